@@ -1,0 +1,57 @@
+"""An autograder for numerical programming. Only the names in `__all__` are public."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from grader.errors import GradeError
+from grader.version import __version__
+
+if TYPE_CHECKING:
+    from grader.api import Report, grade
+    from grader.authoring.assignment import Assignment, Task
+    from grader.authoring.draw import Draw
+    from grader.authoring.expect import expect
+    from grader.authoring.function import Case, Function
+    from grader.authoring.mistake import Mistake
+    from grader.plot import Plot
+    from grader.validation.pytest_items import validation_tests
+    from grader.worker.wire import Limits
+
+__all__ = [
+    "Assignment",
+    "Case",
+    "Draw",
+    "Function",
+    "GradeError",
+    "Limits",
+    "Mistake",
+    "Plot",
+    "Report",
+    "Task",
+    "__version__",
+    "expect",
+    "grade",
+    "validation_tests",
+]
+
+# Loaded on first use, so that `grade --help` and a starting worker stay quick.
+_HOMES = {
+    "Assignment": "authoring.assignment",
+    "Case": "authoring.function",
+    "Draw": "authoring.draw",
+    "Function": "authoring.function",
+    "Limits": "worker.wire",
+    "Mistake": "authoring.mistake",
+    "Plot": "plot",
+    "Report": "api",
+    "Task": "authoring.assignment",
+    "expect": "authoring.expect",
+    "grade": "api",
+    "validation_tests": "validation.pytest_items",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'grader' has no attribute {name!r}")
+    return getattr(import_module(f"grader.{_HOMES[name]}"), name)

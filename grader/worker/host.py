@@ -1,0 +1,119 @@
+"""The warm process from which workers are forked. It never sees a key or a submission."""
+
+import ctypes
+import gc
+import importlib
+import os
+import selectors
+import shutil
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, NoReturn
+
+from grader.worker.launcher import Confinement
+from grader.worker.serve import serve
+
+_PR_SET_PDEATHSIG = 1
+
+
+def main(settings: dict[str, Any]) -> None:
+    sys.path.pop()  # It was only there so that this package could be found.
+    sys.dont_write_bytecode = settings["confinement"] is not None
+    if sys.platform == "win32":
+        connection = socket.fromshare(bytes.fromhex(sys.stdin.readline()))
+    else:
+        connection = socket.socket(fileno=settings["socket"])
+    confinement = settings["confinement"] and Confinement(*settings["confinement"])
+    parent = os.getpid() if settings["role"] == "host" else settings["parent"]
+    shut_in = _preparation(confinement, settings["scratch_root"], parent)
+    if settings["role"] == "worker":
+        _work(connection, shut_in)
+    try:
+        _fork_on_request(connection, partial(_work, shut_in=shut_in))
+    finally:
+        shutil.rmtree(settings["scratch_root"], ignore_errors=True)
+
+
+def _preparation(
+    confinement: Confinement | None, scratch_root: str, parent: int
+) -> Callable[[str], None]:
+    """Do the slow part of confining once, and return the part that each worker does."""
+    sandbox = None
+    if confinement:
+        from grader.worker.sandbox import Sandbox
+
+        sandbox = Sandbox(confinement, scratch_root)
+
+    def shut_in(scratch: str) -> None:
+        if sandbox:
+            sandbox.change_user(scratch)
+        die_with(parent)  # A change of user would undo this, and the sandbox forbids it.
+        if sandbox:
+            sandbox.enter(scratch)
+
+    return shut_in
+
+
+def die_with(parent: int) -> None:
+    """End this process when its parent ends, however that comes about."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        if os.getppid() != parent:
+            os._exit(1)
+    else:
+        import psutil
+
+        def watch() -> None:
+            psutil.Process(parent).wait()
+            os._exit(1)
+
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _work(connection: socket.socket, shut_in: Callable[[str], None]) -> NoReturn:
+    try:
+        serve(connection, shut_in)
+    finally:
+        os._exit(0)
+
+
+def _fork_on_request(control: socket.socket, work: Callable[[socket.socket], NoReturn]) -> None:
+    selector = selectors.DefaultSelector()
+    selector.register(control, selectors.EVENT_READ)
+    while True:
+        for ready, _ in selector.select():
+            if ready.fileobj is not control:
+                selector.unregister(ready.fileobj)
+                _reap(*ready.data)
+                continue
+            request, descriptors, _, _ = socket.recv_fds(control, 4096, 2)
+            if not request:
+                return
+            if not descriptors:
+                for module in request.decode().split():
+                    with suppress(ImportError):
+                        importlib.import_module(module)
+                continue
+            connection, leash = (socket.socket(fileno=number) for number in descriptors)
+            gc.freeze()  # Or each worker's first collection would copy every page of the heap.
+            if (pid := os.fork()) == 0:
+                os.setsid()
+                work(connection)
+            connection.close()
+            with suppress(OSError):
+                leash.send(b"%d" % pid)
+            selector.register(leash, selectors.EVENT_READ, (pid, leash))
+
+
+def _reap(pid: int, leash: socket.socket) -> None:
+    for kill in (os.killpg, os.kill):
+        with suppress(ProcessLookupError):
+            kill(pid, signal.SIGKILL)
+    status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    with leash, suppress(OSError):
+        leash.send(b"%d" % status)
