@@ -1,0 +1,70 @@
+"""A description of one picture, which the report draws as SVG."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+@dataclass(frozen=True)
+class Mark:
+    kind: Literal["points", "line", "contours", "bars", "matrix", "images"]
+    label: str
+    x: NDArray[np.float64]
+    y: NDArray[np.float64]
+    z: NDArray[np.float64]
+    levels: Sequence[float] = ()
+    names: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Plot:
+    """`description` says in words what the picture shows; it is the caption and the alt text."""
+
+    description: str
+    x_label: str = ""
+    y_label: str = ""
+    marks: list[Mark] = field(default_factory=list, init=False)
+
+    def points(self, x: ArrayLike, y: ArrayLike, label: str = "") -> "Plot":
+        return self._add(Mark("points", label, *_floats(x, y, ())))
+
+    def line(self, x: ArrayLike, y: ArrayLike, label: str = "") -> "Plot":
+        return self._add(Mark("line", label, *_floats(x, y, ())))
+
+    def contours(
+        self, x: ArrayLike, y: ArrayLike, z: ArrayLike, levels: Sequence[float], label: str = ""
+    ) -> "Plot":
+        """Lines of equal `z`, where `z[i, j]` is the value at `(x[j], y[i])`."""
+        return self._add(Mark("contours", label, *_floats(x, y, z), levels=levels))
+
+    def bars(self, names: Sequence[str], heights: ArrayLike, label: str = "") -> "Plot":
+        """Bars added by several calls stand side by side."""
+        return self._add(Mark("bars", label, *_floats(range(len(names)), heights, ()), names=names))
+
+    def matrix(self, counts: ArrayLike) -> "Plot":
+        """A table of shaded, numbered cells. It takes the whole plot."""
+        return self._add(Mark("matrix", "", *_floats((), (), counts)))
+
+    def images(self, pixels: ArrayLike, captions: Sequence[str]) -> "Plot":
+        """Small pictures, (count, height, width), with ink from 0 to 1. They take the whole plot."""
+        return self._add(Mark("images", "", *_floats((), (), pixels), names=captions))
+
+    def _add(self, mark: Mark) -> "Plot":
+        if mark.kind == "contours":
+            fits = mark.z.shape == (mark.y.size, mark.x.size)
+        else:
+            fits = mark.z.ndim == {"matrix": 2, "images": 3}.get(mark.kind, 1)
+            fits = fits and mark.x.ndim == 1 and mark.x.shape == mark.y.shape
+        if not fits:
+            raise ValueError(f"the arrays given to {mark.kind}() have shapes that do not fit")
+        self.marks.append(mark)
+        return self
+
+
+def _floats(
+    x: ArrayLike, y: ArrayLike, z: ArrayLike
+) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
+    return np.asarray(x, float), np.asarray(y, float), np.asarray(z, float)

@@ -1,0 +1,119 @@
+"""The outcome of grading one submission. Every output is drawn from it."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from grader.plot import Plot
+
+SCHEMA = 1
+Kind = Literal["value", "gradient", "property", "accuracy"]
+Status = Literal[
+    "passed", "failed", "not_attempted", "blocked", "timeout", "crashed", "grader_error"
+]
+
+
+class Place(msgspec.Struct, frozen=True):
+    """A line of the student's own code."""
+
+    file: str
+    cell: int | None
+    line: int
+    code: str
+
+    def __str__(self) -> str:
+        cell = "" if self.cell is None else f", cell {self.cell}"
+        return f"{self.file}{cell}, line {self.line}"
+
+
+class Entry(msgspec.Struct, frozen=True):
+    """One entry of a gradient, as returned and as measured."""
+
+    name: str
+    analytic: str
+    numerical: str
+    agrees: bool
+
+
+class Evidence(msgspec.Struct, frozen=True):
+    inputs: dict[str, str] = {}
+    expected: str | None = None
+    actual: str | None = None
+    entries: tuple[Entry, ...] = ()
+    traceback: tuple[Place, ...] = ()
+    shrunk: bool = False
+
+
+class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    function: str
+    kind: Kind
+    status: Status
+    score: float
+    max_score: float
+    message: str = ""
+    mistake: str | None = None
+    title: str
+    extra: bool = False  # counts toward the bonus alone
+    cause: str | None = None  # the check whose failure explains this one
+    hidden: bool = False  # it passed the public cases and failed hidden ones
+    place: Place | None = None
+    evidence: Evidence | None = None
+
+
+class Figure(msgspec.Struct, frozen=True):
+    title: str
+    plots: tuple[Plot, ...]
+
+
+class FunctionResult(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    score: float
+    max_score: float
+    extra: bool
+    printed: str = ""
+    behaviour: str | None = None  # equal for students whose wrong answers are equal
+    formula: str = ""  # MathML, from the key
+    listing: tuple[Place, ...] = ()
+    figures: tuple[Figure, ...] = ()
+
+
+class Result(msgspec.Struct, frozen=True, kw_only=True):
+    schema: int = SCHEMA
+    assignment: str
+    title: str
+    submission: str
+    score: float | None  # None when the grader failed: ungraded, and never a zero
+    max_score: float
+    bonus: float
+    max_bonus: float
+    checks: tuple[CheckResult, ...]
+    notes: tuple[str, ...] = ()
+    functions: tuple[FunctionResult, ...] = ()
+
+    @property
+    def full_marks(self) -> bool:
+        return self.score == self.max_score and (
+            self.max_score > 0 or self.bonus == self.max_bonus  # only extras were asked for
+        )
+
+    def complaints(self) -> list[CheckResult]:
+        """What to fix, in order: one check for each cause. Extras left alone are no fault."""
+        leads = [
+            check
+            for check in self.checks
+            if check.status != "passed"
+            and check.cause is None
+            and not (check.extra and check.status == "not_attempted" and self.max_score)
+        ]
+        return sorted(leads, key=lambda check: (check.extra, check.status == "not_attempted"))
+
+    def consequences(self, lead: CheckResult) -> list[CheckResult]:
+        return [check for check in self.checks if check.cause == lead.id]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The documented JSON object: everything but what only a page can show."""
+        data: dict[str, Any] = msgspec.to_builtins(msgspec.structs.replace(self, functions=()))
+        fields = ("name", "score", "max_score", "extra", "printed", "behaviour")
+        data["functions"] = [{name: getattr(f, name) for name in fields} for f in self.functions]
+        return data
