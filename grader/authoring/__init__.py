@@ -1,0 +1,1 @@
+"""What an assignment is written in: tasks, checks, cases and mistakes."""

@@ -1,0 +1,132 @@
+"""The source of a case's numbers. One generator serves NumPy's seeds and Hypothesis alike."""
+
+import tempfile
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+Inputs = dict[str, Any]
+
+
+class Draw:
+    """Handed to a case generator, which takes every random choice from it."""
+
+    def __init__(self, pick: Callable[[int, int, int], Any], turn: int | None = None) -> None:
+        self._pick = pick
+        self._turn = turn
+
+    def integer(self, low: int, high: int) -> int:
+        """From `low` to `high`, both included."""
+        return int(self._pick(low, high, 1)[0])
+
+    def choice(self, options: Sequence[T]) -> T:
+        """One of the options. Put the simplest first: a failing property shrinks toward it."""
+        return options[self.integer(0, len(options) - 1)]
+
+    def in_turn(self, options: Sequence[T]) -> T:
+        """Like `choice`, but a value check's cases go through the options in order."""
+        return self.choice(options) if self._turn is None else options[self._turn % len(options)]
+
+    def grid(
+        self, shape: int | tuple[int, ...], low: float, high: float, *, step: float = 0.25
+    ) -> NDArray[np.float64]:
+        """An array of multiples of `step`, which stay readable in a report."""
+        steps = self._pick(round(low / step), round(high / step), int(np.prod(shape)))
+        return np.reshape(np.asarray(steps, float) * step, shape)
+
+    def permutation(self, size: int) -> NDArray[np.int64]:
+        """0 … size − 1, shuffled."""
+        return np.argsort(self._pick(0, size * size, size), kind="stable")
+
+
+Generator = Callable[[Draw], Inputs]
+
+
+def draw_seeded(generator: Generator, count: int, seed: str) -> list[Inputs]:
+    """The same cases under any NumPy, which keeps RandomState's stream frozen."""
+    state = np.random.RandomState([zlib.crc32(seed.encode()), *seed.encode()])
+
+    def pick(low: int, high: int, size: int) -> Any:
+        return state.randint(low, high + 1, size, dtype=np.int64)
+
+    return [generator(Draw(pick, turn)) for turn in range(count)]
+
+
+def draw_with_hypothesis(generator: Generator, count: int, seed: str) -> list[Inputs]:
+    drawn: list[Inputs] = []
+    _explore(generator, drawn.append, count + count // 2, seed)
+    return drawn[-count:]  # The first few are mostly zeros.
+
+
+class _Counterexample(Exception):
+    pass
+
+
+class _OutOfBudget(BaseException):
+    pass
+
+
+def shrink(generator: Generator, fails: Callable[[Inputs], bool], budget: int) -> Inputs | None:
+    """The smallest failing case that Hypothesis finds in `budget` tries."""
+    failing: list[Inputs] = []
+    tries = 0
+
+    def test(inputs: Inputs) -> None:
+        nonlocal tries
+        if (tries := tries + 1) > budget:
+            raise _OutOfBudget
+        if fails(inputs):
+            failing.append(inputs)
+            raise _Counterexample
+
+    with suppress(_Counterexample, _OutOfBudget):
+        _explore(generator, test, budget, "shrink")
+    return min(failing, key=complexity, default=None)
+
+
+def complexity(inputs: Inputs) -> tuple[int, float]:
+    arrays = [np.asarray(value) for value in inputs.values()]
+    numeric = [array for array in arrays if array.dtype.kind in "fiub"]
+    return sum(a.size for a in numeric), sum(float(np.abs(a * 1.0).sum()) for a in numeric)
+
+
+def _explore(generator: Generator, test: Callable[[Inputs], None], count: int, seed: str) -> None:
+    import hypothesis
+    from hypothesis import configuration, strategies
+
+    @strategies.composite
+    def cases(take: strategies.DrawFn) -> Inputs:
+        def pick(low: int, high: int, size: int) -> list[int]:
+            integers = strategies.integers(low, high)
+            return [take(integers) for _ in range(size)]
+
+        return generator(Draw(pick))
+
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        max_examples=count,
+        database=None,
+        deadline=None,
+        derandomize=False,
+        print_blob=False,
+        report_multiple_bugs=False,
+        verbosity=hypothesis.Verbosity.quiet,
+        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    @hypothesis.given(cases())
+    def run(inputs: Inputs) -> None:
+        test(inputs)
+
+    with tempfile.TemporaryDirectory() as home:  # in place of a .hypothesis folder here
+        configuration.set_hypothesis_home_dir(home)
+        try:
+            with suppress(hypothesis.errors.Flaky):  # Student code may keep state.
+                run()
+        finally:
+            configuration.set_hypothesis_home_dir(None)

@@ -1,0 +1,44 @@
+"""A known mistake: a small edit to the reference, and what to say to those who make it."""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+
+from grader.errors import GradeError
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """In `function`, the text `old` becomes `new`; several `new`s are ways of making one mistake.
+
+    With `between`, `new` holds a `{}` that stands for any number in that range. The result must
+    vary along a straight line as that number varies, as it does with a factor or a divisor.
+    """
+
+    name: str
+    _: KW_ONLY
+    function: str
+    idea: str
+    question: str
+    old: str
+    new: str | Sequence[str]
+    between: tuple[float, float] | None = None
+
+    def sources(self, reference: str) -> list[str]:
+        """The reference with this mistake made, once for each way of making it."""
+        definitions = [
+            node for node in ast.parse(reference).body if isinstance(node, ast.FunctionDef)
+        ]
+        lines = reference.splitlines(keepends=True)
+        node = next((node for node in definitions if node.name == self.function), None)
+        body = "".join(lines[node.lineno - 1 : node.end_lineno]) if node else ""
+        if node is None or body.count(self.old) != 1:
+            raise GradeError(
+                f"The mistake {self.name} needs `{self.old}` exactly once in the reference's "
+                f"{self.function}, and it is there {body.count(self.old)} times."
+            )
+        edits = [self.new] if isinstance(self.new, str) else list(self.new)
+        if self.between:
+            edits = [edit.replace("{}", repr(end)) for edit in edits for end in self.between]
+        before, after = "".join(lines[: node.lineno - 1]), "".join(lines[node.end_lineno :])
+        return [before + body.replace(self.old, edit) + after for edit in edits]

@@ -1,0 +1,165 @@
+"""Builds keys, by running the reference and its mistakes in workers like any submission."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+
+import msgspec
+import numpy as np
+
+from grader import course
+from grader.authoring.assignment import Assignment, Task
+from grader.authoring.checks import Check, Property, smallest_first
+from grader.authoring.draw import Generator, Inputs, draw_seeded, draw_with_hypothesis
+from grader.authoring.function import Case, Fault, Function
+from grader.course import Solutions
+from grader.errors import GradeError, GraderFault
+from grader.judge import behaviour
+from grader.judge.session import Session
+from grader.judge.transport import recording
+from grader.key import Behaviour, Borrowed, Examples, Key, KnownMistake, Suite
+from grader.submission.files import Submission, from_memory
+from grader.worker import wire
+from grader.worker.launcher import Launcher
+
+PUBLIC_SEED = "public"
+
+
+def as_submission(assignment: Assignment, source: str) -> Submission:
+    return from_memory(assignment.stub.name, {assignment.stub.name: source.encode()})
+
+
+class KeyMaker:
+    def __init__(self, assignment: Assignment, solutions: Solutions, launcher: Launcher) -> None:
+        self._assignment = assignment
+        self._solutions = solutions
+        self._launcher = launcher
+
+    def public(self) -> Key:
+        from latex2mathml.converter import convert
+
+        suite = self.suite(self.draw(PUBLIC_SEED))
+        tasks = [task for task in self._assignment.tasks.values() if task.formula]
+        return Key(
+            assignment=self._assignment.name,
+            recipe=self.recipe(),
+            formulas={
+                task.name: (task.formula, convert(task.formula, display="block")) for task in tasks
+            },
+            mistakes=self.mistakes(suite),
+            public=suite,
+        )
+
+    def private(self, public: Key, seed: str) -> Key:
+        """The public key with hidden cases added, so that feedback is the same under both."""
+        return msgspec.structs.replace(public, hidden=self.suite(self.draw(seed)))
+
+    def draw(self, seed: str) -> dict[str, list[Inputs]]:
+        """Checks that share a generator share its cases, so that one call serves them all."""
+        drawn: dict[tuple[Generator, int, bool], list[Inputs]] = {}
+        inputs = {}
+        for check in self._assignment.checks:
+            is_property = isinstance(check, Property)
+            if (recipe := (check.cases, check.count, is_property)) not in drawn:
+                how = draw_with_hypothesis if is_property else draw_seeded
+                with self._authors_code(check):
+                    cases = how(check.cases, check.count, f"{seed}/{check.id}")
+                    drawn[recipe] = smallest_first(wire.decode(wire.encode(cases)))
+            inputs[check.id] = drawn[recipe]
+        return inputs
+
+    def recipe(self) -> dict[str, str]:
+        """Changes when a generator does, and not when Hypothesis or BLAS does."""
+        digests = {}
+        for check in self._assignment.checks:
+            digest = hashlib.sha256(f"{check.kind} {check.count}".encode())
+            with self._authors_code(check):
+                for inputs in draw_seeded(check.cases, 2 * check.count, "recipe"):
+                    for name, value in inputs.items():
+                        rounded = (
+                            value
+                            if isinstance(value, str)
+                            else np.round(np.multiply(value, 1.0), 5) + 0.0
+                        )
+                        digest.update(wire.encode([name, rounded]))
+            digests[check.id] = digest.hexdigest()[:16]
+        return digests
+
+    def suite(self, inputs: dict[str, list[Inputs]]) -> Suite:
+        """Record the reference's answers to these cases, and see that it passes on them."""
+        reference = as_submission(self._assignment, self._solutions.reference)
+        with Session(self._assignment, reference, self._launcher) as session:
+            for task in self._assignment.tasks.values():
+                if not session.locator.find(task.spellings):
+                    raise GradeError(f"The reference has no function {task.name}.")
+            borrowed: list[Borrowed] = []
+
+            @cache
+            def colleague(name: str, as_written: bool) -> Function:
+                if as_written:
+                    return session.function(self._assignment.tasks[name], colleague)
+                plain = colleague(name, True)
+                return replace(plain, _transport=recording(plain._transport, name, borrowed))
+
+            suite = {}
+            for task in self._assignment.tasks.values():
+                for check in task.checks:
+                    session.worker.allow(check.seconds)
+                    borrowed.clear()
+                    with self._authors_code(check):
+                        expected = _answers(check, colleague(task.name, True), inputs[check.id])
+                    distinct = {(entry.function, entry.checksum): entry for entry in borrowed}
+                    suite[check.id] = Examples(inputs[check.id], expected, list(distinct.values()))
+        return suite
+
+    def mistakes(self, suite: Suite) -> list[KnownMistake]:
+        known = []
+        for mistake in self._solutions.mistakes:
+            task = self._assignment.tasks[mistake.function]
+            seen = [
+                self.behaviour(task, s, suite) for s in mistake.sources(self._solutions.reference)
+            ]
+            ends = (
+                zip(seen[::2], seen[1::2], strict=True)
+                if mistake.between
+                else ((b, None) for b in seen)
+            )
+            known += [
+                KnownMistake(mistake.name, task.name, mistake.idea, mistake.question, *pair)
+                for pair in ends
+            ]
+        return known
+
+    def behaviour(self, task: Task, source: str, suite: Suite) -> Behaviour:
+        submission = as_submission(self._assignment, source)
+        with (
+            Session(self._assignment, submission, self._launcher) as session,
+            np.errstate(all="ignore"),
+        ):
+            f, probes = session.function(task), behaviour.probes_of(task, suite)
+            return {part: behaviour.observe(f, some) for part, some in probes.items()}
+
+    @contextmanager
+    def _authors_code(self, check: Check) -> Iterator[None]:
+        try:
+            yield
+        except (GradeError, GraderFault):
+            raise
+        except Fault as fault:
+            raised = f"{fault.raised.type}: {fault.raised.message}" if fault.raised else ""
+            raise GradeError(
+                f"The reference fails {check.id}: {fault.message or raised}"
+            ) from fault
+        except Exception as error:
+            slip = course.blame(error, self._assignment.folder.parent)
+            raise GradeError(f"The check {check.id} cannot run. {slip}") from error
+
+
+def _answers(check: Check, reference: Function, inputs: list[Inputs]) -> list[list[object]]:
+    cases = [Case(**one) for one in inputs]
+    expected = [check.expected(reference, case) for case in cases]
+    if failure := check.judge(reference, cases, expected):
+        raise failure.fault or Fault(failure.message)
+    return expected

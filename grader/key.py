@@ -1,0 +1,97 @@
+"""A key: all that grading needs from the solutions, as data alone."""
+
+import gzip
+import zlib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from grader.authoring.assignment import Assignment
+from grader.errors import GradeError
+from grader.worker import wire
+
+VERSION = 1
+PUBLIC = "public.key"
+
+
+class Borrowed(msgspec.Struct, array_like=True):
+    """What another of the reference's functions answered during a check."""
+
+    function: str
+    checksum: float  # of the arguments
+    value: Any
+
+
+class Examples(msgspec.Struct):
+    """One check's frozen cases."""
+
+    inputs: list[dict[str, Any]]
+    expected: list[list[Any]]  # for each case, the answers accepted
+    borrowed: list[Borrowed] = []
+
+
+Suite = dict[str, Examples]
+
+
+class Seen(msgspec.Struct, array_like=True):
+    """A function's answer to one case: an array, or None if it gave none."""
+
+    value: Any
+    well_shaped: bool
+
+
+Behaviour = dict[str, list[Seen]]  # by result, over the cases of the value checks on it
+
+
+class KnownMistake(msgspec.Struct):
+    name: str
+    function: str
+    idea: str
+    question: str
+    behaviour: Behaviour
+    far_end: Behaviour | None = None  # anything on the line from `behaviour` to here matches
+
+
+class Key(msgspec.Struct, kw_only=True):
+    version: int = VERSION
+    assignment: str
+    recipe: dict[str, str]  # a digest of how each check draws its cases
+    formulas: dict[str, tuple[str, str]]  # LaTeX and MathML
+    mistakes: list[KnownMistake]
+    public: Suite
+    hidden: Suite = {}
+
+
+class _Header(msgspec.Struct):
+    version: int
+
+
+def dump(key: Key) -> bytes:
+    return gzip.compress(wire.encode(key), 6, mtime=0)  # The checksum reveals any damage.
+
+
+def parse(content: bytes, origin: object, assignment: Assignment) -> Key:
+    try:
+        data = gzip.decompress(content)
+        if (version := wire.decoder(_Header).decode(data).version) != VERSION:
+            raise GradeError(f"The key {origin} has format {version}; upgrade grade to read it.")
+        key: Key = wire.decoder(Key).decode(data)
+    except (OSError, EOFError, zlib.error, msgspec.DecodeError) as error:
+        raise GradeError(f"The key {origin} is damaged, or is not a key.") from error
+    if key.assignment != assignment.name:
+        raise GradeError(f"The key {origin} is for {key.assignment}, not {assignment.name}.")
+    if different := {check.id for check in assignment.checks} ^ key.public.keys():
+        raise GradeError(
+            f"The key {origin} is out of date: it and checks.py disagree on {min(different)}. "
+            f"`grade key {assignment.name}` builds a new one."
+        )
+    return key
+
+
+def read(assignment: Assignment, path: Path | None = None) -> Key:
+    path = path or assignment.folder / PUBLIC
+    try:
+        return parse(path.read_bytes(), path, assignment)
+    except OSError as error:
+        raise GradeError(f"Cannot read the key {path}: {error.strerror}.") from error
