@@ -1,0 +1,97 @@
+"""The parts of the marking scheme that the three logistic assignments have in common."""
+
+import numpy as np
+
+from grader import Assignment, Case, Draw, Function, Plot, Task, expect
+
+from . import problems, properties
+from .data import Array, Inputs
+
+LOSS = r"J = -\frac{1}{m}\sum_{i=1}^{m}\left[y_i \ln h_i + (1-y_i)\ln(1-h_i)\right]"
+PENALTY = r" + \frac{\lambda}{2m}\sum_{j=1}^{n}\theta_j^2"
+
+
+def numbers(draw: Draw) -> Inputs:
+    shape = draw.in_turn([(), (3,), (2, 3), (), (8,), (4, 1), (3, 3), (5,)])
+    z = draw.grid(shape, *draw.in_turn([(0.25, 3), (-4, 4), (-12, 12), (-3, -0.25)]))
+    return {"z": z if shape else float(z)}
+
+
+def declare_sigmoid(ex: Assignment, *, points: float) -> Task:
+    sigmoid = ex.task(
+        "sigmoid",
+        takes=["z"],
+        returns={"g": lambda case: np.shape(case.z)},
+        formula=r"g(z) = \frac{1}{1 + e^{-z}}",
+        stand_in="scipy.special:expit",
+        given=not points,
+        situations={"z is a single number": lambda case: np.ndim(case.z) == 0},
+    )
+    sigmoid.matches(numbers, points=points, rtol=1e-4, atol=1e-6)
+    return sigmoid
+
+
+def declare_regularised_cost(ex: Assignment, name: str, alias: str) -> Task:
+    return ex.task(
+        name,
+        aliases=[alias],
+        takes=["theta", "X", "y", "lambda_"],
+        returns={"J": (), "grad": lambda case: case.theta.shape},
+        formula=LOSS + PENALTY,
+        situations=properties.SITUATIONS,
+    )
+
+
+def survives_large_scores(f: Function) -> None:
+    """the cost overflows when |Xθ| is large, because h rounds to exactly 0 or 1. That costs no
+    points; `np.logaddexp` avoids it."""
+    f(
+        theta=np.array([0.0, 800.0]),
+        X=np.array([[1.0, 1], [1, -1], [1, 1]]),
+        y=np.array([0.0, 1, 1]),
+        lambda_=0.0,
+    ).J
+
+
+def declare_predict(ex: Assignment) -> Task:
+    """Worth 15 points, to which each assignment adds accuracy on its own data."""
+    predict = ex.task(
+        "predict",
+        takes=["theta", "X"],
+        returns={"labels": lambda case: (len(case.X),)},
+        formula=r"\hat{y} = 1 \text{ if } g(\theta^T x) \ge 0.5 \text{, and } 0 \text{ otherwise}",
+    )
+    predict.matches(problems.boundary_cases, points=10)
+
+    @predict.invariant(problems.boundary_problems, points=2)
+    def negating_theta_flips_labels(f: Function, case: Case) -> None:
+        """Negating θ turns every 0 into 1, and every 1 into 0."""
+        flipped = f(case, theta=-case.theta)
+        expect("the labels for −θ", flipped, equals=f(case) == 0)
+
+    @predict.invariant(problems.boundary_problems, points=3)
+    def only_the_side_matters(f: Function, case: Case) -> None:
+        """Scaling θ moves no example across the boundary."""
+        expect("the labels for 256 θ", f(case, theta=256 * case.theta), equals=f(case))
+
+    @predict.note
+    def half_means_one(f: Function) -> None:
+        """it predicts 0 when the probability is exactly 0.5. That costs no points, but the
+        course's rule is 1."""
+        expect("the labels", f(theta=np.zeros(2), X=np.ones((3, 2))), equals=1)
+
+    predict.note(properties.vectorised)
+    return predict
+
+
+def classes(plot: Plot, features: Array, y: Array, names: tuple[str, str]) -> Plot:
+    for label, name in enumerate(names):
+        plot.points(*features[y == label].T, name)
+    return plot
+
+
+def mesh(features: Array, size: int) -> tuple[Array, Array, Array]:
+    """Two axes that span the data, and every point where they cross."""
+    low, high = features.min(axis=0), features.max(axis=0)
+    across, up = np.linspace(low - (high - low) / 20, high + (high - low) / 20, size).T
+    return across, up, np.column_stack([axis.ravel() for axis in np.meshgrid(across, up)])
