@@ -1,0 +1,42 @@
+"""The `grade` command. Each subcommand imports what it needs only once it has been chosen."""
+
+import io
+import os
+import signal
+import sys
+import traceback
+from importlib import import_module
+
+from grader.cli.arguments import parse
+from grader.cli.output import complain
+from grader.errors import GradeError, GraderFault
+
+
+def main(argv: list[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # for consoles that lack θ
+    # The arrays are tiny: more threads only slow the start, and make forking unsafe.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        options = parse(sys.argv[1:] if argv is None else argv)
+        module, function = options.handler.split(":")
+        status: int = getattr(import_module(f"grader.cli.{module}"), function)(options)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except GradeError as error:
+        return complain(str(error), 2)
+    except OSError as error:
+        return complain(f"{error.strerror or error}: {error.filename or 'stopped'}.", 2)
+    except GraderFault as error:
+        return complain(f"{error} This is the grader's fault, so nothing was marked.", 3)
+    except Exception as error:
+        if os.environ.get("GRADE_DEBUG"):
+            traceback.print_exc()
+        return complain(f"The grader itself failed: {error!r}. Set GRADE_DEBUG=1 for details.", 3)

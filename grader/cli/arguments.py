@@ -1,0 +1,104 @@
+"""Every command and flag."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from grader.errors import GradeError
+from grader.version import __version__
+
+COMMANDS = {
+    "init": "write an assignment's stub, handout and data here",
+    "list": "list the assignments",
+    "batch": "grade a class, from a folder or the LMS's zip",
+    "new": "start a new assignment",
+    "key": "build an assignment's key from its solutions",
+    "validate": "prove that an assignment's checks are right",
+    "release": "write what students get for an assignment of your own",
+    "export": "write an autograder for Gradescope",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise GradeError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+def parse(argv: list[str]) -> argparse.Namespace:
+    if argv and argv[0] in COMMANDS:
+        return _command(argv[0]).parse_intermixed_args(argv[1:])
+    return _grade().parse_intermixed_args(argv or ["--help"])
+
+
+def _grade() -> _Parser:
+    parser = _Parser(
+        prog="grade",
+        description="Grade your work on an assignment, such as: grade ex2",
+        epilog="other commands:\n"
+        + "\n".join(f"  grade {c:10}{text}" for c, text in COMMANDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.set_defaults(handler="student:grade")
+    add = parser.add_argument
+    add("assignment", help="such as ex2")
+    add("path", nargs="?", type=Path, help="a .py, an .ipynb or a folder (default: found here)")
+    add("--only", metavar="FUNCTION", help="grade one function")
+    add("--watch", action="store_true", help="grade again whenever you save")
+    add("--open", action="store_true", help="open the report in a browser")
+    add("--report", metavar="FILE", type=Path, help="where to write it (default: NAME-report.html)")
+    add("--json", action="store_true", help="print the result as JSON, and nothing else")
+    add("--junit", metavar="FILE", type=Path, help="also write JUnit XML")
+    add("--key", metavar="FILE", type=Path, help="grade with this key, not the public one")
+    add("--version", action="version", version=f"grade {__version__}")
+    return parser
+
+
+def _command(name: str) -> _Parser:
+    parser = _Parser(prog=f"grade {name}", description=COMMANDS[name])
+    add = parser.add_argument
+    module = {"init": "student", "list": "student", "batch": "instructor"}.get(name, "author")
+    parser.set_defaults(handler=f"{module}:run_{name}")
+    if name == "export":
+        add("platform", choices=["gradescope"])
+    if name in ("key", "validate"):
+        add("assignments", nargs="*", metavar="assignment", help="default: all of the course's")
+    elif name != "list":
+        add("assignment")
+    if name == "init":
+        add("--notebook", action="store_true", help="write the stub as a Jupyter notebook")
+    elif name == "key":
+        add("--private", metavar="FILE", type=Path, help="write a new key with hidden cases here")
+        add("--seed", help="for the hidden cases (default: a random secret)")
+    elif name == "validate":
+        add("--seeds", metavar="N", type=_at_least(0), default=2, help="fresh sets of cases (2)")
+        add("--mutate", action="store_true", help="also try small changes to the reference")
+        add("--junit", metavar="FILE", type=Path, help="also write JUnit XML")
+    elif name == "release":
+        add("--out", metavar="DIR", type=Path, help="default: NAME-release")
+    elif name == "export":
+        add("--out", metavar="FILE", type=Path, help="default: NAME-gradescope.zip")
+        add("--key", metavar="FILE", type=Path, help="use this private key, not a new one")
+    elif name == "batch":
+        add("input", type=Path, help="a folder or a zip of submissions")
+        add("--out", metavar="DIR", type=Path, required=True, help="where the results go")
+        add("--gradebook", metavar="FILE", type=Path, help="fill in a copy of the LMS's gradebook")
+        add("--column", metavar="TEXT", help="the gradebook's column for this assignment")
+        layouts = ["plain", "canvas", "moodle", "blackboard", "brightspace", "gradescope"]
+        add("--layout", choices=layouts, help="how the input is laid out (default: recognised)")
+        add("--key", metavar="FILE", type=Path, help="use this private key, not a new one")
+        add(
+            "--jobs", metavar="N", type=_at_least(1), help="students at a time (default: all cores)"
+        )
+        add("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
+        add("--no-sandbox", action="store_true", help="run student code without confining it")
+    return parser
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if int(text) < least:
+            raise argparse.ArgumentTypeError(f"must be at least {least}")
+        return int(text)
+
+    return number

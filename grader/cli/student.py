@@ -1,0 +1,120 @@
+"""grade NAME, grade init and grade list."""
+
+import json
+import time
+from argparse import Namespace
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grader.cli.output import check_output, complain, say
+from grader.errors import GradeError
+from grader.files import write, write_new
+from grader.submission import files
+from grader.worker.launcher import Launcher
+
+if TYPE_CHECKING:
+    from grader.judge.grading import Grader
+
+_WATCH_SECONDS = 0.04
+
+
+def grade(options: Namespace) -> int:
+    check_output(options.report, ".html", ".htm")
+    check_output(options.junit, ".xml")
+    with Launcher() as launcher:  # First of all: it warms up during the imports below.
+        from grader import course, key
+
+        assignment = course.load(options.assignment, Path.cwd())
+        launcher.preload(assignment.preload)
+
+        from grader.judge.grading import Grader
+        from grader.report import html
+
+        grader = Grader(assignment, key.read(assignment, options.key), launcher)
+        html.warm_up()
+        return _watch(grader, options) if options.watch else _once(grader, options)
+
+
+def _submission(name: str, path: Path | None) -> files.Submission:
+    return files.from_path(path) if path else files.find_here(name, Path.cwd())
+
+
+def _once(grader: "Grader", options: Namespace) -> int:
+    from grader.report import html, terminal
+
+    name = grader.assignment.name
+    result = grader.grade(_submission(name, options.path), options.only)
+    report = options.report or Path(f"{name}-report.html")
+    write(report, html.report(result))
+    if options.junit:
+        from grader.report import junit
+
+        write(options.junit, junit.of_result(result))
+    if options.json:
+        print(json.dumps(result.to_dict()), flush=True)
+    else:
+        terminal.show(result, report)
+    if options.open:
+        import webbrowser
+
+        options.open = False  # Once is enough when watching.
+        if not webbrowser.open(report.resolve().as_uri()):
+            complain(f"No browser was found. Open {report} yourself.", 0)
+    return 3 if result.score is None else 0 if result.full_marks else 1
+
+
+def _watch(grader: "Grader", options: Namespace) -> int:
+    _submission(grader.assignment.name, options.path)  # A wrong path should not wait in silence.
+    graded = seen = None
+    while True:
+        state = _state(grader.assignment.name, options.path)
+        # Only once it has stopped changing: an editor may save in several steps.
+        if state == seen and state != graded:
+            graded = state
+            try:
+                _once(grader, options)
+            except GradeError as error:
+                complain(str(error), 2)
+            if not options.json:
+                say("Watching for changes. Press Ctrl-C to stop.")
+                say()
+        seen = state
+        time.sleep(_WATCH_SECONDS)
+
+
+def _state(name: str, path: Path | None) -> list[tuple[Path, int, int]]:
+    with suppress(GradeError, OSError):
+        submission = _submission(name, path)
+        assert submission.folder
+        paths = {
+            *submission.folder.glob("*.py"),
+            *map(submission.folder.joinpath, submission.candidates),
+        }
+        return [
+            (p, s.st_mtime_ns, s.st_size) for p in sorted(paths) if p.exists() and (s := p.stat())
+        ]
+    return []
+
+
+def run_init(options: Namespace) -> int:
+    from grader import course
+    from grader.publish import starter
+
+    assignment = course.load(options.assignment, Path.cwd())
+    wanted = starter.files(assignment, notebook=options.notebook)
+    written = write_new(Path.cwd(), wanted)
+    for name in wanted:
+        say(f"wrote {name}" if name in written else f"kept  {name}, which was already here")
+    say(f"Read the handout, fill in {next(iter(wanted))}, and run: grade {assignment.name}")
+    return 0
+
+
+def run_list(options: Namespace) -> int:
+    from grader import course
+
+    for name, folder in course.available(Path.cwd()).items():
+        assignment = course.load_folder(folder)
+        functions = [task.name + " (extra)" * task.extra for task in assignment.graded]
+        say(f"{name:9} {assignment.title}: {', '.join(functions)}")
+    return 0

@@ -1,0 +1,1 @@
+"""What is handed out: starter files, new assignments, releases and autograder bundles."""

@@ -1,0 +1,73 @@
+"""The files that a student starts from."""
+
+import ast
+import json
+from typing import Any
+
+from latex2mathml.converter import convert
+from markdown_it import MarkdownIt
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+
+from grader.authoring.assignment import Assignment
+from grader.errors import GradeError
+from grader.report import html
+
+
+def files(assignment: Assignment, *, notebook: bool = False) -> dict[str, bytes | str]:
+    if not assignment.stub.is_file():
+        raise GradeError(f"{assignment.name} has no stub: there is no file {assignment.stub}.")
+    stub = assignment.stub.read_text("utf-8-sig")
+    name = assignment.name
+    found: dict[str, bytes | str] = (
+        {f"{name}.ipynb": _notebook(name, stub)} if notebook else {f"{name}.py": stub}
+    )
+    if assignment.handout.is_file():
+        found[f"{name}-handout.html"] = _handout(assignment)
+    for path in sorted((assignment.folder / "data").rglob("*")):
+        if path.is_file():
+            found[path.relative_to(assignment.folder).as_posix()] = path.read_bytes()
+    return found
+
+
+def _handout(assignment: Assignment) -> str:
+    def formula(latex: str, options: dict[str, Any]) -> str:
+        if not options["display_mode"]:
+            return convert(latex)
+        mathml = convert(latex, display="block")
+        return f'<div class="wide" tabindex="0" role="group" aria-label="Formula">{mathml}</div>'
+
+    markdown = MarkdownIt().enable("table").use(dollarmath_plugin, renderer=formula)
+    content = markdown.render(assignment.handout.read_text("utf-8-sig"))
+    return html.render(
+        "handout.html", title=f"{assignment.name}: {assignment.title}", content=content
+    )
+
+
+def _notebook(name: str, stub: str) -> str:
+    """The stub, with a cell for each function and a last one that grades them."""
+    module, lines = ast.parse(stub), stub.split("\n")
+    introduction = ast.get_docstring(module)
+    starts = [(module.body[0].end_lineno or 0) if introduction else 0]
+    for node in module.body:
+        if isinstance(node, ast.FunctionDef):
+            starts.append(min(part.lineno for part in (node, *node.decorator_list)) - 1)
+    code = ["\n".join(lines[a:b]).strip() for a, b in zip(starts, [*starts[1:], None], strict=True)]
+    code.append(f'from grader import grade\n\ngrade("{name}")')
+    heading = (
+        f"# {introduction or name}\n\nRun your cells, and then the last one, to be graded here."
+    )
+    cells: list[dict[str, Any]] = [{"cell_type": "markdown", "source": heading}]
+    cells += [
+        {"cell_type": "code", "source": text, "execution_count": None, "outputs": []}
+        for text in code
+        if text
+    ]
+    notebook = {
+        "cells": [{**cell, "id": f"cell-{i}", "metadata": {}} for i, cell in enumerate(cells)],
+        "metadata": {
+            "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}
+        },
+        "nbformat": 4,
+        "nbformat_minor": 5,
+    }
+    return json.dumps(notebook, indent=1, ensure_ascii=False)

@@ -1,0 +1,1 @@
+"""A result, shown: in a terminal, as a page, and as JUnit XML."""

@@ -1,0 +1,47 @@
+"""Renders the templates. Everything is escaped unless a template says otherwise."""
+
+import re
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from grader.files import BUNDLED
+from grader.report import svg, words
+from grader.result import Result
+
+_CODE = re.compile(r"`([^`\n]+)`")
+
+
+def _prose(text: str) -> Markup:
+    return Markup(_CODE.sub(r"<code>\1</code>", str(escape(text))))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(BUNDLED / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(prose=_prose, points=words.points)
+    environment.globals.update(svg=svg, words=words)
+    return environment
+
+
+def warm_up() -> None:
+    """Compile the report's templates while there is something else to wait for."""
+    for name in ("report.html", "page.html", "figure.html", "style.css"):
+        _environment().get_template(name)
+
+
+def render(template: str, **values: Any) -> str:
+    return words.printable(_environment().get_template(template).render(**values))
+
+
+def report(result: Result) -> str:
+    return render("report.html", result=result)

@@ -1,0 +1,74 @@
+"""The summary that a student reads first."""
+
+from pathlib import Path
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from grader.report.words import STATUS, mark, overall, points, printable
+from grader.result import CheckResult, Result
+
+_COLOURS = {"passed": "green", "not_attempted": "dim", "blocked": "yellow"}
+_MOST_COMPLAINTS = 4
+_MOST_PRINTED_LINES = 6
+
+
+def show(result: Result, report: Path) -> None:
+    console = Console(highlight=False)
+
+    def say(text: str = "", style: str = "", indent: int = 0) -> None:
+        line = Text(printable(text), style)  # Text, so that no student's words are read as markup
+        line.highlight_regex(r"`[^`\n]+`", "cyan")
+        if console.is_terminal:
+            console.print(Padding.indent(line, indent) if indent else line)
+        else:
+            console.print(Text(" " * indent) + line, soft_wrap=True)
+
+    say(f"{result.assignment}: {result.title} ({result.submission})", "bold")
+    say()
+    width = max(len(function.name) for function in result.functions)
+    for function in result.functions:
+        status = overall([check for check in result.checks if check.function == function.name])
+        symbol, words = STATUS[status]
+        score = f"{points(function.score)}/{points(function.max_score)}"
+        extra = " (extra)" if function.extra else ""
+        say(
+            f"{symbol} {function.name:{width}} {score:>6}  {words}{extra}",
+            _COLOURS.get(status, "red"),
+            2,
+        )
+    complaints = result.complaints()
+    faults = [check for check in complaints if check.status != "not_attempted"]
+    for index, check in enumerate(faults[:_MOST_COMPLAINTS] or complaints[:1]):
+        say()
+        label = "Then" if index else "Fix first" if faults else "Next"
+        say(f"{label}: {check.function}" + (f" ({check.place})" if check.place else ""), "bold")
+        say(check.message, indent=2)
+        for line in _details(check, result) if faults and index == 0 else ():
+            say(line, indent=4)
+        if faults and (count := len(result.consequences(check))):
+            say(f"{count} more {'check fails' if count == 1 else 'checks fail'} with it.", "dim", 2)
+    if len(faults) > _MOST_COMPLAINTS:
+        say(f"\nThe report has {len(faults) - _MOST_COMPLAINTS} more.")
+    for note in result.notes:
+        say()
+        say(f"Note: {note}", "yellow")
+    say()
+    say(f"Score: {mark(result)}", "bold green" if result.full_marks else "bold")
+    console.print(Text(printable(f"Report: {report}")), soft_wrap=True)
+
+
+def _details(check: CheckResult, result: Result) -> list[str]:
+    lines = []
+    if evidence := check.evidence:
+        lines += [f"{place}: {place.code.strip()}" for place in evidence.traceback]
+        values = {**evidence.inputs, "expected": evidence.expected, "yours": evidence.actual}
+        for name, value in values.items():
+            if value is not None:
+                first, *rest = value.split("\n")
+                lines += [f"{name:>9} = {first}", *(" " * 12 + row for row in rest)]
+        wrong = [entry for entry in evidence.entries if not entry.agrees][:8]
+        lines += [f"{e.name}: yours {e.analytic}, measured {e.numerical}" for e in wrong]
+    printed = next(f.printed for f in result.functions if f.name == check.function).splitlines()
+    return lines + [f"printed: {line[:120]}" for line in printed[:_MOST_PRINTED_LINES]]

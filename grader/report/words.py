@@ -1,0 +1,42 @@
+"""Wording that every output shares."""
+
+import re
+
+from grader.result import CheckResult, Result
+
+STATUS = {
+    "passed": ("✓", "passed"),
+    "failed": ("✗", "failed"),
+    "not_attempted": ("○", "not attempted"),
+    "blocked": ("–", "blocked"),
+    "timeout": ("✗", "out of time"),
+    "crashed": ("✗", "crashed"),
+    "grader_error": ("!", "grader error"),
+}
+# Control characters, the marks that reverse text, and what no encoding can hold.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def points(value: float) -> str:
+    return f"{round(value, 2):g}"
+
+
+def mark(result: Result) -> str:
+    if result.score is None:
+        return "not graded"
+    bonus = f"bonus {points(result.bonus)}/{points(result.max_bonus)}"
+    if not result.max_score:
+        return bonus
+    total = f"{points(result.score)}/{points(result.max_score)}"
+    return f"{total}, {bonus}" if result.max_bonus else total
+
+
+def overall(checks: list[CheckResult]) -> str:
+    """One status for a function: that of its first check that did not pass."""
+    return next((check.status for check in checks if check.status != "passed"), "passed")

@@ -1,0 +1,173 @@
+"""What `grade validate` proves. Each rule yields the problems that it finds."""
+
+import ast
+import doctest
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from grader import course, key
+from grader.authoring.assignment import Assignment
+from grader.authoring.function import Case, Fault
+from grader.authoring.mistake import Mistake
+from grader.errors import GradeError
+from grader.judge import behaviour
+from grader.judge.grading import Grader
+from grader.judge.keymaking import KeyMaker, as_submission
+from grader.judge.session import Session
+from grader.key import Key, Suite
+from grader.report import html
+from grader.result import Result
+from grader.validation.staleness import differences
+from grader.worker.launcher import Launcher
+
+WIDE_MARGIN = 5  # tolerances
+Rule = Callable[[], Iterator[str]]
+
+
+class Validation:
+    def __init__(self, assignment: Assignment, here: Path, seeds: int) -> None:
+        self.assignment = assignment
+        self.solutions = course.load_solutions(assignment, here)
+        self._seeds = seeds
+
+    def start(self, launcher: Launcher) -> None:
+        """The rules can be listed before this, and run after it."""
+        launcher.preload(self.assignment.preload)
+        self.launcher = launcher
+        self.maker = KeyMaker(self.assignment, self.solutions, launcher)
+
+    def rules(self) -> dict[str, Rule]:
+        correct = {"reference": self.solutions.reference}
+        correct |= {f"alternative {n}": text for n, text in self.solutions.alternatives.items()}
+        mistakes: dict[str, list[Mistake]] = {}
+        for mistake in self.solutions.mistakes:
+            mistakes.setdefault(f"{mistake.name} in {mistake.function}", []).append(mistake)
+        return {
+            "the key is current": lambda: differences(self.key, self.assignment, self.maker),
+            "the stub's signatures match": self._signatures,
+            "the stub gets 0": self._stub,
+            "the handout's values are true": self._handout,
+            "the report draws": self._report,
+            **{f"{n} gets full marks": partial(self._correct, text) for n, text in correct.items()},
+            **{f"{n} is caught and named": partial(self._caught, m) for n, m in mistakes.items()},
+        }
+
+    def problems(self, rule: str) -> list[str]:
+        try:
+            return list(self.rules()[rule]())
+        except GradeError as error:
+            return [str(error)]
+
+    @cached_property
+    def key(self) -> Key:
+        return key.read(self.assignment)
+
+    @cached_property
+    def _fresh(self) -> dict[str, Suite]:
+        seeds = [f"validate-{number}" for number in range(1, self._seeds + 1)]
+        return {seed: self.maker.suite(self.maker.draw(seed)) for seed in seeds}
+
+    def grade(self, source: str, only: str | None = None, **changes_to_key: Any) -> Result:
+        chosen = msgspec.structs.replace(self.key, **changes_to_key)
+        grader = Grader(self.assignment, chosen, self.launcher, marks_only=True)
+        return grader.grade(as_submission(self.assignment, source), only)
+
+    def _stub_text(self) -> str:
+        if not self.assignment.stub.is_file():
+            raise GradeError(f"There is no stub, {self.assignment.stub}.")
+        return self.assignment.stub.read_text("utf-8-sig", "replace")
+
+    def _signatures(self) -> Iterator[str]:
+        stub = _signatures(self._stub_text(), "stub")
+        reference = _signatures(self.solutions.reference, "reference")
+        for task in self.assignment.tasks.values():
+            wanted = reference.get(task.name, [])
+            if list(task.signature.takes) != wanted[: len(task.signature.takes)]:
+                yield f"{task.name} takes {wanted} in the reference, but not in checks.py."
+            if task.name not in stub:
+                yield f"The stub has no {task.name}."
+            elif stub[task.name] != wanted:
+                yield f"{task.name} takes {stub[task.name]} in the stub, but {wanted} in the reference."
+
+    def _stub(self) -> Iterator[str]:
+        for check in self.grade(self._stub_text()).checks:
+            if check.score or check.status == "grader_error":
+                yield f"The stub earns {check.score:g} points from {check.id}. {check.message}"
+
+    def _handout(self) -> Iterator[str]:
+        path = self.assignment.handout
+        if not path.is_file():
+            yield f"There is no handout, {path}."
+            return
+        text = path.read_text("utf-8-sig", "replace").replace("```", "")
+        complaints: list[str] = []
+        names: dict[str, Any] = {"np": np}
+        try:
+            exec(compile(self.solutions.reference, "the reference", "exec"), names)
+            examples = doctest.DocTestParser().get_doctest(text, names, path.name, str(path), 0)
+        except Exception as error:
+            yield f"The handout's examples cannot be run: {error}"
+            return
+        runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.NORMALIZE_WHITESPACE)
+        runner.run(examples, out=complaints.append)
+        yield from (complaint.strip("*\n") for complaint in complaints)
+
+    def _report(self) -> Iterator[str]:
+        """In grading, a figure or a note that fails is passed over in silence. Here it is not."""
+        reference = as_submission(self.assignment, self.solutions.reference)
+        with Session(self.assignment, reference, self.launcher) as session:
+            for task in self.assignment.graded:
+                f = session.function(task)
+                try:
+                    for _, picture, check in task.figures:
+                        session.worker.allow(check.seconds)
+                        picture(f, Case(**self.key.public[check.id].inputs[0]))
+                    for _, note in task.notes:
+                        with suppress(AssertionError, Fault):
+                            note(f)
+                except Exception as error:
+                    slip = course.blame(error, self.assignment.folder.parent)
+                    yield f"A figure or a note on {task.name} fails on the reference. {slip}"
+        html.report(Grader(self.assignment, self.key, self.launcher).grade(reference))
+
+    def _correct(self, source: str) -> Iterator[str]:
+        for seed, suite in {"public": self.key.public, **self._fresh}.items():
+            for check in self.grade(source, public=suite, mistakes=[]).checks:
+                if check.status != "passed" and not check.cause:
+                    yield f"On the {seed} cases it loses {check.id}: {check.message}"
+
+    def _caught(self, mistakes: list[Mistake]) -> Iterator[str]:
+        name, task = mistakes[0].name, self.assignment.tasks[mistakes[0].function]
+        sources = [s for mistake in mistakes for s in mistake.sources(self.solutions.reference)]
+        for number, source in enumerate(sources, 1):
+            which = f"Variant {number}" if len(sources) > 1 else "It"
+            for seed, suite in {"public": self.key.public, **self._fresh}.items():
+                seen = self.maker.behaviour(task, source, suite)
+                margin = behaviour.margin(seen, behaviour.probes_of(task, suite))
+                if margin < WIDE_MARGIN:
+                    yield (
+                        f"{which} is not caught by a wide margin on the {seed} cases: it is "
+                        f"{margin:.2g} tolerances from right, and {WIDE_MARGIN} are needed."
+                    )
+            if not task.given:
+                named = {check.mistake for check in self.grade(source, task.name).checks} - {None}
+                if named != {name}:
+                    yield f"{which} is named as {', '.join(sorted(map(str, named))) or 'nothing'}."
+
+
+def _signatures(source: str, what: str) -> dict[str, list[str]]:
+    try:
+        body = ast.parse(source).body
+    except SyntaxError as error:
+        raise GradeError(f"The {what} has a syntax error on line {error.lineno}.") from error
+    return {
+        node.name: [argument.arg for argument in node.args.args]
+        for node in body
+        if isinstance(node, ast.FunctionDef)
+    }
