@@ -51,6 +51,11 @@ class Worker:
         self._deadline = self._cpu_seconds + self._allowed
         self._waited = self._slept = 0.0
 
+    def try_out(self) -> None:
+        """Raise GraderFault now if workers cannot start, and not once for every student."""
+        self._start()
+        self.close()
+
     def call(self, program: wire.Program, arguments: list[bytes], **how: Any) -> list[wire.Outcome]:
         if id(program) not in self._slots:
             self._load(program)

@@ -1,0 +1,159 @@
+"""Grades on a Dask cluster. Everything travels in messages, so no file system is shared."""
+
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from grader import course, key
+from grader.batch.pool import Grade
+from grader.batch.record import Graded, Work, grade_one
+from grader.errors import GradeError
+from grader.files import digest, own_code, write_new
+from grader.judge.grading import Grader
+from grader.version import __version__
+from grader.worker.launcher import Launcher
+from grader.worker.probe import NOTHING, Offer, probe
+
+_CONNECT_SECONDS = 10
+_FIRST_WORKER_SECONDS = 600
+
+
+class Job(NamedTuple):
+    id: str
+    assignment: str
+    files: dict[str, bytes]
+    key: bytes
+    version: str
+    confined: bool
+    secrets: list[str]
+
+
+def version() -> str:
+    return f"{__version__} ({digest(own_code())[:8]})"
+
+
+def connect(address: str) -> Any:
+    try:
+        import distributed
+    except ImportError as error:
+        raise GradeError("--scheduler needs Dask: install grade with its [dask] extra.") from error
+    try:
+        return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError, RuntimeError) as error:
+        raise GradeError(f"No Dask scheduler answers at {address}.") from error
+
+
+def grade_all(client: Any, job: Job, queue: Iterator[Work], lost: Grade) -> Iterator[Graded]:
+    import distributed
+
+    try:
+        _admit_workers(client, job)
+        # As a task, and not scattered data, it can be made again if its worker is lost.
+        shared = client.submit(Job._make, tuple(job), key=f"job-{job.id}")
+        running: dict[Any, Work] = {}
+        finished: Any = distributed.as_completed(loop=client.loop)  # type: ignore[no-untyped-call]
+        while True:
+            if len(running) % 16 == 0:
+                window = 16 + 4 * sum(client.nthreads().values())
+            for work in islice(queue, max(0, window - len(running))):
+                future = client.submit(partial(_grade, work=work), shared, pure=False)
+                running[future] = work
+                finished.add(future)
+            if not running:
+                return
+            work = running.pop(done := next(finished))
+            try:
+                yield done.result()
+            except distributed.KilledWorker:
+                yield lost(work)
+    except (OSError, CancelledError) as error:
+        raise GradeError("The scheduler was lost. Run this again to grade the rest.") from error
+    finally:
+        with suppress(Exception):
+            client.run(_close, job.id, on_error="ignore")
+
+
+def _admit_workers(client: Any, job: Job) -> None:
+    try:
+        client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
+    except TimeoutError as error:
+        raise GradeError(f"No worker joined the cluster in {_FIRST_WORKER_SECONDS} s.") from error
+    workers = client.scheduler_info(n_workers=-1)["workers"]
+    # By `eval`, so that a worker without this package can say so.
+    module = "__import__('grader.batch.cluster', fromlist='_')"
+    question = f"{module}.objection({job.version!r}, {job.confined})"
+    refusals = [
+        f"{workers.get(address, {}).get('name', address)} ({address}): "
+        + (answer if isinstance(answer, str) else f"it cannot load grade ({answer!r})")
+        for address, answer in client.run(eval, question, on_error="return").items()
+        if answer
+    ]
+    if refusals:
+        raise GradeError(f"Refused the worker {'; '.join(refusals)}.")
+
+
+# What follows runs on the cluster's workers.
+
+
+def objection(wanted: str, confined: bool) -> str:
+    if version() != wanted:
+        return f"it has grade {version()}, and this machine has {wanted}"
+    missing = probe().missing() if confined else ""
+    return f"it cannot confine student code, since {missing}" if missing else ""
+
+
+class _Post(NamedTuple):
+    grader: Grader
+    offer: Offer
+    cleanup: ExitStack
+
+
+_SETTING_UP = threading.Lock()
+
+
+def _posts() -> dict[str, _Post]:
+    from distributed import get_worker
+
+    posts: dict[str, _Post] = vars(get_worker()).setdefault("grade_posts", {})
+    return posts
+
+
+def _grade(job: Job, work: Work) -> Graded:
+    with _SETTING_UP:
+        if job.id not in _posts():
+            _posts()[job.id] = _set_up(job)
+    post = _posts()[job.id]
+    return grade_one(post.grader, str(post.offer), work)
+
+
+def _set_up(job: Job) -> _Post:
+    from distributed import get_worker
+
+    if reason := objection(job.version, job.confined):  # It may have joined after the start.
+        raise GradeError(f"Refused the worker {get_worker().name}: {reason}.")
+    cleanup, offer = ExitStack(), probe() if job.confined else NOTHING
+    folder = Path(tempfile.mkdtemp(prefix="grade-course-"))
+    cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+    launcher = cleanup.enter_context(
+        Launcher(offer.confinement(job.secrets) if job.confined else None)
+    )
+    write_new(folder, job.files)
+    assignment = course.load(job.assignment, folder)
+    launcher.preload(assignment.preload)
+    return _Post(
+        Grader(assignment, key.parse(job.key, "that was sent", assignment), launcher),
+        offer,
+        cleanup,
+    )
+
+
+def _close(job: str, dask_worker: Any) -> None:
+    if post := vars(dask_worker).get("grade_posts", {}).pop(job, None):
+        post.cleanup.close()

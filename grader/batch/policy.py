@@ -1,0 +1,209 @@
+"""The instructor's say: a late policy, extensions and overrides, from three plain files."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, tzinfo
+from pathlib import Path
+
+import msgspec
+
+from grader.errors import GradeError
+from grader.lms.archive import Notice
+from grader.lms.cells import identifier, label, name_parts, parse_number, parse_time
+from grader.lms.roster import Student
+from grader.lms.table import Row, Table, read_text
+from grader.report.words import points
+from grader.submission.files import read_limited
+
+TEMPLATES = {
+    "late-policy.txt": """\
+# To apply a late policy, remove the # before the lines that you need, and run the batch again.
+# due = 2026-03-31 23:59
+# percent per day = 10
+# grace minutes = 15
+# zero after days = 5
+# time zone = Europe/London
+""",
+    "extensions.csv": "student,due,submitted\n",
+    "overrides.csv": "student,score,comment\n",
+}
+_SETTINGS = ("due", "percent per day", "grace minutes", "zero after days", "time zone")
+
+
+class Adjustment(msgspec.Struct, frozen=True):
+    reason: str
+    score: float  # once it has been made
+
+
+@dataclass
+class _Terms:
+    due: datetime | None = None
+    submitted: datetime | None = None
+    override: Adjustment | None = None
+
+
+@dataclass
+class _LatePolicy:
+    due: datetime | None = None
+    zone: tzinfo | None = None
+    numbers: dict[str, float] = field(default_factory=dict)
+
+
+class Policy:
+    def __init__(self, folder: Path, students: Sequence[Student], out_of: float, notice: Notice):
+        self._out_of = out_of
+        self._notice = notice
+        self._late = _read_late_policy(folder / "late-policy.txt")
+        self._terms: dict[str, _Terms] = defaultdict(_Terms)
+        self._students: dict[object, set[str]] = defaultdict(set)
+        for student in students:
+            for spelling in (
+                identifier(student.id),
+                identifier(student.email),
+                name_parts(student.name),
+            ):
+                self._students[spelling].add(student.id)
+        self._read_extensions(folder / "extensions.csv")
+        self._read_overrides(folder / "overrides.csv")
+        self._days = {student.id: self._days_late(student) for student in students}
+        if self._late.due and (unknown := sum(days is None for days in self._days.values())):
+            notice(
+                f"{unknown} submissions carry no time, so the late policy could not be applied to "
+                "them. The `submitted` column of extensions.csv can supply one."
+            )
+
+    def adjustments(self, student: Student, raw: float | None) -> list[Adjustment]:
+        made, terms = [], self._terms.get(student.id, _Terms())
+        if raw is not None and terms.due:
+            made.append(Adjustment(f"Extension until {terms.due:%Y-%m-%d %H:%M}", raw))
+        if raw is not None and (days := self._days[student.id]):
+            percent = min(100, days * self._late.numbers.get("percent per day", 0))
+            if days > self._late.numbers.get("zero after days", math.inf):
+                percent = 100
+            reason = f"{days} day{'s' * (days > 1)} late: {points(percent)}% of full marks off"
+            made.append(Adjustment(reason, round(max(0, raw - self._out_of * percent / 100), 2)))
+        return [*made, terms.override] if terms.override else made
+
+    def _days_late(self, student: Student) -> int | None:
+        terms = self._terms.get(student.id, _Terms())
+        due, submitted = terms.due or self._late.due, terms.submitted or student.submitted
+        if due is None:
+            return 0
+        if submitted is None and student.late:
+            counted = "no days, given the extension" if terms.due else "one day"
+            self._notice(f"{student} is marked late, with no time; that counts as {counted}.")
+            return 0 if terms.due else 1
+        if submitted is None:
+            return None if student.late is None else 0
+        if self._late.zone:
+            due, submitted = (
+                t if t.tzinfo else t.replace(tzinfo=self._late.zone) for t in (due, submitted)
+            )
+        if (due.tzinfo is None) != (submitted.tzinfo is None):
+            raise GradeError(
+                f"Only one of the due date and the time of {student}'s submission has a time "
+                "zone. Set `time zone` in late-policy.txt."
+            )
+        # To the minute: a deadline of 23:59 runs until that minute is over.
+        over = submitted.replace(second=0, microsecond=0) - due.replace(second=0)
+        grace = timedelta(minutes=min(self._late.numbers.get("grace minutes", 0), 1e6))
+        return math.ceil(over / timedelta(days=1)) if over > grace else 0
+
+    def _read_extensions(self, path: Path) -> None:
+        for table, row, terms in self._rows(path, ("due", "submitted")):
+            due, submitted = (row[table.column(name)] for name in ("due", "submitted"))
+            if not (due or submitted):
+                raise GradeError(f"{table.where(row)}: it gives no date.")
+            terms.due = parse_time(due, table.where(row)) if due else None
+            terms.submitted = parse_time(submitted, table.where(row)) if submitted else None
+            if not self._late.due:
+                self._notice(f"{table.where(row)} has no effect: late-policy.txt sets no due date.")
+
+    def _read_overrides(self, path: Path) -> None:
+        for table, row, terms in self._rows(path, ("score",)):
+            text, comment = row[table.column("score")], row[table.column("comment")]
+            if (
+                text.startswith("+")
+                or (score := parse_number(text, table.where(row))) > self._out_of
+            ):
+                raise GradeError(
+                    f"{table.where(row)}: give the final mark, from 0 to {points(self._out_of)}."
+                )
+            if text.isdigit() and comment.isdigit() and table.separator == ",":
+                raise GradeError(
+                    f"{table.where(row)}: if {text},{comment} is one number, use a point."
+                )
+            terms.override = Adjustment(
+                f"Set by the instructor{': ' * bool(comment)}{comment}", score
+            )
+
+    def _rows(self, path: Path, wanted: tuple[str, ...]) -> Iterator[tuple[Table, Row, _Terms]]:
+        if _is_untouched(path):
+            return
+        table = Table(
+            path,
+            lambda labels: "student" in labels and any(name in labels for name in wanted),
+            f"the columns student and {wanted[0]}",
+        )
+        seen: dict[str, Row] = {}
+        for row in table.rows:
+            who = row[table.column("student")]
+            if any(cell.strip() for cell in row.cells[len(table.header.cells) :]):
+                raise GradeError(
+                    f"{table.where(row)} has more cells than the header. Put quotes around any "
+                    f"text or number that holds '{table.separator}'."
+                )
+            if not who:
+                raise GradeError(f"{table.where(row)} names no student.")
+            found = self._students.get(identifier(who)) or self._students.get(
+                name_parts(who) or None, set()
+            )
+            if len(found) > 1:
+                raise GradeError(
+                    f"{table.where(row)}: {who} could be {' or '.join(sorted(found))}."
+                )
+            if not found:
+                self._notice(f"{table.where(row)} was not applied: {who} has no submission.")
+            for student in found:
+                if seen.setdefault(student, row).cells != row.cells:
+                    raise GradeError(
+                        f"{table.where(row)}: {who} is on line {seen[student].line} too."
+                    )
+                yield table, row, self._terms[student]
+
+
+def _is_untouched(path: Path) -> bool:
+    template = TEMPLATES[path.name].strip().encode()
+    return not path.exists() or read_limited(path).strip() in (b"", template)
+
+
+def _read_late_policy(path: Path) -> _LatePolicy:
+    policy = _LatePolicy()
+    if _is_untouched(path):
+        return policy
+    for number, line in enumerate(read_text(path).content.splitlines(), 1):
+        if not (line := line.partition("#")[0].strip()):
+            continue
+        written, value = [*re.split(r"\s*[=:]\s*", line, maxsplit=1), ""][:2]
+        where = f"{path}, line {number}"
+        name = next((name for name in _SETTINGS if label(name) == label(written)), None)
+        if name is None:
+            raise GradeError(f"{where}: '{written}' is none of: {', '.join(_SETTINGS)}.")
+        if name == "due":
+            policy.due = parse_time(value, where)
+        elif name == "time zone":
+            from dateutil import tz
+
+            if not (value and (zone := tz.gettz(value))):
+                raise GradeError(f"{where}: '{value}' is not a time zone, such as Europe/London.")
+            policy.zone = zone
+        else:
+            policy.numbers[name] = parse_number(value.removesuffix("%"), where)
+    if bool(policy.due) != bool(policy.numbers.keys() - {"grace minutes"}):
+        raise GradeError(
+            f"{path} needs both `due` and either `percent per day` or `zero after days`."
+        )
+    return policy

@@ -1,0 +1,226 @@
+"""One run of a batch, from the download to the files that the instructor uploads."""
+
+import secrets
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import chain
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from grader import course, key
+from grader.batch.policy import Policy
+from grader.batch.record import Graded, Work, grade_one, ungraded
+from grader.batch.store import Store
+from grader.batch.summary import Summary
+from grader.errors import GradeError
+from grader.files import digest, own_code, write
+from grader.judge.grading import Grader
+from grader.judge.keymaking import KeyMaker
+from grader.key import Key
+from grader.lms import archive
+from grader.lms.gradebook import Gradebook
+from grader.lms.roster import Student, roster
+from grader.report import html
+from grader.worker.client import Worker
+from grader.worker.launcher import Launcher
+from grader.worker.probe import NOTHING, probe
+
+
+@dataclass(frozen=True)
+class Request:
+    assignment: str
+    input: Path
+    out: Path
+    gradebook: Path | None
+    column: str | None
+    points: float | None
+    layout: str | None
+    key: Path | None
+    jobs: int | None
+    scheduler: str | None
+    no_sandbox: bool
+
+
+class Batch:
+    """Every input is read, and every slip in one reported, before any grading starts."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._cleanup = ExitStack()
+        self.notices: list[str] = []
+        self.written: list[Path] = []
+        self.newly_graded = 0
+        self.assignment = course.load(request.assignment, Path.cwd())
+        self._offer = NOTHING if request.no_sandbox else probe()
+        if not (request.no_sandbox or request.scheduler) and (missing := self._offer.missing()):
+            raise GradeError(
+                f"Student code cannot be confined here: {missing}. With --no-sandbox it runs "
+                "anyway, and can do whatever you can."
+            )
+        notice, name = self.notices.append, self.assignment.name
+        if request.out.resolve() == request.input.resolve():
+            raise GradeError("--out must be another folder than the input.")
+        stems = {name, *(s.lower() for task in self.assignment.graded for s in task.spellings)}
+        entries = archive.entries(request.input, notice, skip=request.out)
+        self.layout, students = roster(entries, request.layout, stems, notice)
+        self.students = {student.id: student for student in students}
+        self._gradebook = None
+        if request.gradebook:
+            titles = name, self.assignment.title
+            self._gradebook = Gradebook(request.gradebook, titles, request.column, request.points)
+            self._gradebook.match(students, notice)
+        self._policy = Policy(request.out, students, self.assignment.max_score, notice)
+        self._store = Store(request.out, name, list(self.students))
+        self.summary = Summary(self.assignment, self._store)
+        self._fingerprints: dict[str, str] = {}
+
+    def run(self, advance: Callable[[], None]) -> None:
+        with self._store.opened(), self._cleanup:
+            self.key = self._choose_key()
+            queue = self._changed_work(advance)
+            if first := next(queue, None):  # With nothing to grade, nothing is started.
+                with closing(self._grade(chain([first], queue))) as results:
+                    for graded in results:
+                        self._keep(graded, advance)
+            self._write_outputs()
+
+    def facts(self) -> list[str]:
+        confinement = ", ".join(sorted(self.summary.confinements - {""})) or "nothing was run"
+        return [
+            f"Layout: {self.layout}.",
+            f"Key: private, with hidden cases, kept in {self._store.key_path.parent.name}/."
+            if self.key.hidden
+            else "Key: public. Students hold it too, so answers copied out of it would pass. For "
+            "hidden cases, run this beside solutions/, or give --key.",
+            f"Confinement: {confinement}.",
+        ]
+
+    @cached_property
+    def _secrets(self) -> list[str]:
+        request, solutions = self._request, course.solutions_folder(self.assignment, Path.cwd())
+        paths = [request.input, request.out, request.key, request.gradebook, self.assignment.folder]
+        return [str(path.resolve()) for path in (*paths, solutions and solutions.parent) if path]
+
+    @cached_property
+    def _launcher(self) -> Launcher:
+        confinement = None if self._offer.missing() else self._offer.confinement(self._secrets)
+        launcher = self._cleanup.enter_context(Launcher(confinement))
+        launcher.preload(self.assignment.preload)
+        return launcher
+
+    def _choose_key(self) -> Key:
+        """The key kept with the results is used again, so that a regrade is the same test."""
+        store, assignment = self._store, self.assignment
+        if self._request.key:
+            store.manifest.seed = None
+            return self._keep_key(key.read(assignment, self._request.key))
+        public, seed = key.read(assignment), store.manifest.seed
+        can_build = course.solutions_folder(assignment, Path.cwd()) is not None
+        if store.key_path.exists():
+            kept = key.read(assignment, store.key_path, current=not (seed and can_build))
+            if key.dump(replace(kept, hidden={})) == key.dump(public):
+                return kept
+            if not (seed and can_build):
+                self.notices.append("The public key has changed since this batch's key was made.")
+                return kept
+            self.notices.append("The public key has changed, so the private one was built again.")
+        if not can_build:
+            return public
+        store.manifest.seed = seed or secrets.token_hex(16)
+        maker = KeyMaker(assignment, course.load_solutions(assignment, Path.cwd()), self._launcher)
+        return self._keep_key(maker.private(public, store.manifest.seed))
+
+    def _keep_key(self, chosen: Key) -> Key:
+        path, content = self._store.key_path, key.dump(chosen)
+        if path.exists() and (earlier := path.read_bytes()) != content:
+            write(
+                path.with_name(f"earlier-{digest({'': earlier})[:8]}.private.key"),
+                earlier,
+                private=True,
+            )
+        self._store.save_manifest()
+        write(path, content, private=True)
+        return chosen
+
+    def _changed_work(self, advance: Callable[[], None]) -> Iterator[Work]:
+        """Yields what must be graded, and counts in the rest as it goes by."""
+        setting = digest({**own_code(), **course.files_of(self.assignment), "": key.dump(self.key)})
+        for student in self.students.values():
+            work, problem = self._read(student)
+            fingerprint = digest({**work.files, "": f"{setting} {work.name} {problem}".encode()})
+            record = self._store.load(student.id)
+            if record and record.fingerprint == fingerprint and record.status != "grader_error":
+                if (made := self._policy.adjustments(student, record.score)) != record.adjustments:
+                    record = self._store.readjust(student.id, made)
+                self.summary.add(student, record)
+                advance()
+                continue
+            self._fingerprints[student.id] = fingerprint
+            if problem:
+                self._keep(ungraded(work, self.assignment.name, "unreadable", problem), advance)
+            else:
+                yield work
+
+    def _read(self, student: Student) -> tuple[Work, str]:
+        try:
+            files = archive.contents(
+                student.work, lambda text: self.notices.append(f"{student}: {text}")
+            )
+        except GradeError as error:
+            return Work(student.id, str(student), {}), str(error)
+        return Work(student.id, str(student), files), student.problem
+
+    def _grade(self, queue: Iterator[Work]) -> Generator[Graded, None, None]:
+        request, name = self._request, self.assignment.name
+        lost = partial(
+            ungraded, assignment=name, status="grader_error", problem="The grader crashed."
+        )
+        if request.scheduler:
+            from grader.batch import cluster
+
+            files, confined = course.files_of(self.assignment), not request.no_sandbox
+            job = cluster.Job(
+                secrets.token_hex(8),
+                name,
+                files,
+                key.dump(self.key),
+                cluster.version(),
+                confined,
+                self._secrets,
+            )
+            with cluster.connect(request.scheduler) as client:
+                yield from cluster.grade_all(client, job, queue, lost)
+            return
+        from grader.batch import pool
+
+        grader = Grader(self.assignment, self.key, self._launcher)
+        html.warm_up()
+        Worker(self._launcher, self.assignment.limits, None, {}).try_out()
+        jobs = min(request.jobs or pool.cores(), len(self.students))
+        yield from pool.grade_all(partial(grade_one, grader, str(self._offer)), queue, jobs, lost)
+
+    def _keep(self, graded: Graded, advance: Callable[[], None]) -> None:
+        student = self.students[graded.student]
+        result = graded.result | {"fingerprint": self._fingerprints.pop(student.id)}
+        made = self._policy.adjustments(student, graded.result["score"])
+        self.summary.add(student, self._store.save(student.id, result, graded.report, made))
+        self.newly_graded += 1
+        advance()
+
+    def _write_outputs(self) -> None:
+        out, summary, source = self._request.out, self.summary, self._request.gradebook
+        if strangers := self._store.strangers():
+            self.notices.append(f"Left out, as they are not in this input: {', '.join(strangers)}.")
+        files: dict[Path, bytes | str] = {out / "grades.csv": summary.grades_csv()}
+        if self._gradebook and source:
+            scores = {student: line.score for student, line in summary.lines.items()}
+            target = out / f"upload-{source.name}"
+            files[target] = self._gradebook.filled(scores, summary.out_of, self.notices.append)
+        self.notices.sort()
+        files[out / "index.html"] = summary.page(self.notices, self.facts())
+        for path, content in files.items():
+            write(path, content)
+        self.written = [*files, *[out / "feedback.zip"] * summary.write_feedback_zip()]

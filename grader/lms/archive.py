@@ -1,0 +1,153 @@
+"""A folder or a zip, as a list of entries. Nothing is ever unpacked onto the disk."""
+
+import io
+import os
+import stat
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PureWindowsPath
+
+from grader.errors import GradeError
+from grader.submission.files import MAX_FILE_MB, is_clutter, is_code
+
+MAX_ENTRIES = 200_000
+MAX_FILES_EACH = 2_000
+MAX_MB_EACH = 200
+MAX_DATA_FILE_MB = 8  # Larger data files are not read; graded functions should need none.
+MAX_NESTING = 2  # zips within a student's upload
+_UTF8_NAMES = 0x800
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+
+Notice = Callable[[str], None]
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    path: str
+    size: int
+    _read: Callable[[], bytes]
+
+    def read(self) -> bytes:
+        if self.size > MAX_FILE_MB << 20:
+            raise GradeError(f"{self.path} is larger than the limit of {MAX_FILE_MB} MB.")
+        try:
+            return self._read()
+        except _DAMAGE as error:
+            raise GradeError(f"{self.path} cannot be read: {error}") from error
+
+
+def entries(path: Path, notice: Notice, *, skip: Path | None = None) -> list[Entry]:
+    if not path.exists():
+        raise GradeError(f"There is no file or folder {path}.")
+    if not (path.is_dir() or path.is_file()):
+        raise GradeError(f"{path} is neither a folder nor a zip.")
+    listed = _in_folder(path, notice, skip) if path.is_dir() else _in_zip(path, str(path), notice)
+    found = []
+    for entry in listed:
+        found.append(entry)
+        if len(found) > MAX_ENTRIES:
+            raise GradeError(f"{path} holds more than the limit of {MAX_ENTRIES:,} files.")
+    return sorted(found, key=lambda entry: entry.path)
+
+
+def contents(work: Mapping[str, Entry], notice: Notice) -> dict[str, bytes]:
+    """One student's files, with any zips among them opened."""
+    files: dict[str, bytes] = {}
+    room, count = MAX_MB_EACH << 20, 0
+    pending = [(name, entry, 0) for name, entry in work.items()]
+    for name, entry, depth in pending:
+        is_zip = name.lower().endswith(".zip")
+        if (count := count + 1) > MAX_FILES_EACH:
+            raise GradeError(f"It holds more than the limit of {MAX_FILES_EACH:,} files.")
+        if not (is_zip or is_code(name)) and entry.size > MAX_DATA_FILE_MB << 20:
+            notice(f"{name} is not code and is over {MAX_DATA_FILE_MB} MB, so it was not read.")
+            continue
+        if (room := room - entry.size) < 0:
+            raise GradeError(f"It holds more than the limit of {MAX_MB_EACH} MB.")
+        if not is_zip:
+            files[name] = entry.read()
+        elif depth == MAX_NESTING:
+            notice(f"{name} lies inside {MAX_NESTING} zips already, so it was not opened.")
+        else:
+            try:
+                inside = list(_in_zip(io.BytesIO(entry.read()), name, notice))
+            except GradeError as error:
+                notice(str(error))
+                continue
+            pending += [
+                (f"{name[:-4] or 'zip'}/{inner.path}", inner, depth + 1) for inner in inside
+            ]
+    return files
+
+
+def _in_folder(root: Path, notice: Notice, skip: Path | None) -> Iterator[Entry]:
+    skipped = str(skip.resolve()) if skip else None
+    pending = [(str(root.resolve()), "")]
+    while pending:
+        folder, prefix = pending.pop()
+        try:
+            with os.scandir(folder) as scan:
+                children = [child for child in scan if not is_clutter(child.name)]
+        except OSError as error:
+            notice(f"{prefix or root} cannot be read: {error.strerror}.")
+            continue
+        for child in children:
+            name = prefix + _tidy(child.name)
+            if child.is_dir(follow_symlinks=False):
+                if child.path != skipped:
+                    pending.append((child.path, f"{name}/"))
+            elif child.is_file(follow_symlinks=False):
+                yield Entry(name, child.stat().st_size, partial(_read_file, child.path))
+            else:
+                notice(f"{name} is a link or a special file, so it was not followed.")
+        if prefix.count("/") == 1 and not children:
+            notice(f"{prefix} is empty.")
+
+
+def _read_file(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def _in_zip(file: Path | io.BytesIO, label: str, notice: Notice) -> Iterator[Entry]:
+    try:
+        archive = zipfile.ZipFile(file)
+    except _DAMAGE as error:
+        raise GradeError(f"{label} is not a zip, or is damaged.") from error
+    seen = set()
+    for info in reversed(archive.infolist()):
+        name = info.filename
+        if not info.flag_bits & _UTF8_NAMES:  # macOS writes UTF-8 names without saying so.
+            with suppress(UnicodeError):
+                name = name.encode("cp437").decode()
+        name = _tidy(name)
+        parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".")]
+        if name.endswith(("/", "\\")) or not parts or any(map(is_clutter, parts)):
+            continue
+        if ".." in parts or PureWindowsPath(name).anchor:
+            notice(f"{name} leads outside its folder, so it was left out.")
+        elif stat.S_ISLNK(info.external_attr >> 16):
+            notice(f"{name} is a link, so it was not followed.")
+        elif info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            notice(f"{name} is compressed in an unusual way, so it was left out.")
+        elif name in seen:
+            notice(f"{name} is in the zip twice; the later one counts.")
+        else:
+            seen.add(name)
+            yield Entry("/".join(parts), info.file_size, partial(_read_member, archive, info))
+
+
+def _read_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
+    with archive.open(info) as member:
+        return member.read(
+            info.file_size + 1
+        )  # A size given, so that a lying header gains nothing.
+
+
+def _tidy(name: str) -> str:
+    return unicodedata.normalize("NFC", name.encode(errors="replace").decode())

@@ -1,0 +1,111 @@
+"""A CSV or TSV file as a spreadsheet saves it, which can be written back with cells changed."""
+
+import csv
+import io
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from grader.errors import GradeError
+from grader.lms.cells import label
+from grader.submission.files import read_limited
+
+_HEADER_WITHIN = 30  # rows
+
+
+@dataclass
+class Row:
+    line: int
+    cells: list[str]
+    text: str  # as it stands in the file
+
+    def __getitem__(self, column: int | None) -> str:
+        return self.cells[column].strip() if column is not None and column < len(self.cells) else ""
+
+
+@dataclass(frozen=True)
+class Text:
+    content: str
+    encoding: str
+    mark: bytes  # the byte-order mark, if there is one
+
+    def encode(self, content: str) -> bytes:
+        return self.mark + content.encode(self.encoding)
+
+
+def read_text(path: Path) -> Text:
+    from charset_normalizer import from_bytes
+
+    data = read_limited(path)
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise GradeError(f"{path} is a workbook or a zip. Save it as CSV.")
+    best = from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", "utf_16_le", "cp1252"], threshold=1
+    ).best()
+    if best is None or "\0" in str(best):
+        raise GradeError(f"{path} is not text in a known encoding. Save it as CSV, in UTF-8.")
+    encoding = best.encoding
+    if encoding == "utf_16":
+        encoding += "_be" if data.startswith(b"\xfe") else "_le"
+    return Text(
+        str(best).lstrip("\ufeff"), encoding, "\ufeff".encode(encoding) if best.bom else b""
+    )
+
+
+class Table:
+    """The header is the first row that `is_header` accepts, under any usual separator."""
+
+    def __init__(self, path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> None:
+        self.path = path
+        self._text = read_text(path)
+        for separator in ",;\t|":
+            self.separator = separator
+            try:
+                self._all = list(_rows(self._text.content, self.separator))
+            except csv.Error:
+                continue
+            filled = [row for row in self._all if any(cell.strip() for cell in row.cells)]
+            for index, row in enumerate(filled[:_HEADER_WITHIN]):
+                self.labels = [label(cell) for cell in row.cells]
+                if is_header(self.labels):
+                    self.header, self.rows = row, filled[index + 1 :]
+                    return
+        raise GradeError(f"{path} has no header row with {wanted}, or has a quote left open.")
+
+    def column(self, *labels: str) -> int | None:
+        ours = self.labels
+        found = next((name for name in labels if name in ours), None)
+        if found and ours.count(found) > 1:
+            raise GradeError(
+                f"{self.path} has two columns called {self.header[ours.index(found)]}."
+            )
+        return ours.index(found) if found else None
+
+    def where(self, row: Row) -> str:
+        return f"{self.path}, line {row.line}"
+
+    def set(self, row: Row, column: int, value: str) -> None:
+        all_quoted = row.text.rstrip("\r\n") == self._join(row.cells, csv.QUOTE_ALL)
+        row.cells += [""] * (column + 1 - len(row.cells))
+        row.cells[column] = value
+        ending = row.text[len(row.text.rstrip("\r\n")) :]
+        row.text = (
+            self._join(row.cells, csv.QUOTE_ALL if all_quoted else csv.QUOTE_MINIMAL) + ending
+        )
+
+    def to_bytes(self) -> bytes:
+        return self._text.encode("".join(row.text for row in self._all))
+
+    def _join(self, cells: list[str], quoting: Any) -> str:
+        buffer = io.StringIO()
+        csv.writer(buffer, delimiter=self.separator, quoting=quoting).writerow(cells)
+        return buffer.getvalue().removesuffix("\r\n")
+
+
+def _rows(content: str, separator: str) -> Iterator[Row]:
+    lines = io.StringIO(content, newline="").readlines()
+    reader, start = csv.reader(lines, delimiter=separator, strict=True), 0
+    for cells in reader:
+        yield Row(start + 1, cells, "".join(lines[start : reader.line_num]))
+        start = reader.line_num
