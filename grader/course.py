@@ -9,6 +9,7 @@ import traceback
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from grader.authoring.assignment import Assignment
 from grader.authoring.mistake import Mistake
@@ -49,11 +50,11 @@ def load_folder(folder: Path) -> Assignment:
     found = [value for value in vars(module).values() if isinstance(value, Assignment)]
     if len(found) != 1:
         raise GradeError(f"{folder / 'checks.py'} must make one Assignment, not {len(found)}.")
-    if not found[0].graded:
-        raise GradeError(f"{folder / 'checks.py'} declares no task.")
     for task in found[0].tasks.values():
         if not task.checks:
             raise GradeError(f"{folder / 'checks.py'} has no check for the task {task.name}.")
+    if not found[0].max_score:
+        raise GradeError(f"{folder / 'checks.py'} declares no task that counts toward the mark.")
     return found[0]
 
 
@@ -92,7 +93,7 @@ def load_solutions(assignment: Assignment, here: Path) -> Solutions:
             "Run it in the course's folder."
         )
     alternatives = sorted((folder / "alternatives").glob("*.py"))
-    mistakes = []
+    mistakes: Any = []
     if (path := folder / "mistakes.py").is_file():
         mistakes = getattr(_import(path), "MISTAKES", None)
         if not isinstance(mistakes, list) or not all(isinstance(m, Mistake) for m in mistakes):

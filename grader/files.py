@@ -1,5 +1,6 @@
 """Where bundled files are, and how files are written without losing anything."""
 
+import hashlib
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -11,6 +12,25 @@ from grader.errors import GradeError
 PACKAGE = Path(__file__).resolve().parent
 # A wheel holds assignments/ and templates/ inside the package; a checkout, beside it.
 BUNDLED = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
+
+
+def digest(files: Mapping[str, bytes]) -> str:
+    combined = hashlib.sha256()
+    for name, content in sorted(files.items()):
+        combined.update(f"{name!a} {len(content)} ".encode())
+        combined.update(content)
+    return combined.hexdigest()[:32]
+
+
+def own_code() -> dict[str, bytes]:
+    """The package's own source and templates, by their paths in a wheel."""
+    code = {path.relative_to(PACKAGE): path for path in PACKAGE.rglob("*.py")}
+    code |= {path.relative_to(BUNDLED): path for path in (BUNDLED / "templates").glob("*.*")}
+    return {
+        f"grader/{name.as_posix()}": path.read_bytes()
+        for name, path in code.items()
+        if name.parts[0] != "assignments"
+    }
 
 
 @contextmanager

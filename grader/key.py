@@ -13,6 +13,7 @@ from grader.worker import wire
 
 VERSION = 1
 PUBLIC = "public.key"
+_DAMAGE = (OSError, EOFError, zlib.error, msgspec.DecodeError)
 
 
 class Borrowed(msgspec.Struct, array_like=True):
@@ -71,17 +72,26 @@ def dump(key: Key) -> bytes:
     return gzip.compress(wire.encode(key), 6, mtime=0)  # The checksum reveals any damage.
 
 
-def parse(content: bytes, origin: object, assignment: Assignment) -> Key:
+def is_private(content: bytes) -> bool:
+    try:
+        return bool(wire.decoder(Key).decode(gzip.decompress(content)).hidden)
+    except _DAMAGE:
+        return False
+
+
+def parse(content: bytes, origin: object, assignment: Assignment, *, current: bool = True) -> Key:
+    """With `current`, the key must cover exactly the assignment's checks."""
     try:
         data = gzip.decompress(content)
         if (version := wire.decoder(_Header).decode(data).version) != VERSION:
             raise GradeError(f"The key {origin} has format {version}; upgrade grade to read it.")
         key: Key = wire.decoder(Key).decode(data)
-    except (OSError, EOFError, zlib.error, msgspec.DecodeError) as error:
+    except _DAMAGE as error:
         raise GradeError(f"The key {origin} is damaged, or is not a key.") from error
     if key.assignment != assignment.name:
         raise GradeError(f"The key {origin} is for {key.assignment}, not {assignment.name}.")
-    if different := {check.id for check in assignment.checks} ^ key.public.keys():
+    different = {check.id for check in assignment.checks} ^ key.public.keys()
+    if current and different:
         raise GradeError(
             f"The key {origin} is out of date: it and checks.py disagree on {min(different)}. "
             f"`grade key {assignment.name}` builds a new one."
@@ -89,9 +99,9 @@ def parse(content: bytes, origin: object, assignment: Assignment) -> Key:
     return key
 
 
-def read(assignment: Assignment, path: Path | None = None) -> Key:
+def read(assignment: Assignment, path: Path | None = None, *, current: bool = True) -> Key:
     path = path or assignment.folder / PUBLIC
     try:
-        return parse(path.read_bytes(), path, assignment)
+        return parse(path.read_bytes(), path, assignment, current=current)
     except OSError as error:
         raise GradeError(f"Cannot read the key {path}: {error.strerror}.") from error

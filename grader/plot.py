@@ -49,7 +49,7 @@ class Plot:
         return self._add(Mark("matrix", "", *_floats((), (), counts)))
 
     def images(self, pixels: ArrayLike, captions: Sequence[str]) -> "Plot":
-        """Small pictures, (count, height, width), with ink from 0 to 1. They take the whole plot."""
+        """Small pictures, (count, height, width), inked from 0 to 1. They fill the plot."""
         return self._add(Mark("images", "", *_floats((), (), pixels), names=captions))
 
     def _add(self, mark: Mark) -> "Plot":

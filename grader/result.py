@@ -115,5 +115,9 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         """The documented JSON object: everything but what only a page can show."""
         data: dict[str, Any] = msgspec.to_builtins(msgspec.structs.replace(self, functions=()))
         fields = ("name", "score", "max_score", "extra", "printed", "behaviour")
-        data["functions"] = [{name: getattr(f, name) for name in fields} for f in self.functions]
+        data["functions"] = [
+            {name: getattr(function, name) for name in fields}
+            | {"code": "\n".join(place.code for place in function.listing)}
+            for function in self.functions
+        ]
         return data

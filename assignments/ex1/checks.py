@@ -138,7 +138,8 @@ def descending(f: Function, case: Case) -> list[Plot]:
     bowl = Plot("Your steps should cross your cost's contours toward the centre.", "θ₀", "θ₁")
     levels = np.quantile(heights, [0.04, 0.15, 0.3, 0.5, 0.7]).tolist()
     bowl.contours(bias, slope, heights, levels, "equal cost")
-    bowl.line(*np.transpose(path), "your path").points(*np.transpose(path), "steps")
+    biases, slopes = np.transpose(path)
+    bowl.line(biases, slopes, "your path").points(biases, slopes, "steps")
 
     rates = Plot("Your cost at each step. A larger α should fall faster.", "step", "cost")
     for alpha in (0.01, 0.03, 0.1, 0.3):

@@ -52,7 +52,7 @@ def train(f: Function, case: Case, lambda_: float) -> Array:
 
 @predict.accuracy(irises, points=10, margin=0.05)
 def accuracy(f: Function, case: Case) -> float:
-    """Trained with your cost at λ = 1, it picks out versicolor among irises that it has not seen."""
+    """Trained with your cost at λ = 1, it picks out versicolor among unseen irises."""
     features, y = table(__file__, "iris.csv")
     labels = f(theta=train(f.using(cost), case, 1.0), X=design(features[case.test]))
     return float(np.mean(labels == y[case.test]))
@@ -65,9 +65,9 @@ def boundaries(f: Function, case: Case) -> list[Plot]:
     across, up, points = logistic.mesh(features, 36)
     plots = []
     for lambda_, verdict in (
-        (100.0, "should under-fit: the weights are held too close to zero"),
+        (10.0, "should under-fit: the weights are held too close to zero"),
         (1.0, "should fit well"),
-        (0.001, "should over-fit: the boundary is free to bend around single flowers"),
+        (1e-6, "should over-fit: the boundary is free to bend around single flowers"),
     ):
         theta = train(f.using(cost, as_written=True), case, lambda_)
         right = np.mean(f(theta=theta, X=design(features[case.test])) == y[case.test])

@@ -1,5 +1,7 @@
 """The marking scheme for ex3."""
 
+from typing import Any
+
 import numpy as np
 
 from grader import Assignment, Case, Draw, Function, Plot, expect
@@ -43,7 +45,7 @@ def digits(draw: Draw) -> Inputs:
     return split(draw, 1797, 1200)
 
 
-def pixels_and_labels(rows: Array) -> tuple[Array, Array]:
+def pixels_and_labels(rows: Any) -> tuple[Array, Any]:
     pixels, y = table(__file__, "digits.csv")
     return pixels[rows] / 16, y[rows].astype(int)
 

@@ -5,7 +5,7 @@ import numpy as np
 from grader import Assignment, Case, Draw, Function, Plot, Task, expect
 
 from . import problems, properties
-from .data import Array, Inputs
+from .data import Array, Inputs, with_ones
 
 LOSS = r"J = -\frac{1}{m}\sum_{i=1}^{m}\left[y_i \ln h_i + (1-y_i)\ln(1-h_i)\right]"
 PENALTY = r" + \frac{\lambda}{2m}\sum_{j=1}^{n}\theta_j^2"
@@ -45,12 +45,8 @@ def declare_regularised_cost(ex: Assignment, name: str, alias: str) -> Task:
 def survives_large_scores(f: Function) -> None:
     """the cost overflows when |Xθ| is large, because h rounds to exactly 0 or 1. That costs no
     points; `np.logaddexp` avoids it."""
-    f(
-        theta=np.array([0.0, 800.0]),
-        X=np.array([[1.0, 1], [1, -1], [1, 1]]),
-        y=np.array([0.0, 1, 1]),
-        lambda_=0.0,
-    ).J
+    X, y = with_ones(np.array([1.0, -1, 1])), np.array([0.0, 1, 1])
+    expect("the cost", f(theta=np.array([0.0, 800]), X=X, y=y, lambda_=0.0).J, at_least=0)
 
 
 def declare_predict(ex: Assignment) -> Task:
@@ -86,7 +82,7 @@ def declare_predict(ex: Assignment) -> Task:
 
 def classes(plot: Plot, features: Array, y: Array, names: tuple[str, str]) -> Plot:
     for label, name in enumerate(names):
-        plot.points(*features[y == label].T, name)
+        plot.points(features[y == label, 0], features[y == label, 1], name)
     return plot
 
 

@@ -246,6 +246,12 @@ class Assignment:
         return [check for task in self.tasks.values() for check in task.checks]
 
     @property
+    def max_score(self) -> float:
+        return round(
+            sum(c.points for task in self.graded if not task.extra for c in task.checks), 6
+        )
+
+    @property
     def stub(self) -> Path:
         return self.folder / f"{self.name}.py"
 

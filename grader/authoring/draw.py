@@ -1,6 +1,7 @@
 """The source of a case's numbers. One generator serves NumPy's seeds and Hypothesis alike."""
 
 import tempfile
+import threading
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 T = TypeVar("T")
 Inputs = dict[str, Any]
+_HYPOTHESIS = threading.Lock()
 
 
 class Draw:
@@ -123,7 +125,8 @@ def _explore(generator: Generator, test: Callable[[Inputs], None], count: int, s
     def run(inputs: Inputs) -> None:
         test(inputs)
 
-    with tempfile.TemporaryDirectory() as home:  # in place of a .hypothesis folder here
+    # In place of a .hypothesis folder here. The setting is global, hence the lock.
+    with _HYPOTHESIS, tempfile.TemporaryDirectory() as home:
         configuration.set_hypothesis_home_dir(home)
         try:
             with suppress(hypothesis.errors.Flaky):  # Student code may keep state.

@@ -8,7 +8,7 @@ _MOST_ROWS = 14
 _MOST_COLUMNS = 20
 
 
-def number(value: float) -> str:
+def number(value: Any) -> str:
     return f"{value + 0.0:.6g}"  # Adding 0.0 turns -0.0 into 0.0.
 
 

@@ -84,6 +84,12 @@ def _command(name: str) -> _Parser:
         add("--out", metavar="DIR", type=Path, required=True, help="where the results go")
         add("--gradebook", metavar="FILE", type=Path, help="fill in a copy of the LMS's gradebook")
         add("--column", metavar="TEXT", help="the gradebook's column for this assignment")
+        add(
+            "--points",
+            metavar="N",
+            type=float,
+            help="what that column is out of, if it does not say",
+        )
         layouts = ["plain", "canvas", "moodle", "blackboard", "brightspace", "gradescope"]
         add("--layout", choices=layouts, help="how the input is laid out (default: recognised)")
         add("--key", metavar="FILE", type=Path, help="use this private key, not a new one")

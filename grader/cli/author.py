@@ -5,16 +5,61 @@ from argparse import Namespace
 from pathlib import Path
 
 from grader import course, key
+from grader.cli.arguments import COMMANDS
 from grader.cli.output import check_output, say
 from grader.errors import GradeError
-from grader.files import write
+from grader.files import write, write_new
 from grader.judge.keymaking import KeyMaker
+from grader.publish import gradescope, release, scaffold, starter
 from grader.report import junit
 from grader.validation.mutation import mutate
 from grader.validation.rules import Validation
 from grader.worker.launcher import Launcher
 
 _MOST_PROBLEMS_SHOWN = 5
+
+
+def run_new(options: Namespace) -> int:
+    here, name = Path.cwd(), options.assignment
+    if name in COMMANDS:
+        raise GradeError(f"{name} is one of grade's commands, so it cannot name an assignment.")
+    for path in scaffold.create(name, here):
+        say(f"wrote {path}")
+    run_key(Namespace(assignments=[name], private=None, seed=None))
+    say(f"After each change: grade key {name} && grade validate {name}")
+    return 0
+
+
+def run_release(options: Namespace) -> int:
+    assignment = course.load(options.assignment, Path.cwd())
+    out = options.out or Path(f"{assignment.name}-release")
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise GradeError(f"{out} exists already. Remove it, or choose another --out.")
+    with Launcher() as launcher:
+        files = release.checked_files(assignment, Path.cwd(), launcher)
+    write_new(out, {**files, **starter.files(assignment)})
+    say(f"wrote {out}. In that folder, students run: grade {assignment.name}")
+    return 0
+
+
+def run_export(options: Namespace) -> int:
+    here = Path.cwd()
+    assignment = course.load(options.assignment, here)
+    out = options.out or Path(f"{assignment.name}-gradescope.zip")
+    if out.exists():
+        raise GradeError(f"{out} exists already. Remove it, or choose another --out.")
+    with Launcher() as launcher:
+        files = release.checked_files(assignment, here, launcher)
+        if options.key:
+            private = key.read(assignment, options.key)
+        else:
+            maker = KeyMaker(assignment, course.load_solutions(assignment, here), launcher)
+            private = maker.private(key.read(assignment), secrets.token_hex(16))
+    if not private.hidden:
+        raise GradeError(f"{options.key} is a public key, and Gradescope needs a private one.")
+    write(out, gradescope.bundle(assignment, files, private), private=True)
+    say(f"wrote {out}. It holds hidden cases: upload it to Gradescope, and give it to nobody.")
+    return 0
 
 
 def run_key(options: Namespace) -> int:

@@ -30,9 +30,9 @@ def in_the_numbers(task: Task, probes: Sequence[Probe], seen: Sequence[Seen]) ->
         for probe, one in pairs
     ):
         return "Yours is the right answer transposed: its rows should be its columns."
-    if all(one.well_shaped for one in seen) and not probes[0].check.measure:
-        if pattern := _pattern(probes, seen):
-            return pattern
+    comparable = all(one.well_shaped for one in seen) and not probes[0].check.measure
+    if comparable and (pattern := _pattern(probes, seen)):
+        return pattern
     right = [probe.passes(one) for probe, one in pairs]
     for words, applies in task.situations.items():
         if any(right) and right == [bool(applies(probe.case)) for probe in probes]:

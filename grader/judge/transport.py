@@ -31,7 +31,7 @@ class Remote:
     def __call__(self, calls: list[list[Any]], **how: Any) -> list[Outcome]:
         if self._worker.bytes_received - self._memo_from > _MEMO_BYTES:
             self._memo, self._memo_from = {}, self._worker.bytes_received
-        keys = [(wire.encode(call), *how.items()) for call in calls]
+        keys = [(wire.encode(call), tuple(how.items())) for call in calls]
         if new := [key for key in dict.fromkeys(keys) if key not in self._memo]:
             self._memo.update(zip(new, self._ask([key[0] for key in new], how), strict=True))
         return [self._memo[key] for key in keys]

@@ -50,7 +50,7 @@ def _notebook(name: str, stub: str) -> str:
     starts = [(module.body[0].end_lineno or 0) if introduction else 0]
     for node in module.body:
         if isinstance(node, ast.FunctionDef):
-            starts.append(min(part.lineno for part in (node, *node.decorator_list)) - 1)
+            starts.append(min([node.lineno, *(d.lineno for d in node.decorator_list)]) - 1)
     code = ["\n".join(lines[a:b]).strip() for a, b in zip(starts, [*starts[1:], None], strict=True)]
     code.append(f'from grader import grade\n\ngrade("{name}")')
     heading = (

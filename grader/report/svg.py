@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,9 +46,10 @@ class _Axis:
         room = spread * pad if spread > 1e-6 * max(abs(high), 1e-30) else max(abs(high), 1) / 2
         self._low, self._high, self._start, self._end = low - room, high + room, start, end
 
-    def __call__(self, values: Array) -> Array:
+    def __call__(self, values: NDArray[np.floating[Any]]) -> Array:
         share = (np.clip(values, -_HUGE, _HUGE) - self._low) / (self._high - self._low)
-        return np.round(self._start + np.clip(share, -1e4, 1e4) * (self._end - self._start), 1)
+        pixels: Array = self._start + np.clip(share, -1e4, 1e4) * (self._end - self._start)
+        return pixels.round(1)
 
     def ticks(self) -> list[tuple[float, str]]:
         rough = (self._high - self._low) / 6

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from grader.report.words import STATUS, mark, overall, points, printable
+from grader.report.words import STATUS, details, mark, overall, points, printable
 from grader.result import CheckResult, Result
 
 _COLOURS = {"passed": "green", "not_attempted": "dim", "blocked": "yellow"}
@@ -45,7 +45,7 @@ def show(result: Result, report: Path) -> None:
         label = "Then" if index else "Fix first" if faults else "Next"
         say(f"{label}: {check.function}" + (f" ({check.place})" if check.place else ""), "bold")
         say(check.message, indent=2)
-        for line in _details(check, result) if faults and index == 0 else ():
+        for line in details(check) + _printed(check, result) if faults and index == 0 else ():
             say(line, indent=4)
         if faults and (count := len(result.consequences(check))):
             say(f"{count} more {'check fails' if count == 1 else 'checks fail'} with it.", "dim", 2)
@@ -59,16 +59,6 @@ def show(result: Result, report: Path) -> None:
     console.print(Text(printable(f"Report: {report}")), soft_wrap=True)
 
 
-def _details(check: CheckResult, result: Result) -> list[str]:
-    lines = []
-    if evidence := check.evidence:
-        lines += [f"{place}: {place.code.strip()}" for place in evidence.traceback]
-        values = {**evidence.inputs, "expected": evidence.expected, "yours": evidence.actual}
-        for name, value in values.items():
-            if value is not None:
-                first, *rest = value.split("\n")
-                lines += [f"{name:>9} = {first}", *(" " * 12 + row for row in rest)]
-        wrong = [entry for entry in evidence.entries if not entry.agrees][:8]
-        lines += [f"{e.name}: yours {e.analytic}, measured {e.numerical}" for e in wrong]
+def _printed(check: CheckResult, result: Result) -> list[str]:
     printed = next(f.printed for f in result.functions if f.name == check.function).splitlines()
-    return lines + [f"printed: {line[:120]}" for line in printed[:_MOST_PRINTED_LINES]]
+    return [f"printed: {line[:120]}" for line in printed[:_MOST_PRINTED_LINES]]

@@ -40,3 +40,18 @@ def mark(result: Result) -> str:
 def overall(checks: list[CheckResult]) -> str:
     """One status for a function: that of its first check that did not pass."""
     return next((check.status for check in checks if check.status != "passed"), "passed")
+
+
+def details(check: CheckResult) -> list[str]:
+    """A failure's evidence, as lines of plain text."""
+    lines = []
+    if evidence := check.evidence:
+        lines += [f"{place}: {place.code.strip()}" for place in evidence.traceback]
+        values = {**evidence.inputs, "expected": evidence.expected, "yours": evidence.actual}
+        for name, value in values.items():
+            if value is not None:
+                first, *rest = value.split("\n")
+                lines += [f"{name:>9} = {first}", *(" " * 12 + row for row in rest)]
+        wrong = [entry for entry in evidence.entries if not entry.agrees][:8]
+        lines += [f"{e.name}: yours {e.analytic}, measured {e.numerical}" for e in wrong]
+    return lines

@@ -32,7 +32,10 @@ def compile_statement(statement: ast.stmt, path: str) -> CodeType:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             module = ast.Module([statement], [])
-            return compile(module, path, "exec", __future__.annotations.compiler_flag, True)
+            code: CodeType = compile(
+                module, path, "exec", __future__.annotations.compiler_flag, True
+            )
+            return code
     except _UNPARSABLE as error:
         name = getattr(statement, "name", "_")
         stand_in = _raising(name, True, _line(error, statement.lineno), _reason(error))

@@ -27,6 +27,8 @@ from grader.validation.staleness import differences
 from grader.worker.launcher import Launcher
 
 WIDE_MARGIN = 5  # tolerances
+KEY_RULE = "the key is current"
+STUB_RULE = "the stub gets 0"
 Rule = Callable[[], Iterator[str]]
 
 
@@ -49,9 +51,9 @@ class Validation:
         for mistake in self.solutions.mistakes:
             mistakes.setdefault(f"{mistake.name} in {mistake.function}", []).append(mistake)
         return {
-            "the key is current": lambda: differences(self.key, self.assignment, self.maker),
+            KEY_RULE: lambda: differences(self.key, self.assignment, self.maker),
             "the stub's signatures match": self._signatures,
-            "the stub gets 0": self._stub,
+            STUB_RULE: self._stub,
             "the handout's values are true": self._handout,
             "the report draws": self._report,
             **{f"{n} gets full marks": partial(self._correct, text) for n, text in correct.items()},
@@ -93,7 +95,7 @@ class Validation:
             if task.name not in stub:
                 yield f"The stub has no {task.name}."
             elif stub[task.name] != wanted:
-                yield f"{task.name} takes {stub[task.name]} in the stub, but {wanted} in the reference."
+                yield f"{task.name} takes {stub[task.name]} in the stub, not {wanted}."
 
     def _stub(self) -> Iterator[str]:
         for check in self.grade(self._stub_text()).checks:

@@ -172,7 +172,7 @@ def in_penalty(function):
         ),
         in_grad(
             "gradient-penalty-is-one-number",
-            idea="Your gradient matches one that adds the same number to each entry as its penalty.",
+            idea="Your gradient matches one that adds the same penalty to every entry.",
             question="Which weight should the penalty in entry j depend on?",
             new=[
                 "grad += lambda_ / m * np.sum(weights)",
@@ -207,7 +207,7 @@ def in_penalty(function):
         Mistake(
             "theta-aliased",
             function=function,
-            idea="Your result matches one in which θ₀ is already zero when the predictions are made.",
+            idea="Your result matches one in which θ₀ is set to zero before the predictions.",
             question="After `b = a`, does changing `b[0]` leave the array `a` alone?",
             old="z = X @ theta",
             new="theta[0] = 0\n    z = X @ theta",
