@@ -30,6 +30,7 @@ class Examples(msgspec.Struct):
     inputs: list[dict[str, Any]]
     expected: list[list[Any]]  # for each case, the answers accepted
     borrowed: list[Borrowed] = []
+    calls: list[bytes] = []  # those that the check made of the reference, to be sent as one
 
 
 Suite = dict[str, Examples]

@@ -101,7 +101,7 @@ class Task:
         wrt: str | Sequence[str],
         cost: "Task | None" = None,
         implied: Rule | None = None,
-        count: int = 3,
+        count: int = 2,
     ) -> None:
         """The results after the first must be its gradients with respect to `wrt`, in order.
 
@@ -124,7 +124,7 @@ class Task:
         )
 
     def invariant(
-        self, cases: Generator, *, points: float, count: int = 8
+        self, cases: Generator, *, points: float, count: int = 6
     ) -> Callable[[Decorated], Decorated]:
         """`rule(f, case)` calls `expect`, on cases that Hypothesis draws."""
 

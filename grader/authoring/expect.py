@@ -26,7 +26,11 @@ def excess(actual: Any, expected: Any, rtol: float, atol: float) -> NDArray[np.f
 
 
 def close(actual: Any, expected: Any, rtol: float, atol: float) -> bool:
-    return bool((np.abs(actual - expected) <= atol + rtol * np.abs(expected)).all())
+    if actual.ndim == 0 == expected.ndim:  # Python's floats are far quicker for one number.
+        actual, expected = float(actual), float(expected)
+        return bool(abs(actual - expected) <= atol + rtol * abs(expected))
+    agrees = abs(actual - expected) <= atol + rtol * abs(expected)
+    return bool(np.count_nonzero(agrees) == agrees.size)
 
 
 def worst_entry(errors: NDArray[np.float64]) -> tuple[int, ...]:

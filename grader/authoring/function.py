@@ -1,5 +1,6 @@
 """A student's function as a check sees it: called from afar, its results put in shape."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import SimpleNamespace
@@ -13,6 +14,7 @@ from grader.result import Status
 from grader.worker.wire import Outcome, Raised
 
 Array = NDArray[np.float64]
+_NUMERIC = (np.ndarray, float, int)
 
 
 class Case(SimpleNamespace):
@@ -160,7 +162,9 @@ class Function:
                     got=array,
                 )
             array = array.reshape(shape)
-        if not np.isfinite(array).all():
+        if not (
+            np.count_nonzero(np.isfinite(array)) == array.size if shape else math.isfinite(array)
+        ):
             return Fault(
                 f"Your `{part}` holds {'nan' if np.isnan(array).any() else 'inf'}. That usually "
                 "comes from the log of a number that is not positive, or a division by zero.",
@@ -174,23 +178,23 @@ def split(value: Any, count: int) -> list[Any]:
     """A function that returns less than it should is taken to return the first things."""
     if count == 1 or not isinstance(value, list):
         return [value]
-    all_numbers = all(isinstance(item, int | float) for item in value)
-    return [value] if all_numbers and len(value) != count else value[:count]
+    if len(value) != count and all(isinstance(item, int | float) for item in value):
+        return [value]
+    return value[:count]
 
 
 def as_array(value: Any) -> Array | None:
     """Lists, columns, booleans and lists of one-element arrays are all as good as arrays."""
-    if isinstance(value, list):
-        items = [as_array(item) for item in value]
-        value = [item if item is None else item.squeeze() for item in items]
-        if any(item is None for item in value):
-            return None
-    try:
-        return (
-            np.array(value, float) if isinstance(value, np.ndarray | list | int | float) else None
-        )
-    except (ValueError, TypeError):
+    if isinstance(value, _NUMERIC):
+        return np.array(value, float)
+    if not isinstance(value, list):
         return None
+    if all(type(item) is float for item in value):
+        return np.array(value)
+    items = [item.squeeze() for item in map(as_array, value) if item is not None]
+    if len(items) < len(value) or len({item.shape for item in items}) > 1 or items[0].ndim > 8:
+        return None
+    return np.array(items)
 
 
 def _changed(case: Case | None, changes: dict[str, Any]) -> Case:

@@ -1,7 +1,6 @@
 """One version of one student function, put through its task's checks."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from grader.authoring.assignment import Task
 from grader.authoring.checks import Check, Failure
@@ -10,7 +9,7 @@ from grader.judge.behaviour import inert_results
 from grader.judge.transport import Remote
 from grader.key import Examples, Suite
 from grader.submission.locate import Found
-from grader.worker.client import Stopped, Worker
+from grader.worker.client import Worker
 
 
 @dataclass
@@ -19,6 +18,7 @@ class Attempt:
     found: Found
     remote: Remote
     function: Function
+    may_patch: bool
     failures: dict[str, Failure] = field(default_factory=dict)  # by check id
     errors: dict[str, Exception] = field(default_factory=dict)  # of the checks' own code
     stood_in: list[Task] = field(default_factory=list)  # helpers replaced by correct ones
@@ -64,21 +64,10 @@ class Attempt:
         worker.allow(check.seconds)
         cases = [Case(**inputs) for inputs in examples.inputs]
         try:
-            self._prefetch(examples.inputs)
-            failure = check.judge(self.function, cases, examples.expected)
-            worker.check_scratch()
+            self.remote.fetch(examples.calls)
+            return check.judge(self.function, cases, examples.expected)
         except Fault as fault:
             return Failure(Case(), fault.message, fault=fault)
-        except Stopped as stopped:
-            message = f"`{self.found.name}` {stopped}."
-            return Failure(Case(), message, fault=Fault(message, "crashed", final=True))
-        return failure
-
-    def _prefetch(self, cases: list[dict[str, Any]]) -> None:
-        """Most checks start by calling the function on each case; do that in one message."""
-        takes = self.task.signature.takes
-        if all(case.keys() >= set(takes) for case in cases):
-            self.remote([[case[name] for name in takes] for case in cases])
 
     def give_up(self, checks: list[Check], fault: Fault) -> None:
         """The first of the checks takes the fault, and the rest are skipped."""

@@ -87,8 +87,8 @@ class Grader:
         results = _under_helpers(advisor.results(), attempt, earlier)
         if attempt.usable:
             attempt.remote.final = None  # A note or a figure that overran must cost nothing.
-        if behaviour:
-            worker.close()  # Whatever a faulty function did to its process stays there.
+        if attempt.may_patch:
+            worker.close()  # Whatever one function did to a library stays in that process.
         return feedback.folded(results), replace(function, behaviour=behaviour)
 
     def _about_given(self, helper: Task, marking: Marking) -> list[str]:

@@ -18,7 +18,7 @@ from grader.course import Solutions
 from grader.errors import GradeError, GraderFault
 from grader.judge import behaviour
 from grader.judge.session import Session
-from grader.judge.transport import recording
+from grader.judge.transport import recording, scripting
 from grader.key import Behaviour, Borrowed, Examples, Key, KnownMistake, Suite
 from grader.submission.files import Submission, from_memory
 from grader.worker import wire
@@ -54,18 +54,21 @@ class KeyMaker:
 
     def private(self, public: Key, seed: str) -> Key:
         """The public key with hidden cases added, so that feedback is the same under both."""
-        return msgspec.structs.replace(public, hidden=self.suite(self.draw(seed)))
+        return msgspec.structs.replace(public, hidden=self.suite(self.draw(seed, hidden=True)))
 
-    def draw(self, seed: str) -> dict[str, list[Inputs]]:
+    def draw(self, seed: str, *, hidden: bool = False) -> dict[str, list[Inputs]]:
         """Checks that share a generator share its cases, so that one call serves them all."""
         drawn: dict[tuple[Generator, int, bool], list[Inputs]] = {}
         inputs = {}
         for check in self._assignment.checks:
             is_property = isinstance(check, Property)
-            if (recipe := (check.cases, check.count, is_property)) not in drawn:
+            # Half as many are plenty to tell understanding from a table of the public answers.
+            halved = hidden and check.kind in ("property", "gradient")
+            count = (check.count + 1) // 2 if halved else check.count
+            if (recipe := (check.cases, count, is_property)) not in drawn:
                 how = draw_with_hypothesis if is_property else draw_seeded
                 with self._authors_code(check):
-                    cases = how(check.cases, check.count, f"{seed}/{check.id}")
+                    cases = how(check.cases, count, f"{seed}/{check.id}")
                     drawn[recipe] = smallest_first(wire.decode(wire.encode(cases)))
             inputs[check.id] = drawn[recipe]
         return inputs
@@ -108,10 +111,12 @@ class KeyMaker:
                 for check in task.checks:
                     session.worker.allow(check.seconds)
                     borrowed.clear()
+                    f, calls = colleague(task.name, True), list[bytes]()
+                    f = replace(f, _transport=scripting(f._transport, calls))
                     with self._authors_code(check):
-                        expected = _answers(check, colleague(task.name, True), inputs[check.id])
-                    distinct = {(entry.function, entry.checksum): entry for entry in borrowed}
-                    suite[check.id] = Examples(inputs[check.id], expected, list(distinct.values()))
+                        expected = _answers(check, f, inputs[check.id])
+                    distinct = list({(b.function, b.checksum): b for b in borrowed}.values())
+                    suite[check.id] = Examples(inputs[check.id], expected, distinct, calls)
         return suite
 
     def mistakes(self, suite: Suite) -> list[KnownMistake]:

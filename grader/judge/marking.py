@@ -82,7 +82,8 @@ class Marking:
 
     def _attempt_with(self, task: Task, found: Found, piece: Slice) -> Attempt:
         remote = self.session.remote(piece)
-        return Attempt(task, found, remote, Function(task.signature, remote, self._colleague))
+        function = Function(task.signature, remote, self._colleague)
+        return Attempt(task, found, remote, function, piece.may_patch)
 
     def _mark(self, attempt: Attempt) -> Attempt:
         checks = attempt.task.checks

@@ -12,6 +12,7 @@ from grader.worker.client import Stopped, Worker
 from grader.worker.wire import Outcome, Program
 
 _ADDRESS = re.compile(r"\bat 0x[0-9a-f]+")
+_SCRIPTED_BYTES = 4096
 _MEMO_BYTES = 64 * wire.MEGABYTE
 
 
@@ -22,19 +23,22 @@ class Remote:
         self._worker = worker
         self._program = program
         self._limits = limits
-        self._memo: dict[tuple[Any, ...], Outcome] = {}
+        self._memos: dict[tuple[Any, ...], dict[bytes, Outcome]] = {}
         self._memo_from = worker.bytes_received
         self.final: Fault | None = None
         self.printed = ""  # by the first call that printed anything
         self.changed: set[int] = set()
 
     def __call__(self, calls: list[list[Any]], **how: Any) -> list[Outcome]:
+        return self.fetch([wire.encode(call) for call in calls], **how)
+
+    def fetch(self, calls: list[bytes], **how: Any) -> list[Outcome]:
         if self._worker.bytes_received - self._memo_from > _MEMO_BYTES:
-            self._memo, self._memo_from = {}, self._worker.bytes_received
-        keys = [(wire.encode(call), tuple(how.items())) for call in calls]
-        if new := [key for key in dict.fromkeys(keys) if key not in self._memo]:
-            self._memo.update(zip(new, self._ask([key[0] for key in new], how), strict=True))
-        return [self._memo[key] for key in keys]
+            self._memos, self._memo_from = {}, self._worker.bytes_received
+        memo = self._memos.setdefault(tuple(how.items()), {})
+        if new := list(dict.fromkeys([call for call in calls if call not in memo])):
+            memo.update(zip(new, self._ask(new, how), strict=True))
+        return [memo[call] for call in calls]
 
     def _ask(self, arguments: list[bytes], how: dict[str, Any]) -> list[Outcome]:
         if self.final:
@@ -74,6 +78,17 @@ def recording(transport: Transport, function: str, into: list[Borrowed]) -> Tran
         return outcomes
 
     return record
+
+
+def scripting(transport: Transport, into: list[bytes]) -> Transport:
+    """Notes the small, plain calls, which students' functions will be asked in one message."""
+
+    def note(calls: list[list[Any]], **how: Any) -> list[Outcome]:
+        encoded = [] if how else map(wire.encode, calls)
+        into.extend(call for call in encoded if len(call) < _SCRIPTED_BYTES and call not in into)
+        return transport(calls, **how)
+
+    return note
 
 
 def replaying(function: str, borrowed: list[Borrowed]) -> Transport:

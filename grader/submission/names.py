@@ -26,6 +26,7 @@ class Uses:
     names: set[str] = field(default_factory=set)
     attributes: set[str] = field(default_factory=set)
     imports: bool = False
+    patches: bool = False  # It sets attributes, perhaps a library's.
 
 
 def uses(code: CodeType) -> Uses:
@@ -42,6 +43,9 @@ def uses(code: CodeType) -> Uses:
                 found.attributes.add(instruction.argval)
             elif instruction.opname == "IMPORT_NAME":
                 found.imports = True
+            elif instruction.opname in ("STORE_ATTR", "DELETE_ATTR"):
+                found.patches = True
+    found.patches |= not found.names.isdisjoint(("setattr", "vars", "exec", "sys"))
     return found
 
 

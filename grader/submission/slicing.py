@@ -33,6 +33,10 @@ class Slice:
         steps = {path: [c.step for c in kept] for path, kept in self.statements.items()}
         self.program = Program(module.path, name, steps, dict(self._links), sorted(self._libraries))
 
+    @property
+    def may_patch(self) -> bool:
+        return any(c.uses.patches for kept in self.statements.values() for c in kept)
+
     def reaches(self, name: str) -> bool:
         return any(name in wanted for wanted in self._wanted.values())
 

@@ -80,7 +80,9 @@ def _part_differs(task: Task, part: str, reference: Function, mutant: Function, 
     values = [check for check in task.checks if isinstance(check, Value)]
     try:
         accepted = [answer(reference)]
-        accepted += [c.also(reference, case) for c in values if c.also and c.part == part]
+        accepted += [
+            np.asarray(c.also(reference, case)) for c in values if c.also and c.part == part
+        ]
     except Fault:
         return False  # The case has been moved out of the function's domain.
     # The tolerances are not the checks' own, which may be the very thing that is too loose.

@@ -59,7 +59,10 @@ class Worker:
     def call(self, program: wire.Program, arguments: list[bytes], **how: Any) -> list[wire.Outcome]:
         if id(program) not in self._slots:
             self._load(program)
-        return self._ask(wire.Call(self._slots[id(program)][0], arguments, **how))
+        outcomes = self._ask(wire.Call(self._slots[id(program)][0], arguments, **how))
+        if os.stat(self._scratch).st_mtime_ns:
+            self._check_scratch()
+        return outcomes
 
     def _load(self, program: wire.Program) -> None:
         allowed = self._allowed
@@ -83,6 +86,7 @@ class Worker:
         if failures and failures[0].raised:
             self.close()
             raise GraderFault(f"A worker did not start: {failures[0].raised.message}.")
+        os.utime(self._scratch, ns=(0, 0))  # so that it shows at a glance if a file is ever made
 
     def _ask(self, request: Any) -> list[wire.Outcome]:
         try:
@@ -155,7 +159,7 @@ class Worker:
             raise self._stop(f"needed more than {self._limits.memory_mb} MB of memory")
         if threads > _MAX_THREADS:
             raise self._stop(f"started more than {_MAX_THREADS} threads")
-        self.check_scratch()
+        self._check_scratch()
 
     def _check_cpu(self, cpu_seconds: float) -> None:
         if cpu_seconds > self._deadline:
@@ -164,9 +168,7 @@ class Worker:
                 timeout=True,
             )
 
-    def check_scratch(self) -> None:
-        if self._process is None:
-            return
+    def _check_scratch(self) -> None:
         room = self._limits.scratch_mb * wire.MEGABYTE
         room += sum(len(content) + 8 * _BLOCK for content in self._files.values())
         folders = [self._scratch]

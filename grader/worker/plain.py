@@ -32,6 +32,9 @@ def plain(result: Any, limit_mb: float) -> Any:
             raise Refused("returned lists nested too deeply to be an answer")
         if isinstance(value, list | tuple):
             return [convert(item, depth + 1) for item in value]
+        if type(value) is np.ndarray and value.dtype.kind == "f":  # by far the commonest
+            spend(8 * value.size)
+            return value.copy()
         if hasattr(value, "__array__"):
             spend(8 * int(np.size(value)))
             array = np.asarray(value)

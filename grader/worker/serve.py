@@ -174,4 +174,6 @@ def _minimise(function: Callable[..., Any], position: int, *arguments: Any) -> A
         return np.asarray(cost, float).item(), np.asarray(gradient, float).ravel()
 
     start = arguments[position]
-    return minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 200}).x
+    return minimize(
+        objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 200, "ftol": 1e-7}
+    ).x

@@ -2,6 +2,7 @@
 
 import socket
 import struct
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -10,6 +11,7 @@ import numpy as np
 MEGABYTE = 1 << 20
 LENGTH = struct.Struct("<Q")
 _DTYPES = (np.dtype("<f8"), np.dtype("<i8"), np.dtype("?"))
+_SHAPES = [struct.Struct(f"<{dimensions}I") for dimensions in range(65)]
 _CODE_OF_KIND = {"f": 0, "i": 1, "u": 1, "b": 2}
 
 
@@ -80,11 +82,17 @@ class Reply(msgspec.Struct, array_like=True):
     cpu_seconds: float
 
 
+@lru_cache(256)
+def _header(shape: tuple[int, ...]) -> bytes:
+    return struct.pack(f"<B{len(shape)}I", len(shape), *shape)
+
+
 def _pack(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         code = _CODE_OF_KIND[value.dtype.kind]
-        header = struct.pack(f"<B{value.ndim}I", value.ndim, *value.shape)
-        return msgspec.msgpack.Ext(code, header + value.astype(_DTYPES[code], copy=False).tobytes())
+        if value.dtype is not _DTYPES[code]:
+            value = value.astype(_DTYPES[code])
+        return msgspec.msgpack.Ext(code, _header(value.shape) + value.tobytes())
     if isinstance(value, np.generic):
         return value.item()
     raise TypeError(f"a {type(value).__name__} is not plain data")
@@ -92,7 +100,7 @@ def _pack(value: Any) -> Any:
 
 def _unpack(code: int, data: memoryview) -> Any:
     try:
-        shape = struct.unpack_from(f"<{data[0]}I", data, 1)
+        shape = _SHAPES[data[0]].unpack_from(data, 1)
         return np.ndarray(shape, _DTYPES[code], data, 1 + 4 * len(shape)).copy()
     except (struct.error, IndexError, TypeError, ValueError) as error:
         raise msgspec.DecodeError("a damaged array") from error
