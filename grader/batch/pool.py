@@ -63,7 +63,13 @@ def _pool(grade: Grade, jobs: int) -> Iterator[Callable[[Work], "futures.Future[
     task: Grade
     if sys.platform == "linux":
         context = multiprocessing.get_context("fork")
-        pool, task = futures.ProcessPoolExecutor(jobs, context, _begin, (grade, os.getpid())), _run
+        seats = context.SimpleQueue()
+        everywhere = os.sched_getaffinity(0)
+        # A job and its worker take turns. With a core for each pair, the turns cost less.
+        for core in everywhere if jobs == len(everywhere) else [None] * jobs:
+            seats.put(everywhere if core is None else {core})
+        pool = futures.ProcessPoolExecutor(jobs, context, _begin, (grade, os.getpid(), seats.get))
+        task = _run
     else:  # Starting the workers is most of the cost there, and threads do that side by side.
         pool, task = futures.ThreadPoolExecutor(jobs), grade
 
@@ -85,10 +91,11 @@ def _pool(grade: Grade, jobs: int) -> Iterator[Callable[[Work], "futures.Future[
         pool.shutdown(cancel_futures=True)
 
 
-def _begin(grade: Grade, parent: int) -> None:
+def _begin(grade: Grade, parent: int, seat: Callable[[], set[int]]) -> None:
     global _grade
     _grade = grade
     die_with(parent)
+    os.sched_setaffinity(0, seat())
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
 

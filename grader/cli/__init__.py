@@ -1,5 +1,6 @@
 """The `grade` command. Each subcommand imports what it needs only once it has been chosen."""
 
+import gc
 import io
 import os
 import signal
@@ -18,12 +19,14 @@ def main(argv: list[str] | None = None) -> int:
             stream.reconfigure(errors="replace")  # for consoles that lack θ
     # The arrays are tiny: more threads only slow the start, and make forking unsafe.
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    gc.set_threshold(50_000)  # Collecting during the imports finds nothing, slowly.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         options = parse(sys.argv[1:] if argv is None else argv)
         module, function = options.handler.split(":")
         status: int = getattr(import_module(f"grader.cli.{module}"), function)(options)
         sys.stdout.flush()
+        gc.freeze()  # nor is there anything to gain from collecting on the way out
         return status
     except KeyboardInterrupt:
         return 130

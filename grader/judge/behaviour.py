@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,6 +40,8 @@ def probes_of(task: Task, suite: Suite) -> Probes:
 
 def observe(f: Function, probes: Sequence[Probe]) -> list[Seen]:
     seen = []
+    with suppress(Fault):  # one message for them all; a fault shows again below
+        f._transport([f._arguments(probe.case) for probe in probes if not probe.check.measure])
     for probe in probes:
         try:
             seen.append(Seen(probe.check.observe(f, probe.case), True))

@@ -1,7 +1,7 @@
 """Builds keys, by running the reference and its mistakes in workers like any submission."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -124,7 +124,8 @@ class KeyMaker:
         for mistake in self._solutions.mistakes:
             task = self._assignment.tasks[mistake.function]
             seen = [
-                self.behaviour(task, s, suite) for s in mistake.sources(self._solutions.reference)
+                self.behaviour(task, s, [suite])[0]
+                for s in mistake.sources(self._solutions.reference)
             ]
             ends = (
                 zip(seen[::2], seen[1::2], strict=True)
@@ -137,14 +138,19 @@ class KeyMaker:
             ]
         return known
 
-    def behaviour(self, task: Task, source: str, suite: Suite) -> Behaviour:
+    def behaviour(self, task: Task, source: str, suites: Sequence[Suite]) -> list[Behaviour]:
         submission = as_submission(self._assignment, source)
+        seen = []
         with (
             Session(self._assignment, submission, self._launcher) as session,
             np.errstate(all="ignore"),
         ):
-            f, probes = session.function(task), behaviour.probes_of(task, suite)
-            return {part: behaviour.observe(f, some) for part, some in probes.items()}
+            f = session.function(task)
+            for suite in suites:
+                session.worker.allow(None)
+                probes = behaviour.probes_of(task, suite)
+                seen.append({part: behaviour.observe(f, some) for part, some in probes.items()})
+        return seen
 
     @contextmanager
     def _authors_code(self, check: Check) -> Iterator[None]:

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -34,7 +35,8 @@ def _environment() -> Environment:
 
 
 def warm_up() -> None:
-    """Compile the report's templates while there is something else to wait for."""
+    """Get ready to render a report, while there is something else to wait for."""
+    import_module("contourpy")
     for name in ("report.html", "page.html", "figure.html", "style.css"):
         _environment().get_template(name)
 

@@ -71,9 +71,10 @@ class Validation:
         return key.read(self.assignment)
 
     @cached_property
-    def _fresh(self) -> dict[str, Suite]:
+    def _suites(self) -> dict[str, Suite]:
         seeds = [f"validate-{number}" for number in range(1, self._seeds + 1)]
-        return {seed: self.maker.suite(self.maker.draw(seed)) for seed in seeds}
+        fresh = {seed: self.maker.suite(self.maker.draw(seed)) for seed in seeds}
+        return {"public": self.key.public, **fresh}
 
     def grade(self, source: str, only: str | None = None, **changes_to_key: Any) -> Result:
         chosen = msgspec.structs.replace(self.key, **changes_to_key)
@@ -139,7 +140,7 @@ class Validation:
         html.report(Grader(self.assignment, self.key, self.launcher).grade(reference))
 
     def _correct(self, source: str) -> Iterator[str]:
-        for seed, suite in {"public": self.key.public, **self._fresh}.items():
+        for seed, suite in self._suites.items():
             for check in self.grade(source, public=suite, mistakes=[]).checks:
                 if check.status != "passed" and not check.cause:
                     yield f"On the {seed} cases it loses {check.id}: {check.message}"
@@ -149,8 +150,8 @@ class Validation:
         sources = [s for mistake in mistakes for s in mistake.sources(self.solutions.reference)]
         for number, source in enumerate(sources, 1):
             which = f"Variant {number}" if len(sources) > 1 else "It"
-            for seed, suite in {"public": self.key.public, **self._fresh}.items():
-                seen = self.maker.behaviour(task, source, suite)
+            behaviours = self.maker.behaviour(task, source, list(self._suites.values()))
+            for (seed, suite), seen in zip(self._suites.items(), behaviours, strict=True):
                 margin = behaviour.margin(seen, behaviour.probes_of(task, suite))
                 if margin < WIDE_MARGIN:
                     yield (

@@ -76,6 +76,8 @@ def die_with(parent: int) -> None:
 
 
 def _work(connection: socket.socket, shut_in: Callable[[str], None]) -> NoReturn:
+    gc.freeze()  # Or the first collection would copy every page that is shared with the host.
+    gc.enable()
     try:
         serve(connection, shut_in)
     finally:
@@ -100,7 +102,6 @@ def _fork_on_request(control: socket.socket, work: Callable[[socket.socket], NoR
                         importlib.import_module(module)
                 continue
             connection, leash = (socket.socket(fileno=number) for number in descriptors)
-            gc.freeze()  # Or each worker's first collection would copy every page of the heap.
             if (pid := os.fork()) == 0:
                 os.setsid()
                 work(connection)

@@ -24,8 +24,8 @@ ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OPENBLAS", "OMP", "MKL")}
 # In a Windows virtual environment, sys.executable only starts the real one as a second process.
 _PYTHON = vars(sys)["_base_executable"] if sys.platform == "win32" else sys.executable
 _BOOTSTRAP = (
-    "import json, sys; settings = json.loads(sys.argv.pop()); sys.path[:] = settings['path'];"
-    "from grader.worker.host import main; main(settings)"
+    "import gc, json, sys; gc.disable(); settings = json.loads(sys.argv.pop());"
+    "sys.path[:] = settings['path']; from grader.worker.host import main; main(settings)"
 )
 
 
@@ -73,6 +73,9 @@ class Launcher:
             pid = int(leash.recv(32))
         except (OSError, ValueError) as error:
             raise GraderFault("The process that starts workers has stopped.") from error
+
+        with suppress(OSError):
+            os.sched_setaffinity(pid, os.sched_getaffinity(0))
 
         def stop() -> int:
             with leash:

@@ -1,0 +1,65 @@
+"""Times a command over its whole process tree. Linux only."""
+
+import contextlib
+import ctypes
+import os
+import resource
+import statistics
+import subprocess
+import threading
+import time
+from typing import NamedTuple
+
+import psutil
+
+_PR_SET_CHILD_SUBREAPER = 36
+ENVIRONMENT = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float
+    peak_mb: float
+    status: int
+    output: str
+
+
+def run(command, folder, *, sample_every=None):
+    """Peak memory is the largest sum of proportional set sizes seen, if it is sampled."""
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)  # so that orphans are counted too
+    sizes, done = [0], threading.Event()
+
+    def sample():
+        while not done.wait(sample_every):
+            with contextlib.suppress(psutil.Error):
+                tree = psutil.Process().children(recursive=True)
+                sizes.append(sum(process.memory_full_info().pss for process in tree))
+
+    if sample_every:
+        threading.Thread(target=sample).start()
+    before, start = _children_cpu(), time.perf_counter()
+    finished = subprocess.run(
+        [str(word) for word in command],
+        cwd=folder,
+        env=ENVIRONMENT,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    wall = time.perf_counter() - start
+    done.set()
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            os.wait()
+    cpu = _children_cpu() - before
+    return Cost(wall, cpu, max(sizes) / 2**20, finished.returncode, finished.stdout)
+
+
+def median(costs, field):
+    return statistics.median(getattr(cost, field) for cost in costs)
+
+
+def _children_cpu():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
