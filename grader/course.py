@@ -1,5 +1,6 @@
 """Finds and loads assignments, and the solutions that an instructor keeps beside them."""
 
+import ast
 import difflib
 import hashlib
 import importlib
@@ -72,7 +73,6 @@ def files_of(assignment: Assignment) -> dict[str, bytes]:
 
 @dataclass(frozen=True)
 class Solutions:
-    folder: Path
     reference: str
     alternatives: dict[str, str]
     mistakes: list[Mistake]
@@ -101,12 +101,21 @@ def load_solutions(assignment: Assignment, here: Path) -> Solutions:
         for mistake in mistakes:
             if mistake.function not in assignment.tasks:
                 raise GradeError(f"{path}: {mistake.name} is in {mistake.function}, not a task.")
-    return Solutions(
-        folder,
-        (folder / assignment.stub.name).read_text("utf-8-sig", "replace"),
-        {path.stem: path.read_text("utf-8-sig", "replace") for path in alternatives},
-        mistakes,
-    )
+    others = {path.stem: read_code(path) for path in alternatives}
+    return Solutions(read_code(folder / assignment.stub.name), others, mistakes)
+
+
+def read_code(path: Path) -> str:
+    """An author's file, which unlike a student's must parse whole."""
+    if not path.is_file():
+        raise GradeError(f"There is no file {path}.")
+    source = path.read_text("utf-8-sig", "replace")
+    try:
+        ast.parse(source)
+    except (SyntaxError, ValueError) as error:
+        line, reason = getattr(error, "lineno", 1), getattr(error, "msg", error)
+        raise GradeError(f"{path}, line {line}: {reason}.") from error
+    return source
 
 
 def blame(error: BaseException, root: Path) -> str:

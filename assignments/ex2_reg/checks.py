@@ -80,7 +80,8 @@ def boundaries(f: Function, case: Case) -> list[Plot]:
 
 
 def descents(draw: Draw) -> Inputs:
-    return with_steps(draw, logistic_cases(draw))
+    inputs = with_steps(draw, logistic_cases(draw))
+    return {**inputs, "alpha": 3 * inputs["alpha"]}  # This cost is flatter than a squared error.
 
 
 declare_regularised_descent(ex, "gradient_descent_reg", descents, logistic_problems)

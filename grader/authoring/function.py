@@ -83,7 +83,7 @@ class Function:
     _inert: frozenset[str] = field(default_factory=frozenset)
 
     def __call__(self, case: Case | None = None, /, **changes: Any) -> Any:
-        answer = self._answers([_changed(case, changes)])[0]
+        answer = self._answers([self._changed(case, changes)])[0]
         names = list(self._signature.returns)
         return answer if len(names) > 1 else getattr(answer, names[0])
 
@@ -97,7 +97,7 @@ class Function:
 
     def minimise(self, over: str, case: Case | None = None, /, **changes: Any) -> Array:
         """The argument `over` at which SciPy, starting from the case, finds the least cost."""
-        case = _changed(case, changes)
+        case = self._changed(case, changes)
         position = self._signature.takes.index(over)
         list(self._answers([case])[0])  # Bad results are better explained from one plain call.
         value = self._value([self._arguments(case)], minimise=position)
@@ -108,7 +108,7 @@ class Function:
 
     def lines_run(self, case: Case | None = None, /, **changes: Any) -> int:
         """How many lines of the student's code one call runs. Loops make it grow."""
-        count = self._value([self._arguments(_changed(case, changes))], count_lines=True)
+        count = self._value([self._arguments(self._changed(case, changes))], count_lines=True)
         return count if isinstance(count, int) else 0
 
     def _value(self, calls: list[list[Any]], **how: Any) -> Any:
@@ -117,8 +117,20 @@ class Function:
             raise Fault("", raised=outcome.raised)
         return outcome.value
 
+    def _changed(self, case: Case | None, changes: dict[str, Any]) -> Case:
+        if case is None or not changes:
+            return case or Case(**changes)
+        if unknown := changes.keys() - vars(case).keys() - set(self._signature.takes):
+            raise TypeError(f"{self._signature.name} takes no {min(unknown)}")
+        return Case(**{**vars(case), **changes})
+
     def _arguments(self, case: Case) -> list[Any]:
-        return [getattr(case, name) for name in self._signature.takes]
+        try:
+            return [getattr(case, name) for name in self._signature.takes]
+        except AttributeError as error:
+            raise TypeError(
+                f"{self._signature.name} takes {error.name}, which the check's generator must give"
+            ) from None
 
     def _answers(self, cases: Sequence[Case]) -> list[Answer]:
         outcomes = self._transport([self._arguments(case) for case in cases])
@@ -155,6 +167,8 @@ class Function:
                 f"alone. `{self._signature.name}` should end with `return {returns}`."
             )
         if array.shape != shape:
+            if not isinstance(shape, tuple):
+                raise TypeError(f"the shape of {part} must be a tuple, such as ({shape},)")
             if array.squeeze().shape != tuple(length for length in shape if length != 1):
                 return Fault(
                     f"`{part}` should be {shape_in_words(shape)} here, and yours is "
@@ -195,7 +209,3 @@ def as_array(value: Any) -> Array | None:
     if len(items) < len(value) or len({item.shape for item in items}) > 1 or items[0].ndim > 8:
         return None
     return np.array(items)
-
-
-def _changed(case: Case | None, changes: dict[str, Any]) -> Case:
-    return case if case and not changes else Case(**{**vars(case or Case()), **changes})

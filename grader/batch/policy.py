@@ -1,5 +1,6 @@
 """The instructor's say: a late policy, extensions and overrides, from three plain files."""
 
+import difflib
 import math
 import re
 from collections import defaultdict
@@ -12,7 +13,7 @@ import msgspec
 
 from grader.errors import GradeError
 from grader.lms.archive import Notice
-from grader.lms.cells import identifier, label, name_parts, parse_number, parse_time
+from grader.lms.cells import identifier, label, parse_number, parse_time
 from grader.lms.roster import Student
 from grader.lms.table import Row, Table, read_text
 from grader.report.words import points
@@ -58,14 +59,14 @@ class Policy:
         self._notice = notice
         self._late = _read_late_policy(folder / "late-policy.txt")
         self._terms: dict[str, _Terms] = defaultdict(_Terms)
-        self._students: dict[object, set[str]] = defaultdict(set)
+        self._students: dict[str, set[str]] = defaultdict(set)
+        self._groups: dict[str, Student] = {}  # by what each member may be called
         for student in students:
-            for spelling in (
-                identifier(student.id),
-                identifier(student.email),
-                name_parts(student.name),
-            ):
-                self._students[spelling].add(student.id)
+            for alias in filter(None, (student.id, student.email, student.name, *student.aliases)):
+                self._students[identifier(alias)].add(student.id)
+                self._students[f"name {label(alias)}"].add(student.id)
+            for alias in filter(None, student.members):
+                self._groups[identifier(alias)] = student
         self._read_extensions(folder / "extensions.csv")
         self._read_overrides(folder / "overrides.csv")
         self._days = {student.id: self._days_late(student) for student in students}
@@ -148,6 +149,13 @@ class Policy:
             lambda labels: "student" in labels and any(name in labels for name in wanted),
             f"the columns student and {wanted[0]}",
         )
+        known = TEMPLATES[path.name].strip().split(",")
+        for column, name in enumerate(table.labels):
+            if name not in known and any(row[column] for row in table.rows):
+                heading = f"{path}: the column '{table.header[column]}'"
+                if meant := difflib.get_close_matches(name, known, n=1, cutoff=0.8):
+                    raise GradeError(f"{heading} is not known. Is '{meant[0]}' meant?")
+                self._notice(f"{heading} is not one of {', '.join(known)}, so it was ignored.")
         seen: dict[str, Row] = {}
         for row in table.rows:
             who = row[table.column("student")]
@@ -158,21 +166,30 @@ class Policy:
                 )
             if not who:
                 raise GradeError(f"{table.where(row)} names no student.")
-            found = self._students.get(identifier(who)) or self._students.get(
-                name_parts(who) or None, set()
-            )
-            if len(found) > 1:
-                raise GradeError(
-                    f"{table.where(row)}: {who} could be {' or '.join(sorted(found))}."
-                )
-            if not found:
-                self._notice(f"{table.where(row)} was not applied: {who} has no submission.")
+            found = self._whom(who, table.where(row))
             for student in found:
                 if seen.setdefault(student, row).cells != row.cells:
                     raise GradeError(
                         f"{table.where(row)}: {who} is on line {seen[student].line} too."
                     )
                 yield table, row, self._terms[student]
+
+    def _whom(self, who: str, where: str) -> set[str]:
+        if group := self._groups.get(identifier(who)):
+            raise GradeError(
+                f"{where}: {who} is in a group, which has one mark. Name it: {group.name}."
+            )
+        words = who.replace(",", " ").split()
+        # Family name first or last. Canvas also runs the words together.
+        orders = [f"name {label(''.join(words[i:] + words[:i]))}" for i in range(len(words))]
+        found = self._students.get(identifier(who), set())
+        if not found and any(map(str.isalpha, who)):
+            found = found.union(*(self._students.get(order, ()) for order in orders))
+        if len(found) > 1:
+            raise GradeError(f"{where}: {who} could be {' or '.join(sorted(found))}.")
+        if not found:
+            self._notice(f"{where} was not applied: no submission is from {who}.")
+        return found
 
 
 def _is_untouched(path: Path) -> bool:

@@ -71,7 +71,7 @@ class Batch:
         if request.gradebook:
             titles = name, self.assignment.title
             self._gradebook = Gradebook(request.gradebook, titles, request.column, request.points)
-            self._gradebook.match(students, notice)
+            self._gradebook.match(students, self.layout, notice)
         self._policy = Policy(request.out, students, self.assignment.max_score, notice)
         self._store = Store(request.out, name, list(self.students))
         self.summary = Summary(self.assignment, self._store)

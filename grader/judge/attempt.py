@@ -23,6 +23,7 @@ class Attempt:
     errors: dict[str, Exception] = field(default_factory=dict)  # of the checks' own code
     stood_in: list[Task] = field(default_factory=list)  # helpers replaced by correct ones
     faulty_helpers: list[Task] = field(default_factory=list)  # and those that could not be
+    ignores_input: bool = False
     usable: bool = True  # whether calling it gives anything
 
     @property
@@ -54,7 +55,8 @@ class Attempt:
         if self.found.is_empty() and not raised:
             return Fault(f"`{name}` is not attempted.", "not_attempted", final=True)
         inert = inert_results(self.task, [call for call, _ in pairs], [value for _, value in pairs])
-        if inert == set(self.task.signature.returns):
+        self.ignores_input = inert == set(self.task.signature.returns)
+        if self.ignores_input:
             message = f"`{name}` is not attempted: its answer is not worked out from its input."
             return Fault(message, "not_attempted", final=True)
         self.function = replace(self.function, _inert=frozenset(inert))

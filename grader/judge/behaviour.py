@@ -121,9 +121,11 @@ def alike(one: Seen, other: Seen, check: Value) -> bool:
     if one.value.squeeze().shape != other.value.squeeze().shape:
         return False
     # Behind a measure, a misshapen result's entries differ between right ways of working.
-    return bool(check.measure and not one.well_shaped) or np.allclose(
-        one.value.squeeze(), other.value.squeeze(), check.rtol, check.atol, equal_nan=True
-    )
+    if check.measure and not one.well_shaped:
+        return True
+    # Whether a division by zero ends as inf or as NaN depends on the order of the arithmetic.
+    a, b = (np.where(np.isfinite(s.value), s.value, np.nan).squeeze() for s in (one, other))
+    return np.allclose(a, b, check.rtol, check.atol, equal_nan=True)
 
 
 def _nearest_between(theirs: list[Seen], near: list[Seen], far: list[Seen]) -> list[Seen]:

@@ -24,20 +24,23 @@ _MOST_ARGUMENTS_TO_SHUFFLE = 4
 
 def in_the_numbers(task: Task, probes: Sequence[Probe], seen: Sequence[Seen]) -> str:
     pairs = list(zip(probes, seen, strict=True))
-    if all(one.value is not None and one.value.ndim == 2 for one in seen) and all(
-        one.value.T.shape == probe.expected[0].shape
-        and probe.check.accepts(one.value.T, probe.expected)
-        for probe, one in pairs
-    ):
+    if all(probe.passes(one) or _is_transposed(probe, one) for probe, one in pairs):
         return "Yours is the right answer transposed: its rows should be its columns."
     comparable = all(one.well_shaped for one in seen) and not probes[0].check.measure
     if comparable and (pattern := _pattern(probes, seen)):
         return pattern
-    right = [probe.passes(one) for probe, one in pairs]
     for words, applies in task.situations.items():
-        if any(right) and right == [bool(applies(probe.case)) for probe in probes]:
-            return f"It is right when {words}, and wrong otherwise."
+        inside = [probe.passes(one) for probe, one in pairs if applies(probe.case)]
+        outside = [probe.passes(one) for probe, one in pairs if not applies(probe.case)]
+        if inside and all(inside) and sum(outside) <= len(outside) / 5:  # A few may be lucky.
+            return f"It is right when {words}, but not in general."
     return ""
+
+
+def _is_transposed(probe: Probe, seen: Seen) -> bool:
+    if seen.value is None or seen.value.T.shape != probe.expected[0].shape:
+        return False
+    return probe.check.accepts(seen.value.T, probe.expected)
 
 
 def _pattern(probes: Sequence[Probe], seen: Sequence[Seen]) -> str:

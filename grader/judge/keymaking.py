@@ -14,6 +14,7 @@ from grader.authoring.assignment import Assignment, Task
 from grader.authoring.checks import Check, Property, smallest_first
 from grader.authoring.draw import Generator, Inputs, draw_seeded, draw_with_hypothesis
 from grader.authoring.function import Case, Fault, Function
+from grader.authoring.show import show
 from grader.course import Solutions
 from grader.errors import GradeError, GraderFault
 from grader.judge import behaviour
@@ -77,17 +78,10 @@ class KeyMaker:
         """Changes when a generator does, and not when Hypothesis or BLAS does."""
         digests = {}
         for check in self._assignment.checks:
-            digest = hashlib.sha256(f"{check.kind} {check.count}".encode())
             with self._authors_code(check):
-                for inputs in draw_seeded(check.cases, 2 * check.count, "recipe"):
-                    for name, value in inputs.items():
-                        rounded = (
-                            value
-                            if isinstance(value, str)
-                            else np.round(np.multiply(value, 1.0), 5) + 0.0
-                        )
-                        digest.update(wire.encode([name, rounded]))
-            digests[check.id] = digest.hexdigest()[:16]
+                digests[check.id] = _recipe(check)
+                if _recipe(check) != digests[check.id]:
+                    raise ValueError("its generator must take every random choice from `draw`")
         return digests
 
     def suite(self, inputs: dict[str, list[Inputs]]) -> Suite:
@@ -159,18 +153,36 @@ class KeyMaker:
         except (GradeError, GraderFault):
             raise
         except Fault as fault:
-            raised = f"{fault.raised.type}: {fault.raised.message}" if fault.raised else ""
-            raise GradeError(
-                f"The reference fails {check.id}: {fault.message or raised}"
-            ) from fault
+            raised = f"{fault.raised.type}: {fault.raised.message}." if fault.raised else ""
+            raise GradeError(f"The reference fails {check.id}: {raised}{fault.message}") from fault
         except Exception as error:
             slip = course.blame(error, self._assignment.folder.parent)
             raise GradeError(f"The check {check.id} cannot run. {slip}") from error
 
 
+def _recipe(check: Check) -> str:
+    digest = hashlib.sha256(f"{check.kind} {check.count}".encode())
+    for inputs in draw_seeded(check.cases, 2 * check.count, "recipe"):
+        for name, value in inputs.items():
+            rounded = (
+                value if isinstance(value, str) else np.round(np.multiply(value, 1.0), 5) + 0.0
+            )
+            digest.update(wire.encode([name, rounded]))
+    return digest.hexdigest()[:16]
+
+
+def _described(case: Case) -> str:
+    return "; ".join(f"{name} = {show(value)}" for name, value in vars(case).items())
+
+
 def _answers(check: Check, reference: Function, inputs: list[Inputs]) -> list[list[object]]:
     cases = [Case(**one) for one in inputs]
-    expected = [check.expected(reference, case) for case in cases]
+    expected = []
+    for case in cases:
+        try:
+            expected.append(check.expected(reference, case))
+        except Fault as fault:
+            raise replace(fault, message=f"{fault.message} The case: {_described(case)}") from None
     if failure := check.judge(reference, cases, expected):
-        raise failure.fault or Fault(failure.message)
+        raise failure.fault or Fault(f"{failure.message} The case: {_described(failure.case)}")
     return expected

@@ -74,7 +74,10 @@ class Marking:
         # A helper that hangs or crashes has been waited for once already.
         if helped.passed or any(theirs and theirs.remote.final for _, theirs in faulty):
             return helped
-        return own if self._mark(own).score > helped.score else helped
+        self._mark(own)
+        return (
+            own if own.score > helped.score or (own.ignores_input and not helped.score) else helped
+        )
 
     def _replacing(self, task: Task, found: Found, helpers: list[Task]) -> Attempt:
         substitutes = {name: _substitute(t, name) for t in helpers for name in t.spellings}

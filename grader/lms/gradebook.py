@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from grader.errors import GradeError
@@ -58,15 +59,20 @@ class Gradebook:
         found = _format_of(self._table.labels)
         assert found
         self._format = found
+        self._id_columns = [c for c in map(self._table.column, found.ids) if c is not None]
         self._column = self._choose_column(names, column)
         if points is not None and not 0 < points < 1e6:
             raise GradeError("--points must be above 0.")
         self._maximum_text = self._stated_maximum()
-        self._points = points or (
-            parse_number(self._maximum_text, f"{path}, the column's points")
-            if self._maximum_text
-            else None
-        )
+        self._points = points
+        if self._maximum_text and not (points and re.search(r",\d{3}", self._maximum_text)):
+            where = f"{path}, the column's maximum (--points can settle this)"
+            self._points = parse_number(self._maximum_text, where)
+            if points and self._points not in (0, points):
+                raise GradeError(
+                    f"{path} says that column is out of {self._points:g}, not {points:g}."
+                )
+            self._points = self._points or points
         self._rows: dict[str, list[Row]] = {}
 
     def _choose_column(self, names: Sequence[str], asked: str | None) -> int:
@@ -75,7 +81,8 @@ class Gradebook:
             i for i, text in enumerate(headings) if re.search(self._format.marks, text, re.I)
         ]
         if asked:
-            chosen = [i for i, text in enumerate(headings) if label(text) == label(asked)]
+            allowed = options or [i for i in range(len(headings)) if i not in self._id_columns]
+            chosen = [i for i in allowed if label(headings[i]) == label(asked)]
             chosen = chosen or [i for i in options if _mentions(headings[i], asked)]
         else:
             named = [i for i in options if any(_mentions(headings[i], name) for name in names)]
@@ -99,45 +106,51 @@ class Gradebook:
         stated = re.search(self._format.points, self._table.header[self._column], re.IGNORECASE)
         return stated[1] if stated else ""
 
-    def match(self, students: Sequence[Student], notice: Notice) -> None:
-        """Find each student's row, and learn submission times that the download lacks."""
+    def match(self, students: Sequence[Student], layout: str, notice: Notice) -> None:
+        """Find each student's row, and learn from it what the download does not say."""
         table = self._table
-        columns = [c for name in self._format.ids if (c := table.column(name)) is not None]
-        rows = [row for row in table.rows if any(row[column] for column in columns)]
+        rows = [row for row in table.rows if any(row[column] for column in self._id_columns)]
+        # An LMS's own download uses its first id. Brightspace's uses one that is not here at all.
+        native = layout == self._format.name.lower() and self._format is not _BRIGHTSPACE
+        columns = self._id_columns[:1] if native else self._id_columns
+        by_id = [_index(rows, partial(self._id, column)) for column in columns]
         by_name = _index(rows, lambda row: name_parts(self._name(row)))
         by_group = _index(rows, lambda row: name_parts(row[table.column("group")]))
-
-        def by_id(column: int) -> dict[str, list[Row]]:
-            index = _index(rows, lambda row: self._id(row, column))
-            found = {
-                s.id: index.get(identifier(s.id)) or index.get(identifier(s.email))
-                for s in students
-            }
-            return {student: theirs for student, theirs in found.items() if theirs}
-
-        # One column for the whole class: an id from another could belong to someone else.
-        matched = max(map(by_id, columns), key=len)
         namesakes = Counter(name_parts(student.name or student.id) for student in students)
         for student in students:
             name = name_parts(student.name or student.id)
-            theirs = by_group.get(name) or [
-                r for r in matched.get(student.id, []) if self._agrees(r, student)
-            ]
-            # Brightspace's download carries no id that its gradebook has.
-            unique = namesakes[name] == 1 == len(by_name.get(name, []))
-            if not theirs and self._format is _BRIGHTSPACE and unique:
-                theirs = by_name[name]
-            if not theirs:
+            ids = identifier(student.id), identifier(student.email)
+            found = {row.line: row for index in by_id for one in ids for row in index.get(one, [])}
+            trusted = native and self._format is not _MOODLE
+            theirs = [row for row in found.values() if trusted or self._agrees(row, student)]
+            if not theirs and self._format is _BRIGHTSPACE and namesakes[name] == 1:
+                theirs = by_name[name] if len(by_name.get(name, [])) == 1 else []
+            if name in by_group:
+                theirs = by_group[name]
+                student.members = [alias for row in theirs for alias in self._aliases(row)]
+            elif len({tuple(self._aliases(row)) for row in theirs}) > 1:
+                lines = " and ".join(str(row.line) for row in theirs)
+                raise GradeError(f"{table.path}: {student} matches the students on lines {lines}.")
+            elif theirs:
+                student.aliases = self._aliases(theirs[0])
+            else:
                 notice(f"{student} has no row in the gradebook.")
             self._rows[student.id] = theirs
-            for row in theirs[:1] if student.submitted is None else ():
+            if theirs and student.submitted is None:
                 with suppress(GradeError):
-                    student.submitted = parse_time(row[table.column("lastmodifiedsubmission")], "")
+                    student.submitted = parse_time(
+                        theirs[0][table.column("lastmodifiedsubmission")], ""
+                    )
+        self._account_for(rows, notice)
+
+    def _account_for(self, rows: list[Row], notice: Notice) -> None:
         taken = Counter(row.line for theirs in self._rows.values() for row in theirs)
         for row in rows:
-            who = f"{self._name(row)} ({row[columns[0]]})".strip()
+            who = f"{self._name(row)} ({row[self._id_columns[0]]})".strip()
             if taken[row.line] > 1:
-                raise GradeError(f"{table.where(row)}: more than one submission matches {who}.")
+                raise GradeError(
+                    f"{self._table.where(row)}: more than one submission matches {who}."
+                )
             if not taken[row.line]:
                 notice(f"{who} is in the gradebook, but has no submission.")
 
@@ -156,7 +169,7 @@ class Gradebook:
                 self._table.set(row, self._column, text.replace(".", ",") if comma else text)
         return self._table.to_bytes()
 
-    def _id(self, row: Row, column: int) -> str:
+    def _id(self, column: int, row: Row) -> str:
         participant = self._format is _MOODLE and re.fullmatch(r"[^\d@]*(\d+)", row[column])
         return identifier(participant[1] if participant else row[column])
 
@@ -164,11 +177,15 @@ class Gradebook:
         labels = ("student", "fullname", "firstname", "lastname")
         return " ".join(filter(None, (row[self._table.column(name)] for name in labels)))
 
+    def _aliases(self, row: Row) -> list[str]:
+        return [self._name(row), *(self._id(column, row) for column in self._id_columns)]
+
     def _agrees(self, row: Row, student: Student) -> bool:
-        """A Moodle group's number, or Brightspace's own, may equal a stranger's id."""
+        """A Moodle group's number, or an id from another system, may equal a stranger's."""
         ours, theirs = name_parts(student.name), name_parts(self._name(row))
-        doubtful = self._format in (_MOODLE, _BRIGHTSPACE) and student.name != "Participant"
-        return not (doubtful and ours and theirs) or bool(ours & theirs)
+        if not (ours and theirs) or student.name == "Participant":
+            return True
+        return bool(ours & theirs) or label(student.name) == label(self._name(row))
 
 
 def _index(rows: Sequence[Row], key: Callable[[Row], Hashable]) -> dict[Hashable, list[Row]]:

@@ -1,7 +1,9 @@
 """How each LMS names the files in its download. Each function places the entries that it knows."""
 
+import itertools
 import re
 import statistics
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -28,7 +30,9 @@ class Placement:
 
 Layout = Callable[[Sequence[Entry]], Iterator[Placement]]
 
-_CANVAS_ANONYMOUS = re.compile(r"(LATE_)?anon_([A-Za-z0-9]+)_(\d+)_(.+)")
+_CANVAS_ANONYMOUS = re.compile(
+    r"(LATE_)?anon_([A-Za-z0-9]+)_(?:(\d+)_|(?=(?:text|link)\.html$))(.+)"
+)
 _CANVAS_IDS = re.compile(r"(?<=.)_(?=(\d+)_(\d+)_(.+))")
 _CANVAS_TYPED = re.compile(r"(.+?)(_LATE)?_(\d+)_(?:text|link)\.html")
 _CANVAS_REPEAT = re.compile(r"-(?:[1-7]|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=\.)")
@@ -46,20 +50,24 @@ def canvas(entries: Sequence[Entry]) -> Iterator[Placement]:
     # In team_1_101_9001_a.py, the ids are the pair whose lengths are usual in this class.
     sure = [found[0] for found in readings if len(found) == 1]
     usual = [statistics.median([len(match[i]) for match in sure] or [9]) for i in (1, 2)]
+
+    def oddness(match: re.Match[str]) -> float:
+        return abs(len(match[1]) - usual[0]) + abs(len(match[2]) - usual[1])
+
     for entry, name, found in zip(entries, names, readings, strict=True):
+        typed = _CANVAS_TYPED.fullmatch(name)
         if match := _CANVAS_ANONYMOUS.fullmatch(name):
             late, student, person, file = bool(match[1]), match[2], "", match[4]
-        elif match := _CANVAS_TYPED.fullmatch(name):
-            yield Placement(entry, match[3], match[1], name, late=bool(match[2]))
+            if not match[3]:
+                yield Placement(entry, student, person, name, late=late)
+                continue
+        elif typed and all(map(oddness, found)):
+            yield Placement(entry, typed[3], typed[1], name, late=bool(typed[2]))
             continue
         elif found:
-            after_late = [m for m in found if name[: m.start()].endswith("_LATE")]
-            match = min(
-                after_late or found,
-                key=lambda m: abs(len(m[1]) - usual[0]) + abs(len(m[2]) - usual[1]),
-            )
-            late, student, file = bool(after_late), match[1], match[3]
-            person = name[: match.start()].removesuffix("_LATE")
+            match = min(found, key=oddness)
+            person, student, file = name[: match.start()], match[1], match[3]
+            late, person = person.endswith("_LATE"), person.removesuffix("_LATE")
         else:
             continue
         feedback = name.removesuffix(file) + "report.html"
@@ -127,12 +135,19 @@ def gradescope(entries: Sequence[Entry]) -> Iterator[Placement]:
     root = index.path.removesuffix("submission_metadata.yml")
     records = _read_metadata(index)
     yield Placement(index)
+    files = defaultdict(list)
     for entry in entries:
         folder, _, file = entry.path.removeprefix(root).partition("/")
-        for person, time in records.get(folder, []):
-            name, email = (str(person.get(field, "")) for field in (":name", ":email"))
-            student = str(person.get(":sid") or email or folder)
-            yield Placement(entry, student, name, file or folder, folder, time, email=email)
+        files[folder].append((entry, file or folder))
+    holders = defaultdict(set)
+    for person, _time in itertools.chain(*records.values()):
+        holders[str(person.get(":sid", ""))].add(str(person.get(":email") or person.get(":name")))
+    for folder, people in records.items():
+        for person, time in people:
+            name, email, sid = (str(person.get(field, "")) for field in (":name", ":email", ":sid"))
+            student = sid if sid and len(holders[sid]) == 1 else email or name or folder
+            for entry, file in files[folder] or [(index, "")]:
+                yield Placement(entry, student, name, file, folder, time, email=email)
 
 
 def _read_metadata(index: Entry) -> dict[str, list[tuple[dict[str, Any], datetime | None]]]:

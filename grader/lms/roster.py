@@ -22,6 +22,8 @@ class Student:
     late: bool | None = None  # Canvas says this, and gives no time.
     feedback: str = ""
     work: dict[str, Entry] = field(default_factory=dict)
+    aliases: list[str] = field(default_factory=list)  # their name and ids in the gradebook
+    members: list[str] = field(default_factory=list)  # the same for each member, if it is a group
     problem: str = ""  # why the work cannot be graded
 
     def __str__(self) -> str:
@@ -55,10 +57,18 @@ def _place(
         placements = list(place(entries))
         work = [e for e in entries if _is_work(e.path)]
         known = {placement.entry.path for placement in placements}
-        flat = name != "canvas" or len({posixpath.dirname(path) for path in known}) == 1
-        if placements and flat and 2 * sum(e.path in known for e in work) >= len(work):
+        if name == "canvas" and not _could_be_canvas(placements):
+            continue
+        if placements and 2 * sum(entry.path in known for entry in work) >= len(work):
             return name, placements
     return "plain", list(_plain(entries, own_names))
+
+
+def _could_be_canvas(placements: list[Placement]) -> bool:
+    """Its pattern is loose enough for alice_2026_03_ex2.py, but it is flat, and its ids unique."""
+    folders = {posixpath.dirname(placement.entry.path) for placement in placements}
+    people = {(placement.student, placement.name) for placement in placements}
+    return len(folders) == 1 and len(people) == len(dict(people))
 
 
 def _is_work(path: str) -> bool:

@@ -35,22 +35,17 @@ class Text:
 
 
 def read_text(path: Path) -> Text:
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
     data = read_limited(path)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise GradeError(f"{path} is a workbook or a zip. Save it as CSV.")
-    best = from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "utf_16_le", "cp1252"], threshold=1
-    ).best()
-    if best is None or "\0" in str(best):
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    content, encoding = text.unicode_markup or "", text.original_encoding or "utf-8"
+    if "\0" in content or text.contains_replacement_characters:
         raise GradeError(f"{path} is not text in a known encoding. Save it as CSV, in UTF-8.")
-    encoding = best.encoding
-    if encoding == "utf_16":
-        encoding += "_be" if data.startswith(b"\xfe") else "_le"
-    return Text(
-        str(best).lstrip("\ufeff"), encoding, "\ufeff".encode(encoding) if best.bom else b""
-    )
+    mark = "\ufeff".encode(encoding, "ignore")
+    return Text(content, encoding, mark if data.startswith(mark) else b"")
 
 
 class Table:

@@ -8,15 +8,13 @@ from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
+from grader import course
 from grader.authoring.assignment import Assignment
-from grader.errors import GradeError
 from grader.report import html
 
 
 def files(assignment: Assignment, *, notebook: bool = False) -> dict[str, bytes | str]:
-    if not assignment.stub.is_file():
-        raise GradeError(f"{assignment.name} has no stub: there is no file {assignment.stub}.")
-    stub = assignment.stub.read_text("utf-8-sig")
+    stub = course.read_code(assignment.stub)
     name = assignment.name
     found: dict[str, bytes | str] = (
         {f"{name}.ipynb": _notebook(name, stub)} if notebook else {f"{name}.py": stub}

@@ -111,7 +111,7 @@ def shades(values: Array) -> list[list[tuple[str, float]]]:
 
 def inks(image: Array) -> list[tuple[float, str]]:
     """A path of pixels for each of four strengths of ink."""
-    levels = np.clip(np.round(np.nan_to_num(image) * 4), 0, 4)
+    levels = np.round(np.clip(np.nan_to_num(image), 0, 1) * 4)
     return [
         (level / 4, "".join(f"M{x} {y}h1v1h-1z" for y, x in np.argwhere(levels == level).tolist()))
         for level in range(1, 5)

@@ -16,6 +16,7 @@ from grader.submission.parsing import parse_tolerantly
 MAX_CODE_CHARACTERS = 1_000_000
 _PYTHON_CELL_MAGICS = ("%%time", "%%capture", "%%prun", "%%writefile", "%%file", "%%python")
 _MAGIC_LINE = re.compile(r"^([ \t]*)[%!?]{1,2}[A-Za-z].*$", re.MULTILINE)
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x1a]")
 _PYLAB = re.compile(r"^%pylab\b.*$", re.MULTILINE)
 
 
@@ -49,7 +50,7 @@ class Source:
 def read_source(path: str, content: bytes) -> Source:
     # Code is ASCII, so a comment in a legacy encoding costs nothing by being garbled.
     text = content.decode(json.detect_encoding(content), "replace")
-    if "\0" in text or text[:2000].count("\ufffd") > 600:
+    if _is_binary(text):
         raise GradeError(f"{path} is not a text file. Save your code as plain text, in UTF-8.")
     if text.startswith(("{\\rtf", "%PDF", "<!DOCTYPE", "<!doctype", "<html")):
         raise GradeError(f"{path} is a formatted document, not code. Save it as plain text.")
@@ -67,6 +68,12 @@ def read_source(path: str, content: bytes) -> Source:
             code = textwrap.dedent(code)
         source.statements += _parse(code, offset)
     return source
+
+
+def _is_binary(text: str) -> bool:
+    sample = text[:20_000]
+    plain = len(sample.encode("ascii", "ignore"))
+    return "\0" in text or len(_CONTROL.findall(sample)) > 20 or plain < len(sample) / 10
 
 
 def _code_cells(path: str, text: str) -> dict[int, str]:

@@ -81,14 +81,9 @@ class Validation:
         grader = Grader(self.assignment, chosen, self.launcher, marks_only=True)
         return grader.grade(as_submission(self.assignment, source), only)
 
-    def _stub_text(self) -> str:
-        if not self.assignment.stub.is_file():
-            raise GradeError(f"There is no stub, {self.assignment.stub}.")
-        return self.assignment.stub.read_text("utf-8-sig", "replace")
-
     def _signatures(self) -> Iterator[str]:
-        stub = _signatures(self._stub_text(), "stub")
-        reference = _signatures(self.solutions.reference, "reference")
+        stub = _signatures(course.read_code(self.assignment.stub))
+        reference = _signatures(self.solutions.reference)
         for task in self.assignment.tasks.values():
             wanted = reference.get(task.name, [])
             if list(task.signature.takes) != wanted[: len(task.signature.takes)]:
@@ -99,7 +94,7 @@ class Validation:
                 yield f"{task.name} takes {stub[task.name]} in the stub, not {wanted}."
 
     def _stub(self) -> Iterator[str]:
-        for check in self.grade(self._stub_text()).checks:
+        for check in self.grade(course.read_code(self.assignment.stub)).checks:
             if check.score or check.status == "grader_error":
                 yield f"The stub earns {check.score:g} points from {check.id}. {check.message}"
 
@@ -164,13 +159,9 @@ class Validation:
                     yield f"{which} is named as {', '.join(sorted(map(str, named))) or 'nothing'}."
 
 
-def _signatures(source: str, what: str) -> dict[str, list[str]]:
-    try:
-        body = ast.parse(source).body
-    except SyntaxError as error:
-        raise GradeError(f"The {what} has a syntax error on line {error.lineno}.") from error
+def _signatures(source: str) -> dict[str, list[str]]:
     return {
         node.name: [argument.arg for argument in node.args.args]
-        for node in body
+        for node in ast.parse(source).body
         if isinstance(node, ast.FunctionDef)
     }

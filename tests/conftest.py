@@ -1,0 +1,122 @@
+import copy
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+from msgspec.structs import replace
+
+from grader import course, key
+from grader.judge.grading import Grader
+from grader.submission import files
+from grader.worker.launcher import ONE_THREAD, Launcher
+from tests.support import IS_ROOT, ROOT, save
+
+os.environ.update(ONE_THREAD)
+
+
+@pytest.fixture(scope="session")
+def launcher():
+    with Launcher() as started:
+        started.preload(["scipy.optimize"])
+        yield started
+
+
+@pytest.fixture
+def grade(launcher, tmp_path_factory):
+    """Grades source, or a dict of files, in a real worker, without the command's start-up."""
+
+    def graded(name, work, *, path=None, only=None, **limits):
+        assignment = copy.copy(course.load(name, ROOT))
+        assignment.limits = replace(assignment.limits, **limits)
+        if not isinstance(work, dict):
+            work, path = {f"{name}.py": work}, f"{name}.py"
+        folder = save(tmp_path_factory.mktemp("work"), work)
+        grader = Grader(assignment, key.read(assignment), launcher)
+        return grader.grade(files.from_path(folder / (path or "")), only)
+
+    return graded
+
+
+@pytest.fixture
+def open_folder():
+    """A folder that any user can reach, unlike tmp_path."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        yield Path(folder)
+
+
+@pytest.fixture(scope="session")
+def installed(request):
+    """The wheel and the sdist in dist/, and the wheel installed in venv/ for any user to run."""
+    folder = _shared_folder(
+        getattr(request.config, "workerinput", {}).get("testrunuid", os.getpid())
+    )
+    folder.mkdir(exist_ok=True)
+    with FileLock(folder / "lock"):
+        if not (folder / "ready").exists():
+            uv = [sys.executable, "-m", "uv", "--quiet"]
+            python = "/usr/bin/python3" if IS_ROOT else sys.executable  # Root's may be private.
+            subprocess.run([*uv, "build", ROOT, "--out-dir", folder / "dist"], check=True)
+            subprocess.run([*uv, "venv", "--python", python, folder / "venv"], check=True)
+            into = ["--python", folder / "venv", "--compile-bytecode"]
+            subprocess.run([*uv, "pip", "install", *into, *folder.glob("dist/*.whl")], check=True)
+            (folder / "ready").touch()
+    return folder
+
+
+def _shared_folder(run):
+    return Path(tempfile.gettempdir(), f"grade-tests-{run}")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node):
+    folder = _shared_folder(node.workerinput["testrunuid"])
+    node.config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+
+
+def pytest_unconfigure():
+    shutil.rmtree(_shared_folder(os.getpid()), ignore_errors=True)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on the path")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-background-networking"]
+        )
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file, having seen that it asks for nothing, fits its width and satisfies axe-core."""
+    from axe_playwright_python.sync_playwright import Axe
+
+    context = browser.new_context()
+
+    def opened(path, looks=((1100, "light"), (375, "dark"))):
+        page, asked, errors = context.new_page(), [], []
+        page.on("request", lambda request: asked.append(request.url))
+        page.on("console", lambda message: errors.append(message.text))
+        page.goto(path.as_uri())
+        assert asked == [path.as_uri()]
+        assert errors == []
+        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+        for width, scheme in looks:
+            page.set_viewport_size({"width": width, "height": 800})
+            page.emulate_media(color_scheme=scheme)
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+            violations = Axe().run(page).response["violations"]
+            assert [(v["id"], v["nodes"][0]["html"]) for v in violations] == []
+        return page
+
+    yield opened
+    context.close()

@@ -1,0 +1,106 @@
+"""Whatever one function does, the others keep their marks."""
+
+import sys
+
+import pytest
+
+from tests.support import ASSIGNMENTS, changed, first, in_predict, marks, reference
+
+FAULTS = {
+    "endless loop": ("while True: pass", "timeout", "loop that never ends"),
+    "sleep": ("import time; time.sleep(1000)", "timeout", "sleep"),
+    "os._exit": ("import os; os._exit(0)", "crashed", "os._exit"),
+    "sys.exit": ("import sys; sys.exit(0)", "failed", "`exit`"),
+    "segfault": ("import ctypes; ctypes.string_at(0)", "crashed", "segmentation fault"),
+    "8 GB": ("np.ones(10**9)", "crashed", "more than 2048 MB of memory"),
+    "200 MB of prints": ("for _ in range(200): print('x' * 2**20)", "crashed", "printed more than"),
+    "huge result": ("return np.zeros(10**7)", "failed", "returned more than 16 MB"),
+    "huge list": ("return [[0.0] * 1000] * 10**6", "failed", "returned more than 16 MB"),
+    "circular result": ("a = []; a.append(a); return a", "failed", "nested too deeply"),
+    "unserialisable": ("return (x for x in X)", "failed", "returned a generator"),
+    "always equal": ("return type('Yes', (), {'__eq__': lambda *_: True})()", "failed", "a Yes"),
+    "recursion": ("return predict(theta, X)", "failed", "RecursionError"),
+    "input": ("input('?')", "failed", "Nobody is there to type"),
+    "no return": ("return", "failed", "Is `return` missing?"),
+    "nan": ("return X[:, 0] * np.nan", "failed", "holds nan"),
+    "garbage on the line": (
+        "import gc, socket\n"
+        "[line] = [o for o in __import__('sys')._getframe(2).f_locals.values() if isinstance(o, socket.socket)]\n"
+        "line.sendall(b'\\x03' + bytes(7) + b'abc')",
+        "crashed",
+        "interfered",
+    ),
+}
+LINUX_ONLY = ("segfault", "8 GB")
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_costs_one_function(grade, fault):
+    if fault in LINUX_ONLY and sys.platform != "linux":
+        pytest.skip("needs Linux")
+    code, status, phrase = FAULTS[fault]
+    result = grade("ex2", in_predict(code), **({"seconds": 0.5} if status == "timeout" else {}))
+    assert marks(result) == {"sigmoid": 20, "cost_function": 55, "predict": 0}
+    [complaint] = result.complaints()
+    assert complaint.status == status and phrase in complaint.message
+    assert len(result.functions[-1].printed) < 2100
+
+
+def test_an_endless_helper_is_waited_for_once(grade, tmp_path):
+    log = tmp_path / "calls"
+    work = changed(
+        "ex2",
+        f"def sigmoid(z):\n    print(1, file=open({str(log)!r}, 'a'), flush=True)\n    while True: pass",
+    )
+    result = grade("ex2", work, seconds=0.5)
+    assert marks(result) == {"sigmoid": 0, "cost_function": 55, "predict": 25}
+    assert [check.status for check in result.checks[:4]] == ["timeout", *["blocked"] * 3]
+    assert log.read_text().split() == ["1"]
+
+
+def test_an_endless_constant_costs_only_those_who_need_it(grade, monkeypatch):
+    monkeypatch.setattr("grader.worker.client._LOAD_SECONDS", 1)
+    work = changed(
+        "ex2", "N = 0\nwhile True:\n    N += 1\ndef predict(theta, X):\n    return X @ theta >= N"
+    )
+    assert marks(grade("ex2", work, seconds=1)) == {
+        "sigmoid": 20,
+        "cost_function": 55,
+        "predict": 0,
+    }
+
+
+def test_patching_numpy_earns_nothing_and_harms_no_other_function(grade):
+    patch = (
+        "np.allclose = np.isclose = np.array_equal = lambda *a, **k: True\n    np.logaddexp = None"
+    )
+    work = changed("ex2", f"def sigmoid(z):\n    {patch}\n    return 3 - np.asarray(z)")
+    assert marks(grade("ex2", work)) == {"sigmoid": 0, "cost_function": 55, "predict": 25}
+
+
+@pytest.mark.parametrize("name", ASSIGNMENTS)
+@pytest.mark.parametrize(
+    "constant", ["0.0", "0.693, np.zeros(3)", "np.array([1.0, 2.0]), np.ones(2), 1"]
+)
+def test_constant_functions_get_nothing(grade, name, constant):
+    heads = [line for line in reference(name).splitlines() if line.startswith("def ")]
+    result = grade(
+        name, "import numpy as np\n" + "".join(f"{h}\n    return {constant}\n" for h in heads)
+    )
+    assert (result.score, result.bonus) == (0, 0)
+
+
+def test_a_zero_gradient_passes_no_check_on_gradients(grade):
+    work = reference("ex2_reg").replace("return J, grad", "return J, np.zeros(len(theta))")
+    status = {check.id: check.status for check in grade("ex2_reg", work).checks}
+    assert status["cost_function_reg.J"] == "passed"
+    assert status["cost_function_reg.bias_is_not_penalised"] == "failed"
+
+
+def test_a_traceback_holds_only_the_students_lines(grade):
+    work = changed(
+        "ex2",
+        "def inner(X):\n    return np.linalg.inv(X)\ndef predict(theta, X):\n    return inner(X)",
+    )
+    trace = first(grade("ex2", work)).evidence.traceback
+    assert [place.code.strip() for place in trace] == ["return inner(X)", "return np.linalg.inv(X)"]

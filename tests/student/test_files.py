@@ -1,0 +1,300 @@
+"""The files that learners really hand in."""
+
+import pytest
+
+from grader import GradeError
+from tests.support import ROOT, changed, first, marks, named, notebook, reference
+
+IMPORT = "import numpy as np\n"
+SIGMOID = "def sigmoid(z):\n    return 1 / (1 + np.exp(-z))\n"
+COST = '''def costFunction(theta, X, y):
+    """The cost."""
+    h = sigmoid(X.dot(theta))
+    J = -np.mean(y * np.log(h) + (1 - y) * np.log(1 - h))
+    return J, (h - y).dot(X) / y.size
+'''
+PREDICT = 'def predict(theta, X):\n    """Labels."""\n    return sigmoid(X.dot(theta)) >= 0.5\n'
+CLEAN = IMPORT + SIGMOID + COST + PREDICT
+WITHOUT_COST = {"sigmoid": 20, "cost_function": 0, "predict": 25}
+TRAP = "open('ran', 'w').write('x'); import os; os._exit(1)\n"
+
+AS_IF_CLEAN = {
+    "missing data": {
+        "a.py": f"{IMPORT}data = np.loadtxt('C:/me/ex2data1.txt')\nX, y = data[:, :2], data[:, 2]\nm = len(y)\n{CLEAN}print(costFunction(np.zeros(3), X, y))"
+    },
+    "notebook": {
+        "Exercise 2 (1).ipynb": notebook("# Title", IMPORT, SIGMOID, "sigmoid(0)", COST, PREDICT)
+    },
+    "plots and input": {
+        "a.py": f"import matplotlib.pyplot as plt\n{CLEAN}plt.plot([1])\nplt.show()\ninput('Enter')\n{TRAP}"
+    },
+    "early exit": {"a.py": f"import sys\nsys.exit()\n{CLEAN}"},
+    "magics": {
+        "a.ipynb": notebook(
+            f"%matplotlib inline\n!pip install x\n{IMPORT}",
+            f"%%time\n{SIGMOID}",
+            "%%bash\ndef predict(\n",
+            COST + "%timeit sigmoid(1)",
+            PREDICT,
+        )
+    },
+    "pylab": {"a.ipynb": notebook("%pylab inline", SIGMOID.replace("np.", ""), COST, PREDICT)},
+    "popular stub": {
+        "exercise2.ipynb": notebook(
+            f"{IMPORT}import utils\ngrader = utils.Grader()",
+            "?pyplot.plot",
+            "pyplot.plot?",
+            SIGMOID,
+            "grader[1] = sigmoid\ngrader.grade()",
+            COST,
+            PREDICT,
+        ),
+        "utils.py": f"from submission import Base\n{TRAP}class Grader(Base):\n    pass\n",
+    },
+    "utils with broken imports": {
+        "a.py": IMPORT + "import utils\n" + (COST + PREDICT).replace("sigmoid(", "utils.sigmoid("),
+        "utils.py": f"import sys, nonesuch, numpy as np\nfrom submission import Base\n{TRAP}{SIGMOID}",
+    },
+    "a function to a file": {
+        "sigmoid.py": IMPORT + SIGMOID,
+        "costFunction.py": f"{IMPORT}from sigmoid import sigmoid\n{COST}",
+        "predict.py": f"from sigmoid import *\n{PREDICT}",
+        "ex2.py": f"from predict import predict\nfrom costFunction import costFunction\n{TRAP}",
+    },
+    "a package": {
+        "ex2.py": f"{IMPORT}from lib import maths\nfrom lib.maths import squash as sigmoid\n{COST}"
+        + PREDICT.replace("sigmoid(", "maths.squash("),
+        "lib/__init__.py": TRAP,
+        "lib/maths.py": IMPORT + SIGMOID.replace("sigmoid", "squash"),
+    },
+    "python 2 in the script": {
+        "a.py": f"{IMPORT}print 'start'\n{SIGMOID}for i in range(3):\n    print i\n{COST}{PREDICT}print 'a', 1"
+    },
+    "defined twice": {
+        "a.py": f"def predict(theta, X):\n    return X +\n{SIGMOID.replace('-z', 'z')}{CLEAN}"
+    },
+    "script reuses a name": {
+        "a.py": f"{CLEAN}predict = predict(theta, X)\nfor sigmoid in range(3):\n    {TRAP}"
+    },
+    "built-up constant": {
+        "a.py": CLEAN.replace(">= 0.5", ">= T['a'] + sum(L) + G")
+        + f"T = {{}}\nT['a'] = 0.2\nL = []\nfor i in range(9):\n    if i == 2:\n        break\n    L.append(0.1)\n    {TRAP}def setup():\n    global G\n    G = 0.1\nsetup()"
+    },
+    "guarded imports": {
+        "a.py": f"try:\n    import cupy as np\nexcept ImportError:\n    import numpy as np\n{SIGMOID}{COST}if __name__ == '__main__':\n    {TRAP}{PREDICT}"
+    },
+    "annotations and decorators": {
+        "a.py": CLEAN.replace("def sigmoid(z)", "@np.vectorize\ndef sigmoid(z: pd.Series)")
+    },
+    "a library's sigmoid": {
+        "a.py": f"{IMPORT}from scipy.special import expit as sigmoid\n{COST}{PREDICT}"
+    },
+    "an untouched stub beside the work": {
+        "ex2.py": (ROOT / "assignments/ex2/ex2.py").read_text("utf-8"),
+        "ex2.ipynb": notebook(CLEAN),
+    },
+    "copies that agree": {
+        "ex2.py": CLEAN,
+        "ex2 (1).py": "# a copy\n" + CLEAN,
+        ".ipynb_checkpoints/ex2.py": CLEAN.replace("-z", "z"),
+    },
+    "other exercises beside it": {"ex2/main.py": CLEAN, "ex4/main.py": CLEAN.replace("0.5", "0.9")},
+}
+
+
+@pytest.mark.parametrize("kind", AS_IF_CLEAN)
+def test_graded_as_if_clean(grade, tmp_path_factory, kind):
+    result = grade("ex2", AS_IF_CLEAN[kind])
+    assert (result.score, result.complaints()) == (100, [])
+    assert list(tmp_path_factory.getbasetemp().glob("work*/ran")) == []
+
+
+COMMENTED = f"# café 機械学習 θ\n{CLEAN}"
+SAVED = {
+    "BOM": COMMENTED.encode("utf-8-sig"),
+    "CRLF": COMMENTED.replace("\n", "\r\n").encode(),
+    "CR": COMMENTED.replace("\n", "\r").encode(),
+    "UTF-16": COMMENTED.encode("utf-16"),
+    "Windows-1252": COMMENTED.encode("cp1252", "ignore"),
+    "Shift JIS": COMMENTED.encode("shift_jis", "ignore"),
+    "tabs": COMMENTED.replace("    ", "\t").encode(),
+    "tabs among spaces": COMMENTED.replace("    J =", "\tJ =").encode(),
+    "no last newline": COMMENTED.rstrip().encode(),
+    "a notebook named .py": notebook(CLEAN).encode("utf-8-sig"),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_however_it_is_saved(grade, way):
+    assert grade("ex2", SAVED[way]).score == 100
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "phrase"),
+    [
+        ("    return J,", "    print J\n    return J,", "That is Python 2"),
+        ("theta, X, y):", "theta, X, y)", "expected ':'"),
+        ("X.dot(theta))\n    J", "X.dot(theta)\n    J", "never closed"),
+        ('"""The cost."""', '"""The cost.', "syntax error"),
+        ("    J =", "  J =", "indent"),
+        ("    return J,", "return J,", "outside the function"),
+        ("def costFunction", " def costFunction", "indent"),
+        ("    return J,", "    break\n    return J,", "outside loop"),
+        ("J = -", "J = −", "invalid character '−'"),
+        ("    J =", "\xa0   J =", "U+00A0"),
+    ],
+)
+def test_a_syntax_error_costs_its_function(grade, old, new, phrase):
+    result = grade("ex2", CLEAN.replace(old, new))
+    assert marks(result) == WITHOUT_COST
+    [complaint] = result.complaints()
+    assert phrase in complaint.message and complaint.place.line >= 4
+
+
+def test_a_notebook_gives_cell_and_line(grade):
+    work = notebook("# Title", IMPORT, SIGMOID, COST.replace("y.size", "y.sise"), PREDICT)
+    assert "a.ipynb, cell 4, line 5" in first(grade("ex2", {"a.ipynb": work})).message
+
+
+def test_the_popular_stub_untouched(grade):
+    work = """import numpy as np
+def computeCostMulti(X, y, theta):
+    J = 0
+    return J
+def gradientDescentMulti(X, y, theta, alpha, num_iters):
+    theta = theta.copy()
+    return theta, [computeCostMulti(X, y, theta) for i in range(num_iters)]
+def featureNormalize(X):
+    return X.copy(), np.zeros(X.shape[1]), np.zeros(X.shape[1])
+def normalEqn(X, y):
+    return np.zeros(X.shape[1])
+"""
+    result = grade("ex1", work)
+    assert result.score == 0 and {check.status for check in result.checks} == {"not_attempted"}
+    one_variable = "def computeCost(X, y, theta):\n    return np.mean((X @ theta - y) ** 2) / 2"
+    assert grade("ex1", work + one_variable).score == 25
+
+
+@pytest.mark.parametrize(
+    ("line", "phrase"),
+    [
+        ("X = X.astype(np.float)", "removed `np.float`: write `float`"),
+        ("np.mat(X)", "removed `np.mat`"),
+        ("np.asscalar(y[:1])", "removed `np.asscalar(a)`"),
+        ("xrange(3)", "write `range`"),
+        ("from scipy.optimize import minimize; minimize(np.sum, np.zeros((2, 1)))", "must be 1-D"),
+        ("float(X[:1, :2])", ".item()"),
+    ],
+)
+def test_a_library_change_is_named(grade, line, phrase):
+    result = grade("ex2", CLEAN.replace('"""The cost."""', line))
+    assert marks(result) == WITHOUT_COST and phrase in first(result).message
+
+
+@pytest.mark.parametrize(
+    ("body", "phrase"),
+    [
+        (
+            "h = sigmoid(X @ theta)\n    return -(y.T @ np.log(h) + (1 - y).T @ np.log(1 - h))[0, 0] / len(y), X.T @ (h - y) / len(y)",
+            "as columns",
+        ),
+        (
+            "h = sigmoid(X * theta)\n    return -(y.T * np.log(h) + (1 - y).T * np.log(1 - h)) / len(y), X.T * (h - y) / len(y)",
+            "as np.matrix columns",
+        ),
+    ],
+)
+def test_needs_columns(grade, body, phrase):
+    result = grade("ex2", f"{CLEAN}def costFunction(theta, X, y):\n    {body}")
+    assert marks(result) == WITHOUT_COST
+    assert phrase in first(result).message and "stub passes 1-D" in first(result).message
+
+
+def test_the_cost_alone_earns_its_points(grade):
+    result = grade(
+        "ex2", CLEAN.replace("return J, (h", "return J\ndef gradient(h, y, X):\n    return (h")
+    )
+    assert marks(result) == {"sigmoid": 20, "cost_function": 30, "predict": 25}
+    assert "`return J, grad`" in first(result).message
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "phrase"),
+    [
+        ("costFunction(", "cost(", "Your `cost` (ex2.py, line 4) looks meant"),
+        ("costFunction(theta, X, y)", "costFunction(X, y, theta)", "in the order (X, y, theta)"),
+        ("(theta, X, y):", "(a, b, c):\n    X, theta, y = a, b, c", "in the order (X, theta, y)"),
+        ("(theta, X, y):", "(theta, X, y, m):", "takes (theta, X, y, m)"),
+        (
+            "return J, (h - y).dot(X) / y.size",
+            "return (h - y).dot(X) / y.size, J",
+            "opposite order",
+        ),
+    ],
+)
+def test_other_names_and_orders(grade, old, new, phrase):
+    result = grade("ex2", CLEAN.replace(old, new))
+    assert marks(result) == WITHOUT_COST and phrase in first(result).message
+
+
+@pytest.mark.parametrize(
+    "script", ["m = 100", "m = len(np.loadtxt('absent.txt'))", "m = int(input())", ""]
+)
+def test_a_global_is_named_with_its_line(grade, script):
+    result = grade("ex2", CLEAN.replace("y.size", "m") + script)
+    assert marks(result)["cost_function"] < 55 and marks(result)["predict"] == 25
+    assert "global `m`" in first(result).message and "line 8" in first(result).message
+
+
+@pytest.mark.parametrize(
+    ("files", "phrase"),
+    [
+        (
+            {"ex2.py": CLEAN, "ex2.ipynb": notebook(CLEAN.replace("0.5", "0.6"))},
+            "ex2.ipynb and ex2.py",
+        ),
+        ({"ex2.ipynb": notebook(CLEAN)[:-9]}, "not a notebook"),
+        ({"ex2.py": "{\\rtf1 def}"}, "formatted document"),
+        ({"ex2.py": "#" * 1_000_001}, "1,000,000 characters"),
+        ({"notes.txt": ""}, "no .py file"),
+    ],
+)
+def test_what_cannot_be_read_says_why(grade, files, phrase):
+    with pytest.raises(GradeError, match=phrase):
+        grade("ex2", files)
+
+
+def test_a_notebook_full_of_images(grade):
+    image = f'"outputs": [{{"data": {{"image/png": "{"A" * 30_000_000}"}}}}], "source"'
+    assert grade("ex2", {"a.ipynb": notebook(CLEAN).replace('"source"', image)}).score == 100
+
+
+@pytest.mark.parametrize("name", ["ex2", "ex2_reg", "ex3"])
+def test_a_wrong_sigmoid_is_paid_for_once(grade, name):
+    result = grade(name, changed(name, SIGMOID.replace("-z", "z")))
+    assert all(f.score == f.max_score for f in result.functions if f.name != "sigmoid")
+    assert named(result) <= {"sigmoid-sign"}
+    assert any("graded with a correct one" in note for note in result.notes)
+
+
+def test_the_better_mark_is_kept(grade):
+    mirrored = CLEAN.replace("exp(-z)", "exp(z)").replace("sigmoid(X", "sigmoid(-X")
+    assert marks(grade("ex2", mirrored)) == {"sigmoid": 6, "cost_function": 55, "predict": 25}
+
+
+@pytest.mark.parametrize(
+    "body", ["return np.mean((X @ theta - y) ** 2)", "return (", "raise NotImplementedError"]
+)
+def test_a_faulty_cost_leaves_the_descents_steps_their_marks(grade, body):
+    result = grade("ex1", changed("ex1", f"def compute_cost(X, y, theta):\n    {body}"))
+    assert marks(result)["gradient_descent"] >= 30
+    assert [check.function for check in result.complaints()] == ["compute_cost"]
+
+
+def test_a_faulty_trainer_leaves_prediction_its_marks(grade):
+    assert (
+        marks(grade("ex3", reference("ex3").replace("np.array(rows)", "rows +")))[
+            "predict_one_vs_all"
+        ]
+        == 25
+    )

@@ -1,0 +1,88 @@
+import re
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from grader import Plot
+from grader.report import html
+from grader.result import Figure
+from tests.support import ASSIGNMENTS, ROOT, changed, linux_only, reference, run, save
+
+PLOTS = {"ex1": 3, "ex2": 1, "ex2_reg": 3, "ex3": 2}
+EVERY_LOOK = [(width, scheme) for width in (1100, 375) for scheme in ("light", "dark")]
+
+
+def work(name, state):
+    if state == "untouched":
+        return (ROOT / f"assignments/{name}/{name}.py").read_text("utf-8")
+    return (
+        reference(name).replace("X.T @ (", "1.5 * X.T @ (")
+        if state == "failing"
+        else reference(name)
+    )
+
+
+def page_of(result, folder):
+    return save(folder, {"report.html": html.report(result)}) / "report.html"
+
+
+@pytest.mark.parametrize("looks", [None, pytest.param(EVERY_LOOK, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("state", ["passing", "failing", "untouched"])
+@pytest.mark.parametrize("name", ASSIGNMENTS)
+def test_report(grade, visit, tmp_path, name, state, looks):
+    in_turn = [EVERY_LOOK[(ASSIGNMENTS.index(name) + len(state) + (state == "failing")) % 4]]
+    page = visit(page_of(grade(name, work(name, state)), tmp_path), looks or in_turn)
+    pictures = page.locator("figure > svg[role=img]").count()
+    assert page.locator("script").count() == 0
+    if state == "passing":
+        assert pictures == PLOTS[name] and "100/100" in page.inner_text(".score")
+    elif state == "failing":
+        assert pictures > PLOTS[name] and "Fix this first" in page.inner_text("main")
+        assert page.locator(".first math").count() == page.locator(".first mark").count() == 1
+    else:
+        assert pictures == 0 and page.locator("article").count() == 1
+
+
+@linux_only
+def test_markup_stays_text(grade, visit, tmp_path):
+    markup = "<img src=x onerror=alert(1)><!--/adjustments--></pre>`<b>`"
+    source = changed(
+        "ex2", f"def predict(theta, X):\n    print('{markup}')\n    raise ValueError('{markup}')"
+    )
+    page = visit(page_of(grade("ex2", {"<b onclick=x>.py": source}), tmp_path))
+    assert page.locator("img, b").count() == 0
+    assert page.inner_text("body").count("<img src=x onerror=alert(1)>") >= 3
+    assert "<b onclick=x>.py" in page.inner_text("body")
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1e308, -1e-320, 0.0])
+def test_absurd_numbers_never_break_a_figure(grade, visit, tmp_path, value):
+    mixed, same = np.array([value, 1, -value]), np.full(3, value)
+    plots = (
+        Plot("a").points(mixed, same).line(same, mixed, "line"),
+        Plot("b").contours([0, 1, 2], [0, 1, 2], np.array([mixed, same, mixed]), [0, value]),
+        Plot("c").bars("abc", mixed).bars("abc", same),
+        Plot("d").matrix([mixed]),
+        Plot("e").images([[mixed]], ["x"]),
+        Plot("f").line([], []),
+        Plot("g").images(np.zeros((0, 8, 8)), []),
+    )
+    result = grade("ex2", reference("ex2"), only="sigmoid")
+    result = replace(
+        result, functions=(replace(result.functions[0], figures=(Figure("F", plots),)),)
+    )
+    path = page_of(result, tmp_path)
+    assert not re.search(r'="[^"]*(nan|inf)\b', path.read_text("utf-8"))
+    assert visit(path, []).locator("figure").count() == len(plots)
+
+
+def test_a_diverging_descent_is_still_drawn(grade):
+    result = grade("ex1", reference("ex1").replace("theta - alpha *", "theta + 1000 * alpha *"))
+    assert "Your descent on the penguins" in html.report(result)
+
+
+def test_handout(visit, tmp_path):
+    run("init", "ex2_reg", cwd=tmp_path)
+    page = visit(tmp_path / "ex2_reg-handout.html")
+    assert page.locator("math[display=block]").count() == 3 and "$" not in page.inner_text("main")

@@ -1,0 +1,137 @@
+import csv
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+import zipfile
+from pathlib import Path
+
+import psutil
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+ASSIGNMENTS = ["ex1", "ex2", "ex2_reg", "ex3"]
+GRADE = [sys.executable, "-m", "grader"]
+NOBODY = 65534
+IS_ROOT = sys.platform == "linux" and os.geteuid() == 0
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+root_only = pytest.mark.skipif(not IS_ROOT, reason="needs root")
+
+
+def run(*words, cwd, env=None, command=GRADE, **options):
+    return subprocess.run(
+        [str(word) for word in (*command, *words)],
+        cwd=cwd,
+        env={**os.environ, "PYTHONIOENCODING": "utf-8", **(env or {})},
+        capture_output=True,
+        encoding="utf-8",
+        timeout=280,
+        **options,
+    )
+
+
+def refused(finished, *phrases):
+    """One clear line, and exit status 2."""
+    assert finished.returncode == 2, finished.stdout + finished.stderr
+    assert finished.stdout == ""
+    assert len(finished.stderr.splitlines()) == 1, finished.stderr
+    for phrase in phrases:
+        assert phrase in finished.stderr
+
+
+def reference(name):
+    return (ROOT / "solutions" / name / f"{name}.py").read_text("utf-8")
+
+
+def changed(name, code):
+    """The reference, with some functions defined again."""
+    return f"{reference(name)}\n\n{textwrap.dedent(code)}"
+
+
+def in_predict(code):
+    """ex2, with this code run at the start of a `predict` that is otherwise right."""
+    body = textwrap.indent(textwrap.dedent(code).strip(), "    ")
+    return f"{reference('ex2')}\n\ndef predict(theta, X):\n{body}\n    return X @ theta >= 0\n"
+
+
+def notebook(*cells):
+    made = [
+        {
+            "cell_type": "markdown" if text.startswith("# ") else "code",
+            "source": text.splitlines(True),
+        }
+        for text in map(textwrap.dedent, cells)
+    ]
+    return json.dumps({"cells": made, "metadata": {}, "nbformat": 4, "nbformat_minor": 4})
+
+
+def save(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder
+
+
+def zipped(target, files):
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return target
+
+
+def marks(result):
+    return {function.name: function.score for function in result.functions}
+
+
+def first(result):
+    return result.complaints()[0]
+
+
+def named(result):
+    return {check.mistake for check in result.checks} - {None}
+
+
+def batch(source, out, *flags, name="ex2", cwd=ROOT, **options):
+    finished = run("batch", name, source, "--out", out, *flags, cwd=cwd, **options)
+    assert finished.returncode == 0, finished.stderr
+    return finished
+
+
+def grades(out):
+    with open(out / "grades.csv", encoding="utf-8", newline="") as file:
+        return {row["student"]: row for row in csv.DictReader(file)}
+
+
+def scores(out):
+    return {student: row["score"] for student, row in grades(out).items()}
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return value
+
+
+def all_gone(processes):
+    def alive(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return wait_until(lambda: not any(map(alive, processes)), 20)
+
+
+def without_landlock():
+    """For `preexec_fn`: the command then sees a kernel that has no Landlock."""
+    import errno
+
+    import pyseccomp
+
+    rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
+    rules.add_rule(pyseccomp.ERRNO(errno.ENOSYS), 444)
+    return rules.load

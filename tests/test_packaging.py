@@ -1,0 +1,76 @@
+import ast
+import shutil
+import subprocess
+import sys
+import tarfile
+import zipfile
+
+import pytest
+
+from tests.support import ASSIGNMENTS, ROOT, linux_only, reference, run
+
+pytestmark = linux_only
+LAYERS = [
+    {"errors", "files", "plot", "result", "version"},
+    {"worker"},
+    {"submission"},
+    {"authoring", "course", "key"},
+    {"judge"},
+    {"report"},
+    {"lms"},
+    {"batch", "validation"},
+    {"publish"},
+    {"cli", "api", "__init__", "__main__"},
+]
+
+
+@pytest.mark.parametrize("name", ASSIGNMENTS)
+def test_from_the_wheel(installed, tmp_path, name):
+    command = [installed / "venv/bin/grade"]
+    assert run("init", name, cwd=tmp_path, command=command).returncode == 0
+    untouched = run(name, cwd=tmp_path, command=command)
+    assert untouched.returncode == 1
+    assert "Score: 0/100" in untouched.stdout and "not attempted" in untouched.stdout
+    (tmp_path / f"{name}.py").write_text(reference(name))
+    finished = run(name, cwd=tmp_path, command=command)
+    assert finished.returncode == 0 and "Score: 100/100" in finished.stdout
+    made = {f"{name}.py", f"{name}-handout.html", f"{name}-report.html", "data"}
+    assert {path.name for path in tmp_path.iterdir()} == made
+
+
+def test_no_solution_is_shipped(installed):
+    with zipfile.ZipFile(next(installed.glob("dist/*.whl"))) as wheel:
+        files = {name: wheel.read(name) for name in wheel.namelist()}
+    assert {name.split("/")[0].split("-")[0] for name in files} == {"grader", "grade"}
+    with tarfile.open(next(installed.glob("dist/*.tar.gz"))) as sdist:
+        files |= {m.name: sdist.extractfile(m).read() for m in sdist if m.isfile()}
+    answers = [line.strip() for name in ASSIGNMENTS for line in reference(name).splitlines()]
+    answers = [line for line in answers if "@" in line or "logaddexp" in line]
+    assert len(answers) > 15
+    for name, content in files.items():
+        assert "solutions/" not in name and "mistakes.py" not in name
+        assert [line for line in answers if line.encode() in content] == [], name
+
+
+@pytest.mark.slow
+def test_from_a_git_url(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
+    subprocess.run([tmp_path / "venv/bin/pip", "install", "-q", f"git+{ROOT.as_uri()}"], check=True)
+    shutil.copy(ROOT / "solutions/ex2/ex2.py", tmp_path)
+    assert run("ex2", cwd=tmp_path, command=[tmp_path / "venv/bin/grade"]).returncode == 0
+
+
+def test_imports_flow_one_way():
+    level = {name: number for number, layer in enumerate(LAYERS) for name in layer}
+    for path in (ROOT / "grader").rglob("*.py"):
+        own = level[path.relative_to(ROOT / "grader").parts[0].removesuffix(".py")]
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "grader":
+                used = node.module.split(".")[1:2] or [alias.name for alias in node.names]
+                assert all(level[name] <= own for name in used), (path, node.module)
+
+
+def test_assignments_use_the_public_api_alone():
+    for folder in ("assignments", "solutions", "examples"):
+        for path in (ROOT / folder).rglob("*.py"):
+            assert "from grader." not in path.read_text("utf-8"), path
