@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from tests.support import ASSIGNMENTS, ROOT, linux_only, reference, run
+from tests.support import ASSIGNMENTS, ROOT, batch, linux_only, reference, run, save
 
 pytestmark = linux_only
 LAYERS = [
@@ -36,6 +36,14 @@ def test_from_the_wheel(installed, tmp_path, name):
     assert finished.returncode == 0 and "Score: 100/100" in finished.stdout
     made = {f"{name}.py", f"{name}-handout.html", f"{name}-report.html", "data"}
     assert {path.name for path in tmp_path.iterdir()} == made
+
+
+def test_without_solutions_a_batch_says_that_its_key_is_public(installed, tmp_path):
+    save(tmp_path, {"in/a.py": reference("ex2")})
+    assert (
+        "Key: public"
+        in batch("in", "out", cwd=tmp_path, command=[installed / "venv/bin/grade"]).stdout
+    )
 
 
 def test_no_solution_is_shipped(installed):

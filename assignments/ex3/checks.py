@@ -67,7 +67,7 @@ fit = ex.task(
 
 @fit.measure(clusters, points=20, count=3, rtol=0.05, atol=1e-3)
 def cost_above_minimum(f: Function, case: Case) -> list[float]:
-    """Row k minimises your cost for class k against the rest."""
+    """Row k of `all_theta` should minimise your cost for class k against the rest."""
     own_cost, gaps = f.using(cost, as_written=True), []
     for k, theta in enumerate(f(case)):
         binary = Case(X=with_ones(case.X), y=(case.y == k) * 1.0, lambda_=case.lambda_)

@@ -13,8 +13,10 @@ PENALTY = r" + \frac{\lambda}{2m}\sum_{j=1}^{n}\theta_j^2"
 
 def numbers(draw: Draw) -> Inputs:
     shape = draw.in_turn([(), (3,), (2, 3), (), (8,), (4, 1), (3, 3), (5,)])
-    z = draw.grid(shape, *draw.in_turn([(0.25, 3), (-4, 4), (-12, 12), (-3, -0.25)]))
-    return {"z": z if shape else float(z)}
+    z = np.asarray(draw.grid(shape, *draw.in_turn([(0.25, 3), (-4, 4), (-12, 12), (-3, -0.25)])))
+    if draw.in_turn([False] * 6 + [True, False, True, False]):
+        z = np.ceil(z).astype(int)  # A result stored in an array like this one loses its fraction.
+    return {"z": z if shape else z.item()}
 
 
 def declare_sigmoid(ex: Assignment, *, points: float) -> Task:
@@ -25,7 +27,10 @@ def declare_sigmoid(ex: Assignment, *, points: float) -> Task:
         formula=r"g(z) = \frac{1}{1 + e^{-z}}",
         stand_in="scipy.special:expit",
         given=not points,
-        situations={"z is a single number": lambda case: np.ndim(case.z) == 0},
+        situations={
+            "z is a single number": lambda case: np.ndim(case.z) == 0,
+            "z holds floats, not integers": lambda case: np.asarray(case.z).dtype.kind == "f",
+        },
     )
     sigmoid.matches(numbers, points=points, rtol=1e-4, atol=1e-6)
     return sigmoid

@@ -51,12 +51,17 @@ def logistic(draw: Draw, m: int, n: int, *, bound: float = 4, bias: float | None
 
 
 def logistic_cases(draw: Draw) -> Inputs:
-    # In one case Xθ itself lies between 0 and 1, so that a forgotten sigmoid still gives a number.
-    if draw.in_turn([False] * 6 + [True] + [False] * 3):
+    twist = draw.in_turn(["", "", "", "surely 1", "", "", "small", "", "surely 0", ""])
+    if twist == "small":  # Xθ itself lies between 0 and 1, so a forgotten sigmoid gives a number.
         inputs = logistic(draw, *shape(draw), bound=0.9, bias=0.5)
         inputs["X"][:, 1:] /= 4
         return inputs
-    return logistic(draw, *shape(draw))
+    inputs = logistic(draw, *shape(draw))
+    if twist:  # One confident error, which heavy clipping would make too cheap.
+        X, theta, sign = inputs["X"], inputs["theta"], 1 if twist == "surely 1" else -1
+        X[1, 1] += np.round(4 * (5.5 * sign - X[1] @ theta) / theta[1]) / 4
+        inputs["y"][1] = sign < 0
+    return inputs
 
 
 def logistic_slopes(draw: Draw) -> Inputs:

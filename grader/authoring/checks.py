@@ -87,8 +87,10 @@ class Value(Check):
             return None
         index = worst_entry(excess(actual, expected[0], self.rtol, self.atol))
         ours, theirs = number(expected[0][index]), number(actual[index])
-        what = f"`{entry_name(self.part, index)}`"
-        message = f"On this input {what} should be {ours}, and yours is {theirs}."
+        what = f"On this input `{entry_name(self.part, index)}`"
+        if self.measure:
+            what = f"{self.title} Here the {entry_name(self.part.replace('_', ' '), index)}"
+        message = f"{what} should be {ours}, and yours is {theirs}."
         return Failure(case, message, show(expected[0]), show(actual))
 
 

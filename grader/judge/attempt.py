@@ -9,6 +9,7 @@ from grader.judge.behaviour import inert_results
 from grader.judge.transport import Remote
 from grader.key import Examples, Suite
 from grader.submission.locate import Found
+from grader.submission.slicing import Slice
 from grader.worker.client import Worker
 
 
@@ -18,7 +19,7 @@ class Attempt:
     found: Found
     remote: Remote
     function: Function
-    may_patch: bool
+    piece: Slice
     failures: dict[str, Failure] = field(default_factory=dict)  # by check id
     errors: dict[str, Exception] = field(default_factory=dict)  # of the checks' own code
     stood_in: list[Task] = field(default_factory=list)  # helpers replaced by correct ones

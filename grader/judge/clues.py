@@ -80,13 +80,17 @@ def in_the_calling(task: Task, found: Found, f: Function, probes: Sequence[Probe
 
     vectors = [i for i, name in enumerate(takes) if np.ndim(getattr(probes[0].case, name)) == 1]
     for chosen in dict.fromkeys([*((i,) for i in vectors), tuple(vectors)]):
-        for matrices, form in ((False, "as"), (True, "as np.matrix")):
-            if chosen and right_with(partial(_as_columns, chosen), matrices=matrices):
-                listed = " and ".join(f"`{takes[i]}`" for i in chosen)
-                return (
-                    f"Your function works with {listed} {form} columns, of shape (n, 1), but the "
-                    "stub passes 1-D arrays, of shape (n,). The mathematics looks right."
-                )
+        if chosen and right_with(partial(_as_columns, chosen)):
+            return (
+                f"Your function works with {' and '.join(f'`{takes[i]}`' for i in chosen)} as "
+                "columns, of shape (n, 1), but the stub passes 1-D arrays, of shape (n,). The "
+                "mathematics looks right."
+            )
+    if right_with(partial(_as_columns, vectors), matrices=True):
+        return (
+            "Your function works with np.matrix columns, for which `*` and `**` are matrix "
+            "operations. The stub passes 1-D and 2-D arrays, for which they go entry by entry."
+        )
     for order in _other_orders(takes, found.parameters):
         if right_with(partial(_reordered, order)):
             return (

@@ -29,8 +29,9 @@ _ADVICE = (
     ),
     (
         r"only (0-dimensional|length-1|size-1) arrays|setting an array element with a sequence",
-        "An array is used where one number is needed. Recent NumPy no longer treats a one-element "
-        "array as a number: take it out with `.item()`. For a whole array, use NumPy's functions.",
+        "An array is used where one number is needed. To work on every entry, use NumPy's "
+        "functions. If it has just one entry, take that out with `.item()`: recent NumPy no longer "
+        "does so for you.",
     ),
     (r"Missing parentheses in call to 'print'", "That is Python 2; Python 3 writes `print(x)`."),
     (r"input\(\) was called", "Nobody is there to type: take the values from the arguments."),
@@ -76,10 +77,15 @@ def _undefined(raised: Raised, where: str, project: Project) -> str:
     for _ in range(20):
         cause = cause.because or cause
     trace = places(project, cause)
+    mend = "A function should take its data from its arguments."
+    if cause.type in ("ModuleNotFoundError", "ImportError"):
+        mend = "Install that module, hand it in with your work, or do without it."
+    elif cause.type == "SyntaxError" or _advice(cause):
+        mend = _advice(cause).strip()
     return (
         f"{opening} it has no value, because {trace[0] if trace else 'an earlier line'} failed "
         f"({cause.type[:80]}: {cause.message[:200].splitlines()[0] if cause.message else ''}). "
-        f"A function should take its data from its arguments.{_advice(cause)}"
+        f"{mend}"
     )
 
 

@@ -102,9 +102,9 @@ class Feedback:
             if check.part not in self._advice:
                 self._advice[check.part] = self._diagnose(check.part, failure)
             mistake, hints = self._advice[check.part]
-            sentences += hints
             if mistake:
                 sentences = [mistake.idea, *sentences, mistake.question]
+            sentences += hints
         status = fault.status if fault else "failed"
         return replace(
             verdict(self._task, check, status, " ".join(filter(None, sentences))),

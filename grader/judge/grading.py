@@ -41,7 +41,7 @@ class Grader:
             marking = Marking(session, self.key.public)
             checks: list[CheckResult] = []
             functions = []
-            notes = [f"{error} It was left out." for error in session.project.unreadable.values()]
+            notes = session.project.remarks()
             for task in tasks:
                 results, function = self._review(task, marking, checks, notes)
                 checks += results
@@ -87,7 +87,7 @@ class Grader:
         results = _under_helpers(advisor.results(), attempt, earlier)
         if attempt.usable:
             attempt.remote.final = None  # A note or a figure that overran must cost nothing.
-        if attempt.may_patch:
+        if attempt.piece.may_patch:
             worker.close()  # Whatever one function did to a library stays in that process.
         return feedback.folded(results), replace(function, behaviour=behaviour)
 

@@ -1,5 +1,6 @@
 """Decides which checks each function passes. One fault costs one function."""
 
+from dataclasses import replace
 from itertools import takewhile
 
 from grader.authoring.assignment import Task
@@ -27,6 +28,9 @@ class Marking:
             self._attempts[task.name] = None
             for found in self.session.locator.find(task.spellings):
                 attempt = self._best_version(task, found)
+                if not attempt.passed and attempt.piece.is_reused:  # Either value may be meant.
+                    other = self._best_version(task, replace(found, with_reuse=True))
+                    attempt = other if other.score > attempt.score else attempt
                 self._attempts[task.name] = self._attempts[task.name] or attempt
                 if not _is_untouched(attempt):
                     self._attempts[task.name] = attempt
@@ -86,7 +90,7 @@ class Marking:
     def _attempt_with(self, task: Task, found: Found, piece: Slice) -> Attempt:
         remote = self.session.remote(piece)
         function = Function(task.signature, remote, self._colleague)
-        return Attempt(task, found, remote, function, piece.may_patch)
+        return Attempt(task, found, remote, function, piece)
 
     def _mark(self, attempt: Attempt) -> Attempt:
         checks = attempt.task.checks

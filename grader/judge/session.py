@@ -29,7 +29,7 @@ class Session:
         self.worker = Worker(launcher, assignment.limits, folder, files)
 
     def slice(self, found: Found, substitutes: Mapping[str, str] | None = None) -> Slice:
-        return Slice(self.project, found.module, found.name, substitutes or {})
+        return Slice(self.project, found, substitutes or {})
 
     def remote(self, piece: Slice) -> Remote:
         return Remote(self.worker, piece.program, self.assignment.limits)

@@ -129,7 +129,7 @@ class Gradebook:
                 theirs = by_group[name]
                 student.members = [alias for row in theirs for alias in self._aliases(row)]
             elif len({tuple(self._aliases(row)) for row in theirs}) > 1:
-                lines = " and ".join(str(row.line) for row in theirs)
+                lines = " and ".join(map(str, sorted(row.line for row in theirs)))
                 raise GradeError(f"{table.path}: {student} matches the students on lines {lines}.")
             elif theirs:
                 student.aliases = self._aliases(theirs[0])

@@ -20,6 +20,7 @@ _MAX_LISTING = 150
 class Found:
     module: Module
     name: str
+    with_reuse: bool = False  # Constants have their last value, not the one above the function.
 
     @property
     def statement(self) -> ast.stmt:

@@ -1,10 +1,11 @@
 """One file's statements, indexed by the names they bind, and cut down to those wanted."""
 
 import ast
+import builtins
 import copy
 import itertools
 import marshal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from grader.submission import names
@@ -32,19 +33,36 @@ class Module:
         self.bindings: dict[str, ast.stmt] = {}  # the last for each name
         self._touches: dict[ast.stmt, set[str]] = {}
         self._compiled: dict[ast.stmt, Compiled] = {}
+        # Names that a function above uses, and that a later statement gives a new value.
+        self._reused: dict[ast.stmt, set[str]] = {}
+        above: list[ast.stmt] = []
         fixed = set().union(*(names.binds(s) for s in leaves if isinstance(s, Definition | Import)))
         for statement in leaves:
             bound = {n for n in names.binds(statement) if n not in fixed or _keeps(statement, n)}
+            reused = {n for n in bound - fixed if n in self.bindings or hasattr(builtins, n)}
             self.bindings.update(dict.fromkeys(bound, statement))
             built = names.builds(statement, self.functions)
             if isinstance(statement, ast.Expr):
                 built -= fixed  # np.append(a, b) does not alter np.
             self._touches[statement] = bound | built
+            if isinstance(statement, ast.FunctionDef):
+                above.append(statement)
+            elif isinstance(statement, ast.Assign | ast.For):
+                self._reused[statement] = {name for name in reused if _mentioned(name, above)}
+        self.added_to_path = [name for statement in leaves for name in _path_entries(statement)]
 
-    def select(self, wanted: set[str]) -> list[Compiled]:
+    def select(self, wanted: set[str], *, with_reuse: bool) -> list[Compiled]:
         """The statements that give the wanted names their values, in the file's order."""
-        kept = (self._prune(statement, wanted) for statement in self._statements)
+
+        def is_wanted(statement: ast.stmt) -> bool:
+            ignored = () if with_reuse else self._reused.get(statement, ())
+            return not wanted.isdisjoint(self._touches[statement].difference(ignored))
+
+        kept = (_prune(statement, is_wanted) for statement in self._statements)
         return [self.compile(statement) for statement in kept if statement]
+
+    def reuses(self, wanted: set[str]) -> bool:
+        return any(reused & wanted for reused in self._reused.values())
 
     def compile(self, statement: ast.stmt) -> Compiled:
         if statement not in self._compiled:
@@ -54,30 +72,42 @@ class Module:
             self._compiled[statement] = Compiled(statement, step, names.uses(code))
         return self._compiled[statement]
 
-    def _prune(self, statement: ast.stmt, wanted: set[str]) -> ast.stmt | None:
-        inside = names.leaves([statement])
-        if not any(self._touches[inner] & wanted for inner in inside):
-            return None
-        return self._hollow(statement, wanted)
 
-    def _hollow(self, statement: ast.stmt, wanted: set[str]) -> ast.stmt:
-        """Empty an if, a loop or a try of everything in it that is not wanted."""
-        if not isinstance(statement, Compound):
-            return statement
-        hollowed = copy.copy(statement)
-        parts: list[ast.AST] = [hollowed]
-        if isinstance(hollowed, ast.Try):
-            hollowed.handlers = [copy.copy(handler) for handler in hollowed.handlers]
-            parts += hollowed.handlers
-        for part, field in itertools.product(parts, ("body", "orelse", "finalbody")):
+def _prune(statement: ast.stmt, is_wanted: Callable[[ast.stmt], bool]) -> ast.stmt | None:
+    return _hollow(statement, is_wanted) if any(map(is_wanted, names.leaves([statement]))) else None
+
+
+def _hollow(statement: ast.stmt, is_wanted: Callable[[ast.stmt], bool]) -> ast.stmt:
+    """Empty an if, a loop or a try of everything in it that is not wanted."""
+    if not isinstance(statement, Compound):
+        return statement
+    hollowed = copy.copy(statement)
+    parts: list[ast.AST] = [hollowed]
+    if isinstance(hollowed, ast.Try):
+        hollowed.handlers = [copy.copy(handler) for handler in hollowed.handlers]
+        parts += hollowed.handlers
+    for part, field in itertools.product(parts, ("body", "orelse", "finalbody")):
+        if block := getattr(part, field, None):
             kept = [
-                self._hollow(inner, wanted)
-                for inner in getattr(part, field, [])
-                if _steers(inner, statement) or self._prune(inner, wanted)
+                s for s in block if _steers(s, statement) or any(map(is_wanted, names.leaves([s])))
             ]
-            if getattr(part, field, None):
-                setattr(part, field, kept or [ast.copy_location(ast.Pass(), statement)])
-        return hollowed
+            empty = ast.copy_location(ast.Pass(), statement)
+            setattr(part, field, [_hollow(inner, is_wanted) for inner in kept] or [empty])
+    return hollowed
+
+
+def _mentioned(name: str, functions: list[ast.stmt]) -> bool:
+    nodes = (node for function in functions for node in ast.walk(function))
+    return any(isinstance(node, ast.Name) and node.id == name for node in nodes)
+
+
+def _path_entries(statement: ast.stmt) -> list[str]:
+    """The subfolder in `sys.path.append("lib")`."""
+    match statement:
+        case ast.Expr(ast.Call(ast.Attribute(ast.Attribute(ast.Name("sys"), "path")), arguments)):
+            nodes = (node for argument in arguments for node in ast.walk(argument))
+            return [str(n.value).strip("./") for n in nodes if isinstance(n, ast.Constant)]
+    return []
 
 
 def _steers(inner: ast.stmt, outer: ast.stmt) -> bool:
@@ -99,7 +129,23 @@ def _flatten(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
                 single.names = [alias]
                 yield single
         else:
+            if isinstance(statement, ast.FunctionDef):
+                yield from _without_defaults(statement)
             yield statement
+
+
+def _without_defaults(function: ast.FunctionDef) -> Iterator[ast.stmt]:
+    """A copy that stands if `def f(X=X)` fails for want of the script's data."""
+    if not all(isinstance(default, ast.Constant) for default in function.args.defaults):
+        spare = copy.copy(function)
+        spare.args = copy.copy(function.args)
+        spare.args.defaults = [
+            default
+            if isinstance(default, ast.Constant)
+            else ast.copy_location(ast.Constant(None), default)
+            for default in function.args.defaults
+        ]
+        yield spare
 
 
 def _is_main_guard(test: ast.expr) -> bool:

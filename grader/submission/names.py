@@ -12,13 +12,8 @@ Compound = ast.If | ast.For | ast.While | ast.With | ast.Try
 
 _READS = {dis.opmap["LOAD_GLOBAL"], dis.opmap["LOAD_NAME"]}
 _ATTRIBUTES = {dis.opmap[name] for name in ("LOAD_ATTR", "LOAD_METHOD") if name in dis.opmap}
-# Methods that change their object. Any other call, such as plt.show(), is script code.
-_MUTATORS = frozenset(
-    (
-        *("append", "extend", "insert", "update", "add", "setdefault", "pop", "remove", "clear"),
-        *("sort", "reverse", "fill", "resize", "put", "discard", "register", "fill_diagonal"),
-    )
-)
+# Any other method that is called for its effect is taken to build its object up.
+_SCRIPT_METHODS = ("show", "plot", "savefig", "grade", "submit")
 
 
 @dataclass
@@ -81,8 +76,9 @@ def builds(statement: ast.stmt, functions: dict[str, ast.FunctionDef]) -> set[st
     changed = [target for target in _targets(statement) if not isinstance(target, ast.Name)]
     names = set()
     if isinstance(statement, ast.Expr) and isinstance(call := statement.value, ast.Call):
-        if isinstance(call.func, ast.Attribute) and call.func.attr in _MUTATORS:
-            changed.append(call.args[0] if call.func.attr == "fill_diagonal" else call.func)
+        if isinstance(call.func, ast.Attribute) and call.func.attr not in _SCRIPT_METHODS:
+            changed.append(call.func)
+            changed += call.args[:1] if call.func.attr in ("fill_diagonal", "put") else []
         elif isinstance(call.func, ast.Name) and (callee := functions.get(call.func.id)):
             body = list(leaves(callee.body))
             altered = set().union(*(builds(inner, {}) for inner in body))

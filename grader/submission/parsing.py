@@ -12,8 +12,13 @@ from grader.worker.loader import SYNTAX_ERROR
 
 _UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 _CONTINUATIONS = ("else", "elif", "except", "finally", ")", "]", "}")
-_DEFINITION = re.compile(r"^\s*def\s+(\w+)", re.MULTILINE | re.IGNORECASE)
-_OTHER_BINDING = re.compile(r"class\s+(\w+)|(\w+)\s*=[^=]|(?:from|import)\b.*?(\w+)\W*$")
+_DEFINITION = re.compile(r"\s*def\s+(\w[\w ]*)", re.IGNORECASE)
+# With `def` forgotten, mistyped or run together with the name, or in Octave's form.
+_MISSPELT_DEFINITION = re.compile(
+    r"(?!if|for|while|with)(?:function.*=\s*|\w+\s+|def)?(\w+)\s*\(.*\)\s*:?\s*$"
+)
+_IMPORT = re.compile(r"\s*(?:from|import)\b.*?(\w+)\W*$")
+MIXED_TABS = "mixed_tabs"  # set on statements that Python itself would refuse for that reason
 _MAX_RESTARTS = 50
 
 
@@ -61,6 +66,8 @@ def _parse(code: str, offset: int, tidy: Callable[[str], str]) -> list[ast.stmt]
                 statements = _parse_exactly(code.expandtabs(width), offset)
             except _UNPARSABLE:
                 continue
+            for statement in statements:
+                setattr(statement, MIXED_TABS, True)
             readings["".join(map(ast.dump, statements))] = statements
         if len(readings) != 1:
             raise error
@@ -84,21 +91,52 @@ def _recover(lines: list[str], offset: int, tidy: Callable[[str], str]) -> Itera
             continue
         except _UNPARSABLE as error:
             line, reason = _line(error, offset + start + 1), _reason(error)
-        # An unclosed quote or a stray indent makes one statement swallow the next function.
-        inner = [i for i in range(start, end) if _DEFINITION.match(lines[i])]
-        if inner and not lines[start].startswith(("def", "@")) and inner[0] != start:
-            inner.insert(0, start)
-        swallowed = [i for i in inner[1:] if lines[i][0] == "d" or offset + i + 1 == line]
+        swallowed = _swallowed(lines, start, end, line - offset - 1)
         if swallowed and (restarts := restarts + 1) < _MAX_RESTARTS:
-            spans = [*_spans(lines, swallowed[0]), (start, swallowed[0])]
-        elif function := _DEFINITION.search(code):
-            stand_in = _raising(function[1], True, line, reason)
-            stand_in.lineno, stand_in.end_lineno = offset + start + 1, max(line, offset + end)
-            yield stand_in
-        elif other := _OTHER_BINDING.match(lines[start][:200]):
-            yield _raising(other[other.lastindex or 0], False, line, reason)
-        elif re.search(r"^\s*return\b", code, re.MULTILINE):  # the rest of a function
-            yield ast.Return(None, lineno=offset + start + 1, col_offset=0)
+            spans = [*_spans(lines, swallowed), (start, swallowed)]
+        else:
+            yield from _salvage(lines[start:end], offset + start + 1, line, reason)
+
+
+def _swallowed(lines: list[str], start: int, end: int, error: int) -> int | None:
+    """An unclosed quote or a stray indent makes one statement swallow the next function."""
+    previous = ""
+    for index in range(start, end):
+        text = lines[index]
+        if previous and not previous.startswith("@") and _DEFINITION.match(text):
+            stray = index == error or previous.startswith("return")
+            if text.startswith("def") or (stray and not lines[start].startswith("class")):
+                return index
+        previous = text.strip() if text.strip() and not text.strip().startswith("#") else previous
+    return None
+
+
+def _salvage(lines: list[str], first: int, line: int, reason: str) -> Iterator[ast.stmt]:
+    """What a statement that does not parse was meant to be."""
+    code = [text for text in lines if text.strip() and not text.lstrip().startswith(("#", "@"))]
+    opening = code[0][:300] if code else ""
+    has_body = any(re.match(r"\s+return\b", text) for text in code[1:])
+    if name := re.match(r"class\s+(\w+)", opening):
+        yield _raising(name[1], False, line, reason)
+    elif (
+        name := _DEFINITION.match(opening)
+        or (has_body and _MISSPELT_DEFINITION.match(opening))
+        or None
+    ):
+        stand_in = _raising("_".join(name[1].split()), True, line, reason)
+        stand_in.lineno, stand_in.end_lineno = first, max(line, first + len(lines) - 1)
+        yield stand_in
+    elif has_body or opening.startswith("return"):  # the rest of the function above
+        yield ast.Return(None, lineno=first, col_offset=0)
+    elif name := re.match(r"(\w+)\s*=[^=]", opening):
+        yield _raising(name[1], False, line, reason)
+    else:
+        for number, text in enumerate(lines, first):
+            if name := _IMPORT.match(text[:300]):
+                try:
+                    yield from _parse_exactly(text.strip(), number - 1)
+                except _UNPARSABLE:
+                    yield _raising(name[1], False, number, reason)
 
 
 def _spans(lines: list[str], first: int) -> list[tuple[int, int]]:

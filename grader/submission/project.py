@@ -7,6 +7,7 @@ from grader.errors import GradeError
 from grader.submission.files import Submission
 from grader.submission.module import Module
 from grader.submission.names import Import
+from grader.submission.parsing import MIXED_TABS
 from grader.submission.source import Source, read_source
 
 
@@ -33,6 +34,13 @@ class Project:
                 self._modules[path] = Module(Source(path))
         return self._modules[path]
 
+    def remarks(self) -> list[str]:
+        return [f"{error} It was left out." for error in self.unreadable.values()] + [
+            f"{path} mixes tabs and spaces, which Python refuses. Indent with spaces alone."
+            for path, module in self._modules.items()
+            if any(hasattr(statement, MIXED_TABS) for statement in module.source.statements)
+        ]
+
     def loaded(self, path: str) -> Module | None:
         return self._modules.get(path)
 
@@ -41,6 +49,9 @@ class Project:
         folder = _folder_of(importer)
         if not name:  # from . import x
             return folder
+        for added in self.module(importer).added_to_path:
+            if (inner := self.child(folder, added)) and (found := self.child(inner, name)):
+                return found
         while True:
             found = self.child(folder, name)
             if found and found != importer:

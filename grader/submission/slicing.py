@@ -4,6 +4,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Mapping
 
+from grader.submission.locate import Found
 from grader.submission.module import Compiled, Module
 from grader.submission.names import Definition, Import, bound_by_import
 from grader.submission.project import Project, imported_modules
@@ -15,27 +16,33 @@ _STAR = "*"
 class Slice:
     """`substitutes` maps a name to a statement that binds it in place of the student's own."""
 
-    def __init__(
-        self, project: Project, module: Module, name: str, substitutes: Mapping[str, str]
-    ) -> None:
+    def __init__(self, project: Project, found: Found, substitutes: Mapping[str, str]) -> None:
         self._project = project
         self._substitutes = substitutes
-        self._wanted: dict[str, set[str]] = defaultdict(set, {module.path: {name}})
+        self._with_reuse = found.with_reuse
+        self._wanted: dict[str, set[str]] = defaultdict(set, {found.module.path: {found.name}})
         self._links: dict[str, dict[str, str]] = defaultdict(dict)
         self._imported_whole: set[str] = set()
         self._attributes: set[str] = set()
         self._libraries: set[str] = set()
-        self.statements: dict[str, list[Compiled]] = {}
+        self._statements: dict[str, list[Compiled]] = {}
         size = None
         while size != (size := self._size()):
             for path in list(self._wanted):
                 self._follow(project.module(path))
-        steps = {path: [c.step for c in kept] for path, kept in self.statements.items()}
-        self.program = Program(module.path, name, steps, dict(self._links), sorted(self._libraries))
+        steps = {path: [c.step for c in kept] for path, kept in self._statements.items()}
+        self.program = Program(
+            found.module.path, found.name, steps, dict(self._links), sorted(self._libraries)
+        )
 
     @property
     def may_patch(self) -> bool:
-        return any(c.uses.patches for kept in self.statements.values() for c in kept)
+        return any(c.uses.patches for kept in self._statements.values() for c in kept)
+
+    @property
+    def is_reused(self) -> bool:
+        """Whether the script gives a new value to a constant that this function uses."""
+        return any(self._project.module(path).reuses(names) for path, names in self._wanted.items())
 
     def reaches(self, name: str) -> bool:
         return any(name in wanted for wanted in self._wanted.values())
@@ -53,7 +60,7 @@ class Slice:
         # `from numpy import *` could be what supplies any name, even a built-in one.
         if wanted - module.bindings.keys():
             wanted.add(_STAR)
-        kept = module.select(wanted - self._substitutes.keys())
+        kept = module.select(wanted - self._substitutes.keys(), with_reuse=self._with_reuse)
         for compiled in kept:
             wanted |= compiled.uses.names
             self._attributes |= compiled.uses.attributes
@@ -64,7 +71,7 @@ class Slice:
         for name in sorted(wanted & self._substitutes.keys()):
             stand_in = module.compile(ast.parse(self._substitutes[name]).body[0])
             kept = [stand_in, *kept, stand_in]  # A star import may bind the name again.
-        self.statements[module.path] = kept
+        self._statements[module.path] = kept
 
     def _follow_import(self, module: Module, node: Import, outer: ast.stmt) -> None:
         for dotted in imported_modules(node):

@@ -16,6 +16,7 @@ from grader.submission.parsing import parse_tolerantly
 MAX_CODE_CHARACTERS = 1_000_000
 _PYTHON_CELL_MAGICS = ("%%time", "%%capture", "%%prun", "%%writefile", "%%file", "%%python")
 _MAGIC_LINE = re.compile(r"^([ \t]*)[%!?]{1,2}[A-Za-z].*$", re.MULTILINE)
+_RUN = re.compile(r"^%run +(?:-i +)?(?:\./)?(\w+)(?:\.py)? *$", re.MULTILINE)
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x1a]")
 _PYLAB = re.compile(r"^%pylab\b.*$", re.MULTILINE)
 
@@ -99,4 +100,5 @@ def _parse(code: str, offset: int) -> list[ast.stmt]:
 
 def _without_magics(code: str) -> str:
     code = _PYLAB.sub("import numpy, numpy as np; from numpy import *", code)
+    code = _RUN.sub(r"from \1 import *", code)
     return _MAGIC_LINE.sub(r"\1pass", code)

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import tempfile
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -41,7 +42,7 @@ class Worker:
         self._process: Process | None = None
         self._scratch = ""
         self._slots: dict[int, tuple[int, wire.Program]] = {}
-        self._cpu_seconds = self._cpu_last_seen = 0.0
+        self._cpu_seconds = self._cpu_last_seen = self._scratch_checked = 0.0
         self.bytes_received = 0
         self.allow(None)
 
@@ -60,7 +61,7 @@ class Worker:
         if id(program) not in self._slots:
             self._load(program)
         outcomes = self._ask(wire.Call(self._slots[id(program)][0], arguments, **how))
-        if os.stat(self._scratch).st_mtime_ns:
+        if os.stat(self._scratch).st_mtime_ns or time.monotonic() > self._scratch_checked + _TICK:
             self._check_scratch()
         return outcomes
 
@@ -169,6 +170,7 @@ class Worker:
             )
 
     def _check_scratch(self) -> None:
+        self._scratch_checked = time.monotonic()
         room = self._limits.scratch_mb * wire.MEGABYTE
         room += sum(len(content) + 8 * _BLOCK for content in self._files.values())
         folders = [self._scratch]

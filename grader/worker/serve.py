@@ -150,11 +150,17 @@ def _state(argument: Any) -> bytes | None:
 
 def _count_lines(function: Callable[..., Any], program: LoadedProgram, *arguments: Any) -> int:
     count = 0
+    counted: set[FrameType] = set()
 
     def trace(frame: FrameType, event: str, _: Any) -> Any:
         nonlocal count
-        count += 1
-        return trace if program.owns(frame) else None
+        # Its own lines and its comprehensions', and not those of functions that it calls.
+        inline = frame.f_code.co_name.startswith("<") and frame.f_back in counted
+        if program.owns(frame) and (inline or not counted or frame in counted):
+            counted.add(frame)
+            count += 1
+            return trace
+        return None
 
     sys.settrace(trace)
     try:

@@ -80,6 +80,23 @@ AS_IF_CLEAN = {
         "a.py": CLEAN.replace(">= 0.5", ">= T['a'] + sum(L) + G")
         + f"T = {{}}\nT['a'] = 0.2\nL = []\nfor i in range(9):\n    if i == 2:\n        break\n    L.append(0.1)\n    {TRAP}def setup():\n    global G\n    G = 0.1\nsetup()"
     },
+    "a constant used again below": {
+        "a.py": "t = 0.5\n" + CLEAN.replace(">= 0.5", ">= t") + f"for t in (0.1, 0.9):\n    {TRAP}"
+    },
+    "a constant corrected below": {
+        "a.py": "t = 0.9\n" + CLEAN.replace(">= 0.5", ">= t") + "t = 0.5"
+    },
+    "a built-in used again below": {
+        "a.py": CLEAN.replace("y.size", "sum(1 for _ in y)") + "sum = 0"
+    },
+    "an object set up by its methods": {
+        "a.py": "import argparse\np = argparse.ArgumentParser()\np.add_argument('-t', default=0.5)\nA = p.parse_args()\n"
+        + CLEAN.replace(">= 0.5", ">= A.t")
+    },
+    "a default from missing data": {
+        "a.py": f"{IMPORT}X = np.loadtxt('no.txt')\n" + CLEAN.replace("theta, X):", "theta, X=X):")
+    },
+    "an indented import": {"a.py": f"import os\n {CLEAN}"},
     "guarded imports": {
         "a.py": f"try:\n    import cupy as np\nexcept ImportError:\n    import numpy as np\n{SIGMOID}{COST}if __name__ == '__main__':\n    {TRAP}{PREDICT}"
     },
@@ -140,6 +157,17 @@ def test_however_it_is_saved(grade, way):
         ("    return J,", "return J,", "outside the function"),
         ("def costFunction", " def costFunction", "indent"),
         ("    return J,", "    break\n    return J,", "outside loop"),
+        ("def costFunction", "    def costFunction", "indent"),
+        ("def costFunction", "costFunction", "syntax error"),
+        ("def costFunction", "df costFunction", "syntax error"),
+        ("def costFunction", "defcostFunction", "syntax error"),
+        ("def costFunction", "def cost function", "syntax error"),
+        (
+            "def costFunction(theta, X, y):",
+            "function [J, g] = costFunction(theta, X, y)",
+            "syntax error",
+        ),
+        ("    J =", "J =", "outside the function"),
         ("J = -", "J = −", "invalid character '−'"),
         ("    J =", "\xa0   J =", "U+00A0"),
     ],
@@ -149,6 +177,18 @@ def test_a_syntax_error_costs_its_function(grade, old, new, phrase):
     assert marks(result) == WITHOUT_COST
     [complaint] = result.complaints()
     assert phrase in complaint.message and complaint.place.line >= 4
+
+
+@pytest.mark.parametrize(
+    "line", ["%run sigmoid.py", "import sys\nsys.path.append('./lib')\nfrom more import sigmoid"]
+)
+def test_other_ways_to_a_sibling(grade, line):
+    files = {
+        "a.ipynb": notebook(IMPORT, line, COST, PREDICT),
+        "sigmoid.py": IMPORT + SIGMOID,
+        "lib/more.py": IMPORT + SIGMOID,
+    }
+    assert grade("ex2", files, path="a.ipynb").score == 100
 
 
 def test_a_notebook_gives_cell_and_line(grade):
@@ -200,7 +240,7 @@ def test_a_library_change_is_named(grade, line, phrase):
         ),
         (
             "h = sigmoid(X * theta)\n    return -(y.T * np.log(h) + (1 - y).T * np.log(1 - h)) / len(y), X.T * (h - y) / len(y)",
-            "as np.matrix columns",
+            "with np.matrix columns",
         ),
     ],
 )

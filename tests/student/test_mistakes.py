@@ -153,6 +153,14 @@ UNLISTED = [
     ("ex2 sigmoid", "np.exp(-z)", "np.exp(-np.clip(z, -5, 5))", ""),
     ("ex2 sigmoid", "1.0 / (1.0 + np.exp(-z))", "np.round(1 / (1 + np.exp(-z)), 3)", ""),
     ("ex2 sigmoid", "1.0 / (1.0 + np.exp(-z))", "1 / 1 + np.exp(-z)", ""),
+    (
+        "ex2 sigmoid",
+        "1.0 / (1.0 + np.exp(-z))",
+        "np.full_like(z, 1 / (1 + np.exp(-z)))",
+        "not integers",
+    ),
+    (REG, "np.log(1 - h)", "np.log(np.maximum(1 - h, 0.01))", ""),
+    (REG, "np.log(h)", "np.log(np.maximum(h, 0.01))", ""),
     (COST, "np.square(errors)", "np.abs(errors)", ""),
     (COST, "1 / (2 * m)", "1 / (2 * (m - 1))", ""),
     (COST, "1 / (2 * m)", "1 / (2 * X.shape[1])", ""),
@@ -211,7 +219,7 @@ def test_a_listed_mistake_is_named(grade, where, old, new, mistake):
     result = edited(grade, where, old, new)
     assert not result.full_marks and named(result) == {mistake}
     [complaint] = result.complaints()
-    assert complaint.message.startswith("Your ") and complaint.message.endswith("?")
+    assert complaint.message.startswith("Your ") and "?" in complaint.message
 
 
 @pytest.mark.parametrize(

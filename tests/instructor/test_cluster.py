@@ -1,0 +1,98 @@
+"""A real scheduler and real workers, all on loopback."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from benchmarks import classes
+from tests.support import GRADE, ROOT, batch, linux_only, refused, run, wait_until, without_landlock
+
+pytestmark = linux_only
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """Gives the scheduler's address, and a function that adds a worker."""
+    started = []
+
+    def launch(role, *words, **options):
+        command = [
+            sys.executable,
+            "-m",
+            f"distributed.cli.dask_{role}",
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+            "--dashboard-address",
+            "127.0.0.1:0",
+            *words,
+        ]
+        with open(log := tmp_path / f"{len(started)}.log", "w") as file:
+            started.append(subprocess.Popen(command, cwd=tmp_path, stderr=file, **options))
+        return log
+
+    def worker(name, **options):
+        log = launch("worker", address, "--name", name, "--nthreads", "1", "--no-nanny", **options)
+        wait_until(lambda: "Registered to" in log.read_text())
+        return started[-1]
+
+    try:
+        log = launch("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
+        wait_until(
+            lambda: (
+                "Scheduler at" in log.read_text()
+                and (file := tmp_path / "scheduler.json").exists()
+                and file.read_text().endswith("}")
+            )
+        )
+        address = json.loads((tmp_path / "scheduler.json").read_text())["address"]
+        yield address, worker
+    finally:
+        for process in started:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+            process.wait()
+
+
+def test_the_marks_are_the_local_ones_even_if_a_worker_is_killed(cluster, tmp_path):
+    address, worker = cluster
+    doomed, _ = worker("one"), worker("two")
+    source, out = classes.write("ex2", 30, tmp_path / "in"), tmp_path / "out"
+    batch(source, tmp_path / "local")
+    command = [*GRADE, "batch", "ex2", source, "--out", out, "--scheduler", address]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as running:
+        wait_until(lambda: len(list(out.glob("students/*"))) >= 4)
+        doomed.kill()
+        assert len(list(out.glob("students/*"))) < 30
+        assert "Confinement: Landlock" in running.stdout.read()
+    assert (out / "grades.csv").read_bytes() == (tmp_path / "local/grades.csv").read_bytes()
+
+
+def test_unfit_workers_are_refused_by_name(cluster, tmp_path):
+    address, worker = cluster
+    for folder in ("grader", "templates"):
+        shutil.copytree(ROOT / folder, tmp_path / "other" / folder)
+    (tmp_path / "other/grader/version.py").write_text('__version__ = "0.0.1"')
+    worker("older", env={**os.environ, "PYTHONPATH": str(tmp_path / "other")})
+    worker("open", preexec_fn=without_landlock())
+    classes.write("ex2", 1, tmp_path / "in")
+    finished = run("batch", "ex2", "in", "--out", "out", "--scheduler", address, cwd=tmp_path)
+    refused(finished, "older (tcp", "it has grade 0.0.1", "open (tcp", "cannot confine")
+
+
+def test_an_unreachable_scheduler(tmp_path):
+    classes.write("ex2", 1, tmp_path / "in")
+    with socket.socket() as unlistening:
+        unlistening.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unlistening.getsockname()[1]}"
+        refused(
+            run("batch", "ex2", "in", "--out", "out", "--scheduler", address, cwd=tmp_path),
+            "No Dask scheduler answers",
+        )

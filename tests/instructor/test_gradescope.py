@@ -1,0 +1,76 @@
+import json
+import shutil
+import subprocess
+import time
+import zipfile
+
+import psutil
+import pytest
+
+from tests.support import ROOT, in_predict, reference, root_only, run, save, without_landlock
+
+pytestmark = root_only
+
+
+def unpack(root):
+    assert (
+        run("export", "gradescope", "ex2", "--out", root / "bundle.zip", cwd=ROOT).returncode == 0
+    )
+    with zipfile.ZipFile(root / "bundle.zip") as bundle:
+        assert not any(b"logaddexp(0" in bundle.read(name) for name in bundle.namelist())
+        bundle.extractall(root / "source")
+    (root / "bundle.zip").unlink()
+    shutil.copy(root / "source/run_autograder", root)
+    root.chmod(0o755)
+
+
+def submit(root, files, **options):
+    shutil.rmtree(root / "submission", ignore_errors=True)
+    (root / "submission").mkdir()
+    save(root / "submission", files)
+    peak = 0
+    with subprocess.Popen(["bash", root / "run_autograder"], cwd=root, **options) as grading:
+        while grading.poll() is None:
+            try:
+                tree = [top := psutil.Process(grading.pid), *top.children(recursive=True)]
+                peak = max(peak, sum(process.memory_info().rss for process in tree))
+            except psutil.NoSuchProcess:
+                pass
+            time.sleep(0.02)
+    assert grading.returncode == 0 and 0 < peak < 768 << 20
+    results = json.loads((root / "results/results.json").read_text())
+    assert results["output_format"] == "text" and results["stdout_visibility"] == "hidden"
+    assert sum(test["score"] for test in results.get("tests", [])) == results["score"]
+    return results
+
+
+def exercise(root, landlock, *, endless):
+    options = {} if landlock else {"preexec_fn": without_landlock()}
+    right = submit(root, {"ex2.py": reference("ex2")}, **options)
+    assert right["score"] == 100 and ("Landlock" in right["extra_data"]["confinement"]) == landlock
+    empty = submit(root, {}, **options)
+    assert empty["score"] == 0 and "no .py file" in empty["output"]
+    wrong = submit(root, {"ex2.py": reference("ex2").replace(">= 0", ">= 0.5")}, **options)
+    assert 75 <= wrong["score"] < 100 and "compare Xθ itself" in wrong["output"]
+    for code, phrase in [
+        (f"open('{root}/source/private.key')", "PermissionError"),
+        (f"open('{root}/results/results.json', 'w')", "PermissionError"),
+        ("keep = [np.ones(10**7) for _ in range(20)]", "450 MB"),
+        *[("while True: pass", "never ends")] * endless,
+    ]:
+        results = submit(root, {"ex2.py": in_predict(code)}, **options)
+        assert results["score"] == 75 and phrase in results["output"]
+
+
+def test_without_landlock(installed, open_folder):
+    unpack(open_folder)
+    (open_folder / "venv").symlink_to(installed / "venv")  # in place of setup.sh, which is slow
+    exercise(open_folder, landlock=False, endless=False)
+
+
+@pytest.mark.slow
+def test_from_setup_onward(open_folder):
+    unpack(open_folder)
+    subprocess.run(["bash", open_folder / "source/setup.sh"], check=True)
+    for landlock in (True, False):
+        exercise(open_folder, landlock, endless=True)
