@@ -47,7 +47,7 @@ cost = ex.task(
     aliases=["costFunction"],
     takes=["theta", "X", "y"],
     returns={"J": (), "grad": lambda case: case.theta.shape},
-    formula=logistic.LOSS,
+    formula=f"{logistic.LOSS}\n{logistic.SLOPE}",
     situations={words: rule for words, rule in properties.SITUATIONS.items() if "λ" not in words},
 )
 cost.matches(logistic_cases, part="J", points=15)

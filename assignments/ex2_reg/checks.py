@@ -65,7 +65,7 @@ def boundaries(f: Function, case: Case) -> list[Plot]:
     across, up, points = logistic.mesh(features, 36)
     plots = []
     for lambda_, verdict in (
-        (10.0, "should under-fit: the weights are held too close to zero"),
+        (100.0, "should under-fit: the weights are too small to make any boundary"),
         (1.0, "should fit well"),
         (1e-6, "should over-fit: the boundary is free to bend around single flowers"),
     ):

@@ -7,8 +7,10 @@ from grader import Assignment, Case, Draw, Function, Plot, Task, expect
 from . import problems, properties
 from .data import Array, Inputs, with_ones
 
-LOSS = r"J = -\frac{1}{m}\sum_{i=1}^{m}\left[y_i \ln h_i + (1-y_i)\ln(1-h_i)\right]"
+LOSS = r"J = -\frac{1}{m}\sum_{i=1}^{m}\left[y_i\,\ln\,h_i + (1-y_i)\,\ln(1-h_i)\right]"
+SLOPE = r"\frac{\partial J}{\partial \theta_j} = \frac{1}{m}\sum_{i=1}^{m}(h_i - y_i)\,x_{ij}"
 PENALTY = r" + \frac{\lambda}{2m}\sum_{j=1}^{n}\theta_j^2"
+PENALTY_SLOPE = r" + \frac{\lambda}{m}\theta_j \quad \text{(with no λ term for } j = 0 \text{)}"
 
 
 def numbers(draw: Draw) -> Inputs:
@@ -42,7 +44,7 @@ def declare_regularised_cost(ex: Assignment, name: str, alias: str) -> Task:
         aliases=[alias],
         takes=["theta", "X", "y", "lambda_"],
         returns={"J": (), "grad": lambda case: case.theta.shape},
-        formula=LOSS + PENALTY,
+        formula=f"{LOSS}{PENALTY}\n{SLOPE}{PENALTY_SLOPE}",
         situations=properties.SITUATIONS,
     )
 

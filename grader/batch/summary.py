@@ -146,7 +146,7 @@ class Summary:
         tenths = np.bincount((np.array(scores) * 10 / self.out_of + 1e-9).astype(int), minlength=11)
         names = [points(self.out_of * tenth / 10) for tenth in range(11)]
         counts = ", ".join(
-            f"{count} from {name}" for name, count in zip(names, tenths, strict=True) if count
+            f"{count} at {name}" for name, count in zip(names, tenths, strict=True) if count
         )
         script = (BUNDLED / "templates" / "sort.js").read_text("utf-8")
         return html.render(
@@ -155,9 +155,9 @@ class Summary:
             lines=lines,
             graded=sum(line.status == "graded" for line in lines),
             averages=(statistics.mean(scores), statistics.median(scores)) if scores else None,
-            histogram=Plot(f"Students by mark: {counts}.", "mark, from", "students").bars(
-                names, tenths
-            ),
+            histogram=Plot(
+                f"Students by mark, rounded down to a tenth: {counts}.", "mark", "students"
+            ).bars(names, tenths),
             groups=[
                 g
                 for _, g in sorted(

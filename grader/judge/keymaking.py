@@ -39,16 +39,12 @@ class KeyMaker:
         self._launcher = launcher
 
     def public(self) -> Key:
-        from latex2mathml.converter import convert
-
         suite = self.suite(self.draw(PUBLIC_SEED))
         tasks = [task for task in self._assignment.tasks.values() if task.formula]
         return Key(
             assignment=self._assignment.name,
             recipe=self.recipe(),
-            formulas={
-                task.name: (task.formula, convert(task.formula, display="block")) for task in tasks
-            },
+            formulas={task.name: (task.formula, _mathml(task.formula)) for task in tasks},
             mistakes=self.mistakes(suite),
             public=suite,
         )
@@ -158,6 +154,12 @@ class KeyMaker:
         except Exception as error:
             slip = course.blame(error, self._assignment.folder.parent)
             raise GradeError(f"The check {check.id} cannot run. {slip}") from error
+
+
+def _mathml(latex: str) -> str:
+    from latex2mathml.converter import convert
+
+    return "".join(convert(line, display="block") for line in latex.splitlines())
 
 
 def _recipe(check: Check) -> str:

@@ -18,7 +18,7 @@ summed = partial(
 broadcast = partial(
     Mistake,
     "column-broadcast",
-    idea="Your cost matches one in which a column meets a 1-D array, and NumPy pairs every "
+    idea="Your result matches one in which a column meets a 1-D array, and NumPy pairs every "
     "prediction with every label.",
     question="What shape do you get from an (m, 1) array minus an (m,) array?",
 )

@@ -39,7 +39,8 @@ def test_report(grade, visit, tmp_path, name, state, looks):
         assert pictures == PLOTS[name] and "100/100" in page.inner_text(".score")
     elif state == "failing":
         assert pictures > PLOTS[name] and "Fix this first" in page.inner_text("main")
-        assert page.locator(".first math").count() == page.locator(".first mark").count() == 1
+        assert page.locator(".first math").count() == (1 if name == "ex1" else 2)
+        assert page.locator(".first mark").count() == 1
     else:
         assert pictures == 0 and page.locator("article").count() == 1
 
