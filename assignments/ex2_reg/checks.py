@@ -4,10 +4,10 @@ import numpy as np
 
 from grader import Assignment, Case, Draw, Function, Plot
 
-from ..shared import logistic, properties
+from ..shared import logistic, problems, properties
 from ..shared.data import Array, Inputs, split, table
 from ..shared.descent import declare_regularised_descent
-from ..shared.problems import logistic_cases, logistic_problems, logistic_slopes, with_steps
+from ..shared.problems import logistic_cases, logistic_problems, logistic_slopes
 
 ex = Assignment(__file__, "Regularised logistic regression", preload=["scipy.optimize"])
 
@@ -80,8 +80,16 @@ def boundaries(f: Function, case: Case) -> list[Plot]:
 
 
 def descents(draw: Draw) -> Inputs:
-    inputs = with_steps(draw, logistic_cases(draw))
-    return {**inputs, "alpha": 3 * inputs["alpha"]}  # This cost is flatter than a squared error.
+    """This cost is flatter than a squared error, and takes longer steps.
+
+    λ is held down to keep them from diverging, to where a plainly written cost overflows.
+    """
+    inputs = problems.with_steps(draw, problems.logistic(draw, *problems.shape(draw), bound=3))
+    return {
+        **inputs,
+        "alpha": 3 * inputs["alpha"],
+        "lambda_": min(inputs["lambda_"], len(inputs["y"]) * 0.75),
+    }
 
 
 declare_regularised_descent(ex, "gradient_descent_reg", descents, logistic_problems)
