@@ -2,11 +2,14 @@
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+
+from playwright.sync_api import sync_playwright
 
 from benchmarks import classes, measure, peers
 from benchmarks.classes import ROOT
@@ -120,6 +123,25 @@ def scale(grade, work):
         cost = batch(grade, "ex2", sources[size], work / f"out-{size}-{jobs}", "--jobs", jobs)
         label = f"{size:,} students, --jobs {jobs}" + (", unchanged" if again else "")
         row(label, cost.wall, cost.wall * 1000 / size, cost.cpu * 1000 / size, round(cost.peak_mb))
+    if chromium := shutil.which("chromium"):
+        row(
+            "Opening the class page of 10,000",
+            opening_seconds(chromium, work / "out-10000-2"),
+            "",
+            "",
+            "",
+        )
+
+
+def opening_seconds(chromium, out):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-background-networking"]
+        )
+        page, start = browser.new_page(), time.perf_counter()
+        page.goto((out / "index.html").as_uri())
+        page.screenshot()
+        return time.perf_counter() - start
 
 
 def main():

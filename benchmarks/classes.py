@@ -5,13 +5,14 @@ import re
 from pathlib import Path
 
 from grader import course
+from grader.solutions import load_solutions
 
 ROOT = Path(__file__).resolve().parent.parent
 
 
 def sources(name, size):
     """Every fourth makes a known mistake, in turn. The rest take the correct styles in turn."""
-    solutions = course.load_solutions(course.load(name, ROOT), ROOT)
+    solutions = load_solutions(course.load(name, ROOT), ROOT)
     right = [solutions.reference, *solutions.alternatives.values()]
     wrong = [m.sources(solutions.reference)[0] for m in solutions.mistakes]
     random.Random(0).shuffle(wrong)

@@ -7,13 +7,10 @@ import importlib
 import os
 import sys
 import traceback
-from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from grader.authoring.assignment import Assignment
-from grader.authoring.mistake import Mistake
 from grader.errors import GradeError
 from grader.files import BUNDLED
 
@@ -47,7 +44,7 @@ def select(here: Path, names: list[str]) -> list[Assignment]:
 
 
 def load_folder(folder: Path) -> Assignment:
-    module = _import(folder / "checks.py")
+    module = import_file(folder / "checks.py")
     found = [value for value in vars(module).values() if isinstance(value, Assignment)]
     if len(found) != 1:
         raise GradeError(f"{folder / 'checks.py'} must make one Assignment, not {len(found)}.")
@@ -69,40 +66,6 @@ def files_of(assignment: Assignment) -> dict[str, bytes]:
         for path in relative
         if not any(part.startswith((".", "__pycache__")) for part in path.parts)
     }
-
-
-@dataclass(frozen=True)
-class Solutions:
-    reference: str
-    alternatives: dict[str, str]
-    mistakes: list[Mistake]
-
-
-def solutions_folder(assignment: Assignment, here: Path) -> Path | None:
-    for root in (assignment.folder.parent.parent, here):
-        if (root / "solutions" / assignment.name / assignment.stub.name).is_file():
-            return root / "solutions" / assignment.name
-    return None
-
-
-def load_solutions(assignment: Assignment, here: Path) -> Solutions:
-    folder = solutions_folder(assignment, here)
-    if folder is None:
-        raise GradeError(
-            f"This needs the reference, solutions/{assignment.name}/{assignment.stub.name}. "
-            "Run it in the course's folder."
-        )
-    alternatives = sorted((folder / "alternatives").glob("*.py"))
-    mistakes: Any = []
-    if (path := folder / "mistakes.py").is_file():
-        mistakes = getattr(_import(path), "MISTAKES", None)
-        if not isinstance(mistakes, list) or not all(isinstance(m, Mistake) for m in mistakes):
-            raise GradeError(f"{path} must set MISTAKES to a list of Mistake.")
-        for mistake in mistakes:
-            if mistake.function not in assignment.tasks:
-                raise GradeError(f"{path}: {mistake.name} is in {mistake.function}, not a task.")
-    others = {path.stem: read_code(path) for path in alternatives}
-    return Solutions(read_code(folder / assignment.stub.name), others, mistakes)
 
 
 def read_code(path: Path) -> str:
@@ -130,7 +93,7 @@ def blame(error: BaseException, root: Path) -> str:
     return f"{where}{type(error).__name__}: {message}"
 
 
-def _import(file: Path) -> ModuleType:
+def import_file(file: Path) -> ModuleType:
     """Import ROOT/NAME/FILE.py with ROOT as a package, so that `from ..shared import` works."""
     root = file.resolve().parent.parent
     package = f"_course_{hashlib.sha256(os.fsencode(root)).hexdigest()[:12]}"

@@ -14,7 +14,7 @@ LAYERS = [
     {"errors", "files", "plot", "result", "version"},
     {"worker"},
     {"submission"},
-    {"authoring", "course", "key"},
+    {"authoring", "course", "solutions", "key"},
     {"judge"},
     {"report"},
     {"lms"},

@@ -75,7 +75,7 @@ def declare_predict(ex: Assignment) -> Task:
     @predict.invariant(problems.boundary_problems, points=3)
     def only_the_side_matters(f: Function, case: Case) -> None:
         """Scaling θ moves no example across the boundary."""
-        expect("the labels for 256 θ", f(case, theta=256 * case.theta), equals=f(case))
+        expect("the labels for θ/16", f(case, theta=case.theta / 16), equals=f(case))
 
     @predict.note
     def half_means_one(f: Function) -> None:

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from grader.batch.policy import Adjustment
-from grader.errors import GradeError
+from grader.errors import GradeError, trace
 from grader.judge.grading import Grader
 from grader.report import html
 from grader.result import SCHEMA
@@ -74,6 +74,7 @@ def grade_one(grader: Grader, confinement: str, work: Work) -> Graded:
     except GradeError as error:
         return ungraded(work, name, "unreadable", str(error))
     except Exception as error:
+        trace(error)
         # The type alone: its text might hold something from a hidden case.
         return ungraded(work, name, "grader_error", f"The grader failed ({type(error).__name__}).")
 

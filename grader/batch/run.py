@@ -8,9 +8,8 @@ from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from grader import course, key
+from grader.batch import keys, outputs
 from grader.batch.policy import Policy
 from grader.batch.record import Graded, Work, grade_one, ungraded
 from grader.batch.store import Store
@@ -18,12 +17,11 @@ from grader.batch.summary import Summary
 from grader.errors import GradeError
 from grader.files import digest, own_code, write
 from grader.judge.grading import Grader
-from grader.judge.keymaking import KeyMaker
-from grader.key import Key
 from grader.lms import archive
 from grader.lms.gradebook import Gradebook
 from grader.lms.roster import Student, roster
 from grader.report import html
+from grader.solutions import solutions_folder
 from grader.worker.client import Worker
 from grader.worker.launcher import Launcher
 from grader.worker.probe import NOTHING, probe
@@ -42,6 +40,7 @@ class Request:
     jobs: int | None
     scheduler: str | None
     no_sandbox: bool
+    regrade: bool
 
 
 class Batch:
@@ -79,7 +78,13 @@ class Batch:
 
     def run(self, advance: Callable[[], None]) -> None:
         with self._store.opened(), self._cleanup:
-            self.key = self._choose_key()
+            self.key = keys.choose(
+                self.assignment,
+                self._store,
+                self._request.key,
+                lambda: self._launcher,
+                self.notices.append,
+            )
             queue = self._changed_work(advance)
             if first := next(queue, None):  # With nothing to grade, nothing is started.
                 with closing(self._grade(chain([first], queue))) as results:
@@ -100,7 +105,7 @@ class Batch:
 
     @cached_property
     def _secrets(self) -> list[str]:
-        request, solutions = self._request, course.solutions_folder(self.assignment, Path.cwd())
+        request, solutions = self._request, solutions_folder(self.assignment, Path.cwd())
         paths = [request.input, request.out, request.key, request.gradebook, self.assignment.folder]
         return [str(path.resolve()) for path in (*paths, solutions and solutions.parent) if path]
 
@@ -111,47 +116,13 @@ class Batch:
         launcher.preload(self.assignment.preload)
         return launcher
 
-    def _choose_key(self) -> Key:
-        """The key kept with the results is used again, so that a regrade is the same test."""
-        store, assignment = self._store, self.assignment
-        if self._request.key:
-            store.manifest.seed = None
-            return self._keep_key(key.read(assignment, self._request.key))
-        public, seed = key.read(assignment), store.manifest.seed
-        can_build = course.solutions_folder(assignment, Path.cwd()) is not None
-        if store.key_path.exists():
-            kept = key.read(assignment, store.key_path, current=not (seed and can_build))
-            if key.dump(replace(kept, hidden={})) == key.dump(public):
-                return kept
-            if not (seed and can_build):
-                self.notices.append("The public key has changed since this batch's key was made.")
-                return kept
-            self.notices.append("The public key has changed, so the private one was built again.")
-        if not can_build:
-            return public
-        store.manifest.seed = seed or secrets.token_hex(16)
-        maker = KeyMaker(assignment, course.load_solutions(assignment, Path.cwd()), self._launcher)
-        return self._keep_key(maker.private(public, store.manifest.seed))
-
-    def _keep_key(self, chosen: Key) -> Key:
-        path, content = self._store.key_path, key.dump(chosen)
-        if path.exists() and (earlier := path.read_bytes()) != content:
-            write(
-                path.with_name(f"earlier-{digest({'': earlier})[:8]}.private.key"),
-                earlier,
-                private=True,
-            )
-        self._store.save_manifest()
-        write(path, content, private=True)
-        return chosen
-
     def _changed_work(self, advance: Callable[[], None]) -> Iterator[Work]:
         """Yields what must be graded, and counts in the rest as it goes by."""
         setting = digest({**own_code(), **course.files_of(self.assignment), "": key.dump(self.key)})
         for student in self.students.values():
             work, problem = self._read(student)
             fingerprint = digest({**work.files, "": f"{setting} {work.name} {problem}".encode()})
-            record = self._store.load(student.id)
+            record = None if self._request.regrade else self._store.load(student.id)
             if record and record.fingerprint == fingerprint and record.status != "grader_error":
                 if (made := self._policy.adjustments(student, record.score)) != record.adjustments:
                     record = self._store.readjust(student.id, made)
@@ -214,13 +185,18 @@ class Batch:
         out, summary, source = self._request.out, self.summary, self._request.gradebook
         if strangers := self._store.strangers():
             self.notices.append(f"Left out, as they are not in this input: {', '.join(strangers)}.")
-        files: dict[Path, bytes | str] = {out / "grades.csv": summary.grades_csv()}
+        files: dict[Path, bytes | str] = {out / "grades.csv": outputs.grades_csv(summary)}
         if self._gradebook and source:
             scores = {student: line.score for student, line in summary.lines.items()}
             target = out / f"upload-{source.name}"
             files[target] = self._gradebook.filled(scores, summary.out_of, self.notices.append)
+        for old in set(out.glob("upload-*")) - files.keys():
+            self.notices.append(f"{old.name} is from an earlier run. Give --gradebook to renew it.")
         self.notices.sort()
-        files[out / "index.html"] = summary.page(self.notices, self.facts())
+        files[out / "index.html"] = outputs.class_page(summary, self.notices, self.facts())
         for path, content in files.items():
             write(path, content)
-        self.written = [*files, *[out / "feedback.zip"] * summary.write_feedback_zip()]
+        self.written = [
+            *files,
+            *[out / "feedback.zip"] * outputs.write_feedback_zip(summary, self._store),
+        ]

@@ -5,12 +5,12 @@ import io
 import os
 import signal
 import sys
-import traceback
 from importlib import import_module
 
 from grader.cli.arguments import parse
 from grader.cli.output import complain
-from grader.errors import GradeError, GraderFault
+from grader.errors import GradeError, GraderFault, trace
+from grader.worker.launcher import ONE_THREAD
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -18,7 +18,7 @@ def main(argv: list[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # for consoles that lack θ
     # The arrays are tiny: more threads only slow the start, and make forking unsafe.
-    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    os.environ.update(ONE_THREAD)
     gc.set_threshold(50_000)  # Collecting during the imports finds nothing, slowly.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -38,8 +38,10 @@ def main(argv: list[str] | None = None) -> int:
     except OSError as error:
         return complain(f"{error.strerror or error}: {error.filename or 'stopped'}.", 2)
     except GraderFault as error:
+        trace(error)
         return complain(f"{error} This is the grader's fault, so nothing was marked.", 3)
     except Exception as error:
-        if os.environ.get("GRADE_DEBUG"):
-            traceback.print_exc()
-        return complain(f"The grader itself failed: {error!r}. Set GRADE_DEBUG=1 for details.", 3)
+        trace(error)
+        return complain(
+            f"The grader itself failed: {error!r:.200}. Set GRADE_DEBUG=1 for details.", 3
+        )

@@ -97,6 +97,7 @@ def _command(name: str) -> _Parser:
             "--jobs", metavar="N", type=_at_least(1), help="students at a time (default: all cores)"
         )
         add("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
+        add("--regrade", action="store_true", help="grade unchanged submissions too")
         add("--no-sandbox", action="store_true", help="run student code without confining it")
     return parser
 

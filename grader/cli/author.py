@@ -1,6 +1,5 @@
 """grade new, key, validate, release and export."""
 
-import secrets
 from argparse import Namespace
 from pathlib import Path
 
@@ -9,9 +8,10 @@ from grader.cli.arguments import COMMANDS
 from grader.cli.output import check_output, say
 from grader.errors import GradeError
 from grader.files import write, write_new
-from grader.judge.keymaking import KeyMaker
+from grader.judge.keymaking import KeyMaker, private_key
 from grader.publish import gradescope, release, scaffold, starter
 from grader.report import junit
+from grader.solutions import load_solutions
 from grader.validation.mutation import mutate
 from grader.validation.rules import Validation
 from grader.worker.launcher import Launcher
@@ -53,8 +53,7 @@ def run_export(options: Namespace) -> int:
         if options.key:
             private = key.read(assignment, options.key)
         else:
-            maker = KeyMaker(assignment, course.load_solutions(assignment, here), launcher)
-            private = maker.private(key.read(assignment), secrets.token_hex(16))
+            private = private_key(assignment, here, launcher, None)
     if not private.hidden:
         raise GradeError(f"{options.key} is a public key, and Gradescope needs a private one.")
     write(out, gradescope.bundle(assignment, files, private), private=True)
@@ -73,11 +72,10 @@ def run_key(options: Namespace) -> int:
     with Launcher() as launcher:
         for assignment in course.select(here, options.assignments):
             launcher.preload(assignment.preload)
-            maker = KeyMaker(assignment, course.load_solutions(assignment, here), launcher)
             if options.private:
-                built = maker.private(key.read(assignment), options.seed or secrets.token_hex(16))
+                built = private_key(assignment, here, launcher, options.seed)
             else:
-                built = maker.public()
+                built = KeyMaker(assignment, load_solutions(assignment, here), launcher).public()
             path = options.private or assignment.folder / key.PUBLIC
             write(path, key.dump(built), private=bool(options.private))
             say(f"wrote {path}")
@@ -122,9 +120,9 @@ def _mutation_test(validation: Validation) -> junit.Test:
     name, tally = validation.assignment.name, mutate(validation)
     diffs = [f"@@ {name}.py, line {m.line}\n-{m.before}\n+{m.after}" for m in tally.survivors]
     test = _test(name, "no differing mutant survives", diffs, most=len(diffs))
-    total = tally.caught + len(tally.equivalent) + len(diffs)
+    total = tally.caught + tally.equivalent + len(diffs)
     say(
-        f"{name}: of {total} mutants, {tally.caught} are caught, {len(tally.equivalent)} behave "
+        f"{name}: of {total} mutants, {tally.caught} are caught, {tally.equivalent} behave "
         f"like the reference, and {len(diffs)} differ and survive."
     )
     return test

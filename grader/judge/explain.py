@@ -66,7 +66,7 @@ def explain(raised: Raised, signature: Signature, found: Found, project: Project
     if raised.name and (raised.type == "NameError" or raised.because) and not _advice(raised):
         return _undefined(raised, where, project)
     summary = f": {summary}" if summary else ""
-    return f"`{found.name}` raised {raised.type[:80]}{where}{summary}.{_advice(raised)}"
+    return f"{raised.type[:80]} was raised{where}{summary}.{_advice(raised)}"
 
 
 def _undefined(raised: Raised, where: str, project: Project) -> str:

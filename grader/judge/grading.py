@@ -41,7 +41,7 @@ class Grader:
             marking = Marking(session, self.key.public)
             checks: list[CheckResult] = []
             functions = []
-            notes = session.project.remarks()
+            notes = session.remarks(tasks)
             for task in tasks:
                 results, function = self._review(task, marking, checks, notes)
                 checks += results

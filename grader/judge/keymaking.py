@@ -1,26 +1,29 @@
 """Builds keys, by running the reference and its mistakes in workers like any submission."""
 
 import hashlib
+import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import msgspec
 import numpy as np
 
-from grader import course
+from grader import course, key
 from grader.authoring.assignment import Assignment, Task
 from grader.authoring.checks import Check, Property, smallest_first
 from grader.authoring.draw import Generator, Inputs, draw_seeded, draw_with_hypothesis
+from grader.authoring.formula import mathml
 from grader.authoring.function import Case, Fault, Function
 from grader.authoring.show import show
-from grader.course import Solutions
 from grader.errors import GradeError, GraderFault
 from grader.judge import behaviour
 from grader.judge.session import Session
 from grader.judge.transport import recording, scripting
 from grader.key import Behaviour, Borrowed, Examples, Key, KnownMistake, Suite
+from grader.solutions import Solutions, load_solutions
 from grader.submission.files import Submission, from_memory
 from grader.worker import wire
 from grader.worker.launcher import Launcher
@@ -44,14 +47,16 @@ class KeyMaker:
         return Key(
             assignment=self._assignment.name,
             recipe=self.recipe(),
-            formulas={task.name: (task.formula, _mathml(task.formula)) for task in tasks},
+            formulas={
+                task.name: (
+                    task.formula,
+                    "".join(mathml(line, block=True) for line in task.formula.splitlines()),
+                )
+                for task in tasks
+            },
             mistakes=self.mistakes(suite),
             public=suite,
         )
-
-    def private(self, public: Key, seed: str) -> Key:
-        """The public key with hidden cases added, so that feedback is the same under both."""
-        return msgspec.structs.replace(public, hidden=self.suite(self.draw(seed, hidden=True)))
 
     def draw(self, seed: str, *, hidden: bool = False) -> dict[str, list[Inputs]]:
         """Checks that share a generator share its cases, so that one call serves them all."""
@@ -156,10 +161,15 @@ class KeyMaker:
             raise GradeError(f"The check {check.id} cannot run. {slip}") from error
 
 
-def _mathml(latex: str) -> str:
-    from latex2mathml.converter import convert
+def private_key(assignment: Assignment, here: Path, launcher: Launcher, seed: str | None) -> Key:
+    """The public key with hidden cases added, so that feedback is the same under both."""
+    maker = KeyMaker(assignment, load_solutions(assignment, here), launcher)
+    hidden = maker.suite(maker.draw(seed or new_seed(), hidden=True))
+    return msgspec.structs.replace(key.read(assignment), hidden=hidden)
 
-    return "".join(convert(line, display="block") for line in latex.splitlines())
+
+def new_seed() -> str:
+    return secrets.token_hex(16)
 
 
 def _recipe(check: Check) -> str:

@@ -6,7 +6,7 @@ from itertools import takewhile
 from grader.authoring.assignment import Task
 from grader.authoring.checks import Check, Failure, Value
 from grader.authoring.function import Fault, Function
-from grader.errors import GraderFault
+from grader.errors import GraderFault, trace
 from grader.judge.attempt import Attempt
 from grader.judge.session import Session
 from grader.judge.transport import blocked, replaying
@@ -113,6 +113,7 @@ class Marking:
         except GraderFault:
             raise
         except Exception as error:
+            trace(error)
             attempt.errors[check.id] = error
             return None
 

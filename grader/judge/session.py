@@ -1,12 +1,12 @@
 """One submission, loaded: its functions made callable, in a worker of their own."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from grader.authoring.assignment import Assignment, Task
 from grader.authoring.function import Function
 from grader.judge.transport import Remote
-from grader.submission.files import Submission
+from grader.submission.files import Submission, is_code
 from grader.submission.locate import Found, Locator
 from grader.submission.project import Project
 from grader.submission.slicing import Slice
@@ -26,7 +26,20 @@ class Session:
         self.locator = Locator(self.project, assignment.name, spellings)
         folder = str(submission.folder) if submission.folder else None
         files = {} if folder else _that_fit(submission, assignment)
+        self._too_large = [] if folder else sorted(submission.files.keys() - files.keys())
         self.worker = Worker(launcher, assignment.limits, folder, files)
+
+    def remarks(self, tasks: Sequence[Task]) -> list[str]:
+        """What the student should know of how their files were read."""
+        return [
+            *self.project.remarks(),
+            *(remark for task in tasks for remark in self.locator.passed_over(task.spellings)),
+            *(
+                f"{name} was too large to be there for your code to open."
+                for name in self._too_large
+                if not is_code(name)
+            ),
+        ]
 
     def slice(self, found: Found, substitutes: Mapping[str, str] | None = None) -> Slice:
         return Slice(self.project, found, substitutes or {})

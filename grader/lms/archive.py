@@ -61,6 +61,8 @@ def contents(work: Mapping[str, Entry], notice: Notice) -> dict[str, bytes]:
     room, count = MAX_MB_EACH << 20, 0
     pending = [(name, entry, 0) for name, entry in work.items()]
     for name, entry, depth in pending:
+        # An LMS's prefix may have hidden a "..", as in alice_101_9001_...zip.
+        name = "/".join(part if part.strip(".") else "_" for part in name.split("/"))
         is_zip = name.lower().endswith(".zip")
         if (count := count + 1) > MAX_FILES_EACH:
             raise GradeError(f"It holds more than the limit of {MAX_FILES_EACH:,} files.")
@@ -79,9 +81,7 @@ def contents(work: Mapping[str, Entry], notice: Notice) -> dict[str, bytes]:
             except GradeError as error:
                 notice(str(error))
                 continue
-            pending += [
-                (f"{name[:-4] or 'zip'}/{inner.path}", inner, depth + 1) for inner in inside
-            ]
+            pending += [(f"{name[:-4]}/{inner.path}", inner, depth + 1) for inner in inside]
     return files
 
 

@@ -33,6 +33,7 @@ def parse_time(text: str, where: str) -> datetime:
                 parser.parse(text, default=datetime(2000, 1, 1), dayfirst=order) for order in orders
             )
             filled = parser.parse(text, default=datetime(2004, 3, 3, 1), dayfirst=orders[0])
+            one.utcoffset()  # raises for an impossible one
     except Warning as error:
         raise GradeError(
             f"{where}: write the time zone of '{text}' as an offset: +01:00."

@@ -36,6 +36,7 @@ _CANVAS_ANONYMOUS = re.compile(
 _CANVAS_IDS = re.compile(r"(?<=.)_(?=(\d+)_(\d+)_(.+))")
 _CANVAS_TYPED = re.compile(r"(.+?)(_LATE)?_(\d+)_(?:text|link)\.html")
 _CANVAS_REPEAT = re.compile(r"-(?:[1-7]|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=\.)")
+_GRADESCOPE_INDEX = "submission_metadata.yml"
 _MOODLE = re.compile(r"(?:.*?/)??([^/_]+)(?:_(\d*))?_assignsubmission_[a-z]+(?:_?/|_)(.+)")
 _BLACKBOARD = re.compile(r"(?:.*/)?([^/]+)_attempt_(\d{4}(?:-\d\d){5})(?:_(.+)|\.txt)")
 _BRIGHTSPACE = re.compile(
@@ -127,12 +128,11 @@ def brightspace(entries: Sequence[Entry]) -> Iterator[Placement]:
 
 
 def gradescope(entries: Sequence[Entry]) -> Iterator[Placement]:
-    index = next(
-        (e for e in entries if e.path.rpartition("/")[2] == "submission_metadata.yml"), None
-    )
-    if index is None:
-        return
-    root = index.path.removesuffix("submission_metadata.yml")
+    indexes = [entry for entry in entries if entry.path.rpartition("/")[2] == _GRADESCOPE_INDEX]
+    index = min(indexes, key=lambda entry: len(entry.path), default=None)
+    root = index.path.removesuffix(_GRADESCOPE_INDEX) if index else ""
+    if index is None or not all(entry.path.startswith(root) for entry in entries):
+        return  # One student may have a file of that name.
     records = _read_metadata(index)
     yield Placement(index)
     files = defaultdict(list)

@@ -45,6 +45,8 @@ def roster(
     students = [_student(theirs, notice) for who, theirs in sorted(by_student.items()) if who]
     if not students:
         raise GradeError(f"No submissions were found, reading the input as a {layout} download.")
+    if layout == "plain" and len(students) == 1 and len(students[0].work) > 1:
+        notice(f"Everything in {students[0].id} was taken as the work of one student.")
     return layout, students
 
 
@@ -99,7 +101,7 @@ def _wrapper(paths: list[str], own_names: set[str]) -> str:
     inside = {path.split("/")[1] for path in paths}
     stems = {posixpath.splitext(name)[0].lower() for name in inside}
     folders = [name for name in inside if not _is_work(name)]
-    is_one_student = (stems & own_names and len(folders) < 2) or (len(inside) == 1 and not folders)
+    is_one_student = 2 * len(stems & own_names) >= len(stems) or (len(inside) == 1 and not folders)
     return "" if is_one_student else f"{tops.pop()}/"
 
 

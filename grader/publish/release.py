@@ -7,8 +7,8 @@ from pathlib import Path
 
 from grader import course, key
 from grader.authoring.assignment import Assignment
-from grader.course import Solutions
 from grader.errors import GradeError
+from grader.solutions import Solutions
 from grader.validation.rules import KEY_RULE, STUB_RULE, Validation
 from grader.worker.launcher import Launcher
 

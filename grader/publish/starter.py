@@ -4,12 +4,12 @@ import ast
 import json
 from typing import Any
 
-from latex2mathml.converter import convert
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from grader import course
 from grader.authoring.assignment import Assignment
+from grader.authoring.formula import mathml
 from grader.report import html
 
 
@@ -29,13 +29,14 @@ def files(assignment: Assignment, *, notebook: bool = False) -> dict[str, bytes 
 
 def _handout(assignment: Assignment) -> str:
     def formula(latex: str, options: dict[str, Any]) -> str:
-        if not options["display_mode"]:
-            return convert(latex)
-        mathml = convert(latex, display="block")
-        return f'<div class="wide" tabindex="0" role="group" aria-label="Formula">{mathml}</div>'
+        drawn = mathml(latex, block=options["display_mode"])
+        scrolling = (
+            f'<div class="wide" tabindex="0" role="group" aria-label="Formula">{drawn}</div>'
+        )
+        return scrolling if options["display_mode"] else drawn
 
     markdown = MarkdownIt().enable("table").use(dollarmath_plugin, renderer=formula)
-    content = markdown.render(assignment.handout.read_text("utf-8-sig"))
+    content = markdown.render(assignment.handout.read_text("utf-8-sig", "replace"))
     return html.render(
         "handout.html", title=f"{assignment.name}: {assignment.title}", content=content
     )

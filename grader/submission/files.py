@@ -25,6 +25,11 @@ class Submission:
     folder: Path | None = None
     files: dict[str, bytes] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        for path in (*self.candidates, str(self.folder)):
+            if path != path.encode(errors="replace").decode():
+                raise GradeError(f"The name {path} is not in UTF-8. Rename it.")
+
     def read(self, path: str) -> bytes:
         if self.folder is None or path in self.files:
             return self.files[path]

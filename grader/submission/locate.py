@@ -89,6 +89,22 @@ class Locator:
                 )
         return rivals[0] if rivals else []
 
+    def passed_over(self, names: Sequence[str]) -> list[str]:
+        """Remarks on other files that hold another version of this function."""
+        chosen = self.find(names)[:1]
+        others = [
+            found for module in self._project.candidates if (found := self._in(module, names))
+        ]
+        return [
+            f"{other[0].module.path} has another `{other[0].name}`; "
+            f"the one in {best.module.path} was graded."
+            for best in chosen
+            for other in others
+            if other[0].function
+            and not other[0].is_empty()
+            and _fingerprint(other[0]) != _fingerprint(best)
+        ]
+
     def likely_meant(self, names: Sequence[str], parameters: int) -> Found | None:
         """A function under another name that looks like the missing one."""
 
@@ -126,8 +142,11 @@ class Locator:
         return bool(path and not renamed and found.name in self._project.module(path).bindings)
 
     def _share(self, module: Module) -> int:
-        """How many of the graded functions a file holds."""
-        return sum(any(name in module.bindings for name in names) for names in self._spellings)
+        """How many of the graded functions a file holds, not counting empty ones."""
+        held = (
+            [Found(module, n) for n in names if n in module.bindings] for names in self._spellings
+        )
+        return sum(not all(map(Found.is_empty, found)) for found in held)
 
     def _rank(self, found: list[Found]) -> tuple[bool | int, ...]:
         first, path = found[0], found[0].module.path

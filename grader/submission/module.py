@@ -14,6 +14,19 @@ from grader.submission.parsing import compile_statement
 from grader.submission.source import Source
 from grader.worker.wire import Step
 
+# `predict = np.array(predict)` follows a `predict = predict(…)` that was left out.
+_RESULT_HANDLING = (
+    "array",
+    "asarray",
+    "round",
+    "ravel",
+    "reshape",
+    "squeeze",
+    "float",
+    "int",
+    "list",
+)
+
 
 @dataclass(frozen=True)
 class Compiled:
@@ -38,7 +51,9 @@ class Module:
         above: list[ast.stmt] = []
         fixed = set().union(*(names.binds(s) for s in leaves if isinstance(s, Definition | Import)))
         for statement in leaves:
-            bound = {n for n in names.binds(statement) if n not in fixed or _keeps(statement, n)}
+            bound = {
+                n for n in names.binds(statement) if n not in fixed or _is_code(statement, fixed)
+            }
             reused = {n for n in bound - fixed if n in self.bindings or hasattr(builtins, n)}
             self.bindings.update(dict.fromkeys(bound, statement))
             built = names.builds(statement, self.functions)
@@ -47,7 +62,7 @@ class Module:
             self._touches[statement] = bound | built
             if isinstance(statement, ast.FunctionDef):
                 above.append(statement)
-            elif isinstance(statement, ast.Assign | ast.For):
+            elif isinstance(statement, ast.Assign | ast.AugAssign | ast.For):
                 self._reused[statement] = {name for name in reused if _mentioned(name, above)}
         self.added_to_path = [name for statement in leaves for name in _path_entries(statement)]
 
@@ -157,12 +172,22 @@ def _is_main_guard(test: ast.expr) -> bool:
     )
 
 
-def _keeps(statement: ast.stmt, name: str) -> bool:
-    """`sigmoid = np.vectorize(sigmoid)` is still a function; `cost = cost(X, y)` is a script's."""
-    if isinstance(statement, Definition | Import):
-        return True
-    value = getattr(statement, "value", None)
-    if isinstance(value, ast.Call):
-        wrapped = [argument.id for argument in value.args[:1] if isinstance(argument, ast.Name)]
-        return wrapped == [name]
-    return isinstance(value, ast.Lambda | ast.Name | ast.Attribute)
+def _is_code(statement: ast.stmt, fixed: set[str]) -> bool:
+    """`sigmoid = np.vectorize(sigmoid)` is still a function; `cost = cost(X, y)` is a script's.
+
+    `fixed` holds the names that the file defines or imports.
+    """
+    match getattr(statement, "value", None):
+        case ast.Call(ast.Name(wrapper) | ast.Attribute(attr=wrapper), [wrapped, *_]):
+            is_function = isinstance(wrapped, ast.Lambda) or getattr(wrapped, "id", "") in fixed
+            return (
+                is_function
+                and wrapper not in _RESULT_HANDLING
+                and wrapper not in names.binds(statement)
+            )
+        case ast.Lambda():
+            return True
+        case value:
+            while isinstance(value, ast.Attribute):
+                value = value.value
+            return isinstance(statement, Definition | Import) or getattr(value, "id", "") in fixed

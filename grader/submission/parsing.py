@@ -104,7 +104,7 @@ def _swallowed(lines: list[str], start: int, end: int, error: int) -> int | None
     for index in range(start, end):
         text = lines[index]
         if previous and not previous.startswith("@") and _DEFINITION.match(text):
-            stray = index == error or previous.startswith("return")
+            stray = index == error or re.match(r"return\b", previous)
             if text.startswith("def") or (stray and not lines[start].startswith("class")):
                 return index
         previous = text.strip() if text.strip() and not text.strip().startswith("#") else previous
@@ -126,7 +126,7 @@ def _salvage(lines: list[str], first: int, line: int, reason: str) -> Iterator[a
         stand_in = _raising("_".join(name[1].split()), True, line, reason)
         stand_in.lineno, stand_in.end_lineno = first, max(line, first + len(lines) - 1)
         yield stand_in
-    elif has_body or opening.startswith("return"):  # the rest of the function above
+    elif has_body or re.match(r"return\b", opening):  # the rest of the function above
         yield ast.Return(None, lineno=first, col_offset=0)
     elif name := re.match(r"(\w+)\s*=[^=]", opening):
         yield _raising(name[1], False, line, reason)

@@ -1,7 +1,9 @@
 """A submission's modules, and which of them each import means."""
 
 import ast
+import importlib.machinery
 import posixpath
+import sys
 
 from grader.errors import GradeError
 from grader.submission.files import Submission
@@ -49,16 +51,22 @@ class Project:
         folder = _folder_of(importer)
         if not name:  # from . import x
             return folder
+        places: list[str | None] = []
         for added in self.module(importer).added_to_path:
-            if (inner := self.child(folder, added)) and (found := self.child(inner, name)):
-                return found
-        while True:
-            found = self.child(folder, name)
-            if found and found != importer:
-                return found
-            if folder == "./":
-                return None
-            folder = _folder_of(folder.rstrip("/"))
+            places.append(folder)
+            for part in added.split("/"):
+                places[-1] = places[-1] and self.child(places[-1], part)
+        places.append(folder)
+        while folder != "./":
+            places.append(folder := _folder_of(folder.rstrip("/")))
+        for place in filter(None, places):
+            if (found := self.child(place, name)) and found != importer:
+                # As in Python, a bare folder or another letter case hides no library.
+                exact = found.endswith(f"{name}.py") or (
+                    _is_folder(found) and self._file_in(found, "__init__")
+                )
+                return found if exact or not _is_installed(name) else None
+        return None
 
     def child(self, folder: str, name: str) -> str | None:
         if not _is_folder(folder):
@@ -95,6 +103,11 @@ def imported_modules(statement: Import) -> list[str]:
     if isinstance(statement, ast.ImportFrom):
         return [statement.module or ""]
     return [alias.name for alias in statement.names]
+
+
+def _is_installed(name: str) -> bool:
+    spec = importlib.machinery.PathFinder.find_spec(name)
+    return name in sys.stdlib_module_names or bool(spec and spec.origin)
 
 
 def _is_folder(path: str) -> bool:

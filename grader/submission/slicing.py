@@ -57,9 +57,7 @@ class Slice:
             wanted |= self._attributes & module.bindings.keys()
             for attribute in sorted(self._attributes):
                 self._submodule(module.path, attribute)
-        # `from numpy import *` could be what supplies any name, even a built-in one.
-        if wanted - module.bindings.keys():
-            wanted.add(_STAR)
+        wanted.add(_STAR)  # `from numpy import *` may supply any name, or replace one.
         kept = module.select(wanted - self._substitutes.keys(), with_reuse=self._with_reuse)
         for compiled in kept:
             wanted |= compiled.uses.names

@@ -79,8 +79,8 @@ def _is_binary(text: str) -> bool:
 
 def _code_cells(path: str, text: str) -> dict[int, str]:
     try:
-        notebook = msgspec.json.decode(text, type=_Notebook)
-    except (msgspec.DecodeError, RecursionError) as error:
+        notebook = msgspec.convert(json.loads(text), _Notebook)  # Outputs may hold a NaN.
+    except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise GradeError(
             f"{path} is not a notebook that Jupyter could open ({error}). Save it again."
         ) from error

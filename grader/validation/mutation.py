@@ -21,7 +21,7 @@ _FRESH_CASES = 30  # for each generator
 @dataclass
 class Tally:
     caught: int = 0
-    equivalent: list[Mutant] = field(default_factory=list)
+    equivalent: int = 0
     survivors: list[Mutant] = field(default_factory=list)
 
 
@@ -34,7 +34,7 @@ def mutate(validation: Validation) -> Tally:
         elif _differs(validation, validation.assignment.tasks[mutant.function], mutant.source):
             tally.survivors.append(mutant)
         else:
-            tally.equivalent.append(mutant)
+            tally.equivalent += 1
     return tally
 
 

@@ -23,6 +23,7 @@ from grader.judge.session import Session
 from grader.key import Key, Suite
 from grader.report import html
 from grader.result import Result
+from grader.solutions import load_solutions
 from grader.validation.staleness import differences
 from grader.worker.launcher import Launcher
 
@@ -35,7 +36,7 @@ Rule = Callable[[], Iterator[str]]
 class Validation:
     def __init__(self, assignment: Assignment, here: Path, seeds: int) -> None:
         self.assignment = assignment
-        self.solutions = course.load_solutions(assignment, here)
+        self.solutions = load_solutions(assignment, here)
         self._seeds = seeds
 
     def start(self, launcher: Launcher) -> None:

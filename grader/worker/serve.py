@@ -70,6 +70,7 @@ def serve(connection: socket.socket, shut_in: Callable[[str], None]) -> None:
             return
         request = _requests.decode(message)
         sys.stdout = sys.stderr = output
+        np.seterr(all="ignore")
         if isinstance(request, wire.Load):
             # Work that starts from random numbers gets the same mark every time.
             random.seed(0)
@@ -94,18 +95,17 @@ def _settle(setup: wire.Setup, connection: int, shut_in: Callable[[str], None]) 
     for name in ("HOME", "USERPROFILE", "TMPDIR", "TEMP", "MPLCONFIGDIR"):
         os.environ[name] = setup.scratch
     os.chdir(setup.folder or setup.scratch)
-    for name, content in setup.files.items():
-        with suppress(OSError):  # A name that this file system refuses costs only that file.
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-            Path(name).write_bytes(content)
     if sys.platform == "linux":
         _limit_resources(setup.limits)
     shut_in(setup.scratch)
     if sys.platform != "win32":
         os.closerange(3, connection)
         os.closerange(connection + 1, 1 << 16)
+    for name, content in setup.files.items():
+        with suppress(OSError):  # A name that this file system refuses costs only that file.
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_bytes(content)
     warnings.simplefilter("ignore")
-    np.seterr(all="ignore")
 
 
 def _limit_resources(limits: wire.Limits) -> None:
@@ -176,7 +176,11 @@ def _minimise(function: Callable[..., Any], position: int, *arguments: Any) -> A
 
     def objective(point: Any) -> tuple[float, Any]:
         given = [*arguments[:position], point, *arguments[position + 1 :]]
-        cost, gradient = function(*(a.copy() if isinstance(a, np.ndarray) else a for a in given))
+        cost, gradient, *_ = function(
+            *(a.copy() if isinstance(a, np.ndarray) else a for a in given)
+        )
+        if isinstance(gradient, list | tuple):
+            gradient = np.concatenate([np.ravel(entry) for entry in gradient])
         return np.asarray(cost, float).item(), np.asarray(gradient, float).ravel()
 
     start = arguments[position]

@@ -126,6 +126,7 @@ def test_other_draws_and_other_last_digits_do_not_make_a_key_stale(edit, tmp_pat
         (CHECKS, '"centre": draw', '"c": draw', ["takes centre, which"]),
         (REFERENCE, "centre - points", "centre -", ["hw.py, line 5"]),
         (REFERENCE, "/ len(points)", "/ 0", ["The reference fails spread.J", "centre = ["]),
+        (CHECKS, 'rVert^2"', 'rVert^"', ["not valid LaTeX"]),
         (MISTAKES, 'old="2 *', 'old="3 *', ["exactly once"]),
     ],
 )

@@ -138,6 +138,7 @@ def test_overrides_however_saved(tmp_path, content):
         ("overrides.csv", "student,score\n007,101", "from 0 to 100"),
         ("overrides.csv", "student,score\n007,nan", "not a number"),
         ("overrides.csv", "student,score\n007,1\nAlice Müller,2", "on line 2 too"),
+        ("extensions.csv", "student,due\n007,2026-03-21 10:00 +25:00", "not a whole date"),
         ("overrides.csv", "007,85", "no header row"),
         ("late-policy.txt", "due = 2026-03-20", "needs both"),
         ("late-policy.txt", LATE + "grase = 1", "line 3"),

@@ -11,6 +11,7 @@ import pytest
 
 from benchmarks import classes
 from grader import course, key
+from grader.solutions import load_solutions
 from tests.support import (
     ASSIGNMENTS,
     GRADE,
@@ -149,7 +150,7 @@ def test_nothing_of_a_hidden_case_reaches_a_student(tmp_path):
     "name", [n if n == "ex2" else pytest.param(n, marks=pytest.mark.slow) for n in ASSIGNMENTS]
 )
 def test_a_students_own_mark_is_their_batch_mark(grade, tmp_path, name):
-    solutions = course.load_solutions(course.load(name, ROOT), ROOT)
+    solutions = load_solutions(course.load(name, ROOT), ROOT)
     sources = [
         *solutions.alternatives.values(),
         *(s for m in solutions.mistakes for s in m.sources(solutions.reference)),
@@ -175,7 +176,7 @@ def test_only_what_changed_is_graded_again(tmp_path):
             batch("in", "out", *flags, cwd=tmp_path).stdout.split(" graded now")[0].split()[-1]
         )
 
-    assert [again(), again()] == [2, 0]
+    assert [again(), again(), again("--regrade")] == [2, 0, 2]
     save(tmp_path, {"in/b.py": in_predict("return 0")})
     assert again() == 1 and scores(tmp_path / "out") == {"a": "100", "b": "75"}
     run("key", "ex2", "--private", "other.key", cwd=tmp_path)

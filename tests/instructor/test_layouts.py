@@ -5,6 +5,7 @@ import zipfile
 
 import pytest
 
+from grader.lms.archive import Entry, contents
 from tests.support import (
     ROOT,
     batch,
@@ -98,6 +99,8 @@ def test_a_folder_follows_no_link_and_skips_its_own_results(graded, tmp_path):
     ("files", "flags", "students"),
     [
         (["alice/ex2.py"], [], {"alice"}),
+        (["all/alice.py", "all/bob.py", "all/ex2.py"], [], {"alice", "bob", "ex2"}),
+        (["alice.py", "bob/ex2.py", "bob/submission_metadata.yml"], [], {"alice", "bob"}),
         (
             ["alice_2026_03_ex2.py", "bob_2026_03_ex2.py"],
             [],
@@ -238,6 +241,12 @@ def test_an_id_cannot_lead_out_of_the_results(graded):
     _, out = graded({"submission_metadata.yml": metadata, "submission_1/ex2.py": RIGHT})
     assert scores(out) == {"../../x": "100"}
     assert [path.parent.parent for path in out.parent.rglob("report.html")] == [out / "students"]
+
+
+def test_no_file_is_named_outside_its_submission():
+    upload = inner_zip({"note.txt": ""})
+    work = {"...zip": Entry("a", len(upload), lambda: upload), "../b.py": Entry("b", 0, bytes)}
+    assert contents(work, print).keys() == {"_/note.txt", "_/b.py"}
 
 
 def test_a_bomb_costs_one_student(graded):

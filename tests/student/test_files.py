@@ -97,6 +97,26 @@ AS_IF_CLEAN = {
         "a.py": f"{IMPORT}X = np.loadtxt('no.txt')\n" + CLEAN.replace("theta, X):", "theta, X=X):")
     },
     "an indented import": {"a.py": f"import os\n {CLEAN}"},
+    "a star import below": {
+        "a.py": "from math import exp\nfrom numpy import *\n" + CLEAN.replace("np.exp", "exp")
+    },
+    "a function given again as a lambda": {
+        "a.py": CLEAN.replace("-z", "z") + "sigmoid = np.vectorize(lambda z: 1 / (1 + np.exp(-z)))"
+    },
+    "results kept under a function's name": {
+        "a.py": f"{CLEAN}predict = p\npredict = predict(t, X).T\npredict = np.array(predict)"
+    },
+    "a constant scaled below": {"a.py": "t = 0.5\n" + CLEAN.replace(">= 0.5", ">= t") + "t *= 2"},
+    "a folder named like a library": {"a.py": CLEAN, "numpy/notes.txt": ""},
+    "prose below": {"a.py": f"{CLEAN}returned to the teacher on Monday"},
+    "a NaN in an output": {
+        "a.ipynb": notebook(CLEAN).replace('"source"', '"outputs": [NaN], "source"')
+    },
+    "a sigmoid that overflows": {
+        "a.py": CLEAN.replace("1 / (1 + np.exp(-z))", "np.exp(z) / (1 + np.exp(z))")
+    },
+    "a third result": {"a.py": CLEAN.replace("/ y.size", "/ y.size, h")},
+    "errors switched on": {"a.py": CLEAN.replace('"""The cost."""', "np.seterr(all='raise')")},
     "guarded imports": {
         "a.py": f"try:\n    import cupy as np\nexcept ImportError:\n    import numpy as np\n{SIGMOID}{COST}if __name__ == '__main__':\n    {TRAP}{PREDICT}"
     },
@@ -180,15 +200,29 @@ def test_a_syntax_error_costs_its_function(grade, old, new, phrase):
 
 
 @pytest.mark.parametrize(
-    "line", ["%run sigmoid.py", "import sys\nsys.path.append('./lib')\nfrom more import sigmoid"]
+    "line",
+    ["%run sigmoid.py", "import sys\nsys.path.append('./src/lib')\nfrom more import sigmoid"],
 )
 def test_other_ways_to_a_sibling(grade, line):
     files = {
         "a.ipynb": notebook(IMPORT, line, COST, PREDICT),
         "sigmoid.py": IMPORT + SIGMOID,
-        "lib/more.py": IMPORT + SIGMOID,
+        "src/lib/more.py": IMPORT + SIGMOID,
     }
     assert grade("ex2", files, path="a.ipynb").score == 100
+
+
+def test_the_stubs_given_function_is_no_rival(grade):
+    stub = (ROOT / "assignments/ex3/ex3.py").read_text("utf-8")
+    result = grade("ex3", {"ex3.py": stub, "ex3.ipynb": notebook(reference("ex3"))})
+    assert (result.score, result.notes) == (100, ())
+
+
+def test_a_lesser_file_that_disagrees_is_mentioned(grade):
+    result = grade("ex2", {"new.py": CLEAN, "old.py": SIGMOID.replace("-z", "z")})
+    assert (
+        result.score == 100 and "old.py has another `sigmoid`; the one in new.py" in result.notes[0]
+    )
 
 
 def test_a_notebook_gives_cell_and_line(grade):

@@ -1,0 +1,84 @@
+"""The program that runs inside Gradescope."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from grader import course, key
+from grader.errors import GradeError
+from grader.files import write
+from grader.judge.grading import Grader
+from grader.lms import archive
+from grader.report import words
+from grader.result import CheckResult, Result
+from grader.submission.files import from_memory
+from grader.worker.launcher import Launcher
+from grader.worker.probe import probe
+
+_NOBODY = 65534
+_MEMORY_MB = 450  # of the platform's 768, leaving room for the grader and the warm host
+
+
+def run(name: str, root: Path) -> int:
+    source, results = root / "source", root / "results"
+    results.mkdir(exist_ok=True)
+    offer, user = probe(), _NOBODY if os.geteuid() == 0 else None
+    if user is None and not offer.landlock:
+        raise GradeError("Without Landlock, this must start as root to protect its key.")
+    for folder in (source, results):
+        folder.chmod(0o700)
+    assignment = course.load(name, source)
+    memory = min(assignment.limits.memory_mb, _MEMORY_MB)
+    assignment.limits = replace(assignment.limits, memory_mb=memory)
+    private = key.read(assignment, source / "private.key")
+    notices: list[str] = []
+    with Launcher(offer.confinement([str(source), str(results)], user)) as launcher:
+        launcher.preload(assignment.preload)
+        try:
+            work = {e.path: e for e in archive.entries(root / "submission", notices.append)}
+            submission = from_memory("Your submission", archive.contents(work, notices.append))
+            result = Grader(assignment, private, launcher).grade(submission)
+        except GradeError as error:
+            report = {"score": 0, "output": words.printable("\n".join([str(error), *notices]))}
+        else:
+            if result.score is None:
+                # With no results, Gradescope shows a failed autograder, and not a zero.
+                print(*(c.message for c in result.checks if c.status == "grader_error"), sep="\n")
+                return 3
+            report = _report(result, notices)
+    fixed = {"output_format": "text", "stdout_visibility": "hidden"}
+    confinement = {"confinement": str(offer), "unprivileged": user is not None}
+    write(results / "results.json", json.dumps({**report, **fixed, "extra_data": confinement}))
+    return 0
+
+
+def _report(result: Result, notices: list[str]) -> dict[str, Any]:
+    first = [f"Fix first: {check.message}" for check in result.complaints()[:1]]
+    lines = [f"Score: {words.mark(result)}", *first, *result.notes, *notices]
+    return {
+        "score": result.score,
+        "output": words.printable("\n\n".join(lines)),
+        "tests": [_test(number, check) for number, check in enumerate(result.checks, 1)],
+    }
+
+
+def _test(number: int, check: CheckResult) -> dict[str, Any]:
+    lines = [check.message, *words.details(check)]
+    return {
+        "number": str(number),
+        "name": f"{check.function}{' (extra)' * check.extra}: {check.title}",
+        "score": 0 if check.extra else check.score,
+        "max_score": 0 if check.extra else check.max_score,
+        "status": "passed" if check.status == "passed" else "failed",
+        "output": words.printable("\n".join(lines)),
+        "output_format": "text",
+        "visibility": "visible",  # A result holds nothing of a hidden case but a yes or a no.
+    }
+
+
+if __name__ == "__main__":
+    sys.exit(run(sys.argv[1], Path(sys.argv[2]).resolve()))
