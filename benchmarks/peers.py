@@ -85,6 +85,7 @@ def nbgrader(tools, root, sources):
     subprocess.run(
         [tools / "nbgrader", "generate_assignment", "ex2"],
         cwd=root,
+        env=ENVIRONMENT,
         check=True,
         capture_output=True,
     )
