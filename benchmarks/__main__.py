@@ -113,20 +113,28 @@ def whole_class(grade, tools, work, sample):
 def scale(grade, work):
     table("Scaling, on ex2", "Run", "Wall s", "Wall ms each", "CPU ms each", "Peak MB")
     sources = {size: classes.write("ex2", size, work / f"class-{size}") for size in (1000, 10_000)}
-    for size, jobs, again in (
-        (1000, 1, ""),
-        (1000, 2, ""),
-        (1000, 2, "again"),
-        (10_000, 2, ""),
-        (10_000, 2, "again"),
+    # The small class runs on both sides of the large one, to show how much the machine drifts.
+    for size, jobs, out, again in (
+        (1000, 1, "one", ""),
+        (1000, 2, "before", ""),
+        (10_000, 2, "large", ""),
+        (1000, 2, "after", ""),
+        (1000, 2, "after", "again"),
+        (10_000, 2, "large", "again"),
     ):
-        cost = batch(grade, "ex2", sources[size], work / f"out-{size}-{jobs}", "--jobs", jobs)
+        cost = batch(grade, "ex2", sources[size], work / out, "--jobs", jobs)
         label = f"{size:,} students, --jobs {jobs}" + (", unchanged" if again else "")
-        row(label, cost.wall, cost.wall * 1000 / size, cost.cpu * 1000 / size, round(cost.peak_mb))
+        row(
+            label,
+            cost.wall,
+            cost.wall * 1000 / size,
+            cost.cpu * 1000 / size,
+            round(cost.peak_mb) or "",
+        )
     if chromium := shutil.which("chromium"):
         row(
             "Opening the class page of 10,000",
-            opening_seconds(chromium, work / "out-10000-2"),
+            opening_seconds(chromium, work / "large"),
             "",
             "",
             "",
