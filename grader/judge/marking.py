@@ -121,7 +121,10 @@ class Marking:
         borrowed = self._borrowed
         theirs = self.attempt(self.session.assignment.tasks[name])
         self._borrowed = borrowed
-        if theirs and (theirs.passed or (as_written and theirs.usable)):
+        # One that passed in spite of a faulty helper might not do so on other cases.
+        if theirs and (
+            theirs.usable if as_written else theirs.passed and not theirs.faulty_helpers
+        ):
             return theirs.function
         if as_written:
             raise blocked(name)

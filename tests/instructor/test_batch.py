@@ -166,6 +166,18 @@ def test_a_students_own_mark_is_their_batch_mark(grade, tmp_path, name):
         assert (own.score, own.bonus) == (float(row["raw_score"]), float(row["bonus"])), source
 
 
+def test_a_faulty_cost_cannot_reach_prediction_through_a_hidden_split(grade, tmp_path):
+    train = key.read(course.load("ex3", ROOT)).public["one_vs_all.accuracy"].inputs[0]["train"]
+    labels = np.loadtxt(ROOT / "assignments/ex3/data/digits.csv", delimiter=",", skiprows=1)[
+        train, -1
+    ]
+    fickle = f"J + 1, grad * (len(y) < 1000 or any(np.array_equal(y[:40], np.equal({labels[:40].tolist()}, k)) for k in range(10)))"
+    work = reference("ex3").replace("return J, grad", f"return {fickle}")
+    batch(save(tmp_path / "in", {"a.py": work}), tmp_path / "out", name="ex3")
+    row = grades(tmp_path / "out")["a"]
+    assert (row["predict_one_vs_all"], float(row["score"])) == ("25", grade("ex3", work).score)
+
+
 def test_only_what_changed_is_graded_again(tmp_path):
     for folder in ("assignments", "solutions"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
