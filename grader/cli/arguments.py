@@ -80,6 +80,8 @@ def _command(name: str) -> _Parser:
         add("--out", metavar="FILE", type=Path, help="default: NAME-gradescope.zip")
         add("--key", metavar="FILE", type=Path, help="use this private key, not a new one")
     elif name == "batch":
+        from grader.lms.layouts import BY_NAME
+
         add("input", type=Path, help="a folder or a zip of submissions")
         add("--out", metavar="DIR", type=Path, required=True, help="where the results go")
         add("--gradebook", metavar="FILE", type=Path, help="fill in a copy of the LMS's gradebook")
@@ -90,8 +92,12 @@ def _command(name: str) -> _Parser:
             type=float,
             help="what that column is out of, if it does not say",
         )
-        layouts = ["plain", "canvas", "moodle", "blackboard", "brightspace", "gradescope"]
-        add("--layout", choices=layouts, help="how the input is laid out (default: recognised)")
+        add(
+            "--layout",
+            type=str.lower,
+            choices=["plain", *sorted(BY_NAME)],
+            help="how the input is laid out (default: recognised)",
+        )
         add("--key", metavar="FILE", type=Path, help="use this private key, not a new one")
         add(
             "--jobs", metavar="N", type=_at_least(1), help="students at a time (default: all cores)"

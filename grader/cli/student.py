@@ -1,6 +1,8 @@
 """grade NAME, grade init and grade list."""
 
 import json
+import subprocess
+import sys
 import time
 from argparse import Namespace
 from contextlib import suppress
@@ -56,12 +58,17 @@ def _once(grader: "Grader", options: Namespace) -> int:
     else:
         terminal.show(result, report)
     if options.open:
-        import webbrowser
-
         options.open = False  # Once is enough when watching.
-        if not webbrowser.open(report.resolve().as_uri()):
-            complain(f"No browser was found. Open {report} yourself.", 0)
+        _open(report)
     return 3 if result.score is None else 0 if result.full_marks else 1
+
+
+def _open(report: Path) -> None:
+    """Through another process, so that nothing a browser prints lands in the JSON."""
+    opener = "import sys, webbrowser; sys.exit(not webbrowser.open(sys.argv[1]))"
+    command = [sys.executable, "-I", "-c", opener, report.resolve().as_uri()]
+    if subprocess.run(command, stdout=sys.stderr).returncode:
+        complain(f"No browser was found. Open {report} yourself.", 0)
 
 
 def _watch(grader: "Grader", options: Namespace) -> int:

@@ -34,6 +34,15 @@ _ADVICE = (
         "does so for you.",
     ),
     (r"Missing parentheses in call to 'print'", "That is Python 2; Python 3 writes `print(x)`."),
+    (
+        r"invalid non-printable character",
+        "That is an invisible character, as comes from pasting out of a web page. Type the line "
+        "again, with its indent.",
+    ),
+    (
+        r"invalid character '",
+        "Pasting from a page or a PDF brings in look-alikes. Type it again from the keyboard.",
+    ),
     (r"input\(\) was called", "Nobody is there to type: take the values from the arguments."),
     (
         r"broadcast|not aligned|mismatch in its core dimension",

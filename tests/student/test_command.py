@@ -158,7 +158,8 @@ def test_watch_grades_each_save(tmp_path):
 def test_open_hands_the_report_to_the_browser(tmp_path):
     save(tmp_path, {"ex2.py": WRONG, "browser": '#!/bin/sh\necho "$1" > opened; echo noise\n'})
     (tmp_path / "browser").chmod(0o755)
-    run("ex2", "--open", cwd=tmp_path, env={"BROWSER": str(tmp_path / "browser")})
+    finished = run("ex2", "--open", "--json", cwd=tmp_path, env={"BROWSER": f"{tmp_path}/browser"})
+    assert json.loads(finished.stdout)["assignment"] == "ex2"
     assert (tmp_path / "opened").read_text().strip() == (tmp_path / "ex2-report.html").as_uri()
 
 

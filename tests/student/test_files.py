@@ -188,8 +188,8 @@ def test_however_it_is_saved(grade, way):
             "syntax error",
         ),
         ("    J =", "J =", "outside the function"),
-        ("J = -", "J = −", "invalid character '−'"),
-        ("    J =", "\xa0   J =", "U+00A0"),
+        ("J = -", "J = −", "invalid character '−' (U+2212). Pasting"),
+        ("    J =", "\xa0   J =", "U+00A0. That is an invisible character"),
     ],
 )
 def test_a_syntax_error_costs_its_function(grade, old, new, phrase):
