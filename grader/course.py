@@ -49,6 +49,8 @@ def load_folder(folder: Path) -> Assignment:
     if len(found) != 1:
         raise GradeError(f"{folder / 'checks.py'} must make one Assignment, not {len(found)}.")
     for task in found[0].tasks.values():
+        for where in task.unapplied.values():
+            raise GradeError(f"{where}: this decorates nothing. Is its `@` missing?")
         if not task.checks:
             raise GradeError(f"{folder / 'checks.py'} has no check for the task {task.name}.")
     if not found[0].max_score:
@@ -68,11 +70,18 @@ def files_of(assignment: Assignment) -> dict[str, bytes]:
     }
 
 
-def read_code(path: Path) -> str:
-    """An author's file, which unlike a student's must parse whole."""
+def read_text(path: Path) -> str:
     if not path.is_file():
         raise GradeError(f"There is no file {path}.")
-    source = path.read_text("utf-8-sig", "replace")
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise GradeError(f"{path} is not in UTF-8. Save it again in that encoding.") from error
+
+
+def read_code(path: Path) -> str:
+    """An author's file, which unlike a student's must parse whole."""
+    source = read_text(path)
     try:
         ast.parse(source)
     except (SyntaxError, ValueError) as error:

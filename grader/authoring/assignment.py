@@ -1,6 +1,7 @@
 """The marking scheme: an assignment, its tasks, and the checks on each."""
 
 import inspect
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -42,6 +43,7 @@ class Task:
         self.checks: list[Check] = []
         self.notes: list[tuple[str, Note]] = []
         self.figures: list[tuple[str, Picture, Check]] = []
+        self.unapplied: dict[object, str] = {}  # decorators, and where they were asked for
 
     def matches(
         self,
@@ -77,7 +79,7 @@ class Task:
     ) -> Callable[[Decorated], Decorated]:
         """Where right answers differ, compare what `rule(f, case)` measures of them."""
 
-        def add(rule: Decorated) -> Decorated:
+        def add(rule: Rule) -> None:
             common = self._common(rule.__name__, cases, points, count)
             self.checks.append(
                 Value(
@@ -89,9 +91,8 @@ class Task:
                     atol=atol,
                 )
             )
-            return rule
 
-        return add
+        return self._decorator(add)
 
     def gradient(
         self,
@@ -128,12 +129,11 @@ class Task:
     ) -> Callable[[Decorated], Decorated]:
         """`rule(f, case)` calls `expect`, on cases that Hypothesis draws."""
 
-        def add(rule: Decorated) -> Decorated:
+        def add(rule: Rule) -> None:
             common = self._common(rule.__name__, cases, points, count)
             self.checks.append(Property(**common, title=_title(rule), rule=rule))
-            return rule
 
-        return add
+        return self._decorator(add)
 
     def accuracy(
         self,
@@ -146,7 +146,7 @@ class Task:
     ) -> Callable[[Decorated], Decorated]:
         """`rule(f, case)` gives a score, which may fall short of the reference's by `margin`."""
 
-        def add(rule: Decorated) -> Decorated:
+        def add(rule: Rule) -> None:
             self.checks.append(
                 Accuracy(
                     **self._common(rule.__name__, cases, points, 1),
@@ -157,9 +157,8 @@ class Task:
                     seconds=seconds,
                 )
             )
-            return rule
 
-        return add
+        return self._decorator(add)
 
     def note(self, rule: Decorated) -> Decorated:
         """Advice that costs nothing: if `rule(f)` fails on correct work, its docstring is shown."""
@@ -172,11 +171,22 @@ class Task:
         if check is None:
             raise ValueError(f"a figure takes its case from one of the checks on {self.name}")
 
-        def add(picture: Decorated) -> Decorated:
+        def add(picture: Picture) -> None:
             self.figures.append((_title(picture), picture, check))
-            return picture
 
-        return add
+        return self._decorator(add)
+
+    def _decorator(self, add: Callable[[Any], None]) -> Callable[[Decorated], Decorated]:
+        """Remembered until it is applied, or a forgotten `@` would drop a check in silence."""
+        author = sys._getframe(2)
+        self.unapplied[add] = f"{author.f_code.co_filename}, line {author.f_lineno}"
+
+        def decorate(function: Decorated) -> Decorated:
+            self.unapplied.pop(add, None)
+            add(function)
+            return function
+
+        return decorate
 
     def _common(self, name: str, cases: Generator, points: float, count: int) -> dict[str, Any]:
         identifier = f"{self.name}.{name}"

@@ -41,4 +41,12 @@ class Mistake:
         if self.between:
             edits = [edit.replace("{}", repr(end)) for edit in edits for end in self.between]
         before, after = "".join(lines[: node.lineno - 1]), "".join(lines[node.end_lineno :])
-        return [before + body.replace(self.old, edit) + after for edit in edits]
+        sources = [before + body.replace(self.old, edit) + after for edit in edits]
+        for edit, source in zip(edits, sources, strict=True):
+            try:
+                ast.parse(source)
+            except SyntaxError as error:
+                raise GradeError(
+                    f"The mistake {self.name} makes a syntax error with `{edit}`: {error.msg}."
+                ) from error
+        return sources

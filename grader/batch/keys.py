@@ -9,10 +9,10 @@ from grader import key
 from grader.authoring.assignment import Assignment
 from grader.batch.store import Store
 from grader.files import digest, write
-from grader.judge.keymaking import new_seed, private_key
+from grader.judge.hidden import lost_by_reference, new_seed, private_key
 from grader.key import Key
 from grader.lms.archive import Notice
-from grader.solutions import solutions_folder
+from grader.solutions import Solutions, load_solutions, solutions_folder
 from grader.worker.launcher import Launcher
 
 
@@ -23,34 +23,55 @@ def choose(
     launcher: Callable[[], Launcher],
     notice: Notice,
 ) -> Key:
+    here = Path.cwd()
+    solutions = load_solutions(assignment, here) if solutions_folder(assignment, here) else None
+
+    def build(seed: str) -> Key:
+        return _keep(store, private_key(assignment, here, launcher(), seed), seed, solutions)
+
     if given:
-        return _keep(store, key.read(assignment, given), None)
-    public, seed = key.read(assignment), store.manifest.seed
-    can_build = solutions_folder(assignment, Path.cwd()) is not None
-    if store.key_path.exists():
-        can_rebuild = bool(seed and can_build)
-        kept = key.read(assignment, store.key_path, current=not can_rebuild)
-        if key.dump(replace(kept, hidden={})) == key.dump(public):
-            return kept
-        if not can_rebuild:
+        kept = _keep(store, key.read(assignment, given), None, None)
+    elif store.key_path.exists():
+        seed = store.manifest.seed if solutions else None
+        kept = key.read(assignment, store.key_path, current=not seed)
+        if key.dump(replace(kept, hidden={})) != key.dump(key.read(assignment)):
+            if seed:
+                notice("The public key has changed, so the private one was built again.")
+                return build(seed)
             notice("The public key has changed since this batch's key was made.")
-            return kept
-        notice("The public key has changed, so the private one was built again.")
-    if not can_build:
-        return public
-    seed = seed or new_seed()
-    return _keep(store, private_key(assignment, Path.cwd(), launcher(), seed), seed)
+    else:
+        return build(store.manifest.seed or new_seed()) if solutions else key.read(assignment)
+
+    # An unchanged batch starts no worker, so the reference is tried only when it is new.
+    if not solutions or store.manifest.reference == _digest(solutions):
+        return kept
+    if not (check := lost_by_reference(assignment, solutions, kept, launcher())):
+        return _keep(store, kept, store.manifest.seed, solutions)
+    if store.manifest.seed:
+        notice("The reference has changed, so the private key was built again.")
+        return build(store.manifest.seed)
+    notice(
+        f"Marks may be wrong: the reference fails {check} on this batch's key. Make a new one with "
+        f"`grade key {assignment.name} --private FILE`, and give it with --key."
+    )
+    return kept
 
 
-def _keep(store: Store, chosen: Key, seed: str | None) -> Key:
+def _digest(solutions: Solutions) -> str:
+    return digest({"": solutions.reference.encode()})
+
+
+def _keep(store: Store, chosen: Key, seed: str | None, agreeing: Solutions | None) -> Key:
     path, content = store.key_path, key.dump(chosen)
-    if path.exists() and (earlier := path.read_bytes()) != content:
-        write(
-            path.with_name(f"earlier-{digest({'': earlier})[:8]}.private.key"),
-            earlier,
-            private=True,
-        )
-    store.manifest.seed = seed
-    store.save_manifest()
-    write(path, content, private=True)
+    earlier = path.read_bytes() if path.exists() else None
+    if earlier != content:
+        if earlier:
+            name = f"earlier-{digest({'': earlier})[:8]}.private.key"
+            write(path.with_name(name), earlier, private=True)
+        store.manifest.seed, store.manifest.reference = seed, None
+        store.save_manifest()
+        write(path, content, private=True)
+    if agreeing:
+        store.manifest.reference = _digest(agreeing)
+        store.save_manifest()
     return chosen

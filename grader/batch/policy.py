@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, tzinfo
+from itertools import product
 from pathlib import Path
 
 import msgspec
@@ -67,6 +68,8 @@ class Policy:
                 self._students[f"name {label(alias)}"].add(student.id)
             for alias in filter(None, student.members):
                 self._groups[identifier(alias)] = student
+        for path, name in _look_alikes(folder):
+            notice(f"{path} is not read. Only {name} is, under exactly that name.")
         self._read_extensions(folder / "extensions.csv")
         self._read_overrides(folder / "overrides.csv")
         self._days = {student.id: self._days_late(student) for student in students}
@@ -99,10 +102,7 @@ class Policy:
             return 0 if terms.due else 1
         if submitted is None:
             return None if student.late is None else 0
-        if self._late.zone:
-            due, submitted = (
-                t if t.tzinfo else t.replace(tzinfo=self._late.zone) for t in (due, submitted)
-            )
+        due, submitted = self._zoned(due), self._zoned(submitted)
         if (due.tzinfo is None) != (submitted.tzinfo is None):
             raise GradeError(
                 f"Only one of the due date and the time of {student}'s submission has a time "
@@ -113,6 +113,9 @@ class Policy:
         grace = timedelta(minutes=min(self._late.numbers.get("grace minutes", 0), 1e6))
         return math.ceil(over / timedelta(days=1)) if over > grace else 0
 
+    def _zoned(self, time: datetime) -> datetime:
+        return time if time.tzinfo else time.replace(tzinfo=self._late.zone)
+
     def _read_extensions(self, path: Path) -> None:
         for table, row, terms in self._rows(path, ("due", "submitted")):
             due, submitted = (row[table.column(name)] for name in ("due", "submitted"))
@@ -122,6 +125,13 @@ class Policy:
             terms.submitted = parse_time(submitted, table.where(row)) if submitted else None
             if not self._late.due:
                 self._notice(f"{table.where(row)} has no effect: late-policy.txt sets no due date.")
+            elif terms.due and self._is_before(terms.due, self._late.due):
+                self._notice(f"{table.where(row)}: {due} is before the due date, which stands.")
+                terms.due = None
+
+    def _is_before(self, one: datetime, other: datetime) -> bool:
+        one, other = self._zoned(one), self._zoned(other)
+        return (one.tzinfo is None) == (other.tzinfo is None) and one < other
 
     def _read_overrides(self, path: Path) -> None:
         for table, row, terms in self._rows(path, ("score",)):
@@ -164,6 +174,8 @@ class Policy:
                     f"{table.where(row)} has more cells than the header. Put quotes around any "
                     f"text or number that holds '{table.separator}'."
                 )
+            if re.search(r"[;\t]", who) or (len(row.cells) == 1 and "," in who):
+                raise GradeError(f"{table.where(row)} has another separator than the header.")
             if not who:
                 raise GradeError(f"{table.where(row)} names no student.")
             found = self._whom(who, table.where(row))
@@ -192,6 +204,19 @@ class Policy:
         return found
 
 
+def _look_alikes(folder: Path) -> Iterator[tuple[Path, str]]:
+    """What Save As leaves, such as overrides.xlsx or overrides.csv.csv."""
+    for path, name in product(sorted(folder.glob("*")), TEMPLATES):
+        is_near = label(path.name).startswith(label(Path(name).stem).rstrip("s"))
+        is_editors = path.name.startswith((".", "~", "#")) or path.name.endswith("~")
+        if (
+            is_near
+            and not is_editors
+            and not ((folder / name).exists() and path.samefile(folder / name))
+        ):
+            yield path, name
+
+
 def _is_untouched(path: Path) -> bool:
     template = TEMPLATES[path.name].strip().encode()
     return not path.exists() or read_limited(path).strip() in (b"", template)
@@ -201,6 +226,7 @@ def _read_late_policy(path: Path) -> _LatePolicy:
     policy = _LatePolicy()
     if _is_untouched(path):
         return policy
+    lines: dict[str, int] = {}
     for number, line in enumerate(read_text(path).content.splitlines(), 1):
         if not (line := line.partition("#")[0].strip()):
             continue
@@ -209,6 +235,8 @@ def _read_late_policy(path: Path) -> _LatePolicy:
         name = next((name for name in _SETTINGS if label(name) == label(written)), None)
         if name is None:
             raise GradeError(f"{where}: '{written}' is none of: {', '.join(_SETTINGS)}.")
+        if (first := lines.setdefault(name, number)) != number:
+            raise GradeError(f"{where}: `{name}` is set on line {first} too.")
         if name == "due":
             policy.due = parse_time(value, where)
         elif name == "time zone":

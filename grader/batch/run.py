@@ -183,20 +183,18 @@ class Batch:
 
     def _write_outputs(self) -> None:
         out, summary, source = self._request.out, self.summary, self._request.gradebook
+        notice = self.notices.append
         if strangers := self._store.strangers():
-            self.notices.append(f"Left out, as they are not in this input: {', '.join(strangers)}.")
-        files: dict[Path, bytes | str] = {out / "grades.csv": outputs.grades_csv(summary)}
+            notice(f"Left out, as they are not in this input: {', '.join(strangers)}.")
+        tables = {"grades.csv": outputs.grades_csv(summary)}
         if self._gradebook and source:
             scores = {student: line.score for student, line in summary.lines.items()}
-            target = out / f"upload-{source.name}"
-            files[target] = self._gradebook.filled(scores, summary.out_of, self.notices.append)
-        for old in set(out.glob("upload-*")) - files.keys():
-            self.notices.append(f"{old.name} is from an earlier run. Give --gradebook to renew it.")
+            tables[f"upload-{source.name}"] = self._gradebook.filled(scores, summary.out_of, notice)
+        for old in {path.name for path in out.glob("upload-*")} - tables.keys():
+            notice(f"{old} is from an earlier run. Give --gradebook to renew it.")
+        self.written = [self._store.write_table(*table, notice) for table in tables.items()]
         self.notices.sort()
-        files[out / "index.html"] = outputs.class_page(summary, self.notices, self.facts())
-        for path, content in files.items():
-            write(path, content)
-        self.written = [
-            *files,
-            *[out / "feedback.zip"] * outputs.write_feedback_zip(summary, self._store),
-        ]
+        write(out / "index.html", outputs.class_page(summary, self.notices, self.facts()))
+        self.written.append(out / "index.html")
+        if outputs.write_feedback_zip(summary, self._store):
+            self.written.append(out / "feedback.zip")

@@ -13,7 +13,8 @@ import msgspec
 from grader.batch.policy import TEMPLATES, Adjustment
 from grader.batch.record import Record
 from grader.errors import GradeError
-from grader.files import replacing, write, write_new
+from grader.files import digest, replacing, write, write_new
+from grader.lms.archive import Notice
 from grader.report import html
 from grader.result import SCHEMA
 
@@ -27,6 +28,8 @@ class Manifest(msgspec.Struct):
     version: int
     assignment: str
     seed: str | None = None  # of the private key, if it was built here
+    reference: str | None = None  # a digest of the last one that was seen to pass that key
+    tables: dict[str, str] = {}  # a digest of each as it was written, by file name
 
 
 class Store:
@@ -80,6 +83,22 @@ class Store:
 
     def save_manifest(self) -> None:
         write(self._manifest_path, msgspec.json.encode(self.manifest), private=True)
+
+    def write_table(self, name: str, content: bytes, notice: Notice) -> Path:
+        """People edit marks where they see them, so a table that was edited is set aside."""
+        path = self.folder / name
+        found = path.read_bytes() if path.is_file() else content
+        if found != content and (state := digest({"": found})) != self.manifest.tables.get(name):
+            copy = path.with_name(f"edited-{state[:8]}-{name}")
+            write(copy, found)
+            notice(
+                f"{name} had been edited, and that version is now {copy.name}. To change a mark "
+                "for good, use overrides.csv."
+            )
+        write(path, content)
+        self.manifest.tables[name] = digest({"": content})
+        self.save_manifest()
+        return path
 
     def report_path(self, student: str) -> Path:
         return self.folder / "students" / self.names[student] / "report.html"

@@ -75,6 +75,8 @@ class Summary:
                     )
         if record.score == 0 and not joined and not concerns:
             concerns.append("Nothing is attempted. Is it the right file?")
+        if student.attempts > 1 and not record.score:
+            concerns.append("Only the last attempt was graded; an earlier one may hold the work.")
         self.confinements.add(record.confinement)
         self.lines[student.id] = Line(
             student,

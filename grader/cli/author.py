@@ -8,7 +8,8 @@ from grader.cli.arguments import COMMANDS
 from grader.cli.output import check_output, say
 from grader.errors import GradeError
 from grader.files import write, write_new
-from grader.judge.keymaking import KeyMaker, private_key
+from grader.judge.hidden import lost_by_reference, private_key
+from grader.judge.keymaking import KeyMaker
 from grader.publish import gradescope, release, scaffold, starter
 from grader.report import junit
 from grader.solutions import load_solutions
@@ -51,13 +52,16 @@ def run_export(options: Namespace) -> int:
     with Launcher() as launcher:
         files = release.checked_files(assignment, here, launcher)
         if options.key:
-            private = key.read(assignment, options.key)
+            private, solutions = key.read(assignment, options.key), load_solutions(assignment, here)
+            if check := lost_by_reference(assignment, solutions, private, launcher):
+                raise GradeError(f"{options.key} is stale: the reference fails {check} on it.")
         else:
             private = private_key(assignment, here, launcher, None)
     if not private.hidden:
         raise GradeError(f"{options.key} is a public key, and Gradescope needs a private one.")
     write(out, gradescope.bundle(assignment, files, private), private=True)
-    say(f"wrote {out}. It holds hidden cases: upload it to Gradescope, and give it to nobody.")
+    say(f"wrote {out}. It holds hidden cases, so give it to nobody.")
+    say(f"Upload it to Gradescope, for an assignment out of {assignment.max_score:g}.")
     return 0
 
 
@@ -92,7 +96,8 @@ def run_validate(options: Namespace) -> int:
             found = [_test(assignment.name, r, validation.problems(r)) for r in validation.rules()]
             held = sum(not test.problem for test in found)
             say(
-                f"{assignment.name}: {held} of {len(found)} rules hold, for the reference, "
+                f"{assignment.name}, out of {assignment.max_score:g}: "
+                f"{held} of {len(found)} rules hold, for the reference, "
                 f"{len(validation.solutions.alternatives)} alternatives and "
                 f"{len(validation.solutions.mistakes)} mistakes, on {options.seeds} fresh seeds."
             )

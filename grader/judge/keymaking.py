@@ -1,17 +1,14 @@
 """Builds keys, by running the reference and its mistakes in workers like any submission."""
 
 import hashlib
-import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
-import msgspec
 import numpy as np
 
-from grader import course, key
+from grader import course
 from grader.authoring.assignment import Assignment, Task
 from grader.authoring.checks import Check, Property, smallest_first
 from grader.authoring.draw import Generator, Inputs, draw_seeded, draw_with_hypothesis
@@ -23,7 +20,7 @@ from grader.judge import behaviour
 from grader.judge.session import Session
 from grader.judge.transport import recording, scripting
 from grader.key import Behaviour, Borrowed, Examples, Key, KnownMistake, Suite
-from grader.solutions import Solutions, load_solutions
+from grader.solutions import Solutions
 from grader.submission.files import Submission, from_memory
 from grader.worker import wire
 from grader.worker.launcher import Launcher
@@ -154,22 +151,12 @@ class KeyMaker:
         except (GradeError, GraderFault):
             raise
         except Fault as fault:
-            raised = f"{fault.raised.type}: {fault.raised.message}." if fault.raised else ""
+            cause = fault.raised and (fault.raised.because or fault.raised)
+            raised = f"{cause.type}: {cause.message}." if cause else ""
             raise GradeError(f"The reference fails {check.id}: {raised}{fault.message}") from fault
         except Exception as error:
             slip = course.blame(error, self._assignment.folder.parent)
             raise GradeError(f"The check {check.id} cannot run. {slip}") from error
-
-
-def private_key(assignment: Assignment, here: Path, launcher: Launcher, seed: str | None) -> Key:
-    """The public key with hidden cases added, so that feedback is the same under both."""
-    maker = KeyMaker(assignment, load_solutions(assignment, here), launcher)
-    hidden = maker.suite(maker.draw(seed or new_seed(), hidden=True))
-    return msgspec.structs.replace(key.read(assignment), hidden=hidden)
-
-
-def new_seed() -> str:
-    return secrets.token_hex(16)
 
 
 def _recipe(check: Check) -> str:

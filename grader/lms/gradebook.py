@@ -133,6 +133,8 @@ class Gradebook:
                 raise GradeError(f"{table.path}: {student} matches the students on lines {lines}.")
             elif theirs:
                 student.aliases = self._aliases(theirs[0])
+            elif self._format is _BRIGHTSPACE and name in by_name:
+                notice(f"{student} shares a name with another student, so enter this mark by hand.")
             else:
                 notice(f"{student} has no row in the gradebook.")
             self._rows[student.id] = theirs
@@ -165,6 +167,8 @@ class Gradebook:
                 if row[self._column].upper() == "EX":
                     notice(f"{student} is excused in the gradebook, and stays so.")
                     continue
+                if label(row[self._table.column("gradecanbechanged")]) == "no":
+                    notice(f"{student}'s mark is locked in Moodle, which will not take this one.")
                 text = f"{(score or 0) / out_of * (self._points or out_of):.2f}"
                 self._table.set(row, self._column, text.replace(".", ",") if comma else text)
         return self._table.to_bytes()

@@ -24,6 +24,7 @@ class Student:
     work: dict[str, Entry] = field(default_factory=dict)
     aliases: list[str] = field(default_factory=list)  # their name and ids in the gradebook
     members: list[str] = field(default_factory=list)  # the same for each member, if it is a group
+    attempts: int = 1
     problem: str = ""  # why the work cannot be graded
 
     def __str__(self) -> str:
@@ -118,6 +119,7 @@ def _student(placements: list[Placement], notice: Notice) -> Student:
         first.email,
         first.time,
         any(p.late for p in counted) or first.late,
+        attempts=len(attempts),
     )
     if len(attempts) > 1 and not all(attempts.values()):
         student.problem = f"The last attempt cannot be told from the dates: {'; '.join(attempts)}."

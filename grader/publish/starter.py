@@ -4,13 +4,9 @@ import ast
 import json
 from typing import Any
 
-from markdown_it import MarkdownIt
-from mdit_py_plugins.dollarmath import dollarmath_plugin
-
 from grader import course
 from grader.authoring.assignment import Assignment
-from grader.authoring.formula import mathml
-from grader.report import html
+from grader.report import handout
 
 
 def files(assignment: Assignment, *, notebook: bool = False) -> dict[str, bytes | str]:
@@ -20,26 +16,11 @@ def files(assignment: Assignment, *, notebook: bool = False) -> dict[str, bytes 
         {f"{name}.ipynb": _notebook(name, stub)} if notebook else {f"{name}.py": stub}
     )
     if assignment.handout.is_file():
-        found[f"{name}-handout.html"] = _handout(assignment)
+        found[f"{name}-handout.html"] = handout.page(assignment)
     for path in sorted((assignment.folder / "data").rglob("*")):
         if path.is_file():
             found[path.relative_to(assignment.folder).as_posix()] = path.read_bytes()
     return found
-
-
-def _handout(assignment: Assignment) -> str:
-    def formula(latex: str, options: dict[str, Any]) -> str:
-        drawn = mathml(latex, block=options["display_mode"])
-        scrolling = (
-            f'<div class="wide" tabindex="0" role="group" aria-label="Formula">{drawn}</div>'
-        )
-        return scrolling if options["display_mode"] else drawn
-
-    markdown = MarkdownIt().enable("table").use(dollarmath_plugin, renderer=formula)
-    content = markdown.render(assignment.handout.read_text("utf-8-sig", "replace"))
-    return html.render(
-        "handout.html", title=f"{assignment.name}: {assignment.title}", content=content
-    )
 
 
 def _notebook(name: str, stub: str) -> str:

@@ -85,7 +85,7 @@ class Locator:
             if _fingerprint(rival[0]) != _fingerprint(rivals[0][0]):
                 raise GradeError(
                     f"{rivals[0][0].module.path} and {rival[0].module.path} both define "
-                    f"`{names[0]}`, differently. Keep the one to be graded, or give its path."
+                    f"`{names[0]}`, differently. Keep only the one to be graded."
                 )
         return rivals[0] if rivals else []
 

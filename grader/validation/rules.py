@@ -2,6 +2,7 @@
 
 import ast
 import doctest
+import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
@@ -21,7 +22,7 @@ from grader.judge.grading import Grader
 from grader.judge.keymaking import KeyMaker, as_submission
 from grader.judge.session import Session
 from grader.key import Key, Suite
-from grader.report import html
+from grader.report import handout, html
 from grader.result import Result
 from grader.solutions import load_solutions
 from grader.validation.staleness import differences
@@ -100,11 +101,9 @@ class Validation:
                 yield f"The stub earns {check.score:g} points from {check.id}. {check.message}"
 
     def _handout(self) -> Iterator[str]:
+        handout.page(self.assignment)
         path = self.assignment.handout
-        if not path.is_file():
-            yield f"There is no handout, {path}."
-            return
-        text = path.read_text("utf-8-sig", "replace").replace("```", "")
+        text = course.read_text(path).replace("```", "")
         complaints: list[str] = []
         names: dict[str, Any] = {"np": np}
         try:
@@ -114,7 +113,12 @@ class Validation:
             yield f"The handout's examples cannot be run: {error}"
             return
         runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.NORMALIZE_WHITESPACE)
-        runner.run(examples, out=complaints.append)
+        here = Path.cwd()
+        os.chdir(self.assignment.folder)  # where data/ is, as it is for students
+        try:
+            runner.run(examples, out=complaints.append)
+        finally:
+            os.chdir(here)
         yield from (complaint.strip("*\n") for complaint in complaints)
 
     def _report(self) -> Iterator[str]:

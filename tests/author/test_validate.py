@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from grader import course, key
-from tests.support import ASSIGNMENTS, ROOT, refused, run
+from tests.support import ASSIGNMENTS, ROOT, batch, linux_only, refused, run, save, scores
 
 STUB, CHECKS, HANDOUT = (f"assignments/hw/{name}" for name in ("hw.py", "checks.py", "handout.md"))
 REFERENCE, OTHER, MISTAKES = (
@@ -61,6 +61,8 @@ def test_a_new_assignment_validates_at_once(pristine):
         ),
         (STUB, "spread(centre, points)", "spread(points, centre)", False, "in the stub, not"),
         (HANDOUT, "5.0 [-4.]", "5.0 [4.]", False, "handout's values are true"),
+        (HANDOUT, "5.0 [-4.]", "5.0 [-4.]\n```\n$x^$", False, "handout.md: The formula x^"),
+        (HANDOUT, "5.0 [-4.]", "5.0 [-4.]\n```\n![a](../a.png)", False, "is not a picture"),
         (MISTAKES, 'new="np.mean"', 'new="2.004 * np.mean"', True, "not caught by a wide margin"),
         (MISTAKES, "    ),\n]", f"    ),\n]\n{TWIN}", True, "named as nothing"),
         (MISTAKES, "a square", "x²", False, "their hints, have changed"),
@@ -89,6 +91,41 @@ def test_a_broken_rule_is_named(edit, tmp_path, name, old, new, rebuild, phrase)
         assert run("key", cwd=tmp_path).returncode == 0
     finished = run("validate", "--seeds", "0", cwd=tmp_path)
     assert finished.returncode == 1 and phrase in finished.stdout, finished.stdout
+
+
+def test_a_handout_with_a_picture_and_data(edit, tmp_path, visit):
+    more = '>>> print(open("data/a.txt").read())\n7\n```\n\n![A report](a%20b.png)\n\n```'
+    edit(HANDOUT, "5.0 [-4.]", f"5.0 [-4.]\n{more}")
+    picture = (ROOT / "docs/report.png").read_bytes()
+    save(tmp_path / "assignments/hw", {"a b.png": picture, "data/a.txt": "7"})
+    assert run("validate", "--seeds", "0", cwd=tmp_path).returncode == 0
+    run("release", "hw", cwd=tmp_path)
+    assert visit(tmp_path / "hw-release/hw-handout.html").evaluate(
+        "document.images[0].naturalWidth"
+    )
+    save(tmp_path, {HANDOUT: "café".encode("cp1252")})
+    assert "handout.md is not in UTF-8" in run("validate", "--seeds", "0", cwd=tmp_path).stdout
+
+
+@linux_only
+def test_no_class_is_marked_by_a_key_that_the_reference_fails(edit, tmp_path):
+    def marked(out, *flags):
+        return batch("in", out, *flags, name="hw", cwd=tmp_path).stdout, scores(tmp_path / out)
+
+    save(tmp_path, {"in/old.py": (tmp_path / REFERENCE).read_bytes()})
+    run("key", "hw", "--private", "old.key", cwd=tmp_path)
+    assert marked("begun")[1] == {"old": "100"}
+    edit(REFERENCE, "J = np.sum(offsets**2)", "J = len(points) + np.sum(offsets**2)")
+    save(tmp_path, {"in/new.py": (tmp_path / REFERENCE).read_bytes()})
+    for out in ("begun", "fresh"):
+        refused(run("batch", "hw", "in", "--out", out, cwd=tmp_path), "Run `grade key hw`")
+    refused(run("key", "hw", "--private", "new.key", cwd=tmp_path), "fails spread.J")
+    run("key", cwd=tmp_path)
+    for out in ("begun", "fresh"):
+        assert marked(out)[1] == {"new": "100", "old": "65"}
+    assert "Marks may be wrong" in marked("given", "--key", "old.key")[0]
+    assert "Marks may be wrong" in marked("given")[0]
+    refused(run("export", "gradescope", "hw", "--key", "old.key", cwd=tmp_path), "is stale")
 
 
 def test_a_fault_that_only_fresh_seeds_show(edit, tmp_path):
@@ -128,6 +165,9 @@ def test_other_draws_and_other_last_digits_do_not_make_a_key_stale(edit, tmp_pat
         (REFERENCE, "/ len(points)", "/ 0", ["The reference fails spread.J", "centre = ["]),
         (CHECKS, 'rVert^2"', 'rVert^"', ["not valid LaTeX"]),
         (MISTAKES, 'old="2 *', 'old="3 *', ["exactly once"]),
+        (MISTAKES, 'new="np.mean"', 'new="np.mean("', ["makes a syntax error"]),
+        (CHECKS, "@spread.invariant", "spread.invariant", ["checks.py, line 24", "`@` missing"]),
+        (REFERENCE, "import numpy as np", "from util import np", ["No module named 'util'"]),
     ],
 )
 def test_a_slip_gets_one_line(edit, tmp_path, name, old, new, phrases):

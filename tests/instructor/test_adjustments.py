@@ -142,11 +142,42 @@ def test_overrides_however_saved(tmp_path, content):
         ("overrides.csv", "007,85", "no header row"),
         ("late-policy.txt", "due = 2026-03-20", "needs both"),
         ("late-policy.txt", LATE + "grase = 1", "line 3"),
+        ("late-policy.txt", LATE + "Percent per day = 1", "on line 2 too"),
+        ("overrides.csv", "student,score\n007;85", "another separator"),
+        ("overrides.csv", "student;score\n007,85", "another separator"),
     ],
 )
 def test_doubt_gets_a_message(tmp_path, name, content, phrase):
     with pytest.raises(GradeError, match=phrase):
         final(tmp_path, {name: content})
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "phrase"),
+    [
+        ("extensions.csv", "student,due\n007,2025-03-25", "before the due date, which stands"),
+        ("overrides.csv.csv", "student,score\n007,1", "Only overrides.csv is"),
+        ("Extension.xlsx", "PK", "Only extensions.csv is"),
+    ],
+)
+def test_what_has_no_effect_is_listed(tmp_path, name, content, phrase):
+    notices = []
+    assert final(tmp_path, {name: content, ".overrides.csv.swp": ""}, notices=notices) == 70
+    [notice] = notices
+    assert phrase in notice
+
+
+@linux_only
+def test_an_edited_table_is_set_aside(tmp_path):
+    save(tmp_path, {"in/a.py": reference("ex2"), "in/b.py": reference("ex2")})
+    batch("in", "out", cwd=tmp_path)
+    save(tmp_path, {"out/overrides.csv": "student,score\nb,1"})
+    assert "edited" not in batch("in", "out", cwd=tmp_path).stdout
+    edited = (tmp_path / "out/grades.csv").read_bytes().replace(b"a,100", b"a,42")
+    save(tmp_path, {"out/grades.csv": edited})
+    assert "grades.csv had been edited" in batch("in", "out", cwd=tmp_path).stdout
+    assert [path.read_bytes() for path in tmp_path.glob("out/edited-*")] == [edited]
+    assert scores(tmp_path / "out") == {"a": "100", "b": "1"}
 
 
 def test_a_member_of_a_group_is_not_taken_for_a_group(tmp_path):

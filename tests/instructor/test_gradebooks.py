@@ -103,6 +103,14 @@ def test_excused_and_missing_students_are_listed(tmp_path):
     )
 
 
+def test_marks_that_cannot_be_entered_say_why(tmp_path):
+    twins = [Student(number, "José Müller") for number in "12"]
+    filled, notices = fill(tmp_path, BRIGHTSPACE, twins, layout="brightspace")
+    assert filled == BRIGHTSPACE.encode() and "shares a name" in notices[0]
+    locked = "Identifier,Grade,Maximum Grade,Grade can be changed\nParticipant 101,,10,No\n"
+    assert "locked in Moodle" in fill(tmp_path, locked, layout="moodle")[1][0]
+
+
 def test_an_id_from_elsewhere_is_confirmed_by_name(tmp_path):
     book = CANVAS.replace("S0001", "102")
     student = Student("102", "José Müller")

@@ -181,12 +181,13 @@ def test_brightspace(graded):
             "101-202 - Alice Example - Sep 5, 2026 926 PM/ex2.py": RIGHT,
             "101-202 - Alice Example - Sep 5, 2026 1159 AM/ex2.py": PART,
             "102-202 - Bob Lee-Ray - Sep 30, 2026 9:05 AM - my - ex2.py": PART,
+            "103-202 - Cat Lo - Sep 5, 2026 126 PM/ex2.py": RIGHT,
+            "103-202 - Cat Lo - Sep 5, 2026 128 PM/plots.py": "print(1)",
             "index.html": "comments",
         }
     )
-    assert (
-        scores(out) == {"101": "100", "102": "75"} and "index.html belongs to no student" in shown
-    )
+    assert scores(out) == {"101": "100", "102": "75", "103": "0"}
+    assert "index.html belongs to no student" in shown and "an earlier one may hold" in shown
 
 
 def test_gradescope(graded):
