@@ -72,9 +72,7 @@ def one_step(f: Function, case: Case) -> Any:
 
 descent.matches(cases.one_variable, part="theta", points=7, **ONE)
 descent.matches(cases.many_variables, part="theta", points=8, **MANY)
-descent.matches(
-    cases.any_variables, part="history", also=properties.history_before_each_step, points=3
-)
+descent.matches(cases.histories, part="history", also=properties.history_before_each_step, points=3)
 descent.gradient(cases.many_variables, wrt="theta", cost=cost, implied=one_step, points=5)
 descent.invariant(cases.small, points=2)(properties.never_climbs)
 descent.invariant(cases.small, points=2)(properties.steps_add_up)

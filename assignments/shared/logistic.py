@@ -79,8 +79,8 @@ def declare_predict(ex: Assignment) -> Task:
 
     @predict.note
     def half_means_one(f: Function) -> None:
-        """it predicts 0 when the probability is exactly 0.5. That costs no points, but the
-        course's rule is 1."""
+        """it does not predict 1 when the probability is exactly 0.5. That costs no points, but it
+        is the course's rule."""
         expect("the labels", f(theta=np.zeros(2), X=np.ones((3, 2))), equals=1)
 
     predict.note(properties.vectorised)

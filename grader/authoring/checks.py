@@ -89,7 +89,8 @@ class Value(Check):
         ours, theirs = number(expected[0][index]), number(actual[index])
         what = f"On this input `{entry_name(self.part, index)}`"
         if self.measure:
-            what = f"{self.title} Here the {entry_name(self.part.replace('_', ' '), index)}"
+            where = f", at entry {entry_name('', index)}," if index else ""
+            what = f"{self.title} Here the {self.part.replace('_', ' ')}{where}"
         message = f"{what} should be {ours}, and yours is {theirs}."
         return Failure(case, message, show(expected[0]), show(actual))
 
@@ -174,11 +175,10 @@ class Accuracy(Check):
         score = float(self.rule(f, case))
         if score >= expected[0]:
             return None
-        message = (
-            f"On held-out data your {self.metric} is {score:.3g}, and it should be at least "
-            f"{expected[0]:.3g}."
-        )
-        return Failure(Case(), message, f"at least {expected[0]:.3g}", f"{score:.3g}")
+        digits = 3 if f"{score:.3g}" != f"{expected[0]:.3g}" else 6
+        theirs, least = f"{score:.{digits}g}", f"at least {expected[0]:.{digits}g}"
+        message = f"On held-out data your {self.metric} is {theirs}, and it should be {least}."
+        return Failure(Case(), message, least, theirs)
 
 
 def smallest_first(cases: list[dict[str, Any]]) -> list[dict[str, Any]]:

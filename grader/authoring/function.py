@@ -151,7 +151,11 @@ class Function:
                     f"together: `return {', '.join(returns)}`."
                 )
             elif part in self._inert:
-                parts[part] = Fault(f"`{part}` does not depend on the input yet.")
+                parts[part] = Fault(
+                    f"Your `{part}` is not worked out from the input: it is always the same, or "
+                    "is an argument handed back.",
+                    got=as_array(values[index]),
+                )
             else:
                 parts[part] = self._fit(
                     part, values[index], shape(case) if callable(shape) else shape

@@ -209,12 +209,12 @@ def _look_alikes(folder: Path) -> Iterator[tuple[Path, str]]:
     for path, name in product(sorted(folder.glob("*")), TEMPLATES):
         is_near = label(path.name).startswith(label(Path(name).stem).rstrip("s"))
         is_editors = path.name.startswith((".", "~", "#")) or path.name.endswith("~")
-        if (
-            is_near
-            and not is_editors
-            and not ((folder / name).exists() and path.samefile(folder / name))
-        ):
+        if is_near and not is_editors and not _same_file(path, folder / name):
             yield path, name
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    return one.exists() and other.exists() and one.samefile(other)
 
 
 def _is_untouched(path: Path) -> bool:

@@ -24,6 +24,7 @@ class Attempt:
     errors: dict[str, Exception] = field(default_factory=dict)  # of the checks' own code
     stood_in: list[Task] = field(default_factory=list)  # helpers replaced by correct ones
     faulty_helpers: list[Task] = field(default_factory=list)  # and those that could not be
+    meddlers: list[str] = field(default_factory=list)  # helpers that alter their arguments
     ignores_input: bool = False
     usable: bool = True  # whether calling it gives anything
 
@@ -57,7 +58,7 @@ class Attempt:
             return Fault(f"`{name}` is not attempted.", "not_attempted", final=True)
         inert = inert_results(self.task, [call for call, _ in pairs], [value for _, value in pairs])
         self.ignores_input = inert == set(self.task.signature.returns)
-        if self.ignores_input:
+        if self.ignores_input and not self.found.does_arithmetic():
             message = f"`{name}` is not attempted: its answer is not worked out from its input."
             return Fault(message, "not_attempted", final=True)
         self.function = replace(self.function, _inert=frozenset(inert))

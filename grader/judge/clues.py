@@ -62,6 +62,9 @@ def _pattern(probes: Sequence[Probe], seen: Sequence[Seen]) -> str:
             first = np.concatenate([np.arange(answer.size) == 0 for answer in answers])
             if agree(theirs[~first], ours[~first]):
                 return "On every input only entry 0 differs; all the others are right."
+            last = np.roll(first, -1)
+            if agree(theirs[~last], ours[~last]):
+                return "On every input only the last entry differs; all the others are right."
             if agree(theirs[first], ours[first]):
                 return "On every input entry 0 is right; the fault is in the others."
     return ""

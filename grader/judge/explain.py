@@ -49,6 +49,7 @@ _ADVICE = (
         "Two arrays' shapes do not fit together. Print their `.shape` just before that line.",
     ),
     (r"truth value of an array", "`if`, `and` and `or` take one value, and this is an array."),
+    (r"'bitwise_xor'|operand type\(s\) for \^", "In Python a power is `**`, not `^`."),
     (r"Cannot cast ufunc", "An integer array cannot be given fractions in place."),
 )
 

@@ -129,7 +129,11 @@ class Feedback:
             else clues.in_the_order_returned(self._task, attempt.function, probes)
             or clues.in_the_numbers(self._task, probes, seen)
         )
-        return mistake, [hint, clues.in_the_globals(attempt.found)]
+        meddling = [
+            f"It calls `{name}`, which changes an argument in place, so look there first."
+            for name in attempt.meddlers
+        ]
+        return mistake, [*([] if mistake else meddling), hint, clues.in_the_globals(attempt.found)]
 
     def _independent_of_helpers(self, part: str) -> bool:
         probes = self._probes[part]

@@ -96,7 +96,7 @@ class Grader:
         if not helper.given or not (attempt := marking.attempt(helper)):
             return []
         results = feedback.Feedback(attempt, marking, self.key).results()
-        return [f"`{helper.name}`: {result.message}" for result in results if result.message][:1]
+        return [f"In the given `{helper.name}`: {r.message}" for r in results if r.message][:1]
 
     def _with_hidden(
         self, attempt: Attempt, marking: Marking, checks: list[CheckResult]

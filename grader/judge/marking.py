@@ -4,8 +4,8 @@ from dataclasses import replace
 from itertools import takewhile
 
 from grader.authoring.assignment import Task
-from grader.authoring.checks import Check, Failure, Value
-from grader.authoring.function import Fault, Function
+from grader.authoring.checks import Check, Failure, Gradient, Value
+from grader.authoring.function import Case, Fault, Function
 from grader.errors import GraderFault, trace
 from grader.judge.attempt import Attempt
 from grader.judge.session import Session
@@ -64,6 +64,7 @@ class Marking:
         used = [(t, self.attempt(t)) for t in earlier if any(map(piece.reaches, t.spellings))]
         faulty = [(helper, theirs) for helper, theirs in used if not (theirs and theirs.passed)]
         own.faulty_helpers = [helper for helper, _ in faulty]
+        own.meddlers = [t.found.name for _, t in used if t and t.remote.changed]
         replaced = [h for h, theirs in faulty if h.stand_in or not (theirs and theirs.usable)]
         if not replaced:
             return self._mark(own)
@@ -109,7 +110,13 @@ class Marking:
     def _run(self, attempt: Attempt, check: Check, suite: Suite) -> Failure | None:
         self._borrowed = suite[check.id].borrowed
         try:
-            return attempt.run(check, suite[check.id], self.session.worker)
+            failure = attempt.run(check, suite[check.id], self.session.worker)
+            if failure and failure.entries and isinstance(check, Gradient) and check.cost:
+                # A cost may be rounded too little to fail its own checks, and still have no slope.
+                f = replace(attempt.function, _colleague=lambda name, _: self._replayed(name))
+                cases = [Case(**inputs) for inputs in suite[check.id].inputs]
+                return check.judge(f, cases, suite[check.id].expected) and failure
+            return failure
         except GraderFault:
             raise
         except Exception as error:
@@ -128,15 +135,22 @@ class Marking:
             return theirs.function
         if as_written:
             raise blocked(name)
+        return self._replayed(name)
+
+    def _replayed(self, name: str) -> Function:
         signature = self.session.assignment.tasks[name].signature
-        return Function(signature, replaying(name, borrowed), self._colleague)
+        return Function(signature, replaying(name, self._borrowed), self._colleague)
 
 
 def _substitute(helper: Task, name: str) -> str:
     """A library's correct version if there is one; or else zeros, to let the rest be seen."""
-    if helper.stand_in:
+    if helper.stand_in:  # The student's own may have other names for its arguments, or more.
         module, function = helper.stand_in.split(":")
-        return f"from {module} import {function} as {name}"
+        return (
+            f"def {name}(*arguments, **named):\n"
+            f"    from {module} import {function} as correct\n"
+            f"    return correct(*[*arguments, *named.values()][:{len(helper.signature.takes)}])"
+        )
     zeros = ", ".join("0.0" for _ in helper.signature.returns)
     return f"def {name}(*arguments, **named): return {zeros}"
 

@@ -63,6 +63,13 @@ class Found:
     def is_empty(self) -> bool:
         return all(isinstance(statement, ast.Pass | ast.Raise) for statement in self.body())
 
+    def does_arithmetic(self) -> bool:
+        """With all of its arguments in play, which tells a wrong attempt from a stub."""
+        nodes = [node for statement in self.body() for node in ast.walk(statement)]
+        used = {node.id for node in nodes if isinstance(node, ast.Name)}
+        operates = any(isinstance(node, ast.BinOp | ast.AugAssign | ast.Compare) for node in nodes)
+        return bool(self.function) and operates and used.issuperset(self.parameters)
+
 
 class Locator:
     """`spellings` holds, for each graded function, its name and then its aliases."""

@@ -79,9 +79,10 @@ class Module:
     def reuses(self, wanted: set[str]) -> bool:
         return any(reused & wanted for reused in self._reused.values())
 
-    def compile(self, statement: ast.stmt) -> Compiled:
+    def compile(self, statement: ast.stmt, *, theirs: bool = True) -> Compiled:
+        """A statement that is not the student's stays out of their tracebacks."""
         if statement not in self._compiled:
-            code = compile_statement(statement, self.path)
+            code = compile_statement(statement, self.path if theirs else "<grader>")
             bound = set().union(*map(names.binds, names.leaves([statement])))
             step = Step(marshal.dumps(code), sorted(bound))
             self._compiled[statement] = Compiled(statement, step, names.uses(code))

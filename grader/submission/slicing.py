@@ -67,7 +67,7 @@ class Slice:
                     if isinstance(node, Import):
                         self._follow_import(module, node, compiled.statement)
         for name in sorted(wanted & self._substitutes.keys()):
-            stand_in = module.compile(ast.parse(self._substitutes[name]).body[0])
+            stand_in = module.compile(ast.parse(self._substitutes[name]).body[0], theirs=False)
             kept = [stand_in, *kept, stand_in]  # A star import may bind the name again.
         self._statements[module.path] = kept
 

@@ -19,6 +19,11 @@ _MAGIC_LINE = re.compile(r"^([ \t]*)[%!?]{1,2}[A-Za-z].*$", re.MULTILINE)
 _RUN = re.compile(r"^%run +(?:-i +)?(?:\./)?(\w+)(?:\.py)? *$", re.MULTILINE)
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x1a]")
 _PYLAB = re.compile(r"^%pylab\b.*$", re.MULTILINE)
+_PYLAB_IMPORTS = (
+    "import numpy, numpy as np; from numpy.linalg import *; from numpy.random import *; "
+    "from numpy import *"
+)
+_TIME = re.compile(r"^([ \t]*(?:[\w, ]+=[ \t]*)?)%time +", re.MULTILINE)  # Its statement stays.
 
 
 class _Cell(msgspec.Struct):
@@ -99,6 +104,7 @@ def _parse(code: str, offset: int) -> list[ast.stmt]:
 
 
 def _without_magics(code: str) -> str:
-    code = _PYLAB.sub("import numpy, numpy as np; from numpy import *", code)
+    code = _PYLAB.sub(_PYLAB_IMPORTS, code)
+    code = _TIME.sub(r"\1", code)
     code = _RUN.sub(r"from \1 import *", code)
     return _MAGIC_LINE.sub(r"\1pass", code)

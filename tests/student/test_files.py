@@ -39,6 +39,10 @@ AS_IF_CLEAN = {
         )
     },
     "pylab": {"a.ipynb": notebook("%pylab inline", SIGMOID.replace("np.", ""), COST, PREDICT)},
+    "pylab's linear algebra": {
+        "a.ipynb": notebook("%pylab", "ONE = det(inv(eye(2)))", CLEAN.replace("1 / (", "ONE / ("))
+    },
+    "timed": {"a.ipynb": notebook("%time A = 2\nB = %time A - 1", CLEAN.replace("1 / (", "B / ("))},
     "popular stub": {
         "exercise2.ipynb": notebook(
             f"{IMPORT}import utils\ngrader = utils.Grader()",
@@ -349,6 +353,31 @@ def test_a_wrong_sigmoid_is_paid_for_once(grade, name):
     assert all(f.score == f.max_score for f in result.functions if f.name != "sigmoid")
     assert named(result) <= {"sigmoid-sign"}
     assert any("graded with a correct one" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("call", ["sigmoid(z=X.dot(theta))", "sigmoid(X.dot(theta), False)"])
+def test_the_stand_in_takes_any_call(grade, call):
+    work = CLEAN.replace("exp(-z)", "exp(z)").replace("sigmoid(z)", "sigmoid(z, slope=False)")
+    result = grade("ex2", work.replace("sigmoid(X.dot(theta))", call))
+    assert marks(result) == {"sigmoid": 6, "cost_function": 55, "predict": 25}
+
+
+def test_the_stand_in_is_in_no_traceback(grade):
+    work = CLEAN.replace("exp(-z)", "exp(z)").replace("return sigmoid(X.dot(theta))", "sigmoid('')")
+    [place] = grade("ex2", work).complaints()[-1].evidence.traceback
+    assert "sigmoid('')" in place.code
+
+
+def test_a_helper_that_alters_its_argument_is_pointed_out(grade):
+    work = """
+    clean = cost_function_reg
+    def cost_function_reg(theta, X, y, lambda_):
+        answer = clean(theta, X, y, lambda_)
+        theta[0] = 0
+        return answer
+    """
+    result = grade("ex2_reg", changed("ex2_reg", work))
+    assert result.score == 100 and "`cost_function_reg`, which changes" in first(result).message
 
 
 def test_the_better_mark_is_kept(grade):

@@ -177,6 +177,12 @@ UNLISTED = [
     (DESCENT, "alpha / len(X)", "0.01 / len(X)", ""),
     (DESCENT, "range(t.size)", "range(1, t.size)", ""),
     (DESCENT, "range(0, num_iters)", "range(0, num_iters + 1)", ""),
+    (DESCENT, "t = new", "t = new\n        if i and costs[-1] > costs[-2]: alpha /= 2", ""),
+    (DESCENT, "t = new", "t = new\n        if i and abs(costs[-1] - costs[-2]) < 1e-4: break", ""),
+    (DESCENT, "t = new", "new = t", "not worked out from the input"),
+    (COST, "np.square(errors)", "errors ^ 2", "a power is `**`"),
+    ("ex2 predict", "p >= 0.5", "p >= 0", "not worked out from the input"),
+    ("ex2 predict", "np.where(p >= 0.5, 1, 0)", "np.r_[p[:-1] >= 0.5, 0]", "only the last entry"),
     (NORMALISE, "X.mean(axis=0)", "np.median(X, axis=0)", ""),
     (NORMALISE, "(X - mu) / sigma", "X - mu / sigma", ""),
     ("ex1 normal_equation", "X.T.dot(X))", "X.T.dot(X) + 0.1 * np.eye(X.shape[1]))", ""),
@@ -237,6 +243,18 @@ def test_two_mistakes_get_two_complaints(grade):
         "cost-missing-half",
         "step-missing-1/m",
     ]
+
+
+def test_a_real_attempt_with_a_constant_answer_is_shown_its_answer(grade):
+    work = "def predict(theta, X):\n    return 1 / (1 + 2 ** -(X @ theta)) >= 0"
+    result = grade("ex2", work, only="predict")
+    assert (result.score, first(result).status) == (0, "failed")
+    assert "0" in first(result).evidence.expected and "0" not in first(result).evidence.actual
+
+
+def test_a_cost_that_passes_when_rounded_costs_the_descent_nothing(grade):
+    cost = "1 / (2 * m) * np.sum(np.square(errors))"
+    assert grade("ex1", LINEAR.replace(cost, f"round({cost}, 4)")).score == 100
 
 
 def test_a_transposed_result_is_called_so(grade):
