@@ -93,7 +93,8 @@ def accuracy(f: Function, case: Case) -> float:
 
 
 def classifiers(draw: Draw, m: int, n: int) -> Inputs:
-    classes = n + draw.integer(2, 3)
+    # Once, more than ten, where the Octave course's label 10 for the digit 0 would show.
+    classes = n + draw.integer(2, 3) + 7 * (m > 30)
     X, all_theta = draw.grid((m + (m == classes), n), -2, 2), draw.grid((classes, n + 1), -2, 2)
     all_theta[:, 0] += draw.permutation(classes) / 256  # so that no two scores tie
     while np.abs(with_ones(X) @ all_theta.T).max() > 4:

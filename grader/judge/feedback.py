@@ -44,6 +44,20 @@ def for_missing(task: Task, marking: Marking) -> list[CheckResult]:
     return folded([replace(results[0], place=meant.place if meant else None), *results[1:]])
 
 
+def blamed(result: CheckResult, helpers: Sequence[CheckResult]) -> CheckResult:
+    """The check, failed for the first fault among a helper's results."""
+    fault = next(one for one in helpers if one.status != "passed")
+    return replace(
+        result,
+        status="failed" if fault.status in ("not_attempted", "blocked") else fault.status,
+        score=0,
+        message=f"The fault is in the `{fault.function}` that it calls. {fault.message}",
+        mistake=fault.mistake,
+        place=fault.place,
+        evidence=fault.evidence,
+    )
+
+
 def folded(results: Sequence[CheckResult]) -> list[CheckResult]:
     """Each distinct named mistake is a complaint. Other failures go under the first complaint."""
     failed = [result for result in results if result.status != "passed" and result.cause is None]

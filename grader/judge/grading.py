@@ -41,9 +41,10 @@ class Grader:
             marking = Marking(session, self.key.public)
             checks: list[CheckResult] = []
             functions = []
+            charged: set[str] = set()
             notes = session.remarks(tasks)
             for task in tasks:
-                results, function = self._review(task, marking, checks, notes)
+                results, function = self._review(task, marking, checks, notes, charged)
                 checks += results
                 functions.append(function)
             # Hidden cases come last of all, and only a yes or no is kept from them. So nothing
@@ -62,7 +63,12 @@ class Grader:
         return tasks
 
     def _review(
-        self, task: Task, marking: Marking, earlier: list[CheckResult], notes: list[str]
+        self,
+        task: Task,
+        marking: Marking,
+        earlier: list[CheckResult],
+        notes: list[str],
+        charged: set[str],
     ) -> tuple[list[CheckResult], FunctionResult]:
         formula = self.key.formulas.get(task.name, ("", ""))[1]
         function = FunctionResult(
@@ -78,25 +84,35 @@ class Grader:
             if behaviour:
                 extras.shrink_first_property(attempt, behaviour, self._shrunk, worker)
             notes += extras.notes(attempt, worker)
-            for helper in attempt.stood_in:
-                notes += self._about_given(helper, marking)
             pictures = extras.gradient_figure(attempt) + extras.figures(
                 attempt, self.key.public, worker
             )
             function = replace(function, figures=tuple(pictures))
         results = _under_helpers(advisor.results(), attempt, earlier)
+        results = self._charged_for_given(results, attempt, marking, charged)
         if attempt.usable:
             attempt.remote.final = None  # A note or a figure that overran must cost nothing.
         if attempt.piece.may_patch:
             worker.close()  # Whatever one function did to a library stays in that process.
         return feedback.folded(results), replace(function, behaviour=behaviour)
 
-    def _about_given(self, helper: Task, marking: Marking) -> list[str]:
-        """A given function has no marks through which to report its fault."""
-        if not helper.given or not (attempt := marking.attempt(helper)):
-            return []
-        results = feedback.Feedback(attempt, marking, self.key).results()
-        return [f"In the given `{helper.name}`: {r.message}" for r in results if r.message][:1]
+    def _charged_for_given(
+        self, results: list[CheckResult], attempt: Attempt, marking: Marking, charged: set[str]
+    ) -> list[CheckResult]:
+        """A given function has no marks, so breaking it costs the first check that it upsets."""
+        for helper in attempt.stood_in:
+            theirs = marking.attempt(helper) if helper.given else None
+            # One that is only missing, with the module that held it, is not the student's fault.
+            if helper.name in charged or not (theirs and (theirs.usable or theirs.found.function)):
+                continue
+            faults = feedback.Feedback(theirs, marking, self.key).results()
+            for spared in marking.spared_by_stand_ins(attempt)[:1]:
+                charged.add(helper.name)
+                results = [
+                    feedback.blamed(result, faults) if result.id == spared else result
+                    for result in results
+                ]
+        return results
 
     def _with_hidden(
         self, attempt: Attempt, marking: Marking, checks: list[CheckResult]

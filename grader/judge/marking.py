@@ -57,6 +57,15 @@ class Marking:
             attempt.task, attempt.found, attempt.stood_in + attempt.faulty_helpers
         ).function
 
+    def spared_by_stand_ins(self, attempt: Attempt) -> list[str]:
+        """The checks that it passes, and would not with the student's own helpers."""
+        passed = [check.id for check in attempt.task.checks if check.id not in attempt.failures]
+        if any((theirs := self.attempt(h)) and _stopped(theirs) for h in attempt.stood_in):
+            return passed
+        piece = self.session.slice(attempt.found)
+        own = self._mark(self._attempt_with(attempt.task, attempt.found, piece))
+        return [check for check in passed if check in own.failures]
+
     def _best_version(self, task: Task, found: Found) -> Attempt:
         piece = self.session.slice(found)
         own = self._attempt_with(task, found, piece)
@@ -76,8 +85,7 @@ class Marking:
         for check, failure in helped.failures.items() if placeholders else ():
             fault = blocked(placeholders[0].name)
             helped.failures[check] = Failure(failure.case, fault.message, fault=fault)
-        # A helper that hangs or crashes has been waited for once already.
-        if helped.passed or any(theirs and theirs.remote.final for _, theirs in faulty):
+        if helped.passed or any(theirs and _stopped(theirs) for _, theirs in faulty):
             return helped
         self._mark(own)
         return (
@@ -153,6 +161,11 @@ def _substitute(helper: Task, name: str) -> str:
         )
     zeros = ", ".join("0.0" for _ in helper.signature.returns)
     return f"def {name}(*arguments, **named): return {zeros}"
+
+
+def _stopped(attempt: Attempt) -> bool:
+    """A helper that hangs or crashes has been waited for once already."""
+    return attempt.remote.final is not None
 
 
 def _is_untouched(attempt: Attempt) -> bool:

@@ -158,8 +158,9 @@ class Validation:
                         f"{which} is not caught by a wide margin on the {seed} cases: it is "
                         f"{margin:.2g} tolerances from right, and {WIDE_MARGIN} are needed."
                     )
-            if not task.given:
-                named = {check.mistake for check in self.grade(source, task.name).checks} - {None}
+            if task.stand_in or not task.given:
+                result = self.grade(source, None if task.given else task.name)
+                named = {check.mistake for check in result.checks} - {None}
                 if named != {name}:
                     yield f"{which} is named as {', '.join(sorted(map(str, named))) or 'nothing'}."
 

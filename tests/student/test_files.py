@@ -3,7 +3,7 @@
 import pytest
 
 from grader import GradeError
-from tests.support import ROOT, changed, first, marks, named, notebook, reference
+from tests.support import ROOT, changed, first, marks, notebook, reference
 
 IMPORT = "import numpy as np\n"
 SIGMOID = "def sigmoid(z):\n    return 1 / (1 + np.exp(-z))\n"
@@ -347,12 +347,29 @@ def test_a_notebook_full_of_images(grade):
     assert grade("ex2", {"a.ipynb": notebook(CLEAN).replace('"source"', image)}).score == 100
 
 
-@pytest.mark.parametrize("name", ["ex2", "ex2_reg", "ex3"])
-def test_a_wrong_sigmoid_is_paid_for_once(grade, name):
+@pytest.mark.parametrize(("name", "mark"), [("ex2", 86), ("ex2_reg", 80), ("ex3", 88)])
+def test_a_wrong_sigmoid_is_paid_for_once(grade, name, mark):
     result = grade(name, changed(name, SIGMOID.replace("-z", "z")))
-    assert all(f.score == f.max_score for f in result.functions if f.name != "sigmoid")
-    assert named(result) <= {"sigmoid-sign"}
+    [complaint] = result.complaints()
+    assert (result.score, result.bonus) == (mark, result.max_bonus)
+    assert complaint.mistake == "sigmoid-sign" and "def sigmoid" in complaint.place.code
     assert any("graded with a correct one" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(
+    ("code", "mark"),
+    [
+        ("def sigmoid(z):\n    return z", 80),
+        ("def sigmoid(z):\n    return (", 80),
+        ("def sigmoid(z):\n    while True: pass", 80),
+        ("def sigmoid(z):\n    return np.array([1 / (1 + np.exp(-x)) for x in z])", 100),
+        ("from not_handed_in import sigmoid", 100),
+        ("", 100),
+    ],
+)
+def test_a_given_function_costs_points_only_if_it_was_broken(grade, code, mark):
+    work = reference("ex2_reg").replace("def sigmoid", "def unused")
+    assert grade("ex2_reg", f"{work}\n{code}", seconds=0.5).score == mark
 
 
 @pytest.mark.parametrize("call", ["sigmoid(z=X.dot(theta))", "sigmoid(X.dot(theta), False)"])

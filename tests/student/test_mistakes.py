@@ -201,6 +201,7 @@ UNLISTED = [
     (TRAIN, "y == c", "y != c", ""),
     (TRAIN, "disp=0", "disp=0, maxfun=1", ""),
     (TRAIN, "(y == c), lambda_)", "(y == c), 3 * lambda_)", ""),
+    (READ, "argmax(axis=0)", "argmax(axis=0) % 10", ""),
     (READ, "argmax(axis=0)", "argmin(axis=0)", ""),
     (READ, "np.ones(len(X)), X.T", "np.zeros(len(X)), X.T", ""),
     (READ, "P.argmax", "(P > 0.5).argmax", ""),
