@@ -8,11 +8,12 @@ from grader.version import __version__
 
 if TYPE_CHECKING:
     from grader.api import Report, grade
-    from grader.authoring.assignment import Assignment, Task
+    from grader.authoring.assignment import Assignment
     from grader.authoring.draw import Draw
     from grader.authoring.expect import expect
     from grader.authoring.function import Case, Function
     from grader.authoring.mistake import Mistake
+    from grader.authoring.task import Task
     from grader.plot import Plot
     from grader.validation.pytest_items import validation_tests
     from grader.worker.wire import Limits
@@ -44,7 +45,7 @@ _HOMES = {
     "Mistake": "authoring.mistake",
     "Plot": "plot",
     "Report": "api",
-    "Task": "authoring.assignment",
+    "Task": "authoring.task",
     "expect": "authoring.expect",
     "grade": "api",
     "validation_tests": "validation.pytest_items",

@@ -1,22 +1,22 @@
 """The instructor's say: a late policy, extensions and overrides, from three plain files."""
 
 import difflib
-import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta, tzinfo
+from dataclasses import dataclass
+from datetime import datetime
 from itertools import product
 from pathlib import Path
 
 import msgspec
 
+from grader.batch.lateness import LatePolicy, read_late_policy
 from grader.errors import GradeError
 from grader.lms.archive import Notice
 from grader.lms.cells import identifier, label, parse_number, parse_time
 from grader.lms.roster import Student
-from grader.lms.table import Row, Table, read_text
+from grader.lms.table import Row, Table
 from grader.report.words import points
 from grader.submission.files import read_limited
 
@@ -32,7 +32,6 @@ TEMPLATES = {
     "extensions.csv": "student,due,submitted\n",
     "overrides.csv": "student,score,comment\n",
 }
-_SETTINGS = ("due", "percent per day", "grace minutes", "zero after days", "time zone")
 
 
 class Adjustment(msgspec.Struct, frozen=True):
@@ -47,18 +46,12 @@ class _Terms:
     override: Adjustment | None = None
 
 
-@dataclass
-class _LatePolicy:
-    due: datetime | None = None
-    zone: tzinfo | None = None
-    numbers: dict[str, float] = field(default_factory=dict)
-
-
 class Policy:
     def __init__(self, folder: Path, students: Sequence[Student], out_of: float, notice: Notice):
         self._out_of = out_of
         self._notice = notice
-        self._late = _read_late_policy(folder / "late-policy.txt")
+        late = folder / "late-policy.txt"
+        self._late = LatePolicy() if _is_untouched(late) else read_late_policy(late)
         self._terms: dict[str, _Terms] = defaultdict(_Terms)
         self._students: dict[str, set[str]] = defaultdict(set)
         self._groups: dict[str, Student] = {}  # by what each member may be called
@@ -84,9 +77,7 @@ class Policy:
         if raw is not None and terms.due:
             made.append(Adjustment(f"Extension until {terms.due:%Y-%m-%d %H:%M}", raw))
         if raw is not None and (days := self._days[student.id]):
-            percent = min(100, days * self._late.numbers.get("percent per day", 0))
-            if days > self._late.numbers.get("zero after days", math.inf):
-                percent = 100
+            percent = self._late.percent_off(days)
             reason = f"{days} day{'s' * (days > 1)} late: {points(percent)}% of full marks off"
             made.append(Adjustment(reason, round(max(0, raw - self._out_of * percent / 100), 2)))
         return [*made, terms.override] if terms.override else made
@@ -102,19 +93,12 @@ class Policy:
             return 0 if terms.due else 1
         if submitted is None:
             return None if student.late is None else 0
-        due, submitted = self._zoned(due), self._zoned(submitted)
-        if (due.tzinfo is None) != (submitted.tzinfo is None):
+        if (over := self._late.after(due, submitted)) is None:
             raise GradeError(
                 f"Only one of the due date and the time of {student}'s submission has a time "
                 "zone. Set `time zone` in late-policy.txt."
             )
-        # To the minute: a deadline of 23:59 runs until that minute is over.
-        over = submitted.replace(second=0, microsecond=0) - due.replace(second=0)
-        grace = timedelta(minutes=min(self._late.numbers.get("grace minutes", 0), 1e6))
-        return math.ceil(over / timedelta(days=1)) if over > grace else 0
-
-    def _zoned(self, time: datetime) -> datetime:
-        return time if time.tzinfo else time.replace(tzinfo=self._late.zone)
+        return self._late.days(over)
 
     def _read_extensions(self, path: Path) -> None:
         for table, row, terms in self._rows(path, ("due", "submitted")):
@@ -125,13 +109,13 @@ class Policy:
             terms.submitted = parse_time(submitted, table.where(row)) if submitted else None
             if not self._late.due:
                 self._notice(f"{table.where(row)} has no effect: late-policy.txt sets no due date.")
-            elif terms.due and self._is_before(terms.due, self._late.due):
+            elif (
+                terms.due
+                and (more := self._late.after(self._late.due, terms.due))
+                and more.days < 0
+            ):
                 self._notice(f"{table.where(row)}: {due} is before the due date, which stands.")
                 terms.due = None
-
-    def _is_before(self, one: datetime, other: datetime) -> bool:
-        one, other = self._zoned(one), self._zoned(other)
-        return (one.tzinfo is None) == (other.tzinfo is None) and one < other
 
     def _read_overrides(self, path: Path) -> None:
         for table, row, terms in self._rows(path, ("score",)):
@@ -220,35 +204,3 @@ def _same_file(one: Path, other: Path) -> bool:
 def _is_untouched(path: Path) -> bool:
     template = TEMPLATES[path.name].strip().encode()
     return not path.exists() or read_limited(path).strip() in (b"", template)
-
-
-def _read_late_policy(path: Path) -> _LatePolicy:
-    policy = _LatePolicy()
-    if _is_untouched(path):
-        return policy
-    lines: dict[str, int] = {}
-    for number, line in enumerate(read_text(path).content.splitlines(), 1):
-        if not (line := line.partition("#")[0].strip()):
-            continue
-        written, value = [*re.split(r"\s*[=:]\s*", line, maxsplit=1), ""][:2]
-        where = f"{path}, line {number}"
-        name = next((name for name in _SETTINGS if label(name) == label(written)), None)
-        if name is None:
-            raise GradeError(f"{where}: '{written}' is none of: {', '.join(_SETTINGS)}.")
-        if (first := lines.setdefault(name, number)) != number:
-            raise GradeError(f"{where}: `{name}` is set on line {first} too.")
-        if name == "due":
-            policy.due = parse_time(value, where)
-        elif name == "time zone":
-            from dateutil import tz
-
-            if not (value and (zone := tz.gettz(value))):
-                raise GradeError(f"{where}: '{value}' is not a time zone, such as Europe/London.")
-            policy.zone = zone
-        else:
-            policy.numbers[name] = parse_number(value.removesuffix("%"), where)
-    if bool(policy.due) != bool(policy.numbers.keys() - {"grace minutes"}):
-        raise GradeError(
-            f"{path} needs both `due` and either `percent per day` or `zero after days`."
-        )
-    return policy

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 
-from grader.authoring.assignment import Task
 from grader.authoring.checks import Check, Failure
 from grader.authoring.function import Case, Fault, Function
+from grader.authoring.task import Task
 from grader.judge.behaviour import inert_results
 from grader.judge.transport import Remote
 from grader.key import Examples, Suite

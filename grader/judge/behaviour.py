@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from grader.authoring.assignment import Task
 from grader.authoring.checks import Value
 from grader.authoring.expect import excess
 from grader.authoring.function import Case, Fault, Function, as_array, split
+from grader.authoring.task import Task
 from grader.key import Behaviour, KnownMistake, Seen, Suite
 
 

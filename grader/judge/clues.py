@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from grader.authoring.assignment import Task
 from grader.authoring.expect import close
 from grader.authoring.function import Fault, Function
 from grader.authoring.show import number
+from grader.authoring.task import Task
 from grader.judge.behaviour import Probe, observe
 from grader.key import Seen
 from grader.submission import names

@@ -6,9 +6,9 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from grader import course
-from grader.authoring.assignment import Task
 from grader.authoring.checks import Check, Failure, Value
 from grader.authoring.show import show
+from grader.authoring.task import Task
 from grader.judge import behaviour, clues
 from grader.judge.attempt import Attempt
 from grader.judge.explain import explain, places

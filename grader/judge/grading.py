@@ -3,7 +3,8 @@
 import numpy as np
 from msgspec.structs import replace
 
-from grader.authoring.assignment import Assignment, Task
+from grader.authoring.assignment import Assignment
+from grader.authoring.task import Task
 from grader.errors import GradeError
 from grader.judge import extras, feedback
 from grader.judge.attempt import Attempt

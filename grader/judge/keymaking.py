@@ -9,12 +9,13 @@ from functools import cache
 import numpy as np
 
 from grader import course
-from grader.authoring.assignment import Assignment, Task
+from grader.authoring.assignment import Assignment
 from grader.authoring.checks import Check, Property, smallest_first
 from grader.authoring.draw import Generator, Inputs, draw_seeded, draw_with_hypothesis
 from grader.authoring.formula import mathml
 from grader.authoring.function import Case, Fault, Function
 from grader.authoring.show import show
+from grader.authoring.task import Task
 from grader.errors import GradeError, GraderFault
 from grader.judge import behaviour
 from grader.judge.session import Session

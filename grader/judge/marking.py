@@ -3,9 +3,9 @@
 from dataclasses import replace
 from itertools import takewhile
 
-from grader.authoring.assignment import Task
 from grader.authoring.checks import Check, Failure, Gradient, Value
 from grader.authoring.function import Case, Fault, Function
+from grader.authoring.task import Task
 from grader.errors import GraderFault, trace
 from grader.judge.attempt import Attempt
 from grader.judge.session import Session

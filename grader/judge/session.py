@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from grader.authoring.assignment import Assignment, Task
+from grader.authoring.assignment import Assignment
 from grader.authoring.function import Function
+from grader.authoring.task import Task
 from grader.judge.transport import Remote
 from grader.submission.files import Submission, is_code
 from grader.submission.locate import Found, Locator

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from grader.authoring.assignment import Task
 from grader.authoring.checks import Value
 from grader.authoring.draw import Inputs, draw_seeded
 from grader.authoring.expect import ATOL, RTOL, close
 from grader.authoring.function import Array, Case, Fault, Function
+from grader.authoring.task import Task
 from grader.judge.keymaking import as_submission
 from grader.judge.session import Session
 from grader.validation.mutants import Mutant, mutants
