@@ -76,6 +76,7 @@ class FunctionResult(msgspec.Struct, frozen=True, kw_only=True):
     formula: str = ""  # MathML, from the key
     listing: tuple[Place, ...] = ()
     figures: tuple[Figure, ...] = ()
+    blamed: dict[str, "FunctionResult"] = {}  # by check: the given function whose fault it pays for
 
 
 class Result(msgspec.Struct, frozen=True, kw_only=True):

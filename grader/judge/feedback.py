@@ -51,7 +51,10 @@ def blamed(result: CheckResult, helpers: Sequence[CheckResult]) -> CheckResult:
         result,
         status="failed" if fault.status in ("not_attempted", "blocked") else fault.status,
         score=0,
-        message=f"The fault is in the `{fault.function}` that it calls. {fault.message}",
+        message=(
+            f"The fault is in the `{fault.function}` that it calls, and costs this one check. "
+            f"{fault.message}"
+        ),
         mistake=fault.mistake,
         place=fault.place,
         evidence=fault.evidence,

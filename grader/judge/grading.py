@@ -71,15 +71,11 @@ class Grader:
         notes: list[str],
         charged: set[str],
     ) -> tuple[list[CheckResult], FunctionResult]:
-        formula = self.key.formulas.get(task.name, ("", ""))[1]
-        function = FunctionResult(
-            name=task.name, score=0, max_score=0, extra=task.extra, formula=formula
-        )
         attempt, worker = marking.attempt(task), marking.session.worker
+        function = self._described(task, attempt)
         if attempt is None:
             return feedback.for_missing(task, marking), function
         advisor = feedback.Feedback(attempt, marking, self.key)
-        function = replace(function, printed=attempt.remote.printed, listing=attempt.found.listing)
         behaviour = advisor.fingerprint()
         if not self._marks_only:
             if behaviour:
@@ -90,17 +86,29 @@ class Grader:
             )
             function = replace(function, figures=tuple(pictures))
         results = _under_helpers(advisor.results(), attempt, earlier)
-        results = self._charged_for_given(results, attempt, marking, charged)
+        results, blamed = self._charged_for_given(results, attempt, marking, charged)
         if attempt.usable:
             attempt.remote.final = None  # A note or a figure that overran must cost nothing.
         if attempt.piece.may_patch:
             worker.close()  # Whatever one function did to a library stays in that process.
-        return feedback.folded(results), replace(function, behaviour=behaviour)
+        return feedback.folded(results), replace(function, behaviour=behaviour, blamed=blamed)
+
+    def _described(self, task: Task, attempt: Attempt | None) -> FunctionResult:
+        return FunctionResult(
+            name=task.name,
+            score=0,
+            max_score=0,
+            extra=task.extra,
+            formula=self.key.formulas.get(task.name, ("", ""))[1],
+            printed=attempt.remote.printed if attempt else "",
+            listing=attempt.found.listing if attempt else (),
+        )
 
     def _charged_for_given(
         self, results: list[CheckResult], attempt: Attempt, marking: Marking, charged: set[str]
-    ) -> list[CheckResult]:
+    ) -> tuple[list[CheckResult], dict[str, FunctionResult]]:
         """A given function has no marks, so breaking it costs the first check that it upsets."""
+        blamed = {}
         for helper in attempt.stood_in:
             theirs = marking.attempt(helper) if helper.given else None
             # One that is only missing, with the module that held it, is not the student's fault.
@@ -109,11 +117,12 @@ class Grader:
             faults = feedback.Feedback(theirs, marking, self.key).results()
             for spared in marking.spared_by_stand_ins(attempt)[:1]:
                 charged.add(helper.name)
+                blamed[spared] = self._described(helper, theirs)
                 results = [
                     feedback.blamed(result, faults) if result.id == spared else result
                     for result in results
                 ]
-        return results
+        return results, blamed
 
     def _with_hidden(
         self, attempt: Attempt, marking: Marking, checks: list[CheckResult]

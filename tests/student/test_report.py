@@ -45,6 +45,30 @@ def test_report(grade, visit, tmp_path, name, state, looks):
         assert pictures == 0 and page.locator("article").count() == 1
 
 
+def test_a_broken_given_function_is_shown_in_place_of_its_caller(grade, visit, tmp_path):
+    result = grade("ex2_reg", changed("ex2_reg", "def sigmoid(z):\n    return 1 / (1 + np.exp(z))"))
+    page = visit(page_of(result, tmp_path), [])
+    assert page.locator(".first .listing code").all_inner_texts() == [
+        "def sigmoid(z):",
+        "    return 1 / (1 + np.exp(z))",
+    ]
+    assert page.inner_text(".first mark code") == "def sigmoid(z):"
+    assert "λ" not in "".join(page.locator(".first math").all_text_contents())
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def own():\n    return 1 / 0\ndef predict(theta, X):\n    return own()",
+        "def predict(theta, X):\n" + "    X = X + 0\n" * 200 + "    return 1 / 0",
+    ],
+    ids=["in a helper", "past the end of the listing"],
+)
+def test_the_line_at_fault_is_marked_wherever_it_is(grade, visit, tmp_path, code):
+    page = visit(page_of(grade("ex2", changed("ex2", code)), tmp_path), [])
+    assert page.locator(".first mark code").all_inner_texts() == ["    return 1 / 0"]
+
+
 @linux_only
 def test_markup_stays_text(grade, visit, tmp_path):
     markup = "<img src=x onerror=alert(1)><!--/adjustments--></pre>`<b>`"
