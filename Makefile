@@ -30,6 +30,8 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -e .
 	touch $@
 
+# Compiling the libraries' own tests, and tools that seldom start, would take as long again.
 $(VENV)/.dev: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -e ".[dev]"
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -e ".[dev]"
+	-$(BIN)/python -m compileall -qq -j0 -x '/(tests|mypyc?|jedi|debugpy|pip)/' $(VENV)/lib
 	touch $@ $(VENV)/.installed

@@ -87,6 +87,7 @@ def test_unfit_workers_are_refused_by_name(cluster, tmp_path):
     refused(finished, "older (tcp", "it has grade 0.0.1", "open (tcp", "cannot confine")
 
 
+@pytest.mark.slow
 def test_an_unreachable_scheduler(tmp_path):
     classes.write("ex2", 1, tmp_path / "in")
     with socket.socket() as unlistening:

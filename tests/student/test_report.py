@@ -31,7 +31,9 @@ def page_of(result, folder):
 @pytest.mark.parametrize("state", ["passing", "failing", "untouched"])
 @pytest.mark.parametrize("name", ASSIGNMENTS)
 def test_report(grade, visit, tmp_path, name, state, looks):
-    in_turn = [EVERY_LOOK[(ASSIGNMENTS.index(name) + len(state) + (state == "failing")) % 4]]
+    # axe-core takes seconds a page, so the quick run gives it each assignment and each state once.
+    sampled = state == "failing" or name == "ex2"
+    in_turn = [EVERY_LOOK[ASSIGNMENTS.index(name)]] if sampled else []
     page = visit(page_of(grade(name, work(name, state)), tmp_path), looks or in_turn)
     pictures = page.locator("figure > svg[role=img]").count()
     assert page.locator("script").count() == 0
