@@ -9,14 +9,15 @@ from grader.version import __version__
 if TYPE_CHECKING:
     from grader.api import Report, grade
     from grader.authoring.assignment import Assignment
+    from grader.authoring.case import Case
     from grader.authoring.draw import Draw
     from grader.authoring.expect import expect
-    from grader.authoring.function import Case, Function
+    from grader.authoring.function import Function
     from grader.authoring.mistake import Mistake
     from grader.authoring.task import Task
     from grader.plot import Plot
     from grader.validation.pytest_items import validation_tests
-    from grader.worker.wire import Limits
+    from grader.worker.messages import Limits
 
 __all__ = [
     "Assignment",
@@ -38,10 +39,10 @@ __all__ = [
 # Loaded on first use, so that `grade --help` and a starting worker stay quick.
 _HOMES = {
     "Assignment": "authoring.assignment",
-    "Case": "authoring.function",
+    "Case": "authoring.case",
     "Draw": "authoring.draw",
     "Function": "authoring.function",
-    "Limits": "worker.wire",
+    "Limits": "worker.messages",
     "Mistake": "authoring.mistake",
     "Plot": "plot",
     "Report": "api",

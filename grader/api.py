@@ -3,16 +3,18 @@
 import html as escaping
 import json
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
 
 from grader import course, key
-from grader.judge.grading import Grader
+from grader.grading.grader import Grader
 from grader.report import html, words
 from grader.result import Result
+from grader.runner.launcher import Launcher
 from grader.submission import files
-from grader.worker.launcher import Launcher
+from grader.submission.naming import Names
 
 
 class Report:
@@ -56,19 +58,20 @@ def grade(
     with Launcher() as launcher:
         loaded = course.load(assignment, Path.cwd())
         launcher.preload(loaded.preload)
-        names = [name for task in loaded.graded for name in task.spellings]
+        grader = Grader(loaded, key.read(loaded), launcher)
         if path is not None:
             submission = files.from_path(Path(path))
         else:
-            submission = _cells_run(names) or files.find_here(loaded.name, Path.cwd())
-        return Report(Grader(loaded, key.read(loaded), launcher).grade(submission, only))
+            submission = _cells_run(grader.names) or files.find_here(grader.names, Path.cwd())
+        return Report(grader.grade(submission, only))
 
 
-def _cells_run(functions: list[str]) -> files.Submission | None:
+def _cells_run(names: Names) -> files.Submission | None:
     """The kernel's history, so that unsaved work counts. Cell n is the one marked In [n]."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     history = shell.user_ns.get("In", [])[1:] if shell else []
-    if not any(f"def {name}" in source for source in history for name in functions):
+    defined = re.findall(r"def +(\w+)", "\n".join(history))
+    if not any(map(names.is_function, defined)):
         return None
     cells = [{"cell_type": "code", "source": source} for source in history]
     content = {"notebook.ipynb": json.dumps({"cells": cells}).encode()}

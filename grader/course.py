@@ -13,6 +13,7 @@ from types import ModuleType
 from grader.authoring.assignment import Assignment
 from grader.errors import GradeError
 from grader.files import BUNDLED
+from grader.submission.naming import Names
 
 SHARED = "shared"  # the folder of assignments/ that every assignment may import from
 
@@ -33,6 +34,13 @@ def load(name: str, here: Path) -> Assignment:
     nearest = difflib.get_close_matches(name.lower(), folders, n=1, cutoff=0.4)
     advice = f"Did you mean {nearest[0]}?" if nearest else f"There are: {', '.join(folders)}."
     raise GradeError(f"There is no assignment called {name}. {advice}")
+
+
+def names_of(assignment: Assignment) -> Names:
+    others = [
+        name for name in available(assignment.folder.parent.parent) if name != assignment.name
+    ]
+    return Names(assignment.name, [task.spellings for task in assignment.tasks.values()], others)
 
 
 def select(here: Path, names: list[str]) -> list[Assignment]:

@@ -64,3 +64,28 @@ def write_new(folder: Path, files: Mapping[str, bytes | str]) -> list[str]:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         write(folder / name, files[name])
     return missing
+
+
+def remove_tree(root: str) -> None:
+    """Remove a folder however deep it is, which shutil cannot. What resists is left."""
+    with suppress(OSError):
+        return os.rmdir(root)
+    pending, moved = [root], 0
+    while pending:
+        folder = pending.pop()
+        with suppress(OSError):
+            os.chmod(folder, 0o700)
+            for entry in list(os.scandir(folder)):
+                if not entry.is_dir(follow_symlinks=False):
+                    os.unlink(entry.path)
+                elif folder == root:
+                    pending.append(entry.path)
+                else:  # Move it up, so that no path grows long.
+                    moved += 1
+                    os.chmod(entry.path, 0o700)
+                    pending.append(os.path.join(root, f".removing-{os.getpid()}-{moved}"))
+                    os.rename(entry.path, pending[-1])
+            os.rmdir(folder)
+    with suppress(OSError):
+        os.rmdir(root)
+    return None

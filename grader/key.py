@@ -9,19 +9,12 @@ import msgspec
 
 from grader.authoring.assignment import Assignment
 from grader.errors import GradeError
-from grader.worker import wire
+from grader.runner.replay import Recording
+from grader.values import codec
 
 VERSION = 1
 PUBLIC = "public.key"
 _DAMAGE = (OSError, EOFError, zlib.error, msgspec.DecodeError)
-
-
-class Borrowed(msgspec.Struct, array_like=True):
-    """What another of the reference's functions answered during a check."""
-
-    function: str
-    checksum: float  # of the arguments
-    value: Any
 
 
 class Examples(msgspec.Struct):
@@ -29,8 +22,10 @@ class Examples(msgspec.Struct):
 
     inputs: list[dict[str, Any]]
     expected: list[list[Any]]  # for each case, the answers accepted
-    borrowed: list[Borrowed] = []
+    # What the reference's other functions answered during the check.
+    recordings: list[Recording] = msgspec.field(default_factory=list, name="borrowed")
     calls: list[bytes] = []  # those that the check made of the reference, to be sent as one
+    uses: list[str] | None = None  # the other tasks that it calls; version 0.1.0 kept no list
 
 
 Suite = dict[str, Examples]
@@ -70,12 +65,12 @@ class _Header(msgspec.Struct):
 
 
 def dump(key: Key) -> bytes:
-    return gzip.compress(wire.encode(key), 6, mtime=0)  # The checksum reveals any damage.
+    return gzip.compress(codec.encode(key), 6, mtime=0)  # The checksum reveals any damage.
 
 
 def is_private(content: bytes) -> bool:
     try:
-        return bool(wire.decoder(Key).decode(gzip.decompress(content)).hidden)
+        return bool(codec.decoder(Key).decode(gzip.decompress(content)).hidden)
     except _DAMAGE:
         return False
 
@@ -84,9 +79,9 @@ def parse(content: bytes, origin: object, assignment: Assignment, *, current: bo
     """With `current`, the key must cover exactly the assignment's checks."""
     try:
         data = gzip.decompress(content)
-        if (version := wire.decoder(_Header).decode(data).version) != VERSION:
+        if (version := codec.decoder(_Header).decode(data).version) != VERSION:
             raise GradeError(f"The key {origin} has format {version}; upgrade grade to read it.")
-        key: Key = wire.decoder(Key).decode(data)
+        key: Key = codec.decoder(Key).decode(data)
     except _DAMAGE as error:
         raise GradeError(f"The key {origin} is damaged, or is not a key.") from error
     if key.assignment != assignment.name:

@@ -11,6 +11,7 @@ Kind = Literal["value", "gradient", "property", "accuracy"]
 Status = Literal[
     "passed", "failed", "not_attempted", "blocked", "timeout", "crashed", "grader_error"
 ]
+Obstacle = Literal["confinement", "missing_package"]
 
 
 class Place(msgspec.Struct, frozen=True):
@@ -57,6 +58,7 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
     extra: bool = False  # counts toward the bonus alone
     cause: str | None = None  # the check whose failure explains this one
     hidden: bool = False  # it passed the public cases and failed hidden ones
+    obstacle: Obstacle | None = None  # It may have failed only because of where it was graded.
     place: Place | None = None
     evidence: Evidence | None = None
 

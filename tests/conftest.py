@@ -11,9 +11,9 @@ from filelock import FileLock
 from msgspec.structs import replace
 
 from grader import course, key
-from grader.judge.grading import Grader
+from grader.grading.grader import Grader
+from grader.runner.launcher import ONE_THREAD, Launcher
 from grader.submission import files
-from grader.worker.launcher import ONE_THREAD, Launcher
 from tests.support import IS_ROOT, ROOT, save
 
 os.environ.update(ONE_THREAD)
@@ -30,13 +30,13 @@ def launcher():
 def grade(launcher, tmp_path_factory):
     """Grades source, or a dict of files, in a real worker, without the command's start-up."""
 
-    def graded(name, work, *, path=None, only=None, **limits):
+    def graded(name, work, *, path=None, only=None, folder=None, feedback="full", **limits):
         assignment = copy.copy(course.load(name, ROOT))
         assignment.limits = replace(assignment.limits, **limits)
         if not isinstance(work, dict):
             work, path = {f"{name}.py": work}, f"{name}.py"
-        folder = save(tmp_path_factory.mktemp("work"), work)
-        grader = Grader(assignment, key.read(assignment), launcher)
+        folder = save(folder or tmp_path_factory.mktemp("work"), work)
+        grader = Grader(assignment, key.read(assignment), launcher, feedback=feedback)
         return grader.grade(files.from_path(folder / (path or "")), only)
 
     return graded

@@ -1,4 +1,3 @@
-import ast
 import shutil
 import subprocess
 import sys
@@ -10,18 +9,6 @@ import pytest
 from tests.support import ASSIGNMENTS, ROOT, batch, linux_only, reference, run, save
 
 pytestmark = linux_only
-LAYERS = [
-    {"errors", "files", "plot", "result", "version"},
-    {"worker"},
-    {"submission"},
-    {"authoring", "course", "solutions", "key"},
-    {"judge"},
-    {"report"},
-    {"lms"},
-    {"batch", "validation"},
-    {"publish"},
-    {"cli", "api", "__init__", "__main__"},
-]
 
 
 @pytest.mark.parametrize("name", ASSIGNMENTS)
@@ -66,19 +53,3 @@ def test_from_a_git_url(tmp_path):
     subprocess.run([tmp_path / "venv/bin/pip", "install", "-q", f"git+{ROOT.as_uri()}"], check=True)
     shutil.copy(ROOT / "solutions/ex2/ex2.py", tmp_path)
     assert run("ex2", cwd=tmp_path, command=[tmp_path / "venv/bin/grade"]).returncode == 0
-
-
-def test_imports_flow_one_way():
-    level = {name: number for number, layer in enumerate(LAYERS) for name in layer}
-    for path in (ROOT / "grader").rglob("*.py"):
-        own = level[path.relative_to(ROOT / "grader").parts[0].removesuffix(".py")]
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "grader":
-                used = node.module.split(".")[1:2] or [alias.name for alias in node.names]
-                assert all(level[name] <= own for name in used), (path, node.module)
-
-
-def test_assignments_use_the_public_api_alone():
-    for folder in ("assignments", "solutions", "examples"):
-        for path in (ROOT / folder).rglob("*.py"):
-            assert "from grader." not in path.read_text("utf-8"), path

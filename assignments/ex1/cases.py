@@ -25,10 +25,10 @@ def histories(draw: Draw) -> Inputs:
     """Every step asked for is to be taken, even if the cost climbs or hardly moves."""
     inputs, twist = any_variables(draw), draw.in_turn([""] * 4 + ["climbs", "", "crawls", ""])
     if twist == "climbs":
-        return {**inputs, "alpha": 2.5, "num_iters": 4}
+        return {**inputs, "alpha": 2.5, "num_iters": 10}
     if twist == "crawls":  # By 4e-5 a step on every seed, so that a finer stopping rule passes.
         X, y = with_ones(np.arange(-1.0, 3)), np.array([0.0, -1, 1, 1])
-        return {"X": X, "y": y, "theta": np.array([1, 0.5]), "alpha": 3e-5, "num_iters": 5}
+        return {"X": X, "y": y, "theta": np.array([1, 0.5]), "alpha": 3e-5, "num_iters": 10}
     return inputs
 
 

@@ -8,7 +8,7 @@ from grader import Assignment, Case, Function, Plot, expect
 
 from ..shared import properties
 from ..shared.data import Array, table, with_ones
-from ..shared.descent import RESULTS, declare_regularised_descent
+from ..shared.descent import FEW_STEPS, RESULTS, declare_regularised_descent
 from . import cases
 
 ex = Assignment(__file__, "Linear regression")
@@ -31,6 +31,7 @@ descent = ex.task(
     formula=r"\theta_j \leftarrow \theta_j - \frac{\alpha}{m}\sum_{i=1}^{m}"
     r"\left(\theta^T x_i - y_i\right) x_{ij}",
     situations={**ONE_FEATURE, "it takes a single step": lambda case: case.num_iters == 1},
+    edges=FEW_STEPS,
 )
 normalize = ex.task(
     "feature_normalize",
@@ -46,6 +47,7 @@ normalize = ex.task(
         "X holds floats, not integers": lambda case: case.X.dtype.kind == "f",
         "there is one feature": lambda case: case.X.shape[1] == 1,
     },
+    edges={"X holds integers": lambda case: case.X.dtype.kind == "i"},
 )
 normal = ex.task(
     "normal_equation",
@@ -156,13 +158,14 @@ normalize.matches(
     also=lambda reference, case: reference(case).X_norm / sample_correction(case),
     points=7,
 )
-normalize.matches(cases.mixed_scales, part="mu", points=3, atol=1e-6)
+normalize.matches(cases.mixed_scales, part="mu", points=3, atol=1e-6, decimals=4)
 normalize.matches(
     cases.mixed_scales,
     part="sigma",
     also=lambda reference, case: reference(case).sigma * sample_correction(case),
     points=4,
     atol=1e-6,
+    decimals=4,
 )
 
 
@@ -178,7 +181,8 @@ def centred_and_scaled(f: Function, case: Case) -> None:
 def can_be_undone(f: Function, case: Case) -> None:
     """`mu` and `sigma` are the ones that were used: they turn `X_norm` back into X."""
     X_norm, mu, sigma = f(case)
-    expect("X_norm · sigma + mu", X_norm * sigma + mu, equals=case.X, atol=1e-3)
+    rounding = 1e-4 * case.X.std(axis=0).max()  # of X_norm to four places, scaled back up
+    expect("X_norm · sigma + mu", X_norm * sigma + mu, equals=case.X, atol=1e-3 + rounding)
 
 
 normal.matches(cases.solvable_in_one, points=5, **ONE)
@@ -192,7 +196,7 @@ def residuals_are_orthogonal(f: Function, case: Case) -> None:
         "the errors' products with the columns",
         (case.X @ f(case) - case.y) @ case.X,
         equals=0,
-        atol=1e-3,
+        atol=1e-3 + 5e-5 * np.abs(case.X.T @ case.X).sum(axis=0).max(),  # θ may be rounded.
     )
 
 

@@ -9,6 +9,7 @@ from .data import Inputs
 
 UPDATE = r"\theta \leftarrow \theta - \alpha \, \nabla J(\theta)"
 RESULTS = {"theta": lambda case: case.theta.shape, "history": lambda case: (case.num_iters,)}
+FEW_STEPS = {"it takes fewer than ten steps": lambda case: case.num_iters < 10}
 
 
 def declare_regularised_descent(
@@ -22,6 +23,7 @@ def declare_regularised_descent(
         formula=UPDATE,
         extra=True,
         situations=properties.SITUATIONS,
+        edges=FEW_STEPS,
     )
     descent.matches(cases, part="theta", points=6)
     descent.matches(cases, part="history", also=properties.history_before_each_step, points=2)

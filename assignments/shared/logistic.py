@@ -33,8 +33,12 @@ def declare_sigmoid(ex: Assignment, *, points: float) -> Task:
             "z is a single number": lambda case: np.ndim(case.z) == 0,
             "z holds floats, not integers": lambda case: np.asarray(case.z).dtype.kind == "f",
         },
+        edges={
+            "z is a single number": lambda case: np.ndim(case.z) == 0,
+            "z holds integers": lambda case: np.asarray(case.z).dtype.kind == "i",
+        },
     )
-    sigmoid.matches(numbers, points=points, rtol=1e-4, atol=1e-6)
+    sigmoid.matches(numbers, points=points, rtol=1e-4, atol=1e-6, decimals=4)
     return sigmoid
 
 

@@ -73,9 +73,9 @@ def logistic_problems(draw: Draw) -> Inputs:
 
 
 def with_steps(draw: Draw, inputs: Inputs) -> Inputs:
-    """A few large steps: after many small ones, even faulty descents end near the optimum."""
-    alpha = draw.choice([0.1, 0.15, 0.2, 0.3])
-    return {**inputs, "alpha": alpha, "num_iters": draw.in_turn([2, 3, 5, 1, 4, 7])}
+    """A short way downhill: given long enough, even faulty descents end near the optimum."""
+    alpha, steps = draw.choice([0.1, 0.15, 0.2, 0.3]), draw.in_turn([10, 11, 13, 1, 12, 3])
+    return {**inputs, "alpha": alpha if steps < 10 else alpha / 2, "num_iters": steps}
 
 
 def boundary(draw: Draw, m: int, n: int) -> Inputs:

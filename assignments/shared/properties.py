@@ -80,7 +80,7 @@ def larger_lambda_shrinks(f: Function, case: Case) -> None:
 
 def never_climbs(f: Function, case: Case) -> None:
     """With a small α, the cost never rises from one step to the next."""
-    history = f(case, alpha=0.02, num_iters=6).history
+    history = f(case, alpha=0.012, num_iters=10).history
     expect("the cost after a step", history[1:], at_most=history[:-1], rtol=1e-5)
 
 

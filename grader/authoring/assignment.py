@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from grader.authoring.case import Case, Shape, Signature
 from grader.authoring.checks import Check
-from grader.authoring.function import Case, Shape, Signature
 from grader.authoring.task import Task
-from grader.worker.wire import Limits
+from grader.worker.messages import Limits
 
 
 class Assignment:
@@ -34,6 +34,7 @@ class Assignment:
         given: bool = False,
         stand_in: str | None = None,
         situations: Mapping[str, Callable[[Case], bool]] | None = None,
+        edges: Mapping[str, Callable[[Case], bool]] | None = None,
     ) -> Task:
         """Declare a function. Declare it after any function that it may call."""
         if not name.isidentifier() or name in self.tasks:
@@ -52,6 +53,7 @@ class Assignment:
             given=given,
             stand_in=stand_in,
             situations=situations or {},
+            edges=edges or {},
         )
         return self.tasks[name]
 
@@ -68,6 +70,12 @@ class Assignment:
         return round(
             sum(c.points for task in self.graded if not task.extra for c in task.checks), 6
         )
+
+    @property
+    def data(self) -> dict[str, bytes]:
+        """The files that students are handed, by their paths beside the stub."""
+        paths = sorted(path for path in (self.folder / "data").rglob("*") if path.is_file())
+        return {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in paths}
 
     @property
     def stub(self) -> Path:

@@ -1,15 +1,10 @@
-"""Comparing numbers fairly."""
-
-from typing import Any
+"""How a rule says what it expects."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from grader.authoring.show import entry_name, number, show
-
-# Wide enough for float32 and for a small epsilon inside a logarithm.
-RTOL = 1e-3
-ATOL = 1e-4
+from grader.values.compare import ATOL, RTOL, close, excess, worst_entry
+from grader.values.show import entry_name, number, show
 
 
 class Unmet(AssertionError):
@@ -17,24 +12,6 @@ class Unmet(AssertionError):
         super().__init__(message)
         self.expected = expected
         self.actual = actual
-
-
-def excess(actual: Any, expected: Any, rtol: float, atol: float) -> NDArray[np.float64]:
-    """Each entry's error, in tolerances: up to 1 is agreement, and NaN is none."""
-    result: NDArray[np.float64] = np.abs(actual - expected) / (atol + rtol * np.abs(expected))
-    return result
-
-
-def close(actual: Any, expected: Any, rtol: float, atol: float) -> bool:
-    if actual.ndim == 0 == expected.ndim:  # Python's floats are far quicker for one number.
-        actual, expected = float(actual), float(expected)
-        return bool(abs(actual - expected) <= atol + rtol * abs(expected))
-    agrees = abs(actual - expected) <= atol + rtol * abs(expected)
-    return bool(np.count_nonzero(agrees) == agrees.size)
-
-
-def worst_entry(errors: NDArray[np.float64]) -> tuple[int, ...]:
-    return tuple(map(int, np.unravel_index(np.argmax(errors), np.shape(errors))))
 
 
 def expect(

@@ -3,13 +3,16 @@
 import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
-from grader.authoring.checks import Accuracy, Check, Gradient, Property, Rule, Value
+from grader.authoring.case import Case, Signature
+from grader.authoring.checks import Accuracy, Check, Property, Rule, Value
 from grader.authoring.draw import Generator
-from grader.authoring.expect import ATOL, RTOL
-from grader.authoring.function import Case, Function, Signature
+from grader.authoring.function import Function
+from grader.authoring.gradient import Gradient
 from grader.plot import Plot
+from grader.values.compare import ATOL, RTOL
 
 Note = Callable[[Function], None]
 Picture = Callable[[Function, Case], Plot | Sequence[Plot]]
@@ -29,6 +32,7 @@ class Task:
         given: bool,
         stand_in: str | None,
         situations: Mapping[str, Callable[[Case], bool]],
+        edges: Mapping[str, Callable[[Case], bool]],
     ) -> None:
         self.name = signature.name
         self.signature = signature
@@ -38,10 +42,18 @@ class Task:
         self.given = given
         self.stand_in = stand_in
         self.situations = situations
+        self.edges = edges
         self.checks: list[Check] = []
         self.notes: list[tuple[str, Note]] = []
         self.figures: list[tuple[str, Picture, Check]] = []
         self.unapplied: dict[object, str] = {}  # decorators, and where they were asked for
+
+    def edge_of(self, case: Case) -> str | None:
+        for words, applies in self.edges.items():
+            with suppress(AttributeError):  # The case is from a generator without that input.
+                if applies(case):
+                    return words
+        return None
 
     def matches(
         self,
@@ -55,6 +67,7 @@ class Task:
         count: int = 10,
         rtol: float = RTOL,
         atol: float = ATOL,
+        decimals: int | None = None,
     ) -> None:
         """One result (`part`) must equal the reference's, or else `also(reference, case)`."""
         parts = list(self.signature.returns)
@@ -64,7 +77,11 @@ class Task:
             raise ValueError(f"part must be one of {', '.join(parts)}")
         common = self._common(name or (part if len(parts) > 1 else "value"), cases, points, count)
         title = title or f"`{part}` has the right value."
-        self.checks.append(Value(**common, title=title, part=part, also=also, rtol=rtol, atol=atol))
+        self.checks.append(
+            Value(
+                **common, title=title, part=part, also=also, rtol=rtol, atol=atol, decimals=decimals
+            )
+        )
 
     def measure(
         self,
@@ -117,7 +134,7 @@ class Task:
                 **self._common("gradient", cases, points, count),
                 title="The gradient is the slope of your own cost.",
                 wrt=dict(zip(arguments, parts, strict=True)),
-                cost=cost,
+                cost=cost.name if cost else None,
                 implied=implied,
             )
         )

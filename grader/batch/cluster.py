@@ -16,10 +16,10 @@ from grader.batch.pool import Grade
 from grader.batch.record import Graded, Work, grade_one
 from grader.errors import GradeError
 from grader.files import digest, own_code, write_new
-from grader.judge.grading import Grader
+from grader.grading.grader import Grader
+from grader.runner.launcher import Launcher
+from grader.runner.probe import NOTHING, Offer, probe
 from grader.version import __version__
-from grader.worker.launcher import Launcher
-from grader.worker.probe import NOTHING, Offer, probe
 
 _CONNECT_SECONDS = 10
 _FIRST_WORKER_SECONDS = 600
@@ -142,7 +142,7 @@ def _set_up(job: Job) -> _Post:
     folder = Path(tempfile.mkdtemp(prefix="grade-course-"))
     cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
     launcher = cleanup.enter_context(
-        Launcher(offer.confinement(job.secrets) if job.confined else None)
+        Launcher(offer.confinement(job.secrets) if job.confined else None, rules=job.confined)
     )
     write_new(folder, job.files)
     assignment = course.load(job.assignment, folder)

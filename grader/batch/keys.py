@@ -9,11 +9,11 @@ from grader import key
 from grader.authoring.assignment import Assignment
 from grader.batch.store import Store
 from grader.files import digest, write
-from grader.judge.hidden import lost_by_reference, new_seed, private_key
 from grader.key import Key
+from grader.keymaking.private import lost_by_reference, new_seed, private_key
 from grader.lms.archive import Notice
+from grader.runner.launcher import Launcher
 from grader.solutions import Solutions, load_solutions, solutions_folder
-from grader.worker.launcher import Launcher
 
 
 def choose(

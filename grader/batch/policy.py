@@ -143,13 +143,7 @@ class Policy:
             lambda labels: "student" in labels and any(name in labels for name in wanted),
             f"the columns student and {wanted[0]}",
         )
-        known = TEMPLATES[path.name].strip().split(",")
-        for column, name in enumerate(table.labels):
-            if name not in known and any(row[column] for row in table.rows):
-                heading = f"{path}: the column '{table.header[column]}'"
-                if meant := difflib.get_close_matches(name, known, n=1, cutoff=0.8):
-                    raise GradeError(f"{heading} is not known. Is '{meant[0]}' meant?")
-                self._notice(f"{heading} is not one of {', '.join(known)}, so it was ignored.")
+        self._question_columns(path, table)
         seen: dict[str, Row] = {}
         for row in table.rows:
             who = row[table.column("student")]
@@ -169,6 +163,15 @@ class Policy:
                         f"{table.where(row)}: {who} is on line {seen[student].line} too."
                     )
                 yield table, row, self._terms[student]
+
+    def _question_columns(self, path: Path, table: Table) -> None:
+        known = TEMPLATES[path.name].strip().split(",")
+        for column, name in enumerate(table.labels):
+            if name not in known and any(row[column] for row in table.rows):
+                heading = f"{path}: the column '{table.header[column]}'"
+                if meant := difflib.get_close_matches(name, known, n=1, cutoff=0.8):
+                    raise GradeError(f"{heading} is not known. Is '{meant[0]}' meant?")
+                self._notice(f"{heading} is not one of {', '.join(known)}, so it was ignored.")
 
     def _whom(self, who: str, where: str) -> set[str]:
         if group := self._groups.get(identifier(who)):

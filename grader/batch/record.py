@@ -6,7 +6,7 @@ import msgspec
 
 from grader.batch.policy import Adjustment
 from grader.errors import GradeError, trace
-from grader.judge.grading import Grader
+from grader.grading.grader import Grader
 from grader.report import html
 from grader.result import SCHEMA
 from grader.submission.files import from_memory
@@ -34,6 +34,7 @@ class StoredCheck(msgspec.Struct, gc=False):
     mistake: str | None
     cause: str | None
     hidden: bool
+    obstacle: str | None = None
 
 
 class StoredFunction(msgspec.Struct, gc=False):

@@ -16,15 +16,15 @@ from grader.batch.store import Store
 from grader.batch.summary import Summary
 from grader.errors import GradeError
 from grader.files import digest, own_code, write
-from grader.judge.grading import Grader
+from grader.grading.grader import Grader
 from grader.lms import archive
 from grader.lms.gradebook import Gradebook
 from grader.lms.roster import Student, roster
 from grader.report import html
+from grader.runner.launcher import Launcher
+from grader.runner.probe import NOTHING, probe
+from grader.runner.supervisor import try_out
 from grader.solutions import solutions_folder
-from grader.worker.client import Worker
-from grader.worker.launcher import Launcher
-from grader.worker.probe import NOTHING, probe
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,10 @@ class Batch:
         notice, name = self.notices.append, self.assignment.name
         if request.out.resolve() == request.input.resolve():
             raise GradeError("--out must be another folder than the input.")
-        stems = {name, *(s.lower() for task in self.assignment.graded for s in task.spellings)}
+        stems = {
+            name,
+            *(spelling for task in self.assignment.graded for spelling in task.spellings),
+        }
         entries = archive.entries(request.input, notice, skip=request.out)
         self.layout, students = roster(entries, request.layout, stems, notice)
         self.students = {student.id: student for student in students}
@@ -112,7 +115,7 @@ class Batch:
     @cached_property
     def _launcher(self) -> Launcher:
         confinement = None if self._offer.missing() else self._offer.confinement(self._secrets)
-        launcher = self._cleanup.enter_context(Launcher(confinement))
+        launcher = self._cleanup.enter_context(Launcher(confinement, rules=confinement is not None))
         launcher.preload(self.assignment.preload)
         return launcher
 
@@ -169,7 +172,7 @@ class Batch:
 
         grader = Grader(self.assignment, self.key, self._launcher)
         html.warm_up()
-        Worker(self._launcher, self.assignment.limits, None, {}).try_out()
+        try_out(self._launcher, self.assignment.limits)
         jobs = min(request.jobs or pool.cores(), len(self.students))
         yield from pool.grade_all(partial(grade_one, grader, str(self._offer)), queue, jobs, lost)
 

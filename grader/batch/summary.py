@@ -6,9 +6,14 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from grader.authoring.assignment import Assignment
-from grader.batch.record import Record
+from grader.batch.record import Record, StoredCheck
 from grader.batch.store import Store
 from grader.lms.roster import Student
+
+_OBSTACLES = {
+    "confinement": "lost points for something that confinement refuses",
+    "missing_package": "lost points for a module that this machine lacks",
+}
 
 
 class Line(NamedTuple):
@@ -47,33 +52,15 @@ class Summary:
         self.groups: dict[tuple[str, str], Group] = {}
 
     def add(self, student: Student, record: Record) -> None:
-        functions = {function.name: function for function in record.functions}
         concerns = [record.problem] if record.problem else []
-        joined = set()
-        for check in record.checks if record.status == "graded" else ():
-            self.passes[check.id] += check.status == "passed"
-            if check.status in ("passed", "not_attempted") or check.cause:
-                continue
-            function = functions[check.function]
-            if check.hidden:
-                concerns.append(f"`{function.name}` passes public cases and fails hidden ones.")
-            elif check.status in ("crashed", "timeout"):
-                concerns.append(check.message)
-            elif (
-                key := (function.name, check.mistake or function.behaviour or check.message)
-            ) not in joined:
-                joined.add(key)
-                group = self.groups.setdefault(key, Group(function.name, check.mistake))
-                group.students.append(student.id)
-                if (
-                    group.example is None or student.id < group.example
-                ):  # whatever the order of grading
-                    group.example, group.message, group.code = (
-                        student.id,
-                        check.message,
-                        function.code,
-                    )
-        if record.score == 0 and not joined and not concerns:
+        lessons: dict[tuple[str, str], StoredCheck] = {}
+        if record.status == "graded":
+            self.passes.update(check.id for check in record.checks if check.status == "passed")
+            concerns += _concerns(record)
+            lessons = _lessons(record)
+        for key, check in lessons.items():
+            self._join(key, check, student, record)
+        if record.score == 0 and not lessons and not concerns:
             concerns.append("Nothing is attempted. Is it the right file?")
         if student.attempts > 1 and not record.score:
             concerns.append("Only the last attempt was graded; an earlier one may hold the work.")
@@ -85,11 +72,46 @@ class Summary:
             record.final,
             record.score,
             record.bonus,
-            {name: f.score for name, f in functions.items() if record.status == "graded"},
+            {f.name: f.score for f in record.functions if record.status == "graded"},
             "; ".join(adjustment.reason for adjustment in record.adjustments),
             " ".join(concerns),
             record.fingerprint,
         )
 
+    def _join(
+        self, key: tuple[str, str], check: StoredCheck, student: Student, record: Record
+    ) -> None:
+        group = self.groups.setdefault(key, Group(check.function, check.mistake))
+        group.students.append(student.id)
+        if group.example is None or student.id < group.example:  # whatever the order of grading
+            code = next(f.code for f in record.functions if f.name == check.function)
+            group.example, group.message, group.code = student.id, check.message, code
+
     def in_order(self) -> list[Line]:
         return [line for _, line in sorted(self.lines.items())]
+
+
+def _concerns(record: Record) -> list[str]:
+    """Losses that may be no fault of the student's, or no honest one."""
+    concerns, obstructed = [], set()
+    for check in record.checks:
+        if check.obstacle and check.function not in obstructed:
+            obstructed.add(check.function)
+            concerns.append(f"`{check.function}` {_OBSTACLES[check.obstacle]}. {check.message}")
+        elif check.hidden and not check.cause:
+            concerns.append(f"`{check.function}` passes public cases and fails hidden ones.")
+        elif check.status in ("crashed", "timeout") and not check.cause:
+            concerns.append(check.message)
+    return concerns
+
+
+def _lessons(record: Record) -> dict[tuple[str, str], StoredCheck]:
+    """The student's wrong answers, by function and by the way in which each is wrong."""
+    behaviours = {function.name: function.behaviour for function in record.functions}
+    lessons: dict[tuple[str, str], StoredCheck] = {}
+    for check in record.checks:
+        is_wrong = check.status in ("failed", "blocked")
+        if is_wrong and not (check.cause or check.hidden or check.obstacle):
+            way = check.mistake or behaviours[check.function] or check.message
+            lessons.setdefault((check.function, way), check)
+    return lessons

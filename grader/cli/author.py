@@ -8,14 +8,14 @@ from grader.cli.arguments import COMMANDS
 from grader.cli.output import check_output, say
 from grader.errors import GradeError
 from grader.files import write, write_new
-from grader.judge.hidden import lost_by_reference, private_key
-from grader.judge.keymaking import KeyMaker
+from grader.keymaking.maker import KeyMaker
+from grader.keymaking.private import lost_by_reference, private_key
 from grader.publish import gradescope, release, scaffold, starter
 from grader.report import junit
+from grader.runner.launcher import Launcher
 from grader.solutions import load_solutions
 from grader.validation.mutation import mutate
 from grader.validation.rules import Validation
-from grader.worker.launcher import Launcher
 
 _MOST_PROBLEMS_SHOWN = 5
 
@@ -36,7 +36,7 @@ def run_release(options: Namespace) -> int:
     out = options.out or Path(f"{assignment.name}-release")
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise GradeError(f"{out} exists already. Remove it, or choose another --out.")
-    with Launcher() as launcher:
+    with Launcher(rules=False) as launcher:
         files = release.checked_files(assignment, Path.cwd(), launcher)
     write_new(out, {**files, **starter.files(assignment)})
     say(f"wrote {out}. In that folder, students run: grade {assignment.name}")
@@ -49,7 +49,7 @@ def run_export(options: Namespace) -> int:
     out = options.out or Path(f"{assignment.name}-gradescope.zip")
     if out.exists():
         raise GradeError(f"{out} exists already. Remove it, or choose another --out.")
-    with Launcher() as launcher:
+    with Launcher(rules=False) as launcher:
         files = release.checked_files(assignment, here, launcher)
         if options.key:
             private, solutions = key.read(assignment, options.key), load_solutions(assignment, here)
@@ -73,7 +73,7 @@ def run_key(options: Namespace) -> int:
         raise GradeError(f"{options.private} exists already, and a private key is never replaced.")
     if options.seed and not options.private:
         raise GradeError("--seed goes with --private: the public key has one fixed seed.")
-    with Launcher() as launcher:
+    with Launcher(rules=False) as launcher:
         for assignment in course.select(here, options.assignments):
             launcher.preload(assignment.preload)
             if options.private:
@@ -89,7 +89,7 @@ def run_key(options: Namespace) -> int:
 def run_validate(options: Namespace) -> int:
     check_output(options.junit, ".xml")
     tests: list[junit.Test] = []
-    with Launcher() as launcher:
+    with Launcher(rules=False) as launcher:
         for assignment in course.select(Path.cwd(), options.assignments):
             validation = Validation(assignment, Path.cwd(), options.seeds)
             validation.start(launcher)

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING
 from grader.cli.output import check_output, complain, say
 from grader.errors import GradeError
 from grader.files import write, write_new
+from grader.runner.launcher import Launcher
 from grader.submission import files
-from grader.worker.launcher import Launcher
+from grader.submission.naming import Names
 
 if TYPE_CHECKING:
-    from grader.judge.grading import Grader
+    from grader.grading.grader import Grader
 
 _WATCH_SECONDS = 0.04
 
@@ -30,7 +31,7 @@ def grade(options: Namespace) -> int:
         assignment = course.load(options.assignment, Path.cwd())
         launcher.preload(assignment.preload)
 
-        from grader.judge.grading import Grader
+        from grader.grading.grader import Grader
         from grader.report import html
 
         grader = Grader(assignment, key.read(assignment, options.key), launcher)
@@ -38,15 +39,15 @@ def grade(options: Namespace) -> int:
         return _watch(grader, options) if options.watch else _once(grader, options)
 
 
-def _submission(name: str, path: Path | None) -> files.Submission:
-    return files.from_path(path) if path else files.find_here(name, Path.cwd())
+def _submission(names: Names, path: Path | None) -> files.Submission:
+    return files.from_path(path) if path else files.find_here(names, Path.cwd())
 
 
 def _once(grader: "Grader", options: Namespace) -> int:
     from grader.report import html, terminal
 
     name = grader.assignment.name
-    result = grader.grade(_submission(name, options.path), options.only)
+    result = grader.grade(_submission(grader.names, options.path), options.only)
     report = options.report or Path(f"{name}-report.html")
     write(report, html.report(result))
     if options.junit:
@@ -72,10 +73,10 @@ def _open(report: Path) -> None:
 
 
 def _watch(grader: "Grader", options: Namespace) -> int:
-    _submission(grader.assignment.name, options.path)  # A wrong path should not wait in silence.
+    _submission(grader.names, options.path)  # A wrong path should not wait in silence.
     graded = seen = None
     while True:
-        state = _state(grader.assignment.name, options.path)
+        state = _state(grader.names, options.path)
         # Only once it has stopped changing: an editor may save in several steps.
         if state == seen and state != graded:
             graded = state
@@ -90,12 +91,13 @@ def _watch(grader: "Grader", options: Namespace) -> int:
         time.sleep(_WATCH_SECONDS)
 
 
-def _state(name: str, path: Path | None) -> list[tuple[Path, int, int]]:
+def _state(names: Names, path: Path | None) -> list[tuple[Path, int, int]]:
     with suppress(GradeError, OSError):
-        submission = _submission(name, path)
+        submission = _submission(names, path)
         assert submission.folder
         paths = {
             *submission.folder.glob("*.py"),
+            *submission.folder.glob("*.ipynb"),
             *map(submission.folder.joinpath, submission.candidates),
         }
         return [

@@ -13,12 +13,10 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 
 from grader.errors import GradeError
-from grader.submission.files import MAX_FILE_MB, is_clutter, is_code
+from grader.submission.files import MAX_DATA_FILE_MB, MAX_FILE_MB, MAX_FILES, is_clutter, is_code
 
 MAX_ENTRIES = 200_000
-MAX_FILES_EACH = 2_000
 MAX_MB_EACH = 200
-MAX_DATA_FILE_MB = 8  # Larger data files are not read; graded functions should need none.
 MAX_NESTING = 2  # zips within a student's upload
 _UTF8_NAMES = 0x800
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
@@ -64,8 +62,8 @@ def contents(work: Mapping[str, Entry], notice: Notice) -> dict[str, bytes]:
         # An LMS's prefix may have hidden a "..", as in alice_101_9001_...zip.
         name = "/".join(part if part.strip(".") else "_" for part in name.split("/"))
         is_zip = name.lower().endswith(".zip")
-        if (count := count + 1) > MAX_FILES_EACH:
-            raise GradeError(f"It holds more than the limit of {MAX_FILES_EACH:,} files.")
+        if (count := count + 1) > MAX_FILES:
+            raise GradeError(f"It holds more than the limit of {MAX_FILES:,} files.")
         if not (is_zip or is_code(name)) and entry.size > MAX_DATA_FILE_MB << 20:
             notice(f"{name} is not code and is over {MAX_DATA_FILE_MB} MB, so it was not read.")
             continue

@@ -11,6 +11,7 @@ from grader.lms import layouts
 from grader.lms.archive import Entry, Notice
 from grader.lms.layouts import Placement
 from grader.submission.files import is_code
+from grader.submission.naming import squashed
 
 
 @dataclass(slots=True)
@@ -100,9 +101,10 @@ def _wrapper(paths: list[str], own_names: set[str]) -> str:
     if len(tops) != 1 or not all("/" in path for path in paths):
         return ""
     inside = {path.split("/")[1] for path in paths}
-    stems = {posixpath.splitext(name)[0].lower() for name in inside}
+    stems = {squashed(posixpath.splitext(name)[0]) for name in inside}
     folders = [name for name in inside if not _is_work(name)]
-    is_one_student = 2 * len(stems & own_names) >= len(stems) or (len(inside) == 1 and not folders)
+    own = stems.intersection(map(squashed, own_names))
+    is_one_student = 2 * len(own) >= len(stems) or (len(inside) == 1 and not folders)
     return "" if is_one_student else f"{tops.pop()}/"
 
 

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from grader import course, key
 from grader.errors import GradeError
 from grader.files import write
-from grader.judge.grading import Grader
+from grader.grading.grader import Grader
 from grader.lms import archive
 from grader.report import words
 from grader.result import CheckResult, Result
+from grader.runner.launcher import Launcher
+from grader.runner.probe import probe
 from grader.submission.files import from_memory
-from grader.worker.launcher import Launcher
-from grader.worker.probe import probe
 
 _NOBODY = 65534
 _MEMORY_MB = 450  # of the platform's 768, leaving room for the grader and the warm host

@@ -8,9 +8,9 @@ from pathlib import Path
 from grader import course, key
 from grader.authoring.assignment import Assignment
 from grader.errors import GradeError
+from grader.runner.launcher import Launcher
 from grader.solutions import Solutions
 from grader.validation.rules import KEY_RULE, STUB_RULE, Validation
-from grader.worker.launcher import Launcher
 
 _TOO_SHORT_TO_TELL = 12  # characters
 

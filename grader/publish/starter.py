@@ -17,10 +17,7 @@ def files(assignment: Assignment, *, notebook: bool = False) -> dict[str, bytes 
     )
     if assignment.handout.is_file():
         found[f"{name}-handout.html"] = handout.page(assignment)
-    for path in sorted((assignment.folder / "data").rglob("*")):
-        if path.is_file():
-            found[path.relative_to(assignment.folder).as_posix()] = path.read_bytes()
-    return found
+    return {**found, **assignment.data}
 
 
 def _notebook(name: str, stub: str) -> str:

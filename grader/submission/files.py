@@ -1,19 +1,23 @@
 """Which files make up a submission."""
 
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from grader.errors import GradeError
+from grader.submission.naming import Names
 
 MAX_FILE_MB = 100
 MAX_CODE_FILES = 200
+MAX_FILES = 2_000
+MAX_DATA_FILE_MB = 8  # Larger data files are not copied; graded functions should need none.
 CODE_SUFFIXES = (".py", ".ipynb")
 _MAX_DEPTH = 5
 _NOT_WORK = {"__macosx", "__pycache__", "venv", "site-packages", "node_modules"}
-_EXERCISE = re.compile(r"(?<![a-z])ex(?:ercise)?[ _.-]*0*(\d+)(?:[ _.-]*(reg))?")
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Submission:
     candidates: tuple[str, ...]  # where to look for graded functions; other files may be imported
     folder: Path | None = None
     files: dict[str, bytes] = field(default_factory=dict)
+    beside: tuple[str, ...] = ()  # where to look for a function that the candidates lack
 
     def __post_init__(self) -> None:
         for path in (*self.candidates, str(self.folder)):
@@ -35,15 +40,41 @@ class Submission:
             return self.files[path]
         return read_limited(self.folder / path)
 
+    def size(self, path: str) -> int:
+        if self.folder is None or path in self.files:
+            return len(self.files[path])
+        try:
+            return (self.folder / path).stat().st_size
+        except OSError:
+            return 0
+
     def listing(self, directory: str) -> list[str]:
         """The names in one of its directories, given as "" or "a/b/"."""
-        if self.folder is None:
-            inside = (path[len(directory) :] for path in self.files if path.startswith(directory))
-            return sorted({path.split("/")[0] for path in inside})
-        return sorted(os.listdir(self.folder / directory))
+        if self.folder is not None:
+            return sorted(os.listdir(self.folder / directory))
+        inside = [path[len(directory) :] for path in self.files if path.startswith(directory)]
+        return sorted({path.partition("/")[0] for path in inside})
 
     def is_directory(self, path: str) -> bool:
         return path not in self.files if self.folder is None else (self.folder / path).is_dir()
+
+    def copy(self, room: int) -> dict[str, bytes]:
+        """As many of its files as fit, smallest first, for its code to read."""
+        copied = {}
+        for name, size in sorted(self._sizes.items(), key=lambda item: item[1]):
+            room -= size
+            if room < 0:
+                break
+            with suppress(GradeError):
+                copied[name] = self.read(name)
+        return copied
+
+    @cached_property
+    def _sizes(self) -> dict[str, int]:
+        if self.folder is None:
+            return {name: len(content) for name, content in self.files.items()}
+        sizes = {name: self.size(name) for name in islice(_files_under(self.folder), MAX_FILES)}
+        return {name: size for name, size in sizes.items() if size <= MAX_DATA_FILE_MB << 20}
 
 
 def read_limited(path: Path) -> bytes:
@@ -66,20 +97,14 @@ def is_code(path: str) -> bool:
     return path.lower().endswith(CODE_SUFFIXES)
 
 
-def exercises_named(path: str) -> set[str]:
-    """`Exercise 2 (1).ipynb` names ex2."""
-    found = _EXERCISE.findall(path.lower())
-    return {f"ex{number}" + ("_reg" if reg else "") for number, reg in found}
-
-
 def from_memory(name: str, files: dict[str, bytes]) -> Submission:
-    return Submission(name, _checked(name, [path for path in files if is_code(path)]), None, files)
+    return Submission(name, _checked(name, files), None, files)
 
 
 def from_path(path: Path) -> Submission:
     if path.is_dir():
         folder = path.resolve()
-        return Submission(folder.name, _checked(str(path), _code_under(folder)), folder)
+        return Submission(folder.name, _checked(str(path), _files_under(folder)), folder)
     if not path.exists():
         raise GradeError(f"There is no file {path}.")
     if not is_code(path.name):
@@ -87,37 +112,49 @@ def from_path(path: Path) -> Submission:
     return Submission(path.name, (path.name,), path.absolute().parent)
 
 
-def find_here(assignment: str, folder: Path) -> Submission:
+def find_here(names: Names, folder: Path) -> Submission:
     """The work that `grade NAME` means when it is given no path."""
+    assignment = names.assignment
     here = sorted(name for name in os.listdir(folder) if is_code(name) and not is_clutter(name))
-    names = [name for name in here if PurePosixPath(name).stem.lower() == assignment.lower()]
-    # A renamed copy joins them, so that work done in it is not passed over for an untouched stub.
-    names += [name for name in here if name not in names and assignment in exercises_named(name)]
-    if names:
-        return Submission(", ".join(names), tuple(names), folder)
+    # A renamed copy joins in, so that work done in it is not passed over for an untouched stub.
+    chosen = [name for name in here if names.is_assignment(name)]
+    chosen.sort(key=lambda name: PurePosixPath(name).stem.lower() != assignment.lower())
+    one_function = tuple(name for name in here if names.is_function(PurePosixPath(name).stem))
+    if chosen:
+        return Submission(", ".join(chosen), tuple(chosen), folder, beside=one_function)
     in_course = folder / "assignments" / assignment / f"{assignment}.py"
     if in_course.is_file():
         return from_path(in_course)
+    if one_function:
+        return Submission(", ".join(one_function), one_function, folder)
     raise GradeError(
         f"There is no {assignment}.py or {assignment}.ipynb here. Start one with "
         f"`grade init {assignment}`, or name yours: `grade {assignment} PATH`."
     )
 
 
-def _code_under(folder: Path) -> Iterator[str]:
-    for directory, children, names in os.walk(folder):
-        here = Path(directory).relative_to(folder)
-        descend = len(here.parts) < _MAX_DEPTH and "pyvenv.cfg" not in names
-        children[:] = [name for name in children if descend and not is_clutter(name)]
-        yield from ((here / n).as_posix() for n in names if is_code(n) and not is_clutter(n))
+def _files_under(folder: Path) -> Iterator[str]:
+    """The nearest first."""
+    directories = [""]
+    for directory in directories:
+        try:
+            entries = sorted(os.scandir(folder / directory), key=lambda entry: entry.name)
+        except OSError:
+            continue
+        is_environment = any(entry.name == "pyvenv.cfg" for entry in entries)
+        for entry in entries:
+            if is_clutter(entry.name):
+                continue
+            if not entry.is_dir():
+                yield directory + entry.name
+            elif directory.count("/") < _MAX_DEPTH and not (is_environment or entry.is_symlink()):
+                directories.append(f"{directory}{entry.name}/")
 
 
-def _checked(name: str, paths: "Iterator[str] | list[str]") -> tuple[str, ...]:
-    found = []
-    for path in paths:
-        found.append(path)
-        if len(found) > MAX_CODE_FILES:
-            raise GradeError(f"{name} holds more than {MAX_CODE_FILES} code files.")
+def _checked(name: str, paths: Iterable[str]) -> tuple[str, ...]:
+    found = list(islice(filter(is_code, paths), MAX_CODE_FILES + 1))
+    if len(found) > MAX_CODE_FILES:
+        raise GradeError(f"{name} holds more than {MAX_CODE_FILES} code files.")
     if not found:
         raise GradeError(f"{name} holds no .py file and no .ipynb notebook.")
     return tuple(sorted(found))

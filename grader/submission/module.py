@@ -1,18 +1,19 @@
-"""One file's statements, indexed by the names they bind, and cut down to those wanted."""
+"""One file's statements, indexed by the names that they set."""
 
 import ast
 import builtins
 import copy
-import itertools
 import marshal
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache, cached_property
 
 from grader.submission import names
-from grader.submission.names import Compound, Definition, Import
+from grader.submission.names import Compound, Declaration, Import
 from grader.submission.parsing import compile_statement
+from grader.submission.side_effects import SideEffects
 from grader.submission.source import Source
-from grader.worker.wire import Step
+from grader.worker.messages import Step
 
 # `predict = np.array(predict)` follows a `predict = predict(…)` that was left out.
 _RESULT_HANDLING = (
@@ -28,93 +29,100 @@ _RESULT_HANDLING = (
 )
 
 
-@dataclass(frozen=True)
-class Compiled:
-    statement: ast.stmt
-    step: Step
-    uses: names.Uses
-
-
 class Module:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.path = source.path
-        self._statements = list(_flatten(source.statements))
-        leaves = list(names.leaves(self._statements))
+        self.statements = list(_flatten(source.statements))
+        leaves = list(names.leaves(self.statements))
         self.functions = {s.name: s for s in leaves if isinstance(s, ast.FunctionDef)}
         self.imports = [statement for statement in leaves if isinstance(statement, Import)]
-        self.bindings: dict[str, ast.stmt] = {}  # the last for each name
-        self._touches: dict[ast.stmt, set[str]] = {}
-        self._compiled: dict[ast.stmt, Compiled] = {}
-        # Names that a function above uses, and that a later statement gives a new value.
-        self._reused: dict[ast.stmt, set[str]] = {}
-        above: list[ast.stmt] = []
-        fixed = set().union(*(names.binds(s) for s in leaves if isinstance(s, Definition | Import)))
+        self.added_to_path = [name for statement in leaves for name in _path_entries(statement)]
+        self.parents: dict[ast.stmt, ast.stmt] = {}
         for statement in leaves:
-            bound = {
-                n for n in names.binds(statement) if n not in fixed or _is_code(statement, fixed)
-            }
-            reused = {n for n in bound - fixed if n in self.bindings or hasattr(builtins, n)}
-            self.bindings.update(dict.fromkeys(bound, statement))
-            built = names.builds(statement, self.functions)
+            if isinstance(statement, Compound):
+                for block in names.blocks(statement):
+                    self.parents.update(dict.fromkeys(block, statement))
+        self.bindings: dict[str, ast.stmt] = {}  # the last statement to bind each name
+        self.setters: dict[str, list[ast.stmt]] = defaultdict(list)  # all that give it its value
+        self._index(leaves)
+        self._steps: dict[ast.stmt, Step] = {}
+        self._uses: dict[ast.stmt, names.Uses] = {}
+
+    @cached_property
+    def side_effects(self) -> SideEffects:
+        return SideEffects(self.statements)
+
+    def step(self, statement: ast.stmt) -> Step:
+        if statement not in self._steps:
+            code = marshal.dumps(compile_statement(statement, self.path))
+            bound = set().union(*map(names.binds, names.leaves([statement])))
+            self._steps[statement] = Step(code, statement.lineno, sorted(bound))
+        return self._steps[statement]
+
+    def uses(self, statement: ast.stmt) -> names.Uses:
+        """Of the statement itself, and not of any block inside it."""
+        if statement not in self._uses:
+            if isinstance(statement, Compound):
+                self._uses[statement] = names.uses_in_header(statement)
+            elif isinstance(statement, Import):
+                self._uses[statement] = names.Uses(imports=True)
+            else:
+                self._uses[statement] = names.uses(marshal.loads(self.step(statement).code))
+        return self._uses[statement]
+
+    def every_step(self, *, as_script: bool) -> list[Step]:
+        statements = self.statements
+        if not as_script:
+            statements = list(_flatten(self.source.statements, as_script=False))
+        return [self.step(statement) for statement in statements if not _is_idle(statement)]
+
+    def _index(self, leaves: list[ast.stmt]) -> None:
+        """Leaves out what is the script's business: a new value for a name that is in use above."""
+        declared = [names.binds(s) for s in leaves if isinstance(s, Declaration | Import)]
+        fixed = set().union(*declared)
+        effects = cache(self._effects)
+        above = _Mentions()
+        for statement in leaves:
+            bound = names.binds(statement)
+            if bound & fixed and not _is_code(statement, fixed):
+                bound -= fixed
+            built = names.builds(statement, effects)
             if isinstance(statement, ast.Expr):
                 built -= fixed  # np.append(a, b) does not alter np.
-            self._touches[statement] = bound | built
+            reused = set()
+            if isinstance(statement, ast.Assign | ast.AugAssign | ast.For):
+                again = [n for n in bound - fixed if n in self.bindings or hasattr(builtins, n)]
+                reused = {name for name in again if name in above}
+            for name in (bound | built) - reused:
+                self.setters[name].append(statement)
+            self.bindings.update(dict.fromkeys(bound, statement))
             if isinstance(statement, ast.FunctionDef):
-                above.append(statement)
-            elif isinstance(statement, ast.Assign | ast.AugAssign | ast.For):
-                self._reused[statement] = {name for name in reused if _mentioned(name, above)}
-        self.added_to_path = [name for statement in leaves for name in _path_entries(statement)]
+                above.add(statement)
 
-    def select(self, wanted: set[str], *, with_reuse: bool) -> list[Compiled]:
-        """The statements that give the wanted names their values, in the file's order."""
-
-        def is_wanted(statement: ast.stmt) -> bool:
-            ignored = () if with_reuse else self._reused.get(statement, ())
-            return not wanted.isdisjoint(self._touches[statement].difference(ignored))
-
-        kept = (_prune(statement, is_wanted) for statement in self._statements)
-        return [self.compile(statement) for statement in kept if statement]
-
-    def reuses(self, wanted: set[str]) -> bool:
-        return any(reused & wanted for reused in self._reused.values())
-
-    def compile(self, statement: ast.stmt, *, theirs: bool = True) -> Compiled:
-        """A statement that is not the student's stays out of their tracebacks."""
-        if statement not in self._compiled:
-            code = compile_statement(statement, self.path if theirs else "<grader>")
-            bound = set().union(*map(names.binds, names.leaves([statement])))
-            step = Step(marshal.dumps(code), sorted(bound))
-            self._compiled[statement] = Compiled(statement, step, names.uses(code))
-        return self._compiled[statement]
+    def _effects(self, name: str) -> names.Effects | None:
+        return names.effects_of(self.functions[name]) if name in self.functions else None
 
 
-def _prune(statement: ast.stmt, is_wanted: Callable[[ast.stmt], bool]) -> ast.stmt | None:
-    return _hollow(statement, is_wanted) if any(map(is_wanted, names.leaves([statement]))) else None
+class _Mentions:
+    """The names in some functions, which are read only once somebody asks."""
+
+    def __init__(self) -> None:
+        self._unread: list[ast.stmt] = []
+        self._names: set[str] = set()
+
+    def add(self, function: ast.stmt) -> None:
+        self._unread.append(function)
+
+    def __contains__(self, name: str) -> bool:
+        while self._unread:
+            nodes = ast.walk(self._unread.pop())
+            self._names.update(node.id for node in nodes if isinstance(node, ast.Name))
+        return name in self._names
 
 
-def _hollow(statement: ast.stmt, is_wanted: Callable[[ast.stmt], bool]) -> ast.stmt:
-    """Empty an if, a loop or a try of everything in it that is not wanted."""
-    if not isinstance(statement, Compound):
-        return statement
-    hollowed = copy.copy(statement)
-    parts: list[ast.AST] = [hollowed]
-    if isinstance(hollowed, ast.Try):
-        hollowed.handlers = [copy.copy(handler) for handler in hollowed.handlers]
-        parts += hollowed.handlers
-    for part, field in itertools.product(parts, ("body", "orelse", "finalbody")):
-        if block := getattr(part, field, None):
-            kept = [
-                s for s in block if _steers(s, statement) or any(map(is_wanted, names.leaves([s])))
-            ]
-            empty = ast.copy_location(ast.Pass(), statement)
-            setattr(part, field, [_hollow(inner, is_wanted) for inner in kept] or [empty])
-    return hollowed
-
-
-def _mentioned(name: str, functions: list[ast.stmt]) -> bool:
-    nodes = (node for function in functions for node in ast.walk(function))
-    return any(isinstance(node, ast.Name) and node.id == name for node in nodes)
+def _is_idle(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant | ast.Name)
 
 
 def _path_entries(statement: ast.stmt) -> list[str]:
@@ -126,19 +134,13 @@ def _path_entries(statement: ast.stmt) -> list[str]:
     return []
 
 
-def _steers(inner: ast.stmt, outer: ast.stmt) -> bool:
-    """Whether an import fails, or a loop is left, decides what the rest computes."""
-    if isinstance(inner, Import):
-        return isinstance(outer, ast.Try)
-    exits = (isinstance(leaf, ast.Break | ast.Continue) for leaf in names.leaves([inner]))
-    return not isinstance(inner, ast.For | ast.While) and any(exits)
-
-
-def _flatten(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
+def _flatten(statements: list[ast.stmt], *, as_script: bool = True) -> Iterator[ast.stmt]:
     """Open up `if __name__ == "__main__"`, and give each imported name a statement of its own."""
     for statement in statements:
         if isinstance(statement, ast.If) and _is_main_guard(statement.test):
-            yield from _flatten(statement.body)
+            yield from _flatten(
+                statement.body if as_script else statement.orelse, as_script=as_script
+            )
         elif isinstance(statement, Import):
             for alias in statement.names:
                 single = copy.copy(statement)
@@ -191,4 +193,4 @@ def _is_code(statement: ast.stmt, fixed: set[str]) -> bool:
         case value:
             while isinstance(value, ast.Attribute):
                 value = value.value
-            return isinstance(statement, Definition | Import) or getattr(value, "id", "") in fixed
+            return isinstance(statement, Declaration | Import) or getattr(value, "id", "") in fixed

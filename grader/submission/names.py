@@ -2,11 +2,12 @@
 
 import ast
 import dis
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from types import CodeType
+from typing import NamedTuple
 
-Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+Declaration = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 Import = ast.Import | ast.ImportFrom
 Compound = ast.If | ast.For | ast.While | ast.With | ast.Try
 
@@ -21,7 +22,6 @@ class Uses:
     names: set[str] = field(default_factory=set)
     attributes: set[str] = field(default_factory=set)
     imports: bool = False
-    patches: bool = False  # It sets attributes, perhaps a library's.
 
 
 def uses(code: CodeType) -> Uses:
@@ -38,24 +38,48 @@ def uses(code: CodeType) -> Uses:
                 found.attributes.add(instruction.argval)
             elif instruction.opname == "IMPORT_NAME":
                 found.imports = True
-            elif instruction.opname in ("STORE_ATTR", "DELETE_ATTR"):
-                found.patches = True
-    found.patches |= not found.names.isdisjoint(("setattr", "vars", "exec", "sys"))
     return found
 
 
-def blocks(statement: Compound) -> list[list[ast.stmt]]:
+def uses_in_header(statement: Compound) -> Uses:
+    """Of the line that opens it, and its `except` lines."""
+    headers = [getattr(statement, name, None) for name in ("test", "iter")]
+    headers += getattr(statement, "items", [])
+    headers += [handler.type for handler in getattr(statement, "handlers", [])]
+    found = Uses()
+    for header in filter(None, headers):
+        for node in ast.walk(header):
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+                found.names.add(node.id)
+            elif isinstance(node, ast.Attribute):
+                found.attributes.add(node.attr)
+    return found
+
+
+def blocks(statement: ast.stmt) -> list[list[ast.stmt]]:
+    """The lists of statements directly inside it."""
     found = [getattr(statement, name, []) for name in ("body", "orelse", "finalbody")]
-    return found + [handler.body for handler in getattr(statement, "handlers", [])]
+    for branch in (*getattr(statement, "handlers", []), *getattr(statement, "cases", [])):
+        found.append(branch.body)
+    return [block for block in found if block]
 
 
 def leaves(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
     """The statements that run at the top level, looking inside ifs, loops and tries."""
-    for statement in statements:
-        yield statement
+    pending = statements[::-1]
+    while pending:
+        yield (statement := pending.pop())
         if isinstance(statement, Compound):
-            for block in blocks(statement):
-                yield from leaves(block)
+            for block in reversed(blocks(statement)):
+                pending += reversed(block)
+
+
+def located(statement: ast.stmt, line: int) -> ast.stmt:
+    """The statement, with all of it moved to this line."""
+    for node in ast.walk(statement):
+        if "lineno" in node._attributes:
+            vars(node).update(lineno=line, end_lineno=line, col_offset=0, end_col_offset=0)
+    return statement
 
 
 def bound_by_import(alias: ast.alias) -> str:
@@ -64,14 +88,30 @@ def bound_by_import(alias: ast.alias) -> str:
 
 def binds(statement: ast.stmt) -> set[str]:
     """Names given a value by the statement itself, and not by any block inside it."""
-    if isinstance(statement, Definition):
+    if isinstance(statement, Declaration):
         return {statement.name}
     if isinstance(statement, Import):
         return {bound_by_import(alias) for alias in statement.names}
     return {target.id for target in _targets(statement) if isinstance(target, ast.Name)}
 
 
-def builds(statement: ast.stmt, functions: dict[str, ast.FunctionDef]) -> set[str]:
+class Effects(NamedTuple):
+    """What calling one of the file's own functions alters."""
+
+    positions: list[int]  # of its arguments
+    names: set[str]  # globals
+
+
+def effects_of(function: ast.FunctionDef) -> Effects:
+    body = list(leaves(function.body))
+    altered = set().union(*(builds(inner, lambda _: None) for inner in body))
+    parameters = [parameter.arg for parameter in function.args.args]
+    outer = altered.difference(parameters, *map(binds, body))
+    outer.update(*(inner.names for inner in body if isinstance(inner, ast.Global)))
+    return Effects([i for i, name in enumerate(parameters) if name in altered], outer)
+
+
+def builds(statement: ast.stmt, effects: Callable[[str], Effects | None]) -> set[str]:
     """Names whose value the statement alters: `T[0] = 1`, `T.append(1)` or `fill(T)`."""
     changed = [target for target in _targets(statement) if not isinstance(target, ast.Name)]
     names = set()
@@ -79,19 +119,17 @@ def builds(statement: ast.stmt, functions: dict[str, ast.FunctionDef]) -> set[st
         if isinstance(call.func, ast.Attribute) and call.func.attr not in _SCRIPT_METHODS:
             changed.append(call.func)
             changed += call.args[:1] if call.func.attr in ("fill_diagonal", "put") else []
-        elif isinstance(call.func, ast.Name) and (callee := functions.get(call.func.id)):
-            body = list(leaves(callee.body))
-            altered = set().union(*(builds(inner, {}) for inner in body))
-            parameters = [parameter.arg for parameter in callee.args.args]
-            changed += [a for p, a in zip(parameters, call.args, strict=False) if p in altered]
-            names = altered.difference(parameters, *map(binds, body))
-            names.update(*(inner.names for inner in body if isinstance(inner, ast.Global)))
-    for node in changed:
-        while isinstance(node, ast.Attribute | ast.Subscript):
-            node = node.value
-        if isinstance(node, ast.Name):
-            names.add(node.id)
-    return names
+        elif isinstance(call.func, ast.Name) and (callee := effects(call.func.id)):
+            changed += [a for position, a in enumerate(call.args) if position in callee.positions]
+            names.update(callee.names)
+    return names | {name for name in map(base_name, changed) if name}
+
+
+def base_name(node: ast.AST) -> str | None:
+    """The `a` of `a.b[0].c`."""
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else None
 
 
 def _targets(statement: ast.stmt) -> Iterator[ast.expr]:

@@ -5,13 +5,19 @@ import __future__
 import ast
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from itertools import chain
 from types import CodeType
+from typing import Any
 
-from grader.worker.loader import SYNTAX_ERROR
+from grader.submission import magics, names
+from grader.submission.lines import logical_starts
+from grader.worker.messages import SYNTAX_ERROR
 
 _UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
-_CONTINUATIONS = ("else", "elif", "except", "finally", ")", "]", "}")
+_CONTINUATION = re.compile(r"\s|(?:else|elif|except|finally)\b|[])}]")
+# A line with none of these defines and alters nothing. Pasted output is mostly such lines.
+_MAY_MATTER = re.compile(r"[=(]|^(?:import|from|def|class|return|del|function)\b", re.IGNORECASE)
 _DEFINITION = re.compile(r"\s*def\s+(\w[\w ]*)", re.IGNORECASE)
 # With `def` forgotten, mistyped or run together with the name, or in Octave's form.
 _MISSPELT_DEFINITION = re.compile(
@@ -19,15 +25,19 @@ _MISSPELT_DEFINITION = re.compile(
 )
 _IMPORT = re.compile(r"\s*(?:from|import)\b.*?(\w+)\W*$")
 MIXED_TABS = "mixed_tabs"  # set on statements that Python itself would refuse for that reason
-_MAX_RESTARTS = 50
 
 
-def parse_tolerantly(code: str, offset: int, tidy: Callable[[str], str]) -> list[ast.stmt]:
-    """A statement that does not parse, even after `tidy`, becomes one that raises its error."""
-    try:
-        statements = _parse(code, offset, tidy)
-    except _UNPARSABLE:
-        statements = list(_recover(code.split("\n"), offset, tidy))
+def parse_tolerantly(code: str, offset: int) -> list[ast.stmt]:
+    """A statement that does not parse becomes one that raises its error.
+
+    `offset` is the number of lines above this code. The time taken is in proportion to its size.
+    """
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            statements = _parse_exactly(code, offset)
+        except _UNPARSABLE:
+            statements = _parse_again(magics.as_calls(code), offset)
     return _blame_stray_returns(statements)
 
 
@@ -51,49 +61,63 @@ def is_broken(statement: ast.stmt) -> bool:
     return hasattr(statement, SYNTAX_ERROR)
 
 
-def _parse(code: str, offset: int, tidy: Callable[[str], str]) -> list[ast.stmt]:
+def _parse_again(code: str, offset: int) -> list[ast.stmt]:
     try:
-        return _parse_exactly(code, offset)
+        return _parse(code, offset)
     except _UNPARSABLE:
-        code = tidy(code)
+        return list(_recover(code.split("\n"), offset))
+
+
+def _parse(code: str, offset: int) -> list[ast.stmt]:
     try:
         return _parse_exactly(code, offset)
-    except IndentationError as error:
-        # Tabs among spaces are accepted when the usual tab widths allow only one reading.
-        readings = {}
-        for width in (4, 8) if "\t" in code else ():
-            try:
-                statements = _parse_exactly(code.expandtabs(width), offset)
-            except _UNPARSABLE:
-                continue
-            for statement in statements:
-                setattr(statement, MIXED_TABS, True)
-            readings["".join(map(ast.dump, statements))] = statements
-        if len(readings) != 1:
-            raise error
-        return readings.popitem()[1]
+    except IndentationError:
+        if "\t" not in code or (statements := _with_tabs_as_spaces(code, offset)) is None:
+            raise
+        return statements
+
+
+def _with_tabs_as_spaces(code: str, offset: int) -> list[ast.stmt] | None:
+    """Tabs among spaces are accepted when the usual tab widths allow only one reading."""
+    readings = {}
+    for width in (4, 8):
+        try:
+            statements = _parse_exactly(code.expandtabs(width), offset)
+        except _UNPARSABLE:
+            continue
+        for statement in statements:
+            setattr(statement, MIXED_TABS, True)
+        readings["".join(map(ast.dump, statements))] = statements
+    return readings.popitem()[1] if len(readings) == 1 else None
 
 
 def _parse_exactly(code: str, offset: int) -> list[ast.stmt]:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    if offset < 20 * len(code):  # Blank lines are the quicker way, unless they far outweigh it.
         return ast.parse("\n" * offset + code).body
+    try:
+        return ast.increment_lineno(ast.parse(code), offset).body
+    except SyntaxError as error:
+        error.lineno = (error.lineno or 1) + offset
+        raise
 
 
-def _recover(lines: list[str], offset: int, tidy: Callable[[str], str]) -> Iterator[ast.stmt]:
+def _recover(lines: list[str], offset: int) -> Iterator[ast.stmt]:
+    """Parse each top-level statement by itself."""
     spans = _spans(lines, 0)
-    restarts = 0
-    while spans:
-        start, end = spans.pop()
-        code = "\n".join(lines[start:end])
+    may_read_again = len(lines) + 5000
+    while span := next(spans, None):
+        start, end = span
+        if end - start == 1 and not _MAY_MATTER.search(lines[start]):
+            continue
         try:
-            yield from _parse(code, offset + start, tidy)
+            yield from _parse("\n".join(lines[start:end]), offset + start)
             continue
         except _UNPARSABLE as error:
             line, reason = _line(error, offset + start + 1), _reason(error)
         swallowed = _swallowed(lines, start, end, line - offset - 1)
-        if swallowed and (restarts := restarts + 1) < _MAX_RESTARTS:
-            spans = [*_spans(lines, swallowed), (start, swallowed)]
+        if swallowed and may_read_again > 0:
+            may_read_again -= end - start
+            spans = chain([(start, swallowed)], _spans(lines, swallowed))
         else:
             yield from _salvage(lines[start:end], offset + start + 1, line, reason)
 
@@ -116,13 +140,10 @@ def _salvage(lines: list[str], first: int, line: int, reason: str) -> Iterator[a
     code = [text for text in lines if text.strip() and not text.lstrip().startswith(("#", "@"))]
     opening = code[0][:300] if code else ""
     has_body = any(re.match(r"\s+return\b", text) for text in code[1:])
+    misspelt = _MISSPELT_DEFINITION.match(opening) if has_body else None
     if name := re.match(r"class\s+(\w+)", opening):
         yield _raising(name[1], False, line, reason)
-    elif (
-        name := _DEFINITION.match(opening)
-        or (has_body and _MISSPELT_DEFINITION.match(opening))
-        or None
-    ):
+    elif name := _DEFINITION.match(opening) or misspelt:
         stand_in = _raising("_".join(name[1].split()), True, line, reason)
         stand_in.lineno, stand_in.end_lineno = first, max(line, first + len(lines) - 1)
         yield stand_in
@@ -139,25 +160,17 @@ def _salvage(lines: list[str], first: int, line: int, reason: str) -> Iterator[a
                     yield _raising(name[1], False, number, reason)
 
 
-def _spans(lines: list[str], first: int) -> list[tuple[int, int]]:
-    """The line ranges of the top-level statements from `first` on, last one first."""
-    import parso
-
-    starts = [first]
-    decorated = lines[first].startswith("@")
-    leaf = parso.parse("\n".join(lines[first:])).get_first_leaf()  # type: ignore[no-untyped-call]
-    previous = "newline"
-    while leaf is not None:
-        line, column = leaf.start_pos
-        if leaf.value.strip() and column == 0 and line > 1 and leaf.value not in _CONTINUATIONS:
-            opens = previous == "newline" or leaf.value in ("def", "class", "import")
-            if opens and not decorated:
-                starts.append(first + line - 1)
-            decorated = leaf.value == "@" and opens
-        if leaf.value:
-            previous = "newline" if not leaf.value.strip() else "token"
-        leaf = leaf.get_next_leaf()
-    return list(zip(starts, [*starts[1:], len(lines)], strict=True))[::-1]
+def _spans(lines: list[str], first: int) -> Iterator[tuple[int, int]]:
+    """The line ranges of the top-level statements from `first` on."""
+    start, is_decorated = first, False
+    for index in logical_starts(lines, first):
+        if _CONTINUATION.match(lines[index]):
+            continue
+        if index > start and not is_decorated:
+            yield start, index
+            start = index
+        is_decorated = lines[index].startswith("@")
+    yield start, len(lines)
 
 
 def _blame_stray_returns(statements: list[ast.stmt]) -> list[ast.stmt]:
@@ -173,12 +186,15 @@ def _blame_stray_returns(statements: list[ast.stmt]) -> list[ast.stmt]:
 
 
 def _raising(name: str, is_function: bool, line: int, reason: str) -> ast.stmt:
-    head = "def _(*arguments, **named): " if is_function else "_ = "
-    statement = ast.parse("\n" * (line - 1) + f"{head}{SYNTAX_ERROR}({reason!r})").body[0]
-    if isinstance(statement, ast.FunctionDef):
-        statement.name = name
-    elif isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name):
-        statement.targets[0].id = name
+    where: Any = {"lineno": line, "end_lineno": line, "col_offset": 0, "end_col_offset": 0}
+    raiser = ast.Name(SYNTAX_ERROR, ast.Load(), **where)
+    call = ast.Call(raiser, [ast.Constant(reason, **where)], [], **where)
+    statement: ast.stmt = ast.Assign([ast.Name(name, ast.Store(), **where)], call, **where)
+    if is_function:
+        function = names.located(ast.parse("def _(*arguments, **named): pass").body[0], line)
+        assert isinstance(function, ast.FunctionDef)
+        function.name, function.body = name, [ast.Expr(call, **where)]
+        statement = function
     setattr(statement, SYNTAX_ERROR, True)
     return statement
 

@@ -1,103 +1,166 @@
-"""Follows one function to everything it needs, so that script code never runs."""
+"""Follows one function to the statements that it needs, leaving out the script around it."""
 
 import ast
+import copy
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection
 
-from grader.submission.locate import Found
-from grader.submission.module import Compiled, Module
-from grader.submission.names import Definition, Import, bound_by_import
+from grader.submission import names
+from grader.submission.definition import Definition
+from grader.submission.module import Module
+from grader.submission.names import Compound, Declaration, Import
 from grader.submission.project import Project, imported_modules
-from grader.worker.wire import Program
+from grader.submission.reading import Links, Reading
+from grader.worker.messages import Program
 
-_STAR = "*"
+_STAR = "*"  # `from numpy import *` may supply any name, or replace one.
 
 
-class Slice:
-    """`substitutes` maps a name to a statement that binds it in place of the student's own."""
+def slice_for(project: Project, definition: Definition, without: Collection[str] = ()) -> Reading:
+    """The statements that set the names in `without` are left out."""
+    return _Slicer(project, without).read(definition)
 
-    def __init__(self, project: Project, found: Found, substitutes: Mapping[str, str]) -> None:
+
+class _Slicer:
+    """Each name and each statement is visited once."""
+
+    def __init__(self, project: Project, without: Collection[str]) -> None:
         self._project = project
-        self._substitutes = substitutes
-        self._with_reuse = found.with_reuse
-        self._wanted: dict[str, set[str]] = defaultdict(set, {found.module.path: {found.name}})
-        self._links: dict[str, dict[str, str]] = defaultdict(dict)
-        self._imported_whole: set[str] = set()
+        self._without = without
+        self._links = Links(project)
+        self._pending: list[tuple[str, str]] = []
+        self._wanted: dict[str, set[str]] = defaultdict(set)
+        self._kept: set[ast.stmt] = set()
         self._attributes: set[str] = set()
+        self._imported_whole: set[str] = set()
+        self._starred: dict[str, set[str]] = defaultdict(set)  # by the file that imports them
         self._libraries: set[str] = set()
-        self._statements: dict[str, list[Compiled]] = {}
-        size = None
-        while size != (size := self._size()):
-            for path in list(self._wanted):
-                self._follow(project.module(path))
-        steps = {path: [c.step for c in kept] for path, kept in self._statements.items()}
-        self.program = Program(
-            found.module.path, found.name, steps, dict(self._links), sorted(self._libraries)
-        )
 
-    @property
-    def may_patch(self) -> bool:
-        return any(c.uses.patches for kept in self._statements.values() for c in kept)
+    def read(self, definition: Definition) -> Reading:
+        self._want(definition.module.path, {definition.name})
+        while self._pending:
+            self._follow(*self._pending.pop())
+        steps = {}
+        for path in self._wanted:
+            module = self._project.module(path)
+            kept = [statement for statement in module.statements if statement in self._kept]
+            steps[path] = [module.step(_hollow(statement, self._kept)) for statement in kept]
+        links, libraries = dict(self._links.by_file), sorted(self._libraries)
+        program = Program(definition.module.path, definition.name, steps, links, libraries)
+        return Reading(definition, program, dict(self._wanted), self._attributes)
 
-    @property
-    def is_reused(self) -> bool:
-        """Whether the script gives a new value to a constant that this function uses."""
-        return any(self._project.module(path).reuses(names) for path, names in self._wanted.items())
+    def _want(self, path: str, wanted: set[str]) -> None:
+        new = (wanted | {_STAR}) - self._wanted[path]
+        self._wanted[path] |= new
+        self._pending += [(path, name) for name in sorted(new)]
 
-    def reaches(self, name: str) -> bool:
-        return any(name in wanted for wanted in self._wanted.values())
+    def _follow(self, path: str, name: str) -> None:
+        module = self._project.module(path)
+        if name not in self._without:
+            for statement in module.setters.get(name, []):
+                self._keep(module, statement)
+        for starred in self._starred[path]:
+            self._want(starred, {name} - module.bindings.keys())
 
-    def _size(self) -> int:
-        sets = [*self._wanted.values(), self._attributes, self._imported_whole]
-        return len(sets) + sum(map(len, sets))
+    def _keep(self, module: Module, statement: ast.stmt) -> None:
+        """Along with the ifs, loops and tries around it."""
+        pending = [statement]
+        while pending:
+            statement = pending.pop()
+            if statement in self._kept:
+                continue
+            self._kept.add(statement)
+            pending += _steering(statement)
+            if statement in module.parents:
+                pending.append(module.parents[statement])
+            if not isinstance(statement, ast.Break | ast.Continue):
+                self._take_uses(module, statement)
 
-    def _follow(self, module: Module) -> None:
-        wanted = self._wanted[module.path]
-        if module.path in self._imported_whole:
-            wanted |= self._attributes & module.bindings.keys()
-            for attribute in sorted(self._attributes):
-                self._submodule(module.path, attribute)
-        wanted.add(_STAR)  # `from numpy import *` may supply any name, or replace one.
-        kept = module.select(wanted - self._substitutes.keys(), with_reuse=self._with_reuse)
-        for compiled in kept:
-            wanted |= compiled.uses.names
-            self._attributes |= compiled.uses.attributes
-            if compiled.uses.imports:
-                for node in ast.walk(compiled.statement):
-                    if isinstance(node, Import):
-                        self._follow_import(module, node, compiled.statement)
-        for name in sorted(wanted & self._substitutes.keys()):
-            stand_in = module.compile(ast.parse(self._substitutes[name]).body[0], theirs=False)
-            kept = [stand_in, *kept, stand_in]  # A star import may bind the name again.
-        self._statements[module.path] = kept
+    def _take_uses(self, module: Module, statement: ast.stmt) -> None:
+        uses = module.uses(statement)
+        self._want(module.path, uses.names)
+        new = uses.attributes - self._attributes
+        self._attributes |= new
+        for path in sorted(self._imported_whole):
+            self._want_attributes(path, new)
+        if uses.imports:
+            for node in ast.walk(statement):
+                if isinstance(node, Import):
+                    self._follow_import(module, node, is_local=isinstance(statement, Declaration))
 
-    def _follow_import(self, module: Module, node: Import, outer: ast.stmt) -> None:
+    def _follow_import(self, module: Module, node: Import, *, is_local: bool) -> None:
         for dotted in imported_modules(node):
-            first, *rest = dotted.split(".")
-            target = self._project.resolve(module.path, first)
-            if target is None:
-                if isinstance(outer, Definition):
-                    self._libraries.add(dotted)
-                    if isinstance(node, ast.ImportFrom):
-                        self._libraries.update(f"{dotted}.{alias.name}" for alias in node.names)
-                continue
-            self._links[module.path][first] = target
-            for part in rest:
-                self._wanted.setdefault(target, set())
-                target = self._submodule(target, part) or target
-            theirs = self._wanted[target]
+            way = self._links.follow(module.path, dotted)
+            if not way and is_local:
+                self._libraries.add(dotted)
+                if isinstance(node, ast.ImportFrom):
+                    self._libraries.update(f"{dotted}.{alias.name}" for alias in node.names)
+            for path in way:
+                self._want(path, set())
             if isinstance(node, ast.Import):
-                self._imported_whole.add(target)
-                continue
-            for alias in node.names:
-                if bound_by_import(alias) == _STAR:
-                    theirs |= self._wanted[module.path] - module.bindings.keys()
-                elif not self._submodule(target, alias.name):
-                    theirs.add(alias.name)
+                for path in way:
+                    self._import_whole(path)
+            elif way:
+                self._import_names(module, way[-1], [alias.name for alias in node.names])
 
-    def _submodule(self, package: str, name: str) -> str | None:
-        if child := self._project.child(package, name):
-            self._links[package][f".{name}"] = child
-            self._imported_whole.add(child)
-            self._wanted.setdefault(child, set())
-        return child
+    def _import_names(self, module: Module, target: str, imported: list[str]) -> None:
+        for name in imported:
+            if name == _STAR:
+                self._starred[module.path].add(target)
+                self._want(target, self._wanted[module.path] - module.bindings.keys())
+            elif child := self._links.submodule(target, name):
+                self._import_whole(child)
+            else:
+                self._want(target, {name})
+
+    def _import_whole(self, path: str) -> None:
+        """Any attribute that is used anywhere might be one of its names."""
+        if path not in self._imported_whole:
+            self._imported_whole.add(path)
+            self._want_attributes(path, set(self._attributes))
+
+    def _want_attributes(self, path: str, attributes: set[str]) -> None:
+        self._want(path, attributes & self._project.module(path).bindings.keys())
+        for attribute in sorted(attributes):
+            if child := self._links.submodule(path, attribute):
+                self._import_whole(child)
+
+
+def _steering(statement: ast.stmt) -> list[ast.stmt]:
+    """Whether an import fails, or a loop is left, decides what the rest computes."""
+    if isinstance(statement, ast.Try):
+        inside = [inner for block in names.blocks(statement) for inner in block]
+        return [inner for inner in inside if isinstance(inner, Import)]
+    if not isinstance(statement, ast.For | ast.While):
+        return []
+    exits: list[ast.stmt] = []
+    pending = list(statement.body)
+    while pending:
+        inner = pending.pop()
+        if isinstance(inner, ast.If | ast.With | ast.Try):
+            pending += [leaf for block in names.blocks(inner) for leaf in block]
+        elif isinstance(inner, ast.Break | ast.Continue):
+            exits.append(inner)
+    return exits
+
+
+def _hollow(statement: ast.stmt, kept: set[ast.stmt]) -> ast.stmt:
+    """A copy of an if, a loop or a try, emptied of everything in it that is not kept."""
+
+    def copied(inner: ast.stmt) -> ast.stmt:
+        if isinstance(inner, Compound):
+            pending.append(inner := copy.copy(inner))
+        return inner
+
+    pending: list[ast.AST] = []
+    hollowed = copied(statement)
+    while pending:
+        part = pending.pop()
+        if isinstance(part, ast.Try):
+            part.handlers = [copy.copy(handler) for handler in part.handlers]
+            pending += part.handlers
+        for field in ("body", "orelse", "finalbody"):
+            if block := getattr(part, field, None):
+                inside = [copied(inner) for inner in block if inner in kept]
+                setattr(part, field, inside or [ast.copy_location(ast.Pass(), statement)])
+    return hollowed

@@ -1,110 +1,185 @@
 """One script or notebook, as numbered lines and top-level statements."""
 
 import ast
-import json
+import posixpath
 import re
+import shlex
 import textwrap
-from bisect import bisect_right
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from itertools import count, repeat
 
-import msgspec
-
-from grader.errors import GradeError
 from grader.result import Place
+from grader.submission import magics, names
+from grader.submission.magics import Magic
 from grader.submission.parsing import parse_tolerantly
 
-MAX_CODE_CHARACTERS = 1_000_000
-_PYTHON_CELL_MAGICS = ("%%time", "%%capture", "%%prun", "%%writefile", "%%file", "%%python")
-_MAGIC_LINE = re.compile(r"^([ \t]*)[%!?]{1,2}[A-Za-z].*$", re.MULTILINE)
-_RUN = re.compile(r"^%run +(?:-i +)?(?:\./)?(\w+)(?:\.py)? *$", re.MULTILINE)
-_CONTROL = re.compile(r"[\x01-\x08\x0e-\x1a]")
-_PYLAB = re.compile(r"^%pylab\b.*$", re.MULTILINE)
-_PYLAB_IMPORTS = (
+Cells = dict[int | None, str]
+# From a folder and a name as `%run` has it, to that file's path and code.
+Opener = Callable[[str, str], tuple[str, Cells] | None]
+
+_RUN_THEIR_CODE = ("time", "prun", "capture")  # Any other magic, `timeit` too, defines nothing.
+_OPTIONS = re.compile(r"(?:(?:-[lsTD] +\S+|--?[a-z][a-z-]*) +)*")
+_PYLAB = (
     "import numpy, numpy as np; from numpy.linalg import *; from numpy.random import *; "
     "from numpy import *"
 )
-_TIME = re.compile(r"^([ \t]*(?:[\w, ]+=[ \t]*)?)%time +", re.MULTILINE)  # Its statement stays.
+_DEEPEST = 20  # magics within magics
 
 
-class _Cell(msgspec.Struct):
-    cell_type: str = ""
-    source: str | list[str] = ""
+@dataclass(frozen=True)
+class Origin:
+    """Where a piece of code stands in the student's files."""
 
-
-class _Notebook(msgspec.Struct):
-    cells: list[_Cell]
+    file: str
+    cell: int | None = None
+    line: int = 1
+    is_quoted: bool = False  # All of it lies on that one line, inside a string.
 
 
 @dataclass(eq=False)
 class Source:
-    """A notebook's cells are laid end to end, so that one number locates any line."""
+    """Cells are laid end to end, so that one number locates any line."""
 
     path: str
     lines: list[str] = field(default_factory=list)
+    origins: list[tuple[str, int | None, int]] = field(default_factory=list)  # of each line
     statements: list[ast.stmt] = field(default_factory=list)
-    cells: list[tuple[int, int]] = field(default_factory=list)  # (first line, cell number)
+    written: dict[str, "Source"] = field(default_factory=dict)  # by `%%writefile`, by name
 
     def place(self, line: int) -> Place:
-        line = max(1, min(line, len(self.lines)))
-        code = self.lines[line - 1][:300] if self.lines else ""
-        if not self.cells:
-            return Place(self.path, None, line, code)
-        first, cell = self.cells[bisect_right(self.cells, line, key=lambda cell: cell[0]) - 1]
-        return Place(self.path, cell, line - first + 1, code)
+        if not self.lines:
+            return Place(self.path, None, 1, "")
+        index = max(1, min(line, len(self.lines))) - 1
+        return Place(*self.origins[index], self.lines[index][:300])
 
 
-def read_source(path: str, content: bytes) -> Source:
-    # Code is ASCII, so a comment in a legacy encoding costs nothing by being garbled.
-    text = content.decode(json.detect_encoding(content), "replace")
-    if _is_binary(text):
-        raise GradeError(f"{path} is not a text file. Save your code as plain text, in UTF-8.")
-    if text.startswith(("{\\rtf", "%PDF", "<!DOCTYPE", "<!doctype", "<html")):
-        raise GradeError(f"{path} is a formatted document, not code. Save it as plain text.")
-    is_notebook = path.lower().endswith(".ipynb") or re.match(r'\s*\{\s*"(cells|metadata)"', text)
-    cells = _code_cells(path, text) if is_notebook else {0: text}
-    if sum(map(len, cells.values())) > MAX_CODE_CHARACTERS:
-        raise GradeError(f"{path} holds more than {MAX_CODE_CHARACTERS:,} characters of code.")
+def read_source(path: str, cells: Cells, opener: Opener) -> Source:
     source = Source(path)
-    for number, code in cells.items():
-        code = code.replace("\r\n", "\n").replace("\r", "\n")
-        offset = len(source.lines)
-        source.lines += code.split("\n")
-        if is_notebook:
-            source.cells.append((offset + 1, number))
-            code = textwrap.dedent(code)
-        source.statements += _parse(code, offset)
+    source.statements = _Reader(source, opener).file(path, cells)
     return source
 
 
-def _is_binary(text: str) -> bool:
-    sample = text[:20_000]
-    plain = len(sample.encode("ascii", "ignore"))
-    return "\0" in text or len(_CONTROL.findall(sample)) > 20 or plain < len(sample) / 10
+class _Reader:
+    """Adds code to a Source, with each magic replaced by the statements that it would run."""
+
+    def __init__(self, source: Source, opener: Opener, depth: int = 0) -> None:
+        self._source = source
+        self._opener = opener
+        self._depth = depth
+        self._open_files: set[str] = set()
+
+    def file(self, path: str, cells: Cells) -> list[ast.stmt]:
+        self._open_files.add(path)
+        statements = []
+        for number, code in cells.items():
+            read = self.python if number is None and not code.startswith("%%") else self.cell
+            statements += read(code, Origin(path, number))
+        self._open_files.remove(path)
+        return statements
+
+    def cell(self, code: str, origin: Origin) -> list[ast.stmt]:
+        code = magics.as_typed_in_a_cell(code)
+        magic = magics.cell_magic(code)
+        if magic is None:
+            return self.python(code, origin, dedent=True)
+        above = code[: code.index("%%")].count("\n") + 1
+        body = origin if origin.is_quoted else replace(origin, line=origin.line + above)
+        return self._expand(magic, body) or []
+
+    def python(self, code: str, origin: Origin, *, dedent: bool = False) -> list[ast.stmt]:
+        source, lines = self._source, code.split("\n")
+        offset = len(source.lines)
+        numbers = repeat(origin.line) if origin.is_quoted else count(origin.line)
+        source.lines += lines
+        source.origins += [(origin.file, origin.cell, next(numbers)) for _ in lines]
+        statements = parse_tolerantly(textwrap.dedent(code) if dedent else code, offset)
+        if "%" in code or "get_ipython" in code:
+            self._expand_calls(statements)
+        return statements
+
+    def _expand_calls(self, statements: list[ast.stmt]) -> None:
+        pending = [(statements, False)]
+        for block, in_function in pending:
+            expanded = []
+            for statement in block:
+                is_inside = in_function or isinstance(statement, names.Declaration)
+                pending += [(inner, is_inside) for inner in names.blocks(statement)]
+                expanded += self._in_place_of(statement, in_function)
+            block[:] = expanded
+
+    def _in_place_of(self, statement: ast.stmt, in_function: bool) -> list[ast.stmt]:
+        magic = magics.called_in(statement)
+        if magic is None or (in_function and (magic.name not in _RUN_THEIR_CODE or magic.body)):
+            return [statement]
+        origin = Origin(*self._source.origins[statement.lineno - 1], is_quoted=True)
+        if magic.body is not None or magic.name == "run":
+            return self._expand(magic, origin) or [statement]
+        inner = _line_magic(magic, statement.lineno)
+        if isinstance(statement, ast.Assign) and inner and isinstance(inner[-1], ast.Expr):
+            statement.value = inner[-1].value
+            return [*inner[:-1], statement]
+        return inner if inner and isinstance(statement, ast.Expr) else [statement]
+
+    def _expand(self, magic: Magic, origin: Origin) -> list[ast.stmt] | None:
+        """A magic that brings code with it: a cell's body, or another file."""
+        if self._depth == _DEEPEST:
+            return None
+        self._depth += 1
+        try:
+            if magic.body is None:
+                return self._run(magic.line, origin)
+            if magic.name in _RUN_THEIR_CODE:
+                return self.cell(magic.body, origin)
+            return self._write(magic, origin)
+        finally:
+            self._depth -= 1
+
+    def _run(self, line: str, origin: Origin) -> list[ast.stmt] | None:
+        words = _words(line)
+        name = next((word for word in words if word[:1] != "-" and not word.isdigit()), "")
+        opened = self._opener(posixpath.dirname(self._source.path), name)
+        if opened and opened[0] in self._open_files:
+            return None
+        if opened and (opened[0].lower().endswith(".ipynb") or "-i" in words):
+            return self.file(*opened)  # These share their names with the notebook that runs them.
+        self.python("", origin)
+        module = name if "-m" in words else f"./{name}"
+        statement = ast.ImportFrom(module, [ast.alias("*")], 0, lineno=len(self._source.lines))
+        return [names.located(statement, statement.lineno)]
+
+    def _write(self, magic: Magic, origin: Origin) -> list[ast.stmt] | None:
+        """Code that is saved to a file, or run by another Python, is a module of its own."""
+        words, body = _words(magic.line), magic.body or ""
+        is_file = magic.name in ("writefile", "file") and bool(words)
+        name = words[-1].removeprefix("./") if is_file else f"line {len(self._source.lines)}.py"
+        if name.endswith(".py") and (is_file or magic.name.startswith("python")):
+            written = self._source.written
+            if "-a" not in words or name not in written:
+                written[name] = Source(f"{self._source.path}: {posixpath.basename(name)}")
+            reader = _Reader(written[name], self._opener, self._depth)
+            written[name].statements += reader.python(body, origin)
+            return None
+        if not is_file or origin.is_quoted:
+            return None
+        call = f"get_ipython().run_cell_magic('file', {magic.line!r}, {body!r})"
+        return self.python(call, replace(origin, is_quoted=True))  # It writes a data file.
 
 
-def _code_cells(path: str, text: str) -> dict[int, str]:
-    try:
-        notebook = msgspec.convert(json.loads(text), _Notebook)  # Outputs may hold a NaN.
-    except (ValueError, msgspec.ValidationError, RecursionError) as error:
-        raise GradeError(
-            f"{path} is not a notebook that Jupyter could open ({error}). Save it again."
-        ) from error
-    return {
-        number: "".join(cell.source)
-        for number, cell in enumerate(notebook.cells, 1)
-        if cell.cell_type == "code"
-    }
-
-
-def _parse(code: str, offset: int) -> list[ast.stmt]:
-    opening = code.lstrip()
-    if opening.startswith("%%") and not opening.startswith(_PYTHON_CELL_MAGICS):
+def _line_magic(magic: Magic, line: int) -> list[ast.stmt]:
+    if magic.name == "pylab":
+        code = _PYLAB
+    elif magic.name == "aimport":
+        code = f"import {magic.line}"
+    elif magic.name in _RUN_THEIR_CODE:
+        code = _OPTIONS.sub("", magic.line, count=1)
+    else:
         return []
-    return parse_tolerantly(code, offset, _without_magics)
+    return [names.located(statement, line) for statement in parse_tolerantly(code, 0)]
 
 
-def _without_magics(code: str) -> str:
-    code = _PYLAB.sub(_PYLAB_IMPORTS, code)
-    code = _TIME.sub(r"\1", code)
-    code = _RUN.sub(r"from \1 import *", code)
-    return _MAGIC_LINE.sub(r"\1pass", code)
+def _words(line: str) -> list[str]:
+    try:
+        return shlex.split(line[:1000].replace("\\", "/"), comments=True)
+    except ValueError:
+        return []

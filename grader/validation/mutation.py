@@ -5,15 +5,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from grader.authoring.callee import Callee, Fault
+from grader.authoring.case import Case
 from grader.authoring.checks import Value
 from grader.authoring.draw import Inputs, draw_seeded
-from grader.authoring.expect import ATOL, RTOL, close
-from grader.authoring.function import Array, Case, Fault, Function
+from grader.authoring.function import Function
 from grader.authoring.task import Task
-from grader.judge.keymaking import as_submission
-from grader.judge.session import Session
+from grader.keymaking.solution import Solution
 from grader.validation.mutants import Mutant, mutants
 from grader.validation.rules import Validation
+from grader.values.arrays import Array
+from grader.values.compare import ATOL, RTOL, close
 
 _FRESH_CASES = 30  # for each generator
 
@@ -28,7 +30,7 @@ class Tally:
 def mutate(validation: Validation) -> Tally:
     tally, reference = Tally(), validation.solutions.reference
     for mutant in mutants(reference, _judged_by(validation)):
-        result = validation.grade(mutant.source, mutant.function)
+        result = validation.marks(mutant.source, mutant.function)
         if any(check.status != "passed" for check in result.checks):
             tally.caught += 1
         elif _differs(validation, validation.assignment.tasks[mutant.function], mutant.source):
@@ -56,15 +58,11 @@ def _judged_by(validation: Validation) -> dict[str, str]:
 def _differs(validation: Validation, task: Task, source: str) -> bool:
     assignment, launcher = validation.assignment, validation.launcher
     with (
-        Session(
-            assignment, as_submission(assignment, validation.solutions.reference), launcher
-        ) as right,
-        Session(assignment, as_submission(assignment, source), launcher) as altered,
+        Solution(assignment, validation.solutions.reference, launcher) as right,
+        Solution(assignment, source, launcher) as altered,
     ):
-        reference, mutant = right.function(task), altered.function(task)
         for inputs in _fresh_inputs(task):
-            right.worker.allow(None)
-            altered.worker.allow(None)
+            reference, mutant = right.callee(task), altered.callee(task)
             case = Case(**inputs)
             for part in task.signature.returns:
                 if _part_differs(task, part, reference, mutant, case):
@@ -72,16 +70,18 @@ def _differs(validation: Validation, task: Task, source: str) -> bool:
     return False
 
 
-def _part_differs(task: Task, part: str, reference: Function, mutant: Function, case: Case) -> bool:
-    def answer(f: Function) -> Array:
-        result: Array = getattr(f._answers([case])[0], part)
+def _part_differs(task: Task, part: str, reference: Callee, mutant: Callee, case: Case) -> bool:
+    def answer(callee: Callee) -> Array:
+        result: Array = getattr(callee.answers([case])[0], part)
         return result
 
     values = [check for check in task.checks if isinstance(check, Value)]
     try:
         accepted = [answer(reference)]
         accepted += [
-            np.asarray(c.also(reference, case)) for c in values if c.also and c.part == part
+            np.asarray(c.also(Function(reference), case))
+            for c in values
+            if c.also and c.part == part
         ]
     except Fault:
         return False  # The case has been moved out of the function's domain.

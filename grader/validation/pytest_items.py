@@ -13,8 +13,8 @@ def validation_tests(
     import pytest
 
     from grader import course
+    from grader.runner.launcher import Launcher
     from grader.validation.rules import Validation
-    from grader.worker.launcher import Launcher
 
     here = Path(folder).resolve()
     validations = {a.name: Validation(a, here, seeds) for a in course.select(here, [])}
@@ -29,7 +29,7 @@ def validation_tests(
     @pytest.mark.parametrize(("assignment", "rule"), items)
     def test(assignment: str, rule: str, request: pytest.FixtureRequest) -> None:
         if not launchers:
-            launchers.append(stack.enter_context(Launcher()))
+            launchers.append(stack.enter_context(Launcher(rules=False)))
             request.config.add_cleanup(stack.close)
         validations[assignment].start(launchers[0])
         if problems := validations[assignment].problems(rule):

@@ -14,19 +14,21 @@ import numpy as np
 
 from grader import course, key
 from grader.authoring.assignment import Assignment
-from grader.authoring.function import Case, Fault
+from grader.authoring.callee import Fault
+from grader.authoring.case import Case
+from grader.authoring.function import Function
 from grader.authoring.mistake import Mistake
 from grader.errors import GradeError
-from grader.judge import behaviour
-from grader.judge.grading import Grader
-from grader.judge.keymaking import KeyMaker, as_submission
-from grader.judge.session import Session
+from grader.feedback import behaviour
+from grader.grading.grader import Grader
 from grader.key import Key, Suite
+from grader.keymaking.maker import KeyMaker
+from grader.keymaking.solution import Solution, as_submission
 from grader.report import handout, html
 from grader.result import Result
+from grader.runner.launcher import Launcher
 from grader.solutions import load_solutions
 from grader.validation.staleness import differences
-from grader.worker.launcher import Launcher
 
 WIDE_MARGIN = 5  # tolerances
 KEY_RULE = "the key is current"
@@ -80,7 +82,11 @@ class Validation:
 
     def grade(self, source: str, only: str | None = None, **changes_to_key: Any) -> Result:
         chosen = msgspec.structs.replace(self.key, **changes_to_key)
-        grader = Grader(self.assignment, chosen, self.launcher, marks_only=True)
+        grader = Grader(self.assignment, chosen, self.launcher, feedback="brief")
+        return grader.grade(as_submission(self.assignment, source), only)
+
+    def marks(self, source: str, only: str) -> Result:
+        grader = Grader(self.assignment, self.key, self.launcher, feedback="off")
         return grader.grade(as_submission(self.assignment, source), only)
 
     def _signatures(self) -> Iterator[str]:
@@ -124,16 +130,15 @@ class Validation:
     def _report(self) -> Iterator[str]:
         """In grading, a figure or a note that fails is passed over in silence. Here it is not."""
         reference = as_submission(self.assignment, self.solutions.reference)
-        with Session(self.assignment, reference, self.launcher) as session:
+        with Solution(self.assignment, self.solutions.reference, self.launcher) as solution:
             for task in self.assignment.graded:
-                f = session.function(task)
                 try:
                     for _, picture, check in task.figures:
-                        session.worker.allow(check.seconds)
+                        f = Function(solution.callee(task, check.seconds))
                         picture(f, Case(**self.key.public[check.id].inputs[0]))
                     for _, note in task.notes:
                         with suppress(AssertionError, Fault):
-                            note(f)
+                            note(Function(solution.callee(task)))
                 except Exception as error:
                     slip = course.blame(error, self.assignment.folder.parent)
                     yield f"A figure or a note on {task.name} fails on the reference. {slip}"

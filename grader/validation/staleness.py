@@ -11,9 +11,9 @@ import numpy as np
 
 from grader.authoring.assignment import Assignment
 from grader.authoring.checks import Check, Value
-from grader.judge import behaviour
-from grader.judge.keymaking import KeyMaker
+from grader.feedback import behaviour
 from grader.key import Behaviour, Key, KnownMistake
+from grader.keymaking.maker import KeyMaker
 
 _SCORE_TOLERANCE = 0.006  # An optimiser's last digits can tip a few held-out examples.
 
@@ -36,7 +36,7 @@ def _changes(key: Key, assignment: Assignment, maker: KeyMaker) -> Iterator[str]
     replayed = maker.suite({check_id: examples.inputs for check_id, examples in key.public.items()})
     for check in assignment.checks:
         now, then = replayed[check.id], key.public[check.id]
-        if len(now.borrowed) != len(then.borrowed) or not all(
+        if len(now.recordings) != len(then.recordings) or not all(
             _same_answers(check, *pair) for pair in zip(now.expected, then.expected, strict=True)
         ):
             yield f"the reference now answers {check.id} differently"

@@ -1,1 +1,1 @@
-"""The process that runs student code, and the grader's line to it."""
+"""What runs inside a worker, the process that holds student code and never a key."""

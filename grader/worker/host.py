@@ -5,7 +5,6 @@ import gc
 import importlib
 import os
 import selectors
-import shutil
 import signal
 import socket
 import sys
@@ -15,8 +14,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NoReturn
 
-from grader.worker.launcher import Confinement
-from grader.worker.serve import serve
+from grader.files import remove_tree
+from grader.worker import readable
+from grader.worker.confinement import Confinement
+from grader.worker.serve import ShutIn, serve
 
 _PR_SET_PDEATHSIG = 1
 
@@ -24,6 +25,7 @@ _PR_SET_PDEATHSIG = 1
 def main(settings: dict[str, Any]) -> None:
     sys.path.pop()  # It was only there so that this package could be found.
     sys.dont_write_bytecode = settings["confinement"] is not None
+    readable.libraries()  # once, for every worker
     if sys.platform == "win32":
         connection = socket.fromshare(bytes.fromhex(sys.stdin.readline()))
     else:
@@ -36,12 +38,10 @@ def main(settings: dict[str, Any]) -> None:
     try:
         _fork_on_request(connection, partial(_work, shut_in=shut_in))
     finally:
-        shutil.rmtree(settings["scratch_root"], ignore_errors=True)
+        remove_tree(settings["scratch_root"])
 
 
-def _preparation(
-    confinement: Confinement | None, scratch_root: str, parent: int
-) -> Callable[[str], None]:
+def _preparation(confinement: Confinement | None, scratch_root: str, parent: int) -> ShutIn:
     """Do the slow part of confining once, and return the part that each worker does."""
     sandbox = None
     if confinement:
@@ -49,12 +49,11 @@ def _preparation(
 
         sandbox = Sandbox(confinement, scratch_root)
 
-    def shut_in(scratch: str) -> None:
+    def shut_in(scratch: str) -> list[int]:
         if sandbox:
             sandbox.change_user(scratch)
         die_with(parent)  # A change of user would undo this, and the sandbox forbids it.
-        if sandbox:
-            sandbox.enter(scratch)
+        return sandbox.enter(scratch) if sandbox else []
 
     return shut_in
 
@@ -75,7 +74,7 @@ def die_with(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def _work(connection: socket.socket, shut_in: Callable[[str], None]) -> NoReturn:
+def _work(connection: socket.socket, shut_in: ShutIn) -> NoReturn:
     gc.freeze()  # Or the first collection would copy every page that is shared with the host.
     gc.enable()
     try:

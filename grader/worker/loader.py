@@ -1,89 +1,139 @@
-"""Runs a sliced program in modules of its own, one statement at a time."""
+"""Runs a program in modules of its own, one statement at a time, going on past errors."""
 
 import builtins
 import importlib
 import marshal
-import re
+import os
 import sys
-import traceback
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from types import FrameType, ModuleType
-from typing import Any, NoReturn
+from typing import Any
 
-from grader.worker.wire import Program, Raised
-
-SYNTAX_ERROR = "__syntax_error__"  # called by what takes the place of code that does not parse
-_QUOTED_NAME = re.compile(r"(?:name|has no attribute) '(\w+)'")
-
-
-def _syntax_error(message: str) -> NoReturn:
-    raise SyntaxError(message)
-
-
-def _no_input(*_: Any) -> NoReturn:
-    raise EOFError("input() was called")
+from grader.worker import surroundings
+from grader.worker.exceptions import Undefined, describe
+from grader.worker.messages import Load, Raised, Step
+from grader.worker.stand_ins import Substitute
 
 
 class LoadedProgram:
-    def __init__(self, program: Program) -> None:
-        self._program = program
+    """`announce` is told of each statement of a whole file, just before it runs."""
+
+    def __init__(self, load: Load, announce: Callable[[str, int], None]) -> None:
+        self._program = program = load.program
+        self._leave_out = set(load.leave_out)
+        self._announce = announce
+        self._deadline = time.process_time() + load.seconds
         self._modules: dict[str, ModuleType] = {}
-        self._failures: dict[str, Raised] = {}
+        self._failures: dict[str, Raised] = {}  # by each name that a failed statement binds
+        self.stood_in: set[str] = set()
         for library in program.libraries:
             with suppress(Exception):
                 importlib.import_module(library)
+        self._is_script_running = False
+        self._running: list[tuple[str, int]] = []  # statements, outermost first
+        if program.script:
+            self._run_script(program.script)
         self._main = self._module(program.path)
 
     def function(self) -> Callable[..., Any]:
         name = self._program.name
         if name not in vars(self._main):
-            raise NameError(f"name '{name}' is not defined")
+            raise Undefined(f"name '{name}' is not defined")
         function: Callable[..., Any] = vars(self._main)[name]
+        if self._program.script and not callable(function):
+            raise Undefined(f"{name} is not a function")
         return function
 
     def owns(self, frame: FrameType) -> bool:
         return frame.f_code.co_filename in self._program.modules
 
     def describe(self, error: BaseException) -> Raised:
-        stack = traceback.walk_tb(error.__traceback__)
-        frames = [(frame.f_code.co_filename, line) for frame, line in stack if self.owns(frame)]
-        try:
-            message = str(error)[:500].encode(errors="replace").decode()
-        except BaseException:
-            message = ""
-        raised = Raised(type(error).__name__[:80], message, list(dict.fromkeys(frames))[-8:])
-        if isinstance(error, MemoryError):
-            raised.type = "MemoryError"
-        undefined = isinstance(error, NameError | ImportError | AttributeError)
-        if undefined and (quoted := _QUOTED_NAME.search(message)):
-            raised.name, raised.because = quoted[1], self._failures.get(quoted[1])
-        return raised
+        return describe(error, self.owns, self._failures)
 
-    def _module(self, path: str) -> ModuleType:
+    def _run_script(self, path: str) -> None:
+        """As `python FILE` does in the file's own folder."""
+        with suppress(OSError):
+            os.chdir(os.path.dirname(path))
+        sys.path.append(os.getcwd())
+        sys.argv = [os.path.basename(path)]
+        self._is_script_running = True
+        self._module(path, as_script=True)
+        self._is_script_running = False
+
+    def _module(self, path: str, *, as_script: bool = False) -> ModuleType:
         if path in self._modules:
             return self._modules[path]
-        module = self._modules[path] = ModuleType(f"submission:{path}")
+        module = self._modules[path] = ModuleType("__main__" if as_script else f"submission:{path}")
         sys.modules[module.__name__] = module  # dataclasses look themselves up there
-        vars(module).update(
-            __file__=path,
+        names = vars(module)
+        names.update(
+            __file__=os.path.relpath(path, os.path.dirname(self._program.script or "") or "."),
             __getattr__=partial(self._submodule, path),
             __builtins__={
                 **vars(builtins),
+                **surroundings.replacements(),
                 "__import__": partial(self._import, path),
-                "input": _no_input,
-                "display": print,
-                SYNTAX_ERROR: _syntax_error,
+                "input": self._input,
             },
         )
+        self._put_stand_ins(path, names)
+        has_exited = False
         for step in self._program.modules.get(path, []):
-            try:
-                exec(marshal.loads(step.code), vars(module))
-            except BaseException as error:
-                # It matters only if a function then misses one of these names.
-                self._failures.update(dict.fromkeys(step.binds, self.describe(error)))
+            # Python would have stopped at the exit, so what follows may only fill gaps.
+            if has_exited and not names.keys().isdisjoint(step.binds):
+                continue
+            if self._is_script_running:
+                has_exited |= isinstance(self._run_watched(path, step, names), SystemExit)
+            else:
+                self._run(step, names)
+            self._put_stand_ins(path, names)
         return module
+
+    def _run_watched(self, path: str, step: Step, names: dict[str, Any]) -> BaseException | None:
+        if (path, step.line) in self._leave_out or time.process_time() > self._deadline:
+            self._skip(path, step, names)
+            return None
+        self._running.append((path, step.line))
+        self._announce(path, step.line)
+        error = self._run(step, names)
+        self._running.pop()
+        if self._running:  # the statement that imported this file
+            self._announce(*self._running[-1])
+        return error
+
+    def _run(self, step: Step, names: dict[str, Any]) -> BaseException | None:
+        try:
+            exec(marshal.loads(step.code), names)
+        except BaseException as error:
+            # It matters only if a function then misses one of these names.
+            raised = self.describe(error)
+            self._failures.update(dict.fromkeys(step.binds, raised))
+            if len(raised.frames) > 1:
+                self._failures.update(dict.fromkeys(self._program.set_by_calls, raised))
+            return error
+        return None
+
+    def _skip(self, path: str, step: Step, names: dict[str, Any]) -> None:
+        """What it would have set has no value, rather than a value from before."""
+        for name in step.binds:
+            if not callable(names.get(name)):
+                names.pop(name, None)
+            self._failures[name] = Raised("Stopped", "it did not end", frames=[(path, step.line)])
+
+    def _put_stand_ins(self, path: str, names: dict[str, Any]) -> None:
+        """After every statement, so that whatever takes the helper's value gets the stand-in."""
+        for name, stand_in in self._program.stand_ins.get(path, {}).items():
+            own = names.get(name)
+            if name not in names or (callable(own) and not isinstance(own, Substitute | type)):
+                names[name] = Substitute(stand_in, own, self.stood_in)
+
+    def _input(self, *_: Any) -> str:
+        if self._is_script_running:
+            return ""  # "Press enter to continue."
+        raise EOFError("input() was called")
 
     def _submodule(self, path: str, name: str) -> ModuleType:
         if target := self._program.links.get(path, {}).get(f".{name}"):
@@ -99,11 +149,21 @@ class LoadedProgram:
         fromlist: Any = (),
         level: int = 0,
     ) -> ModuleType:
+        links = self._program.links.get(path, {})
+        if name.startswith("./") and name in links:
+            return self._run_as_script(links[name])
         first, *rest = name.split(".")
-        target = self._program.links.get(path, {}).get(first)
-        if target is None:
+        if name.startswith("./") or first not in links:
             return builtins.__import__(name, None, None, fromlist)
-        top = module = self._module(target)
+        top = module = self._module(links[first])
         for part in rest:
             module = getattr(module, part)
         return module if fromlist else top
+
+    def _run_as_script(self, path: str) -> ModuleType:
+        """For `%run`, which unlike `import *` takes every name."""
+        script = self._module(path, as_script=self._is_script_running)
+        taken = ModuleType(path)
+        names = {name: value for name, value in vars(script).items() if not name.startswith("__")}
+        vars(taken).update(names, __all__=list(names))
+        return taken

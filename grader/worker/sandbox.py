@@ -3,8 +3,6 @@
 import errno
 import fcntl
 import os
-import sys
-import sysconfig
 import termios
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -12,13 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from grader.files import PACKAGE
-from grader.worker.launcher import Confinement
+from grader.worker.confinement import Confinement
+from grader.worker.readable import OWN_PROCESS, libraries
 
-_SYSTEM = (
-    *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache"),
-    *("/usr/share/fonts", "/usr/share/zoneinfo", "/etc/localtime"),
-    *("/dev/urandom", "/sys/devices/system/cpu"),
-)
 # All that is not named here fails with EPERM: sockets, processes, signals, modes, owners, mounts.
 _SYSTEM_CALLS = """
     read write readv writev pread64 pwrite64 lseek close close_range dup dup2 dup3 pipe pipe2
@@ -29,7 +23,7 @@ _SYSTEM_CALLS = """
     rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall exit exit_group
     clock_gettime clock_getres gettimeofday time times nanosleep clock_nanosleep getrusage
     getpid getppid gettid getuid geteuid getgid getegid getrlimit getrandom getcpu uname sysinfo
-    sched_yield sched_getaffinity
+    sched_yield sched_getaffinity alarm getitimer setitimer
 """
 _CLONE_THREAD = 0x10000
 
@@ -40,11 +34,12 @@ class Sandbox:
     def __init__(self, confinement: Confinement, scratch_root: str) -> None:
         self._user = confinement.user
         self._filter = _system_call_filter() if confinement.seccomp else None
-        self._libraries = _libraries()
+        self._libraries = [Path(root) for root in libraries()]
         self._without_secrets = None
         if confinement.landlock:
             secrets = [Path(path).resolve() for path in (*confinement.secrets, str(PACKAGE))]
             readable = [part for root in self._libraries for part in _carve(root, secrets)]
+            readable.append(Path("/proc"))  # Each worker narrows this to a few files of its own.
             self._without_secrets = _ruleset(readable, self._libraries, scratch_root)
         if self._user is not None:
             os.chmod(scratch_root, 0o711)
@@ -56,34 +51,22 @@ class Sandbox:
             os.setgid(self._user)
             os.setuid(self._user)
 
-    def enter(self, scratch: str) -> None:
+    def enter(self, scratch: str) -> list[int]:
+        """Gives descriptors to keep open: a rule on a file in /proc lasts only while it is."""
+        held = []
         if self._without_secrets is not None:
             from py_landlock.landlock_sys import restrict_self
             from py_landlock.prctl import set_no_new_privs
 
+            own = [Path(path) for path in OWN_PROCESS if os.path.exists(path)]
+            held = [os.open(path, os.O_PATH) for path in own]
             set_no_new_privs()
             # Access needs both layers: the large one built once, and one for this scratch folder.
             restrict_self(self._without_secrets, None)
-            restrict_self(_ruleset(self._libraries, [], scratch), None)
+            restrict_self(_ruleset([*self._libraries, *own], [], scratch), None)
         if self._filter:
             self._filter.load()
-
-
-def _libraries() -> list[Path]:
-    """Not the whole of sys.path: an editable install puts a checkout there, solutions and all."""
-    roots = [
-        *_SYSTEM,
-        *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib")),
-        *(os.path.join(prefix, "lib") for prefix in (sys.prefix, sys.base_prefix)),
-        *(entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))),
-        *(
-            e
-            for e in os.environ.get("LD_LIBRARY_PATH", "").split(":")
-            if e.endswith(("lib", "lib64"))
-        ),
-    ]
-    found = {Path(root).resolve() for root in roots if os.path.exists(root)}
-    return sorted(root for root in found if not found.intersection(root.parents))
+        return held
 
 
 def _carve(root: Path, secrets: list[Path]) -> Iterator[Path]:

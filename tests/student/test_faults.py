@@ -24,8 +24,8 @@ FAULTS = {
     "no return": ("return", "failed", "Is `return` missing?"),
     "nan": ("return X[:, 0] * np.nan", "failed", "holds nan"),
     "garbage on the line": (
-        "import gc, socket\n"
-        "[line] = [o for o in __import__('sys')._getframe(2).f_locals.values() if isinstance(o, socket.socket)]\n"
+        "import inspect\n"
+        "line = next(f[0].f_locals['connection'] for f in inspect.stack(0) if f.function == 'serve')\n"
         "line.sendall(b'\\x03' + bytes(7) + b'abc')",
         "crashed",
         "interfered",
@@ -46,20 +46,20 @@ def test_a_fault_costs_one_function(grade, fault):
     assert len(result.functions[-1].printed) < 2100
 
 
-def test_an_endless_helper_is_waited_for_once(grade, tmp_path):
-    log = tmp_path / "calls"
+def test_an_endless_helper_is_waited_for_in_full_only_once(grade, tmp_path):
     work = changed(
         "ex2",
-        f"def sigmoid(z):\n    print(1, file=open({str(log)!r}, 'a'), flush=True)\n    while True: pass",
+        "def sigmoid(z):\n    print(1, file=open('log', 'a'), flush=True)\n    while True: pass",
     )
-    result = grade("ex2", work, seconds=0.5)
+    result = grade("ex2", work, seconds=0.5, folder=tmp_path)
     assert marks(result) == {"sigmoid": 0, "cost_function": 55, "predict": 25}
     assert [check.status for check in result.checks[:4]] == ["timeout", *["blocked"] * 3]
-    assert log.read_text().split() == ["1"]
+    # Briefly in the shared worker, then in its own, and never for the functions that call it.
+    assert (tmp_path / "log").read_text().split() == ["1", "1"]
 
 
 def test_an_endless_constant_costs_only_those_who_need_it(grade, monkeypatch):
-    monkeypatch.setattr("grader.worker.client._LOAD_SECONDS", 1)
+    monkeypatch.setattr("grader.runner.runner.LOAD_SECONDS", 1)
     work = changed(
         "ex2", "N = 0\nwhile True:\n    N += 1\ndef predict(theta, X):\n    return X @ theta >= N"
     )

@@ -1,0 +1,88 @@
+"""What a function does on the value checks' cases."""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from grader.authoring.callee import Callee, Fault
+from grader.authoring.case import Case
+from grader.authoring.checks import Value
+from grader.authoring.task import Task
+from grader.key import Behaviour, Seen, Suite
+from grader.values.compare import excess
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One case of a value check, with the answers that are accepted."""
+
+    check: Value
+    case: Case
+    expected: list[Any]
+
+    def passes(self, seen: Seen) -> bool:
+        return seen.well_shaped and self.check.accepts(seen.value, self.expected)
+
+
+Probes = dict[str, list[Probe]]  # by the result that they look at
+
+
+def probes_of(task: Task, suite: Suite) -> Probes:
+    probes: Probes = {}
+    for check in task.checks:
+        if isinstance(check, Value):
+            examples = suite[check.id]
+            pairs = zip(examples.inputs, examples.expected, strict=True)
+            probes.setdefault(check.part, []).extend(Probe(check, Case(**i), e) for i, e in pairs)
+    return probes
+
+
+def observe(callee: Callee, probes: Sequence[Probe]) -> list[Seen]:
+    seen = []
+    with suppress(Fault):  # one message for them all; a fault shows again below
+        callee.outcomes([probe.case for probe in probes if not probe.check.measure])
+    for probe in probes:
+        try:
+            seen.append(Seen(probe.check.observe(callee, probe.case), True))
+        except Fault as fault:
+            seen.append(Seen(fault.got, fault.well_shaped))
+    return seen
+
+
+def alike(one: Seen, other: Seen, check: Value) -> bool:
+    if one.value is None or other.value is None:
+        return one.value is other.value
+    if one.value.squeeze().shape != other.value.squeeze().shape:
+        return False
+    # Behind a measure, a misshapen result's entries differ between right ways of working.
+    if check.measure and not one.well_shaped:
+        return True
+    # Whether a division by zero ends as inf or as NaN depends on the order of the arithmetic.
+    a, b = (np.where(np.isfinite(s.value), s.value, np.nan).squeeze() for s in (one, other))
+    return np.allclose(a, b, check.rtol, check.atol, equal_nan=True)
+
+
+def margin(behaviour: Behaviour, probes: Probes) -> float:
+    """How many tolerances the worst answer lies from the nearest accepted one."""
+    worst = 0.0
+    for part, seen in behaviour.items():
+        for probe, one in zip(probes[part], seen, strict=True):
+            if not one.well_shaped or not np.isfinite(one.value).all():
+                return np.inf
+            errors = [
+                excess(one.value, e, probe.check.rtol, probe.check.atol) for e in probe.expected
+            ]
+            worst = max(worst, min(float(error.max()) for error in errors))
+    return worst
+
+
+def fingerprint(behaviour: Behaviour, errors: Sequence[str]) -> str:
+    digest = hashlib.sha256(repr(errors).encode())
+    for seen in behaviour.values():
+        for one in seen:
+            digest.update(b"-" if one.value is None else (np.round(one.value, 3) + 0.0).tobytes())
+    return digest.hexdigest()[:12]

@@ -1,0 +1,84 @@
+"""What the wrong numbers have in common."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from grader.feedback.behaviour import Probe
+from grader.feedback.experiments import Experiments
+from grader.feedback.findings import Finding, Rank
+from grader.key import Seen
+from grader.values.arrays import Array
+from grader.values.compare import close
+from grader.values.show import number
+
+
+def transposed(experiments: Experiments, part: str) -> Finding | None:
+    pairs = zip(experiments.probes[part], experiments.behaviour[part], strict=True)
+    if all(probe.passes(seen) or _is_transposed(probe, seen) for probe, seen in pairs):
+        text = "Yours is the right answer transposed: its rows should be its columns."
+        return Finding(Rank.PATTERN, text)
+    return None
+
+
+def regular_error(experiments: Experiments, part: str) -> Finding | None:
+    probes, seen = experiments.probes[part], experiments.behaviour[part]
+    if probes[0].check.measure or not all(one.well_shaped for one in seen):
+        return None
+    theirs = np.concatenate([one.value.ravel() for one in seen])
+    for accepted in range(len(probes[0].expected)):
+        answers = [probe.expected[min(accepted, len(probe.expected) - 1)] for probe in probes]
+        if text := _relation(theirs, answers, probes[0]):
+            return Finding(Rank.PATTERN, f"On every input {text}.")
+    return None
+
+
+def right_in_one_situation(experiments: Experiments, part: str) -> Finding | None:
+    pairs = list(zip(experiments.probes[part], experiments.behaviour[part], strict=True))
+    for words, applies in experiments.task.situations.items():
+        inside = [probe.passes(seen) for probe, seen in pairs if applies(probe.case)]
+        outside = [probe.passes(seen) for probe, seen in pairs if not applies(probe.case)]
+        if inside and all(inside) and sum(outside) <= len(outside) / 5:  # A few may be lucky.
+            return Finding(Rank.SITUATION, f"It is right when {words}, but not in general.")
+    return None
+
+
+def wrong_on_an_edge(experiments: Experiments, part: str) -> Finding | None:
+    checks = {probe.check for probe in experiments.probes[part]}
+    lost = [one for one in experiments.attempt.checks if one.check in checks and not one.passed]
+    if lost and all(one.edge for one in lost):
+        text = f"It is right in general, but not when {lost[0].edge}. That costs only those cases."
+        return Finding(Rank.EDGE, text)
+    return None
+
+
+def _is_transposed(probe: Probe, seen: Seen) -> bool:
+    if seen.value is None or seen.value.T.shape != probe.expected[0].shape:
+        return False
+    return probe.check.accepts(seen.value.T, probe.expected)
+
+
+def _relation(theirs: Array, answers: Sequence[Array], probe: Probe) -> str:
+    agree = partial(close, rtol=probe.check.rtol, atol=probe.check.atol)
+    ours = np.concatenate([answer.ravel() for answer in answers])
+    factor, offset = theirs @ ours / (ours @ ours), np.mean(theirs - ours)
+    if agree(-theirs, ours):
+        return "yours has the right size and the opposite sign"
+    if agree(theirs / factor, ours):
+        return f"yours is {factor:.4g} times the right answer"
+    if agree(theirs - offset, ours):
+        return (
+            f"yours is too {'large' if offset > 0 else 'small'} by {number(round(abs(offset), 4))}"
+        )
+    if any(answer.ndim != 1 for answer in answers) or ours.size <= 2 * len(answers):
+        return ""
+    first = np.concatenate([np.arange(answer.size) == 0 for answer in answers])
+    for entries, text in (
+        (~first, "only entry 0 differs; all the others are right"),
+        (~np.roll(first, -1), "only the last entry differs; all the others are right"),
+        (first, "entry 0 is right; the fault is in the others"),
+    ):
+        if agree(theirs[entries], ours[entries]):
+            return text
+    return ""

@@ -1,0 +1,80 @@
+"""Runs a marked function again, to learn more about it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from grader.authoring.callee import Callee
+from grader.feedback import behaviour
+from grader.key import Behaviour, Key
+from grader.marking.helpers import with_stand_ins
+from grader.marking.others import OtherFunctions
+from grader.marking.session import Session
+from grader.marking.verdict import Attempt, Verdict, Verdicts
+from grader.runner.replay import Recording
+from grader.runner.request import Stopped
+
+
+class Experiments:
+    def __init__(
+        self, session: Session, key: Key, verdicts: Verdicts, verdict: Verdict, attempt: Attempt
+    ) -> None:
+        self.session = session
+        self.key = key
+        self.verdicts = verdicts
+        self.verdict = verdict
+        self.attempt = attempt
+        self.task = verdict.task
+        self.definition = attempt.reading.definition
+
+    def callee(
+        self,
+        seconds: float | None = None,
+        recordings: Sequence[Recording] = (),
+        *,
+        alone: bool = False,
+    ) -> Callee:
+        """With a budget of its own. One that broke a limit answers only from memory."""
+        budget = self.session.runner.budget(seconds)
+        if self.attempt.stopped:
+            budget.stopped = Stopped("is not run again", function=self.definition.name)
+        others = OtherFunctions(self.session, self.verdicts, recordings, alone)
+        return others.callee(self.task, self.attempt, budget)
+
+    @cached_property
+    def probes(self) -> behaviour.Probes:
+        return behaviour.probes_of(self.task, self.key.public)
+
+    @cached_property
+    def behaviour(self) -> Behaviour:
+        callee = self.callee(recordings=self._recordings)
+        return {part: behaviour.observe(callee, probes) for part, probes in self.probes.items()}
+
+    def fingerprint(self) -> str | None:
+        """Equal for students who are wrong in the same way."""
+        lost = [one for one in self.attempt.checks if one.failure]
+        if not lost or not self.attempt.usable:
+            return None
+        errors = [one.raised.type for one in lost if one.raised]
+        values = [one for one in lost if one.check.kind == "value"]
+        checks = [one.check.id for one in values or lost]
+        return behaviour.fingerprint(self.behaviour, [*errors[:1], *checks])
+
+    def is_independent_of_helpers(self, part: str) -> bool:
+        """Whether this result stays as it is when the faulty helpers are taken away."""
+        names = (*self.verdict.stand_ins, *self.verdict.faulty_helpers)
+        helpers = [self.verdicts[name] for name in names]
+        program = with_stand_ins(self.session, self.attempt.reading, helpers)
+        callee = self.callee(recordings=self._recordings)
+        remote = self.session.runner.remote(program)
+        probes = self.probes[part]
+        without = behaviour.observe(
+            Callee(callee.signature, remote, callee.budget, callee.others), probes
+        )
+        return all(
+            one.well_shaped and behaviour.alike(one, other, probe.check)
+            for probe, one, other in zip(probes, self.behaviour[part], without, strict=True)
+        )
+
+    @property
+    def _recordings(self) -> list[Recording]:
+        return [one for check in self.task.checks for one in self.key.public[check.id].recordings]

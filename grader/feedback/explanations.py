@@ -1,0 +1,129 @@
+"""Says why each of one function's checks did not pass."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from grader import course
+from grader.authoring.checks import Failure, Value
+from grader.feedback import errors
+from grader.feedback.advice import Explanation
+from grader.feedback.diagnosis import Diagnosis, diagnose
+from grader.feedback.experiments import Experiments
+from grader.marking.verdict import CheckVerdict, Verdict
+from grader.result import Evidence
+from grader.values.show import show
+
+
+def of_missing(verdict: Verdict) -> dict[str, Explanation]:
+    task, meant = verdict.task, verdict.lookalike
+    message = f"`{task.name}` is not attempted: no function has that name."
+    if meant:
+        message = (
+            f"No function is called `{task.name}`. Your `{meant.name}` ({meant.place}) looks "
+            f"meant: rename it, and have it take ({', '.join(task.signature.takes)})."
+        )
+    explanation = Explanation(message, place=meant.place if meant else None)
+    return {check.id: explanation for check in task.checks}
+
+
+def of_attempt(experiments: Experiments, shrunk: Mapping[str, Failure]) -> dict[str, Explanation]:
+    """`shrunk` holds smaller examples, by check."""
+    lost = [one for one in experiments.attempt.checks if not one.passed]
+    diagnoses: dict[str, Diagnosis] = {}  # by result
+    for one in lost:
+        if isinstance(one.check, Value) and one.check.part not in diagnoses and _has_numbers(one):
+            diagnoses[one.check.part] = diagnose(experiments, one.check.part)
+    has_own_fault = any(diagnosis.is_own_fault for diagnosis in diagnoses.values())
+    explanations = {}
+    for one in lost:
+        if one.error:
+            explanations[one.check.id] = _of_authors_slip(experiments, one.error)
+            continue
+        diagnosis = Diagnosis()
+        if isinstance(one.check, Value) and _has_numbers(one):
+            diagnosis = diagnoses[one.check.part]
+        explanation = _of_failure(experiments, one, diagnosis, shrunk.get(one.check.id))
+        if not (diagnosis.mistake or (has_own_fault and not one.used_faulty)):
+            explanation = _under_faulty_helper(experiments.verdict, one, explanation)
+        explanations[one.check.id] = explanation
+    return explanations
+
+
+def _has_numbers(one: CheckVerdict) -> bool:
+    """Whether there is any behaviour to study."""
+    if one.status != "failed" or (one.failure and one.failure.fault and one.failure.fault.stopped):
+        return False
+    is_unrelated = one.raised and one.raised.type in ("SyntaxError", "NameError")
+    return not (is_unrelated or one.obstacle)
+
+
+def _of_authors_slip(experiments: Experiments, error: Exception) -> Explanation:
+    slip = course.blame(error, experiments.session.assignment.folder.parent)
+    return Explanation(f"The check itself failed, so this work is not graded. {slip}")
+
+
+def _of_failure(
+    experiments: Experiments, one: CheckVerdict, diagnosis: Diagnosis, smaller: Failure | None
+) -> Explanation:
+    """Numbers come from the code as it is written, or else it is said that they do not."""
+    stand_ins = " and ".join(f"`{name}`" for name in experiments.verdict.stand_ins)
+    as_written = _as_written(experiments.verdict, one)
+    failure = as_written or smaller or one.failure
+    assert failure
+    fact = _fact(experiments, failure)
+    mistake = diagnosis.mistake
+    idea, question = (mistake.idea, mistake.question) if mistake else ("", "")
+    if as_written:
+        sentences = [fact, f"It would fail with a correct {stand_ins} too.", idea, question]
+    elif stand_ins and one.status == "failed":
+        sentences = [f"This was run with a correct {stand_ins} standing in.", idea, fact, question]
+    else:
+        sentences = [idea, fact, question]
+    evidence = _evidence(experiments, failure, is_shrunk=failure is smaller)
+    return Explanation(
+        " ".join(filter(None, [*sentences, *diagnosis.hints])),
+        mistake.name if mistake else None,
+        place=evidence.traceback[-1] if evidence.traceback else experiments.definition.place,
+        evidence=evidence if one.status == "failed" else None,
+    )
+
+
+def _as_written(verdict: Verdict, one: CheckVerdict) -> Failure | None:
+    """The wrong numbers that the student's own helpers give on the same check."""
+    if not (verdict.stand_ins and verdict.as_written) or one.raised or one.status != "failed":
+        return None
+    own = next(other for other in verdict.as_written.checks if other.check is one.check)
+    return own.failure if own.status == "failed" and not own.raised else None
+
+
+def _fact(experiments: Experiments, failure: Failure) -> str:
+    if failure.message or not (failure.fault and failure.fault.raised):
+        return failure.message
+    signature, project = experiments.task.signature, experiments.session.project
+    return errors.explain(failure.fault.raised, signature, experiments.definition, project)
+
+
+def _evidence(experiments: Experiments, failure: Failure, *, is_shrunk: bool) -> Evidence:
+    fault, inputs, takes = failure.fault, vars(failure.case), experiments.task.signature.takes
+    raised = fault.raised if fault else None
+    return Evidence(
+        inputs={name: show(inputs[name]) for name in takes if name in inputs},
+        expected=failure.expected,
+        actual=failure.actual if fault is None or fault.got is None else show(fault.got),
+        entries=failure.entries,
+        traceback=errors.places(experiments.session.project, raised) if raised else (),
+        shrunk=is_shrunk,
+    )
+
+
+def _under_faulty_helper(
+    verdict: Verdict, one: CheckVerdict, explanation: Explanation
+) -> Explanation:
+    faulty = [*verdict.faulty_helpers, *one.used_faulty]
+    if not faulty or one.status in ("blocked", "not_attempted"):
+        return explanation
+    opening = (
+        f"This depends on your `{faulty[0]}`, which is not right yet. Fix that first: the fault "
+        "may lie there alone."
+    )
+    return replace(explanation, message=f"{opening} {explanation.message}")

@@ -1,0 +1,37 @@
+"""The pictures in a report."""
+
+from contextlib import suppress
+
+from grader.authoring.case import Case
+from grader.authoring.function import Function
+from grader.feedback.experiments import Experiments
+from grader.marking.verdict import Attempt
+from grader.plot import Plot
+from grader.result import Figure
+
+_MOST_BARS = 24
+
+
+def figures_of(experiments: Experiments) -> tuple[Figure, ...]:
+    drawn = _of_the_gradient(experiments.attempt)
+    if not experiments.attempt.usable:
+        return tuple(drawn)
+    for title, picture, check in experiments.task.figures:
+        examples = experiments.key.public[check.id]
+        f = Function(experiments.callee(check.seconds, examples.recordings))
+        # Wrong results may be impossible to draw. `grade validate` sees that right ones are not.
+        with suppress(Exception):
+            plots = picture(f, Case(**examples.inputs[0]))
+            drawn.append(Figure(title, (plots,) if isinstance(plots, Plot) else tuple(plots)))
+    return tuple(drawn)
+
+
+def _of_the_gradient(attempt: Attempt) -> list[Figure]:
+    for one in attempt.checks:
+        if one.failure and (entries := one.failure.entries[:_MOST_BARS]):
+            names = [entry.name for entry in entries]
+            plot = Plot("Each pair of bars should be level.", "entry", "slope")
+            plot.bars(names, [float(entry.analytic) for entry in entries], "your gradient")
+            plot.bars(names, [float(entry.numerical) for entry in entries], "slope of the cost")
+            return [Figure("Your gradient beside the measured slope", (plot,))]
+    return []

@@ -1,0 +1,76 @@
+"""Remarks that cost nothing."""
+
+from collections.abc import Sequence
+
+from grader.authoring.callee import Callee, Fault
+from grader.authoring.function import Function
+from grader.authoring.task import Note, Task
+from grader.feedback.experiments import Experiments
+from grader.marking.session import Session
+from grader.submission.files import is_code
+from grader.worker.messages import MEGABYTE
+
+_ARITHMETIC = ("OverflowError", "ZeroDivisionError", "FloatingPointError", "ValueError")
+
+
+def on_the_files(session: Session, tasks: Sequence[Task]) -> list[str]:
+    notes = session.project.remarks()
+    for task in tasks:
+        for chosen in session.definitions(task)[:1]:
+            notes += session.locator.passed_over(task.spellings, chosen)
+    submission = session.submission
+    if submission.folder is None:
+        copied = submission.copy(session.assignment.limits.scratch_mb * MEGABYTE)
+        left_out = sorted(name for name in submission.files.keys() - copied if not is_code(name))
+        notes += [f"{name} was too large to be there for your code to open." for name in left_out]
+    return notes
+
+
+def on_a_function(experiments: Experiments) -> list[str]:
+    name, notes = experiments.definition.name, _on_stand_ins(experiments)
+    changed = {i for outcome in experiments.attempt.answers.values() for i in outcome.changed}
+    for position, argument in enumerate(experiments.task.signature.takes):
+        if position in changed:
+            notes.append(
+                f"`{name}` changes the caller's `{argument}` in place, which can upset the code "
+                "that calls it. Work on a copy."
+            )
+    if experiments.attempt.passed:
+        for message, rule in experiments.task.notes:
+            if _applies(rule, experiments):
+                notes.append(f"`{name}`: {message}")
+    return notes
+
+
+def _on_stand_ins(experiments: Experiments) -> list[str]:
+    verdict, notes = experiments.verdict, []
+    for helper in verdict.stand_ins:
+        if helper in verdict.missing:
+            notes.append(f"`{helper}` is missing. Define it or import it, or your code cannot run.")
+            state = f"`{helper}` is missing"
+        elif experiments.verdicts[helper].works:
+            state = f"Your `{helper}` rounds its result"
+        else:
+            state = f"Your `{helper}` is not right yet"
+        notes.append(f"{state}, so `{experiments.definition.name}` was graded with a correct one.")
+    return notes
+
+
+def _applies(rule: Note, experiments: Experiments) -> bool:
+    objection = _objection(rule, experiments.callee())
+    raised = objection.raised if isinstance(objection, Fault) else None
+    if raised and raised.type not in _ARITHMETIC:  # Another function may have damaged the worker.
+        objection = _objection(rule, experiments.callee(alone=True))
+    return objection is not None
+
+
+def _objection(rule: Note, callee: Callee) -> Exception | None:
+    try:
+        rule(Function(callee))
+    except AssertionError as unmet:
+        return unmet
+    except Fault as fault:
+        return None if fault.stopped else fault
+    except Exception:
+        return None  # An author's slip, which `grade validate` reports.
+    return None

@@ -1,0 +1,1 @@
+"""Takes one submission through marking and feedback, to a Result."""

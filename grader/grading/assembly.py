@@ -1,0 +1,101 @@
+"""Makes the Result: every score and status from the verdicts, and the words from the advice."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from grader.authoring.assignment import Assignment
+from grader.authoring.task import Task
+from grader.feedback.advice import Advice, Explanation
+from grader.key import Key
+from grader.marking.verdict import CheckVerdict, Verdict, Verdicts
+from grader.result import CheckResult, FunctionResult, Result
+
+_HIDDEN = (
+    "This passes the public cases but not the hidden ones. Does it follow the formula for every "
+    "input, or only for those that you have seen?"
+)
+_HIDDEN_ERROR = "The check itself failed on a hidden case, so this work is not graded."
+_MOST_PRINTED = 2100  # characters
+
+
+def assemble(
+    assignment: Assignment,
+    key: Key,
+    submission: str,
+    tasks: Sequence[Task],
+    verdicts: Verdicts,
+    advice: Advice,
+) -> Result:
+    checks, functions = [], []
+    for task in tasks:
+        verdict = verdicts[task.name]
+        checks += [_check(verdict, one, advice) for one in verdict.checks]
+        charged = [one for one in verdict.checks if one.charged_for]
+        blamed = {c.check.id: _function(verdicts[str(c.charged_for)], key, advice) for c in charged}
+        functions.append(replace(_function(verdict, key, advice), blamed=blamed))
+    counted = [check for check in checks if not check.extra]
+    extras = [check for check in checks if check.extra]
+    is_graded = all(check.status != "grader_error" for check in checks)
+    return Result(
+        assignment=assignment.name,
+        title=assignment.title,
+        submission=submission,
+        score=_total([check.score for check in counted]) if is_graded else None,
+        max_score=_total([check.max_score for check in counted]),
+        bonus=_total([check.score for check in extras]),
+        max_bonus=_total([check.max_score for check in extras]),
+        checks=tuple(checks),
+        notes=advice.notes,
+        functions=tuple(functions),
+    )
+
+
+def _check(verdict: Verdict, one: CheckVerdict, advice: Advice) -> CheckResult:
+    words = advice.explanations.get(one.check.id, Explanation())
+    if one.hidden:
+        words = _on_hidden(verdict, one)
+    return CheckResult(
+        id=one.check.id,
+        function=verdict.task.name,
+        kind=one.check.kind,
+        title=one.check.title,
+        extra=verdict.task.extra,
+        status=one.status,
+        score=one.score,
+        max_score=one.check.points,
+        hidden=one.hidden and one.status == "failed",
+        obstacle=one.obstacle,
+        message=words.message,
+        mistake=words.mistake,
+        cause=words.cause,
+        place=words.place,
+        evidence=words.evidence,
+    )
+
+
+def _on_hidden(verdict: Verdict, one: CheckVerdict) -> Explanation:
+    if one.status == "grader_error":
+        return Explanation(_HIDDEN_ERROR)
+    first = next(other for other in verdict.checks if other.hidden and other.status == "failed")
+    return Explanation(_HIDDEN, cause=None if one is first else first.check.id)
+
+
+def _function(verdict: Verdict, key: Key, advice: Advice) -> FunctionResult:
+    name, attempt = verdict.task.name, verdict.attempt
+    prints = [outcome.printed for outcome in attempt.answers.values()] if attempt else []
+    return FunctionResult(
+        name=name,
+        score=_total([one.score for one in verdict.checks]),
+        max_score=_total([one.check.points for one in verdict.checks]),
+        extra=verdict.task.extra,
+        printed=next(filter(None, prints), "")[:_MOST_PRINTED],
+        behaviour=advice.behaviours.get(name),
+        formula=key.formulas.get(name, ("", ""))[1],
+        listing=attempt.reading.definition.listing if attempt else (),
+        figures=advice.figures.get(name, ()),
+    )
+
+
+def _total(points: list[float]) -> float:
+    return round(sum(points), 6)

@@ -1,1 +1,0 @@
-"""Runs checks against a submission, and works out what to tell its author."""

@@ -1,0 +1,45 @@
+"""An author's own file, made callable with no marking in between."""
+
+from typing import Any
+
+from grader import course
+from grader.authoring.assignment import Assignment
+from grader.authoring.callee import Callee, Others, Version
+from grader.authoring.task import Task
+from grader.errors import GradeError
+from grader.marking.session import Session
+from grader.runner.launcher import Launcher
+from grader.runner.request import Budget
+from grader.submission.files import Submission, from_memory
+
+
+def as_submission(assignment: Assignment, source: str) -> Submission:
+    return from_memory(assignment.stub.name, {assignment.stub.name: source.encode()})
+
+
+class Solution:
+    def __init__(self, assignment: Assignment, source: str, launcher: Launcher) -> None:
+        self._tasks = assignment.tasks
+        submission, names = as_submission(assignment, source), course.names_of(assignment)
+        self._session = Session(assignment, names, submission, launcher, assignment.data)
+
+    def callee(
+        self, task: Task, seconds: float | None = None, others: Others | None = None
+    ) -> Callee:
+        return self._callee(task, self._session.runner.budget(seconds), others or self.other)
+
+    def other(self, name: str, _: Version, budget: Budget) -> Callee:
+        return self._callee(self._tasks[name], budget, self.other)
+
+    def _callee(self, task: Task, budget: Budget, others: Others) -> Callee:
+        found = self._session.definitions(task)
+        if not found:
+            raise GradeError(f"The reference has no function {task.name}.")
+        remote = self._session.runner.remote(self._session.slice(found[0]).program)
+        return Callee(task.signature, remote, budget, others)
+
+    def __enter__(self) -> "Solution":
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self._session.runner.close()

@@ -1,0 +1,1 @@
+"""Takes the tasks in order, and gives each a verdict. It writes no advice."""

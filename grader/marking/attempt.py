@@ -1,0 +1,99 @@
+"""Puts one program through its task's checks.
+
+The shared worker is only a short cut. Another function may have damaged it, in any way at all,
+so only a pass counts there. Every loss is decided in a worker that the program has to itself.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from types import MappingProxyType
+
+from grader.authoring.callee import Callee, Fault
+from grader.authoring.case import Case
+from grader.authoring.checks import Check, Failure
+from grader.authoring.task import Task
+from grader.key import Suite
+from grader.marking.checking import failed, run_check
+from grader.marking.others import OtherFunctions
+from grader.marking.screening import screen
+from grader.marking.session import Session
+from grader.marking.verdict import Attempt, CheckVerdict, Screening, Verdicts
+from grader.runner.request import Budget
+from grader.submission.reading import Reading
+from grader.worker.messages import Program
+
+_SHARED_PART = 1 / 8  # of the time, so that an endless loop is not waited for twice
+
+
+@dataclass(frozen=True)
+class Marker:
+    """Marks one task. `earlier` holds the verdicts on the tasks above it."""
+
+    session: Session
+    task: Task
+    suite: Suite
+    earlier: Verdicts
+
+    def attempt(self, reading: Reading, program: Program) -> Attempt:
+        if not program.script:
+            shared = self._attempt(reading, program, alone=False)
+            if shared.passed or not shared.attempted:
+                return shared
+        return self._attempt(reading, program, alone=True)
+
+    def checks(
+        self, checks: Sequence[Check], program: Program, screening: Screening, *, alone: bool
+    ) -> list[CheckVerdict]:
+        """In the shared worker, these end at the first that does not pass."""
+        verdicts: list[CheckVerdict] = []
+        for index, check in enumerate(checks):
+            examples = self.suite[check.id]
+            others = OtherFunctions(self.session, self.earlier, examples.recordings, alone)
+            callee = self._callee(check, program, others, screening)
+            verdict = run_check(self.task, check, callee, examples, verdicts)
+            verdicts.append(replace(verdict, used_faulty=tuple(dict.fromkeys(others.used_faulty))))
+            if _is_stopped(verdict, program):
+                return verdicts + _skipped(checks[index + 1 :])
+            if not (verdict.passed or alone):
+                break
+        return verdicts
+
+    def _attempt(self, reading: Reading, program: Program, *, alone: bool) -> Attempt:
+        task, screening = self.task, Screening()
+        others = OtherFunctions(self.session, self.earlier, alone=alone)
+        callee = self._callee(task.checks[0], program, others, screening)
+        try:
+            screening = screen(task, reading.definition, callee, self.suite)
+        except Fault as fault:
+            verdicts = _given_up(task.checks, fault)
+        else:
+            verdicts = self.checks(task.checks, program, screening, alone=alone)
+        answers = MappingProxyType(dict(self.session.runner.remote(program, alone=alone).answers))
+        stopped = any(_is_stopped(verdict, program) for verdict in verdicts)
+        return Attempt(reading, program, alone, screening, tuple(verdicts), answers, stopped)
+
+    def _callee(
+        self, check: Check, program: Program, others: OtherFunctions, screening: Screening
+    ) -> Callee:
+        budget = self.session.runner.budget(check.seconds)
+        if not others.alone:
+            budget = Budget(budget.seconds * _SHARED_PART, budget.load_seconds * 2 * _SHARED_PART)
+        remote = self.session.runner.remote(program, alone=others.alone)
+        return Callee(self.task.signature, remote, budget, others, screening.constant)
+
+
+def _is_stopped(verdict: CheckVerdict, program: Program) -> bool:
+    fault = verdict.failure.fault if verdict.failure else None
+    return fault is not None and fault.stopped == program.name
+
+
+def _given_up(checks: Sequence[Check], fault: Fault) -> list[CheckVerdict]:
+    failure = Failure(Case(), fault.message, fault=fault)
+    if fault.status == "not_attempted":
+        return [failed(check, failure) for check in checks]
+    return [failed(checks[0], failure), *_skipped(checks[1:])]
+
+
+def _skipped(checks: Sequence[Check]) -> list[CheckVerdict]:
+    fault = Fault("Skipped, because of the fault above.", "blocked")
+    return [failed(check, Failure(Case(), fault.message, fault=fault)) for check in checks]

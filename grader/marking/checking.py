@@ -1,0 +1,67 @@
+"""One check, over its cases, to a verdict."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from grader.authoring.callee import Callee, Fault
+from grader.authoring.case import Case
+from grader.authoring.checks import Check, Failure
+from grader.authoring.task import Task
+from grader.errors import GraderFault, trace
+from grader.key import Examples
+from grader.marking.verdict import CheckVerdict
+
+
+def run_check(
+    task: Task, check: Check, callee: Callee, examples: Examples, earlier: Sequence[CheckVerdict]
+) -> CheckVerdict:
+    """`earlier` holds the verdicts on this task's checks so far."""
+    try:
+        callee.send(examples.calls)  # in one message; the check then finds them remembered
+        return _judge(task, check, callee, examples, earlier)
+    except Fault as fault:
+        return failed(check, Failure(Case(), fault.message, fault=fault))
+    except GraderFault:
+        raise
+    except Exception as error:
+        trace(error)
+        return CheckVerdict(check, "grader_error", error=error)
+
+
+def failed(check: Check, failure: Failure) -> CheckVerdict:
+    return CheckVerdict(check, failure.fault.status if failure.fault else "failed", 0, failure)
+
+
+def _judge(
+    task: Task, check: Check, callee: Callee, examples: Examples, earlier: Sequence[CheckVerdict]
+) -> CheckVerdict:
+    """A failure costs the whole check, unless only edge cases fail: those cost their share."""
+    cases = [Case(**inputs) for inputs in examples.inputs]
+    on_edges: list[tuple[str, Failure]] = []
+    for case, expected in zip(cases, examples.expected, strict=True):  # smallest first
+        failure = check.judge(callee, case, expected)
+        if failure is None:
+            continue
+        edge = task.edge_of(case)
+        if failure.fault and failure.fault.stopped:
+            return failed(check, failure)
+        if edge is None:
+            return failed(check, on_edges[0][1] if on_edges else failure)
+        on_edges.append((edge, failure))
+    if on_edges and all(map(task.edge_of, cases)):
+        return failed(check, on_edges[0][1])
+    unpaid = [pair for pair in on_edges if not _is_paid_for(pair[1], earlier)]
+    if not unpaid:
+        return CheckVerdict(check, "passed", check.points)
+    edge, failure = unpaid[0]
+    score = round(check.points * (1 - len(unpaid) / len(cases)), 6)
+    return replace(failed(check, failure), score=score, edge=edge)
+
+
+def _is_paid_for(failure: Failure, earlier: Sequence[CheckVerdict]) -> bool:
+    """An exception takes every result with it, but is one fault."""
+    raised = failure.fault.raised if failure.fault else None
+    paid = [verdict.raised for verdict in earlier if verdict.edge and verdict.raised]
+    return raised is not None and any(
+        (p.type, p.frames) == (raised.type, raised.frames) for p in paid
+    )

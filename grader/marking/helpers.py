@@ -1,0 +1,156 @@
+"""Keeps a faulty helper from costing the functions that call it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from grader.authoring.callee import blocked
+from grader.authoring.checks import Failure
+from grader.marking.attempt import Marker
+from grader.marking.checking import failed
+from grader.marking.session import Session
+from grader.marking.verdict import Attempt, Verdict
+from grader.submission.reading import Reading
+from grader.submission.slicing import slice_for
+from grader.worker.messages import Program, StandIn
+
+
+def mark_reading(marker: Marker, reading: Reading) -> Verdict:
+    """As it is written or with stand-ins, whichever does better."""
+    helpers = [v for v in marker.earlier.values() if any(map(reading.files_using, _names(v)))]
+    to_replace = [helper for helper in helpers if _needs_replacing(helper)]
+    own = None
+    if not to_replace:
+        own = marker.attempt(reading, reading.program)
+        to_replace = _out_of_reach(own, helpers)
+        if not to_replace:
+            return _verdict(marker, own, helpers)
+    helped = marker.attempt(reading, with_stand_ins(marker.session, reading, to_replace))
+    if not (helped.stood_in or helped.stopped):  # So it ran just as it is written.
+        return _verdict(marker, helped, helpers)
+    helped = _blocked_by_placeholders(helped, to_replace)
+    if own is None and _is_worth_running_as_written(marker, helped, to_replace):
+        own = marker.attempt(reading, reading.program)
+    if own and (own.score > helped.score or (_ignores_input(marker, own) and not helped.score)):
+        return _verdict(marker, own, helpers)
+    out_of_reach = _out_of_reach(own, helpers) if own else []
+    missing = [h.task.name for h in to_replace if _is_missing(h) or h in out_of_reach]
+    return replace(_verdict(marker, helped, helpers), as_written=own, missing=tuple(missing))
+
+
+def with_stand_ins(session: Session, reading: Reading, helpers: Sequence[Verdict]) -> Program:
+    """A library's correct version if there is one; or else zeros, to let the rest be seen."""
+    stand_ins, hanging = {}, []
+    for helper in helpers:
+        task, signature = helper.task, helper.task.signature
+        stand_in = StandIn(task.name, signature.takes, task.stand_in, len(signature.returns))
+        stand_ins.update(dict.fromkeys(_names(helper), stand_in))
+        if helper.attempt and helper.attempt.stopped:  # It may be in loading that it hangs.
+            hanging += _names(helper)
+    if hanging and not reading.program.script:
+        reading = slice_for(session.project, reading.definition, without=hanging)
+    return reading.with_stand_ins(session.project, stand_ins)
+
+
+def charge_for_given(verdict: Verdict, earlier: Sequence[Verdict]) -> Verdict:
+    """A given function has no marks, so breaking it costs the first check that it upsets."""
+    for helper in earlier:
+        name = helper.task.name
+        is_broken = name in verdict.stand_ins and name not in verdict.missing and not helper.works
+        if not (helper.task.given and is_broken) or _is_charged(name, earlier):
+            continue
+        fault = next(check for check in helper.checks if not check.passed)
+        status = "failed" if fault.status in ("not_attempted", "blocked") else fault.status
+        checks = list(verdict.checks)
+        for index, check in enumerate(checks):
+            if check.passed and not (
+                verdict.as_written and verdict.as_written.checks[index].passed
+            ):
+                checks[index] = replace(
+                    check, status=status, score=0, failure=fault.failure, charged_for=name
+                )
+                break
+        verdict = replace(verdict, checks=tuple(checks))
+    return verdict
+
+
+def _verdict(marker: Marker, attempt: Attempt, helpers: list[Verdict]) -> Verdict:
+    replaced = attempt.stood_in
+    offered = {s.task for names in attempt.program.stand_ins.values() for s in names.values()}
+    faulty = [h.task for h in helpers if not h.works]
+    return Verdict(
+        marker.task,
+        attempt.checks,
+        attempt,
+        helpers=tuple(helper.task.name for helper in helpers),
+        faulty_helpers=tuple(t.name for t in faulty if not (t.stand_in and t.name in offered)),
+        stand_ins=tuple(
+            h.task.name for h in helpers if h.task.stand_in and h.task.name in replaced
+        ),
+    )
+
+
+def _names(helper: Verdict) -> list[str]:
+    own = [helper.attempt.reading.definition.name] if helper.attempt else []
+    return list(dict.fromkeys([*helper.task.spellings, *own]))
+
+
+def _needs_replacing(helper: Verdict) -> bool:
+    if helper.attempt is None or not helper.attempt.usable:
+        return True
+    # Rounding that is harmless in a result may not be so in the middle of another calculation.
+    return bool(helper.task.stand_in) and (helper.attempt.screening.rounds or not helper.works)
+
+
+def _is_missing(helper: Verdict) -> bool:
+    """Along with the module that held it, perhaps."""
+    if helper.attempt is None:
+        return True
+    return not helper.attempt.usable and helper.attempt.reading.definition.function is None
+
+
+def _out_of_reach(attempt: Attempt, helpers: list[Verdict]) -> list[Verdict]:
+    """Those that lie in another file, and that this function fails to find."""
+    raised = [check.raised for check in attempt.checks if check.raised]
+    undefined = {error.name for error in raised if error.type == "NameError"}
+    module = attempt.reading.definition.module
+    found = []
+    for helper in helpers:
+        is_elsewhere = helper.attempt and helper.attempt.reading.definition.module is not module
+        if helper.task.stand_in and is_elsewhere and undefined.intersection(_names(helper)):
+            found.append(helper)
+    return found
+
+
+def _blocked_by_placeholders(attempt: Attempt, replaced: list[Verdict]) -> Attempt:
+    """What comes of zeros is no evidence against the function."""
+    zeros = [
+        h.task.name for h in replaced if not h.task.stand_in and h.task.name in attempt.stood_in
+    ]
+    if not zeros:
+        return attempt
+    fault, checks = blocked(zeros[0]), []
+    for check in attempt.checks:
+        if check.failure:
+            lost = failed(check.check, Failure(check.failure.case, fault.message, fault=fault))
+            check = replace(lost, score=check.score)
+        checks.append(check)
+    return replace(attempt, checks=tuple(checks))
+
+
+def _is_worth_running_as_written(marker: Marker, helped: Attempt, replaced: list[Verdict]) -> bool:
+    if any(helper.attempt and helper.attempt.stopped for helper in replaced):
+        return False  # That helper has been waited for once already.
+    if not helped.passed:
+        return True
+    earlier = list(marker.earlier.values())
+    given = [h for h in replaced if h.task.given and not (h.works or _is_missing(h))]
+    return any(not _is_charged(helper.task.name, earlier) for helper in given)
+
+
+def _is_charged(given: str, verdicts: Sequence[Verdict]) -> bool:
+    return any(check.charged_for == given for verdict in verdicts for check in verdict.checks)
+
+
+def _ignores_input(marker: Marker, attempt: Attempt) -> bool:
+    is_constant = attempt.screening.constant == set(marker.task.signature.returns)
+    return is_constant or not attempt.attempted

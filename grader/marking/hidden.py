@@ -1,0 +1,94 @@
+"""Marks the hidden cases, which are there to catch remembered answers.
+
+They come after everything that a report is made from, and only a yes or a no is kept of them.
+So nothing that student code prints, raises or remembers of them can reach a student.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from types import MappingProxyType
+
+from grader.authoring.case import Case
+from grader.authoring.checks import Check, Value
+from grader.authoring.task import Task
+from grader.key import Examples, Suite
+from grader.marking.attempt import Marker
+from grader.marking.helpers import with_stand_ins
+from grader.marking.session import Session
+from grader.marking.verdict import CheckVerdict, Verdict, Verdicts
+from grader.worker.messages import Program
+
+
+def mark_hidden(
+    session: Session, hidden: Suite, public: Verdicts, selected: Sequence[Task]
+) -> Verdicts:
+    """The public verdicts, less the checks that hidden cases fail."""
+    session.runner.start_afresh()  # Nor can anything that feedback ran bear on these marks.
+    verdicts = dict(public)
+    for task in selected:
+        verdict = public[task.name]
+        if verdict.attempt is None or not verdict.attempt.score:
+            continue
+        marker = Marker(session, task, _without_failed_edges(verdict, hidden), dict(verdicts))
+        lost = _losses(marker, verdict, verdict.attempt.program)
+        if lost and (program := _with_further_stand_ins(marker, verdict, public)):
+            lost = min(lost, _losses(marker, verdict, program), key=len)
+        checks = tuple(lost.get(check.check.id, check) for check in verdict.checks)
+        verdicts[task.name] = replace(verdict, checks=checks)
+    return MappingProxyType(verdicts)
+
+
+def _losses(marker: Marker, verdict: Verdict, program: Program) -> dict[str, CheckVerdict]:
+    """Work that is already known to be wrong meets only the exact comparisons, unless it fails
+    one of those too. So its partial credit does not depend on the luck of a draw."""
+    earning = [one.check for one in verdict.checks if one.score]
+    exact = [check for check in earning if isinstance(check, Value) and not check.measure]
+    others = [check for check in earning if check not in exact]
+    lost = _failures(marker, verdict, program, exact)
+    if lost or (verdict.works and not verdict.faulty_helpers):
+        lost |= _failures(marker, verdict, program, others)
+    return lost
+
+
+def _failures(
+    marker: Marker, verdict: Verdict, program: Program, checks: Sequence[Check]
+) -> dict[str, CheckVerdict]:
+    assert verdict.attempt
+    screening = verdict.attempt.screening
+    needs_own_worker = program.script or (verdict.attempt.alone and verdict.works)
+    if not needs_own_worker:
+        shared = marker.checks(checks, program, screening, alone=False)
+        if all(one.passed for one in shared):
+            return {}
+    lost = {}
+    for one in marker.checks(checks, program, screening, alone=True):
+        if not one.passed:
+            is_error = one.status == "grader_error"
+            lost[one.check.id] = CheckVerdict(
+                one.check, "grader_error" if is_error else "failed", hidden=True
+            )
+    return lost
+
+
+def _with_further_stand_ins(marker: Marker, verdict: Verdict, public: Verdicts) -> Program | None:
+    """For a function whose helper has only now turned out to be wrong."""
+    assert verdict.attempt
+    helpers = [marker.earlier[name] for name in verdict.helpers]
+    newly = [h for h in helpers if h.task.stand_in and public[h.task.name].works and not h.works]
+    if not newly:
+        return None
+    already = [helper for helper in helpers if helper.task.name in verdict.attempt.stood_in]
+    return with_stand_ins(marker.session, verdict.attempt.reading, newly + already)
+
+
+def _without_failed_edges(verdict: Verdict, hidden: Suite) -> Suite:
+    """An edge that has been paid for in public is not paid for again."""
+    if not any(check.edge for check in verdict.checks):
+        return hidden
+    suite = {}
+    for check in verdict.task.checks:
+        examples = hidden[check.id]
+        pairs = zip(examples.inputs, examples.expected, strict=True)
+        kept = [pair for pair in pairs if not verdict.task.edge_of(Case(**pair[0]))]
+        suite[check.id] = Examples([p[0] for p in kept], [p[1] for p in kept], examples.recordings)
+    return suite

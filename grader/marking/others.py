@@ -1,0 +1,56 @@
+"""Answers a check's `f.using(task)`, from the verdicts that are already made."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from grader.authoring.callee import Callee, Version, blocked
+from grader.authoring.task import Task
+from grader.marking.session import Session
+from grader.marking.verdict import Attempt, Verdicts
+from grader.runner.replay import Recording, Replayed
+from grader.runner.request import Budget, Remote
+
+
+@dataclass(frozen=True)
+class OtherFunctions:
+    """Made for one check. With `alone`, each function runs in a worker of its own."""
+
+    session: Session
+    verdicts: Verdicts
+    recordings: Sequence[Recording] = ()
+    alone: bool = False
+    used_faulty: list[str] = field(default_factory=list)
+
+    def __call__(self, name: str, version: Version, budget: Budget) -> Callee:
+        task, verdict = self.session.assignment.tasks[name], self.verdicts.get(name)
+        if verdict is None and version != "reference":
+            return self._not_marked_yet(task, version, budget)
+        if verdict and version == "as_written":
+            if not (verdict.attempt and verdict.attempt.usable):
+                raise blocked(name)
+            if not verdict.works:
+                self.used_faulty.append(name)
+            return self.callee(task, verdict.attempt, budget)
+        # One that passed in spite of a faulty helper might not do so on other cases.
+        is_sound = verdict and verdict.works and not verdict.faulty_helpers
+        if verdict and verdict.attempt and is_sound and version == "working":
+            return self.callee(task, verdict.attempt, budget)
+        return Callee(task.signature, Replayed(name, self.recordings), budget, self)
+
+    def callee(self, task: Task, attempt: Attempt, budget: Budget) -> Callee:
+        remote = self.session.runner.remote(
+            attempt.program, alone=self.alone or attempt.alone, known=attempt.answers
+        )
+        return Callee(task.signature, remote, budget, self, attempt.screening.constant)
+
+    def _not_marked_yet(self, task: Task, version: Version, budget: Budget) -> Callee:
+        """A task that is declared further down. The reference's answers come first."""
+        remote: Remote | None = None
+        for definition in self.session.definitions(task)[:1]:
+            program = self.session.slice(definition).program
+            remote = self.session.runner.remote(program, alone=self.alone)
+        if version == "working":
+            remote = Replayed(task.name, self.recordings, otherwise=remote)
+        if remote is None:
+            raise blocked(task.name)
+        return Callee(task.signature, remote, budget, self)

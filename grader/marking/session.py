@@ -1,0 +1,60 @@
+"""One submission, opened: its files read, its functions found, and a runner to call them."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+from grader.authoring.assignment import Assignment
+from grader.authoring.task import Task
+from grader.runner.launcher import Launcher
+from grader.runner.runner import Runner
+from grader.submission.definition import Definition
+from grader.submission.files import Submission
+from grader.submission.locate import Locator
+from grader.submission.naming import Names
+from grader.submission.project import Project
+from grader.submission.reading import Reading
+from grader.submission.slicing import slice_for
+
+
+class Session:
+    """`data` holds the assignment's data files, which the submission may expect beside it."""
+
+    def __init__(
+        self,
+        assignment: Assignment,
+        names: Names,
+        submission: Submission,
+        launcher: Launcher,
+        data: Mapping[str, bytes] | None = None,
+    ) -> None:
+        self.assignment = assignment
+        self.submission = submission
+        self.project = Project(submission)
+        self.locator = Locator(self.project, names)
+        mentioned = {path: file for path, file in (data or {}).items() if self._mentions(path)}
+        self.runner = Runner(launcher, assignment.limits, submission, mentioned)
+        self.definitions = cache(self._definitions)
+        self.slice = cache(self._slice)
+
+    def _definitions(self, task: Task) -> list[Definition]:
+        """A given function matters only where the graded ones would find it."""
+        if not task.given:
+            return self.locator.find(task.spellings)
+        found = [one for graded in self.assignment.graded for one in self.definitions(graded)]
+        readings = [self.slice(definition) for definition in found]
+        using = {path for r in readings for name in task.spellings for path in r.files_using(name)}
+        return self.locator.find_in(using or {one.module.path for one in found}, task.spellings)
+
+    def _slice(self, definition: Definition) -> Reading:
+        return slice_for(self.project, definition)
+
+    def _mentions(self, path: str) -> bool:
+        stem = path.rpartition("/")[2].partition(".")[0]
+        return any(stem in line for m in self.project.candidates for line in m.source.lines)
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self.runner.close()

@@ -1,0 +1,106 @@
+"""What marking hands on. None of it can be changed once it is made."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from grader.authoring.checks import Check, Failure
+from grader.authoring.task import Task
+from grader.result import Obstacle, Status
+from grader.runner.wrappers import Answers
+from grader.submission.definition import Definition
+from grader.submission.reading import Reading
+from grader.worker.messages import Program, Raised
+
+
+@dataclass(frozen=True)
+class CheckVerdict:
+    check: Check
+    status: Status
+    score: float = 0
+    failure: Failure | None = None
+    edge: str | None = None  # It fails only on cases of this kind.
+    used_faulty: tuple[str, ...] = ()  # other tasks that the check called, though they are wrong
+    charged_for: str | None = None  # the given function whose fault it pays for
+    hidden: bool = False  # Hidden cases decided it.
+    error: Exception | None = None  # of the check's own code
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "passed"
+
+    @property
+    def raised(self) -> Raised | None:
+        return self.failure.fault.raised if self.failure and self.failure.fault else None
+
+    @property
+    def obstacle(self) -> Obstacle | None:
+        kind = self.raised.root().kind if self.raised else None
+        if kind == "forbidden":
+            return "confinement"
+        return "missing_package" if kind == "import" else None
+
+
+@dataclass(frozen=True)
+class Screening:
+    """What a first look at a function's answers shows."""
+
+    usable: bool = False  # Calling it gives something.
+    constant: frozenset[str] = frozenset()  # results that ignore the input
+    rounds: bool = False  # by as much as its checks allow
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One program, put through its task's checks."""
+
+    reading: Reading
+    program: Program  # the reading's, perhaps with stand-ins
+    alone: bool  # whether it had a worker to itself
+    screening: Screening
+    checks: tuple[CheckVerdict, ...]
+    answers: Answers
+    stopped: bool  # It broke a limit, and is not to be waited for again.
+
+    @property
+    def passed(self) -> bool:
+        return all(check.passed for check in self.checks)
+
+    @property
+    def score(self) -> float:
+        return sum(check.score for check in self.checks)
+
+    @property
+    def usable(self) -> bool:
+        return self.screening.usable and not self.stopped
+
+    @property
+    def attempted(self) -> bool:
+        return all(check.status != "not_attempted" for check in self.checks)
+
+    @property
+    def stood_in(self) -> set[str]:
+        """The tasks whose stand-ins answered."""
+        return {task for outcome in self.answers.values() for task in outcome.stood_in}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The mark for one task, and the attempt that earned it."""
+
+    task: Task
+    checks: tuple[CheckVerdict, ...]
+    attempt: Attempt | None = None  # None if there is no such function
+    as_written: Attempt | None = None  # with its own helpers, where `attempt` has stand-ins
+    helpers: tuple[str, ...] = ()  # the earlier tasks that its code calls
+    faulty_helpers: tuple[str, ...] = ()  # those that are wrong, and have no correct stand-in
+    stand_ins: tuple[str, ...] = ()  # those that a correct one answered for
+    missing: tuple[str, ...] = ()  # those that were not there to call
+    lookalike: Definition | None = None  # perhaps the function, under another name
+
+    @property
+    def works(self) -> bool:
+        """Whether the function itself is right, whatever it pays for a given one."""
+        return self.attempt is not None and all(c.passed or c.charged_for for c in self.checks)
+
+
+Verdicts = Mapping[str, Verdict]  # by task

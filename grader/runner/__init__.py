@@ -1,0 +1,1 @@
+"""The only door to student code. It holds no expected value."""

@@ -1,0 +1,109 @@
+"""Runs one submission's programs, and decides which worker each of them gets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from grader.runner.launcher import Launcher
+from grader.runner.request import LOAD_SECONDS, Budget, Request, Stopped
+from grader.runner.supervisor import Supervisor
+from grader.runner.wrappers import Answers, Remembered
+from grader.submission.files import Submission
+from grader.worker.messages import MEGABYTE, Limits, Outcome, Program
+
+_MOST_PRIVATE_WORKERS = 3
+_MOST_LEFT_OUT = 3  # statements of a whole file
+
+
+class Runner:
+    """Programs share one worker, which is quick, unless they are to run `alone`.
+
+    A program that runs alone has a worker in which no other code has run. `handed_out` holds
+    files that are put beside the student's own, if they did not hand them in.
+    """
+
+    def __init__(
+        self,
+        launcher: Launcher,
+        limits: Limits,
+        submission: Submission,
+        handed_out: Mapping[str, bytes] | None = None,
+    ) -> None:
+        self.limits = limits
+        self._launcher = launcher
+        self._submission = submission
+        self._handed_out = handed_out or {}
+        self._shared = self._supervisor(is_script=False)
+        self._private: dict[Program, Supervisor] = {}  # least recently used first
+        self._remotes: dict[tuple[Program, bool], Remembered] = {}
+        self._left_out: list[tuple[str, int]] = []
+
+    def budget(self, seconds: float | None = None) -> Budget:
+        return Budget(seconds or self.limits.seconds, LOAD_SECONDS)
+
+    def remote(
+        self, program: Program, *, alone: bool = False, known: Answers | None = None
+    ) -> Remembered:
+        """No call is made twice, nor at all if its outcome is `known`."""
+        alone = alone or program.script is not None
+        if (program, alone) not in self._remotes:
+            self._remotes[program, alone] = Remembered(_InWorker(self, program, alone), known)
+        return self._remotes[program, alone]
+
+    def send(self, program: Program, alone: bool, request: Request) -> list[Outcome]:
+        if request.budget.stopped:
+            raise request.budget.stopped
+        supervisor = self._private_supervisor(program) if alone else self._shared
+        try:
+            if not supervisor.holds(program):
+                self._load(supervisor, program, request.budget)
+            return supervisor.call(program, request)
+        except Stopped as stopped:
+            request.budget.stopped = replace(stopped, function=program.name)
+            raise request.budget.stopped from None
+
+    def start_afresh(self) -> None:
+        """Have every program loaded again, so that it remembers nothing of earlier calls."""
+        self._remotes.clear()
+        self._shared.unload()
+        while self._private:
+            self._private.popitem()[1].close()
+
+    def close(self) -> None:
+        self.start_afresh()
+        self._shared.close()
+
+    def _load(self, supervisor: Supervisor, program: Program, budget: Budget) -> None:
+        """A statement of a whole file that stops its worker is left out, and the file run again."""
+        while True:
+            try:
+                return supervisor.load(program, budget, self._left_out)
+            except Stopped:
+                if supervisor.reached is None or len(self._left_out) == _MOST_LEFT_OUT:
+                    raise
+                self._left_out.append(supervisor.reached)
+
+    def _private_supervisor(self, program: Program) -> Supervisor:
+        supervisor = self._private.pop(program, None)
+        if len(self._private) == _MOST_PRIVATE_WORKERS:
+            self._private.pop(next(iter(self._private))).close()
+        self._private[program] = supervisor or self._supervisor(is_script=bool(program.script))
+        return self._private[program]
+
+    def _supervisor(self, *, is_script: bool) -> Supervisor:
+        """A script may write files or post to a server, so it gets a copy, and always the rules."""
+        launcher, folder = self._launcher, self._submission.folder
+        if folder and not is_script:
+            return Supervisor(launcher, self.limits, str(folder), {}, rules=launcher.rules)
+        files = self._submission.copy(self.limits.scratch_mb * MEGABYTE)
+        files = {**self._handed_out, **files}
+        return Supervisor(launcher, self.limits, None, files, rules=launcher.rules or is_script)
+
+
+@dataclass(frozen=True)
+class _InWorker:
+    runner: Runner
+    program: Program
+    alone: bool
+
+    def send(self, request: Request) -> list[Outcome]:
+        return self.runner.send(self.program, self.alone, request)

@@ -1,0 +1,45 @@
+"""The folder that one worker may write to."""
+
+import os
+import tempfile
+import time
+from contextlib import suppress
+
+from grader.files import remove_tree
+
+_BLOCK = 4096
+_LONGEST_PATH = 1000
+
+
+class Scratch:
+    def __init__(self, root: str, room: int, files: dict[str, bytes]) -> None:
+        self.path = tempfile.mkdtemp(dir=root)
+        self._room = room
+        for name, content in files.items():
+            self._room += len(content) + (8 + name.count("/")) * _BLOCK
+        self._measured = 0.0
+
+    def mark_untouched(self) -> None:
+        """So that it shows at a glance if a file is ever made."""
+        os.utime(self.path, ns=(0, 0))
+
+    def is_due(self, seconds: float) -> bool:
+        return bool(os.stat(self.path).st_mtime_ns) or time.monotonic() > self._measured + seconds
+
+    def is_overfull(self) -> bool:
+        """What is too deep or too closed to be measured counts as too much."""
+        self._measured = time.monotonic()
+        room, folders = self._room, [self.path]
+        while folders and room >= 0:
+            with suppress(FileNotFoundError), os.scandir(folders.pop()) as entries:
+                for entry in entries:
+                    room -= entry.stat(follow_symlinks=False).st_size + _BLOCK
+                    if not entry.is_dir(follow_symlinks=False):
+                        continue
+                    if len(entry.path) > _LONGEST_PATH or not os.access(entry, os.R_OK | os.X_OK):
+                        return True
+                    folders.append(entry.path)
+        return room < 0
+
+    def remove(self) -> None:
+        remove_tree(self.path)

@@ -1,0 +1,241 @@
+"""Talks to one worker and holds it to the limits. It trusts nothing that comes back."""
+
+import signal
+import time
+from typing import Any, NoReturn
+
+import msgspec
+
+from grader.errors import GraderFault
+from grader.runner.launcher import Launcher, Process
+from grader.runner.request import LOAD_SECONDS, Budget, Request, Stopped
+from grader.runner.scratch import Scratch
+from grader.values import codec
+from grader.worker.messages import (
+    LENGTH,
+    MEGABYTE,
+    Call,
+    Limits,
+    Load,
+    Outcome,
+    Program,
+    Raised,
+    Reply,
+    Setup,
+    frame,
+)
+
+_TICK = 0.05
+_MAX_THREADS = 200
+_INTERFERED = "interfered with its connection to the grader"
+_replies = codec.decoder(Reply)
+
+
+class Supervisor:
+    """It starts its worker when one is needed, and again whenever that one is lost."""
+
+    def __init__(
+        self,
+        launcher: Launcher,
+        limits: Limits,
+        folder: str | None,
+        files: dict[str, bytes],
+        *,
+        rules: bool,
+    ) -> None:
+        self._launcher = launcher
+        self._limits = limits
+        self._folder = folder
+        self._files = files
+        self._rules = rules
+        self._process: Process | None = None
+        self._slots: dict[Program, int] = {}
+        self._unread = bytearray()
+        self._cpu_seconds = self._cpu_last_seen = 0.0
+        self.reached: tuple[str, int] | None = None  # the last statement of a whole file begun
+
+    def start(self) -> None:
+        room = self._limits.scratch_mb * MEGABYTE
+        self._scratch = Scratch(self._launcher.scratch_root, room, self._files)
+        self._process = self._launcher.start()
+        self._process.connection.settimeout(_TICK)
+        self._cpu_seconds = 0
+        self._unread.clear()
+        setup = Setup(self._limits, self._scratch.path, self._folder, self._files, self._rules)
+        try:
+            failures = self._ask(setup, Budget(LOAD_SECONDS)).outcomes
+        except Stopped as stopped:
+            raise GraderFault(f"A worker did not start: it {stopped.clause}.") from stopped
+        if failures and failures[0].raised:
+            self.close()
+            raise GraderFault(f"A worker did not start: {failures[0].raised.message}.")
+        self._scratch.mark_untouched()
+
+    def holds(self, program: Program) -> bool:
+        return program in self._slots
+
+    def load(self, program: Program, budget: Budget, leave_out: list[tuple[str, int]]) -> None:
+        if self._process is None:
+            self.start()
+        self.reached = None
+        seconds = max(budget.load_seconds, budget.seconds)
+        load = Load(len(self._slots), program, budget.load_seconds, leave_out)
+        reply = self._ask(load, Budget(seconds))
+        last_moment = time.monotonic() + seconds + _backstop(self._limits.seconds)
+        while reply.reached and program.script:  # Each statement has as long as a check.
+            self.reached = reply.reached
+            reply = self._ask(None, Budget(self._limits.seconds))
+            if time.monotonic() > last_moment:
+                self._stop(Stopped("is in a file that takes too long to run", "timeout"))
+        self._slots[program] = load.slot
+
+    def unload(self) -> None:
+        self._slots.clear()
+
+    def call(self, program: Program, request: Request) -> list[Outcome]:
+        call = Call(self._slots[program], request.action, request.arguments)
+        outcomes = self._ask(call, request.budget).outcomes
+        if outcomes and outcomes[-1].raised:
+            self._check_raised(outcomes[-1].raised)
+        if len(outcomes) != len(request.arguments):
+            self._stop(Stopped(_INTERFERED))
+        if self._scratch.is_due(_TICK):
+            self._check_scratch()
+        return outcomes
+
+    def close(self) -> int:
+        if self._process is None:
+            return 0
+        process, self._process = self._process, None
+        self._slots.clear()
+        try:
+            return process.stop()
+        finally:
+            process.connection.close()
+            self._scratch.remove()
+
+    def _ask(self, message: Any, budget: Budget) -> Reply:
+        try:
+            if message is not None:
+                self._send(frame(message), budget)
+            reply: Reply = _replies.decode(self._receive(budget))
+        except (EOFError, ConnectionError):
+            raise Stopped(_cause_of_death(self.close())) from None
+        except (msgspec.DecodeError, RecursionError, UnicodeDecodeError, TypeError):
+            self._stop(Stopped(_INTERFERED))
+        self._check_cpu(reply.cpu_seconds, budget)
+        budget.used += reply.cpu_seconds - self._cpu_seconds
+        self._cpu_seconds = reply.cpu_seconds
+        return reply
+
+    def _send(self, data: bytes, budget: Budget) -> None:
+        assert self._process
+        rest = memoryview(data)
+        while rest:
+            try:
+                rest = rest[self._process.connection.send(rest) :]
+            except TimeoutError:
+                self._watch(budget)
+
+    def _receive(self, budget: Budget) -> bytes:
+        size: int = LENGTH.unpack(self._read(LENGTH.size, budget))[0]
+        if size > 2 * self._limits.result_mb * MEGABYTE + MEGABYTE:
+            self._stop(Stopped("sent back far more data than the answer needs"))
+        return self._read(size, budget)
+
+    def _read(self, size: int, budget: Budget) -> bytes:
+        assert self._process
+        chunks = 0
+        while len(self._unread) < size:
+            try:
+                chunk = self._process.connection.recv(1 << 16)
+            except TimeoutError:
+                self._watch(budget)
+                continue
+            if not chunk:
+                raise EOFError
+            self._unread += chunk
+            if (chunks := chunks + 1) % 64 == 0:  # A slow trickle must not stop the clock.
+                self._watch(budget)
+        data = bytes(self._unread[:size])
+        del self._unread[:size]
+        return data
+
+    def _watch(self, budget: Budget) -> None:
+        """Look at a slow worker. Waiting for a busy machine's CPU is not held against it."""
+        import psutil
+
+        assert self._process
+        try:
+            process = psutil.Process(self._process.pid)
+            with process.oneshot():
+                status, cpu_seconds = process.status(), sum(process.cpu_times()[:2])
+                memory, threads = process.memory_info().rss, process.num_threads()
+        except psutil.NoSuchProcess:
+            raise EOFError from None
+        if status == psutil.STATUS_ZOMBIE:  # A child of its own may hold the connection open.
+            raise EOFError
+        idle = status in (psutil.STATUS_SLEEPING, psutil.STATUS_STOPPED)
+        if idle and cpu_seconds - self._cpu_last_seen < _TICK / 2:  # nor is another thread at work
+            budget.asleep += _TICK
+        self._cpu_last_seen = cpu_seconds
+        budget.waited += _TICK
+        self._check_cpu(cpu_seconds, budget)
+        if budget.asleep > budget.seconds or budget.waited > _backstop(budget.seconds):
+            question = "Does it sleep, or wait for input?"
+            self._stop(
+                Stopped(f"was still waiting after {budget.seconds:g} s. {question}", "timeout")
+            )
+        if memory > (self._limits.memory_mb + 256) * MEGABYTE:  # Python's own share
+            self._stop(self._out_of_memory(None))
+        if threads > _MAX_THREADS:
+            self._stop(Stopped(f"started more than {_MAX_THREADS} threads"))
+        self._check_scratch()
+
+    def _check_cpu(self, cpu_seconds: float, budget: Budget) -> None:
+        if budget.used + cpu_seconds - self._cpu_seconds > budget.seconds:
+            question = "Is there a loop that never ends?"
+            self._stop(
+                Stopped(f"was still running after {budget.seconds:g} s. {question}", "timeout")
+            )
+
+    def _check_raised(self, raised: Raised) -> None:
+        """Some limits are met inside the worker, which then answers no further call."""
+        if raised.kind == "memory":
+            self._stop(self._out_of_memory(raised))
+        if raised.kind == "output":
+            self._stop(Stopped(raised.message[:200], "crashed", raised))
+        if raised.kind == "result":
+            self._stop(Stopped(raised.message[:200], "failed", raised))
+
+    def _check_scratch(self) -> None:
+        if self._scratch.is_overfull():
+            most = self._limits.scratch_mb
+            self._stop(Stopped(f"wrote more than {most} MB of files, or nested folders too deeply"))
+
+    def _out_of_memory(self, raised: Raised | None) -> Stopped:
+        return Stopped(f"needed more than {self._limits.memory_mb} MB of memory", "crashed", raised)
+
+    def _stop(self, stopped: Stopped) -> NoReturn:
+        self.close()
+        raise stopped from None
+
+
+def try_out(launcher: Launcher, limits: Limits) -> None:
+    """Raise GraderFault now if workers cannot start, and not once for every student."""
+    supervisor = Supervisor(launcher, limits, None, {}, rules=launcher.rules)
+    supervisor.start()
+    supervisor.close()
+
+
+def _backstop(seconds: float) -> float:
+    """The wall time after which even a busy machine is no excuse."""
+    return 30 + 15 * seconds
+
+
+def _cause_of_death(status: int) -> str:
+    if status >= 0:
+        return "ended the whole program instead of returning. Does it call `os._exit`?"
+    if status == -signal.SIGSEGV:
+        return "crashed Python with a segmentation fault"
+    return f"crashed Python ({signal.strsignal(-status)})"

@@ -1,0 +1,69 @@
+"""A file's bytes, as the code of a script or of a notebook's cells."""
+
+import json
+import re
+from typing import Any
+
+import msgspec
+from parso.utils import python_bytes_to_unicode
+
+from grader.errors import GradeError
+
+_NOTEBOOK = re.compile(r'\s*\{\s*"(?:cells|metadata|nbformat|worksheets)"')
+_DOCUMENTS = ("{\\rtf", "%PDF", "<!DOCTYPE", "<!doctype", "<html")
+
+
+class _Cell(msgspec.Struct):
+    cell_type: str = ""
+    source: str | list[str] = ""
+
+
+class _Notebook(msgspec.Struct):
+    cells: list[_Cell]
+
+
+def code_in(path: str, content: bytes) -> dict[int | None, str]:
+    """By the cell's number. A script is one cell, with none."""
+    usual = json.detect_encoding(content)  # UTF-8, unless it has the marks of UTF-16
+    if path.lower().endswith(".ipynb"):
+        return _cells(path, content.decode(usual, "replace"))
+    try:
+        # It follows a coding line. A comment in an undeclared encoding is harmless when garbled.
+        text = python_bytes_to_unicode(content, usual, "replace").removeprefix("\ufeff")
+    except UnicodeError as error:
+        raise GradeError(f"{path} is not in the encoding that it declares.") from error
+    if "\0" in text:
+        raise GradeError(f"{path} is not a text file. Save your code as plain text, in UTF-8.")
+    if text.startswith(_DOCUMENTS):
+        raise GradeError(f"{path} is a formatted document, not code. Save it as plain text.")
+    return _cells(path, text) if _NOTEBOOK.match(text) else {None: _with_newlines(text)}
+
+
+def _cells(path: str, text: str) -> dict[int | None, str]:
+    try:
+        data = json.loads(text)  # Outputs may hold a NaN, which msgspec refuses.
+        if isinstance(data, dict) and "worksheets" in data:
+            data = _upgraded(text)
+        notebook = msgspec.convert(data, _Notebook)
+    except (ValueError, RecursionError) as error:
+        raise GradeError(
+            f"{path} is not a notebook that Jupyter could open ({error}). Save it again."
+        ) from error
+    return {
+        number: _with_newlines("".join(cell.source))
+        for number, cell in enumerate(notebook.cells, 1)
+        if cell.cell_type == "code"
+    }
+
+
+def _upgraded(text: str) -> Any:
+    import nbformat  # slow to import, and only old notebooks need it
+
+    try:
+        return nbformat.convert(nbformat.reader.reads(text), 4)  # type: ignore[no-untyped-call]
+    except Exception as error:  # It raises whatever a missing field leads to.
+        raise ValueError("it is in an old format, and damaged") from error
+
+
+def _with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,55 @@
+"""Whether two values agree."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from grader.values.arrays import Array
+
+# Wide enough for float32, for four decimal places, and for a small epsilon inside a logarithm.
+RTOL = 1e-3
+ATOL = 1e-4
+
+
+def excess(actual: Any, expected: Any, rtol: float, atol: float) -> Array:
+    """Each entry's error, in tolerances: up to 1 is agreement, and NaN is none."""
+    result: Array = np.abs(actual - expected) / (atol + rtol * np.abs(expected))
+    return result
+
+
+def close(actual: Any, expected: Any, rtol: float, atol: float) -> bool:
+    if actual.ndim == 0 == expected.ndim:  # Python's floats are far quicker for one number.
+        actual, expected = float(actual), float(expected)
+        return bool(abs(actual - expected) <= atol + rtol * abs(expected))
+    agrees = abs(actual - expected) <= atol + rtol * abs(expected)
+    return bool(np.count_nonzero(agrees) == agrees.size)
+
+
+def worst_entry(errors: Array) -> tuple[int, ...]:
+    return tuple(map(int, np.unravel_index(np.argmax(errors), np.shape(errors))))
+
+
+def is_rounded(values: Array, decimals: int) -> bool:
+    """Whether no entry has more decimal places than this, to float32's precision."""
+    slack = np.minimum(1e-7 * np.abs(values), 0.1 ** (decimals + 1))
+    return bool(np.all(np.abs(values - np.round(values, decimals)) <= slack))
+
+
+def all_the_same(arrays: Sequence[Array]) -> bool:
+    """Whether they are all one finite array, or hold one number whatever their shapes."""
+    numbers = np.concatenate([array.ravel() for array in arrays])
+    if not np.isfinite(numbers).all():
+        return False
+    return bool((numbers == numbers[:1]).all()) or identical(arrays, [arrays[0]] * len(arrays))
+
+
+def all_flat(arrays: Sequence[Array]) -> bool:
+    """Whether each repeats one number of its own."""
+    if sum(array.size for array in arrays) <= len(arrays):
+        return False
+    return all((array == array.flat[:1]).all() for array in arrays)
+
+
+def identical(these: Sequence[Any], those: Sequence[Any]) -> bool:
+    return all(np.array_equal(this, that) for this, that in zip(these, those, strict=True))

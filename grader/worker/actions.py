@@ -1,0 +1,67 @@
+"""The things that a worker can do with a student's function."""
+
+import sys
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from grader.worker.messages import Action, CountLines, Minimise
+
+Function = Callable[..., Any]
+
+
+def perform(
+    action: Action, function: Function, arguments: list[Any], owns: Callable[[FrameType], bool]
+) -> Any:
+    if isinstance(action, Minimise):
+        return _minimise(function, arguments, action.position)
+    if isinstance(action, CountLines):
+        return _count_lines(function, arguments, owns)
+    if action.matrices:
+        arguments = [np.asmatrix(a) if isinstance(a, np.ndarray) else a for a in arguments]
+    return function(*arguments)
+
+
+def _count_lines(
+    function: Function, arguments: list[Any], owns: Callable[[FrameType], bool]
+) -> int:
+    count = 0
+    counted: set[FrameType] = set()
+
+    def trace(frame: FrameType, event: str, _: Any) -> Any:
+        nonlocal count
+        # Its own lines and its comprehensions', and not those of functions that it calls.
+        inline = frame.f_code.co_name.startswith("<") and frame.f_back in counted
+        if owns(frame) and (inline or not counted or frame in counted):
+            counted.add(frame)
+            count += 1
+            return trace
+        return None
+
+    sys.settrace(trace)
+    try:
+        function(*arguments)
+    finally:
+        sys.settrace(None)
+    return count
+
+
+def _minimise(function: Function, arguments: list[Any], position: int) -> Any:
+    """Run here because it makes many calls; the grader judges the point that comes back."""
+    from scipy.optimize import minimize
+
+    def objective(point: Any) -> tuple[float, Any]:
+        given = [*arguments[:position], point, *arguments[position + 1 :]]
+        cost, gradient, *_ = function(
+            *(a.copy() if isinstance(a, np.ndarray) else a for a in given)
+        )
+        if isinstance(gradient, list | tuple):
+            gradient = np.concatenate([np.ravel(entry) for entry in gradient])
+        return np.asarray(cost, float).item(), np.asarray(gradient, float).ravel()
+
+    start = arguments[position]
+    return minimize(
+        objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 200, "ftol": 1e-7}
+    ).x

@@ -1,0 +1,75 @@
+"""Describes an exception as plain data."""
+
+import re
+import traceback
+from collections.abc import Callable, Mapping
+from types import FrameType
+
+from grader.values.plain import NotPlain
+from grader.worker.messages import Kind, Raised
+from grader.worker.output import Flood
+
+_QUOTED_NAME = re.compile(r"(?:name|has no attribute) '(\w+)'")
+_ADDRESS = re.compile(r"\bat 0x[0-9a-f]+")
+_MOST_CAUSES = 10
+
+
+class Undefined(NameError):
+    """The program made no function of the name that was asked for."""
+
+
+def without_addresses(text: str) -> str:
+    """So that the same work gets the same report every time."""
+    return _ADDRESS.sub("at 0x…", text)
+
+
+def describe(
+    error: BaseException, owns: Callable[[FrameType], bool], failures: Mapping[str, Raised]
+) -> Raised:
+    """`failures` says, by name, why the statements that would have defined things did not."""
+    stack = traceback.walk_tb(error.__traceback__)
+    frames = [(frame.f_code.co_filename, line) for frame, line in stack if owns(frame)]
+    error = _refusal_behind(error) or error
+    try:
+        message = without_addresses(str(error)[:500].encode(errors="replace").decode())
+    except BaseException:
+        message = ""
+    name = because = None
+    is_lookup = isinstance(error, NameError | ImportError | AttributeError)
+    if is_lookup and (quoted := _QUOTED_NAME.search(message)):
+        name, because = quoted[1], failures.get(quoted[1])
+    if isinstance(error, NameError):
+        because = because or failures.get("*")  # A star import might have supplied it.
+    return Raised(
+        type="NameError" if isinstance(error, Undefined) else type(error).__name__[:80],
+        message=message,
+        kind=_kind(error),
+        frames=list(dict.fromkeys(frames))[-8:],
+        name=name,
+        because=because and because.root(),
+    )
+
+
+def _refusal_behind(error: BaseException) -> PermissionError | None:
+    """Libraries pass a refusal on inside exceptions of their own."""
+    cause: BaseException | None = error
+    for _ in range(_MOST_CAUSES):
+        if cause is None or isinstance(cause, PermissionError):
+            return cause
+        cause = cause.__cause__ or cause.__context__
+    return None
+
+
+def _kind(error: BaseException) -> Kind:
+    kinds: dict[type[BaseException], Kind] = {
+        Undefined: "undefined",
+        PermissionError: "forbidden",
+        ModuleNotFoundError: "import",
+        MemoryError: "memory",
+        Flood: "output",
+        NotPlain: "result",
+    }
+    for exception, kind in kinds.items():
+        if isinstance(error, exception):
+            return kind
+    return "error"

@@ -1,0 +1,155 @@
+"""What crosses between the runner and a worker."""
+
+import socket
+import struct
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import msgspec
+
+from grader.values import codec
+
+MEGABYTE = 1 << 20
+LENGTH = struct.Struct("<Q")
+SYNTAX_ERROR = "__syntax_error__"  # called by what takes the place of code that does not parse
+
+
+class Limits(msgspec.Struct, frozen=True, kw_only=True):
+    """What student code may use."""
+
+    seconds: float = 4  # of CPU time for one check, and as much again asleep
+    memory_mb: int = 2048
+    output_mb: float = 50  # printed by one call
+    result_mb: float = 16  # returned by one call
+    scratch_mb: int = 32  # of files written
+
+
+class Step(msgspec.Struct, array_like=True, frozen=True):
+    """One top-level statement."""
+
+    code: bytes  # marshalled, and only ever sent towards the worker
+    line: int
+    binds: list[str]
+
+
+class StandIn(msgspec.Struct, frozen=True):
+    """What answers in place of a faulty helper."""
+
+    task: str
+    takes: Sequence[str]
+    library: str | None  # "module:function"; without one, the answer is zeros
+    results: int
+
+
+class Program(msgspec.Struct, frozen=True, eq=False):
+    """The statements that make one function, by file."""
+
+    path: str
+    name: str
+    modules: dict[str, list[Step]]
+    links: dict[str, dict[str, str]]  # file -> imported name, or ".submodule" -> file
+    libraries: list[str]  # imported inside functions, so best loaded before the clock starts
+    script: str | None = None  # a file to run whole, before the function is looked up
+    set_by_calls: list[str] = []  # globals that the script's own functions assign
+    stand_ins: dict[str, dict[str, StandIn]] = {}  # file -> the name that it takes over
+
+
+class Setup(msgspec.Struct, tag=True):
+    limits: Limits
+    scratch: str
+    folder: str | None  # where to run; without one, `files` are put in the scratch folder
+    files: dict[str, bytes]
+    rules: bool  # whether to refuse, in plain words, what confinement would
+
+
+class Load(msgspec.Struct, tag=True):
+    slot: int
+    program: Program
+    seconds: float  # A whole file's statements are begun only within this time.
+    leave_out: list[tuple[str, int]]  # statements that stopped an earlier worker
+
+
+class Answer(msgspec.Struct, tag=True, frozen=True):
+    """Call the function, and send its result."""
+
+    matrices: bool = False  # pass arrays as np.matrix
+
+
+class Minimise(msgspec.Struct, tag=True, frozen=True):
+    """Send the value of one argument at which the function's first result is least."""
+
+    position: int
+
+
+class CountLines(msgspec.Struct, tag=True, frozen=True):
+    """Send the number of lines that the call ran."""
+
+
+Action = Answer | Minimise | CountLines
+
+
+class Call(msgspec.Struct, tag=True):
+    slot: int
+    action: Action
+    arguments: Sequence[bytes]  # one encoded argument list for each call
+
+
+Kind = Literal[
+    "error",  # an ordinary exception
+    "undefined",  # The program made no function of that name.
+    "forbidden",  # by the rules, or by the kernel
+    "import",  # of something that is not here
+    "memory",
+    "output",  # too much of it
+    "result",  # that cannot be sent
+]
+
+
+class Raised(msgspec.Struct, frozen=True):
+    type: str
+    message: str
+    kind: Kind = "error"
+    frames: list[tuple[str, int]] = []  # the student's own, outermost first
+    name: str | None = None  # that was not defined
+    because: "Raised | None" = None  # why the statement that defines it failed
+
+    def root(self) -> "Raised":
+        cause = self
+        while cause.because:
+            cause = cause.because
+        return cause
+
+
+class Outcome(msgspec.Struct, array_like=True, frozen=True):
+    value: Any = None
+    raised: Raised | None = None
+    printed: str = ""
+    changed: list[int] = []  # positions of arguments altered in place
+    stood_in: list[str] = []  # tasks whose stand-ins have answered so far
+
+
+class Reply(msgspec.Struct, array_like=True):
+    outcomes: list[Outcome]
+    cpu_seconds: float
+    reached: tuple[str, int] | None = None  # a statement of a whole file; more replies follow
+
+
+def frame(message: Any) -> bytes:
+    body = codec.encode(message)
+    return LENGTH.pack(len(body)) + body
+
+
+def read_frame(connection: socket.socket) -> bytes | None:
+    """Block for one message from the runner; None once it has gone."""
+    header = _read(connection, LENGTH.size)
+    return header and _read(connection, LENGTH.unpack(header)[0])
+
+
+def _read(connection: socket.socket, size: int) -> bytes | None:
+    chunks = []
+    while size:
+        if not (chunk := connection.recv(size)):
+            return None
+        chunks.append(chunk)
+        size -= len(chunk)
+    return b"".join(chunks)

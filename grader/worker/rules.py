@@ -1,0 +1,88 @@
+"""Refuses, in plain words and on any system, what confinement would refuse.
+
+This is so that a student's own mark is the batch's mark. It is no defence: the sandbox is that.
+"""
+
+import _multiprocessing
+import os
+import sys
+from types import FrameType
+from typing import Any, NoReturn
+
+from grader.worker.readable import OWN_PROCESS, is_inside, libraries
+
+_PROCESSES = "start or coordinate other processes"
+# What may not be done, and the audit events by which Python announces it.
+_EVENTS = {
+    _PROCESSES: "os.fork os.forkpty os.posix_spawn os.spawn os.exec os.system os.startfile "
+    "subprocess.Popen _winapi.CreateProcess",
+    "use the network": "socket.__new__ socket.getaddrinfo socket.gethostbyname",
+    "send signals": "os.kill os.killpg signal.pthread_kill",
+    "change its limits": "resource.setrlimit",
+    "link or lock files, or change their modes, owners or times": "os.link os.symlink "
+    "fcntl.flock fcntl.lockf os.chmod os.chown os.utime",
+}
+REFUSED = {event: what for what, events in _EVENTS.items() for event in events.split()}
+_LISTS = ("os.listdir", "os.scandir")
+_CHANGES = {"os.mkdir": 1, "os.remove": 1, "os.rmdir": 1, "os.truncate": 1, "os.rename": 2}
+WATCHED = {*REFUSED, *_LISTS, *_CHANGES, "open"}
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+# Where libraries may look on systems that have no sandbox to agree with.
+_OTHER_SYSTEMS = {
+    "linux": [],
+    "win32": [sys.prefix, sys.base_prefix, os.environ.get("SYSTEMROOT", "C:\\Windows")],
+}.get(sys.platform, [sys.prefix, sys.base_prefix, "/System", "/Library", "/usr", "/opt", "/etc"])
+
+
+class Forbidden(PermissionError):
+    """Libraries that can do without something expect a PermissionError."""
+
+
+def enforce(own_folders: list[str]) -> None:
+    own = [os.devnull, *own_folders, *map(os.path.realpath, own_folders)]
+    readable = [*own, *OWN_PROCESS, *libraries(), *_OTHER_SYSTEMS]
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in WATCHED:
+            return
+        if event in REFUSED:
+            _refuse(REFUSED[event])
+        if _is_importing(sys._getframe().f_back):
+            return
+        if event in _CHANGES or (event == "open" and arguments[2] & _WRITING):
+            for path in arguments[: _CHANGES.get(event, 1)]:
+                if _is_outside(path, own):
+                    _refuse(f"change files outside its own folder ({os.fsdecode(path)})")
+        elif _is_outside(arguments[0], readable):
+            _refuse(f"read files outside its own folder ({os.fsdecode(arguments[0])})")
+
+    # A pool asks for a lock before it asks for a process, and Python does not announce that.
+    _multiprocessing.SemLock = _NoLock
+    sys.addaudithook(hook)
+
+
+class _NoLock:
+    SEM_VALUE_MAX = _multiprocessing.SemLock.SEM_VALUE_MAX
+
+    def __init__(self, *_: Any, **__: Any) -> None:
+        _refuse(_PROCESSES)
+
+
+def _refuse(what: str) -> NoReturn:
+    raise Forbidden(f"Graded code may not {what}")
+
+
+def _is_importing(frame: FrameType | None) -> bool:
+    """Python may find a library wherever it is installed, and keep its bytecode there."""
+    return frame is not None and frame.f_code.co_filename.startswith("<frozen importlib")
+
+
+def _is_outside(path: Any, roots: list[str]) -> bool:
+    if not isinstance(path, str | bytes | os.PathLike):
+        return False  # a descriptor, or the working folder
+    path = os.fsdecode(path)
+    if not os.path.isabs(path) and ".." not in path:
+        return False
+    if is_inside(os.path.abspath(path), roots):
+        return False
+    return not is_inside(os.path.realpath(path), roots)
