@@ -25,7 +25,8 @@ class Fault(Exception):
     raised: Raised | None = None
     got: Array | None = None
     well_shaped: bool = False  # but not finite
-    stopped: str | None = None  # the function that broke a limit
+    task: str | None = None  # whose function it was, since a check may call several
+    stopped: bool = False  # It broke a limit.
     blocked_by: str | None = None  # the task that has to work first
 
 
@@ -72,6 +73,9 @@ class Callee:
         pairs = zip(cases, self.outcomes(cases), strict=True)
         return [Answer(self._parts(case, outcome)) for case, outcome in pairs]
 
+    def fault(self, message: str, **details: Any) -> Fault:
+        return Fault(message, task=self.signature.name, **details)
+
     def outcomes(self, cases: Sequence[Case], action: Action = _PLAIN_CALL) -> list[Outcome]:
         return self.send([codec.encode(self.signature.arguments(case)) for case in cases], action)
 
@@ -82,24 +86,28 @@ class Callee:
             raise blocked(missing.function) from None
         except Stopped as stop:
             message = f"`{stop.function}` {stop.clause}" + ("" if stop.clause[-1:] == "?" else ".")
-            raise Fault(message, stop.status, stop.raised, stopped=stop.function) from None
+            raise Fault(
+                message, stop.status, stop.raised, task=self.signature.name, stopped=True
+            ) from None
 
     def _parts(self, case: Case, outcome: Outcome) -> dict[str, Array | Fault]:
         name, returns = self.signature.name, self.signature.returns
         if outcome.raised:
-            return dict.fromkeys(returns, Fault("", raised=outcome.raised))
+            return dict.fromkeys(returns, self.fault("", raised=outcome.raised))
         if outcome.value is None:
-            return dict.fromkeys(returns, Fault(f"`{name}` returned None. Is `return` missing?"))
+            return dict.fromkeys(
+                returns, self.fault(f"`{name}` returned None. Is `return` missing?")
+            )
         values = split(outcome.value, len(returns))
         parts: dict[str, Array | Fault] = {}
         for index, part in enumerate(returns):
             if index >= len(values):
-                parts[part] = Fault(
+                parts[part] = self.fault(
                     f"`{name}` returned no `{part}`. It should return {len(returns)} things "
                     f"together: `return {', '.join(returns)}`."
                 )
             elif part in self.constant:
-                parts[part] = Fault(
+                parts[part] = self.fault(
                     f"Your `{part}` is not worked out from the input: it is always the same, or "
                     "is an argument handed back.",
                     got=as_array(values[index]),
@@ -112,19 +120,19 @@ class Callee:
         array = as_array(value)
         if array is None:
             returns = ", ".join(self.signature.returns)
-            return Fault(
+            return self.fault(
                 f"`{part}` should be {shape_in_words(shape)}, and yours is not made of numbers "
                 f"alone. `{self.signature.name}` should end with `return {returns}`."
             )
         shaped = in_shape(array, shape)
         if shaped is None:
-            return Fault(
+            return self.fault(
                 f"`{part}` should be {shape_in_words(shape)} here, and yours is "
                 f"{shape_in_words(array.shape)}.",
                 got=array,
             )
         if not is_finite(shaped):
-            return Fault(
+            return self.fault(
                 f"Your `{part}` holds {'nan' if np.isnan(shaped).any() else 'inf'}. That usually "
                 "comes from the log of a number that is not positive, or a division by zero.",
                 got=shaped,

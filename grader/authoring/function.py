@@ -46,7 +46,9 @@ class Function:
         value = self._value(case, Minimise(position))
         best = self._callee.fit(over, value, np.shape(getattr(case, over)))
         if isinstance(best, Fault):
-            raise Fault(f"Minimising your `{self._signature.name}` did not give finite numbers.")
+            raise self._callee.fault(
+                f"Minimising your `{self._signature.name}` did not give finite numbers."
+            )
         return best
 
     def lines_run(self, case: Case | None = None, /, **changes: Any) -> int:
@@ -57,7 +59,7 @@ class Function:
     def _value(self, case: Case, action: Action) -> Any:
         [outcome] = self._callee.outcomes([case], action)
         if outcome.raised:
-            raise Fault("", raised=outcome.raised)
+            raise self._callee.fault("", raised=outcome.raised)
         return outcome.value
 
     def _changed(self, case: Case | None, changes: dict[str, Any]) -> Case:

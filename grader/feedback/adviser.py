@@ -26,7 +26,7 @@ class Adviser:
     def advise(self, session: Session, verdicts: Verdicts, selected: Sequence[Task]) -> Advice:
         explained: dict[str, Explanation] = {}
         behaviours, figures = {}, {}
-        remarks = notes.on_the_files(session, selected)
+        remarks = notes.on_the_files(session, selected) + notes.on_stand_ins(verdicts, selected)
         shown = {task.name for task in selected}
         for name, verdict in verdicts.items():
             if verdict.attempt is None:

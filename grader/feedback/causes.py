@@ -18,9 +18,8 @@ def with_causes(
     for one in verdict.checks:
         check = one.check.id
         if one.charged_for:
-            explanations[check] = _charged(
-                one.charged_for, _first(verdicts[one.charged_for], earlier)[1]
-            )
+            _, theirs = _first(verdicts[one.charged_for], earlier)
+            explanations[check] = _charged(one.charged_for, theirs)
         elif one.failure and not is_named and (helper := _culprit(verdict, one, verdicts)):
             lead, theirs = _first(helper, earlier)
             if helper.task.name in shown:
@@ -34,8 +33,8 @@ def with_causes(
 def _culprit(verdict: Verdict, one: CheckVerdict, verdicts: Verdicts) -> Verdict | None:
     """The first of the faulty functions that this check depended on."""
     names = {*verdict.faulty_helpers, *one.used_faulty}
-    if one.failure and one.failure.fault and one.failure.fault.blocked_by:
-        names.add(one.failure.fault.blocked_by)
+    if one.fault and one.fault.blocked_by:
+        names.add(one.fault.blocked_by)
     for name, other in verdicts.items():
         if other is verdict:
             break

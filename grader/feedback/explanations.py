@@ -46,12 +46,18 @@ def of_attempt(experiments: Experiments, shrunk: Mapping[str, Failure]) -> dict[
         if not (diagnosis.mistake or (has_own_fault and not one.used_faulty)):
             explanation = _under_faulty_helper(experiments.verdict, one, explanation)
         explanations[one.check.id] = explanation
+    for one in experiments.verdict.checks:
+        if one.broke_down_in:
+            explanation = _of_failure(experiments, one, Diagnosis(), None)
+            opening = f"It passes its own cases, but fails when {one.broke_down_in.id} calls it."
+            message = f"{opening} That costs this one check. {explanation.message}"
+            explanations[one.check.id] = replace(explanation, message=message)
     return explanations
 
 
 def _has_numbers(one: CheckVerdict) -> bool:
     """Whether there is any behaviour to study."""
-    if one.status != "failed" or (one.failure and one.failure.fault and one.failure.fault.stopped):
+    if one.status != "failed" or (one.fault and one.fault.stopped):
         return False
     is_unrelated = one.raised and one.raised.type in ("SyntaxError", "NameError")
     return not (is_unrelated or one.obstacle)

@@ -7,6 +7,7 @@ from grader.authoring.function import Function
 from grader.authoring.task import Note, Task
 from grader.feedback.experiments import Experiments
 from grader.marking.session import Session
+from grader.marking.verdict import Verdicts
 from grader.submission.files import is_code
 from grader.worker.messages import MEGABYTE
 
@@ -27,7 +28,7 @@ def on_the_files(session: Session, tasks: Sequence[Task]) -> list[str]:
 
 
 def on_a_function(experiments: Experiments) -> list[str]:
-    name, notes = experiments.definition.name, _on_stand_ins(experiments)
+    name, notes = experiments.definition.name, []
     changed = {i for outcome in experiments.attempt.answers.values() for i in outcome.changed}
     for position, argument in enumerate(experiments.task.signature.takes):
         if position in changed:
@@ -42,17 +43,23 @@ def on_a_function(experiments: Experiments) -> list[str]:
     return notes
 
 
-def _on_stand_ins(experiments: Experiments) -> list[str]:
-    verdict, notes = experiments.verdict, []
-    for helper in verdict.stand_ins:
-        if helper in verdict.missing:
-            notes.append(f"`{helper}` is missing. Define it or import it, or your code cannot run.")
-            state = f"`{helper}` is missing"
-        elif experiments.verdicts[helper].works:
-            state = f"Your `{helper}` rounds its result"
+def on_stand_ins(verdicts: Verdicts, tasks: Sequence[Task]) -> list[str]:
+    callers: dict[tuple[str, bool], list[str]] = {}  # by the helper, and whether it is missing
+    for verdict in (verdicts[task.name] for task in tasks):
+        for helper in verdict.stand_ins:
+            assert verdict.attempt
+            name = verdict.attempt.reading.definition.name
+            callers.setdefault((helper, helper in verdict.missing), []).append(f"`{name}`")
+    notes = []
+    for (helper, is_missing), names in callers.items():
+        who = f"{', '.join(names[:-1])} and {names[-1]} were" if names[1:] else f"{names[0]} was"
+        graded = f"so {who} graded with a correct one."
+        if is_missing:
+            notes.append(f"`{helper}` is missing, {graded} To run your code, define or import it.")
+        elif verdicts[helper].works:
+            notes.append(f"Your `{helper}` rounds its result, {graded}")
         else:
-            state = f"Your `{helper}` is not right yet"
-        notes.append(f"{state}, so `{experiments.definition.name}` was graded with a correct one.")
+            notes.append(f"Your `{helper}` is not right yet, {graded}")
     return notes
 
 

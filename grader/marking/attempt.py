@@ -47,16 +47,44 @@ class Marker:
         """In the shared worker, these end at the first that does not pass."""
         verdicts: list[CheckVerdict] = []
         for index, check in enumerate(checks):
-            examples = self.suite[check.id]
-            others = OtherFunctions(self.session, self.earlier, examples.recordings, alone)
-            callee = self._callee(check, program, others, screening)
-            verdict = run_check(self.task, check, callee, examples, verdicts)
-            verdicts.append(replace(verdict, used_faulty=tuple(dict.fromkeys(others.used_faulty))))
-            if _is_stopped(verdict, program):
+            verdict = self._check(check, program, screening, verdicts, alone=alone)
+            verdicts.append(verdict)
+            if self._is_stopped(verdict):
                 return verdicts + _skipped(checks[index + 1 :])
             if not (verdict.passed or alone):
                 break
         return verdicts
+
+    def _check(
+        self,
+        check: Check,
+        program: Program,
+        screening: Screening,
+        earlier: list[CheckVerdict],
+        *,
+        alone: bool,
+    ) -> CheckVerdict:
+        examples = self.suite[check.id]
+
+        def run(others: OtherFunctions) -> CheckVerdict:
+            callee = self._callee(check, program, others, screening)
+            verdict = run_check(self.task, check, callee, examples, earlier)
+            return replace(verdict, used_faulty=tuple(dict.fromkeys(others.used_faulty)))
+
+        others = OtherFunctions(self.session, self.earlier, examples.recordings, alone)
+        verdict = run(others)
+        fault = verdict.fault
+        if not (alone and fault and fault.task in self.earlier and not verdict.used_faulty):
+            return verdict
+        # An earlier function passed its own checks, and has broken down in this one.
+        again = run(replace(others, recorded_only=True))
+        if again.status == "blocked":
+            return verdict
+        return replace(again, let_down_by=fault)
+
+    def _is_stopped(self, verdict: CheckVerdict) -> bool:
+        fault = verdict.fault
+        return fault is not None and fault.stopped and fault.task == self.task.name
 
     def _attempt(self, reading: Reading, program: Program, *, alone: bool) -> Attempt:
         task, screening = self.task, Screening()
@@ -69,7 +97,7 @@ class Marker:
         else:
             verdicts = self.checks(task.checks, program, screening, alone=alone)
         answers = MappingProxyType(dict(self.session.runner.remote(program, alone=alone).answers))
-        stopped = any(_is_stopped(verdict, program) for verdict in verdicts)
+        stopped = any(map(self._is_stopped, verdicts))
         return Attempt(reading, program, alone, screening, tuple(verdicts), answers, stopped)
 
     def _callee(
@@ -80,11 +108,6 @@ class Marker:
             budget = Budget(budget.seconds * _SHARED_PART, budget.load_seconds * 2 * _SHARED_PART)
         remote = self.session.runner.remote(program, alone=others.alone)
         return Callee(self.task.signature, remote, budget, others, screening.constant)
-
-
-def _is_stopped(verdict: CheckVerdict, program: Program) -> bool:
-    fault = verdict.failure.fault if verdict.failure else None
-    return fault is not None and fault.stopped == program.name
 
 
 def _given_up(checks: Sequence[Check], fault: Fault) -> list[CheckVerdict]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from grader.authoring.callee import blocked
 from grader.authoring.checks import Failure
 from grader.marking.attempt import Marker
+from grader.marking.charges import is_charged
 from grader.marking.checking import failed
 from grader.marking.session import Session
 from grader.marking.verdict import Attempt, Verdict
@@ -49,28 +50,6 @@ def with_stand_ins(session: Session, reading: Reading, helpers: Sequence[Verdict
     if hanging and not reading.program.script:
         reading = slice_for(session.project, reading.definition, without=hanging)
     return reading.with_stand_ins(session.project, stand_ins)
-
-
-def charge_for_given(verdict: Verdict, earlier: Sequence[Verdict]) -> Verdict:
-    """A given function has no marks, so breaking it costs the first check that it upsets."""
-    for helper in earlier:
-        name = helper.task.name
-        is_broken = name in verdict.stand_ins and name not in verdict.missing and not helper.works
-        if not (helper.task.given and is_broken) or _is_charged(name, earlier):
-            continue
-        fault = next(check for check in helper.checks if not check.passed)
-        status = "failed" if fault.status in ("not_attempted", "blocked") else fault.status
-        checks = list(verdict.checks)
-        for index, check in enumerate(checks):
-            if check.passed and not (
-                verdict.as_written and verdict.as_written.checks[index].passed
-            ):
-                checks[index] = replace(
-                    check, status=status, score=0, failure=fault.failure, charged_for=name
-                )
-                break
-        verdict = replace(verdict, checks=tuple(checks))
-    return verdict
 
 
 def _verdict(marker: Marker, attempt: Attempt, helpers: list[Verdict]) -> Verdict:
@@ -144,11 +123,7 @@ def _is_worth_running_as_written(marker: Marker, helped: Attempt, replaced: list
         return True
     earlier = list(marker.earlier.values())
     given = [h for h in replaced if h.task.given and not (h.works or _is_missing(h))]
-    return any(not _is_charged(helper.task.name, earlier) for helper in given)
-
-
-def _is_charged(given: str, verdicts: Sequence[Verdict]) -> bool:
-    return any(check.charged_for == given for verdict in verdicts for check in verdict.checks)
+    return any(not is_charged(helper.task.name, earlier) for helper in given)
 
 
 def _ignores_input(marker: Marker, attempt: Attempt) -> bool:

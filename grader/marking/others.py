@@ -19,6 +19,7 @@ class OtherFunctions:
     verdicts: Verdicts
     recordings: Sequence[Recording] = ()
     alone: bool = False
+    recorded_only: bool = False  # The reference's answers take the place of working functions too.
     used_faulty: list[str] = field(default_factory=list)
 
     def __call__(self, name: str, version: Version, budget: Budget) -> Callee:
@@ -33,7 +34,13 @@ class OtherFunctions:
             return self.callee(task, verdict.attempt, budget)
         # One that passed in spite of a faulty helper might not do so on other cases.
         is_sound = verdict and verdict.works and not verdict.faulty_helpers
-        if verdict and verdict.attempt and is_sound and version == "working":
+        if (
+            verdict
+            and verdict.attempt
+            and is_sound
+            and version == "working"
+            and not self.recorded_only
+        ):
             return self.callee(task, verdict.attempt, budget)
         return Callee(task.signature, Replayed(name, self.recordings), budget, self)
 

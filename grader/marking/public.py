@@ -6,7 +6,8 @@ from types import MappingProxyType
 from grader.authoring.task import Task
 from grader.key import Suite
 from grader.marking.attempt import Marker
-from grader.marking.helpers import charge_for_given, mark_reading
+from grader.marking.charges import charge_for_breakdowns, charge_for_given
+from grader.marking.helpers import mark_reading
 from grader.marking.session import Session
 from grader.marking.verdict import CheckVerdict, Verdict, Verdicts
 from grader.result import Status
@@ -22,7 +23,7 @@ def mark_public(session: Session, suite: Suite, selected: Sequence[Task]) -> Ver
         if task in selected:
             verdict = charge_for_given(verdict, list(verdicts.values()))
         verdicts[task.name] = verdict
-    return MappingProxyType(verdicts)
+    return MappingProxyType(charge_for_breakdowns(verdicts))
 
 
 def _mark_task(marker: Marker) -> Verdict:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from grader.authoring.callee import Fault
 from grader.authoring.checks import Check, Failure
 from grader.authoring.task import Task
 from grader.result import Obstacle, Status
@@ -21,6 +22,8 @@ class CheckVerdict:
     edge: str | None = None  # It fails only on cases of this kind.
     used_faulty: tuple[str, ...] = ()  # other tasks that the check called, though they are wrong
     charged_for: str | None = None  # the given function whose fault it pays for
+    let_down_by: Fault | None = None  # of another task's function, which the reference replaced
+    broke_down_in: Check | None = None  # another task's check, for which this one pays
     hidden: bool = False  # Hidden cases decided it.
     error: Exception | None = None  # of the check's own code
 
@@ -29,8 +32,12 @@ class CheckVerdict:
         return self.status == "passed"
 
     @property
+    def fault(self) -> Fault | None:
+        return self.failure.fault if self.failure else None
+
+    @property
     def raised(self) -> Raised | None:
-        return self.failure.fault.raised if self.failure and self.failure.fault else None
+        return self.fault.raised if self.fault else None
 
     @property
     def obstacle(self) -> Obstacle | None:

@@ -38,8 +38,8 @@ class Locator:
             if self._rank(found[0]) == best:
                 for definition in found:
                     _refuse_rivals(by_name.setdefault(definition.name, definition), definition)
-        order = [squashed(name) for name in spellings]
-        return sorted(by_name.values(), key=lambda d: (d.is_empty(), order.index(squashed(d.name))))
+        order = [*spellings, *by_name]
+        return sorted(by_name.values(), key=lambda d: (d.is_empty(), order.index(d.name)))
 
     def find_in(self, paths: Collection[str], spellings: Spellings) -> list[Definition]:
         """The definitions in the likeliest of these files."""

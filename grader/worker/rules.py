@@ -4,6 +4,7 @@ This is so that a student's own mark is the batch's mark. It is no defence: the 
 """
 
 import _multiprocessing
+import _socket
 import os
 import sys
 from types import FrameType
@@ -11,16 +12,20 @@ from typing import Any, NoReturn
 
 from grader.worker.readable import OWN_PROCESS, is_inside, libraries
 
+if sys.platform != "win32":
+    import _posixsubprocess
+
 _PROCESSES = "start or coordinate other processes"
+_NETWORK = "use the network"
 # What may not be done, and the audit events by which Python announces it.
 _EVENTS = {
     _PROCESSES: "os.fork os.forkpty os.posix_spawn os.spawn os.exec os.system os.startfile "
     "subprocess.Popen _winapi.CreateProcess",
-    "use the network": "socket.__new__ socket.getaddrinfo socket.gethostbyname",
+    _NETWORK: "socket.__new__ socket.getaddrinfo socket.gethostbyname",
     "send signals": "os.kill os.killpg signal.pthread_kill",
     "change its limits": "resource.setrlimit",
     "link or lock files, or change their modes, owners or times": "os.link os.symlink "
-    "fcntl.flock fcntl.lockf os.chmod os.chown os.utime",
+    "fcntl.flock os.chmod os.chown os.utime",
 }
 REFUSED = {event: what for what, events in _EVENTS.items() for event in events.split()}
 _LISTS = ("os.listdir", "os.scandir")
@@ -56,9 +61,22 @@ def enforce(own_folders: list[str]) -> None:
         elif _is_outside(arguments[0], readable):
             _refuse(f"read files outside its own folder ({os.fsdecode(arguments[0])})")
 
-    # A pool asks for a lock before it asks for a process, and Python does not announce that.
-    _multiprocessing.SemLock = _NoLock
+    _replace_unannounced(own)
     sys.addaudithook(hook)
+
+
+def _replace_unannounced(own: list[str]) -> None:
+    """Python raises no audit event for these."""
+
+    def change_mode(path: Any, *_: Any, **__: Any) -> None:
+        if _is_outside(path, own):  # Inside, as when a file is copied, it need not really happen.
+            _refuse(REFUSED["os.chmod"])
+
+    vars(os).update(chmod=change_mode)
+    vars(_multiprocessing).update(SemLock=_NoLock)  # A pool asks for one before any process.
+    vars(_socket).update(socketpair=lambda *_: _refuse(_NETWORK))
+    if sys.platform != "win32":
+        vars(_posixsubprocess).update(fork_exec=lambda *_: _refuse(_PROCESSES))
 
 
 class _NoLock:

@@ -19,7 +19,7 @@ _SYSTEM_CALLS = """
     recvfrom sendto poll ppoll select pselect6 stat fstat lstat newfstatat statx access faccessat
     faccessat2 readlink readlinkat getdents getdents64 getcwd chdir fchdir umask ftruncate fsync
     fdatasync mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2
-    brk mmap munmap mremap mprotect madvise mbind futex set_robust_list rseq membarrier
+    brk mmap munmap mremap mprotect msync madvise mbind futex set_robust_list rseq membarrier
     rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall exit exit_group
     clock_gettime clock_getres gettimeofday time times nanosleep clock_nanosleep getrusage
     getpid getppid gettid getuid geteuid getgid getegid getrlimit getrandom getcpu uname sysinfo
@@ -123,6 +123,8 @@ def _system_call_filter() -> Any:
     allow("prlimit64", seccomp.Arg(2, seccomp.EQ, 0))  # reading limits, not raising them
     # Not F_SETOWN, for one, which would signal another process.
     for command in (fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_DUPFD_CLOEXEC):
+        allow("fcntl", seccomp.Arg(1, seccomp.EQ, command))
+    for command in (fcntl.F_GETLK, fcntl.F_SETLK):  # for SQLite
         allow("fcntl", seccomp.Arg(1, seccomp.EQ, command))
     for command in (termios.TCGETS, termios.FIOCLEX, termios.FIONCLEX, termios.FIONBIO):
         allow("ioctl", seccomp.Arg(1, seccomp.EQ, command))
