@@ -131,7 +131,7 @@ def descending(f: Function, case: Case) -> list[Plot]:
     fit.points(200 + 14 * rows.X[:, 1], rows.y, "penguins")
     fit.line(200 + 14 * ends[:, 1], ends @ f(rows, alpha=0.2, num_iters=40).theta, "your line")
 
-    bias, slope = np.linspace(0, 7, 15), np.linspace(-2, 3, 11)
+    bias, slope = np.linspace(0, 7, 12), np.linspace(-2, 3, 9)
     own_cost = f.using(cost, as_written=True)
     few = Case(X=rows.X[:30], y=rows.y[:30])  # The contours hardly differ, and come far quicker.
     heights = np.array([[own_cost(few, theta=np.array([b, s])) for b in bias] for s in slope])

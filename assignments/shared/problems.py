@@ -74,7 +74,7 @@ def logistic_problems(draw: Draw) -> Inputs:
 
 def with_steps(draw: Draw, inputs: Inputs) -> Inputs:
     """A short way downhill: given long enough, even faulty descents end near the optimum."""
-    alpha, steps = draw.choice([0.1, 0.15, 0.2, 0.3]), draw.in_turn([10, 11, 13, 1, 12, 3])
+    alpha, steps = draw.choice([0.1, 0.15, 0.2, 0.3]), draw.in_turn([10, 11, 10, 1, 12, 10, 10, 3])
     return {**inputs, "alpha": alpha if steps < 10 else alpha / 2, "num_iters": steps}
 
 

@@ -37,18 +37,20 @@ def blocked(task: str) -> Fault:
 class Answer:
     """Several results, by name or unpacked. A bad one fails only the checks that use it."""
 
-    def __init__(self, parts: dict[str, Array | Fault]) -> None:
-        self._parts = parts
+    def __init__(self, callee: "Callee", case: Case, outcome: Outcome) -> None:
+        self._callee = callee
+        self._case = case
+        self._outcome = outcome
 
     def __getattr__(self, name: str) -> Any:
-        if name not in self._parts:
-            raise AttributeError(f"the task returns {', '.join(self._parts)}, and no {name}")
-        if isinstance(part := self._parts[name], Fault):
-            raise part
-        return part
+        returns = self._callee.signature.returns
+        if name not in returns:
+            raise AttributeError(f"the task returns {', '.join(returns)}, and no {name}")
+        result = vars(self)[name] = self._callee.result(name, self._case, self._outcome)
+        return result
 
     def __iter__(self) -> Iterator[Any]:
-        return iter([getattr(self, name) for name in self._parts])
+        return iter([getattr(self, name) for name in self._callee.signature.returns])
 
 
 # Which version of another task's function a check asks for. "working" is the student's if that
@@ -71,7 +73,7 @@ class Callee:
 
     def answers(self, cases: Sequence[Case]) -> list[Answer]:
         pairs = zip(cases, self.outcomes(cases), strict=True)
-        return [Answer(self._parts(case, outcome)) for case, outcome in pairs]
+        return [Answer(self, case, outcome) for case, outcome in pairs]
 
     def fault(self, message: str, **details: Any) -> Fault:
         return Fault(message, task=self.signature.name, **details)
@@ -90,49 +92,44 @@ class Callee:
                 message, stop.status, stop.raised, task=self.signature.name, stopped=True
             ) from None
 
-    def _parts(self, case: Case, outcome: Outcome) -> dict[str, Array | Fault]:
-        name, returns = self.signature.name, self.signature.returns
+    def result(self, part: str, case: Case, outcome: Outcome) -> Array:
+        """One of a call's results. Raises a Fault unless it is fit to be judged."""
+        name, returns = self.signature.name, list(self.signature.returns)
         if outcome.raised:
-            return dict.fromkeys(returns, self.fault("", raised=outcome.raised))
+            raise self.fault("", raised=outcome.raised)
         if outcome.value is None:
-            return dict.fromkeys(
-                returns, self.fault(f"`{name}` returned None. Is `return` missing?")
+            raise self.fault(f"`{name}` returned None. Is `return` missing?")
+        values, index = split(outcome.value, len(returns)), returns.index(part)
+        if index >= len(values):
+            raise self.fault(
+                f"`{name}` returned no `{part}`. It should return {len(returns)} things "
+                f"together: `return {', '.join(returns)}`."
             )
-        values = split(outcome.value, len(returns))
-        parts: dict[str, Array | Fault] = {}
-        for index, part in enumerate(returns):
-            if index >= len(values):
-                parts[part] = self.fault(
-                    f"`{name}` returned no `{part}`. It should return {len(returns)} things "
-                    f"together: `return {', '.join(returns)}`."
-                )
-            elif part in self.constant:
-                parts[part] = self.fault(
-                    f"Your `{part}` is not worked out from the input: it is always the same, or "
-                    "is an argument handed back.",
-                    got=as_array(values[index]),
-                )
-            else:
-                parts[part] = self.fit(part, values[index], self.signature.shape(part, case))
-        return parts
+        if part in self.constant:
+            raise self.fault(
+                f"Your `{part}` is not worked out from the input: it is always the same, or is an "
+                "argument handed back.",
+                got=as_array(values[index]),
+            )
+        return self.fit(part, values[index], self.signature.shape(part, case))
 
-    def fit(self, part: str, value: Any, shape: tuple[int, ...]) -> Array | Fault:
+    def fit(self, part: str, value: Any, shape: tuple[int, ...]) -> Array:
         array = as_array(value)
         if array is None:
             returns = ", ".join(self.signature.returns)
-            return self.fault(
+            raise self.fault(
                 f"`{part}` should be {shape_in_words(shape)}, and yours is not made of numbers "
                 f"alone. `{self.signature.name}` should end with `return {returns}`."
             )
         shaped = in_shape(array, shape)
         if shaped is None:
-            return self.fault(
+            raise self.fault(
                 f"`{part}` should be {shape_in_words(shape)} here, and yours is "
                 f"{shape_in_words(array.shape)}.",
                 got=array,
             )
         if not is_finite(shaped):
-            return self.fault(
+            raise self.fault(
                 f"Your `{part}` holds {'nan' if np.isnan(shaped).any() else 'inf'}. That usually "
                 "comes from the log of a number that is not positive, or a division by zero.",
                 got=shaped,

@@ -44,12 +44,11 @@ class Function:
         position = self._signature.takes.index(over)
         list(self._callee.answers([case])[0])  # Bad results are better explained from a plain call.
         value = self._value(case, Minimise(position))
-        best = self._callee.fit(over, value, np.shape(getattr(case, over)))
-        if isinstance(best, Fault):
-            raise self._callee.fault(
-                f"Minimising your `{self._signature.name}` did not give finite numbers."
-            )
-        return best
+        try:
+            return self._callee.fit(over, value, np.shape(getattr(case, over)))
+        except Fault:
+            message = f"Minimising your `{self._signature.name}` did not give finite numbers."
+            raise self._callee.fault(message) from None
 
     def lines_run(self, case: Case | None = None, /, **changes: Any) -> int:
         """How many lines of the student's code one call runs. Loops make it grow."""

@@ -37,7 +37,9 @@ class Experiments:
         budget = self.session.runner.budget(seconds)
         if self.attempt.stopped:
             budget.stopped = Stopped("is not run again", function=self.definition.name)
-        others = OtherFunctions(self.session, self.verdicts, recordings, alone)
+        others = OtherFunctions(
+            self.session, self.verdicts, recordings, alone or self.attempt.alone
+        )
         return others.callee(self.task, self.attempt, budget)
 
     @cached_property

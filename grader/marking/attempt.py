@@ -1,10 +1,11 @@
 """Puts one program through its task's checks.
 
 The shared worker is only a short cut. Another function may have damaged it, in any way at all,
-so only a pass counts there. Every loss is decided in a worker that the program has to itself.
+so only a pass counts there. Every loss is decided by running the program again, alone.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 
@@ -18,7 +19,7 @@ from grader.marking.others import OtherFunctions
 from grader.marking.screening import screen
 from grader.marking.session import Session
 from grader.marking.verdict import Attempt, CheckVerdict, Screening, Verdicts
-from grader.runner.request import Budget
+from grader.runner.request import Budget, Request, Stopped
 from grader.submission.reading import Reading
 from grader.worker.messages import Program
 
@@ -47,6 +48,8 @@ class Marker:
         """In the shared worker, these end at the first that does not pass."""
         verdicts: list[CheckVerdict] = []
         for index, check in enumerate(checks):
+            if index == 1 and not alone:
+                self.ask_ahead(checks[1:], program)
             verdict = self._check(check, program, screening, verdicts, alone=alone)
             verdicts.append(verdict)
             if self._is_stopped(verdict):
@@ -54,6 +57,19 @@ class Marker:
             if not (verdict.passed or alone):
                 break
         return verdicts
+
+    def ask_ahead(self, checks: Sequence[Check], program: Program) -> None:
+        """One message is cheaper than one for each check. They will find the answers remembered."""
+        calls = [call for check in checks for call in self.suite[check.id].calls]
+        budget = self._budget(checks[0], alone=False)
+        with suppress(Stopped):
+            self.session.runner.remote(program).send(Request(calls, budget))
+
+    def _budget(self, check: Check, *, alone: bool) -> Budget:
+        budget = self.session.runner.budget(check.seconds)
+        if alone:
+            return budget
+        return Budget(budget.seconds * _SHARED_PART, budget.load_seconds * 2 * _SHARED_PART)
 
     def _check(
         self,
@@ -69,7 +85,8 @@ class Marker:
         def run(others: OtherFunctions) -> CheckVerdict:
             callee = self._callee(check, program, others, screening)
             verdict = run_check(self.task, check, callee, examples, earlier)
-            return replace(verdict, used_faulty=tuple(dict.fromkeys(others.used_faulty)))
+            faulty = tuple(dict.fromkeys(others.used_faulty))
+            return replace(verdict, used_faulty=faulty) if faulty else verdict
 
         others = OtherFunctions(self.session, self.earlier, examples.recordings, alone)
         verdict = run(others)
@@ -103,9 +120,7 @@ class Marker:
     def _callee(
         self, check: Check, program: Program, others: OtherFunctions, screening: Screening
     ) -> Callee:
-        budget = self.session.runner.budget(check.seconds)
-        if not others.alone:
-            budget = Budget(budget.seconds * _SHARED_PART, budget.load_seconds * 2 * _SHARED_PART)
+        budget = self._budget(check, alone=others.alone)
         remote = self.session.runner.remote(program, alone=others.alone)
         return Callee(self.task.signature, remote, budget, others, screening.constant)
 

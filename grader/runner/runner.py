@@ -17,8 +17,8 @@ _MOST_LEFT_OUT = 3  # statements of a whole file
 class Runner:
     """Programs share one worker, which is quick, unless they are to run `alone`.
 
-    A program that runs alone has a worker in which no other code has run. `handed_out` holds
-    files that are put beside the student's own, if they did not hand them in.
+    A program that runs alone has a worker that no other code can have damaged.
+    `handed_out` holds files to put beside the student's own, if they did not hand them in.
     """
 
     def __init__(
@@ -33,6 +33,7 @@ class Runner:
         self._submission = submission
         self._handed_out = handed_out or {}
         self._shared = self._supervisor(is_script=False)
+        self._is_shared_sound = True  # All that has run there only calculates.
         self._private: dict[Program, Supervisor] = {}  # least recently used first
         self._remotes: dict[tuple[Program, bool], Remembered] = {}
         self._left_out: list[tuple[str, int]] = []
@@ -44,7 +45,10 @@ class Runner:
         self, program: Program, *, alone: bool = False, known: Answers | None = None
     ) -> Remembered:
         """No call is made twice, nor at all if its outcome is `known`."""
-        alone = alone or program.script is not None
+        if program.script:
+            alone = True
+        elif self._is_shared_sound and program.only_calculates:
+            alone = False  # The shared worker is as good as a new one.
         if (program, alone) not in self._remotes:
             self._remotes[program, alone] = Remembered(_InWorker(self, program, alone), known)
         return self._remotes[program, alone]
@@ -53,6 +57,7 @@ class Runner:
         if request.budget.stopped:
             raise request.budget.stopped
         supervisor = self._private_supervisor(program) if alone else self._shared
+        self._is_shared_sound &= alone or program.only_calculates
         try:
             if not supervisor.holds(program):
                 self._load(supervisor, program, request.budget)

@@ -22,6 +22,7 @@ class Uses:
     names: set[str] = field(default_factory=set)
     attributes: set[str] = field(default_factory=set)
     imports: bool = False
+    sets_attributes: bool = False
 
 
 def uses(code: CodeType) -> Uses:
@@ -38,6 +39,8 @@ def uses(code: CodeType) -> Uses:
                 found.attributes.add(instruction.argval)
             elif instruction.opname == "IMPORT_NAME":
                 found.imports = True
+            elif instruction.opname in ("STORE_ATTR", "DELETE_ATTR"):
+                found.sets_attributes = True
     return found
 
 

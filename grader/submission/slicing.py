@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from grader.submission import names
+from grader.submission.calculation import is_for_calculating, only_calculates
 from grader.submission.definition import Definition
 from grader.submission.module import Module
 from grader.submission.names import Compound, Declaration, Import
@@ -34,7 +35,8 @@ class _Slicer:
         self._attributes: set[str] = set()
         self._imported_whole: set[str] = set()
         self._starred: dict[str, set[str]] = defaultdict(set)  # by the file that imports them
-        self._libraries: set[str] = set()
+        self._libraries: set[str] = set()  # imported inside functions
+        self._only_calculates = True
 
     def read(self, definition: Definition) -> Reading:
         self._want(definition.module.path, {definition.name})
@@ -46,7 +48,9 @@ class _Slicer:
             kept = [statement for statement in module.statements if statement in self._kept]
             steps[path] = [module.step(_hollow(statement, self._kept)) for statement in kept]
         links, libraries = dict(self._links.by_file), sorted(self._libraries)
-        program = Program(definition.module.path, definition.name, steps, links, libraries)
+        program = Program(
+            definition.module.path, definition.name, steps, links, libraries, self._only_calculates
+        )
         return Reading(definition, program, dict(self._wanted), self._attributes)
 
     def _want(self, path: str, wanted: set[str]) -> None:
@@ -78,6 +82,7 @@ class _Slicer:
 
     def _take_uses(self, module: Module, statement: ast.stmt) -> None:
         uses = module.uses(statement)
+        self._only_calculates &= only_calculates(uses)
         self._want(module.path, uses.names)
         new = uses.attributes - self._attributes
         self._attributes |= new
@@ -91,6 +96,8 @@ class _Slicer:
     def _follow_import(self, module: Module, node: Import, *, is_local: bool) -> None:
         for dotted in imported_modules(node):
             way = self._links.follow(module.path, dotted)
+            if not way:
+                self._only_calculates &= is_for_calculating(dotted, node)
             if not way and is_local:
                 self._libraries.add(dotted)
                 if isinstance(node, ast.ImportFrom):

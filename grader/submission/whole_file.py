@@ -67,7 +67,15 @@ def _read(project: Project, definition: Definition, script: Module) -> Reading:
         definition = Definition(home, name, makers[-1])
     modules = [project.module(path) for path in steps]
     set_by_calls = sorted(set().union(*(m.side_effects.declared_global for m in modules)))
-    program = Program(home.path, name, steps, dict(links.by_file), [], script.path, set_by_calls)
+    program = Program(
+        home.path,
+        name,
+        steps,
+        dict(links.by_file),
+        [],
+        script=script.path,
+        set_by_calls=set_by_calls,
+    )
     used = _reachable(modules, name)
     return Reading(definition, program, dict.fromkeys(steps, used), set())
 

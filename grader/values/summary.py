@@ -21,11 +21,9 @@ def outline(value: Any) -> str:
 
 def size(value: Any) -> int:
     """Roughly the bytes that it takes up."""
-    if isinstance(value, np.ndarray):
-        return 128 + value.nbytes
     if isinstance(value, list):
-        return 64 + sum(map(size, value))
-    return 32
+        return 64 + sum(32 if type(item) is float else size(item) for item in value)
+    return 128 + value.nbytes if isinstance(value, np.ndarray) else 32
 
 
 def _numbers(value: Any) -> list[Any]:

@@ -24,6 +24,13 @@ def perform(
     return function(*arguments)
 
 
+def rehearse() -> None:
+    """In the host, so that each worker need not pay for SciPy's first run."""
+    if "scipy.optimize" in sys.modules:
+        for _ in range(3):
+            _minimise(lambda x: (np.sum(np.exp(x) - 2 * x), np.exp(x) - 2), [np.zeros(3)], 0)
+
+
 def _count_lines(
     function: Function, arguments: list[Any], owns: Callable[[FrameType], bool]
 ) -> int:

@@ -15,7 +15,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 from grader.files import remove_tree
-from grader.worker import readable
+from grader.worker import actions, readable
 from grader.worker.confinement import Confinement
 from grader.worker.serve import ShutIn, serve
 
@@ -99,10 +99,13 @@ def _fork_on_request(control: socket.socket, work: Callable[[socket.socket], NoR
                 for module in request.decode().split():
                     with suppress(ImportError):
                         importlib.import_module(module)
+                actions.rehearse()
                 continue
             connection, leash = (socket.socket(fileno=number) for number in descriptors)
             if (pid := os.fork()) == 0:
                 os.setsid()
+                for descriptor in selector.get_map():  # Or they would use up its open files.
+                    os.close(descriptor)  # type: ignore[arg-type]
                 work(connection)
             connection.close()
             with suppress(OSError):

@@ -4,14 +4,11 @@ import errno
 import fcntl
 import os
 import termios
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-from grader.files import PACKAGE
 from grader.worker.confinement import Confinement
-from grader.worker.readable import OWN_PROCESS, libraries
+from grader.worker.landlock import Landlock
 
 # All that is not named here fails with EPERM: sockets, processes, signals, modes, owners, mounts.
 _SYSTEM_CALLS = """
@@ -34,13 +31,9 @@ class Sandbox:
     def __init__(self, confinement: Confinement, scratch_root: str) -> None:
         self._user = confinement.user
         self._filter = _system_call_filter() if confinement.seccomp else None
-        self._libraries = [Path(root) for root in libraries()]
-        self._without_secrets = None
-        if confinement.landlock:
-            secrets = [Path(path).resolve() for path in (*confinement.secrets, str(PACKAGE))]
-            readable = [part for root in self._libraries for part in _carve(root, secrets)]
-            readable.append(Path("/proc"))  # Each worker narrows this to a few files of its own.
-            self._without_secrets = _ruleset(readable, self._libraries, scratch_root)
+        self._landlock = (
+            Landlock(confinement.secrets, scratch_root) if confinement.landlock else None
+        )
         if self._user is not None:
             os.chmod(scratch_root, 0o711)
 
@@ -52,59 +45,11 @@ class Sandbox:
             os.setuid(self._user)
 
     def enter(self, scratch: str) -> list[int]:
-        """Gives descriptors to keep open: a rule on a file in /proc lasts only while it is."""
-        held = []
-        if self._without_secrets is not None:
-            from py_landlock.landlock_sys import restrict_self
-            from py_landlock.prctl import set_no_new_privs
-
-            own = [Path(path) for path in OWN_PROCESS if os.path.exists(path)]
-            held = [os.open(path, os.O_PATH) for path in own]
-            set_no_new_privs()
-            # Access needs both layers: the large one built once, and one for this scratch folder.
-            restrict_self(self._without_secrets, None)
-            restrict_self(_ruleset([*self._libraries, *own], [], scratch), None)
+        """Gives the descriptors that must stay open."""
+        held = self._landlock.enter(scratch) if self._landlock else []
         if self._filter:
             self._filter.load()
         return held
-
-
-def _carve(root: Path, secrets: list[Path]) -> Iterator[Path]:
-    """Landlock can only allow. To leave a secret out, allow everything around it."""
-    if not any(secret.is_relative_to(root) for secret in secrets):
-        yield root
-    elif root not in secrets:
-        for child in root.iterdir():
-            if not child.is_symlink():
-                yield from _carve(child, secrets)
-
-
-def _ruleset(readable: Iterable[Path], listable: Iterable[Path], scratch: str) -> Any:
-    from py_landlock import AccessFs, abi, landlock_sys
-
-    version = landlock_sys.get_abi_version()
-    handled = abi.get_supported_fs(version)
-    ruleset = landlock_sys.create_ruleset(
-        landlock_sys.RulesetAttr(
-            handled, abi.get_supported_net(version), abi.get_supported_scope(version)
-        )
-    )
-    file = AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE
-    folder = AccessFs.READ_DIR | AccessFs.MAKE_DIR | AccessFs.MAKE_REG | AccessFs.REFER
-    rules: list[tuple[Path | str, AccessFs]] = [
-        (scratch, file | folder | AccessFs.REMOVE_DIR | AccessFs.REMOVE_FILE),
-        (os.devnull, file),
-    ]
-    rules += [(path, AccessFs.READ_DIR) for path in listable if path.is_dir()]
-    rules += [(p, AccessFs.READ_FILE | AccessFs(AccessFs.READ_DIR * p.is_dir())) for p in readable]
-    for path, access in rules:
-        with suppress(PermissionError):  # Then the worker cannot reach it anyway.
-            descriptor = os.open(path, os.O_PATH)
-            landlock_sys.add_rule(
-                ruleset, landlock_sys.PathBeneathAttr(access & handled, descriptor)
-            )
-            os.close(descriptor)
-    return ruleset
 
 
 def _system_call_filter() -> Any:

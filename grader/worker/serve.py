@@ -33,6 +33,9 @@ from grader.worker.messages import (
 )
 from grader.worker.output import Output
 
+if sys.platform == "linux":
+    import resource
+
 _requests = codec.decoder(Setup | Load | Call)
 _MAX_FOLDER_DEPTH = 100
 ShutIn = Callable[[str], list[int]]  # from the scratch folder to descriptors that must stay open
@@ -93,11 +96,11 @@ def _settle(setup: Setup, connection: int, shut_in: ShutIn) -> None:
 
 
 def _limit_resources(limits: Limits) -> None:
-    import resource
-
-    with suppress(OSError):  # If the machine runs short, this process should be the one to go.
-        Path("/proc/self/oom_score_adj").write_bytes(b"1000")
-    mapped = int(Path("/proc/self/statm").read_bytes().split()[0]) * resource.getpagesize()
+    # If the machine runs short, this process should be the one to go.
+    with suppress(OSError), open("/proc/self/oom_score_adj", "wb", 0) as score:
+        score.write(b"1000")
+    with open("/proc/self/statm", "rb", 0) as sizes:
+        mapped = int(sizes.read(100).split()[0]) * resource.getpagesize()
     for kind, most in (
         (resource.RLIMIT_AS, mapped + limits.memory_mb * MEGABYTE),
         (resource.RLIMIT_FSIZE, limits.scratch_mb * MEGABYTE),
