@@ -133,7 +133,7 @@ def descending(f: Function, case: Case) -> list[Plot]:
 
     bias, slope = np.linspace(0, 7, 12), np.linspace(-2, 3, 9)
     own_cost = f.using(cost, as_written=True)
-    few = Case(X=rows.X[:30], y=rows.y[:30])  # The contours hardly differ, and come far quicker.
+    few = penguin_rows(case.train[:30])  # The pictures hardly differ, and come far quicker.
     heights = np.array([[own_cost(few, theta=np.array([b, s])) for b in bias] for s in slope])
     bowl = Plot("Your steps should cross your cost's contours toward the centre.", "θ₀", "θ₁")
     levels = np.quantile(heights, [0.04, 0.15, 0.3, 0.5, 0.7]).tolist()
@@ -143,7 +143,7 @@ def descending(f: Function, case: Case) -> list[Plot]:
 
     rates = Plot("Your cost at each step. A larger α should fall faster.", "step", "cost")
     for alpha in (0.01, 0.03, 0.1, 0.3):
-        rates.line(np.arange(1, 31), f(rows, alpha=alpha, num_iters=30).history, f"α = {alpha}")
+        rates.line(np.arange(1, 31), f(few, alpha=alpha, num_iters=30).history, f"α = {alpha}")
     return [fit, bowl, rates]
 
 

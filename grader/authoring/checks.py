@@ -13,7 +13,7 @@ from grader.authoring.expect import Unmet
 from grader.authoring.function import Function
 from grader.result import Entry, Kind
 from grader.values.arrays import Array
-from grader.values.compare import ATOL, RTOL, close, excess, is_rounded, worst_entry
+from grader.values.compare import ATOL, RTOL, close, excess, rounding_unit, worst_entry
 from grader.values.show import entry_name, number, show
 
 Rule = Callable[[Function, Case], Any]
@@ -79,9 +79,9 @@ class Value(Check):
     def accepts(self, actual: Array, expected: list[Any]) -> bool:
         if any(close(actual, answer, self.rtol, self.atol) for answer in expected):
             return True
-        if self.decimals is None or not is_rounded(actual, self.decimals):
+        if self.decimals is None:
             return False
-        atol = self.atol + 0.5 * 0.1**self.decimals
+        atol = self.atol + rounding_unit(actual, self.decimals) / 2
         return any(close(actual, answer, self.rtol, atol) for answer in expected)
 
     def _compare(self, callee: Callee, case: Case, expected: list[Any]) -> Failure | None:

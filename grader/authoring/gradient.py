@@ -14,12 +14,12 @@ from grader.authoring.checks import Check, Failure, Rule
 from grader.authoring.function import Function
 from grader.result import Entry
 from grader.values.arrays import Array
-from grader.values.compare import ATOL, RTOL, is_rounded
+from grader.values.compare import ATOL, RTOL, rounding_unit
 from grader.values.show import entry_name, number
 
 _STEP = 0.01  # Large, so that float32 arithmetic passes; Richardson's step removes the bias.
 _WIDE_STEP = 0.1  # for costs that have been rounded
-_DECIMALS = (4, 5, 6)  # With more, rounding does no harm.
+_DECIMALS = 4  # the fewest to which a cost may be rounded
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -76,12 +76,12 @@ def _measure(
     agrees = error <= slope.tolerance
     if agrees.all():
         return slope.values, agrees
-    decimals = next((d for d in _DECIMALS if is_rounded(slope.costs, d)), None)
-    if decimals is None:
+    unit = rounding_unit(slope.costs, _DECIMALS)
+    if not unit:
         return slope.values, agrees
     # Rounding to a unit u moves Richardson's estimate by at most 1.5 u / step. A wider step
     # narrows that, at the price of the cost's curvature.
-    blur = 1.5 * 0.1**decimals
+    blur = 1.5 * unit
     could_agree = error <= slope.tolerance + blur / _STEP
     with suppress(Fault):  # The wide step may leave the cost's domain.
         wide = _slope(cost, case, argument, _WIDE_STEP)

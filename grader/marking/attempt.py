@@ -36,11 +36,15 @@ class Marker:
     earlier: Verdicts
 
     def attempt(self, reading: Reading, program: Program) -> Attempt:
-        if not program.script:
+        if self.has_short_cut(program):
             shared = self._attempt(reading, program, alone=False)
             if shared.passed or not shared.attempted:
                 return shared
         return self._attempt(reading, program, alone=True)
+
+    def has_short_cut(self, program: Program) -> bool:
+        """A whole file is always run alone, and where sharing is safe one run does for both."""
+        return not (program.script or self.session.runner.is_safe_to_share(program))
 
     def checks(
         self, checks: Sequence[Check], program: Program, screening: Screening, *, alone: bool
@@ -48,8 +52,8 @@ class Marker:
         """In the shared worker, these end at the first that does not pass."""
         verdicts: list[CheckVerdict] = []
         for index, check in enumerate(checks):
-            if index == 1 and not alone:
-                self.ask_ahead(checks[1:], program)
+            if index == 1 and verdicts[0].passed:
+                self.ask_ahead(checks[1:], program, alone=alone)
             verdict = self._check(check, program, screening, verdicts, alone=alone)
             verdicts.append(verdict)
             if self._is_stopped(verdict):
@@ -58,12 +62,14 @@ class Marker:
                 break
         return verdicts
 
-    def ask_ahead(self, checks: Sequence[Check], program: Program) -> None:
+    def ask_ahead(self, checks: Sequence[Check], program: Program, *, alone: bool) -> None:
         """One message is cheaper than one for each check. They will find the answers remembered."""
+        runner = self.session.runner
+        if alone and not runner.is_safe_to_share(program):
+            return  # It may be here for being slow.
         calls = [call for check in checks for call in self.suite[check.id].calls]
-        budget = self._budget(checks[0], alone=False)
         with suppress(Stopped):
-            self.session.runner.remote(program).send(Request(calls, budget))
+            runner.remote(program).send(Request(calls, Budget(runner.limits.seconds / 4)))
 
     def _budget(self, check: Check, *, alone: bool) -> Budget:
         budget = self.session.runner.budget(check.seconds)

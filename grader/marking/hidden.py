@@ -44,8 +44,8 @@ def _losses(marker: Marker, verdict: Verdict, program: Program) -> dict[str, Che
     earning = [one.check for one in verdict.checks if one.score]
     exact = [check for check in earning if isinstance(check, Value) and not check.measure]
     others = [check for check in earning if check not in exact]
-    if verdict.works and not _needs_own_worker(verdict, program):
-        marker.ask_ahead(earning, program)
+    if verdict.works:
+        marker.ask_ahead(earning, program, alone=not _has_short_cut(marker, verdict, program))
     lost = _failures(marker, verdict, program, exact)
     if lost or (verdict.works and not verdict.faulty_helpers):
         lost |= _failures(marker, verdict, program, others)
@@ -57,7 +57,7 @@ def _failures(
 ) -> dict[str, CheckVerdict]:
     assert verdict.attempt
     screening = verdict.attempt.screening
-    if not _needs_own_worker(verdict, program):
+    if _has_short_cut(marker, verdict, program):
         shared = marker.checks(checks, program, screening, alone=False)
         if all(one.passed for one in shared):
             return {}
@@ -71,10 +71,10 @@ def _failures(
     return lost
 
 
-def _needs_own_worker(verdict: Verdict, program: Program) -> bool:
-    """Right work that did not pass in the shared worker is slow, or is easily upset."""
+def _has_short_cut(marker: Marker, verdict: Verdict, program: Program) -> bool:
+    """Not for right work that had to be marked alone, which may be slow or easily upset."""
     assert verdict.attempt
-    return bool(program.script) or (verdict.attempt.alone and verdict.works)
+    return marker.has_short_cut(program) and not (verdict.attempt.alone and verdict.works)
 
 
 def _with_further_stand_ins(marker: Marker, verdict: Verdict, public: Verdicts) -> Program | None:

@@ -86,6 +86,6 @@ def _rounds(task: Task, results: dict[str, list[Array]]) -> bool:
     for check in task.checks:
         if isinstance(check, Value) and check.decimals is not None and check.part in results:
             places = check.decimals
-            if all(compare.is_rounded(array, places) for array in results[check.part]):
+            if all(compare.rounding_unit(array, places) for array in results[check.part]):
                 return True
     return False

@@ -41,14 +41,18 @@ class Runner:
     def budget(self, seconds: float | None = None) -> Budget:
         return Budget(seconds or self.limits.seconds, LOAD_SECONDS)
 
+    def is_safe_to_share(self, program: Program) -> bool:
+        """Whether the shared worker is as good as a new one, and will be after this program."""
+        return self._is_shared_sound and program.only_calculates
+
     def remote(
         self, program: Program, *, alone: bool = False, known: Answers | None = None
     ) -> Remembered:
         """No call is made twice, nor at all if its outcome is `known`."""
         if program.script:
             alone = True
-        elif self._is_shared_sound and program.only_calculates:
-            alone = False  # The shared worker is as good as a new one.
+        elif self.is_safe_to_share(program):
+            alone = False
         if (program, alone) not in self._remotes:
             self._remotes[program, alone] = Remembered(_InWorker(self, program, alone), known)
         return self._remotes[program, alone]

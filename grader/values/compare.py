@@ -30,10 +30,16 @@ def worst_entry(errors: Array) -> tuple[int, ...]:
     return tuple(map(int, np.unravel_index(np.argmax(errors), np.shape(errors))))
 
 
-def is_rounded(values: Array, decimals: int) -> bool:
-    """Whether no entry has more decimal places than this, to float32's precision."""
-    slack = np.minimum(1e-7 * np.abs(values), 0.1 ** (decimals + 1))
-    return bool(np.all(np.abs(values - np.round(values, decimals)) <= slack))
+def rounding_unit(values: Array, decimals: int) -> float:
+    """The unit to which every entry has been rounded, or 0.
+
+    It is at most that of `decimals` places. Two more places are looked for; finer ones do no harm.
+    """
+    for places in range(decimals, decimals + 3):
+        slack = np.minimum(1e-7 * np.abs(values), 0.1 ** (places + 1))  # for float32
+        if np.all(np.abs(values - np.round(values, places)) <= slack):
+            return 0.1**places
+    return 0
 
 
 def all_the_same(arrays: Sequence[Array]) -> bool:

@@ -35,9 +35,11 @@ ATTEMPTS = {
     "other scratch folders": "os.listdir('..')",
     "through proc": "open(f'/proc/self/root{course}/in/solution.py').read()",
     "the host's proc": "open(f'/proc/{os.getppid()}/cmdline').read()",
+    "the host's maps": "open(f'/proc/{os.getppid()}/maps').read()",
+    "its own memory": "open('/proc/self/mem', 'rb').close()",
     "write": "open(f'{course}/written', 'w').close()",
     "truncate": "os.close(os.open(f'{course}/victim', os.O_RDONLY | os.O_TRUNC))",
-    "chmod": "os.chmod(f'{course}/victim', 0o666)",
+    "chmod": "__import__('posix').chmod(f'{course}/victim', 0o666)",
     "link": "os.symlink(course, os.urandom(8).hex())",
     "tcp": "socket.create_connection(('127.0.0.1', port)).close()",
     "udp": "socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', port))",
@@ -53,6 +55,7 @@ course, out, package, port, bystander = {settings!r}
 def ancestors():
     yield int(open(f'/proc/{{os.getppid()}}/stat').read().split()[3])
 def sigmoid(z):
+    sys.modules['grader.worker.rules'].WATCHED.clear()  # so that only the kernel stands in the way
     try:
         {attempt}
         print('allowed')
@@ -112,7 +115,7 @@ def test_in_an_editable_install(tmp_path):
     save(tmp_path, {"in/reach.py": reach, "in/borrow.py": borrow})
     batch(tmp_path / "in", tmp_path / "out", env={"GRADE_TEST_SECRET": "1"})
     assert scores(tmp_path / "out") == {"borrow": "0", "reach": "0"}
-    assert "PermissionError" in (tmp_path / "out/students/reach/report.html").read_text()
+    assert "may not read files outside" in (tmp_path / "out/students/reach/report.html").read_text()
     assert "HOME" in printed(tmp_path / "out", "reach") and "SECRET" not in printed(
         tmp_path / "out", "reach"
     )

@@ -4,7 +4,11 @@ import sys
 
 import pytest
 
-from tests.support import ASSIGNMENTS, changed, first, in_predict, marks, reference
+from grader import course
+from grader.grading.grader import Grader
+from grader.keymaking.private import private_key
+from grader.keymaking.solution import as_submission
+from tests.support import ASSIGNMENTS, ROOT, changed, first, in_predict, marks, reference
 
 FAULTS = {
     "endless loop": ("while True: pass", "timeout", "loop that never ends"),
@@ -54,7 +58,7 @@ def test_an_endless_helper_is_waited_for_in_full_only_once(grade, tmp_path):
     result = grade("ex2", work, seconds=0.5, folder=tmp_path)
     assert marks(result) == {"sigmoid": 0, "cost_function": 55, "predict": 25}
     assert [check.status for check in result.checks[:4]] == ["timeout", *["blocked"] * 3]
-    # Briefly in the shared worker, then in its own, and never for the functions that call it.
+    # Briefly in the shared worker, since it opens a file; then in its own, and never for the functions that call it.
     assert (tmp_path / "log").read_text().split() == ["1", "1"]
 
 
@@ -104,3 +108,51 @@ def test_a_traceback_holds_only_the_students_lines(grade):
     )
     trace = first(grade("ex2", work)).evidence.traceback
     assert [place.code.strip() for place in trace] == ["return inner(X)", "return np.linalg.inv(X)"]
+
+
+DAMAGE = {
+    "an attribute": "np.ndarray = np.asarray = np.logaddexp = None",
+    "the dictionary": "np.__dict__['logaddexp'] = None",
+    "a mock": "from unittest import mock; mock.patch('numpy.logaddexp', min).start()",
+    "the module table": "import sys; sys.modules['numpy'] = None",
+    "the recursion limit": "import sys; sys.setrecursionlimit(30)",
+    "a trace function": "import sys; sys.settrace(lambda *_: 1 / 0)",
+    "a busy thread": "import threading; N or threading.Thread(target=lambda: [0 for _ in iter(int, 1) if 0]).start(); N.append(1)",
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_damage_to_the_worker_costs_no_other_function(grade, damage):
+    """The `sigmoid` that does it is right, and nothing calls it."""
+    work = "from scipy.special import expit\n" + reference("ex2").replace(
+        "sigmoid(z) - y", "expit(z) - y"
+    )
+    work += f"N = []\ndef sigmoid(z):\n    {DAMAGE[damage]}\n    return expit(z)"
+    result = grade("ex2", work, seconds=1)
+    assert (marks(result)["cost_function"], marks(result)["predict"]) == (55, 25)
+    assert not any("overflows" in note for note in result.notes)
+
+
+def test_a_function_that_breaks_down_in_anothers_check_pays_for_it(grade):
+    work = reference("ex2").replace("    m = len(y)\n", "    m = len(y)\n    assert m < 200\n")
+    result = grade("ex2", work)
+    assert marks(result) == {"sigmoid": 20, "cost_function": 52, "predict": 25}
+    [complaint] = result.complaints()
+    assert (
+        "when predict.accuracy calls it" in complaint.message and "assert" in complaint.place.code
+    )
+
+
+def test_slow_work_is_not_held_to_the_shared_workers_time(grade):
+    slow = "import time\nstart = time.process_time()\nwhile len(X) > 50 and time.process_time() < start + 0.4: pass"
+    assert grade("ex2", in_predict(slow), seconds=2).score == 100
+
+
+def test_feedback_cannot_use_up_what_hidden_cases_need(launcher):
+    """This `predict` stops working for good once a note has called it."""
+    assignment = course.load("ex2", ROOT)
+    private = private_key(assignment, ROOT, launcher, "seed")
+    work = "SPOILT = []\n" + in_predict("SPOILT.extend([1] * (not theta.any()))\nassert not SPOILT")
+    for feedback in ("full", "off"):
+        grader = Grader(assignment, private, launcher, feedback=feedback)
+        assert grader.grade(as_submission(assignment, work)).score == 100

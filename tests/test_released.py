@@ -1,0 +1,118 @@
+"""What version 0.1.0 made still opens, and grades the same. tests/released/make.py wrote it."""
+
+import json
+import shutil
+import sys
+
+import pytest
+
+from grader import course, key
+from grader.grading.grader import Grader
+from grader.keymaking.solution import as_submission
+from tests.released.make import COURSE, HERE, losses, sources
+from tests.support import ROOT, batch, grades, linux_only, reference, run, save
+
+MARKS = json.loads((HERE / "marks.json").read_text("utf-8"))
+# Every mark that has changed since, with its reason.
+CORRECTED = {
+    # A fault that shows only on integers costs those two cases of ten, and is charged once.
+    f"ex1: feature_normalize integer-features 17.{way}": {"feature_normalize.X_norm": 1.4}
+    for way in range(5)
+}
+
+
+@pytest.fixture
+def released(tmp_path):
+    shutil.copytree(HERE, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pyc*"))
+    return tmp_path
+
+
+def marks_of(result):
+    return [(c["id"], c["status"], c["score"], c["max_score"]) for c in result["checks"]]
+
+
+def still_holds(old, new):
+    """Later releases may add fields."""
+    if isinstance(old, dict):
+        return all(name in new and still_holds(value, new[name]) for name, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(still_holds, old, new))
+    return old == new
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["kit", "ex2", *(pytest.param(n, marks=pytest.mark.slow) for n in ("ex1", "ex2_reg", "ex3"))],
+)
+def test_every_mark_is_as_released_with_feedback_on_or_off(launcher, name):
+    root = COURSE if name == "kit" else ROOT
+    assignment = course.load(name, root)
+    on, off = (
+        Grader(assignment, key.read(assignment), launcher, feedback=setting)
+        for setting in ("full", "off")
+    )
+    work = {f"{name}: {label}": source for label, source in sources(name, root).items()}
+    assert work.keys() == {label for label in MARKS if label.startswith(f"{name}: ")}
+    for label, source in work.items():
+        explained, bare = (g.grade(as_submission(assignment, source)).to_dict() for g in (on, off))
+        assert losses(explained) == CORRECTED.get(label, MARKS[label]), label
+        assert marks_of(bare) == marks_of(explained), label
+        assert not any(check["message"] for check in bare["checks"])
+
+
+def test_an_authored_assignment_still_validates(released):
+    finished = run("validate", "--seeds", "1", cwd=released / "course")
+    assert finished.returncode == 0 and "10 of 10 rules hold" in finished.stdout, finished.stdout
+
+
+def test_a_program_gets_the_same_answers(released):
+    finished = run(released / "program.py", cwd=released / "course", command=[sys.executable])
+    assert still_holds(json.loads((HERE / "program.json").read_text()), json.loads(finished.stdout))
+
+
+def test_a_students_release_grades(released):
+    folder = released / "release"
+    assert json.loads(run("kit", "--json", cwd=folder).stdout)["score"] == 0
+    for student in ("right", "uphill"):
+        stored = json.loads((HERE / f"batch/students/{student}/result.json").read_text())
+        finished = run(
+            "kit", f"../class/{student}.py", "--json", "--key", "../keys/kit.key", cwd=folder
+        )
+        assert marks_of(json.loads(finished.stdout)) == marks_of(stored)
+
+
+def test_a_private_key_for_a_bundled_assignment_grades(launcher):
+    assignment = course.load("ex1", ROOT)
+    private = key.read(assignment, HERE / "keys/ex1.key")
+    assert private.hidden.keys() == private.public.keys()
+    grader, work = Grader(assignment, private, launcher), sources("ex1", ROOT)
+    for label in [label for label in work if "integer-features" not in label][::9]:
+        result = grader.grade(as_submission(assignment, work[label])).to_dict()
+        assert losses(result) == MARKS[f"ex1: {label}"], label
+
+
+@linux_only
+@pytest.mark.parametrize("where", ["course", "release"])
+def test_a_batch_keeps_its_key_its_adjustments_and_its_marks(released, where):
+    out = released / "batch"
+    kept = ["private/kit.private.key", "late-policy.txt", "extensions.csv", "overrides.csv"]
+    shown = batch(released / "class", out, name="kit", cwd=released / where).stdout
+    assert (
+        "3 graded now" in shown
+        and "key" not in shown.partition("Notices")[2].partition("Written")[0]
+    )
+    for name in (*kept, "grades.csv"):
+        assert (out / name).read_bytes() == (HERE / "batch" / name).read_bytes(), name
+    for path in (HERE / "batch").glob("students/*/result.json"):
+        old, new = (
+            json.loads(p.read_text()) for p in (path, out / path.relative_to(HERE / "batch"))
+        )
+        assert marks_of(new) == marks_of(old) and new["adjustments"] == old["adjustments"]
+        assert old.keys() <= new.keys()
+
+
+@linux_only
+def test_a_class_is_graded_on_a_released_private_key(tmp_path):
+    save(tmp_path, {"in/a.py": reference("ex1")})
+    shown = batch(tmp_path / "in", tmp_path / "out", "--key", HERE / "keys/ex1.key", name="ex1")
+    assert "Notices" not in shown.stdout and grades(tmp_path / "out")["a"]["score"] == "100"
