@@ -12,10 +12,12 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from benchmarks import classes, measure, peers
+from benchmarks.bulk import BULK
 from benchmarks.classes import ROOT
 
 PEER_PACKAGES = ["check50", "pytest", "nbgrader", "otter-grader", "ipykernel", "numpy", "scipy"]
 ROUNDS = 9
+RELEASE = "cbf158b"
 
 
 def install(folder, packages):
@@ -141,6 +143,35 @@ def scale(grade, work):
         )
 
 
+def reading(grade, work):
+    table("A right ex2 with bulk added", "Added", "Characters", "Wall s")
+    right = next(classes.sources("ex2", 1))
+    (work / "bulk").mkdir()
+    for kind, bulk in BULK.items():
+        size = (work / "bulk/ex2.py").write_text(right + bulk(30_000))
+        cost = measure.run([grade, "ex2"], work / "bulk")
+        assert cost.status == 0, cost.output
+        row(kind, f"{size:,}", cost.wall)
+
+
+def beside_the_release(grade, work):
+    """Both run at once on one core, so that the machine's drift falls on them alike."""
+    table("A class of 200, CPU ms each", "Assignment", RELEASE, "Now", "Ratio")
+    checkout = work / "release"
+    subprocess.run(["git", "clone", "-q", ROOT, checkout], check=True)
+    subprocess.run(["git", "-C", checkout, "checkout", "-q", RELEASE], check=True)
+    versions = [(install(work / "released", [checkout]) / "grade", checkout), (grade, ROOT)]
+    for name in ("ex2", "ex1", "ex2_reg", "ex3"):
+        source, runs = classes.write(name, 200, work / f"beside-{name}"), []
+        for number, (command, course) in enumerate(versions):
+            key, out = work / f"{name}-{number}.key", work / f"{name}-{number}"
+            measure.run([command, "key", name, "--private", key, "--seed", "same"], course)
+            runs.append(([command, "batch", name, source, "--key", key, "--out", out], course))
+        then, now = measure.on_one_core(runs)
+        assert then.status == now.status == 0, then.output + now.output
+        row(name, round(then.cpu * 5), round(now.cpu * 5), now.cpu / then.cpu)
+
+
 def opening_seconds(chromium, out):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
@@ -153,7 +184,7 @@ def opening_seconds(chromium, out):
 
 
 def main():
-    parts = ["students", "class", "scale"]
+    parts = ["students", "class", "scale", "reading", "release"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--peer-sample", type=int, default=20, help="of the class, for the peers")
@@ -163,7 +194,7 @@ def main():
     with tempfile.TemporaryDirectory() as temporary:
         work = (options.keep or Path(temporary)).resolve()
         grade = install(work / "ours", [ROOT]) / "grade"
-        if chosen != ["scale"]:
+        if {"students", "class"} & set(chosen):
             tools = install(work / "theirs", PEER_PACKAGES)
             measure.ENVIRONMENT["PATH"] = f"{tools}{os.pathsep}{os.environ['PATH']}"
         if "students" in chosen:
@@ -172,6 +203,10 @@ def main():
             whole_class(grade, tools, work, options.peer_sample)
         if "scale" in chosen:
             scale(grade, work)
+        if "reading" in chosen:
+            reading(grade, work)
+        if "release" in chosen:
+            beside_the_release(grade, work)
 
 
 main()

@@ -2,12 +2,14 @@
 
 import contextlib
 import ctypes
+import multiprocessing
 import os
 import resource
 import statistics
 import subprocess
 import threading
 import time
+from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
 import psutil
@@ -54,6 +56,14 @@ def run(command, folder, *, sample_every=None):
             os.wait()
     cpu = _children_cpu() - before
     return Cost(wall, cpu, max(sizes) / 2**20, finished.returncode, finished.stdout)
+
+
+def on_one_core(runs):
+    """Each command is measured by a process of its own, all at once."""
+    core = {min(os.sched_getaffinity(0))}
+    context = multiprocessing.get_context("fork")
+    with ProcessPoolExecutor(len(runs), context, os.sched_setaffinity, (0, core)) as pool:
+        return list(pool.map(run, *zip(*runs, strict=True)))
 
 
 def median(costs, field):

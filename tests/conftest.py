@@ -4,6 +4,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -85,14 +87,20 @@ def pytest_unconfigure():
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium on the path")
-    from playwright.sync_api import sync_playwright
+    """Starts Chromium when first called. Without one, a test is skipped only from there on."""
+    with ExitStack() as stack:
 
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=["--disable-background-networking"]
-        )
+        @cache
+        def started():
+            if not (chromium := shutil.which("chromium")):
+                pytest.skip("needs chromium on the path")
+            from playwright.sync_api import sync_playwright
+
+            return stack.enter_context(sync_playwright()).chromium.launch(
+                executable_path=chromium, args=["--disable-background-networking"]
+            )
+
+        yield started
 
 
 @pytest.fixture
@@ -100,10 +108,11 @@ def visit(browser):
     """Opens a file, having seen that it asks for nothing, fits its width and satisfies axe-core."""
     from axe_playwright_python.sync_playwright import Axe
 
-    context = browser.new_context()
+    contexts = []
 
     def opened(path, looks=((1100, "light"), (375, "dark"))):
-        page, asked, errors = context.new_page(), [], []
+        contexts.append(browser().new_context())
+        page, asked, errors = contexts[-1].new_page(), [], []
         page.on("request", lambda request: asked.append(request.url))
         page.on("console", lambda message: errors.append(message.text))
         page.goto(path.as_uri())
@@ -119,4 +128,5 @@ def visit(browser):
         return page
 
     yield opened
-    context.close()
+    for context in contexts:
+        context.close()

@@ -63,17 +63,18 @@ def boundaries(f: Function, case: Case) -> list[Plot]:
     """Your decision boundary, for three values of λ"""
     features, y = table(__file__, "iris.csv")
     across, up, points = logistic.mesh(features, 36)
+    few = Case(train=case.train[:50])  # Over-fitting shows better, and comes quicker.
     plots = []
     for lambda_, verdict in (
         (100.0, "should under-fit: the weights are too small to make any boundary"),
         (1.0, "should fit well"),
         (1e-6, "should over-fit: the boundary is free to bend around single flowers"),
     ):
-        theta = train(f.using(cost, as_written=True), case, lambda_)
+        theta = train(f.using(cost, as_written=True), few, lambda_)
         right = np.mean(f(theta=theta, X=design(features[case.test])) == y[case.test])
         words = f"λ = {lambda_:g} {verdict}. Yours gets {right:.0%} of held-out flowers right."
         plot = Plot(words, "petal length (cm)", "petal width (cm)")
-        logistic.classes(plot, features[case.train], y[case.train], ("other", "versicolor"))
+        logistic.classes(plot, features[few.train], y[few.train], ("other", "versicolor"))
         scores = (design(points) @ theta).reshape(len(up), len(across))
         plots.append(plot.contours(across, up, scores, [0], "boundary"))
     return plots

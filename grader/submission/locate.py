@@ -23,7 +23,8 @@ class Locator:
         self._names = names
         self._exact = {name for spellings in names.functions for name in spellings}
         self._in = cache(self._definitions_in)
-        self._modules = project.with_imported([*project.candidates, *project.beside])
+        self._in_use = project.with_imported(project.candidates)
+        self._modules = project.with_imported([*self._in_use, *project.beside])
         if project.unreadable and not any(map(self._share, self._modules)):
             raise next(iter(project.unreadable.values()))
 
@@ -121,6 +122,7 @@ class Locator:
             not self._names.has_other_number(module.path),
             not definition.is_empty(),
             module in self._project.candidates,
+            module in self._in_use,
             bool(is_written_out),
             definition.name in self._exact,
             squashed(PurePosixPath(module.path).stem) == squashed(definition.name),

@@ -100,11 +100,10 @@ def test_a_handout_with_a_picture_and_data(edit, tmp_path, visit):
     save(tmp_path / "assignments/hw", {"a b.png": picture, "data/a.txt": "7"})
     assert run("validate", "--seeds", "0", cwd=tmp_path).returncode == 0
     run("release", "hw", cwd=tmp_path)
-    assert visit(tmp_path / "hw-release/hw-handout.html").evaluate(
-        "document.images[0].naturalWidth"
-    )
     save(tmp_path, {HANDOUT: "café".encode("cp1252")})
     assert "handout.md is not in UTF-8" in run("validate", "--seeds", "0", cwd=tmp_path).stdout
+    page = visit(tmp_path / "hw-release/hw-handout.html")
+    assert page.evaluate("document.images[0].naturalWidth")
 
 
 @linux_only

@@ -50,14 +50,15 @@ def test_adjustments_survive_regrades_and_show_in_the_report(tmp_path, visit):
     assert scores(out) == {"alice": "100", "bob": "80", "cat": "90", "dan": "95"}
     assert "4 graded now" in batch(download("# again"), out, cwd=tmp_path).stdout
     assert (scores(out)["dan"], grades(out)["dan"]["raw_score"]) == ("95", "100")
-    text = visit(out / "students/dan/report.html").inner_text("section")
-    for phrase in ("Final mark: 95", "Raw mark", "2 days late", "<b>Ill</b>"):
-        assert phrase in text
 
     before = (out / "grades.csv").read_bytes()
     save(out, {"overrides.csv": "student,score\ndan,lots\n"})
     refused(run("batch", "ex2", "in.zip", "--out", out, cwd=tmp_path), "overrides.csv, line 2")
     assert (out / "grades.csv").read_bytes() == before
+
+    text = visit(out / "students/dan/report.html").inner_text("section")
+    for phrase in ("Final mark: 95", "Raw mark", "2 days late", "<b>Ill</b>"):
+        assert phrase in text
     save(out, {"overrides.csv": "", "late-policy.txt": ""})
     batch(download("# again"), out, cwd=tmp_path)
     assert "Final mark" not in (out / "students/dan/report.html").read_text()

@@ -67,22 +67,24 @@ def test_a_class_of_bad_submissions(tmp_path, visit):
             "6",
         ),
         "unpatched": (f"import numpy as np\n{wrong.replace('3 - z', '3 - np.array(z)')}", "6"),
-        "odd1": (changed("ex2", odd.format(">")), None),
-        "odd2": (changed("ex2", odd.format("- 1e-9 >")), None),
+        "odd1": (changed("ex2", odd.format(">")), "75"),
+        "odd2": (changed("ex2", odd.format("- 1e-9 >")), "75"),
         **{f"sign{i}": (RIGHT.replace("-np.asarray", "np.asarray"), "86") for i in range(3)},
     }
     batch(
         save(tmp_path / "in", {f"{n}.py": code for n, (code, _) in work.items()}), tmp_path / "out"
     )
     got = scores(tmp_path / "out")
-    assert got == {name: mark or got["odd1"] for name, (_, mark) in work.items()}
+    assert got == {name: mark for name, (_, mark) in work.items()}
+
+    flagged = [name for name, row in grades(tmp_path / "out").items() if row["needs_a_look"]]
+    assert flagged == ["endless", "exits", "memory", "peeks", "prints"]
 
     page = visit(tmp_path / "out/index.html")
     lessons = page.locator("article h3").all_inner_texts()
     assert lessons[0] == "3 students: sigmoid-sign in sigmoid"
     assert lessons.count("2 students: an unrecognised fault in predict") == 2
-    flagged = page.locator("#look + ul a").all_inner_texts()
-    assert flagged == ["endless", "exits", "memory", "prints"]
+    assert page.locator("#look + ul a").all_inner_texts() == flagged
     page.get_by_role("button", name="Mark", exact=True).click()
     column = [float(text) for text in page.locator("#students td:nth-child(2)").all_inner_texts()]
     assert column == sorted(map(float, got.values()))
@@ -161,6 +163,7 @@ def test_a_students_own_mark_is_their_batch_mark(grade, tmp_path, name):
         name=name,
     )
     rows = grades(tmp_path / "out")
+    assert len(rows) == len(sources) > 20
     for number, source in enumerate(sources):
         own, row = grade(name, source), rows[f"s{number}"]
         assert (own.score, own.bonus) == (float(row["raw_score"]), float(row["bonus"])), source

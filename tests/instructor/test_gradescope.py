@@ -10,6 +10,8 @@ import pytest
 from tests.support import ROOT, in_predict, reference, root_only, run, save, without_landlock
 
 pytestmark = root_only
+# With this, only the kernel stands in the way.
+KERNEL = "import sys; sys.modules['grader.worker.rules'].WATCHED.clear(); "
 
 
 def unpack(root):
@@ -53,8 +55,8 @@ def exercise(root, landlock, *, endless):
     wrong = submit(root, {"ex2.py": reference("ex2").replace(">= 0", ">= 0.5")}, **options)
     assert 75 <= wrong["score"] < 100 and "compare Xθ itself" in wrong["output"]
     for code, phrase in [
-        (f"open('{root}/source/private.key')", "PermissionError"),
-        (f"open('{root}/results/results.json', 'w')", "PermissionError"),
+        (f"{KERNEL}open('{root}/source/private.key')", "PermissionError"),
+        (f"{KERNEL}open('{root}/results/results.json', 'w')", "PermissionError"),
         ("keep = [np.ones(10**7) for _ in range(20)]", "450 MB"),
         *[("while True: pass", "never ends")] * endless,
     ]:

@@ -233,6 +233,7 @@ def test_names_stay_text(graded, visit):
     assert len({folder.name.lower() for folder in folders}) == len(grades(out)) == 13
     page = visit(out / "index.html")
     assert page.locator("script").count() == 1 and "<script>alert(1)<" in page.inner_text("main")
+    assert page.locator("#students a").count() == 13
     for link in page.locator("#students a").all():
         assert (out / link.evaluate("a => decodeURIComponent(a.getAttribute('href'))")).is_file()
 

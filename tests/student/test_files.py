@@ -144,10 +144,10 @@ AS_IF_CLEAN = {
 
 
 @pytest.mark.parametrize("kind", AS_IF_CLEAN)
-def test_graded_as_if_clean(grade, tmp_path_factory, kind):
-    result = grade("ex2", AS_IF_CLEAN[kind])
+def test_graded_as_if_clean(grade, tmp_path, kind):
+    result = grade("ex2", AS_IF_CLEAN[kind], folder=tmp_path)
     assert (result.score, result.complaints()) == (100, [])
-    assert list(tmp_path_factory.getbasetemp().glob("work*/ran")) == []
+    assert list(tmp_path.rglob("ran")) == []
 
 
 COMMENTED = f"# café 機械学習 θ\n{CLEAN}"
