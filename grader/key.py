@@ -17,7 +17,7 @@ PUBLIC = "public.key"
 _DAMAGE = (OSError, EOFError, zlib.error, msgspec.DecodeError)
 
 
-class Examples(msgspec.Struct):
+class FrozenCases(msgspec.Struct):
     """One check's frozen cases."""
 
     inputs: list[dict[str, Any]]
@@ -28,7 +28,7 @@ class Examples(msgspec.Struct):
     uses: list[str] | None = None  # the other tasks that it calls; version 0.1.0 kept no list
 
 
-Suite = dict[str, Examples]
+Suite = dict[str, FrozenCases]
 
 
 class Seen(msgspec.Struct, array_like=True):

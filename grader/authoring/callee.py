@@ -12,8 +12,7 @@ from grader.runner.request import Budget, NotRecorded, Remote, Request, Stopped
 from grader.values import codec
 from grader.values.arrays import Array, as_array, in_shape, is_finite, split
 from grader.values.show import shape_in_words
-from grader.worker import messages
-from grader.worker.messages import Action, Outcome, Raised
+from grader.worker.messages import Action, Evaluate, Outcome, Raised
 
 
 @dataclass(eq=False)
@@ -57,7 +56,7 @@ class Answer:
 # is right, and else the reference's.
 Version = Literal["working", "as_written", "reference"]
 Others = Callable[[str, Version, Budget], "Callee"]
-_PLAIN_CALL = messages.Answer()
+_PLAIN_CALL = Evaluate()
 
 
 @dataclass(frozen=True)

@@ -35,8 +35,8 @@ def probes_of(task: Task, suite: Suite) -> Probes:
     probes: Probes = {}
     for check in task.checks:
         if isinstance(check, Value):
-            examples = suite[check.id]
-            pairs = zip(examples.inputs, examples.expected, strict=True)
+            frozen = suite[check.id]
+            pairs = zip(frozen.inputs, frozen.expected, strict=True)
             probes.setdefault(check.part, []).extend(Probe(check, Case(**i), e) for i, e in pairs)
     return probes
 

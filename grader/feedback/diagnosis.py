@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from grader.feedback.detectors import conventions, outside, patterns
 from grader.feedback.experiments import Experiments
 from grader.feedback.findings import Finding, Rank, pick
-from grader.feedback.known_mistakes import recognise
+from grader.feedback.recognition import recognise
 from grader.key import KnownMistake
 
 _DETECTORS = (

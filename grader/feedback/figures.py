@@ -17,11 +17,11 @@ def figures_of(experiments: Experiments) -> tuple[Figure, ...]:
     if not experiments.attempt.usable:
         return tuple(drawn)
     for title, picture, check in experiments.task.figures:
-        examples = experiments.key.public[check.id]
-        f = Function(experiments.callee(check.seconds, examples.recordings))
+        frozen = experiments.key.public[check.id]
+        f = Function(experiments.callee(check.seconds, frozen.recordings))
         # Wrong results may be impossible to draw. `grade validate` sees that right ones are not.
         with suppress(Exception):
-            plots = picture(f, Case(**examples.inputs[0]))
+            plots = picture(f, Case(**frozen.inputs[0]))
             drawn.append(Figure(title, (plots,) if isinstance(plots, Plot) else tuple(plots)))
     return tuple(drawn)
 

@@ -29,7 +29,7 @@ def on_the_files(session: Session, tasks: Sequence[Task]) -> list[str]:
 
 def on_a_function(experiments: Experiments) -> list[str]:
     name, notes = experiments.definition.name, []
-    changed = {i for outcome in experiments.attempt.answers.values() for i in outcome.changed}
+    changed = {i for outcome in experiments.attempt.outcomes.values() for i in outcome.changed}
     for position, argument in enumerate(experiments.task.signature.takes):
         if position in changed:
             notes.append(

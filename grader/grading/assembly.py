@@ -83,7 +83,7 @@ def _on_hidden(verdict: Verdict, one: CheckVerdict) -> Explanation:
 
 def _function(verdict: Verdict, key: Key, advice: Advice) -> FunctionResult:
     name, attempt = verdict.task.name, verdict.attempt
-    prints = [outcome.printed for outcome in attempt.answers.values()] if attempt else []
+    prints = [outcome.printed for outcome in attempt.outcomes.values()] if attempt else []
     return FunctionResult(
         name=name,
         score=_total([one.score for one in verdict.checks]),

@@ -17,7 +17,7 @@ from grader.authoring.formula import mathml
 from grader.authoring.task import Task
 from grader.errors import GradeError, GraderFault
 from grader.feedback import behaviour
-from grader.key import Behaviour, Examples, Key, KnownMistake, Suite
+from grader.key import Behaviour, FrozenCases, Key, KnownMistake, Suite
 from grader.keymaking.solution import Solution
 from grader.runner.launcher import Launcher
 from grader.runner.replay import Recorded, Recording
@@ -87,7 +87,7 @@ class KeyMaker:
             for task in self._assignment.tasks.values():
                 for check in task.checks:
                     with self._authors_code(check):
-                        suite[check.id] = _examples(reference, task, check, inputs[check.id])
+                        suite[check.id] = _freeze(reference, task, check, inputs[check.id])
         return suite
 
     def mistakes(self, suite: Suite) -> list[KnownMistake]:
@@ -143,7 +143,7 @@ def _size(inputs: Inputs) -> int:
     return complexity(inputs)[0]
 
 
-def _examples(reference: Solution, task: Task, check: Check, inputs: list[Inputs]) -> Examples:
+def _freeze(reference: Solution, task: Task, check: Check, inputs: list[Inputs]) -> FrozenCases:
     recordings: dict[tuple[str, float, str], Recording] = {}
     uses, calls = set(), list[bytes]()
 
@@ -156,7 +156,7 @@ def _examples(reference: Solution, task: Task, check: Check, inputs: list[Inputs
 
     callee = reference.callee(task, check.seconds, others)
     expected = _answers(check, replace(callee, remote=Noted(callee.remote, calls)), inputs)
-    return Examples(inputs, expected, list(recordings.values()), calls, sorted(uses))
+    return FrozenCases(inputs, expected, list(recordings.values()), calls, sorted(uses))
 
 
 def _described(case: Case) -> str:

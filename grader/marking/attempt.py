@@ -1,7 +1,7 @@
 """Puts one program through its task's checks.
 
-The shared worker is only a short cut. Another function may have damaged it, in any way at all,
-so only a pass counts there. Every loss is decided by running the program again, alone.
+Another function may have damaged the shared worker, in any way at all. So a loss there never
+counts: it is decided by running the program again, alone.
 """
 
 from collections.abc import Sequence
@@ -23,12 +23,10 @@ from grader.runner.request import Budget, Request, Stopped
 from grader.submission.reading import Reading
 from grader.worker.messages import Program
 
-_SHARED_PART = 1 / 8  # of the time, so that an endless loop is not waited for twice
-
 
 @dataclass(frozen=True)
 class Marker:
-    """Marks one task. `earlier` holds the verdicts on the tasks above it."""
+    """Marks one task on one suite. `earlier` holds the verdicts on the tasks above it."""
 
     session: Session
     task: Task
@@ -36,99 +34,101 @@ class Marker:
     earlier: Verdicts
 
     def attempt(self, reading: Reading, program: Program) -> Attempt:
-        if self.has_short_cut(program):
-            shared = self._attempt(reading, program, alone=False)
+        if self.session.runner.would_start_a_worker(program) and not program.script:
+            shared = self._attempt(reading, Run(self, program, alone=False))
             if shared.passed or not shared.attempted:
                 return shared
-        return self._attempt(reading, program, alone=True)
+        return self._attempt(reading, Run(self, program, alone=True))
 
-    def has_short_cut(self, program: Program) -> bool:
-        """A whole file is always run alone, and where sharing is safe one run does for both."""
-        return not (program.script or self.session.runner.is_safe_to_share(program))
+    def _attempt(self, reading: Reading, run: "Run") -> Attempt:
+        checks = self.task.checks
+        try:
+            screening = screen(self.task, reading.definition, run.callee(checks[0]), self.suite)
+        except Fault as fault:
+            screening, verdicts = Screening(), _given_up(checks, fault)
+        else:
+            verdicts = replace(run, constant=screening.constant).checks(checks)
+        remote = self.session.runner.remote(run.program, alone=run.alone)
+        outcomes = MappingProxyType(dict(remote.outcomes))
+        stopped = any(map(run.is_stopped, verdicts))
+        return Attempt(
+            reading, run.program, run.alone, screening, tuple(verdicts), outcomes, stopped
+        )
 
-    def checks(
-        self, checks: Sequence[Check], program: Program, screening: Screening, *, alone: bool
-    ) -> list[CheckVerdict]:
+
+@dataclass(frozen=True)
+class Run:
+    """One program going through some checks, alone or in the shared worker."""
+
+    marker: Marker
+    program: Program
+    alone: bool
+    constant: frozenset[str] = frozenset()  # results that screening found to ignore the input
+
+    def checks(self, checks: Sequence[Check]) -> list[CheckVerdict]:
         """In the shared worker, these end at the first that does not pass."""
         verdicts: list[CheckVerdict] = []
         for index, check in enumerate(checks):
             if index == 1 and verdicts[0].passed:
-                self.ask_ahead(checks[1:], program, alone=alone)
-            verdict = self._check(check, program, screening, verdicts, alone=alone)
+                self.ask_ahead(checks[1:])
+            verdict = self._check(check, verdicts)
             verdicts.append(verdict)
-            if self._is_stopped(verdict):
+            if self.is_stopped(verdict):
                 return verdicts + _skipped(checks[index + 1 :])
-            if not (verdict.passed or alone):
+            if not (verdict.passed or self.alone):
                 break
         return verdicts
 
-    def ask_ahead(self, checks: Sequence[Check], program: Program, *, alone: bool) -> None:
-        """One message is cheaper than one for each check. They will find the answers remembered."""
-        runner = self.session.runner
-        if alone and not runner.is_safe_to_share(program):
-            return  # It may be here for being slow.
-        calls = [call for check in checks for call in self.suite[check.id].calls]
+    def ask_ahead(self, checks: Sequence[Check]) -> None:
+        """One message is cheaper than one for each check, which then finds its calls remembered."""
+        runner = self.marker.session.runner
+        if self.alone and runner.would_start_a_worker(self.program):
+            return  # It may be alone for being slow.
+        calls = [call for check in checks for call in self.marker.suite[check.id].calls]
         with suppress(Stopped):
-            runner.remote(program).send(Request(calls, Budget(runner.limits.seconds / 4)))
+            runner.remote(self.program).send(Request(calls, Budget(runner.limits.seconds / 4)))
 
-    def _budget(self, check: Check, *, alone: bool) -> Budget:
-        budget = self.session.runner.budget(check.seconds)
-        if alone:
-            return budget
-        return Budget(budget.seconds * _SHARED_PART, budget.load_seconds * 2 * _SHARED_PART)
+    def callee(self, check: Check, others: OtherFunctions | None = None) -> Callee:
+        runner = self.marker.session.runner
+        budget = runner.budget(check.seconds)
+        if not self.alone:  # so that an endless loop is not waited for twice
+            budget = Budget(budget.seconds / 8, budget.load_seconds / 4)
+        remote = runner.remote(self.program, alone=self.alone)
+        signature = self.marker.task.signature
+        return Callee(signature, remote, budget, others or self._others(check), self.constant)
 
-    def _check(
-        self,
-        check: Check,
-        program: Program,
-        screening: Screening,
-        earlier: list[CheckVerdict],
-        *,
-        alone: bool,
-    ) -> CheckVerdict:
-        examples = self.suite[check.id]
-
-        def run(others: OtherFunctions) -> CheckVerdict:
-            callee = self._callee(check, program, others, screening)
-            verdict = run_check(self.task, check, callee, examples, earlier)
-            faulty = tuple(dict.fromkeys(others.used_faulty))
-            return replace(verdict, used_faulty=faulty) if faulty else verdict
-
-        others = OtherFunctions(self.session, self.earlier, examples.recordings, alone)
-        verdict = run(others)
+    def is_stopped(self, verdict: CheckVerdict) -> bool:
         fault = verdict.fault
-        if not (alone and fault and fault.task in self.earlier and not verdict.used_faulty):
+        return fault is not None and fault.stopped and fault.task == self.marker.task.name
+
+    def _check(self, check: Check, so_far: list[CheckVerdict]) -> CheckVerdict:
+        task, frozen, others = self.marker.task, self.marker.suite[check.id], self._others(check)
+        verdict = run_check(task, check, self.callee(check, others), frozen, so_far)
+        if verdict.passed or not self.alone:
             return verdict
-        # An earlier function passed its own checks, and has broken down in this one.
-        again = run(replace(others, recorded_only=True))
-        if again.status == "blocked":
+        if others.used_faulty:
+            return replace(verdict, used_faulty=tuple(dict.fromkeys(others.used_faulty)))
+        suspicion = _against_another(verdict, others.used_working, so_far)
+        if suspicion is None:
             return verdict
-        return replace(again, let_down_by=fault)
+        others = self._others(check, recorded_only=True)
+        again = run_check(task, check, self.callee(check, others), frozen, so_far)
+        return replace(again, let_down_by=suspicion) if again.passed else verdict
 
-    def _is_stopped(self, verdict: CheckVerdict) -> bool:
-        fault = verdict.fault
-        return fault is not None and fault.stopped and fault.task == self.task.name
+    def _others(self, check: Check, *, recorded_only: bool = False) -> OtherFunctions:
+        marker, recordings = self.marker, self.marker.suite[check.id].recordings
+        return OtherFunctions(marker.session, marker.earlier, recordings, self.alone, recorded_only)
 
-    def _attempt(self, reading: Reading, program: Program, *, alone: bool) -> Attempt:
-        task, screening = self.task, Screening()
-        others = OtherFunctions(self.session, self.earlier, alone=alone)
-        callee = self._callee(task.checks[0], program, others, screening)
-        try:
-            screening = screen(task, reading.definition, callee, self.suite)
-        except Fault as fault:
-            verdicts = _given_up(task.checks, fault)
-        else:
-            verdicts = self.checks(task.checks, program, screening, alone=alone)
-        answers = MappingProxyType(dict(self.session.runner.remote(program, alone=alone).answers))
-        stopped = any(map(self._is_stopped, verdicts))
-        return Attempt(reading, program, alone, screening, tuple(verdicts), answers, stopped)
 
-    def _callee(
-        self, check: Check, program: Program, others: OtherFunctions, screening: Screening
-    ) -> Callee:
-        budget = self._budget(check, alone=others.alone)
-        remote = self.session.runner.remote(program, alone=others.alone)
-        return Callee(self.task.signature, remote, budget, others, screening.constant)
+def _against_another(
+    verdict: CheckVerdict, used: list[str], so_far: list[CheckVerdict]
+) -> Fault | None:
+    """What another task's function may have done wrong here, though it passed its own checks."""
+    if verdict.fault and verdict.fault.task in used:
+        return verdict.fault
+    if used and all(one.passed for one in so_far):
+        return Fault("With a correct one in its place, that check passes.", task=used[0])
+    return None
 
 
 def _given_up(checks: Sequence[Check], fault: Fault) -> list[CheckVerdict]:

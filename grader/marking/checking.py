@@ -8,17 +8,17 @@ from grader.authoring.case import Case
 from grader.authoring.checks import Check, Failure
 from grader.authoring.task import Task
 from grader.errors import GraderFault, trace
-from grader.key import Examples
+from grader.key import FrozenCases
 from grader.marking.verdict import CheckVerdict
 
 
 def run_check(
-    task: Task, check: Check, callee: Callee, examples: Examples, earlier: Sequence[CheckVerdict]
+    task: Task, check: Check, callee: Callee, frozen: FrozenCases, earlier: Sequence[CheckVerdict]
 ) -> CheckVerdict:
     """`earlier` holds the verdicts on this task's checks so far."""
     try:
-        callee.send(examples.calls)  # in one message; the check then finds them remembered
-        return _judge(task, check, callee, examples, earlier)
+        callee.send(frozen.calls)  # in one message; the check then finds them remembered
+        return _judge(task, check, callee, frozen, earlier)
     except Fault as fault:
         return failed(check, Failure(Case(), fault.message, fault=fault))
     except GraderFault:
@@ -33,12 +33,12 @@ def failed(check: Check, failure: Failure) -> CheckVerdict:
 
 
 def _judge(
-    task: Task, check: Check, callee: Callee, examples: Examples, earlier: Sequence[CheckVerdict]
+    task: Task, check: Check, callee: Callee, frozen: FrozenCases, earlier: Sequence[CheckVerdict]
 ) -> CheckVerdict:
     """A failure costs the whole check, unless only edge cases fail: those cost their share."""
-    cases = [Case(**inputs) for inputs in examples.inputs]
+    cases = [Case(**inputs) for inputs in frozen.inputs]
     on_edges: list[tuple[str, Failure]] = []
-    for case, expected in zip(cases, examples.expected, strict=True):  # smallest first
+    for case, expected in zip(cases, frozen.expected, strict=True):  # smallest first
         failure = check.judge(callee, case, expected)
         if failure is None:
             continue

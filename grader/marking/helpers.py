@@ -16,26 +16,34 @@ from grader.worker.messages import Program, StandIn
 
 
 def mark_reading(marker: Marker, reading: Reading) -> Verdict:
-    """As it is written or with stand-ins, whichever does better."""
     helpers = [v for v in marker.earlier.values() if any(map(reading.files_using, _names(v)))]
-    to_replace = [helper for helper in helpers if _needs_replacing(helper)]
-    own = None
-    if not to_replace:
-        own = marker.attempt(reading, reading.program)
-        to_replace = _out_of_reach(own, helpers)
-        if not to_replace:
-            return _verdict(marker, own, helpers)
-    helped = marker.attempt(reading, with_stand_ins(marker.session, reading, to_replace))
+    if faulty := [helper for helper in helpers if _needs_replacing(helper)]:
+        return _mark_with_stand_ins(marker, reading, helpers, faulty, None)
+    as_written = marker.attempt(reading, reading.program)
+    if unfound := _out_of_reach(as_written, helpers):
+        return _mark_with_stand_ins(marker, reading, helpers, unfound, as_written)
+    return _verdict(marker, as_written, helpers)
+
+
+def _mark_with_stand_ins(
+    marker: Marker,
+    reading: Reading,
+    helpers: list[Verdict],
+    replaced: list[Verdict],
+    as_written: Attempt | None,
+) -> Verdict:
+    """Or as it is written, if that does better."""
+    helped = marker.attempt(reading, with_stand_ins(marker.session, reading, replaced))
     if not (helped.stood_in or helped.stopped):  # So it ran just as it is written.
         return _verdict(marker, helped, helpers)
-    helped = _blocked_by_placeholders(helped, to_replace)
-    if own is None and _is_worth_running_as_written(marker, helped, to_replace):
-        own = marker.attempt(reading, reading.program)
-    if own and (own.score > helped.score or (_ignores_input(marker, own) and not helped.score)):
-        return _verdict(marker, own, helpers)
-    out_of_reach = _out_of_reach(own, helpers) if own else []
-    missing = [h.task.name for h in to_replace if _is_missing(h) or h in out_of_reach]
-    return replace(_verdict(marker, helped, helpers), as_written=own, missing=tuple(missing))
+    helped = _blocked_by_zeros(helped, replaced)
+    if as_written is None and _is_worth_running_as_written(marker, helped, replaced):
+        as_written = marker.attempt(reading, reading.program)
+    if as_written and _is_better(as_written, helped, marker):
+        return _verdict(marker, as_written, helpers)
+    unfound = _out_of_reach(as_written, helpers) if as_written else []
+    missing = tuple(h.task.name for h in replaced if _is_missing(h) or h in unfound)
+    return replace(_verdict(marker, helped, helpers), as_written=as_written, missing=missing)
 
 
 def with_stand_ins(session: Session, reading: Reading, helpers: Sequence[Verdict]) -> Program:
@@ -69,7 +77,7 @@ def _verdict(marker: Marker, attempt: Attempt, helpers: list[Verdict]) -> Verdic
 
 
 def _names(helper: Verdict) -> list[str]:
-    own = [helper.attempt.reading.definition.name] if helper.attempt else []
+    own = helper.attempt.reading.definition.names if helper.attempt else []
     return list(dict.fromkeys([*helper.task.spellings, *own]))
 
 
@@ -100,7 +108,7 @@ def _out_of_reach(attempt: Attempt, helpers: list[Verdict]) -> list[Verdict]:
     return found
 
 
-def _blocked_by_placeholders(attempt: Attempt, replaced: list[Verdict]) -> Attempt:
+def _blocked_by_zeros(attempt: Attempt, replaced: list[Verdict]) -> Attempt:
     """What comes of zeros is no evidence against the function."""
     zeros = [
         h.task.name for h in replaced if not h.task.stand_in and h.task.name in attempt.stood_in
@@ -126,6 +134,9 @@ def _is_worth_running_as_written(marker: Marker, helped: Attempt, replaced: list
     return any(not is_charged(helper.task.name, earlier) for helper in given)
 
 
-def _ignores_input(marker: Marker, attempt: Attempt) -> bool:
-    is_constant = attempt.screening.constant == set(marker.task.signature.returns)
-    return is_constant or not attempt.attempted
+def _is_better(as_written: Attempt, helped: Attempt, marker: Marker) -> bool:
+    if as_written.score or helped.score:
+        return as_written.score > helped.score
+    # Neither earns anything. If there is no work in it, no helper is to blame.
+    is_constant = as_written.screening.constant == set(marker.task.signature.returns)
+    return is_constant or not as_written.attempted

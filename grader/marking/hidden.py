@@ -11,11 +11,12 @@ from types import MappingProxyType
 from grader.authoring.case import Case
 from grader.authoring.checks import Check, Value
 from grader.authoring.task import Task
-from grader.key import Examples, Suite
-from grader.marking.attempt import Marker
+from grader.key import FrozenCases, Suite
+from grader.marking.attempt import Marker, Run
 from grader.marking.helpers import with_stand_ins
 from grader.marking.session import Session
 from grader.marking.verdict import CheckVerdict, Verdict, Verdicts
+from grader.result import Status
 from grader.worker.messages import Program
 
 
@@ -44,37 +45,31 @@ def _losses(marker: Marker, verdict: Verdict, program: Program) -> dict[str, Che
     earning = [one.check for one in verdict.checks if one.score]
     exact = [check for check in earning if isinstance(check, Value) and not check.measure]
     others = [check for check in earning if check not in exact]
+    assert verdict.attempt
+    # Right work that had to be marked alone may be slow, or easily upset.
+    had_to = verdict.attempt.alone and verdict.works
+    alone = (
+        had_to or bool(program.script) or not marker.session.runner.would_start_a_worker(program)
+    )
+    run = Run(marker, program, alone, verdict.attempt.screening.constant)
     if verdict.works:
-        marker.ask_ahead(earning, program, alone=not _has_short_cut(marker, verdict, program))
-    lost = _failures(marker, verdict, program, exact)
+        run.ask_ahead(earning)
+    lost = _failures(run, exact)
     if lost or (verdict.works and not verdict.faulty_helpers):
-        lost |= _failures(marker, verdict, program, others)
+        lost |= _failures(run, others)
     return lost
 
 
-def _failures(
-    marker: Marker, verdict: Verdict, program: Program, checks: Sequence[Check]
-) -> dict[str, CheckVerdict]:
-    assert verdict.attempt
-    screening = verdict.attempt.screening
-    if _has_short_cut(marker, verdict, program):
-        shared = marker.checks(checks, program, screening, alone=False)
-        if all(one.passed for one in shared):
-            return {}
+def _failures(run: Run, checks: Sequence[Check]) -> dict[str, CheckVerdict]:
+    verdicts = run.checks(checks)
+    if not run.alone and not all(one.passed for one in verdicts):
+        verdicts = replace(run, alone=True).checks(checks)
     lost = {}
-    for one in marker.checks(checks, program, screening, alone=True):
+    for one in verdicts:
         if not one.passed:
-            is_error = one.status == "grader_error"
-            lost[one.check.id] = CheckVerdict(
-                one.check, "grader_error" if is_error else "failed", hidden=True
-            )
+            status: Status = "grader_error" if one.error else "failed"
+            lost[one.check.id] = CheckVerdict(one.check, status, hidden=True)
     return lost
-
-
-def _has_short_cut(marker: Marker, verdict: Verdict, program: Program) -> bool:
-    """Not for right work that had to be marked alone, which may be slow or easily upset."""
-    assert verdict.attempt
-    return marker.has_short_cut(program) and not (verdict.attempt.alone and verdict.works)
 
 
 def _with_further_stand_ins(marker: Marker, verdict: Verdict, public: Verdicts) -> Program | None:
@@ -94,8 +89,8 @@ def _without_failed_edges(verdict: Verdict, hidden: Suite) -> Suite:
         return hidden
     suite = {}
     for check in verdict.task.checks:
-        examples = hidden[check.id]
-        pairs = zip(examples.inputs, examples.expected, strict=True)
+        frozen = hidden[check.id]
+        pairs = zip(frozen.inputs, frozen.expected, strict=True)
         kept = [pair for pair in pairs if not verdict.task.edge_of(Case(**pair[0]))]
-        suite[check.id] = Examples([p[0] for p in kept], [p[1] for p in kept], examples.recordings)
+        suite[check.id] = FrozenCases([p[0] for p in kept], [p[1] for p in kept], frozen.recordings)
     return suite

@@ -11,42 +11,40 @@ from grader.runner.replay import Recording, Replayed
 from grader.runner.request import Budget, Remote
 
 
-@dataclass(frozen=True)
+@dataclass
 class OtherFunctions:
-    """Made for one check. With `alone`, each function runs in a worker of its own."""
+    """Made for one check. It notes which of the student's functions that check has used."""
 
     session: Session
     verdicts: Verdicts
     recordings: Sequence[Recording] = ()
     alone: bool = False
     recorded_only: bool = False  # The reference's answers take the place of working functions too.
-    used_faulty: list[str] = field(default_factory=list)
+    used_working: list[str] = field(default_factory=list, init=False)
+    used_faulty: list[str] = field(default_factory=list, init=False)
 
     def __call__(self, name: str, version: Version, budget: Budget) -> Callee:
         task, verdict = self.session.assignment.tasks[name], self.verdicts.get(name)
-        if verdict is None and version != "reference":
+        replayed = Callee(task.signature, Replayed(name, self.recordings), budget, self)
+        if version == "reference":
+            return replayed
+        if verdict is None:
             return self._not_marked_yet(task, version, budget)
-        if verdict and version == "as_written":
-            if not (verdict.attempt and verdict.attempt.usable):
-                raise blocked(name)
-            if not verdict.works:
-                self.used_faulty.append(name)
-            return self.callee(task, verdict.attempt, budget)
         # One that passed in spite of a faulty helper might not do so on other cases.
-        is_sound = verdict and verdict.works and not verdict.faulty_helpers
-        if (
-            verdict
-            and verdict.attempt
-            and is_sound
-            and version == "working"
-            and not self.recorded_only
-        ):
-            return self.callee(task, verdict.attempt, budget)
-        return Callee(task.signature, Replayed(name, self.recordings), budget, self)
+        is_sound = verdict.works and not verdict.faulty_helpers
+        if version == "working" and (self.recorded_only or not is_sound):
+            return replayed
+        if not (verdict.attempt and verdict.attempt.usable):
+            raise blocked(name)
+        if not verdict.works:
+            self.used_faulty.append(name)
+        elif version == "working":
+            self.used_working.append(name)
+        return self.callee(task, verdict.attempt, budget)
 
     def callee(self, task: Task, attempt: Attempt, budget: Budget) -> Callee:
         remote = self.session.runner.remote(
-            attempt.program, alone=self.alone or attempt.alone, known=attempt.answers
+            attempt.program, alone=self.alone or attempt.alone, known=attempt.outcomes
         )
         return Callee(task.signature, remote, budget, self, attempt.screening.constant)
 

@@ -7,7 +7,7 @@ from grader.authoring.callee import Fault
 from grader.authoring.checks import Check, Failure
 from grader.authoring.task import Task
 from grader.result import Obstacle, Status
-from grader.runner.wrappers import Answers
+from grader.runner.wrappers import Outcomes
 from grader.submission.definition import Definition
 from grader.submission.reading import Reading
 from grader.worker.messages import Program, Raised
@@ -62,10 +62,10 @@ class Attempt:
 
     reading: Reading
     program: Program  # the reading's, perhaps with stand-ins
-    alone: bool  # whether it had a worker to itself
+    alone: bool  # whether it ran where no other function can have done damage
     screening: Screening
     checks: tuple[CheckVerdict, ...]
-    answers: Answers
+    outcomes: Outcomes  # of every call that was made
     stopped: bool  # It broke a limit, and is not to be waited for again.
 
     @property
@@ -87,7 +87,7 @@ class Attempt:
     @property
     def stood_in(self) -> set[str]:
         """The tasks whose stand-ins answered."""
-        return {task for outcome in self.answers.values() for task in outcome.stood_in}
+        return {task for outcome in self.outcomes.values() for task in outcome.stood_in}
 
 
 @dataclass(frozen=True)

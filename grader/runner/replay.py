@@ -8,7 +8,7 @@ import msgspec
 
 from grader.runner.request import NotRecorded, Remote, Request
 from grader.values import codec, summary
-from grader.worker.messages import Action, Answer, Outcome
+from grader.worker.messages import Action, Evaluate, Minimise, Outcome
 
 
 class Recording(msgspec.Struct, array_like=True, omit_defaults=True):
@@ -62,6 +62,9 @@ class Replayed:
 
 
 def _identify(call: bytes, action: Action) -> tuple[float, str]:
+    """Keys store both, so neither may change."""
     arguments = codec.decode(call)
-    checksum = summary.checksum([*arguments, action != Answer()])
-    return checksum, summary.outline([*arguments, repr(action)])
+    checksum = summary.checksum([*arguments, not isinstance(action, Evaluate)])
+    if isinstance(action, Minimise):
+        arguments.append(f"minimise {action.position}")
+    return checksum, summary.outline(arguments)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from grader.worker.messages import Action, Answer, Outcome, Raised
+from grader.worker.messages import Action, Evaluate, Outcome, Raised
 
 LOAD_SECONDS = 20.0  # Importing a large library with no compiled files can take several.
 
@@ -42,7 +42,7 @@ class Budget:
 class Request:
     arguments: Sequence[bytes]  # one encoded argument list for each call
     budget: Budget
-    action: Action = Answer()  # noqa: RUF009 (It is frozen.)
+    action: Action = Evaluate()  # noqa: RUF009 (It is frozen.)
 
 
 class Remote(Protocol):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from grader.runner.launcher import Launcher
 from grader.runner.request import LOAD_SECONDS, Budget, Request, Stopped
 from grader.runner.supervisor import Supervisor
-from grader.runner.wrappers import Answers, Remembered
+from grader.runner.wrappers import Outcomes, Remembered
 from grader.submission.files import Submission
 from grader.worker.messages import MEGABYTE, Limits, Outcome, Program
 
@@ -41,27 +41,24 @@ class Runner:
     def budget(self, seconds: float | None = None) -> Budget:
         return Budget(seconds or self.limits.seconds, LOAD_SECONDS)
 
-    def is_safe_to_share(self, program: Program) -> bool:
-        """Whether the shared worker is as good as a new one, and will be after this program."""
-        return self._is_shared_sound and program.only_calculates
+    def would_start_a_worker(self, program: Program) -> bool:
+        """To run it alone. While all code only calculates, the shared worker is as good as new."""
+        return not (self._is_shared_sound and program.only_calculates)
 
     def remote(
-        self, program: Program, *, alone: bool = False, known: Answers | None = None
+        self, program: Program, *, alone: bool = False, known: Outcomes | None = None
     ) -> Remembered:
         """No call is made twice, nor at all if its outcome is `known`."""
-        if program.script:
-            alone = True
-        elif self.is_safe_to_share(program):
-            alone = False
-        if (program, alone) not in self._remotes:
-            self._remotes[program, alone] = Remembered(_InWorker(self, program, alone), known)
-        return self._remotes[program, alone]
+        private = (alone or bool(program.script)) and self.would_start_a_worker(program)
+        if (program, private) not in self._remotes:
+            self._remotes[program, private] = Remembered(_InWorker(self, program, private), known)
+        return self._remotes[program, private]
 
-    def send(self, program: Program, alone: bool, request: Request) -> list[Outcome]:
+    def send(self, program: Program, private: bool, request: Request) -> list[Outcome]:
         if request.budget.stopped:
             raise request.budget.stopped
-        supervisor = self._private_supervisor(program) if alone else self._shared
-        self._is_shared_sound &= alone or program.only_calculates
+        supervisor = self._private_supervisor(program) if private else self._shared
+        self._is_shared_sound &= private or program.only_calculates
         try:
             if not supervisor.holds(program):
                 self._load(supervisor, program, request.budget)
@@ -112,7 +109,7 @@ class Runner:
 class _InWorker:
     runner: Runner
     program: Program
-    alone: bool
+    private: bool
 
     def send(self, request: Request) -> list[Outcome]:
-        return self.runner.send(self.program, self.alone, request)
+        return self.runner.send(self.program, self.private, request)

@@ -6,9 +6,9 @@ from typing import Any
 
 from grader.runner.request import Remote, Request
 from grader.values import codec, summary
-from grader.worker.messages import MEGABYTE, Action, Answer, Outcome
+from grader.worker.messages import MEGABYTE, Action, Evaluate, Outcome
 
-Answers = Mapping[tuple[Action, bytes], Outcome]  # in the order in which the calls were made
+Outcomes = Mapping[tuple[Action, bytes], Outcome]  # in the order in which the calls were made
 _MOST_REMEMBERED = 64 * MEGABYTE
 _SMALL_CALL = 4096  # bytes
 
@@ -16,24 +16,24 @@ _SMALL_CALL = 4096  # bytes
 class Remembered:
     """Answers a call that has been made before from memory."""
 
-    def __init__(self, remote: Remote, known: Answers | None = None) -> None:
-        self.answers = dict(known or {})
+    def __init__(self, remote: Remote, known: Outcomes | None = None) -> None:
+        self.outcomes = dict(known or {})
         self._remote = remote
         self._room = _MOST_REMEMBERED
 
     def send(self, request: Request) -> list[Outcome]:
-        action, answers = request.action, self.answers
-        new = [call for call in request.arguments if (action, call) not in answers]
+        action, known = request.action, self.outcomes
+        new = [call for call in request.arguments if (action, call) not in known]
         if not new:
-            return [answers[action, call] for call in request.arguments]
+            return [known[action, call] for call in request.arguments]
         new = list(dict.fromkeys(new))
         outcomes = self._remote.send(Request(new, request.budget, action))
         fresh = dict(zip(new, outcomes, strict=True))
         for call, outcome in fresh.items():
             self._room -= summary.size(outcome.value)
             if self._room > 0:
-                answers[action, call] = outcome
-        return [fresh.get(call) or answers[action, call] for call in request.arguments]
+                known[action, call] = outcome
+        return [fresh.get(call) or known[action, call] for call in request.arguments]
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Noted:
     calls: list[bytes]
 
     def send(self, request: Request) -> list[Outcome]:
-        if request.action == Answer():
+        if request.action == Evaluate():
             for call in request.arguments:
                 if len(call) < _SMALL_CALL and call not in self.calls:
                     self.calls.append(call)
@@ -61,7 +61,7 @@ class OtherArguments:
 
     def send(self, request: Request) -> list[Outcome]:
         arguments = [codec.encode(self.adapt(codec.decode(call))) for call in request.arguments]
-        action = Answer(matrices=True) if self.matrices else request.action
+        action = Evaluate(matrices=True) if self.matrices else request.action
         return self.remote.send(replace(request, arguments=arguments, action=action))
 
 

@@ -24,6 +24,12 @@ class Definition:
         return self.module.functions.get(self.name) if wraps else None
 
     @property
+    def names(self) -> list[str]:
+        """Its own, and the `g` of `f = g`."""
+        value = getattr(self.statement, "value", None)
+        return [self.name, value.id] if isinstance(value, ast.Name) else [self.name]
+
+    @property
     def place(self) -> Place:
         return self.module.source.place((self.function or self.statement).lineno)
 

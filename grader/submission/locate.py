@@ -23,8 +23,8 @@ class Locator:
         self._names = names
         self._exact = {name for spellings in names.functions for name in spellings}
         self._in = cache(self._definitions_in)
-        self._in_use = project.with_imported(project.candidates)
-        self._modules = project.with_imported([*self._in_use, *project.beside])
+        self._in_use = project.with_imported([*project.candidates, *project.beside])
+        self._modules = project.with_imported([*self._in_use, *project.written])
         if project.unreadable and not any(map(self._share, self._modules)):
             raise next(iter(project.unreadable.values()))
 

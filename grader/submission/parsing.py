@@ -53,8 +53,8 @@ def compile_statement(statement: ast.stmt, path: str) -> CodeType:
             return code
     except _UNPARSABLE as error:
         name = getattr(statement, "name", "_")
-        stand_in = _raising(name, True, _line(error, statement.lineno), _reason(error))
-        return compile_statement(stand_in, path)
+        raiser = _raising(name, True, _line(error, statement.lineno), _reason(error))
+        return compile_statement(raiser, path)
 
 
 def is_broken(statement: ast.stmt) -> bool:
@@ -144,9 +144,9 @@ def _salvage(lines: list[str], first: int, line: int, reason: str) -> Iterator[a
     if name := re.match(r"class\s+(\w+)", opening):
         yield _raising(name[1], False, line, reason)
     elif name := _DEFINITION.match(opening) or misspelt:
-        stand_in = _raising("_".join(name[1].split()), True, line, reason)
-        stand_in.lineno, stand_in.end_lineno = first, max(line, first + len(lines) - 1)
-        yield stand_in
+        raiser = _raising("_".join(name[1].split()), True, line, reason)
+        raiser.lineno, raiser.end_lineno = first, max(line, first + len(lines) - 1)
+        yield raiser
     elif has_body or re.match(r"return\b", opening):  # the rest of the function above
         yield ast.Return(None, lineno=first, col_offset=0)
     elif name := re.match(r"(\w+)\s*=[^=]", opening):
@@ -177,7 +177,8 @@ def _blame_stray_returns(statements: list[ast.stmt]) -> list[ast.stmt]:
     latest = None
     for index, statement in enumerate(statements):
         if isinstance(statement, ast.FunctionDef):
-            latest = index, statement
+            is_finished = isinstance(statement.body[-1], ast.Return)
+            latest = None if is_finished else (index, statement)
         elif isinstance(statement, ast.Return) and latest and not is_broken(latest[1]):
             reason = "this line is outside the function; indent it like the rest"
             statements[latest[0]] = _raising(latest[1].name, True, statement.lineno, reason)

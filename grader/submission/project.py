@@ -32,7 +32,8 @@ class Project:
             self.module(path)
         readable = [path for path in submission.candidates if path not in self.unreadable]
         self.candidates = [self.module(path) for path in readable]
-        self.beside = [self.module(path) for path in (*submission.beside, *self._written.values())]
+        self.written = [self.module(path) for path in self._written.values()]
+        self.beside = [self.module(path) for path in submission.beside]
 
     def module(self, path: str) -> Module:
         """A file's module. A folder's path ends with a slash, and stands for its __init__.py."""

@@ -32,7 +32,7 @@ def code_in(path: str, content: bytes) -> dict[int | None, str]:
         text = python_bytes_to_unicode(content, usual, "replace").removeprefix("\ufeff")
     except UnicodeError as error:
         raise GradeError(f"{path} is not in the encoding that it declares.") from error
-    if "\0" in text:
+    if "\0" in text or (b"\0" in content and "\n" not in text and " " not in text):
         raise GradeError(f"{path} is not a text file. Save your code as plain text, in UTF-8.")
     if text.startswith(_DOCUMENTS):
         raise GradeError(f"{path} is a formatted document, not code. Save it as plain text.")

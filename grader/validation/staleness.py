@@ -33,7 +33,7 @@ def _changes(key: Key, assignment: Assignment, maker: KeyMaker) -> Iterator[str]
     formulas = {task.name: task.formula for task in assignment.tasks.values() if task.formula}
     if formulas != {name: latex for name, (latex, _) in key.formulas.items()}:
         yield "a formula has changed"
-    replayed = maker.suite({check_id: examples.inputs for check_id, examples in key.public.items()})
+    replayed = maker.suite({check_id: frozen.inputs for check_id, frozen in key.public.items()})
     for check in assignment.checks:
         now, then = replayed[check.id], key.public[check.id]
         if len(now.recordings) != len(then.recordings) or not all(

@@ -15,7 +15,7 @@ from typing import Any
 from grader.worker import surroundings
 from grader.worker.exceptions import Undefined, describe
 from grader.worker.messages import Load, Raised, Step
-from grader.worker.stand_ins import Substitute
+from grader.worker.stand_ins import StandInFunction
 
 
 class LoadedProgram:
@@ -127,8 +127,8 @@ class LoadedProgram:
         """After every statement, so that whatever takes the helper's value gets the stand-in."""
         for name, stand_in in self._program.stand_ins.get(path, {}).items():
             own = names.get(name)
-            if name not in names or (callable(own) and not isinstance(own, Substitute | type)):
-                names[name] = Substitute(stand_in, own, self.stood_in)
+            if name not in names or (callable(own) and not isinstance(own, StandInFunction | type)):
+                names[name] = StandInFunction(stand_in, own, self.stood_in)
 
     def _input(self, *_: Any) -> str:
         if self._is_script_running:

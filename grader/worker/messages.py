@@ -70,7 +70,7 @@ class Load(msgspec.Struct, tag=True):
     leave_out: list[tuple[str, int]]  # statements that stopped an earlier worker
 
 
-class Answer(msgspec.Struct, tag=True, frozen=True):
+class Evaluate(msgspec.Struct, tag=True, frozen=True):
     """Call the function, and send its result."""
 
     matrices: bool = False  # pass arrays as np.matrix
@@ -86,7 +86,7 @@ class CountLines(msgspec.Struct, tag=True, frozen=True):
     """Send the number of lines that the call ran."""
 
 
-Action = Answer | Minimise | CountLines
+Action = Evaluate | Minimise | CountLines
 
 
 class Call(msgspec.Struct, tag=True):

@@ -8,7 +8,7 @@ from typing import Any
 from grader.worker.messages import StandIn
 
 
-class Substitute:
+class StandInFunction:
     """It answers the calls that mean what the task means. Any other goes to the student's own."""
 
     def __init__(self, stand_in: StandIn, own: Callable[..., Any] | None, used: set[str]) -> None:

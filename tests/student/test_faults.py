@@ -143,6 +143,11 @@ def test_a_function_that_breaks_down_in_anothers_check_pays_for_it(grade):
     )
 
 
+def test_a_function_that_misleads_anothers_check_pays_for_it(grade):
+    work = reference("ex2").replace("    return J, grad", "    return J, grad * (m < 200)")
+    assert marks(grade("ex2", work)) == {"sigmoid": 20, "cost_function": 52, "predict": 25}
+
+
 def test_slow_work_is_not_held_to_the_shared_workers_time(grade):
     slow = "import time\nstart = time.process_time()\nwhile len(X) > 50 and time.process_time() < start + 0.4: pass"
     assert grade("ex2", in_predict(slow), seconds=2).score == 100

@@ -112,6 +112,7 @@ AS_IF_CLEAN = {
     },
     "a constant scaled below": {"a.py": "t = 0.5\n" + CLEAN.replace(">= 0.5", ">= t") + "t *= 2"},
     "a folder named like a library": {"a.py": CLEAN, "numpy/notes.txt": ""},
+    "a stray return below": {"a.py": f"{CLEAN}print(1)\nreturn"},
     "prose below": {"a.py": f"{CLEAN}returned to the teacher on Monday"},
     "a NaN in an output": {
         "a.ipynb": notebook(CLEAN).replace('"source"', '"outputs": [NaN], "source"')

@@ -84,6 +84,11 @@ def test_a_broken_given_function_has_one_outcome(grade):
     assert grade("ex2_reg", {"ex2_reg.py": broken, "sigmoid.py": RIGHT}).score == 80
 
 
+def test_a_helper_that_is_called_by_another_name(grade):
+    work = reference("ex2").replace("sigmoid(", "g(").replace("-np.asarray", "np.asarray")
+    assert grade("ex2", work + "sigmoid = g").score == 86
+
+
 def test_a_helper_that_is_never_imported(grade):
     result = grade(
         "ex2", {"ex2.py": reference("ex2").replace("def sigmoid", "def unused"), "u.py": RIGHT}

@@ -27,7 +27,7 @@ def helper_alters_an_argument(experiments: Experiments, part: str) -> Finding | 
     for name in experiments.verdict.helpers:
         theirs = experiments.verdicts[name].attempt
         is_called = theirs and name not in experiments.attempt.stood_in
-        if theirs and is_called and any(outcome.changed for outcome in theirs.answers.values()):
+        if theirs and is_called and any(outcome.changed for outcome in theirs.outcomes.values()):
             return Finding(
                 Rank.HELPER_ALTERS,
                 f"It calls `{theirs.reading.definition.name}`, which changes an argument in place, "
