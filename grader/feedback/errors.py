@@ -64,7 +64,7 @@ def places(project: Project, raised: Raised) -> tuple[Place, ...]:
 def explain(raised: Raised, signature: Signature, found: Definition, project: Project) -> str:
     trace = places(project, raised)
     where = f" at {trace[-1]}" if trace else ""
-    summary = raised.message.split("\n")[0].rstrip(". ")
+    summary = raised.message[:500].split("\n")[0].rstrip(". ")
     if raised.kind == "forbidden":
         return f"`{found.name}` was refused{where}. {_refusal(raised)}"
     if raised.kind == "import":

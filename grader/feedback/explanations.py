@@ -81,6 +81,8 @@ def _of_failure(
     idea, question = (mistake.idea, mistake.question) if mistake else ("", "")
     if as_written:
         sentences = [fact, f"It would fail with a correct {stand_ins} too.", idea, question]
+        if mistake or diagnosis.hints:
+            sentences.insert(2, "The rest of this is about that run.")
     elif stand_ins and one.status == "failed":
         sentences = [f"This was run with a correct {stand_ins} standing in.", idea, fact, question]
     else:

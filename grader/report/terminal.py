@@ -28,13 +28,14 @@ def show(result: Result, report: Path) -> None:
     say(f"{result.assignment}: {result.title} ({result.submission})", "bold")
     say()
     width = max(len(function.name) for function in result.functions)
-    for function in result.functions:
+    scores = [f"{points(f.score)}/{points(f.max_score)}" for f in result.functions]
+    digits = max(6, *map(len, scores))
+    for function, score in zip(result.functions, scores, strict=True):
         status = overall([check for check in result.checks if check.function == function.name])
         symbol, words = STATUS[status]
-        score = f"{points(function.score)}/{points(function.max_score)}"
         extra = " (extra)" if function.extra else ""
         say(
-            f"{symbol} {function.name:{width}} {score:>6}  {words}{extra}",
+            f"{symbol} {function.name:{width}} {score:>{digits}}  {words}{extra}",
             _COLOURS.get(status, "red"),
             2,
         )

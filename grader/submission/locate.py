@@ -52,7 +52,7 @@ class Locator:
         found = []
         for module in self._project.candidates:
             for name in spellings:
-                if any(name in line for line in module.source.lines):
+                if not self._share(module) or any(name in line for line in module.source.lines):
                     effects = module.side_effects
                     makers = effects.binders.get(name) or effects.indirect
                     found += [Definition(module, name, maker) for maker in makers[-1:]]

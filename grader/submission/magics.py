@@ -2,6 +2,7 @@
 
 import ast
 import re
+import shlex
 from typing import NamedTuple
 
 from grader.submission.lines import MAGIC, logical_starts
@@ -9,6 +10,12 @@ from grader.submission.lines import MAGIC, logical_starts
 _HELP = re.compile(r"([ \t]*)[\w.*\[\]]+\?\??\s*")
 _PROMPT = re.compile(r"(?:>>>|\.\.\.|In \[\d+\]:| *\.\.\.+:)(?: |$)")
 _WITHOUT_PERCENT = re.compile(r"\s*(?:run|time|pylab) +[\w\"'./-].*\s*")  # alone in a cell
+RUN_THEIR_CODE = ("time", "prun", "capture")  # Any other magic, `timeit` too, defines nothing.
+_OPTIONS = re.compile(r"(?:(?:-[lsTD] +\S+|--?[a-z][a-z-]*) +)*")
+_PYLAB = (
+    "import numpy, numpy as np; from numpy.linalg import *; from numpy.random import *; "
+    "from numpy import *"
+)
 
 
 class Magic(NamedTuple):
@@ -77,3 +84,26 @@ def called_in(statement: ast.stmt) -> Magic | None:
             name, _, line = text.lstrip("%").partition(" ")
             return Magic(name, line)
     return None
+
+
+def as_python(magic: Magic) -> str:
+    """What a line magic does that can bear on a function."""
+    if magic.name in RUN_THEIR_CODE:
+        return _OPTIONS.sub("", magic.line, count=1)
+    if magic.name == "pylab":
+        return _PYLAB
+    if magic.name == "aimport":
+        return f"import {magic.line}"
+    if magic.name == "cd":
+        folder = "".join(words(magic.line)[-1:])
+        return f"import os, sys; sys.path.append({folder!r}); os.chdir({folder!r})"
+    if magic.name == "env" and (setting := re.match(r"(\w+) *[= ] *(.*)", magic.line[:1000])):
+        return f"import os; os.environ[{setting[1]!r}] = {setting[2]!r}"
+    return ""
+
+
+def words(line: str) -> list[str]:
+    try:
+        return shlex.split(line[:1000].replace("\\", "/"), comments=True)
+    except ValueError:
+        return []

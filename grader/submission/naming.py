@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import PurePosixPath
 
 _WORDS = re.compile(r"[^\W\d_]+|\d+")
 _GAP = r"[ _.-]*"
@@ -28,6 +29,8 @@ class Names:
 
     def is_assignment(self, path: str) -> bool:
         """`Homework 01 (2).ipynb` names hw1, and `hw1_b.py` does too, unless there is a hw1_b."""
+        if PurePosixPath(path).stem.lower() == self.assignment.lower():
+            return True
         ours = squashed(self.assignment)
         longer = [other for other in self.other_assignments if squashed(other).startswith(ours)]
         return _names(path, self.assignment) and not any(_names(path, other) for other in longer)

@@ -6,6 +6,7 @@ import ast
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from types import CodeType
 from typing import Any
@@ -34,10 +35,7 @@ def parse_tolerantly(code: str, offset: int) -> list[ast.stmt]:
     """
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        try:
-            statements = _parse_exactly(code, offset)
-        except _UNPARSABLE:
-            statements = _parse_again(magics.as_calls(code), offset)
+        statements = _parse_or_recover(code, offset)
     return _blame_stray_returns(statements)
 
 
@@ -61,11 +59,14 @@ def is_broken(statement: ast.stmt) -> bool:
     return hasattr(statement, SYNTAX_ERROR)
 
 
-def _parse_again(code: str, offset: int) -> list[ast.stmt]:
-    try:
-        return _parse(code, offset)
-    except _UNPARSABLE:
-        return list(_recover(code.split("\n"), offset))
+def _parse_or_recover(code: str, offset: int) -> list[ast.stmt]:
+    with suppress(*_UNPARSABLE):
+        return _parse_exactly(code, offset)
+    as_python = magics.as_calls(code)
+    if as_python != code or "\t" in code:
+        with suppress(*_UNPARSABLE):
+            return _parse(as_python, offset)
+    return list(_recover(as_python.split("\n"), offset))
 
 
 def _parse(code: str, offset: int) -> list[ast.stmt]:

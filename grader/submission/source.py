@@ -3,7 +3,6 @@
 import ast
 import posixpath
 import re
-import shlex
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -18,12 +17,7 @@ Cells = dict[int | None, str]
 # From a folder and a name as `%run` has it, to that file's path and code.
 Opener = Callable[[str, str], tuple[str, Cells] | None]
 
-_RUN_THEIR_CODE = ("time", "prun", "capture")  # Any other magic, `timeit` too, defines nothing.
-_OPTIONS = re.compile(r"(?:(?:-[lsTD] +\S+|--?[a-z][a-z-]*) +)*")
-_PYLAB = (
-    "import numpy, numpy as np; from numpy.linalg import *; from numpy.random import *; "
-    "from numpy import *"
-)
+_VARIABLE = re.compile(r"\$(\w+)|\{(\w+)\}")
 _DEEPEST = 20  # magics within magics
 
 
@@ -68,6 +62,8 @@ class _Reader:
         self._opener = opener
         self._depth = depth
         self._open_files: set[str] = set()
+        self._folder = ""  # where `%cd` has gone
+        self._texts: dict[str, str] = {}  # variables that hold a string, for `%run $name`
 
     def file(self, path: str, cells: Cells) -> list[ast.stmt]:
         self._open_files.add(path)
@@ -94,6 +90,10 @@ class _Reader:
         source.lines += lines
         source.origins += [(origin.file, origin.cell, next(numbers)) for _ in lines]
         statements = parse_tolerantly(textwrap.dedent(code) if dedent else code, offset)
+        for statement in statements:
+            match statement:
+                case ast.Assign([ast.Name(name)], ast.Constant(str(text))):
+                    self._texts[name] = text
         if "%" in code or "get_ipython" in code:
             self._expand_calls(statements)
         return statements
@@ -110,12 +110,17 @@ class _Reader:
 
     def _in_place_of(self, statement: ast.stmt, in_function: bool) -> list[ast.stmt]:
         magic = magics.called_in(statement)
-        if magic is None or (in_function and (magic.name not in _RUN_THEIR_CODE or magic.body)):
+        if magic is None or (
+            in_function and (magic.name not in magics.RUN_THEIR_CODE or magic.body)
+        ):
             return [statement]
         origin = Origin(*self._source.origins[statement.lineno - 1], is_quoted=True)
         if magic.body is not None or magic.name == "run":
             return self._expand(magic, origin) or [statement]
-        inner = _line_magic(magic, statement.lineno)
+        if magic.name == "cd":
+            self._folder = posixpath.join(self._folder, *magics.words(magic.line)[-1:])
+        inner = parse_tolerantly(magics.as_python(magic), 0)
+        inner = [names.located(one, statement.lineno) for one in inner]
         if isinstance(statement, ast.Assign) and inner and isinstance(inner[-1], ast.Expr):
             statement.value = inner[-1].value
             return [*inner[:-1], statement]
@@ -129,15 +134,16 @@ class _Reader:
         try:
             if magic.body is None:
                 return self._run(magic.line, origin)
-            if magic.name in _RUN_THEIR_CODE:
+            if magic.name in magics.RUN_THEIR_CODE:
                 return self.cell(magic.body, origin)
             return self._write(magic, origin)
         finally:
             self._depth -= 1
 
     def _run(self, line: str, origin: Origin) -> list[ast.stmt] | None:
-        words = _words(line)
+        words = magics.words(_VARIABLE.sub(lambda m: self._texts.get(m[1] or m[2], m[0]), line))
         name = next((word for word in words if word[:1] != "-" and not word.isdigit()), "")
+        name = name if "-m" in words else posixpath.join(self._folder, name)
         opened = self._opener(posixpath.dirname(self._source.path), name)
         if opened and opened[0] in self._open_files:
             return None
@@ -150,7 +156,7 @@ class _Reader:
 
     def _write(self, magic: Magic, origin: Origin) -> list[ast.stmt] | None:
         """Code that is saved to a file, or run by another Python, is a module of its own."""
-        words, body = _words(magic.line), magic.body or ""
+        words, body = magics.words(magic.line), magic.body or ""
         is_file = magic.name in ("writefile", "file") and bool(words)
         name = words[-1].removeprefix("./") if is_file else f"line {len(self._source.lines)}.py"
         if name.endswith(".py") and (is_file or magic.name.startswith("python")):
@@ -164,22 +170,3 @@ class _Reader:
             return None
         call = f"get_ipython().run_cell_magic('file', {magic.line!r}, {body!r})"
         return self.python(call, replace(origin, is_quoted=True))  # It writes a data file.
-
-
-def _line_magic(magic: Magic, line: int) -> list[ast.stmt]:
-    if magic.name == "pylab":
-        code = _PYLAB
-    elif magic.name == "aimport":
-        code = f"import {magic.line}"
-    elif magic.name in _RUN_THEIR_CODE:
-        code = _OPTIONS.sub("", magic.line, count=1)
-    else:
-        return []
-    return [names.located(statement, line) for statement in parse_tolerantly(code, 0)]
-
-
-def _words(line: str) -> list[str]:
-    try:
-        return shlex.split(line[:1000].replace("\\", "/"), comments=True)
-    except ValueError:
-        return []

@@ -61,10 +61,12 @@ def _refusal_behind(error: BaseException) -> PermissionError | None:
 
 
 def _kind(error: BaseException) -> Kind:
+    if isinstance(error, ImportError) and str(error.name).startswith("submission:"):
+        return "error"  # The module is the student's own, and lacks a name.
     kinds: dict[type[BaseException], Kind] = {
         Undefined: "undefined",
         PermissionError: "forbidden",
-        ModuleNotFoundError: "import",
+        ImportError: "import",
         MemoryError: "memory",
         Flood: "output",
         NotPlain: "result",

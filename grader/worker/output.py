@@ -1,6 +1,7 @@
 """Takes the place of the terminal."""
 
 import io
+from types import SimpleNamespace
 from typing import Any
 
 from grader.worker.messages import MEGABYTE
@@ -29,6 +30,12 @@ class Output(io.TextIOBase):
         if self._size > self._limit_mb * MEGABYTE:
             raise Flood(f"printed more than {self._limit_mb:g} MB. Remove or shorten its prints")
         return len(text)
+
+    @property
+    def buffer(self) -> Any:
+        return SimpleNamespace(
+            write=lambda data: self.write(bytes(data).decode(errors="replace")), flush=self.flush
+        )
 
     def reconfigure(self, **_: Any) -> None:
         """Scripts for Windows consoles ask for UTF-8 in this way."""

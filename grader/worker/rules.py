@@ -7,6 +7,7 @@ import _multiprocessing
 import _socket
 import os
 import sys
+import threading
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -15,7 +16,7 @@ from grader.worker.readable import OWN_PROCESS, is_inside, libraries
 if sys.platform != "win32":
     import _posixsubprocess
 
-_PROCESSES = "start or coordinate other processes"
+_PROCESSES = "start other processes"
 _NETWORK = "use the network"
 # What may not be done, and the audit events by which Python announces it.
 _EVENTS = {
@@ -66,24 +67,34 @@ def enforce(own_folders: list[str]) -> None:
 
 
 def _replace_unannounced(own: list[str]) -> None:
-    """Python raises no audit event for these."""
+    """These raise no audit event, or are harmless when they only seem to happen."""
 
     def change_mode(path: Any, *_: Any, **__: Any) -> None:
         if _is_outside(path, own):  # Inside, as when a file is copied, it need not really happen.
             _refuse(REFUSED["os.chmod"])
 
     vars(os).update(chmod=change_mode)
-    vars(_multiprocessing).update(SemLock=_NoLock)  # A pool asks for one before any process.
+    vars(_multiprocessing).update(SemLock=_LockForThreads)
     vars(_socket).update(socketpair=lambda *_: _refuse(_NETWORK))
     if sys.platform != "win32":
         vars(_posixsubprocess).update(fork_exec=lambda *_: _refuse(_PROCESSES))
 
 
-class _NoLock:
-    SEM_VALUE_MAX = _multiprocessing.SemLock.SEM_VALUE_MAX
+class _LockForThreads:
+    """In place of one between processes, which needs shared memory. A pool of threads uses it."""
 
-    def __init__(self, *_: Any, **__: Any) -> None:
-        _refuse(_PROCESSES)
+    SEM_VALUE_MAX = _multiprocessing.SemLock.SEM_VALUE_MAX
+    handle = name = None
+
+    def __init__(self, kind: int, value: int, most: int, *_: Any, **__: Any) -> None:
+        self._lock: Any = threading.RLock() if kind == 0 else threading.Semaphore(value)
+        self.acquire, self.release, self.maxvalue = self._lock.acquire, self._lock.release, most
+
+    def __enter__(self) -> Any:
+        return self._lock.__enter__()
+
+    def __exit__(self, *_: Any) -> None:
+        self._lock.release()
 
 
 def _refuse(what: str) -> NoReturn:

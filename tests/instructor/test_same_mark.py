@@ -26,6 +26,7 @@ WORKS = {
     "clustering": "from sklearn.cluster import KMeans\nKMeans(2).fit(D)",
     "jobs": "from joblib import Parallel, delayed\nParallel(n_jobs=2)(delayed(lambda d: d)(d) for d in D)",
     "arrays on disk": "np.save('a', D)\nnp.load('a.npy', mmap_mode='r+').flush()",
+    "a pool of threads": "from multiprocessing.pool import ThreadPool\nwith ThreadPool(2) as pool:\n    pool.map(abs, D)",
     "a copy": "import shutil\nopen('a', 'w').close()\nshutil.copy('a', 'b')",
 }
 WORKS_SLOWLY = {
@@ -80,6 +81,9 @@ def test_what_is_forbidden_is_refused_alike_and_needs_a_look(grade, tmp_path):
     work["a package"] = "from nonesuch import bar\n" + in_predict("bar(X)")
     work["a local import"] = in_predict("import nonesuch")
     work["a star import"] = "from nonesuch import *\n" + in_predict("bar(X)")
+    work["an optional one"] = in_predict(
+        "raise ImportError('Missing optional dependency nonesuch')"
+    )
     work["unused"] = "import nonesuch\n" + reference("ex2")
     work["wrong"] = reference("ex2").replace(">= 0", ">= 0.5")
     both_ways(grade, tmp_path, work)

@@ -27,6 +27,7 @@ def all_rounded(name, places=4):
         "import pdb; pdb.set_trace()",
         "display(X, raw=True)",
         "import sys; sys.stdout.reconfigure(encoding='utf-8'); sys.stdout.flush()",
+        "import sys; sys.stdout.buffer.write(b'x')",
         "get_ipython().system('clear')",
     ],
 )

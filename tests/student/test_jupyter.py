@@ -38,6 +38,9 @@ DEFINING = [
     ["%pwd\nONE = (3\n% 2)\nTEXT = '''\n%time ONE = 2\n'''\nONE *= len(TEXT) / 15", USES_ONE],
     [">>> def sigmoid(z):\n...     return 1 / (1 + np.exp(-z))"],
     ["  ONE = 1\n  np.exp?", USES_ONE],
+    ["name = 'helpers'", "%run {name}.ipynb"],
+    ["%env ONE=1", "import os\nONE = int(os.environ['ONE'])", USES_ONE],
+    ["%cd lib", "%run 'my helpers.ipynb'", "%cd ..", USES_ONE],
     ["if True:\n    %run helpers.ipynb"],
 ]
 # Cells that look as if they defined things, and leave a right function as it is.

@@ -113,6 +113,11 @@ def test_a_script_sets_up_a_module_of_its_own(grade):
     assert grade("ex2", files).score == 100
 
 
+def test_a_file_that_only_runs_another(grade):
+    files = {"ex2.py": "exec(open('work.txt').read())", "work.txt": reference("ex2")}
+    assert grade("ex2", files).score == 100
+
+
 def test_the_script_runs_on_a_copy_and_changes_no_file(grade, tmp_path):
     outside, folder = tmp_path / "outside.txt", tmp_path / "work"
     outside.write_text("mine")

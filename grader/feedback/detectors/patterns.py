@@ -48,7 +48,7 @@ def wrong_on_an_edge(experiments: Experiments, part: str) -> Finding | None:
     checks = {probe.check for probe in experiments.probes[part]}
     lost = [one for one in experiments.attempt.checks if one.check in checks and not one.passed]
     if lost and all(one.edge for one in lost):
-        text = f"It is right in general, but not when {lost[0].edge}. That costs only those cases."
+        text = f"It is right in general, but not when {lost[0].edge}. Only such calls lose points."
         return Finding(Rank.EDGE, text)
     return None
 
