@@ -66,8 +66,9 @@ def _pool(grade: Grade, jobs: int) -> Iterator[Callable[[Work], "futures.Future[
         seats = context.SimpleQueue()
         everywhere = os.sched_getaffinity(0)
         # A job and its worker take turns. With a core for each pair, the turns cost less.
-        for core in everywhere if jobs == len(everywhere) else [None] * jobs:
-            seats.put(everywhere if core is None else {core})
+        is_pinned = jobs == len(everywhere)
+        for seat in range(jobs):
+            seats.put({sorted(everywhere)[seat]} if is_pinned else everywhere)
         pool = futures.ProcessPoolExecutor(jobs, context, _begin, (grade, os.getpid(), seats.get))
         task = _run
     else:  # Starting the workers is most of the cost there, and threads do that side by side.

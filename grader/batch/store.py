@@ -46,8 +46,8 @@ class Store:
         from filelock import FileLock, Timeout
 
         ours = self._manifest_path.exists()
-        for name in () if ours else ("grades.csv", "index.html", "students", "feedback.zip"):
-            if (self.folder / name).exists():
+        for name in ("grades.csv", "index.html", "students", "feedback.zip"):
+            if not ours and (self.folder / name).exists():
                 raise GradeError(
                     f"{self.folder} has a {name} that no batch wrote. Choose another --out."
                 )

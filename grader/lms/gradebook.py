@@ -119,31 +119,43 @@ class Gradebook:
         namesakes = Counter(name_parts(student.name or student.id) for student in students)
         for student in students:
             name = name_parts(student.name or student.id)
-            ids = identifier(student.id), identifier(student.email)
-            found = {row.line: row for index in by_id for one in ids for row in index.get(one, [])}
-            trusted = native and self._format is not _MOODLE
-            theirs = [row for row in found.values() if trusted or self._agrees(row, student)]
-            if not theirs and self._format is _BRIGHTSPACE and namesakes[name] == 1:
-                theirs = by_name[name] if len(by_name.get(name, [])) == 1 else []
+            theirs = self._with_their_id(student, by_id, native)
+            named = by_name.get(name, []) if self._format is _BRIGHTSPACE else []
+            if not theirs and len(named) == 1 == namesakes[name]:
+                theirs = named
             if name in by_group:
                 theirs = by_group[name]
                 student.members = [alias for row in theirs for alias in self._aliases(row)]
-            elif len({tuple(self._aliases(row)) for row in theirs}) > 1:
-                lines = " and ".join(map(str, sorted(row.line for row in theirs)))
-                raise GradeError(f"{table.path}: {student} matches the students on lines {lines}.")
             elif theirs:
-                student.aliases = self._aliases(theirs[0])
-            elif self._format is _BRIGHTSPACE and name in by_name:
+                student.aliases = self._aliases_of_one(student, theirs)
+            elif named:
                 notice(f"{student} shares a name with another student, so enter this mark by hand.")
             else:
                 notice(f"{student} has no row in the gradebook.")
             self._rows[student.id] = theirs
-            if theirs and student.submitted is None:
-                with suppress(GradeError):
-                    student.submitted = parse_time(
-                        theirs[0][table.column("lastmodifiedsubmission")], ""
-                    )
+            self._learn_time(student, theirs)
         self._account_for(rows, notice)
+
+    def _with_their_id(
+        self, student: Student, by_id: list[dict[Hashable, list[Row]]], native: bool
+    ) -> list[Row]:
+        ids = identifier(student.id), identifier(student.email)
+        found = {row.line: row for index in by_id for one in ids for row in index.get(one, [])}
+        trusted = native and self._format is not _MOODLE
+        return [row for row in found.values() if trusted or self._agrees(row, student)]
+
+    def _aliases_of_one(self, student: Student, rows: list[Row]) -> list[str]:
+        if len({tuple(self._aliases(row)) for row in rows}) > 1:
+            lines = " and ".join(map(str, sorted(row.line for row in rows)))
+            path = self._table.path
+            raise GradeError(f"{path}: {student} matches the students on lines {lines}.")
+        return self._aliases(rows[0])
+
+    def _learn_time(self, student: Student, rows: list[Row]) -> None:
+        if rows and student.submitted is None:
+            with suppress(GradeError):
+                written = rows[0][self._table.column("lastmodifiedsubmission")]
+                student.submitted = parse_time(written, "")
 
     def _account_for(self, rows: list[Row], notice: Notice) -> None:
         taken = Counter(row.line for theirs in self._rows.values() for row in theirs)
@@ -163,13 +175,15 @@ class Gradebook:
         marks = {match[1] for text in numbers if (match := re.fullmatch(r"\d+([.,])\d+", text))}
         comma = marks == {","} or (not marks and self._table.separator == ";")
         for student, score in scores.items():
-            for row in self._rows[student] if score is not None else ():
+            if score is None:
+                continue
+            for row in self._rows[student]:
                 if row[self._column].upper() == "EX":
                     notice(f"{student} is excused in the gradebook, and stays so.")
                     continue
                 if label(row[self._table.column("gradecanbechanged")]) == "no":
                     notice(f"{student}'s mark is locked in Moodle, which will not take this one.")
-                text = f"{(score or 0) / out_of * (self._points or out_of):.2f}"
+                text = f"{score / out_of * (self._points or out_of):.2f}"
                 self._table.set(row, self._column, text.replace(".", ",") if comma else text)
         return self._table.to_bytes()
 

@@ -57,7 +57,9 @@ def _place(
 ) -> tuple[str, list[Placement]]:
     if layout in layouts.BY_NAME:
         return layout, list(layouts.BY_NAME[layout](entries))
-    for name, place in layouts.BY_NAME.items() if layout is None else ():
+    if layout is not None:
+        return "plain", list(_plain(entries, own_names))
+    for name, place in layouts.BY_NAME.items():
         placements = list(place(entries))
         work = [e for e in entries if _is_work(e.path)]
         known = {placement.entry.path for placement in placements}

@@ -46,8 +46,9 @@ def show(result: Result, report: Path) -> None:
         label = "Then" if index else "Fix first" if faults else "Next"
         say(f"{label}: {check.function}" + (f" ({check.place})" if check.place else ""), "bold")
         say(check.message, indent=2)
-        for line in details(check) + _printed(check, result) if faults and index == 0 else ():
-            say(line, indent=4)
+        if faults and index == 0:
+            for line in details(check) + _printed(check, result):
+                say(line, indent=4)
         if faults and (count := len(result.consequences(check))):
             say(f"{count} more {'check fails' if count == 1 else 'checks fail'} with it.", "dim", 2)
     if len(faults) > _MOST_COMPLAINTS:

@@ -2,17 +2,18 @@
 
 import signal
 import time
+from functools import partial
 from typing import Any, NoReturn
 
 import msgspec
 
 from grader.errors import GraderFault
+from grader.runner.connection import Connection, TooLarge
 from grader.runner.launcher import Launcher, Process
 from grader.runner.request import LOAD_SECONDS, Budget, Request, Stopped
 from grader.runner.scratch import Scratch
 from grader.values import codec
 from grader.worker.messages import (
-    LENGTH,
     MEGABYTE,
     Call,
     Limits,
@@ -22,7 +23,6 @@ from grader.worker.messages import (
     Raised,
     Reply,
     Setup,
-    frame,
 )
 
 _TICK = 0.05
@@ -50,7 +50,6 @@ class Supervisor:
         self._rules = rules
         self._process: Process | None = None
         self._slots: dict[Program, int] = {}
-        self._unread = bytearray()
         self._cpu_seconds = self._cpu_last_seen = 0.0
         self.reached: tuple[str, int] | None = None  # the last statement of a whole file begun
 
@@ -58,9 +57,9 @@ class Supervisor:
         room = self._limits.scratch_mb * MEGABYTE
         self._scratch = Scratch(self._launcher.scratch_root, room, self._files)
         self._process = self._launcher.start()
-        self._process.connection.settimeout(_TICK)
+        largest = 2 * self._limits.result_mb * MEGABYTE + MEGABYTE
+        self._connection = Connection(self._process.connection, _TICK, largest)
         self._cpu_seconds = 0
-        self._unread.clear()
         setup = Setup(self._limits, self._scratch.path, self._folder, self._files, self._rules)
         try:
             failures = self._ask(setup, Budget(LOAD_SECONDS)).outcomes
@@ -115,51 +114,21 @@ class Supervisor:
             self._scratch.remove()
 
     def _ask(self, message: Any, budget: Budget) -> Reply:
+        watch = partial(self._watch, budget)
         try:
             if message is not None:
-                self._send(frame(message), budget)
-            reply: Reply = _replies.decode(self._receive(budget))
+                self._connection.send(message, watch)
+            reply: Reply = _replies.decode(self._connection.receive(watch))
         except (EOFError, ConnectionError):
             raise Stopped(_cause_of_death(self.close())) from None
+        except TooLarge:
+            self._stop(Stopped("sent back far more data than the answer needs"))
         except (msgspec.DecodeError, RecursionError, UnicodeDecodeError, TypeError):
             self._stop(Stopped(_INTERFERED))
         self._check_cpu(reply.cpu_seconds, budget)
         budget.used += reply.cpu_seconds - self._cpu_seconds
         self._cpu_seconds = reply.cpu_seconds
         return reply
-
-    def _send(self, data: bytes, budget: Budget) -> None:
-        assert self._process
-        rest = memoryview(data)
-        while rest:
-            try:
-                rest = rest[self._process.connection.send(rest) :]
-            except TimeoutError:
-                self._watch(budget)
-
-    def _receive(self, budget: Budget) -> bytes:
-        size: int = LENGTH.unpack(self._read(LENGTH.size, budget))[0]
-        if size > 2 * self._limits.result_mb * MEGABYTE + MEGABYTE:
-            self._stop(Stopped("sent back far more data than the answer needs"))
-        return self._read(size, budget)
-
-    def _read(self, size: int, budget: Budget) -> bytes:
-        assert self._process
-        chunks = 0
-        while len(self._unread) < size:
-            try:
-                chunk = self._process.connection.recv(1 << 16)
-            except TimeoutError:
-                self._watch(budget)
-                continue
-            if not chunk:
-                raise EOFError
-            self._unread += chunk
-            if (chunks := chunks + 1) % 64 == 0:  # A slow trickle must not stop the clock.
-                self._watch(budget)
-        data = bytes(self._unread[:size])
-        del self._unread[:size]
-        return data
 
     def _watch(self, budget: Budget) -> None:
         """Look at a slow worker. Waiting for a busy machine's CPU is not held against it."""

@@ -39,9 +39,11 @@ class SideEffects:
         return all(_is_plain_declaration(binder, name) for binder in binders)
 
     def _note(self, node: ast.AST, statement: ast.stmt, is_local: bool) -> None:
-        bound = node.names if isinstance(node, ast.Global) else []
-        self.declared_global.update(bound)
-        for name in bound if is_local else _bound_by(node):
+        bound = set() if is_local else _bound_by(node)
+        if isinstance(node, ast.Global):
+            bound = set(node.names)
+            self.declared_global |= bound
+        for name in bound:
             self.binders[name].append(statement)
         if isinstance(node, Import):
             self.imports.append(node)
