@@ -16,7 +16,7 @@ BULK = {
     "magics": lambda n: "%time x = 1\n!ls\n" * (n // 6),
     "spaces": lambda n: "!ls\n" + " " * (3 * n) + "x\n",
     "quotes": lambda n: "x = " + "\\'" * n + "\n'''\n" + "log\n" * n,
-    "a long sum": lambda n: "x = " + "1+" * (5 * n) + "1\n",
+    "a long sum": lambda n: "x = " + "1+" * (3 * n + 15_000) + "1\n",
     "brackets": lambda n: "x = " + "(" * n + ")" * n + "\n",
     "branches": lambda n: (
         "if x == 0: y = 0\n" + "".join(f"elif x == {i}: y = 1\n" for i in range(n // 50))

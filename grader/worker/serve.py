@@ -91,6 +91,7 @@ def _settle(setup: Setup, connection: int, shut_in: ShutIn) -> None:
                 Path(name).write_bytes(content)
     warnings.simplefilter("ignore")
     surroundings.switch_off_debuggers()
+    surroundings.keep_room_to_recurse()
     if setup.rules:
         rules.enforce([setup.scratch, setup.folder or setup.scratch])
 

@@ -1,4 +1,4 @@
-"""What student code finds in place of a keyboard, a debugger and Jupyter."""
+"""What student code finds in place of a debugger, Jupyter and a shallow stack."""
 
 import bdb
 import sys
@@ -12,6 +12,12 @@ def switch_off_debuggers() -> None:
     """A leftover `breakpoint()` or `set_trace()` then does nothing."""
     sys.breakpointhook = _nothing
     bdb.Bdb.set_trace = _nothing  # type: ignore[method-assign]
+
+
+def keep_room_to_recurse() -> None:
+    """The worker's own frames lie under the student's, and their number varies by system."""
+    least, set_limit = sys.getrecursionlimit(), sys.setrecursionlimit
+    vars(sys).update(setrecursionlimit=lambda limit: set_limit(max(limit, least)))
 
 
 def replacements() -> dict[str, Any]:

@@ -24,6 +24,7 @@ def all_rounded(name, places=4):
     "line",
     [
         "breakpoint()",
+        "import sys; sys.setrecursionlimit(5)",
         "import pdb; pdb.set_trace()",
         "display(X, raw=True)",
         "import sys; sys.stdout.reconfigure(encoding='utf-8'); sys.stdout.flush()",
