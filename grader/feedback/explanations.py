@@ -26,6 +26,16 @@ def of_missing(verdict: Verdict) -> dict[str, Explanation]:
     return {check.id: explanation for check in task.checks}
 
 
+def bare(verdict: Verdict) -> dict[str, Explanation]:
+    """Only what the checks themselves said."""
+    explanations = {}
+    for one in verdict.checks:
+        if not one.passed:
+            said = one.failure.message if one.failure else ""
+            explanations[one.check.id] = Explanation(said or "This check did not pass.")
+    return explanations
+
+
 def of_attempt(experiments: Experiments, shrunk: Mapping[str, Failure]) -> dict[str, Explanation]:
     """`shrunk` holds smaller examples, by check."""
     lost = [one for one in experiments.attempt.checks if not one.passed]

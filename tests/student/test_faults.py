@@ -161,3 +161,13 @@ def test_feedback_cannot_use_up_what_hidden_cases_need(launcher):
     for feedback in ("full", "off"):
         grader = Grader(assignment, private, launcher, feedback=feedback)
         assert grader.grade(as_submission(assignment, work)).score == 100
+
+
+def test_feedback_that_fails_leaves_the_mark_alone(grade, monkeypatch):
+    work = reference("ex2").replace("- y) / m", "- y) ** 3 / m")
+    expected = marks(grade("ex2", work, feedback="off"))
+    cost = course.load("ex2", ROOT).tasks["cost_function"]
+    monkeypatch.setattr(cost, "situations", {"it is a slip": lambda case: case.nonesuch})
+    result = grade("ex2", work)
+    assert marks(result) == expected and result.score == 75
+    assert "should be" in first(result).message and "nonesuch" in result.notes[0]
