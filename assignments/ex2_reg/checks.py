@@ -63,7 +63,7 @@ def boundaries(f: Function, case: Case) -> list[Plot]:
     """Your decision boundary, for three values of λ"""
     features, y = table(__file__, "iris.csv")
     across, up, points = logistic.mesh(features, 36)
-    few = Case(train=case.train[:50])  # Over-fitting shows better, and comes quicker.
+    few = Case(train=case.train[:30])  # Over-fitting shows better, and comes quicker.
     plots = []
     for lambda_, verdict in (
         (100.0, "should under-fit: the weights are too small to make any boundary"),
