@@ -13,13 +13,15 @@ if TYPE_CHECKING:
     from grader.authoring.draw import Draw
     from grader.authoring.expect import expect
     from grader.authoring.function import Function
-    from grader.authoring.mistake import Mistake
+    from grader.authoring.mistake import Mistake, Waiver
     from grader.authoring.task import Task
     from grader.plot import Plot
     from grader.validation.pytest_items import validation_tests
+    from grader.values.kinds import ArrayOf
     from grader.worker.messages import Limits
 
 __all__ = [
+    "ArrayOf",
     "Assignment",
     "Case",
     "Draw",
@@ -30,6 +32,7 @@ __all__ = [
     "Plot",
     "Report",
     "Task",
+    "Waiver",
     "__version__",
     "expect",
     "grade",
@@ -38,6 +41,7 @@ __all__ = [
 
 # Loaded on first use, so that `grade --help` and a starting worker stay quick.
 _HOMES = {
+    "ArrayOf": "values.kinds",
     "Assignment": "authoring.assignment",
     "Case": "authoring.case",
     "Draw": "authoring.draw",
@@ -47,6 +51,7 @@ _HOMES = {
     "Plot": "plot",
     "Report": "api",
     "Task": "authoring.task",
+    "Waiver": "authoring.mistake",
     "expect": "authoring.expect",
     "grade": "api",
     "validation_tests": "validation.pytest_items",

@@ -70,7 +70,7 @@ def _cells_run(names: Names) -> files.Submission | None:
     """The kernel's history, so that unsaved work counts. Cell n is the one marked In [n]."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     history = shell.user_ns.get("In", [])[1:] if shell else []
-    defined = re.findall(r"def +(\w+)", "\n".join(history))
+    defined = re.findall(r"(?:def|class) +(\w+)", "\n".join(history))
     if not any(map(names.is_function, defined)):
         return None
     cells = [{"cell_type": "code", "source": source} for source in history]

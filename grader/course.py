@@ -3,14 +3,14 @@
 import ast
 import difflib
 import hashlib
-import importlib
+import importlib.util
 import os
 import sys
-import traceback
 from pathlib import Path
 from types import ModuleType
 
 from grader.authoring.assignment import Assignment
+from grader.authoring.slips import blame
 from grader.errors import GradeError
 from grader.files import BUNDLED
 from grader.submission.naming import Names
@@ -19,9 +19,9 @@ SHARED = "shared"  # the folder of assignments/ that every assignment may import
 
 
 def available(here: Path) -> dict[str, Path]:
-    """Each assignment's folder. A course's own come before the bundled ones."""
+    """Each assignment's folder. A course's own come first, even from one of its subfolders."""
     found: dict[str, Path] = {}
-    for root in (here, BUNDLED):
+    for root in (here, *here.absolute().parents, BUNDLED):
         for checks in sorted((root / "assignments").glob("*/checks.py")):
             found.setdefault(checks.parent.name, checks.parent)
     return found
@@ -30,17 +30,37 @@ def available(here: Path) -> dict[str, Path]:
 def load(name: str, here: Path) -> Assignment:
     folders = available(here)
     if folder := folders.get(name) or folders.get(name.lower()):
+        _refuse_if_a_strangers(folder, here)
         return load_folder(folder)
     nearest = difflib.get_close_matches(name.lower(), folders, n=1, cutoff=0.4)
     advice = f"Did you mean {nearest[0]}?" if nearest else f"There are: {', '.join(folders)}."
     raise GradeError(f"There is no assignment called {name}. {advice}")
 
 
+def _refuse_if_a_strangers(folder: Path, here: Path) -> None:
+    """Anybody may have put an assignments/ in a shared folder above this one, and it is code."""
+    course = folder.parent.parent
+    if course in (here, BUNDLED) or sys.platform == "win32":
+        return
+    if folder.stat().st_uid not in (0, os.getuid(), here.stat().st_uid):
+        raise GradeError(f"{folder} belongs to another user. To use it, run this in {course}.")
+
+
+def passed_over(assignment: Assignment, work: Path) -> Path | None:
+    """Another version of the assignment, which lies beside or above the work."""
+    for root in (work.absolute(), *work.absolute().parents):
+        folder = root / "assignments" / assignment.name
+        if (folder / "checks.py").is_file():
+            return None if folder.resolve() == assignment.folder else folder
+    return None
+
+
 def names_of(assignment: Assignment) -> Names:
     others = [
         name for name in available(assignment.folder.parent.parent) if name != assignment.name
     ]
-    return Names(assignment.name, [task.spellings for task in assignment.tasks.values()], others)
+    spellings = dict.fromkeys(task.spellings for task in assignment.tasks.values())
+    return Names(assignment.name, list(spellings), others)
 
 
 def select(here: Path, names: list[str]) -> list[Assignment]:
@@ -52,18 +72,29 @@ def select(here: Path, names: list[str]) -> list[Assignment]:
 
 
 def load_folder(folder: Path) -> Assignment:
-    module = import_file(folder / "checks.py")
+    return assignment_in(import_file(folder / "checks.py"), folder)
+
+
+def assignment_in(module: ModuleType, folder: Path) -> Assignment:
     found = [value for value in vars(module).values() if isinstance(value, Assignment)]
     if len(found) != 1:
         raise GradeError(f"{folder / 'checks.py'} must make one Assignment, not {len(found)}.")
     for task in found[0].tasks.values():
         for where in task.unapplied.values():
             raise GradeError(f"{where}: this decorates nothing. Is its `@` missing?")
-        if not task.checks:
-            raise GradeError(f"{folder / 'checks.py'} has no check for the task {task.name}.")
+        if not (task.checks or task.signature.methods or (task.given and task.signature.method)):
+            raise GradeError(f"{task.where}: there is no check for the task {task.name}.")
     if not found[0].max_score:
         raise GradeError(f"{folder / 'checks.py'} declares no task that counts toward the mark.")
+    # Each worker would otherwise import it again, on the student's clock.
+    if "pandas" in sys.modules and any(map(_is_from_pandas, vars(module).values())):
+        found[0].preload = tuple(dict.fromkeys([*found[0].preload, "pandas"]))
     return found[0]
+
+
+def _is_from_pandas(value: object) -> bool:
+    name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
+    return str(name).partition(".")[0] == "pandas"
 
 
 def files_of(assignment: Assignment) -> dict[str, bytes]:
@@ -98,18 +129,6 @@ def read_code(path: Path) -> str:
     return source
 
 
-def blame(error: BaseException, root: Path) -> str:
-    """An author's slip, with the line of their own code at which it showed."""
-    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-    message = str(error)
-    if isinstance(error, SyntaxError):
-        places.append((error.filename or "", error.lineno))
-        message = error.msg
-    own = [place for place in places if place[0].startswith(f"{root}{os.sep}")]
-    where = "{}, line {}: ".format(*own[-1]) if own else ""
-    return f"{where}{type(error).__name__}: {message}"
-
-
 def import_file(file: Path) -> ModuleType:
     """Import ROOT/NAME/FILE.py with ROOT as a package, so that `from ..shared import` works."""
     root = file.resolve().parent.parent
@@ -121,3 +140,12 @@ def import_file(file: Path) -> ModuleType:
         return importlib.import_module(f"{package}.{file.parent.name}.{file.stem}")
     except Exception as error:
         raise GradeError(blame(error, root)) from error
+
+
+def import_afresh(file: Path) -> ModuleType:
+    """A second copy of a module, which may be changed without the first one knowing."""
+    first = import_file(file)
+    assert first.__spec__ and first.__spec__.loader
+    module = importlib.util.module_from_spec(first.__spec__)
+    first.__spec__.loader.exec_module(module)
+    return module

@@ -1,4 +1,4 @@
-"""The two ways in which a command stops early."""
+"""The ways in which a command stops early."""
 
 import os
 import sys
@@ -16,3 +16,7 @@ class GradeError(Exception):
 
 class GraderFault(Exception):
     """A fault of the grader's own, which must never become a student's zero. Exit status 3."""
+
+
+class Slip(TypeError, ValueError):
+    """An author's misuse of the API. The message says what to write instead."""

@@ -1,4 +1,4 @@
-"""A key: all that grading needs from the solutions, as data alone."""
+"""A key: all that grading needs from the solutions, recorded so that they need not be there."""
 
 import gzip
 import zlib
@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import UNSET, UnsetType
+from msgspec.structs import replace
 
 from grader.authoring.assignment import Assignment
 from grader.errors import GradeError
 from grader.runner.replay import Recording
 from grader.values import codec
 
-VERSION = 1
+VERSION = 2
 PUBLIC = "public.key"
 _DAMAGE = (OSError, EOFError, zlib.error, msgspec.DecodeError)
 
@@ -26,13 +28,15 @@ class FrozenCases(msgspec.Struct):
     recordings: list[Recording] = msgspec.field(default_factory=list, name="borrowed")
     calls: list[bytes] = []  # those that the check made of the reference, to be sent as one
     uses: list[str] | None = None  # the other tasks that it calls; version 0.1.0 kept no list
+    # Format 2's fields are unset in a key of format 1, which is then written again just as it was.
+    constant: list[str] | UnsetType = UNSET  # the results that ignore the input in the reference
 
 
 Suite = dict[str, FrozenCases]
 
 
 class Seen(msgspec.Struct, array_like=True):
-    """A function's answer to one case: an array, or None if it gave none."""
+    """A function's answer to one case: None if it gave none."""
 
     value: Any
     well_shaped: bool
@@ -48,6 +52,12 @@ class KnownMistake(msgspec.Struct):
     question: str
     behaviour: Behaviour
     far_end: Behaviour | None = None  # anything on the line from `behaviour` to here matches
+    failures: dict[str, str] | UnsetType = UNSET  # by check, for one that no value check catches
+
+
+class PrivateChecks(msgspec.Struct):
+    files: dict[str, bytes]  # their code and data
+    suite: Suite
 
 
 class Key(msgspec.Struct, kw_only=True):
@@ -58,19 +68,64 @@ class Key(msgspec.Struct, kw_only=True):
     mistakes: list[KnownMistake]
     public: Suite
     hidden: Suite = {}
+    withheld: dict[str, float] | UnsetType = UNSET  # the private checks' points, by task
+    private: PrivateChecks | UnsetType = UNSET
+    stubs: dict[str, str] | UnsetType = UNSET  # a digest of each that was made from the reference
+
+    @property
+    def seeds_each_call(self) -> bool:
+        """Format 1's answers were recorded from one random stream, which ran on between calls."""
+        return self.version > 1
 
 
-class _Header(msgspec.Struct):
+class _Version(msgspec.Struct):
     version: int
 
 
+class _Header(_Version):
+    hidden: dict[str, msgspec.Raw] = {}
+
+
 def dump(key: Key) -> bytes:
-    return gzip.compress(codec.encode(key), 6, mtime=0)  # The checksum reveals any damage.
+    packed = replace(
+        key,
+        public=_packed(key.public),
+        hidden=_packed(key.hidden),
+        private=key.private and replace(key.private, suite=_packed(key.private.suite)),
+        mistakes=[
+            replace(m, behaviour=_packed_seen(m.behaviour), far_end=_packed_seen(m.far_end))
+            for m in key.mistakes
+        ],
+    )
+    # The checksum reveals any damage.
+    return gzip.compress(msgspec.msgpack.encode(packed), 6, mtime=0)
+
+
+def _packed(suite: Suite) -> Suite:
+    return {
+        check: replace(
+            frozen,
+            inputs=codec.pack(frozen.inputs),
+            expected=codec.pack(frozen.expected),
+            recordings=[
+                replace(one, value=codec.pack(one.value), left=codec.pack(one.left))
+                for one in frozen.recordings
+            ],
+        )
+        for check, frozen in suite.items()
+    }
+
+
+def _packed_seen(behaviour: Behaviour | None) -> Any:
+    return behaviour and {
+        part: [Seen(codec.pack(one.value), one.well_shaped) for one in seen]
+        for part, seen in behaviour.items()
+    }
 
 
 def is_private(content: bytes) -> bool:
     try:
-        return bool(codec.decoder(Key).decode(gzip.decompress(content)).hidden)
+        return bool(msgspec.msgpack.decode(gzip.decompress(content), type=_Header).hidden)
     except _DAMAGE:
         return False
 
@@ -79,11 +134,15 @@ def parse(content: bytes, origin: object, assignment: Assignment, *, current: bo
     """With `current`, the key must cover exactly the assignment's checks."""
     try:
         data = gzip.decompress(content)
-        if (version := codec.decoder(_Header).decode(data).version) != VERSION:
+        if (version := codec.decoder(_Version).decode(data).version) not in (1, VERSION):
             raise GradeError(f"The key {origin} has format {version}; upgrade grade to read it.")
         key: Key = codec.decoder(Key).decode(data)
     except _DAMAGE as error:
         raise GradeError(f"The key {origin} is damaged, or is not a key.") from error
+    except ImportError as error:
+        raise GradeError(
+            f"{assignment.name} needs {error.name}: pip install {error.name}"
+        ) from error
     if key.assignment != assignment.name:
         raise GradeError(f"The key {origin} is for {key.assignment}, not {assignment.name}.")
     different = {check.id for check in assignment.checks} ^ key.public.keys()

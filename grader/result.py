@@ -58,6 +58,7 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
     extra: bool = False  # counts toward the bonus alone
     cause: str | None = None  # the check whose failure explains this one
     hidden: bool = False  # it passed the public cases and failed hidden ones
+    private: bool = False  # only a private key has it
     obstacle: Obstacle | None = None  # It may have failed only because of where it was graded.
     place: Place | None = None
     evidence: Evidence | None = None
@@ -73,6 +74,7 @@ class FunctionResult(msgspec.Struct, frozen=True, kw_only=True):
     score: float
     max_score: float
     extra: bool
+    not_yet_graded: float = 0
     printed: str = ""
     behaviour: str | None = None  # equal for students whose wrong answers are equal
     formula: str = ""  # MathML, from the key
@@ -90,6 +92,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     max_score: float
     bonus: float
     max_bonus: float
+    not_yet_graded: float = 0  # the points of private checks, beyond max_score
     checks: tuple[CheckResult, ...]
     notes: tuple[str, ...] = ()
     functions: tuple[FunctionResult, ...] = ()

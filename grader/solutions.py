@@ -1,25 +1,41 @@
-"""The reference, alternatives and mistakes that an instructor keeps beside an assignment."""
+"""What an instructor keeps beside an assignment: its solutions, mistakes and private checks."""
 
+import ast
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from grader import private_checks
 from grader.authoring.assignment import Assignment
-from grader.authoring.mistake import Mistake
-from grader.course import import_file, read_code
+from grader.authoring.mistake import Mistake, Waiver
+from grader.course import import_file, read_code, read_text
 from grader.errors import GradeError
 
 
 @dataclass(frozen=True)
 class Solutions:
+    path: Path  # of the reference: a .py file, or a notebook
     reference: str
     alternatives: dict[str, str]
     mistakes: list[Mistake]
+    waivers: list[Waiver]
+    whole: Assignment  # with the private checks, if there are any
+    private_files: dict[str, bytes]
+
+    def place(self, line: int) -> str:
+        """Of a line of `reference`."""
+        if self.path.suffix == ".ipynb":
+            for cell, code in _code_cells(self.path).items():
+                if line <= code.count("\n") + 1:
+                    return f"{self.path}, cell {cell}, line {line}"
+                line -= code.count("\n") + 1
+        return f"{self.path}, line {line}"
 
 
 def solutions_folder(assignment: Assignment, here: Path) -> Path | None:
     for root in (assignment.folder.parent.parent, here):
-        if (root / "solutions" / assignment.name / assignment.stub.name).is_file():
+        if _references(root / "solutions" / assignment.name):
             return root / "solutions" / assignment.name
     return None
 
@@ -31,14 +47,69 @@ def load_solutions(assignment: Assignment, here: Path) -> Solutions:
             f"This needs the reference, solutions/{assignment.name}/{assignment.stub.name}. "
             "Run it in the course's folder."
         )
-    alternatives = sorted((folder / "alternatives").glob("*.py"))
-    mistakes: Any = []
-    if (path := folder / "mistakes.py").is_file():
-        mistakes = getattr(import_file(path), "MISTAKES", None)
-        if not isinstance(mistakes, list) or not all(isinstance(m, Mistake) for m in mistakes):
-            raise GradeError(f"{path} must set MISTAKES to a list of Mistake.")
-        for mistake in mistakes:
-            if mistake.function not in assignment.tasks:
-                raise GradeError(f"{path}: {mistake.name} is in {mistake.function}, not a task.")
-    others = {path.stem: read_code(path) for path in alternatives}
-    return Solutions(read_code(folder / assignment.stub.name), others, mistakes)
+    path, private = _references(folder)[0], folder / private_checks.FOLDER
+    is_private = (private / "checks.py").is_file()
+    return Solutions(
+        path,
+        read_code(path) if path.suffix == ".py" else "\n".join(_code_cells(path).values()),
+        {one.stem: read_code(one) for one in sorted((folder / "alternatives").glob("*.py"))},
+        _listed(assignment, folder / "mistakes.py", "MISTAKES", Mistake, None),
+        _listed(assignment, folder / "mistakes.py", "WAIVERS", Waiver, []),
+        private_checks.added(assignment, private) if is_private else assignment,
+        private_checks.files_in(private) if is_private else {},
+    )
+
+
+def read_notebook(path: Path) -> Any:
+    import nbformat
+
+    try:
+        return nbformat.reads(read_text(path), 4)  # type: ignore[no-untyped-call]
+    except (ValueError, AttributeError, TypeError, nbformat.ValidationError) as error:
+        raise GradeError(f"{path} is not a notebook that can be read.") from error
+
+
+def without_magics(code: str) -> str:
+    """A cell as Python, with as many lines."""
+    try:
+        ast.parse(code)
+    except (SyntaxError, ValueError):
+        if re.match(r"\s*%%(?!time|capture)", code):
+            return re.sub(r"(?m)^", "# ", code)
+        return re.sub(
+            r"(?m)^([ \t]+)([%!])", r"\1pass  # \2", re.sub(r"(?m)^[%!]", r"# \g<0>", code)
+        )
+    return code
+
+
+def _references(folder: Path) -> list[Path]:
+    paths = [folder / f"{folder.name}{suffix}" for suffix in (".py", ".ipynb")]
+    return [path for path in paths if path.is_file()]
+
+
+def _code_cells(path: Path) -> dict[int, str]:
+    cells = {}
+    for number, cell in enumerate(read_notebook(path).cells, 1):
+        if cell.cell_type == "code":
+            cells[number] = without_magics(cell.source)
+            try:
+                ast.parse(cells[number])
+            except SyntaxError as error:
+                place = f"{path}, cell {number}, line {error.lineno}"
+                raise GradeError(f"{place}: {error.msg}.") from error
+    return cells
+
+
+def _listed(assignment: Assignment, path: Path, name: str, kind: Any, default: Any) -> Any:
+    if not path.is_file():
+        return []
+    listed = getattr(import_file(path), name, default)
+    if not isinstance(listed, list) or not all(isinstance(one, kind) for one in listed):
+        raise GradeError(f"{path} must set {name} to a list of {kind.__name__}.")
+    for one in listed:
+        if one.function not in assignment.tasks:
+            raise GradeError(
+                f"{one.where}: {getattr(one, 'name', 'the waiver')} is in {one.function}, not a "
+                f"task. The tasks are: {', '.join(assignment.tasks)}."
+            )
+    return listed

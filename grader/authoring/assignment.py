@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from grader.authoring.case import Case, Shape, Signature
+from grader.authoring.case import Case
 from grader.authoring.checks import Check
+from grader.authoring.signature import Signature, declare, names
 from grader.authoring.task import Task
+from grader.errors import Slip
 from grader.worker.messages import Limits
 
 
@@ -19,15 +22,17 @@ class Assignment:
         self.name = self.folder.name
         self.title = title
         self.limits = limits or Limits()
-        self.preload = _names(preload, "preload")
+        self.preload = names(preload, "preload")
         self.tasks: dict[str, Task] = {}
 
     def task(
         self,
         name: str,
         *,
-        takes: Sequence[str],
-        returns: Mapping[str, Shape],
+        takes: Sequence[str] | Mapping[str, str],
+        returns: Mapping[str, Any] | None = None,
+        sets: Mapping[str, Any] | None = None,
+        after: Task | Sequence[Task] = (),
         aliases: Sequence[str] = (),
         formula: str = "",
         extra: bool = False,
@@ -36,30 +41,70 @@ class Assignment:
         situations: Mapping[str, Callable[[Case], bool]] | None = None,
         edges: Mapping[str, Callable[[Case], bool]] | None = None,
     ) -> Task:
-        """Declare a function. Declare it after any function that it may call."""
-        if not name.isidentifier() or name in self.tasks:
-            raise ValueError(f"{name!r} must be a function's name, and declared only once")
-        if not isinstance(returns, Mapping) or not returns:
-            raise TypeError("returns must map each result's name to its shape")
-        if not all(isinstance(shape, tuple) or callable(shape) for shape in returns.values()):
-            raise TypeError("a shape is a tuple, such as (), or a function of the case")
-        if stand_in is not None and stand_in.count(":") != 1:
-            raise ValueError('stand_in names a library function, as "module:function"')
+        """Declare a function, or a method as "Class.method", after any task that it may call."""
+        class_name, _, own_name = name.rpartition(".")
+        self._check_name(name, own_name)
+        spellings, owner = (own_name, *names(aliases, "aliases")), self.tasks.get(class_name)
+        if class_name and (own_name == "__init__" or not (owner and owner.signature.owner)):
+            raise Slip(
+                f"declare the class, with what its __init__ takes, above its methods: "
+                f'ex.class_task("{class_name}", takes=[…])'
+            )
+        if not (returns or sets or owner):
+            raise Slip(
+                'returns must map each result\'s name to its shape or type: returns={"J": ()}. '
+                "For a class, write ex.class_task(…)"
+            )
+        if stand_in is not None and (owner or stand_in.count(":") != 1):
+            raise Slip('stand_in names a library function, as "module:function", for a function')
+        signature = declare(
+            name,
+            takes,
+            returns or {},
+            sets or {},
+            after=_signatures([owner] if owner else []) + _signatures(after),
+            owner=class_name or None,
+            method=spellings if owner else (),
+        )
+        if owner:
+            owner.signature.methods[own_name] = signature
         self.tasks[name] = Task(
-            Signature(name, _names(takes, "takes"), returns),
-            aliases=_names(aliases, "aliases"),
+            signature,
+            spellings=owner.spellings if owner else spellings,
             formula=formula,
             extra=extra,
             given=given,
             stand_in=stand_in,
-            situations=situations or {},
-            edges=edges or {},
+            situations=situations,
+            edges=edges,
         )
         return self.tasks[name]
 
+    def class_task(
+        self,
+        name: str,
+        *,
+        takes: Sequence[str] | Mapping[str, str] = (),
+        sets: Mapping[str, Any] | None = None,
+        after: Task | Sequence[Task] = (),
+        aliases: Sequence[str] = (),
+        formula: str = "",
+        extra: bool = False,
+    ) -> Task:
+        """Declare a class, by what its `__init__` takes. It needs no checks if its methods have."""
+        self._check_name(name, name)
+        signature = declare(name, takes, {}, sets or {}, after=_signatures(after), owner=name)
+        spellings = (name, *names(aliases, "aliases"))
+        self.tasks[name] = Task(signature, spellings=spellings, formula=formula, extra=extra)
+        return self.tasks[name]
+
+    def _check_name(self, name: str, own_name: str) -> None:
+        if not own_name.isidentifier() or name in self.tasks:
+            raise Slip(f"{name!r} must be a function's name, and declared only once")
+
     @property
     def graded(self) -> list[Task]:
-        return [task for task in self.tasks.values() if not task.given]
+        return [task for task in self.tasks.values() if task.checks and not task.given]
 
     @property
     def checks(self) -> list[Check]:
@@ -86,7 +131,8 @@ class Assignment:
         return self.folder / "handout.md"
 
 
-def _names(names: Sequence[str], argument: str) -> tuple[str, ...]:
-    if isinstance(names, str):
-        raise TypeError(f"{argument} must be a list of names, not one string")
-    return tuple(names)
+def _signatures(tasks: Task | Sequence[Task]) -> list[Signature]:
+    listed = list(tasks) if isinstance(tasks, list | tuple) else [tasks]
+    if not all(isinstance(task, Task) for task in listed):
+        raise Slip("after takes a task, which is what ex.task(…) returned, or a list of them")
+    return [task.signature for task in listed if isinstance(task, Task)]

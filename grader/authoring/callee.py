@@ -1,55 +1,41 @@
-"""A student's function as a check calls it: cases in, and results of the declared shapes out."""
+"""A student's function as a check calls it: cases in, and results of the declared kinds out."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-import numpy as np
-
-from grader.authoring.case import Case, Signature
-from grader.result import Status
+from grader.authoring.case import ATTRIBUTE, Case
+from grader.authoring.fault import Fault, blocked
+from grader.authoring.planning import Planner, encode_arguments
+from grader.authoring.signature import Signature
 from grader.runner.request import Budget, NotRecorded, Remote, Request, Stopped
-from grader.values import codec
-from grader.values.arrays import Array, as_array, in_shape, is_finite, split
-from grader.values.show import shape_in_words
-from grader.worker.messages import Action, Evaluate, Outcome, Raised
-
-
-@dataclass(eq=False)
-class Fault(Exception):
-    """The student's function gave no usable answer."""
-
-    message: str
-    status: Status = "failed"
-    raised: Raised | None = None
-    got: Array | None = None
-    well_shaped: bool = False  # but not finite
-    task: str | None = None  # whose function it was, since a check may call several
-    stopped: bool = False  # It broke a limit.
-    blocked_by: str | None = None  # the task that has to work first
-
-
-def blocked(task: str) -> Fault:
-    return Fault(f"This needs a working `{task}`.", "blocked", blocked_by=task)
+from grader.values import kinds
+from grader.values.arrays import as_array, split
+from grader.worker import plan
+from grader.worker.messages import Action, Evaluate, Outcome
 
 
 class Answer:
     """Several results, by name or unpacked. A bad one fails only the checks that use it."""
 
-    def __init__(self, callee: "Callee", case: Case, outcome: Outcome) -> None:
-        self._callee = callee
-        self._case = case
-        self._outcome = outcome
+    def __init__(self, signature: Signature, result: Callable[[str], Any]) -> None:
+        self._signature = signature
+        self._result = result
 
     def __getattr__(self, name: str) -> Any:
-        returns = self._callee.signature.returns
-        if name not in returns:
-            raise AttributeError(f"the task returns {', '.join(returns)}, and no {name}")
-        result = vars(self)[name] = self._callee.result(name, self._case, self._outcome)
+        names = [*self._signature.returns, *self._signature.sets] if name != "_signature" else []
+        if name not in names:
+            raise AttributeError(f"the task gives {', '.join(names) or 'nothing'}, and no {name}")
+        result = vars(self)[name] = self._result(name)
         return result
 
     def __iter__(self) -> Iterator[Any]:
-        return iter([getattr(self, name) for name in self._callee.signature.returns])
+        names = self._signature.returns or self._signature.sets
+        return iter([getattr(self, name) for name in names])
+
+    def __getitem__(self, index: int) -> Any:
+        return getattr(self, list(self._signature.returns or self._signature.sets)[index])
 
 
 # Which version of another task's function a check asks for. "working" is the student's if that
@@ -66,19 +52,56 @@ class Callee:
     budget: Budget
     others: Others
     constant: frozenset[str] = frozenset()  # results that ignore the input, and so earn nothing
+    mended: Mapping[str, bool] = field(default_factory=dict)  # as in a Program
+    common_seed: bool = False  # Every call starts the global generators from the same seed.
 
     def other(self, task: str, version: Version) -> "Callee":
         return self.others(task, version, self.budget)
 
     def answers(self, cases: Sequence[Case]) -> list[Answer]:
-        pairs = zip(cases, self.outcomes(cases), strict=True)
-        return [Answer(self, case, outcome) for case, outcome in pairs]
+        return [self.answer(*pair) for pair in zip(cases, self.outcomes(cases), strict=True)]
+
+    def answer(self, case: Case, outcome: Outcome) -> Answer:
+        return Answer(self.signature, lambda part: self.result(part, case, outcome))
 
     def fault(self, message: str, **details: Any) -> Fault:
         return Fault(message, task=self.signature.name, **details)
 
     def outcomes(self, cases: Sequence[Case], action: Action = _PLAIN_CALL) -> list[Outcome]:
-        return self.send([codec.encode(self.signature.arguments(case)) for case in cases], action)
+        return self.send([self.encode(case) for case in cases], action)
+
+    def encode(self, case: Case, repeat: int = 0) -> bytes:
+        signature = self.signature
+        is_plain = signature.is_plain and signature.has_only_shapes(case)
+        if is_plain and not (repeat or self.common_seed):
+            return encode_arguments(signature.name, signature.arguments(vars(case)))
+        planner = self.prepared(case)
+        planner.call(signature)
+        seed: Any = "common" if self.common_seed else "own"
+        return plan.encode(plan.Plan(tuple(planner.steps), repeat, seed, not is_plain))
+
+    def prepared(self, case: Case, numbers: Iterator[int] | None = None) -> Planner:
+        """With the steps that come before the call. The reference's results mend faulty ones."""
+        values = dict(vars(case))
+        for earlier in self.signature.needed(values) if self.mended else ():
+            if earlier.name in self.mended:
+                with suppress(Fault):  # The key has no record of this call.
+                    values = self._from_reference(earlier, case) | values
+        planner = Planner(values, numbers)
+        planner.prepare(
+            self.signature, [name for name, is_run in self.mended.items() if not is_run]
+        )
+        return planner
+
+    def _from_reference(self, earlier: Signature, case: Case) -> dict[str, Any]:
+        [answer] = self.other(earlier.name, "reference").answers([case])
+        values = {}
+        for part in earlier.parts:
+            if part in earlier.returns or earlier.owner:
+                values[part if part in earlier.returns else ATTRIBUTE + part] = getattr(
+                    answer, part
+                )
+        return values
 
     def send(self, calls: Sequence[bytes], action: Action = _PLAIN_CALL) -> list[Outcome]:
         try:
@@ -91,12 +114,33 @@ class Callee:
                 message, stop.status, stop.raised, task=self.signature.name, stopped=True
             ) from None
 
-    def result(self, part: str, case: Case, outcome: Outcome) -> Array:
+    def refuse_if_raised(self, outcome: Outcome) -> None:
+        if outcome.raised is None:
+            return
+        if any(earlier.name == outcome.raised.earlier for earlier in self.signature.after):
+            raise blocked(str(outcome.raised.earlier), outcome.raised)
+        raise self.fault("", raised=outcome.raised)
+
+    def result(self, part: str, case: Case, outcome: Outcome) -> Any:
         """One of a call's results. Raises a Fault unless it is fit to be judged."""
+        self.refuse_if_raised(outcome)
+        kind = self.signature.kind(part, case)
+        value = self._unchecked(part, kind, outcome)
+        if part in self.constant:
+            raise self.fault(
+                f"Your `{part}` is not worked out from the input: it is always the same, or is an "
+                "argument handed back.",
+                got=as_array(value) if type(kind) is tuple else value,
+            )
+        return value if kind is object else self.fit(part, value, kind)
+
+    def _unchecked(self, part: str, kind: kinds.Kind, outcome: Outcome) -> Any:
         name, returns = self.signature.name, list(self.signature.returns)
-        if outcome.raised:
-            raise self.fault("", raised=outcome.raised)
-        if outcome.value is None:
+        if part not in returns:
+            if part not in outcome.left:
+                raise self.fault(f"`{name}` should set `self.{part}`, and yours does not.")
+            return outcome.left[part]
+        if outcome.value is None and not (len(returns) == 1 and kinds.allows_none(kind)):
             raise self.fault(f"`{name}` returned None. Is `return` missing?")
         values, index = split(outcome.value, len(returns)), returns.index(part)
         if index >= len(values):
@@ -104,34 +148,15 @@ class Callee:
                 f"`{name}` returned no `{part}`. It should return {len(returns)} things "
                 f"together: `return {', '.join(returns)}`."
             )
-        if part in self.constant:
-            raise self.fault(
-                f"Your `{part}` is not worked out from the input: it is always the same, or is an "
-                "argument handed back.",
-                got=as_array(values[index]),
-            )
-        return self.fit(part, values[index], self.signature.shape(part, case))
+        return values[index]
 
-    def fit(self, part: str, value: Any, shape: tuple[int, ...]) -> Array:
-        array = as_array(value)
-        if array is None:
-            returns = ", ".join(self.signature.returns)
-            raise self.fault(
-                f"`{part}` should be {shape_in_words(shape)}, and yours is not made of numbers "
-                f"alone. `{self.signature.name}` should end with `return {returns}`."
-            )
-        shaped = in_shape(array, shape)
-        if shaped is None:
-            raise self.fault(
-                f"`{part}` should be {shape_in_words(shape)} here, and yours is "
-                f"{shape_in_words(array.shape)}.",
-                got=array,
-            )
-        if not is_finite(shaped):
-            raise self.fault(
-                f"Your `{part}` holds {'nan' if np.isnan(shaped).any() else 'inf'}. That usually "
-                "comes from the log of a number that is not positive, or a division by zero.",
-                got=shaped,
-                well_shaped=True,
-            )
-        return shaped
+    def fit(self, part: str, value: Any, kind: kinds.Kind) -> Any:
+        try:
+            return kinds.fit(value, kind, part)
+        except kinds.Misfit as misfit:
+            message, returns = misfit.message, self.signature.returns
+            if misfit.got is None and type(kind) is tuple and part in returns:
+                message += (
+                    f" `{self.signature.name}` should end with `return {', '.join(returns)}`."
+                )
+            raise self.fault(message, got=misfit.got, well_shaped=misfit.well_shaped) from None

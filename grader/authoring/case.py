@@ -1,35 +1,30 @@
-"""The inputs of one call, and what a task takes and returns."""
+"""The inputs of one call."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+import copy
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+ATTRIBUTE = "self."  # A case's "self.W" is put on the instance before its method is called.
 
 
 class Case(SimpleNamespace):
     """What a generator returned, as attributes."""
 
+    if not TYPE_CHECKING:
 
-Shape = tuple[int, ...] | Callable[[Case], tuple[int, ...]]
+        def __getattr__(self, name: str) -> Any:
+            gives = ", ".join(vars(self)) or "nothing"
+            message = f"the case has no {name}: its generator gives {gives}"
+            raise AttributeError(message, name=name, obj=self)
+
+        def __getitem__(self, name: str) -> Any:
+            raise TypeError(f"a case's inputs are attributes: write case.{name}")
 
 
-@dataclass(frozen=True)
-class Signature:
-    name: str
-    takes: Sequence[str]
-    returns: Mapping[str, Shape]
-
-    def arguments(self, case: Case) -> list[Any]:
-        try:
-            return [getattr(case, name) for name in self.takes]
-        except AttributeError as error:
-            raise TypeError(
-                f"{self.name} takes {error.name}, which the check's generator must give"
-            ) from None
-
-    def shape(self, part: str, case: Case) -> tuple[int, ...]:
-        declared = self.returns[part]
-        shape = declared(case) if callable(declared) else declared
-        if not isinstance(shape, tuple):
-            raise TypeError(f"the shape of {part} must be a tuple, such as ({shape},)")
-        return shape
+def copy_of(case: Case) -> Case:
+    """For a rule, which may draw from a generator, or alter a dict, that the key holds."""
+    if all(isinstance(value, np.ndarray | float | int) for value in vars(case).values()):
+        return case
+    return Case(**copy.deepcopy(vars(case)))

@@ -1,20 +1,25 @@
 """The kinds of check: what each asks of the reference, and how each judges one case."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 
-from grader.authoring.callee import Callee, Fault
+from grader.authoring.callee import Callee
 from grader.authoring.case import Case
 from grader.authoring.draw import Generator
 from grader.authoring.expect import Unmet
-from grader.authoring.function import Function
+from grader.authoring.fault import Fault
+from grader.authoring.function import Function, apply
+from grader.errors import Slip
 from grader.result import Entry, Kind
-from grader.values.arrays import Array
-from grader.values.compare import ATOL, RTOL, close, excess, rounding_unit, worst_entry
-from grader.values.show import entry_name, number, show
+from grader.values import codec, tables
+from grader.values.arrays import is_finite, is_numbers
+from grader.values.compare import close, rounding_unit
+from grader.values.difference import Comparison
+from grader.values.show import show
+from grader.values.special import NotPlain
 
 Rule = Callable[[Function, Case], Any]
 
@@ -37,6 +42,7 @@ class Check:
     points: float
     cases: Generator
     count: int
+    where: str  # the file and line that declare it
     seconds: float | None = None
 
     def expected(self, reference: Callee, case: Case) -> list[Any]:
@@ -61,41 +67,81 @@ class Value(Check):
     kind = "value"
     part: str
     measure: Rule | None = None  # compared in place of the result itself
+    what: str = ""  # the words for that
     also: Rule | None = None
-    rtol: float = RTOL
-    atol: float = ATOL
+    comparison: Comparison = field(default_factory=Comparison)
     decimals: int | None = None  # to which a result may be rounded, whatever the tolerance
 
-    def observe(self, callee: Callee, case: Case) -> Array:
-        if self.measure:
-            return np.asarray(self.measure(Function(callee), case), float)
-        result: Array = getattr(callee.answers([case])[0], self.part)
-        return result
+    def observe(self, callee: Callee, case: Case) -> Any:
+        if not self.measure:
+            return getattr(callee.answers([case])[0], self.part)
+        try:
+            return apply(self._measured, callee, case)
+        except AssertionError as unmet:
+            raise callee.fault(f"{self.title} {_reason(unmet)}") from unmet
+
+    def _measured(self, f: Function, case: Case) -> Any:
+        assert self.measure
+        return _as_data(self.measure(f, case))
 
     def expected(self, reference: Callee, case: Case) -> list[Any]:
-        others = [np.asarray(self.also(Function(reference), case), float)] if self.also else []
-        return [self.observe(reference, case), *others]
+        answer = self.observe(reference, case)
+        if self.measure and answer is None:
+            raise Slip("a measure must return what it measures. Is `return` missing?")
+        if not self.also:
+            return [answer]
+        other = apply(self.also, reference, case)
+        return [answer, np.asarray(other, float) if is_numbers(answer) else other]
 
-    def accepts(self, actual: Array, expected: list[Any]) -> bool:
-        if any(close(actual, answer, self.rtol, self.atol) for answer in expected):
+    def accepts(self, actual: Any, expected: list[Any]) -> bool:
+        comparison = self.comparison
+        if any(_agree(actual, answer, comparison) for answer in expected):
             return True
-        if self.decimals is None:
+        if self.decimals is None or not is_numbers(actual):
             return False
-        atol = self.atol + rounding_unit(actual, self.decimals) / 2
-        return any(close(actual, answer, self.rtol, atol) for answer in expected)
+        atol = comparison.atol + rounding_unit(actual, self.decimals) / 2
+        wider = Comparison(comparison.rtol, atol, comparison.up_to)
+        return any(_agree(actual, answer, wider) for answer in expected)
 
     def _compare(self, callee: Callee, case: Case, expected: list[Any]) -> Failure | None:
         actual = self.observe(callee, case)
         if self.accepts(actual, expected):
             return None
-        index = worst_entry(excess(actual, expected[0], self.rtol, self.atol))
-        ours, theirs = number(expected[0][index]), number(actual[index])
-        what = f"On this input `{entry_name(self.part, index)}`"
+        where, complaint, _ = next(self.comparison.differences(actual, expected[0]))
+        what = f"On this input `{self.part}{where}`"
         if self.measure:
-            where = f", at entry {entry_name('', index)}," if index else ""
-            what = f"{self.title} Here the {self.part.replace('_', ' ')}{where}"
-        message = f"{what} should be {ours}, and yours is {theirs}."
+            at = f", at {'entry ' * is_numbers(actual)}{where}," if where else ""
+            what = f"{self.title} Here {self.what or 'what is measured'}{at}"
+        message = f"{what} {complaint}."
+        if free := sorted(self.comparison.up_to):
+            message += f" The {' and the '.join(free).replace('relabelling', 'labels')} may differ."
         return Failure(case, message, show(expected[0]), show(actual))
+
+
+def _agree(actual: Any, expected: Any, comparison: Comparison) -> bool:
+    is_plain = is_numbers(actual) and is_numbers(expected) and actual.shape == expected.shape
+    if is_plain and close(actual, expected, comparison.rtol, comparison.atol):
+        return is_finite(expected) or not comparison.first(actual, expected)
+    if is_plain and not comparison.up_to and is_finite(expected):
+        return False
+    return not comparison.first(actual, expected)
+
+
+def _as_data(measured: Any) -> Any:
+    """Numbers as an array of floats, and all else as a key would give it back."""
+    try:
+        if not tables.is_table(measured) and np.asarray(measured).dtype.kind in "fiub":
+            return np.asarray(measured, float)
+    except ValueError:  # Its rows differ in length.
+        pass
+    try:
+        return codec.decode(codec.encode(measured))
+    except NotPlain as error:
+        raise TypeError(f"a measure cannot return {error}") from None
+
+
+def _reason(unmet: AssertionError) -> str:
+    return str(unmet) if isinstance(unmet, Unmet) else f"Here that does not hold. {unmet}".strip()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -105,13 +151,28 @@ class Property(Check):
 
     def _compare(self, callee: Callee, case: Case, expected: list[Any]) -> Failure | None:
         try:
-            verdict = self.rule(Function(callee), case)
+            verdict = apply(self.rule, callee, case)
         except Unmet as unmet:
             return Failure(case, f"{self.title} {unmet}", unmet.expected, unmet.actual)
         except AssertionError as unmet:
-            return Failure(case, f"{self.title} Here that does not hold. {unmet}".strip())
+            return Failure(case, f"{self.title} {_reason(unmet)}")
         if verdict is not None:
-            raise TypeError("an invariant returns nothing: call expect(), or assert")
+            raise Slip("an invariant returns nothing: call expect(), or assert")
+        return None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Unchanged(Check):
+    kind = "property"
+
+    def _compare(self, callee: Callee, case: Case, expected: list[Any]) -> Failure | None:
+        signature, [outcome] = callee.signature, callee.outcomes([case])
+        callee.refuse_if_raised(outcome)
+        for position, name in enumerate(signature.parameters):
+            if position in outcome.changed and (signature.owner or name not in signature.sets):
+                message = f"It changes the caller's `{name}` in place. Work on a copy."
+                return Failure(case, message)
+        list(callee.answer(case, outcome))  # Doing nothing at all earns nothing.
         return None
 
 
@@ -123,10 +184,19 @@ class Accuracy(Check):
     metric: str
 
     def expected(self, reference: Callee, case: Case) -> list[Any]:
-        return [float(self.rule(Function(reference), case)) - self.margin]
+        return [apply(self._score, reference, case) - self.margin]
+
+    def _score(self, f: Function, case: Case) -> float:
+        score = self.rule(f, case)
+        if score is None:
+            raise Slip("an accuracy check must return its score. Is `return` missing?")
+        return float(score)
 
     def _compare(self, callee: Callee, case: Case, expected: list[Any]) -> Failure | None:
-        score = float(self.rule(Function(callee), case))
+        try:
+            score = apply(self._score, callee, case)
+        except AssertionError as unmet:
+            return Failure(Case(), f"{self.title} {_reason(unmet)}")
         if score >= expected[0]:
             return None
         digits = 3 if f"{score:.3g}" != f"{expected[0]:.3g}" else 6

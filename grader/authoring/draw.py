@@ -10,6 +10,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from grader.errors import Slip
+from grader.values import summary
+
 T = TypeVar("T")
 Inputs = dict[str, Any]
 _HYPOTHESIS = threading.Lock()
@@ -56,7 +59,7 @@ def draw_seeded(generator: Generator, count: int, seed: str) -> list[Inputs]:
     def pick(low: int, high: int, size: int) -> Any:
         return state.randint(low, high + 1, size, dtype=np.int64)
 
-    return [generator(Draw(pick, turn)) for turn in range(count)]
+    return [_drawn(generator, Draw(pick, turn)) for turn in range(count)]
 
 
 def draw_with_hypothesis(generator: Generator, count: int, seed: str) -> list[Inputs]:
@@ -92,9 +95,16 @@ def shrink(generator: Generator, fails: Callable[[Inputs], bool], budget: int) -
 
 
 def complexity(inputs: Inputs) -> tuple[int, float]:
-    arrays = [np.asarray(value) for value in inputs.values()]
-    numeric = [array for array in arrays if array.dtype.kind in "fiub"]
-    return sum(a.size for a in numeric), sum(float(np.abs(a * 1.0).sum()) for a in numeric)
+    numbers = np.abs(summary.numbers_in(inputs))
+    return numbers.size, float(np.nansum(numbers))
+
+
+def _drawn(generator: Generator, draw: Draw) -> Inputs:
+    inputs = generator(draw)
+    if not isinstance(inputs, dict) or not all(isinstance(name, str) for name in inputs):
+        name = getattr(generator, "__name__", "a generator")
+        raise Slip(f'{name} must return a dict of inputs by name, such as {{"X": X, "y": y}}')
+    return inputs
 
 
 def _explore(generator: Generator, test: Callable[[Inputs], None], count: int, seed: str) -> None:
@@ -107,7 +117,7 @@ def _explore(generator: Generator, test: Callable[[Inputs], None], count: int, s
             integers = strategies.integers(low, high)
             return [take(integers) for _ in range(size)]
 
-        return generator(Draw(pick))
+        return _drawn(generator, Draw(pick))
 
     @hypothesis.seed(seed)
     @hypothesis.settings(

@@ -1,10 +1,18 @@
 """How a rule says what it expects."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
+from grader.authoring import chance
+from grader.errors import Slip
+from grader.values import tables
+from grader.values.arrays import Array, as_array
 from grader.values.compare import ATOL, RTOL, close, excess, worst_entry
-from grader.values.show import entry_name, number, show
+from grader.values.difference import UP_TO, Comparison
+from grader.values.show import entry_name, in_words, number, show
 
 
 class Unmet(AssertionError):
@@ -14,36 +22,116 @@ class Unmet(AssertionError):
         self.actual = actual
 
 
+def freedoms(up_to: str | Sequence[str]) -> frozenset[str]:
+    names = [up_to] if isinstance(up_to, str) else list(up_to)
+    for name in names:
+        if name not in UP_TO:
+            raise Slip(f"up_to cannot be {name!r}. Give any of: {', '.join(map(repr, UP_TO))}")
+    return frozenset(names)
+
+
 def expect(
     what: str,
-    actual: ArrayLike,
+    actual: Any,
     *,
-    equals: ArrayLike | None = None,
+    equals: Any = None,
     at_least: ArrayLike | None = None,
     at_most: ArrayLike | None = None,
     rtol: float = RTOL,
     atol: float = ATOL,
+    up_to: str | Sequence[str] = (),
+    mean: ArrayLike | None = None,
+    follows: Any = None,
 ) -> None:
-    """Fail the check unless every entry of `actual` is as stated. `what` names it for students."""
-    if equals is None and at_least is None and at_most is None:
-        raise TypeError("expect() needs equals, at_least or at_most")
-    value = np.asarray(actual, float)
+    """Fail the check unless every entry of `actual` is as stated. `what` names it for students.
+
+    With `mean` or `follows`, `actual` holds independent random draws. Right ones fail with a
+    chance below one in a billion.
+    """
+    if not isinstance(what, str):
+        raise Slip('expect() takes a name for the value first: expect("the cost", J, equals=0)')
+    if all(one is None for one in (equals, at_least, at_most, mean, follows)):
+        raise Slip("expect() needs equals, at_least, at_most, mean or follows")
+    if equals is not None:
+        _equal(what, actual, equals, Comparison(rtol, atol, freedoms(up_to)))
     for words, bound, clamp in (
-        ("", equals, None),
         ("at least ", at_least, np.minimum),
         ("at most ", at_most, np.maximum),
     ):
-        if bound is None:
-            continue
-        limit = np.asarray(bound, float)
-        judged = clamp(value, limit) if clamp else value
-        if not close(judged, limit, rtol, atol):
-            index = worst_entry(excess(judged, limit, rtol, atol + 1e-300))
-            theirs, ours = (array[index] for array in np.broadcast_arrays(value, limit))
-            where = f", at entry {entry_name('', index)}," if index else ""
-            raise Unmet(
-                f"Here {what}{where} should be {words}{number(ours)}, and yours is "
-                f"{number(theirs)}.",
-                words + show(limit),
-                show(value),
-            )
+        if bound is not None:
+            value, limit = _numbers(what, actual), np.asarray(bound, float)
+            _within(what, value, clamp(value, limit), limit, words, Comparison(rtol, atol))
+    if mean is not None:
+        is_boolean = np.asarray(actual).dtype == bool
+        if not is_boolean and (at_least is None or at_most is None):
+            raise Slip("mean= needs booleans, or the range of one draw as at_least and at_most")
+        ends = (0, 1) if is_boolean else (at_least, at_most)
+        _refuse(what, chance.unlikely_mean(_numbers(what, actual), mean, *ends))
+    if follows is not None:
+        _refuse(what, chance.unlikely_distribution(_numbers(what, actual), follows))
+
+
+def _equal(what: str, actual: Any, expected: Any, comparison: Comparison) -> None:
+    """Numbers are broadcast against each other. All else is compared by what it holds."""
+    value, limit = _plain_numbers(actual), _plain_numbers(expected)
+    is_exact = not (comparison.rtol or comparison.atol)
+    if value is not None and limit is not None and _broadcasts(actual, value, expected, limit):
+        if not (comparison.up_to or (is_exact and value.shape == limit.shape)):
+            return _within(what, value, value, limit, "", comparison)
+    elif isinstance(expected, str) and isinstance(actual, np.ndarray):
+        expected = np.full(actual.shape, expected)
+    if found := comparison.first(actual, expected):
+        where = f", at {found.where}," if found.where else ""
+        raise Unmet(f"Here {what}{where} {found.complaint}.", show(expected), show(actual))
+    return None
+
+
+def _plain_numbers(value: Any) -> Array | None:
+    try:
+        array = np.asarray(value)
+    except ValueError:  # Its rows differ in length.
+        return None
+    return array.astype(float) if array.dtype.kind in "fiub" else None
+
+
+def _broadcasts(actual: Any, value: Array, expected: Any, limit: Array) -> bool:
+    if tables.is_table(actual) and tables.is_table(expected):
+        return False
+    if value.shape == limit.shape or not limit.ndim:
+        return not np.isnan(limit).any()
+    # A result whose length was left open must not pass by being short, or empty.
+    is_sequence = isinstance(actual, list | tuple) and isinstance(expected, list | tuple)
+    if is_sequence or (value.ndim and value.size < limit.size):
+        return False
+    try:
+        return bool(np.broadcast(value, limit).size)
+    except ValueError:
+        return False
+
+
+def _numbers(what: str, actual: Any) -> Array:
+    value = _plain_numbers(actual)
+    if value is None and (value := as_array(actual)) is None:
+        message = f"Here {what} should be numbers, and yours is {in_words(actual)}."
+        raise Unmet(message, "numbers", show(actual))
+    return value
+
+
+def _within(
+    what: str, value: Array, judged: Array, limit: Array, words: str, comparison: Comparison
+) -> None:
+    if close(judged, limit, comparison.rtol, comparison.atol):
+        return
+    index = worst_entry(excess(judged, limit, comparison.rtol, comparison.atol + 1e-300))
+    theirs, ours = (array[index] for array in np.broadcast_arrays(value, limit))
+    where = f", at entry {entry_name('', index)}," if index else ""
+    raise Unmet(
+        f"Here {what}{where} should be {words}{number(ours)}, and yours is {number(theirs)}.",
+        words + show(limit),
+        show(value),
+    )
+
+
+def _refuse(what: str, objection: chance.Objection | None) -> None:
+    if objection:
+        raise Unmet(f"Here {what}{objection.complaint}", objection.expected, objection.actual)

@@ -1,69 +1,178 @@
 """The `f` that an author's rule is handed."""
 
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
 
-from grader.authoring.callee import Callee, Fault
-from grader.authoring.case import Case
+from grader.authoring.callee import Answer, Callee
+from grader.authoring.case import ATTRIBUTE, Case, copy_of
+from grader.authoring.expect import Unmet
+from grader.authoring.fault import Fault
+from grader.authoring.instance import Instance, Workbench, as_returned, instances_in
+from grader.authoring.signature import Signature
+from grader.errors import GraderFault, Slip
 from grader.values.arrays import Array
-from grader.worker.messages import Action, CountLines, Minimise
+from grader.values.kinds import is_fixed
+from grader.worker.messages import Action, CountLines, ListCalls, Minimise
+
+_NEVER_MEANT = ("NotImplementedError", "NameError", "SyntaxError")
 
 
-class Named(Protocol):
+class Declared(Protocol):
     @property
-    def name(self) -> str: ...
+    def signature(self) -> Signature: ...
+
+
+@dataclass
+class _Calls:
+    """What one run of a rule has asked for so far."""
+
+    own: Callee
+    made: Counter[tuple[str, bytes]] = field(default_factory=Counter)
+    workbenches: dict[str, Workbench] = field(default_factory=dict)  # by task
+    # Whether the rule has been handed more than arrays of known shapes.
+    has_open_results: bool = False
+
+    def workbench(self, signature: Signature) -> Workbench:
+        self.has_open_results = True
+        name = self.own.signature.name if self.own.signature.reaches(signature) else signature.name
+        if name not in self.workbenches:
+            is_own = name == self.own.signature.name
+            callee = self.own if is_own else self.own.other(name, "as_written")
+            self.workbenches[name] = Workbench(callee)
+        return self.workbenches[name]
 
 
 class Function:
     """Call it with a case, changes to a case, or both: `f(case, lambda_=0)`.
 
-    Results come back as finite float arrays of the declared shapes. Anything else fails the check.
+    Results come back as they were declared. Anything else fails the check.
     """
 
-    def __init__(self, callee: Callee) -> None:
+    def __init__(self, callee: Callee, calls: _Calls | None = None) -> None:
         self._callee = callee
         self._signature = callee.signature
+        self._calls = calls or _Calls(callee)
 
-    def __call__(self, case: Case | None = None, /, **changes: Any) -> Any:
-        answer = self._callee.answers([self._changed(case, changes)])[0]
-        names = list(self._signature.returns)
-        return answer if len(names) > 1 else getattr(answer, names[0])
+    def __call__(self, case: Case | None = None, /, *others: Any, **changes: Any) -> Any:
+        signature, calls = self._signature, self._calls
+        case = self._changed(case, changes, others)
+        if signature.kept or (calls.workbenches and instances_in(case)):
+            return calls.workbench(signature).call(signature, case)
+        call = self._callee.encode(case)
+        repeat = calls.made[signature.name, call]
+        calls.made[signature.name, call] += 1
+        [outcome] = self._callee.send([self._callee.encode(case, repeat) if repeat else call])
+        self._callee.refuse_if_raised(outcome)
 
-    def using(self, task: Named, *, as_written: bool = False) -> "Function":
+        def result(part: str) -> Any:
+            calls.has_open_results |= not is_fixed(signature.kind(part, case))
+            return self._callee.result(part, case, outcome)
+
+        return as_returned(signature, Answer(signature, result))
+
+    def using(self, task: Declared, *, as_written: bool = False) -> "Function":
         """The student's function for an earlier task.
 
         If that one is faulty, the key supplies what the reference answered, so that the fault is
         not paid for twice. Where the calls depend on the student's results, pass `as_written`.
         """
-        return Function(self._callee.other(task.name, "as_written" if as_written else "working"))
+        if not hasattr(task, "signature"):
+            raise Slip("f.using takes a task, which is what ex.task(…) returned")
+        callee = self._callee.other(task.signature.name, "as_written" if as_written else "working")
+        return Function(callee, self._calls)
+
+    def instance(self, case: Case | None = None, /, **changes: Any) -> Instance:
+        """A new instance of the task's class, on which the methods in `after` have been called."""
+        if self._signature.owner is None:
+            raise Slip(f"{self._signature.name} is no class or method. Write f(case) to call it")
+        workbench = self._calls.workbench(self._signature)
+        return workbench.instance(self._signature, self._changed(case, changes))
+
+    @contextmanager
+    def raises(self, exception: type[Exception]) -> Iterator[None]:
+        """`with f.raises(ValueError):` fails the check unless the student's code raises one."""
+        if not (isinstance(exception, type) and issubclass(exception, Exception)):
+            raise Slip("f.raises takes a class of exception: `with f.raises(ValueError):`")
+        wanted, theirs = exception.__name__, "nothing"
+        try:
+            yield
+        except Fault as fault:
+            raised = fault.raised
+            if fault.stopped or fault.status != "failed":
+                raise
+            if raised and (raised.kind != "error" or raised.type in _NEVER_MEANT):
+                raise
+            if raised and wanted in raised.bases:
+                return
+            theirs = raised.type[:80] if raised else theirs
+        raise Unmet(f"Here it should raise {wanted}, and yours raises {theirs}.", wanted, theirs)
 
     def minimise(self, over: str, case: Case | None = None, /, **changes: Any) -> Array:
         """The argument `over` at which SciPy, starting from the case, finds the least cost."""
         case = self._changed(case, changes)
-        position = self._signature.takes.index(over)
+        position = self._position(over)
         list(self._callee.answers([case])[0])  # Bad results are better explained from a plain call.
         value = self._value(case, Minimise(position))
         try:
-            return self._callee.fit(over, value, np.shape(getattr(case, over)))
+            best: Array = self._callee.fit(over, value, np.shape(getattr(case, over)))
         except Fault:
             message = f"Minimising your `{self._signature.name}` did not give finite numbers."
             raise self._callee.fault(message) from None
+        return best
 
     def lines_run(self, case: Case | None = None, /, **changes: Any) -> int:
         """How many lines of the student's code one call runs. Loops make it grow."""
         count = self._value(self._changed(case, changes), CountLines())
         return count if isinstance(count, int) else 0
 
+    def calls_to(self, argument: str, case: Case | None = None, /, **changes: Any) -> list[Any]:
+        """For each time that the student's code calls this argument, a tuple of what it passes."""
+        self._calls.has_open_results = True
+        calls = self._value(self._changed(case, changes), ListCalls(self._position(argument)))
+        return calls if isinstance(calls, list) else []
+
+    def _position(self, argument: str) -> int:
+        takes = self._signature.takes
+        if argument not in takes:
+            raise Slip(f"{self._signature.name} takes {', '.join(takes)}, and no {argument}")
+        return takes.index(argument)
+
     def _value(self, case: Case, action: Action) -> Any:
         [outcome] = self._callee.outcomes([case], action)
-        if outcome.raised:
-            raise self._callee.fault("", raised=outcome.raised)
+        self._callee.refuse_if_raised(outcome)
         return outcome.value
 
-    def _changed(self, case: Case | None, changes: dict[str, Any]) -> Case:
+    def _changed(self, case: Case | None, changes: dict[str, Any], others: Any = ()) -> Case:
+        name, inputs = self._signature.name, self._signature.inputs
+        if others or not isinstance(case, Case | None):
+            example = ", ".join(f"{one}=…" for one in self._signature.takes)
+            raise Slip(f"f takes a case, or names: write f(case) or f({example})")
         if case is None or not changes:
             return case or Case(**changes)
-        if unknown := changes.keys() - vars(case).keys() - set(self._signature.takes):
-            raise TypeError(f"{self._signature.name} takes no {min(unknown)}")
+        unknown = [one for one in changes.keys() - vars(case) if not one.startswith(ATTRIBUTE)]
+        if unknown := [one for one in sorted(unknown) if one not in inputs]:
+            raise Slip(f"{name} takes no {unknown[0]}. It takes {', '.join(inputs)}")
         return Case(**{**vars(case), **changes})
+
+
+def apply(rule: Callable[[Function, Case], Any], callee: Callee, case: Case) -> Any:
+    """A rule that works on the reference's results, and breaks on these, has met wrong ones.
+
+    That can be so only where a declaration leaves something open, such as a table's columns.
+    """
+    calls = _Calls(callee)
+    try:
+        return rule(Function(callee, calls), copy_of(case))
+    except (Fault, AssertionError, GraderFault, Slip):
+        raise
+    except Exception as error:
+        if not calls.has_open_results:
+            raise
+        reason = f"{type(error).__name__}: {error}".splitlines()[0][:200]
+        message = f"Your result is not in the form that this check needs ({reason})."
+        raise callee.fault(message) from error

@@ -1,21 +1,25 @@
 """The check that a gradient is the slope of the student's own cost."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.authoring.callee import Callee, Fault
+from grader.authoring.callee import Callee
 from grader.authoring.case import Case
 from grader.authoring.checks import Check, Failure, Rule
-from grader.authoring.function import Function
+from grader.authoring.fault import Fault
+from grader.authoring.function import apply
+from grader.errors import Slip
 from grader.result import Entry
+from grader.values import codec, tree
 from grader.values.arrays import Array
 from grader.values.compare import ATOL, RTOL, rounding_unit
-from grader.values.show import entry_name, number
+from grader.values.kinds import other_keys
+from grader.values.show import entry_name, in_words, number
 
 _STEP = 0.01  # Large, so that float32 arithmetic passes; Richardson's step removes the bias.
 _WIDE_STEP = 0.1  # for costs that have been rounded
@@ -25,11 +29,18 @@ _DECIMALS = 4  # the fewest to which a cost may be rounded
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Gradient(Check):
     kind = "gradient"
-    wrt: Mapping[str, str]  # argument -> the result that is its gradient
+    wrt: Mapping[str, str]  # input -> the result that is its gradient
     cost: str | None = None  # the task whose first result is differentiated, if another
     implied: Rule | None = None
+    upstream: str | None = None  # the input that weighs the entries of that result
 
     def _compare(self, callee: Callee, case: Case, expected: list[Any]) -> Failure | None:
+        failure = self._against_a_cost(callee, case)
+        if failure and _draws_at_random(callee, case):  # Then its cost has no slope.
+            return self._against_a_cost(replace(callee, common_seed=True), case)
+        return failure
+
+    def _against_a_cost(self, callee: Callee, case: Case) -> Failure | None:
         if self.cost is None:
             return self._against(callee, callee, case)
         failure = self._against(callee, callee.other(self.cost, "working"), case)
@@ -39,11 +50,15 @@ class Gradient(Check):
         return failure
 
     def _against(self, callee: Callee, cost: Callee, case: Case) -> Failure | None:
-        measured = []
+        measured, cost = [], replace(cost, common_seed=callee.common_seed)
+        answer = None if self.implied else callee.answers([case])[0]
         for argument, part in self.wrt.items():
-            f = Function(callee)
-            analytic = self.implied(f, case) if self.implied else getattr(f(case), part)
-            measured.append((part, analytic, *_measure(analytic, cost, case, argument)))
+            whole = apply(self.implied, callee, case) if self.implied else getattr(answer, part)
+            for path, name, analytic in _by_array(callee, getattr(case, argument), whole, part):
+                moving = _Moving(cost, case, (argument, *path), self.upstream)
+                measured.append((name, analytic, *_measure(analytic, moving)))
+        if not measured:
+            raise Slip(f"{' and '.join(self.wrt)} holds no numbers to take a slope by")
         if all(agrees.all() for *_, agrees in measured):
             return None
         entries = [
@@ -57,7 +72,68 @@ class Gradient(Check):
             f"entries: `{wrong[0].name}` is {wrong[0].analytic}, but the cost changes at a rate "
             f"of {wrong[0].numerical}."
         )
+        if self.upstream:
+            message += (
+                f" The cost here is the sum of `{self.upstream}` times `{self.cost}`'s result."
+            )
         return Failure(case, message, entries=tuple(entries))
+
+
+def _draws_at_random(callee: Callee, case: Case) -> bool:
+    outcomes = callee.send([callee.encode(case), callee.encode(case, repeat=1)])
+    return len({codec.encode([outcome.value, outcome.left]) for outcome in outcomes}) > 1
+
+
+def _by_array(
+    callee: Callee, point: Any, gradient: Any, name: str, path: tree.Path = ()
+) -> Iterator[tuple[tree.Path, str, Array]]:
+    """Each array in the point, with its gradient. That of "W" may be kept under "dW"."""
+    if isinstance(point, dict):
+        if not isinstance(gradient, dict):
+            raise callee.fault(f"`{name}` should be a dict, and yours is {in_words(gradient)}.")
+        prefixed = all(key not in gradient and f"d{key}" in gradient for key in point)
+        keys = {f"d{key}" if prefixed else key: key for key in point}
+        if any(key not in gradient for key in keys):
+            raise callee.fault(f"`{name}` {other_keys(gradient, keys)}.", got=gradient)
+        for theirs, key in keys.items():
+            inner = tree.path_name(name, (theirs,))
+            yield from _by_array(callee, point[key], gradient[theirs], inner, (*path, key))
+    elif isinstance(point, list | tuple) and not all(isinstance(p, float | int) for p in point):
+        items = callee.fit(name, gradient, [Any] * len(point))
+        for index, item in enumerate(items):
+            yield from _by_array(callee, point[index], item, f"{name}[{index}]", (*path, index))
+    else:
+        yield path, name, callee.fit(name, gradient, np.shape(point))
+
+
+class _Moving(NamedTuple):
+    """A cost, as a function of one array in a case."""
+
+    cost: Callee
+    case: Case
+    path: tree.Path
+    upstream: str | None
+
+    def point(self) -> Array:
+        value: Any = vars(self.case)
+        for key in self.path:
+            value = value[key]
+        return np.asarray(value, float)
+
+    def costs(self, points: list[Array]) -> list[Any]:
+        cases = [Case(**tree.replaced(vars(self.case), self.path, point)) for point in points]
+        part = self.cost.signature.parts[0]
+        results = [getattr(answer, part) for answer in self.cost.answers(cases)]
+        if self.upstream:
+            weights = getattr(self.case, self.upstream)
+            fitted = [self.cost.fit(part, result, np.shape(weights)) for result in results]
+            return [np.sum(result * weights) for result in fitted]
+        if results and np.size(results[0]) != 1:
+            raise Slip(
+                f"{part} is not one number, so it is no cost. Give upstream=, the input that "
+                "holds the gradient with respect to it"
+            )
+        return results
 
 
 class _Slope(NamedTuple):
@@ -67,11 +143,9 @@ class _Slope(NamedTuple):
     costs: Array
 
 
-def _measure(
-    analytic: Array, cost: Callee, case: Case, argument: str
-) -> tuple[Array, NDArray[np.bool_]]:
+def _measure(analytic: Array, moving: _Moving) -> tuple[Array, NDArray[np.bool_]]:
     """The numerical gradient, and which entries agree with it."""
-    slope = _slope(cost, case, argument, _STEP)
+    slope = _slope(moving, _STEP)
     error = np.abs(analytic - slope.values)
     agrees = error <= slope.tolerance
     if agrees.all():
@@ -84,24 +158,23 @@ def _measure(
     blur = 1.5 * unit
     could_agree = error <= slope.tolerance + blur / _STEP
     with suppress(Fault):  # The wide step may leave the cost's domain.
-        wide = _slope(cost, case, argument, _WIDE_STEP)
+        wide = _slope(moving, _WIDE_STEP)
         allowed = wide.tolerance + blur / _WIDE_STEP + wide.bend
         could_agree &= np.abs(analytic - wide.values) <= allowed
     return slope.values, agrees | could_agree
 
 
-def _slope(cost: Callee, case: Case, argument: str, step: float) -> _Slope:
-    point = np.asarray(getattr(case, argument), float)
+def _slope(moving: _Moving, step: float) -> _Slope:
+    point = moving.point()
     moved = [
-        Case(**{**vars(case), argument: point + distance * nudge})
+        point + distance * nudge
         for nudge in np.eye(point.size).reshape(point.size, *point.shape)
         for distance in (step, -step, step / 2, -step / 2)
     ]
-    part = next(iter(cost.signature.returns))
-    costs = np.reshape([getattr(answer, part) for answer in cost.answers(moved)], (-1, 4))
+    costs = np.reshape(moving.costs(moved), (-1, 4))
     coarse = np.reshape((costs[:, 0] - costs[:, 1]) / (2 * step), point.shape)
     fine = np.reshape((costs[:, 2] - costs[:, 3]) / step, point.shape)
     values = (4 * fine - coarse) / 3
     # The error in a difference of costs grows with the costs.
-    tolerance = ATOL * max(1, np.abs(costs).min()) + RTOL * np.abs(values)
+    tolerance = ATOL * max(1, np.abs(costs).min(initial=np.inf)) + RTOL * np.abs(values)
     return _Slope(values, tolerance, np.abs(fine - coarse), costs)

@@ -2,9 +2,10 @@
 
 import ast
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 
-from grader.errors import GradeError
+from grader.authoring.source import authors_line, statement_of
+from grader.errors import GradeError, Slip
 
 
 @dataclass(frozen=True)
@@ -23,19 +24,17 @@ class Mistake:
     old: str
     new: str | Sequence[str]
     between: tuple[float, float] | None = None
+    where: str = field(default_factory=authors_line, init=False, repr=False, compare=False)
 
     def sources(self, reference: str) -> list[str]:
         """The reference with this mistake made, once for each way of making it."""
-        definitions = [
-            node for node in ast.parse(reference).body if isinstance(node, ast.FunctionDef)
-        ]
         lines = reference.splitlines(keepends=True)
-        node = next((node for node in definitions if node.name == self.function), None)
+        node = statement_of(ast.parse(reference), self.function)
         body = "".join(lines[node.lineno - 1 : node.end_lineno]) if node else ""
         if node is None or body.count(self.old) != 1:
             raise GradeError(
-                f"The mistake {self.name} needs `{self.old}` exactly once in the reference's "
-                f"{self.function}, and it is there {body.count(self.old)} times."
+                f"{self.where}: The mistake {self.name} needs `{self.old}` exactly once in the "
+                f"reference's {self.function}, and it is there {body.count(self.old)} times."
             )
         edits = [self.new] if isinstance(self.new, str) else list(self.new)
         if self.between:
@@ -47,6 +46,22 @@ class Mistake:
                 ast.parse(source)
             except SyntaxError as error:
                 raise GradeError(
-                    f"The mistake {self.name} makes a syntax error with `{edit}`: {error.msg}."
+                    f"{self.where}: The mistake {self.name} makes a syntax error with `{edit}`: "
+                    f"{error.msg}."
                 ) from error
         return sources
+
+
+@dataclass(frozen=True)
+class Waiver:
+    """A mutant that is a right answer. `line` is its changed line, as `--mutate` prints it."""
+
+    function: str
+    _: KW_ONLY
+    line: str
+    reason: str
+    where: str = field(default_factory=authors_line, init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if not self.reason.strip():
+            raise Slip("a Waiver needs a reason, which says why that line is right too")

@@ -1,18 +1,22 @@
 """One function that students write, and how an author declares the checks on it."""
 
 import inspect
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from grader.authoring.case import Case, Signature
-from grader.authoring.checks import Accuracy, Check, Property, Rule, Value
+from grader.authoring.case import ATTRIBUTE, Case
+from grader.authoring.checks import Accuracy, Check, Property, Rule, Unchanged, Value
 from grader.authoring.draw import Generator
+from grader.authoring.expect import freedoms
 from grader.authoring.function import Function
 from grader.authoring.gradient import Gradient
+from grader.authoring.signature import Signature
+from grader.authoring.source import authors_line
+from grader.errors import Slip
 from grader.plot import Plot
 from grader.values.compare import ATOL, RTOL
+from grader.values.difference import Comparison
 
 Note = Callable[[Function], None]
 Picture = Callable[[Function, Case], Plot | Sequence[Plot]]
@@ -20,29 +24,30 @@ Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
 
 class Task:
-    """One function that the student writes. Made by `Assignment.task`."""
+    """One function, class or method that the student writes. Made by `Assignment.task`."""
 
     def __init__(
         self,
         signature: Signature,
         *,
-        aliases: Sequence[str],
-        formula: str,
-        extra: bool,
-        given: bool,
-        stand_in: str | None,
-        situations: Mapping[str, Callable[[Case], bool]],
-        edges: Mapping[str, Callable[[Case], bool]],
+        spellings: tuple[str, ...],
+        formula: str = "",
+        extra: bool = False,
+        given: bool = False,
+        stand_in: str | None = None,
+        situations: Mapping[str, Callable[[Case], bool]] | None = None,
+        edges: Mapping[str, Callable[[Case], bool]] | None = None,
     ) -> None:
         self.name = signature.name
         self.signature = signature
-        self.spellings = (signature.name, *aliases)
+        self.spellings = spellings  # of the function; for a method, of its class
+        self.where = authors_line()
         self.formula = formula
         self.extra = extra
         self.given = given
         self.stand_in = stand_in
-        self.situations = situations
-        self.edges = edges
+        self.situations = situations or {}
+        self.edges = edges or {}
         self.checks: list[Check] = []
         self.notes: list[tuple[str, Note]] = []
         self.figures: list[tuple[str, Picture, Check]] = []
@@ -68,18 +73,27 @@ class Task:
         rtol: float = RTOL,
         atol: float = ATOL,
         decimals: int | None = None,
+        up_to: str | Sequence[str] = (),
     ) -> None:
         """One result (`part`) must equal the reference's, or else `also(reference, case)`."""
-        parts = list(self.signature.returns)
+        parts = self.signature.parts
         if part is None and len(parts) == 1:
             part = parts[0]
+        if not parts:
+            raise Slip(f"{self.name} gives nothing to compare. Declare `returns` or `sets` on it")
         if part not in parts:
-            raise ValueError(f"part must be one of {', '.join(parts)}")
+            raise Slip(f'part must be one of {", ".join(parts)}: write part="{parts[0]}"')
         common = self._common(name or (part if len(parts) > 1 else "value"), cases, points, count)
         title = title or f"`{part}` has the right value."
+        comparison = Comparison(rtol, atol, freedoms(up_to))
         self.checks.append(
             Value(
-                **common, title=title, part=part, also=also, rtol=rtol, atol=atol, decimals=decimals
+                **common,
+                title=title,
+                part=part,
+                also=also,
+                comparison=comparison,
+                decimals=decimals,
             )
         )
 
@@ -91,6 +105,8 @@ class Task:
         count: int = 4,
         rtol: float = RTOL,
         atol: float = ATOL,
+        up_to: str | Sequence[str] = (),
+        what: str = "",
     ) -> Callable[[Decorated], Decorated]:
         """Where right answers differ, compare what `rule(f, case)` measures of them."""
 
@@ -102,8 +118,8 @@ class Task:
                     title=_title(rule),
                     part=rule.__name__,
                     measure=rule,
-                    rtol=rtol,
-                    atol=atol,
+                    what=what,
+                    comparison=Comparison(rtol, atol, freedoms(up_to)),
                 )
             )
 
@@ -114,21 +130,35 @@ class Task:
         cases: Generator,
         *,
         points: float,
-        wrt: str | Sequence[str],
+        wrt: str | Sequence[str] | Mapping[str, str],
         cost: "Task | None" = None,
         implied: Rule | None = None,
+        upstream: str | None = None,
         count: int = 2,
     ) -> None:
         """The results after the first must be its gradients with respect to `wrt`, in order.
 
-        A function that returns no gradient can imply one, `implied(f, case)`, of another `cost`.
+        The `cost` may be another task's first result, and the gradient only `implied(f, case)`.
         """
+        if not isinstance(cost, Task | None):
+            raise Slip("cost must be a task, which is what ex.task(…) returned")
         arguments = [wrt] if isinstance(wrt, str) else list(wrt)
-        parts = ["gradient"] if implied else list(self.signature.returns)[1:]
-        if unknown := set(arguments) - set(self.signature.takes):
-            raise ValueError(f"{self.name} takes no {', '.join(sorted(unknown))}")
-        if len(arguments) != len(parts):
-            raise ValueError(f"{self.name} must return a cost, then one gradient for each of wrt")
+        inputs = (cost or self).signature.inputs + self.signature.inputs
+        for name in arguments:
+            if name not in inputs and not name.startswith(ATTRIBUTE):
+                raise Slip(
+                    f"{self.name} takes no {name}. It takes {', '.join(self.signature.inputs)}"
+                )
+        parts = ["gradient"] if implied else self.signature.parts
+        if isinstance(wrt, Mapping) and set(parts).issuperset(wrt.values()):
+            parts = list(wrt.values())
+        elif not implied and not (cost and len(parts) == len(arguments)):
+            parts = parts[1:]
+        if len(arguments) != len(parts) or (isinstance(wrt, Mapping) and parts != [*wrt.values()]):
+            raise Slip(
+                f"{self.name} must return a cost, then one gradient for each of wrt. Or give "
+                'cost=, the task that works it out, and name each gradient: wrt={"W": "dW"}'
+            )
         self.checks.append(
             Gradient(
                 **self._common("gradient", cases, points, count),
@@ -136,6 +166,7 @@ class Task:
                 wrt=dict(zip(arguments, parts, strict=True)),
                 cost=cost.name if cost else None,
                 implied=implied,
+                upstream=upstream,
             )
         )
 
@@ -149,6 +180,11 @@ class Task:
             self.checks.append(Property(**common, title=_title(rule), rule=rule))
 
         return self._decorator(add)
+
+    def unchanged(self, cases: Generator, *, points: float, count: int = 4) -> None:
+        """A call must leave its arguments as they were."""
+        common = self._common("unchanged", cases, points, count)
+        self.checks.append(Unchanged(**common, title="It leaves its arguments unchanged."))
 
     def accuracy(
         self,
@@ -184,7 +220,7 @@ class Task:
         """`picture(f, case)` returns a Plot, or several, from a public case of a check above."""
         check = next((check for check in self.checks if check.cases is cases), None)
         if check is None:
-            raise ValueError(f"a figure takes its case from one of the checks on {self.name}")
+            raise Slip(f"a figure takes its case from one of the checks on {self.name}")
 
         def add(picture: Picture) -> None:
             self.figures.append((_title(picture), picture, check))
@@ -193,11 +229,11 @@ class Task:
 
     def _decorator(self, add: Callable[[Any], None]) -> Callable[[Decorated], Decorated]:
         """Remembered until it is applied, or a forgotten `@` would drop a check in silence."""
-        author = sys._getframe(2)
-        self.unapplied[add] = f"{author.f_code.co_filename}, line {author.f_lineno}"
+        self.unapplied[add] = authors_line()
 
         def decorate(function: Decorated) -> Decorated:
             self.unapplied.pop(add, None)
+            _check_parameters(function, "f, case")
             add(function)
             return function
 
@@ -206,17 +242,29 @@ class Task:
     def _common(self, name: str, cases: Generator, points: float, count: int) -> dict[str, Any]:
         identifier = f"{self.name}.{name}"
         if any(check.id == identifier for check in self.checks):
-            raise ValueError(f"there is already a check {identifier}; give this one another name")
+            raise Slip(f"there is already a check {identifier}; give this one another name")
         if not callable(cases):
-            raise TypeError("cases must be a function of `draw`; pass it without calling it")
+            raise Slip("cases must be a function of `draw`; pass it without calling it")
         if not isinstance(points, int | float) or not (points == 0 if self.given else points > 0):
-            raise ValueError("points must be above 0, or exactly 0 for a given function")
-        if count < 1:
-            raise ValueError("count must be at least 1")
-        return {"id": identifier, "cases": cases, "points": points, "count": count}
+            raise Slip("points must be above 0, or exactly 0 for a given function")
+        _check_parameters(cases, "draw")
+        if not isinstance(count, int) or count < 1:
+            raise Slip("count must be at least 1")
+        where = authors_line()
+        return {"id": identifier, "cases": cases, "points": points, "count": count, "where": where}
 
 
 def _title(function: Callable[..., Any]) -> str:
     if not (docstring := inspect.getdoc(function)):
-        raise ValueError(f"{function.__name__} needs a docstring, which is what students read")
+        raise Slip(f"{function.__name__} needs a docstring, which is what students read")
     return " ".join(docstring.split())
+
+
+def _check_parameters(function: Callable[..., Any], parameters: str) -> None:
+    try:
+        inspect.signature(function).bind(*parameters.split(","))
+    except TypeError:
+        name = getattr(function, "__name__", "it")
+        raise Slip(
+            f"{name} is called with ({parameters}): write def {name}({parameters})"
+        ) from None

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from grader import key
 from grader.authoring.assignment import Assignment
 from grader.batch.store import Store
+from grader.errors import GradeError
 from grader.files import digest, write
 from grader.key import Key
 from grader.keymaking.private import lost_by_reference, new_seed, private_key
@@ -30,17 +32,24 @@ def choose(
         return _keep(store, private_key(assignment, here, launcher(), seed), seed, solutions)
 
     if given:
-        kept = _keep(store, key.read(assignment, given), None, None)
+        kept = _keep(store, _complete(key.read(assignment, given)), None, None)
     elif store.key_path.exists():
         seed = store.manifest.seed if solutions else None
         kept = key.read(assignment, store.key_path, current=not seed)
-        if key.dump(replace(kept, hidden={})) != key.dump(key.read(assignment)):
+        if seed and solutions and _private_files(kept) != solutions.private_files:
+            notice("The private checks have changed, so the private key was built again.")
+            return build(seed)
+        if key.dump(replace(kept, hidden={}, private=UNSET)) != key.dump(key.read(assignment)):
             if seed:
                 notice("The public key has changed, so the private one was built again.")
                 return build(seed)
             notice("The public key has changed since this batch's key was made.")
     else:
-        return build(store.manifest.seed or new_seed()) if solutions else key.read(assignment)
+        return (
+            build(store.manifest.seed or new_seed())
+            if solutions
+            else _complete(key.read(assignment))
+        )
 
     # An unchanged batch starts no worker, so the reference is tried only when it is new.
     if not solutions or store.manifest.reference == _digest(solutions):
@@ -55,6 +64,19 @@ def choose(
         f"`grade key {assignment.name} --private FILE`, and give it with --key."
     )
     return kept
+
+
+def _complete(chosen: Key) -> Key:
+    if chosen.withheld and not chosen.private:
+        raise GradeError(
+            f"{chosen.assignment} has private checks, which a public key lacks. Run this beside "
+            "solutions/, or give a private key with --key."
+        )
+    return chosen
+
+
+def _private_files(chosen: Key) -> dict[str, bytes]:
+    return chosen.private.files if chosen.private else {}
 
 
 def _digest(solutions: Solutions) -> str:

@@ -16,7 +16,8 @@ from grader.batch.store import Store
 from grader.batch.summary import Summary
 from grader.errors import GradeError
 from grader.files import digest, own_code, write
-from grader.grading.grader import Grader
+from grader.grading.grader import Grader, with_private_checks
+from grader.keymaking.private import out_of
 from grader.lms import archive
 from grader.lms.gradebook import Gradebook
 from grader.lms.roster import Student, roster
@@ -74,8 +75,11 @@ class Batch:
             titles = name, self.assignment.title
             self._gradebook = Gradebook(request.gradebook, titles, request.column, request.points)
             self._gradebook.match(students, self.layout, notice)
-        self._policy = Policy(request.out, students, self.assignment.max_score, notice)
+        self._out_of = out_of(
+            self.assignment, key.read(self.assignment, request.key, current=False)
+        )
         self._store = Store(request.out, name, list(self.students))
+        self._policy = Policy(request.out, students, self._out_of, notice)
         self.summary = Summary(self.assignment, self._store)
         self._fingerprints: dict[str, str] = {}
 
@@ -88,6 +92,12 @@ class Batch:
                 lambda: self._launcher,
                 self.notices.append,
             )
+            self.summary = Summary(with_private_checks(self.assignment, self.key), self._store)
+            if self.summary.out_of != self._out_of:
+                raise GradeError(
+                    f"This batch's key is out of {self.summary.out_of:g}, and the assignment is "
+                    f"out of {self._out_of:g}. Give a new private key with --key."
+                )
             queue = self._changed_work(advance)
             if first := next(queue, None):  # With nothing to grade, nothing is started.
                 with closing(self._grade(chain([first], queue))) as results:

@@ -59,14 +59,11 @@ def _command(name: str) -> _Parser:
     add = parser.add_argument
     module = {"init": "student", "list": "student", "batch": "instructor"}.get(name, "author")
     parser.set_defaults(handler=f"{module}:run_{name}")
-    if name == "export":
-        add("platform", choices=["gradescope"])
-    if name in ("key", "validate"):
-        add("assignments", nargs="*", metavar="assignment", help="default: all of the course's")
-    elif name != "list":
-        add("assignment")
+    _add_positionals(name, add)
     if name == "init":
         add("--notebook", action="store_true", help="write the stub as a Jupyter notebook")
+    elif name == "new":
+        add("--from", dest="source", metavar="FOLDER", type=Path, help="fork this assignment")
     elif name == "key":
         add("--private", metavar="FILE", type=Path, help="write a new key with hidden cases here")
         add("--seed", help="for the hidden cases (default: a random secret)")
@@ -80,32 +77,43 @@ def _command(name: str) -> _Parser:
         add("--out", metavar="FILE", type=Path, help="default: NAME-gradescope.zip")
         add("--key", metavar="FILE", type=Path, help="use this private key, not a new one")
     elif name == "batch":
-        from grader.lms.layouts import BY_NAME
-
-        add("input", type=Path, help="a folder or a zip of submissions")
-        add("--out", metavar="DIR", type=Path, required=True, help="where the results go")
-        add("--gradebook", metavar="FILE", type=Path, help="fill in a copy of the LMS's gradebook")
-        add("--column", metavar="TEXT", help="the gradebook's column for this assignment")
-        add(
-            "--points",
-            metavar="N",
-            type=float,
-            help="what that column is out of, if it does not say",
-        )
-        add(
-            "--layout",
-            type=str.lower,
-            choices=["plain", *sorted(BY_NAME)],
-            help="how the input is laid out (default: recognised)",
-        )
-        add("--key", metavar="FILE", type=Path, help="use this private key, not a new one")
-        add(
-            "--jobs", metavar="N", type=_at_least(1), help="students at a time (default: all cores)"
-        )
-        add("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
-        add("--regrade", action="store_true", help="grade unchanged submissions too")
-        add("--no-sandbox", action="store_true", help="run student code without confining it")
+        _add_for_batch(add)
     return parser
+
+
+def _add_positionals(name: str, add: Callable[..., object]) -> None:
+    if name == "export":
+        add("platform", choices=["gradescope"])
+    if name in ("key", "validate"):
+        add("assignments", nargs="*", metavar="assignment", help="default: all of the course's")
+    elif name != "list":
+        add("assignment")
+
+
+def _add_for_batch(add: Callable[..., object]) -> None:
+    from grader.lms.layouts import BY_NAME
+
+    add("input", type=Path, help="a folder or a zip of submissions")
+    add("--out", metavar="DIR", type=Path, required=True, help="where the results go")
+    add("--gradebook", metavar="FILE", type=Path, help="fill in a copy of the LMS's gradebook")
+    add("--column", metavar="TEXT", help="the gradebook's column for this assignment")
+    add(
+        "--points",
+        metavar="N",
+        type=float,
+        help="what that column is out of, if it does not say",
+    )
+    add(
+        "--layout",
+        type=str.lower,
+        choices=["plain", *sorted(BY_NAME)],
+        help="how the input is laid out (default: recognised)",
+    )
+    add("--key", metavar="FILE", type=Path, help="use this private key, not a new one")
+    add("--jobs", metavar="N", type=_at_least(1), help="students at a time (default: all cores)")
+    add("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
+    add("--regrade", action="store_true", help="grade unchanged submissions too")
+    add("--no-sandbox", action="store_true", help="run student code without confining it")
 
 
 def _at_least(least: int) -> Callable[[str], int]:

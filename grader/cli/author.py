@@ -1,19 +1,26 @@
 """grade new, key, validate, release and export."""
 
+import os
 from argparse import Namespace
 from pathlib import Path
 
+from msgspec import UNSET
+
 from grader import course, key
+from grader.authoring.assignment import Assignment
 from grader.cli.arguments import COMMANDS
 from grader.cli.output import check_output, say
 from grader.errors import GradeError
 from grader.files import write, write_new
+from grader.keymaking import stubs
 from grader.keymaking.maker import KeyMaker
-from grader.keymaking.private import lost_by_reference, private_key
+from grader.keymaking.markers import has_markers
+from grader.keymaking.private import lost_by_reference, out_of, private_key
 from grader.publish import gradescope, release, scaffold, starter
 from grader.report import junit
 from grader.runner.launcher import Launcher
 from grader.solutions import load_solutions
+from grader.validation import ties
 from grader.validation.mutation import mutate
 from grader.validation.rules import Validation
 
@@ -24,7 +31,7 @@ def run_new(options: Namespace) -> int:
     here, name = Path.cwd(), options.assignment
     if name in COMMANDS:
         raise GradeError(f"{name} is one of grade's commands, so it cannot name an assignment.")
-    for path in scaffold.create(name, here):
+    for path in scaffold.create(name, here, options.source):
         say(f"wrote {path}")
     run_key(Namespace(assignments=[name], private=None, seed=None))
     say(f"After each change: grade key {name} && grade validate {name}")
@@ -55,13 +62,18 @@ def run_export(options: Namespace) -> int:
             private, solutions = key.read(assignment, options.key), load_solutions(assignment, here)
             if check := lost_by_reference(assignment, solutions, private, launcher):
                 raise GradeError(f"{options.key} is stale: the reference fails {check} on it.")
+            if (
+                private.hidden
+                and (private.private.files if private.private else {}) != solutions.private_files
+            ):
+                raise GradeError(f"{options.key} is stale: the private checks have changed.")
         else:
             private = private_key(assignment, here, launcher, None)
     if not private.hidden:
         raise GradeError(f"{options.key} is a public key, and Gradescope needs a private one.")
     write(out, gradescope.bundle(assignment, files, private), private=True)
     say(f"wrote {out}. It holds hidden cases, so give it to nobody.")
-    say(f"Upload it to Gradescope, for an assignment out of {assignment.max_score:g}.")
+    say(f"Upload it to Gradescope, for an assignment out of {out_of(assignment, private):g}.")
     return 0
 
 
@@ -79,11 +91,26 @@ def run_key(options: Namespace) -> int:
             if options.private:
                 built = private_key(assignment, here, launcher, options.seed)
             else:
-                built = KeyMaker(assignment, load_solutions(assignment, here), launcher).public()
+                built = _public_key(assignment, here, launcher)
             path = options.private or assignment.folder / key.PUBLIC
             write(path, key.dump(built), private=bool(options.private))
             say(f"wrote {path}")
     return 0
+
+
+def _public_key(assignment: Assignment, here: Path, launcher: Launcher) -> key.Key:
+    """The stubs are written only once it is built, since it is what says that they were made."""
+    solutions = load_solutions(assignment, here)
+    due = stubs.due(assignment, solutions)
+    built = KeyMaker(assignment, solutions, launcher).public()
+    built.stubs = stubs.digests(due) or UNSET
+    for name, text in due.items():
+        if stubs.on_disk(assignment, name) != text:
+            write(assignment.folder / name, text)
+            say(f"wrote {assignment.folder / name}")
+    if not due and has_markers(solutions.reference):
+        say(f"kept  {assignment.stub}, which is your own. Delete it to have one generated.")
+    return built
 
 
 def run_validate(options: Namespace) -> int:
@@ -96,11 +123,13 @@ def run_validate(options: Namespace) -> int:
             found = [_test(assignment.name, r, validation.problems(r)) for r in validation.rules()]
             held = sum(not test.problem for test in found)
             say(
-                f"{assignment.name}, out of {assignment.max_score:g}: "
+                f"{assignment.name}, out of {validation.solutions.whole.max_score:g}: "
                 f"{held} of {len(found)} rules hold, for the reference, "
                 f"{len(validation.solutions.alternatives)} alternatives and "
                 f"{len(validation.solutions.mistakes)} mistakes, on {options.seeds} fresh seeds."
             )
+            for warning in () if found[0].problem else ties.warnings(validation):
+                say(f"Warning: {warning}")
             if options.mutate and not found[0].problem:
                 found.append(_mutation_test(validation))
             tests += found
@@ -123,11 +152,19 @@ def _test(
 
 def _mutation_test(validation: Validation) -> junit.Test:
     name, tally = validation.assignment.name, mutate(validation)
-    diffs = [f"@@ {name}.py, line {m.line}\n-{m.before}\n+{m.after}" for m in tally.survivors]
-    test = _test(name, "no differing mutant survives", diffs, most=len(diffs))
-    total = tally.caught + tally.equivalent + len(diffs)
+    folder = f"{validation.solutions.path.parent}{os.sep}"
+    diffs = []
+    for mutant in tally.survivors:
+        place = validation.solutions.place(mutant.line).removeprefix(folder)
+        diffs.append(f"@@ {place}, for {mutant.function}\n-{mutant.before}\n+{mutant.after}")
+    idle = [f"{w.where}: no surviving mutant of {w.function} has this line." for w in tally.idle]
+    test = _test(name, "no differing mutant survives", diffs + idle, most=len(diffs + idle))
+    if diffs:
+        say("  Add a check that catches each. If one is a right answer, list it in WAIVERS.")
+    total = tally.caught + tally.equivalent + tally.waived + len(diffs)
+    waived = f"{tally.waived} are waived, " if tally.waived else ""
     say(
         f"{name}: of {total} mutants, {tally.caught} are caught, {tally.equivalent} behave "
-        f"like the reference, and {len(diffs)} differ and survive."
+        f"like the reference, {waived}and {len(diffs)} differ and survive."
     )
     return test

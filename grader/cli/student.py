@@ -30,6 +30,12 @@ def grade(options: Namespace) -> int:
 
         assignment = course.load(options.assignment, Path.cwd())
         launcher.preload(assignment.preload)
+        if options.path and (other := course.passed_over(assignment, options.path)):
+            complain(
+                f"This is graded with {assignment.folder}, and not with {other}. To use that one, "
+                f"run this in {other.parent.parent}.",
+                0,
+            )
 
         from grader.grading.grader import Grader
         from grader.report import html

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from grader import course
+from grader.authoring.slips import blame
 from grader.authoring.task import Task
 from grader.errors import trace
 from grader.feedback import explanations, notes
@@ -36,7 +36,7 @@ class Adviser:
                 own = self._on_task(session, verdicts, verdict, in_full=name in shown)
             except Exception as error:  # Not even by failing may feedback take a mark away.
                 trace(error)
-                slip = course.blame(error, session.assignment.folder.parent)
+                slip = blame(error, session.assignment.folder.parent)
                 note = f"The advice on `{name}` could not be worked out. {slip}"
                 own = Advice(explanations.bare(verdict), notes=(note,))
             explained |= with_causes(verdict, own.explanations, verdicts, explained, shown)

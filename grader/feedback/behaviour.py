@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from grader.authoring.callee import Callee, Fault
+from grader.authoring.callee import Callee
 from grader.authoring.case import Case
 from grader.authoring.checks import Value
+from grader.authoring.fault import Fault
 from grader.authoring.task import Task
 from grader.key import Behaviour, Seen, Suite
+from grader.values import summary
+from grader.values.arrays import is_numbers
 from grader.values.compare import excess
 
 
@@ -56,6 +59,9 @@ def observe(callee: Callee, probes: Sequence[Probe]) -> list[Seen]:
 def alike(one: Seen, other: Seen, check: Value) -> bool:
     if one.value is None or other.value is None:
         return one.value is other.value
+    comparison = check.comparison
+    if comparison.up_to or not (is_numbers(one.value) and is_numbers(other.value)):
+        return not comparison.first(one.value, other.value)
     if one.value.squeeze().shape != other.value.squeeze().shape:
         return False
     # Behind a measure, a misshapen result's entries differ between right ways of working.
@@ -63,7 +69,7 @@ def alike(one: Seen, other: Seen, check: Value) -> bool:
         return True
     # Whether a division by zero ends as inf or as NaN depends on the order of the arithmetic.
     a, b = (np.where(np.isfinite(s.value), s.value, np.nan).squeeze() for s in (one, other))
-    return np.allclose(a, b, check.rtol, check.atol, equal_nan=True)
+    return np.allclose(a, b, comparison.rtol, comparison.atol, equal_nan=True)
 
 
 def margin(behaviour: Behaviour, probes: Probes) -> float:
@@ -71,18 +77,29 @@ def margin(behaviour: Behaviour, probes: Probes) -> float:
     worst = 0.0
     for part, seen in behaviour.items():
         for probe, one in zip(probes[part], seen, strict=True):
-            if not one.well_shaped or not np.isfinite(one.value).all():
+            if not one.well_shaped:
                 return np.inf
-            errors = [
-                excess(one.value, e, probe.check.rtol, probe.check.atol) for e in probe.expected
-            ]
-            worst = max(worst, min(float(error.max()) for error in errors))
+            worst = max(worst, min(_distance(one.value, e, probe.check) for e in probe.expected))
     return worst
+
+
+def _distance(actual: Any, expected: Any, check: Value) -> float:
+    comparison = check.comparison
+    found = max((one.excess for one in comparison.differences(actual, expected)), default=0)
+    is_plain = is_numbers(actual) and np.shape(actual) == np.shape(expected)
+    if found or comparison.up_to or not is_plain:
+        return found
+    errors = excess(actual, expected, comparison.rtol, comparison.atol)
+    return float(np.nan_to_num(errors).max(initial=0))
 
 
 def fingerprint(behaviour: Behaviour, errors: Sequence[str]) -> str:
     digest = hashlib.sha256(repr(errors).encode())
     for seen in behaviour.values():
         for one in seen:
-            digest.update(b"-" if one.value is None else (np.round(one.value, 3) + 0.0).tobytes())
+            numbers = one.value
+            if numbers is not None and not is_numbers(numbers):
+                digest.update(summary.outline(numbers).encode())
+                numbers = summary.numbers_in(numbers)
+            digest.update(b"-" if numbers is None else (np.round(numbers, 3) + 0.0).tobytes())
     return digest.hexdigest()[:12]

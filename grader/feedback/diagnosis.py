@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from grader.feedback.detectors import conventions, outside, patterns
 from grader.feedback.experiments import Experiments
 from grader.feedback.findings import Finding, Rank, pick
-from grader.feedback.recognition import recognise
+from grader.feedback.recognition import recognise, recognise_by_failures
 from grader.key import KnownMistake
+from grader.marking.verdict import failures_in_words
 
 _DETECTORS = (
     conventions.wants_columns,
@@ -38,3 +39,12 @@ def diagnose(experiments: Experiments, part: str) -> Diagnosis:
         findings = [f for f in findings if f and f.rank != Rank.HELPER_ALTERS]
         findings.append(Finding(Rank.KNOWN_MISTAKE, ""))
     return Diagnosis(mistake, tuple(pick(findings)), is_own_fault=True)
+
+
+def diagnose_rules(experiments: Experiments) -> Diagnosis:
+    """For a function that loses no value check."""
+    failures = failures_in_words(experiments.attempt.checks)
+    if experiments.verdict.faulty_helpers or not failures:
+        return Diagnosis()
+    known = [m for m in experiments.key.mistakes if m.function == experiments.task.name]
+    return Diagnosis(recognise_by_failures(failures, known))

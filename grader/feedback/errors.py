@@ -2,7 +2,7 @@
 
 import re
 
-from grader.authoring.case import Signature
+from grader.authoring.signature import Signature
 from grader.result import Place
 from grader.submission.definition import Definition
 from grader.submission.project import Project
@@ -66,18 +66,18 @@ def explain(raised: Raised, signature: Signature, found: Definition, project: Pr
     where = f" at {trace[-1]}" if trace else ""
     summary = raised.message[:500].split("\n")[0].rstrip(". ")
     if raised.kind == "forbidden":
-        return f"`{found.name}` was refused{where}. {_refusal(raised)}"
+        return f"`{found.title}` was refused{where}. {_refusal(raised)}"
     if raised.kind == "import":
         return f"An import failed{where}: {summary}. {_INSTALL}"
     if raised.type == "SyntaxError":
         return f"There is a syntax error{where}: {summary}.{_advice(raised)}"
     if raised.type == "TypeError" and not trace and "argument" in summary:
         return (
-            f"Your `{found.name}` takes ({', '.join(found.parameters)}), but it is called as "
-            f"`{signature.name}({', '.join(signature.takes)})`."
+            f"Your `{found.title}` takes ({', '.join(found.parameters)}), but it is called as "
+            f"`{signature.name}({', '.join(signature.parameters)})`."
         )
     if raised.type == "SystemExit":
-        return f"`{found.name}` called `exit`{where}, instead of returning."
+        return f"`{found.title}` called `exit`{where}, instead of returning."
     if raised.name and (raised.type == "NameError" or raised.because) and not _advice(raised):
         return _undefined(raised, where, project)
     summary = f": {summary}" if summary else ""

@@ -36,7 +36,7 @@ class Experiments:
         """With a budget of its own. One that broke a limit answers only from memory."""
         budget = self.session.runner.budget(seconds)
         if self.attempt.stopped:
-            budget.stopped = Stopped("is not run again", function=self.definition.name)
+            budget.stopped = Stopped("is not run again", function=self.definition.title)
         others = OtherFunctions(
             self.session, self.verdicts, recordings, alone or self.attempt.alone
         )
@@ -65,6 +65,9 @@ class Experiments:
         """Whether this result stays as it is when the faulty helpers are taken away."""
         names = (*self.verdict.stand_ins, *self.verdict.faulty_helpers)
         helpers = [self.verdicts[name] for name in names]
+        after = {earlier.name for earlier in self.task.signature.after}
+        if any(h.task.signature.owner or h.task.name in after for h in helpers):
+            return False  # Those cannot be taken away.
         program = with_stand_ins(self.session, self.attempt.reading, helpers)
         callee = self.callee(recordings=self._recordings)
         remote = self.session.runner.remote(program)

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from grader import course
-from grader.authoring.checks import Failure, Value
+from grader.authoring.checks import Check, Failure, Value
+from grader.authoring.slips import blame
 from grader.feedback import errors
 from grader.feedback.advice import Explanation
-from grader.feedback.diagnosis import Diagnosis, diagnose
+from grader.feedback.diagnosis import Diagnosis, diagnose, diagnose_rules
 from grader.feedback.experiments import Experiments
 from grader.marking.verdict import CheckVerdict, Verdict
 from grader.result import Evidence
@@ -16,11 +16,13 @@ from grader.values.show import show
 
 def of_missing(verdict: Verdict) -> dict[str, Explanation]:
     task, meant = verdict.task, verdict.lookalike
-    message = f"`{task.name}` is not attempted: no function has that name."
+    name, noun = task.spellings[0], "class" if task.signature.owner else "function"
+    takes = (task.signature.constructor if task.signature.owner else task.signature).parameters
+    message = f"`{name}` is not attempted: no {noun} has that name."
     if meant:
         message = (
-            f"No function is called `{task.name}`. Your `{meant.name}` ({meant.place}) looks "
-            f"meant: rename it, and have it take ({', '.join(task.signature.takes)})."
+            f"No {noun} is called `{name}`. Your `{meant.name}` ({meant.place}) looks "
+            f"meant: rename it, and have it take ({', '.join(takes)})."
         )
     explanation = Explanation(message, place=meant.place if meant else None)
     return {check.id: explanation for check in task.checks}
@@ -44,12 +46,13 @@ def of_attempt(experiments: Experiments, shrunk: Mapping[str, Failure]) -> dict[
         if isinstance(one.check, Value) and one.check.part not in diagnoses and _has_numbers(one):
             diagnoses[one.check.part] = diagnose(experiments, one.check.part)
     has_own_fault = any(diagnosis.is_own_fault for diagnosis in diagnoses.values())
+    of_rules = diagnose_rules(experiments)
     explanations = {}
     for one in lost:
         if one.error:
             explanations[one.check.id] = _of_authors_slip(experiments, one.error)
             continue
-        diagnosis = Diagnosis()
+        diagnosis = of_rules
         if isinstance(one.check, Value) and _has_numbers(one):
             diagnosis = diagnoses[one.check.part]
         explanation = _of_failure(experiments, one, diagnosis, shrunk.get(one.check.id))
@@ -74,7 +77,7 @@ def _has_numbers(one: CheckVerdict) -> bool:
 
 
 def _of_authors_slip(experiments: Experiments, error: Exception) -> Explanation:
-    slip = course.blame(error, experiments.session.assignment.folder.parent)
+    slip = blame(error, experiments.session.assignment.folder.parent)
     return Explanation(f"The check itself failed, so this work is not graded. {slip}")
 
 
@@ -97,7 +100,7 @@ def _of_failure(
         sentences = [f"This was run with a correct {stand_ins} standing in.", idea, fact, question]
     else:
         sentences = [idea, fact, question]
-    evidence = _evidence(experiments, failure, is_shrunk=failure is smaller)
+    evidence = _evidence(experiments, one.check, failure, is_shrunk=failure is smaller)
     return Explanation(
         " ".join(filter(None, [*sentences, *diagnosis.hints])),
         mistake.name if mistake else None,
@@ -115,14 +118,24 @@ def _as_written(verdict: Verdict, one: CheckVerdict) -> Failure | None:
 
 
 def _fact(experiments: Experiments, failure: Failure) -> str:
-    if failure.message or not (failure.fault and failure.fault.raised):
+    fault, session = failure.fault, experiments.session
+    if not (fault and fault.raised) or (failure.message and not fault.blocked_by):
         return failure.message
-    signature, project = experiments.task.signature, experiments.session.project
-    return errors.explain(failure.fault.raised, signature, experiments.definition, project)
+    task, definition = experiments.task, experiments.definition
+    if (name := fault.blocked_by or fault.task) != task.name and name:  # Another task raised it.
+        task = session.assignment.tasks[name]
+        definition = next(iter(session.definitions(task)), definition)
+    explanation = errors.explain(fault.raised, task.signature, definition, session.project)
+    return f"{failure.message} {explanation}".strip()
 
 
-def _evidence(experiments: Experiments, failure: Failure, *, is_shrunk: bool) -> Evidence:
-    fault, inputs, takes = failure.fault, vars(failure.case), experiments.task.signature.takes
+def _evidence(
+    experiments: Experiments, check: Check, failure: Failure, *, is_shrunk: bool
+) -> Evidence:
+    fault, inputs, signature = failure.fault, vars(failure.case), experiments.task.signature
+    takes = [name for one in (*signature.needed(inputs), signature) for name in one.takes]
+    if signature.owner:  # A rule may pass anything in its case to an instance.
+        takes += [name for name in inputs if check.kind == "property" or "." in name]
     raised = fault.raised if fault else None
     return Evidence(
         inputs={name: show(inputs[name]) for name in takes if name in inputs},

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from grader.authoring.case import Case
+from grader.authoring.case import Case, copy_of
 from grader.authoring.function import Function
 from grader.feedback.experiments import Experiments
 from grader.marking.verdict import Attempt
@@ -21,7 +21,7 @@ def figures_of(experiments: Experiments) -> tuple[Figure, ...]:
         f = Function(experiments.callee(check.seconds, frozen.recordings))
         # Wrong results may be impossible to draw. `grade validate` sees that right ones are not.
         with suppress(Exception):
-            plots = picture(f, Case(**frozen.inputs[0]))
+            plots = picture(f, copy_of(Case(**frozen.inputs[0])))
             drawn.append(Figure(title, (plots,) if isinstance(plots, Plot) else tuple(plots)))
     return tuple(drawn)
 

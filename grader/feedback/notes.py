@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 
-from grader.authoring.callee import Callee, Fault
+from grader.authoring.callee import Callee
+from grader.authoring.checks import Unchanged
+from grader.authoring.fault import Fault
 from grader.authoring.function import Function
 from grader.authoring.task import Note, Task
 from grader.feedback.experiments import Experiments
 from grader.marking.session import Session
 from grader.marking.verdict import Verdicts
 from grader.submission.files import is_code
-from grader.worker.messages import MEGABYTE
+from grader.worker.messages import MEGABYTE, Keep
 
 _ARITHMETIC = ("OverflowError", "ZeroDivisionError", "FloatingPointError", "ValueError")
 
@@ -28,10 +30,15 @@ def on_the_files(session: Session, tasks: Sequence[Task]) -> list[str]:
 
 
 def on_a_function(experiments: Experiments) -> list[str]:
-    name, notes = experiments.definition.name, []
-    changed = {i for outcome in experiments.attempt.outcomes.values() for i in outcome.changed}
-    for position, argument in enumerate(experiments.task.signature.takes):
-        if position in changed:
+    name, notes = experiments.definition.title, []
+    signature, changed = experiments.task.signature, set()
+    for (action, _), outcome in experiments.attempt.outcomes.items():
+        if not isinstance(action, Keep):  # Those may be calls to other methods.
+            changed.update(outcome.changed)
+    is_marked = any(isinstance(check, Unchanged) for check in experiments.task.checks)
+    for position, argument in enumerate(signature.parameters):
+        is_meant = argument in signature.sets and not signature.owner
+        if position in changed and not (is_meant or is_marked):
             notes.append(
                 f"`{name}` changes the caller's `{argument}` in place, which can upset the code "
                 "that calls it. Work on a copy."
@@ -48,7 +55,7 @@ def on_stand_ins(verdicts: Verdicts, tasks: Sequence[Task]) -> list[str]:
     for verdict in (verdicts[task.name] for task in tasks):
         for helper in verdict.stand_ins:
             assert verdict.attempt
-            name = verdict.attempt.reading.definition.name
+            name = verdict.attempt.reading.definition.title
             callers.setdefault((helper, helper in verdict.missing), []).append(f"`{name}`")
     notes = []
     for (helper, is_missing), names in callers.items():

@@ -1,11 +1,14 @@
 """Which of the author's listed mistakes behaves as a student's function does."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from grader.feedback.behaviour import Probes, alike
 from grader.key import Behaviour, KnownMistake, Seen
+from grader.values import summary, tree
+from grader.values.arrays import is_numbers
 
 
 def recognise(
@@ -22,6 +25,14 @@ def recognise(
     return winners.popitem()[1] if len(winners) == 1 else None
 
 
+def recognise_by_failures(
+    failures: Mapping[str, str], known: Sequence[KnownMistake]
+) -> KnownMistake | None:
+    """For work whose values are right: the one mistake that fails in the very same words."""
+    winners = {mistake.name: mistake for mistake in known if mistake.failures == failures}
+    return winners.popitem()[1] if len(winners) == 1 else None
+
+
 def _matches(mistake: KnownMistake, part: str, behaviour: Behaviour, probes: Probes) -> bool:
     theirs, known = behaviour[part], mistake.behaviour.get(part)
     if known is None:
@@ -29,7 +40,7 @@ def _matches(mistake: KnownMistake, part: str, behaviour: Behaviour, probes: Pro
     if mistake.far_end:
         known = _nearest_between(theirs, known, mistake.far_end[part])
     # Raising errors or returning NaN throughout is what a great many bugs do.
-    if not any(seen.value is not None and np.isfinite(seen.value).all() for seen in known):
+    if not any(_says_something(seen.value) for seen in known):
         return False
     sometimes_right_shape = any(seen.well_shaped for seen in known)
     for probe, their, our in zip(probes[part], theirs, known, strict=True):
@@ -42,14 +53,23 @@ def _matches(mistake: KnownMistake, part: str, behaviour: Behaviour, probes: Pro
     return True
 
 
+def _says_something(value: Any) -> bool:
+    return bool(np.isfinite(value).all()) if is_numbers(value) else value is not None
+
+
 def _nearest_between(theirs: list[Seen], near: list[Seen], far: list[Seen]) -> list[Seen]:
-    if not all(seen.well_shaped for seen in (*theirs, *near, *far)):
+    sides = [[seen.value for seen in side] for side in (theirs, near, far)]
+    is_comparable = len({summary.outline(side) for side in sides}) == 1
+    if not (is_comparable and all(seen.well_shaped for seen in (*theirs, *near, *far))):
         return near
-    target, start, end = (
-        np.concatenate([s.value.ravel() for s in side]) for side in (theirs, near, far)
-    )
+    target, start, end = map(summary.numbers_in, sides)
     length = (end - start) @ (end - start)
     share = np.clip((target - start) @ (end - start) / length, 0, 1) if length else 0
-    return [
-        Seen(a.value + share * (b.value - a.value), True) for a, b in zip(near, far, strict=True)
-    ]
+    ends = (leaf for _, leaf in tree.leaves(sides[2]))
+
+    def moved(leaf: Any) -> Any:
+        other = next(ends)
+        is_real = is_numbers(leaf) or isinstance(leaf, float)
+        return np.asarray(leaf + share * (other - leaf)) if is_real else leaf
+
+    return [Seen(value, True) for value in tree.mapped(sides[1], moved)]

@@ -16,6 +16,7 @@ _HIDDEN = (
     "input, or only for those that you have seen?"
 )
 _HIDDEN_ERROR = "The check itself failed on a hidden case, so this work is not graded."
+_PRIVATE = "This check did not pass. It is private, so its cases are not shown."
 _MOST_PRINTED = 2100  # characters
 
 
@@ -46,6 +47,7 @@ def assemble(
         bonus=_total([check.score for check in extras]),
         max_bonus=_total([check.max_score for check in extras]),
         checks=tuple(checks),
+        not_yet_graded=_total([one.not_yet_graded for one in functions if not one.extra]),
         notes=advice.notes,
         functions=tuple(functions),
     )
@@ -55,6 +57,8 @@ def _check(verdict: Verdict, one: CheckVerdict, advice: Advice) -> CheckResult:
     words = advice.explanations.get(one.check.id, Explanation())
     if one.hidden:
         words = _on_hidden(verdict, one)
+    if one.private and not one.passed:
+        words = _on_private(verdict, one, advice)
     return CheckResult(
         id=one.check.id,
         function=verdict.task.name,
@@ -65,6 +69,7 @@ def _check(verdict: Verdict, one: CheckVerdict, advice: Advice) -> CheckResult:
         score=one.score,
         max_score=one.check.points,
         hidden=one.hidden and one.status == "failed",
+        private=one.private,
         obstacle=one.obstacle,
         message=words.message,
         mistake=words.mistake,
@@ -81,6 +86,15 @@ def _on_hidden(verdict: Verdict, one: CheckVerdict) -> Explanation:
     return Explanation(_HIDDEN, cause=None if one is first else first.check.id)
 
 
+def _on_private(verdict: Verdict, one: CheckVerdict, advice: Advice) -> Explanation:
+    if one.status == "grader_error":
+        return Explanation(_HIDDEN_ERROR)
+    first = next(other for other in verdict.checks if not other.passed)
+    lead = advice.explanations.get(first.check.id, Explanation()).cause or first.check.id
+    cause = None if one is first else lead
+    return Explanation(f"{one.check.title} {_PRIVATE}", cause=cause)
+
+
 def _function(verdict: Verdict, key: Key, advice: Advice) -> FunctionResult:
     name, attempt = verdict.task.name, verdict.attempt
     prints = [outcome.printed for outcome in attempt.outcomes.values()] if attempt else []
@@ -89,6 +103,7 @@ def _function(verdict: Verdict, key: Key, advice: Advice) -> FunctionResult:
         score=_total([one.score for one in verdict.checks]),
         max_score=_total([one.check.points for one in verdict.checks]),
         extra=verdict.task.extra,
+        not_yet_graded=0 if key.private else (key.withheld or {}).get(name, 0),
         printed=next(filter(None, prints), "")[:_MOST_PRINTED],
         behaviour=advice.behaviours.get(name),
         formula=key.formulas.get(name, ("", ""))[1],

@@ -1,37 +1,47 @@
 """Draws the cases, and records what the reference and its mistakes answer."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 
 import numpy as np
+from msgspec import UNSET
 
-from grader import course
+from grader import private_checks
 from grader.authoring.assignment import Assignment
-from grader.authoring.callee import Callee, Fault, Version
-from grader.authoring.case import Case
 from grader.authoring.checks import Check, Property
 from grader.authoring.draw import Generator, Inputs, complexity, draw_seeded, draw_with_hypothesis
+from grader.authoring.fault import Fault
 from grader.authoring.formula import mathml
+from grader.authoring.signature import KINDS
+from grader.authoring.slips import blame
 from grader.authoring.task import Task
-from grader.errors import GradeError, GraderFault
+from grader.errors import GradeError, GraderFault, Slip
 from grader.feedback import behaviour
-from grader.key import Behaviour, FrozenCases, Key, KnownMistake, Suite
+from grader.key import VERSION, Behaviour, Key, KnownMistake, Suite
+from grader.keymaking.freezing import freeze
+from grader.keymaking.recipe import recipe_of
 from grader.keymaking.solution import Solution
+from grader.marking.checking import run_check
+from grader.marking.screening import constant_in_reference
+from grader.marking.verdict import CheckVerdict, failures_in_words
 from grader.runner.launcher import Launcher
-from grader.runner.replay import Recorded, Recording
-from grader.runner.request import Budget
-from grader.runner.wrappers import Noted
 from grader.solutions import Solutions
 from grader.values import codec
-from grader.values.show import show
+from grader.values.special import NotPlain
 
 PUBLIC_SEED = "public"
 
 
 class KeyMaker:
-    def __init__(self, assignment: Assignment, solutions: Solutions, launcher: Launcher) -> None:
+    def __init__(
+        self,
+        assignment: Assignment,
+        solutions: Solutions,
+        launcher: Launcher,
+        version: int = VERSION,
+    ) -> None:
+        """An older `version` is for adding to a key of that format, or comparing with one."""
+        self._version = version
         self._assignment = assignment
         self._solutions = solutions
         self._launcher = launcher
@@ -51,13 +61,19 @@ class KeyMaker:
             },
             mistakes=self.mistakes(suite),
             public=suite,
+            withheld=private_checks.withheld(self._assignment, self._solutions.whole) or UNSET,
         )
 
-    def draw(self, seed: str, *, hidden: bool = False) -> dict[str, list[Inputs]]:
+    def solution(self, source: str) -> Solution:
+        return Solution(self._assignment, source, self._launcher, seeds_each_call=self._version > 1)
+
+    def draw(
+        self, seed: str, *, hidden: bool = False, checks: Sequence[Check] = ()
+    ) -> dict[str, list[Inputs]]:
         """Checks that share a generator share its cases, so that one call serves them all."""
         drawn: dict[tuple[Generator, int, bool], list[Inputs]] = {}
         inputs = {}
-        for check in self._assignment.checks:
+        for check in checks or self._assignment.checks:
             is_property = isinstance(check, Property)
             # Half as many are plenty to tell understanding from a table of the public answers.
             halved = hidden and check.kind in ("property", "gradient")
@@ -66,7 +82,7 @@ class KeyMaker:
                 how = draw_with_hypothesis if is_property else draw_seeded
                 with self._authors_code(check):
                     cases = how(check.cases, count, f"{seed}/{check.id}")
-                    drawn[recipe] = sorted(codec.decode(codec.encode(cases)), key=_size)
+                    drawn[recipe] = sorted(map(_as_stored, cases), key=_size)
             inputs[check.id] = drawn[recipe]
         return inputs
 
@@ -75,19 +91,24 @@ class KeyMaker:
         digests = {}
         for check in self._assignment.checks:
             with self._authors_code(check):
-                digests[check.id] = _recipe(check)
-                if _recipe(check) != digests[check.id]:
-                    raise ValueError("its generator must take every random choice from `draw`")
+                digests[check.id] = recipe_of(check, self._version)
+                if recipe_of(check, self._version) != digests[check.id]:
+                    raise Slip("its generator must take every random choice from `draw`")
         return digests
 
     def suite(self, inputs: dict[str, list[Inputs]]) -> Suite:
         """Record the reference's answers to these cases, and see that it passes on them."""
         suite = {}
-        with Solution(self._assignment, self._solutions.reference, self._launcher) as reference:
+        with self.solution(self._solutions.reference) as reference, np.errstate(all="ignore"):
             for task in self._assignment.tasks.values():
-                for check in task.checks:
+                checks = [check for check in task.checks if check.id in inputs]
+                for check in checks:
                     with self._authors_code(check):
-                        suite[check.id] = _freeze(reference, task, check, inputs[check.id])
+                        suite[check.id] = freeze(reference, task, check, inputs[check.id])
+                if checks and checks == task.checks:
+                    with self._authors_code(checks[0]):
+                        constant = constant_in_reference(task, reference.callee(task), suite)
+                    suite[checks[0].id].constant = constant or UNSET
         return suite
 
     def mistakes(self, suite: Suite) -> list[KnownMistake]:
@@ -101,17 +122,30 @@ class KeyMaker:
                 ends = zip(seen[::2], seen[1::2], strict=True)
                 known += [KnownMistake(*words, near, far) for near, far in ends]
             else:
-                known += [KnownMistake(*words, one) for one in seen]
+                probes = behaviour.probes_of(task, suite)
+                for source, one in zip(sources, seen, strict=True):
+                    is_seen = behaviour.margin(one, probes) > 1
+                    failures = (
+                        {} if is_seen else failures_in_words(self.verdicts(task, source, suite))
+                    )
+                    known.append(KnownMistake(*words, one, failures=failures or UNSET))
         return known
 
     def behaviour(self, task: Task, source: str, suites: Sequence[Suite]) -> list[Behaviour]:
         seen = []
-        solution = Solution(self._assignment, source, self._launcher)
-        with solution, np.errstate(all="ignore"):
+        with self.solution(source) as solution, np.errstate(all="ignore"):
             for suite in suites:
                 callee, probes = solution.callee(task), behaviour.probes_of(task, suite)
                 seen.append({part: behaviour.observe(callee, probes[part]) for part in probes})
         return seen
+
+    def verdicts(self, task: Task, source: str, suite: Suite) -> list[CheckVerdict]:
+        verdicts: list[CheckVerdict] = []
+        with self.solution(source) as solution, np.errstate(all="ignore"):
+            for check in task.checks:
+                callee = solution.callee(task, check.seconds)
+                verdicts.append(run_check(task, check, callee, suite[check.id], verdicts))
+        return verdicts
 
     @contextmanager
     def _authors_code(self, check: Check) -> Iterator[None]:
@@ -120,58 +154,39 @@ class KeyMaker:
         except (GradeError, GraderFault):
             raise
         except Fault as fault:
-            cause = fault.raised and fault.raised.root()
-            raised = f"{cause.type}: {cause.message}." if cause else ""
-            raise GradeError(f"The reference fails {check.id}: {raised}{fault.message}") from fault
+            if not isinstance(fault.__cause__, AssertionError | None):  # The rule itself broke.
+                raise self._slip(check, fault.__cause__) from fault
+            raise GradeError(self._reference_fails(check, fault)) from fault
         except Exception as error:
-            slip = course.blame(error, self._assignment.folder.parent)
-            raise GradeError(f"The check {check.id} cannot run. {slip}") from error
+            raise self._slip(check, error) from error
+
+    def _slip(self, check: Check, error: BaseException) -> GradeError:
+        roots = self._assignment.folder.parent, self._solutions.path.parent
+        return GradeError(
+            f"The check {check.id} cannot run. {blame(error, *roots, otherwise=check.where)}"
+        )
+
+    def _reference_fails(self, check: Check, fault: Fault) -> str:
+        where, raised = check.where, ""
+        if cause := fault.raised and fault.raised.root():
+            raised = f"{cause.type}: {cause.message}. "
+            if cause.frames:
+                where = self._solutions.place(cause.frames[-1][1])
+        advice = ""
+        if "should end with `return" in fault.message:
+            advice = f" If the reference is right, change `returns` to say what it gives: {KINDS}."
+        return f"The reference fails {check.id} ({where}): {raised}{fault.message.strip()}{advice}"
 
 
-def _recipe(check: Check) -> str:
-    digest = hashlib.sha256(f"{check.kind} {check.count}".encode())
-    for inputs in draw_seeded(check.cases, 2 * check.count, "recipe"):
-        for name, value in inputs.items():
-            rounded = (
-                value if isinstance(value, str) else np.round(np.multiply(value, 1.0), 5) + 0.0
-            )
-            digest.update(codec.encode([name, rounded]))
-    return digest.hexdigest()[:16]
+def _as_stored(inputs: Inputs) -> Inputs:
+    stored = {}
+    for name, value in inputs.items():
+        try:
+            [stored[name]] = codec.decode(codec.encode([value]))
+        except NotPlain as error:
+            raise Slip(f"its generator's {name} holds {error}") from None
+    return stored
 
 
 def _size(inputs: Inputs) -> int:
     return complexity(inputs)[0]
-
-
-def _freeze(reference: Solution, task: Task, check: Check, inputs: list[Inputs]) -> FrozenCases:
-    recordings: dict[tuple[str, float, str], Recording] = {}
-    uses, calls = set(), list[bytes]()
-
-    def others(name: str, version: Version, budget: Budget) -> Callee:
-        uses.add(name)
-        callee = replace(reference.other(name, version, budget), others=others)
-        if version == "as_written":
-            return callee
-        return replace(callee, remote=Recorded(callee.remote, name, recordings))
-
-    callee = reference.callee(task, check.seconds, others)
-    expected = _answers(check, replace(callee, remote=Noted(callee.remote, calls)), inputs)
-    return FrozenCases(inputs, expected, list(recordings.values()), calls, sorted(uses))
-
-
-def _described(case: Case) -> str:
-    return "; ".join(f"{name} = {show(value)}" for name, value in vars(case).items())
-
-
-def _answers(check: Check, reference: Callee, inputs: list[Inputs]) -> list[list[object]]:
-    cases = [Case(**one) for one in inputs]
-    expected = []
-    for case in cases:
-        try:
-            expected.append(check.expected(reference, case))
-        except Fault as fault:
-            raise replace(fault, message=f"{fault.message} The case: {_described(case)}") from None
-    for case, answers in zip(cases, expected, strict=True):
-        if failure := check.judge(reference, case, answers):
-            raise failure.fault or Fault(f"{failure.message} The case: {_described(failure.case)}")
-    return expected

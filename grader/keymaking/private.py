@@ -5,11 +5,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from grader import key
+from grader import key, private_checks
 from grader.authoring.assignment import Assignment
 from grader.errors import GradeError
 from grader.grading.grader import Grader
-from grader.key import Key
+from grader.key import Key, PrivateChecks
 from grader.keymaking.maker import KeyMaker
 from grader.keymaking.solution import as_submission
 from grader.runner.launcher import Launcher
@@ -28,8 +28,25 @@ def private_key(assignment: Assignment, here: Path, launcher: Launcher, seed: st
             f"The public key is stale: the reference fails {check} on it. "
             f"Run `grade key {assignment.name}`."
         )
-    maker = KeyMaker(assignment, solutions, launcher)
-    return replace(public, hidden=maker.suite(maker.draw(seed or new_seed(), hidden=True)))
+    if private_checks.withheld(assignment, solutions.whole) != (public.withheld or {}):
+        raise GradeError(
+            "The public key is stale: the private checks' points have changed. "
+            f"Run `grade key {assignment.name}`."
+        )
+    seed, maker = seed or new_seed(), KeyMaker(assignment, solutions, launcher, public.version)
+    made = replace(public, hidden=maker.suite(maker.draw(seed, hidden=True)))
+    if private := [check for check in solutions.whole.checks if check.id not in public.public]:
+        maker = KeyMaker(solutions.whole, solutions, launcher, public.version)
+        suite = maker.suite(maker.draw(seed, checks=private))
+        made.private = PrivateChecks(solutions.private_files, suite)
+    return made
+
+
+def out_of(assignment: Assignment, chosen: Key) -> float:
+    """The whole mark, private checks included."""
+    withheld = chosen.withheld or {}
+    more = [withheld.get(task.name, 0) for task in assignment.graded if not task.extra]
+    return round(assignment.max_score + sum(more), 6)
 
 
 def lost_by_reference(

@@ -18,10 +18,24 @@ def as_submission(assignment: Assignment, source: str) -> Submission:
 
 
 class Solution:
-    def __init__(self, assignment: Assignment, source: str, launcher: Launcher) -> None:
+    def __init__(
+        self,
+        assignment: Assignment,
+        source: str,
+        launcher: Launcher,
+        *,
+        seeds_each_call: bool = True,
+    ) -> None:
         self._tasks = assignment.tasks
         submission, names = as_submission(assignment, source), course.names_of(assignment)
-        self._session = Session(assignment, names, submission, launcher, assignment.data)
+        self._session = Session(
+            assignment,
+            names,
+            submission,
+            launcher,
+            assignment.data,
+            seeds_each_call=seeds_each_call,
+        )
 
     def callee(
         self, task: Task, seconds: float | None = None, others: Others | None = None
@@ -34,7 +48,8 @@ class Solution:
     def _callee(self, task: Task, budget: Budget, others: Others) -> Callee:
         found = self._session.definitions(task)
         if not found:
-            raise GradeError(f"The reference has no function {task.name}.")
+            noun = "class" if task.signature.owner else "function"
+            raise GradeError(f"{task.where}: The reference has no {noun} {task.spellings[0]}.")
         remote = self._session.runner.remote(self._session.slice(found[0]).program)
         return Callee(task.signature, remote, budget, others)
 

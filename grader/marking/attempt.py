@@ -9,9 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 
-from grader.authoring.callee import Callee, Fault
+import msgspec
+
+from grader.authoring.callee import Callee
 from grader.authoring.case import Case
 from grader.authoring.checks import Check, Failure
+from grader.authoring.fault import Fault
 from grader.authoring.task import Task
 from grader.key import Suite
 from grader.marking.checking import failed, run_check
@@ -34,6 +37,27 @@ class Marker:
     earlier: Verdicts
 
     def attempt(self, reading: Reading, program: Program) -> Attempt:
+        """After a faulty task, also with the reference's results in place of that one's."""
+        mended = self.mended(program)
+        if mended is None:
+            return self._undamaged(reading, program)
+        helped = self._undamaged(reading, mended)
+        if helped.passed or not all(mended.mended.values()):  # A hang is not waited for again.
+            return helped
+        return max(
+            self._undamaged(reading, program), helped, key=lambda one: (one.score, one.usable)
+        )
+
+    def mended(self, program: Program) -> Program | None:
+        """None unless a faulty task comes before this one, and hands on data."""
+        faulty = {}
+        for signature in self.task.signature.after:
+            verdict = self.earlier.get(signature.name)
+            if verdict and not verdict.works and signature.parts:
+                faulty[signature.name] = not (verdict.attempt and verdict.attempt.stopped)
+        return msgspec.structs.replace(program, mended=faulty) if faulty else None
+
+    def _undamaged(self, reading: Reading, program: Program) -> Attempt:
         if self.session.runner.would_start_a_worker(program) and not program.script:
             shared = self._attempt(reading, Run(self, program, alone=False))
             if shared.passed or not shared.attempted:
@@ -84,6 +108,8 @@ class Run:
         runner = self.marker.session.runner
         if self.alone and runner.would_start_a_worker(self.program):
             return  # It may be alone for being slow.
+        if self.program.mended:
+            return  # Its calls are not the ones that the key lists.
         calls = [call for check in checks for call in self.marker.suite[check.id].calls]
         with suppress(Stopped):
             runner.remote(self.program).send(Request(calls, Budget(runner.limits.seconds / 4)))
@@ -94,8 +120,8 @@ class Run:
         if not self.alone:  # so that an endless loop is not waited for twice
             budget = Budget(budget.seconds / 8, budget.load_seconds / 4)
         remote = runner.remote(self.program, alone=self.alone)
-        signature = self.marker.task.signature
-        return Callee(signature, remote, budget, others or self._others(check), self.constant)
+        signature, others = self.marker.task.signature, others or self._others(check)
+        return Callee(signature, remote, budget, others, self.constant, self.program.mended)
 
     def is_stopped(self, verdict: CheckVerdict) -> bool:
         fault = verdict.fault
@@ -133,7 +159,7 @@ def _against_another(
 
 def _given_up(checks: Sequence[Check], fault: Fault) -> list[CheckVerdict]:
     failure = Failure(Case(), fault.message, fault=fault)
-    if fault.status == "not_attempted":
+    if fault.status in ("not_attempted", "blocked"):
         return [failed(check, failure) for check in checks]
     return [failed(checks[0], failure), *_skipped(checks[1:])]
 

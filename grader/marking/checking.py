@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from grader.authoring.callee import Callee, Fault
+from grader.authoring.callee import Callee
 from grader.authoring.case import Case
 from grader.authoring.checks import Check, Failure
+from grader.authoring.fault import Fault
 from grader.authoring.task import Task
 from grader.errors import GraderFault, trace
 from grader.key import FrozenCases
@@ -17,7 +18,8 @@ def run_check(
 ) -> CheckVerdict:
     """`earlier` holds the verdicts on this task's checks so far."""
     try:
-        callee.send(frozen.calls)  # in one message; the check then finds them remembered
+        if not callee.mended:  # in one message; the check then finds them remembered
+            callee.send(frozen.calls)
         return _judge(task, check, callee, frozen, earlier)
     except Fault as fault:
         return failed(check, Failure(Case(), fault.message, fault=fault))

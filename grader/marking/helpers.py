@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from grader.authoring.callee import blocked
 from grader.authoring.checks import Failure
+from grader.authoring.fault import blocked
+from grader.authoring.task import Task
 from grader.marking.attempt import Marker
 from grader.marking.charges import is_charged
 from grader.marking.checking import failed
@@ -16,13 +17,25 @@ from grader.worker.messages import Program, StandIn
 
 
 def mark_reading(marker: Marker, reading: Reading) -> Verdict:
-    helpers = [v for v in marker.earlier.values() if any(map(reading.files_using, _names(v)))]
+    helpers = [v for v in marker.earlier.values() if _is_used(marker.task, reading, v)]
     if faulty := [helper for helper in helpers if _needs_replacing(helper)]:
         return _mark_with_stand_ins(marker, reading, helpers, faulty, None)
     as_written = marker.attempt(reading, reading.program)
     if unfound := _out_of_reach(as_written, helpers):
         return _mark_with_stand_ins(marker, reading, helpers, unfound, as_written)
     return _verdict(marker, as_written, helpers)
+
+
+def _is_used(task: Task, reading: Reading, other: Verdict) -> bool:
+    signature = other.task.signature
+    if any(earlier.name == signature.name for earlier in task.signature.after):
+        return True
+    if signature.owner is None:
+        return any(map(reading.files_using, _names(other)))
+    if signature.owner == task.signature.owner:
+        return not reading.definition.attributes_reached().isdisjoint(signature.method)
+    is_called = not signature.method or not reading.attributes.isdisjoint(signature.method)
+    return is_called and any(map(reading.files_using, other.task.spellings))
 
 
 def _mark_with_stand_ins(
@@ -63,7 +76,9 @@ def with_stand_ins(session: Session, reading: Reading, helpers: Sequence[Verdict
 def _verdict(marker: Marker, attempt: Attempt, helpers: list[Verdict]) -> Verdict:
     replaced = attempt.stood_in
     offered = {s.task for names in attempt.program.stand_ins.values() for s in names.values()}
-    faulty = [h.task for h in helpers if not h.works]
+    # The student's code may use more of a faulty task's work than the reference's results replace.
+    mended = attempt.program.mended if attempt.passed else {}
+    faulty = [h.task for h in helpers if not h.works and h.task.name not in mended]
     return Verdict(
         marker.task,
         attempt.checks,
@@ -71,12 +86,17 @@ def _verdict(marker: Marker, attempt: Attempt, helpers: list[Verdict]) -> Verdic
         helpers=tuple(helper.task.name for helper in helpers),
         faulty_helpers=tuple(t.name for t in faulty if not (t.stand_in and t.name in offered)),
         stand_ins=tuple(
-            h.task.name for h in helpers if h.task.stand_in and h.task.name in replaced
+            h.task.name
+            for h in helpers
+            if (h.task.stand_in and h.task.name in replaced) or h.task.name in mended
         ),
     )
 
 
 def _names(helper: Verdict) -> list[str]:
+    """Those that a stand-in can take over, which a class's are not."""
+    if helper.task.signature.owner:
+        return []
     own = helper.attempt.reading.definition.names if helper.attempt else []
     return list(dict.fromkeys([*helper.task.spellings, *own]))
 
@@ -138,5 +158,5 @@ def _is_better(as_written: Attempt, helped: Attempt, marker: Marker) -> bool:
     if as_written.score or helped.score:
         return as_written.score > helped.score
     # Neither earns anything. If there is no work in it, no helper is to blame.
-    is_constant = as_written.screening.constant == set(marker.task.signature.returns)
+    is_constant = as_written.screening.constant == set(marker.task.signature.parts) != set()
     return is_constant or not as_written.attempted

@@ -32,7 +32,7 @@ def mark_hidden(
             continue
         marker = Marker(session, task, _without_failed_edges(verdict, hidden), dict(verdicts))
         lost = _losses(marker, verdict, verdict.attempt.program)
-        if lost and (program := _with_further_stand_ins(marker, verdict, public)):
+        if lost and (program := with_further_help(marker, verdict)):
             lost = min(lost, _losses(marker, verdict, program), key=len)
         checks = tuple(lost.get(check.check.id, check) for check in verdict.checks)
         verdicts[task.name] = replace(verdict, checks=checks)
@@ -72,15 +72,17 @@ def _failures(run: Run, checks: Sequence[Check]) -> dict[str, CheckVerdict]:
     return lost
 
 
-def _with_further_stand_ins(marker: Marker, verdict: Verdict, public: Verdicts) -> Program | None:
+def with_further_help(marker: Marker, verdict: Verdict) -> Program | None:
     """For a function whose helper has only now turned out to be wrong."""
     assert verdict.attempt
-    helpers = [marker.earlier[name] for name in verdict.helpers]
-    newly = [h for h in helpers if h.task.stand_in and public[h.task.name].works and not h.works]
+    program, helpers = verdict.attempt.program, [marker.earlier[name] for name in verdict.helpers]
+    newly = [h for h in helpers if not h.works and h.attempt and h.attempt.passed]
     if not newly:
         return None
-    already = [helper for helper in helpers if helper.task.name in verdict.attempt.stood_in]
-    return with_stand_ins(marker.session, verdict.attempt.reading, newly + already)
+    if replaceable := [helper for helper in newly if helper.task.stand_in]:
+        already = [helper for helper in helpers if helper.task.name in verdict.attempt.stood_in]
+        program = with_stand_ins(marker.session, verdict.attempt.reading, replaceable + already)
+    return marker.mended(program) or (program if replaceable else None)
 
 
 def _without_failed_edges(verdict: Verdict, hidden: Suite) -> Suite:

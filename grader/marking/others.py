@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from grader.authoring.callee import Callee, Version, blocked
+from grader.authoring.callee import Callee, Version
+from grader.authoring.fault import blocked
 from grader.authoring.task import Task
 from grader.marking.session import Session
 from grader.marking.verdict import Attempt, Verdicts
@@ -32,6 +33,7 @@ class OtherFunctions:
             return self._not_marked_yet(task, version, budget)
         # One that passed in spite of a faulty helper might not do so on other cases.
         is_sound = verdict.works and not verdict.faulty_helpers
+        is_sound = is_sound and not (verdict.attempt and verdict.attempt.program.mended)
         if version == "working" and (self.recorded_only or not is_sound):
             return replayed
         if not (verdict.attempt and verdict.attempt.usable):
@@ -46,7 +48,9 @@ class OtherFunctions:
         remote = self.session.runner.remote(
             attempt.program, alone=self.alone or attempt.alone, known=attempt.outcomes
         )
-        return Callee(task.signature, remote, budget, self, attempt.screening.constant)
+        return Callee(
+            task.signature, remote, budget, self, attempt.screening.constant, attempt.program.mended
+        )
 
     def _not_marked_yet(self, task: Task, version: Version, budget: Budget) -> Callee:
         """A task that is declared further down. The reference's answers come first."""

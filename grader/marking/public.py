@@ -1,6 +1,7 @@
 """Marks a submission on the public cases. Start reading here."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from types import MappingProxyType
 
 from grader.authoring.task import Task
@@ -37,7 +38,8 @@ def _mark_task(marker: Marker) -> Verdict:
         untouched.append(verdict)
     if untouched:
         return untouched[0]
-    for definition in session.locator.made_when_run(task.spellings):
+    for found in session.locator.made_when_run(task.spellings):
+        definition = replace(found, method=task.signature.method)
         verdict = mark_reading(marker, whole_readings(session.project, definition)[0])
         if _is_attempted(verdict):
             return verdict
@@ -84,7 +86,7 @@ def _missing(session: Session, task: Task) -> Verdict:
 
 
 def _needed(session: Session, suite: Suite, selected: Sequence[Task]) -> list[Task]:
-    tasks = list(session.assignment.tasks.values())
+    tasks = [task for task in session.assignment.tasks.values() if task.checks]
     if len(selected) == len(session.assignment.graded):
         return tasks
     needed = set(selected)
@@ -95,6 +97,8 @@ def _needed(session: Session, suite: Suite, selected: Sequence[Task]) -> list[Ta
 
 
 def _may_use(session: Session, suite: Suite, task: Task, earlier: Task) -> bool:
+    if task.signature.reaches(earlier.signature):
+        return True
     for check in task.checks:
         uses = suite[check.id].uses
         if uses is None or earlier.name in uses:

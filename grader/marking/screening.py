@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-from grader.authoring.callee import Callee, Fault
+from grader.authoring.callee import Callee
 from grader.authoring.case import Case
 from grader.authoring.checks import Value
+from grader.authoring.fault import Fault
 from grader.authoring.task import Task
 from grader.key import Suite
 from grader.marking.verdict import Screening
 from grader.submission.definition import Definition
-from grader.values import compare
-from grader.values.arrays import Array, as_array, split
+from grader.values import compare, tables
+from grader.values.arrays import Array, as_array, is_numbers, split
+from grader.values.difference import Comparison
 from grader.worker.messages import Outcome
 
 _FEWEST_TO_TELL = 3  # answers
@@ -22,14 +24,20 @@ def screen(task: Task, definition: Definition, callee: Callee, suite: Suite) -> 
     cases = _first_cases(task, suite)
     outcomes = callee.outcomes(cases)
     _refuse_if_untouched(definition, outcomes)
-    answered = [pair for pair in zip(cases, outcomes, strict=True) if not pair[1].raised]
-    calls = [task.signature.arguments(case) for case, _ in answered]
-    results = _by_part(task, [outcome.value for _, outcome in answered])
-    constant = _constant(task, calls, results)
-    if constant == set(task.signature.returns) and not definition.does_arithmetic():
+    if outcomes and all(outcome.raised and outcome.raised.earlier for outcome in outcomes):
+        callee.refuse_if_raised(outcomes[0])
+    calls, results = _answered(task, cases, outcomes)
+    constant = _constant(task, calls, results).difference(suite[task.checks[0].id].constant or ())
+    if constant and constant == set(task.signature.parts) and not definition.does_arithmetic():
         reason = "its answer is not worked out from its input"
-        raise Fault(f"`{definition.name}` is not attempted: {reason}.", "not_attempted")
-    return Screening(bool(answered) or not cases, frozenset(constant), _rounds(task, results))
+        raise Fault(f"`{definition.title}` is not attempted: {reason}.", "not_attempted")
+    return Screening(bool(calls) or not cases, frozenset(constant), _rounds(task, results))
+
+
+def constant_in_reference(task: Task, reference: Callee, suite: Suite) -> list[str]:
+    """Such as a bias that starts at zero, or an attribute that keeps an argument."""
+    cases = _first_cases(task, suite)
+    return sorted(_constant(task, *_answered(task, cases, reference.outcomes(cases))))
 
 
 def _first_cases(task: Task, suite: Suite) -> list[Case]:
@@ -39,53 +47,91 @@ def _first_cases(task: Task, suite: Suite) -> list[Case]:
     for check in task.checks:
         if check.kind == kind:
             cases += suite[check.id].inputs
-    return [Case(**inputs) for inputs in cases if inputs.keys() >= set(task.signature.takes)]
+    return [Case(**inputs) for inputs in cases if task.signature.can_take(inputs)]
 
 
 def _refuse_if_untouched(definition: Definition, outcomes: Sequence[Outcome]) -> None:
-    opening = f"`{definition.name}` is not attempted"
+    opening = f"`{definition.title}` is not attempted"
     raised = [outcome.raised for outcome in outcomes if outcome.raised]
     if raised and len(raised) == len(outcomes):
-        if all(error.type == "NotImplementedError" for error in raised):
+        if all(error.type == "NotImplementedError" and not error.earlier for error in raised):
             message = f"{opening}: it still raises NotImplementedError."
             raise Fault(message, "not_attempted", raised[0])
-        if all(error.kind == "undefined" and not error.because for error in raised):
-            raise Fault(f"{opening}: no function has that name.", "not_attempted")
-    if definition.is_empty() and not raised and all(o.value is None for o in outcomes):
+        if all(
+            error.kind == "undefined" and not (error.because or error.earlier) for error in raised
+        ):
+            noun = "method" if definition.method else "function"
+            raise Fault(f"{opening}: no {noun} has that name.", "not_attempted")
+    is_silent = all(outcome.raised or outcome.value is None for outcome in outcomes)
+    if (
+        definition.is_empty()
+        and outcomes
+        and is_silent
+        and (definition.function or not definition.method)
+    ):
         raise Fault(f"{opening}.", "not_attempted")
 
 
-def _by_part(task: Task, values: list[Any]) -> dict[str, list[Array]]:
-    """Each result over all the calls, where it is always an array."""
-    parts = task.signature.returns
-    rows = [split(value, len(parts)) for value in values]
+def _answered(
+    task: Task, cases: Sequence[Case], outcomes: Sequence[Outcome]
+) -> tuple[list[list[Any]], dict[str, list[Any]]]:
+    """The arguments of the calls that were answered, and each result that all of them have."""
+    signature, calls, rows = task.signature, [], []
+    for case, outcome in zip(cases, outcomes, strict=True):
+        if not outcome.raised:
+            calls.append([vars(case).get(name) for name in signature.takes])
+            returned = split(outcome.value, len(signature.returns))
+            rows.append(dict(zip(signature.returns, returned, strict=False)) | outcome.left)
     results = {}
-    for index, part in enumerate(parts):
-        column = [as_array(row[index]) for row in rows if index < len(row)]
-        arrays = [array for array in column if array is not None]
-        if len(arrays) == len(values) >= _FEWEST_TO_TELL:
+    for part in signature.parts if len(rows) >= _FEWEST_TO_TELL else ():
+        column = [row.get(part) for row in rows]
+        arrays = [None if tables.is_table(value) else as_array(value) for value in column]
+        if all(array is not None for array in arrays):
             results[part] = arrays
-    return results
+        elif all(value is not None for value in column) and not _is_numbers(task, part, cases[0]):
+            results[part] = column
+    return calls, results
 
 
-def _constant(task: Task, calls: list[list[Any]], results: dict[str, list[Array]]) -> set[str]:
+def _is_numbers(task: Task, part: str, case: Case) -> bool:
+    """As declared. Anything else is then better explained as being of the wrong kind."""
+    try:
+        return isinstance(task.signature.kind(part, case), tuple)
+    except AttributeError:
+        return True
+
+
+def _constant(task: Task, calls: list[list[Any]], results: dict[str, list[Any]]) -> set[str]:
     """The results that are always the same, or are an argument handed back."""
     constant = set()
-    for part, arrays in results.items():
-        echoes = any(compare.identical(arrays, given) for given in zip(*calls, strict=True))
-        if echoes or compare.all_the_same(arrays):
+    for part, values in results.items():
+        arguments = list(zip(*calls, strict=True))
+        if not all(map(is_numbers, values)):
+            others = [*arguments, [values[0]] * len(values)]
+            if any(all(map(_is_same, values, other)) for other in others):
+                constant.add(part)
+        elif compare.all_the_same(values) or any(_echoes(values, given) for given in arguments):
             constant.add(part)
     if not constant:
         return constant
     # A descent that never moves its parameters still fills its history, with one cost throughout.
-    flat = {part for part, arrays in results.items() if compare.all_flat(arrays)}
-    return constant | flat if constant | flat == set(task.signature.returns) else constant
+    numeric = {part: values for part, values in results.items() if all(map(is_numbers, values))}
+    flat = {part for part, arrays in numeric.items() if compare.all_flat(arrays)}
+    return constant | flat if constant | flat == set(task.signature.parts) else constant
 
 
-def _rounds(task: Task, results: dict[str, list[Array]]) -> bool:
+def _echoes(arrays: Sequence[Array], given: Sequence[Any]) -> bool:
+    return compare.identical(arrays, [one if is_numbers(one) else as_array(one) for one in given])
+
+
+def _is_same(value: Any, other: Any) -> bool:
+    return type(value) is type(other) and not Comparison(0, 0).first(value, other)
+
+
+def _rounds(task: Task, results: dict[str, list[Any]]) -> bool:
     for check in task.checks:
         if isinstance(check, Value) and check.decimals is not None and check.part in results:
-            places = check.decimals
-            if all(compare.rounding_unit(array, places) for array in results[check.part]):
+            places, values = check.decimals, results[check.part]
+            if all(is_numbers(one) and compare.rounding_unit(one, places) for one in values):
                 return True
     return False

@@ -1,6 +1,7 @@
 """One submission, opened: its files read, its functions found, and a runner to call them."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -27,21 +28,35 @@ class Session:
         submission: Submission,
         launcher: Launcher,
         data: Mapping[str, bytes] | None = None,
+        *,
+        seeds_each_call: bool = True,
     ) -> None:
         self.assignment = assignment
         self.submission = submission
         self.project = Project(submission)
         self.locator = Locator(self.project, names)
         mentioned = {path: file for path, file in (data or {}).items() if self._mentions(path)}
-        self.runner = Runner(launcher, assignment.limits, submission, mentioned)
+        self.runner = Runner(
+            launcher, assignment.limits, submission, mentioned, seeds_each_call=seeds_each_call
+        )
         self.definitions = cache(self._definitions)
         self.slice = cache(self._slice)
 
     def _definitions(self, task: Task) -> list[Definition]:
+        """Each knows where the tasks are that it comes after. Its own class's lie with it."""
+        earlier = []
+        for signature in task.signature.after:
+            if not signature.method and signature.name != task.signature.owner:
+                found = self.definitions(self.assignment.tasks[signature.name])
+                earlier.append((signature.name, found[0] if found else None))
+        found = self._located(task)
+        return [replace(one, earlier=tuple(earlier)) for one in found] if earlier else found
+
+    def _located(self, task: Task) -> list[Definition]:
         """A given function matters only where the graded ones would find it."""
-        if not task.given:
-            return self.locator.find(task.spellings)
-        found = [one for graded in self.assignment.graded for one in self.definitions(graded)]
+        if task.signature.owner or not task.given:
+            return self.locator.find(task.spellings, task.signature.method)
+        found = [one for graded in self.assignment.graded for one in self._located(graded)]
         readings = [self.slice(definition) for definition in found]
         using = {path for r in readings for name in task.spellings for path in r.files_using(name)}
         return self.locator.find_in(using or {one.module.path for one in found}, task.spellings)

@@ -1,10 +1,10 @@
 """What marking hands on. None of it can be changed once it is made."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from grader.authoring.callee import Fault
 from grader.authoring.checks import Check, Failure
+from grader.authoring.fault import Fault
 from grader.authoring.task import Task
 from grader.result import Obstacle, Status
 from grader.runner.wrappers import Outcomes
@@ -25,6 +25,7 @@ class CheckVerdict:
     let_down_by: Fault | None = None  # of another task's function, which the reference replaced
     broke_down_in: Check | None = None  # another task's check, for which this one pays
     hidden: bool = False  # Hidden cases decided it.
+    private: bool = False  # Only a private key has the check.
     error: Exception | None = None  # of the check's own code
 
     @property
@@ -111,3 +112,11 @@ class Verdict:
 
 
 Verdicts = Mapping[str, Verdict]  # by task
+
+
+def failures_in_words(checks: Sequence[CheckVerdict]) -> dict[str, str]:
+    """By check. None are given if a value check is among them, or an exception."""
+    lost = [one for one in checks if not one.passed]
+    if any(one.check.kind == "value" or one.raised or one.status != "failed" for one in lost):
+        return {}
+    return {one.check.id: one.failure.message for one in lost if one.failure}

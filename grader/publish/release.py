@@ -1,12 +1,14 @@
 """An assignment's files, once it is certain that they give nothing away."""
 
 import ast
+import json
 import re
 from contextlib import suppress
 from pathlib import Path
 
 from grader import course, key
 from grader.authoring.assignment import Assignment
+from grader.authoring.source import definitions, reached
 from grader.errors import GradeError
 from grader.runner.launcher import Launcher
 from grader.solutions import Solutions
@@ -22,10 +24,13 @@ def checked_files(assignment: Assignment, here: Path, launcher: Launcher) -> dic
     for name, content in files.items():
         if key.is_private(content):
             raise GradeError(f"Refused: {name} is a private key. Move it out of assignments/.")
+        if content.strip() and content in validation.solutions.private_files.values():
+            raise GradeError(f"Refused: {name} is a copy of one of the private checks' files.")
         text = content.decode(errors="replace")
-        readings = [_squeezed(text)]
-        with suppress(SyntaxError, ValueError):
-            readings.append(_squeezed(ast.unparse(ast.parse(text))) if name.endswith(".py") else "")
+        readings = [_squeezed(text), _without_comments(text) if name.endswith(".py") else ""]
+        with suppress(ValueError, KeyError, TypeError):
+            cells = json.loads(text)["cells"] if name.endswith(".ipynb") else []
+            readings += [_without_comments("".join(cell["source"])) for cell in cells]
         for answer, function in answers.items():
             if any(answer in reading for reading in readings):
                 raise GradeError(f"Refused: {name} holds a solution to {function}.")
@@ -37,18 +42,49 @@ def checked_files(assignment: Assignment, here: Path, launcher: Launcher) -> dic
 
 
 def _answers(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
-    """The body of each graded function, in every solution and near-solution."""
-    graded = {name for task in assignment.graded for name in task.spellings}
+    """The body of all that students are to write, in every solution and near-solution."""
+    to_write = _to_write(assignment, solutions.reference)
     sources = [solutions.reference, *solutions.alternatives.values()]
     sources += [source for m in solutions.mistakes for source in m.sources(solutions.reference)]
     answers = {}
     for source in sources:
-        with suppress(SyntaxError):
-            for node in ast.parse(source).body:
-                if isinstance(node, ast.FunctionDef) and node.name in graded:
-                    body = node.body[1:] if ast.get_docstring(node) else node.body
-                    answers[_squeezed("".join(map(ast.unparse, body)))] = node.name
+        for name, node in definitions(ast.parse(source)).items():
+            if name in to_write:
+                answers[_body(node)] = name
     return {body: name for body, name in answers.items() if len(body) > _TOO_SHORT_TO_TELL}
+
+
+def _to_write(assignment: Assignment, reference: str) -> set[str]:
+    solved = definitions(ast.parse(reference))
+    stub = definitions(ast.parse(course.read_code(assignment.stub)))
+    left_blank = {name for name in stub.keys() & solved if _body(stub[name]) != _body(solved[name])}
+    names = set()
+    for task in assignment.graded:
+        signature, called = task.signature, reached(solved, task.name, assignment.tasks)
+        if signature.method:
+            names |= {f"{owner}.{own}" for owner in task.spellings for own in signature.method}
+        elif signature.owner:
+            names |= {task.name} if signature.sets else set()
+            if not signature.methods:  # It is marked as a whole.
+                names |= {n for n in solved if n.startswith(f"{task.name}.") and ".__" not in n}
+        elif task.name not in left_blank and left_blank.intersection(called):
+            # It is handed out, and only calls what students write. A class's name is its __init__.
+            classes = {name.partition(".")[0] for name in solved if "." in name}
+            names |= set(called) - classes
+        else:
+            names.update(task.spellings)
+    return names
+
+
+def _body(function: ast.FunctionDef) -> str:
+    body = function.body[1:] if ast.get_docstring(function) else function.body
+    return _squeezed("".join(map(ast.unparse, body)))
+
+
+def _without_comments(code: str) -> str:
+    with suppress(SyntaxError, ValueError):
+        return _squeezed(ast.unparse(ast.parse(code)))
+    return ""
 
 
 def _squeezed(text: str) -> str:

@@ -1,4 +1,4 @@
-"""A small, complete assignment for an author to start from."""
+"""A complete assignment for an author to start from: a small one, or a fork."""
 
 import re
 from pathlib import Path
@@ -6,14 +6,17 @@ from pathlib import Path
 from grader.course import SHARED
 from grader.errors import GradeError
 from grader.files import BUNDLED, write_new
+from grader.publish import fork
 
 
-def create(name: str, here: Path) -> list[str]:
+def create(name: str, here: Path, source: Path | None) -> list[str]:
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,40}", name) or name in (SHARED, "checks", "mistakes"):
         raise GradeError(f"'{name}' will not do: use a name such as hw1, in a-z, 0-9 and _.")
     for folder in (here / "assignments" / name, here / "solutions" / name):
         if folder.exists():
             raise GradeError(f"{folder} exists already.")
+    if source:
+        return write_new(here, fork.files(name, source, here))
     places = {
         "stub": f"assignments/{name}/{name}.py",
         "checks": f"assignments/{name}/checks.py",

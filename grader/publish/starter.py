@@ -15,18 +15,20 @@ def files(assignment: Assignment, *, notebook: bool = False) -> dict[str, bytes 
     found: dict[str, bytes | str] = (
         {f"{name}.ipynb": _notebook(name, stub)} if notebook else {f"{name}.py": stub}
     )
+    if (written := assignment.stub.with_suffix(".ipynb")).is_file():
+        found = {written.name: course.read_text(written)}
     if assignment.handout.is_file():
         found[f"{name}-handout.html"] = handout.page(assignment)
     return {**found, **assignment.data}
 
 
 def _notebook(name: str, stub: str) -> str:
-    """The stub, with a cell for each function and a last one that grades them."""
+    """The stub, with a cell for each function or class, and a last one that grades them."""
     module, lines = ast.parse(stub), stub.split("\n")
     introduction = ast.get_docstring(module)
     starts = [(module.body[0].end_lineno or 0) if introduction else 0]
     for node in module.body:
-        if isinstance(node, ast.FunctionDef):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
             starts.append(min([node.lineno, *(d.lineno for d in node.decorator_list)]) - 1)
     code = ["\n".join(lines[a:b]).strip() for a, b in zip(starts, [*starts[1:], None], strict=True)]
     code.append(f'from grader import grade\n\ngrade("{name}")')

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from grader.report.words import STATUS, details, mark, overall, points, printable
+from grader.report.words import STATUS, details, mark, not_yet_graded, overall, points, printable
 from grader.result import CheckResult, Result
 
 _COLOURS = {"passed": "green", "not_attempted": "dim", "blocked": "yellow"}
@@ -34,6 +34,7 @@ def show(result: Result, report: Path) -> None:
         status = overall([check for check in result.checks if check.function == function.name])
         symbol, words = STATUS[status]
         extra = " (extra)" if function.extra else ""
+        extra += f", {not_yet_graded(function.not_yet_graded)}" if function.not_yet_graded else ""
         say(
             f"{symbol} {function.name:{width}} {score:>{digits}}  {words}{extra}",
             _COLOURS.get(status, "red"),

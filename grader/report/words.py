@@ -34,7 +34,12 @@ def mark(result: Result) -> str:
     if not result.max_score:
         return bonus
     total = f"{points(result.score)}/{points(result.max_score)}"
-    return f"{total}, {bonus}" if result.max_bonus else total
+    parts = [total, not_yet_graded(result.not_yet_graded), bonus if result.max_bonus else ""]
+    return ", ".join(filter(None, parts))
+
+
+def not_yet_graded(withheld: float) -> str:
+    return f"{points(withheld)} more not yet graded" if withheld else ""
 
 
 def overall(checks: list[CheckResult]) -> str:

@@ -40,7 +40,7 @@ class Budget:
 
 @dataclass(frozen=True)
 class Request:
-    arguments: Sequence[bytes]  # one encoded argument list for each call
+    arguments: Sequence[bytes]  # an encoded argument list, or plan, for each call
     budget: Budget
     action: Action = Evaluate()  # noqa: RUF009 (It is frozen.)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from grader.runner.launcher import Launcher
 from grader.runner.request import LOAD_SECONDS, Budget, Request, Stopped
@@ -27,8 +28,13 @@ class Runner:
         limits: Limits,
         submission: Submission,
         handed_out: Mapping[str, bytes] | None = None,
+        *,
+        seeds_each_call: bool = True,
     ) -> None:
         self.limits = limits
+        self._new_supervisor = partial(
+            Supervisor, launcher, limits, seeds_each_call=seeds_each_call
+        )
         self._launcher = launcher
         self._submission = submission
         self._handed_out = handed_out or {}
@@ -64,7 +70,7 @@ class Runner:
                 self._load(supervisor, program, request.budget)
             return supervisor.call(program, request)
         except Stopped as stopped:
-            request.budget.stopped = replace(stopped, function=program.name)
+            request.budget.stopped = replace(stopped, function=program.title or program.name)
             raise request.budget.stopped from None
 
     def start_afresh(self) -> None:
@@ -99,10 +105,10 @@ class Runner:
         """A script may write files or post to a server, so it gets a copy, and always the rules."""
         launcher, folder = self._launcher, self._submission.folder
         if folder and not is_script:
-            return Supervisor(launcher, self.limits, str(folder), {}, rules=launcher.rules)
+            return self._new_supervisor(str(folder), {}, rules=launcher.rules)
         files = self._submission.copy(self.limits.scratch_mb * MEGABYTE)
         files = {**self._handed_out, **files}
-        return Supervisor(launcher, self.limits, None, files, rules=launcher.rules or is_script)
+        return self._new_supervisor(None, files, rules=launcher.rules or is_script)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Talks to one worker and holds it to the limits. It trusts nothing that comes back."""
 
+import math
 import signal
 import time
 from functools import partial
@@ -13,6 +14,7 @@ from grader.runner.launcher import Launcher, Process
 from grader.runner.request import LOAD_SECONDS, Budget, Request, Stopped
 from grader.runner.scratch import Scratch
 from grader.values import codec
+from grader.values.unpacking import is_shallow
 from grader.worker.messages import (
     MEGABYTE,
     Call,
@@ -28,7 +30,15 @@ from grader.worker.messages import (
 _TICK = 0.05
 _MAX_THREADS = 200
 _INTERFERED = "interfered with its connection to the grader"
-_replies = codec.decoder(Reply)
+_replies = codec.untrusted_decoder(Reply)
+_NONSENSE = (
+    msgspec.DecodeError,
+    RecursionError,
+    UnicodeDecodeError,
+    TypeError,
+    ValueError,
+    ImportError,
+)
 
 
 class Supervisor:
@@ -42,12 +52,14 @@ class Supervisor:
         files: dict[str, bytes],
         *,
         rules: bool,
+        seeds_each_call: bool = True,
     ) -> None:
         self._launcher = launcher
         self._limits = limits
         self._folder = folder
         self._files = files
         self._rules = rules
+        self._seeds_each_call = seeds_each_call
         self._process: Process | None = None
         self._slots: dict[Program, int] = {}
         self._cpu_seconds = self._cpu_last_seen = 0.0
@@ -60,7 +72,14 @@ class Supervisor:
         largest = 2 * self._limits.result_mb * MEGABYTE + MEGABYTE
         self._connection = Connection(self._process.connection, _TICK, largest)
         self._cpu_seconds = 0
-        setup = Setup(self._limits, self._scratch.path, self._folder, self._files, self._rules)
+        setup = Setup(
+            self._limits,
+            self._scratch.path,
+            self._folder,
+            self._files,
+            self._rules,
+            self._seeds_each_call,
+        )
         try:
             failures = self._ask(setup, Budget(LOAD_SECONDS)).outcomes
         except Stopped as stopped:
@@ -96,7 +115,10 @@ class Supervisor:
         outcomes = self._ask(call, request.budget).outcomes
         if outcomes and outcomes[-1].raised:
             self._check_raised(outcomes[-1].raised)
-        if len(outcomes) != len(request.arguments):
+        values = [
+            value for outcome in outcomes for value in (outcome.value, *outcome.left.values())
+        ]
+        if len(outcomes) != len(request.arguments) or not is_shallow(values):
             self._stop(Stopped(_INTERFERED))
         if self._scratch.is_due(_TICK):
             self._check_scratch()
@@ -123,7 +145,9 @@ class Supervisor:
             raise Stopped(_cause_of_death(self.close())) from None
         except TooLarge:
             self._stop(Stopped("sent back far more data than the answer needs"))
-        except (msgspec.DecodeError, RecursionError, UnicodeDecodeError, TypeError):
+        except _NONSENSE:
+            self._stop(Stopped(_INTERFERED))
+        if not math.isfinite(reply.cpu_seconds):
             self._stop(Stopped(_INTERFERED))
         self._check_cpu(reply.cpu_seconds, budget)
         budget.used += reply.cpu_seconds - self._cpu_seconds
@@ -175,7 +199,13 @@ class Supervisor:
         if raised.kind == "output":
             self._stop(Stopped(raised.message[:200], "crashed", raised))
         if raised.kind == "result":
-            self._stop(Stopped(raised.message[:200], "failed", raised))
+            self._stop(
+                Stopped(
+                    f"returned {raised.message[:200]}, far more than the answer needs",
+                    "failed",
+                    raised,
+                )
+            )
 
     def _check_scratch(self) -> None:
         if self._scratch.is_overfull():

@@ -5,16 +5,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from grader.runner.request import Remote, Request
-from grader.values import codec, summary
-from grader.worker.messages import MEGABYTE, Action, Evaluate, Outcome
+from grader.values import summary
+from grader.worker import plan
+from grader.worker.messages import MEGABYTE, Action, Evaluate, Keep, Outcome
 
 Outcomes = Mapping[tuple[Action, bytes], Outcome]  # in the order in which the calls were made
 _MOST_REMEMBERED = 64 * MEGABYTE
 _SMALL_CALL = 4096  # bytes
+_MOST_NOTED = 500
 
 
 class Remembered:
-    """Answers a call that has been made before from memory."""
+    """Answers a call that has been made before from memory, unless it involves a kept object."""
 
     def __init__(self, remote: Remote, known: Outcomes | None = None) -> None:
         self.outcomes = dict(known or {})
@@ -24,13 +26,17 @@ class Remembered:
     def send(self, request: Request) -> list[Outcome]:
         action, known = request.action, self.outcomes
         new = [call for call in request.arguments if (action, call) not in known]
+        if isinstance(action, Keep):
+            new = list(request.arguments)
         if not new:
             return [known[action, call] for call in request.arguments]
         new = list(dict.fromkeys(new))
         outcomes = self._remote.send(Request(new, request.budget, action))
         fresh = dict(zip(new, outcomes, strict=True))
         for call, outcome in fresh.items():
-            self._room -= summary.size(outcome.value)
+            self._room -= summary.size(outcome.value) + (
+                summary.size(outcome.left) if outcome.left else 0
+            )
             if self._room > 0:
                 known[action, call] = outcome
         return [fresh.get(call) or known[action, call] for call in request.arguments]
@@ -44,7 +50,7 @@ class Noted:
     calls: list[bytes]
 
     def send(self, request: Request) -> list[Outcome]:
-        if request.action == Evaluate():
+        if request.action == Evaluate() and len(self.calls) < _MOST_NOTED:
             for call in request.arguments:
                 if len(call) < _SMALL_CALL and call not in self.calls:
                     self.calls.append(call)
@@ -60,7 +66,7 @@ class OtherArguments:
     matrices: bool = False
 
     def send(self, request: Request) -> list[Outcome]:
-        arguments = [codec.encode(self.adapt(codec.decode(call))) for call in request.arguments]
+        arguments = [plan.with_arguments(call, self.adapt) for call in request.arguments]
         action = Evaluate(matrices=True) if self.matrices else request.action
         return self.remote.send(replace(request, arguments=arguments, action=action))
 
@@ -74,4 +80,4 @@ class OtherResults:
 
     def send(self, request: Request) -> list[Outcome]:
         outcomes = self.remote.send(request)
-        return [Outcome(self.adapt(outcome.value), outcome.raised) for outcome in outcomes]
+        return [Outcome(self.adapt(one.value), one.raised, left=one.left) for one in outcomes]

@@ -1,10 +1,12 @@
-"""The statement that makes one of a student's functions."""
+"""The statement that makes one of a student's functions or classes."""
 
 import ast
 from dataclasses import dataclass
+from functools import cached_property
 
 from grader.result import Place
 from grader.submission.module import Module
+from grader.submission.naming import squashed
 
 _MAX_LISTING = 150
 
@@ -14,10 +16,34 @@ class Definition:
     module: Module
     name: str
     statement: ast.stmt
+    method: tuple[str, ...] = ()  # the spellings of the one method of this class that is meant
+    earlier: "tuple[tuple[str, Definition | None], ...]" = ()  # the tasks that it comes after
 
     @property
+    def title(self) -> str:
+        if not self.method:
+            return self.name
+        return f"{self.name}.{self.function.name if self.function else self.method[0]}"
+
+    @cached_property
+    def methods(self) -> dict[str, ast.FunctionDef]:
+        """A class's own, and those that it inherits within its file."""
+        found: dict[str, ast.FunctionDef] = {}
+        classes = [self.statement]
+        for one in classes:
+            if isinstance(one, ast.ClassDef):
+                found = {s.name: s for s in one.body if isinstance(s, ast.FunctionDef)} | found
+                bases = [self.module.bindings.get(getattr(base, "id", "")) for base in one.bases]
+                classes += [base for base in bases if base and base not in classes]
+        return found
+
+    @cached_property
     def function(self) -> ast.FunctionDef | None:
         """Its `def`, which a later statement may wrap, as in `f = np.vectorize(f)`."""
+        if self.method:
+            loose = [name for name in self.methods if squashed(name) in map(squashed, self.method)]
+            names = [*self.method, *(name for name in loose if name[0] != "_")]
+            return next(filter(None, map(self.methods.get, names)), None)
         if isinstance(self.statement, ast.FunctionDef):
             return self.statement if self.statement.name == self.name else None
         wraps = self.name in self.module.uses(self.statement).names
@@ -35,9 +61,23 @@ class Definition:
 
     @property
     def parameters(self) -> list[str]:
-        if self.function is None:
+        """Without a method's `self`."""
+        function = self.function if self.method else self.function or self.methods.get("__init__")
+        if function is None:
             return []
-        return [p.arg for p in (*self.function.args.posonlyargs, *self.function.args.args)]
+        given = function.args
+        names = [p.arg for p in (*given.posonlyargs, *given.args, *given.kwonlyargs)]
+        return names[1:] if self.methods and names[:1] in (["self"], ["cls"]) else names
+
+    def attributes_reached(self) -> set[str]:
+        """Those that it mentions, itself or through the methods of its class."""
+        found: set[str] = set()
+        pending: list[ast.AST] = [self.function or self.statement]
+        for part in pending:
+            new = {node.attr for node in ast.walk(part) if isinstance(node, ast.Attribute)} - found
+            found |= new
+            pending += [self.methods[name] for name in new if name in self.methods]
+        return found
 
     @property
     def listing(self) -> tuple[Place, ...]:
@@ -53,6 +93,10 @@ class Definition:
 
     def body(self) -> list[ast.stmt]:
         statements = self.function.body if self.function else [self.statement]
+        if self.methods and not self.function:
+            own = [method for name, method in self.methods.items() if name != "__init__"]
+            inside = [inner for method in own or self.methods.values() for inner in method.body]
+            statements = [] if self.method else inside
         return [
             statement
             for statement in statements

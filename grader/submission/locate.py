@@ -28,9 +28,9 @@ class Locator:
         if project.unreadable and not any(map(self._share, self._modules)):
             raise next(iter(project.unreadable.values()))
 
-    def find(self, spellings: Spellings) -> list[Definition]:
-        """The definitions to try, in order."""
-        options = [found for module in self._modules if (found := self._in(module, spellings))]
+    def find(self, spellings: Spellings, method: Spellings = ()) -> list[Definition]:
+        """The definitions to try, in order. With a `method`, the `spellings` are its class's."""
+        options = [found for m in self._modules if (found := self._in(m, spellings, method))]
         if len(options) < 2:
             return options[0] if options else []
         best = max(self._rank(found[0]) for found in options)
@@ -62,11 +62,11 @@ class Locator:
         """Remarks on other files that hold another version of this function."""
         remarks = []
         for module in self._project.candidates:
-            for other in self._in(module, spellings)[:1]:
+            for other in self._in(module, spellings, chosen.method)[:1]:
                 is_rival = module is not chosen.module and other.function and not other.is_empty()
                 if is_rival and not other.is_same_as(chosen):
                     remarks.append(
-                        f"{module.path} has another `{other.name}`; "
+                        f"{module.path} has another `{other.title}`; "
                         f"the one in {chosen.module.path} was graded."
                     )
         return remarks
@@ -85,13 +85,15 @@ class Locator:
                     best, most = other, score + 1e-9
         return best
 
-    def _definitions_in(self, module: Module, spellings: Spellings) -> list[Definition]:
+    def _definitions_in(
+        self, module: Module, spellings: Spellings, method: Spellings = ()
+    ) -> list[Definition]:
         present = [name for name in spellings if name in module.bindings]
         wanted = set(map(squashed, spellings))
         for name, statement in module.bindings.items():
             if squashed(name) in wanted and name not in self._exact and _is_function(statement):
                 present.append(name)
-        found = [Definition(module, name, module.bindings[name]) for name in present]
+        found = [Definition(module, name, module.bindings[name], method) for name in present]
         own = [definition for definition in found if not self._is_imported_from_own(definition)]
         return sorted(own, key=Definition.is_empty)
 
@@ -115,8 +117,10 @@ class Locator:
 
     def _rank(self, definition: Definition) -> tuple[bool | int, ...]:
         module = definition.module
-        is_written_out = definition.function or isinstance(
-            getattr(definition.statement, "value", None), ast.Lambda
+        is_written_out = (
+            definition.function
+            or definition.methods
+            or isinstance(getattr(definition.statement, "value", None), ast.Lambda)
         )
         return (
             not self._names.has_other_number(module.path),
@@ -134,14 +138,16 @@ class Locator:
 def _refuse_rivals(one: Definition, other: Definition) -> None:
     if not one.is_same_as(other) and not (one.is_empty() or other.is_empty()):
         raise GradeError(
-            f"{one.module.path} and {other.module.path} both define `{one.name}`, differently. "
+            f"{one.module.path} and {other.module.path} both define `{one.title}`, differently. "
             "Keep only the one to be graded."
         )
 
 
 def _is_function(statement: ast.stmt) -> bool:
     value = getattr(statement, "value", None)
-    return isinstance(statement, ast.FunctionDef | ast.ImportFrom) or isinstance(value, ast.Lambda)
+    return isinstance(statement, ast.FunctionDef | ast.ClassDef | ast.ImportFrom) or isinstance(
+        value, ast.Lambda
+    )
 
 
 def _likeness(theirs: str, ours: str) -> float:

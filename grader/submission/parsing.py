@@ -3,6 +3,7 @@
 import __future__
 
 import ast
+import copy
 import re
 import warnings
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ _CONTINUATION = re.compile(r"\s|(?:else|elif|except|finally)\b|[])}]")
 # A line with none of these defines and alters nothing. Pasted output is mostly such lines.
 _MAY_MATTER = re.compile(r"[=(]|^(?:import|from|def|class|return|del|function)\b", re.IGNORECASE)
 _DEFINITION = re.compile(r"\s*def\s+(\w[\w ]*)", re.IGNORECASE)
+_CLASS = re.compile(r"class\s+(\w+)(?=\s*[(:]|\s*$)")
 # With `def` forgotten, mistyped or run together with the name, or in Octave's form.
 _MISSPELT_DEFINITION = re.compile(
     r"(?!if|for|while|with)(?:function.*=\s*|\w+\s+|def)?(\w+)\s*\(.*\)\s*:?\s*$"
@@ -50,9 +52,24 @@ def compile_statement(statement: ast.stmt, path: str) -> CodeType:
             )
             return code
     except _UNPARSABLE as error:
+        line = _line(error, statement.lineno)
+        if isinstance(statement, ast.ClassDef) and (rest := _with_raiser(statement, line, error)):
+            return compile_statement(rest, path)
         name = getattr(statement, "name", "_")
-        raiser = _raising(name, True, _line(error, statement.lineno), _reason(error))
+        raiser = _raising(name, True, line, _reason(error))
         return compile_statement(raiser, path)
+
+
+def _with_raiser(whole: ast.ClassDef, line: int, error: BaseException) -> ast.ClassDef | None:
+    """The class, with the method that holds this line raising the error."""
+    for index, member in enumerate(whole.body):
+        is_there = member.lineno <= line <= (member.end_lineno or 0) and not is_broken(member)
+        if is_there and isinstance(member, ast.FunctionDef):
+            changed = copy.copy(whole)
+            changed.body = list(whole.body)
+            changed.body[index] = _raising(member.name, True, line, _reason(error))
+            return changed
+    return None
 
 
 def is_broken(statement: ast.stmt) -> bool:
@@ -128,6 +145,8 @@ def _swallowed(lines: list[str], start: int, end: int, error: int) -> int | None
     previous = ""
     for index in range(start, end):
         text = lines[index]
+        if previous and not previous.startswith("@") and _CLASS.match(text):
+            return index
         if previous and not previous.startswith("@") and _DEFINITION.match(text):
             stray = index == error or re.match(r"return\b", previous)
             if text.startswith("def") or (stray and not lines[start].startswith("class")):
@@ -143,7 +162,7 @@ def _salvage(lines: list[str], first: int, line: int, reason: str) -> Iterator[a
     has_body = any(re.match(r"\s+return\b", text) for text in code[1:])
     misspelt = _MISSPELT_DEFINITION.match(opening) if has_body else None
     if name := re.match(r"class\s+(\w+)", opening):
-        yield _raising(name[1], False, line, reason)
+        yield _class_by_methods(lines, first) or _raising(name[1], False, line, reason)
     elif name := _DEFINITION.match(opening) or misspelt:
         raiser = _raising("_".join(name[1].split()), True, line, reason)
         raiser.lineno, raiser.end_lineno = first, max(line, first + len(lines) - 1)
@@ -159,6 +178,41 @@ def _salvage(lines: list[str], first: int, line: int, reason: str) -> Iterator[a
                     yield from _parse_exactly(text.strip(), number - 1)
                 except _UNPARSABLE:
                     yield _raising(name[1], False, number, reason)
+
+
+def _class_by_methods(lines: list[str], first: int) -> ast.ClassDef | None:
+    """Each method is parsed by itself. None if the fault lies above them all."""
+    starts = _method_starts(lines)
+    if not starts:
+        return None
+    indent = lines[starts[0]].removesuffix(lines[starts[0]].lstrip())
+    try:
+        [whole] = _parse("\n".join([*lines[: starts[0]], f"{indent}pass"]), first - 1)
+    except _UNPARSABLE:
+        return None
+    if not isinstance(whole, ast.ClassDef):
+        return None
+    for start, end in zip(starts, [*starts[1:], len(lines)], strict=True):
+        try:
+            holder = _parse("\n".join(["class _:", *lines[start:end]]), first + start - 2)[0]
+            whole.body += getattr(holder, "body", [])
+        except _UNPARSABLE as error:
+            line = _line(error, first + start)
+            whole.body += _salvage(lines[start:end], first + start, line, _reason(error))
+    whole.body = [member for member in whole.body if not isinstance(member, ast.Return)]
+    whole.end_lineno = first + len(lines) - 1
+    return whole
+
+
+def _method_starts(lines: list[str]) -> list[int]:
+    starts, indent, is_decorated = [], None, False
+    for index, text in enumerate(lines):
+        opening = re.match(r"(\s+)(@|def\s)", text.expandtabs(4))
+        if opening and len(opening[1]) <= (indent := indent or len(opening[1])):
+            if not is_decorated:
+                starts.append(index)
+            is_decorated = opening[2] == "@"
+    return starts
 
 
 def _spans(lines: list[str], first: int) -> Iterator[tuple[int, int]]:

@@ -34,6 +34,14 @@ class Reading:
         return replace(self.program, stand_ins=dict(by_file))
 
 
+def earlier_places(definition: Definition) -> dict[str, tuple[str, str]]:
+    """The file and the name of each task that it comes after. One that is missing is not found."""
+    return {
+        task: (found.module.path, found.name) if found else (definition.module.path, task)
+        for task, found in definition.earlier
+    }
+
+
 class Links:
     """Which of the student's files each import in a program leads to."""
 

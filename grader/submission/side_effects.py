@@ -39,7 +39,8 @@ class SideEffects:
         return all(_is_plain_declaration(binder, name) for binder in binders)
 
     def _note(self, node: ast.AST, statement: ast.stmt, is_local: bool) -> None:
-        bound = set() if is_local else _bound_by(node)
+        is_method = isinstance(statement, ast.ClassDef) and node is not statement
+        bound = set() if is_local or is_method else _bound_by(node)
         if isinstance(node, ast.Global):
             bound = set(node.names)
             self.declared_global |= bound
@@ -51,7 +52,9 @@ class SideEffects:
         if word in _INDIRECT:
             self.indirect.append(statement)
         self.exits |= word in _EXITS
-        if isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
+        is_altered = isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load)
+        if is_altered and not (is_local and names.base_name(node) == "self"):
+            assert isinstance(node, ast.Attribute)
             self.altered |= {node.attr, names.base_name(node) or node.attr}
 
 
@@ -77,6 +80,10 @@ def _is_constant(statement: ast.stmt) -> bool:
 
 
 def _is_plain_declaration(statement: ast.stmt, name: str) -> bool:
+    if isinstance(statement, ast.ClassDef):
+        members = [one for one in statement.body if not isinstance(one, ast.Expr)]
+        is_plain = all(_is_plain_declaration(one, getattr(one, "name", "")) for one in members)
+        return is_plain and not statement.decorator_list and name == statement.name
     if not isinstance(statement, ast.FunctionDef):
         return isinstance(statement, Import)
     defaults = [*statement.args.defaults, *filter(None, statement.args.kw_defaults)]

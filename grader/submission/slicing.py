@@ -11,7 +11,7 @@ from grader.submission.definition import Definition
 from grader.submission.module import Module
 from grader.submission.names import Compound, Declaration, Import
 from grader.submission.project import Project, imported_modules
-from grader.submission.reading import Links, Reading
+from grader.submission.reading import Links, Reading, earlier_places
 from grader.worker.messages import Program
 
 _STAR = "*"  # `from numpy import *` may supply any name, or replace one.
@@ -39,7 +39,9 @@ class _Slicer:
         self._only_calculates = True
 
     def read(self, definition: Definition) -> Reading:
-        self._want(definition.module.path, {definition.name})
+        earlier = earlier_places(definition)
+        for path, name in [(definition.module.path, definition.name), *earlier.values()]:
+            self._want(path, {name})
         while self._pending:
             self._follow(*self._pending.pop())
         steps = {}
@@ -49,7 +51,14 @@ class _Slicer:
             steps[path] = [module.step(_hollow(statement, self._kept)) for statement in kept]
         links, libraries = dict(self._links.by_file), sorted(self._libraries)
         program = Program(
-            definition.module.path, definition.name, steps, links, libraries, self._only_calculates
+            definition.module.path,
+            definition.name,
+            steps,
+            links,
+            libraries,
+            self._only_calculates,
+            earlier=earlier,
+            title=definition.title,
         )
         return Reading(definition, program, dict(self._wanted), self._attributes)
 

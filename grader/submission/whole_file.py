@@ -1,12 +1,13 @@
 """Programs that run a file from top to bottom, for a function that its slice does not make."""
 
 import ast
+from dataclasses import replace
 
 from grader.submission.definition import Definition
 from grader.submission.module import Module
 from grader.submission.names import Import
 from grader.submission.project import Project, imported_modules
-from grader.submission.reading import Links, Reading
+from grader.submission.reading import Links, Reading, earlier_places
 from grader.worker.messages import Program, Step
 
 
@@ -53,7 +54,9 @@ def _scripts(project: Project, module: Module) -> list[Module]:
 def _read(project: Project, definition: Definition, script: Module) -> Reading:
     links = Links(project)
     steps: dict[str, list[Step]] = {}
-    pending = [(definition.module.path, False), (script.path, True)]
+    earlier = earlier_places(definition)
+    pending = [(path, False) for path, _ in earlier.values()]
+    pending += [(definition.module.path, False), (script.path, True)]
     while pending:
         path, as_script = pending.pop()
         if path not in steps:
@@ -64,7 +67,7 @@ def _read(project: Project, definition: Definition, script: Module) -> Reading:
     home = script if name in script.side_effects.binders else definition.module
     makers = [s for s in home.side_effects.binders.get(name, []) if not _calls(s, name)]
     if makers and not isinstance(makers[-1], ast.ImportFrom):
-        definition = Definition(home, name, makers[-1])
+        definition = replace(definition, module=home, statement=makers[-1])
     modules = [project.module(path) for path in steps]
     set_by_calls = sorted(set().union(*(m.side_effects.declared_global for m in modules)))
     program = Program(
@@ -75,8 +78,10 @@ def _read(project: Project, definition: Definition, script: Module) -> Reading:
         [],
         script=script.path,
         set_by_calls=set_by_calls,
+        earlier=earlier,
+        title=definition.title,
     )
-    used = _reachable(modules, name)
+    used = _reachable(modules, name).union(*(_reachable(modules, n) for _, n in earlier.values()))
     return Reading(definition, program, dict.fromkeys(steps, used), set())
 
 

@@ -5,6 +5,9 @@ import copy
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from grader.authoring.source import definitions
+from grader.authoring.source import parameters as parameters_of
+
 _OPERATORS: dict[type[ast.AST], tuple[type[ast.AST], ...]] = {
     ast.Add: (ast.Sub, ast.Mult),
     ast.Sub: (ast.Add, ast.Mult),
@@ -42,10 +45,10 @@ def mutants(source: str, functions: dict[str, str]) -> Iterator[Mutant]:
     module = ast.parse(source)
     original = ast.unparse(module)
     seen = {original}
-    for function in module.body:
-        if not (isinstance(function, ast.FunctionDef) and function.name in functions):
+    for name, function in definitions(module).items():
+        if name not in functions:
             continue
-        parameters = [argument.arg for argument in function.args.args]
+        parameters = parameters_of(function)
         for node in [node for statement in function.body for node in ast.walk(statement)]:
             for field, value in ast.iter_fields(node):
                 for changed in _alterations(value, parameters):
@@ -57,7 +60,7 @@ def mutants(source: str, functions: dict[str, str]) -> Iterator[Mutant]:
                         pairs = zip(original.split("\n"), text.split("\n"), strict=False)
                         before, after = next(pair for pair in pairs if pair[0] != pair[1])
                         line = getattr(node, "lineno", function.lineno)
-                        yield Mutant(functions[function.name], text, line, before, after)
+                        yield Mutant(functions[name], text, line, before, after)
 
 
 def _alterations(value: object, parameters: list[str]) -> Iterator[object]:

@@ -1,21 +1,27 @@
 """Grades mutants of the reference, to show what the checks miss."""
 
 import ast
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from grader.authoring.callee import Callee, Fault
+from grader.authoring.assignment import Assignment
+from grader.authoring.callee import Callee
 from grader.authoring.case import Case
 from grader.authoring.checks import Value
 from grader.authoring.draw import Inputs, draw_seeded
-from grader.authoring.function import Function
+from grader.authoring.fault import Fault
+from grader.authoring.mistake import Waiver
+from grader.authoring.source import definitions, reached
 from grader.authoring.task import Task
-from grader.keymaking.solution import Solution
 from grader.validation.mutants import Mutant, mutants
 from grader.validation.rules import Validation
-from grader.values.arrays import Array
-from grader.values.compare import ATOL, RTOL, close
+from grader.values import summary
+from grader.values.compare import ATOL, RTOL
+from grader.values.difference import Comparison
 
 _FRESH_CASES = 30  # for each generator
 
@@ -24,16 +30,23 @@ _FRESH_CASES = 30  # for each generator
 class Tally:
     caught: int = 0
     equivalent: int = 0
+    waived: int = 0
     survivors: list[Mutant] = field(default_factory=list)
+    idle: list[Waiver] = field(default_factory=list)  # those that waive nothing
 
 
 def mutate(validation: Validation) -> Tally:
-    tally, reference = Tally(), validation.solutions.reference
-    for mutant in mutants(reference, _judged_by(validation)):
-        result = validation.marks(mutant.source, mutant.function)
-        if any(check.status != "passed" for check in result.checks):
+    solutions = validation.solutions
+    tally = Tally(idle=list(solutions.waivers))
+    for mutant in mutants(solutions.reference, _judged_by(validation)):
+        tasks = _affected(solutions.whole, mutant.function)
+        results = (validation.marks(mutant.source, task.name) for task in tasks)
+        if any(check.status != "passed" for result in results for check in result.checks):
             tally.caught += 1
-        elif _differs(validation, validation.assignment.tasks[mutant.function], mutant.source):
+        elif waivers := [waiver for waiver in solutions.waivers if _waives(waiver, mutant)]:
+            tally.waived += 1
+            tally.idle = [waiver for waiver in tally.idle if waiver not in waivers]
+        elif any(_differs(validation, task, mutant.source) for task in tasks):
             tally.survivors.append(mutant)
         else:
             tally.equivalent += 1
@@ -41,55 +54,76 @@ def mutate(validation: Validation) -> Tally:
 
 
 def _judged_by(validation: Validation) -> dict[str, str]:
-    """Each graded function answers for itself, and for the helpers that it is first to call."""
-    body = ast.parse(validation.solutions.reference).body
-    functions = {node.name: node for node in body if isinstance(node, ast.FunctionDef)}
-    judged = {task.name: task.name for task in validation.assignment.graded}
-    pending = list(judged)
-    for name in pending:
-        for node in ast.walk(functions[name]):
-            helper = node.id if isinstance(node, ast.Name) else ""
-            if helper in functions.keys() - judged.keys() - validation.assignment.tasks.keys():
-                judged[helper] = judged[name]
-                pending.append(helper)
+    """Each task answers for itself, and for the helpers that it is first to call."""
+    found = definitions(ast.parse(validation.solutions.reference))
+    tasks = [task for task in validation.assignment.tasks.values() if not task.given]
+    judged = {task.name: task.name for task in tasks}
+    for task in tasks:
+        for helper in reached(found, task.name, validation.assignment.tasks):
+            judged.setdefault(helper, task.name)
+    for task in tasks:
+        if task.checks and not task.signature.methods:  # A class is then marked as a whole.
+            own = [name for name in found if name.startswith(f"{task.name}.")]
+            judged |= dict.fromkeys(own, task.name)
     return judged
 
 
+def _affected(assignment: Assignment, name: str) -> list[Task]:
+    """What a task keeps in the worker shows only in the tasks that come after it."""
+    own = assignment.tasks[name].signature
+    keeps = bool(own.owner or own.kept)
+    return [t for t in assignment.graded if t.name == name or (keeps and own in t.signature.after)]
+
+
+def _waives(waiver: Waiver, mutant: Mutant) -> bool:
+    written, made = (
+        re.sub(r"^\+|\s", "", line).replace('"', "'") for line in (waiver.line, mutant.after)
+    )
+    return waiver.function == mutant.function and written == made
+
+
 def _differs(validation: Validation, task: Task, source: str) -> bool:
-    assignment, launcher = validation.assignment, validation.launcher
+    maker = validation.whole_maker
     with (
-        Solution(assignment, validation.solutions.reference, launcher) as right,
-        Solution(assignment, source, launcher) as altered,
+        maker.solution(validation.solutions.reference) as right,
+        maker.solution(source) as altered,
+        np.errstate(all="ignore"),
     ):
         for inputs in _fresh_inputs(task):
             reference, mutant = right.callee(task), altered.callee(task)
             case = Case(**inputs)
-            for part in task.signature.returns:
+            for part in task.signature.parts:
                 if _part_differs(task, part, reference, mutant, case):
                     return True
+        # An instance may go wrong only on a later call, which none but a rule makes.
+        for check in task.checks if task.signature.owner else ():
+            for inputs in draw_seeded(check.cases, check.count * 3, "mutation"):
+                case = Case(**inputs)
+                with suppress(Fault):
+                    expected = check.expected(right.callee(task, check.seconds), case)
+                    if check.judge(altered.callee(task, check.seconds), case, expected):
+                        return True
     return False
 
 
 def _part_differs(task: Task, part: str, reference: Callee, mutant: Callee, case: Case) -> bool:
-    def answer(callee: Callee) -> Array:
-        result: Array = getattr(callee.answers([case])[0], part)
-        return result
+    def answer(callee: Callee) -> Any:
+        return getattr(callee.answers([case])[0], part)
 
     values = [check for check in task.checks if isinstance(check, Value)]
+    own = [check for check in values if check.part == part]
     try:
         accepted = [answer(reference)]
-        accepted += [
-            np.asarray(c.also(Function(reference), case))
-            for c in values
-            if c.also and c.part == part
-        ]
+        accepted += [check.expected(reference, case)[1] for check in own if check.also]
     except Fault:
         return False  # The case has been moved out of the function's domain.
     # The tolerances are not the checks' own, which may be the very thing that is too loose.
     # Only where right answers are known to differ, behind a measure, are they widened.
     scale = 20 if any(check.measure for check in values) else 1
+    up_to = frozenset().union(*(check.comparison.up_to for check in own))
+    comparison = Comparison(scale * RTOL, scale * ATOL, up_to)
     try:
-        return not any(close(answer(mutant), one, scale * RTOL, scale * ATOL) for one in accepted)
+        return all(comparison.first(answer(mutant), one) for one in accepted)
     except Fault:
         return True
 
@@ -101,22 +135,24 @@ def _fresh_inputs(task: Task) -> list[Inputs]:
         inputs
         for generator in dict.fromkeys(c.cases for c in task.checks if c.kind != "accuracy")
         for inputs in draw_seeded(generator, _FRESH_CASES, "mutation")
-        if inputs.keys() >= set(task.signature.takes)
+        if task.signature.can_take(inputs)
     ]
-    movable = {name for name in task.signature.takes if not _are_labels([d[name] for d in drawn])}
+    movable = {n for n in task.signature.inputs if not _are_labels([d[n] for d in drawn if n in d])}
     moved = [{n: _moved(v, state) if n in movable else v for n, v in d.items()} for d in drawn]
     return drawn + moved
 
 
 def _are_labels(values: list[object]) -> bool:
-    numbers = np.concatenate(
-        [np.zeros(0), *(np.ravel(np.asarray(v)) for v in values if not isinstance(v, str))]
-    )
+    if not (values and isinstance(values[0], np.ndarray) and values[0].ndim == 1):
+        return False
+    numbers = summary.numbers_in(values)
     whole = np.array_equal(numbers, numbers.round()) and numbers.min(initial=0) >= 0
-    return bool(whole and len(np.unique(numbers)) > 1 and np.ndim(np.asarray(values[0])) == 1)
+    return bool(whole and len(np.unique(numbers)) > 1)
 
 
 def _moved(value: object, state: np.random.RandomState) -> object:
+    if isinstance(value, dict):
+        return {name: _moved(item, state) for name, item in value.items()}
     if isinstance(value, float):
         return value * state.uniform(0.5, 1.5) + state.uniform(0, 0.25)
     if not isinstance(value, np.ndarray) or value.dtype.kind != "f":

@@ -14,16 +14,19 @@ import numpy as np
 
 from grader import course, key
 from grader.authoring.assignment import Assignment
-from grader.authoring.callee import Fault
-from grader.authoring.case import Case
+from grader.authoring.case import Case, copy_of
+from grader.authoring.fault import Fault
 from grader.authoring.function import Function
 from grader.authoring.mistake import Mistake
+from grader.authoring.slips import blame
+from grader.authoring.source import definitions, parameters
+from grader.authoring.task import Task
 from grader.errors import GradeError
 from grader.feedback import behaviour
 from grader.grading.grader import Grader
 from grader.key import Key, Suite
-from grader.keymaking.maker import KeyMaker
-from grader.keymaking.solution import Solution, as_submission
+from grader.keymaking.maker import PUBLIC_SEED, KeyMaker
+from grader.keymaking.solution import as_submission
 from grader.report import handout, html
 from grader.result import Result
 from grader.runner.launcher import Launcher
@@ -46,7 +49,6 @@ class Validation:
         """The rules can be listed before this, and run after it."""
         launcher.preload(self.assignment.preload)
         self.launcher = launcher
-        self.maker = KeyMaker(self.assignment, self.solutions, launcher)
 
     def rules(self) -> dict[str, Rule]:
         correct = {"reference": self.solutions.reference}
@@ -55,7 +57,7 @@ class Validation:
         for mistake in self.solutions.mistakes:
             mistakes.setdefault(f"{mistake.name} in {mistake.function}", []).append(mistake)
         return {
-            KEY_RULE: lambda: differences(self.key, self.assignment, self.maker),
+            KEY_RULE: lambda: differences(self.key, self.assignment, self.solutions, self.maker),
             "the stub's signatures match": self._signatures,
             STUB_RULE: self._stub,
             "the handout's values are true": self._handout,
@@ -74,35 +76,57 @@ class Validation:
     def key(self) -> Key:
         return key.read(self.assignment)
 
+    @property
+    def maker(self) -> KeyMaker:
+        return KeyMaker(self.assignment, self.solutions, self.launcher, self.key.version)
+
+    @property
+    def whole_maker(self) -> KeyMaker:
+        """For the assignment with its private checks, which are validated as if public."""
+        return KeyMaker(self.solutions.whole, self.solutions, self.launcher, self.key.version)
+
+    @cached_property
+    def _public(self) -> Suite:
+        maker, public = self.whole_maker, self.key.public
+        private = [check for check in self.solutions.whole.checks if check.id not in public]
+        return public | maker.suite(maker.draw(PUBLIC_SEED, checks=private)) if private else public
+
     @cached_property
     def _suites(self) -> dict[str, Suite]:
         seeds = [f"validate-{number}" for number in range(1, self._seeds + 1)]
-        fresh = {seed: self.maker.suite(self.maker.draw(seed)) for seed in seeds}
-        return {"public": self.key.public, **fresh}
+        fresh = {seed: self.whole_maker.suite(self.whole_maker.draw(seed)) for seed in seeds}
+        return {"public": self._public, **fresh}
 
-    def grade(self, source: str, only: str | None = None, **changes_to_key: Any) -> Result:
-        chosen = msgspec.structs.replace(self.key, **changes_to_key)
-        grader = Grader(self.assignment, chosen, self.launcher, feedback="brief")
-        return grader.grade(as_submission(self.assignment, source), only)
+    def grade(self, source: str, suite: Suite) -> Result:
+        chosen = msgspec.structs.replace(self.key, public=suite, mistakes=[])
+        grader = Grader(self.solutions.whole, chosen, self.launcher, feedback="brief")
+        return grader.grade(as_submission(self.assignment, source))
 
     def marks(self, source: str, only: str) -> Result:
-        grader = Grader(self.assignment, self.key, self.launcher, feedback="off")
+        chosen = msgspec.structs.replace(self.key, public=self._public)
+        grader = Grader(self.solutions.whole, chosen, self.launcher, feedback="off")
         return grader.grade(as_submission(self.assignment, source), only)
 
     def _signatures(self) -> Iterator[str]:
         stub = _signatures(course.read_code(self.assignment.stub))
         reference = _signatures(self.solutions.reference)
         for task in self.assignment.tasks.values():
-            wanted = reference.get(task.name, [])
-            if list(task.signature.takes) != wanted[: len(task.signature.takes)]:
-                yield f"{task.name} takes {wanted} in the reference, but not in checks.py."
+            declared, wanted = list(task.signature.parameters), reference.get(task.name)
+            if wanted is None and task.signature.owner:
+                continue  # It is inherited from a library, or the class is a dataclass.
+            positional = declared[: len(declared) - len(task.signature.keywords)]
+            if wanted is None or positional != wanted[: len(positional)]:
+                yield (
+                    f"{task.name} takes {wanted or []} in the reference, but not in checks.py "
+                    f"({task.where})."
+                )
             if task.name not in stub:
                 yield f"The stub has no {task.name}."
             elif stub[task.name] != wanted:
                 yield f"{task.name} takes {stub[task.name]} in the stub, not {wanted}."
 
     def _stub(self) -> Iterator[str]:
-        for check in self.grade(course.read_code(self.assignment.stub)).checks:
+        for check in self.grade(course.read_code(self.assignment.stub), self._public).checks:
             if check.score or check.status == "grader_error":
                 yield f"The stub earns {check.score:g} points from {check.id}. {check.message}"
 
@@ -130,23 +154,23 @@ class Validation:
     def _report(self) -> Iterator[str]:
         """In grading, a figure or a note that fails is passed over in silence. Here it is not."""
         reference = as_submission(self.assignment, self.solutions.reference)
-        with Solution(self.assignment, self.solutions.reference, self.launcher) as solution:
+        with self.maker.solution(self.solutions.reference) as solution:
             for task in self.assignment.graded:
                 try:
                     for _, picture, check in task.figures:
                         f = Function(solution.callee(task, check.seconds))
-                        picture(f, Case(**self.key.public[check.id].inputs[0]))
+                        picture(f, copy_of(Case(**self.key.public[check.id].inputs[0])))
                     for _, note in task.notes:
                         with suppress(AssertionError, Fault):
                             note(Function(solution.callee(task)))
                 except Exception as error:
-                    slip = course.blame(error, self.assignment.folder.parent)
+                    slip = blame(error, self.assignment.folder.parent)
                     yield f"A figure or a note on {task.name} fails on the reference. {slip}"
         html.report(Grader(self.assignment, self.key, self.launcher).grade(reference))
 
     def _correct(self, source: str) -> Iterator[str]:
         for seed, suite in self._suites.items():
-            for check in self.grade(source, public=suite, mistakes=[]).checks:
+            for check in self.grade(source, suite).checks:
                 if check.status != "passed" and not check.cause:
                     yield f"On the {seed} cases it loses {check.id}: {check.message}"
 
@@ -158,21 +182,24 @@ class Validation:
             behaviours = self.maker.behaviour(task, source, list(self._suites.values()))
             for (seed, suite), seen in zip(self._suites.items(), behaviours, strict=True):
                 margin = behaviour.margin(seen, behaviour.probes_of(task, suite))
+                if margin <= 1 and self._fails_a_rule(task, source, suite):
+                    continue
                 if margin < WIDE_MARGIN:
                     yield (
                         f"{which} is not caught by a wide margin on the {seed} cases: it is "
                         f"{margin:.2g} tolerances from right, and {WIDE_MARGIN} are needed."
                     )
             if task.stand_in or not task.given:
-                result = self.grade(source, None if task.given else task.name)
+                grader = Grader(self.assignment, self.key, self.launcher, feedback="brief")
+                work = as_submission(self.assignment, source)
+                result = grader.grade(work, None if task.given else task.name)
                 named = {check.mistake for check in result.checks} - {None}
                 if named != {name}:
                     yield f"{which} is named as {', '.join(sorted(map(str, named))) or 'nothing'}."
 
+    def _fails_a_rule(self, task: Task, source: str, suite: Suite) -> bool:
+        return not all(one.passed for one in self.maker.verdicts(task, source, suite))
+
 
 def _signatures(source: str) -> dict[str, list[str]]:
-    return {
-        node.name: [argument.arg for argument in node.args.args]
-        for node in ast.parse(source).body
-        if isinstance(node, ast.FunctionDef)
-    }
+    return {name: parameters(node) for name, node in definitions(ast.parse(source)).items()}

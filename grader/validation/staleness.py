@@ -5,28 +5,43 @@ draws nor the last digits of a BLAS come into it.
 """
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
-import numpy as np
-
+from grader import private_checks
 from grader.authoring.assignment import Assignment
 from grader.authoring.checks import Check, Value
 from grader.feedback import behaviour
 from grader.key import Behaviour, Key, KnownMistake
+from grader.keymaking import stubs
 from grader.keymaking.maker import KeyMaker
+from grader.solutions import Solutions
+from grader.values.difference import Comparison
 
 _SCORE_TOLERANCE = 0.006  # An optimiser's last digits can tip a few held-out examples.
 
 
-def differences(key: Key, assignment: Assignment, maker: KeyMaker) -> Iterator[str]:
-    for what in _changes(key, assignment, maker):
+def differences(
+    key: Key, assignment: Assignment, solutions: Solutions, maker: KeyMaker
+) -> Iterator[str]:
+    for what in chain(
+        _changes_around(key, assignment, solutions), _changes(key, assignment, maker)
+    ):
         yield f"The key is stale: {what}. Run `grade key {assignment.name}`."
         return
 
 
-def _changes(key: Key, assignment: Assignment, maker: KeyMaker) -> Iterator[str]:
+def _changes_around(key: Key, assignment: Assignment, solutions: Solutions) -> Iterator[str]:
     if key.hidden:
         yield "it is a private key, with hidden cases"
+    if private_checks.withheld(assignment, solutions.whole) != (key.withheld or {}):
+        yield "the private checks' points have changed"
+    for name, text in stubs.due(assignment, solutions).items():
+        if stubs.on_disk(assignment, name) != text:
+            yield f"{name} is no longer the reference without its solutions"
+
+
+def _changes(key: Key, assignment: Assignment, maker: KeyMaker) -> Iterator[str]:
     for check_id, digest in maker.recipe().items():
         if key.recipe.get(check_id) != digest:
             yield f"{check_id} now draws other cases"
@@ -46,18 +61,16 @@ def _changes(key: Key, assignment: Assignment, maker: KeyMaker) -> Iterator[str]
     for new, old in zip(mistakes, key.mistakes, strict=False):
         probes = behaviour.probes_of(assignment.tasks[new.function], key.public)
         ends = (new.behaviour, old.behaviour), (new.far_end or {}, old.far_end or {})
-        if not all(_same_behaviour(a, b, probes) for a, b in ends):
+        if not all(_same_behaviour(a, b, probes) for a, b in ends) or new.failures != old.failures:
             yield f"the mistake {new.name} now behaves differently"
 
 
 def _same_answers(check: Check, now: list[Any], then: list[Any]) -> bool:
-    rtol, atol = (
-        (check.rtol / 10, check.atol / 10) if isinstance(check, Value) else (0, _SCORE_TOLERANCE)
-    )
-    return len(now) == len(then) and all(
-        np.shape(a) == np.shape(b) and np.allclose(a, b, rtol, atol)
-        for a, b in zip(now, then, strict=True)
-    )
+    comparison = Comparison(0, _SCORE_TOLERANCE)
+    if isinstance(check, Value):
+        own = check.comparison
+        comparison = Comparison(own.rtol / 10, own.atol / 10, own.up_to)
+    return len(now) == len(then) and not any(map(comparison.first, now, then))
 
 
 def _wording(mistake: KnownMistake) -> tuple[str, ...]:

@@ -1,29 +1,39 @@
-"""Reads a function's plain result as the arrays that its task declares."""
+"""Reads a function's plain result as arrays of numbers."""
 
 import math
+import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
-_NUMERIC = (np.ndarray, float, int)
+Lengths = tuple[int | None, ...]  # a shape, in which None is any length
 
 
 def split(value: Any, count: int) -> list[Any]:
     """A function that returns less than it should is taken to return the first things."""
-    if count == 1 or not isinstance(value, list):
+    if count == 1 or not isinstance(value, list | tuple):
         return [value]
     if len(value) != count and all(isinstance(item, int | float) for item in value):
         return [value]
-    return value[:count]
+    return list(value[:count])
 
 
 def as_array(value: Any) -> Array | None:
     """Lists, columns, booleans and lists of one-element arrays are all as good as arrays."""
-    if isinstance(value, _NUMERIC):
-        return np.array(value, float)
-    if not isinstance(value, list):
+    if isinstance(value, float):
+        return np.array(value)
+    if isinstance(value, int):
+        return np.array(float(value)) if abs(value) <= sys.float_info.max else None
+    if not isinstance(value, np.ndarray) and hasattr(value, "__array__"):
+        value = np.asarray(value)
+    if isinstance(value, np.ndarray):
+        if value.dtype.kind == "O":
+            return as_array(value.tolist())
+        return np.array(value, float) if value.dtype.kind in "fiub" else None
+    if not isinstance(value, list | tuple):
         return None
     if all(type(item) is float for item in value):
         return np.array(value)
@@ -33,13 +43,39 @@ def as_array(value: Any) -> Array | None:
     return np.array(items)
 
 
-def in_shape(array: Array, shape: tuple[int, ...]) -> Array | None:
+def objects(items: Any) -> NDArray[Any]:
+    """A row of the items themselves, whatever they are."""
+    return np.fromiter(items, object, len(items))
+
+
+def is_numbers(value: Any) -> bool:
+    """Whether it is what a shape declares: an array of floats."""
+    return isinstance(value, np.ndarray) and value.dtype.kind == "f"
+
+
+def in_shape(array: NDArray[Any], shape: Lengths) -> NDArray[Any] | None:
     """The array in this shape, if they differ only in axes of length 1."""
-    if array.shape == shape:
+    if array.shape == shape or _fits(array.shape, shape):
         return array
-    if array.squeeze().shape == tuple(length for length in shape if length != 1):
-        return array.reshape(shape)
-    return None
+    if array.shape == (0,) and shape[:1] in ((None,), (0,)):  # an empty list of rows
+        return array.reshape([length or 0 for length in shape])
+    lengths = [length for length in array.shape if length != 1]
+    wanted = [length for length in shape if length != 1]
+    spare = len(wanted) - len(lengths)  # open lengths that have to be 1
+    full = []
+    for length in shape:
+        if length is None and spare > 0:
+            spare -= 1
+            full.append(1)
+        else:
+            full.append(lengths.pop(0) if length != 1 and lengths else 1)
+    return array.reshape(full) if not lengths and _fits(full, shape) else None
+
+
+def _fits(lengths: Sequence[int], shape: Lengths) -> bool:
+    if len(lengths) != len(shape):
+        return False
+    return all(wanted in (None, length) for length, wanted in zip(lengths, shape, strict=True))
 
 
 def is_finite(array: Array) -> bool:

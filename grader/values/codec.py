@@ -1,44 +1,34 @@
 """Values as MessagePack, for workers and keys alike. Never pickle."""
 
-import struct
-from functools import lru_cache
+import math
 from typing import Any
 
 import msgspec
-import numpy as np
 
-_DTYPES = (np.dtype("<f8"), np.dtype("<i8"), np.dtype("?"))
-_SHAPES = [struct.Struct(f"<{dimensions}I") for dimensions in range(65)]
-_CODE_OF_KIND = {"f": 0, "i": 1, "u": 1, "b": 2}
+from grader.values.packing import Packer
+from grader.values.unpacking import Unpacker
 
-
-@lru_cache(256)
-def _header(shape: tuple[int, ...]) -> bytes:
-    return struct.pack(f"<B{len(shape)}I", len(shape), *shape)
+_FROM_AUTHORS = Unpacker(author=True)
+_FROM_WORKERS = Unpacker(author=False)
 
 
-def _pack(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        code = _CODE_OF_KIND[value.dtype.kind]
-        if value.dtype is not _DTYPES[code]:
-            value = value.astype(_DTYPES[code])
-        return msgspec.msgpack.Ext(code, _header(value.shape) + value.tobytes())
-    if isinstance(value, np.generic):
-        return value.item()
-    raise TypeError(f"a {type(value).__name__} is not plain data")
+def encode(value: Any) -> bytes:
+    """Raises NotPlain."""
+    return msgspec.msgpack.encode(Packer().pack(value))
 
 
-def _unpack(code: int, data: memoryview) -> Any:
-    try:
-        shape = _SHAPES[data[0]].unpack_from(data, 1)
-        return np.ndarray(shape, _DTYPES[code], data, 1 + 4 * len(shape)).copy()
-    except (struct.error, IndexError, TypeError, ValueError) as error:
-        raise msgspec.DecodeError("a damaged array") from error
+def pack(value: Any) -> Any:
+    """For a field of a struct, which msgspec would otherwise flatten to lists."""
+    return Packer(math.inf).pack(value, -4)  # The field's own lists are not the value's depth.
 
 
 def decoder(kind: Any) -> "msgspec.msgpack.Decoder[Any]":
-    return msgspec.msgpack.Decoder(kind, ext_hook=_unpack)
+    return msgspec.msgpack.Decoder(kind, ext_hook=_FROM_AUTHORS.unpack)
 
 
-encode = msgspec.msgpack.Encoder(enc_hook=_pack).encode
+def untrusted_decoder(kind: Any) -> "msgspec.msgpack.Decoder[Any]":
+    """It refuses functions, and all else that is not data."""
+    return msgspec.msgpack.Decoder(kind, ext_hook=_FROM_WORKERS.unpack)
+
+
 decode = decoder(Any).decode

@@ -1,35 +1,162 @@
-"""Numbers and arrays as a student reads them."""
+"""Values as a student reads them."""
 
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from grader.values import functions, tables
+from grader.values.arrays import Lengths
+from grader.values.special import Foreign, Held
+from grader.values.tree import key_name
+
 _MOST_ROWS = 14
 _MOST_COLUMNS = 20
+_MOST_CHARACTERS = 200  # of one string
+_MOST_LINES = 60
+_WIDTH = 100
 
 
 def number(value: Any) -> str:
+    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+        return _cut(str(value), 40)
     return f"{value + 0.0:.6g}"  # Adding 0.0 turns -0.0 into 0.0.
 
 
 def show(value: Any) -> str:
-    if value is None or isinstance(value, str):
-        return repr(value)
-    array = np.asarray(value)
-    if array.ndim == 0:
-        return number(array.item())
-    if array.ndim == 1:
-        items = [number(item) for item in array[:_MOST_COLUMNS].tolist()]
-        return "[" + ", ".join(items + ["…"] * (len(array) > _MOST_COLUMNS)) + "]"
-    if array.ndim > 2:
-        return f"an array of shape {array.shape}"
-    rows = [show(row) for row in array[:_MOST_ROWS]] + ["…"] * (len(array) > _MOST_ROWS)
-    return "[" + ",\n ".join(rows) + "]"
+    lines = _shown(value, 0).split("\n")
+    kept = [_cut(line, 4 * _WIDTH) for line in lines[:_MOST_LINES]]
+    return "\n".join(kept + ["…"] * (len(lines) > _MOST_LINES))
+
+
+def brief(value: Any) -> str:
+    """On one line, for the middle of a sentence."""
+    if tables.is_table(value):
+        return in_words(value)
+    return _cut(" ".join(line.strip() for line in show(value).split("\n")), _WIDTH)
 
 
 def entry_name(name: str, index: tuple[int, ...]) -> str:
     return f"{name}[{', '.join(map(str, index))}]" if index else name
 
 
-def shape_in_words(shape: tuple[int, ...]) -> str:
-    return f"an array of shape {shape}" if shape else "a single number"
+def shape_in_words(shape: Lengths) -> str:
+    return f"an array of shape {shape}".replace("None", "any") if shape else "a single number"
+
+
+def in_words(value: Any) -> str:
+    """What sort of thing it is."""
+    if value is None:
+        return "None"
+    if isinstance(value, np.ndarray):
+        if value.dtype.kind in "fiub":
+            return shape_in_words(value.shape)
+        holds = {"U": "strings", "O": "objects", "c": "complex numbers"}
+        return f"an array of {holds.get(value.dtype.kind, value.dtype.name)}"
+    return type_in_words(value.type if isinstance(value, Foreign) else type(value).__name__)
+
+
+def type_in_words(name: str) -> str:
+    known = {"str": "a string", "int": "an integer", "float": "a number", "bool": "True or False"}
+    return known.get(name) or f"{'an' if name[:1] in 'aeiouAEIOU' else 'a'} {name}"
+
+
+def _shown(value: Any, depth: int) -> str:
+    if isinstance(value, np.generic) and value.dtype.kind not in "mM":
+        value = value.item()
+    if isinstance(value, float | int) and not isinstance(value, bool):
+        return number(value)
+    if isinstance(value, str | bytes):
+        return repr(value[:_MOST_CHARACTERS]) + "…" * (len(value) > _MOST_CHARACTERS)
+    if isinstance(value, np.ndarray):
+        return _array(value, depth)
+    if isinstance(value, list | tuple | set | frozenset | dict):
+        return _collection(value, depth)
+    if tables.is_table(value):
+        return _table(value)
+    return _other(value, depth)
+
+
+def _array(array: Any, depth: int) -> str:
+    if array.ndim == 0:
+        return _shown(array[()], depth + 1)
+    if array.ndim > 2:
+        return f"an array of shape {array.shape}"
+    if array.ndim == 1:
+        items = [_shown(item, depth + 1) for item in array[:_MOST_COLUMNS]]
+        return "[" + ", ".join(items + ["…"] * (len(array) > _MOST_COLUMNS)) + "]"
+    rows = [_array(row, depth) for row in array[:_MOST_ROWS]] + ["…"] * (len(array) > _MOST_ROWS)
+    return "[" + ",\n ".join(rows) + "]"
+
+
+def _collection(value: Any, depth: int) -> str:
+    most = max(2, _MOST_COLUMNS >> depth)
+    if isinstance(value, dict):
+        items = []
+        for key, item in islice(value.items(), most):
+            opening = f"{key_name(key)}: "
+            items.append(opening + _indented(_shown(item, depth + 1), len(opening)))
+    elif isinstance(value, list | tuple):
+        items = [_shown(item, depth + 1) for item in value[:most]]
+    else:
+        items = [_shown(item, depth + 1) for item in sorted(value, key=key_name)[:most]]
+    items += ["…"] * (len(value) > most)
+    if isinstance(value, set | frozenset) and not items:
+        return "set()"
+    is_tall = any("\n" in item for item in items)
+    is_wide = sum(map(len, items)) > _WIDTH and any(item[-1] in "]})" for item in items)
+    text = _indented((",\n" if is_tall or is_wide else ", ").join(items), 1)
+    if isinstance(value, tuple):
+        return f"({text}{',' * (len(value) == 1)})"
+    return f"[{text}]" if isinstance(value, list) else f"{{{text}}}"
+
+
+def _table(table: Any) -> str:
+    """Drawn here, since pandas's own way follows options, and changes with its version."""
+    head = table.iloc[:_MOST_ROWS]
+    columns = [["", *(_cell(label) for label in head.index)]]
+    labels = [table.name] if table.ndim == 1 else table.columns[:_MOST_COLUMNS]
+    for label, column in zip(labels, tables.columns_of(head), strict=False):
+        columns.append(["" if label is None else _cell(label), *map(_cell, column.array)])
+    widths = [max(map(len, column)) for column in columns]
+    lines = [
+        "  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True))
+        for row in zip(*columns, strict=True)
+    ]
+    more = [f"… {len(table)} rows in all"] * (len(table) > _MOST_ROWS)
+    return "\n".join([line for line in lines if line.strip()] + more) or "an empty table"
+
+
+def _cell(value: Any) -> str:
+    """Quotes are kept only where they show a space that would otherwise go unseen."""
+    text = brief(value)
+    is_bare = isinstance(value, str) and value and value == value.strip()
+    return _cut(text[1:-1] if is_bare else text, 24)
+
+
+def _other(value: Any, depth: int) -> str:
+    if isinstance(value, np.random.Generator | np.random.RandomState):
+        return "a random generator"
+    if isinstance(value, Foreign | Held):
+        return in_words(value) if isinstance(value, Foreign) else "what an earlier call returned"
+    if isinstance(value, partial) or callable(value):
+        code = functions.as_code(value)
+        return _code(code, depth) if code else in_words(value)
+    return _cut(str(value), _MOST_CHARACTERS)
+
+
+def _code(code: functions.Code, depth: int) -> str:
+    lines = [code.source]
+    for name, value in code.names.items():
+        opening = f"# with {name} = "
+        lines.append(opening + _indented(_shown(value, depth + 1), len(opening)))
+    return "\n".join(lines)
+
+
+def _indented(text: str, width: int) -> str:
+    return text.replace("\n", "\n" + " " * width)
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"

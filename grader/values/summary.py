@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-_NUMERIC = (np.ndarray, np.generic, float, int)
+from grader.values import codec, functions, tables, tree
+
+_NUMBERS = (np.ndarray, np.generic, float, int)
 
 
 def checksum(value: Any) -> float:
     """Of the numbers in it. Unlike a hash, it survives last-digit differences between machines."""
-    numbers = np.concatenate([np.zeros(0), *_numbers(value)])
+    numbers = np.nan_to_num(numbers_in(value), nan=0.12345, posinf=1e6, neginf=-1e6)
     return float(numbers @ np.cos(np.arange(numbers.size)))
 
 
@@ -19,28 +21,55 @@ def outline(value: Any) -> str:
     return hashlib.sha256(repr(_without_numbers(value)).encode()).hexdigest()[:12]
 
 
+def numbers_in(value: Any) -> Any:
+    """All of them, in one row."""
+    found = [np.zeros(0)]
+    for _, leaf in tree.leaves(value):
+        if _is_numeric(leaf):
+            found.append(np.ravel(leaf))
+        elif (inside := _opened(leaf)) is not None:
+            found.append(numbers_in(inside))
+    return np.concatenate(found)
+
+
 def size(value: Any) -> int:
     """Roughly the bytes that it takes up."""
-    if isinstance(value, list):
-        return 64 + sum(32 if type(item) is float else size(item) for item in value)
-    return 128 + value.nbytes if isinstance(value, np.ndarray) else 32
-
-
-def _numbers(value: Any) -> list[Any]:
-    if isinstance(value, _NUMERIC):
-        return [np.ravel(value)]
+    if isinstance(value, np.ndarray):
+        return 128 + value.nbytes + (size(value.tolist()) if value.dtype.kind == "O" else 0)
     if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list | tuple):
-        return [numbers for item in value for numbers in _numbers(item)]
-    return []
+        value = [*value, *value.values()]
+    if isinstance(value, list | tuple | set | frozenset):
+        return 64 + sum(32 if type(item) is float else size(item) for item in value)
+    if isinstance(value, str | bytes):
+        return 64 + len(value)
+    return 1000 + 64 * value.size if tables.is_table(value) else 32
+
+
+def _is_numeric(value: Any) -> bool:
+    return isinstance(value, _NUMBERS) and np.asarray(value).dtype.kind in "fiub"
+
+
+def _opened(value: Any) -> Any:
+    """What is inside a leaf that may hold numbers, alike in every version of its library."""
+    if isinstance(value, np.ndarray):
+        return [str(value.shape), value.ravel().tolist()]
+    if tables.is_table(value):
+        cells = [c.astype(object).where(c.notna(), None).tolist() for c in tables.columns_of(value)]
+        return [[list(axis) for axis in value.axes], cells]
+    if callable(value) and (code := functions.as_code(value)):
+        # `ast.unparse` places brackets and spaces differently from one Python to the next.
+        return ["".join(c for c in code.source if c not in "() \n'\""), code.names]
+    return None
 
 
 def _without_numbers(value: Any) -> Any:
-    if isinstance(value, _NUMERIC):
+    if _is_numeric(value):
         return np.shape(value)
     if isinstance(value, dict):
         return {name: _without_numbers(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [_without_numbers(item) for item in value]
-    return value
+    if value is None or isinstance(value, str | bytes):
+        return value
+    inside = _opened(value)
+    return codec.encode(value) if inside is None else _without_numbers(inside)

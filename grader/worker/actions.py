@@ -1,5 +1,6 @@
 """The things that a worker can do with a student's function."""
 
+import copy
 import sys
 from collections.abc import Callable
 from types import FrameType
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.worker.messages import Action, CountLines, Minimise
+from grader.worker.messages import Action, CountLines, Evaluate, ListCalls, Minimise
 
 Function = Callable[..., Any]
 
@@ -19,7 +20,9 @@ def perform(
         return _minimise(function, arguments, action.position)
     if isinstance(action, CountLines):
         return _count_lines(function, arguments, owns)
-    if action.matrices:
+    if isinstance(action, ListCalls):
+        return _list_calls(function, arguments, action.position)
+    if isinstance(action, Evaluate) and action.matrices:
         arguments = [np.asmatrix(a) if isinstance(a, np.ndarray) else a for a in arguments]
     return function(*arguments)
 
@@ -53,6 +56,17 @@ def _count_lines(
     finally:
         sys.settrace(None)
     return count
+
+
+def _list_calls(function: Function, arguments: list[Any], position: int) -> list[Any]:
+    calls = []
+
+    def listed(*given: Any, **named: Any) -> Any:
+        calls.append(copy.deepcopy((*given, *named.values())))
+        return arguments[position](*given, **named)
+
+    function(*arguments[:position], listed, *arguments[position + 1 :])
+    return calls
 
 
 def _minimise(function: Function, arguments: list[Any], position: int) -> Any:

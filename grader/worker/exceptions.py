@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable, Mapping
 from types import FrameType
 
-from grader.values.plain import NotPlain
+from grader.values.special import NotPlain
 from grader.worker.messages import Kind, Raised
 from grader.worker.output import Flood
 
@@ -47,6 +47,7 @@ def describe(
         frames=list(dict.fromkeys(frames))[-8:],
         name=name,
         because=because and because.root(),
+        bases=[base.__name__[:80] for base in type(error).__mro__[:20]],
     )
 
 

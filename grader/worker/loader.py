@@ -36,13 +36,15 @@ class LoadedProgram:
         self._running: list[tuple[str, int]] = []  # statements, outermost first
         if program.script:
             self._run_script(program.script)
-        self._main = self._module(program.path)
+        self._module(program.path)
 
-    def function(self) -> Callable[..., Any]:
-        name = self._program.name
-        if name not in vars(self._main):
+    def function(self, task: str) -> Callable[..., Any]:
+        """The program's own, unless the task is one of those that it comes after."""
+        path, name = self._program.earlier.get(task) or (self._program.path, self._program.name)
+        names = vars(self._module(path))
+        if name not in names:
             raise Undefined(f"name '{name}' is not defined")
-        function: Callable[..., Any] = vars(self._main)[name]
+        function: Callable[..., Any] = names[name]
         if self._program.script and not callable(function):
             raise Undefined(f"{name} is not a function")
         return function

@@ -7,8 +7,6 @@ from typing import Any, Literal
 
 import msgspec
 
-from grader.values import codec
-
 MEGABYTE = 1 << 20
 LENGTH = struct.Struct("<Q")
 SYNTAX_ERROR = "__syntax_error__"  # called by what takes the place of code that does not parse
@@ -53,6 +51,10 @@ class Program(msgspec.Struct, frozen=True, eq=False):
     script: str | None = None  # a file to run whole, before the function is looked up
     set_by_calls: list[str] = []  # globals that the script's own functions assign
     stand_ins: dict[str, dict[str, StandIn]] = {}  # file -> the name that it takes over
+    earlier: dict[str, tuple[str, str]] = {}  # the file and name of each task that it comes after
+    # Faulty ones among those, whose results the reference's replace; and whether each is still run.
+    mended: dict[str, bool] = {}
+    title: str = ""  # such as Ridge.fit, where `name` is only the class
 
 
 class Setup(msgspec.Struct, tag=True):
@@ -61,6 +63,7 @@ class Setup(msgspec.Struct, tag=True):
     folder: str | None  # where to run; without one, `files` are put in the scratch folder
     files: dict[str, bytes]
     rules: bool  # whether to refuse, in plain words, what confinement would
+    seeds_each_call: bool
 
 
 class Load(msgspec.Struct, tag=True):
@@ -76,6 +79,10 @@ class Evaluate(msgspec.Struct, tag=True, frozen=True):
     matrices: bool = False  # pass arrays as np.matrix
 
 
+class Keep(msgspec.Struct, tag=True, frozen=True):
+    """The same, for a call that makes or uses an object which stays in the worker."""
+
+
 class Minimise(msgspec.Struct, tag=True, frozen=True):
     """Send the value of one argument at which the function's first result is least."""
 
@@ -86,13 +93,19 @@ class CountLines(msgspec.Struct, tag=True, frozen=True):
     """Send the number of lines that the call ran."""
 
 
-Action = Evaluate | Minimise | CountLines
+class ListCalls(msgspec.Struct, tag=True, frozen=True):
+    """Send the arguments of each call that was made to one argument, a function."""
+
+    position: int
+
+
+Action = Evaluate | Keep | Minimise | CountLines | ListCalls
 
 
 class Call(msgspec.Struct, tag=True):
     slot: int
     action: Action
-    arguments: Sequence[bytes]  # one encoded argument list for each call
+    arguments: Sequence[bytes]  # an encoded argument list, or plan, for each call
 
 
 Kind = Literal[
@@ -113,6 +126,8 @@ class Raised(msgspec.Struct, frozen=True):
     frames: list[tuple[str, int]] = []  # the student's own, outermost first
     name: str | None = None  # that was not defined
     because: "Raised | None" = None  # why the statement that defines it failed
+    bases: list[str] = []  # the names of its class, and of those above it
+    earlier: str | None = None  # the task that raised it, while the call was being prepared
 
     def root(self) -> "Raised":
         cause = self
@@ -127,6 +142,7 @@ class Outcome(msgspec.Struct, array_like=True, frozen=True):
     printed: str = ""
     changed: list[int] = []  # positions of arguments altered in place
     stood_in: list[str] = []  # tasks whose stand-ins have answered so far
+    left: dict[str, Any] = {}  # the attributes and arguments that the task sets
 
 
 class Reply(msgspec.Struct, array_like=True):
@@ -136,7 +152,7 @@ class Reply(msgspec.Struct, array_like=True):
 
 
 def frame(message: Any) -> bytes:
-    body = codec.encode(message)
+    body = msgspec.msgpack.encode(message)
     return LENGTH.pack(len(body)) + body
 
 

@@ -1,7 +1,6 @@
 """A worker's life: take on the limits, then load and call student functions on request."""
 
 import os
-import random
 import socket
 import sys
 import time
@@ -9,14 +8,13 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import numpy.random
+from msgspec.structs import replace
 
 from grader.values import codec
-from grader.values.plain import plain
-from grader.worker import actions, rules, surroundings
+from grader.worker import randomness, rules, surroundings
+from grader.worker.caller import Caller
 from grader.worker.exceptions import without_addresses
 from grader.worker.loader import LoadedProgram
 from grader.worker.messages import (
@@ -55,18 +53,17 @@ def serve(connection: socket.socket, shut_in: ShutIn) -> None:
         return
     reply([])
     output = Output(setup.limits.output_mb)
-    programs: dict[int, LoadedProgram] = {}
+    callers: dict[int, Caller] = {}
     while message := read_frame(connection):
         request = _requests.decode(message)
         sys.stdout = sys.stderr = output
         np.seterr(all="ignore")
         if isinstance(request, Call):
-            reply(_call_each(programs[request.slot], request, setup.limits, output))
+            reply(_call_each(callers[request.slot], request, output))
             continue
-        # Work that starts from random numbers gets the same mark every time.
-        random.seed(0)
-        np.random.seed(0)
-        programs[request.slot] = LoadedProgram(request, lambda *place: reply([], place))
+        randomness.seed(0)
+        program = LoadedProgram(request, lambda *place: reply([], place))
+        callers[request.slot] = Caller(program, setup)
         output.take()
         reply([])
 
@@ -92,6 +89,7 @@ def _settle(setup: Setup, connection: int, shut_in: ShutIn) -> None:
     warnings.simplefilter("ignore")
     surroundings.switch_off_debuggers()
     surroundings.keep_room_to_recurse()
+    randomness.replace_entropy()
     if setup.rules:
         rules.enforce([setup.scratch, setup.folder or setup.scratch])
 
@@ -112,25 +110,14 @@ def _limit_resources(limits: Limits) -> None:
             resource.setrlimit(kind, (most, most))
 
 
-def _call_each(program: LoadedProgram, call: Call, limits: Limits, output: Output) -> list[Outcome]:
+def _call_each(caller: Caller, call: Call, output: Output) -> list[Outcome]:
     outcomes = []
     for encoded in call.arguments:
-        arguments = codec.decode(encoded)
-        before = [_state(argument) for argument in arguments]
-        value = raised = None
-        try:
-            result = actions.perform(call.action, program.function(), arguments, program.owns)
-            value = plain(result, limits.result_mb)
-        except BaseException as error:
-            raised = program.describe(error)
-        changed = [i for i, state in enumerate(before) if state != _state(arguments[i])]
-        if printed := output.take():
-            printed = without_addresses(printed)
-        outcomes.append(Outcome(value, raised, printed, changed, sorted(program.stood_in)))
-        if raised and raised.kind in ("memory", "output", "result"):
+        outcome = caller.outcome(encoded, call.action)
+        printed, stood_in = output.take(), sorted(caller.program.stood_in)
+        if printed or stood_in:
+            outcome = replace(outcome, printed=without_addresses(printed), stood_in=stood_in)
+        outcomes.append(outcome)
+        if outcome.raised and outcome.raised.kind in ("memory", "output", "result"):
             break
     return outcomes
-
-
-def _state(argument: Any) -> bytes | None:
-    return argument.tobytes() if isinstance(argument, np.ndarray) else None

@@ -21,7 +21,7 @@ _MOST_ARGUMENTS_TO_SHUFFLE = 4
 def wants_columns(experiments: Experiments, part: str) -> Finding | None:
     callee, probes = experiments.callee(), experiments.probes[part]
     takes, case = callee.signature.takes, probes[0].case
-    vectors = [i for i, name in enumerate(takes) if np.ndim(getattr(case, name, 0)) == 1]
+    vectors = [i for i, name in enumerate(takes) if _is_vector(getattr(case, name, 0))]
     for chosen in dict.fromkeys([*((i,) for i in vectors), tuple(vectors)]):
         remote = OtherArguments(callee.remote, partial(_as_columns, chosen))
         if chosen and _is_right(callee, remote, probes):
@@ -43,7 +43,7 @@ def wants_columns(experiments: Experiments, part: str) -> Finding | None:
 
 def arguments_in_another_order(experiments: Experiments, part: str) -> Finding | None:
     callee, probes = experiments.callee(), experiments.probes[part]
-    takes = callee.signature.takes
+    takes = callee.signature.parameters
     for order in _other_orders(takes, experiments.definition.parameters):
         if _is_right(callee, OtherArguments(callee.remote, partial(_reordered, order)), probes):
             return Finding(
@@ -71,16 +71,20 @@ def _is_right(callee: Callee, remote: Remote, probes: Sequence[Probe]) -> bool:
     return all(probe.passes(observe(adapted, [probe])[0]) for probe in probes)
 
 
+def _is_vector(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.ndim == 1
+
+
 def _as_columns(positions: Sequence[int], call: list[Any]) -> list[Any]:
-    return [np.reshape(a, (-1, 1)) if i in positions else a for i, a in enumerate(call)]
+    return [a[:, None] if i in positions and _is_vector(a) else a for i, a in enumerate(call)]
 
 
 def _reordered(order: Sequence[int], call: list[Any]) -> list[Any]:
-    return [call[i] for i in order]
+    return [call[i] for i in order] if len(call) == len(order) else call
 
 
 def _reversed(value: Any) -> Any:
-    return value[::-1] if isinstance(value, list) else None
+    return value[::-1] if isinstance(value, list | tuple) else None
 
 
 def _other_orders(takes: Sequence[str], parameters: list[str]) -> Iterator[Sequence[int]]:

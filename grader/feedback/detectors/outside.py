@@ -30,8 +30,8 @@ def helper_alters_an_argument(experiments: Experiments, part: str) -> Finding | 
         if theirs and is_called and any(outcome.changed for outcome in theirs.outcomes.values()):
             return Finding(
                 Rank.HELPER_ALTERS,
-                f"It calls `{theirs.reading.definition.name}`, which changes an argument in place, "
-                "so look there first.",
+                f"It calls `{theirs.reading.definition.title}`, which changes an argument in "
+                "place, so look there first.",
             )
     return None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from grader.feedback.behaviour import Probe
 from grader.feedback.experiments import Experiments
 from grader.feedback.findings import Finding, Rank
 from grader.key import Seen
-from grader.values.arrays import Array
+from grader.values import tree
+from grader.values.arrays import Array, is_numbers
 from grader.values.compare import close
 from grader.values.show import number
 
@@ -26,7 +28,9 @@ def regular_error(experiments: Experiments, part: str) -> Finding | None:
     probes, seen = experiments.probes[part], experiments.behaviour[part]
     if probes[0].check.measure or not all(one.well_shaped for one in seen):
         return None
-    theirs = np.concatenate([one.value.ravel() for one in seen])
+    if probes[0].check.comparison.up_to:
+        return None
+    theirs = [one.value for one in seen]
     for accepted in range(len(probes[0].expected)):
         answers = [probe.expected[min(accepted, len(probe.expected) - 1)] for probe in probes]
         if text := _relation(theirs, answers, probes[0]):
@@ -54,14 +58,21 @@ def wrong_on_an_edge(experiments: Experiments, part: str) -> Finding | None:
 
 
 def _is_transposed(probe: Probe, seen: Seen) -> bool:
-    if seen.value is None or seen.value.T.shape != probe.expected[0].shape:
+    if not is_numbers(seen.value) or seen.value.T.shape != getattr(
+        probe.expected[0], "shape", None
+    ):
         return False
     return probe.check.accepts(seen.value.T, probe.expected)
 
 
-def _relation(theirs: Array, answers: Sequence[Array], probe: Probe) -> str:
-    agree = partial(close, rtol=probe.check.rtol, atol=probe.check.atol)
-    ours = np.concatenate([answer.ravel() for answer in answers])
+def _relation(results: Sequence[Any], answers: Sequence[Any], probe: Probe) -> str:
+    """Of results that are arrays of real numbers, or dicts and lists of them."""
+    paired = _arrays(results), _arrays(answers)
+    shapes = [{path: array.shape for path, array in side.items()} for side in paired]
+    if not shapes[0] or shapes[0] != shapes[1]:
+        return ""
+    theirs, ours = (np.concatenate([side[p].ravel() for p in paired[1]]) for side in paired)
+    agree = partial(close, rtol=probe.check.comparison.rtol, atol=probe.check.comparison.atol)
     factor, offset = theirs @ ours / (ours @ ours), np.mean(theirs - ours)
     if agree(-theirs, ours):
         return "yours has the right size and the opposite sign"
@@ -71,7 +82,9 @@ def _relation(theirs: Array, answers: Sequence[Array], probe: Probe) -> str:
         return (
             f"yours is too {'large' if offset > 0 else 'small'} by {number(round(abs(offset), 4))}"
         )
-    if any(answer.ndim != 1 for answer in answers) or ours.size <= 2 * len(answers):
+    if not all(is_numbers(one) and one.ndim == 1 for one in answers) or ours.size <= 2 * len(
+        answers
+    ):
         return ""
     first = np.concatenate([np.arange(answer.size) == 0 for answer in answers])
     for entries, text in (
@@ -82,3 +95,9 @@ def _relation(theirs: Array, answers: Sequence[Array], probe: Probe) -> str:
         if agree(theirs[entries], ours[entries]):
             return text
     return ""
+
+
+def _arrays(values: Sequence[Any]) -> dict[tree.Path, Array]:
+    """None of them, if anything else is there."""
+    found = dict(tree.leaves(list(values)))
+    return found if all(map(is_numbers, found.values())) else {}

@@ -1,0 +1,43 @@
+"""Puts an author's exception as a file, a line and what to write."""
+
+import inspect
+import os
+import re
+import traceback
+from pathlib import Path
+
+from grader.authoring.assignment import Assignment
+from grader.authoring.draw import Draw
+from grader.authoring.expect import expect
+from grader.authoring.mistake import Mistake
+from grader.authoring.task import Task
+from grader.errors import Slip
+
+
+def blame(error: BaseException, *roots: Path, otherwise: str = "") -> str:
+    """An author's slip, with the line of their own code at which it showed."""
+    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    message = str(error)
+    if isinstance(error, SyntaxError):
+        places.append((error.filename or "", error.lineno))
+        message = error.msg
+    own = [p for p in places if p[0].startswith(tuple(f"{root}{os.sep}" for root in roots))]
+    where = "{}, line {}".format(*own[-1]) if own else otherwise
+    kind = "" if isinstance(error, Slip) else type(error).__name__
+    return ": ".join(filter(None, [where, kind, message])) + _keywords_taken(error)
+
+
+def _keywords_taken(error: BaseException) -> str:
+    """For a misspelt or missing argument to the API, what that function takes."""
+    called = re.match(r"(?:(\w+)\.)?(\w+)\(\) (got an unexpected|missing|takes)", str(error))
+    owners = {"Assignment": Assignment, "Task": Task, "Draw": Draw, "Mistake": Mistake}
+    if not (isinstance(error, TypeError) and called):
+        return ""
+    function = expect if called[2] == "expect" else getattr(owners.get(called[1]), called[2], None)
+    if not inspect.isfunction(function):
+        return ""
+    written = [
+        f"{name}=" if one.kind is one.KEYWORD_ONLY else name
+        for name, one in inspect.signature(function).parameters.items()
+    ]
+    return f". It takes: {', '.join(name for name in written if name != 'self')}"

@@ -1,0 +1,295 @@
+"""Where two values of any kind differ."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from grader.values import tables
+from grader.values.arrays import as_array
+from grader.values.compare import ATOL, RTOL, excess, worst_entry
+from grader.values.items import (
+    ROWS,
+    as_python,
+    count_of,
+    hashable,
+    is_matrix,
+    is_missing,
+    is_number,
+    is_numeric,
+    shaped_like,
+    signed_like,
+    sort_key,
+)
+from grader.values.kinds import other_keys
+from grader.values.show import brief, entry_name, in_words, number, shape_in_words
+from grader.values.special import Foreign
+from grader.values.tree import key_name, path_name
+
+UP_TO = ("sign", "column sign", "order", "column order", "relabelling", "index")
+
+
+class Difference(NamedTuple):
+    where: str  # what follows the value's name, such as ["W1"][0, 2]
+    complaint: str  # such as "should be 1, and yours is 2"
+    excess: float = math.inf  # in tolerances
+
+
+Differences = Iterator[Difference]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Values are compared by what they hold: a list may equal a tuple, an array or a Series.
+
+    Integers in the expected value are matched exactly, and a missing value matches any other.
+    """
+
+    rtol: float = RTOL
+    atol: float = ATOL
+    up_to: frozenset[str] = frozenset()
+
+    def first(self, actual: Any, expected: Any) -> Difference | None:
+        return next(self.differences(actual, expected), None)
+
+    def differences(self, actual: Any, expected: Any, where: str = "") -> Differences:
+        if isinstance(expected, dict):
+            return self._dicts(actual, expected, where)
+        if isinstance(expected, set | frozenset):
+            return self._sets(actual, expected, where)
+        if tables.is_table(expected) and tables.is_table(actual):
+            return self._tables(actual, expected, where)
+        if tables.is_table(expected) or tables.is_table(actual):
+            actual, expected = (
+                np.asarray(v) if tables.is_table(v) else v for v in (actual, expected)
+            )
+        if isinstance(expected, np.ndarray) and expected.ndim == 0:
+            expected = expected[()]
+        if isinstance(expected, ROWS):
+            return self._rows(actual, expected, where)
+        return self._singles(actual, expected, where)
+
+    def _without(self, *freedoms: str) -> "Comparison":
+        return replace(self, up_to=self.up_to.difference(freedoms or UP_TO)) if self.up_to else self
+
+    def _dicts(self, actual: Any, expected: dict[Any, Any], where: str) -> Differences:
+        if not isinstance(actual, dict):
+            yield _other_sort(actual, expected, where)
+        elif complaint := other_keys(actual, expected):
+            yield Difference(where, complaint)
+        else:
+            for key, item in expected.items():
+                yield from self.differences(actual[key], item, path_name(where, (key,)))
+
+    def _sets(self, actual: Any, expected: Any, where: str) -> Differences:
+        if not isinstance(actual, set | frozenset):
+            yield _other_sort(actual, expected, where)
+        elif actual != expected:
+            theirs, ours = (sorted(side, key=sort_key) for side in (actual, expected))
+            yield from self._without()._in_any_order(theirs, ours, where, "hold")
+
+    def _singles(self, actual: Any, expected: Any, where: str) -> Differences:
+        while isinstance(actual, ROWS) and count_of(actual) == 1 and is_number(expected):
+            actual = actual.item() if isinstance(actual, np.ndarray) else actual[0]
+        if isinstance(actual, np.ndarray) and actual.ndim == 0:
+            actual = actual[()]
+        error = self._error(actual, expected)
+        if not error <= 1:
+            ours, theirs = brief(expected), brief(actual)
+            if ours == theirs and is_number(expected):
+                ours, theirs = repr(as_python(expected)), repr(as_python(actual))
+            yield Difference(where, f"should be {ours}, and yours is {theirs}", error)
+
+    def _error(self, actual: Any, expected: Any) -> float:
+        if is_missing(actual) or is_missing(expected):
+            return 0 if is_missing(actual) and is_missing(expected) else math.inf
+        if isinstance(actual, (*ROWS, Foreign)) or tables.is_table(actual):
+            return math.inf
+        actual, expected = as_python(actual), as_python(expected)
+        try:
+            if actual == expected or ("sign" in self.up_to and actual == -expected):
+                return 0
+            if isinstance(actual, int) and isinstance(expected, int):
+                return math.inf
+            allowed = self.atol + (0 if isinstance(expected, int) else self.rtol * abs(expected))
+            gap = abs(abs(actual) - abs(expected) if "sign" in self.up_to else actual - expected)
+            return math.inf if math.isnan(gap / allowed) else float(gap / allowed)
+        except (TypeError, ValueError, ArithmeticError):  # They are not numbers.
+            return math.inf
+
+    def _rows(self, actual: Any, expected: Any, where: str) -> Differences:
+        if (
+            isinstance(expected, np.ndarray)
+            and (shaped := shaped_like(actual, expected)) is not None
+        ):
+            actual = shaped
+        elif is_numeric(expected) and (numbers := as_array(actual)) is not None:
+            shapes = shape_in_words(expected.shape), shape_in_words(numbers.shape)
+            yield Difference(where, "should be {}, and yours is {}".format(*shapes))
+            return
+        if not isinstance(actual, ROWS) or (isinstance(actual, np.ndarray) and not actual.ndim):
+            yield _other_sort(actual, expected, where)
+        elif self.up_to:
+            yield from self._up_to(actual, expected, where)
+        elif len(actual) != len(expected):
+            counts = f"should have a length of {len(expected)}, and yours has {len(actual)}"
+            yield Difference(where, counts)
+        elif is_numeric(actual) and is_numeric(expected):
+            yield from self._numbers(actual, expected, where)
+        elif isinstance(actual, np.ndarray) and actual.shape == getattr(expected, "shape", None):
+            for index in np.ndindex(expected.shape):
+                entry = actual[index], expected[index]
+                yield from self.differences(*entry, entry_name(where, index))
+        else:
+            for position, item in enumerate(expected):
+                yield from self.differences(actual[position], item, f"{where}[{position}]")
+
+    def _numbers(self, actual: Any, expected: Any, where: str) -> Differences:
+        same = (actual == expected) | ((actual != actual) & (expected != expected))
+        if same.all():
+            return
+        if expected.dtype.kind in "iub" and actual.dtype.kind in "iub":
+            errors = np.where(same, 0, np.inf)
+        else:
+            rtol = 0 if expected.dtype.kind in "iub" else self.rtol
+            with np.errstate(all="ignore"):
+                errors = np.where(same, 0, excess(actual * 1.0, expected * 1.0, rtol, self.atol))
+            errors[np.isnan(errors)] = np.inf
+        index = worst_entry(errors)
+        if errors[index] > 1:
+            ours, theirs = number(expected[index]), number(actual[index])
+            if ours == theirs:
+                ours, theirs = repr(expected[index].item()), repr(actual[index].item())
+            complaint = f"should be {ours}, and yours is {theirs}"
+            yield Difference(entry_name(where, index), complaint, float(errors[index]))
+
+    def _up_to(self, actual: Any, expected: Any, where: str) -> Differences:
+        by_column = self.up_to & {"column sign", "column order"}
+        if by_column and is_matrix(actual) and is_matrix(expected):
+            yield from self._by_column(actual, expected, where)
+        elif "relabelling" in self.up_to and len(actual) == len(expected):
+            yield from _other_groups(actual, expected, where)
+        elif "order" in self.up_to:
+            words = "have the row" if is_matrix(expected) else "hold"
+            yield from self._without("order")._in_any_order(actual, expected, where, words)
+        elif (
+            "sign" in self.up_to and (theirs := shaped_like(actual, as_array(expected))) is not None
+        ):
+            ours = np.asarray(as_array(expected))
+            for found in self._without().differences(signed_like(theirs, ours), ours, where):
+                yield _either_sign(found, theirs, ours, self, where)
+        elif "sign" in self.up_to and len(actual) == len(expected):
+            for position, item in enumerate(expected):
+                yield from self.differences(actual[position], item, f"{where}[{position}]")
+        else:
+            yield from self._without().differences(actual, expected, where)
+
+    def _by_column(self, actual: Any, expected: Any, where: str) -> Differences:
+        freedoms = frozenset(f.removeprefix("column ") for f in self.up_to if "column" in f)
+        inner = replace(self, up_to=freedoms - {"order"})
+        if "order" in freedoms:
+            yield from inner._in_any_order(actual.T, expected.T, where, "have the column")
+            return
+        for position, (theirs, ours) in enumerate(zip(actual.T, expected.T, strict=True)):
+            yield from inner.differences(theirs, ours, f"{where}[:, {position}]")
+
+    def _in_any_order(self, actual: Any, expected: Any, where: str, words: str) -> Differences:
+        """Sorted first, so that each item's partner is nearly always the next one left."""
+        left = sorted(actual, key=sort_key)
+        for item in sorted(expected, key=sort_key):
+            partner = next((i for i, one in enumerate(left) if not self.first(one, item)), None)
+            if partner is None:
+                yield Difference(where, f"should {words} {brief(item)}, and yours does not")
+                return
+            del left[partner]
+        if left:
+            yield Difference(where, f"should not {words} {brief(left[0])} as well")
+
+    def _tables(self, actual: Any, expected: Any, where: str) -> Differences:
+        if actual.ndim != expected.ndim:
+            yield _other_sort(actual, expected, where)
+            return
+        if expected.ndim == 2:
+            if complaint := self._other_labels(actual.columns, expected.columns, "column"):
+                yield Difference(where, complaint)
+                return
+            if actual.columns.is_unique and "column order" in self.up_to:
+                actual = actual.iloc[:, [list(actual.columns).index(c) for c in expected.columns]]
+        if "relabelling" in self.up_to:
+            yield from self._rows(np.asarray(actual), np.asarray(expected), where)
+        elif "order" in self.up_to:
+            theirs, ours = (self._table_rows(table) for table in (actual, expected))
+            yield from self._without()._in_any_order(theirs, ours, where, "have the row")
+        elif complaint := self._other_labels(actual.index, expected.index, "row"):
+            yield Difference(where, complaint)
+        else:
+            yield from self._cells(actual, expected, where)
+
+    def _other_labels(self, actual: Any, expected: Any, noun: str) -> str:
+        theirs, ours = list(actual), list(expected)
+        counts = (
+            f"should have {len(ours)} {noun}{'s' * (len(ours) != 1)}, and yours has {len(theirs)}"
+        )
+        if noun == "row" and "index" in self.up_to:
+            return counts if len(theirs) != len(ours) else ""
+        if not self._without().first(theirs, ours):
+            return ""
+        if complaint := other_keys(_labels(theirs), _labels(ours), noun):
+            return complaint
+        if len(theirs) != len(ours):
+            return counts
+        if f"{noun} order" in self.up_to:
+            return ""
+        return f"should have its {noun}s in the order {brief(ours)}, and yours has {brief(theirs)}"
+
+    def _table_rows(self, table: Any) -> list[Any]:
+        columns = [list(column.array) for column in tables.columns_of(table)]
+        if "index" not in self.up_to:
+            columns.insert(0, list(table.index))
+        return [list(row) for row in zip(*columns, strict=True)]
+
+    def _cells(self, actual: Any, expected: Any, where: str) -> Differences:
+        plainly, rows = self._without(), list(actual.index)
+        labels = [f", {key_name(c)}" for c in expected.columns] if expected.ndim == 2 else [""]
+        pairs = zip(tables.columns_of(actual), tables.columns_of(expected), strict=True)
+        for label, (theirs, ours) in zip(labels, pairs, strict=True):
+            is_numeric = all(isinstance(c.dtype, np.dtype) for c in (theirs, ours))
+            if is_numeric and not plainly.first(np.asarray(theirs), np.asarray(ours)):
+                continue
+            for row, their, our in zip(rows, theirs.array, ours.array, strict=True):
+                yield from plainly.differences(their, our, f"{where}.loc[{key_name(row)}{label}]")
+
+
+def _labels(labels: list[Any]) -> dict[Any, None]:
+    """An index may hold what a dict cannot."""
+    return {hashable(label): None for label in labels}
+
+
+def _other_sort(actual: Any, expected: Any, where: str) -> Difference:
+    return Difference(where, f"should be {in_words(expected)}, and yours is {in_words(actual)}")
+
+
+def _other_groups(actual: Any, expected: Any, where: str) -> Differences:
+    """Two labellings agree if they put the same entries together."""
+    first_of_theirs: dict[Any, int] = {}
+    first_of_ours: dict[Any, int] = {}
+    for position, (theirs, ours) in enumerate(zip(actual, expected, strict=True)):
+        their_first = first_of_theirs.setdefault(hashable(theirs), position)
+        our_first = first_of_ours.setdefault(hashable(ours), position)
+        if their_first != our_first:
+            entries = f"entries {min(their_first, our_first)} and {position}"
+            complaint = f"should give {entries} the same label, and yours does not"
+            if their_first < our_first:
+                complaint = f"should give {entries} different labels, and yours does not"
+            yield Difference(where, complaint)
+            return
+
+
+def _either_sign(
+    found: Difference, actual: Any, expected: Any, comparison: Comparison, where: str
+) -> Difference:
+    """In terms of the student's own numbers, and not of those turned round."""
+    own = comparison._without().differences(actual, signed_like(expected, actual), where)
+    return next(own, found)._replace(excess=found.excess)

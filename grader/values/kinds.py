@@ -1,0 +1,246 @@
+"""What a task declares a result to be, and whether a student's result is that."""
+
+import types
+import typing
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from grader.values import tables
+from grader.values.arrays import Lengths, as_array, in_shape, is_finite, objects
+from grader.values.show import brief, entry_name, in_words, shape_in_words, type_in_words
+from grader.values.special import Foreign
+from grader.values.tree import key_name, leaves, path_name
+
+Kind = Any  # a shape, a type, an ArrayOf, or a dict or a list of kinds
+_ENTRIES = {float: "numbers", int: "integers", bool: "booleans", str: "strings", Any: "values"}
+_TYPES = (str, bytes, int, float, bool, complex, list, tuple, set, frozenset, dict, np.ndarray)
+_SCALARS = (int, float, bool, complex, str)
+
+
+@dataclass(frozen=True)
+class ArrayOf:
+    """An array of `int`, `bool`, `str`, `Any`, or of `float`s that may be nan or inf."""
+
+    entries: Any
+    shape: int | Lengths = (None,)
+
+
+@dataclass(eq=False)
+class Misfit(Exception):
+    message: str
+    got: Any = None
+    well_shaped: bool = False  # but not finite
+
+
+def is_kind(kind: Kind) -> bool:
+    if isinstance(kind, tuple):
+        return all(length is None or isinstance(length, int | np.integer) for length in kind)
+    if isinstance(kind, ArrayOf):
+        return kind.entries in _ENTRIES and is_kind(_lengths(kind))
+    if isinstance(kind, dict | list):
+        return all(map(is_kind, kind.values() if isinstance(kind, dict) else kind))
+    if origin := typing.get_origin(kind):
+        inner = [one for one in typing.get_args(kind) if one is not ...]
+        return (_is_union(kind) or is_kind(origin)) and all(map(is_kind, inner))
+    if kind is None or kind is Any or kind in (types.NoneType, Sequence, Mapping, *_TYPES):
+        return True
+    return isinstance(kind, type) and kind.__name__ in ("DataFrame", "Series")
+
+
+def allows_none(kind: Kind) -> bool:
+    return kind in (None, Any) or (_is_union(kind) and types.NoneType in typing.get_args(kind))
+
+
+def is_fixed(kind: Kind) -> bool:
+    """Whether everything that fits is an array of floats, in one shape."""
+    return isinstance(kind, tuple) and None not in kind
+
+
+def fit(value: Any, kind: Kind, name: str) -> Any:
+    """The value as a check is to see it. Raises a Misfit if it is not of this kind."""
+    if isinstance(kind, tuple):
+        return _numbers(value, kind, name)
+    if isinstance(kind, ArrayOf):
+        return _array_of(value, kind, name)
+    if isinstance(kind, dict):
+        return _keyed(value, kind, name)
+    if isinstance(kind, list):
+        items = _of_type(value, Sequence, name)
+        return _each(items, kind, name)
+    if _is_union(kind):
+        return _either(value, kind, name)
+    if origin := typing.get_origin(kind):
+        return _generic(_of_type(value, origin, name), typing.get_args(kind), name)
+    value = value if kind is Any else _of_type(value, kind, name)
+    for path, leaf in leaves(value):
+        if isinstance(leaf, Foreign):
+            raise Misfit(f"`{path_name(name, path)}` is {in_words(leaf)}, which is not data.")
+    return value
+
+
+def kind_in_words(kind: Kind) -> str:
+    if isinstance(kind, tuple):
+        return shape_in_words(kind)
+    if isinstance(kind, ArrayOf):
+        return f"an array of {_ENTRIES[kind.entries]}"
+    if _is_union(kind):
+        return " or ".join(map(kind_in_words, typing.get_args(kind)))
+    kind = type(kind) if isinstance(kind, dict | list) else typing.get_origin(kind) or kind
+    if kind is None or kind is types.NoneType:
+        return "None"
+    known = {Sequence: "a list", Mapping: "a dict", np.ndarray: "an array"}
+    return known.get(kind) or type_in_words(kind.__name__)
+
+
+def _is_union(kind: Kind) -> bool:
+    origin: object = typing.get_origin(kind)
+    return origin in (types.UnionType, typing.Union)
+
+
+def _lengths(kind: ArrayOf) -> Lengths:
+    return kind.shape if isinstance(kind.shape, tuple) else (kind.shape,)
+
+
+def _other_sort(value: Any, kind: Kind, name: str) -> Misfit:
+    return Misfit(
+        f"`{name}` should be {kind_in_words(kind)}, and yours is {in_words(value)}.", value
+    )
+
+
+def _numbers(value: Any, shape: Lengths, name: str) -> Any:
+    array = as_array(value)
+    if array is None and isinstance(value, list | tuple):
+        wanted = shape_in_words(shape)
+        raise Misfit(f"`{name}` should be {wanted}, and yours is not made of numbers alone.")
+    if array is None:
+        raise Misfit(_other_sort(value, shape, name).message)
+    shaped = _shaped(array, shape, name)
+    if not is_finite(shaped):
+        raise Misfit(
+            f"Your `{name}` holds {'nan' if np.isnan(shaped).any() else 'inf'}. That usually "
+            "comes from the log of a number that is not positive, or a division by zero.",
+            shaped,
+            well_shaped=True,
+        )
+    return shaped
+
+
+def _shaped(array: Any, shape: Lengths, name: str) -> Any:
+    shaped = in_shape(array, shape)
+    if shaped is None:
+        theirs = shape_in_words(array.shape)
+        if not array.shape and array.dtype.kind == "O":
+            theirs = in_words(array.item())
+        raise Misfit(
+            f"`{name}` should be {shape_in_words(shape)} here, and yours is {theirs}.", array
+        )
+    return shaped
+
+
+def _array_of(value: Any, kind: ArrayOf, name: str) -> Any:
+    if isinstance(value, dict | set | frozenset | Foreign) or value is None:
+        raise _other_sort(value, kind, name)
+    try:
+        array = np.array(value, dtype=object)
+    except ValueError:  # Its rows differ in shape.
+        array = objects(value)
+    array = _shaped(array, _lengths(kind), name)
+    entries = objects(array.ravel())
+    for position, entry in enumerate(entries):
+        if type(entry) is not kind.entries:
+            where = entry_name(name, tuple(map(int, np.unravel_index(position, array.shape))))
+            try:
+                entries[position] = fit(entry, kind.entries, where)
+            except Misfit as misfit:
+                raise Misfit(misfit.message, array) from None
+    try:
+        return entries.astype(object if kind.entries is Any else kind.entries).reshape(array.shape)
+    except OverflowError:
+        return entries.reshape(array.shape)
+
+
+def _keyed(value: Any, kinds: dict[Any, Kind], name: str) -> dict[Any, Any]:
+    value = _of_type(value, dict, name)
+    if complaint := other_keys(value, kinds):
+        raise Misfit(f"`{name}` {complaint}.", value)
+    return {key: _within(value, key, kind, name) for key, kind in kinds.items()}
+
+
+def other_keys(actual: Any, expected: Any, noun: str = "key") -> str:
+    """Finishes a sentence about a dict or a table, if it has other keys than it should."""
+    if missing := [key for key in expected if key not in actual]:
+        has = ", ".join(map(key_name, list(actual)[:8])) or "none"
+        return f"should have the {noun} {key_name(missing[0])}, and yours has {has}"
+    if extra := [key for key in actual if key not in expected]:
+        return f"should not have the {noun} {key_name(extra[0])}"
+    return ""
+
+
+def _within(whole: Any, key: Any, kind: Kind, name: str) -> Any:
+    """What is shown of a misfit is the whole result."""
+    try:
+        return fit(whole[key], kind, path_name(name, (key,)))
+    except Misfit as misfit:
+        raise Misfit(misfit.message, whole) from None
+
+
+def _each(items: Any, kinds: Sequence[Kind], name: str) -> Any:
+    if len(items) != len(kinds):
+        raise Misfit(
+            f"`{name}` should hold {len(kinds)} things, and yours holds {len(items)}.", items
+        )
+    return type(items)(_within(items, i, kind, name) for i, kind in enumerate(kinds))
+
+
+def _either(value: Any, kind: Kind, name: str) -> Any:
+    options = sorted(typing.get_args(kind), key=lambda option: type(value) is not option)
+    for option in options:
+        try:
+            return fit(value, option, name)
+        except Misfit as misfit:
+            if type(value) is typing.get_origin(option):
+                raise misfit
+    raise _other_sort(value, kind, name)
+
+
+def _generic(value: Any, inner: tuple[Kind, ...], name: str) -> Any:
+    if not inner:
+        return value
+    if isinstance(value, dict):
+        keys = [fit(key, inner[0], f"each key of {name}") for key in value]
+        return dict(zip(keys, (_within(value, k, inner[-1], name) for k in value), strict=True))
+    if isinstance(value, set | frozenset):
+        return type(value)(fit(item, inner[0], f"each item of {name}") for item in value)
+    is_any_length = not isinstance(value, tuple) or inner[-1] is ...
+    return _each(value, [inner[0]] * len(value) if is_any_length else inner, name)
+
+
+def _of_type(value: Any, kind: Any, name: str) -> Any:
+    if kind in _SCALARS:
+        return _scalar(value, kind, name)
+    if kind is Sequence:
+        is_rows = (isinstance(value, np.ndarray) or tables.is_table(value)) and value.ndim
+        if is_rows or isinstance(value, list | tuple):
+            rows = np.asarray(value) if is_rows else value
+            return rows.tolist() if is_rows and value.ndim == 1 else list(rows)
+    elif isinstance(value, types.NoneType if kind is None else kind):
+        return value
+    raise _other_sort(value, kind, name)
+
+
+def _scalar(value: Any, kind: Any, name: str) -> Any:
+    if isinstance(value, np.ndarray | np.generic) and value.size == 1:
+        value = value.item()
+    if isinstance(value, kind) and not (isinstance(value, bool) and kind is int):
+        return value
+    if kind is str or not isinstance(value, int | float):
+        raise _other_sort(value, kind, name)
+    try:
+        if kind in (float, complex) or kind(value) == value:
+            return kind(value)
+    except (ValueError, OverflowError):
+        pass
+    raise Misfit(f"`{name}` should be {kind_in_words(kind)}, and yours is {brief(value)}.", value)

@@ -1,0 +1,205 @@
+"""Turns a value into what MessagePack can hold. The rest become its numbered extensions."""
+
+import datetime
+import numbers
+import struct
+from collections.abc import Iterable, Iterator, Mapping, MappingView
+from enum import IntEnum
+from functools import lru_cache
+from typing import Any
+
+from msgspec.msgpack import Ext, encode
+
+# Bound now, before student code can patch NumPy.
+from numpy import asarray, dtype, generic, ndarray, size
+from numpy.random import Generator, RandomState
+
+from grader.values import functions, tables
+from grader.values.special import Foreign, Held, NotPlain
+
+MOST_DEPTH = 16
+MOST_MB = 64  # for the arguments of one call
+MOST_INTEGER_BYTES = 1700  # Python refuses to print more than 4,300 digits.
+PLAIN_KINDS = "biufcSUmM"  # of dtype
+_BYTES_PER_ITEM = 64  # roughly what a Python object will take up in the grader
+
+
+class Tag(IntEnum):
+    """Keys store these numbers."""
+
+    FLOATS = 0
+    INTEGERS = 1
+    BOOLEANS = 2
+    ARRAY = 3
+    OBJECTS = 4
+    TUPLE = 5
+    SET = 6
+    FROZENSET = 7
+    DICT = 8  # whose keys are not all strings
+    INTEGER = 9  # beyond 64 bits
+    COMPLEX = 10
+    TIME = 11
+    PANDAS = 12
+    FOREIGN = 13
+    # These are never taken from a worker.
+    GENERATOR = 20
+    FUNCTION = 21
+    HELD = 22
+
+
+USUAL_DTYPES = (dtype("<f8"), dtype("<i8"), dtype("?"))
+_USUAL_TAGS = {usual: tag for tag, usual in enumerate(USUAL_DTYPES)}
+
+
+@lru_cache(256)
+def _header(shape: tuple[int, ...]) -> bytes:
+    return struct.pack(f"<B{len(shape)}I", len(shape), *shape)
+
+
+def _extension(tag: Tag, content: Any) -> Ext:
+    return Ext(int(tag), encode(content))
+
+
+class Packer:
+    """For an author's values. What it makes is a copy, which later changes do not reach."""
+
+    def __init__(self, limit_mb: float = MOST_MB) -> None:
+        self._limit_mb = limit_mb
+        self._room = limit_mb * 2**20
+
+    def pack(self, value: Any, depth: int = 0) -> Any:
+        self._spend(_BYTES_PER_ITEM)
+        if type(value) is ndarray:
+            return self._array(value, depth)
+        if isinstance(value, float):
+            return float(value)
+        if depth > MOST_DEPTH:
+            raise NotPlain(f"data nested more than {MOST_DEPTH} deep")
+        if isinstance(value, list):
+            return self._each(value, depth)
+        if value is None or isinstance(value, bool):
+            return value
+        if isinstance(value, int | str | bytes | complex):
+            return self._single(value)
+        if isinstance(value, tuple | set | frozenset | Mapping):
+            return self._collection(value, depth)
+        return self._other(value, depth)
+
+    def _each(self, items: Iterable[Any], depth: int) -> list[Any]:
+        return [self.pack(item, depth + 1) for item in items]
+
+    def _single(self, value: int | str | bytes | complex) -> Any:
+        if isinstance(value, str):
+            self._spend(len(value))
+            return str.encode(value, errors="replace").decode()
+        if isinstance(value, bytes):
+            self._spend(len(value))
+            return bytes(value)
+        if not isinstance(value, int):
+            return _extension(Tag.COMPLEX, [float(value.real), float(value.imag)])
+        if abs(value) < 1 << 63:
+            return int(value)
+        length = value.bit_length() // 8 + 1
+        if length > MOST_INTEGER_BYTES:
+            raise NotPlain("an integer of more than 4,000 digits")
+        self._spend(length)
+        return Ext(int(Tag.INTEGER), value.to_bytes(length, "little", signed=True))
+
+    def _collection(self, value: Any, depth: int) -> Any:
+        if isinstance(value, tuple):
+            return _extension(Tag.TUPLE, self._each(value, depth))
+        if isinstance(value, Mapping):
+            keys, items = self._each(value.keys(), depth), self._each(value.values(), depth)
+            if all(type(key) is str for key in keys):
+                return dict(zip(keys, items, strict=True))
+            return _extension(Tag.DICT, [keys, items])
+        # In a fixed order, since a set's own differs from one process to the next.
+        members = sorted(self._each(value, depth), key=encode)
+        return _extension(Tag.SET if isinstance(value, set) else Tag.FROZENSET, members)
+
+    def _array(self, array: Any, depth: int) -> Ext:
+        self._spend(array.nbytes)
+        if (tag := _USUAL_TAGS.get(array.dtype)) is not None:
+            return Ext(tag, _header(array.shape) + array.tobytes())
+        if array.dtype.kind in PLAIN_KINDS:
+            return _extension(Tag.ARRAY, [array.dtype.str, array.shape, array.tobytes()])
+        if array.dtype.kind in "OT":
+            items = self._each(array.ravel().tolist(), depth)
+            return _extension(Tag.OBJECTS, [array.shape, items])
+        return self._unknown("structured array", is_callable=False)
+
+    def _other(self, value: Any, depth: int) -> Any:
+        if isinstance(value, generic):
+            if value.dtype.kind in "biufc":
+                return self.pack(_python_number(value), depth)
+            return self._array(asarray(value), depth)
+        if (parts := tables.taken_apart(value)) is not None:
+            return _extension(Tag.PANDAS, self._each(parts, 0 if tables.is_table(value) else depth))
+        if isinstance(value, datetime.timedelta):
+            return _extension(Tag.TIME, [value.days, value.seconds, value.microseconds])
+        if isinstance(value, datetime.date):
+            return _extension(Tag.TIME, value.isoformat())
+        if isinstance(value, range):
+            return self._each(value, depth)
+        if isinstance(value, numbers.Real):
+            return float(value)
+        if hasattr(value, "__array__") and not isinstance(value, type):
+            self._spend(int(size(value)))
+            return self._array(asarray(value), depth)
+        return self._not_data(value, depth)
+
+    def _not_data(self, value: Any, depth: int) -> Any:
+        if isinstance(value, Held):
+            return _extension(Tag.HELD, [value.step, value.index])
+        if isinstance(value, Foreign):
+            return _extension(Tag.FOREIGN, [value.type, value.is_callable])
+        if isinstance(value, Generator):
+            return _extension(Tag.GENERATOR, [False, self.pack(value.bit_generator.state)])
+        if isinstance(value, RandomState):
+            return _extension(Tag.GENERATOR, [True, self.pack(value.get_state(legacy=False))])
+        if code := functions.as_code(value):
+            return _extension(Tag.FUNCTION, self._each(code.parts(), depth))
+        return self._unknown(type(value).__name__, is_callable=False)
+
+    def _unknown(self, name: str, *, is_callable: bool) -> Ext:
+        raise NotPlain(
+            f"a {name}, which is not plain data. Use numbers, strings, arrays, lists, tuples, "
+            "sets, dicts, tables, random generators and functions"
+        )
+
+    def _spend(self, count: int) -> None:
+        self._room -= count
+        if self._room < 0:
+            raise NotPlain(f"more than {self._limit_mb:g} MB")
+
+
+class ResultPacker(Packer):
+    """For whatever a student's function returns. Only workers use it.
+
+    Without `keeps_tables`, a table becomes an array, so that the grader need not import pandas.
+    """
+
+    def __init__(self, limit_mb: float, *, keeps_tables: bool) -> None:
+        super().__init__(limit_mb)
+        self._keeps_tables = keeps_tables
+
+    def _other(self, value: Any, depth: int) -> Any:
+        if not self._keeps_tables and tables.is_table(value):
+            return self._array(asarray(value), depth)
+        return super()._other(value, depth)
+
+    def _not_data(self, value: Any, depth: int) -> Any:
+        if isinstance(value, Foreign):
+            return self._unknown(value.type, is_callable=value.is_callable)
+        if isinstance(value, Iterator | MappingView):
+            return self._each(value, depth)  # type: ignore[arg-type]
+        return self._unknown(type(value).__name__, is_callable=callable(value))
+
+    def _unknown(self, name: str, *, is_callable: bool) -> Ext:
+        return _extension(Tag.FOREIGN, [self._single(name[:80]), is_callable])
+
+
+def _python_number(value: Any) -> Any:
+    """`item` leaves a long double as it is."""
+    kind = value.dtype.kind
+    return float(value) if kind == "f" else complex(value) if kind == "c" else value.item()

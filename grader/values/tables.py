@@ -1,0 +1,130 @@
+"""pandas's objects, as plain parts. pandas is imported only once one of them turns up."""
+
+import re
+import sys
+from typing import Any
+
+import numpy as np
+
+from grader.values.arrays import objects
+
+_NULLABLE = re.compile(r"str|string|boolean|U?Int(8|16|32|64)|Float(32|64)")
+_ZONE = re.compile(r"UTC([+-]\d\d:\d\d)?|[A-Z][\w+-]*(/[A-Z][\w+-]*){0,2}")
+_MOST_COLUMNS = 20_000
+
+
+def is_table(value: Any) -> bool:
+    """Whether it is a DataFrame or a Series."""
+    pd = sys.modules.get("pandas")
+    return pd is not None and isinstance(value, pd.DataFrame | pd.Series)
+
+
+def columns_of(table: Any) -> list[Any]:
+    """By position, since labels may repeat. A Series is its own only column."""
+    return [table] if table.ndim == 1 else [column for _, column in table.items()]
+
+
+def objects_in(value: Any) -> list[Any]:
+    """The names, labels and cells that might hold further values."""
+    if not is_table(value):
+        return []
+    found = [*value.index.names, *(value.columns.names if value.ndim == 2 else [value.name])]
+    for column in (*value.axes, *columns_of(value)):
+        if column.dtype.kind == "O":
+            found += column.tolist()
+    return found
+
+
+def taken_apart(value: Any) -> list[Any] | None:
+    """None unless it is one of pandas's."""
+    pd = sys.modules.get("pandas")
+    if pd is None:
+        return None
+    if isinstance(value, pd.DataFrame):
+        columns = [_column(column) for column in columns_of(value)]
+        return ["DataFrame", _index(value.index), _index(value.columns), columns]
+    if isinstance(value, pd.Series):
+        return ["Series", _index(value.index), value.name, _column(value)]
+    if value is pd.NA or value is pd.NaT:
+        return ["NA" if value is pd.NA else "NaT"]
+    if isinstance(value, pd.Interval):
+        return ["Interval", value.left, value.right, value.closed]
+    if isinstance(value, pd.Period):
+        return ["Period", value.ordinal, value.freqstr]
+    if isinstance(value, pd.Timestamp | pd.Timedelta):
+        return ["cell", _column(pd.Series([value]))]
+    return None
+
+
+def put_together(parts: list[Any]) -> Any:
+    import pandas as pd
+
+    match parts:
+        case ["DataFrame", index, labels, list(columns)] if len(columns) <= _MOST_COLUMNS:
+            made = dict(enumerate(map(_made_column, columns)))
+            frame = pd.DataFrame(made) if made else pd.DataFrame(index=_made_index(index))
+            return frame.set_axis(_made_index(index)).set_axis(_made_index(labels), axis=1)
+        case ["Series", index, name, column]:
+            series = _made_column(column).set_axis(_made_index(index))
+            series.name = name
+            return series
+        case ["NA" | "NaT" as name]:
+            return pd.NA if name == "NA" else pd.NaT
+        case ["Interval", left, right, closed]:
+            return pd.Interval(left, right, closed)
+        case ["Period", int(ordinal), str(frequency)]:
+            return pd.Period(ordinal=ordinal, freq=frequency[:12])
+        case ["cell", column]:
+            return _made_column(column).iloc[0]
+    raise ValueError("not one of pandas's")
+
+
+def _index(index: Any) -> list[Any]:
+    levels = [_column(index.get_level_values(level)) for level in range(index.nlevels)]
+    return [list(index.names), levels]
+
+
+def _made_index(parts: list[Any]) -> Any:
+    import pandas as pd
+
+    names, levels = parts[0], [_made_column(level) for level in parts[1]]
+    if len(levels) > 1:
+        return pd.MultiIndex.from_arrays(levels, names=names)
+    [level], [name] = levels, names
+    if level.dtype == np.int64 and np.array_equal(level, np.arange(len(level))):
+        return pd.RangeIndex(len(level), name=name)
+    return pd.Index(level.array, dtype=level.dtype, name=name, tupleize_cols=False)
+
+
+def _column(column: Any) -> list[Any]:
+    """A Series or an Index, as the name of its dtype and its values."""
+    dtype, name = column.dtype, column.dtype.name
+    if isinstance(dtype, np.dtype):
+        return ["numpy", np.asarray(column)]
+    if name == "category":
+        return [name, np.asarray(column.array.codes), _column(dtype.categories), dtype.ordered]
+    if _ZONE.fullmatch(zone := str(getattr(dtype, "tz", ""))):
+        return ["zoned", np.asarray(column.array.tz_convert(None)), zone]
+    if _NULLABLE.fullmatch(name):
+        return [name, column.to_numpy(object, na_value=None)]
+    return ["inferred", column.to_numpy(object)]
+
+
+def _made_column(parts: list[Any]) -> Any:
+    import pandas as pd
+
+    name, values, *rest = parts
+    if not isinstance(values, np.ndarray) or values.ndim != 1 or not values.dtype.isnative:
+        raise ValueError("not a column")
+    if name == "category":
+        categories = pd.Index(_made_column(rest[0]), tupleize_cols=False)
+        return pd.Series(pd.Categorical.from_codes(values, categories, bool(rest[1])))
+    if name == "zoned" and _ZONE.fullmatch(rest[0]):
+        return pd.Series(values).dt.tz_localize("UTC").dt.tz_convert(rest[0])
+    if name == "inferred":
+        return pd.Series(objects(values)).infer_objects()
+    column = pd.Series(values, dtype=values.dtype)
+    # Before pandas 3, "str" is no dtype of its own, and would spell out the missing values.
+    if _NULLABLE.fullmatch(name) and not isinstance(pd.api.types.pandas_dtype(name), np.dtype):
+        return column.astype(name)
+    return column

@@ -1,0 +1,56 @@
+"""Walks through nested lists, tuples and dicts."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+Path = tuple[Any, ...]  # the keys and positions that lead to a leaf
+_MOST_CHARACTERS = 60
+
+
+def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from leaves(item, (*path, key))
+    elif isinstance(value, list | tuple):
+        for position, item in enumerate(value):
+            yield from leaves(item, (*path, position))
+    else:
+        yield path, value
+
+
+def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    """A copy, with each leaf changed."""
+    if isinstance(value, dict):
+        return {key: mapped(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [mapped(item, change) for item in value]
+    if isinstance(value, tuple):
+        return tuple(mapped(item, change) for item in value)
+    return change(value)
+
+
+def replaced(value: Any, path: Path, leaf: Any) -> Any:
+    """A copy, with one leaf changed."""
+    if not path:
+        return leaf
+    copy: Any = dict(value) if isinstance(value, dict) else list(value)
+    copy[path[0]] = replaced(value[path[0]], path[1:], leaf)
+    return tuple(copy) if isinstance(value, tuple) else copy
+
+
+def key_name(key: Any) -> str:
+    """As it is typed between square brackets."""
+    if isinstance(key, np.generic):
+        key = key.item()
+    if isinstance(key, tuple):
+        return f"({', '.join(map(key_name, key[:8]))}{',' * (len(key) == 1)})"
+    if isinstance(key, str):
+        return json.dumps(key[:_MOST_CHARACTERS], ensure_ascii=False)
+    return str(key)[:_MOST_CHARACTERS]
+
+
+def path_name(name: str, path: Path) -> str:
+    return name + "".join(f"[{key_name(key)}]" for key in path)

@@ -1,0 +1,139 @@
+"""Makes values from MessagePack's extensions. It trusts none of them."""
+
+import datetime
+import math
+import re
+import struct
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from grader.values import functions, tables
+from grader.values.arrays import objects
+from grader.values.packing import MOST_DEPTH, MOST_INTEGER_BYTES, PLAIN_KINDS, USUAL_DTYPES, Tag
+from grader.values.special import Foreign, Held
+
+_SHAPES = [struct.Struct(f"<{dimensions}I") for dimensions in range(33)]
+_DTYPE = re.compile(rf"[<>|][{PLAIN_KINDS}][1-9]\d{{0,7}}(\[\w{{1,8}}\])?")
+_MOST_EMPTY = 1 << 20  # the product of an empty array's other lengths
+_MOST_COLLISIONS = 200
+_BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
+_FLAT = (float, int, str, bool, type(None))
+
+
+class Unpacker:
+    """Unless it is for an `author`'s values, it makes nothing but data."""
+
+    def __init__(self, *, author: bool) -> None:
+        self._makers = {**_DATA, **_FROM_AUTHORS} if author else _DATA
+        self._decode = msgspec.msgpack.Decoder(ext_hook=self.unpack).decode
+
+    def unpack(self, tag: int, data: memoryview) -> Any:
+        try:
+            if 0 <= tag < len(USUAL_DTYPES):
+                shape = _SHAPES[data[0]].unpack_from(data, 1)
+                return _array(shape, USUAL_DTYPES[tag], data[1 + 4 * len(shape) :])
+            if tag == Tag.INTEGER and len(data) <= MOST_INTEGER_BYTES:
+                return int.from_bytes(data, "little", signed=True)
+            return self._makers[tag](self._decode(data))
+        except (ImportError, msgspec.DecodeError):
+            raise
+        except Exception as error:  # Libraries raise what they like at nonsense.
+            raise msgspec.DecodeError("a damaged value") from error
+
+
+def is_shallow(values: list[Any]) -> bool:
+    """Whether they are nested no deeper than a packer allows."""
+    for _ in range(MOST_DEPTH + 2):
+        values = [item for value in values if type(value) not in _FLAT for item in _inside(value)]
+        if not values:
+            return True
+    return False
+
+
+def _inside(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value.flat if value.dtype.kind == "O" else ()
+    if isinstance(value, list | tuple | set | frozenset):
+        return value
+    if isinstance(value, dict):
+        return [*value, *value.values()]
+    return tables.objects_in(value)
+
+
+def _array(shape: Any, dtype: Any, data: Any) -> Any:
+    array = np.ndarray(shape, dtype, data).copy()
+    if not array.size:
+        _refuse_if_vast(shape)
+    return array
+
+
+def _refuse_if_vast(shape: Any) -> None:
+    """An empty array takes no room, and could still have a billion rows."""
+    if math.prod(filter(None, shape)) > _MOST_EMPTY:
+        raise ValueError
+
+
+def _typed_array(content: Any) -> Any:
+    dtype, shape, data = content
+    if not _DTYPE.fullmatch(dtype) or type(data) is not bytes or min(shape, default=0) < 0:
+        raise ValueError
+    array = _array(shape, np.dtype(dtype), data)
+    if array.dtype.kind == "U":
+        array.tobytes().decode("utf-32-be" if dtype[0] == ">" else "utf-32-le")
+    return array
+
+
+def _objects(content: Any) -> Any:
+    shape, items = content
+    array = objects(items).reshape(shape)
+    if not array.size:
+        _refuse_if_vast(array.shape)
+    return array
+
+
+def _hashable(items: list[Any]) -> list[Any]:
+    """Many items with one hash would take a set or a dict for ever."""
+    if max(Counter(map(hash, items)).values(), default=0) > _MOST_COLLISIONS:
+        raise ValueError
+    return items
+
+
+def _time(content: Any) -> Any:
+    if isinstance(content, list):
+        return datetime.timedelta(*content)
+    return (datetime.datetime if "T" in content else datetime.date).fromisoformat(content)
+
+
+def _generator(content: Any) -> Any:
+    is_legacy, state = content
+    name = _BIT_GENERATORS[_BIT_GENERATORS.index(state["bit_generator"])]
+    bits = getattr(np.random, name)(0)
+    if not is_legacy:
+        bits.state = state
+        return np.random.Generator(bits)
+    legacy = np.random.RandomState(bits)
+    legacy.set_state(state)
+    return legacy
+
+
+_DATA: dict[int, Callable[[Any], Any]] = {
+    Tag.ARRAY: _typed_array,
+    Tag.OBJECTS: _objects,
+    Tag.TUPLE: tuple,
+    Tag.SET: lambda items: set(_hashable(items)),
+    Tag.FROZENSET: lambda items: frozenset(_hashable(items)),
+    Tag.DICT: lambda content: dict(zip(_hashable(content[0]), content[1], strict=True)),
+    Tag.COMPLEX: lambda content: complex(*map(float, content)),
+    Tag.TIME: _time,
+    Tag.PANDAS: tables.put_together,
+    Tag.FOREIGN: lambda content: Foreign(content[0][:80] + "", bool(content[1])),
+}
+_FROM_AUTHORS: dict[int, Callable[[Any], Any]] = {
+    Tag.GENERATOR: _generator,
+    Tag.FUNCTION: lambda content: functions.Code(*content),
+    Tag.HELD: lambda content: Held(*content),
+}

@@ -1,0 +1,151 @@
+"""Makes the calls that are asked of one program, and keeps the objects that stay behind."""
+
+import zlib
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from grader.values import codec, functions, tables, tree
+from grader.values.packing import ResultPacker
+from grader.values.special import Foreign, Held
+from grader.worker import actions, plan, randomness
+from grader.worker.exceptions import Undefined
+from grader.worker.loader import LoadedProgram
+from grader.worker.messages import Action, Evaluate, Keep, Outcome, Setup
+from grader.worker.plan import Plan, PlanStep
+
+_OWN_FUNCTION = PlanStep(0, "", b"")
+_SIMPLE = (np.ndarray, float, int)
+
+
+class Caller:
+    def __init__(self, program: LoadedProgram, setup: Setup) -> None:
+        self.program = program
+        self._setup = setup
+        self._held: dict[int, list[Any]] = {}
+
+    def outcome(self, encoded: bytes, action: Action) -> Outcome:
+        call = plan.decode(encoded)
+        seed = call.seed if isinstance(call, Plan) else "own"
+        if seed == "common" or (seed == "own" and self._setup.seeds_each_call):
+            randomness.seed(0 if seed == "common" else zlib.crc32(encoded))
+        if isinstance(call, list):
+            return self._last(_OWN_FUNCTION, call, action, keeps_tables=False)
+        *earlier, last = call.steps
+        for step in earlier:
+            try:
+                self._prepare(step)
+            except BaseException as error:
+                if not (step.may_fail and isinstance(error, Exception)):
+                    return Outcome(raised=replace(self.program.describe(error), earlier=step.task))
+        arguments = codec.decode(last.arguments)
+        return self._last(last, arguments, action, keeps_tables=call.keeps_tables)
+
+    def _prepare(self, step: PlanStep) -> None:
+        self._held.pop(step.number, None)
+        result = self._function(step)(*self._real(codec.decode(step.arguments)))
+        self._held[step.number] = _results(result, step.results)
+        if len(self._held[step.number]) < step.results:
+            raise TypeError(f"{step.task} should return {step.results} things")
+
+    def _last(
+        self, step: PlanStep, arguments: list[Any], action: Action, *, keeps_tables: bool
+    ) -> Outcome:
+        packer = ResultPacker(self._setup.limits.result_mb, keeps_tables=keeps_tables)
+        value = raised = None
+        before, left = [], {}
+        try:
+            arguments = self._real(arguments)
+            before = [_state(argument) for argument in arguments]
+            result = actions.perform(action, self._function(step), arguments, self.program.owns)
+            if step is not _OWN_FUNCTION and isinstance(action, Evaluate | Keep):
+                self._held[step.number] = _results(result, step.results)
+                left = packer.pack(self._left_by(step, result, arguments), -1)
+                result = self._to_send(step, result)
+            value = packer.pack(result)
+        except BaseException as error:
+            raised = self.program.describe(error)
+        changed = [i for i, state in enumerate(before) if state != _state(arguments[i])]
+        return Outcome(value, raised, changed=changed, left=left)
+
+    def _real(self, arguments: list[Any]) -> list[Any]:
+        return [a if type(a) in _SIMPLE else tree.mapped(a, self._object) for a in arguments]
+
+    def _object(self, value: Any) -> Any:
+        if isinstance(value, Held):
+            return self._held[value.step][value.index]
+        return value.built if isinstance(value, functions.Code) else value
+
+    def _function(self, step: PlanStep) -> Callable[..., Any]:
+        function: Callable[..., Any]
+        if step.on is None:
+            function = self.program.function(step.task)
+        else:
+            function = _member(self._object(Held(*step.on)), step)
+        return partial(_with_keywords, function, step.keywords) if step.keywords else function
+
+    def _left_by(self, step: PlanStep, result: Any, arguments: list[Any]) -> dict[str, Any]:
+        instance = self._object(Held(*step.on)) if step.on else result
+        left = {name: arguments[position] for name, position in step.altered}
+        for name in step.attributes:
+            if hasattr(instance, name):
+                left[name] = getattr(instance, name)
+        return left
+
+    def _to_send(self, step: PlanStep, result: Any) -> Any:
+        if step.on and result is self._object(Held(*step.on)):
+            return Foreign(plan.ITSELF)
+        if not step.results or result is None:
+            return None
+        if not step.kept:
+            return result
+        sent = [
+            Foreign(type(one).__name__, callable(one)) if index in step.kept else one
+            for index, one in enumerate(self._held[step.number])
+        ]
+        return sent if len(sent) > 1 else sent[0]
+
+
+def _results(result: Any, count: int) -> list[Any]:
+    return list(result[:count]) if count > 1 and isinstance(result, list | tuple) else [result]
+
+
+def _member(instance: Any, step: PlanStep) -> Any:
+    if step.operation != "call":
+        return partial(getattr if step.operation == "get" else setattr, instance)
+    if not step.method:
+        return instance
+    for name in step.method:
+        if hasattr(instance, name):
+            return getattr(instance, name)
+    # As with functions, neither letter case nor underscores inside the name matter.
+    wanted = {name.replace("_", "").lower() for name in step.method}
+    for name in dir(type(instance)):
+        if name[0] != "_" and name.replace("_", "").lower() in wanted:
+            return getattr(instance, name)
+    raise Undefined(f"{type(instance).__name__} has no method {step.method[0]}")
+
+
+def _with_keywords(function: Callable[..., Any], keywords: tuple[str, ...], *arguments: Any) -> Any:
+    named = dict(zip(keywords, arguments[-len(keywords) :], strict=True))
+    return function(*arguments[: -len(keywords)], **named)
+
+
+def _state(argument: Any) -> Any:
+    """Enough to tell whether it is altered. Drawing from a generator does not count."""
+    if type(argument) is np.ndarray and argument.dtype.kind != "O":
+        return argument.shape, argument.tobytes()
+    if isinstance(argument, float | int | str):
+        return None
+    try:
+        return codec.encode(tree.mapped(argument, _data_only))
+    except Exception:  # So it is no longer the data that was passed.
+        return None
+
+
+def _data_only(leaf: Any) -> Any:
+    is_data = isinstance(leaf, np.ndarray | np.generic | float | int | str | set)
+    return leaf if is_data or tables.is_table(leaf) else None

@@ -1,0 +1,27 @@
+"""Makes random work repeat, so that it gets the same mark every time."""
+
+import random
+from typing import Any
+
+import numpy as np
+import numpy.random.bit_generator
+
+_entropy = random.Random(0)
+
+
+def seed(number: int) -> None:
+    random.seed(number)
+    np.random.seed(number)
+    _entropy.seed(number + (1 << 32))  # another stream than the global one's
+
+
+def replace_entropy() -> None:
+    """`default_rng()` and `random.Random()` would otherwise ask the system for a seed."""
+    seed_as_usual = random.Random.seed
+
+    def seed_repeatably(self: random.Random, a: Any = None, version: int = 2) -> None:
+        seed_as_usual(self, _entropy.getrandbits(128) if a is None else a, version)
+
+    vars(numpy.random.bit_generator).update(randbits=_entropy.getrandbits)
+    random.Random.seed = seed_repeatably  # type: ignore[method-assign]
+    vars(random).update(seed=vars(random)["_inst"].seed)
