@@ -78,7 +78,7 @@ class Callee:
         planner = self.prepared(case)
         planner.call(signature)
         seed: Any = "common" if self.common_seed else "own"
-        return plan.encode(plan.Plan(tuple(planner.steps), repeat, seed, not is_plain))
+        return plan.encode(plan.Plan(tuple(planner.steps), repeat, seed, is_plain))
 
     def prepared(self, case: Case, numbers: Iterator[int] | None = None) -> Planner:
         """With the steps that come before the call. The reference's results mend faulty ones."""

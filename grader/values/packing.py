@@ -74,7 +74,7 @@ class Packer:
         if isinstance(value, float):
             return float(value)
         if depth > MOST_DEPTH:
-            raise NotPlain(f"data nested more than {MOST_DEPTH} deep")
+            raise NotPlain(f"data nested too deeply (over {MOST_DEPTH} levels)")
         if isinstance(value, list):
             return self._each(value, depth)
         if value is None or isinstance(value, bool):
@@ -176,22 +176,23 @@ class Packer:
 class ResultPacker(Packer):
     """For whatever a student's function returns. Only workers use it.
 
-    Without `keeps_tables`, a table becomes an array, so that the grader need not import pandas.
+    Where `only_numbers` are declared, a table becomes an array, so that the grader need not
+    import pandas, and an iterator is not run.
     """
 
-    def __init__(self, limit_mb: float, *, keeps_tables: bool) -> None:
+    def __init__(self, limit_mb: float, *, only_numbers: bool) -> None:
         super().__init__(limit_mb)
-        self._keeps_tables = keeps_tables
+        self._only_numbers = only_numbers
 
     def _other(self, value: Any, depth: int) -> Any:
-        if not self._keeps_tables and tables.is_table(value):
+        if self._only_numbers and tables.is_table(value):
             return self._array(asarray(value), depth)
         return super()._other(value, depth)
 
     def _not_data(self, value: Any, depth: int) -> Any:
         if isinstance(value, Foreign):
             return self._unknown(value.type, is_callable=value.is_callable)
-        if isinstance(value, Iterator | MappingView):
+        if isinstance(value, Iterator | MappingView) and not self._only_numbers:
             return self._each(value, depth)  # type: ignore[arg-type]
         return self._unknown(type(value).__name__, is_callable=callable(value))
 

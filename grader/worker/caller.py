@@ -33,7 +33,7 @@ class Caller:
         if seed == "common" or (seed == "own" and self._setup.seeds_each_call):
             randomness.seed(0 if seed == "common" else zlib.crc32(encoded))
         if isinstance(call, list):
-            return self._last(_OWN_FUNCTION, call, action, keeps_tables=False)
+            return self._last(_OWN_FUNCTION, call, action, only_numbers=True)
         *earlier, last = call.steps
         for step in earlier:
             try:
@@ -42,7 +42,7 @@ class Caller:
                 if not (step.may_fail and isinstance(error, Exception)):
                     return Outcome(raised=replace(self.program.describe(error), earlier=step.task))
         arguments = codec.decode(last.arguments)
-        return self._last(last, arguments, action, keeps_tables=call.keeps_tables)
+        return self._last(last, arguments, action, only_numbers=call.only_numbers)
 
     def _prepare(self, step: PlanStep) -> None:
         self._held.pop(step.number, None)
@@ -52,9 +52,9 @@ class Caller:
             raise TypeError(f"{step.task} should return {step.results} things")
 
     def _last(
-        self, step: PlanStep, arguments: list[Any], action: Action, *, keeps_tables: bool
+        self, step: PlanStep, arguments: list[Any], action: Action, *, only_numbers: bool
     ) -> Outcome:
-        packer = ResultPacker(self._setup.limits.result_mb, keeps_tables=keeps_tables)
+        packer = ResultPacker(self._setup.limits.result_mb, only_numbers=only_numbers)
         value = raised = None
         before, left = [], {}
         try:

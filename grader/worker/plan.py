@@ -35,7 +35,7 @@ class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
     repeat: int = 0  # tells apart calls that are otherwise the same
     # Of the global generators: from the call, the same for every call, or not at all.
     seed: Literal["own", "common", "none"] = "own"
-    keeps_tables: bool = True
+    only_numbers: bool = False  # are declared as its results
 
 
 decode = codec.decoder(list[Any] | Plan).decode

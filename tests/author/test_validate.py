@@ -148,8 +148,8 @@ def test_other_draws_and_other_last_digits_do_not_make_a_key_stale(edit, tmp_pat
         answers[0] *= 1 + 1e-12
     (tmp_path / "assignments/hw/public.key").write_bytes(key.dump(stored))
     assert run("validate", "--seeds", "0", cwd=tmp_path).returncode == 0
-    (tmp_path / "assignments/hw/public.key").write_bytes(key.dump(replace(stored, version=2)))
-    refused(run("hw", cwd=tmp_path), "format 2")
+    (tmp_path / "assignments/hw/public.key").write_bytes(key.dump(replace(stored, version=3)))
+    refused(run("hw", cwd=tmp_path), "format 3")
 
 
 @pytest.mark.parametrize(
