@@ -159,4 +159,6 @@ def read(assignment: Assignment, path: Path | None = None, *, current: bool = Tr
     try:
         return parse(path.read_bytes(), path, assignment, current=current)
     except OSError as error:
-        raise GradeError(f"Cannot read the key {path}: {error.strerror}.") from error
+        is_unbuilt = path == assignment.folder / PUBLIC and not path.exists()
+        advice = f" `grade key {assignment.name}` builds it." if is_unbuilt else ""
+        raise GradeError(f"Cannot read the key {path}: {error.strerror}.{advice}") from error
