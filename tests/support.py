@@ -13,6 +13,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 ASSIGNMENTS = ["ex1", "ex2", "ex2_reg", "ex3"]
+EXAMPLES = ROOT / "examples/course"
 GRADE = [sys.executable, "-m", "grader"]
 NOBODY = 65534
 IS_ROOT = sys.platform == "linux" and os.geteuid() == 0
@@ -83,6 +84,12 @@ def zipped(target, files):
 
 def marks(result):
     return {function.name: function.score for function in result.functions}
+
+
+def lost(result):
+    """What is said of each check that did not pass."""
+    assert result.score is not None, [check.message for check in result.checks]
+    return {check.id: check.message for check in result.checks if check.status != "passed"}
 
 
 def first(result):

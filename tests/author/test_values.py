@@ -1,0 +1,205 @@
+"""Strings, containers, tables and functions, as arguments and as results."""
+
+import pytest
+
+from tests.support import first, lost, marks, named
+
+
+def one_task(cases, returns, takes='["x"]', how=""):
+    return f"""
+        import pandas as pd
+        def cases(draw):
+            n = draw.in_turn([3, 4, 5])
+            return {{"x": {cases}}}
+        work = ex.task("work", takes={takes}, returns={{"y": {returns}}})
+        work.matches(cases, points=10, count=3{how})
+    """
+
+
+def test_each_argument_arrives_as_the_type_that_was_written(authored):
+    written = (
+        '["a" * n, None, (1, [2]), {n}, {(1, 2): b"x"}, np.arange(n, dtype="u1"), '
+        'np.array(["a"]), pd.Series([n]), pd.DataFrame({"a": [n]}), True, 2**70]'
+    )
+    grade = authored(
+        one_task(written, "str"),
+        """
+        def work(x):
+            names = " ".join(type(one).__name__ for one in x)
+            assert names == "str NoneType tuple set dict ndarray ndarray Series DataFrame bool int"
+            assert (x[2], x[4], x[5].dtype, x[-1]) == ((1, [2]), {(1, 2): b"x"}, "u1", 2**70)
+            return x[0].upper()
+        """,
+    )
+    assert lost(grade()) == {}
+    assert 'should be "AAA", and yours is "Aaa"' in first(grade("upper", "title")).message
+
+
+def test_work_that_needs_a_list_fails_on_a_tuple(authored):
+    grade = authored(one_task("tuple(range(n))", "tuple"), "def work(x):\n return (*x, 0)")
+    assert "AttributeError" in first(grade("return (*x, 0)", "x.append(0); return x")).message
+    assert "should be a tuple, and yours is a list" in first(grade("(*x, 0)", "[*x, 0]")).message
+
+
+@pytest.mark.parametrize(
+    ("returns", "how", "right", "also_right", "wrong", "phrase"),
+    [
+        ("int", "", "10**18 + x", "np.int64(10**18 + x)", "10**18 + x + 1", "1000000000000000003"),
+        ("int", "", "1000 * x", "1000.0 * x", "1000 * x + 0.5", "should be an int"),
+        ("ArrayOf(int)", "", "[10**6, x]", "np.array([1e6, x])", "[10**6 + 1, x]", "`y[0]`"),
+        ("(None,)", "", "np.ones(x)", "[1] * x", "np.ones(x + 1)", "3"),
+        ("(None,)", "", "np.ones(x)", "np.ones((x, 1))", "np.ones(x - x)", "3"),
+        ("bool", "", "x > 3", "np.bool_(x > 3)", "x > 4", "should be True"),
+        ("int | None", "", "x - 3 or None", "(None, 1, 2)[x - 3]", "x - 3", "should be None"),
+        ("set[str]", "", "set('abcde'[:x])", "set('abcde'[:x][::-1])", "set('abcde')", '"d"'),
+        ("list[str]", "", "list('abcde'[:x])", "[*np.array([*'abcde'[:x]])]", "'abcde'[:x]", "a list"),
+        ("Sequence[int]", "", "list(range(x))", "(i for i in range(x))", "range(1, x + 1)", "`y[0]`"),
+        ("dict", "", "{'W': x * np.eye(3)}", "{'W': (x * np.eye(3)).tolist()}", "{'W': x * np.eye(3) + np.eye(3, k=2)}", '`y["W"][0, 2]`'),
+        ("dict[str, int]", "", "{'a': x}", "__import__('collections').Counter('a' * x)", "{'a': x, 'b': 0}", 'key "b"'),
+        ("(2,)", ", up_to='sign'", "[1, x]", "[-1, -x]", "[-1, x]", "The sign may differ"),
+        ("(2, 2)", ", up_to='column sign'", "[[1, 2], [x, 3]]", "[[1, -2], [x, -3]]", "[[1, 2], [-x, -3]]", "`y[:, 0]"),
+        ("list", ", up_to='order'", "['a', x, x]", "[x, 'a', x]", "[x, 'a', 'a']", "should hold 3"),
+        ("ArrayOf(int)", ", up_to='relabelling'", "np.arange(x) // 2", "7 - np.arange(x) // 2", "np.arange(x)", "the same label"),
+        ("ArrayOf(int)", ", up_to='relabelling'", "np.arange(x) // 2", "np.arange(x) // 2 + 1", "np.zeros(x)", "different labels"),
+        ("pd.Series", "", "pd.Series({'a': x, 'b': None})", "pd.Series({'a': x, 'b': pd.NA})", "pd.Series({'a': x, 'b': 0})", '`y.loc["b"]`'),
+        ("pd.Series", ", up_to='index'", "pd.Series([x, 1])", "pd.Series([x, 1], [5, 6])", "pd.Series([1, x], [1, 0])", "should be 3"),
+    ],
+)  # fmt: skip
+def test_a_kind_of_result(authored, returns, how, right, also_right, wrong, phrase):
+    imports = "import pandas as pd\n" * ("pd" in right)
+    grade = authored(one_task("n", returns, how=how), f"{imports}def work(x):\n return {right}")
+    assert lost(grade(f"return {right}", f"return {also_right}")) == {}
+    assert phrase in lost(grade(f"return {right}", f"return {wrong}"))["work.value"]
+
+
+def test_a_table_is_faulted_by_row_label_and_column(example):
+    grade = example("frames")
+    result = grade(".str.strip()", "")
+    assert marks(result) == {"clean": 5, "summarise": 25, "stratified_split": 40}
+    assert "`tidy.loc[" in first(result).message and ', "species"]`' in first(result).message
+    assert 'have the column "count"' in first(grade('"count": groups', '"n": groups')).message
+    assert named(grade(".nunique()", ".size()")) == {"islands-counted-twice"}
+    # The rule itself breaks on this, which is no fault of the grader's.
+    bare = grade("test.index), test", "test.index), test[[]]")
+    assert "not in the form that this check needs" in lost(bare)["stratified_split.has_its_share"]
+
+
+def test_arguments_must_be_left_unchanged(example):
+    result = example("optimisers")("x = x + velocity", "x += velocity")
+    assert list(lost(result)) == ["momentum.unchanged"]
+    assert "changes the caller's `x`" in first(result).message
+    result = example("frames")(
+        "    tidy = birds.dropna",
+        "    birds['seen'] = 1; birds = birds.iloc[:, :3]\n    tidy = birds.dropna",
+    )
+    assert list(lost(result)) == ["clean.unchanged"]
+
+
+def test_a_function_that_works_in_place(authored):
+    grade = authored(
+        """
+        def cases(draw):
+            return {"params": {"W": draw.grid(3, 1, 2)}, "rate": 0.5}
+        ex.task("decay", takes=["params", "rate"], sets={"params": dict}).matches(cases, points=1)
+        """,
+        "def decay(params, rate):\n params['W'] *= rate",
+    )
+    assert lost(grade("*= rate", "= params['W'] * rate")) == {}
+    assert '`params["W"][' in first(grade("*= rate", "-= rate")).message
+    assert grade("params['W'] *= rate", "params = {'W': params['W'] * rate}").score == 0
+
+
+def test_functions_of_every_sort_can_be_passed(authored):
+    grade = authored(
+        """
+        import functools, math
+        from scipy.special import expit
+        SCALE = 3
+        def scaled(x, by=SCALE):
+            return by * math.sin(x)
+        class Shift:
+            def __init__(self, x):
+                self.x = x + SCALE
+            def __float__(self):
+                return self.x
+        def cases(draw):
+            a = draw.integer(1, 9)
+            options = [np.tanh, expit, abs, scaled, functools.partial(scaled, by=a), Shift]
+            options.append(lambda x: a * scaled(x))
+            return {"g": draw.in_turn(options), "x": draw.integer(1, 9) / 4}
+        twice = ex.task("twice", takes=["g", "x"], returns={"y": ()})
+        twice.matches(cases, points=1, count=7)
+        @twice.invariant(cases, points=1)
+        def two_calls(f, case):
+            "It calls g twice."
+            expect("the number of calls", len(f.calls_to("g", case)), equals=2)
+            expect("y", f(case), equals=float(case.g(float(case.g(case.x)))))
+        """,
+        "def twice(g, x):\n return float(g(float(g(x))))",
+    )
+    assert lost(grade()) == {}
+    assert list(lost(grade(" return", " g(x); return"))) == ["twice.two_calls"]
+    crash = first(grade("g(x))))", "g())))"))
+    assert "TypeError" in crash.message and crash.place.line == 3
+
+
+def test_a_cache_may_be_anything(example):
+    grade = example("layers")
+    edits = ("(X, hidden, mask)\n", "lambda: (X, hidden, mask)\n", "= cache\n", "= cache()\n")
+    assert lost(grade(*edits)) == {}
+    result = grade('"b1": back.sum(axis=0)', '"b1": back.max(axis=0)')
+    assert list(lost(result)) == ["backward.value", "backward.gradient"]
+    assert all('grads["b1"][' in message for message in lost(result).values())
+    result = grade("    hidden = np.tanh(X @", "    1 / 0\n    hidden = np.tanh(X @")
+    assert [check.function for check in result.complaints()] == ["forward"]
+
+
+def test_a_gradient_through_nested_parameters(authored):
+    grade = authored(
+        """
+        def cases(draw):
+            return {"params": {"W": draw.grid((2, 3), 1, 2), "b": [draw.grid(2, 1, 2), 0.5]}}
+        cost = ex.task("cost", takes=["params"], returns={"J": (), "grads": dict})
+        cost.gradient(cases, wrt="params", points=1)
+        """,
+        """
+        def cost(params):
+            W, (b, c) = params["W"], params["b"]
+            return (W**2).sum() + c * b.sum(), {"dW": 2 * W, "db": [c + 0 * b, b.sum()]}
+        """,
+    )
+    assert lost(grade()) == {}
+    assert '`grads["db"][1]`' in first(grade("b.sum()]", "b.mean()]")).message
+    assert "should have the key" in first(grade('"dW"', '"V"')).message
+
+
+def test_a_failed_rule_is_shrunk(authored):
+    grade = authored(
+        """
+        def cases(draw):
+            return {"words": [draw.choice(["a", "bb", "ccc"]) for _ in range(draw.integer(0, 30))]}
+        counts = ex.task("counts", takes=["words"], returns={"counts": dict[str, int]})
+        @counts.invariant(cases, points=1)
+        def total(f, case):
+            "The counts add up."
+            expect("their total", sum(f(case).values()), equals=len(case.words))
+        """,
+        "def counts(words):\n return {word: words.count(word) for word in words}",
+    )
+    evidence = first(grade("words.count(word)", "1")).evidence
+    assert evidence.shrunk and evidence.inputs == {"words": '["a", "a"]'}
+
+
+@pytest.mark.parametrize(
+    ("result", "phrase"),
+    [
+        ("x.append(x) or x", "nested too deeply"),
+        ("iter(int, 1)", "more than 16 MB"),
+        ("['x' * 10**8]", "more than 16 MB"),
+        ("[10**9000]", "4,000 digits"),
+        ("[open]", "`y[0]` is a"),
+    ],
+)
+def test_a_result_past_the_limits(authored, result, phrase):
+    grade = authored(one_task("[n]", "list"), "def work(x):\n return x * 2")
+    assert phrase in lost(grade("x * 2", result))["work.value"]
