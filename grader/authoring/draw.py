@@ -95,8 +95,7 @@ def shrink(generator: Generator, fails: Callable[[Inputs], bool], budget: int) -
 
 
 def complexity(inputs: Inputs) -> tuple[int, float]:
-    numbers = np.abs(summary.numbers_in(inputs))
-    return numbers.size, float(np.nansum(numbers))
+    return summary.entries(inputs), float(np.nansum(np.abs(summary.numbers_in(inputs))))
 
 
 def _drawn(generator: Generator, draw: Draw) -> Inputs:

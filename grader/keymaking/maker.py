@@ -9,7 +9,7 @@ from msgspec import UNSET
 from grader import private_checks
 from grader.authoring.assignment import Assignment
 from grader.authoring.checks import Check, Property
-from grader.authoring.draw import Generator, Inputs, complexity, draw_seeded, draw_with_hypothesis
+from grader.authoring.draw import Generator, Inputs, draw_seeded, draw_with_hypothesis
 from grader.authoring.fault import Fault
 from grader.authoring.formula import mathml
 from grader.authoring.signature import KINDS
@@ -26,7 +26,7 @@ from grader.marking.screening import constant_in_reference
 from grader.marking.verdict import CheckVerdict, failures_in_words
 from grader.runner.launcher import Launcher
 from grader.solutions import Solutions
-from grader.values import codec
+from grader.values import codec, summary
 from grader.values.special import NotPlain
 
 PUBLIC_SEED = "public"
@@ -82,7 +82,7 @@ class KeyMaker:
                 how = draw_with_hypothesis if is_property else draw_seeded
                 with self._authors_code(check):
                     cases = how(check.cases, count, f"{seed}/{check.id}")
-                    drawn[recipe] = sorted(map(_as_stored, cases), key=_size)
+                    drawn[recipe] = sorted(map(_as_stored, cases), key=summary.entries)
             inputs[check.id] = drawn[recipe]
         return inputs
 
@@ -186,7 +186,3 @@ def _as_stored(inputs: Inputs) -> Inputs:
         except NotPlain as error:
             raise Slip(f"its generator's {name} holds {error}") from None
     return stored
-
-
-def _size(inputs: Inputs) -> int:
-    return complexity(inputs)[0]

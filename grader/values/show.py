@@ -9,7 +9,7 @@ import numpy as np
 from grader.values import functions, tables
 from grader.values.arrays import Lengths
 from grader.values.special import Foreign, Held
-from grader.values.tree import key_name
+from grader.values.tree import key_name, quoted
 
 _MOST_ROWS = 14
 _MOST_COLUMNS = 20
@@ -68,7 +68,8 @@ def _shown(value: Any, depth: int) -> str:
     if isinstance(value, float | int) and not isinstance(value, bool):
         return number(value)
     if isinstance(value, str | bytes):
-        return repr(value[:_MOST_CHARACTERS]) + "…" * (len(value) > _MOST_CHARACTERS)
+        start = value[:_MOST_CHARACTERS]
+        return (quoted(start) if isinstance(start, str) else repr(start)) + "…" * (start != value)
     if isinstance(value, np.ndarray):
         return _array(value, depth)
     if isinstance(value, list | tuple | set | frozenset | dict):

@@ -32,6 +32,17 @@ def numbers_in(value: Any) -> Any:
     return np.concatenate(found)
 
 
+def entries(value: Any) -> int:
+    """How much there is to read: each number, character, cell or other item counts for one."""
+    count = 0
+    for _, leaf in tree.leaves(value):
+        if isinstance(leaf, np.ndarray) or tables.is_table(leaf):
+            count += int(leaf.size)
+        else:
+            count += len(leaf) if isinstance(leaf, str | bytes | set | frozenset) else 1
+    return count
+
+
 def size(value: Any) -> int:
     """Roughly the bytes that it takes up."""
     if isinstance(value, np.ndarray):

@@ -1,6 +1,5 @@
 """Walks through nested lists, tuples and dicts."""
 
-import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -41,6 +40,12 @@ def replaced(value: Any, path: Path, leaf: Any) -> Any:
     return tuple(copy) if isinstance(value, tuple) else copy
 
 
+def quoted(text: str) -> str:
+    """As Python writes it, but between double quotes where it can be."""
+    written = repr(str(text))
+    return written if '"' in text else f'"{written[1:-1]}"'
+
+
 def key_name(key: Any) -> str:
     """As it is typed between square brackets."""
     if isinstance(key, np.generic):
@@ -48,7 +53,7 @@ def key_name(key: Any) -> str:
     if isinstance(key, tuple):
         return f"({', '.join(map(key_name, key[:8]))}{',' * (len(key) == 1)})"
     if isinstance(key, str):
-        return json.dumps(key[:_MOST_CHARACTERS], ensure_ascii=False)
+        return quoted(key[:_MOST_CHARACTERS])
     return str(key)[:_MOST_CHARACTERS]
 
 

@@ -12,7 +12,7 @@ PREDICTION = "return self.classes_[self.predict_proba(X).argmax(axis=1)]"
     ("edits", "phrase"),
     [
         (("argmax", "argmin"), "`labels["),
-        ((PREDICTION, "raise NotImplementedError"), "not written"),
+        ((PREDICTION, "raise NotImplementedError"), "not attempted"),
         ((PREDICTION, "return ("), "syntax"),
         ((PREDICTION, "return self.labels"), "AttributeError"),
         ((PREDICTION, "import os; os._exit(1)"), "`NaiveBayes.predict`"),
