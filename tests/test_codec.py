@@ -50,6 +50,7 @@ COLUMNS = [
     pd.array(["x", None, ""], "string"),
     pd.Categorical(["low", None, "high"], ["low", "high"], ordered=True),
     pd.cut([1, 5, 9], 2),
+    pd.interval_range(0, 3),
     DAYS,
     DAYS.tz_localize("Europe/London"),
     DAYS - DAYS[0],
@@ -255,7 +256,7 @@ def judge(value, expected, chance):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("rounds", [2000, pytest.param(40_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [2000, pytest.param(150_000, marks=pytest.mark.slow)])
 def test_a_damaged_reply_is_refused_or_judged(rounds):
     chance, judged = random.Random(rounds), 0
     for _ in range(rounds):

@@ -14,7 +14,7 @@ from grader.values.compare import worst_entry
 from grader.values.show import entry_name
 
 FALSE_ALARM = 1e-9  # for one test
-_NOT_CHANCE = "That is too far off to be chance."
+ALL_THE_SAME = "Every draw is the same."
 
 
 class Objection(NamedTuple):
@@ -44,7 +44,7 @@ def unlikely_mean(draws: Array, mean: Any, low: Any, high: Any) -> Objection | N
     where = f", at entry {entry_name('', index)}," if index else ""
     ours, theirs = f"{mean[index]:.4g}", f"{found[index]:.4g}"
     complaint = f"{where} should be {ours} on average, and over {count} draws yours is {theirs}."
-    return Objection(f"{complaint} {_NOT_CHANCE}", f"about {ours}", theirs)
+    return Objection(f"{complaint} {_why(draws)}", f"about {ours}", theirs)
 
 
 def unlikely_distribution(draws: Array, distribution: Any) -> Objection | None:
@@ -67,9 +67,13 @@ def unlikely_distribution(draws: Array, distribution: Any) -> Objection | None:
     ours, theirs = f"{stated[index]:.0%}", f"{found[index]:.0%}"
     complaint = (
         f" should be {side} {points[index]:.4g} in about {ours} of draws, and over {draws.size} "
-        f"draws yours is so in {theirs}. {_NOT_CHANCE}"
+        f"draws yours is so in {theirs}. {_why(draws)}"
     )
     return Objection(complaint, f"about {ours}", theirs)
+
+
+def _why(draws: Array) -> str:
+    return ALL_THE_SAME if np.all(draws == draws[0]) else "That is too far off to be chance."
 
 
 def _divergence(found: Array, stated: Array) -> Array:

@@ -153,7 +153,9 @@ class Property(Check):
         try:
             verdict = apply(self.rule, callee, case)
         except Unmet as unmet:
-            return Failure(case, f"{self.title} {unmet}", unmet.expected, unmet.actual)
+            return Failure(
+                unmet.case or case, f"{self.title} {unmet}", unmet.expected, unmet.actual
+            )
         except AssertionError as unmet:
             return Failure(case, f"{self.title} {_reason(unmet)}")
         if verdict is not None:

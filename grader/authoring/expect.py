@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from grader.authoring import chance
+from grader.authoring.case import Case
 from grader.errors import Slip
 from grader.values import tables
 from grader.values.arrays import Array, as_array
@@ -16,8 +17,9 @@ from grader.values.show import entry_name, in_words, number, show
 
 
 class Unmet(AssertionError):
-    def __init__(self, message: str, expected: str, actual: str) -> None:
+    def __init__(self, message: str, expected: str, actual: str, case: Case | None = None) -> None:
         super().__init__(message)
+        self.case = case  # of the call at fault, if that is not the rule's own
         self.expected = expected
         self.actual = actual
 

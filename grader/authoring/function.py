@@ -36,6 +36,7 @@ class _Calls:
     workbenches: dict[str, Workbench] = field(default_factory=dict)  # by task
     # Whether the rule has been handed more than arrays of known shapes.
     has_open_results: bool = False
+    latest: Case | None = None  # of the task's own function
 
     def workbench(self, signature: Signature) -> Workbench:
         self.has_open_results = True
@@ -61,6 +62,8 @@ class Function:
     def __call__(self, case: Case | None = None, /, *others: Any, **changes: Any) -> Any:
         signature, calls = self._signature, self._calls
         case = self._changed(case, changes, others)
+        if signature is calls.own.signature and not instances_in(case):
+            calls.latest = case
         if signature.kept or (calls.workbenches and instances_in(case)):
             return calls.workbench(signature).call(signature, case)
         call = self._callee.encode(case)
@@ -99,6 +102,7 @@ class Function:
         if not (isinstance(exception, type) and issubclass(exception, Exception)):
             raise Slip("f.raises takes a class of exception: `with f.raises(ValueError):`")
         wanted, theirs = exception.__name__, "nothing"
+        self._calls.latest = None
         try:
             yield
         except Fault as fault:
@@ -110,7 +114,8 @@ class Function:
             if raised and wanted in raised.bases:
                 return
             theirs = raised.type[:80] if raised else theirs
-        raise Unmet(f"Here it should raise {wanted}, and yours raises {theirs}.", wanted, theirs)
+        message = f"Here it should raise {wanted}, and yours raises {theirs}."
+        raise Unmet(message, wanted, theirs, self._calls.latest)
 
     def minimise(self, over: str, case: Case | None = None, /, **changes: Any) -> Array:
         """The argument `over` at which SciPy, starting from the case, finds the least cost."""

@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from numpy.random import Generator, RandomState
+
 from grader.authoring.callee import Answer, Callee
 from grader.authoring.case import Case
 from grader.authoring.planning import encode_arguments, step_for
@@ -132,6 +134,7 @@ class KeptObject:
         self._methods = declared.methods if declared else {}
         self._setters = [declared, *self._methods.values()] if declared else []
         self._case = case or Case()  # with the latest arguments, on which a shape may depend
+        self._generators: dict[Generator | RandomState, Held] = {}
 
     def get(self, name: str) -> Any:
         if name in self._methods:
@@ -152,14 +155,24 @@ class KeptObject:
         self._case = Case(**vars(self._case) | dict(zip(signature.takes, given, strict=True)))
         if not signature.returns:  # It is called for its effect, and may well return `self`.
             return self.step(given, method=signature.method, keywords=signature.keywords)
-        given = tree.mapped(given, self.workbench.as_held)
+        given = tree.mapped(given, self._as_held)
         step = step_for(signature, next(self.workbench.numbers), given, self.held)
         return self.workbench.results(signature, self._case, [step], continues=True)
 
     def planned(self, arguments: list[Any], **details: Any) -> PlanStep:
-        encoded = encode_arguments("an object", tree.mapped(arguments, self.workbench.as_held))
+        encoded = encode_arguments("an object", tree.mapped(arguments, self._as_held))
         on = self.held.step, self.held.index
         return PlanStep(next(self.workbench.numbers), "", encoded, on=on, **details)
+
+    def _as_held(self, value: Any) -> Any:
+        """A generator stays with the object, so that it moves on from one call to the next."""
+        if not isinstance(value, Generator | RandomState):
+            return self.workbench.as_held(value)
+        if value not in self._generators:
+            number, encoded = next(self.workbench.numbers), encode_arguments("an object", [value])
+            self.workbench.send([PlanStep(number, "", encoded, operation="keep")], continues=True)
+            self._generators[value] = Held(number)
+        return self._generators[value]
 
     def step(self, arguments: list[Any], **details: Any) -> Any:
         """What is not data comes back as another Instance."""

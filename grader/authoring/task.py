@@ -242,7 +242,10 @@ class Task:
     def _common(self, name: str, cases: Generator, points: float, count: int) -> dict[str, Any]:
         identifier = f"{self.name}.{name}"
         if any(check.id == identifier for check in self.checks):
-            raise Slip(f"there is already a check {identifier}; give this one another name")
+            raise Slip(
+                f"there is already a check {identifier}. Give this one another name: a rule has "
+                'its function\'s, and `matches` takes name="…"'
+            )
         if not callable(cases):
             raise Slip("cases must be a function of `draw`; pass it without calling it")
         if not isinstance(points, int | float) or not (points == 0 if self.given else points > 0):

@@ -65,6 +65,8 @@ def on_stand_ins(verdicts: Verdicts, tasks: Sequence[Task]) -> list[str]:
             notes.append(f"`{helper}` is missing, {graded} To run your code, define or import it.")
         elif verdicts[helper].works:
             notes.append(f"Your `{helper}` rounds its result, {graded}")
+        elif verdicts[helper].faulty_helpers:
+            notes.append(f"`{helper}` does not pass yet, {graded}")
         else:
             notes.append(f"Your `{helper}` is not right yet, {graded}")
     return notes

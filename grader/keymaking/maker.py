@@ -8,6 +8,7 @@ from msgspec import UNSET
 
 from grader import private_checks
 from grader.authoring.assignment import Assignment
+from grader.authoring.chance import ALL_THE_SAME
 from grader.authoring.checks import Check, Property
 from grader.authoring.draw import Generator, Inputs, draw_seeded, draw_with_hypothesis
 from grader.authoring.fault import Fault
@@ -175,6 +176,11 @@ class KeyMaker:
         advice = ""
         if "should end with `return" in fault.message:
             advice = f" If the reference is right, change `returns` to say what it gives: {KINDS}."
+        if ALL_THE_SAME in fault.message:
+            advice = (
+                " Each call gets a copy of the case's generator. For fresh draws, write "
+                "[f(case, rng=rng) for rng in case.rng.spawn(200)]"
+            )
         return f"The reference fails {check.id} ({where}): {raised}{fault.message.strip()}{advice}"
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from grader.authoring.case import Case
 from grader.authoring.checks import Failure
 from grader.authoring.fault import blocked
 from grader.authoring.task import Task
@@ -74,6 +75,7 @@ def with_stand_ins(session: Session, reading: Reading, helpers: Sequence[Verdict
 
 
 def _verdict(marker: Marker, attempt: Attempt, helpers: list[Verdict]) -> Verdict:
+    attempt = _blocked_by_unwritten(attempt, helpers)
     replaced = attempt.stood_in
     offered = {s.task for names in attempt.program.stand_ins.values() for s in names.values()}
     # The student's code may use more of a faulty task's work than the reference's results replace.
@@ -91,6 +93,20 @@ def _verdict(marker: Marker, attempt: Attempt, helpers: list[Verdict]) -> Verdic
             if (h.task.stand_in and h.task.name in replaced) or h.task.name in mended
         ),
     )
+
+
+def _blocked_by_unwritten(attempt: Attempt, helpers: list[Verdict]) -> Attempt:
+    """The NotImplementedError that made it look unattempted may be a helper's."""
+    raised = attempt.checks[0].raised
+    if attempt.attempted or raised is None or len(raised.frames) < 2:
+        return attempt
+    for helper in helpers:
+        theirs = helper.checks[0].raised if helper.checks else None
+        if theirs and theirs.frames[-1:] == raised.frames[-1:]:
+            fault = blocked(helper.task.name)
+            failure = Failure(Case(), fault.message, fault=fault)
+            return replace(attempt, checks=tuple(failed(c.check, failure) for c in attempt.checks))
+    return attempt
 
 
 def _names(helper: Verdict) -> list[str]:

@@ -56,12 +56,14 @@ class Validation:
         mistakes: dict[str, list[Mistake]] = {}
         for mistake in self.solutions.mistakes:
             mistakes.setdefault(f"{mistake.name} in {mistake.function}", []).append(mistake)
+        replaceable = [task for task in self.assignment.tasks.values() if task.stand_in]
         return {
             KEY_RULE: lambda: differences(self.key, self.assignment, self.solutions, self.maker),
             "the stub's signatures match": self._signatures,
             STUB_RULE: self._stub,
             "the handout's values are true": self._handout,
             "the report draws": self._report,
+            **{f"{t.name}'s stand-in is right": partial(self._stand_in, t) for t in replaceable},
             **{f"{n} gets full marks": partial(self._correct, text) for n, text in correct.items()},
             **{f"{n} is caught and named": partial(self._caught, m) for n, m in mistakes.items()},
         }
@@ -173,6 +175,21 @@ class Validation:
             for check in self.grade(source, suite).checks:
                 if check.status != "passed" and not check.cause:
                     yield f"On the {seed} cases it loses {check.id}: {check.message}"
+
+    def _stand_in(self, task: Task) -> Iterator[str]:
+        module, _, function = str(task.stand_in).partition(":")
+        source = f"""{self.solutions.reference}
+def {task.name}(*arguments):
+    import importlib
+    return getattr(importlib.import_module({module!r}), {function!r})(*arguments)"""
+        verdicts = self.whole_maker.verdicts(task, source, self._public)
+        for one in [one for one in verdicts if one.failure][:1]:
+            assert one.failure
+            why = f"{one.raised.type}: {one.raised.message}." if one.raised else one.failure.message
+            yield (
+                f"{task.stand_in} ({task.where}) fails {one.check.id}. {why} A stand-in is a "
+                "function of an installed library, and takes the task's arguments."
+            )
 
     def _caught(self, mistakes: list[Mistake]) -> Iterator[str]:
         name, task = mistakes[0].name, self.assignment.tasks[mistakes[0].function]

@@ -28,7 +28,10 @@ def as_array(value: Any) -> Array | None:
     if isinstance(value, int):
         return np.array(float(value)) if abs(value) <= sys.float_info.max else None
     if not isinstance(value, np.ndarray) and hasattr(value, "__array__"):
-        value = np.asarray(value)
+        try:
+            value = np.asarray(value)
+        except (TypeError, ValueError):  # Not every table can be made into one array.
+            return None
     if isinstance(value, np.ndarray):
         if value.dtype.kind == "O":
             return as_array(value.tolist())

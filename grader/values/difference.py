@@ -174,9 +174,7 @@ class Comparison:
         elif "order" in self.up_to:
             words = "have the row" if is_matrix(expected) else "hold"
             yield from self._without("order")._in_any_order(actual, expected, where, words)
-        elif (
-            "sign" in self.up_to and (theirs := shaped_like(actual, as_array(expected))) is not None
-        ):
+        elif "sign" in self.up_to and is_numeric(theirs := shaped_like(actual, as_array(expected))):
             ours = np.asarray(as_array(expected))
             for found in self._without().differences(signed_like(theirs, ours), ours, where):
                 yield _either_sign(found, theirs, ours, self, where)

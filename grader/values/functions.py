@@ -7,10 +7,12 @@ import copy
 import dis
 import importlib
 import inspect
+import re
 import sys
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, partial
+from operator import attrgetter, itemgetter, methodcaller
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -59,21 +61,37 @@ def built(value: Any) -> Any:
 
 
 def as_code(value: Any) -> Code | None:
-    """None unless it is a function or a class."""
+    """None unless it is a function, a method, a class or a compiled pattern."""
     if isinstance(value, Code):
         return value
     if isinstance(value, partial):
         names = {"function": value.func, "arguments": value.args, "named": value.keywords}
         source = "partial(function, *arguments, **named)"
         return Code(source, names, {"partial": "functools:partial"})
+    if isinstance(value, re.Pattern):
+        return Code(f"re.compile({value.pattern!r}, {value.flags})", imports={"re": "re"})
     if not callable(value):
         return None
     if place := _library_place(value):
         name = place.partition(":")[2]
         return Code(name, imports={name: place})
+    if (owner := _owner(value)) is not None:
+        name = owner.__name__ if isinstance(owner, type) else "owner"
+        return Code(f"{name}.{value.__name__}", {name: owner})
     if isinstance(value, FunctionType | type):
         return _from_source(value)
+    if isinstance(value, itemgetter | attrgetter | methodcaller):
+        return Code(repr(value), imports={"operator": "operator"})
     return None
+
+
+def _owner(method: Any) -> Any:
+    """What a method is bound to; or else, as for `str.split`, the library's class that has it."""
+    if hasattr(method, "__self__") or hasattr(method, "__objclass__"):
+        return method.__self__ if hasattr(method, "__self__") else method.__objclass__
+    module = sys.modules.get(getattr(method, "__module__", ""))
+    owner = getattr(module, getattr(method, "__qualname__", "").partition(".")[0], None)
+    return owner if isinstance(owner, type) and _library_place(owner) else None
 
 
 def _library_place(value: Any) -> str | None:
@@ -83,7 +101,8 @@ def _library_place(value: Any) -> str | None:
         return None
     parts = (module or "").split(".")
     homes = [".".join(parts[:length]) for length in range(1, len(parts) + 1)]
-    for home in (*homes, "numpy", "scipy.special"):  # A ufunc may not know its module.
+    # A ufunc, or a method of a global generator, may not know its module.
+    for home in (*homes, "numpy", "scipy.special", "numpy.random", "random"):
         if getattr(sys.modules.get(home), name, None) is value:
             return f"{home}:{name}"
     return None

@@ -16,7 +16,8 @@ def as_python(value: Any) -> Any:
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, int | float | complex | np.number | np.bool_)
+    is_span = isinstance(value, np.timedelta64)  # NumPy counts it among the integers.
+    return isinstance(value, int | float | complex | np.number | np.bool_) and not is_span
 
 
 def is_numeric(value: Any) -> bool:
@@ -52,7 +53,7 @@ def sort_key(value: Any) -> list[tuple[float, str]]:
         return [key for item in value for key in sort_key(item)]
     if isinstance(value, float | np.floating) and value == value:
         return [(round(float(value), 3), "")]
-    if isinstance(value, int | np.integer) and abs(int(value)) < 1e300:
+    if is_number(value) and isinstance(value, int | np.integer) and abs(int(value)) < 1e300:
         return [(float(value), "")]
     return [(math.inf, "" if is_missing(value) else brief(value))]
 

@@ -8,7 +8,10 @@ import numpy as np
 
 from grader.values.arrays import objects
 
-_NULLABLE = re.compile(r"str|string|boolean|U?Int(8|16|32|64)|Float(32|64)")
+_BY_NAME = re.compile(
+    r"str|string|boolean|U?Int(8|16|32|64)|Float(32|64)"
+    r"|period\[[\w-]{1,12}\]|interval\[(int|float)64, (left|right|both|neither)\]"
+)
 _ZONE = re.compile(r"UTC([+-]\d\d:\d\d)?|[A-Z][\w+-]*(/[A-Z][\w+-]*){0,2}")
 _MOST_COLUMNS = 20_000
 
@@ -88,6 +91,7 @@ def _made_index(parts: list[Any]) -> Any:
     import pandas as pd
 
     names, levels = parts[0], [_made_column(level) for level in parts[1]]
+    hash(tuple(label for level in levels if level.dtype == object for label in level))  # or raises
     if len(levels) > 1:
         return pd.MultiIndex.from_arrays(levels, names=names)
     [level], [name] = levels, names
@@ -98,14 +102,14 @@ def _made_index(parts: list[Any]) -> Any:
 
 def _column(column: Any) -> list[Any]:
     """A Series or an Index, as the name of its dtype and its values."""
-    dtype, name = column.dtype, column.dtype.name
+    dtype, name = column.dtype, str(column.dtype)
     if isinstance(dtype, np.dtype):
         return ["numpy", np.asarray(column)]
     if name == "category":
         return [name, np.asarray(column.array.codes), _column(dtype.categories), dtype.ordered]
     if _ZONE.fullmatch(zone := str(getattr(dtype, "tz", ""))):
         return ["zoned", np.asarray(column.array.tz_convert(None)), zone]
-    if _NULLABLE.fullmatch(name):
+    if _BY_NAME.fullmatch(name):
         return [name, column.to_numpy(object, na_value=None)]
     return ["inferred", column.to_numpy(object)]
 
@@ -120,11 +124,13 @@ def _made_column(parts: list[Any]) -> Any:
         categories = pd.Index(_made_column(rest[0]), tupleize_cols=False)
         return pd.Series(pd.Categorical.from_codes(values, categories, bool(rest[1])))
     if name == "zoned" and _ZONE.fullmatch(rest[0]):
-        return pd.Series(values).dt.tz_localize("UTC").dt.tz_convert(rest[0])
+        times = pd.Series(values).dt.tz_localize("UTC").dt.tz_convert(rest[0])
+        list(map(str, times))  # A time that its zone cannot express is refused here, and not later.
+        return times
     if name == "inferred":
         return pd.Series(objects(values)).infer_objects()
     column = pd.Series(values, dtype=values.dtype)
     # Before pandas 3, "str" is no dtype of its own, and would spell out the missing values.
-    if _NULLABLE.fullmatch(name) and not isinstance(pd.api.types.pandas_dtype(name), np.dtype):
+    if _BY_NAME.fullmatch(name) and not isinstance(pd.api.types.pandas_dtype(name), np.dtype):
         return column.astype(name)
     return column

@@ -4,6 +4,7 @@ import datetime
 import math
 import re
 import struct
+import zlib
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -111,7 +112,8 @@ def _time(content: Any) -> Any:
 def _generator(content: Any) -> Any:
     is_legacy, state = content
     name = _BIT_GENERATORS[_BIT_GENERATORS.index(state["bit_generator"])]
-    bits = getattr(np.random, name)(0)
+    seed = zlib.crc32(msgspec.json.encode(state, enc_hook=np.ndarray.tolist))
+    bits = getattr(np.random, name)(seed)  # which `spawn` starts from
     if not is_legacy:
         bits.state = state
         return np.random.Generator(bits)

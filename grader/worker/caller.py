@@ -81,6 +81,8 @@ class Caller:
 
     def _function(self, step: PlanStep) -> Callable[..., Any]:
         function: Callable[..., Any]
+        if step.operation == "keep":
+            return lambda value: value
         if step.on is None:
             function = self.program.function(step.task)
         else:

@@ -19,7 +19,7 @@ class PlanStep(msgspec.Struct, frozen=True, omit_defaults=True):
     arguments: bytes  # an encoded list
     keywords: tuple[str, ...] = ()  # for the last of the arguments
     on: tuple[int, int] | None = None  # the object, as a Held's step and index
-    operation: Literal["call", "get", "set"] = "call"
+    operation: Literal["call", "get", "set", "keep"] = "call"
     method: tuple[str, ...] = ()  # its spellings; without any, the object itself is called
     results: int = 1
     kept: tuple[int, ...] = ()  # results that are not sent

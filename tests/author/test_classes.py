@@ -156,3 +156,35 @@ def test_a_layer_with_known_weights(authored):
     result = grade("T @ dout", "T @ dout / 4")
     assert list(lost(result)) == ["Dense.backward.gradient"] and "`dW[" in first(result).message
     assert list(lost(grade("return X @", "return 2 * X @"))) == ["Dense.forward.value"]
+
+
+def test_a_method_that_calls_an_unwritten_function(authored):
+    grade = authored(
+        """
+        def cases(draw):
+            return {"text": "abcde"[: draw.integer(2, 5)], "n": draw.integer(1, 2)}
+        pieces = ex.task("pieces", takes=["text", "n"], returns={"found": list[str]})
+        pieces.matches(cases, points=1)
+        @pieces.invariant(cases, points=1)
+        def refuses_zero(f, case):
+            "It refuses n = 0."
+            with f.raises(ValueError):
+                f(case, n=0)
+        ex.class_task("Model", takes=["n"])
+        ex.task("Model.fit", takes=["text"], sets={"seen": set}).matches(cases, points=1)
+        """,
+        """
+        def pieces(text, n):
+            if n < 1:
+                raise ValueError
+            return [text[i : i + n] for i in range(len(text) - n + 1)]
+        class Model:
+            def __init__(self, n):
+                self.n = n
+            def fit(self, text):
+                self.seen = set(pieces(text, self.n))
+        """,
+    )
+    unwritten = grade("if n < 1:", "raise NotImplementedError\n    if n < 1:")
+    assert lost(unwritten)["Model.fit.value"] == "This needs a working `pieces`."
+    assert first(grade("n < 1", "n < 0")).evidence.inputs["n"] == "0"

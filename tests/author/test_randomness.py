@@ -116,3 +116,40 @@ def test_a_gradient_is_checked_under_one_mask_from_the_global_generator(authored
     )
     assert lost(grade("np.random.rand(12)", "np.random.default_rng().random(12)")) == {}
     assert grade("w * keep", "w").score == 0
+
+
+def test_one_draw_a_call(authored):
+    checks = """
+        def cases(draw):
+            return {"p": draw.integer(1, 3) / 10, "rng": np.random.default_rng(draw.integer(0, 99))}
+        flip = ex.task("flip", takes=["p", "rng"], returns={"heads": bool})
+        @flip.invariant(cases, points=1, count=1)
+        def share(f, case):
+            "A share p is heads."
+            expect("heads", [f(case, rng=rng) for rng in case.rng.spawn(100)], mean=case.p)
+        ex.class_task("Coin", takes=["p"])
+        toss = ex.task("Coin.toss", takes=["rng"], returns={"heads": bool})
+        @toss.invariant(cases, points=1, count=1)
+        def moves_on(f, case):
+            "A share p is heads, by draws from `rng`."
+            coins = f.instance(case), f.instance(case)
+            one, other = ([coin.toss(case.rng) for _ in range(100)] for coin in coins)
+            expect("heads", one, mean=case.p)
+            expect("another coin's tosses", other, equals=one)
+    """
+    reference = """
+        def flip(p, rng):
+            return rng.random() < p
+        class Coin:
+            def __init__(self, p):
+                self.p = p
+            def toss(self, rng):
+                return self.p > rng.random()
+    """
+    grade = authored(checks, reference)
+    assert lost(grade()) == lost(grade("rng.random() < p", "rng.spawn(1)[0].random() < p")) == {}
+    assert list(lost(grade("< p", "> p"))) == ["flip.share"]
+    assert list(lost(grade("> rng.random()", "> np.random.rand()"))) == ["Coin.toss.moves_on"]
+    copies = checks.replace("f(case, rng=rng)", "f(case)").replace("(100)]", "(1000)]", 1)
+    with pytest.raises(GradeError, match=r"Every draw is the same.*case\.rng\.spawn"):
+        authored(copies, reference)

@@ -75,6 +75,20 @@ def test_a_new_assignment_validates_at_once(pristine):
             "now answers spread.J",
         ),
         (CHECKS, "-3, 3", "-4, 4", False, "now draws other cases"),
+        (
+            CHECKS,
+            "    formula=",
+            '    stand_in="nowhere:f",\n    formula=',
+            True,
+            "No module named",
+        ),
+        (
+            CHECKS,
+            "    formula=",
+            '    stand_in="numpy:add",\n    formula=',
+            True,
+            "add (assignments",
+        ),
         (CHECKS, "least_at_the_mean", "renamed", False, "out of date"),
         (
             CHECKS,

@@ -143,6 +143,38 @@ def test_functions_of_every_sort_can_be_passed(authored):
     assert "TypeError" in crash.message and crash.place.line == 3
 
 
+def test_methods_can_be_passed(authored):
+    grade = authored(
+        """
+        import operator, re
+        WORD = re.compile("[a-z]+", re.IGNORECASE)
+        OPTIONS = [
+            (str.split, ["Ab", "c"]),
+            (WORD.findall, ["Ab", "c"]),
+            (lambda text: WORD.sub("x", text), "x x"),
+            ({"Ab c": 7}.get, 7),
+            ("-".join, "A-b- -c"),
+            (dict.fromkeys, {"A": None, "b": None, " ": None, "c": None}),
+            (operator.itemgetter(1), "b"),
+        ]
+        def cases(draw):
+            g, result = draw.in_turn(OPTIONS)
+            return {"g": g, "text": "Ab c", "result": result}
+        apply = ex.task("apply", takes=["g", "text"], returns={"y": Any})
+        @apply.accuracy(lambda draw: {"options": OPTIONS}, points=1, margin=0)
+        def all_arrive(f, case):
+            "Each arrives."
+            for g, result in case.options:
+                expect("y", f(g=g, text="Ab c"), equals=result)
+            return 1
+        apply.matches(cases, points=1)
+        """,
+        "def apply(g, text):\n return g(text)",
+    )
+    assert lost(grade()) == {}
+    assert grade("g(text)", "g(text + 'd')").score == 0
+
+
 def test_a_cache_may_be_anything(example):
     grade = example("layers")
     edits = ("(X, hidden, mask)\n", "lambda: (X, hidden, mask)\n", "= cache\n", "= cache()\n")
