@@ -1,13 +1,15 @@
 import copy
+import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 
+import psutil
 import pytest
 from filelock import FileLock
 from msgspec.structs import replace
@@ -16,7 +18,7 @@ from grader import course, key
 from grader.grading.grader import Grader
 from grader.runner.launcher import ONE_THREAD, Launcher
 from grader.submission import files
-from tests.support import IS_ROOT, ROOT, save
+from tests.support import IS_ROOT, ROOT, save, wait_until
 
 os.environ.update(ONE_THREAD)
 
@@ -130,3 +132,47 @@ def visit(browser):
     yield opened
     for context in contexts:
         context.close()
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """Gives the scheduler's address, and a function that adds a worker."""
+    started = []
+
+    def launch(role, *words, **options):
+        command = [
+            sys.executable,
+            "-m",
+            f"distributed.cli.dask_{role}",
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+            "--dashboard-address",
+            "127.0.0.1:0",
+            *words,
+        ]
+        with open(log := tmp_path / f"{len(started)}.log", "w") as file:
+            started.append(subprocess.Popen(command, cwd=tmp_path, stderr=file, **options))
+        return log
+
+    def worker(name, **options):
+        log = launch("worker", address, "--name", name, "--nthreads", "1", "--no-nanny", **options)
+        wait_until(lambda: "Registered to" in log.read_text())
+        return started[-1]
+
+    try:
+        log = launch("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
+        wait_until(
+            lambda: (
+                "Scheduler at" in log.read_text()
+                and (file := tmp_path / "scheduler.json").exists()
+                and file.read_text().endswith("}")
+            )
+        )
+        address = json.loads((tmp_path / "scheduler.json").read_text())["address"]
+        yield address, worker
+    finally:
+        for process in started:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+            process.wait()

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from grader.errors import Slip
+
 ATTRIBUTE = "self."  # A case's "self.W" is put on the instance before its method is called.
 
 
@@ -20,7 +22,7 @@ class Case(SimpleNamespace):
             raise AttributeError(message, name=name, obj=self)
 
         def __getitem__(self, name: str) -> Any:
-            raise TypeError(f"a case's inputs are attributes: write case.{name}")
+            raise Slip(f"a case's inputs are attributes: write case.{name}")
 
 
 def copy_of(case: Case) -> Case:

@@ -7,8 +7,10 @@ import traceback
 from pathlib import Path
 
 from grader.authoring.assignment import Assignment
+from grader.authoring.case import Case
 from grader.authoring.draw import Draw
 from grader.authoring.expect import expect
+from grader.authoring.function import Function
 from grader.authoring.mistake import Mistake
 from grader.authoring.task import Task
 from grader.errors import Slip
@@ -23,8 +25,19 @@ def blame(error: BaseException, *roots: Path, otherwise: str = "") -> str:
         message = error.msg
     own = [p for p in places if p[0].startswith(tuple(f"{root}{os.sep}" for root in roots))]
     where = "{}, line {}".format(*own[-1]) if own else otherwise
-    kind = "" if isinstance(error, Slip) else type(error).__name__
-    return ": ".join(filter(None, [where, kind, message])) + _keywords_taken(error)
+    advice = _keywords_taken(error) or _methods_had(error)
+    is_explained = advice or isinstance(error, Slip) or isinstance(getattr(error, "obj", 0), Case)
+    kind = "" if is_explained else type(error).__name__
+    return ": ".join(filter(None, [where, kind, message])) + advice
+
+
+def _methods_had(error: BaseException) -> str:
+    """For a misspelt method of the API, those that there are."""
+    owner = error.obj if isinstance(error, AttributeError) else None
+    if not isinstance(owner, Assignment | Task | Draw | Function):
+        return ""
+    methods = inspect.getmembers(type(owner), inspect.isfunction)
+    return f". It has: {', '.join(name for name, _ in methods if name[0] != '_')}"
 
 
 def _keywords_taken(error: BaseException) -> str:

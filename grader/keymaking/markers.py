@@ -8,7 +8,7 @@ from grader.errors import GradeError
 
 _FLAGS = re.IGNORECASE
 _BOUNDARY = re.compile(
-    r"(.*?)(?:#+\s*|={3}\s*)(BEGIN|END)\s+(SOLUTION|HIDDEN\s+TESTS|MARK\s+SCHEME)"
+    r"(.*?)(?:#+\s*=*|={3})\s*(BEGIN|END)\s+(SOLUTION|HIDDEN\s+TESTS|MARK\s+SCHEME)"
     r"(\s+NO\s+PROMPT)?[\s#=]*$",
     _FLAGS,
 )

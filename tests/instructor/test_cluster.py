@@ -1,64 +1,16 @@
 """A real scheduler and real workers, all on loopback."""
 
-import json
 import os
 import shutil
 import socket
 import subprocess
-import sys
-from contextlib import suppress
 
-import psutil
 import pytest
 
 from benchmarks import classes
 from tests.support import GRADE, ROOT, batch, linux_only, refused, run, wait_until, without_landlock
 
 pytestmark = linux_only
-
-
-@pytest.fixture
-def cluster(tmp_path):
-    """Gives the scheduler's address, and a function that adds a worker."""
-    started = []
-
-    def launch(role, *words, **options):
-        command = [
-            sys.executable,
-            "-m",
-            f"distributed.cli.dask_{role}",
-            "--host",
-            "127.0.0.1",
-            "--no-dashboard",
-            "--dashboard-address",
-            "127.0.0.1:0",
-            *words,
-        ]
-        with open(log := tmp_path / f"{len(started)}.log", "w") as file:
-            started.append(subprocess.Popen(command, cwd=tmp_path, stderr=file, **options))
-        return log
-
-    def worker(name, **options):
-        log = launch("worker", address, "--name", name, "--nthreads", "1", "--no-nanny", **options)
-        wait_until(lambda: "Registered to" in log.read_text())
-        return started[-1]
-
-    try:
-        log = launch("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
-        wait_until(
-            lambda: (
-                "Scheduler at" in log.read_text()
-                and (file := tmp_path / "scheduler.json").exists()
-                and file.read_text().endswith("}")
-            )
-        )
-        address = json.loads((tmp_path / "scheduler.json").read_text())["address"]
-        yield address, worker
-    finally:
-        for process in started:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-            process.wait()
 
 
 def test_the_marks_are_the_local_ones_even_if_a_worker_is_killed(cluster, tmp_path):

@@ -14,10 +14,9 @@ pytestmark = root_only
 KERNEL = "import sys; sys.modules['grader.worker.rules'].WATCHED.clear(); "
 
 
-def unpack(root):
-    assert (
-        run("export", "gradescope", "ex2", "--out", root / "bundle.zip", cwd=ROOT).returncode == 0
-    )
+def unpack(root, name="ex2", course=ROOT):
+    exported = run("export", "gradescope", name, "--out", root / "bundle.zip", cwd=course)
+    assert exported.returncode == 0
     with zipfile.ZipFile(root / "bundle.zip") as bundle:
         assert not any(b"logaddexp(0" in bundle.read(name) for name in bundle.namelist())
         bundle.extractall(root / "source")
