@@ -48,7 +48,7 @@ def _refuse_if_a_strangers(folder: Path, here: Path) -> None:
 
 def passed_over(assignment: Assignment, work: Path) -> Path | None:
     """Another version of the assignment, which lies beside or above the work."""
-    for root in (work.absolute(), *work.absolute().parents):
+    for root in (work.resolve(), *work.resolve().parents):
         folder = root / "assignments" / assignment.name
         if (folder / "checks.py").is_file():
             return None if folder.resolve() == assignment.folder else folder

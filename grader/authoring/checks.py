@@ -114,7 +114,10 @@ class Value(Check):
             what = f"{self.title} Here {self.what or 'what is measured'}{at}"
         message = f"{what} {complaint}."
         if free := sorted(self.comparison.up_to):
-            message += f" The {' and the '.join(free).replace('relabelling', 'labels')} may differ."
+            words = " and the ".join(free).replace("relabelling", "labels")
+            if "column order" in free:
+                words = words.replace("the order", "the row order")
+            message += f" The {words} may differ."
         return Failure(case, message, show(expected[0]), show(actual))
 
 

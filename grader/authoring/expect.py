@@ -17,9 +17,9 @@ from grader.values.show import entry_name, in_words, number, show
 
 
 class Unmet(AssertionError):
-    def __init__(self, message: str, expected: str, actual: str, case: Case | None = None) -> None:
+    def __init__(self, message: str, expected: str, actual: str) -> None:
         super().__init__(message)
-        self.case = case  # of the call at fault, if that is not the rule's own
+        self.case: Case | None = None  # as the rule used it
         self.expected = expected
         self.actual = actual
 

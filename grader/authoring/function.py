@@ -36,7 +36,17 @@ class _Calls:
     workbenches: dict[str, Workbench] = field(default_factory=dict)  # by task
     # Whether the rule has been handed more than arrays of known shapes.
     has_open_results: bool = False
-    latest: Case | None = None  # of the task's own function
+    cases: list[Case] = field(default_factory=list)  # with which its own task was called
+    latest_result: Any = None
+
+    def as_used(self, case: Case) -> Case:
+        """With each input that all of the calls changed to one and the same value."""
+        values = dict(vars(case))
+        for name, value in vars(self.cases[0]).items() if self.cases else ():
+            is_shared = all(vars(other).get(name) is value for other in self.cases)
+            if is_shared and not instances_in(Case(value=value)):
+                values[name] = value
+        return Case(**values)
 
     def workbench(self, signature: Signature) -> Workbench:
         self.has_open_results = True
@@ -62,10 +72,10 @@ class Function:
     def __call__(self, case: Case | None = None, /, *others: Any, **changes: Any) -> Any:
         signature, calls = self._signature, self._calls
         case = self._changed(case, changes, others)
-        if signature is calls.own.signature and not instances_in(case):
-            calls.latest = case
         if signature.kept or (calls.workbenches and instances_in(case)):
-            return calls.workbench(signature).call(signature, case)
+            answer = calls.workbench(signature).call(signature, case)
+            calls.latest_result = None if isinstance(answer, Answer | Instance) else answer
+            return answer
         call = self._callee.encode(case)
         repeat = calls.made[signature.name, call]
         calls.made[signature.name, call] += 1
@@ -74,7 +84,8 @@ class Function:
 
         def result(part: str) -> Any:
             calls.has_open_results |= not is_fixed(signature.kind(part, case))
-            return self._callee.result(part, case, outcome)
+            calls.latest_result = self._callee.result(part, case, outcome)
+            return calls.latest_result
 
         return as_returned(signature, Answer(signature, result))
 
@@ -102,7 +113,7 @@ class Function:
         if not (isinstance(exception, type) and issubclass(exception, Exception)):
             raise Slip("f.raises takes a class of exception: `with f.raises(ValueError):`")
         wanted, theirs = exception.__name__, "nothing"
-        self._calls.latest = None
+        self._calls.cases.clear()  # Only these calls are at fault, if nothing is raised.
         try:
             yield
         except Fault as fault:
@@ -115,7 +126,7 @@ class Function:
                 return
             theirs = raised.type[:80] if raised else theirs
         message = f"Here it should raise {wanted}, and yours raises {theirs}."
-        raise Unmet(message, wanted, theirs, self._calls.latest)
+        raise Unmet(message, wanted, theirs)
 
     def minimise(self, over: str, case: Case | None = None, /, **changes: Any) -> Array:
         """The argument `over` at which SciPy, starting from the case, finds the least cost."""
@@ -157,12 +168,13 @@ class Function:
         if others or not isinstance(case, Case | None):
             example = ", ".join(f"{one}=…" for one in self._signature.takes)
             raise Slip(f"f takes a case, or names: write f(case) or f({example})")
-        if case is None or not changes:
-            return case or Case(**changes)
-        unknown = [one for one in changes.keys() - vars(case) if not one.startswith(ATTRIBUTE)]
-        if unknown := [one for one in sorted(unknown) if one not in inputs]:
-            raise Slip(f"{name} takes no {unknown[0]}. It takes {', '.join(inputs)}")
-        return Case(**{**vars(case), **changes})
+        for one in sorted(changes.keys() - vars(case)) if case else ():
+            if one not in inputs and not one.startswith(ATTRIBUTE):
+                raise Slip(f"{name} takes no {one}. It takes {', '.join(inputs)}")
+        changed = Case(**(vars(case) if case else {}) | changes)
+        if self._signature is self._calls.own.signature:
+            self._calls.cases.append(changed)
+        return changed
 
 
 def apply(rule: Callable[[Function, Case], Any], callee: Callee, case: Case) -> Any:
@@ -173,6 +185,9 @@ def apply(rule: Callable[[Function, Case], Any], callee: Callee, case: Case) -> 
     calls = _Calls(callee)
     try:
         return rule(Function(callee, calls), copy_of(case))
+    except Unmet as unmet:
+        unmet.case = calls.as_used(case)
+        raise
     except (Fault, AssertionError, GraderFault, Slip):
         raise
     except Exception as error:
@@ -180,4 +195,4 @@ def apply(rule: Callable[[Function, Case], Any], callee: Callee, case: Case) -> 
             raise
         reason = f"{type(error).__name__}: {error}".splitlines()[0][:200]
         message = f"Your result is not in the form that this check needs ({reason})."
-        raise callee.fault(message) from error
+        raise callee.fault(message, got=calls.latest_result) from error

@@ -25,5 +25,6 @@ def _rounded(value: object, version: int) -> object:
     if version == 1:
         with suppress(TypeError, ValueError):  # It is of a kind that format 1 did not have.
             return np.round(np.multiply(value, 1.0), 5) + 0.0  # type: ignore[call-overload]
+    [value] = codec.decode(codec.encode([value]))  # so that an object is seen as its parts
     numbers = np.round(summary.numbers_in(value), 5) + 0.0
     return [summary.outline(value), np.nan_to_num(numbers, nan=0.12345)]

@@ -23,7 +23,7 @@ def screen(task: Task, definition: Definition, callee: Callee, suite: Suite) -> 
     """Raises a Fault if the function is not attempted, or breaks a limit."""
     cases = _first_cases(task, suite)
     outcomes = callee.outcomes(cases)
-    _refuse_if_untouched(definition, outcomes)
+    _refuse_if_untouched(task, definition, outcomes)
     if outcomes and all(outcome.raised and outcome.raised.earlier for outcome in outcomes):
         callee.refuse_if_raised(outcomes[0])
     calls, results = _answered(task, cases, outcomes)
@@ -50,7 +50,7 @@ def _first_cases(task: Task, suite: Suite) -> list[Case]:
     return [Case(**inputs) for inputs in cases if task.signature.can_take(inputs)]
 
 
-def _refuse_if_untouched(definition: Definition, outcomes: Sequence[Outcome]) -> None:
+def _refuse_if_untouched(task: Task, definition: Definition, outcomes: Sequence[Outcome]) -> None:
     opening = f"`{definition.title}` is not attempted"
     raised = [outcome.raised for outcome in outcomes if outcome.raised]
     if raised and len(raised) == len(outcomes):
@@ -63,12 +63,10 @@ def _refuse_if_untouched(definition: Definition, outcomes: Sequence[Outcome]) ->
             noun = "method" if definition.method else "function"
             raise Fault(f"{opening}: no {noun} has that name.", "not_attempted")
     is_silent = all(outcome.raised or outcome.value is None for outcome in outcomes)
-    if (
-        definition.is_empty()
-        and outcomes
-        and is_silent
-        and (definition.function or not definition.method)
-    ):
+    # Where only rules can call it, there are no outcomes, and the text alone decides.
+    is_telling = outcomes or (definition.function and not task.signature.owner)
+    is_own = definition.function or not definition.method
+    if definition.is_empty() and is_silent and is_telling and is_own:
         raise Fault(f"{opening}.", "not_attempted")
 
 

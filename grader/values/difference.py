@@ -211,6 +211,9 @@ class Comparison:
             return
         if expected.ndim == 2:
             if complaint := self._other_labels(actual.columns, expected.columns, "column"):
+                name, theirs = expected.index.name, actual.columns
+                if isinstance(name, str) and name in theirs and name not in expected.columns:
+                    complaint = f"should have {brief(name)} as its index, and not as a column"
                 yield Difference(where, complaint)
                 return
             if actual.columns.is_unique and "column order" in self.up_to:

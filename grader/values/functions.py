@@ -1,67 +1,26 @@
-"""An author's function as a value: its source, and the outside names that it reads."""
-
-import __future__
+"""Takes an author's function, class or object apart: its source, and the values that it reads."""
 
 import ast
 import copy
+import copyreg
 import dis
-import importlib
 import inspect
 import re
 import sys
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial
-from operator import attrgetter, itemgetter, methodcaller
+from functools import lru_cache, partial
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from grader.values import tree
+from grader.values.code import LAZY_ANNOTATIONS, Code, Remade
 from grader.values.special import NotPlain
 
 COURSE_PACKAGE = "_course_"  # what the names of an author's modules start with
-AUTHORS_FILE = "<the assignment's code>"
 _Node = ast.FunctionDef | ast.Lambda | ast.ClassDef
 
 
-@dataclass(eq=False)
-class Code:
-    """`source` is a `def`, a `class` or an expression. Nothing is run until it is called."""
-
-    source: str
-    names: dict[str, Any] = field(default_factory=dict)
-    imports: dict[str, str] = field(default_factory=dict)  # name -> "module" or "module:name"
-
-    def parts(self) -> list[Any]:
-        return [self.source, self.names, self.imports]
-
-    @cached_property
-    def built(self) -> Any:
-        names = {"__name__": "assignment", **built(self.names)}
-        for name, place in self.imports.items():
-            module, _, attribute = place.partition(":")
-            imported = importlib.import_module(module)
-            names[name] = getattr(imported, attribute) if attribute else imported
-        [statement] = ast.parse(self.source).body
-        mode = "eval" if isinstance(statement, ast.Expr) else "exec"
-        code = compile(self.source, AUTHORS_FILE, mode, __future__.annotations.compiler_flag, True)
-        value = eval(code, names)
-        return value if mode == "eval" else names[statement.name]  # type: ignore[attr-defined]
-
-    def __call__(self, *arguments: Any, **named: Any) -> Any:
-        return self.built(*arguments, **named)
-
-    def __deepcopy__(self, _: Any) -> "Code":
-        return self
-
-
-def built(value: Any) -> Any:
-    """The value, with a real function in place of each Code."""
-    return tree.mapped(value, lambda leaf: leaf.built if isinstance(leaf, Code) else leaf)
-
-
 def as_code(value: Any) -> Code | None:
-    """None unless it is a function, a method, a class or a compiled pattern."""
+    """None for what cannot be copied, such as an open file."""
     if isinstance(value, Code):
         return value
     if isinstance(value, partial):
@@ -71,7 +30,7 @@ def as_code(value: Any) -> Code | None:
     if isinstance(value, re.Pattern):
         return Code(f"re.compile({value.pattern!r}, {value.flags})", imports={"re": "re"})
     if not callable(value):
-        return None
+        return _from_state(value)
     if place := _library_place(value):
         name = place.partition(":")[2]
         return Code(name, imports={name: place})
@@ -80,9 +39,26 @@ def as_code(value: Any) -> Code | None:
         return Code(f"{name}.{value.__name__}", {name: owner})
     if isinstance(value, FunctionType | type):
         return _from_source(value)
-    if isinstance(value, itemgetter | attrgetter | methodcaller):
-        return Code(repr(value), imports={"operator": "operator"})
-    return None
+    return _from_state(value)
+
+
+def _from_state(value: Any) -> Remade | None:
+    try:
+        parts: list[Any] = [*value.__reduce_ex__(4), None, None, None]
+    except TypeError:
+        return None
+    maker, arguments, state, items, pairs = parts[:5]
+    if type(value) is object or pairs or not callable(maker):
+        return None
+    is_usual = maker is vars(copyreg)["__newobj__"]
+    names = {"class": arguments[0]} if is_usual else {"maker": maker}
+    if arguments := arguments[is_usual:]:
+        names["arguments"] = arguments
+    if state is not None:
+        names["state"] = state
+    if items:
+        names["items"] = list(items)
+    return Remade(f"an object of the class {type(value).__name__}", names)
 
 
 def _owner(method: Any) -> Any:
@@ -159,7 +135,7 @@ def _with_named_defaults(node: ast.FunctionDef | ast.Lambda, function: Any) -> d
 @lru_cache(256)
 def _outside_names(source: str) -> list[str]:
     names: set[str] = set()
-    pending = [compile(source, "", "exec", __future__.annotations.compiler_flag, True)]
+    pending = [compile(source, "", "exec", LAZY_ANNOTATIONS, True)]
     for code in pending:
         pending += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
         reads = (i for i in dis.get_instructions(code) if i.opname in ("LOAD_GLOBAL", "LOAD_NAME"))

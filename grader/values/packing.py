@@ -15,6 +15,7 @@ from numpy import asarray, dtype, generic, ndarray, size
 from numpy.random import Generator, RandomState
 
 from grader.values import functions, tables
+from grader.values.code import Remade
 from grader.values.special import Foreign, Held, NotPlain
 
 MOST_DEPTH = 16
@@ -45,6 +46,7 @@ class Tag(IntEnum):
     GENERATOR = 20
     FUNCTION = 21
     HELD = 22
+    OBJECT = 23
 
 
 USUAL_DTYPES = (dtype("<f8"), dtype("<i8"), dtype("?"))
@@ -158,13 +160,14 @@ class Packer:
         if isinstance(value, RandomState):
             return _extension(Tag.GENERATOR, [True, self.pack(value.get_state(legacy=False))])
         if code := functions.as_code(value):
-            return _extension(Tag.FUNCTION, self._each(code.parts(), depth))
+            tag = Tag.OBJECT if isinstance(code, Remade) else Tag.FUNCTION
+            return _extension(tag, self._each(code.parts(), depth))
         return self._unknown(type(value).__name__, is_callable=False)
 
     def _unknown(self, name: str, *, is_callable: bool) -> Ext:
         raise NotPlain(
             f"a {name}, which is not plain data. Use numbers, strings, arrays, lists, tuples, "
-            "sets, dicts, tables, random generators and functions"
+            "sets, dicts, tables, random generators, functions, and objects that hold those"
         )
 
     def _spend(self, count: int) -> None:

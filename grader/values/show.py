@@ -8,6 +8,7 @@ import numpy as np
 
 from grader.values import functions, tables
 from grader.values.arrays import Lengths
+from grader.values.code import Code
 from grader.values.special import Foreign, Held
 from grader.values.tree import key_name, quoted
 
@@ -147,7 +148,7 @@ def _other(value: Any, depth: int) -> str:
     return _cut(str(value), _MOST_CHARACTERS)
 
 
-def _code(code: functions.Code, depth: int) -> str:
+def _code(code: Code, depth: int) -> str:
     lines = [code.source]
     for name, value in code.names.items():
         opening = f"# with {name} = "

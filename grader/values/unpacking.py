@@ -12,8 +12,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from grader.values import functions, tables
+from grader.values import tables
 from grader.values.arrays import objects
+from grader.values.code import Code, Remade
 from grader.values.packing import MOST_DEPTH, MOST_INTEGER_BYTES, PLAIN_KINDS, USUAL_DTYPES, Tag
 from grader.values.special import Foreign, Held
 
@@ -136,6 +137,7 @@ _DATA: dict[int, Callable[[Any], Any]] = {
 }
 _FROM_AUTHORS: dict[int, Callable[[Any], Any]] = {
     Tag.GENERATOR: _generator,
-    Tag.FUNCTION: lambda content: functions.Code(*content),
+    Tag.FUNCTION: lambda content: Code(*content),
+    Tag.OBJECT: lambda content: Remade(*content),
     Tag.HELD: lambda content: Held(*content),
 }

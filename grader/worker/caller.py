@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from grader.values import codec, functions, tables, tree
+from grader.values import codec, tables, tree
+from grader.values.code import Classes, Code
 from grader.values.packing import ResultPacker
 from grader.values.special import Foreign, Held
 from grader.worker import actions, plan, randomness
@@ -72,12 +73,17 @@ class Caller:
         return Outcome(value, raised, changed=changed, left=left)
 
     def _real(self, arguments: list[Any]) -> list[Any]:
-        return [a if type(a) in _SIMPLE else tree.mapped(a, self._object) for a in arguments]
+        classes: Classes = {}
 
-    def _object(self, value: Any) -> Any:
-        if isinstance(value, Held):
-            return self._held[value.step][value.index]
-        return value.built if isinstance(value, functions.Code) else value
+        def real(value: Any) -> Any:
+            if isinstance(value, Held):
+                return self._object(value)
+            return value.build(classes) if isinstance(value, Code) else value
+
+        return [a if type(a) in _SIMPLE else tree.mapped(a, real) for a in arguments]
+
+    def _object(self, held: Held) -> Any:
+        return self._held[held.step][held.index]
 
     def _function(self, step: PlanStep) -> Callable[..., Any]:
         function: Callable[..., Any]

@@ -188,3 +188,32 @@ def test_a_method_that_calls_an_unwritten_function(authored):
     unwritten = grade("if n < 1:", "raise NotImplementedError\n    if n < 1:")
     assert lost(unwritten)["Model.fit.value"] == "This needs a working `pieces`."
     assert first(grade("n < 1", "n < 0")).evidence.inputs["n"] == "0"
+
+
+def test_the_students_own_instance_as_an_argument(authored):
+    grade = authored(
+        """
+        def cases(draw):
+            return {"start": draw.integer(1, 9), "times": draw.integer(1, 3)}
+        counter = ex.class_task("Counter", takes=["start"], sets={"count": int})
+        counter.matches(cases, points=1)
+        wind = ex.task("wind", takes=["counter", "times"], returns={"count": int}, after=counter)
+        @wind.invariant(cases, points=1)
+        def adds(f, case):
+            "It adds to the counter."
+            mine = f.using(counter).instance(case)
+            expect("the count", f(case, counter=mine, times=7), equals=case.start + 8)
+            expect("the counter's own", mine.count, equals=case.start + 8)
+        """,
+        """
+        class Counter:
+            def __init__(self, start):
+                self.count = start + 1
+        def wind(counter, times):
+            counter.count += times; return counter.count
+        """,
+    )
+    assert lost(grade()) == {}
+    assert first(grade("+= times", "-= times")).evidence.inputs == {"times": "7"}
+    unwritten = grade("counter.count += times; return counter.count", "raise NotImplementedError")
+    assert first(unwritten).status == "not_attempted"

@@ -79,6 +79,7 @@ def test_a_table_is_faulted_by_row_label_and_column(example):
     assert "`tidy.loc[" in first(result).message and ', "species"]`' in first(result).message
     assert 'have the column "count"' in first(grade('"count": groups', '"n": groups')).message
     assert named(grade(".nunique()", ".size()")) == {"islands-counted-twice"}
+    assert '"species" as its index' in first(grade("(columns)", "(columns).reset_index()")).message
     # The rule itself breaks on this, which is no fault of the grader's.
     bare = grade("test.index), test", "test.index), test[[]]")
     assert "not in the form that this check needs" in lost(bare)["stratified_split.has_its_share"]
@@ -173,6 +174,53 @@ def test_methods_can_be_passed(authored):
     )
     assert lost(grade()) == {}
     assert grade("g(text)", "g(text + 'd')").score == 0
+
+
+def test_objects_can_be_passed(authored):
+    grade = authored(
+        """
+        import collections, dataclasses, enum
+        class Move(enum.Enum):
+            UP = 1
+            DOWN = -1
+        @dataclasses.dataclass
+        class Ladder:
+            height: int
+            best: Move = Move.UP
+            def step(self, move):
+                assert isinstance(move, Move)
+                self.height += move.value
+                self.seen.append(self.height)
+                return sum(self.seen)
+        def cases(draw):
+            ladder = Ladder(draw.integer(1, 99))
+            ladder.seen = collections.deque([5], maxlen=2)
+            return {"ladder": ladder, "moves": [Move.UP, Move.UP, draw.choice(list(Move))]}
+        climb = ex.task("climb", takes=["ladder", "moves"], returns={"totals": list[int]})
+        climb.matches(cases, points=1)
+        @climb.invariant(cases, points=1)
+        def starts_afresh(f, case):
+            "Each call starts from the same height."
+            expect("the first", [f(case)[0], f(case)[0]], equals=case.ladder.height + 6)
+        """,
+        "def climb(ladder, moves):\n return [ladder.step(move) for move in moves]",
+    )
+    assert lost(grade()) == {}
+    wrong = grade("step(move)", "step(move) + ladder.best.value")
+    assert wrong.score == 0 and "class Ladder" in first(wrong).evidence.inputs["ladder"]
+
+
+def test_a_librarys_object_can_be_passed(authored):
+    grade = authored(
+        """
+        from scipy.stats import norm
+        def cases(draw):
+            return {"law": norm(draw.integer(0, 9), 2)}
+        ex.task("top", takes=["law"], returns={"y": ()}).matches(cases, points=1, count=4)
+        """,
+        "def top(law):\n return law.ppf(0.9)",
+    )
+    assert (grade().score, grade("0.9", "0.1").score) == (1, 0)
 
 
 def test_a_cache_may_be_anything(example):
