@@ -51,19 +51,17 @@ class Validation:
         self.launcher = launcher
 
     def rules(self) -> dict[str, Rule]:
-        correct = {"reference": self.solutions.reference}
-        correct |= {f"alternative {n}": text for n, text in self.solutions.alternatives.items()}
+        correct = {f"alternative {n}": text for n, text in self.solutions.alternatives.items()}
         mistakes: dict[str, list[Mistake]] = {}
         for mistake in self.solutions.mistakes:
             mistakes.setdefault(f"{mistake.name} in {mistake.function}", []).append(mistake)
-        replaceable = [task for task in self.assignment.tasks.values() if task.stand_in]
         return {
             KEY_RULE: lambda: differences(self.key, self.assignment, self.solutions, self.maker),
             "the stub's signatures match": self._signatures,
             STUB_RULE: self._stub,
             "the handout's values are true": self._handout,
             "the report draws": self._report,
-            **{f"{t.name}'s stand-in is right": partial(self._stand_in, t) for t in replaceable},
+            "reference gets full marks": self._reference,
             **{f"{n} gets full marks": partial(self._correct, text) for n, text in correct.items()},
             **{f"{n} is caught and named": partial(self._caught, m) for n, m in mistakes.items()},
         }
@@ -170,6 +168,12 @@ class Validation:
                     yield f"A figure or a note on {task.name} fails on the reference. {slip}"
         html.report(Grader(self.assignment, self.key, self.launcher).grade(reference))
 
+    def _reference(self) -> Iterator[str]:
+        yield from self._correct(self.solutions.reference)
+        for task in self.assignment.tasks.values():
+            if task.stand_in:
+                yield from self._stand_in(task)
+
     def _correct(self, source: str) -> Iterator[str]:
         for seed, suite in self._suites.items():
             for check in self.grade(source, suite).checks:
@@ -187,8 +191,8 @@ def {task.name}(*arguments):
             assert one.failure
             why = f"{one.raised.type}: {one.raised.message}." if one.raised else one.failure.message
             yield (
-                f"{task.stand_in} ({task.where}) fails {one.check.id}. {why} A stand-in is a "
-                "function of an installed library, and takes the task's arguments."
+                f"The stand-in {task.stand_in} ({task.where}) fails {one.check.id}. {why} It must "
+                "be a function of an installed library that takes the task's arguments."
             )
 
     def _caught(self, mistakes: list[Mistake]) -> Iterator[str]:

@@ -87,7 +87,7 @@ def test_a_new_assignment_validates_at_once(pristine):
             "    formula=",
             '    stand_in="numpy:add",\n    formula=',
             True,
-            "add (assignments",
+            "The stand-in numpy:add (",
         ),
         (CHECKS, "least_at_the_mean", "renamed", False, "out of date"),
         (

@@ -21,7 +21,7 @@ FAULTS = {
     "huge result": ("return np.zeros(10**7)", "failed", "returned more than 16 MB"),
     "huge list": ("return [[0.0] * 1000] * 10**6", "failed", "returned more than 16 MB"),
     "circular result": ("a = []; a.append(a); return a", "failed", "nested too deeply"),
-    "unserialisable": ("return (x for x in X)", "failed", "returned a generator"),
+    "unserialisable": ("return (x for x in X)", "failed", "yours is a generator"),
     "always equal": ("return type('Yes', (), {'__eq__': lambda *_: True})()", "failed", "a Yes"),
     "recursion": ("return predict(theta, X)", "failed", "RecursionError"),
     "input": ("input('?')", "failed", "Nobody is there to type"),
