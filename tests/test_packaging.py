@@ -12,6 +12,7 @@ pytestmark = linux_only
 
 
 @pytest.mark.parametrize("name", ASSIGNMENTS)
+@pytest.mark.slow_after(2)
 def test_from_the_wheel(installed, tmp_path, name):
     command = [installed / "venv/bin/grade"]
     assert run("init", name, cwd=tmp_path, command=command).returncode == 0

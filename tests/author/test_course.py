@@ -14,9 +14,6 @@ from tests.support import EXAMPLES, ROOT, batch, linux_only, root_only, run, sav
 
 NAMES = ["clustering", "estimator", "layers", "optimisers", "frames"]
 EACH = pytest.mark.parametrize("name", NAMES)
-ONE_OR_EACH = pytest.mark.parametrize(
-    "name", [n if n == "estimator" else pytest.param(n, marks=pytest.mark.slow) for n in NAMES]
-)
 
 
 def work_on(name):
@@ -52,7 +49,8 @@ def test_it_validates_and_no_mutant_survives(name):
 
 
 @linux_only
-@ONE_OR_EACH
+@EACH
+@pytest.mark.slow
 def test_from_release_to_marks(installed, open_folder, visit, name):
     work, mistake = work_on(name)
     command, release = [installed / "venv/bin/grade"], open_folder / "release"
@@ -99,7 +97,8 @@ def test_on_a_cluster(cluster, tmp_path):
 
 
 @root_only
-@ONE_OR_EACH
+@EACH
+@pytest.mark.slow
 def test_on_gradescope(installed, open_folder, name):
     work, mistake = work_on(name)
     unpack(open_folder, name, EXAMPLES)

@@ -9,11 +9,12 @@ from tests.support import EXAMPLES, ROOT, reference, refused, run, save
 FORKS = [
     ROOT / "assignments/ex2",
     EXAMPLES / "assignments/estimator",
-    *(pytest.param(ROOT / "assignments" / n, marks=pytest.mark.slow) for n in ("ex1", "ex3")),
+    *(ROOT / "assignments" / n for n in ("ex1", "ex3")),
 ]
 
 
 @pytest.mark.parametrize("source", FORKS, ids=lambda path: path.name)
+@pytest.mark.slow_after(1)
 def test_a_fork_validates(tmp_path, source):
     assert run("new", "mine", "--from", source, cwd=tmp_path).returncode == 0
     finished = run("validate", "--seeds", "0", cwd=tmp_path)

@@ -1,6 +1,8 @@
 import re
 import shutil
 
+import pytest
+
 from tests.support import ROOT, batch, linux_only, run, save, scores
 
 EXAMPLE = ROOT / "examples/network"
@@ -19,6 +21,7 @@ def test_the_guide_shows_the_examples_own_files():
 
 
 @linux_only
+@pytest.mark.slow
 def test_from_new_to_batch(installed, tmp_path):
     command, course = [installed / "venv/bin/grade"], tmp_path / "course"
     course.mkdir()

@@ -59,6 +59,7 @@ def test_from_the_student_to_the_marks(course, tmp_path):
 
 
 @linux_only
+@pytest.mark.slow
 def test_a_batch_follows_changed_private_checks(course, tmp_path):
     work = save(tmp_path / "in", CLASS)
     batch(work, tmp_path / "out", name="hw", cwd=course)
@@ -81,5 +82,6 @@ def test_a_batch_follows_changed_private_checks(course, tmp_path):
         ('name="large", ', "", ["checks.py, line 7", 'name="…"']),
     ],
 )
+@pytest.mark.slow_after(1)
 def test_a_slip_in_them(course, old, new, phrases):
     refused(run("key", cwd=save(course, {ADDED: PRIVATE.replace(old, new)})), *phrases)

@@ -45,6 +45,7 @@ REFERENCE = "def top(x):\n    return x[x.argmax()]  # SOLUTION\n"
         ("at_most=case.x.max()", "mean=0", 13, "at_least and at_most"),
     ],
 )
+@pytest.mark.slow_after(5)
 def test_a_slip(tmp_path, old, new, line, advice):
     assert CHECKS.count(old) == 1
     finished = run("key", cwd=save(tmp_path, files_of(CHECKS.replace(old, new), REFERENCE)))
@@ -74,6 +75,7 @@ def test_a_rules_name_is_not_used_as_a_noun(authored):
         ("draw.grid(4, -1, 1) + np.arange(4) / 99", "x.argmax()", False),
     ],
 )
+@pytest.mark.slow_after(1)
 def test_a_tie_is_warned_of(tmp_path, numbers, answer, is_tied):
     checks = CHECKS.replace("draw.grid(4, -2, 2)", numbers).partition("    @top")[0]
     save(tmp_path, files_of(checks, REFERENCE.replace("x[x.argmax()]", answer)))
@@ -82,6 +84,7 @@ def test_a_tie_is_warned_of(tmp_path, numbers, answer, is_tied):
     assert finished.returncode == 0 and ("hangs on a tie" in finished.stdout) == is_tied
 
 
+@pytest.mark.slow
 def test_a_right_mutant_can_be_waived(tmp_path):
     checks = """
         def cases(draw):

@@ -64,6 +64,7 @@ def test_a_marker_on_part_of_a_statement(tmp_path):
     refused(run("key", cwd=save(tmp_path, files_of(CHECKS, half))), "around whole statements")
 
 
+@pytest.mark.slow
 def test_a_generated_stub_follows_the_reference_until_it_is_edited(tmp_path):
     save(tmp_path, files_of(CHECKS, CUBE))
     assert run("key", cwd=tmp_path).returncode == 0
@@ -81,6 +82,7 @@ def test_a_generated_stub_follows_the_reference_until_it_is_edited(tmp_path):
     assert run("release", "hw", cwd=tmp_path).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_notebook_as_the_reference(tmp_path):
     output = new_output("stream", text="secret")
     cells = [

@@ -99,6 +99,7 @@ def test_a_new_assignment_validates_at_once(pristine):
         ),
     ],
 )
+@pytest.mark.slow_after(3)
 def test_a_broken_rule_is_named(edit, tmp_path, name, old, new, rebuild, phrase):
     edit(name, old, new)
     if rebuild:
@@ -107,6 +108,7 @@ def test_a_broken_rule_is_named(edit, tmp_path, name, old, new, rebuild, phrase)
     assert finished.returncode == 1 and phrase in finished.stdout, finished.stdout
 
 
+@pytest.mark.slow
 def test_a_handout_with_a_picture_and_data(edit, tmp_path, visit):
     more = '>>> print(open("data/a.txt").read())\n7\n```\n\n![A report](a%20b.png)\n\n```'
     edit(HANDOUT, "5.0 [-4.]", f"5.0 [-4.]\n{more}")
@@ -121,6 +123,7 @@ def test_a_handout_with_a_picture_and_data(edit, tmp_path, visit):
 
 
 @linux_only
+@pytest.mark.slow
 def test_no_class_is_marked_by_a_key_that_the_reference_fails(edit, tmp_path):
     def marked(out, *flags):
         return batch("in", out, *flags, name="hw", cwd=tmp_path).stdout, scores(tmp_path / out)
@@ -141,6 +144,7 @@ def test_no_class_is_marked_by_a_key_that_the_reference_fails(edit, tmp_path):
     refused(run("export", "gradescope", "hw", "--key", "old.key", cwd=tmp_path), "is stale")
 
 
+@pytest.mark.slow
 def test_a_fault_that_only_fresh_seeds_show(edit, tmp_path):
     public = key.read(course.load("hw", tmp_path)).public
     seen = sorted(
@@ -152,6 +156,7 @@ def test_a_fault_that_only_fresh_seeds_show(edit, tmp_path):
     assert finished.returncode == 1 and "validate-1 cases it loses" in finished.stdout
 
 
+@pytest.mark.slow
 def test_other_draws_and_other_last_digits_do_not_make_a_key_stale(edit, tmp_path):
     stored = key.read(course.load("hw", tmp_path))
     drawn = stored.public["spread.least_at_the_mean"]
@@ -183,11 +188,13 @@ def test_other_draws_and_other_last_digits_do_not_make_a_key_stale(edit, tmp_pat
         (REFERENCE, "import numpy as np", "from util import np", ["No module named 'util'"]),
     ],
 )
+@pytest.mark.slow_after(3)
 def test_a_slip_gets_one_line(edit, tmp_path, name, old, new, phrases):
     edit(name, old, new)
     refused(run("key", cwd=tmp_path), *phrases)
 
 
+@pytest.mark.slow
 def test_survivors_appear_when_checks_are_taken_away(edit, tmp_path):
     edit(CHECKS, 'spread.matches(clouds, part="grad", points=35)', "")
     edit(CHECKS, 'spread.gradient(clouds, wrt="centre", points=15)', "")
@@ -201,6 +208,7 @@ def test_survivors_appear_when_checks_are_taken_away(edit, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_blind_spot_of_the_generator_shows(edit, tmp_path):
     edit(CHECKS, "draw.grid(n, -2, 2)", "draw.grid(n, 0, 0)")
     edit(CHECKS, 'spread.gradient(clouds, wrt="centre", points=15)', "")
@@ -210,14 +218,14 @@ def test_a_blind_spot_of_the_generator_shows(edit, tmp_path):
     assert "+    offsets = 2 * centre - points" in run("validate", "--mutate", cwd=tmp_path).stdout
 
 
-@pytest.mark.parametrize(
-    "name", [n if n == "ex2" else pytest.param(n, marks=pytest.mark.slow) for n in ASSIGNMENTS]
-)
+@pytest.mark.parametrize("name", ASSIGNMENTS)
+@pytest.mark.slow
 def test_no_mutant_of_ours_survives(name):
     finished = run("validate", name, "--mutate", "--seeds", "0", cwd=ROOT)
     assert finished.returncode == 0 and " 0 differ and survive" in finished.stdout
 
 
+@pytest.mark.slow
 def test_the_line_for_pytest(edit, tmp_path):
     edit(HANDOUT, "5.0 [-4.]", "5.0 [4.]")
     (tmp_path / "test_course.py").write_text(
@@ -235,6 +243,7 @@ def test_the_line_for_pytest(edit, tmp_path):
         ("secret", "assignments/hw/public.key", "is a private key"),
     ],
 )
+@pytest.mark.slow_after(1)
 def test_a_release_gives_nothing_away(edit, tmp_path, source, target, phrase):
     run("key", "hw", "--private", "secret", cwd=tmp_path)
     (tmp_path / target).parent.mkdir(exist_ok=True)

@@ -210,6 +210,7 @@ def test_objects_can_be_passed(authored):
     assert wrong.score == 0 and "class Ladder" in first(wrong).evidence.inputs["ladder"]
 
 
+@pytest.mark.slow
 def test_a_librarys_object_can_be_passed(authored):
     grade = authored(
         """

@@ -23,6 +23,7 @@ def final(folder, files, student=ALICE, notices=None):
 
 
 @linux_only
+@pytest.mark.slow
 def test_adjustments_survive_regrades_and_show_in_the_report(tmp_path, visit):
     def download(extra=""):
         days = {"alice": 20, "bob": 22, "cat": 22, "dan": 22}

@@ -90,6 +90,7 @@ def test_a_class_of_bad_submissions(tmp_path, visit):
     assert column == sorted(map(float, got.values()))
 
 
+@pytest.mark.slow
 def test_answers_from_the_public_key_fail_a_private_one(tmp_path):
     """The table is made by listening to every call that the public key makes of a right answer."""
     log = tmp_path / "calls"
@@ -148,9 +149,8 @@ def test_nothing_of_a_hidden_case_reaches_a_student(tmp_path):
     assert len({path.read_bytes() for path in tmp_path.glob("*/private/ex2.private.key")}) == 2
 
 
-@pytest.mark.parametrize(
-    "name", [n if n == "ex2" else pytest.param(n, marks=pytest.mark.slow) for n in ASSIGNMENTS]
-)
+@pytest.mark.parametrize("name", ASSIGNMENTS)
+@pytest.mark.slow
 def test_a_students_own_mark_is_their_batch_mark(grade, tmp_path, name):
     solutions = load_solutions(course.load(name, ROOT), ROOT)
     sources = [
@@ -169,6 +169,7 @@ def test_a_students_own_mark_is_their_batch_mark(grade, tmp_path, name):
         assert (own.score, own.bonus) == (float(row["raw_score"]), float(row["bonus"])), source
 
 
+@pytest.mark.slow
 def test_a_faulty_cost_cannot_reach_prediction_through_a_hidden_split(grade, tmp_path):
     train = key.read(course.load("ex3", ROOT)).public["one_vs_all.accuracy"].inputs[0]["train"]
     labels = np.loadtxt(ROOT / "assignments/ex3/data/digits.csv", delimiter=",", skiprows=1)[
@@ -181,6 +182,7 @@ def test_a_faulty_cost_cannot_reach_prediction_through_a_hidden_split(grade, tmp
     assert (row["predict_one_vs_all"], float(row["score"])) == ("25", grade("ex3", work).score)
 
 
+@pytest.mark.slow
 def test_only_what_changed_is_graded_again(tmp_path):
     for folder in ("assignments", "solutions"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
@@ -219,9 +221,8 @@ def test_a_job_that_dies_leaves_one_student_ungraded(tmp_path):
     assert scores(tmp_path / "out") == {"a": "100", "b": "", "c": "100"}
 
 
-@pytest.mark.parametrize(
-    ("size", "kills"), [(40, 3), pytest.param(500, 10, marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize(("size", "kills"), [(40, 3), (500, 10)])
+@pytest.mark.slow
 def test_killed_at_random_and_run_again(tmp_path, size, kills):
     source, out, chance = (
         classes.write("ex2", size, tmp_path / "in"),
@@ -247,6 +248,7 @@ def test_killed_at_random_and_run_again(tmp_path, size, kills):
     assert list(out.rglob("*.partial")) == []
 
 
+@pytest.mark.slow
 def test_a_second_batch_is_refused(tmp_path):
     save(tmp_path, {"in/a.py": in_predict("import time; time.sleep(60)")})
     with start(tmp_path / "in", tmp_path / "out") as running:
@@ -264,6 +266,7 @@ def test_a_second_batch_is_refused(tmp_path):
 
 
 @root_only
+@pytest.mark.slow
 def test_a_full_disk_damages_nothing(tmp_path):
     disk = tmp_path / "disk"
     disk.mkdir()

@@ -13,6 +13,7 @@ from tests.support import GRADE, ROOT, batch, linux_only, refused, run, wait_unt
 pytestmark = linux_only
 
 
+@pytest.mark.slow
 def test_the_marks_are_the_local_ones_even_if_a_worker_is_killed(cluster, tmp_path):
     address, worker = cluster
     doomed, _ = worker("one"), worker("two")
@@ -27,6 +28,7 @@ def test_the_marks_are_the_local_ones_even_if_a_worker_is_killed(cluster, tmp_pa
     assert (out / "grades.csv").read_bytes() == (tmp_path / "local/grades.csv").read_bytes()
 
 
+@pytest.mark.slow
 def test_unfit_workers_are_refused_by_name(cluster, tmp_path):
     address, worker = cluster
     for folder in ("grader", "templates"):

@@ -109,6 +109,7 @@ def test_each_rule(installed, open_folder, user, confined):
     assert (course / "victim").read_text() == ("x" if confined else "")
 
 
+@pytest.mark.slow
 def test_in_an_editable_install(tmp_path):
     reach = f"def sigmoid(z):\n    import os\n    print(sorted(os.environ))\n    open({str(ROOT / 'solutions/ex2/ex2.py')!r})"
     borrow = "from solutions.ex2.ex2 import sigmoid, cost_function, predict"
@@ -141,6 +142,7 @@ def test_what_honest_work_needs_is_allowed(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_scratch_folder_is_limited(tmp_path):
     work = {
         "one.py": in_predict("open('big', 'wb').write(bytes(40 << 20))"),

@@ -40,6 +40,7 @@ BRIGHTSPACE = """OrgDefinedId,Last Name,First Name,Homework 2 Points Grade <Nume
     ],
     ids=["canvas", "moodle", "blackboard", "brightspace"],
 )
+@pytest.mark.slow_after(1)
 def test_one_cell_changes(tmp_path, entry, book, encoding):
     source = zipped(tmp_path / "in.zip", {entry: reference("ex2").split("def predict")[0]})
     save(tmp_path, {"book.csv": book.replace("MARK", "").encode(encoding)})

@@ -63,6 +63,7 @@ def exercise(root, landlock, *, endless):
         assert results["score"] == 75 and phrase in results["output"]
 
 
+@pytest.mark.slow
 def test_without_landlock(installed, open_folder):
     unpack(open_folder)
     (open_folder / "venv").symlink_to(installed / "venv")  # in place of setup.sh, which is slow

@@ -85,6 +85,7 @@ def test_plain(graded):
         assert phrase in shown
 
 
+@pytest.mark.slow
 def test_a_folder_follows_no_link_and_skips_its_own_results(graded, tmp_path):
     save(tmp_path, {"secret.py": RIGHT, "in/alice/ex2.py": PART, "in/bob/notes.txt": ""})
     (tmp_path / "in/bob/ex2.py").symlink_to(tmp_path / "secret.py")
@@ -109,6 +110,7 @@ def test_a_folder_follows_no_link_and_skips_its_own_results(graded, tmp_path):
         (["alice_1_2_ex2.py"], ["--layout", "plain"], {"alice_1_2_ex2"}),
     ],
 )
+@pytest.mark.slow_after(1)
 def test_what_only_looks_like_something_else(graded, files, flags, students):
     assert scores(graded(dict.fromkeys(files, RIGHT), *flags)[1]).keys() == students
 
@@ -275,6 +277,7 @@ def test_a_bomb_costs_one_student(graded):
         ("in", "mine", "no batch wrote"),
     ],
 )
+@pytest.mark.slow_after(1)
 def test_refusals(tmp_path, source, out, phrase):
     save(
         tmp_path,

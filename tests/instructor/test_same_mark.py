@@ -67,14 +67,14 @@ def both_ways(grade, folder, work):
     return results
 
 
-@pytest.mark.parametrize(
-    "uses", [WORKS, pytest.param(WORKS_SLOWLY, marks=pytest.mark.slow)], ids=["some", "more"]
-)
+@pytest.mark.parametrize("uses", [WORKS, WORKS_SLOWLY], ids=["some", "more"])
+@pytest.mark.slow
 def test_ordinary_use_of_the_libraries_works(grade, tmp_path, uses):
     results = both_ways(grade, tmp_path, {name: once(code) for name, code in uses.items()})
     assert {name: result["score"] for name, result in results.items()} == dict.fromkeys(uses, 100)
 
 
+@pytest.mark.slow
 def test_what_is_forbidden_is_refused_alike_and_needs_a_look(grade, tmp_path):
     work = {name: once(code) for name, (code, _) in REFUSED.items()}
     work["a constant"] = f"T = len(open({str(ROOT / 'LICENSE')!r}).read())\n" + in_predict("T")
@@ -95,6 +95,7 @@ def test_what_is_forbidden_is_refused_alike_and_needs_a_look(grade, tmp_path):
     assert "unrecognised fault" not in (tmp_path / "out/index.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_handouts_data_need_not_be_handed_in(tmp_path):
     code = "ROWS = len(open('data/penguin_sex.csv').readlines())\n" + in_predict(
         "assert ROWS == 334"
@@ -136,6 +137,7 @@ def test_a_helper_that_fails_only_hidden_cases_costs_only_itself(tmp_path):
     assert float(row["sigmoid"]) < 20 and (row["cost_function"], row["predict"]) == ("55", "25")
 
 
+@pytest.mark.slow
 def test_a_figure_or_a_note_that_overruns_costs_nothing(tmp_path):
     for folder in ("assignments", "solutions"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
@@ -159,6 +161,7 @@ def test_a_figure_or_a_note_that_overruns_costs_nothing(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_very_deep_folders_never_fail_the_batch(tmp_path):
     source, scratch = tmp_path / "in", tmp_path / "scratch"
     digs = "import os\nfor _ in range(3000):\n    os.mkdir('d')\n    os.chdir('d')"

@@ -100,6 +100,7 @@ def test_help_imports_no_numpy(tmp_path):
         (["ex2", "--wacth"], "--wacth"),
     ],
 )
+@pytest.mark.slow_after(3)
 def test_a_wrong_call_gets_one_line(tmp_path, words, phrase):
     damaged = bytearray((ROOT / "assignments/ex2/public.key").read_bytes())
     damaged[5000] ^= 1
@@ -128,6 +129,7 @@ def test_the_same_result_by_fork_by_spawn_and_under_load(tmp_path):
 @linux_only
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 @pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
+@pytest.mark.slow_after(1)
 def test_no_process_is_left_behind(tmp_path, monkeypatch, method, how):
     monkeypatch.setenv("GRADE_START_METHOD", method)
     monkeypatch.setenv("TMPDIR", str(tmp_path))

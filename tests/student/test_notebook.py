@@ -2,11 +2,13 @@ import json
 
 import nbclient
 import nbformat
+import pytest
 
 import grader
 from tests.support import reference, run, save
 
 
+@pytest.mark.slow
 def test_a_notebook_grades_itself_in_a_real_kernel(tmp_path):
     work = reference("ex2").replace(">= 0", ">= 0.5")
     run("init", "ex2", "--notebook", cwd=tmp_path)

@@ -84,6 +84,7 @@ def test_markup_stays_text(grade, visit, tmp_path):
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, 1e308, -1e-320, 0.0])
+@pytest.mark.slow_after(1)
 def test_absurd_numbers_never_break_a_figure(grade, visit, tmp_path, value):
     mixed, same = np.array([value, 1, -value]), np.full(3, value)
     plots = (
