@@ -2,6 +2,7 @@
 
 import gzip
 import zlib
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from grader.authoring.assignment import Assignment
+from grader.authoring.case import Case, FrozenCase
 from grader.errors import GradeError
 from grader.runner.replay import Recording
 from grader.values import codec
@@ -19,7 +21,7 @@ PUBLIC = "public.key"
 _DAMAGE = (OSError, EOFError, zlib.error, msgspec.DecodeError)
 
 
-class FrozenCases(msgspec.Struct):
+class FrozenCases(msgspec.Struct, dict=True):
     """One check's frozen cases."""
 
     inputs: list[dict[str, Any]]
@@ -30,6 +32,10 @@ class FrozenCases(msgspec.Struct):
     uses: list[str] | None = None  # the other tasks that it calls; version 0.1.0 kept no list
     # Format 2's fields are unset in a key of format 1, which is then written again just as it was.
     constant: list[str] | UnsetType = UNSET  # the results that ignore the input in the reference
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        return [FrozenCase(**inputs) for inputs in self.inputs]
 
 
 Suite = dict[str, FrozenCases]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from grader.authoring.case import ATTRIBUTE, Case
+from grader.authoring.case import ATTRIBUTE, Case, once
 from grader.authoring.fault import Fault, blocked
 from grader.authoring.planning import Planner, encode_arguments
 from grader.authoring.signature import Signature
@@ -24,9 +24,12 @@ class Answer:
         self._result = result
 
     def __getattr__(self, name: str) -> Any:
-        names = [*self._signature.returns, *self._signature.sets] if name != "_signature" else []
-        if name not in names:
-            raise AttributeError(f"the task gives {', '.join(names) or 'nothing'}, and no {name}")
+        if name == "_signature":  # It is being copied.
+            raise AttributeError(name)
+        returns, sets = self._signature.returns, self._signature.sets
+        if name not in returns and name not in sets:
+            gives = ", ".join([*returns, *sets]) or "nothing"
+            raise AttributeError(f"the task gives {gives}, and no {name}")
         result = vars(self)[name] = self._result(name)
         return result
 
@@ -59,10 +62,15 @@ class Callee:
         return self.others(task, version, self.budget)
 
     def answers(self, cases: Sequence[Case]) -> list[Answer]:
-        return [self.answer(*pair) for pair in zip(cases, self.outcomes(cases), strict=True)]
+        return list(map(self.answer, cases, self.outcomes(cases)))
+
+    def results(self, part: str, cases: Sequence[Case]) -> list[Any]:
+        kind, pairs = self.signature.kind, zip(cases, self.outcomes(cases), strict=True)
+        return [self.result(part, kind(part, case), outcome) for case, outcome in pairs]
 
     def answer(self, case: Case, outcome: Outcome) -> Answer:
-        return Answer(self.signature, lambda part: self.result(part, case, outcome))
+        kind = self.signature.kind
+        return Answer(self.signature, lambda part: self.result(part, kind(part, case), outcome))
 
     def fault(self, message: str, **details: Any) -> Fault:
         return Fault(message, task=self.signature.name, **details)
@@ -71,6 +79,11 @@ class Callee:
         return self.send([self.encode(case) for case in cases], action)
 
     def encode(self, case: Case, repeat: int = 0) -> bytes:
+        if repeat or self.common_seed or self.mended or type(case) is Case:
+            return self._encode(case, repeat)
+        return once(case, self.signature, lambda: self._encode(case, 0))
+
+    def _encode(self, case: Case, repeat: int) -> bytes:
         signature = self.signature
         is_plain = signature.is_plain and signature.has_only_shapes(case)
         if is_plain and not (repeat or self.common_seed):
@@ -121,10 +134,9 @@ class Callee:
             raise blocked(str(outcome.raised.earlier), outcome.raised)
         raise self.fault("", raised=outcome.raised)
 
-    def result(self, part: str, case: Case, outcome: Outcome) -> Any:
+    def result(self, part: str, kind: kinds.Kind, outcome: Outcome) -> Any:
         """One of a call's results. Raises a Fault unless it is fit to be judged."""
         self.refuse_if_raised(outcome)
-        kind = self.signature.kind(part, case)
         value = self._unchecked(part, kind, outcome)
         if part in self.constant:
             raise self.fault(
@@ -135,7 +147,7 @@ class Callee:
         return value if kind is object else self.fit(part, value, kind)
 
     def _unchecked(self, part: str, kind: kinds.Kind, outcome: Outcome) -> Any:
-        name, returns = self.signature.name, list(self.signature.returns)
+        name, returns = self.signature.name, self.signature.returned
         if part not in returns:
             if part not in outcome.left:
                 raise self.fault(f"`{name}` should set `self.{part}`, and yours does not.")

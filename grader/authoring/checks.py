@@ -74,7 +74,7 @@ class Value(Check):
 
     def observe(self, callee: Callee, case: Case) -> Any:
         if not self.measure:
-            return getattr(callee.answers([case])[0], self.part)
+            return callee.results(self.part, [case])[0]
         try:
             return apply(self._measured, callee, case)
         except AssertionError as unmet:
@@ -95,8 +95,9 @@ class Value(Check):
 
     def accepts(self, actual: Any, expected: list[Any]) -> bool:
         comparison = self.comparison
-        if any(_agree(actual, answer, comparison) for answer in expected):
-            return True
+        for answer in expected:
+            if _agree(actual, answer, comparison):
+                return True
         if self.decimals is None or not is_numbers(actual):
             return False
         atol = comparison.atol + rounding_unit(actual, self.decimals) / 2
@@ -124,7 +125,7 @@ class Value(Check):
 def _agree(actual: Any, expected: Any, comparison: Comparison) -> bool:
     is_plain = is_numbers(actual) and is_numbers(expected) and actual.shape == expected.shape
     if is_plain and close(actual, expected, comparison.rtol, comparison.atol):
-        return is_finite(expected) or not comparison.first(actual, expected)
+        return True
     if is_plain and not comparison.up_to and is_finite(expected):
         return False
     return not comparison.first(actual, expected)

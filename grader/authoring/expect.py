@@ -10,10 +10,12 @@ from grader.authoring import chance
 from grader.authoring.case import Case
 from grader.errors import Slip
 from grader.values import tables
-from grader.values.arrays import Array, as_array
+from grader.values.arrays import Array, as_array, is_finite
 from grader.values.compare import ATOL, RTOL, close, excess, worst_entry
 from grader.values.difference import UP_TO, Comparison
 from grader.values.show import entry_name, in_words, number, show
+
+_USUAL = Comparison()
 
 
 class Unmet(AssertionError):
@@ -52,17 +54,17 @@ def expect(
     """
     if not isinstance(what, str):
         raise Slip('expect() takes a name for the value first: expect("the cost", J, equals=0)')
-    if all(one is None for one in (equals, at_least, at_most, mean, follows)):
+    if equals is at_least is at_most is mean is follows is None:
         raise Slip("expect() needs equals, at_least, at_most, mean or follows")
     if equals is not None:
-        _equal(what, actual, equals, Comparison(rtol, atol, freedoms(up_to)))
+        _equal(what, actual, equals, _comparison(rtol, atol, up_to))
     for words, bound, clamp in (
         ("at least ", at_least, np.minimum),
         ("at most ", at_most, np.maximum),
     ):
         if bound is not None:
             value, limit = _numbers(what, actual), np.asarray(bound, float)
-            _within(what, value, clamp(value, limit), limit, words, Comparison(rtol, atol))
+            _within(what, value, clamp(value, limit), limit, words, _comparison(rtol, atol))
     if mean is not None:
         is_boolean = np.asarray(actual).dtype == bool
         if not is_boolean and (at_least is None or at_most is None):
@@ -71,6 +73,12 @@ def expect(
         _refuse(what, chance.unlikely_mean(_numbers(what, actual), mean, *ends))
     if follows is not None:
         _refuse(what, chance.unlikely_distribution(_numbers(what, actual), follows))
+
+
+def _comparison(rtol: float, atol: float, up_to: str | Sequence[str] = ()) -> Comparison:
+    if rtol is RTOL and atol is ATOL and not up_to:
+        return _USUAL
+    return Comparison(rtol, atol, freedoms(up_to))
 
 
 def _equal(what: str, actual: Any, expected: Any, comparison: Comparison) -> None:
@@ -100,7 +108,7 @@ def _broadcasts(actual: Any, value: Array, expected: Any, limit: Array) -> bool:
     if tables.is_table(actual) and tables.is_table(expected):
         return False
     if value.shape == limit.shape or not limit.ndim:
-        return not np.isnan(limit).any()
+        return is_finite(limit)
     # A result whose length was left open must not pass by being short, or empty.
     is_sequence = isinstance(actual, list | tuple) and isinstance(expected, list | tuple)
     if is_sequence or (value.ndim and value.size < limit.size):

@@ -1,6 +1,5 @@
 """The `f` that an author's rule is handed."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -32,7 +31,7 @@ class _Calls:
     """What one run of a rule has asked for so far."""
 
     own: Callee
-    made: Counter[tuple[str, bytes]] = field(default_factory=Counter)
+    made: dict[tuple[str, bytes], int] = field(default_factory=dict)  # how often
     workbenches: dict[str, Workbench] = field(default_factory=dict)  # by task
     # Whether the rule has been handed more than arrays of known shapes.
     has_open_results: bool = False
@@ -77,14 +76,15 @@ class Function:
             calls.latest_result = None if isinstance(answer, Answer | Instance) else answer
             return answer
         call = self._callee.encode(case)
-        repeat = calls.made[signature.name, call]
-        calls.made[signature.name, call] += 1
+        repeat = calls.made.get((signature.name, call), 0)
+        calls.made[signature.name, call] = repeat + 1
         [outcome] = self._callee.send([self._callee.encode(case, repeat) if repeat else call])
         self._callee.refuse_if_raised(outcome)
 
         def result(part: str) -> Any:
-            calls.has_open_results |= not is_fixed(signature.kind(part, case))
-            calls.latest_result = self._callee.result(part, case, outcome)
+            kind = signature.kind(part, case)
+            calls.has_open_results |= not is_fixed(kind)
+            calls.latest_result = self._callee.result(part, kind, outcome)
             return calls.latest_result
 
         return as_returned(signature, Answer(signature, result))
@@ -164,14 +164,15 @@ class Function:
         return outcome.value
 
     def _changed(self, case: Case | None, changes: dict[str, Any], others: Any = ()) -> Case:
-        name, inputs = self._signature.name, self._signature.inputs
-        if others or not isinstance(case, Case | None):
+        if others or not (case is None or isinstance(case, Case)):
             example = ", ".join(f"{one}=…" for one in self._signature.takes)
             raise Slip(f"f takes a case, or names: write f(case) or f({example})")
-        for one in sorted(changes.keys() - vars(case)) if case else ():
-            if one not in inputs and not one.startswith(ATTRIBUTE):
+        name, inputs = self._signature.name, self._signature.inputs
+        given = vars(case) if case else {}
+        for one in changes if case else ():
+            if not (one in given or one in inputs or one.startswith(ATTRIBUTE)):
                 raise Slip(f"{name} takes no {one}. It takes {', '.join(inputs)}")
-        changed = Case(**(vars(case) if case else {}) | changes)
+        changed = Case(**given | changes)
         if self._signature is self._calls.own.signature:
             self._calls.cases.append(changed)
         return changed

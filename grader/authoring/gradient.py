@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.authoring.callee import Callee
-from grader.authoring.case import Case
+from grader.authoring.case import Case, FrozenCase, once
 from grader.authoring.checks import Check, Failure, Rule
 from grader.authoring.fault import Fault
 from grader.authoring.function import apply
@@ -120,10 +120,19 @@ class _Moving(NamedTuple):
             value = value[key]
         return np.asarray(value, float)
 
-    def costs(self, points: list[Array]) -> list[Any]:
-        cases = [Case(**tree.replaced(vars(self.case), self.path, point)) for point in points]
+    def _moved(self, step: float) -> list[Case]:
+        point, inputs = self.point(), vars(self.case)
+        return [
+            FrozenCase(**tree.replaced(inputs, self.path, point + distance * nudge))
+            for nudge in np.eye(point.size).reshape(point.size, *point.shape)
+            for distance in (step, -step, step / 2, -step / 2)
+        ]
+
+    def costs(self, step: float) -> list[Any]:
+        """Four for each entry: a step either way, and half a step either way."""
+        cases = once(self.case, (self.path, step), lambda: self._moved(step))
         part = self.cost.signature.parts[0]
-        results = [getattr(answer, part) for answer in self.cost.answers(cases)]
+        results = self.cost.results(part, cases)
         if self.upstream:
             weights = getattr(self.case, self.upstream)
             fitted = [self.cost.fit(part, result, np.shape(weights)) for result in results]
@@ -166,12 +175,7 @@ def _measure(analytic: Array, moving: _Moving) -> tuple[Array, NDArray[np.bool_]
 
 def _slope(moving: _Moving, step: float) -> _Slope:
     point = moving.point()
-    moved = [
-        point + distance * nudge
-        for nudge in np.eye(point.size).reshape(point.size, *point.shape)
-        for distance in (step, -step, step / 2, -step / 2)
-    ]
-    costs = np.reshape(moving.costs(moved), (-1, 4))
+    costs = np.reshape(moving.costs(step), (-1, 4))
     coarse = np.reshape((costs[:, 0] - costs[:, 1]) / (2 * step), point.shape)
     fine = np.reshape((costs[:, 2] - costs[:, 3]) / step, point.shape)
     values = (4 * fine - coarse) / 3

@@ -91,7 +91,7 @@ class Workbench:
         callee.refuse_if_raised(outcome)
 
         def result(part: str) -> Any:
-            value = callee.result(part, case, outcome)
+            value = callee.result(part, signature.kind(part, case), outcome)
             if signature.returns.get(part) is not object:
                 return value
             held = Held(steps[-1].number, list(signature.returns).index(part))

@@ -16,7 +16,7 @@ from grader.worker.plan import PlanStep
 
 def encode_arguments(task: str, arguments: list[Any]) -> bytes:
     try:
-        return codec.encode(arguments)
+        return codec.encode_arguments(arguments)
     except NotPlain as error:
         raise Slip(f"{task} cannot be passed {error}") from None
 

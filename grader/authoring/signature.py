@@ -29,6 +29,10 @@ class Signature:
     methods: dict[str, "Signature"] = field(default_factory=dict)  # a class's, as they are declared
 
     @cached_property
+    def returned(self) -> list[str]:
+        return list(self.returns)
+
+    @cached_property
     def kept(self) -> tuple[int, ...]:
         """The results that stay in the worker."""
         return tuple(i for i, kind in enumerate(self.returns.values()) if kind is object)
@@ -48,6 +52,12 @@ class Signature:
         """Whether a list of arguments says all that there is to say about a call."""
         return not (self.owner or self.after or self.sets or self.keywords or self.kept)
 
+    @cached_property
+    def _by_case(self) -> dict[str, Kind]:
+        """The parts that are declared by a function of the case."""
+        declared = {**self.returns, **self.sets}
+        return {part: kind for part, kind in declared.items() if depends_on_case(kind)}
+
     @property
     def constructor(self) -> "Signature":
         return next(one for one in (self, *self.after) if one.name == self.owner)
@@ -66,20 +76,21 @@ class Signature:
             ) from None
 
     def kind(self, part: str, case: Case) -> Kind:
-        declared = self.returns[part] if part in self.returns else self.sets[part]
-        if not depends_on_case(declared):
-            return declared
-        kind = declared(case)
+        if part not in self._by_case:
+            return self.returns[part] if part in self.returns else self.sets[part]
+        kind = self._by_case[part](case)
+        if type(kind) is tuple:
+            return kind
         if isinstance(kind, int):
             raise Slip(f"the shape of {part} must be a tuple, such as ({kind},)")
-        if not (type(kind) is tuple or is_kind(kind)):
+        if not is_kind(kind):
             raise Slip(f"{part} is declared as {kind!r:.60}. It must be {KINDS}")
         return kind
 
     def has_only_shapes(self, case: Case) -> bool:
-        for kind in self.returns.values():
+        for part, kind in self.returns.items():
             try:
-                if type(kind(case) if depends_on_case(kind) else kind) is not tuple:
+                if type(kind(case) if part in self._by_case else kind) is not tuple:
                     return False
             except AttributeError:  # That is an error only for a check that looks at it.
                 continue

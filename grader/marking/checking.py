@@ -38,7 +38,7 @@ def _judge(
     task: Task, check: Check, callee: Callee, frozen: FrozenCases, earlier: Sequence[CheckVerdict]
 ) -> CheckVerdict:
     """A failure costs the whole check, unless only edge cases fail: those cost their share."""
-    cases = [Case(**inputs) for inputs in frozen.inputs]
+    cases = frozen.cases
     on_edges: list[tuple[str, Failure]] = []
     for case, expected in zip(cases, frozen.expected, strict=True):  # smallest first
         failure = check.judge(callee, case, expected)

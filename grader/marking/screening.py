@@ -46,8 +46,8 @@ def _first_cases(task: Task, suite: Suite) -> list[Case]:
     cases = []
     for check in task.checks:
         if check.kind == kind:
-            cases += suite[check.id].inputs
-    return [Case(**inputs) for inputs in cases if task.signature.can_take(inputs)]
+            cases += suite[check.id].cases
+    return [case for case in cases if task.signature.can_take(vars(case))]
 
 
 def _refuse_if_untouched(task: Task, definition: Definition, outcomes: Sequence[Outcome]) -> None:

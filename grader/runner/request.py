@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+import msgspec
+
 from grader.worker.messages import Action, Evaluate, Outcome, Raised
 
 LOAD_SECONDS = 20.0  # Importing a large library with no compiled files can take several.
@@ -38,11 +40,10 @@ class Budget:
     stopped: Stopped | None = None  # After one stop, no request with this budget is run.
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(msgspec.Struct, frozen=True):
     arguments: Sequence[bytes]  # an encoded argument list, or plan, for each call
     budget: Budget
-    action: Action = Evaluate()  # noqa: RUF009 (It is frozen.)
+    action: Action = Evaluate()
 
 
 class Remote(Protocol):

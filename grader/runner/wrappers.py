@@ -1,7 +1,7 @@
 """Remotes that stand in front of another, each for one purpose."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from grader.runner.request import Remote, Request
@@ -25,11 +25,12 @@ class Remembered:
 
     def send(self, request: Request) -> list[Outcome]:
         action, known = request.action, self.outcomes
-        new = [call for call in request.arguments if (action, call) not in known]
-        if isinstance(action, Keep):
-            new = list(request.arguments)
-        if not new:
-            return [known[action, call] for call in request.arguments]
+        new = list(request.arguments)
+        if not isinstance(action, Keep):
+            try:
+                return [known[action, call] for call in new]
+            except KeyError:
+                new = [call for call in new if (action, call) not in known]
         new = list(dict.fromkeys(new))
         outcomes = self._remote.send(Request(new, request.budget, action))
         fresh = dict(zip(new, outcomes, strict=True))
@@ -68,7 +69,7 @@ class OtherArguments:
     def send(self, request: Request) -> list[Outcome]:
         arguments = [plan.with_arguments(call, self.adapt) for call in request.arguments]
         action = Evaluate(matrices=True) if self.matrices else request.action
-        return self.remote.send(replace(request, arguments=arguments, action=action))
+        return self.remote.send(Request(arguments, request.budget, action))
 
 
 @dataclass(frozen=True)

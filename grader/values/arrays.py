@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 Lengths = tuple[int | None, ...]  # a shape, in which None is any length
+_FLOAT = np.dtype(float)
+_SEVERAL = (list, tuple)
 
 
 def split(value: Any, count: int) -> list[Any]:
     """A function that returns less than it should is taken to return the first things."""
-    if count == 1 or not isinstance(value, list | tuple):
+    if count == 1 or not isinstance(value, _SEVERAL):
         return [value]
     if len(value) != count and all(isinstance(item, int | float) for item in value):
         return [value]
@@ -23,7 +25,7 @@ def split(value: Any, count: int) -> list[Any]:
 
 def as_array(value: Any) -> Array | None:
     """Lists, columns, booleans and lists of one-element arrays are all as good as arrays."""
-    if isinstance(value, float):
+    if isinstance(value, float) or (type(value) is np.ndarray and value.dtype is _FLOAT):
         return np.array(value)
     if isinstance(value, int):
         return np.array(float(value)) if abs(value) <= sys.float_info.max else None

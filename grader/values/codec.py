@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from grader.values.packing import Packer
+from grader.values.packing import Packer, pack_usual
 from grader.values.unpacking import Unpacker
 
 _FROM_AUTHORS = Unpacker(author=True)
@@ -15,6 +15,11 @@ _FROM_WORKERS = Unpacker(author=False)
 def encode(value: Any) -> bytes:
     """Raises NotPlain."""
     return msgspec.msgpack.encode(Packer().pack(value))
+
+
+def encode_arguments(arguments: list[Any]) -> bytes:
+    """As `encode` does, and sooner."""
+    return msgspec.msgpack.encode(pack_usual(arguments) or Packer().pack(arguments))
 
 
 def pack(value: Any) -> Any:

@@ -19,10 +19,11 @@ def excess(actual: Any, expected: Any, rtol: float, atol: float) -> Array:
 
 
 def close(actual: Any, expected: Any, rtol: float, atol: float) -> bool:
+    """Never, where either is infinite or NaN."""
     if actual.ndim == 0 == expected.ndim:  # Python's floats are far quicker for one number.
         actual, expected = float(actual), float(expected)
-        return bool(abs(actual - expected) <= atol + rtol * abs(expected))
-    agrees = abs(actual - expected) <= atol + rtol * abs(expected)
+        return bool(abs(actual - expected) - rtol * abs(expected) <= atol)
+    agrees = abs(actual - expected) - rtol * abs(expected) <= atol
     return bool(np.count_nonzero(agrees) == agrees.size)
 
 

@@ -117,7 +117,7 @@ def _numbers(value: Any, shape: Lengths, name: str) -> Any:
         raise Misfit(f"`{name}` should be {wanted}, and yours is not made of numbers alone.")
     if array is None:
         raise Misfit(_other_sort(value, shape, name).message)
-    shaped = _shaped(array, shape, name)
+    shaped = array if array.shape == shape else _shaped(array, shape, name)
     if not is_finite(shaped):
         raise Misfit(
             f"Your `{name}` holds {'nan' if np.isnan(shaped).any() else 'inf'}. That usually "

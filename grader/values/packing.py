@@ -23,6 +23,8 @@ MOST_MB = 64  # for the arguments of one call
 MOST_INTEGER_BYTES = 1700  # Python refuses to print more than 4,300 digits.
 PLAIN_KINDS = "biufcSUmM"  # of dtype
 _BYTES_PER_ITEM = 64  # roughly what a Python object will take up in the grader
+_SINGLES = (int, str, bytes, complex)
+_COLLECTIONS = (tuple, set, frozenset, Mapping)
 
 
 class Tag(IntEnum):
@@ -62,6 +64,19 @@ def _extension(tag: Tag, content: Any) -> Ext:
     return Ext(int(tag), encode(content))
 
 
+def pack_usual(values: list[Any]) -> list[Any] | None:
+    """A short cut for the arguments of nearly every call. None if they need a Packer."""
+    packed, room = [], MOST_MB * 2**20
+    for value in values:
+        if type(value) is ndarray and value.dtype in _USUAL_TAGS and value.nbytes < room:
+            room -= _BYTES_PER_ITEM + value.nbytes
+            value = Ext(_USUAL_TAGS[value.dtype], _header(value.shape) + value.tobytes())
+        elif not (type(value) is float or (type(value) is int and abs(value) < 1 << 63)):
+            return None
+        packed.append(value)
+    return packed
+
+
 class Packer:
     """For an author's values. What it makes is a copy, which later changes do not reach."""
 
@@ -70,9 +85,9 @@ class Packer:
         self._room = limit_mb * 2**20
 
     def pack(self, value: Any, depth: int = 0) -> Any:
-        self._spend(_BYTES_PER_ITEM)
         if type(value) is ndarray:
             return self._array(value, depth)
+        self._spend(_BYTES_PER_ITEM)
         if isinstance(value, float):
             return float(value)
         if depth > MOST_DEPTH:
@@ -81,9 +96,9 @@ class Packer:
             return self._each(value, depth)
         if value is None or isinstance(value, bool):
             return value
-        if isinstance(value, int | str | bytes | complex):
+        if isinstance(value, _SINGLES):
             return self._single(value)
-        if isinstance(value, tuple | set | frozenset | Mapping):
+        if isinstance(value, _COLLECTIONS):
             return self._collection(value, depth)
         return self._other(value, depth)
 
@@ -120,7 +135,7 @@ class Packer:
         return _extension(Tag.SET if isinstance(value, set) else Tag.FROZENSET, members)
 
     def _array(self, array: Any, depth: int) -> Ext:
-        self._spend(array.nbytes)
+        self._spend(_BYTES_PER_ITEM + array.nbytes)
         if (tag := _USUAL_TAGS.get(array.dtype)) is not None:
             return Ext(tag, _header(array.shape) + array.tobytes())
         if array.dtype.kind in PLAIN_KINDS:

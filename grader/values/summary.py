@@ -8,6 +8,7 @@ import numpy as np
 from grader.values import codec, functions, tables, tree
 
 _NUMBERS = (np.ndarray, np.generic, float, int)
+_COLLECTIONS = (list, tuple, set, frozenset)
 
 
 def checksum(value: Any) -> float:
@@ -45,12 +46,14 @@ def entries(value: Any) -> int:
 
 def size(value: Any) -> int:
     """Roughly the bytes that it takes up."""
+    if isinstance(value, float):
+        return 32
     if isinstance(value, np.ndarray):
         return 128 + value.nbytes + (size(value.tolist()) if value.dtype.kind == "O" else 0)
     if isinstance(value, dict):
         value = [*value, *value.values()]
-    if isinstance(value, list | tuple | set | frozenset):
-        return 64 + sum(32 if type(item) is float else size(item) for item in value)
+    if isinstance(value, _COLLECTIONS):
+        return 64 + sum(map(size, value))
     if isinstance(value, str | bytes):
         return 64 + len(value)
     return 1000 + 64 * value.size if tables.is_table(value) else 32

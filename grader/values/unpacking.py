@@ -23,7 +23,8 @@ _DTYPE = re.compile(rf"[<>|][{PLAIN_KINDS}][1-9]\d{{0,7}}(\[\w{{1,8}}\])?")
 _MOST_EMPTY = 1 << 20  # the product of an empty array's other lengths
 _MOST_COLLISIONS = 200
 _BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
-_FLAT = (float, int, str, bool, type(None))
+_FLAT = {float, int, str, bool, type(None)}
+_COLLECTIONS = (list, tuple, set, frozenset)
 
 
 class Unpacker:
@@ -59,7 +60,7 @@ def is_shallow(values: list[Any]) -> bool:
 def _inside(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return value.flat if value.dtype.kind == "O" else ()
-    if isinstance(value, list | tuple | set | frozenset):
+    if isinstance(value, _COLLECTIONS):
         return value
     if isinstance(value, dict):
         return [*value, *value.values()]

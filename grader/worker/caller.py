@@ -19,7 +19,7 @@ from grader.worker.messages import Action, Evaluate, Keep, Outcome, Setup
 from grader.worker.plan import Plan, PlanStep
 
 _OWN_FUNCTION = PlanStep(0, "", b"")
-_SIMPLE = (np.ndarray, float, int)
+_SIMPLE = {np.ndarray, float, int}
 
 
 class Caller:
@@ -59,8 +59,9 @@ class Caller:
         value = raised = None
         before, left = [], {}
         try:
-            arguments = self._real(arguments)
-            before = [_state(argument) for argument in arguments]
+            if not _SIMPLE.issuperset(map(type, arguments)):
+                arguments = self._real(arguments)
+            before = list(map(_state, arguments))
             result = actions.perform(action, self._function(step), arguments, self.program.owns)
             if step is not _OWN_FUNCTION and isinstance(action, Evaluate | Keep):
                 self._held[step.number] = _results(result, step.results)
@@ -146,7 +147,7 @@ def _state(argument: Any) -> Any:
     """Enough to tell whether it is altered. Drawing from a generator does not count."""
     if type(argument) is np.ndarray and argument.dtype.kind != "O":
         return argument.shape, argument.tobytes()
-    if isinstance(argument, float | int | str):
+    if isinstance(argument, (float, int, str)):
         return None
     try:
         return codec.encode(tree.mapped(argument, _data_only))

@@ -6,13 +6,28 @@ from typing import Any
 import numpy as np
 import numpy.random.bit_generator
 
-_entropy = random.Random(0)
+
+class _Entropy:
+    """Stands in for the system's. Few calls draw from it, so it is seeded only when one does."""
+
+    def __init__(self) -> None:
+        self.next_seed: int | None = None
+        self._source = random.Random(0)
+
+    def getrandbits(self, count: int) -> int:
+        if self.next_seed is not None:
+            self._source.seed(self.next_seed)
+            self.next_seed = None
+        return self._source.getrandbits(count)
+
+
+_entropy = _Entropy()
 
 
 def seed(number: int) -> None:
     random.seed(number)
     np.random.seed(number)
-    _entropy.seed(number + (1 << 32))  # another stream than the global one's
+    _entropy.next_seed = number + (1 << 32)  # another stream than the global one's
 
 
 def replace_entropy() -> None:
