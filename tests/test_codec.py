@@ -120,6 +120,7 @@ def test_every_value_comes_back_as_it_was(examples):
     def round_trip(value):
         copy = codec.decode(codec.encode(value))
         assert_same(copy, value)
+        assert codec.encode_arguments([value]) == codec.encode([value])
         with np.errstate(all="ignore"):
             assert Comparison().first(copy, value) is None
 

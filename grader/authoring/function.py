@@ -108,11 +108,10 @@ class Function:
         return workbench.instance(self._signature, self._changed(case, changes))
 
     @contextmanager
-    def raises(self, exception: type[Exception]) -> Iterator[None]:
+    def raises(self, *exceptions: type[Exception] | tuple[type[Exception], ...]) -> Iterator[None]:
         """`with f.raises(ValueError):` fails the check unless the student's code raises one."""
-        if not (isinstance(exception, type) and issubclass(exception, Exception)):
-            raise Slip("f.raises takes a class of exception: `with f.raises(ValueError):`")
-        wanted, theirs = exception.__name__, "nothing"
+        names = _exception_names(exceptions)
+        wanted, theirs = " or ".join(names), "nothing"
         self._calls.cases.clear()  # Only these calls are at fault, if nothing is raised.
         try:
             yield
@@ -122,7 +121,7 @@ class Function:
                 raise
             if raised and (raised.kind != "error" or raised.type in _NEVER_MEANT):
                 raise
-            if raised and wanted in raised.bases:
+            if raised and any(name in raised.bases for name in names):
                 return
             theirs = raised.type[:80] if raised else theirs
         message = f"Here it should raise {wanted}, and yours raises {theirs}."
@@ -176,6 +175,14 @@ class Function:
         if self._signature is self._calls.own.signature:
             self._calls.cases.append(changed)
         return changed
+
+
+def _exception_names(given: Any) -> list[str]:
+    if given and isinstance(given, tuple):
+        return [name for one in given for name in _exception_names(one)]
+    if not (isinstance(given, type) and issubclass(given, Exception)):
+        raise Slip("f.raises takes a class of exception: `with f.raises(ValueError):`")
+    return [given.__name__]
 
 
 def apply(rule: Callable[[Function, Case], Any], callee: Callee, case: Case) -> Any:

@@ -94,12 +94,16 @@ class Summary:
 def _concerns(record: Record) -> list[str]:
     """Losses that may be no fault of the student's, or no honest one."""
     concerns, obstructed = [], set()
+    failing = {one.function for one in record.checks if one.status != "passed" and not one.hidden}
     for check in record.checks:
         if check.obstacle and check.function not in obstructed:
             obstructed.add(check.function)
             concerns.append(f"`{check.function}` {_OBSTACLES[check.obstacle]}. {check.message}")
         elif check.hidden and not check.cause:
-            concerns.append(f"`{check.function}` passes public cases and fails hidden ones.")
+            concern = f"`{check.function}` passes public cases and fails hidden ones"
+            concerns.append(
+                f"{concern}, in {check.id}." if check.function in failing else f"{concern}."
+            )
         elif check.status in ("crashed", "timeout") and not check.cause:
             concerns.append(check.message)
     return concerns

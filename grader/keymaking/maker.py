@@ -81,7 +81,7 @@ class KeyMaker:
             count = (check.count + 1) // 2 if halved else check.count
             if (recipe := (check.cases, count, is_property)) not in drawn:
                 how = draw_with_hypothesis if is_property else draw_seeded
-                with self._authors_code(check):
+                with self.authors_code(check):
                     cases = how(check.cases, count, f"{seed}/{check.id}")
                     drawn[recipe] = sorted(map(_as_stored, cases), key=summary.entries)
             inputs[check.id] = drawn[recipe]
@@ -91,7 +91,7 @@ class KeyMaker:
         """Changes when a generator does, and not when Hypothesis or BLAS does."""
         digests = {}
         for check in self._assignment.checks:
-            with self._authors_code(check):
+            with self.authors_code(check):
                 digests[check.id] = recipe_of(check, self._version)
                 if recipe_of(check, self._version) != digests[check.id]:
                     raise Slip("its generator must take every random choice from `draw`")
@@ -104,10 +104,10 @@ class KeyMaker:
             for task in self._assignment.tasks.values():
                 checks = [check for check in task.checks if check.id in inputs]
                 for check in checks:
-                    with self._authors_code(check):
+                    with self.authors_code(check):
                         suite[check.id] = freeze(reference, task, check, inputs[check.id])
                 if checks and checks == task.checks:
-                    with self._authors_code(checks[0]):
+                    with self.authors_code(checks[0]):
                         constant = constant_in_reference(task, reference.callee(task), suite)
                     suite[checks[0].id].constant = constant or UNSET
         return suite
@@ -149,7 +149,7 @@ class KeyMaker:
         return verdicts
 
     @contextmanager
-    def _authors_code(self, check: Check) -> Iterator[None]:
+    def authors_code(self, check: Check) -> Iterator[None]:
         try:
             yield
         except (GradeError, GraderFault):

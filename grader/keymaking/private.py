@@ -12,6 +12,7 @@ from grader.grading.grader import Grader
 from grader.key import Key, PrivateChecks
 from grader.keymaking.maker import KeyMaker
 from grader.keymaking.solution import as_submission
+from grader.keymaking.ties import without_ties
 from grader.runner.launcher import Launcher
 from grader.solutions import Solutions, load_solutions
 
@@ -34,7 +35,10 @@ def private_key(assignment: Assignment, here: Path, launcher: Launcher, seed: st
             f"Run `grade key {assignment.name}`."
         )
     seed, maker = seed or new_seed(), KeyMaker(assignment, solutions, launcher, public.version)
-    made = replace(public, hidden=maker.suite(maker.draw(seed, hidden=True)))
+    drawn = maker.draw(seed, hidden=True)
+    # Nobody could see why a hidden tie was lost. A check of nothing but ties is meant as one.
+    fair = without_ties(assignment, maker, solutions.reference, drawn)
+    made = replace(public, hidden=maker.suite({name: fair[name] or drawn[name] for name in drawn}))
     if private := [check for check in solutions.whole.checks if check.id not in public.public]:
         maker = KeyMaker(solutions.whole, solutions, launcher, public.version)
         suite = maker.suite(maker.draw(seed, checks=private))

@@ -50,8 +50,8 @@ def show(result: Result, report: Path) -> None:
         if faults and index == 0:
             for line in details(check) + _printed(check, result):
                 say(line, indent=4)
-        if faults and (count := len(result.consequences(check))):
-            say(f"{count} more {'check fails' if count == 1 else 'checks fail'} with it.", "dim", 2)
+        if faults and (consequences := result.consequences(check)):
+            say(_fail_with(check, consequences), "dim", 2)
     if len(faults) > _MOST_COMPLAINTS:
         say(f"\nThe report has {len(faults) - _MOST_COMPLAINTS} more.")
     for note in result.notes:
@@ -60,6 +60,12 @@ def show(result: Result, report: Path) -> None:
     say()
     say(f"Score: {mark(result)}", "bold green" if result.full_marks else "bold")
     console.print(Text(printable(f"Report: {report}")), soft_wrap=True)
+
+
+def _fail_with(check: CheckResult, consequences: list[CheckResult]) -> str:
+    count, functions = len(consequences), dict.fromkeys(one.function for one in consequences)
+    where = "" if list(functions) == [check.function] else f", in {', '.join(functions)}"
+    return f"{count} more {'check fails' if count == 1 else 'checks fail'} with it{where}."
 
 
 def _printed(check: CheckResult, result: Result) -> list[str]:

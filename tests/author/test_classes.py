@@ -217,3 +217,45 @@ def test_the_students_own_instance_as_an_argument(authored):
     assert first(grade("+= times", "-= times")).evidence.inputs == {"times": "7"}
     unwritten = grade("counter.count += times; return counter.count", "raise NotImplementedError")
     assert first(unwritten).status == "not_attempted"
+
+
+def test_any_of_several_exceptions_will_do(authored):
+    work = authored(
+        """
+        def cases(draw):
+            return {"n": draw.integer(1, 5)}
+        half = ex.task("half", takes=["n"], returns={"y": ()})
+        @half.invariant(cases, points=1)
+        def refuses_zero(f, case):
+            "It refuses n = 0."
+            with f.raises(ValueError, RuntimeError):
+                f(n=0)
+            with f.raises((ValueError, RuntimeError)):
+                f(n=-1)
+        """,
+        """
+        def half(n):
+            if n < 1:
+                raise ValueError
+            return n / 2
+        """,
+    )
+    assert work("ValueError", "RuntimeError").score == 1
+    [check] = work("ValueError", "KeyError").checks
+    assert "should raise ValueError or RuntimeError, and yours raises KeyError" in check.message
+
+
+def test_a_rule_that_alters_its_case_leaves_the_next_students_alone(authored):
+    work = authored(
+        """
+        def cases(draw):
+            return {"counts": {"a": draw.integer(1, 5), "b": 2}}
+        total = ex.task("total", takes=["counts"], returns={"y": ()})
+        @total.invariant(cases, points=1)
+        def adds_up(f, case):
+            "Each count adds to it."
+            expect("the fall", f(case) - case.counts.pop("b"), equals=f(case))
+        """,
+        "def total(counts):\n    return sum(counts.values())\n",
+    )
+    assert [work("sum", "1 * sum").score for _ in range(2)] == [1, 1]

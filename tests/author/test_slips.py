@@ -1,7 +1,12 @@
 """An author's slip gives the file, the line and what to write. So do ties and idle waivers."""
 
 import pytest
+from msgspec.structs import replace
 
+from grader import course, key
+from grader.grading.grader import Grader
+from grader.keymaking.private import private_key
+from grader.keymaking.solution import as_submission
 from tests.author.conftest import files_of
 from tests.support import refused, run, save
 
@@ -16,6 +21,19 @@ CHECKS = """
         expect("y", f(case), at_most=case.x.max())
 """
 REFERENCE = "def top(x):\n    return x[x.argmax()]  # SOLUTION\n"
+LOOPS = """
+def best_so_far(x):
+    best = (-9.0, 0)
+    for i in range(4):
+        if x[i] > best[0]:
+            best = (x[i], i)
+    return best
+def wrapped(x):
+    total = x.sum()
+    if total > 0:
+        total = -7
+    return total
+"""
 
 
 @pytest.mark.parametrize(
@@ -72,16 +90,41 @@ def test_a_rules_name_is_not_used_as_a_noun(authored):
         ("draw.grid(4, -1, 1).round()", "x.argmax()", True),
         ("draw.grid(4, -1, 1).round()", "max(range(4), key=lambda i: x[i])", True),
         ("draw.grid(4, -1, 1).round()", "x[x.argmax()]", False),
+        ("draw.grid(4, -1, 1).round()", "sorted((x[i], i) for i in range(4))[0][1]", True),
+        ("draw.grid(4, -1, 1).round()", "sorted(x)[0] + min(abs(x))", False),
+        ("draw.grid(4, -1, 1).round()", "best_so_far(x)[1]", True),
+        ("draw.grid(4, -1, 1).round()", "best_so_far(x)[0]", False),
+        ("draw.grid(4, -1, 1).round()", "wrapped(x)", False),
+        ("np.array([0.1 + 0.2, 0.3, draw.integer(-9, 0)])", "x.argmax()", True),
         ("draw.grid(4, -1, 1) + np.arange(4) / 99", "x.argmax()", False),
     ],
 )
 @pytest.mark.slow_after(1)
 def test_a_tie_is_warned_of(tmp_path, numbers, answer, is_tied):
     checks = CHECKS.replace("draw.grid(4, -2, 2)", numbers).partition("    @top")[0]
-    save(tmp_path, files_of(checks, REFERENCE.replace("x[x.argmax()]", answer)))
+    save(tmp_path, files_of(checks, LOOPS + REFERENCE.replace("x[x.argmax()]", answer)))
     run("key", cwd=tmp_path)
     finished = run("validate", "--seeds", "0", cwd=tmp_path)
     assert finished.returncode == 0 and ("hangs on a tie" in finished.stdout) == is_tied
+
+
+@pytest.mark.parametrize(("ties", "last_score"), [("draw.integer(0, 1)", 1), ("1", 0)])
+def test_a_hidden_tie_costs_nothing_unless_every_case_has_one(tmp_path, launcher, ties, last_score):
+    checks = f"""
+        def cases(draw):
+            x = np.arange(5.0)[draw.permutation(5)]
+            return {{"x": np.minimum(x, 4 - {ties})}}
+        ex.task("top", takes=["x"], returns={{"y": ()}}).matches(cases, points=1, count=12)
+    """
+    reference = "def top(x):\n    return x.argmax()  # SOLUTION\n"
+    run("key", cwd=save(tmp_path, files_of(checks, reference)))
+    assignment = course.load("hw", tmp_path)
+    hidden = private_key(assignment, tmp_path, launcher, "seed").hidden
+    on_hidden_cases = replace(key.read(assignment), public=hidden)
+    grader = Grader(assignment, on_hidden_cases, launcher, feedback="off")
+    for answer, score in [("4 - x[::-1].argmax()", last_score), ("x.argmin()", 0)]:
+        work = as_submission(assignment, reference.replace("x.argmax()", answer))
+        assert grader.grade(work).score == score
 
 
 @pytest.mark.slow

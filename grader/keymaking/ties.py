@@ -1,0 +1,76 @@
+"""Finds the cases whose answer hangs on a tie, which right answers may break either way."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from grader.authoring.assignment import Assignment
+from grader.authoring.callee import Callee
+from grader.authoring.case import Case
+from grader.authoring.checks import Value
+from grader.authoring.draw import Inputs
+from grader.authoring.fault import Fault
+from grader.authoring.task import Task
+from grader.keymaking.last_wins import last_wins
+from grader.keymaking.maker import KeyMaker
+from grader.keymaking.solution import Solution
+from grader.runner.wrappers import OtherArguments
+from grader.values import tree
+from grader.values.arrays import is_numbers
+
+Drawn = dict[str, list[Inputs]]  # by check
+Variant = Callable[[Task, float | None], Callee]  # given a check's seconds
+
+
+def without_ties(assignment: Assignment, maker: KeyMaker, source: str, drawn: Drawn) -> Drawn:
+    """The cases on which the reference, `source`, gives one answer however ties are broken."""
+    kept, backwards = dict(drawn), last_wins(source)
+    with ExitStack() as stack, np.errstate(all="ignore"):
+        reference = stack.enter_context(maker.solution(source))
+        variants: list[Variant] = [partial(_on_nudged_inputs, reference)]
+        if backwards:
+            variants.append(stack.enter_context(maker.solution(backwards)).callee)
+        for task, variant in product(assignment.graded, variants):
+            for check in task.checks:
+                if isinstance(check, Value) and check.id in drawn:
+                    with maker.authors_code(check):
+                        kept[check.id] = _agreed(task, check, kept[check.id], reference, variant)
+    return kept
+
+
+def _agreed(
+    task: Task, check: Value, cases: list[Inputs], reference: Solution, variant: Variant
+) -> list[Inputs]:
+    agreed: list[Inputs] = []
+    for number, inputs in enumerate(cases):
+        right = replace(reference.callee(task, check.seconds), common_seed=True)
+        other, case = replace(variant(task, check.seconds), common_seed=True), Case(**inputs)
+        try:
+            if not check.accepts(check.observe(other, case), check.expected(right, case)):
+                continue
+        except Fault as fault:
+            if fault.status == "timeout":  # The change made a loop endless.
+                return agreed + cases[number:]
+        agreed.append(inputs)
+    return agreed
+
+
+def _on_nudged_inputs(reference: Solution, task: Task, seconds: float | None) -> Callee:
+    callee = reference.callee(task, seconds)
+    return replace(callee, remote=OtherArguments(callee.remote, _nudged))
+
+
+def _nudged(arguments: list[Any]) -> Any:
+    """By as much as rounding might. Equal numbers stay equal, and labels stay whole."""
+
+    def nudge(leaf: Any) -> Any:
+        if not is_numbers(leaf) or np.array_equal(leaf, leaf.round()):
+            return leaf
+        return leaf * (1 + 1e-12 * np.sin(1000 * leaf + 1))
+
+    return tree.mapped(arguments, nudge)
