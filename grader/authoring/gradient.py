@@ -45,8 +45,13 @@ class Gradient(Check):
             return self._against(callee, callee, case)
         failure = self._against(callee, callee.other(self.cost, "working"), case)
         # A cost may be close enough to pass its own checks, and still too rough to have a slope.
-        if failure and not self._against(callee, callee.other(self.cost, "reference"), case):
+        if not (failure and self._against(callee, callee.other(self.cost, "reference"), case)):
             return None
+        # Handed the cache of a wrong forward pass, a right backward pass gives that one's slope.
+        if any(earlier.name == self.cost for earlier in callee.signature.after):
+            with suppress(Fault):
+                if not self._against(callee, callee.other(self.cost, "as_written"), case):
+                    return None
         return failure
 
     def _against(self, callee: Callee, cost: Callee, case: Case) -> Failure | None:

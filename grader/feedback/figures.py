@@ -1,5 +1,6 @@
 """The pictures in a report."""
 
+import re
 from contextlib import suppress
 
 from grader.authoring.case import Case, copy_of
@@ -10,6 +11,7 @@ from grader.plot import Plot
 from grader.result import Figure
 
 _MOST_BARS = 24
+_KEY_IN_A_RESULT = re.compile(r'^\w+\["(.*?)"\]')  # An axis has room for W1[0], not grads["W1"][0].
 
 
 def figures_of(experiments: Experiments) -> tuple[Figure, ...]:
@@ -29,7 +31,7 @@ def figures_of(experiments: Experiments) -> tuple[Figure, ...]:
 def _of_the_gradient(attempt: Attempt) -> list[Figure]:
     for one in attempt.checks:
         if one.failure and (entries := one.failure.entries[:_MOST_BARS]):
-            names = [entry.name for entry in entries]
+            names = [_KEY_IN_A_RESULT.sub(r"\1", entry.name) for entry in entries]
             plot = Plot("Each pair of bars should be level.", "entry", "slope")
             plot.bars(names, [float(entry.analytic) for entry in entries], "your gradient")
             plot.bars(names, [float(entry.numerical) for entry in entries], "slope of the cost")

@@ -11,6 +11,7 @@ from grader.plot import Mark, Plot
 
 Array = NDArray[np.float64]
 WIDTH, HEIGHT = 300, 210  # of the area inside the axes
+_LETTER_WIDTH = 6.5
 _HUGE = 1e100
 # Each is drawn from its own centre, so that series differ in shape as well as in colour.
 MARKERS = (
@@ -73,7 +74,9 @@ def chart(plot: Plot) -> Chart:
     up = _Axis([mark.y for mark in frame] + [np.zeros(len(bars))], HEIGHT, 0, pad=pad)
     drawn = Chart(across.ticks(), up.ticks())
     if bars:
-        every = math.ceil(len(bars[0].names) / 5) or 1
+        longest = max(map(len, bars[0].names), default=0)
+        fitting = np.clip(WIDTH / (_LETTER_WIDTH * (longest + 1)), 1, 5)
+        every = math.ceil(len(bars[0].names) / fitting) or 1
         drawn.x_ticks = list(zip(across(bars[0].x).tolist(), bars[0].names, strict=True))[::every]
     for index, mark in enumerate(plot.marks):
         style = index % len(MARKERS)

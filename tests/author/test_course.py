@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from itertools import pairwise
 
 import pytest
 
@@ -109,3 +110,13 @@ def test_on_gradescope(installed, open_folder, name):
     assert submit(open_folder, {f"{name}.py": work["right.py"]})["score"] == 100
     wrong = submit(open_folder, {f"{name}.py": work["wrong.py"]})
     assert wrong["score"] < 100 and mistake.question in " ".join(wrong["output"].split())
+
+
+def test_the_names_under_a_gradients_bars_do_not_overlap(tmp_path, visit):
+    right = (EXAMPLES / "solutions/layers/layers.py").read_text("utf-8")
+    save(tmp_path, {"layers.py": right.replace("back.sum(", "back.max(")})
+    run("layers", tmp_path / "layers.py", "--report", tmp_path / "report.html", cwd=EXAMPLES)
+    labels = visit(tmp_path / "report.html").locator("svg text", has_text="[").all()
+    boxes = [label.bounding_box() for label in labels]
+    assert len(boxes) > 1 and labels[0].text_content() == "W1[0, 0]"
+    assert all(left["x"] + left["width"] < right["x"] for left, right in pairwise(boxes))
