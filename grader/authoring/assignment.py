@@ -30,6 +30,7 @@ class Assignment:
         name: str,
         *,
         takes: Sequence[str] | Mapping[str, str],
+        optional: Sequence[str] = (),
         returns: Mapping[str, Any] | None = None,
         sets: Mapping[str, Any] | None = None,
         after: Task | Sequence[Task] = (),
@@ -65,6 +66,7 @@ class Assignment:
             after=_signatures([owner] if owner else []) + _signatures(after),
             owner=class_name or None,
             method=spellings if owner else (),
+            optional=optional,
         )
         if owner:
             owner.signature.methods[own_name] = signature
@@ -85,6 +87,7 @@ class Assignment:
         name: str,
         *,
         takes: Sequence[str] | Mapping[str, str] = (),
+        optional: Sequence[str] = (),
         sets: Mapping[str, Any] | None = None,
         after: Task | Sequence[Task] = (),
         aliases: Sequence[str] = (),
@@ -93,7 +96,9 @@ class Assignment:
     ) -> Task:
         """Declare a class, by what its `__init__` takes. It needs no checks if its methods have."""
         self._check_name(name, name)
-        signature = declare(name, takes, {}, sets or {}, after=_signatures(after), owner=name)
+        signature = declare(
+            name, takes, {}, sets or {}, after=_signatures(after), owner=name, optional=optional
+        )
         spellings = (name, *names(aliases, "aliases"))
         self.tasks[name] = Task(signature, spellings=spellings, formula=formula, extra=extra)
         return self.tasks[name]

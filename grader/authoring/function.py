@@ -108,7 +108,9 @@ class Function:
         return workbench.instance(self._signature, self._changed(case, changes))
 
     @contextmanager
-    def raises(self, *exceptions: type[Exception] | tuple[type[Exception], ...]) -> Iterator[None]:
+    def raises(
+        self, *exceptions: type[Exception] | str | tuple[type[Exception], ...]
+    ) -> Iterator[None]:
         """`with f.raises(ValueError):` fails the check unless the student's code raises one."""
         names = _exception_names(exceptions)
         wanted, theirs = " or ".join(names), "nothing"
@@ -180,8 +182,13 @@ class Function:
 def _exception_names(given: Any) -> list[str]:
     if given and isinstance(given, tuple):
         return [name for one in given for name in _exception_names(one)]
+    if isinstance(given, str) and given.isidentifier():
+        return [given]
     if not (isinstance(given, type) and issubclass(given, Exception)):
-        raise Slip("f.raises takes a class of exception: `with f.raises(ValueError):`")
+        raise Slip(
+            "f.raises takes a class of exception, or the name of one that the stub defines: "
+            '`with f.raises(ValueError):` or `with f.raises("NotFitted"):`'
+        )
     return [given.__name__]
 
 

@@ -58,6 +58,8 @@ class Planner:
     def call(self, signature: Signature) -> None:
         arguments, number = signature.arguments(self._values), next(self._numbers)
         step = step_for(signature, number, arguments, self.instances.get(signature.owner))
+        if signature.optional:
+            step = replace(step, keywords=signature.keywords_for(self._values))
         if signature.is_replaced_by(self._given):
             step = replace(step, may_fail=True)
         self.steps.append(step)

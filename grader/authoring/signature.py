@@ -27,6 +27,7 @@ class Signature:
     owner: str | None = None  # the class, of a class and of its methods
     method: tuple[str, ...] = ()  # its spellings
     methods: dict[str, "Signature"] = field(default_factory=dict)  # a class's, as they are declared
+    optional: frozenset[str] = frozenset()  # of `takes`, those that a case may leave out
 
     @cached_property
     def returned(self) -> list[str]:
@@ -50,7 +51,12 @@ class Signature:
     @cached_property
     def is_plain(self) -> bool:
         """Whether a list of arguments says all that there is to say about a call."""
-        return not (self.owner or self.after or self.sets or self.keywords or self.kept)
+        is_by_name = self.keywords or self.optional
+        return not (self.owner or self.after or self.sets or is_by_name or self.kept)
+
+    @cached_property
+    def required(self) -> set[str]:
+        return set(self.takes) - self.optional
 
     @cached_property
     def _by_case(self) -> dict[str, Kind]:
@@ -68,12 +74,24 @@ class Signature:
         return any(other.name == one.name or (other.owner or "") == one.owner for one in own)
 
     def arguments(self, values: Mapping[str, Any]) -> list[Any]:
+        """None holds the place of one that is left out."""
         try:
-            return [values[name] for name in self.takes]
+            return [values.get(n) if n in self.optional else values[n] for n in self.takes]
         except KeyError as error:
             raise Slip(
-                f"{self.name} takes {error.args[0]}, which the check's generator must give"
+                f"{self.name} takes {error.args[0]}, which the check's generator must give, "
+                "unless the task lists it in optional=[…]"
             ) from None
+
+    def keywords_for(self, given: Collection[str]) -> tuple[str, ...]:
+        """All that follow one that is left out go by name. That one's name is empty."""
+        keywords: list[str] = []
+        for parameter, name in zip(self.parameters, self.takes, strict=True):
+            if name not in given:
+                keywords.append("")
+            elif keywords or parameter in self.keywords:
+                keywords.append(parameter)
+        return tuple(keywords)
 
     def kind(self, part: str, case: Case) -> Kind:
         if part not in self._by_case:
@@ -101,7 +119,7 @@ class Signature:
         found, owners, wanted = [], {self.owner}, set(self.takes).difference(given)
         for earlier in reversed(self.after):
             if (earlier.owner and earlier.owner in owners) or wanted.intersection(earlier.returns):
-                if earlier.is_replaced_by(given) and not set(given).issuperset(earlier.takes):
+                if earlier.is_replaced_by(given) and not earlier.required.issubset(given):
                     continue
                 found.append(earlier)
                 owners.add(earlier.owner)
@@ -115,7 +133,7 @@ class Signature:
     def can_take(self, given: Collection[str]) -> bool:
         there = set(given)
         for one in (*self.needed(given), self):
-            if not there.issuperset(one.takes):
+            if not there.issuperset(one.required):
                 return False
             there.update(one.returns)
         return True
@@ -137,6 +155,7 @@ def declare(
     after: Sequence[Signature],
     owner: str | None,
     method: tuple[str, ...] = (),
+    optional: Sequence[str] = (),
 ) -> Signature:
     """From what an author wrote, which is checked here."""
     written = names(takes, "takes")
@@ -154,7 +173,14 @@ def declare(
                 "that a function changes in place, as data, and under other names than returns"
             )
     earlier = tuple(dict.fromkeys(one for task in after for one in (*task.after, task)))
-    return Signature(name, parameters, inputs, returns, sets, keywords, earlier, owner, method)
+    by_parameter = dict(zip(parameters, inputs, strict=True))
+    for one in names(optional, "optional"):
+        if one not in by_parameter:
+            raise Slip(f"optional names {one}, which must be in takes too")
+    may_lack = frozenset(by_parameter[one] for one in optional)
+    return Signature(
+        name, parameters, inputs, returns, sets, keywords, earlier, owner, method, optional=may_lack
+    )
 
 
 def names(written: Sequence[str] | Mapping[str, str], argument: str) -> tuple[str, ...]:

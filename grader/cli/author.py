@@ -18,6 +18,7 @@ from grader.keymaking.markers import has_markers
 from grader.keymaking.private import lost_by_reference, out_of, private_key
 from grader.publish import gradescope, release, scaffold, starter
 from grader.report import junit
+from grader.report.words import counted
 from grader.runner.launcher import Launcher
 from grader.solutions import load_solutions
 from grader.validation import ties
@@ -125,8 +126,9 @@ def run_validate(options: Namespace) -> int:
             say(
                 f"{assignment.name}, out of {validation.solutions.whole.max_score:g}: "
                 f"{held} of {len(found)} rules hold, for the reference, "
-                f"{len(validation.solutions.alternatives)} alternatives and "
-                f"{len(validation.solutions.mistakes)} mistakes, on {options.seeds} fresh seeds."
+                f"{counted(len(validation.solutions.alternatives), 'alternative')} and "
+                f"{counted(len(validation.solutions.mistakes), 'mistake')}, "
+                f"on {counted(options.seeds, 'fresh seed')}."
             )
             for warning in () if found[0].problem else ties.warnings(validation):
                 say(f"Warning: {warning}")

@@ -72,16 +72,23 @@ def explain(raised: Raised, signature: Signature, found: Definition, project: Pr
     if raised.type == "SyntaxError":
         return f"There is a syntax error{where}: {summary}.{_advice(raised)}"
     if raised.type == "TypeError" and not trace and "argument" in summary:
-        return (
-            f"Your `{found.title}` takes ({', '.join(found.parameters)}), but it is called as "
-            f"`{signature.name}({', '.join(signature.parameters)})`."
-        )
+        return _other_parameters(summary, signature, found)
     if raised.type == "SystemExit":
         return f"`{found.title}` called `exit`{where}, instead of returning."
     if raised.name and (raised.type == "NameError" or raised.because) and not _advice(raised):
         return _undefined(raised, where, project)
     summary = f": {summary}" if summary else ""
     return f"{raised.type[:80]} was raised{where}{summary}.{_advice(raised)}"
+
+
+def _other_parameters(summary: str, signature: Signature, found: Definition) -> str:
+    for parameter, name in zip(signature.parameters, signature.takes, strict=True):
+        if name in signature.optional and "missing" in summary and f"'{parameter}'" in summary:
+            return f"`{found.title}` is called here without `{parameter}`, which needs a default."
+    return (
+        f"Your `{found.title}` takes ({', '.join(found.parameters)}), but it is called as "
+        f"`{signature.name}({', '.join(signature.parameters)})`."
+    )
 
 
 def _undefined(raised: Raised, where: str, project: Project) -> str:

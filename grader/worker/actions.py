@@ -1,6 +1,7 @@
 """The things that a worker can do with a student's function."""
 
 import copy
+import inspect
 import sys
 from collections.abc import Callable
 from types import FrameType
@@ -62,11 +63,21 @@ def _list_calls(function: Function, arguments: list[Any], position: int) -> list
     calls = []
 
     def listed(*given: Any, **named: Any) -> Any:
-        calls.append(copy.deepcopy((*given, *named.values())))
+        calls.append(copy.deepcopy(_in_order(arguments[position], given, named)))
         return arguments[position](*given, **named)
 
     function(*arguments[:position], listed, *arguments[position + 1 :])
     return calls
+
+
+def _in_order(function: Function, given: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
+    """As the function declares them, so that it is all one how a student passes them."""
+    try:
+        bound = inspect.signature(function).bind(*given, **named)
+    except (TypeError, ValueError):  # Not every library function says what it takes.
+        return (*given, *named.values())
+    bound.apply_defaults()
+    return (*bound.args, *bound.kwargs.values())
 
 
 def _minimise(function: Function, arguments: list[Any], position: int) -> Any:

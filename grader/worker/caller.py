@@ -140,6 +140,7 @@ def _member(instance: Any, step: PlanStep) -> Any:
 
 def _with_keywords(function: Callable[..., Any], keywords: tuple[str, ...], *arguments: Any) -> Any:
     named = dict(zip(keywords, arguments[-len(keywords) :], strict=True))
+    named.pop("", None)
     return function(*arguments[: -len(keywords)], **named)
 
 

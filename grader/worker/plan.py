@@ -17,7 +17,7 @@ class PlanStep(msgspec.Struct, frozen=True, omit_defaults=True):
     number: int
     task: str
     arguments: bytes  # an encoded list
-    keywords: tuple[str, ...] = ()  # for the last of the arguments
+    keywords: tuple[str, ...] = ()  # for the last of the arguments; "" for one to leave out
     on: tuple[int, int] | None = None  # the object, as a Held's step and index
     operation: Literal["call", "get", "set", "keep"] = "call"
     method: tuple[str, ...] = ()  # its spellings; without any, the object itself is called

@@ -232,16 +232,21 @@ def test_any_of_several_exceptions_will_do(authored):
                 f(n=0)
             with f.raises((ValueError, RuntimeError)):
                 f(n=-1)
+            with f.raises("TooSmall", "RuntimeError"):
+                f(n=-2)
         """,
         """
+        class TooSmall(ValueError):
+            pass
         def half(n):
             if n < 1:
-                raise ValueError
+                raise TooSmall
             return n / 2
         """,
     )
-    assert work("ValueError", "RuntimeError").score == 1
-    [check] = work("ValueError", "KeyError").checks
+    assert work("raise TooSmall", "raise RuntimeError").score == 1
+    assert work("raise TooSmall", "raise ValueError").score == 0
+    [check] = work("raise TooSmall", "raise KeyError").checks
     assert "should raise ValueError or RuntimeError, and yours raises KeyError" in check.message
 
 

@@ -45,6 +45,7 @@ def wrapped(x):
         ('{"y": ()}', '{"y": 3}', 8, "(3,)"),
         ('"top"', '"Model.top"', 8, 'ex.class_task("Model"'),
         ("returns=", 'after="fit", returns=', 8, "what ex.task(…) returned"),
+        ("returns=", 'optional=["k"], returns=', 8, "must be in takes too"),
         ("top.matches(cases", 'top.matches(cases, up_to="signs"', 9, "'sign'"),
         ("top.matches(cases, points=1", "top.matches(cases", 9, "points"),
         ("top.matches(cases", "top.match(cases", 9, "matches"),

@@ -293,3 +293,52 @@ def test_a_failed_rule_is_shrunk(authored):
 def test_a_result_past_the_limits(authored, result, phrase):
     grade = authored(one_task("[n]", "list"), "def work(x):\n return x * 2")
     assert phrase in lost(grade("x * 2", result))["work.value"]
+
+
+def test_an_optional_argument_is_tried_with_and_without(authored):
+    grade = authored(
+        """
+        def cases(draw):
+            more = draw.in_turn([{}, {"power": 3}, {"shift": 2.0}, {"power": 1, "shift": 1.0}])
+            return {"x": draw.grid(3, 2, 4), **more}
+        takes, optional = ["x", "power", "shift"], ["power", "shift"]
+        lift = ex.task("lift", takes=takes, optional=optional, returns={"y": (3,)})
+        lift.matches(cases, points=1)
+        lift.unchanged(cases, points=1)
+        ex.class_task("Lift", takes={"by": "shift"}, optional=["by"])
+        ex.task("Lift.on", takes=["x"], returns={"y": (3,)}).matches(cases, points=1)
+        """,
+        """
+        def lift(x, power=2, shift=0.5):
+            return x**power + shift
+        class Lift:
+            def __init__(self, by=1.5):
+                self.by = by
+            def on(self, x):
+                return x + self.by
+        """,
+    )
+    assert lost(grade("x**power + shift", "shift + x**power")) == {}
+    assert list(lost(grade("power=2", "power=1"))) == ["lift.value"]
+    assert list(lost(grade("x**power + shift", "x**2 + shift"))) == ["lift.value"]
+    assert list(lost(grade("by=1.5", "by=1"))) == ["Lift.on.value"]
+    assert "without `power`, which needs a default" in first(grade("power=2", "power")).message
+
+
+def test_calls_are_listed_alike_however_their_arguments_are_passed(authored):
+    grade = authored(
+        """
+        def gap(a, b, scale=1):
+            return scale * (a - b)
+        def cases(draw):
+            return {"g": gap, "x": draw.integer(2, 9)}
+        use = ex.task("use", takes=["g", "x"], returns={"y": ()})
+        @use.invariant(cases, points=1)
+        def passes_x_first(f, case):
+            "It passes x and 1."
+            assert f.calls_to("g", case) == [(case.x, 1, 1)]
+        """,
+        "def use(g, x):\n    return g(x, 1)\n",
+    )
+    for call, score in [("g(b=1, a=x)", 1), ("g(x, scale=1, b=1)", 1), ("g(b=x, a=1)", 0)]:
+        assert grade("g(x, 1)", call).score == score
