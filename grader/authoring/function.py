@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+import msgspec
 import numpy as np
 
 from grader.authoring.callee import Answer, Callee
@@ -26,16 +26,15 @@ class Declared(Protocol):
     def signature(self) -> Signature: ...
 
 
-@dataclass
-class _Calls:
+class _Calls(msgspec.Struct):
     """What one run of a rule has asked for so far."""
 
     own: Callee
-    made: dict[tuple[str, bytes], int] = field(default_factory=dict)  # how often
-    workbenches: dict[str, Workbench] = field(default_factory=dict)  # by task
+    made: dict[tuple[str, bytes], int] = {}  # how often
+    workbenches: dict[str, Workbench] = {}  # by task
     # Whether the rule has been handed more than arrays of known shapes.
     has_open_results: bool = False
-    cases: list[Case] = field(default_factory=list)  # with which its own task was called
+    cases: list[Case] = []  # with which its own task was called
     latest_result: Any = None
 
     def as_used(self, case: Case) -> Case:
@@ -87,7 +86,7 @@ class Function:
             calls.latest_result = self._callee.result(part, kind, outcome)
             return calls.latest_result
 
-        return as_returned(signature, Answer(signature, result))
+        return as_returned(signature, result)
 
     def using(self, task: Declared, *, as_written: bool = False) -> "Function":
         """The student's function for an earlier task.

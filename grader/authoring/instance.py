@@ -2,7 +2,7 @@
 
 import inspect
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -97,7 +97,7 @@ class Workbench:
             held = Held(steps[-1].number, list(signature.returns).index(part))
             return KeptObject(self, held).instance
 
-        return as_returned(signature, Answer(signature, result))
+        return as_returned(signature, result)
 
     def send(self, steps: list[PlanStep], continues: bool) -> Outcome:
         """An object may have seeded the global generators itself, and `continues` respects that."""
@@ -190,11 +190,11 @@ def instances_in(case: Case) -> list[Instance]:
     return [leaf for _, leaf in tree.leaves(vars(case)) if isinstance(leaf, Instance)]
 
 
-def as_returned(signature: Signature, answer: Answer) -> Any:
+def as_returned(signature: Signature, result: Callable[[str], Any]) -> Any:
     """A task's only result stands by itself."""
     if len(signature.returns) == 1 and not signature.sets:
-        return getattr(answer, next(iter(signature.returns)))
-    return answer
+        return result(signature.returned[0])
+    return Answer(signature, result)
 
 
 def _as_declared(

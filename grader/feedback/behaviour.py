@@ -15,8 +15,8 @@ from grader.authoring.fault import Fault
 from grader.authoring.task import Task
 from grader.key import Behaviour, Seen, Suite
 from grader.values import summary
-from grader.values.arrays import is_numbers
-from grader.values.compare import excess
+from grader.values.arrays import is_finite, is_numbers
+from grader.values.compare import close, excess
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,8 @@ def alike(one: Seen, other: Seen, check: Value) -> bool:
     # Behind a measure, a misshapen result's entries differ between right ways of working.
     if check.measure and not one.well_shaped:
         return True
+    if is_finite(one.value) and is_finite(other.value):
+        return close(one.value.squeeze(), other.value.squeeze(), comparison.rtol, comparison.atol)
     # Whether a division by zero ends as inf or as NaN depends on the order of the arithmetic.
     a, b = (np.where(np.isfinite(s.value), s.value, np.nan).squeeze() for s in (one, other))
     return np.allclose(a, b, comparison.rtol, comparison.atol, equal_nan=True)

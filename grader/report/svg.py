@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -85,9 +86,7 @@ def chart(plot: Plot) -> Chart:
         elif mark.kind == "line":
             path = _line(across(mark.x), up(mark.y))
         elif mark.kind == "points":
-            path = "".join(
-                f"M{x} {y}{MARKERS[style]}" for x, y in _finite(across(mark.x), up(mark.y))
-            )
+            path = _points(tuple(_finite(across(mark.x), up(mark.y))), MARKERS[style])
         else:
             share = 0.8 / len(bars)
             lefts, floor = across(mark.x - 0.4 + index * share), up(np.zeros(1))[0]
@@ -124,6 +123,11 @@ def inks(image: Array) -> list[tuple[float, str]]:
 def _finite(x: Array, y: Array) -> list[tuple[float, float]]:
     keep = np.isfinite(x) & np.isfinite(y)
     return list(zip(x[keep].tolist(), y[keep].tolist(), strict=True))
+
+
+@lru_cache(16)  # A whole class's reports show the same data.
+def _points(points: tuple[tuple[float, float], ...], marker: str) -> str:
+    return "".join(f"M{x} {y}{marker}" for x, y in points)
 
 
 def _line(x: Array, y: Array) -> str:

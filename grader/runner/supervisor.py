@@ -115,9 +115,8 @@ class Supervisor:
         outcomes = self._ask(call, request.budget).outcomes
         if outcomes and outcomes[-1].raised:
             self._check_raised(outcomes[-1].raised)
-        values = [
-            value for outcome in outcomes for value in (outcome.value, *outcome.left.values())
-        ]
+        values = [outcome.value for outcome in outcomes]
+        values += [value for outcome in outcomes if outcome.left for value in outcome.left.values()]
         if len(outcomes) != len(request.arguments) or not is_shallow(values):
             self._stop(Stopped(_INTERFERED))
         if self._scratch.is_due(_TICK):

@@ -24,7 +24,7 @@ MOST_INTEGER_BYTES = 1700  # Python refuses to print more than 4,300 digits.
 PLAIN_KINDS = "biufcSUmM"  # of dtype
 _BYTES_PER_ITEM = 64  # roughly what a Python object will take up in the grader
 _SINGLES = (int, str, bytes, complex)
-_COLLECTIONS = (tuple, set, frozenset, Mapping)
+_COLLECTIONS = (set, frozenset, Mapping)
 
 
 class Tag(IntEnum):
@@ -92,6 +92,8 @@ class Packer:
             return float(value)
         if depth > MOST_DEPTH:
             raise NotPlain(f"data nested too deeply (over {MOST_DEPTH} levels)")
+        if isinstance(value, tuple):
+            return _extension(Tag.TUPLE, self._each(value, depth))
         if isinstance(value, list):
             return self._each(value, depth)
         if value is None or isinstance(value, bool):
@@ -123,8 +125,6 @@ class Packer:
         return Ext(int(Tag.INTEGER), value.to_bytes(length, "little", signed=True))
 
     def _collection(self, value: Any, depth: int) -> Any:
-        if isinstance(value, tuple):
-            return _extension(Tag.TUPLE, self._each(value, depth))
         if isinstance(value, Mapping):
             keys, items = self._each(value.keys(), depth), self._each(value.values(), depth)
             if all(type(key) is str for key in keys):

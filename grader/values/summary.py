@@ -49,11 +49,11 @@ def size(value: Any) -> int:
     if isinstance(value, float):
         return 32
     if isinstance(value, np.ndarray):
-        return 128 + value.nbytes + (size(value.tolist()) if value.dtype.kind == "O" else 0)
-    if isinstance(value, dict):
-        value = [*value, *value.values()]
+        return 128 + value.nbytes + (size(value.tolist()) if value.dtype.hasobject else 0)
     if isinstance(value, _COLLECTIONS):
         return 64 + sum(map(size, value))
+    if isinstance(value, dict):
+        return size([*value, *value.values()])
     if isinstance(value, str | bytes):
         return 64 + len(value)
     return 1000 + 64 * value.size if tables.is_table(value) else 32

@@ -38,7 +38,9 @@ class Unpacker:
         try:
             if 0 <= tag < len(USUAL_DTYPES):
                 shape = _SHAPES[data[0]].unpack_from(data, 1)
-                return _array(shape, USUAL_DTYPES[tag], data[1 + 4 * len(shape) :])
+                if 0 in shape:
+                    _refuse_if_vast(shape)
+                return np.ndarray(shape, USUAL_DTYPES[tag], data, 1 + 4 * len(shape)).copy()
             if tag == Tag.INTEGER and len(data) <= MOST_INTEGER_BYTES:
                 return int.from_bytes(data, "little", signed=True)
             return self._makers[tag](self._decode(data))
@@ -51,27 +53,27 @@ class Unpacker:
 def is_shallow(values: list[Any]) -> bool:
     """Whether they are nested no deeper than a packer allows."""
     for _ in range(MOST_DEPTH + 2):
-        values = [item for value in values if type(value) not in _FLAT for item in _inside(value)]
-        if not values:
+        inner: list[Any] = []
+        for value in values:
+            kind = type(value)
+            if kind is tuple:
+                inner += value
+            elif kind not in _FLAT and (kind is not np.ndarray or value.dtype.hasobject):
+                inner += _inside(value)
+        if not inner:
             return True
+        values = inner
     return False
 
 
 def _inside(value: Any) -> Any:
     if isinstance(value, np.ndarray):
-        return value.flat if value.dtype.kind == "O" else ()
+        return value.flat
     if isinstance(value, _COLLECTIONS):
         return value
     if isinstance(value, dict):
         return [*value, *value.values()]
     return tables.objects_in(value)
-
-
-def _array(shape: Any, dtype: Any, data: Any) -> Any:
-    array = np.ndarray(shape, dtype, data).copy()
-    if not array.size:
-        _refuse_if_vast(shape)
-    return array
 
 
 def _refuse_if_vast(shape: Any) -> None:
@@ -84,7 +86,9 @@ def _typed_array(content: Any) -> Any:
     dtype, shape, data = content
     if not _DTYPE.fullmatch(dtype) or type(data) is not bytes or min(shape, default=0) < 0:
         raise ValueError
-    array = _array(shape, np.dtype(dtype), data)
+    if 0 in shape:
+        _refuse_if_vast(shape)
+    array = np.ndarray(shape, np.dtype(dtype), data).copy()
     if array.dtype.kind == "U":
         array.tobytes().decode("utf-32-be" if dtype[0] == ">" else "utf-32-le")
     return array

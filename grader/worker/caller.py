@@ -146,7 +146,7 @@ def _with_keywords(function: Callable[..., Any], keywords: tuple[str, ...], *arg
 
 def _state(argument: Any) -> Any:
     """Enough to tell whether it is altered. Drawing from a generator does not count."""
-    if type(argument) is np.ndarray and argument.dtype.kind != "O":
+    if type(argument) is np.ndarray and not argument.dtype.hasobject:
         return argument.shape, argument.tobytes()
     if isinstance(argument, (float, int, str)):
         return None
