@@ -134,7 +134,8 @@ def descending(f: Function, case: Case) -> list[Plot]:
     bias, slope = np.linspace(0, 7, 12), np.linspace(-2, 3, 9)
     own_cost = f.using(cost, as_written=True)
     few = penguin_rows(case.train[:30])  # The pictures hardly differ, and come far quicker.
-    heights = np.array([[own_cost(few, theta=np.array([b, s])) for b in bias] for s in slope])
+    thetas = [np.array([b, s]) for s in slope for b in bias]
+    heights = np.reshape(own_cost.each(few, theta=thetas), (len(slope), len(bias)))
     bowl = Plot("Your steps should cross your cost's contours toward the centre.", "θ₀", "θ₁")
     levels = np.quantile(heights, [0.04, 0.15, 0.3, 0.5, 0.7]).tolist()
     bowl.contours(bias, slope, heights, levels, "equal cost")

@@ -1,6 +1,6 @@
 """The `f` that an author's rule is handed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
 
@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from grader.authoring.callee import Answer, Callee
-from grader.authoring.case import ATTRIBUTE, Case, copy_of
+from grader.authoring.case import ATTRIBUTE, Case, FrozenCase, copy_of
 from grader.authoring.expect import Unmet
 from grader.authoring.fault import Fault
 from grader.authoring.instance import Instance, Workbench, as_returned, instances_in
@@ -68,8 +68,10 @@ class Function:
         self._calls = calls or _Calls(callee)
 
     def __call__(self, case: Case | None = None, /, *others: Any, **changes: Any) -> Any:
+        return self._call(self._changed(case, changes, others))
+
+    def _call(self, case: Case) -> Any:
         signature, calls = self._signature, self._calls
-        case = self._changed(case, changes, others)
         if signature.kept or (calls.workbenches and instances_in(case)):
             answer = calls.workbench(signature).call(signature, case)
             calls.latest_result = None if isinstance(answer, Answer | Instance) else answer
@@ -87,6 +89,17 @@ class Function:
             return calls.latest_result
 
         return as_returned(signature, result)
+
+    def each(self, case: Case, /, **changes: Iterable[Any]) -> list[Any]:
+        """`f.each(case, x=xs)` is `[f(case, x=x) for x in xs]`, with the calls sent together."""
+        columns = [list(values) for values in changes.values()]
+        if len(set(map(len, columns))) != 1:
+            raise Slip("f.each takes lists of one length, by name: f.each(case, x=[1, 2, 3])")
+        rows = [dict(zip(changes, row, strict=True)) for row in zip(*columns, strict=True)]
+        cases = [FrozenCase(**vars(self._changed(case, row))) for row in rows]
+        if not (self._signature.kept or self._calls.workbenches):
+            self._callee.outcomes(cases)  # They are then remembered.
+        return list(map(self._call, cases))
 
     def using(self, task: Declared, *, as_written: bool = False) -> "Function":
         """The student's function for an earlier task.

@@ -119,7 +119,7 @@ def _constant(task: Task, calls: list[list[Any]], results: dict[str, list[Any]])
 
 
 def _echoes(arrays: Sequence[Array], given: Sequence[Any]) -> bool:
-    return compare.identical(arrays, [one if is_numbers(one) else as_array(one) for one in given])
+    return compare.identical(arrays, map(as_array, given))
 
 
 def _is_same(value: Any, other: Any) -> bool:

@@ -1,6 +1,6 @@
 """Whether two values agree."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -58,5 +58,5 @@ def all_flat(arrays: Sequence[Array]) -> bool:
     return all((array == array.flat[:1]).all() for array in arrays)
 
 
-def identical(these: Sequence[Any], those: Sequence[Any]) -> bool:
+def identical(these: Sequence[Any], those: Iterable[Any]) -> bool:
     return all(np.array_equal(this, that) for this, that in zip(these, those, strict=True))

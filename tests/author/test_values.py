@@ -342,3 +342,22 @@ def test_calls_are_listed_alike_however_their_arguments_are_passed(authored):
     )
     for call, score in [("g(b=1, a=x)", 1), ("g(x, scale=1, b=1)", 1), ("g(b=x, a=1)", 0)]:
         assert grade("g(x, 1)", call).score == score
+
+
+def test_each_gives_what_a_loop_of_calls_gives(authored):
+    grade = authored(
+        """
+        def cases(draw):
+            return {"x": draw.integer(2, 9), "k": 0}
+        noisy = ex.task("noisy", takes=["x", "k"], returns={"y": ()})
+        @noisy.invariant(cases, points=1)
+        def adds_k(f, case):
+            "It adds k, and some noise."
+            results = f.each(case, k=[10, 20, 10])
+            expect("the whole part", np.floor(results), equals=case.x + np.array([10, 20, 10]))
+            assert results[0] != results[2]
+        """,
+        "import random\ndef noisy(x, k):\n    return x + k + random.random()\n",
+    )
+    assert grade("x + k", "k + x").score == 1
+    assert grade("x + k", "x + 10").score == grade("random.random()", "0.5").score == 0
