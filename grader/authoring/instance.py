@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from numpy.random import Generator, RandomState
+import numpy as np
 
 from grader.authoring.callee import Answer, Callee
 from grader.authoring.case import Case
@@ -134,7 +134,7 @@ class KeptObject:
         self._methods = declared.methods if declared else {}
         self._setters = [declared, *self._methods.values()] if declared else []
         self._case = case or Case()  # with the latest arguments, on which a shape may depend
-        self._generators: dict[Generator | RandomState, Held] = {}
+        self._generators: dict[np.random.Generator | np.random.RandomState, Held] = {}
 
     def get(self, name: str) -> Any:
         if name in self._methods:
@@ -166,7 +166,7 @@ class KeptObject:
 
     def _as_held(self, value: Any) -> Any:
         """A generator stays with the object, so that it moves on from one call to the next."""
-        if not isinstance(value, Generator | RandomState):
+        if not isinstance(value, np.random.Generator | np.random.RandomState):
             return self.workbench.as_held(value)
         if value not in self._generators:
             number, encoded = next(self.workbench.numbers), encode_arguments("an object", [value])

@@ -19,7 +19,7 @@ def main(argv: list[str] | None = None) -> int:
             stream.reconfigure(errors="replace")  # for consoles that lack θ
     # The arrays are tiny: more threads only slow the start, and make forking unsafe.
     os.environ.update(ONE_THREAD)
-    gc.set_threshold(50_000)  # Collecting during the imports finds nothing, slowly.
+    gc.set_threshold(200_000)  # Collecting during the imports finds nothing, slowly.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         options = parse(sys.argv[1:] if argv is None else argv)

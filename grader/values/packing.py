@@ -8,11 +8,11 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 from msgspec.msgpack import Ext, encode
 
 # Bound now, before student code can patch NumPy.
 from numpy import asarray, dtype, generic, ndarray, size
-from numpy.random import Generator, RandomState
 
 from grader.values import functions, tables
 from grader.values.code import Remade
@@ -170,9 +170,9 @@ class Packer:
             return _extension(Tag.HELD, [value.step, value.index])
         if isinstance(value, Foreign):
             return _extension(Tag.FOREIGN, [value.type, value.is_callable])
-        if isinstance(value, Generator):
+        if isinstance(value, np.random.Generator):
             return _extension(Tag.GENERATOR, [False, self.pack(value.bit_generator.state)])
-        if isinstance(value, RandomState):
+        if isinstance(value, np.random.RandomState):
             return _extension(Tag.GENERATOR, [True, self.pack(value.get_state(legacy=False))])
         if code := functions.as_code(value):
             tag = Tag.OBJECT if isinstance(code, Remade) else Tag.FUNCTION
