@@ -9,7 +9,7 @@ from msgspec import UNSET
 from grader import course, key
 from grader.authoring.assignment import Assignment
 from grader.cli.arguments import COMMANDS
-from grader.cli.output import check_output, say
+from grader.cli.output import check_output, progress, say
 from grader.errors import GradeError
 from grader.files import write, write_new
 from grader.keymaking import stubs
@@ -22,7 +22,7 @@ from grader.report.words import counted
 from grader.runner.launcher import Launcher
 from grader.solutions import load_solutions
 from grader.validation import ties
-from grader.validation.mutation import mutate
+from grader.validation.mutation import mutants_of, mutate
 from grader.validation.rules import Validation
 
 _MOST_PROBLEMS_SHOWN = 5
@@ -153,7 +153,9 @@ def _test(
 
 
 def _mutation_test(validation: Validation) -> junit.Test:
-    name, tally = validation.assignment.name, mutate(validation)
+    name, made = validation.assignment.name, mutants_of(validation)
+    with progress(f"Grading {len(made)} mutants", len(made)) as advance:
+        tally = mutate(validation, made, advance)
     folder = f"{validation.solutions.path.parent}{os.sep}"
     diffs = []
     for mutant in tally.survivors:
@@ -163,10 +165,9 @@ def _mutation_test(validation: Validation) -> junit.Test:
     test = _test(name, "no differing mutant survives", diffs + idle, most=len(diffs + idle))
     if diffs:
         say("  Add a check that catches each. If one is a right answer, list it in WAIVERS.")
-    total = tally.caught + tally.equivalent + tally.waived + len(diffs)
     waived = f"{tally.waived} are waived, " if tally.waived else ""
     say(
-        f"{name}: of {total} mutants, {tally.caught} are caught, {tally.equivalent} behave "
+        f"{name}: of {len(made)} mutants, {tally.caught} are caught, {tally.equivalent} behave "
         f"like the reference, {waived}and {len(diffs)} differ and survive."
     )
     return test

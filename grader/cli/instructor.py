@@ -1,14 +1,10 @@
 """grade batch."""
 
-import sys
-import time
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import fields
 
 from grader.batch.run import Batch, Request
-from grader.cli.output import say
+from grader.cli.output import progress, say
 
 _MOST_LISTED = 20
 
@@ -17,7 +13,7 @@ def run_batch(options: Namespace) -> int:
     batch = Batch(
         Request(**{field.name: getattr(options, field.name) for field in fields(Request)})
     )
-    with _progress(len(batch.students)) as advance:
+    with progress(f"Grading {len(batch.students)} students", len(batch.students)) as advance:
         batch.run(advance)
     lines = batch.summary.in_order()
     ungraded = sum(line.score is None for line in lines)
@@ -43,25 +39,3 @@ def _list(heading: str, items: list[str]) -> None:
         say(f"  {item}")
     if len(items) > _MOST_LISTED:
         say(f"  … and {len(items) - _MOST_LISTED} more, in index.html")
-
-
-@contextmanager
-def _progress(total: int) -> Iterator[Callable[[], None]]:
-    if not sys.stderr.isatty():
-        yield lambda: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    # No refreshing thread: the jobs are forked while this is on screen.
-    with Progress(console=Console(stderr=True), auto_refresh=False, transient=True) as bar:
-        task, shown = bar.add_task(f"Grading {total} students", total=total), 0.0
-
-        def advance() -> None:
-            nonlocal shown
-            bar.advance(task)
-            if time.monotonic() - shown > 0.1:
-                shown = time.monotonic()
-                bar.refresh()
-
-        yield advance

@@ -54,7 +54,9 @@ def _matches(mistake: KnownMistake, part: str, behaviour: Behaviour, probes: Pro
 
 
 def _says_something(value: Any) -> bool:
-    return bool(np.isfinite(value).all()) if is_numbers(value) else value is not None
+    if is_numbers(value) and value.size:
+        return bool(np.isfinite(value).any())
+    return value is not None
 
 
 def _nearest_between(theirs: list[Seen], near: list[Seen], far: list[Seen]) -> list[Seen]:
@@ -62,7 +64,9 @@ def _nearest_between(theirs: list[Seen], near: list[Seen], far: list[Seen]) -> l
     is_comparable = len({summary.outline(side) for side in sides}) == 1
     if not (is_comparable and all(seen.well_shaped for seen in (*theirs, *near, *far))):
         return near
-    target, start, end = map(summary.numbers_in, sides)
+    target, start, end = (
+        np.nan_to_num(summary.numbers_in(side), posinf=0, neginf=0) for side in sides
+    )
     length = (end - start) @ (end - start)
     share = np.clip((target - start) @ (end - start) / length, 0, 1) if length else 0
     ends = (leaf for _, leaf in tree.leaves(sides[2]))

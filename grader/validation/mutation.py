@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -35,10 +36,14 @@ class Tally:
     idle: list[Waiver] = field(default_factory=list)  # those that waive nothing
 
 
-def mutate(validation: Validation) -> Tally:
+def mutants_of(validation: Validation) -> list[Mutant]:
+    return list(mutants(validation.solutions.reference, _judged_by(validation)))
+
+
+def mutate(validation: Validation, made: list[Mutant], advance: Callable[[], None]) -> Tally:
     solutions = validation.solutions
     tally = Tally(idle=list(solutions.waivers))
-    for mutant in mutants(solutions.reference, _judged_by(validation)):
+    for mutant in made:
         tasks = _affected(solutions.whole, mutant.function)
         results = (validation.marks(mutant.source, task.name) for task in tasks)
         if any(check.status != "passed" for result in results for check in result.checks):
@@ -50,6 +55,7 @@ def mutate(validation: Validation) -> Tally:
             tally.survivors.append(mutant)
         else:
             tally.equivalent += 1
+        advance()
     return tally
 
 

@@ -215,8 +215,13 @@ def {task.name}(*arguments):
                 work = as_submission(self.assignment, source)
                 result = grader.grade(work, None if task.given else task.name)
                 named = {check.mistake for check in result.checks} - {None}
-                if named != {name}:
-                    yield f"{which} is named as {', '.join(sorted(map(str, named))) or 'nothing'}."
+                if not named:
+                    yield (
+                        f"{which} is named as nothing. On some case it must differ from every "
+                        "other mistake, and give more than an error or nan."
+                    )
+                elif named != {name}:
+                    yield f"{which} is named as {', '.join(sorted(map(str, named)))}."
 
     def _fails_a_rule(self, task: Task, source: str, suite: Suite) -> bool:
         return not all(one.passed for one in self.maker.verdicts(task, source, suite))

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support import first, lost, marks, named
+from tests.author.conftest import files_of
+from tests.support import first, lost, marks, named, run, save
 
 
 def one_task(cases, returns, takes='["x"]', how=""):
@@ -361,3 +362,16 @@ def test_each_gives_what_a_loop_of_calls_gives(authored):
     )
     assert grade("x + k", "k + x").score == 1
     assert grade("x + k", "x + 10").score == grade("random.random()", "0.5").score == 0
+
+
+@pytest.mark.parametrize("how", ['new="3 *"', 'new="{} *", between=(2.5, 5)'])
+def test_a_mistake_is_named_though_the_right_answer_holds_nan(tmp_path, how):
+    checks = one_task("np.append(draw.grid(n, 1, 5), np.nan)", "ArrayOf(float)")
+    files = files_of(checks, "def work(x):\n    return 2 * x  # SOLUTION\n")
+    files["solutions/hw/mistakes.py"] = (
+        "from grader import Mistake\n"
+        'MISTAKES = [Mistake("large", function="work", idea="Too large.", question="Why?", '
+        f'old="2 *", {how})]\n'
+    )
+    run("key", cwd=save(tmp_path, files | {"hw.py": "def work(x):\n    return x * 3\n"}))
+    assert "Too large. On this input" in run("hw", cwd=tmp_path).stdout
