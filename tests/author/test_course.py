@@ -112,6 +112,7 @@ def test_on_gradescope(installed, open_folder, name):
     assert wrong["score"] < 100 and mistake.question in " ".join(wrong["output"].split())
 
 
+@pytest.mark.slow
 def test_the_names_under_a_gradients_bars_do_not_overlap(tmp_path, visit):
     right = (EXAMPLES / "solutions/layers/layers.py").read_text("utf-8")
     save(tmp_path, {"layers.py": right.replace("back.sum(", "back.max(")})

@@ -14,7 +14,7 @@ FORKS = [
 
 
 @pytest.mark.parametrize("source", FORKS, ids=lambda path: path.name)
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 def test_a_fork_validates(tmp_path, source):
     assert run("new", "mine", "--from", source, cwd=tmp_path).returncode == 0
     finished = run("validate", "--seeds", "0", cwd=tmp_path)

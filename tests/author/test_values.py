@@ -365,6 +365,7 @@ def test_each_gives_what_a_loop_of_calls_gives(authored):
 
 
 @pytest.mark.parametrize("how", ['new="3 *"', 'new="{} *", between=(2.5, 5)'])
+@pytest.mark.slow_after(1)
 def test_a_mistake_is_named_though_the_right_answer_holds_nan(tmp_path, how):
     checks = one_task("np.append(draw.grid(n, 1, 5), np.nan)", "ArrayOf(float)")
     files = files_of(checks, "def work(x):\n    return 2 * x  # SOLUTION\n")

@@ -124,6 +124,7 @@ def test_one_fault_costs_one_function_on_hidden_cases_too(grade, tmp_path):
         assert (marks["sigmoid"], marks["predict"]) == (20, 25), name
 
 
+@pytest.mark.slow
 def test_a_helper_that_fails_only_hidden_cases_costs_only_itself(tmp_path):
     """It remembers every argument of the public run, and is wrong on any other."""
     spy = "def sigmoid(z):\n    print(np.sum(z).round(6), file=open('seen', 'a'), flush=True)\n    return 1 / (1 + np.exp(-z))"

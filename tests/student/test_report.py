@@ -29,7 +29,9 @@ def page_of(result, folder):
 
 @pytest.mark.parametrize("looks", [None, pytest.param(EVERY_LOOK, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("state", ["passing", "failing", "untouched"])
-@pytest.mark.parametrize("name", ASSIGNMENTS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=() if n == "ex2" else pytest.mark.slow) for n in ASSIGNMENTS]
+)
 def test_report(grade, visit, tmp_path, name, state, looks):
     # axe-core takes seconds a page, so the quick run gives it each assignment and each state once.
     sampled = state == "failing" or name == "ex2"
