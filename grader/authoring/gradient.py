@@ -44,8 +44,10 @@ class Gradient(Check):
         if self.cost is None:
             return self._against(callee, callee, case)
         failure = self._against(callee, callee.other(self.cost, "working"), case)
+        if not failure:
+            return None
         # A cost may be close enough to pass its own checks, and still too rough to have a slope.
-        if not (failure and self._against(callee, callee.other(self.cost, "reference"), case)):
+        if not self._against(callee, callee.other(self.cost, "reference"), case):
             return None
         # Handed the cache of a wrong forward pass, a right backward pass gives that one's slope.
         if any(earlier.name == self.cost for earlier in callee.signature.after):

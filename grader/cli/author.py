@@ -18,12 +18,12 @@ from grader.keymaking.markers import has_markers
 from grader.keymaking.private import lost_by_reference, out_of, private_key
 from grader.publish import gradescope, release, scaffold, starter
 from grader.report import junit
-from grader.report.words import counted
 from grader.runner.launcher import Launcher
 from grader.solutions import load_solutions
 from grader.validation import ties
 from grader.validation.mutation import mutants_of, mutate
 from grader.validation.rules import Validation
+from grader.values.show import counted
 
 _MOST_PROBLEMS_SHOWN = 5
 

@@ -24,7 +24,7 @@ from grader.values.items import (
     sort_key,
 )
 from grader.values.kinds import other_keys
-from grader.values.show import brief, entry_name, in_words, number, shape_in_words
+from grader.values.show import brief, counted, entry_name, in_words, number, shape_in_words
 from grader.values.special import Foreign
 from grader.values.tree import key_name, path_name
 
@@ -230,9 +230,7 @@ class Comparison:
 
     def _other_labels(self, actual: Any, expected: Any, noun: str) -> str:
         theirs, ours = list(actual), list(expected)
-        counts = (
-            f"should have {len(ours)} {noun}{'s' * (len(ours) != 1)}, and yours has {len(theirs)}"
-        )
+        counts = f"should have {counted(len(ours), noun)}, and yours has {len(theirs)}"
         if noun == "row" and "index" in self.up_to:
             return counts if len(theirs) != len(ours) else ""
         if not self._without().first(theirs, ours):

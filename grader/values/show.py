@@ -46,6 +46,10 @@ def shape_in_words(shape: Lengths) -> str:
     return f"an array of shape {shape}".replace("None", "any") if shape else "a single number"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def in_words(value: Any) -> str:
     """What sort of thing it is."""
     if value is None:
