@@ -7,6 +7,7 @@ import msgspec
 from grader.plot import Plot
 
 SCHEMA = 1
+MOST_PRINTED = 2100  # characters
 Kind = Literal["value", "gradient", "property", "accuracy"]
 Status = Literal[
     "passed", "failed", "not_attempted", "blocked", "timeout", "crashed", "grader_error"
@@ -36,6 +37,21 @@ class Entry(msgspec.Struct, frozen=True):
     agrees: bool
 
 
+class Clue(msgspec.Struct, frozen=True):
+    """More about a suspect line, for a student who asks."""
+
+    part: str = ""  # of the line, as it is written
+    kind: str = ""  # of slip, in a sentence
+
+
+class TracedLine(msgspec.Struct, frozen=True):
+    """What one line made, in the call that is shown."""
+
+    place: Place
+    times: int
+    made: tuple[str, ...] = ()
+
+
 class Evidence(msgspec.Struct, frozen=True):
     inputs: dict[str, str] = {}
     expected: str | None = None
@@ -43,6 +59,8 @@ class Evidence(msgspec.Struct, frozen=True):
     entries: tuple[Entry, ...] = ()
     traceback: tuple[Place, ...] = ()
     shrunk: bool = False
+    printed: str = ""
+    trace: tuple[TracedLine, ...] = ()
 
 
 class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
@@ -60,8 +78,20 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
     hidden: bool = False  # it passed the public cases and failed hidden ones
     private: bool = False  # only a private key has it
     obstacle: Obstacle | None = None  # It may have failed only because of where it was graded.
-    place: Place | None = None
+    convention: bool = False  # The work is there, under another name or way of calling.
+    place: Place | None = None  # the best suspect, or else where it raised or is defined
+    suspects: tuple[Place, ...] = ()  # the best first
+    clues: tuple[Clue, ...] = ()  # one for each suspect
     evidence: Evidence | None = None
+
+    @property
+    def is_untouched(self) -> bool:
+        return self.status == "not_attempted" and not self.convention
+
+    @property
+    def marked(self) -> tuple[Place, ...]:
+        """The lines to show as at fault. A `def` is only where the function is."""
+        return self.suspects or (self.evidence.traceback[-1:] if self.evidence else ())
 
 
 class Figure(msgspec.Struct, frozen=True):
@@ -110,9 +140,9 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
             for check in self.checks
             if check.status != "passed"
             and check.cause is None
-            and not (check.extra and check.status == "not_attempted" and self.max_score)
+            and not (check.extra and check.is_untouched and self.max_score)
         ]
-        return sorted(leads, key=lambda check: (check.extra, check.status == "not_attempted"))
+        return sorted(leads, key=lambda check: (check.extra, check.is_untouched))
 
     def consequences(self, lead: CheckResult) -> list[CheckResult]:
         return [check for check in self.checks if check.cause == lead.id]

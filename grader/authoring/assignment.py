@@ -16,13 +16,20 @@ class Assignment:
     """Made once in each checks.py, as `Assignment(__file__, title)`."""
 
     def __init__(
-        self, file: str, title: str, *, limits: Limits | None = None, preload: Sequence[str] = ()
+        self,
+        file: str,
+        title: str,
+        *,
+        limits: Limits | None = None,
+        preload: Sequence[str] = (),
+        search: bool = True,
     ) -> None:
         self.folder = Path(file).resolve().parent
         self.name = self.folder.name
         self.title = title
         self.limits = limits or Limits()
         self.preload = names(preload, "preload")
+        self.search = search  # for the faulty line
         self.tasks: dict[str, Task] = {}
 
     def task(

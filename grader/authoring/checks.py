@@ -54,9 +54,10 @@ class Check:
         try:
             return self._compare(callee, case, expected)
         except Fault as fault:
-            return Failure(
-                case, fault.message, show(expected[0]) if expected else None, fault=fault
-            )
+            if fault.case is not None and fault.task == callee.signature.name:
+                case = Case(**vars(case) | vars(fault.case))
+            answer = show(expected[0]) if expected else None
+            return Failure(case, fault.message, answer, fault=fault)
 
     def _compare(self, callee: Callee, case: Case, expected: list[Any]) -> Failure | None:
         raise NotImplementedError
@@ -68,6 +69,7 @@ class Value(Check):
     part: str
     measure: Rule | None = None  # compared in place of the result itself
     what: str = ""  # the words for that
+    explain: Callable[[Any, Any], str] | None = None  # from what is measured and what should be
     also: Rule | None = None
     comparison: Comparison = field(default_factory=Comparison)
     decimals: int | None = None  # to which a result may be rounded, whatever the tolerance
@@ -108,6 +110,8 @@ class Value(Check):
         actual = self.observe(callee, case)
         if self.accepts(actual, expected):
             return None
+        if self.explain and (words := self.explain(actual, expected[0])):
+            return Failure(case, words)
         where, complaint, _ = next(self.comparison.differences(actual, expected[0]))
         what = f"On this input `{self.part}{where}`"
         if self.measure:

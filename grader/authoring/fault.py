@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from grader.authoring.case import Case
 from grader.result import Status
 from grader.worker.messages import Raised
 
@@ -19,6 +20,7 @@ class Fault(Exception):
     task: str | None = None  # whose function it was, since a check may call several
     stopped: bool = False  # It broke a limit.
     blocked_by: str | None = None  # the task that has to work first
+    case: Case | None = None  # of the call, where a rule made it
 
 
 def blocked(task: str, raised: Raised | None = None) -> Fault:

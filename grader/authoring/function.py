@@ -79,13 +79,21 @@ class Function:
         call = self._callee.encode(case)
         repeat = calls.made.get((signature.name, call), 0)
         calls.made[signature.name, call] = repeat + 1
-        [outcome] = self._callee.send([self._callee.encode(case, repeat) if repeat else call])
-        self._callee.refuse_if_raised(outcome)
+        try:
+            [outcome] = self._callee.send([self._callee.encode(case, repeat) if repeat else call])
+            self._callee.refuse_if_raised(outcome)
+        except Fault as fault:
+            fault.case = case
+            raise
 
         def result(part: str) -> Any:
             kind = signature.kind(part, case)
             calls.has_open_results |= not is_fixed(kind)
-            calls.latest_result = self._callee.result(part, kind, outcome)
+            try:
+                calls.latest_result = self._callee.result(part, kind, outcome)
+            except Fault as fault:
+                fault.case = case
+                raise
             return calls.latest_result
 
         return as_returned(signature, result)

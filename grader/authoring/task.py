@@ -107,8 +107,12 @@ class Task:
         atol: float = ATOL,
         up_to: str | Sequence[str] = (),
         what: str = "",
+        explain: Callable[[Any, Any], str] | None = None,
     ) -> Callable[[Decorated], Decorated]:
-        """Where right answers differ, compare what `rule(f, case)` measures of them."""
+        """Where right answers differ, compare what `rule(f, case)` measures of them.
+
+        `explain(measured, expected)` may put a difference into the assignment's own words.
+        """
 
         def add(rule: Rule) -> None:
             common = self._common(rule.__name__, cases, points, count)
@@ -119,6 +123,7 @@ class Task:
                     part=rule.__name__,
                     measure=rule,
                     what=what,
+                    explain=explain,
                     comparison=Comparison(rtol, atol, freedoms(up_to)),
                 )
             )

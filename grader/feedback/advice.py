@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from grader.result import Evidence, Figure, Place
+from grader.authoring.case import Case
+from grader.result import Clue, Evidence, Figure, Place
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,10 @@ class Explanation:
     cause: str | None = None  # the check whose failure explains this one
     place: Place | None = None
     evidence: Evidence | None = None
+    suspects: Mapping[Place, Clue] = field(default_factory=dict)  # the best first
+    convention: bool = False
+    case: Case | None = None  # the one that the evidence shows
+    is_as_written: bool = False  # That is from a run with the student's own faulty helpers.
 
 
 @dataclass(frozen=True)

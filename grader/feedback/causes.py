@@ -14,7 +14,7 @@ def with_causes(
 ) -> dict[str, Explanation]:
     """`earlier` explains the tasks above this one, and `shown` names those in the result."""
     explanations = dict(own)
-    is_named = any(explanation.mistake for explanation in own.values())
+    is_named = any(explanation.mistake or explanation.convention for explanation in own.values())
     for one in verdict.checks:
         check = one.check.id
         if one.charged_for:
@@ -60,7 +60,7 @@ def _folded(verdict: Verdict, explanations: dict[str, Explanation]) -> dict[str,
     first_named: dict[str | None, str] = {}
     leads = []
     for one in loose:
-        mistake = explanations[one.check.id].mistake
+        mistake = _name(explanations[one.check.id])
         is_first = mistake and first_named.setdefault(mistake, one.check.id) == one.check.id
         # A crash is no consequence of a wrong value, and neither is the grader's own fault.
         if is_first or one.status in ("timeout", "crashed", "grader_error"):
@@ -68,6 +68,10 @@ def _folded(verdict: Verdict, explanations: dict[str, Explanation]) -> dict[str,
     leads = leads or [one.check.id for one in loose[:1]]
     for one in loose:
         if (check := one.check.id) not in leads:
-            cause = first_named.get(explanations[check].mistake, leads[0])
+            cause = first_named.get(_name(explanations[check]), leads[0])
             explanations[check] = replace(explanations[check], cause=cause)
     return explanations
+
+
+def _name(explanation: Explanation) -> str | None:
+    return "convention" if explanation.convention else explanation.mistake

@@ -1,18 +1,15 @@
-"""Asks every detector about one wrong result."""
+"""Gives one account of a wrong result: a listed mistake, or else what a detector finds."""
 
 from dataclasses import dataclass
 
-from grader.feedback.detectors import conventions, outside, patterns
+from grader.feedback.detectors import outside, patterns
 from grader.feedback.experiments import Experiments
-from grader.feedback.findings import Finding, Rank, pick
 from grader.feedback.recognition import recognise, recognise_by_failures
 from grader.key import KnownMistake
 from grader.marking.verdict import failures_in_words
 
+# The most telling first. Only one of them is heard.
 _DETECTORS = (
-    conventions.wants_columns,
-    conventions.arguments_in_another_order,
-    conventions.results_in_another_order,
     patterns.transposed,
     patterns.regular_error,
     patterns.right_in_one_situation,
@@ -25,7 +22,7 @@ _DETECTORS = (
 @dataclass(frozen=True)
 class Diagnosis:
     mistake: KnownMistake | None = None
-    hints: tuple[str, ...] = ()
+    hint: str = ""
     is_own_fault: bool = False  # and cannot be that of a helper
 
 
@@ -34,11 +31,10 @@ def diagnose(experiments: Experiments, part: str) -> Diagnosis:
         return Diagnosis()
     known = [m for m in experiments.key.mistakes if m.function == experiments.task.name]
     mistake = recognise(part, experiments.behaviour, experiments.probes, known)
-    findings = [detect(experiments, part) for detect in _DETECTORS]
     if mistake:  # Its own words frame the whole message, and no lesser guess should follow them.
-        findings = [f for f in findings if f and f.rank != Rank.HELPER_ALTERS]
-        findings.append(Finding(Rank.KNOWN_MISTAKE, ""))
-    return Diagnosis(mistake, tuple(pick(findings)), is_own_fault=True)
+        return Diagnosis(mistake, is_own_fault=True)
+    hints = (detect(experiments, part) for detect in _DETECTORS)
+    return Diagnosis(hint=next(filter(None, hints), ""), is_own_fault=True)
 
 
 def diagnose_rules(experiments: Experiments) -> Diagnosis:

@@ -3,6 +3,8 @@
 import re
 
 from grader.authoring.signature import Signature
+from grader.feedback import tracing
+from grader.feedback.watching import Look
 from grader.result import Place
 from grader.submission.definition import Definition
 from grader.submission.project import Project
@@ -10,6 +12,10 @@ from grader.worker.messages import Raised
 
 _MAY_BE_RIGHT = " Your mathematics may well be right."
 _INSTALL = "Install that module, hand it in with your work, or do without it."
+_SHAPES = (
+    r"broadcast|not aligned|mismatch in its core dimension|does not have enough dimensions"
+    r"|all the input arrays? |shape mismatch"
+)
 _REMOVED = {
     "float": "NumPy 1.24 removed `np.float`: write `float`.",
     "int": "NumPy 1.24 removed `np.int`: write `int`.",
@@ -45,9 +51,11 @@ _ADVICE = (
         "Pasting from a page or a PDF brings in look-alikes. Type it again from the keyboard.",
     ),
     (r"input\(\) was called", "Nobody is there to type: take the values from the arguments."),
+    (_SHAPES, "Two arrays' shapes do not fit together."),
     (
-        r"broadcast|not aligned|mismatch in its core dimension",
-        "Two arrays' shapes do not fit together. Print their `.shape` just before that line.",
+        r"objective function must return a scalar",
+        "If the function that is minimised returns both a cost and a gradient, tell `minimize` so "
+        "with `jac=True`.",
     ),
     (r"truth value of an array", "`if`, `and` and `or` take one value, and this is an array."),
     (r"'bitwise_xor'|operand type\(s\) for \^", "In Python a power is `**`, not `^`."),
@@ -61,7 +69,31 @@ def places(project: Project, raised: Raised) -> tuple[Place, ...]:
     return tuple(module.source.place(line) for module, line in frames if module)
 
 
-def explain(raised: Raised, signature: Signature, found: Definition, project: Project) -> str:
+def needs_a_look(raised: Raised) -> bool:
+    """Whether watching the call again would say more."""
+    is_unknown = raised.type in ("NameError", "AttributeError") and not raised.because
+    return is_unknown or bool(re.search(_SHAPES, raised.message))
+
+
+def explain(
+    raised: Raised,
+    signature: Signature,
+    found: Definition,
+    project: Project,
+    look: Look | None = None,
+) -> str:
+    trace = places(project, raised)
+    where = f" at {trace[-1]}" if trace else ""
+    again = look.outcome.raised if look else None
+    if look and again and (again.type, again.frames[-1:]) == (raised.type, raised.frames[-1:]):
+        if re.search(_SHAPES, raised.message) and (shapes := tracing.shapes(look)):
+            return f"The shapes do not fit together{where}: {shapes}."
+        if again.near and again.near.replace(".", "").isidentifier() and not _advice(raised):
+            return f"There is no `{str(again.name)[:80]}`{where}. Did you mean `{again.near[:80]}`?"
+    return _in_words(raised, signature, found, project)
+
+
+def _in_words(raised: Raised, signature: Signature, found: Definition, project: Project) -> str:
     trace = places(project, raised)
     where = f" at {trace[-1]}" if trace else ""
     summary = raised.message[:500].split("\n")[0].rstrip(". ")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from grader.authoring.checks import Check, Failure, Value
 from grader.authoring.slips import blame
-from grader.feedback import errors
+from grader.feedback import errors, tracing
 from grader.feedback.advice import Explanation
 from grader.feedback.diagnosis import Diagnosis, diagnose, diagnose_rules
 from grader.feedback.experiments import Experiments
@@ -21,8 +21,9 @@ def of_missing(verdict: Verdict) -> dict[str, Explanation]:
     message = f"`{name}` is not attempted: no {noun} has that name."
     if meant:
         message = (
-            f"No {noun} is called `{name}`. Your `{meant.name}` ({meant.place}) looks "
-            f"meant: rename it, and have it take ({', '.join(takes)})."
+            f"No {noun} is called `{name}`. Your `{meant.name}` ({meant.place}) has a similar "
+            f"name, but does not give its answers. If it is meant for that, rename it, and have "
+            f"it take ({', '.join(takes)})."
         )
     explanation = Explanation(message, place=meant.place if meant else None)
     return {check.id: explanation for check in task.checks}
@@ -89,23 +90,26 @@ def _of_failure(
     as_written = _as_written(experiments.verdict, one)
     failure = as_written or smaller or one.failure
     assert failure
-    fact = _fact(experiments, failure)
+    shown = experiments.as_written if as_written else experiments
+    fact = _fact(shown, failure)
     mistake = diagnosis.mistake
     idea, question = (mistake.idea, mistake.question) if mistake else ("", "")
     if as_written:
         sentences = [fact, f"It would fail with a correct {stand_ins} too.", idea, question]
-        if mistake or diagnosis.hints:
+        if mistake or diagnosis.hint:
             sentences.insert(2, "The rest of this is about that run.")
     elif stand_ins and one.status == "failed":
         sentences = [f"This was run with a correct {stand_ins} standing in.", idea, fact, question]
     else:
         sentences = [idea, fact, question]
-    evidence = _evidence(experiments, one.check, failure, is_shrunk=failure is smaller)
+    evidence = _evidence(shown, one.check, failure, is_shrunk=failure is smaller)
     return Explanation(
-        " ".join(filter(None, [*sentences, *diagnosis.hints])),
+        " ".join(filter(None, [*sentences, diagnosis.hint])),
         mistake.name if mistake else None,
         place=evidence.traceback[-1] if evidence.traceback else experiments.definition.place,
         evidence=evidence if one.status == "failed" else None,
+        case=failure.case,
+        is_as_written=as_written is not None,
     )
 
 
@@ -119,13 +123,17 @@ def _as_written(verdict: Verdict, one: CheckVerdict) -> Failure | None:
 
 def _fact(experiments: Experiments, failure: Failure) -> str:
     fault, session = failure.fault, experiments.session
+    if fault and fault.well_shaped and fault.task == experiments.task.name:
+        look = experiments.watcher.look(failure.case)
+        return f"{failure.message} {tracing.where_not_finite(look) if look else ''}".strip()
     if not (fault and fault.raised) or (failure.message and not fault.blocked_by):
         return failure.message
     task, definition = experiments.task, experiments.definition
     if (name := fault.blocked_by or fault.task) != task.name and name:  # Another task raised it.
         task = session.assignment.tasks[name]
         definition = next(iter(session.definitions(task)), definition)
-    explanation = errors.explain(fault.raised, task.signature, definition, session.project)
+    look = experiments.watcher.look(failure.case) if errors.needs_a_look(fault.raised) else None
+    explanation = errors.explain(fault.raised, task.signature, definition, session.project, look)
     return f"{failure.message} {explanation}".strip()
 
 
@@ -144,6 +152,7 @@ def _evidence(
         entries=failure.entries,
         traceback=errors.places(experiments.session.project, raised) if raised else (),
         shrunk=is_shrunk,
+        printed=experiments.printed(failure.case),
     )
 
 

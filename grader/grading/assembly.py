@@ -9,7 +9,7 @@ from grader.authoring.task import Task
 from grader.feedback.advice import Advice, Explanation
 from grader.key import Key
 from grader.marking.verdict import CheckVerdict, Verdict, Verdicts
-from grader.result import CheckResult, FunctionResult, Result
+from grader.result import MOST_PRINTED, CheckResult, FunctionResult, Result
 
 _HIDDEN = (
     "This passes the public cases but not the hidden ones. Does it follow the formula for every "
@@ -17,7 +17,6 @@ _HIDDEN = (
 )
 _HIDDEN_ERROR = "The check itself failed on a hidden case, so this work is not graded."
 _PRIVATE = "This check did not pass. It is private, so its cases are not shown."
-_MOST_PRINTED = 2100  # characters
 
 
 def assemble(
@@ -74,7 +73,10 @@ def _check(verdict: Verdict, one: CheckVerdict, advice: Advice) -> CheckResult:
         message=words.message,
         mistake=words.mistake,
         cause=words.cause,
-        place=words.place,
+        convention=words.convention,
+        place=next(iter(words.suspects), words.place),
+        suspects=tuple(words.suspects),
+        clues=tuple(words.suspects.values()),
         evidence=words.evidence,
     )
 
@@ -98,13 +100,16 @@ def _on_private(verdict: Verdict, one: CheckVerdict, advice: Advice) -> Explanat
 def _function(verdict: Verdict, key: Key, advice: Advice) -> FunctionResult:
     name, attempt = verdict.task.name, verdict.attempt
     prints = [outcome.printed for outcome in attempt.outcomes.values()] if attempt else []
+    explained = [advice.explanations.get(one.check.id) for one in verdict.checks]
+    if shown := next((one.evidence for one in explained if one and one.evidence), None):
+        prints = [shown.printed]
     return FunctionResult(
         name=name,
         score=_total([one.score for one in verdict.checks]),
         max_score=_total([one.check.points for one in verdict.checks]),
         extra=verdict.task.extra,
         not_yet_graded=0 if key.private else (key.withheld or {}).get(name, 0),
-        printed=next(filter(None, prints), "")[:_MOST_PRINTED],
+        printed=next(filter(None, prints), "")[:MOST_PRINTED],
         behaviour=advice.behaviours.get(name),
         formula=key.formulas.get(name, ("", ""))[1],
         listing=attempt.reading.definition.listing if attempt else (),

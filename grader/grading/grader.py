@@ -1,6 +1,8 @@
 """Grades submissions: the one path for students, batches and validation."""
 
-from typing import Literal
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from grader.errors import GradeError
 from grader.feedback.advice import Advice
 from grader.feedback.adviser import Adviser
 from grader.grading.assembly import assemble
+from grader.grading.failing_call import FailingCall, first_failing_call
 from grader.key import Key
 from grader.marking.hidden import mark_hidden
 from grader.marking.private import mark_private
@@ -22,6 +25,11 @@ from grader.submission.files import Submission
 from grader.submission.naming import squashed
 
 
+class Examined(NamedTuple):
+    result: Result
+    failing_call: FailingCall | None
+
+
 class Grader:
     def __init__(
         self,
@@ -30,6 +38,7 @@ class Grader:
         launcher: Launcher,
         *,
         feedback: Literal["full", "brief", "off"] = "full",
+        search: bool = True,
     ) -> None:
         self.assignment = assignment
         self.names = course.names_of(assignment)
@@ -37,10 +46,25 @@ class Grader:
         self._launcher = launcher
         self._data = assignment.data
         self._whole = with_private_checks(assignment, key)
-        self._adviser = None if feedback == "off" else Adviser(key, brief=feedback == "brief")
+        self._adviser = (
+            None
+            if feedback == "off"
+            else Adviser(key, brief=feedback == "brief", search=search and assignment.search)
+        )
 
-    def grade(self, submission: Submission, only: str | None = None) -> Result:
-        tasks = self._selected(only)
+    def grade(self, submission: Submission, only: str | Sequence[str] | None = None) -> Result:
+        return self.examine(submission, only).result
+
+    def examine(
+        self,
+        submission: Submission,
+        only: str | Sequence[str] | None = None,
+        *,
+        on_marks: Callable[[Result], None] | None = None,
+        on_work: Callable[[str], None] | None = None,
+    ) -> Examined:
+        """`on_marks` gets them as soon as they are final, and `on_work` the function being run."""
+        tasks = self._selected([only] if isinstance(only, str) else only or [])
         session = Session(
             self.assignment,
             self.names,
@@ -49,25 +73,37 @@ class Grader:
             self._data,
             seeds_each_call=self._key.seeds_each_call,
         )
+        session.runner.on_work = on_work
+        result = partial(assemble, self.assignment, self._key, submission.name, tasks)
         with session, np.errstate(all="ignore"):
             verdicts = mark_public(session, self._key.public, tasks)
+            if on_marks and not (self._key.hidden or self._key.private):
+                on_marks(result(verdicts, Advice()))
+                on_marks = None
+            # The advice is made before any hidden case has been run, so it can hold nothing of one.
             advice = self._adviser.advise(session, verdicts, tasks) if self._adviser else Advice()
             if self._key.hidden:
                 verdicts = mark_hidden(session, self._key.hidden, verdicts, tasks)
             if private := self._key.private:
                 verdicts = mark_private(session, self._whole, private.suite, verdicts, tasks)
-        return assemble(self.assignment, self._key, submission.name, tasks, verdicts, advice)
+        final = result(verdicts, advice)
+        if on_marks:
+            on_marks(final)
+        return Examined(final, first_failing_call(final, verdicts, advice))
 
-    def _selected(self, only: str | None) -> list[Task]:
-        graded = self.assignment.graded
-        if only is None:
-            return graded
-        exact = [task for task in graded if only in _names(task)]
-        loose = [task for task in graded if squashed(only) in map(squashed, _names(task))]
-        if not loose:
-            names = ", ".join(task.name for task in graded)
-            raise GradeError(f"{self.assignment.name} has no function {only}. It has: {names}.")
-        return exact or loose
+    def _selected(self, names: Sequence[str]) -> list[Task]:
+        chosen = {task for name in names for task in tasks_named(self.assignment, name)}
+        return [task for task in self.assignment.graded if task in chosen or not names]
+
+
+def tasks_named(assignment: Assignment, only: str) -> list[Task]:
+    graded = assignment.graded
+    exact = [task for task in graded if only in _names(task)]
+    loose = [task for task in graded if squashed(only) in map(squashed, _names(task))]
+    if not loose:
+        names = ", ".join(task.name for task in graded)
+        raise GradeError(f"{assignment.name} has no function {only}. It has: {names}.")
+    return exact or loose
 
 
 def with_private_checks(assignment: Assignment, key: Key) -> Assignment:

@@ -43,14 +43,16 @@ class Session:
         self.slice = cache(self._slice)
 
     def _definitions(self, task: Task) -> list[Definition]:
-        """Each knows where the tasks are that it comes after. Its own class's lie with it."""
+        return [self.placed(task, definition) for definition in self._located(task)]
+
+    def placed(self, task: Task, definition: Definition) -> Definition:
+        """Knowing where the tasks are that it comes after. Its own class's lie with it."""
         earlier = []
         for signature in task.signature.after:
             if not signature.method and signature.name != task.signature.owner:
                 found = self.definitions(self.assignment.tasks[signature.name])
                 earlier.append((signature.name, found[0] if found else None))
-        found = self._located(task)
-        return [replace(one, earlier=tuple(earlier)) for one in found] if earlier else found
+        return replace(definition, earlier=tuple(earlier)) if earlier else definition
 
     def _located(self, task: Task) -> list[Definition]:
         """A given function matters only where the graded ones would find it."""

@@ -1,6 +1,6 @@
 """Runs one submission's programs, and decides which worker each of them gets."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -32,13 +32,14 @@ class Runner:
         seeds_each_call: bool = True,
     ) -> None:
         self.limits = limits
+        self.on_work: Callable[[str], None] | None = None  # told often which function is running
         self._new_supervisor = partial(
             Supervisor, launcher, limits, seeds_each_call=seeds_each_call
         )
         self._launcher = launcher
         self._submission = submission
         self._handed_out = handed_out or {}
-        self._shared = self._supervisor(is_script=False)
+        self._shared = self._supervisor(on_a_copy=False)
         self._is_shared_sound = True  # All that has run there only calculates.
         self._private: dict[Program, Supervisor] = {}  # least recently used first
         self._remotes: dict[tuple[Program, bool], Remembered] = {}
@@ -55,16 +56,23 @@ class Runner:
         self, program: Program, *, alone: bool = False, known: Outcomes | None = None
     ) -> Remembered:
         """No call is made twice, nor at all if its outcome is `known`."""
-        private = (alone or bool(program.script)) and self.would_start_a_worker(program)
-        if (program, private) not in self._remotes:
-            self._remotes[program, private] = Remembered(_InWorker(self, program, private), known)
-        return self._remotes[program, private]
+        remote = self.forgetful_remote(program, alone=alone)
+        if (program, remote.private) not in self._remotes:
+            self._remotes[program, remote.private] = Remembered(remote, known)
+        return self._remotes[program, remote.private]
+
+    def forgetful_remote(self, program: Program, *, alone: bool = False) -> "_InWorker":
+        is_apart = alone or bool(program.script) or program.is_a_guess
+        return _InWorker(self, program, is_apart and self.would_start_a_worker(program))
 
     def send(self, program: Program, private: bool, request: Request) -> list[Outcome]:
         if request.budget.stopped:
             raise request.budget.stopped
         supervisor = self._private_supervisor(program) if private else self._shared
         self._is_shared_sound &= private or program.only_calculates
+        if self.on_work:
+            supervisor.on_wait = partial(self.on_work, program.title or program.name)
+            supervisor.on_wait()
         try:
             if not supervisor.holds(program):
                 self._load(supervisor, program, request.budget)
@@ -98,17 +106,18 @@ class Runner:
         supervisor = self._private.pop(program, None)
         if len(self._private) == _MOST_PRIVATE_WORKERS:
             self._private.pop(next(iter(self._private))).close()
-        self._private[program] = supervisor or self._supervisor(is_script=bool(program.script))
+        on_a_copy = bool(program.script) or program.is_a_guess
+        self._private[program] = supervisor or self._supervisor(on_a_copy=on_a_copy)
         return self._private[program]
 
-    def _supervisor(self, *, is_script: bool) -> Supervisor:
+    def _supervisor(self, *, on_a_copy: bool) -> Supervisor:
         """A script may write files or post to a server, so it gets a copy, and always the rules."""
         launcher, folder = self._launcher, self._submission.folder
-        if folder and not is_script:
+        if folder and not on_a_copy:
             return self._new_supervisor(str(folder), {}, rules=launcher.rules)
         files = self._submission.copy(self.limits.scratch_mb * MEGABYTE)
         files = {**self._handed_out, **files}
-        return self._new_supervisor(None, files, rules=launcher.rules or is_script)
+        return self._new_supervisor(None, files, rules=launcher.rules or on_a_copy)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import math
 import signal
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NoReturn
 
@@ -64,6 +65,7 @@ class Supervisor:
         self._slots: dict[Program, int] = {}
         self._cpu_seconds = self._cpu_last_seen = 0.0
         self.reached: tuple[str, int] | None = None  # the last statement of a whole file begun
+        self.on_wait: Callable[[], None] = lambda: None
 
     def start(self) -> None:
         room = self._limits.scratch_mb * MEGABYTE
@@ -158,6 +160,7 @@ class Supervisor:
         import psutil
 
         assert self._process
+        self.on_wait()
         try:
             process = psutil.Process(self._process.pid)
             with process.oneshot():

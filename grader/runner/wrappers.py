@@ -60,25 +60,9 @@ class Noted:
 
 @dataclass(frozen=True)
 class OtherArguments:
-    """Calls the function under another convention."""
-
     remote: Remote
     adapt: Callable[[list[Any]], list[Any]]
-    matrices: bool = False
 
     def send(self, request: Request) -> list[Outcome]:
-        arguments = [plan.with_arguments(call, self.adapt) for call in request.arguments]
-        action = Evaluate(matrices=True) if self.matrices else request.action
-        return self.remote.send(Request(arguments, request.budget, action))
-
-
-@dataclass(frozen=True)
-class OtherResults:
-    """Reads the function's results under another convention."""
-
-    remote: Remote
-    adapt: Callable[[Any], Any]
-
-    def send(self, request: Request) -> list[Outcome]:
-        outcomes = self.remote.send(request)
-        return [Outcome(self.adapt(one.value), one.raised, left=one.left) for one in outcomes]
+        arguments = [plan.adapted(call, self.adapt) for call in request.arguments]
+        return self.remote.send(Request(arguments, request.budget, request.action))

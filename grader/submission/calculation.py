@@ -8,12 +8,13 @@ from grader.submission.names import Import, Uses
 _LIBRARIES = ("numpy", "scipy", "math")
 _REACHING = {"getattr", "setattr", "delattr", "vars", "globals", "locals", "exec", "eval", "open"}
 _SETTINGS = ("_", "set", "register", "ctypes", "sys", "os")
+_WRITING = ("save", "tofile", "dump", "memmap", "write")
 
 
 def only_calculates(uses: Uses) -> bool:
     if uses.sets_attributes or not uses.names.isdisjoint(_REACHING):
         return False
-    return not any(name.startswith(_SETTINGS) for name in uses.attributes | uses.names)
+    return not any(name.startswith(_SETTINGS + _WRITING) for name in uses.attributes | uses.names)
 
 
 def is_for_calculating(library: str, statement: Import) -> bool:

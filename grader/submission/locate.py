@@ -15,6 +15,7 @@ from grader.submission.naming import Names, squashed
 from grader.submission.project import Project
 
 Spellings = tuple[str, ...]  # a function's name, and then its aliases
+_MOST_LOOKED_AT = 400  # names in a file
 
 
 class Locator:
@@ -71,18 +72,27 @@ class Locator:
                     )
         return remarks
 
-    def likely_meant(self, spellings: Spellings, parameters: int) -> Definition | None:
-        """A function under another name that looks like the missing one."""
-        best, most = None, 0.7
+    def unclaimed(self) -> list[Definition]:
+        """The functions and classes that have no task's name."""
+        found = []
         for module in self._modules:
-            if self._names.has_other_number(module.path):
-                continue
-            for name, function in list(module.functions.items())[:200]:
-                other = Definition(module, name, function)
-                score = max(_likeness(name[:100], ours) for ours in spellings)
-                score += 0.2 * (len(other.parameters) == parameters)
-                if score >= most and not self._names.is_function(name):
-                    best, most = other, score + 1e-9
+            if not self._names.has_other_number(module.path):
+                for name, statement in list(module.bindings.items())[:_MOST_LOOKED_AT]:
+                    is_written = isinstance(statement, ast.FunctionDef | ast.ClassDef)
+                    if is_written and not self._names.is_function(name):
+                        found.append(Definition(module, name, statement))
+        return found
+
+    def likely_meant(self, spellings: Spellings, parameters: int) -> Definition | None:
+        """A function whose name is like the missing one's, and no more like another task's."""
+        best, most = None, 0.7
+        for other in self.unclaimed():
+            own = likeness(other.name, spellings)
+            score = own + 0.2 * (len(other.parameters) == parameters)
+            if score >= most and all(
+                likeness(other.name, one) <= own for one in self._names.functions
+            ):
+                best, most = other, score + 1e-9
         return best
 
     def _definitions_in(
@@ -148,6 +158,10 @@ def _is_function(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.FunctionDef | ast.ClassDef | ast.ImportFrom) or isinstance(
         value, ast.Lambda
     )
+
+
+def likeness(name: str, spellings: Collection[str]) -> float:
+    return max(_likeness(name[:100], ours) for ours in spellings)
 
 
 def _likeness(theirs: str, ours: str) -> float:

@@ -47,6 +47,7 @@ class Module:
         self.setters: dict[str, list[ast.stmt]] = defaultdict(list)  # all that give it its value
         self._index(leaves)
         self._steps: dict[ast.stmt, Step] = {}
+        self._stepped: dict[int, ast.stmt] = {}  # by the id of its step
         self._uses: dict[ast.stmt, names.Uses] = {}
 
     @cached_property
@@ -58,7 +59,11 @@ class Module:
             code = marshal.dumps(compile_statement(statement, self.path))
             bound = set().union(*map(names.binds, names.leaves([statement])))
             self._steps[statement] = Step(code, statement.lineno, sorted(bound))
+            self._stepped[id(self._steps[statement])] = statement
         return self._steps[statement]
+
+    def statement(self, step: Step) -> ast.stmt:
+        return self._stepped[id(step)]
 
     def uses(self, statement: ast.stmt) -> names.Uses:
         """Of the statement itself, and not of any block inside it."""
@@ -70,6 +75,12 @@ class Module:
             else:
                 self._uses[statement] = names.uses(marshal.loads(self.step(statement).code))
         return self._uses[statement]
+
+    def is_data(self, name: str) -> bool:
+        """Whether it is a variable of the script, and no function or library."""
+        setter = self.bindings.get(name)
+        is_set = isinstance(setter, ast.Assign | ast.AugAssign | ast.AnnAssign | ast.For)
+        return is_set and not isinstance(getattr(setter, "value", None), ast.Lambda)
 
     def every_step(self, *, as_script: bool) -> list[Step]:
         statements = self.statements

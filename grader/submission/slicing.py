@@ -17,9 +17,14 @@ from grader.worker.messages import Program
 _STAR = "*"  # `from numpy import *` may supply any name, or replace one.
 
 
-def slice_for(project: Project, definition: Definition, without: Collection[str] = ()) -> Reading:
-    """The statements that set the names in `without` are left out."""
-    return _Slicer(project, without).read(definition)
+def slice_for(
+    project: Project,
+    definition: Definition,
+    without: Collection[str] = (),
+    also: Collection[str] = (),
+) -> Reading:
+    """The statements that set the names in `without` are left out, and those in `also` taken in."""
+    return _Slicer(project, without).read(definition, also)
 
 
 class _Slicer:
@@ -38,8 +43,9 @@ class _Slicer:
         self._libraries: set[str] = set()  # imported inside functions
         self._only_calculates = True
 
-    def read(self, definition: Definition) -> Reading:
+    def read(self, definition: Definition, also: Collection[str]) -> Reading:
         earlier = earlier_places(definition)
+        self._want(definition.module.path, set(also))
         for path, name in [(definition.module.path, definition.name), *earlier.values()]:
             self._want(path, {name})
         while self._pending:

@@ -120,8 +120,7 @@ def _numbers(value: Any, shape: Lengths, name: str) -> Any:
     shaped = array if array.shape == shape else _shaped(array, shape, name)
     if not is_finite(shaped):
         raise Misfit(
-            f"Your `{name}` holds {'nan' if np.isnan(shaped).any() else 'inf'}. That usually "
-            "comes from the log of a number that is not positive, or a division by zero.",
+            f"Your `{name}` holds {'nan' if np.isnan(shaped).any() else 'inf'}.",
             shaped,
             well_shaped=True,
         )

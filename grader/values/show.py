@@ -17,6 +17,7 @@ _MOST_COLUMNS = 20
 _MOST_CHARACTERS = 200  # of one string
 _MOST_LINES = 60
 _WIDTH = 100
+_GLANCE = 48  # characters
 
 
 def number(value: Any) -> str:
@@ -36,6 +37,44 @@ def brief(value: Any) -> str:
     if tables.is_table(value):
         return in_words(value)
     return _cut(" ".join(line.strip() for line in show(value).split("\n")), _WIDTH)
+
+
+def at_a_glance(value: Any) -> str:
+    """Its shape and its first entries. It runs no method of an object that is not data."""
+    if tables.is_table(value):
+        columns = (
+            f": {_cut(', '.join(map(str, value.columns)), _GLANCE)}" if value.ndim == 2 else ""
+        )
+        return f"{type(value).__name__} {value.shape}{columns}"
+    if isinstance(value, np.ndarray) and value.ndim:
+        holds = " integers" * (value.dtype.kind in "iu")
+        return (
+            f"{value.shape}{holds} {_first_entries(value.tolist() if value.size < 50 else value)}"
+        )
+    if isinstance(value, list | tuple):
+        return f"{type(value).__name__} of {len(value)}: {_first_entries(value)}"
+    if isinstance(value, dict):
+        return _cut(f"dict of {len(value)}: {', '.join(map(key_name, islice(value, 9)))}", _GLANCE)
+    return _entry(value)
+
+
+def _first_entries(items: Any, room: int = _GLANCE) -> str:
+    text = ""
+    for item in items[:room]:
+        if len(text) > room - 8:
+            return f"[{text}, …]"
+        is_nested = isinstance(item, list | tuple) or (isinstance(item, np.ndarray) and item.ndim)
+        entry = _first_entries(item, room - len(text) - 8) if is_nested else _entry(item)
+        text += f", {entry}" if text else entry
+    return f"[{text}]" if text or not len(items) else "[…]"
+
+
+def _entry(value: Any) -> str:
+    value = value.item() if isinstance(value, np.ndarray | np.generic) else value
+    if isinstance(value, float):
+        return f"{value + 0.0:.4g}"
+    is_plain = value is None or type(value) in (bool, int, str, range)
+    return _cut(_shown(value, 0), _GLANCE) if is_plain else type_in_words(type(value).__name__)
 
 
 def entry_name(name: str, index: tuple[int, ...]) -> str:

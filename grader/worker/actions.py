@@ -9,22 +9,24 @@ from typing import Any
 
 import numpy as np
 
+from grader.worker import other_forms
+from grader.worker.loader import LoadedProgram
 from grader.worker.messages import Action, CountLines, Evaluate, ListCalls, Minimise
 
 Function = Callable[..., Any]
 
 
 def perform(
-    action: Action, function: Function, arguments: list[Any], owns: Callable[[FrameType], bool]
+    action: Action, function: Function, arguments: list[Any], program: LoadedProgram
 ) -> Any:
     if isinstance(action, Minimise):
         return _minimise(function, arguments, action.position)
     if isinstance(action, CountLines):
-        return _count_lines(function, arguments, owns)
+        return _count_lines(function, arguments, program.owns)
     if isinstance(action, ListCalls):
         return _list_calls(function, arguments, action.position)
-    if isinstance(action, Evaluate) and action.matrices:
-        arguments = [np.asmatrix(a) if isinstance(a, np.ndarray) else a for a in arguments]
+    if isinstance(action, Evaluate) and (action.as_globals or action.arrays_as != "arrays"):
+        return other_forms.call(function, arguments, action, program.names)
     return function(*arguments)
 
 

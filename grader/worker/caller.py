@@ -12,10 +12,10 @@ from grader.values import codec, tables, tree
 from grader.values.code import Classes, Code
 from grader.values.packing import ResultPacker
 from grader.values.special import Foreign, Held
-from grader.worker import actions, plan, randomness
+from grader.worker import actions, misspelling, plan, randomness
 from grader.worker.exceptions import Undefined
 from grader.worker.loader import LoadedProgram
-from grader.worker.messages import Action, Evaluate, Keep, Outcome, Setup
+from grader.worker.messages import Action, Evaluate, Keep, Outcome, Raised, Setup, Watch, WithEdits
 from grader.worker.plan import Plan, PlanStep
 
 _OWN_FUNCTION = PlanStep(0, "", b"")
@@ -27,8 +27,23 @@ class Caller:
         self.program = program
         self._setup = setup
         self._held: dict[int, list[Any]] = {}
+        self._is_watching = False
 
-    def outcome(self, encoded: bytes, action: Action) -> Outcome:
+    def outcome(self, encoded: bytes, action: Action, index: int = 0) -> Outcome:
+        """`index` is the call's place in its request."""
+        hooks, self._is_watching = self.program.hooks, isinstance(action, Watch)
+        if isinstance(action, Watch):
+            hooks.begin(action.allowance)
+            return replace(self._outcome(encoded, action.action), value=hooks.watched())
+        if isinstance(action, WithEdits):
+            hooks.begin(action.allowance, action.edits[index])
+            outcome = self._outcome(encoded, action.action)
+            if outcome.raised and outcome.raised.kind != "error":  # which would end the worker
+                outcome = Outcome(raised=Raised(outcome.raised.type, ""))
+            return replace(outcome, work=hooks.work)
+        return self._outcome(encoded, action)
+
+    def _outcome(self, encoded: bytes, action: Action) -> Outcome:
         call = plan.decode(encoded)
         seed = call.seed if isinstance(call, Plan) else "own"
         if seed == "common" or (seed == "own" and self._setup.seeds_each_call):
@@ -41,7 +56,7 @@ class Caller:
                 self._prepare(step)
             except BaseException as error:
                 if not (step.may_fail and isinstance(error, Exception)):
-                    return Outcome(raised=replace(self.program.describe(error), earlier=step.task))
+                    return Outcome(raised=replace(self._describe(error), earlier=step.task))
         arguments = codec.decode(last.arguments)
         return self._last(last, arguments, action, only_numbers=call.only_numbers)
 
@@ -62,16 +77,22 @@ class Caller:
             if not _SIMPLE.issuperset(map(type, arguments)):
                 arguments = self._real(arguments)
             before = list(map(_state, arguments))
-            result = actions.perform(action, self._function(step), arguments, self.program.owns)
+            result = actions.perform(action, self._function(step), arguments, self.program)
             if step is not _OWN_FUNCTION and isinstance(action, Evaluate | Keep):
                 self._held[step.number] = _results(result, step.results)
                 left = packer.pack(self._left_by(step, result, arguments), -1)
                 result = self._to_send(step, result)
             value = packer.pack(result)
         except BaseException as error:
-            raised = self.program.describe(error)
+            raised = self._describe(error)
         changed = [i for i, state in enumerate(before) if state != _state(arguments[i])]
         return Outcome(value, raised, changed=changed, left=left)
+
+    def _describe(self, error: BaseException) -> Raised:
+        raised = self.program.describe(error)
+        if self._is_watching and raised.name:
+            return replace(raised, near=misspelling.nearest(error, raised.name))
+        return raised
 
     def _real(self, arguments: list[Any]) -> list[Any]:
         classes: Classes = {}

@@ -14,6 +14,7 @@ from typing import Any
 
 from grader.worker import surroundings
 from grader.worker.exceptions import Undefined, describe
+from grader.worker.hooks import Hooks
 from grader.worker.messages import Load, Raised, Step
 from grader.worker.stand_ins import StandInFunction
 
@@ -29,6 +30,7 @@ class LoadedProgram:
         self._modules: dict[str, ModuleType] = {}
         self._failures: dict[str, Raised] = {}  # by each name that a failed statement binds
         self.stood_in: set[str] = set()
+        self.hooks = Hooks()
         for library in program.libraries:
             with suppress(Exception):
                 importlib.import_module(library)
@@ -48,6 +50,11 @@ class LoadedProgram:
         if self._program.script and not callable(function):
             raise Undefined(f"{name} is not a function")
         return function
+
+    @property
+    def names(self) -> dict[str, Any]:
+        """The globals of the function's own file."""
+        return vars(self._module(self._program.path))
 
     def owns(self, frame: FrameType) -> bool:
         return frame.f_code.co_filename in self._program.modules
@@ -77,6 +84,7 @@ class LoadedProgram:
             __builtins__={
                 **vars(builtins),
                 **surroundings.replacements(),
+                **self.hooks.names(),
                 "__import__": partial(self._import, path),
                 "input": self._input,
             },

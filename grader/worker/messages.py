@@ -12,6 +12,18 @@ LENGTH = struct.Struct("<Q")
 SYNTAX_ERROR = "__syntax_error__"  # called by what takes the place of code that does not parse
 
 
+class Hook:
+    """The names by which a rewritten program calls on its worker."""
+
+    CHOSEN = "__chosen__"  # the set that holds the number of the edit in force
+    EDITED = "__edited__"
+    SEEN = "__seen__"
+    MADE = "__made__"
+    WORK = "__work__"
+    LOOP = "__loop__"
+    TURN = "__turn__"
+
+
 class Limits(msgspec.Struct, frozen=True, kw_only=True):
     """What student code may use."""
 
@@ -55,6 +67,9 @@ class Program(msgspec.Struct, frozen=True, eq=False):
     # Faulty ones among those, whose results the reference's replace; and whether each is still run.
     mended: dict[str, bool] = {}
     title: str = ""  # such as Ridge.fit, where `name` is only the class
+    is_a_guess: bool = (
+        False  # The student never meant it to be run, so it may not touch their files.
+    )
 
 
 class Setup(msgspec.Struct, tag=True):
@@ -76,7 +91,8 @@ class Load(msgspec.Struct, tag=True):
 class Evaluate(msgspec.Struct, tag=True, frozen=True):
     """Call the function, and send its result."""
 
-    matrices: bool = False  # pass arrays as np.matrix
+    arrays_as: Literal["arrays", "matrices", "tables"] = "arrays"
+    as_globals: tuple[str, ...] = ()  # The last arguments are put in these, and not passed.
 
 
 class Keep(msgspec.Struct, tag=True, frozen=True):
@@ -99,7 +115,50 @@ class ListCalls(msgspec.Struct, tag=True, frozen=True):
     position: int
 
 
-Action = Evaluate | Keep | Minimise | CountLines | ListCalls
+class Allowance(msgspec.Struct, frozen=True):
+    """What one call of a rewritten program may use."""
+
+    work: int  # roughly, the expressions that it evaluates
+    turns: int  # of one `while` loop
+
+
+class Watch(msgspec.Struct, tag=True, frozen=True):
+    """Call a rewritten program, and send an encoded `Watched` in place of its result."""
+
+    action: Evaluate
+    allowance: Allowance
+
+
+class WithEdits(msgspec.Struct, tag=True, frozen=True):
+    """Make each call of a rewritten program with its own edit: a number, and any expression."""
+
+    action: Evaluate | Keep | Minimise | CountLines | ListCalls
+    edits: Sequence[tuple[int, str]]
+    allowance: Allowance
+
+
+Action = Evaluate | Keep | Minimise | CountLines | ListCalls | Watch | WithEdits
+
+
+class Sighting(msgspec.Struct, array_like=True):
+    """What one expression or variable was, in a watched call. Times count all sightings."""
+
+    first: int
+    last: int = 0
+    count: int = 0
+    type: str = ""
+    shape: tuple[int, ...] | None = None  # the last time, if it was numbers
+    nan: int = 0  # when it first held one
+    inf: int = 0
+    values: list[str] = []  # a variable's first and last
+    keys: list[str] = []  # of a dict or a table
+
+
+class Watched(msgspec.Struct):
+    sightings: dict[int, Sighting]  # by site
+    work: int
+    is_cut_short: bool
+    endless: int | None  # the loop that used up its turns
 
 
 class Call(msgspec.Struct, tag=True):
@@ -128,6 +187,7 @@ class Raised(msgspec.Struct, frozen=True):
     because: "Raised | None" = None  # why the statement that defines it failed
     bases: list[str] = []  # the names of its class, and of those above it
     earlier: str | None = None  # the task that raised it, while the call was being prepared
+    near: str | None = None  # in a watched call, the known name that is most like `name`
 
     def root(self) -> "Raised":
         cause = self
@@ -143,6 +203,7 @@ class Outcome(msgspec.Struct, array_like=True, frozen=True):
     changed: list[int] = []  # positions of arguments altered in place
     stood_in: list[str] = []  # tasks whose stand-ins have answered so far
     left: dict[str, Any] = {}  # the attributes and arguments that the task sets
+    work: int = 0  # of a rewritten program
 
 
 class Reply(msgspec.Struct, array_like=True):

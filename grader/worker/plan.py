@@ -42,10 +42,14 @@ decode = codec.decoder(list[Any] | Plan).decode
 encode = msgspec.msgpack.Encoder().encode
 
 
-def with_arguments(call: bytes, adapt: Callable[[list[Any]], list[Any]]) -> bytes:
+def adapted(
+    call: bytes, adapt: Callable[[list[Any]], list[Any]], method: tuple[str, ...] = ()
+) -> bytes:
+    """With other arguments, and perhaps to another method."""
     plan = decode(call)
     if isinstance(plan, list):
         return codec.encode(adapt(plan))
     *earlier, last = plan.steps
-    last = replace(last, arguments=codec.encode(adapt(codec.decode(last.arguments))))
+    arguments = codec.encode(adapt(codec.decode(last.arguments)))
+    last = replace(last, arguments=arguments, method=method or last.method)
     return encode(replace(plan, steps=(*earlier, last)))

@@ -112,8 +112,8 @@ def _limit_resources(limits: Limits) -> None:
 
 def _call_each(caller: Caller, call: Call, output: Output) -> list[Outcome]:
     outcomes = []
-    for encoded in call.arguments:
-        outcome = caller.outcome(encoded, call.action)
+    for index, encoded in enumerate(call.arguments):
+        outcome = caller.outcome(encoded, call.action, index)
         printed, stood_in = output.take(), sorted(caller.program.stood_in)
         if printed or stood_in:
             outcome = replace(outcome, printed=without_addresses(printed), stood_in=stood_in)

@@ -1,1 +1,1 @@
-"""Each looks at one wrong result in its own way, and reports a finding or nothing."""
+"""Each looks at one wrong result in its own way, and gives a sentence or nothing."""

@@ -3,35 +3,32 @@
 import ast
 
 from grader.feedback.experiments import Experiments
-from grader.feedback.findings import Finding, Rank
 from grader.submission.module import Module
 from grader.submission.names import Declaration, Import
 
 
-def reads_a_global(experiments: Experiments, part: str) -> Finding | None:
+def reads_a_global(experiments: Experiments, part: str) -> str | None:
     function, module = experiments.definition.function, experiments.definition.module
     if function is None:
         return None
     read = module.uses(function).names
     for node in ast.walk(function):
         if isinstance(node, ast.Name) and node.id in read and _is_variable(module, node.id):
-            return Finding(
-                Rank.GLOBAL,
+            return (
                 f"It reads the global `{node.id}` ({module.source.place(node.lineno)}), which does "
-                "not follow the arguments that it is given.",
+                "not follow the arguments that it is given."
             )
     return None
 
 
-def helper_alters_an_argument(experiments: Experiments, part: str) -> Finding | None:
+def helper_alters_an_argument(experiments: Experiments, part: str) -> str | None:
     for name in experiments.verdict.helpers:
         theirs = experiments.verdicts[name].attempt
         is_called = theirs and name not in experiments.attempt.stood_in
         if theirs and is_called and any(outcome.changed for outcome in theirs.outcomes.values()):
-            return Finding(
-                Rank.HELPER_ALTERS,
+            return (
                 f"It calls `{theirs.reading.definition.title}`, which changes an argument in "
-                "place, so look there first.",
+                "place, so look there first."
             )
     return None
 

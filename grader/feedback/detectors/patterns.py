@@ -8,7 +8,6 @@ import numpy as np
 
 from grader.feedback.behaviour import Probe
 from grader.feedback.experiments import Experiments
-from grader.feedback.findings import Finding, Rank
 from grader.key import Seen
 from grader.values import tree
 from grader.values.arrays import Array, is_numbers
@@ -16,15 +15,14 @@ from grader.values.compare import close
 from grader.values.show import number
 
 
-def transposed(experiments: Experiments, part: str) -> Finding | None:
+def transposed(experiments: Experiments, part: str) -> str | None:
     pairs = zip(experiments.probes[part], experiments.behaviour[part], strict=True)
     if all(probe.passes(seen) or _is_transposed(probe, seen) for probe, seen in pairs):
-        text = "Yours is the right answer transposed: its rows should be its columns."
-        return Finding(Rank.PATTERN, text)
+        return "Yours is the right answer transposed: its rows should be its columns."
     return None
 
 
-def regular_error(experiments: Experiments, part: str) -> Finding | None:
+def regular_error(experiments: Experiments, part: str) -> str | None:
     probes, seen = experiments.probes[part], experiments.behaviour[part]
     if probes[0].check.measure or not all(one.well_shaped for one in seen):
         return None
@@ -34,26 +32,25 @@ def regular_error(experiments: Experiments, part: str) -> Finding | None:
     for accepted in range(len(probes[0].expected)):
         answers = [probe.expected[min(accepted, len(probe.expected) - 1)] for probe in probes]
         if text := _relation(theirs, answers, probes[0]):
-            return Finding(Rank.PATTERN, f"On every input {text}.")
+            return f"On every input {text}."
     return None
 
 
-def right_in_one_situation(experiments: Experiments, part: str) -> Finding | None:
+def right_in_one_situation(experiments: Experiments, part: str) -> str | None:
     pairs = list(zip(experiments.probes[part], experiments.behaviour[part], strict=True))
     for words, applies in experiments.task.situations.items():
         inside = [probe.passes(seen) for probe, seen in pairs if applies(probe.case)]
         outside = [probe.passes(seen) for probe, seen in pairs if not applies(probe.case)]
         if inside and all(inside) and sum(outside) <= len(outside) / 5:  # A few may be lucky.
-            return Finding(Rank.SITUATION, f"It is right when {words}, but not in general.")
+            return f"It is right when {words}, but not in general."
     return None
 
 
-def wrong_on_an_edge(experiments: Experiments, part: str) -> Finding | None:
+def wrong_on_an_edge(experiments: Experiments, part: str) -> str | None:
     checks = {probe.check for probe in experiments.probes[part]}
     lost = [one for one in experiments.attempt.checks if one.check in checks and not one.passed]
     if lost and all(one.edge for one in lost):
-        text = f"It is right in general, but not when {lost[0].edge}. Only such calls lose points."
-        return Finding(Rank.EDGE, text)
+        return f"It is right in general, but not when {lost[0].edge}. Only such calls lose points."
     return None
 
 

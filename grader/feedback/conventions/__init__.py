@@ -1,0 +1,1 @@
+"""Finds work that is right, but has another name, or is called or read in another way."""

@@ -1,0 +1,117 @@
+"""Puts a convention first in what is said of a function, and any bug behind it second."""
+
+import ast
+from dataclasses import replace
+
+from grader.authoring.callee import Callee
+from grader.feedback import explanations
+from grader.feedback.advice import Explanation
+from grader.feedback.conventions import wording
+from grader.feedback.conventions.matching import Match
+from grader.feedback.experiments import Experiments
+from grader.feedback.pointing import Pointer, with_trace
+from grader.feedback.search.suspects import Suspects
+from grader.feedback.targets import deciding_checks, part_of, targets_of
+from grader.key import Key
+from grader.marking.checking import run_check
+from grader.marking.others import OtherFunctions
+from grader.marking.session import Session
+from grader.marking.verdict import Attempt, CheckVerdict, Screening, Verdict, Verdicts
+from grader.result import Clue
+
+
+def of_right_work(
+    match: Match,
+    changes: list[str],
+    as_it_stands: Explanation,
+    own: Experiments | None,
+    pointer: Pointer,
+) -> Explanation:
+    """`own` is the function that has the stub's name, if there is work in it."""
+    definition = match.convention.reading.definition
+    suspects = {}
+    if (
+        own
+        and match.convention.calling.is_in_order
+        and not match.lacking
+        and not match.convention.second
+    ):
+        suspects = _suspects(own, pointer).clues
+    elif own and match.convention.calling.is_in_order and definition.function:
+        returns = [node for node in ast.walk(definition.function) if isinstance(node, ast.Return)]
+        suspects = {definition.module.source.place(node.lineno): Clue() for node in returns[-3:]}
+    kept = as_it_stands if own else Explanation()
+    message = wording.advice(match, changes)
+    return replace(
+        kept, message=message, convention=True, place=definition.place, suspects=suspects
+    )
+
+
+def of_wrong_work(
+    match: Match,
+    changes: list[str],
+    adapted: Experiments,
+    own: Experiments | None,
+    pointer: Pointer,
+) -> Explanation | None:
+    """None unless there is good reason to believe in the convention."""
+    is_plain_to_see = own is None or not match.convention.calling.is_in_order
+    if (
+        own
+        and not is_plain_to_see
+        and (match.passes <= _passes(own) > 0 or _suspects(own, pointer).is_whole)
+    ):
+        return None
+    lost = [one for one in adapted.attempt.checks if not one.passed]
+    if not lost:
+        return None
+    behind = explanations.of_attempt(adapted, {})[lost[0].check.id]
+    found = pointer.suspects(adapted, lost[0])
+    if not (is_plain_to_see or behind.mistake or found.is_whole or match.passes > 1):
+        return None
+    message = (
+        f"{wording.advice(match, changes)} Even so, it would not be right yet. {behind.message}"
+    )
+    return replace(
+        with_trace(behind, adapted), message=message, convention=True, suspects=found.clues
+    )
+
+
+def under(
+    match: Match, session: Session, key: Key, verdicts: Verdicts, verdict: Verdict
+) -> Experiments:
+    """As if the stub had the learner's convention."""
+    convention, task, checks = match.convention, verdict.task, []
+    for check in deciding_checks(task):
+        if (check.kind == "value" and part_of(check) not in match.lacking) or not any(
+            map(part_of, task.checks)
+        ):
+            frozen = key.public[check.id]
+            others = OtherFunctions(session, verdicts, frozen.recordings)
+            callee = Callee(
+                task.signature, convention.adapt(convention.remote), session.runner.budget(), others
+            )
+            checks.append(run_check(task, check, callee, frozen, []))
+    is_stopped = any(one.fault and one.fault.stopped for one in checks)
+    attempt = Attempt(
+        convention.reading,
+        convention.program,
+        False,
+        Screening(usable=True),
+        tuple(checks),
+        {},
+        is_stopped,
+    )
+    as_marked = replace(verdict, checks=attempt.checks, attempt=attempt, as_written=None)
+    return Experiments(session, key, verdicts, as_marked, attempt, convention.adapt)
+
+
+def _suspects(own: Experiments, pointer: Pointer) -> Suspects:
+    first: CheckVerdict = next(one for one in own.attempt.checks if not one.passed)
+    return pointer.suspects(own, first)
+
+
+def _passes(own: Experiments) -> int:
+    callee, checks = own.callee(recordings=own.recordings), filter(part_of, own.task.checks)
+    targets = [target for check in checks for target in targets_of(check, own.key.public)]
+    return sum(target.judge(callee) == "right" for target in targets)

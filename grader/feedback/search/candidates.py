@@ -1,0 +1,110 @@
+"""The statements in which a fault may lie, the likeliest first."""
+
+import ast
+
+from grader.authoring.signature import Signature
+from grader.feedback.experiments import Experiments
+from grader.feedback.rewriting.outline import Function, Statement
+from grader.feedback.search.flow import Flow
+from grader.feedback.targets import Target, part_of
+from grader.feedback.watching import Look
+
+
+class Candidates:
+    def __init__(self, experiments: Experiments, look: Look, target: Target) -> None:
+        self._experiments = experiments
+        self._look = look
+        self.flow = Flow(look.outline)
+        self.own = _function_of(experiments, look)
+        self._open = [one for one in self._all() if one not in self._cleared()]
+        signature, checks = experiments.task.signature, experiments.attempt.checks
+        self._behind_wrong = self._behind(signature, target.part or "")
+        if look.raising:
+            self._behind_wrong = self.flow.behind(look.raising.sites, [look.raising])
+            self._behind_wrong |= set(self._callers())
+        lost = {part_of(one.check) for one in checks if not one.passed}
+        right = {part_of(one.check) for one in checks if one.passed} - lost - {None}
+        self._behind_right = {s for part in right for s in self._behind(signature, str(part))}
+
+    def likely(self) -> list[Statement]:
+        """Those that the wrong result depends on, and no right one does."""
+        return [one for one in self.possible() if one not in self._behind_right or _is_return(one)]
+
+    def possible(self) -> list[Statement]:
+        return [one for one in self.in_order() if one in self._behind_wrong]
+
+    def in_order(self) -> list[Statement]:
+        return sorted(self._open, key=self._doubt)
+
+    def _doubt(self, statement: Statement) -> tuple[bool, ...]:
+        return (
+            statement is not self._look.raising,
+            not self._has_run(statement),
+            statement not in self._behind_wrong,
+            statement in self._behind_right,
+        )
+
+    def _has_run(self, statement: Statement) -> bool:
+        return not statement.sites or any(map(self._look.at, statement.sites))
+
+    def _all(self) -> list[Statement]:
+        functions = self._look.outline.functions.values()
+        called = [
+            f
+            for f in functions
+            if f is self.own
+            or any(self._look.at(s) for one in f.statements for s in (*one.sites, *f.parameters))
+        ]
+        called.sort(key=lambda function: function is not self.own)
+        return [statement for function in called for statement in function.statements]
+
+    def _cleared(self) -> set[Statement]:
+        """Another task's code has checks of its own, as far as those can see."""
+        experiments, cleared = self._experiments, set()
+        for verdict in experiments.verdicts.values():
+            attempt, signature = verdict.attempt, verdict.task.signature
+            if not attempt or verdict.task is experiments.task:
+                continue
+            definition = attempt.reading.definition
+            function = self._look.outline.functions.get(definition.function or definition.statement)
+            if (
+                function is None
+                or function is self.own
+                or any(o.changed for o in attempt.outcomes.values())
+            ):
+                continue
+            if signature.kept or signature.sets:  # It hands on more than is checked.
+                checked = [self.flow.of_part(function, signature, part) for part in signature.parts]
+                cleared |= {one for part in checked for one in part if not _is_return(one)}
+            else:
+                cleared |= set(function.statements)
+        return cleared
+
+    def _behind(self, signature: Signature, part: str) -> set[Statement]:
+        if self.own is None:
+            return set(self._open)
+        behind = self.flow.of_part(self.own, signature, part)
+        if signature.after and not signature.owner:  # What it is handed comes from those.
+            behind |= {one for one in self._open if one.function is not self.own}
+        return behind
+
+    def _callers(self) -> list[Statement]:
+        """The statements that led to the one that raised, with all that they depend on."""
+        raised = self._look.outcome.raised
+        found: list[Statement] = []
+        for path, line in raised.frames[:-1] if raised else ():
+            if statement := self._look.outline.statement_at(path, line):
+                found += self.flow.behind(
+                    [s for s in statement.sites if not self.flow.called_by(s)], [statement]
+                )
+        return found
+
+
+def _function_of(experiments: Experiments, look: Look) -> Function | None:
+    definition = experiments.definition
+    node = definition.function or definition.methods.get("__init__") or definition.statement
+    return look.outline.functions.get(node)
+
+
+def _is_return(statement: Statement) -> bool:
+    return isinstance(statement.node, ast.Return)

@@ -1,0 +1,127 @@
+"""Makes one call again, and sees what each of the student's expressions comes to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import msgspec
+
+from grader.authoring.callee import Callee
+from grader.authoring.case import Case
+from grader.authoring.fault import Fault
+from grader.authoring.instance import instances_in
+from grader.feedback.rewriting import programs
+from grader.feedback.rewriting.outline import Outline, Site, Statement, TooLong
+from grader.marking.session import Session
+from grader.marking.verdict import Attempt
+from grader.runner.request import Budget, Remote, Request
+from grader.submission.reading import Reading
+from grader.submission.slicing import slice_for
+from grader.worker.messages import Allowance, Evaluate, Outcome, Sighting, Watch, Watched
+
+ALLOWANCE = Allowance(work=150_000, turns=2000)
+_MOST_UNUSED = 4  # functions
+
+
+@dataclass(frozen=True)
+class Look:
+    """One watched call."""
+
+    outline: Outline
+    watched: Watched
+    outcome: Outcome
+
+    def at(self, site: Site | None) -> Sighting | None:
+        return self.watched.sightings.get(site.number) if site else None
+
+    def times(self, statement: Statement) -> int:
+        """How often it ran, as far as its expressions show."""
+        seen = [self.at(site) for site in statement.made or statement.sites[-1:]]
+        return max((sighting.count for sighting in seen if sighting), default=0)
+
+    @cached_property
+    def raising(self) -> Statement | None:
+        """The innermost statement of the student's that was running when it raised."""
+        raised = self.outcome.raised
+        if not (raised and raised.frames) or self.was_stopped:
+            return None
+        return self.outline.statement_at(*raised.frames[-1])
+
+    @property
+    def was_stopped(self) -> bool:
+        return self.watched.is_cut_short or self.watched.endless is not None
+
+
+class Watcher:
+    def __init__(
+        self, session: Session, attempt: Attempt, through: Callable[[Remote, Budget], Callee]
+    ) -> None:
+        self._session = session
+        self._attempt = attempt
+        self._through = through
+        self._looks: dict[bytes, Look | None] = {}
+        self.budget = session.runner.budget(session.runner.limits.seconds / 4)
+
+    @cached_property
+    def outline(self) -> Outline | None:
+        """None where the whole file would have to be run again, or there is too much code."""
+        reading = replace(self._attempt.reading, program=self._attempt.program)
+        try:
+            reading = self._with_unused_functions(reading)
+            return None if reading.program.script else Outline(self._session.project, reading)
+        except (TooLong, RecursionError):
+            return None
+
+    def _with_unused_functions(self, reading: Reading) -> Reading:
+        """The slip may be that one of them is never called."""
+        module, program = reading.definition.module, reading.program
+        unused = [
+            name
+            for name, function in module.functions.items()
+            if len(function.args.args) == 1
+            and not reading.files_using(name)
+            and not any(map(module.is_data, module.uses(function).names))
+        ]
+        if not unused or program.script or program.stand_ins or program.mended:
+            return reading
+        wider = slice_for(self._session.project, reading.definition, also=unused[:_MOST_UNUSED])
+        return wider if wider.program.only_calculates == program.only_calculates else reading
+
+    @cached_property
+    def remote(self) -> Remote | None:
+        if self.outline is None:
+            return None
+        try:
+            program = programs.watchable(self.outline)
+        except (SyntaxError, RecursionError):  # Python nests blocks only so deeply.
+            return None
+        return self._session.runner.forgetful_remote(program)
+
+    def look(self, case: Case) -> Look | None:
+        if not (self.outline and self.remote) or instances_in(case):
+            return None
+        watching = _Watching(self.remote)
+        callee = self._through(watching, self.budget)
+        if not callee.signature.can_take(vars(case)):
+            return None
+        call = callee.encode(case)
+        if call not in self._looks:
+            try:
+                callee.send([call])
+                watched = msgspec.msgpack.decode(watching.outcome.value, type=Watched)
+                self._looks[call] = Look(self.outline, watched, watching.outcome)
+            except (Fault, TypeError, msgspec.DecodeError):  # The worker is not trusted.
+                self._looks[call] = None
+        return self._looks[call]
+
+
+@dataclass
+class _Watching:
+    remote: Remote
+    outcome: Outcome = field(default_factory=Outcome)
+
+    def send(self, request: Request) -> list[Outcome]:
+        assert isinstance(request.action, Evaluate)
+        action = Watch(request.action, ALLOWANCE)
+        [self.outcome] = self.remote.send(Request(request.arguments, request.budget, action))
+        return [Outcome(raised=self.outcome.raised)]
