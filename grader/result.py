@@ -86,7 +86,7 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def is_untouched(self) -> bool:
-        return self.status == "not_attempted" and not self.convention
+        return self.status == "not_attempted" and not (self.convention or self.suspects)
 
     @property
     def marked(self) -> tuple[Place, ...]:

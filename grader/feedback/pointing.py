@@ -1,5 +1,6 @@
 """Adds to an explanation the lines to look at, and a trace of the call that it shows."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -9,15 +10,15 @@ from grader.feedback import tracing
 from grader.feedback.advice import Explanation
 from grader.feedback.experiments import Experiments
 from grader.feedback.search import suspects
+from grader.feedback.search.effort import CALLS, Effort
 from grader.feedback.search.suspects import Suspects
-from grader.feedback.search.trials import NO_EDIT, Edited, Effort
+from grader.feedback.search.trials import NO_EDIT, Edited
 from grader.feedback.targets import Target, targets_of
-from grader.feedback.watching import ALLOWANCE
+from grader.feedback.watching import is_busy
 from grader.marking.session import Session
-from grader.marking.verdict import Attempt, CheckVerdict
+from grader.marking.verdict import CheckVerdict
 from grader.runner.wrappers import Remembered
 
-_CALLS, _WORK = 2500, 1_500_000  # for one search
 _SEARCHES = 3  # whole ones, for a submission
 
 
@@ -26,7 +27,7 @@ class Pointer:
 
     def __init__(self, session: Session, *, search: bool) -> None:
         self._session = session
-        self._calls_left = _SEARCHES * _CALLS if search else 0
+        self._calls_left = _SEARCHES * CALLS if search else 0
         self._found: dict[tuple[Experiments, str], Suspects] = {}
 
     def pointed(
@@ -65,21 +66,23 @@ class Pointer:
         return found
 
     def _search(self, experiments: Experiments, one: CheckVerdict) -> Suspects:
-        if self._calls_left <= 0 or not _is_worth_a_search(one):
+        if self._calls_left <= 0 or not _is_worth_a_search(experiments, one):
             return Suspects()
-        calls = min(_CALLS, self._calls_left)
+        calls = min(CALLS, self._calls_left)
         effort, target = self._effort(calls), self._first_to_fail(experiments, one)
         if target is None:
             return Suspects()
         assert one.failure
         look = experiments.watcher.look(one.failure.case) or experiments.watcher.look(target.case)
-        found = suspects.find(experiments, look, target, effort) if look else Suspects()
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # An author's rule meets odd results here.
+            found = suspects.find(experiments, look, target, effort) if look else Suspects()
         self._calls_left -= calls - effort.calls
         return found
 
     def _effort(self, calls: int) -> Effort:
         runner = self._session.runner
-        return Effort(calls, _WORK, runner.budget(2 * runner.limits.seconds))
+        return Effort(runner.budget(4 * runner.limits.seconds), calls)
 
     def _first_to_fail(self, experiments: Experiments, one: CheckVerdict) -> Target | None:
         targets = targets_of(one.check, experiments.key.public)
@@ -88,10 +91,12 @@ class Pointer:
                 return target
         callee = experiments.callee(recordings=experiments.recordings)
         if experiments.attempt.stopped:  # It is run again only where its work is counted.
-            if experiments.watcher.remote is None or not _is_busy(experiments.attempt):
+            if experiments.watcher.remote is None or not is_busy(experiments.attempt):
                 return None
-            effort = self._effort(_CALLS)
-            counted = Edited(experiments.watcher.remote, [NO_EDIT], ALLOWANCE, effort)
+            effort = self._effort(CALLS)
+            counted = Edited(
+                experiments.watcher.remote, [NO_EDIT], experiments.watcher.allowance, effort
+            )
             callee = experiments.through(Remembered(counted), experiments.watcher.budget)
         return next((target for target in targets if target.judge(callee) != "right"), None)
 
@@ -104,17 +109,11 @@ def with_trace(explanation: Explanation, experiments: Experiments) -> Explanatio
     return replace(explanation, evidence=evidence)
 
 
-def _is_worth_a_search(one: CheckVerdict) -> bool:
+def _is_worth_a_search(experiments: Experiments, one: CheckVerdict) -> bool:
+    if one.status == "not_attempted":  # A slip can make real work give one answer throughout.
+        return not one.raised and experiments.definition.uses_its_arguments()
     if one.status not in ("failed", "timeout", "crashed") or not one.failure or one.obstacle:
         return False
     return one.check.kind != "accuracy" and not (
         one.raised and one.raised.root().type == "SyntaxError"
-    )
-
-
-def _is_busy(attempt: Attempt) -> bool:
-    """Counting can stop a loop. It cannot stop sleep, or a crash."""
-    messages = [one.fault.message for one in attempt.checks if one.fault and one.fault.stopped]
-    return any(
-        sign in message for message in messages for sign in ("still running", "memory", "print")
     )

@@ -1,5 +1,6 @@
 """The public cases by which another version of a function, or way of calling it, is judged."""
 
+import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +12,9 @@ from grader.authoring.checks import Check, Unchanged, Value
 from grader.authoring.fault import Fault
 from grader.authoring.task import Task
 from grader.key import Suite
+from grader.values import codec
+from grader.values.special import NotPlain
+from grader.worker.messages import Outcome
 
 Judgement = Literal["right", "wrong", "unfit"]  # What is unfit is not even of the right shape.
 
@@ -61,3 +65,11 @@ def ask_ahead(callee: Callee, targets: Sequence[Target]) -> None:
     """In one message. A remote that remembers then has the answers ready."""
     with suppress(Fault):
         callee.outcomes([target.case for target in targets if target.part])
+
+
+def digest(outcome: Outcome) -> bytes:
+    """Equal for equal answers."""
+    try:
+        return hashlib.sha256(codec.encode([outcome.value, outcome.left, outcome.changed])).digest()
+    except NotPlain:
+        return b""

@@ -19,7 +19,8 @@ from grader.submission.reading import Reading
 from grader.submission.slicing import slice_for
 from grader.worker.messages import Allowance, Evaluate, Outcome, Sighting, Watch, Watched
 
-ALLOWANCE = Allowance(work=150_000, turns=2000)
+ALLOWANCE = Allowance(work=400_000, turns=20_000)
+UNTIL_IT_SEEMS_ENDLESS = Allowance(work=400_000, turns=300)
 _MOST_UNUSED = 4  # functions
 
 
@@ -60,7 +61,8 @@ class Watcher:
         self._attempt = attempt
         self._through = through
         self._looks: dict[bytes, Look | None] = {}
-        self.budget = session.runner.budget(session.runner.limits.seconds / 4)
+        self.budget = session.runner.budget()
+        self.allowance = UNTIL_IT_SEEMS_ENDLESS if attempt.stopped else ALLOWANCE
 
     @cached_property
     def outline(self) -> Outline | None:
@@ -98,9 +100,11 @@ class Watcher:
         return self._session.runner.forgetful_remote(program)
 
     def look(self, case: Case) -> Look | None:
-        if not (self.outline and self.remote) or instances_in(case):
+        if instances_in(case) or (self._attempt.stopped and not is_busy(self._attempt)):
             return None
-        watching = _Watching(self.remote)
+        if not (self.outline and self.remote):
+            return None
+        watching = _Watching(self.remote, self.allowance)
         callee = self._through(watching, self.budget)
         if not callee.signature.can_take(vars(case)):
             return None
@@ -118,10 +122,19 @@ class Watcher:
 @dataclass
 class _Watching:
     remote: Remote
+    allowance: Allowance
     outcome: Outcome = field(default_factory=Outcome)
 
     def send(self, request: Request) -> list[Outcome]:
         assert isinstance(request.action, Evaluate)
-        action = Watch(request.action, ALLOWANCE)
+        action = Watch(request.action, self.allowance)
         [self.outcome] = self.remote.send(Request(request.arguments, request.budget, action))
         return [Outcome(raised=self.outcome.raised)]
+
+
+def is_busy(attempt: Attempt) -> bool:
+    """Counting can stop a loop. It cannot stop sleep, or a crash."""
+    messages = [one.fault.message for one in attempt.checks if one.fault and one.fault.stopped]
+    return any(
+        sign in message for message in messages for sign in ("still running", "memory", "print")
+    )

@@ -109,9 +109,13 @@ class Definition:
     def does_arithmetic(self) -> bool:
         """With all of its arguments in play, which tells a wrong attempt from a stub."""
         nodes = [node for statement in self.body() for node in ast.walk(statement)]
-        used = {node.id for node in nodes if isinstance(node, ast.Name)}
         operates = any(isinstance(node, ast.BinOp | ast.AugAssign | ast.Compare) for node in nodes)
-        return bool(self.function) and operates and used.issuperset(self.parameters)
+        return operates and self.uses_its_arguments()
+
+    def uses_its_arguments(self) -> bool:
+        nodes = [node for statement in self.body() for node in ast.walk(statement)]
+        used = {node.id for node in nodes if isinstance(node, ast.Name)}
+        return bool(self.function) and used.issuperset(self.parameters)
 
     def is_same_as(self, other: "Definition") -> bool:
         return self == other or self._text() == other._text()

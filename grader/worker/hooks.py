@@ -14,6 +14,7 @@ from grader.values import show, tables
 from grader.worker.messages import Allowance, Hook, Sighting, Watched
 
 _MOST_KEYS = 12
+_MOST_STUDIED = 500  # values of one expression; later ones are only counted
 _MOST_COPIED = 2000  # entries
 
 
@@ -39,6 +40,7 @@ class Hooks:
         return {
             Hook.CHOSEN: self._chosen,
             Hook.EDITED: self._edited,
+            Hook.NUMPY: np,
             Hook.SEEN: self._seen,
             Hook.MADE: self._made,
             Hook.WORK: self._work,
@@ -63,6 +65,8 @@ class Hooks:
 
     def _edited(self) -> Any:
         frame = sys._getframe(1)
+        if " for " not in self._expression and not frame.f_code.co_name.endswith(">"):
+            return eval(_compiled(self._expression), frame.f_globals, frame.f_locals)
         names = dict(frame.f_locals)
         # A comprehension holds only those of its function's names that it mentions.
         while frame.f_code.co_name.endswith(("comp>", "expr>")) and frame.f_back:
@@ -70,7 +74,7 @@ class Hooks:
                 break
             frame = frame.f_back
             names = {**frame.f_locals, **names}
-        return eval(_compiled(self._expression), {**frame.f_globals, **names, "numpy": np})
+        return eval(_compiled(self._expression), {**frame.f_globals, **names})
 
     def _seen(self, site: int, value: Any) -> Any:
         if self._allowance is None:
@@ -81,6 +85,8 @@ class Hooks:
         sighting = self._sightings[site]
         sighting.count += 1
         sighting.last = self._clock
+        if sighting.count > _MOST_STUDIED:
+            return value
         sighting.type, sighting.shape = type(value).__name__[:80], _shape(value)
         is_real = isinstance(value, np.ndarray | np.generic) and value.dtype.kind == "f"
         if (is_real or type(value) is float) and not np.isfinite(value).all():
@@ -92,7 +98,9 @@ class Hooks:
         """Keeps the first value and the last."""
         if self._allowance is not None:
             self._seen(site, value)
-            self._values.setdefault(site, [])[1:] = [_safely(_snapshot, value, value)]
+            is_studied = self._sightings[site].count <= _MOST_STUDIED
+            kept = _safely(_snapshot, value, value) if is_studied else value
+            self._values.setdefault(site, [])[1:] = [kept]
         return value
 
     def _work(self, amount: int) -> None:
@@ -112,7 +120,7 @@ class Hooks:
 
 @lru_cache(64)
 def _compiled(expression: str) -> CodeType:
-    return compile(expression, "<edit>", "eval")
+    return compile(expression.replace("numpy.", f"{Hook.NUMPY}."), "<edit>", "eval")
 
 
 def _shape(value: Any) -> tuple[int, ...] | None:

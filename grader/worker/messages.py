@@ -17,6 +17,7 @@ class Hook:
 
     CHOSEN = "__chosen__"  # the set that holds the number of the edit in force
     EDITED = "__edited__"
+    NUMPY = "__numpy__"  # for an edit, whatever the student has imported
     SEEN = "__seen__"
     MADE = "__made__"
     WORK = "__work__"

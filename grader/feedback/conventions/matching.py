@@ -7,12 +7,11 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from grader.authoring.callee import Callee
-from grader.authoring.fault import Fault
 from grader.authoring.task import Task
 from grader.feedback.conventions.calling import Calling, callings
 from grader.feedback.conventions.convention import Convention, Pick, several
 from grader.feedback.conventions.forms import Form
-from grader.feedback.targets import Target, ask_ahead, deciding_checks, targets_of
+from grader.feedback.targets import Target, ask_ahead, deciding_checks, digest, targets_of
 from grader.key import Suite
 from grader.marking.others import OtherFunctions
 from grader.marking.session import Session
@@ -20,8 +19,6 @@ from grader.marking.verdict import Verdicts
 from grader.runner.request import Remote, Request, Stopped
 from grader.submission.naming import squashed
 from grader.submission.reading import Reading
-from grader.values import codec
-from grader.values.special import NotPlain
 from grader.worker.messages import Outcome, Program
 
 _RESULT_FORMS = (Form.AS_IS, Form.FROM_ONE, Form.TRANSPOSED)
@@ -86,9 +83,9 @@ class Matcher:
         for calling in itertools.islice(self._callings(runnable.reading), most):
             convention = Convention(self._task.signature, *runnable, calling, {})
             outcome = self._first_outcome(convention)
-            if outcome is None or outcome.raised or (digest := _digest(outcome)) in seen:
+            if outcome is None or outcome.raised or (answer := digest(outcome)) in seen:
                 continue
-            seen.add(digest)
+            seen.add(answer)
             match = self.judged(self._with_picks(convention, outcome, parts))
             if best is None or match.merit > best.merit:
                 best = match
@@ -209,10 +206,3 @@ class Matcher:
             rest = {name: Pick(index) for index, name in enumerate(returned)}
             convention = replace(convention, picks=rest | dict(convention.picks))
         return targets[0].judge(self.callee(convention)) if targets else "right"
-
-
-def _digest(outcome: Outcome) -> bytes:
-    try:
-        return codec.encode([outcome.value, outcome.left])
-    except (NotPlain, Fault):
-        return b""

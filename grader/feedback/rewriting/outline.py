@@ -14,6 +14,7 @@ from grader.submission.reading import Reading
 
 _MOST_SITES = 4000
 _LONGEST_QUOTATION = 120  # characters
+_ADDING = ("append", "extend", "add", "insert", "update")
 _OPAQUE = (ast.JoinedStr, ast.Yield, ast.YieldFrom, ast.Await)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -49,6 +50,12 @@ class Statement:
     def place(self) -> Place:
         return self.function.module.source.place(self.node.lineno)
 
+    @property
+    def lines(self) -> list[Place]:
+        """Those that hold any of its expressions."""
+        numbers = {self.node.lineno, *(line_of(site.node) for site in self.sites)}
+        return [self.function.module.source.place(number) for number in sorted(numbers)]
+
 
 @dataclass(eq=False)
 class Site:
@@ -64,7 +71,7 @@ class Site:
     def text(self) -> str:
         return ast.unparse(self.node)
 
-    @property
+    @cached_property
     def place(self) -> Place:
         return self.statement.function.module.source.place(line_of(self.node))
 
@@ -207,9 +214,13 @@ def _made_by(node: ast.stmt, function: Function) -> list[ast.expr]:
         return [ast.copy_location(ast.Name(one.arg, ast.Load()), one) for one in given]
     variables = [variable_of(target) for target in targets_of(node)]
     match node:
-        case ast.Expr(ast.Call(ast.Attribute(receiver), arguments)):  # a.append(b), or shuffle(a)
+        case ast.Expr(
+            ast.Call(ast.Attribute(receiver, method), arguments)
+        ):  # a.append(b), or shuffle(a)
             own = {site.text for statement in function.statements for site in statement.made}
-            changed = map(variable_of, [receiver, *arguments[:1]])
+            changed = map(
+                variable_of, [receiver] if method in _ADDING else [receiver, *arguments[:1]]
+            )
             variables = [
                 one
                 for one in changed

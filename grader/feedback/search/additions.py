@@ -29,6 +29,8 @@ _OF_TABLES = {
 _OF_OTHERS = {
     Slip.TYPE: "numpy.array(_)|list(_)|sorted(_)",
     Slip.MISSING: "len(_)|_[0]|_.x|_()|_.copy()|_.items()|_[::-1]|numpy.unique(_)",
+    Slip.ORDER: "[pair[::-1] for pair in _]",
+    Slip.INDEX: "[pair[1] for pair in _]",
 }
 _RARE = {
     Slip.MISSING: "numpy.exp(_)|numpy.log(_)|abs(_)|1 / _|1 - _|numpy.ceil(_)|numpy.unique(_)"
@@ -76,7 +78,7 @@ def _for_the_shape(shape: tuple[int, ...], site: Site, text: str) -> Iterator[Re
 
 def rarer_additions(site: Site, scope: Scope) -> Iterator[Rewrite]:
     seen, text = scope.seen(site.node), f"({site.text})"
-    if isinstance(site.node, ast.Call) and seen is None:
+    if isinstance(site.node, ast.Call) and (seen is None or seen.shape is None):
         yield from calls.with_one_more_argument(site.node, scope)
     if seen is None or _is_only_measured(site):
         return
@@ -93,6 +95,7 @@ def rarer_additions(site: Site, scope: Scope) -> Iterator[Rewrite]:
         for name, at in scope.variables.items():
             if at.shape and len(at.shape) == 1:
                 yield Slip.INDEX, f"{text}[{name}]"
+        yield from _filled({Slip.SHAPE: "_[:, None]|_[None]|_[..., None]"}, text)
         yield from ((Slip.INDEX, f"{text}[{key!r}]") for key in scope.strings if seen.shape is None)
     if seen.shape is not None and not _is_an_index(site):
         yield from _filled(_RARE, text)
@@ -107,6 +110,12 @@ def _with_variables(site: Site, scope: Scope, text: str) -> Iterator[Rewrite]:
             yield from _filled({Slip.MISSING: f"_ * {name}|_ / {name}"}, text)
         if _ends(site, _SCALING) and name in scope.numbers:
             yield from _filled({Slip.MISSING: f"_ * (1 - {name})|_ / (1 - {name})"}, text)
+    for entry in (
+        scope.entries
+        if site.parent is None or (_ends(site, _SCALING) and isinstance(site.node, ast.BinOp))
+        else ()
+    ):
+        yield from _filled({Slip.MISSING: f"_ * {entry}|_ + {entry}|_ - {entry}"}, text)
     for name in scope.integers if isinstance(site.node, ast.Name | ast.Attribute) else ():
         yield from _filled({Slip.MISSING: f"_ ** {name}|_ == {name}"}, text)
 

@@ -19,8 +19,9 @@ _FAMILIES = [
     argmax argmin argsort
     maximum minimum
     sort argsort unique
-    log log10 log2 log1p exp
+    log log10 log2 log1p exp ln
     exp expm1 tanh
+    tanh tan sin cos
     sqrt square abs sign
     zeros ones empty arange eye
     zeros_like ones_like empty_like copy
@@ -44,7 +45,7 @@ _FAMILIES = [
     dropna fillna
     isna notna isnull
     lower upper title capitalize strip
-    strip lstrip rstrip
+    strip lstrip rstrip trim
     head sample tail
     loc iloc
     index values columns
@@ -155,6 +156,8 @@ def _other_arguments(node: ast.Call, scope: Scope) -> Iterator[tuple[Slip, list[
             yield Slip.ARGUMENT, [*others, keyword]
     if count > 1:
         yield Slip.BRACKETS, [f"({', '.join(given[:count])})", *given[count:]]
+    for text in scope.strings if name in ("dropna", "drop_duplicates") else ():
+        yield Slip.ARGUMENT, [f"subset=[{text!r}]"]
     if name in ("range", "arange"):
         yield Slip.ARGUMENT, ["1", *given]
         yield from ((Slip.ARGUMENT, [*given, other]) for other in scope.integers)
@@ -168,8 +171,6 @@ def with_one_more_argument(node: ast.Call, scope: Scope) -> Iterator[Rewrite]:
     for name in scope.variables:
         for place in range(len(node.args) + 1):
             yield Slip.ARGUMENT, f"{function}({', '.join([*given[:place], name, *given[place:]])})"
-    for text in scope.strings if _name(node) == "dropna" else ():
-        yield Slip.ARGUMENT, f"{function}(subset=[{text!r}])"
 
 
 def swapped(items: list[str], i: int, j: int) -> list[str]:

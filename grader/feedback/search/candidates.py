@@ -1,10 +1,11 @@
 """The statements in which a fault may lie, the likeliest first."""
 
 import ast
+from collections.abc import Iterable
 
 from grader.authoring.signature import Signature
 from grader.feedback.experiments import Experiments
-from grader.feedback.rewriting.outline import Function, Statement
+from grader.feedback.rewriting.outline import Function, Site, Statement
 from grader.feedback.search.flow import Flow
 from grader.feedback.targets import Target, part_of
 from grader.feedback.watching import Look
@@ -16,7 +17,8 @@ class Candidates:
         self._look = look
         self.flow = Flow(look.outline)
         self.own = _function_of(experiments, look)
-        self._open = [one for one in self._all() if one not in self._cleared()]
+        cleared = self._cleared()
+        self._open = [one for one in self._all() if one not in cleared]
         signature, checks = experiments.task.signature, experiments.attempt.checks
         self._behind_wrong = self._behind(signature, target.part or "")
         if look.raising:
@@ -35,6 +37,51 @@ class Candidates:
 
     def in_order(self) -> list[Statement]:
         return sorted(self._open, key=self._doubt)
+
+    def sources(self, sites: Iterable[Site]) -> list[Statement]:
+        """Where the variables among these are set, the latest first."""
+        found = {one for site in sites for one in self.flow.setters(site)}
+        return [one for one in reversed(self._open) if one in found]
+
+    def near(self, statements: list[Statement]) -> list[Statement]:
+        """Those that lie a step or two before these, and the ones that directly use them."""
+        found = set(statements)
+        for _ in range(2):
+            sites = [site for one in found for site in (*one.sites, *one.made)]
+            called = [function for site in sites if (function := self.flow.called_by(site))]
+            found |= {*self.sources(sites), *(one for f in called for one in f.statements)}
+        found |= {
+            one for one in self._open if not set(statements).isdisjoint(self.sources(one.sites))
+        }
+        return [one for one in self.in_order() if one in found]
+
+    def unused(self) -> list[str]:
+        """The arguments and variables that are never read."""
+        unused = []
+        functions = dict.fromkeys(one.function for one in self._open)
+        everywhere = {
+            site.text for one in self._look.outline.statements.values() for site in one.sites
+        }
+        for function in functions:
+            read = {site.text for one in function.statements for site in one.sites}
+            made = [
+                *function.parameters,
+                *(
+                    site
+                    for one in function.statements
+                    for site in one.made
+                    if not isinstance(one.node, ast.For)
+                ),
+            ]
+            for name in (site.text for site in made):
+                is_read = name in (everywhere if name.startswith("self.") else read)
+                if not (
+                    is_read
+                    or name in ("self", "_")
+                    or name.removeprefix("self.") in self._experiments.task.signature.sets
+                ):
+                    unused.append(name)
+        return unused
 
     def _doubt(self, statement: Statement) -> tuple[bool, ...]:
         return (

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from grader.feedback.rewriting.outline import Site, Statement
 from grader.feedback.rewriting.programs import Change
+from grader.result import Place
 
 
 class Slip(Enum):
@@ -25,6 +26,7 @@ class Slip(Enum):
     SHARED = "Two names may share one array, so that changing one changes both."
     MISSING = "A step, a term or a factor may be missing."
     EXTRA = "There may be something here that does not belong."
+    START = "The starting value may be wrong."
     CONDITION = "The condition may be wrong."
     ASSIGNMENT = "The result may not be stored where, or how, you mean."
     POSITION = "The line may be in the wrong place, or at the wrong depth."
@@ -38,6 +40,10 @@ class Edit(NamedTuple):
     site: Site | None = None
     expression: str = ""
     changes: Sequence[Change] = ()
+
+    @property
+    def line(self) -> Place:
+        return self.site.place if self.site else self.statement.place
 
 
 Rewrite = tuple[Slip, str]  # an expression to try in another's place

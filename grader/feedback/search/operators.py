@@ -44,6 +44,12 @@ def of_arithmetic(node: ast.BinOp, scope: Scope) -> Iterator[Rewrite]:
         yield Slip.OPERATOR, f"{a} {other} {b}"
     if symbol not in ("+", "*", "@", ""):
         yield Slip.ORDER, f"{b} {symbol} {a}"
+    if (
+        symbol in ("/", "**")
+        and len(shape := scope.shape(node) or ()) == 2
+        and shape[0] == shape[1]
+    ):
+        yield Slip.OPERATOR, f"numpy.linalg.inv({b if symbol == '/' else a})"
     if symbol in ("*", "@"):
         yield from of_product(node.left, node.right, scope)
     yield Slip.EXTRA, a
@@ -74,6 +80,12 @@ def of_comparison(node: ast.Compare, scope: Scope) -> Iterator[Rewrite]:
         for symbol in _COMPARISONS:
             yield Slip.CONDITION, f"({a}) {symbol} ({b})"
         yield Slip.EXTRA, a
+        if "nan" in b.lower() or b == "None":
+            yield from ((Slip.CONDITION, f"({a}) {symbol} ({a})") for symbol in ("!=", "=="))
+        if scope.shape(node):
+            yield from (
+                (Slip.CONDITION, f"({scope.text(node)}).{word}()") for word in ("any", "all")
+            )
     yield Slip.CONDITION, f"not ({scope.text(node)})"
 
 

@@ -1,28 +1,35 @@
 """Looks for the edits that put a function right, the commonest kinds first."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 
+from grader.authoring.fault import Fault
 from grader.feedback.experiments import Experiments
 from grader.feedback.rewriting.outline import Site, Statement
 from grader.feedback.search.additions import additions, rarer_additions
+from grader.feedback.search.candidates import Candidates
 from grader.feedback.search.edits import Edit, Rewrite
+from grader.feedback.search.effort import Effort
 from grader.feedback.search.replacements import replacements
 from grader.feedback.search.scope import Scope
 from grader.feedback.search.statements import restated, retargeted
-from grader.feedback.search.trials import Effort, Trials
-from grader.feedback.targets import Target, deciding_checks, targets_of
+from grader.feedback.search.trials import Trials
+from grader.feedback.targets import Target, deciding_checks, digest, targets_of
 from grader.feedback.watching import ALLOWANCE, Look
 from grader.worker.messages import Allowance
 
 _MOST_STATEMENTS = 60
 _MOST_EDITS = 400  # of one statement, in one round
-_Round = tuple[Callable[[Site, Scope], Iterator[Rewrite]], Callable[[Scope], Iterator[Edit]] | None]
-_ROUNDS: tuple[_Round, ...] = (
+ENOUGH = 3  # lines
+_ROUNDS: list[
+    tuple[Callable[[Site, Scope], Iterator[Rewrite]], Callable[[Scope], Iterator[Edit]]]
+] = [
     (replacements, restated),
     (additions, retargeted),
-    (rarer_additions, None),
-)
+    (rarer_additions, lambda scope: iter(())),
+]
 
 
 @dataclass
@@ -32,66 +39,110 @@ class Repairs:
 
 
 class Repairer:
+    """Finds one repair for each line at most."""
+
     def __init__(
         self, experiments: Experiments, look: Look, target: Target, effort: Effort
     ) -> None:
         self._experiments = experiments
         self._look = look
-        self._target = target
         self._effort = effort
+        self._found = Repairs()
+        self._edits = cache(self._made)
+        self._scope = cache(lambda statement: Scope(look, statement))
+        self._tried: set[int] = set()  # edits, by id
+        self._unedited = b""
+        self._wrong: set[bytes] = set()  # answers, by digest
         suite, checks = experiments.key.public, experiments.attempt.checks
         others = [check for check in deciding_checks(experiments.task) if check is not target.check]
         passed = {one.check for one in checks if one.passed}
-        self._own = targets_of(target.check, suite)
-        self._kept = [t for check in others if check in passed for t in targets_of(check, suite)]
+        kept = [t for check in others if check in passed for t in targets_of(check, suite)]
+        own = [other for other in targets_of(target.check, suite) if other.case is not target.case]
+        # A value is far quicker to judge than a rule is.
+        self._probe = next((one for one in (target, *kept) if one.part), target)
+        if not self._probe.part:
+            self._unedited = _answer(experiments, target)
+        self._needed = [*own[::-1], *kept] if target.part else [target, *own, *kept]
         self._others = [
             t for check in others if check not in passed for t in targets_of(check, suite)
         ]
         # An edit may well make a loop endless, so it gets little more than the call itself took.
-        is_whole = not (look.was_stopped or look.outcome.raised)
-        self._brief = Allowance(2000 + 10 * look.watched.work if is_whole else 20_000, 300)
+        is_whole = not (look.was_stopped or look.outcome.raised) and self._probe is target
+        work = (
+            2000 + 4 * look.watched.work
+            if is_whole
+            else 20_000 + 4 * look.watched.work * (not look.was_stopped)
+        )
+        self._brief = Allowance(work, max(300, work // 20) if is_whole else 300)
 
-    def repairs(self, statements: Sequence[Statement]) -> Repairs:
-        """One for each statement at most, from the first round that finds any."""
-        found = Repairs()
-        scopes = [Scope(self._look, statement) for statement in statements[:_MOST_STATEMENTS]]
-        for one_round in _ROUNDS:
-            if found.whole or self._effort.is_spent:
+    def repairs(self, candidates: Candidates) -> Repairs:
+        statements = candidates.in_order()[:_MOST_STATEMENTS]
+        if unused := candidates.unused():  # What is never read was most likely meant to be.
+            mention = re.compile("|".join(rf"(?<![\w.]){re.escape(name)}\b" for name in unused))
+            every = [
+                [e for r in range(len(_ROUNDS)) for e in self._edits(one, r)] for one in statements
+            ]
+            self._try([[e for e in some if mention.search(e.expression)] for some in every])
+        for number in range(len(_ROUNDS)):
+            if self._found.whole:  # It may only make up for a slip on the way there.
+                statements = candidates.near([edit.statement for edit in self._found.whole])
+            if len(self._found.whole) < ENOUGH and not self._effort.is_spent:
+                self._try([self._edits(statement, number) for statement in statements])
+            if self._found.whole and number:
                 break
-            edits = [_edits(scope, one_round) for scope in scopes]
-            try:
-                trials = Trials(
-                    self._experiments,
-                    self._look.outline,
-                    [e for some in edits for e in some],
-                    self._effort,
-                )
-            except (SyntaxError, RecursionError):
-                continue
-            for some in edits:
-                self._try(trials, some, found)
-        return found
+        return self._found
 
-    def _try(self, trials: Trials, edits: list[Edit], found: Repairs) -> None:
-        for edit in trials.that_pass(edits, self._target, self._brief):
-            if self._effort.is_spent or not trials.passes(
-                edit, [*self._kept, *self._own], ALLOWANCE
-            ):
-                continue
-            if not self._others or trials.passes(edit, self._others, ALLOWANCE):
-                found.whole.append(edit)
-                return
-            if all(other.statement is not edit.statement for other in found.partial):
-                found.partial.append(edit)
+    def _try(self, by_statement: list[list[Edit]]) -> None:
+        by_statement = [
+            [e for e in some if id(e) not in self._tried and not self._is_found(e)]
+            for some in by_statement
+        ]
+        edits = [edit for some in by_statement for edit in some]
+        self._tried.update(map(id, edits))
+        try:
+            trials = (
+                Trials(self._experiments, self._look.outline, edits, self._effort)
+                if edits
+                else None
+            )
+        except (SyntaxError, RecursionError):  # Python nests blocks only so deeply.
+            return
+        if trials:
+            for edit, answer in trials.hopeful(edits, self._probe, self._brief):
+                if not self._is_found(edit) and answer not in self._wrong:
+                    self._verify(trials, edit, answer)
+
+    def _verify(self, trials: Trials, edit: Edit, answer: bytes) -> None:
+        if not trials.passes(edit, self._needed, ALLOWANCE):
+            # Unless the answer is the unedited one, and the fault shows only in another call.
+            if answer and answer != self._unedited:
+                self._wrong.add(answer)
+        elif trials.passes(edit, self._others, ALLOWANCE):
+            self._found.whole.append(edit)
+        elif all(other.line != edit.line for other in self._found.partial):
+            self._found.partial.append(edit)
+
+    def _is_found(self, edit: Edit) -> bool:
+        return any(other.line == edit.line for other in self._found.whole)
+
+    def _made(self, statement: Statement, number: int) -> list[Edit]:
+        of_expression, of_statement = _ROUNDS[number]
+        scope, edits = self._scope(statement), []
+        for site in statement.sites:
+            seen = {site.text, f"({site.text})"}
+            for slip, expression in of_expression(site, scope):
+                if expression not in seen:
+                    seen.add(expression)
+                    edits.append(Edit(slip, statement, site, expression))
+        return [*edits[:_MOST_EDITS], *of_statement(scope)]
 
 
-def _edits(scope: Scope, one_round: _Round) -> list[Edit]:
-    of_expression, of_statement = one_round
-    statement, edits = scope.statement, []
-    for site in statement.sites:
-        seen = {site.text, f"({site.text})"}
-        for slip, expression in of_expression(site, scope):
-            if expression not in seen:
-                seen.add(expression)
-                edits.append(Edit(slip, statement, site, expression))
-    return [*edits[:_MOST_EDITS], *(of_statement(scope) if of_statement else ())]
+def _answer(experiments: Experiments, target: Target) -> bytes:
+    if not experiments.task.signature.can_take(vars(target.case)):
+        return b""
+    try:
+        return digest(
+            experiments.callee(recordings=experiments.recordings).outcomes([target.case])[0]
+        )
+    except Fault:
+        return b""

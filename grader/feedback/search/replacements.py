@@ -38,6 +38,7 @@ def replacements(site: Site, scope: Scope) -> Iterator[Rewrite]:
         case _:
             yield from _of_the_rest(node, scope)
     yield from _variables(site, scope)
+    yield from _starting_values(site, scope)
 
 
 def _of_the_rest(node: ast.expr, scope: Scope) -> Iterator[Rewrite]:
@@ -73,6 +74,27 @@ def _variables(site: Site, scope: Scope) -> Iterator[Rewrite]:
             yield Slip.NAME, name
     if is_size or seen is None:
         yield from ((Slip.NAME, size) for size in scope.sizes)
+
+
+def _starting_values(site: Site, scope: Scope) -> Iterator[Rewrite]:
+    """For a variable that is set here, and built up later."""
+    statement, seen = site.statement, scope.seen(site.node)
+    if site.parent or not seen or not isinstance(statement.node, ast.Assign) or not statement.made:
+        return
+    name = statement.made[0].text
+    others = [one for one in statement.function.statements if one is not statement]
+    if all(made.text != name for one in others for made in one.made):
+        return
+    if seen.shape is None:
+        yield Slip.START, "[]"
+    elif not seen.shape:
+        yield from ((Slip.START, other) for other in ("0", "1", "numpy.inf", "-numpy.inf"))
+    else:
+        yield from (
+            (Slip.START, f"numpy.{fill}(numpy.shape({site.text}))") for fill in ("zeros", "ones")
+        )
+        alike = [one for one, at in scope.variables.items() if at.shape == seen.shape]
+        yield from ((Slip.START, f"numpy.array({one}, float)") for one in alike)
 
 
 def _of_constant(value: object, scope: Scope) -> Iterator[Rewrite]:
@@ -132,3 +154,4 @@ def _other_slices(node: ast.expr, scope: Scope) -> Iterator[str]:
         yield from (f"-{low or high}:", f":-{low or high}")
     for name in scope.integers if not (low or high) else ():
         yield from (name, f":{name}")
+    yield from scope.selections if not (low or high) else ()

@@ -1,6 +1,7 @@
 """What an edit has to work with at one statement: variables, sizes, strings and functions."""
 
 import ast
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -64,6 +65,37 @@ class Scope:
     @cached_property
     def arrays(self) -> list[str]:
         return [name for name, at in self.variables.items() if at.shape][:_MOST_OF_EACH]
+
+    @cached_property
+    def selections(self) -> list[str]:
+        """Those that might pick rows out of an array."""
+        found = [
+            name
+            for name, at in self.variables.items()
+            if at.type == "list" or len(at.shape or ()) == 1
+        ]
+        return found[:_MOST_OF_EACH]
+
+    @cached_property
+    def entries(self) -> list[str]:
+        """Such as `X[i, j]`, by the variables of the loops around the statement."""
+        counters, outer = [], self.statement.parent
+        while outer:
+            if isinstance(outer.node, ast.For | ast.While):
+                counters += [
+                    site.text
+                    for site in (*outer.made, *outer.sites[:1])
+                    if site.text in self.integers
+                ]
+            outer = outer.parent
+        found = []
+        for name in self.arrays:
+            for count in range(1, min(2, len(self.variables[name].shape or ())) + 1):
+                found += [
+                    f"{name}[{', '.join(index)}]"
+                    for index in itertools.permutations(dict.fromkeys(counters), count)
+                ]
+        return found[: 2 * _MOST_OF_EACH]
 
     @cached_property
     def generators(self) -> list[str]:

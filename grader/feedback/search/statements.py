@@ -51,11 +51,7 @@ def _other_forms(scope: Scope) -> Iterator[Rewrite]:
                     f"{', '.join(calls.swapped(names, i, j))} = {scope.text(node.value)}",
                 )
         case ast.Assign(targets=[target]):
-            name, value = ast.unparse(target), scope.text(node.value)
-            if name in scope.variables or not isinstance(target, ast.Name):
-                yield from ((Slip.ASSIGNMENT, f"{name} {symbol}= {value}") for symbol in "+-")
-            if isinstance(node.value, ast.Call) and isinstance(node.value.func, ast.Attribute):
-                yield Slip.ASSIGNMENT, value  # as in `a = a.append(b)`
+            yield from _other_assignments(node, target, scope)
         case ast.AugAssign(target, operator):
             name, value = ast.unparse(target), scope.text(node.value)
             yield Slip.ASSIGNMENT, f"{name} = {value}"
@@ -64,11 +60,31 @@ def _other_forms(scope: Scope) -> Iterator[Rewrite]:
                 Slip.SHARED,
                 f"{name} = {name} {operators.SYMBOLS.get(type(operator), '+')} ({value})",
             )
+        case ast.Expr(ast.Compare(left, [ast.Eq()], [right])):
+            yield Slip.ASSIGNMENT, f"{scope.text(left)} = {scope.text(right)}"
         case ast.Expr(value):
+            inner = [
+                site.text
+                for site in scope.statement.sites
+                if isinstance(site.node, ast.Name | ast.Subscript)
+            ]
+            yield from (
+                (Slip.ASSIGNMENT, f"{name} = {scope.text(value)}") for name in dict.fromkeys(inner)
+            )
             yield Slip.MISSING, f"return {scope.text(value)}"
             yield Slip.MISSING, f"raise {scope.text(value)}"
         case ast.Return() | ast.Break() | ast.Continue() | ast.Pass():
             yield from _other_endings(scope)
+
+
+def _other_assignments(node: ast.Assign, target: ast.expr, scope: Scope) -> Iterator[Rewrite]:
+    name, value = ast.unparse(target), scope.text(node.value)
+    if name in scope.variables or not isinstance(target, ast.Name):
+        yield from ((Slip.ASSIGNMENT, f"{name} {symbol}= {value}") for symbol in "+-")
+    if isinstance(node.value, ast.Name | ast.Attribute | ast.Subscript):
+        yield Slip.ORDER, f"{value} = {name}"
+    if isinstance(node.value, ast.Call) and isinstance(node.value.func, ast.Attribute):
+        yield Slip.ASSIGNMENT, value  # as in `a = a.append(b)`
 
 
 def _other_endings(scope: Scope) -> Iterator[Rewrite]:

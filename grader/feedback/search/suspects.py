@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 
 from grader.feedback import tracing
 from grader.feedback.experiments import Experiments
-from grader.feedback.rewriting.outline import Statement
+from grader.feedback.rewriting.outline import Site, Statement
 from grader.feedback.search.candidates import Candidates
 from grader.feedback.search.edits import Edit
+from grader.feedback.search.effort import Effort, weight_of
 from grader.feedback.search.flow import inside
-from grader.feedback.search.repairs import Repairer
-from grader.feedback.search.trials import Effort
+from grader.feedback.search.repairs import ENOUGH, Repairer
 from grader.feedback.targets import Target
 from grader.feedback.watching import Look
 from grader.result import Clue, Place
 
-_MOST = 3
-_FEEDS = Clue(kind="It sets a value that the line above it in this list uses.")
+_FEEDS = Clue(kind="What goes wrong further on may begin here.")
+_ENDLESS = Clue(kind="The loop's condition never becomes false.")
 
 
 @dataclass(frozen=True)
@@ -27,38 +27,87 @@ class Suspects:
 
 def find(experiments: Experiments, look: Look, target: Target, effort: Effort) -> Suspects:
     candidates = Candidates(experiments, look, target)
-    repairs = Repairer(experiments, look, target, effort).repairs(candidates.in_order())
+    effort.weight = weight_of(look)
+    repairs = Repairer(experiments, look, target, effort).repairs(candidates)
     if edits := repairs.whole or repairs.partial:
         return Suspects(_of_repairs(edits, candidates), bool(repairs.whole))
-    return Suspects({one.place: Clue() for one in _by_elimination(look, candidates)})
+    if not experiments.attempt.attempted:
+        return Suspects()
+    return Suspects(
+        _of_a_loop(look, candidates) or _of_a_crash(look, candidates) or _by_elimination(candidates)
+    )
 
 
 def _of_repairs(edits: list[Edit], candidates: Candidates) -> dict[Place, Clue]:
     clues: dict[Place, Clue] = {}
     for edit in edits:
-        place = edit.site.place if edit.site else edit.statement.place
-        clues.setdefault(place, Clue(edit.site.written if edit.site else "", edit.slip.value))
+        clues.setdefault(edit.line, Clue(edit.site.written if edit.site else "", edit.slip.value))
+    for edit in edits:  # The expression may run over several lines.
+        for place in _lines_of(edit.site) if edit.site else ():
+            clues.setdefault(place, clues[edit.line])
     for edit in edits:
-        for place in _equally_to_blame(edit, candidates):
-            clues.setdefault(place, _FEEDS)
-    return dict(list(clues.items())[:_MOST])
+        for statement in _made_up_for(edit, candidates):
+            clues.setdefault(statement.place, _FEEDS)
+    return dict(list(clues.items())[:ENOUGH])
 
 
-def _equally_to_blame(edit: Edit, candidates: Candidates) -> list[Place]:
-    """An edit may only make up for what went wrong where its variable was set."""
-    if edit.site is None:
+def _lines_of(site: Site) -> list[Place]:
+    return [
+        site.statement.function.module.source.place(site.node.lineno),
+        *(one.place for one in inside(site)),
+        site.statement.place,
+    ]
+
+
+def _made_up_for(edit: Edit, candidates: Candidates) -> list[Statement]:
+    """An edit to a variable could as well be made where that is set."""
+    site = edit.site
+    if site is None or not isinstance(site.node, ast.Name | ast.Attribute):
         return []
-    places = [site.place for site in inside(edit.site)]
-    if isinstance(edit.site.node, ast.Name | ast.Attribute):
-        places += [one.place for one in candidates.flow.setters(edit.site)[::-1]]
-    return places
+    return candidates.sources([site]) if site.text in edit.expression else []
 
 
-def _by_elimination(look: Look, candidates: Candidates) -> list[Statement]:
+def _of_a_loop(look: Look, candidates: Candidates) -> dict[Place, Clue]:
+    loop = tracing.endless(look)
+    if loop is None:
+        return {}
+    setters = [one for one in candidates.sources(loop.sites) if one.node.lineno > loop.node.lineno]
+    return {loop.place: _ENDLESS} | {one.place: _FEEDS for one in setters[: ENOUGH - 1]}
+
+
+def _of_a_crash(look: Look, candidates: Candidates) -> dict[Place, Clue]:
+    """The line that raised, and those that made what it worked on."""
+    raised, statement = look.outcome.raised, look.raising
+    if not (raised and statement) or statement not in candidates.in_order():
+        return {}
+    line = statement.function.module.source.place(raised.frames[-1][1])
+    operands = [site for operand in tracing.operands(look) for site in inside(operand)]
+    if raised.type == "NameError" or (
+        raised.type == "AttributeError" and raised.message.startswith("module")
+    ):
+        return {line: Clue()}
+    places = [
+        line,
+        *(site.place for site in operands),
+        *(place for one in candidates.sources(operands) for place in one.lines),
+    ]
+    clues = {place: Clue() for place in places}
+    return clues if len(clues) <= ENOUGH else {}
+
+
+def _by_elimination(candidates: Candidates) -> dict[Place, Clue]:
     """With no repair to go by, lines are named only if there are no others that it could be."""
-    if loop := tracing.endless(look):
-        return [loop]
     for statements in (candidates.possible(), candidates.likely()):
-        if len(statements) <= _MOST:
-            return statements
-    return []
+        places = [place for one in statements if not _is_bare(one) for place in one.lines]
+        if 0 < len(places) <= ENOUGH:
+            return dict.fromkeys(places, Clue())
+    return {}
+
+
+def _is_bare(statement: Statement) -> bool:
+    """Such as `return J, grad` or `m = len(y)`, where the search has tried all that there is."""
+    names = [site for site in statement.sites if not isinstance(site.node, ast.Name | ast.Tuple)]
+    return not names or (
+        len(statement.sites) <= 3
+        and any(word in statement.sites[-1].text for word in ("len(", ".shape", ".size"))
+    )

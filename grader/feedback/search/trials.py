@@ -1,6 +1,7 @@
 """Runs a function with one edit after another, and judges each by the public checks."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from grader.authoring.callee import Callee
@@ -10,26 +11,14 @@ from grader.feedback.experiments import Experiments
 from grader.feedback.rewriting import programs
 from grader.feedback.rewriting.outline import Outline
 from grader.feedback.search.edits import Edit
-from grader.feedback.targets import Target, ask_ahead
-from grader.runner.request import Budget, Remote, Request
+from grader.feedback.search.effort import Effort
+from grader.feedback.targets import Target, ask_ahead, digest
+from grader.runner.request import Remote, Request
 from grader.runner.wrappers import Remembered
 from grader.worker.messages import Allowance, Outcome, Watch, WithEdits
 
 NO_EDIT = (-1, "")
 _AT_ONCE = 48  # edits in one message
-
-
-@dataclass
-class Effort:
-    """What is left to spend. It is counted, and not timed, so that a search repeats exactly."""
-
-    calls: int
-    work: int
-    backstop: Budget  # for a library call that does not come back
-
-    @property
-    def is_spent(self) -> bool:
-        return self.calls <= 0 or self.work <= 0 or self.backstop.stopped is not None
 
 
 @dataclass
@@ -47,8 +36,7 @@ class Edited:
         edits = self.edits if len(self.edits) == count else [self.edits[0]] * count
         action = WithEdits(request.action, edits, self.allowance)
         outcomes = self.remote.send(Request(request.arguments, request.budget, action))
-        self.effort.calls -= count
-        self.effort.work -= sum(max(0, outcome.work) for outcome in outcomes)
+        self.effort.spend_on(outcomes)
         return outcomes
 
 
@@ -69,49 +57,50 @@ class Trials:
         program = programs.editable(outline, {edit.site for edit in edits if edit.site}, changes)
         self._remote = experiments.session.runner.forgetful_remote(program)
 
-    def that_pass(
-        self, edits: Sequence[Edit], target: Target, allowance: Allowance
-    ) -> Iterator[Edit]:
+    def hopeful(
+        self, edits: Sequence[Edit], probe: Target, allowance: Allowance
+    ) -> Iterator[tuple[Edit, bytes]]:
+        """Those that give the probe's case an answer, and the right one where a check knows it.
+
+        Each comes with a digest of that answer.
+        """
         for start in range(0, len(edits), _AT_ONCE):
             some = edits[start : start + _AT_ONCE]
             if self._effort.is_spent:
                 return
-            if target.part:
-                yield from self._screened(some, target, allowance)
+            callee = self._through(self._edited(some, allowance))
+            if not callee.signature.can_take(vars(probe.case)):
+                yield from ((edit, b"") for edit in some)
                 continue
-            for edit in some:
-                if not self._effort.is_spent and self.passes(edit, [target], allowance):
-                    yield edit
+            try:
+                outcomes = callee.send([callee.encode(probe.case)] * len(some))
+            except Fault:
+                return
+            for edit, outcome in zip(some, outcomes, strict=True):
+                if not outcome.raised and _is_accepted(outcome, probe, callee):
+                    yield edit, b"" if probe.part else digest(outcome)
 
     def passes(self, edit: Edit, targets: Sequence[Target], allowance: Allowance) -> bool:
         callee = self._through(Remembered(self._edited([edit], allowance)))
-        if targets[-1].judge(callee) != "right":  # The largest case leaves the least to chance.
-            return False
-        ask_ahead(callee, targets)
-        return all(target.judge(callee) == "right" for target in targets[:-1])
-
-    def _screened(
-        self, edits: Sequence[Edit], target: Target, allowance: Allowance
-    ) -> Iterator[Edit]:
-        """One message serves them all."""
-        assert isinstance(target.check, Value)
-        callee, part = self._through(self._edited(edits, allowance)), target.check.part
-        kind = callee.signature.kind(part, target.case)
-        try:
-            outcomes = callee.send([callee.encode(target.case)] * len(edits))
-        except Fault:
-            return
-        for edit, outcome in zip(edits, outcomes, strict=True):
-            try:
-                if not outcome.raised and target.check.accepts(
-                    callee.result(part, kind, outcome), target.expected
-                ):
-                    yield edit
-            except Fault:
-                continue
+        for index, target in enumerate(targets):
+            if index == 1:  # Most fall at the first.
+                ask_ahead(callee, targets)
+            self._effort.spend_on_judging(target)
+            if self._effort.is_spent or target.judge(callee) != "right":
+                return False
+        return True
 
     def _through(self, remote: Remote) -> Callee:
         return self._experiments.through(remote, self._effort.backstop)
 
     def _edited(self, edits: Sequence[Edit], allowance: Allowance) -> Edited:
         return Edited(self._remote, [self._choices[id(e)] for e in edits], allowance, self._effort)
+
+
+def _is_accepted(outcome: Outcome, probe: Target, callee: Callee) -> bool:
+    if not (probe.part and isinstance(probe.check, Value)):
+        return True
+    with suppress(Fault):
+        result = callee.result(probe.part, callee.signature.kind(probe.part, probe.case), outcome)
+        return probe.check.accepts(result, probe.expected)
+    return False
