@@ -29,8 +29,9 @@ def slips_in(file):
 
 def outcome(result, line):
     """By the first complaint, which is what a student reads."""
-    lost = [c for c in result["checks"] if c["status"] not in ("passed", "not_attempted")]
-    leads = [check for check in lost if check["cause"] is None]
+    lost = [c for c in result["checks"] if c["status"] != "passed" and c["cause"] is None]
+    leads = [c for c in lost if c["status"] != "not_attempted" or c["suspects"]]
+    leads.sort(key=lambda check: check["extra"])
     lines = [place["line"] for check in leads[:1] for place in check["suspects"]]
     if line in lines:
         return OUTCOMES[line != lines[0]]

@@ -7,7 +7,7 @@ from grader.errors import GradeError
 from grader.version import __version__
 
 if TYPE_CHECKING:
-    from grader.api import Report, grade
+    from grader.api import Report, grade, load, unpack
     from grader.authoring.assignment import Assignment
     from grader.authoring.case import Case
     from grader.authoring.draw import Draw
@@ -36,6 +36,8 @@ __all__ = [
     "__version__",
     "expect",
     "grade",
+    "load",
+    "unpack",
     "validation_tests",
 ]
 
@@ -54,6 +56,8 @@ _HOMES = {
     "Waiver": "authoring.mistake",
     "expect": "authoring.expect",
     "grade": "api",
+    "load": "api",
+    "unpack": "api",
     "validation_tests": "validation.pytest_items",
 }
 

@@ -144,6 +144,12 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         ]
         return sorted(leads, key=lambda check: (check.extra, check.is_untouched))
 
+    def lead_for(self, function: str) -> CheckResult | None:
+        """The complaint that explains the first of a function's losses."""
+        lost = [c for c in self.checks if c.function == function and c.status != "passed"]
+        lead = (lost[0].cause or lost[0].id) if lost else None
+        return next((check for check in self.checks if check.id == lead), None)
+
     def consequences(self, lead: CheckResult) -> list[CheckResult]:
         return [check for check in self.checks if check.cause == lead.id]
 

@@ -25,7 +25,6 @@ cost.invariant(logistic_problems, points=2)(properties.ln_2_at_zero)
 cost.invariant(logistic_problems, points=2)(properties.convex)
 cost.invariant(logistic_problems, points=2)(properties.an_average)
 cost.invariant(logistic_problems, points=2)(properties.labels_are_symmetric)
-cost.note(logistic.survives_large_scores)
 cost.note(properties.vectorised)
 
 predict = logistic.declare_predict(ex)

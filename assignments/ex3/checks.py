@@ -23,7 +23,6 @@ cost.invariant(logistic_problems, points=3)(properties.bias_is_not_penalised)
 cost.invariant(logistic_problems, points=2)(properties.no_penalty_at_lambda_zero)
 cost.invariant(logistic_problems, points=2)(properties.ln_2_at_zero)
 cost.invariant(logistic_problems, points=2)(properties.an_average)
-cost.note(logistic.survives_large_scores)
 cost.note(properties.vectorised)
 
 
@@ -65,7 +64,27 @@ fit = ex.task(
 )
 
 
-@fit.measure(clusters, points=20, count=3, rtol=0.05, atol=1e-3)
+def untrained_rows(gaps: Any, expected: Any) -> str:
+    rows = np.flatnonzero(np.asarray(gaps) > np.asarray(expected) + 1e-3)
+    if not len(rows):
+        return ""
+    k, gap = rows[0], gaps[rows[0]]
+    fact = (
+        f"Row {k} of `all_theta` is not the best classifier for class {k} against the rest: its "
+        f"cost is {'over 1' if gap >= 1 else f'{gap:.2g}'} above the lowest that can be reached."
+    )
+    if len(rows) < len(gaps) and max(gaps) > 0.1:
+        return f"{fact} Other rows are right. Is every class trained, and kept in its own row?"
+    if max(gaps) <= 0.1:
+        return f"{fact} That is close. Is `lambda_` passed on as it is, and are there enough steps?"
+    return (
+        f"{fact} No row is right. For each class, does the optimiser get labels of 1 for that "
+        "class and 0 for the others, X with its column of ones first, and `lambda_`? Is its "
+        "answer kept?"
+    )
+
+
+@fit.measure(clusters, points=20, count=3, rtol=0.05, atol=1e-3, explain=untrained_rows)
 def cost_above_minimum(f: Function, case: Case) -> list[float]:
     """Row k of `all_theta` should minimise your cost for class k against the rest."""
     own_cost, gaps = f.using(cost, as_written=True), []
@@ -145,9 +164,7 @@ def misreadings(f: Function, case: Case) -> list[Plot]:
     wrong = np.flatnonzero(read != y)
     tally = f"{len(y) - len(wrong)} of {len(y)} digits are read rightly; they lie on the diagonal."
     captions = [f"{y[row]} as {read[row]:.3g}" for row in wrong[:20]]
-    return [
-        Plot(tally, "read as", "true digit").matrix(counts),
-        Plot(f"{len(captions)} of the {len(wrong)} misread digits.").images(
-            X[wrong[:20]].reshape(-1, 8, 8), captions
-        ),
-    ]
+    matrix = Plot(tally, "read as", "true digit").matrix(counts)
+    misread = Plot(f"{len(captions)} of the {len(wrong)} misread digits.")
+    misread.images(X[wrong[:20]].reshape(-1, 8, 8), captions)
+    return [matrix, misread] if len(wrong) else [matrix]

@@ -53,13 +53,6 @@ def declare_regularised_cost(ex: Assignment, name: str, alias: str) -> Task:
     )
 
 
-def survives_large_scores(f: Function) -> None:
-    """the cost overflows when |Xθ| is large, because h rounds to exactly 0 or 1. That costs no
-    points; `np.logaddexp` avoids it."""
-    X, y = with_ones(np.array([1.0, -1, 1])), np.array([0.0, 1, 1])
-    expect("the cost", f(theta=np.array([0.0, 800]), X=X, y=y, lambda_=0.0).J, at_least=0)
-
-
 def declare_predict(ex: Assignment) -> Task:
     """Worth 15 points, to which each assignment adds accuracy on its own data."""
     predict = ex.task(

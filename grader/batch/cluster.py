@@ -33,6 +33,7 @@ class Job(NamedTuple):
     version: str
     confined: bool
     secrets: list[str]
+    search: bool
 
 
 def version() -> str:
@@ -147,11 +148,8 @@ def _set_up(job: Job) -> _Post:
     write_new(folder, job.files)
     assignment = course.load(job.assignment, folder)
     launcher.preload(assignment.preload)
-    return _Post(
-        Grader(assignment, key.parse(job.key, "that was sent", assignment), launcher),
-        offer,
-        cleanup,
-    )
+    sent = key.parse(job.key, "that was sent", assignment)
+    return _Post(Grader(assignment, sent, launcher, search=job.search), offer, cleanup)
 
 
 def _close(job: str, dask_worker: Any) -> None:

@@ -42,6 +42,7 @@ class Request:
     scheduler: str | None
     no_sandbox: bool
     regrade: bool
+    no_search: bool
 
 
 class Batch:
@@ -132,6 +133,7 @@ class Batch:
     def _changed_work(self, advance: Callable[[], None]) -> Iterator[Work]:
         """Yields what must be graded, and counts in the rest as it goes by."""
         setting = digest({**own_code(), **course.files_of(self.assignment), "": key.dump(self.key)})
+        setting += " --no-search" * self._request.no_search
         for student in self.students.values():
             work, problem = self._read(student)
             fingerprint = digest({**work.files, "": f"{setting} {work.name} {problem}".encode()})
@@ -174,13 +176,14 @@ class Batch:
                 cluster.version(),
                 confined,
                 self._secrets,
+                search=not request.no_search,
             )
             with cluster.connect(request.scheduler) as client:
                 yield from cluster.grade_all(client, job, queue, lost)
             return
         from grader.batch import pool
 
-        grader = Grader(self.assignment, self.key, self._launcher)
+        grader = Grader(self.assignment, self.key, self._launcher, search=not request.no_search)
         html.warm_up()
         try_out(self._launcher, self.assignment.limits)
         jobs = min(request.jobs or pool.cores(), len(self.students))

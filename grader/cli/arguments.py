@@ -10,6 +10,7 @@ from grader.version import __version__
 
 COMMANDS = {
     "init": "write an assignment's stub, handout and data here",
+    "debug": "step through your failing call, or write it as a script",
     "list": "list the assignments",
     "batch": "grade a class, from a folder or the LMS's zip",
     "new": "start a new assignment",
@@ -18,6 +19,9 @@ COMMANDS = {
     "release": "write what students get for an assignment of your own",
     "export": "write an autograder for Gradescope",
 }
+# No assignment ever could have these names. Any other command gives way to one.
+RESERVED = ("init", "list", "batch", "new", "key", "validate", "release", "export")
+_WORK = "a .py, an .ipynb or a folder (default: found here)"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -26,9 +30,20 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
-    if argv and argv[0] in COMMANDS:
+    if argv and argv[0] in COMMANDS and not _means_an_assignment(argv):
         return _command(argv[0]).parse_intermixed_args(argv[1:])
     return _grade().parse_intermixed_args(argv or ["--help"])
+
+
+def _means_an_assignment(argv: list[str]) -> bool:
+    """A course may have had one of that name before there was such a command."""
+    if argv[0] in RESERVED:
+        return False
+    from grader.course import available
+
+    names = {name.lower() for name in available(Path.cwd())}
+    following = argv[1].lower() if argv[1:] else ""
+    return argv[0] in names and (following not in names or Path(argv[1]).exists())
 
 
 def _grade() -> _Parser:
@@ -42,8 +57,8 @@ def _grade() -> _Parser:
     parser.set_defaults(handler="student:grade")
     add = parser.add_argument
     add("assignment", help="such as ex2")
-    add("path", nargs="?", type=Path, help="a .py, an .ipynb or a folder (default: found here)")
-    add("--only", metavar="FUNCTION", help="grade one function")
+    add("path", nargs="?", type=Path, help=_WORK)
+    add("--only", metavar="FUNCTION", action="append", help="grade this one; may be repeated")
     add("--watch", action="store_true", help="grade again whenever you save")
     add("--open", action="store_true", help="open the report in a browser")
     add("--report", metavar="FILE", type=Path, help="where to write it (default: NAME-report.html)")
@@ -57,11 +72,16 @@ def _grade() -> _Parser:
 def _command(name: str) -> _Parser:
     parser = _Parser(prog=f"grade {name}", description=COMMANDS[name])
     add = parser.add_argument
-    module = {"init": "student", "list": "student", "batch": "instructor"}.get(name, "author")
+    modules = {"init": "student", "list": "student", "debug": "debug", "batch": "instructor"}
+    module = modules.get(name, "author")
     parser.set_defaults(handler=f"{module}:run_{name}")
     _add_positionals(name, add)
     if name == "init":
         add("--notebook", action="store_true", help="write the stub as a Jupyter notebook")
+    elif name == "debug":
+        add("path", nargs="?", type=Path, help=_WORK)
+        add("--only", metavar="FUNCTION", action="append", help="take this function's failure")
+        add("--write", metavar="FILE", type=Path, help="save it as a script for an IDE or pytest")
     elif name == "new":
         add("--from", dest="source", metavar="FOLDER", type=Path, help="fork this assignment")
     elif name == "key":
@@ -113,6 +133,7 @@ def _add_for_batch(add: Callable[..., object]) -> None:
     add("--jobs", metavar="N", type=_at_least(1), help="students at a time (default: all cores)")
     add("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
     add("--regrade", action="store_true", help="grade unchanged submissions too")
+    add("--no-search", action="store_true", help="do not look for the faulty lines")
     add("--no-sandbox", action="store_true", help="run student code without confining it")
 
 

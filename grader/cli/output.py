@@ -48,3 +48,29 @@ def progress(title: str, total: int) -> Iterator[Callable[[], None]]:
                 bar.refresh()
 
         yield advance
+
+
+class Waiting:
+    """Says which function is running, once grading has gone on long enough to seem stuck."""
+
+    def __init__(self) -> None:
+        self._is_terminal = sys.stderr.isatty()
+        self._start = time.monotonic()
+        self._next = 2 if self._is_terminal else 10  # seconds
+        self._shown = ""
+
+    def update(self, function: str) -> None:
+        seconds = int(time.monotonic() - self._start)
+        if seconds < self._next:
+            return
+        self._next = seconds + (1 if self._is_terminal else 10)
+        text = f"Still working, on {_one_line(function)[:40]}: {seconds} s"
+        self.close()
+        self._shown = text if self._is_terminal else ""
+        print(text, end="" if self._is_terminal else "\n", file=sys.stderr, flush=True)
+
+    def close(self) -> None:
+        """Rubs the line out. A later update writes it again."""
+        if self._shown:
+            print(f"\r{' ' * len(self._shown)}\r", end="", file=sys.stderr, flush=True)
+            self._shown = ""

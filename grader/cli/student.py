@@ -1,15 +1,17 @@
 """grade NAME, grade init and grade list."""
 
 import json
+import shlex
 import subprocess
 import sys
 import time
 from argparse import Namespace
-from contextlib import suppress
+from contextlib import closing, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from grader.cli.output import check_output, complain, say
+from grader.cli.output import Waiting, check_output, complain, say
 from grader.errors import GradeError
 from grader.files import write, write_new
 from grader.runner.launcher import Launcher
@@ -18,6 +20,7 @@ from grader.submission.naming import Names
 
 if TYPE_CHECKING:
     from grader.grading.grader import Grader
+    from grader.result import Result
 
 _WATCH_SECONDS = 0.04
 
@@ -45,17 +48,40 @@ def grade(options: Namespace) -> int:
         return _watch(grader, options) if options.watch else _once(grader, options)
 
 
-def _submission(names: Names, path: Path | None) -> files.Submission:
+def find_submission(names: Names, path: Path | None) -> files.Submission:
     return files.from_path(path) if path else files.find_here(names, Path.cwd())
 
 
 def _once(grader: "Grader", options: Namespace) -> int:
-    from grader.report import html, terminal
+    from grader.report import changes, html
+    from grader.report.terminal import Terminal
 
-    name = grader.assignment.name
-    result = grader.grade(_submission(grader.names, options.path), options.only)
-    report = options.report or Path(f"{name}-report.html")
-    write(report, html.report(result))
+    terminal, waiting = Terminal(), Waiting()
+
+    def show_marks(marked: "Result") -> None:
+        waiting.close()
+        if not options.json:
+            terminal.marks(marked)
+
+    submission = find_submission(grader.names, options.path)
+    with closing(waiting):
+        result, failing = grader.examine(
+            submission, options.only, on_marks=show_marks, on_work=waiting.update
+        )
+    report = options.report or Path(f"{result.assignment}-report.html")
+    last = changes.last_marks(report, result)
+    changed = changes.in_words(result, last)
+    debug = _debug_command(result.assignment, options) if failing and not options.key else ""
+    page = html.report(
+        result,
+        time=datetime.now().astimezone(),
+        changes=changed,
+        marks=changes.marks_now(result, last),
+        replay={failing.check.id: f"To step through it, run `{debug}`."}
+        if failing and debug
+        else {},
+    )
+    write(report, page)
     if options.junit:
         from grader.report import junit
 
@@ -63,11 +89,17 @@ def _once(grader: "Grader", options: Namespace) -> int:
     if options.json:
         print(json.dumps(result.to_dict()), flush=True)
     else:
-        terminal.show(result, report)
+        terminal.advice(result, report, changes=changed, debug=debug)
     if options.open:
         options.open = False  # Once is enough when watching.
         _open(report)
     return 3 if result.score is None else 0 if result.full_marks else 1
+
+
+def _debug_command(assignment: str, options: Namespace) -> str:
+    words = ["grade", "debug", assignment, *[str(options.path)] * bool(options.path)]
+    words += [word for name in options.only or () for word in ("--only", name)]
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def _open(report: Path) -> None:
@@ -79,7 +111,7 @@ def _open(report: Path) -> None:
 
 
 def _watch(grader: "Grader", options: Namespace) -> int:
-    _submission(grader.names, options.path)  # A wrong path should not wait in silence.
+    find_submission(grader.names, options.path)  # A wrong path should not wait in silence.
     graded = seen = None
     while True:
         state = _state(grader.names, options.path)
@@ -99,7 +131,7 @@ def _watch(grader: "Grader", options: Namespace) -> int:
 
 def _state(names: Names, path: Path | None) -> list[tuple[Path, int, int]]:
     with suppress(GradeError, OSError):
-        submission = _submission(names, path)
+        submission = find_submission(names, path)
         assert submission.folder
         paths = {
             *submission.folder.glob("*.py"),

@@ -64,7 +64,7 @@ class Grader:
         on_work: Callable[[str], None] | None = None,
     ) -> Examined:
         """`on_marks` gets them as soon as they are final, and `on_work` the function being run."""
-        tasks = self._selected([only] if isinstance(only, str) else only or [])
+        tasks = selected(self.assignment.graded, only, self.assignment.name)
         session = Session(
             self.assignment,
             self.names,
@@ -91,19 +91,19 @@ class Grader:
             on_marks(final)
         return Examined(final, first_failing_call(final, verdicts, advice))
 
-    def _selected(self, names: Sequence[str]) -> list[Task]:
-        chosen = {task for name in names for task in tasks_named(self.assignment, name)}
-        return [task for task in self.assignment.graded if task in chosen or not names]
 
-
-def tasks_named(assignment: Assignment, only: str) -> list[Task]:
-    graded = assignment.graded
-    exact = [task for task in graded if only in _names(task)]
-    loose = [task for task in graded if squashed(only) in map(squashed, _names(task))]
-    if not loose:
-        names = ", ".join(task.name for task in graded)
-        raise GradeError(f"{assignment.name} has no function {only}. It has: {names}.")
-    return exact or loose
+def selected(
+    tasks: Sequence[Task], only: str | Sequence[str] | None, assignment: str
+) -> list[Task]:
+    chosen = set()
+    for name in [only] if only and isinstance(only, str) else only or []:
+        exact = [task for task in tasks if name in _names(task)]
+        loose = [task for task in tasks if squashed(name) in map(squashed, _names(task))]
+        if not loose:
+            names = ", ".join(task.name for task in tasks)
+            raise GradeError(f"{assignment} has no function {name}. It has: {names}.")
+        chosen.update(exact or loose)
+    return [task for task in tasks if task in chosen or not chosen]
 
 
 def with_private_checks(assignment: Assignment, key: Key) -> Assignment:

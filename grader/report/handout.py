@@ -9,11 +9,11 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from grader import course
+from grader import course, key
 from grader.authoring.assignment import Assignment
 from grader.authoring.formula import mathml
 from grader.errors import GradeError
-from grader.report import html
+from grader.report import formulas, html
 
 
 def page(assignment: Assignment) -> str:
@@ -26,14 +26,29 @@ def page(assignment: Assignment) -> str:
         content = markdown.renderer.render(tokens, markdown.options, {})
     except GradeError as error:
         raise GradeError(f"{assignment.handout}: {error}") from error
-    title = f"{assignment.name}: {assignment.title}"
-    return html.render("handout.html", title=title, content=content)
+    return html.render(
+        "handout.html", assignment=assignment, content=content, worth=_worth(assignment)
+    )
+
+
+def _worth(assignment: Assignment) -> dict[str, float]:
+    """With the points of private checks, which only the key knows of."""
+    try:
+        private = key.read(assignment, current=False).withheld or {}
+    except GradeError:  # There is none yet.
+        private = {}
+    return {
+        task.name: sum(check.points for check in task.checks) + private.get(task.name, 0)
+        for task in assignment.graded
+    }
 
 
 def _formula(latex: str, options: dict[str, Any]) -> str:
     drawn = mathml(latex, block=options["display_mode"])
-    scrolling = f'<div class="wide" tabindex="0" role="group" aria-label="Formula">{drawn}</div>'
-    return scrolling if options["display_mode"] else drawn
+    if not options["display_mode"]:
+        return drawn
+    pieces = formulas.wrapping(drawn)
+    return f'<div class="wide" tabindex="0" role="group" aria-label="Formula">{pieces}</div>'
 
 
 def _embedded(folder: Path, name: str) -> str:

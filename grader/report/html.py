@@ -1,6 +1,8 @@
 """Renders the templates. Everything is escaped unless a template says otherwise."""
 
 import re
+from collections.abc import Mapping
+from datetime import datetime
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -9,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from grader.files import BUNDLED
-from grader.report import svg, words
+from grader.report import formulas, svg, words
 from grader.result import Result
 
 _CODE = re.compile(r"`([^`\n]+)`")
@@ -17,6 +19,11 @@ _CODE = re.compile(r"`([^`\n]+)`")
 
 def _prose(text: str) -> Markup:
     return Markup(_CODE.sub(r"<code>\1</code>", str(escape(text))))
+
+
+def _name(name: str) -> Markup:
+    """A long one may then wrap between its words."""
+    return Markup("<wbr>").join(re.split(r"(?<=[_.])(?=[^_.])", name))
 
 
 @cache
@@ -29,7 +36,9 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(prose=_prose, points=words.points)
+    environment.filters.update(
+        prose=_prose, name=_name, points=words.points, wrapping=formulas.wrapping
+    )
     environment.globals.update(svg=svg, words=words)
     return environment
 
@@ -37,7 +46,7 @@ def _environment() -> Environment:
 def warm_up() -> None:
     """Get ready to render a report, while there is something else to wait for."""
     import_module("contourpy")
-    for name in ("report.html", "page.html", "figure.html", "style.css"):
+    for name in ("report.html", "page.html", "complaint.html", "figure.html", "style.css"):
         _environment().get_template(name)
 
 
@@ -45,5 +54,15 @@ def render(template: str, **values: Any) -> str:
     return words.printable(_environment().get_template(template).render(**values))
 
 
-def report(result: Result) -> str:
-    return render("report.html", result=result)
+def report(
+    result: Result,
+    *,
+    time: datetime | None = None,
+    changes: str = "",
+    marks: object = None,
+    replay: Mapping[str, str] | None = None,
+) -> str:
+    """`marks` are kept for the next run to read, and `replay` has, by check, how to call again."""
+    return render(
+        "report.html", result=result, time=time, changes=changes, marks=marks, replay=replay or {}
+    )

@@ -1,4 +1,4 @@
-"""The summary that a student reads first."""
+"""The summary that a student reads first: the marks, and then what to do about them."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from grader.report.words import STATUS, details, mark, not_yet_graded, overall, points, printable
+from grader.report import words
 from grader.result import CheckResult, Result
 
 _COLOURS = {"passed": "green", "not_attempted": "dim", "blocked": "yellow"}
@@ -14,52 +14,75 @@ _MOST_COMPLAINTS = 4
 _MOST_PRINTED_LINES = 6
 
 
-def show(result: Result, report: Path) -> None:
-    console = Console(highlight=False)
+class Terminal:
+    def __init__(self) -> None:
+        self._console = Console(highlight=False)
 
-    def say(text: str = "", style: str = "", indent: int = 0) -> None:
-        line = Text(printable(text), style)  # Text, so that no student's words are read as markup
+    def marks(self, result: Result) -> None:
+        self._say(f"{result.assignment}: {result.title} ({result.submission})", "bold")
+        self._say()
+        rows = []
+        for function in result.functions:
+            status = words.overall([c for c in result.checks if c.function == function.name])
+            symbol, said = words.STATUS[status]
+            said += " (extra)" * function.extra
+            said += f": {words.BLOCKED}" * (status == "blocked")
+            said += f", {words.not_yet_graded(function.not_yet_graded)}" * bool(
+                function.not_yet_graded
+            )
+            score = f"{words.points(function.score)}/{words.points(function.max_score)}"
+            rows.append((symbol, function.name, score, said, _COLOURS.get(status, "red")))
+        if result.score is not None and result.score < result.max_score and len(rows) > 1:
+            total = f"{words.points(result.score)}/{words.points(result.max_score)}"
+            rows.append((" ", "in all", total, "", "bold"))
+        width, digits = max(len(row[1]) for row in rows), max(6, *(len(row[2]) for row in rows))
+        for symbol, name, score, said, style in rows:
+            self._say(f"{symbol} {name:{width}} {score:>{digits}}  {said}".rstrip(), style, 2)
+
+    def advice(self, result: Result, report: Path, *, changes: str, debug: str) -> None:
+        """`debug` is the command that replays the first failure, if one does."""
+        complaints = result.complaints()
+        faults = [check for check in complaints if not check.is_untouched]
+        for index, check in enumerate(faults[:_MOST_COMPLAINTS]):
+            self._fault(result, check, is_first=not index)
+        if complaints and not faults:
+            self._complaint("Next", complaints[0])
+        if len(faults) > _MOST_COMPLAINTS:
+            self._say(f"\nThe report has {len(faults) - _MOST_COMPLAINTS} more.")
+        for note in result.notes:
+            self._say()
+            self._say(f"Note: {note}", "yellow")
+        self._say()
+        if changes:
+            self._say(changes)
+        self._say(f"Score: {words.mark(result)}", "bold green" if result.full_marks else "bold")
+        self._console.print(Text(words.printable(f"Report: {report}")), soft_wrap=True)
+        if debug:
+            self._console.print(Text(words.printable(f"Step through it: {debug}")), soft_wrap=True)
+
+    def _complaint(self, label: str, check: CheckResult) -> None:
+        where = f" ({check.place})" if check.place else ""
+        self._say()
+        self._say(f"{label}: {check.function}{where}", "bold")
+        self._say(check.message, indent=2)
+
+    def _fault(self, result: Result, check: CheckResult, *, is_first: bool) -> None:
+        self._complaint("Fix first" if is_first else "Then", check)
+        for index, line in enumerate(words.where_to_look(check)):
+            self._say(line, "" if index else "bold", 2)
+        if is_first:
+            for line in words.evidence(check) + _printed(check, result):
+                self._say(line, indent=4)
+        if consequences := result.consequences(check):
+            self._say(_fail_with(check, consequences), "dim", 2)
+
+    def _say(self, text: str = "", style: str = "", indent: int = 0) -> None:
+        line = Text(words.printable(text), style)  # so that no student's words are read as markup
         line.highlight_regex(r"`[^`\n]+`", "cyan")
-        if console.is_terminal:
-            console.print(Padding.indent(line, indent) if indent else line)
+        if self._console.is_terminal:
+            self._console.print(Padding.indent(line, indent) if indent else line)
         else:
-            console.print(Text(" " * indent) + line, soft_wrap=True)
-
-    say(f"{result.assignment}: {result.title} ({result.submission})", "bold")
-    say()
-    width = max(len(function.name) for function in result.functions)
-    scores = [f"{points(f.score)}/{points(f.max_score)}" for f in result.functions]
-    digits = max(6, *map(len, scores))
-    for function, score in zip(result.functions, scores, strict=True):
-        status = overall([check for check in result.checks if check.function == function.name])
-        symbol, words = STATUS[status]
-        extra = " (extra)" if function.extra else ""
-        extra += f", {not_yet_graded(function.not_yet_graded)}" if function.not_yet_graded else ""
-        say(
-            f"{symbol} {function.name:{width}} {score:>{digits}}  {words}{extra}",
-            _COLOURS.get(status, "red"),
-            2,
-        )
-    complaints = result.complaints()
-    faults = [check for check in complaints if check.status != "not_attempted"]
-    for index, check in enumerate(faults[:_MOST_COMPLAINTS] or complaints[:1]):
-        say()
-        label = "Then" if index else "Fix first" if faults else "Next"
-        say(f"{label}: {check.function}" + (f" ({check.place})" if check.place else ""), "bold")
-        say(check.message, indent=2)
-        if faults and index == 0:
-            for line in details(check) + _printed(check, result):
-                say(line, indent=4)
-        if faults and (consequences := result.consequences(check)):
-            say(_fail_with(check, consequences), "dim", 2)
-    if len(faults) > _MOST_COMPLAINTS:
-        say(f"\nThe report has {len(faults) - _MOST_COMPLAINTS} more.")
-    for note in result.notes:
-        say()
-        say(f"Note: {note}", "yellow")
-    say()
-    say(f"Score: {mark(result)}", "bold green" if result.full_marks else "bold")
-    console.print(Text(printable(f"Report: {report}")), soft_wrap=True)
+            self._console.print(Text(" " * indent) + line, soft_wrap=True)
 
 
 def _fail_with(check: CheckResult, consequences: list[CheckResult]) -> str:
@@ -69,5 +92,6 @@ def _fail_with(check: CheckResult, consequences: list[CheckResult]) -> str:
 
 
 def _printed(check: CheckResult, result: Result) -> list[str]:
-    printed = next(f.printed for f in result.functions if f.name == check.function).splitlines()
-    return [f"printed: {line[:120]}" for line in printed[:_MOST_PRINTED_LINES]]
+    printed = next(f.printed for f in result.functions if f.name == check.function)
+    lines = (check.evidence.printed if check.evidence else printed).splitlines()
+    return [f"printed: {line[:120]}" for line in lines[:_MOST_PRINTED_LINES]]

@@ -13,6 +13,7 @@ STATUS = {
     "crashed": ("✗", "crashed"),
     "grader_error": ("!", "grader error"),
 }
+BLOCKED = "it can be checked once another function works"
 # Control characters, the marks that reverse text, and what no encoding can hold.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -48,15 +49,29 @@ def overall(checks: list[CheckResult]) -> str:
 
 
 def details(check: CheckResult) -> list[str]:
-    """A failure's evidence, as lines of plain text."""
+    """All that follows a failure's message, as lines of plain text."""
+    return where_to_look(check) + evidence(check)
+
+
+def where_to_look(check: CheckResult) -> list[str]:
+    return [
+        f"{'Or at' if index else 'Look at'} {place}: {place.code.strip()}"
+        for index, place in enumerate(check.suspects)
+    ]
+
+
+def evidence(check: CheckResult) -> list[str]:
     lines = []
-    if evidence := check.evidence:
-        lines += [f"{place}: {place.code.strip()}" for place in evidence.traceback]
-        values = {**evidence.inputs, "expected": evidence.expected, "yours": evidence.actual}
+    if found := check.evidence:
+        if found.traceback != check.suspects:
+            for place in found.traceback:
+                how = "raised at" if place is found.traceback[-1] else "called from"
+                lines.append(f"{how} {place}: {place.code.strip()}")
+        values = {**found.inputs, "expected": found.expected, "yours": found.actual}
         for name, value in values.items():
             if value is not None:
                 first, *rest = value.split("\n")
                 lines += [f"{name:>9} = {first}", *(" " * 12 + row for row in rest)]
-        wrong = [entry for entry in evidence.entries if not entry.agrees][:8]
+        wrong = [entry for entry in found.entries if not entry.agrees][:8]
         lines += [f"{e.name}: yours {e.analytic}, measured {e.numerical}" for e in wrong]
     return lines

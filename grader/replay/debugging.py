@@ -1,0 +1,58 @@
+"""Makes a failing call under pdb."""
+
+import pdb
+import traceback
+from collections.abc import Callable
+from functools import partial
+from types import SimpleNamespace, TracebackType
+from typing import Any
+
+import numpy as np
+
+from grader.grading.failing_call import FailingCall
+from grader.replay import literals
+from grader.replay.call import in_python
+from grader.values.show import show
+
+HELP = (
+    "This is Python's debugger, at the start of that call. Type n for the next line, s to step "
+    "into a function, p X to print X, ll to see the code, c to go on, and q to leave."
+)
+
+
+def debug(failing: FailingCall, work: SimpleNamespace) -> None:
+    debugger = pdb.Pdb()
+    try:
+        result = debugger.runcall(_prepared(failing, work))
+    except (Exception, SystemExit) as error:
+        own = _own_part(error.__traceback__)
+        traceback.print_exception(type(error), error, own)
+        if own:
+            print("The debugger is back where that was raised. Type q to leave.")
+            pdb.post_mortem(own)
+        return
+    if result is not None:  # That is also what leaving early gives.
+        print(f"It returned:\n{show(result)}")
+
+
+def _prepared(failing: FailingCall, work: SimpleNamespace) -> Callable[[], Any]:
+    """A partial has no frame of its own, so the debugger first stops in the student's code."""
+    call = in_python(failing)
+    grader = SimpleNamespace(unpack=literals.unpacked)
+    names = {"np": np, "grader": grader, "work": work, "PACKED": call.packed, "_partial": partial}
+    exec("\n".join(call.lines), names)
+    prepared: Callable[[], Any] = eval(f"_partial({call.function}, {call.arguments})", names)
+    return prepared
+
+
+def _own_part(entry: TracebackType | None) -> TracebackType | None:
+    """From the first of the student's frames to the last, without ours or a library's."""
+    own = []
+    while entry:
+        if str(entry.tb_frame.f_globals.get("__name__")).startswith("submission:"):
+            own.append(entry)
+        entry = entry.tb_next
+    if not own:
+        return None
+    own[-1].tb_next = None
+    return own[0]
