@@ -63,6 +63,7 @@ class Adviser:
             behaviours |= advice.behaviours
             figures |= advice.figures
             remarks += advice.notes
+        explained = explanations.without_false_leads(verdicts, explained)
         return Advice(explained, behaviours, figures, tuple(dict.fromkeys(remarks)))
 
     def _on_attempt(self, experiments: Experiments, *, in_full: bool) -> Advice:
@@ -90,6 +91,8 @@ class Adviser:
         if not (match and changes):
             return {}
         own = own if own and own.attempt.attempted else None
+        if own and advising.is_only_a_slip(match, own, pointer):
+            return {}
         lost = [one.check.id for one in verdict.checks if not (one.passed or one.error)]
         if match.is_right:
             return {

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from grader.authoring.checks import Check, Failure, Value
 from grader.authoring.slips import blame
+from grader.authoring.task import Task
 from grader.feedback import errors, tracing
 from grader.feedback.advice import Explanation
 from grader.feedback.diagnosis import Diagnosis, diagnose, diagnose_rules
 from grader.feedback.experiments import Experiments
-from grader.marking.verdict import CheckVerdict, Verdict
+from grader.marking.verdict import CheckVerdict, Verdict, Verdicts
 from grader.result import Evidence
 from grader.values.show import show
 
@@ -18,7 +19,7 @@ def of_missing(verdict: Verdict) -> dict[str, Explanation]:
     task, meant = verdict.task, verdict.lookalike
     name, noun = task.spellings[0], "class" if task.signature.owner else "function"
     takes = (task.signature.constructor if task.signature.owner else task.signature).parameters
-    message = f"`{name}` is not attempted: no {noun} has that name."
+    message = _not_there(task)
     if meant:
         message = (
             f"No {noun} is called `{name}`. Your `{meant.name}` ({meant.place}) has a similar "
@@ -27,6 +28,25 @@ def of_missing(verdict: Verdict) -> dict[str, Explanation]:
         )
     explanation = Explanation(message, place=meant.place if meant else None)
     return {check.id: explanation for check in task.checks}
+
+
+def without_false_leads(
+    verdicts: Verdicts, explained: Mapping[str, Explanation]
+) -> dict[str, Explanation]:
+    """A function that has been shown to do one task's work is not offered for another's."""
+    taken = {one.place for one in explained.values() if one.convention}
+    corrected = dict(explained)
+    for verdict in verdicts.values():
+        if verdict.lookalike and verdict.lookalike.place in taken:
+            for check in verdict.task.checks:
+                if (said := explained.get(check.id)) and not said.convention:
+                    corrected[check.id] = Explanation(_not_there(verdict.task), cause=said.cause)
+    return corrected
+
+
+def _not_there(task: Task) -> str:
+    noun = "class" if task.signature.owner else "function"
+    return f"`{task.spellings[0]}` is not attempted: no {noun} has that name."
 
 
 def bare(verdict: Verdict) -> dict[str, Explanation]:

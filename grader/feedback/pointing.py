@@ -81,8 +81,7 @@ class Pointer:
         return found
 
     def _effort(self, calls: int) -> Effort:
-        runner = self._session.runner
-        return Effort(runner.budget(4 * runner.limits.seconds), calls)
+        return Effort(self._session.runner.limits.seconds, calls)
 
     def _first_to_fail(self, experiments: Experiments, one: CheckVerdict) -> Target | None:
         targets = targets_of(one.check, experiments.key.public)

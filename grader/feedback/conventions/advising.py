@@ -1,6 +1,7 @@
 """Puts a convention first in what is said of a function, and any bug behind it second."""
 
 import ast
+import re
 from dataclasses import replace
 
 from grader.authoring.callee import Callee
@@ -18,6 +19,8 @@ from grader.marking.others import OtherFunctions
 from grader.marking.session import Session
 from grader.marking.verdict import Attempt, CheckVerdict, Screening, Verdict, Verdicts
 from grader.result import Clue
+
+_MATRIX = re.compile(r"\b(asmatrix|matrix|mat)\(")
 
 
 def of_right_work(
@@ -45,6 +48,15 @@ def of_right_work(
     return replace(
         kept, message=message, convention=True, place=definition.place, suspects=suspects
     )
+
+
+def is_only_a_slip(match: Match, own: Experiments, pointer: Pointer) -> bool:
+    """`*` for `@` is right for `np.matrix`, but a learner who never names that did not mean it."""
+    convention = match.convention
+    if convention.calling.arrays_as != "matrices" or not convention.calling.is_in_order:
+        return False
+    is_named = any(map(_MATRIX.search, convention.reading.definition.module.source.lines))
+    return not is_named and (not match.is_right or _suspects(own, pointer).is_whole)
 
 
 def of_wrong_work(

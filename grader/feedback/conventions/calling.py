@@ -17,6 +17,7 @@ _MOST_PARAMETERS = 7
 _MOST_GLOBALS = 3
 _MOST_MATCHINGS = 130
 _MOST_CHANGES = 3  # of form, at once
+_OF_TABLES = {"values", "to_numpy", "iloc", "loc", "columns", "index", "apply", "drop", "insert"}
 
 
 class Source(NamedTuple):
@@ -41,6 +42,12 @@ class Calling:
     @property
     def changes(self) -> int:
         return len(self.globals) + len(self.forms) + (self.arrays_as != "arrays")
+
+    @property
+    def is_far_fetched(self) -> bool:
+        """Nearly any code can be made to run so. Only right answers speak for it."""
+        sources = [*self.parameters, *(source for _, source in self.globals)]
+        return self.arrays_as == "matrices" or any(one.axis is not None for one in sources)
 
     def arguments(self, given: list[Any]) -> list[Any]:
         """With the values for the globals last."""
@@ -78,7 +85,9 @@ def callings(signature: Signature, reading: Reading, example: Sequence[Any]) -> 
     plain.sort(key=lambda calling: calling.changes)
     yield from plain
     for forms, arrays_as in _other_forms(example):
-        yield from (replace(calling, forms=forms, arrays_as=arrays_as) for calling in plain)
+        with_ones = [form for _, form in forms if form in (Form.WITH_ONES, Form.WITHOUT_ONES)]
+        if len(with_ones) < 2 and (arrays_as != "tables" or reading.attributes & _OF_TABLES):
+            yield from (replace(calling, forms=forms, arrays_as=arrays_as) for calling in plain)
 
 
 def _positional(reading: Reading, signature: Signature, count: int) -> list[str]:

@@ -54,8 +54,11 @@ def _under_another_name(
     best = None
     for definition in others:
         match = matcher.best(_as_a_guess(session, definition), _MANY)
+        if match is None:
+            continue
         is_alike = lookalike is not None and lookalike.statement is definition.statement
-        if not (match and (match.is_right or (match.is_fit and (is_alike or match.passes > 1)))):
+        is_likely = match.passes > 1 or (is_alike and not match.convention.calling.is_far_fetched)
+        if not (match.is_right or (match.is_fit and is_likely)):
             continue
         if best is None or match.merit > best.merit:
             best = match

@@ -252,9 +252,8 @@ def _is_value(node: ast.expr) -> bool:
 
 def _is_a_library(node: ast.AST, statement: Statement) -> bool:
     """The `np` of `np.sum`."""
-    return isinstance(node, ast.Name) and isinstance(
-        statement.function.module.bindings.get(node.id), ast.Import
-    )
+    bindings = statement.function.module.bindings
+    return isinstance(node, ast.Name) and isinstance(bindings.get(node.id), ast.Import)
 
 
 def _is_idle(node: ast.stmt) -> bool:

@@ -49,7 +49,7 @@ class _Counting:
             modules[path] = list(steps)
             for index, step in enumerate(steps):
                 if holder := holders.get(id(step)):
-                    code = compile_statement(self._copy(holder), path)
+                    code = compile_statement(self._rewritten(holder)[0], path)
                     modules[path][index] = replace(step, code=marshal.dumps(code))
         return replace(program, modules=modules, is_a_guess=True)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from grader.feedback.rewriting.outline import Site
 from grader.feedback.search import calls
 from grader.feedback.search.edits import Rewrite, Slip
-from grader.feedback.search.scope import Scope
+from grader.feedback.search.scope import NOT_DATA, Scope
 
 _OF_ARRAYS = {
     Slip.MISSING: "numpy.sum(_)|numpy.mean(_)",
@@ -16,10 +16,10 @@ _OF_ARRAYS = {
 _OF_MATRICES = {
     Slip.SHAPE: "_.T|_.ravel()",
     Slip.MISSING: "_.sum(0)|_.sum(1)|_.mean(0)|_ - _.mean(0)|_ - _.max(1, keepdims=True)"
-    "|numpy.c_[numpy.ones(len(_)), _]",
+    "|_ / _.sum(1, keepdims=True)|numpy.c_[numpy.ones(len(_)), _]",
     Slip.INDEX: "_[:, 1:]|_[:, ::-1]",
 }
-_OF_VECTORS = {Slip.SHAPE: "_[:, None]", Slip.MISSING: "numpy.r_[0, _[1:]]"}
+_OF_VECTORS = {Slip.SHAPE: "_[:, None]", Slip.MISSING: "numpy.r_[0, _[1:]]|_ / _.sum()"}
 _OF_TABLES = {
     Slip.SHARED: "_.copy()",
     Slip.MISSING: "_.dropna()|_.str.strip()|_.str.lower()|_.index|_.values"
@@ -42,7 +42,7 @@ _SCALING = (ast.Mult, ast.Div, ast.MatMult, ast.USub)
 
 def additions(site: Site, scope: Scope) -> Iterator[Rewrite]:
     seen, text = scope.seen(site.node), f"({site.text})"
-    if seen is None or isinstance(site.node, ast.Constant) or _is_only_measured(site):
+    if seen is None or isinstance(site.node, ast.Constant) or _is_no_data(site, scope):
         return
     if seen.shape is None:
         is_table = seen.type in ("DataFrame", "Series")
@@ -80,7 +80,7 @@ def rarer_additions(site: Site, scope: Scope) -> Iterator[Rewrite]:
     seen, text = scope.seen(site.node), f"({site.text})"
     if isinstance(site.node, ast.Call) and (seen is None or seen.shape is None):
         yield from calls.with_one_more_argument(site.node, scope)
-    if seen is None or _is_only_measured(site):
+    if seen is None or _is_no_data(site, scope):
         return
     if isinstance(site.node, ast.Constant | ast.Subscript | ast.Call | ast.BinOp):
         yield from (
@@ -90,16 +90,22 @@ def rarer_additions(site: Site, scope: Scope) -> Iterator[Rewrite]:
         yield from ((Slip.CONSTANT, other) for other in ("numpy.inf", "-numpy.inf", "1000", "1e-9"))
         return
     if seen.shape != ():
-        for name in scope.integers:
-            yield from _filled({Slip.INDEX: f"_[{name}]|_[:, {name}]|_[:{name}]"}, text)
-        for name, at in scope.variables.items():
-            if at.shape and len(at.shape) == 1:
-                yield Slip.INDEX, f"{text}[{name}]"
-        yield from _filled({Slip.SHAPE: "_[:, None]|_[None]|_[..., None]"}, text)
+        yield from _indexed(scope, text)
         yield from ((Slip.INDEX, f"{text}[{key!r}]") for key in scope.strings if seen.shape is None)
+    if seen.type.startswith("int") or (len(seen.shape or ()) == 1):
+        yield from ((Slip.INDEX, f"{name}[{site.text}]") for name in scope.arrays)
     if seen.shape is not None and not _is_an_index(site):
         yield from _filled(_RARE, text)
         yield from _with_variables(site, scope, text)
+
+
+def _indexed(scope: Scope, text: str) -> Iterator[Rewrite]:
+    for name in scope.integers:
+        yield from _filled({Slip.INDEX: f"_[{name}]|_[:, {name}]|_[:{name}]"}, text)
+    for name, at in scope.variables.items():
+        if at.shape and len(at.shape) == 1:
+            yield Slip.INDEX, f"{text}[{name}]"
+    yield from _filled({Slip.SHAPE: "_[:, None]|_[None]|_[..., None]"}, text)
 
 
 def _with_variables(site: Site, scope: Scope, text: str) -> Iterator[Rewrite]:
@@ -139,9 +145,11 @@ def _is_an_index(site: Site) -> bool:
     return isinstance(parent, ast.Subscript) and parent.value is not site.node
 
 
-def _is_only_measured(site: Site) -> bool:
+def _is_no_data(site: Site, scope: Scope) -> bool:
+    """It is only measured, or is part of a library, as `np.r_` is."""
     parent = site.parent.text if site.parent else ""
-    return (
-        parent in (f"len({site.text})", f"{site.text}.shape", f"{site.text}.size")
-        or site.text == "self"
-    )
+    if parent in (f"len({site.text})", f"{site.text}.shape", f"{site.text}.size"):
+        return True
+    seen = scope.seen(site.node)
+    is_of_a_library = isinstance(site.node, ast.Attribute) and not site.children
+    return site.text == "self" or is_of_a_library or bool(seen and seen.type in NOT_DATA)

@@ -148,6 +148,9 @@ def _other_arguments(node: ast.Call, scope: Scope) -> Iterator[tuple[Slip, list[
     given, count, name = _arguments(node, scope), len(node.args), _name(node)
     for i, j in itertools.combinations(range(min(count, 6)), 2):
         yield Slip.ORDER, swapped(given, i, j)
+    for i, j in itertools.permutations(range(min(count, 6)), 2):
+        rest = given[:i] + given[i + 1 :]
+        yield Slip.ORDER, [*rest[:j], given[i], *rest[j:]]
     for i in range(len(given)):
         yield Slip.ARGUMENT, given[:i] + given[i + 1 :]
     for names, keywords in _KEYWORDS.items():
@@ -160,6 +163,8 @@ def _other_arguments(node: ast.Call, scope: Scope) -> Iterator[tuple[Slip, list[
         yield Slip.ARGUMENT, [f"subset=[{text!r}]"]
     if name in ("range", "arange"):
         yield Slip.ARGUMENT, ["1", *given]
+        yield Slip.ARGUMENT, ["1", *(f"({one}) + 1" for one in given[:1])]
+        yield Slip.ARGUMENT, [f"({one}) - 1" for one in given[1:]]
         yield from ((Slip.ARGUMENT, [*given, other]) for other in scope.integers)
         yield from ((Slip.ARGUMENT, ["0", *given, other]) for other in scope.integers)
         yield Slip.ARGUMENT, [f"({given[-1]}) - 1"] if given else []

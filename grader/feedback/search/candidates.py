@@ -55,32 +55,20 @@ class Candidates:
         }
         return [one for one in self.in_order() if one in found]
 
-    def unused(self) -> list[str]:
+    def unused(self) -> list[Site]:
         """The arguments and variables that are never read."""
-        unused = []
-        functions = dict.fromkeys(one.function for one in self._open)
-        everywhere = {
+        unused, sets = [], self._experiments.task.signature.sets
+        attributes = {
             site.text for one in self._look.outline.statements.values() for site in one.sites
         }
-        for function in functions:
-            read = {site.text for one in function.statements for site in one.sites}
-            made = [
-                *function.parameters,
-                *(
-                    site
-                    for one in function.statements
-                    for site in one.made
-                    if not isinstance(one.node, ast.For)
-                ),
-            ]
-            for name in (site.text for site in made):
-                is_read = name in (everywhere if name.startswith("self.") else read)
-                if not (
-                    is_read
-                    or name in ("self", "_")
-                    or name.removeprefix("self.") in self._experiments.task.signature.sets
-                ):
-                    unused.append(name)
+        for function in dict.fromkeys(one.function for one in self._open):
+            names = [node for node in ast.walk(function.node) if isinstance(node, ast.Name)]
+            read = {"self", "_", *(node.id for node in names if isinstance(node.ctx, ast.Load))}
+            setters = [one for one in function.statements if not isinstance(one.node, ast.For)]
+            for site in (*function.parameters, *(site for one in setters for site in one.made)):
+                is_read = site.text in (attributes if site.text.startswith("self.") else read)
+                if not (is_read or site.text.removeprefix("self.") in sets):
+                    unused.append(site)
         return unused
 
     def _doubt(self, statement: Statement) -> tuple[bool, ...]:

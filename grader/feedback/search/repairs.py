@@ -78,9 +78,9 @@ class Repairer:
     def repairs(self, candidates: Candidates) -> Repairs:
         statements = candidates.in_order()[:_MOST_STATEMENTS]
         if unused := candidates.unused():  # What is never read was most likely meant to be.
-            mention = re.compile("|".join(rf"(?<![\w.]){re.escape(name)}\b" for name in unused))
+            mention = re.compile("|".join(rf"(?<![\w.]){re.escape(one.text)}\b" for one in unused))
             every = [
-                [e for r in range(len(_ROUNDS)) for e in self._edits(one, r)] for one in statements
+                self._edits(one, number) for number in range(len(_ROUNDS)) for one in statements
             ]
             self._try([[e for e in some if mention.search(e.expression)] for some in every])
         for number in range(len(_ROUNDS)):

@@ -10,7 +10,7 @@ from grader.feedback.watching import Look
 from grader.worker.messages import Sighting
 
 _MOST_OF_EACH = 16
-_NOT_DATA = ("module", "function", "type", "builtin_function_or_method", "ufunc")
+NOT_DATA = ("module", "function", "type", "builtin_function_or_method", "ufunc")
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Scope:
         found = [(at, site) for site in self._mentions() if (at := self.look.at(site))]
         variables: dict[str, Sighting] = {}
         for at, site in sorted(found, key=lambda pair: pair[0].first):
-            if at.first <= now and at.type not in _NOT_DATA and site.text not in ("self", "_"):
+            if at.first <= now and at.type not in NOT_DATA and site.text not in ("self", "_"):
                 is_news = site in site.statement.made or site.text not in variables
                 if is_news:
                     variables.pop(site.text, None)

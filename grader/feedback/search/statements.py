@@ -30,6 +30,8 @@ def retargeted(scope: Scope) -> Iterator[Edit]:
         value = scope.text(node.value)
         forms = ((slip, f"{target} {symbol}= {value}") for slip, target in _other_targets(scope))
         yield from _parsed(statement, forms)
+    if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Tuple):
+        yield from _parsed(statement, _other_unpackings(node.targets[0], node.value, scope))
     if isinstance(node, ast.Expr):
         names = [
             name
@@ -117,6 +119,21 @@ def _other_targets(scope: Scope) -> Iterator[Rewrite]:
     for name in [*unset, f"self.{text}", f"{text}_", *scope.variables]:
         if name != text:
             yield Slip.ASSIGNMENT, name
+
+
+def _other_unpackings(targets: ast.Tuple, value: ast.expr, scope: Scope) -> Iterator[Rewrite]:
+    names, raised = [ast.unparse(target) for target in targets.elts], scope.look.outcome.raised
+    others = [*([raised.name] if raised and raised.name else []), *scope.variables]
+    for index, other in itertools.product(range(len(names)), others):
+        if other not in names:
+            changed = [*names[:index], other, *names[index + 1 :]]
+            yield Slip.ASSIGNMENT, f"{', '.join(changed)} = {scope.text(value)}"
+    for index, name in enumerate(names):
+        yield Slip.EXTRA, f"{', '.join(names[:index] + names[index + 1 :])} = {scope.text(value)}"
+        yield (
+            Slip.MISSING,
+            f"{', '.join([*names[:index], name, '_', *names[index + 1 :]])} = {scope.text(value)}",
+        )
 
 
 def _moved(statement: Statement) -> Iterator[Edit]:

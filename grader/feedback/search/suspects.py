@@ -2,7 +2,10 @@
 
 import ast
 from dataclasses import dataclass, field
+from typing import Any
 
+from grader.authoring.checks import Value
+from grader.authoring.fault import Fault
 from grader.feedback import tracing
 from grader.feedback.experiments import Experiments
 from grader.feedback.rewriting.outline import Site, Statement
@@ -14,8 +17,10 @@ from grader.feedback.search.repairs import ENOUGH, Repairer
 from grader.feedback.targets import Target
 from grader.feedback.watching import Look
 from grader.result import Clue, Place
+from grader.values import tables, tree
 
 _FEEDS = Clue(kind="What goes wrong further on may begin here.")
+_STRAY = Clue(kind="A key or a column may have the wrong name.")
 _ENDLESS = Clue(kind="The loop's condition never becomes false.")
 
 
@@ -30,15 +35,19 @@ def find(experiments: Experiments, look: Look, target: Target, effort: Effort) -
     effort.weight = weight_of(look)
     repairs = Repairer(experiments, look, target, effort).repairs(candidates)
     if edits := repairs.whole or repairs.partial:
-        return Suspects(_of_repairs(edits, candidates), bool(repairs.whole))
+        clues = _of_repairs(edits, candidates, is_whole=bool(repairs.whole))
+        return Suspects(clues, bool(repairs.whole))
     if not experiments.attempt.attempted:
         return Suspects()
     return Suspects(
-        _of_a_loop(look, candidates) or _of_a_crash(look, candidates) or _by_elimination(candidates)
+        _of_a_loop(look, candidates)
+        or _of_a_crash(look, candidates)
+        or _of_stray_labels(experiments, target, candidates)
+        or _by_elimination(candidates)
     )
 
 
-def _of_repairs(edits: list[Edit], candidates: Candidates) -> dict[Place, Clue]:
+def _of_repairs(edits: list[Edit], candidates: Candidates, *, is_whole: bool) -> dict[Place, Clue]:
     clues: dict[Place, Clue] = {}
     for edit in edits:
         clues.setdefault(edit.line, Clue(edit.site.written if edit.site else "", edit.slip.value))
@@ -46,7 +55,7 @@ def _of_repairs(edits: list[Edit], candidates: Candidates) -> dict[Place, Clue]:
         for place in _lines_of(edit.site) if edit.site else ():
             clues.setdefault(place, clues[edit.line])
     for edit in edits:
-        for statement in _made_up_for(edit, candidates):
+        for statement in _made_up_for(edit, candidates, is_whole=is_whole):
             clues.setdefault(statement.place, _FEEDS)
     return dict(list(clues.items())[:ENOUGH])
 
@@ -59,19 +68,24 @@ def _lines_of(site: Site) -> list[Place]:
     ]
 
 
-def _made_up_for(edit: Edit, candidates: Candidates) -> list[Statement]:
+def _made_up_for(edit: Edit, candidates: Candidates, *, is_whole: bool) -> list[Statement]:
     """An edit to a variable could as well be made where that is set."""
     site = edit.site
     if site is None or not isinstance(site.node, ast.Name | ast.Attribute):
         return []
-    return candidates.sources([site]) if site.text in edit.expression else []
+    return candidates.sources([site]) if site.text in edit.expression or not is_whole else []
 
 
 def _of_a_loop(look: Look, candidates: Candidates) -> dict[Place, Clue]:
     loop = tracing.endless(look)
     if loop is None:
         return {}
-    setters = [one for one in candidates.sources(loop.sites) if one.node.lineno > loop.node.lineno]
+    tested = {site.text for site in loop.sites}
+    setters = [
+        one
+        for one in loop.function.statements
+        if one.node.lineno > loop.node.lineno and tested & {site.text for site in one.made}
+    ]
     return {loop.place: _ENDLESS} | {one.place: _FEEDS for one in setters[: ENOUGH - 1]}
 
 
@@ -88,6 +102,7 @@ def _of_a_crash(look: Look, candidates: Candidates) -> dict[Place, Clue]:
         return {line: Clue()}
     places = [
         line,
+        *(statement.lines if len(statement.lines) <= ENOUGH else ()),
         *(site.place for site in operands),
         *(place for one in candidates.sources(operands) for place in one.lines),
     ]
@@ -95,11 +110,44 @@ def _of_a_crash(look: Look, candidates: Candidates) -> dict[Place, Clue]:
     return clues if len(clues) <= ENOUGH else {}
 
 
+def _of_stray_labels(
+    experiments: Experiments, target: Target, candidates: Candidates
+) -> dict[Place, Clue]:
+    """Where a key or a column is named that the result should not have."""
+    if not (target.part and isinstance(target.check, Value)):
+        return {}
+    try:
+        callee = experiments.callee(recordings=experiments.recordings)
+        answer = callee.outcomes([target.case])[0].value
+    except Fault:
+        return {}
+    stray = _labels_in(answer) - _labels_in([target.expected, vars(target.case)])
+    clues = {}
+    for statement in candidates.possible():
+        for node in (
+            inner
+            for site in statement.sites
+            for inner in (site.node, *getattr(site.node, "keywords", ()))
+        ):
+            label = node.value if isinstance(node, ast.Constant) else getattr(node, "arg", None)
+            if isinstance(label, str) and label in stray:
+                clues[statement.function.module.source.place(node.lineno)] = _STRAY
+    return clues if len(clues) <= ENOUGH else {}
+
+
+def _labels_in(value: Any) -> set[Any]:
+    labels: set[Any] = set()
+    for path, leaf in tree.leaves(value):
+        labels.update(path, leaf.keys() if tables.is_table(leaf) else ())
+    return labels
+
+
 def _by_elimination(candidates: Candidates) -> dict[Place, Clue]:
     """With no repair to go by, lines are named only if there are no others that it could be."""
-    for statements in (candidates.possible(), candidates.likely()):
+    idle = [site.statement for site in candidates.unused() if site.statement.parent]
+    for statements in (candidates.possible() + idle, candidates.likely() + idle):
         places = [place for one in statements if not _is_bare(one) for place in one.lines]
-        if 0 < len(places) <= ENOUGH:
+        if 0 < len(set(places)) <= ENOUGH:
             return dict.fromkeys(places, Clue())
     return {}
 

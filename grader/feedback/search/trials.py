@@ -13,11 +13,12 @@ from grader.feedback.rewriting.outline import Outline
 from grader.feedback.search.edits import Edit
 from grader.feedback.search.effort import Effort
 from grader.feedback.targets import Target, ask_ahead, digest
-from grader.runner.request import Remote, Request
+from grader.runner.request import LOAD_SECONDS, Budget, Remote, Request, Stopped
 from grader.runner.wrappers import Remembered
-from grader.worker.messages import Allowance, Outcome, Watch, WithEdits
+from grader.worker.messages import Allowance, Outcome, Raised, Watch, WithEdits
 
 NO_EDIT = (-1, "")
+_STOPPED = Outcome(raised=Raised("Stopped", ""))
 _AT_ONCE = 48  # edits in one message
 
 
@@ -31,11 +32,28 @@ class Edited:
     effort: Effort
 
     def send(self, request: Request) -> list[Outcome]:
-        assert not isinstance(request.action, Watch | WithEdits)
         count = len(request.arguments)
         edits = self.edits if len(self.edits) == count else [self.edits[0]] * count
+        if (outcomes := self._outcomes(request, edits)) is not None:
+            return outcomes
+        if count == 1 or len(self.edits) == 1:
+            return [_STOPPED] * count
+        # One of the edits stopped the worker, and the others deserve their turn.
+        singles = [Request([call], request.budget, request.action) for call in request.arguments]
+        found = [self._outcomes(one, [edit]) for one, edit in zip(singles, edits, strict=True)]
+        return [one[0] if one else _STOPPED for one in found]
+
+    def _outcomes(self, request: Request, edits: Sequence[tuple[int, str]]) -> list[Outcome] | None:
+        assert not isinstance(request.action, Watch | WithEdits)
+        if self.effort.stops <= 0:
+            return None
         action = WithEdits(request.action, edits, self.allowance)
-        outcomes = self.remote.send(Request(request.arguments, request.budget, action))
+        budget = Budget(self.effort.seconds, LOAD_SECONDS)
+        try:
+            outcomes = self.remote.send(Request(request.arguments, budget, action))
+        except Stopped:
+            self.effort.stops -= 1
+            return None
         self.effort.spend_on(outcomes)
         return outcomes
 
@@ -91,7 +109,7 @@ class Trials:
         return True
 
     def _through(self, remote: Remote) -> Callee:
-        return self._experiments.through(remote, self._effort.backstop)
+        return self._experiments.through(remote, self._experiments.session.runner.budget())
 
     def _edited(self, edits: Sequence[Edit], allowance: Allowance) -> Edited:
         return Edited(self._remote, [self._choices[id(e)] for e in edits], allowance, self._effort)
