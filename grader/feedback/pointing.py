@@ -46,7 +46,8 @@ class Pointer:
                 said.convention
                 or (not said.mistake and (verdict.faulty_helpers or one.used_faulty))
             ):
-                said = replace(said, suspects=self.suspects(experiments, one).clues)
+                found = self.suspects(experiments, one, is_thorough=not said.mistake)
+                said = replace(said, suspects=found.clues)
             if experiments.attempt.stopped and said.case is not None and not vars(said.case):
                 target = self._first_to_fail(experiments, one)  # It was stopped amid many calls.
                 said = replace(said, case=target.case if target else None)
@@ -58,18 +59,21 @@ class Pointer:
                 explained[check] = replace(said, suspects=lead.suspects)
         return explained
 
-    def suspects(self, experiments: Experiments, one: CheckVerdict) -> Suspects:
+    def suspects(
+        self, experiments: Experiments, one: CheckVerdict, *, is_thorough: bool = True
+    ) -> Suspects:
         for (earlier, check), found in self._found.items():
             if earlier is experiments and (found.is_whole or check == one.check.id):
                 return found
-        found = self._found[experiments, one.check.id] = self._search(experiments, one)
+        found = self._found[experiments, one.check.id] = self._search(experiments, one, is_thorough)
         return found
 
-    def _search(self, experiments: Experiments, one: CheckVerdict) -> Suspects:
+    def _search(self, experiments: Experiments, one: CheckVerdict, is_thorough: bool) -> Suspects:
         if self._calls_left <= 0 or not _is_worth_a_search(experiments, one):
             return Suspects()
         calls = min(CALLS, self._calls_left)
-        effort, target = self._effort(calls), self._first_to_fail(experiments, one)
+        effort = Effort(self._session.runner.limits.seconds, calls, is_thorough)
+        target = self._first_to_fail(experiments, one)
         if target is None:
             return Suspects()
         assert one.failure
@@ -80,9 +84,6 @@ class Pointer:
         self._calls_left -= calls - effort.calls
         return found
 
-    def _effort(self, calls: int) -> Effort:
-        return Effort(self._session.runner.limits.seconds, calls)
-
     def _first_to_fail(self, experiments: Experiments, one: CheckVerdict) -> Target | None:
         targets = targets_of(one.check, experiments.key.public)
         for target in targets:
@@ -92,7 +93,7 @@ class Pointer:
         if experiments.attempt.stopped:  # It is run again only where its work is counted.
             if experiments.watcher.remote is None or not is_busy(experiments.attempt):
                 return None
-            effort = self._effort(CALLS)
+            effort = Effort(self._session.runner.limits.seconds)
             counted = Edited(
                 experiments.watcher.remote, [NO_EDIT], experiments.watcher.allowance, effort
             )

@@ -19,7 +19,10 @@ _OF_MATRICES = {
     "|_ / _.sum(1, keepdims=True)|numpy.c_[numpy.ones(len(_)), _]",
     Slip.INDEX: "_[:, 1:]|_[:, ::-1]",
 }
-_OF_VECTORS = {Slip.SHAPE: "_[:, None]", Slip.MISSING: "numpy.r_[0, _[1:]]|_ / _.sum()"}
+_OF_VECTORS = {
+    Slip.SHAPE: "_[:, None]",
+    Slip.MISSING: "numpy.r_[0, _[1:]]|numpy.r_[0, _]|_ / _.sum()",
+}
 _OF_TABLES = {
     Slip.SHARED: "_.copy()",
     Slip.MISSING: "_.dropna()|_.str.strip()|_.str.lower()|_.index|_.values"

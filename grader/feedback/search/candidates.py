@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable
+from functools import cached_property
 
 from grader.authoring.signature import Signature
 from grader.feedback.experiments import Experiments
@@ -53,7 +54,13 @@ class Candidates:
         found |= {
             one for one in self._open if not set(statements).isdisjoint(self.sources(one.sites))
         }
+        found = (found - self._behind_right) | set(self.idle)
         return [one for one in self.in_order() if one in found]
+
+    @cached_property
+    def idle(self) -> list[Statement]:
+        """Those that set a variable which is never read."""
+        return [site.statement for site in self.unused() if site.statement.parent]
 
     def unused(self) -> list[Site]:
         """The arguments and variables that are never read."""

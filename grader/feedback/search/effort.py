@@ -25,6 +25,7 @@ _PLAIN = ("list", "tuple", "dict", "set", "str", "range", "zip", "enumerate", "N
 class Effort:
     seconds: float  # for one message, since counting cannot stop a library's call
     calls: int = CALLS
+    is_thorough: bool = True  # There is less need to be, once the mistake has been named.
     work: float = WORK
     stops: int = _STOPS
     weight: float = 1  # of one expression

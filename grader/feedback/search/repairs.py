@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import islice
 
 from grader.authoring.fault import Fault
 from grader.feedback.experiments import Experiments
@@ -22,6 +23,7 @@ from grader.worker.messages import Allowance
 
 _MOST_STATEMENTS = 60
 _MOST_EDITS = 400  # of one statement, in one round
+_AT_ONCE = 32  # edits in one message
 ENOUGH = 3  # lines
 _ROUNDS: list[
     tuple[Callable[[Site, Scope], Iterator[Rewrite]], Callable[[Scope], Iterator[Edit]]]
@@ -76,39 +78,43 @@ class Repairer:
         self._brief = Allowance(work, max(300, work // 20) if is_whole else 300)
 
     def repairs(self, candidates: Candidates) -> Repairs:
-        statements = candidates.in_order()[:_MOST_STATEMENTS]
+        every, likely = candidates.in_order()[:_MOST_STATEMENTS], candidates.likely()
         if unused := candidates.unused():  # What is never read was most likely meant to be.
             mention = re.compile("|".join(rf"(?<![\w.]){re.escape(one.text)}\b" for one in unused))
-            every = [
-                self._edits(one, number) for number in range(len(_ROUNDS)) for one in statements
-            ]
-            self._try([[e for e in some if mention.search(e.expression)] for some in every])
-        for number in range(len(_ROUNDS)):
-            if self._found.whole:  # It may only make up for a slip on the way there.
-                statements = candidates.near([edit.statement for edit in self._found.whole])
-            if len(self._found.whole) < ENOUGH and not self._effort.is_spent:
-                self._try([self._edits(statement, number) for statement in statements])
-            if self._found.whole and number:
+            edits = [e for number in range(3) for one in every for e in self._edits(one, number)]
+            self._try([edit for edit in edits if mention.search(edit.expression)])
+        stages = [(likely, 0), (likely, 1), (every, 0), (likely, 2), (every, 1), (every, 2)]
+        for statements, number in stages if self._effort.is_thorough else stages[:3]:
+            if self._found.whole or self._effort.is_spent:
                 break
+            self._try_round(statements[:_MOST_STATEMENTS], number)
+        for number in range(2) if self._found.whole else ():
+            # It may only make up for a slip on the way there.
+            near = candidates.near([edit.statement for edit in self._found.whole])
+            self._try_round(near, number)
         return self._found
 
-    def _try(self, by_statement: list[list[Edit]]) -> None:
-        by_statement = [
-            [e for e in some if id(e) not in self._tried and not self._is_found(e)]
-            for some in by_statement
-        ]
-        edits = [edit for some in by_statement for edit in some]
-        self._tried.update(map(id, edits))
-        try:
-            trials = (
-                Trials(self._experiments, self._look.outline, edits, self._effort)
-                if edits
-                else None
+    def _try_round(self, statements: list[Statement], number: int) -> None:
+        if len(self._found.whole) < ENOUGH and not self._effort.is_spent:
+            settled = {
+                edit.statement for edit in self._found.whole if len(edit.statement.lines) == 1
+            }
+            self._try(
+                [e for one in statements if one not in settled for e in self._edits(one, number)]
             )
+
+    def _try(self, edits: list[Edit]) -> None:
+        edits = [edit for edit in edits if id(edit) not in self._tried and not self._is_found(edit)]
+        self._tried.update(map(id, edits))
+        if not edits:
+            return
+        try:
+            trials = Trials(self._experiments, self._look.outline, edits, self._effort)
         except (SyntaxError, RecursionError):  # Python nests blocks only so deeply.
             return
-        if trials:
-            for edit, answer in trials.hopeful(edits, self._probe, self._brief):
+        pending = (edit for edit in edits if not self._is_found(edit))
+        while (some := list(islice(pending, _AT_ONCE))) and not self._effort.is_spent:
+            for edit, answer in trials.hopeful(some, self._probe, self._brief):
                 if not self._is_found(edit) and answer not in self._wrong:
                     self._verify(trials, edit, answer)
 

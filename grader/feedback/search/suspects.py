@@ -34,7 +34,8 @@ def find(experiments: Experiments, look: Look, target: Target, effort: Effort) -
     candidates = Candidates(experiments, look, target)
     effort.weight = weight_of(look)
     repairs = Repairer(experiments, look, target, effort).repairs(candidates)
-    if edits := repairs.whole or repairs.partial:
+    # Where one check can be met from many lines, that says little of any of them.
+    if edits := repairs.whole or (repairs.partial if len(repairs.partial) <= ENOUGH else []):
         clues = _of_repairs(edits, candidates, is_whole=bool(repairs.whole))
         return Suspects(clues, bool(repairs.whole))
     if not experiments.attempt.attempted:
@@ -144,8 +145,8 @@ def _labels_in(value: Any) -> set[Any]:
 
 def _by_elimination(candidates: Candidates) -> dict[Place, Clue]:
     """With no repair to go by, lines are named only if there are no others that it could be."""
-    idle = [site.statement for site in candidates.unused() if site.statement.parent]
-    for statements in (candidates.possible() + idle, candidates.likely() + idle):
+    for statements in (candidates.possible(), candidates.likely()):
+        statements += candidates.idle
         places = [place for one in statements if not _is_bare(one) for place in one.lines]
         if 0 < len(set(places)) <= ENOUGH:
             return dict.fromkeys(places, Clue())

@@ -19,7 +19,6 @@ from grader.worker.messages import Allowance, Outcome, Raised, Watch, WithEdits
 
 NO_EDIT = (-1, "")
 _STOPPED = Outcome(raised=Raised("Stopped", ""))
-_AT_ONCE = 48  # edits in one message
 
 
 @dataclass
@@ -82,21 +81,14 @@ class Trials:
 
         Each comes with a digest of that answer.
         """
-        for start in range(0, len(edits), _AT_ONCE):
-            some = edits[start : start + _AT_ONCE]
-            if self._effort.is_spent:
-                return
-            callee = self._through(self._edited(some, allowance))
-            if not callee.signature.can_take(vars(probe.case)):
-                yield from ((edit, b"") for edit in some)
-                continue
-            try:
-                outcomes = callee.send([callee.encode(probe.case)] * len(some))
-            except Fault:
-                return
-            for edit, outcome in zip(some, outcomes, strict=True):
-                if not outcome.raised and _is_accepted(outcome, probe, callee):
-                    yield edit, b"" if probe.part else digest(outcome)
+        callee = self._through(self._edited(edits, allowance))
+        if not callee.signature.can_take(vars(probe.case)):
+            yield from ((edit, b"") for edit in edits)
+            return
+        outcomes = callee.send([callee.encode(probe.case)] * len(edits))
+        for edit, outcome in zip(edits, outcomes, strict=True):
+            if not outcome.raised and _is_accepted(outcome, probe, callee):
+                yield edit, b"" if probe.part else digest(outcome)
 
     def passes(self, edit: Edit, targets: Sequence[Target], allowance: Allowance) -> bool:
         callee = self._through(Remembered(self._edited([edit], allowance)))
