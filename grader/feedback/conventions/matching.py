@@ -86,10 +86,7 @@ class Matcher:
             if outcome is None or outcome.raised or (answer := digest(outcome)) in seen:
                 continue
             seen.add(answer)
-            picked = self._with_picks(convention, outcome, parts)
-            if best and best.is_fit and not self._has_promise(picked):
-                continue
-            match = self.judged(picked)
+            match = self.judged(self._with_picks(convention, outcome, parts))
             if best is None or match.merit > best.merit:
                 best = match
             if best.is_right:
@@ -147,11 +144,6 @@ class Matcher:
     def callee(self, convention: Convention) -> Callee:
         remote = convention.adapt(convention.remote)
         return Callee(self._task.signature, remote, self._budget, self._others)
-
-    def _has_promise(self, convention: Convention) -> bool:
-        """Whether any result is right on the first case."""
-        parts = convention.picks or self._task.signature.parts
-        return any(self._judge(convention, part) == "right" for part in parts)
 
     def _callings(self, reading: Reading) -> Iterator[Calling]:
         signature = self._task.signature

@@ -33,6 +33,12 @@ class Candidates:
         """Those that the wrong result depends on, and no right one does."""
         return [one for one in self.possible() if one not in self._behind_right or _is_return(one)]
 
+    def first_to_search(self) -> list[Statement]:
+        """A statement that nothing depends on may be at fault for that very reason."""
+        if self._look.was_stopped:
+            return self.in_order()
+        return list(dict.fromkeys([*self.likely(), *self.idle]))
+
     def possible(self) -> list[Statement]:
         return [one for one in self.in_order() if one in self._behind_wrong]
 
@@ -59,8 +65,9 @@ class Candidates:
 
     @cached_property
     def idle(self) -> list[Statement]:
-        """Those that set a variable which is never read."""
-        return [site.statement for site in self.unused() if site.statement.parent]
+        """Those that set a variable which is never read, or work something out and drop it."""
+        dropped = [one for one in self._open if _is_dropped(one)]
+        return [site.statement for site in self.unused() if site.statement.parent] + dropped
 
     def unused(self) -> list[Site]:
         """The arguments and variables that are never read."""
@@ -146,6 +153,12 @@ def _function_of(experiments: Experiments, look: Look) -> Function | None:
     definition = experiments.definition
     node = definition.function or definition.methods.get("__init__") or definition.statement
     return look.outline.functions.get(node)
+
+
+def _is_dropped(statement: Statement) -> bool:
+    node = statement.node
+    is_printed = bool(statement.sites) and statement.sites[-1].text.startswith("print(")
+    return isinstance(node, ast.Expr) and not (statement.made or is_printed)
 
 
 def _is_return(statement: Statement) -> bool:

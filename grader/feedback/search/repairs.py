@@ -78,7 +78,7 @@ class Repairer:
         self._brief = Allowance(work, max(300, work // 20) if is_whole else 300)
 
     def repairs(self, candidates: Candidates) -> Repairs:
-        every, likely = candidates.in_order()[:_MOST_STATEMENTS], candidates.likely()
+        every, likely = candidates.in_order()[:_MOST_STATEMENTS], candidates.first_to_search()
         if unused := candidates.unused():  # What is never read was most likely meant to be.
             mention = re.compile("|".join(rf"(?<![\w.]){re.escape(one.text)}\b" for one in unused))
             edits = [e for number in range(3) for one in every for e in self._edits(one, number)]
