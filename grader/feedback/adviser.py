@@ -99,7 +99,10 @@ class Adviser:
                 check: advising.of_right_work(match, changes, said[check], own, pointer)
                 for check in lost
             }
-        if own and wording.is_only_lacking(match):
+        is_named = any(one.mistake for one in said.values())
+        if own and (
+            wording.is_only_lacking(match) or (is_named and match.convention.calling.is_in_order)
+        ):
             return {}
         adapted = advising.under(match, session, self._key, verdicts, verdict)
         explanation = advising.of_wrong_work(match, changes, adapted, own, pointer)

@@ -27,7 +27,7 @@ def test_a_wrong_predict_does_not_cost_fit(example, edits, phrase):
 
 def test_the_place_is_in_the_method(example):
     grade = example("estimator")
-    assert first(grade("argmax", "argmin")).place.code.strip() == "def predict(self, X):"
+    assert "argmin" in first(grade("argmax", "argmin")).place.code
     assert "self.labels" in first(grade(PREDICTION, "return self.labels")).place.code
 
 

@@ -275,18 +275,18 @@ def test_a_library_change_is_named(grade, line, phrase):
     [
         (
             "h = sigmoid(X @ theta)\n    return -(y.T @ np.log(h) + (1 - y).T @ np.log(1 - h))[0, 0] / len(y), X.T @ (h - y) / len(y)",
-            "as columns",
+            "`theta` and `y` to be 1-D, of shape (n,), and not a column",
         ),
         (
             "h = sigmoid(X * theta)\n    return -(y.T * np.log(h) + (1 - y).T * np.log(1 - h)) / len(y), X.T * (h - y) / len(y)",
-            "with np.matrix columns",
+            "not `np.matrix`: vectors are 1-D",
         ),
     ],
 )
 def test_needs_columns(grade, body, phrase):
     result = grade("ex2", f"{CLEAN}def costFunction(theta, X, y):\n    {body}")
     assert marks(result) == WITHOUT_COST
-    assert phrase in first(result).message and "stub passes 1-D" in first(result).message
+    assert phrase in first(result).message and first(result).convention
 
 
 def test_the_cost_alone_earns_its_points(grade):
@@ -300,14 +300,14 @@ def test_the_cost_alone_earns_its_points(grade):
 @pytest.mark.parametrize(
     ("old", "new", "phrase"),
     [
-        ("costFunction(", "cost(", "Your `cost` (ex2.py, line 4) looks meant"),
-        ("costFunction(theta, X, y)", "costFunction(X, y, theta)", "in the order (X, y, theta)"),
-        ("(theta, X, y):", "(a, b, c):\n    X, theta, y = a, b, c", "in the order (X, theta, y)"),
-        ("(theta, X, y):", "(theta, X, y, m):", "takes (theta, X, y, m)"),
+        ("costFunction(", "cost(", "rename `cost` (ex2.py, line 4) to `cost_function`"),
+        ("costFunction(theta, X, y)", "costFunction(X, y, theta)", "in the order `(theta, X, y)`"),
+        ("(theta, X, y):", "(a, b, c):\n    X, theta, y = a, b, c", "in the order `(b, a, c)`"),
+        ("(theta, X, y):", "(theta, X, y, m):", "work out `m` inside it, from `X`"),
         (
             "return J, (h - y).dot(X) / y.size",
             "return (h - y).dot(X) / y.size, J",
-            "opposite order",
+            "in the stub's order: `return J, grad`",
         ),
     ],
 )
@@ -322,7 +322,7 @@ def test_other_names_and_orders(grade, old, new, phrase):
 def test_a_global_is_named_with_its_line(grade, script):
     result = grade("ex2", CLEAN.replace("y.size", "m") + script)
     assert marks(result)["cost_function"] < 55 and marks(result)["predict"] == 25
-    assert "global `m`" in first(result).message and "line 8" in first(result).message
+    assert "global `m`" in first(result).message and first(result).place.line == 8
 
 
 @pytest.mark.parametrize(
@@ -353,7 +353,7 @@ def test_a_wrong_sigmoid_is_paid_for_once(grade, name, mark):
     result = grade(name, changed(name, SIGMOID.replace("-z", "z")))
     [complaint] = result.complaints()
     assert (result.score, result.bonus) == (mark, result.max_bonus)
-    assert complaint.mistake == "sigmoid-sign" and "def sigmoid" in complaint.place.code
+    assert complaint.mistake == "sigmoid-sign" and "np.exp(z)" in complaint.place.code
     assert any("graded with a correct one" in note for note in result.notes)
 
 

@@ -283,13 +283,13 @@ UNLISTED = [
     ("ex2 predict", "p >= 0.5", "p >= 0.51", "`labels[0]` should be 1, and yours is 0"),
     ("ex2 predict", "0.5, 1, 0)", "0.5, 1, -1)", "`labels[1]` should be 0, and yours is -1"),
     ("ex2 predict", "0.5, 1, 0)", "0.5, 0, 1)", "`labels[1]` should be 0, and yours is 1"),
-    (TRAIN, "y == c", "y != c", "should minimise your cost for class k"),
+    (TRAIN, "y == c", "y != c", "No row is right. For each class, does the optimiser get labels"),
     (TRAIN, "disp=0", "disp=0, maxfun=1", "not worked out from the input"),
     (
         TRAIN,
         "(y == c), lambda_)",
         "(y == c), 3 * lambda_)",
-        "should minimise your cost for class k",
+        "That is close. Is `lambda_` passed on as it is",
     ),
     (READ, "argmax(axis=0)", "argmax(axis=0) % 10", "`labels[19]` should be 12, and yours is 2"),
     (READ, "argmax(axis=0)", "argmin(axis=0)", "`labels[0]` should be 0, and yours is 1"),
@@ -321,7 +321,10 @@ def test_a_listed_mistake_is_named(grade, where, old, new, mistake):
     result = edited(grade, where, old, new)
     assert not result.full_marks and named(result) == {mistake}
     [complaint] = result.complaints()
-    assert complaint.message.startswith("Your ") and "?" in complaint.message
+    if complaint.convention:
+        assert complaint.message.startswith("Your mathematics is right, but the marks need")
+    else:
+        assert complaint.message.startswith("Your ") and "?" in complaint.message
 
 
 @pytest.mark.parametrize(
@@ -378,7 +381,7 @@ def test_a_failed_property_is_shrunk(grade):
             "    temp = theta\n    temp[0] = 0\n    grad = (1",
             "changes the caller's `theta`",
         ),
-        (REG, "m = y.size", "m = len(y)", "overflows"),
+        (REG, "m = y.size", "m = len(y)", None),
         ("ex2 predict", "p >= 0.5", "p > 0.5", "exactly 0.5"),
         (
             "ex2 predict",

@@ -109,4 +109,4 @@ def test_another_exercises_function_is_not_taken_for_the_missing_one(grade):
         "Exercise-8/main.py": "def costFunctionRe(a, b, c, d):\n    return a",
         "Exercise-2/main.py": "def reg_cost(theta, X, y, lambda_):\n    return theta",
     }
-    assert "Your `reg_cost` (Exercise-2/main.py" in first(grade("ex2_reg", files)).message
+    assert "rename `reg_cost` (Exercise-2/main.py" in first(grade("ex2_reg", files)).message

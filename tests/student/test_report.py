@@ -43,8 +43,8 @@ def test_report(grade, visit, tmp_path, name, state, looks):
         assert pictures == PLOTS[name] and "100/100" in page.inner_text(".score")
     elif state == "failing":
         assert pictures > PLOTS[name] and "Fix this first" in page.inner_text("main")
-        assert page.locator(".first math").count() == (1 if name == "ex1" else 2)
-        assert page.locator(".first mark").count() == 1
+        assert page.locator(".first .formula").count() == (1 if name == "ex1" else 2)
+        assert "1.5 * X.T" in page.locator(".first .whole mark").first.inner_text()
     else:
         assert pictures == 0 and page.locator("article").count() == 1
 
@@ -52,11 +52,13 @@ def test_report(grade, visit, tmp_path, name, state, looks):
 def test_a_broken_given_function_is_shown_in_place_of_its_caller(grade, visit, tmp_path):
     result = grade("ex2_reg", changed("ex2_reg", "def sigmoid(z):\n    return 1 / (1 + np.exp(z))"))
     page = visit(page_of(result, tmp_path), [])
-    assert page.locator(".first .listing code").all_inner_texts() == [
+    assert page.locator(".first .whole code").all_inner_texts() == [
         "def sigmoid(z):",
         "    return 1 / (1 + np.exp(z))",
     ]
-    assert page.inner_text(".first mark code") == "def sigmoid(z):"
+    assert page.locator(".first .whole mark code").all_inner_texts() == [
+        "    return 1 / (1 + np.exp(z))"
+    ]
     assert "λ" not in "".join(page.locator(".first math").all_text_contents())
 
 
@@ -70,7 +72,7 @@ def test_a_broken_given_function_is_shown_in_place_of_its_caller(grade, visit, t
 )
 def test_the_line_at_fault_is_marked_wherever_it_is(grade, visit, tmp_path, code):
     page = visit(page_of(grade("ex2", changed("ex2", code)), tmp_path), [])
-    assert page.locator(".first mark code").all_inner_texts() == ["    return 1 / 0"]
+    assert page.locator(".first .whole mark code").all_inner_texts() == ["    return 1 / 0"]
 
 
 @linux_only
@@ -115,4 +117,4 @@ def test_a_diverging_descent_is_still_drawn(grade):
 def test_handout(visit, tmp_path):
     run("init", "ex2_reg", cwd=tmp_path)
     page = visit(tmp_path / "ex2_reg-handout.html")
-    assert page.locator("math[display=block]").count() == 3 and "$" not in page.inner_text("main")
+    assert page.locator(".formula").count() == 3 and "$" not in page.inner_text("main")

@@ -11,6 +11,7 @@ from grader.feedback.conventions import wording
 from grader.feedback.conventions.matching import Match
 from grader.feedback.experiments import Experiments
 from grader.feedback.pointing import Pointer, with_trace
+from grader.feedback.search.repairs import ENOUGH
 from grader.feedback.search.suspects import Suspects
 from grader.feedback.targets import deciding_checks, part_of, targets_of
 from grader.key import Key
@@ -18,7 +19,8 @@ from grader.marking.checking import run_check
 from grader.marking.others import OtherFunctions
 from grader.marking.session import Session
 from grader.marking.verdict import Attempt, CheckVerdict, Screening, Verdict, Verdicts
-from grader.result import Clue
+from grader.result import Clue, Place
+from grader.submission.definition import Definition
 
 _MATRIX = re.compile(r"\b(asmatrix|matrix|mat)\(")
 
@@ -31,18 +33,13 @@ def of_right_work(
     pointer: Pointer,
 ) -> Explanation:
     """`own` is the function that has the stub's name, if there is work in it."""
-    definition = match.convention.reading.definition
-    suspects = {}
-    if (
-        own
-        and match.convention.calling.is_in_order
-        and not match.lacking
-        and not match.convention.second
-    ):
-        suspects = _suspects(own, pointer).clues
-    elif own and match.convention.calling.is_in_order and definition.function:
-        returns = [node for node in ast.walk(definition.function) if isinstance(node, ast.Return)]
-        suspects = {definition.module.source.place(node.lineno): Clue() for node in returns[-3:]}
+    convention, suspects = match.convention, {}
+    definition = convention.reading.definition
+    if own and convention.calling.is_in_order:
+        if not (match.lacking or convention.second):
+            suspects = _suspects(own, pointer).clues
+        if not suspects and not convention.calling.changes:  # Only its results are amiss.
+            suspects = dict.fromkeys(_returns(definition), Clue())
     kept = as_it_stands if own else Explanation()
     message = wording.advice(match, changes)
     return replace(
@@ -116,6 +113,12 @@ def under(
     )
     as_marked = replace(verdict, checks=attempt.checks, attempt=attempt, as_written=None)
     return Experiments(session, key, verdicts, as_marked, attempt, convention.adapt)
+
+
+def _returns(definition: Definition) -> list[Place]:
+    nodes = ast.walk(definition.function or definition.statement)
+    lines = [node.lineno for node in nodes if isinstance(node, ast.Return)]
+    return [definition.module.source.place(line) for line in lines[:ENOUGH]]
 
 
 def _suspects(own: Experiments, pointer: Pointer) -> Suspects:

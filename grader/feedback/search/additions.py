@@ -8,6 +8,7 @@ from grader.feedback.rewriting.outline import Site
 from grader.feedback.search import calls
 from grader.feedback.search.edits import Rewrite, Slip
 from grader.feedback.search.scope import NOT_DATA, Scope
+from grader.feedback.search.throughout import throughout
 
 _OF_ARRAYS = {
     Slip.MISSING: "numpy.sum(_)|numpy.mean(_)",
@@ -36,8 +37,8 @@ _OF_OTHERS = {
     Slip.INDEX: "[pair[1] for pair in _]",
 }
 _RARE = {
-    Slip.MISSING: "numpy.exp(_)|numpy.log(_)|abs(_)|1 / _|1 - _|numpy.ceil(_)|numpy.unique(_)"
-    "|_ > 0|_ >= 0.5|numpy.maximum(_, 0)|_[-1]",
+    Slip.MISSING: "numpy.exp(_)|numpy.tanh(_)|numpy.log(_)|abs(_)|1 / _|1 - _|numpy.ceil(_)"
+    "|numpy.unique(_)|_ > 0|_ >= 0.5|numpy.maximum(_, 0)|_[-1]",
 }
 _HOLE = re.compile(r"\b_\b")
 _SCALING = (ast.Mult, ast.Div, ast.MatMult, ast.USub)
@@ -81,14 +82,12 @@ def _for_the_shape(shape: tuple[int, ...], site: Site, text: str) -> Iterator[Re
 
 def rarer_additions(site: Site, scope: Scope) -> Iterator[Rewrite]:
     seen, text = scope.seen(site.node), f"({site.text})"
+    yield from throughout(site, scope)
     if isinstance(site.node, ast.Call) and (seen is None or seen.shape is None):
         yield from calls.with_one_more_argument(site.node, scope)
     if seen is None or _is_no_data(site, scope):
         return
-    if isinstance(site.node, ast.Constant | ast.Subscript | ast.Call | ast.BinOp):
-        yield from (
-            (Slip.NAME, name) for name, at in scope.variables.items() if at.shape == seen.shape
-        )
+    yield from _other_data(site, seen.shape, scope)
     if isinstance(site.node, ast.Constant):
         yield from ((Slip.CONSTANT, other) for other in ("numpy.inf", "-numpy.inf", "1000", "1e-9"))
         return
@@ -96,10 +95,21 @@ def rarer_additions(site: Site, scope: Scope) -> Iterator[Rewrite]:
         yield from _indexed(scope, text)
         yield from ((Slip.INDEX, f"{text}[{key!r}]") for key in scope.strings if seen.shape is None)
     if seen.type.startswith("int") or (len(seen.shape or ()) == 1):
-        yield from ((Slip.INDEX, f"{name}[{site.text}]") for name in scope.arrays)
+        tables = [name for name, at in scope.variables.items() if at.type in ("ndarray", "list")]
+        yield from ((Slip.INDEX, f"{name}[{site.text}]") for name in tables)
     if seen.shape is not None and not _is_an_index(site):
         yield from _filled(_RARE, text)
         yield from _with_variables(site, scope, text)
+
+
+def _other_data(site: Site, shape: tuple[int, ...] | None, scope: Scope) -> Iterator[Rewrite]:
+    """A variable, or an entry of one, in place of the whole expression."""
+    if isinstance(site.node, ast.Constant | ast.Subscript | ast.Call | ast.BinOp):
+        yield from ((Slip.NAME, name) for name, at in scope.variables.items() if at.shape == shape)
+    if shape == () and isinstance(site.node, ast.Constant | ast.Subscript | ast.Name):
+        yield from ((Slip.NAME, entry) for entry in scope.entries)
+    if shape == () and site.parent is None:
+        yield from ((Slip.NAME, f"{name}[0]") for name in scope.arrays)
 
 
 def _indexed(scope: Scope, text: str) -> Iterator[Rewrite]:
@@ -108,6 +118,9 @@ def _indexed(scope: Scope, text: str) -> Iterator[Rewrite]:
     for name, at in scope.variables.items():
         if at.shape and len(at.shape) == 1:
             yield Slip.INDEX, f"{text}[{name}]"
+            yield from ((Slip.INDEX, f"{text}[{name} == {one}]") for one in scope.counters)
+        elif at.shape:
+            yield Slip.SHAPE, f"{text}.reshape({name}.shape)"
     yield from _filled({Slip.SHAPE: "_[:, None]|_[None]|_[..., None]"}, text)
 
 

@@ -18,6 +18,8 @@ _FAMILIES = [
     min argmin amin minimum idxmin
     argmax argmin argsort
     maximum minimum
+    equal not_equal less less_equal greater greater_equal
+    add subtract multiply divide power
     sort argsort unique
     log log10 log2 log1p exp ln
     exp expm1 tanh
@@ -72,6 +74,9 @@ _KEYWORDS = {
     "choice sample": ["replace=False"],
     "array asarray zeros ones empty zeros_like empty_like full": ["dtype=float", "dtype=int"],
     "sorted sort": ["reverse=True"],
+    "sort_values sort_index": ["ascending=False", "ascending=True"],
+    "drop dropna": ["axis=1"],
+    "pad": ["constant_values=1"],
     "reset_index": ["drop=True"],
 }
 _PRODUCTS = ("dot", "matmul", "multiply", "outer", "inner")
@@ -96,7 +101,11 @@ def of_call(node: ast.Call, scope: Scope) -> Iterator[Rewrite]:
     if isinstance(node.func, ast.Name) and node.func.id in scope.variables and node.args:
         yield Slip.BRACKETS, f"{function}[{', '.join(given)}]"
         yield Slip.OPERATOR, f"{function} * ({given[0]})"
+    if _name(node) in ("maximum", "clip", "where") and operands:
+        yield Slip.FUNCTION, f"numpy.tanh({scope.text(operands[0])})"
     if operands and _name(node) in _REDUCING.split():
+        if "GroupBy" in getattr(scope.seen(operands[0]), "type", ""):
+            yield Slip.FUNCTION, f"{scope.text(operands[0])}.transform({_name(node)!r})"
         for name, axis in itertools.product(
             siblings(_name(node))[:3], ("", ", axis=0", ", axis=1")
         ):

@@ -24,9 +24,11 @@ class Candidates:
         self._behind_wrong = self._behind(signature, target.part or "")
         if look.raising:
             self._behind_wrong = self.flow.behind(look.raising.sites, [look.raising])
-            self._behind_wrong |= set(self._callers())
+            self._behind_wrong |= set(self._on_the_way_to_raising())
         lost = {part_of(one.check) for one in checks if not one.passed}
         right = {part_of(one.check) for one in checks if one.passed} - lost - {None}
+        if target.part is None:  # A rule may see a fault in a result whose values all pass.
+            right = set()
         self._behind_right = {s for part in right for s in self._behind(signature, str(part))}
 
     def likely(self) -> list[Statement]:
@@ -49,6 +51,13 @@ class Candidates:
         """Where the variables among these are set, the latest first."""
         found = {one for site in sites for one in self.flow.setters(site)}
         return [one for one in reversed(self._open) if one in found]
+
+    def callers(self, function: Function) -> list[Statement]:
+        return [
+            one
+            for one in self.possible()
+            if any(self.flow.called_by(site) is function for site in one.sites)
+        ]
 
     def near(self, statements: list[Statement]) -> list[Statement]:
         """Those that lie a step or two before these, and the ones that directly use them."""
@@ -137,7 +146,7 @@ class Candidates:
             behind |= {one for one in self._open if one.function is not self.own}
         return behind
 
-    def _callers(self) -> list[Statement]:
+    def _on_the_way_to_raising(self) -> list[Statement]:
         """The statements that led to the one that raised, with all that they depend on."""
         raised = self._look.outcome.raised
         found: list[Statement] = []

@@ -50,6 +50,8 @@ def of_arithmetic(node: ast.BinOp, scope: Scope) -> Iterator[Rewrite]:
         and shape[0] == shape[1]
     ):
         yield Slip.OPERATOR, f"numpy.linalg.inv({b if symbol == '/' else a})"
+    if symbol == "**" and isinstance(node.left, ast.Constant):
+        yield Slip.FUNCTION, f"numpy.exp({b})"
     if symbol in ("*", "@"):
         yield from of_product(node.left, node.right, scope)
     yield Slip.EXTRA, a

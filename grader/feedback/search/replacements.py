@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+import re
 from collections.abc import Iterator
 
 from grader.feedback.rewriting.outline import Site
@@ -104,11 +105,23 @@ def _of_constant(value: object, scope: Scope) -> Iterator[Rewrite]:
         others = [value + 1, value - 1, -value, 0, 1, 2, 0.5, value * 2, value / 2]
         others += [float(value) if isinstance(value, int) else 1 - value]
         yield from ((Slip.CONSTANT, f"({other!r})") for other in others)
-        yield from ((Slip.NAME, name) for name in scope.numbers + scope.sizes)
+        yield from ((Slip.NAME, name) for name in scope.numbers + scope.sizes + scope.generators)
+    elif isinstance(value, str) and re.fullmatch(r"[a-z,]{1,16}->[a-z]{0,6}", value):
+        yield from ((Slip.INDEX, repr(other)) for other in _other_subscripts(value))
     elif isinstance(value, str):
         others_named = [*calls.siblings(value), *scope.strings]
         yield from ((Slip.CONSTANT, repr(other)) for other in others_named)
         yield from ((Slip.NAME, name) for name, at in scope.variables.items() if at.type == "str")
+
+
+def _other_subscripts(text: str) -> Iterator[str]:
+    """For `einsum`."""
+    letters = sorted(set(text) - set(",->"))
+    for i in (i for i, one in enumerate(text) if one in letters):
+        yield from (text[:i] + other + text[i + 1 :] for other in ("", *letters))
+        if text[i + 1 : i + 2] in letters:
+            yield text[:i] + text[i + 1] + text[i] + text[i + 2 :]
+    yield from (text + other for other in letters)
 
 
 def _of_sequence(node: ast.Tuple | ast.List, scope: Scope) -> Iterator[Rewrite]:

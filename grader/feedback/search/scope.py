@@ -10,6 +10,7 @@ from grader.feedback.watching import Look
 from grader.worker.messages import Sighting
 
 _MOST_OF_EACH = 16
+_A_COUNTER = Sighting(0, type="int", shape=())
 NOT_DATA = ("module", "function", "type", "builtin_function_or_method", "ufunc")
 
 
@@ -42,7 +43,20 @@ class Scope:
                 if is_news:
                     variables.pop(site.text, None)
                     variables[site.text] = at
+        for name in self._local_names():  # One that is never read is never seen.
+            variables.setdefault(name, _A_COUNTER)
         return dict(list(variables.items())[::-1][: 2 * _MOST_OF_EACH])
+
+    def _local_names(self) -> list[str]:
+        """Those of the statement's comprehensions and lambdas."""
+        names = []
+        for child in ast.iter_child_nodes(self.statement.node):
+            for node in ast.walk(child) if isinstance(child, ast.expr) else ():
+                if isinstance(node, ast.arg):
+                    names.append(node.arg)
+                elif isinstance(node, ast.comprehension) and isinstance(node.target, ast.Name):
+                    names.append(node.target.id)
+        return [name for name in names if name != "_"]
 
     def _mentions(self) -> list[Site]:
         function, outline = self.statement.function, self.look.outline
@@ -77,23 +91,24 @@ class Scope:
         return found[:_MOST_OF_EACH]
 
     @cached_property
-    def entries(self) -> list[str]:
-        """Such as `X[i, j]`, by the variables of the loops around the statement."""
-        counters, outer = [], self.statement.parent
+    def counters(self) -> list[str]:
+        """The whole numbers that the loops around it go through."""
+        names, outer = self._local_names(), self.statement.parent
         while outer:
             if isinstance(outer.node, ast.For | ast.While):
-                counters += [
-                    site.text
-                    for site in (*outer.made, *outer.sites[:1])
-                    if site.text in self.integers
-                ]
+                names += [site.text for site in (*outer.made, *outer.sites[:1])]
             outer = outer.parent
+        return [name for name in dict.fromkeys(names) if name in self.integers]
+
+    @cached_property
+    def entries(self) -> list[str]:
+        """Such as `X[i, j]`."""
         found = []
         for name in self.arrays:
             for count in range(1, min(2, len(self.variables[name].shape or ())) + 1):
                 found += [
                     f"{name}[{', '.join(index)}]"
-                    for index in itertools.permutations(dict.fromkeys(counters), count)
+                    for index in itertools.permutations(self.counters, count)
                 ]
         return found[: 2 * _MOST_OF_EACH]
 

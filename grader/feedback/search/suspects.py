@@ -70,11 +70,23 @@ def _lines_of(site: Site) -> list[Place]:
 
 
 def _made_up_for(edit: Edit, candidates: Candidates, *, is_whole: bool) -> list[Statement]:
-    """An edit to a variable could as well be made where that is set."""
-    site = edit.site
+    """The statements whose fault the edit may only hide."""
+    site, statement = edit.site, edit.statement
+    if isinstance(statement.node, ast.If):  # It may steer around a faulty branch.
+        branches = [one for one in candidates.possible() if one.parent is statement]
+        return branches if len(branches) < ENOUGH else []
     if site is None or not isinstance(site.node, ast.Name | ast.Attribute):
         return []
-    return candidates.sources([site]) if site.text in edit.expression or not is_whole else []
+    if is_whole and site.text not in edit.expression:
+        return []
+    # An edit to a variable could as well be made where that is set, or where it is handed on.
+    is_handed_back = (
+        isinstance(statement.node, ast.Return) and statement.function is not candidates.own
+    )
+    callers = candidates.callers(statement.function) if is_handed_back else []
+    setters = candidates.sources([site])
+    further = candidates.sources(site for one in setters for site in one.sites)
+    return [*callers[:1], *setters, *(further if len(further) == 1 else [])]
 
 
 def _of_a_loop(look: Look, candidates: Candidates) -> dict[Place, Clue]:
