@@ -7,11 +7,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks import classes, measure, peers
+from benchmarks import classes, finding, measure, peers
 from benchmarks.bulk import BULK
 from benchmarks.classes import ROOT
 
@@ -98,6 +99,15 @@ def whole_class(grade, tools, work, sample):
     for name in ("ex2", "ex1", "ex2_reg", "ex3"):
         cost = batch(grade, name, classes.write(name, 200, work / name), work / f"{name}-out")
         row(f"grade {name}", 200, round(cost.cpu * 5), round(cost.wall * 5), round(cost.peak_mb))
+        if name == "ex2":
+            cost = batch(grade, name, work / name, work / "unsearched", "--no-search")
+            row(
+                "grade ex2 --no-search",
+                200,
+                round(cost.cpu * 5),
+                round(cost.wall * 5),
+                round(cost.peak_mb),
+            )
         for peer in peers.ALL if name == "ex2" else ():
             runs = peer(tools, work / peer.__name__, list(classes.sources("ex2", sample)))[1]
             costs = [measure.run(*run, sample_every=0.25) for run in runs]
@@ -172,6 +182,17 @@ def beside_the_release(grade, work):
         row(name, round(then.cpu * 5), round(now.cpu * 5), now.cpu / then.cpu)
 
 
+def slips(grade, work):
+    table(
+        "One-line slips, by where the faulty line is among the suspects", "File", *finding.OUTCOMES
+    )
+    total = Counter()
+    for file in sorted(finding.SLIPS.glob("*.txt")):
+        total += (counts := finding.count(grade, file, work / "slips" / file.stem))
+        row(file.stem, *(counts[outcome] for outcome in finding.OUTCOMES))
+    row(f"All {total.total()}", *(total[outcome] for outcome in finding.OUTCOMES))
+
+
 def opening_seconds(chromium, out):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
@@ -184,7 +205,7 @@ def opening_seconds(chromium, out):
 
 
 def main():
-    parts = ["students", "class", "scale", "reading", "release"]
+    parts = ["students", "class", "scale", "reading", "release", "slips"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--peer-sample", type=int, default=20, help="of the class, for the peers")
@@ -193,7 +214,7 @@ def main():
     chosen = options.only or parts
     with tempfile.TemporaryDirectory() as temporary:
         work = (options.keep or Path(temporary)).resolve()
-        grade = install(work / "ours", [ROOT]) / "grade"
+        grade = install(work / "ours", [ROOT, "pandas"]) / "grade"
         if {"students", "class"} & set(chosen):
             tools = install(work / "theirs", PEER_PACKAGES)
             measure.ENVIRONMENT["PATH"] = f"{tools}{os.pathsep}{os.environ['PATH']}"
@@ -207,6 +228,8 @@ def main():
             reading(grade, work)
         if "release" in chosen:
             beside_the_release(grade, work)
+        if "slips" in chosen:
+            slips(grade, work)
 
 
 main()

@@ -42,6 +42,7 @@ class Clue(msgspec.Struct, frozen=True):
 
     part: str = ""  # of the line, as it is written
     kind: str = ""  # of slip, in a sentence
+    column: int | None = None  # where the part starts, from 0, if it lies on that one line
 
 
 class TracedLine(msgspec.Struct, frozen=True):

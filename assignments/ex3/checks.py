@@ -163,6 +163,8 @@ def misreadings(f: Function, case: Case) -> list[Plot]:
     counts = [[np.sum(read[y == true] == label) for label in range(10)] for true in range(10)]
     wrong = np.flatnonzero(read != y)
     tally = f"{len(y) - len(wrong)} of {len(y)} digits are read rightly; they lie on the diagonal."
+    if strays := len(y) - np.sum(counts):
+        tally += f" {strays} of your answers are no digit from 0 to 9, and are left out."
     captions = [f"{y[row]} as {read[row]:.3g}" for row in wrong[:20]]
     matrix = Plot(tally, "read as", "true digit").matrix(counts)
     misread = Plot(f"{len(captions)} of the {len(wrong)} misread digits.")

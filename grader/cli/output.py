@@ -1,5 +1,6 @@
 """What the commands share in writing to the terminal and to named files."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -26,6 +27,8 @@ def check_output(path: Path | None, *suffixes: str) -> None:
     """A slip such as `--report ex2.py` must not cost anyone their work."""
     if path and path.is_file() and path.suffix.lower() not in suffixes:
         raise GradeError(f"{path} exists and is not a {suffixes[0]} file, so it is left alone.")
+    if path and (path.is_dir() or not os.access(path.parent, os.W_OK)):  # before any work is done
+        raise GradeError(f"Cannot write {path}: it needs a file's name, in a folder that is yours.")
 
 
 @contextmanager

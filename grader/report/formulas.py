@@ -5,6 +5,7 @@ from functools import lru_cache
 from markupsafe import Markup
 
 _BREAK_BEFORE = ("=", "+", "−", "←", "≈", "≤", "≥")
+_LARGE = ("∑", "∏", "∫")  # Each stays with what follows it.
 _OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
 
 
@@ -26,7 +27,7 @@ def wrapping(mathml: str) -> Markup:
             if depth == 0 and symbol in _BREAK_BEFORE and previous not in _BREAK_BEFORE:
                 part.set("form", "infix")  # At the start of a piece it would lose its spacing.
                 pieces.append("")
-            elif depth == 0 and part.tag in ("mrow", "mtext") and len(pieces[-1]) > 0:
+            elif depth == 0 and (part.tag == "mtext" or part.findtext("mo") in _LARGE):
                 pieces.append("")
             pieces[-1] += ElementTree.tostring(part, encoding="unicode", method="html")
             if depth == 0 and part.tag == "mspace" and part.get("width") in ("1em", "2em"):

@@ -52,7 +52,7 @@ def at_a_glance(value: Any) -> str:
             f"{value.shape}{holds} {_first_entries(value.tolist() if value.size < 50 else value)}"
         )
     if isinstance(value, list | tuple):
-        return f"{type(value).__name__} of {len(value)}: {_first_entries(value)}"
+        return f"{type(value).__name__} of {len(value)}: {_first_entries(value)}" if value else "[]"
     if isinstance(value, dict):
         return _cut(f"dict of {len(value)}: {', '.join(map(key_name, islice(value, 9)))}", _GLANCE)
     return _entry(value)
@@ -60,13 +60,14 @@ def at_a_glance(value: Any) -> str:
 
 def _first_entries(items: Any, room: int = _GLANCE) -> str:
     text = ""
-    for item in items[:room]:
-        if len(text) > room - 8:
+    for item in items[:_GLANCE]:
+        if text and len(text) > room - 8:
             return f"[{text}, …]"
         is_nested = isinstance(item, list | tuple) or (isinstance(item, np.ndarray) and item.ndim)
-        entry = _first_entries(item, room - len(text) - 8) if is_nested else _entry(item)
+        left = room - len(text) - 8
+        entry = _entry(item) if not is_nested else _first_entries(item, left) if left > 0 else "…"
         text += f", {entry}" if text else entry
-    return f"[{text}]" if text or not len(items) else "[…]"
+    return f"[{text}]"
 
 
 def _entry(value: Any) -> str:

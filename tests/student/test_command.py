@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from xml.etree import ElementTree
 
 import psutil
@@ -177,3 +178,30 @@ def test_a_course_comes_first_and_its_own_fault_is_no_zero(tmp_path):
     assert finished.returncode == 3 and result["score"] is None
     [error] = [check for check in result["checks"] if check["status"] == "grader_error"]
     assert "checks.py, line" in error["message"]
+
+
+def test_a_rerun_says_what_changed(tmp_path):
+    def graded(source, *flags):
+        save(tmp_path, {"ex2.py": source})
+        return run("ex2", *flags, cwd=tmp_path).stdout
+
+    right = reference("ex2")
+    wrong = right.replace("X @ theta >= 0", "X @ theta < 0")
+    assert "Since" not in graded(wrong)
+    some = graded(wrong, "--only", "sigmoid", "--only", "costFunction")
+    assert "no mark has changed" in some and "Score: 75/75" in some
+    assert "Since the last run, `predict` went up from 5 to 25." in graded(right)
+    page = (tmp_path / "ex2-report.html").read_text("utf-8")
+    assert "went up from 5 to 25" in page and f'<time datetime="{time.strftime("%Y")}' in page
+    save(tmp_path, {"ex2-report.html": '<meta name="marks" content="{&#34;version&#34;:9}">'})
+    assert "Since" not in graded(right)
+
+
+@pytest.mark.slow
+def test_long_work_shows_progress_in_a_pipe_too(tmp_path):
+    endless = "".join(
+        f"def {f}:\n    while True:\n        pass\n"
+        for f in ("sigmoid(z)", "predict(a, b)", "cost_function(a, b, c)")
+    )
+    finished = run("ex2", "--json", cwd=save(tmp_path, {"ex2.py": endless}))
+    assert finished.stderr.startswith("Still working, on ") and json.loads(finished.stdout)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from grader import Plot
-from grader.report import html
+from grader import Plot, course
+from grader.report import handout, html
 from grader.result import Figure
 from tests.support import ASSIGNMENTS, ROOT, changed, linux_only, reference, run, save
 
@@ -118,3 +118,68 @@ def test_handout(visit, tmp_path):
     run("init", "ex2_reg", cwd=tmp_path)
     page = visit(tmp_path / "ex2_reg-handout.html")
     assert page.locator(".formula").count() == 3 and "$" not in page.inner_text("main")
+    rows = [row.split() for row in page.locator("table tbody tr").all_inner_texts()]
+    assert [(row[0], row[-1]) for row in rows] == [
+        ("cost_function_reg", "75"),
+        ("predict", "25"),
+        ("gradient_descent_reg", "10"),
+    ]
+
+
+CUT_OFF = """() => [...document.querySelectorAll("math")].filter(math => {
+    const box = math.getBoundingClientRect(), room = math.closest(".wide, main").getBoundingClientRect()
+    return box.right > room.right + 1 || box.left < room.left - 1
+}).map(math => math.textContent)"""
+# A word that could fit on a line, and is on two.
+BROKEN_WORDS = """() => {
+    const found = [], texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT)
+    while (texts.nextNode()) for (const word of texts.currentNode.data.matchAll(/\\b\\w{2,24}\\b/g)) {
+        const range = new Range()
+        range.setStart(texts.currentNode, word.index)
+        range.setEnd(texts.currentNode, word.index + word[0].length)
+        if (new Set([...range.getClientRects()].map(box => box.top)).size > 1) found.push(word[0])
+    }
+    return found
+}"""
+
+
+def on_a_phone(page):
+    page.set_viewport_size({"width": 360, "height": 640})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    return page
+
+
+@pytest.mark.slow_after(1)
+@pytest.mark.parametrize("name", ["ex2_reg", "ex1", "ex2", "ex3"])
+def test_on_a_phone_nothing_is_cut_off_or_broken(grade, visit, tmp_path, name):
+    assignment = course.load(name, ROOT)
+    wrong = re.sub(r"(?m)^    return ", "    return None, None  # ", reference(name))
+    save(tmp_path, {"handout.html": handout.page(assignment)})
+    for path in (tmp_path / "handout.html", page_of(grade(name, wrong), tmp_path)):
+        page = on_a_phone(visit(path, []))
+        assert page.locator(".formula").count() > 1
+        assert page.evaluate(CUT_OFF) == [] and page.evaluate(BROKEN_WORDS) == []
+
+
+def test_the_faulty_line_comes_first_and_its_clues_on_request(grade, visit, tmp_path):
+    result = grade("ex1", reference("ex1").replace("theta - alpha *", "theta - alpha +", 1))
+    page = on_a_phone(visit(page_of(result, tmp_path), []))
+    page.reload()  # with everything closed
+    line = page.locator("mark").first
+    assert "theta - alpha +" in line.inner_text()
+    assert line.bounding_box()["y"] + line.bounding_box()["height"] < 640
+    page.click("table a:has-text('gradient_descent') >> nth=0")
+    assert 0 <= page.locator(".first .message").bounding_box()["y"] < 200
+    part, kind = page.locator(".suspect u").first, page.get_by_text("An operator may be").first
+    assert not part.is_visible()
+    page.get_by_text("Which part of the line?").first.click()
+    assert part.inner_text().startswith("theta - alpha +") and not kind.is_visible()
+    page.get_by_text("What kind of slip?").first.click()
+    assert kind.is_visible()
+
+
+def test_blocked_is_explained_wherever_it_stands(grade):
+    result = grade("ex3", changed("ex3", "def one_vs_all(X, y, num_labels, lambda_):\n    pass"))
+    checks = tuple(replace(check, status="blocked") for check in result.checks)
+    page = html.report(replace(result, checks=checks))
+    assert page.count("</span> blocked</span>") == page.count("once another function works") > 3

@@ -106,6 +106,7 @@ def regrouped(node: ast.BinOp | ast.UnaryOp, scope: Scope) -> Iterator[Rewrite]:
             yield Slip.BRACKETS, f"-{scope.text(node.operand)}"
         return
     chain = _chain(node)
+    yield from _with_another_binding(chain, scope)
     versions = [chain]
     for index, part in enumerate(chain):
         if isinstance(part, ast.BinOp):
@@ -120,6 +121,15 @@ def regrouped(node: ast.BinOp | ast.UnaryOp, scope: Scope) -> Iterator[Rewrite]:
             inside = " ".join(words[start : end + 1])
             if _matters(words, start, end):
                 yield Slip.BRACKETS, " ".join([*words[:start], f"({inside})", *words[end + 1 :]])
+
+
+def _with_another_binding(chain: list[ast.expr | str], scope: Scope) -> Iterator[Rewrite]:
+    """As `a - b * c` for `a - b + c`, where the one operator changes the grouping too."""
+    words = [part if isinstance(part, str) else _operand(part, scope) for part in chain]
+    for index in range(1, len(words), 2) if 3 < len(words) < 2 * _LONGEST_CHAIN else ():
+        for other in _MISTAKEN_FOR.get(words[index], "").split():
+            if _BINDING.get(other) != _BINDING.get(words[index]):
+                yield Slip.OPERATOR, " ".join([*words[:index], other, *words[index + 1 :]])
 
 
 def _matters(words: list[str], start: int, end: int) -> bool:

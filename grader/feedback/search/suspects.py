@@ -51,14 +51,22 @@ def find(experiments: Experiments, look: Look, target: Target, effort: Effort) -
 def _of_repairs(edits: list[Edit], candidates: Candidates, *, is_whole: bool) -> dict[Place, Clue]:
     clues: dict[Place, Clue] = {}
     for edit in edits:
-        clues.setdefault(edit.line, Clue(edit.site.written if edit.site else "", edit.slip.value))
+        clues.setdefault(edit.line, _clue(edit))
     for edit in edits:  # The expression may run over several lines.
         for place in _lines_of(edit.site) if edit.site else ():
-            clues.setdefault(place, clues[edit.line])
+            clues.setdefault(place, Clue(kind=edit.slip.value))
     for edit in edits:
         for statement in _made_up_for(edit, candidates, is_whole=is_whole):
             clues.setdefault(statement.place, _FEEDS)
     return dict(list(clues.items())[:ENOUGH])
+
+
+def _clue(edit: Edit) -> Clue:
+    if edit.site is None:
+        return Clue(kind=edit.slip.value)
+    part, code = edit.site.written, edit.line.code
+    column = len(code.encode()[: edit.site.node.col_offset].decode(errors="ignore"))
+    return Clue(part, edit.slip.value, column if code.startswith(part, column) else None)
 
 
 def _lines_of(site: Site) -> list[Place]:
@@ -158,7 +166,7 @@ def _labels_in(value: Any) -> set[Any]:
 def _by_elimination(candidates: Candidates) -> dict[Place, Clue]:
     """With no repair to go by, lines are named only if there are no others that it could be."""
     for statements in (candidates.possible(), candidates.likely()):
-        statements += candidates.idle
+        statements = sorted(statements + candidates.idle, key=lambda one: -len(one.sites))
         places = [place for one in statements if not _is_bare(one) for place in one.lines]
         if 0 < len(set(places)) <= ENOUGH:
             return dict.fromkeys(places, Clue())
