@@ -1,5 +1,6 @@
 """Says why each of one function's checks did not pass."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -13,6 +14,8 @@ from grader.feedback.experiments import Experiments
 from grader.marking.verdict import CheckVerdict, Verdict, Verdicts
 from grader.result import Evidence
 from grader.values.show import show
+
+_BETWEEN_SENTENCES = re.compile(r"(?<=[.?]) (?=[A-Z])")
 
 
 def of_missing(verdict: Verdict) -> dict[str, Explanation]:
@@ -114,6 +117,8 @@ def _of_failure(
     fact = _fact(shown, failure)
     mistake = diagnosis.mistake
     idea, question = (mistake.idea, mistake.question) if mistake else ("", "")
+    if mistake and not failure.fault:  # Its question is the one to ask.
+        fact = " ".join(s for s in _BETWEEN_SENTENCES.split(fact) if not s.endswith("?"))
     if as_written:
         sentences = [fact, f"It would fail with a correct {stand_ins} too.", idea, question]
         if mistake or diagnosis.hint:

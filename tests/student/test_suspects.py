@@ -296,3 +296,13 @@ def test_a_forgotten_jac_is_named(grade):
     assert source.count(", jac=True") == 1
     lead = first(grade("ex3", source.replace(", jac=True", ""), only="one_vs_all"))
     assert "`jac=True`" in lead.message and "minimize" in lead.place.code
+
+
+@pytest.mark.slow
+def test_a_named_mistake_asks_the_only_question(grade):
+    source = reference("ex3").replace(
+        "def one_vs_all(X, y, num_labels, lambda_):",
+        "def one_vs_all(X, y, num_labels, _, lambda_=0):",
+    )
+    lead = first(grade("ex3", source, only="one_vs_all"))
+    assert lead.mistake and "Row 0 of `all_theta`" in lead.message and lead.message.count("?") == 1
