@@ -69,14 +69,15 @@ def _once(grader: "Grader", options: Namespace) -> int:
             submission, options.only, on_marks=show_marks, on_work=waiting.update
         )
     report = options.report or Path(f"{result.assignment}-report.html")
-    last = changes.last_marks(report, result)
+    work = changes.identity(result, submission.folder)
+    last = changes.last_marks(report, work)
     changed = changes.in_words(result, last)
     debug = _debug_command(result.assignment, options) if failing and not options.key else ""
     page = html.report(
         result,
         time=datetime.now().astimezone(),
         changes=changed,
-        marks=changes.marks_now(result, last),
+        marks=changes.marks_now(result, work, last),
         replay={failing.check.id: f"To step through it, run `{debug}`."}
         if failing and debug
         else {},

@@ -4,7 +4,7 @@ import pdb
 import traceback
 from collections.abc import Callable
 from functools import partial
-from types import SimpleNamespace, TracebackType
+from types import FrameType, SimpleNamespace, TracebackType
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,22 @@ HELP = (
 )
 
 
+class _Debugger(pdb.Pdb):
+    """It first stops in the function itself, and not in a decorator or a library around it."""
+
+    def __init__(self, name: str | None) -> None:
+        super().__init__()
+        self._name = name
+        self._has_arrived = False
+
+    def stop_here(self, frame: FrameType) -> bool:
+        self._has_arrived |= _is_own(frame) and self._name in (None, frame.f_code.co_name)
+        return self._has_arrived and super().stop_here(frame)
+
+
 def debug(failing: FailingCall, work: SimpleNamespace) -> None:
-    debugger = pdb.Pdb()
+    function = failing.definition.function
+    debugger = _Debugger(function.name if function else None)
     try:
         result = debugger.runcall(_prepared(failing, work))
     except (Exception, SystemExit) as error:
@@ -36,7 +50,7 @@ def debug(failing: FailingCall, work: SimpleNamespace) -> None:
 
 
 def _prepared(failing: FailingCall, work: SimpleNamespace) -> Callable[[], Any]:
-    """A partial has no frame of its own, so the debugger first stops in the student's code."""
+    """With its inputs made, and any earlier calls too."""
     call = in_python(failing)
     grader = SimpleNamespace(unpack=literals.unpacked)
     names = {"np": np, "grader": grader, "work": work, "PACKED": call.packed, "_partial": partial}
@@ -49,10 +63,14 @@ def _own_part(entry: TracebackType | None) -> TracebackType | None:
     """From the first of the student's frames to the last, without ours or a library's."""
     own = []
     while entry:
-        if str(entry.tb_frame.f_globals.get("__name__")).startswith("submission:"):
+        if _is_own(entry.tb_frame):
             own.append(entry)
         entry = entry.tb_next
     if not own:
         return None
     own[-1].tb_next = None
     return own[0]
+
+
+def _is_own(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__name__")).startswith("submission:")

@@ -42,10 +42,12 @@ if __name__ == "__main__":
     test_{test}()
     print("It is right now.")
 """
-_REPLAY = 'print("It returns:", replay())'
-_WITH_CARE = f"""\
+_REPLAY = """\
 try:
-    {_REPLAY}
+    print("It returns:", replay())
+except SystemExit:
+    print("It calls exit().")"""
+_WITH_CARE = f"""{_REPLAY}
 except Exception as error:  # The rule may even ask for one.
     print("It raises:", repr(error))"""
 _NOT_AT_ALL = "# replay()  # It had to be stopped. Set a breakpoint, then take the first # away."

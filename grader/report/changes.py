@@ -1,6 +1,7 @@
 """What has changed since the last run, whose report holds its marks."""
 
 import html
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Literal
 
 import msgspec
 
+from grader.files import digest
 from grader.report.words import points
 from grader.result import Result
 
@@ -17,15 +19,19 @@ _HEAD = 65536  # bytes
 
 class Marks(msgspec.Struct, frozen=True):
     version: Literal[1]
-    assignment: str
-    submission: str
+    work: str  # a digest of what was graded, and where it lies
     scores: dict[str, float]  # by function
 
     def __str__(self) -> str:
         return msgspec.json.encode(self).decode()
 
 
-def last_marks(report: Path, result: Result) -> dict[str, float]:
+def identity(result: Result, folder: Path | None) -> str:
+    place = os.fsencode(folder.resolve()) if folder else b""
+    return digest({f"{result.assignment} {result.submission}": place})
+
+
+def last_marks(report: Path, work: str) -> dict[str, float]:
     """Nothing, unless that report is on the same work."""
     with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
         if report.is_file():
@@ -34,15 +40,15 @@ def last_marks(report: Path, result: Result) -> dict[str, float]:
             last = msgspec.json.decode(
                 html.unescape(found[1].decode()) if found else "", type=Marks
             )
-            if (last.assignment, last.submission) == (result.assignment, result.submission):
+            if last.work == work:
                 return last.scores
     return {}
 
 
-def marks_now(result: Result, last: dict[str, float]) -> Marks:
+def marks_now(result: Result, work: str, last: dict[str, float]) -> Marks:
     """A function that was left out of this run keeps its last mark."""
     now = {} if result.score is None else {one.name: one.score for one in result.functions}
-    return Marks(1, result.assignment, result.submission, last | now)
+    return Marks(1, work, last | now)
 
 
 def in_words(result: Result, last: dict[str, float]) -> str:

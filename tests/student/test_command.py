@@ -193,6 +193,10 @@ def test_a_rerun_says_what_changed(tmp_path):
     assert "Since the last run, `predict` went up from 5 to 25." in graded(right)
     page = (tmp_path / "ex2-report.html").read_text("utf-8")
     assert "went up from 5 to 25" in page and f'<time datetime="{time.strftime("%Y")}' in page
+    assert (
+        "Since"
+        not in run("ex2", "other/ex2.py", cwd=save(tmp_path, {"other/ex2.py": wrong})).stdout
+    )
     save(tmp_path, {"ex2-report.html": '<meta name="marks" content="{&#34;version&#34;:9}">'})
     assert "Since" not in graded(right)
 

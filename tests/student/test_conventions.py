@@ -24,7 +24,7 @@ RIGHT = {
     "a second function": (
         "ex2",
         f"def cost_function(w, X, y):\n return {LOSS}\ndef slopes(X, y, w):\n return {SLOPE}",
-        "also return `grad`, which your `slopes` (ex2.py, line 6) gets right",
+        "get `grad` by calling your `slopes` (ex2.py, line 6), and end with `return J, grad`",
     ),
     "a column": (
         "ex1",
@@ -60,6 +60,16 @@ RIGHT = {
         "ex2",
         "def predict(theta, X):\n return expit(X @ theta), X @ theta >= 0",
         "return `labels` alone",
+    ),
+    "a result between": (
+        "ex2",
+        f"def cost_function(w, X, y):\n return {LOSS}, X @ w, {SLOPE}",
+        "return only 2 results, in this order: `return J, grad`",
+    ),
+    "matrices": (
+        "ex1",
+        "def compute_cost(X, y, w):\n return np.sum(np.power(X * w.T - y, 2)) / (2 * len(X))",
+        "not `np.matrix`",
     ),
     "fewer results": (
         "ex1",

@@ -275,7 +275,7 @@ def test_a_library_change_is_named(grade, line, phrase):
     [
         (
             "h = sigmoid(X @ theta)\n    return -(y.T @ np.log(h) + (1 - y).T @ np.log(1 - h))[0, 0] / len(y), X.T @ (h - y) / len(y)",
-            "`theta` and `y` to be 1-D, of shape (n,), and not a column",
+            "`theta` and `y` to be 1-D, and not a 2-D array of one column",
         ),
         (
             "h = sigmoid(X * theta)\n    return -(y.T * np.log(h) + (1 - y).T * np.log(1 - h)) / len(y), X.T * (h - y) / len(y)",

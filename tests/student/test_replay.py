@@ -196,3 +196,17 @@ def test_what_cannot_be_written_out_is_packed():
     assert again[0].equals(table) and again[1].random() == generator.random() and again[2](1) == 2
     with pytest.raises(grader.GradeError, match="damaged"):
         grader.unpack(literals.packed(table)[:-9])
+
+
+def test_the_debugger_starts_inside_a_wrapped_function(tmp_path):
+    save(
+        tmp_path, {"ex2.py": "import numpy as np\n@np.vectorize\ndef sigmoid(z):\n    return z + 1"}
+    )
+    stops = run("debug", "ex2", cwd=tmp_path, input="q\n").stdout.split("\n> ")
+    assert "ex2.py(" in stops[1] and "sigmoid()" in stops[1]
+
+
+def test_a_function_that_exits_does_not_make_the_script_pass(tmp_path):
+    save(tmp_path, {"ex2.py": "import sys\ndef sigmoid(z):\n    print(z * 2)\n    sys.exit(0)"})
+    assert run("debug", "ex2", "--write", "again.py", cwd=tmp_path).returncode == 0
+    assert run("again.py", cwd=tmp_path, command=PYTHON).returncode == 1

@@ -76,6 +76,7 @@ SLIPS = {
     "a type": ("ex1", "np.zeros(num_iters)", "np.zeros(num_iters, int)"),
     "a spelling": ("ex1", "alpha * slope", "alpha * slop"),
     "a function": ("ex2", "np.sum(", "np.max("),
+    "a print": ("ex2", "return J, grad", "print(J, grad)"),
     "no return": ("ex2", "return sigmoid(X", "sigmoid(X"),
 }
 

@@ -8,6 +8,7 @@ from grader.authoring.callee import Callee
 from grader.feedback import explanations
 from grader.feedback.advice import Explanation
 from grader.feedback.conventions import wording
+from grader.feedback.conventions.forms import Form
 from grader.feedback.conventions.matching import Match
 from grader.feedback.experiments import Experiments
 from grader.feedback.pointing import Pointer, with_trace
@@ -53,7 +54,10 @@ def is_only_a_slip(match: Match, own: Experiments, pointer: Pointer) -> bool:
     if convention.calling.arrays_as != "matrices" or not convention.calling.is_in_order:
         return False
     is_named = any(map(_MATRIX.search, convention.reading.definition.module.source.lines))
-    return not is_named and (not match.is_right or _suspects(own, pointer).is_whole)
+    turns_a_vector = Form.ROW in dict(convention.calling.forms).values()  # as in `X * theta.T`
+    if is_named or (turns_a_vector and match.is_right):
+        return False
+    return not match.is_right or _suspects(own, pointer).is_whole
 
 
 def of_wrong_work(

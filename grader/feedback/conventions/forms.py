@@ -10,8 +10,8 @@ class Form(Enum):
     """Each holds what to change, for an argument whose name goes in the braces."""
 
     AS_IS = ""
-    COLUMN = "expect {} to be 1-D, of shape (n,), and not a column of shape (n, 1)"
-    ROW = "expect {} to be 1-D, of shape (n,), and not a row of shape (1, n)"
+    COLUMN = "expect {} to be 1-D, and not a 2-D array of one column"
+    ROW = "expect {} to be 1-D, and not a 2-D array of one row"
     TRANSPOSED = "expect {} the other way round: its rows are what you take for its columns"
     WITH_ONES = "add the column of ones to {} yourself, since it comes without one"
     WITHOUT_ONES = "add no column of ones to {}, since it comes with one"

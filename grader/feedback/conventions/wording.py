@@ -98,12 +98,14 @@ def _of_results(match: Match) -> Iterator[str]:
             yield f"return `{part}` transposed, with its rows as its columns"
     if second := convention.second:
         parts, other = " and ".join(f"`{part}`" for part in second.picks), second.reading.definition
-        found = f"which your `{other.title}` ({other.place}) gets right"
-        yield f"have it also return {parts}, {found}: {ending}"
+        source = f"your `{other.title}` ({other.place})"
+        yield f"have it get {parts} by calling {source}, and end with {ending}"
     elif match.lacking:
         yield f"have it also return {' and '.join(f'`{part}`' for part in match.lacking)}: {ending}"
     elif len(returned) == 1 and any(pick.index is not None for pick in convention.picks.values()):
         yield f"return `{returned[0]}` alone, with nothing beside it"
+    elif any((pick.index or 0) >= len(returned) for pick in convention.picks.values()):
+        yield f"return only {len(returned)} results, in this order: {ending}"
     elif len(returned) > 1 and any(
         pick.index != returned.index(part) for part, pick in convention.picks.items()
     ):

@@ -75,6 +75,9 @@ def _other_forms(scope: Scope) -> Iterator[Rewrite]:
             )
             yield Slip.MISSING, f"return {scope.text(value)}"
             yield Slip.MISSING, f"raise {scope.text(value)}"
+            if isinstance(value, ast.Call) and scope.text(value.func) == "print":
+                shown = [one for one in value.args if not isinstance(one, ast.Constant)]
+                yield Slip.MISSING, f"return {', '.join(map(scope.text, shown))}"
         case ast.Return() | ast.Break() | ast.Continue() | ast.Pass():
             yield from _other_endings(scope)
 

@@ -35,7 +35,10 @@ def find(experiments: Experiments, look: Look, target: Target, effort: Effort) -
     effort.weight = weight_of(look)
     repairs = Repairer(experiments, look, target, effort).repairs(candidates)
     # Where one check can be met from many lines, that says little of any of them.
-    if edits := repairs.whole or (repairs.partial if len(repairs.partial) <= ENOUGH else []):
+    # Nor does it say much that some value will do for a name that is not defined.
+    is_undefined = look.outcome.raised and look.outcome.raised.type == "NameError"
+    partial = [] if is_undefined or len(repairs.partial) > ENOUGH else repairs.partial
+    if edits := repairs.whole or partial:
         clues = _of_repairs(edits, candidates, is_whole=bool(repairs.whole))
         return Suspects(clues, bool(repairs.whole))
     if not experiments.attempt.attempted:
