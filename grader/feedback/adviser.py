@@ -85,7 +85,8 @@ class Adviser:
         pointer: Pointer,
     ) -> dict[str, Explanation]:
         """What takes the place of all that is `said`, if the work is under another convention."""
-        match = finding.find(session, self._key.public, verdicts, verdict)
+        is_named = any(one.mistake for one in said.values())
+        match = finding.find(session, self._key.public, verdicts, verdict, is_explained=is_named)
         named = own.definition if own else None
         changes = wording.changes(match, named) if match else []
         if not (match and changes):
@@ -99,7 +100,6 @@ class Adviser:
                 check: advising.of_right_work(match, changes, said[check], own, pointer)
                 for check in lost
             }
-        is_named = any(one.mistake for one in said.values())
         if own and (
             wording.is_only_lacking(match) or (is_named and match.convention.calling.is_in_order)
         ):

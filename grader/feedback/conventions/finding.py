@@ -18,8 +18,13 @@ _FEW, _MANY = 14, 300  # ways of calling one function
 _MOST_OTHERS = 8  # functions under other names
 
 
-def find(session: Session, suite: Suite, verdicts: Verdicts, verdict: Verdict) -> Match | None:
-    """The best match, which may be no better than the function as it stands."""
+def find(
+    session: Session, suite: Suite, verdicts: Verdicts, verdict: Verdict, *, is_explained: bool
+) -> Match | None:
+    """The best match, which may be no better than the function as it stands.
+
+    Where a listed mistake has explained the function, only a right one is of use.
+    """
     task, attempt = verdict.task, verdict.attempt
     if attempt and attempt.attempted:
         deciding = deciding_checks(task)
@@ -29,7 +34,7 @@ def find(session: Session, suite: Suite, verdicts: Verdicts, verdict: Verdict) -
         return None
     matcher, others = Matcher(session, suite, verdicts, task), _others(session, verdicts, task)
     if attempt and attempt.attempted:
-        match = _under_its_own_name(session, matcher, attempt)
+        match = _under_its_own_name(session, matcher, attempt, is_explained)
     else:
         match = _under_another_name(session, matcher, others, verdict.lookalike)
     if match and match.lacking and match.convention.picks:
@@ -37,11 +42,14 @@ def find(session: Session, suite: Suite, verdicts: Verdicts, verdict: Verdict) -
     return match
 
 
-def _under_its_own_name(session: Session, matcher: Matcher, attempt: Attempt) -> Match | None:
+def _under_its_own_name(
+    session: Session, matcher: Matcher, attempt: Attempt, is_explained: bool
+) -> Match | None:
     remote = session.runner.remote(attempt.program, alone=attempt.alone, known=attempt.outcomes)
     faults = [one.fault for one in attempt.checks if one.fault and not one.fault.well_shaped]
     runnable = Runnable(attempt.reading, attempt.program, remote)
-    match = matcher.best(runnable, _MANY if faults else _FEW) or matcher.by_names(runnable)
+    most = _MANY if faults else _FEW
+    match = matcher.best(runnable, most, only_if_right=is_explained) or matcher.by_names(runnable)
     if match is None and faults and faults[0].raised and faults[0].raised.type == "IndexError":
         return matcher.by_accuracy(runnable)
     return match

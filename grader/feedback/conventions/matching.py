@@ -77,7 +77,14 @@ class Matcher:
             for part in task.signature.parts
         }
 
-    def best(self, runnable: Runnable, most: int, parts: Sequence[str] = ()) -> Match | None:
+    def best(
+        self,
+        runnable: Runnable,
+        most: int,
+        parts: Sequence[str] = (),
+        *,
+        only_if_right: bool = False,
+    ) -> Match | None:
         """Of the first `most` ways to call it. With `parts`, only those results are wanted."""
         best, seen = None, set()
         for calling in itertools.islice(self._callings(runnable.reading), most):
@@ -86,7 +93,12 @@ class Matcher:
             if outcome is None or outcome.raised or (answer := digest(outcome)) in seen:
                 continue
             seen.add(answer)
-            match = self.judged(self._with_picks(convention, outcome, parts))
+            convention = self._with_picks(convention, outcome, parts)
+            if only_if_right and any(
+                self._judge(convention, p) != "right" for p in convention.picks
+            ):
+                continue
+            match = self.judged(convention)
             if best is None or match.merit > best.merit:
                 best = match
             if best.is_right:
