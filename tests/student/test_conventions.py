@@ -125,3 +125,9 @@ def test_a_slip_is_not_taken_for_a_convention(grade, code):
     """Each would be right for an `np.matrix`, or for a table."""
     lead = first(grade("ex1", START + code))
     assert not lead.convention and lead.place.line == 5
+
+
+def test_a_global_that_is_no_data_is_not_taken_for_a_size(grade):
+    code = "LOUD = SETTINGS.loud\ndef predict(theta, X):\n if LOUD:\n  print(X)\n return X @ theta >= 0"
+    lead = first(grade("ex2", START + code))
+    assert not lead.convention and "SETTINGS" in lead.message

@@ -28,6 +28,8 @@ def find(
     task, attempt = verdict.task, verdict.attempt
     if attempt and attempt.attempted:
         deciding = deciding_checks(task)
+        if any(one.obstacle for one in attempt.checks):
+            return None
         if attempt.stopped or all(one.passed for one in attempt.checks if one.check in deciding):
             return None
     elif task.given or (task.extra and not verdict.lookalike):  # Right work pays nothing.
@@ -50,6 +52,8 @@ def _under_its_own_name(
     runnable = Runnable(attempt.reading, attempt.program, remote)
     most = _MANY if faults else _FEW
     match = matcher.best(runnable, most, only_if_right=is_explained) or matcher.by_names(runnable)
+    if match and match.is_right and matcher.suits_any_size(match):
+        return None
     if match is None and faults and faults[0].raised and faults[0].raised.type == "IndexError":
         return matcher.by_accuracy(runnable)
     return match

@@ -21,6 +21,7 @@ from grader.submission.naming import squashed
 from grader.submission.reading import Reading
 from grader.worker.messages import Outcome, Program
 
+_MOST_COMPARED = 50  # ways of calling
 _RESULT_FORMS = (Form.AS_IS, Form.FROM_ONE, Form.TRANSPOSED)
 
 
@@ -137,6 +138,18 @@ class Matcher:
                 is_right = all(target.judge(callee) == "right" for target in targets)
                 return Match(convention, frozenset(picks), len(targets), True) if is_right else None
         return None
+
+    def suits_any_size(self, match: Match) -> bool:
+        """Then a global that was taken for a size is something else, such as a switch."""
+        convention, calling = match.convention, match.convention.calling
+        sizes = {name for name, source in calling.globals if source.axis is not None}
+        for other in (
+            itertools.islice(self._callings(convention.reading), _MOST_COMPARED) if sizes else ()
+        ):
+            is_rival = other != calling and replace(other, globals=calling.globals) == calling
+            if is_rival and sizes == {name for name, one in other.globals if one.axis is not None}:
+                return self.judged(replace(convention, calling=other)).is_right
+        return False
 
     def judged(self, convention: Convention) -> Match:
         callee = self.callee(convention)
