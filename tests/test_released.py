@@ -10,7 +10,7 @@ from grader import course, key
 from grader.grading.grader import Grader
 from grader.keymaking.solution import as_submission
 from tests.released.make import COURSE, HERE, losses, sources
-from tests.support import ROOT, batch, grades, linux_only, reference, run, save
+from tests.support import ROOT, batch, grades, linux_only, reference, run, save, scores
 
 MARKS = json.loads((HERE / "marks.json").read_text("utf-8"))
 # Every mark that has changed since, with its reason.
@@ -115,4 +115,33 @@ def test_a_batch_keeps_its_key_its_adjustments_and_its_marks(released, where):
 def test_a_class_is_graded_on_a_released_private_key(tmp_path):
     save(tmp_path, {"in/a.py": reference("ex1")})
     shown = batch(tmp_path / "in", tmp_path / "out", "--key", HERE / "keys/ex1.key", name="ex1")
+    assert "is older than the checks" in shown.stdout  # ex1 has had new cases since.
     assert "Notices" not in shown.stdout and grades(tmp_path / "out")["a"]["score"] == "100"
+
+
+def test_a_mark_in_a_released_batch_is_explained_as_it_stands(released):
+    before = {path: path.read_bytes() for path in (released / "batch").rglob("*.*")}
+    shown = run("show", "batch", "uphill", cwd=released).stdout
+    for phrase in ("uphill, kit: 85/100", "step.value: ", "60  From the checks", "85  Set by the"):
+        assert phrase in shown
+    assert {path: path.read_bytes() for path in (released / "batch").rglob("*.*")} == before
+
+
+@linux_only
+@pytest.mark.parametrize("lms", ["moodle", "canvas"])
+@pytest.mark.slow_after(1)
+def test_a_released_batch_for_an_lms_keeps_its_marks_and_its_upload(released, lms):
+    folder = released / "lms" / lms
+    out, old = folder / "out", HERE / "lms" / lms / "out"
+    flags = "--gradebook", folder / "book.csv"
+    shown = batch(folder / "in", out, *flags, name="kit", cwd=released / "release").stdout
+    assert "Changed marks" not in shown and "edited" not in shown
+    assert {who: mark for who, mark in scores(out).items() if mark} == scores(old)
+    assert (out / "upload-book.csv").read_bytes() == (old / "upload-book.csv").read_bytes()
+
+
+@linux_only
+def test_changes_to_a_released_batch_are_listed(released):
+    save(released / "batch", {"overrides.csv": "student,score\n"})
+    shown = batch("../class", "../batch", name="kit", cwd=released / "release").stdout
+    assert "uphill: 85 → 60. No longer applies: Set by the instructor: Only the sign." in shown

@@ -1,65 +1,85 @@
 """The late policy: its file, and what lateness costs under it."""
 
 import math
-import re
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta, tzinfo
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone, tzinfo
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
+from grader.batch.instructions import read_settings
 from grader.errors import GradeError
-from grader.lms.cells import label, parse_number, parse_time
-from grader.lms.table import read_text
+from grader.lms.times import parse_time, parse_zone
 
-_SETTINGS = ("due", "percent per day", "grace minutes", "zero after days", "time zone")
+_SETTINGS = (
+    *("due", "percent per day", "grace minutes", "zero after days", "time zone"),
+    *("canvas deducts", "due is right"),
+)
 
 
 @dataclass
 class LatePolicy:
     due: datetime | None = None
     zone: tzinfo | None = None
-    numbers: dict[str, float] = field(default_factory=dict)
+    percent_per_day: float = 0
+    grace_minutes: float = 0
+    zero_after_days: float = math.inf
+    is_set: bool = False
+    canvas_deducts: bool | None = None
+    due_is_right: bool = False
 
-    def after(self, due: datetime, time: datetime) -> timedelta | None:
-        """To the minute, so that 23:59 lasts until it is over. None if only one has a zone."""
-        due, time = (
-            t.replace(second=0, microsecond=0, tzinfo=t.tzinfo or self.zone) for t in (due, time)
-        )
-        return time - due if (due.tzinfo is None) == (time.tzinfo is None) else None
+    def in_zone(self, time: datetime) -> datetime:
+        """On the clock by which days are counted."""
+        if time.tzinfo and self.zone:
+            return time.astimezone(self.zone)
+        return time.replace(tzinfo=time.tzinfo or self.zone)
 
-    def days(self, over: timedelta) -> int:
-        grace = timedelta(minutes=min(self.numbers.get("grace minutes", 0), 1e6))
-        return math.ceil(over / timedelta(days=1)) if over > grace else 0
+    def after(self, due: datetime, time: datetime) -> timedelta:
+        """To the minute, so that 23:59 lasts until it is over."""
+        if (self.in_zone(due).tzinfo is None) != (self.in_zone(time).tzinfo is None):
+            raise GradeError(
+                f"Only one of the times {due:%Y-%m-%d %H:%M%z} and {time:%Y-%m-%d %H:%M%z} has a "
+                "time zone. Set `time zone` in late-policy.txt."
+            )
+        # Where a change of the clocks leaves doubt, the student has the benefit of it.
+        return min(self._instants(time)) - max(self._instants(due))
+
+    def days_late(self, due: datetime, time: datetime) -> int:
+        """A day ends at the due time by the clock, so it may have 23 hours, or 25."""
+        over = self.after(due, time)
+        if over <= timedelta(minutes=self.grace_minutes):
+            return 0
+        clock = self.in_zone(due).replace(tzinfo=None if self.zone else due.tzinfo)
+        days = max(1, over.days - 1)
+        while self.after(clock + timedelta(days=days), time) > timedelta():
+            days += 1
+        return days
 
     def percent_off(self, days: int) -> float:
-        if days > self.numbers.get("zero after days", math.inf):
-            return 100
-        return min(100, days * self.numbers.get("percent per day", 0))
+        return 100 if days > self.zero_after_days else min(100, days * self.percent_per_day)
+
+    def _instants(self, time: datetime) -> list[datetime]:
+        time = time.replace(second=0, microsecond=0)
+        if time.tzinfo and not isinstance(time.tzinfo, ZoneInfo):
+            return [time]
+        zone = time.tzinfo or self.zone or timezone.utc
+        return [time.replace(tzinfo=zone, fold=fold).astimezone(timezone.utc) for fold in (0, 1)]
 
 
-def read_late_policy(path: Path) -> LatePolicy:
-    policy = LatePolicy()
-    lines: dict[str, int] = {}
-    for number, line in enumerate(read_text(path).content.splitlines(), 1):
-        if not (line := line.partition("#")[0].strip()):
-            continue
-        written, value = [*re.split(r"\s*[=:]\s*", line, maxsplit=1), ""][:2]
-        where = f"{path}, line {number}"
-        name = next((name for name in _SETTINGS if label(name) == label(written)), None)
-        if name is None:
-            raise GradeError(f"{where}: '{written}' is none of: {', '.join(_SETTINGS)}.")
-        if (first := lines.setdefault(name, number)) != number:
-            raise GradeError(f"{where}: `{name}` is set on line {first} too.")
+def read_late_policy(path: Path, *, needs_due: bool = True) -> LatePolicy:
+    settings, policy = read_settings(path, _SETTINGS), LatePolicy()
+    for name, setting in settings.items():
         if name == "due":
-            policy.due = parse_time(value, where)
+            policy.due = parse_time(*setting)
         elif name == "time zone":
-            from dateutil import tz
-
-            if not (value and (zone := tz.gettz(value))):
-                raise GradeError(f"{where}: '{value}' is not a time zone, such as Europe/London.")
-            policy.zone = zone
+            policy.zone = parse_zone(*setting)
+        elif name in ("canvas deducts", "due is right"):
+            setattr(policy, name.replace(" ", "_"), setting.is_yes())
         else:
-            policy.numbers[name] = parse_number(value.removesuffix("%"), where)
-    if bool(policy.due) != bool(policy.numbers.keys() - {"grace minutes"}):
+            setattr(policy, name.replace(" ", "_"), setting.number())
+    if policy.due and isinstance(policy.due.tzinfo, ZoneInfo):
+        policy.zone = policy.zone or policy.due.tzinfo
+    policy.is_set = "percent per day" in settings or "zero after days" in settings
+    if bool(policy.due) != policy.is_set and (policy.due or needs_due):
         raise GradeError(
             f"{path} needs both `due` and either `percent per day` or `zero after days`."
         )

@@ -6,78 +6,83 @@ import hashlib
 import io
 import statistics
 import zipfile
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
+from urllib.parse import quote
 
-import numpy as np
-
-from grader.batch.store import Store
+from grader.authoring.assignment import Assignment
+from grader.batch import changes
+from grader.batch.marks import Marks, Standing
+from grader.batch.students import StudentFiles
 from grader.batch.summary import Summary
 from grader.files import BUNDLED, digest, replacing
-from grader.lms.cells import as_text
+from grader.lms.archive import Notice
+from grader.lms.cells import as_text, natural
+from grader.lms.gradebook import Gradebook
+from grader.lms.student import Student
 from grader.plot import Plot
 from grader.report import html
 from grader.report.words import points, printable
 
+_MOST_CHANGES_SHOWN = 1000
 
-def grades_csv(summary: Summary) -> bytes:
-    names = [task.name for task in summary.assignment.graded]
+
+def grades_csv(assignment: Assignment, marks: Marks) -> bytes:
+    names = [task.name for task in assignment.graded]
     buffer = io.StringIO()
     writer = csv.writer(buffer)
-    writer.writerow(
-        [
-            "student",
-            "score",
-            "max_score",
-            "status",
-            "name",
-            "raw_score",
-            "bonus",
-            *names,
-            "adjustments",
-            "needs_a_look",
-        ]
-    )
-    for line in summary.in_order():
-        bonus = None if line.raw is None else line.bonus
-        cells = [
-            line.student.id,
-            line.score,
-            summary.out_of,
-            line.status,
-            line.student.name,
-            line.raw,
-            bonus,
-        ]
-        cells += [*map(line.by_function.get, names), line.adjustments, line.concern]
+    first = ["student", "score", "max_score", "status", "name", "raw_score", "bonus"]
+    writer.writerow([*first, *names, "adjustments", "needs_a_look"])
+    for _, one in sorted(marks.students.items()):
+        bonus = None if one.raw is None else one.bonus
+        adjustments = "; ".join(adjustment.reason for adjustment in one.adjustments)
+        cells = [one.id, one.final, marks.out_of, one.status, one.name, one.raw, bonus]
+        cells += [*map(one.functions.get, names), adjustments, one.concern]
         writer.writerow(map(_cell, cells))
     return buffer.getvalue().encode()
 
 
-def class_page(summary: Summary, notices: list[str], facts: list[str]) -> str:
-    lines = summary.in_order()
-    scores = [line.score for line in lines if line.score is not None]
-    # Full marks get a bar of their own.
-    tenths = np.bincount((np.array(scores) * 10 / summary.out_of + 1e-9).astype(int), minlength=11)
-    names = [points(summary.out_of * tenth / 10) for tenth in range(11)]
-    counts = ", ".join(
-        f"{count} at {name}" for name, count in zip(names, tenths, strict=True) if count
-    )
-    script = (BUNDLED / "templates" / "sort.js").read_text("utf-8")
+def fill(gradebook: Gradebook, students: Sequence[Student], marks: Marks, notice: Notice) -> int:
+    """Returns how many cells were filled."""
+    count = 0
+    for student in students:
+        one = marks.students[student.id]
+        if one.final is None or one.held:
+            continue
+        for person in student.people:
+            if one.is_default_zero and gradebook.has_mark(person):
+                why = "They have a mark there, which a zero for no work does not replace."
+            else:
+                why = gradebook.enter(person, one.final / marks.out_of)
+            if why:
+                notice(f"The cell of {person} is left alone. {why}")
+            count += not why
+    return count
+
+
+def class_page(
+    assignment: Assignment, marks: Marks, summary: Summary, notices: list[str], facts: list[str]
+) -> str:
+    lines = [marks.students[student] for student in sorted(marks.students, key=natural)]
+    scores = [one.final for one in lines if one.final is not None]
+    history = [change for change in marks.history if not change.is_first]
+    history.sort(key=lambda change: change.time, reverse=True)
+    script = (BUNDLED / "templates" / "class.js").read_text("utf-8")
     return html.render(
         "class.html",
-        summary=summary,
+        assignment=assignment,
+        marks=marks,
         lines=lines,
-        graded=sum(line.status == "graded" for line in lines),
+        address=_address,
+        graded=sum(one.status == "graded" for one in lines),
         averages=(statistics.mean(scores), statistics.median(scores)) if scores else None,
-        histogram=Plot(
-            f"Students by mark, rounded down to a tenth: {counts}.", "mark", "students"
-        ).bars(names, tenths),
-        groups=[
-            g
-            for _, g in sorted(
-                summary.groups.items(), key=lambda item: (-len(item[1].students), item[0])
-            )
-        ],
+        histogram=_histogram(scores, marks.out_of),
+        lessons=summary.lessons(),
+        passes=summary.passes,
+        history=history[:_MOST_CHANGES_SHOWN],
+        changed=len(history),
+        in_words=changes.in_words,
         notices=notices,
         facts=facts,
         script=script,
@@ -85,23 +90,55 @@ def class_page(summary: Summary, notices: list[str], facts: list[str]) -> str:
     )
 
 
-def write_feedback_zip(summary: Summary, store: Store) -> bool:
+def _address(one: Standing) -> str:
+    return f"students/{quote(one.folder)}/report.html"
+
+
+def _histogram(scores: list[float], out_of: float) -> Plot:
+    counts = [0] * 11  # Full marks get a bar of their own.
+    for score in scores:
+        counts[min(int(score * 10 / out_of + 1e-9), 10)] += 1
+    edges = [points(out_of * tenth / 10) for tenth in range(11)]
+    ranges = [f"from {edges[i]} to under {edges[i + 1]}" for i in range(10)]
+    ranges.append(f"with {edges[10]}{' or more' * (max(scores, default=0) > out_of)}")
+    listed = ", ".join(f"{n} {words}" for n, words in zip(counts, ranges, strict=True) if n)
+    caption = f"Students by final mark: {listed}." if scores else "Nobody has a mark."
+    return Plot(caption, "final mark", "students").bars(edges, counts)
+
+
+def write_feedback_zip(
+    folder: Path, students: Sequence[Student], marks: Marks, notice: Notice
+) -> bool:
     """Reports under the names by which Canvas or Moodle takes them back."""
-    lines = {line.student.feedback: line for line in summary.in_order() if line.student.feedback}
-    path = store.folder / "feedback.zip"
-    state = digest({name: repr(line[2:]).encode() for name, line in lines.items()}).encode()
+    reports = dict(_to_hand_back(students, marks, notice))
+    path = folder / "feedback.zip"
+    state = digest({name: one.report.encode() for name, one in reports.items()}).encode()
     with suppress(FileNotFoundError, zipfile.BadZipFile), zipfile.ZipFile(path) as existing:
         if existing.comment == state:
-            return True
-    if lines:
+            return bool(reports)
+    if reports or path.exists():  # An old one must not be left to be uploaded.
         with (
             replacing(path) as file,
             zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
         ):
             archive.comment = state
-            for name, line in lines.items():
-                archive.write(store.report_path(line.student.id), name)
-    return bool(lines)
+            for name, one in reports.items():
+                archive.write(StudentFiles(folder, one.folder).report, name)
+    return bool(reports)
+
+
+def _to_hand_back(
+    students: Sequence[Student], marks: Marks, notice: Notice
+) -> Iterator[tuple[str, Standing]]:
+    if any(student.is_group for student in students):
+        notice(
+            "Groups are left out of feedback.zip, as some Moodle releases would hand a group's "
+            "report to the participant with the same number. The reports are in students/."
+        )
+    for student in students:
+        one = marks.students[student.id]
+        if student.feedback and not (student.is_group or (one.held and not student.anonymous)):
+            yield student.feedback, one
 
 
 def _cell(value: object) -> str:

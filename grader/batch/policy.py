@@ -1,37 +1,28 @@
-"""The instructor's say: a late policy, extensions and overrides, from three plain files."""
+"""From a raw mark to a final one: the bonus, lateness and overrides, in that order."""
 
-import difflib
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from datetime import datetime
-from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
-from grader.batch.lateness import LatePolicy, read_late_policy
+from grader.batch import instructions
+from grader.batch.class_list import ClassList
+from grader.batch.deadlines import Deadlines, Extension
+from grader.batch.directory import Directory
 from grader.errors import GradeError
 from grader.lms.archive import Notice
-from grader.lms.cells import identifier, label, parse_number, parse_time
-from grader.lms.roster import Student
+from grader.lms.cells import parse_number, words
+from grader.lms.student import Student
 from grader.lms.table import Row, Table
+from grader.lms.times import parse_time
 from grader.report.words import points
-from grader.submission.files import read_limited
 
-TEMPLATES = {
-    "late-policy.txt": """\
-# To apply a late policy, remove the # before the lines that you need, and run the batch again.
-# due = 2026-03-31 23:59
-# percent per day = 10
-# grace minutes = 15
-# zero after days = 5
-# time zone = Europe/London
-""",
-    "extensions.csv": "student,due,submitted\n",
-    "overrides.csv": "student,score,comment\n",
-}
+_SETTINGS = ("add bonus", "cap", "zero for no work", "accept drafts")
+_SIGN = re.compile(r"'?(?:(\+|plus)|([-−–]|minus))\s*", re.IGNORECASE)
 
 
 class Adjustment(msgspec.Struct, frozen=True):
@@ -39,171 +30,149 @@ class Adjustment(msgspec.Struct, frozen=True):
     score: float  # once it has been made
 
 
-@dataclass
-class _Terms:
-    due: datetime | None = None
-    submitted: datetime | None = None
-    override: Adjustment | None = None
+class Decision(NamedTuple):
+    adjustments: list[Adjustment]
+    held: str = ""  # why the mark must not go to the LMS yet
+    concern: str = ""
+    is_default_zero: bool = False
+
+
+class _Override(NamedTuple):
+    amount: float
+    is_relative: bool
+    comment: str
 
 
 class Policy:
-    def __init__(self, folder: Path, students: Sequence[Student], out_of: float, notice: Notice):
+    def __init__(self, folder: Path, who: ClassList, out_of: float, notice: Notice) -> None:
         self._out_of = out_of
         self._notice = notice
-        late = folder / "late-policy.txt"
-        self._late = LatePolicy() if _is_untouched(late) else read_late_policy(late)
-        self._terms: dict[str, _Terms] = defaultdict(_Terms)
-        self._students: dict[str, set[str]] = defaultdict(set)
-        self._groups: dict[str, Student] = {}  # by what each member may be called
-        for student in students:
-            for alias in filter(None, (student.id, student.email, student.name, *student.aliases)):
-                self._students[identifier(alias)].add(student.id)
-                self._students[f"name {label(alias)}"].add(student.id)
-            for alias in filter(None, student.members):
-                self._groups[identifier(alias)] = student
-        for path, name in _look_alikes(folder):
-            notice(f"{path} is not read. Only {name} is, under exactly that name.")
-        self._read_extensions(folder / "extensions.csv")
-        self._read_overrides(folder / "overrides.csv")
-        self._days = {student.id: self._days_late(student) for student in students}
-        if self._late.due and (unknown := sum(days is None for days in self._days.values())):
-            notice(
-                f"{unknown} submissions carry no time, so the late policy could not be applied to "
-                "them. The `submitted` column of extensions.csv can supply one."
-            )
+        self._who = who
+        self._directory = Directory.of(who.students)
+        self._in_moodle_groups = Directory()
+        for group in (student for student in who.students if student.is_group):
+            for person in group.people:
+                self._in_moodle_groups.add(group.id, filter(None, (person.name, *person.ids)))
+        instructions.question_look_alikes(folder, notice)
+        settings = instructions.read_settings(folder / "mark-policy.txt", _SETTINGS)
+        self._cap = settings["cap"].number() if "cap" in settings else out_of
+        if self._cap < out_of:
+            raise GradeError(f"{settings['cap'].where}: the cap is below {points(out_of)}.")
+        self._chosen = {name for name, one in settings.items() if name != "cap" and one.is_yes()}
+        if "zero for no work" in self._chosen and (why := who.unclaimed_work()):
+            notice(f"Nobody gets a zero for no work yet, as {why}.")
+            self._chosen.remove("zero for no work")
+        extensions = dict(self._read_extensions(folder / "extensions.csv"))
+        self.deadlines = Deadlines(folder / "late-policy.txt", who, extensions, notice)
+        self._overrides = dict(self._read_overrides(folder / "overrides.csv"))
 
-    def adjustments(self, student: Student, raw: float | None) -> list[Adjustment]:
-        made, terms = [], self._terms.get(student.id, _Terms())
-        if raw is not None and terms.due:
-            made.append(Adjustment(f"Extension until {terms.due:%Y-%m-%d %H:%M}", raw))
-        if raw is not None and (days := self._days[student.id]):
-            percent = self._late.percent_off(days)
+    def decide(self, student: Student, raw: float | None, bonus: float = 0) -> Decision:
+        made = [] if raw is None else self._bonus_and_lateness(student, raw, bonus)
+        mark, override = made[-1].score if made else raw, self._overrides.get(student.id)
+        is_zero = not (override and not override.is_relative) and self._gets_zero(student)
+        if is_zero:
+            made, mark = [Adjustment("Nothing was handed in", 0)], 0
+        if override is None:
+            return Decision(made, self._held(student), is_default_zero=is_zero)
+        comment = f": {override.comment}" if override.comment else ""
+        if not override.is_relative:
+            made.append(Adjustment(f"Set by the instructor{comment}", override.amount))
+            concern = ""
+            if mark is not None and override.amount < mark:
+                concern = (
+                    f"The override of {points(override.amount)} is below the {points(mark)} that "
+                    "they would have without it."
+                )
+            return Decision(made, concern=concern)
+        if mark is None:
+            concern = (
+                f"The override of {override.amount:+g} has no mark to change. Give a whole one."
+            )
+            return Decision(made, concern=concern)
+        final = round(min(max(mark + override.amount, 0), self._cap), 2)
+        how = "Raised" if override.amount >= 0 else "Lowered"
+        reason = f"{how} by the instructor, by {points(abs(override.amount))}{comment}"
+        return Decision([*made, Adjustment(reason, final)], self._held(student))
+
+    def _bonus_and_lateness(self, student: Student, mark: float, bonus: float) -> list[Adjustment]:
+        made, timing = [], self.deadlines.timings[student.id]
+        if bonus and "add bonus" in self._chosen:
+            limit = f", up to the cap of {points(self._cap)}" * (mark + bonus > self._cap)
+            mark = round(min(mark + bonus, self._cap), 2)
+            made.append(Adjustment(f"Bonus of {points(bonus)} added{limit}", mark))
+        if timing.is_extended:
+            made.append(Adjustment(f"Extension until {timing.due:%Y-%m-%d %H:%M}", mark))
+        if days := timing.days:
+            percent = self.deadlines.policy.percent_off(days)
             reason = f"{days} day{'s' * (days > 1)} late: {points(percent)}% of full marks off"
-            made.append(Adjustment(reason, round(max(0, raw - self._out_of * percent / 100), 2)))
-        return [*made, terms.override] if terms.override else made
+            left = 0 if percent == 100 else max(0, mark - self._out_of * percent / 100)
+            made.append(Adjustment(reason, round(left, 2)))
+        return made
 
-    def _days_late(self, student: Student) -> int | None:
-        terms = self._terms.get(student.id, _Terms())
-        due, submitted = terms.due or self._late.due, terms.submitted or student.submitted
-        if due is None:
-            return 0
-        if submitted is None and student.late:
-            counted = "no days, given the extension" if terms.due else "one day"
-            self._notice(f"{student} is marked late, with no time; that counts as {counted}.")
-            return 0 if terms.due else 1
-        if submitted is None:
-            return None if student.late is None else 0
-        if (over := self._late.after(due, submitted)) is None:
-            raise GradeError(
-                f"Only one of the due date and the time of {student}'s submission has a time "
-                "zone. Set `time zone` in late-policy.txt."
+    def _gets_zero(self, student: Student) -> bool:
+        if student.handed_in or student.excused or student.doubt:
+            return False
+        dues = filter(None, (student.due, self.deadlines.timings[student.id].due))
+        has_time = student.unreadable_due or any(due > datetime.now(due.tzinfo) for due in dues)
+        return "zero for no work" in self._chosen and not has_time
+
+    def _held(self, student: Student) -> str:
+        if student.draft and student.handed_in and "accept drafts" not in self._chosen:
+            return (
+                "Moodle has this as a draft, which was never submitted. Set `accept drafts` in "
+                "mark-policy.txt, or give an override."
             )
-        return self._late.days(over)
+        return student.doubt or self.deadlines.timings[student.id].doubt
 
-    def _read_extensions(self, path: Path) -> None:
-        for table, row, terms in self._rows(path, ("due", "submitted")):
-            due, submitted = (row[table.column(name)] for name in ("due", "submitted"))
-            if not (due or submitted):
-                raise GradeError(f"{table.where(row)}: it gives no date.")
-            terms.due = parse_time(due, table.where(row)) if due else None
-            terms.submitted = parse_time(submitted, table.where(row)) if submitted else None
-            if not self._late.due:
-                self._notice(f"{table.where(row)} has no effect: late-policy.txt sets no due date.")
-            elif (
-                terms.due
-                and (more := self._late.after(self._late.due, terms.due))
-                and more.days < 0
-            ):
-                self._notice(f"{table.where(row)}: {due} is before the due date, which stands.")
-                terms.due = None
+    def _read_extensions(self, path: Path) -> Iterator[tuple[str, Extension]]:
+        for student, table, row in self._rows(path, ("due", "submitted")):
+            where, cells = table.where(row), [row[table.column(n)] for n in ("due", "submitted")]
+            if not any(cells):
+                raise GradeError(f"{where}: it gives no date.")
+            due, submitted = (parse_time(cell, where) if cell else None for cell in cells)
+            yield student, Extension(due, submitted, where)
 
-    def _read_overrides(self, path: Path) -> None:
-        for table, row, terms in self._rows(path, ("score",)):
+    def _read_overrides(self, path: Path) -> Iterator[tuple[str, _Override]]:
+        for student, table, row in self._rows(path, ("score",)):
             text, comment = row[table.column("score")], row[table.column("comment")]
-            if (
-                text.startswith("+")
-                or (score := parse_number(text, table.where(row))) > self._out_of
-            ):
+            where, sign = table.where(row), _SIGN.match(text)
+            number = text[sign.end() :] if sign else text
+            if (amount := parse_number(number, where)) > self._cap:
                 raise GradeError(
-                    f"{table.where(row)}: give the final mark, from 0 to {points(self._out_of)}."
+                    f"{where}: give the final mark, from 0 to {points(self._cap)}, or a change, "
+                    "such as +5."
                 )
-            if text.isdigit() and comment.isdigit() and table.separator == ",":
-                raise GradeError(
-                    f"{table.where(row)}: if {text},{comment} is one number, use a point."
-                )
-            terms.override = Adjustment(
-                f"Set by the instructor{': ' * bool(comment)}{comment}", score
-            )
+            if number.isdigit() and comment.isdigit() and table.separator == ",":
+                raise GradeError(f"{where}: if {text},{comment} is one number, use a point.")
+            yield student, _Override(-amount if sign and sign[2] else amount, bool(sign), comment)
 
-    def _rows(self, path: Path, wanted: tuple[str, ...]) -> Iterator[tuple[Table, Row, _Terms]]:
-        if _is_untouched(path):
-            return
-        table = Table(
-            path,
-            lambda labels: "student" in labels and any(name in labels for name in wanted),
-            f"the columns student and {wanted[0]}",
-        )
-        self._question_columns(path, table)
-        seen: dict[str, Row] = {}
-        for row in table.rows:
-            who = row[table.column("student")]
-            if any(cell.strip() for cell in row.cells[len(table.header.cells) :]):
-                raise GradeError(
-                    f"{table.where(row)} has more cells than the header. Put quotes around any "
-                    f"text or number that holds '{table.separator}'."
-                )
-            if re.search(r"[;\t]", who) or (len(row.cells) == 1 and "," in who):
-                raise GradeError(f"{table.where(row)} has another separator than the header.")
-            if not who:
-                raise GradeError(f"{table.where(row)} names no student.")
-            found = self._whom(who, table.where(row))
-            for student in found:
-                if seen.setdefault(student, row).cells != row.cells:
-                    raise GradeError(
-                        f"{table.where(row)}: {who} is on line {seen[student].line} too."
-                    )
-                yield table, row, self._terms[student]
+    def _rows(self, path: Path, wanted: tuple[str, ...]) -> Iterator[tuple[str, Table, Row]]:
+        """Those for a whole group come first, so that a member's own row wins."""
+        members = defaultdict(list)
+        for student in self._who.students:
+            members[words(student.group)].append(student.id)
+        for_groups, for_students = [], []
+        seen: dict[object, Row] = {}
+        for table, row in instructions.read_rows(path, wanted, self._notice):
+            who, where = row[table.column("student")], table.where(row)
+            found, group = self._whom(who, where), members.get(words(who) or ("",), [])
+            if found and group and found not in group:
+                raise GradeError(f"{where}: {who} could be a student or a group.")
+            if not (found or group):
+                self._notice(f"{where} was not applied: no submission is from {who}.")
+            elif (first := seen.setdefault(found or words(who), row)).cells != row.cells:
+                raise GradeError(f"{where}: {who} is on line {first.line} too.")
+            for_students += [(found, table, row)] if found else []
+            for_groups += [(member, table, row) for member in group if not found]
+        yield from for_groups + for_students
 
-    def _question_columns(self, path: Path, table: Table) -> None:
-        known = TEMPLATES[path.name].strip().split(",")
-        for column, name in enumerate(table.labels):
-            if name not in known and any(row[column] for row in table.rows):
-                heading = f"{path}: the column '{table.header[column]}'"
-                if meant := difflib.get_close_matches(name, known, n=1, cutoff=0.8):
-                    raise GradeError(f"{heading} is not known. Is '{meant[0]}' meant?")
-                self._notice(f"{heading} is not one of {', '.join(known)}, so it was ignored.")
-
-    def _whom(self, who: str, where: str) -> set[str]:
-        if group := self._groups.get(identifier(who)):
+    def _whom(self, who: str, where: str) -> str | None:
+        found = self._directory.find(who, where)
+        is_by_name = found and not who.isdecimal()  # A group may be named after its one member.
+        if not is_by_name and (group := self._in_moodle_groups.find(who, where)):
+            name = next(one.name for one in self._who.students if one.id == group)
             raise GradeError(
-                f"{where}: {who} is in a group, which has one mark. Name it: {group.name}."
+                f"{where}: {who} is in a group, which has one mark. Name it: {name}. Or, to mark "
+                "its members separately, list them in groups.csv."
             )
-        words = who.replace(",", " ").split()
-        # Family name first or last. Canvas also runs the words together.
-        orders = [f"name {label(''.join(words[i:] + words[:i]))}" for i in range(len(words))]
-        found = self._students.get(identifier(who), set())
-        if not found and any(map(str.isalpha, who)):
-            found = found.union(*(self._students.get(order, ()) for order in orders))
-        if len(found) > 1:
-            raise GradeError(f"{where}: {who} could be {' or '.join(sorted(found))}.")
-        if not found:
-            self._notice(f"{where} was not applied: no submission is from {who}.")
         return found
-
-
-def _look_alikes(folder: Path) -> Iterator[tuple[Path, str]]:
-    """What Save As leaves, such as overrides.xlsx or overrides.csv.csv."""
-    for path, name in product(sorted(folder.glob("*")), TEMPLATES):
-        is_near = label(path.name).startswith(label(Path(name).stem).rstrip("s"))
-        is_editors = path.name.startswith((".", "~", "#")) or path.name.endswith("~")
-        if is_near and not is_editors and not _same_file(path, folder / name):
-            yield path, name
-
-
-def _same_file(one: Path, other: Path) -> bool:
-    return one.exists() and other.exists() and one.samefile(other)
-
-
-def _is_untouched(path: Path) -> bool:
-    template = TEMPLATES[path.name].strip().encode()
-    return not path.exists() or read_limited(path).strip() in (b"", template)

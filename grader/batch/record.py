@@ -7,11 +7,12 @@ import msgspec
 from grader.batch.policy import Adjustment
 from grader.errors import GradeError, trace
 from grader.grading.grader import Grader
+from grader.grading.hidden_failures import HiddenFailure
 from grader.report import html
 from grader.result import SCHEMA
 from grader.submission.files import from_memory
 
-Status = Literal["graded", "unreadable", "grader_error"]
+Status = Literal["graded", "unreadable", "grader_error", "missing", "excused"]
 
 
 class Work(NamedTuple):
@@ -23,7 +24,8 @@ class Work(NamedTuple):
 class Graded(NamedTuple):
     student: str
     result: dict[str, Any]
-    report: str
+    findings: str = ""  # the part of the report that no adjustment changes
+    hidden: dict[str, HiddenFailure] | None = None
 
 
 class StoredCheck(msgspec.Struct, gc=False):
@@ -34,6 +36,8 @@ class StoredCheck(msgspec.Struct, gc=False):
     mistake: str | None
     cause: str | None
     hidden: bool
+    extra: bool = False
+    convention: bool = False
     obstacle: str | None = None
 
 
@@ -53,7 +57,11 @@ class Record(msgspec.Struct):
     fingerprint: str
     confinement: str
     adjustments: list[Adjustment]
+    student: str = ""
+    submission: str = ""
+    report: str = ""  # a digest of report.html
     problem: str = ""
+    max_score: float = 0
     bonus: float = 0
     checks: list[StoredCheck] = []
     functions: list[StoredFunction] = []
@@ -65,29 +73,20 @@ class Record(msgspec.Struct):
 
 def grade_one(grader: Grader, confinement: str, work: Work) -> Graded:
     """Never raises for one student's sake, and never turns a fault into a zero."""
-    name = grader.assignment.name
     try:
-        result = grader.grade(from_memory(work.name, work.files))
+        result, _, hidden = grader.examine(from_memory(work.name, work.files))
         problem = next((c.message for c in result.checks if c.status == "grader_error"), "")
         status = "grader_error" if problem else "graded"
         extra = {"status": status, "problem": problem, "confinement": confinement}
-        return Graded(work.student, result.to_dict() | extra, html.report(result))
+        return Graded(work.student, result.to_dict() | extra, html.findings(result), hidden)
     except GradeError as error:
-        return ungraded(work, name, "unreadable", str(error))
+        return ungraded(work, "unreadable", str(error))
     except Exception as error:
         trace(error)
         # The type alone: its text might hold something from a hidden case.
-        return ungraded(work, name, "grader_error", f"The grader failed ({type(error).__name__}).")
+        return ungraded(work, "grader_error", f"The grader failed ({type(error).__name__}).")
 
 
-def ungraded(work: Work, assignment: str, status: Status, problem: str) -> Graded:
-    result = {
-        "schema": SCHEMA,
-        "assignment": assignment,
-        "score": None,
-        "status": status,
-        "problem": problem,
-        "confinement": "",
-    }
-    page = html.render("ungraded.html", assignment=assignment, who=work.name, problem=problem)
-    return Graded(work.student, result, page)
+def ungraded(work: Work, status: Status, problem: str) -> Graded:
+    result = {"schema": SCHEMA, "score": None, "status": status, "problem": problem}
+    return Graded(work.student, result | {"confinement": ""})

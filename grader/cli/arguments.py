@@ -13,6 +13,8 @@ COMMANDS = {
     "debug": "step through your failing call, or write it as a script",
     "list": "list the assignments",
     "batch": "grade a class, from a folder or the LMS's zip",
+    "show": "explain one student's mark in a batch's results",
+    "canvas": "pull an assignment's submissions from Canvas, or push marks and reports",
     "new": "start a new assignment",
     "key": "build an assignment's key from its solutions",
     "validate": "prove that an assignment's checks are right",
@@ -21,6 +23,13 @@ COMMANDS = {
 }
 # No assignment ever could have these names. Any other command gives way to one.
 RESERVED = ("init", "list", "batch", "new", "key", "validate", "release", "export")
+_MODULES = {
+    "init": "student",
+    "list": "student",
+    "debug": "debug",
+    "batch": "instructor",
+    "show": "show",
+}
 _WORK = "a .py, an .ipynb or a folder (default: found here)"
 
 
@@ -31,6 +40,8 @@ class _Parser(argparse.ArgumentParser):
 
 def parse(argv: list[str]) -> argparse.Namespace:
     if argv and argv[0] in COMMANDS and not _means_an_assignment(argv):
+        if argv[0] == "canvas":
+            return _canvas().parse_args(argv[1:])
         return _command(argv[0]).parse_intermixed_args(argv[1:])
     return _grade().parse_intermixed_args(argv or ["--help"])
 
@@ -43,7 +54,12 @@ def _means_an_assignment(argv: list[str]) -> bool:
 
     names = {name.lower() for name in available(Path.cwd())}
     following = argv[1].lower() if argv[1:] else ""
-    return argv[0] in names and (following not in names or Path(argv[1]).exists())
+    if argv[0] not in names or not following:
+        return argv[0] in names
+    if argv[0] == "show":
+        return not Path(argv[1], "private", "batch.json").is_file()
+    is_for_the_command = following in (("pull", "push") if argv[0] == "canvas" else names)
+    return not is_for_the_command or Path(argv[1]).exists()
 
 
 def _grade() -> _Parser:
@@ -72,8 +88,7 @@ def _grade() -> _Parser:
 def _command(name: str) -> _Parser:
     parser = _Parser(prog=f"grade {name}", description=COMMANDS[name])
     add = parser.add_argument
-    modules = {"init": "student", "list": "student", "debug": "debug", "batch": "instructor"}
-    module = modules.get(name, "author")
+    module = _MODULES.get(name, "author")
     parser.set_defaults(handler=f"{module}:run_{name}")
     _add_positionals(name, add)
     if name == "init":
@@ -106,16 +121,40 @@ def _add_positionals(name: str, add: Callable[..., object]) -> None:
         add("platform", choices=["gradescope"])
     if name in ("key", "validate"):
         add("assignments", nargs="*", metavar="assignment", help="default: all of the course's")
+    elif name == "show":
+        add("results", type=Path, help="the folder that `grade batch` wrote")
+        add("student", nargs="+", help="an id, an email or a full name")
     elif name != "list":
         add("assignment")
 
 
-def _add_for_batch(add: Callable[..., object]) -> None:
-    from grader.lms.layouts import BY_NAME
+def _canvas() -> argparse.ArgumentParser:
+    token = "Your access token is read from the environment variable CANVAS_TOKEN."
+    address = "the assignment's page, such as https://canvas.example.edu/courses/12/assignments/34"
+    parser = _Parser(prog="grade canvas", description=COMMANDS["canvas"], epilog=token)
+    actions = parser.add_subparsers(required=True, metavar="{pull,push}")
+    text = "fetch the submissions, with their times, groups and due dates"
+    pull = actions.add_parser("pull", help=text, description=text, epilog=token)
+    pull.set_defaults(handler="canvas:run_pull")
+    pull.add_argument("address", help=address)
+    pull.add_argument("--out", metavar="DIR", type=Path, required=True, help="where they go")
+    text = "show what would change, ask, and then post marks and reports"
+    push = actions.add_parser("push", help=text, description=text, epilog=token)
+    push.set_defaults(handler="canvas:run_push")
+    add = push.add_argument
+    add("results", type=Path, help="the folder that `grade batch` wrote")
+    add("address", help=address)
+    add("--yes", action="store_true", help="post without asking")
+    add("--dry-run", action="store_true", help="only show what would change")
+    add("--no-reports", action="store_true", help="post the marks alone")
+    return parser
 
+
+def _add_for_batch(add: Callable[..., object]) -> None:
     add("input", type=Path, help="a folder or a zip of submissions")
     add("--out", metavar="DIR", type=Path, required=True, help="where the results go")
     add("--gradebook", metavar="FILE", type=Path, help="fill in a copy of the LMS's gradebook")
+    add("--roster", metavar="FILE", type=Path, help="a class list, if you give no gradebook")
     add("--column", metavar="TEXT", help="the gradebook's column for this assignment")
     add(
         "--points",
@@ -126,7 +165,7 @@ def _add_for_batch(add: Callable[..., object]) -> None:
     add(
         "--layout",
         type=str.lower,
-        choices=["plain", *sorted(BY_NAME)],
+        choices=["plain", "blackboard", "brightspace", "canvas", "gradescope", "moodle"],
         help="how the input is laid out (default: recognised)",
     )
     add("--key", metavar="FILE", type=Path, help="use this private key, not a new one")

@@ -17,7 +17,7 @@ from grader.keymaking.maker import KeyMaker
 from grader.keymaking.markers import has_markers
 from grader.keymaking.private import lost_by_reference, out_of, private_key
 from grader.publish import gradescope, release, scaffold, starter
-from grader.report import junit
+from grader.report import junit, words
 from grader.runner.launcher import Launcher
 from grader.solutions import load_solutions
 from grader.validation import ties
@@ -74,7 +74,8 @@ def run_export(options: Namespace) -> int:
         raise GradeError(f"{options.key} is a public key, and Gradescope needs a private one.")
     write(out, gradescope.bundle(assignment, files, private), private=True)
     say(f"wrote {out}. It holds hidden cases, so give it to nobody.")
-    say(f"Upload it to Gradescope, for an assignment out of {out_of(assignment, private):g}.")
+    total = words.points(out_of(assignment, private))
+    say(f"Upload it to Gradescope, for an assignment out of {total}.")
     return 0
 
 

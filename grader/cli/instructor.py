@@ -1,10 +1,16 @@
 """grade batch."""
 
+import shlex
 from argparse import Namespace
+from collections import Counter
 from dataclasses import fields
 
-from grader.batch.run import Batch, Request
-from grader.cli.output import progress, say
+from grader.batch import changes
+from grader.batch.request import Request
+from grader.batch.run import Batch
+from grader.cli.output import progress, say, say_list
+from grader.lms.cells import natural
+from grader.report.words import points
 
 _MOST_LISTED = 20
 
@@ -13,29 +19,46 @@ def run_batch(options: Namespace) -> int:
     batch = Batch(
         Request(**{field.name: getattr(options, field.name) for field in fields(Request)})
     )
-    with progress(f"Grading {len(batch.students)} students", len(batch.students)) as advance:
+    size = len(batch.who.students)
+    with progress(f"Grading {size} students", size) as advance:
         batch.run(advance)
-    lines = batch.summary.in_order()
-    ungraded = sum(line.score is None for line in lines)
+    everyone = batch.marks.students
+    lines = [everyone[student] for student in sorted(everyone, key=natural)]
+    unchanged = sum(one.handed_in for one in lines) - batch.newly_graded
     say(
         f"{batch.assignment.name}: {len(lines)} students, {batch.newly_graded} graded now, "
-        f"{len(lines) - batch.newly_graded} unchanged, {ungraded} without a mark."
+        f"{unchanged} unchanged, {sum(one.final is None for one in lines)} without a mark."
     )
-    for fact in batch.facts():
+    for fact in batch.facts:
         say(fact)
-    _list("Needs a look", [f"{line.student}: {line.concern}" for line in lines if line.concern])
-    _list("Notices", batch.notices)
+    changed = [
+        f"{everyone.get(change.student, change.student)}: {changes.in_words(change)}"
+        for change in batch.changes
+        if not change.is_first
+    ]
+    absent = [
+        f"{one} is in {batch.who.source}, but has no submission."
+        + " Excused." * (one.status == "excused")
+        + ("" if one.final is None else f" Mark: {points(one.final)}.")
+        for one in lines
+        if not one.handed_in
+    ]
+    _list("Changed marks", changed, counted=True)
+    _list("Needs a look", [f"{one}: {one.concern}" for one in lines if one.concern])
+    _list("Handed in nothing", absent)
+    # What is said once must not be crowded out by what is said of one student after another.
+    endings = Counter(notice[-20:] for notice in batch.notices)
+    _list("Notices", sorted(batch.notices, key=lambda notice: endings[notice[-20:]]))
     _list("Written", [str(path) for path in batch.written])
+    out = shlex.quote(str(options.out))
     say()
-    say(f"To adjust marks, edit the late policy, extensions or overrides in {options.out}.")
+    say(f"To explain a mark: grade show {out} STUDENT")
+    say(f"To adjust marks, edit the policies, extensions, overrides or groups in {options.out}.")
+    if batch.marks.canvas:
+        say(f"To post them: grade canvas push {out} {shlex.quote(batch.marks.canvas)}")
     return 0
 
 
-def _list(heading: str, items: list[str]) -> None:
-    if items:
-        say()
-        say(f"{heading}:")
-    for item in items[:_MOST_LISTED]:
-        say(f"  {item}")
-    if len(items) > _MOST_LISTED:
-        say(f"  … and {len(items) - _MOST_LISTED} more, in index.html")
+def _list(heading: str, items: list[str], *, counted: bool = False) -> None:
+    more = [f"… and {len(items) - _MOST_LISTED} more, in index.html"] * (len(items) > _MOST_LISTED)
+    say_list(f"{heading} ({len(items)})" if counted else heading, items[:_MOST_LISTED] + more)

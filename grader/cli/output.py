@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,6 +16,14 @@ def _one_line(text: str) -> str:
 
 def say(text: str = "") -> None:
     print(_one_line(text), flush=True)
+
+
+def say_list(heading: str, items: Sequence[str]) -> None:
+    if items:
+        say()
+        say(f"{heading}:")
+    for item in items:
+        say(f"  {item}")
 
 
 def complain(message: str, status: int) -> int:

@@ -65,7 +65,7 @@ def _once(grader: "Grader", options: Namespace) -> int:
 
     submission = find_submission(grader.names, options.path)
     with closing(waiting):
-        result, failing = grader.examine(
+        result, failing, _ = grader.examine(
             submission, options.only, on_marks=show_marks, on_work=waiting.update
         )
     report = options.report or Path(f"{result.assignment}-report.html")

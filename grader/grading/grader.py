@@ -14,6 +14,7 @@ from grader.feedback.advice import Advice
 from grader.feedback.adviser import Adviser
 from grader.grading.assembly import assemble
 from grader.grading.failing_call import FailingCall, first_failing_call
+from grader.grading.hidden_failures import HiddenFailure, hidden_failures
 from grader.key import Key
 from grader.marking.hidden import mark_hidden
 from grader.marking.private import mark_private
@@ -28,6 +29,7 @@ from grader.submission.naming import squashed
 class Examined(NamedTuple):
     result: Result
     failing_call: FailingCall | None
+    hidden_failures: dict[str, HiddenFailure]
 
 
 class Grader:
@@ -89,7 +91,8 @@ class Grader:
         final = result(verdicts, advice)
         if on_marks:
             on_marks(final)
-        return Examined(final, first_failing_call(final, verdicts, advice))
+        call = first_failing_call(final, verdicts, advice)
+        return Examined(final, call, hidden_failures(session, verdicts))
 
 
 def selected(

@@ -2,7 +2,9 @@
 
 import io
 import os
+import re
 import stat
+import struct
 import unicodedata
 import zipfile
 import zlib
@@ -10,15 +12,26 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path, PureWindowsPath
 
 from grader.errors import GradeError
-from grader.submission.files import MAX_DATA_FILE_MB, MAX_FILE_MB, MAX_FILES, is_clutter, is_code
+from grader.submission.files import (
+    MAX_DATA_FILE_MB,
+    MAX_FILE_MB,
+    MAX_FILES,
+    defined_names,
+    is_clutter,
+    is_code,
+    is_code_saved_as_text,
+    without_added_suffix,
+)
 
 MAX_ENTRIES = 200_000
 MAX_MB_EACH = 200
+MAX_MB_IN_MEMORY = 1000  # of a class's zip that lies within the input
 MAX_NESTING = 2  # zips within a student's upload
-_UTF8_NAMES = 0x800
+_ENCRYPTED, _UTF8_NAMES = 0x1, 0x800
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 Notice = Callable[[str], None]
@@ -30,13 +43,32 @@ class Entry:
     size: int
     _read: Callable[[], bytes]
 
-    def read(self) -> bytes:
-        if self.size > MAX_FILE_MB << 20:
-            raise GradeError(f"{self.path} is larger than the limit of {MAX_FILE_MB} MB.")
+    def read(self, most_mb: int = MAX_FILE_MB) -> bytes:
+        if self.size > most_mb << 20:
+            raise GradeError(f"{self.path} is larger than the limit of {most_mb} MB.")
         try:
             return self._read()
         except _DAMAGE as error:
             raise GradeError(f"{self.path} cannot be read: {error}") from error
+
+    def defined_names(self) -> set[str]:
+        if is_code(without_added_suffix(self.path)):
+            with suppress(GradeError):
+                return defined_names(self.read())
+        return set()
+
+    def is_same_as(self, other: "Entry") -> bool:
+        with suppress(GradeError):
+            return self.size == other.size and self.read() == other.read()
+        return False
+
+
+def is_zip(path: str) -> bool:
+    return path.lower().endswith(".zip")
+
+
+def is_work(path: str) -> bool:
+    return is_code(without_added_suffix(path)) or is_zip(path)
 
 
 def entries(path: Path, notice: Notice, *, skip: Path | None = None) -> list[Entry]:
@@ -45,12 +77,14 @@ def entries(path: Path, notice: Notice, *, skip: Path | None = None) -> list[Ent
     if not (path.is_dir() or path.is_file()):
         raise GradeError(f"{path} is neither a folder nor a zip.")
     listed = _in_folder(path, notice, skip) if path.is_dir() else _in_zip(path, str(path), notice)
-    found = []
-    for entry in listed:
-        found.append(entry)
-        if len(found) > MAX_ENTRIES:
-            raise GradeError(f"{path} holds more than the limit of {MAX_ENTRIES:,} files.")
-    return sorted(found, key=lambda entry: entry.path)
+    return _limited(listed, str(path))
+
+
+def opened(entry: Entry, notice: Notice) -> list[Entry]:
+    """The entries of a zip, as if it were a folder of the same name."""
+    inside = _in_zip(io.BytesIO(entry.read(MAX_MB_IN_MEMORY)), entry.path, notice)
+    moved = (Entry(f"{entry.path[:-4]}/{one.path}", one.size, one._read) for one in inside)
+    return _limited(moved, entry.path)
 
 
 def contents(work: Mapping[str, Entry], notice: Notice) -> dict[str, bytes]:
@@ -58,18 +92,19 @@ def contents(work: Mapping[str, Entry], notice: Notice) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     room, count = MAX_MB_EACH << 20, 0
     pending = [(name, entry, 0) for name, entry in work.items()]
+    unopened = []
     for name, entry, depth in pending:
         # An LMS's prefix may have hidden a "..", as in alice_101_9001_...zip.
         name = "/".join(part if part.strip(".") else "_" for part in name.split("/"))
-        is_zip = name.lower().endswith(".zip")
         if (count := count + 1) > MAX_FILES:
             raise GradeError(f"It holds more than the limit of {MAX_FILES:,} files.")
-        if not (is_zip or is_code(name)) and entry.size > MAX_DATA_FILE_MB << 20:
+        is_data = not (is_zip(name) or is_code(name) or is_code_saved_as_text(name))
+        if is_data and entry.size > MAX_DATA_FILE_MB << 20:
             notice(f"{name} is not code and is over {MAX_DATA_FILE_MB} MB, so it was not read.")
             continue
         if (room := room - entry.size) < 0:
             raise GradeError(f"It holds more than the limit of {MAX_MB_EACH} MB.")
-        if not is_zip:
+        if not is_zip(name):
             files[name] = entry.read()
         elif depth == MAX_NESTING:
             notice(f"{name} lies inside {MAX_NESTING} zips already, so it was not opened.")
@@ -78,9 +113,19 @@ def contents(work: Mapping[str, Entry], notice: Notice) -> dict[str, bytes]:
                 inside = list(_in_zip(io.BytesIO(entry.read()), name, notice))
             except GradeError as error:
                 notice(str(error))
+                unopened.append(error)
                 continue
             pending += [(f"{name[:-4]}/{inner.path}", inner, depth + 1) for inner in inside]
+    if unopened and not any(map(is_work, files)):
+        raise unopened[0]
     return files
+
+
+def _limited(listed: Iterator[Entry], label: str) -> list[Entry]:
+    found = list(islice(listed, MAX_ENTRIES + 1))
+    if len(found) > MAX_ENTRIES:
+        raise GradeError(f"{label} holds more than the limit of {MAX_ENTRIES:,} files.")
+    return sorted(found, key=lambda entry: entry.path)
 
 
 def _in_folder(root: Path, notice: Notice, skip: Path | None) -> Iterator[Entry]:
@@ -113,10 +158,7 @@ def _read_file(path: str) -> bytes:
 
 
 def _in_zip(file: Path | io.BytesIO, label: str, notice: Notice) -> Iterator[Entry]:
-    try:
-        archive = zipfile.ZipFile(file)
-    except _DAMAGE as error:
-        raise GradeError(f"{label} is not a zip, or is damaged.") from error
+    archive = _open_zip(file, label)
     seen = set()
     for info in reversed(archive.infolist()):
         name = info.filename
@@ -127,11 +169,12 @@ def _in_zip(file: Path | io.BytesIO, label: str, notice: Notice) -> Iterator[Ent
         parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".")]
         if name.endswith(("/", "\\")) or not parts or any(map(is_clutter, parts)):
             continue
+        is_usual = info.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
         if ".." in parts or PureWindowsPath(name).anchor:
             notice(f"{name} leads outside its folder, so it was left out.")
         elif stat.S_ISLNK(info.external_attr >> 16):
             notice(f"{name} is a link, so it was not followed.")
-        elif info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        elif not (is_usual or info.flag_bits & _ENCRYPTED):
             notice(f"{name} is compressed in an unusual way, so it was left out.")
         elif name in seen:
             notice(f"{name} is in the zip twice; the later one counts.")
@@ -140,11 +183,42 @@ def _in_zip(file: Path | io.BytesIO, label: str, notice: Notice) -> Iterator[Ent
             yield Entry("/".join(parts), info.file_size, partial(_read_member, archive, info))
 
 
+def _open_zip(file: Path | io.BytesIO, label: str) -> zipfile.ZipFile:
+    try:
+        try:
+            archive = zipfile.ZipFile(file)
+        except UnicodeDecodeError:
+            content = file.read_bytes() if isinstance(file, Path) else file.getvalue()
+            archive = zipfile.ZipFile(io.BytesIO(_without_false_utf8_flags(content)))
+    except (*_DAMAGE, struct.error) as error:
+        raise GradeError(f"{label} is not a zip, or is damaged.") from error
+    filled = [info for info in archive.infolist() if info.file_size]
+    if filled and all(info.flag_bits & _ENCRYPTED for info in filled):
+        raise GradeError(f"{label} is encrypted. It has to be unpacked with its password first.")
+    return archive
+
+
+def _without_false_utf8_flags(content: bytes) -> bytearray:
+    """zipfile refuses a whole archive over one name that claims to be UTF-8 and is not."""
+    mended = bytearray(content)
+    for listed in (found.start() for found in re.finditer(b"PK\x01\x02", content[:-42])):
+        length, local = struct.unpack_from("<H12xI", content, listed + 28)
+        name = content[listed + 46 : listed + 46 + length]
+        is_member = content.startswith(b"PK\x03\x04", local) and content.startswith(
+            name, local + 30
+        )
+        if is_member and name.decode(errors="ignore").encode() != name:
+            for flags in (listed + 9, local + 7):
+                mended[flags] &= ~(_UTF8_NAMES >> 8)
+    return mended
+
+
 def _read_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
+    if info.flag_bits & _ENCRYPTED:
+        raise ValueError("it is encrypted, and needs a password.")
     with archive.open(info) as member:
-        return member.read(
-            info.file_size + 1
-        )  # A size given, so that a lying header gains nothing.
+        # A size is given, so that a lying header gains nothing.
+        return member.read(info.file_size + 1)
 
 
 def _tidy(name: str) -> str:

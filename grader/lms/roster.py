@@ -1,138 +1,97 @@
-"""Sorts a download's entries into students, and lists whatever cannot be placed."""
+"""The class list: the people in an LMS's gradebook, or in any table of ids and names."""
 
-import posixpath
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass
+from pathlib import Path
 
 from grader.errors import GradeError
-from grader.lms import layouts
-from grader.lms.archive import Entry, Notice
-from grader.lms.layouts import Placement
-from grader.submission.files import is_code
-from grader.submission.naming import squashed
+from grader.lms import moodle
+from grader.lms.cells import identifier, label
+from grader.lms.student import Person
+from grader.lms.table import Row, Table
+
+_GIVEN = ("firstname", "givenname", "first", "vorname")
+_FAMILY = ("lastname", "familyname", "surname", "last", "nachname")
+_WHOLE_NAME = ("name", "studentname", *moodle.NAME)
 
 
-@dataclass(slots=True)
-class Student:
-    id: str
-    name: str = ""
-    email: str = ""
-    submitted: datetime | None = None
-    late: bool | None = None  # Canvas says this, and gives no time.
-    feedback: str = ""
-    work: dict[str, Entry] = field(default_factory=dict)
-    aliases: list[str] = field(default_factory=list)  # their name and ids in the gradebook
-    members: list[str] = field(default_factory=list)  # the same for each member, if it is a group
-    attempts: int = 1
-    problem: str = ""  # why the work cannot be graded
-
-    def __str__(self) -> str:
-        return f"{self.name} ({self.id})" if self.name and self.name != self.id else self.id
+@dataclass(frozen=True)
+class Format:
+    name: str
+    ids: tuple[str, ...]  # headings under which a student's id may stand, the LMS's own first
 
 
-def roster(
-    entries: Sequence[Entry], layout: str | None, own_names: set[str], notice: Notice
-) -> tuple[str, list[Student]]:
-    """The layout and its students. `own_names` are stems that mark one student's own files."""
-    layout, placements = _place(entries, layout, own_names)
-    placed = {placement.entry.path for placement in placements}
-    for entry in entries:
-        if entry.path not in placed:
-            notice(f"{entry.path} belongs to no student, so it was not graded.")
-    by_student = defaultdict(list)
-    for placement in placements:
-        by_student[placement.student].append(placement)
-    students = [_student(theirs, notice) for who, theirs in sorted(by_student.items()) if who]
-    if not students:
-        raise GradeError(f"No submissions were found, reading the input as a {layout} download.")
-    if layout == "plain" and len(students) == 1 and len(students[0].work) > 1:
-        notice(f"Everything in {students[0].id} was taken as the work of one student.")
-    return layout, students
+CANVAS = Format("Canvas", ("id", "sisuserid", "sisloginid"))
+MOODLE = Format("Moodle", (*moodle.ID, *moodle.OTHER_IDS))
+BLACKBOARD = Format("Blackboard", ("username", "studentid"))
+BRIGHTSPACE = Format("Brightspace", ("orgdefinedid", "username", "email"))
+OTHER = Format(
+    "a roster",
+    (
+        *("id", "studentid", "sid", "studentnumber", "identifier", "userid", "orgdefinedid"),
+        *("username", "login", "loginid", "netid", "githubusername", "sisuserid", "sisloginid"),
+        *("idnumber", "email", "emailaddress"),
+    ),
+)
 
 
-def _place(
-    entries: Sequence[Entry], layout: str | None, own_names: set[str]
-) -> tuple[str, list[Placement]]:
-    if layout in layouts.BY_NAME:
-        return layout, list(layouts.BY_NAME[layout](entries))
-    if layout is not None:
-        return "plain", list(_plain(entries, own_names))
-    for name, place in layouts.BY_NAME.items():
-        placements = list(place(entries))
-        work = [e for e in entries if _is_work(e.path)]
-        known = {placement.entry.path for placement in placements}
-        if name == "canvas" and not _could_be_canvas(placements):
-            continue
-        if placements and 2 * sum(entry.path in known for entry in work) >= len(work):
-            return name, placements
-    return "plain", list(_plain(entries, own_names))
+def format_of(labels: list[str]) -> Format | None:
+    found = set(labels)
+    if {"id", "section"} <= found and found & {"student", "lastname"}:
+        return CANVAS
+    if found & {"orgdefinedid", "username"} and any("pointsgrade" in name for name in labels):
+        return BRIGHTSPACE
+    is_moodle = found.intersection(moodle.ID) and len(labels) > 2
+    if is_moodle and found.intersection(moodle.GRADE):
+        return MOODLE
+    if "username" in found and len(labels) > 1:
+        return BLACKBOARD
+    return MOODLE if is_moodle else None
 
 
-def _could_be_canvas(placements: list[Placement]) -> bool:
-    """Its pattern is loose enough for alice_2026_03_ex2.py, but it is flat, and its ids unique."""
-    folders = {posixpath.dirname(placement.entry.path) for placement in placements}
-    people = {(placement.student, placement.name) for placement in placements}
-    return len(folders) == 1 and len(people) == len(dict(people))
+class Roster:
+    def __init__(self, table: Table, kind: Format) -> None:
+        self.format = kind
+        self.table = table
+        self._ids = table.columns(kind.ids)
+        self._names = self._name_columns()
+        self._ids = self._ids or table.columns(["student"]) or self._names[:1]
+        self.rows = {row.line: row for row in table.rows if self._is_a_person(row)}
+        if not self.rows:
+            raise GradeError(f"{table.path} has a header, but lists no students.")
+        self.people = [self._person(row) for row in self.rows.values()]
+        if kind is MOODLE:
+            self.people = moodle.with_details(table, list(self.rows.values()), self.people)
+
+    def _name_columns(self) -> list[int]:
+        table = self.table
+        whole = table.columns(_WHOLE_NAME) or table.columns(["student"] if self._ids else [])
+        return table.columns(_GIVEN)[:1] + table.columns(_FAMILY)[:1] or whole[:1]
+
+    def _is_a_person(self, row: Row) -> bool:
+        is_test = self.format is CANVAS and label(self._name(row)) in ("studenttest", "teststudent")
+        is_maximum = any(label(cell) == "pointspossible" for cell in row.cells[:8])
+        return any(row[column] for column in self._ids) and not (is_test or is_maximum)
+
+    def _person(self, row: Row) -> Person:
+        ids = [row[column].lstrip("#'") for column in self._ids]
+        if self.format is MOODLE:
+            ids[0] = moodle.participant(ids[0])
+        return Person(
+            row.line, next(filter(None, ids), ""), self._name(row), (*map(identifier, ids),)
+        )
+
+    def _name(self, row: Row) -> str:
+        return " ".join(filter(None, (row[column] for column in self._names)))
 
 
-def _is_work(path: str) -> bool:
-    return is_code(path) or path.lower().endswith(".zip")
-
-
-def _plain(entries: Sequence[Entry], own_names: set[str]) -> Iterator[Placement]:
-    wrapper = ""
-    while inner := _wrapper(
-        [e.path[len(wrapper) :] for e in entries if _is_work(e.path)], own_names
-    ):
-        wrapper += inner
-    for entry in entries:
-        if not entry.path.startswith(wrapper):
-            continue
-        first, _, rest = entry.path[len(wrapper) :].partition("/")
-        if rest:
-            yield Placement(entry, first, file=rest)
-        elif _is_work(first):
-            yield Placement(entry, posixpath.splitext(first)[0], file=first)
-
-
-def _wrapper(paths: list[str], own_names: set[str]) -> str:
-    """The one folder around a whole class, as opposed to the folder of a class of one."""
-    tops = {path.partition("/")[0] for path in paths}
-    if len(tops) != 1 or not all("/" in path for path in paths):
-        return ""
-    inside = {path.split("/")[1] for path in paths}
-    stems = {squashed(posixpath.splitext(name)[0]) for name in inside}
-    folders = [name for name in inside if not _is_work(name)]
-    own = stems.intersection(map(squashed, own_names))
-    is_one_student = 2 * len(own) >= len(stems) or (len(inside) == 1 and not folders)
-    return "" if is_one_student else f"{tops.pop()}/"
-
-
-def _student(placements: list[Placement], notice: Notice) -> Student:
-    attempts = {placement.attempt: placement.time for placement in placements}
-    last = max(
-        attempts, key=lambda attempt: (attempts[attempt] or datetime(2000, 1, 1)).timestamp()
+def read_roster(path: Path) -> Roster:
+    known = {*OTHER.ids, *_WHOLE_NAME, "student"}
+    table = Table(
+        path,
+        lambda labels: bool(format_of(labels) or known.intersection(labels)),
+        "a column such as student, id, username or email",
     )
-    counted = [placement for placement in placements if placement.attempt == last]
-    first = counted[0]
-    student = Student(
-        first.student,
-        first.name,
-        first.email,
-        first.time,
-        any(p.late for p in counted) or first.late,
-        attempts=len(attempts),
-    )
-    if len(attempts) > 1 and not all(attempts.values()):
-        student.problem = f"The last attempt cannot be told from the dates: {'; '.join(attempts)}."
-    elif len(attempts) > 1:
-        notice(f"{student} made {len(attempts)} attempts; the last counts.")
-    for placement in sorted(counted, key=lambda placement: not is_code(placement.file)):
-        student.feedback = student.feedback or placement.feedback
-        if file := placement.file:
-            if file in student.work:  # two uploads of one name
-                file = placement.entry.path.rpartition("/")[2]
-            student.work[file] = placement.entry
-    return student
+    kind = format_of(table.labels)
+    # Any table may have a column called ID or Username.
+    is_worksheet = kind is MOODLE and table.columns(moodle.GRADE)
+    return Roster(table, kind if kind and (kind is CANVAS or is_worksheet) else OTHER)

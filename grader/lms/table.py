@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,6 +40,8 @@ def read_text(path: Path) -> Text:
     data = read_limited(path)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise GradeError(f"{path} is a workbook or a zip. Save it as CSV.")
+    if not data.strip(b"\xef\xbb\xbf\xff\xfe"):  # nothing, or a byte-order mark alone
+        return Text("", "utf-8", b"")
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
     content, encoding = text.unicode_markup or "", text.original_encoding or "utf-8"
     if "\0" in content or text.contains_replacement_characters:
@@ -54,6 +56,8 @@ class Table:
     def __init__(self, path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> None:
         self.path = path
         self._text = read_text(path)
+        if not self._text.content.strip(',;" \t\r\n'):
+            raise GradeError(f"{path} is empty.")
         for separator in ",;\t|":
             self.separator = separator
             try:
@@ -76,6 +80,9 @@ class Table:
                 f"{self.path} has two columns called {self.header[ours.index(found)]}."
             )
         return ours.index(found) if found else None
+
+    def columns(self, labels: Collection[str]) -> list[int]:
+        return [index for name in labels for index, own in enumerate(self.labels) if own == name]
 
     def where(self, row: Row) -> str:
         return f"{self.path}, line {row.line}"

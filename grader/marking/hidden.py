@@ -1,6 +1,6 @@
 """Marks the hidden cases, which are there to catch remembered answers.
 
-They come after everything that a report is made from, and only a yes or a no is kept of them.
+They come after everything that a report is made from, and a Result gets only a yes or a no.
 So nothing that student code prints, raises or remembers of them can reach a student.
 """
 
@@ -68,7 +68,7 @@ def _failures(run: Run, checks: Sequence[Check]) -> dict[str, CheckVerdict]:
     for one in verdicts:
         if not one.passed:
             status: Status = "grader_error" if one.error else "failed"
-            lost[one.check.id] = CheckVerdict(one.check, status, hidden=True)
+            lost[one.check.id] = CheckVerdict(one.check, status, hidden=True, in_secret=one)
     return lost
 
 

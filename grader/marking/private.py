@@ -1,4 +1,4 @@
-"""Marks the checks that only a private key has. As with hidden cases, only the mark is kept."""
+"""Marks the checks that only a private key has. A Result gets only their marks."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,7 +23,10 @@ def mark_private(
         verdict, task = so_far[name], whole.tasks[name]
         if checks := [check for check in task.checks if check.id in suite]:
             marked = _marked(Marker(session, task, suite, dict(verdicts)), verdict, checks)
-            bare = [CheckVerdict(one.check, one.status, one.score, private=True) for one in marked]
+            bare = [
+                CheckVerdict(one.check, one.status, one.score, private=True, in_secret=one)
+                for one in marked
+            ]
             verdicts[name] = replace(verdict, checks=(*verdict.checks, *bare))
     return MappingProxyType(verdicts)
 

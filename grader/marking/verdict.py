@@ -27,6 +27,7 @@ class CheckVerdict:
     hidden: bool = False  # Hidden cases decided it.
     private: bool = False  # Only a private key has the check.
     error: Exception | None = None  # of the check's own code
+    in_secret: "CheckVerdict | None" = None  # on hidden or private cases; never for a student
 
     @property
     def passed(self) -> bool:

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -60,10 +61,20 @@ def _report(result: Result, notices: list[str]) -> dict[str, Any]:
     first = [f"Fix first: {check.message}" for check in result.complaints()[:1]]
     lines = [f"Score: {words.mark(result)}", *first, *result.notes, *notices]
     return {
-        "score": result.score,
+        "score": round(result.score or 0, 2),
         "output": words.printable("\n\n".join(lines)),
-        "tests": [_test(number, check) for number, check in enumerate(result.checks, 1)],
+        "tests": list(_tests(result.checks)),
     }
+
+
+def _tests(checks: Sequence[CheckResult]) -> Iterator[dict[str, Any]]:
+    """Running totals are rounded, so that three thirds of a point still add up to one."""
+    total = 0.0
+    for number, check in enumerate(checks, 1):
+        before, total = total, total + (0 if check.extra else check.max_score)
+        most = round(round(total, 2) - round(before, 2), 2)
+        score = most if check.score == check.max_score else min(round(check.score, 2), most)
+        yield _test(number, check) | {"score": score, "max_score": most}
 
 
 def _test(number: int, check: CheckResult) -> dict[str, Any]:
@@ -71,8 +82,6 @@ def _test(number: int, check: CheckResult) -> dict[str, Any]:
     return {
         "number": str(number),
         "name": f"{check.function}{' (extra)' * check.extra}: {check.title}",
-        "score": 0 if check.extra else check.score,
-        "max_score": 0 if check.extra else check.max_score,
         "status": "passed" if check.status == "passed" else "failed",
         "output": words.printable("\n".join(lines)),
         "output_format": "text",

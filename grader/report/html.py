@@ -1,7 +1,7 @@
 """Renders the templates. Everything is escaped unless a template says otherwise."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cache
 from importlib import import_module
@@ -46,7 +46,14 @@ def _environment() -> Environment:
 def warm_up() -> None:
     """Get ready to render a report, while there is something else to wait for."""
     import_module("contourpy")
-    for name in ("report.html", "page.html", "complaint.html", "figure.html", "style.css"):
+    for name in (
+        "report.html",
+        "findings.html",
+        "page.html",
+        "complaint.html",
+        "figure.html",
+        "style.css",
+    ):
         _environment().get_template(name)
 
 
@@ -63,6 +70,29 @@ def report(
     replay: Mapping[str, str] | None = None,
 ) -> str:
     """`marks` are kept for the next run to read, and `replay` has, by check, how to call again."""
+    return framed(result, findings(result, changes, replay), time=time, marks=marks)
+
+
+def findings(result: Result, changes: str = "", replay: Mapping[str, str] | None = None) -> str:
+    return render("findings.html", result=result, changes=changes, replay=replay or {})
+
+
+def framed(
+    result: Result,
+    found: str,
+    *,
+    problem: str = "",
+    adjustments: Sequence[object] = (),
+    time: datetime | None = None,
+    marks: object = None,
+) -> str:
+    """A whole page. `found` comes from `findings`, and only the totals of `result` are read."""
     return render(
-        "report.html", result=result, time=time, changes=changes, marks=marks, replay=replay or {}
+        "report.html",
+        result=result,
+        findings=Markup(found),
+        problem=problem,
+        adjustments=adjustments,
+        time=time,
+        marks=marks,
     )

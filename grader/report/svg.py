@@ -76,9 +76,13 @@ def chart(plot: Plot) -> Chart:
     drawn = Chart(across.ticks(), up.ticks())
     if bars:
         longest = max(map(len, bars[0].names), default=0)
-        fitting = np.clip(WIDTH / (_LETTER_WIDTH * (longest + 1)), 1, 5)
-        every = math.ceil(len(bars[0].names) / fitting) or 1
+        fitting = np.clip(WIDTH / (_LETTER_WIDTH * (longest + 1)), 1, 6)
+        least, steps = math.ceil(len(bars[0].names) / fitting) or 1, len(bars[0].names) - 1
+        # If it can be done, the last bar has a label too.
+        every = next((n for n in range(least, 2 * least + 1) if steps % n == 0), least)
         drawn.x_ticks = list(zip(across(bars[0].x).tolist(), bars[0].names, strict=True))[::every]
+        if all(np.array_equal(mark.y, np.round(mark.y)) for mark in bars):  # counts
+            drawn.y_ticks = [tick for tick in drawn.y_ticks if float(tick[1]).is_integer()]
     for index, mark in enumerate(plot.marks):
         style = index % len(MARKERS)
         if mark.kind == "contours":

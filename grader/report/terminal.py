@@ -71,7 +71,7 @@ class Terminal:
         for index, line in enumerate(words.where_to_look(check)):
             self._say(line, "" if index else "bold", 2)
         if is_first:
-            for line in words.evidence(check) + _printed(check, result):
+            for line in words.evidence(check.evidence, check.suspects) + _printed(check, result):
                 self._say(line, indent=4)
         if consequences := result.consequences(check):
             self._say(_fail_with(check, consequences), "dim", 2)

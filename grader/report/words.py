@@ -2,7 +2,7 @@
 
 import re
 
-from grader.result import CheckResult, Result
+from grader.result import CheckResult, Evidence, Place, Result
 
 STATUS = {
     "passed": ("✓", "passed"),
@@ -50,7 +50,7 @@ def overall(checks: list[CheckResult]) -> str:
 
 def details(check: CheckResult) -> list[str]:
     """All that follows a failure's message, as lines of plain text."""
-    return where_to_look(check) + evidence(check)
+    return where_to_look(check) + evidence(check.evidence, check.suspects)
 
 
 def where_to_look(check: CheckResult) -> list[str]:
@@ -60,10 +60,10 @@ def where_to_look(check: CheckResult) -> list[str]:
     ]
 
 
-def evidence(check: CheckResult) -> list[str]:
+def evidence(found: Evidence | None, suspects: tuple[Place, ...] = ()) -> list[str]:
     lines = []
-    if found := check.evidence:
-        if found.traceback != check.suspects:
+    if found:
+        if found.traceback != suspects:
             for place in found.traceback:
                 how = "raised at" if place is found.traceback[-1] else "called from"
                 lines.append(f"{how} {place}: {place.code.strip()}")

@@ -1,6 +1,7 @@
 """Which files make up a submission."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,6 +19,8 @@ MAX_DATA_FILE_MB = 8  # Larger data files are not copied; graded functions shoul
 CODE_SUFFIXES = (".py", ".ipynb")
 _MAX_DEPTH = 5
 _NOT_WORK = {"__macosx", "__pycache__", "venv", "site-packages", "node_modules"}
+# What a browser or an editor adds on saving, as in work.py.txt and work.ipynb (1).json.
+_ADDED_SUFFIX = re.compile(r"(?is)(.+\.(?:py|ipynb))(?: ?\(\d+\)|-\d)?\.(txt|json|html?|pdf)")
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,27 @@ def is_code(path: str) -> bool:
     return path.lower().endswith(CODE_SUFFIXES)
 
 
+def without_added_suffix(path: str) -> str:
+    """The name that a code file had before it was saved as something else."""
+    found = _ADDED_SUFFIX.fullmatch(path)
+    return found[1] if found else path
+
+
+def is_code_saved_as_text(path: str) -> bool:
+    return without_added_suffix(path) != path and path.lower().endswith((".txt", ".json"))
+
+
+def defined_names(content: bytes) -> set[str]:
+    """Functions and classes, at a glance: enough to tell versions of a file from parts of one."""
+    return {name.decode() for name in re.findall(rb"(?:def|class) +(\w+) *[(:]", content)}
+
+
 def from_memory(name: str, files: dict[str, bytes]) -> Submission:
+    """Code saved as text gets its name back, unless it is a spare copy of other code."""
+    if saved_as_text := [path for path in files if is_code_saved_as_text(path)]:
+        defined = defined_names(b"\n".join(files[path] for path in files if is_code(path)))
+        new = [path for path in saved_as_text if defined.isdisjoint(defined_names(files[path]))]
+        files = {without_added_suffix(path): files[path] for path in new} | files
     return Submission(name, _checked(name, files), None, files)
 
 
@@ -107,7 +130,7 @@ def from_path(path: Path) -> Submission:
         return Submission(folder.name, _checked(str(path), _files_under(folder)), folder)
     if not path.exists():
         raise GradeError(f"There is no file {path}.")
-    if not is_code(path.name):
+    if not (is_code(path.name) or is_code_saved_as_text(path.name)):
         raise GradeError(f"{path} is not a .py file, an .ipynb notebook or a folder.")
     return Submission(path.name, (path.name,), path.absolute().parent)
 
@@ -152,9 +175,24 @@ def _files_under(folder: Path) -> Iterator[str]:
 
 
 def _checked(name: str, paths: Iterable[str]) -> tuple[str, ...]:
-    found = list(islice(filter(is_code, paths), MAX_CODE_FILES + 1))
-    if len(found) > MAX_CODE_FILES:
-        raise GradeError(f"{name} holds more than {MAX_CODE_FILES} code files.")
-    if not found:
-        raise GradeError(f"{name} holds no .py file and no .ipynb notebook.")
-    return tuple(sorted(found))
+    code, others = [], []
+    for path in paths:
+        if is_code(path):
+            code.append(path)
+        else:
+            others.append(path)
+        if len(code) > MAX_CODE_FILES:
+            raise GradeError(f"{name} holds more than {MAX_CODE_FILES} code files.")
+    if not code:
+        raise GradeError(f"{name} holds no .py file and no .ipynb notebook{_instead(others)}.")
+    return tuple(sorted(code))
+
+
+def _instead(paths: list[str]) -> str:
+    for path in paths:
+        if is_code_saved_as_text(path):
+            return f". Rename {path} to {without_added_suffix(path)}"
+        if (original := without_added_suffix(path)) != path:
+            return f". {path} is a page that shows code, and {original} itself is needed"
+    more = f" and {len(paths) - 3} more" if paths[3:] else ""
+    return f", only {', '.join(paths[:3])}{more}" if paths else ""

@@ -1,25 +1,21 @@
-from datetime import datetime, timezone
-
 import pytest
 
 from grader import GradeError
-from grader.batch.policy import Policy
-from grader.lms.roster import Student
+from tests.instructor.conftest import work
 from tests.support import batch, grades, linux_only, reference, refused, run, save, scores, zipped
 
 LATE = "due = 2026-03-20 23:59\npercent per day = 10\n"
-ALICE = Student("007", "Alice Müller", submitted=datetime(2026, 3, 22, 9, 0))
 
 
-def final(folder, files, student=ALICE, notices=None):
-    policy = Policy(
-        save(folder, {"late-policy.txt": LATE, **files}),
-        [student],
-        100,
-        (notices if notices is not None else []).append,
-    )
-    made = policy.adjustments(student, 90)
-    return made[-1].score if made else 90
+def alice(submitted="2026-03-22 09:00:00", mark=90, bonus=0):
+    person = f"s:\n  :submitters:\n  - :sid: '007'\n    :name: Alice Müller\n  :created_at: {submitted}\n"
+    return {"submission_metadata.yml": person, "s/kit.py": work(mark, bonus)}
+
+
+def final(desk, files, download=None):
+    save(desk.out, {"late-policy.txt": LATE, **files})
+    [mark] = desk.batch(download or alice()).values()
+    return float(mark)
 
 
 @linux_only
@@ -68,27 +64,33 @@ def test_adjustments_survive_regrades_and_show_in_the_report(tmp_path, visit):
 @pytest.mark.parametrize(
     ("submitted", "more", "mark"),
     [
-        (datetime(2026, 3, 20, 23, 59, 40), "", 90),
-        (datetime(2026, 3, 21, 0, 0), "", 80),
-        (datetime(2026, 3, 21, 0, 10), "Grace minutes: 15", 90),
-        (datetime(2026, 3, 21, 23, 59), "", 80),
-        (datetime(2026, 3, 24), "zero after days = 3", 0),
-        (datetime(2026, 9, 1), "", 0),
-        (datetime(2026, 3, 21, 3, tzinfo=timezone.utc), "time zone = America/New_York", 90),
+        ("2026-03-20 23:59:40", "", 90),
+        ("2026-03-21 00:00:00", "", 80),
+        ("2026-03-21 00:10:00", "Grace minutes: 15", 90),
+        ("2026-03-21 23:59:00", "", 80),
+        ("2026-03-24 00:00:00", "zero after days = 3", 0),
+        ("2026-09-01 00:00:00", "", 0),
+        ("2026-03-21 03:00 Z", "time zone = America/New_York", 90),
     ],
 )
-def test_lateness(tmp_path, submitted, more, mark):
-    assert (
-        final(tmp_path, {"late-policy.txt": LATE + more}, Student("a", submitted=submitted)) == mark
-    )
+def test_lateness(desk, submitted, more, mark):
+    assert final(desk, {"late-policy.txt": LATE + more}, alice(submitted)) == mark
 
 
 @pytest.mark.parametrize(
-    ("late", "mark", "phrase"), [(True, 80, "counts as one day"), (None, 90, "carry no time")]
+    ("name", "mark", "phrase"),
+    [("a_LATE_101_9001_kit.py", 80, "counts as one day"), ("a.py", 90, "carry no time")],
 )
-def test_without_a_time(tmp_path, late, mark, phrase):
-    notices = []
-    assert final(tmp_path, {}, Student("a", late=late), notices) == mark and phrase in notices[0]
+def test_without_a_time(desk, name, mark, phrase):
+    assert final(desk, {}, {name: work(90)}) == mark and phrase in desk.shown
+
+
+@pytest.mark.parametrize(("answer", "mark"), [("", 80), ("no", 80), ("Yes", 90)])
+def test_canvas_may_deduct_as_well(desk, answer, mark):
+    late = {f"s_LATE_{100 + i}_{9000 + i}_kit.py": work(90) for i in range(30)}
+    marks = desk.batch(late, late_policy=LATE + f"canvas deducts = {answer}" * bool(answer))
+    assert set(marks.values()) == {str(mark)}
+    assert ("would deduct a second time" in desk.shown) == (not answer)
 
 
 @pytest.mark.parametrize(
@@ -104,8 +106,8 @@ def test_without_a_time(tmp_path, late, mark, phrase):
         "2026-03-21T12:00",
     ],
 )
-def test_date_spellings(tmp_path, date):
-    assert final(tmp_path, {"extensions.csv": f"student,due\n007,{date}\n"}) == 80
+def test_date_spellings(desk, date):
+    assert final(desk, {"extensions.csv": f"student,due\n007,{date}\n"}) == 80
 
 
 @pytest.mark.parametrize(
@@ -119,11 +121,46 @@ def test_date_spellings(tmp_path, date):
         "comment,score,student\nTrès bien,85.50, Alice Müller \nПаби Ревево,1,Паби Ревево".encode(),
     ],
 )
-def test_overrides_however_saved(tmp_path, content):
-    [made] = Policy(save(tmp_path, {"overrides.csv": content}), [ALICE], 100, print).adjustments(
-        ALICE, None
-    )
-    assert made.score == 85.5 and made.reason.endswith("Très bien")
+def test_overrides_however_saved(desk, content):
+    assert final(desk, {"overrides.csv": content}) == 85.5
+    assert desk.rows["007"]["adjustments"].endswith("Très bien")
+
+
+@pytest.mark.parametrize(
+    ("change", "mark"),
+    [
+        ("+5", 75),
+        ("'+ 2.5", 72.5),
+        ("plus 5", 75),
+        ("-5", 65),
+        ("−5", 65),
+        ("+40", 100),
+        ("-80", 0),
+    ],
+)
+def test_a_relative_override_follows_the_late_mark(desk, change, mark):
+    assert final(desk, {"overrides.csv": f"student,score\n007,{change}"}) == mark
+    assert not desk.rows["007"]["needs_a_look"]
+
+
+def test_a_relative_override_needs_a_mark(desk):
+    assert desk.batch({"a.py": "", "b.py": work(1)}, overrides="student,score\na,+5")["a"] == ""
+    assert "has no mark to change" in desk.rows["a"]["needs_a_look"]
+
+
+@pytest.mark.parametrize(
+    ("policy", "submitted", "mark"),
+    [
+        ("", "2026-03-20", 98),
+        ("add bonus = yes", "2026-03-20", 100),
+        ("Add bonus: yes\ncap = 102", "2026-03-20", 102),
+        ("add bonus = yes\ncap = 110", "2026-03-21", 93),
+        ("add bonus = yes\ncap = 110", "2026-04-01", 0),
+        ("add bonus = no\ncap = 110", "2026-03-20", 98),
+    ],
+)
+def test_the_bonus(desk, policy, submitted, mark):
+    assert final(desk, {"mark-policy.txt": policy}, alice(submitted, 98, 5)) == mark
 
 
 @pytest.mark.parametrize(
@@ -147,11 +184,17 @@ def test_overrides_however_saved(tmp_path, content):
         ("late-policy.txt", LATE + "Percent per day = 1", "on line 2 too"),
         ("overrides.csv", "student,score\n007;85", "another separator"),
         ("overrides.csv", "student;score\n007,85", "another separator"),
+        ("overrides.csv", "student,score\n007,+-5", "from 0 up"),
+        ("extensions.csv", "student,submitted\n007,2013-04-26", "far from the due date"),
+        ("late-policy.txt", LATE + "grace minutes = " + "9" * 30, "not a number"),
+        ("late-policy.txt", LATE + "time zone = ../../etc/passwd", "not a time zone"),
+        ("mark-policy.txt", "cap = 10", "below 100"),
+        ("mark-policy.txt", "add bonus = maybe", "neither yes nor no"),
     ],
 )
-def test_doubt_gets_a_message(tmp_path, name, content, phrase):
+def test_doubt_gets_a_message(desk, name, content, phrase):
     with pytest.raises(GradeError, match=phrase):
-        final(tmp_path, {name: content})
+        final(desk, {name: content})
 
 
 @pytest.mark.parametrize(
@@ -162,10 +205,9 @@ def test_doubt_gets_a_message(tmp_path, name, content, phrase):
         ("Extension.xlsx", "PK", "Only extensions.csv is"),
     ],
 )
-def test_what_has_no_effect_is_listed(tmp_path, name, content, phrase):
-    notices = []
-    assert final(tmp_path, {name: content, ".overrides.csv.swp": ""}, notices=notices) == 70
-    [notice] = notices
+def test_what_has_no_effect_is_listed(desk, name, content, phrase):
+    assert final(desk, {name: content, ".overrides.csv.swp": ""}) == 70
+    [notice] = desk.shown.partition("Notices:\n")[2].partition("\n\n")[0].splitlines()
     assert phrase in notice
 
 
@@ -180,9 +222,3 @@ def test_an_edited_table_is_set_aside(tmp_path):
     assert "grades.csv had been edited" in batch("in", "out", cwd=tmp_path).stdout
     assert [path.read_bytes() for path in tmp_path.glob("out/edited-*")] == [edited]
     assert scores(tmp_path / "out") == {"a": "100", "b": "1"}
-
-
-def test_a_member_of_a_group_is_not_taken_for_a_group(tmp_path):
-    group = Student("9", "Red", members=["502"])
-    with pytest.raises(GradeError, match="Name it: Red"):
-        final(tmp_path, {"overrides.csv": "student,score\n502,1"}, group)

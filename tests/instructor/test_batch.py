@@ -82,7 +82,8 @@ def test_a_class_of_bad_submissions(tmp_path, visit):
 
     page = visit(tmp_path / "out/index.html")
     lessons = page.locator("article h3").all_inner_texts()
-    assert lessons[0] == "3 students: sigmoid-sign in sigmoid"
+    assert lessons[:2] == ["3 students: a crash in predict", "3 students: sigmoid-sign in sigmoid"]
+    assert "1 student: running out of time in predict" in lessons
     assert lessons.count("2 students: an unrecognised fault in predict") == 2
     assert page.locator("#look + ul a").all_inner_texts() == flagged
     page.get_by_role("button", name="Mark", exact=True).click()

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import time
@@ -7,9 +8,10 @@ import zipfile
 import psutil
 import pytest
 
+from grader.publish import autograder
+from grader.result import CheckResult, Result
 from tests.support import ROOT, in_predict, reference, root_only, run, save, without_landlock
 
-pytestmark = root_only
 # With this, only the kernel stands in the way.
 KERNEL = "import sys; sys.modules['grader.worker.rules'].WATCHED.clear(); "
 
@@ -63,6 +65,7 @@ def exercise(root, landlock, *, endless):
         assert results["score"] == 75 and phrase in results["output"]
 
 
+@root_only
 @pytest.mark.slow
 def test_without_landlock(installed, open_folder):
     unpack(open_folder)
@@ -70,9 +73,24 @@ def test_without_landlock(installed, open_folder):
     exercise(open_folder, landlock=False, endless=False)
 
 
+@root_only
 @pytest.mark.slow
 def test_from_setup_onward(open_folder):
     unpack(open_folder)
     subprocess.run(["bash", open_folder / "source/setup.sh"], check=True)
     for landlock in (True, False):
         exercise(open_folder, landlock, endless=True)
+
+
+@pytest.mark.parametrize("worth", [(0.1, 0.2, 1 / 3, 0.7), (1 / 3,) * 3, (100 / 7,) * 7])
+@pytest.mark.parametrize("share", [1, 2 / 3, 0])
+def test_points_have_two_decimals_and_add_up(worth, share):
+    same = {"id": "f.v", "function": "f", "kind": "value", "status": "passed", "title": ""}
+    checks = [CheckResult(**same, score=points * share, max_score=points) for points in worth]
+    totals = {"score": sum(worth) * share, "max_score": sum(worth), "bonus": 0, "max_bonus": 0}
+    result = Result(assignment="", title="", submission="", checks=checks, **totals)
+    report = autograder._report(result, [])
+    assert not re.search(r"\.\d{3}", json.dumps(report))
+    assert report["score"] == round(sum(worth) * share, 2)
+    assert round(sum(test["max_score"] for test in report["tests"]), 6) == round(sum(worth), 2)
+    assert all((test["score"] == test["max_score"]) == (share == 1) for test in report["tests"])

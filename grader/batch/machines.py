@@ -1,0 +1,76 @@
+"""Where a batch's work is graded: confined on this machine's cores, or on a cluster."""
+
+import secrets
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack
+from functools import cached_property, partial
+from pathlib import Path
+
+from grader import course, key
+from grader.authoring.assignment import Assignment
+from grader.batch.record import Graded, Work, grade_one, ungraded
+from grader.batch.request import Request
+from grader.errors import GradeError
+from grader.grading.grader import Grader
+from grader.report import html
+from grader.runner.launcher import Launcher
+from grader.runner.probe import NOTHING, probe
+from grader.runner.supervisor import try_out
+from grader.solutions import solutions_folder
+
+_lost = partial(ungraded, status="grader_error", problem="The grader crashed.")
+
+
+class Machines(ExitStack):
+    def __init__(self, request: Request, assignment: Assignment) -> None:
+        super().__init__()
+        self._request = request
+        self._assignment = assignment
+        self._offer = NOTHING if request.no_sandbox else probe()
+        if not (request.no_sandbox or request.scheduler) and (missing := self._offer.missing()):
+            raise GradeError(
+                f"Student code cannot be confined here: {missing}. With --no-sandbox it runs "
+                "anyway, and can do whatever you can."
+            )
+
+    @cached_property
+    def launcher(self) -> Launcher:
+        confinement = None if self._offer.missing() else self._offer.confinement(self._secrets)
+        launcher = self.enter_context(Launcher(confinement, rules=confinement is not None))
+        launcher.preload(self._assignment.preload)
+        return launcher
+
+    @cached_property
+    def _secrets(self) -> list[str]:
+        request, solutions = self._request, solutions_folder(self._assignment, Path.cwd())
+        paths = [request.input, request.out, request.key, request.gradebook, request.roster]
+        paths += [self._assignment.folder, solutions and solutions.parent]
+        return [str(path.resolve()) for path in paths if path]
+
+    def grade(
+        self, queue: Iterator[Work], chosen: key.Key, at_most: int
+    ) -> Generator[Graded, None, None]:
+        request, assignment = self._request, self._assignment
+        if request.scheduler:
+            from grader.batch import cluster
+
+            job = cluster.Job(
+                secrets.token_hex(8),
+                assignment.name,
+                course.files_of(assignment),
+                key.dump(chosen),
+                cluster.version(),
+                not request.no_sandbox,
+                self._secrets,
+                search=not request.no_search,
+            )
+            with cluster.connect(request.scheduler) as client:
+                yield from cluster.grade_all(client, job, queue, _lost)
+            return
+        from grader.batch import pool
+
+        grader = Grader(assignment, chosen, self.launcher, search=not request.no_search)
+        html.warm_up()
+        try_out(self.launcher, assignment.limits)
+        jobs = min(request.jobs or pool.cores(), at_most)
+        yield from pool.grade_all(partial(grade_one, grader, str(self._offer)), queue, jobs, _lost)

@@ -1,0 +1,116 @@
+"""private/marks.json: where every student stood after the last run, and each change until then."""
+
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from grader.batch import instructions
+from grader.batch.directory import Directory
+from grader.batch.policy import Adjustment
+from grader.batch.record import Record, Status
+from grader.batch.store import read_versioned
+from grader.batch.students import StudentFiles, folders_in
+from grader.files import write
+
+VERSION = 1
+
+
+class Standing(msgspec.Struct, kw_only=True, omit_defaults=True):
+    id: str
+    name: str = ""
+    folder: str  # under students/
+    status: Status
+    raw: float | None
+    final: float | None
+    bonus: float = 0
+    functions: dict[str, float] = {}
+    adjustments: list[Adjustment] = []
+    report: str = ""  # a digest
+    work: str = ""  # likewise
+    aliases: list[str] = []
+    group: str = ""
+    submitted: str = ""
+    due: str = ""
+    concern: str = ""  # why a person should look
+    held: str = ""  # why the mark does not go to the LMS
+    is_default_zero: bool = False  # for handing in nothing, which replaces no mark in the LMS
+    canvas_id: str = ""
+    is_penalised: bool = False  # for lateness
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.id})" if self.name and self.name != self.id else self.id
+
+    @property
+    def handed_in(self) -> bool:
+        return self.status not in ("missing", "excused")
+
+
+class Change(msgspec.Struct, array_like=True):
+    time: datetime
+    student: str
+    old: float | None
+    new: float | None
+    why: str
+    is_first: bool = False  # It is from the first run, and so changes nothing.
+
+
+class Marks(msgspec.Struct, kw_only=True):
+    version: int = VERSION
+    out_of: float = 0
+    students: dict[str, Standing] = {}
+    sources: dict[str, str] = {}  # digests of the checks, the key and the grader
+    instructions: dict[str, str] | None = None  # and of the instructor's files
+    canvas: str = ""  # the address that the work was pulled from
+    uploads: list[int] | None = None  # Canvas's numbers for the files that were graded
+    history: list[Change] = []
+
+    def directory(self) -> Directory:
+        directory = Directory()
+        for one in self.students.values():
+            directory.add(one.id, filter(None, (one.id, one.name, *one.aliases)))
+        return directory
+
+    def edited_since(self, folder: Path) -> list[str]:
+        then, now = self.instructions, instructions.digests(folder)
+        if then is None:
+            return []
+        return sorted(name for name in {*then, *now} if then.get(name) != now.get(name))
+
+
+def standing_of(record: Record, folder: str) -> Standing:
+    is_graded = record.status == "graded"
+    return Standing(
+        id=record.student,
+        folder=folder,
+        status=record.status,
+        raw=record.score,
+        final=record.final,
+        bonus=record.bonus,
+        functions={one.name: one.score for one in record.functions if is_graded},
+        adjustments=record.adjustments,
+        report=record.report,
+    )
+
+
+def read(folder: Path) -> Marks:
+    return read_versioned(_path(folder), Marks, VERSION) or _from_the_results(folder)
+
+
+def save(folder: Path, marks: Marks) -> None:
+    write(_path(folder), msgspec.json.encode(marks), private=True)
+
+
+def _path(folder: Path) -> Path:
+    return folder / "private" / "marks.json"
+
+
+def _from_the_results(folder: Path) -> Marks:
+    """Version 0.1.0 kept nothing else."""
+    marks = Marks()
+    for name in folders_in(folder):
+        if record := StudentFiles(folder, name).record():
+            one = marks.students[record.student] = standing_of(record, name)
+            one.name = record.submission.removesuffix(f" ({one.id})")
+            marks.out_of = record.max_score or marks.out_of
+    return marks

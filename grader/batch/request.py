@@ -1,0 +1,22 @@
+"""What `grade batch` was asked to do."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Request:
+    assignment: str
+    input: Path
+    out: Path
+    gradebook: Path | None = None
+    roster: Path | None = None
+    column: str | None = None
+    points: float | None = None
+    layout: str | None = None
+    key: Path | None = None
+    jobs: int | None = None
+    scheduler: str | None = None
+    no_sandbox: bool = False
+    regrade: bool = False
+    no_search: bool = False

@@ -1,0 +1,1 @@
+"""Pulling submissions from Canvas, and pushing marks to it. It needs the `canvas` extra."""

@@ -1,0 +1,85 @@
+"""The parts of Canvas's replies that are read."""
+
+from datetime import datetime
+
+from msgspec import UNSET, Struct, UnsetType
+
+
+class Course(Struct):
+    time_zone: str | None = None
+
+
+class LatePolicy(Struct):
+    late_submission_deduction_enabled: bool | None = False
+    late_submission_deduction: float | None = None
+    missing_submission_deduction_enabled: bool | None = False
+
+    @property
+    def deducts(self) -> bool:
+        return bool(self.late_submission_deduction_enabled) and self.late_submission_deduction != 0
+
+
+class Assignment(Struct):
+    name: str = ""
+    points_possible: float | None = None
+    grading_type: str | None = "points"
+    due_at: datetime | None = None
+    published: bool | None = True
+    post_manually: bool | None = False
+    moderated_grading: bool | None = False
+    grades_published: bool | None = False
+    grade_group_students_individually: bool | None = False
+
+
+class User(Struct):
+    name: str | None = None
+    sis_user_id: str | None = None
+    login_id: str | None = None
+    email: str | None = None
+
+
+class Group(Struct):
+    id: int | None = None
+    name: str | None = None
+
+
+class Attachment(Struct):
+    id: int
+    display_name: str | None = None
+    size: int | None = None
+    url: str | None = None
+
+
+class Comment(Struct):
+    comment: str | None = None
+
+
+class Submission(Struct):
+    user_id: int | None = None
+    user: User | None = None
+    group: Group | None = None
+    attempt: int | None = None
+    attachments: list[Attachment] | None = None
+    submission_comments: list[Comment] | None = None
+    submitted_at: datetime | None = None
+    cached_due_date: datetime | UnsetType | None = UNSET
+    late: bool | None = False
+    seconds_late: float | None = 0
+    late_policy_status: str | None = None
+    excused: bool | None = False
+    score: float | None = None
+    entered_score: float | None = None
+    points_deducted: float | None = None
+    grader_id: int | UnsetType | None = UNSET
+    grade_matches_current_submission: bool | None = True
+
+    @property
+    def entered(self) -> float | None:
+        """The mark as it was given, before Canvas's own deduction."""
+        if self.entered_score is not None:
+            return self.entered_score
+        return None if self.score is None else self.score + (self.points_deducted or 0)
+
+    @property
+    def group_id(self) -> int | None:
+        return self.group.id if self.group else None

@@ -1,0 +1,135 @@
+"""grade canvas pull, and grade canvas push."""
+
+import shlex
+from argparse import Namespace
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from grader.batch.changes import mark
+from grader.batch.store import locked, manifest_of
+from grader.canvas import address
+from grader.canvas.plan import Step
+from grader.cli.output import progress, say, say_list
+from grader.errors import GradeError
+from grader.lms.cells import natural
+
+if TYPE_CHECKING:
+    from grader.canvas.client import Client
+    from grader.canvas.push import Pusher
+
+
+def run_pull(options: Namespace) -> int:
+    client = _connect(options)
+    from grader.canvas.pull import Puller
+
+    puller = Puller(client, options.out)
+    size = len(puller.submissions)
+    with progress(f"Fetching the work of {size} students", size) as advance:
+        puller.run(advance)
+    students = puller.pull.students
+    counts = {
+        "handed in": sum(bool(one.submitted or one.uploads) for one in students),
+        "late": sum(one.late for one in students),
+        "with a due date of their own": sum(one.due != puller.pull.due for one in students),
+        "excused": sum(one.excused for one in students),
+        "groups": len({one.group for one in students} - {""}),
+    }
+    listed = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+    say(f"{puller.assignment.name}: {size} students; {listed or 'nothing is handed in'}.")
+    say(f"Fetched {puller.fetched} new files into {options.out}.")
+    if puller.pull.deducts:
+        say("This course has a late policy in Canvas, which deducts from the marks by itself.")
+    problems = [
+        f"{one.name} ({one.id}), {upload.name}: {upload.problem}"
+        for one in students
+        for upload in one.uploads
+        if upload.problem
+    ]
+    say_list("Not fetched", problems)
+    say()
+    say(f"To grade them: grade batch ASSIGNMENT {shlex.quote(str(options.out))} --out results")
+    return 1 if problems else 0
+
+
+def run_push(options: Namespace) -> int:
+    client = _connect(options)
+    from grader.canvas.push import Pusher
+
+    manifest_of(options.results)
+    with locked(options.results):
+        pusher = Pusher(client, options.results, with_reports=not options.no_reports)
+        waiting = _say_plan(pusher)
+        if options.dry_run:
+            return 0
+        pusher.settle()
+        if not waiting:
+            return 0
+        if not (options.yes or _agrees()):
+            say("Nothing was posted.")
+            return 0
+        with progress(f"Posting for {waiting} students", waiting) as advance:
+            pusher.run(advance)
+    say(f"Posted for {len(pusher.posted)} of {waiting} students.")
+    _say_reasons("Not posted", pusher.failed)
+    if len(pusher.posted) < waiting:
+        say()
+        say("Run this again for the rest. Nothing will be posted twice.")
+    return 0 if len(pusher.posted) == waiting else 1
+
+
+def _connect(options: Namespace) -> "Client":
+    where = address.parse(options.address)
+    try:
+        from grader.canvas.client import Client
+    except ImportError as error:
+        raise GradeError("This needs canvasapi: python -m pip install canvasapi") from error
+    return Client(where, address.token())
+
+
+def _say_plan(pusher: "Pusher") -> int:
+    """Returns how many students there is something to post for."""
+    assignment = pusher.assignment
+    say(f"{assignment.name}, out of {mark(assignment.points_possible)}.")
+    steps = sorted(pusher.steps, key=lambda step: natural(step.student.id))
+    waiting = [step for step in steps if step.has_work]
+    say_list("To post", [f"{step.student}: {_described(step)}" for step in waiting])
+    _say_reasons("Left alone", [step for step in steps if step.why_not])
+    marks, reports = sum(s.sends_mark for s in waiting), sum(bool(s.report) for s in waiting)
+    left = sum(bool(step.why_not) for step in steps)
+    say()
+    say(
+        f"{marks} marks and {reports} reports to post. {len(steps) - len(waiting) - left} students "
+        f"are up to date, and {left} are left alone."
+    )
+    if waiting and pusher.policy is None and any(step.student.is_penalised for step in waiting):
+        say(
+            "This token cannot see Canvas's late policy. If there is one, it deducts a second time."
+        )
+    if waiting:
+        hidden = "Students see them once you post the grades in Canvas."
+        say(hidden if assignment.post_manually else "Students will see them at once.")
+    return len(waiting)
+
+
+def _described(step: Step) -> str:
+    if not step.sends_mark:
+        return f"a new report; the mark stays {mark(step.points)}"
+    deduction = ", less Canvas's own late deduction" * step.is_deducted
+    return f"{mark(step.now)} → {mark(step.points)}{deduction}"
+
+
+def _say_reasons(heading: str, steps: Sequence[Step]) -> None:
+    by_reason = defaultdict(list)
+    for step in steps:
+        ours = "" if step.points is None else f", {mark(step.points)} here"
+        by_reason[step.why_not].append(f"  {step.student}{ours}")
+    say_list(heading, [line for why, who in by_reason.items() for line in (why, *who)])
+
+
+def _agrees() -> bool:
+    try:
+        return input("Post them? [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        print()
+        raise GradeError("Nothing was posted, as there was no answer. Add --yes to post.") from None

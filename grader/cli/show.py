@@ -1,0 +1,108 @@
+"""grade show: one mark, explained for the instructor. It writes no file."""
+
+import difflib
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from grader.batch import changes, marks
+from grader.batch.marks import Marks, Standing
+from grader.batch.store import manifest_of
+from grader.batch.students import StudentFiles
+from grader.cli.output import say, say_list
+from grader.errors import GradeError
+from grader.grading.hidden_failures import HiddenFailure
+from grader.lms.cells import label, words
+from grader.report import words as wording
+from grader.report.words import points
+from grader.result import CheckResult
+
+
+class _Stored(msgspec.Struct):
+    fingerprint: str
+    score: float | None
+    problem: str = ""
+    checks: list[CheckResult] = []
+
+
+def run_show(options: Namespace) -> int:
+    folder = options.results
+    assignment, known = manifest_of(folder).assignment, marks.read(folder)
+    one = _find(known, " ".join(options.student), folder)
+    files = StudentFiles(folder, one.folder)
+    final = "no mark" if one.final is None else f"{points(one.final)}/{points(known.out_of)}"
+    say(f"{one}, {assignment}: {final}")
+    facts = {"Group": one.group, "Handed in": one.submitted, "Due": one.due}
+    facts |= {"Needs a look": one.concern, "Report": str(files.report) if one.handed_in else ""}
+    for name, fact in facts.items():
+        if fact:
+            say(f"{name}: {fact}")
+    if one.handed_in:
+        _say_losses(one, files)
+    raw = changes.mark(one.raw) if one.handed_in else "none"
+    steps = [f"{raw:>6}  {'From the checks' if one.handed_in else 'Nothing is handed in'}"]
+    steps += [f"{points(step.score):>6}  {step.reason}" for step in one.adjustments]
+    say_list("The mark", steps)
+    history = [change for change in known.history if change.student == one.id]
+    say_list("History", [f"{c.time:%Y-%m-%d %H:%M}  {changes.in_words(c)}" for c in history])
+    if edited := known.edited_since(folder):
+        say()
+        say(f"This is from before {edited[0]} was edited. Run the batch again to apply that.")
+    return 0
+
+
+def _find(known: Marks, who: str, folder: Path) -> Standing:
+    if found := who if who in known.students else known.directory().find(who, str(folder)):
+        return known.students[found]
+    everyone, wanted = known.students.values(), set(words(who))
+    near = [
+        one for one in everyone if wanted and wanted <= {*words(" ".join([str(one), *one.aliases]))}
+    ]
+    near = near or [one for one in everyone if one.group and label(one.group) == label(who)]
+    if len(near) == 1:
+        return near[0]
+    names = {one.name or one.id: one for one in everyone}
+    near = near or [names[name] for name in difflib.get_close_matches(who, names)]
+    advice = f" Is it {' or '.join(map(str, near[:6]))}?" if near else ""
+    raise GradeError(f"{folder} has no one student called {who}.{advice}")
+
+
+def _say_losses(one: Standing, files: StudentFiles) -> None:
+    try:
+        stored = msgspec.json.decode(files.result.read_bytes(), type=_Stored)
+    except (OSError, msgspec.DecodeError) as error:
+        raise GradeError(f"{files.result} is missing or damaged. Run the batch again.") from error
+    if stored.score != one.raw:
+        raise GradeError("The last batch did not finish. Run it again.")
+    if stored.problem and stored.problem not in one.concern:
+        say(f"Not graded: {stored.problem}")
+    private = files.private(stored.fingerprint)
+    lost = [check for check in stored.checks if check.status != "passed"]
+    lines: list[str] = []
+    for check in lost:
+        if not (check.extra and check.is_untouched):
+            lines += _loss(check, private.hidden.get(check.id) if private else None)
+    say_list("Lost points", lines or ["None."] * bool(stored.checks))
+    if any(check.hidden or check.private for check in lost):
+        say()
+        say(
+            "Hidden cases are for you alone: a student's report says only that they failed."
+            if private
+            else "These results kept no hidden cases. Run the batch again to see them."
+        )
+
+
+def _loss(check: CheckResult, secret: HiddenFailure | None) -> Iterator[str]:
+    lost, most = points(check.max_score - check.score), points(check.max_score)
+    status = wording.STATUS[check.status][1]
+    yield f"{check.id}: {lost} of {most}{' bonus' * check.extra} lost ({status}). {check.title}"
+    if secret:
+        kind = "private" if check.private else "hidden"
+        lines = [f"On a {kind} case: {secret.message}", *wording.evidence(secret.evidence)]
+    elif check.cause:
+        lines = [f"This follows from {check.cause}."]
+    else:
+        lines = [check.message, *wording.details(check)]
+    yield from (f"    {line}" for line in lines)

@@ -1,0 +1,154 @@
+"""Finds each submission's rows in the class list. Where that is not certain, it finds none."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import NamedTuple
+
+from grader.lms import moodle
+from grader.lms.cells import identifier, label, name_orders, words
+from grader.lms.roster import MOODLE, Roster
+from grader.lms.student import Person, Student
+
+_BY_HAND = "A line in groups.csv can say whose it is."
+
+
+class _Found(NamedTuple):
+    people: list[Person]
+    is_group: bool = False
+    doubt: str = ""
+
+
+def match(students: Sequence[Student], roster: Roster, layout: str) -> None:
+    finder = _Finder(roster, layout)
+    found = {student.id: finder.find(student) for student in students}
+    claims = Counter(person.line for one in found.values() for person in one.people)
+    for student in students:
+        people, is_group, doubt = found[student.id]
+        if contested := [person for person in people if claims[person.line] > 1]:
+            student.doubt = f"More than one submission matches {contested[0]}. Remove one of them."
+        elif doubt or not people:
+            student.doubt = f"{doubt or 'This work has no row in the class list.'} {_BY_HAND}"
+        else:
+            student.is_group = is_group
+            learn(student, people)
+
+
+def learn(student: Student, people: list[Person]) -> None:
+    """What the class list knows, and the download does not."""
+    student.people, student.doubt = people, ""
+    student.submitted = student.submitted or people[0].submitted
+    student.due = student.due or people[0].due
+    student.unreadable_due = people[0].unreadable_due
+    student.draft = student.draft or any(person.draft for person in people)
+    student.excused = student.excused or all(person.excused for person in people)
+
+
+class _Finder:
+    def __init__(self, roster: Roster, layout: str) -> None:
+        self._roster = roster
+        self._layout = layout
+        people = roster.people
+        self._by_own_id = _index(people, lambda person: person.ids[:1])
+        self._by_any_id = _index(people, lambda person: person.ids)
+        self._by_name = _index(people, lambda person: _name_keys(person.name))
+        self._by_group = _index(people, lambda one: [words(one.group), label(one.group)])
+
+    def find(self, student: Student) -> _Found:
+        if student.anonymous:
+            return _Found([], doubt="This work is anonymous, so it matches nobody.")
+        if self._layout == "moodle":
+            return self._from_moodle(student)
+        if self._layout == "brightspace":
+            return self._from_brightspace(student)
+        if self._layout == self._roster.format.name.lower():
+            return _one(self._by_own_id.get(identifier(student.id), []))
+        # An id from another system may equal a stranger's, so the names must not disagree.
+        ids = identifier(student.id), identifier(student.email)
+        listed = [person for one in ids for person in self._by_any_id.get(one, [])]
+        agreeing = [person for person in listed if _could_be(student.name, person.name)]
+        return _one(agreeing or self._named(student.name or student.id))
+
+    def _from_moodle(self, student: Student) -> _Found:
+        """The number is a participant's or a group's, and the two are counted separately."""
+        name = student.name
+        members = self._by_group.get(words(name)) or self._by_group.get(label(name)) or []
+        if len({(person.group, person.submitted) for person in members}) > 1:
+            return _Found([], doubt="More than one group has this name.")
+        if members:
+            return _Found(members, is_group=True)
+        if self._roster.format is not MOODLE:
+            return _one(self._named(name))
+        numbered = self._by_own_id.get(identifier(student.id), [])
+        if numbered:
+            return _one([person for person in numbered if self._is_participant(name, person)])
+        return _Found([])
+
+    def _is_participant(self, name: str, person: Person) -> bool:
+        cells = [*self._roster.rows[person.line].cells, ""]
+        if any(label(cell) == label(name) + person.id for cell in cells):  # "Participant 501"
+            return not person.group
+        if person.group and label(name).startswith(label(person.group)):  # Group-First Last
+            name = label(name).removeprefix(label(person.group))
+        if person.name:
+            return _is_same_name(name, person.name)
+        if self._roster.table.columns(moodle.GRADE):  # Its language is known, and it has no names.
+            return not person.group
+        return _is_same_name(name, cells[1])
+
+    def _from_brightspace(self, student: Student) -> _Found:
+        """Its number is in no gradebook. The name may have a username before or after it."""
+        parts = student.name.split()
+        for username, rest in (parts[:1], parts[1:]), (parts[-1:], parts[:-1]):
+            word, name = "".join(username).strip("(),"), " ".join(rest)
+            listed = self._by_any_id.get(identifier(word), [])
+            # With no names to confirm it, a first name may equal somebody else's username.
+            own = [one for one in listed if _is_same_name(name, one.name)]
+            own = own or [one for one in listed if not (one.name and name) and not word.istitle()]
+            if own:
+                return _one(own)
+        named = self._named(student.name)
+        has_username = len(parts) > 2 and not parts[0].istitle() and parts[1].istitle()
+        if not named and has_username and not self._roster.table.columns(["username"]):
+            named = self._named(" ".join(parts[1:]))
+        return _one(named)
+
+    def _named(self, name: str) -> list[Person]:
+        keys = label(name), tuple(sorted(words(name)))
+        return [person for key in keys for person in self._by_name.get(key, [])]
+
+
+def _one(people: list[Person]) -> _Found:
+    """A student in two sections has two rows, which are alike."""
+    people = list(dict.fromkeys(people))
+    if len({(person.name, person.ids) for person in people}) < 2:
+        return _Found(people)
+    listed = " or ".join(f"{person} on line {person.line}" for person in people[:3])
+    return _Found([], doubt=f"This could be the work of {listed}.")
+
+
+def _name_keys(name: str) -> list[Hashable]:
+    return [*name_orders(name), tuple(sorted(words(name)))]
+
+
+def _is_same_name(one: str, other: str) -> bool:
+    """Zips garble what is not ASCII."""
+    if label(one) in name_orders(other) or sorted(words(one)) == sorted(words(other)):
+        return bool(label(one))
+    plain, other_plain = (re.sub(r"[^\0-\x7f]", "", name) for name in (one, other))
+    is_garbled = not (one.isascii() or other.isascii()) and len(label(plain)) > 3
+    return is_garbled and label(plain) in name_orders(other_plain)
+
+
+def _could_be(one: str, other: str) -> bool:
+    return not (one and other) or _is_same_name(one, other) or bool({*words(one)} & {*words(other)})
+
+
+def _index(
+    people: Sequence[Person], keys: Callable[[Person], Iterable[Hashable]]
+) -> dict[Hashable, list[Person]]:
+    index = defaultdict(list)
+    for person in people:
+        for key in filter(None, set(keys(person))):
+            index[key].append(person)
+    return dict(index)

@@ -1,0 +1,88 @@
+"""What a Moodle worksheet says of each participant.
+
+Headings are in English, German, French, Spanish, Italian, Portuguese and Dutch. Cells are known
+by their form, which is the same in every language.
+"""
+
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+
+from grader.errors import GradeError
+from grader.lms.student import Person
+from grader.lms.table import Row, Table
+from grader.lms.times import parse_time
+
+ID = ("identifier", "id", "identifiant", "identificador", "identificativo", "identificatie")
+GRADE = ("grade", "bewertung", "note", "calificación", "valutazione", "nota", "cijfer")
+NAME = (
+    *("fullname", "vollständigername", "nomcomplet", "nombrecompleto", "nomecompleto"),
+    "volledigenaam",
+)
+OTHER_IDS = (
+    *("emailaddress", "emailadresse", "adressedecourriel", "direccióndecorreo", "indirizzoemail"),
+    *("endereçodeemail", "emailadres", "idnumber", "idnummer", "matrikelnummer", "númerodeid"),
+    *("username", "anmeldename"),
+)
+MAXIMUM = (
+    *("maximumgrade", "bestwertung", "notemaximale", "calificaciónmáxima", "votomassimo"),
+    *("notamáxima", "maximumcijfer"),
+)
+SCALE = ("scale", "skala", "barème", "escala", "scala", "schaal")
+_GROUP = re.compile(r"(gro?up|groep)\w{0,3}")
+_STATUS = ("status", "statut", "estado", "estatus", "stato")
+_DUE = ("duedate", "fälligkeitsdatum", "datelimite", "fechadeentrega", "datadeentrega")
+_NO = ("no", "nein", "non", "não", "nee")
+
+
+def participant(cell: str) -> str:
+    """The number in "Participant 501"."""
+    found = re.fullmatch(r"[^\d@]*(\d+)", cell)
+    return found[1] if found else cell
+
+
+def is_locked(table: Table, row: Row, marks: int) -> bool:
+    """`Grade can be changed` follows the mark, its maximum and perhaps a workflow's state."""
+    labelled = table.column("gradecanbechanged")
+    columns = (marks + 2, marks + 3) if labelled is None else (labelled,)
+    return any(row[column].casefold() in _NO for column in columns)
+
+
+def with_details(table: Table, rows: list[Row], people: list[Person]) -> list[Person]:
+    group = table.column(*filter(_GROUP.fullmatch, table.labels))
+    status, due = table.column(*_STATUS), table.column(*_DUE)
+    submitted = _time_column(table)
+    # With overrides, every row has a due date, and the usual one is no extension.
+    usual = Counter(row[due] for row in rows).most_common(1)[0][0]
+    detailed = []
+    for row, person in zip(rows, people, strict=True):
+        state, *remarks = row[status].split(" - ")
+        granted = [text.partition(":")[2] for text in remarks if re.search(r":.*\b\d{4}\b", text)]
+        extension = next(iter(granted), row[due] if row[due] != usual else "").strip("- ")
+        detailed.append(
+            replace(
+                person,
+                group=row[group],
+                submitted=_time(row[submitted]),
+                due=_time(extension),
+                unreadable_due="" if _time(extension) else extension,
+                draft=bool(re.search(r"(?i)^draft\b|^[^(\d]+\([^\d)]+\)$", state)),
+            )
+        )
+    return detailed
+
+
+def _time_column(table: Table) -> int | None:
+    """`Last modified (submission)` is the first of two headings that differ in their brackets."""
+    if (labelled := table.column("lastmodifiedsubmission")) is not None:
+        return labelled
+    starts = [cell.partition("(")[0] if "(" in cell else "" for cell in table.header.cells]
+    return next((i for i, start in enumerate(starts) if start and starts.count(start) == 2), None)
+
+
+def _time(text: str) -> datetime | None:
+    with suppress(GradeError):
+        return parse_time(text, "") if any(map(str.isdigit, text)) else None
+    return None

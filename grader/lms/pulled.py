@@ -1,0 +1,109 @@
+"""The folder that `grade canvas pull` writes: canvas.json, and each upload under files/."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from grader.errors import GradeError
+from grader.lms.archive import Entry, is_work
+from grader.lms.canvas_zip import own_name
+from grader.lms.download import Download, add_file
+from grader.lms.student import Person, Student
+from grader.submission.files import read_limited
+
+VERSION = 1
+INDEX = "canvas.json"
+
+
+class Upload(msgspec.Struct, frozen=True):
+    id: int
+    name: str
+    problem: str = ""  # why it was not fetched
+
+    @property
+    def file(self) -> str:
+        """A name that is safe on any system."""
+        safe = re.sub(r'[\\/:*?"<>|\0-\x1f\ud800-\udfff]', "_", self.name).strip(". ")
+        safe = safe.encode()[-200:].decode(errors="ignore") or "file"
+        return re.sub(r"(?i)^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))", "_", safe)
+
+    @property
+    def path(self) -> str:
+        return f"files/{self.id}/{self.file}"
+
+
+class Entrant(msgspec.Struct, kw_only=True):
+    id: int
+    name: str
+    other_ids: list[str] = []
+    group: str = ""
+    submitted: datetime | None = None
+    due: datetime | None = None
+    late: bool = False
+    waived: bool = False  # Somebody has set its status in Canvas, so that it is not late.
+    excused: bool = False
+    uploads: list[Upload] = []
+
+
+class Pull(msgspec.Struct, kw_only=True):
+    version: int = VERSION
+    address: str
+    is_whole: bool = False
+    due: datetime | None = None
+    time_zone: str = ""
+    deducts: bool | None = None  # whether Canvas has a late policy of its own; None if unknown
+    students: list[Entrant] = []
+
+
+class _Header(msgspec.Struct):
+    version: int
+    address: str
+
+
+def read(folder: Path) -> Pull | None:
+    """None if the folder is no pull."""
+    path = folder / INDEX
+    if not path.is_file():
+        return None
+    content = read_limited(path)
+    try:
+        if (version := msgspec.json.decode(content, type=_Header).version) != VERSION:
+            raise GradeError(f"{path} has format {version}; upgrade grade to read it.")
+        return msgspec.json.decode(content, type=Pull)
+    except msgspec.DecodeError as error:
+        if not (folder / "files").is_dir():
+            return None
+        raise GradeError(f"{path} is damaged. Pull again, into a new folder.") from error
+
+
+def download(pull: Pull, entries: Sequence[Entry]) -> Download:
+    if not pull.is_whole:
+        raise GradeError("That pull did not finish. Run `grade canvas pull` again.")
+    files = {entry.path: entry for entry in entries}
+    students = [_student(one, pull, files) for one in pull.students]
+    sizes = Counter(student.group for student in students)
+    for student in students:
+        student.group = student.group if sizes[student.group] > 1 else ""
+    uploads = {upload.id for one in pull.students for upload in one.uploads}
+    return Download("canvas", students, uploads)
+
+
+def _student(one: Entrant, pull: Pull, files: dict[str, Entry]) -> Student:
+    student = Student(str(one.id), one.name, submitted=one.submitted, late=one.late)
+    student.people = [Person(0, student.id, one.name, (student.id, *one.other_ids))]
+    student.group, student.excused, student.waived = one.group, one.excused, one.waived
+    student.handed_in = bool(one.submitted or one.uploads)
+    student.due = one.due if one.due != pull.due else None
+    # Somebody with no due date in Canvas, where others have one, cannot be late.
+    student.waived |= bool(pull.due and not one.due)
+    for upload in one.uploads:
+        if entry := files.get(upload.path):
+            add_file(student.work, own_name(upload.file), entry)
+        elif not upload.problem or is_work(upload.file):
+            reason = upload.problem or "it is no longer in the folder. Pull again."
+            student.problem = f"{upload.name} was not fetched: {reason}"
+    return student

@@ -1,0 +1,92 @@
+"""Whom a mark is for: as a download knows them, and as a class list does."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from grader.lms.archive import Entry
+from grader.lms.cells import label, name_orders
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    """Whose an entry of a download is."""
+
+    entry: Entry
+    student: str = ""  # none for a file of the LMS's own
+    name: str = ""
+    file: str = ""  # its name within the submission; none if it is not part of the work
+    attempt: str = ""
+    time: datetime | None = None
+    late: bool | None = None
+    email: str = ""
+    feedback: str = ""  # the name under which the LMS takes a report back
+    group: str = ""
+    upload: int = 0  # Canvas's number for the file, which is higher for later ones
+    anonymous: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    """One row of a gradebook or a roster."""
+
+    line: int
+    id: str
+    name: str
+    ids: tuple[str, ...]  # all of them, the LMS's own first, as `identifier` gives them
+    group: str = ""
+    submitted: datetime | None = None
+    due: datetime | None = None  # if the LMS has granted an extension
+    unreadable_due: str = ""  # an extension that is written in an unknown way
+    draft: bool = False
+    excused: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.id})" if self.name and self.name != self.id else self.id
+
+
+@dataclass(slots=True)
+class Student:
+    """One line of the results. A Moodle group is one too, since Moodle gives it one mark."""
+
+    id: str
+    name: str = ""
+    email: str = ""
+    submitted: datetime | None = None
+    late: bool | None = None  # Canvas's own word on that
+    due: datetime | None = None  # their own, from the LMS
+    waived: bool = False  # The LMS has been told that the work is not late.
+    feedback: str = ""
+    work: dict[str, Entry] = field(default_factory=dict)
+    handed_in: bool = True
+    attempts: int = 1
+    problem: str = ""  # why the work cannot be graded
+    people: list[Person] = field(default_factory=list)  # their rows in the class list
+    is_group: bool = False
+    group: str = ""  # whose work they share
+    anonymous: bool = False
+    excused: bool = False
+    draft: bool = False
+    unreadable_due: str = ""
+    doubt: str = ""  # about who they are, or which work is theirs
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.id})" if self.name and self.name != self.id else self.id
+
+    @property
+    def aliases(self) -> list[str]:
+        """All that an instructor may call them."""
+        listed = [] if self.is_group else self.people
+        more = [alias for person in listed for alias in (person.name, *person.ids)]
+        return list(dict.fromkeys(filter(None, (self.id, self.email, self.name, *more))))
+
+    @property
+    def stands_for_a_group(self) -> bool:
+        """Canvas's zip has a group's work once, under the group's name and one member's id."""
+        names = [person.name for person in self.people if person.name]
+        is_canvas = self.late is not None and self.feedback
+        return bool(is_canvas and names and label(self.name) not in name_orders(names[0]))
+
+    def take_work_of(self, other: "Student") -> None:
+        self.work, self.problem, self.handed_in = other.work, other.problem, True
+        self.submitted, self.late, self.attempts = other.submitted, other.late, other.attempts
+        self.draft = other.draft
