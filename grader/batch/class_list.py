@@ -7,6 +7,7 @@ from pathlib import Path
 from grader.authoring.assignment import Assignment
 from grader.batch import groups
 from grader.batch.request import Request
+from grader.batch.students import StudentFiles, folder_names
 from grader.errors import GradeError
 from grader.lms import archive, download, matching, pulled
 from grader.lms.archive import Notice
@@ -34,7 +35,13 @@ class ClassList:
         if self.roster:
             self._match(self.roster)
         self._form_groups(request.out / "groups.csv")
+        self._out = request.out
+        self.folders = folder_names([student.id for student in self.students])
         self._question()
+        self._question_vanished_work()
+
+    def files(self, student: Student) -> StudentFiles:
+        return StudentFiles(self._out, self.folders[student.id])
 
     @property
     def source(self) -> str:
@@ -55,6 +62,8 @@ class ClassList:
 
     def unclaimed_work(self) -> str:
         """Why those who seem to have handed in nothing may have done so after all."""
+        for who, _ in self._unknown:
+            return f"{who}, in groups.csv, may be one of them, misspelled"
         for student in self.students:
             if student.handed_in and student.doubt:
                 return f"it is not certain whose work {student} is"
@@ -105,9 +114,21 @@ class ClassList:
             if not student.handed_in and student.group in with_work:
                 student.take_work_of(with_work[student.group])
         is_whole_class = bool(self.roster or self.pull)
-        self.students = groups.applied(
-            listed, students, is_whole_class=is_whole_class, notice=self._notice
+        self.students, self._unknown = groups.applied(
+            listed, students, is_whole_class=is_whole_class
         )
+        for who, where in self._unknown:
+            self._notice(f"{where} was not applied: {who} is not in the class list.")
+
+    def _question_vanished_work(self) -> None:
+        """An input with only the late work must not turn everybody else's mark into a zero."""
+        for student in self.students:
+            record = None if student.handed_in else self.files(student).record()
+            if record and record.student == student.id and record.fingerprint:
+                student.doubt = student.doubt or (
+                    "An earlier run had work of theirs, and this input has none. Add it to the "
+                    f"input, or delete students/{self.folders[student.id]}."
+                )
 
     def _question(self) -> None:
         counts = Counter(

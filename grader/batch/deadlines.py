@@ -76,7 +76,8 @@ class Deadlines:
             why = "Canvas makes the deduction, so grant it there" if policy.canvas_deducts else why
             self._notice(f"{extension.where} has no effect: {why}.")
         if not self.applies or student.waived:
-            return Timing(None, submitted and policy.in_zone(submitted))
+            due = None if student.waived else student.due or policy.due
+            return Timing(due and policy.in_zone(due), submitted and policy.in_zone(submitted))
         due, is_extended = self._due(student, extension)
         timing = Timing(
             due and policy.in_zone(due), submitted and policy.in_zone(submitted), is_extended

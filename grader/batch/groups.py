@@ -8,7 +8,6 @@ from pathlib import Path
 from grader.batch import instructions
 from grader.batch.directory import Directory
 from grader.errors import GradeError
-from grader.lms.archive import Notice
 from grader.lms.cells import identifier, label, words
 from grader.lms.student import Student
 from grader.lms.table import Table
@@ -46,9 +45,13 @@ def _is_header(labels: list[str]) -> bool:
 
 
 def applied(
-    listed: Listed, students: Sequence[Student], *, is_whole_class: bool, notice: Notice
-) -> list[Student]:
-    """Work that was handed in under a group's name gives way to the group's members."""
+    listed: Listed, students: Sequence[Student], *, is_whole_class: bool
+) -> tuple[list[Student], list[tuple[str, str]]]:
+    """Work that was handed in under a group's name gives way to the group's members.
+
+    Also returns the members who are not in the class list.
+    """
+    unknown = []
     everyone = {student.id: student for student in students}
     named = dict(_under_a_groups_name(listed, students))
     unowned = {one.id for one in named.values() if not one.people}
@@ -56,12 +59,12 @@ def applied(
     groups: dict[str, str] = {}  # by member
     for group, written in listed.items():
         members = {}
-        for who, where in written:
+        for who, where in _one_at_a_time(written, directory):
             found = directory.find(who, where)
             if not found and who in unowned:  # The group is named after this member.
                 found = who
             elif not found and is_whole_class:
-                notice(f"{where} was not applied: {who} is not in the class list.")
+                unknown.append((who, where))
                 continue
             elif not found:
                 found = everyone.setdefault(who, Student(who, handed_in=False)).id
@@ -74,7 +77,19 @@ def applied(
         _share(group, list(members.values()), own)
         if own and members and own.id not in members:
             del everyone[own.id]
-    return list(everyone.values())
+    return list(everyone.values()), unknown
+
+
+def _one_at_a_time(
+    written: list[tuple[str, str]], directory: Directory
+) -> Iterator[tuple[str, str]]:
+    """A comma may part members, or one member's names; and so may a space."""
+    for who, where in written:
+        parts = [part.strip() for part in (who.split(",") if "," in who else who.split())]
+        is_list = not directory.find(who, where) and (
+            who.count(",") > 1 or all(directory.find(part, where) for part in parts if part)
+        )
+        yield from ((part, where) for part in (parts if is_list else [who]) if part)
 
 
 def _under_a_groups_name(

@@ -7,8 +7,7 @@ import msgspec
 
 from grader.batch import instructions
 from grader.batch.directory import Directory
-from grader.batch.policy import Adjustment
-from grader.batch.record import Record, Status
+from grader.batch.record import Adjustment, Record, Status
 from grader.batch.store import read_versioned
 from grader.batch.students import StudentFiles, folders_in
 from grader.files import write
@@ -35,7 +34,9 @@ class Standing(msgspec.Struct, kw_only=True, omit_defaults=True):
     concern: str = ""  # why a person should look
     held: str = ""  # why the mark does not go to the LMS
     is_default_zero: bool = False  # for handing in nothing, which replaces no mark in the LMS
+    excused: bool = False
     canvas_id: str = ""
+    canvas_terms: str = ""
     is_penalised: bool = False  # for lateness
 
     def __str__(self) -> str:
@@ -62,6 +63,7 @@ class Marks(msgspec.Struct, kw_only=True):
     sources: dict[str, str] = {}  # digests of the checks, the key and the grader
     instructions: dict[str, str] | None = None  # and of the instructor's files
     canvas: str = ""  # the address that the work was pulled from
+    canvas_deducts: bool = False  # Lateness was left to Canvas's own policy.
     uploads: list[int] | None = None  # Canvas's numbers for the files that were graded
     history: list[Change] = []
 

@@ -7,12 +7,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from grader.batch import instructions
 from grader.batch.class_list import ClassList
 from grader.batch.deadlines import Deadlines, Extension
 from grader.batch.directory import Directory
+from grader.batch.record import Adjustment
 from grader.errors import GradeError
 from grader.lms.archive import Notice
 from grader.lms.cells import parse_number, words
@@ -23,11 +22,6 @@ from grader.report.words import points
 
 _SETTINGS = ("add bonus", "cap", "zero for no work", "accept drafts")
 _SIGN = re.compile(r"'?(?:(\+|plus)|([-−–]|minus))\s*", re.IGNORECASE)
-
-
-class Adjustment(msgspec.Struct, frozen=True):
-    reason: str
-    score: float  # once it has been made
 
 
 class Decision(NamedTuple):
@@ -67,6 +61,19 @@ class Policy:
         self._overrides = dict(self._read_overrides(folder / "overrides.csv"))
 
     def decide(self, student: Student, raw: float | None, bonus: float = 0) -> Decision:
+        decision = self._decide(student, raw, bonus)
+        made = decision.adjustments
+        final = made[-1].score if made else raw
+        if final is None or not (student.late and self.deadlines.policy.canvas_deducts):
+            return decision
+        made.append(Adjustment("Late: Canvas takes its own deduction from this mark", final))
+        override = self._overrides.get(student.id)
+        if override is None or override.is_relative:
+            return decision
+        concern = "Canvas will deduct from this override, unless its status there is set to None."
+        return decision._replace(concern=f"{decision.concern} {concern}".strip())
+
+    def _decide(self, student: Student, raw: float | None, bonus: float) -> Decision:
         made = [] if raw is None else self._bonus_and_lateness(student, raw, bonus)
         mark, override = made[-1].score if made else raw, self._overrides.get(student.id)
         is_zero = not (override and not override.is_relative) and self._gets_zero(student)
@@ -91,7 +98,8 @@ class Policy:
             return Decision(made, concern=concern)
         final = round(min(max(mark + override.amount, 0), self._cap), 2)
         how = "Raised" if override.amount >= 0 else "Lowered"
-        reason = f"{how} by the instructor, by {points(abs(override.amount))}{comment}"
+        limit = f", up to the cap of {points(self._cap)}" * (mark + override.amount > self._cap)
+        reason = f"{how} by the instructor, by {points(abs(override.amount))}{limit}{comment}"
         return Decision([*made, Adjustment(reason, final)], self._held(student))
 
     def _bonus_and_lateness(self, student: Student, mark: float, bonus: float) -> list[Adjustment]:

@@ -4,7 +4,6 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from grader.batch.policy import Adjustment
 from grader.errors import GradeError, trace
 from grader.grading.grader import Grader
 from grader.grading.hidden_failures import HiddenFailure
@@ -26,6 +25,11 @@ class Graded(NamedTuple):
     result: dict[str, Any]
     findings: str = ""  # the part of the report that no adjustment changes
     hidden: dict[str, HiddenFailure] | None = None
+
+
+class Adjustment(msgspec.Struct, frozen=True):
+    reason: str
+    score: float  # once it has been made
 
 
 class StoredCheck(msgspec.Struct, gc=False):

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from grader.batch.policy import Adjustment
-from grader.batch.record import Graded, Record
+from grader.batch.record import Adjustment, Graded, Record
 from grader.files import digest, replacing, write
 from grader.grading.hidden_failures import HiddenFailure
 from grader.report import html

@@ -83,6 +83,11 @@ class Planner:
         student = self._by_user[user]
         step = Step(student, user, now.entered)
         if why := self._why_not(student, now):
+            sent = self._journal.to(user).points
+            if student.final is None and sent is not None and _same(now.entered, sent):
+                why = (
+                    f"They have no mark now, but Canvas still has the {mark(sent)} that was posted."
+                )
             return replace(step, why_not=why)
         assert student.final is not None and self._assignment.points_possible
         points = round(student.final / self._marks.out_of * self._assignment.points_possible, 2)
@@ -108,11 +113,25 @@ class Planner:
         is_new = self._uploads is not None and not uploads <= self._uploads
         if is_new or (now.submitted_at and not student.handed_in):
             return "Canvas has newer work than was graded. Pull, and run the batch again."
-        if student.is_penalised and now.late and self._policy and self._policy.deducts:
+        return self._doubt_about_lateness(student, now)
+
+    def _doubt_about_lateness(self, student: Standing, now: replies.Submission) -> str:
+        again = "Pull, and run the batch again."
+        if not self._marks.canvas:
+            again = "Correct late-policy.txt or extensions.csv, and run the batch again."
+        if student.canvas_terms and student.canvas_terms != now.terms:
+            return f"Their due date or late status has changed in Canvas. {again}"
+        if student.is_penalised and not (now.late or student.submitted):  # The zip said LATE.
+            return f"Canvas no longer has their work as late. {again}"
+        if not (now.late and self._policy):
+            return ""
+        if student.is_penalised and self._policy.deducts:
             return (
-                "Canvas's own late policy would deduct a second time. Turn it off there, or take "
-                "yours out of late-policy.txt."
+                "Canvas's own late policy would deduct a second time, and has done so from any "
+                f"mark that is posted already. {again}"
             )
+        if self._marks.canvas_deducts and not self._policy.deducts:
+            return f"Their lateness was left to Canvas, which has no late policy now. {again}"
         return ""
 
     def _whose(self, user: int, now: replies.Submission) -> str:

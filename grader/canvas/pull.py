@@ -70,6 +70,7 @@ class Puller:
             due=due,
             late=bool(one.late),
             waived=one.late_policy_status in ("none", "extended") or bool(met_another),
+            terms=one.terms,
             excused=bool(one.excused),
             uploads=[self._upload(attachment) for attachment in one.attachments or []],
         )

@@ -81,5 +81,13 @@ class Submission(Struct):
         return None if self.score is None else self.score + (self.points_deducted or 0)
 
     @property
+    def terms(self) -> str:
+        """All that Canvas knows of when it was due, to be compared with itself later."""
+        due = self.cached_due_date.isoformat() if self.cached_due_date else ""
+        set_by_hand = self.seconds_late if self.late_policy_status == "late" else ""
+        status = self.late_policy_status if self.late_policy_status != "missing" else ""
+        return f"due {due} {status or ''} {set_by_hand}".strip()
+
+    @property
     def group_id(self) -> int | None:
         return self.group.id if self.group else None

@@ -99,8 +99,8 @@ def _say_plan(pusher: "Pusher") -> int:
     left = sum(bool(step.why_not) for step in steps)
     say()
     say(
-        f"{marks} marks and {reports} reports to post. {len(steps) - len(waiting) - left} students "
-        f"are up to date, and {left} are left alone."
+        f"Marks to post: {marks}. Reports to post: {reports}. Up to date: "
+        f"{len(steps) - len(waiting) - left}. Left alone: {left}."
     )
     if waiting and pusher.policy is None and any(step.student.is_penalised for step in waiting):
         say(
@@ -113,9 +113,9 @@ def _say_plan(pusher: "Pusher") -> int:
 
 
 def _described(step: Step) -> str:
-    if not step.sends_mark:
-        return f"a new report; the mark stays {mark(step.points)}"
     deduction = ", less Canvas's own late deduction" * step.is_deducted
+    if not step.sends_mark:
+        return f"a new report; the mark stays {mark(step.points)}{deduction}"
     return f"{mark(step.now)} → {mark(step.points)}{deduction}"
 
 

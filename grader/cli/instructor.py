@@ -24,9 +24,9 @@ def run_batch(options: Namespace) -> int:
         batch.run(advance)
     everyone = batch.marks.students
     lines = [everyone[student] for student in sorted(everyone, key=natural)]
-    unchanged = sum(one.handed_in for one in lines) - batch.newly_graded
+    unchanged = sum(one.handed_in for one in lines) - batch.tally.newly_graded
     say(
-        f"{batch.assignment.name}: {len(lines)} students, {batch.newly_graded} graded now, "
+        f"{batch.assignment.name}: {len(lines)} students, {batch.tally.newly_graded} graded now, "
         f"{unchanged} unchanged, {sum(one.final is None for one in lines)} without a mark."
     )
     for fact in batch.facts:
@@ -43,8 +43,9 @@ def run_batch(options: Namespace) -> int:
         for one in lines
         if not one.handed_in
     ]
-    _list("Changed marks", changed, counted=True)
-    _list("Needs a look", [f"{one}: {one.concern}" for one in lines if one.concern])
+    _list(f"Changed marks ({len(changed)})", changed, most=10 * _MOST_LISTED)
+    urgent_first = sorted(lines, key=lambda one: one.final is not None and not one.held)
+    _list("Needs a look", [f"{one}: {one.concern}" for one in urgent_first if one.concern])
     _list("Handed in nothing", absent)
     # What is said once must not be crowded out by what is said of one student after another.
     endings = Counter(notice[-20:] for notice in batch.notices)
@@ -59,6 +60,6 @@ def run_batch(options: Namespace) -> int:
     return 0
 
 
-def _list(heading: str, items: list[str], *, counted: bool = False) -> None:
-    more = [f"… and {len(items) - _MOST_LISTED} more, in index.html"] * (len(items) > _MOST_LISTED)
-    say_list(f"{heading} ({len(items)})" if counted else heading, items[:_MOST_LISTED] + more)
+def _list(heading: str, items: list[str], most: int = _MOST_LISTED) -> None:
+    more = [f"… and {len(items) - most} more, in index.html"] if items[most:] else []
+    say_list(heading, items[:most] + more)

@@ -35,6 +35,7 @@ def run_show(options: Namespace) -> int:
     final = "no mark" if one.final is None else f"{points(one.final)}/{points(known.out_of)}"
     say(f"{one}, {assignment}: {final}")
     facts = {"Group": one.group, "Handed in": one.submitted, "Due": one.due}
+    facts |= {"Excused": "yes, so no mark goes to the LMS" * one.excused}
     facts |= {"Needs a look": one.concern, "Report": str(files.report) if one.handed_in else ""}
     for name, fact in facts.items():
         if fact:
@@ -97,12 +98,14 @@ def _say_losses(one: Standing, files: StudentFiles) -> None:
 def _loss(check: CheckResult, secret: HiddenFailure | None) -> Iterator[str]:
     lost, most = points(check.max_score - check.score), points(check.max_score)
     status = wording.STATUS[check.status][1]
-    yield f"{check.id}: {lost} of {most}{' bonus' * check.extra} lost ({status}). {check.title}"
+    opening = f"{check.id}: {lost} of {most}{' bonus' * check.extra} lost"
+    if check.cause and not secret:
+        yield f"{opening}, which follows from {check.cause}."
+        return
+    yield f"{opening} ({status}). The check: {check.title}"
     if secret:
         kind = "private" if check.private else "hidden"
         lines = [f"On a {kind} case: {secret.message}", *wording.evidence(secret.evidence)]
-    elif check.cause:
-        lines = [f"This follows from {check.cause}."]
     else:
         lines = [check.message, *wording.details(check)]
     yield from (f"    {line}" for line in lines)

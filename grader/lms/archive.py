@@ -2,12 +2,9 @@
 
 import io
 import os
-import re
 import stat
-import struct
 import unicodedata
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +13,7 @@ from itertools import islice
 from pathlib import Path, PureWindowsPath
 
 from grader.errors import GradeError
+from grader.lms import zips
 from grader.submission.files import (
     MAX_DATA_FILE_MB,
     MAX_FILE_MB,
@@ -31,8 +29,6 @@ MAX_ENTRIES = 200_000
 MAX_MB_EACH = 200
 MAX_MB_IN_MEMORY = 1000  # of a class's zip that lies within the input
 MAX_NESTING = 2  # zips within a student's upload
-_ENCRYPTED, _UTF8_NAMES = 0x1, 0x800
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 Notice = Callable[[str], None]
 
@@ -48,7 +44,7 @@ class Entry:
             raise GradeError(f"{self.path} is larger than the limit of {most_mb} MB.")
         try:
             return self._read()
-        except _DAMAGE as error:
+        except zips.DAMAGE as error:
             raise GradeError(f"{self.path} cannot be read: {error}") from error
 
     def defined_names(self) -> set[str]:
@@ -158,14 +154,10 @@ def _read_file(path: str) -> bytes:
 
 
 def _in_zip(file: Path | io.BytesIO, label: str, notice: Notice) -> Iterator[Entry]:
-    archive = _open_zip(file, label)
+    archive = zips.open_zip(file, label)
     seen = set()
     for info in reversed(archive.infolist()):
-        name = info.filename
-        if not info.flag_bits & _UTF8_NAMES:  # macOS writes UTF-8 names without saying so.
-            with suppress(UnicodeError):
-                name = name.encode("cp437").decode()
-        name = _tidy(name)
+        name = _tidy(zips.name_of(info))
         parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".")]
         if name.endswith(("/", "\\")) or not parts or any(map(is_clutter, parts)):
             continue
@@ -174,51 +166,13 @@ def _in_zip(file: Path | io.BytesIO, label: str, notice: Notice) -> Iterator[Ent
             notice(f"{name} leads outside its folder, so it was left out.")
         elif stat.S_ISLNK(info.external_attr >> 16):
             notice(f"{name} is a link, so it was not followed.")
-        elif not (is_usual or info.flag_bits & _ENCRYPTED):
+        elif not (is_usual or info.flag_bits & zips.ENCRYPTED):
             notice(f"{name} is compressed in an unusual way, so it was left out.")
         elif name in seen:
             notice(f"{name} is in the zip twice; the later one counts.")
         else:
             seen.add(name)
-            yield Entry("/".join(parts), info.file_size, partial(_read_member, archive, info))
-
-
-def _open_zip(file: Path | io.BytesIO, label: str) -> zipfile.ZipFile:
-    try:
-        try:
-            archive = zipfile.ZipFile(file)
-        except UnicodeDecodeError:
-            content = file.read_bytes() if isinstance(file, Path) else file.getvalue()
-            archive = zipfile.ZipFile(io.BytesIO(_without_false_utf8_flags(content)))
-    except (*_DAMAGE, struct.error) as error:
-        raise GradeError(f"{label} is not a zip, or is damaged.") from error
-    filled = [info for info in archive.infolist() if info.file_size]
-    if filled and all(info.flag_bits & _ENCRYPTED for info in filled):
-        raise GradeError(f"{label} is encrypted. It has to be unpacked with its password first.")
-    return archive
-
-
-def _without_false_utf8_flags(content: bytes) -> bytearray:
-    """zipfile refuses a whole archive over one name that claims to be UTF-8 and is not."""
-    mended = bytearray(content)
-    for listed in (found.start() for found in re.finditer(b"PK\x01\x02", content[:-42])):
-        length, local = struct.unpack_from("<H12xI", content, listed + 28)
-        name = content[listed + 46 : listed + 46 + length]
-        is_member = content.startswith(b"PK\x03\x04", local) and content.startswith(
-            name, local + 30
-        )
-        if is_member and name.decode(errors="ignore").encode() != name:
-            for flags in (listed + 9, local + 7):
-                mended[flags] &= ~(_UTF8_NAMES >> 8)
-    return mended
-
-
-def _read_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
-    if info.flag_bits & _ENCRYPTED:
-        raise ValueError("it is encrypted, and needs a password.")
-    with archive.open(info) as member:
-        # A size is given, so that a lying header gains nothing.
-        return member.read(info.file_size + 1)
+            yield Entry("/".join(parts), info.file_size, partial(zips.read_member, archive, info))
 
 
 def _tidy(name: str) -> str:

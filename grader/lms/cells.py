@@ -27,12 +27,12 @@ def label(text: str) -> str:
 
 
 def words(text: str) -> tuple[str, ...]:
-    return tuple(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text).casefold()))
+    return tuple(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold()))
 
 
 def identifier(text: str) -> str:
     """Without what LMSs add to an id, and the leading zeros that spreadsheets take away."""
-    text = unicodedata.normalize("NFC", text).strip().lstrip("#'").casefold()
+    text = unicodedata.normalize("NFKC", text).strip().lstrip("#'").casefold()
     digits = re.fullmatch(r"0*(\d+)(?:[.,]0+)?", text)
     return digits[1] if digits else text
 

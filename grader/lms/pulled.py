@@ -45,6 +45,7 @@ class Entrant(msgspec.Struct, kw_only=True):
     due: datetime | None = None
     late: bool = False
     waived: bool = False  # Somebody has set its status in Canvas, so that it is not late.
+    terms: str = ""  # by which a later change to those in Canvas is noticed
     excused: bool = False
     uploads: list[Upload] = []
 
@@ -96,6 +97,7 @@ def _student(one: Entrant, pull: Pull, files: dict[str, Entry]) -> Student:
     student = Student(str(one.id), one.name, submitted=one.submitted, late=one.late)
     student.people = [Person(0, student.id, one.name, (student.id, *one.other_ids))]
     student.group, student.excused, student.waived = one.group, one.excused, one.waived
+    student.canvas_terms = one.terms
     student.handed_in = bool(one.submitted or one.uploads)
     student.due = one.due if one.due != pull.due else None
     # Somebody with no due date in Canvas, where others have one, cannot be late.

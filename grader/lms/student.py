@@ -55,6 +55,7 @@ class Student:
     late: bool | None = None  # Canvas's own word on that
     due: datetime | None = None  # their own, from the LMS
     waived: bool = False  # The LMS has been told that the work is not late.
+    canvas_terms: str = ""  # their due date and status, as they were pulled
     feedback: str = ""
     work: dict[str, Entry] = field(default_factory=dict)
     handed_in: bool = True

@@ -92,7 +92,7 @@ def test_a_second_push_posts_nothing(canvas, desk, status):
     assert "Student 2 (2): none → 5.55" in push(canvas, "--dry-run") and not canvas.writes()
     push(canvas)
     before = canvas.writes()
-    assert "2 students are up to date" in push(canvas)
+    assert "Up to date: 2." in push(canvas)
     (desk.out / "private/canvas.jsonl").unlink()
     push(canvas)
     assert canvas.writes() == before and canvas.comments() == {1: 1, 2: 1}
@@ -138,7 +138,12 @@ def test_lateness_is_never_paid_for_twice(canvas, desk, is_set_before):
     shown = push(canvas)
     if is_set_before:
         assert "late-policy.txt is not applied" in desk.shown and "less Canvas's own" in shown
-        assert canvas.marks("score") == {1: 9, 2: 10} and "0 marks and 0 reports" in push(canvas)
+        assert canvas.marks("score") == {1: 9, 2: 10} and "Up to date: 2." in push(canvas)
+        assert "Canvas takes its own" in canvas.submissions[1]["submission_comments"][0]["page"]
+        desk.batch(overrides="student,score\n1,99")
+        assert "Canvas will deduct from this override" in desk.show("1")
+        canvas.late_policy = None
+        assert "has no late policy now" in push(canvas) and canvas.marks()[1] == 10
     else:
         assert "would deduct a second time" in shown and canvas.marks() == {2: 10}
 
@@ -156,6 +161,27 @@ def test_a_groups_mark_does_not_run_over_a_members_own(canvas, desk, change):
     canvas.assignment["grade_group_students_individually"] = True
     push(canvas)
     assert canvas.marks() == before | {1: 7, 3: 5} | ({2: 9} if change == "override" else {})
+
+
+@pytest.mark.parametrize(
+    "change", [{"cached_due_date": "2026-03-25T03:59:59Z"}, {"late_policy_status": "none"}]
+)
+def test_a_penalty_that_canvas_has_since_lifted_is_not_posted(canvas, desk, change):
+    canvas.enrol(1, "Late", {"kit.py": work(100)}, at="2026-03-22T12:00:00Z")
+    graded(canvas, desk, {}, late_policy=RATE)
+    canvas.submissions[1] |= change
+    assert "has changed in Canvas" in push(canvas) and canvas.marks() == {}
+    graded(canvas, desk, {})
+    push(canvas)
+    assert canvas.marks() == {1: 10}
+
+
+def test_a_posted_mark_that_is_withdrawn_is_owned_up_to(canvas, desk):
+    canvas.enrol(2, "Absent")
+    graded(canvas, desk, {1: 10}, mark_policy="zero for no work = yes")
+    push(canvas)
+    desk.batch(mark_policy="")
+    assert "Canvas still has the 0 that was posted" in push(canvas)
 
 
 def test_work_handed_in_since_the_pull_gets_no_old_mark(canvas, desk):
@@ -371,5 +397,5 @@ def favours_one(f, case):
     checks.write_text(mended + rule.replace("equals=1", "at_least=0"))
     shown = batch("in", "out", cwd=tmp_path).stdout
     assert "Changed marks (10)" in shown and "100 → 105. The checks were edited" in shown
-    assert "10 marks and" in grade("canvas", "push", "out", canvas.address, "--yes")
+    assert "Marks to post: 10." in grade("canvas", "push", "out", canvas.address, "--yes")
     assert canvas.marks() == {user: 9 if user % 10 == 0 else 10 for user in range(1, 41)}

@@ -41,6 +41,13 @@ def test_nobody_gets_a_zero_while_some_work_may_be_theirs(desk, stray):
     assert "Nobody gets a zero" in desk.shown
 
 
+def test_a_misspelled_member_gets_no_zero(desk):
+    marks = desk.batch(
+        ANN, book=BOOK, mark_policy=ZERO, groups="group,student\nRed,ann\nRed,Bo Rey"
+    )
+    assert marks["102"] == "" and "Bo Rey is not in the class list" in desk.shown
+
+
 def test_an_input_of_late_work_alone_zeroes_nobody_who_was_graded(desk):
     desk.batch(ANN, book=BOOK, mark_policy=ZERO)
     report = (desk.out / "students/101/report.html").read_bytes()
@@ -80,6 +87,8 @@ def test_a_roster(desk, roster):
         "Team;Member 1;Member 2;Member 3\nTeam Red;ann;bo;cy\n",
         "group,members\nTeam Red,ann; bo; cy\n",
         "group,student\nTeam Red,ann,bo,cy\n",
+        'group,members\nTeam Red,"Ann Lee, Bo Ray"\nTeam Red,"Fox, Cy"\n',
+        "group,members\nTeam Red,ann bo ｃｙ\n",
         'name,canvas_user_id,login_id,group_name\n"Lee, Ann",101,ann,Team Red\nB,102,bo,Team Red\nC,103,cy,Team Red\nE,105,ed,\n',
     ],
 )
