@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from grader import course
 from grader.authoring.assignment import Assignment
 from grader.batch import groups
 from grader.batch.request import Request
-from grader.batch.students import StudentFiles, folder_names
+from grader.batch.students import StudentFiles, folder_names, folders_in
 from grader.errors import GradeError
-from grader.lms import archive, download, matching, pulled
+from grader.lms import archive, column, download, matching, pulled
 from grader.lms.archive import Notice
 from grader.lms.cells import identifier
 from grader.lms.gradebook import Gradebook
@@ -25,7 +26,8 @@ class ClassList:
         if request.gradebook and request.roster:
             raise GradeError("Give --gradebook or --roster, not both: either is the class list.")
         if request.gradebook:
-            titles = assignment.name, assignment.title
+            others = course.names_of(assignment).other_assignments
+            titles = column.Names(assignment.name, assignment.title, others)
             self.gradebook = Gradebook(request.gradebook, titles, request.column, request.points)
             self.roster = self.gradebook.roster
         elif request.roster:
@@ -37,6 +39,7 @@ class ClassList:
         self._form_groups(request.out / "groups.csv")
         self._out = request.out
         self.folders = folder_names([student.id for student in self.students])
+        self._present = set(self.folders.values())
         self._question()
         self._question_vanished_work()
 
@@ -57,13 +60,17 @@ class ClassList:
     def canvas_id(self, student: Student) -> str:
         if self.roster and self.roster.format is CANVAS and not student.is_group:
             return student.people[0].ids[0] if student.people else ""
-        is_listed = student.id in self._canvas_users
+        is_listed = self.layout == "canvas" and student.id in self._downloaded
         return student.id if is_listed and not student.anonymous else ""
 
     def unclaimed_work(self) -> str:
         """Why those who seem to have handed in nothing may have done so after all."""
         for who, _ in self._unknown:
             return f"{who}, in groups.csv, may be one of them, misspelled"
+        for name in folders_in(self._out):
+            record = None if name in self._present else StudentFiles(self._out, name).record()
+            if record and record.fingerprint and record.student not in self._downloaded:
+                return f"students/{name} is from work that is not in this input"
         for student in self.students:
             if student.handed_in and student.doubt:
                 return f"it is not certain whose work {student} is"
@@ -80,7 +87,7 @@ class ClassList:
             listed = self.roster.people if self.roster and self.roster.format is CANVAS else []
             hints = download.Hints(names, {person.ids[0]: person.name for person in listed})
             found = download.sort(entries, request.layout, hints, self._notice)
-        self._canvas_users = {s.id for s in found.students if found.layout == "canvas"}
+        self._downloaded = {student.id for student in found.students}
         return found
 
     def _match(self, roster: Roster) -> None:
@@ -97,6 +104,11 @@ class ClassList:
         for people in others.values():
             student = Student(_free_id(people[0], taken), people[0].name, handed_in=False)
             matching.learn(student, people)
+            student.group = people[0].group
+            if people[0].has_work:
+                student.doubt = (
+                    f"{roster.format.name} has work of theirs that is not in this input."
+                )
             self.students.append(student)
 
     def _form_groups(self, path: Path) -> None:
@@ -111,7 +123,7 @@ class ClassList:
                 students.append(student)
         with_work = {one.group: one for one in students if one.group and one.handed_in}
         for student in students:
-            if not student.handed_in and student.group in with_work:
+            if self.pull and not student.handed_in and student.group in with_work:
                 student.take_work_of(with_work[student.group])
         is_whole_class = bool(self.roster or self.pull)
         self.students, self._unknown = groups.applied(

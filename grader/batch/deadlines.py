@@ -51,6 +51,12 @@ class Deadlines:
             policy.canvas_deducts = policy.canvas_deducts if pull.deducts is None else pull.deducts
         self.applies = policy.is_set and not policy.canvas_deducts
         students = [student for student in who.students if student.handed_in]
+        # A group's members share their work, and so the time at which it came.
+        self._corrected = {
+            one.group: extensions[one.id].submitted
+            for one in students
+            if one.group and one.id in extensions and extensions[one.id].submitted
+        }
         self.timings = {one.id: self._timing(one, extensions.get(one.id)) for one in who.students}
         if self.applies:
             self._question_the_due_date(path, students)
@@ -70,26 +76,48 @@ class Deadlines:
 
     def _timing(self, student: Student, extension: Extension | None) -> Timing:
         policy = self.policy
-        submitted = (extension and extension.submitted) or student.submitted
-        if extension and not self.applies:
+        submitted = extension.submitted if extension else None
+        submitted = submitted or self._corrected.get(student.group) or student.submitted
+        if extension and student.handed_in and not self.applies:
             why = "late-policy.txt sets no due date"
             why = "Canvas makes the deduction, so grant it there" if policy.canvas_deducts else why
             self._notice(f"{extension.where} has no effect: {why}.")
         if not self.applies or student.waived:
-            due = None if student.waived else student.due or policy.due
+            due = (extension.due if extension else None) or student.due or policy.due
+            due = None if student.waived else due
             return Timing(due and policy.in_zone(due), submitted and policy.in_zone(submitted))
         due, is_extended = self._due(student, extension)
         timing = Timing(
             due and policy.in_zone(due), submitted and policy.in_zone(submitted), is_extended
         )
-        if not (due and student.handed_in):
-            return timing
+        if due and student.handed_in:
+            return self._with_days(
+                student, timing, due, submitted, is_settled=bool(extension and extension.due)
+            )
+        return timing
+
+    def _with_days(
+        self,
+        student: Student,
+        timing: Timing,
+        due: datetime,
+        submitted: datetime | None,
+        *,
+        is_settled: bool,
+    ) -> Timing:
+        policy, is_extended = self.policy, timing.is_extended
         if submitted is None and student.late:
             counted = "no days, given the extension" if is_extended else "one day"
             self._notice(f"{student} is marked late, with no time; that counts as {counted}.")
             return timing._replace(days=0 if is_extended else 1)
+        if submitted is None and student.unreadable_time:
+            doubt = (
+                f"Moodle's time for this work, '{student.unreadable_time}', cannot be read. Put it "
+                "in extensions.csv, under `submitted`."
+            )
+            return timing._replace(doubt=doubt)
         days = policy.days_late(due, submitted) if submitted else 0
-        if days and student.unreadable_due and not (extension and extension.due):
+        if days and student.unreadable_due and not is_settled:
             doubt = (
                 f"Moodle granted an extension until '{student.unreadable_due}', which cannot be "
                 "read. Put it in extensions.csv."
@@ -143,7 +171,9 @@ class Deadlines:
 
     def _question_the_rest(self, students: Sequence[Student], *, goes_to_canvas: bool) -> None:
         untimed = [
-            one for one in students if one.late is None and not self.timings[one.id].submitted
+            one
+            for one in students
+            if one.late is None and not (self.timings[one.id].submitted or one.unreadable_time)
         ]
         if untimed:
             self._notice(

@@ -8,6 +8,7 @@ from pathlib import Path
 from grader.batch import instructions
 from grader.batch.directory import Directory
 from grader.errors import GradeError
+from grader.lms.archive import is_work
 from grader.lms.cells import identifier, label, words
 from grader.lms.student import Student
 from grader.lms.table import Table
@@ -26,6 +27,7 @@ def read(path: Path) -> Listed:
         return {}
     table = Table(path, _is_header, "the columns group and student")
     columns = [i for i, name in enumerate(table.labels) if _MEMBER.fullmatch(name)]
+    is_exported = not columns  # by an LMS, with a row for everybody
     columns = columns or table.columns(_MEMBERS_ID)[:1]
     spellings: dict[tuple[str, ...], str] = {}
     for row in table.rows:
@@ -34,6 +36,8 @@ def read(path: Path) -> Listed:
         members = [name.strip() for cell in cells for name in re.split(r"[;|\n]", cell)]
         if group and not any(members):
             raise GradeError(f"{where} names no student, or has another separator than the header.")
+        if any(members) and not (group or is_exported):
+            raise GradeError(f"{where} names no group. Fill it in, or delete the row.")
         for member in filter(None, members if group else []):
             listed[spellings.setdefault(words(group), group)].append((member, where))
     return dict(listed)
@@ -114,6 +118,7 @@ def _under_a_groups_name(
 
 def _share(group: str, members: list[Student], named: Student | None) -> None:
     sources = [one for one in (named, *members) if one and one.handed_in]
+    sources = [one for one in sources if any(map(is_work, one.work))] or sources
     for member in members:
         member.group = group
     if not sources:

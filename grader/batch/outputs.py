@@ -6,6 +6,7 @@ import hashlib
 import io
 import statistics
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -135,9 +136,22 @@ def _to_hand_back(
             "Groups are left out of feedback.zip, as some Moodle releases would hand a group's "
             "report to the participant with the same number. The reports are in students/."
         )
+    steps = defaultdict(set)  # by group
+    for one in marks.students.values():
+        steps[one.group].add(tuple(one.adjustments))
     for student in students:
         one = marks.students[student.id]
-        if student.feedback and not (student.is_group or (one.held and not student.anonymous)):
+        if (
+            student.feedback
+            and student.stands_for_a_group
+            and one.group
+            and len(steps[one.group]) > 1
+        ):
+            notice(
+                f"{one.group} is left out of feedback.zip: Canvas would hand one member's report "
+                "to all, and their adjustments differ."
+            )
+        elif student.feedback and not (student.is_group or (one.held and not student.anonymous)):
             yield student.feedback, one
 
 

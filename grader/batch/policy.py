@@ -100,7 +100,9 @@ class Policy:
         how = "Raised" if override.amount >= 0 else "Lowered"
         limit = f", up to the cap of {points(self._cap)}" * (mark + override.amount > self._cap)
         reason = f"{how} by the instructor, by {points(abs(override.amount))}{limit}{comment}"
-        return Decision([*made, Adjustment(reason, final)], self._held(student))
+        return Decision(
+            [*made, Adjustment(reason, final)], self._held(student), is_default_zero=is_zero
+        )
 
     def _bonus_and_lateness(self, student: Student, mark: float, bonus: float) -> list[Adjustment]:
         made, timing = [], self.deadlines.timings[student.id]

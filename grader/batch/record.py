@@ -18,6 +18,7 @@ class Work(NamedTuple):
     student: str
     name: str
     files: dict[str, bytes]
+    last_upload: dict[str, bytes] | None = None
 
 
 class Graded(NamedTuple):
@@ -84,6 +85,11 @@ def grade_one(grader: Grader, confinement: str, work: Work) -> Graded:
         extra = {"status": status, "problem": problem, "confinement": confinement}
         return Graded(work.student, result.to_dict() | extra, html.findings(result), hidden)
     except GradeError as error:
+        if work.last_upload:
+            last = grade_one(grader, confinement, Work(work.student, work.name, work.last_upload))
+            if last.result["score"]:
+                last.result["problem"] = f"{error} So the later upload was graded."
+                return last
         return ungraded(work, "unreadable", str(error))
     except Exception as error:
         trace(error)

@@ -58,7 +58,7 @@ def concerns(record: Record) -> list[str]:
     """Losses that may be no fault of the student's, or no honest one."""
     if record.status != "graded":
         return [record.problem] if record.status in ("unreadable", "grader_error") else []
-    found, obstructed = [], set()
+    found, obstructed = [record.problem] if record.problem else [], set()
     failing = {one.function for one in record.checks if one.status != "passed" and not one.hidden}
     for check in record.checks:
         if check.obstacle and check.function not in obstructed:

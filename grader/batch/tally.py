@@ -56,7 +56,9 @@ class Tally:
                 sharing[(student.problem, *paths) if paths else student.id].append(student)
         for team in sharing.values():
             work, problem = self._read(team[0])
-            state = digest({**work.files, "": problem.encode()})
+            state = digest(
+                {**work.files, "": f"{problem} {sorted(work.last_upload or ())}".encode()}
+            )
             if not (stale := [one for one in team if not self._reuse(one, state)]):
                 continue
             self._waiting[work.student] = stale, state
@@ -69,9 +71,10 @@ class Tally:
         name = "The submission"
         try:
             files = archive.contents(student.work, lambda t: self._notice(f"{student}: {t}"))
+            last = archive.contents(student.last_upload, lambda _: None)
         except GradeError as error:
             return Work(student.id, name, {}), str(error)
-        return Work(student.id, name, files), student.problem
+        return Work(student.id, name, files, last), student.problem
 
     def _fingerprint(self, student: Student, state: str) -> str:
         return digest({"": f"{self._setting} {state} {student}".encode()})

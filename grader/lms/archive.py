@@ -2,6 +2,8 @@
 
 import io
 import os
+import posixpath
+import re
 import stat
 import unicodedata
 import zipfile
@@ -18,7 +20,6 @@ from grader.submission.files import (
     MAX_DATA_FILE_MB,
     MAX_FILE_MB,
     MAX_FILES,
-    defined_names,
     is_clutter,
     is_code,
     is_code_saved_as_text,
@@ -48,9 +49,11 @@ class Entry:
             raise GradeError(f"{self.path} cannot be read: {error}") from error
 
     def defined_names(self) -> set[str]:
+        """Its functions and classes, at a glance: enough to tell versions of a file from parts."""
         if is_code(without_added_suffix(self.path)):
             with suppress(GradeError):
-                return defined_names(self.read())
+                found = re.findall(rb"(?:def|class) +(\w+) *[(:]", self.read())
+                return {name.decode() for name in found}
         return set()
 
     def is_same_as(self, other: "Entry") -> bool:
@@ -76,10 +79,10 @@ def entries(path: Path, notice: Notice, *, skip: Path | None = None) -> list[Ent
     return _limited(listed, str(path))
 
 
-def opened(entry: Entry, notice: Notice) -> list[Entry]:
-    """The entries of a zip, as if it were a folder of the same name."""
+def opened(entry: Entry, folder: str, notice: Notice) -> list[Entry]:
+    """The entries of a zip, as if it had been unpacked there."""
     inside = _in_zip(io.BytesIO(entry.read(MAX_MB_IN_MEMORY)), entry.path, notice)
-    moved = (Entry(f"{entry.path[:-4]}/{one.path}", one.size, one._read) for one in inside)
+    moved = (Entry(posixpath.join(folder, one.path), one.size, one._read) for one in inside)
     return _limited(moved, entry.path)
 
 
@@ -114,7 +117,15 @@ def contents(work: Mapping[str, Entry], notice: Notice) -> dict[str, bytes]:
             pending += [(f"{name[:-4]}/{inner.path}", inner, depth + 1) for inner in inside]
     if unopened and not any(map(is_work, files)):
         raise unopened[0]
+    for name in _pages_of_code(files):
+        notice(f"{name} is a page that shows code, so it was not graded.")
     return files
+
+
+def _pages_of_code(files: Mapping[str, bytes]) -> list[str]:
+    """Those whose code is not there too."""
+    others = [name for name in files if not is_code_saved_as_text(name)]
+    return [name for name in others if without_added_suffix(name) not in files]
 
 
 def _limited(listed: Iterator[Entry], label: str) -> list[Entry]:

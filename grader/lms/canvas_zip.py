@@ -20,11 +20,11 @@ _REPEAT = re.compile(r"-(?:[1-7]|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=
 Names = Mapping[str, str]  # by Canvas's user id, from a gradebook
 
 
-def placements(entries: Sequence[Entry], known: Names) -> list[Placement]:
+def placements(entries: Sequence[Entry], known: Names, graded: set[str]) -> list[Placement]:
     by_student = defaultdict(list)
     for placement in _placed(entries, known):
         by_student[placement.student].append(placement)
-    return [one for theirs in by_student.values() for one in _in_attempts(theirs)]
+    return [one for theirs in by_student.values() for one in _in_attempts(theirs, graded)]
 
 
 def is_likely(placed: Sequence[Placement], known: Names) -> bool:
@@ -87,7 +87,7 @@ def _is_beyond_doubt(match: re.Match[str], known: Names, usual: list[float]) -> 
     return not is_stranger if known else bool(usual) and not unusual
 
 
-def _in_attempts(theirs: list[Placement]) -> Iterator[Placement]:
+def _in_attempts(theirs: list[Placement], graded: set[str]) -> Iterator[Placement]:
     """A download holds one attempt, but two downloads may have been put together."""
     newest = {_folder(one): one.upload for one in sorted(theirs, key=lambda one: one.upload)}
     attempt: list[Placement] = []
@@ -96,7 +96,7 @@ def _in_attempts(theirs: list[Placement]) -> Iterator[Placement]:
         is_in_both = one.upload in seen
         seen.add(one.upload)
         if not is_in_both:
-            is_earlier = any(_replaces(later, one) for later in attempt)
+            is_earlier = any(_replaces(later, one, graded) for later in attempt)
             attempt = [one] if is_earlier else [*attempt, one]
         file = "" if is_in_both else own_name(one.file)
         yield replace(one, file=file, attempt=str(attempt[0].upload))
@@ -111,14 +111,16 @@ def own_name(file: str) -> str:
     return _REPEAT.sub("", file)
 
 
-def _replaces(later: Placement, earlier: Placement) -> bool:
+def _replaces(later: Placement, earlier: Placement, graded: set[str]) -> bool:
     if later.late != earlier.late or _folder(later) != _folder(earlier):
         return True
     if _plain_name(later.file) != _plain_name(earlier.file):
         return False
-    ours, theirs = later.entry.defined_names(), earlier.entry.defined_names()
-    are_parts = ours and theirs and ours.isdisjoint(theirs)  # as part-1.py and part-2.py may be
-    return not are_parts
+    new, old = later.entry.defined_names(), earlier.entry.defined_names()
+    # The student may have numbered them: part-1.py and part-2.py each have work of their own.
+    if _REPEAT.search(earlier.file) and later.file != earlier.file and (old - new) & graded:
+        return False
+    return not (new and old and new.isdisjoint(old))
 
 
 def _plain_name(file: str) -> str:

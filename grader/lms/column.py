@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from grader.errors import GradeError
 from grader.lms import moodle
@@ -19,8 +20,13 @@ _ENDINGS = {
 _NOT_POINTS = re.compile(r"[A-F][+-]?|[\d.,]+ ?%|(in)?complete", re.IGNORECASE)
 
 
-def choose(table: Table, kind: Format, names: Sequence[str], asked: str | None) -> int:
-    """`names` are what the assignment may be called in a heading."""
+class Names(NamedTuple):
+    assignment: str
+    title: str
+    others: Sequence[str]  # the course's other assignments
+
+
+def choose(table: Table, kind: Format, names: Names, asked: str | None) -> int:
     headings = [cell.strip() for cell in table.header.cells]
     titles = {
         i: text[: end.start()] for i, text in enumerate(headings) if (end := _end(kind, text))
@@ -33,8 +39,9 @@ def choose(table: Table, kind: Format, names: Sequence[str], asked: str | None) 
             or [i for i in titles if _mentions(headings[i], asked)]
         )
     else:
-        named = [i for i in titles if any(_mentions(titles[i], name) for name in names)]
-        chosen = named or list(titles)
+        chosen = [i for i in titles if _is_named(titles[i], names)] or list(titles)
+        if len(chosen) == 1 and _is_anothers(titles[chosen[0]], names):
+            chosen = []
     if len(chosen) != 1:
         listed = "; ".join(headings[i] for i in chosen or titles or range(len(headings)))
         raise GradeError(f"Say with --column which column of {table.path} is meant: {listed}")
@@ -85,7 +92,9 @@ def _objection(table: Table, kind: Format, column: int) -> str:
     display = label((end and end.groupdict().get("display")) or "")
     shown = display if display in ("percentage", "letter", "text", "completeincomplete") else ""
     cells = (row[column] for row in table.rows)
-    if other := shown or next(filter(_NOT_POINTS.fullmatch, cells), ""):
+    other = shown or next(filter(_NOT_POINTS.fullmatch, cells), "")
+    is_out_of_100 = re.fullmatch(r"100([.,]0{1,2})?", stated_maximum(table, kind, column))
+    if other and not (is_out_of_100 and other.endswith(("%", "percentage"))):
         return (
             f"is not in points ('{other}'). Have {kind.name} show it as points, and download the "
             "gradebook again."
@@ -95,6 +104,18 @@ def _objection(table: Table, kind: Format, column: int) -> str:
 
 def _end(kind: Format, heading: str) -> re.Match[str] | None:
     return re.search(_ENDINGS[kind], heading, re.IGNORECASE)
+
+
+def _is_named(title: str, names: Names) -> bool:
+    """A title must be whole: "Deep networks" is not "Networks"."""
+    parts = map(label, re.split(r"[:|()\[\]]| [-–] |(?<=\d)\.? ", title))
+    return _mentions(title, names.assignment) or label(names.title) in parts
+
+
+def _is_anothers(title: str, names: Names) -> bool:
+    longer = [other for other in names.others if len(other) > len(names.assignment)]
+    rivals = longer if _mentions(title, names.assignment) else names.others
+    return any(_mentions(title, o) or _mentions(title, o.replace("_", " ")) for o in rivals)
 
 
 def _mentions(heading: str, name: str) -> bool:

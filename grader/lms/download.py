@@ -1,6 +1,7 @@
 """Sorts a download's entries into students, and lists whatever cannot be placed."""
 
 import posixpath
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -42,12 +43,15 @@ def sort(entries: Sequence[Entry], layout: str | None, hints: Hints, notice: Not
     by_student = defaultdict(list)
     for placement in placements:
         by_student[placement.student].append(placement)
-    students = [_student(theirs, notice) for who, theirs in sorted(by_student.items()) if who]
+    uploads = sorted({one.upload for one in placements if one.upload})
+    students = [
+        _student(theirs, uploads, notice) for who, theirs in sorted(by_student.items()) if who
+    ]
     if not students:
         raise GradeError(f"No submissions were found, reading the input as a {layout} download.")
     if layout == "plain" and len(students) == 1 and len(students[0].work) > 1:
         notice(f"Everything in {students[0].id} was taken as the work of one student.")
-    return Download(layout, students, {one.upload for one in placements if one.upload})
+    return Download(layout, students, set(uploads))
 
 
 def _with_class_zips_opened(
@@ -64,7 +68,8 @@ def _with_class_zips_opened(
     for entry in (entry for entry in zips if entry.path not in taken):
         said: list[str] = []
         try:
-            inside = archive.opened(entry, said.append)
+            folder = posixpath.dirname(entry.path) if is_alone else entry.path[:-4]
+            inside = archive.opened(entry, folder, said.append)
         except GradeError:
             if is_alone:
                 raise
@@ -103,7 +108,7 @@ def _place(
         if name in _BY_NAME:
             placements = list(_BY_NAME[name](entries))
         elif name == "canvas":
-            placements = canvas_zip.placements(entries, hints.canvas_ids)
+            placements = canvas_zip.placements(entries, hints.canvas_ids, hints.own_names)
         else:
             break
         if layout:
@@ -147,7 +152,7 @@ def _wrapper(paths: list[str], own_names: set[str]) -> str:
     return "" if is_one_student else f"{tops.pop()}/"
 
 
-def _student(placements: list[Placement], notice: Notice) -> Student:
+def _student(placements: list[Placement], uploads: list[int], notice: Notice) -> Student:
     attempts = {placement.attempt: _order(placement) for placement in placements}
     last = max(attempts, key=lambda attempt: attempts[attempt] or 0)
     counted = [placement for placement in placements if placement.attempt == last]
@@ -159,11 +164,26 @@ def _student(placements: list[Placement], notice: Notice) -> Student:
         student.problem = f"The last attempt cannot be told from the dates: {'; '.join(attempts)}."
     elif len(attempts) > 1:
         notice(f"{student} made {len(attempts)} attempts; the last counts.")
-    for placement in sorted(counted, key=lambda one: (not is_code(one.file), one.entry.path)):
-        student.feedback = student.feedback or placement.feedback
-        if placement.file:
-            add_file(student.work, placement.file, placement.entry)
+    latest = _uploaded_together(counted, uploads)
+    since = min(one.upload for one in latest)
+    for one in sorted(
+        counted, key=lambda one: (one.upload < since, not is_code(one.file), one.entry.path)
+    ):
+        student.feedback = student.feedback or one.feedback
+        if one.file:
+            add_file(student.work, one.file, one.entry)
+    if len(latest) < len(counted):
+        student.last_upload = {one.file: one.entry for one in latest if one.file}
     return student
+
+
+def _uploaded_together(theirs: list[Placement], uploads: list[int]) -> list[Placement]:
+    """The last of a student's files on Canvas, back to where somebody else's comes between."""
+    ranks = {bisect_left(uploads, one.upload) for one in theirs}
+    first = max(ranks)
+    while first - 1 in ranks:
+        first -= 1
+    return [one for one in theirs if bisect_left(uploads, one.upload) >= first]
 
 
 def add_file(work: dict[str, Entry], name: str, entry: Entry) -> None:

@@ -1,7 +1,6 @@
 """Fills marks into a copy of a gradebook from Canvas, Moodle, Blackboard or Brightspace."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,11 +11,11 @@ from grader.lms.student import Person
 from grader.lms.table import Table
 
 _EXCUSED = ("ex", "excused", "exempt", "na")
+_UNMARKED = ("needsgrading", "needsmarking", "inprogress", "readytopost")
 
 
 class Gradebook:
-    def __init__(self, path: Path, names: Sequence[str], asked: str | None, points: float | None):
-        """`names` are what the assignment may be called in a heading."""
+    def __init__(self, path: Path, names: column.Names, asked: str | None, points: float | None):
         wanted = "the id column of Canvas, Moodle, Blackboard or Brightspace"
         table = self._table = Table(path, lambda labels: format_of(labels) is not None, wanted)
         kind = format_of(table.labels)
@@ -26,7 +25,11 @@ class Gradebook:
         self.heading = table.header[self._column]
         self.points = column.maximum(table, kind, self._column, points)
         self.roster.people = [
-            replace(person, excused=label(self._cell(person)) in _EXCUSED)
+            replace(
+                person,
+                excused=label(self._cell(person)) in _EXCUSED,
+                has_work=person.has_work or label(self._cell(person)) in _UNMARKED,
+            )
             for person in self.roster.people
         ]
         numbers = [column.stated_maximum(table, kind, self._column)]

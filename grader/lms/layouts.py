@@ -9,13 +9,13 @@ from datetime import datetime
 from typing import Any
 
 from grader.errors import GradeError
-from grader.lms.archive import Entry
+from grader.lms.archive import Entry, is_work
 from grader.lms.student import Placement
 from grader.lms.times import parse_time
 
 _GRADESCOPE_INDEX = "submission_metadata.yml"
 _MOODLE = re.compile(r"(?:.*?/)??([^/_]+)(?:_(\d*))?_assignsubmission_[a-z]+(?:_?/|_)(.+)")
-_BLACKBOARD = re.compile(r"(?:.*/)?([^/]+)_attempt_(\d{4}(?:-\d\d){5})(?:_(.+)|\.txt)")
+_BLACKBOARD = re.compile(r"(?:.*/)?([^/]+?)_attempt_(\d{4}(?:-\d\d){5})(?:_(.+)|\.txt)")
 _BRIGHTSPACE = re.compile(
     r"(?:.*?/)??(\d+)-\d+ - ([^/]+?) - ([^/-]*\d{4}),? (\d\d?)[:_.]?(\d\d) ?([AP]M)?(?:/| - )(.+)",
     re.IGNORECASE,
@@ -77,12 +77,14 @@ def gradescope(entries: Sequence[Entry]) -> Iterator[Placement]:
     indexes = [entry for entry in entries if entry.path.rpartition("/")[2] == _GRADESCOPE_INDEX]
     index = min(indexes, key=lambda entry: len(entry.path), default=None)
     root = index.path.removesuffix(_GRADESCOPE_INDEX) if index else ""
-    if index is None or not all(entry.path.startswith(root) for entry in entries):
+    if index is None or not all(
+        entry.path.startswith(root) for entry in entries if is_work(entry.path)
+    ):
         return  # One student may have a file of that name.
     records = _read_metadata(index)
     yield Placement(index)
     files = defaultdict(list)
-    for entry in entries:
+    for entry in (entry for entry in entries if entry.path.startswith(root)):
         folder, _, file = entry.path.removeprefix(root).partition("/")
         files[folder].append((entry, file or folder))
     holders = defaultdict(set)

@@ -20,7 +20,7 @@ class _Found(NamedTuple):
 
 
 def match(students: Sequence[Student], roster: Roster, layout: str) -> None:
-    finder = _Finder(roster, layout)
+    finder = _Finder(roster, layout, students)
     found = {student.id: finder.find(student) for student in students}
     claims = Counter(person.line for one in found.values() for person in one.people)
     for student in students:
@@ -40,12 +40,13 @@ def learn(student: Student, people: list[Person]) -> None:
     student.submitted = student.submitted or people[0].submitted
     student.due = student.due or people[0].due
     student.unreadable_due = people[0].unreadable_due
+    student.unreadable_time = people[0].unreadable_time
     student.draft = student.draft or any(person.draft for person in people)
     student.excused = student.excused or all(person.excused for person in people)
 
 
 class _Finder:
-    def __init__(self, roster: Roster, layout: str) -> None:
+    def __init__(self, roster: Roster, layout: str, students: Sequence[Student]) -> None:
         self._roster = roster
         self._layout = layout
         people = roster.people
@@ -53,6 +54,10 @@ class _Finder:
         self._by_any_id = _index(people, lambda person: person.ids)
         self._by_name = _index(people, lambda person: _name_keys(person.name))
         self._by_group = _index(people, lambda one: [words(one.group), label(one.group)])
+        # With nothing else to go on, numbers count if every one of them is in the list.
+        numbered = {one.id: self._by_own_id.get(identifier(one.id), []) for one in students}
+        is_bare = not (any(one.name for one in people) or roster.table.columns(["username"]))
+        self._nameless = numbered if is_bare and all(numbered.values()) else {}
 
     def find(self, student: Student) -> _Found:
         if student.anonymous:
@@ -90,28 +95,29 @@ class _Finder:
             return not person.group
         if person.group and label(name).startswith(label(person.group)):  # Group-First Last
             name = label(name).removeprefix(label(person.group))
-        if person.name:
-            return _is_same_name(name, person.name)
-        if self._roster.table.columns(moodle.GRADE):  # Its language is known, and it has no names.
-            return not person.group
-        return _is_same_name(name, cells[1])
+        if self._roster.table.columns(moodle.GRADE) and not person.group:
+            # Its language is known, and it has no groups. So a family name is enough.
+            own = words(person.name)
+            return not own or _is_same_name(name, person.name) or own[-1:] == words(name)[1:][-1:]
+        return _is_same_name(name, person.name or cells[1])
 
     def _from_brightspace(self, student: Student) -> _Found:
-        """Its number is in no gradebook. The name may have a username before or after it."""
+        """Its number is not the gradebook's. The name may have a username before or after it."""
         parts = student.name.split()
         for username, rest in (parts[:1], parts[1:]), (parts[-1:], parts[:-1]):
             word, name = "".join(username).strip("(),"), " ".join(rest)
             listed = self._by_any_id.get(identifier(word), [])
             # With no names to confirm it, a first name may equal somebody else's username.
             own = [one for one in listed if _is_same_name(name, one.name)]
-            own = own or [one for one in listed if not (one.name and name) and not word.istitle()]
+            is_plainly_one = not word.isalpha() or (word.islower() and not name.islower())
+            own = own or [one for one in listed if not (one.name and name) and is_plainly_one]
             if own:
                 return _one(own)
         named = self._named(student.name)
         has_username = len(parts) > 2 and not parts[0].istitle() and parts[1].istitle()
         if not named and has_username and not self._roster.table.columns(["username"]):
             named = self._named(" ".join(parts[1:]))
-        return _one(named)
+        return _one(named or self._nameless.get(student.id, []))
 
     def _named(self, name: str) -> list[Person]:
         keys = label(name), tuple(sorted(words(name)))

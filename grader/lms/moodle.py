@@ -5,7 +5,6 @@ by their form, which is the same in every language.
 """
 
 import re
-from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -33,7 +32,13 @@ MAXIMUM = (
 SCALE = ("scale", "skala", "barème", "escala", "scala", "schaal")
 _GROUP = re.compile(r"(gro?up|groep)\w{0,3}")
 _STATUS = ("status", "statut", "estado", "estatus", "stato")
-_DUE = ("duedate", "fälligkeitsdatum", "datelimite", "fechadeentrega", "datadeentrega")
+_DUE = (
+    *("duedate", "fälligkeitsdatum", "datederemise", "fechadeentrega", "termineconsegne"),
+    *("datadeentrega", "uitersteinleverdatum"),
+)
+_DRAFT = re.compile(r"(?i)^draft\b|^[^(\d]+\([^\d)]+\)$")  # Draft (not submitted)
+_EXTENSION = re.compile(r"[^:]*:(.*\b\d{4}\b.*)")  # Extension granted until: 3 April 2026
+_NO_WORK = re.compile(r"(?i)(no|keine|pas|aucun|sin|nessun|nenhum|geen|não)\w? ")
 _NO = ("no", "nein", "non", "não", "nee")
 
 
@@ -52,26 +57,39 @@ def is_locked(table: Table, row: Row, marks: int) -> bool:
 
 def with_details(table: Table, rows: list[Row], people: list[Person]) -> list[Person]:
     group = table.column(*filter(_GROUP.fullmatch, table.labels))
-    status, due = table.column(*_STATUS), table.column(*_DUE)
-    submitted = _time_column(table)
-    # With overrides, every row has a due date, and the usual one is no extension.
-    usual = Counter(row[due] for row in rows).most_common(1)[0][0]
+    status, due, submitted = _status_column(table, rows), table.column(*_DUE), _time_column(table)
     detailed = []
     for row, person in zip(rows, people, strict=True):
         state, *remarks = row[status].split(" - ")
-        granted = [text.partition(":")[2] for text in remarks if re.search(r":.*\b\d{4}\b", text)]
-        extension = next(iter(granted), row[due] if row[due] != usual else "").strip("- ")
+        granted = [found[1] for text in remarks if (found := _EXTENSION.fullmatch(text))]
+        own_due, time = (
+            text.strip("- ") for text in (next(iter(granted), row[due]), row[submitted])
+        )
         detailed.append(
             replace(
                 person,
                 group=row[group],
-                submitted=_time(row[submitted]),
-                due=_time(extension),
-                unreadable_due="" if _time(extension) else extension,
-                draft=bool(re.search(r"(?i)^draft\b|^[^(\d]+\([^\d)]+\)$", state)),
+                submitted=_time(time),
+                due=_time(own_due),
+                unreadable_time="" if _time(time) else time,
+                unreadable_due="" if _time(own_due) else own_due,
+                draft=bool(_DRAFT.search(state)),
+                has_work=(bool(time) or state.startswith("Submitted"))
+                and not _NO_WORK.match(state),
             )
         )
     return detailed
+
+
+def _status_column(table: Table, rows: list[Row]) -> int | None:
+    """In an unknown language, it is the one after the name that has a draft or an extension."""
+    if (labelled := table.column(*_STATUS)) is not None or table.columns(GRADE):
+        return labelled
+    for column in range(2, min(len(table.labels), 8)):
+        for state, *remarks in (row[column].split(" - ") for row in rows):
+            if _DRAFT.search(state) or any(map(_EXTENSION.fullmatch, remarks)):
+                return column
+    return None
 
 
 def _time_column(table: Table) -> int | None:

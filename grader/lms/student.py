@@ -35,8 +35,10 @@ class Person:
     ids: tuple[str, ...]  # all of them, the LMS's own first, as `identifier` gives them
     group: str = ""
     submitted: datetime | None = None
-    due: datetime | None = None  # if the LMS has granted an extension
+    due: datetime | None = None  # their own, if the LMS gives it
     unreadable_due: str = ""  # an extension that is written in an unknown way
+    unreadable_time: str = ""  # likewise, of their submission
+    has_work: bool = False
     draft: bool = False
     excused: bool = False
 
@@ -58,6 +60,7 @@ class Student:
     canvas_terms: str = ""  # their due date and status, as they were pulled
     feedback: str = ""
     work: dict[str, Entry] = field(default_factory=dict)
+    last_upload: dict[str, Entry] = field(default_factory=dict)  # counts if the work disagrees
     handed_in: bool = True
     attempts: int = 1
     problem: str = ""  # why the work cannot be graded
@@ -68,6 +71,7 @@ class Student:
     excused: bool = False
     draft: bool = False
     unreadable_due: str = ""
+    unreadable_time: str = ""
     doubt: str = ""  # about who they are, or which work is theirs
 
     def __str__(self) -> str:
@@ -90,4 +94,4 @@ class Student:
     def take_work_of(self, other: "Student") -> None:
         self.work, self.problem, self.handed_in = other.work, other.problem, True
         self.submitted, self.late, self.attempts = other.submitted, other.late, other.attempts
-        self.draft = other.draft
+        self.draft, self.last_upload = other.draft, other.last_upload

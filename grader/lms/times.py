@@ -31,7 +31,10 @@ _MONTHS = (
     "november novembre noviembre novembro",
     "dezember décembre diciembre dicembre dezembro december",
 )
-_DAY_MONTH_YEAR = re.compile(r"\D*(\d\d?)\.? (?:de )?([^\W\d]{3,})\.? (?:de )?(\d{4})\b(.*)")
+_DAY_MONTH_YEAR = re.compile(
+    r"\D*(\d\d?)\.? (?:de )?([^\W\d]{3,})\.? (?:de )?(\d{4})\b"
+    r"[, ]*(?:(?:às|à|um|om|alle|a las) )?(.*)"
+)
 
 
 def parse_time(text: str, where: str) -> datetime:
@@ -101,7 +104,7 @@ def _with_numeric_month(text: str) -> str:
         for number, names in enumerate(_MONTHS, 1):
             if any(name.startswith(month.lower()) for name in names.split()):
                 is_shared = month.lower() == "jui"  # by juin and juillet
-                return text if is_shared else f"{year}-{number:02}-{day:0>2} {time.lstrip(', ')}"
+                return text if is_shared else f"{year}-{number:02}-{day:0>2} {time}"
     return text
 
 

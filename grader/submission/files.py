@@ -1,6 +1,7 @@
 """Which files make up a submission."""
 
 import os
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -110,18 +111,21 @@ def is_code_saved_as_text(path: str) -> bool:
     return without_added_suffix(path) != path and path.lower().endswith((".txt", ".json"))
 
 
-def defined_names(content: bytes) -> set[str]:
-    """Functions and classes, at a glance: enough to tell versions of a file from parts of one."""
-    return {name.decode() for name in re.findall(rb"(?:def|class) +(\w+) *[(:]", content)}
-
-
 def from_memory(name: str, files: dict[str, bytes]) -> Submission:
-    """Code saved as text gets its name back, unless it is a spare copy of other code."""
-    if saved_as_text := [path for path in files if is_code_saved_as_text(path)]:
-        defined = defined_names(b"\n".join(files[path] for path in files if is_code(path)))
-        new = [path for path in saved_as_text if defined.isdisjoint(defined_names(files[path]))]
-        files = {without_added_suffix(path): files[path] for path in new} | files
-    return Submission(name, _checked(name, files), None, files)
+    """Code that was saved as text gets its suffix back.
+
+    If there is other code, and none with the same stem, it is a spare copy or a helper.
+    """
+    stems = {posixpath.splitext(path)[0] for path in files if is_code(path)}
+    files, beside = dict(files), []
+    for path in [path for path in files if is_code_saved_as_text(path)][:MAX_CODE_FILES]:
+        stem, suffix = posixpath.splitext(without_added_suffix(path))
+        own = f"{stem} (saved as text){suffix}" if stem + suffix in files else stem + suffix
+        files[own] = files[path]
+        if stems and stem not in stems:
+            beside.append(own)
+    candidates = _checked(name, [path for path in files if path not in beside])
+    return Submission(name, candidates, None, files, tuple(beside))
 
 
 def from_path(path: Path) -> Submission:

@@ -143,6 +143,7 @@ def test_a_line_in_groups_says_whose_a_submission_is(desk):
     [
         ("group,student\nRed,ann\nBlue,101", "in the group Red too"),
         ("group,student\nRed;ann", "another separator"),
+        ("group,student\nRed,ann\n,bo", "line 3 names no group"),
         ("Red,ann", "no header row"),
     ],
 )
@@ -154,4 +155,54 @@ def test_doubt_about_groups_gets_a_message(desk, groups, phrase):
 def test_an_old_feedback_zip_is_not_left_to_be_uploaded(desk):
     desk.batch(ANN)
     desk.batch({"ann.py": work(10)})
+    assert zipfile.ZipFile(desk.out / "feedback.zip").namelist() == []
+
+
+def test_earlier_work_under_another_id_stops_the_zeros(desk):
+    desk.batch({"ann.py": work(90)}, book=BOOK, mark_policy=ZERO)
+    for _ in range(2):
+        desk.batch({"bo.py": work(80)}, book=BOOK)
+        assert cells(desk)[:3] == ["", "80.00", ""] and "students/ann is from work" in desk.shown
+
+
+@pytest.mark.parametrize(
+    "book",
+    [
+        "Username,kit [Total Pts: 100] |1\nann,\nbo,Needs Grading\ncy,\n",
+        "Identifier,Username,Status,Grade,Maximum Grade\nP 1,ann,Submitted for grading,,100\n"
+        "P 2,bo,Submitted for grading,,100\nP 3,cy,No submission,,100\n",
+    ],
+)
+def test_no_zero_for_work_that_the_lms_has(desk, book):
+    marks = desk.batch({"ann.py": work(90)}, book=book, mark_policy=ZERO)
+    assert sorted(marks.values()) == ["", "0", "90"] and "not in this input" in desk.shown
+
+
+def test_a_zero_that_is_raised_still_replaces_no_mark(desk):
+    future = "student,due\nbo,2199-01-01"
+    desk.batch(
+        ANN, book=BOOK, mark_policy=ZERO, overrides="student,score\ned,+5", extensions=future
+    )
+    assert cells(desk)[:5] == ["90.00", "", "0.00", "EX", "40"]
+
+
+def test_a_groups_work_has_one_time_and_is_the_last_that_holds_code(desk):
+    download = {
+        "HW_ann_attempt_2026-03-22-10-00-00_kit.py": work(90),
+        "HW_bo_attempt_2026-03-23-10-00-00_roles.pdf": "",
+    }
+    files = {
+        "late_policy": "due = 2026-03-20\npercent per day = 10",
+        "groups": "group,student\nR,ann\nR,bo",
+    }
+    marks = desk.batch(download, extensions="student,submitted\nann,2026-03-21", **files)
+    assert marks == {"ann": "80", "bo": "80"}
+
+
+def test_canvas_hands_no_members_own_report_to_their_group(desk):
+    desk.batch(
+        {"red_101_9001_kit.py": work(90)}, book=BOOK, groups="group,student\nRed,ann\nRed,bo"
+    )
+    assert zipfile.ZipFile(desk.out / "feedback.zip").namelist() == ["red_101_9001_report.html"]
+    desk.batch(book=BOOK, overrides="student,score,comment\nann,0,Confidential")
     assert zipfile.ZipFile(desk.out / "feedback.zip").namelist() == []

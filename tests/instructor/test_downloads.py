@@ -6,9 +6,19 @@ import zipfile
 import pytest
 
 from grader import GradeError
-from grader.submission.files import from_memory
 from tests.instructor.conftest import work
-from tests.support import batch, grades, linux_only, notebook, reference, run, save, scores, zipped
+from tests.support import (
+    ROOT,
+    batch,
+    grades,
+    linux_only,
+    notebook,
+    reference,
+    run,
+    save,
+    scores,
+    zipped,
+)
 
 CANVAS = {"leeann_101_9001_kit.py": work(10), "raybo_102_9002_kit.py": work(20)}
 MOODLE = {f"S {n}_{n}_assignsubmission_file/kit.py": work(10 * (n - 100)) for n in (101, 102)}
@@ -111,11 +121,6 @@ def test_encryption_is_named(desk):
         )
 
 
-def test_a_spare_copy_saved_as_text_is_no_rival():
-    files = {"kit.py": b"def f(): 1", "old.py.txt": b"def f(): 2", "more.py.txt": b"def g(): 3"}
-    assert from_memory("", files).candidates == ("kit.py", "more.py")
-
-
 @linux_only
 def test_as_browsers_save_them(tmp_path):
     right = reference("ex2")
@@ -125,12 +130,50 @@ def test_as_browsers_save_them(tmp_path):
         "cy/ex2.PY.TXT": right,
         "di.py.html": f"<html>{right}",
         "ed/essay.docx": "",
+        "fay/ex2.py": (ROOT / "assignments/ex2/ex2.py").read_text(),
+        "fay/ex2.py.txt": right,
+        "gus/ex2.py": right,
+        "gus/old.py.txt": right.replace(">= 0", ">= 9"),
+        "gus/more.py.html": "",
     }
-    batch(save(tmp_path / "in", files), tmp_path / "out", cwd=tmp_path)
-    assert scores(tmp_path / "out") == {"ann": "100", "bo": "100", "cy": "100", "di": "", "ed": ""}
+    shown = batch(save(tmp_path / "in", files), tmp_path / "out", cwd=tmp_path).stdout
+    full = dict.fromkeys(["ann", "bo", "cy", "fay", "gus"], "100")
+    assert scores(tmp_path / "out") == full | {"di": "", "ed": ""} and "gus: more.py.html" in shown
     rows = grades(tmp_path / "out")
     assert (
         "di.py.html is a page" in rows["di"]["needs_a_look"]
         and "essay.docx" in rows["ed"]["needs_a_look"]
     )
     assert run("ex2", "in/ann.ipynb.json", cwd=tmp_path).returncode == 0
+
+
+@linux_only
+def test_work_in_several_canvas_files(tmp_path):
+    """A file is dropped only if it is surely an earlier attempt."""
+    right = reference("ex2")
+    first, rest = right.split("def predict")
+    wrong, main = right.replace(">= 0", ">= 9"), "\ndef main(): pass"
+    files = {
+        "a_101_9001_ex2.py": wrong,
+        "b_102_9002_part-1.py": first + main,
+        "b_102_9003_part-2.py": f"import numpy as np\ndef predict{rest}{main}",
+        "c_103_9004_one.py": wrong,
+        "c_103_9005_two.py": right,
+        "a_101_9051_ex2.ipynb.json": notebook(right),
+    }
+    batch(save(tmp_path / "in", files), tmp_path / "out", cwd=tmp_path)
+    assert scores(tmp_path / "out") == {"101": "100", "102": "100", "103": ""}
+    assert "the later upload was graded" in grades(tmp_path / "out")["101"]["needs_a_look"]
+    assert "a_101_9051_report.html" in zipfile.ZipFile(tmp_path / "out/feedback.zip").namelist()
+
+
+def test_names_that_hold_other_names(desk):
+    old = "HW_ann_attempt_2026-03-01-10-00-00_kit.py"
+    assert desk.batch({old: work(10), f"HW_ann_attempt_2026-03-02-10-00-00_{old}": work(90)}) == {
+        "ann": "90"
+    }
+    assert desk.batch(
+        {"kit.zip": packed(under("kit", {"a/kit.py": work(1), "b/kit.py": work(2)}))}
+    ) == {"a": "1", "b": "2"}
+    export = {"submission_metadata.yml": "s:\n  :submitters:\n  - :sid: 7\n", "s/kit.py": work(3)}
+    assert desk.batch(under("export", export) | {"README.txt": ""}) == {"7": "3"}

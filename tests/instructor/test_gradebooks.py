@@ -3,6 +3,7 @@ import re
 import pytest
 
 from grader import GradeError
+from grader.lms import column
 from tests.instructor.conftest import work
 from tests.support import batch, linux_only, reference, save, zipped
 
@@ -321,3 +322,75 @@ def test_a_moodle_override_and_one_members_extension(desk):
     download = {"Red_2_assignsubmission_file/kit.py": work(90)}
     marks = desk.batch(download, book=book, late_policy="due = 2026-03-20\npercent per day = 10")
     assert marks == {"0": "70", "1": "70", "2": "90"}
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Identifier,Full name,Status,Due date,Cut-off date,Grade,Maximum Grade",
+        "Identifiant,Nom complet,Statut,Date de remise,Date limite,Note,Note maximale",
+        "Identificatie,Volledige naam,Status,Uiterste inleverdatum,Afsluitdatum,Cijfer,Maximumcijfer",
+    ],
+)
+def test_moodles_due_dates_however_many_have_their_own(desk, header):
+    book = f"{header},Last (submission),Last (grade)"
+    for i, (due, time) in enumerate(
+        [
+            (22, "22 March 2026"),
+            (22, "22 de março de 2026 às 9:00"),
+            (20, "22 March 2026"),
+            (20, "22 Mrz 2026"),
+        ]
+    ):
+        book += f"\nP {i},S N{i},-,{due} March 2026,30 March 2026,,100,{time},-"
+    download = {f"S N{i}_{i}_assignsubmission_file/kit.py": work(90) for i in range(4)}
+    marks = desk.batch(download, book=book, late_policy="due = 2026-03-20\npercent per day = 10")
+    assert [marks[who] for who in "012"] == ["90", "90", "70"]
+    assert "cannot be read" in desk.rows["3"]["needs_a_look"] and "3 of 4 rows" in desk.shown
+
+
+def test_a_draft_in_an_unknown_language(desk):
+    book = (
+        "Identificador,Nom,Estat,Qualificació,Màxim\nP 101,José Müller,Esborrany (no tramès),,10\n"
+    )
+    fills(desk, book, IN_MOODLE, "--column", "Qualificació")
+    assert "draft" in desk.rows["101"]["needs_a_look"]
+
+
+def test_a_family_name_is_not_taken_for_a_username(desk):
+    names = "Sam McDonald", "WEI LI", "ann lee"
+    download = {
+        f"{n}-9 - {name} - Mar 1, 2026 926 PM/kit.py": work(75) for n, name in enumerate(names)
+    }
+    fills(desk, "Username,HW Points Grade <MaxPoints:10>\nmcdonald,\nli,\nann,\n", download)
+
+
+def test_brightspaces_numbers_count_if_nothing_else_is_listed_and_all_agree(desk):
+    book = "OrgDefinedId,HW Points Grade <MaxPoints:10>\n#00101,MARK\n#00102,\n"
+    download = {"101-9 - Ann Lee - Mar 1, 2026 926 PM/kit.py": work(75)}
+    fills(desk, book, download)
+    fills(
+        desk,
+        book.replace("MARK", ""),
+        download | {"7-9 - Bo Ray - Mar 1, 2026 926 PM/kit.py": work(1)},
+    )
+
+
+def test_another_assignments_column_is_not_filled(desk):
+    book = "Student,ID,Section,{}\nPoints Possible,,,10,10\nJosé,101,A,{}\n"
+    fills(desk, book.format("ex1 (1),ex2 (2)", "4,MARK"), JOSE, "--column", "ex2")
+    for headings in ("ex1 (1)", "Week 3 ex2 reg (1)"):
+        with pytest.raises(GradeError, match="--column"):
+            desk.batch(book=book.format(headings, "4"))
+
+
+@pytest.mark.parametrize(
+    ("title", "is_named"),
+    [
+        ("HW2: Logistic regression", True),
+        ("2. Logistic Regression (graded)", True),
+        ("Regularized logistic regression", False),
+    ],
+)
+def test_a_title_names_the_assignment_only_if_it_is_whole(title, is_named):
+    assert column._is_named(title, column.Names("ex2", "Logistic regression", [])) == is_named
