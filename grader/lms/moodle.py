@@ -65,14 +65,15 @@ def with_details(table: Table, rows: list[Row], people: list[Person]) -> list[Pe
         own_due, time = (
             text.strip("- ") for text in (next(iter(granted), row[due]), row[submitted])
         )
+        handed_in, until = _time(time), _time(own_due)
         detailed.append(
             replace(
                 person,
                 group=row[group],
-                submitted=_time(time),
-                due=_time(own_due),
-                unreadable_time="" if _time(time) else time,
-                unreadable_due="" if _time(own_due) else own_due,
+                submitted=handed_in,
+                due=until,
+                unreadable_time="" if handed_in else time,
+                unreadable_due="" if until else own_due,
                 draft=bool(_DRAFT.search(state)),
                 has_work=(bool(time) or state.startswith("Submitted"))
                 and not _NO_WORK.match(state),

@@ -121,9 +121,10 @@ def _readings(text: str, subject: str) -> list[datetime]:
 
     found = []
     for day_first, year_first in _orders(text):
-        info = parser.parserinfo(day_first, year_first)
         time, filled = (
-            parser.parse(text, info, default=default, tzinfos=zone)
+            parser.parse(
+                text, default=default, dayfirst=day_first, yearfirst=year_first, tzinfos=zone
+            )
             for default in (datetime(2000, 1, 1), datetime(2004, 3, 3, 1))
         )
         if time.date() != filled.date() or time.year not in _YEARS:
@@ -134,8 +135,8 @@ def _readings(text: str, subject: str) -> list[datetime]:
 
 def _orders(text: str) -> list[tuple[bool, bool]]:
     """Whether the day may come first, and whether the year may."""
-    date = re.sub(r"^[^\W\d]+\.?,? (?=\d+[-./]\d)", "", text)  # without a weekday
-    if re.match(r"\d{4}\D|\d{8}", date):
+    date = re.sub(r"^[^\W\d]+\.?,? (?=\d+[-./]\d|\d\d? [A-Za-z])", "", text)  # without a weekday
+    if re.match(r"\d{4}\D|\d{8}|\d\d? [A-Za-z]+ \d{4}", date):
         return [(False, False)]
     if re.match(r"\d\d?\.\d\d?\.", date):
         return [(True, False)]
