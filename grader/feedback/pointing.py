@@ -93,6 +93,8 @@ class Pointer:
         if experiments.attempt.stopped:  # It is run again only where its work is counted.
             if experiments.watcher.remote is None or not is_busy(experiments.attempt):
                 return None
+            if experiments.attempt.program in self._session.runner.stopped_while_loading:
+                return None  # No call was made, and loading it again would take as long.
             effort = Effort(self._session.runner.limits.seconds)
             counted = Edited(
                 experiments.watcher.remote, [NO_EDIT], experiments.watcher.allowance, effort

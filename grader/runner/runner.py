@@ -44,6 +44,7 @@ class Runner:
         self._private: dict[Program, Supervisor] = {}  # least recently used first
         self._remotes: dict[tuple[Program, bool], Remembered] = {}
         self._left_out: list[tuple[str, int]] = []
+        self.stopped_while_loading: set[Program] = set()
 
     def budget(self, seconds: float | None = None) -> Budget:
         return Budget(seconds or self.limits.seconds, LOAD_SECONDS)
@@ -99,6 +100,7 @@ class Runner:
                 return supervisor.load(program, budget, self._left_out)
             except Stopped:
                 if supervisor.reached is None or len(self._left_out) == _MOST_LEFT_OUT:
+                    self.stopped_while_loading.add(program)
                     raise
                 self._left_out.append(supervisor.reached)
 

@@ -213,7 +213,9 @@ def test_throttling(canvas, desk, reply):
 
 
 @pytest.mark.parametrize("moment", ["before", "after"])
-@pytest.mark.parametrize("fault", ["error", "silence", "upload"])
+@pytest.mark.parametrize(
+    "fault", ["error", pytest.param("silence", marks=pytest.mark.slow), "upload"]
+)
 def test_a_partial_failure_is_made_good_once(canvas, desk, monkeypatch, moment, fault):
     graded(canvas, desk, {1: 10, 2: 20, 3: 30})
 

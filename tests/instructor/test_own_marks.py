@@ -129,7 +129,7 @@ def from_gradescope(everyone):
 
 @pytest.mark.parametrize("lms", [canvas, moodle, blackboard, brightspace])
 @pytest.mark.parametrize(
-    "seeds", [range(25), pytest.param(range(25, 300), marks=pytest.mark.slow)], ids=["few", "many"]
+    "seeds", [range(15), pytest.param(range(15, 300), marks=pytest.mark.slow)], ids=["few", "many"]
 )
 def test_a_filled_cell_is_that_students_own_mark(desk, lms, seeds):
     filled = due = 0

@@ -64,6 +64,8 @@ def test_an_endless_helper_is_waited_for_in_full_only_once(grade, tmp_path):
 
 def test_an_endless_constant_costs_only_those_who_need_it(grade, monkeypatch):
     monkeypatch.setattr("grader.runner.runner.LOAD_SECONDS", 1)
+    searched = []  # A search would wait for the same loop again.
+    monkeypatch.setattr("grader.feedback.pointing.Edited", lambda *given: searched.append(given))
     work = changed(
         "ex2", "N = 0\nwhile True:\n    N += 1\ndef predict(theta, X):\n    return X @ theta >= N"
     )
@@ -72,6 +74,7 @@ def test_an_endless_constant_costs_only_those_who_need_it(grade, monkeypatch):
         "cost_function": 55,
         "predict": 0,
     }
+    assert searched == []
 
 
 def test_patching_numpy_earns_nothing_and_harms_no_other_function(grade):

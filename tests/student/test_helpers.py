@@ -32,6 +32,7 @@ def own_answer(source, function, evidence):
         ("class sigmoid:\n    of = staticmethod(np.tanh)", "sigmoid.of(A @ all_theta.T / 9)"),
     ],
 )  # fmt: skip
+@pytest.mark.slow_after(2)
 def test_yours_is_what_the_code_gives(grade, helper, call):
     source = f"import numpy as np\n{helper}\n{PREDICT.format(f'({call})')}"
     complaint = first(grade("ex3", source, only="predict_one_vs_all"))

@@ -168,7 +168,7 @@ def test_a_search_repeats_exactly(grade, actions):
 def test_the_marks_come_before_the_search(launcher, actions):
     assignment, heard = course.load("ex2", ROOT), []
     work = files.from_memory("work", {"ex2.py": slipped("an operator")[1].encode()})
-    result, _ = Grader(assignment, key.read(assignment), launcher).examine(
+    result, *_ = Grader(assignment, key.read(assignment), launcher).examine(
         work, on_marks=lambda marks: heard.append((marks.score, len(searches(actions))))
     )
     assert heard == [(result.score, 0)] and searches(actions)
