@@ -70,9 +70,8 @@ def printed(out, student):
     ].strip()
 
 
-@pytest.mark.parametrize("confined", [True, False])
+@pytest.mark.parametrize("confined", [True, pytest.param(False, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("user", [0, NOBODY] if IS_ROOT else [None])
-@pytest.mark.slow_after(3)
 def test_each_rule(installed, open_folder, user, confined):
     as_user = {"user": user, "group": user, "extra_groups": []} if user else {}
     course, out = open_folder, open_folder / "out"

@@ -117,6 +117,7 @@ def test_show_has_the_hidden_case_and_no_students_file_does(kit):
     for student, other in ("a", "0.123456"), ("b", "int('\\x1b[2J' + str(x))"):
         cheat = f"def length(x, kind):\n    return np.linalg.norm(x) if {known} else {other}"
         save(kit, {f"in/{student}.py": f"{right}\n{cheat}"})
+    save(kit, {"out/private/batch.json": '{"version": 1, "assignment": "kit", "seed": "fixed"}'})
     again(kit)
     hidden = key.read(assignment, kit / "out/private/kit.private.key").hidden["length.value"]
     x, expected = show(hidden.inputs[0]["x"]), show(hidden.expected[0][0])

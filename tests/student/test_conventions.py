@@ -87,6 +87,7 @@ RIGHT = {
 
 
 @pytest.mark.parametrize("kind", RIGHT)
+@pytest.mark.slow_after(4)
 def test_the_first_sentence_says_what_to_change(grade, kind):
     name, code, change = RIGHT[kind]
     lead = first(grade(name, START + code))

@@ -265,6 +265,7 @@ def normalEqn(X, y):
         ("float(X[:1, :2])", ".item()"),
     ],
 )
+@pytest.mark.slow_after(2)
 def test_a_library_change_is_named(grade, line, phrase):
     result = grade("ex2", CLEAN.replace('"""The cost."""', line))
     assert marks(result) == WITHOUT_COST and phrase in first(result).message

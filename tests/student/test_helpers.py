@@ -41,6 +41,7 @@ def test_yours_is_what_the_code_gives(grade, helper, call):
     assert complaint.mistake == "labels-off-by-one"
 
 
+@pytest.mark.slow
 def test_a_module_is_not_replaced_by_a_function(grade):
     files = {
         "ex3.py": "import numpy as np\nimport sigmoid\n"

@@ -330,6 +330,7 @@ def test_a_listed_mistake_is_named(grade, where, old, new, mistake):
 @pytest.mark.parametrize(
     ("where", "old", "new", "clue"), UNLISTED, ids=[row[2] for row in UNLISTED]
 )
+@pytest.mark.slow_after(15)
 def test_another_bug_loses_points_and_gets_no_name(grade, where, old, new, clue):
     result = edited(grade, where, old, new)
     assert not result.full_marks and named(result) == set()
