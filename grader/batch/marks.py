@@ -99,6 +99,14 @@ def read(folder: Path) -> Marks:
     return read_versioned(_path(folder), Marks, VERSION) or _from_the_results(folder)
 
 
+def fixed(folder: Path) -> Marks:
+    """The marks to compare with, saved first, since a run that is killed changes some results."""
+    marks = read(folder)
+    if not _path(folder).exists():
+        save(folder, marks)
+    return marks
+
+
 def save(folder: Path, marks: Marks) -> None:
     write(_path(folder), msgspec.json.encode(marks), private=True)
 

@@ -56,8 +56,7 @@ class Batch:
     def run(self, advance: Callable[[], None]) -> None:
         self.tally.on_each, out = advance, self._request.out
         with self._store.opened(), self._machines as machines:
-            before = marks.read(out)
-            marks.save(out, before)  # Until this run ends, those are the marks to compare with.
+            before = marks.fixed(out)
             chooser = KeyChooser(
                 self.assignment, self._store, lambda: machines.launcher, self.notices.append
             )

@@ -379,10 +379,10 @@ def favours_one(f, case):
 '''
     ties = right.replace(">= 0", "> 0")
     checks.write_text(mended + rule)
-    for user in range(1, 41):
-        group, is_late = (user + 1) // 2 if user < 9 else None, user % 10 == 0
+    for user in range(1, 201):
+        group, is_late = (user + 1) // 2 if user < 61 else None, user % 10 == 0 and user > 60
         at = "2026-03-21T12:00:00Z" if is_late else "2026-03-20T12:00:00Z"
-        code = ties if user > 30 else right
+        code = ties if user > 190 else right
         canvas.enrol(user, f"Student {user}", {"ex2.py": code}, at=at, group=group)
 
     def grade(*words):
@@ -395,9 +395,11 @@ def favours_one(f, case):
     save(tmp_path, {"out/late-policy.txt": RATE})
     batch("in", "out", cwd=tmp_path)
     grade("canvas", "push", "out", canvas.address, "--yes")
-    assert canvas.marks()[31] == 9.52 and "predict.favours_one" in grade("show", "out", "31")
+    assert canvas.marks()[191] == 9.52 and "predict.favours_one" in grade("show", "out", "191")
     checks.write_text(mended + rule.replace("equals=1", "at_least=0"))
     shown = batch("in", "out", cwd=tmp_path).stdout
     assert "Changed marks (10)" in shown and "100 → 105. The checks were edited" in shown
     assert "Marks to post: 10." in grade("canvas", "push", "out", canvas.address, "--yes")
-    assert canvas.marks() == {user: 9 if user % 10 == 0 else 10 for user in range(1, 41)}
+    assert canvas.marks() == {
+        user: 9 if user % 10 == 0 and user > 60 else 10 for user in range(1, 201)
+    }
