@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -17,6 +18,7 @@ from grader.result import SCHEMA, Result
 
 VERSION = 1
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+_HEADING = ("assignment", "title", "submission", "score", "max_score", "bonus", "max_bonus")
 _UNREADABLE = (OSError, msgspec.DecodeError)
 _records = msgspec.json.Decoder(Record)
 
@@ -76,8 +78,8 @@ class StudentFiles:
 
     def save(self, graded: Graded, made: list[Adjustment]) -> Record:
         result = graded.result
-        totals = {"bonus": 0, "max_bonus": 0} | result | {"checks": (), "functions": ()}
-        heading = msgspec.convert(totals, Result)
+        totals: dict[str, Any] = {"bonus": 0, "max_bonus": 0} | result
+        heading = Result(**{name: totals[name] for name in _HEADING}, checks=())
         page = html.framed(heading, graded.findings, problem=result["problem"], adjustments=made)
         content = page.encode(errors="replace")
         final = made[-1].score if made else result["score"]
