@@ -55,6 +55,8 @@ def applied(
 
     Also returns the members who are not in the class list.
     """
+    if not listed:
+        return list(students), []
     unknown = []
     everyone = {student.id: student for student in students}
     named = dict(_under_a_groups_name(listed, students))

@@ -11,6 +11,7 @@ from grader.batch.record import Adjustment, Record, Status
 from grader.batch.store import read_versioned
 from grader.batch.students import StudentFiles, folders_in
 from grader.files import write
+from grader.lms.cells import name_and_id, natural
 
 VERSION = 1
 
@@ -40,7 +41,7 @@ class Standing(msgspec.Struct, kw_only=True, omit_defaults=True):
     is_penalised: bool = False  # for lateness
 
     def __str__(self) -> str:
-        return f"{self.name} ({self.id})" if self.name and self.name != self.id else self.id
+        return name_and_id(self.name, self.id)
 
     @property
     def handed_in(self) -> bool:
@@ -66,6 +67,9 @@ class Marks(msgspec.Struct, kw_only=True):
     canvas_deducts: bool = False  # Lateness was left to Canvas's own policy.
     uploads: list[int] | None = None  # Canvas's numbers for the files that were graded
     history: list[Change] = []
+
+    def in_order(self) -> list[Standing]:
+        return [self.students[student] for student in sorted(self.students, key=natural)]
 
     def directory(self) -> Directory:
         directory = Directory()

@@ -19,7 +19,7 @@ from grader.batch.students import StudentFiles
 from grader.batch.summary import Summary
 from grader.files import BUNDLED, digest, replacing
 from grader.lms.archive import Notice
-from grader.lms.cells import as_text, natural
+from grader.lms.cells import as_text
 from grader.lms.gradebook import Gradebook
 from grader.lms.student import Student
 from grader.plot import Plot
@@ -65,7 +65,7 @@ def fill(gradebook: Gradebook, students: Sequence[Student], marks: Marks, notice
 def class_page(
     assignment: Assignment, marks: Marks, summary: Summary, notices: list[str], facts: list[str]
 ) -> str:
-    lines = [marks.students[student] for student in sorted(marks.students, key=natural)]
+    lines = marks.in_order()
     scores = [one.final for one in lines if one.final is not None]
     history = [change for change in marks.history if not change.is_first]
     history.sort(key=lambda change: change.time, reverse=True)

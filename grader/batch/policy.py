@@ -11,7 +11,7 @@ from grader.batch import instructions
 from grader.batch.class_list import ClassList
 from grader.batch.deadlines import Deadlines, Extension
 from grader.batch.directory import Directory
-from grader.batch.record import Adjustment
+from grader.batch.record import Adjustment, adjusted
 from grader.errors import GradeError
 from grader.lms.archive import Notice
 from grader.lms.cells import parse_number, words
@@ -63,7 +63,7 @@ class Policy:
     def decide(self, student: Student, raw: float | None, bonus: float = 0) -> Decision:
         decision = self._decide(student, raw, bonus)
         made = decision.adjustments
-        final = made[-1].score if made else raw
+        final = adjusted(raw, made)
         if final is None or not (student.late and self.deadlines.policy.canvas_deducts):
             return decision
         made.append(Adjustment("Late: Canvas takes its own deduction from this mark", final))
@@ -75,7 +75,7 @@ class Policy:
 
     def _decide(self, student: Student, raw: float | None, bonus: float) -> Decision:
         made = [] if raw is None else self._bonus_and_lateness(student, raw, bonus)
-        mark, override = made[-1].score if made else raw, self._overrides.get(student.id)
+        mark, override = adjusted(raw, made), self._overrides.get(student.id)
         is_zero = not (override and not override.is_relative) and self._gets_zero(student)
         if is_zero:
             made, mark = [Adjustment("Nothing was handed in", 0)], 0

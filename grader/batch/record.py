@@ -16,7 +16,6 @@ Status = Literal["graded", "unreadable", "grader_error", "missing", "excused"]
 
 class Work(NamedTuple):
     student: str
-    name: str
     files: dict[str, bytes]
     last_upload: dict[str, bytes] | None = None
 
@@ -31,6 +30,10 @@ class Graded(NamedTuple):
 class Adjustment(msgspec.Struct, frozen=True):
     reason: str
     score: float  # once it has been made
+
+
+def adjusted(raw: float | None, made: list[Adjustment]) -> float | None:
+    return made[-1].score if made else raw
 
 
 class StoredCheck(msgspec.Struct, gc=False):
@@ -73,20 +76,20 @@ class Record(msgspec.Struct):
 
     @property
     def final(self) -> float | None:
-        return self.adjustments[-1].score if self.adjustments else self.score
+        return adjusted(self.score, self.adjustments)
 
 
 def grade_one(grader: Grader, confinement: str, work: Work) -> Graded:
     """Never raises for one student's sake, and never turns a fault into a zero."""
     try:
-        result, _, hidden = grader.examine(from_memory(work.name, work.files))
+        result, _, hidden = grader.examine(from_memory("The submission", work.files))
         problem = next((c.message for c in result.checks if c.status == "grader_error"), "")
         status = "grader_error" if problem else "graded"
         extra = {"status": status, "problem": problem, "confinement": confinement}
         return Graded(work.student, result.to_dict() | extra, html.findings(result), hidden)
     except GradeError as error:
         if work.last_upload:
-            last = grade_one(grader, confinement, Work(work.student, work.name, work.last_upload))
+            last = grade_one(grader, confinement, Work(work.student, work.last_upload))
             if last.result["score"]:
                 last.result["problem"] = f"{error} So the later upload was graded."
                 return last

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from grader.batch.record import Adjustment, Graded, Record
+from grader.batch.record import Adjustment, Graded, Record, adjusted
 from grader.files import digest, replacing, write
 from grader.grading.hidden_failures import HiddenFailure
 from grader.report import html
@@ -82,7 +82,7 @@ class StudentFiles:
         heading = Result(**{name: totals[name] for name in _HEADING}, checks=())
         page = html.framed(heading, graded.findings, problem=result["problem"], adjustments=made)
         content = page.encode(errors="replace")
-        final = made[-1].score if made else result["score"]
+        final = adjusted(result["score"], made)
         added = {"adjustments": made, "final_score": final, "report": digest({"": content})}
         data = msgspec.json.encode(result | {"student": graded.student} | added)
         private = Private(VERSION, result["fingerprint"], graded.findings, graded.hidden or {})

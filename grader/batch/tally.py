@@ -68,13 +68,12 @@ class Tally:
                 yield work
 
     def _read(self, student: Student) -> tuple[Work, str]:
-        name = "The submission"
         try:
             files = archive.contents(student.work, lambda t: self._notice(f"{student}: {t}"))
             last = archive.contents(student.last_upload, lambda _: None)
         except GradeError as error:
-            return Work(student.id, name, {}), str(error)
-        return Work(student.id, name, files, last), student.problem
+            return Work(student.id, {}), str(error)
+        return Work(student.id, files, last), student.problem
 
     def _fingerprint(self, student: Student, state: str) -> str:
         return digest({"": f"{self._setting} {state} {student}".encode()})
@@ -103,7 +102,7 @@ class Tally:
 
     def _keep_absent(self, student: Student) -> None:
         status: Status = "excused" if student.excused else "missing"
-        graded = ungraded(Work(student.id, "", {}), status, "No work of yours was found.")
+        graded = ungraded(Work(student.id, {}), status, "No work of yours was found.")
         if self._policy.decide(student, None).adjustments:
             record = self._save(student, graded, "")
         else:  # With no mark, there is nothing to hand back.

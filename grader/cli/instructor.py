@@ -9,7 +9,6 @@ from grader.batch import changes
 from grader.batch.request import Request
 from grader.batch.run import Batch
 from grader.cli.output import progress, say, say_list
-from grader.lms.cells import natural
 from grader.report.words import points
 
 _MOST_LISTED = 20
@@ -23,7 +22,7 @@ def run_batch(options: Namespace) -> int:
     with progress(f"Grading {size} students", size) as advance:
         batch.run(advance)
     everyone = batch.marks.students
-    lines = [everyone[student] for student in sorted(everyone, key=natural)]
+    lines = batch.marks.in_order()
     unchanged = sum(one.handed_in for one in lines) - batch.tally.newly_graded
     say(
         f"{batch.assignment.name}: {len(lines)} students, {batch.tally.newly_graded} graded now, "

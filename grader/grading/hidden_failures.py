@@ -3,6 +3,7 @@
 import msgspec
 
 from grader.authoring.slips import blame
+from grader.feedback.errors import places
 from grader.marking.session import Session
 from grader.marking.verdict import CheckVerdict, Verdicts
 from grader.result import Evidence
@@ -29,17 +30,14 @@ def _described(session: Session, verdict: CheckVerdict) -> HiddenFailure:
     if failure is None:
         assert verdict.error
         return HiddenFailure(blame(verdict.error, session.assignment.folder.parent))
-    message, fault, places = failure.message, failure.fault, []
+    message, fault = failure.message, failure.fault
     if raised := verdict.raised and verdict.raised.root():
         message = f"{message} It raised {raised.type}: {raised.message}".strip()
-        for path, line in raised.frames:
-            if module := session.project.loaded(path):
-                places.append(module.source.place(line))
     evidence = Evidence(
         inputs={name: show(value) for name, value in vars(failure.case).items()},
         expected=failure.expected,
         actual=failure.actual if fault is None or fault.got is None else show(fault.got),
         entries=failure.entries,
-        traceback=tuple(places),
+        traceback=places(session.project, raised) if raised else (),
     )
     return HiddenFailure(message, evidence)

@@ -43,6 +43,10 @@ def name_orders(name: str) -> set[str]:
     return {"".join(parts[i:] + parts[:i]) for i in range(len(parts))}
 
 
+def name_and_id(name: str, id: str) -> str:
+    return f"{name} ({id})" if name and name != id else id
+
+
 def natural(text: str) -> tuple[list[tuple[str, int, str]], str]:
     """A sort key that puts s9 before s10."""
     runs = re.findall(r"(\D*)0*(\d*)", text.casefold())

@@ -85,9 +85,7 @@ class _Finder:
         if self._roster.format is not MOODLE:
             return _one(self._named(name))
         numbered = self._by_own_id.get(identifier(student.id), [])
-        if numbered:
-            return _one([person for person in numbered if self._is_participant(name, person)])
-        return _Found([])
+        return _one([person for person in numbered if self._is_participant(name, person)])
 
     def _is_participant(self, name: str, person: Person) -> bool:
         cells = [*self._roster.rows[person.line].cells, ""]

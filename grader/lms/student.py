@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from grader.lms.archive import Entry
-from grader.lms.cells import label, name_orders
+from grader.lms.cells import label, name_and_id, name_orders
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,7 @@ class Person:
     excused: bool = False
 
     def __str__(self) -> str:
-        return f"{self.name} ({self.id})" if self.name and self.name != self.id else self.id
+        return name_and_id(self.name, self.id)
 
 
 @dataclass(slots=True)
@@ -75,7 +75,7 @@ class Student:
     doubt: str = ""  # about who they are, or which work is theirs
 
     def __str__(self) -> str:
-        return f"{self.name} ({self.id})" if self.name and self.name != self.id else self.id
+        return name_and_id(self.name, self.id)
 
     @property
     def aliases(self) -> list[str]:
