@@ -12,7 +12,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks import classes, finding, measure, peers
+from benchmarks import answers, classes, finding, measure, peers, review, similar
 from benchmarks.bulk import BULK
 from benchmarks.classes import ROOT
 
@@ -193,6 +193,44 @@ def slips(grade, work):
     row(f"All {total.total()}", *(total[outcome] for outcome in finding.OUTCOMES))
 
 
+def copying(grade, work):
+    headings = "Class", "grade", "Dolos, defaults", "Dolos, best setting", "Honest pairs in ours"
+    table("Of 15 copies: above every honest pair (and among the first 15 pairs)", *headings)
+    dolos = similar.install_dolos(work / "dolos")
+    for name in ("ex1", "ex2", "ex3"):
+        batch(grade, name, similar.write(name, work / f"copies-{name}"), work / f"found-{name}")
+        pairs, theirs = (
+            similar.pairs_in(work / f"found-{name}"),
+            list(similar.by_dolos(dolos, name)),
+        )
+        cells = [
+            f"{max(map(similar.above_every_honest_pair, runs))} ({max(map(similar.among_the_first, runs))})"
+            for runs in ([pairs], theirs[:1], theirs)
+        ]
+        row(name, *cells, sum(not similar.is_copy(pair) for pair in pairs))
+    table("A batch on one core, CPU ms each", "Class", "--no-similar", "With it", "Ratio")
+    sources = {name: work / f"copies-{name}" for name in ("ex1", "ex2", "ex3")}
+    for name, source in [*sources.items(), ("ex2", classes.write("ex2", 1000, work / "thousand"))]:
+        size, out = len(list(source.iterdir())), work / f"timed-{source.name}"
+        command = [grade, "batch", name, source, "--out"]
+        runs = [([*command, f"{out}-a", "--no-similar"], ROOT), ([*command, f"{out}-b"], ROOT)]
+        without, with_it = (cost.cpu * 1000 / size for cost in measure.on_one_core(runs))
+        row(f"{name}, {size:,}", without, with_it, with_it / without)
+    table("Comparing ex1s, CPU ms each", "Students", "Reading", "Ranking and writing", "Pairs")
+    for size in (1000, 3000, 10_000):
+        reading, ranking, pairs = similar.seconds_to_compare("ex1", size)
+        row(f"{size:,}", reading * 1000 / size, ranking * 1000 / size, pairs)
+
+
+def marking(grade, work):
+    source, out = answers.write(2000, work / "answers"), work / "answers-out"
+    assert measure.run([grade, "batch", "rates", source, "--out", out], answers.COURSE).status == 0
+    headings = "Question", "Answers", "Median", "95th percentile", "Longest"
+    table("From `n` to the next answer on screen, with 2,000 students, in ms", *headings)
+    for cells in review.waits(grade, out, shutil.which("chromium"), steps=2000):
+        row(*cells)
+
+
 def opening_seconds(chromium, out):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
@@ -205,7 +243,9 @@ def opening_seconds(chromium, out):
 
 
 def main():
-    parts = ["students", "class", "scale", "reading", "release", "slips"]
+    alone = {"scale": scale, "reading": reading, "release": beside_the_release, "slips": slips}
+    alone |= {"copying": copying, "marking": marking}
+    parts = ["students", "class", *alone]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--peer-sample", type=int, default=20, help="of the class, for the peers")
@@ -214,7 +254,7 @@ def main():
     chosen = options.only or parts
     with tempfile.TemporaryDirectory() as temporary:
         work = (options.keep or Path(temporary)).resolve()
-        grade = install(work / "ours", [ROOT, "pandas"]) / "grade"
+        grade = install(work / "ours", [f"{ROOT}[review]", "pandas"]) / "grade"
         if {"students", "class"} & set(chosen):
             tools = install(work / "theirs", PEER_PACKAGES)
             measure.ENVIRONMENT["PATH"] = f"{tools}{os.pathsep}{os.environ['PATH']}"
@@ -222,14 +262,9 @@ def main():
             students(grade, tools, work)
         if "class" in chosen:
             whole_class(grade, tools, work, options.peer_sample)
-        if "scale" in chosen:
-            scale(grade, work)
-        if "reading" in chosen:
-            reading(grade, work)
-        if "release" in chosen:
-            beside_the_release(grade, work)
-        if "slips" in chosen:
-            slips(grade, work)
+        for name, part in alone.items():
+            if name in chosen:
+                part(grade, work)
 
 
 main()

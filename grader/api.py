@@ -88,7 +88,7 @@ def grade(
         loaded = course.load(assignment, Path.cwd())
         launcher.preload(loaded.preload)
         grader = Grader(loaded, key.read(loaded), launcher)
-        result, failing, _ = grader.examine(_submission(grader.names, path), only)
+        result, failing, *_ = grader.examine(_submission(grader.names, path), only)
         return Report(result, failing)
 
 

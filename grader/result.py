@@ -28,6 +28,30 @@ class Place(msgspec.Struct, frozen=True):
         return f"{self.file}{cell}, line {self.line}"
 
 
+class LibraryUse(msgspec.Struct, frozen=True):
+    """A call that one of the assignment's rules flags or forbids."""
+
+    function: str  # the task that answers for it
+    rule: str  # the library or function that the rule names
+    called: str
+    forbidden: bool
+    place: Place
+
+    def __str__(self) -> str:
+        is_whole = self.rule.rpartition(".")[2] == self.called
+        what = f"`{self.rule}`" if is_whole else f"`{self.called}`, from `{self.rule}`"
+        return f"`{self.function}` calls {what} ({self.place})"
+
+
+class QuestionResult(msgspec.Struct, frozen=True):
+    """A question that a person marks."""
+
+    name: str
+    max_score: float
+    answered: bool
+    message: str  # what is missing, and where it goes
+
+
 class Entry(msgspec.Struct, frozen=True):
     """One entry of a gradient, as returned and as measured."""
 
@@ -79,6 +103,7 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
     hidden: bool = False  # it passed the public cases and failed hidden ones
     private: bool = False  # only a private key has it
     obstacle: Obstacle | None = None  # It may have failed only because of where it was graded.
+    forbidden: bool = False  # The function calls what a library rule forbids.
     convention: bool = False  # The work is there, under another name or way of calling.
     place: Place | None = None  # the best suspect, or else where it raised or is defined
     suspects: tuple[Place, ...] = ()  # the best first
@@ -127,12 +152,18 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     checks: tuple[CheckResult, ...]
     notes: tuple[str, ...] = ()
     functions: tuple[FunctionResult, ...] = ()
+    libraries: tuple[LibraryUse, ...] = ()
+    questions: tuple[QuestionResult, ...] = ()  # Their points are beyond max_score.
 
     @property
     def full_marks(self) -> bool:
         return self.score == self.max_score and (
             self.max_score > 0 or self.bonus == self.max_bonus  # only extras were asked for
         )
+
+    @property
+    def points_by_hand(self) -> float:
+        return round(sum(question.max_score for question in self.questions), 6)
 
     def complaints(self) -> list[CheckResult]:
         """What to fix, in order: one check for each cause. Extras left alone are no fault."""

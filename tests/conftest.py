@@ -19,7 +19,7 @@ from grader import course, key
 from grader.grading.grader import Grader
 from grader.runner.launcher import ONE_THREAD, Launcher
 from grader.submission import files
-from tests.support import IS_ROOT, ROOT, save, wait_until
+from tests.support import IS_ROOT, ROOT, fits_and_satisfies_axe, save, wait_until
 
 os.environ.update(ONE_THREAD)
 
@@ -119,8 +119,6 @@ def browser():
 @pytest.fixture
 def visit(browser):
     """Opens a file, having seen that it asks for nothing, fits its width and satisfies axe-core."""
-    from axe_playwright_python.sync_playwright import Axe
-
     contexts = []
 
     def opened(path, looks=((1100, "light"), (375, "dark"))):
@@ -131,13 +129,7 @@ def visit(browser):
         page.goto(path.as_uri())
         assert asked == [path.as_uri()]
         assert errors == []
-        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-        for width, scheme in looks:
-            page.set_viewport_size({"width": width, "height": 800})
-            page.emulate_media(color_scheme=scheme)
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
-            violations = Axe().run(page).response["violations"]
-            assert [(v["id"], v["nodes"][0]["html"]) for v in violations] == []
+        fits_and_satisfies_axe(page, looks)
         return page
 
     yield opened

@@ -12,6 +12,7 @@ from ..shared.descent import FEW_STEPS, RESULTS, declare_regularised_descent
 from . import cases
 
 ex = Assignment(__file__, "Linear regression")
+ex.flag("sklearn")
 SQUARES = r"J = \frac{1}{2m}\sum_{i=1}^{m}\left(\theta^T x_i - y_i\right)^2"
 ONE_FEATURE = {"there is one feature": properties.SITUATIONS["there is one feature"]}
 

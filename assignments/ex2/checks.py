@@ -9,6 +9,7 @@ from ..shared.data import Array, Inputs, split, table, with_ones
 from ..shared.problems import logistic_cases, logistic_problems, logistic_slopes
 
 ex = Assignment(__file__, "Logistic regression", preload=["scipy.optimize"])
+ex.flag("sklearn")
 
 
 def scores(draw: Draw) -> Inputs:

@@ -10,6 +10,7 @@ from ..shared.descent import declare_regularised_descent
 from ..shared.problems import logistic_cases, logistic_problems, logistic_slopes
 
 ex = Assignment(__file__, "Regularised logistic regression", preload=["scipy.optimize"])
+ex.flag("sklearn")
 
 logistic.declare_sigmoid(ex, points=0)
 

@@ -11,6 +11,7 @@ from ..shared.data import Array, Inputs, split, table, with_ones
 from ..shared.problems import logistic_cases, logistic_problems, logistic_slopes
 
 ex = Assignment(__file__, "One-vs-all classification", preload=["scipy.optimize"])
+ex.flag("sklearn")
 TRAINING_SECONDS = 120  # enough for a cost that loops over every pixel in Python
 
 logistic.declare_sigmoid(ex, points=0)

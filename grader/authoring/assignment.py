@@ -6,9 +6,12 @@ from typing import Any
 
 from grader.authoring.case import Case
 from grader.authoring.checks import Check
+from grader.authoring.library_rule import LibraryRule, declare_rules
+from grader.authoring.question import Question, declare_question
 from grader.authoring.signature import Signature, declare, names
 from grader.authoring.task import Task
 from grader.errors import Slip
+from grader.submission.naming import squashed
 from grader.worker.messages import Limits
 
 
@@ -31,6 +34,8 @@ class Assignment:
         self.preload = names(preload, "preload")
         self.search = search  # for the faulty line
         self.tasks: dict[str, Task] = {}
+        self.questions: dict[str, Question] = {}
+        self.rules: list[LibraryRule] = []
 
     def task(
         self,
@@ -110,8 +115,36 @@ class Assignment:
         self.tasks[name] = Task(signature, spellings=spellings, formula=formula, extra=extra)
         return self.tasks[name]
 
+    def question(
+        self,
+        name: str,
+        text: str,
+        *,
+        points: float,
+        rubric: Mapping[str, float] | None = None,
+        plot: bool = False,
+    ) -> None:
+        """Ask for a written answer, or a plot, which a person marks. Students can read `rubric`."""
+        question = declare_question(name, text, points, rubric, is_plot=plot)
+        if squashed(name) in map(squashed, [*self.questions, *self.tasks]):
+            raise Slip(f"there is already a question or a task called {name}")
+        self.questions[name] = question
+
+    def forbid(self, *names: str) -> None:
+        """A function that calls one of these libraries or functions loses all of its points."""
+        self.rules += declare_rules(names, is_forbidden=True)
+
+    def flag(self, *names: str) -> None:
+        """A call of one of these costs nothing, and is listed for the instructor."""
+        self.rules += declare_rules(names, is_forbidden=False)
+
+    def library_rules(self, task: Task) -> dict[str, LibraryRule]:
+        """By name. A task's own comes before its class's, and that before the assignment's."""
+        owner = self.tasks.get(task.signature.owner or "")
+        return {rule.name: rule for rule in (*self.rules, *(owner or task).rules, *task.rules)}
+
     def _check_name(self, name: str, own_name: str) -> None:
-        if not own_name.isidentifier() or name in self.tasks:
+        if not own_name.isidentifier() or name in self.tasks or name in self.questions:
             raise Slip(f"{name!r} must be a function's name, and declared only once")
 
     @property
@@ -129,6 +162,10 @@ class Assignment:
         )
 
     @property
+    def points_by_hand(self) -> float:
+        return round(sum(question.points for question in self.questions.values()), 6)
+
+    @property
     def data(self) -> dict[str, bytes]:
         """The files that students are handed, by their paths beside the stub."""
         paths = sorted(path for path in (self.folder / "data").rglob("*") if path.is_file())
@@ -137,6 +174,11 @@ class Assignment:
     @property
     def stub(self) -> Path:
         return self.folder / f"{self.name}.py"
+
+    @property
+    def answers_file(self) -> str:
+        """Its name, beside a script."""
+        return f"{self.name}-answers.md"
 
     @property
     def handout(self) -> Path:

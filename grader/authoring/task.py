@@ -11,6 +11,7 @@ from grader.authoring.draw import Generator
 from grader.authoring.expect import freedoms
 from grader.authoring.function import Function
 from grader.authoring.gradient import Gradient
+from grader.authoring.library_rule import LibraryRule, declare_rules
 from grader.authoring.signature import Signature
 from grader.authoring.source import authors_line
 from grader.errors import Slip
@@ -51,6 +52,7 @@ class Task:
         self.checks: list[Check] = []
         self.notes: list[tuple[str, Note]] = []
         self.figures: list[tuple[str, Picture, Check]] = []
+        self.rules: list[LibraryRule] = []
         self.unapplied: dict[object, str] = {}  # decorators, and where they were asked for
 
     def edge_of(self, case: Case) -> str | None:
@@ -215,6 +217,14 @@ class Task:
             )
 
         return self._decorator(add)
+
+    def forbid(self, *names: str) -> None:
+        """As `Assignment.forbid`, for this task alone."""
+        self.rules += declare_rules(names, is_forbidden=True)
+
+    def flag(self, *names: str) -> None:
+        """As `Assignment.flag`, for this task alone."""
+        self.rules += declare_rules(names, is_forbidden=False)
 
     def note(self, rule: Decorated) -> Decorated:
         """Advice that costs nothing: if `rule(f)` fails on correct work, its docstring is shown."""

@@ -26,12 +26,14 @@ def between(before: Marks, now: Marks) -> list[Change]:
     differing = (name for name in _SOURCES if before.sources.get(name) != now.sources[name])
     cause = _SOURCES.get(next(differing, ""), "The same work was graded again")
     cause = cause if before.sources else _SOURCES["grader"]
-    changes, is_first = [], not before.students
+    changes, had_a_mark = [], {change.student for change in before.history}
     for student in sorted(before.students.keys() | now.students.keys(), key=natural):
         old, new = before.students.get(student), now.students.get(student)
         was, has = old.final if old else None, new.final if new else None
         if was != has:
             why = " ".join(f"{sentence.rstrip('.')}." for sentence in _why(old, new, cause))
+            was_waiting = old is not None and old.is_pending and student not in had_a_mark
+            is_first = was_waiting or not before.students
             changes.append(Change(time, student, was, has, why, is_first))
     return changes
 
@@ -53,6 +55,9 @@ def _why(old: Standing | None, new: Standing | None, cause: str) -> Iterator[str
     elif (old.raw, old.bonus) != (new.raw, new.bonus):
         is_other_work = old.work and old.work != new.work
         yield f"{'The work changed' if is_other_work else cause}: {_by_function(old, new)}"
+    if new.is_pending:
+        yield "An answer is waiting for a marker"
+        return
     reasons = [one.reason for one in old.adjustments] if old else []
     for one in new.adjustments:
         is_reset = old and one not in old.adjustments and one.reason.startswith("Set by")

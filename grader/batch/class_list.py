@@ -85,7 +85,8 @@ class ClassList:
         else:
             names = {assignment.name, *(s for task in assignment.graded for s in task.spellings)}
             listed = self.roster.people if self.roster and self.roster.format is CANVAS else []
-            hints = download.Hints(names, {person.ids[0]: person.name for person in listed})
+            known = {person.ids[0]: person.name for person in listed}
+            hints = download.Hints(names, known, bool(assignment.questions))
             found = download.sort(entries, request.layout, hints, self._notice)
         self._downloaded = {student.id for student in found.students}
         return found

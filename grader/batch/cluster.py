@@ -34,6 +34,7 @@ class Job(NamedTuple):
     confined: bool
     secrets: list[str]
     search: bool
+    compares: bool
 
 
 def version() -> str:
@@ -131,7 +132,7 @@ def _grade(job: Job, work: Work) -> Graded:
         if job.id not in _posts():
             _posts()[job.id] = _set_up(job)
     post = _posts()[job.id]
-    return grade_one(post.grader, str(post.offer), work)
+    return grade_one(post.grader, str(post.offer), work, compares=job.compares)
 
 
 def _set_up(job: Job) -> _Post:

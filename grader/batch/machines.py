@@ -44,7 +44,7 @@ class Machines(ExitStack):
     def _secrets(self) -> list[str]:
         request, solutions = self._request, solutions_folder(self._assignment, Path.cwd())
         paths = [request.input, request.out, request.key, request.gradebook, request.roster]
-        paths += [self._assignment.folder, solutions and solutions.parent]
+        paths += [*request.compare, self._assignment.folder, solutions and solutions.parent]
         return [str(path.resolve()) for path in paths if path]
 
     def grade(
@@ -63,6 +63,7 @@ class Machines(ExitStack):
                 not request.no_sandbox,
                 self._secrets,
                 search=not request.no_search,
+                compares=not request.no_similar,
             )
             with cluster.connect(request.scheduler) as client:
                 yield from cluster.grade_all(client, job, queue, _lost)
@@ -73,4 +74,5 @@ class Machines(ExitStack):
         html.warm_up()
         try_out(self.launcher, assignment.limits)
         jobs = min(request.jobs or pool.cores(), at_most)
-        yield from pool.grade_all(partial(grade_one, grader, str(self._offer)), queue, jobs, _lost)
+        grade = partial(grade_one, grader, str(self._offer), compares=not request.no_similar)
+        yield from pool.grade_all(grade, queue, jobs, _lost)

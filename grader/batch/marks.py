@@ -12,6 +12,7 @@ from grader.batch.store import read_versioned
 from grader.batch.students import StudentFiles, folders_in
 from grader.files import write
 from grader.lms.cells import name_and_id, natural
+from grader.review import ledger
 
 VERSION = 1
 
@@ -25,6 +26,7 @@ class Standing(msgspec.Struct, kw_only=True, omit_defaults=True):
     final: float | None
     bonus: float = 0
     functions: dict[str, float] = {}
+    answers: dict[str, float | None] = {}  # None until a person has marked it
     adjustments: list[Adjustment] = []
     report: str = ""  # a digest
     work: str = ""  # likewise
@@ -47,6 +49,15 @@ class Standing(msgspec.Struct, kw_only=True, omit_defaults=True):
     def handed_in(self) -> bool:
         return self.status not in ("missing", "excused")
 
+    @property
+    def is_pending(self) -> bool:
+        """Only a marker stands between them and a mark."""
+        return self.raw is not None and self.final is None
+
+    @property
+    def shown_status(self) -> str:
+        return "pending" if self.is_pending else self.status
+
 
 class Change(msgspec.Struct, array_like=True):
     time: datetime
@@ -66,6 +77,7 @@ class Marks(msgspec.Struct, kw_only=True):
     canvas: str = ""  # the address that the work was pulled from
     canvas_deducts: bool = False  # Lateness was left to Canvas's own policy.
     uploads: list[int] | None = None  # Canvas's numbers for the files that were graded
+    reviewed: int = 0  # the last of the markers' actions that is counted
     history: list[Change] = []
 
     def in_order(self) -> list[Standing]:
@@ -81,7 +93,8 @@ class Marks(msgspec.Struct, kw_only=True):
         then, now = self.instructions, instructions.digests(folder)
         if then is None:
             return []
-        return sorted(name for name in {*then, *now} if then.get(name) != now.get(name))
+        edited = sorted(name for name in {*then, *now} if then.get(name) != now.get(name))
+        return edited + ["the marking"] * (ledger.latest_in(folder) != self.reviewed)
 
 
 def standing_of(record: Record, folder: str) -> Standing:
@@ -94,6 +107,7 @@ def standing_of(record: Record, folder: str) -> Standing:
         final=record.final,
         bonus=record.bonus,
         functions={one.name: one.score for one in record.functions if is_graded},
+        answers={answer.name: answer.score for answer in record.review.answers},
         adjustments=record.adjustments,
         report=record.report,
     )

@@ -1,8 +1,6 @@
 """The files that describe a whole class."""
 
-import base64
 import csv
-import hashlib
 import io
 import statistics
 import zipfile
@@ -17,7 +15,7 @@ from grader.batch import changes
 from grader.batch.marks import Marks, Standing
 from grader.batch.students import StudentFiles
 from grader.batch.summary import Summary
-from grader.files import BUNDLED, digest, replacing
+from grader.files import digest, replacing
 from grader.lms.archive import Notice
 from grader.lms.cells import as_text
 from grader.lms.gradebook import Gradebook
@@ -34,12 +32,13 @@ def grades_csv(assignment: Assignment, marks: Marks) -> bytes:
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     first = ["student", "score", "max_score", "status", "name", "raw_score", "bonus"]
-    writer.writerow([*first, *names, "adjustments", "needs_a_look"])
+    writer.writerow([*first, *names, *assignment.questions, "adjustments", "needs_a_look"])
     for _, one in sorted(marks.students.items()):
         bonus = None if one.raw is None else one.bonus
         adjustments = "; ".join(adjustment.reason for adjustment in one.adjustments)
-        cells = [one.id, one.final, marks.out_of, one.status, one.name, one.raw, bonus]
-        cells += [*map(one.functions.get, names), adjustments, one.concern]
+        cells = [one.id, one.final, marks.out_of, one.shown_status, one.name, one.raw, bonus]
+        cells += [*map(one.functions.get, names), *map(one.answers.get, assignment.questions)]
+        cells += [adjustments, one.concern]
         writer.writerow(map(_cell, cells))
     return buffer.getvalue().encode()
 
@@ -63,13 +62,18 @@ def fill(gradebook: Gradebook, students: Sequence[Student], marks: Marks, notice
 
 
 def class_page(
-    assignment: Assignment, marks: Marks, summary: Summary, notices: list[str], facts: list[str]
+    assignment: Assignment,
+    marks: Marks,
+    summary: Summary,
+    notices: list[str],
+    facts: list[str],
+    similar: int | None,
 ) -> str:
+    """`similar` counts the pairs, if work was compared."""
     lines = marks.in_order()
     scores = [one.final for one in lines if one.final is not None]
     history = [change for change in marks.history if not change.is_first]
     history.sort(key=lambda change: change.time, reverse=True)
-    script = (BUNDLED / "templates" / "class.js").read_text("utf-8")
     return html.render(
         "class.html",
         assignment=assignment,
@@ -86,8 +90,8 @@ def class_page(
         in_words=changes.in_words,
         notices=notices,
         facts=facts,
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        similar=similar,
+        **html.script("class.js"),
     )
 
 
@@ -141,6 +145,8 @@ def _to_hand_back(
         steps[one.group].add(tuple(one.adjustments))
     for student in students:
         one = marks.students[student.id]
+        if one.is_pending:
+            continue
         if (
             student.feedback
             and student.stands_for_a_group

@@ -1,4 +1,4 @@
-"""From a raw mark to a final one: the bonus, lateness and overrides, in that order."""
+"""From a raw mark to a final one: markers' points, the bonus, lateness and overrides, in turn."""
 
 import re
 from collections import defaultdict
@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.batch import instructions
+from grader.batch import hand_marks, instructions
 from grader.batch.class_list import ClassList
 from grader.batch.deadlines import Deadlines, Extension
 from grader.batch.directory import Directory
@@ -19,6 +19,7 @@ from grader.lms.student import Student
 from grader.lms.table import Row, Table
 from grader.lms.times import parse_time
 from grader.report.words import points
+from grader.review.scoring import Review
 
 _SETTINGS = ("add bonus", "cap", "zero for no work", "accept drafts")
 _SIGN = re.compile(r"'?(?:(\+|plus)|([-−–]|minus))\s*", re.IGNORECASE)
@@ -60,21 +61,30 @@ class Policy:
         self.deadlines = Deadlines(folder / "late-policy.txt", who, extensions, notice)
         self._overrides = dict(self._read_overrides(folder / "overrides.csv"))
 
-    def decide(self, student: Student, raw: float | None, bonus: float = 0) -> Decision:
-        decision = self._decide(student, raw, bonus)
+    def decide(self, student: Student, raw: float | None, bonus: float, review: Review) -> Decision:
+        override = self._overrides.get(student.id)
+        if raw is not None and review.unmarked:
+            if override is None or override.is_relative:
+                return Decision([], self._held(student))
+            raw = None
+        decision = self._decide(student, raw, bonus, review)
         made = decision.adjustments
         final = adjusted(raw, made)
         if final is None or not (student.late and self.deadlines.policy.canvas_deducts):
             return decision
         made.append(Adjustment("Late: Canvas takes its own deduction from this mark", final))
-        override = self._overrides.get(student.id)
         if override is None or override.is_relative:
             return decision
         concern = "Canvas will deduct from this override, unless its status there is set to None."
         return decision._replace(concern=f"{decision.concern} {concern}".strip())
 
-    def _decide(self, student: Student, raw: float | None, bonus: float) -> Decision:
-        made = [] if raw is None else self._bonus_and_lateness(student, raw, bonus)
+    def _decide(
+        self, student: Student, raw: float | None, bonus: float, review: Review
+    ) -> Decision:
+        made: list[Adjustment] = []
+        if raw is not None:
+            made, bonus = hand_marks.steps(review, raw, bonus)
+            made += self._bonus_and_lateness(student, made[-1].score if made else raw, bonus)
         mark, override = adjusted(raw, made), self._overrides.get(student.id)
         is_zero = not (override and not override.is_relative) and self._gets_zero(student)
         if is_zero:

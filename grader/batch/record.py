@@ -7,9 +7,13 @@ import msgspec
 from grader.errors import GradeError, trace
 from grader.grading.grader import Grader
 from grader.grading.hidden_failures import HiddenFailure
+from grader.marking.session import Session
 from grader.report import html
-from grader.result import SCHEMA
-from grader.submission.files import from_memory
+from grader.result import SCHEMA, LibraryUse, Result
+from grader.review.extract import Extract, code_of
+from grader.review.scoring import Review
+from grader.similarity.profile import profile_of
+from grader.submission.files import Submission, from_memory
 
 Status = Literal["graded", "unreadable", "grader_error", "missing", "excused"]
 
@@ -25,6 +29,7 @@ class Graded(NamedTuple):
     result: dict[str, Any]
     findings: str = ""  # the part of the report that no adjustment changes
     hidden: dict[str, HiddenFailure] | None = None
+    extract: Extract | None = None
 
 
 class Adjustment(msgspec.Struct, frozen=True):
@@ -34,6 +39,11 @@ class Adjustment(msgspec.Struct, frozen=True):
 
 def adjusted(raw: float | None, made: list[Adjustment]) -> float | None:
     return made[-1].score if made else raw
+
+
+def final_mark(raw: float | None, made: list[Adjustment], review: Review) -> float | None:
+    """While an answer waits for a marker, only an override makes one."""
+    return adjusted(None if review.unmarked else raw, made)
 
 
 class StoredCheck(msgspec.Struct, gc=False):
@@ -46,6 +56,7 @@ class StoredCheck(msgspec.Struct, gc=False):
     hidden: bool
     extra: bool = False
     convention: bool = False
+    forbidden: bool = False
     obstacle: str | None = None
 
 
@@ -73,31 +84,53 @@ class Record(msgspec.Struct):
     bonus: float = 0
     checks: list[StoredCheck] = []
     functions: list[StoredFunction] = []
+    libraries: list[LibraryUse] = []
+    review: Review = Review()
 
     @property
     def final(self) -> float | None:
-        return adjusted(self.score, self.adjustments)
+        return final_mark(self.score, self.adjustments, self.review)
 
 
-def grade_one(grader: Grader, confinement: str, work: Work) -> Graded:
+def grade_one(grader: Grader, confinement: str, work: Work, *, compares: bool = True) -> Graded:
     """Never raises for one student's sake, and never turns a fault into a zero."""
     try:
-        result, _, hidden = grader.examine(from_memory("The submission", work.files))
+        result, _, hidden, session = grader.examine(from_memory("The submission", work.files))
         problem = next((c.message for c in result.checks if c.status == "grader_error"), "")
         status = "grader_error" if problem else "graded"
         extra = {"status": status, "problem": problem, "confinement": confinement}
-        return Graded(work.student, result.to_dict() | extra, html.findings(result), hidden)
+        extract = _extract(grader, session, result, compares=compares)
+        return Graded(
+            work.student, result.to_dict() | extra, html.findings(result), hidden, extract
+        )
     except GradeError as error:
         if work.last_upload:
-            last = grade_one(grader, confinement, Work(work.student, work.last_upload))
+            later = Work(work.student, work.last_upload)
+            last = grade_one(grader, confinement, later, compares=compares)
             if last.result["score"]:
                 last.result["problem"] = f"{error} So the later upload was graded."
                 return last
-        return ungraded(work, "unreadable", str(error))
+        answers = grader.finder.answers(Submission("", (), None, work.files))
+        return ungraded(work, "unreadable", str(error))._replace(extract=Extract(answers, {}))
     except Exception as error:
         trace(error)
         # The type alone: its text might hold something from a hidden case.
         return ungraded(work, "grader_error", f"The grader failed ({type(error).__name__}).")
+
+
+def _extract(grader: Grader, session: Session, result: Result, *, compares: bool) -> Extract:
+    assignment, project = grader.assignment, session.project
+    holders = [one.module for task in assignment.graded for one in session.definitions(task)[:1]]
+    code = code_of(result, project.with_imported(holders or project.candidates))
+    profile = b""
+    try:
+        if compares:
+            profile = msgspec.msgpack.encode(
+                profile_of(assignment, project, session.locator, result)
+            )
+    except Exception as error:  # Not even by failing may the comparison take a mark away.
+        trace(error)
+    return Extract(grader.finder.answers(session.submission), code, profile)
 
 
 def ungraded(work: Work, status: Status, problem: str) -> Graded:

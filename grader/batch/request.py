@@ -1,5 +1,6 @@
 """What `grade batch` was asked to do."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,3 +21,5 @@ class Request:
     no_sandbox: bool = False
     regrade: bool = False
     no_search: bool = False
+    no_similar: bool = False
+    compare: Sequence[Path] = ()

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from grader import course, key
 from grader.authoring.assignment import Assignment
-from grader.batch import changes, instructions, marks, outputs
+from grader.batch import changes, hand_marks, instructions, marks, outputs
 from grader.batch.class_list import ClassList
 from grader.batch.keys import KeyChooser
 from grader.batch.machines import Machines
 from grader.batch.marks import Change, Marks
 from grader.batch.policy import Policy
 from grader.batch.request import Request
+from grader.batch.similar import Comparison
 from grader.batch.store import Store
 from grader.batch.students import folders_in
 from grader.batch.tally import Tally
@@ -23,6 +24,9 @@ from grader.grading.grader import with_private_checks
 from grader.keymaking.private import out_of
 from grader.lms.cells import natural
 from grader.report.words import points
+from grader.review import database
+from grader.review.intake import Intake
+from grader.review.scoring import Scorer
 
 
 class Batch:
@@ -40,7 +44,11 @@ class Batch:
             raise GradeError("--out must be another folder than the input.")
         edits = instructions.digests(request.out)
         self.who = ClassList(request, self.assignment, self.notices.append)
-        total = out_of(self.assignment, key.read(self.assignment, request.key, current=False))
+        self._automatic = out_of(
+            self.assignment, key.read(self.assignment, request.key, current=False)
+        )
+        total = round(self._automatic + self.assignment.points_by_hand, 6)
+        self.comparison = self._comparison()
         self._policy = Policy(request.out, self.who, total, self.notices.append)
         self._store = Store(request.out, self.assignment.name)
         self.marks = Marks(out_of=total, instructions=edits)
@@ -53,33 +61,54 @@ class Batch:
             regrade=request.regrade,
         )
 
+    def _comparison(self) -> Comparison | None:
+        request = self._request
+        if request.no_similar and request.compare:
+            raise GradeError("Give --compare or --no-similar, not both.")
+        for path in request.compare:
+            if path.resolve() in (request.input.resolve(), request.out.resolve()):
+                raise GradeError(f"--compare is for another term's work, and {path} is this one's.")
+        if request.no_similar:
+            return None
+        return Comparison(self.assignment, request.compare, self.notices.append)
+
     def run(self, advance: Callable[[], None]) -> None:
         self.tally.on_each, out = advance, self._request.out
-        with self._store.opened(), self._machines as machines:
+        with (
+            self._store.opened(),
+            self._machines as machines,
+            database.opened(out, create=True) as connection,
+        ):
             before = marks.fixed(out)
             chooser = KeyChooser(
                 self.assignment, self._store, lambda: machines.launcher, self.notices.append
             )
             chosen = chooser.choose(self._request.key)
             whole = with_private_checks(self.assignment, chosen)
-            if whole.max_score != self.marks.out_of:
+            if whole.max_score != self._automatic:
                 raise GradeError(
                     f"This batch's key is out of {whole.max_score:g}, and the assignment is "
-                    f"out of {self.marks.out_of:g}. Give a new private key with --key."
+                    f"out of {self._automatic:g}. Give a new private key with --key."
                 )
             self._note_sources(chosen)
-            setting = f"{self.marks.sources}{' --no-search' * self._request.no_search}"
-            queue = self.tally.changed_work(setting)
+            intake = hand_marks.begin(connection, whole, self.notices.append)
+            scorer, request = Scorer(connection), self._request
+            self.marks.reviewed = scorer.latest
+            setting = f"{self.marks.sources} {request.no_search} {request.no_similar}"
+            queue = self.tally.changed_work(setting, intake, scorer)
             if first := next(queue, None):  # With nothing to grade, nothing is started.
                 size = len(self.who.students)
                 with closing(machines.grade(chain([first], queue), chosen, size)) as results:
                     for graded in results:
                         self.tally.keep(graded)
+            intake.keep_only({one.id for one in self.who.students if one.handed_in})
             self.changes = changes.between(before, self.marks)
             self.marks.history = before.history + self.changes
             marks.save(out, self.marks)
             self.facts = self._facts(chosen, chooser.warning)
+            similar = self._write_similar(intake)
             self._write_outputs(whole)
+            self.written += similar
 
     def _note_sources(self, chosen: key.Key) -> None:
         files = course.files_of(self.assignment)
@@ -107,6 +136,18 @@ class Batch:
             *self._policy.deadlines.facts(),
         ]
 
+    def _write_similar(self, intake: Intake) -> list[Path]:
+        page, teams = self._request.out / "similar.html", self.tally.one_of_each_team
+        if self.comparison is None:
+            if page.exists():
+                self.notices.append("similar.csv and similar.html are from an earlier run.")
+            return []
+        profiles = intake.profiles()
+        self.comparison.compare((teams[who], one) for who, one in profiles if who in teams)
+        write(page, self.comparison.page())
+        table = self.comparison.table()
+        return [self._store.write_table("similar.csv", table, self.notices.append), page]
+
     def _write_outputs(self, whole: Assignment) -> None:
         out, source, notice = self._request.out, self._request.gradebook, self.notices.append
         students, book = self.who.students, self.who.gradebook
@@ -125,6 +166,9 @@ class Batch:
         self.written = [self._store.write_table(*table, notice) for table in tables.items()]
         has_feedback = outputs.write_feedback_zip(out, students, self.marks, notice)
         self.notices[:] = sorted(set(self.notices), key=natural)
-        page = outputs.class_page(whole, self.marks, self.tally.summary, self.notices, self.facts)
+        pairs = len(self.comparison.found) if self.comparison else None
+        page = outputs.class_page(
+            whole, self.marks, self.tally.summary, self.notices, self.facts, pairs
+        )
         write(out / "index.html", page)
         self.written += [out / "index.html", *[out / "feedback.zip"] * has_feedback]

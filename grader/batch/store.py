@@ -68,10 +68,8 @@ class Store:
         if found != content and (state := digest({"": found})) != self.manifest.tables.get(name):
             copy = path.with_name(f"edited-{state[:8]}-{name}")
             write(copy, found)
-            notice(
-                f"{name} had been edited, and that version is now {copy.name}. To change a mark "
-                "for good, use overrides.csv."
-            )
+            advice = " To change a mark for good, use overrides.csv." * (name != "similar.csv")
+            notice(f"{name} had been edited, and that version is now {copy.name}.{advice}")
         write(path, content)
         self.manifest.tables[name] = digest({"": content})
         self.save_manifest()

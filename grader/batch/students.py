@@ -10,11 +10,12 @@ from typing import Any
 
 import msgspec
 
-from grader.batch.record import Adjustment, Graded, Record, adjusted
+from grader.batch.record import Adjustment, Graded, Record, final_mark
 from grader.files import digest, replacing, write
 from grader.grading.hidden_failures import HiddenFailure
 from grader.report import html
 from grader.result import SCHEMA, Result
+from grader.review.scoring import Review
 
 VERSION = 1
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
@@ -76,14 +77,21 @@ class StudentFiles:
             with suppress(OSError):
                 self.report.parent.rmdir()
 
-    def save(self, graded: Graded, made: list[Adjustment]) -> Record:
+    def save(self, graded: Graded, made: list[Adjustment], review: Review) -> Record:
         result = graded.result
         totals: dict[str, Any] = {"bonus": 0, "max_bonus": 0} | result
         heading = Result(**{name: totals[name] for name in _HEADING}, checks=())
-        page = html.framed(heading, graded.findings, problem=result["problem"], adjustments=made)
+        page = html.framed(
+            heading, graded.findings, problem=result["problem"], adjustments=made, review=review
+        )
         content = page.encode(errors="replace")
-        final = adjusted(result["score"], made)
-        added = {"adjustments": made, "final_score": final, "report": digest({"": content})}
+        final = final_mark(result["score"], made, review)
+        added: dict[str, Any] = {
+            "adjustments": made,
+            "final_score": final,
+            "report": digest({"": content}),
+        }
+        added["review"] = review
         data = msgspec.json.encode(result | {"student": graded.student} | added)
         private = Private(VERSION, result["fingerprint"], graded.findings, graded.hidden or {})
         self.report.parent.mkdir(parents=True, exist_ok=True)

@@ -74,7 +74,7 @@ def concerns(record: Record) -> list[str]:
     is_wrong = any(check.status in ("failed", "blocked") for check in record.checks)
     if record.score == 0 and not (found or is_wrong):
         found.append("Nothing is attempted. Is it the right file?")
-    return found
+    return found + [f"{use}." for use in record.libraries if not use.forbidden]
 
 
 def _lessons(record: Record) -> dict[tuple[str, str], StoredCheck]:
@@ -92,13 +92,17 @@ def _lessons(record: Record) -> dict[tuple[str, str], StoredCheck]:
             continue
         if not check.cause or (is_left_out and not check.cause.startswith(f"{check.function}.")):
             way = _title(check)
-            if check.status in ("failed", "blocked") and not (check.mistake or check.hidden):
+            if check.status in ("failed", "blocked") and not (
+                check.mistake or check.hidden or check.forbidden
+            ):
                 way = behaviours[check.function] or check.message
             lessons.setdefault((check.function, way), check)
     return lessons
 
 
 def _title(check: StoredCheck) -> str:
+    if check.forbidden:
+        return "a forbidden call"
     if check.hidden:
         return "a fault that only hidden cases show"
     if check.convention and not check.mistake:

@@ -7,7 +7,7 @@ from grader.authoring.assignment import Assignment
 from grader.batch import marks
 from grader.batch.class_list import ClassList
 from grader.batch.marks import Marks
-from grader.batch.policy import Policy
+from grader.batch.policy import Decision, Policy
 from grader.batch.record import Graded, Record, Status, Work, ungraded
 from grader.batch.summary import Summary, concerns
 from grader.errors import GradeError
@@ -17,6 +17,9 @@ from grader.lms.archive import Notice
 from grader.lms.student import Student
 from grader.lms.times import spelled_out
 from grader.result import SCHEMA
+from grader.review.extract import Extract
+from grader.review.intake import Intake
+from grader.review.scoring import Review, Scorer
 
 
 class Tally:
@@ -38,15 +41,16 @@ class Tally:
         self._regrade = regrade
         self._waiting: dict[str, tuple[list[Student], str]] = {}  # with a digest of their work
         self.summary = Summary()
+        self.one_of_each_team: dict[str, Student] = {}
         self.newly_graded = 0
         self.on_each: Callable[[], None] = lambda: None
 
-    def changed_work(self, setting: str) -> Iterator[Work]:
+    def changed_work(self, setting: str, intake: Intake, scorer: Scorer) -> Iterator[Work]:
         """Yields what must be graded, and counts in the rest as it goes by.
 
         `setting` stands for all that decides a result, other than the work.
         """
-        self._setting = setting
+        self._setting, self._intake, self._scorer = setting, intake, scorer
         sharing = defaultdict(list)  # A group's work is graded once.
         for student in self._who.students:
             if not student.handed_in:
@@ -55,6 +59,7 @@ class Tally:
                 paths = sorted((name, entry.path) for name, entry in student.work.items())
                 sharing[(student.problem, *paths) if paths else student.id].append(student)
         for team in sharing.values():
+            self.one_of_each_team[team[0].id] = team[0]
             work, problem = self._read(team[0])
             state = digest(
                 {**work.files, "": f"{problem} {sorted(work.last_upload or ())}".encode()}
@@ -85,43 +90,54 @@ class Tally:
             return False
         if record.status == "grader_error" or not files.is_whole(record):
             return False
-        made = self._policy.decide(student, record.score, record.bonus).adjustments
-        if made != record.adjustments:
+        if not self._intake.has(student, record.fingerprint):
+            return False
+        decision, review = self._decide(student, record.score, record.bonus)
+        if (decision.adjustments, review) != (record.adjustments, record.review):
             if not (graded := files.graded(record)):
                 return False
-            record = files.save(graded, made)
-        self._count(student, record, state)
+            record = files.save(graded, decision.adjustments, review)
+        self._count(student, record, decision, state)
         return True
 
     def keep(self, graded: Graded) -> None:
         team, state = self._waiting.pop(graded.student)
         for student in team:
-            record = self._save(student, graded, self._fingerprint(student, state))
-            self._count(student, record, state)
+            fingerprint, result = self._fingerprint(student, state), graded.result
+            self._intake.add(student, fingerprint, graded.extract or Extract({}, {}))
+            decision, review = self._decide(student, result["score"], result.get("bonus", 0))
+            record = self._save(student, graded, fingerprint, decision, review)
+            self._count(student, record, decision, state)
             self.newly_graded += 1
+
+    def _decide(self, student: Student, raw: float | None, bonus: float) -> tuple[Decision, Review]:
+        review, concerns = self._scorer.review(student.id)
+        decision = self._policy.decide(student, raw, bonus, review)
+        return decision._replace(concern=" ".join([decision.concern, *concerns]).strip()), review
 
     def _keep_absent(self, student: Student) -> None:
         status: Status = "excused" if student.excused else "missing"
         graded = ungraded(Work(student.id, {}), status, "No work of yours was found.")
-        if self._policy.decide(student, None).adjustments:
-            record = self._save(student, graded, "")
+        decision = self._policy.decide(student, None, 0, Review())
+        if decision.adjustments:
+            record = self._save(student, graded, "", decision, Review())
         else:  # With no mark, there is nothing to hand back.
             self._who.files(student).remove_if_absent()
             record = Record(SCHEMA, status, None, "", "", [], student.id)
-        self._count(student, record, "")
+        self._count(student, record, decision, "")
 
-    def _save(self, student: Student, graded: Graded, fingerprint: str) -> Record:
+    def _save(
+        self, student: Student, graded: Graded, fingerprint: str, decision: Decision, review: Review
+    ) -> Record:
         assignment, result = self._assignment, graded.result
-        made = self._policy.decide(student, result["score"], result.get("bonus", 0)).adjustments
         heading = {"assignment": assignment.name, "title": assignment.title}
         own = {"max_score": self._marks.out_of, "submission": str(student)}
         result = result | heading | own | {"fingerprint": fingerprint}
         return self._who.files(student).save(
-            graded._replace(student=student.id, result=result), made
+            graded._replace(student=student.id, result=result), decision.adjustments, review
         )
 
-    def _count(self, student: Student, record: Record, state: str) -> None:
-        decision = self._policy.decide(student, record.score, record.bonus)
+    def _count(self, student: Student, record: Record, decision: Decision, state: str) -> None:
         timing = self._policy.deadlines.timings[student.id]
         doubts = [*concerns(record), decision.concern, student.doubt, decision.held]
         if student.attempts > 1 and not record.score:

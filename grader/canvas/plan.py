@@ -105,6 +105,8 @@ class Planner:
     def _why_not(self, student: Standing, now: replies.Submission) -> str:
         if now.excused:
             return "They are excused in Canvas."
+        if student.is_pending:
+            return "An answer of theirs is not marked yet."
         if student.final is None:
             return "They have no mark." if student.handed_in else "They handed in nothing."
         if student.held:

@@ -50,7 +50,9 @@ class Pusher:
         if known.canvas and known.canvas != address:
             raise GradeError(f"The work in {folder} was pulled from {known.canvas}, not {address}.")
         if edited := known.edited_since(folder):
-            raise GradeError(f"{edited[0]} has been edited. Run the batch again, and then push.")
+            raise GradeError(
+                f"Since the last batch, {edited[0]} has been edited. Run it again, and then push."
+            )
         if not any(one.canvas_id for one in known.students.values()):
             raise GradeError(
                 f"{folder} has no Canvas ids. Run the batch on a pull, on Canvas's zip, or with "

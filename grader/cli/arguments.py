@@ -14,6 +14,7 @@ COMMANDS = {
     "list": "list the assignments",
     "batch": "grade a class, from a folder or the LMS's zip",
     "show": "explain one student's mark in a batch's results",
+    "review": "serve the pages on which people mark answers, and comment on code",
     "canvas": "pull an assignment's submissions from Canvas, or push marks and reports",
     "new": "start a new assignment",
     "key": "build an assignment's key from its solutions",
@@ -29,6 +30,7 @@ _MODULES = {
     "debug": "debug",
     "batch": "instructor",
     "show": "show",
+    "review": "review",
 }
 _WORK = "a .py, an .ipynb or a folder (default: found here)"
 
@@ -56,7 +58,7 @@ def _means_an_assignment(argv: list[str]) -> bool:
     following = argv[1].lower() if argv[1:] else ""
     if argv[0] not in names or not following:
         return argv[0] in names
-    if argv[0] == "show":
+    if argv[0] in ("show", "review"):
         return not Path(argv[1], "private", "batch.json").is_file()
     is_for_the_command = following in (("pull", "push") if argv[0] == "canvas" else names)
     return not is_for_the_command or Path(argv[1]).exists()
@@ -113,6 +115,8 @@ def _command(name: str) -> _Parser:
         add("--key", metavar="FILE", type=Path, help="use this private key, not a new one")
     elif name == "batch":
         _add_for_batch(add)
+    elif name == "review":
+        _add_for_review(add)
     return parser
 
 
@@ -121,11 +125,12 @@ def _add_positionals(name: str, add: Callable[..., object]) -> None:
         add("platform", choices=["gradescope"])
     if name in ("key", "validate"):
         add("assignments", nargs="*", metavar="assignment", help="default: all of the course's")
-    elif name == "show":
+    elif name in ("show", "review"):
         add("results", type=Path, help="the folder that `grade batch` wrote")
-        add("student", nargs="+", help="an id, an email or a full name")
     elif name != "list":
         add("assignment")
+    if name == "show":
+        add("student", nargs="+", help="an id, an email or a full name")
 
 
 def _canvas() -> argparse.ArgumentParser:
@@ -173,7 +178,24 @@ def _add_for_batch(add: Callable[..., object]) -> None:
     add("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
     add("--regrade", action="store_true", help="grade unchanged submissions too")
     add("--no-search", action="store_true", help="do not look for the faulty lines")
+    earlier = "also look for similar work in an earlier term's download or results; may be repeated"
+    add("--compare", metavar="PATH", type=Path, action="append", default=[], help=earlier)
+    add("--no-similar", action="store_true", help="do not look for similar work")
     add("--no-sandbox", action="store_true", help="run student code without confining it")
+
+
+def _add_for_review(add: Callable[..., object]) -> None:
+    who = "print a link for this marker; may be repeated (default: the same as last time, or you)"
+    add("--marker", metavar="NAME", action="append", help=who)
+    add("--new-links", action="store_true", help="stop all earlier links from working")
+    add("--port", metavar="N", type=_at_least(0), default=8765, help="8765; 0 takes any free one")
+    add("--host", metavar="ADDRESS", default="127.0.0.1", help="listen here, and not on loopback")
+    add(
+        "--allow-host",
+        metavar="NAME",
+        action="append",
+        help="answer to this name too, as a proxy's",
+    )
 
 
 def _at_least(least: int) -> Callable[[str], int]:

@@ -20,7 +20,7 @@ from grader.publish import gradescope, release, scaffold, starter
 from grader.report import junit, words
 from grader.runner.launcher import Launcher
 from grader.solutions import load_solutions
-from grader.validation import ties
+from grader.validation import libraries, ties
 from grader.validation.mutation import mutants_of, mutate
 from grader.validation.rules import Validation
 from grader.values.show import counted
@@ -76,6 +76,9 @@ def run_export(options: Namespace) -> int:
     say(f"wrote {out}. It holds hidden cases, so give it to nobody.")
     total = words.points(out_of(assignment, private))
     say(f"Upload it to Gradescope, for an assignment out of {total}.")
+    asked = [f"{one.name} ({words.points(one.points)})" for one in assignment.questions.values()]
+    if asked:
+        say(f"Then turn on manual grading there, and add the questions: {', '.join(asked)}.")
     return 0
 
 
@@ -131,7 +134,8 @@ def run_validate(options: Namespace) -> int:
                 f"{counted(len(validation.solutions.mistakes), 'mistake')}, "
                 f"on {counted(options.seeds, 'fresh seed')}."
             )
-            for warning in () if found[0].problem else ties.warnings(validation):
+            warnings = () if found[0].problem else ties.warnings(validation)
+            for warning in (*warnings, *libraries.warnings(assignment)):
                 say(f"Warning: {warning}")
             if options.mutate and not found[0].problem:
                 found.append(_mutation_test(validation))

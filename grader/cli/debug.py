@@ -29,7 +29,7 @@ def run_debug(options: Namespace) -> int:
         launcher.preload(assignment.preload)
         grader = Grader(assignment, key.read(assignment), launcher)
         submission = find_submission(grader.names, options.path)
-        result, failing, _ = grader.examine(submission, options.only, on_work=waiting.update)
+        result, failing, *_ = grader.examine(submission, options.only, on_work=waiting.update)
     if failing is None:
         return _without_a_call(result)
     say(f"{failing.check.function}: {failing.check.message}")

@@ -10,6 +10,7 @@ from grader.batch.request import Request
 from grader.batch.run import Batch
 from grader.cli.output import progress, say, say_list
 from grader.report.words import points
+from grader.values.show import counted
 
 _MOST_LISTED = 20
 
@@ -52,6 +53,12 @@ def run_batch(options: Namespace) -> int:
     _list("Written", [str(path) for path in batch.written])
     out = shlex.quote(str(options.out))
     say()
+    if pending := sum(one.is_pending for one in lines):
+        say(f"Pending: {pending}, with an answer that has no mark yet. They are not uploaded.")
+        say(f"To mark them: grade review {out}, and then run this again.")
+    if batch.comparison and (pairs := len(batch.comparison.found)):
+        page = options.out / "similar.html"
+        say(f"Similar work, which may be worth reading: {counted(pairs, 'pair')}, in {page}")
     say(f"To explain a mark: grade show {out} STUDENT")
     say(f"To adjust marks, edit the policies, extensions, overrides or groups in {options.out}.")
     if batch.marks.canvas:

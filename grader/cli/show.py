@@ -18,6 +18,7 @@ from grader.lms.cells import label, words
 from grader.report import words as wording
 from grader.report.words import points
 from grader.result import CheckResult
+from grader.review.scoring import Review
 
 
 class _Stored(msgspec.Struct):
@@ -25,6 +26,7 @@ class _Stored(msgspec.Struct):
     score: float | None
     problem: str = ""
     checks: list[CheckResult] = []
+    review: Review = Review()
 
 
 def run_show(options: Namespace) -> int:
@@ -33,7 +35,7 @@ def run_show(options: Namespace) -> int:
     one = _find(known, " ".join(options.student), folder)
     files = StudentFiles(folder, one.folder)
     final = "no mark" if one.final is None else f"{points(one.final)}/{points(known.out_of)}"
-    say(f"{one}, {assignment}: {final}")
+    say(f"{one}, {assignment}: {'pending' if one.is_pending else final}")
     facts = {"Group": one.group, "Handed in": one.submitted, "Due": one.due}
     facts |= {"Excused": "yes, so no mark goes to the LMS" * one.excused}
     facts |= {"Needs a look": one.concern, "Report": str(files.report) if one.handed_in else ""}
@@ -93,6 +95,18 @@ def _say_losses(one: Standing, files: StudentFiles) -> None:
             if private
             else "These results kept no hidden cases. Run the batch again to see them."
         )
+    say_list("From the markers", list(_by_hand(stored.review)))
+
+
+def _by_hand(review: Review) -> Iterator[str]:
+    for answer in review.answers:
+        score = "not marked yet, out of " if answer.score is None else f"{points(answer.score)}/"
+        yield f"{answer.name}: {score}{points(answer.max_score)}"
+        yield from (f"    {one.points:+g} {one.text}" for one in answer.reasons)
+        yield from [f"    {answer.comment}"] if answer.comment else []
+    for function in review.functions:
+        yield f"{function.name}: {function.change:+g} {function.comment}"
+        yield from (f"    {one.place or 'On a line'}: {one.text}" for one in function.lines)
 
 
 def _loss(check: CheckResult, secret: HiddenFailure | None) -> Iterator[str]:

@@ -65,7 +65,7 @@ def _once(grader: "Grader", options: Namespace) -> int:
 
     submission = find_submission(grader.names, options.path)
     with closing(waiting):
-        result, failing, _ = grader.examine(
+        result, failing, *_ = grader.examine(
             submission, options.only, on_marks=show_marks, on_work=waiting.update
         )
     report = options.report or Path(f"{result.assignment}-report.html")
@@ -137,6 +137,7 @@ def _state(names: Names, path: Path | None) -> list[tuple[Path, int, int]]:
         paths = {
             *submission.folder.glob("*.py"),
             *submission.folder.glob("*.ipynb"),
+            *submission.folder.glob("*-answers.md"),
             *map(submission.folder.joinpath, submission.candidates),
         }
         return [
@@ -154,7 +155,8 @@ def run_init(options: Namespace) -> int:
     written = write_new(Path.cwd(), wanted)
     for name in wanted:
         say(f"wrote {name}" if name in written else f"kept  {name}, which was already here")
-    say(f"Read the handout, fill in {next(iter(wanted))}, and run: grade {assignment.name}")
+    to_fill = [name for name in wanted if name in (next(iter(wanted)), assignment.answers_file)]
+    say(f"Read the handout, fill in {' and '.join(to_fill)}, and run: grade {assignment.name}")
     return 0
 
 
@@ -164,5 +166,6 @@ def run_list(options: Namespace) -> int:
     for name, folder in course.available(Path.cwd()).items():
         assignment = course.load_folder(folder)
         functions = [task.name + " (extra)" * task.extra for task in assignment.graded]
-        say(f"{name:9} {assignment.title}: {', '.join(functions)}")
+        questions = [f"{question} (a question)" for question in assignment.questions]
+        say(f"{name:9} {assignment.title}: {', '.join(functions + questions)}")
     return 0

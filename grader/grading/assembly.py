@@ -9,7 +9,15 @@ from grader.authoring.task import Task
 from grader.feedback.advice import Advice, Explanation
 from grader.key import Key
 from grader.marking.verdict import CheckVerdict, Verdict, Verdicts
-from grader.result import MOST_PRINTED, CheckResult, FunctionResult, Result
+from grader.result import (
+    MOST_PRINTED,
+    CheckResult,
+    Clue,
+    FunctionResult,
+    LibraryUse,
+    QuestionResult,
+    Result,
+)
 
 _HIDDEN = (
     "This passes the public cases but not the hidden ones. Does it follow the formula for every "
@@ -17,6 +25,8 @@ _HIDDEN = (
 )
 _HIDDEN_ERROR = "The check itself failed on a hidden case, so this work is not graded."
 _PRIVATE = "This check did not pass. It is private, so its cases are not shown."
+_FLAGGED = "You are meant to write this yourself. It costs no points, but your instructor sees it."
+_FORBIDDEN = "This assignment forbids that here, so the function earns nothing. Write it without."
 
 
 def assemble(
@@ -24,6 +34,7 @@ def assemble(
     key: Key,
     submission: str,
     tasks: Sequence[Task],
+    questions: tuple[QuestionResult, ...],
     verdicts: Verdicts,
     advice: Advice,
 ) -> Result:
@@ -36,6 +47,7 @@ def assemble(
         functions.append(replace(_function(verdict, key, advice), blamed=blamed))
     counted = [check for check in checks if not check.extra]
     extras = [check for check in checks if check.extra]
+    uses = tuple(use for task in tasks for use in verdicts[task.name].libraries)
     is_graded = all(check.status != "grader_error" for check in checks)
     return Result(
         assignment=assignment.name,
@@ -47,7 +59,9 @@ def assemble(
         max_bonus=_total([check.max_score for check in extras]),
         checks=tuple(checks),
         not_yet_graded=_total([one.not_yet_graded for one in functions if not one.extra]),
-        notes=advice.notes,
+        notes=(*(f"{use}. {_FLAGGED}" for use in uses if not use.forbidden), *advice.notes),
+        libraries=uses,
+        questions=questions,
         functions=tuple(functions),
     )
 
@@ -58,6 +72,8 @@ def _check(verdict: Verdict, one: CheckVerdict, advice: Advice) -> CheckResult:
         words = _on_hidden(verdict, one)
     if one.private and not one.passed:
         words = _on_private(verdict, one, advice)
+    if one.forbidden:
+        words = _on_forbidden(verdict, one, one.forbidden)
     return CheckResult(
         id=one.check.id,
         function=verdict.task.name,
@@ -70,6 +86,7 @@ def _check(verdict: Verdict, one: CheckVerdict, advice: Advice) -> CheckResult:
         hidden=one.hidden and one.status == "failed",
         private=one.private,
         obstacle=one.obstacle,
+        forbidden=one.forbidden is not None,
         message=words.message,
         mistake=words.mistake,
         cause=words.cause,
@@ -79,6 +96,12 @@ def _check(verdict: Verdict, one: CheckVerdict, advice: Advice) -> CheckResult:
         clues=tuple(words.suspects.values()),
         evidence=words.evidence,
     )
+
+
+def _on_forbidden(verdict: Verdict, one: CheckVerdict, use: LibraryUse) -> Explanation:
+    first = verdict.checks[0]
+    cause = None if one is first else first.check.id
+    return Explanation(f"{use}. {_FORBIDDEN}", cause=cause, suspects={use.place: Clue()})
 
 
 def _on_hidden(verdict: Verdict, one: CheckVerdict) -> Explanation:

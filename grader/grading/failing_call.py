@@ -33,7 +33,7 @@ def first_failing_call(result: Result, verdicts: Verdicts, advice: Advice) -> Fa
     """The advice knows only public cases."""
     for check in result.complaints():
         said = advice.explanations.get(check.id)
-        if said is None or said.case is None or check.hidden or check.private:
+        if said is None or said.case is None or check.hidden or check.private or check.forbidden:
             continue
         one = next(c for c in verdicts[check.function].checks if c.check.id == check.id)
         verdict = verdicts[one.charged_for or check.function]

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from grader import course, private_checks
+from grader.answers.finding import Finder
 from grader.authoring.assignment import Assignment
 from grader.authoring.task import Task
 from grader.errors import GradeError
@@ -17,6 +18,7 @@ from grader.grading.failing_call import FailingCall, first_failing_call
 from grader.grading.hidden_failures import HiddenFailure, hidden_failures
 from grader.key import Key
 from grader.marking.hidden import mark_hidden
+from grader.marking.libraries import under_library_rules
 from grader.marking.private import mark_private
 from grader.marking.public import mark_public
 from grader.marking.session import Session
@@ -30,6 +32,7 @@ class Examined(NamedTuple):
     result: Result
     failing_call: FailingCall | None
     hidden_failures: dict[str, HiddenFailure]
+    session: Session  # closed, but with the files as they were read
 
 
 class Grader:
@@ -47,6 +50,7 @@ class Grader:
         self._key = key
         self._launcher = launcher
         self._data = assignment.data
+        self.finder = Finder(assignment)
         self._whole = with_private_checks(assignment, key)
         self._adviser = (
             None
@@ -76,11 +80,12 @@ class Grader:
             seeds_each_call=self._key.seeds_each_call,
         )
         session.runner.on_work = on_work
-        result = partial(assemble, self.assignment, self._key, submission.name, tasks)
+        questions = () if only else self.finder.results(submission)
+        result = partial(assemble, self.assignment, self._key, submission.name, tasks, questions)
         with session, np.errstate(all="ignore"):
             verdicts = mark_public(session, self._key.public, tasks)
             if on_marks and not (self._key.hidden or self._key.private):
-                on_marks(result(verdicts, Advice()))
+                on_marks(result(under_library_rules(session, verdicts), Advice()))
                 on_marks = None
             # The advice is made before any hidden case has been run, so it can hold nothing of one.
             advice = self._adviser.advise(session, verdicts, tasks) if self._adviser else Advice()
@@ -88,11 +93,12 @@ class Grader:
                 verdicts = mark_hidden(session, self._key.hidden, verdicts, tasks)
             if private := self._key.private:
                 verdicts = mark_private(session, self._whole, private.suite, verdicts, tasks)
+        verdicts = under_library_rules(session, verdicts)
         final = result(verdicts, advice)
         if on_marks:
             on_marks(final)
         call = first_failing_call(final, verdicts, advice)
-        return Examined(final, call, hidden_failures(session, verdicts))
+        return Examined(final, call, hidden_failures(session, verdicts), session)
 
 
 def selected(

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from grader import key
+from grader.answers import places
 from grader.authoring.assignment import Assignment
 from grader.errors import GradeError
 from grader.files import digest
@@ -52,7 +53,7 @@ def _made(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
     path, stubs = solutions.path, {}
     if path.suffix == ".ipynb":
         notebook = read_notebook(path)
-        cells = list(_cells(notebook.cells, str(path)))
+        cells = list(_cells(assignment, notebook.cells, str(path)))
         code = [without_magics(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
         stubs[assignment.stub.name] = "\n\n\n".join(filter(None, map(str.strip, code))) + "\n"
         metadata = {k: v for k, v in notebook.metadata.items() if k == "kernelspec"}
@@ -70,7 +71,7 @@ def _made(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
     return stubs
 
 
-def _cells(cells: list[Any], path: str) -> Iterator[dict[str, Any]]:
+def _cells(assignment: Assignment, cells: list[Any], path: str) -> Iterator[dict[str, Any]]:
     """Without outputs, attachments of answers, or metadata, any of which may hold a solution."""
     blocks: set[str] = set()
     for number, cell in enumerate(cells, 1):
@@ -80,6 +81,9 @@ def _cells(cells: list[Any], path: str) -> Iterator[dict[str, Any]]:
             (blocks.add if block[1].upper() == "BEGIN" else blocks.discard)(block[2].upper())
             continue
         if "TESTS" in blocks or _UNSEEN.match(text):
+            continue
+        if blank := _blank_answer(assignment, text, f"cell-{number}"):
+            yield from blank
             continue
         is_answer = cell.metadata.get("nbgrader", {}).get("solution") or (
             "SOLUTION" in blocks and not is_code
@@ -94,3 +98,15 @@ def _cells(cells: list[Any], path: str) -> Iterator[dict[str, Any]]:
         elif cell.get("attachments") and text == cell.source:
             made["attachments"] = cell.attachments
         yield made
+
+
+def _blank_answer(assignment: Assignment, text: str, identifier: str) -> list[dict[str, Any]]:
+    """In place of a cell with a model answer, which starts at its label."""
+    lines = text.split("\n")
+    for index, line in enumerate(lines):
+        if (label := places.label_in(line, assignment.questions)) and label.is_answer:
+            blank = places.answer_cell(assignment.questions[label.question])
+            above = "\n".join(lines[:index]).strip() if blank["cell_type"] != "code" else ""
+            asking = {"cell_type": "markdown", "id": identifier, "metadata": {}, "source": above}
+            return [asking, blank] if above else [blank]
+    return []

@@ -31,6 +31,7 @@ class Download(NamedTuple):
 class Hints(NamedTuple):
     own_names: set[str]  # the stems and functions that mark one student's own files
     canvas_ids: canvas_zip.Names
+    has_questions: bool = False
 
 
 def sort(entries: Sequence[Entry], layout: str | None, hints: Hints, notice: Notice) -> Download:
@@ -118,7 +119,8 @@ def _place(
         known = {placement.entry.path for placement in placements}
         if placements and 2 * sum(path in known for path in work) >= len(work):
             return name, placements
-    return "plain", list(_plain(entries, hints.own_names))
+    placements = list(_plain(entries, hints.own_names))
+    return "plain", placements + list(_beside(entries, placements) if hints.has_questions else ())
 
 
 def _plain(entries: Sequence[Entry], own_names: set[str]) -> Iterator[Placement]:
@@ -133,6 +135,18 @@ def _plain(entries: Sequence[Entry], own_names: set[str]) -> Iterator[Placement]
             yield Placement(entry, first, file=rest)
         elif is_work(first):
             yield Placement(entry, _stem(first), file=first)
+
+
+def _beside(entries: Sequence[Entry], placed: Sequence[Placement]) -> Iterator[Placement]:
+    """Answers and pictures that are named after a file of work, such as ada-answers.md."""
+    owners = {
+        _stem(one.entry.path): one.student for one in placed if _stem(one.file) == one.student
+    }
+    taken = {one.entry.path for one in placed}
+    for entry in (entry for entry in entries if entry.path not in taken):
+        ends = [index for index, letter in enumerate(entry.path) if letter in ".-_ "]
+        if stems := [entry.path[:end] for end in ends if entry.path[:end] in owners]:
+            yield Placement(entry, owners[stems[-1]], file=posixpath.basename(entry.path))
 
 
 def _stem(name: str) -> str:

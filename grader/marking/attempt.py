@@ -38,6 +38,7 @@ class Marker:
 
     def attempt(self, reading: Reading, program: Program) -> Attempt:
         """After a faulty task, also with the reference's results in place of that one's."""
+        program = self.session.watched(program)
         mended = self.mended(program)
         if mended is None:
             return self._undamaged(reading, program)

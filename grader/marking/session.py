@@ -16,6 +16,8 @@ from grader.submission.naming import Names
 from grader.submission.project import Project
 from grader.submission.reading import Reading
 from grader.submission.slicing import slice_for
+from grader.submission.watched_calls import watching
+from grader.worker.messages import Program
 
 
 class Session:
@@ -41,6 +43,7 @@ class Session:
         )
         self.definitions = cache(self._definitions)
         self.slice = cache(self._slice)
+        self.watched = cache(self._watched)
 
     def _definitions(self, task: Task) -> list[Definition]:
         return [self.placed(task, definition) for definition in self._located(task)]
@@ -65,6 +68,12 @@ class Session:
 
     def _slice(self, definition: Definition) -> Reading:
         return slice_for(self.project, definition)
+
+    def _watched(self, program: Program) -> Program:
+        """For every task's rules, since one task's function may call another's."""
+        tasks = self.assignment.tasks.values()
+        names = {name for task in tasks for name in self.assignment.library_rules(task)}
+        return watching(self.project, program, sorted(names))
 
     def _mentions(self, path: str) -> bool:
         stem = path.rpartition("/")[2].partition(".")[0]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from grader.authoring.checks import Check, Failure
 from grader.authoring.fault import Fault
 from grader.authoring.task import Task
-from grader.result import Obstacle, Status
+from grader.result import LibraryUse, Obstacle, Status
 from grader.runner.wrappers import Outcomes
 from grader.submission.definition import Definition
 from grader.submission.reading import Reading
@@ -26,6 +26,7 @@ class CheckVerdict:
     broke_down_in: Check | None = None  # another task's check, for which this one pays
     hidden: bool = False  # Hidden cases decided it.
     private: bool = False  # Only a private key has the check.
+    forbidden: LibraryUse | None = None  # the call that costs the whole function
     error: Exception | None = None  # of the check's own code
     in_secret: "CheckVerdict | None" = None  # on hidden or private cases; never for a student
 
@@ -105,6 +106,7 @@ class Verdict:
     stand_ins: tuple[str, ...] = ()  # those that a correct one answered for
     missing: tuple[str, ...] = ()  # those that were not there to call
     lookalike: Definition | None = None  # perhaps the function, under another name
+    libraries: tuple[LibraryUse, ...] = ()  # its first call of each that a rule names
 
     @property
     def works(self) -> bool:

@@ -59,7 +59,8 @@ def run(name: str, root: Path) -> int:
 
 def _report(result: Result, notices: list[str]) -> dict[str, Any]:
     first = [f"Fix first: {check.message}" for check in result.complaints()[:1]]
-    lines = [f"Score: {words.mark(result)}", *first, *result.notes, *notices]
+    blank = [f"Not answered: {q.name}. {q.message}" for q in result.questions if not q.answered]
+    lines = [f"Score: {words.mark(result)}", *first, *blank, *result.notes, *notices]
     return {
         "score": round(result.score or 0, 2),
         "output": words.printable("\n\n".join(lines)),

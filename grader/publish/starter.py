@@ -2,29 +2,52 @@
 
 import ast
 import json
+from pathlib import Path
 from typing import Any
 
 from grader import course
+from grader.answers import places
+from grader.answers.cells import cells_in
 from grader.authoring.assignment import Assignment
 from grader.report import handout
+from grader.submission.text import notebook_in
 
 
 def files(assignment: Assignment, *, notebook: bool = False) -> dict[str, bytes | str]:
     stub = course.read_code(assignment.stub)
     name = assignment.name
-    found: dict[str, bytes | str] = (
-        {f"{name}.ipynb": _notebook(name, stub)} if notebook else {f"{name}.py": stub}
-    )
+    found: dict[str, bytes | str] = {f"{name}.py": stub}
     if (written := assignment.stub.with_suffix(".ipynb")).is_file():
-        found = {written.name: course.read_text(written)}
+        found = {written.name: _with_every_question(assignment, written)}
+    elif notebook:
+        found = {f"{name}.ipynb": _notebook(assignment, stub)}
+    elif assignment.questions:
+        found[assignment.answers_file] = places.answers_file(assignment)
     if assignment.handout.is_file():
         found[f"{name}-handout.html"] = handout.page(assignment)
     return {**found, **assignment.data}
 
 
-def _notebook(name: str, stub: str) -> str:
+def _with_every_question(assignment: Assignment, path: Path) -> str:
+    """The author's own notebook. Questions that it has no place for are added at its end."""
+    text = course.read_text(path)
+    if not assignment.questions:
+        return text
+    notebook = notebook_in(str(path), text)
+    lines = [line for cell in cells_in(path.name, text.encode()) for line in cell.text.split("\n")]
+    labels = [places.label_in(line, assignment.questions) for line in lines]
+    placed = {label.question for label in labels if label and label.is_answer}
+    for name, question in assignment.questions.items():
+        for cell in places.cells(question) if name not in placed else ():
+            if notebook.get("nbformat_minor", 0) < 5:  # It has no ids.
+                del cell["id"]
+            notebook["cells"].append(cell)
+    return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
+
+
+def _notebook(assignment: Assignment, stub: str) -> str:
     """The stub, with a cell for each function or class, and a last one that grades them."""
-    module, lines = ast.parse(stub), stub.split("\n")
+    name, module, lines = assignment.name, ast.parse(stub), stub.split("\n")
     introduction = ast.get_docstring(module)
     starts = [(module.body[0].end_lineno or 0) if introduction else 0]
     for node in module.body:
@@ -32,17 +55,17 @@ def _notebook(name: str, stub: str) -> str:
             starts.append(min([node.lineno, *(d.lineno for d in node.decorator_list)]) - 1)
     code = ["\n".join(lines[a:b]).strip() for a, b in zip(starts, [*starts[1:], None], strict=True)]
     code.append(f'from grader import grade\n\ngrade("{name}")')
-    heading = (
-        f"# {introduction or name}\n\nRun your cells, and then the last one, to be graded here."
-    )
+    heading = f"# {introduction or name}\n\n{places.HOW_TO_RUN}"
     cells: list[dict[str, Any]] = [{"cell_type": "markdown", "source": heading}]
     cells += [
         {"cell_type": "code", "source": text, "execution_count": None, "outputs": []}
         for text in code
         if text
     ]
+    cells = [{**cell, "id": f"cell-{i}", "metadata": {}} for i, cell in enumerate(cells)]
+    cells[-1:-1] = [cell for one in assignment.questions.values() for cell in places.cells(one)]
     notebook = {
-        "cells": [{**cell, "id": f"cell-{i}", "metadata": {}} for i, cell in enumerate(cells)],
+        "cells": cells,
         "metadata": {
             "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}
         },

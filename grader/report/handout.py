@@ -12,6 +12,7 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from grader import course, key
 from grader.authoring.assignment import Assignment
 from grader.authoring.formula import mathml
+from grader.authoring.question import Question
 from grader.errors import GradeError
 from grader.report import formulas, html
 
@@ -27,8 +28,29 @@ def page(assignment: Assignment) -> str:
     except GradeError as error:
         raise GradeError(f"{assignment.handout}: {error}") from error
     return html.render(
-        "handout.html", assignment=assignment, content=content, worth=_worth(assignment)
+        "handout.html",
+        assignment=assignment,
+        content=content,
+        worth=_worth(assignment),
+        rules=_rules(assignment),
+        prompts={name: _prompt(markdown, one) for name, one in assignment.questions.items()},
     )
+
+
+def _prompt(markdown: MarkdownIt, question: Question) -> str:
+    try:
+        return str(markdown.render(question.prompt))
+    except GradeError as error:
+        raise GradeError(f"{question.where}: {error}") from error
+
+
+def _rules(assignment: Assignment) -> dict[tuple[str, bool], list[str]]:
+    """The tasks that each applies to, by its title and whether it forbids. None stands for all."""
+    rules: dict[tuple[str, bool], list[str]] = {}
+    for task in assignment.graded:
+        for rule in assignment.library_rules(task).values():
+            rules.setdefault((rule.title, rule.is_forbidden), []).append(task.name)
+    return {rule: tasks * (len(tasks) < len(assignment.graded)) for rule, tasks in rules.items()}
 
 
 def _worth(assignment: Assignment) -> dict[str, float]:

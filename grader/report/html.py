@@ -1,5 +1,7 @@
 """Renders the templates. Everything is escaped unless a template says otherwise."""
 
+import base64
+import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -61,6 +63,14 @@ def render(template: str, **values: Any) -> str:
     return words.printable(_environment().get_template(template).render(**values))
 
 
+@cache
+def script(name: str) -> dict[str, str]:
+    """A page's one script, and the hash by which its policy lets that and nothing else run."""
+    text = (BUNDLED / "templates" / name).read_text("utf-8")
+    hashed = base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+    return {"script": text, "script_hash": hashed}
+
+
 def report(
     result: Result,
     *,
@@ -83,6 +93,7 @@ def framed(
     *,
     problem: str = "",
     adjustments: Sequence[object] = (),
+    review: object = None,
     time: datetime | None = None,
     marks: object = None,
 ) -> str:
@@ -93,6 +104,7 @@ def framed(
         findings=Markup(found),
         problem=problem,
         adjustments=adjustments,
+        review=review,
         time=time,
         marks=marks,
     )

@@ -35,6 +35,11 @@ class Terminal:
         if result.score is not None and result.score < result.max_score and len(rows) > 1:
             total = f"{words.points(result.score)}/{words.points(result.max_score)}"
             rows.append((" ", "in all", total, "", "bold"))
+        for question in result.questions:
+            score = f"?/{words.points(question.max_score)}"
+            said = "answered" if question.answered else "not answered"
+            symbol, style = ("?", "") if question.answered else ("○", "yellow")
+            rows.append((symbol, question.name, score, f"{said}; a person will mark it", style))
         width, digits = max(len(row[1]) for row in rows), max(6, *(len(row[2]) for row in rows))
         for symbol, name, score, said, style in rows:
             self._say(f"{symbol} {name:{width}} {score:>{digits}}  {said}".rstrip(), style, 2)
@@ -49,6 +54,10 @@ class Terminal:
             self._complaint("Next", complaints[0])
         if len(faults) > _MOST_COMPLAINTS:
             self._say(f"\nThe report has {len(faults) - _MOST_COMPLAINTS} more.")
+        for question in (one for one in result.questions if not one.answered):
+            self._say()
+            self._say(f"Not answered: {question.name}", "bold")
+            self._say(question.message, indent=2)
         for note in result.notes:
             self._say()
             self._say(f"Note: {note}", "yellow")

@@ -35,12 +35,17 @@ def mark(result: Result) -> str:
     if not result.max_score:
         return bonus
     total = f"{points(result.score)}/{points(result.max_score)}"
-    parts = [total, not_yet_graded(result.not_yet_graded), bonus if result.max_bonus else ""]
+    parts = [total, not_yet_graded(result.not_yet_graded), by_hand(result.points_by_hand)]
+    parts.append(bonus if result.max_bonus else "")
     return ", ".join(filter(None, parts))
 
 
 def not_yet_graded(withheld: float) -> str:
     return f"{points(withheld)} more not yet graded" if withheld else ""
+
+
+def by_hand(more: float) -> str:
+    return f"{points(more)} more for a person to mark" if more else ""
 
 
 def overall(checks: list[CheckResult]) -> str:

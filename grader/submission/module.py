@@ -7,6 +7,7 @@ import marshal
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, cached_property
+from types import CodeType
 
 from grader.submission import names
 from grader.submission.names import Compound, Declaration, Import
@@ -48,6 +49,7 @@ class Module:
         self._index(leaves)
         self._steps: dict[ast.stmt, Step] = {}
         self._stepped: dict[int, ast.stmt] = {}  # by the id of its step
+        self._recompiled: list[Step] = []  # held, so that their ids stay their own
         self._uses: dict[ast.stmt, names.Uses] = {}
 
     @cached_property
@@ -61,6 +63,12 @@ class Module:
             self._steps[statement] = Step(code, statement.lineno, sorted(bound))
             self._stepped[id(self._steps[statement])] = statement
         return self._steps[statement]
+
+    def with_code(self, step: Step, code: CodeType) -> Step:
+        """Another step for the same statement."""
+        self._recompiled.append(other := Step(marshal.dumps(code), step.line, step.binds))
+        self._stepped[id(other)] = self.statement(step)
+        return other
 
     def statement(self, step: Step) -> ast.stmt:
         return self._stepped[id(step)]

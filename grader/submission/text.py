@@ -36,23 +36,28 @@ def code_in(path: str, content: bytes) -> dict[int | None, str]:
         raise GradeError(f"{path} is not a text file. Save your code as plain text, in UTF-8.")
     if text.startswith(_DOCUMENTS):
         raise GradeError(f"{path} is a formatted document, not code. Save it as plain text.")
-    return _cells(path, text) if _NOTEBOOK.match(text) else {None: _with_newlines(text)}
+    return _cells(path, text) if _NOTEBOOK.match(text) else {None: with_newlines(text)}
 
 
-def _cells(path: str, text: str) -> dict[int | None, str]:
+def notebook_in(path: str, text: str) -> Any:
+    """Its JSON, which is sure to have a list of cells."""
     try:
         data = json.loads(text)  # Outputs may hold a NaN, which msgspec refuses.
         if isinstance(data, dict) and "worksheets" in data:
             data = _upgraded(text)
-        notebook = msgspec.convert(data, _Notebook)
+        msgspec.convert(data, _Notebook)
     except (ValueError, RecursionError) as error:
         raise GradeError(
             f"{path} is not a notebook that Jupyter could open ({error}). Save it again."
         ) from error
+    return data
+
+
+def _cells(path: str, text: str) -> dict[int | None, str]:
     return {
-        number: _with_newlines("".join(cell.source))
-        for number, cell in enumerate(notebook.cells, 1)
-        if cell.cell_type == "code"
+        number: with_newlines("".join(cell.get("source", "")))
+        for number, cell in enumerate(notebook_in(path, text)["cells"], 1)
+        if cell.get("cell_type") == "code"
     }
 
 
@@ -65,5 +70,5 @@ def _upgraded(text: str) -> Any:
         raise ValueError("it is in an old format, and damaged") from error
 
 
-def _with_newlines(text: str) -> str:
+def with_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")

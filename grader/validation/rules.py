@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 
 from grader import course, key
+from grader.answers.finding import Finder
 from grader.authoring.assignment import Assignment
 from grader.authoring.case import Case, copy_of
 from grader.authoring.fault import Fault
@@ -31,6 +32,8 @@ from grader.report import handout, html
 from grader.result import Result
 from grader.runner.launcher import Launcher
 from grader.solutions import load_solutions
+from grader.submission.files import Submission
+from grader.validation import libraries
 from grader.validation.staleness import differences
 
 WIDE_MARGIN = 5  # tolerances
@@ -129,6 +132,16 @@ class Validation:
         for check in self.grade(course.read_code(self.assignment.stub), self._public).checks:
             if check.score or check.status == "grader_error":
                 yield f"The stub earns {check.score:g} points from {check.id}. {check.message}"
+        yield from self._answers_given_away()
+
+    def _answers_given_away(self) -> Iterator[str]:
+        handed_out = Submission("the stub", (), None, course.files_of(self.assignment))
+        for name, answer in Finder(self.assignment).answers(handed_out).items():
+            if (answer.text or answer.pictures) and not answer.is_stray:
+                yield (
+                    f"The stub has an answer to {name}: {answer.text or 'a picture':.60} Leave "
+                    "only its label."
+                )
 
     def _handout(self) -> Iterator[str]:
         handout.page(self.assignment)
@@ -169,6 +182,7 @@ class Validation:
         html.report(Grader(self.assignment, self.key, self.launcher).grade(reference))
 
     def _reference(self) -> Iterator[str]:
+        yield from libraries.problems(self.assignment)
         yield from self._correct(self.solutions.reference)
         for task in self.assignment.tasks.values():
             if task.stand_in:

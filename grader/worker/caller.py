@@ -115,6 +115,7 @@ class Caller:
             function = self.program.function(step.task)
         else:
             function = _member(self._object(Held(*step.on)), step)
+        self.program.watch.begin(step.task, function if step.operation == "call" else None)
         return partial(_with_keywords, function, step.keywords) if step.keywords else function
 
     def _left_by(self, step: PlanStep, result: Any, arguments: list[Any]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from typing import Any
 from grader.worker import surroundings
 from grader.worker.exceptions import Undefined, describe
 from grader.worker.hooks import Hooks
+from grader.worker.libraries import LibraryWatch
 from grader.worker.messages import Load, Raised, Step
 from grader.worker.stand_ins import StandInFunction
 
@@ -31,6 +32,7 @@ class LoadedProgram:
         self._failures: dict[str, Raised] = {}  # by each name that a failed statement binds
         self.stood_in: set[str] = set()
         self.hooks = Hooks()
+        self.watch = LibraryWatch(program.watched, program.modules)
         for library in program.libraries:
             with suppress(Exception):
                 importlib.import_module(library)
@@ -39,6 +41,7 @@ class LoadedProgram:
         if program.script:
             self._run_script(program.script)
         self._module(program.path)
+        self.watch.take()  # What the script does is no part of a graded call.
 
     def function(self, task: str) -> Callable[..., Any]:
         """The program's own, unless the task is one of those that it comes after."""
@@ -85,6 +88,7 @@ class LoadedProgram:
                 **vars(builtins),
                 **surroundings.replacements(),
                 **self.hooks.names(),
+                **self.watch.hooks(),
                 "__import__": partial(self._import, path),
                 "input": self._input,
             },

@@ -23,6 +23,8 @@ class Hook:
     WORK = "__work__"
     LOOP = "__loop__"
     TURN = "__turn__"
+    CALLING = "__calling__"  # These two are for library rules.
+    PASSING = "__passing__"
 
 
 class Limits(msgspec.Struct, frozen=True, kw_only=True):
@@ -67,6 +69,7 @@ class Program(msgspec.Struct, frozen=True, eq=False):
     earlier: dict[str, tuple[str, str]] = {}  # the file and name of each task that it comes after
     # Faulty ones among those, whose results the reference's replace; and whether each is still run.
     mended: dict[str, bool] = {}
+    watched: tuple[str, ...] = ()  # the libraries and functions whose calls are to be noted
     title: str = ""  # such as Ridge.fit, where `name` is only the class
     is_a_guess: bool = (
         False  # The student never meant it to be run, so it may not touch their files.
@@ -197,6 +200,13 @@ class Raised(msgspec.Struct, frozen=True):
         return cause
 
 
+class LibraryCall(msgspec.Struct, array_like=True, frozen=True):
+    rule: str  # one of the program's `watched`
+    function: str
+    task: str  # whose step of a plan was running; none for a plain call
+    frames: tuple[tuple[str, int], ...]  # the student's own, innermost first
+
+
 class Outcome(msgspec.Struct, array_like=True, frozen=True):
     value: Any = None
     raised: Raised | None = None
@@ -205,6 +215,7 @@ class Outcome(msgspec.Struct, array_like=True, frozen=True):
     stood_in: list[str] = []  # tasks whose stand-ins have answered so far
     left: dict[str, Any] = {}  # the attributes and arguments that the task sets
     work: int = 0  # of a rewritten program
+    libraries: list[LibraryCall] = []
 
 
 class Reply(msgspec.Struct, array_like=True):

@@ -117,6 +117,8 @@ def _call_each(caller: Caller, call: Call, output: Output) -> list[Outcome]:
         printed, stood_in = output.take(), sorted(caller.program.stood_in)
         if printed or stood_in:
             outcome = replace(outcome, printed=without_addresses(printed), stood_in=stood_in)
+        if libraries := caller.program.watch.take():
+            outcome = replace(outcome, libraries=libraries)
         outcomes.append(outcome)
         if outcome.raised and outcome.raised.kind in ("memory", "output", "result"):
             break

@@ -1,0 +1,63 @@
+"""The files in which a submission's answers and their pictures may lie."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from urllib.parse import unquote
+
+from grader.answers.cells import PICTURE_TYPES, Picture
+from grader.errors import GradeError
+from grader.submission.files import MAX_DATA_FILE_MB, Submission, is_clutter, is_code
+
+MOST_PICTURES = 30  # in one answer
+
+
+class Files:
+    """All that was handed in. On a student's own machine, the files beside the work."""
+
+    def __init__(self, submission: Submission, handed_out: set[bytes]) -> None:
+        self.submission = submission
+        self._handed_out = handed_out
+        self.taken: set[str] = set()
+        paths = set(submission.candidates if submission.folder else submission.files)
+        folders = {posixpath.dirname(path) for path in paths} | {""}
+        for folder in folders if submission.folder else ():
+            with suppress(OSError):
+                names = [name for name in submission.listing(folder) if not is_clutter(name)]
+                paths.update(posixpath.join(folder, name) for name in names)
+        self.paths = sorted(paths)
+
+    def read(self, path: str) -> bytes:
+        """Nothing, for a file that is the course's own, or cannot be read."""
+        with suppress(GradeError):
+            if is_code(path) or self.submission.size(path) <= MAX_DATA_FILE_MB << 20:
+                content = self.submission.read(path)
+                return b"" if content in self._handed_out else content
+        return b""
+
+    def pictures(self, paths: Sequence[str]) -> list[Picture]:
+        found: list[Picture] = []
+        for path in paths:
+            kind = PICTURE_TYPES.get(posixpath.splitext(path)[1].lower())
+            if kind and len(found) <= MOST_PICTURES and (content := self.read(path)):
+                found.append(Picture(kind, content))
+        return found
+
+    def take(self, paths: Sequence[str]) -> list[Picture]:
+        self.taken.update(paths)
+        return self.pictures(paths)
+
+    def linked(self, target: str) -> list[str]:
+        """An LMS may have taken the file out of its folder."""
+        wanted = posixpath.normpath(unquote(target.strip()).replace("\\", "/"))
+        for ending in (wanted.lower(), posixpath.basename(wanted).lower()):
+            if found := [path for path in self.paths if f"/{path}".lower().endswith(f"/{ending}")]:
+                return found[:1]
+        is_below = not (posixpath.isabs(wanted) or ".." in wanted or ":" in wanted)
+        return [wanted] if self.submission.folder and is_below else []
+
+    def named_for(self, question: str) -> list[str]:
+        """Such as curves.png, and alice-curves (1).png."""
+        pattern = rf"(?is)(.*[ /._-])?{question.replace('_', '[ _-]?')}( ?\(\d+\)|-\d)?(\.\w+)+"
+        return [path for path in self.paths if re.fullmatch(pattern, path)]

@@ -1,0 +1,94 @@
+"""Shares out a document's cells among the questions, wherever the cells have been moved."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from grader.answers.cells import Cell
+from grader.answers.places import label_in, without_placeholders
+from grader.authoring.question import Question
+
+_DEFINES = re.compile(r"(?m)^(?:def|class) +(\w+)")
+
+
+@dataclass
+class Section:
+    question: str  # none for what lies outside every answer
+    is_begun: bool = True  # or else only the question's own heading has gone by
+    cells: list[Cell] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Splitter:
+    questions: Mapping[str, Question]
+    handed_out: frozenset[str]  # the stub's lines, as `bare` gives them
+    functions: frozenset[str]
+
+    def sections(self, cells: Sequence[Cell]) -> list[Section]:
+        """A label in the text decides; then the cell's id; then its place, and its metadata."""
+        sections = [Section("")]
+        for cell in cells:
+            (_, unlabelled), *labelled = self._parts(cell)
+            if unlabelled.text.strip() or not labelled:
+                self._place(unlabelled, sections, has_label=bool(labelled))
+            for section, part in labelled:
+                assert section
+                sections.append(section)
+                _add(section, part)
+        return sections
+
+    def _parts(self, cell: Cell) -> Iterator[tuple[Section | None, Cell]]:
+        """The cell, cut at each label. Its pictures go with the last part."""
+        section = None
+        lines: list[str] = []
+        for line in cell.text.split("\n"):
+            may_be_label = not cell.is_code or line.startswith("#")
+            if may_be_label and (label := label_in(line, self.questions)):
+                if not (cell.is_code and section is None):  # Imports above it belong to it.
+                    yield section, cell._replace(text="\n".join(lines), pictures=(), printed="")
+                    lines = []
+                else:
+                    yield None, Cell("")
+                section = Section(label.question, label.is_answer)
+                line = f"# {label.rest}" if cell.is_code and label.rest else label.rest
+            lines.append(line)
+        yield section, cell._replace(text="\n".join(lines))
+
+    def _place(self, cell: Cell, sections: list[Section], *, has_label: bool) -> None:
+        last, is_given = sections[-1], self._is_given(cell)
+        is_under_a_question = last.question and not last.is_begun
+        own = cell.made_for or ("" if is_under_a_question else cell.copied_from)
+        if own in self.questions:
+            sections.append(Section(own))
+        elif is_under_a_question and not is_given:
+            sections.append(Section(last.question))
+        elif is_given and not has_label:
+            sections.append(Section(""))
+            return
+        elif not self._continues(last, cell):
+            sections.append(Section(""))
+        if sections[-1].question or not is_given:
+            _add(sections[-1], cell)
+
+    def _is_given(self, cell: Cell) -> bool:
+        if cell.is_code and self.functions.intersection(_DEFINES.findall(cell.text)):
+            return not cell.pictures
+        lines = set(filter(None, map(bare, cell.text.split("\n"))))
+        return bool(lines) and lines <= self.handed_out and not cell.pictures
+
+    def _continues(self, section: Section, cell: Cell) -> bool:
+        """An answer may go on in further cells. A written one takes no more code."""
+        if not section.question:
+            return True
+        return not cell.is_code or self.questions[section.question].is_plot or not cell.text
+
+
+def bare(line: str) -> str:
+    return line.strip(" \t#\"'")
+
+
+def _add(section: Section, cell: Cell) -> None:
+    text = without_placeholders(cell.text, section.question)
+    if not section.is_begun:
+        text = re.sub(r"(?m)^ {0,3}>.*", "", text)
+    section.cells.append(cell._replace(text=text.strip("\n").rstrip()))

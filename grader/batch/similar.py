@@ -1,0 +1,109 @@
+"""similar.csv and similar.html: the pairs whose work is unusually alike."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from grader import course
+from grader.authoring.assignment import Assignment
+from grader.errors import GradeError
+from grader.lms import archive, download
+from grader.lms.archive import Notice
+from grader.lms.cells import as_text
+from grader.lms.student import Student
+from grader.report import html
+from grader.report.words import printable
+from grader.review import database
+from grader.similarity.matches import Entry, Match, matches
+from grader.similarity.profile import Profile, profile_of
+from grader.solutions import load_solutions, solutions_folder
+from grader.submission.files import from_memory
+from grader.submission.locate import Locator
+from grader.submission.project import Project
+
+MOST_SHOWN = 200  # on the page
+_COLUMNS = """student_a student_b strength name_a name_b percent_alike rare_lines functions
+    same_wrong_answers same_comments same_names""".split()  # noqa: SIM905
+
+
+class Comparison:
+    """The earlier terms are read at once, so that a wrong path stops the run before it starts."""
+
+    def __init__(self, assignment: Assignment, earlier: Sequence[Path], notice: Notice) -> None:
+        self._assignment = assignment
+        self._names = course.names_of(assignment)
+        self._others = [entry for path in earlier for entry in self._earlier(path, notice)]
+        self._count = 0
+        self.found: list[Match] = []
+
+    def compare(self, students: Iterable[tuple[Student, bytes]]) -> None:
+        """A group comes once, as its first member."""
+        assignment, others = self._assignment, list(self._others)
+        if solutions_folder(assignment, Path.cwd()):
+            reference = load_solutions(assignment, Path.cwd()).reference.encode()
+            profile = self.profile({assignment.stub.name: reference})
+            others.append(Entry("(the reference)", "", msgspec.msgpack.encode(profile)))
+        stub = assignment.stub.read_bytes() if assignment.stub.is_file() else b""
+        entries = [Entry(one.id, one.group or one.name, made, one.group) for one, made in students]
+        self.found = matches(entries, others, self.profile({assignment.stub.name: stub}))
+        self._count = len(entries)
+
+    def table(self) -> bytes:
+        buffer = io.StringIO()
+        writer = csv.writer(buffer)
+        writer.writerow(_COLUMNS)
+        for one in self.found:
+            cells: list[object] = [one.first.id, one.second.id, round(one.strength, 1)]
+            cells += [one.first.name, one.second.name, round(100 * one.likeness), one.lines]
+            cells += [" ".join(one.functions), " ".join(one.wrong_answers), one.comments, one.names]
+            writer.writerow(as_text(printable(" ".join(str(cell).splitlines()))) for cell in cells)
+        return buffer.getvalue().encode()
+
+    def page(self) -> str:
+        return html.render(
+            "similar.html",
+            assignment=self._assignment,
+            count=self._count,
+            found=len(self.found),
+            shown=self.found[:MOST_SHOWN],
+        )
+
+    def _earlier(self, path: Path, notice: Notice) -> list[Entry]:
+        is_results = (path / "private" / "batch.json").is_file()
+        found = list(self._from_results(path) if is_results else self._from_download(path, notice))
+        if not any(msgspec.msgpack.decode(one.profile, type=Profile).packed for one in found):
+            raise GradeError(f"{path} holds no work on {self._assignment.name} to compare with.")
+        return [entry._replace(id=f"{path.resolve().name}/{entry.id}") for entry in found]
+
+    def _from_results(self, path: Path) -> Iterator[Entry]:
+        if not database.path_in(path).is_file():
+            raise GradeError(f"The results in {path} keep no code. Give that term's download.")
+        with database.opened(path) as connection:
+            if database.fact(connection, "assignment") == self._assignment.name:
+                query = "SELECT id, name, profile FROM students WHERE length(profile)"
+                yield from (Entry(*row) for row in connection.execute(query))
+
+    def _from_download(self, path: Path, notice: Notice) -> Iterator[Entry]:
+        own_names = {
+            self._assignment.name,
+            *(one for each in self._names.functions for one in each),
+        }
+        entries = archive.entries(path, lambda _: None)
+        try:
+            hints = download.Hints(own_names, {})
+            students = download.sort(entries, None, hints, lambda _: None).students
+        except GradeError as error:
+            raise GradeError(f"{path}: {error}") from error
+        for student in students:
+            try:
+                profile = self.profile(archive.contents(student.work, lambda _: None))
+                yield Entry(student.id, student.name, msgspec.msgpack.encode(profile))
+            except GradeError as error:
+                notice(f"{student}, in {path}, was not compared. {error}")
+
+    def profile(self, files: dict[str, bytes]) -> Profile:
+        project = Project(from_memory("It", files))
+        return profile_of(self._assignment, project, Locator(project, self._names))

@@ -1,0 +1,60 @@
+"""grade review."""
+
+import getpass
+import ipaddress
+import socket
+from argparse import Namespace
+from contextlib import suppress
+
+from grader.batch.store import manifest_of
+from grader.cli.output import say
+from grader.errors import GradeError
+from grader.review import database, markers
+
+_LONGEST_NAME = 60
+
+
+def run_review(options: Namespace) -> int:
+    try:
+        from grader.review.web import guard, server
+    except ImportError as error:
+        raise GradeError(
+            f"This needs {error.name}: install grade with its [review] extra."
+        ) from error
+
+    results, host = options.results, options.host.strip("[]").lower()
+    assignment, names = manifest_of(results).assignment, _names(options.marker or [])
+    with database.opened(results) as connection, server.listen(host, options.port) as listener:
+        names = names or [one.name for one in markers.admitted(connection)] or [_user()]
+        markers.admit(connection, names, new_links=options.new_links)
+        address, port = listener.getsockname()[:2]
+        bound = ipaddress.ip_address(address)
+        own_name = socket.gethostname().lower() if bound.is_unspecified else host
+        in_links = f"[{own_name}]" if ":" in own_name else own_name
+        say(f"Marking {assignment}. A link is a marker's password, so give each only their own:")
+        for marker in markers.admitted(connection):
+            say(f"  {marker.name}: http://{in_links}:{port}/{marker.token}/")
+        if not bound.is_loopback:
+            say("Other machines can reach this, and nothing is encrypted. An SSH tunnel is safer.")
+        say("Every action is saved at once. Press Ctrl-C to stop.")
+        hosts = {*guard.LOOPBACK, own_name, *map(str.lower, options.allow_host or ())}
+        server.serve(server.application(results, hosts), listener)
+        say()
+        say(f"To put the marks in reports and uploads: {database.fact(connection, 'command')}")
+    return 0
+
+
+def _names(given: list[str]) -> list[str]:
+    names = [" ".join(name.split()) for name in given]
+    for name in names:
+        if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()):
+            raise GradeError(f"A marker needs a name, of at most {_LONGEST_NAME} characters.")
+        if sum(name.casefold() == other.casefold() for other in names) > 1:
+            raise GradeError(f"Two markers are called {name}. Give each a name of their own.")
+    return names
+
+
+def _user() -> str:
+    with suppress(OSError, KeyError):
+        return getpass.getuser()
+    return "instructor"

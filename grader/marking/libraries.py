@@ -1,0 +1,91 @@
+"""Decides which function answers for each call to a library that a rule names."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from types import MappingProxyType
+
+from grader import course
+from grader.marking.session import Session
+from grader.marking.verdict import CheckVerdict, Verdict, Verdicts
+from grader.result import LibraryUse, Place
+from grader.worker.messages import LibraryCall
+
+
+def under_library_rules(session: Session, verdicts: Verdicts) -> Verdicts:
+    """It comes last, so that a function which calls the one at fault keeps its own mark."""
+    found: dict[str, list[LibraryUse]] = {}
+    for use in _uses(session, verdicts):
+        found.setdefault(use.function, []).append(use)
+    ruled = dict(verdicts)
+    for name, uses in found.items():
+        verdict, first_of_each = verdicts[name], {use.rule: use for use in reversed(uses)}
+        checks = verdict.checks
+        if forbidden := next((use for use in uses if use.forbidden), None):
+            checks = tuple(
+                CheckVerdict(one.check, "failed", private=one.private, forbidden=forbidden)
+                for one in checks
+            )
+        kept = tuple(use for use in dict.fromkeys(uses) if use == first_of_each[use.rule])
+        ruled[name] = replace(verdict, checks=checks, libraries=kept)
+    return MappingProxyType(ruled)
+
+
+def _uses(session: Session, verdicts: Verdicts) -> Iterator[LibraryUse]:
+    calls = {name: _calls_of(verdict) for name, verdict in verdicts.items()}
+    of_constructors = set()
+    for name, verdict in verdicts.items():
+        # After `f = library.g`, a call of `f` is one of `g`, and `f` alone answers for that.
+        renamed = {c.function for one in verdict.helpers for c in calls[one] if not c.frames}
+        for call in calls[name]:
+            charged = _answerable(session, verdicts, verdict, call)
+            if charged is None or (charged is verdict and call.function in renamed):
+                continue
+            rule = session.assignment.library_rules(charged.task).get(call.rule)
+            if rule is None or call in of_constructors:
+                continue
+            if call.task not in ("", *verdicts):  # Every method needs it, and the first pays.
+                of_constructors.add(call)
+            place = _place(session, charged, call)
+            yield LibraryUse(charged.task.name, rule.title, call.function, rule.is_forbidden, place)
+
+
+def _calls_of(verdict: Verdict) -> list[LibraryCall]:
+    outcomes = verdict.attempt.outcomes.values() if verdict.attempt else ()
+    return list(dict.fromkeys(call for outcome in outcomes for call in outcome.libraries))
+
+
+def _answerable(
+    session: Session, verdicts: Verdicts, graded: Verdict, call: LibraryCall
+) -> Verdict | None:
+    """The innermost task that was running. Nobody answers for a line that the stub gave them."""
+    for depth, (path, line) in enumerate(call.frames):
+        for verdict in (graded, *verdicts.values()):
+            if not verdict.task.given and _holds(verdict, path, line):
+                return verdict
+        if depth == 0 and _is_in_stub(session, _place(session, graded, call)):
+            return None
+    stepping = verdicts.get(call.task)
+    charged = stepping if stepping and stepping.attempt else graded
+    return None if charged.task.given else charged
+
+
+def _holds(verdict: Verdict, path: str, line: int) -> bool:
+    if verdict.attempt is None:
+        return False
+    definition = verdict.attempt.reading.definition
+    node = definition.function or definition.statement
+    return definition.module.path == path and node.lineno <= line <= (node.end_lineno or 0)
+
+
+def _is_in_stub(session: Session, place: Place) -> bool:
+    stub = session.assignment.stub
+    lines = course.read_text(stub).splitlines() if stub.is_file() else []
+    return place.code.strip() in map(str.strip, lines)
+
+
+def _place(session: Session, verdict: Verdict, call: LibraryCall) -> Place:
+    for path, line in call.frames:
+        if module := session.project.loaded(path):
+            return module.source.place(line)
+    assert verdict.attempt
+    return verdict.attempt.reading.definition.place

@@ -1,0 +1,1 @@
+"""Marking by hand: what there is to mark, what markers did, and what that comes to."""

@@ -1,0 +1,97 @@
+"""What a marker can do to a mark or a rubric. Each gives the new value, and the words for it."""
+
+import math
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from grader.report.words import points, printable
+from grader.review.ledger import Refused
+from grader.review.records import Body, Code, Item, Mark, Topic
+from grader.review.scoring import comment_on
+from grader.review.topics import NOTHING_EARNED
+
+MOST_CHARACTERS = 5000
+MOST_ITEMS = 50
+Form = Mapping[str, str]
+
+
+def edit_mark(topic: Topic, mark: Mark, body: Body, form: Form) -> tuple[Mark, str]:
+    if "on" in form or "off" in form:
+        item = _item(topic, form.get("on") or form.get("off", ""))
+        items = {*mark.items, item.id} if "on" in form else set(mark.items) - {item.id}
+        verb = "chose" if "on" in form else "took off"
+        return replace(mark, items=tuple(sorted(items))), f"{verb} “{item.text}”"
+    if "points" in form:
+        amount = _number(form["points"], topic) if form["points"].strip() else None
+        automatic = body.score if isinstance(body, Code) and amount is not None else None
+        words = "took off the adjustment" if amount is None else f"adjusted it by {amount:+g}"
+        return replace(mark, points=amount, automatic=automatic), words
+    if "comment" in form:
+        text = _text(form["comment"])
+        return replace(mark, comment=text), f"wrote “{text}”" if text else "took off the comment"
+    if isinstance(body, Code):
+        return _edit_lines(mark, body, form)
+    raise Refused("That is not something that can be done to a mark.")
+
+
+def carried_over(mark: Mark, body: Body) -> Mark:
+    """A mark for a student's earlier work, as it stands on their new work."""
+    return replace(mark, automatic=body.score) if isinstance(body, Code) else mark
+
+
+def _edit_lines(mark: Mark, code: Code, form: Form) -> tuple[Mark, str]:
+    if "without" in form:
+        kept = tuple(one for one in mark.lines if f"{one.repeat} {one.code}" != form["without"])
+        return replace(mark, lines=kept), "took off a comment on a line"
+    places = {str(index): place for index, place in enumerate(code.listing)}
+    place, text = places.get(form.get("line", "")), _text(form.get("text", ""))
+    if not (place and text):
+        raise Refused("Choose a line, and write a comment on it.")
+    new = comment_on(place, code, text)
+    others = [one for one in mark.lines if (one.code, one.repeat) != (new.code, new.repeat)]
+    return replace(mark, lines=(*others, new)), f"wrote “{text}” on a line"
+
+
+def edit_rubric(topic: Topic, form: Form, new_id: int) -> tuple[list[Item], str]:
+    """`new_id` has never been an item's, so that no old mark can come to mean a new item."""
+    items = list(topic.rubric)
+    old = _item(topic, form["item"]) if "item" in form else None
+    if old and "remove" in form:
+        return [item for item in items if item != old], f"removed the item “{old.text}”"
+    text, amount = " ".join(_text(form.get("text", "")).split()), form.get("points", "")
+    if not text:
+        raise Refused("An item needs some words.")
+    new = Item(old.id if old else new_id, text, _number(amount, topic))
+    described = f"“{text}” ({new.points:+g})"
+    if old:
+        changed = [new if item == old else item for item in items]
+        return changed, f"changed “{old.text}” ({old.points:+g}) to {described}"
+    if len(items) >= MOST_ITEMS:
+        raise Refused(f"A rubric holds at most {MOST_ITEMS} items.")
+    ordered = sorted([*items, new], key=lambda item: item.id == NOTHING_EARNED)
+    return ordered, f"added the item {described}"
+
+
+def _item(topic: Topic, identifier: str) -> Item:
+    for item in topic.rubric:
+        if str(item.id) == identifier:
+            return item
+    raise Refused("That item is no longer in the rubric.")
+
+
+def _number(text: str, topic: Topic) -> float:
+    try:
+        number = float("".join(text.split()).replace(",", ".").replace("−", "-"))
+    except ValueError:
+        number = math.nan
+    if not abs(number) <= topic.points:
+        most = points(topic.points)
+        raise Refused(f"“{text:.20}” is not a number of points from -{most} to {most}.")
+    return round(number, 6) + 0.0
+
+
+def _text(typed: str) -> str:
+    if len(typed) > MOST_CHARACTERS:
+        raise Refused(f"That is longer than the limit of {MOST_CHARACTERS:,} characters.")
+    return printable(typed.replace("\r\n", "\n").strip())

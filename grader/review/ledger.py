@@ -1,0 +1,123 @@
+"""Every marker's every action. Each changes one value, a mark or a rubric, and can be undone."""
+
+import sqlite3
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from grader.review import database
+from grader.review.records import Item, Mark, Topic
+
+RUBRIC = "rubric"  # its key within a topic; every other key is a mark's
+_ACTIONS = (
+    "SELECT id, marker, time, topic, key, words, before, after, undoes, is_undone FROM actions"
+)
+_marks = msgspec.json.Decoder(Mark)
+
+
+class Refused(Exception):
+    """Nothing was saved, and this says why."""
+
+
+class Action(NamedTuple):
+    id: int
+    marker: str
+    time: str
+    topic: str
+    key: str
+    words: str
+    before: str | None
+    after: str | None
+    undoes: int | None
+    is_undone: bool
+
+
+class Ledger:
+    """What changes it must be called within `database.writing`."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._run = connection.execute
+
+    def topics(self) -> dict[str, Topic]:
+        """Each with its rubric as it is now."""
+        topics = {}
+        for name, stored in self._run(
+            "SELECT name, topic FROM topics ORDER BY position"
+        ).fetchall():
+            topics[name] = msgspec.json.decode(stored, type=Topic)
+            if edited := self._value(name, RUBRIC):
+                rubric = msgspec.json.decode(edited, type=tuple[Item, ...])
+                topics[name] = msgspec.structs.replace(topics[name], rubric=rubric)
+        return topics
+
+    def marks(self, topic: str) -> dict[str, Mark]:
+        rows = self._run("SELECT key, value FROM state WHERE topic = ?", (topic,))
+        return {key: _marks.decode(value) for key, value in rows if key != RUBRIC}
+
+    def has_mark(self, topic: str, key: str) -> bool:
+        return self._value(topic, key) is not None
+
+    def latest(self) -> int:
+        return int(self._run("SELECT coalesce(max(id), 0) FROM actions").fetchone()[0])
+
+    def on(self, topic: str, key: str) -> list[Action]:
+        """The latest first."""
+        return self._actions("topic = ? AND key = ? ORDER BY id DESC", topic, key)
+
+    def before(self, action: int, most: int) -> list[Action]:
+        return self._actions("id < ? ORDER BY id DESC LIMIT ?", action, most)
+
+    def refuse_if_changed(self, topic: str, key: str, marker: str, seen: int) -> None:
+        """`seen` is the latest action that the marker's page knew of."""
+        for action in self.on(topic, key):
+            if action.id > seen and action.marker != marker:
+                raise Refused(f"{action.marker} has just changed this. Here it is as it is now.")
+
+    def save(self, marker: str, topic: str, key: str, value: object, words: str) -> None:
+        """A value of None removes what was there."""
+        after = None if value is None else msgspec.json.encode(value).decode()
+        if after != self._value(topic, key):
+            self._record(marker, topic, key, after, words, None)
+
+    def undo(self, marker: str, number: int | None = None) -> Action:
+        """By default, the marker's own latest."""
+        own = "marker = ? AND undoes IS NULL AND NOT is_undone ORDER BY id DESC LIMIT 1"
+        found = self._actions(own, marker) if number is None else self._actions("id = ?", number)
+        if not found or found[0].is_undone:
+            raise Refused("There is nothing to undo.")
+        action = found[0]
+        if self._value(action.topic, action.key) != action.after:
+            later = self.on(action.topic, action.key)[0].marker
+            raise Refused(f"{later} has changed that since. Undo the later change first.")
+        words = f"undid “{action.words}”"
+        self._record(marker, action.topic, action.key, action.before, words, action.id)
+        self._run("UPDATE actions SET is_undone = 1 WHERE id = ?", (action.id,))
+        self._run("UPDATE actions SET is_undone = 0 WHERE id = ?", (action.undoes,))
+        return action
+
+    def _record(
+        self, marker: str, topic: str, key: str, after: str | None, words: str, undoes: int | None
+    ) -> None:
+        time = datetime.now().astimezone().isoformat(timespec="seconds")
+        row = marker, time, topic, key, words, self._value(topic, key), after, undoes
+        self._run("INSERT INTO actions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0)", row)
+        self._run("DELETE FROM state WHERE topic = ? AND key = ?", (topic, key))
+        if after is not None:
+            self._run("INSERT INTO state VALUES (?, ?, ?)", (topic, key, after))
+
+    def _value(self, topic: str, key: str) -> str | None:
+        query = "SELECT value FROM state WHERE topic = ? AND key = ?"
+        row = self._run(query, (topic, key)).fetchone()
+        return str(row[0]) if row else None
+
+    def _actions(self, condition: str, *values: object) -> list[Action]:
+        return list(map(Action._make, self._run(f"{_ACTIONS} WHERE {condition}", values)))
+
+
+def latest_in(results: Path) -> int:
+    if not database.path_in(results).exists():
+        return 0
+    with database.opened(results) as connection:
+        return Ledger(connection).latest()

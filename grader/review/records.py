@@ -1,0 +1,76 @@
+"""What the review's database holds."""
+
+from typing import Literal
+
+import msgspec
+
+from grader.result import Place
+
+OTHER_CODE = "other code"  # the topic for lines that lie in no graded function
+
+
+class Item(msgspec.Struct, frozen=True):
+    id: int
+    text: str
+    points: float
+
+
+class Topic(msgspec.Struct, frozen=True, kw_only=True):
+    """A question or a function, as it is marked across the class."""
+
+    name: str
+    kind: Literal["question", "function"]
+    points: float
+    is_extra: bool = False
+    prompt: str = ""
+    model_answer: str = ""
+    starts_from_full: bool = False
+    rubric: tuple[Item, ...] = ()  # the author's, until a marker edits it
+
+
+class LineComment(msgspec.Struct, frozen=True):
+    """The line is known by its text, since the others in a group have it at other numbers."""
+
+    code: str
+    repeat: int  # of that text, within the function
+    is_suspect: bool
+    text: str
+
+
+class Mark(msgspec.Struct, frozen=True, omit_defaults=True):
+    items: tuple[int, ...] = ()
+    points: float | None = None  # on top of the items, or of the checks
+    comment: str = ""
+    lines: tuple[LineComment, ...] = ()
+    automatic: float | None = None  # what the checks gave the function at the time
+
+
+class StoredAnswer(msgspec.Struct, frozen=True, tag="answer"):
+    text: str
+    code: str
+    pictures: tuple[str, ...]  # their digests
+    is_stray: bool
+    unread: tuple[str, ...]
+
+
+class Code(msgspec.Struct, frozen=True, tag="code"):
+    """One student's function, with its automatic result."""
+
+    listing: tuple[Place, ...]
+    score: float = 0
+    message: str = ""
+    suspects: tuple[Place, ...] = ()
+    fault: str = ""  # equal for those who are wrong in the same way
+
+
+Body = StoredAnswer | Code
+
+
+class Part(msgspec.Struct, frozen=True, gc=False):
+    """One student's answer or function. A mark under `own` replaces the one under `shared`."""
+
+    student: str
+    topic: str
+    own: str
+    shared: str  # the same for identical answers, and for functions with the same fault
+    is_queued: bool  # A right function is not, but can still be opened.

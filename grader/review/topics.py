@@ -1,0 +1,37 @@
+"""An assignment's questions and functions, as topics to mark."""
+
+from collections.abc import Iterator, Mapping
+
+from grader.authoring.assignment import Assignment
+from grader.authoring.question import Question
+from grader.review.records import OTHER_CODE, Item, Topic
+
+NOTHING_EARNED = 0  # the id of the item that every rubric gets, and the key that chooses it
+
+
+def topics_of(assignment: Assignment, model_answers: Mapping[str, str]) -> Iterator[Topic]:
+    for name, question in assignment.questions.items():
+        starts_from_full = max(question.rubric.values()) <= 0
+        yield Topic(
+            name=name,
+            kind="question",
+            points=question.points,
+            prompt=question.prompt,
+            model_answer=model_answers.get(name, ""),
+            starts_from_full=starts_from_full,
+            rubric=_rubric(question, starts_from_full),
+        )
+    for task in assignment.graded:
+        points = round(sum(check.points for check in task.checks), 6)
+        yield Topic(name=task.name, kind="function", points=points, is_extra=task.extra)
+    yield Topic(name=OTHER_CODE, kind="function", points=0)
+
+
+def _rubric(question: Question, starts_from_full: bool) -> tuple[Item, ...]:
+    """One key gives full marks where the rest deduct, and one always gives none."""
+    listed = list(question.rubric.items())
+    if starts_from_full and 0 not in question.rubric.values():
+        listed.insert(0, ("Right", 0))
+    items = [Item(number, text, points) for number, (text, points) in enumerate(listed, 1)]
+    nothing = -question.points if starts_from_full else 0
+    return *items, Item(NOTHING_EARNED, "No answer, or none that earns points", nothing)

@@ -1,0 +1,1 @@
+"""The marking pages, and their server. Only these need the `review` extra."""

@@ -1,0 +1,70 @@
+"""A student's Markdown as HTML in which nothing can run, be fetched or be followed."""
+
+import html
+import re
+from functools import cache, lru_cache
+from typing import Any
+from xml.etree import ElementTree
+
+from latex2mathml.converter import convert_to_element
+from markdown_it import MarkdownIt
+from markupsafe import Markup, escape
+from mdit_py_plugins.amsmath import amsmath_plugin
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+
+_LONGEST_FORMULA = 2000
+_MACROS = re.compile(r"\\(?:re)?new(?:command|environment)|\\def|\\Declare")  # They can explode.
+_BRACKETED = re.compile(r"\\\((.{1,2000}?)\\\)|\\\[(.{1,2000}?)\\\]")
+_TAGS = re.compile(
+    "math|m(i|n|o|text|space|row|frac|sqrt|root|style|padded|phantom|enclose|table|tr|td"
+    "|sub|sup|subsup|under|over|underover)"
+)
+_ATTRIBUTES = re.compile(
+    "accent|columnalign|display|displaystyle|fence|form|largeop|linethickness|mathvariant"
+    "|movablelimits|notation|stretchy|width"
+)
+
+
+def rendered(text: str) -> Markup:
+    text = _BRACKETED.sub(lambda m: f"${m[1].strip()}$" if m[1] else f"$${m[2]}$$", text)
+    tokens = _markdown().parse(text)
+    for token in tokens:
+        if token.type.startswith("heading_"):  # They would pass for the page's own.
+            token.tag = "p"
+            token.attrs = {"class": "heading"} if token.nesting > 0 else {}
+    return Markup(_markdown().renderer.render(tokens, _markdown().options, {}))
+
+
+@cache
+def _markdown() -> MarkdownIt:
+    markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+    markdown.disable(["link", "image", "autolink", "reference"])
+    markdown.use(amsmath_plugin, renderer=lambda latex: _formula(latex, block=True))
+    return markdown.use(
+        dollarmath_plugin,
+        allow_labels=False,
+        allow_digits=False,
+        double_inline=True,
+        renderer=_dollar_formula,
+    )
+
+
+def _dollar_formula(latex: str, options: dict[str, Any]) -> str:
+    return _formula(latex, block=options["display_mode"])
+
+
+@lru_cache(256)
+def _formula(latex: str, *, block: bool) -> str:
+    """The converter passes on whatever is in \\text, \\href and \\style, so its tree is vetted."""
+    as_typed = f"<code>{escape(latex)}</code>"
+    if len(latex) > _LONGEST_FORMULA or _MACROS.search(latex):
+        return as_typed
+    try:
+        tree = convert_to_element(latex, display="block" if block else "inline")
+        for node in tree.iter():
+            node.tag = node.tag if _TAGS.fullmatch(node.tag) else "mrow"
+            node.text = node.text and html.unescape(node.text)
+            node.attrib = {k: v for k, v in node.attrib.items() if _ATTRIBUTES.fullmatch(k)}
+        return ElementTree.tostring(tree, encoding="unicode", short_empty_elements=False)
+    except Exception:  # Its exceptions have no common base.
+        return as_typed

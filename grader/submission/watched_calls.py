@@ -1,0 +1,83 @@
+"""Compiles a program again, so that its worker sees what each of its calls is a call of.
+
+`f(g, 1)` becomes `__calling__(f)(__passing__(g), 1)`. A profiler would miss NumPy's ufuncs and
+compiled functions, and could not tell a library's own calls from the student's so surely.
+"""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from types import CodeType
+
+from msgspec.structs import replace
+
+from grader.submission.parsing import compile_statement
+from grader.submission.project import Project
+from grader.worker.messages import Hook, Program
+
+# Arguments bring these in, so code can use them without naming them.
+_ALWAYS_AT_HAND = {"builtins", "numpy", "pandas"}
+_WAYS_TO_ANY_LIBRARY = ("importlib", "__import__", "modules", "pickle", "joblib", "exec", "eval")
+
+
+def watching(project: Project, program: Program, names: Sequence[str]) -> Program:
+    """The same program, if it has no way to any of these libraries. That is usual, and is free."""
+    if not _may_reach(project, program, {name.partition(".")[0] for name in names}):
+        return program
+    modules = {}
+    for path, steps in program.modules.items():
+        module = project.module(path)
+        codes = [_compiled(module.statement(step), path) for step in steps]
+        modules[path] = list(map(module.with_code, steps, codes))
+    return replace(program, modules=modules, watched=tuple(names))
+
+
+def _may_reach(project: Project, program: Program, libraries: set[str]) -> bool:
+    if not libraries or libraries & _ALWAYS_AT_HAND:
+        return bool(libraries)
+    mention = re.compile(rf"\b(?:{'|'.join([*libraries, *_WAYS_TO_ANY_LIBRARY])})\b")
+    texts = ("\n".join(project.module(path).source.lines) for path in program.modules)
+    return any(map(mention.search, texts))
+
+
+def _compiled(statement: ast.stmt, path: str) -> CodeType:
+    """The tree is changed and put back, since it may be too deep to copy."""
+    calls = [(call, call.func, call.args, call.keywords) for call in _calls(statement)]
+    for call, function, arguments, keywords in calls:
+        call.func = _through(Hook.CALLING, function)
+        call.args = [_passed(argument) for argument in arguments]
+        call.keywords = [
+            ast.copy_location(ast.keyword(one.arg, _passed(one.value)), one) for one in keywords
+        ]
+    try:
+        return compile_statement(statement, path)
+    finally:
+        for call, function, arguments, keywords in calls:
+            call.func, call.args, call.keywords = function, arguments, keywords
+
+
+def _calls(statement: ast.stmt) -> Iterator[ast.Call]:
+    """But for those in a function that Numba or the like compiles, which would refuse the hooks."""
+    pending: list[ast.AST] = [statement]
+    for node in pending:
+        if isinstance(node, ast.Call):
+            yield node
+        if not any(map(_compiles, getattr(node, "decorator_list", ()))):
+            pending += ast.iter_child_nodes(node)
+
+
+def _compiles(decorator: ast.expr) -> bool:
+    named = decorator.func if isinstance(decorator, ast.Call) else decorator
+    return str(getattr(named, "id", None) or getattr(named, "attr", "")).endswith("jit")
+
+
+def _passed(argument: ast.expr) -> ast.expr:
+    match argument:
+        case ast.Name() | ast.Attribute() | ast.Call(ast.Name("getattr")):
+            return _through(Hook.PASSING, argument)
+    return argument
+
+
+def _through(hook: str, value: ast.expr) -> ast.expr:
+    name = ast.copy_location(ast.Name(hook, ast.Load()), value)
+    return ast.copy_location(ast.Call(name, [value], []), value)
