@@ -203,10 +203,10 @@ def copying(grade, work):
             similar.pairs_in(work / f"found-{name}"),
             list(similar.by_dolos(dolos, name)),
         )
-        cells = [
-            f"{max(map(similar.above_every_honest_pair, runs))} ({max(map(similar.among_the_first, runs))})"
-            for runs in ([pairs], theirs[:1], theirs)
-        ]
+        cells = []
+        for runs in ([pairs], theirs[:1], theirs):
+            above = max(map(similar.above_every_honest_pair, runs))
+            cells.append(f"{above} ({max(map(similar.among_the_first, runs))})")
         row(name, *cells, sum(not similar.is_copy(pair) for pair in pairs))
     table("A batch on one core, CPU ms each", "Class", "--no-similar", "With it", "Ratio")
     sources = {name: work / f"copies-{name}" for name in ("ex1", "ex2", "ex3")}

@@ -35,7 +35,7 @@ class Assignment:
         self.search = search  # for the faulty line
         self.tasks: dict[str, Task] = {}
         self.questions: dict[str, Question] = {}
-        self.rules: list[LibraryRule] = []
+        self.libraries: list[LibraryRule] = []
 
     def task(
         self,
@@ -132,16 +132,19 @@ class Assignment:
 
     def forbid(self, *names: str) -> None:
         """A function that calls one of these libraries or functions loses all of its points."""
-        self.rules += declare_rules(names, is_forbidden=True)
+        self.libraries += declare_rules(names, is_forbidden=True)
 
     def flag(self, *names: str) -> None:
         """A call of one of these costs nothing, and is listed for the instructor."""
-        self.rules += declare_rules(names, is_forbidden=False)
+        self.libraries += declare_rules(names, is_forbidden=False)
 
     def library_rules(self, task: Task) -> dict[str, LibraryRule]:
         """By name. A task's own comes before its class's, and that before the assignment's."""
         owner = self.tasks.get(task.signature.owner or "")
-        return {rule.name: rule for rule in (*self.rules, *(owner or task).rules, *task.rules)}
+        return {
+            rule.name: rule
+            for rule in (*self.libraries, *(owner or task).libraries, *task.libraries)
+        }
 
     def _check_name(self, name: str, own_name: str) -> None:
         if not own_name.isidentifier() or name in self.tasks or name in self.questions:

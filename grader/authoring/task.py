@@ -52,7 +52,7 @@ class Task:
         self.checks: list[Check] = []
         self.notes: list[tuple[str, Note]] = []
         self.figures: list[tuple[str, Picture, Check]] = []
-        self.rules: list[LibraryRule] = []
+        self.libraries: list[LibraryRule] = []
         self.unapplied: dict[object, str] = {}  # decorators, and where they were asked for
 
     def edge_of(self, case: Case) -> str | None:
@@ -220,11 +220,11 @@ class Task:
 
     def forbid(self, *names: str) -> None:
         """As `Assignment.forbid`, for this task alone."""
-        self.rules += declare_rules(names, is_forbidden=True)
+        self.libraries += declare_rules(names, is_forbidden=True)
 
     def flag(self, *names: str) -> None:
         """As `Assignment.flag`, for this task alone."""
-        self.rules += declare_rules(names, is_forbidden=False)
+        self.libraries += declare_rules(names, is_forbidden=False)
 
     def note(self, rule: Decorated) -> Decorated:
         """Advice that costs nothing: if `rule(f)` fails on correct work, its docstring is shown."""

@@ -1,5 +1,6 @@
 """What the markers' work comes to, for one student."""
 
+import re
 import sqlite3
 from collections.abc import Sequence
 
@@ -10,6 +11,8 @@ from grader.result import Place
 from grader.review.ledger import Ledger
 from grader.review.parts import Parts, mark_of
 from grader.review.records import Code, Item, LineComment, Mark, Part, Topic
+
+_VARIABLE = re.compile(r"(?<![\w.])(?!return\b)[^\W\d]\w*\b(?![.(])")
 
 
 class Reason(msgspec.Struct, frozen=True):
@@ -23,6 +26,7 @@ class MarkedAnswer(msgspec.Struct, frozen=True):
     score: float | None = None  # until it is marked
     reasons: tuple[Reason, ...] = ()
     comment: str = ""
+    missed: tuple[Reason, ...] = ()  # the items that would have earned more
 
 
 class Remark(msgspec.Struct, frozen=True):
@@ -119,7 +123,9 @@ def marked_answer(topic: Topic, mark: Mark | None) -> MarkedAnswer:
     reasons = [Reason(item.text, item.points) for item in chosen_items(topic, mark)]
     if mark.points:
         reasons.append(Reason("The marker's own adjustment", mark.points))
-    return MarkedAnswer(topic.name, topic.points, score, tuple(reasons), mark.comment)
+    others = [item for item in topic.rubric if item.points > 0 and item.id not in mark.items]
+    missed = tuple(Reason(item.text, item.points) for item in others if score < topic.points)
+    return MarkedAnswer(topic.name, topic.points, score, tuple(reasons), mark.comment, missed)
 
 
 def marked_function(topic: Topic, code: Code, mark: Mark) -> MarkedFunction:
@@ -134,11 +140,18 @@ def comment_on(place: Place, code: Code, text: str) -> LineComment:
 
 
 def place_of(comment: LineComment, code: Code) -> Place | None:
-    """The same line of this student's; or else, for one on the faulty line, their faulty line."""
+    """This student's own copy of the line, under any names; or for a faulty line, their own."""
     alike = _alike(comment.code, code.listing)
     if comment.repeat < len(alike):
         return alike[comment.repeat]
+    unnamed = _unnamed(comment.code)
+    if len(renamed := [one for one in code.listing if _unnamed(one.code) == unnamed]) == 1:
+        return renamed[0]
     return code.suspects[0] if comment.is_suspect and code.suspects else None
+
+
+def _unnamed(line: str) -> str:
+    return "".join(_VARIABLE.sub("_", line.partition("#")[0]).split())
 
 
 def _alike(line: str, listing: Sequence[Place]) -> list[Place]:

@@ -24,7 +24,10 @@ def warnings(assignment: Assignment) -> Iterator[str]:
 
 
 def _rules(assignment: Assignment) -> list[LibraryRule]:
-    return [*assignment.rules, *(rule for task in assignment.tasks.values() for rule in task.rules)]
+    return [
+        *assignment.libraries,
+        *(rule for task in assignment.tasks.values() for rule in task.libraries),
+    ]
 
 
 def _is_installed(rule: LibraryRule) -> bool:

@@ -8,13 +8,13 @@ let failures = 0;
 let isLeaving = false;
 let typing;
 
-function inTurn(job) {
+function inTurn(job, savesFields = true) {
   const failuresThen = failures;
   waiting++;
   document.body.ariaBusy = "true";
   queue = queue
     .then(async () => {
-      if (failures === failuresThen) await saveFields();
+      if (failures === failuresThen && savesFields) await saveFields();
       if (failures === failuresThen) await job();
     })
     .catch((error) => {
@@ -83,7 +83,10 @@ function use(control) {
   }
   if (control.matches("a")) return load(control.href);
   if (control.matches("button")) return send(control.form, control);
-  if (control.matches("summary")) control.click();
+  if (control.matches("summary")) {
+    control.click();
+    control.parentElement.scrollIntoView({ block: "nearest" });
+  }
   control.focus();
   if (control.matches("input")) control.select();
 }
@@ -106,7 +109,7 @@ addEventListener("keydown", (event) => {
   // A field takes the focus at once, so that the letters which follow are not taken for keys.
   if (!isLeaving && control().matches("input, textarea, select")) return use(control());
   isLeaving ||= !control().closest("[data-in-place]");
-  inTurn(() => use(control()));
+  inTurn(() => use(control()), isLeaving);
 });
 
 addEventListener("submit", (event) => {
