@@ -40,6 +40,11 @@ def added(assignment: Assignment, folder: Path) -> Assignment:
     for name, task in whole.tasks.items():
         if task.checks and not assignment.tasks[name].checks:
             raise GradeError(f"{task.checks[0].where}: {name} needs a public check too.")
+    for name in whole.questions.keys() - assignment.questions.keys():
+        raise GradeError(f"{whole.questions[name].where}: ask {name} in the public checks.py.")
+    for rule in whole.every_library_rule:
+        if rule not in assignment.every_library_rule:
+            raise GradeError(f"{rule.where}: students are told each rule, so it must be public.")
     return whole
 
 

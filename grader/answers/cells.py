@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from grader.answers.places import CELL_ID, CELL_METADATA
-from grader.submission.text import notebook_in, with_newlines
+from grader.submission.text import notebook_in, tidied
 
 PICTURE_TYPES = {
     ".png": "image/png",
@@ -66,7 +66,7 @@ def _cell(saved: dict[str, Any]) -> Cell:
 
 
 def _markdown(text: str, attached: list[Picture]) -> Cell:
-    return Cell(with_newlines(text), pictures=tuple(attached))
+    return Cell(tidied(text), pictures=tuple(attached))
 
 
 def _code(text: str, outputs: Any) -> Cell:
@@ -78,7 +78,7 @@ def _code(text: str, outputs: Any) -> Cell:
             if not drawn:
                 printed.append(_in_words(output))
     words = "\n".join(filter(None, printed))
-    return Cell(with_newlines(text), is_code=True, pictures=tuple(pictures), printed=words)
+    return Cell(tidied(text), is_code=True, pictures=tuple(pictures), printed=words)
 
 
 def _in_words(output: _Output) -> str:

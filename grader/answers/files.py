@@ -1,5 +1,6 @@
 """The files in which a submission's answers and their pictures may lie."""
 
+import json
 import posixpath
 import re
 from collections.abc import Sequence
@@ -8,7 +9,13 @@ from urllib.parse import unquote
 
 from grader.answers.cells import PICTURE_TYPES, Picture
 from grader.errors import GradeError
-from grader.submission.files import MAX_DATA_FILE_MB, Submission, is_clutter, is_code
+from grader.submission.files import (
+    MAX_DATA_FILE_MB,
+    Submission,
+    is_clutter,
+    is_code,
+    is_code_saved_as_text,
+)
 
 MOST_PICTURES = 30  # in one answer
 
@@ -35,6 +42,14 @@ class Files:
                 content = self.submission.read(path)
                 return b"" if content in self._handed_out else content
         return b""
+
+    def is_prose(self, path: str) -> bool:
+        """A text file that is neither code nor data."""
+        if not path.lower().endswith(".txt") or is_code_saved_as_text(path):
+            return False
+        start = self.read(path)[:2000]
+        text = start.decode(json.detect_encoding(start), "replace")
+        return 2 * sum(map(str.isalpha, text)) > len(text) and "requirements" not in path
 
     def pictures(self, paths: Sequence[str]) -> list[Picture]:
         found: list[Picture] = []

@@ -20,7 +20,7 @@ from grader.result import QuestionResult
 from grader.submission.files import Submission
 
 MOST_CHARACTERS = 50_000
-_MARKDOWN = re.compile(r"(?is).*(\.(md|markdown)|answer[^/]*\.txt)")
+_MARKDOWN = (".md", ".markdown")
 _UNREAD = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages", ".tex", ".heic")
 _IMAGE = re.compile(
     r"!\[[^\[\]\n]{0,200}\]\(<?([^()<>\"\n]+)>?(?:\s*\"[^\"\n]*\")?\)"
@@ -34,6 +34,7 @@ class Answer(msgspec.Struct, frozen=True):
     code: str = ""  # of its cells, with what they printed
     is_stray: bool = False  # The answer's own place is empty, and this was found elsewhere.
     unread: dict[str, str] = {}  # a digest of each document that cannot be shown, by name
+    rest: str = ""  # the student's text that lies in no answer
 
     @property
     def is_blank(self) -> bool:
@@ -55,12 +56,17 @@ class Finder:
         self._own_files = {one for path, one in own.items() if not path.endswith(".ipynb")}
         lines = [places.HOW_TO_RUN, places.answers_file(assignment).partition("\n")[0]]
         lines += ["from grader import grade", f'grade("{assignment.name}")']
+        headings: list[str] = []
         for suffix in (".py", ".ipynb"):
             path = f"assignments/{assignment.name}/{assignment.name}{suffix}"
             for cell in cells_in(path, own[path]) if path in own else ():
                 lines += cell.text.split("\n")
+                if cell.text.startswith("#") and not cell.is_code:
+                    headings += filter(None, [bare(cell.text.partition("\n")[0])])
         functions = frozenset(name for one in self._names.functions for name in one)
-        self._splitter = Splitter(assignment.questions, frozenset(map(bare, lines)), functions)
+        self._splitter = Splitter(
+            assignment.questions, frozenset(map(bare, lines)), tuple(headings), functions
+        )
 
     def answers(self, submission: Submission) -> dict[str, Answer]:
         if not self._assignment.questions:
@@ -76,8 +82,9 @@ class Finder:
         }
         for name, question in self._assignment.questions.items():
             if not _is_answered(question, found[name]):
-                found[name] = _with_strays(question, found[name], _cells_of(sections, ""), files)
-        return found
+                found[name] = _with_strays(found[name], _might_answer(question, sections), files)
+        rest = _answer([cell for cell in _cells_of(sections, "") if not cell.is_code], files).text
+        return {name: msgspec.structs.replace(one, rest=rest) for name, one in found.items()}
 
     def results(self, submission: Submission) -> tuple[QuestionResult, ...]:
         results = []
@@ -95,7 +102,7 @@ class Finder:
             is_saved = bool(submission.files) and names.is_assignment(path)  # beside a kernel
             is_notebook = path.lower().endswith(".ipynb") and (is_chosen or is_saved)
             is_only = submission.candidates == (path,)
-            if (is_notebook or _MARKDOWN.fullmatch(path)) and (
+            if (is_notebook or path.lower().endswith(_MARKDOWN) or files.is_prose(path)) and (
                 is_only or not names.is_other_assignment(posixpath.basename(path))
             ):
                 yield path
@@ -144,10 +151,9 @@ def _is_answered(question: Question, answer: Answer) -> bool:
     return bool(answer.pictures) if question.is_plot else not answer.is_blank
 
 
-def _with_strays(question: Question, own: Answer, cells: list[Cell], files: Files) -> Answer:
+def _with_strays(own: Answer, cells: list[Cell], files: Files) -> Answer:
     """So that an answer in the wrong place is seen, and is not marked with the empty ones."""
-    kept = [cell for cell in cells if (cell.pictures if cell.is_code else not question.is_plot)]
-    stray = _answer([cell for cell in kept if question.is_plot or not cell.is_code], files)
+    stray = _answer(cells, files)
     loose = files.pictures([path for path in files.paths if path not in files.taken])
     documents = {path: files.read(path) for path in files.paths if path.lower().endswith(_UNREAD)}
     unread = {path: digest({"": content}) for path, content in documents.items() if content}
@@ -155,3 +161,14 @@ def _with_strays(question: Question, own: Answer, cells: list[Cell], files: File
         return own
     text, code = _joined([own.text, stray.text]), _joined([own.code, stray.code])
     return Answer(text, (*stray.pictures, *loose)[:MOST_PICTURES], code, True, unread)
+
+
+def _might_answer(question: Question, sections: Sequence[Section]) -> list[Cell]:
+    cells = [cell for one in sections if one.question == question.name for cell in one.nearby]
+    if not question.is_plot:
+        return cells + [cell for cell in _cells_of(sections, "") if not cell.is_code]
+    for section in (one for one in sections if one.question != question.name):
+        for cell in section.cells:
+            is_pasted = not cell.is_code and (cell.pictures or _IMAGE.search(cell.text))
+            cells += [cell] if is_pasted or (cell.pictures and not section.question) else []
+    return cells

@@ -9,6 +9,7 @@ from grader.answers.places import label_in, without_placeholders
 from grader.authoring.question import Question
 
 _DEFINES = re.compile(r"(?m)^(?:def|class) +(\w+)")
+_QUOTED = re.compile(r"(?m)^ {0,3}>(.*)")
 
 
 @dataclass
@@ -16,12 +17,14 @@ class Section:
     question: str  # none for what lies outside every answer
     is_begun: bool = True  # or else only the question's own heading has gone by
     cells: list[Cell] = field(default_factory=list)
+    nearby: list[Cell] = field(default_factory=list)  # what may be the answer, if there is no other
 
 
 @dataclass(frozen=True)
 class Splitter:
     questions: Mapping[str, Question]
     handed_out: frozenset[str]  # the stub's lines, as `bare` gives them
+    headings: tuple[str, ...]  # the first of them in each of its text cells
     functions: frozenset[str]
 
     def sections(self, cells: Sequence[Cell]) -> list[Section]:
@@ -34,7 +37,7 @@ class Splitter:
             for section, part in labelled:
                 assert section
                 sections.append(section)
-                _add(section, part)
+                self._add(section, part)
         return sections
 
     def _parts(self, cell: Cell) -> Iterator[tuple[Section | None, Cell]]:
@@ -66,9 +69,20 @@ class Splitter:
             sections.append(Section(""))
             return
         elif not self._continues(last, cell):
+            last.nearby += [cell] if cell.is_code else []
             sections.append(Section(""))
         if sections[-1].question or not is_given:
-            _add(sections[-1], cell)
+            self._add(sections[-1], cell)
+
+    def _add(self, section: Section, cell: Cell) -> None:
+        text = without_placeholders(cell.text, section.question)
+        if not section.is_begun:
+            quoted = " ".join(" ".join(_QUOTED.findall(text)).split())
+            prompt = " ".join(self.questions[section.question].prompt.split())
+            if added := quoted.partition(prompt)[2].strip():
+                section.nearby.append(Cell(added))
+            text = _QUOTED.sub("", text)
+        section.cells.append(cell._replace(text=text.strip("\n").rstrip()))
 
     def _is_given(self, cell: Cell) -> bool:
         if cell.is_code and self.functions.intersection(_DEFINES.findall(cell.text)):
@@ -80,15 +94,10 @@ class Splitter:
         """An answer may go on in further cells. A written one takes no more code."""
         if not section.question:
             return True
-        return not cell.is_code or self.questions[section.question].is_plot or not cell.text
+        if not cell.is_code:
+            return not bare(cell.text.strip()).startswith(self.headings)
+        return self.questions[section.question].is_plot or not cell.text
 
 
 def bare(line: str) -> str:
     return line.strip(" \t#\"'")
-
-
-def _add(section: Section, cell: Cell) -> None:
-    text = without_placeholders(cell.text, section.question)
-    if not section.is_begun:
-        text = re.sub(r"(?m)^ {0,3}>.*", "", text)
-    section.cells.append(cell._replace(text=text.strip("\n").rstrip()))

@@ -165,6 +165,10 @@ class Assignment:
         )
 
     @property
+    def every_library_rule(self) -> list[LibraryRule]:
+        return [*self.libraries, *(rule for task in self.tasks.values() for rule in task.libraries)]
+
+    @property
     def points_by_hand(self) -> float:
         return round(sum(question.points for question in self.questions.values()), 6)
 

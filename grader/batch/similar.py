@@ -35,7 +35,11 @@ class Comparison:
     def __init__(self, assignment: Assignment, earlier: Sequence[Path], notice: Notice) -> None:
         self._assignment = assignment
         self._names = course.names_of(assignment)
-        self._others = [entry for path in earlier for entry in self._earlier(path, notice)]
+        self._others = [
+            entry._replace(id=f"{label}/{entry.id}")
+            for label, path in _labelled(earlier).items()
+            for entry in self._earlier(path, notice)
+        ]
         self._count = 0
         self.found: list[Match] = []
 
@@ -76,7 +80,7 @@ class Comparison:
         found = list(self._from_results(path) if is_results else self._from_download(path, notice))
         if not any(msgspec.msgpack.decode(one.profile, type=Profile).packed for one in found):
             raise GradeError(f"{path} holds no work on {self._assignment.name} to compare with.")
-        return [entry._replace(id=f"{path.resolve().name}/{entry.id}") for entry in found]
+        return found
 
     def _from_results(self, path: Path) -> Iterator[Entry]:
         if not database.path_in(path).is_file():
@@ -107,3 +111,11 @@ class Comparison:
     def profile(self, files: dict[str, bytes]) -> Profile:
         project = Project(from_memory("It", files))
         return profile_of(self._assignment, project, Locator(project, self._names))
+
+
+def _labelled(paths: Sequence[Path]) -> dict[str, Path]:
+    """By as much of the end of each as tells them apart, such as 2025/submissions."""
+    different, length = {path.resolve(): path for path in paths}, 1
+    while len({whole.parts[-length:] for whole in different}) < len(different):
+        length += 1
+    return {"/".join(whole.parts[-length:]): path for whole, path in different.items()}

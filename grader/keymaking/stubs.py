@@ -10,6 +10,7 @@ from typing import Any
 from grader import key
 from grader.answers import places
 from grader.authoring.assignment import Assignment
+from grader.authoring.question import Question
 from grader.errors import GradeError
 from grader.files import digest
 from grader.keymaking.markers import CODE_PROMPT, TEXT_PROMPT, has_markers, without_solutions
@@ -74,6 +75,7 @@ def _made(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
 def _cells(assignment: Assignment, cells: list[Any], path: str) -> Iterator[dict[str, Any]]:
     """Without outputs, attachments of answers, or metadata, any of which may hold a solution."""
     blocks: set[str] = set()
+    answering = None
     for number, cell in enumerate(cells, 1):
         is_code, text = cell.cell_type == "code", cell.source
         is_raw = cell.cell_type == "raw" or text.lstrip().startswith("```otter")
@@ -83,21 +85,29 @@ def _cells(assignment: Assignment, cells: list[Any], path: str) -> Iterator[dict
         if "TESTS" in blocks or _UNSEEN.match(text):
             continue
         if blank := _blank_answer(assignment, text, f"cell-{number}"):
+            answering = assignment.questions[blank[-1]["metadata"][places.CELL_METADATA]]
             yield from blank
             continue
         is_answer = cell.metadata.get("nbgrader", {}).get("solution") or (
             "SOLUTION" in blocks and not is_code
         )
+        if answering and not (is_answer or has_markers(text)):
+            _refuse_if_it_may_run_on(answering, cell, f"{path}, cell {number}")
+        answering = answering if not text.strip() else None
         if has_markers(text):
             text = without_solutions(text, f"{path}, cell {number}", is_code=is_code)
         elif is_answer:
             text = "\n".join(CODE_PROMPT if is_code else TEXT_PROMPT)
-        made = {"cell_type": cell.cell_type, "id": f"cell-{number}", "metadata": {}, "source": text}
-        if is_code:
-            made |= {"execution_count": None, "outputs": []}
-        elif cell.get("attachments") and text == cell.source:
-            made["attachments"] = cell.attachments
-        yield made
+        yield _made_from(cell, f"cell-{number}", text)
+
+
+def _made_from(cell: Any, identifier: str, text: str) -> dict[str, Any]:
+    made = {"cell_type": cell.cell_type, "id": identifier, "metadata": {}, "source": text}
+    if cell.cell_type == "code":
+        made |= {"execution_count": None, "outputs": []}
+    elif cell.get("attachments") and text == cell.source:
+        made["attachments"] = cell.attachments
+    return made
 
 
 def _blank_answer(assignment: Assignment, text: str, identifier: str) -> list[dict[str, Any]]:
@@ -110,3 +120,17 @@ def _blank_answer(assignment: Assignment, text: str, identifier: str) -> list[di
             asking = {"cell_type": "markdown", "id": identifier, "metadata": {}, "source": above}
             return [asking, blank] if above else [blank]
     return []
+
+
+def _refuse_if_it_may_run_on(question: Question, cell: Any, place: str) -> None:
+    """It could be the rest of a model answer, or the next instructions. Neither is a safe guess."""
+    text = cell.source.strip()
+    if cell.cell_type == "code":
+        is_new = not question.is_plot or re.match(r"(def|class|from grader)\b", text)
+    else:
+        is_new = text.startswith("#")
+    if text and not is_new:
+        raise GradeError(
+            f"{place} may be more of the answer to {question.name}, and students would get it. "
+            "Move it into that answer's cell, or put a heading before it."
+        )

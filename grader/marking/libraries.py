@@ -1,5 +1,7 @@
 """Decides which function answers for each call to a library that a rule names."""
 
+import ast
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from types import MappingProxyType
@@ -34,11 +36,10 @@ def _uses(session: Session, verdicts: Verdicts) -> Iterator[LibraryUse]:
     calls = {name: _calls_of(verdict) for name, verdict in verdicts.items()}
     of_constructors = set()
     for name, verdict in verdicts.items():
-        # After `f = library.g`, a call of `f` is one of `g`, and `f` alone answers for that.
-        renamed = {c.function for one in verdict.helpers for c in calls[one] if not c.frames}
+        helpers = [(verdicts[helper], calls[helper]) for helper in verdict.helpers]
         for call in calls[name]:
             charged = _answerable(session, verdicts, verdict, call)
-            if charged is None or (charged is verdict and call.function in renamed):
+            if charged is None or (charged is verdict and _is_a_helpers(session, call, helpers)):
                 continue
             rule = session.assignment.library_rules(charged.task).get(call.rule)
             if rule is None or call in of_constructors:
@@ -69,11 +70,33 @@ def _answerable(
     return None if charged.task.given else charged
 
 
+def _is_a_helpers(
+    session: Session, call: LibraryCall, helpers: list[tuple[Verdict, list[LibraryCall]]]
+) -> bool:
+    """After `f = library.g` or `f = wrap(h)`, no frame is f's own, though `f` was called."""
+    for helper, its_calls in helpers:
+        names = helper.attempt.reading.definition.names[:1] if helper.attempt else []
+        for its in its_calls:
+            depth = len(its.frames)
+            is_same = (its.function, its.frames) == (call.function, call.frames[:depth])
+            for frame in call.frames[depth : depth + 1] if is_same else ():
+                line = _place_of(session, frame)
+                if line and not set(re.findall(r"\w+", line.code)).isdisjoint(names):
+                    return True
+    return False
+
+
 def _holds(verdict: Verdict, path: str, line: int) -> bool:
     if verdict.attempt is None:
         return False
     definition = verdict.attempt.reading.definition
-    node = definition.function or definition.statement
+    signature = verdict.task.signature
+    node: ast.stmt | None = definition.function
+    if not signature.method:  # A method with none is inherited from a library.
+        whole = definition.methods.get("__init__") if signature.methods else definition.statement
+        node = node or whole
+    if node is None:
+        return False
     return definition.module.path == path and node.lineno <= line <= (node.end_lineno or 0)
 
 
@@ -84,8 +107,11 @@ def _is_in_stub(session: Session, place: Place) -> bool:
 
 
 def _place(session: Session, verdict: Verdict, call: LibraryCall) -> Place:
-    for path, line in call.frames:
-        if module := session.project.loaded(path):
-            return module.source.place(line)
     assert verdict.attempt
-    return verdict.attempt.reading.definition.place
+    innermost = _place_of(session, call.frames[0]) if call.frames else None
+    return innermost or verdict.attempt.reading.definition.place
+
+
+def _place_of(session: Session, frame: tuple[str, int]) -> Place | None:
+    module = session.project.loaded(frame[0])
+    return module.source.place(frame[1]) if module else None

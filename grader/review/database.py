@@ -51,8 +51,11 @@ def opened(results: Path, *, create: bool = False) -> Iterator[sqlite3.Connectio
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
     if not path.is_file():
         raise GradeError(f"{results} has nothing to review yet. Run its `grade batch` again.")
+    # An archived folder has no room for SQLite's own files, and nobody can be writing to it.
+    address = path.absolute().as_uri() + "?immutable=1" * (not os.access(path.parent, os.W_OK))
     try:
-        with closing(sqlite3.connect(path, _WAIT_SECONDS, isolation_level=None)) as database:
+        database = sqlite3.connect(address, timeout=_WAIT_SECONDS, isolation_level=None, uri=True)
+        with closing(database):
             _prepare(database, path)
             yield database
     except sqlite3.DatabaseError as error:

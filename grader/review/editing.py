@@ -19,7 +19,10 @@ Form = Mapping[str, str]
 def edit_mark(topic: Topic, mark: Mark, body: Body, form: Form) -> tuple[Mark, str]:
     if "on" in form or "off" in form:
         item = _item(topic, form.get("on") or form.get("off", ""))
-        items = {*mark.items, item.id} if "on" in form else set(mark.items) - {item.id}
+        items = set(mark.items) - {item.id}
+        if "on" in form:
+            items -= {one.id for one in topic.rubric if one.is_alone or item.is_alone}
+            items.add(item.id)
         verb = "chose" if "on" in form else "took off"
         return replace(mark, items=tuple(sorted(items))), f"{verb} “{item.text}”"
     if "points" in form:
@@ -62,7 +65,7 @@ def edit_rubric(topic: Topic, form: Form, new_id: int) -> tuple[list[Item], str]
     text, amount = " ".join(_text(form.get("text", "")).split()), form.get("points", "")
     if not text:
         raise Refused("An item needs some words.")
-    new = Item(old.id if old else new_id, text, _number(amount, topic))
+    new = Item(old.id if old else new_id, text, _number(amount, topic), bool(old and old.is_alone))
     described = f"“{text}” ({new.points:+g})"
     if old:
         changed = [new if item == old else item for item in items]

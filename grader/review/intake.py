@@ -76,15 +76,18 @@ class Intake:
         shared = answer.identity()
         own, earlier = _own_key(student, shared), self._marked_versions(student, topic)
         if earlier:  # A changed answer is looked at again, even if somebody else has the same.
-            shared = earlier.get(own, own)
+            shared = earlier.get(own) or digest({shared: str(sorted(earlier.values())).encode()})
         unread = tuple(answer.unread)
-        body = StoredAnswer(answer.text, answer.code, digests, answer.is_stray, unread)
+        body = StoredAnswer(answer.text, answer.code, digests, answer.is_stray, unread, answer.rest)
         self._add(Part(student.id, topic, own, shared, True), body)
 
     def _add_code(self, student: Student, topic: str, code: Code) -> None:
-        own = _own_key(student, "\n".join(place.code.strip() for place in code.listing))
+        text = "\n".join(place.code.strip() for place in code.listing)
+        own, shared = _own_key(student, text), code.fault
+        if not shared:  # Group mates still have one mark.
+            shared = digest({f"group {student.group}": text.encode()}) if student.group else own
         # Other checks give other faults, so work that was marked with a group stays in that one.
-        shared = self._marked_versions(student, topic).get(own, code.fault or own)
+        shared = self._marked_versions(student, topic).get(own, shared)
         self._add(Part(student.id, topic, own, shared, bool(code.message)), code)
 
     def _marked_versions(self, student: Student, topic: str) -> dict[str, str]:

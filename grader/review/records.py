@@ -13,6 +13,7 @@ class Item(msgspec.Struct, frozen=True):
     id: int
     text: str
     points: float
+    is_alone: bool = False  # It goes with no other item.
 
 
 class Topic(msgspec.Struct, frozen=True, kw_only=True):
@@ -51,6 +52,7 @@ class StoredAnswer(msgspec.Struct, frozen=True, tag="answer"):
     pictures: tuple[str, ...]  # their digests
     is_stray: bool
     unread: tuple[str, ...]
+    rest: str
 
 
 class Code(msgspec.Struct, frozen=True, tag="code"):

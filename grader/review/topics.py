@@ -29,9 +29,12 @@ def topics_of(assignment: Assignment, model_answers: Mapping[str, str]) -> Itera
 
 def _rubric(question: Question, starts_from_full: bool) -> tuple[Item, ...]:
     """One key gives full marks where the rest deduct, and one always gives none."""
-    listed = list(question.rubric.items())
+    items = []
     if starts_from_full and 0 not in question.rubric.values():
-        listed.insert(0, ("Right", 0))
-    items = [Item(number, text, points) for number, (text, points) in enumerate(listed, 1)]
+        items.append(Item(1, "Right", 0, is_alone=True))
+    for text, points in question.rubric.items():
+        items.append(Item(len(items) + 1, text, points))
     nothing = -question.points if starts_from_full else 0
-    return *items, Item(NOTHING_EARNED, "No answer, or none that earns points", nothing)
+    return *items, Item(
+        NOTHING_EARNED, "No answer, or none that earns points", nothing, is_alone=True
+    )

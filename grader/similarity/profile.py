@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import IntEnum
-from functools import partial
+from functools import cache, partial
 
 import msgspec
 import numpy as np
@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 
 from grader.authoring.assignment import Assignment
 from grader.result import Result
-from grader.similarity.shapes import FunctionReader, Shape, imported, leaf, library, word
+from grader.similarity.shapes import OWN_FILE, FunctionReader, Shape, imported, leaf, library, word
 from grader.submission import names
 from grader.submission.locate import Locator
 from grader.submission.module import Module
 from grader.submission.naming import squashed
-from grader.submission.project import Project
+from grader.submission.project import Project, first_part, imported_modules
 
 MOST_LINES = 1500
 _MOST_CHARACTERS = 100_000
@@ -83,6 +83,7 @@ def _unusual_wrong_answers(result: Result) -> Iterator[tuple[str, str]]:
 class _Reader:
     def __init__(self, assignment: Assignment, project: Project) -> None:
         self._project = project
+        self._with_imported = cache(lambda module: project.with_imported([module]))
         self._tasks = {
             squashed(name): task.spellings[0]
             for task in assignment.tasks.values()
@@ -139,28 +140,28 @@ class _Reader:
                 )
 
     def _outside(self, module: Module, name: str) -> Shape:
-        if squashed(name) in self._tasks:
-            return leaf(self._tasks[squashed(name)])
+        if task := self._tasks.get(squashed(name.lstrip("."))):
+            return leaf(task)
         statement = module.bindings.get(name)
         if isinstance(statement, names.Import):
-            own = self._own_definition(module, statement)
-            if own is None:
+            source = first_part(imported_modules(statement)[0])[0]
+            if not self._project.resolve(module.path, source):
                 return imported(statement).get(name) or library(name)
-            module, statement = own
-        if statement is None:  # a built-in, or from a star import
+            if isinstance(statement, ast.Import):
+                return OWN_FILE
+            name, statement = statement.names[0].name, None
+        if statement is None:
+            name = name.lstrip(".")
+            module, statement = self._in_another_file(module, name)
+        if statement is None:  # a built-in, or from a library's star import
             return library(name)
         if isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Constant):
             return FunctionReader(library).expression(statement.value)
         self.pending.append((module, statement))
         return leaf("helper")
 
-    def _own_definition(
-        self, module: Module, statement: names.Import
-    ) -> tuple[Module, ast.stmt] | None:
-        """What `from helpers import f` brings from another of the student's files."""
-        if isinstance(statement, ast.ImportFrom):
-            path = self._project.resolve(module.path, statement.module or "")
-            other = self._project.loaded(path) if path else None
-            if other and (found := other.bindings.get(statement.names[0].name)):
-                return other, found
-        return None
+    def _in_another_file(self, module: Module, name: str) -> tuple[Module, ast.stmt | None]:
+        for other in self._with_imported(module)[1:]:
+            if not isinstance(statement := other.bindings.get(name), names.Import | None):
+                return other, statement
+        return module, None

@@ -43,6 +43,9 @@ def library(name: str) -> Shape:
     return leaf(name.rpartition(".")[2])._replace(is_library=True)
 
 
+OWN_FILE = leaf("own file")  # The `tools` of `tools.f`. Its f is then asked for as ".f".
+
+
 class FunctionReader:
     """`outside` gives the shape of a name that is not the function's own."""
 
@@ -133,6 +136,8 @@ class FunctionReader:
                 return leaf("text" if isinstance(value, str) and value[12:] else repr(value)[:40])
             case ast.Attribute(owner, name):
                 base = self.expression(owner)
+                if base == OWN_FILE:
+                    return self._outside(f".{name}")
                 return library(name) if base.is_library else self._join(f".{name}", [base])
             case ast.BinOp(left, operator, right):
                 sides = [self.expression(left), self.expression(right)]

@@ -36,7 +36,7 @@ def code_in(path: str, content: bytes) -> dict[int | None, str]:
         raise GradeError(f"{path} is not a text file. Save your code as plain text, in UTF-8.")
     if text.startswith(_DOCUMENTS):
         raise GradeError(f"{path} is a formatted document, not code. Save it as plain text.")
-    return _cells(path, text) if _NOTEBOOK.match(text) else {None: with_newlines(text)}
+    return _cells(path, text) if _NOTEBOOK.match(text) else {None: tidied(text)}
 
 
 def notebook_in(path: str, text: str) -> Any:
@@ -55,7 +55,7 @@ def notebook_in(path: str, text: str) -> Any:
 
 def _cells(path: str, text: str) -> dict[int | None, str]:
     return {
-        number: with_newlines("".join(cell.get("source", "")))
+        number: tidied("".join(cell.get("source", "")))
         for number, cell in enumerate(notebook_in(path, text)["cells"], 1)
         if cell.get("cell_type") == "code"
     }
@@ -70,5 +70,6 @@ def _upgraded(text: str) -> Any:
         raise ValueError("it is in an old format, and damaged") from error
 
 
-def with_newlines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def tidied(text: str) -> str:
+    """With one kind of line end, and no half characters, which only JSON can hold."""
+    return text.encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", "\n")

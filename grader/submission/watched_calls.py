@@ -1,7 +1,6 @@
 """Compiles a program again, so that its worker sees what each of its calls is a call of.
 
-`f(g, 1)` becomes `__calling__(f)(__passing__(g), 1)`. A profiler would miss NumPy's ufuncs and
-compiled functions, and could not tell a library's own calls from the student's so surely.
+`f(g, 1)` becomes `__calling__(f, site)(__passing__(g, site), 1)`, where the site is its place.
 """
 
 import ast
@@ -44,10 +43,12 @@ def _compiled(statement: ast.stmt, path: str) -> CodeType:
     """The tree is changed and put back, since it may be too deep to copy."""
     calls = [(call, call.func, call.args, call.keywords) for call in _calls(statement)]
     for call, function, arguments, keywords in calls:
-        call.func = _through(Hook.CALLING, function)
-        call.args = [_passed(argument) for argument in arguments]
+        site = hash((path, call.lineno, call.col_offset, call.end_lineno, call.end_col_offset))
+        call.func = _through(Hook.CALLING, function, site)
+        call.args = [_passed(argument, site) for argument in arguments]
         call.keywords = [
-            ast.copy_location(ast.keyword(one.arg, _passed(one.value)), one) for one in keywords
+            ast.copy_location(ast.keyword(one.arg, _passed(one.value, site)), one)
+            for one in keywords
         ]
     try:
         return compile_statement(statement, path)
@@ -71,13 +72,19 @@ def _compiles(decorator: ast.expr) -> bool:
     return str(getattr(named, "id", None) or getattr(named, "attr", "")).endswith("jit")
 
 
-def _passed(argument: ast.expr) -> ast.expr:
+def _passed(argument: ast.expr, site: int) -> ast.expr:
     match argument:
-        case ast.Name() | ast.Attribute() | ast.Call(ast.Name("getattr")):
-            return _through(Hook.PASSING, argument)
+        case ast.Name() | ast.Attribute() | ast.IfExp() | ast.Call(ast.Name("getattr")):
+            return _through(Hook.PASSING, argument, site)
+        case ast.Tuple(parts) | ast.List(parts):
+            inside = [_passed(part, site) for part in parts]
+            return ast.copy_location(type(argument)(inside, ast.Load()), argument)
+        case ast.Dict(keys, parts):
+            return ast.copy_location(ast.Dict(keys, [_passed(p, site) for p in parts]), argument)
     return argument
 
 
-def _through(hook: str, value: ast.expr) -> ast.expr:
+def _through(hook: str, value: ast.expr, site: int) -> ast.expr:
+    number = ast.copy_location(ast.Constant(site), value)
     name = ast.copy_location(ast.Name(hook, ast.Load()), value)
-    return ast.copy_location(ast.Call(name, [value], []), value)
+    return ast.copy_location(ast.Call(name, [value, number], []), value)

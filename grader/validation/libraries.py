@@ -9,7 +9,7 @@ from grader.authoring.library_rule import LibraryRule
 
 
 def problems(assignment: Assignment) -> Iterator[str]:
-    for rule in _rules(assignment):
+    for rule in assignment.every_library_rule:
         if "." in rule.name and _is_installed(rule):
             try:
                 pkgutil.resolve_name(rule.name)
@@ -18,16 +18,9 @@ def problems(assignment: Assignment) -> Iterator[str]:
 
 
 def warnings(assignment: Assignment) -> Iterator[str]:
-    for rule in _rules(assignment):
+    for rule in assignment.every_library_rule:
         if not _is_installed(rule):
             yield f"{rule.where}: {rule.title} is not installed, so its spelling is unchecked."
-
-
-def _rules(assignment: Assignment) -> list[LibraryRule]:
-    return [
-        *assignment.libraries,
-        *(rule for task in assignment.tasks.values() for rule in task.libraries),
-    ]
 
 
 def _is_installed(rule: LibraryRule) -> bool:

@@ -43,6 +43,21 @@ async function saveFields() {
   }
 }
 
+// A comment on a line, or an item of the rubric, that was typed and is about to be left behind.
+async function sendDrafts(except) {
+  const edited = [...document.querySelectorAll("form.item input")].filter((one) => one.value !== one.defaultValue);
+  for (const form of new Set(edited.map((one) => one.form))) {
+    if (form === except) continue;
+    if (!form.reportValidity()) throw Error("Not saved. Finish that, or clear it, first.");
+    if (!(await send(form))) return false;
+  }
+  return true;
+}
+
+async function press(form, button) {
+  if ("inPlace" in form.dataset || (await sendDrafts(form))) await send(form, button);
+}
+
 function send(form, button) {
   const body = new URLSearchParams(new FormData(form, button));
   return load(form.getAttribute("action"), { method: "POST", body }, "inPlace" in form.dataset);
@@ -72,8 +87,9 @@ async function load(address, options, isInPlace) {
   return reply.ok;
 }
 
-function use(control) {
+async function use(control) {
   if (!control) return;
+  if (control.matches("a, [data-back]") && !(await sendDrafts())) return;
   if ("back" in control.dataset) {
     return new Promise((resolve) => {
       addEventListener("popstate", resolve, { once: true });
@@ -82,13 +98,14 @@ function use(control) {
     }).then(() => load(location.href));
   }
   if (control.matches("a")) return load(control.href);
-  if (control.matches("button")) return send(control.form, control);
+  if (control.matches("button")) return press(control.form, control);
   if (control.matches("summary")) {
     control.click();
     control.parentElement.scrollIntoView({ block: "nearest" });
   }
   control.focus();
   if (control.matches("input")) control.select();
+  if (control.matches("textarea")) control.selectionStart = control.value.length;
 }
 
 addEventListener("keydown", (event) => {
@@ -114,7 +131,7 @@ addEventListener("keydown", (event) => {
 
 addEventListener("submit", (event) => {
   event.preventDefault();
-  inTurn(() => send(event.target, event.submitter));
+  inTurn(() => press(event.target, event.submitter));
 });
 
 addEventListener("click", (event) => {

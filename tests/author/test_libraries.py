@@ -46,6 +46,9 @@ WAYS = {
     "in a helper": ("def h(z):\n    from scipy.special import expit\n    return expit(z)", "return h(z)"),
     "handed to map": ("from scipy.special import expit", "return next(map(expit, [z]))"),
     "in a partial": ("import functools, scipy.special as s\np = functools.partial(s.expit)", "return p(z)"),
+    "chosen and handed on": ("from scipy.special import expit", "return next(map(expit if 1 else abs, [z]))"),
+    "handed to pandas": ("import pandas as pd, scipy.special as s", "return pd.Series([0]).map(lambda _: z).transform([s.expit]).iloc[0, 0]"),
+    "handed to a helper": ("from scipy.special import expit\ndef h(f, z):\n    return f(z)", "return h(expit, z)"),
     "handed to NumPy": ("from scipy.special import expit", "return np.vectorize(expit)(z)"),
 }  # fmt: skip
 
@@ -61,12 +64,54 @@ def test_a_forbidden_call_costs_that_function_and_not_those_that_call_it(ruled, 
 
 
 @pytest.mark.parametrize(
-    "line", ["from scipy.special import expit as sigmoid", "sigmoid = np.vectorize(expit)"]
+    "line",
+    [
+        "from scipy.special import expit as sigmoid",
+        "sigmoid = np.vectorize(expit)",
+        "def own(z):\n    return expit(z)\nsigmoid = np.vectorize(own)",
+        "def own(z):\n    return expit(z)\nsigmoid = own",
+    ],
 )
 def test_a_function_that_is_the_librarys_own_pays_alone(ruled, line):
     work = changed("ex2", f"from scipy.special import expit\n{line}")
     result = ruled(work, (None, "forbid", "scipy.special"))
     assert marks(result) == RIGHT | {"sigmoid": 0}
+
+
+def test_a_function_that_calls_the_library_beside_its_alias_pays_too(ruled):
+    work = reference("ex2").replace("(sigmoid(z) - y)", "(expit(z) - y + 0 * cheap)")
+    work = work.replace("    grad =", "    cheap = sigmoid(z)\n    grad =")
+    result = ruled(
+        f"{work}from scipy.special import expit\nsigmoid = expit", (None, "forbid", "scipy")
+    )
+    assert marks(result) == RIGHT | {"sigmoid": 0, "cost_function": 0}
+
+
+@pytest.mark.parametrize(
+    "test", ["same(np.exp)", "{np.exp: 1}.get(np.exp)", "isinstance(np.exp, np.ufunc)", "dict(f=np.exp)['f'] is np.exp", "Box(np.exp).f is np.exp"]
+)  # fmt: skip
+def test_a_flagged_function_is_still_itself(ruled, test):
+    top = "def same(f):\n    return f is np.exp\nclass Box:\n    def __init__(self, f):\n        self.f = f"
+    result = ruled(
+        sigmoid(top, f"assert {test}; return 1 / (1 + np.exp(-z))"), (None, "flag", "numpy.exp")
+    )
+    assert (result.score, result.libraries[0].function) == (100, "sigmoid")
+
+
+@pytest.mark.slow
+def test_an_inherited_method_answers_for_itself(ruled):
+    work = """
+        from sklearn.naive_bayes import GaussianNB
+        class NaiveBayes(GaussianNB):
+            def __init__(self, smoothing):
+                super().__init__()
+            def fit(self, X, y):
+                return super().fit(X, y)
+    """
+    result = ruled(
+        textwrap.dedent(work), (None, "flag", "sklearn"), name="estimator", root=EXAMPLES
+    )
+    assert {use.function: use.called for use in result.libraries}["NaiveBayes.predict"] == "predict"
 
 
 def test_a_helper_in_another_file_is_seen_and_its_line_is_given(ruled):

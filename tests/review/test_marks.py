@@ -50,6 +50,7 @@ def test_a_pending_student_is_not_uploaded_unless_an_override_settles_the_mark(e
             answers.files(RIGHT, f"By {name}.", PICTURE, as_notebook=False).items()
         ):
             download[f"{name}_{number}_{number}{upload}0_{item[0]}"] = item[1]
+    download["ada_101_10140_curves-2.png"] = PICTURE + b"2"  # a second plot, and no new attempt
     zipped(room.folder / "in", download)
     rows = "".join(
         f"{name},{number},,,A,\n" for number, name in enumerate(("ada", "bo", "cy"), 101)
@@ -181,6 +182,13 @@ def test_a_batch_runs_while_markers_work(room):
     assert f"Number {count}." in ana.get(room.path("bo", "why_it_rose")).text
     assert "has been replaced" in ana.post(stale, on=1).text
     assert "A new answer." in ana.get(room.path("ed", "why_it_rose")).text
+
+
+def test_half_a_character_in_a_notebook_stops_nothing(empty_room):
+    code = RIGHT.replace("total = 0", "total = 0  # \ud800") + "# \ud800"
+    hand_in(empty_room.folder, "ada", code, "Half: \ud800", PICTURE, as_notebook=True)
+    empty_room.batch()
+    assert empty_room.rows["ada"]["raw_score"] == "80"
 
 
 def test_what_cannot_be_saved_is_refused_in_words(room):

@@ -60,8 +60,18 @@ def test_the_keys_mark_comment_adjust_go_back_and_undo(room, tab):
     assert press(page, "p").url == first
     assert page.input_value("#comment") == "Note 1: no axes, nor a legend."
     assert press(page, "n", "u").inner_text(".score").startswith("6/8")
-    press(page, "r", "Tab", "Control+a", "Shows them all", "Enter")
-    assert "Shows them all" in page.inner_text("#item-1")
+    press(page, "r")
+    page.get_by_label("The points of item 2").fill("1")  # and its own button is never pressed
+    page.get_by_label("The words of item 1").fill("Shows them all")
+    assert "Shows them all" in press(page, "Enter").inner_text("#item-1")
+    assert page.inner_text(".score").startswith("5/8")
+    assert press(page, "0").inner_text(".score").startswith("0/8")
+    page.goto(page.url.partition("mark/")[0] + room.path("bo", "descend"))
+    press(page, "l", "Tab", "Not added by hand.", "Escape", "n")
+    assert (
+        "Not added by hand."
+        in page.goto(page.url.partition("?")[0] + room.path("cy", "descend")).text()
+    )
     fits_and_satisfies_axe(page, LOOKS[1:3])
 
 
@@ -109,6 +119,14 @@ def test_every_page_fits_and_satisfies_axe(room, tab, visit):
         visit(room.out / file, LOOKS)
 
 
+def see_that_it_has(page, keys):
+    if "Not saved" in settled(page).inner_text("#notice"):
+        page.reload()
+    for key in keys:
+        if page.locator(f"#item-{key}[aria-pressed=false]").count():
+            press(page, key)
+
+
 @pytest.mark.slow
 def test_two_markers_finish_a_class_of_200_though_the_server_is_killed(empty_room, tab):
     room = empty_room
@@ -134,11 +152,7 @@ def test_two_markers_finish_a_class_of_200_though_the_server_is_killed(empty_roo
             room.serve()
             assert len(room.query("SELECT key FROM state")) >= len(saved)
         for name, place in places.items():
-            for key in keys[name]:
-                if "Not saved" in settled(tabs[name]).inner_text("#notice"):
-                    tabs[name].reload()
-                if tabs[name].locator(f"#item-{key}[aria-pressed=false]").count():
-                    press(tabs[name], key)
+            see_that_it_has(tabs[name], keys[name])
             saved[place] = name
         for page in working.values():
             page.keyboard.press("n")

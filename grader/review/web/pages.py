@@ -97,6 +97,7 @@ class Pages:
             mark=mark or Mark(),
             earlier=self.parts.last_marked(part, queue.marks),
             functions=[theirs[name] for name in self.topics if _is_code(theirs.get(name))],
+            answers=[pair for pair in theirs.values() if not _is_code(pair)],
             holder=queue.held_by_others(self.marker.name).get(key),
             history=self.ledger.on(topic.name, key),
             keys={NOTHING_EARNED: 0} | {item.id: n for n, item in enumerate(numbered[:9], 1)},
