@@ -34,11 +34,11 @@ def waits(grade, results, chromium, *, steps):
             for question in ("curves", "why_it_rose"):
                 page.goto(link)
                 page.get_by_label(f"Mark {question}").click()
-                page.wait_for_selector(".desk")
+                page.locator(".desk").wait_for()
                 times = []
                 while page.locator(".desk").count() and len(times) < steps:
                     page.keyboard.press("1")
-                    page.wait_for_selector("#item-1[aria-pressed=true]")
+                    page.locator("#item-1[aria-pressed=true]").wait_for()
                     times.append(page.evaluate(_TIMED))
                 yield (
                     question,

@@ -9,6 +9,7 @@ from pathlib import Path
 from grader.errors import GradeError
 
 VERSION = 1
+EDITION = "edition"  # a fact that changes whenever a batch changes the work
 _WAIT_SECONDS = 30
 # A batch writes the first five tables, and markers the rest.
 _TABLES = """

@@ -1,5 +1,6 @@
 """A batch's side of the database. It adds work to be marked, and never touches a mark."""
 
+import secrets
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
@@ -8,7 +9,7 @@ import msgspec
 from grader.answers.finding import Answer
 from grader.files import digest
 from grader.lms.student import Student
-from grader.review.database import writing
+from grader.review.database import EDITION, writing
 from grader.review.extract import Extract
 from grader.review.ledger import Ledger
 from grader.review.parts import Parts
@@ -52,6 +53,7 @@ class Intake:
                 self._add_answer(student, topic, answer)
             for topic, code in extract.functions.items():
                 self._add_code(student, topic, code)
+            self._new_edition()
 
     def keep_only(self, present: set[str]) -> None:
         """The others are out of the queues, and keep their marks in case they come back."""
@@ -60,9 +62,13 @@ class Intake:
                 if bool(is_present) != (student in present):
                     change = "UPDATE students SET is_present = ? WHERE id = ?"
                     self._run(change, (student in present, student))
+                    self._new_edition()
 
     def profiles(self) -> Iterator[tuple[str, bytes]]:
         return self._run("SELECT id, profile FROM students WHERE is_present ORDER BY id")
+
+    def _new_edition(self) -> None:
+        self._run("REPLACE INTO facts VALUES (?, ?)", (EDITION, secrets.token_hex(8)))
 
     def _is_begun(self, topic: Topic) -> bool:
         query = "SELECT 1 FROM actions WHERE topic = ?"

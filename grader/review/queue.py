@@ -2,13 +2,12 @@
 
 import sqlite3
 import time
-from collections import defaultdict
 from dataclasses import dataclass
 
+from grader.review import database
 from grader.review.ledger import Ledger
 from grader.review.parts import Parts, mark_of
 from grader.review.records import Part, Topic
-from grader.review.scoring import score_of
 
 CLAIM_SECONDS = 300  # An open page renews its claim, so this runs only once it is left.
 
@@ -19,30 +18,46 @@ class Group:
     members: list[Part]
 
 
+class Grouping:
+    """One topic's work as a batch left it. It is read once, and serves until a batch changes it."""
+
+    def __init__(self, connection: sqlite3.Connection, topic: str) -> None:
+        self.edition = database.fact(connection, database.EDITION)
+        self.parts = sorted(Parts(connection).of_topic(topic), key=lambda part: part.own)
+        self.by_key: dict[str, list[Part]] = {}
+        for part in self.parts:
+            for key in {part.own, part.shared}:
+                self.by_key.setdefault(key, []).append(part)
+        queued = {part.shared for part in self.parts if part.is_queued}
+        # The largest first. After that the digests decide, so the order gives no name away.
+        ranked = sorted(queued, key=lambda key: (-len(self.by_key[key]), key))
+        self.groups = [Group(key, self.by_key[key]) for key in ranked]
+
+
 class Queue:
-    def __init__(self, connection: sqlite3.Connection, topic: Topic) -> None:
+    """`known` keeps each topic's grouping from one request to the next."""
+
+    def __init__(
+        self, connection: sqlite3.Connection, topic: Topic, known: dict[str, Grouping]
+    ) -> None:
         self._run = connection.execute
+        grouping = known.get(topic.name)
+        if grouping is None or grouping.edition != database.fact(connection, database.EDITION):
+            grouping = known[topic.name] = Grouping(connection, topic.name)
+        self._by_key, self.parts, self.groups = grouping.by_key, grouping.parts, grouping.groups
         self.topic = topic
         self.marks = Ledger(connection).marks(topic.name)
-        self.parts = Parts(connection).of_topic(topic.name)
-        members = defaultdict(list)
-        for part in self.parts:
-            if part.is_queued or mark_of(part, self.marks):
-                members[part.shared].append(part)
-        # The largest first. After that the digests decide, so the order gives no name away.
-        ranked = sorted(members.items(), key=lambda item: (-len(item[1]), item[0]))
-        self.groups = [Group(*item) for item in ranked]
+        self._items = {item.id for item in topic.rubric}
 
     def members(self, key: str) -> list[Part]:
         """Of a group; or one student, for their own key."""
-        found = [part for part in self.parts if key in (part.shared, part.own)]
-        return sorted(found, key=lambda part: part.own)
+        return self._by_key.get(key, [])
 
     def is_marked(self, part: Part) -> bool:
         mark = mark_of(part, self.marks)
         if mark is None or self.topic.kind == "function":
             return mark is not None
-        return score_of(self.topic, mark) is not None
+        return mark.decides(self._items)
 
     def is_done(self, group: Group) -> bool:
         return all(map(self.is_marked, group.members))

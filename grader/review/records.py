@@ -38,12 +38,16 @@ class LineComment(msgspec.Struct, frozen=True):
     text: str
 
 
-class Mark(msgspec.Struct, frozen=True, omit_defaults=True):
+class Mark(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     items: tuple[int, ...] = ()
     points: float | None = None  # on top of the items, or of the checks
     comment: str = ""
     lines: tuple[LineComment, ...] = ()
     automatic: float | None = None  # what the checks gave the function at the time
+
+    def decides(self, rubric: set[int]) -> bool:
+        """A comment alone does not mark an answer, and nor does an item that has been removed."""
+        return self.points is not None or not rubric.isdisjoint(self.items)
 
 
 class StoredAnswer(msgspec.Struct, frozen=True, tag="answer"):

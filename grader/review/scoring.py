@@ -102,10 +102,9 @@ def chosen_items(topic: Topic, mark: Mark | None) -> list[Item]:
 
 
 def score_of(topic: Topic, mark: Mark | None) -> float | None:
-    """A comment alone does not mark an answer."""
-    items = chosen_items(topic, mark)
-    if mark is None or (mark.points is None and not items):
+    if mark is None or not mark.decides({item.id for item in topic.rubric}):
         return None
+    items = chosen_items(topic, mark)
     total = topic.points * topic.starts_from_full + sum(item.points for item in items)
     return round(min(max(total + (mark.points or 0), 0), topic.points), 6)
 

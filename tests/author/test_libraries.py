@@ -100,18 +100,16 @@ def test_a_flagged_function_is_still_itself(ruled, test):
 
 @pytest.mark.slow
 def test_an_inherited_method_answers_for_itself(ruled):
-    work = """
-        from sklearn.naive_bayes import GaussianNB
-        class NaiveBayes(GaussianNB):
-            def __init__(self, smoothing):
-                super().__init__()
-            def fit(self, X, y):
-                return super().fit(X, y)
-    """
-    result = ruled(
-        textwrap.dedent(work), (None, "flag", "sklearn"), name="estimator", root=EXAMPLES
+    work = (EXAMPLES / "solutions/estimator/estimator.py").read_text("utf-8")
+    work = work.replace(
+        "class NaiveBayes",
+        "from sklearn.naive_bayes import GaussianNB\nclass NaiveBayes(GaussianNB)",
     )
-    assert {use.function: use.called for use in result.libraries}["NaiveBayes.predict"] == "predict"
+    work = work.replace("def predict(", "def unused(")
+    result = ruled(work, (None, "flag", "sklearn"), name="estimator", root=EXAMPLES)
+    assert {use.function: use.called for use in result.libraries} == {
+        "NaiveBayes.predict": "predict"
+    }
 
 
 def test_a_helper_in_another_file_is_seen_and_its_line_is_given(ruled):

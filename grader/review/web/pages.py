@@ -11,7 +11,7 @@ from grader.review import database, scoring
 from grader.review.ledger import RUBRIC, Ledger
 from grader.review.markers import Marker
 from grader.review.parts import Parts, mark_of
-from grader.review.queue import Queue
+from grader.review.queue import Grouping, Queue
 from grader.review.records import Code, Mark, Part, Topic
 from grader.review.topics import NOTHING_EARNED
 from grader.review.web import markdown
@@ -22,7 +22,10 @@ _HIDDEN = "▒▒▒"
 
 
 class Pages:
-    def __init__(self, connection: sqlite3.Connection, marker: Marker) -> None:
+    def __init__(
+        self, connection: sqlite3.Connection, marker: Marker, known: dict[str, Grouping]
+    ) -> None:
+        self.known = known
         self.connection = connection
         self.marker = marker
         self.ledger, self.parts = Ledger(connection), Parts(connection)
@@ -35,8 +38,11 @@ class Pages:
         given = urlencode({name: value for name, value in query.items() if value not in ("", None)})
         return f"/{self.marker.token}/{parts}{'?' * bool(given)}{given}"
 
+    def queue(self, topic: Topic) -> Queue:
+        return Queue(self.connection, topic, self.known)
+
     def overview(self, notice: str = "") -> str:
-        queues = [Queue(self.connection, topic) for topic in self.topics.values()]
+        queues = [self.queue(topic) for topic in self.topics.values()]
         questions = [queue for queue in queues if queue.topic.kind == "question"]
         free = [queue for queue in questions or queues if queue.next_for(self.marker.name)]
         return self._render(
@@ -50,18 +56,12 @@ class Pages:
 
     def listing(self, topic: Topic, start: int, item: int | None) -> str:
         """The groups; or with `item`, those who have that item of the rubric."""
-        queue = Queue(self.connection, topic)
-        rows = []
-        for group in queue.groups:
-            apart = [part for part in group.members if part.own in queue.marks]
-            if together := [part for part in group.members if part.own not in queue.marks]:
-                rows.append((group.key, together))
-            rows += [(part.own, [part]) for part in apart]
-        rows += [
-            (part.own, [part])
-            for part in sorted(queue.parts, key=lambda part: part.own)
-            if not (part.is_queued or mark_of(part, queue.marks))
-        ]
+        queue = self.queue(topic)
+        marked_by: dict[str, list[Part]] = {}
+        for part in (*(part for group in queue.groups for part in group.members), *queue.parts):
+            members = marked_by.setdefault(part.own if part.own in queue.marks else part.shared, [])
+            members.append(part)
+        rows = [(key, list(dict.fromkeys(members))) for key, members in marked_by.items()]
         if item is not None:
             rows = [row for row in rows if item in queue.marks.get(row[0], Mark()).items]
         return self._render(

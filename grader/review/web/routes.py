@@ -147,7 +147,7 @@ def show_names() -> Reply:
 
 def _refused(refusal: Refused, name: str, key: str) -> Reply:
     """The page as it now is, with whatever the marker had typed."""
-    pages = g.pages = Pages(_pages().connection, _pages().marker)
+    pages = g.pages = Pages(_pages().connection, _pages().marker, _pages().known)
     typed = request.form.get("comment") or request.form.get("text")
     notice = f"Not saved. {refusal}" + (f" You had written: {typed}" if typed else "")
     queue = _queue(name)
@@ -162,7 +162,7 @@ def _pages() -> Pages:
 
 
 def _queue(name: str) -> Queue:
-    return Queue(_pages().connection, _pages().topics.get(name) or abort(404))
+    return _pages().queue(_pages().topics.get(name) or abort(404))
 
 
 def _number(name: str) -> int | None:

@@ -13,6 +13,7 @@ from werkzeug.exceptions import HTTPException
 
 from grader.errors import GradeError, trace
 from grader.review import database, markers
+from grader.review.queue import Grouping
 from grader.review.web import guard, routes
 from grader.review.web.pages import Pages
 
@@ -23,6 +24,7 @@ _NO_TOKEN = "This needs a marker's own link, which `grade review` prints."
 def application(results: Path, hosts: Collection[str]) -> Flask:
     app = Flask(__name__, static_folder=None)
     routes.add_to(app)
+    known: dict[str, Grouping] = {}
 
     @app.before_request
     def admit() -> Response | None:
@@ -34,7 +36,7 @@ def application(results: Path, hosts: Collection[str]) -> Flask:
         if marker is None:
             return _plain(_NO_TOKEN, 403)
         (request.view_args or {}).pop("token", None)
-        g.pages = Pages(connection, marker)
+        g.pages = Pages(connection, marker, known)
         return None
 
     @app.after_request
