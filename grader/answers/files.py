@@ -9,8 +9,10 @@ from urllib.parse import unquote
 
 from grader.answers.cells import PICTURE_TYPES, Picture
 from grader.errors import GradeError
+from grader.files import digest
 from grader.submission.files import (
     MAX_DATA_FILE_MB,
+    TOO_LARGE,
     Submission,
     is_clutter,
     is_code,
@@ -18,6 +20,7 @@ from grader.submission.files import (
 )
 
 MOST_PICTURES = 30  # in one answer
+_DOCUMENTS = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages", ".tex", ".heic")
 
 
 class Files:
@@ -50,6 +53,19 @@ class Files:
         start = self.read(path)[:2000]
         text = start.decode(json.detect_encoding(start), "replace")
         return 2 * sum(map(str.isalpha, text)) > len(text) and "requirements" not in path
+
+    def unread(self, *, with_printouts: bool) -> dict[str, str]:
+        """A digest of each file that may hold an answer, and cannot be shown."""
+        code = {posixpath.splitext(path)[0] for path in self.paths if is_code(path)}
+        found = {}
+        for path in self.paths:
+            name = path.removesuffix(TOO_LARGE)
+            stem, suffix = posixpath.splitext(name)
+            is_unread = suffix.lower() in (*_DOCUMENTS, *(PICTURE_TYPES if name != path else ()))
+            is_printout = stem in code or is_code(stem)
+            if is_unread and (with_printouts or not is_printout) and (content := self.read(path)):
+                found[name] = digest({"": content})
+        return found
 
     def pictures(self, paths: Sequence[str]) -> list[Picture]:
         found: list[Picture] = []

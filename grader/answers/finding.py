@@ -20,10 +20,10 @@ from grader.result import QuestionResult
 from grader.submission.files import Submission
 
 MOST_CHARACTERS = 50_000
+_MOST_LINKS = 100
 _MARKDOWN = (".md", ".markdown")
-_UNREAD = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages", ".tex", ".heic")
 _IMAGE = re.compile(
-    r"!\[[^\[\]\n]{0,200}\]\(<?([^()<>\"\n]+)>?(?:\s*\"[^\"\n]*\")?\)"
+    r"!\[[^\[\]\n]{0,200}\]\(<?([^()<>\"\n]+)>? ?(?:\"[^\"\n]*\")?\)"
     r"|<img\s[^<>]{0,200}?src=[\"']([^\"'<>]+)[\"'][^<>]*>"
 )
 
@@ -84,11 +84,17 @@ class Finder:
             if not _is_answered(question, found[name]):
                 found[name] = _with_strays(found[name], _might_answer(question, sections), files)
         rest = _answer([cell for cell in _cells_of(sections, "") if not cell.is_code], files).text
-        return {name: msgspec.structs.replace(one, rest=rest) for name, one in found.items()}
+        unread = files.unread(with_printouts=False)  # "See the PDF" is not the same for everybody.
+        return {
+            name: msgspec.structs.replace(one, rest=rest, unread=one.unread or unread)
+            for name, one in found.items()
+        }
 
-    def results(self, submission: Submission) -> tuple[QuestionResult, ...]:
+    def results(
+        self, submission: Submission, answers: dict[str, Answer]
+    ) -> tuple[QuestionResult, ...]:
         results = []
-        for name, answer in self.answers(submission).items():
+        for name, answer in answers.items():
             question = self._assignment.questions[name]
             is_answered = _is_answered(question, answer) and not answer.is_stray
             message = "" if is_answered else self._how_to_answer(question, submission)
@@ -132,7 +138,11 @@ def _answer(cells: Sequence[Cell], files: Files, name: str = "") -> Answer:
         pictures.extend(found)
         return "" if found or target.startswith("attachment:") else link[0]
 
-    texts = [_IMAGE.sub(take_picture, cell.text).strip() for cell in cells if not cell.is_code]
+    texts = [
+        _IMAGE.sub(take_picture, cell.text, _MOST_LINKS).strip()
+        for cell in cells
+        if not cell.is_code
+    ]
     codes = [text for cell in cells if cell.is_code for text in (cell.text, cell.printed)]
     pictures += files.take(files.named_for(name)) if name else []
     different = list(dict.fromkeys(pictures))
@@ -155,8 +165,7 @@ def _with_strays(own: Answer, cells: list[Cell], files: Files) -> Answer:
     """So that an answer in the wrong place is seen, and is not marked with the empty ones."""
     stray = _answer(cells, files)
     loose = files.pictures([path for path in files.paths if path not in files.taken])
-    documents = {path: files.read(path) for path in files.paths if path.lower().endswith(_UNREAD)}
-    unread = {path: digest({"": content}) for path, content in documents.items() if content}
+    unread = files.unread(with_printouts=True)
     if stray.is_blank and not (loose or unread):
         return own
     text, code = _joined([own.text, stray.text]), _joined([own.code, stray.code])

@@ -37,8 +37,10 @@ def steps(review: Review, raw: float, bonus: float) -> tuple[list[Adjustment], f
     """From the checks' mark to the markers'; and the bonus, as they left it."""
     made, mark = [], raw
     for function in review.functions:
-        if function.extra:
+        if function.change and function.extra:
             bonus = round(bonus + function.change, 6)
+            reason = f"{function.name}: {function.change:+g} from a marker, toward the bonus"
+            made.append(Adjustment(reason, mark))
         elif function.change:
             mark = round(mark + function.change, 6)
             made.append(Adjustment(f"{function.name}: {function.change:+g} from a marker", mark))

@@ -25,6 +25,7 @@ class Standing(msgspec.Struct, kw_only=True, omit_defaults=True):
     raw: float | None
     final: float | None
     bonus: float = 0
+    bonus_by_hand: float = 0
     functions: dict[str, float] = {}
     answers: dict[str, float | None] = {}  # None until a person has marked it
     adjustments: list[Adjustment] = []
@@ -106,6 +107,7 @@ def standing_of(record: Record, folder: str) -> Standing:
         raw=record.score,
         final=record.final,
         bonus=record.bonus,
+        bonus_by_hand=sum(one.change for one in record.review.functions if one.extra),
         functions={one.name: one.score for one in record.functions if is_graded},
         answers={answer.name: answer.score for answer in record.review.answers},
         adjustments=record.adjustments,

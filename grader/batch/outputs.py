@@ -34,7 +34,7 @@ def grades_csv(assignment: Assignment, marks: Marks) -> bytes:
     first = ["student", "score", "max_score", "status", "name", "raw_score", "bonus"]
     writer.writerow([*first, *names, *assignment.questions, "adjustments", "needs_a_look"])
     for _, one in sorted(marks.students.items()):
-        bonus = None if one.raw is None else one.bonus
+        bonus = None if one.raw is None else one.bonus + one.bonus_by_hand
         adjustments = "; ".join(adjustment.reason for adjustment in one.adjustments)
         cells = [one.id, one.final, marks.out_of, one.shown_status, one.name, one.raw, bonus]
         cells += [*map(one.functions.get, names), *map(one.answers.get, assignment.questions)]

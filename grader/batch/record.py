@@ -4,12 +4,12 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
+from grader.authoring.assignment import Assignment
 from grader.errors import GradeError, trace
-from grader.grading.grader import Grader
+from grader.grading.grader import Examined, Grader
 from grader.grading.hidden_failures import HiddenFailure
-from grader.marking.session import Session
 from grader.report import html
-from grader.result import SCHEMA, LibraryUse, Result
+from grader.result import SCHEMA, LibraryUse
 from grader.review.extract import Extract, code_of
 from grader.review.scoring import Review
 from grader.similarity.profile import profile_of
@@ -95,11 +95,12 @@ class Record(msgspec.Struct):
 def grade_one(grader: Grader, confinement: str, work: Work, *, compares: bool = True) -> Graded:
     """Never raises for one student's sake, and never turns a fault into a zero."""
     try:
-        result, _, hidden, session = grader.examine(from_memory("The submission", work.files))
+        examined = grader.examine(from_memory("The submission", work.files))
+        result, hidden = examined.result, examined.hidden_failures
         problem = next((c.message for c in result.checks if c.status == "grader_error"), "")
         status = "grader_error" if problem else "graded"
         extra = {"status": status, "problem": problem, "confinement": confinement}
-        extract = _extract(grader, session, result, compares=compares)
+        extract = _extract(grader.assignment, examined, compares=compares)
         return Graded(
             work.student, result.to_dict() | extra, html.findings(result), hidden, extract
         )
@@ -118,8 +119,8 @@ def grade_one(grader: Grader, confinement: str, work: Work, *, compares: bool = 
         return ungraded(work, "grader_error", f"The grader failed ({type(error).__name__}).")
 
 
-def _extract(grader: Grader, session: Session, result: Result, *, compares: bool) -> Extract:
-    assignment, project = grader.assignment, session.project
+def _extract(assignment: Assignment, examined: Examined, *, compares: bool) -> Extract:
+    result, session, project = examined.result, examined.session, examined.session.project
     holders = [one.module for task in assignment.graded for one in session.definitions(task)[:1]]
     code = code_of(result, project.with_imported(holders or project.candidates))
     profile = b""
@@ -130,7 +131,7 @@ def _extract(grader: Grader, session: Session, result: Result, *, compares: bool
             )
     except Exception as error:  # Not even by failing may the comparison take a mark away.
         trace(error)
-    return Extract(grader.finder.answers(session.submission), code, profile)
+    return Extract(examined.answers, code, profile)
 
 
 def ungraded(work: Work, status: Status, problem: str) -> Graded:

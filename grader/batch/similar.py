@@ -9,7 +9,7 @@ import msgspec
 
 from grader import course
 from grader.authoring.assignment import Assignment
-from grader.errors import GradeError
+from grader.errors import GradeError, trace
 from grader.lms import archive, download
 from grader.lms.archive import Notice
 from grader.lms.cells import as_text
@@ -105,7 +105,8 @@ class Comparison:
             try:
                 profile = self.profile(archive.contents(student.work, lambda _: None))
                 yield Entry(student.id, student.name, msgspec.msgpack.encode(profile))
-            except GradeError as error:
+            except Exception as error:  # One odd file from another year must not stop this batch.
+                trace(error)
                 notice(f"{student}, in {path}, was not compared. {error}")
 
     def profile(self, files: dict[str, bytes]) -> Profile:

@@ -74,7 +74,11 @@ class Tally:
 
     def _read(self, student: Student) -> tuple[Work, str]:
         try:
-            files = archive.contents(student.work, lambda t: self._notice(f"{student}: {t}"))
+            files = archive.contents(
+                student.work,
+                lambda t: self._notice(f"{student}: {t}"),
+                notes=bool(self._assignment.questions),
+            )
             last = archive.contents(student.last_upload, lambda _: None)
         except GradeError as error:
             return Work(student.id, {}), str(error)

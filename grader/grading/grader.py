@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from grader import course, private_checks
-from grader.answers.finding import Finder
+from grader.answers.finding import Answer, Finder
 from grader.authoring.assignment import Assignment
 from grader.authoring.task import Task
 from grader.errors import GradeError
@@ -32,6 +32,7 @@ class Examined(NamedTuple):
     result: Result
     failing_call: FailingCall | None
     hidden_failures: dict[str, HiddenFailure]
+    answers: dict[str, Answer]
     session: Session  # closed, but with the files as they were read
 
 
@@ -80,7 +81,8 @@ class Grader:
             seeds_each_call=self._key.seeds_each_call,
         )
         session.runner.on_work = on_work
-        questions = () if only else self.finder.results(submission)
+        answers = {} if only else self.finder.answers(submission)
+        questions = self.finder.results(submission, answers)
         result = partial(assemble, self.assignment, self._key, submission.name, tasks, questions)
         with session, np.errstate(all="ignore"):
             verdicts = mark_public(session, self._key.public, tasks)
@@ -98,7 +100,7 @@ class Grader:
         if on_marks:
             on_marks(final)
         call = first_failing_call(final, verdicts, advice)
-        return Examined(final, call, hidden_failures(session, verdicts), session)
+        return Examined(final, call, hidden_failures(session, verdicts), answers, session)
 
 
 def selected(

@@ -20,6 +20,7 @@ from grader.submission.files import (
     MAX_DATA_FILE_MB,
     MAX_FILE_MB,
     MAX_FILES,
+    TOO_LARGE,
     is_clutter,
     is_code,
     is_code_saved_as_text,
@@ -86,8 +87,8 @@ def opened(entry: Entry, folder: str, notice: Notice) -> list[Entry]:
     return _limited(moved, entry.path)
 
 
-def contents(work: Mapping[str, Entry], notice: Notice) -> dict[str, bytes]:
-    """One student's files, with any zips among them opened."""
+def contents(work: Mapping[str, Entry], notice: Notice, *, notes: bool = False) -> dict[str, bytes]:
+    """One student's files, with their zips opened. With `notes`, a bulky one leaves a note."""
     files: dict[str, bytes] = {}
     room, count = MAX_MB_EACH << 20, 0
     pending = [(name, entry, 0) for name, entry in work.items()]
@@ -100,6 +101,7 @@ def contents(work: Mapping[str, Entry], notice: Notice) -> dict[str, bytes]:
         is_data = not (is_zip(name) or is_code(name) or is_code_saved_as_text(name))
         if is_data and entry.size > MAX_DATA_FILE_MB << 20:
             notice(f"{name} is not code and is over {MAX_DATA_FILE_MB} MB, so it was not read.")
+            files |= {name + TOO_LARGE: b"%d" % entry.size} if notes else {}
             continue
         if (room := room - entry.size) < 0:
             raise GradeError(f"It holds more than the limit of {MAX_MB_EACH} MB.")

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from grader.answers.cells import PICTURE_TYPES
 from grader.lms.archive import Entry
 from grader.lms.cells import identifier, label, name_orders
 from grader.lms.student import Placement
@@ -16,7 +17,6 @@ _ANONYMOUS = re.compile(r"(LATE_)?anon_([A-Za-z0-9]+)_(?:(\d{1,20})_|(?=(?:text|
 _IDS = re.compile(r"(?<=.)_(?=(\d{1,20})_(\d{1,20})_(.+))")
 _TYPED = re.compile(r"(.+?)(_LATE)?_(\d+)_(?:text|link)\.html")
 _REPEAT = re.compile(r"-(?:[1-7]|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=\.)")
-_PICTURE = re.compile(r"(?i)\.(png|jpe?g|gif|webp|svg)$")  # plot-1.png and plot-2.png go together
 
 Names = Mapping[str, str]  # by Canvas's user id, from a gradebook
 
@@ -115,7 +115,9 @@ def own_name(file: str) -> str:
 def _replaces(later: Placement, earlier: Placement, graded: set[str]) -> bool:
     if later.late != earlier.late or _folder(later) != _folder(earlier):
         return True
-    if _plain_name(later.file) != _plain_name(earlier.file) or _PICTURE.search(later.file):
+    if _plain_name(later.file) != _plain_name(earlier.file):
+        return False
+    if later.file.lower().endswith(tuple(PICTURE_TYPES)):  # plot-1.png goes with plot-2.png.
         return False
     new, old = later.entry.defined_names(), earlier.entry.defined_names()
     # The student may have numbered them: part-1.py and part-2.py each have work of their own.

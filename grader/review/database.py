@@ -14,7 +14,7 @@ _WAIT_SECONDS = 30
 # A batch writes the first five tables, and markers the rest.
 _TABLES = """
     CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-    CREATE TABLE topics (name TEXT PRIMARY KEY, position INTEGER NOT NULL, topic TEXT NOT NULL);
+    CREATE TABLE topics (name TEXT PRIMARY KEY, position INTEGER, topic TEXT NOT NULL);
     CREATE TABLE students (
         id TEXT PRIMARY KEY, name TEXT NOT NULL, aliases TEXT NOT NULL, fingerprint TEXT NOT NULL,
         is_present INTEGER NOT NULL, profile BLOB NOT NULL);

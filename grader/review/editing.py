@@ -7,9 +7,8 @@ from msgspec.structs import replace
 
 from grader.report.words import points, printable
 from grader.review.ledger import Refused
-from grader.review.records import Body, Code, Item, Mark, Topic
+from grader.review.records import NOTHING_EARNED, Body, Code, Item, Mark, Topic
 from grader.review.scoring import comment_on
-from grader.review.topics import NOTHING_EARNED
 
 MOST_CHARACTERS = 5000
 MOST_ITEMS = 50
@@ -32,6 +31,8 @@ def edit_mark(topic: Topic, mark: Mark, body: Body, form: Form) -> tuple[Mark, s
         return replace(mark, points=amount, automatic=automatic), words
     if "comment" in form:
         text = _text(form["comment"])
+        if mark.comment not in (text, _text(form.get("was", mark.comment))):
+            raise Refused("This comment was changed in another tab. Here it is as it is now.")
         return replace(mark, comment=text), f"wrote “{text}”" if text else "took off the comment"
     if isinstance(body, Code):
         return _edit_lines(mark, body, form)

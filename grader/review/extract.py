@@ -20,9 +20,14 @@ class Extract(NamedTuple):
 
 def code_of(result: Result, modules: Sequence[Module]) -> dict[str, Code]:
     """By topic. `modules` are those that hold the graded functions, and those that they import."""
-    found = {function.name: _code(result, function) for function in result.functions}
+    others = _other_lines(result, modules)
+    found = {function.name: _code(result, function, others) for function in result.functions}
+    return found | {OTHER_CODE: Code(others, _identity(others))}
+
+
+def _other_lines(result: Result, modules: Sequence[Module]) -> tuple[Place, ...]:
     shown: set[tuple[str, int | None, int]] = set()
-    for listing in (code.listing for code in found.values() if code.listing):
+    for listing in (function.listing for function in result.functions if function.listing):
         first, last = listing[0], listing[-1]  # A docstring between them is left out of both.
         shown.update((first.file, first.cell, line) for line in range(first.line, last.line + 1))
     others: list[Place] = []
@@ -30,23 +35,22 @@ def code_of(result: Result, modules: Sequence[Module]) -> dict[str, Code]:
         for number, (origin, line) in enumerate(zip(source.origins, source.lines, strict=True), 1):
             if line.strip() and origin not in shown and len(others) < MOST_OTHER_LINES:
                 others.append(source.place(number))
-    return found | {OTHER_CODE: Code(tuple(others))}
+    return tuple(others)
 
 
-def _code(result: Result, function: FunctionResult) -> Code:
+def _code(result: Result, function: FunctionResult, others: tuple[Place, ...]) -> Code:
     lead = result.lead_for(function.name)
+    identity = _identity(function.listing or others)  # If it is misnamed, it is among those.
     if lead is None:
-        return Code(function.listing, function.score)
+        return Code(function.listing, identity, function.score)
     lost = [c.id for c in result.checks if c.function == function.name and c.status != "passed"]
-    traceback = lead.evidence.traceback if lead.evidence else ()
-    if traceback:  # A type of exception alone is no sign of the same fault.
-        way = f"{lead.message} {''.join(traceback[-1].code.split())}"
-    elif lead.forbidden:
-        way = str([(use.rule, use.called) for use in result.libraries if use.forbidden])
-    else:
-        way = function.behaviour or ""
-    is_untouched = lead.is_untouched and lead.function == function.name
-    if is_untouched:
-        way = " ".join(" ".join(place.code.split()) for place in function.listing) or "missing"
-    fault = digest({"": f"{way} {function.score} {lost}".encode(errors="replace")}) if way else ""
-    return Code(function.listing, function.score, lead.message, lead.marked, fault)
+    # An error, a rule or another function's fault says nothing of how good the rest of it is.
+    is_telling = lead.function == function.name and lead.evidence and not lead.evidence.traceback
+    way = (is_telling and function.behaviour) or identity
+    fault = digest({way: f"{function.score} {lost}".encode()})
+    return Code(function.listing, identity, function.score, lead.message, lead.marked, fault)
+
+
+def _identity(lines: Sequence[Place]) -> str:
+    text = "\n".join(place.code.rstrip() for place in lines if place.code.strip())
+    return digest({"": text.encode(errors="replace")})

@@ -31,12 +31,12 @@ class Intake:
         with writing(self._connection):
             rows = self._run("SELECT name, topic FROM topics").fetchall()
             stored = {name: msgspec.json.decode(topic, type=Topic) for name, topic in rows}
-            self._run("DELETE FROM topics")
+            self._run("UPDATE topics SET position = NULL")  # Marks still refer to their rubrics.
             for position, topic in enumerate(topics):
                 if (old := stored.get(topic.name)) and self._is_begun(old):
                     topic = _with_its_rubric(topic, old, notice)
                 row = topic.name, position, msgspec.json.encode(topic).decode()
-                self._run("INSERT INTO topics VALUES (?, ?, ?)", row)
+                self._run("REPLACE INTO topics VALUES (?, ?, ?)", row)
             self._connection.executemany("REPLACE INTO facts VALUES (?, ?)", facts.items())
 
     def has(self, student: Student, fingerprint: str) -> bool:
@@ -88,10 +88,9 @@ class Intake:
         self._add(Part(student.id, topic, own, shared, True), body)
 
     def _add_code(self, student: Student, topic: str, code: Code) -> None:
-        text = "\n".join(place.code.strip() for place in code.listing)
-        own, shared = _own_key(student, text), code.fault
+        own, shared = _own_key(student, code.identity), code.fault
         if not shared:  # Group mates still have one mark.
-            shared = digest({f"group {student.group}": text.encode()}) if student.group else own
+            shared = digest({student.group: b"", code.identity: b""}) if student.group else own
         # Other checks give other faults, so work that was marked with a group stays in that one.
         shared = self._marked_versions(student, topic).get(own, shared)
         self._add(Part(student.id, topic, own, shared, bool(code.message)), code)

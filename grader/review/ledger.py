@@ -43,9 +43,8 @@ class Ledger:
     def topics(self) -> dict[str, Topic]:
         """Each with its rubric as it is now."""
         topics = {}
-        for name, stored in self._run(
-            "SELECT name, topic FROM topics ORDER BY position"
-        ).fetchall():
+        query = "SELECT name, topic FROM topics WHERE position IS NOT NULL ORDER BY position"
+        for name, stored in self._run(query).fetchall():
             topics[name] = msgspec.json.decode(stored, type=Topic)
             if edited := self._value(name, RUBRIC):
                 rubric = msgspec.json.decode(edited, type=tuple[Item, ...])

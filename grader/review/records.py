@@ -6,6 +6,7 @@ import msgspec
 
 from grader.result import Place
 
+NOTHING_EARNED = 0  # the id of the item that every rubric gets, and the key that chooses it
 OTHER_CODE = "other code"  # the topic for lines that lie in no graded function
 
 
@@ -58,11 +59,16 @@ class StoredAnswer(msgspec.Struct, frozen=True, tag="answer"):
     unread: tuple[str, ...]
     rest: str
 
+    @property
+    def is_blank(self) -> bool:
+        return not (self.text or self.pictures or self.code or self.unread)
+
 
 class Code(msgspec.Struct, frozen=True, tag="code"):
     """One student's function, with its automatic result."""
 
     listing: tuple[Place, ...]
+    identity: str  # changes when the code does
     score: float = 0
     message: str = ""
     suspects: tuple[Place, ...] = ()

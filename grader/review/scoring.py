@@ -10,7 +10,7 @@ from grader.report.words import points
 from grader.result import Place
 from grader.review.ledger import Ledger
 from grader.review.parts import Parts, mark_of
-from grader.review.records import Code, Item, LineComment, Mark, Part, Topic
+from grader.review.records import NOTHING_EARNED, Code, Item, LineComment, Mark, Part, Topic
 
 _VARIABLE = re.compile(r"(?<![\w.])(?!return\b)[^\W\d]\w*\b(?![.(])")
 
@@ -105,7 +105,8 @@ def score_of(topic: Topic, mark: Mark | None) -> float | None:
     if mark is None or not mark.decides({item.id for item in topic.rubric}):
         return None
     items = chosen_items(topic, mark)
-    total = topic.points * topic.starts_from_full + sum(item.points for item in items)
+    is_from_full = topic.starts_from_full and NOTHING_EARNED not in [item.id for item in items]
+    total = topic.points * is_from_full + sum(item.points for item in items)
     return round(min(max(total + (mark.points or 0), 0), topic.points), 6)
 
 

@@ -4,9 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from grader.authoring.assignment import Assignment
 from grader.authoring.question import Question
-from grader.review.records import OTHER_CODE, Item, Topic
-
-NOTHING_EARNED = 0  # the id of the item that every rubric gets, and the key that chooses it
+from grader.review.records import NOTHING_EARNED, OTHER_CODE, Item, Topic
 
 
 def topics_of(assignment: Assignment, model_answers: Mapping[str, str]) -> Iterator[Topic]:
@@ -34,7 +32,4 @@ def _rubric(question: Question, starts_from_full: bool) -> tuple[Item, ...]:
         items.append(Item(1, "Right", 0, is_alone=True))
     for text, points in question.rubric.items():
         items.append(Item(len(items) + 1, text, points))
-    nothing = -question.points if starts_from_full else 0
-    return *items, Item(
-        NOTHING_EARNED, "No answer, or none that earns points", nothing, is_alone=True
-    )
+    return *items, Item(NOTHING_EARNED, "No answer, or none that earns points", 0, is_alone=True)

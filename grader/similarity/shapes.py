@@ -132,6 +132,8 @@ class FunctionReader:
                 if known is None:
                     return self._outside(name)
                 return known if known.is_library else Shape(known.hashes, 0)
+            case ast.Constant(int(number)) if number.bit_length() > 64:  # too long to write
+                return leaf(str(hash(number)))
             case ast.Constant(value):
                 return leaf("text" if isinstance(value, str) and value[12:] else repr(value)[:40])
             case ast.Attribute(owner, name):

@@ -17,6 +17,7 @@ MAX_FILE_MB = 100
 MAX_CODE_FILES = 200
 MAX_FILES = 2_000
 MAX_DATA_FILE_MB = 8  # Larger data files are not copied; graded functions should need none.
+TOO_LARGE = " (too large)"  # after the name of such a file, where a note stands in its place
 CODE_SUFFIXES = (".py", ".ipynb")
 _MAX_DEPTH = 5
 _NOT_WORK = {"__macosx", "__pycache__", "venv", "site-packages", "node_modules"}

@@ -60,6 +60,7 @@ async function press(form, button) {
 
 function send(form, button) {
   const body = new URLSearchParams(new FormData(form, button));
+  if (form.comment) body.set("was", form.comment.defaultValue);
   return load(form.getAttribute("action"), { method: "POST", body }, "inPlace" in form.dataset);
 }
 

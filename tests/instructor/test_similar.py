@@ -112,7 +112,7 @@ def test_the_stubs_own_code_is_no_evidence():
 @pytest.mark.parametrize("kind", ["a long sum", "brackets", "branches", "a literal", "broken functions"])  # fmt: skip
 def test_bulky_code_is_read_within_bounds(kind):
     inside = "".join(f"    {line}\n" for line in BULK[kind](3000).splitlines())
-    work = changed("ex2", f"def predict(theta, X):\n{inside}    return x, y, D\n")
+    work = changed("ex2", f"def predict(theta, X):\n{inside}    return x, y, D, 0x{'f' * 4000}\n")
     assert 0 < len(profile("ex2", work)) < 400_000
 
 

@@ -100,6 +100,11 @@ def test_markdown_and_formulas_make_no_element_or_attribute_that_acts(text):
         ]
 
 
+@pytest.mark.parametrize("text", ["$$a\n\n" * 9000, "|a" * 2000 + "\n" + "|-" * 2000 + "\n|" * 400], ids=["lines", "columns"])  # fmt: skip
+def test_markdown_past_its_limits_is_shown_as_text(text):
+    assert rendered(text) == f"<pre>{text}</pre>"
+
+
 def test_formulas_are_drawn_and_prices_are_not():
     assert rendered(r"$a<b$, \(\alpha\) and $$\frac12$$").count("<math") == 3
     assert "<math" not in rendered("It costs $5, or $6.")

@@ -10,7 +10,7 @@ import pytest
 from benchmarks import answers
 from benchmarks.answers import COMMON, COURSE
 from tests.review.conftest import PICTURE, RIGHT, UPHILL, hand_in
-from tests.support import GRADE, grades, refused, run, save, zipped
+from tests.support import GRADE, batch, grades, reference, refused, run, save, zipped
 
 
 def test_marks_and_comments_reach_the_students_and_the_rest_are_pending(room):
@@ -93,6 +93,10 @@ def test_one_of_a_group_can_be_marked_apart_and_put_back(room):
     ana.get(room.path("di", "why_it_rose", "own")), ana.do(off=2)
     assert (room.batch()["di"], room.rows["cy"]["why_it_rose"]) == ("90", "9")
     assert "9/12" in ana.do(rejoin="").text
+    for student in ("cy", "di"):
+        ana.get(room.path(student, "curves", "own")), ana.do(comment="Apart.")
+    assert ">Apart.<" in ana.get(room.path("di", "curves")).text  # The group's reaches nobody.
+    assert "another tab" in ana.do(comment="From a stale page.", was="").text
 
 
 def test_one_adjustment_and_one_line_comment_serve_all_who_are_wrong_alike(room):
@@ -189,6 +193,58 @@ def test_half_a_character_in_a_notebook_stops_nothing(empty_room):
     hand_in(empty_room.folder, "ada", code, "Half: \ud800", PICTURE, as_notebook=True)
     empty_room.batch()
     assert empty_room.rows["ada"]["raw_score"] == "80"
+
+
+@pytest.mark.slow
+def test_work_that_only_looks_the_same_is_not_marked_together(empty_room):
+    room, broken = empty_room, RIGHT.replace("total = 0", "total = nothing")
+    for student, code in (("ada", broken), ("bo", broken.replace("theta - rate", "theta + rate"))):
+        hand_in(room.folder, student, code, "See the PDF.", b"")
+        save(room.folder / "in" / student, {"answers.pdf": student})
+    hand_in(room.folder, "cy", RIGHT.replace("def descend", "def go"), "", bytes(9 << 20))
+    hand_in(
+        room.folder, "di", RIGHT.replace("    return history", "        return history"), "", b""
+    )
+    room.batch()
+    for first, second, topic in (("ada", "bo", "descend"), ("ada", "bo", "why_it_rose"), ("cy", "di", "curves")):  # fmt: skip
+        assert room.path(first, topic) != room.path(second, topic)
+    [ana] = room.serve("Ana")
+    assert "a .png file" in ana.get(room.path("cy", "curves")).text
+    room.mark_all(ana)
+    ana.get(room.path("cy", "descend")), ana.do(points=45)
+    ana.get(room.path("di", "descend")), ana.do(comment="It is inside the loop.")
+    hand_in(room.folder, "cy", RIGHT.partition("def descend")[0], "", bytes(9 << 20))
+    hand_in(room.folder, "di", RIGHT, "", b"")
+    assert room.batch()["cy"] == "45" and "inside the loop" not in room.report("di")
+
+
+@pytest.mark.slow
+def test_a_rubric_outlives_its_questions_name_and_a_blank_stays_at_nothing(room):
+    course = shutil.copytree(COURSE, room.folder / "course")
+    checks, room.out = course / "assignments/rates/checks.py", room.folder / "another"
+    deducting = checks.read_text().replace('": 4, "Can', '": -4, "Can').replace('": 2', '": -2')
+    checks.write_text(deducting)
+    room.batch(cwd=course)
+    [ana] = room.serve("Ana")
+    ana.get(room.path("di", "curves")), ana.do(on=2), ana.do(on=0)
+    ana.get(room.path("ed", "curves")), ana.do(on=2)
+    for edited in (deducting.replace('"curves"', '"lines"'), deducting.replace("points=8", "points=10").replace("-4", "-1")):  # fmt: skip
+        checks.write_text(edited)
+        room.batch(cwd=course)
+    assert (room.rows["di"]["curves"], room.rows["ed"]["curves"]) == ("0", "6")
+
+
+@pytest.mark.slow
+def test_a_change_to_an_extra_function_is_in_the_bonus(empty_room):
+    room = empty_room
+    save(room.folder, {"in/ada.py": reference("ex1")})
+    batch(room.folder / "in", room.out, name="ex1")
+    [ana] = room.serve("Ana")
+    ana.get(room.path("ada", "ridge_cost")), ana.do(points=-4)
+    save(room.out, {"mark-policy.txt": "add bonus = yes\ncap = 200"})
+    batch(room.folder / "in", room.out, name="ex1")
+    row = grades(room.out)["ada"]
+    assert (row["score"], row["bonus"]) == ("126", "26") and "ridge_cost: -4" in row["adjustments"]
 
 
 def test_what_cannot_be_saved_is_refused_in_words(room):

@@ -12,6 +12,8 @@ from markupsafe import Markup, escape
 from mdit_py_plugins.amsmath import amsmath_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
+_MOST_LINES = 500
+_MOST_COLUMNS = 40
 _LONGEST_FORMULA = 2000
 _MACROS = re.compile(r"\\(?:re)?new(?:command|environment)|\\def|\\Declare")  # They can explode.
 _BRACKETED = re.compile(r"\\\((.{1,2000}?)\\\)|\\\[(.{1,2000}?)\\\]")
@@ -25,7 +27,11 @@ _ATTRIBUTES = re.compile(
 )
 
 
+@lru_cache(64)
 def rendered(text: str) -> Markup:
+    lines = text.split("\n")
+    if len(lines) > _MOST_LINES or any(line.count("|") > _MOST_COLUMNS for line in lines):
+        return Markup("<pre>{}</pre>").format(text)  # Parsing it could take a minute.
     text = _BRACKETED.sub(lambda m: f"${m[1].strip()}$" if m[1] else f"$${m[2]}$$", text)
     tokens = _markdown().parse(text)
     for token in tokens:

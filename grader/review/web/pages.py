@@ -12,8 +12,7 @@ from grader.review.ledger import RUBRIC, Ledger
 from grader.review.markers import Marker
 from grader.review.parts import Parts, mark_of
 from grader.review.queue import Grouping, Queue
-from grader.review.records import Code, Mark, Part, Topic
-from grader.review.topics import NOTHING_EARNED
+from grader.review.records import NOTHING_EARNED, Code, Mark, Part, Topic
 from grader.review.web import markdown
 
 PAGE_LENGTH = 200  # rows of a list

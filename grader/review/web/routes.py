@@ -64,6 +64,10 @@ def work(name: str, key: str) -> Reply:
     pages, queue = _pages(), _queue(name)
     if not queue.members(key):
         return pages.overview(_GONE), 404
+    apart = [one.own for one in queue.members(key) if one.own != key and one.own in queue.marks]
+    if len(apart) == len(queue.members(key)):  # The group's mark would reach nobody.
+        shown = request.args.get("of", "")
+        return redirect(pages.address("mark", name, shown if shown in apart else apart[0]), 303)
     with writing(pages.connection):
         queue.claim(pages.marker.name, key)
     return pages.work(queue, key, request.args.get("of", ""))
