@@ -53,6 +53,7 @@ WAYS = {
 }  # fmt: skip
 
 
+@pytest.mark.slow_after(8)
 @pytest.mark.parametrize("rule", ["scipy.special.expit", "scipy"])
 @pytest.mark.parametrize("way", WAYS)
 def test_a_forbidden_call_costs_that_function_and_not_those_that_call_it(ruled, way, rule):

@@ -207,7 +207,7 @@ def test_damaged_outputs_cost_no_other_answer(junk):
     assert in_cells(damaged)["why_it_rose"].text == WORDS
 
 
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [[], ["--notebook"]])
 def test_a_student_is_told_what_is_unanswered_and_that_a_person_marks_it(tmp_path, flags, visit):
     (tmp_path / "assignments").symlink_to(COURSE / "assignments")

@@ -180,6 +180,7 @@ def test_earlier_terms_with_one_name_are_told_apart(tmp_path):
     assert [one.second.id for one in comparison.found[:2]] == ["2024/in/old", "2025/in/old"]
 
 
+@pytest.mark.slow
 def test_a_wrong_earlier_term_stops_the_run_before_it_starts(tmp_path):
     source, other = (
         save(tmp_path / "in", {"a.py": OWN}),

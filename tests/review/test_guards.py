@@ -56,6 +56,7 @@ def test_links_last_until_their_marker_is_left_out_or_they_are_renewed(room):
     assert (Marker(ana.link).get().status_code, again.get().status_code) == (403, 200)
 
 
+@pytest.mark.slow
 def test_names_are_hidden_until_they_are_asked_for(empty_room):
     room, code = empty_room, "# ada_lovelace\n" + RIGHT.replace("total = 0", "total = y[99]")
     save(
@@ -110,6 +111,7 @@ def test_formulas_are_drawn_and_prices_are_not():
     assert "<math" not in rendered("It costs $5, or $6.")
 
 
+@pytest.mark.slow
 def test_no_script_runs_from_any_kind_of_answer(empty_room, browser):
     room = empty_room
     code = RIGHT.replace("total = 0", f"total = 0  # {HTML}\n    raise ValueError({HTML!r})")
@@ -149,6 +151,7 @@ def test_no_script_runs_from_any_kind_of_answer(empty_room, browser):
     assert "&lt;script&gt;" in ana.get(room.path("script", "why_it_rose")).text
 
 
+@pytest.mark.slow
 def test_a_form_on_another_site_changes_nothing_even_with_the_link(room, browser):
     [ana] = room.serve("Ana")
     action = ana.link + room.path("ed", "why_it_rose")

@@ -71,6 +71,7 @@ def test_a_pending_student_is_not_uploaded_unless_an_override_settles_the_mark(e
     ]
 
 
+@pytest.mark.slow
 def test_a_changed_item_applies_to_everybody_and_can_be_undone(room):
     ana, ben = room.serve("Ana", "Ben")
     room.mark_all(ana)
@@ -87,6 +88,7 @@ def test_a_changed_item_applies_to_everybody_and_can_be_undone(room):
     assert room.query("SELECT count(*) FROM actions WHERE marker = 'Ben' AND time != ''") == [(6,)]
 
 
+@pytest.mark.slow
 def test_one_of_a_group_can_be_marked_apart_and_put_back(room):
     [ana] = room.serve("Ana")
     room.mark_all(ana)
@@ -99,6 +101,7 @@ def test_one_of_a_group_can_be_marked_apart_and_put_back(room):
     assert "another tab" in ana.do(comment="From a stale page.", was="").text
 
 
+@pytest.mark.slow
 def test_one_adjustment_and_one_line_comment_serve_all_who_are_wrong_alike(room):
     [ana] = room.serve("Ana")
     room.mark_all(ana)
@@ -170,6 +173,7 @@ def test_two_markers_are_never_handed_one_answer_nor_overwrite_each_other(room):
     assert "9/12" in ana.get(f"mark/why_it_rose/{hers}").text
 
 
+@pytest.mark.slow
 def test_a_batch_runs_while_markers_work(room):
     [ana] = room.serve("Ana")
     stale = room.path("ed", "why_it_rose")
@@ -188,6 +192,7 @@ def test_a_batch_runs_while_markers_work(room):
     assert "A new answer." in ana.get(room.path("ed", "why_it_rose")).text
 
 
+@pytest.mark.slow
 def test_half_a_character_in_a_notebook_stops_nothing(empty_room):
     code = RIGHT.replace("total = 0", "total = 0  # \ud800") + "# \ud800"
     hand_in(empty_room.folder, "ada", code, "Half: \ud800", PICTURE, as_notebook=True)
@@ -247,6 +252,7 @@ def test_a_change_to_an_extra_function_is_in_the_bonus(empty_room):
     assert (row["score"], row["bonus"]) == ("126", "26") and "ridge_cost: -4" in row["adjustments"]
 
 
+@pytest.mark.slow
 def test_what_cannot_be_saved_is_refused_in_words(room):
     [ana] = room.serve("Ana")
     ana.next("why_it_rose")
@@ -256,6 +262,7 @@ def test_what_cannot_be_saved_is_refused_in_words(room):
     assert room.query("SELECT count(*) FROM actions") == [(0,)]
 
 
+@pytest.mark.slow
 def test_a_database_that_is_newer_or_damaged_is_left_alone(room):
     path = room.out / "private/review.sqlite"
     assert path.stat().st_mode & 0o077 == 0

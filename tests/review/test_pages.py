@@ -75,6 +75,7 @@ def test_the_keys_mark_comment_adjust_go_back_and_undo(room, tab):
     fits_and_satisfies_axe(page, LOOKS[1:3])
 
 
+@pytest.mark.slow
 def test_a_refusal_stops_the_keys_behind_it_and_keeps_the_comment(room, tab):
     ana, ben = room.serve("Ana", "Ben")
     page = tab(ana)
