@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks import answers
 from benchmarks.answers import COMMON, COURSE
+from tests.instructor.canvas_server import TOKEN, serving
 from tests.review.conftest import PICTURE, RIGHT, UPHILL, hand_in
 from tests.support import GRADE, batch, grades, reference, refused, run, save, zipped
 
@@ -69,6 +70,34 @@ def test_a_pending_student_is_not_uploaded_unless_an_override_settles_the_mark(e
         "ada",
         "cy_",
     ]
+
+
+@pytest.mark.slow
+def test_a_push_to_canvas_waits_for_each_students_last_answer(empty_room):
+    room = empty_room
+
+    def call(*words):
+        finished = run("canvas", *words, cwd=room.folder, env={"CANVAS_TOKEN": TOKEN})
+        assert finished.returncode == 0, finished.stdout + finished.stderr
+        return finished.stdout
+
+    with serving() as canvas:
+        for user in (1, 2):
+            work = answers.files(RIGHT, f"Reason {user}.", PICTURE, as_notebook=True)
+            canvas.enrol(user, f"Student {user}", work)
+        call("pull", canvas.address, "--out", "in")
+        room.batch()
+        [ana] = room.serve("Ana")
+        for topic in ("curves", "why_it_rose"):
+            ana.get(room.path("1", topic)), ana.do(on=1), ana.do(comment="Well put.")
+        room.batch()
+        assert "is not marked yet" in call("push", "out", canvas.address, "--yes")
+        assert (canvas.marks(), canvas.comments()) == ({1: 8.8}, {1: 1, 2: 0})
+        assert "Well put." in canvas.submissions[1]["submission_comments"][0]["page"]
+        ana.get(room.path("2", "why_it_rose")), ana.do(on=0)
+        room.batch()
+        call("push", "out", canvas.address, "--yes")
+        assert (canvas.marks(), canvas.comments()) == ({1: 8.8, 2: 8.4}, {1: 1, 2: 1})
 
 
 @pytest.mark.slow
