@@ -1,6 +1,7 @@
 """Similar work: what is seen through, what is left out, and the files that a batch writes."""
 
 import csv
+import hashlib
 import re
 from functools import cache
 
@@ -102,6 +103,12 @@ def test_three_with_the_one_obvious_answer_are_not_listed(name, others):
 def test_five_with_one_unusual_answer_are_listed():
     five = dict.fromkeys("vwxyz", profile("ex2", OWN))
     assert sum(pair[1] in five for pair in pairs("ex2", five | honest("ex2", 60))) == 10
+
+
+def test_features_are_those_that_earlier_results_hold():
+    """If they must change, raise review.sqlite's version, and make the stored profiles anew."""
+    packed = comparison("ex2").profile({"ex2.py": OWN.encode()}).packed
+    assert hashlib.sha256(packed).hexdigest()[:16] == "c1aeb2e56e90acf5"
 
 
 def test_the_stubs_own_code_is_no_evidence():
