@@ -12,7 +12,8 @@ _TIMED = """async () => {
   const key = { key: "n", code: "KeyN", bubbles: true };
   document.body.dispatchEvent(new KeyboardEvent("keydown", key));
   while (location.href === before) await new Promise((done) => setTimeout(done));
-  await Promise.all([...document.images].map((image) => image.decode()));
+  const pictures = [...document.images].filter((image) => image.checkVisibility());
+  await Promise.all(pictures.map((image) => image.decode()));
   await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   return performance.now() - start;
 }"""

@@ -55,6 +55,12 @@ class Ledger:
         rows = self._run("SELECT key, value FROM state WHERE topic = ?", (topic,))
         return {key: _marks.decode(value) for key, value in rows if key != RUBRIC}
 
+    def marks_since(self, topic: str, action: int) -> dict[str, Mark | None]:
+        """Those that have changed, as they are now."""
+        later = self._actions("id > ? ORDER BY id", action)
+        values = {one.key: one.after for one in later if one.topic == topic and one.key != RUBRIC}
+        return {key: _marks.decode(value) if value else None for key, value in values.items()}
+
     def has_mark(self, topic: str, key: str) -> bool:
         return self._value(topic, key) is not None
 

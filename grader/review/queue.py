@@ -2,70 +2,49 @@
 
 import sqlite3
 import time
-from dataclasses import dataclass
+from collections import Counter
 
-from grader.review import database
-from grader.review.ledger import Ledger
-from grader.review.parts import Parts, mark_of
-from grader.review.records import Part, Topic
+from grader.review.parts import mark_of
+from grader.review.records import Mark, Part, Topic
+from grader.review.snapshot import Group, Snapshot, up_to_date
 
 CLAIM_SECONDS = 300  # An open page renews its claim, so this runs only once it is left.
 
 
-@dataclass(frozen=True)
-class Group:
-    key: str
-    members: list[Part]
-
-
-class Grouping:
-    """One topic's work as a batch left it. It is read once, and serves until a batch changes it."""
-
-    def __init__(self, connection: sqlite3.Connection, topic: str) -> None:
-        self.edition = database.fact(connection, database.EDITION)
-        self.parts = sorted(Parts(connection).of_topic(topic), key=lambda part: part.own)
-        self.by_key: dict[str, list[Part]] = {}
-        for part in self.parts:
-            for key in {part.own, part.shared}:
-                self.by_key.setdefault(key, []).append(part)
-        queued = {part.shared for part in self.parts if part.is_queued}
-        # The largest first. After that the digests decide, so the order gives no name away.
-        ranked = sorted(queued, key=lambda key: (-len(self.by_key[key]), key))
-        self.groups = [Group(key, self.by_key[key]) for key in ranked]
-
-
 class Queue:
-    """`known` keeps each topic's grouping from one request to the next."""
+    """`known` keeps each topic's snapshot from one request to the next."""
 
     def __init__(
-        self, connection: sqlite3.Connection, topic: Topic, known: dict[str, Grouping]
+        self, connection: sqlite3.Connection, topic: Topic, known: dict[str, Snapshot]
     ) -> None:
         self._run = connection.execute
-        grouping = known.get(topic.name)
-        if grouping is None or grouping.edition != database.fact(connection, database.EDITION):
-            grouping = known[topic.name] = Grouping(connection, topic.name)
-        self._by_key, self.parts, self.groups = grouping.by_key, grouping.parts, grouping.groups
+        self._now = known[topic.name] = up_to_date(known.get(topic.name), connection, topic.name)
+        self.parts, self.groups, self.marks = self._now.parts, self._now.groups, self._now.marks
         self.topic = topic
-        self.marks = Ledger(connection).marks(topic.name)
         self._items = {item.id for item in topic.rubric}
 
     def members(self, key: str) -> list[Part]:
         """Of a group; or one student, for their own key."""
-        return self._by_key.get(key, [])
+        return self._now.by_key.get(key, [])
 
     def is_marked(self, part: Part) -> bool:
-        mark = mark_of(part, self.marks)
-        if mark is None or self.topic.kind == "function":
-            return mark is not None
-        return mark.decides(self._items)
+        return self._decides(mark_of(part, self.marks))
 
     def is_done(self, group: Group) -> bool:
         return all(map(self.is_marked, group.members))
 
     def progress(self) -> tuple[int, int]:
         """How many students are marked, and of how many."""
-        queued = [part for group in self.groups for part in group.members]
-        return sum(map(self.is_marked, queued)), len(queued)
+        marked = sum(count for mark, count in self._now.counts.items() if self._decides(mark))
+        return marked, len(self._now.queued)
+
+    def uses(self) -> Counter[int]:
+        """How many students have each item of the rubric."""
+        uses: Counter[int] = Counter()
+        for mark, count in self._now.counts.items():
+            for item in mark.items if mark else ():
+                uses[item] += count
+        return uses
 
     def held_by_others(self, marker: str) -> dict[str, str]:
         """The marker, by key."""
@@ -91,3 +70,8 @@ class Queue:
         if key and key not in self.held_by_others(marker):
             row = marker, self.topic.name, key, time.time() + CLAIM_SECONDS
             self._run("INSERT INTO claims VALUES (?, ?, ?, ?)", row)
+
+    def _decides(self, mark: Mark | None) -> bool:
+        if mark is None or self.topic.kind == "function":
+            return mark is not None
+        return mark.decides(self._items)

@@ -78,10 +78,12 @@ async function load(address, options, isInPlace) {
   }
   const opened = [...document.querySelectorAll("[data-stays][open]")].map((fold) => fold.id);
   find("#page").replaceWith(page.querySelector("#page"));
+  await null; // The pictures are asked for now, and arrive while the page is laid out.
   for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
   document.title = page.title;
-  const isElsewhere = new URL(reply.url).pathname !== location.pathname;
-  if (reply.ok) history[isElsewhere ? "pushState" : "replaceState"](null, "", reply.url);
+  const shown = new URL(reply.headers.get("Content-Location") ?? reply.url, location.href);
+  const isElsewhere = shown.pathname !== location.pathname;
+  if (reply.ok) history[isElsewhere ? "pushState" : "replaceState"](null, "", shown);
   else failures++;
   find("h1").focus({ preventScroll: true });
   if (isElsewhere) scrollTo(0, 0);

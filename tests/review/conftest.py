@@ -51,8 +51,8 @@ class Marker:
 
     def next(self, topic, after=""):
         """The key of what it was handed, if anything."""
-        address = self.post(f"next/{topic}", after=after).url
-        return address.rpartition("/")[2] if "/mark/" in address else None
+        address = self.post(f"next/{topic}", after=after).headers.get("Content-Location")
+        return address and address.rpartition("/")[2]
 
     def do(self, kind="mark", **form):
         """On the page that is open, as it was when it was opened."""

@@ -1,14 +1,20 @@
 """From a marker's actions to reports, grades.csv and uploads."""
 
 import json
+import random
 import shutil
 import subprocess
 import zipfile
+from contextlib import suppress
 
 import pytest
 
 from benchmarks import answers
 from benchmarks.answers import COMMON, COURSE
+from grader.review import database
+from grader.review.ledger import Ledger, Refused
+from grader.review.records import Mark
+from grader.review.snapshot import up_to_date
 from tests.instructor.canvas_server import TOKEN, serving
 from tests.review.conftest import PICTURE, RIGHT, UPHILL, hand_in
 from tests.support import GRADE, batch, grades, reference, refused, run, save, zipped
@@ -219,6 +225,27 @@ def test_a_batch_runs_while_markers_work(room):
     assert f"Number {count}." in ana.get(room.path("bo", "why_it_rose")).text
     assert "has been replaced" in ana.post(stale, on=1).text
     assert "A new answer." in ana.get(room.path("ed", "why_it_rose")).text
+
+
+def test_a_snapshot_that_is_kept_up_to_date_equals_one_that_is_read_anew(room):
+    chance, kept = random.Random(0), {}
+    with database.opened(room.out) as connection:
+        ledger = Ledger(connection)
+        connection.execute("PRAGMA synchronous = OFF")
+        keys = connection.execute(
+            "SELECT topic, own FROM parts UNION SELECT topic, shared FROM parts ORDER BY 1, 2"
+        ).fetchall()
+        for _ in range(300):
+            topic, key = chance.choice(keys)
+            mark = chance.choice([None, Mark(), Mark((1,)), Mark((1, 2)), Mark(comment="So.")])
+            with database.writing(connection), suppress(Refused):
+                ledger.save("Ana", topic, key, mark, "marked")
+                if chance.random() < 0.2:
+                    ledger.undo("Ana")
+            if chance.random() < 0.5:
+                kept[topic] = up_to_date(kept.get(topic), connection, topic)
+                assert kept[topic] == up_to_date(None, connection, topic)
+    assert len(kept["why_it_rose"].counts) > 1
 
 
 @pytest.mark.slow

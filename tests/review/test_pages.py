@@ -73,6 +73,9 @@ def test_the_keys_mark_comment_adjust_go_back_and_undo(room, tab):
         in page.goto(page.url.partition("?")[0] + room.path("cy", "descend")).text()
     )
     fits_and_satisfies_axe(page, LOOKS[1:3])
+    page.goto(page.url.partition("mark/")[0] + room.path("ed", "why_it_rose"))
+    page.get_by_text("Their answer to curves").click()  # Its picture is fetched only now.
+    page.wait_for_function("() => document.querySelector('.code img').naturalWidth > 0")
 
 
 @pytest.mark.slow

@@ -10,9 +10,10 @@ from grader.report import html
 from grader.review import database, scoring
 from grader.review.ledger import RUBRIC, Ledger
 from grader.review.markers import Marker
-from grader.review.parts import Parts, mark_of
-from grader.review.queue import Grouping, Queue
+from grader.review.parts import Parts
+from grader.review.queue import Queue
 from grader.review.records import NOTHING_EARNED, Code, Mark, Part, Topic
+from grader.review.snapshot import Snapshot
 from grader.review.web import markdown
 
 PAGE_LENGTH = 200  # rows of a list
@@ -22,7 +23,7 @@ _HIDDEN = "▒▒▒"
 
 class Pages:
     def __init__(
-        self, connection: sqlite3.Connection, marker: Marker, known: dict[str, Grouping]
+        self, connection: sqlite3.Connection, marker: Marker, known: dict[str, Snapshot]
     ) -> None:
         self.known = known
         self.connection = connection
@@ -81,7 +82,6 @@ class Pages:
         part = members[index]
         theirs = self.parts.of_student(part.student)
         mark = queue.marks.get(key) or queue.marks.get(part.shared)
-        chosen = [mark_of(one, queue.marks) for one in queue.parts]
         numbered = [item for item in topic.rubric if item.id != NOTHING_EARNED]
         return self._render(
             "answer.html" if topic.kind == "question" else "function.html",
@@ -100,7 +100,7 @@ class Pages:
             holder=queue.held_by_others(self.marker.name).get(key),
             history=self.ledger.on(topic.name, key),
             keys={NOTHING_EARNED: 0} | {item.id: n for n, item in enumerate(numbered[:9], 1)},
-            uses=[item for one in chosen if one for item in one.items],
+            uses=queue.uses(),
             hide=self._hider(part),
         )
 

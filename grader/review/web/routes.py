@@ -85,7 +85,10 @@ def go_to_next(name: str) -> Reply:
         queue = _queue(name)
         key = queue.next_for(pages.marker.name, request.form.get("after", ""))
         queue.claim(pages.marker.name, key)
-    return redirect(pages.address("mark", name, key) if key else pages.address(done=name), 303)
+    if key is None:
+        return redirect(pages.address(done=name), 303)
+    # The page itself, since a redirect would add a sixth to the wait.
+    return pages.work(queue, key, ""), {"Content-Location": pages.address("mark", name, key)}
 
 
 def change_mark(name: str, key: str) -> Reply:

@@ -13,7 +13,7 @@ from werkzeug.exceptions import HTTPException
 
 from grader.errors import GradeError, trace
 from grader.review import database, markers
-from grader.review.queue import Grouping
+from grader.review.snapshot import Snapshot
 from grader.review.web import guard, routes
 from grader.review.web.pages import Pages
 
@@ -24,7 +24,7 @@ _NO_TOKEN = "This needs a marker's own link, which `grade review` prints."
 def application(results: Path, hosts: Collection[str]) -> Flask:
     app = Flask(__name__, static_folder=None)
     routes.add_to(app)
-    known: dict[str, Grouping] = {}
+    known: dict[str, Snapshot] = {}
 
     @app.before_request
     def admit() -> Response | None:
