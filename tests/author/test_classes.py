@@ -86,6 +86,7 @@ def test_a_missing_class_is_said_once(example):
     assert result.score == 0 and "NaiveBayes" in first(result).message
 
 
+@pytest.mark.slow
 def test_an_instance_keeps_its_state_from_call_to_call(authored):
     grade = authored(
         """
@@ -126,6 +127,7 @@ def test_an_instance_keeps_its_state_from_call_to_call(authored):
     assert "the length of another should be 0" in first(shared).message
 
 
+@pytest.mark.slow
 def test_a_layer_with_known_weights(authored):
     grade = authored(
         """

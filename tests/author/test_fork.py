@@ -31,6 +31,7 @@ def test_a_fork_overwrites_nothing(tmp_path):
     assert [path.read_text() for path in tmp_path.rglob("*.*")] == ["# mine"]
 
 
+@pytest.mark.slow
 def test_a_changed_ex2_is_not_swapped_for_the_bundled_one(tmp_path):
     course = tmp_path / "course"
     shutil.copytree(ROOT / "assignments", course / "assignments")

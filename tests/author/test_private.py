@@ -37,6 +37,7 @@ def course(tmp_path):
     return folder
 
 
+@pytest.mark.slow
 @linux_only
 def test_from_the_student_to_the_marks(course, tmp_path):
     release, work = tmp_path / "release", save(tmp_path / "in", CLASS)

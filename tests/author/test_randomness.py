@@ -118,6 +118,7 @@ def test_a_gradient_is_checked_under_one_mask_from_the_global_generator(authored
     assert grade("w * keep", "w").score == 0
 
 
+@pytest.mark.slow
 def test_one_draw_a_call(authored):
     checks = """
         def cases(draw):

@@ -40,6 +40,7 @@ def edit(pristine, tmp_path):
     return edited
 
 
+@pytest.mark.slow
 def test_a_new_assignment_validates_at_once(pristine):
     assert run("validate", "--mutate", "--junit", "out.xml", cwd=pristine).returncode == 0
     suite = ElementTree.parse(pristine / "out.xml").getroot()

@@ -73,6 +73,7 @@ def test_a_kind_of_result(authored, returns, how, right, also_right, wrong, phra
     assert phrase in lost(grade(f"return {right}", f"return {wrong}"))["work.value"]
 
 
+@pytest.mark.slow
 def test_a_table_is_faulted_by_row_label_and_column(example):
     grade = example("frames")
     result = grade(".str.strip()", "")
@@ -236,6 +237,7 @@ def test_a_cache_may_be_anything(example):
     assert [check.function for check in result.complaints()] == ["forward"]
 
 
+@pytest.mark.slow
 def test_a_backward_pass_may_be_the_slope_of_a_wrong_forward_pass(example):
     grade = example("layers")
     unscaled = ("(rng.random(shape) >= p) / (1 - p)", "(rng.random(shape) >= p) * 1.0")
@@ -245,6 +247,7 @@ def test_a_backward_pass_may_be_the_slope_of_a_wrong_forward_pass(example):
     assert "backward.gradient" in lost(grade(*all_zeros, "= cache\n", "= cache; dout = 0 * dout\n"))
 
 
+@pytest.mark.slow
 def test_a_gradient_through_nested_parameters(authored):
     grade = authored(
         """
@@ -364,8 +367,8 @@ def test_each_gives_what_a_loop_of_calls_gives(authored):
     assert grade("x + k", "x + 10").score == grade("random.random()", "0.5").score == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ['new="3 *"', 'new="{} *", between=(2.5, 5)'])
-@pytest.mark.slow_after(1)
 def test_a_mistake_is_named_though_the_right_answer_holds_nan(tmp_path, how):
     checks = one_task("np.append(draw.grid(n, 1, 5), np.nan)", "ArrayOf(float)")
     files = files_of(checks, "def work(x):\n    return 2 * x  # SOLUTION\n")

@@ -211,6 +211,7 @@ def test_what_has_no_effect_is_listed(desk, name, content, phrase):
     assert phrase in notice
 
 
+@pytest.mark.slow
 @linux_only
 def test_an_edited_table_is_set_aside(tmp_path):
     save(tmp_path, {"in/a.py": reference("ex2"), "in/b.py": reference("ex2")})

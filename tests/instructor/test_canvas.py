@@ -326,6 +326,7 @@ def test_addresses(text, meant):
             address.parse(text)
 
 
+@pytest.mark.slow
 def test_the_command_asks_first(canvas, desk):
     graded(canvas, desk, {1: 90})
     words, here = ("canvas", "push", "out", canvas.address), desk.folder

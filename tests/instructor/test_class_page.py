@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from tests.instructor.conftest import work
 from tests.support import batch, linux_only, reference, save
 
@@ -22,6 +24,7 @@ def test_what_to_reteach(tmp_path):
     assert "no_such_package" not in shown
 
 
+@pytest.mark.slow
 def test_order_the_histogram_phones_and_going_back(desk, visit):
     download = {f"s{n}.py": work(min(n, 100)) for n in range(1, 121)}
     desk.batch(download)

@@ -153,6 +153,7 @@ def test_the_scratch_folder_is_limited(tmp_path):
     assert "more than 32 MB of files" in grades(tmp_path / "out")["many"]["needs_a_look"]
 
 
+@pytest.mark.slow
 def test_without_landlock_it_needs_no_sandbox(tmp_path):
     save(tmp_path, {"in/a.py": reference("ex2")})
     refused(

@@ -121,6 +121,7 @@ def test_encryption_is_named(desk):
         )
 
 
+@pytest.mark.slow
 @linux_only
 def test_as_browsers_save_them(tmp_path):
     right = reference("ex2")
@@ -147,6 +148,7 @@ def test_as_browsers_save_them(tmp_path):
     assert run("ex2", "in/ann.ipynb.json", cwd=tmp_path).returncode == 0
 
 
+@pytest.mark.slow
 @linux_only
 def test_work_in_several_canvas_files(tmp_path):
     """A file is dropped only if it is surely an earlier attempt."""

@@ -96,6 +96,7 @@ def test_a_folder_follows_no_link_and_skips_its_own_results(graded, tmp_path):
     assert "bob/ex2.py is a link" in shown
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "flags", "students"),
     [
@@ -110,7 +111,6 @@ def test_a_folder_follows_no_link_and_skips_its_own_results(graded, tmp_path):
         (["alice_1_2_ex2.py"], ["--layout", "plain"], {"alice_1_2_ex2"}),
     ],
 )
-@pytest.mark.slow_after(1)
 def test_what_only_looks_like_something_else(graded, files, flags, students):
     assert scores(graded(dict.fromkeys(files, RIGHT), *flags)[1]).keys() == students
 
@@ -162,6 +162,7 @@ def test_moodle(graded):
     assert "75/100" in feedback(out)["Bob Old_502_assignsubmission_file_/report.html"]
 
 
+@pytest.mark.slow
 def test_blackboard(graded):
     last = "Home_work 2_a_example_attempt_2026-03-02-09-00-00"
     shown, out = graded(
@@ -177,6 +178,7 @@ def test_blackboard(graded):
     assert "Alice Example (a_example) made 2 attempts" in shown
 
 
+@pytest.mark.slow
 def test_brightspace(graded):
     shown, out = graded(
         {
@@ -192,6 +194,7 @@ def test_brightspace(graded):
     assert "index.html belongs to no student" in shown and "an earlier one may hold" in shown
 
 
+@pytest.mark.slow
 def test_gradescope(graded):
     def record(number, *people):
         listed = "".join(
@@ -220,6 +223,7 @@ def test_gradescope(graded):
     }
 
 
+@pytest.mark.slow
 def test_names_stay_text(graded, visit):
     names = ["=1+1", "<script>alert(1)<", "..x", "a\x1b[2J", "Bob", "bob", "#?%41"]
     shown, out = graded(

@@ -86,6 +86,7 @@ def test_a_damaged_result_is_made_again(desk, damage):
     assert (desk.out / "students/101/report.html").read_bytes() == report
 
 
+@pytest.mark.slow
 def test_an_adjusted_report_shows_the_final_mark(desk, visit):
     download = {"a.py": work(100), "b.py": "", "c.py": ""}
     desk.batch(download, overrides="student,score,comment\na,0,<!--/adjustments-->\nb,0,")
@@ -108,6 +109,7 @@ def again(kit, *flags):
     return batch("in", "out", *flags, name="kit", cwd=kit).stdout
 
 
+@pytest.mark.slow
 @linux_only
 def test_show_has_the_hidden_case_and_no_students_file_does(kit):
     assignment = course.load("kit", kit)
@@ -153,9 +155,9 @@ EDITS = {
 }
 
 
+@pytest.mark.slow
 @linux_only
 @pytest.mark.parametrize("edit", EDITS)
-@pytest.mark.slow_after(1)
 def test_an_edited_check_is_not_graded_on_the_old_key(kit, edit):
     right = (kit / "solutions/kit/kit.py").read_text()
     save(

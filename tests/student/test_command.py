@@ -110,6 +110,7 @@ def test_a_wrong_call_gets_one_line(tmp_path, words, phrase):
     assert (tmp_path / "ex2.py").read_text() == WRONG
 
 
+@pytest.mark.slow
 def test_the_same_result_by_fork_by_spawn_and_under_load(tmp_path):
     work = changed(
         "ex2",
@@ -157,6 +158,7 @@ def test_watch_grades_each_save(tmp_path):
             watch.terminate()
 
 
+@pytest.mark.slow
 @linux_only
 def test_open_hands_the_report_to_the_browser(tmp_path):
     save(tmp_path, {"ex2.py": WRONG, "browser": '#!/bin/sh\necho "$1" > opened; echo noise\n'})
@@ -180,6 +182,7 @@ def test_a_course_comes_first_and_its_own_fault_is_no_zero(tmp_path):
     assert "checks.py, line" in error["message"]
 
 
+@pytest.mark.slow
 def test_a_rerun_says_what_changed(tmp_path):
     def graded(source, *flags):
         save(tmp_path, {"ex2.py": source})

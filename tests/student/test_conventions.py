@@ -95,6 +95,7 @@ def test_the_first_sentence_says_what_to_change(grade, kind):
     assert lead.convention and lead.score == 0 and ". " not in lead.message
 
 
+@pytest.mark.slow
 def test_the_bug_behind_a_convention_is_found(grade):
     code = "def compute_cost(theta, X, y):\n miss = X @ theta - y\n return miss @ miss / 2 * len(y)"
     lead = first(grade("ex1", START + code))

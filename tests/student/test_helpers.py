@@ -179,6 +179,7 @@ def gap(x):
 }
 
 
+@pytest.mark.slow
 def test_calls_that_differ_only_in_a_string_are_replayed_rightly(tmp_path):
     wrong_norm = NORMS["solutions/norms/norms.py"].replace('== "l1"', '!= "l1"')
     assert run("key", cwd=save(tmp_path, {**NORMS, "norms.py": wrong_norm})).returncode == 0

@@ -101,6 +101,7 @@ def test_long_work_shows_progress_on_a_terminal(tmp_path):
     assert "Still working, on sigmoid: 2 s\r" in screen
 
 
+@pytest.mark.slow
 def test_the_script_fails_until_the_function_is_right(tmp_path):
     home = save(tmp_path / "my work é", {"ex2.py": WRONG, "squash.py": SQUASH})
     assert run("debug", "ex2", "--write", "test_replay.py", cwd=home).returncode == 0
@@ -114,7 +115,7 @@ def test_the_script_fails_until_the_function_is_right(tmp_path):
             assert ("Look at ex2.py, line 6" in finished.stdout + finished.stderr) == bool(status)
 
 
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [
@@ -145,6 +146,7 @@ def test_the_script_for_an_endless_loop_ends(tmp_path):
     assert finished.returncode == 1 and "still running" in finished.stderr
 
 
+@pytest.mark.slow
 def test_nothing_is_overwritten_and_nothing_made_up(tmp_path):
     save(tmp_path, {"ex2.py": RIGHT, "squash.py": SQUASH})
     refused(run("debug", "ex2", "--write", "ex2.py", cwd=tmp_path), "left alone")
@@ -156,6 +158,7 @@ def test_nothing_is_overwritten_and_nothing_made_up(tmp_path):
     assert sorted(path.name for path in tmp_path.glob("*.*")) == ["ex2.py", "squash.py"]
 
 
+@pytest.mark.slow
 def test_an_assignment_called_debug_keeps_its_name(tmp_path):
     assert run("new", "debug", cwd=tmp_path).returncode == 0
     solution = "solutions/debug/debug.py"
@@ -198,6 +201,7 @@ def test_what_cannot_be_written_out_is_packed():
         grader.unpack(literals.packed(table)[:-9])
 
 
+@pytest.mark.slow
 def test_the_debugger_starts_inside_a_wrapped_function(tmp_path):
     save(
         tmp_path, {"ex2.py": "import numpy as np\n@np.vectorize\ndef sigmoid(z):\n    return z + 1"}
@@ -206,6 +210,7 @@ def test_the_debugger_starts_inside_a_wrapped_function(tmp_path):
     assert "ex2.py(" in stops[1] and "sigmoid()" in stops[1]
 
 
+@pytest.mark.slow
 def test_a_function_that_exits_does_not_make_the_script_pass(tmp_path):
     save(tmp_path, {"ex2.py": "import sys\ndef sigmoid(z):\n    print(z * 2)\n    sys.exit(0)"})
     assert run("debug", "ex2", "--write", "again.py", cwd=tmp_path).returncode == 0

@@ -62,6 +62,7 @@ def test_a_broken_given_function_is_shown_in_place_of_its_caller(grade, visit, t
     assert "λ" not in "".join(page.locator(".first math").all_text_contents())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "code",
     [
@@ -109,11 +110,13 @@ def test_absurd_numbers_never_break_a_figure(grade, visit, tmp_path, value):
     assert visit(path, []).locator("figure").count() == len(plots)
 
 
+@pytest.mark.slow
 def test_a_diverging_descent_is_still_drawn(grade):
     result = grade("ex1", reference("ex1").replace("theta - alpha *", "theta + 1000 * alpha *"))
     assert "Your descent on the penguins" in html.report(result)
 
 
+@pytest.mark.slow
 def test_handout(visit, tmp_path):
     run("init", "ex2_reg", cwd=tmp_path)
     page = visit(tmp_path / "ex2_reg-handout.html")
@@ -149,7 +152,7 @@ def on_a_phone(page):
     return page
 
 
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ex2_reg", "ex1", "ex2", "ex3"])
 def test_on_a_phone_nothing_is_cut_off_or_broken(grade, visit, tmp_path, name):
     assignment = course.load(name, ROOT)

@@ -182,6 +182,7 @@ def test_an_author_can_switch_the_search_off(launcher, actions):
     assert lead.suspects == () and lead.evidence.trace and not searches(actions)
 
 
+@pytest.mark.slow
 def test_a_batch_searches_unless_told_not_to(tmp_path):
     _, source, line = slipped("an operator")
     save(tmp_path, {"in/one.py": source})
