@@ -1,6 +1,7 @@
 """private/review.sqlite, which a batch and any number of markers may have open at once."""
 
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -11,6 +12,7 @@ from grader.errors import GradeError
 VERSION = 1
 EDITION = "edition"  # a fact that changes whenever a batch changes the work
 _WAIT_SECONDS = 30
+_LEAST_ROOM = 100_000  # bytes
 # A batch writes the first five tables, and markers the rest.
 _TABLES = """
     CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -53,7 +55,10 @@ def opened(results: Path, *, create: bool = False) -> Iterator[sqlite3.Connectio
     if not path.is_file():
         raise GradeError(f"{results} has nothing to review yet. Run its `grade batch` again.")
     # An archived folder has no room for SQLite's own files, and nobody can be writing to it.
-    address = path.absolute().as_uri() + "?immutable=1" * (not os.access(path.parent, os.W_OK))
+    is_archived = not os.access(path.parent, os.W_OK)
+    address = path.absolute().as_uri() + "?immutable=1" * is_archived
+    if not is_archived and _is_full(path.parent):
+        raise GradeError(f"No space left on the disk that holds {results}. Make room, and retry.")
     try:
         database = sqlite3.connect(address, timeout=_WAIT_SECONDS, isolation_level=None, uri=True)
         with closing(database):
@@ -61,6 +66,12 @@ def opened(results: Path, *, create: bool = False) -> Iterator[sqlite3.Connectio
             yield database
     except sqlite3.DatabaseError as error:
         raise GradeError(f"{path}, which holds the markers' work: {error}.") from error
+
+
+def _is_full(folder: Path) -> bool:
+    """SQLite would say only "disk I/O error", and leave half-made files behind."""
+    disk = shutil.disk_usage(folder)
+    return disk.free < _LEAST_ROOM < disk.total  # Some file systems report no size at all.
 
 
 def _prepare(database: sqlite3.Connection, path: Path) -> None:
