@@ -1,6 +1,6 @@
 """One topic's groups and marks, kept from one request to the next.
 
-A page reads only the actions since the last one, so a larger class does not make it slower.
+A page reads only the actions since the last one, since reading every mark is slow in a large class.
 """
 
 import sqlite3
