@@ -2,6 +2,7 @@
 
 import gzip
 import zlib
+from collections.abc import Hashable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,11 @@ class FrozenCases(msgspec.Struct, dict=True):
     @cached_property
     def cases(self) -> list[Case]:
         return [FrozenCase(**inputs) for inputs in self.inputs]
+
+    @cached_property
+    def passed(self) -> set[Hashable]:
+        """The answers that have passed on them, in this process."""
+        return set()
 
 
 Suite = dict[str, FrozenCases]

@@ -10,6 +10,7 @@ from grader.authoring.fault import Fault
 from grader.authoring.task import Task
 from grader.errors import GraderFault, trace
 from grader.key import FrozenCases
+from grader.marking.known_answers import Answers
 from grader.marking.verdict import CheckVerdict
 
 
@@ -18,9 +19,15 @@ def run_check(
 ) -> CheckVerdict:
     """`earlier` holds the verdicts on this task's checks so far."""
     try:
-        if not callee.mended:  # in one message; the check then finds them remembered
-            callee.send(frozen.calls)
-        return _judge(task, check, callee, frozen, earlier)
+        if callee.mended:  # Its calls are not the ones that the key lists.
+            return _judge(task, check, callee, frozen, earlier)
+        answers = Answers(check, callee, frozen)
+        if answers.are_known_to_pass():
+            return CheckVerdict(check, "passed", check.points)
+        verdict = _judge(task, check, answers.watched(), frozen, earlier)
+        if verdict.passed and not any(one.edge for one in earlier):  # Or it may be a paid-for loss.
+            answers.note_a_pass()
+        return verdict
     except Fault as fault:
         return failed(check, Failure(Case(), fault.message, fault=fault))
     except GraderFault:

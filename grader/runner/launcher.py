@@ -22,6 +22,8 @@ from grader.worker.confinement import Confinement
 _INHERITED = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "SYSTEMROOT", "OPENBLAS_CORETYPE")
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OPENBLAS", "OMP", "MKL")}
 _SETTINGS = {"PYTHONHASHSEED": "0", "MPLBACKEND": "Agg", "JOBLIB_MULTIPROCESSING": "0"}
+# Or glibc hands each large temporary array back to the kernel, and has it zeroed again.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 # In a Windows virtual environment, sys.executable only starts the real one as a second process.
 _PYTHON = vars(sys)["_base_executable"] if sys.platform == "win32" else sys.executable
 _BOOTSTRAP = (
@@ -100,7 +102,7 @@ class Launcher:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 cwd=self.scratch_root,
-                env={**environment, **ONE_THREAD, **_SETTINGS},
+                env={**environment, **ONE_THREAD, **_SETTINGS, **_KEEP_MEMORY},
                 pass_fds=[] if sys.platform == "win32" else [connection.fileno()],
                 start_new_session=True,
                 bufsize=0,
