@@ -17,7 +17,8 @@ from msgspec.structs import replace
 
 from grader import course, key
 from grader.grading.grader import Grader
-from grader.runner.launcher import ONE_THREAD, Launcher
+from grader.runner.launcher import Launcher
+from grader.runner.spawning import ONE_THREAD
 from grader.submission import files
 from tests.support import IS_ROOT, ROOT, fits_and_satisfies_axe, save, wait_until
 

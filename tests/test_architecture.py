@@ -69,6 +69,7 @@ def test_only_the_runner_talks_to_workers():
     doors = ("grader.runner.supervisor.Supervisor", "grader.worker.messages.Call")
     users = {path for path, source in SOURCES.items() if imported(path, source) & set(doors)}
     assert users == {
+        "grader/runner/proof.py",
         "grader/runner/runner.py",
         "grader/runner/supervisor.py",
         "grader/worker/serve.py",

@@ -19,6 +19,7 @@ from grader.files import digest, own_code, write_new
 from grader.grading.grader import Grader
 from grader.runner.launcher import Launcher
 from grader.runner.probe import NOTHING, Offer, probe
+from grader.runner.proof import prove
 from grader.version import __version__
 
 _CONNECT_SECONDS = 10
@@ -149,6 +150,7 @@ def _set_up(job: Job) -> _Post:
     write_new(folder, job.files)
     assignment = course.load(job.assignment, folder)
     launcher.preload(assignment.preload)
+    prove(launcher, assignment.limits)
     sent = key.parse(job.key, "that was sent", assignment)
     return _Post(Grader(assignment, sent, launcher, search=job.search), offer, cleanup)
 

@@ -15,7 +15,7 @@ from grader.grading.grader import Grader
 from grader.report import html
 from grader.runner.launcher import Launcher
 from grader.runner.probe import NOTHING, probe
-from grader.runner.supervisor import try_out
+from grader.runner.proof import prove
 from grader.solutions import solutions_folder
 
 _lost = partial(ungraded, status="grader_error", problem="The grader crashed.")
@@ -71,8 +71,9 @@ class Machines(ExitStack):
         from grader.batch import pool
 
         grader = Grader(assignment, chosen, self.launcher, search=not request.no_search)
+        grader.warm_up()
         html.warm_up()
-        try_out(self.launcher, assignment.limits)
+        prove(self.launcher, assignment.limits)
         jobs = min(request.jobs or pool.cores(), at_most)
         grade = partial(grade_one, grader, str(self._offer), compares=not request.no_similar)
         yield from pool.grade_all(grade, queue, jobs, _lost)

@@ -1,5 +1,6 @@
 """Grades on all of this machine's cores."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -95,6 +96,7 @@ def _pool(grade: Grade, jobs: int) -> Iterator[Callable[[Work], "futures.Future[
 def _begin(grade: Grade, parent: int, seat: Callable[[], set[int]]) -> None:
     global _grade
     _grade = grade
+    gc.freeze()  # Or a collection would copy every page that is shared with the parent.
     die_with(parent)
     os.sched_setaffinity(0, seat())
     signal.signal(signal.SIGINT, signal.SIG_IGN)

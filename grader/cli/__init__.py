@@ -10,13 +10,15 @@ from importlib import import_module
 from grader.cli.arguments import parse
 from grader.cli.output import complain
 from grader.errors import GradeError, GraderFault, trace
-from grader.runner.launcher import ONE_THREAD
+from grader.runner.spawning import ONE_THREAD
 
 
 def main(argv: list[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")  # for consoles that lack θ
+            # Into a pipe or a file, Windows would write a code page that has neither ✓ nor θ.
+            is_chosen = stream.isatty() or os.environ.get("PYTHONIOENCODING")
+            stream.reconfigure(encoding=None if is_chosen else "utf-8", errors="replace")
     # The arrays are tiny: more threads only slow the start, and make forking unsafe.
     os.environ.update(ONE_THREAD)
     gc.set_threshold(200_000)  # Collecting during the imports finds nothing, slowly.

@@ -19,7 +19,8 @@ from grader.submission import files
 from grader.submission.naming import Names
 
 if TYPE_CHECKING:
-    from grader.grading.grader import Grader
+    from grader.grading.grader import Examined, Grader
+    from grader.report.terminal import Terminal
     from grader.result import Result
 
 _WATCH_SECONDS = 0.04
@@ -32,7 +33,7 @@ def grade(options: Namespace) -> int:
         from grader import course, key
 
         assignment = course.load(options.assignment, Path.cwd())
-        launcher.preload(assignment.preload)
+        launcher.preload(assignment.preload, early_worker=True)
         if options.path and (other := course.passed_over(assignment, options.path)):
             complain(
                 f"This is graded with {assignment.folder}, and not with {other}. To use that one, "
@@ -41,10 +42,8 @@ def grade(options: Namespace) -> int:
             )
 
         from grader.grading.grader import Grader
-        from grader.report import html
 
         grader = Grader(assignment, key.read(assignment, options.key), launcher)
-        html.warm_up()
         return _watch(grader, options) if options.watch else _once(grader, options)
 
 
@@ -53,21 +52,15 @@ def find_submission(names: Names, path: Path | None) -> files.Submission:
 
 
 def _once(grader: "Grader", options: Namespace) -> int:
-    from grader.report import changes, html
     from grader.report.terminal import Terminal
 
-    terminal, waiting = Terminal(), Waiting()
-
-    def show_marks(marked: "Result") -> None:
-        waiting.close()
-        if not options.json:
-            terminal.marks(marked)
-
+    assignment = grader.assignment
+    terminal = Terminal([*(task.name for task in assignment.graded), *assignment.questions])
     submission = find_submission(grader.names, options.path)
-    with closing(waiting):
-        result, failing, *_ = grader.examine(
-            submission, options.only, on_marks=show_marks, on_work=waiting.update
-        )
+    result, failing, *_ = _examine(grader, submission, options, terminal)
+
+    from grader.report import changes, html
+
     report = options.report or Path(f"{result.assignment}-report.html")
     work = changes.identity(result, submission.folder)
     last = changes.last_marks(report, work)
@@ -95,6 +88,36 @@ def _once(grader: "Grader", options: Namespace) -> int:
         options.open = False  # Once is enough when watching.
         _open(report)
     return 3 if result.score is None else 0 if result.full_marks else 1
+
+
+def _examine(
+    grader: "Grader", submission: files.Submission, options: Namespace, terminal: "Terminal"
+) -> "Examined":
+    """Each mark is shown as soon as it is final."""
+    waiting = Waiting()
+
+    def show_some_marks(marked: "Result") -> None:
+        if not options.json:
+            waiting.close()
+            terminal.functions(marked)
+        from grader.report import html  # only now, and while the host is still importing
+
+        grader.warm_up()
+        html.warm_up()
+
+    def show_marks(marked: "Result") -> None:
+        if not options.json:
+            waiting.close()
+            terminal.marks(marked)
+
+    with closing(waiting):
+        return grader.examine(
+            submission,
+            options.only,
+            on_some_marks=show_some_marks,
+            on_marks=show_marks,
+            on_work=waiting.update,
+        )
 
 
 def _debug_command(assignment: str, options: Namespace) -> str:

@@ -5,7 +5,6 @@ import re
 from grader.authoring.signature import Signature
 from grader.feedback import tracing
 from grader.feedback.watching import Look
-from grader.result import Place
 from grader.submission.definition import Definition
 from grader.submission.project import Project
 from grader.worker.messages import Raised
@@ -63,12 +62,6 @@ _ADVICE = (
 )
 
 
-def places(project: Project, raised: Raised) -> tuple[Place, ...]:
-    """The worker is not trusted to name real files."""
-    frames = [(project.loaded(path), line) for path, line in raised.frames[-8:]]
-    return tuple(module.source.place(line) for module, line in frames if module)
-
-
 def needs_a_look(raised: Raised) -> bool:
     """Whether watching the call again would say more."""
     is_unknown = raised.type in ("NameError", "AttributeError") and not raised.because
@@ -82,7 +75,7 @@ def explain(
     project: Project,
     look: Look | None = None,
 ) -> str:
-    trace = places(project, raised)
+    trace = project.places(raised.frames)
     where = f" at {trace[-1]}" if trace else ""
     again = look.outcome.raised if look else None
     if look and again and (again.type, again.frames[-1:]) == (raised.type, raised.frames[-1:]):
@@ -94,7 +87,7 @@ def explain(
 
 
 def _in_words(raised: Raised, signature: Signature, found: Definition, project: Project) -> str:
-    trace = places(project, raised)
+    trace = project.places(raised.frames)
     where = f" at {trace[-1]}" if trace else ""
     summary = raised.message[:500].split("\n")[0].rstrip(". ")
     if raised.kind == "forbidden":
@@ -129,7 +122,7 @@ def _undefined(raised: Raised, where: str, project: Project) -> str:
     if cause is None:
         return f"{opening} nothing defines it. Is it misspelt, or not imported, or an argument?"
     cause = cause.root()
-    trace = places(project, cause)
+    trace = project.places(cause.frames)
     line = trace[0] if trace else "an earlier line"
     mend = "A function should take its data from its arguments."
     if cause.type in ("ModuleNotFoundError", "ImportError"):

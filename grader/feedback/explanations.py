@@ -175,7 +175,7 @@ def _evidence(
         expected=failure.expected,
         actual=failure.actual if fault is None or fault.got is None else show(fault.got),
         entries=failure.entries,
-        traceback=errors.places(experiments.session.project, raised) if raised else (),
+        traceback=experiments.session.project.places(raised.frames) if raised else (),
         shrunk=is_shrunk,
         printed=experiments.printed(failure.case),
     )

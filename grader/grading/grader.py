@@ -1,8 +1,8 @@
 """Grades submissions: the one path for students, batches and validation."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Literal, NamedTuple
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,20 +12,24 @@ from grader.authoring.assignment import Assignment
 from grader.authoring.task import Task
 from grader.errors import GradeError
 from grader.feedback.advice import Advice
-from grader.feedback.adviser import Adviser
 from grader.grading.assembly import assemble
 from grader.grading.failing_call import FailingCall, first_failing_call
 from grader.grading.hidden_failures import HiddenFailure, hidden_failures
+from grader.grading.settled import settled
 from grader.key import Key
 from grader.marking.hidden import mark_hidden
 from grader.marking.libraries import under_library_rules
 from grader.marking.private import mark_private
 from grader.marking.public import mark_public
 from grader.marking.session import Session
+from grader.marking.verdict import Verdicts
 from grader.result import Result
 from grader.runner.launcher import Launcher
 from grader.submission.files import Submission
 from grader.submission.naming import squashed
+
+if TYPE_CHECKING:
+    from grader.feedback.adviser import Adviser
 
 
 class Examined(NamedTuple):
@@ -53,11 +57,21 @@ class Grader:
         self._data = assignment.data
         self.finder = Finder(assignment)
         self._whole = with_private_checks(assignment, key)
-        self._adviser = (
-            None
-            if feedback == "off"
-            else Adviser(key, brief=feedback == "brief", search=search and assignment.search)
-        )
+        self._feedback = feedback
+        self._search = search and assignment.search
+
+    @cached_property
+    def _adviser(self) -> "Adviser | None":
+        """It is slow to import, and no mark need wait for it."""
+        if self._feedback == "off":
+            return None
+        from grader.feedback.adviser import Adviser
+
+        return Adviser(self._key, brief=self._feedback == "brief", search=self._search)
+
+    def warm_up(self) -> None:
+        """Get ready to advise, while there is something else to wait for."""
+        _ = self._adviser
 
     def grade(self, submission: Submission, only: str | Sequence[str] | None = None) -> Result:
         return self.examine(submission, only).result
@@ -67,10 +81,14 @@ class Grader:
         submission: Submission,
         only: str | Sequence[str] | None = None,
         *,
+        on_some_marks: Callable[[Result], None] | None = None,
         on_marks: Callable[[Result], None] | None = None,
         on_work: Callable[[str], None] | None = None,
     ) -> Examined:
-        """`on_marks` gets them as soon as they are final, and `on_work` the function being run."""
+        """`on_marks` gets them as soon as they are final, and `on_work` the function being run.
+
+        Before that, `on_some_marks` gets those of the first functions, which may be none.
+        """
         tasks = selected(self.assignment.graded, only, self.assignment.name)
         session = Session(
             self.assignment,
@@ -83,9 +101,16 @@ class Grader:
         session.runner.on_work = on_work
         answers = {} if only else self.finder.answers(submission)
         questions = self.finder.results(submission, answers)
-        result = partial(assemble, self.assignment, self._key, submission.name, tasks, questions)
+        result_for = partial(assemble, self.assignment, self._key, submission.name)
+        result = partial(result_for, tasks, questions)
+
+        def tell_some_marks(so_far: Verdicts) -> None:
+            if on_some_marks:
+                done = settled(self.assignment, self._key, tasks, so_far)
+                on_some_marks(result_for(done, questions, so_far, Advice()))
+
         with session, np.errstate(all="ignore"):
-            verdicts = mark_public(session, self._key.public, tasks)
+            verdicts = mark_public(session, self._key.public, tasks, tell_some_marks)
             if on_marks and not (self._key.hidden or self._key.private):
                 on_marks(result(under_library_rules(session, verdicts), Advice()))
                 on_marks = None

@@ -3,7 +3,6 @@
 import msgspec
 
 from grader.authoring.slips import blame
-from grader.feedback.errors import places
 from grader.marking.session import Session
 from grader.marking.verdict import CheckVerdict, Verdicts
 from grader.result import Evidence
@@ -38,6 +37,6 @@ def _described(session: Session, verdict: CheckVerdict) -> HiddenFailure:
         expected=failure.expected,
         actual=failure.actual if fault is None or fault.got is None else show(fault.got),
         entries=failure.entries,
-        traceback=places(session.project, raised) if raised else (),
+        traceback=session.project.places(raised.frames) if raised else (),
     )
     return HiddenFailure(message, evidence)

@@ -113,5 +113,4 @@ def _place(session: Session, verdict: Verdict, call: LibraryCall) -> Place:
 
 
 def _place_of(session: Session, frame: tuple[str, int]) -> Place | None:
-    module = session.project.loaded(frame[0])
-    return module.source.place(frame[1]) if module else None
+    return next(iter(session.project.places([frame])), None)

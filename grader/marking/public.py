@@ -1,6 +1,6 @@
 """Marks a submission on the public cases. Start reading here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 
@@ -16,7 +16,12 @@ from grader.submission.definition import Definition
 from grader.submission.whole_file import may_differ, whole_readings
 
 
-def mark_public(session: Session, suite: Suite, selected: Sequence[Task]) -> Verdicts:
+def mark_public(
+    session: Session,
+    suite: Suite,
+    selected: Sequence[Task],
+    on_each: Callable[[Verdicts], None] | None = None,
+) -> Verdicts:
     """A verdict on each selected task, and on the earlier ones that it depends on."""
     verdicts: dict[str, Verdict] = {}
     for task in _needed(session, suite, selected):
@@ -24,6 +29,8 @@ def mark_public(session: Session, suite: Suite, selected: Sequence[Task]) -> Ver
         if task in selected:
             verdict = charge_for_given(verdict, list(verdicts.values()))
         verdicts[task.name] = verdict
+        if on_each:
+            on_each(verdicts)
     return MappingProxyType(charge_for_breakdowns(verdicts))
 
 

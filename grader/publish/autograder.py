@@ -18,6 +18,7 @@ from grader.report import words
 from grader.result import CheckResult, Result
 from grader.runner.launcher import Launcher
 from grader.runner.probe import probe
+from grader.runner.proof import prove
 from grader.submission.files import from_memory
 
 _NOBODY = 65534
@@ -39,6 +40,7 @@ def run(name: str, root: Path) -> int:
     notices: list[str] = []
     with Launcher(offer.confinement([str(source), str(results)], user)) as launcher:
         launcher.preload(assignment.preload)
+        prove(launcher, assignment.limits)
         try:
             work = {e.path: e for e in archive.entries(root / "submission", notices.append)}
             submission = from_memory("Your submission", archive.contents(work, notices.append))

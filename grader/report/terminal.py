@@ -1,5 +1,6 @@
 """The summary that a student reads first: the marks, and then what to do about them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from rich.console import Console
@@ -10,19 +11,27 @@ from grader.report import words
 from grader.result import CheckResult, Result
 
 _COLOURS = {"passed": "green", "not_attempted": "dim", "blocked": "yellow"}
+_TOTAL = "in all"
+_DIGITS = len("99.25/100")
 _MOST_COMPLAINTS = 4
 _MOST_PRINTED_LINES = 6
 
 
 class Terminal:
-    def __init__(self) -> None:
-        self._console = Console(highlight=False)
+    """`names` are those of all the rows to come."""
 
-    def marks(self, result: Result) -> None:
-        self._say(f"{result.assignment}: {result.title} ({result.submission})", "bold")
-        self._say()
-        rows = []
-        for function in result.functions:
+    def __init__(self, names: Sequence[str]) -> None:
+        self._console = Console(highlight=False)
+        self._width = max(map(len, [_TOTAL, *names]))
+        self._shown = 0  # functions
+
+    def functions(self, result: Result) -> None:
+        """A row for each that has none yet."""
+        for function in result.functions[self._shown :]:
+            if not self._shown:
+                self._say(f"{result.assignment}: {result.title} ({result.submission})", "bold")
+                self._say()
+            self._shown += 1
             status = words.overall([c for c in result.checks if c.function == function.name])
             symbol, said = words.STATUS[status]
             said += " (extra)" * function.extra
@@ -31,18 +40,21 @@ class Terminal:
                 function.not_yet_graded
             )
             score = f"{words.points(function.score)}/{words.points(function.max_score)}"
-            rows.append((symbol, function.name, score, said, _COLOURS.get(status, "red")))
-        if result.score is not None and result.score < result.max_score and len(rows) > 1:
+            self._row(symbol, function.name, score, said, _COLOURS.get(status, "red"))
+
+    def marks(self, result: Result) -> None:
+        self.functions(result)
+        if result.score is not None and result.score < result.max_score and self._shown > 1:
             total = f"{words.points(result.score)}/{words.points(result.max_score)}"
-            rows.append((" ", "in all", total, "", "bold"))
+            self._row(" ", _TOTAL, total, "", "bold")
         for question in result.questions:
             score = f"?/{words.points(question.max_score)}"
             said = "answered" if question.answered else "not answered"
             symbol, style = ("?", "") if question.answered else ("○", "yellow")
-            rows.append((symbol, question.name, score, f"{said}; a person will mark it", style))
-        width, digits = max(len(row[1]) for row in rows), max(6, *(len(row[2]) for row in rows))
-        for symbol, name, score, said, style in rows:
-            self._say(f"{symbol} {name:{width}} {score:>{digits}}  {said}".rstrip(), style, 2)
+            self._row(symbol, question.name, score, f"{said}; a person will mark it", style)
+
+    def _row(self, symbol: str, name: str, score: str, said: str, style: str) -> None:
+        self._say(f"{symbol} {name:{self._width}} {score:>{_DIGITS}}  {said}".rstrip(), style, 2)
 
     def advice(self, result: Result, report: Path, *, changes: str, debug: str) -> None:
         """`debug` is the command that replays the first failure, if one does."""

@@ -21,6 +21,8 @@ _UNPRINTABLE = re.compile(
 
 
 def printable(text: str) -> str:
+    if text.replace("\n", "").isprintable():  # usual, and far quicker to see
+        return text
     return _UNPRINTABLE.sub("\ufffd", text)
 
 

@@ -6,7 +6,8 @@ from typing import Literal, Protocol
 
 import msgspec
 
-from grader.worker.messages import Action, Evaluate, Outcome, Raised
+from grader.worker import plan
+from grader.worker.messages import Action, CountLines, Evaluate, Outcome, Program, Raised
 
 LOAD_SECONDS = 20.0  # Importing a large library with no compiled files can take several.
 
@@ -44,6 +45,13 @@ class Request(msgspec.Struct, frozen=True):
     arguments: Sequence[bytes]  # an encoded argument list, or plan, for each call
     budget: Budget
     action: Action = Evaluate()
+
+    def needs_only_numpy(self, program: Program) -> bool:
+        """In doubt, the answer is no."""
+        if self.action not in (Evaluate(), CountLines()) or program.stand_ins:
+            return False
+        is_plain = program.only_calculates and not program.imports_scipy
+        return is_plain and all(map(plan.holds_only_numbers, self.arguments))
 
 
 class Remote(Protocol):

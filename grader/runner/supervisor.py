@@ -2,6 +2,7 @@
 
 import math
 import signal
+import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -30,6 +31,7 @@ from grader.worker.messages import (
 
 _TICK = 0.05
 _MAX_THREADS = 200
+_WINDOWS_CRASHES, _WINDOWS_ACCESS_VIOLATION = 0x80000000, 0xC0000005  # exit statuses
 _INTERFERED = "interfered with its connection to the grader"
 _replies = codec.untrusted_decoder(Reply)
 _NONSENSE = (
@@ -70,7 +72,7 @@ class Supervisor:
     def start(self) -> None:
         room = self._limits.scratch_mb * MEGABYTE
         self._scratch = Scratch(self._launcher.scratch_root, room, self._files)
-        self._process = self._launcher.start()
+        self._process = self._launcher.start(self._limits.memory_mb)
         largest = 2 * self._limits.result_mb * MEGABYTE + MEGABYTE
         self._connection = Connection(self._process.connection, _TICK, largest)
         self._cpu_seconds = 0
@@ -90,6 +92,21 @@ class Supervisor:
             self.close()
             raise GraderFault(f"A worker did not start: {failures[0].raised.message}.")
         self._scratch.mark_untouched()
+
+    def prepare(self, program: Program, request: Request) -> None:
+        """Have a worker that holds the libraries which this may need, off the student's clock."""
+        if self._process is None:
+            self.start()
+        assert self._process
+        if not self._process.lacks or request.needs_only_numpy(program):
+            return
+        if self._launcher.forks:  # The host has been importing them meanwhile.
+            self.close()
+            self.start()
+        else:
+            libraries = Program("", "", {}, {}, list(self._process.lacks))
+            self._process = self._process._replace(lacks=())
+            self.load(libraries, Budget(LOAD_SECONDS), [])
 
     def holds(self, program: Program) -> bool:
         return program in self._slots
@@ -170,8 +187,7 @@ class Supervisor:
             raise EOFError from None
         if status == psutil.STATUS_ZOMBIE:  # A child of its own may hold the connection open.
             raise EOFError
-        idle = status in (psutil.STATUS_SLEEPING, psutil.STATUS_STOPPED)
-        if idle and cpu_seconds - self._cpu_last_seen < _TICK / 2:  # nor is another thread at work
+        if _is_asleep(status, cpu_seconds - self._cpu_last_seen):
             budget.asleep += _TICK
         self._cpu_last_seen = cpu_seconds
         budget.waited += _TICK
@@ -222,11 +238,14 @@ class Supervisor:
         raise stopped from None
 
 
-def try_out(launcher: Launcher, limits: Limits) -> None:
-    """Raise GraderFault now if workers cannot start, and not once for every student."""
-    supervisor = Supervisor(launcher, limits, None, {}, rules=launcher.rules)
-    supervisor.start()
-    supervisor.close()
+def _is_asleep(status: str, cpu_seconds: float) -> bool:
+    """`cpu_seconds` are since the last look."""
+    import psutil
+
+    if sys.platform == "linux":  # The time shows if another of its threads is at work.
+        return status in (psutil.STATUS_SLEEPING, psutil.STATUS_STOPPED) and cpu_seconds < _TICK / 2
+    # Other systems call every process running. This one did nothing, though it had the chance.
+    return psutil.cpu_percent() < 90 and cpu_seconds < _TICK / 10
 
 
 def _backstop(seconds: float) -> float:
@@ -235,8 +254,10 @@ def _backstop(seconds: float) -> float:
 
 
 def _cause_of_death(status: int) -> str:
+    if status in (-signal.SIGSEGV, _WINDOWS_ACCESS_VIOLATION):
+        return "crashed Python with a segmentation fault"
+    if status >= _WINDOWS_CRASHES:
+        return f"crashed Python (status 0x{status:X})"
     if status >= 0:
         return "ended the whole program instead of returning. Does it call `os._exit`?"
-    if status == -signal.SIGSEGV:
-        return "crashed Python with a segmentation fault"
     return f"crashed Python ({signal.strsignal(-status)})"

@@ -4,9 +4,11 @@ import ast
 import importlib.machinery
 import posixpath
 import sys
+from collections.abc import Sequence
 from functools import cache
 
 from grader.errors import GradeError
+from grader.result import Place
 from grader.submission.files import Submission
 from grader.submission.module import Module
 from grader.submission.names import Import
@@ -49,6 +51,11 @@ class Project:
 
     def loaded(self, path: str) -> Module | None:
         return self._modules.get(path)
+
+    def places(self, frames: Sequence[tuple[str, int]]) -> tuple[Place, ...]:
+        """The last few of a traceback. The worker is not trusted to name real files."""
+        found = [(self.loaded(path), line) for path, line in frames[-8:]]
+        return tuple(module.source.place(line) for module, line in found if module)
 
     def remarks(self) -> list[str]:
         remarks = [f"{error} It was left out." for error in self.unreadable.values()]

@@ -42,6 +42,7 @@ class _Slicer:
         self._starred: dict[str, set[str]] = defaultdict(set)  # by the file that imports them
         self._libraries: set[str] = set()  # imported inside functions
         self._only_calculates = True
+        self._imports_scipy = False
 
     def read(self, definition: Definition, also: Collection[str]) -> Reading:
         earlier = earlier_places(definition)
@@ -63,6 +64,7 @@ class _Slicer:
             links,
             libraries,
             self._only_calculates,
+            self._imports_scipy,
             earlier=earlier,
             title=definition.title,
         )
@@ -113,6 +115,7 @@ class _Slicer:
             way = self._links.follow(module.path, dotted)
             if not way:
                 self._only_calculates &= is_for_calculating(dotted, node)
+                self._imports_scipy |= dotted.startswith("scipy")
             if not way and is_local:
                 self._libraries.add(dotted)
                 if isinstance(node, ast.ImportFrom):

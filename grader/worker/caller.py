@@ -19,7 +19,6 @@ from grader.worker.messages import Action, Evaluate, Keep, Outcome, Raised, Setu
 from grader.worker.plan import Plan, PlanStep
 
 _OWN_FUNCTION = PlanStep(0, "", b"")
-_SIMPLE = {np.ndarray, float, int}
 
 
 class Caller:
@@ -74,7 +73,7 @@ class Caller:
         value = raised = None
         before, left = [], {}
         try:
-            if not _SIMPLE.issuperset(map(type, arguments)):
+            if not plan.NUMBERS.issuperset(map(type, arguments)):
                 arguments = self._real(arguments)
             before = list(map(_state, arguments))
             result = actions.perform(action, self._function(step), arguments, self.program)
@@ -102,7 +101,7 @@ class Caller:
                 return self._object(value)
             return value.build(classes) if isinstance(value, Code) else value
 
-        return [a if type(a) in _SIMPLE else tree.mapped(a, real) for a in arguments]
+        return [a if type(a) in plan.NUMBERS else tree.mapped(a, real) for a in arguments]
 
     def _object(self, held: Held) -> Any:
         return self._held[held.step][held.index]

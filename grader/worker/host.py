@@ -64,7 +64,7 @@ def die_with(parent: int) -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         if os.getppid() != parent:
             os._exit(1)
-    else:
+    elif sys.platform != "win32":  # There a Job Object sees to it.
         import psutil
 
         def watch() -> None:

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
 from grader.values import codec
 
 ITSELF = "self"  # the type of the Foreign that is sent when a method returns its own instance
+NUMBERS = {np.ndarray, float, int}
 
 
 class PlanStep(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -40,6 +42,11 @@ class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
 
 decode = codec.decoder(list[Any] | Plan).decode
 encode = msgspec.msgpack.Encoder().encode
+
+
+def holds_only_numbers(call: bytes) -> bool:
+    arguments = decode(call)
+    return isinstance(arguments, list) and all(type(one) in NUMBERS for one in arguments)
 
 
 def adapted(

@@ -1,8 +1,11 @@
 """Confines a worker on Linux: Landlock decides the files, and seccomp the system calls."""
 
+import ctypes
 import errno
 import fcntl
 import os
+import struct
+import tempfile
 import termios
 from contextlib import suppress
 from typing import Any
@@ -23,6 +26,8 @@ _SYSTEM_CALLS = """
     sched_yield sched_getaffinity alarm getitimer setitimer
 """
 _CLONE_THREAD = 0x10000
+_PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS, _MODE_FILTER = 22, 38, 2
+_INSTRUCTION_BYTES = 8
 
 
 class Sandbox:
@@ -30,7 +35,7 @@ class Sandbox:
 
     def __init__(self, confinement: Confinement, scratch_root: str) -> None:
         self._user = confinement.user
-        self._filter = _system_call_filter() if confinement.seccomp else None
+        self._filter = _Filter(_system_call_rules()) if confinement.seccomp else None
         self._landlock = (
             Landlock(confinement.secrets, scratch_root) if confinement.landlock else None
         )
@@ -52,7 +57,30 @@ class Sandbox:
         return held
 
 
-def _system_call_filter() -> Any:
+class _Filter:
+    """Compiled once. libseccomp's own `load` would compile it again in every worker."""
+
+    def __init__(self, rules: Any) -> None:
+        with tempfile.TemporaryFile(buffering=0) as file:
+            rules.export_bpf(file)
+            file.seek(0)
+            code = file.read()
+        self._code = ctypes.create_string_buffer(code)
+        count = len(code) // _INSTRUCTION_BYTES
+        self._program = struct.pack("HP", count, ctypes.addressof(self._code))
+        self._prctl = ctypes.CDLL(None, use_errno=True).prctl
+        self._prctl.argtypes = [ctypes.c_int, ctypes.c_ulong, *[ctypes.c_char_p] * 3]
+
+    def load(self) -> None:
+        for call in (
+            (_PR_SET_NO_NEW_PRIVS, 1, None),
+            (_PR_SET_SECCOMP, _MODE_FILTER, self._program),
+        ):
+            if self._prctl(*call, None, None):
+                raise OSError(ctypes.get_errno(), "seccomp refused the filter")
+
+
+def _system_call_rules() -> Any:
     import pyseccomp as seccomp
 
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
