@@ -47,7 +47,8 @@ def _environment() -> Environment:
 
 def warm_up() -> None:
     """Get ready to render a report, while there is something else to wait for."""
-    import_module("contourpy")
+    for module in ("contourpy", "numpy.ma"):
+        import_module(module)
     for name in (
         "report.html",
         "findings.html",

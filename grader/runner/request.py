@@ -48,10 +48,8 @@ class Request(msgspec.Struct, frozen=True):
 
     def needs_only_numpy(self, program: Program) -> bool:
         """In doubt, the answer is no."""
-        if self.action not in (Evaluate(), CountLines()) or program.stand_ins:
-            return False
-        is_plain = program.only_calculates and not program.imports_scipy
-        return is_plain and all(map(plan.holds_only_numbers, self.arguments))
+        is_plain = program.only_numpy and self.action in (Evaluate(), CountLines())
+        return is_plain and all(plan.is_numbers(plan.decode(call)) for call in self.arguments)
 
 
 class Remote(Protocol):

@@ -19,6 +19,7 @@ from grader.worker.messages import Action, Evaluate, Keep, Outcome, Raised, Setu
 from grader.worker.plan import Plan, PlanStep
 
 _OWN_FUNCTION = PlanStep(0, "", b"")
+_PLAIN_CALL = Evaluate()
 
 
 class Caller:
@@ -45,6 +46,8 @@ class Caller:
     def _outcome(self, encoded: bytes, action: Action) -> Outcome:
         call = plan.decode(encoded)
         seed = call.seed if isinstance(call, Plan) else "own"
+        if self.program.only_numpy and action == _PLAIN_CALL and plan.is_numbers(call):
+            seed = "none"  # Seeding takes as long as a small function does.
         if seed == "common" or (seed == "own" and self._setup.seeds_each_call):
             randomness.seed(0 if seed == "common" else zlib.crc32(encoded))
         if isinstance(call, list):
@@ -73,7 +76,7 @@ class Caller:
         value = raised = None
         before, left = [], {}
         try:
-            if not plan.NUMBERS.issuperset(map(type, arguments)):
+            if not plan.is_numbers(arguments):
                 arguments = self._real(arguments)
             before = list(map(_state, arguments))
             result = actions.perform(action, self._function(step), arguments, self.program)

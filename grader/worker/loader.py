@@ -30,6 +30,7 @@ class LoadedProgram:
         self._deadline = time.process_time() + load.seconds
         self._modules: dict[str, ModuleType] = {}
         self._failures: dict[str, Raised] = {}  # by each name that a failed statement binds
+        self.only_numpy = program.only_numpy
         self.stood_in: set[str] = set()
         self.hooks = Hooks()
         self.watch = LibraryWatch(program.watched, program.modules)

@@ -44,9 +44,8 @@ decode = codec.decoder(list[Any] | Plan).decode
 encode = msgspec.msgpack.Encoder().encode
 
 
-def holds_only_numbers(call: bytes) -> bool:
-    arguments = decode(call)
-    return isinstance(arguments, list) and all(type(one) in NUMBERS for one in arguments)
+def is_numbers(call: list[Any] | Plan) -> bool:
+    return isinstance(call, list) and NUMBERS.issuperset(map(type, call))
 
 
 def adapted(
