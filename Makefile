@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 # The tests start hundreds of processes, which would each compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all lint bench
+.PHONY: demo test test-all test-windows lint bench
 
 demo: $(VENV)/.installed
 	$(BIN)/grade ex2 solutions/ex2/ex2.py
@@ -16,6 +16,9 @@ test: $(VENV)/.dev
 
 test-all: $(VENV)/.dev
 	$(BIN)/python -m pytest -n auto -m ""
+
+test-windows: | $(BIN)/uv
+	UV=$(BIN)/uv WORK=$(VENV)/windows scripts/test_windows.sh $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -2,6 +2,9 @@
 
 import hashlib
 import os
+import re
+import sys
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -43,13 +46,37 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
     try:
         with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
-        os.replace(partial, path)
+        _move(partial, path)
     except BaseException as error:
         with suppress(OSError):
             partial.unlink()
         if isinstance(error, OSError):
             raise GradeError(f"Cannot write {path}: {error.strerror}.") from error
         raise
+
+
+def _move(source: Path, target: Path) -> None:
+    if sys.platform != "win32":
+        return os.replace(source, target)
+    for _ in range(20):  # A virus scanner or an indexer lets go in a moment.
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(0.05)
+    raise GradeError(
+        f"Cannot write {target}: it is open in another program, or is read-only. Close it, and "
+        "run this again."
+    )
+
+
+def refuse_if_held(path: Path) -> None:
+    """Windows replaces no file that a spreadsheet has open."""
+    if sys.platform == "win32":
+        _move(path, path)
+
+
+def is_a_device(name: str) -> bool:
+    """On Windows, where no file can have such a name."""
+    return bool(re.fullmatch(r"(?is)(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name))
 
 
 def write(path: Path, content: bytes | str, *, private: bool = False) -> None:

@@ -15,6 +15,7 @@ from grader.authoring.assignment import Assignment
 from grader.authoring.case import Case, FrozenCase
 from grader.errors import GradeError
 from grader.runner.replay import Recording
+from grader.stored import Versioned, check_version
 from grader.values import codec
 
 VERSION = 2
@@ -90,11 +91,8 @@ class Key(msgspec.Struct, kw_only=True):
         return self.version > 1
 
 
-class _Version(msgspec.Struct):
+class _Header(msgspec.Struct):
     version: int
-
-
-class _Header(_Version):
     hidden: dict[str, msgspec.Raw] = {}
 
 
@@ -146,8 +144,8 @@ def parse(content: bytes, origin: object, assignment: Assignment, *, current: bo
     """With `current`, the key must cover exactly the assignment's checks."""
     try:
         data = gzip.decompress(content)
-        if (version := codec.decoder(_Version).decode(data).version) not in (1, VERSION):
-            raise GradeError(f"The key {origin} has format {version}; upgrade grade to read it.")
+        version = codec.decoder(Versioned).decode(data).version
+        check_version(f"The key {origin}", version, 1, VERSION)
         key: Key = codec.decoder(Key).decode(data)
     except _DAMAGE as error:
         raise GradeError(f"The key {origin} is damaged, or is not a key.") from error

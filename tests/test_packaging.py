@@ -37,7 +37,7 @@ def test_without_solutions_a_batch_says_that_its_key_is_public(installed, tmp_pa
 def test_no_solution_is_shipped(installed):
     with zipfile.ZipFile(next(installed.glob("dist/*.whl"))) as wheel:
         files = {name: wheel.read(name) for name in wheel.namelist()}
-    assert {name.split("/")[0].split("-")[0] for name in files} == {"grader", "grade"}
+    assert {name.split("/")[0].split("-")[0] for name in files} == {"grader", "numgrade"}
     with tarfile.open(next(installed.glob("dist/*.tar.gz"))) as sdist:
         files |= {m.name: sdist.extractfile(m).read() for m in sdist if m.isfile()}
     answers = [line.strip() for name in ASSIGNMENTS for line in reference(name).splitlines()]

@@ -46,7 +46,7 @@ def connect(address: str) -> Any:
     try:
         import distributed
     except ImportError as error:
-        raise GradeError("--scheduler needs Dask: install grade with its [dask] extra.") from error
+        raise GradeError("--scheduler needs Dask: python -m pip install distributed") from error
     try:
         return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, RuntimeError) as error:

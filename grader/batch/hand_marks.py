@@ -1,6 +1,5 @@
 """Where a batch meets `grade review`: work goes in to be marked, and marks come out."""
 
-import shlex
 import sqlite3
 import sys
 from pathlib import Path
@@ -9,6 +8,7 @@ from grader.answers.finding import Finder
 from grader.authoring.assignment import Assignment
 from grader.batch.record import Adjustment
 from grader.lms.archive import Notice
+from grader.report import words
 from grader.report.words import points
 from grader.review.intake import Intake
 from grader.review.scoring import Review
@@ -19,7 +19,7 @@ from grader.submission.files import Submission
 
 def begin(connection: sqlite3.Connection, assignment: Assignment, notice: Notice) -> Intake:
     intake = Intake(connection)
-    command = f"cd {shlex.quote(str(Path.cwd()))} && {shlex.join(['grade', *sys.argv[1:]])}"
+    command = f"{words.command('cd', Path.cwd())} && {words.command('grade', *sys.argv[1:])}"
     facts = {"assignment": assignment.name, "command": command.encode(errors="replace").decode()}
     intake.declare(topics_of(assignment, _model_answers(assignment)), facts, notice)
     return intake

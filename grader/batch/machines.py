@@ -1,6 +1,7 @@
 """Where a batch's work is graded: confined on this machine's cores, or on a cluster."""
 
 import secrets
+import sys
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack
 from functools import cached_property, partial
@@ -19,6 +20,10 @@ from grader.runner.proof import prove
 from grader.solutions import solutions_folder
 
 _lost = partial(ungraded, status="grader_error", problem="The grader crashed.")
+_ELSEWHERE = {
+    "win32": " Run this in WSL 2, or on a Linux server.",
+    "darwin": " Run this in a Linux virtual machine, or on a Linux server.",
+}
 
 
 class Machines(ExitStack):
@@ -28,9 +33,10 @@ class Machines(ExitStack):
         self._assignment = assignment
         self._offer = NOTHING if request.no_sandbox else probe()
         if not (request.no_sandbox or request.scheduler) and (missing := self._offer.missing()):
+            elsewhere = _ELSEWHERE.get(sys.platform, "")
             raise GradeError(
-                f"Student code cannot be confined here: {missing}. With --no-sandbox it runs "
-                "anyway, and can do whatever you can."
+                f"Student code cannot be confined here: {missing}.{elsewhere} With --no-sandbox it "
+                "runs anyway, and can do whatever you can."
             )
 
     @cached_property

@@ -3,17 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
 from grader.batch.instructions import TEMPLATES
 from grader.errors import GradeError
-from grader.files import digest, write, write_new
+from grader.files import digest, refuse_if_held, write, write_new
 from grader.lms.archive import Notice
+from grader.stored import Stored, from_json
 
 VERSION = 1
-Stored = TypeVar("Stored")
 
 
 class Manifest(msgspec.Struct):
@@ -23,10 +22,6 @@ class Manifest(msgspec.Struct):
     reference: str | None = None  # a digest of the last one that was seen to pass that key
     tables: dict[str, str] = {}  # a digest of each as it was written, by file name
     checks: str | None = None  # a digest of the last that were seen to agree with that key
-
-
-class _Version(msgspec.Struct):
-    version: int
 
 
 class Store:
@@ -44,6 +39,9 @@ class Store:
                 raise GradeError(
                     f"{self.folder} has a {name} that no batch wrote. Choose another --out."
                 )
+        for pattern in ("grades.csv", "similar.csv", "upload-*", "feedback.zip"):
+            for path in self.folder.glob(pattern):
+                refuse_if_held(path)  # now, and not once the whole class has been graded
         self.folder.mkdir(parents=True, exist_ok=True)
         self._manifest_path.parent.mkdir(mode=0o700, exist_ok=True)
         with locked(self.folder):
@@ -85,11 +83,8 @@ def manifest_of(folder: Path) -> Manifest:
 def read_versioned(path: Path, kind: type[Stored], version: int) -> Stored | None:
     if not path.is_file():
         return None
-    content = path.read_bytes()
     try:
-        if (found := msgspec.json.decode(content, type=_Version).version) != version:
-            raise GradeError(f"{path} has format {found}; upgrade grade to read it.")
-        return msgspec.json.decode(content, type=kind)
+        return from_json(path.read_bytes(), kind, version, path)
     except msgspec.DecodeError as error:
         raise GradeError(f"{path} is damaged.") from error
 

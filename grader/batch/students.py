@@ -11,14 +11,13 @@ from typing import Any
 import msgspec
 
 from grader.batch.record import Adjustment, Graded, Record, final_mark
-from grader.files import digest, replacing, write
+from grader.files import digest, is_a_device, replacing, write
 from grader.grading.hidden_failures import HiddenFailure
 from grader.report import html
 from grader.result import SCHEMA, Result
 from grader.review.scoring import Review
 
 VERSION = 1
-_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 _HEADING = ("assignment", "title", "submission", "score", "max_score", "bonus", "max_bonus")
 _UNREADABLE = (OSError, msgspec.DecodeError)
 _records = msgspec.json.Decoder(Record)
@@ -117,6 +116,6 @@ def folders_in(results: Path) -> Iterator[str]:
 
 def _folder_name(student: str, clashes: bool) -> str:
     safe = re.sub(r"[^\w .,@'()+-]", "_", student).strip(" .-")[:50]
-    if safe == student and not clashes and not _RESERVED.fullmatch(safe):
+    if safe == student and not clashes and not is_a_device(safe):
         return safe
     return f"{safe.replace('.', '_')}_{hashlib.sha256(student.encode()).hexdigest()[:8]}"

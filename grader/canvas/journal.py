@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from grader.errors import GradeError
+from grader import stored
 
 VERSION = 1
 
@@ -36,10 +36,8 @@ class Journal:
         self._sent: dict[int, Sent] = {}
         for text in self._path.read_bytes().splitlines() if self._path.exists() else []:
             try:
-                if (version := msgspec.json.decode(text)["version"]) != VERSION:
-                    raise GradeError(f"{self._path} has format {version}; upgrade grade.")
-                line = msgspec.json.decode(text, type=_Line)
-            except (msgspec.DecodeError, KeyError, TypeError):
+                line = stored.from_json(text, _Line, VERSION, self._path)
+            except msgspec.DecodeError:
                 continue  # It was cut short, so nothing was sent after it.
             if line.address == address:
                 self._apply(line)

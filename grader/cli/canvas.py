@@ -1,6 +1,5 @@
 """grade canvas pull, and grade canvas push."""
 
-import shlex
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from grader.canvas.plan import Step
 from grader.cli.output import progress, say, say_list
 from grader.errors import GradeError
 from grader.lms.cells import natural
+from grader.report.words import command
 
 if TYPE_CHECKING:
     from grader.canvas.client import Client
@@ -48,7 +48,7 @@ def run_pull(options: Namespace) -> int:
     ]
     say_list("Not fetched", problems)
     say()
-    say(f"To grade them: grade batch ASSIGNMENT {shlex.quote(str(options.out))} --out results")
+    say(f"To grade them: grade batch ASSIGNMENT {command(options.out)} --out results")
     return 1 if problems else 0
 
 

@@ -1,6 +1,5 @@
 """grade batch."""
 
-import shlex
 from argparse import Namespace
 from collections import Counter
 from dataclasses import fields
@@ -9,7 +8,7 @@ from grader.batch import changes
 from grader.batch.request import Request
 from grader.batch.run import Batch
 from grader.cli.output import progress, say, say_list
-from grader.report.words import points
+from grader.report.words import command, points
 from grader.values.show import counted
 
 _MOST_LISTED = 20
@@ -51,7 +50,7 @@ def run_batch(options: Namespace) -> int:
     endings = Counter(notice[-20:] for notice in batch.notices)
     _list("Notices", sorted(batch.notices, key=lambda notice: endings[notice[-20:]]))
     _list("Written", [str(path) for path in batch.written])
-    out = shlex.quote(str(options.out))
+    out = command(options.out)
     say()
     if pending := sum(one.is_pending for one in lines):
         say(f"Pending: {pending}, with an answer that has no mark yet. They are not uploaded.")
@@ -62,7 +61,7 @@ def run_batch(options: Namespace) -> int:
     say(f"To explain a mark: grade show {out} STUDENT")
     say(f"To adjust marks, edit the policies, extensions, overrides or groups in {options.out}.")
     if batch.marks.canvas:
-        say(f"To post them: grade canvas push {out} {shlex.quote(batch.marks.canvas)}")
+        say(f"To post them: grade canvas push {out} {command(batch.marks.canvas)}")
     return 0
 
 

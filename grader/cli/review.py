@@ -19,7 +19,7 @@ def run_review(options: Namespace) -> int:
         from grader.review.web import guard, server
     except ImportError as error:
         raise GradeError(
-            f"This needs {error.name}: install grade with its [review] extra."
+            f"This needs {error.name}: python -m pip install flask waitress"
         ) from error
 
     results, host = options.results, options.host.strip("[]").lower()

@@ -1,7 +1,6 @@
 """grade NAME, grade init and grade list."""
 
 import json
-import shlex
 import subprocess
 import sys
 import time
@@ -121,9 +120,11 @@ def _examine(
 
 
 def _debug_command(assignment: str, options: Namespace) -> str:
+    from grader.report.words import command
+
     words = ["grade", "debug", assignment, *[str(options.path)] * bool(options.path)]
     words += [word for name in options.only or () for word in ("--only", name)]
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+    return command(*words)
 
 
 def _open(report: Path) -> None:

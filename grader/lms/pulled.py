@@ -8,7 +8,9 @@ from pathlib import Path
 
 import msgspec
 
+from grader import stored
 from grader.errors import GradeError
+from grader.files import is_a_device
 from grader.lms.archive import Entry, is_work
 from grader.lms.canvas_zip import own_name
 from grader.lms.download import Download, add_file
@@ -29,7 +31,7 @@ class Upload(msgspec.Struct, frozen=True):
         """A name that is safe on any system."""
         safe = re.sub(r'[\\/:*?"<>|\0-\x1f\ud800-\udfff]', "_", self.name).strip(". ")
         safe = safe.encode()[-200:].decode(errors="ignore") or "file"
-        return re.sub(r"(?i)^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))", "_", safe)
+        return f"_{safe}" if is_a_device(safe) else safe
 
     @property
     def path(self) -> str:
@@ -72,9 +74,8 @@ def read(folder: Path) -> Pull | None:
         return None
     content = read_limited(path)
     try:
-        if (version := msgspec.json.decode(content, type=_Header).version) != VERSION:
-            raise GradeError(f"{path} has format {version}; upgrade grade to read it.")
-        return msgspec.json.decode(content, type=Pull)
+        msgspec.json.decode(content, type=_Header)  # A student's file may have this name too.
+        return stored.from_json(content, Pull, VERSION, path)
     except msgspec.DecodeError as error:
         if not (folder / "files").is_dir():
             return None

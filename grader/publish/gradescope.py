@@ -12,7 +12,7 @@ _STUDENTS_MAY_IMPORT = ("matplotlib", "pandas", "scikit-learn")
 
 
 def bundle(assignment: Assignment, files: dict[str, bytes], private: key.Key) -> bytes:
-    needed = [line for line in metadata.requires("grade") or [] if "extra ==" not in line]
+    needed = [line for line in metadata.requires("numgrade") or [] if "extra ==" not in line]
     scripts = {
         path.name: path.read_bytes() for path in (BUNDLED / "templates/gradescope").iterdir()
     }

@@ -1,6 +1,9 @@
 """Wording that every output shares."""
 
 import re
+import shlex
+import subprocess
+import sys
 
 from grader.result import CheckResult, Evidence, Place, Result
 
@@ -24,6 +27,12 @@ def printable(text: str) -> str:
     if text.replace("\n", "").isprintable():  # usual, and far quicker to see
         return text
     return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def command(*words: object) -> str:
+    """As it is typed in this system's shell."""
+    texts = list(map(str, words))
+    return subprocess.list2cmdline(texts) if sys.platform == "win32" else shlex.join(texts)
 
 
 def points(value: float) -> str:

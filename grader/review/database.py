@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from grader.errors import GradeError
+from grader.stored import check_version
 
 VERSION = 1
 EDITION = "edition"  # a fact that changes whenever a batch changes the work
@@ -76,8 +77,7 @@ def _is_full(folder: Path) -> bool:
 
 def _prepare(database: sqlite3.Connection, path: Path) -> None:
     version = database.execute("PRAGMA user_version").fetchone()[0]
-    if version not in (0, VERSION):
-        raise GradeError(f"{path} has format {version}; upgrade grade to read it.")
+    check_version(path, version, 0, VERSION)
     if version == 0:
         database.execute("PRAGMA journal_mode = WAL")  # Readers then never wait for a writer.
         database.executescript(f"BEGIN; {_TABLES}; PRAGMA user_version = {VERSION}; COMMIT")

@@ -35,4 +35,8 @@ def libraries() -> list[str]:
 
 
 def is_inside(path: str, roots: Iterable[str]) -> bool:
-    return any(path == root or path.startswith(root.rstrip(os.sep) + os.sep) for root in roots)
+    path = os.path.normcase(path)
+    for root in map(os.path.normcase, roots):
+        if path == root or path.startswith(root.rstrip(os.sep) + os.sep):
+            return True
+    return False

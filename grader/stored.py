@@ -1,0 +1,24 @@
+"""Every stored format carries a version, and a later one is refused, not misread."""
+
+from typing import TypeVar
+
+import msgspec
+
+from grader.errors import GradeError
+
+Stored = TypeVar("Stored")
+
+
+class Versioned(msgspec.Struct):
+    version: int
+
+
+def check_version(origin: object, found: int, *known: int) -> None:
+    if found not in known:
+        raise GradeError(f"{origin} has format {found}; upgrade numgrade to read it.")
+
+
+def from_json(content: bytes, kind: type[Stored], version: int, origin: object) -> Stored:
+    """Raises msgspec.DecodeError if it is damaged."""
+    check_version(origin, msgspec.json.decode(content, type=Versioned).version, version)
+    return msgspec.json.decode(content, type=kind)

@@ -1,0 +1,140 @@
+import json
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from tests.support import ASSIGNMENTS, all_gone, in_predict, notebook, reference, save, wait_until
+from tests.windows.conftest import COMMAND
+
+WRONG = reference("ex2").replace("X @ theta >= 0", "X @ theta >= 0.5")
+
+
+def test_from_the_stub_to_full_marks(command, home):
+    assert command("init", "ex2").returncode == 0
+    untouched = command("ex2")
+    assert untouched.returncode == 1 and "○ sigmoid" in untouched.stdout
+    # As Notepad saves it.
+    save(
+        home,
+        {"ex2.py": ("# θ, coût\n" + reference("ex2")).replace("\n", "\r\n").encode("utf-8-sig")},
+    )
+    finished = command("ex2")
+    assert finished.returncode == 0
+    assert "✓ sigmoid" in finished.stdout and "Score: 100/100" in finished.stdout
+    assert "<svg" in (home / "ex2-report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", ASSIGNMENTS)
+def test_right_work_in_a_notebook(command, home, name):
+    save(home, {"devoir n° 1.ipynb": notebook(reference(name))})
+    finished = command(name, "devoir n° 1.ipynb", "--json")
+    assert json.loads(finished.stdout)["score"] == 100
+
+
+def test_wrong_work_is_shown_its_line(command, home):
+    save(home, {"été 2/ex2.py": WRONG})
+    finished = command("ex2", "été 2\\ex2.py")
+    line = next(n for n, text in enumerate(WRONG.splitlines(), 1) if ">= 0.5" in text)
+    assert finished.returncode == 1 and "✗ predict" in finished.stdout
+    assert f"Look at ex2.py, line {line}:" in finished.stdout
+    assert 'grade debug ex2 "été 2\\ex2.py"' in finished.stdout
+
+
+def test_a_script_with_its_own_module_and_data(command, home):
+    script = "import os\nfrom aide.seuil import lire\nexec(\"ZERO = lire(os.path.join('données', 'z.txt'))\")\n"
+    work = {
+        "ex2.py": script + reference("ex2").replace(">= 0", ">= ZERO"),
+        "aide/seuil.py": "def lire(path):\n    return float(open(path).read())\n",
+        "données/z.txt": "0",
+    }
+    save(home, work)
+    assert command("ex2").returncode == 0
+
+
+def test_its_own_folder_may_be_spelt_in_any_letter_case(command, home):
+    save(home, {"z.txt": "0", "../z.txt": "0"})
+    save(home, {"ex2.py": in_predict(f"open({str(home / 'z.txt').swapcase()!r}).close()")})
+    assert command("ex2").returncode == 0
+    save(home, {"ex2.py": in_predict("open('..\\\\z.txt').close()")})
+    assert "may not read files outside" in command("ex2").stdout
+
+
+FAULTS = {
+    "an endless loop": ("while True: pass", "timeout", "still running after 4 s"),
+    "a sleep": ("import time; time.sleep(1000)", "timeout", "still waiting after 4 s"),
+    "a crash": ("import faulthandler; faulthandler._read_null()", "crashed", "segmentation fault"),
+    "an exit": ("import os; os._exit(3)", "crashed", "ended the whole program"),
+    "runaway memory": (
+        "kept = []\nwhile True: kept.append(np.ones(10**7))",
+        "crashed",
+        "more than 2048 MB",
+    ),
+    "another process": ("import os; os.system('ver')", "failed", "may not start other processes"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_costs_one_function(command, home, fault):
+    code, status, words = FAULTS[fault]
+    save(home, {"ex2.py": in_predict(code)})
+    result = json.loads(command("ex2", "--json").stdout)
+    lost = next(check for check in result["checks"] if check["status"] != "passed")
+    assert (result["score"], lost["function"], lost["status"]) == (75, "predict", status)
+    assert words in lost["message"]
+
+
+def test_no_worker_outlives_a_killed_grader(home):
+    # It holds the interpreter's lock, so that only Windows itself can end it.
+    save(home, {"ex2.py": in_predict("open('begun', 'w').close()\n9 ** 9 ** 99")})
+    with subprocess.Popen([COMMAND, "ex2"], cwd=home, stdout=subprocess.PIPE) as started:
+        wait_until((home / "begun").exists, 120)
+        *_, grader, worker = line_of_descent(psutil.Process(started.pid))
+        assert "grader.worker.host" in " ".join(worker.cmdline())
+        grader.kill()
+        all_gone([worker])
+
+
+def line_of_descent(process):
+    children = [one for one in process.children() if "conhost" not in one.name()]
+    return [process, *(line_of_descent(children[0]) if children else [])]
+
+
+def test_a_job_ends_all_that_its_process_has_started():
+    from grader.runner.windows_job import Job
+
+    python = vars(sys)["_base_executable"]
+    child = "import subprocess, sys; input(); p = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(99)']); print(p.pid, flush=True); p.wait()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen([python, "-c", child], **pipes) as started:
+        job = Job(started.pid, 500 << 20)
+        started.stdin.write(b"\n")
+        both = [psutil.Process(started.pid), psutil.Process(int(started.stdout.readline()))]
+        job.end()
+        all_gone(both)
+
+
+def test_watching(home):
+    save(home, {"ex2.py": WRONG})
+    words = [COMMAND, "ex2", "--watch", "--json"]
+    with subprocess.Popen(words, cwd=home, stdout=subprocess.PIPE) as watch:
+        try:
+            assert json.loads(watch.stdout.readline())["score"] < 100
+            save(home, {"ex2.py": reference("ex2")})
+            assert json.loads(watch.stdout.readline())["score"] == 100
+        finally:
+            line_of_descent(psutil.Process(watch.pid))[-1].kill()
+
+
+def test_debugging(command, home):
+    save(home, {"ex2.py": WRONG})
+    stepped = command("debug", "ex2", typed="p theta.ndim + 41\nc\n")
+    assert stepped.returncode == 0 and "(Pdb) 42" in stepped.stdout
+    assert "It returned:" in stepped.stdout
+    assert command("debug", "ex2", home / "ex2.py", "--write", "rejoué.py").returncode == 0
+    for work, status in ((WRONG, 1), (reference("ex2"), 0)):
+        save(home, {"ex2.py": work})
+        replayed = subprocess.run([sys.executable, "rejoué.py"], cwd=home, capture_output=True)
+        assert replayed.returncode == status, replayed.stderr
+        assert b"UnicodeEncodeError" not in replayed.stderr
