@@ -3,69 +3,57 @@
 No grader can take less. Run as `python -m benchmarks.floor NAME KEY FOLDER`; it prints seconds.
 """
 
-import contextlib
-import io
 import sys
 import time
 from pathlib import Path
 
-import numpy as np
+import msgspec
 
 from grader import course, key
 from grader.grading.grader import Grader
 from grader.runner.launcher import Launcher
 from grader.runner.runner import Runner
 from grader.submission.files import from_memory
-from grader.worker import actions, plan
+from grader.values import codec
+from grader.worker.caller import Caller
 from grader.worker.loader import LoadedProgram
-from grader.worker.messages import Load
+from grader.worker.messages import Load, Outcome, Setup
 
 
-def requests_to_mark(grader, file):
-    """Each program, with what was sent to it."""
-    sent, send = [], Runner.send
+class Timed(LoadedProgram):
+    """Neither decoding nor the minimiser around a student's cost is counted."""
 
-    def noting(runner, program, private, request):
-        outcomes = send(runner, program, private, request)
-        sent.append((program, request))
-        return outcomes
+    seconds = 0.0
 
-    Runner.send = noting
-    try:
-        grader.grade(from_memory(file.name, {file.name: file.read_bytes()}))
-    finally:
-        Runner.send = send
-    return sent
+    def function(self, task):
+        function = super().function(task)
+
+        def timed(*arguments):
+            start = time.thread_time()
+            try:
+                return function(*arguments)
+            finally:
+                Timed.seconds += time.thread_time() - start
+
+        return timed
 
 
-def seconds_inside(program, request):
-    """Here, in a warm process. Neither decoding nor SciPy's minimiser is counted."""
-    loaded = LoadedProgram(Load(0, program, 60, []), print)
-    function, total = loaded.function(""), 0.0
-
-    def timed(*arguments):
-        nonlocal total
-        start = time.thread_time()
-        try:
-            return function(*arguments)
-        finally:
-            total += time.thread_time() - start
-
-    for call in request.arguments:
-        with contextlib.suppress(Exception):  # A quarter of the class is wrong.
-            actions.perform(request.action, timed, plan.decode(call), loaded)
-    return total
+def send_to_this_process(runner, program, private, request):
+    """In place of a worker: the benchmark's students are our own."""
+    setup = Setup(runner.limits, "", None, {}, rules=False, seeds_each_call=True)
+    caller = Caller(Timed(Load(0, program, 60, []), print), setup)
+    outcomes = [caller.outcome(call, request.action) for call in request.arguments]
+    return codec.untrusted_decoder(list[Outcome]).decode(msgspec.msgpack.encode(outcomes))
 
 
 def main(name, key_file, folder):
-    assignment, total = course.load(name, Path.cwd()), 0.0
-    with Launcher() as launcher, np.errstate(all="ignore"):
-        launcher.preload(assignment.preload)
+    Runner.send = send_to_this_process
+    assignment = course.load(name, Path.cwd())
+    with Launcher() as launcher:
         grader = Grader(assignment, key.read(assignment, Path(key_file)), launcher, feedback="off")
         for file in sorted(Path(folder).iterdir()):
-            with contextlib.redirect_stdout(io.StringIO()):
-                total += sum(seconds_inside(*one) for one in requests_to_mark(grader, file))
-    print(total)
+            assert grader.grade(from_memory(file.name, {file.name: file.read_bytes()})).score
+    print(Timed.seconds)
 
 
 if __name__ == "__main__":

@@ -7,12 +7,15 @@ import os
 import resource
 import statistics
 import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
 import psutil
+
+from benchmarks.classes import ROOT
 
 _PR_SET_CHILD_SUBREAPER = 36
 ENVIRONMENT = {**os.environ, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
@@ -56,6 +59,34 @@ def run(command, folder, *, sample_every=None):
             os.wait()
     cpu = _children_cpu() - before
     return Cost(wall, cpu, max(sizes) / 2**20, finished.returncode, finished.stdout)
+
+
+def seconds_until(text, command, folder):
+    """Until a terminal is sent this. The command then runs to its end."""
+    screen, terminal = os.openpty()
+    start, shown = time.perf_counter(), b""
+    with subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=terminal):
+        os.close(terminal)
+        while text not in shown:
+            shown += os.read(screen, 4096)
+        seconds = time.perf_counter() - start
+    os.close(screen)
+    return seconds
+
+
+def batch(grade, name, source, out, *flags):
+    cost = run([grade, "batch", name, source, "--out", out, *flags], ROOT, sample_every=0.5)
+    assert cost.status == 0 and " 0 without a mark" in cost.output, cost.output
+    return cost
+
+
+def install(folder, packages):
+    uv = [sys.executable, "-m", "uv", "--quiet"]
+    subprocess.run([*uv, "venv", "--python", sys.executable, folder], check=True)
+    into = ["--python", folder / "bin/python", "--compile-bytecode"]
+    afresh = ["--refresh-package", "numgrade"]
+    subprocess.run([*uv, "pip", "install", *into, *afresh, *packages], check=True)
+    return folder / "bin"
 
 
 def on_one_core(runs):

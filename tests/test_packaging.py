@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -6,7 +7,8 @@ import zipfile
 
 import pytest
 
-from tests.support import ASSIGNMENTS, ROOT, batch, linux_only, reference, run, save
+from grader import __version__
+from tests.support import ASSIGNMENTS, ROOT, batch, linux_only, reference, run, save, scores
 
 pytestmark = linux_only
 
@@ -54,3 +56,34 @@ def test_from_a_git_url(tmp_path):
     subprocess.run([tmp_path / "venv/bin/pip", "install", "-q", f"git+{ROOT.as_uri()}"], check=True)
     shutil.copy(ROOT / "solutions/ex2/ex2.py", tmp_path)
     assert run("ex2", cwd=tmp_path, command=[tmp_path / "venv/bin/grade"]).returncode == 0
+
+
+@pytest.mark.slow
+def test_the_upgrade_from_the_distribution_called_grade(installed, tmp_path):
+    subprocess.run(["git", "clone", "-q", ROOT, tmp_path / "old"], check=True)
+    subprocess.run(["git", "-C", tmp_path / "old", "checkout", "-q", "cbf158b"], check=True)
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
+    pip, command = [tmp_path / "venv/bin/pip", "-q"], [tmp_path / "venv/bin/grade"]
+    subprocess.run([*pip, "install", tmp_path / "old"], check=True)
+    assert run("--version", cwd=tmp_path, command=command).stdout == "grade 0.1.0\n"
+    source, out = save(tmp_path / "in", {"ex2.py": reference("ex2")}), tmp_path / "out"
+    batch(source, out, cwd=tmp_path, command=command)
+
+    subprocess.run([*pip, "uninstall", "-y", "grade"], check=True)
+    subprocess.run([*pip, "install", *installed.glob("dist/*.whl")], check=True)
+    listed = run("list", "--format=freeze", cwd=tmp_path, command=pip[:1]).stdout.split()
+    assert [line for line in listed if "grade" in line] == [f"numgrade=={__version__}"]
+    assert run("ex2", cwd=source, command=command).returncode == 0
+    batch(source, out, cwd=tmp_path, command=command)
+    assert scores(out) == {"ex2": "100"}
+    exported = run(
+        "export", "gradescope", "ex2", "--out", tmp_path / "g.zip", command=command, cwd=ROOT
+    )
+    assert exported.returncode == 0, exported.stderr
+
+
+def test_no_message_invites_installing_the_other_grade():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("grader/**/*.py")]
+    invitation = re.compile(r"\b(install|upgrade)( -\S+)* [\"']?grade\b|\bgrade\[")
+    assert invitation.search('pip install -U "grade[dask]"')
+    assert [page for page in pages if invitation.search(page.read_text("utf-8"))] == []

@@ -14,21 +14,26 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.10", "3.13"]
+        python: ["3.10", "3.14"]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+        with:
+          fetch-depth: 0 # One test upgrades from the first release.
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
-      - run: make test-all
+      # As root, or the tests that change user would be skipped. They also run as an ordinary one.
+      - run: |
+          sudo git config --system --add safe.directory '*'
+          sudo env "PATH=$PATH" "LD_LIBRARY_PATH=$LD_LIBRARY_PATH" make test-all
 
   lint:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.13"
+          python-version: "3.14"
       - run: make lint
 
   elsewhere:
@@ -36,12 +41,14 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [macos-latest, windows-latest]
+        include:
+          - { os: windows-latest, tests: tests/windows }
+          - { os: macos-latest, tests: tests/student tests/test_references.py }
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.13"
+          python-version: "3.14"
       - run: python -m pip install -e ".[dev]"
-      - run: python -m pytest -n auto tests/student tests/test_references.py
+      - run: python -m pytest -n auto ${{ matrix.tests }}
       - run: grade validate ex2 --seeds 1

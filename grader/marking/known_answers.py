@@ -25,6 +25,7 @@ class Answers:
     def __init__(self, check: Check, callee: Callee, frozen: FrozenCases) -> None:
         self._callee = callee
         self._frozen = frozen
+        self._listed = set(frozen.calls)
         digest = _digest(callee.send(frozen.calls))
         self._label = check, callee.signature, callee.constant, digest
         self._are_all_that_counts = bool(frozen.calls and digest)
@@ -34,7 +35,6 @@ class Answers:
 
     def watched(self) -> Callee:
         """For the check to call, so that it shows if the check asks for more."""
-        self._listed = set(self._frozen.calls)
         return replace(self._callee, remote=self, others=self._other)
 
     def note_a_pass(self) -> None:

@@ -104,7 +104,7 @@ class Supervisor:
             self.close()
             self.start()
         else:
-            libraries = Program("", "", {}, {}, list(self._process.lacks))
+            libraries = Program("libraries", "", {}, {}, list(self._process.lacks))
             self._process = self._process._replace(lacks=())
             self.load(libraries, Budget(LOAD_SECONDS), [])
 

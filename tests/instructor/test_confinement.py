@@ -165,3 +165,25 @@ def test_without_landlock_it_needs_no_sandbox(tmp_path):
         "Confinement: none"
         in batch("in", "out", "--no-sandbox", cwd=tmp_path, preexec_fn=without_landlock()).stdout
     )
+
+
+@pytest.mark.parametrize(
+    ("call", "allowed", "still_refused"),
+    [
+        ("landlock_restrict_self", "read the grader's own files", "open a socket"),
+        ("prctl", "open a socket, or start a process", "write outside"),
+    ],
+)
+def test_confinement_that_only_seems_to_take_hold_stops_the_batch(
+    tmp_path, call, allowed, still_refused
+):
+    import pyseccomp
+
+    rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
+    only_seccomp = [pyseccomp.Arg(0, pyseccomp.EQ, 22)] * (call == "prctl")
+    rules.add_rule(pyseccomp.ERRNO(0), call, *only_seccomp)  # It succeeds, and does nothing.
+    save(tmp_path, {"in/a.py": reference("ex2")})
+    finished = run("batch", "ex2", "in", "--out", "out", cwd=tmp_path, preexec_fn=rules.load)
+    refused(finished, "cannot be confined", allowed)
+    assert still_refused not in finished.stderr
+    assert not (tmp_path / "out/students").exists()

@@ -212,3 +212,9 @@ def test_long_work_shows_progress_in_a_pipe_too(tmp_path):
     )
     finished = run("ex2", "--json", cwd=save(tmp_path, {"ex2.py": endless}))
     assert finished.stderr.startswith("Still working, on ") and json.loads(finished.stdout)
+
+
+def test_a_pipe_gets_utf8_whatever_the_locale(tmp_path):
+    save(tmp_path, {"ex2.py": reference("ex2")})
+    plain = {"PYTHONIOENCODING": "", "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "✓ sigmoid" in run("ex2", "--only", "sigmoid", cwd=tmp_path, env=plain).stdout

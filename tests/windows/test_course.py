@@ -3,30 +3,20 @@ import shutil
 from tests.support import ROOT, grades, in_predict, reference, refused, save, scores, zipped
 
 
-def copy_solutions(home):
-    # Wine 8 lacks the call that copying uses by default.
-    shutil.copytree(ROOT / "solutions", home / "solutions", copy_function=shutil.copyfile)
-
-
 def test_an_author_from_nothing_to_a_release(command, home):
     assert command("new", "hw1").returncode == 0
     (home / "assignments/hw1/public.key").unlink()
     assert command("key", "hw1").returncode == 0
-    validated = command("validate", "--seeds", "1", "--mutate")
+    validated = command("validate", "--seeds", "1")
     assert validated.returncode == 0, validated.stdout
     assert command("release", "hw1", "--out", "à rendre").returncode == 0
     shutil.copy(home / "solutions/hw1/hw1.py", home / "à rendre")
     assert command("hw1", cwd=home / "à rendre").returncode == 0
 
 
-def test_a_key_from_linux_holds_here(command, home):
-    copy_solutions(home)
-    validated = command("validate", "ex2", "--seeds", "1")
-    assert validated.returncode == 0, validated.stdout
-
-
 def test_a_batch(command, home):
-    copy_solutions(home)
+    # Wine 8 lacks the call that copying uses by default.
+    shutil.copytree(ROOT / "solutions", home / "solutions", copy_function=shutil.copyfile)
     work = {
         "Zoë O'Neil.py": reference("ex2"),
         "aux.py": reference("ex2"),

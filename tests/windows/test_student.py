@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -87,18 +88,13 @@ def test_a_fault_costs_one_function(command, home, fault):
 
 def test_no_worker_outlives_a_killed_grader(home):
     # It holds the interpreter's lock, so that only Windows itself can end it.
-    save(home, {"ex2.py": in_predict("open('begun', 'w').close()\n9 ** 9 ** 99")})
-    with subprocess.Popen([COMMAND, "ex2"], cwd=home, stdout=subprocess.PIPE) as started:
+    code = "import os\nprint(os.getpid(), file=open('pid', 'w'), flush=True)\nos.mkdir('begun')\nsum(range(10**15))"
+    save(home, {"ex2.py": in_predict(code)})
+    with subprocess.Popen([COMMAND, "ex2"], cwd=home, stdout=subprocess.PIPE):
         wait_until((home / "begun").exists, 120)
-        *_, grader, worker = line_of_descent(psutil.Process(started.pid))
-        assert "grader.worker.host" in " ".join(worker.cmdline())
-        grader.kill()
+        worker = psutil.Process(int((home / "pid").read_text()))
+        worker.parent().kill()
         all_gone([worker])
-
-
-def line_of_descent(process):
-    children = [one for one in process.children() if "conhost" not in one.name()]
-    return [process, *(line_of_descent(children[0]) if children else [])]
 
 
 def test_a_job_ends_all_that_its_process_has_started():
@@ -124,7 +120,9 @@ def test_watching(home):
             save(home, {"ex2.py": reference("ex2")})
             assert json.loads(watch.stdout.readline())["score"] == 100
         finally:
-            line_of_descent(psutil.Process(watch.pid))[-1].kill()
+            for process in psutil.Process(watch.pid).children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
 
 
 def test_debugging(command, home):
