@@ -19,7 +19,8 @@ if ! command -v wine >/dev/null; then
 fi
 
 export LC_ALL=C.UTF-8 WINEPREFIX=$work/prefix WINEDEBUG=-all
-export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree=;mshtml=;winedbg.exe="
+# No prompts, no debugger, and no device manager, which would be asked about every file.
+export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree=;mshtml=;winedbg.exe=;winedevice.exe="
 export WINEPATH="Z:$python;Z:$python/Library/bin"
 unset PYTHONDONTWRITEBYTECODE
 trap 'wineserver --kill || true' EXIT # only this prefix's

@@ -1,9 +1,7 @@
 """Recognises code that only calculates, and so cannot damage the worker that it runs in.
 
-This saves time, and nothing else. In doubt, the answer is no.
+This saves starting a worker, and nothing else. In doubt, the answer is no.
 """
-
-from collections.abc import Iterable
 
 from grader.submission.names import Import, Uses
 
@@ -17,11 +15,6 @@ def only_calculates(uses: Uses) -> bool:
     if uses.sets_attributes or not uses.names.isdisjoint(_REACHING):
         return False
     return not any(name.startswith(_SETTINGS + _WRITING) for name in uses.attributes | uses.names)
-
-
-def only_numpy(names: Iterable[str]) -> bool:
-    """Of code that only calculates, and uses or imports these: no SciPy, and no chance."""
-    return not any("scipy" in name or "rand" in name for name in names)
 
 
 def is_for_calculating(library: str, statement: Import) -> bool:

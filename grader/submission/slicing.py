@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from grader.submission import names
-from grader.submission.calculation import is_for_calculating, only_calculates, only_numpy
+from grader.submission.calculation import is_for_calculating, only_calculates
 from grader.submission.definition import Definition
 from grader.submission.module import Module
 from grader.submission.names import Compound, Declaration, Import
@@ -100,7 +100,6 @@ class _Slicer:
     def _take_uses(self, module: Module, statement: ast.stmt) -> None:
         uses = module.uses(statement)
         self._only_calculates &= only_calculates(uses)
-        self._only_numpy &= only_numpy(uses.names | uses.attributes)
         self._want(module.path, uses.names)
         new = uses.attributes - self._attributes
         self._attributes |= new
@@ -116,7 +115,7 @@ class _Slicer:
             way = self._links.follow(module.path, dotted)
             if not way:
                 self._only_calculates &= is_for_calculating(dotted, node)
-                self._only_numpy &= only_numpy([dotted, *(alias.name for alias in node.names)])
+                self._only_numpy &= not dotted.startswith("scipy")
             if not way and is_local:
                 self._libraries.add(dotted)
                 if isinstance(node, ast.ImportFrom):

@@ -19,7 +19,6 @@ from grader.worker.messages import Action, Evaluate, Keep, Outcome, Raised, Setu
 from grader.worker.plan import Plan, PlanStep
 
 _OWN_FUNCTION = PlanStep(0, "", b"")
-_PLAIN_CALL = Evaluate()
 
 
 class Caller:
@@ -46,8 +45,6 @@ class Caller:
     def _outcome(self, encoded: bytes, action: Action) -> Outcome:
         call = plan.decode(encoded)
         seed = call.seed if isinstance(call, Plan) else "own"
-        if self.program.only_numpy and action == _PLAIN_CALL and plan.is_numbers(call):
-            seed = "none"  # Seeding takes as long as a small function does.
         if seed == "common" or (seed == "own" and self._setup.seeds_each_call):
             randomness.seed(0 if seed == "common" else zlib.crc32(encoded))
         if isinstance(call, list):

@@ -4,6 +4,7 @@ import builtins
 import importlib
 import marshal
 import os
+import posixpath
 import sys
 import time
 from collections.abc import Callable
@@ -30,7 +31,6 @@ class LoadedProgram:
         self._deadline = time.process_time() + load.seconds
         self._modules: dict[str, ModuleType] = {}
         self._failures: dict[str, Raised] = {}  # by each name that a failed statement binds
-        self.only_numpy = program.only_numpy
         self.stood_in: set[str] = set()
         self.hooks = Hooks()
         self.watch = LibraryWatch(program.watched, program.modules)
@@ -83,7 +83,7 @@ class LoadedProgram:
         sys.modules[module.__name__] = module  # dataclasses look themselves up there
         names = vars(module)
         names.update(
-            __file__=os.path.relpath(path, os.path.dirname(self._program.script or "") or "."),
+            __file__=posixpath.relpath(path, posixpath.dirname(self._program.script or "") or "."),
             __getattr__=partial(self._submodule, path),
             __builtins__={
                 **vars(builtins),

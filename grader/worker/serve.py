@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
+from grader.files import is_a_device
 from grader.values import codec
 from grader.worker import randomness, rules, surroundings
 from grader.worker.caller import Caller
@@ -82,7 +83,8 @@ def _settle(setup: Setup, connection: int, shut_in: ShutIn) -> None:
         for low, high in zip([2, *kept], [*kept, 1 << 16], strict=True):
             os.closerange(low + 1, high)
     for name, content in setup.files.items():
-        if name.count("/") < _MAX_FOLDER_DEPTH:
+        is_a_file = sys.platform != "win32" or not is_a_device(Path(name).name)
+        if is_a_file and name.count("/") < _MAX_FOLDER_DEPTH:
             with suppress(OSError, ValueError):  # A name that is refused costs only that file.
                 Path(name).parent.mkdir(parents=True, exist_ok=True)
                 Path(name).write_bytes(content)

@@ -2,7 +2,6 @@
 
 import subprocess
 
-import numpy as np
 import pytest
 
 from grader import course, key
@@ -62,26 +61,6 @@ def test_the_same_results_with_an_altered_argument_are_other_answers(authored):
     graded = authored(f"{DOUBLE}double.unchanged(cases, points=1)\n", RIGHT)
     assert graded().full_marks
     assert graded("return 2 * x", "x *= 2\n    return x").score == 1
-
-
-@pytest.mark.parametrize(
-    ("imports", "draw"),
-    [
-        ("from numpy.random import uniform as u", "u()"),
-        ("from numpy import random as r", "r.uniform()"),
-        ("from numpy import *", "random.uniform()"),
-        ("from numpy.matlib import rand as u", "u(1).item()"),
-        ("from scipy.stats import uniform as u", "u.rvs()"),
-    ],
-)
-@pytest.mark.slow_after(4)
-def test_chance_is_seeded_from_the_call_however_it_is_imported(grade, imports, draw):
-    def printed(imports, draw):
-        work = f"{imports}\ndef sigmoid(z):\n    print(float({draw}))\n    return z + 1"
-        return float(grade("ex2", work, only="sigmoid", feedback="off").functions[0].printed)
-
-    plainly = printed("import numpy as np", "np.random.uniform()")
-    assert printed(imports, draw) == plainly != np.random.RandomState(0).uniform()
 
 
 def test_a_mark_is_on_screen_while_a_later_function_still_runs(tmp_path):

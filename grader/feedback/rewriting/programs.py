@@ -51,7 +51,7 @@ class _Counting:
                 if holder := holders.get(id(step)):
                     code = compile_statement(self._rewritten(holder)[0], path)
                     modules[path][index] = replace(step, code=marshal.dumps(code))
-        return replace(program, modules=modules, is_a_guess=True, only_numpy=False)
+        return replace(program, modules=modules, is_a_guess=True)
 
     def _expression(self, site: Site, copied: ast.expr) -> ast.expr:
         return copied
