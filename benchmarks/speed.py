@@ -112,7 +112,7 @@ def beside_the_release(grade, work):
     subprocess.run(["git", "clone", "-q", ROOT, checkout], check=True)
     subprocess.run(["git", "-C", checkout, "checkout", "-q", RELEASE], check=True)
     versions = [(install(work / "released", [checkout]) / "grade", checkout), (grade, ROOT)]
-    for name in ("ex2", "ex1", "ex2_reg", "ex3"):
+    for name in ("ex1", "ex2_reg", "ex3"):
         source, runs = classes.write(name, CLASS, work / f"beside-{name}"), []
         for number, (command, course) in enumerate(versions):
             key, out = work / f"{name}-{number}.key", work / f"{name}-{number}"
@@ -125,7 +125,7 @@ def beside_the_release(grade, work):
         row(name, *(round(seconds * 1000 / CLASS) for seconds in (then.cpu, now.cpu, own)))
         reach = f"{now.cpu / then.cpu:.2f}; the students' code alone {own / then.cpu:.2f}"
         aims.append((name, f"0.67 of {RELEASE}'s CPU time", reach))
-    return aims[1:]
+    return aims
 
 
 def scale(grade, work):

@@ -50,4 +50,4 @@ windows "$venv/Scripts/python.exe" -m pip install --quiet --disable-pip-version-
 
 cp -r tests solutions pyproject.toml "$work/run"
 cd "$work/run"
-windows "$venv/Scripts/python.exe" -m pytest -p no:cacheprovider "${@:-tests/windows}"
+windows "$venv/Scripts/python.exe" -m pytest -p no:cacheprovider -n 2 tests/windows "$@"
