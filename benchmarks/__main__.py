@@ -7,7 +7,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from benchmarks import answers, classes, finding, measure, review, similar, speed
+from benchmarks import answers, classes, faults, finding, measure, review, similar, speed
 from benchmarks.bulk import BULK
 from benchmarks.classes import ROOT
 from benchmarks.measure import batch, install
@@ -79,7 +79,7 @@ def marking(grade, work):
 def main():
     alone = {"release": speed.beside_the_release, "scale": speed.scale, "reading": reading}
     alone |= {"slips": slips, "copying": copying, "marking": marking}
-    parts = ["students", "class", *alone]
+    parts = ["students", "class", "faults", *alone]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--peer-sample", type=int, default=20, help="of the class, for the peers")
@@ -89,7 +89,7 @@ def main():
     with tempfile.TemporaryDirectory() as temporary:
         work = (options.keep or Path(temporary)).resolve()
         grade = install(work / "ours", [f"{ROOT}[review]", "pandas"]) / "grade"
-        if {"students", "class"} & set(chosen):
+        if {"students", "class", "faults"} & set(chosen):
             tools = install(work / "theirs", PEER_PACKAGES)
             measure.ENVIRONMENT["PATH"] = f"{tools}{os.pathsep}{os.environ['PATH']}"
         aims = []
@@ -97,6 +97,8 @@ def main():
             aims += speed.students(grade, tools, work)
         if "class" in chosen:
             aims += speed.whole_class(grade, tools, work, options.peer_sample)
+        if "faults" in chosen:
+            faults.compare(grade, tools, work)
         for name, part in alone.items():
             if name in chosen:
                 aims += part(grade, work) or []
