@@ -36,6 +36,8 @@ class _Debugger(pdb.Pdb):
 def debug(failing: FailingCall, work: SimpleNamespace) -> None:
     function = failing.definition.function
     debugger = _Debugger(function.name if function else None)
+    # Or, from Python 3.14, a `breakpoint()` starts a second debugger, and both stop at each line.
+    pdb.Pdb._last_pdb_instance = debugger  # type: ignore[attr-defined, unused-ignore]
     try:
         result = debugger.runcall(_prepared(failing, work))
     except (Exception, SystemExit) as error:
