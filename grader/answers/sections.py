@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+import msgspec
+
 from grader.answers.cells import Cell
 from grader.answers.places import label_in, without_placeholders
 from grader.authoring.question import Question
@@ -20,8 +22,7 @@ class Section:
     nearby: list[Cell] = field(default_factory=list)  # what may be the answer, if there is no other
 
 
-@dataclass(frozen=True)
-class Splitter:
+class Splitter(msgspec.Struct, frozen=True):
     questions: Mapping[str, Question]
     handed_out: frozenset[str]  # the stub's lines, as `bare` gives them
     headings: tuple[str, ...]  # the first of them in each of its text cells

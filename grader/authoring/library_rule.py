@@ -1,7 +1,8 @@
 """An author's rule about a library, or about one of its functions."""
 
 import builtins
-from dataclasses import dataclass
+
+import msgspec
 
 from grader.authoring.source import authors_line
 from grader.errors import Slip
@@ -15,8 +16,7 @@ _NICKNAMES = {
 }
 
 
-@dataclass(frozen=True)
-class LibraryRule:
+class LibraryRule(msgspec.Struct, frozen=True):
     name: str  # in full, such as numpy.linalg.inv or builtins.sorted
     is_forbidden: bool  # or else only flagged
     where: str

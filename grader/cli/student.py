@@ -14,13 +14,13 @@ from grader.cli.output import Waiting, check_output, complain, say
 from grader.errors import GradeError
 from grader.files import write, write_new
 from grader.runner.launcher import Launcher
-from grader.submission import files
-from grader.submission.naming import Names
 
 if TYPE_CHECKING:
     from grader.grading.grader import Examined, Grader
     from grader.report.terminal import Terminal
     from grader.result import Result
+    from grader.submission.files import Submission
+    from grader.submission.naming import Names
 
 _WATCH_SECONDS = 0.04
 
@@ -46,7 +46,9 @@ def grade(options: Namespace) -> int:
         return _watch(grader, options) if options.watch else _once(grader, options)
 
 
-def find_submission(names: Names, path: Path | None) -> files.Submission:
+def find_submission(names: "Names", path: Path | None) -> "Submission":
+    from grader.submission import files
+
     return files.from_path(path) if path else files.find_here(names, Path.cwd())
 
 
@@ -90,7 +92,7 @@ def _once(grader: "Grader", options: Namespace) -> int:
 
 
 def _examine(
-    grader: "Grader", submission: files.Submission, options: Namespace, terminal: "Terminal"
+    grader: "Grader", submission: "Submission", options: Namespace, terminal: "Terminal"
 ) -> "Examined":
     """Each mark is shown as soon as it is final."""
     waiting = Waiting()
@@ -154,7 +156,7 @@ def _watch(grader: "Grader", options: Namespace) -> int:
         time.sleep(_WATCH_SECONDS)
 
 
-def _state(names: Names, path: Path | None) -> list[tuple[Path, int, int]]:
+def _state(names: "Names", path: Path | None) -> list[tuple[Path, int, int]]:
     with suppress(GradeError, OSError):
         submission = find_submission(names, path)
         assert submission.folder

@@ -1,7 +1,8 @@
 """The call that a student is to debug first."""
 
-from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from grader.authoring.case import ATTRIBUTE, Case
 from grader.authoring.instance import instances_in
@@ -12,8 +13,7 @@ from grader.result import CheckResult, Result
 from grader.submission.definition import Definition
 
 
-@dataclass(frozen=True)
-class FailingCall:
+class FailingCall(msgspec.Struct, frozen=True):
     check: CheckResult
     task: Task  # That may be a given one, for which the check pays.
     definition: Definition

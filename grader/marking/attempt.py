@@ -27,8 +27,7 @@ from grader.submission.reading import Reading
 from grader.worker.messages import Program
 
 
-@dataclass(frozen=True)
-class Marker:
+class Marker(msgspec.Struct, frozen=True):
     """Marks one task on one suite. `earlier` holds the verdicts on the tasks above it."""
 
     session: Session

@@ -1,7 +1,6 @@
 """Records what a function answers, and gives those answers again without it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -22,8 +21,7 @@ class Recording(msgspec.Struct, array_like=True, omit_defaults=True):
     left: dict[str, Any] = {}
 
 
-@dataclass(frozen=True)
-class Recorded:
+class Recorded(msgspec.Struct, frozen=True):
     """A repeated call is recorded only if its answer differs from the first one's."""
 
     remote: Remote
@@ -43,8 +41,7 @@ class Recorded:
         return outcomes
 
 
-@dataclass(frozen=True)
-class Replayed:
+class Replayed(msgspec.Struct, frozen=True):
     """A call that was not recorded goes to `otherwise`, if there is one."""
 
     function: str

@@ -1,8 +1,10 @@
 """Runs one submission's programs, and decides which worker each of them gets."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
+
+import msgspec
 
 from grader.runner.launcher import Launcher
 from grader.runner.request import LOAD_SECONDS, Budget, Request, Stopped
@@ -123,8 +125,7 @@ class Runner:
         return self._new_supervisor(None, files, rules=launcher.rules or on_a_copy)
 
 
-@dataclass(frozen=True)
-class _InWorker:
+class _InWorker(msgspec.Struct, frozen=True):
     runner: Runner
     program: Program
     private: bool

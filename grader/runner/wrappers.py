@@ -1,8 +1,9 @@
 """Remotes that stand in front of another, each for one purpose."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from grader.runner.request import Remote, Request
 from grader.values import summary
@@ -43,8 +44,7 @@ class Remembered:
         return [fresh.get(call) or known[action, call] for call in request.arguments]
 
 
-@dataclass(frozen=True)
-class Noted:
+class Noted(msgspec.Struct, frozen=True):
     """Lists the small, plain calls, so that a student can later be asked them in one message."""
 
     remote: Remote
@@ -58,8 +58,7 @@ class Noted:
         return self.remote.send(request)
 
 
-@dataclass(frozen=True)
-class OtherArguments:
+class OtherArguments(msgspec.Struct, frozen=True):
     remote: Remote
     adapt: Callable[[list[Any]], list[Any]]
 

@@ -2,7 +2,6 @@
 
 import ctypes
 import gc
-import importlib
 import os
 import selectors
 import signal
@@ -15,8 +14,9 @@ from functools import partial
 from typing import Any, NoReturn
 
 from grader.files import remove_tree
-from grader.worker import actions, readable
+from grader.worker import readable
 from grader.worker.confinement import Confinement
+from grader.worker.preloading import preload
 from grader.worker.serve import ShutIn, serve
 
 _PR_SET_PDEATHSIG = 1
@@ -96,10 +96,7 @@ def _fork_on_request(control: socket.socket, work: Callable[[socket.socket], NoR
             if not request:
                 return
             if not descriptors:
-                for module in request.decode().split():
-                    with suppress(ImportError):
-                        importlib.import_module(module)
-                actions.rehearse()
+                preload(request.decode().split())
                 continue
             connection, leash = (socket.socket(fileno=number) for number in descriptors)
             if (pid := os.fork()) == 0:

@@ -9,7 +9,18 @@ from grader.authoring.checks import Check
 from grader.grading.grader import Grader
 from grader.submission.files import from_memory
 from tests.author.conftest import files_of
-from tests.support import GRADE, ROOT, changed, in_predict, lost, reference, run, save
+from tests.support import (
+    GRADE,
+    ROOT,
+    batch,
+    changed,
+    in_predict,
+    lost,
+    reference,
+    run,
+    save,
+    scores,
+)
 
 DOUBLE = """
 def cases(draw):
@@ -117,3 +128,26 @@ def test_a_preloaded_library_is_never_imported_on_the_students_clock(tmp_path):
     for how in ("fork", "spawn"):
         finished = run("hw", cwd=tmp_path, env=library | {"GRADE_START_METHOD": how})
         assert finished.returncode == 0, finished.stdout
+
+
+def test_what_the_host_put_off_importing_is_there_for_a_student(tmp_path):
+    uses_it = """
+        import sys
+        assert "scipy.optimize" in sys.modules and "numpy.f2py" not in sys.modules
+        np.testing.assert_equal(X.shape[1], len(theta))
+        assert np.testing is sys.modules["numpy.testing"]
+    """
+    save(tmp_path, {"in/tests_itself.py": in_predict(uses_it)})
+    batch(tmp_path / "in", tmp_path / "out")
+    assert scores(tmp_path / "out") == {"tests_itself": "100"}
+
+
+def test_and_for_a_preloaded_library(tmp_path):
+    library = "from numpy import testing\ntesting.assert_equal(1, 1)\nTWO = 2\n"
+    right = "import sys\ndef double(x):\n    return sys.modules['tested'].TWO * x\n"
+    files = files_of(f'{DOUBLE}ex.preload = ("tested",)\n', right)
+    save(tmp_path, files | {"lib/tested.py": library, "hw.py": right})
+    save(tmp_path, {"assignments/hw/hw.py": "def double(x):\n    raise NotImplementedError\n"})
+    for command in (["key", "hw"], ["hw"]):
+        finished = run(*command, cwd=tmp_path, env={"PYTHONPATH": str(tmp_path / "lib")})
+        assert finished.returncode == 0, finished.stdout + finished.stderr
