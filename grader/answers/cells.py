@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from grader.answers.places import CELL_ID, CELL_METADATA
+from grader.files import as_text
 from grader.submission.text import notebook_in, tidied
 
 PICTURE_TYPES = {
@@ -47,10 +48,10 @@ class _Output(msgspec.Struct):
 
 def cells_in(path: str, content: bytes) -> list[Cell]:
     """Raises GradeError for a notebook that Jupyter could not open."""
-    text = content.decode(json.detect_encoding(content), "replace")
-    if not path.lower().endswith(".ipynb"):
-        return [_markdown(text, [])]
-    return [_cell(cell) for cell in notebook_in(path, text)["cells"]]
+    if path.lower().endswith(".ipynb"):
+        text = content.decode(json.detect_encoding(content), "replace")
+        return [_cell(cell) for cell in notebook_in(path, text)["cells"]]
+    return [_markdown(as_text(content)[0], [])]
 
 
 def _cell(saved: dict[str, Any]) -> Cell:

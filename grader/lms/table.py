@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from grader.errors import GradeError
+from grader.files import as_text
 from grader.lms.cells import label
 from grader.submission.files import read_limited
 
@@ -35,16 +36,11 @@ class Text:
 
 
 def read_text(path: Path) -> Text:
-    from bs4.dammit import UnicodeDammit
-
     data = read_limited(path)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise GradeError(f"{path} is a workbook or a zip. Save it as CSV.")
-    if not data.strip(b"\xef\xbb\xbf\xff\xfe"):  # nothing, or a byte-order mark alone
-        return Text("", "utf-8", b"")
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    content, encoding = text.unicode_markup or "", text.original_encoding or "utf-8"
-    if "\0" in content or text.contains_replacement_characters:
+    content, encoding = as_text(data)
+    if "\0" in content or encoding == "latin-1":
         raise GradeError(f"{path} is not text in a known encoding. Save it as CSV, in UTF-8.")
     mark = "\ufeff".encode(encoding, "ignore")
     return Text(content, encoding, mark if data.startswith(mark) else b"")

@@ -150,6 +150,13 @@ def test_a_markdown_file_is_read_as_it_was_saved_or_retyped(files):
     assert is_as_given(found({"rates.py": CODE, "curves.png": PICTURE} | files))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_an_answer_keeps_its_accents(encoding):
+    words = "Le coût s’élève à chaque pas."
+    text = f"{LABEL}\n\n{words}\n".encode(encoding)
+    assert found({"rates.py": CODE, "rates-answers.md": text})["why_it_rose"].text == words
+
+
 @pytest.mark.parametrize(
     ("link", "files"),
     [

@@ -99,6 +99,11 @@ def test_however_it_was_saved(desk, saved):
     assert desk.upload == saved(KIT.replace("MARK", "7.50"))
 
 
+def test_one_in_no_usual_encoding_is_refused(desk):
+    with pytest.raises(GradeError, match="not text in a known encoding"):
+        desk.batch(JOSE, book=KIT.replace("MARK", "").encode("cp850"))
+
+
 def test_excused_and_missing_students_are_listed(desk):
     fills(desk, KIT.replace("MARK", "EX"), JOSE | {"who_999_9002_kit.py": work(1)})
     assert "no row in the class list" in desk.rows["999"]["needs_a_look"]
