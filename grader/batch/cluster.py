@@ -141,18 +141,20 @@ def _set_up(job: Job) -> _Post:
 
     if reason := objection(job.version, job.confined):  # It may have joined after the start.
         raise GradeError(f"Refused the worker {get_worker().name}: {reason}.")
-    cleanup, offer = ExitStack(), probe() if job.confined else NOTHING
-    folder = Path(tempfile.mkdtemp(prefix="grade-course-"))
-    cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
-    launcher = cleanup.enter_context(
-        Launcher(offer.confinement(job.secrets) if job.confined else None, rules=job.confined)
-    )
-    write_new(folder, job.files)
-    assignment = course.load(job.assignment, folder)
-    launcher.preload(assignment.preload)
-    prove(launcher, assignment.limits)
-    sent = key.parse(job.key, "that was sent", assignment)
-    return _Post(Grader(assignment, sent, launcher, search=job.search), offer, cleanup)
+    offer = probe() if job.confined else NOTHING
+    with ExitStack() as cleanup:
+        folder = Path(tempfile.mkdtemp(prefix="grade-course-"))
+        cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+        launcher = cleanup.enter_context(
+            Launcher(offer.confinement(job.secrets) if job.confined else None, rules=job.confined)
+        )
+        write_new(folder, job.files)
+        assignment = course.load(job.assignment, folder)
+        launcher.preload(assignment.preload)
+        prove(launcher, assignment.limits)
+        sent = key.parse(job.key, "that was sent", assignment)
+        grader = Grader(assignment, sent, launcher, search=job.search)
+        return _Post(grader, offer, cleanup.pop_all())
 
 
 def _close(job: str, dask_worker: Any) -> None:

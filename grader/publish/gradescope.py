@@ -6,13 +6,13 @@ from importlib import metadata
 
 from grader import key
 from grader.authoring.assignment import Assignment
+from grader.errors import GradeError
 from grader.files import BUNDLED, own_code
 
 _STUDENTS_MAY_IMPORT = ("matplotlib", "pandas", "scikit-learn")
 
 
 def bundle(assignment: Assignment, files: dict[str, bytes], private: key.Key) -> bytes:
-    needed = [line for line in metadata.requires("numgrade") or [] if "extra ==" not in line]
     scripts = {
         path.name: path.read_bytes() for path in (BUNDLED / "templates/gradescope").iterdir()
     }
@@ -23,7 +23,7 @@ def bundle(assignment: Assignment, files: dict[str, bytes], private: key.Key) ->
         },
         **own_code(),
         **files,
-        "requirements.txt": "\n".join([*needed, *_STUDENTS_MAY_IMPORT, ""]).encode(),
+        "requirements.txt": "\n".join([*_requirements(), *_STUDENTS_MAY_IMPORT, ""]).encode(),
         "private.key": key.dump(private),
     }
     buffer = io.BytesIO()
@@ -33,3 +33,13 @@ def bundle(assignment: Assignment, files: dict[str, bytes], private: key.Key) ->
             info.external_attr = (0o100755 if name in scripts else 0o100644) << 16
             zipped.writestr(info, content, zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
+
+
+def _requirements() -> list[str]:
+    try:
+        return [line for line in metadata.requires("numgrade") or [] if "extra ==" not in line]
+    except metadata.PackageNotFoundError as error:  # an editable install, from before the new name
+        raise GradeError(
+            "The distribution is now called numgrade. Run `python -m pip uninstall grade`, and "
+            "install this one again."
+        ) from error

@@ -1,6 +1,7 @@
 """Tries one worker before any student's code is run: does it start, and is it shut in?"""
 
 import marshal
+import os
 import tempfile
 
 from grader.errors import GradeError
@@ -38,6 +39,7 @@ def prove(launcher: Launcher, limits: Limits) -> None:
     try:
         supervisor.start()
         with tempfile.NamedTemporaryFile(dir=launcher.scratch_root) as other:
+            os.chmod(other.name, 0o666)  # Or a worker that changes user is refused in any case.
             paths = [other.name, str(PACKAGE / "__init__.py")]
             for words, code in attempts.items():
                 if not _is_refused(supervisor, code, paths):

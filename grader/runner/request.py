@@ -46,9 +46,9 @@ class Request(msgspec.Struct, frozen=True):
     budget: Budget
     action: Action = Evaluate()
 
-    def needs_only_numpy(self, program: Program) -> bool:
-        """In doubt, the answer is no."""
-        is_plain = program.only_numpy and self.action in (Evaluate(), CountLines())
+    def may_run_early(self, program: Program) -> bool:
+        """In a worker that lacks the preloaded libraries. In doubt, the answer is no."""
+        is_plain = program.may_run_early and self.action in (Evaluate(), CountLines())
         return is_plain and all(plan.is_numbers(plan.decode(call)) for call in self.arguments)
 
 

@@ -98,7 +98,7 @@ class Supervisor:
         if self._process is None:
             self.start()
         assert self._process
-        if not self._process.lacks or request.needs_only_numpy(program):
+        if not self._process.lacks or request.may_run_early(program):
             return
         if self._launcher.forks:  # The host has been importing them meanwhile.
             self.close()

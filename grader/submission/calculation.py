@@ -1,7 +1,9 @@
 """Recognises code that only calculates, and so cannot damage the worker that it runs in.
 
-This saves starting a worker, and nothing else. In doubt, the answer is no.
+This saves starting a worker, or waiting for one, and nothing else. In doubt, the answer is no.
 """
+
+import ast
 
 from grader.submission.names import Import, Uses
 
@@ -15,6 +17,24 @@ def only_calculates(uses: Uses) -> bool:
     if uses.sets_attributes or not uses.names.isdisjoint(_REACHING):
         return False
     return not any(name.startswith(_SETTINGS + _WRITING) for name in uses.attributes | uses.names)
+
+
+def remembers_nothing(statement: ast.stmt) -> bool:
+    """Its answers are the same in a new worker as in one that has called it before."""
+    if isinstance(statement, ast.Assign):
+        return isinstance(statement.value, ast.Constant)
+    if isinstance(statement, ast.FunctionDef):
+        made_once = [*statement.decorator_list, *statement.args.defaults]
+        made_once += filter(None, statement.args.kw_defaults)
+        if not all(isinstance(value, ast.Constant) for value in made_once):
+            return False
+    elif not isinstance(statement, Import):
+        return False
+    for node in ast.walk(statement):
+        named = [str(getattr(node, field, "")) for field in ("id", "attr", "name", "module")]
+        if isinstance(node, ast.Global) or "random" in " ".join(named):
+            return False
+    return True
 
 
 def is_for_calculating(library: str, statement: Import) -> bool:

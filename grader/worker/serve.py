@@ -3,6 +3,7 @@
 import os
 import socket
 import sys
+import tempfile
 import time
 import warnings
 from collections.abc import Callable
@@ -75,6 +76,7 @@ def _settle(setup: Setup, connection: int, shut_in: ShutIn) -> None:
         os.dup2(null, standard)
     for name in ("HOME", "USERPROFILE", "TMPDIR", "TEMP", "MPLCONFIGDIR"):
         os.environ[name] = setup.scratch
+    tempfile.tempdir = setup.scratch  # It may have looked at the environment already, in the host.
     os.chdir(setup.folder or setup.scratch)
     if sys.platform == "linux":
         _limit_resources(setup.limits)

@@ -106,6 +106,25 @@ def test_nor_one_that_a_forbidden_call_takes_away(tmp_path):
     assert "✗ double" in shown and "✓" not in shown
 
 
+@pytest.mark.parametrize(
+    ("before", "signature", "counts"),
+    [
+        ("SEEN = []", "y", "SEEN.append(1); calls = len(SEEN)"),
+        ("calls = 0", "y", "global calls; calls += 1"),
+        ("", "y, seen=[]", "seen.append(1); calls = len(seen)"),
+    ],
+)
+def test_no_function_forgets_its_calls_when_the_early_worker_goes(
+    tmp_path, before, signature, counts
+):
+    """Training, on some 200 penguins, is the first thing that needs SciPy."""
+    lines = f"def cost_function(theta, X, {signature}):\n    {counts}\n"
+    lines += "    assert len(y) < 200 or calls > 20\n"
+    code = reference("ex2").replace("def cost_function(theta, X, y):\n", f"{before}\n{lines}")
+    finished = run("ex2", cwd=save(tmp_path, {"ex2.py": code}))
+    assert finished.returncode == 0, finished.stdout
+
+
 def test_a_preloaded_library_is_never_imported_on_the_students_clock(tmp_path):
     """Neither in the early worker, nor in a spawned one."""
     checks = """

@@ -8,7 +8,8 @@ import zipfile
 import psutil
 import pytest
 
-from grader.publish import autograder
+from grader import GradeError, course, key
+from grader.publish import autograder, gradescope
 from grader.result import CheckResult, Result
 from tests.support import ROOT, in_predict, reference, root_only, run, save, without_landlock
 
@@ -94,3 +95,11 @@ def test_points_have_two_decimals_and_add_up(worth, share):
     assert report["score"] == round(sum(worth) * share, 2)
     assert round(sum(test["max_score"] for test in report["tests"]), 6) == round(sum(worth), 2)
     assert all((test["score"] == test["max_score"]) == (share == 1) for test in report["tests"])
+
+
+def test_an_install_under_the_old_name_is_told_to_upgrade(monkeypatch):
+    requires = gradescope.metadata.requires
+    monkeypatch.setattr(gradescope.metadata, "requires", lambda name: requires(f"no-{name}"))
+    assignment = course.load("ex2", ROOT)
+    with pytest.raises(GradeError, match="pip uninstall grade"):
+        gradescope.bundle(assignment, {}, key.read(assignment))

@@ -106,6 +106,11 @@ def test_the_handouts_data_need_not_be_handed_in(tmp_path):
     assert scores(tmp_path / "out") == {"a": "100"}
 
 
+def test_temporary_files_go_in_the_workers_own_folder(grade, tmp_path):
+    code = "import tempfile\nwith tempfile.TemporaryFile() as log:\n    np.save(log, theta)"
+    assert both_ways(grade, tmp_path, {"a": in_predict(code)})["a"]["score"] == 100
+
+
 def in_cost(line):
     return reference("ex2").replace("    m = len(y)\n", f"    {line}\n    m = len(y)\n")
 
