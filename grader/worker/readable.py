@@ -25,6 +25,7 @@ def libraries() -> list[str]:
         *_SYSTEM,
         *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib")),
         *(os.path.join(prefix, "lib") for prefix in (sys.prefix, sys.base_prefix)),
+        *(sysconfig.get_config_var("TZPATH") or "").split(os.pathsep),  # conda has its own zones
         *(entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))),
     ]
     for entry in os.environ.get("LD_LIBRARY_PATH", "").split(":"):

@@ -90,6 +90,11 @@ class _LockForThreads:
         self._lock: Any = threading.RLock() if kind == 0 else threading.Semaphore(value)
         self.acquire, self.release, self.maxvalue = self._lock.acquire, self._lock.release, most
 
+    @property
+    def kind(self) -> NoReturn:
+        """It is asked for only to hand the lock to another process."""
+        _refuse(_PROCESSES)
+
     def __enter__(self) -> Any:
         return self._lock.__enter__()
 

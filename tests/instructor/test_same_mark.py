@@ -41,6 +41,7 @@ WORKS_SLOWLY = {
 }
 REFUSED = {
     "a pool": ("import multiprocessing\nmultiprocessing.Pool(2)", "other processes"),
+    "a spawning pool": ("import multiprocessing as m\nm.get_context('spawn').Pool(2)", "other processes"),
     "futures": ("from concurrent.futures import ProcessPoolExecutor as P\nP().submit(abs, 1)", "other processes"),
     "spawning": ("import multiprocessing as m\nm.get_context('spawn').Process(target=int).start()", "other processes"),
     "a shell": ("import os\nos.system('true')", "other processes"),
