@@ -90,6 +90,8 @@ VALUES = st.recursive(
 
 def assert_same(copy, value):
     assert type(copy) is type(value)
+    if isinstance(getattr(value, "index", None), pd.MultiIndex):
+        value = value.set_axis(value.index.remove_unused_levels())  # Only its rows' labels travel.
     if isinstance(value, pd.DataFrame):
         pd.testing.assert_frame_equal(copy, value, check_exact=True, check_freq=False)
     elif isinstance(value, pd.Series):
@@ -125,6 +127,12 @@ def test_every_value_comes_back_as_it_was(examples):
             assert Comparison().first(copy, value) is None
 
     round_trip()
+
+
+def test_equal_tables_are_one_call_whatever_rows_they_once_had():
+    whole = pd.Series([1, 2, 3], LABELS[3])
+    fresh = pd.Series([1], pd.MultiIndex.from_tuples([("a", 1)], names=["x", None]))
+    assert codec.encode(whole.iloc[:1]) == codec.encode(fresh)
 
 
 @pytest.mark.parametrize("make", [np.random.default_rng, np.random.RandomState])
