@@ -5,6 +5,7 @@ import __future__
 import ast
 import copy
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -110,6 +111,10 @@ def _with_tabs_as_spaces(code: str, offset: int) -> list[ast.stmt] | None:
 
 
 def _parse_exactly(code: str, offset: int) -> list[ast.stmt]:
+    if sys.version_info < (3, 11) and len(code) > 10_000:
+        # Its `ast.parse` crashes on a very long sum, where compiling raises RecursionError.
+        with suppress(SyntaxError):
+            compile(code, "", "exec")
     if offset < 20 * len(code):  # Blank lines are the quicker way, unless they far outweigh it.
         return ast.parse("\n" * offset + code).body
     try:

@@ -1,5 +1,7 @@
 """An author's slip gives the file, the line and what to write. So do ties and idle waivers."""
 
+import sys
+
 import pytest
 from msgspec.structs import replace
 
@@ -20,6 +22,7 @@ CHECKS = """
         "It is an entry."
         expect("y", f(case), at_most=case.x.max())
 """
+DECORATED = 10 if sys.version_info >= (3, 11) else 11  # Python 3.10 gives the line of the `def`.
 REFERENCE = "def top(x):\n    return x[x.argmax()]  # SOLUTION\n"
 LOOPS = """
 def best_so_far(x):
@@ -55,7 +58,7 @@ def wrapped(x):
         ("draw.grid(4, -2, 2)", "eval('[' * 20 + ']' * 20)", 9, "16 levels"),
         ("draw.grid(", "draw.normal(", 7, "grid"),
         ('return {"x": draw.grid(4, -2, 2)}', "return draw.grid(4, -2, 2)", 9, "dict"),
-        ("(f, case):", "(f):", 10, "write def up_to_sign(f, case)"),
+        ("(f, case):", "(f):", DECORATED, "write def up_to_sign(f, case)"),
         ("f(case),", "f(case.x),", 13, "write f(case) or f(x=…)"),
         ("case.x.max()", 'case["x"].max()', 13, "write case.x"),
         ("case.x.max()", "case.X.max()", 13, "its generator gives x"),
