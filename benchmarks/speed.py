@@ -107,7 +107,7 @@ def _each(label, costs, size):
 
 def beside_the_release(grade, work):
     """All run at once on one core, so that the machine's drift falls on them alike."""
-    headings = "Assignment", RELEASE, "Now", "Now, without those", "The students' own code"
+    headings = "Assignment", RELEASE, "Now", "With `--no-search`", "The students' own code"
     table("A class of 200, CPU ms each. The release has no search or copying check", *headings)
     checkout, aims = work / "release", []
     subprocess.run(["git", "clone", "-q", ROOT, checkout], check=True)
@@ -119,15 +119,16 @@ def beside_the_release(grade, work):
             key, out = work / f"{name}-{number}.key", work / f"{name}-{number}"
             measure.run([command, "key", name, "--private", key, "--seed", "same"], course)
             runs.append(([command, "batch", name, source, "--key", key, "--out", out], course))
-        command = [grade, "batch", name, source, "--key", key, "--no-search", "--no-similar"]
-        runs.append(([*command, "--out", f"{out}-bare"], ROOT))
+        flags = "--key", key, "--out", f"{out}-bare", "--no-search", "--no-similar"
+        runs.append(([grade, "batch", name, source, *flags], ROOT))
         runs.append(([sys.executable, "-m", "benchmarks.floor", name, key, source], ROOT))
         then, now, bare, floor = costs = measure.on_one_core(runs)
         assert not any(cost.status for cost in costs), [cost.output for cost in costs]
         own = float(floor.output.split()[-1])
         seconds = then.cpu, now.cpu, bare.cpu, own
         row(name, *(round(each * 1000 / CLASS) for each in seconds))
-        reach = f"{now.cpu / then.cpu:.2f}; the students' code alone {own / then.cpu:.2f}"
+        reach = f"{now.cpu / then.cpu:.2f}, or {bare.cpu / then.cpu:.2f} with `--no-search`"
+        reach += f"; the students' code alone {own / then.cpu:.2f}"
         aims.append((name, f"0.67 of {RELEASE}'s CPU time", reach))
     return aims
 

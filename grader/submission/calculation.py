@@ -19,22 +19,19 @@ def only_calculates(uses: Uses) -> bool:
     return not any(name.startswith(_SETTINGS + _WRITING) for name in uses.attributes | uses.names)
 
 
-def remembers_nothing(statement: ast.stmt) -> bool:
+def remembers_nothing(statement: ast.stmt, uses: Uses) -> bool:
     """Its answers are the same in a new worker as in one that has called it before."""
+    if uses.sets_globals or any("random" in name for name in uses.names | uses.attributes):
+        return False
+    if isinstance(statement, Import):
+        return "random" not in ast.unparse(statement)
     if isinstance(statement, ast.Assign):
         return isinstance(statement.value, ast.Constant)
-    if isinstance(statement, ast.FunctionDef):
-        made_once = [*statement.decorator_list, *statement.args.defaults]
-        made_once += filter(None, statement.args.kw_defaults)
-        if not all(isinstance(value, ast.Constant) for value in made_once):
-            return False
-    elif not isinstance(statement, Import):
+    if not isinstance(statement, ast.FunctionDef) or uses.imports:
         return False
-    for node in ast.walk(statement):
-        named = [str(getattr(node, field, "")) for field in ("id", "attr", "name", "module")]
-        if isinstance(node, ast.Global) or "random" in " ".join(named):
-            return False
-    return True
+    made_once = [*statement.decorator_list, *statement.args.defaults]
+    made_once += filter(None, statement.args.kw_defaults)
+    return all(isinstance(value, ast.Constant) for value in made_once)
 
 
 def is_for_calculating(library: str, statement: Import) -> bool:

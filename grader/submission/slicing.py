@@ -100,7 +100,7 @@ class _Slicer:
     def _take_uses(self, module: Module, statement: ast.stmt) -> None:
         uses = module.uses(statement)
         self._only_calculates &= only_calculates(uses)
-        self._may_run_early = self._may_run_early and remembers_nothing(statement)
+        self._may_run_early &= remembers_nothing(statement, uses)
         self._want(module.path, uses.names)
         new = uses.attributes - self._attributes
         self._attributes |= new
