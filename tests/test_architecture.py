@@ -12,7 +12,7 @@ from tests.support import ROOT
 
 # Each may import from itself and from those before it.
 ORDER = """
-    version errors files stored plot result values worker submission runner authoring course
+    version errors files stored doubt plot result values worker submission runner authoring course
     private_checks solutions key answers marking feedback grading keymaking report replay lms
     similarity review batch canvas validation publish api cli __init__ __main__
 """.split()  # noqa: SIM905
