@@ -19,9 +19,21 @@ Kind = Literal[
 
 
 class Doubt(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Equal doubts are shown as one, so `why` and `step` name a student only where they must."""
+    """Doubts that differ only in `detail` are shown as one, with all whom they touch."""
 
     kind: Kind
     why: str
     step: str  # what the instructor should do, before running the batch again
     accept: str = ""  # If set, the line `accept ... = yes` in mark-policy.txt settles it too.
+    detail: str = ""  # what is particular to one student
+
+    @property
+    def remedy(self) -> str:
+        """The step, followed by the line that accepts the marks as they are, if there is one."""
+        if not self.accept:
+            return self.step
+        line = f"`accept {self.accept} = yes`"
+        return f"{self.step} If the marks are right as they are, add {line} to mark-policy.txt."
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, (self.why, self.detail, self.remedy)))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from grader.errors import GradeError
 from grader.files import digest
 from grader.lms.archive import Notice
-from grader.lms.cells import label, parse_number
+from grader.lms.cells import label, parse_number, words
 from grader.lms.table import Row, Table, read_text
 from grader.submission.files import read_limited
 
@@ -60,6 +60,8 @@ def read_settings(path: Path, known: Sequence[str]) -> dict[str, Setting]:
         written, value = [*re.split(r"\s*[=:]\s*", line, maxsplit=1), ""][:2]
         where = f"{path}, line {number}"
         name = next((name for name in known if label(name) == label(written)), None)
+        if "accept ..." in known and words(written)[:1] == ("accept",):
+            name = " ".join(words(written))
         if name is None:
             raise GradeError(f"{where}: '{written:.40}' is none of: {', '.join(known)}.")
         if (first := lines.setdefault(name, number)) != number:

@@ -10,6 +10,7 @@ from grader.batch.directory import Directory
 from grader.batch.record import Adjustment, Record, Status
 from grader.batch.store import read_versioned
 from grader.batch.students import StudentFiles, folders_in
+from grader.doubt import Doubt
 from grader.files import write
 from grader.lms.cells import name_and_id, natural
 from grader.review import ledger
@@ -36,7 +37,7 @@ class Standing(msgspec.Struct, kw_only=True, omit_defaults=True):
     submitted: str = ""
     due: str = ""
     concern: str = ""  # why a person should look
-    held: str = ""  # why the mark does not go to the LMS
+    doubts: list[Doubt] = []  # those that are still open
     is_default_zero: bool = False  # for handing in nothing, which replaces no mark in the LMS
     excused: bool = False
     canvas_id: str = ""
@@ -54,6 +55,11 @@ class Standing(msgspec.Struct, kw_only=True, omit_defaults=True):
     def is_pending(self) -> bool:
         """Only a marker stands between them and a mark."""
         return self.raw is not None and self.final is None
+
+    @property
+    def is_held_back(self) -> bool:
+        """Whether the mark and its report must stay out of the upload, feedback.zip and a push."""
+        return bool(self.doubts) or self.is_pending
 
     @property
     def shown_status(self) -> str:

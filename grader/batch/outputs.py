@@ -48,7 +48,7 @@ def fill(gradebook: Gradebook, students: Sequence[Student], marks: Marks, notice
     count = 0
     for student in students:
         one = marks.students[student.id]
-        if one.final is None or one.held:
+        if one.final is None or one.is_held_back:
             continue
         for person in student.people:
             if one.is_default_zero and gradebook.has_mark(person):
@@ -145,7 +145,7 @@ def _to_hand_back(
         steps[one.group].add(tuple(one.adjustments))
     for student in students:
         one = marks.students[student.id]
-        if one.is_pending:
+        if one.is_held_back:
             continue
         if (
             student.feedback
@@ -157,7 +157,7 @@ def _to_hand_back(
                 f"{one.group} is left out of feedback.zip: Canvas would hand one member's report "
                 "to all, and their adjustments differ."
             )
-        elif student.feedback and not (student.is_group or (one.held and not student.anonymous)):
+        elif student.feedback and not student.is_group:
             yield student.feedback, one
 
 

@@ -2,32 +2,33 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.batch import hand_marks, instructions
+from grader.batch import hand_marks, holds, instructions
 from grader.batch.class_list import ClassList
 from grader.batch.deadlines import Deadlines, Extension
 from grader.batch.directory import Directory
 from grader.batch.record import Adjustment, adjusted
+from grader.doubt import Doubt
 from grader.errors import GradeError
 from grader.lms.archive import Notice
-from grader.lms.cells import parse_number, words
+from grader.lms.cells import label, parse_number, words
 from grader.lms.student import Student
 from grader.lms.table import Row, Table
 from grader.lms.times import parse_time
 from grader.report.words import points
 from grader.review.scoring import Review
 
-_SETTINGS = ("add bonus", "cap", "zero for no work", "accept drafts")
+_SETTINGS = ("add bonus", "cap", "zero for no work", "accept ...")
 _SIGN = re.compile(r"'?(?:(\+|plus)|([-−–]|minus))\s*", re.IGNORECASE)
 
 
 class Decision(NamedTuple):
     adjustments: list[Adjustment]
-    held: str = ""  # why the mark must not go to the LMS yet
+    doubts: Sequence[Doubt] = ()
     concern: str = ""
     is_default_zero: bool = False
 
@@ -54,6 +55,9 @@ class Policy:
         if self._cap < out_of:
             raise GradeError(f"{settings['cap'].where}: the cap is below {points(out_of)}.")
         self._chosen = {name for name, one in settings.items() if name != "cap" and one.is_yes()}
+        self._accepted = {
+            label(name.removeprefix("accept")) for name in self._chosen if name.startswith("accept")
+        }
         if "zero for no work" in self._chosen and (why := who.unclaimed_work()):
             notice(f"Nobody gets a zero for no work yet, as {why}.")
             self._chosen.remove("zero for no work")
@@ -136,13 +140,18 @@ class Policy:
         has_time = student.unreadable_due or any(due > datetime.now(due.tzinfo) for due in dues)
         return "zero for no work" in self._chosen and not has_time
 
-    def _held(self, student: Student) -> str:
-        if student.draft and student.handed_in and "accept drafts" not in self._chosen:
-            return (
-                "Moodle has this as a draft, which was never submitted. Set `accept drafts` in "
-                "mark-policy.txt, or give an override."
-            )
-        return student.doubt or self.deadlines.timings[student.id].doubt
+    def _held(self, student: Student) -> list[Doubt]:
+        if student.draft and student.handed_in:
+            why = "Moodle has this as a draft, which was never submitted."
+            return [Doubt("work", why, "Give an override.", accept="drafts")]
+        why = student.doubt or self.deadlines.timings[student.id].doubt
+        return [Doubt("work", why, "")] if why else []
+
+    def still_open(self, student: Student, doubts: Iterable[Doubt]) -> list[Doubt]:
+        """Drop those of a student's doubts that the instructor has settled."""
+        override = self._overrides.get(student.id)
+        is_overridden = override is not None and not override.is_relative
+        return holds.still_open(doubts, self._accepted, is_overridden=is_overridden)
 
     def _read_extensions(self, path: Path) -> Iterator[tuple[str, Extension]]:
         for student, table, row in self._rows(path, ("due", "submitted")):

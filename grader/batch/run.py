@@ -9,6 +9,7 @@ from grader import course, key
 from grader.authoring.assignment import Assignment
 from grader.batch import changes, hand_marks, instructions, marks, outputs
 from grader.batch.class_list import ClassList
+from grader.batch.environment import Environment
 from grader.batch.keys import KeyChooser
 from grader.batch.machines import Machines
 from grader.batch.marks import Change, Marks
@@ -95,7 +96,9 @@ class Batch:
             scorer, request = Scorer(connection), self._request
             self.marks.reviewed = scorer.latest
             setting = f"{self.marks.sources} {request.no_search} {request.no_similar}"
-            queue = self.tally.changed_work(setting, intake, scorer)
+            environment = Environment(whole, chosen)
+            setting += environment.fingerprint
+            queue = self.tally.changed_work(setting, intake, scorer, environment)
             if first := next(queue, None):  # With nothing to grade, nothing is started.
                 size = len(self.who.students)
                 with closing(machines.grade(chain([first], queue), chosen, size)) as results:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from grader.authoring.assignment import Assignment
 from grader.batch import marks
 from grader.batch.class_list import ClassList
+from grader.batch.environment import Environment
 from grader.batch.marks import Marks
 from grader.batch.policy import Decision, Policy
 from grader.batch.record import Graded, Record, Status, Work, ungraded
@@ -45,12 +46,15 @@ class Tally:
         self.newly_graded = 0
         self.on_each: Callable[[], None] = lambda: None
 
-    def changed_work(self, setting: str, intake: Intake, scorer: Scorer) -> Iterator[Work]:
+    def changed_work(
+        self, setting: str, intake: Intake, scorer: Scorer, environment: Environment
+    ) -> Iterator[Work]:
         """Yields what must be graded, and counts in the rest as it goes by.
 
         `setting` stands for all that decides a result, other than the work.
         """
         self._setting, self._intake, self._scorer = setting, intake, scorer
+        self._environment = environment
         sharing = defaultdict(list)  # A group's work is graded once.
         for student in self._who.students:
             if not student.handed_in:
@@ -115,9 +119,9 @@ class Tally:
             self.newly_graded += 1
 
     def _decide(self, student: Student, raw: float | None, bonus: float) -> tuple[Decision, Review]:
-        review, concerns = self._scorer.review(student.id)
+        review, doubts = self._scorer.review(student.id)
         decision = self._policy.decide(student, raw, bonus, review)
-        return decision._replace(concern=" ".join([decision.concern, *concerns]).strip()), review
+        return decision._replace(doubts=[*decision.doubts, *doubts]), review
 
     def _keep_absent(self, student: Student) -> None:
         status: Status = "excused" if student.excused else "missing"
@@ -143,7 +147,7 @@ class Tally:
 
     def _count(self, student: Student, record: Record, decision: Decision, state: str) -> None:
         timing = self._policy.deadlines.timings[student.id]
-        doubts = [*concerns(record), decision.concern, student.doubt, decision.held]
+        doubts = [*concerns(record), decision.concern, student.doubt]
         if student.attempts > 1 and not record.score:
             doubts.append("Only the last attempt was graded; an earlier one may hold the work.")
         one = marks.standing_of(record, self._who.folders[student.id])
@@ -152,7 +156,9 @@ class Tally:
         one.submitted = spelled_out(timing.submitted) if timing.submitted else ""
         one.due = spelled_out(timing.due) if timing.due else ""
         one.concern = " ".join(dict.fromkeys(filter(None, doubts)))
-        one.held, one.is_default_zero = decision.held, decision.is_default_zero
+        found = [*decision.doubts, *self._environment.doubts(record)]
+        one.doubts = self._policy.still_open(student, found)
+        one.is_default_zero = decision.is_default_zero
         one.excused, one.canvas_terms = student.excused, student.canvas_terms
         one.is_penalised = timing.days > 0
         self._marks.students[student.id] = one

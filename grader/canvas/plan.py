@@ -109,8 +109,8 @@ class Planner:
             return "An answer of theirs is not marked yet."
         if student.final is None:
             return "They have no mark." if student.handed_in else "They handed in nothing."
-        if student.held:
-            return student.held
+        if student.is_held_back:
+            return str(student.doubts[0])
         uploads = {attachment.id for attachment in now.attachments or []}
         is_new = self._uploads is not None and not uploads <= self._uploads
         if is_new or (now.submitted_at and not student.handed_in):

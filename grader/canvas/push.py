@@ -39,7 +39,12 @@ class Pusher:
             raise GradeError(f"None of the students in {folder} is in that Canvas assignment.")
         self.steps = [step for steps in self._teams.values() for step in steps]
         self.steps += [
-            Step(one, 0, why_not=one.held or "Canvas lists no such student for this assignment.")
+            Step(
+                one,
+                0,
+                why_not=" ".join(map(str, one.doubts))
+                or "Canvas lists no such student for this assignment.",
+            )
             for one in self._planner.strangers(submissions)
         ]
         self.posted: list[Step] = []

@@ -4,9 +4,10 @@ from argparse import Namespace
 from collections import Counter
 from dataclasses import fields
 
-from grader.batch import changes
+from grader.batch import changes, holds
 from grader.batch.request import Request
 from grader.batch.run import Batch
+from grader.cli.held import say_holds
 from grader.cli.output import progress, say, say_list
 from grader.report.words import command, points
 from grader.values.show import counted
@@ -21,6 +22,7 @@ def run_batch(options: Namespace) -> int:
     size = len(batch.who.students)
     with progress(f"Grading {size} students", size) as advance:
         batch.run(advance)
+    say_holds(holds.of_class(batch.marks), "index.html")
     everyone = batch.marks.students
     lines = batch.marks.in_order()
     unchanged = sum(one.handed_in for one in lines) - batch.tally.newly_graded
@@ -43,7 +45,7 @@ def run_batch(options: Namespace) -> int:
         if not one.handed_in
     ]
     _list(f"Changed marks ({len(changed)})", changed, most=10 * _MOST_LISTED)
-    urgent_first = sorted(lines, key=lambda one: one.final is not None and not one.held)
+    urgent_first = sorted(lines, key=lambda one: one.final is not None and not one.doubts)
     _list("Needs a look", [f"{one}: {one.concern}" for one in urgent_first if one.concern])
     _list("Handed in nothing", absent)
     # What is said once must not be crowded out by what is said of one student after another.

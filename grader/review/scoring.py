@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import msgspec
 
+from grader.doubt import Doubt
 from grader.report.words import points
 from grader.result import Place
 from grader.review.ledger import Ledger
@@ -64,11 +65,11 @@ class Scorer:
             self._marks = {name: ledger.marks(name) for name in self._topics}
         self._has_questions = any(topic.kind == "question" for topic in self._topics.values())
 
-    def review(self, student: str) -> tuple[Review, list[str]]:
-        """With any reasons for the instructor to look at it."""
+    def review(self, student: str) -> tuple[Review, list[Doubt]]:
+        """Collect what the markers gave this student, and any doubts about it."""
         if not (self.latest or self._has_questions):
             return Review(), []
-        answers, functions, concerns = [], [], []
+        answers, functions, doubts = [], [], []
         parts = self._parts.of_student(student)
         for name, topic in self._topics.items():
             part, body = parts.get(name, (None, None))
@@ -76,24 +77,26 @@ class Scorer:
             if topic.kind == "question":
                 answers.append(marked_answer(topic, mark))
             elif part and isinstance(body, Code):
-                concerns += self._concerns(topic, part, body, mark)
+                doubts += self._doubts(topic, part, body, mark)
                 if mark and (mark.points or mark.comment or mark.lines):
                     functions.append(marked_function(topic, body, mark))
-        return Review(tuple(answers), tuple(functions)), concerns
+        return Review(tuple(answers), tuple(functions)), doubts
 
-    def _concerns(self, topic: Topic, part: Part, code: Code, mark: Mark | None) -> list[str]:
+    def _doubts(self, topic: Topic, part: Part, code: Code, mark: Mark | None) -> list[Doubt]:
+        step = "Open it in `grade review`, and adjust it again or let it stand."
         if mark and mark.points and mark.automatic != code.score:
-            return [
+            why = f"The checks give `{topic.name}` other points than when a marker adjusted it."
+            detail = (
                 f"A marker changed `{topic.name}` by {mark.points:+g} when the checks gave it "
                 f"{points(mark.automatic or 0)}. They now give {points(code.score)}."
-            ]
+            )
+            return [Doubt("marking", why, step, detail=detail)]
         marks = self._marks[topic.name]
         old = self._parts.last_marked(part, marks) if marks and not mark else None
         if old and change_by(old[0], topic, code):
-            return [
-                f"A marker's {old[0].points:+g} for `{topic.name}` no longer applies, as that "
-                "code has changed."
-            ]
+            why = f"`{topic.name}` has changed since a marker adjusted it."
+            detail = f"A marker's {old[0].points:+g} for `{topic.name}` no longer applies."
+            return [Doubt("marking", why, step, detail=detail)]
         return []
 
 

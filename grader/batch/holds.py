@@ -1,0 +1,48 @@
+"""Settles the doubts that the instructor has answered, and groups the rest for showing."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from grader.batch.marks import Marks, Standing
+from grader.doubt import Doubt
+from grader.lms.cells import label
+
+# An override says what the mark is. It cannot say whose it is, or what the LMS will do with it.
+_OUTLAST_AN_OVERRIDE = ("owner", "override", "lms_penalty", "overwrite")
+
+
+@dataclass
+class Hold:
+    """One doubt, with every student whose mark it holds, and what is particular to each."""
+
+    doubt: Doubt
+    students: list[tuple[Standing, str]] = field(default_factory=list)
+
+
+def still_open(
+    doubts: Iterable[Doubt], accepted: Collection[str], *, is_overridden: bool
+) -> list[Doubt]:
+    """Drop the doubts that an `accept` line or an override with a whole mark has settled."""
+    remaining = []
+    for doubt in dict.fromkeys(doubts):
+        if doubt.accept and label(doubt.accept) in accepted:
+            continue
+        if is_overridden and doubt.kind not in _OUTLAST_AN_OVERRIDE:
+            continue
+        remaining.append(doubt)
+    return remaining
+
+
+def grouped(doubts: Iterable[tuple[Standing, Doubt]]) -> list[Hold]:
+    """Put students under their doubts, beginning with the doubt that holds the most marks."""
+    holds: dict[Doubt, Hold] = {}
+    for student, doubt in doubts:
+        shared = replace(doubt, detail="")
+        holds.setdefault(shared, Hold(shared)).students.append((student, doubt.detail))
+    return sorted(holds.values(), key=lambda hold: -len(hold.students))
+
+
+def of_class(marks: Marks) -> list[Hold]:
+    return grouped((student, doubt) for student in marks.in_order() for doubt in student.doubts)
