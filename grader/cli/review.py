@@ -2,14 +2,17 @@
 
 import getpass
 import ipaddress
+import signal
 import socket
+import sys
 from argparse import Namespace
 from contextlib import suppress
 
+from grader.batch import marks
 from grader.batch.store import manifest_of
 from grader.cli.output import say
 from grader.errors import GradeError
-from grader.review import database, markers
+from grader.review import damage, database, markers
 
 _LONGEST_NAME = 60
 
@@ -24,7 +27,14 @@ def run_review(options: Namespace) -> int:
 
     results, host = options.results, options.host.strip("[]").lower()
     assignment, names = manifest_of(results).assignment, _names(options.marker or [])
-    with database.opened(results) as connection, server.listen(host, options.port) as listener:
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        # Unless it is under nohup, a closed terminal ends it as cleanly as Ctrl-C does.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    with (
+        database.opened(results, counted=marks.read(results).reviewed) as connection,
+        server.listen(host, options.port) as listener,
+    ):
+        damage.refuse_if_any(connection, database.path_in(results))
         names = names or [one.name for one in markers.admitted(connection)] or [_user()]
         markers.admit(connection, names, new_links=options.new_links)
         address, port = listener.getsockname()[:2]

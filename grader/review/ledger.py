@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from grader.review import database
-from grader.review.records import Item, Mark, Topic
+from grader.review import damage, database
+from grader.review.records import RUBRIC, Item, Mark, Topic
 
-RUBRIC = "rubric"  # its key within a topic; every other key is a mark's
 _ACTIONS = (
     "SELECT id, marker, time, topic, key, words, before, after, undoes, is_undone FROM actions"
 )
@@ -38,6 +37,7 @@ class Ledger:
     """What changes it must be called within `database.writing`."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
         self._run = connection.execute
 
     def topics(self) -> dict[str, Topic]:
@@ -65,7 +65,7 @@ class Ledger:
         return self._value(topic, key) is not None
 
     def latest(self) -> int:
-        return int(self._run("SELECT coalesce(max(id), 0) FROM actions").fetchone()[0])
+        return database.latest_action(self._connection)
 
     def on(self, topic: str, key: str) -> list[Action]:
         """The latest first."""
@@ -122,7 +122,9 @@ class Ledger:
 
 
 def latest_in(results: Path) -> int:
-    if not database.path_in(results).exists():
+    """Return the number of the markers' last action, having checked that their work is whole."""
+    if not database.has_been_used(results):
         return 0
     with database.opened(results) as connection:
+        damage.refuse_if_any(connection, database.path_in(results))
         return Ledger(connection).latest()

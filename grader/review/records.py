@@ -7,6 +7,7 @@ import msgspec
 from grader.result import Place
 
 NOTHING_EARNED = 0  # the id of the item that every rubric gets, and the key that chooses it
+RUBRIC = "rubric"  # its key within a topic; every other key is a mark's
 OTHER_CODE = "other code"  # the topic for lines that lie in no graded function
 
 

@@ -8,11 +8,11 @@ from urllib.parse import quote, urlencode
 
 from grader.report import html
 from grader.review import database, scoring
-from grader.review.ledger import RUBRIC, Ledger
+from grader.review.ledger import Ledger
 from grader.review.markers import Marker
 from grader.review.parts import Parts
 from grader.review.queue import Queue
-from grader.review.records import NOTHING_EARNED, Code, Mark, Part, Topic
+from grader.review.records import NOTHING_EARNED, RUBRIC, Code, Mark, Part, Topic
 from grader.review.snapshot import Snapshot
 from grader.review.web import markdown
 

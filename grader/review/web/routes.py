@@ -6,10 +6,10 @@ from flask import Flask, Response, abort, g, redirect, request
 from flask.typing import ResponseReturnValue as Reply
 
 from grader.review import editing, markers
-from grader.review.database import writing
-from grader.review.ledger import RUBRIC, Refused
+from grader.review.database import recording, writing
+from grader.review.ledger import Refused
 from grader.review.queue import Queue
-from grader.review.records import Mark
+from grader.review.records import RUBRIC, Mark
 from grader.review.web import guard
 from grader.review.web.pages import Pages
 
@@ -94,7 +94,7 @@ def go_to_next(name: str) -> Reply:
 def change_mark(name: str, key: str) -> Reply:
     pages, form = _pages(), request.form
     try:
-        with writing(pages.connection):
+        with recording(pages.connection, g.results):
             queue = _queue(name)
             members = queue.members(key)
             part = next((one for one in members if one.own == request.args.get("of")), None)
@@ -121,7 +121,7 @@ def change_mark(name: str, key: str) -> Reply:
 def change_rubric(name: str, key: str) -> Reply:
     pages = _pages()
     try:
-        with writing(pages.connection):
+        with recording(pages.connection, g.results):
             pages.ledger.refuse_if_changed(name, RUBRIC, pages.marker.name, _number("seen") or 0)
             topic = pages.ledger.topics().get(name) or abort(404)
             new_id = _NEW_ITEMS + pages.ledger.latest()
@@ -135,7 +135,7 @@ def change_rubric(name: str, key: str) -> Reply:
 def undo() -> Reply:
     pages = _pages()
     try:
-        with writing(pages.connection):
+        with recording(pages.connection, g.results):
             action = pages.ledger.undo(pages.marker.name, _number("action"))
     except Refused as refusal:
         return pages.overview(str(refusal)), 409

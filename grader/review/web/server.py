@@ -2,11 +2,13 @@
 
 import logging
 import socket
+import sqlite3
 from collections.abc import Collection
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import waitress
 from flask import Flask, Response, g, request
 from werkzeug.exceptions import HTTPException
@@ -36,7 +38,7 @@ def application(results: Path, hosts: Collection[str]) -> Flask:
         if marker is None:
             return _plain(_NO_TOKEN, 403)
         (request.view_args or {}).pop("token", None)
-        g.pages = Pages(connection, marker, known)
+        g.results, g.pages = results, Pages(connection, marker, known)
         return None
 
     @app.after_request
@@ -46,14 +48,16 @@ def application(results: Path, hosts: Collection[str]) -> Flask:
         return response
 
     app.teardown_request(lambda _: g.get("closing", ExitStack()).close())
-    app.register_error_handler(Exception, _failed)
+    app.register_error_handler(Exception, lambda error: _failed(error, results))
     return app
 
 
-def _failed(error: Exception) -> Response:
+def _failed(error: Exception, results: Path) -> Response:
     if isinstance(error, HTTPException):
         return _plain(f"{error.name}.", error.code or 500)
     trace(error)
+    if isinstance(error, sqlite3.DatabaseError | msgspec.DecodeError):
+        error = database.explained(error, results)
     return _plain(f"The server failed: {error}", 500)
 
 
