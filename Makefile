@@ -3,10 +3,15 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
+# For test-lowest: where its environment goes, and the oldest Python that is supported. If there
+# is no Python 3.10 here, it makes do with $(PYTHON).
+LOWEST ?= $(VENV)/lowest
+LOWEST_PYTHON ?= $(shell PYENV_VERSION=3.10 $(BIN)/uv python find --no-project 3.10 2>/dev/null || echo $(PYTHON))
+
 # The tests start hundreds of processes, which would each compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all test-windows lint bench
+.PHONY: demo test test-all test-lowest test-windows lint bench
 
 demo: $(VENV)/.installed
 	$(BIN)/grade ex2 solutions/ex2/ex2.py
@@ -16,6 +21,9 @@ test: $(VENV)/.dev
 
 test-all: $(VENV)/.dev
 	$(BIN)/python -m pytest -n auto -m ""
+
+test-lowest: $(LOWEST)/.dev
+	$(LOWEST)/bin/python -m pytest $(or $(ARGS),-n auto -m "")
 
 test-windows: | $(BIN)/uv
 	UV=$(BIN)/uv WORK=$(VENV)/windows scripts/test_windows.sh $(ARGS)
@@ -41,3 +49,11 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -e ".[dev]"
 	-$(BIN)/python -m compileall -qq -j0 -x '/(tests|mypyc?|jedi|debugpy|pip)/' $(VENV)/lib
 	touch $@ $(VENV)/.installed
+
+# What users install is pinned at its lowest versions. The tools are then the newest that fit.
+$(LOWEST)/.dev: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(LOWEST_PYTHON) $(LOWEST)
+	$(BIN)/uv pip compile --quiet --python $(LOWEST)/bin/python --resolution lowest-direct \
+		--extra canvas --extra dask --extra review pyproject.toml --output-file $(LOWEST)/pins.txt
+	$(BIN)/uv pip install --quiet --python $(LOWEST)/bin/python --constraints $(LOWEST)/pins.txt -e ".[dev]"
+	touch $@
