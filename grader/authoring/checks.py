@@ -1,7 +1,7 @@
 """The kinds of check: what each asks of the reference, and how each judges one case."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,19 +9,35 @@ import numpy as np
 from grader.authoring.callee import Callee
 from grader.authoring.case import Case
 from grader.authoring.draw import Generator
-from grader.authoring.expect import Unmet
+from grader.authoring.expect import Unmet, noting_values, with_scales
 from grader.authoring.fault import Fault
 from grader.authoring.function import Function, apply
 from grader.errors import Slip
 from grader.result import Entry, Kind
-from grader.values import codec, tables
+from grader.values import codec, summary, tables
 from grader.values.arrays import is_finite, is_numbers
 from grader.values.compare import close, rounding_unit
 from grader.values.difference import Comparison
+from grader.values.scale import USUAL, Scale, estimated
 from grader.values.show import show
 from grader.values.special import NotPlain
 
 Rule = Callable[[Function, Case], Any]
+RESULT = ""  # the label of a value check's scale
+_FEWEST_PLACES, _MOST_PLACES = 4, 15  # to which a small result may be rounded
+
+
+class Expected(list[Any]):
+    """The answers that one case accepts, with the scale of each value that its check compares."""
+
+    def __init__(self, answers: Iterable[Any] = (), scales: Mapping[str, Scale] | None = None):
+        super().__init__(answers)
+        self.scales = scales or {}
+
+    @classmethod
+    def alone(cls, answers: list[Any], case: Case) -> "Expected":
+        """For a case that is in no key, and so can be scaled only by its own answers."""
+        return cls(answers, {RESULT: estimated([answers], [vars(case)])[0]})
 
 
 @dataclass(frozen=True)
@@ -49,6 +65,10 @@ class Check:
         """What the key records for one case."""
         return []
 
+    def compared(self, reference: Callee, case: Case) -> dict[str, Any]:
+        """Give the reference's values that meet the default tolerance, each under a label."""
+        return {}
+
     def judge(self, callee: Callee, case: Case, expected: list[Any]) -> Failure | None:
         """None if the function passes on this case."""
         try:
@@ -72,6 +92,7 @@ class Value(Check):
     explain: Callable[[Any, Any], str] | None = None  # from what is measured and what should be
     also: Rule | None = None
     comparison: Comparison = field(default_factory=Comparison)
+    has_own_atol: bool = False  # The author gave one, so it is never scaled.
     decimals: int | None = None  # to which a result may be rounded, whatever the tolerance
 
     def observe(self, callee: Callee, case: Case) -> Any:
@@ -95,15 +116,31 @@ class Value(Check):
         other = apply(self.also, reference, case)
         return [answer, np.asarray(other, float) if is_numbers(answer) else other]
 
+    def compared(self, reference: Callee, case: Case) -> dict[str, Any]:
+        return {} if self.has_own_atol else {RESULT: self.expected(reference, case)}
+
+    def comparison_for(self, expected: list[Any], unit: float = 0) -> Comparison:
+        """Fit the tolerance to these answers, for a result that is rounded to `unit`."""
+        scale = scales_in(expected).get(RESULT, USUAL)
+        if self.has_own_atol or scale == USUAL:
+            return self.comparison
+        return self.comparison.scaled(scale, unit)
+
     def accepts(self, actual: Any, expected: list[Any]) -> bool:
-        comparison = self.comparison
+        comparison = self.comparison_for(expected)
         for answer in expected:
             if _agree(actual, answer, comparison):
                 return True
+        if comparison is not self.comparison and (unit := _rounded_to(actual)):
+            rounded = self.comparison_for(expected, unit)
+            if any(_agree(actual, answer, rounded) for answer in expected):
+                return True
         if self.decimals is None or not is_numbers(actual):
             return False
-        atol = comparison.atol + rounding_unit(actual, self.decimals) / 2
-        wider = Comparison(comparison.rtol, atol, comparison.up_to)
+        unit = rounding_unit(actual, self.decimals)
+        if not unit:
+            return False
+        wider = replace(comparison, atol=comparison.atol + unit / 2, finer={})
         return any(_agree(actual, answer, wider) for answer in expected)
 
     def _compare(self, callee: Callee, case: Case, expected: list[Any]) -> Failure | None:
@@ -112,7 +149,7 @@ class Value(Check):
             return None
         if self.explain and (words := self.explain(actual, expected[0])):
             return Failure(case, words)
-        where, complaint, _ = next(self.comparison.differences(actual, expected[0]))
+        where, complaint, _ = next(self.comparison_for(expected).differences(actual, expected[0]))
         what = f"On this input `{self.part}{where}`"
         if self.measure:
             at = f", at {'entry ' * is_numbers(actual)}{where}," if where else ""
@@ -126,9 +163,21 @@ class Value(Check):
         return Failure(case, message, show(expected[0]), show(actual))
 
 
+def scales_in(expected: list[Any]) -> Mapping[str, Scale]:
+    return expected.scales if isinstance(expected, Expected) else {}
+
+
+def _rounded_to(result: Any) -> float:
+    """Find the unit to which every number in a result is rounded, or 0."""
+    numbers = summary.numbers_in(result)
+    return rounding_unit(
+        numbers[np.isfinite(numbers)], _FEWEST_PLACES, _MOST_PLACES - _FEWEST_PLACES
+    )
+
+
 def _agree(actual: Any, expected: Any, comparison: Comparison) -> bool:
     is_plain = is_numbers(actual) and is_numbers(expected) and actual.shape == expected.shape
-    if is_plain and close(actual, expected, comparison.rtol, comparison.atol):
+    if is_plain and close(actual, expected, comparison.rtol, comparison.atol_for(expected)):
         return True
     if is_plain and not comparison.up_to and is_finite(expected):
         return False
@@ -157,9 +206,15 @@ class Property(Check):
     kind = "property"
     rule: Rule
 
+    def compared(self, reference: Callee, case: Case) -> dict[str, Any]:
+        with noting_values() as values:
+            apply(self.rule, reference, case)
+        return values
+
     def _compare(self, callee: Callee, case: Case, expected: list[Any]) -> Failure | None:
         try:
-            verdict = apply(self.rule, callee, case)
+            with with_scales(scales_in(expected)):
+                verdict = apply(self.rule, callee, case)
         except Unmet as unmet:
             return Failure(
                 unmet.case or case, f"{self.title} {unmet}", unmet.expected, unmet.actual

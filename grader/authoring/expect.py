@@ -1,6 +1,8 @@
 """How a rule says what it expects."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -11,11 +13,14 @@ from grader.authoring.case import Case
 from grader.errors import Slip
 from grader.values import tables
 from grader.values.arrays import Array, as_array, is_finite
-from grader.values.compare import ATOL, RTOL, close, excess, worst_entry
+from grader.values.compare import RTOL, close, excess, worst_entry
 from grader.values.difference import UP_TO, Comparison
+from grader.values.scale import USUAL, Scale
 from grader.values.show import entry_name, in_words, number, show
 
-_USUAL = Comparison()
+# Of the rule that is running. Both go by the name that it gives each value.
+_scales: ContextVar[Mapping[str, Scale] | None] = ContextVar("scales", default=None)
+_noted: ContextVar[dict[str, list[Any]] | None] = ContextVar("noted", default=None)
 
 
 class Unmet(AssertionError):
@@ -42,7 +47,7 @@ def expect(
     at_least: ArrayLike | None = None,
     at_most: ArrayLike | None = None,
     rtol: float = RTOL,
-    atol: float = ATOL,
+    atol: float | None = None,
     up_to: str | Sequence[str] = (),
     mean: ArrayLike | None = None,
     follows: Any = None,
@@ -56,15 +61,17 @@ def expect(
         raise Slip('expect() takes a name for the value first: expect("the cost", J, equals=0)')
     if equals is at_least is at_most is mean is follows is None:
         raise Slip("expect() needs equals, at_least, at_most, mean or follows")
+    if atol is None:
+        atol = _default_atol(what, actual)
     if equals is not None:
-        _equal(what, actual, equals, _comparison(rtol, atol, up_to))
+        _equal(what, actual, equals, Comparison(rtol, atol, freedoms(up_to)))
     for words, bound, clamp in (
         ("at least ", at_least, np.minimum),
         ("at most ", at_most, np.maximum),
     ):
         if bound is not None:
             value, limit = _numbers(what, actual), np.asarray(bound, float)
-            _within(what, value, clamp(value, limit), limit, words, _comparison(rtol, atol))
+            _within(what, value, clamp(value, limit), limit, words, Comparison(rtol, atol))
     if mean is not None:
         is_boolean = np.asarray(actual).dtype == bool
         if not is_boolean and (at_least is None or at_most is None):
@@ -75,10 +82,31 @@ def expect(
         _refuse(what, chance.unlikely_distribution(_numbers(what, actual), follows))
 
 
-def _comparison(rtol: float, atol: float, up_to: str | Sequence[str] = ()) -> Comparison:
-    if rtol is RTOL and atol is ATOL and not up_to:
-        return _USUAL
-    return Comparison(rtol, atol, freedoms(up_to))
+@contextmanager
+def with_scales(scales: Mapping[str, Scale]) -> Iterator[None]:
+    """Have `expect` take its default tolerances from these scales."""
+    token = _scales.set(scales)
+    try:
+        yield
+    finally:
+        _scales.reset(token)
+
+
+@contextmanager
+def noting_values() -> Iterator[dict[str, list[Any]]]:
+    """Collect the values that `expect` judges with the default tolerance."""
+    values: dict[str, list[Any]] = {}
+    token = _noted.set(values)
+    try:
+        yield values
+    finally:
+        _noted.reset(token)
+
+
+def _default_atol(what: str, actual: Any) -> float:
+    if (noted := _noted.get()) is not None:
+        noted.setdefault(what, []).append(actual)
+    return (_scales.get() or {}).get(what, USUAL).atol
 
 
 def _equal(what: str, actual: Any, expected: Any, comparison: Comparison) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from grader.authoring.callee import Callee
 from grader.authoring.case import Case, FrozenCase, once
-from grader.authoring.checks import Check, Failure, Rule
+from grader.authoring.checks import Check, Failure, Rule, scales_in
 from grader.authoring.fault import Fault
 from grader.authoring.function import apply
 from grader.errors import Slip
@@ -19,11 +19,13 @@ from grader.values import codec, tree
 from grader.values.arrays import Array
 from grader.values.compare import ATOL, RTOL, rounding_unit
 from grader.values.kinds import other_keys
+from grader.values.scale import USUAL, Scale
 from grader.values.show import entry_name, in_words, number
 
 _STEP = 0.01  # Large, so that float32 arithmetic passes; Richardson's step removes the bias.
 _WIDE_STEP = 0.1  # for costs that have been rounded
 _DECIMALS = 4  # the fewest to which a cost may be rounded
+Scales = Mapping[str, Scale]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -34,36 +36,44 @@ class Gradient(Check):
     implied: Rule | None = None
     upstream: str | None = None  # the input that weighs the entries of that result
 
+    def compared(self, reference: Callee, case: Case) -> dict[str, Any]:
+        return {_label(path): analytic for path, _, analytic in self._gradients(reference, case)}
+
+    def _gradients(self, callee: Callee, case: Case) -> Iterator[tuple[tree.Path, str, Array]]:
+        """Give each array's path in the case, with the name and the value of its gradient."""
+        answer = None if self.implied else callee.answers([case])[0]
+        for argument, part in self.wrt.items():
+            whole = apply(self.implied, callee, case) if self.implied else getattr(answer, part)
+            yield from _by_array(callee, getattr(case, argument), whole, part, (argument,))
+
     def _compare(self, callee: Callee, case: Case, expected: list[Any]) -> Failure | None:
-        failure = self._against_a_cost(callee, case)
+        scales = scales_in(expected)
+        failure = self._against_a_cost(callee, case, scales)
         if failure and _draws_at_random(callee, case):  # Then its cost has no slope.
-            return self._against_a_cost(replace(callee, common_seed=True), case)
+            return self._against_a_cost(replace(callee, common_seed=True), case, scales)
         return failure
 
-    def _against_a_cost(self, callee: Callee, case: Case) -> Failure | None:
+    def _against_a_cost(self, callee: Callee, case: Case, scales: Scales) -> Failure | None:
         if self.cost is None:
-            return self._against(callee, callee, case)
-        failure = self._against(callee, callee.other(self.cost, "working"), case)
+            return self._against(callee, callee, case, scales)
+        failure = self._against(callee, callee.other(self.cost, "working"), case, scales)
         if not failure:
             return None
         # A cost may be close enough to pass its own checks, and still too rough to have a slope.
-        if not self._against(callee, callee.other(self.cost, "reference"), case):
+        if not self._against(callee, callee.other(self.cost, "reference"), case, scales):
             return None
         # Handed the cache of a wrong forward pass, a right backward pass gives that one's slope.
         if any(earlier.name == self.cost for earlier in callee.signature.after):
             with suppress(Fault):
-                if not self._against(callee, callee.other(self.cost, "as_written"), case):
+                if not self._against(callee, callee.other(self.cost, "as_written"), case, scales):
                     return None
         return failure
 
-    def _against(self, callee: Callee, cost: Callee, case: Case) -> Failure | None:
+    def _against(self, callee: Callee, cost: Callee, case: Case, scales: Scales) -> Failure | None:
         measured, cost = [], replace(cost, common_seed=callee.common_seed)
-        answer = None if self.implied else callee.answers([case])[0]
-        for argument, part in self.wrt.items():
-            whole = apply(self.implied, callee, case) if self.implied else getattr(answer, part)
-            for path, name, analytic in _by_array(callee, getattr(case, argument), whole, part):
-                moving = _Moving(cost, case, (argument, *path), self.upstream)
-                measured.append((name, analytic, *_measure(analytic, moving)))
+        for path, name, analytic in self._gradients(callee, case):
+            moving = _Moving(cost, case, path, self.upstream, scales.get(_label(path), USUAL).atol)
+            measured.append((name, analytic, *_measure(analytic, moving)))
         if not measured:
             raise Slip(f"{' and '.join(self.wrt)} holds no numbers to take a slope by")
         if all(agrees.all() for *_, agrees in measured):
@@ -86,13 +96,17 @@ class Gradient(Check):
         return Failure(case, message, entries=tuple(entries))
 
 
+def _label(path: tree.Path) -> str:
+    return tree.path_name(path[0], path[1:])
+
+
 def _draws_at_random(callee: Callee, case: Case) -> bool:
     outcomes = callee.send([callee.encode(case), callee.encode(case, repeat=1)])
     return len({codec.encode([outcome.value, outcome.left]) for outcome in outcomes}) > 1
 
 
 def _by_array(
-    callee: Callee, point: Any, gradient: Any, name: str, path: tree.Path = ()
+    callee: Callee, point: Any, gradient: Any, name: str, path: tree.Path
 ) -> Iterator[tuple[tree.Path, str, Array]]:
     """Each array in the point, with its gradient. That of "W" may be kept under "dW"."""
     if isinstance(point, dict):
@@ -120,6 +134,7 @@ class _Moving(NamedTuple):
     case: Case
     path: tree.Path
     upstream: str | None
+    atol: float  # to suit the size of its gradient
 
     def point(self) -> Array:
         value: Any = vars(self.case)
@@ -186,6 +201,10 @@ def _slope(moving: _Moving, step: float) -> _Slope:
     coarse = np.reshape((costs[:, 0] - costs[:, 1]) / (2 * step), point.shape)
     fine = np.reshape((costs[:, 2] - costs[:, 3]) / step, point.shape)
     values = (4 * fine - coarse) / 3
+    bend = np.abs(fine - coarse)
     # The error in a difference of costs grows with the costs.
-    tolerance = ATOL * max(1, np.abs(costs).min(initial=np.inf)) + RTOL * np.abs(values)
-    return _Slope(values, tolerance, np.abs(fine - coarse), costs)
+    usual = ATOL * max(1, np.abs(costs).min(initial=np.inf))
+    # A tiny gradient gets less, but never less than the error of measuring it.
+    rounding = ATOL * np.reshape(np.abs(costs).max(axis=1), point.shape)
+    tolerance = np.minimum(usual, moving.atol + rounding + bend) + RTOL * np.abs(values)
+    return _Slope(values, tolerance, bend, costs)

@@ -73,7 +73,7 @@ class Task:
         title: str | None = None,
         count: int = 10,
         rtol: float = RTOL,
-        atol: float = ATOL,
+        atol: float | None = None,
         decimals: int | None = None,
         up_to: str | Sequence[str] = (),
     ) -> None:
@@ -87,7 +87,7 @@ class Task:
             raise Slip(f'part must be one of {", ".join(parts)}: write part="{parts[0]}"')
         common = self._common(name or (part if len(parts) > 1 else "value"), cases, points, count)
         title = title or f"`{part}` has the right value."
-        comparison = Comparison(rtol, atol, freedoms(up_to))
+        comparison = _comparison(rtol, atol, up_to)
         self.checks.append(
             Value(
                 **common,
@@ -95,6 +95,7 @@ class Task:
                 part=part,
                 also=also,
                 comparison=comparison,
+                has_own_atol=atol is not None,
                 decimals=decimals,
             )
         )
@@ -106,7 +107,7 @@ class Task:
         points: float,
         count: int = 4,
         rtol: float = RTOL,
-        atol: float = ATOL,
+        atol: float | None = None,
         up_to: str | Sequence[str] = (),
         what: str = "",
         explain: Callable[[Any, Any], str] | None = None,
@@ -126,7 +127,8 @@ class Task:
                     measure=rule,
                     what=what,
                     explain=explain,
-                    comparison=Comparison(rtol, atol, freedoms(up_to)),
+                    comparison=_comparison(rtol, atol, up_to),
+                    has_own_atol=atol is not None,
                 )
             )
 
@@ -270,6 +272,10 @@ class Task:
             raise Slip("count must be at least 1")
         where = authors_line()
         return {"id": identifier, "cases": cases, "points": points, "count": count, "where": where}
+
+
+def _comparison(rtol: float, atol: float | None, up_to: str | Sequence[str]) -> Comparison:
+    return Comparison(rtol, ATOL if atol is None else atol, freedoms(up_to))
 
 
 def _title(function: Callable[..., Any]) -> str:

@@ -8,17 +8,18 @@ import numpy as np
 from grader.values.arrays import Array
 
 # Wide enough for float32, for four decimal places, and for a small epsilon inside a logarithm.
+# Where the right answers are small, values/scale.py narrows ATOL.
 RTOL = 1e-3
 ATOL = 1e-4
 
 
-def excess(actual: Any, expected: Any, rtol: float, atol: float) -> Array:
+def excess(actual: Any, expected: Any, rtol: float, atol: float | Array) -> Array:
     """Each entry's error, in tolerances: up to 1 is agreement, and NaN is none."""
     result: Array = np.abs(actual - expected) / (atol + rtol * np.abs(expected))
     return result
 
 
-def close(actual: Any, expected: Any, rtol: float, atol: float) -> bool:
+def close(actual: Any, expected: Any, rtol: float, atol: float | Array) -> bool:
     """Never, where either is infinite or NaN."""
     if actual.ndim == 0 == expected.ndim:  # Python's floats are far quicker for one number.
         actual, expected = float(actual), float(expected)
@@ -31,12 +32,12 @@ def worst_entry(errors: Array) -> tuple[int, ...]:
     return tuple(map(int, np.unravel_index(np.argmax(errors), np.shape(errors))))
 
 
-def rounding_unit(values: Array, decimals: int) -> float:
+def rounding_unit(values: Array, decimals: int, further: int = 2) -> float:
     """The unit to which every entry has been rounded, or 0.
 
-    It is at most that of `decimals` places. Two more places are looked for; finer ones do no harm.
+    It is at most that of `decimals` places. So many `further` places are looked for too.
     """
-    for places in range(decimals, decimals + 3):
+    for places in range(decimals, decimals + further + 1):
         slack = np.minimum(1e-7 * np.abs(values), 0.1 ** (places + 1))  # for float32
         if np.all(np.abs(values - np.round(values, places)) <= slack):
             return 0.1**places

@@ -1,8 +1,8 @@
 """Where two values of any kind differ."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ from grader.values.items import (
     sort_key,
 )
 from grader.values.kinds import other_keys
+from grader.values.scale import Scale
 from grader.values.show import brief, counted, entry_name, in_words, number, shape_in_words
 from grader.values.special import Foreign
 from grader.values.tree import key_name, path_name
@@ -50,6 +51,29 @@ class Comparison:
     rtol: float = RTOL
     atol: float = ATOL
     up_to: frozenset[str] = frozenset()
+    finer: Mapping[float, float] = field(default_factory=dict)  # atol, by an entry's absolute value
+
+    def scaled(self, scale: Scale, unit: float = 0) -> "Comparison":
+        """Take a scale's tolerance, and allow for rounding to `unit` where the scale permits it."""
+
+        def allowed(atol: float, rounding: float) -> float:
+            return atol + unit / 2 if unit <= rounding * (1 + RTOL) and atol < ATOL else atol
+
+        finer = {size: allowed(atol, rounding) for size, atol, rounding in scale.finer}
+        return replace(self, atol=allowed(scale.atol, scale.rounding), finer=finer)
+
+    def times(self, factor: float) -> "Comparison":
+        """Multiply every tolerance."""
+        finer = {size: atol * factor for size, atol in self.finer.items()}
+        return Comparison(self.rtol * factor, self.atol * factor, self.up_to, finer)
+
+    def atol_for(self, expected: Any) -> Any:
+        """Give the absolute tolerance of a number, or of each entry of an array."""
+        if not self.finer:
+            return self.atol
+        sizes = np.abs(np.asarray(expected) * 1.0)
+        atols = [self.finer.get(size, self.atol) for size in np.ravel(sizes).tolist()]
+        return np.reshape(atols, np.shape(sizes))
 
     def first(self, actual: Any, expected: Any) -> Difference | None:
         return next(self.differences(actual, expected), None)
@@ -113,7 +137,8 @@ class Comparison:
                 return 0
             if isinstance(actual, int) and isinstance(expected, int):
                 return math.inf
-            allowed = self.atol + (0 if isinstance(expected, int) else self.rtol * abs(expected))
+            allowed = float(self.atol_for(expected))
+            allowed += 0 if isinstance(expected, int) else self.rtol * abs(expected)
             gap = abs(abs(actual) - abs(expected) if "sign" in self.up_to else actual - expected)
             return math.inf if math.isnan(gap / allowed) else float(gap / allowed)
         except (TypeError, ValueError, ArithmeticError):  # They are not numbers.
@@ -154,8 +179,9 @@ class Comparison:
             errors = np.where(same, 0, np.inf)
         else:
             rtol = 0 if expected.dtype.kind in "iub" else self.rtol
+            atol = self.atol_for(expected)
             with np.errstate(all="ignore"):
-                errors = np.where(same, 0, excess(actual * 1.0, expected * 1.0, rtol, self.atol))
+                errors = np.where(same, 0, excess(actual * 1.0, expected * 1.0, rtol, atol))
             errors[np.isnan(errors)] = np.inf
         index = worst_entry(errors)
         if errors[index] > 1:
