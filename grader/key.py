@@ -13,10 +13,12 @@ from msgspec.structs import replace
 
 from grader.authoring.assignment import Assignment
 from grader.authoring.case import Case, FrozenCase
+from grader.authoring.checks import RESULT, Expected
 from grader.errors import GradeError
 from grader.runner.replay import Recording
 from grader.stored import Versioned, check_version
 from grader.values import codec
+from grader.values.scale import Scale, estimated
 
 VERSION = 2
 PUBLIC = "public.key"
@@ -34,6 +36,14 @@ class FrozenCases(msgspec.Struct, dict=True):
     uses: list[str] | None = None  # the other tasks that it calls; version 0.1.0 kept no list
     # Format 2's fields are unset in a key of format 1, which is then written again just as it was.
     constant: list[str] | UnsetType = UNSET  # the results that ignore the input in the reference
+    # For each case, the tolerances that its small values need. Earlier keys did not measure them.
+    scales: list[dict[str, Scale]] | UnsetType = UNSET
+
+    @cached_property
+    def answers(self) -> list[Expected]:
+        """Give `expected`, with each case's scales."""
+        scales = self.scales or [{RESULT: one} for one in estimated(self.expected, self.inputs)]
+        return list(map(Expected, self.expected, scales))
 
     @cached_property
     def cases(self) -> list[Case]:

@@ -28,7 +28,7 @@ def other_answers(suite: Suite, assignment: Assignment, maker: KeyMaker) -> Iter
     for check in assignment.checks:
         now, then = replayed[check.id], suite[check.id]
         if len(now.recordings) != len(then.recordings) or not all(
-            _same_answers(check, *pair) for pair in zip(now.expected, then.expected, strict=True)
+            _same_answers(check, *pair) for pair in zip(now.answers, then.expected, strict=True)
         ):
             yield f"the reference now answers {check.id} differently"
 
@@ -36,6 +36,5 @@ def other_answers(suite: Suite, assignment: Assignment, maker: KeyMaker) -> Iter
 def _same_answers(check: Check, now: list[Any], then: list[Any]) -> bool:
     comparison = Comparison(0, _SCORE_TOLERANCE)
     if isinstance(check, Value):
-        own = check.comparison
-        comparison = Comparison(own.rtol / 10, own.atol / 10, own.up_to)
-    return len(now) == len(then) and not any(map(comparison.first, now, then))
+        comparison = check.comparison_for(now).times(0.1)
+    return len(now) == len(then) and not any(map(comparison.first, then, now))

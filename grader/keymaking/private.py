@@ -11,6 +11,7 @@ from grader.errors import GradeError
 from grader.grading.grader import Grader
 from grader.key import Key, PrivateChecks
 from grader.keymaking.maker import KeyMaker
+from grader.keymaking.scaling import keep_to_public
 from grader.keymaking.solution import as_submission
 from grader.keymaking.ties import without_ties
 from grader.runner.launcher import Launcher
@@ -39,6 +40,7 @@ def private_key(assignment: Assignment, here: Path, launcher: Launcher, seed: st
     # Nobody could see why a hidden tie was lost. A check of nothing but ties is meant as one.
     fair = without_ties(assignment, maker, solutions.reference, drawn)
     made = replace(public, hidden=maker.suite({name: fair[name] or drawn[name] for name in drawn}))
+    keep_to_public(made.hidden, public.public)
     if private := [check for check in solutions.whole.checks if check.id not in public.public]:
         maker = KeyMaker(solutions.whole, solutions, launcher, public.version)
         suite = maker.suite(maker.draw(seed, checks=private))

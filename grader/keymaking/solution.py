@@ -26,6 +26,7 @@ class Solution:
         *,
         seeds_each_call: bool = True,
     ) -> None:
+        self.seeds_each_call = seeds_each_call
         self._tasks = assignment.tasks
         submission, names = as_submission(assignment, source), course.names_of(assignment)
         self._session = Session(

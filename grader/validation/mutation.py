@@ -21,8 +21,8 @@ from grader.authoring.task import Task
 from grader.validation.mutants import Mutant, mutants
 from grader.validation.rules import Validation
 from grader.values import summary
-from grader.values.compare import ATOL, RTOL
 from grader.values.difference import Comparison
+from grader.values.scale import estimated
 
 _FRESH_CASES = 30  # for each generator
 
@@ -125,9 +125,10 @@ def _part_differs(task: Task, part: str, reference: Callee, mutant: Callee, case
         return False  # The case has been moved out of the function's domain.
     # The tolerances are not the checks' own, which may be the very thing that is too loose.
     # Only where right answers are known to differ, behind a measure, are they widened.
-    scale = 20 if any(check.measure for check in values) else 1
+    factor = 20 if any(check.measure for check in values) else 1
     up_to = frozenset().union(*(check.comparison.up_to for check in own))
-    comparison = Comparison(scale * RTOL, scale * ATOL, up_to)
+    [scale] = estimated([accepted], [vars(case)])
+    comparison = Comparison(up_to=up_to).scaled(scale).times(factor)
     try:
         return all(comparison.first(answer(mutant), one) for one in accepted)
     except Fault:
