@@ -106,7 +106,7 @@ class Experiments:
         errors = [one.raised.type for one in lost if one.raised]
         values = [one for one in lost if one.check.kind == "value"]
         checks = [one.check.id for one in values or lost]
-        return behaviour.fingerprint(self.behaviour, [*errors[:1], *checks])
+        return behaviour.fingerprint(self.behaviour, self.probes, [*errors[:1], *checks])
 
     def is_independent_of_helpers(self, part: str) -> bool:
         """Whether this result stays as it is when the faulty helpers are taken away."""
@@ -123,7 +123,7 @@ class Experiments:
             Callee(callee.signature, remote, callee.budget, callee.others), probes
         )
         return all(
-            one.well_shaped and behaviour.alike(one, other, probe.check)
+            one.well_shaped and behaviour.alike(one, other, probe)
             for probe, one, other in zip(probes, self.behaviour[part], without, strict=True)
         )
 

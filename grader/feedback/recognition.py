@@ -48,7 +48,7 @@ def _matches(mistake: KnownMistake, part: str, behaviour: Behaviour, probes: Pro
             return False
         if sometimes_right_shape and not our.well_shaped:
             continue
-        if not alike(their, our, probe.check):
+        if not alike(their, our, probe):
             return False
     return True
 

@@ -51,7 +51,7 @@ def part_of(check: Check) -> str | None:
 
 def targets_of(check: Check, suite: Suite) -> list[Target]:
     frozen = suite[check.id]
-    return [Target(check, *pair) for pair in zip(frozen.cases, frozen.expected, strict=True)]
+    return [Target(check, *pair) for pair in zip(frozen.cases, frozen.answers, strict=True)]
 
 
 def deciding_checks(task: Task) -> list[Check]:

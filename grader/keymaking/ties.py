@@ -12,7 +12,7 @@ import numpy as np
 from grader.authoring.assignment import Assignment
 from grader.authoring.callee import Callee
 from grader.authoring.case import Case
-from grader.authoring.checks import Value
+from grader.authoring.checks import Expected, Value
 from grader.authoring.draw import Inputs
 from grader.authoring.fault import Fault
 from grader.authoring.task import Task
@@ -51,7 +51,8 @@ def _agreed(
         right = replace(reference.callee(task, check.seconds), common_seed=True)
         other, case = replace(variant(task, check.seconds), common_seed=True), Case(**inputs)
         try:
-            if not check.accepts(check.observe(other, case), check.expected(right, case)):
+            expected = Expected.alone(check.expected(right, case), case)
+            if not check.accepts(check.observe(other, case), expected):
                 continue
         except Fault as fault:
             if fault.status == "timeout":  # The change made a loop endless.

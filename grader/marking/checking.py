@@ -47,7 +47,7 @@ def _judge(
     """A failure costs the whole check, unless only edge cases fail: those cost their share."""
     cases = frozen.cases
     on_edges: list[tuple[str, Failure]] = []
-    for case, expected in zip(cases, frozen.expected, strict=True):  # smallest first
+    for case, expected in zip(cases, frozen.answers, strict=True):  # smallest first
         failure = check.judge(callee, case, expected)
         if failure is None:
             continue

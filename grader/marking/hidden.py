@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from types import MappingProxyType
 
-from grader.authoring.case import Case
 from grader.authoring.checks import Check, Value
 from grader.authoring.task import Task
 from grader.key import FrozenCases, Suite
@@ -92,7 +91,11 @@ def _without_failed_edges(verdict: Verdict, hidden: Suite) -> Suite:
     suite = {}
     for check in verdict.task.checks:
         frozen = hidden[check.id]
-        pairs = zip(frozen.inputs, frozen.expected, strict=True)
-        kept = [pair for pair in pairs if not verdict.task.edge_of(Case(**pair[0]))]
-        suite[check.id] = FrozenCases([p[0] for p in kept], [p[1] for p in kept], frozen.recordings)
+        kept = [i for i, case in enumerate(frozen.cases) if not verdict.task.edge_of(case)]
+        suite[check.id] = FrozenCases(
+            [frozen.inputs[i] for i in kept],
+            [frozen.expected[i] for i in kept],
+            frozen.recordings,
+            scales=[dict(frozen.answers[i].scales) for i in kept],
+        )
     return suite

@@ -54,7 +54,7 @@ def _wording(mistake: KnownMistake) -> tuple[str, ...]:
 
 def _same_behaviour(now: Behaviour, then: Behaviour, probes: behaviour.Probes) -> bool:
     return now.keys() == then.keys() and all(
-        behaviour.alike(a, b, probe.check)
+        behaviour.alike(a, b, probe)
         for part in now
         for probe, a, b in zip(probes[part], now[part], then[part], strict=True)
     )

@@ -1,7 +1,6 @@
 """What the wrong numbers have in common."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,7 +30,7 @@ def regular_error(experiments: Experiments, part: str) -> str | None:
     theirs = [one.value for one in seen]
     for accepted in range(len(probes[0].expected)):
         answers = [probe.expected[min(accepted, len(probe.expected) - 1)] for probe in probes]
-        if text := _relation(theirs, answers, probes[0]):
+        if text := _relation(theirs, answers, probes):
             return f"On every input {text}."
     return None
 
@@ -62,23 +61,31 @@ def _is_transposed(probe: Probe, seen: Seen) -> bool:
     return probe.check.accepts(seen.value.T, probe.expected)
 
 
-def _relation(results: Sequence[Any], answers: Sequence[Any], probe: Probe) -> str:
+def _relation(results: Sequence[Any], answers: Sequence[Any], probes: Sequence[Probe]) -> str:
     """Of results that are arrays of real numbers, or dicts and lists of them."""
     paired = _arrays(results), _arrays(answers)
     shapes = [{path: array.shape for path, array in side.items()} for side in paired]
     if not shapes[0] or shapes[0] != shapes[1]:
         return ""
     theirs, ours = (np.concatenate([side[p].ravel() for p in paired[1]]) for side in paired)
-    agree = partial(close, rtol=probe.check.comparison.rtol, atol=probe.check.comparison.atol)
+    comparisons = [probe.comparison for probe in probes]
+    atols = [
+        np.broadcast_to(comparisons[path[0]].atol_for(array), array.shape).ravel()
+        for path, array in paired[1].items()
+    ]
+    atol = np.concatenate(atols)
+
+    def agree(these: Array, entries: Any = slice(None)) -> bool:
+        return close(these[entries], ours[entries], comparisons[0].rtol, atol[entries])
+
     factor, offset = theirs @ ours / (ours @ ours), np.mean(theirs - ours)
-    if agree(-theirs, ours):
+    if agree(-theirs):
         return "yours has the right size and the opposite sign"
-    if agree(theirs / factor, ours):
+    if agree(theirs / factor):
         return f"yours is {factor:.4g} times the right answer"
-    if agree(theirs - offset, ours):
-        return (
-            f"yours is too {'large' if offset > 0 else 'small'} by {number(round(abs(offset), 4))}"
-        )
+    if agree(theirs - offset):
+        amount = number(round(abs(offset), 4) or abs(offset))
+        return f"yours is too {'large' if offset > 0 else 'small'} by {amount}"
     if not all(is_numbers(one) and one.ndim == 1 for one in answers) or ours.size <= 2 * len(
         answers
     ):
@@ -89,7 +96,7 @@ def _relation(results: Sequence[Any], answers: Sequence[Any], probe: Probe) -> s
         (~np.roll(first, -1), "only the last entry differs; all the others are right"),
         (first, "entry 0 is right; the fault is in the others"),
     ):
-        if agree(theirs[entries], ours[entries]):
+        if agree(theirs, entries):
             return text
     return ""
 

@@ -1,0 +1,227 @@
+"""The default tolerance follows the size of the right answers."""
+
+import msgspec
+import pytest
+
+from grader import course, key
+from tests.author.conftest import files_of
+from tests.support import first, lost, run, save
+
+
+def chances(count):
+    return f"draw.grid({count}, 0.05, 0.3, step=0.05)"
+
+
+NUMBERS = "draw.grid(7, 0.5, 3, step=0.1)"
+
+
+def task(cases, returns="()", check="work.matches(cases, points=10, count=8)"):
+    return f"""
+import pandas as pd
+def cases(draw):
+    return {{"x": {cases}}}
+work = ex.task("work", takes=["x"], returns={{"y": {returns}}})
+{check}
+"""
+
+
+def work(result):
+    imports = "import pandas as pd\n" * ("pd." in result)
+    return f"{imports}def work(x):\n    return {result}\n"
+
+
+# The cases, the kind of result, the reference's result, other right ones, and wrong ones.
+ANSWERS = {
+    "a likelihood": (
+        chances(8), "()", "np.prod(x)",
+        ["np.exp(np.log(x).sum())", "np.prod(np.float32(x))"],
+        ["-np.prod(x)", "2 * np.prod(x)", "x[0] * 1e-9", "round(np.prod(x), 4)", "1.01 * np.prod(x)"],
+    ),
+    "as small as rounding error": (
+        chances(21), "()", "np.prod(x)", ["np.exp(np.log(x).sum())"], ["-np.prod(x)", "np.prod(x[1:])"],
+    ),
+    "of many sizes": (
+        chances("draw.in_turn([0, 8, 30, 200])"), "()", "np.prod(x)",
+        ["np.exp(np.log(x).sum())"], ["np.prod(x[:100])", "max(np.prod(x), 1e-12)"],
+    ),
+    "from a reference in float32": (
+        chances(12), "()", "np.prod(np.float32(x))", ["np.prod(x)"], ["-np.prod(x)"],
+    ),
+    "with labels among the inputs": (
+        f"[{chances(20)}, np.arange(20.0) % 2]", "()", "np.prod(np.where(x[1] == 1, x[0], x[0] / 2))",
+        ["np.prod(x[0] / (2 - x[1]))"], ["np.prod(x[0])"],
+    ),
+    "from integers": (
+        "draw.in_turn([30, 45, 60, 90])", "()", "0.3**x", ["np.exp(x * np.log(0.3))"], ["0.3 ** (x + 1)"],
+    ),
+    "small, and rounded": (
+        NUMBERS, "()", "x.mean() / 700",
+        ["round(x.mean() / 700, 4)", "round(x.mean() / 700, 5)"], ["x.mean() / 710", "round(x.mean() / 700, 3)"],
+    ),
+    "tiny, and rounded to suit": (
+        NUMBERS, "()", "x.mean() / 7e6", ["round(x.mean() / 7e6, 9)"], ["round(x.mean() / 7e6, 6)"],
+    ),
+    "tiny in one case of four": (
+        f"{NUMBERS} * draw.in_turn([1, 1e3, 1e-9, 1])", "()", "x.mean()",
+        ["np.float32(x).mean()", "round(x.mean(), 4)"], ["x.mean() * (-1 if x[0] < 1e-6 else 1)"],
+    ),
+    "tiny in one entry": (
+        NUMBERS, "(3,)", "[x.mean(), x.std() * 1e-9, 0]",
+        ["np.float32([x.mean(), x.std() * 1e-9, 1e-8])"], ["[x.mean(), x.std() * 2e-9, 0]", "[x.mean(), 0, 0]"],
+    ),
+    "tiny under one key": (
+        NUMBERS, "dict", "{'mean': x.mean(), 'p': [np.exp(-9 * x.sum())]}",
+        ["{'p': [np.prod(np.exp(-9 * x))], 'mean': x.mean() + 1e-5}"], ["{'mean': x.mean(), 'p': [2 * np.exp(-9 * x.sum())]}"],
+    ),
+    "tiny in one column": (
+        f"pd.DataFrame({{'a': {NUMBERS}}})", "pd.DataFrame", "x.assign(p=np.exp(-40 - x.a))",
+        ["x.assign(p=np.exp(-40) / np.exp(x.a))"], ["x.assign(p=np.exp(-40 + x.a))"],
+    ),
+    "a zero's rounding error": (
+        NUMBERS, "()", "(x - x.mean()).mean() / x.std()",
+        ["(x - x.mean())[::-1].sum()", "(np.float32(x) - np.float32(x).mean()).mean()"], ["(x - x.mean()).mean() + 0.001 * x[0]"],
+    ),
+    "the size of an error": (
+        "draw.grid((4, 4), 1, 9, step=1) + 20 * np.eye(4)", "()", "np.linalg.norm(x @ np.linalg.inv(x) - np.eye(4)) ** 2",
+        ["np.linalg.norm(np.linalg.inv(np.float32(x)) @ x - np.eye(4)) ** 2"], ["np.linalg.norm(x * np.linalg.inv(x) - np.eye(4)) ** 2"],
+    ),
+    "rounding error in float32": (
+        NUMBERS, "()", "(np.float32(x) - np.float32(x).mean()).sum()", ["(x - x.mean()).sum()"], ["x.sum() - x.mean()"],
+    ),
+    "the tails of an ordinary result": (
+        "np.linspace(-40, 40, 17) + draw.grid(17, -1, 1)", "(17,)", "1 / (1 + np.exp(-x))",
+        ["(1 + np.tanh(np.float32(x) / 2)) / 2", "np.clip(1 / (1 + np.exp(-x)), 1e-7, 1)", "np.round(1 / (1 + np.exp(-x)), 4)"],
+        ["1 / (1 + np.exp(x))"],
+    ),
+    "the tails of a ratio": (
+        "draw.grid(200, 1, 3, step=0.01)", "(200,)", "np.exp(-9 - x / x.mean()) ** (x > 2)",
+        ["np.maximum(np.exp(-9 - x / x.mean()) ** (x > 2), 5e-5)"], ["np.exp(-9 - x / x.mean())"],
+    ),
+    "a tail in some cases": (
+        "draw.in_turn([-40.0, -15.0, 0.5, 3.0])", "()", "np.logaddexp(0, x)",
+        ["np.log(1 + np.exp(x))", "-np.log(1 / (1 + np.exp(x)) + 1e-8)"], ["max(x, 0)"],
+    ),
+    "a small difference of large inputs": (
+        f"1 + {NUMBERS} * 1e-5", "()", "x.max() - x.min()", ["np.ptp(np.float32(x))"], ["x.min() - x.max()"],
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_right_answers_pass_and_wrong_ones_fail(authored, name):
+    cases, returns, answer, right, wrong = ANSWERS[name]
+    grade = authored(task(cases, returns), work(answer))
+    passes = {
+        other: not lost(grade(f"return {answer}", f"return {other}")) for other in right + wrong
+    }
+    assert passes == dict.fromkeys(right, True) | dict.fromkeys(wrong, False)
+
+
+def test_a_tiny_entry_is_found_in_any_order(authored):
+    check = "work.matches(cases, points=10, up_to='order')"
+    grade = authored(task(NUMBERS, "(2,)", check), work("[x.mean(), x.std() * 1e-9]"))
+    assert not lost(grade("1e-9]", "1e-9][::-1]"))
+    assert lost(grade("1e-9]", "-1e-9][::-1]"))
+
+
+def test_the_authors_own_tolerance_stands(authored):
+    check = "work.matches(cases, points=10, atol=1e-4)"
+    assert not lost(
+        authored(task(chances(9), check=check), work("np.prod(x)"))("np.prod", "-np.prod")
+    )
+
+
+@pytest.mark.parametrize(
+    ("result", "words"),
+    [("-np.prod(x)", "the opposite sign"), ("2 * np.prod(x)", "2 times"), ("np.prod(x) + 1e-6", "too large by 1e-06")],
+)  # fmt: skip
+def test_a_tiny_wrong_answer_is_explained(authored, result, words):
+    grade = authored(task(chances(9)), work("np.prod(x)"))
+    assert words in first(grade("np.prod(x)", result)).message
+
+
+def test_tiny_answers_that_are_wrong_in_different_ways_are_not_grouped(authored):
+    grade = authored(task(chances(9)), work("np.prod(x)"))
+    ways = [grade("np.prod", other).functions[0].behaviour for other in ("-np.prod", "2 * np.prod")]
+    assert ways[0] != ways[1]
+
+
+RULES = """
+@work.invariant(cases, points=1)
+def splits(f, case):
+    "It is the product of its halves."
+    expect("the whole", f(case), equals=f(x=case.x[:4]) * f(x=case.x[4:]))
+    expect("the change on reversing", f(case) - f(x=case.x[::-1]), equals=0)
+@work.invariant(cases, points=1)
+def positive(f, case):
+    "It is never negative."
+    expect("it", f(case), at_least=0)
+@work.invariant(cases, points=1)
+def vanishes(f, case):
+    "It is next to nothing."
+    expect("it", f(case), equals=0)
+@work.measure(cases, points=1)
+def doubled(f, case):
+    "Its double is right."
+    return 2 * f(case)
+"""
+
+
+def test_rules_are_scaled_too(authored):
+    grade = authored(task(chances(10), check=RULES), work("np.prod(x)"))
+    assert not lost(grade("np.prod(x)", "np.prod(np.float32(x))"))
+    assert set(lost(grade("np.prod", "-np.prod"))) == {
+        "work.splits",
+        "work.positive",
+        "work.doubled",
+    }
+
+
+def test_a_tiny_gradient_must_be_the_slope_of_its_cost(authored):
+    grade = authored(
+        f"""
+        def cases(draw):
+            return {{"x": {chances(10)}}}
+        work = ex.task("work", takes=["x"], returns={{"L": (), "grad": (10,)}})
+        work.gradient(cases, wrt="x", points=1)
+        """,
+        work("np.prod(x), np.prod(x) / x"),
+    )
+    assert not lost(grade("    return", "    x = np.float32(x)\n    return"))
+    assert lost(grade("/ x", "/ -x")) and lost(grade("/ x", "/ x * 1.05"))
+
+
+MISTAKES = """
+from grader import Mistake
+MISTAKES = [
+    Mistake(name, function="work", idea="An idea.", question="Why?", old="np.prod(x)", new=new)
+    for name, new in [("negated", "-np.prod(x)"), ("short", "np.prod(x[1:])")]
+]
+"""
+
+
+@pytest.fixture
+def likelihood(tmp_path):
+    files = files_of(task(chances(8)), work("np.prod(x)")) | {
+        "assignments/hw/hw.py": work("None"),
+        "solutions/hw/mistakes.py": MISTAKES,
+        "negated.py": "import numpy as np\n" + work("-np.prod(x)"),
+    }
+    assert run("key", "hw", cwd=save(tmp_path, files)).returncode == 0
+    return tmp_path
+
+
+def test_tiny_mistakes_are_caught_and_named_and_a_changed_reference_is_noticed(likelihood):
+    finished = run("validate", "hw", "--seeds", "1", cwd=likelihood)
+    assert finished.returncode == 0, finished.stdout
+    save(likelihood, {"solutions/hw/hw.py": "import numpy as np\n" + work("np.prod(x) / 2")})
+    assert "answers work.value differently" in run("validate", "hw", cwd=likelihood).stdout
+
+
+def test_a_key_from_before_scales_were_measured_fails_the_wrong_sign(likelihood):
+    assignment = course.load("hw", likelihood)
+    issued = key.read(assignment)
+    issued.public["work.value"].scales = msgspec.UNSET
+    (assignment.folder / key.PUBLIC).write_bytes(key.dump(issued))
+    assert run("hw", "negated.py", cwd=likelihood).returncode == 1
+    assert run("hw", "solutions/hw/hw.py", cwd=likelihood).returncode == 0
