@@ -19,6 +19,7 @@ def check_version(origin: object, found: int, *known: int) -> None:
 
 
 def from_json(content: bytes, kind: type[Stored], version: int, origin: object) -> Stored:
-    """Raises msgspec.DecodeError if it is damaged."""
-    check_version(origin, msgspec.json.decode(content, type=Versioned).version, version)
+    """Decode a format of this version or an earlier one. Damage raises msgspec.DecodeError."""
+    found = msgspec.json.decode(content, type=Versioned).version
+    check_version(origin, found, *range(1, version + 1))
     return msgspec.json.decode(content, type=kind)

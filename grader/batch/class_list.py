@@ -4,18 +4,36 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from grader import course
 from grader.authoring.assignment import Assignment
 from grader.batch import groups
 from grader.batch.request import Request
 from grader.batch.students import StudentFiles, folder_names, folders_in
+from grader.doubt import Doubt
 from grader.errors import GradeError
 from grader.lms import archive, column, download, matching, pulled
 from grader.lms.archive import Notice
 from grader.lms.cells import identifier
 from grader.lms.gradebook import Gradebook
-from grader.lms.roster import CANVAS, Roster, read_roster
+from grader.lms.roster import CANVAS, MOODLE, Roster, read_roster
 from grader.lms.student import Person, Student
+
+_OTHER_NAME = Doubt(
+    "owner",
+    "The file has their Canvas id, but not their name. It may be a group's work, or no Canvas "
+    "file at all.",
+    "List each group's members in groups.csv. If the input is not Canvas's zip, give "
+    "--layout plain.",
+    accept="other names",
+)
+_MAY_HAVE_WORK = Doubt(
+    "owner",
+    "They seem to have handed in nothing, but some work has no certain owner, and may be theirs.",
+    "Settle whose that work is.",
+    accept="zeros despite stray work",
+)
 
 
 class ClassList:
@@ -23,24 +41,26 @@ class ClassList:
         self._notice = notice
         self.gradebook: Gradebook | None = None
         self.roster: Roster | None = None
+        self.pull = pulled.read(request.input) if request.layout in (None, "canvas") else None
         if request.gradebook and request.roster:
             raise GradeError("Give --gradebook or --roster, not both: either is the class list.")
         if request.gradebook:
             others = course.names_of(assignment).other_assignments
-            titles = column.Names(assignment.name, assignment.title, others)
+            canvas_id = self.pull.address.rpartition("/")[2] if self.pull else ""
+            titles = column.Names(assignment.name, assignment.title, others, canvas_id)
             self.gradebook = Gradebook(request.gradebook, titles, request.column, request.points)
             self.roster = self.gradebook.roster
         elif request.roster:
             self.roster = read_roster(request.roster)
-        self.pull = pulled.read(request.input) if request.layout in (None, "canvas") else None
-        self.layout, self.students, self.uploads = self._download(request, assignment)
+        self._left_out: list[str] = []  # of the input, before it was sorted into students
+        found = self._download(request, assignment)
+        self.layout, self.students, self.uploads = found.layout, found.students, found.uploads
         if self.roster:
-            self._match(self.roster)
+            self._match(self.roster, assignment.name)
         self._form_groups(request.out / "groups.csv")
         self._out = request.out
         self.folders = folder_names([student.id for student in self.students])
-        self._present = set(self.folders.values())
-        self._question()
+        self._question_other_names()
         self._question_vanished_work()
 
     def files(self, student: Student) -> StudentFiles:
@@ -54,8 +74,12 @@ class ClassList:
         return "Canvas" if self.pull else "groups.csv"
 
     @property
-    def goes_to_canvas(self) -> bool:
-        return self.layout == "canvas" or bool(self.roster and self.roster.format is CANVAS)
+    def lms_with_late_policy(self) -> str:
+        """Canvas or Moodle, if the marks go to one of those two, which can deduct for lateness."""
+        listed_by = self.roster.format if self.roster else None
+        if listed_by in (CANVAS, MOODLE):
+            return listed_by.name
+        return {"canvas": "Canvas", "moodle": "Moodle"}.get(self.layout, "")
 
     def canvas_id(self, student: Student) -> str:
         if self.roster and self.roster.format is CANVAS and not student.is_group:
@@ -63,39 +87,49 @@ class ClassList:
         is_listed = self.layout == "canvas" and student.id in self._downloaded
         return student.id if is_listed and not student.anonymous else ""
 
-    def unclaimed_work(self) -> str:
-        """Why those who seem to have handed in nothing may have done so after all."""
+    def doubt_about_zeros(self) -> Doubt | None:
+        """Say why those who seem to have handed in nothing may have done so after all."""
+        sign = next(self._signs_of_stray_work(), None)
+        return replace(_MAY_HAVE_WORK, why=f"{_MAY_HAVE_WORK.why} {sign}") if sign else None
+
+    def _signs_of_stray_work(self) -> Iterator[str]:
+        yield from self._left_out
         for who, _ in self._unknown:
-            return f"{who}, in groups.csv, may be one of them, misspelled"
+            yield f"{who}, in groups.csv, may be one of them, misspelled."
+        present = set(self.folders.values())
         for name in folders_in(self._out):
-            record = None if name in self._present else StudentFiles(self._out, name).record()
+            record = None if name in present else StudentFiles(self._out, name).record()
             if record and record.fingerprint and record.student not in self._downloaded:
-                return f"students/{name} is from work that is not in this input"
+                yield f"students/{name} is from work that is not in this input."
         for student in self.students:
-            if student.handed_in and student.doubt:
-                return f"it is not certain whose work {student} is"
-            if student.stands_for_a_group and not student.group:
-                return f"{student} seems to be a group, and is not in groups.csv"
-        return ""
+            if student.handed_in and any(doubt.kind == "owner" for doubt in student.doubts):
+                yield f"It is not certain whose work {student} is."
 
     def _download(self, request: Request, assignment: Assignment) -> download.Download:
-        entries = archive.entries(request.input, self._notice, skip=request.out)
+        left_out = self._left_out
+        entries = archive.entries(
+            request.input, left_out.append, skip=request.out, empty=self._notice
+        )
+        for text in left_out:
+            self._notice(text)
         if self.pull:
             found = pulled.download(self.pull, entries)
         else:
             names = {assignment.name, *(s for task in assignment.graded for s in task.spellings)}
             listed = self.roster.people if self.roster and self.roster.format is CANVAS else []
             known = {person.ids[0]: person.name for person in listed}
-            hints = download.Hints(names, known, bool(assignment.questions))
+            is_listed = matching.lister(self.roster) if self.roster else None
+            hints = download.Hints(names, known, bool(assignment.questions), is_listed)
             found = download.sort(entries, request.layout, hints, self._notice)
+        left_out += [f"{path} belongs to no student." for path in found.unplaced]
         self._downloaded = {student.id for student in found.students}
         return found
 
-    def _match(self, roster: Roster) -> None:
+    def _match(self, roster: Roster, assignment: str) -> None:
         if self.pull:
             for student in self.students:
                 student.people = []
-        matching.match(self.students, roster, self.layout)
+        matching.match(self.students, roster, self.layout, assignment)
         claimed = {person.line for student in self.students for person in student.people}
         others: dict[tuple[object, ...], list[Person]] = {}
         for person in roster.people:
@@ -107,9 +141,8 @@ class ClassList:
             matching.learn(student, people)
             student.group = people[0].group
             if people[0].has_work:
-                student.doubt = (
-                    f"{roster.format.name} has work of theirs that is not in this input."
-                )
+                why = f"{roster.format.name} has work of theirs that is not in this input."
+                student.doubts.append(Doubt("work", why, "Download the submissions again."))
             self.students.append(student)
 
     def _form_groups(self, path: Path) -> None:
@@ -122,10 +155,6 @@ class ClassList:
                 students += _members(student, taken)
             else:
                 students.append(student)
-        with_work = {one.group: one for one in students if one.group and one.handed_in}
-        for student in students:
-            if self.pull and not student.handed_in and student.group in with_work:
-                student.take_work_of(with_work[student.group])
         is_whole_class = bool(self.roster or self.pull)
         self.students, self._unknown = groups.applied(
             listed, students, is_whole_class=is_whole_class
@@ -135,31 +164,28 @@ class ClassList:
 
     def _question_vanished_work(self) -> None:
         """An input with only the late work must not turn everybody else's mark into a zero."""
+        why = "An earlier run had work of theirs, and this input has none."
+        step = "Add it to the input, or delete their folder in students/."
         for student in self.students:
             record = None if student.handed_in else self.files(student).record()
             if record and record.student == student.id and record.fingerprint:
-                student.doubt = student.doubt or (
-                    "An earlier run had work of theirs, and this input has none. Add it to the "
-                    f"input, or delete students/{self.folders[student.id]}."
-                )
+                student.doubts.append(Doubt("work", why, step))
 
-    def _question(self) -> None:
-        counts = Counter(
-            kind
-            for one in self.students
-            for kind in ("anonymous" * one.anonymous, "group" * one.stands_for_a_group)
-            if not one.group
-        )
-        if counts["anonymous"]:
+    def _question_other_names(self) -> None:
+        """Doubt each file that Canvas's id ties to a row with another name, bar listed groups'."""
+        joint = {one.group for one in self.students if one.stands_for_a_group}
+        sizes = Counter(one.group for one in self.students)
+        for student in self.students:
+            if student.group and student.group in joint:
+                student.shares_a_mark = sizes[student.group] > 1
+            elif student.stands_for_a_group:
+                detail = f"The class list has {student.people[0]}."
+                student.doubts.append(replace(_OTHER_NAME, detail=detail))
+        if self.roster is None and (count := sum(one.anonymous for one in self.students)):
             self._notice(
-                f"{counts['anonymous']} submissions are anonymous, and Canvas's gradebook lacks "
-                "those ids, so their marks cannot be uploaded. Turn off anonymous grading and "
-                "download them again."
-            )
-        if counts["group"]:
-            self._notice(
-                f"{counts['group']} submissions have another name than their row, as a group's "
-                "has. Only that one member gets the mark, unless groups.csv lists the others."
+                f"{count} submissions are anonymous, and Canvas's gradebook lacks those ids, so "
+                "their marks cannot be uploaded. Turn off anonymous grading and download them "
+                "again."
             )
         if self.gradebook and not any(one.people for one in self.students if one.handed_in):
             self._notice("No submission matches a row of the gradebook. Is it the right one?")
@@ -169,6 +195,7 @@ def _members(group: Student, taken: set[str]) -> Iterator[Student]:
     for person in group.people:
         member = Student(_free_id(person, taken), person.name, group=group.name)
         member.take_work_of(group)
+        member.doubts = list(group.doubts)
         matching.learn(member, [person])
         yield member
 

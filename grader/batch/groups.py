@@ -7,6 +7,7 @@ from pathlib import Path
 
 from grader.batch import instructions
 from grader.batch.directory import Directory
+from grader.doubt import Doubt
 from grader.errors import GradeError
 from grader.lms.archive import is_work
 from grader.lms.cells import identifier, label, words
@@ -135,10 +136,9 @@ def _share(group: str, members: list[Student], named: Student | None) -> None:
         if last:
             member.take_work_of(last)
         else:
-            member.doubt = (
-                f"Members of {group} handed in different work, and which came last is not known. "
-                "Leave one submission in the input."
-            )
+            why = "Members of a group handed in different work, and which came last is not known."
+            step = "Leave one submission for each group in the input."
+            member.doubts.append(Doubt("work", why, step, detail=f"In {group}."))
 
 
 def _is_same_work(one: Student, other: Student) -> bool:

@@ -1,5 +1,6 @@
 """Settles the doubts that the instructor has answered, and groups the rest for showing."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
@@ -8,9 +9,21 @@ from msgspec.structs import replace
 from grader.batch.marks import Marks, Standing
 from grader.doubt import Doubt
 from grader.lms.cells import label
+from grader.lms.student import Student
 
 # An override says what the mark is. It cannot say whose it is, or what the LMS will do with it.
 _OUTLAST_AN_OVERRIDE = ("owner", "override", "lms_penalty", "overwrite")
+_MARKS_DIFFER = Doubt(
+    "owner",
+    "Canvas gives a group one mark, and the members' marks differ.",
+    "Set the assignment to grade students individually in Canvas, and download or pull it again. "
+    "Or give the members the same adjustments.",
+)
+_A_MEMBER_IS_HELD = Doubt(
+    "owner",
+    "Canvas gives a group one mark, and another member's is held.",
+    "Settle the doubt about that member.",
+)
 
 
 @dataclass
@@ -33,6 +46,24 @@ def still_open(
             continue
         remaining.append(doubt)
     return remaining
+
+
+def question_shared_marks(students: Iterable[Student], marks: Marks) -> None:
+    """Hold a whole Canvas group, unless the one mark that it will get is right for each member."""
+    groups = defaultdict(list)
+    for student in students:
+        if student.shares_a_mark and not student.excused:
+            groups[student.group].append(marks.students[student.id])
+    for members in groups.values():
+        cleared = [one for one in members if one.final is not None and not one.is_held_back]
+        if any(one.doubts for one in members):
+            doubt = _A_MEMBER_IS_HELD
+        elif len({one.final for one in members}) > 1:
+            doubt = _MARKS_DIFFER
+        else:
+            continue
+        for one in cleared:
+            one.doubts.append(replace(doubt, detail=f"In {one.group}."))
 
 
 def grouped(doubts: Iterable[tuple[Standing, Doubt]]) -> list[Hold]:

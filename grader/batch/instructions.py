@@ -7,6 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+from grader.doubt import Doubt
 from grader.errors import GradeError
 from grader.files import digest
 from grader.lms.archive import Notice
@@ -50,7 +51,7 @@ class Setting(NamedTuple):
 
 
 def read_settings(path: Path, known: Sequence[str]) -> dict[str, Setting]:
-    """A file of `name = value` lines."""
+    """Read a file of `name = value` lines. A known name of `accept ...` allows any ending."""
     settings: dict[str, Setting] = {}
     lines: dict[str, int] = {}
     content = "" if is_untouched(path) else read_text(path).content
@@ -104,14 +105,19 @@ def _question_columns(table: Table, notice: Notice) -> None:
             notice(f"{heading} is not one of {', '.join(known)}, so it was ignored.")
 
 
-def question_look_alikes(folder: Path, notice: Notice) -> None:
-    """What Save As leaves, such as overrides.xlsx or overrides.csv.csv."""
+def look_alikes(folder: Path) -> Iterator[Doubt]:
+    """Doubt every mark if Save As has left newer instructions in a file that is not read."""
     for path, name in product(sorted(folder.glob("*")), TEMPLATES):
-        is_near = label(path.name).startswith(label(Path(name).stem).rstrip("s"))
+        meant = folder / name
+        is_near = label(path.name).startswith(label(meant.stem).rstrip("s"))
         is_editors = path.name.startswith((".", "~", "#")) or path.name.endswith("~")
-        is_itself = path.exists() and (folder / name).exists() and path.samefile(folder / name)
-        if is_near and not (is_editors or is_itself or path.is_dir()):
-            notice(f"{path} is not read. Only {name} is, under exactly that name.")
+        if not is_near or is_editors or not path.is_file():
+            continue
+        if meant.exists() and path.samefile(meant):
+            continue
+        if is_untouched(meant) or path.stat().st_mtime > meant.stat().st_mtime:
+            why = f"{path} is not read. Only {name} is, under exactly that name."
+            yield Doubt("override", why, f"Save it as {name}, or move it out of that folder.")
 
 
 def digests(folder: Path) -> dict[str, str]:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from grader import course, key
 from grader.authoring.assignment import Assignment
 from grader.batch.store import Store
+from grader.doubt import Doubt
 from grader.errors import GradeError
 from grader.files import digest, write
 from grader.key import Key
@@ -20,6 +21,7 @@ from grader.keymaking.recipe import recipe_of
 from grader.lms.archive import Notice
 from grader.runner.launcher import Launcher
 from grader.solutions import load_solutions, solutions_folder
+from grader.values import codec
 
 
 class KeyChooser:
@@ -32,44 +34,59 @@ class KeyChooser:
         self._notice = notice
         self._here = here = Path.cwd()
         has_solutions = solutions_folder(assignment, here)
-        self._solutions = load_solutions(assignment, here) if has_solutions else None
-        self._reference = self._solutions and digest({"": self._solutions.reference.encode()})
+        self.solutions = load_solutions(assignment, here) if has_solutions else None
+        self._reference = self.solutions and digest({"": self.solutions.reference.encode()})
         self._checks = digest(course.files_of(assignment))
-        self.warning = ""  # about a key that is out of date, and cannot be built again here
+        self.doubt: Doubt | None = None  # about a stale key that cannot be built again here
 
-    def choose(self, given: Path | None) -> Key:
+    def choose(self, given: Path | None, *, is_public_wanted: bool) -> Key:
+        """Pick the key that was asked for, or else the one that is kept, or else a new one."""
         assignment, store = self._assignment, self._store
+        if is_public_wanted:
+            chosen = _complete(key.read(assignment))
+            self.doubt = self._doubt_about(chosen, f"Run `grade key {assignment.name}`.")
+            return chosen
         if given:
-            return self._questioned(self._keep(_complete(key.read(assignment, given)), None))
+            chosen = self._keep(_complete(key.read(assignment, given)), None)
+        elif self.solutions:
+            return self._own_key()
+        else:
+            chosen = key.read(assignment, store.key_path)
+        step = "Run the batch beside solutions/ and without --key, so that it builds a new key."
+        if not self.solutions:
+            step = (
+                f"Run the batch beside solutions/, or give --key a new one from `grade key "
+                f"{assignment.name} --private FILE`."
+            )
+        self.doubt = self._doubt_about(chosen, step)
+        if self.doubt is None:
+            self._vouch()
+        return chosen
+
+    def _own_key(self) -> Key:
+        """Use the key that is kept if it still fits the solutions, and otherwise build one."""
+        store = self._store
+        seed = store.manifest.seed
         if not store.key_path.exists():
-            if self._solutions:
-                return self._build(store.manifest.seed or new_seed())
-            return self._questioned(_complete(key.read(assignment)))
-        seed = store.manifest.seed if self._solutions else None
-        kept = key.read(assignment, store.key_path, current=not seed)
-        is_same = key.dump(replace(kept, hidden={}, private=UNSET)) == key.dump(
-            key.read(assignment)
-        )
-        if not seed:
-            if not is_same:
-                self._notice("The public key has changed since this batch's key was made.")
-            return self._questioned(kept)
-        if reason := self._why_build_again(kept, is_same):
-            built = self._build(seed)
+            return self._build(seed or new_seed())
+        kept = key.read(self._assignment, store.key_path, current=False)
+        if reason := self._why_build_again(kept):
+            built = self._build(seed or new_seed())
             self._notice(f"{reason}, so the private key was built again.")
             return built
         self._vouch()
         return kept
 
-    def _why_build_again(self, kept: Key, has_same_public_half: bool) -> str:
-        assert self._solutions
-        if (kept.private.files if kept.private else {}) != self._solutions.private_files:
+    def _why_build_again(self, kept: Key) -> str:
+        assert self.solutions
+        if self._has_other_private_checks(kept):
             return "The private checks have changed"
-        if not has_same_public_half:
+        public_half = replace(kept, hidden={}, private=UNSET)
+        if key.dump(public_half) != key.dump(key.read(self._assignment)):
             return "The public key has changed"
-        if self._is_vouched_for():  # An unchanged batch starts no worker.
+        if self._is_vouched_for(kept):  # An unchanged batch starts no worker.
             return ""
-        if lost_by_reference(self._assignment, self._solutions, kept, self._launcher()):
+        if lost_by_reference(self._assignment, self.solutions, kept, self._launcher()):
             is_same = self._store.manifest.reference == self._reference
             return "The checks have changed" if is_same else "The reference has changed"
         return "The checks have changed" if any(self._changes(kept)) else ""
@@ -85,23 +102,38 @@ class KeyChooser:
         self._vouch()
         return built
 
-    def _questioned(self, chosen: Key) -> Key:
-        if self._is_vouched_for():
-            return chosen
-        name, solutions = self._assignment.name, self._solutions
-        advice = f"Make a new one with `grade key {name} --private FILE`, and give it with --key."
-        lost = solutions and lost_by_reference(
-            self._assignment, solutions, chosen, self._launcher()
-        )
-        if lost:
-            self._notice(
-                f"Marks may be wrong: the reference fails {lost} on this batch's key. {advice}"
-            )
-        elif change := next(self._changes(chosen), None):
-            self.warning = f"The key is older than the checks, and is stale: {change}. {advice}"
-        else:
-            self._vouch()
-        return chosen
+    def _doubt_about(self, chosen: Key, step: str) -> Doubt | None:
+        """Look for a sign that the key is older than the checks or the reference."""
+        assignment, solutions = self._assignment, self.solutions
+        changes = list(self._signs_in_other_files(chosen))
+        if not self._is_vouched_for(chosen):
+            if solutions and (
+                lost := lost_by_reference(assignment, solutions, chosen, self._launcher())
+            ):
+                return Doubt("key", f"The key is stale: the reference fails {lost} on it.", step)
+            changes = [*self._changes(chosen), *changes]
+        if not changes:
+            return None
+        # Accepting this must not cover the next edit too.
+        state = digest({self._checks: (self._reference or "").encode()})[:6]
+        return Doubt("key", f"The key is stale: {changes[0]}.", step, accept=f"older key {state}")
+
+    def _signs_in_other_files(self, chosen: Key) -> Iterator[str]:
+        if self.solutions:
+            if self._has_other_private_checks(chosen):
+                yield "the private checks have changed"
+            return
+        # With no reference to run, the public key is the only witness to a change in it.
+        for check_id, now in key.read(self._assignment).public.items():
+            then = chosen.public[check_id]
+            if codec.encode([now.inputs, now.expected]) != codec.encode(
+                [then.inputs, then.expected]
+            ):
+                yield f"the public key has other cases or answers for {check_id}"
+
+    def _has_other_private_checks(self, chosen: Key) -> bool:
+        assert self.solutions
+        return (chosen.private.files if chosen.private else {}) != self.solutions.private_files
 
     def _changes(self, chosen: Key) -> Iterator[str]:
         assignment = self._assignment
@@ -109,15 +141,17 @@ class KeyChooser:
         with suppress(Exception):
             recipes = {check.id: recipe_of(check, chosen.version) for check in assignment.checks}
             yield from outdated.other_cases(chosen.recipe, recipes)
-        if self._solutions:
-            maker = KeyMaker(assignment, self._solutions, self._launcher(), chosen.version)
+        if self.solutions:
+            maker = KeyMaker(assignment, self.solutions, self._launcher(), chosen.version)
             for suite in filter(None, (chosen.public, chosen.hidden)):
                 with suppress(GradeError):
                     yield from outdated.other_answers(suite, assignment, maker)
 
-    def _is_vouched_for(self) -> bool:
+    def _is_vouched_for(self, chosen: Key) -> bool:
+        """Say whether an earlier run saw the kept key fit these checks and this reference."""
         manifest = self._store.manifest
-        return manifest.checks == self._checks and self._reference in (None, manifest.reference)
+        is_same = manifest.checks == self._checks and self._reference in (None, manifest.reference)
+        return is_same and bool(chosen.hidden)  # The public key is never the one that is kept.
 
     def _vouch(self) -> None:
         manifest = self._store.manifest
@@ -135,6 +169,16 @@ class KeyChooser:
             store.save_manifest()
             write(store.key_path, content, private=True)
         return chosen
+
+
+def require_a_private_key(assignment: Assignment, store: Store) -> None:
+    """Stop a batch that has no private key, and no solutions to build one from."""
+    if not (store.key_path.exists() or solutions_folder(assignment, Path.cwd())):
+        raise GradeError(
+            f"There is no private key, and no solutions/{assignment.name} here to build one from. "
+            "Run this in the course's folder, or give one with --key. To use the public key, which "
+            "students can copy answers out of, give --public-key."
+        )
 
 
 def _complete(chosen: Key) -> Key:

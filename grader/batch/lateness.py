@@ -12,7 +12,7 @@ from grader.lms.times import parse_time, parse_zone
 
 _SETTINGS = (
     *("due", "percent per day", "grace minutes", "zero after days", "time zone"),
-    *("canvas deducts", "due is right"),
+    *("canvas deducts", "moodle deducts", "due is right"),
 )
 
 
@@ -24,7 +24,7 @@ class LatePolicy:
     grace_minutes: float = 0
     zero_after_days: float = math.inf
     is_set: bool = False
-    canvas_deducts: bool | None = None
+    lms_deducts: bool | None = None  # whether it has a late policy of its own; None if unknown
     due_is_right: bool = False
 
     def in_zone(self, time: datetime) -> datetime:
@@ -72,8 +72,10 @@ def read_late_policy(path: Path, *, needs_due: bool = True) -> LatePolicy:
             policy.due = parse_time(*setting)
         elif name == "time zone":
             policy.zone = parse_zone(*setting)
-        elif name in ("canvas deducts", "due is right"):
-            setattr(policy, name.replace(" ", "_"), setting.is_yes())
+        elif name in ("canvas deducts", "moodle deducts"):
+            policy.lms_deducts = setting.is_yes()
+        elif name == "due is right":
+            policy.due_is_right = setting.is_yes()
         else:
             setattr(policy, name.replace(" ", "_"), setting.number())
     if policy.due and isinstance(policy.due.tzinfo, ZoneInfo):

@@ -8,6 +8,7 @@ import msgspec
 from grader.batch import instructions
 from grader.batch.directory import Directory
 from grader.batch.record import Adjustment, Record, Status
+from grader.batch.sources import SourceFiles
 from grader.batch.store import read_versioned
 from grader.batch.students import StudentFiles, folders_in
 from grader.doubt import Doubt
@@ -15,7 +16,7 @@ from grader.files import write
 from grader.lms.cells import name_and_id, natural
 from grader.review import ledger
 
-VERSION = 1
+VERSION = 2
 
 
 class Standing(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -43,6 +44,7 @@ class Standing(msgspec.Struct, kw_only=True, omit_defaults=True):
     canvas_id: str = ""
     canvas_terms: str = ""
     is_penalised: bool = False  # for lateness
+    is_taken_as_on_time: bool = False  # under a late policy, although no time is known
 
     def __str__(self) -> str:
         return name_and_id(self.name, self.id)
@@ -63,7 +65,17 @@ class Standing(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     @property
     def shown_status(self) -> str:
-        return "pending" if self.is_pending else self.status
+        if self.is_pending:
+            return "pending"
+        return "held" if self.doubts and self.final is not None else self.status
+
+
+class Entered(msgspec.Struct, array_like=True):
+    """The last mark that an upload gave a row of the gradebook, or that the row had already."""
+
+    mark: float  # to the gradebook's scale
+    replaced: float | None = None
+    time: datetime | None = None  # of the first upload that was made from that download
 
 
 class Change(msgspec.Struct, array_like=True):
@@ -82,7 +94,13 @@ class Marks(msgspec.Struct, kw_only=True):
     sources: dict[str, str] = {}  # digests of the checks, the key and the grader
     instructions: dict[str, str] | None = None  # and of the instructor's files
     canvas: str = ""  # the address that the work was pulled from
-    canvas_deducts: bool = False  # Lateness was left to Canvas's own policy.
+    canvas_column: str = ""  # Canvas's number for the assignment, from the gradebook's heading
+    # Lateness was left to the LMS's own policy.
+    lms_deducts: bool = msgspec.field(default=False, name="canvas_deducts")
+    has_late_policy: bool = False  # Lateness was dealt with here.
+    entered: dict[str, Entered] = {}  # by the gradebook's id for the person
+    column: str = ""  # a digest of the marks that the last gradebook had
+    source_files: SourceFiles = msgspec.field(default_factory=SourceFiles)
     uploads: list[int] | None = None  # Canvas's numbers for the files that were graded
     reviewed: int = 0  # the last of the markers' actions that is counted
     history: list[Change] = []
@@ -97,11 +115,28 @@ class Marks(msgspec.Struct, kw_only=True):
         return directory
 
     def edited_since(self, folder: Path) -> list[str]:
+        """Name whatever has been edited since the batch, and may change its marks."""
         then, now = self.instructions, instructions.digests(folder)
         if then is None:
             return []
         edited = sorted(name for name in {*then, *now} if then.get(name) != now.get(name))
+        edited += self.source_files.edited()
         return edited + ["the marking"] * (ledger.latest_in(folder) != self.reviewed)
+
+
+class _HeldInVersion1(msgspec.Struct):
+    held: str = ""
+
+
+class _Version1(msgspec.Struct):
+    """What version 1 had in place of doubts: one sentence, for each mark that was held."""
+
+    students: dict[str, _HeldInVersion1] = {}
+
+
+def is_same_mark(one: float | None, other: float | None) -> bool:
+    """Compare two marks to the two decimals that an LMS keeps."""
+    return one is other if one is None or other is None else abs(one - other) < 0.005
 
 
 def standing_of(record: Record, folder: str) -> Standing:
@@ -122,7 +157,15 @@ def standing_of(record: Record, folder: str) -> Standing:
 
 
 def read(folder: Path) -> Marks:
-    return read_versioned(_path(folder), Marks, VERSION) or _from_the_results(folder)
+    loss = "The marks are worked out again, but their history is lost"
+    marks = read_versioned(_path(folder), Marks, VERSION, loss)
+    if marks is None:
+        return _from_the_results(folder)
+    if marks.version == 1 and (old := read_versioned(_path(folder), _Version1, 1, loss)):
+        for student, one in old.students.items():
+            if one.held:
+                marks.students[student].doubts = [Doubt("work", one.held, "Run the batch again.")]
+    return marks
 
 
 def fixed(folder: Path) -> Marks:
@@ -142,7 +185,7 @@ def _path(folder: Path) -> Path:
 
 
 def _from_the_results(folder: Path) -> Marks:
-    """Version 0.1.0 kept nothing else."""
+    """Read the marks from each result.json, which is all that version 0.1.0 kept."""
     marks = Marks()
     for name in folders_in(folder):
         if record := StudentFiles(folder, name).record():

@@ -1,55 +1,52 @@
 """From a raw mark to a final one: markers' points, the bonus, lateness and overrides, in turn."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from grader.batch import hand_marks, holds, instructions
 from grader.batch.class_list import ClassList
-from grader.batch.deadlines import Deadlines, Extension
-from grader.batch.directory import Directory
+from grader.batch.deadlines import Deadlines
+from grader.batch.late_doubts import LateDoubts
+from grader.batch.marks import Standing
 from grader.batch.record import Adjustment, adjusted
+from grader.batch.student_rows import Override, StudentRows
 from grader.doubt import Doubt
 from grader.errors import GradeError
 from grader.lms.archive import Notice
-from grader.lms.cells import label, parse_number, words
+from grader.lms.cells import label
 from grader.lms.student import Student
-from grader.lms.table import Row, Table
-from grader.lms.times import parse_time
 from grader.report.words import points
 from grader.review.scoring import Review
 
 _SETTINGS = ("add bonus", "cap", "zero for no work", "accept ...")
-_SIGN = re.compile(r"'?(?:(\+|plus)|([-−–]|minus))\s*", re.IGNORECASE)
+_DRAFT = Doubt(
+    "work",
+    "Moodle has their work as a draft, which was never submitted.",
+    "Give an override.",
+    accept="drafts",
+)
+_OVERTAKEN = Doubt(
+    "override",
+    "Their override used to raise their mark. After a change, it lowers it.",
+    "Delete the override, or raise it.",
+    accept="overtaken overrides",
+)
 
 
 class Decision(NamedTuple):
     adjustments: list[Adjustment]
-    doubts: Sequence[Doubt] = ()
-    concern: str = ""
+    concern: str = ""  # why a person should look, although the mark is not in doubt
     is_default_zero: bool = False
-
-
-class _Override(NamedTuple):
-    amount: float
-    is_relative: bool
-    comment: str
 
 
 class Policy:
     def __init__(self, folder: Path, who: ClassList, out_of: float, notice: Notice) -> None:
         self._out_of = out_of
-        self._notice = notice
-        self._who = who
-        self._directory = Directory.of(who.students)
-        self._in_moodle_groups = Directory()
-        for group in (student for student in who.students if student.is_group):
-            for person in group.people:
-                self._in_moodle_groups.add(group.id, filter(None, (person.name, *person.ids)))
-        instructions.question_look_alikes(folder, notice)
+        self._lms = who.lms_with_late_policy or "The LMS"
         settings = instructions.read_settings(folder / "mark-policy.txt", _SETTINGS)
         self._cap = settings["cap"].number() if "cap" in settings else out_of
         if self._cap < out_of:
@@ -58,29 +55,84 @@ class Policy:
         self._accepted = {
             label(name.removeprefix("accept")) for name in self._chosen if name.startswith("accept")
         }
-        if "zero for no work" in self._chosen and (why := who.unclaimed_work()):
-            notice(f"Nobody gets a zero for no work yet, as {why}.")
-            self._chosen.remove("zero for no work")
-        extensions = dict(self._read_extensions(folder / "extensions.csv"))
-        self.deadlines = Deadlines(folder / "late-policy.txt", who, extensions, notice)
-        self._overrides = dict(self._read_overrides(folder / "overrides.csv"))
+        rows = StudentRows(who, notice)
+        extensions, ownerless = rows.extensions(folder / "extensions.csv")
+        self.deadlines = Deadlines(folder / "late-policy.txt", who, extensions)
+        self._late_doubts = LateDoubts(self.deadlines, who, ownerless)
+        self._late_doubts.give_notices(notice)
+        self._overrides, self._ownerless = rows.overrides(folder / "overrides.csv", self._cap)
+        self._unread_files = list(instructions.look_alikes(folder))
+        for student in who.students:  # A doubt that is accepted must not go on to hold the zeros.
+            student.doubts = holds.still_open(student.doubts, self._accepted, is_overridden=False)
+        self._about_zeros = who.doubt_about_zeros() if "zero for no work" in self._chosen else None
 
     def decide(self, student: Student, raw: float | None, bonus: float, review: Review) -> Decision:
-        override = self._overrides.get(student.id)
+        """Work out the steps from a student's raw mark to their final one."""
         if raw is not None and review.unmarked:
-            if override is None or override.is_relative:
-                return Decision([], self._held(student))
+            if not self.is_overridden(student):
+                return Decision([])
             raw = None
         decision = self._decide(student, raw, bonus, review)
-        made = decision.adjustments
-        final = adjusted(raw, made)
-        if final is None or not (student.late and self.deadlines.policy.canvas_deducts):
-            return decision
-        made.append(Adjustment("Late: Canvas takes its own deduction from this mark", final))
-        if override is None or override.is_relative:
-            return decision
-        concern = "Canvas will deduct from this override, unless its status there is set to None."
-        return decision._replace(concern=f"{decision.concern} {concern}".strip())
+        final = adjusted(raw, decision.adjustments)
+        if final is not None and self._is_deducted_by_lms(student):
+            reason = f"Late: {self._lms} takes its own deduction from this mark"
+            decision.adjustments.append(Adjustment(reason, final))
+        return decision
+
+    def doubts(self, student: Student, now: Standing, before: Standing | None) -> list[Doubt]:
+        """List the doubts that come from the class list and the instructor's files."""
+        doubts = list(student.doubts)
+        if student.handed_in and student.draft:
+            doubts.append(_DRAFT)
+        if now.raw is not None:
+            doubts += self._late_doubts.of(student)
+        if now.is_default_zero:
+            doubts += self._late_doubts.about_ownerless_rows(student)
+            doubts += filter(None, [self._about_zeros])
+        if now.final is not None:
+            doubts += self._unread_files
+            doubts += [] if student.id in self._overrides else self._ownerless
+        if self.is_overridden(student):
+            doubts += self._about_the_override(student, now, before)
+        return doubts
+
+    def still_open(self, student: Student, doubts: Iterable[Doubt]) -> list[Doubt]:
+        """Drop those of a student's doubts that the instructor has settled."""
+        return holds.still_open(doubts, self._accepted, is_overridden=self.is_overridden(student))
+
+    def is_overridden(self, student: Student) -> bool:
+        """Say whether the instructor has given the student's whole mark."""
+        override = self._overrides.get(student.id)
+        return override is not None and not override.is_relative
+
+    def is_taken_as_on_time(self, student: Student) -> bool:
+        """Say whether the late policy passed the student over for want of a time."""
+        timing = self.deadlines.timings[student.id]
+        if not self.deadlines.applies or self.is_overridden(student):
+            return False
+        return student.handed_in and not (timing.submitted or timing.days or timing.is_extended)
+
+    def _is_deducted_by_lms(self, student: Student) -> bool:
+        return bool(self.deadlines.policy.lms_deducts) and self.deadlines.is_late_in_lms(student)
+
+    def _about_the_override(
+        self, student: Student, now: Standing, before: Standing | None
+    ) -> Iterator[Doubt]:
+        amount = self._overrides[student.id].amount
+        if amount and self._is_deducted_by_lms(student):
+            yield Doubt(
+                "lms_penalty",
+                f"{self._lms} will take its late deduction from their override.",
+                "Waive their lateness there, and download or pull the work again.",
+                accept="deductions from overrides",
+            )
+        without = _mark_before_override(now)
+        if before is None or before.final != amount or without is None or without <= amount:
+            return
+        was_in_doubt = any(doubt.accept == _OVERTAKEN.accept for doubt in before.doubts)
+        if was_in_doubt or (_mark_before_override(before) or 0) <= amount:
+            detail = f"It is {points(amount)}, and they would have {points(without)} without it."
+            yield replace(_OVERTAKEN, detail=detail)
 
     def _decide(
         self, student: Student, raw: float | None, bonus: float, review: Review
@@ -90,33 +142,31 @@ class Policy:
             made, bonus = hand_marks.steps(review, raw, bonus)
             made += self._bonus_and_lateness(student, made[-1].score if made else raw, bonus)
         mark, override = adjusted(raw, made), self._overrides.get(student.id)
-        is_zero = not (override and not override.is_relative) and self._gets_zero(student)
+        is_zero = not self.is_overridden(student) and self._gets_zero(student)
         if is_zero:
             made, mark = [Adjustment("Nothing was handed in", 0)], 0
         if override is None:
-            return Decision(made, self._held(student), is_default_zero=is_zero)
-        comment = f": {override.comment}" if override.comment else ""
-        if not override.is_relative:
-            made.append(Adjustment(f"Set by the instructor{comment}", override.amount))
-            concern = ""
-            if mark is not None and override.amount < mark:
-                concern = (
-                    f"The override of {points(override.amount)} is below the {points(mark)} that "
-                    "they would have without it."
-                )
-            return Decision(made, concern=concern)
-        if mark is None:
-            concern = (
-                f"The override of {override.amount:+g} has no mark to change. Give a whole one."
-            )
-            return Decision(made, concern=concern)
-        final = round(min(max(mark + override.amount, 0), self._cap), 2)
-        how = "Raised" if override.amount >= 0 else "Lowered"
-        limit = f", up to the cap of {points(self._cap)}" * (mark + override.amount > self._cap)
-        reason = f"{how} by the instructor, by {points(abs(override.amount))}{limit}{comment}"
-        return Decision(
-            [*made, Adjustment(reason, final)], self._held(student), is_default_zero=is_zero
+            return Decision(made, is_default_zero=is_zero)
+        if override.is_relative:
+            return self._changed_by(override, made, mark)._replace(is_default_zero=is_zero)
+        made.append(Adjustment(f"Set by the instructor{override.ending}", override.amount))
+        if mark is None or override.amount >= mark:
+            return Decision(made)
+        concern = (
+            f"The override of {points(override.amount)} is below the {points(mark)} that they "
+            "would have without it."
         )
+        return Decision(made, concern)
+
+    def _changed_by(self, change: Override, made: list[Adjustment], mark: float | None) -> Decision:
+        if mark is None:
+            concern = f"The override of {change.amount:+g} has no mark to change. Give a whole one."
+            return Decision(made, concern)
+        final = round(min(max(mark + change.amount, 0), self._cap), 2)
+        how = "Raised" if change.amount >= 0 else "Lowered"
+        limit = f", up to the cap of {points(self._cap)}" * (mark + change.amount > self._cap)
+        reason = f"{how} by the instructor, by {points(abs(change.amount))}{limit}{change.ending}"
+        return Decision([*made, Adjustment(reason, final)])
 
     def _bonus_and_lateness(self, student: Student, mark: float, bonus: float) -> list[Adjustment]:
         made, timing = [], self.deadlines.timings[student.id]
@@ -134,74 +184,16 @@ class Policy:
         return made
 
     def _gets_zero(self, student: Student) -> bool:
-        if student.handed_in or student.excused or student.doubt:
+        if student.handed_in or student.excused or student.doubts:
             return False
         dues = filter(None, (student.due, self.deadlines.timings[student.id].due))
         has_time = student.unreadable_due or any(due > datetime.now(due.tzinfo) for due in dues)
         return "zero for no work" in self._chosen and not has_time
 
-    def _held(self, student: Student) -> list[Doubt]:
-        if student.draft and student.handed_in:
-            why = "Moodle has this as a draft, which was never submitted."
-            return [Doubt("work", why, "Give an override.", accept="drafts")]
-        why = student.doubt or self.deadlines.timings[student.id].doubt
-        return [Doubt("work", why, "")] if why else []
 
-    def still_open(self, student: Student, doubts: Iterable[Doubt]) -> list[Doubt]:
-        """Drop those of a student's doubts that the instructor has settled."""
-        override = self._overrides.get(student.id)
-        is_overridden = override is not None and not override.is_relative
-        return holds.still_open(doubts, self._accepted, is_overridden=is_overridden)
-
-    def _read_extensions(self, path: Path) -> Iterator[tuple[str, Extension]]:
-        for student, table, row in self._rows(path, ("due", "submitted")):
-            where, cells = table.where(row), [row[table.column(n)] for n in ("due", "submitted")]
-            if not any(cells):
-                raise GradeError(f"{where}: it gives no date.")
-            due, submitted = (parse_time(cell, where) if cell else None for cell in cells)
-            yield student, Extension(due, submitted, where)
-
-    def _read_overrides(self, path: Path) -> Iterator[tuple[str, _Override]]:
-        for student, table, row in self._rows(path, ("score",)):
-            text, comment = row[table.column("score")], row[table.column("comment")]
-            where, sign = table.where(row), _SIGN.match(text)
-            number = text[sign.end() :] if sign else text
-            if (amount := parse_number(number, where)) > self._cap:
-                raise GradeError(
-                    f"{where}: give the final mark, from 0 to {points(self._cap)}, or a change, "
-                    "such as +5."
-                )
-            if number.isdigit() and comment.isdigit() and table.separator == ",":
-                raise GradeError(f"{where}: if {text},{comment} is one number, use a point.")
-            yield student, _Override(-amount if sign and sign[2] else amount, bool(sign), comment)
-
-    def _rows(self, path: Path, wanted: tuple[str, ...]) -> Iterator[tuple[str, Table, Row]]:
-        """Those for a whole group come first, so that a member's own row wins."""
-        members = defaultdict(list)
-        for student in self._who.students:
-            members[words(student.group)].append(student.id)
-        for_groups, for_students = [], []
-        seen: dict[object, Row] = {}
-        for table, row in instructions.read_rows(path, wanted, self._notice):
-            who, where = row[table.column("student")], table.where(row)
-            found, group = self._whom(who, where), members.get(words(who) or ("",), [])
-            if found and group and found not in group:
-                raise GradeError(f"{where}: {who} could be a student or a group.")
-            if not (found or group):
-                self._notice(f"{where} was not applied: no submission is from {who}.")
-            elif (first := seen.setdefault(found or words(who), row)).cells != row.cells:
-                raise GradeError(f"{where}: {who} is on line {first.line} too.")
-            for_students += [(found, table, row)] if found else []
-            for_groups += [(member, table, row) for member in group if not found]
-        yield from for_groups + for_students
-
-    def _whom(self, who: str, where: str) -> str | None:
-        found = self._directory.find(who, where)
-        is_by_name = found and not who.isdecimal()  # A group may be named after its one member.
-        if not is_by_name and (group := self._in_moodle_groups.find(who, where)):
-            name = next(one.name for one in self._who.students if one.id == group)
-            raise GradeError(
-                f"{where}: {who} is in a group, which has one mark. Name it: {name}. Or, to mark "
-                "its members separately, list them in groups.csv."
-            )
-        return found
+def _mark_before_override(standing: Standing) -> float | None:
+    """Go back through the steps, to the last mark that differs from the final one."""
+    for mark in reversed([standing.raw, *(step.score for step in standing.adjustments)]):
+        if mark != standing.final:
+            return mark
+    return standing.final

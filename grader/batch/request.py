@@ -16,6 +16,8 @@ class Request:
     points: float | None = None
     layout: str | None = None
     key: Path | None = None
+    public_key: bool = False
+    replace_marks: bool = False
     jobs: int | None = None
     scheduler: str | None = None
     no_sandbox: bool = False

@@ -7,24 +7,34 @@ from pathlib import Path
 
 from grader import course, key
 from grader.authoring.assignment import Assignment
-from grader.batch import changes, hand_marks, instructions, marks, outputs
+from grader.batch import (
+    changes,
+    feedback_zip,
+    hand_marks,
+    holds,
+    instructions,
+    marks,
+    outputs,
+    sources,
+)
 from grader.batch.class_list import ClassList
 from grader.batch.environment import Environment
-from grader.batch.keys import KeyChooser
+from grader.batch.keys import KeyChooser, require_a_private_key
 from grader.batch.machines import Machines
 from grader.batch.marks import Change, Marks
 from grader.batch.policy import Policy
+from grader.batch.questioning import Questioning
 from grader.batch.request import Request
 from grader.batch.similar import Comparison
 from grader.batch.store import Store
 from grader.batch.students import folders_in
 from grader.batch.tally import Tally
+from grader.batch.upload import Upload
 from grader.errors import GradeError
 from grader.files import digest, own_code, write
 from grader.grading.grader import with_private_checks
 from grader.keymaking.private import out_of
 from grader.lms.cells import natural
-from grader.report.words import points
 from grader.review import database
 from grader.review.intake import Intake
 from grader.review.scoring import Scorer
@@ -43,6 +53,11 @@ class Batch:
         self._machines = Machines(request, self.assignment)
         if request.out.resolve() == request.input.resolve():
             raise GradeError("--out must be another folder than the input.")
+        book = request.gradebook
+        if book and book.resolve().parent == request.out.resolve() and book.match("upload-*"):
+            raise GradeError("Give --gradebook a download from the LMS, not this batch's upload.")
+        if request.key and request.public_key:
+            raise GradeError("Give --key or --public-key, not both.")
         edits = instructions.digests(request.out)
         self.who = ClassList(request, self.assignment, self.notices.append)
         self._automatic = out_of(
@@ -52,6 +67,8 @@ class Batch:
         self.comparison = self._comparison()
         self._policy = Policy(request.out, self.who, total, self.notices.append)
         self._store = Store(request.out, self.assignment.name)
+        if not (request.key or request.public_key):
+            require_a_private_key(self.assignment, self._store)
         self.marks = Marks(out_of=total, instructions=edits)
         self.tally = Tally(
             self.assignment,
@@ -75,43 +92,72 @@ class Batch:
 
     def run(self, advance: Callable[[], None]) -> None:
         self.tally.on_each, out = advance, self._request.out
-        with (
-            self._store.opened(),
-            self._machines as machines,
-            database.opened(out, create=True) as connection,
-        ):
+        with self._store.opened(), self._machines:
             before = marks.fixed(out)
-            chooser = KeyChooser(
-                self.assignment, self._store, lambda: machines.launcher, self.notices.append
-            )
-            chosen = chooser.choose(self._request.key)
-            whole = with_private_checks(self.assignment, chosen)
-            if whole.max_score != self._automatic:
-                raise GradeError(
-                    f"This batch's key is out of {whole.max_score:g}, and the assignment is "
-                    f"out of {self._automatic:g}. Give a new private key with --key."
+            with database.opened(out, create=True, counted=before.reviewed) as connection:
+                chooser = KeyChooser(
+                    self.assignment,
+                    self._store,
+                    lambda: self._machines.launcher,
+                    self.notices.append,
                 )
-            self._note_sources(chosen)
-            intake = hand_marks.begin(connection, whole, self.notices.append)
-            scorer, request = Scorer(connection), self._request
-            self.marks.reviewed = scorer.latest
-            setting = f"{self.marks.sources} {request.no_search} {request.no_similar}"
-            environment = Environment(whole, chosen)
-            setting += environment.fingerprint
-            queue = self.tally.changed_work(setting, intake, scorer, environment)
-            if first := next(queue, None):  # With nothing to grade, nothing is started.
-                size = len(self.who.students)
-                with closing(machines.grade(chain([first], queue), chosen, size)) as results:
-                    for graded in results:
-                        self.tally.keep(graded)
-            intake.keep_only({one.id for one in self.who.students if one.handed_in})
-            self.changes = changes.between(before, self.marks)
-            self.marks.history = before.history + self.changes
-            marks.save(out, self.marks)
-            self.facts = self._facts(chosen, chooser.warning)
-            similar = self._write_similar(intake)
-            self._write_outputs(whole)
-            self.written += similar
+                self.marks.source_files = sources.note(self.assignment, chooser.solutions)
+                chosen = chooser.choose(
+                    self._request.key, is_public_wanted=self._request.public_key
+                )
+                whole = self._with_private_checks(chosen)
+                self._note_sources(chosen)
+                intake = hand_marks.begin(connection, whole, self.notices.append)
+                environment = Environment(whole, chosen)
+                questioning = Questioning(self._policy, environment, chooser.doubt, before)
+                self._grade(chosen, intake, Scorer(connection), questioning)
+                upload = self._plan_upload(before)
+                self.changes = changes.between(before, self.marks)
+                self.marks.history = before.history + self.changes
+                marks.save(out, self.marks)
+                self.facts = self._facts(chosen)
+                similar = self._write_similar(intake)
+                self._write_outputs(whole, upload)
+                self.written += similar
+
+    def _with_private_checks(self, chosen: key.Key) -> Assignment:
+        whole = with_private_checks(self.assignment, chosen)
+        if whole.max_score != self._automatic:
+            raise GradeError(
+                f"This batch's key is out of {whole.max_score:g}, and the assignment is "
+                f"out of {self._automatic:g}. Give a new private key with --key."
+            )
+        return whole
+
+    def _grade(
+        self, chosen: key.Key, intake: Intake, scorer: Scorer, questioning: Questioning
+    ) -> None:
+        """Grade whatever has changed, and bring every student's mark up to date."""
+        request, students = self._request, self.who.students
+        self.marks.reviewed = scorer.latest
+        setting = f"{self.marks.sources} {request.no_search} {request.no_similar}"
+        setting += questioning.environment.fingerprint
+        queue = self.tally.changed_work(setting, intake, scorer, questioning)
+        if first := next(queue, None):  # With nothing to grade, nothing is started.
+            work = chain([first], queue)
+            with closing(self._machines.grade(work, chosen, len(students))) as results:
+                for graded in results:
+                    self.tally.keep(graded)
+        intake.keep_only({one.id for one in students if one.handed_in})
+
+    def _plan_upload(self, before: Marks) -> Upload | None:
+        """Add the doubts that need the whole class's marks, and choose the cells to fill."""
+        students, book = self.who.students, self.who.gradebook
+        self.marks.entered, self.marks.column = dict(before.entered), before.column
+        self.marks.canvas_column = book.canvas_id if book else ""
+        upload = None
+        if book:
+            upload = Upload(book, before, self.marks, replaces=self._request.replace_marks)
+            upload.question(students, self._policy)
+        holds.question_shared_marks(students, self.marks)
+        if upload:
+            upload.fill(students, self.notices.append)
+        return upload
 
     def _note_sources(self, chosen: key.Key) -> None:
         files = course.files_of(self.assignment)
@@ -122,19 +168,18 @@ class Batch:
             "key": digest({"": key.dump(chosen)}),
             "grader": digest(own_code()),
         }
-        self.marks.canvas_deducts = bool(self._policy.deadlines.policy.canvas_deducts)
+        self.marks.lms_deducts = bool(self._policy.deadlines.policy.lms_deducts)
+        self.marks.has_late_policy = self._policy.deadlines.applies
         self.marks.canvas = self.who.pull.address if self.who.pull else ""
         self.marks.uploads = sorted(self.who.uploads) if self.who.layout == "canvas" else None
 
-    def _facts(self, chosen: key.Key, warning: str) -> list[str]:
+    def _facts(self, chosen: key.Key) -> list[str]:
         confinement = ", ".join(sorted(self.tally.summary.confinements - {""})) or "nothing was run"
         return [
             f"Layout: {self.who.layout}.",
             f"Key: private, with hidden cases, kept in {self._store.key_path.parent.name}/."
             if chosen.hidden
-            else "Key: public. Students hold it too, so answers copied out of it would pass. For "
-            "hidden cases, run this beside solutions/, or give --key.",
-            *([warning] if warning else []),
+            else "Key: public, as you asked.",
             f"Confinement: {confinement}.",
             *self._policy.deadlines.facts(),
         ]
@@ -147,31 +192,26 @@ class Batch:
             return []
         profiles = intake.profiles()
         self.comparison.compare((teams[who], one) for who, one in profiles if who in teams)
-        write(page, self.comparison.page())
+        write(page, self.comparison.page(), private=True)
         table = self.comparison.table()
         return [self._store.write_table("similar.csv", table, self.notices.append), page]
 
-    def _write_outputs(self, whole: Assignment) -> None:
+    def _write_outputs(self, whole: Assignment, upload: Upload | None) -> None:
         out, source, notice = self._request.out, self._request.gradebook, self.notices.append
-        students, book = self.who.students, self.who.gradebook
         if strangers := sorted(set(folders_in(out)) - set(self.who.folders.values())):
             notice(f"Left out, as they are not in this input: {', '.join(strangers)}.")
         tables = {"grades.csv": outputs.grades_csv(whole, self.marks)}
-        if book and source:
-            filled, rows = outputs.fill(book, students, self.marks, notice), len(book.roster.people)
-            tables[f"upload-{source.name}"] = book.to_bytes()
-            self.facts.append(
-                f"Upload: {filled} of {rows} rows are filled in under '{book.heading}', out of "
-                f"{points(book.points)}."
-            )
+        if upload and source:
+            tables[f"upload-{source.name}"] = upload.content()
+            self.facts.append(upload.fact())
         for old in {path.name for path in out.glob("upload-*")} - tables.keys():
-            notice(f"{old} is from an earlier run. Give --gradebook to renew it.")
+            self._store.withdraw_table(old, notice)
         self.written = [self._store.write_table(*table, notice) for table in tables.items()]
-        has_feedback = outputs.write_feedback_zip(out, students, self.marks, notice)
+        has_feedback = feedback_zip.write(out, self.who, self.marks, notice)
         self.notices[:] = sorted(set(self.notices), key=natural)
         pairs = len(self.comparison.found) if self.comparison else None
         page = outputs.class_page(
             whole, self.marks, self.tally.summary, self.notices, self.facts, pairs
         )
-        write(out / "index.html", page)
+        write(out / "index.html", page, private=True)
         self.written += [out / "index.html", *[out / "feedback.zip"] * has_feedback]

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 from grader.authoring.assignment import Assignment
 from grader.batch import marks
 from grader.batch.class_list import ClassList
-from grader.batch.environment import Environment
 from grader.batch.marks import Marks
 from grader.batch.policy import Decision, Policy
+from grader.batch.questioning import Questioning
 from grader.batch.record import Graded, Record, Status, Work, ungraded
 from grader.batch.summary import Summary, concerns
+from grader.doubt import Doubt
 from grader.errors import GradeError
 from grader.files import digest
 from grader.lms import archive
@@ -41,20 +42,21 @@ class Tally:
         self._notice = notice
         self._regrade = regrade
         self._waiting: dict[str, tuple[list[Student], str]] = {}  # with a digest of their work
+        self._marking_doubts: dict[str, list[Doubt]] = {}
         self.summary = Summary()
         self.one_of_each_team: dict[str, Student] = {}
         self.newly_graded = 0
         self.on_each: Callable[[], None] = lambda: None
 
     def changed_work(
-        self, setting: str, intake: Intake, scorer: Scorer, environment: Environment
+        self, setting: str, intake: Intake, scorer: Scorer, questioning: Questioning
     ) -> Iterator[Work]:
         """Yields what must be graded, and counts in the rest as it goes by.
 
         `setting` stands for all that decides a result, other than the work.
         """
         self._setting, self._intake, self._scorer = setting, intake, scorer
-        self._environment = environment
+        self._questioning = questioning
         sharing = defaultdict(list)  # A group's work is graded once.
         for student in self._who.students:
             if not student.handed_in:
@@ -64,7 +66,7 @@ class Tally:
                 sharing[(student.problem, *paths) if paths else student.id].append(student)
         for team in sharing.values():
             self.one_of_each_team[team[0].id] = team[0]
-            work, problem = self._read(team[0])
+            work, problem = self._read(team)
             state = digest(
                 {**work.files, "": f"{problem} {sorted(work.last_upload or ())}".encode()}
             )
@@ -76,20 +78,28 @@ class Tally:
             else:
                 yield work
 
-    def _read(self, student: Student) -> tuple[Work, str]:
+    def _read(self, team: list[Student]) -> tuple[Work, str]:
+        """Read the files that these students share, or say why that cannot be done."""
+        student, unread = team[0], list[str]()
         try:
             files = archive.contents(
                 student.work,
-                lambda t: self._notice(f"{student}: {t}"),
+                unread.append,
                 notes=bool(self._assignment.questions),
+                bulky=lambda text: self._notice(f"{student}: {text}"),
             )
             last = archive.contents(student.last_upload, lambda _: None)
         except GradeError as error:
             return Work(student.id, {}), str(error)
+        finally:
+            for text in unread:
+                self._notice(f"{student}: {text}")
+        for member in team:
+            member.unread = unread
         return Work(student.id, files, last), student.problem
 
     def _fingerprint(self, student: Student, state: str) -> str:
-        return digest({"": f"{self._setting} {state} {student}".encode()})
+        return digest({"": f"{self._setting} {state} {student.heading}".encode()})
 
     def _reuse(self, student: Student, state: str) -> bool:
         files = self._who.files(student)
@@ -119,9 +129,8 @@ class Tally:
             self.newly_graded += 1
 
     def _decide(self, student: Student, raw: float | None, bonus: float) -> tuple[Decision, Review]:
-        review, doubts = self._scorer.review(student.id)
-        decision = self._policy.decide(student, raw, bonus, review)
-        return decision._replace(doubts=[*decision.doubts, *doubts]), review
+        review, self._marking_doubts[student.id] = self._scorer.review(student.id)
+        return self._policy.decide(student, raw, bonus, review), review
 
     def _keep_absent(self, student: Student) -> None:
         status: Status = "excused" if student.excused else "missing"
@@ -139,7 +148,7 @@ class Tally:
     ) -> Record:
         assignment, result = self._assignment, graded.result
         heading = {"assignment": assignment.name, "title": assignment.title}
-        own = {"max_score": self._marks.out_of, "submission": str(student)}
+        own = {"max_score": self._marks.out_of, "submission": student.heading}
         result = result | heading | own | {"fingerprint": fingerprint}
         return self._who.files(student).save(
             graded._replace(student=student.id, result=result), decision.adjustments, review
@@ -147,20 +156,18 @@ class Tally:
 
     def _count(self, student: Student, record: Record, decision: Decision, state: str) -> None:
         timing = self._policy.deadlines.timings[student.id]
-        doubts = [*concerns(record), decision.concern, student.doubt]
-        if student.attempts > 1 and not record.score:
-            doubts.append("Only the last attempt was graded; an earlier one may hold the work.")
         one = marks.standing_of(record, self._who.folders[student.id])
         one.name, one.aliases, one.group = student.name, student.aliases, student.group
         one.work, one.canvas_id = state, self._who.canvas_id(student)
         one.submitted = spelled_out(timing.submitted) if timing.submitted else ""
         one.due = spelled_out(timing.due) if timing.due else ""
-        one.concern = " ".join(dict.fromkeys(filter(None, doubts)))
-        found = [*decision.doubts, *self._environment.doubts(record)]
-        one.doubts = self._policy.still_open(student, found)
+        one.concern = " ".join(dict.fromkeys(filter(None, [*concerns(record), decision.concern])))
         one.is_default_zero = decision.is_default_zero
         one.excused, one.canvas_terms = student.excused, student.canvas_terms
-        one.is_penalised = timing.days > 0
+        one.is_penalised = timing.days > 0 and not self._policy.is_overridden(student)
+        one.is_taken_as_on_time = self._policy.is_taken_as_on_time(student)
+        by_markers = self._marking_doubts.pop(student.id, [])
+        one.doubts = self._questioning.doubts(student, record, one, by_markers)
         self._marks.students[student.id] = one
         self.summary.add(record)
         self.on_each()

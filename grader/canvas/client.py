@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 from urllib.parse import urljoin
 
 import msgspec
@@ -15,8 +15,11 @@ from canvasapi.util import combine_kwargs
 from grader.canvas import replies, transport
 from grader.canvas.address import Address
 from grader.errors import GradeError
+from grader.lms.roster import is_canvas_test_student
 
 _EVERYTHING = ["user", "group", "submission_comments"]
+
+Reply = TypeVar("Reply")
 
 
 class CanvasError(GradeError):
@@ -67,15 +70,42 @@ class Client:
             return None
 
     def submissions(self) -> dict[int, replies.Submission]:
-        with self._explained():
-            path, asked = f"{self._path}/submissions", combine_kwargs(include=_EVERYTHING)
-            pages = PaginatedList(lambda _, data: data, self._api, "GET", path, _kwargs=asked)
-            found = msgspec.convert(list(pages), list[replies.Submission], strict=False)
-        if any(one.user_id is None for one in found):
-            raise GradeError(
-                "Canvas does not say whose these submissions are. Turn off anonymous grading."
+        """List the submissions by user, without that of Student View's test student."""
+        found = self._list(f"{self._path}/submissions", replies.Submission, include=_EVERYTHING)
+        by_user, test_student = {}, self._test_student()
+        for one in found:
+            if one.user_id is None or one.user is None:
+                raise GradeError(
+                    "Canvas does not say whose these submissions are. Turn off anonymous grading."
+                )
+            names = one.user.name or "", one.user.login_id or "", one.user.sis_user_id or ""
+            if one.user_id != test_student and not is_canvas_test_student(*names):
+                by_user[one.user_id] = one
+        return by_user
+
+    def _test_student(self) -> int | None:
+        """Ask which user Student View has made, as a token may not be shown that user's login."""
+        try:
+            users = self._list(
+                f"{self._course}/users", replies.User, enrollment_type=["student_view"]
             )
-        return {one.user_id: one for one in found if one.user_id is not None}
+        except (NotFound, Forbidden):
+            return None
+        return users[0].id if len(users) == 1 else None
+
+    def groups(self, assignment: replies.Assignment) -> list[replies.Group]:
+        """List the assignment's groups with their present members, to whom a group's mark goes."""
+        if not assignment.group_category_id:
+            return []
+        path = f"group_categories/{assignment.group_category_id}/groups"
+        groups = self._list(path, replies.Group)
+        for group in groups:
+            group.members = self.members(group.id) if group.id else ()
+        return groups
+
+    def members(self, group: int) -> tuple[int, ...]:
+        users = self._list(f"groups/{group}/users", replies.User, exclude_inactive=True)
+        return tuple(sorted(user.id for user in users if user.id is not None))
 
     def submission(self, user: int) -> replies.Submission:
         with self._explained():
@@ -106,14 +136,25 @@ class Client:
                 reply.raise_for_status()
             return int(msgspec.json.decode(reply.text.removeprefix("while(1);"))["id"])
 
-    def post(self, user: int, points: float | None, comment: dict[str, Any] | None) -> None:
-        """One call, so that a mark and its report arrive together or not at all."""
+    def post(self, user: int, points: float | None, comment: dict[str, Any] | None) -> list[int]:
+        """Send a mark, a comment or both, and return the users whom the mark has reached.
+
+        Canvas saves the mark first, so it may have arrived although the call fails.
+        """
         fields: dict[str, Any] = {"comment": comment} if comment else {}
         if points is not None:
             fields["submission"] = {"posted_grade": f"{points:.2f}"}
             fields["prefer_points_over_scheme"] = True
         with self._explained():
-            self._call("PUT", f"{self._path}/submissions/{user}", **fields)
+            reply = self._call("PUT", f"{self._path}/submissions/{user}", **fields)
+            changed = msgspec.convert(reply, replies.Posted, strict=False).all_submissions
+        return [one.user_id for one in changed if one.user_id is not None]
+
+    def _list(self, path: str, kind: type[Reply], **fields: Any) -> list[Reply]:
+        with self._explained():
+            asked = combine_kwargs(**fields)
+            pages = PaginatedList(lambda _, data: data, self._api, "GET", path, _kwargs=asked)
+            return [msgspec.convert(one, kind, strict=False) for one in pages]
 
     def _call(self, method: str, path: str, **fields: Any) -> Any:
         reply = self._api.request(method, path, _kwargs=combine_kwargs(**fields))
@@ -140,7 +181,10 @@ class Client:
         if "rate limit exceeded" in said.lower():
             return CanvasError("Canvas is still refusing requests as too many. Try again later.")
         if isinstance(error, exceptions.Forbidden | exceptions.Unauthorized):
-            return Forbidden("Canvas does not allow that. The token must be a grader's.")
+            return Forbidden(
+                "Canvas does not allow that. Either the token is not a grader's, or the "
+                "assignment's grading period is closed."
+            )
         if isinstance(error, requests.Timeout):
             return CanvasError("Canvas did not answer in time.")
         if isinstance(error, requests.HTTPError) and error.response is not None:

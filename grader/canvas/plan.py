@@ -1,14 +1,16 @@
 """What a push would do for each student, given what Canvas holds now. It sends nothing."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from grader.batch.changes import mark
-from grader.batch.marks import Marks, Standing
-from grader.canvas import replies
+from grader.batch.marks import Marks, Standing, is_same_mark
+from grader.canvas import doubts, replies
 from grader.canvas.journal import Journal
+from grader.doubt import Doubt
 from grader.errors import GradeError
+
+Team = Mapping[int, replies.Submission | None]  # by user; None for one whom Canvas does not list
 
 
 @dataclass(frozen=True)
@@ -19,12 +21,19 @@ class Step:
     points: float | None = None  # what it should be
     sends_mark: bool = False
     report: str = ""  # the tag of one to send
-    why_not: str = ""
+    is_for_the_group: bool = False  # That report goes to every member, in one comment.
+    doubts: tuple[Doubt, ...] = ()
+    why_not: str = ""  # why there is nothing to send, where that is no doubt
     is_deducted: bool = False  # by Canvas, afterwards
+    is_seen_at_once: bool = False  # by the student
+
+    @property
+    def is_left_alone(self) -> bool:
+        return bool(self.doubts or self.why_not)
 
     @property
     def has_work(self) -> bool:
-        return not self.why_not and (self.sends_mark or bool(self.report))
+        return not self.is_left_alone and (self.sends_mark or bool(self.report))
 
 
 class Planner:
@@ -36,7 +45,9 @@ class Planner:
         journal: Journal,
         *,
         with_reports: bool,
+        replaces: bool,
     ) -> None:
+        """With `replaces`, marks that came from elsewhere give way to ours."""
         if objection := _objection(assignment):
             raise GradeError(f"Nothing was posted: '{assignment.name}' {objection}")
         self._marks = marks
@@ -44,102 +55,91 @@ class Planner:
         self._policy = policy
         self._journal = journal
         self._with_reports = with_reports
-        self._uploads = None if marks.uploads is None else set(marks.uploads)
-        self._by_user = {
+        self._replaces = replaces
+        self._questioner = doubts.Questioner(marks, policy)
+        self.by_user = {
             int(one.canvas_id): one for one in marks.students.values() if one.canvas_id.isdecimal()
         }
 
-    def teams(self, submissions: Mapping[int, replies.Submission]) -> list[list[int]]:
-        """Users whom one mark reaches together."""
-        is_joint = not self._assignment.grade_group_students_individually
-        teams = defaultdict(list)
-        for user, one in submissions.items():
-            teams[("group", one.group_id) if is_joint and one.group_id else user].append(user)
-        return [team for team in teams.values() if any(user in self._by_user for user in team)]
-
-    def strangers(self, submissions: Mapping[int, replies.Submission]) -> Iterable[Standing]:
-        """Those with a mark, and nowhere to put it."""
+    def strangers(self, submissions: Mapping[int, replies.Submission]) -> Iterator[Step]:
+        """Make a step for each student who has a mark, and nowhere to put it."""
         for one in self._marks.students.values():
             user = int(one.canvas_id) if one.canvas_id.isdecimal() else None
             if one.final is not None and user not in submissions:
-                yield one
+                why_not = "" if one.doubts else "Canvas lists no such student for this assignment."
+                yield Step(one, 0, doubts=tuple(one.doubts), why_not=why_not)
 
-    def steps(self, team: Mapping[int, replies.Submission]) -> list[Step]:
-        steps = [self._step(user, one) for user, one in team.items() if user in self._by_user]
-        if len(team) == 1 or not any(step.sends_mark and not step.why_not for step in steps):
+    def steps(self, team: Team) -> list[Step]:
+        """Plan for one student, or for all those whom one mark reaches together."""
+        steps, others = [], []
+        for user, now in team.items():
+            if now and user in self.by_user:
+                steps.append(self._step(user, now))
+            if not (now and now.excused):  # Canvas gives an excused member no group's mark.
+                others.append(user)
+        reached = [step for step in steps if step.user in others]
+        if len(others) < 2:
             return steps
-        opening = "Canvas gives a group one mark, and"
-        if len(steps) < len(team):
-            why = f"{opening} not all of its members are in these results."
-        elif stopped := next((step for step in steps if step.why_not), None):
-            why = f"{opening} that of {stopped.student} is left alone."
-        elif len({step.points for step in steps}) > 1:
-            why = f"{opening} its members' marks differ. Set it to grade students individually."
-        else:
-            return steps
-        return [replace(step, why_not=step.why_not or why) for step in steps]
+        excused = [step for step in steps if step.user not in others]
+        return self._as_a_group(reached, is_whole=len(reached) == len(others)) + excused
+
+    def _as_a_group(self, steps: list[Step], *, is_whole: bool) -> list[Step]:
+        doubt = None
+        if not is_whole:
+            doubt = doubts.MEMBER_UNKNOWN
+        elif any(step.doubts for step in steps):
+            doubt = doubts.MEMBER_HELD
+        elif len({step.points for step in steps}) > 1 or any(step.why_not for step in steps):
+            doubt = doubts.MEMBERS_DIFFER
+        if doubt is None:
+            is_one_report = len({step.student.report for step in steps}) == 1
+            return [replace(step, is_for_the_group=is_one_report) for step in steps]
+        if not any(step.sends_mark and step.has_work for step in steps):
+            return steps  # A report of one member's own reaches nobody else.
+        return [step if step.is_left_alone else replace(step, doubts=(doubt,)) for step in steps]
 
     def _step(self, user: int, now: replies.Submission) -> Step:
-        student = self._by_user[user]
+        student = self.by_user[user]
         step = Step(student, user, now.entered)
-        if why := self._why_not(student, now):
-            sent = self._journal.to(user).points
-            if student.final is None and sent is not None and _same(now.entered, sent):
-                why = (
-                    f"They have no mark now, but Canvas still has the {mark(sent)} that was posted."
-                )
-            return replace(step, why_not=why)
-        assert student.final is not None and self._assignment.points_possible
+        if now.excused:
+            return replace(step, why_not="They are excused in Canvas.")
+        if student.is_held_back or student.final is None:
+            why_not = "" if student.doubts else self._why_no_mark(student, user, now)
+            return replace(step, doubts=tuple(student.doubts), why_not=why_not)
+        assert self._assignment.points_possible
         points = round(student.final / self._marks.out_of * self._assignment.points_possible, 2)
-        sends_mark = not _same(now.entered, points) or self._is_automatic(now)
-        if sends_mark and (why := self._whose(user, now)):
-            return replace(step, points=points, why_not=why)
-        return replace(
+        is_changed = not is_same_mark(now.entered, points)
+        step = replace(
             step,
             points=points,
-            sends_mark=sends_mark,
+            # Canvas deducts nothing from a resubmission, nor calls it graded, until a mark comes.
+            sends_mark=is_changed or now.grade_matches_current_submission is False,
             report=self._report_to_send(student, user, now),
             is_deducted=bool(now.late and self._policy and self._policy.deducts),
+            is_seen_at_once=bool(now.posted_at or not self._assignment.post_manually),
         )
+        if doubt := self._questioner.doubt(student, now, has_work=step.has_work):
+            return replace(step, doubts=(doubt,))
+        if not is_changed or not (theirs := self._somebody_elses_mark(user, now)):
+            return step
+        if student.is_default_zero:
+            return replace(step, why_not="They have a mark, which no zero for no work replaces.")
+        if self._replaces:
+            return step
+        return replace(step, doubts=(doubts.overwriting(f"{theirs} It is {mark(points)} here."),))
 
-    def _why_not(self, student: Standing, now: replies.Submission) -> str:
-        if now.excused:
-            return "They are excused in Canvas."
+    def _why_no_mark(self, student: Standing, user: int, now: replies.Submission) -> str:
+        sent = self._journal.to(user).points
+        if sent is not None and is_same_mark(now.entered, sent):
+            return f"They have no mark now, but Canvas still has the {mark(sent)} that was posted."
         if student.is_pending:
             return "An answer of theirs is not marked yet."
-        if student.final is None:
-            return "They have no mark." if student.handed_in else "They handed in nothing."
-        if student.is_held_back:
-            return str(student.doubts[0])
-        uploads = {attachment.id for attachment in now.attachments or []}
-        is_new = self._uploads is not None and not uploads <= self._uploads
-        if is_new or (now.submitted_at and not student.handed_in):
-            return "Canvas has newer work than was graded. Pull, and run the batch again."
-        return self._doubt_about_lateness(student, now)
+        return "They have no mark." if student.handed_in else "They handed in nothing."
 
-    def _doubt_about_lateness(self, student: Standing, now: replies.Submission) -> str:
-        again = "Pull, and run the batch again."
-        if not self._marks.canvas:
-            again = "Correct late-policy.txt or extensions.csv, and run the batch again."
-        if student.canvas_terms and student.canvas_terms != now.terms:
-            return f"Their due date or late status has changed in Canvas. {again}"
-        if student.is_penalised and not (now.late or student.submitted):  # The zip said LATE.
-            return f"Canvas no longer has their work as late. {again}"
-        if not (now.late and self._policy):
-            return ""
-        if student.is_penalised and self._policy.deducts:
-            return (
-                "Canvas's own late policy would deduct a second time, and has done so from any "
-                f"mark that is posted already. {again}"
-            )
-        if self._marks.canvas_deducts and not self._policy.deducts:
-            return f"Their lateness was left to Canvas, which has no late policy now. {again}"
-        return ""
-
-    def _whose(self, user: int, now: replies.Submission) -> str:
-        """Empty if the mark in Canvas is ours to replace."""
+    def _somebody_elses_mark(self, user: int, now: replies.Submission) -> str:
+        """Describe the mark in Canvas, unless it is ours to replace."""
         sent = self._journal.to(user)
-        if any(_same(now.entered, ours) for ours in (sent.points, *sent.perhaps)):
+        if any(is_same_mark(now.entered, ours) for ours in (sent.points, *sent.perhaps)):
             return ""
         if self._is_automatic(now):
             return ""
@@ -150,23 +150,19 @@ class Planner:
         return f"Somebody has changed the {mark(sent.points)} to {mark(now.entered)} in Canvas."
 
     def _is_automatic(self, now: replies.Submission) -> bool:
-        """Canvas's own mark for missing work, which has since been handed in."""
+        """Recognise Canvas's own mark for missing work, which has since been handed in."""
         has_policy = self._policy and self._policy.missing_submission_deduction_enabled
         is_outdated = now.grade_matches_current_submission is False and now.entered is not None
         return bool(has_policy and is_outdated and now.grader_id is None)
 
     def _report_to_send(self, student: Standing, user: int, now: replies.Submission) -> str:
-        """Each comment ends with its report's tag, so Canvas itself shows what has arrived."""
+        """Give the report's tag, unless the last comment with a tag shows that it has arrived."""
         tag = f"[report {student.report[:8]}]"
         texts = [one.comment or "" for one in now.submission_comments or []]
         last = next((text for text in reversed(texts) if "[report " in text), "")
         if tag in last or tag == self._journal.to(user).report:
             return ""
         return tag if self._with_reports and student.report else ""
-
-
-def _same(one: float | None, other: float | None) -> bool:
-    return one is other if one is None or other is None else abs(one - other) < 0.005
 
 
 def _objection(assignment: replies.Assignment) -> str:

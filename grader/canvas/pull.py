@@ -31,12 +31,15 @@ class Puller:
             raise GradeError(f"{folder} holds something else. Choose another --out.")
         self.assignment = client.assignment()
         policy = client.late_policy()
-        self.submissions = [one for one in client.submissions().values() if not _is_test(one)]
+        self.submissions = list(client.submissions().values())
+        groups = client.groups(self.assignment)
+        self._groups = {user: group for group in groups for user in group.members}
         self.pull = Pull(
             address=str(client.address),
             due=self.assignment.due_at,
             time_zone=client.time_zone(),
             deducts=policy.deducts if policy else None,
+            one_mark_a_group=self.assignment.has_one_mark_a_group,
         )
         self.fetched = 0
         self._uploads: dict[int, Upload] = {}  # A group's members all have the same ones.
@@ -61,11 +64,13 @@ class Puller:
             submitted = due + timedelta(seconds=one.seconds_late or 0)
         # An answer that gives no due date may still say that the work met its own.
         met_another = one.late is False and due and submitted and submitted > due
+        group = self._groups.get(one.user_id)
         return Entrant(
             id=one.user_id,
             name=user.name or "",
             other_ids=[text for text in (user.sis_user_id, user.login_id, user.email) if text],
-            group=(one.group.name or f"Group {one.group.id}") if one.group and one.group.id else "",
+            group=(group.name or f"Group {group.id}") if group else "",
+            has_moved=bool(group and group.id != one.group_id),
             submitted=submitted,
             due=due,
             late=bool(one.late),
@@ -111,9 +116,3 @@ class Puller:
             return f"{error} Pull again."
         self.fetched, self._failures_in_a_row = self.fetched + 1, 0
         return ""
-
-
-def _is_test(one: replies.Submission) -> bool:
-    """Canvas's Student View makes one."""
-    user = one.user or replies.User()
-    return user.name == "Test Student" and not user.sis_user_id

@@ -28,11 +28,18 @@ class Assignment(Struct):
     post_manually: bool | None = False
     moderated_grading: bool | None = False
     grades_published: bool | None = False
+    group_category_id: int | None = None
     grade_group_students_individually: bool | None = False
+
+    @property
+    def has_one_mark_a_group(self) -> bool:
+        return bool(self.group_category_id) and not self.grade_group_students_individually
 
 
 class User(Struct):
+    id: int | None = None
     name: str | None = None
+    sortable_name: str | None = None
     sis_user_id: str | None = None
     login_id: str | None = None
     email: str | None = None
@@ -41,6 +48,7 @@ class User(Struct):
 class Group(Struct):
     id: int | None = None
     name: str | None = None
+    members: tuple[int, ...] = ()  # not in the reply: the client asks for them
 
 
 class Attachment(Struct):
@@ -57,11 +65,12 @@ class Comment(Struct):
 class Submission(Struct):
     user_id: int | None = None
     user: User | None = None
-    group: Group | None = None
+    group: Group | None = None  # when it was last saved, which may not be their group now
     attempt: int | None = None
     attachments: list[Attachment] | None = None
     submission_comments: list[Comment] | None = None
     submitted_at: datetime | None = None
+    posted_at: datetime | None = None  # Until then, its mark and comments are hidden.
     cached_due_date: datetime | UnsetType | None = UNSET
     late: bool | None = False
     seconds_late: float | None = 0
@@ -91,3 +100,7 @@ class Submission(Struct):
     @property
     def group_id(self) -> int | None:
         return self.group.id if self.group else None
+
+
+class Posted(Struct):
+    all_submissions: list[Submission] = []  # all that the call has changed

@@ -32,6 +32,7 @@ _MODULES = {
     "show": "show",
     "review": "review",
 }
+_REPLACE = "replace marks in the LMS that did not come from these results"
 _WORK = "a .py, an .ipynb or a folder (default: found here)"
 
 
@@ -151,6 +152,7 @@ def _canvas() -> argparse.ArgumentParser:
     add("address", help=address)
     add("--yes", action="store_true", help="post without asking")
     add("--dry-run", action="store_true", help="only show what would change")
+    add("--replace-marks", action="store_true", help=_REPLACE)
     add("--no-reports", action="store_true", help="post the marks alone")
     return parser
 
@@ -158,7 +160,12 @@ def _canvas() -> argparse.ArgumentParser:
 def _add_for_batch(add: Callable[..., object]) -> None:
     add("input", type=Path, help="a folder or a zip of submissions")
     add("--out", metavar="DIR", type=Path, required=True, help="where the results go")
-    add("--gradebook", metavar="FILE", type=Path, help="fill in a copy of the LMS's gradebook")
+    add(
+        "--gradebook",
+        metavar="FILE",
+        type=Path,
+        help="write an upload for this gradebook from the LMS",
+    )
     add("--roster", metavar="FILE", type=Path, help="a class list, if you give no gradebook")
     add("--column", metavar="TEXT", help="the gradebook's column for this assignment")
     add(
@@ -174,6 +181,8 @@ def _add_for_batch(add: Callable[..., object]) -> None:
         help="how the input is laid out (default: recognised)",
     )
     add("--key", metavar="FILE", type=Path, help="use this private key, not a new one")
+    add("--public-key", action="store_true", help="use the key that students have")
+    add("--replace-marks", action="store_true", help=_REPLACE)
     add("--jobs", metavar="N", type=_at_least(1), help="students at a time (default: all cores)")
     add("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
     add("--regrade", action="store_true", help="grade unchanged submissions too")

@@ -5,10 +5,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from grader.batch import holds
 from grader.batch.changes import mark
+from grader.batch.marks import is_same_mark
 from grader.batch.store import locked, manifest_of
 from grader.canvas import address
 from grader.canvas.plan import Step
+from grader.cli.held import say_holds
 from grader.cli.output import progress, say, say_list
 from grader.errors import GradeError
 from grader.lms.cells import natural
@@ -58,7 +61,12 @@ def run_push(options: Namespace) -> int:
 
     manifest_of(options.results)
     with locked(options.results):
-        pusher = Pusher(client, options.results, with_reports=not options.no_reports)
+        pusher = Pusher(
+            client,
+            options.results,
+            with_reports=not options.no_reports,
+            replaces=options.replace_marks,
+        )
         waiting = _say_plan(pusher)
         if options.dry_run:
             return 0
@@ -71,6 +79,7 @@ def run_push(options: Namespace) -> int:
         with progress(f"Posting for {waiting} students", waiting) as advance:
             pusher.run(advance)
     say(f"Posted for {len(pusher.posted)} of {waiting} students.")
+    _say_held(pusher.failed)
     _say_reasons("Not posted", pusher.failed)
     if len(pusher.posted) < waiting:
         say()
@@ -88,34 +97,48 @@ def _connect(options: Namespace) -> "Client":
 
 
 def _say_plan(pusher: "Pusher") -> int:
-    """Returns how many students there is something to post for."""
+    """Print what a push would do, and return how many students it has something to post for."""
     assignment = pusher.assignment
-    say(f"{assignment.name}, out of {mark(assignment.points_possible)}.")
     steps = sorted(pusher.steps, key=lambda step: natural(step.student.id))
+    _say_held(steps)
+    say(f"{assignment.name}, out of {mark(assignment.points_possible)}.")
     waiting = [step for step in steps if step.has_work]
     say_list("To post", [f"{step.student}: {_described(step)}" for step in waiting])
-    _say_reasons("Left alone", [step for step in steps if step.why_not])
+    _say_reasons("Left alone", steps)
     marks, reports = sum(s.sends_mark for s in waiting), sum(bool(s.report) for s in waiting)
-    left = sum(bool(step.why_not) for step in steps)
+    held, left = sum(bool(s.doubts) for s in steps), sum(bool(s.why_not) for s in steps)
     say()
     say(
         f"Marks to post: {marks}. Reports to post: {reports}. Up to date: "
-        f"{len(steps) - len(waiting) - left}. Left alone: {left}."
+        f"{len(steps) - len(waiting) - held - left}. Held: {held}. Left alone: {left}."
     )
-    if waiting and pusher.policy is None and any(step.student.is_penalised for step in waiting):
-        say(
-            "This token cannot see Canvas's late policy. If there is one, it deducts a second time."
-        )
     if waiting:
-        hidden = "Students see them once you post the grades in Canvas."
-        say(hidden if assignment.post_manually else "Students will see them at once.")
+        say(_who_sees_them(waiting))
     return len(waiting)
+
+
+def _who_sees_them(steps: Sequence[Step]) -> str:
+    at_once = sum(step.is_seen_at_once for step in steps)
+    if at_once == len(steps):
+        return "Students will see them at once."
+    if not at_once:
+        return "Students see them once you post the grades in Canvas."
+    return (
+        f"{at_once} of these students will see them at once, as their grades are posted already. "
+        "The rest will once you post the grades in Canvas."
+    )
+
+
+def _say_held(steps: Sequence[Step]) -> None:
+    say_holds(holds.grouped((step.student, doubt) for step in steps for doubt in step.doubts))
 
 
 def _described(step: Step) -> str:
     deduction = ", less Canvas's own late deduction" * step.is_deducted
     if not step.sends_mark:
         return f"a new report; the mark stays {mark(step.points)}{deduction}"
+    if is_same_mark(step.now, step.points):
+        return f"{mark(step.points)} again, for their new work{deduction}"
     return f"{mark(step.now)} → {mark(step.points)}{deduction}"
 
 
@@ -123,7 +146,8 @@ def _say_reasons(heading: str, steps: Sequence[Step]) -> None:
     by_reason = defaultdict(list)
     for step in steps:
         ours = "" if step.points is None else f", {mark(step.points)} here"
-        by_reason[step.why_not].append(f"  {step.student}{ours}")
+        if step.why_not:
+            by_reason[step.why_not].append(f"  {step.student}{ours}")
     say_list(heading, [line for why, who in by_reason.items() for line in (why, *who)])
 
 

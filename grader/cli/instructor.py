@@ -28,7 +28,8 @@ def run_batch(options: Namespace) -> int:
     unchanged = sum(one.handed_in for one in lines) - batch.tally.newly_graded
     say(
         f"{batch.assignment.name}: {len(lines)} students, {batch.tally.newly_graded} graded now, "
-        f"{unchanged} unchanged, {sum(one.final is None for one in lines)} without a mark."
+        f"{unchanged} unchanged, {sum(one.final is None for one in lines)} without a mark, "
+        f"{sum(bool(one.doubts) for one in lines)} held."
     )
     for fact in batch.facts:
         say(fact)
@@ -45,7 +46,7 @@ def run_batch(options: Namespace) -> int:
         if not one.handed_in
     ]
     _list(f"Changed marks ({len(changed)})", changed, most=10 * _MOST_LISTED)
-    urgent_first = sorted(lines, key=lambda one: one.final is not None and not one.doubts)
+    urgent_first = sorted(lines, key=lambda one: one.final is not None and not one.is_held_back)
     _list("Needs a look", [f"{one}: {one.concern}" for one in urgent_first if one.concern])
     _list("Handed in nothing", absent)
     # What is said once must not be crowded out by what is said of one student after another.

@@ -42,6 +42,7 @@ def run_show(options: Namespace) -> int:
     for name, fact in facts.items():
         if fact:
             say(f"{name}: {fact}")
+    say_list("Held back from the LMS", [str(doubt) for doubt in one.doubts])
     if one.handed_in:
         _say_losses(one, files)
     raw = changes.mark(one.raw) if one.handed_in else "none"

@@ -31,6 +31,7 @@ MAX_ENTRIES = 200_000
 MAX_MB_EACH = 200
 MAX_MB_IN_MEMORY = 1000  # of a class's zip that lies within the input
 MAX_NESTING = 2  # zips within a student's upload
+_OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 
 Notice = Callable[[str], None]
 
@@ -71,13 +72,17 @@ def is_work(path: str) -> bool:
     return is_code(without_added_suffix(path)) or is_zip(path)
 
 
-def entries(path: Path, notice: Notice, *, skip: Path | None = None) -> list[Entry]:
+def entries(
+    path: Path, notice: Notice, *, skip: Path | None = None, empty: Notice | None = None
+) -> list[Entry]:
+    """List the files in a folder or zip. `notice` hears of any that is left out."""
     if not path.exists():
         raise GradeError(f"There is no file or folder {path}.")
-    if not (path.is_dir() or path.is_file()):
+    if path.is_dir():
+        return _limited(_in_folder(path, notice, skip, empty or notice), str(path))
+    if not path.is_file():
         raise GradeError(f"{path} is neither a folder nor a zip.")
-    listed = _in_folder(path, notice, skip) if path.is_dir() else _in_zip(path, str(path), notice)
-    return _limited(listed, str(path))
+    return _limited(_in_zip(path, str(path), notice), str(path))
 
 
 def opened(entry: Entry, folder: str, notice: Notice) -> list[Entry]:
@@ -87,8 +92,15 @@ def opened(entry: Entry, folder: str, notice: Notice) -> list[Entry]:
     return _limited(moved, entry.path)
 
 
-def contents(work: Mapping[str, Entry], notice: Notice, *, notes: bool = False) -> dict[str, bytes]:
-    """One student's files, with their zips opened. With `notes`, a bulky one leaves a note."""
+def contents(
+    work: Mapping[str, Entry], notice: Notice, *, notes: bool = False, bulky: Notice | None = None
+) -> dict[str, bytes]:
+    """Read one student's files, opening their zips.
+
+    `notice` hears of each file that may hold code and was not read, and `bulky` of each data file
+    that is too large. With `notes`, such a data file leaves a note in its place.
+    """
+    bulky = bulky or notice
     files: dict[str, bytes] = {}
     room, count = MAX_MB_EACH << 20, 0
     pending = [(name, entry, 0) for name, entry in work.items()]
@@ -100,7 +112,7 @@ def contents(work: Mapping[str, Entry], notice: Notice, *, notes: bool = False) 
             raise GradeError(f"It holds more than the limit of {MAX_FILES:,} files.")
         is_data = not (is_zip(name) or is_code(name) or is_code_saved_as_text(name))
         if is_data and entry.size > MAX_DATA_FILE_MB << 20:
-            notice(f"{name} is not code and is over {MAX_DATA_FILE_MB} MB, so it was not read.")
+            bulky(f"{name} is not code and is over {MAX_DATA_FILE_MB} MB, so it was not read.")
             files |= {name + TOO_LARGE: b"%d" % entry.size} if notes else {}
             continue
         if (room := room - entry.size) < 0:
@@ -119,9 +131,16 @@ def contents(work: Mapping[str, Entry], notice: Notice, *, notes: bool = False) 
             pending += [(f"{name[:-4]}/{inner.path}", inner, depth + 1) for inner in inside]
     if unopened and not any(map(is_work, files)):
         raise unopened[0]
+    _name_what_hides_code(files, notice)
+    return files
+
+
+def _name_what_hides_code(files: Mapping[str, bytes], notice: Notice) -> None:
     for name in _pages_of_code(files):
         notice(f"{name} is a page that shows code, so it was not graded.")
-    return files
+    for name in files:
+        if name.lower().removesuffix(TOO_LARGE.lower()).endswith(_OTHER_ARCHIVES):
+            notice(f"{name} is an archive, but not a zip, so it was not opened.")
 
 
 def _pages_of_code(files: Mapping[str, bytes]) -> list[str]:
@@ -137,7 +156,7 @@ def _limited(listed: Iterator[Entry], label: str) -> list[Entry]:
     return sorted(found, key=lambda entry: entry.path)
 
 
-def _in_folder(root: Path, notice: Notice, skip: Path | None) -> Iterator[Entry]:
+def _in_folder(root: Path, notice: Notice, skip: Path | None, empty: Notice) -> Iterator[Entry]:
     skipped = str(skip.resolve()) if skip else None
     pending = [(str(root.resolve()), "")]
     while pending:
@@ -158,7 +177,7 @@ def _in_folder(root: Path, notice: Notice, skip: Path | None) -> Iterator[Entry]
             else:
                 notice(f"{name} is a link or a special file, so it was not followed.")
         if prefix.count("/") == 1 and not children:
-            notice(f"{prefix} is empty.")
+            empty(f"{prefix} is empty.")
 
 
 def _read_file(path: str) -> bytes:

@@ -8,7 +8,7 @@ from grader.errors import GradeError
 from grader.lms import moodle
 from grader.lms.cells import label, parse_number
 from grader.lms.roster import BLACKBOARD, BRIGHTSPACE, CANVAS, MOODLE, Format
-from grader.lms.table import Table
+from grader.lms.table import Row, Table
 
 # What each LMS adds to a column's title. Anything before it is the instructor's own text.
 _ENDINGS = {
@@ -24,6 +24,7 @@ class Names(NamedTuple):
     assignment: str
     title: str
     others: Sequence[str]  # the course's other assignments
+    canvas_id: str = ""  # Canvas's number for the assignment, if the work was pulled
 
 
 def choose(table: Table, kind: Format, names: Names, asked: str | None) -> int:
@@ -38,6 +39,8 @@ def choose(table: Table, kind: Format, names: Names, asked: str | None) -> int:
             or [i for i in titles if _mentions(titles[i], asked)]
             or [i for i in titles if _mentions(headings[i], asked)]
         )
+    elif kind is CANVAS and names.canvas_id:
+        chosen = [i for i in titles if canvas_id(headings[i]) == names.canvas_id]
     else:
         chosen = [i for i in titles if _is_named(titles[i], names)] or list(titles)
         if len(chosen) == 1 and _is_anothers(titles[chosen[0]], names):
@@ -45,14 +48,30 @@ def choose(table: Table, kind: Format, names: Names, asked: str | None) -> int:
     if len(chosen) != 1:
         listed = "; ".join(headings[i] for i in chosen or titles or range(len(headings)))
         raise GradeError(f"Say with --column which column of {table.path} is meant: {listed}")
+    heading = headings[chosen[0]]
+    if kind is CANVAS and names.canvas_id and canvas_id(heading) not in ("", names.canvas_id):
+        raise GradeError(
+            f"The work was pulled from assignment {names.canvas_id}, and the column '{heading}' "
+            "is another assignment's."
+        )
     return chosen[0]
+
+
+def canvas_id(heading: str) -> str:
+    """Read the assignment's number from a heading such as `Homework 2 (34)`."""
+    end = _end(CANVAS, heading.strip())
+    return end[0].strip("()") if end else ""
+
+
+def points_possible_rows(table: Table) -> list[Row]:
+    """Find Canvas's row of maximums, if the gradebook has it."""
+    return [row for row in table.rows[:5] if "pointspossible" in map(label, row.cells)][:1]
 
 
 def stated_maximum(table: Table, kind: Format, column: int) -> str:
     if kind is CANVAS:
-        for row in table.rows[:5]:
-            if any(label(cell) == "pointspossible" for cell in row.cells):
-                return row[column]
+        for row in points_possible_rows(table):
+            return row[column]
     if kind is MOODLE:
         stated = table.column(*moodle.MAXIMUM)
         cells = (row[column + 1 if stated is None else stated] for row in table.rows)

@@ -1,17 +1,18 @@
 """Sorts a download's entries into students, and lists whatever cannot be placed."""
 
 import posixpath
+import re
 from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from grader.doubt import Doubt
 from grader.errors import GradeError
-from grader.lms import archive, canvas_zip, layouts
+from grader.lms import archive, canvas_zip, layouts, plain, sections
 from grader.lms.archive import Entry, Notice, is_work, is_zip
 from grader.lms.student import Placement, Student
-from grader.submission.files import is_code, without_added_suffix
-from grader.submission.naming import squashed
+from grader.submission.files import is_code
 
 _MOST_CLASS_ZIPS = 10  # More than that are the students' own.
 _BY_NAME = {
@@ -20,27 +21,45 @@ _BY_NAME = {
     "blackboard": layouts.blackboard,
     "brightspace": layouts.brightspace,
 }
+# 2026-03-20, 20.03.2026, Mar 20, 2026 or 20 March 2026. A run of digits may well be an id.
+_DATE = re.compile(
+    r"(?<!\d)(20\d\d([-._])[01]\d\2[0-3]\d|[0-3]?\d([-._])[0-3]?\d\3_?20\d\d"
+    r"|[^\W\d_]{3,}\.? [0-3]?\d,? 20\d\d|[0-3]?\d\.? [^\W\d_]{3,}\.?,? 20\d\d)(?!\d)"
+)
+_DATED_NAMES = Doubt(
+    "owner",
+    "Every name in the input holds a date, so this may be an LMS's download that is not "
+    "recognised, with each attempt taken for a student.",
+    "Keep each student's last attempt, and name it after the student alone.",
+    accept="dated names",
+)
 
 
 class Download(NamedTuple):
     layout: str
     students: list[Student]
     uploads: set[int]  # Canvas's numbers for the files in it
+    unplaced: Sequence[str] = ()  # the files of work that belong to nobody
 
 
 class Hints(NamedTuple):
     own_names: set[str]  # the stems and functions that mark one student's own files
     canvas_ids: canvas_zip.Names
     has_questions: bool = False
+    is_listed: sections.IsListed | None = None  # if there is a class list
 
 
 def sort(entries: Sequence[Entry], layout: str | None, hints: Hints, notice: Notice) -> Download:
     entries = _with_class_zips_opened(entries, hints, notice)
     layout, placements = _place(entries, layout, hints)
     placed = {placement.entry.path for placement in placements}
-    for entry in entries:
-        if entry.path not in placed:
-            notice(f"{entry.path} belongs to no student, so it was not graded.")
+    unplaced = [entry.path for entry in entries if entry.path not in placed]
+    for path in unplaced:
+        notice(f"{path} belongs to no student, so it was not graded.")
+    if layout == "plain":
+        placements = sections.opened(
+            placements, hints.own_names, hints.is_listed, notice, has_questions=hints.has_questions
+        )
     by_student = defaultdict(list)
     for placement in placements:
         by_student[placement.student].append(placement)
@@ -52,7 +71,10 @@ def sort(entries: Sequence[Entry], layout: str | None, hints: Hints, notice: Not
         raise GradeError(f"No submissions were found, reading the input as a {layout} download.")
     if layout == "plain" and len(students) == 1 and len(students[0].work) > 1:
         notice(f"Everything in {students[0].id} was taken as the work of one student.")
-    return Download(layout, students, set(uploads))
+    if layout == "plain" and all(_DATE.search(student.id) for student in students):
+        for student in students:
+            student.doubts.append(_DATED_NAMES)
+    return Download(layout, students, set(uploads), list(filter(is_work, unplaced)))
 
 
 def _with_class_zips_opened(
@@ -92,13 +114,7 @@ def _holds_a_class(entries: Sequence[Entry], hints: Hints, *, is_alone: bool) ->
         return placements[0].student in hints.canvas_ids or placements[0].upload > 999
     if layout != "plain" or not is_alone:
         return layout != "plain"
-    # One student's files divide the functions between them, and a class's files repeat them.
-    defined: dict[str, set[str]] = defaultdict(set)
-    for one in placements:
-        names = one.entry.defined_names() & hints.own_names
-        defined[one.student] |= {".zip"} if is_zip(one.file) else names
-    counts = Counter(name for names in defined.values() for name in names)
-    return any(count > 1 for count in counts.values())
+    return sections.repeat_the_work(placements, hints.own_names)
 
 
 def _place(
@@ -119,51 +135,7 @@ def _place(
         known = {placement.entry.path for placement in placements}
         if placements and 2 * sum(path in known for path in work) >= len(work):
             return name, placements
-    placements = list(_plain(entries, hints.own_names))
-    return "plain", placements + list(_beside(entries, placements) if hints.has_questions else ())
-
-
-def _plain(entries: Sequence[Entry], own_names: set[str]) -> Iterator[Placement]:
-    work, wrapper = [entry.path for entry in entries if is_work(entry.path)], ""
-    while inner := _wrapper([path[len(wrapper) :] for path in work], own_names):
-        wrapper += inner
-    for entry in entries:
-        if not entry.path.startswith(wrapper):
-            continue
-        first, _, rest = entry.path[len(wrapper) :].partition("/")
-        if rest:
-            yield Placement(entry, first, file=rest)
-        elif is_work(first):
-            yield Placement(entry, _stem(first), file=first)
-
-
-def _beside(entries: Sequence[Entry], placed: Sequence[Placement]) -> Iterator[Placement]:
-    """Answers and pictures that are named after a file of work, such as ada-answers.md."""
-    owners = {
-        _stem(one.entry.path): one.student for one in placed if _stem(one.file) == one.student
-    }
-    taken = {one.entry.path for one in placed}
-    for entry in (entry for entry in entries if entry.path not in taken):
-        ends = [index for index, letter in enumerate(entry.path) if letter in ".-_ "]
-        if stems := [entry.path[:end] for end in ends if entry.path[:end] in owners]:
-            yield Placement(entry, owners[stems[-1]], file=posixpath.basename(entry.path))
-
-
-def _stem(name: str) -> str:
-    return posixpath.splitext(without_added_suffix(name))[0]
-
-
-def _wrapper(paths: list[str], own_names: set[str]) -> str:
-    """The one folder around a whole class, as opposed to the folder of a class of one."""
-    tops = {path.partition("/")[0] for path in paths}
-    if len(tops) != 1 or not all("/" in path for path in paths):
-        return ""
-    inside = {path.split("/")[1] for path in paths}
-    stems = {squashed(_stem(name)) for name in inside}
-    folders = [name for name in inside if not is_work(name)]
-    own = stems.intersection(map(squashed, own_names))
-    is_one_student = 2 * len(own) >= len(stems) or (len(inside) == 1 and not folders)
-    return "" if is_one_student else f"{tops.pop()}/"
+    return "plain", plain.placements(entries, hints.own_names, has_questions=hints.has_questions)
 
 
 def _student(placements: list[Placement], uploads: list[int], notice: Notice) -> Student:

@@ -1,17 +1,27 @@
-"""Fills marks into a copy of a gradebook from Canvas, Moodle, Blackboard or Brightspace."""
+"""Reads one column of an LMS's gradebook, and writes the file that uploads new marks to it."""
 
+import math
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from grader.errors import GradeError
+from grader.files import digest
 from grader.lms import column, moodle
-from grader.lms.cells import label
-from grader.lms.roster import MOODLE, Roster, format_of
+from grader.lms.cells import label, parse_number
+from grader.lms.roster import CANVAS, MOODLE, Roster, format_of
 from grader.lms.student import Person
-from grader.lms.table import Table
+from grader.lms.table import Row, Table
 
 _EXCUSED = ("ex", "excused", "exempt", "na")
 _UNMARKED = ("needsgrading", "needsmarking", "inprogress", "readytopost")
+# Besides ids and names, an importer may look for these. None of them holds anybody's work.
+_EXPECTED_COLUMNS = (
+    *("student", "integrationid", "rootaccount", "section"),  # Canvas
+    *("lastaccess", "availability"),  # Blackboard
+    "endoflineindicator",  # Brightspace
+)
 
 
 class Gradebook:
@@ -20,42 +30,72 @@ class Gradebook:
         table = self._table = Table(path, lambda labels: format_of(labels) is not None, wanted)
         kind = format_of(table.labels)
         assert kind
+        self.path = path
         self.roster = Roster(table, kind)
         self._column = column.choose(table, kind, names, asked)
         self.heading = table.header[self._column]
+        self.canvas_id = column.canvas_id(self.heading) if kind is CANVAS else ""
         self.points = column.maximum(table, kind, self._column, points)
         self.roster.people = [
             replace(
                 person,
-                excused=label(self._cell(person)) in _EXCUSED,
-                has_work=person.has_work or label(self._cell(person)) in _UNMARKED,
+                excused=label(self.cell(person)) in _EXCUSED,
+                has_work=person.has_work or label(self.cell(person)) in _UNMARKED,
             )
             for person in self.roster.people
         ]
         numbers = [column.stated_maximum(table, kind, self._column)]
-        numbers += map(self._cell, self.roster.people)
+        numbers += map(self.cell, self.roster.people)
         marks = {found[1] for text in numbers if (found := re.fullmatch(r"\d+([.,])\d+", text))}
         self._has_comma = marks == {","} or (not marks and table.separator == ";")
 
-    def has_mark(self, person: Person) -> bool:
-        return bool(re.search(r"[1-9]", self._cell(person)))
-
-    def enter(self, person: Person, share: float) -> str:
-        """Enters this share of full marks, or says why the cell is left alone."""
-        row = self.roster.rows[person.line]
-        if person.excused:
-            return "The gradebook has them as excused."
-        if self.roster.format is MOODLE:
-            if moodle.is_locked(self._table, row, self._column):
-                return "Their mark is locked in Moodle."
-            if round(share * self.points, 2) > self.points:
-                return "Moodle skips a mark above the maximum. Lower the cap, or enter it there."
-        text = f"{share * self.points:.2f}"
-        self._table.set(row, self._column, text.replace(".", ",") if self._has_comma else text)
-        return ""
-
-    def to_bytes(self) -> bytes:
-        return self._table.to_bytes()
-
-    def _cell(self, person: Person) -> str:
+    def cell(self, person: Person) -> str:
         return self.roster.rows[person.line][self._column]
+
+    def mark_of(self, person: Person) -> float | None:
+        """Read the mark in a person's cell: None if there is none, and NaN if it is no number."""
+        text = self.cell(person)
+        if not label(text) or label(text) in _UNMARKED:
+            return None
+        try:
+            return parse_number(text.removesuffix("%"), "")
+        except GradeError:
+            return math.nan
+
+    def is_locked(self, person: Person) -> bool:
+        row = self.roster.rows[person.line]
+        return self.roster.format is MOODLE and moodle.is_locked(self._table, row, self._column)
+
+    def column_digest(self) -> str:
+        """Sum up the column's marks, so that a later download shows whether any has changed."""
+        people = [person for person in self.roster.people if self.cell(person)]
+        return digest({person.id: self.cell(person).encode() for person in people})
+
+    def upload(self, marks: Mapping[Person, float]) -> bytes:
+        """Write these people's rows, with only our column and those that the LMS needs.
+
+        An import applies every cell that it is given, even a blank. Any other cell of the
+        download could undo what somebody has done in the LMS since.
+        """
+        table, columns = self._table, self._columns_to_upload()
+        top = [table.header, *column.points_possible_rows(table)]
+        rows = [_cells(row, columns) for row in top]
+        for person in sorted(marks, key=lambda person: person.line):
+            cells = _cells(self.roster.rows[person.line], columns)
+            text = f"{marks[person]:.2f}"
+            cells[columns.index(self._column)] = text.replace(".", ",") if self._has_comma else text
+            rows.append(cells)
+        return table.in_same_form(rows)
+
+    def _columns_to_upload(self) -> list[int]:
+        table, roster = self._table, self.roster
+        columns = {*roster.id_columns, *roster.name_columns, self._column}
+        if roster.format is MOODLE:
+            columns.update(moodle.needed_columns(table, self._column))
+        else:
+            columns.update(table.columns(_EXPECTED_COLUMNS))
+        return sorted(columns)
+
+
+def _cells(row: Row, columns: list[int]) -> list[str]:
+    return [row.cells[column] if column < len(row.cells) else "" for column in columns]

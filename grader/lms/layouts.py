@@ -15,9 +15,14 @@ from grader.lms.times import parse_time
 
 _GRADESCOPE_INDEX = "submission_metadata.yml"
 _MOODLE = re.compile(r"(?:.*?/)??([^/_]+)(?:_(\d*))?_assignsubmission_[a-z]+(?:_?/|_)(.+)")
-_BLACKBOARD = re.compile(r"(?:.*/)?([^/]+?)_attempt_(\d{4}(?:-\d\d){5})(?:_(.+)|\.txt)")
+# The word before the time is "attempt", in the site's language.
+_BLACKBOARD = re.compile(r"(?:.*/)?([^/]+?)_[^\W\d_]+_(\d{4}(?:-\d\d){5})(?:_(.+)|\.txt)")
 _BRIGHTSPACE = re.compile(
     r"(?:.*?/)??(\d+)-\d+ - ([^/]+?) - ([^/-]*\d{4}),? (\d\d?)[:_.]?(\d\d) ?([AP]M)?(?:/| - )(.+)",
+    re.IGNORECASE,
+)
+_BRIGHTSPACE_WITH_UNDERSCORES = re.compile(
+    r"(?:.*?/)??(\d+)-\d+[ _-]+([^/]+?)_([^/_-]*\d{4}),? (\d\d?)[:_.]?(\d\d) ?([AP]M)?[/_](.+)",
     re.IGNORECASE,
 )
 
@@ -65,8 +70,11 @@ def _shared_start(titles: list[list[str]]) -> Iterator[str]:
 
 def brightspace(entries: Sequence[Entry]) -> Iterator[Placement]:
     for entry in entries:
-        if match := _BRIGHTSPACE.fullmatch(entry.path):
+        match = _BRIGHTSPACE.fullmatch(entry.path)
+        if match := match or _BRIGHTSPACE_WITH_UNDERSCORES.fullmatch(entry.path):
             student, name, day, hour, minute, half, file = match.groups("")
+            if match.re is _BRIGHTSPACE_WITH_UNDERSCORES:
+                name = name.replace("_", " ")
             written, time = f"{day} {hour}:{minute} {half}".strip(), None
             with suppress(GradeError):
                 time = parse_time(written, "")

@@ -5,6 +5,7 @@ by their form, which is the same in every language.
 """
 
 import re
+import unicodedata
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -15,10 +16,12 @@ from grader.lms.table import Row, Table
 from grader.lms.times import parse_time
 
 ID = ("identifier", "id", "identifiant", "identificador", "identificativo", "identificatie")
-GRADE = ("grade", "bewertung", "note", "calificación", "valutazione", "nota", "cijfer")
+GRADE = (
+    *("grade", "bewertung", "note", "calificación", "valutazione", "nota", "avaliação", "cijfer"),
+)
 NAME = (
     *("fullname", "vollständigername", "nomcomplet", "nombrecompleto", "nomecompleto"),
-    "volledigenaam",
+    *("volledigenaam", "nome"),
 )
 OTHER_IDS = (
     *("emailaddress", "emailadresse", "adressedecourriel", "direccióndecorreo", "indirizzoemail"),
@@ -27,17 +30,18 @@ OTHER_IDS = (
 )
 MAXIMUM = (
     *("maximumgrade", "bestwertung", "notemaximale", "calificaciónmáxima", "votomassimo"),
-    *("notamáxima", "maximumcijfer"),
+    *("valutazionemassima", "notamáxima", "maximumcijfer", "maximaalcijfer"),
 )
 SCALE = ("scale", "skala", "barème", "escala", "scala", "schaal")
 _GROUP = re.compile(r"(gro?up|groep)\w{0,3}")
 _STATUS = ("status", "statut", "estado", "estatus", "stato")
+# French `Date limite` comes last: beside the older `Date de remise`, it is the cut-off date.
 _DUE = (
     *("duedate", "fälligkeitsdatum", "datederemise", "fechadeentrega", "termineconsegne"),
-    *("datadeentrega", "uitersteinleverdatum"),
+    *("datadeentrega", "datalimiteparasubmetertrabalhos", "uitersteinleverdatum", "datelimite"),
 )
 _DRAFT = re.compile(r"(?i)^draft\b|^[^(\d]+\([^\d)]+\)$")  # Draft (not submitted)
-_EXTENSION = re.compile(r"[^:]*:(.*\b\d{4}\b.*)")  # Extension granted until: 3 April 2026
+_YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
 _NO_WORK = re.compile(r"(?i)(no|keine|pas|aucun|sin|nessun|nenhum|geen|não)\w? ")
 _NO = ("no", "nein", "non", "não", "nee")
 
@@ -55,16 +59,31 @@ def is_locked(table: Table, row: Row, marks: int) -> bool:
     return any(row[column].casefold() in _NO for column in columns)
 
 
+def needed_columns(table: Table, marks: int) -> list[int]:
+    """List the columns without which Moodle refuses a worksheet, apart from the first."""
+    labelled = table.column("lastmodifiedgrade")
+    if labelled is not None:
+        return [labelled]
+    if modified := _modified_columns(table):
+        return modified[1:]
+    # With no submission plugin, the time of marking is the only heading with brackets.
+    return [i for i, cell in enumerate(table.header.cells) if i > marks and "(" in _plain(cell)]
+
+
 def with_details(table: Table, rows: list[Row], people: list[Person]) -> list[Person]:
+    """Add each participant's group, times and status."""
     group = table.column(*filter(_GROUP.fullmatch, table.labels))
-    status, due, submitted = _status_column(table, rows), table.column(*_DUE), _time_column(table)
+    submitted = table.column("lastmodifiedsubmission")
+    if submitted is None:
+        submitted = next(iter(_modified_columns(table)), None)
+    status, due = _status_column(table, rows), table.column(*_DUE)
+    if due is None and submitted is not None:
+        due = _due_by_position(rows, before=submitted)
     detailed = []
     for row, person in zip(rows, people, strict=True):
-        state, *remarks = row[status].split(" - ")
-        granted = [found[1] for text in remarks if (found := _EXTENSION.fullmatch(text))]
-        own_due, time = (
-            text.strip("- ") for text in (next(iter(granted), row[due]), row[submitted])
-        )
+        state, *remarks = _plain(row[status]).split(" - ")
+        own_due = (_extension(remarks) or row[due]).strip("- ")
+        time = row[submitted].strip("- ")
         handed_in, until = _time(time), _time(own_due)
         detailed.append(
             replace(
@@ -82,23 +101,55 @@ def with_details(table: Table, rows: list[Row], people: list[Person]) -> list[Pe
     return detailed
 
 
+def _extension(remarks: list[str]) -> str:
+    """Find the date of an extension. In any language, no other remark on a status has a year."""
+    for remark in remarks:
+        if _YEAR.search(remark):
+            return re.sub(r"^[^\d:]*:", "", remark)  # Extension granted until:
+    return ""
+
+
 def _status_column(table: Table, rows: list[Row]) -> int | None:
-    """In an unknown language, it is the one after the name that has a draft or an extension."""
-    if (labelled := table.column(*_STATUS)) is not None or table.columns(GRADE):
+    """Find `Status`: by its heading, or else as the first column with a draft or an extension."""
+    if (labelled := table.column(*_STATUS)) is not None:
         return labelled
-    for column in range(2, min(len(table.labels), 8)):
-        for state, *remarks in (row[column].split(" - ") for row in rows):
-            if _DRAFT.search(state) or any(map(_EXTENSION.fullmatch, remarks)):
+    marks = next(iter(table.columns(GRADE)), len(table.labels))
+    end = min(marks, *_modified_columns(table), len(table.labels))
+    for column in range(2, end):
+        for row in rows:
+            state, *remarks = _plain(row[column]).split(" - ")
+            if _DRAFT.search(state) or _extension(remarks):
                 return column
     return None
 
 
-def _time_column(table: Table) -> int | None:
-    """`Last modified (submission)` is the first of two headings that differ in their brackets."""
-    if (labelled := table.column("lastmodifiedsubmission")) is not None:
-        return labelled
-    starts = [cell.partition("(")[0] if "(" in cell else "" for cell in table.header.cells]
-    return next((i for i, start in enumerate(starts) if start and starts.count(start) == 2), None)
+def _due_by_position(rows: list[Row], before: int) -> int | None:
+    """Find the due dates, which are the second of three date columns that follow `Status`.
+
+    Moodle adds those only to an assignment with overrides. The first and third may be empty.
+    """
+    for status in range(1, before - 3):
+        is_status = all(row[status] and not _looks_like_a_date(row[status]) for row in rows)
+        dates = [row[status + step] for row in rows for step in (1, 2, 3) if row[status + step]]
+        if is_status and dates and all(map(_looks_like_a_date, dates)):
+            return status + 2
+    return None
+
+
+def _looks_like_a_date(cell: str) -> bool:
+    return bool(_YEAR.search(cell) and re.search(r"\d[:.h]\d\d", cell)) and " - " not in cell
+
+
+def _modified_columns(table: Table) -> list[int]:
+    """Find `Last modified (submission)` and `(grade)`: the pair that differ in their brackets."""
+    headings = [_plain(cell) for cell in table.header.cells]
+    starts = [heading.partition("(")[0] if "(" in heading else "" for heading in headings]
+    return [i for i, start in enumerate(starts) if start and starts.count(start) == 2][:2]
+
+
+def _plain(text: str) -> str:
+    """Turn full-width brackets and colons into ordinary ones."""
+    return unicodedata.normalize("NFKC", text)
 
 
 def _time(text: str) -> datetime | None:

@@ -1,14 +1,16 @@
 """The folder that `grade canvas pull` writes: canvas.json, and each upload under files/."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from grader import stored
+from grader.doubt import Doubt
 from grader.errors import GradeError
 from grader.files import is_a_device
 from grader.lms.archive import Entry, is_work
@@ -19,6 +21,12 @@ from grader.submission.files import read_limited
 
 VERSION = 1
 INDEX = "canvas.json"
+_CHANGED_GROUP = Doubt(
+    "work",
+    "Somebody joined their group after its work was handed in. They have the mark for that work.",
+    "If that is a mistake, put the groups right in Canvas, and pull again.",
+    accept="changed groups",
+)
 
 
 class Upload(msgspec.Struct, frozen=True):
@@ -42,7 +50,8 @@ class Entrant(msgspec.Struct, kw_only=True):
     id: int
     name: str
     other_ids: list[str] = []
-    group: str = ""
+    group: str = ""  # the one that they are in now
+    has_moved: bool = False  # Their submission was saved under another group, or under none.
     submitted: datetime | None = None
     due: datetime | None = None
     late: bool = False
@@ -59,6 +68,7 @@ class Pull(msgspec.Struct, kw_only=True):
     due: datetime | None = None
     time_zone: str = ""
     deducts: bool | None = None  # whether Canvas has a late policy of its own; None if unknown
+    one_mark_a_group: bool = False
     students: list[Entrant] = []
 
 
@@ -87,17 +97,36 @@ def download(pull: Pull, entries: Sequence[Entry]) -> Download:
         raise GradeError("That pull did not finish. Run `grade canvas pull` again.")
     files = {entry.path: entry for entry in entries}
     students = [_student(one, pull, files) for one in pull.students]
-    sizes = Counter(student.group for student in students)
-    for student in students:
-        student.group = student.group if sizes[student.group] > 1 else ""
+    groups = defaultdict(list)
+    for one, student in zip(pull.students, students, strict=True):
+        groups[one.group].append((one, student))
+    for name, members in groups.items():
+        if name and len(members) > 1:
+            _form_group(name, members, pull)
     uploads = {upload.id for one in pull.students for upload in one.uploads}
     return Download("canvas", students, uploads)
+
+
+def _form_group(name: str, members: list[tuple[Entrant, Student]], pull: Pull) -> None:
+    """Canvas gives all members the same files, unless somebody joined after they were handed in."""
+    for _, student in members:
+        student.group, student.shares_a_mark = name, pull.one_mark_a_group
+    copies = Counter(tuple(one.uploads) for one, _ in members)
+    with_work = [(one, student) for one, student in members if student.handed_in]
+    if len(copies) == 1 or not with_work:
+        return
+    _, source = max(with_work, key=lambda m: (not m[0].has_moved, copies[tuple(m[0].uploads)]))
+    for one, student in members:
+        if pull.one_mark_a_group or not student.handed_in:
+            student.take_work_of(source)
+            if not one.excused:
+                student.doubts.append(replace(_CHANGED_GROUP, detail=f"In {name}."))
 
 
 def _student(one: Entrant, pull: Pull, files: dict[str, Entry]) -> Student:
     student = Student(str(one.id), one.name, submitted=one.submitted, late=one.late)
     student.people = [Person(0, student.id, one.name, (student.id, *one.other_ids))]
-    student.group, student.excused, student.waived = one.group, one.excused, one.waived
+    student.excused, student.waived = one.excused, one.waived
     student.canvas_terms = one.terms
     student.handed_in = bool(one.submitted or one.uploads)
     student.due = one.due if one.due != pull.due else None

@@ -1,11 +1,12 @@
 """The class list: the people in an LMS's gradebook, or in any table of ids and names."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from grader.errors import GradeError
 from grader.lms import moodle
-from grader.lms.cells import identifier, label
+from grader.lms.cells import identifier, is_summary, label
 from grader.lms.student import Person
 from grader.lms.table import Row, Table
 
@@ -48,13 +49,19 @@ def format_of(labels: list[str]) -> Format | None:
     return MOODLE if is_moodle else None
 
 
+def is_canvas_test_student(name: str, login: str, sis_id: str) -> bool:
+    """Recognise the user that Student View makes. Its name is translated; its login is a hash."""
+    is_named = label(name) in ("studenttest", "teststudent")
+    return not sis_id and (is_named or bool(re.fullmatch(r"[0-9a-f]{40}", login)))
+
+
 class Roster:
     def __init__(self, table: Table, kind: Format) -> None:
         self.format = kind
         self.table = table
-        self._ids = table.columns(kind.ids)
-        self._names = self._name_columns()
-        self._ids = self._ids or table.columns(["student"]) or self._names[:1]
+        self.id_columns = table.columns(kind.ids)
+        self.name_columns = self._find_name_columns()
+        self.id_columns = self.id_columns or table.columns(["student"]) or self.name_columns[:1]
         self.rows = {row.line: row for row in table.rows if self._is_a_person(row)}
         if not self.rows:
             raise GradeError(f"{table.path} has a header, but lists no students.")
@@ -62,18 +69,24 @@ class Roster:
         if kind is MOODLE:
             self.people = moodle.with_details(table, list(self.rows.values()), self.people)
 
-    def _name_columns(self) -> list[int]:
+    def _find_name_columns(self) -> list[int]:
         table = self.table
-        whole = table.columns(_WHOLE_NAME) or table.columns(["student"] if self._ids else [])
+        whole = table.columns(_WHOLE_NAME) or table.columns(["student"] if self.id_columns else [])
         return table.columns(_GIVEN)[:1] + table.columns(_FAMILY)[:1] or whole[:1]
 
     def _is_a_person(self, row: Row) -> bool:
-        is_test = self.format is CANVAS and label(self._name(row)) in ("studenttest", "teststudent")
-        is_maximum = any(label(cell) == "pointspossible" for cell in row.cells[:8])
-        return any(row[column] for column in self._ids) and not (is_test or is_maximum)
+        if self.format is CANVAS:
+            sis_id, login = (row[self.table.column(name)] for name in ("sisuserid", "sisloginid"))
+            if is_canvas_test_student(self._name(row), login, sis_id):
+                return False
+        if any(label(cell) == "pointspossible" for cell in row.cells[:8]):
+            return False
+        if is_summary(row[column] for column in sorted({*self.id_columns, *self.name_columns})):
+            return False
+        return any(row[column] for column in self.id_columns)
 
     def _person(self, row: Row) -> Person:
-        ids = [row[column].lstrip("#'") for column in self._ids]
+        ids = [row[column].lstrip("#'") for column in self.id_columns]
         if self.format is MOODLE:
             ids[0] = moodle.participant(ids[0])
         return Person(
@@ -81,7 +94,7 @@ class Roster:
         )
 
     def _name(self, row: Row) -> str:
-        return " ".join(filter(None, (row[column] for column in self._names)))
+        return " ".join(filter(None, (row[column] for column in self.name_columns)))
 
 
 def read_roster(path: Path) -> Roster:

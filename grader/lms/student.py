@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from grader.doubt import Doubt
 from grader.lms.archive import Entry
-from grader.lms.cells import label, name_and_id, name_orders
+from grader.lms.cells import is_same_name, name_and_id
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +65,7 @@ class Student:
     handed_in: bool = True
     attempts: int = 1
     problem: str = ""  # why the work cannot be graded
+    unread: list[str] = field(default_factory=list)  # why any file that may hold code was left
     people: list[Person] = field(default_factory=list)  # their rows in the class list
     is_group: bool = False
     group: str = ""  # whose work they share
@@ -72,10 +74,16 @@ class Student:
     draft: bool = False
     unreadable_due: str = ""
     unreadable_time: str = ""
-    doubt: str = ""  # about who they are, or which work is theirs
+    shares_a_mark: bool = False  # Canvas gives the mark of any member to their whole group.
+    doubts: list[Doubt] = field(default_factory=list)  # about who they are, or which work is theirs
 
     def __str__(self) -> str:
         return name_and_id(self.name, self.id)
+
+    @property
+    def heading(self) -> str:
+        """Whom the report names. Members who share a mark can then share one report."""
+        return self.group if self.shares_a_mark else str(self)
 
     @property
     def aliases(self) -> list[str]:
@@ -86,10 +94,13 @@ class Student:
 
     @property
     def stands_for_a_group(self) -> bool:
-        """Canvas's zip has a group's work once, under the group's name and one member's id."""
+        """Whether the file has another name than its row, as a group's has in Canvas's zip."""
         names = [person.name for person in self.people if person.name]
         is_canvas = self.late is not None and self.feedback
-        return bool(is_canvas and names and label(self.name) not in name_orders(names[0]))
+        if not (is_canvas and names):
+            return False
+        without_accented = names[0].encode("ascii", "ignore").decode()  # as some zips have it
+        return not (is_same_name(self.name, names[0]) or is_same_name(self.name, without_accented))
 
     def take_work_of(self, other: "Student") -> None:
         self.work, self.problem, self.handed_in = other.work, other.problem, True

@@ -1,8 +1,8 @@
-"""A CSV or TSV file as a spreadsheet saves it, which can be written back with cells changed."""
+"""A CSV or TSV file as a spreadsheet saves it, of which a part can be written back."""
 
 import csv
 import io
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -57,10 +57,10 @@ class Table:
         for separator in ",;\t|":
             self.separator = separator
             try:
-                self._all = list(_rows(self._text.content, self.separator))
+                rows = list(_rows(self._text.content, self.separator))
             except csv.Error:
                 continue
-            filled = [row for row in self._all if any(cell.strip() for cell in row.cells)]
+            filled = [row for row in rows if any(cell.strip() for cell in row.cells)]
             for index, row in enumerate(filled[:_HEADER_WITHIN]):
                 self.labels = [label(cell) for cell in row.cells]
                 if is_header(self.labels):
@@ -83,19 +83,15 @@ class Table:
     def where(self, row: Row) -> str:
         return f"{self.path}, line {row.line}"
 
-    def set(self, row: Row, column: int, value: str) -> None:
-        all_quoted = row.text.rstrip("\r\n") == self._join(row.cells, csv.QUOTE_ALL)
-        row.cells += [""] * (column + 1 - len(row.cells))
-        row.cells[column] = value
-        ending = row.text[len(row.text.rstrip("\r\n")) :]
-        row.text = (
-            self._join(row.cells, csv.QUOTE_ALL if all_quoted else csv.QUOTE_MINIMAL) + ending
-        )
+    def in_same_form(self, rows: Iterable[Sequence[str]]) -> bytes:
+        """Write other rows with this file's encoding, separator, quoting and line endings."""
+        line = self.header.text.rstrip("\r\n")
+        ending = self.header.text[len(line) :] or "\n"
+        is_all_quoted = line == self._join(self.header.cells, csv.QUOTE_ALL)
+        quoting = csv.QUOTE_ALL if is_all_quoted else csv.QUOTE_MINIMAL
+        return self._text.encode("".join(self._join(cells, quoting) + ending for cells in rows))
 
-    def to_bytes(self) -> bytes:
-        return self._text.encode("".join(row.text for row in self._all))
-
-    def _join(self, cells: list[str], quoting: Any) -> str:
+    def _join(self, cells: Sequence[str], quoting: Any) -> str:
         buffer = io.StringIO()
         csv.writer(buffer, delimiter=self.separator, quoting=quoting).writerow(cells)
         return buffer.getvalue().removesuffix("\r\n")

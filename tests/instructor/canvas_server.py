@@ -1,4 +1,7 @@
-"""A Canvas on loopback, with a second host for its files. It follows Canvas's published API."""
+"""A Canvas on loopback, with a second host for its files.
+
+It follows Canvas's published API and, where that is silent, the behaviour of Canvas's source.
+"""
 
 import itertools
 import json
@@ -8,7 +11,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from math import ceil
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, urlencode, urlsplit
 
 TOKEN = "7~s3cretT0kenOfTheInstructor"
 DUE = "2026-03-21T03:59:59Z"  # 23:59 on the 20th in New York
@@ -19,30 +22,42 @@ class Canvas:
     def __init__(self):
         self.assignment = {"id": 34, "name": "Homework 2", "points_possible": 10, "due_at": DUE}
         self.assignment |= {"published": True, "grading_type": "points"}
+        self.assignment |= {"group_category_id": None, "post_manually": False}
         self.late_policy = None
         self.page_size = 7
         self.upload_status = 302
         self.submissions, self.files, self.slots = {}, {}, {}
+        self.groups = {}  # each user's present one; a submission keeps the one it was saved under
+        self.inactive, self.test_student = set(), None
         self.log = []  # of (host, method, path, whether it had the token)
         self.interfere = lambda method, path, moment: None  # may give a status and a body
         self._ids = itertools.count(9001)
 
     def enrol(self, user, name, files=None, *, at="2026-03-20T12:00:00Z", group=None, **more):
-        mates = [s for s in self.submissions.values() if group and s["group"]["id"] == group]
-        self.submissions[user] = {
+        """With a group and files, the user was a member when the group handed those in."""
+        self.submissions[user] = one = {
             "user_id": user,
             "user": {"id": user, "name": name, "login_id": f"u{user}", "sis_user_id": f"S{user}"},
-            "group": {"id": group, "name": group and f"Team {group}"},
+            "group": _group(None),
             "cached_due_date": DUE,
-            **dict.fromkeys(("submitted_at", "attempt", "entered_score", "grader_id")),
+            **dict.fromkeys(("submitted_at", "attempt", "entered_score", "grader_id", "posted_at")),
+            "grade_matches_current_submission": True,
             "submission_comments": [],
-            **more,
         }
-        if mates:
-            shared = ("attachments", "submitted_at", "attempt")
-            self.submissions[user] |= {name: mates[0].get(name) for name in shared}
+        if group:
+            self.join(user, group)
+        mates = [self.submissions[mate] for mate in self._team(user) if mate != user]
+        if files and mates and mates[0]["attempt"]:
+            shared = ("attachments", "submitted_at", "attempt", "group")
+            one |= {name: mates[0][name] for name in shared}
         elif files:
             self.submit(user, files, at)
+        one |= more
+
+    def join(self, user, group):
+        """Changes no submission."""
+        self.assignment["group_category_id"] = 5
+        self.groups[user] = group
 
     def submit(self, user, files, at="2026-03-20T12:00:00Z"):
         attachments = []
@@ -51,12 +66,30 @@ class Canvas:
             url = f"{self.site}/files/{number}/download?verifier=v"
             size = len(self.files[number])
             attachments.append({"id": number, "display_name": name, "size": size, "url": url})
-        one = self.submissions[user]
-        one |= {
-            "attachments": attachments,
-            "submitted_at": at,
-            "attempt": (one["attempt"] or 0) + 1,
-        }
+        for member in self._team(user):
+            one = self.submissions[member]
+            one |= {"attachments": attachments, "submitted_at": at}
+            one |= {"attempt": (one["attempt"] or 0) + 1, "group": _group(self.groups.get(user))}
+            one["grade_matches_current_submission"] = one["entered_score"] is None
+
+    def grade(self, user, mark):
+        """Gives the mark to the user's present group, and returns whom it reached."""
+        is_joint = not self.assignment.get("grade_group_students_individually")
+        team = self._team(user) if is_joint else [user]
+        reached = [m for m in team if m == user or not self.submissions[m].get("excused")]
+        for one in map(self.submissions.get, reached):
+            one |= {"entered_score": mark, "excused": False, "grader_id": 1}
+            one |= {
+                "grade_matches_current_submission": True,
+                "group": _group(self.groups.get(user)),
+            }
+            if not self.assignment["post_manually"]:
+                one["posted_at"] = DUE
+        return reached
+
+    def _team(self, user):
+        group = self.groups.get(user)
+        return [m for m in self.groups if self.groups[m] == group] if group else [user]
 
     def marks(self, field="entered_score"):
         views = {user: self._view(one) for user, one in self.submissions.items()}
@@ -74,9 +107,13 @@ class Canvas:
         seconds = max(0, (sent - due).total_seconds()) if sent and due else 0
         seconds = 0 if one.get("late_policy_status") == "none" else seconds
         rate = (self.late_policy or {}).get("late_submission_deduction", 0)
+        rate *= one["grade_matches_current_submission"]  # New work waits for a new mark.
         mark, off = one["entered_score"], ceil(seconds / 86400) * rate / 10
         late = {"late": seconds > 0, "seconds_late": seconds, "points_deducted": off or None}
-        return late | {"score": None if mark is None else max(0, mark - off)} | one
+        view = late | {"score": None if mark is None else max(0, mark - off)} | one
+        if self.assignment.get("anonymize_students"):
+            del view["user"]
+        return view
 
     def api(self, method, path, query, body):
         if path == "/api/v1/courses/12":
@@ -85,8 +122,8 @@ class Canvas:
             return 200, {"late_policy": self.late_policy}, {}
         if path == _A:
             return 200, self.assignment, {}
-        if path == f"{_A}/submissions":
-            return self._page(query)
+        if (listed := self._list(path, query)) is not None:
+            return self._page(path, query, listed)
         if found := re.fullmatch(r"/files/(\d+)/download", path):
             return 302, "", {"Location": f"{self.storage}/blob/{found[1]}"}
         if found := re.fullmatch(r"/api/v1/files/(\d+)/create_success", path):
@@ -97,14 +134,28 @@ class Canvas:
             return 404, {"errors": [{"message": "The specified resource does not exist."}]}, {}
         return self._for_one(method, int(found[1]), found[2], parse_qs(body.decode()))
 
-    def _page(self, query):
-        page, listed = int(query.get("page", ["1"])[0]), list(self.submissions.values())
-        assert "user" in query["include[]"]
+    def _list(self, path, query):
+        if path == f"{_A}/submissions":
+            assert "user" in query["include[]"]
+            return [self._view(s) for u, s in self.submissions.items() if u not in self.inactive]
+        if path == "/api/v1/courses/12/users":
+            assert query["enrollment_type[]"] == ["student_view"]
+            return [{"id": self.test_student}] if self.test_student else []
+        if path == "/api/v1/group_categories/5/groups":
+            return [_group(group) for group in sorted(set(self.groups.values()) - {None})]
+        if found := re.fullmatch(r"/api/v1/groups/(\d+)/users", path):
+            left_out = self.inactive if query.get("exclude_inactive") == ["true"] else ()
+            members = [user for user, group in self.groups.items() if group == int(found[1])]
+            return [{"id": user} for user in members if user not in left_out]
+        return None
+
+    def _page(self, path, query, listed):
+        page = int(query.pop("page", ["1"])[0])
         size = min(int(query.get("per_page", ["10"])[0]), self.page_size)
-        url = f"{self.site}{_A}/submissions?include[]=user&per_page={size}&page="
+        url = f"{self.site}{path}?{urlencode(query, doseq=True)}&page="
         link = f'<{url}{page}>; rel="current"'
         link += f',<{url}{page + 1}>; rel="next"' * (page * size < len(listed))
-        return 200, list(map(self._view, listed[(page - 1) * size : page * size])), {"link": link}
+        return 200, listed[(page - 1) * size : page * size], {"link": link}
 
     def _for_one(self, method, user, is_upload, form):
         one = self.submissions[user]
@@ -112,18 +163,23 @@ class Canvas:
             self.slots[number := next(self._ids)] = {"user": user, "name": form["name"][0]}
             slot = {"upload_url": f"{self.storage}/upload", "upload_params": {"key": str(number)}}
             return 200, slot, {}
-        if method == "PUT" and (mark := form.get("submission[posted_grade]")):
-            is_joint = not self.assignment.get("grade_group_students_individually")
-            for other in self.submissions.values():
-                if other is one or (
-                    is_joint and one["group"]["id"] and other["group"] == one["group"]
-                ):
-                    other |= {"entered_score": float(mark[0]), "excused": False, "grader_id": 1}
-        if method == "PUT" and (text := form.get("comment[text_comment]")):
+        if method != "PUT":
+            return 200, self._view(one), {}
+        if self.assignment.get("in_closed_grading_period"):
+            return 401, {"status": "unauthorized", "errors": [{"message": "not authorized"}]}, {}
+        reached = [user]
+        if mark := form.get("submission[posted_grade]"):
+            reached = self.grade(user, float(mark[0]))
+        if text := form.get("comment[text_comment]"):
             slots = [self.slots[int(number)] for number in form["comment[file_ids][]"]]
             assert all(slot["confirmed"] and slot["user"] == user for slot in slots)
-            one["submission_comments"].append({"comment": text[0], "page": slots[0]["content"]})
-        return 200, self._view(one), {}
+            is_for_group = form.get("comment[group_comment]") == ["true"]
+            comment = {"comment": text[0], "page": slots[0]["content"], "group": is_for_group}
+            for member in self._team(user) if is_for_group else [user]:
+                self.submissions[member]["submission_comments"].append(comment)
+                self.submissions[member]["group"] = _group(self.groups.get(user))
+        everyone = [self._view(self.submissions[member]) for member in reached]
+        return 200, self._view(one) | {"all_submissions": everyone}, {}
 
     def store(self, method, path, query, body):
         if method == "GET":
@@ -134,6 +190,10 @@ class Canvas:
         self.slots[number] |= {"content": parts[1][1].decode(), "confirmed": is_complete}
         location = {"Location": f"{self.site}/api/v1/files/{number}/create_success"}
         return self.upload_status, {"id": number} if is_complete else "", location
+
+
+def _group(number):
+    return {"id": number, "name": number and f"Team {number}"}
 
 
 def _handler(canvas, host):

@@ -1,3 +1,4 @@
+import csv
 import io
 import re
 import shutil
@@ -6,17 +7,26 @@ from pathlib import Path
 
 import pytest
 
+from grader.batch import marks
 from grader.batch.machines import Machines
 from grader.batch.record import Graded, ungraded
 from grader.cli.arguments import parse
 from grader.cli.instructor import run_batch
 from grader.cli.show import run_show
+from grader.files import as_text
 from tests.support import ROOT, grades, save, scores, zipped
 
 
 def work(mark, bonus=0):
     """A submission for `desk`, which states its own raw mark."""
     return f"def spread():\n    'mark {mark} bonus {bonus}'\n"
+
+
+def table(content):
+    """The rows of a gradebook or an upload."""
+    text = content if isinstance(content, str) else as_text(content)[0]
+    separator = max(",;\t", key=text.partition("\n")[0].count)
+    return [row for row in csv.reader(io.StringIO(text), delimiter=separator) if row]
 
 
 def _as_stated(self, queue, key, at_most):
@@ -49,7 +59,8 @@ class Desk:
             suffix = ".txt" if name.endswith("policy") else ".csv"
             save(self.out, {name.replace("_", "-") + suffix: content})
         source = "pulled" if Path("pulled").exists() else "in.zip"
-        self.shown = self._call(run_batch, "batch", "kit", source, "--out", "out", *flags)
+        words = "batch", "kit", source, "--out", "out", "--public-key", *flags
+        self.shown = self._call(run_batch, *words)
         self.rows = grades(self.out)
         return scores(self.out)
 
@@ -62,6 +73,19 @@ class Desk:
     @property
     def upload(self):
         return (self.out / "upload-book.csv").read_bytes()
+
+    def cells(self, whose="ID"):
+        """The marks in the upload, by what stands in the column `whose`."""
+        header, *rows = table(self.upload)
+        column = header.index(re.search(r"filled in under '(.*)', out of", self.shown)[1])
+        people = [row for row in rows if "Points Possible" not in "".join(row)]
+        return {row[header.index(whose)]: row[column] for row in people}
+
+    @property
+    def held(self):
+        """The kinds of doubt that are open, by student."""
+        students = marks.read(self.out).students.items()
+        return {who: {doubt.kind for doubt in one.doubts} for who, one in students if one.doubts}
 
     def _call(self, handler, *words):
         with redirect_stdout(io.StringIO()) as printed:

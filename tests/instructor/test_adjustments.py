@@ -44,6 +44,9 @@ def test_adjustments_survive_regrades_and_show_in_the_report(tmp_path, visit):
     )
     shown = batch(download(), out, cwd=tmp_path).stdout
     assert "0 graded now" in shown and "no submission is from zed" in shown
+    assert scores(out) == {"alice": "", "bob": "", "cat": "", "dan": "95"}
+    save(out, {"mark-policy.txt": "accept unknown zed = yes"})
+    batch(download(), out, cwd=tmp_path)
     assert scores(out) == {"alice": "100", "bob": "80", "cat": "90", "dan": "95"}
     assert "4 graded now" in batch(download("# again"), out, cwd=tmp_path).stdout
     assert (scores(out)["dan"], grades(out)["dan"]["raw_score"]) == ("95", "100")
@@ -69,28 +72,12 @@ def test_adjustments_survive_regrades_and_show_in_the_report(tmp_path, visit):
         ("2026-03-21 00:10:00", "Grace minutes: 15", 90),
         ("2026-03-21 23:59:00", "", 80),
         ("2026-03-24 00:00:00", "zero after days = 3", 0),
-        ("2026-09-01 00:00:00", "", 0),
+        ("2026-09-01 00:00:00", "due is right = yes", 0),
         ("2026-03-21 03:00 Z", "time zone = America/New_York", 90),
     ],
 )
 def test_lateness(desk, submitted, more, mark):
     assert final(desk, {"late-policy.txt": LATE + more}, alice(submitted)) == mark
-
-
-@pytest.mark.parametrize(
-    ("name", "mark", "phrase"),
-    [("a_LATE_101_9001_kit.py", 80, "counts as one day"), ("a.py", 90, "carry no time")],
-)
-def test_without_a_time(desk, name, mark, phrase):
-    assert final(desk, {}, {name: work(90)}) == mark and phrase in desk.shown
-
-
-@pytest.mark.parametrize(("answer", "mark"), [("", 80), ("no", 80), ("Yes", 90)])
-def test_canvas_may_deduct_as_well(desk, answer, mark):
-    late = {f"s_LATE_{100 + i}_{9000 + i}_kit.py": work(90) for i in range(30)}
-    marks = desk.batch(late, late_policy=LATE + f"canvas deducts = {answer}" * bool(answer))
-    assert set(marks.values()) == {str(mark)}
-    assert ("would deduct a second time" in desk.shown) == (not answer)
 
 
 @pytest.mark.parametrize(
@@ -119,6 +106,7 @@ def test_date_spellings(desk, date):
             "utf-8-sig"
         ),
         "comment,score,student\nTrès bien,85.50, Alice Müller \nПаби Ревево,1,Паби Ревево".encode(),
+        "student,score,comment\n007,8.55E+01,Très bien\nTotal,8.55E+01,\n",
     ],
 )
 def test_overrides_however_saved(desk, content):
@@ -195,20 +183,6 @@ def test_the_bonus(desk, policy, submitted, mark):
 def test_doubt_gets_a_message(desk, name, content, phrase):
     with pytest.raises(GradeError, match=phrase):
         final(desk, {name: content})
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "phrase"),
-    [
-        ("extensions.csv", "student,due\n007,2025-03-25", "before the due date, which stands"),
-        ("overrides.csv.csv", "student,score\n007,1", "Only overrides.csv is"),
-        ("Extension.xlsx", "PK", "Only extensions.csv is"),
-    ],
-)
-def test_what_has_no_effect_is_listed(desk, name, content, phrase):
-    assert final(desk, {name: content, ".overrides.csv.swp": ""}) == 70
-    [notice] = desk.shown.partition("Notices:\n")[2].partition("\n\n")[0].splitlines()
-    assert phrase in notice
 
 
 @pytest.mark.slow

@@ -213,6 +213,7 @@ def test_only_what_changed_is_graded_again(tmp_path):
 def test_a_job_that_dies_leaves_one_student_ungraded(tmp_path):
     shutil.copytree(ROOT / "assignments", tmp_path / "assignments")
     checks = tmp_path / "assignments/ex2/checks.py"
+    shutil.copytree(ROOT / "solutions", tmp_path / "solutions")
     fatal = "    f(case).max() < 2 or __import__('os')._exit(1)\n    expect(\"g(−z)\""
     checks.write_text(checks.read_text().replace('    expect("g(−z)"', fatal))
     save(

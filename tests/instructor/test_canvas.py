@@ -12,12 +12,13 @@ from grader import GradeError
 from grader.canvas import address, transport
 from grader.cli import canvas as command
 from grader.cli.arguments import parse
-from tests.instructor.canvas_server import TOKEN, serving
+from tests.instructor.canvas_server import DUE, TOKEN, serving
 from tests.instructor.conftest import work
 from tests.support import GRADE, ROOT, batch, linux_only, reference, refused, run, save, wait_until
 
 RATE = "percent per day = 10\n"
 THEIRS = {"late_submission_deduction_enabled": True, "late_submission_deduction": 5}
+ZERO = "zero for no work = yes"
 ENV = {"CANVAS_TOKEN": TOKEN}
 
 
@@ -81,7 +82,9 @@ def test_a_pull_has_true_times_groups_excusals_and_due_dates(canvas, desk):
     assert canvas.submissions[6]["excused"]
     for user, one in canvas.submissions.items():
         pages = [comment["page"] for comment in one["submission_comments"]]
-        assert len(pages) == (user != 6) and all(f"({user})" in page for page in pages)
+        heading = "Team 1" if user > 7 else f"({user})"
+        assert all(comment["group"] == (user > 7) for comment in one["submission_comments"])
+        assert len(pages) == (user != 6) and all(heading in page for page in pages)
     assert "Fetched 0 new files" in pull(canvas)
 
 
@@ -141,26 +144,192 @@ def test_lateness_is_never_paid_for_twice(canvas, desk, is_set_before):
         assert canvas.marks("score") == {1: 9, 2: 10} and "Up to date: 2." in push(canvas)
         assert "Canvas takes its own" in canvas.submissions[1]["submission_comments"][0]["page"]
         desk.batch(overrides="student,score\n1,99")
-        assert "Canvas will deduct from this override" in desk.show("1")
+        assert "will take its late deduction from their override" in desk.show("1")
+        assert "Held: 1." in push(canvas) and canvas.marks()[1] == 10
+        desk.batch(mark_policy="accept deductions from overrides = yes")
         canvas.late_policy = None
         assert "has no late policy now" in push(canvas) and canvas.marks()[1] == 10
     else:
         assert "would deduct a second time" in shown and canvas.marks() == {2: 10}
 
 
-@pytest.mark.parametrize("change", ["override", "excused", "by hand"])
+@pytest.mark.parametrize("change", ["override", "by hand"])
 def test_a_groups_mark_does_not_run_over_a_members_own(canvas, desk, change):
     for user in (1, 2):
         canvas.enrol(user, f"Member {user}", {"kit.py": work(70)}, group=1)
     graded(canvas, desk, {3: 50}, overrides="student,score\n2,90" * (change == "override"))
-    canvas.submissions[2] |= {"excused": {"excused": True}, "by hand": {"entered_score": 2}}.get(
-        change, {}
-    )
+    if change == "by hand":
+        canvas.submissions[2]["entered_score"] = 2
     before = canvas.marks()
     assert "Canvas gives a group one mark" in push(canvas) and canvas.marks() == before | {3: 5}
     canvas.assignment["grade_group_students_individually"] = True
+    graded(canvas, desk, {})
     push(canvas)
     assert canvas.marks() == before | {1: 7, 3: 5} | ({2: 9} if change == "override" else {})
+
+
+def test_an_excused_or_inactive_member_does_not_hold_a_group(canvas, desk):
+    for user in (1, 2, 3, 4):
+        canvas.enrol(user, f"Member {user}", {"kit.py": work(70)}, group=1)
+    canvas.submissions[2]["excused"] = True
+    canvas.inactive.add(4)
+    graded(canvas, desk, {})
+    push(canvas)
+    assert canvas.marks() == {1: 7, 3: 7, 4: 7} and canvas.submissions[2]["excused"]
+
+
+def two_groups(canvas):
+    """Users 2 and 3 have 10, and 4 and 5 have 7.5. User 1 has handed in nothing."""
+    canvas.enrol(1, "Late Joiner")
+    for user, group, mark in (2, 1, 100), (3, 1, 100), (4, 2, 75), (5, 2, 75):
+        canvas.enrol(user, f"Member {user}", {"kit.py": work(mark)}, group=group)
+
+
+@pytest.mark.parametrize("joins", ["before the pull", "before the push", "after a push"])
+def test_a_late_joiners_zero_reaches_nobody_else(canvas, desk, joins):
+    two_groups(canvas)
+    if joins == "after a push":
+        graded(canvas, desk, {})
+        push(canvas)
+    if joins == "before the push":
+        graded(canvas, desk, {}, mark_policy=ZERO)
+    canvas.join(1, 1)
+    if joins != "before the push":
+        graded(canvas, desk, {}, mark_policy=ZERO)
+        assert desk.held == dict.fromkeys("123", {"work"})
+    assert "Held: 3." in push(canvas)
+    assert canvas.marks() == {4: 7.5, 5: 7.5} | ({2: 10, 3: 10} if joins == "after a push" else {})
+    graded(canvas, desk, {}, mark_policy=f"{ZERO}\naccept changed groups = yes")
+    push(canvas)
+    assert canvas.marks() == {1: 10, 2: 10, 3: 10, 4: 7.5, 5: 7.5}
+
+
+@pytest.mark.parametrize("individually", [False, True])
+def test_a_student_who_moves_takes_no_mark_to_their_new_group(canvas, desk, individually):
+    two_groups(canvas)
+    canvas.assignment["grade_group_students_individually"] = individually
+    canvas.join(4, 1)
+    graded(canvas, desk, {})
+    push(canvas)
+    assert canvas.marks() == ({2: 10, 3: 10, 4: 7.5, 5: 7.5} if individually else {5: 7.5})
+
+
+def test_an_override_does_not_spread_through_a_group_that_handed_in_nothing(canvas, desk):
+    for user in (1, 2):
+        canvas.enrol(user, f"Member {user}", group=1)
+    graded(canvas, desk, {3: 50}, overrides="student,score\n1,90")
+    push(canvas)
+    assert canvas.marks() == {3: 5}
+
+
+@pytest.mark.parametrize("moment", ["/1/comments/files", "/submissions/1"])
+def test_a_group_that_changes_during_a_push(canvas, desk, moment):
+    two_groups(canvas)
+    graded(canvas, desk, {}, mark_policy=ZERO)
+
+    def join(method, path, now):
+        if path.endswith(moment) and method != "GET":
+            canvas.join(1, 1)
+
+    canvas.interfere = join
+    with pytest.raises(GradeError, match="user 2 had none, 3 had none|user 2 had 10, 3 had 10"):
+        push(canvas)
+
+
+def test_a_regrade_is_not_promised_to_be_hidden(canvas, desk):
+    canvas.assignment["post_manually"] = True
+    graded(canvas, desk, {1: 75, 2: 75})
+    assert "Students see them once you post" in push(canvas)
+    canvas.submissions[1]["posted_at"] = DUE
+    desk.batch(overrides="student,score\n1,40\n2,40")
+    assert "1 of these students will see them at once" in push(canvas, "--dry-run")
+
+
+def test_a_late_resubmission_with_the_same_mark_is_graded_again(canvas, desk):
+    canvas.late_policy = THEIRS
+    graded(canvas, desk, {1: 100})
+    push(canvas)
+    canvas.submit(1, {"kit-1.py": work(100)}, at="2026-03-23T12:00:00Z")
+    graded(canvas, desk, {})
+    assert "10 again" in push(canvas) and canvas.marks("score") == {1: 8.5}
+
+
+@pytest.mark.parametrize("known_by", ["login", "enrolment"])
+def test_the_test_student_is_left_out_in_any_language(canvas, desk, known_by):
+    canvas.enrol(9, "Estudiante de prueba", {"kit.py": work(5)})
+    canvas.submissions[9]["user"] = {"id": 9, "name": "Estudiante de prueba"}
+    if known_by == "login":
+        canvas.submissions[9]["user"]["login_id"] = "0a" * 20
+    else:
+        canvas.test_student = 9
+    assert graded(canvas, desk, {1: 90}) == {"1": "90"}
+
+
+def test_an_anonymous_assignment_or_a_closed_period_is_named(canvas, desk):
+    graded(canvas, desk, {1: 90})
+    canvas.assignment["in_closed_grading_period"] = True
+    assert "grading period is closed" in push(canvas, status=1)
+    canvas.assignment["anonymize_students"] = True
+    for action in pull, push:
+        with pytest.raises(GradeError, match="anonymous grading"):
+            action(canvas)
+
+
+def test_replacing_marks_is_asked_for_once(canvas, desk):
+    canvas.enrol(2, "Absent", entered_score=4)
+    graded(canvas, desk, {1: 90}, mark_policy=ZERO)
+    canvas.grade(1, 3)
+    assert "--replace-marks" in push(canvas) and canvas.marks() == {1: 3, 2: 4}
+    push(canvas, "--yes", "--replace-marks")
+    assert canvas.marks() == {1: 9, 2: 4}
+
+
+BOOK = "Student,ID,Section,kit (35),Quiz (34)\nPoints Possible,,,10,10\nAnn Lee,101,A,,\n"
+
+
+def test_a_push_goes_only_to_the_gradebooks_column(canvas, desk):
+    canvas.enrol(101, "Ann Lee", {"kit.py": work(90)})
+    desk.batch({"101.py": work(90)}, book=BOOK)
+    with pytest.raises(GradeError, match="is for assignment 35"):
+        push(canvas)
+    pull(canvas)
+    with pytest.raises(GradeError, match="another assignment's"):
+        desk.batch(None, "--column", "kit", book=BOOK)
+    desk.batch(book=BOOK)
+    assert "under 'Quiz (34)'" in desk.shown and not canvas.writes()
+
+
+def test_a_zip_is_pushed_only_to_its_own_assignment_and_students(canvas, desk):
+    canvas.enrol(101, "Ann Lee", {"kit.py": work(90)})
+    canvas.enrol(102, "Bo Ray")
+    desk.batch({"leeann_101_7001_kit.py": work(90)})
+    with pytest.raises(GradeError, match="none of the files that were graded"):
+        push(canvas)
+    desk.batch({"leeann_101_9001_kit.py": work(90), "aa_102_1_kit.py": work(5)})
+    assert "under another name" in push(canvas) and canvas.marks() == {101: 9}
+
+
+def test_lateness_that_the_zip_did_not_show_is_not_passed_over(canvas, desk):
+    canvas.enrol(101, "Ann Lee", {"kit.py": work(90)}, at="2026-03-22T12:00:00Z")
+    desk.batch({"leeann_101_9001_kit.py": work(90)}, late_policy=f"due = 2026-03-20\n{RATE}")
+    assert "counted as on time" in push(canvas) and canvas.marks() == {}
+
+
+def test_a_due_date_that_disagrees_with_canvas_holds_those_whom_it_affects(canvas, desk):
+    canvas.enrol(1, "Early", {"kit.py": work(90)}, at="2026-03-18T12:00:00Z")
+    policy = f"due = 2026-03-19\n{RATE}"
+    assert graded(canvas, desk, {2: 90}, late_policy=policy) == {"1": "90", "2": ""}
+    assert desk.batch(late_policy=f"{policy}due is right = yes") == {"1": "90", "2": "80"}
+
+
+def test_a_token_that_cannot_see_the_late_policy_posts_no_penalty_blindly(canvas, desk):
+    canvas.interfere = lambda _, path, __: path.endswith("late_policy") and (403, {"errors": []})
+    canvas.enrol(1, "Late", {"kit.py": work(100)}, at="2026-03-22T12:00:00Z")
+    graded(canvas, desk, {2: 100}, late_policy=RATE)
+    assert "canvas deducts = no" in push(canvas) and canvas.marks() == {2: 10}
+    desk.batch(late_policy=f"{RATE}canvas deducts = no")
+    push(canvas)
+    assert canvas.marks() == {1: 8, 2: 10}
 
 
 @pytest.mark.parametrize(

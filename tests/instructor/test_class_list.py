@@ -20,7 +20,10 @@ ZERO = "zero for no work = yes"
 
 
 def cells(desk):
-    return [line.rpartition(",")[2] for line in desk.upload.decode().splitlines()[2:]]
+    """Of Ann, Bo and Cy. Di is excused and Ed has a mark, so no upload may hold their rows."""
+    uploaded = desk.cells()
+    assert uploaded.keys() <= {"101", "102", "103"}
+    return [uploaded.get(who, "") for who in ("101", "102", "103")]
 
 
 def test_those_who_handed_in_nothing(desk):
@@ -28,7 +31,7 @@ def test_those_who_handed_in_nothing(desk):
     assert "Ray, Bo (102) is in the gradebook, but has no submission." in desk.shown
     assert [desk.rows[who]["status"] for who in ("102", "104")] == ["missing", "excused"]
     desk.batch(book=BOOK, overrides="student,score,comment\nBo Ray,60,By email", mark_policy=ZERO)
-    assert cells(desk) == ["90.00", "60.00", "0.00", "EX", "40", ""]
+    assert cells(desk) == ["90.00", "60.00", "0.00"]
     assert "By email" in (desk.out / "students/102/report.html").read_text()
     assert "Nothing was handed in" in desk.show("cy")
     desk.batch(book=BOOK, overrides="", mark_policy="")
@@ -38,7 +41,7 @@ def test_those_who_handed_in_nothing(desk):
 @pytest.mark.parametrize("stray", ["who_777_9002_kit.py", "teamred_102_9002_kit.py"])
 def test_nobody_gets_a_zero_while_some_work_may_be_theirs(desk, stray):
     assert desk.batch(ANN | {stray: work(80)}, book=BOOK, mark_policy=ZERO)["103"] == ""
-    assert "Nobody gets a zero" in desk.shown
+    assert desk.held["103"] == {"owner"} and "103" not in desk.cells()
 
 
 def test_a_misspelled_member_gets_no_zero(desk):
@@ -53,8 +56,8 @@ def test_an_input_of_late_work_alone_zeroes_nobody_who_was_graded(desk):
     report = (desk.out / "students/101/report.html").read_bytes()
     desk.batch({"raybo_102_9002_kit.py": work(80)}, book=BOOK)
     assert (
-        cells(desk)[:3] == ["", "80.00", "0.00"]
-        and "An earlier run" in desk.rows["101"]["needs_a_look"]
+        cells(desk) == ["", "80.00", "0.00"]
+        and "An earlier run" in desk.rows["101"]["held_because"]
     )
     assert (desk.out / "students/101/report.html").read_bytes() == report
 
@@ -103,7 +106,7 @@ def test_a_roster(desk, roster):
 )
 def test_a_groups_mark_reaches_its_members(desk, groups, name):
     assert len(desk.batch({name: work(90)}, book=BOOK, groups=groups)) == 5
-    assert cells(desk) == ["90.00", "90.00", "90.00", "EX", "40", ""]
+    assert cells(desk) == ["90.00", "90.00", "90.00"]
 
 
 def test_a_group_and_a_member_may_each_be_adjusted(desk):
@@ -119,11 +122,11 @@ def test_of_two_members_the_last_counts_or_else_nobody_is_uploaded(desk):
         for who, day in [("ann", 12), ("bo", 11)]
     }
     desk.batch(timed, book=BOOK, groups=groups)
-    assert cells(desk)[:3] == ["12.00"] * 3
+    assert cells(desk) == ["12.00"] * 3
     desk.batch({"ann.py": work(12), "bo.py": work(12)}, book=BOOK)
-    assert cells(desk)[:3] == ["12.00"] * 3
+    assert cells(desk) == ["12.00"] * 3
     desk.batch({"ann.py": work(12), "bo.py": work(11)}, book=BOOK, mark_policy=ZERO)
-    assert cells(desk)[:3] == [""] * 3 and "different work" in desk.rows["ann"]["needs_a_look"]
+    assert cells(desk) == [""] * 3 and "different work" in desk.rows["ann"]["held_because"]
 
 
 def test_a_line_in_groups_says_whose_a_submission_is(desk):
@@ -133,9 +136,9 @@ def test_a_line_in_groups_says_whose_a_submission_is(desk):
         "77-5 - Al Kim - Mar 1, 2026 926 PM/kit.py": work(80),
     }
     desk.batch(download, book=book)
-    assert cells(desk) == ["", ""]
+    assert desk.cells("OrgDefinedId") == {}
     desk.batch(book=book, groups="group,student\n2,1\n77,Al Kim 2")
-    assert cells(desk) == ["90.00", "80.00"]
+    assert desk.cells("OrgDefinedId") == {"#1": "90.00", "#2": "80.00"}
 
 
 @pytest.mark.parametrize(
@@ -162,7 +165,7 @@ def test_earlier_work_under_another_id_stops_the_zeros(desk):
     desk.batch({"ann.py": work(90)}, book=BOOK, mark_policy=ZERO)
     for _ in range(2):
         desk.batch({"bo.py": work(80)}, book=BOOK)
-        assert cells(desk)[:3] == ["", "80.00", ""] and "students/ann is from work" in desk.shown
+        assert cells(desk) == ["", "80.00", ""] and "students/ann is from work" in desk.shown
 
 
 @pytest.mark.parametrize(
@@ -183,7 +186,7 @@ def test_a_zero_that_is_raised_still_replaces_no_mark(desk):
     desk.batch(
         ANN, book=BOOK, mark_policy=ZERO, overrides="student,score\ned,+5", extensions=future
     )
-    assert cells(desk)[:5] == ["90.00", "", "0.00", "EX", "40"]
+    assert cells(desk) == ["90.00", "", "0.00"]
 
 
 def test_a_groups_work_has_one_time_and_is_the_last_that_holds_code(desk):

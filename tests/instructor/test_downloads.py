@@ -94,7 +94,8 @@ def test_badly_encoded_names(desk, is_nested):
     content = packed(files).replace("é".encode(), b"\xe9\xe9").replace("è".encode(), b"\xff\xfe")
     save(desk.folder, {"in.zip": packed({"class.zip": content}) if is_nested else content})
     book = "Identifier,Full name,Grade,Maximum Grade\nParticipant 1,José Müller,,100\n"
-    assert desk.batch(book=book) == {"1": "1", "2": "2", "3": "3"} and b"1.00" in desk.upload
+    assert desk.batch() == {"1": "1", "2": "2", "3": "3"}
+    assert desk.batch(book=book)["1"] == "1" and b"1.00" in desk.upload
 
 
 def encrypted(files, only=b""):

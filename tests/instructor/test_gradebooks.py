@@ -4,7 +4,7 @@ import pytest
 
 from grader import GradeError
 from grader.lms import column
-from tests.instructor.conftest import work
+from tests.instructor.conftest import table, work
 from tests.support import batch, linux_only, reference, save, zipped
 
 # Each MARK is where 75 out of 100 should be written.
@@ -27,6 +27,18 @@ BRIGHTSPACE = """OrgDefinedId,Last Name,First Name,Homework 2 Points Grade <Nume
 #00555,Müller,José,MARK,#
 #00101,Absent,Bob,,#
 """
+# Only what the LMS needs, and our own cell.
+UPLOADS = {
+    CANVAS: """Student,ID,SIS User ID,SIS Login ID,Section,ex2 (4001)
+    Points Possible,,,,,10.00
+"Müller, José",101,S0001,jose,Section A,7.50
+""",
+    MOODLE: """Identifier,Full name,Email address,Grade,Last modified (grade)
+Participant\xa0101,José Müller,j@example.org,7.50,-
+""",
+    BLACKBOARD: "".join(BLACKBOARD.splitlines(True)[:2]).replace("MARK", "7.50"),
+    BRIGHTSPACE: "".join(BRIGHTSPACE.splitlines(True)[:2]).replace("MARK", "7.50"),
+}
 
 
 @linux_only
@@ -40,14 +52,11 @@ BRIGHTSPACE = """OrgDefinedId,Last Name,First Name,Homework 2 Points Grade <Nume
     ],
     ids=["canvas", "moodle", "blackboard", "brightspace"],
 )
-@pytest.mark.slow_after(1)
-def test_one_cell_changes(tmp_path, entry, book, encoding):
+def test_the_upload_has_our_cell_and_what_the_lms_needs(tmp_path, entry, book, encoding):
     source = zipped(tmp_path / "in.zip", {entry: reference("ex2").split("def predict")[0]})
     save(tmp_path, {"book.csv": book.replace("MARK", "").encode(encoding)})
     shown = batch(source, "out", "--gradebook", "book.csv", cwd=tmp_path).stdout
-    assert (tmp_path / "out/upload-book.csv").read_bytes() == book.replace("MARK", "7.50").encode(
-        encoding
-    )
+    assert (tmp_path / "out/upload-book.csv").read_bytes() == UPLOADS[book].encode(encoding)
     assert re.search(r"Bob.* is in the gradebook, but has no submission", shown)
 
 
@@ -58,9 +67,13 @@ KIT = CANVAS.replace("ex2", "kit")
 
 
 def fills(desk, book, download, *flags):
-    """Exactly the cells that say MARK."""
+    """The upload has exactly the rows that say MARK, with their own cells, and the mark."""
     desk.batch(download, *flags, book=book.replace("MARK", ""))
-    assert desk.upload.decode() == book.replace("MARK", "7.50")
+    (header, *rows), (kept, *uploaded) = table(book), table(desk.upload)
+    wanted = [row for row in rows if "MARK" in row or "Points Possible" in "".join(row)]
+    columns = [header.index(name) for name in kept]
+    assert uploaded == [[row[i].replace("MARK", "7.50") for i in columns] for row in wanted]
+    assert sum("7.50" in row for row in uploaded) == book.count("MARK")
 
 
 def continental(text):
@@ -76,10 +89,8 @@ def continental(text):
         lambda text: text.encode("cp1252"),
         lambda text: b"\xfe\xff" + text.encode("utf-16-be"),
         lambda text: text.replace("\n", "\r\n").encode(),
-        lambda text: text.rstrip().encode(),
         lambda text: text.upper().encode(),
         lambda text: continental(text).encode(),
-        lambda text: ("Marks, spring term\n\n" + text.replace("\n", "\n\n,,,\n")).encode(),
         lambda text: text.replace(",101,", ",0101,").encode(),
     ],
     ids=[
@@ -87,16 +98,28 @@ def continental(text):
         "1252",
         "UTF-16BE",
         "CRLF",
-        "no last newline",
         "upper",
         "semicolons",
-        "title",
         "zeros",
     ],
 )
 def test_however_it_was_saved(desk, saved):
     desk.batch(JOSE, book=saved(KIT.replace("MARK", "")))
-    assert desk.upload == saved(KIT.replace("MARK", "7.50"))
+    assert desk.upload == saved(UPLOADS[CANVAS].replace("ex2", "kit"))
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.rstrip(),
+        lambda text: "Marks, spring term\n\n" + text.replace("\n", "\n\n,,,\n"),
+        lambda text: text + "Total,2,,,,4.00,3.00,80.00\nAverage,,,,,4.00,3.00,80.00\n",
+    ],
+    ids=["no last newline", "title", "totals"],
+)
+def test_what_an_lms_would_not_import_is_left_out(desk, saved):
+    assert list(desk.batch(JOSE, book=saved(KIT.replace("MARK", "")))) == ["101", "102"]
+    assert desk.upload.decode() == UPLOADS[CANVAS].replace("ex2", "kit")
 
 
 def test_one_in_no_usual_encoding_is_refused(desk):
@@ -106,14 +129,14 @@ def test_one_in_no_usual_encoding_is_refused(desk):
 
 def test_excused_and_missing_students_are_listed(desk):
     fills(desk, KIT.replace("MARK", "EX"), JOSE | {"who_999_9002_kit.py": work(1)})
-    assert "no row in the class list" in desk.rows["999"]["needs_a_look"]
+    assert "no row in the class list" in desk.rows["999"]["held_because"]
     assert "has them as excused" in desk.shown and desk.rows["102"]["status"] == "missing"
 
 
 def test_marks_that_cannot_be_entered_say_why(desk):
     twins = {f"{n}-202 - José Müller - Mar 1, 2026 926 PM/kit.py": work(75) for n in (1, 2)}
     fills(desk, BRIGHTSPACE.replace("MARK", ""), twins)
-    assert "More than one submission matches" in desk.rows["1"]["needs_a_look"]
+    assert "More than one submission matches" in desk.rows["1"]["held_because"]
     locked = "Identifier,Grade,Maximum Grade,Grade can be changed\nParticipant 101,,10,No\n"
     fills(desk, locked, IN_MOODLE)
     assert "locked in Moodle" in desk.shown
@@ -127,7 +150,7 @@ def test_an_id_from_elsewhere_is_confirmed_by_name(desk):
     person = "s:\n  :submitters:\n  - :sid: 102\n    :name: José Müller\n"
     fills(desk, book, {"submission_metadata.yml": person, "s/kit.py": work(75)})
     fills(desk, book.replace("MARK", ""), {"102.py": work(75)})
-    assert "(101) on line 4 or Absent, Bob (102) on line 5" in desk.rows["102"]["needs_a_look"]
+    assert "(101) on line 4 or Absent, Bob (102) on line 5" in desk.rows["102"]["held_because"]
 
 
 @pytest.mark.parametrize(
@@ -168,7 +191,7 @@ def test_anonymous_canvas_work_says_that_it_matches_nobody(desk):
         KIT.replace("MARK", ""),
         {"anon_jose_9001_kit.py": work(75), "anon_102_9002_kit.py": work(9)},
     )
-    assert "2 submissions are anonymous" in desk.shown
+    assert "anonymous" in desk.rows["jose"]["held_because"] and len(desk.held) == 2
     desk.batch()
     assert "2 submissions are anonymous" in desk.shown
 
@@ -177,11 +200,13 @@ def test_anonymous_canvas_work_says_that_it_matches_nobody(desk):
     "start", ["müllerjosé_101_9001_2", "müllerjosé_101_9001_102_2026", "team_2026_101_9001_12345"]
 )
 def test_the_gradebook_decides_which_number_is_the_student(desk, start):
+    save(desk.out, {"groups.csv": "group,student\nTeam 2026,101" * start.startswith("team")})
     fills(desk, KIT, {f"{start}_kit.py": work(75)})
 
 
 def test_a_group_named_after_a_number_that_is_also_an_id(desk):
     download = {"team_102_101_9001_kit.py": work(75), "other_103_9002_kit.py": work(75)}
+    save(desk.out, {"groups.csv": "group,student\nTeam 102,101"})
     fills(desk, KIT + "Other,103,,,,,MARK,\n", download)
 
 
@@ -222,8 +247,8 @@ def test_blackboards_maximum_is_the_one_that_it_added(desk, heading):
 @pytest.mark.parametrize(
     ("book", "download"),
     [
-        ("ID,Section,Student,kit (1)\n,,Points Possible,10\n101,A,José,MARK\n", JOSE),
-        ("kit (1),ID,Section,Student\n10,,,  Points Possible\nMARK,101,A,José\n", JOSE),
+        ("ID,Section,Student,kit (1)\n,,Points Possible,10\n101,A,José Müller,MARK\n", JOSE),
+        ("kit (1),ID,Section,Student\n10,,,  Points Possible\nMARK,101,A,José Müller\n", JOSE),
         ("Identifier,Maximum Grade,Grade,Marks\nParticipant 101,10,MARK,3\n", IN_MOODLE),
         (
             "Username,MaxPoints:3 Points Grade <Numeric MaxPoints:10 Weight:5>\njose,MARK\n",
@@ -273,6 +298,7 @@ def test_doubt_gets_a_message(desk, book, flags, phrase):
         desk.batch(JOSE, *flags, book=book)
 
 
+LATE = "due = 2026-03-20\npercent per day = 10\nmoodle deducts = no"
 WORKSHEETS = {
     "English": (
         "Identifier,Full name,Status,Grade,Maximum Grade,Last modified (submission),Last modified (grade)",
@@ -302,15 +328,12 @@ def test_moodles_extensions_and_drafts(desk, language):
 
     def cells(**files):
         desk.batch(download, book=book, **files)
-        return [
-            line.split(",100,")[0].rpartition(",")[2]
-            for line in desk.upload.decode().splitlines()[1:]
-        ]
+        return [desk.cells(header.partition(",")[0]).get(f"P {i}", "") for i in range(4)]
 
-    assert cells(late_policy="due = 2026-03-20\npercent per day = 10") == ["70.00", "80.00", "", ""]
+    assert cells(late_policy=LATE) == ["70.00", "80.00", "", ""]
     assert (
-        "draft" in desk.rows["2"]["needs_a_look"]
-        and "extensions.csv" in desk.rows["3"]["needs_a_look"]
+        "draft" in desk.rows["2"]["held_because"]
+        and "extensions.csv" in desk.rows["3"]["held_because"]
     )
     settled = cells(mark_policy="accept drafts = yes", extensions="student,due\n3,2026-03-21")
     assert settled == ["70.00", "80.00", "70.00", "80.00"]
@@ -325,7 +348,7 @@ def test_a_moodle_override_and_one_members_extension(desk):
             f"\nParticipant {i},S {i},Submitted,Red,{due} March 2026 23:59,,100,22 March 2026 09:00"
         )
     download = {"Red_2_assignsubmission_file/kit.py": work(90)}
-    marks = desk.batch(download, book=book, late_policy="due = 2026-03-20\npercent per day = 10")
+    marks = desk.batch(download, book=book, late_policy=LATE)
     assert marks == {"0": "70", "1": "70", "2": "90"}
 
 
@@ -349,9 +372,9 @@ def test_moodles_due_dates_however_many_have_their_own(desk, header):
     ):
         book += f"\nP {i},S N{i},-,{due} March 2026,30 March 2026,,100,{time},-"
     download = {f"S N{i}_{i}_assignsubmission_file/kit.py": work(90) for i in range(4)}
-    marks = desk.batch(download, book=book, late_policy="due = 2026-03-20\npercent per day = 10")
+    marks = desk.batch(download, book=book, late_policy=LATE)
     assert [marks[who] for who in "012"] == ["90", "90", "70"]
-    assert "cannot be read" in desk.rows["3"]["needs_a_look"] and "3 of 4 rows" in desk.shown
+    assert "cannot be read" in desk.rows["3"]["held_because"] and "3 of 4 rows" in desk.shown
 
 
 def test_a_draft_in_an_unknown_language(desk):
@@ -359,7 +382,7 @@ def test_a_draft_in_an_unknown_language(desk):
         "Identificador,Nom,Estat,Qualificació,Màxim\nP 101,José Müller,Esborrany (no tramès),,10\n"
     )
     fills(desk, book, IN_MOODLE, "--column", "Qualificació")
-    assert "draft" in desk.rows["101"]["needs_a_look"]
+    assert "draft" in desk.rows["101"]["held_because"]
 
 
 def test_a_family_name_is_not_taken_for_a_username(desk):
@@ -382,7 +405,7 @@ def test_brightspaces_numbers_count_if_nothing_else_is_listed_and_all_agree(desk
 
 
 def test_another_assignments_column_is_not_filled(desk):
-    book = "Student,ID,Section,{}\nPoints Possible,,,10,10\nJosé,101,A,{}\n"
+    book = "Student,ID,Section,{}\nPoints Possible,,,10,10\nJosé Müller,101,A,{}\n"
     fills(desk, book.format("ex1 (1),ex2 (2)", "4,MARK"), JOSE, "--column", "ex2")
     for headings in ("ex1 (1)", "Week 3 ex2 reg (1)"):
         with pytest.raises(GradeError, match="--column"):
@@ -399,3 +422,68 @@ def test_another_assignments_column_is_not_filled(desk):
 )
 def test_a_title_names_the_assignment_only_if_it_is_whole(title, is_named):
     assert column._is_named(title, column.Names("ex2", "Logistic regression", [])) == is_named
+
+
+# The words of Moodle's worksheet: its headings up to the due dates; those after them; a status;
+# the remark on an extension; and a time on a day of March 2026.
+LANGUAGES = {
+    "French": (
+        "Identifiant,Nom complet,Statut,Début,Date limite,Date butoir",
+        "Note,Note maximale,Modifiable,Modification (travail remis),Modification (note)",
+        "Remis pour évaluation",
+        "Prolongation accordée jusqu’au : {}",
+        "samedi {} mars 2026, 23:59",
+    ),
+    "Portuguese": (
+        "Identificador,Nome completo,Estado,Início,Data limite para submeter trabalhos,Fecho",
+        "Avaliação,Nota máxima,Alterável,Atualização (submissão),Atualização (avaliação)",
+        "Submetido para avaliação",
+        "Prazo prolongado até {}",
+        "sábado, {} de março de 2026 às 23:59",
+    ),
+    "Brazilian": (
+        "Identificador,Nome completo,Status,Início,Data de entrega,Data limite",
+        "Nota,Nota máxima,Alterável,Modificação (envio),Modificação (nota)",
+        "Enviado para avaliação",
+        "Prorrogação concedida até: {}",
+        "sábado, {} mar. 2026, 23:59",
+    ),
+    "Catalan": (
+        "Identificador,Nom complet,Estat,Inici,Data de venciment,Data límit",
+        "Qualificació,Màxima,Modificable,Modificació (tramesa),Modificació (qualificació)",
+        "S'ha tramès per qualificar",
+        "Pròrroga concedida fins {}",
+        "dissabte, {} març 2026, 23:59",
+    ),
+    "full-width": (
+        "ID,全名,状态,开始,到期日期,截止",
+        "成绩,最高分,允许更改,上次修改（作业）,上次修改（评分）",
+        "已提交请评分",
+        "延期到：{}",
+        "2026-03-{} 23:59",
+    ),
+}
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.parametrize("opens", [True, False])
+def test_moodles_due_dates_and_extensions_are_found_in_any_language(desk, language, opens):
+    first, last, status, extension, time = LANGUAGES[language]
+    start, cut_off, came = time.format(10) * opens, time.format(30), time.format(22)
+    book = f"{first},{last}\n"
+    for i, (remark, due) in enumerate(
+        [
+            ("", 20),
+            ("", 22),
+            (extension.format(time.format(21)), 20),
+            (extension.format("2026"), 20),
+        ]
+    ):
+        state = f"{status} - {remark}" if remark else status
+        dates = f'"{start}","{time.format(due)}","{cut_off}"'
+        book += f'P {i},S N{i},"{state}",{dates},,100,Y,"{came}",-\n'
+    download = {f"S N{i}_{i}_assignsubmission_file/kit.py": work(90) for i in range(4)}
+    flags = ("--column", last.partition(",")[0]) * (language in ("Catalan", "full-width"))
+    marks = desk.batch(download, *flags, book=book, late_policy=LATE)
+    assert marks == {"0": "70", "1": "90", "2": "80", "3": ""} and desk.held == {"3": {"lateness"}}
+    assert table(desk.upload)[0][-2:] == [last.split(",")[0], last.split(",")[-1]]

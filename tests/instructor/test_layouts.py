@@ -159,7 +159,7 @@ def test_moodle(graded):
         "504": "",
         "Default group": "100",
     }
-    assert "75/100" in feedback(out)["Bob Old_502_assignsubmission_file_/report.html"]
+    assert not (out / "feedback.zip").exists()  # Only a worksheet shows that these are no groups.
 
 
 @pytest.mark.slow

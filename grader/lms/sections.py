@@ -1,0 +1,100 @@
+"""Finds the students inside zips or folders that each hold a whole section of the class."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from grader.errors import GradeError
+from grader.lms import archive, plain
+from grader.lms.archive import Entry, Notice, is_zip
+from grader.lms.student import Placement
+from grader.submission.naming import squashed
+
+IsListed = Callable[[str], bool]  # whether the class list has somebody of this id or name
+
+
+def opened(
+    placements: list[Placement],
+    own_names: set[str],
+    is_listed: IsListed | None,
+    notice: Notice,
+    *,
+    has_questions: bool,
+) -> list[Placement]:
+    """Replace each section in a plain layout with the students in it.
+
+    A class list shows which names are students'. Without one, every zip or folder must look
+    like a class, since a single student may well hand in two versions of a file.
+    """
+    by_folder = defaultdict(list)
+    for placement in placements:
+        by_folder[placement.student].append(placement)
+    result: list[Placement] = []
+    said: list[str] = []
+    for name, files in by_folder.items():
+        notices: list[str] = []
+        inside = []
+        if not (is_listed and is_listed(name)):
+            inside = _inside(files, own_names, notices.append, has_questions=has_questions)
+        if _is_a_section(inside, own_names, is_listed, result):
+            result += inside
+            said += notices
+        elif is_listed:
+            result += files
+        else:
+            return placements
+    if is_listed is None and len(by_folder) < 2:
+        return placements
+    for text in said:
+        notice(text)
+    return result
+
+
+def _inside(
+    files: Sequence[Placement], own_names: set[str], notice: Notice, *, has_questions: bool
+) -> list[Placement]:
+    """Place the contents of one zip or folder as if they were a whole class."""
+    if len(files) == 1 and is_zip(files[0].file):
+        try:
+            entries = archive.opened(files[0].entry, "", notice)
+        except GradeError:
+            return []  # It will be reported as one student's damaged work.
+    else:
+        entries = [replace(one.entry, path=one.file) for one in files]
+    found = plain.placements(entries, own_names, has_questions=has_questions)
+    placed = {one.entry.path for one in found}
+    for entry in entries:
+        if entry.path not in placed:
+            notice(f"{entry.path} belongs to no student, so it was not graded.")
+    return [replace(one, entry=_under(files[0].student, one.entry)) for one in found]
+
+
+def _under(folder: str, entry: Entry) -> Entry:
+    return replace(entry, path=f"{folder}/{entry.path}")
+
+
+def _is_a_section(
+    inside: Sequence[Placement],
+    own_names: set[str],
+    is_listed: IsListed | None,
+    elsewhere: Sequence[Placement],
+) -> bool:
+    names = {one.student for one in inside}
+    if not repeat_the_work(inside, own_names):
+        return False
+    if is_listed:
+        return 2 * sum(map(is_listed, names)) > len(names)
+    # Versions of one student's work are named alike by everybody: ex2_old.py, or v1.py.
+    if any(one.student in names for one in elsewhere):
+        return False
+    return not any(squashed(own) in squashed(name) for own in own_names for name in names)
+
+
+def repeat_the_work(placements: Iterable[Placement], own_names: set[str]) -> bool:
+    """Tell a class, whose files repeat the functions, from one student, whose files do not."""
+    defined: dict[str, set[str]] = defaultdict(set)
+    for one in placements:
+        names = one.entry.defined_names() & own_names
+        defined[one.student] |= {".zip"} if is_zip(one.file) else names
+    counts = Counter(name for names in defined.values() for name in names)
+    return any(count > 1 for count in counts.values())
