@@ -107,6 +107,10 @@ class Client:
         users = self._list(f"groups/{group}/users", replies.User, exclude_inactive=True)
         return tuple(sorted(user.id for user in users if user.id is not None))
 
+    def is_in_no_group(self, user: int, assignment: replies.Assignment) -> bool:
+        path = f"group_categories/{assignment.group_category_id}/users"
+        return any(one.id == user for one in self._list(path, replies.User, unassigned=True))
+
     def submission(self, user: int) -> replies.Submission:
         with self._explained():
             found = self._call("GET", f"{self._path}/submissions/{user}", include=_EVERYTHING)

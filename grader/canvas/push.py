@@ -42,7 +42,8 @@ class Pusher:
         self._submissions = client.submissions()
         self._refuse_other_work()
         self._teams: dict[Members, list[Step]] = {}
-        for team in self._present_teams():
+        self._group_ids = self._present_teams()
+        for team in self._group_ids:
             if steps := self._planner.steps({user: self._submissions.get(user) for user in team}):
                 self._teams[team] = steps
         if not self._teams:
@@ -109,14 +110,11 @@ class Pusher:
 
     def run(self, advance: Callable[[], None]) -> None:
         self._refuse_if_out_of_date()  # The question may have been on the screen for a long time.
-        present, failures_in_a_row = self._present_teams(), 0
+        failures_in_a_row = 0
         for team, steps in self._teams.items():
             for step in (step for step in steps if step.has_work):
                 try:
-                    if team in present:
-                        self._post(step, team, present[team])
-                    else:
-                        self.failed.append(replace(step, doubts=(doubts.GROUP_CHANGED,)))
+                    self._post(step, team)
                     failures_in_a_row = 0
                 except CanvasError as error:
                     self.failed.append(replace(step, why_not=str(error)))
@@ -125,12 +123,12 @@ class Pusher:
                     return
                 advance()
 
-    def _post(self, planned: Step, team: Members, group: int | None) -> None:
+    def _post(self, planned: Step, team: Members) -> None:
         user = planned.user
         is_report_owed = planned.report and planned.report != self._journal.to(user).report
         comment = self._comment(planned) if is_report_owed else None
         # Look again, since somebody may be marking, or moving students, at this moment.
-        if group is not None and self._client.members(group) != team:
+        if not self._is_still_a_team(team):
             self.failed.append(replace(planned, doubts=(doubts.GROUP_CHANGED,)))
             return
         now = {
@@ -148,6 +146,13 @@ class Pusher:
             self._send(step, comment if step.report else None, reached)
         self.posted.append(planned)
 
+    def _is_still_a_team(self, team: Members) -> bool:
+        if not self.assignment.has_one_mark_a_group:
+            return True
+        if (group := self._group_ids[team]) is None:
+            return self._client.is_in_no_group(team[0], self.assignment)
+        return self._client.members(group) == team
+
     def _send(self, step: Step, comment: dict[str, Any] | None, reached: list[int]) -> None:
         sent = step.points if step.sends_mark else None
         reports = dict.fromkeys(reached, step.report if step.is_for_the_group else "")
@@ -161,14 +166,18 @@ class Pusher:
             self._journal.note(member, sent, tag, arrived=True)
         others = [user for user in changed if user in self._submissions and user not in reached]
         if sent is not None and others:
-            had = ", ".join(
-                f"{user} had {mark(self._submissions[user].entered)}" for user in others
+            theirs = ", ".join(
+                f"{user} should have {self._mark_until_now(user)}" for user in others
             )
             raise GradeError(
                 f"The push has stopped: Canvas gave the {mark(sent)} of {step.student} to others "
-                f"too, whose group changed at that moment. Before this push, user {had}. Put that "
-                "right in Canvas, pull, and run the batch again."
+                f"too, whose group changed at that moment. In Canvas, user {theirs}. Set it to "
+                "grade students individually, put those marks back, and pull again."
             )
+
+    def _mark_until_now(self, user: int) -> str:
+        posted = [step.points for step in self.posted if step.user == user]
+        return mark(posted[0] if posted else self._submissions[user].entered)
 
     def _comment(self, step: Step) -> dict[str, Any]:
         student = step.student

@@ -143,6 +143,9 @@ class Canvas:
             return [{"id": self.test_student}] if self.test_student else []
         if path == "/api/v1/group_categories/5/groups":
             return [_group(group) for group in sorted(set(self.groups.values()) - {None})]
+        if path == "/api/v1/group_categories/5/users":
+            assert query["unassigned"] == ["true"]
+            return [{"id": user} for user in self.submissions if not self.groups.get(user)]
         if found := re.fullmatch(r"/api/v1/groups/(\d+)/users", path):
             left_out = self.inactive if query.get("exclude_inactive") == ["true"] else ()
             members = [user for user, group in self.groups.items() if group == int(found[1])]

@@ -29,7 +29,7 @@ def table(content):
     return [row for row in csv.reader(io.StringIO(text), delimiter=separator) if row]
 
 
-def _as_stated(self, queue, key, at_most):
+def as_stated(self, queue, key, at_most):
     for one in queue:
         stated = set(re.findall(rb"mark (\S+) bonus (\S+)'", b"".join(one.files.values())))
         if len(stated) != 1:
@@ -59,7 +59,8 @@ class Desk:
             suffix = ".txt" if name.endswith("policy") else ".csv"
             save(self.out, {name.replace("_", "-") + suffix: content})
         source = "pulled" if Path("pulled").exists() else "in.zip"
-        words = "batch", "kit", source, "--out", "out", "--public-key", *flags
+        flags = flags if "--key" in flags else (*flags, "--public-key")
+        words = "batch", "kit", source, "--out", "out", *flags
         self.shown = self._call(run_batch, *words)
         self.rows = grades(self.out)
         return scores(self.out)
@@ -97,5 +98,5 @@ class Desk:
 def desk(tmp_path, monkeypatch):
     (tmp_path / "assignments").symlink_to(ROOT / "tests/released/release/assignments")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Machines, "grade", _as_stated)
+    monkeypatch.setattr(Machines, "grade", as_stated)
     return Desk(tmp_path)

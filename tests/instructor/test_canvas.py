@@ -196,7 +196,7 @@ def test_a_late_joiners_zero_reaches_nobody_else(canvas, desk, joins):
     canvas.join(1, 1)
     if joins != "before the push":
         graded(canvas, desk, {}, mark_policy=ZERO)
-        assert desk.held == dict.fromkeys("123", {"work"})
+        assert desk.held == {"1": {"work"}, "2": {"work"}, "3": {"work"}}
     assert "Held: 3." in push(canvas)
     assert canvas.marks() == {4: 7.5, 5: 7.5} | ({2: 10, 3: 10} if joins == "after a push" else {})
     graded(canvas, desk, {}, mark_policy=f"{ZERO}\naccept changed groups = yes")
@@ -222,18 +222,23 @@ def test_an_override_does_not_spread_through_a_group_that_handed_in_nothing(canv
     assert canvas.marks() == {3: 5}
 
 
-@pytest.mark.parametrize("moment", ["/1/comments/files", "/submissions/1"])
-def test_a_group_that_changes_during_a_push(canvas, desk, moment):
+@pytest.mark.parametrize("is_at_the_last_instant", [False, True])
+def test_a_group_that_changes_during_a_push(canvas, desk, is_at_the_last_instant):
     two_groups(canvas)
     graded(canvas, desk, {}, mark_policy=ZERO)
+    call = ("PUT", "/1") if is_at_the_last_instant else ("POST", "/1/comments/files")
 
-    def join(method, path, now):
-        if path.endswith(moment) and method != "GET":
+    def join(method, path, moment):
+        if method == call[0] and path.endswith(call[1]):
             canvas.join(1, 1)
 
     canvas.interfere = join
-    with pytest.raises(GradeError, match="user 2 had none, 3 had none|user 2 had 10, 3 had 10"):
-        push(canvas)
+    if is_at_the_last_instant:
+        with pytest.raises(GradeError, match="user 2 should have 10, 3 should have 10"):
+            push(canvas)
+    else:
+        assert "group has just changed" in push(canvas, status=1)
+        assert canvas.marks() == {2: 10, 3: 10, 4: 7.5, 5: 7.5}
 
 
 def test_a_regrade_is_not_promised_to_be_hidden(canvas, desk):

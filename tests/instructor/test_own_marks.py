@@ -1,171 +1,218 @@
-"""On made-up classes full of coincidences, a filled cell is that student's own mark, to scale."""
+"""Whatever faults are planted in a made-up class, a filled cell is that student's right mark."""
 
 import csv
 import io
 import random
-from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
-from tests.instructor.conftest import work
+from grader import course, key
+from grader.batch.machines import Machines
+from grader.batch.record import ungraded
+from tests.instructor import made_up
+from tests.instructor.conftest import as_stated, table, work
+from tests.instructor.made_up import DUE, Person, blackboard, brightspace, canvas, moodle
+from tests.support import ROOT, save
 
-FIRST = ["Al", "Wei", "Li", "José", "Ann Marie", "Red"]
-LAST = ["Kim", "Li", "Wei", "Müller", "van Berg", "O'Neil"]
-TITLES = ["kit", "kit [Week 3]", "kit (2)", "kit [Pts: 4] 20", "7 kit <MaxPoints:3>"]
-FILES = ["kit.py", "2_kit.py", "101_102_kit.py", "kit-1.py", "kit.py.txt", "20260301_kit.py"]
-
-
-@dataclass
-class Person:
-    first: str
-    last: str
-    number: int  # the LMS's own
-    sis: int
-    login: str
-    mark: int | None = None
-    group: int | None = None
-
-    @property
-    def name(self):
-        return f"{self.first} {self.last}"
+POLICY = f"due = 2026-03-{DUE} 23:59\npercent per day = 10\n"
 
 
-def people(chance, with_groups):
-    """Names repeat, and every kind of number is drawn from one small range."""
-    size = chance.randint(1, 12)
-    numbers, others = (chance.sample(range(100, 115), size) for _ in range(2))
-    made = [
-        Person(chance.choice(FIRST), chance.choice(LAST), number, sis, f"u_{sis}x")
-        for number, sis in zip(numbers, others, strict=True)
-    ]
-    marks = iter(chance.sample(range(1, 100), 40))
-    of_groups = {group: next(marks) for group in chance.sample(range(100, 115), 4)}
-    for one in made:
-        one.group = chance.choice(list(of_groups)) if with_groups else None
-        one.mark = of_groups.get(one.group) or next(marks)
-    absent = {one.mark for one in made[1:] if chance.random() < 0.25} - {made[0].mark}
-    for one in made:
-        one.mark = None if one.mark in absent else one.mark
-    return made
+class Case:
+    """A class, its right marks, and the files that its instructor has, with or without faults."""
 
-
-def handing_in(everyone):
-    """One member for each group."""
-    return {one.mark: one for one in everyone if one.mark}.values()
-
-
-def canvas(chance, everyone, title, out_of):
-    rows = [["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Quiz (8)", f"{title} (9)"]]
-    rows.append(["    Points Possible", "", "", "", "", "5.00", out_of])
-    rows += [[f"{p.last}, {p.first}", p.number, p.sis, p.login, "A", "1", "?"] for p in everyone]
-    order, file = chance.sample(range(7), 7), chance.choice(FILES)
-    files = {}
-    for upload, p in enumerate(handing_in(everyone), 9000):
-        name = (
-            f"team{p.group}"
-            if p.group
-            else "".join(filter(str.isalnum, f"{p.last}{p.first}".lower()))
+    def __init__(self, lms, seed):
+        self.lms, self.chance = lms, random.Random(f"{lms.__name__} {seed}")
+        chance = self.chance
+        self.everyone = made_up.people(chance, chance.random() < 0.4)
+        self.out_of = chance.choice([3, 10, 12.5, 250])
+        self.workers = [one for one in self.everyone if one.mark]
+        self.extended, self.overridden = (self._team(chance.choice(self.workers)) for _ in range(2))
+        self.lms_deducts = lms in (canvas, moodle) and chance.random() < 0.2
+        if self.lms_deducts:
+            self.extended, self.overridden = [], []
+        for one in self.extended if lms is moodle and chance.random() < 0.5 else []:
+            one.excused_lateness = True
+        self.rows, self.download = lms(
+            chance, self.everyone, chance.choice(made_up.TITLES), self.out_of
         )
-        if chance.random() < 0.3:
-            files[f"{name}_{p.number}_{upload - 500}_{file}"] = work(100)
-        files[f"{name}_{p.number}_{upload}_{file}"] = work(p.mark)
-    return [[row[i] for i in order] for row in rows], files
+        self.source = "lms" if lms is moodle else chance.choice(["lms"] * 4 + ["export", "folders"])
+        if self.source == "export":
+            self.download = made_up.from_gradescope(self.everyone)
+        elif self.source == "folders":
+            self.download = made_up.from_folders(chance, self.everyone)
+        self.form = chance.choice(",;\t"), chance.choice(["utf-8", "utf-8-sig", "utf-16"])
+        self.faults = {}  # by name: the people whose marks each may hold
+        self.unlucky = None  # the mark of the work on which the machine fails
+
+    def _team(self, person):
+        return [one for one in self.workers if one.mark == person.mark]
+
+    def right_cell(self, person):
+        if person in self.overridden:
+            mark = 99
+        elif person in self.extended or self.lms_deducts or not person.mark:
+            mark = person.mark or 0
+        else:
+            mark = person.mark - 10 * (person.day - DUE)
+        return mark * self.out_of / 100
+
+    def plant(self):
+        chance, everyone = self.chance, self.everyone
+        late = [one for one in self.workers if one.day > DUE]
+        absent = [one for one in everyone if not one.mark]
+        marked, unlucky = chance.choice(self.workers), chance.choice(self.workers)
+        possible = {
+            "stale key": self.workers,
+            "machine": self._team(unlucky),
+            "hand mark": self._team(marked),
+            "misspelt override": everyone,
+            "misspelt extension": late,
+            "no times": late if self.source == "lms" else self.workers,
+            "their penalty unknown": late,
+            "saved under another name": everyone,
+            "stray work": absent,
+            "total row": [],
+        }
+        if self.lms is canvas and self.source == "lms" and everyone[0].group:
+            possible["groups not listed"] = everyone
+        self.faults = {name: whom for name, whom in possible.items() if chance.random() < 0.2}
+        if "machine" in self.faults:
+            self.unlucky = unlucky.mark
+        if "hand mark" in self.faults:
+            marked.cell = "1.11"
+
+    def settle(self):
+        """Take each step that is printed."""
+        self.faults, self.unlucky = {}, None
+
+    def run(self, desk, *flags):
+        faults, download = self.faults, dict(self.download)
+        if "stray work" in faults:
+            download["by email.py"] = work(100)
+        if "stale key" in faults:
+            flags = (*flags, "--key", "stale.key")
+        overrides = "overrides.csv.csv" if "saved under another name" in faults else "overrides.csv"
+        for old in desk.out.glob("overrides.*"):
+            old.unlink()
+        save(desk.out, {overrides: self._overrides()})
+        return desk.batch(
+            download,
+            *flags,
+            book=self._book(),
+            groups=self._groups(),
+            extensions=self._extensions(),
+            late_policy=POLICY + self._who_deducts(),
+            mark_policy="zero for no work = yes",
+        )
+
+    def _name(self, person, fault):
+        if fault in self.faults:
+            return "Nobody Known"
+        if self.lms is moodle:
+            return f"Team {person.group}" if person.group else person.number
+        return person.login
+
+    def _overrides(self):
+        names = {self._name(one, "misspelt override") for one in self.overridden}
+        return "student,score\n" + "".join(f"{name},99\n" for name in names)
+
+    def _extensions(self):
+        has_no_times = self.source == "folders" or (self.source, self.lms) == ("lms", canvas)
+        rows = {}
+        for one in self.workers:
+            is_listed = one in self.extended and not one.excused_lateness
+            due = "2026-03-28" * is_listed
+            is_timed = has_no_times and "no times" not in self.faults and not self.lms_deducts
+            came = f"2026-03-{one.day} 09:00" * is_timed
+            if due or came:
+                rows[self._name(one, "misspelt extension" * is_listed)] = f"{due},{came}"
+        return "student,due,submitted\n" + "".join(f"{n},{row}\n" for n, row in rows.items())
+
+    def _who_deducts(self):
+        if "their penalty unknown" in self.faults or self.lms not in (canvas, moodle):
+            return ""
+        return f"{self.lms.__name__} deducts = {'yes' if self.lms_deducts else 'no'}"
+
+    def _groups(self):
+        is_known = self.lms is moodle or self.source == "export"
+        members = [] if is_known or "groups not listed" in self.faults else self.everyone
+        return "group,student\n" + "".join(
+            f"Team {p.group},{p.login}\n" for p in members if p.group
+        )
+
+    def _book(self):
+        rows = [[c.cell if isinstance(c, Person) else c for c in row] for row in self.rows]
+        if "total row" in self.faults:
+            rows.append(["Total"])
+        book, (separator, encoding) = io.StringIO(), self.form
+        csv.writer(book, delimiter=separator).writerows(rows)
+        return book.getvalue().encode(encoding)
+
+    def uploaded(self, desk):
+        """The filled cells by person, having seen that every other cell is as it was given."""
+        kept, *rows = table(desk.upload)
+        columns = [self.rows[0].index(name) for name in kept]
+        given = [[row[i] for i in columns] for row in self.rows[1:]]
+        [place] = [i for i, cell in enumerate(given[-1]) if isinstance(cell, Person)]
+        owners = {tuple(map(str, row[:place] + row[place + 1 :])): row[place] for row in given}
+        cells = {}
+        for row in rows:
+            assert "4.44" not in row  # another column's mark, or a comment
+            text = row.pop(place)
+            if isinstance(owner := owners[tuple(row)], Person):
+                cells[owner] = float(text.replace(",", "."))
+        return cells
 
 
-def moodle(chance, everyone, title, out_of):
-    header, word = chance.choice(
-        [
-            ("Identifier,Full name,Group,Grade,Maximum Grade", "Participant "),
-            ("ID,Vollständiger Name,Gruppe,Bewertung,Bestwertung", "Teilnehmer/in"),
-            (
-                "Identificador,Nombre completo,Grupo,Calificación,Calificación máxima",
-                "Participante",
-            ),
-        ]
-    )
-    rows = [header.split(",")]
-    rows += [[f"{word}{p.number}", p.name, f"Team {p.group}", "?", out_of] for p in everyone]
-    ending, files = chance.choice(["/", "_/", "_"]), {}
-    for p in handing_in(everyone):
-        who = f"Team {p.group}_{p.group}" if p.group else f"{p.name}_{p.number}"
-        files[f"{who}_assignsubmission_file{ending}{chance.choice(FILES)}"] = work(p.mark)
-    return rows if everyone[0].group else [row[:2] + row[3:] for row in rows], files
+@pytest.fixture
+def machine(desk, monkeypatch):
+    """Grades as `desk` does, but wrongly on a stale key, and not at all for unlucky work."""
+    assignment = course.load("kit", Path.cwd())
+    stale = key.read(assignment, ROOT / "tests/released/keys/kit.key")
+    stale.public["length.value"].expected[0][0] += 1
+    Path("stale.key").write_bytes(key.dump(stale))
+    state = {}
 
+    def grade(self, queue, chosen, at_most):
+        for one in queue:
+            [graded] = as_stated(self, [one], chosen, at_most)
+            if graded.result["score"] and graded.result["score"] == state["case"].unlucky:
+                yield ungraded(one, "grader_error", "The disk is full.")
+            else:
+                graded.result["score"] = 7 if chosen.hidden else graded.result["score"]
+                yield graded
 
-def blackboard(chance, everyone, title, out_of):
-    heading = f"{title} [Total Pts: {out_of} Score] |77"
-    rows = [["Last Name", "First Name", "Username", "Student ID", heading]]
-    rows += [[p.last, p.first, p.login, p.sis, "?"] for p in everyone]
-    files = {}
-    for p in handing_in(everyone):
-        start = f"HW_2_{p.login}_attempt_2026-03-0"
-        files[f"{start}1-10-00-00_kit.py"] = work(100)
-        files[f"{start}2-09-00-00_{chance.choice(FILES)}"] = work(p.mark)
-        files[f"{start}2-09-00-00.txt"] = f"Name: {p.name} ({p.login})\n"
-    return rows, files
-
-
-def brightspace(chance, everyone, title, out_of):
-    heading = f"{title} Points Grade <Numeric MaxPoints:{out_of} Weight:5>"
-    rows = [
-        ["OrgDefinedId", "Username", "Last Name", "First Name", heading, "End-of-Line Indicator"]
-    ]
-    rows += [[f"#{p.sis}", f"#{p.login}", p.last, p.first, "?", "#"] for p in everyone]
-    has_logins, files = chance.random() < 0.6, {}
-    for p in handing_in(everyone):
-        name = f"{p.login} {p.name}" if has_logins else p.name
-        files[f"{p.number}-5 - {name} - Mar 1, 2026 926 PM/kit.py"] = work(p.mark)
-    return rows, files
-
-
-def from_gradescope(everyone):
-    index, files = "", {}
-    for mark in {p.mark for p in everyone} - {None}:
-        members = [f"  - :sid: {p.sis}\n    :name: {p.name}\n" for p in everyone if p.mark == mark]
-        index += f"submission_{mark}:\n  :submitters:\n{''.join(members)}"
-        files[f"submission_{mark}/kit.py"] = work(mark)
-    return files | {"submission_metadata.yml": index}
+    monkeypatch.setattr(Machines, "grade", grade)
+    return state
 
 
 @pytest.mark.parametrize("lms", [canvas, moodle, blackboard, brightspace])
 @pytest.mark.parametrize(
-    "seeds", [range(15), pytest.param(range(15, 300), marks=pytest.mark.slow)], ids=["few", "many"]
+    "seeds", [range(12), pytest.param(range(12, 200), marks=pytest.mark.slow)], ids=["few", "many"]
 )
-def test_a_filled_cell_is_that_students_own_mark(desk, lms, seeds):
-    filled = due = 0
+def test_a_filled_cell_is_always_right(desk, machine, lms, seeds):
+    filled = owed = held = 0
     for seed in seeds:
-        chance = random.Random(f"{lms.__name__} {seed}")
-        everyone, out_of = people(chance, chance.random() < 0.4), chance.choice([3, 10, 12.5, 250])
-        rows, files = lms(chance, everyone, chance.choice(TITLES), out_of)
-        groups = "group,student\n"
-        if lms is not moodle and chance.random() < 0.2:
-            files = from_gradescope(everyone)
-        elif lms is not moodle:
-            groups += "".join(f"Team {p.group},{p.login}\n" for p in everyone if p.group)
-        column = rows[-1].index("?")
-        book, separator = io.StringIO(), chance.choice(",;\t")
-        csv.writer(book, delimiter=separator).writerows(
-            [["" if c == "?" else c for c in row] for row in rows]
-        )
+        case = machine["case"] = Case(lms, seed)
         desk.clear()
-        encoding = chance.choice(["utf-8", "utf-8-sig", "utf-16"])
-        desk.batch(
-            files,
-            book=book.getvalue().encode(encoding),
-            groups=groups,
-            mark_policy="zero for no work = yes",
-        )
-        after = list(csv.reader(io.StringIO(desk.upload.decode(encoding)), delimiter=separator))
-        for one, row, before in zip(
-            everyone, after[-len(everyone) :], rows[-len(everyone) :], strict=True
-        ):
-            cell = row.pop(column).replace(",", ".")
-            assert row == [str(text) for text in before if text != "?"], seed
-            if cell:
-                assert float(cell) == pytest.approx((one.mark or 0) * out_of / 100, abs=0.00501), (
-                    seed
-                )
-            elif one.mark:  # Whatever is left out is owned up to.
-                assert "Needs a look" in desk.shown, seed
-            filled, due = filled + bool(cell and one.mark), due + bool(one.mark)
-    assert filled > 0.8 * due
+        case.plant()
+        case.run(desk)
+        faults, cells = case.faults, case.uploaded(desk)
+        for one, cell in cells.items():
+            assert cell == pytest.approx(case.right_cell(one), abs=0.00501), (seed, faults.keys())
+            assert not one.cell, seed
+
+        case.settle()
+        case.run(desk, "--replace-marks")
+        settled = case.uploaded(desk)
+        for one, cell in settled.items():
+            assert cell == pytest.approx(case.right_cell(one), abs=0.00501), seed
+        # No fault holds more than it touches, and whatever is still left out is owned up to.
+        touched = {one for whom in faults.values() for one in whom}
+        assert settled.keys() - touched <= cells.keys(), (seed, faults.keys())
+        if len(settled) < len(case.everyone):
+            assert {"owner"} <= set().union(*desk.held.values()), seed
+        filled, owed = filled + len(settled), owed + len(case.everyone)
+        held += len(settled) - len(cells)
+    assert filled > 0.7 * owed and 0.1 * owed < held < 0.8 * owed
