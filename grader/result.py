@@ -36,11 +36,13 @@ class LibraryUse(msgspec.Struct, frozen=True):
     called: str
     forbidden: bool
     place: Place
+    hidden: bool = False  # Only a hidden or private case made it, so its line is not given.
 
     def __str__(self) -> str:
         is_whole = self.rule.rpartition(".")[2] == self.called
         what = f"`{self.rule}`" if is_whole else f"`{self.called}`, from `{self.rule}`"
-        return f"`{self.function}` calls {what} ({self.place})"
+        when = " on a case that is not shown" if self.hidden else ""
+        return f"`{self.function}` calls {what}{when} ({self.place})"
 
 
 class QuestionResult(msgspec.Struct, frozen=True):

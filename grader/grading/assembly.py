@@ -72,6 +72,8 @@ def _check(verdict: Verdict, one: CheckVerdict, advice: Advice) -> CheckResult:
         words = _on_hidden(verdict, one)
     if one.private and not one.passed:
         words = _on_private(verdict, one, advice)
+    if one.status == "grader_error" and one.failure:
+        words = Explanation(one.failure.message)
     if one.forbidden:
         words = _on_forbidden(verdict, one, one.forbidden)
     return CheckResult(

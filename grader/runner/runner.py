@@ -39,6 +39,7 @@ class Runner:
             Supervisor, launcher, limits, seeds_each_call=seeds_each_call
         )
         self._launcher = launcher
+        self._seeds_each_call = seeds_each_call
         self._submission = submission
         self._handed_out = handed_out or {}
         self._shared = self._supervisor(on_a_copy=False)
@@ -47,6 +48,19 @@ class Runner:
         self._remotes: dict[tuple[Program, bool], Remembered] = {}
         self._left_out: list[tuple[str, int]] = []
         self.stopped_while_loading: set[Program] = set()
+
+    def more_patient(self, times: float) -> "Runner":
+        """Make another runner for this submission, with its own workers and longer time limits."""
+        limits = msgspec.structs.replace(self.limits, seconds=self.limits.seconds * times)
+        other = Runner(
+            self._launcher,
+            limits,
+            self._submission,
+            self._handed_out,
+            seeds_each_call=self._seeds_each_call,
+        )
+        other.on_work, other._left_out = self.on_work, list(self._left_out)
+        return other
 
     def budget(self, seconds: float | None = None) -> Budget:
         return Budget(seconds or self.limits.seconds, LOAD_SECONDS)
