@@ -19,6 +19,7 @@ from grader.grading.settled import settled
 from grader.key import Key
 from grader.marking.hidden import mark_hidden
 from grader.marking.libraries import under_library_rules
+from grader.marking.library_watch import Sightings, watch_public, watch_secret
 from grader.marking.private import mark_private
 from grader.marking.public import mark_public
 from grader.marking.session import Session
@@ -111,8 +112,11 @@ class Grader:
 
         with session, np.errstate(all="ignore"):
             verdicts = mark_public(session, self._key.public, tasks, tell_some_marks)
+            seen = watch_public(session, verdicts)
             if on_marks and not (self._key.hidden or self._key.private):
-                on_marks(result(under_library_rules(session, verdicts), Advice()))
+                on_marks(
+                    result(under_library_rules(session, verdicts, seen, Sightings()), Advice())
+                )
                 on_marks = None
             # The advice is made before any hidden case has been run, so it can hold nothing of one.
             advice = self._adviser.advise(session, verdicts, tasks) if self._adviser else Advice()
@@ -120,7 +124,7 @@ class Grader:
                 verdicts = mark_hidden(session, self._key.hidden, verdicts, tasks)
             if private := self._key.private:
                 verdicts = mark_private(session, self._whole, private.suite, verdicts, tasks)
-        verdicts = under_library_rules(session, verdicts)
+            verdicts = under_library_rules(session, verdicts, seen, watch_secret(session))
         final = result(verdicts, advice)
         if on_marks:
             on_marks(final)

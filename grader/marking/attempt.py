@@ -37,7 +37,6 @@ class Marker(msgspec.Struct, frozen=True):
 
     def attempt(self, reading: Reading, program: Program) -> Attempt:
         """After a faulty task, also with the reference's results in place of that one's."""
-        program = self.session.watched(program)
         mended = self.mended(program)
         if mended is None:
             return self._undamaged(reading, program)
@@ -119,7 +118,9 @@ class Run:
         budget = runner.budget(check.seconds)
         if not self.alone:  # so that an endless loop is not waited for twice
             budget = Budget(budget.seconds / 8, budget.load_seconds / 4)
-        remote = runner.remote(self.program, alone=self.alone)
+        remote = self.marker.session.logged(
+            self.marker.task, self.program, runner.remote(self.program, alone=self.alone)
+        )
         signature, others = self.marker.task.signature, others or self._others(check)
         return Callee(signature, remote, budget, others, self.constant, self.program.mended)
 

@@ -2,38 +2,92 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from types import MappingProxyType
 
 from grader import course
+from grader.authoring.case import Case
+from grader.authoring.checks import Failure
+from grader.marking.library_watch import Sightings
 from grader.marking.session import Session
 from grader.marking.verdict import CheckVerdict, Verdict, Verdicts
 from grader.result import LibraryUse, Place
 from grader.worker.messages import LibraryCall
 
+_UNFINISHED = (
+    "`{}` could not be checked against the library rules: it ran to its end when it was marked, "
+    "but not when its calls were watched. So this work is not graded, and a person must look at it."
+)
 
-def under_library_rules(session: Session, verdicts: Verdicts) -> Verdicts:
-    """It comes last, so that a function which calls the one at fault keeps its own mark."""
-    found: dict[str, list[LibraryUse]] = {}
-    for use in _uses(session, verdicts):
-        found.setdefault(use.function, []).append(use)
+
+def under_library_rules(
+    session: Session, verdicts: Verdicts, public: Sightings, secret: Sightings
+) -> Verdicts:
+    """Note each function's library calls, and take its marks away for a forbidden one.
+
+    This comes last, so that a function which calls the one at fault keeps its own mark.
+    """
+    shown = list(_uses(session, verdicts, public.calls))
+    both = {name: public.calls.get(name, []) + secret.calls.get(name, []) for name in verdicts}
+    # A student's code chooses the line and the name, and could spell out a hidden case in them.
+    details = {
+        _without_details(use, verdicts[use.function]): use
+        for use in reversed(list(_uses(session, verdicts, both)))
+    }
     ruled = dict(verdicts)
-    for name, uses in found.items():
-        verdict, first_of_each = verdicts[name], {use.rule: use for use in reversed(uses)}
-        checks = verdict.checks
+    for name, verdict in verdicts.items():
+        first_of_each: dict[str, LibraryUse] = {}
+        for use in [*shown, *sorted(details, key=str)]:
+            if use.function == name:
+                first_of_each.setdefault(use.rule, use)
+        uses, checks = tuple(first_of_each.values()), verdict.checks
         if forbidden := next((use for use in uses if use.forbidden), None):
-            checks = tuple(
-                CheckVerdict(one.check, "failed", private=one.private, forbidden=forbidden)
-                for one in checks
-            )
-        kept = tuple(use for use in dict.fromkeys(uses) if use == first_of_each[use.rule])
-        ruled[name] = replace(verdict, checks=checks, libraries=kept)
+            checks = _forfeited(verdict, forbidden, details.get(forbidden))
+        elif name in public.unfinished | secret.unfinished:
+            checks = _undecided(session, verdict)
+        ruled[name] = replace(verdict, checks=checks, libraries=uses)
     return MappingProxyType(ruled)
 
 
-def _uses(session: Session, verdicts: Verdicts) -> Iterator[LibraryUse]:
-    calls = {name: _calls_of(verdict) for name, verdict in verdicts.items()}
+def _without_details(use: LibraryUse, verdict: Verdict) -> LibraryUse:
+    """Keep only the function and the rule."""
+    assert verdict.attempt
+    place, called = verdict.attempt.reading.definition.place, use.rule.rpartition(".")[2]
+    return LibraryUse(use.function, use.rule, called, use.forbidden, place, hidden=True)
+
+
+def _forfeited(
+    verdict: Verdict, use: LibraryUse, in_full: LibraryUse | None
+) -> tuple[CheckVerdict, ...]:
+    """Fail every check. `in_full` is a call on a hidden case, which only the instructor sees."""
+    first, *rest = (
+        CheckVerdict(one.check, "failed", private=one.private, forbidden=use)
+        for one in verdict.checks
+    )
+    if in_full:
+        first = replace(first, in_secret=replace(first, failure=Failure(Case(), f"{in_full}.")))
+    return first, *rest
+
+
+def _undecided(session: Session, verdict: Verdict) -> tuple[CheckVerdict, ...]:
+    """Give no mark to a function that might have gone on to make a forbidden call."""
+    rules = session.assignment.library_rules(verdict.task).values()
+    if not any(rule.is_forbidden for rule in rules):
+        return verdict.checks
+    failure = Failure(Case(), _UNFINISHED.format(verdict.task.name))
+    return tuple(
+        CheckVerdict(one.check, "grader_error", 0, failure, private=one.private)
+        if one.score
+        else one
+        for one in verdict.checks
+    )
+
+
+def _uses(
+    session: Session, verdicts: Verdicts, seen: Mapping[str, list[LibraryCall]]
+) -> Iterator[LibraryUse]:
+    calls = {name: seen.get(name, []) for name in verdicts}
     of_constructors = set()
     for name, verdict in verdicts.items():
         helpers = [(verdicts[helper], calls[helper]) for helper in verdict.helpers]
@@ -48,11 +102,6 @@ def _uses(session: Session, verdicts: Verdicts) -> Iterator[LibraryUse]:
                 of_constructors.add(call)
             place = _place(session, charged, call)
             yield LibraryUse(charged.task.name, rule.title, call.function, rule.is_forbidden, place)
-
-
-def _calls_of(verdict: Verdict) -> list[LibraryCall]:
-    outcomes = verdict.attempt.outcomes.values() if verdict.attempt else ()
-    return list(dict.fromkeys(call for outcome in outcomes for call in outcome.libraries))
 
 
 def _answerable(

@@ -1,13 +1,14 @@
 """One submission, opened: its files read, its functions found, and a runner to call them."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 from grader.authoring.assignment import Assignment
 from grader.authoring.task import Task
 from grader.runner.launcher import Launcher
+from grader.runner.request import Remote, Request
 from grader.runner.runner import Runner
 from grader.submission.definition import Definition
 from grader.submission.files import Submission
@@ -16,8 +17,18 @@ from grader.submission.naming import Names
 from grader.submission.project import Project
 from grader.submission.reading import Reading
 from grader.submission.slicing import slice_for
-from grader.submission.watched_calls import watching
-from grader.worker.messages import Program
+from grader.worker.messages import Outcome, Program
+
+
+@dataclass(frozen=True)
+class _Logged:
+    remote: Remote
+    requests: list[Request]
+
+    def send(self, request: Request) -> list[Outcome]:
+        outcomes = self.remote.send(request)
+        self.requests.append(request)  # One that broke a limit is not kept.
+        return outcomes
 
 
 class Session:
@@ -43,7 +54,18 @@ class Session:
         )
         self.definitions = cache(self._definitions)
         self.slice = cache(self._slice)
-        self.watched = cache(self._watched)
+        self._requests: dict[tuple[str, Program], list[Request]] = {}
+
+    def logged(self, task: Task, program: Program, remote: Remote) -> Remote:
+        """Keep the requests that this remote answers, if library rules will need them again."""
+        if not self.assignment.every_library_rule:
+            return remote
+        return _Logged(remote, self._requests.setdefault((task.name, program), []))
+
+    def take_requests(self) -> dict[tuple[str, Program], list[Request]]:
+        """Hand over the requests so far, by the task that was being marked and its program."""
+        taken, self._requests = self._requests, {}
+        return taken
 
     def _definitions(self, task: Task) -> list[Definition]:
         return [self.placed(task, definition) for definition in self._located(task)]
@@ -68,12 +90,6 @@ class Session:
 
     def _slice(self, definition: Definition) -> Reading:
         return slice_for(self.project, definition)
-
-    def _watched(self, program: Program) -> Program:
-        """For every task's rules, since one task's function may call another's."""
-        tasks = self.assignment.tasks.values()
-        names = {name for task in tasks for name in self.assignment.library_rules(task)}
-        return watching(self.project, program, sorted(names))
 
     def _mentions(self, path: str) -> bool:
         stem = path.rpartition("/")[2].partition(".")[0]

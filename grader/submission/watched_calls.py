@@ -19,10 +19,10 @@ _ALWAYS_AT_HAND = {"builtins", "numpy", "pandas"}
 _WAYS_TO_ANY_LIBRARY = ("importlib", "__import__", "modules", "pickle", "joblib", "exec", "eval")
 
 
-def watching(project: Project, program: Program, names: Sequence[str]) -> Program:
-    """The same program, if it has no way to any of these libraries. That is usual, and is free."""
+def watching(project: Project, program: Program, names: Sequence[str]) -> Program | None:
+    """Make a program's watched copy. None if it has no way to these libraries, which is usual."""
     if not _may_reach(project, program, {name.partition(".")[0] for name in names}):
-        return program
+        return None
     modules = {}
     for path, steps in program.modules.items():
         module = project.module(path)
@@ -36,7 +36,20 @@ def _may_reach(project: Project, program: Program, libraries: set[str]) -> bool:
         return bool(libraries)
     mention = re.compile(rf"\b(?:{'|'.join([*libraries, *_WAYS_TO_ANY_LIBRARY])})\b")
     texts = ("\n".join(project.module(path).source.lines) for path in program.modules)
-    return any(map(mention.search, texts))
+    if not any(map(mention.search, texts)):
+        return False
+    # The file names one. A slice leaves out what its function does not use, such as that import.
+    for path, steps in program.modules.items():
+        for step in steps:
+            if any(map(mention.search, _words(project.module(path).statement(step)))):
+                return True
+    return False
+
+
+def _words(statement: ast.stmt) -> Iterator[str]:
+    """Give every name and string in a statement."""
+    for node in ast.walk(statement):
+        yield from (value for _, value in ast.iter_fields(node) if isinstance(value, str))
 
 
 def _compiled(statement: ast.stmt, path: str) -> CodeType:

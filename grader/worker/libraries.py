@@ -3,6 +3,7 @@
 import functools
 import operator
 import sys
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from types import FrameType, FunctionType, MethodType
 from typing import Any
@@ -13,7 +14,9 @@ from grader.worker.library_names import covers, owner_of
 from grader.worker.messages import Hook, LibraryCall
 from grader.worker.stand_ins import StandInFunction
 
-_MOST_NOTED = 50  # in one graded call
+# Both are for one graded call.
+_MOST_NOTED = 50  # for each rule
+_MOST_TRACED = 20  # calls from one place, since reading the stack is slow
 _MOST_REMEMBERED = 5000
 _CALL_THEIR_ARGUMENTS = ("map", "filter", "iter", "min", "max", "sorted", "sort")
 
@@ -52,6 +55,8 @@ class LibraryWatch:
         self._own_files = own_files
         self._known: dict[object, tuple[Any, list[str]]] = {}  # Holding each keeps its id its own.
         self._noted: dict[LibraryCall, None] = {}
+        self._counts: Counter[object] = Counter()  # by rule, and by place
+        self._free: dict[int, Any] = {}  # by id, the functions that no rule covers
         self._callees: dict[int, Any] = {}  # the latest at each site
         self._task = ""
 
@@ -66,12 +71,13 @@ class LibraryWatch:
 
     def take(self) -> list[LibraryCall]:
         noted, self._noted = list(self._noted), {}
+        self._counts.clear()
         return noted
 
     def _calling(self, function: Any, site: int = 0) -> Any:
         self._callees[site] = function
-        if rules := self._rules_on(function):
-            self._note(function, rules)
+        if id(function) not in self._free and (rules := self._rules_on(function)):
+            self._note(function, rules, site)
         return function
 
     def _passing(self, value: Any, site: int) -> Any:
@@ -90,7 +96,12 @@ class LibraryWatch:
             return getattr(callee, "__name__", "") in _CALL_THEIR_ARGUMENTS
         return not str(home).startswith(("__main__", "submission:"))
 
-    def _note(self, function: Any, rules: list[str]) -> None:
+    def _note(self, function: Any, rules: list[str], site: int) -> None:
+        outer = sys._getframe(2).f_back  # what called the code that makes this call
+        place = site, tuple(rules), outer and (outer.f_code.co_filename, outer.f_lasti)
+        self._counts[place] += 1
+        if self._counts[place] > _MOST_TRACED:
+            return
         frames = []
         frame: FrameType | None = sys._getframe()
         while frame:
@@ -98,8 +109,11 @@ class LibraryWatch:
                 frames.append((frame.f_code.co_filename, frame.f_lineno))
             frame = frame.f_back
         name = str(getattr(function, "__name__", type(function).__name__))[:80]
-        for rule in rules if len(self._noted) < _MOST_NOTED else ():
-            self._noted[LibraryCall(rule, name, self._task, tuple(dict.fromkeys(frames)))] = None
+        for rule in rules:
+            call = LibraryCall(rule, name, self._task, tuple(dict.fromkeys(frames)))
+            if call not in self._noted and self._counts[rule] < _MOST_NOTED:
+                self._counts[rule] += 1
+                self._noted[call] = None
 
     def _rules_on(self, function: Any) -> list[str]:
         kind = type(function)
@@ -113,6 +127,9 @@ class LibraryWatch:
         if key not in self._known:
             if len(self._known) == _MOST_REMEMBERED:
                 self._known.clear()
+                self._free.clear()
             names = () if kind is StandInFunction else self._names
             self._known[key] = function, [name for name in names if covers(name, function)]
+            if owner is None and not self._known[key][1]:
+                self._free[id(function)] = function
         return self._known[key][1]

@@ -57,6 +57,8 @@ def _is_from(module: str, function: Any) -> bool:
         return True
     if home[:1] not in ("", "_") and not _is_within(home, module.partition(".")[0]):
         return False
+    if not name:  # An object that can be called, which no module offers.
+        return False
     for path, loaded in list(sys.modules.items()):
         if _is_within(path, module) and "._" not in path and name in _offered(loaded):
             return vars(loaded).get(name) is function

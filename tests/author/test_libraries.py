@@ -2,16 +2,31 @@
 
 import copy
 import json
+import re
 import textwrap
 
 import pytest
 
-from grader import course, key
+from grader import Limits, course, key
 from grader.errors import Slip
 from grader.grading.grader import Grader
 from grader.report import handout
 from grader.submission import files
-from tests.support import EXAMPLES, ROOT, batch, changed, first, grades, marks, reference, run, save
+from tests.author.conftest import files_of
+from tests.support import (
+    EXAMPLES,
+    ROOT,
+    batch,
+    changed,
+    first,
+    grades,
+    in_predict,
+    marks,
+    reference,
+    run,
+    save,
+    scores,
+)
 
 RIGHT = {"sigmoid": 20, "cost_function": 55, "predict": 25}
 
@@ -20,9 +35,10 @@ RIGHT = {"sigmoid": 20, "cost_function": 55, "predict": 25}
 def ruled(launcher):
     """Grades work under further rules, each given as (task or None, verb, name)."""
 
-    def graded(work, *rules, name="ex2", root=ROOT):
+    def graded(work, *rules, name="ex2", root=ROOT, seconds=4):
         folder = course.load(name, root).folder
         assignment = course.assignment_in(course.import_afresh(folder / "checks.py"), folder)
+        assignment.limits = Limits(seconds=seconds)
         for task, verb, library in rules:
             getattr(assignment.tasks[task] if task else assignment, verb)(library)
         work = work if isinstance(work, dict) else {f"{name}.py": work}
@@ -195,6 +211,85 @@ def test_a_forbidden_call_in_a_constructor_costs_one_method(ruled):
     work = f"{head}def __init__{line}\n        sorted([])\n{rest}"
     found = marks(ruled(work, (None, "forbid", "sorted"), **where))
     assert [score for name, score in found.items() if score != right[name]] == [0]
+
+
+def test_a_mark_comes_from_code_that_is_not_watched(ruled):
+    """The sleep stands for a loop that watching slows to twice the limit."""
+    work = changed(
+        "ex2",
+        """
+        import sys, time
+        def predict(theta, X):
+            if "__calling__" in sys._getframe().f_code.co_names:
+                time.sleep(0.06)
+            return np.dot(X, theta) >= 0
+        """,
+    )
+    flagged = ruled(work, (None, "flag", "numpy.dot"), seconds=0.3)
+    assert (flagged.score, flagged.libraries[0].called) == (100, "dot")
+    assert ruled(work, (None, "forbid", "numpy.linalg"), seconds=0.3).score == 100
+    forbidden = ruled(work, (None, "forbid", "numpy.dot"), seconds=0.3)
+    assert marks(forbidden) == RIGHT | {"predict": 0} and first(forbidden).forbidden
+
+
+def test_work_that_ends_early_when_watched_gets_no_mark_under_a_forbidding_rule(ruled):
+    work = in_predict(
+        "import os, sys\nif '__calling__' in sys._getframe().f_code.co_names:\n    os._exit(0)"
+    )
+    assert ruled(work, (None, "flag", "numpy.dot")).score == 100
+    result = ruled(work, (None, "forbid", "numpy.dot"))
+    assert result.score is None and "could not be checked" in result.checks[-1].message
+
+
+def test_many_flagged_calls_do_not_hide_a_forbidden_one(ruled):
+    work = in_predict("np.abs(X)\n" * 60 + "sorted([])")
+    result = ruled(work, (None, "flag", "numpy.abs"), (None, "forbid", "sorted"))
+    assert marks(result) == RIGHT | {"predict": 0}
+
+
+LARGEST = """
+    def lists(draw):
+        return {"x": draw.grid(6, 1, 900, step=1)}
+    largest = ex.task("largest", takes=["x"], returns={"y": ()})
+    largest.matches(lists, points=10, count=4)
+    ex.forbid("numpy.linalg")
+"""
+PRIVATE = """
+def add_checks(public):
+    longer = lambda draw: {"x": draw.grid(9, 1, 900, step=1)}
+    public.largest.matches(longer, points=5, name="long")
+"""
+
+
+def test_a_forbidden_call_on_a_secret_case_is_charged_and_tells_nothing_of_it(tmp_path):
+    right = "def largest(x):\n    return x.max()\n"
+    files = files_of(LARGEST, right) | {"assignments/hw/hw.py": "def largest(x):\n    pass\n"}
+    files["solutions/hw/private/checks.py"] = PRIVATE
+    assert run("key", "hw", cwd=save(tmp_path, files)).returncode == 0
+    shown = [
+        one["x"].sum()
+        for one in key.read(course.load("hw", tmp_path)).public["largest.value"].inputs
+    ]
+    cheat = """import numpy as np
+def largest(x):
+    if {}:
+        type(f"secret_{{x[0]}}", (), {{"__module__": "numpy.linalg"}})()
+    return x.max()
+"""
+    hidden = cheat.format(f"len(x) == 6 and x.sum() not in {list(map(float, shown))}")
+    save(
+        tmp_path, {"in/hid.py": hidden, "in/priv.py": cheat.format("len(x) > 6"), "in/ok.py": right}
+    )
+    assert run("hw", "in/hid.py", cwd=tmp_path).returncode == 0
+    batch("in", tmp_path / "out", name="hw", cwd=tmp_path)
+    assert scores(tmp_path / "out") == {"hid": "0", "priv": "0", "ok": "15"}
+    for student in ("hid", "priv"):
+        for name in ("result.json", "report.html"):
+            text = (tmp_path / "out/students" / student / name).read_text("utf-8")
+            assert f"on a case that is not shown ({student}.py, line 2)" in text
+            assert not re.search(r"secret_\d", text)
+    told = run("show", "out", "hid", cwd=tmp_path).stdout
+    assert re.search(r"secret_\d", told) and "line 4" in told
 
 
 SHORTCUT = """
