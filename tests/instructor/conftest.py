@@ -75,6 +75,10 @@ class Desk:
     def upload(self):
         return (self.out / "upload-book.csv").read_bytes()
 
+    @property
+    def page(self):
+        return (self.out / "index.html").read_text("utf-8")
+
     def cells(self, whose="ID"):
         """The marks in the upload, by what stands in the column `whose`."""
         header, *rows = table(self.upload)

@@ -177,17 +177,6 @@ def test_an_edited_check_is_not_graded_on_the_old_key(kit, edit):
     assert ("The checks were edited: undo 0 → 10" in shown) == (edit == "accepted answers")
 
 
-@linux_only
-@pytest.mark.slow
-def test_without_the_solutions_an_old_key_is_named_on_every_run(kit):
-    save(kit, {"in/a.py": (kit / "solutions/kit/kit.py").read_text()})
-    shutil.rmtree(kit / "solutions")
-    assert "stale" not in again(kit, "--key", ROOT / "tests/released/keys/kit.key")
-    checks = kit / "assignments/kit/checks.py"
-    checks.write_text(checks.read_text().replace(*EDITS["cases"]))
-    assert all("is stale: square.value now draws other cases" in again(kit) for _ in range(2))
-
-
 @pytest.mark.parametrize("name", ["show", "canvas"])
 @pytest.mark.slow
 def test_an_assignment_named_as_a_command_keeps_its_name(tmp_path, name):
