@@ -9,12 +9,14 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from types import CodeType
 from typing import Any
 
 from grader.submission import magics, names
 from grader.submission.lines import logical_starts
+from grader.submission.newer_syntax import parse_newer
 from grader.worker.messages import SYNTAX_ERROR
 
 _UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
@@ -81,15 +83,14 @@ def _parse_or_recover(code: str, offset: int) -> list[ast.stmt]:
     with suppress(*_UNPARSABLE):
         return _parse_exactly(code, offset)
     as_python = magics.as_calls(code)
-    if as_python != code or "\t" in code:
-        with suppress(*_UNPARSABLE):
-            return _parse(as_python, offset)
+    with suppress(*_UNPARSABLE):
+        return _parse(as_python, offset)
     return list(_recover(as_python.split("\n"), offset))
 
 
 def _parse(code: str, offset: int) -> list[ast.stmt]:
     try:
-        return _parse_exactly(code, offset)
+        return _parse_any_version(code, offset)
     except IndentationError:
         if "\t" not in code or (statements := _with_tabs_as_spaces(code, offset)) is None:
             raise
@@ -101,13 +102,20 @@ def _with_tabs_as_spaces(code: str, offset: int) -> list[ast.stmt] | None:
     readings = {}
     for width in (4, 8):
         try:
-            statements = _parse_exactly(code.expandtabs(width), offset)
+            statements = _parse_any_version(code.expandtabs(width), offset)
         except _UNPARSABLE:
             continue
         for statement in statements:
             setattr(statement, MIXED_TABS, True)
         readings["".join(map(ast.dump, statements))] = statements
     return readings.popitem()[1] if len(readings) == 1 else None
+
+
+def _parse_any_version(code: str, offset: int) -> list[ast.stmt]:
+    try:
+        return _parse_exactly(code, offset)
+    except SyntaxError as error:
+        return parse_newer(code, error, partial(_parse_exactly, offset=offset))
 
 
 def _parse_exactly(code: str, offset: int) -> list[ast.stmt]:
