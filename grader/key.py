@@ -15,6 +15,7 @@ from grader.authoring.assignment import Assignment
 from grader.authoring.case import Case, FrozenCase
 from grader.authoring.checks import RESULT, Expected
 from grader.errors import GradeError
+from grader.runner.installed import Versions
 from grader.runner.replay import Recording
 from grader.stored import Versioned, check_version
 from grader.values import codec
@@ -94,6 +95,7 @@ class Key(msgspec.Struct, kw_only=True):
     withheld: dict[str, float] | UnsetType = UNSET  # the private checks' points, by task
     private: PrivateChecks | UnsetType = UNSET
     stubs: dict[str, str] | UnsetType = UNSET  # a digest of each that was made from the reference
+    versions: Versions | UnsetType = UNSET  # the author's, where the public key was built
 
     @property
     def seeds_each_call(self) -> bool:
@@ -141,6 +143,12 @@ def _packed_seen(behaviour: Behaviour | None) -> Any:
         part: [Seen(codec.pack(one.value), one.well_shaped) for one in seen]
         for part, seen in behaviour.items()
     }
+
+
+def has_same_public_half(one: Key, other: Key) -> bool:
+    """Whether they set the same public test, with whichever versions they were built."""
+    halves = [replace(key, hidden={}, private=UNSET, versions=UNSET) for key in (one, other)]
+    return dump(halves[0]) == dump(halves[1])
 
 
 def is_private(content: bytes) -> bool:

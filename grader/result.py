@@ -45,6 +45,29 @@ class LibraryUse(msgspec.Struct, frozen=True):
         return f"`{self.function}` calls {what}{when} ({self.place})"
 
 
+class Circumstance(msgspec.Struct, frozen=True):
+    """Something about the grading machine that may explain a loss."""
+
+    kind: Literal["missing_module", "refusal", "version"]
+    name: str  # the module, what was refused, or the library; empty if it cannot be told
+    installed: str = ""  # the library's version here
+    authors: str = ""  # These two are given where they are known, and differ from that.
+    students: str = ""
+
+    @property
+    def title(self) -> str:
+        return "Python" if self.name == "python" else self.name or "a library"
+
+    @property
+    def versions(self) -> str:
+        sentences = [f"It was graded with {self.title} {self.installed}."]
+        if self.authors:
+            sentences.append(f"The assignment was made with {self.authors}.")
+        if self.students:
+            sentences.append(f"Your files record {self.students}.")
+        return " ".join(sentences)
+
+
 class QuestionResult(msgspec.Struct, frozen=True):
     """A question that a person marks."""
 
@@ -105,6 +128,7 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
     hidden: bool = False  # it passed the public cases and failed hidden ones
     private: bool = False  # only a private key has it
     obstacle: Obstacle | None = None  # It may have failed only because of where it was graded.
+    circumstances: tuple[Circumstance, ...] = ()
     forbidden: bool = False  # The function calls what a library rule forbids.
     convention: bool = False  # The work is there, under another name or way of calling.
     place: Place | None = None  # the best suspect, or else where it raised or is defined

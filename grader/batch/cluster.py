@@ -13,17 +13,19 @@ from typing import Any, NamedTuple
 
 from grader import course, key
 from grader.batch.pool import Grade
-from grader.batch.record import Graded, Work, grade_one
+from grader.batch.record import Graded, Work, grade_one, ungraded
 from grader.errors import GradeError
 from grader.files import digest, own_code, write_new
 from grader.grading.grader import Grader
-from grader.runner.launcher import Launcher
-from grader.runner.probe import NOTHING, Offer, probe
+from grader.runner import installed
+from grader.runner.machine import MachineFault
+from grader.runner.probe import Offer, in_force, probe
 from grader.runner.proof import prove
 from grader.version import __version__
 
 _CONNECT_SECONDS = 10
 _FIRST_WORKER_SECONDS = 600
+_SCHEDULER_LOST = "The scheduler was lost. Run this again to grade the rest."
 
 
 class Job(NamedTuple):
@@ -34,6 +36,7 @@ class Job(NamedTuple):
     version: str
     confined: bool
     secrets: list[str]
+    fingerprints: list[str]  # of what the workers had installed at the start
     search: bool
     compares: bool
 
@@ -57,33 +60,56 @@ def grade_all(client: Any, job: Job, queue: Iterator[Work], lost: Grade) -> Iter
     import distributed
 
     try:
-        _admit_workers(client, job)
         # As a task, and not scattered data, it can be made again if its worker is lost.
         shared = client.submit(Job._make, tuple(job), key=f"job-{job.id}")
         running: dict[Any, Work] = {}
         finished: Any = distributed.as_completed(loop=client.loop)  # type: ignore[no-untyped-call]
+        faulty: set[str] = set()  # the workers on which the grader has failed
+        tried_twice: set[str] = set()
+
+        def submit(work: Work, **options: Any) -> None:
+            future = client.submit(partial(_grade, work=work), shared, pure=False, **options)
+            running[future] = work
+            finished.add(future)
+
         while True:
             if len(running) % 16 == 0:
                 window = 16 + 4 * sum(client.nthreads().values())
             for work in islice(queue, max(0, window - len(running))):
-                future = client.submit(partial(_grade, work=work), shared, pure=False)
-                running[future] = work
-                finished.add(future)
+                submit(work)
             if not running:
                 return
             work = running.pop(done := next(finished))
             try:
-                yield done.result()
+                address, graded = done.result()
             except distributed.KilledWorker:
                 yield lost(work)
+                continue
+            if graded.result["status"] == "grader_error" and work.student not in tried_twice:
+                faulty.add(address)
+                if others := sorted(client.nthreads().keys() - faulty):
+                    tried_twice.add(work.student)
+                    # Not strictly, or it would wait for ever if those workers were lost.
+                    submit(work, workers=others, allow_other_workers=True)
+                    continue
+            yield graded
     except (OSError, CancelledError) as error:
-        raise GradeError("The scheduler was lost. Run this again to grade the rest.") from error
+        raise GradeError(_SCHEDULER_LOST) from error
     finally:
         with suppress(Exception):
             client.run(_close, job.id, on_error="ignore")
 
 
-def _admit_workers(client: Any, job: Job) -> None:
+def admit_workers(client: Any, *, confined: bool) -> list[str]:
+    """Refuse a cluster with an unfit worker. Gives the fingerprints of what they have installed."""
+    try:
+        _refuse_unfit_workers(client, confined)
+        return sorted(set(client.run(installed.fingerprint).values()))
+    except (OSError, CancelledError) as error:
+        raise GradeError(_SCHEDULER_LOST) from error
+
+
+def _refuse_unfit_workers(client: Any, confined: bool) -> None:
     try:
         client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
     except TimeoutError as error:
@@ -91,7 +117,7 @@ def _admit_workers(client: Any, job: Job) -> None:
     workers = client.scheduler_info(n_workers=-1)["workers"]
     # By `eval`, so that a worker without this package can say so.
     module = "__import__('grader.batch.cluster', fromlist='_')"
-    question = f"{module}.objection({job.version!r}, {job.confined})"
+    question = f"{module}.objection({version()!r}, {confined})"
     refusals = [
         f"{workers.get(address, {}).get('name', address)} ({address}): "
         + (answer if isinstance(answer, str) else f"it cannot load grade ({answer!r})")
@@ -128,12 +154,20 @@ def _posts() -> dict[str, _Post]:
     return posts
 
 
-def _grade(job: Job, work: Work) -> Graded:
-    with _SETTING_UP:
-        if job.id not in _posts():
-            _posts()[job.id] = _set_up(job)
+def _grade(job: Job, work: Work) -> tuple[str, Graded]:
+    """Gives this worker's address too."""
+    from distributed import get_worker
+
+    worker = get_worker()
+    try:
+        with _SETTING_UP:
+            if job.id not in _posts():
+                _posts()[job.id] = _set_up(job)
+    except (MachineFault, OSError) as error:
+        problem = f"The cluster's worker {worker.name} could not begin: {error}"
+        return worker.address, ungraded(work, "grader_error", problem)
     post = _posts()[job.id]
-    return grade_one(post.grader, str(post.offer), work, compares=job.compares)
+    return worker.address, grade_one(post.grader, str(post.offer), work, compares=job.compares)
 
 
 def _set_up(job: Job) -> _Post:
@@ -141,13 +175,14 @@ def _set_up(job: Job) -> _Post:
 
     if reason := objection(job.version, job.confined):  # It may have joined after the start.
         raise GradeError(f"Refused the worker {get_worker().name}: {reason}.")
-    offer = probe() if job.confined else NOTHING
+    if installed.fingerprint() not in job.fingerprints:  # A rerun could not tell its results apart.
+        raise MachineFault("It has other libraries than the workers that the run began with.")
+    installed.forget()
+    offer = in_force(no_sandbox=not job.confined)
     with ExitStack() as cleanup:
         folder = Path(tempfile.mkdtemp(prefix="grade-course-"))
         cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
-        launcher = cleanup.enter_context(
-            Launcher(offer.confinement(job.secrets) if job.confined else None, rules=job.confined)
-        )
+        launcher = cleanup.enter_context(offer.launcher(job.secrets))
         write_new(folder, job.files)
         assignment = course.load(job.assignment, folder)
         launcher.preload(assignment.preload)

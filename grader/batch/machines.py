@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from grader import course, key
 from grader.authoring.assignment import Assignment
@@ -14,12 +15,13 @@ from grader.batch.request import Request
 from grader.errors import GradeError
 from grader.grading.grader import Grader
 from grader.report import html
+from grader.runner import installed
 from grader.runner.launcher import Launcher
-from grader.runner.probe import NOTHING, probe
+from grader.runner.probe import in_force
 from grader.runner.proof import prove
 from grader.solutions import solutions_folder
 
-_lost = partial(ungraded, status="grader_error", problem="The grader crashed.")
+_lost = partial(ungraded, status="grader_error", problem="The grader crashed, or was killed.")
 _ELSEWHERE = {
     "win32": " Run this in WSL 2, or on a Linux server.",
     "darwin": " Run this in a Linux virtual machine, or on a Linux server.",
@@ -31,20 +33,39 @@ class Machines(ExitStack):
         super().__init__()
         self._request = request
         self._assignment = assignment
-        self._offer = NOTHING if request.no_sandbox else probe()
+        self._offer = in_force(no_sandbox=request.no_sandbox)
         if not (request.no_sandbox or request.scheduler) and (missing := self._offer.missing()):
             elsewhere = _ELSEWHERE.get(sys.platform, "")
             raise GradeError(
                 f"Student code cannot be confined here: {missing}.{elsewhere} With --no-sandbox it "
-                "runs anyway, and can do whatever you can."
+                "runs anyway, under what this machine does offer, and a determined student can "
+                "read and change whatever you can."
             )
 
     @cached_property
     def launcher(self) -> Launcher:
-        confinement = None if self._offer.missing() else self._offer.confinement(self._secrets)
-        launcher = self.enter_context(Launcher(confinement, rules=confinement is not None))
+        launcher = self.enter_context(self._offer.launcher(self._secrets))
         launcher.preload(self._assignment.preload)
         return launcher
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """It changes with the Python or the libraries that student code would be run with."""
+        if not self._request.scheduler:
+            return installed.fingerprint()
+        return " ".join(self._workers_fingerprints)
+
+    @cached_property
+    def _client(self) -> Any:
+        from grader.batch import cluster
+
+        return self.enter_context(cluster.connect(str(self._request.scheduler)))
+
+    @cached_property
+    def _workers_fingerprints(self) -> list[str]:
+        from grader.batch import cluster
+
+        return cluster.admit_workers(self._client, confined=not self._request.no_sandbox)
 
     @cached_property
     def _secrets(self) -> list[str]:
@@ -68,11 +89,11 @@ class Machines(ExitStack):
                 cluster.version(),
                 not request.no_sandbox,
                 self._secrets,
+                self._workers_fingerprints,
                 search=not request.no_search,
                 compares=not request.no_similar,
             )
-            with cluster.connect(request.scheduler) as client:
-                yield from cluster.grade_all(client, job, queue, _lost)
+            yield from cluster.grade_all(self._client, job, queue, _lost)
             return
         from grader.batch import pool
 

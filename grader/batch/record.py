@@ -8,10 +8,12 @@ from grader.authoring.assignment import Assignment
 from grader.errors import GradeError, trace
 from grader.grading.grader import Examined, Grader
 from grader.grading.hidden_failures import HiddenFailure
+from grader.grading.retries import examine_for_good
 from grader.report import html
-from grader.result import SCHEMA, LibraryUse
+from grader.result import SCHEMA, Circumstance, LibraryUse
 from grader.review.extract import Extract, code_of
 from grader.review.scoring import Review
+from grader.runner.machine import MachineFault
 from grader.similarity.profile import profile_of
 from grader.submission.files import Submission, from_memory
 
@@ -58,6 +60,7 @@ class StoredCheck(msgspec.Struct, gc=False):
     convention: bool = False
     forbidden: bool = False
     obstacle: str | None = None
+    circumstances: list[Circumstance] = []
 
 
 class StoredFunction(msgspec.Struct, gc=False):
@@ -95,7 +98,7 @@ class Record(msgspec.Struct):
 def grade_one(grader: Grader, confinement: str, work: Work, *, compares: bool = True) -> Graded:
     """Never raises for one student's sake, and never turns a fault into a zero."""
     try:
-        examined = grader.examine(from_memory("The submission", work.files))
+        examined = examine_for_good(grader, from_memory("The submission", work.files))
         result, hidden = examined.result, examined.hidden_failures
         problem = next((c.message for c in result.checks if c.status == "grader_error"), "")
         status = "grader_error" if problem else "graded"
@@ -108,11 +111,15 @@ def grade_one(grader: Grader, confinement: str, work: Work, *, compares: bool = 
         if work.last_upload:
             later = Work(work.student, work.last_upload)
             last = grade_one(grader, confinement, later, compares=compares)
+            if last.result["status"] == "grader_error":
+                return last
             if last.result["score"]:
                 last.result["problem"] = f"{error} So the later upload was graded."
                 return last
         answers = grader.finder.answers(Submission("", (), None, work.files))
         return ungraded(work, "unreadable", str(error))._replace(extract=Extract(answers, {}))
+    except MachineFault as fault:
+        return ungraded(work, "grader_error", str(fault))
     except Exception as error:
         trace(error)
         # The type alone: its text might hold something from a hidden case.

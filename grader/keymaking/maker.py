@@ -1,12 +1,13 @@
 """Draws the cases, and records what the reference and its mistakes answer."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 from msgspec import UNSET
 
-from grader import private_checks
+from grader import course, private_checks
 from grader.authoring.assignment import Assignment
 from grader.authoring.chance import ALL_THE_SAME
 from grader.authoring.checks import Check, Property
@@ -25,12 +26,15 @@ from grader.keymaking.solution import Solution
 from grader.marking.checking import run_check
 from grader.marking.screening import constant_in_reference
 from grader.marking.verdict import CheckVerdict, failures_in_words
+from grader.runner import installed
 from grader.runner.launcher import Launcher
 from grader.solutions import Solutions
+from grader.submission.files import is_code
 from grader.values import codec, summary
 from grader.values.special import NotPlain
 
 PUBLIC_SEED = "public"
+_IMPORTED = re.compile(r"^[ \t]*(?:import|from) +(\w+)", re.MULTILINE)
 
 
 class KeyMaker:
@@ -63,7 +67,16 @@ class KeyMaker:
             mistakes=self.mistakes(suite),
             public=suite,
             withheld=private_checks.withheld(self._assignment, self._solutions.whole) or UNSET,
+            versions=self._versions(),
         )
+
+    def _versions(self) -> installed.Versions:
+        """Of the usual libraries, and of any other that the checks or the solutions import."""
+        checks = course.files_of(self._assignment)
+        sources = [self._solutions.reference, *self._solutions.alternatives.values()]
+        sources += [checks[name].decode(errors="replace") for name in checks if is_code(name)]
+        imported = _IMPORTED.findall("\n".join(sources))
+        return installed.versions([*self._assignment.preload, *imported])
 
     def solution(self, source: str) -> Solution:
         return Solution(self._assignment, source, self._launcher, seeds_each_call=self._version > 1)

@@ -11,6 +11,7 @@ from grader.authoring.assignment import Assignment
 from grader.authoring.checks import Check, Value
 from grader.key import Suite
 from grader.keymaking.maker import KeyMaker
+from grader.runner.machine import with_retries
 from grader.values.difference import Comparison
 
 _SCORE_TOLERANCE = 0.006  # An optimiser's last digits can tip a few held-out examples.
@@ -24,7 +25,8 @@ def other_cases(then: dict[str, str], now: dict[str, str]) -> Iterator[str]:
 
 
 def other_answers(suite: Suite, assignment: Assignment, maker: KeyMaker) -> Iterator[str]:
-    replayed = maker.suite({check_id: frozen.inputs for check_id, frozen in suite.items()})
+    inputs = {check_id: frozen.inputs for check_id, frozen in suite.items()}
+    replayed = with_retries(lambda: maker.suite(inputs))
     for check in assignment.checks:
         now, then = replayed[check.id], suite[check.id]
         if len(now.recordings) != len(then.recordings) or not all(

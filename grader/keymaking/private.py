@@ -9,12 +9,14 @@ from grader import key, private_checks
 from grader.authoring.assignment import Assignment
 from grader.errors import GradeError
 from grader.grading.grader import Grader
+from grader.grading.retries import examine_for_good
 from grader.key import Key, PrivateChecks
 from grader.keymaking.maker import KeyMaker
 from grader.keymaking.scaling import keep_to_public
 from grader.keymaking.solution import as_submission
 from grader.keymaking.ties import without_ties
 from grader.runner.launcher import Launcher
+from grader.runner.machine import with_retries
 from grader.solutions import Solutions, load_solutions
 
 
@@ -35,7 +37,14 @@ def private_key(assignment: Assignment, here: Path, launcher: Launcher, seed: st
             "The public key is stale: the private checks' points have changed. "
             f"Run `grade key {assignment.name}`."
         )
-    seed, maker = seed or new_seed(), KeyMaker(assignment, solutions, launcher, public.version)
+    chosen = seed or new_seed()
+    return with_retries(lambda: _with_hidden_cases(public, assignment, solutions, launcher, chosen))
+
+
+def _with_hidden_cases(
+    public: Key, assignment: Assignment, solutions: Solutions, launcher: Launcher, seed: str
+) -> Key:
+    maker = KeyMaker(assignment, solutions, launcher, public.version)
     drawn = maker.draw(seed, hidden=True)
     # Nobody could see why a hidden tie was lost. A check of nothing but ties is meant as one.
     fair = without_ties(assignment, maker, solutions.reference, drawn)
@@ -60,6 +69,6 @@ def lost_by_reference(
 ) -> str | None:
     """The first check on which a key contradicts the reference as it is now."""
     grader = Grader(assignment, chosen, launcher, feedback="off")
-    result = grader.grade(as_submission(assignment, solutions.reference))
+    result = examine_for_good(grader, as_submission(assignment, solutions.reference)).result
     lost = (check.id for check in result.checks if check.status not in ("passed", "grader_error"))
     return next(lost, None)

@@ -7,55 +7,64 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from grader import course, key
 from grader.errors import GradeError
 from grader.files import write
 from grader.grading.grader import Grader
+from grader.grading.retries import examine_for_good
 from grader.lms import archive
 from grader.report import words
 from grader.result import CheckResult, Result
-from grader.runner.launcher import Launcher
+from grader.runner import installed
+from grader.runner.machine import MachineFault
 from grader.runner.probe import probe
 from grader.runner.proof import prove
 from grader.submission.files import from_memory
+from grader.worker.shortages import lacking
 
 _NOBODY = 65534
-_MEMORY_MB = 450  # of the platform's 768, leaving room for the grader and the warm host
+_NOT_GRADED = 3  # With no results, Gradescope shows a failed autograder, and not a zero.
 
 
 def run(name: str, root: Path) -> int:
     source, results = root / "source", root / "results"
     results.mkdir(exist_ok=True)
+    (results / "results.json").unlink(missing_ok=True)
     offer, user = probe(), _NOBODY if os.geteuid() == 0 else None
     if user is None and not offer.landlock:
         raise GradeError("Without Landlock, this must start as root to protect its key.")
     for folder in (source, results):
         folder.chmod(0o700)
     assignment = course.load(name, source)
-    memory = min(assignment.limits.memory_mb, _MEMORY_MB)
-    assignment.limits = replace(assignment.limits, memory_mb=memory)
     private = key.read(assignment, source / "private.key")
     notices: list[str] = []
-    with Launcher(offer.confinement([str(source), str(results)], user)) as launcher:
+    with offer.launcher([str(source), str(results)], user) as launcher:
         launcher.preload(assignment.preload)
         prove(launcher, assignment.limits)
+        grader = Grader(assignment, private, launcher)
         try:
             work = {e.path: e for e in archive.entries(root / "submission", notices.append)}
             submission = from_memory("Your submission", archive.contents(work, notices.append))
-            result = Grader(assignment, private, launcher).grade(submission)
+            result = examine_for_good(grader, submission).result
+        except MachineFault as fault:
+            print(f"{fault} Give the autograder a larger container, or run it again.")
+            return _NOT_GRADED
         except GradeError as error:
+            if isinstance(error.__cause__, OSError) and lacking(error.__cause__):
+                raise
             report = {"score": 0, "output": words.printable("\n".join([str(error), *notices]))}
         else:
             if result.score is None:
-                # With no results, Gradescope shows a failed autograder, and not a zero.
                 print(*(c.message for c in result.checks if c.status == "grader_error"), sep="\n")
-                return 3
+                return _NOT_GRADED
             report = _report(result, notices)
     fixed = {"output_format": "text", "stdout_visibility": "hidden"}
-    confinement = {"confinement": str(offer), "unprivileged": user is not None}
-    write(results / "results.json", json.dumps({**report, **fixed, "extra_data": confinement}))
+    facts = {
+        "confinement": str(offer),
+        "unprivileged": user is not None,
+        "versions": installed.versions(),
+    }
+    write(results / "results.json", json.dumps({**report, **fixed, "extra_data": facts}))
     return 0
 
 

@@ -8,14 +8,15 @@ from grader import key
 from grader.authoring.assignment import Assignment
 from grader.errors import GradeError
 from grader.files import BUNDLED, own_code
-
-_STUDENTS_MAY_IMPORT = ("matplotlib", "pandas", "scikit-learn")
+from grader.runner import installed
 
 
 def bundle(assignment: Assignment, files: dict[str, bytes], private: key.Key) -> bytes:
     scripts = {
         path.name: path.read_bytes() for path in (BUNDLED / "templates/gradescope").iterdir()
     }
+    versions = dict(private.versions or installed.versions(assignment.preload))
+    python = ".".join(versions.pop(installed.PYTHON).split(".")[:2])
     contents = {
         **{
             name: text.replace(b"ASSIGNMENT", assignment.name.encode())
@@ -23,7 +24,8 @@ def bundle(assignment: Assignment, files: dict[str, bytes], private: key.Key) ->
         },
         **own_code(),
         **files,
-        "requirements.txt": "\n".join([*_requirements(), *_STUDENTS_MAY_IMPORT, ""]).encode(),
+        "requirements.txt": "\n".join([*_requirements(), *_libraries(versions), ""]).encode(),
+        "python-version": f"{python}\n".encode(),
         "private.key": key.dump(private),
     }
     buffer = io.BytesIO()
@@ -33,6 +35,14 @@ def bundle(assignment: Assignment, files: dict[str, bytes], private: key.Key) ->
             info.external_attr = (0o100755 if name in scripts else 0o100644) << 16
             zipped.writestr(info, content, zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
+
+
+def _libraries(versions: installed.Versions) -> list[str]:
+    """The author's versions, and the usual libraries even if the author has none of them."""
+    lines = [name for name in installed.USUAL_LIBRARIES.values() if name not in versions]
+    for name, version in versions.items():
+        lines.append(f"{name}=={version.partition('+')[0]}")  # No index has a local build.
+    return sorted(lines)
 
 
 def _requirements() -> list[str]:

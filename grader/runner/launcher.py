@@ -4,19 +4,21 @@ This module imports nothing heavy, so that the host warms up while the grader is
 """
 
 import os
+import signal
 import socket
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from grader.errors import GraderFault
 from grader.files import remove_tree
+from grader.runner.machine import MachineFault
 from grader.runner.spawning import Spawned
-from grader.worker.confinement import Confinement
+from grader.worker.confinement import FORK, Confinement
 
-_HOST_STOPPED = "The process that starts workers has stopped."
+_NO_WORKER = "The grading machine could not start a process for student code."
 
 
 class Process(NamedTuple):
@@ -41,14 +43,51 @@ class Launcher:
 
     def __init__(self, confinement: Confinement | None = None, *, rules: bool = True) -> None:
         self.rules = rules
-        self.scratch_root = tempfile.mkdtemp(prefix="grade-")
         self.confinement = confinement
         self.forks = sys.platform == "linux" and os.environ.get("GRADE_START_METHOD") != "spawn"
         self._preloaded: tuple[str, ...] = ()
         self._early: _Fork | None = None
+        self._restarting = threading.Lock()
+        self._open()
+
+    def _open(self) -> None:
+        self.scratch_root = tempfile.mkdtemp(prefix="grade-")
         if self.forks:
             self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
             self._host = self._spawn(theirs, "host")
+        self._is_open = True
+
+    def _close(self) -> None:
+        if not self._is_open:
+            return
+        self._is_open = False
+        if self.forks:
+            for one in (self._control, *(self._early or ())):
+                one.close()
+            self._early = None
+            self._host.stop()
+        remove_tree(self.scratch_root)
+
+    def restart_if_lost(self) -> None:
+        """Start afresh if the host has been killed, or the scratch folders have been deleted.
+
+        A forked process then has a host of its own, which tidies up when that process ends.
+        """
+        with self._restarting:
+            if self._is_open and os.path.isdir(self.scratch_root) and not self._has_lost_its_host():
+                return
+            self._close()
+            self._open()
+            self.preload(self._preloaded)
+
+    def _has_lost_its_host(self) -> bool:
+        if sys.platform != "linux" or not self.forks:
+            return False
+        try:
+            self._control.recv(1, socket.MSG_DONTWAIT)  # A living host sends nothing here.
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
+        return True
 
     def preload(self, modules: Sequence[str], *, early_worker: bool = False) -> None:
         """Have the host import libraries once, on behalf of every later worker.
@@ -58,7 +97,8 @@ class Launcher:
         self._preloaded = tuple(dict.fromkeys([*self._preloaded, *modules]))
         if self.forks and modules:
             self._early = self._ask_for_a_fork() if early_worker else None
-            self._control.send(" ".join(modules).encode())
+            with suppress(ConnectionError):  # The host that replaces a lost one will import them.
+                self._control.send(" ".join(modules).encode())
 
     def start(self, memory_mb: int) -> Process:
         if not self.forks:
@@ -75,9 +115,9 @@ class Launcher:
         leash, far_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
         try:
             with theirs, far_end:
-                socket.send_fds(self._control, [b"fork"], [theirs.fileno(), far_end.fileno()])
+                socket.send_fds(self._control, [FORK], [theirs.fileno(), far_end.fileno()])
         except OSError as error:
-            raise GraderFault(_HOST_STOPPED) from error
+            raise MachineFault(_NO_WORKER) from error
         return _Fork(ours, leash)
 
     def _spawn(self, connection: socket.socket, role: str, memory_mb: int = 0) -> Spawned:
@@ -88,27 +128,22 @@ class Launcher:
         return self
 
     def __exit__(self, *_: Any) -> None:
-        if self.forks:
-            for one in (self._control, *(self._early or ())):
-                one.close()
-            self._host.stop()
-        remove_tree(self.scratch_root)
+        self._close()
 
 
 def _forked(fork: _Fork) -> Process:
     try:
         pid = int(fork.leash.recv(32))
     except (OSError, ValueError) as error:
-        raise GraderFault(_HOST_STOPPED) from error
+        raise MachineFault(_NO_WORKER) from error
     if sys.platform == "linux":
         with suppress(OSError):
             os.sched_setaffinity(pid, os.sched_getaffinity(0))
 
     def stop() -> int:
-        with fork.leash as leash:
+        with fork.leash as leash, suppress(OSError, ValueError):
             leash.shutdown(socket.SHUT_WR)
-            if not (status := leash.recv(32)):
-                raise GraderFault(_HOST_STOPPED)
-            return int(status)
+            return int(leash.recv(32))
+        return -signal.SIGKILL  # The host has gone, and its workers die with it.
 
     return Process(pid, fork.connection, stop)

@@ -1,4 +1,4 @@
-"""Tries one worker before any student's code is run: does it start, and is it shut in?"""
+"""Trial workers, which run no student's code: is one shut in, and does it get what it needs?"""
 
 import marshal
 import os
@@ -7,10 +7,11 @@ import tempfile
 from grader.errors import GradeError
 from grader.files import PACKAGE
 from grader.runner.launcher import Launcher
+from grader.runner.machine import short_of, with_retries
 from grader.runner.request import LOAD_SECONDS, Budget, Request
 from grader.runner.supervisor import Supervisor
 from grader.values import codec
-from grader.worker.messages import Limits, Program, Step
+from grader.worker.messages import Limits, Program, Resource, Step
 
 # Each is harmless if it is allowed. `other` lies beside the worker's own folder.
 _AGAINST_LANDLOCK = {
@@ -25,8 +26,23 @@ _AGAINST_SECCOMP = {
 }
 
 
+def prove_available(resource: Resource, launcher: Launcher, limits: Limits) -> None:
+    """Raises MachineFault unless a fresh worker gets as much of this as the limits allow."""
+    supervisor = Supervisor(launcher, limits, None, {}, rules=False)
+    try:
+        supervisor.start()
+        if not supervisor.can_use(resource):
+            raise short_of(resource)
+    finally:
+        supervisor.close()
+
+
 def prove(launcher: Launcher, limits: Limits) -> None:
-    """Raises GraderFault if workers cannot start, and GradeError if one can do what it may not."""
+    """Raises MachineFault if workers cannot start, and GradeError if one can do what it may not."""
+    with_retries(lambda: _prove_confined(launcher, limits))
+
+
+def _prove_confined(launcher: Launcher, limits: Limits) -> None:
     confinement = launcher.confinement
     attempts: dict[str, str] = {}
     if confinement and confinement.landlock:

@@ -7,11 +7,14 @@ from functools import partial
 import msgspec
 
 from grader.runner.launcher import Launcher
+from grader.runner.machine import MachineFault, short_of
+from grader.runner.proof import prove_available
 from grader.runner.request import LOAD_SECONDS, Budget, Request, Stopped
 from grader.runner.supervisor import Supervisor
 from grader.runner.wrappers import Outcomes, Remembered
 from grader.submission.files import Submission
-from grader.worker.messages import MEGABYTE, Limits, Outcome, Program
+from grader.worker.messages import MEGABYTE, Limits, Outcome, Program, Resource, WithEdits
+from grader.worker.shortages import lacking
 
 _MOST_PRIVATE_WORKERS = 3
 _MOST_LEFT_OUT = 3  # statements of a whole file
@@ -22,6 +25,9 @@ class Runner:
 
     A program that runs alone has a worker that no other code can have damaged.
     `handed_out` holds files to put beside the student's own, if they did not hand them in.
+
+    After a fault of the machine's, every request raises it, and so does `close`. So no mark is
+    made, whoever catches it on the way.
     """
 
     def __init__(
@@ -48,6 +54,8 @@ class Runner:
         self._remotes: dict[tuple[Program, bool], Remembered] = {}
         self._left_out: list[tuple[str, int]] = []
         self.stopped_while_loading: set[Program] = set()
+        self.suspected: set[Resource] = set()  # They seemed to be lacking, and a trial found them.
+        self._fault: MachineFault | None = None
 
     def more_patient(self, times: float) -> "Runner":
         """Make another runner for this submission, with its own workers and longer time limits."""
@@ -83,6 +91,20 @@ class Runner:
         return _InWorker(self, program, is_apart and self.would_start_a_worker(program))
 
     def send(self, program: Program, private: bool, request: Request) -> list[Outcome]:
+        if self._fault:
+            raise self._fault
+        try:
+            return self._send(program, private, request)
+        except MachineFault as fault:
+            self._fault = fault
+            raise
+        except (OSError, MemoryError) as error:  # in the grader's own process
+            resource = lacking(error)
+            failed = MachineFault(f"The grading machine failed ({type(error).__name__}).")
+            self._fault = short_of(resource) if resource else failed
+            raise self._fault from error
+
+    def _send(self, program: Program, private: bool, request: Request) -> list[Outcome]:
         if request.budget.stopped:
             raise request.budget.stopped
         supervisor = self._private_supervisor(program) if private else self._shared
@@ -98,6 +120,15 @@ class Runner:
         except Stopped as stopped:
             request.budget.stopped = replace(stopped, function=program.title or program.name)
             raise request.budget.stopped from None
+        finally:
+            suspected, supervisor.suspected = supervisor.suspected, set()
+            if suspected and not isinstance(request.action, WithEdits):  # Those decide no mark.
+                self._rule_out(suspected)
+
+    def _rule_out(self, shortages: set[Resource]) -> None:
+        for resource in sorted(shortages - self.suspected):
+            prove_available(resource, self._launcher, self.limits)
+            self.suspected.add(resource)
 
     def start_afresh(self) -> None:
         """Have every program loaded again, so that it remembers nothing of earlier calls."""
@@ -109,6 +140,8 @@ class Runner:
     def close(self) -> None:
         self.start_afresh()
         self._shared.close()
+        if self._fault:
+            raise self._fault
 
     def _load(self, supervisor: Supervisor, program: Program, budget: Budget) -> None:
         """A statement of a whole file that stops its worker is left out, and the file run again."""

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 
 from grader.files import remove_tree
+from grader.worker.shortages import lacking
 
 _BLOCK = 4096
 _LONGEST_PATH = 1000
@@ -23,8 +24,20 @@ class Scratch:
         """So that it shows at a glance if a file is ever made."""
         os.utime(self.path, ns=(0, 0))
 
+    def is_touched(self) -> bool:
+        return bool(os.stat(self.path).st_mtime_ns)
+
     def is_due(self, seconds: float) -> bool:
-        return bool(os.stat(self.path).st_mtime_ns) or time.monotonic() > self._measured + seconds
+        return self.is_touched() or time.monotonic() > self._measured + seconds
+
+    def is_on_a_full_disk(self) -> bool:
+        try:
+            with tempfile.TemporaryFile(dir=os.path.dirname(self.path), buffering=0) as file:
+                return file.write(bytes(_BLOCK)) < _BLOCK
+        except OSError as error:
+            if lacking(error) != "disk":
+                raise
+            return True
 
     def is_overfull(self) -> bool:
         """What is too deep or too closed to be measured counts as too much."""

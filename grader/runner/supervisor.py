@@ -5,20 +5,22 @@ import signal
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, NoReturn
 
 import msgspec
 
-from grader.errors import GraderFault
 from grader.runner.connection import Connection, TooLarge
 from grader.runner.launcher import Launcher, Process
+from grader.runner.machine import MachineFault, short_of
 from grader.runner.request import LOAD_SECONDS, Budget, Request, Stopped
 from grader.runner.scratch import Scratch
 from grader.values import codec
 from grader.values.unpacking import is_shallow
 from grader.worker.messages import (
     MEGABYTE,
+    MOST_THREADS,
     Call,
     Limits,
     Load,
@@ -26,11 +28,17 @@ from grader.worker.messages import (
     Program,
     Raised,
     Reply,
+    Resource,
     Setup,
+    Trial,
 )
 
 _TICK = 0.05
-_MAX_THREADS = 200
+# The signals that a process brings upon itself. Any other was sent from outside.
+_OWN_SIGNALS = {
+    getattr(signal, f"SIG{name}", None)
+    for name in "SEGV ABRT BUS FPE ILL TRAP SYS PIPE XFSZ ALRM VTALRM PROF".split()  # noqa: SIM905
+}
 _WINDOWS_CRASHES, _WINDOWS_ACCESS_VIOLATION = 0x80000000, 0xC0000005  # exit statuses
 _INTERFERED = "interfered with its connection to the grader"
 _replies = codec.untrusted_decoder(Reply)
@@ -67,12 +75,18 @@ class Supervisor:
         self._slots: dict[Program, int] = {}
         self._cpu_seconds = self._cpu_last_seen = 0.0
         self.reached: tuple[str, int] | None = None  # the last statement of a whole file begun
+        self.suspected: set[Resource] = set()  # whose lack would explain an error or a crash
         self.on_wait: Callable[[], None] = lambda: None
 
     def start(self) -> None:
         room = self._limits.scratch_mb * MEGABYTE
+        self._launcher.restart_if_lost()
         self._scratch = Scratch(self._launcher.scratch_root, room, self._files)
-        self._process = self._launcher.start(self._limits.memory_mb)
+        try:
+            self._process = self._launcher.start(self._limits.memory_mb)
+        except BaseException:
+            self._scratch.remove()
+            raise
         largest = 2 * self._limits.result_mb * MEGABYTE + MEGABYTE
         self._connection = Connection(self._process.connection, _TICK, largest)
         self._cpu_seconds = 0
@@ -85,13 +99,21 @@ class Supervisor:
             self._seeds_each_call,
         )
         try:
-            failures = self._ask(setup, Budget(LOAD_SECONDS)).outcomes
+            reply = self._ask(setup, Budget(LOAD_SECONDS))
         except Stopped as stopped:
-            raise GraderFault(f"A worker did not start: it {stopped.clause}.") from stopped
-        if failures and failures[0].raised:
-            self.close()
-            raise GraderFault(f"A worker did not start: {failures[0].raised.message}.")
+            raise MachineFault(f"A worker did not start: it {stopped.clause}.") from stopped
+        if reply.shortages:
+            self._stop(short_of(reply.shortages[0]))
+        if reply.outcomes and (raised := reply.outcomes[0].raised):
+            self._stop(MachineFault(f"A worker did not start: {raised.message}."))
         self._scratch.mark_untouched()
+
+    def can_use(self, resource: Resource) -> bool:
+        """Whether the worker gets all that the limits allow. Ask only one that has run nothing."""
+        try:
+            return bool(self._ask(Trial(resource), Budget(LOAD_SECONDS)).outcomes[0].value)
+        except Stopped:
+            return False
 
     def prepare(self, program: Program, request: Request) -> None:
         """Have a worker that holds the libraries which this may need, off the student's clock."""
@@ -160,17 +182,36 @@ class Supervisor:
                 self._connection.send(message, watch)
             reply: Reply = _replies.decode(self._connection.receive(watch))
         except (EOFError, ConnectionError):
-            raise Stopped(_cause_of_death(self.close())) from None
+            self._find_why_it_ended(budget)
         except TooLarge:
             self._stop(Stopped("sent back far more data than the answer needs"))
         except _NONSENSE:
+            self.suspected.add("memory")  # The grader's own may have run out.
             self._stop(Stopped(_INTERFERED))
+        self.suspected.update(reply.shortages)
         if not math.isfinite(reply.cpu_seconds):
             self._stop(Stopped(_INTERFERED))
         self._check_cpu(reply.cpu_seconds, budget)
         budget.used += reply.cpu_seconds - self._cpu_seconds
         self._cpu_seconds = reply.cpu_seconds
         return reply
+
+    def _find_why_it_ended(self, budget: Budget) -> NoReturn:
+        # Let it end by itself. Our own kill could not be told from somebody else's.
+        with suppress(EOFError):
+            while True:
+                self._watch(budget)
+                time.sleep(_TICK)
+        status = self.close()
+        if status < 0 and -status not in _OWN_SIGNALS:
+            raise MachineFault(
+                "The process for student code was killed from outside, as happens when the "
+                "grading machine is out of memory."
+            ) from None
+        self.suspected.add("memory")  # Compiled libraries crash, or exit, for want of it.
+        if -status == getattr(signal, "SIGBUS", None):  # A mapped file could not grow.
+            self.suspected.add("disk")
+        raise Stopped(_cause_of_death(status)) from None
 
     def _watch(self, budget: Budget) -> None:
         """Look at a slow worker. Waiting for a busy machine's CPU is not held against it."""
@@ -187,20 +228,24 @@ class Supervisor:
             raise EOFError from None
         if status == psutil.STATUS_ZOMBIE:  # A child of its own may hold the connection open.
             raise EOFError
+        if status == psutil.STATUS_STOPPED:
+            self._stop(MachineFault("The process for student code was paused from outside."))
         if _is_asleep(status, cpu_seconds - self._cpu_last_seen):
             budget.asleep += _TICK
         self._cpu_last_seen = cpu_seconds
         budget.waited += _TICK
         self._check_cpu(cpu_seconds, budget)
-        if budget.asleep > budget.seconds or budget.waited > _backstop(budget.seconds):
+        if budget.asleep > budget.seconds:
             question = "Does it sleep, or wait for input?"
             self._stop(
                 Stopped(f"was still waiting after {budget.seconds:g} s. {question}", "timeout")
             )
+        if budget.waited > _backstop(budget.seconds):  # It has neither run nor slept that long.
+            self._stop(MachineFault("The grading machine is too busy to run student code."))
         if memory > (self._limits.memory_mb + 256) * MEGABYTE:  # Python's own share
             self._stop(self._out_of_memory(None))
-        if threads > _MAX_THREADS:
-            self._stop(Stopped(f"started more than {_MAX_THREADS} threads"))
+        if threads > MOST_THREADS:
+            self._stop(Stopped(f"started more than {MOST_THREADS} threads"))
         self._check_scratch()
 
     def _check_cpu(self, cpu_seconds: float, budget: Budget) -> None:
@@ -229,13 +274,16 @@ class Supervisor:
         if self._scratch.is_overfull():
             most = self._limits.scratch_mb
             self._stop(Stopped(f"wrote more than {most} MB of files, or nested folders too deeply"))
+        # A write that fails need not raise: a file that is never closed is just left short.
+        if self._scratch.is_touched() and self._scratch.is_on_a_full_disk():
+            self._stop(short_of("disk"))
 
     def _out_of_memory(self, raised: Raised | None) -> Stopped:
         return Stopped(f"needed more than {self._limits.memory_mb} MB of memory", "crashed", raised)
 
-    def _stop(self, stopped: Stopped) -> NoReturn:
+    def _stop(self, reason: Stopped | MachineFault) -> NoReturn:
         self.close()
-        raise stopped from None
+        raise reason from None
 
 
 def _is_asleep(status: str, cpu_seconds: float) -> bool:
@@ -243,13 +291,13 @@ def _is_asleep(status: str, cpu_seconds: float) -> bool:
     import psutil
 
     if sys.platform == "linux":  # The time shows if another of its threads is at work.
-        return status in (psutil.STATUS_SLEEPING, psutil.STATUS_STOPPED) and cpu_seconds < _TICK / 2
+        return status == psutil.STATUS_SLEEPING and cpu_seconds < _TICK / 2
     # Other systems call every process running. This one did nothing, though it had the chance.
     return psutil.cpu_percent() < 90 and cpu_seconds < _TICK / 10
 
 
 def _backstop(seconds: float) -> float:
-    """The wall time after which even a busy machine is no excuse."""
+    """The wall time after which a busy machine is no longer waited for."""
     return 30 + 15 * seconds
 
 

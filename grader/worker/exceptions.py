@@ -6,7 +6,9 @@ from collections.abc import Callable, Mapping
 from types import FrameType
 
 from grader.values.special import NotPlain
+from grader.worker import shortages
 from grader.worker.messages import Kind, Raised
+from grader.worker.origins import origin_of
 from grader.worker.output import Flood
 
 _QUOTED_NAME = re.compile(r"(?:name|has no attribute) '(\w+)'")
@@ -29,11 +31,12 @@ def describe(
     """`failures` says, by name, why the statements that would have defined things did not."""
     stack = traceback.walk_tb(error.__traceback__)
     frames = [(frame.f_code.co_filename, line) for frame, line in stack if owns(frame)]
-    error = _refusal_behind(error) or error
-    try:
-        message = without_addresses(str(error)[:500].encode(errors="replace").decode())
-    except BaseException:
-        message = ""
+    chain = _with_causes(error)
+    for cause in chain:
+        shortages.notice(cause, _message(cause))
+    # Libraries pass a refusal on inside exceptions of their own.
+    error = next((cause for cause in chain if isinstance(cause, PermissionError)), error)
+    message = _message(error)
     name = because = None
     is_lookup = isinstance(error, NameError | ImportError | AttributeError)
     if is_lookup and (quoted := _QUOTED_NAME.search(message)):
@@ -48,17 +51,26 @@ def describe(
         name=name,
         because=because and because.root(),
         bases=[base.__name__[:80] for base in type(error).__mro__[:20]],
+        origin=origin_of(chain, owns),
     )
 
 
-def _refusal_behind(error: BaseException) -> PermissionError | None:
-    """Libraries pass a refusal on inside exceptions of their own."""
-    cause: BaseException | None = error
-    for _ in range(_MOST_CAUSES):
-        if cause is None or isinstance(cause, PermissionError):
-            return cause
-        cause = cause.__cause__ or cause.__context__
-    return None
+def _message(error: BaseException) -> str:
+    try:
+        return without_addresses(str(error)[:500].encode(errors="replace").decode())
+    except BaseException:
+        return ""
+
+
+def _with_causes(error: BaseException) -> list[BaseException]:
+    """The error, then the one that led to it, and so on."""
+    chain = [error]
+    while len(chain) < _MOST_CAUSES:
+        cause = chain[-1].__cause__ or chain[-1].__context__
+        if cause is None:
+            break
+        chain.append(cause)
+    return chain
 
 
 def _kind(error: BaseException) -> Kind:

@@ -8,6 +8,7 @@ import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -15,16 +16,19 @@ from typing import Any, NoReturn
 
 from grader.files import remove_tree
 from grader.worker import readable
-from grader.worker.confinement import Confinement
+from grader.worker.confinement import FORK, Confinement
 from grader.worker.preloading import preload
 from grader.worker.serve import ShutIn, serve
 
 _PR_SET_PDEATHSIG = 1
+_POLL_SECONDS = 0.2
 
 
 def main(settings: dict[str, Any]) -> None:
     sys.path.pop()  # It was only there so that this package could be found.
     sys.dont_write_bytecode = settings["confinement"] is not None
+    # Or an interrupt from outside would look like an exception in student code.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     readable.libraries()  # once, for every worker
     if sys.platform == "win32":
         connection = socket.fromshare(bytes.fromhex(sys.stdin.readline()))
@@ -65,13 +69,14 @@ def die_with(parent: int) -> None:
         if os.getppid() != parent:
             os._exit(1)
     elif sys.platform != "win32":  # There a Job Object sees to it.
-        import psutil
+        threading.Thread(target=_exit_once_orphaned, args=[parent], daemon=True).start()
 
-        def watch() -> None:
-            psutil.Process(parent).wait()
-            os._exit(1)
 
-        threading.Thread(target=watch, daemon=True).start()
+def _exit_once_orphaned(parent: int) -> NoReturn:
+    """It polls, since any way of waiting needs a descriptor, and a worker closes them all."""
+    while os.getppid() == parent:
+        time.sleep(_POLL_SECONDS)
+    os._exit(1)
 
 
 def _work(connection: socket.socket, shut_in: ShutIn) -> NoReturn:
@@ -95,19 +100,34 @@ def _fork_on_request(control: socket.socket, work: Callable[[socket.socket], NoR
             request, descriptors, _, _ = socket.recv_fds(control, 4096, 2)
             if not request:
                 return
-            if not descriptors:
+            if request != FORK:
                 preload(request.decode().split())
                 continue
-            connection, leash = (socket.socket(fileno=number) for number in descriptors)
-            if (pid := os.fork()) == 0:
-                os.setsid()
-                for descriptor in selector.get_map():  # Or they would use up its open files.
-                    os.close(descriptor)  # type: ignore[arg-type]
-                work(connection)
+            sockets = [socket.socket(fileno=number) for number in descriptors]
+            try:
+                connection, leash = sockets
+                pid = os.fork()
+            except (ValueError, OSError):  # The machine is out of descriptors, or of processes.
+                for unused in sockets:
+                    unused.close()  # which tells the launcher so
+                continue
+            if pid == 0:
+                _become_a_worker(selector, connection, work)
             connection.close()
             with suppress(OSError):
                 leash.send(b"%d" % pid)
             selector.register(leash, selectors.EVENT_READ, (pid, leash))
+
+
+def _become_a_worker(
+    selector: selectors.BaseSelector,
+    connection: socket.socket,
+    work: Callable[[socket.socket], NoReturn],
+) -> NoReturn:
+    os.setsid()
+    for descriptor in selector.get_map():  # Or they would use up its open files.
+        os.close(descriptor)  # type: ignore[arg-type]
+    work(connection)
 
 
 def _reap(pid: int, leash: socket.socket) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from py_landlock import AccessFs, abi, landlock_sys, prctl
 
 from grader.files import PACKAGE
+from grader.worker import renaming
 from grader.worker.readable import OWN_PROCESS, libraries
 
 _FILE = AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE
@@ -20,8 +21,8 @@ Access = tuple[str, AccessFs]
 class Landlock:
     """Access needs both of two layers: a large one built once, and one for each worker."""
 
-    def __init__(self, secrets: Iterable[str], scratch_root: str) -> None:
-        version = landlock_sys.get_abi_version()
+    def __init__(self, version: int, secrets: Iterable[str], scratch_root: str) -> None:
+        version = abi.ABIVersion(version)
         self._handled = abi.get_supported_fs(version)
         self._attributes = landlock_sys.RulesetAttr(
             self._handled, abi.get_supported_net(version), abi.get_supported_scope(version)
@@ -46,6 +47,8 @@ class Landlock:
         prctl.set_no_new_privs()
         landlock_sys.restrict_self(self._without_secrets, None)
         landlock_sys.restrict_self(ruleset, None)
+        if not self._handled & AccessFs.REFER:
+            renaming.copy_where_refused()
         return [rule.parent_fd for rule in own]
 
     def _rules(self, access: Iterable[Access]) -> Iterator[Any]:

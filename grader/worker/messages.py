@@ -8,6 +8,8 @@ from typing import Any, Literal
 import msgspec
 
 MEGABYTE = 1 << 20
+MOST_OPEN_FILES = 64
+MOST_THREADS = 200
 LENGTH = struct.Struct("<Q")
 SYNTAX_ERROR = "__syntax_error__"  # called by what takes the place of code that does not parse
 
@@ -91,6 +93,15 @@ class Load(msgspec.Struct, tag=True):
     program: Program
     seconds: float  # A whole file's statements are begun only within this time.
     leave_out: list[tuple[str, int]]  # statements that stopped an earlier worker
+
+
+Resource = Literal["disk", "memory", "descriptors", "threads"]
+
+
+class Trial(msgspec.Struct, tag=True):
+    """Send whether as much of this can be had as the limits allow."""
+
+    resource: Resource
 
 
 class Evaluate(msgspec.Struct, tag=True, frozen=True):
@@ -183,6 +194,17 @@ Kind = Literal[
 ]
 
 
+class Origin(msgspec.Struct, frozen=True):
+    """The module that an exception was raised by, or about."""
+
+    module: str
+    lacks: Literal["", "module", "submodule", "attribute"] = ""
+    owner: str = ""  # the module or class that lacks `name`
+    name: str = ""
+    is_like_another: bool = False  # The owner has a similar name, so this may be a typing slip.
+    old_habit: bool = False  # Earlier releases allowed what was done.
+
+
 class Raised(msgspec.Struct, frozen=True):
     type: str
     message: str
@@ -193,6 +215,7 @@ class Raised(msgspec.Struct, frozen=True):
     bases: list[str] = []  # the names of its class, and of those above it
     earlier: str | None = None  # the task that raised it, while the call was being prepared
     near: str | None = None  # in a watched call, the known name that is most like `name`
+    origin: Origin | None = None
 
     def root(self) -> "Raised":
         cause = self
@@ -217,12 +240,14 @@ class Outcome(msgspec.Struct, array_like=True, frozen=True):
     left: dict[str, Any] = {}  # the attributes and arguments that the task sets
     work: int = 0  # of a rewritten program
     libraries: list[LibraryCall] = []
+    chained_assignment: bool = False  # pandas ignored one, where an earlier release would not
 
 
 class Reply(msgspec.Struct, array_like=True):
     outcomes: list[Outcome]
     cpu_seconds: float
     reached: tuple[str, int] | None = None  # a statement of a whole file; more replies follow
+    shortages: list[Resource] = []  # that errors since the last reply seem to show
 
 
 def frame(message: Any) -> bytes:

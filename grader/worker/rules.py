@@ -6,6 +6,7 @@ This is so that a student's own mark is the batch's mark. It is no defence: the 
 import _multiprocessing
 import _socket
 import os
+import signal
 import sys
 import threading
 from types import FrameType
@@ -74,6 +75,7 @@ def _replace_unannounced(own: list[str]) -> None:
             _refuse(REFUSED["os.chmod"])
 
     vars(os).update(chmod=change_mode)
+    vars(signal).update(raise_signal=lambda *_: _refuse(REFUSED["os.kill"]))
     vars(_multiprocessing).update(SemLock=_LockForThreads)
     vars(_socket).update(socketpair=lambda *_: _refuse(_NETWORK))
     if sys.platform != "win32":

@@ -36,9 +36,9 @@ class Sandbox:
     def __init__(self, confinement: Confinement, scratch_root: str) -> None:
         self._user = confinement.user
         self._filter = _Filter(_system_call_rules()) if confinement.seccomp else None
-        self._landlock = (
-            Landlock(confinement.secrets, scratch_root) if confinement.landlock else None
-        )
+        self._landlock = None
+        if confinement.landlock:
+            self._landlock = Landlock(confinement.landlock, confinement.secrets, scratch_root)
         if self._user is not None:
             os.chmod(scratch_root, 0o711)
 

@@ -5,7 +5,6 @@ import socket
 import sys
 import tempfile
 import time
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -15,12 +14,13 @@ from msgspec.structs import replace
 
 from grader.files import is_a_device
 from grader.values import codec
-from grader.worker import randomness, rules, surroundings
+from grader.worker import origins, randomness, rules, shortages, surroundings
 from grader.worker.caller import Caller
 from grader.worker.exceptions import without_addresses
 from grader.worker.loader import LoadedProgram
 from grader.worker.messages import (
     MEGABYTE,
+    MOST_OPEN_FILES,
     Call,
     Limits,
     Load,
@@ -28,6 +28,7 @@ from grader.worker.messages import (
     Raised,
     Reply,
     Setup,
+    Trial,
     frame,
     read_frame,
 )
@@ -36,14 +37,15 @@ from grader.worker.output import Output
 if sys.platform == "linux":
     import resource
 
-_requests = codec.decoder(Setup | Load | Call)
+_requests = codec.decoder(Setup | Load | Call | Trial)
 _MAX_FOLDER_DEPTH = 100
 ShutIn = Callable[[str], list[int]]  # from the scratch folder to descriptors that must stay open
 
 
 def serve(connection: socket.socket, shut_in: ShutIn) -> None:
     def reply(outcomes: list[Outcome], reached: tuple[str, int] | None = None) -> None:
-        connection.sendall(frame(Reply(outcomes, time.process_time(), reached)))
+        noticed = shortages.take_noticed()
+        connection.sendall(frame(Reply(outcomes, time.process_time(), reached, noticed)))
 
     if not (message := read_frame(connection)):
         return
@@ -51,6 +53,7 @@ def serve(connection: socket.socket, shut_in: ShutIn) -> None:
     try:
         _settle(setup, connection.fileno(), shut_in)
     except Exception as error:
+        shortages.notice(error, str(error))
         reply([Outcome(raised=Raised(type(error).__name__, str(error)))])
         return
     reply([])
@@ -62,6 +65,9 @@ def serve(connection: socket.socket, shut_in: ShutIn) -> None:
         np.seterr(all="ignore")
         if isinstance(request, Call):
             reply(_call_each(callers[request.slot], request, output))
+            continue
+        if isinstance(request, Trial):
+            reply([Outcome(shortages.try_to_use(request.resource, setup.limits))])
             continue
         randomness.seed(0)
         program = LoadedProgram(request, lambda *place: reply([], place))
@@ -84,18 +90,29 @@ def _settle(setup: Setup, connection: int, shut_in: ShutIn) -> None:
     if sys.platform != "win32":
         for low, high in zip([2, *kept], [*kept, 1 << 16], strict=True):
             os.closerange(low + 1, high)
+    shortages.begin(setup.limits)
     for name, content in setup.files.items():
-        is_a_file = sys.platform != "win32" or not is_a_device(Path(name).name)
-        if is_a_file and name.count("/") < _MAX_FOLDER_DEPTH:
-            with suppress(OSError, ValueError):  # A name that is refused costs only that file.
-                Path(name).parent.mkdir(parents=True, exist_ok=True)
-                Path(name).write_bytes(content)
-    warnings.simplefilter("ignore")
+        _put_file(name, content, setup.limits)
+    origins.ignore_warnings()
     surroundings.switch_off_debuggers()
     surroundings.keep_room_to_recurse()
     randomness.replace_entropy()
     if setup.rules:
         rules.enforce([setup.scratch, setup.folder or setup.scratch])
+
+
+def _put_file(name: str, content: bytes, limits: Limits) -> None:
+    if name.count("/") >= _MAX_FOLDER_DEPTH:
+        return
+    if sys.platform == "win32" and is_a_device(Path(name).name):
+        return
+    try:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(content)
+    except (OSError, ValueError) as error:
+        # A name or a size that is refused costs only that file.
+        if shortages.lacking(error) and len(content) <= limits.scratch_mb * MEGABYTE:
+            raise
 
 
 def _limit_resources(limits: Limits) -> None:
@@ -107,7 +124,7 @@ def _limit_resources(limits: Limits) -> None:
     for kind, most in (
         (resource.RLIMIT_AS, mapped + limits.memory_mb * MEGABYTE),
         (resource.RLIMIT_FSIZE, limits.scratch_mb * MEGABYTE),
-        (resource.RLIMIT_NOFILE, 64),
+        (resource.RLIMIT_NOFILE, MOST_OPEN_FILES),
         (resource.RLIMIT_CORE, 0),
     ):
         with suppress(ValueError):  # It is lower already.
@@ -123,6 +140,8 @@ def _call_each(caller: Caller, call: Call, output: Output) -> list[Outcome]:
             outcome = replace(outcome, printed=without_addresses(printed), stood_in=stood_in)
         if libraries := caller.program.watch.take():
             outcome = replace(outcome, libraries=libraries)
+        if origins.take_chained_assignment():
+            outcome = replace(outcome, chained_assignment=True)
         outcomes.append(outcome)
         if outcome.raised and outcome.raised.kind in ("memory", "output", "result"):
             break

@@ -8,7 +8,20 @@ import subprocess
 import pytest
 
 from benchmarks import classes
-from tests.support import GRADE, ROOT, batch, linux_only, refused, run, wait_until, without_landlock
+from tests.instructor.machine import doubts
+from tests.support import (
+    GRADE,
+    ROOT,
+    batch,
+    in_predict,
+    linux_only,
+    refused,
+    run,
+    save,
+    scores,
+    wait_until,
+    without_landlock,
+)
 
 pytestmark = linux_only
 
@@ -26,6 +39,32 @@ def test_the_marks_are_the_local_ones_even_if_a_worker_is_killed(cluster, tmp_pa
         assert len(list(out.glob("students/*"))) < 30
         assert "Confinement: Landlock" in running.stdout.read()
     assert (out / "grades.csv").read_bytes() == (tmp_path / "local/grades.csv").read_bytes()
+
+
+def test_a_rerun_notices_what_was_installed_on_a_worker(cluster, tmp_path):
+    address, worker = cluster
+    site = save(tmp_path / "site-packages", {"other.py": ""})
+    worker("one", env={**os.environ, "PYTHONPATH": str(site)})
+    source = save(tmp_path / "in", {"a.py": in_predict("import progress_bars")})
+    words = source, tmp_path / "out", "--scheduler", address, "--public-key"
+    batch(*words)
+    assert doubts(tmp_path / "out") == {"a": ["missing module progress_bars"]}
+    assert "1 unchanged" in batch(*words).stdout
+    save(site, {"progress_bars.py": ""})
+    batch(*words)
+    assert scores(tmp_path / "out") == {"a": "100"} and not doubts(tmp_path / "out")
+
+
+def test_work_that_fails_on_a_faulty_worker_goes_to_another(cluster, tmp_path):
+    import resource
+
+    address, worker = cluster
+    worker("cramped", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20,) * 2))
+    worker("sound")
+    saves = "SAVED = []\n" + in_predict("SAVED or SAVED.append(np.save('a', np.ones(150_000)))")
+    source = save(tmp_path / "in", {f"{n}.py": f"# {n}\n{saves}" for n in range(5)})
+    batch(source, tmp_path / "out", "--scheduler", address, "--public-key")
+    assert set(scores(tmp_path / "out").values()) == {"100"}
 
 
 @pytest.mark.slow

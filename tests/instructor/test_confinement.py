@@ -153,18 +153,20 @@ def test_the_scratch_folder_is_limited(tmp_path):
     assert "more than 32 MB of files" in grades(tmp_path / "out")["many"]["needs_a_look"]
 
 
-@pytest.mark.slow
-def test_without_landlock_it_needs_no_sandbox(tmp_path):
-    save(tmp_path, {"in/a.py": reference("ex2")})
+def test_without_landlock_it_needs_no_sandbox_which_keeps_the_rest(tmp_path):
+    forks = TEMPLATE.format(settings=[None] * 5, attempt=ATTEMPTS["fork"])
+    reads = f"def sigmoid(z):\n    open({str(ROOT / 'LICENSE')!r})"
+    save(tmp_path, {"in/a.py": reference("ex2"), "in/forks.py": forks, "in/reads.py": reads})
     refused(
         run("batch", "ex2", "in", "--out", "out", cwd=tmp_path, preexec_fn=without_landlock()),
         "Landlock",
         "--no-sandbox",
     )
-    assert (
-        "Confinement: none"
-        in batch("in", "out", "--no-sandbox", cwd=tmp_path, preexec_fn=without_landlock()).stdout
-    )
+    out = tmp_path / "out"
+    shown = batch(tmp_path / "in", out, "--no-sandbox", preexec_fn=without_landlock()).stdout
+    assert "Confinement: seccomp." in shown and scores(out)["a"] == "100"
+    assert printed(out, "forks") == "refused"
+    assert "may not read files outside" in (out / "students/reads/report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -186,4 +188,4 @@ def test_confinement_that_only_seems_to_take_hold_stops_the_batch(
     finished = run("batch", "ex2", "in", "--out", "out", cwd=tmp_path, preexec_fn=rules.load)
     refused(finished, "cannot be confined", allowed)
     assert still_refused not in finished.stderr
-    assert not (tmp_path / "out/students").exists()
+    assert not list(tmp_path.glob("out/students/*"))

@@ -1,17 +1,31 @@
+import io
 import json
 import re
 import shutil
 import subprocess
+import sys
 import time
 import zipfile
 
 import psutil
 import pytest
+from msgspec.structs import replace
 
 from grader import GradeError, course, key
 from grader.publish import autograder, gradescope
 from grader.result import CheckResult, Result
-from tests.support import ROOT, in_predict, reference, root_only, run, save, without_landlock
+from grader.runner import installed as installed_here
+from tests.instructor.machine import small_disk
+from tests.support import (
+    ROOT,
+    in_predict,
+    linux_only,
+    reference,
+    root_only,
+    run,
+    save,
+    without_landlock,
+)
 
 # With this, only the kernel stands in the way.
 KERNEL = "import sys; sys.modules['grader.worker.rules'].WATCHED.clear(); "
@@ -59,7 +73,7 @@ def exercise(root, landlock, *, endless):
     for code, phrase in [
         (f"{KERNEL}open('{root}/source/private.key')", "PermissionError"),
         (f"{KERNEL}open('{root}/results/results.json', 'w')", "PermissionError"),
-        ("keep = [np.ones(10**7) for _ in range(20)]", "450 MB"),
+        ("np.ones(10**9)", "2048 MB"),
         *[("while True: pass", "never ends")] * endless,
     ]:
         results = submit(root, {"ex2.py": in_predict(code)}, **options)
@@ -79,8 +93,47 @@ def test_without_landlock(installed, open_folder):
 def test_from_setup_onward(open_folder):
     unpack(open_folder)
     subprocess.run(["bash", open_folder / "source/setup.sh"], check=True)
+    authors = key.read(course.load("ex2", ROOT)).versions or installed_here.versions()
+    there = submit(open_folder, {})["extra_data"]["versions"]
+    assert there.pop("python").split(".")[:2] == authors.pop("python").split(".")[:2]
+    assert there == authors
     for landlock in (True, False):
         exercise(open_folder, landlock, endless=True)
+
+
+def test_the_zip_asks_for_the_authors_versions():
+    assignment = course.load("ex2", ROOT)
+    versions = {"python": "3.13.2", "pandas": "2.2.3", "torch": "2.9.1+cpu"}
+    made = gradescope.bundle(assignment, {}, replace(key.read(assignment), versions=versions))
+    with zipfile.ZipFile(io.BytesIO(made)) as bundle:
+        assert bundle.read("python-version") == b"3.13\n"
+        wanted = set(bundle.read("requirements.txt").decode().splitlines())
+    assert {"pandas==2.2.3", "torch==2.9.1", "scikit-learn"} <= wanted
+
+
+@linux_only
+def test_a_container_that_is_too_small_gives_no_score(tmp_path):
+    import resource
+
+    unpack(tmp_path)
+    # As an ordinary user, who can read this Python wherever it is installed.
+    start = "import os, runpy; os.geteuid = lambda: 1; runpy.run_module('grader.publish.autograder', run_name='__main__')"
+    command, results = [sys.executable, "-c", start], tmp_path / "results/results.json"
+
+    def graded(code, command=command, **options):
+        save(tmp_path / "submission", {"ex2.py": in_predict(code)})
+        return run("ex2", tmp_path, cwd=tmp_path / "source", command=command, **options)
+
+    def little_memory():
+        resource.setrlimit(resource.RLIMIT_AS, (1200 << 20, 1200 << 20))
+
+    needy = "np.empty(1500 << 20, 'u1')"
+    assert graded(needy).returncode == 0 and json.loads(results.read_text())["score"] == 100
+    finished = graded(needy, preexec_fn=little_memory, env={"OPENBLAS_NUM_THREADS": "1"})
+    assert finished.returncode == 3 and "larger container" in finished.stdout
+    assert not results.exists()
+    finished = graded("np.save('a', np.ones(10**5))", small_disk(tmp_path / "d", "64k") + command)
+    assert finished.returncode == 3 and "no room" in finished.stdout and not results.exists()
 
 
 @pytest.mark.parametrize("worth", [(0.1, 0.2, 1 / 3, 0.7), (1 / 3,) * 3, (100 / 7,) * 7])

@@ -1,0 +1,197 @@
+"""Notes on each loss whatever about the grading machine may explain it.
+
+That is a module that it lacks, something that it refused, or its version of Python or of a
+library. No mark is changed here. A batch holds such a mark until the instructor has decided.
+"""
+
+import ast
+import difflib
+import re
+import sys
+from collections.abc import Iterator
+from functools import cached_property
+from importlib.util import find_spec
+
+from msgspec.structs import replace
+
+from grader.grading import version_losses
+from grader.key import Key
+from grader.marking.session import Session
+from grader.marking.verdict import CheckVerdict, Verdict, Verdicts
+from grader.result import CheckResult, Circumstance, Result
+from grader.runner import installed
+from grader.runner.installed import PYTHON, Versions
+from grader.submission.dependencies import Located, library_imports, statements_behind
+from grader.submission.names import Import, bound_by_import
+from grader.submission.recorded_versions import recorded_versions
+from grader.worker.messages import Raised
+from grader.worker.rules import REFUSED
+
+_OFTEN_MISSPELT = [*installed.USUAL_LIBRARIES, "math", "random"]
+_NICKNAMES = ("np", "pd", "plt")
+_ACTIONS = [
+    *REFUSED.values(),
+    *(f"{verb} files outside its own folder" for verb in ("read", "change")),
+]
+_NAMED_IN_WORDS = re.compile(r"(?:No module named|[Mm]issing optional dependency) ['`]?(\w+)")
+
+
+def with_circumstances(result: Result, verdicts: Verdicts, session: Session, key: Key) -> Result:
+    found: dict[str, tuple[Circumstance, ...]] = {}
+    for verdict in verdicts.values():
+        if verdict.attempt is None:
+            continue
+        definition = verdict.attempt.reading.definition
+        if definition.function and definition.is_empty():
+            continue
+        losses = _Losses(verdict, session, key.versions or {})
+        for one in verdict.checks:
+            if not one.passed:
+                found[one.check.id] = losses.circumstances(one)
+    checks = tuple(_noted(check, found.get(check.id, ())) for check in result.checks)
+    return replace(result, checks=checks)
+
+
+def _noted(check: CheckResult, circumstances: tuple[Circumstance, ...]) -> CheckResult:
+    sentences = [check.message]
+    if not (check.hidden or check.private):
+        for one in circumstances:
+            if one.kind == "version":
+                sentences.append(f"Another version of {one.title} may accept this. {one.versions}")
+            elif one.kind == "missing_module" and not check.obstacle:
+                sentences.append(f"It uses the module `{one.name}`, which is not installed here.")
+    return replace(check, message=" ".join(sentences), circumstances=circumstances)
+
+
+class _Losses:
+    """Studies the losses of one function."""
+
+    def __init__(self, verdict: Verdict, session: Session, authors: Versions) -> None:
+        assert verdict.attempt
+        self._verdict = verdict
+        self._attempt = verdict.attempt
+        self._definition = verdict.attempt.reading.definition
+        self._session = session
+        self._authors = authors
+
+    def circumstances(self, one: CheckVerdict) -> tuple[Circumstance, ...]:
+        cause = (one.in_secret or one).raised
+        cause = cause and cause.root()
+        if one.forbidden or (cause and cause.type == "NotImplementedError" and not cause.origin):
+            return ()
+        found = list(self._in_the_code(has_raised=cause is not None))
+        if cause and (shown := self._in_the_error(cause)):
+            # Student code can put anything in a name, and nothing of a hidden case may come out.
+            if one.in_secret and shown.kind != "refusal" and not self._is_named_in_code(shown.name):
+                shown = Circumstance(shown.kind, "")
+            found.insert(0, shown)
+        if any(outcome.chained_assignment for outcome in self._attempt.outcomes.values()):
+            found.append(self._version("pandas"))
+        return tuple(dict.fromkeys(found))
+
+    def _in_the_error(self, raised: Raised) -> Circumstance | None:
+        origin = raised.origin
+        if raised.kind == "forbidden":
+            action = next((words for words in _ACTIONS if words in raised.message), "")
+            return Circumstance("refusal", action)
+        if origin and origin.lacks == "module":
+            return _missing(origin.module)
+        named = _NAMED_IN_WORDS.search(raised.message)
+        if raised.kind == "import" and named and not (origin and origin.lacks):
+            return _missing(named[1])
+        if origin and origin.old_habit and not self._is_always_an_old_habit(raised):
+            raised = replace(raised, origin=None)
+        own = self._definition.module.bindings.items()
+        defined = [name for name, statement in own if not isinstance(statement, Import)]
+        elsewhere = [self._authors, self._students]
+        if library := version_losses.library_behind(raised, self._libraries, elsewhere, defined):
+            return self._version(library)
+        if raised.kind == "import" and origin and not origin.lacks:
+            return _missing(origin.module.partition(".")[0])  # It is there, and is broken.
+        return None
+
+    def _is_always_an_old_habit(self, raised: Raised) -> bool:
+        """In the smallest case, even a whole vector may have only one entry."""
+        for outcome in self._attempt.outcomes.values():
+            other = outcome.raised
+            if other is None or (other.frames, other.message) != (raised.frames, raised.message):
+                continue
+            if not (other.origin and other.origin.old_habit):
+                return False
+        return True
+
+    def _in_the_code(self, *, has_raised: bool) -> Iterator[Circumstance]:
+        """A statement that failed as the file was loaded, or inside a `try`, leaves no error."""
+        for dotted, node in self._imports:
+            top = dotted.partition(".")[0]
+            is_star = node.names[0].name == "*"  # What a function misses of that, it raises for.
+            if not _is_installed(top) and (has_raised or not is_star) and (found := _missing(top)):
+                yield found
+        for module, name in self._names_taken_from_modules():
+            library = installed.library_of(module) or ""
+            has_changed = version_losses.has_changed(library, f"{module}.{name}")
+            if has_changed and name not in dir(sys.modules[module]):
+                yield self._version(library)
+
+    def _names_taken_from_modules(self) -> Iterator[tuple[str, str]]:
+        """Only from modules that the grader always has loaded, as it imports none for students."""
+        modules = {}
+        for dotted, node in self._imports:
+            if dotted not in ("numpy", "math", "itertools"):
+                continue
+            for alias in node.names:
+                if isinstance(node, ast.ImportFrom):
+                    yield dotted, alias.name
+                elif alias.name == dotted:
+                    modules[bound_by_import(alias)] = dotted
+        for _, statement in self._statements:
+            for inner in ast.walk(statement):
+                match inner:
+                    case ast.Attribute(ast.Name(holder), name) if holder in modules:
+                        yield modules[holder], name
+
+    def _version(self, library: str) -> Circumstance:
+        here = installed.version_of(library) or ""
+        others = self._authors.get(library, ""), self._students.get(library, "")
+        authors, students = (version if version != here else "" for version in others)
+        return Circumstance("version", library, here, authors, students)
+
+    def _is_named_in_code(self, name: str) -> bool:
+        return name in self._libraries or any(name == dotted for dotted, _ in self._imports)
+
+    @cached_property
+    def _statements(self) -> list[Located]:
+        causes = [one.raised.root() for one in self._verdict.checks if one.raised]
+        lacks_a_file = any(cause.type == "FileNotFoundError" for cause in causes)
+        sliced = self._session.slice(self._definition)
+        return statements_behind(self._session.project, sliced, lacks_a_file=lacks_a_file)
+
+    @cached_property
+    def _imports(self) -> list[tuple[str, Import]]:
+        found = library_imports(self._session.project, self._statements)
+        return sorted(found, key=lambda pair: pair[0])
+
+    @cached_property
+    def _libraries(self) -> set[str]:
+        """Those that the function imports, and those whose objects it may be given."""
+        modules = [dotted for dotted, _ in self._imports] + list(self._session.assignment.preload)
+        return {PYTHON, "numpy", *filter(None, map(installed.library_of, modules))}
+
+    @cached_property
+    def _students(self) -> Versions:
+        recorded = recorded_versions(self._session.submission, self._definition.module.path)
+        return {installed.normalised(name): version for name, version in recorded.items()}
+
+
+def _is_installed(module: str) -> bool:
+    return module in sys.modules or find_spec(module) is not None
+
+
+def _missing(module: str) -> Circumstance | None:
+    """None for a name such as `nump`, which no machine has."""
+    if not module.isidentifier() or module in _NICKNAMES:
+        return None
+    for meant in difflib.get_close_matches(module.lower(), _OFTEN_MISSPELT, 1, 0.8):
+        if module != meant and abs(len(meant) - len(module)) <= 1:
+            return None
+    return Circumstance("missing_module", module[:80])

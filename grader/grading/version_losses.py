@@ -1,0 +1,139 @@
+"""Decides whether another version of Python, or of a library, may explain an error.
+
+Two things count. One is a known change, whoever has which version: a student may have any.
+The other is an error from a library whose version is not the author's, or not the student's.
+Coursework's usual libraries have been compared release by release, so a name that none of
+their releases has is a plain mistake.
+"""
+
+import builtins
+import re
+from collections.abc import Collection, Iterable
+from functools import cache
+
+from grader.grading import api_changes
+from grader.runner import installed
+from grader.runner.installed import PYTHON, Versions
+from grader.submission.newer_syntax import NEEDS_PYTHON
+from grader.worker.messages import Origin, Raised
+
+_KEYWORD = (
+    re.compile(r"(?P<function>[\w.]+)\(\) got an unexpected keyword argument '(?P<name>\w+)'"),
+    re.compile(r"'(?P<name>\w+)' is an invalid keyword argument for (?P<function>\w+)"),
+)
+_WRONG_ARGUMENTS = re.compile(r"([\w.]+)\(\) (?:got |takes |missing )")
+_SAYS_SO = re.compile(r"(?:was|been|is) (?:removed|deprecated)|no longer (?:supported|available)")
+# Changes of behaviour, which no list of names shows.
+_CHANGED_BEHAVIOUR = {
+    "numpy": r"Unable to avoid copy|Python integer \S+ out of bounds|input arrays must be .*3-dim",
+    "scipy": r"'x0' must only have one dimension",
+    "pandas": r"Invalid value .* for dtype|Invalid frequency|(destination|array) is read-only",
+    "scikit-learn": r"parameter of .* Got '(none|log|auto|mse|mae|ls|squared_loss|full)' instead",
+}
+# No release accepts these.
+_PLAIN_MISTAKE = re.compile(r"shape|dimension|broadcast|not aligned|[Ll]ength|truth value")
+
+
+def library_behind(
+    raised: Raised, used: Collection[str], elsewhere: Iterable[Versions], own: Collection[str]
+) -> str | None:
+    """The library, or PYTHON, another version of which may not raise this.
+
+    `used` are the libraries that the function uses, and `own` the student's own names.
+    `elsewhere` holds the versions that the author and the student are known to have had.
+    """
+    others = list(elsewhere)
+    if raised.type == "SyntaxError" and NEEDS_PYTHON.match(raised.message):
+        return PYTHON
+    if any(_release(one.get(PYTHON, "3"))[0] == 2 for one in others):
+        return PYTHON
+    if library := _with_known_change(raised, used):
+        return library
+    if raised.origin:
+        library = installed.library_of(raised.origin.module)
+        if library and _may_have_changed(library, raised, raised.origin, others):
+            return library
+    call = _WRONG_ARGUMENTS.match(raised.message)
+    if call and raised.frames and call[1].partition(".")[0] not in {*own, *dir(builtins)}:
+        # Python does not say whose function it was.
+        for library in sorted(used):
+            if _differing(library, others) and not _was_compared(library, others):
+                return library
+    return None
+
+
+def has_changed(library: str, name: str) -> bool:
+    """Whether only some releases have this `owner.name` or `function(parameter)`."""
+    return name in _changed_names(library)
+
+
+@cache
+def _changed_names(library: str) -> frozenset[str]:
+    return frozenset(api_changes.CHANGED.get(_short_name(library), "").split())
+
+
+def _short_name(library: str) -> str:
+    modules = {name: module for module, name in installed.USUAL_LIBRARIES.items()}
+    return modules.get(library, library)
+
+
+def _with_known_change(raised: Raised, used: Collection[str]) -> str | None:
+    if raised.type == "NameError" and has_changed(PYTHON, f"builtins.{raised.name}"):
+        return PYTHON
+    keyword = _KEYWORD[0].match(raised.message) or _KEYWORD[1].match(raised.message)
+    if keyword:
+        function = keyword["function"].removesuffix(".__init__").rpartition(".")[2]
+        # As in `sum(x, axis=0)`, where Python's own function is called by mistake.
+        libraries = [PYTHON] if hasattr(builtins, keyword["function"]) else sorted(used)
+        for library in libraries:
+            if has_changed(library, f"{function}({keyword['name']})"):
+                return library
+    for library, words in _CHANGED_BEHAVIOUR.items():
+        if library in used and re.search(words, raised.message):
+            return library
+    return None
+
+
+def _may_have_changed(library: str, raised: Raised, origin: Origin, others: list[Versions]) -> bool:
+    if origin.old_habit or has_changed(library, f"{origin.owner}.{origin.name}"):
+        return True
+    if _SAYS_SO.search(raised.message):
+        return True
+    if origin.lacks == "submodule":
+        return not origin.is_like_another
+    differing = _differing(library, others)
+    if not differing:
+        return False
+    if _short_name(library) not in api_changes.RELEASES:
+        return True
+    if origin.lacks:
+        is_in_a_module = origin.owner == origin.module
+        is_known = origin.owner in api_changes.OWNERS.split() and _was_compared(library, others)
+        return is_in_a_module and not (is_known or origin.is_like_another)
+    if raised.type == "InvalidParameterError":  # scikit-learn's choices change with each release.
+        return True
+    if _PLAIN_MISTAKE.search(raised.message) or raised.type == "KeyError":
+        return False
+    major = _release(installed.version_of(library) or "")[:1]
+    return any(release[:1] != major for release in differing)
+
+
+def _differing(library: str, others: list[Versions]) -> list[tuple[int, ...]]:
+    """The other releases. A release that only mends bugs does not count as another."""
+    here = _release(installed.version_of(library) or "")
+    releases = [_release(one[library]) for one in others if library in one]
+    return [release for release in releases if release != here]
+
+
+def _was_compared(library: str, others: list[Versions]) -> bool:
+    """Whether the list of changes reaches as far as every version that is involved."""
+    compared = api_changes.RELEASES.get(_short_name(library))
+    if compared is None:
+        return False
+    involved = [_release(installed.version_of(library) or ""), *_differing(library, others)]
+    return max(involved) <= max(map(_release, compared.split()))
+
+
+def _release(version: str) -> tuple[int, ...]:
+    """(2, 4), for 2.4.6."""
+    return tuple(int(number) for number in re.findall(r"\d+", version)[:2])

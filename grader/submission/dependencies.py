@@ -1,0 +1,99 @@
+"""Finds every statement that may bear on a function, even one that its slice leaves out."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from grader.submission import names
+from grader.submission.module import Module
+from grader.submission.names import Import
+from grader.submission.project import Project, first_part, imported_modules
+from grader.submission.reading import Reading
+
+_WRITES_A_FILE = re.compile(r"save(?!fig)|dump|write|to_?(csv|file|json|pickle)|download|retrieve")
+Located = tuple[Module, ast.stmt]
+Users = dict[str, list[Located]]  # by each name, the top-level statements that use it
+
+
+def statements_behind(project: Project, sliced: Reading, *, lacks_a_file: bool) -> list[Located]:
+    """Top-level statements. With `lacks_a_file`, those that write files count too."""
+    modules = _modules_involved(project, sliced)
+    pending: list[Located] = []
+    for module in modules:
+        pending += [(module, statement) for statement in module.side_effects.indirect]
+        if lacks_a_file:
+            pending += [(module, one) for one in module.statements if _writes_a_file(module, one)]
+    wanted = set().union(*sliced.names.values())
+    users = cache(_users)
+    pending += _setting(wanted, modules, users)
+    found: dict[Located, None] = {}
+    while pending:
+        module, statement = pending.pop()
+        if (module, statement) not in found:
+            found[module, statement] = None
+            new = _names_used(module, statement) - wanted
+            wanted |= new
+            pending += _setting(new, modules, users)
+    return list(found)
+
+
+def library_imports(project: Project, statements: list[Located]) -> Iterator[tuple[str, Import]]:
+    """Each module that they import from outside the submission, with its import statement."""
+    for module, statement in statements:
+        for node in ast.walk(statement):
+            if not isinstance(node, Import) or (isinstance(node, ast.ImportFrom) and node.level):
+                continue
+            for dotted in imported_modules(node):
+                first = first_part(dotted)[0]
+                if first.isidentifier() and not project.resolve(module.path, first):
+                    yield dotted, node
+
+
+def _modules_involved(project: Project, sliced: Reading) -> list[Module]:
+    """The function's own files, and any script that imports it and so may set it up."""
+    home = sliced.definition.module
+    scripts = [one for one in project.candidates if home in project.with_imported([one])]
+    return project.with_imported([*map(project.module, sliced.names), *scripts])
+
+
+def _setting(
+    wanted: set[str], modules: list[Module], users: Callable[[Module], Users]
+) -> Iterator[Located]:
+    for module in modules:
+        for name in sorted(wanted):
+            for statement in module.setters.get(name, []):
+                yield module, _outermost(module, statement)
+            if name in module.functions:
+                continue  # A script's `cost = cost(X, y)` makes no function.
+            for statement in module.side_effects.binders.get(name, []):
+                yield module, statement
+                if isinstance(statement, ast.FunctionDef):  # It sets a global when it is called.
+                    yield from users(module).get(statement.name, [])
+
+
+def _users(module: Module) -> Users:
+    users = defaultdict(list)
+    for statement in module.statements:
+        for name in _names_used(module, statement):
+            users[name].append((module, statement))
+    return users
+
+
+def _outermost(module: Module, statement: ast.stmt) -> ast.stmt:
+    while statement in module.parents:
+        statement = module.parents[statement]
+    return statement
+
+
+def _names_used(module: Module, statement: ast.stmt) -> set[str]:
+    return {name for inner in names.leaves([statement]) for name in module.uses(inner).names}
+
+
+def _writes_a_file(module: Module, statement: ast.stmt) -> bool:
+    for inner in names.leaves([statement]):
+        uses = module.uses(inner)
+        if any(map(_WRITES_A_FILE.search, uses.names | uses.attributes)):
+            return True
+    return False
