@@ -4,9 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec import UNSET
-from msgspec.structs import replace
-
 from grader import course, key
 from grader.authoring.assignment import Assignment
 from grader.batch.store import Store
@@ -81,8 +78,7 @@ class KeyChooser:
         assert self.solutions
         if self._has_other_private_checks(kept):
             return "The private checks have changed"
-        public_half = replace(kept, hidden={}, private=UNSET)
-        if key.dump(public_half) != key.dump(key.read(self._assignment)):
+        if not key.has_same_public_half(kept, key.read(self._assignment)):
             return "The public key has changed"
         if self._is_vouched_for(kept):  # An unchanged batch starts no worker.
             return ""

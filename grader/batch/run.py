@@ -108,7 +108,7 @@ class Batch:
                 whole = self._with_private_checks(chosen)
                 self._note_sources(chosen)
                 intake = hand_marks.begin(connection, whole, self.notices.append)
-                environment = Environment(whole, chosen)
+                environment = Environment(self._machines.fingerprint)
                 questioning = Questioning(self._policy, environment, chooser.doubt, before)
                 self._grade(chosen, intake, Scorer(connection), questioning)
                 upload = self._plan_upload(before)

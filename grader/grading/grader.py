@@ -126,6 +126,10 @@ class Grader:
                 verdicts = mark_private(session, self._whole, private.suite, verdicts, tasks)
             verdicts = under_library_rules(session, verdicts, seen, watch_secret(session))
         final = result(verdicts, advice)
+        if any(check.status != "passed" for check in final.checks):
+            from grader.grading.circumstances import with_circumstances  # Right work need not wait.
+
+            final = with_circumstances(final, verdicts, session, self._key)
         if on_marks:
             on_marks(final)
         call = first_failing_call(final, verdicts, advice)
