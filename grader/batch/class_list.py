@@ -52,7 +52,6 @@ class ClassList:
             self.roster = self.gradebook.roster
         elif request.roster:
             self.roster = read_roster(request.roster)
-        self._left_out: list[str] = []  # of the input, before it was sorted into students
         found = self._download(request, assignment)
         self.layout, self.students, self.uploads = found.layout, found.students, found.uploads
         if self.roster:
@@ -93,7 +92,8 @@ class ClassList:
         return replace(_MAY_HAVE_WORK, why=f"{_MAY_HAVE_WORK.why} {sign}") if sign else None
 
     def _signs_of_stray_work(self) -> Iterator[str]:
-        yield from self._left_out
+        for path in self._stray_files:
+            yield f"{path} was not graded."
         for who, _ in self._unknown:
             yield f"{who}, in groups.csv, may be one of them, misspelled."
         present = set(self.folders.values())
@@ -106,12 +106,8 @@ class ClassList:
                 yield f"It is not certain whose work {student} is."
 
     def _download(self, request: Request, assignment: Assignment) -> download.Download:
-        left_out = self._left_out
-        entries = archive.entries(
-            request.input, left_out.append, skip=request.out, empty=self._notice
-        )
-        for text in left_out:
-            self._notice(text)
+        left_out: list[str] = []
+        entries = archive.entries(request.input, self._notice, skip=request.out, left_out=left_out)
         if self.pull:
             found = pulled.download(self.pull, entries)
         else:
@@ -121,7 +117,8 @@ class ClassList:
             is_listed = matching.lister(self.roster) if self.roster else None
             hints = download.Hints(names, known, bool(assignment.questions), is_listed)
             found = download.sort(entries, request.layout, hints, self._notice)
-        left_out += [f"{path} belongs to no student." for path in found.unplaced]
+        may_hold_code = [path for path in left_out if archive.is_work(path) or path.endswith("/")]
+        self._stray_files = [*found.unplaced, *_give_to_owners(may_hold_code, found.students)]
         self._downloaded = {student.id for student in found.students}
         return found
 
@@ -189,6 +186,23 @@ class ClassList:
             )
         if self.gradebook and not any(one.people for one in self.students if one.handed_in):
             self._notice("No submission matches a row of the gradebook. Is it the right one?")
+
+
+def _give_to_owners(paths: list[str], students: list[Student]) -> Iterator[str]:
+    """Note each unread path on the student in whose folder it lies, and yield the rest."""
+    folders: dict[str, Student | None] = {}
+    for student in students if paths else []:
+        for name, entry in student.work.items():
+            folder = entry.path.removesuffix(name)
+            is_shared = folders.get(folder, student) is not student
+            folders[folder] = None if is_shared else student
+    for path in paths:
+        parents = (path[: end + 1] for end, letter in enumerate(path) if letter == "/")
+        owners = [owner for parent in parents if (owner := folders.get(parent))]
+        if owners:
+            owners[-1].unread.append(f"{path} could not be read.")
+        else:
+            yield path
 
 
 def _members(group: Student, taken: set[str]) -> Iterator[Student]:

@@ -120,7 +120,8 @@ class LateDoubts:
         lms, deadlines = self._lms, self._deadlines
         is_late = deadlines.is_late_in_lms(student)
         is_unknown = lms and self._policy.lms_deducts is None
-        if is_unknown and deadlines.applies and (is_late or deadlines.timings[student.id].days):
+        is_dealt_with_here = deadlines.applies or student.id in deadlines.extensions
+        if is_unknown and is_dealt_with_here and (is_late or deadlines.timings[student.id].days):
             yield Doubt(
                 "lms_penalty",
                 f"Their work is late, and {lms} may deduct a second time under its own policy.",

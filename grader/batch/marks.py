@@ -61,7 +61,7 @@ class Standing(msgspec.Struct, kw_only=True, omit_defaults=True):
     @property
     def is_held_back(self) -> bool:
         """Whether the mark and its report must stay out of the upload, feedback.zip and a push."""
-        return bool(self.doubts) or self.is_pending
+        return bool(self.doubts) or self.is_pending or self.excused
 
     @property
     def shown_status(self) -> str:

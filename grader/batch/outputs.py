@@ -28,7 +28,7 @@ def grades_csv(assignment: Assignment, marks: Marks) -> bytes:
         bonus = None if one.raw is None else one.bonus + one.bonus_by_hand
         adjustments = "; ".join(adjustment.reason for adjustment in one.adjustments)
         # People copy `score` into gradebooks, so a held mark stands in a column of its own.
-        score, held_score = (None, one.final) if one.is_held_back else (one.final, None)
+        score, held_score = (None, one.final) if one.doubts else (one.final, None)
         cells = [one.id, score, marks.out_of, one.shown_status, one.name, one.raw, bonus]
         cells += [*map(one.functions.get, names), *map(one.answers.get, assignment.questions)]
         cells += [adjustments, one.concern, held_score, " ".join(map(str, one.doubts))]

@@ -95,7 +95,7 @@ class Tally:
             for text in unread:
                 self._notice(f"{student}: {text}")
         for member in team:
-            member.unread = unread
+            member.unread = [*member.unread, *unread]
         return Work(student.id, files, last), student.problem
 
     def _fingerprint(self, student: Student, state: str) -> str:

@@ -68,8 +68,10 @@ class Upload:
     def fill(self, students: Sequence[Student], notice: Notice) -> None:
         """Choose the cells to upload, and note them in the marks for the next run."""
         for student in students:
-            if student.handed_in and any(person.excused for person in student.people):
-                notice(f"{student} is left out of the upload: the gradebook has them as excused.")
+            if student.handed_in and (
+                student.excused or any(one.excused for one in student.people)
+            ):
+                notice(f"{student} is left out of the upload: the LMS has them as excused.")
         for student, person, standing, mark in self._rows(students):
             if standing.is_held_back:
                 continue

@@ -132,6 +132,8 @@ class Planner:
         sent = self._journal.to(user).points
         if sent is not None and is_same_mark(now.entered, sent):
             return f"They have no mark now, but Canvas still has the {mark(sent)} that was posted."
+        if student.excused:
+            return "They were excused when the work was graded. Pull, and run the batch again."
         if student.is_pending:
             return "An answer of theirs is not marked yet."
         return "They have no mark." if student.handed_in else "They handed in nothing."

@@ -1,6 +1,7 @@
 """Fetches an assignment's submissions into a folder that `grade batch` reads."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -46,7 +47,9 @@ class Puller:
         self._failures_in_a_row = 0
 
     def run(self, advance: Callable[[], None]) -> None:
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with suppress(OSError):  # Some file systems have no modes.
+            self._folder.chmod(0o700)
         self._save()  # as not yet whole
         for one in self.submissions:
             self.pull.students.append(self._entrant(one))

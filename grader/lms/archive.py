@@ -34,6 +34,7 @@ MAX_NESTING = 2  # zips within a student's upload
 _OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
 
 Notice = Callable[[str], None]
+Leave = Callable[[str, str], None]  # is told the path of a file that is left out, and why
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,16 +74,22 @@ def is_work(path: str) -> bool:
 
 
 def entries(
-    path: Path, notice: Notice, *, skip: Path | None = None, empty: Notice | None = None
+    path: Path, notice: Notice, *, skip: Path | None = None, left_out: list[str] | None = None
 ) -> list[Entry]:
-    """List the files in a folder or zip. `notice` hears of any that is left out."""
+    """List the files in a folder or zip. The path of any that cannot be is added to `left_out`."""
+
+    def leave(name: str, why: str) -> None:
+        notice(f"{name} {why}.")
+        if left_out is not None:
+            left_out.append(name)
+
     if not path.exists():
         raise GradeError(f"There is no file or folder {path}.")
     if path.is_dir():
-        return _limited(_in_folder(path, notice, skip, empty or notice), str(path))
+        return _limited(_in_folder(path, notice, skip, leave), str(path))
     if not path.is_file():
         raise GradeError(f"{path} is neither a folder nor a zip.")
-    return _limited(_in_zip(path, str(path), notice), str(path))
+    return _limited(_in_zip(path, str(path), notice, leave), str(path))
 
 
 def opened(entry: Entry, folder: str, notice: Notice) -> list[Entry]:
@@ -156,7 +163,7 @@ def _limited(listed: Iterator[Entry], label: str) -> list[Entry]:
     return sorted(found, key=lambda entry: entry.path)
 
 
-def _in_folder(root: Path, notice: Notice, skip: Path | None, empty: Notice) -> Iterator[Entry]:
+def _in_folder(root: Path, notice: Notice, skip: Path | None, leave: Leave) -> Iterator[Entry]:
     skipped = str(skip.resolve()) if skip else None
     pending = [(str(root.resolve()), "")]
     while pending:
@@ -165,7 +172,7 @@ def _in_folder(root: Path, notice: Notice, skip: Path | None, empty: Notice) -> 
             with os.scandir(folder) as scan:
                 children = [child for child in scan if not is_clutter(child.name)]
         except OSError as error:
-            notice(f"{prefix or root} cannot be read: {error.strerror}.")
+            leave(prefix or f"{root}/", f"cannot be read: {error.strerror}")
             continue
         for child in children:
             name = prefix + _tidy(child.name)
@@ -175,9 +182,9 @@ def _in_folder(root: Path, notice: Notice, skip: Path | None, empty: Notice) -> 
             elif child.is_file(follow_symlinks=False):
                 yield Entry(name, child.stat().st_size, partial(_read_file, child.path))
             else:
-                notice(f"{name} is a link or a special file, so it was not followed.")
+                leave(name, "is a link or a special file, so it was not followed")
         if prefix.count("/") == 1 and not children:
-            empty(f"{prefix} is empty.")
+            notice(f"{prefix} is empty.")
 
 
 def _read_file(path: str) -> bytes:
@@ -185,7 +192,10 @@ def _read_file(path: str) -> bytes:
         return file.read()
 
 
-def _in_zip(file: Path | io.BytesIO, label: str, notice: Notice) -> Iterator[Entry]:
+def _in_zip(
+    file: Path | io.BytesIO, label: str, notice: Notice, leave: Leave | None = None
+) -> Iterator[Entry]:
+    leave = leave or (lambda name, why: notice(f"{name} {why}."))
     archive = zips.open_zip(file, label)
     seen = set()
     for info in reversed(archive.infolist()):
@@ -195,11 +205,11 @@ def _in_zip(file: Path | io.BytesIO, label: str, notice: Notice) -> Iterator[Ent
             continue
         is_usual = info.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
         if ".." in parts or PureWindowsPath(name).anchor:
-            notice(f"{name} leads outside its folder, so it was left out.")
+            leave(name, "leads outside its folder, so it was left out")
         elif stat.S_ISLNK(info.external_attr >> 16):
-            notice(f"{name} is a link, so it was not followed.")
+            leave(name, "is a link, so it was not followed")
         elif not (is_usual or info.flag_bits & zips.ENCRYPTED):
-            notice(f"{name} is compressed in an unusual way, so it was left out.")
+            leave(name, "is compressed in an unusual way, so it was left out")
         elif name in seen:
             notice(f"{name} is in the zip twice; the later one counts.")
         else:

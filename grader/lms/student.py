@@ -105,4 +105,4 @@ class Student:
     def take_work_of(self, other: "Student") -> None:
         self.work, self.problem, self.handed_in = other.work, other.problem, True
         self.submitted, self.late, self.attempts = other.submitted, other.late, other.attempts
-        self.draft, self.last_upload = other.draft, other.last_upload
+        self.draft, self.last_upload, self.unread = other.draft, other.last_upload, other.unread

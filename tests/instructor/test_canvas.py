@@ -178,6 +178,13 @@ def test_an_excused_or_inactive_member_does_not_hold_a_group(canvas, desk):
     assert canvas.marks() == {1: 7, 3: 7, 4: 7} and canvas.submissions[2]["excused"]
 
 
+def test_an_excusal_that_was_lifted_since_the_pull_releases_no_mark(canvas, desk):
+    canvas.enrol(1, "Excused", {"kit.py": work(70)}, excused=True)
+    graded(canvas, desk, {2: 50})
+    canvas.submissions[1]["excused"] = False
+    assert "were excused" in push(canvas) and canvas.marks() == {2: 5}
+
+
 def two_groups(canvas):
     """Users 2 and 3 have 10, and 4 and 5 have 7.5. User 1 has handed in nothing."""
     canvas.enrol(1, "Late Joiner")

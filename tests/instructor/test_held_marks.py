@@ -12,7 +12,7 @@ from grader import GradeError
 from grader.batch import marks
 from tests.instructor.conftest import work
 from tests.instructor.test_downloads import packed
-from tests.support import save
+from tests.support import batch, linux_only, reference, save, scores
 
 BOOK = """Student,ID,SIS Login ID,Section,kit (1)
 Points Possible,,,,100
@@ -327,3 +327,15 @@ def test_no_other_account_can_read_the_results(desk, exists):
         os.umask(usual)
     assert len(list(desk.out.iterdir())) > 10
     assert [path.name for path in desk.out.iterdir() if path.stat().st_mode & 0o077] == []
+
+
+@linux_only
+@pytest.mark.parametrize("name", ["more.rar", "more.zip", "more.py"])
+def test_work_that_could_not_be_read_holds_a_mark_only_if_something_is_missing(tmp_path, name):
+    whole, part = reference("ex2"), reference("ex2").split("def predict")[0]
+    save(tmp_path, {"in/a/ex2.py": whole, "in/b/ex2.py": part, "in/c/ex2.py": part})
+    for student in "ab":
+        path = tmp_path / "in" / student / name
+        path.symlink_to(tmp_path / "elsewhere") if name == "more.py" else path.write_text("?")
+    batch("in", "out", cwd=tmp_path)
+    assert scores(tmp_path / "out") == {"a": "100", "b": "", "c": "75"}
