@@ -2,7 +2,7 @@ import re
 
 from tests.support import ROOT, run
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def test_the_readme_shows_what_the_command_prints(tmp_path):
