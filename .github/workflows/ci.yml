@@ -14,7 +14,10 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.10", "3.14"]
+        include:
+          - { python: "3.10", target: test-all }
+          - { python: "3.14", target: test-all }
+          - { python: "3.10", target: test-lowest }
     steps:
       - uses: actions/checkout@v7
         with:
@@ -25,7 +28,7 @@ jobs:
       # As root, or the tests that change user would be skipped. They also run as an ordinary one.
       - run: |
           sudo git config --system --add safe.directory '*'
-          sudo env "PATH=$PATH" "LD_LIBRARY_PATH=$LD_LIBRARY_PATH" make test-all
+          sudo env "PATH=$PATH" "LD_LIBRARY_PATH=$LD_LIBRARY_PATH" make ${{ matrix.target }}
 
   lint:
     runs-on: ubuntu-latest
