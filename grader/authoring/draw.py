@@ -15,6 +15,7 @@ from grader.values import summary
 
 T = TypeVar("T")
 Inputs = dict[str, Any]
+_SPARES = 4  # cases drawn for each that is kept
 _HYPOTHESIS = threading.Lock()
 
 
@@ -63,9 +64,40 @@ def draw_seeded(generator: Generator, count: int, seed: str) -> list[Inputs]:
 
 
 def draw_with_hypothesis(generator: Generator, count: int, seed: str) -> list[Inputs]:
-    drawn: list[Inputs] = []
-    _explore(generator, drawn.append, count + count // 2, seed)
-    return drawn[-count:]  # The first few are mostly zeros.
+    """Draw cases that differ from each other, and range from small to large.
+
+    Hypothesis begins with a case of all zeros, and follows others with long runs of near copies.
+    So more are drawn than are needed, and those are kept only to make up the number.
+    """
+    fresh: list[Inputs] = []
+    dull: list[Inputs] = []
+    previous: list[int] = []
+
+    def sorting(draw: Draw) -> Inputs:
+        picks: list[int] = []
+
+        def pick(low: int, high: int, size: int) -> Any:
+            picks.extend(numbers := draw._pick(low, high, size))
+            return numbers
+
+        inputs = _drawn(generator, Draw(pick))
+        is_first = not (fresh or dull)
+        (dull if is_first or _is_near_copy(picks, previous) else fresh).append(inputs)
+        previous[:] = picks
+        return inputs
+
+    _explore(sorting, lambda _: None, _SPARES * count, seed)
+    if len(fresh) <= count:
+        return (fresh + dull[::-1])[:count]
+    fresh.sort(key=complexity)
+    from_the_largest = np.linspace(len(fresh) - 1, 0, count).round().astype(int)
+    return [fresh[position] for position in reversed(from_the_largest)]
+
+
+def _is_near_copy(picks: list[int], previous: list[int]) -> bool:
+    if len(picks) != len(previous):
+        return False
+    return sum(a == b for a, b in zip(picks, previous, strict=True)) >= 0.75 * len(picks)
 
 
 class _Counterexample(Exception):
