@@ -4,6 +4,8 @@ import datetime
 import pickle
 import random
 
+import dateutil.parser
+import dateutil.tz
 import msgspec
 import numpy as np
 import pandas as pd
@@ -17,7 +19,7 @@ from grader import ArrayOf
 from grader.runner.supervisor import _NONSENSE, _replies
 from grader.values import codec, kinds, show, summary
 from grader.values.difference import UP_TO, Comparison
-from grader.values.packing import Tag
+from grader.values.packing import ResultPacker, Tag
 from grader.values.special import NotPlain
 from grader.values.unpacking import is_shallow
 from grader.worker.messages import Outcome, Reply
@@ -32,6 +34,7 @@ SINGLES = st.one_of(
     st.complex_numbers(allow_nan=False),
     st.dates(),
     st.datetimes(),
+    st.times(),
     st.timedeltas(),
 )
 KEYS = SINGLES | st.tuples(SINGLES, SINGLES) | st.frozensets(SINGLES, max_size=2)
@@ -54,6 +57,7 @@ COLUMNS = [
     DAYS,
     DAYS.tz_localize("Europe/London"),
     DAYS - DAYS[0],
+    DAYS.time,
     DAYS.to_period("D"),
 ]
 LABELS = [
@@ -140,6 +144,54 @@ def test_a_generator_goes_on_from_where_it_was(make):
     generator = make(3)
     generator.standard_normal(3)
     assert codec.decode(codec.encode(generator)).standard_normal() == generator.standard_normal()
+
+
+def test_a_complex_nan_is_missing_like_any_other():
+    nan = complex(1, np.nan)
+    assert Comparison().first(nan, nan) is None and Comparison().first(1j, nan)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pd.Series(["2020-03-28 10:00+02:00", "2020-07-28 10:00+02:00"]).apply(dateutil.parser.parse),
+        pd.Series(["2020-03-28 10:00Z", "2020-07-28 10:00Z"]).apply(dateutil.parser.parse),
+        pd.Series(["2020-03-28 10:00-02:30", "2020-07-28 10:00Z"]).apply(dateutil.parser.parse),
+        pd.Series(DAYS.tz_localize(dateutil.tz.gettz("Europe/London"))),
+        pd.Series(DAYS.tz_localize(dateutil.tz.tzoffset("X", -9000))).shift(),
+    ],
+    ids=["offset", "UTC", "mixed", "named", "with a gap"],
+)  # fmt: skip
+def test_times_in_dateutils_zones_keep_their_instant_and_their_clock(times):
+    copy = codec.decode(codec.encode(times))
+    assert list(map(str, copy)) == list(map(str, times)) and copy.dtype.kind == times.dtype.kind
+    assert str(codec.decode(codec.encode(times.iloc[-1]))) == str(times.iloc[-1])
+
+
+def test_missing_text_from_pandas_3_arrives_as_nan_in_every_version():
+    column = ["str", np.array(["a", None], object)]
+    index = [[None], [["numpy", np.arange(2)]]]
+    written = extension(Tag.PANDAS, codec.pack(["Series", index, None, column]))
+    text, missing = codec.decode(msgspec.msgpack.encode(written))
+    assert text == "a" and isinstance(missing, float) and np.isnan(missing)
+
+
+@pytest.mark.parametrize("dtype", [float, int, str])
+def test_what_a_mask_hides_is_never_compared(dtype):
+    def masked(entries, mask):
+        return np.ma.masked_array(np.array(entries).astype(dtype), mask)
+
+    def as_a_result(value):
+        packed = ResultPacker(1, only_numbers=False).pack(value)
+        return _replies.decode(reply_with(packed)).outcomes[0].value
+
+    right = masked([1, 2, 3], [0, 1, 0])
+    argument = codec.decode(codec.encode(right))
+    assert argument.tolist() == right.tolist() and argument.dtype == right.dtype
+    assert "nan" in show.show(argument)
+    for expected in (right, as_a_result(right)):
+        assert Comparison().first(as_a_result(masked([1, 9, 3], [0, 1, 0])), expected) is None
+        assert Comparison().first(as_a_result(masked([1, 2, 3], [0, 0, 0])), expected)
 
 
 def nested(depth):

@@ -15,7 +15,7 @@ from grader.authoring.function import Function, apply
 from grader.errors import Slip
 from grader.result import Entry, Kind
 from grader.values import codec, summary, tables
-from grader.values.arrays import is_finite, is_numbers
+from grader.values.arrays import is_finite, is_numbers, unmasked
 from grader.values.compare import close, rounding_unit
 from grader.values.difference import Comparison
 from grader.values.scale import USUAL, Scale, estimated
@@ -186,6 +186,7 @@ def _agree(actual: Any, expected: Any, comparison: Comparison) -> bool:
 
 def _as_data(measured: Any) -> Any:
     """Numbers as an array of floats, and all else as a key would give it back."""
+    measured = unmasked(measured)
     try:
         if not tables.is_table(measured) and np.asarray(measured).dtype.kind in "fiub":
             return np.asarray(measured, float)

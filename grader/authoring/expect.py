@@ -12,7 +12,7 @@ from grader.authoring import chance
 from grader.authoring.case import Case
 from grader.errors import Slip
 from grader.values import tables
-from grader.values.arrays import Array, as_array, is_finite
+from grader.values.arrays import Array, as_array, is_finite, unmasked
 from grader.values.compare import RTOL, close, excess, worst_entry
 from grader.values.difference import UP_TO, Comparison
 from grader.values.scale import USUAL, Scale
@@ -126,7 +126,7 @@ def _equal(what: str, actual: Any, expected: Any, comparison: Comparison) -> Non
 
 def _plain_numbers(value: Any) -> Array | None:
     try:
-        array = np.asarray(value)
+        array = np.asarray(unmasked(value))
     except ValueError:  # Its rows differ in length.
         return None
     return array.astype(float) if array.dtype.kind in "fiub" else None

@@ -23,12 +23,29 @@ def split(value: Any, count: int) -> list[Any]:
     return list(value[:count])
 
 
+def is_masked(value: Any) -> bool:
+    """Say whether it is a masked array, without the cost of importing `numpy.ma`."""
+    masked = sys.modules.get("numpy.ma")
+    return isinstance(value, getattr(masked, "MaskedArray", ()))
+
+
+def unmasked(value: Any) -> Any:
+    """Turn a masked array into a plain one, with a missing value for each hidden entry."""
+    if not is_masked(value):
+        return value
+    data, mask = np.asarray(value), np.ma.getmaskarray(value)
+    if data.dtype.names or not mask.any():
+        return data
+    return np.where(mask, np.nan, data if data.dtype.kind in "fc" else data.astype(object))
+
+
 def as_array(value: Any) -> Array | None:
     """Lists, columns, booleans and lists of one-element arrays are all as good as arrays."""
     if isinstance(value, float) or (type(value) is np.ndarray and value.dtype is _FLOAT):
         return np.array(value)
     if isinstance(value, int):
         return np.array(float(value)) if abs(value) <= sys.float_info.max else None
+    value = unmasked(value)
     if not isinstance(value, np.ndarray) and hasattr(value, "__array__"):
         try:
             value = np.asarray(value)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grader.values import tables
-from grader.values.arrays import as_array
+from grader.values.arrays import as_array, unmasked
 from grader.values.compare import ATOL, RTOL, excess, worst_entry
 from grader.values.items import (
     ROWS,
@@ -79,6 +79,7 @@ class Comparison:
         return next(self.differences(actual, expected), None)
 
     def differences(self, actual: Any, expected: Any, where: str = "") -> Differences:
+        actual, expected = unmasked(actual), unmasked(expected)
         if isinstance(expected, dict):
             return self._dicts(actual, expected, where)
         if isinstance(expected, set | frozenset):

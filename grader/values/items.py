@@ -29,7 +29,7 @@ def is_matrix(value: Any) -> bool:
 
 
 def is_missing(value: Any) -> bool:
-    if isinstance(value, float | np.floating | np.datetime64 | np.timedelta64):
+    if isinstance(value, float | complex | np.inexact | np.datetime64 | np.timedelta64):
         return bool(value != value)
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 

@@ -15,6 +15,7 @@ from msgspec.msgpack import Ext, encode
 from numpy import asarray, dtype, generic, ndarray, size
 
 from grader.values import functions, tables
+from grader.values.arrays import is_masked, unmasked
 from grader.values.code import Remade
 from grader.values.special import Foreign, Held, NotPlain
 
@@ -49,6 +50,7 @@ class Tag(IntEnum):
     FUNCTION = 21
     HELD = 22
     OBJECT = 23
+    MASKED = 24
 
 
 USUAL_DTYPES = (dtype("<f8"), dtype("<i8"), dtype("?"))
@@ -154,7 +156,7 @@ class Packer:
             return _extension(Tag.PANDAS, self._each(parts, 0 if tables.is_table(value) else depth))
         if isinstance(value, datetime.timedelta):
             return _extension(Tag.TIME, [value.days, value.seconds, value.microseconds])
-        if isinstance(value, datetime.date):
+        if isinstance(value, datetime.date | datetime.time):
             return _extension(Tag.TIME, value.isoformat())
         if isinstance(value, range):
             return self._each(value, depth)
@@ -162,8 +164,14 @@ class Packer:
             return float(value)
         if hasattr(value, "__array__") and not isinstance(value, type):
             self._spend(int(size(value)))
+            if is_masked(value):
+                return self._masked(value, depth)
             return self._array(asarray(value), depth)
         return self._not_data(value, depth)
+
+    def _masked(self, array: Any, depth: int) -> Ext:
+        parts = [asarray(array), np.ma.getmaskarray(array)]
+        return _extension(Tag.MASKED, self._each(parts, depth))
 
     def _not_data(self, value: Any, depth: int) -> Any:
         if isinstance(value, Held):
@@ -206,6 +214,9 @@ class ResultPacker(Packer):
         if self._only_numbers and tables.is_table(value):
             return self._array(asarray(value), depth)
         return super()._other(value, depth)
+
+    def _masked(self, array: Any, depth: int) -> Ext:
+        return self._array(unmasked(array), depth)
 
     def _not_data(self, value: Any, depth: int) -> Any:
         if isinstance(value, Foreign):

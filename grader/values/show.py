@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from grader.values import functions, tables
-from grader.values.arrays import Lengths
+from grader.values.arrays import Lengths, unmasked
 from grader.values.code import Code
 from grader.values.special import Foreign, Held
 from grader.values.tree import key_name, quoted
@@ -116,7 +116,7 @@ def _shown(value: Any, depth: int) -> str:
         start = value[:_MOST_CHARACTERS]
         return (quoted(start) if isinstance(start, str) else repr(start)) + "…" * (start != value)
     if isinstance(value, np.ndarray):
-        return _array(value, depth)
+        return _array(unmasked(value), depth)
     if isinstance(value, list | tuple | set | frozenset | dict):
         return _collection(value, depth)
     if tables.is_table(value):

@@ -1,5 +1,6 @@
 """pandas's objects, as plain parts. pandas is imported only once one of them turns up."""
 
+import datetime
 import re
 import sys
 from typing import Any
@@ -13,6 +14,7 @@ _BY_NAME = re.compile(
     r"|period\[[\w-]{1,12}\]|interval\[(int|float)64, (left|right|both|neither)\]"
 )
 _ZONE = re.compile(r"UTC([+-]\d\d:\d\d)?|[A-Z][\w+-]*(/[A-Z][\w+-]*){0,2}")
+_ZONE_FILE = re.compile(r"tzfile\('(?:.*/zoneinfo/)?(.+)'\)")  # as dateutil writes it
 _MOST_COLUMNS = 20_000
 
 
@@ -107,11 +109,25 @@ def _column(column: Any) -> list[Any]:
         return ["numpy", np.asarray(column)]
     if name == "category":
         return [name, np.asarray(column.array.codes), _column(dtype.categories), dtype.ordered]
-    if _ZONE.fullmatch(zone := str(getattr(dtype, "tz", ""))):
+    if getattr(dtype, "tz", None) and (zone := _zone_name(column)):
         return ["zoned", np.asarray(column.array.tz_convert(None)), zone]
     if _BY_NAME.fullmatch(name):
         return [name, column.to_numpy(object, na_value=None)]
     return ["inferred", column.to_numpy(object)]
+
+
+def _zone_name(column: Any) -> str | None:
+    """Name a column's time zone, or else the one offset from UTC that all of its times have."""
+    name = str(column.dtype.tz)
+    if from_file := _ZONE_FILE.fullmatch(name):
+        name = from_file[1]
+    if _ZONE.fullmatch(name):
+        return name
+    offsets = {time.utcoffset() for time in column.dropna()} or {datetime.timedelta()}
+    if len(offsets) > 1:
+        return None  # Each time then travels by itself, with its own offset.
+    name = str(datetime.timezone(offsets.pop()))
+    return name if _ZONE.fullmatch(name) else "UTC"  # An offset with seconds has no name.
 
 
 def _made_column(parts: list[Any]) -> Any:
@@ -130,7 +146,9 @@ def _made_column(parts: list[Any]) -> Any:
     if name == "inferred":
         return pd.Series(objects(values)).infer_objects()
     column = pd.Series(values, dtype=values.dtype)
-    # Before pandas 3, "str" is no dtype of its own, and would spell out the missing values.
-    if _BY_NAME.fullmatch(name) and not isinstance(pd.api.types.pandas_dtype(name), np.dtype):
-        return column.astype(name)
-    return column
+    if not _BY_NAME.fullmatch(name):
+        return column
+    if isinstance(pd.api.types.pandas_dtype(name), np.dtype):
+        # Before pandas 3, "str" is no dtype. Text is then objects, with NaN where it is missing.
+        return pd.Series(np.where(column.isna(), np.nan, values), dtype=object)
+    return column.astype(name)

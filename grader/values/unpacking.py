@@ -41,7 +41,7 @@ class Unpacker:
                 if 0 in shape:
                     _refuse_if_vast(shape)
                 return np.ndarray(shape, USUAL_DTYPES[tag], data, 1 + 4 * len(shape)).copy()
-            if tag == Tag.INTEGER and len(data) <= MOST_INTEGER_BYTES:
+            if tag == Tag.INTEGER and data.nbytes <= MOST_INTEGER_BYTES:
                 return int.from_bytes(data, "little", signed=True)
             return self._makers[tag](self._decode(data))
         except (ImportError, msgspec.DecodeError):
@@ -112,6 +112,8 @@ def _hashable(items: list[Any]) -> list[Any]:
 def _time(content: Any) -> Any:
     if isinstance(content, list):
         return datetime.timedelta(*content)
+    if "T" not in content and ":" in content:
+        return datetime.time.fromisoformat(content)
     return (datetime.datetime if "T" in content else datetime.date).fromisoformat(content)
 
 
@@ -144,5 +146,6 @@ _FROM_AUTHORS: dict[int, Callable[[Any], Any]] = {
     Tag.GENERATOR: _generator,
     Tag.FUNCTION: lambda content: Code(*content),
     Tag.OBJECT: lambda content: Remade(*content),
+    Tag.MASKED: lambda content: np.ma.MaskedArray(*content),
     Tag.HELD: lambda content: Held(*content),
 }

@@ -1,7 +1,10 @@
 """Strings, containers, tables and functions, as arguments and as results."""
 
+from itertools import combinations
+
 import pytest
 
+from grader.authoring.draw import draw_with_hypothesis
 from tests.author.conftest import files_of
 from tests.support import first, lost, marks, named, run, save
 
@@ -34,6 +37,16 @@ def test_each_argument_arrives_as_the_type_that_was_written(authored):
     )
     assert lost(grade()) == {}
     assert 'should be "AAA", and yours is "Aaa"' in first(grade("upper", "title")).message
+
+
+def test_a_masked_array_keeps_its_mask_and_a_time_of_day_is_data(authored):
+    grade = authored(
+        one_task("np.ma.masked_greater(np.arange(9.0), n)", "tuple"),
+        "import datetime\ndef work(x):\n return datetime.time(x.count()), 2 * x",
+    )
+    assert lost(grade("2 * x", "x + x")) == {}
+    assert "should be 04:00:00" in first(grade("x.count()", "x.size")).message
+    assert "should be nan" in first(grade("2 * x", "2 * x.data")).message
 
 
 def test_work_that_needs_a_list_fails_on_a_tuple(authored):
@@ -379,3 +392,11 @@ def test_a_mistake_is_named_though_the_right_answer_holds_nan(tmp_path, how):
     )
     run("key", cwd=save(tmp_path, files | {"hw.py": "def work(x):\n    return x * 3\n"}))
     assert "Too large. On this input" in run("hw", cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize("seed", "abcde")
+def test_an_invariants_cases_are_no_near_copies(seed):
+    cases = draw_with_hypothesis(lambda draw: {"x": draw.grid(20, -50, 50)}, 6, seed)
+    assert len(cases) == 6
+    for one, other in combinations(cases, 2):
+        assert (one["x"] == other["x"]).mean() < 0.75
