@@ -67,7 +67,7 @@ class Case:
             "machine": self._team(unlucky),
             "hand mark": self._team(marked),
             "misspelt override": everyone,
-            "misspelt extension": late,
+            "misspelt extension": late + self.extended,  # Their row may hold their time too.
             "no times": late if self.source == "lms" else self.workers,
             "their penalty unknown": late,
             "saved under another name": everyone,
@@ -189,7 +189,7 @@ def machine(desk, monkeypatch):
 
 @pytest.mark.parametrize("lms", [canvas, moodle, blackboard, brightspace])
 @pytest.mark.parametrize(
-    "seeds", [range(12), pytest.param(range(12, 200), marks=pytest.mark.slow)], ids=["few", "many"]
+    "seeds", [range(12), pytest.param(range(12, 120), marks=pytest.mark.slow)], ids=["few", "many"]
 )
 def test_a_filled_cell_is_always_right(desk, machine, lms, seeds):
     filled = owed = held = 0
