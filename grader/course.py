@@ -5,11 +5,15 @@ import difflib
 import hashlib
 import importlib.util
 import os
+import stat
 import sys
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
 from grader.authoring.assignment import Assignment
+from grader.authoring.question import LEFT_OUT
 from grader.authoring.slips import blame
 from grader.errors import GradeError
 from grader.files import BUNDLED
@@ -19,31 +23,59 @@ SHARED = "shared"  # the folder of assignments/ that every assignment may import
 
 
 def available(here: Path) -> dict[str, Path]:
-    """Each assignment's folder. A course's own come first, even from one of its subfolders."""
+    """The folder of each assignment that may be loaded from here, by name."""
     found: dict[str, Path] = {}
-    for root in (here, *here.absolute().parents, BUNDLED):
-        for checks in sorted((root / "assignments").glob("*/checks.py")):
-            found.setdefault(checks.parent.name, checks.parent)
+    for folder in _folders(here):
+        if not refusal(folder, here):
+            found.setdefault(folder.name, folder)
     return found
 
 
+def discovered(here: Path) -> dict[str, Path]:
+    """The nearest folder of each name, whoever owns it. Give the name to `load`, which checks."""
+    found: dict[str, Path] = {}
+    for folder in _folders(here):
+        found.setdefault(folder.name, folder)
+    return found
+
+
+def _folders(here: Path) -> Iterator[Path]:
+    """A course's own assignments come first, even from one of its subfolders."""
+    for root in (here, *here.absolute().parents, BUNDLED):
+        for checks in sorted((root / "assignments").glob("*/checks.py")):
+            yield checks.parent
+
+
 def load(name: str, here: Path) -> Assignment:
-    folders = available(here)
+    folders = discovered(here)
     if folder := folders.get(name) or folders.get(name.lower()):
-        _refuse_if_a_strangers(folder, here)
+        if reason := refusal(folder, here):
+            raise GradeError(reason)
         return load_folder(folder)
-    nearest = difflib.get_close_matches(name.lower(), folders, n=1, cutoff=0.4)
-    advice = f"Did you mean {nearest[0]}?" if nearest else f"There are: {', '.join(folders)}."
+    names = list(available(here))
+    nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.4)
+    advice = f"Did you mean {nearest[0]}?" if nearest else f"There are: {', '.join(names)}."
     raise GradeError(f"There is no assignment called {name}. {advice}")
 
 
-def _refuse_if_a_strangers(folder: Path, here: Path) -> None:
-    """Anybody may have put an assignments/ in a shared folder above this one, and it is code."""
-    course = folder.parent.parent
-    if course in (here, BUNDLED) or sys.platform == "win32":
-        return
-    if folder.stat().st_uid not in (0, os.getuid(), here.stat().st_uid):
-        raise GradeError(f"{folder} belongs to another user. To use it, run this in {course}.")
+def refusal(folder: Path, here: Path) -> str:
+    """Why the code in this folder of assignments/ or solutions/ must not be run, if it must not.
+
+    Anybody may have put one in a shared folder, such as /tmp. Running a command in a course's own
+    folder shows trust in it, unless everybody can write there.
+    """
+    root, course = folder.parent, folder.parent.parent
+    if course == BUNDLED or sys.platform == "win32":
+        return ""
+    is_open_to_all = course.stat().st_mode & stat.S_IWOTH
+    if course == here and not is_open_to_all:
+        return ""
+    trusted = (0, os.getuid(), here.stat().st_uid)
+    for path in (folder, root, root / SHARED, *folder.glob("*.py"), *root.glob("*.py")):
+        if path.exists() and not {path.lstat().st_uid, path.stat().st_uid} <= set(trusted):
+            step = "copy it to a folder of your own" if is_open_to_all else f"run this in {course}"
+            return f"{path} belongs to another user. To use it, {step}."
+    return ""
 
 
 def passed_over(assignment: Assignment, work: Path) -> Path | None:
@@ -65,7 +97,7 @@ def names_of(assignment: Assignment) -> Names:
 
 def select(here: Path, names: list[str]) -> list[Assignment]:
     """Those named; or else all of this course's own."""
-    own = [name for name, folder in available(here).items() if folder.parent.parent == here]
+    own = [name for name, folder in discovered(here).items() if folder.parent.parent == here]
     if not (names or own):
         raise GradeError("There is no assignments/ folder here. Run this in the course's folder.")
     return [load(name, here) for name in names or own]
@@ -86,6 +118,9 @@ def assignment_in(module: ModuleType, folder: Path) -> Assignment:
             raise GradeError(f"{task.where}: there is no check for the task {task.name}.")
     if not found[0].max_score:
         raise GradeError(f"{folder / 'checks.py'} declares no task that counts toward the mark.")
+    for name, question in found[0].questions.items():
+        if name in getattr(module, LEFT_OUT, ()):
+            found[0].questions[name] = replace(question, is_rubric_left_out=True)
     # Each worker would otherwise import it again, on the student's clock.
     if "pandas" in sys.modules and any(map(_is_from_pandas, vars(module).values())):
         found[0].preload = tuple(dict.fromkeys([*found[0].preload, "pandas"]))

@@ -9,7 +9,7 @@ from typing import Any
 from grader import private_checks
 from grader.authoring.assignment import Assignment
 from grader.authoring.mistake import Mistake, Waiver
-from grader.course import import_file, read_code, read_text
+from grader.course import import_file, read_code, read_text, refusal
 from grader.errors import GradeError
 
 
@@ -35,8 +35,11 @@ class Solutions:
 
 def solutions_folder(assignment: Assignment, here: Path) -> Path | None:
     for root in (assignment.folder.parent.parent, here):
-        if _references(root / "solutions" / assignment.name):
-            return root / "solutions" / assignment.name
+        folder = root / "solutions" / assignment.name
+        if _references(folder):
+            if reason := refusal(folder, here):
+                raise GradeError(reason)
+            return folder
     return None
 
 

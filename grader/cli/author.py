@@ -14,9 +14,9 @@ from grader.errors import GradeError
 from grader.files import write, write_new
 from grader.keymaking import stubs
 from grader.keymaking.maker import KeyMaker
-from grader.keymaking.markers import has_markers
+from grader.keymaking.markers import has_solutions
 from grader.keymaking.private import lost_by_reference, out_of, private_key
-from grader.publish import gradescope, release, scaffold, starter
+from grader.publish import gradescope, release, scaffold
 from grader.report import junit, words
 from grader.runner.launcher import Launcher
 from grader.solutions import load_solutions
@@ -45,8 +45,8 @@ def run_release(options: Namespace) -> int:
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise GradeError(f"{out} exists already. Remove it, or choose another --out.")
     with Launcher(rules=False) as launcher:
-        files = release.checked_files(assignment, Path.cwd(), launcher)
-    write_new(out, {**files, **starter.files(assignment)})
+        files = release.for_students(assignment, Path.cwd(), launcher)
+    write_new(out, files)
     say(f"wrote {out}. In that folder, students run: grade {assignment.name}")
     return 0
 
@@ -113,7 +113,7 @@ def _public_key(assignment: Assignment, here: Path, launcher: Launcher) -> key.K
         if stubs.on_disk(assignment, name) != text:
             write(assignment.folder / name, text)
             say(f"wrote {assignment.folder / name}")
-    if not due and has_markers(solutions.reference):
+    if not due and has_solutions(solutions.reference):
         say(f"kept  {assignment.stub}, which is your own. Delete it to have one generated.")
     return built
 

@@ -189,8 +189,12 @@ def run_init(options: Namespace) -> int:
 def run_list(options: Namespace) -> int:
     from grader import course
 
-    for name, folder in course.available(Path.cwd()).items():
-        assignment = course.load_folder(folder)
+    for name in course.discovered(Path.cwd()):
+        try:
+            assignment = course.load(name, Path.cwd())
+        except GradeError as error:  # It should not hide the others.
+            say(f"{name:9} Not loaded: {error}")
+            continue
         functions = [task.name + " (extra)" * task.extra for task in assignment.graded]
         questions = [f"{question} (a question)" for question in assignment.questions]
         say(f"{name:9} {assignment.title}: {', '.join(functions + questions)}")

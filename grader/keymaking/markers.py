@@ -1,83 +1,161 @@
-"""Takes the solutions out of a text, by the markers that nbgrader and Otter use."""
+"""Takes out of a text the lines that nbgrader's and Otter's markers keep from students."""
 
 import ast
 import re
+from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 from grader.errors import GradeError
 
-_FLAGS = re.IGNORECASE
-_BOUNDARY = re.compile(
-    r"(.*?)(?:#+\s*=*|={3})\s*(BEGIN|END)\s+(SOLUTION|HIDDEN\s+TESTS|MARK\s+SCHEME)"
-    r"(\s+NO\s+PROMPT)?[\s#=]*$",
-    _FLAGS,
-)
-_ONE_LINE = re.compile(r"(\s*)(\S.*?)#\s*SOLUTION(\s+NO\s+PROMPT)?\s*$")
-_DROPPED = re.compile(r"#\s*((BEGIN|END)\s+PROMPT|SEED)\s*$")
-_ASSIGNMENT = re.compile(r"[\w\s,.()]+=(?!=)")
 CODE_PROMPT = ("# Your code here", "raise NotImplementedError")
 TEXT_PROMPT = ("*Your answer here.*",)
 
 
-def has_markers(text: str) -> bool:
-    return any(_BOUNDARY.match(line) or _ONE_LINE.match(line) for line in text.split("\n"))
+class Line(NamedTuple):
+    number: int  # in the author's text, from 1
+    text: str
 
 
-def without_solutions(text: str, place: str, *, is_code: bool = True) -> str:
-    """`place` names the file, or the cell."""
-    kept: list[str] = []
-    opened: tuple[int, str] | None = None
-    for number, line in enumerate(text.split("\n"), 1):
-        boundary = _BOUNDARY.match(line)
-        if boundary is None:
-            kept += [] if opened else _line(line) if is_code else [line]
-            continue
-        before, side, region = boundary[1], boundary[2].upper(), boundary[3].upper().split()[0]
-        is_nested = opened is not None and opened[1] != region
-        if is_nested:
-            continue
-        if (side == "BEGIN") == (opened is not None):
-            problem = "begins inside another" if opened else "ends, but was never begun"
-            raise GradeError(f"{place}, line {number}: a marked region {problem}.")
-        opened = (number, region) if side == "BEGIN" else None
-        if opened and before.strip():
-            kept.append(before.rstrip())
-        if opened and region == "SOLUTION" and not boundary[4]:
-            indent, prompt = _prompt(text, number) if is_code else ("", TEXT_PROMPT)
-            kept += [indent + one for one in prompt]
-    if opened:
-        raise GradeError(f"{place}, line {opened[0]}: this never ends. Add its `### END …` line.")
-    return "\n".join(kept)
+class _Region(NamedTuple):
+    name: str
+    begin: re.Pattern[str]
+    end: re.Pattern[str]
 
 
-def _line(line: str) -> list[str]:
-    if _DROPPED.search(line):
+def _nbgrader_region(name: str) -> _Region:
+    """nbgrader finds the capitals anywhere in a line. Other cases count in a comment alone."""
+    words = name.replace(" ", r"\s+")
+
+    def marker(side: str) -> re.Pattern[str]:
+        comment = rf"(?i:(#|===)[\s=]*{side}\s+{words}(\s+NO\s+PROMPT)?[\s#=]*$)"
+        return re.compile(rf"(?<![A-Z]){side} {name}|{comment}")
+
+    return _Region(name, marker("BEGIN"), marker("END"))
+
+
+_SOLUTION = _nbgrader_region("SOLUTION")
+_STAFF_REGIONS = (
+    _Region("PLUGIN", re.compile(r"# BEGIN PLUGIN( EXPORT)?\s*$"), re.compile(r"# END PLUGIN\s*$")),
+    _Region(
+        "IGNORE",
+        re.compile(r"(?i)^\s*#+\s*BEGIN\s*IGNORE"),
+        re.compile(r"(?i)#\s*END\s*IGNORE\s*$"),
+    ),
+    _nbgrader_region("HIDDEN TESTS"),
+    _nbgrader_region("MARK SCHEME"),
+)
+_IGNORED_LINE = re.compile(r"#\s*IGNORE\s*$")
+_DROPPED_CODE = re.compile(
+    r"#\s*(SOLUTION\s+NO\s+PROMPT|(BEGIN|END)\s+PROMPT|SEED)\s*$|^\s*#.*AUTOTEST"
+)
+_SOLUTION_LINE = re.compile(r"(\s*)(.*?)#\s*SOLUTION")
+
+
+def has_solutions(text: str) -> bool:
+    """Whether any of this code is marked as a solution."""
+    return any(
+        _SOLUTION.begin.search(line) or _SOLUTION_LINE.match(line) for line in text.split("\n")
+    )
+
+
+def for_students(text: str, place: str, *, is_code: bool = True) -> str:
+    """The text as students should get it. `place` names the file or the cell, for errors."""
+    lines = without_staff_lines(text, place)
+    return joined(without_solutions(lines, place, is_code=is_code))
+
+
+def joined(lines: list[Line]) -> str:
+    return "\n".join(line.text for line in lines)
+
+
+def without_staff_lines(text: str, place: str) -> list[Line]:
+    """Drop what leaves no trace: ignored lines, plugins, hidden tests and mark schemes."""
+    lines = [Line(*pair) for pair in enumerate(re.split(r"\r?\n", text), 1)]
+    for region in _STAFF_REGIONS:
+        lines = _replace_regions(lines, region, place, lambda _: [])
+    return [line for line in lines if not _IGNORED_LINE.search(line.text)]
+
+
+def without_solutions(lines: list[Line], place: str, *, is_code: bool) -> list[Line]:
+    """Put a prompt in the place of each solution."""
+
+    def prompt(region: list[Line]) -> list[str]:
+        if re.search(r"(?i)SOLUTION\s+NO\s+PROMPT", region[0].text):
+            return []
+        return _code_prompt(lines, region) if is_code else list(TEXT_PROMPT)
+
+    kept = _replace_regions(lines, _SOLUTION, place, prompt)
+    if not is_code:
+        return kept
+    return [Line(line.number, text) for line in kept for text in _code_line(line.text)]
+
+
+def _replace_regions(
+    lines: list[Line], region: _Region, place: str, replacement: Callable[[list[Line]], list[str]]
+) -> list[Line]:
+    """`replacement` is given each region's lines, from its opening marker on."""
+    kept: list[Line] = []
+    inside: list[Line] = []
+    for line in lines:
+        where = f"{place}, line {line.number}"
+        if region.begin.search(line.text):
+            if inside:
+                raise GradeError(f"{where}: a marked region begins inside another.")
+            inside = [line]
+        elif region.end.search(line.text):
+            if not inside:
+                raise GradeError(f"{where}: a marked region ends, but was never begun.")
+            kept += [Line(inside[0].number, text) for text in replacement(inside)]
+            inside = []
+        elif inside:
+            inside.append(line)
+        else:
+            kept.append(line)
+    if inside:
+        where = f"{place}, line {inside[0].number}"
+        raise GradeError(f"{where}: this never ends. Add its `# END {region.name}` line.")
+    return kept
+
+
+def _code_line(line: str) -> list[str]:
+    """What students get of one line of code that lies in no region."""
+    if _DROPPED_CODE.search(line):
         return []
-    solution = _ONE_LINE.match(line)
+    solution = _SOLUTION_LINE.match(line)
     if solution is None:
         return [line]
-    indent, code = solution[1], solution[2]
-    if solution[3]:
-        return []
-    if code.startswith("return"):
-        return [indent + line for line in CODE_PROMPT]
-    target = _ASSIGNMENT.match(code)
-    is_whole = target and target[0].count("(") == target[0].count(")")
-    return [f"{indent}{target[0]} ..." if target and is_whole else f"{indent}..."]
+    indent, code = solution[1], solution[2].rstrip()
+    if re.match(r"return\b", code):
+        return [indent + prompt for prompt in CODE_PROMPT]
+    comma = "," if code.endswith(",") else ""  # It is one of a call's arguments, or a list's items.
+    return [f"{indent}{_assigned_to(code)}...{comma}"]
 
 
-def _prompt(text: str, number: int) -> tuple[str, tuple[str, ...]]:
-    """It is indented as the solution is. Outside a function, raising would stop the whole file."""
-    following = [line for line in text.split("\n")[number:] if line.strip()]
-    code = next((line for line in following if not line.lstrip().startswith("#")), "")
-    line = (
-        text.split("\n")[number - 1] if _BOUNDARY.match(following[0] if following else "") else code
-    )
-    indent = line.removesuffix(line.lstrip())
-    with suppress(SyntaxError):
-        functions = [
-            node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef)
-        ]
-        if not any(one.lineno <= number <= (one.end_lineno or 0) for one in functions):
-            return indent, (CODE_PROMPT[0], "...")
-    return indent, CODE_PROMPT
+def _assigned_to(code: str) -> str:
+    """The start of an assignment, such as `parts["mean"] = `. Other code has none."""
+    for sign in re.finditer(r"(?<!=)=(?!=)", code):
+        with suppress(SyntaxError, ValueError):
+            statements = ast.parse(f"{code[: sign.end()]} 0").body
+            if len(statements) == 1 and isinstance(statements[0], ast.Assign | ast.AnnAssign):
+                return f"{code[: sign.start()].rstrip()} = "
+    return ""
+
+
+def _code_prompt(lines: list[Line], region: list[Line]) -> list[str]:
+    """A prompt that is indented as the solution is."""
+    code = [line for line in region[1:] if line.text.strip()[:1] not in ("", "#")]
+    first = (code or region)[0]
+    indent = first.text.removesuffix(first.text.lstrip())
+    if _is_outside_functions(joined(lines), lines.index(region[0]) + 1):
+        return [indent + CODE_PROMPT[0], indent + "..."]  # Raising would stop the whole file.
+    return [indent + prompt for prompt in CODE_PROMPT]
+
+
+def _is_outside_functions(code: str, number: int) -> bool:
+    try:
+        module = ast.parse(code)
+    except (SyntaxError, ValueError):
+        return False
+    functions = [node for node in ast.walk(module) if isinstance(node, ast.FunctionDef)]
+    return not any(node.lineno <= number <= (node.end_lineno or 0) for node in functions)

@@ -5,7 +5,9 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from grader import key
 from grader.answers import places
@@ -13,16 +15,15 @@ from grader.authoring.assignment import Assignment
 from grader.authoring.question import Question
 from grader.errors import GradeError
 from grader.files import digest
-from grader.keymaking.markers import CODE_PROMPT, TEXT_PROMPT, has_markers, without_solutions
+from grader.keymaking import markers
+from grader.keymaking.leftovers import refuse_markers
+from grader.keymaking.markers import CODE_PROMPT, TEXT_PROMPT, Line
+from grader.keymaking.master import Cell, Master, read_master
 from grader.solutions import Solutions, read_notebook, without_magics
-
-# Otter marks whole cells, with cells of their own.
-_BLOCK = re.compile(r"\s*(?:```\w*\s*)?#\s*(BEGIN|END) (QUESTION|SOLUTION|TESTS)\b", re.IGNORECASE)
-_UNSEEN = re.compile(r"\s*#+\s*(ASSIGNMENT CONFIG|IGNORE|HIDDEN)\s*#*\s*(\n|$)", re.IGNORECASE)
 
 
 def due(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
-    """By file name: the stubs as they should now be. None, if the author keeps their own."""
+    """The stubs as they should now be, by file name. It is empty if the author keeps their own."""
     if not _is_authors_own(assignment):
         return _made(assignment, solutions)
     with suppress(GradeError):
@@ -51,19 +52,18 @@ def _is_authors_own(assignment: Assignment) -> bool:
 
 
 def _made(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
-    path, stubs = solutions.path, {}
+    path, script, stubs = solutions.path, assignment.stub.name, {}
     if path.suffix == ".ipynb":
-        notebook = read_notebook(path)
-        cells = list(_cells(assignment, notebook.cells, str(path)))
-        code = [without_magics(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
-        stubs[assignment.stub.name] = "\n\n\n".join(filter(None, map(str.strip, code))) + "\n"
-        metadata = {k: v for k, v in notebook.metadata.items() if k == "kernelspec"}
-        whole = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
-        stubs[f"{assignment.name}.ipynb"] = json.dumps(whole, indent=1, ensure_ascii=False) + "\n"
-    elif has_markers(solutions.reference):
-        stubs[assignment.stub.name] = without_solutions(solutions.reference, str(path))
+        notebook = students_notebook(assignment, path)
+        cells = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
+        code = [without_magics(cell["source"]).strip() for cell in cells]
+        stubs[script] = "\n\n\n".join(filter(None, code)) + "\n"
+        stubs[f"{assignment.name}.ipynb"] = notebook_text(notebook)
+    elif markers.has_solutions(solutions.reference):
+        stubs[script] = markers.for_students(solutions.reference, str(path))
+        refuse_markers(f"the stub made from {path}", stubs[script])
     try:
-        ast.parse(stubs.get(assignment.stub.name, ""))
+        ast.parse(stubs.get(script, ""))
     except SyntaxError as error:
         raise GradeError(
             f"Without its solutions, {path} is not Python: {error.msg}, at "
@@ -72,65 +72,91 @@ def _made(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
     return stubs
 
 
-def _cells(assignment: Assignment, cells: list[Any], path: str) -> Iterator[dict[str, Any]]:
-    """Without outputs, attachments of answers, or metadata, any of which may hold a solution."""
-    blocks: set[str] = set()
-    answering = None
-    for number, cell in enumerate(cells, 1):
-        is_code, text = cell.cell_type == "code", cell.source
-        is_raw = cell.cell_type == "raw" or text.lstrip().startswith("```otter")
-        if is_raw and (block := _BLOCK.match(text)):
-            (blocks.add if block[1].upper() == "BEGIN" else blocks.discard)(block[2].upper())
-            continue
-        if "TESTS" in blocks or _UNSEEN.match(text):
-            continue
-        if blank := _blank_answer(assignment, text, f"cell-{number}"):
-            answering = assignment.questions[blank[-1]["metadata"][places.CELL_METADATA]]
-            yield from blank
-            continue
-        is_answer = cell.metadata.get("nbgrader", {}).get("solution") or (
-            "SOLUTION" in blocks and not is_code
-        )
-        if answering and not (is_answer or has_markers(text)):
-            _refuse_if_it_may_run_on(answering, cell, f"{path}, cell {number}")
-        answering = answering if not text.strip() else None
-        if has_markers(text):
-            text = without_solutions(text, f"{path}, cell {number}", is_code=is_code)
-        elif is_answer:
-            text = "\n".join(CODE_PROMPT if is_code else TEXT_PROMPT)
-        yield _made_from(cell, f"cell-{number}", text)
+def notebook_text(notebook: dict[str, Any]) -> str:
+    return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
 
 
-def _made_from(cell: Any, identifier: str, text: str) -> dict[str, Any]:
-    made = {"cell_type": cell.cell_type, "id": identifier, "metadata": {}, "source": text}
-    if cell.cell_type == "code":
+def students_notebook(assignment: Assignment, path: Path) -> dict[str, Any]:
+    """A master notebook as students should get it. Outputs and metadata may hold a solution."""
+    notebook = read_notebook(path)
+    cells = list(_cells(assignment, read_master(notebook, path)))
+    metadata = {name: value for name, value in notebook.metadata.items() if name == "kernelspec"}
+    return {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
+
+
+def shown_attachments(attachments: dict[str, Any], text: str) -> dict[str, Any]:
+    """Those that this text shows. Any other may be the picture of an answer."""
+    return {
+        name: content
+        for name, content in attachments.items()
+        if f"attachment:{name}" in text or f"attachment:{name}" in unquote(text)
+    }
+
+
+def _cells(assignment: Assignment, master: Master) -> Iterator[dict[str, Any]]:
+    answering = None  # the question whose model answer has just been passed
+    for cell in master.cells:
+        lines = markers.without_staff_lines(cell.text, cell.place)
+        kept = markers.without_solutions(lines, cell.place, is_code=cell.kind == "code")
+        if label := _answer_label(assignment, lines):
+            start, answering = label
+            above = markers.joined([line for line in kept if line.number < start]).strip()
+            may_be_answer = cell.is_answer or (answering.is_plot and cell.kind == "code")
+            if above and not may_be_answer:
+                yield _new_cell(cell, above, master)
+            yield places.answer_cell(answering)
+            continue
+        text = markers.joined(kept)
+        if answering and not cell.is_answer and kept == lines:
+            _refuse_if_it_may_run_on(answering, cell, text)
+        if text.strip():
+            answering = None
+        if not cell.is_answer:
+            yield _new_cell(cell, text, master)
+        elif cell.needs_prompt:
+            prompt = CODE_PROMPT if cell.kind == "code" else TEXT_PROMPT
+            yield _new_cell(cell, "\n".join(prompt), master)
+
+
+def _new_cell(cell: Cell, text: str, master: Master) -> dict[str, Any]:
+    text = _with_students_seed(text, master.settings.get("seed"))
+    refuse_markers(f"what is left of {cell.place}", text)
+    made: dict[str, Any] = {"cell_type": cell.kind, "id": cell.id, "metadata": {}, "source": text}
+    if cell.kind == "code":
         made |= {"execution_count": None, "outputs": []}
-    elif cell.get("attachments") and text == cell.source:
-        made["attachments"] = cell.attachments
+    elif attachments := shown_attachments(cell.attachments, text):
+        made["attachments"] = attachments
     return made
 
 
-def _blank_answer(assignment: Assignment, text: str, identifier: str) -> list[dict[str, Any]]:
-    """In place of a cell with a model answer, which starts at its label."""
-    lines = text.split("\n")
-    for index, line in enumerate(lines):
-        if (label := places.label_in(line, assignment.questions)) and label.is_answer:
-            blank = places.answer_cell(assignment.questions[label.question])
-            above = "\n".join(lines[:index]).strip() if blank["cell_type"] != "code" else ""
-            asking = {"cell_type": "markdown", "id": identifier, "metadata": {}, "source": above}
-            return [asking, blank] if above else [blank]
-    return []
+def _with_students_seed(text: str, seed: object) -> str:
+    """Otter's `seed` setting names a variable, whose value in the master is a secret."""
+    if not (isinstance(seed, dict) and seed.get("variable")):
+        return text
+    # A value ends with its line, or with the comma or bracket that ends a keyword argument.
+    assignment = rf"(?m)^([ \t]*{re.escape(str(seed['variable']))})[ \t]*=(?!=)"
+    value = r"(?:\([^#\n]*\)|[^#,()\n])*(?:#.*)?"
+    return re.sub(assignment + value, lambda m: f"{m[1]} = {seed.get('student_value')}", text)
 
 
-def _refuse_if_it_may_run_on(question: Question, cell: Any, place: str) -> None:
+def _answer_label(assignment: Assignment, lines: list[Line]) -> tuple[int, Question] | None:
+    """The line at which a model answer starts, and its question."""
+    for line in lines:
+        label = places.label_in(line.text, assignment.questions)
+        if label and label.is_answer:
+            return line.number, assignment.questions[label.question]
+    return None
+
+
+def _refuse_if_it_may_run_on(question: Question, cell: Cell, text: str) -> None:
     """It could be the rest of a model answer, or the next instructions. Neither is a safe guess."""
-    text = cell.source.strip()
-    if cell.cell_type == "code":
-        is_new = not question.is_plot or re.match(r"(def|class|from grader)\b", text)
+    text = text.strip()
+    if cell.kind == "code":
+        is_new = not question.is_plot or bool(re.match(r"(def|class|from grader)\b", text))
     else:
         is_new = text.startswith("#")
     if text and not is_new:
         raise GradeError(
-            f"{place} may be more of the answer to {question.name}, and students would get it. "
-            "Move it into that answer's cell, or put a heading before it."
+            f"{cell.place} may be more of the answer to {question.name}, and students would get "
+            "it. Move it into that answer's cell, or put a heading before it."
         )

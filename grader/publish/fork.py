@@ -13,11 +13,14 @@ _TEXT = (".py", ".md", ".ipynb")
 
 def files(name: str, source: Path, here: Path) -> dict[str, bytes]:
     """By path within this course. `source` is an assignment's folder, or its name."""
-    folder = source if source.is_dir() else course.available(here).get(str(source), source)
-    if not (folder / "checks.py").is_file():
+    if (source / "checks.py").is_file():  # To give its path is to trust it, and its course.
+        original = course.load_folder(source.resolve())
+        solutions = solutions_folder(original, original.folder.parent.parent)
+    elif str(source) in course.discovered(here):
+        original, solutions = course.load(str(source), here), None
+    else:
         raise GradeError(f"{source} is not an assignment's folder: it has no checks.py.")
-    original = course.load_folder(folder.resolve())
-    solutions, old = solutions_folder(original, here), original.name
+    solutions, old = solutions or solutions_folder(original, here), original.name
     if solutions is None:
         raise GradeError(
             f"A fork needs the reference, solutions/{old}/{old}.py, beside the assignments/ that "

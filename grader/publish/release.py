@@ -10,6 +10,9 @@ from grader import course, key
 from grader.authoring.assignment import Assignment
 from grader.authoring.source import definitions, reached
 from grader.errors import GradeError
+from grader.keymaking.leftovers import refuse_markers_in_file
+from grader.keymaking.stubs import notebook_text
+from grader.publish import rubrics, starter
 from grader.runner.launcher import Launcher
 from grader.solutions import Solutions
 from grader.validation.rules import KEY_RULE, STUB_RULE, Validation
@@ -17,9 +20,27 @@ from grader.validation.rules import KEY_RULE, STUB_RULE, Validation
 _TOO_SHORT_TO_TELL = 12  # characters
 
 
+def for_students(assignment: Assignment, here: Path, launcher: Launcher) -> dict[str, bytes | str]:
+    """Every file of a release, by its path there."""
+    files = checked_files(assignment, here, launcher)
+    for path, content in files.items():
+        refuse_markers_in_file(path, content.decode(errors="replace"))
+    if (notebook := assignment.stub.with_suffix(".ipynb")).is_file():
+        cleaned = notebook_text(starter.cleaned_notebook(notebook))
+        files[f"assignments/{assignment.name}/{notebook.name}"] = cleaned.encode()
+    released = rubrics.left_out(assignment, files, here, launcher)
+    # These are made from the files above, so they hold nothing more.
+    return {**released, **starter.files(assignment)}
+
+
 def checked_files(assignment: Assignment, here: Path, launcher: Launcher) -> dict[str, bytes]:
+    """The assignment's files, if its key is current and none holds a solution or a private key."""
     validation = Validation(assignment, here, seeds=0)
-    files = course.files_of(assignment)
+    files = {
+        path: content
+        for path, content in course.files_of(assignment).items()
+        if not starter.is_litter(path)
+    }
     answers = _answers(assignment, validation.solutions)
     for name, content in files.items():
         if key.is_private(content):

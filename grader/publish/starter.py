@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,14 @@ from grader import course
 from grader.answers import places
 from grader.answers.cells import cells_in
 from grader.authoring.assignment import Assignment
+from grader.keymaking.stubs import notebook_text, shown_attachments
 from grader.report import handout
 from grader.submission.text import notebook_in
+
+_HARMLESS_METADATA = (
+    *("kernelspec", "language_info", "accelerator"),  # of a notebook
+    *(places.CELL_METADATA, "id", "tags", "editable", "deletable", "jupyter", "cellView"),
+)
 
 
 def files(assignment: Assignment, *, notebook: bool = False) -> dict[str, bytes | str]:
@@ -25,15 +32,36 @@ def files(assignment: Assignment, *, notebook: bool = False) -> dict[str, bytes 
         found[assignment.answers_file] = places.answers_file(assignment)
     if assignment.handout.is_file():
         found[f"{name}-handout.html"] = handout.page(assignment)
-    return {**found, **assignment.data}
+    data = {path: one for path, one in assignment.data.items() if not is_litter(path)}
+    return {**found, **data}
+
+
+def is_litter(path: str) -> bool:
+    """Whether an editor or Python left this file behind. It may hold an older, fuller text."""
+    return bool(re.search(r"(^|/)(\.|__pycache__/)|(\.py[co]|\.bak|\.orig|~|#)$", path))
+
+
+def cleaned_notebook(path: Path) -> dict[str, Any]:
+    """A stub's notebook, without the outputs, metadata and pictures that solving it leaves."""
+    notebook = notebook_in(str(path), course.read_text(path))
+    notebook["metadata"] = _harmless(notebook.get("metadata"))
+    for cell in notebook["cells"]:
+        cell["metadata"] = _harmless(cell.get("metadata"))
+        if cell.get("cell_type") == "code":
+            cell |= {"execution_count": None, "outputs": []}
+        if attachments := cell.get("attachments"):
+            cell["attachments"] = shown_attachments(attachments, "".join(cell.get("source", "")))
+    return dict(notebook)
+
+
+def _harmless(metadata: dict[str, Any] | None) -> dict[str, Any]:
+    return {name: value for name, value in (metadata or {}).items() if name in _HARMLESS_METADATA}
 
 
 def _with_every_question(assignment: Assignment, path: Path) -> str:
     """The author's own notebook. Questions that it has no place for are added at its end."""
-    text = course.read_text(path)
-    if not assignment.questions:
-        return text
-    notebook = notebook_in(str(path), text)
+    notebook = cleaned_notebook(path)
+    text = notebook_text(notebook)
     lines = [line for cell in cells_in(path.name, text.encode()) for line in cell.text.split("\n")]
     labels = [places.label_in(line, assignment.questions) for line in lines]
     placed = {label.question for label in labels if label and label.is_answer}
@@ -42,7 +70,7 @@ def _with_every_question(assignment: Assignment, path: Path) -> str:
             if notebook.get("nbformat_minor", 0) < 5:  # It has no ids.
                 del cell["id"]
             notebook["cells"].append(cell)
-    return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
+    return notebook_text(notebook)
 
 
 def _notebook(assignment: Assignment, stub: str) -> str:

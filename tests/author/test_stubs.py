@@ -9,7 +9,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output, new_raw_cell
 
 from grader import GradeError
-from grader.keymaking.markers import without_solutions
+from grader.keymaking.markers import for_students
 from tests.author.conftest import files_of
 from tests.support import EXAMPLES, refused, run, save
 
@@ -37,13 +37,21 @@ STUB = "assignments/hw/hw.py"
         ('""" # BEGIN PROMPT\na = ...\n""" # END PROMPT', "    a = ..."),
         ("pass\n### BEGIN HIDDEN TESTS\nassert x\n### END HIDDEN TESTS", "    pass"),
         ("pass\n# === BEGIN MARK SCHEME ===\n# 2 marks\n# === END MARK SCHEME ===", "    pass"),
+        ("parts['a'] = 1  # SOLUTION", "    parts['a'] = ..."),
+        ("returns = 1  #SOLUTION, as in the notes", "    returns = ..."),
+        ("s: float = 1  # SOLUTION", "    s: float = ..."),
+        ("x[x == 0] = y = 1  # SOLUTION", "    x[x == 0] = ..."),
+        ("f(\n    a=1,  # SOLUTION\n    b=2)", "    f(\n        a = ...,\n        b=2)"),
+        ("pass\nprint(1)  # IGNORE\n# BEGIN IGNORE\nx = 1\n# END IGNORE", "    pass"),
+        ("pass\n### AUTOTEST f(1)\n### HASHED AUTOTEST f(2)", "    pass"),
+        ("x.f()  # type: ignore", "    x.f()  # type: ignore"),
         ("seed(1)  # SEED\npass", "    pass"),
         ("return x  # the solution is near", "    return x  # the solution is near"),
     ],
 )
 def test_what_a_marker_leaves(body, left):
     source = "def f(x):\n" + textwrap.indent(body, "    ")
-    assert without_solutions(source, "here") == f"def f(x):\n{left}"
+    assert for_students(source, "here") == f"def f(x):\n{left}"
 
 
 @pytest.mark.parametrize(
@@ -56,7 +64,7 @@ def test_what_a_marker_leaves(body, left):
 )
 def test_an_unpaired_marker(text, phrase):
     with pytest.raises(GradeError, match=phrase):
-        without_solutions(text, "here")
+        for_students(text, "here")
 
 
 def test_a_marker_on_part_of_a_statement(tmp_path):
