@@ -111,3 +111,32 @@ def seconds_to_compare(name, size):
     comparison.compare(profiles)
     comparison.table(), comparison.page()
     return middle - start, time.process_time() - middle, len(comparison.found)
+
+
+def ring_strength(comparison, profiles, source, size):
+    """Of `size` copies of one solution, among the other honest ones. 0 unless all are listed."""
+    ring = {f"ring{number}": profiles[source] for number in range(size)}
+    others = {who: one for who, one in profiles.items() if who != source and COPY not in who}
+    comparison.compare((Student(who), one) for who, one in (ring | others).items())
+    within = [one for one in comparison.found if one.first.id in ring and one.second.id in ring]
+    listed = {entry.id for one in within for entry in (one.first, one.second)}
+    return min(one.strength for one in within) if listed == ring.keys() else 0
+
+
+def rings_listed(name, sizes=(2, 3, 6, 30)):
+    """For each size, how many of the honest solutions are listed when that many hand one in."""
+    comparison = Comparison(course.load(name, ROOT), [], print)
+    profiles = {
+        path: msgspec.msgpack.encode(comparison.profile({path: text.encode()}))
+        for path, text in files_of(name).items()
+        if not path.startswith(COPY)
+    }
+    return [
+        sum(ring_strength(comparison, profiles, source, size) > 0 for source in profiles)
+        for size in sizes
+    ]
+
+
+if __name__ == "__main__":
+    for name in ("ex1", "ex2", "ex3"):
+        print(f"{name}: of 66 solutions, listed in rings of 2, 3, 6 and 30: {rings_listed(name)}")

@@ -1,4 +1,4 @@
-"""similar.csv and similar.html: the pairs whose work is unusually alike."""
+"""similar.csv and similar.html: the pairs and groups whose work is unusually alike."""
 
 import csv
 import io
@@ -17,16 +17,19 @@ from grader.lms.student import Student
 from grader.report import html
 from grader.report.words import printable
 from grader.review import database
+from grader.similarity.groups import Group, groups_of
 from grader.similarity.matches import Entry, Match, matches
 from grader.similarity.profile import Profile, profile_of
 from grader.solutions import load_solutions, solutions_folder
 from grader.submission.files import from_memory
 from grader.submission.locate import Locator
 from grader.submission.project import Project
+from grader.values.show import counted
 
-MOST_SHOWN = 200  # on the page
+MOST_SHOWN = 200  # groups on the page
+MOST_LINKS_SHOWN = 10  # of a group's pairs, side by side
 _COLUMNS = """student_a student_b strength name_a name_b percent_alike rare_lines functions
-    same_wrong_answers same_comments same_names""".split()  # noqa: SIM905
+    same_wrong_answers same_comments same_names similar_group""".split()  # noqa: SIM905
 
 
 class Comparison:
@@ -42,6 +45,7 @@ class Comparison:
         ]
         self._count = 0
         self.found: list[Match] = []
+        self.groups: list[Group] = []
 
     def compare(self, students: Iterable[tuple[Student, bytes]]) -> None:
         """A group comes once, as its first member."""
@@ -53,16 +57,34 @@ class Comparison:
         stub = assignment.stub.read_bytes() if assignment.stub.is_file() else b""
         entries = [Entry(one.id, one.group or one.name, made, one.group) for one, made in students]
         self.found = matches(entries, others, self.profile({assignment.stub.name: stub}))
+        self.groups = groups_of(self.found)
         self._count = len(entries)
+
+    def summary(self) -> str:
+        """What was found, such as "2 pairs and a group of 6". It is empty if nothing was."""
+        sizes = [len(group.members) for group in self.groups]
+        larger = [size for size in sizes if size > 2]
+        parts = [counted(sizes.count(2), "pair")] if 2 in sizes else []
+        if len(larger) == 1:
+            parts.append(f"a group of {larger[0]}")
+        elif larger:
+            parts.append(f"{len(larger)} groups of up to {max(larger)}")
+        return " and ".join(parts)
 
     def table(self) -> bytes:
         buffer = io.StringIO()
         writer = csv.writer(buffer)
         writer.writerow(_COLUMNS)
+        numbers = {
+            member.id: number
+            for number, group in enumerate(self.groups, 1)
+            for member in group.members
+        }
         for one in self.found:
             cells: list[object] = [one.first.id, one.second.id, round(one.strength, 1)]
             cells += [one.first.name, one.second.name, round(100 * one.likeness), one.lines]
             cells += [" ".join(one.functions), " ".join(one.wrong_answers), one.comments, one.names]
+            cells.append(numbers[one.first.id])
             writer.writerow(as_text(printable(" ".join(str(cell).splitlines()))) for cell in cells)
         return buffer.getvalue().encode()
 
@@ -71,8 +93,10 @@ class Comparison:
             "similar.html",
             assignment=self._assignment,
             count=self._count,
-            found=len(self.found),
-            shown=self.found[:MOST_SHOWN],
+            summary=self.summary(),
+            found=len(self.groups),
+            shown=self.groups[:MOST_SHOWN],
+            most_links=MOST_LINKS_SHOWN,
         )
 
     def _earlier(self, path: Path, notice: Notice) -> list[Entry]:

@@ -92,12 +92,62 @@ def test_a_disguise_leaves_the_code_just_as_alike(disguise):
     assert comparison("ex2").found[0].likeness == pytest.approx(1)
 
 
-@pytest.mark.parametrize("others", [0, 4, 10, 60])
+@pytest.mark.parametrize("size", [3, 6, 30])
 @pytest.mark.parametrize("name", ["ex2", "ex3", "ex1"])
-def test_three_with_the_one_obvious_answer_are_not_listed(name, others):
-    three = dict.fromkeys("xyz", profiles(name)["e01"])
-    listed = pairs(name, three | (honest(name, others) if others else {}))
-    assert [pair for pair in listed if pair[0] in three] == []
+def test_many_with_the_obvious_answer_are_not_listed(name, size):
+    assert similar.ring_strength(comparison(name), profiles(name), "e01", size) == 0
+
+
+@pytest.mark.parametrize("name", ["ex2", "ex3", "ex1"])
+def test_a_ring_is_as_strong_as_a_pair(name):
+    strengths = [
+        [similar.ring_strength(comparison(name), profiles(name), who, size) for size in (2, 3, 30)]
+        for who in honest(name, 6)
+    ]
+    assert all(min(rings) >= pair for pair, *rings in strengths), strengths
+    assert sum(pair > 0 for pair, *_ in strengths) >= 5
+
+
+def test_a_ring_in_which_each_has_changed_something_is_one_group():
+    ring = {
+        f"r{n}": profile("ex2", OWN.replace(", 1)", f", {n + 2} / {n + 2})")) for n in range(20)
+    }
+    ring |= {how: profile("ex2", work) for how, work in DISGUISES.items()}
+    pairs("ex2", ring | honest("ex2", 30))
+    assert {member.id for member in comparison("ex2").groups[0].members} == ring.keys()
+
+
+def test_a_large_ring_is_shown_with_its_source_in_an_earlier_term(tmp_path):
+    comparison = Comparison(
+        course.load("ex2", ROOT), [save(tmp_path / "2025", {"old.py": OWN})], print
+    )
+    ring = {f"r{number}": profile("ex2", OWN) for number in range(40)}
+    comparison.compare((Student(who), one) for who, one in (ring | honest("ex2", 30)).items())
+    assert {member.id for member in comparison.groups[0].members} == {*ring, "2025/old"}
+    assert "a group of 41" in comparison.summary()
+    assert comparison.page().count("<details") == 10
+
+
+@pytest.mark.parametrize("work", ["", "def sigmoid(z):\n    return z\n"])
+def test_a_class_with_next_to_no_code_lists_nobody(work):
+    assert pairs("ex2", dict.fromkeys("wxy", profile("ex2", work)) | honest("ex2", 1)) == []
+
+
+def test_a_batch_shows_a_ring_as_one_group(tmp_path, visit):
+    given = similar.files_of("ex2")
+    work = {f"{who}.py": given[f"{who}.py"] for who in honest("ex2", 12)}
+    work |= {f"ring&{number}.py": OWN for number in range(6)} | {"twin.py": given["a06.py"]}
+    work["a06.py"] = given["a06.py"]
+    batch(save(tmp_path / "in", work), tmp_path / "out", "--no-search")
+    groups = {}
+    for pair, row in rows(tmp_path / "out").items():
+        groups.setdefault(row["similar_group"], set()).update(pair)
+    assert groups["1"] == {f"ring&{number}" for number in range(6)}
+    assert {"a06", "twin"} in groups.values()
+    page = visit(tmp_path / "out/similar.html")
+    assert page.locator("article").count() == len(groups)
+    assert page.inner_text("#group-1 h2") == "A group of 6"
+    assert set(page.inner_text("#group-1 p.members").split(", ")) == groups["1"]
 
 
 def test_five_with_one_unusual_answer_are_listed():
