@@ -25,9 +25,9 @@ def for_students(assignment: Assignment, here: Path, launcher: Launcher) -> dict
     files = checked_files(assignment, here, launcher)
     for path, content in files.items():
         refuse_markers_in_file(path, content.decode(errors="replace"))
-    if (notebook := assignment.stub.with_suffix(".ipynb")).is_file():
-        cleaned = notebook_text(starter.cleaned_notebook(notebook))
-        files[f"assignments/{assignment.name}/{notebook.name}"] = cleaned.encode()
+        if path.endswith(".ipynb") and "data" not in path.split("/")[2:]:
+            cleaned = starter.cleaned_notebook(assignment.folder.parent / path.partition("/")[2])
+            files[path] = notebook_text(cleaned).encode()
     released = rubrics.left_out(assignment, files, here, launcher)
     # These are made from the files above, so they hold nothing more.
     return {**released, **starter.files(assignment)}

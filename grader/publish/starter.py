@@ -42,7 +42,7 @@ def is_litter(path: str) -> bool:
 
 
 def cleaned_notebook(path: Path) -> dict[str, Any]:
-    """A stub's notebook, without the outputs, metadata and pictures that solving it leaves."""
+    """A notebook without the outputs, metadata and pictures that solving it leaves."""
     notebook = notebook_in(str(path), course.read_text(path))
     notebook["metadata"] = _harmless(notebook.get("metadata"))
     for cell in notebook["cells"]:

@@ -170,7 +170,8 @@ def test_a_notebook_written_by_hand_loses_its_outputs_and_metadata(here, release
         new_markdown_cell("![](attachment:shown%20one.png)", attachments=PICTURES),
     ]
     notebook = new_notebook(cells=cells, metadata={"otter": {"tests": "secret"}})
-    files = released(files={"assignments/hw/hw.ipynb": nbformat.writes(notebook)})
+    paths = "assignments/hw/hw.ipynb", "assignments/hw/hw-Copy1.ipynb"
+    files = released(files=dict.fromkeys(paths, nbformat.writes(notebook)))
     assert not [path for path, text in files.items() if "secret" in text]
     assert "shown one.png" in files["hw.ipynb"]
     nbformat.validate(json.loads(files["hw.ipynb"]))
