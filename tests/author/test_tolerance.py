@@ -4,8 +4,10 @@ import msgspec
 import pytest
 
 from grader import course, key
+from grader.keymaking.scaling import keep_to_public
+from grader.values.scale import Scale
 from tests.author.conftest import files_of
-from tests.support import first, lost, run, save
+from tests.support import batch, first, lost, run, save, scores
 
 
 def chances(count):
@@ -216,6 +218,29 @@ def test_tiny_mistakes_are_caught_and_named_and_a_changed_reference_is_noticed(l
     assert finished.returncode == 0, finished.stdout
     save(likelihood, {"solutions/hw/hw.py": "import numpy as np\n" + work("np.prod(x) / 2")})
     assert "answers work.value differently" in run("validate", "hw", cwd=likelihood).stdout
+
+
+def test_hidden_cases_are_scaled_too(likelihood):
+    shown = key.read(course.load("hw", likelihood)).public["work.value"].expected
+    remembered = [float(answers[0]) for answers in shown]
+    knows = f"np.prod(x) if np.prod(x) in {remembered} else 0"
+    results = {"right": "np.exp(np.log(x).sum())", "remembers": knows}
+    save(
+        likelihood, {f"in/{who}.py": f"import numpy as np\n{work(results[who])}" for who in results}
+    )
+    assert run("hw", "in/remembers.py", cwd=likelihood).returncode == 0
+    batch("in", likelihood / "out", name="hw", cwd=likelihood)
+    assert scores(likelihood / "out") == {"right": "10", "remembers": "0"}
+
+
+def test_the_luck_of_a_hidden_draw_tightens_nothing():
+    def suite(*scales):
+        return {"check": key.FrozenCases([], [], scales=list(scales))}
+
+    tight = Scale(1e-9)
+    hidden = suite({"seen": tight, "unseen": tight})
+    keep_to_public(hidden, suite({}, {"seen": tight}))
+    assert hidden["check"].scales == [{"seen": tight}]
 
 
 def test_a_key_from_before_scales_were_measured_fails_the_wrong_sign(likelihood):
