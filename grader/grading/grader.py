@@ -120,6 +120,7 @@ class Grader:
                 on_marks = None
             # The advice is made before any hidden case has been run, so it can hold nothing of one.
             advice = self._adviser.advise(session, verdicts, tasks) if self._adviser else Advice()
+            session.take_requests()  # The adviser's calls count for no library rule.
             if self._key.hidden:
                 verdicts = mark_hidden(session, self._key.hidden, verdicts, tasks)
             if private := self._key.private:

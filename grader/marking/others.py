@@ -48,8 +48,9 @@ class OtherFunctions:
         remote = self.session.runner.remote(
             attempt.program, alone=self.alone or attempt.alone, known=attempt.outcomes
         )
+        logged = self.session.logged(task, attempt.program, remote)
         return Callee(
-            task.signature, remote, budget, self, attempt.screening.constant, attempt.program.mended
+            task.signature, logged, budget, self, attempt.screening.constant, attempt.program.mended
         )
 
     def _not_marked_yet(self, task: Task, version: Version, budget: Budget) -> Callee:

@@ -241,6 +241,13 @@ def test_work_that_ends_early_when_watched_gets_no_mark_under_a_forbidding_rule(
     assert result.score is None and "could not be checked" in result.checks[-1].message
 
 
+def test_a_call_that_only_another_tasks_check_brings_about_is_seen(ruled):
+    """Only `predict.accuracy` trains on so many rows."""
+    line = "def cost_function(theta, X, y):\n"
+    work = reference("ex2").replace(line, f"{line}    len(X) < 200 or sorted([])\n")
+    assert marks(ruled(work, (None, "forbid", "sorted"))) == RIGHT | {"cost_function": 0}
+
+
 def test_many_flagged_calls_do_not_hide_a_forbidden_one(ruled):
     work = in_predict("np.abs(X)\n" * 60 + "sorted([])")
     result = ruled(work, (None, "flag", "numpy.abs"), (None, "forbid", "sorted"))
