@@ -50,10 +50,9 @@ class Machines(ExitStack):
 
     @cached_property
     def fingerprint(self) -> str:
-        """It changes with the Python or the libraries that student code would be run with."""
-        if not self._request.scheduler:
-            return installed.fingerprint()
-        return " ".join(self._workers_fingerprints)
+        """It changes with the Python, the libraries or the rules that student code would meet."""
+        found = self._workers_fingerprints if self._request.scheduler else [installed.fingerprint()]
+        return f"{found} {self._request.no_sandbox}"
 
     @cached_property
     def _client(self) -> Any:

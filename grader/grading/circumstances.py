@@ -79,7 +79,7 @@ class _Losses:
         cause = cause and cause.root()
         if one.forbidden or (cause and cause.type == "NotImplementedError" and not cause.origin):
             return ()
-        found = list(self._in_the_code(has_raised=cause is not None))
+        found = [*self._in_loading(), *self._in_the_code(has_raised=cause is not None)]
         if cause and (shown := self._in_the_error(cause)):
             # Student code can put anything in a name, and nothing of a hidden case may come out.
             if one.in_secret and shown.kind != "refusal" and not self._is_named_in_code(shown.name):
@@ -120,8 +120,21 @@ class _Losses:
                 return False
         return True
 
+    def _in_loading(self) -> Iterator[Circumstance]:
+        """A top-level statement that fails may just leave a global with its earlier value."""
+        errors = self._session.runner.load_errors
+        for module, statement in self._statements if errors else []:
+            if isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*":
+                continue
+            for line in range(statement.lineno, (statement.end_lineno or statement.lineno) + 1):
+                raised = errors.get((module.path, line))
+                if raised and (found := self._in_the_error(raised.root())):
+                    yield found
+
     def _in_the_code(self, *, has_raised: bool) -> Iterator[Circumstance]:
-        """A statement that failed as the file was loaded, or inside a `try`, leaves no error."""
+        """For what raises nothing, or is caught by the student's own `try`."""
+        if "pandas" in self._libraries and self._looks_for_text_as_objects():
+            yield self._version("pandas")
         for dotted, node in self._imports:
             top = dotted.partition(".")[0]
             is_star = node.names[0].name == "*"  # What a function misses of that, it raises for.
@@ -132,6 +145,20 @@ class _Losses:
             has_changed = version_losses.has_changed(library, f"{module}.{name}")
             if has_changed and name not in dir(sys.modules[module]):
                 yield self._version(library)
+
+    def _looks_for_text_as_objects(self) -> bool:
+        """As `column.dtype == object` does. Since pandas 3, text has a dtype of its own."""
+        if (installed.version_of("pandas") or "").startswith("2."):
+            return False
+        for _, statement in self._statements:
+            for node in ast.walk(statement):
+                match node:
+                    case ast.Compare(ast.Attribute(attr="dtype" | "dtypes"), _, [other]):
+                        if ast.unparse(other) in ("object", "'object'", "'O'"):
+                            return True
+                    case ast.Attribute(attr="is_object_dtype") | ast.Name("is_object_dtype"):
+                        return True
+        return False
 
     def _names_taken_from_modules(self) -> Iterator[tuple[str, str]]:
         """Only from modules that the grader always has loaded, as it imports none for students."""

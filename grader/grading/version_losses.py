@@ -25,13 +25,16 @@ _WRONG_ARGUMENTS = re.compile(r"([\w.]+)\(\) (?:got |takes |missing )")
 _SAYS_SO = re.compile(r"(?:was|been|is) (?:removed|deprecated)|no longer (?:supported|available)")
 # Changes of behaviour, which no list of names shows.
 _CHANGED_BEHAVIOUR = {
-    "numpy": r"Unable to avoid copy|Python integer \S+ out of bounds|input arrays must be .*3-dim",
+    "numpy": r"removed from the ndarray class|Unable to avoid copy|Python integer \S+ out of bounds"
+    r"|input arrays must be .*3-dim",
     "scipy": r"'x0' must only have one dimension",
     "pandas": r"Invalid value .* for dtype|Invalid frequency|(destination|array) is read-only",
     "scikit-learn": r"parameter of .* Got '(none|log|auto|mse|mae|ls|squared_loss|full)' instead",
 }
 # No release accepts these.
-_PLAIN_MISTAKE = re.compile(r"shape|dimension|broadcast|not aligned|[Ll]ength|truth value")
+_PLAIN_MISTAKE = re.compile(
+    r"shape|dimension|broadcast|not aligned|[Ll]ength|truth value|valid function"
+)
 
 
 def library_behind(

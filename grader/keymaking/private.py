@@ -15,6 +15,7 @@ from grader.keymaking.maker import KeyMaker
 from grader.keymaking.scaling import keep_to_public
 from grader.keymaking.solution import as_submission
 from grader.keymaking.ties import without_ties
+from grader.result import CheckResult
 from grader.runner.launcher import Launcher
 from grader.runner.machine import with_retries
 from grader.solutions import Solutions, load_solutions
@@ -70,5 +71,19 @@ def lost_by_reference(
     """The first check on which a key contradicts the reference as it is now."""
     grader = Grader(assignment, chosen, launcher, feedback="off")
     result = examine_for_good(grader, as_submission(assignment, solutions.reference)).result
-    lost = (check.id for check in result.checks if check.status not in ("passed", "grader_error"))
-    return next(lost, None)
+    lost = [check for check in result.checks if check.status not in ("passed", "grader_error")]
+    for check in lost:
+        _refuse_if_the_machine_differs(check)
+    return lost[0].id if lost else None
+
+
+def _refuse_if_the_machine_differs(check: CheckResult) -> None:
+    """The key is then not stale, and a new one would not help."""
+    opening = f"The reference fails {check.id} on this machine, which"
+    for one in check.circumstances:
+        if one.kind == "missing_module" and one.name:
+            raise GradeError(f"{opening} lacks the module {one.name}. Install it.")
+        if one.kind == "version" and one.authors:
+            raise GradeError(
+                f"{opening} has {one.title} {one.installed}. Install the author's {one.authors}."
+            )

@@ -10,6 +10,8 @@ from grader.errors import GradeError
 from grader.files import BUNDLED, own_code
 from grader.runner import installed
 
+_STUDENTS_MAY_IMPORT = (*installed.USUAL_LIBRARIES.values(), "seaborn", "tqdm")
+
 
 def bundle(assignment: Assignment, files: dict[str, bytes], private: key.Key) -> bytes:
     scripts = {
@@ -39,7 +41,7 @@ def bundle(assignment: Assignment, files: dict[str, bytes], private: key.Key) ->
 
 def _libraries(versions: installed.Versions) -> list[str]:
     """The author's versions, and the usual libraries even if the author has none of them."""
-    lines = [name for name in installed.USUAL_LIBRARIES.values() if name not in versions]
+    lines = [name for name in _STUDENTS_MAY_IMPORT if name not in versions]
     for name, version in versions.items():
         lines.append(f"{name}=={version.partition('+')[0]}")  # No index has a local build.
     return sorted(lines)
@@ -48,8 +50,5 @@ def _libraries(versions: installed.Versions) -> list[str]:
 def _requirements() -> list[str]:
     try:
         return [line for line in metadata.requires("numgrade") or [] if "extra ==" not in line]
-    except metadata.PackageNotFoundError as error:  # an editable install, from before the new name
-        raise GradeError(
-            "The distribution is now called numgrade. Run `python -m pip uninstall grade`, and "
-            "install this one again."
-        ) from error
+    except metadata.PackageNotFoundError as error:
+        raise GradeError("Install numgrade with pip first: the zip lists what it needs.") from error

@@ -13,7 +13,7 @@ from grader.runner.request import LOAD_SECONDS, Budget, Request, Stopped
 from grader.runner.supervisor import Supervisor
 from grader.runner.wrappers import Outcomes, Remembered
 from grader.submission.files import Submission
-from grader.worker.messages import MEGABYTE, Limits, Outcome, Program, Resource, WithEdits
+from grader.worker.messages import MEGABYTE, Limits, Outcome, Program, Raised, Resource, WithEdits
 from grader.worker.shortages import lacking
 
 _MOST_PRIVATE_WORKERS = 3
@@ -55,6 +55,8 @@ class Runner:
         self._left_out: list[tuple[str, int]] = []
         self.stopped_while_loading: set[Program] = set()
         self.suspected: set[Resource] = set()  # They seemed to be lacking, and a trial found them.
+        self.load_errors: dict[tuple[str, int], Raised] = {}  # by the file and line that failed
+        self._has_started_afresh = False
         self._fault: MachineFault | None = None
 
     def more_patient(self, times: float) -> "Runner":
@@ -132,6 +134,7 @@ class Runner:
 
     def start_afresh(self) -> None:
         """Have every program loaded again, so that it remembers nothing of earlier calls."""
+        self._has_started_afresh = True
         self._remotes.clear()
         self._shared.unload()
         while self._private:
@@ -147,12 +150,19 @@ class Runner:
         """A statement of a whole file that stops its worker is left out, and the file run again."""
         while True:
             try:
-                return supervisor.load(program, budget, self._left_out)
+                return self._keep(supervisor.load(program, budget, self._left_out))
             except Stopped:
                 if supervisor.reached is None or len(self._left_out) == _MOST_LEFT_OUT:
                     self.stopped_while_loading.add(program)
                     raise
                 self._left_out.append(supervisor.reached)
+
+    def _keep(self, load_errors: list[Raised]) -> None:
+        if self._has_started_afresh:  # By now a worker may have seen hidden cases.
+            return
+        for raised in load_errors:
+            if raised.frames:
+                self.load_errors.setdefault(raised.frames[0], raised)
 
     def _private_supervisor(self, program: Program) -> Supervisor:
         supervisor = self._private.pop(program, None)

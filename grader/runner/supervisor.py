@@ -34,6 +34,7 @@ from grader.worker.messages import (
 )
 
 _TICK = 0.05
+_MOST_ERRORS = 100
 # The signals that a process brings upon itself. Any other was sent from outside.
 _OWN_SIGNALS = {
     getattr(signal, f"SIG{name}", None)
@@ -133,7 +134,10 @@ class Supervisor:
     def holds(self, program: Program) -> bool:
         return program in self._slots
 
-    def load(self, program: Program, budget: Budget, leave_out: list[tuple[str, int]]) -> None:
+    def load(
+        self, program: Program, budget: Budget, leave_out: list[tuple[str, int]]
+    ) -> list[Raised]:
+        """Gives the errors of the top-level statements that failed."""
         if self._process is None:
             self.start()
         self.reached = None
@@ -147,6 +151,7 @@ class Supervisor:
             if time.monotonic() > last_moment:
                 self._stop(Stopped("is in a file that takes too long to run", "timeout"))
         self._slots[program] = load.slot
+        return [outcome.raised for outcome in reply.outcomes[:_MOST_ERRORS] if outcome.raised]
 
     def unload(self) -> None:
         self._slots.clear()

@@ -16,7 +16,6 @@ from typing import Any
 
 from grader.submission import magics, names
 from grader.submission.lines import logical_starts
-from grader.submission.newer_syntax import parse_newer
 from grader.worker.messages import SYNTAX_ERROR
 
 _UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
@@ -115,6 +114,8 @@ def _parse_any_version(code: str, offset: int) -> list[ast.stmt]:
     try:
         return _parse_exactly(code, offset)
     except SyntaxError as error:
+        from grader.submission.newer_syntax import parse_newer  # Code that parses need not wait.
+
         return parse_newer(code, error, partial(_parse_exactly, offset=offset))
 
 

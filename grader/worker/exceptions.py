@@ -2,6 +2,7 @@
 
 import re
 import traceback
+from collections import deque
 from collections.abc import Callable, Mapping
 from types import FrameType
 
@@ -14,6 +15,7 @@ from grader.worker.output import Flood
 _QUOTED_NAME = re.compile(r"(?:name|has no attribute) '(\w+)'")
 _ADDRESS = re.compile(r"\bat 0x[0-9a-f]+")
 _MOST_CAUSES = 10
+latest: deque[Raised] = deque(maxlen=50)  # those that were described last
 
 
 class Undefined(NameError):
@@ -43,7 +45,7 @@ def describe(
         name, because = quoted[1], failures.get(quoted[1])
     if isinstance(error, NameError):
         because = because or failures.get("*")  # A star import might have supplied it.
-    return Raised(
+    raised = Raised(
         type="NameError" if isinstance(error, Undefined) else type(error).__name__[:80],
         message=message,
         kind=_kind(error),
@@ -53,6 +55,8 @@ def describe(
         bases=[base.__name__[:80] for base in type(error).__mro__[:20]],
         origin=origin_of(chain, owns),
     )
+    latest.append(raised)
+    return raised
 
 
 def _message(error: BaseException) -> str:

@@ -1,6 +1,5 @@
 """Finds which library an exception was raised by or about, for telling if its version matters."""
 
-import difflib
 import re
 import sys
 import traceback
@@ -55,6 +54,7 @@ def _in_module(module: str, name: str) -> Origin:
 
 @cache
 def _has_a_like_name(module: str, name: str) -> bool:
+    import difflib  # These two are seldom needed, and every worker would wait for them.
     import pkgutil
 
     holder = sys.modules.get(module)

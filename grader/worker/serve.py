@@ -14,9 +14,8 @@ from msgspec.structs import replace
 
 from grader.files import is_a_device
 from grader.values import codec
-from grader.worker import origins, randomness, rules, shortages, surroundings
+from grader.worker import exceptions, origins, randomness, rules, shortages, surroundings
 from grader.worker.caller import Caller
-from grader.worker.exceptions import without_addresses
 from grader.worker.loader import LoadedProgram
 from grader.worker.messages import (
     MEGABYTE,
@@ -70,10 +69,11 @@ def serve(connection: socket.socket, shut_in: ShutIn) -> None:
             reply([Outcome(shortages.try_to_use(request.resource, setup.limits))])
             continue
         randomness.seed(0)
+        exceptions.latest.clear()
         program = LoadedProgram(request, lambda *place: reply([], place))
         callers[request.slot] = Caller(program, setup)
         output.take()
-        reply([])
+        reply([Outcome(raised=raised) for raised in exceptions.latest])
 
 
 def _settle(setup: Setup, connection: int, shut_in: ShutIn) -> None:
@@ -137,7 +137,9 @@ def _call_each(caller: Caller, call: Call, output: Output) -> list[Outcome]:
         outcome = caller.outcome(encoded, call.action, index)
         printed, stood_in = output.take(), sorted(caller.program.stood_in)
         if printed or stood_in:
-            outcome = replace(outcome, printed=without_addresses(printed), stood_in=stood_in)
+            outcome = replace(
+                outcome, printed=exceptions.without_addresses(printed), stood_in=stood_in
+            )
         if libraries := caller.program.watch.take():
             outcome = replace(outcome, libraries=libraries)
         if origins.take_chained_assignment():

@@ -150,9 +150,9 @@ def test_points_have_two_decimals_and_add_up(worth, share):
     assert all((test["score"] == test["max_score"]) == (share == 1) for test in report["tests"])
 
 
-def test_an_install_under_the_old_name_is_told_to_upgrade(monkeypatch):
+def test_a_checkout_that_is_not_installed_cannot_export(monkeypatch):
     requires = gradescope.metadata.requires
     monkeypatch.setattr(gradescope.metadata, "requires", lambda name: requires(f"no-{name}"))
     assignment = course.load("ex2", ROOT)
-    with pytest.raises(GradeError, match="pip uninstall grade"):
+    with pytest.raises(GradeError, match="Install numgrade"):
         gradescope.bundle(assignment, {}, key.read(assignment))

@@ -1,5 +1,6 @@
 """A loss that a missing module or another version may explain is held, and no other loss is."""
 
+import dataclasses
 import json
 import platform
 import shutil
@@ -11,10 +12,11 @@ import pytest
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from grader import course, key
+from grader import GradeError, course, key
 from grader.grading.grader import Grader
-from grader.keymaking.private import private_key
+from grader.keymaking.private import lost_by_reference, private_key
 from grader.runner import installed
+from grader.solutions import load_solutions
 from grader.submission.files import from_memory
 from tests.instructor.machine import doubts
 from tests.support import (
@@ -70,6 +72,7 @@ USES_A_MISSING_MODULE = {
     "to write a file": "import numpy as np, nonesuch\nnp.save('t.npy', nonesuch.zero())\n" + in_predict("np.load('t.npy')"),
     "in place of another function": "from math import exp\nfrom nonesuch import exp\n" + in_predict("exp(np.ones(3))"),
     "in another file": {"ex2.py": with_threshold("from tools import T"), "tools.py": "T = 1\nimport nonesuch\nT = nonesuch.zero()"},
+    "by its name": with_threshold("import importlib\nT = 1\nT = importlib.import_module('nonesuch').ZERO"),
     "by way of a library": in_predict("from pandas.compat._optional import import_optional_dependency as i\ni('nonesuch')"),
 }  # fmt: skip
 
@@ -97,6 +100,7 @@ if np.lib.NumpyVersion(np.__version__) >= "2.4.0":
 if not metadata.version("pandas").startswith("2."):
     KNOWN_CHANGES |= {
         "a position for a label": ("import pandas as pd\npd.Series({'a': 1})[0]", "pandas"),
+        "text as objects": ("import pandas as pd\nX = X if pd.Series(['a']).dtype == object else -X", "pandas"),
         "a chained assignment": ("import pandas as pd\nd = pd.DataFrame({'s': [-1]})\nd['s'][0] = 1\nX = X * d['s'][0]", "pandas"),
     }  # fmt: skip
 if sys.version_info < (3, 12):
@@ -111,6 +115,11 @@ def test_a_known_change_counts_even_if_the_key_records_no_versions(graded, chang
     result = graded(in_predict(code), UNSET)
     assert causes(result) == {("version", library)}
     assert f"{library} {installed.version_of(library)}" in first(result).message.lower()
+
+
+def test_a_change_counts_where_it_only_leaves_a_global_as_it_was(graded):
+    script = "import pandas as pd\nT = 1\nT = pd.Series([0]).append(pd.Series([0])).sum()"
+    assert causes(graded(with_threshold(script))) == {("version", "pandas")}
 
 
 ORDINARY = {
@@ -234,6 +243,16 @@ def test_each_doubt_is_settled_by_installing_or_by_accepting(tmp_path):
     batch(source, out, "--public-key", **options)
     assert doubts(out) == {}
     assert [scores(out)[name] for name in ("ann", "bo", "cy", "di")] == ["100", "100", "75", "75"]
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [("import nonesuch", "lacks the module nonesuch"), ("X.ptp()", "the author's 2.1.0")],
+)
+def test_a_reference_that_needs_another_machine_does_not_make_a_key_stale(launcher, code, words):
+    solutions = dataclasses.replace(load_solutions(EX2, ROOT), reference=in_predict(code))
+    with pytest.raises(GradeError, match=words):
+        lost_by_reference(EX2, solutions, replace(key.read(EX2), versions=NEARBY), launcher)
 
 
 def test_an_upgrade_changes_the_fingerprint(tmp_path, monkeypatch):
