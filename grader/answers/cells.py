@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from grader.answers.places import CELL_ID, CELL_METADATA
-from grader.files import as_text
+from grader.files import as_text, digest
 from grader.submission.text import notebook_in, tidied
 
 PICTURE_TYPES = {
@@ -21,6 +21,10 @@ PICTURE_TYPES = {
     ".webp": "image/webp",
     ".svg": "image/svg+xml",
 }
+IMAGE_LINK = re.compile(
+    r"!\[[^\[\]\n]{0,200}\]\(<?([^()<>\"\n]+)>? ?(?:\"[^\"\n]*\")?\)"
+    r"|<img\s[^<>]{0,200}?src=[\"']([^\"'<>]+)[\"'][^<>]*>"
+)
 _EMBEDDED = re.compile(r"data:(image/[a-z+]+);base64,([A-Za-z0-9+/=]+)")
 _NOT_SHOWN = "(An HTML or interactive output, which is not shown.)"
 
@@ -37,6 +41,14 @@ class Cell(NamedTuple):
     copied_from: str = ""  # the one that its metadata names, which a copy of the cell keeps
     pictures: tuple[Picture, ...] = ()
     printed: str = ""
+    unshown: str = ""  # a digest of any outputs or attachments that cannot be shown
+    file: str = ""
+    is_unicode: bool = True  # or else its file's encoding is only a guess
+
+    @property
+    def may_be_garbled(self) -> bool:
+        has_guesses = not self.is_unicode and not self.text.isascii()
+        return has_guesses or "\0" in self.text or "\N{REPLACEMENT CHARACTER}" in self.text
 
 
 class _Output(msgspec.Struct):
@@ -50,8 +62,9 @@ def cells_in(path: str, content: bytes) -> list[Cell]:
     """Raises GradeError for a notebook that Jupyter could not open."""
     if path.lower().endswith(".ipynb"):
         text = content.decode(json.detect_encoding(content), "replace")
-        return [_cell(cell) for cell in notebook_in(path, text)["cells"]]
-    return [_markdown(as_text(content)[0], [])]
+        return [_cell(cell)._replace(file=path) for cell in notebook_in(path, text)["cells"]]
+    text, encoding = as_text(content)
+    return [Cell(tidied(text), file=path, is_unicode=encoding.lower().startswith("utf"))]
 
 
 def _cell(saved: dict[str, Any]) -> Cell:
@@ -59,27 +72,41 @@ def _cell(saved: dict[str, Any]) -> Cell:
     if saved.get("cell_type") == "code":
         cell = _code(text, saved.get("outputs"))
     else:
-        attached = _mapping(saved.get("attachments")).values()
-        cell = _markdown(text, [one for data in attached for one in _pictures(_mapping(data))])
+        cell = _markdown(text, _mapping(saved.get("attachments")))
     identifier = str(saved.get("id") or metadata.get("id"))  # Colab keeps it in the metadata.
     made_for = identifier.removeprefix(CELL_ID) if identifier.startswith(CELL_ID) else ""
     return cell._replace(made_for=made_for, copied_from=str(metadata.get(CELL_METADATA, "")))
 
 
-def _markdown(text: str, attached: list[Picture]) -> Cell:
-    return Cell(tidied(text), pictures=tuple(attached))
+def _markdown(text: str, attachments: dict[str, Any]) -> Cell:
+    pictures, unshown = [], []
+    for data in attachments.values():
+        pictures += (attached := _pictures(_mapping(data)))
+        if not attached:
+            unshown.append(data)
+    return Cell(tidied(text), pictures=tuple(pictures), unshown=_digest_of(unshown))
 
 
 def _code(text: str, outputs: Any) -> Cell:
-    pictures, printed = [], []
+    pictures, printed, unshown = [], [], []
     for saved in outputs if isinstance(outputs, list) else ():
-        with suppress(msgspec.ValidationError):
+        try:
             output = msgspec.convert(saved, _Output)
-            pictures += (drawn := _pictures(output.data))
-            if not drawn:
-                printed.append(_in_words(output))
+        except msgspec.ValidationError:
+            unshown.append(saved)
+            continue
+        pictures += (drawn := _pictures(output.data))
+        if not drawn:
+            printed.append(_in_words(output))
+            if output.data.keys() - {"text/plain"}:
+                unshown.append(output.data)
     words = "\n".join(filter(None, printed))
-    return Cell(tidied(text), is_code=True, pictures=tuple(pictures), printed=words)
+    cell = Cell(tidied(text), is_code=True, pictures=tuple(pictures), printed=words)
+    return cell._replace(unshown=_digest_of(unshown))
+
+
+def _digest_of(saved: list[Any]) -> str:
+    return digest({"": json.dumps(saved).encode()}) if saved else ""
 
 
 def _in_words(output: _Output) -> str:

@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from urllib.parse import unquote
 
@@ -21,12 +21,16 @@ from grader.submission.files import (
 
 MOST_PICTURES = 30  # in one answer
 _DOCUMENTS = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages", ".tex", ".heic")
+# A student's copies of these may be older than the course's, or may have had a rubric taken out.
+_FOR_GRADING = re.compile(r"(.*/)?assignments/[^/]+/(checks\.py|public\.key)")
+# The handout and the reports that `grade` writes begin with this. See templates/page.html.
+_OUR_PAGE = b"""content="default-src 'none'; style-src 'unsafe-inline'; img-src data:"""
 
 
 class Files:
     """All that was handed in. On a student's own machine, the files beside the work."""
 
-    def __init__(self, submission: Submission, handed_out: set[bytes]) -> None:
+    def __init__(self, submission: Submission, handed_out: Mapping[str, bytes]) -> None:
         self.submission = submission
         self._handed_out = handed_out
         self.taken: set[str] = set()
@@ -43,8 +47,20 @@ class Files:
         with suppress(GradeError):
             if is_code(path) or self.submission.size(path) <= MAX_DATA_FILE_MB << 20:
                 content = self.submission.read(path)
-                return b"" if content in self._handed_out else content
+                return b"" if content in self._handed_out.values() else content
         return b""
+
+    def holds_no_answer(self, path: str) -> bool:
+        """Whether the file is empty, the course's, our own output, or a copy of a code file."""
+        content = self.read(path)
+        if path.endswith(TOO_LARGE):  # Its content is then only its size.
+            found = posixpath.basename(path.removesuffix(TOO_LARGE)), content
+            own = self._handed_out.items()
+            return found in [(posixpath.basename(name), b"%d" % len(data)) for name, data in own]
+        if is_code_saved_as_text(path):
+            return any(content == self.read(other) for other in self.paths if is_code(other))
+        is_our_page = path.lower().endswith(".html") and _OUR_PAGE in content[:500]
+        return is_our_page or not content.strip() or bool(_FOR_GRADING.fullmatch(path))
 
     def is_prose(self, path: str) -> bool:
         """A text file that is neither code nor data."""
@@ -54,8 +70,8 @@ class Files:
         text = start.decode(json.detect_encoding(start), "replace")
         return 2 * sum(map(str.isalpha, text)) > len(text) and "requirements" not in path
 
-    def unread(self, *, with_printouts: bool) -> dict[str, str]:
-        """A digest of each file that may hold an answer, and cannot be shown."""
+    def reports(self, *, with_printouts: bool) -> dict[str, str]:
+        """Return a digest of each PDF or the like. One may add to any answer, however complete."""
         code = {posixpath.splitext(path)[0] for path in self.paths if is_code(path)}
         found = {}
         for path in self.paths:
@@ -92,3 +108,8 @@ class Files:
         """Such as curves.png, and alice-curves (1).png."""
         pattern = rf"(?is)(.*[ /._-])?{question.replace('_', '[ _-]?')}( ?\(\d+\)|-\d)?(\.\w+)+"
         return [path for path in self.paths if re.fullmatch(pattern, path)]
+
+
+def is_picture(path: str) -> bool:
+    """Whether it is of a type that the marking page shows."""
+    return posixpath.splitext(path)[1].lower() in PICTURE_TYPES

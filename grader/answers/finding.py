@@ -4,13 +4,15 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 import msgspec
 
 from grader import course
 from grader.answers import places
-from grader.answers.cells import Cell, Picture, cells_in, embedded_in
-from grader.answers.files import MOST_PICTURES, Files
+from grader.answers.cells import IMAGE_LINK, Cell, Picture, cells_in, embedded_in
+from grader.answers.files import MOST_PICTURES, Files, is_picture
+from grader.answers.leftovers import Audit, handed_out_words
 from grader.answers.sections import Section, Splitter, bare
 from grader.authoring.assignment import Assignment
 from grader.authoring.question import Question
@@ -21,11 +23,9 @@ from grader.submission.files import Submission
 
 MOST_CHARACTERS = 50_000
 _MOST_LINKS = 100
+_LONGEST_POINTER = 100  # characters. So short an answer may only say "see the attachment".
 _MARKDOWN = (".md", ".markdown")
-_IMAGE = re.compile(
-    r"!\[[^\[\]\n]{0,200}\]\(<?([^()<>\"\n]+)>? ?(?:\"[^\"\n]*\")?\)"
-    r"|<img\s[^<>]{0,200}?src=[\"']([^\"'<>]+)[\"'][^<>]*>"
-)
+_CODE_FILE = re.compile(r"(?i)\w\.(py|ipynb)\b")
 
 
 class Answer(msgspec.Struct, frozen=True):
@@ -33,17 +33,21 @@ class Answer(msgspec.Struct, frozen=True):
     pictures: tuple[Picture, ...] = ()
     code: str = ""  # of its cells, with what they printed
     is_stray: bool = False  # The answer's own place is empty, and this was found elsewhere.
-    unread: dict[str, str] = {}  # a digest of each document that cannot be shown, by name
+    unread: dict[str, str] = {}  # a digest of what cannot be shown, by the name of its file
     rest: str = ""  # the student's text that lies in no answer
+    leftover: str = ""  # their other words that may be the answer, such as comments in code
+    garbled: tuple[str, ...] = ()  # the files of it whose encoding is not known
 
     @property
     def is_blank(self) -> bool:
-        return not (self.text or self.pictures or self.code or self.unread)
+        return not (self.text or self.pictures or self.code or self.unread or self.leftover)
 
     def identity(self) -> str:
         """Equal for answers that differ only in spacing, or in the code that drew one picture."""
         words = " ".join(f"{self.text} {'' if self.pictures else self.code}".split())
         parts = {str(number): one.content for number, one in enumerate(self.pictures)}
+        if self.leftover:
+            parts["leftover"] = " ".join(self.leftover.split()).encode(errors="replace")
         unread = " ".join(sorted(self.unread.values()))
         return digest(parts | {"words": words.encode(errors="replace"), "unread": unread.encode()})
 
@@ -53,7 +57,8 @@ class Finder:
         self._assignment = assignment
         self._names = course.names_of(assignment)
         own = course.files_of(assignment) if assignment.questions else {}
-        self._own_files = {one for path, one in own.items() if not path.endswith(".ipynb")}
+        self._course_files = own
+        self._own_files = {path: data for path, data in own.items() if not path.endswith(".ipynb")}
         lines = [places.HOW_TO_RUN, places.answers_file(assignment).partition("\n")[0]]
         lines += ["from grader import grade", f'grade("{assignment.name}")']
         headings: list[str] = []
@@ -68,37 +73,52 @@ class Finder:
             assignment.questions, frozenset(map(bare, lines)), tuple(headings), functions
         )
 
+    @cached_property
+    def _handed_out_words(self) -> set[str]:
+        answers_file = places.answers_file(self._assignment).split("\n")
+        known = handed_out_words(self._course_files)
+        return known | self._splitter.handed_out | set(map(bare, answers_file))
+
     def answers(self, submission: Submission) -> dict[str, Answer]:
-        if not self._assignment.questions:
+        questions = self._assignment.questions
+        if not questions:
             return {}
         files = Files(submission, self._own_files)
-        sections: list[Section] = []
+        documents: dict[str, list[Cell]] = {}
         for path in self._documents(files):
             with suppress(GradeError):  # That a notebook is damaged is said where code is read.
-                sections += self._splitter.sections(cells_in(path, files.read(path)))
-        found = {
-            name: _answer(_cells_of(sections, name), files, name)
-            for name in self._assignment.questions
-        }
-        for name, question in self._assignment.questions.items():
+                if content := files.read(path):
+                    documents[path] = cells_in(path, content)
+        sections = [part for cells in documents.values() for part in self._splitter.sections(cells)]
+        in_place = {name: _answer(_cells_of(sections, name), files, name) for name in questions}
+        found = dict(in_place)
+        for name, question in questions.items():
             if not _is_answered(question, found[name]):
                 found[name] = _with_strays(found[name], _might_answer(question, sections), files)
         rest = _answer([cell for cell in _cells_of(sections, "") if not cell.is_code], files).text
-        unread = files.unread(with_printouts=False)  # "See the PDF" is not the same for everybody.
-        return {
-            name: msgspec.structs.replace(one, rest=rest, unread=one.unread or unread)
-            for name, one in found.items()
-        }
+        reports = files.reports(with_printouts=False)  # "See the PDF" is not the same for all.
+        for name, answer in found.items():
+            found[name] = msgspec.structs.replace(answer, rest=rest, unread=reports | answer.unread)
+        if submission.folder is None:  # On a student's machine, nobody is marking.
+            audit = Audit(files, documents, sections, questions, self._handed_out_words)
+            for name, question in questions.items():
+                found[name] = _with_leftovers(found[name], in_place[name], question, audit)
+        return found
 
     def results(
         self, submission: Submission, answers: dict[str, Answer]
     ) -> tuple[QuestionResult, ...]:
         results = []
         for name, answer in answers.items():
-            question = self._assignment.questions[name]
-            is_answered = _is_answered(question, answer) and not answer.is_stray
-            message = "" if is_answered else self._how_to_answer(question, submission)
-            results.append(QuestionResult(name, question.points, is_answered, message))
+            question, advice = self._assignment.questions[name], []
+            for path in answer.garbled:
+                advice.append(
+                    f"{path} is not saved as UTF-8, so some of its letters may be misread. Save "
+                    "it again with the encoding UTF-8, and check its text."
+                )
+            if answer.is_stray or not _is_answered(question, answer):
+                advice.append(self._how_to_answer(question, submission))
+            results.append(QuestionResult(name, question.points, not advice, " ".join(advice)))
         return tuple(results)
 
     def _documents(self, files: Files) -> Iterator[str]:
@@ -139,7 +159,7 @@ def _answer(cells: Sequence[Cell], files: Files, name: str = "") -> Answer:
         return "" if found or target.startswith("attachment:") else link[0]
 
     texts = [
-        _IMAGE.sub(take_picture, cell.text, _MOST_LINKS).strip()
+        IMAGE_LINK.sub(take_picture, cell.text, _MOST_LINKS).strip()
         for cell in cells
         if not cell.is_code
     ]
@@ -148,7 +168,13 @@ def _answer(cells: Sequence[Cell], files: Files, name: str = "") -> Answer:
     different = list(dict.fromkeys(pictures))
     if different[MOST_PICTURES:]:
         texts.append(f"*(Only {MOST_PICTURES} of {len(different)} pictures are shown.)*")
-    return Answer(_joined(texts), tuple(different[:MOST_PICTURES]), _joined(codes))
+    garbled = sorted({cell.file for cell in cells if cell.may_be_garbled and not cell.is_code})
+    unread = {path: digest({"": files.read(path)}) for path in garbled}
+    for cell in cells:
+        if cell.unshown and not (cell.is_code and pictures):
+            unread[cell.file] = digest({unread.get(cell.file, ""): cell.unshown.encode()})
+    shown = tuple(different[:MOST_PICTURES])
+    return Answer(_joined(texts), shown, _joined(codes), unread=unread, garbled=tuple(garbled))
 
 
 def _joined(texts: Sequence[str]) -> str:
@@ -165,11 +191,48 @@ def _with_strays(own: Answer, cells: list[Cell], files: Files) -> Answer:
     """So that an answer in the wrong place is seen, and is not marked with the empty ones."""
     stray = _answer(cells, files)
     loose = files.pictures([path for path in files.paths if path not in files.taken])
-    unread = files.unread(with_printouts=True)
-    if stray.is_blank and not (loose or unread):
+    reports = files.reports(with_printouts=True)
+    if stray.is_blank and not (loose or reports):
         return own
-    text, code = _joined([own.text, stray.text]), _joined([own.code, stray.code])
-    return Answer(text, (*stray.pictures, *loose)[:MOST_PICTURES], code, True, unread)
+    return Answer(
+        _joined([own.text, stray.text]),
+        (*stray.pictures, *loose)[:MOST_PICTURES],
+        _joined([own.code, stray.code]),
+        is_stray=True,
+        unread=own.unread | stray.unread | reports,
+        garbled=tuple(sorted({*own.garbled, *stray.garbled})),
+    )
+
+
+def _with_leftovers(answer: Answer, in_place: Answer, question: Question, audit: Audit) -> Answer:
+    """Add all that is not accounted for to a missing answer, and to another what it points to."""
+    if _is_answered(question, in_place):
+        is_short = not answer.pictures and len(answer.text) <= _LONGEST_POINTER
+        files = {
+            path: content
+            for path, content in audit.other_files.items()
+            if is_short or _mentions(answer, path)
+        }
+        by_file = audit.leftovers(question).lines if _CODE_FILE.search(answer.text) else {}
+        lines = [line for path in by_file if _mentions(answer, path) for line in by_file[path]]
+    else:
+        by_file, files, garbled = audit.leftovers(question)
+        answer = msgspec.structs.replace(answer, garbled=tuple(sorted({*answer.garbled, *garbled})))
+        lines = [line for path in by_file for line in by_file[path]]
+        if len(answer.pictures) < MOST_PICTURES:  # Every loose picture is shown.
+            files = {path: content for path, content in files.items() if not is_picture(path)}
+    shown = {line.strip() for line in f"{answer.text}\n{answer.code}".split("\n")}
+    leftover = "\n".join(line for line in dict.fromkeys(lines) if line.strip() not in shown)
+    return msgspec.structs.replace(
+        answer,
+        leftover=_joined([leftover]),
+        unread=files | answer.unread,
+        is_stray=answer.is_stray or (in_place.is_blank and bool(leftover or files)),
+    )
+
+
+def _mentions(answer: Answer, path: str) -> bool:
+    return posixpath.basename(path).lower() in answer.text.lower()
 
 
 def _might_answer(question: Question, sections: Sequence[Section]) -> list[Cell]:
@@ -178,6 +241,6 @@ def _might_answer(question: Question, sections: Sequence[Section]) -> list[Cell]
         return cells + [cell for cell in _cells_of(sections, "") if not cell.is_code]
     for section in (one for one in sections if one.question != question.name):
         for cell in section.cells:
-            is_pasted = not cell.is_code and (cell.pictures or _IMAGE.search(cell.text))
+            is_pasted = not cell.is_code and (cell.pictures or IMAGE_LINK.search(cell.text))
             cells += [cell] if is_pasted or (cell.pictures and not section.question) else []
     return cells

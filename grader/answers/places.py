@@ -56,12 +56,21 @@ def label_in(line: str, names: Iterable[str]) -> Label | None:
     if opening is None:
         return None
     for name in names:
-        spelled = name.replace("_", r"(?:\\?_|[ -])")
         ending = r"(?: ?\([^()]{0,30}\))?[*_]{0,3}(?: ?:(?:\*\*|__)?|[ .]*$)"
-        if named := re.match(rf"(?i){spelled}`?{ending}", line[opening.end() :]):
+        if named := re.match(rf"(?i){name_pattern(name)}`?{ending}", line[opening.end() :]):
             rest = line[opening.end() + named.end() :].strip()
             return Label(name, opening[1].lower() != "question", rest)
     return None
+
+
+def is_a_questions_heading(line: str) -> bool:
+    """Whether a stub had this above some question, which may since have been removed."""
+    return bool(re.fullmatch(r"## Question `\w+` \([\d.]+ points?\)", line))
+
+
+def name_pattern(name: str) -> str:
+    """Return a regular expression for a question's name, however its underscores were typed."""
+    return name.replace("_", r"(?:\\?_|[ -])")
 
 
 def _asking(question: Question) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from grader.answers.cells import Cell
-from grader.answers.places import label_in, without_placeholders
+from grader.answers.places import Label, is_a_questions_heading, label_in, without_placeholders
 from grader.authoring.question import Question
 
 _DEFINES = re.compile(r"(?m)^(?:def|class) +(\w+)")
@@ -20,6 +20,7 @@ class Section:
     is_begun: bool = True  # or else only the question's own heading has gone by
     cells: list[Cell] = field(default_factory=list)
     nearby: list[Cell] = field(default_factory=list)  # what may be the answer, if there is no other
+    unexpected: list[Cell] = field(default_factory=list)  # quoted, but not the question's words
 
 
 class Splitter(msgspec.Struct, frozen=True):
@@ -47,9 +48,13 @@ class Splitter(msgspec.Struct, frozen=True):
         lines: list[str] = []
         for line in cell.text.split("\n"):
             may_be_label = not cell.is_code or line.startswith("#")
-            if may_be_label and (label := label_in(line, self.questions)):
+            label = label_in(line, self.questions) if may_be_label else None
+            if label is None and is_a_questions_heading(line):
+                label = Label("", is_answer=True, rest=line)  # It ends the answer before it.
+            if label:
                 if not (cell.is_code and section is None):  # Imports above it belong to it.
-                    yield section, cell._replace(text="\n".join(lines), pictures=(), printed="")
+                    text = "\n".join(lines)
+                    yield section, cell._replace(text=text, pictures=(), printed="", unshown="")
                     lines = []
                 else:
                     yield None, Cell("")
@@ -81,7 +86,9 @@ class Splitter(msgspec.Struct, frozen=True):
             quoted = " ".join(" ".join(_QUOTED.findall(text)).split())
             prompt = " ".join(self.questions[section.question].prompt.split())
             if added := quoted.partition(prompt)[2].strip():
-                section.nearby.append(Cell(added))
+                section.nearby.append(Cell(added, file=cell.file, is_unicode=cell.is_unicode))
+            if not _is_a_wording_of(prompt, quoted.removesuffix(added).strip()):
+                section.unexpected.append(cell._replace(text="\n".join(_QUOTED.findall(text))))
             text = _QUOTED.sub("", text)
         section.cells.append(cell._replace(text=text.strip("\n").rstrip()))
 
@@ -98,6 +105,15 @@ class Splitter(msgspec.Struct, frozen=True):
         if not cell.is_code:
             return not bare(cell.text.strip()).startswith(self.headings)
         return self.questions[section.question].is_plot or not cell.text
+
+
+def _is_a_wording_of(prompt: str, quoted: str) -> bool:
+    """Whether this is the question, as it is now or as it was before the author touched it up."""
+    if quoted in prompt:
+        return True
+    words, theirs = prompt.split(), quoted.split()
+    has_its_ends = (words[0], words[-2:]) == (theirs[0], theirs[-2:])
+    return has_its_ends and len(set(theirs) - set(words)) <= len(words) / 3
 
 
 def bare(line: str) -> str:

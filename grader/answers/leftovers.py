@@ -1,0 +1,164 @@
+"""Finds whatever was handed in and is not accounted for, since an answer may be in it.
+
+An answer counts as empty only if there are no leftovers. So this lists what is known to be no
+answer, and not the forms that an answer can take.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+from grader.answers.cells import IMAGE_LINK, Cell, cells_in
+from grader.answers.code_words import LONGEST_CODE, words_in
+from grader.answers.files import Files, is_picture
+from grader.answers.places import label_in, name_pattern, without_placeholders
+from grader.answers.sections import Section, bare
+from grader.authoring.question import Question
+from grader.errors import GradeError
+from grader.files import digest
+from grader.submission.files import TOO_LARGE, is_code
+
+_SET_UP = re.compile(r"\s*(import |from |[%!])")
+_DRAWS = re.compile(
+    r"(?i)plot|chart|fig\w{0,20}\.|savefig|\b(plt|pylab|sns|px|ax\w{0,20})[.\[]|\.(hist|scatter|show)\("
+)
+
+
+class Leftovers(NamedTuple):
+    lines: dict[str, list[str]]  # what can be shown, by file
+    files: dict[str, str]  # a digest of what cannot, by file
+    garbled: set[str]  # the files of those lines whose encoding is not known
+
+    def add(self, cell: Cell, lines: list[str]) -> None:
+        self.lines.setdefault(cell.file, []).extend(lines)
+        if cell._replace(text="".join(lines)).may_be_garbled:
+            self.garbled.add(cell.file)
+
+
+def handed_out_words(files: Mapping[str, bytes]) -> set[str]:
+    """Return each line, comment and string of the course's own code, as `bare` gives it."""
+    known: set[str] = set()
+    for path, content in files.items():
+        with suppress(GradeError):  # A spare notebook that is damaged must cost no student a mark.
+            for cell in cells_in(path, content) if is_code(path) else ():
+                known.update(map(bare, cell.text.split("\n")))
+                known.update(bare(words.text) for words in words_in(cell.text) or ())
+    return known
+
+
+class Audit:
+    """One submission, checked against what the course handed out and what its answers hold."""
+
+    def __init__(
+        self,
+        files: Files,
+        documents: Mapping[str, list[Cell]],
+        sections: Sequence[Section],
+        questions: Mapping[str, Question],
+        handed_out: set[str],
+    ) -> None:
+        self._files = files
+        self._documents = documents
+        self._sections = sections
+        self._questions = questions
+        self._handed_out = handed_out
+        in_answers = [cell for section in sections if section.question for cell in section.cells]
+        self._answer_lines = {line for cell in in_answers for line in cell.text.split("\n")}
+        self._answer_pictures = {picture for cell in in_answers for picture in cell.pictures}
+        self._answer_outputs = {cell.unshown for cell in in_answers}
+
+    @cached_property
+    def other_files(self) -> dict[str, str]:
+        """A digest of each file that was not read as text, as code, or as an answer's picture."""
+        found = {}
+        for path in self._files.paths:
+            is_read = path in self._documents or path in self._scripts
+            is_read |= path in self._files.taken and is_picture(path)
+            if not (is_read or self._files.holds_no_answer(path)):
+                found[path.removesuffix(TOO_LARGE)] = digest({"": self._files.read(path)})
+        return found
+
+    @cached_property
+    def _scripts(self) -> dict[str, Cell]:
+        scripts = {}
+        for path in self._files.paths:
+            if path.lower().endswith(".py") and not self._files.holds_no_answer(path):
+                content = self._files.read(path)
+                if len(content) <= LONGEST_CODE and b"\0" not in content:
+                    scripts[path] = cells_in(path, content)[0]._replace(is_code=True)
+        return scripts
+
+    def leftovers(self, question: Question) -> Leftovers:
+        """Return all that might answer this question, apart from what is in its own place."""
+        found = Leftovers({}, dict(self.other_files), set())
+        cells = [cell for document in self._documents.values() for cell in document]
+        for cell in [*cells, *self._scripts.values()]:
+            if cell.is_code:
+                found.add(cell, self._in_code(cell, question))
+            if unshown := self._unshown(cell, question):
+                found.files[cell.file] = digest({found.files.get(cell.file, ""): unshown.encode()})
+        for cell in self._prose(question):
+            found.add(cell, [line for line in cell.text.split("\n") if self._is_their_own(line)])
+        return found
+
+    def _prose(self, question: Question) -> list[Cell]:
+        has_place = any(section.question == question.name for section in self._sections)
+        found = []
+        for section in self._sections:
+            found += section.unexpected
+            if section.question == question.name:
+                continue
+            other = self._questions.get(section.question)
+            for cell in section.cells:
+                # An answer to another question is accounted for, unless it may have run on.
+                is_accounted = other is not None and cell.is_code == other.is_plot
+                if other and other.is_plot == question.is_plot:
+                    is_accounted = has_place and not _names(question, cell.text)
+                if not is_accounted and (other or not cell.is_code):
+                    found.append(cell._replace(text=IMAGE_LINK.sub("", cell.text)))
+        return found
+
+    def _in_code(self, cell: Cell, question: Question) -> list[str]:
+        """Return the lines that hold the student's own words, or that may draw the plot."""
+        lines, words = cell.text.split("\n"), words_in(cell.text)
+        if words is None:
+            return [line for line in lines if self._is_their_own(line)]
+        drawing = {number for number, line in enumerate(lines) if _DRAWS.search(line)}
+        chosen = set()
+        for number, text, is_comment in words:
+            is_in_a_plot = lines[number] in self._answer_lines or number in drawing
+            if self._is_their_own(text) and (is_comment or not is_in_a_plot):
+                chosen.add(number)
+        for number, line in enumerate(lines):
+            draws = question.is_plot and number in drawing and not _SET_UP.match(line)
+            is_telling = draws or _names(question, line) or "answer" in line.lower()
+            if is_telling and line not in self._answer_lines and self._is_their_own(line):
+                chosen.add(number)
+        return [lines[number] for number in sorted(chosen)]
+
+    def _unshown(self, cell: Cell, question: Question) -> str:
+        """Return a digest of the cell's pictures and rich outputs that lie in no answer."""
+        if cell.is_code and re.search(r"(?m)^\W*grade\(", cell.text):  # Its output is our report.
+            return ""
+        lines = cell.text.split("\n")
+        is_the_courses = cell.is_code and cell.text and not any(map(self._is_their_own, lines))
+        if is_the_courses and not question.is_plot:
+            return ""
+        unshown = "" if cell.unshown in self._answer_outputs else cell.unshown
+        for picture in cell.pictures if cell.is_code and not question.is_plot else ():
+            if picture not in self._answer_pictures:
+                unshown += digest({picture.type: picture.content})
+        return unshown
+
+    def _is_their_own(self, line: str) -> bool:
+        if bare(line) in self._handed_out:
+            return False
+        if label := label_in(line.lstrip(), self._questions):
+            line = label.rest
+        return any(map(str.isalnum, without_placeholders(line, "")))
+
+
+def _names(question: Question, text: str) -> bool:
+    return bool(re.search(rf"(?i)(?<![^\W_]){name_pattern(question.name)}(?![^\W_])", text))
