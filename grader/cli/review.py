@@ -12,7 +12,7 @@ from grader.batch import marks
 from grader.batch.store import manifest_of
 from grader.cli.output import say
 from grader.errors import GradeError
-from grader.review import damage, database, markers
+from grader.review import database, markers
 
 _LONGEST_NAME = 60
 
@@ -34,7 +34,7 @@ def run_review(options: Namespace) -> int:
         database.opened(results, counted=marks.read(results).reviewed) as connection,
         server.listen(host, options.port) as listener,
     ):
-        damage.refuse_if_any(connection, database.path_in(results))
+        database.make_ready(connection, results)
         names = names or [one.name for one in markers.admitted(connection)] or [_user()]
         markers.admit(connection, names, new_links=options.new_links)
         address, port = listener.getsockname()[:2]

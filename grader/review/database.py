@@ -12,12 +12,12 @@ from grader.errors import GradeError
 from grader.review import damage, losses
 from grader.stored import check_version
 
-VERSION = 1
+VERSION = 2
 EDITION = "edition"  # a fact that changes whenever a batch changes the work
 _WAIT_SECONDS = 30
 _CHECKPOINT_WAIT_MS = 1000
 _LEAST_ROOM = 100_000  # bytes
-# A batch writes the first five tables, and markers the rest.
+# A batch writes the first five tables and `files`, and markers the rest.
 _TABLES = """
     CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
     CREATE TABLE topics (name TEXT PRIMARY KEY, position INTEGER, topic TEXT NOT NULL);
@@ -34,9 +34,6 @@ _TABLES = """
     CREATE TABLE markers (
         name TEXT PRIMARY KEY, token TEXT NOT NULL, is_admitted INTEGER NOT NULL,
         sees_names INTEGER NOT NULL);
-    CREATE TABLE claims (
-        marker TEXT NOT NULL, topic TEXT NOT NULL, key TEXT NOT NULL, until REAL NOT NULL,
-        PRIMARY KEY (marker, topic));
     CREATE TABLE state (
         topic TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (topic, key));
     CREATE TABLE actions (
@@ -44,6 +41,16 @@ _TABLES = """
         key TEXT NOT NULL, words TEXT NOT NULL, before TEXT, after TEXT, undoes INTEGER,
         is_undone INTEGER NOT NULL DEFAULT 0);
     CREATE INDEX history ON actions (topic, key)
+"""
+_ADDED_IN_FORMAT_2 = """
+    DROP TABLE IF EXISTS claims;
+    CREATE TABLE claims (
+        tab TEXT PRIMARY KEY, marker TEXT NOT NULL, topic TEXT NOT NULL, key TEXT NOT NULL,
+        until REAL NOT NULL);
+    CREATE TABLE IF NOT EXISTS files (
+        student TEXT NOT NULL, name TEXT NOT NULL, size INTEGER NOT NULL, digest TEXT NOT NULL,
+        is_text INTEGER NOT NULL, PRIMARY KEY (student, name));
+    PRAGMA user_version = 2
 """
 
 
@@ -78,8 +85,7 @@ def opened(
         with closing(_connect(path)) as database:
             _prepare(database, path, expected)
             if create:
-                damage.refuse_if_any(database, path)
-                _note_count(database, path)
+                make_ready(database, results)
             yield database
     except sqlite3.DatabaseError as error:
         raise explained(error, results) from error
@@ -135,11 +141,19 @@ def immutable_uri(path: PurePath) -> str:
 
 def _prepare(database: sqlite3.Connection, path: Path, expected: int) -> None:
     version = database.execute("PRAGMA user_version").fetchone()[0]
-    check_version(path, version, 0, VERSION)
+    check_version(path, version, 0, 1, VERSION)
     losses.refuse_if_lacking(path, latest_action(database) if version else 0, expected)
     if version == 0:
         database.execute("PRAGMA journal_mode = WAL")  # Readers then never wait for a writer.
-        database.executescript(f"BEGIN; {_TABLES}; PRAGMA user_version = {VERSION}; COMMIT")
+        database.executescript(f"BEGIN; {_TABLES}; {_ADDED_IN_FORMAT_2}; COMMIT")
+
+
+def make_ready(database: sqlite3.Connection, results: Path) -> None:
+    """Check every row, and bring the format up to date. What only reads needs neither."""
+    damage.refuse_if_any(database, path_in(results))
+    if database.execute("PRAGMA user_version").fetchone()[0] == 1:
+        database.executescript(f"BEGIN IMMEDIATE; {_ADDED_IN_FORMAT_2}; COMMIT")
+    _note_count(database, path_in(results))
 
 
 @contextmanager
@@ -168,6 +182,11 @@ def recording(database: sqlite3.Connection, results: Path) -> Iterator[None]:
 def _note_count(database: sqlite3.Connection, path: Path) -> None:
     with writing(database):  # The lock keeps two writers of the note apart.
         losses.note_count(path, latest_action(database))
+
+
+def folder_of(database: sqlite3.Connection) -> Path:
+    query = "SELECT CAST(file AS BLOB) FROM pragma_database_list WHERE name = 'main'"
+    return Path(os.fsdecode(database.execute(query).fetchone()[0])).parent
 
 
 def latest_action(database: sqlite3.Connection) -> int:

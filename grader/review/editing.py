@@ -23,38 +23,38 @@ def edit_mark(topic: Topic, mark: Mark, body: Body, form: Form) -> tuple[Mark, s
             items -= {one.id for one in topic.rubric if one.is_alone or item.is_alone}
             items.add(item.id)
         verb = "chose" if "on" in form else "took off"
-        return replace(mark, items=tuple(sorted(items))), f"{verb} “{item.text}”"
+        chosen = replace(mark, items=tuple(sorted(items)), is_requeued=False)
+        return chosen, f"{verb} “{item.text}”"
     if "points" in form:
         amount = _number(form["points"], topic) if form["points"].strip() else None
-        automatic = body.score if isinstance(body, Code) and amount is not None else None
         words = "took off the adjustment" if amount is None else f"adjusted it by {amount:+g}"
-        return replace(mark, points=amount, automatic=automatic), words
+        return confirmed(topic, replace(mark, points=amount), body), words
     if "comment" in form:
         text = _text(form["comment"])
-        if mark.comment not in (text, _text(form.get("was", mark.comment))):
-            raise Refused("This comment was changed in another tab. Here it is as it is now.")
         return replace(mark, comment=text), f"wrote “{text}”" if text else "took off the comment"
     if isinstance(body, Code):
         return _edit_lines(mark, body, form)
     raise Refused("That is not something that can be done to a mark.")
 
 
-def carried_over(mark: Mark, body: Body) -> Mark:
-    """A mark for a student's earlier work, as it stands on their new work."""
-    return replace(mark, automatic=body.score) if isinstance(body, Code) else mark
+def confirmed(topic: Topic, mark: Mark, body: Body) -> Mark:
+    """Return the mark as given just now, to this work and under today's checks and rubric."""
+    if isinstance(body, Code) and mark.points is not None:
+        return replace(mark, automatic=body.score, out_of=topic.points)
+    return replace(mark, automatic=None, out_of=None, is_requeued=False)
 
 
 def _edit_lines(mark: Mark, code: Code, form: Form) -> tuple[Mark, str]:
     if "without" in form:
-        kept = tuple(one for one in mark.lines if f"{one.repeat} {one.code}" != form["without"])
+        kept = tuple(one for one in mark.lines if one.id != form["without"])
         return replace(mark, lines=kept), "took off a comment on a line"
     places = {str(index): place for index, place in enumerate(code.listing)}
     place, text = places.get(form.get("line", "")), _text(form.get("text", ""))
     if not (place and text):
         raise Refused("Choose a line, and write a comment on it.")
     new = comment_on(place, code, text)
-    others = [one for one in mark.lines if (one.code, one.repeat) != (new.code, new.repeat)]
-    return replace(mark, lines=(*others, new)), f"wrote “{text}” on a line"
+    lines = mark.lines if new in mark.lines else (*mark.lines, new)
+    return replace(mark, lines=lines), f"wrote “{text}” on a line"
 
 
 def edit_rubric(topic: Topic, form: Form, new_id: int) -> tuple[list[Item], str]:

@@ -1,19 +1,32 @@
-"""A batch's side of the database. It adds work to be marked, and never touches a mark."""
+"""A batch's side of the database. It adds the work that is to be marked."""
 
 import secrets
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from grader.answers.finding import Answer
 from grader.files import digest
 from grader.lms.student import Student
+from grader.review import leftovers, schemes
 from grader.review.database import EDITION, writing
 from grader.review.extract import Extract
 from grader.review.ledger import Ledger
+from grader.review.originals import Original, Originals
 from grader.review.parts import Parts
-from grader.review.records import Body, Code, Part, StoredAnswer, Topic
+from grader.review.records import NOTHING_EARNED, Body, Code, Mark, Part, StoredAnswer, Topic
+
+
+class _Marked(NamedTuple):
+    """A version of a student's work that has a mark."""
+
+    part: Part
+    body: Body
+    mark: Mark
+    is_apart: bool
 
 
 class Intake:
@@ -21,6 +34,7 @@ class Intake:
         self._connection = connection
         self._run = connection.execute
         self._ledger, self._parts = Ledger(connection), Parts(connection)
+        self._originals = Originals(connection)
         # A power cut may cost the last few students, who are then graded again.
         self._run("PRAGMA synchronous = NORMAL")
         self._fingerprints = dict(self._run("SELECT id, fingerprint FROM students"))
@@ -28,16 +42,29 @@ class Intake:
     def declare(
         self, topics: Iterable[Topic], facts: Mapping[str, str], notice: Callable[[str], None]
     ) -> None:
+        """Store the assignment's questions and functions as checks.py now has them."""
         with writing(self._connection):
             rows = self._run("SELECT name, topic FROM topics").fetchall()
             stored = {name: msgspec.json.decode(topic, type=Topic) for name, topic in rows}
             self._run("UPDATE topics SET position = NULL")  # Marks still refer to their rubrics.
             for position, topic in enumerate(topics):
-                if (old := stored.get(topic.name)) and self._is_begun(old):
-                    topic = _with_its_rubric(topic, old, notice)
-                row = topic.name, position, msgspec.json.encode(topic).decode()
-                self._run("REPLACE INTO topics VALUES (?, ?, ?)", row)
+                self._declare(topic, stored.pop(topic.name, None))
+                self._run("UPDATE topics SET position = ? WHERE name = ?", (position, topic.name))
             self._connection.executemany("REPLACE INTO facts VALUES (?, ?)", facts.items())
+        for name in stored:
+            if self._ledger.marks(name):
+                notice(
+                    f"{name} is no longer in checks.py, so what markers gave for it is not "
+                    "counted. Their work is kept, and returns if that name does."
+                )
+
+    def _declare(self, topic: Topic, old: Topic | None) -> None:
+        if old is None or old.kind != topic.kind or not self._ledger.is_begun(topic.name):
+            self._ledger.put_topic(replace(topic, declared=topic.scheme))
+        elif topic.kind == "question":
+            schemes.follow_the_author(self._ledger, old, topic)
+        else:
+            self._ledger.put_topic(replace(topic, declared=old.declared or old.scheme))
 
     def has(self, student: Student, fingerprint: str) -> bool:
         return self._fingerprints.get(student.id) == fingerprint
@@ -45,12 +72,19 @@ class Intake:
     def add(self, student: Student, fingerprint: str, extract: Extract) -> None:
         files = {place.file for code in extract.functions.values() for place in code.listing}
         aliases = msgspec.json.encode([*student.aliases, student.group, *sorted(files)]).decode()
+        originals = self._originals.copy(student) if extract.answers or extract.functions else []
+        is_in_doubt = any(
+            answer.is_blank or answer.is_stray or answer.unread
+            for answer in extract.answers.values()
+        )
+        skipped = leftovers.skipped_files(student, originals) if is_in_doubt else []
         with writing(self._connection):
             row = student.id, str(student), aliases, fingerprint, extract.profile
             self._run("REPLACE INTO students VALUES (?, ?, ?, ?, 1, ?)", row)
+            self._originals.assign(student.id, originals)
             self._run("UPDATE parts SET is_current = 0 WHERE student = ?", (student.id,))
             for topic, answer in extract.answers.items():
-                self._add_answer(student, topic, answer)
+                self._add_answer(student, topic, answer, skipped)
             for topic, code in extract.functions.items():
                 self._add_code(student, topic, code)
             self._new_edition()
@@ -63,6 +97,7 @@ class Intake:
                     change = "UPDATE students SET is_present = ? WHERE id = ?"
                     self._run(change, (student in present, student))
                     self._new_edition()
+        self._originals.remove_replaced()
 
     def profiles(self) -> Iterator[tuple[str, bytes]]:
         return self._run("SELECT id, profile FROM students WHERE is_present ORDER BY id")
@@ -70,55 +105,84 @@ class Intake:
     def _new_edition(self) -> None:
         self._run("REPLACE INTO facts VALUES (?, ?)", (EDITION, secrets.token_hex(8)))
 
-    def _is_begun(self, topic: Topic) -> bool:
-        query = "SELECT 1 FROM actions WHERE topic = ?"
-        return topic.kind == "question" and bool(self._run(query, (topic.name,)).fetchone())
-
-    def _add_answer(self, student: Student, topic: str, answer: Answer) -> None:
-        digests = tuple(digest({one.type: one.content}) for one in answer.pictures)
-        for name, one in zip(digests, answer.pictures, strict=True):
+    def _add_answer(
+        self, student: Student, topic: str, found: Answer, skipped: list[Original]
+    ) -> None:
+        digests = tuple(digest({one.type: one.content}) for one in found.pictures)
+        for name, one in zip(digests, found.pictures, strict=True):
             row = name, one.type, one.content
             self._run("INSERT OR IGNORE INTO pictures VALUES (?, ?, ?)", row)
-        shared = answer.identity()
-        own, earlier = _own_key(student, shared), self._marked_versions(student, topic)
-        if earlier:  # A changed answer is looked at again, even if somebody else has the same.
-            shared = earlier.get(own) or digest({shared: str(sorted(earlier.values())).encode()})
-        unread = tuple(answer.unread)
-        body = StoredAnswer(answer.text, answer.code, digests, answer.is_stray, unread, answer.rest)
+        answer = leftovers.corrected(found, student, skipped)
+        body = StoredAnswer(
+            answer.text,
+            answer.code,
+            digests,
+            answer.is_stray,
+            tuple(sorted(answer.unread)),
+            answer.rest,
+            answer.leftover,
+            answer.garbled,
+            answer.identity(),
+        )
+        own, shared = self._keys(student, topic, found, body.identity)
         self._add(Part(student.id, topic, own, shared, True), body)
 
+    def _keys(self, student: Student, topic: str, found: Answer, identity: str) -> tuple[str, str]:
+        """Return the answer's own key and its group's. One that is marked keeps those it has."""
+        versions = self._marked_versions(student, topic)
+        for version in versions:
+            if _is_the_same_answer(version, found, identity):
+                return version.part.own, version.part.shared
+        if not versions:
+            return _own_key(student.id, identity), identity
+        # A changed answer is looked at again, even if somebody else has the same.
+        earlier = sorted(version.part.shared for version in versions)
+        shared, own = digest({identity: str(earlier).encode()}), _own_key(student.id, identity)
+        if any(version.part.own == own for version in versions):
+            own = _own_key(student.id, shared)
+        return own, shared
+
     def _add_code(self, student: Student, topic: str, code: Code) -> None:
-        own, shared = _own_key(student, code.identity), code.fault
+        own, shared = _own_key(student.id, code.identity), code.fault
         if not shared:  # Group mates still have one mark.
             shared = digest({student.group: b"", code.identity: b""}) if student.group else own
         # Other checks give other faults, so work that was marked with a group stays in that one.
-        shared = self._marked_versions(student, topic).get(own, shared)
+        for version in self._marked_versions(student, topic):
+            if version.part.own == own:
+                shared = version.part.shared
         self._add(Part(student.id, topic, own, shared, bool(code.message)), code)
 
-    def _marked_versions(self, student: Student, topic: str) -> dict[str, str]:
-        """From the `own` key of each to its `shared` one."""
+    def _marked_versions(self, student: Student, topic: str) -> list[_Marked]:
         if student.id not in self._fingerprints:
-            return {}
-        return {
-            part.own: part.shared
-            for part, _ in self._parts.earlier(student.id, topic)
-            if any(self._ledger.has_mark(topic, key) for key in (part.own, part.shared))
-        }
+            return []
+        versions = []
+        for part, body in self._parts.earlier(student.id, topic):
+            apart = self._ledger.mark(topic, part.own)
+            if mark := apart or self._ledger.mark(topic, part.shared):
+                versions.append(_Marked(part, body, mark, apart is not None))
+        return versions
 
     def _add(self, part: Part, body: Body) -> None:
         row = *msgspec.structs.astuple(part), msgspec.msgpack.encode(body)
         self._run("REPLACE INTO parts VALUES (NULL, ?, ?, ?, ?, ?, 1, ?)", row)
 
 
-def _own_key(student: Student, content: str) -> str:
-    return digest({student.id: content.encode(errors="replace")})
+def _own_key(student: str, content: str) -> str:
+    return digest({student: content.encode(errors="replace")})
 
 
-def _with_its_rubric(topic: Topic, old: Topic, notice: Callable[[str], None]) -> Topic:
-    """Marks refer to its items, so the author's edits no longer reach it."""
-    if (topic.rubric, topic.starts_from_full) != (old.rubric, old.starts_from_full):
-        notice(
-            f"Marking of {topic.name} has begun, so the change to its rubric in checks.py is not "
-            "applied. Edit the rubric in `grade review`."
-        )
-    return msgspec.structs.replace(topic, rubric=old.rubric, starts_from_full=old.starts_from_full)
+def _is_the_same_answer(version: _Marked, found: Answer, identity: str) -> bool:
+    part, body = version.part, version.body
+    if not isinstance(body, StoredAnswer):
+        return False
+    if body.identity:
+        return body.identity == identity
+    # Format 1 took less of the work into account, so only that much can be compared.
+    unread = {name: found.unread.get(name, "") for name in body.unread}
+    as_then = replace(found, leftover="", unread=unread).identity()
+    if part.own != _own_key(part.student, as_then):
+        return False
+    # Its "no answer" was given without sight of what has been found since.
+    was_empty = body.is_blank or (body.is_stray and not body.unread)
+    is_no_answer = NOTHING_EARNED in version.mark.items or (body.is_blank and not version.is_apart)
+    return as_then == identity or not (was_empty and is_no_answer)

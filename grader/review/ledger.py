@@ -45,11 +45,24 @@ class Ledger:
         topics = {}
         query = "SELECT name, topic FROM topics WHERE position IS NOT NULL ORDER BY position"
         for name, stored in self._run(query).fetchall():
-            topics[name] = msgspec.json.decode(stored, type=Topic)
-            if edited := self._value(name, RUBRIC):
-                rubric = msgspec.json.decode(edited, type=tuple[Item, ...])
-                topics[name] = msgspec.structs.replace(topics[name], rubric=rubric)
+            topics[name] = self.with_its_rubric(msgspec.json.decode(stored, type=Topic))
         return topics
+
+    def with_its_rubric(self, topic: Topic) -> Topic:
+        if edited := self._value(topic.name, RUBRIC):
+            rubric = msgspec.json.decode(edited, type=tuple[Item, ...])
+            return msgspec.structs.replace(topic, rubric=rubric)
+        return topic
+
+    def put_topic(self, topic: Topic) -> None:
+        self._run(
+            "INSERT INTO topics VALUES (?, NULL, ?) "
+            "ON CONFLICT (name) DO UPDATE SET topic = excluded.topic",
+            (topic.name, msgspec.json.encode(topic).decode()),
+        )
+
+    def is_begun(self, topic: str) -> bool:
+        return bool(self._run("SELECT 1 FROM actions WHERE topic = ?", (topic,)).fetchone())
 
     def marks(self, topic: str) -> dict[str, Mark]:
         rows = self._run("SELECT key, value FROM state WHERE topic = ?", (topic,))
@@ -57,12 +70,13 @@ class Ledger:
 
     def marks_since(self, topic: str, action: int) -> dict[str, Mark | None]:
         """Those that have changed, as they are now."""
-        later = self._actions("id > ? ORDER BY id", action)
+        later = self.since(action)
         values = {one.key: one.after for one in later if one.topic == topic and one.key != RUBRIC}
         return {key: _marks.decode(value) if value else None for key, value in values.items()}
 
-    def has_mark(self, topic: str, key: str) -> bool:
-        return self._value(topic, key) is not None
+    def mark(self, topic: str, key: str) -> Mark | None:
+        value = self._value(topic, key)
+        return _marks.decode(value) if value else None
 
     def latest(self) -> int:
         return database.latest_action(self._connection)
@@ -74,11 +88,9 @@ class Ledger:
     def before(self, action: int, most: int) -> list[Action]:
         return self._actions("id < ? ORDER BY id DESC LIMIT ?", action, most)
 
-    def refuse_if_changed(self, topic: str, key: str, marker: str, seen: int) -> None:
-        """`seen` is the latest action that the marker's page knew of."""
-        for action in self.on(topic, key):
-            if action.id > seen and action.marker != marker:
-                raise Refused(f"{action.marker} has just changed this. Here it is as it is now.")
+    def since(self, action: int) -> list[Action]:
+        """The earliest first."""
+        return self._actions("id > ? ORDER BY id", action)
 
     def save(self, marker: str, topic: str, key: str, value: object, words: str) -> None:
         """A value of None removes what was there."""
@@ -93,6 +105,11 @@ class Ledger:
         if not found or found[0].is_undone:
             raise Refused("There is nothing to undo.")
         action = found[0]
+        if (topic := self.topics().get(action.topic)) and action.id <= topic.converted_at:
+            raise Refused(
+                f"The marks of {topic.name} have been moved to new points or a new rubric, so "
+                "that cannot be undone. Change the mark itself."
+            )
         if self._value(action.topic, action.key) != action.after:
             later = self.on(action.topic, action.key)[0].marker
             raise Refused(f"{later} has changed that since. Undo the later change first.")

@@ -45,6 +45,15 @@ class Parts:
                 return mark, body
         return None
 
+    def students_with(self, topic: str, keys: set[str]) -> list[str]:
+        """Return those who have, or once had, work under one of these keys."""
+        query = """SELECT student, own, shared FROM parts JOIN students
+            ON students.id = student WHERE topic = ? AND is_present ORDER BY own"""
+        rows = self._run(query, (topic,))
+        return list(
+            dict.fromkeys(student for student, *theirs in rows if keys.intersection(theirs))
+        )
+
     def person(self, student: str) -> Person:
         query = "SELECT name, aliases FROM students WHERE id = ?"
         name, aliases = self._run(query, (student,)).fetchone()

@@ -1,23 +1,25 @@
 """One topic's work in groups that are marked together, and who is on which."""
 
 import sqlite3
-import time
 from collections import Counter
 
+from grader.review.claims import Claims
 from grader.review.parts import mark_of
 from grader.review.records import Mark, Part, Topic
 from grader.review.snapshot import Group, Snapshot, up_to_date
-
-CLAIM_SECONDS = 300  # An open page renews its claim, so this runs only once it is left.
 
 
 class Queue:
     """`known` keeps each topic's snapshot from one request to the next."""
 
     def __init__(
-        self, connection: sqlite3.Connection, topic: Topic, known: dict[str, Snapshot]
+        self,
+        connection: sqlite3.Connection,
+        topic: Topic,
+        known: dict[str, Snapshot],
+        claims: Claims,
     ) -> None:
-        self._run = connection.execute
+        self._claims = claims
         self._now = known[topic.name] = up_to_date(known.get(topic.name), connection, topic.name)
         self.parts, self.groups, self.marks = self._now.parts, self._now.groups, self._now.marks
         self.topic = topic
@@ -46,30 +48,27 @@ class Queue:
                 uses[item] += count
         return uses
 
-    def held_by_others(self, marker: str) -> dict[str, str]:
-        """The marker, by key."""
-        query = "SELECT key, marker FROM claims WHERE topic = ? AND marker != ? AND until > ?"
-        return dict(self._run(query, (self.topic.name, marker, time.time())))
+    def held(self) -> dict[str, list[str]]:
+        """Map each group that is open in another tab, whole or by one member, to who has it."""
+        held: dict[str, list[str]] = {}
+        for claim in self._claims.of_other_tabs(self.topic.name):
+            for part in self.members(claim.key)[:1]:
+                held.setdefault(part.shared, []).append(claim.marker)
+        return held
 
-    def next_for(self, marker: str, after: str = "") -> str | None:
-        """The key of the next unmarked work that nobody else has open, going round at the end."""
-        held, current = self.held_by_others(marker), {part.shared for part in self.members(after)}
+    def next_free(self, after: str = "") -> str | None:
+        """Return the key of the next unmarked work that no tab has open, going round at the end."""
+        held, current = self.held(), {part.shared for part in self.members(after)}
         start = next((i for i, group in enumerate(self.groups, 1) if group.key in current), 0)
         for group in self.groups[start:] + self.groups[:start]:
-            waiting = [part for part in group.members if not self.is_marked(part)]
-            # Somebody who is marked apart is not reached by the group's mark.
-            keys = [part.own if part.own in self.marks else group.key for part in waiting]
-            for key in keys:
-                if key != after and key not in held:
+            if group.key in held:
+                continue
+            for part in group.members:
+                # Somebody who is marked apart is not reached by the group's mark.
+                key = part.own if part.own in self.marks else group.key
+                if key != after and not self.is_marked(part):
                     return key
         return None
-
-    def claim(self, marker: str, key: str | None) -> None:
-        """In place of the marker's last. One that somebody else holds stays theirs."""
-        self._run("DELETE FROM claims WHERE marker = ? AND topic = ?", (marker, self.topic.name))
-        if key and key not in self.held_by_others(marker):
-            row = marker, self.topic.name, key, time.time() + CLAIM_SECONDS
-            self._run("INSERT INTO claims VALUES (?, ?, ?, ?)", row)
 
     def _decides(self, mark: Mark | None) -> bool:
         if mark is None or self.topic.kind == "function":

@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+from grader.files import digest
 from grader.result import Place
 
 NOTHING_EARNED = 0  # the id of the item that every rubric gets, and the key that chooses it
@@ -18,6 +19,14 @@ class Item(msgspec.Struct, frozen=True):
     is_alone: bool = False  # It goes with no other item.
 
 
+class Scheme(msgspec.Struct, frozen=True):
+    """What a topic is worth, and how it is marked."""
+
+    points: float
+    starts_from_full: bool
+    rubric: tuple[Item, ...]
+
+
 class Topic(msgspec.Struct, frozen=True, kw_only=True):
     """A question or a function, as it is marked across the class."""
 
@@ -29,6 +38,14 @@ class Topic(msgspec.Struct, frozen=True, kw_only=True):
     model_answer: str = ""
     starts_from_full: bool = False
     rubric: tuple[Item, ...] = ()  # the author's, until a marker edits it
+    # The author's scheme that the marks follow. For a function, the one when marking began.
+    declared: Scheme | None = None
+    revised: Scheme | None = None  # a later one, which waits for a marker's choice
+    converted_at: int = 0  # the last action that moved the marks to a new scheme
+
+    @property
+    def scheme(self) -> Scheme:
+        return Scheme(self.points, self.starts_from_full, self.rubric)
 
 
 class LineComment(msgspec.Struct, frozen=True):
@@ -39,6 +56,10 @@ class LineComment(msgspec.Struct, frozen=True):
     is_suspect: bool
     text: str
 
+    @property
+    def id(self) -> str:
+        return digest({"": msgspec.json.encode(self)})
+
 
 class Mark(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     items: tuple[int, ...] = ()
@@ -46,9 +67,13 @@ class Mark(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     comment: str = ""
     lines: tuple[LineComment, ...] = ()
     automatic: float | None = None  # what the checks gave the function at the time
+    out_of: float | None = None  # and what it was worth then
+    is_requeued: bool = False  # The rubric has changed too much for it to count unseen.
 
     def decides(self, rubric: set[int]) -> bool:
         """A comment alone does not mark an answer, and nor does an item that has been removed."""
+        if self.is_requeued:
+            return False
         return self.points is not None or not rubric.isdisjoint(self.items)
 
 
@@ -59,10 +84,13 @@ class StoredAnswer(msgspec.Struct, frozen=True, tag="answer"):
     is_stray: bool
     unread: tuple[str, ...]
     rest: str
+    leftover: str = ""
+    garbled: tuple[str, ...] = ()
+    identity: str = ""  # Format 1 has none.
 
     @property
     def is_blank(self) -> bool:
-        return not (self.text or self.pictures or self.code or self.unread)
+        return not (self.text or self.pictures or self.code or self.unread or self.leftover)
 
 
 class Code(msgspec.Struct, frozen=True, tag="code"):

@@ -9,9 +9,11 @@ import msgspec
 from grader.doubt import Doubt
 from grader.report.words import points
 from grader.result import Place
+from grader.review import schemes
+from grader.review.adjustments import change_by, doubt_about
 from grader.review.ledger import Ledger
 from grader.review.parts import Parts, mark_of
-from grader.review.records import NOTHING_EARNED, Code, Item, LineComment, Mark, Part, Topic
+from grader.review.records import NOTHING_EARNED, Code, Item, LineComment, Mark, StoredAnswer, Topic
 
 _VARIABLE = re.compile(r"(?<![\w.])(?!return\b)[^\W\d]\w*\b(?![.(])")
 
@@ -28,6 +30,7 @@ class MarkedAnswer(msgspec.Struct, frozen=True):
     reasons: tuple[Reason, ...] = ()
     comment: str = ""
     missed: tuple[Reason, ...] = ()  # the items that would have earned more
+    garbled: tuple[str, ...] = ()  # the student's files whose encoding had to be guessed
 
 
 class Remark(msgspec.Struct, frozen=True):
@@ -75,29 +78,39 @@ class Scorer:
             part, body = parts.get(name, (None, None))
             mark = mark_of(part, self._marks[name]) if part else None
             if topic.kind == "question":
-                answers.append(marked_answer(topic, mark))
+                answer, doubt = self._answer(topic, mark)
+                garbled = body.garbled if isinstance(body, StoredAnswer) else ()
+                answers.append(msgspec.structs.replace(answer, garbled=garbled))
             elif part and isinstance(body, Code):
-                doubts += self._doubts(topic, part, body, mark)
+                doubt = doubt_about(topic, part, body, self._marks[name], self._parts)
                 if mark and (mark.points or mark.comment or mark.lines):
                     functions.append(marked_function(topic, body, mark))
+            else:
+                continue
+            if doubt:
+                doubts.append(doubt)
         return Review(tuple(answers), tuple(functions)), doubts
 
-    def _doubts(self, topic: Topic, part: Part, code: Code, mark: Mark | None) -> list[Doubt]:
-        step = "Open it in `grade review`, and adjust it again or let it stand."
-        if mark and mark.points and mark.automatic != code.score:
-            why = f"The checks give `{topic.name}` other points than when a marker adjusted it."
-            detail = (
-                f"A marker changed `{topic.name}` by {mark.points:+g} when the checks gave it "
-                f"{points(mark.automatic or 0)}. They now give {points(code.score)}."
+    def _answer(self, topic: Topic, mark: Mark | None) -> tuple[MarkedAnswer, Doubt | None]:
+        """While a new scheme waits, a mark is certain only if both ways on give the same."""
+        if topic.revised is None:
+            return marked_answer(topic, mark), None
+        scaled = schemes.scaled(topic, topic.revised)
+        adopted = schemes.adopted(topic, topic.revised, self.latest)
+        answer = marked_answer(scaled.topic, mark and scaled.of(mark))
+        if mark is None or answer.score in (None, score_of(adopted.topic, adopted.of(mark))):
+            return answer, None
+        why = f"The rubric of `{topic.name}` in checks.py has changed since it was marked."
+        if topic.points != topic.revised.points:
+            why = (
+                f"`{topic.name}` was marked out of {points(topic.points)}, and checks.py now gives "
+                f"it {points(topic.revised.points)} points."
             )
-            return [Doubt("marking", why, step, detail=detail)]
-        marks = self._marks[topic.name]
-        old = self._parts.last_marked(part, marks) if marks and not mark else None
-        if old and change_by(old[0], topic, code):
-            why = f"`{topic.name}` has changed since a marker adjusted it."
-            detail = f"A marker's {old[0].points:+g} for `{topic.name}` no longer applies."
-            return [Doubt("marking", why, step, detail=detail)]
-        return []
+        step = (
+            "Run `grade review`, and on its first page choose whether the markers' rubric or the "
+            "one in checks.py applies. Or put checks.py back as it was."
+        )
+        return answer, Doubt("marking", why, step)
 
 
 def chosen_items(topic: Topic, mark: Mark | None) -> list[Item]:
@@ -111,12 +124,6 @@ def score_of(topic: Topic, mark: Mark | None) -> float | None:
     is_from_full = topic.starts_from_full and NOTHING_EARNED not in [item.id for item in items]
     total = topic.points * is_from_full + sum(item.points for item in items)
     return round(min(max(total + (mark.points or 0), 0), topic.points), 6)
-
-
-def change_by(mark: Mark | None, topic: Topic, code: Code) -> float:
-    """It leaves the function between no points and all of them."""
-    wanted = code.score + ((mark and mark.points) or 0)
-    return round(min(max(wanted, 0), topic.points) - code.score, 6)
 
 
 def marked_answer(topic: Topic, mark: Mark | None) -> MarkedAnswer:

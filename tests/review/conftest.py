@@ -1,5 +1,6 @@
 import html
 import re
+import secrets
 import shutil
 import sqlite3
 import subprocess
@@ -23,7 +24,7 @@ PICTURE = bytes.fromhex(
 CLASS = {
     "ada_lovelace": (RIGHT, COMMON, PICTURE + b"1"),
     "bo": (UPHILL, COMMON.replace(" ", "\n"), PICTURE + b"2"),
-    "cy": ("# Mine.\n\n" + UPHILL.replace("slopes", "parts"), "", b""),
+    "cy": ("# By Cy\n\n" + UPHILL.replace("slopes", "parts"), "", b""),
     "di": (RIGHT, "", b""),
     "ed": (RIGHT, r"Each step *overshoots*, as $\alpha > 2/\lambda$.", PICTURE + b"3"),
 }
@@ -35,11 +36,12 @@ def hand_in(folder, student, code, answer, picture, as_notebook=False):
 
 
 class Marker:
-    """Does over HTTP what the page's forms do."""
+    """Does over HTTP what the page's forms do, in one tab."""
 
     def __init__(self, link):
         self.link, self.session = link, requests.Session()
         self.session.trust_env = False  # No proxy.
+        self.session.headers["Grade-Tab"] = secrets.token_hex(8)
 
     def get(self, path="", **options):
         self.page = self.session.get(urljoin(self.link, path), **options)
@@ -126,3 +128,31 @@ def empty_room(tmp_path):
 def room(graded_class, empty_room):
     shutil.copytree(graded_class, empty_room.folder, dirs_exist_ok=True)
     return empty_room
+
+
+@pytest.fixture
+def tab(browser):
+    contexts = []
+
+    def opened(marker, path=""):
+        contexts.append(browser().new_context())
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: pytest.fail(str(error)))
+        page.goto(marker.link + path)
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
+
+
+def settled(page):
+    page.wait_for_selector("body:not([aria-busy=true])")
+    return page
+
+
+def press(page, *keys):
+    """Without waiting between them, as a quick marker does."""
+    for key in keys:
+        page.keyboard.press(key) if key[1:] and " " not in key else page.keyboard.type(key)
+    return settled(page)

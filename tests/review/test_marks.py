@@ -71,7 +71,7 @@ def test_a_pending_student_is_not_uploaded_unless_an_override_settles_the_mark(e
     save(room.out, {"overrides.csv": "student,score\nbo,+5\ncy,70\n"})
     assert room.batch(*flags) == {"101": "84", "102": "", "103": "70"}
     uploaded = (room.out / "upload-book.csv").read_text().splitlines()[2:]
-    assert [line.rpartition(",")[2] for line in uploaded] == ["42.00", "", "35.00"]
+    assert [line.rpartition(",")[2] for line in uploaded] == ["42.00", "35.00"]
     assert [name[:3] for name in zipfile.ZipFile(room.out / "feedback.zip").namelist()] == [
         "ada",
         "cy_",
@@ -133,7 +133,6 @@ def test_one_of_a_group_can_be_marked_apart_and_put_back(room):
     for student in ("cy", "di"):
         ana.get(room.path(student, "curves", "own")), ana.do(comment="Apart.")
     assert ">Apart.<" in ana.get(room.path("di", "curves")).text  # The group's reaches nobody.
-    assert "another tab" in ana.do(comment="From a stale page.", was="").text
 
 
 @pytest.mark.slow
@@ -162,9 +161,10 @@ def test_a_regrade_keeps_the_marks_and_a_changed_answer_is_queued_with_its_old_o
     hand_in(room.folder, "ed", RIGHT, COMMON, PICTURE + b"3", as_notebook=True)  # as others have it
     hand_in(room.folder, "fay", RIGHT, COMMON, b"")
     hand_in(room.folder, "cy", UPHILL.replace("+ rate", "+ 2 * rate"), "", b"")
-    assert room.batch() == before | {"ed": "", "fay": "95", "cy": "45"}
+    assert room.batch() == before | {"ed": "", "fay": "95", "cy": ""}
+    assert room.rows["cy"]["held_score"] == "45"
     assert "95 → none. An answer is waiting for a marker." in room.shown
-    assert "+10 for `descend` no longer applies" in room.rows["cy"]["needs_a_look"]
+    assert "+10 for `descend` no longer applies" in room.rows["cy"]["held_because"]
     assert ana.next("curves") is None and ana.next("why_it_rose")
     assert "This answer has changed" in ana.page.text and "<strong>9/12" in ana.page.text
     ana.do(keep="")
@@ -188,24 +188,10 @@ def test_edited_checks_keep_the_marks_and_question_an_adjustment(room):
     )
     checks.write_text(edited)
     assert run("key", "rates", cwd=course).returncode == 0
-    assert (room.batch(cwd=course)["bo"], room.rows["di"]["score"]) == ("60", "95")
-    assert "when the checks gave it 0. They now give 5." in room.rows["bo"]["needs_a_look"]
-    assert "change to its rubric in checks.py is not applied" in room.shown
-
-
-def test_two_markers_are_never_handed_one_answer_nor_overwrite_each_other(room):
-    ana, ben = room.serve("Ana", "Ben")
-    hers, his = ana.next("why_it_rose"), ben.next("why_it_rose")
-    assert hers != his and ben.next("why_it_rose", after=his) not in (hers, his)
-    assert "Ana has this open" in ben.get(f"mark/why_it_rose/{hers}").text
-    ana.do(on=1), ana.do(comment="Hers.")
-    refusal = ben.do(comment="His.")
-    assert refusal.status_code == 409
-    assert "Ana has just changed this" in refusal.text and "You had written: His." in refusal.text
-    assert ">Hers.</textarea>" in refusal.text
-    assert "9/12" in ben.do(on=2).text  # now that he has seen it
-    assert "Ben has changed that since" in ana.post("undo").text
-    assert "9/12" in ana.get(f"mark/why_it_rose/{hers}").text
+    assert (room.batch(cwd=course)["bo"], room.rows["di"]["score"]) == ("", "97")
+    assert room.rows["bo"]["held_score"] == "62"
+    assert "when the checks gave it 0. They now give 5." in room.rows["bo"]["held_because"]
+    assert "Names the cause (+6)" in room.report("di")
 
 
 @pytest.mark.slow
@@ -276,11 +262,12 @@ def test_work_that_only_looks_the_same_is_not_marked_together(empty_room):
     ana.get(room.path("di", "descend")), ana.do(comment="It is inside the loop.")
     hand_in(room.folder, "cy", RIGHT.partition("def descend")[0], "", bytes(9 << 20))
     hand_in(room.folder, "di", RIGHT, "", b"")
-    assert room.batch()["cy"] == "45" and "inside the loop" not in room.report("di")
+    assert room.batch()["cy"] == "" and room.rows["cy"]["held_score"] == "45"
+    assert "inside the loop" not in room.report("di")
 
 
 @pytest.mark.slow
-def test_a_rubric_outlives_its_questions_name_and_a_blank_stays_at_nothing(room):
+def test_marks_outlive_their_questions_name_and_a_blank_stays_at_nothing(room):
     course = shutil.copytree(COURSE, room.folder / "course")
     checks, room.out = course / "assignments/rates/checks.py", room.folder / "another"
     deducting = checks.read_text().replace('": 4, "Can', '": -4, "Can').replace('": 2', '": -2')
@@ -292,7 +279,7 @@ def test_a_rubric_outlives_its_questions_name_and_a_blank_stays_at_nothing(room)
     for edited in (deducting.replace('"curves"', '"lines"'), deducting.replace("points=8", "points=10").replace("-4", "-1")):  # fmt: skip
         checks.write_text(edited)
         room.batch(cwd=course)
-    assert (room.rows["di"]["curves"], room.rows["ed"]["curves"]) == ("0", "6")
+    assert (room.rows["di"]["curves"], room.rows["ed"]["curves"]) == ("0", "9")
 
 
 @pytest.mark.slow
@@ -322,8 +309,8 @@ def test_what_cannot_be_saved_is_refused_in_words(room):
 def test_a_database_that_is_newer_or_damaged_is_left_alone(room):
     path = room.out / "private/review.sqlite"
     assert path.stat().st_mode & 0o077 == 0
-    room.query("PRAGMA user_version = 2")
-    refused(run("review", room.out, cwd=COURSE), "has format 2")
+    room.query("PRAGMA user_version = 3")
+    refused(run("review", room.out, cwd=COURSE), "has format 3")
     path.write_bytes(b"Not a database. " * 100)
     refused(
         run("batch", "rates", room.folder / "in", "--out", room.out, cwd=COURSE), "markers' work"

@@ -5,38 +5,10 @@ import re
 import pytest
 
 from benchmarks import answers
-from tests.review.conftest import PICTURE, RIGHT, hand_in
+from tests.review.conftest import PICTURE, RIGHT, hand_in, press, settled
 from tests.support import fits_and_satisfies_axe
 
 LOOKS = [(width, scheme) for width in (1400, 375) for scheme in ("light", "dark")]
-
-
-@pytest.fixture
-def tab(browser):
-    contexts = []
-
-    def opened(marker):
-        contexts.append(browser().new_context())
-        page = contexts[-1].new_page()
-        page.on("pageerror", lambda error: pytest.fail(str(error)))
-        page.goto(marker.link)
-        return page
-
-    yield opened
-    for context in contexts:
-        context.close()
-
-
-def settled(page):
-    page.wait_for_selector("body:not([aria-busy=true])")
-    return page
-
-
-def press(page, *keys):
-    """Without waiting between them, as a quick marker does."""
-    for key in keys:
-        page.keyboard.press(key) if key[1:] and " " not in key else page.keyboard.type(key)
-    return settled(page)
 
 
 def test_the_keys_mark_comment_adjust_go_back_and_undo(room, tab):
@@ -59,13 +31,13 @@ def test_the_keys_mark_comment_adjust_go_back_and_undo(room, tab):
     assert press(page, "n").url != first and page.input_value("#comment") == ""
     assert press(page, "p").url == first
     assert page.input_value("#comment") == "Note 1: no axes, nor a legend."
-    assert press(page, "n", "u").inner_text(".score").startswith("6/8")
+    assert press(press(page, "n"), "u").inner_text(".score").startswith("6/8")
     press(page, "r")
     page.get_by_label("The points of item 2").fill("1")  # and its own button is never pressed
     page.get_by_label("The words of item 1").fill("Shows them all")
     assert "Shows them all" in press(page, "Enter").inner_text("#item-1")
     assert page.inner_text(".score").startswith("5/8")
-    assert press(page, "0").inner_text(".score").startswith("0/8")
+    assert press(page, "Escape", "0").inner_text(".score").startswith("0/8")
     page.goto(page.url.partition("mark/")[0] + room.path("bo", "descend"))
     press(page, "l", "Tab", "Not added by hand.", "Escape", "n")
     assert (

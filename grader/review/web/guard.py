@@ -17,6 +17,7 @@ HEADERS = {
 PAGE_POLICY = "frame-ancestors 'none'; base-uri 'none'; form-action 'self'"
 # An SVG can hold a script, which would run if it were opened in a tab of its own.
 PICTURE_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+FILE_POLICY = "sandbox; default-src 'none'"
 
 
 def objection(request: Request, hosts: Collection[str]) -> str:

@@ -1,20 +1,36 @@
 """What each address does. All lie under a marker's token, and every change is a POST."""
 
+import posixpath
 from collections.abc import Callable
+from typing import NamedTuple
 
-from flask import Flask, Response, abort, g, redirect, request
+from flask import Flask, Response, abort, g, redirect, request, send_file
 from flask.typing import ResponseReturnValue as Reply
 
-from grader.review import editing, markers
+from grader.files import as_text
+from grader.report.words import printable
+from grader.review import editing, markers, schemes, staleness
 from grader.review.database import recording, writing
 from grader.review.ledger import Refused
+from grader.review.originals import Originals
 from grader.review.queue import Queue
-from grader.review.records import RUBRIC, Mark
+from grader.review.records import RUBRIC, Body, Mark, Part
+from grader.review.staleness import Seen, Stale, basis_of
 from grader.review.web import guard
-from grader.review.web.pages import Pages
+from grader.review.web.pages import LARGEST_TEXT, Pages
 
+TAB = "Grade-Tab"  # the header in which a page's script names its tab
 _GONE = "That work has been replaced, or has left the class, since the batch was run again."
 _NEW_ITEMS = 1000  # Their ids start here, well above the author's.
+
+
+class _Work(NamedTuple):
+    """What the page from which a change came has on show."""
+
+    queue: Queue
+    key: str
+    part: Part
+    body: Body
 
 
 def add_to(app: Flask) -> None:
@@ -22,6 +38,7 @@ def add_to(app: Flask) -> None:
         "": overview,
         "history": history,
         "pictures/<digest>": picture,
+        "files/<name>/<key>/<digest>": original,
         "mark/<name>": listing,
         "mark/<name>/<key>": work,
     }
@@ -31,7 +48,9 @@ def add_to(app: Flask) -> None:
         "next/<name>": go_to_next,
         "mark/<name>/<key>": change_mark,
         "rubric/<name>/<key>": change_rubric,
+        "scheme/<name>": choose_scheme,
         "claim/<name>/<key>": renew_claim,
+        "release": release_claim,
     }
     for method, views in (("GET", reading), ("POST", changing)):
         for path, view in views.items():
@@ -39,12 +58,14 @@ def add_to(app: Flask) -> None:
 
 
 def overview() -> Reply:
+    _leave_the_work()
     done = request.args.get("done", "")
     notice = f"No other work on {done} is free for you to mark." * (done in _pages().topics)
     return _pages().overview(notice)
 
 
 def history() -> Reply:
+    _leave_the_work()
     return _pages().history(_number("before"))
 
 
@@ -55,7 +76,26 @@ def picture(digest: str) -> Reply:
     )
 
 
+def original(name: str, key: str, digest: str) -> Reply:
+    """Give a file that was handed in, as a download or as plain text, and never as its own type."""
+    pages = _pages()
+    part = next(iter(_queue(name).members(key)), None) or abort(404)
+    file = next((one for one in pages.files(part) if one.original.digest == digest), None)
+    path = file and Originals(pages.connection).path_of(file.original)
+    if not (file and path):
+        abort(404)
+    if "text" in request.args and file.original.size <= LARGEST_TEXT:
+        text = pages.hider(part)(as_text(path.read_bytes())[0])
+        reply = Response(printable(text.replace("\r\n", "\n")), mimetype="text/plain")
+    else:
+        saved_as = " ".join(printable(posixpath.basename(file.name)).split())
+        reply = send_file(path, "application/octet-stream", True, saved_as)
+    reply.headers["Content-Security-Policy"] = guard.FILE_POLICY
+    return reply
+
+
 def listing(name: str) -> Reply:
+    _leave_the_work()
     topic = _pages().topics.get(name) or abort(404)
     return _pages().listing(topic, _number("start") or 0, _number("item"))
 
@@ -68,23 +108,31 @@ def work(name: str, key: str) -> Reply:
     if len(apart) == len(queue.members(key)):  # The group's mark would reach nobody.
         shown = request.args.get("of", "")
         return redirect(pages.address("mark", name, shown if shown in apart else apart[0]), 303)
-    with writing(pages.connection):
-        queue.claim(pages.marker.name, key)
+    pages.claims.take(name, key)
     return pages.work(queue, key, request.args.get("of", ""))
 
 
 def renew_claim(name: str, key: str) -> Reply:
-    with writing(_pages().connection):
-        _queue(name).claim(_pages().marker.name, key)
+    _pages().claims.take(name, key)
     return "", 204
+
+
+def release_claim() -> Reply:
+    _leave_the_work()
+    return "", 204
+
+
+def _leave_the_work() -> None:
+    if TAB in request.headers:
+        _pages().claims.release()
 
 
 def go_to_next(name: str) -> Reply:
     pages = _pages()
-    with writing(pages.connection):  # so that two markers are never handed the same
+    with writing(pages.connection):  # so that two tabs are never handed the same
         queue = _queue(name)
-        key = queue.next_for(pages.marker.name, request.form.get("after", ""))
-        queue.claim(pages.marker.name, key)
+        if key := queue.next_free(request.form.get("after", "")):
+            pages.claims.take(name, key)
     if key is None:
         return redirect(pages.address(done=name), 303)
     # The page itself, since a redirect would add a sixth to the wait.
@@ -92,55 +140,102 @@ def go_to_next(name: str) -> Reply:
 
 
 def change_mark(name: str, key: str) -> Reply:
-    pages, form = _pages(), request.form
-    try:
-        with recording(pages.connection, g.results):
-            queue = _queue(name)
-            members = queue.members(key)
-            part = next((one for one in members if one.own == request.args.get("of")), None)
-            if not members or ("of" in request.args and part is None):
-                raise Refused(_GONE)
-            part = part or members[0]
-            pages.ledger.refuse_if_changed(name, key, pages.marker.name, _number("seen") or 0)
-            mark = queue.marks.get(key) or queue.marks.get(part.shared) or Mark()
-            body = pages.parts.of_student(part.student)[name][1]
-            if "rejoin" in form:
-                mark, words = Mark(), "put it back with its group"
-            elif "keep" in form and (earlier := pages.parts.last_marked(part, queue.marks)):
-                mark, words = editing.carried_over(earlier[0], body), "kept the earlier mark"
-            else:
-                mark, words = editing.edit_mark(queue.topic, mark, body, form)
-            is_apart = key != part.shared and "rejoin" not in form
-            kept = mark if is_apart or mark != Mark() else None
-            pages.ledger.save(pages.marker.name, name, key, kept, words)
-    except Refused as refusal:
-        return _refused(refusal, name, key)
-    return redirect(pages.address("mark", name, key, of=request.args.get("of")), 303)
+    return _change(name, key, _save_mark)
 
 
 def change_rubric(name: str, key: str) -> Reply:
+    return _change(name, key, _save_rubric)
+
+
+def _change(name: str, key: str, save: Callable[[_Work], None]) -> Reply:
+    """Make a change, unless its page was out of date. Reply with the page as it then is."""
+    pages, shown = _pages(), request.args.get("of", "")
+    try:
+        with recording(pages.connection, g.results):
+            work = _as_it_was_seen(name, key, shown)
+            save(work)
+            basis = basis_of(pages.ledger.topics()[name], work.queue.members(key), work.body)
+            seen = Seen(pages.ledger.latest(), basis)
+    except Refused as refusal:
+        return _refused(refusal, name, key)
+    pages = _new_pages()
+    return pages.work(_queue(name), key, shown, seen=seen), {
+        "Content-Location": pages.address("mark", name, key, of=shown)
+    }
+
+
+def _as_it_was_seen(name: str, key: str, shown: str) -> _Work:
+    pages = _pages()
+    topic = pages.ledger.topics().get(name)  # read again, now that nobody else can write
+    if topic is None:
+        raise Stale(_GONE)
+    queue = pages.queue(topic)
+    members = queue.members(key)
+    part = next((one for one in members if shown in ("", one.own)), None)
+    if part is None:
+        raise Stale(_GONE)
+    staleness.refuse_if_changed(pages.ledger, pages.marker.name, key, members, _number("seen") or 0)
+    body = pages.parts.of_student(part.student)[name][1]
+    _refuse_if_regraded(basis_of(topic, members, body))
+    return _Work(queue, key, part, body)
+
+
+def _refuse_if_regraded(basis: str) -> None:
+    if request.values.get("basis", basis) != basis:
+        raise Stale("The batch has changed this since the page was shown. Here it is as it is now.")
+
+
+def _save_mark(work: _Work) -> None:
+    pages, form = _pages(), request.form
+    queue, key, part, body = work
+    mark = queue.marks.get(key) or queue.marks.get(part.shared) or Mark()
+    if "rejoin" in form:
+        mark, words = Mark(), "put it back with its group"
+    elif "confirm" in form:
+        mark, words = editing.confirmed(queue.topic, mark, body), "kept the mark"
+    elif "keep" in form and (earlier := pages.parts.last_marked(part, queue.marks)):
+        mark, words = editing.confirmed(queue.topic, earlier[0], body), "kept the earlier mark"
+    else:
+        mark, words = editing.edit_mark(queue.topic, mark, body, form)
+    is_apart = key != part.shared and "rejoin" not in form
+    kept = mark if is_apart or mark != Mark() else None
+    pages.ledger.save(pages.marker.name, queue.topic.name, key, kept, words)
+
+
+def _save_rubric(work: _Work) -> None:
+    pages, topic = _pages(), work.queue.topic
+    rubric, words = editing.edit_rubric(topic, request.form, _NEW_ITEMS + pages.ledger.latest())
+    pages.ledger.save(pages.marker.name, topic.name, RUBRIC, rubric, words)
+
+
+def choose_scheme(name: str) -> Reply:
     pages = _pages()
     try:
         with recording(pages.connection, g.results):
-            pages.ledger.refuse_if_changed(name, RUBRIC, pages.marker.name, _number("seen") or 0)
             topic = pages.ledger.topics().get(name) or abort(404)
-            new_id = _NEW_ITEMS + pages.ledger.latest()
-            rubric, words = editing.edit_rubric(topic, request.form, new_id)
-            pages.ledger.save(pages.marker.name, name, RUBRIC, rubric, words)
+            if topic.revised is None:
+                raise Stale("That has been settled already.")
+            _refuse_if_regraded(basis_of(topic, (), None))
+            conversion = schemes.scaled(topic, topic.revised)
+            if "adopt" in request.form:
+                conversion = schemes.adopted(topic, topic.revised, pages.ledger.latest())
+            schemes.apply(conversion, pages.ledger, pages.marker.name)
     except Refused as refusal:
-        return _refused(refusal, name, key)
-    return redirect(pages.address("mark", name, key, of=request.args.get("of")), 303)
+        return _refused(refusal)
+    return redirect(pages.address(), 303)
 
 
 def undo() -> Reply:
-    pages = _pages()
+    pages, number, seen = _pages(), _number("action"), _number("seen")
     try:
         with recording(pages.connection, g.results):
-            action = pages.ledger.undo(pages.marker.name, _number("action"))
+            if number is None and seen is not None:
+                staleness.refuse_if_busy_elsewhere(pages.ledger, pages.marker.name, seen)
+            action = pages.ledger.undo(pages.marker.name, number)
     except Refused as refusal:
-        return pages.overview(str(refusal)), 409
+        return _refused(refusal)
     is_there = action.topic in pages.topics and _queue(action.topic).members(action.key)
-    if is_there and "action" not in request.form:
+    if is_there and number is None:
         return redirect(pages.address("mark", action.topic, action.key), 303)
     return redirect(pages.address("history"), 303)
 
@@ -152,15 +247,20 @@ def show_names() -> Reply:
     return redirect(pages.address() + own_page, 303)
 
 
-def _refused(refusal: Refused, name: str, key: str) -> Reply:
-    """The page as it now is, with whatever the marker had typed."""
-    pages = g.pages = Pages(_pages().connection, _pages().marker, _pages().known)
-    typed = request.form.get("comment") or request.form.get("text")
-    notice = f"Not saved. {refusal}" + (f" You had written: {typed}" if typed else "")
-    queue = _queue(name)
-    if not queue.members(key):
-        return pages.overview(notice), 409
-    return pages.work(queue, key, request.args.get("of", ""), notice), 409
+def _refused(refusal: Refused, name: str = "", key: str = "") -> Reply:
+    """Reply with the page as it now is. Its script keeps whatever the marker has typed."""
+    pages, notice = _new_pages(), f"Not saved. {refusal}"
+    headers = {"Grade-Stale": "yes"} if isinstance(refusal, Stale) else {}
+    if name in pages.topics and (queue := _queue(name)).members(key):
+        return pages.work(queue, key, request.args.get("of", ""), notice), 409, headers
+    return pages.overview(notice), 409, headers | {"Content-Location": pages.address()}
+
+
+def _new_pages() -> Pages:
+    """Read the topics again, since the request may have changed them."""
+    old = _pages()
+    pages = g.pages = Pages(old.connection, old.marker, old.tab, old.known)
+    return pages
 
 
 def _pages() -> Pages:

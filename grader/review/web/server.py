@@ -1,6 +1,7 @@
 """The web application, and the server that runs it."""
 
 import logging
+import secrets
 import socket
 import sqlite3
 from collections.abc import Collection
@@ -38,7 +39,9 @@ def application(results: Path, hosts: Collection[str]) -> Flask:
         if marker is None:
             return _plain(_NO_TOKEN, 403)
         (request.view_args or {}).pop("token", None)
-        g.results, g.pages = results, Pages(connection, marker, known)
+        # A page that is loaded afresh is a new tab. Its script then names it in every request.
+        tab = request.headers.get(routes.TAB, "")[:64] or secrets.token_hex(8)
+        g.results, g.pages = results, Pages(connection, marker, tab, known)
         return None
 
     @app.after_request
