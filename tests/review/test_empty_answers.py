@@ -5,7 +5,9 @@ import io
 import json
 import re
 import shutil
+import sqlite3
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -265,14 +267,34 @@ EARLIER_CLASS = {
 }
 
 
-def test_an_upgrade_keeps_every_mark_but_no_answer_for_what_may_be_one(empty_room):
-    room = empty_room
+@pytest.fixture
+def earlier_room(empty_room):
     for student, files in EARLIER_CLASS.items():
-        save(room.folder / "in" / student, SCRIPT | files)
+        save(empty_room.folder / "in" / student, SCRIPT | files)
+    content = Path(__file__).with_name("format_1.sqlite").read_bytes()
+    save(empty_room.out, {"private/review.sqlite": content})
+    assert empty_room.query("PRAGMA user_version") == [(1,)]
+    return empty_room
+
+
+@pytest.mark.slow
+def test_an_upgrade_scales_marks_whose_points_had_been_raised(earlier_room):
+    room = earlier_room
+    edited = shutil.copytree(COURSE, room.folder / "course")
+    checks = edited / "assignments/rates/checks.py"
+    text = checks.read_text().replace("points=12", "points=24").replace('cause": 4', 'cause": 8')
+    checks.write_text(text.replace('does": 5', 'does": 10').replace('cure": 3', 'cure": 6'))
+    with closing(sqlite3.connect(room.out / "private/review.sqlite")) as database, database:
+        # Format 1 took the new points, and kept the old rubric.
+        raising = "UPDATE topics SET topic = json_set(topic, '$.points', 24) WHERE name = ?"
+        database.execute(raising, (WHY,))
+    room.batch(cwd=edited)
+    assert (room.rows["short"][WHY], room.rows["short"]["held_because"]) == ("8", "")
+
+
+def test_an_upgrade_keeps_every_mark_but_no_answer_for_what_may_be_one(earlier_room):
+    room = earlier_room
     save(room.folder / "in/new_pdf", {"a.pdf": "Three."})
-    (room.out / "private").mkdir(parents=True)
-    shutil.copy(Path(__file__).with_name("format_1.sqlite"), room.out / "private/review.sqlite")
-    assert room.query("PRAGMA user_version") == [(1,)]
     stored = room.query("SELECT * FROM state"), room.query("SELECT * FROM actions")
     expected = dict.fromkeys(EARLIER_CLASS, "4") | {"blank": "0", "readme": "0"}
     expected |= dict.fromkeys(("comment", "readme_and_qmd", "new_pdf"), "")
