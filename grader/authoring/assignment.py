@@ -124,7 +124,7 @@ class Assignment:
         rubric: Mapping[str, float] | None = None,
         plot: bool = False,
     ) -> None:
-        """Ask for a written answer, or a plot, which a person marks. Students can read `rubric`."""
+        """Ask for a written answer, or a plot, which a person marks. No release has `rubric`."""
         question = declare_question(name, text, points, rubric, is_plot=plot)
         if squashed(name) in map(squashed, [*self.questions, *self.tasks]):
             raise Slip(f"there is already a question or a task called {name}")

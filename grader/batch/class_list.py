@@ -31,7 +31,7 @@ _OTHER_NAME = Doubt(
 _MAY_HAVE_WORK = Doubt(
     "owner",
     "They seem to have handed in nothing, but some work has no certain owner, and may be theirs.",
-    "Settle whose that work is.",
+    "Settle the doubt about that work.",
     accept="zeros despite stray work",
 )
 
@@ -88,22 +88,25 @@ class ClassList:
 
     def doubt_about_zeros(self) -> Doubt | None:
         """Say why those who seem to have handed in nothing may have done so after all."""
-        sign = next(self._signs_of_stray_work(), None)
-        return replace(_MAY_HAVE_WORK, why=f"{_MAY_HAVE_WORK.why} {sign}") if sign else None
+        for sign, step in self._signs_of_stray_work():
+            return replace(_MAY_HAVE_WORK, why=f"{_MAY_HAVE_WORK.why} {sign}", step=step)
+        return None
 
-    def _signs_of_stray_work(self) -> Iterator[str]:
+    def _signs_of_stray_work(self) -> Iterator[tuple[str, str]]:
+        """Yield each sign, with the step that removes it."""
         for path in self._stray_files:
-            yield f"{path} was not graded."
-        for who, _ in self._unknown:
-            yield f"{who}, in groups.csv, may be one of them, misspelled."
+            yield f"{path} was not graded.", "Put it with its owner's work, or take it out."
+        for who, where in self._unknown:
+            yield f"{who} matches nobody.", f"Correct {where}."
         present = set(self.folders.values())
-        for name in folders_in(self._out):
+        for name in [] if self.pull else folders_in(self._out):
             record = None if name in present else StudentFiles(self._out, name).record()
             if record and record.fingerprint and record.student not in self._downloaded:
-                yield f"students/{name} is from work that is not in this input."
+                sign = f"students/{name} is from work that is not in this input."
+                yield sign, "Add that work to the input, or delete that folder of the results."
         for student in self.students:
             if student.handed_in and any(doubt.kind == "owner" for doubt in student.doubts):
-                yield f"It is not certain whose work {student} is."
+                yield f"It is not certain whose work {student} is.", _MAY_HAVE_WORK.step
 
     def _download(self, request: Request, assignment: Assignment) -> download.Download:
         left_out: list[str] = []
@@ -117,8 +120,9 @@ class ClassList:
             is_listed = matching.lister(self.roster) if self.roster else None
             hints = download.Hints(names, known, bool(assignment.questions), is_listed)
             found = download.sort(entries, request.layout, hints, self._notice)
-        may_hold_code = [path for path in left_out if archive.is_work(path) or path.endswith("/")]
-        self._stray_files = [*found.unplaced, *_give_to_owners(may_hold_code, found.students)]
+        if not assignment.questions:  # With questions, any file may hold an answer.
+            left_out = [path for path in left_out if archive.is_work(path) or path.endswith("/")]
+        self._stray_files = [*found.unplaced, *_give_to_owners(left_out, found.students)]
         self._downloaded = {student.id for student in found.students}
         return found
 
@@ -126,6 +130,8 @@ class ClassList:
         if self.pull:
             for student in self.students:
                 student.people = []
+        if self.layout == "canvas":
+            self.students = [one for one in self.students if one.id != roster.test_student]
         matching.match(self.students, roster, self.layout, assignment)
         claimed = {person.line for student in self.students for person in student.people}
         others: dict[tuple[object, ...], list[Person]] = {}
@@ -170,12 +176,14 @@ class ClassList:
 
     def _question_other_names(self) -> None:
         """Doubt each file that Canvas's id ties to a row with another name, bar listed groups'."""
-        joint = {one.group for one in self.students if one.stands_for_a_group}
-        sizes = Counter(one.group for one in self.students)
+        sizes = Counter(one.group for one in self.students if one.group)
+        # Canvas's zip has a group's work once only if the assignment gives each group one mark.
+        has_groups = any(one.stands_for_a_group and sizes[one.group] > 1 for one in self.students)
         for student in self.students:
-            if student.group and student.group in joint:
+            if has_groups:
                 student.shares_a_mark = sizes[student.group] > 1
-            elif student.stands_for_a_group:
+                student.may_be_in_a_group = not (student.group or student.handed_in)
+            if student.stands_for_a_group and not student.group:
                 detail = f"The class list has {student.people[0]}."
                 student.doubts.append(replace(_OTHER_NAME, detail=detail))
         if self.roster is None and (count := sum(one.anonymous for one in self.students)):

@@ -134,6 +134,7 @@ def _share(group: str, members: list[Student], named: Student | None) -> None:
         last = first or min(sources, key=lambda one: bool(one.late))
     for member in members:
         if last:
+            member.has_borrowed_work = not (member.handed_in or last.stands_for_a_group)
             member.take_work_of(last)
         else:
             why = "Members of a group handed in different work, and which came last is not known."

@@ -1,5 +1,6 @@
 """Settles the doubts that the instructor has answered, and groups the rest for showing."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from grader.batch.marks import Marks, Standing
 from grader.doubt import Doubt
 from grader.lms.cells import label
 from grader.lms.student import Student
+from grader.report.words import points
 
 # An override says what the mark is. It cannot say whose it is, or what the LMS will do with it.
 _OUTLAST_AN_OVERRIDE = ("owner", "override", "lms_penalty", "overwrite")
@@ -64,6 +66,15 @@ def question_shared_marks(students: Iterable[Student], marks: Marks) -> None:
             continue
         for one in cleared:
             one.doubts.append(replace(doubt, detail=f"In {one.group}."))
+
+
+def as_an_override(found: float | None, scale: float, out_of: float) -> str:
+    """Say which override would keep a mark in the LMS, which may be to another scale."""
+    if found is None or math.isnan(found):
+        return ""
+    amount = points(round(found / scale * out_of, 2))
+    cap = f", with `cap = {amount}` in mark-policy.txt" if found > scale else ""
+    return f" An override of {amount} would keep theirs{cap}."
 
 
 def grouped(doubts: Iterable[tuple[Standing, Doubt]]) -> list[Hold]:

@@ -35,6 +35,7 @@ TEMPLATES = {
     "overrides.csv": "student,score,comment\n",
     "groups.csv": "group,student\n",
 }
+_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers", ".docx", ".rtf")
 
 
 class Setting(NamedTuple):
@@ -106,18 +107,23 @@ def _question_columns(table: Table, notice: Notice) -> None:
 
 
 def look_alikes(folder: Path) -> Iterator[Doubt]:
-    """Doubt every mark if Save As has left newer instructions in a file that is not read."""
+    """Doubt every mark if Save As has left instructions in a file that is not read."""
     for path, name in product(sorted(folder.glob("*")), TEMPLATES):
-        meant = folder / name
-        is_near = label(path.name).startswith(label(meant.stem).rstrip("s"))
-        is_editors = path.name.startswith((".", "~", "#")) or path.name.endswith("~")
-        if not is_near or is_editors or not path.is_file():
-            continue
-        if meant.exists() and path.samefile(meant):
-            continue
-        if is_untouched(meant) or path.stat().st_mtime > meant.stat().st_mtime:
+        if _is_mistaken_for(path, folder / name):
             why = f"{path} is not read. Only {name} is, under exactly that name."
-            yield Doubt("override", why, f"Save it as {name}, or move it out of that folder.")
+            step = f"Copy what it says into {name}, and move it out of that folder."
+            yield Doubt("override", why, step, accept=f"ignoring {' '.join(words(path.name))}")
+
+
+def _is_mistaken_for(path: Path, meant: Path) -> bool:
+    is_near = label(path.name).startswith(label(meant.stem).rstrip("s"))
+    if not is_near or path.name.startswith((".", "~", "#")) or not path.is_file():
+        return False
+    if meant.exists() and path.samefile(meant):
+        return False
+    if path.suffix.lower() in _WORKBOOKS:  # It may be what the right file was saved from.
+        return is_untouched(meant) or path.stat().st_mtime > meant.stat().st_mtime
+    return path.suffix.lower() in ("", ".csv", ".tsv", ".txt")
 
 
 def digests(folder: Path) -> dict[str, str]:

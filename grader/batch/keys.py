@@ -39,12 +39,12 @@ class KeyChooser:
     def choose(self, given: Path | None, *, is_public_wanted: bool) -> Key:
         """Pick the key that was asked for, or else the one that is kept, or else a new one."""
         assignment, store = self._assignment, self._store
-        if is_public_wanted:
-            chosen = _complete(key.read(assignment))
+        chosen = _complete(key.read(assignment, given)) if given or is_public_wanted else None
+        if chosen and not chosen.hidden:  # A public key is never kept for a later run.
             self.doubt = self._doubt_about(chosen, f"Run `grade key {assignment.name}`.")
             return chosen
-        if given:
-            chosen = self._keep(_complete(key.read(assignment, given)), None)
+        if chosen:
+            self._keep(chosen, None)
         elif self.solutions:
             return self._own_key()
         else:
@@ -64,7 +64,7 @@ class KeyChooser:
         """Use the key that is kept if it still fits the solutions, and otherwise build one."""
         store = self._store
         seed = store.manifest.seed
-        if not store.key_path.exists():
+        if not _has_a_private_key(store):
             return self._build(seed or new_seed())
         kept = key.read(self._assignment, store.key_path, current=False)
         if reason := self._why_build_again(kept):
@@ -169,12 +169,17 @@ class KeyChooser:
 
 def require_a_private_key(assignment: Assignment, store: Store) -> None:
     """Stop a batch that has no private key, and no solutions to build one from."""
-    if not (store.key_path.exists() or solutions_folder(assignment, Path.cwd())):
+    if not (_has_a_private_key(store) or solutions_folder(assignment, Path.cwd())):
         raise GradeError(
             f"There is no private key, and no solutions/{assignment.name} here to build one from. "
             "Run this in the course's folder, or give one with --key. To use the public key, which "
             "students can copy answers out of, give --public-key."
         )
+
+
+def _has_a_private_key(store: Store) -> bool:
+    """One that is damaged does not count, nor does a public one that an earlier version kept."""
+    return store.key_path.is_file() and key.is_private(store.key_path.read_bytes())
 
 
 def _complete(chosen: Key) -> Key:

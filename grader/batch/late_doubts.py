@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from grader.batch.class_list import ClassList
 from grader.batch.deadlines import Deadlines, Extension, Timing
+from grader.batch.marks import Standing
 from grader.doubt import Doubt
 from grader.errors import GradeError
 from grader.lms.archive import Notice
@@ -44,6 +45,18 @@ _UNREADABLE_DUE = Doubt(
     "lateness",
     "Moodle gives them a due date that cannot be read.",
     "Download the worksheet in English, or put each date in extensions.csv, under `due`.",
+)
+_TIME_OF_OTHER_WORK = Doubt(
+    "lateness",
+    "Their work has changed since its time was put in extensions.csv.",
+    "Correct or clear that time, under `submitted`.",
+    accept="new work at the old time",
+)
+_HANDED_IN_AGAIN = Doubt(
+    "work",
+    "The worksheet shows that they have handed in again, but the input has the same work.",
+    "Download the submissions again.",
+    accept="the same work again",
 )
 _EARLY_EXTENSION = Doubt(
     "lateness",
@@ -85,8 +98,6 @@ class LateDoubts:
 
     def about_ownerless_rows(self, student: Student) -> list[Doubt]:
         """Name each row that matches nobody, and would change this mark if it were theirs."""
-        if student.id in self._deadlines.extensions:
-            return []
         return [
             Doubt(
                 "lateness",
@@ -97,6 +108,19 @@ class LateDoubts:
             for name, row in self._ownerless.items()
             if self._would_change(student, row)
         ]
+
+    def about_changed_work(self, now: Standing, before: Standing | None) -> Iterator[Doubt]:
+        """Notice when the work has changed and its time has not, or the other way round."""
+        if before is None or not before.work:
+            return
+        is_same_work, was_doubted = before.work == now.work, set(before.doubts)
+        if now.time_given and now.time_given == before.time_given:
+            is_in_doubt = not is_same_work or _TIME_OF_OTHER_WORK in was_doubted
+            if is_in_doubt and self._deadlines.applies:
+                yield _TIME_OF_OTHER_WORK
+        has_moved = before.time_listed and now.time_listed not in ("", before.time_listed)
+        if is_same_work and (has_moved or _HANDED_IN_AGAIN in was_doubted):
+            yield _HANDED_IN_AGAIN
 
     def give_notices(self, notice: Notice) -> None:
         """Tell the instructor of settings that change no mark."""
@@ -114,7 +138,11 @@ class LateDoubts:
             return bool(row.due and row.due > datetime.now(row.due.tzinfo))
         if self._policy.lms_deducts:
             return deadlines.is_late_in_lms(student)
-        return deadlines.timing(student, row).days != deadlines.timings[student.id].days
+        if own := deadlines.extensions.get(student.id):
+            row = Extension(row.due or own.due, row.submitted or own.submitted, row.where)
+        days, days_with_it = deadlines.timings[student.id].days, deadlines.timing(student, row).days
+        is_another_time = row.submitted != (own.submitted if own else None)
+        return days_with_it < days or (days_with_it > days and is_another_time)
 
     def _about_the_lms(self, student: Student) -> Iterator[Doubt]:
         lms, deadlines = self._lms, self._deadlines
@@ -122,11 +150,22 @@ class LateDoubts:
         is_unknown = lms and self._policy.lms_deducts is None
         is_dealt_with_here = deadlines.applies or student.id in deadlines.extensions
         if is_unknown and is_dealt_with_here and (is_late or deadlines.timings[student.id].days):
+            question = f"Look in {lms} under {_WHERE_TO_LOOK[lms]}."
+            if self._who.layout != lms.lower():
+                question += f" It deducts only if the work was handed in to {lms} itself."
             yield Doubt(
                 "lms_penalty",
                 f"Their work is late, and {lms} may deduct a second time under its own policy.",
-                f"Look in {lms} under {_WHERE_TO_LOOK[lms]}. Then add `{lms.lower()} deducts = "
-                f"yes` or `{lms.lower()} deducts = no` to late-policy.txt.",
+                f"{question} Then add `{lms.lower()} deducts = yes` or `{lms.lower()} deducts = "
+                "no` to late-policy.txt.",
+            )
+        if self._policy.lms_deducts and is_late and student.has_borrowed_work:
+            yield Doubt(
+                "lateness",
+                f"Their group's work is late, but {lms or 'the LMS'} has no work of their own to "
+                "deduct from.",
+                "Give an override that includes the deduction.",
+                accept="no deduction for partners",
             )
         may_be_late = is_late or (student.late is None and not (student.due or self._policy.due))
         if self._policy.lms_deducts and may_be_late and student.id in deadlines.extensions:
@@ -159,18 +198,20 @@ class LateDoubts:
             yield self._far_due_date
         if policy.due_is_right or self._deadlines.follows_canvas or timing.is_extended:
             return
-        if not (pull and pull.due and policy.due and timing.submitted):
+        theirs = student.due or (pull.due if pull else None)
+        if not (pull and theirs and timing.submitted):
             return
-        if policy.days_late(pull.due, timing.submitted) != timing.days and not student.due:
+        if policy.days_late(theirs, timing.submitted) != timing.days:
             yield Doubt(
                 "lateness",
-                f"Canvas's due date is {spelled_out(policy.in_zone(pull.due))}, and the one in "
-                "late-policy.txt gives them another penalty.",
+                f"Their due date in Canvas is {spelled_out(policy.in_zone(theirs))}, and the one "
+                "in late-policy.txt gives them another penalty.",
                 "Take `due` out of late-policy.txt, or add the line `due is right = yes`.",
             )
 
     def _about_their_extension(self, student: Student, timing: Timing) -> Iterator[Doubt]:
-        row, usual = self._deadlines.extensions.get(student.id), self._policy.due
+        row = self._deadlines.extensions.get(student.id)
+        usual = self._deadlines.timing(student, None).due
         if not (row and row.due and usual):
             return
         detail = f"{row.where} says {spelled_out(row.due)}."

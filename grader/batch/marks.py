@@ -44,6 +44,8 @@ class Standing(msgspec.Struct, kw_only=True, omit_defaults=True):
     canvas_id: str = ""
     canvas_terms: str = ""
     is_penalised: bool = False  # for lateness
+    time_given: str = ""  # in extensions.csv
+    time_listed: str = ""  # in the class list, which is downloaded apart from the work
     is_taken_as_on_time: bool = False  # under a late policy, although no time is known
 
     def __str__(self) -> str:
@@ -70,12 +72,20 @@ class Standing(msgspec.Struct, kw_only=True, omit_defaults=True):
         return "held" if self.doubts and self.final is not None else self.status
 
 
-class Entered(msgspec.Struct, array_like=True):
-    """The last mark that an upload gave a row of the gradebook, or that the row had already."""
+class Download(msgspec.Struct):
+    """The gradebook that was last given."""
 
-    mark: float  # to the gradebook's scale
-    replaced: float | None = None
-    time: datetime | None = None  # of the first upload that was made from that download
+    column: str = ""  # what tells our column from any other
+    digest: str = ""
+    used: datetime | None = None  # when the first upload was made from it
+
+
+class Entered(msgspec.Struct, array_like=True):
+    """What uploads have given one person, to the gradebook's scale."""
+
+    marks: list[float]  # the oldest first, from the last that is known to have been imported
+    download: datetime | None  # the `used` of the download from which the last was written
+    posted: float | None  # the last mark that a push had given them by then
 
 
 class Change(msgspec.Struct, array_like=True):
@@ -99,7 +109,10 @@ class Marks(msgspec.Struct, kw_only=True):
     lms_deducts: bool = msgspec.field(default=False, name="canvas_deducts")
     has_late_policy: bool = False  # Lateness was dealt with here.
     entered: dict[str, Entered] = {}  # by the gradebook's id for the person
-    column: str = ""  # a digest of the marks that the last gradebook had
+    download: Download = msgspec.field(default_factory=Download)
+    # The share of full marks that each student had under a version that did not record its uploads.
+    unrecorded: dict[str, float] = {}
+    former: dict[str, list[str]] = {}  # the ids and names of those who are no longer in the input
     source_files: SourceFiles = msgspec.field(default_factory=SourceFiles)
     uploads: list[int] | None = None  # Canvas's numbers for the files that were graded
     reviewed: int = 0  # the last of the markers' actions that is counted
@@ -113,6 +126,18 @@ class Marks(msgspec.Struct, kw_only=True):
         for one in self.students.values():
             directory.add(one.id, filter(None, (one.id, one.name, *one.aliases)))
         return directory
+
+    def everyone_so_far(self) -> dict[str, list[str]]:
+        """Give the ids and names of everybody who has been in any run."""
+        present = {one.id: [one.id, one.name, *one.aliases] for one in self.students.values()}
+        return self.former | {who: list(filter(None, names)) for who, names in present.items()}
+
+    def carry_on_from(self, before: "Marks") -> None:
+        """Take over what must be remembered from one run to the next."""
+        self.entered, self.download = before.entered, before.download
+        self.unrecorded = before.unrecorded
+        everyone = before.everyone_so_far()
+        self.former = {who: everyone[who] for who in everyone if who not in self.students}
 
     def edited_since(self, folder: Path) -> list[str]:
         """Name whatever has been edited since the batch, and may change its marks."""
@@ -160,11 +185,20 @@ def read(folder: Path) -> Marks:
     loss = "The marks are worked out again, but their history is lost"
     marks = read_versioned(_path(folder), Marks, VERSION, loss)
     if marks is None:
-        return _from_the_results(folder)
+        return _with_unrecorded(_from_the_results(folder))
     if marks.version == 1 and (old := read_versioned(_path(folder), _Version1, 1, loss)):
         for student, one in old.students.items():
             if one.held:
                 marks.students[student].doubts = [Doubt("work", one.held, "Run the batch again.")]
+        return _with_unrecorded(marks)
+    return marks
+
+
+def _with_unrecorded(marks: Marks) -> Marks:
+    """Take each mark as one that may have been uploaded."""
+    for one in marks.students.values():
+        if one.final is not None and marks.out_of and not one.is_held_back:
+            marks.unrecorded[one.id] = one.final / marks.out_of
     return marks
 
 

@@ -44,7 +44,7 @@ def class_page(
     facts: list[str],
     similar: int | None,
 ) -> str:
-    """`similar` counts the pairs, if work was compared."""
+    """Render index.html. `similar` counts the groups of similar work, if work was compared."""
     lines = marks.in_order()
     scores = [one.final for one in lines if one.final is not None]
     history = [change for change in marks.history if not change.is_first]

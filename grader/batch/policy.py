@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from grader.batch import hand_marks, holds, instructions
+from grader.batch import hand_marks, holds, instructions, marks
 from grader.batch.class_list import ClassList
 from grader.batch.deadlines import Deadlines
 from grader.batch.late_doubts import LateDoubts
@@ -28,6 +28,13 @@ _DRAFT = Doubt(
     "Moodle has their work as a draft, which was never submitted.",
     "Give an override.",
     accept="drafts",
+)
+_MAY_BE_IN_A_GROUP = Doubt(
+    "owner",
+    "They handed in nothing, and are not in groups.csv. If they are in a group in Canvas, it would "
+    "give their mark to all of its members.",
+    "Bring groups.csv up to date with Canvas's groups.",
+    accept="students in no group",
 )
 _OVERTAKEN = Doubt(
     "override",
@@ -55,7 +62,7 @@ class Policy:
         self._accepted = {
             label(name.removeprefix("accept")) for name in self._chosen if name.startswith("accept")
         }
-        rows = StudentRows(who, notice)
+        rows = StudentRows(who, marks.read(folder).everyone_so_far(), notice)
         extensions, ownerless = rows.extensions(folder / "extensions.csv")
         self.deadlines = Deadlines(folder / "late-policy.txt", who, extensions)
         self._late_doubts = LateDoubts(self.deadlines, who, ownerless)
@@ -86,12 +93,14 @@ class Policy:
             doubts.append(_DRAFT)
         if now.raw is not None:
             doubts += self._late_doubts.of(student)
+            doubts += self._late_doubts.about_changed_work(now, before)
         if now.is_default_zero:
             doubts += self._late_doubts.about_ownerless_rows(student)
             doubts += filter(None, [self._about_zeros])
         if now.final is not None:
             doubts += self._unread_files
-            doubts += [] if student.id in self._overrides else self._ownerless
+            doubts += self._ownerless
+            doubts += [_MAY_BE_IN_A_GROUP] if student.may_be_in_a_group else []
         if self.is_overridden(student):
             doubts += self._about_the_override(student, now, before)
         return doubts
@@ -113,7 +122,8 @@ class Policy:
         return student.handed_in and not (timing.submitted or timing.days or timing.is_extended)
 
     def _is_deducted_by_lms(self, student: Student) -> bool:
-        return bool(self.deadlines.policy.lms_deducts) and self.deadlines.is_late_in_lms(student)
+        is_late = self.deadlines.is_late_in_lms(student) and not student.has_borrowed_work
+        return bool(self.deadlines.policy.lms_deducts) and is_late
 
     def _about_the_override(
         self, student: Student, now: Standing, before: Standing | None
@@ -184,7 +194,7 @@ class Policy:
         return made
 
     def _gets_zero(self, student: Student) -> bool:
-        if student.handed_in or student.excused or student.doubts:
+        if student.handed_in or student.excused or student.waived or student.doubts:
             return False
         dues = filter(None, (student.due, self.deadlines.timings[student.id].due))
         has_time = student.unreadable_due or any(due > datetime.now(due.tzinfo) for due in dues)

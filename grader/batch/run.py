@@ -13,6 +13,7 @@ from grader.batch import (
     hand_marks,
     holds,
     instructions,
+    journal,
     marks,
     outputs,
     sources,
@@ -148,15 +149,16 @@ class Batch:
     def _plan_upload(self, before: Marks) -> Upload | None:
         """Add the doubts that need the whole class's marks, and choose the cells to fill."""
         students, book = self.who.students, self.who.gradebook
-        self.marks.entered, self.marks.column = dict(before.entered), before.column
-        self.marks.canvas_column = book.canvas_id if book else ""
+        self.marks.carry_on_from(before)
         upload = None
         if book:
-            upload = Upload(book, before, self.marks, replaces=self._request.replace_marks)
-            upload.question(students, self._policy)
+            self.marks.canvas_column = book.canvas_id
+            posted = journal.last_posted(self._request.out, book.canvas_id)
+            upload = Upload(book, students, before, self.marks, posted)
+            upload.question(self._policy, replaces=self._request.replace_marks)
         holds.question_shared_marks(students, self.marks)
         if upload:
-            upload.fill(students, self.notices.append)
+            upload.fill(self.notices.append)
         return upload
 
     def _note_sources(self, chosen: key.Key) -> None:
@@ -209,9 +211,9 @@ class Batch:
         self.written = [self._store.write_table(*table, notice) for table in tables.items()]
         has_feedback = feedback_zip.write(out, self.who, self.marks, notice)
         self.notices[:] = sorted(set(self.notices), key=natural)
-        pairs = len(self.comparison.found) if self.comparison else None
+        similar = len(self.comparison.groups) if self.comparison else None
         page = outputs.class_page(
-            whole, self.marks, self.tally.summary, self.notices, self.facts, pairs
+            whole, self.marks, self.tally.summary, self.notices, self.facts, similar
         )
         write(out / "index.html", page, private=True)
         self.written += [out / "index.html", *[out / "feedback.zip"] * has_feedback]

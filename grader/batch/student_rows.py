@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -34,7 +35,11 @@ class Override(NamedTuple):
 
 
 class StudentRows:
-    def __init__(self, who: ClassList, notice: Notice) -> None:
+    def __init__(self, who: ClassList, earlier: Mapping[str, list[str]], notice: Notice) -> None:
+        """`earlier` has the ids and names of everybody who was in an earlier run."""
+        self._earlier = Directory()
+        for student, names in earlier.items():
+            self._earlier.add(student, names)
         self._students = who.students
         self._notice = notice
         self._directory = Directory.of(who.students)
@@ -83,6 +88,7 @@ class StudentRows:
             if not (found or group):
                 if not is_summary([who]):
                     self._notice(f"{where} was not applied: no submission is from {who}.")
+                if not (is_summary([who]) or self._has_left(who, where)):
                     ownerless[who] = table, row
                 continue
             if (first := seen.setdefault(found or words(who), row)).cells != row.cells:
@@ -92,6 +98,10 @@ class StudentRows:
             else:
                 for_groups |= dict.fromkeys(group, (table, row))
         return for_groups | for_students, ownerless
+
+    def _has_left(self, who: str, where: str) -> bool:
+        """Say whether a row is for somebody whom an earlier run had, and so is not misspelt."""
+        return self._earlier.find(who, where) is not None
 
     def _whom(self, who: str, where: str) -> str | None:
         found = self._directory.find(who, where)

@@ -166,6 +166,10 @@ class Tally:
         one.excused, one.canvas_terms = student.excused, student.canvas_terms
         one.is_penalised = timing.days > 0 and not self._policy.is_overridden(student)
         one.is_taken_as_on_time = self._policy.is_taken_as_on_time(student)
+        row = self._policy.deadlines.extensions.get(student.id)
+        one.time_given = row.submitted.isoformat() if row and row.submitted else ""
+        listed = student.people[0].submitted if student.people and not student.draft else None
+        one.time_listed = listed.isoformat() if listed else ""
         by_markers = self._marking_doubts.pop(student.id, [])
         one.doubts = self._questioning.doubts(student, record, one, by_markers)
         self._marks.students[student.id] = one

@@ -54,7 +54,7 @@ _NOT_DEDUCTED = Doubt(
 
 
 def overwriting(detail: str) -> Doubt:
-    why = "Canvas has a mark for them that is not the last one posted from these results."
+    why = "What Canvas has for them is not the last mark that came from these results."
     step = "To keep such a mark, give it as an override. To replace them all, give --replace-marks."
     return Doubt("overwrite", why, step, detail=detail)
 

@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from msgspec import structs
+
+from grader.batch import holds
 from grader.batch.changes import mark
+from grader.batch.journal import Journal
 from grader.batch.marks import Marks, Standing, is_same_mark
 from grader.canvas import doubts, replies
-from grader.canvas.journal import Journal
 from grader.doubt import Doubt
 from grader.errors import GradeError
 
@@ -104,8 +107,7 @@ class Planner:
         if now.excused:
             return replace(step, why_not="They are excused in Canvas.")
         if student.is_held_back or student.final is None:
-            why_not = "" if student.doubts else self._why_no_mark(student, user, now)
-            return replace(step, doubts=tuple(student.doubts), why_not=why_not)
+            return self._held(step, now)
         assert self._assignment.points_possible
         points = round(student.final / self._marks.out_of * self._assignment.points_possible, 2)
         is_changed = not is_same_mark(now.entered, points)
@@ -126,30 +128,42 @@ class Planner:
             return replace(step, why_not="They have a mark, which no zero for no work replaces.")
         if self._replaces:
             return step
-        return replace(step, doubts=(doubts.overwriting(f"{theirs} It is {mark(points)} here."),))
+        scale = self._assignment.points_possible
+        keeping = holds.as_an_override(now.entered, scale, self._marks.out_of)
+        detail = f"{theirs} Ours is {mark(points)}.{keeping}"
+        return replace(step, doubts=(doubts.overwriting(detail),))
 
-    def _why_no_mark(self, student: Standing, user: int, now: replies.Submission) -> str:
-        sent = self._journal.to(user).points
+    def _held(self, step: Step, now: replies.Submission) -> Step:
+        """Explain why a student has nothing to post, and name any mark that was posted before."""
+        student, sent = step.student, self._journal.to(step.user).points
+        left = ""
         if sent is not None and is_same_mark(now.entered, sent):
-            return f"They have no mark now, but Canvas still has the {mark(sent)} that was posted."
-        if student.excused:
-            return "They were excused when the work was graded. Pull, and run the batch again."
-        if student.is_pending:
-            return "An answer of theirs is not marked yet."
-        return "They have no mark." if student.handed_in else "They handed in nothing."
+            left = f" Canvas still has the {mark(sent)} that was posted."
+        if student.doubts:
+            first, *rest = student.doubts
+            first = structs.replace(first, detail=f"{first.detail}{left}".strip())
+            return replace(step, doubts=(first, *rest))
+        return replace(step, why_not=_why_no_mark(student) + left)
 
     def _somebody_elses_mark(self, user: int, now: replies.Submission) -> str:
         """Describe the mark in Canvas, unless it is ours to replace."""
         sent = self._journal.to(user)
         if any(is_same_mark(now.entered, ours) for ours in (sent.points, *sent.perhaps)):
             return ""
-        if self._is_automatic(now):
+        if self._is_automatic(now) or self._was_uploaded(user, now):
             return ""
         if now.entered is None:
             return f"Somebody has removed the {mark(sent.points)} that was posted."
         if sent.points is None:
             return f"Canvas already has {mark(now.entered)}, which was not posted from here."
         return f"Somebody has changed the {mark(sent.points)} to {mark(now.entered)} in Canvas."
+
+    def _was_uploaded(self, user: int, now: replies.Submission) -> bool:
+        """Recognise a mark that went by a gradebook upload, after any push."""
+        last = self._marks.entered.get(str(user))
+        if last is None or last.posted != self._journal.to(user).points:
+            return False
+        return is_same_mark(now.entered, last.marks[-1])
 
     def _is_automatic(self, now: replies.Submission) -> bool:
         """Recognise Canvas's own mark for missing work, which has since been handed in."""
@@ -165,6 +179,14 @@ class Planner:
         if tag in last or tag == self._journal.to(user).report:
             return ""
         return tag if self._with_reports and student.report else ""
+
+
+def _why_no_mark(student: Standing) -> str:
+    if student.excused:
+        return "They were excused when the work was graded. Pull, and run the batch again."
+    if student.is_pending:
+        return "An answer of theirs is not marked yet."
+    return "They have no mark." if student.handed_in else "They handed in nothing."
 
 
 def _objection(assignment: replies.Assignment) -> str:

@@ -1,5 +1,6 @@
 """Fetches an assignment's submissions into a folder that `grade batch` reads."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -34,6 +35,10 @@ class Puller:
         policy = client.late_policy()
         self.submissions = list(client.submissions().values())
         groups = client.groups(self.assignment)
+        names = Counter(group.name for group in groups)
+        for group in groups:  # From here on, a group is known by its name.
+            if not group.name or names[group.name] > 1:
+                group.name = f"{group.name or 'Group'} {group.id}"
         self._groups = {user: group for group in groups for user in group.members}
         self.pull = Pull(
             address=str(client.address),
@@ -72,7 +77,7 @@ class Puller:
             id=one.user_id,
             name=user.name or "",
             other_ids=[text for text in (user.sis_user_id, user.login_id, user.email) if text],
-            group=(group.name or f"Group {group.id}") if group else "",
+            group=(group.name or "") if group else "",
             has_moved=bool(group and group.id != one.group_id),
             submitted=submitted,
             due=due,

@@ -7,11 +7,11 @@ from typing import Any
 
 from grader.batch import marks
 from grader.batch.changes import mark
+from grader.batch.journal import Journal
 from grader.batch.store import manifest_of
 from grader.batch.students import StudentFiles
 from grader.canvas import doubts
 from grader.canvas.client import CanvasError, Client
-from grader.canvas.journal import Journal
 from grader.canvas.plan import Planner, Step
 from grader.errors import GradeError
 from grader.report.words import points

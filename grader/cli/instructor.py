@@ -10,7 +10,6 @@ from grader.batch.run import Batch
 from grader.cli.held import say_holds
 from grader.cli.output import progress, say, say_list
 from grader.report.words import command, points
-from grader.values.show import counted
 
 _MOST_LISTED = 20
 
@@ -58,9 +57,9 @@ def run_batch(options: Namespace) -> int:
     if pending := sum(one.is_pending for one in lines):
         say(f"Pending: {pending}, with an answer that has no mark yet. They are not uploaded.")
         say(f"To mark them: grade review {out}, and then run this again.")
-    if batch.comparison and (pairs := len(batch.comparison.found)):
+    if batch.comparison and (found := batch.comparison.summary()):
         page = options.out / "similar.html"
-        say(f"Similar work, which may be worth reading: {counted(pairs, 'pair')}, in {page}")
+        say(f"Similar work, which may be worth reading: {found}, in {page}")
     say(f"To explain a mark: grade show {out} STUDENT")
     say(f"To adjust marks, edit the policies, extensions, overrides or groups in {options.out}.")
     if batch.marks.canvas:

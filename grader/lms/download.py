@@ -4,7 +4,7 @@ import posixpath
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from grader.doubt import Doubt
@@ -15,7 +15,7 @@ from grader.lms.student import Placement, Student
 from grader.submission.files import is_code
 
 _MOST_CLASS_ZIPS = 10  # More than that are the students' own.
-_BY_NAME = {
+_BY_NAME: dict[str, Callable[[Sequence[Entry]], Iterator[Placement]]] = {
     "gradescope": layouts.gradescope,
     "moodle": layouts.moodle,
     "blackboard": layouts.blackboard,
@@ -122,7 +122,9 @@ def _place(
 ) -> tuple[str, list[Placement]]:
     work = [entry.path for entry in entries if is_work(entry.path)]
     for name in [layout] if layout else [*_BY_NAME, "canvas"]:
-        if name in _BY_NAME:
+        if name == "blackboard":
+            placements = list(layouts.blackboard(entries, hints.is_listed))
+        elif name in _BY_NAME:
             placements = list(_BY_NAME[name](entries))
         elif name == "canvas":
             placements = canvas_zip.placements(entries, hints.canvas_ids, hints.own_names)

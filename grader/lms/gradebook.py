@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from grader.errors import GradeError
-from grader.files import digest
 from grader.lms import column, moodle
 from grader.lms.cells import label, parse_number
 from grader.lms.roster import CANVAS, MOODLE, Roster, format_of
@@ -35,6 +34,7 @@ class Gradebook:
         self._column = column.choose(table, kind, names, asked)
         self.heading = table.header[self._column]
         self.canvas_id = column.canvas_id(self.heading) if kind is CANVAS else ""
+        self.column_id = self.canvas_id or label(self.heading)
         self.points = column.maximum(table, kind, self._column, points)
         self.roster.people = [
             replace(
@@ -65,11 +65,6 @@ class Gradebook:
     def is_locked(self, person: Person) -> bool:
         row = self.roster.rows[person.line]
         return self.roster.format is MOODLE and moodle.is_locked(self._table, row, self._column)
-
-    def column_digest(self) -> str:
-        """Sum up the column's marks, so that a later download shows whether any has changed."""
-        people = [person for person in self.roster.people if self.cell(person)]
-        return digest({person.id: self.cell(person).encode() for person in people})
 
     def upload(self, marks: Mapping[Person, float]) -> bytes:
         """Write these people's rows, with only our column and those that the LMS needs.

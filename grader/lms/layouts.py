@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -36,10 +36,11 @@ def moodle(entries: Sequence[Entry]) -> Iterator[Placement]:
             yield Placement(entry, number or name, name, file, feedback=feedback)
 
 
-def blackboard(entries: Sequence[Entry]) -> Iterator[Placement]:
+def blackboard(
+    entries: Sequence[Entry], is_listed: Callable[[str], bool] | None = None
+) -> Iterator[Placement]:
     matches = [(entry, m) for entry in entries if (m := _BLACKBOARD.fullmatch(entry.path))]
-    # Titles and usernames may both hold underscores; the title is what every entry shares.
-    title = "_".join(_shared_start([match[1].split("_")[:-1] for _, match in matches]))
+    title = _title({match[1] for _, match in matches}, is_listed)
     people: dict[str, tuple[str, str]] = {}
     originals: dict[str, str] = {}
     for entry, match in matches:
@@ -59,6 +60,19 @@ def blackboard(entries: Sequence[Entry]) -> Iterator[Placement]:
             yield Placement(
                 entry, student, name, re.split(r"[/\\:]", original)[-1].lstrip("."), match[2], time
             )
+
+
+def _title(prefixes: set[str], is_listed: Callable[[str], bool] | None) -> str:
+    """Find the assignment's title in TITLE_USERNAME, where both may hold underscores.
+
+    It is what every prefix shares, or as much of that as leaves the most listed usernames.
+    """
+    shared = list(_shared_start([prefix.split("_")[:-1] for prefix in prefixes]))
+    titles = ["_".join(shared[:length]) for length in range(1, len(shared) + 1)]
+    if is_listed is None:
+        return "_".join(shared)
+    listed = {t: sum(is_listed(p.removeprefix(f"{t}_")) for p in prefixes) for t in titles}
+    return max(titles, key=listed.__getitem__) if any(listed.values()) else "_".join(shared)
 
 
 def _shared_start(titles: list[list[str]]) -> Iterator[str]:

@@ -62,6 +62,7 @@ class Roster:
         self.id_columns = table.columns(kind.ids)
         self.name_columns = self._find_name_columns()
         self.id_columns = self.id_columns or table.columns(["student"]) or self.name_columns[:1]
+        self.test_student = ""  # Canvas's id for it, once its row has been passed over
         self.rows = {row.line: row for row in table.rows if self._is_a_person(row)}
         if not self.rows:
             raise GradeError(f"{table.path} has a header, but lists no students.")
@@ -78,6 +79,7 @@ class Roster:
         if self.format is CANVAS:
             sis_id, login = (row[self.table.column(name)] for name in ("sisuserid", "sisloginid"))
             if is_canvas_test_student(self._name(row), login, sis_id):
+                self.test_student = row[self.id_columns[0]]
                 return False
         if any(label(cell) == "pointspossible" for cell in row.cells[:8]):
             return False

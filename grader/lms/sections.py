@@ -29,25 +29,24 @@ def opened(
     by_folder = defaultdict(list)
     for placement in placements:
         by_folder[placement.student].append(placement)
-    result: list[Placement] = []
-    said: list[str] = []
+    sections: dict[str, list[Placement]] = {}
+    said: dict[str, list[str]] = defaultdict(list)
     for name, files in by_folder.items():
-        notices: list[str] = []
-        inside = []
-        if not (is_listed and is_listed(name)):
-            inside = _inside(files, own_names, notices.append, has_questions=has_questions)
-        if _is_a_section(inside, own_names, is_listed, result):
-            result += inside
-            said += notices
-        elif is_listed:
-            result += files
-        else:
+        if is_listed and is_listed(name):
+            continue
+        inside = _inside(files, own_names, said[name].append, has_questions=has_questions)
+        if _is_a_section(inside, own_names, is_listed, sections.values()):
+            sections[name] = inside
+        elif is_listed is None:
             return placements
-    if is_listed is None and len(by_folder) < 2:
+    # A section of one student looks like any other folder, unless a larger one lies beside it.
+    has_a_class = any(repeat_the_work(inside, own_names) for inside in sections.values())
+    if not has_a_class or (is_listed is None and len(sections) < 2):
         return placements
-    for text in said:
-        notice(text)
-    return result
+    for name in sections:
+        for text in said[name]:
+            notice(text)
+    return [one for name, files in by_folder.items() for one in sections.get(name, files)]
 
 
 def _inside(
@@ -77,15 +76,15 @@ def _is_a_section(
     inside: Sequence[Placement],
     own_names: set[str],
     is_listed: IsListed | None,
-    elsewhere: Sequence[Placement],
+    others: Iterable[Sequence[Placement]],
 ) -> bool:
     names = {one.student for one in inside}
-    if not repeat_the_work(inside, own_names):
-        return False
     if is_listed:
         return 2 * sum(map(is_listed, names)) > len(names)
+    if not repeat_the_work(inside, own_names):
+        return False
     # Versions of one student's work are named alike by everybody: ex2_old.py, or v1.py.
-    if any(one.student in names for one in elsewhere):
+    if any(one.student in names for section in others for one in section):
         return False
     return not any(squashed(own) in squashed(name) for own in own_names for name in names)
 

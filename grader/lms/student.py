@@ -75,6 +75,8 @@ class Student:
     unreadable_due: str = ""
     unreadable_time: str = ""
     shares_a_mark: bool = False  # Canvas gives the mark of any member to their whole group.
+    may_be_in_a_group: bool = False  # of that kind, although none is known
+    has_borrowed_work: bool = False  # It is a group mate's, and the LMS does not know of the group.
     doubts: list[Doubt] = field(default_factory=list)  # about who they are, or which work is theirs
 
     def __str__(self) -> str:

@@ -49,7 +49,8 @@ def test_from_the_student_to_the_marks(course, tmp_path):
     result = json.loads(run("hw", work / "small.py", "--json", cwd=release).stdout)
     assert (result["max_score"], result["not_yet_graded"]) == (6, 4)
 
-    refused(run("batch", "hw", work, "--out", "none", cwd=release), "has private checks")
+    words = "batch", "hw", work, "--out", "none", "--public-key"
+    refused(run(*words, cwd=release), "has private checks")
     batch(work, tmp_path / "made", name="hw", cwd=course)
     batch(work, tmp_path / "given", "--key", tmp_path / "secret", name="hw", cwd=release)
     assert scores(tmp_path / "made") == scores(tmp_path / "given") == {"right": "10", "small": "6"}

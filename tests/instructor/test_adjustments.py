@@ -110,7 +110,8 @@ def test_date_spellings(desk, date):
     ],
 )
 def test_overrides_however_saved(desk, content):
-    assert final(desk, {"overrides.csv": content}) == 85.5
+    files = {"overrides.csv": content, "mark-policy.txt": "accept unknown Паби Ревево = yes"}
+    assert final(desk, files) == 85.5
     assert desk.rows["007"]["adjustments"].endswith("Très bien")
 
 

@@ -145,7 +145,7 @@ def test_lateness_is_never_paid_for_twice(canvas, desk, is_set_before):
         assert "Canvas takes its own" in canvas.submissions[1]["submission_comments"][0]["page"]
         desk.batch(overrides="student,score\n1,99")
         assert "will take its late deduction from their override" in desk.show("1")
-        assert "Held: 1." in push(canvas) and canvas.marks()[1] == 10
+        assert "still has the 10 that was posted" in push(canvas) and canvas.marks()[1] == 10
         desk.batch(mark_policy="accept deductions from overrides = yes")
         canvas.late_policy = None
         assert "has no late policy now" in push(canvas) and canvas.marks()[1] == 10
@@ -309,6 +309,38 @@ def test_a_push_goes_only_to_the_gradebooks_column(canvas, desk):
         desk.batch(None, "--column", "kit", book=BOOK)
     desk.batch(book=BOOK)
     assert "under 'Quiz (34)'" in desk.shown and not canvas.writes()
+
+
+def test_uploads_and_pushes_know_each_others_marks(canvas, desk):
+    book = "Student,ID,Section,kit (34)\nPoints Possible,,,10\nStudent 1,1,A,{}\n"
+    graded(canvas, desk, {1: 90}, book=book.format(""))
+    canvas.grade(1, 9)
+    desk.batch(overrides="student,score\n1,60")
+    push(canvas)
+    assert canvas.marks() == {1: 6}
+    desk.batch(book=book.format(6), overrides="student,score\n1,70")
+    assert desk.cells() == {"1": "7.00"}
+    canvas.grade(1, 9)  # Somebody puts the first mark back.
+    assert "An override of 90 would keep" in push(canvas) and canvas.marks() == {1: 9}
+
+
+def test_no_zero_goes_to_somebody_who_has_more_time_in_canvas(canvas, desk):
+    canvas.enrol(1, "Extended", late_policy_status="extended")
+    canvas.enrol(2, "No Date", cached_due_date=None)
+    assert graded(canvas, desk, {3: 90}, mark_policy=ZERO) == {"1": "", "2": "", "3": "90"}
+
+
+@pytest.mark.parametrize(
+    ("usual", "files"),
+    [
+        (None, {"late_policy": RATE, "extensions": "student,due\n1,2025-03-25"}),
+        (DUE, {"late_policy": f"due = 2026-03-20\n{RATE}"}),
+    ],
+)
+def test_a_sections_own_due_date_is_questioned_like_the_usual_one(canvas, desk, usual, files):
+    canvas.assignment["due_at"] = usual
+    canvas.enrol(1, "Early Section", {"kit.py": work(90)}, cached_due_date="2026-03-18T03:59:59Z")
+    assert graded(canvas, desk, {2: 90}, **files) == {"1": "", "2": "90"}
 
 
 def test_a_zip_is_pushed_only_to_its_own_assignment_and_students(canvas, desk):

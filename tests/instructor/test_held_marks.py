@@ -20,6 +20,7 @@ Points Possible,,,,100
 "Ray, Bo",102,bo,A,{}
 "Fox, Cy",103,cy,A,{}
 """
+SAME_BOOK = "--gradebook", "book.csv"  # not downloaded again
 EMPTY = BOOK.format("", "", "")
 CANVAS = {
     "leeann_101_9001_kit.py": work(90),
@@ -83,7 +84,7 @@ def test_a_held_mark_is_in_no_upload_zip_or_score_and_comes_first(desk, visit):
             ["bo"],
             {"bo": "100"},
         ),
-        (TIMED, {"overrides": "student,score\nann,5\nb0,5"}, ["bo", "cy"], {"bo": "100"}),
+        (TIMED, {"overrides": "student,score\nann,5\nb0,5"}, ["ann", "bo", "cy"], {"bo": "100"}),
         (
             {f"s{n} 2026-03-2{n}.py": work(90) for n in (1, 2)},
             {},
@@ -115,7 +116,7 @@ def test_one_printed_line_accepts_the_marks_as_they_are(desk, download, files, h
     ],
 )
 def test_instructions_that_have_no_effect_hold_the_marks(desk, name, content, held):
-    save(desk.out, {name: content, ".overrides.csv.swp": ""})
+    save(desk.out, {name: content, ".overrides.csv.swp": "", "group photo.png": ""})
     desk.batch(TIMED, late_policy=LATE)
     assert sorted(desk.held) == held and name in desk.shown
     (desk.out / name).unlink()
@@ -251,13 +252,50 @@ def test_a_mark_that_was_changed_by_hand_is_not_undone(desk):
     imported = BOOK.format("90.00", "95.00", "70.00")
     desk.batch(book=imported, overrides="student,score\ncy,+5")
     assert desk.cells() == {"103": "75.00"} and desk.held == {"102": {"overwrite"}}
-    assert "1 more have the right mark already" in desk.shown and "that is 95" in desk.shown
-    desk.batch(book=imported, overrides="student,score\ncy,+6")  # The last upload is not imported.
+    assert "right mark already for 1 more" in desk.shown and "override of 95" in desk.shown
+    desk.batch(None, *SAME_BOOK, overrides="student,score\ncy,+6")
     assert desk.cells() == {"103": "76.00"}
-    desk.batch(None, "--replace-marks", book=imported)
+    desk.batch(None, "--replace-marks", *SAME_BOOK)
     assert desk.cells() == {"102": "80.00", "103": "76.00"}
-    desk.batch(book=imported, overrides="student,score\ncy,+6\nbo,95")
-    assert desk.cells() == {"103": "76.00"} and desk.held == {}
+    desk.batch(None, *SAME_BOOK, overrides="student,score\ncy,+6\nbo,95")
+    assert desk.cells() == {"102": "95.00", "103": "76.00"} and desk.held == {}
+
+
+def test_a_slip_that_was_uploaded_is_corrected_from_the_same_download(desk):
+    desk.batch(CANVAS, book=BOOK.format(90, 80, 70))
+    desk.batch(None, *SAME_BOOK, overrides="student,score\nann,9")
+    for _ in range(2):
+        desk.batch(None, *SAME_BOOK, overrides="")
+        assert desk.cells() == {"101": "90.00"}
+
+
+@pytest.mark.parametrize("changed", [1, 3])
+def test_a_mark_that_may_have_been_put_back_is_held(desk, changed):
+    """If three changed and none shows, the upload cannot have been imported."""
+    imported = BOOK.format(90, 80, 70)
+    desk.batch(CANVAS, book=imported)
+    rows = "".join(f"{who},-5\n" for who in ["ann", "bo", "cy"][:changed])
+    desk.batch(None, *SAME_BOOK, overrides=f"student,score\n{rows}")
+    desk.batch(book=imported)
+    if changed == 1:
+        assert desk.cells() == {} and "put the mark back" in desk.shown
+        printed_line(desk, "mark-policy.txt")
+        desk.batch(None, *SAME_BOOK)
+    assert len(desk.cells()) == changed and desk.cells()["101"] == "85.00"
+
+
+def test_a_mark_is_ours_only_in_the_column_that_it_went_to(desk):
+    desk.batch(CANVAS, book=EMPTY)
+    quiz = BOOK.format(90, "", "").replace("kit (1)", "Quiz (2)")
+    desk.batch(book=quiz, overrides="student,score\nann,50")
+    assert desk.held == {"101": {"overwrite"}}
+
+
+def test_a_zero_that_is_withdrawn_is_owned_up_to(desk):
+    ann = dict([next(iter(CANVAS.items()))])
+    desk.batch(ann, book=EMPTY, mark_policy="zero for no work = yes")
+    desk.batch(book=BOOK.format(90, 0, 0), mark_policy="")
+    assert desk.shown.count("still has the 0 of an earlier run") == 2
 
 
 def test_a_penalty_that_was_lifted_by_hand_is_not_put_back(desk):
@@ -282,16 +320,20 @@ def test_canvass_own_deduction_is_not_taken_for_a_change_by_hand(desk):
     desk.batch(CANVAS, book=EMPTY, late_policy="canvas deducts = yes")
     desk.batch(book=BOOK.format(90, 65, 70))
     assert desk.cells() == {} and desk.held == {}
+    desk.batch(None, *SAME_BOOK, overrides="student,score\nbo,-15")  # which happens to make 65
+    assert desk.cells() == {} and desk.held == {"102": {"overwrite"}}
+    printed_line(desk, "mark-policy.txt")
+    desk.batch(None, *SAME_BOOK)
+    assert desk.cells() == {"102": "65.00"}
 
 
 def test_a_download_is_not_used_again_days_after_its_upload(desk):
-    desk.batch(CANVAS, book=EMPTY)
+    desk.batch(CANVAS, book=EMPTY, late_policy=LATE + "canvas deducts = no")
     known = marks.read(desk.out)
-    for one in known.entered.values():
-        one.time -= timedelta(days=2)
+    known.download.used -= timedelta(days=2)
     marks.save(desk.out, known)
     os.utime("book.csv", (time.time() - 3 * 86400,) * 2)
-    desk.batch(None, "--gradebook", "book.csv")
+    desk.batch(None, *SAME_BOOK, mark_policy="accept one day late = yes")
     assert desk.cells() == {} and "Download the gradebook again" in desk.shown
     desk.batch(book=EMPTY)
     assert len(desk.cells()) == 3
@@ -339,3 +381,63 @@ def test_work_that_could_not_be_read_holds_a_mark_only_if_something_is_missing(t
         path.symlink_to(tmp_path / "elsewhere") if name == "more.py" else path.write_text("?")
     batch("in", "out", cwd=tmp_path)
     assert scores(tmp_path / "out") == {"a": "100", "b": "", "c": "75"}
+
+
+def test_a_misspelt_row_may_be_for_somebody_who_has_another(desk):
+    extensions = "student,due\nbo,2026-03-21\ncy,2026-03-30\nb0,2026-03-25"
+    desk.batch(TIMED, late_policy=LATE, extensions=extensions)
+    assert list(desk.held) == ["bo"]
+
+
+def test_rows_for_a_student_who_has_left_hold_nobody(desk):
+    desk.batch(TIMED, overrides="student,score\ncy,5")
+    for _ in range(2):
+        assert desk.batch(dict(list(TIMED.items())[:2])) == {"ann": "100", "bo": "100"}
+
+
+def test_a_time_that_was_given_does_not_pass_to_new_work(desk):
+    desk.batch(
+        {"ann.py": work(40)}, late_policy=LATE, extensions="student,submitted\nann,2026-03-20"
+    )
+    for _ in range(2):
+        assert desk.batch({"ann.py": work(100)}) == {"ann": ""}
+    assert desk.batch(extensions="student,submitted\nann,2026-03-23") == {"ann": "70"}
+
+
+def test_old_work_is_not_graded_with_a_new_submissions_time(desk):
+    desk.batch(IN_MOODLE, book=MOODLE, late_policy=LATE + "moodle deducts = no")
+    newer = MOODLE.replace("20 March", "23 March")
+    for _ in range(2):
+        assert desk.batch(book=newer) == {"1": "", "2": "70"}
+    assert desk.batch(dict.fromkeys(IN_MOODLE, work(100)), book=newer) == {"1": "70", "2": "80"}
+
+
+def test_a_partners_lateness_is_not_left_to_an_lms_that_has_no_work_of_theirs(desk):
+    files = {"late_policy": "canvas deducts = yes", "groups": "group,student\nRed,ann\nRed,bo"}
+    desk.batch({"raybo_LATE_102_9002_kit.py": work(80)}, book=EMPTY, **files)
+    assert desk.cells() == {"102": "80.00"} and desk.held == {"101": {"lateness"}}
+
+
+def test_no_zero_is_uploaded_for_somebody_who_may_have_joined_a_canvas_group(desk):
+    files = {"groups": "group,student\nRed,ann\nRed,bo", "mark_policy": "zero for no work = yes"}
+    desk.batch({"red_101_9001_kit.py": work(90)}, book=EMPTY, **files)
+    assert desk.cells() == {"101": "90.00", "102": "90.00"}
+    printed_line(desk, "mark-policy.txt")
+    desk.batch(book=EMPTY)
+    assert desk.cells()["103"] == "0.00"
+
+
+def test_the_work_of_canvass_test_student_is_passed_over(desk):
+    book = f'{EMPTY}"de prueba, Estudiante",999,{"0a" * 20},A,\n'
+    assert len(desk.batch(CANVAS | {"test_999_9004_kit.py": work(1)}, book=book)) == 3
+
+
+def test_a_section_of_one_is_opened_beside_a_larger_one(desk):
+    download = {"A/ann.py": work(9), "A/bo.py": work(8), "B/cy.py": work(7)}
+    assert desk.batch(download, book=EMPTY) == {"ann": "9", "bo": "8", "cy": "7"}
+
+
+def test_the_gradebook_says_where_a_blackboard_username_begins(desk):
+    book = "Username,kit [Total Pts: 100] |1\nlee,\nann_lee,\n"
+    desk.batch({"HW_2_ann_lee_attempt_2026-03-20-09-00-00_kit.py": work(90)}, book=book)
+    assert desk.cells("Username") == {"ann_lee": "90.00"}

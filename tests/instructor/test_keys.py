@@ -35,9 +35,19 @@ def test_the_public_key_is_used_only_when_it_is_asked_for(kit):
     words = "batch", "kit", "in", "--out", "out"
     refused(run(*words, cwd=kit), "no private key", "--public-key")
     assert not (kit / "out").exists()
-    again(kit, "--public-key")
-    assert scores(kit / "out") == {"a": "100"}
-    refused(run(*words, cwd=kit), "no private key")
+    for flags in ["--public-key"], ["--key", "assignments/kit/public.key"]:
+        again(kit, *flags)
+        assert scores(kit / "out") == {"a": "100"}
+        refused(run(*words, cwd=kit), "no private key")
+
+
+@pytest.mark.parametrize("kept", ["public", "damaged"])
+def test_a_kept_key_that_is_no_private_one_is_built_again(kit, kept):
+    again(kit)
+    path = kit / "out/private/kit.private.key"
+    before, public = path.read_bytes(), (kit / "assignments/kit/public.key").read_bytes()
+    path.write_bytes(public if kept == "public" else before[:100])
+    assert "Key: private" in again(kit) and path.read_bytes() == before
 
 
 @pytest.mark.parametrize("has_solutions", [True, False])

@@ -1,6 +1,7 @@
 """What has been sent to Canvas, noted before it is sent, so that a kill at any point is safe."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,14 +32,10 @@ class Sent:
 
 class Journal:
     def __init__(self, results: Path, address: str) -> None:
-        self._path = results / "private" / "canvas.jsonl"
+        self._path = _path(results)
         self._address = address
         self._sent: dict[int, Sent] = {}
-        for text in self._path.read_bytes().splitlines() if self._path.exists() else []:
-            try:
-                line = stored.from_json(text, _Line, VERSION, self._path)
-            except msgspec.DecodeError:
-                continue  # It was cut short, so nothing was sent after it.
+        for line in _lines(results):
             if line.address == address:
                 self._apply(line)
 
@@ -61,3 +58,25 @@ class Journal:
             sent.points, sent.perhaps = line.points, set()
         elif line.points is not None:
             sent.perhaps.add(line.points)
+
+
+def last_posted(results: Path, assignment: str) -> dict[str, float]:
+    """Find the last mark that arrived for each user, in the Canvas assignment of this number."""
+    return {
+        str(line.user): line.points
+        for line in _lines(results)
+        if line.arrived and line.points is not None and line.address.endswith(f"/{assignment}")
+    }
+
+
+def _path(results: Path) -> Path:
+    return results / "private" / "canvas.jsonl"
+
+
+def _lines(results: Path) -> Iterator[_Line]:
+    path = _path(results)
+    for text in path.read_bytes().splitlines() if path.exists() else []:
+        try:
+            yield stored.from_json(text, _Line, VERSION, path)
+        except msgspec.DecodeError:
+            continue  # It was cut short, so nothing was sent after it.
