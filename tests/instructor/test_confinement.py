@@ -115,7 +115,9 @@ def test_in_an_editable_install(tmp_path):
     borrow = "from solutions.ex2.ex2 import sigmoid, cost_function, predict"
     save(tmp_path, {"in/reach.py": reach, "in/borrow.py": borrow})
     batch(tmp_path / "in", tmp_path / "out", env={"GRADE_TEST_SECRET": "1"})
-    assert scores(tmp_path / "out") == {"borrow": "0", "reach": "0"}
+    for student in ("borrow", "reach"):
+        result = json.loads((tmp_path / "out/students" / student / "result.json").read_text())
+        assert result["score"] == 0
     assert "may not read files outside" in (tmp_path / "out/students/reach/report.html").read_text()
     assert "HOME" in printed(tmp_path / "out", "reach") and "SECRET" not in printed(
         tmp_path / "out", "reach"
