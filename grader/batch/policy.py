@@ -36,6 +36,12 @@ _MAY_BE_IN_A_GROUP = Doubt(
     "Bring groups.csv up to date with Canvas's groups.",
     accept="students in no group",
 )
+_FOR_ANOTHER_TOTAL = Doubt(
+    "override",
+    "The assignment's total has changed since their override was given.",
+    "Give the override again, out of the new total.",
+    accept="overrides from an earlier total",
+)
 _OVERTAKEN = Doubt(
     "override",
     "Their override used to raise their mark. After a change, it lowers it.",
@@ -62,7 +68,9 @@ class Policy:
         self._accepted = {
             label(name.removeprefix("accept")) for name in self._chosen if name.startswith("accept")
         }
-        rows = StudentRows(who, marks.read(folder).everyone_so_far(), notice)
+        last_run = marks.read(folder)
+        self._has_new_total = last_run.out_of not in (0, out_of)
+        rows = StudentRows(who, last_run.everyone_so_far(), notice)
         extensions, ownerless = rows.extensions(folder / "extensions.csv")
         self.deadlines = Deadlines(folder / "late-policy.txt", who, extensions)
         self._late_doubts = LateDoubts(self.deadlines, who, ownerless)
@@ -136,8 +144,12 @@ class Policy:
                 "Waive their lateness there, and download or pull the work again.",
                 accept="deductions from overrides",
             )
+        if before is None or before.final != amount:  # The override is new.
+            return
+        if amount and (self._has_new_total or _FOR_ANOTHER_TOTAL in before.doubts):
+            yield _FOR_ANOTHER_TOTAL
         without = _mark_before_override(now)
-        if before is None or before.final != amount or without is None or without <= amount:
+        if without is None or without <= amount:
             return
         was_in_doubt = any(doubt.accept == _OVERTAKEN.accept for doubt in before.doubts)
         if was_in_doubt or (_mark_before_override(before) or 0) <= amount:

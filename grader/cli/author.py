@@ -76,6 +76,7 @@ def run_export(options: Namespace) -> int:
     say(f"wrote {out}. It holds hidden cases, so give it to nobody.")
     total = words.points(out_of(assignment, private))
     say(f"Upload it to Gradescope, for an assignment out of {total}.")
+    say("Give it a container with 1 GB more memory than the assignment's limit.")
     asked = [f"{one.name} ({words.points(one.points)})" for one in assignment.questions.values()]
     if asked:
         say(f"Then turn on manual grading there, and add the questions: {', '.join(asked)}.")

@@ -74,6 +74,9 @@ def test_a_class_of_bad_submissions(tmp_path, visit):
     batch(
         save(tmp_path / "in", {f"{n}.py": code for n, (code, _) in work.items()}), tmp_path / "out"
     )
+    assert scores(tmp_path / "out")["peeks"] == ""  # It lost points to a refusal.
+    save(tmp_path, {"out/mark-policy.txt": "accept refusals = yes"})
+    batch(tmp_path / "in", tmp_path / "out")
     got = scores(tmp_path / "out")
     assert got == {name: mark for name, (_, mark) in work.items()}
 

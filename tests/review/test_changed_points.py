@@ -67,7 +67,6 @@ def test_marks_follow_a_rubric_that_is_scaled_with_the_points(marked):
     assert marked.batch() == (["6", "2.5", "0"], set())
 
 
-@pytest.mark.slow
 def test_marks_follow_new_values_for_the_same_items(marked):
     marked.give(20, (10, 5, 5))
     assert marked.batch() == (["20", "10", "0"], set())
@@ -83,7 +82,6 @@ def test_a_doubt_holds_only_the_uncertain_marks_and_one_click_settles_it(marked,
     assert marked.batch() == (["6", "2", "0"], set())
 
 
-@pytest.mark.slow
 def test_a_new_item_queues_the_answers_again_unless_the_change_is_taken_back(marked, tab):
     marked.give(16, (4, 5, 3, 4))
     assert marked.batch()[1] == {"ada_lovelace", "bo", "ed"}
@@ -97,7 +95,6 @@ def test_a_new_item_queues_the_answers_again_unless_the_change_is_taken_back(mar
     assert marked.batch() == (["16", "4", "0"], set())
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("how", "expected"), [("scale", "6.666667"), ("adopt", "10")])
 def test_a_rubric_that_markers_edited_is_not_replaced_unasked(marked, how, expected):
     marked.ana.get(marked.room.path("ed", WHY))
@@ -109,7 +106,6 @@ def test_a_rubric_that_markers_edited_is_not_replaced_unasked(marked, how, expec
     assert (ed, held) == ("20", set()) and float(bo) == pytest.approx(float(expected), abs=0.01)
 
 
-@pytest.mark.slow
 def test_a_question_that_is_renamed_or_removed_gives_no_mark_from_its_old_self(marked):
     marked.edit(f'"{WHY}"', '"the_rise"')
     marked.batch()
@@ -123,7 +119,6 @@ def test_a_question_that_is_renamed_or_removed_gives_no_mark_from_its_old_self(m
     assert marked.batch() == (["12", "4", "0"], set()) and marked.room.rows["ed"]["score"] == "96"
 
 
-@pytest.mark.slow
 def test_an_adjustment_is_held_when_its_function_changes_until_it_is_looked_at(marked):
     ana, room = marked.ana, marked.room
     ana.next("descend"), ana.do(points=40)

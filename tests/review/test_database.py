@@ -54,7 +54,6 @@ LOSSES = {
 }
 
 
-@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("loss", LOSSES)
 def test_lost_work_stops_everything_until_the_loss_is_accepted(marked, loss):
     room, path = marked, database.path_in(marked.out)
@@ -80,7 +79,6 @@ def test_a_database_that_held_no_marking_is_made_again(room, loss):
     assert len(room.batch()) == len(room.query("SELECT id FROM students")) == 5
 
 
-@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     "change",
     [

@@ -148,7 +148,6 @@ def test_an_answer_that_only_points_elsewhere_is_not_grouped_by_its_words(said, 
     assert (one.identity() == other.identity()) == is_same
 
 
-@pytest.mark.slow
 @linux_only
 def test_a_link_that_was_not_followed_may_hold_the_answer(empty_room):
     for student in ("blank", "link"):
@@ -277,7 +276,6 @@ def earlier_room(empty_room):
     return empty_room
 
 
-@pytest.mark.slow
 def test_an_upgrade_scales_marks_whose_points_had_been_raised(earlier_room):
     room = earlier_room
     edited = shutil.copytree(COURSE, room.folder / "course")

@@ -266,7 +266,6 @@ def test_work_that_only_looks_the_same_is_not_marked_together(empty_room):
     assert "inside the loop" not in room.report("di")
 
 
-@pytest.mark.slow
 def test_marks_outlive_their_questions_name_and_a_blank_stays_at_nothing(room):
     course = shutil.copytree(COURSE, room.folder / "course")
     checks, room.out = course / "assignments/rates/checks.py", room.folder / "another"
