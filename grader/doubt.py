@@ -33,7 +33,7 @@ class Doubt(msgspec.Struct, frozen=True, omit_defaults=True):
         if not self.accept:
             return self.step
         line = f"`accept {self.accept} = yes`"
-        return f"{self.step} If the marks are right as they are, add {line} to mark-policy.txt."
+        return f"{self.step} If these marks are right, add {line} to mark-policy.txt."
 
     def __str__(self) -> str:
         return " ".join(filter(None, (self.why, self.detail, self.remedy)))

@@ -157,7 +157,7 @@ class Tally:
     def _count(self, student: Student, record: Record, decision: Decision, state: str) -> None:
         timing = self._policy.deadlines.timings[student.id]
         one = marks.standing_of(record, self._who.folders[student.id])
-        one.name, one.aliases, one.group = student.name, student.aliases, student.group
+        one.name, one.aliases, one.group = student.listed_name, student.aliases, student.group
         one.work, one.canvas_id = state, self._who.canvas_id(student)
         one.submitted = spelled_out(timing.submitted) if timing.submitted else ""
         one.due = spelled_out(timing.due) if timing.due else ""

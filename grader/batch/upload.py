@@ -24,14 +24,14 @@ _TOO_MANY_TO_PUT_BACK = 3  # marks, if not one change from the last upload shows
 _SOMEBODY_ELSES = Doubt(
     "overwrite",
     "The gradebook has a mark for them that did not come from these results.",
-    "To keep such a mark, give it as an override. To replace them all, run the batch once with "
-    "--replace-marks.",
+    "Put each mark that should stay in overrides.csv. To replace the rest, run the batch once "
+    "with `--replace-marks`.",
 )
 _EARLIER = Doubt(
     "overwrite",
     "The gradebook has an earlier mark from these results. Either the last upload was not "
     "imported, or somebody has put the mark back.",
-    "To keep a mark that was put back, give it as an override.",
+    "Put each mark that should stay in overrides.csv.",
     accept="replacing earlier marks",
 )
 _DEDUCTED = Doubt(
@@ -44,7 +44,7 @@ _DEDUCTED = Doubt(
 _A_ZERO = Doubt(
     "overwrite",
     "The gradebook has a 0 for them. It may be automatic, for work that was missing at the time.",
-    "To keep a 0 that somebody gave, give it as an override.",
+    "Put each 0 that should stay in overrides.csv.",
     accept="replacing zeros",
 )
 _OLD_DOWNLOAD = Doubt(

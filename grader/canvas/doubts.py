@@ -55,7 +55,10 @@ _NOT_DEDUCTED = Doubt(
 
 def overwriting(detail: str) -> Doubt:
     why = "What Canvas has for them is not the last mark that came from these results."
-    step = "To keep such a mark, give it as an override. To replace them all, give --replace-marks."
+    step = (
+        "Put each mark that should stay in overrides.csv, and run the batch again. To replace the "
+        "rest, push once with `--replace-marks`."
+    )
     return Doubt("overwrite", why, step, detail=detail)
 
 

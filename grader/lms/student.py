@@ -83,6 +83,14 @@ class Student:
         return name_and_id(self.name, self.id)
 
     @property
+    def listed_name(self) -> str:
+        """Their name as the class list spells it, since a download may run the words together."""
+        is_in_doubt = any(doubt.kind == "owner" for doubt in self.doubts)
+        if self.is_group or is_in_doubt or not self.people:
+            return self.name
+        return self.people[0].name or self.name
+
+    @property
     def heading(self) -> str:
         """Whom the report names. Members who share a mark can then share one report."""
         return self.group if self.shares_a_mark else str(self)

@@ -62,7 +62,7 @@ def test_a_held_mark_is_in_no_upload_zip_or_score_and_comes_first(desk, visit):
     assert desk.shown.startswith("Held marks (1)") and "not how late" in desk.show("bo")
     page = visit(desk.out / "index.html")
     assert page.locator("main h2").first.inner_text() == "Held marks (1)"
-    assert page.locator("#held a").all_inner_texts() == ["raybo (102)"]
+    assert page.locator("#held a").all_inner_texts() == ["Ray, Bo (102)"]
     desk.batch(book=EMPTY, extensions="student,submitted\nbo,2026-03-23 10:00")
     assert desk.cells()["102"] == "50.00" and len(feedback(desk)) == 3
 
