@@ -4,8 +4,10 @@ import ast
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
+from grader.course import read_text
 from grader.errors import GradeError
 
 CODE_PROMPT = ("# Your code here", "raise NotImplementedError")
@@ -49,7 +51,38 @@ _IGNORED_LINE = re.compile(r"#\s*IGNORE\s*$")
 _DROPPED_CODE = re.compile(
     r"#\s*(SOLUTION\s+NO\s+PROMPT|(BEGIN|END)\s+PROMPT|SEED)\s*$|^\s*#.*AUTOTEST"
 )
-_SOLUTION_LINE = re.compile(r"(\s*)(.*?)#\s*SOLUTION")
+# A whole line such as "# SOLUTION GOES HERE" is a sentence for students.
+_SOLUTION_LINE = re.compile(r"(?!\s*#+\s*SOLUTION\s+[A-Z]{2}[^#]*$)(\s*)(.*?)#\s*SOLUTION\b")
+_NBGRADER_SETTING = re.compile(
+    r"""(?m)^\s*c\.\w+\.(begin|end)_(solution|test|mark_scheme)_delimeter\s*=\s*u?(["'])(.+?)\3"""
+)
+_NBGRADER_WORDS = {"solution": "SOLUTION", "test": "HIDDEN TESTS", "mark_scheme": "MARK SCHEME"}
+
+
+def own_markers(reference: Path) -> dict[str, str]:
+    """The words that the course's nbgrader_config.py gives a marker, and the usual ones."""
+    markers = {}
+    for folder in reference.parents[:3]:  # the assignment's solutions, solutions/ and the course
+        if (config := folder / "nbgrader_config.py").is_file():
+            for side, region, _, words in _NBGRADER_SETTING.findall(read_text(config)):
+                markers[words] = f"{side.upper()} {_NBGRADER_WORDS[region]}"
+    return markers
+
+
+def in_usual_words(text: str, markers: dict[str, str]) -> str:
+    """Rewrite each line that holds one of the course's own markers."""
+    for own, usual in markers.items():
+        text = re.sub(rf"(?m)^([ \t]*).*{re.escape(own)}.*", rf"\1### {usual}", text)
+    return text
+
+
+def is_staff_cell(text: str, *, is_code: bool) -> bool:
+    """Whether its first line keeps the whole cell from students."""
+    first = text.lstrip().partition("\n")[0]
+    if re.match(r"(?i)##\s*(IGNORE|HIDDEN\s+TEST)\s*##", first):
+        return True
+    # In Markdown, "## Hidden" is a heading.
+    return bool(re.fullmatch(r"#+\s*(IGNORE|HIDDEN)[\s#]*", first.upper() if is_code else first))
 
 
 def has_solutions(text: str) -> bool:

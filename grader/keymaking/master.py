@@ -10,18 +10,12 @@ import yaml
 
 from grader.course import read_text
 from grader.errors import GradeError
+from grader.keymaking import markers
 
 _BLOCK = re.compile(r"(?i)\s*#+\s*(BEGIN|END)\s+(QUESTION|PROMPT|SOLUTION|TESTS)")
 _CONFIG = re.compile(r"(?i)\s*#+\s*ASSIGNMENT\s+CONFIG")
-_STAFF_CELL = re.compile(
-    r"\s*#+\s*((?i:IGNORE|HIDDEN)\s*#*\s*(\n|$)|IGNORE\b)|(?i:##\s*IGNORE\s*##)"
-)
 # Otter also drops a cell that begins "# Ignore the warnings". Any other notebook needs it.
 _IGNORED_BY_OTTER = re.compile(r"(?i)#[^\S\n]*IGNORE")
-_NBGRADER_SETTING = re.compile(
-    r"""(?m)^\s*c\.\w+\.(begin|end)_(solution|test|mark_scheme)_delimeter\s*=\s*u?(["'])(.+?)\3"""
-)
-_NBGRADER_WORDS = {"solution": "SOLUTION", "test": "HIDDEN TESTS", "mark_scheme": "MARK SCHEME"}
 
 
 @dataclass(frozen=True)
@@ -48,7 +42,9 @@ def read_master(notebook: Any, path: Path) -> Master:
     is_otters = any(_is_config(cell) or _block_marker(cell) for cell in cells)
     master, blocks = Master(), _Blocks()
     for cell in cells:
-        if _STAFF_CELL.match(cell.text) or (is_otters and _IGNORED_BY_OTTER.match(cell.text)):
+        if markers.is_staff_cell(cell.text, is_code=cell.kind == "code"):
+            continue
+        if is_otters and _IGNORED_BY_OTTER.match(cell.text):
             continue
         if _is_config(cell):
             master.settings |= _settings(cell, path.parent)
@@ -95,23 +91,11 @@ def _with_its_role(cell: Cell, blocks: _Blocks, settings: dict[str, Any]) -> Cel
 
 
 def _cells(notebook: Any, path: Path) -> Iterator[Cell]:
-    own_markers = _own_markers(path)
+    own_markers = markers.own_markers(path)
     for number, cell in enumerate(notebook.cells, 1):
-        text = cell.source.replace("\r\n", "\n")
-        for own, usual in own_markers.items():
-            text = re.sub(rf"(?m)^([ \t]*).*{re.escape(own)}.*", rf"\1### {usual}", text)
+        text = markers.in_usual_words(cell.source.replace("\r\n", "\n"), own_markers)
         place, attachments = f"{path}, cell {number}", cell.get("attachments") or {}
         yield Cell(f"cell-{number}", place, cell.cell_type, text, cell.metadata, attachments)
-
-
-def _own_markers(notebook: Path) -> dict[str, str]:
-    """The words that the course's nbgrader_config.py gives a marker, and the usual ones."""
-    markers = {}
-    for folder in notebook.parents[:3]:  # the assignment's solutions, solutions/ and the course
-        if (config := folder / "nbgrader_config.py").is_file():
-            for side, region, _, words in _NBGRADER_SETTING.findall(read_text(config)):
-                markers[words] = f"{side.upper()} {_NBGRADER_WORDS[region]}"
-    return markers
 
 
 def _split_at_fences(cell: Cell) -> list[Cell]:

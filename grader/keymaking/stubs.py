@@ -59,9 +59,11 @@ def _made(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
         code = [without_magics(cell["source"]).strip() for cell in cells]
         stubs[script] = "\n\n\n".join(filter(None, code)) + "\n"
         stubs[f"{assignment.name}.ipynb"] = notebook_text(notebook)
-    elif markers.has_solutions(solutions.reference):
-        stubs[script] = markers.for_students(solutions.reference, str(path))
-        refuse_markers(f"the stub made from {path}", stubs[script])
+    else:
+        reference = markers.in_usual_words(solutions.reference, markers.own_markers(path))
+        if markers.has_solutions(reference):
+            stubs[script] = markers.for_students(reference, str(path))
+            refuse_markers(f"the stub made from {path}", stubs[script])
     try:
         ast.parse(stubs.get(script, ""))
     except SyntaxError as error:

@@ -10,11 +10,12 @@ from grader import course, key
 from grader.authoring.assignment import Assignment
 from grader.authoring.source import definitions, reached
 from grader.errors import GradeError
-from grader.keymaking.leftovers import refuse_markers_in_file
+from grader.keymaking.leftovers import refuse_answers_in_file, refuse_markers_in_file
+from grader.keymaking.markers import own_markers
 from grader.keymaking.stubs import notebook_text
 from grader.publish import rubrics, starter
 from grader.runner.launcher import Launcher
-from grader.solutions import Solutions
+from grader.solutions import Solutions, load_solutions
 from grader.validation.rules import KEY_RULE, STUB_RULE, Validation
 
 _TOO_SHORT_TO_TELL = 12  # characters
@@ -23,8 +24,11 @@ _TOO_SHORT_TO_TELL = 12  # characters
 def for_students(assignment: Assignment, here: Path, launcher: Launcher) -> dict[str, bytes | str]:
     """Every file of a release, by its path there."""
     files = checked_files(assignment, here, launcher)
+    markers = own_markers(load_solutions(assignment, here).path)
     for path, content in files.items():
-        refuse_markers_in_file(path, content.decode(errors="replace"))
+        text = content.decode(errors="replace")
+        refuse_markers_in_file(path, text, markers)
+        refuse_answers_in_file(path, text, assignment.questions)
         if path.endswith(".ipynb") and "data" not in path.split("/")[2:]:
             cleaned = starter.cleaned_notebook(assignment.folder.parent / path.partition("/")[2])
             files[path] = notebook_text(cleaned).encode()

@@ -1,22 +1,32 @@
 """Takes rubrics out of the code that students get.
 
 The code is edited in two ways, since a rubric may be written anywhere. What is passed as `rubric=`
-goes, with every definition that served only it. Then any string that is an item's words is
-replaced, which reaches rubrics that are passed by position, or kept in a table of questions.
+goes, with every definition that served only it. Then the strings that are items are replaced,
+which reaches rubrics that are passed by position, or kept in a table of questions. The comments
+on questions and rubrics go too, since they may say how to mark.
 """
 
 import ast
+import io
 import re
-from collections.abc import Collection
+import tokenize
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 
 from parso.utils import python_bytes_to_unicode
 
-_FEWEST_WORDS, _FEWEST_BYTES = 3, 16
+from grader.publish.rubric_search import Rubric
+
 _CHANGING_METHODS = ("update", "append", "extend", "insert", "setdefault", "add", "pop")
 
 
-def without_rubrics(code: dict[str, bytes], items: Collection[str]) -> dict[str, bytes]:
-    """Edit these Python files, by path. Those that hold no rubric come back unchanged."""
+def without_rubrics(
+    code: dict[str, bytes], rubrics: list[Rubric], secrets: Collection[str]
+) -> dict[str, bytes]:
+    """Edit these Python files, by path. Those that hold no rubric come back unchanged.
+
+    `secrets` are the items that can be nothing else, even without their points.
+    """
     files = {}
     for path, content in code.items():
         try:
@@ -25,18 +35,12 @@ def without_rubrics(code: dict[str, bytes], items: Collection[str]) -> dict[str,
             continue  # It cannot have been run, and is searched like any other text.
     freed: set[str] = set()
     for file in files.values():
+        file.drop_comments(rubrics)
         freed |= file.drop_rubric_arguments()
     _drop_unused(list(files.values()), freed)
     for file in files.values():
-        file.replace_items(list(items))
+        file.replace_items(rubrics, secrets)
     return code | {path: file.content for path, file in files.items() if file.is_edited}
-
-
-def is_telling(item: str) -> bool:
-    """Whether it is long enough to look for. "Correct" turns up in any text by chance."""
-    words = re.findall(r"\w+", item)
-    is_long = len("".join(words).encode()) >= _FEWEST_BYTES
-    return is_long or sum(len(word) > 1 for word in words) >= _FEWEST_WORDS
 
 
 def _drop_unused(files: list["_File"], names: set[str]) -> None:
@@ -59,12 +63,38 @@ class _File:
         self.is_edited = False
         self._tree = ast.parse(self.content)
 
+    def drop_comments(self, rubrics: list[Rubric]) -> None:
+        """Those in and directly above a question or a rubric, and any that speak of a rubric."""
+        lines = self.content.decode().split("\n")
+        tokens = tokenize.generate_tokens(io.StringIO("\n".join(lines)).readline)
+        comments = {token.start[0]: token for token in tokens if token.type == tokenize.COMMENT}
+        alone = {n for n, token in comments.items() if lines[n - 1].lstrip().startswith("#")}
+        doomed = {n for n, token in comments.items() if "rubric" in token.string.lower()}
+        for number in sorted(alone):  # A comment may run on.
+            if number - 1 in doomed & alone:
+                doomed.add(number)
+        for statement in _statements_around(self._tree, self._marking_nodes(rubrics)):
+            doomed.update(range(statement.lineno, (statement.end_lineno or 0) + 1))
+        for number in sorted(alone, reverse=True):
+            if number + 1 in doomed:
+                doomed.add(number)
+        for number in sorted(doomed & comments.keys(), reverse=True):
+            code = lines[number - 1][: comments[number].start[1]].rstrip()
+            lines[number - 1 : number] = [code] if code else []
+            self.is_edited = True
+        self.content = "\n".join(lines).encode()
+        self._tree = ast.parse(self.content)
+
+    def _marking_nodes(self, rubrics: list[Rubric]) -> list[ast.AST]:
+        questions = [node for node in ast.walk(self._tree) if _is_a_question(node)]
+        return [*questions, *_items_in(self._tree, rubrics)]
+
     def drop_rubric_arguments(self) -> set[str]:
         """Returns the names that they read."""
         values = [
             keyword.value
             for node in ast.walk(self._tree)
-            if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "question"
+            if isinstance(node, ast.Call) and _is_a_question(node)
             for keyword in node.keywords
             if keyword.arg == "rubric"
         ]
@@ -92,17 +122,14 @@ class _File:
         self._replace(edits)
         return freed
 
-    def replace_items(self, items: list[str]) -> None:
+    def replace_items(self, rubrics: list[Rubric], secrets: Collection[str]) -> None:
         """Their points stay, since other code may add them up."""
-        edits: dict[ast.stmt | ast.expr, str] = {}
-        for node in ast.walk(self._tree):
-            if isinstance(node, ast.Dict) and _is_rubric(node, items):
-                node.keys = [ast.Constant(f"Item {n + 1}") for n in range(len(node.keys))]
-                edits[node] = ast.unparse(node)
-            elif (text := _string(node)) in items and is_telling(text):
-                assert isinstance(node, ast.Constant)
-                edits[node] = f'"Item {items.index(text) + 1}"'
-        self._replace(edits)
+        if not self._marking_nodes(rubrics):
+            return  # It may be code for students, which needs its strings.
+        items = [item for rubric in rubrics for item in rubric]
+        nodes = [node for node in ast.walk(self._tree) if isinstance(node, ast.Constant)]
+        found = [*_items_in(self._tree, rubrics), *(n for n in nodes if _string(n) in secrets)]
+        self._replace({node: f'"Item {items.index(_string(node)) + 1}"' for node in found})
 
     def _replace(self, edits: dict[ast.stmt | ast.expr, str]) -> None:
         """Put new code in each node's place. Comments on it go too, as they may explain it."""
@@ -133,6 +160,50 @@ class _File:
 
 def _string(node: ast.AST | None) -> str:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
+
+
+def _is_a_question(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "question"
+
+
+def _statements_around(tree: ast.AST, nodes: list[ast.AST]) -> list[ast.stmt]:
+    """The innermost statement around each node."""
+    parents = {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
+    statements = []
+    for node in nodes:
+        while not isinstance(node, ast.stmt):
+            node = parents[node]
+        statements.append(node)
+    return statements
+
+
+def _items_in(tree: ast.AST, rubrics: list[Rubric]) -> Iterator[ast.expr]:
+    """The strings that are a rubric's keys, or that stand beside their points, as in a pair."""
+    items = [item for rubric in rubrics for item in rubric if item]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Dict) and _is_rubric(node, items):
+            yield from filter(None, node.keys)
+        parts = _parts(node)
+        for part in parts:
+            if (text := _string(part)) in items:
+                points = [rubric[text] for rubric in rubrics if text in rubric]
+                if any(_literal(other) in points for other in parts):
+                    yield part
+
+
+def _parts(node: ast.AST) -> list[ast.expr]:
+    match node:
+        case ast.Tuple(elts=parts) | ast.List(elts=parts) | ast.Dict(values=parts):
+            return parts
+        case ast.Call(args=arguments, keywords=keywords) if not _is_a_question(node):
+            return [*arguments, *(keyword.value for keyword in keywords)]
+    return []
+
+
+def _literal(node: ast.expr) -> object:
+    with suppress(ValueError, TypeError):
+        return ast.literal_eval(node)
+    return None
 
 
 def _is_rubric(node: ast.Dict, items: list[str]) -> bool:

@@ -11,8 +11,9 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from grader import Assignment, course
 from grader.errors import GradeError
 from grader.keymaking import stubs
-from grader.keymaking.leftovers import refuse_markers_in_file
+from grader.keymaking.leftovers import refuse_answers_in_file, refuse_markers_in_file
 from grader.publish import release
+from grader.publish.rubric_search import plain_item
 from tests.author.conftest import files_of
 from tests.author.test_stubs import CHECKS, CUBE, STUB
 from tests.support import refused, run, save
@@ -68,6 +69,8 @@ def students_cells(folder, *cells):
         "### BEGIN HIDDEN TEST",
         "x = 1  # SOLUTION, for now",
         "x = 1  # IGNORE",
+        "# IGNORE: for staff",
+        "x = 1  # SOLUTIONS differ",
         "seed(3)  # SEED",
         "## Ignore ##",
         "# BEGIN TESTS",
@@ -181,7 +184,94 @@ def test_a_notebook_written_by_hand_loses_its_outputs_and_metadata(here, release
         released(files={"assignments/hw/hw.ipynb": nbformat.writes(notebook)})
 
 
+def test_a_cell_that_only_begins_like_a_marker_is_kept(tmp_path):
+    kept = [new_code_cell("# IGNORE WARNINGS\nimport warnings")]
+    kept += map(new_markdown_cell, ["## Hidden\n25 units", "## Hidden layers", "## Ignore\nThese"])
+    dropped = map(new_code_cell, ["# HIDDEN\nsecret", "# IGNORE\nsecret", "## Hidden Test ##\nsecret"])  # fmt: skip
+    cells = students_cells(tmp_path, *kept, *dropped)
+    assert [cell["source"] for cell in cells] == [cell.source for cell in kept]
+
+
+def test_a_script_follows_the_courses_own_markers(here, released):
+    hidden = "# DEBUT CACHE\n'secret'\n# FIN CACHE\n"
+    config = 'c.A.begin_test_delimeter = "DEBUT CACHE"\nc.A.end_test_delimeter = "FIN CACHE"'
+    save(here, {"nbgrader_config.py": config, "solutions/hw/hw.py": f"import numpy as np\n{CUBE}{hidden}"})  # fmt: skip
+    assert run("key", cwd=here).returncode == 0
+    assert "secret" not in released()["hw.py"]
+    with pytest.raises(GradeError, match="DEBUT CACHE"):
+        released(files={"assignments/hw/tools.py": hidden})
+
+
+def test_an_extra_notebook_has_no_answer_and_no_hidden_cell():
+    def check(new_cell, text):
+        cell = new_cell(text, metadata={"nbgrader": {"solution": True}})
+        refuse_markers_in_file(
+            "assignments/hw/a.ipynb", nbformat.writes(new_notebook(cells=[cell]))
+        )
+
+    check(new_markdown_cell, "Why?\n\n*Your answer here.*")
+    for rest in ("", "raise NotImplementedError()", "x = ...", "# Add them.\n\n    return J, grad"):
+        check(new_code_cell, f"# YOUR CODE HERE\n{rest}")
+    for new_cell, text in [
+        (new_markdown_cell, "Your answer here: it overshoots"),
+        (new_code_cell, "# YOUR CODE HERE\nx = 42"),
+        (new_code_cell, "# HIDDEN\nassert f(1) == 2\n# YOUR CODE HERE"),
+    ]:
+        with pytest.raises(GradeError, match="cell 1"):
+            check(new_cell, text)
+
+
+def test_a_file_of_model_answers_is_refused(released):
+    path = "assignments/hw/hw-answers.md"
+    blank = released(ASK.format(None))["hw-answers.md"]
+    refuse_answers_in_file(path, f"{blank}\n## Handing in\nZip it.", ["why"])
+    with pytest.raises(GradeError, match="has an answer to why"):
+        refuse_answers_in_file("notes.txt", "Answer to why: it overshoots", ["why"])
+    with pytest.raises(GradeError, match=f"{path} has an answer to why"):
+        released(files={path: f"{blank}\nIt overshoots."})
+
+
+@pytest.mark.parametrize(
+    ("text", "for_students", "is_plain"),
+    [
+        ('{"Overshoots": 2, "Too high": 1}', True, True),
+        ("- overshoots (2 points)\n- too high (1 point)", True, True),
+        ("2 marks: overshoots\n1 mark: too high", True, True),
+        ("- text: Overshoots\n  points: 2\n- text: Too high\n  points: 1", False, True),
+        ("## Rubric\n- Overshoots\n- Too high", True, True),
+        ('ITEMS = ["Overshoots", "Too high"]', False, True),
+        ("Overshoots,Too high\n2,1", True, False),
+        ("## Overshoots (2 points)\nIs it too high?", True, False),
+        ("# It overshoots if the rate is too high.", False, False),
+    ],
+)
+def test_a_rubric_of_short_items_is_told_from_chance(text, for_students, is_plain):
+    found = plain_item([{"Overshoots": 2, "Too high": 1}], text, for_students=for_students)
+    assert bool(found) == is_plain
+
+
+def test_words_for_students_may_also_be_items(released):
+    files = {
+        "assignments/hw/handout.md": "See that the axes are labelled, and that it uses a log scale.",
+        "assignments/hw/data/t.csv": "mean,standard_deviation\n1,1\n",
+        "assignments/hw/tools.py": 'LABEL = "Standard deviation"  # of each column\n',
+    }
+    rubric = '{"Axes are labelled": 1, "Uses a log scale": 1, "Standard deviation": 1}'
+    made = released(ASK.format(rubric), files)
+    assert files.items() <= made.items() and "Axes" not in made["assignments/hw/checks.py"]
+
+
 WAYS = {
+    "with comments around": (
+        '# Full marks if it\n# overshoots.\nex.question(  # overshoots\n    "why", "Why #1?", points=3,\n'
+        f"    # It overshoots.\n    rubric={RUBRIC},\n)\n\n# Rubric:\n# it overshoots\n\npass\n",
+        {},
+    ),
+    "short pairs": (
+        'def ask(items):\n    ex.question("why", "Why?", points=3, rubric=dict(items))\n'
+        '# It overshoots.\nask([("overshoots", 2), ("Diverges", 1)])\n',
+        {},
+    ),
     "inline": (ASK.format(RUBRIC), {}),
     "with comments": (
         'ex.question("why", "Why? é", points=3, rubric={\n'
@@ -242,11 +332,12 @@ def test_next_weeks_rubric_is_left_out_of_shared_code(here, released):
     [
         (ASK.format(RUBRIC), {"assignments/hw/handout.md": "It says the step\n*overshoots*."}, "in assignments/hw/handout.md"),
         (ASK.format(RUBRIC), {"assignments/hw/data/why.json": RUBRIC}, "move that file to solutions/"),
+        (ASK.format('{"Overshoots": 3}'), {"assignments/hw/why.json": '{"Overshoots": 3}'}, "in assignments/hw/why.json"),
         (f"# Says the step overshoots\n\n{ASK.format(RUBRIC)}", {}, "in assignments/hw/checks.py"),
         ('R = {f"Says it {x}": 3 for x in ["overshoots"]}\nassert R\n' + ASK.format("R"), {}, "still puts"),
         (f"{ASK.format(RUBRIC)}assert ex.questions['why'].rubric['Diverges']\n", {}, "cannot be taken out"),
     ],
-    ids=["handout", "data", "comment", "pieces", "needed"],
+    ids=["handout", "data", "short", "comment", "pieces", "needed"],
 )  # fmt: skip
 def test_a_rubric_that_would_remain_is_refused(released, checks, files, phrase):
     with pytest.raises(GradeError, match=phrase):
