@@ -24,11 +24,20 @@ from grader.runner.installed import PYTHON, Versions
 from grader.submission.dependencies import Located, library_imports, statements_behind
 from grader.submission.names import Import, bound_by_import
 from grader.submission.recorded_versions import recorded_versions
+from grader.values.tables import is_table
 from grader.worker.messages import Raised
+from grader.worker.origins import ARRAY_AS_NUMBER
 from grader.worker.rules import REFUSED
 
-_OFTEN_MISSPELT = [*installed.USUAL_LIBRARIES, "math", "random"]
-_NICKNAMES = ("np", "pd", "plt")
+_OFTEN_MISSPELT = [
+    *installed.USUAL_LIBRARIES,
+    *("math", "random", "statistics", "itertools", "collections", "functools"),
+]
+# What people call the usual libraries and their parts. No machine has a module of such a name.
+_NICKNAMES = (
+    *("np", "pd", "plt", "sns", "scikit", "scikit_learn", "scikitlearn"),
+    *("stats", "linalg", "optimize", "pyplot"),
+)
 _ACTIONS = [
     *REFUSED.values(),
     *(f"{verb} files outside its own folder" for verb in ("read", "change")),
@@ -44,7 +53,7 @@ def with_circumstances(result: Result, verdicts: Verdicts, session: Session, key
         definition = verdict.attempt.reading.definition
         if definition.function and definition.is_empty():
             continue
-        losses = _Losses(verdict, session, key.versions or {})
+        losses = _Losses(verdict, session, key)
         for one in verdict.checks:
             if not one.passed:
                 found[one.check.id] = losses.circumstances(one)
@@ -66,13 +75,14 @@ def _noted(check: CheckResult, circumstances: tuple[Circumstance, ...]) -> Check
 class _Losses:
     """Studies the losses of one function."""
 
-    def __init__(self, verdict: Verdict, session: Session, authors: Versions) -> None:
+    def __init__(self, verdict: Verdict, session: Session, key: Key) -> None:
         assert verdict.attempt
         self._verdict = verdict
         self._attempt = verdict.attempt
         self._definition = verdict.attempt.reading.definition
         self._session = session
-        self._authors = authors
+        self._key = key
+        self._authors = key.versions or {}
 
     def circumstances(self, one: CheckVerdict) -> tuple[Circumstance, ...]:
         cause = (one.in_secret or one).raised
@@ -85,7 +95,12 @@ class _Losses:
             if one.in_secret and shown.kind != "refusal" and not self._is_named_in_code(shown.name):
                 shown = Circumstance(shown.kind, "")
             found.insert(0, shown)
+        if cause and not found and self._may_be_one_entry_as_a_number(cause):
+            found.append(self._version("numpy"))  # It is only a guess, so any other reason wins.
         if any(outcome.chained_assignment for outcome in self._attempt.outcomes.values()):
+            found.append(self._version("pandas"))
+        is_a_slip = cause is not None and cause.type in ("NameError", "SyntaxError")
+        if not is_a_slip and self._uses_another_major_pandas:
             found.append(self._version("pandas"))
         return tuple(dict.fromkeys(found))
 
@@ -103,12 +118,24 @@ class _Losses:
             raised = replace(raised, origin=None)
         own = self._definition.module.bindings.items()
         defined = [name for name, statement in own if not isinstance(statement, Import)]
-        elsewhere = [self._authors, self._students]
+        elsewhere = self._elsewhere
         if library := version_losses.library_behind(raised, self._libraries, elsewhere, defined):
             return self._version(library)
         if raised.kind == "import" and origin and not origin.lacks:
             return _missing(origin.module.partition(".")[0])  # It is there, and is broken.
         return None
+
+    def _may_be_one_entry_as_a_number(self, raised: Raised) -> bool:
+        """As in `float(x[x == x.max()])`. The worker can see only the arrays that have names."""
+        if not (raised.frames and ARRAY_AS_NUMBER.match(raised.message)):
+            return False
+        if not version_losses.took_arrays_for_numbers(self._elsewhere):
+            return False
+        path, line = raised.frames[-1]
+        for module, statement in self._statements:
+            if module.path == path and _uses_an_unnamed_result(statement, line):
+                return True
+        return False
 
     def _is_always_an_old_habit(self, raised: Raised) -> bool:
         """In the smallest case, even a whole vector may have only one entry."""
@@ -130,6 +157,8 @@ class _Losses:
                 raised = errors.get((module.path, line))
                 if raised and (found := self._in_the_error(raised.root())):
                     yield found
+                elif raised and self._may_be_one_entry_as_a_number(raised.root()):
+                    yield self._version("numpy")
 
     def _in_the_code(self, *, has_raised: bool) -> Iterator[Circumstance]:
         """For what raises nothing, or is caught by the student's own `try`."""
@@ -205,9 +234,52 @@ class _Losses:
         return {PYTHON, "numpy", *filter(None, map(installed.library_of, modules))}
 
     @cached_property
+    def _uses_another_major_pandas(self) -> bool:
+        """A major release of pandas changes too many answers silently for a list of them."""
+        if not any("pandas" in versions for versions in self._elsewhere):
+            return False
+        is_imported = any(dotted.partition(".")[0] == "pandas" for dotted, _ in self._imports)
+        is_used = is_imported or any(map(_holds_a_table, self._inputs()))
+        return is_used and version_losses.has_another_major("pandas", self._elsewhere)
+
+    def _inputs(self) -> Iterator[object]:
+        for one in self._verdict.checks:
+            if frozen := self._key.public.get(one.check.id):
+                yield from frozen.inputs[:1]
+
+    @property
+    def _elsewhere(self) -> list[Versions]:
+        return [self._authors, self._students]
+
+    @cached_property
     def _students(self) -> Versions:
         recorded = recorded_versions(self._session.submission, self._definition.module.path)
         return {installed.normalised(name): version for name, version in recorded.items()}
+
+
+def _holds_a_table(value: object) -> bool:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return any(map(_holds_a_table, value)) if isinstance(value, list | tuple) else is_table(value)
+
+
+def _uses_an_unnamed_result(statement: ast.stmt, line: int) -> bool:
+    """Whether this line passes on, stores or formats what a call or a subscript gives."""
+    for node in ast.walk(statement):
+        match node:
+            case ast.Call(args=values):
+                pass
+            case ast.Assign([ast.Subscript()], value) | ast.AugAssign(ast.Subscript(), _, value):
+                values = [value]
+            case ast.BinOp(ast.Constant(), ast.Mod(), value):
+                values = [value]
+            case _:
+                continue
+        if node.lineno <= line <= (node.end_lineno or 0):
+            parts = [part for value in values for part in ast.walk(value)]
+            if any(isinstance(part, ast.Call | ast.Subscript) for part in parts):
+                return True
+    return False
 
 
 def _is_installed(module: str) -> bool:

@@ -31,6 +31,19 @@ _CHANGED_BEHAVIOUR = {
     "pandas": r"Invalid value .* for dtype|Invalid frequency|(destination|array) is read-only",
     "scikit-learn": r"parameter of .* Got '(none|log|auto|mse|mae|ls|squared_loss|full)' instead",
 }
+# The list of changes has no modules. These are a library's own that have come or gone.
+_CHANGED_MODULES = {
+    "numpy": "array_api char compat core distutils doc dtypes dual exceptions matlib numarray "
+    "oldnumeric rec strings typing",
+    "scipy": "datasets differentiate fft fftpack lib misc odr weave",
+    "sklearn": "callback cross_validation experimental frozen grid_search hmm inspection lda "
+    "learning_curve qda",
+}
+_PYTHON_2_NAMES = """
+apply basestring buffer cmp coerce execfile file intern long raw_input reduce reload unichr unicode
+xrange decode func_name has_key im_func iteritems iterkeys itervalues message next viewitems
+viewkeys viewvalues xreadlines
+"""
 # No release accepts these.
 _PLAIN_MISTAKE = re.compile(
     r"shape|dimension|broadcast|not aligned|[Ll]ength|truth value|valid function"
@@ -48,7 +61,8 @@ def library_behind(
     others = list(elsewhere)
     if raised.type == "SyntaxError" and NEEDS_PYTHON.match(raised.message):
         return PYTHON
-    if any(_release(one.get(PYTHON, "3"))[0] == 2 for one in others):
+    has_python_2 = any(_release(one.get(PYTHON, "3"))[0] == 2 for one in others)
+    if has_python_2 and _may_work_in_python_2(raised):
         return PYTHON
     if library := _with_known_change(raised, used):
         return library
@@ -65,6 +79,18 @@ def library_behind(
     return None
 
 
+def has_another_major(library: str, others: list[Versions]) -> bool:
+    """Whether the first number of any of these versions is not the installed one's."""
+    major = _release(installed.version_of(library) or "")[:1]
+    return any(release[:1] != major for release in _differing(library, others))
+
+
+def took_arrays_for_numbers(others: list[Versions]) -> bool:
+    """Whether any of these has a NumPy in which an array of one entry would do for a number."""
+    here = _release(installed.version_of("numpy") or "")
+    return any(release < (2, 4) <= here for release in _differing("numpy", others))
+
+
 def has_changed(library: str, name: str) -> bool:
     """Whether only some releases have this `owner.name` or `function(parameter)`."""
     return name in _changed_names(library)
@@ -78,6 +104,20 @@ def _changed_names(library: str) -> frozenset[str]:
 def _short_name(library: str) -> str:
     modules = {name: module for module, name in installed.USUAL_LIBRARIES.items()}
     return modules.get(library, library)
+
+
+def _may_work_in_python_2(raised: Raised) -> bool:
+    """Its division, text and lists differ, so any error may but that of a name it also lacks."""
+    origin = raised.origin
+    if raised.type == "NameError":
+        return raised.name in _PYTHON_2_NAMES.split()
+    if not (origin and origin.lacks == "attribute"):
+        return True
+    if installed.library_of(origin.module) != PYTHON:
+        return False
+    # `range`, `map` and the like gave lists, and many standard modules have lost names.
+    is_in_a_module = origin.owner == origin.module
+    return is_in_a_module or origin.name in [*_PYTHON_2_NAMES.split(), *dir(list)]
 
 
 def _with_known_change(raised: Raised, used: Collection[str]) -> str | None:
@@ -103,9 +143,10 @@ def _may_have_changed(library: str, raised: Raised, origin: Origin, others: list
     if _SAYS_SO.search(raised.message):
         return True
     if origin.lacks == "submodule":
+        if origin.module in _CHANGED_MODULES and _was_compared(library, others):
+            return origin.name in _CHANGED_MODULES[origin.module].split()
         return not origin.is_like_another
-    differing = _differing(library, others)
-    if not differing:
+    if not _differing(library, others):
         return False
     if _short_name(library) not in api_changes.RELEASES:
         return True
@@ -117,8 +158,7 @@ def _may_have_changed(library: str, raised: Raised, origin: Origin, others: list
         return True
     if _PLAIN_MISTAKE.search(raised.message) or raised.type == "KeyError":
         return False
-    major = _release(installed.version_of(library) or "")[:1]
-    return any(release[:1] != major for release in differing)
+    return has_another_major(library, others)
 
 
 def _differing(library: str, others: list[Versions]) -> list[tuple[int, ...]]:

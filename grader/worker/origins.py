@@ -15,7 +15,8 @@ from grader.worker.messages import Origin
 
 _NOT_LIBRARIES = ("grader.", "importlib", "_frozen_importlib", "submission:", "__main__")
 _CANNOT_IMPORT = re.compile(r"cannot import name '(\w+)'")
-_ARRAY_AS_NUMBER = re.compile(
+_NOT_IN_MODULE = re.compile(r"module '([\w.]+)' has no attribute '(\w+)'")
+ARRAY_AS_NUMBER = re.compile(
     r"only 0-dimensional arrays can be|setting an array element with a sequence\.?$"
 )
 _chained_assignments: list[bool] = []
@@ -24,6 +25,8 @@ _chained_assignments: list[bool] = []
 def origin_of(chain: list[BaseException], owns: Callable[[FrameType], bool]) -> Origin | None:
     """`chain` is an exception and its causes. `owns` tells the student's frames from others."""
     try:
+        if _is_a_grouping_column(chain[0]):
+            return Origin("pandas", old_habit=True)
         return _of_a_lookup(chain) or _of_a_call(chain[0], owns)
     except BaseException:  # A student's own objects may do anything when they are looked at.
         return None
@@ -40,6 +43,9 @@ def _of_a_lookup(chain: list[BaseException]) -> Origin | None:
             return Origin(package, "submodule", package, name, _has_a_like_name(package, name))
     if isinstance(error, ImportError) and (quoted := _CANNOT_IMPORT.match(str(error))):
         return _in_module(str(error.name), quoted[1])
+    # NumPy leaves `error.name` empty for the names that it has removed.
+    if isinstance(error, AttributeError) and (quoted := _NOT_IN_MODULE.match(str(error))):
+        return _in_module(quoted[1], quoted[2])
     if not isinstance(error, AttributeError) or error.obj is None or not error.name:
         return None
     if isinstance(error.obj, ModuleType):
@@ -68,7 +74,7 @@ def _of_a_call(error: BaseException, owns: Callable[[FrameType], bool]) -> Origi
     own = [index for index, frame in enumerate(frames) if owns(frame)]
     if not own:
         return None
-    if _ARRAY_AS_NUMBER.match(str(error)) and _has_columns(frames[own[-1]]):
+    if ARRAY_AS_NUMBER.match(str(error)) and _has_columns(frames[own[-1]]):
         return Origin("numpy", old_habit=True)
     for frame in frames[own[-1] + 1 :]:
         module = str(frame.f_globals.get("__name__"))
@@ -82,6 +88,19 @@ def _has_columns(frame: FrameType) -> bool:
     for value in frame.f_locals.values():
         if isinstance(value, np.matrix) or (isinstance(value, np.ndarray) and 1 in value.shape):
             return True
+    return False
+
+
+def _is_a_grouping_column(error: BaseException) -> bool:
+    """Whether `groupby(...).apply` left out what was looked up, as it has since pandas 3."""
+    if not isinstance(error, KeyError | AttributeError):
+        return False
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        place = frame.f_globals.get("__name__"), frame.f_code.co_name
+        if place == ("pandas.core.groupby.groupby", "apply"):
+            columns = frame.f_locals["self"].exclusions
+            if any(repr(column) in str(error) for column in columns):
+                return True
     return False
 
 

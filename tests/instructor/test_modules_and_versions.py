@@ -18,6 +18,7 @@ from grader.keymaking.private import lost_by_reference, private_key
 from grader.runner import installed
 from grader.solutions import load_solutions
 from grader.submission.files import from_memory
+from tests.author.conftest import files_of
 from tests.instructor.machine import doubts
 from tests.support import (
     ROOT,
@@ -86,6 +87,7 @@ def test_a_missing_module_is_found_however_its_loss_shows(graded, way):
 
 KNOWN_CHANGES = {
     "a removed name": ("np.float(1)", "numpy"),
+    "a removed name, by its error": ("__import__('numpy').float", "numpy"),
     "a removed method": ("X.ptp()", "numpy"),
     "a removed name, caught": ("try:\n    np.product([1])\nexcept Exception:\n    X = -X", "numpy"),
     "a removed keyword": ("np.histogram(theta, normed=True)", "numpy"),
@@ -100,6 +102,8 @@ if np.lib.NumpyVersion(np.__version__) >= "2.4.0":
 if not metadata.version("pandas").startswith("2."):
     KNOWN_CHANGES |= {
         "a position for a label": ("import pandas as pd\npd.Series({'a': 1})[0]", "pandas"),
+        "a grouping column": ("import pandas as pd\npd.DataFrame({'a': [1], 'k': 1}).groupby('k').apply(lambda g: g['k'])", "pandas"),
+        "a grouping column, as an attribute": ("import pandas as pd\npd.DataFrame({'a': [1], 'k': 1}).groupby('k').apply(lambda g: g.k)", "pandas"),
         "text as objects": ("import pandas as pd\nX = X if pd.Series(['a']).dtype == object else -X", "pandas"),
         "a chained assignment": ("import pandas as pd\nd = pd.DataFrame({'s': [-1]})\nd['s'][0] = 1\nX = X * d['s'][0]", "pandas"),
     }  # fmt: skip
@@ -138,6 +142,8 @@ ORDINARY = {
             "import scipy.optimise", "import scipy.optimize.minimize", "from numpy import expp",
             "from scipy.optimize import minimise", "import pandas as pd\npd.DataFrame(X)['a']",
             "import pandas as pd\npd.Series([1], index=[5])[0]", "print X", "if X\n    pass",
+            "from numpy.stats import mean", "import statistic", "import stats", "import scikit",
+            "import pandas as pd\npd.DataFrame({'a': [1], 'k': 1}).groupby('k').apply(lambda g: g['b'])",
             "x = (1 +", "print(f'{X')", "print(f'{X[0}')", "x = [*]", "np.dot(X, *)",
         )
     },
@@ -155,6 +161,52 @@ def test_any_error_counts_from_a_library_of_another_major_version(graded):
     result = graded(work, {"pandas": "1.5.3"})
     assert causes(result) == {("version", "pandas")}
     assert "The assignment was made with 1.5.3." in first(result).message
+
+
+def test_any_loss_with_pandas_counts_under_another_major_version(graded):
+    work, here = (
+        in_predict("import pandas as pd\nX = -pd.DataFrame(X).values"),
+        installed.versions(),
+    )
+    pinned = {"requirements.txt": "pandas==1.5.3"}
+    assert causes(graded(work, here)) == set()
+    assert causes(graded(work, {"pandas": "1.5.3"})) == {("version", "pandas")}
+    assert causes(graded(pinned | {"ex2.py": work}, here)) == {("version", "pandas")}
+    assert causes(graded(pinned | {"ex2.py": f"import pandas as pd\n{WRONG}"}, here)) == set()
+
+
+def test_a_function_that_is_given_a_table_uses_pandas(tmp_path, launcher):
+    checks = """
+        import pandas as pd
+        def cases(draw):
+            return {"table": pd.DataFrame({"a": draw.grid(3, 1, 9)})}
+        ex.task("total", takes=["table"], returns={"sum": ()}).matches(cases, points=10)
+    """
+    files = files_of(checks, "def total(table):\n    return table['a'].sum()\n")
+    assert run("key", cwd=save(tmp_path, files)).returncode == 0
+    assignment = course.load("hw", tmp_path)
+    grader = Grader(assignment, key.read(assignment), launcher, feedback="brief")
+    work = {"hw.py": b"def total(table):\n    return table['a'].max()\n"}
+    assert causes(grader.grade(from_memory("a", work))) == set()
+    work["requirements.txt"] = b"pandas==1.5.3"
+    assert causes(grader.grade(from_memory("a", work))) == {("version", "pandas")}
+
+
+@pytest.mark.parametrize("line", ["math.fabs(np.ones(1))", "float(theta[:1])", "'%f' % theta[:1]"])
+def test_an_unnamed_array_of_one_entry_counts_if_an_older_numpy_took_it(graded, line):
+    work = {"ex2.py": in_predict(f"import math\n{line}"), "requirements.txt": "numpy==1.26.4"}
+    result = graded(work, installed.versions())
+    if np.lib.NumpyVersion(np.__version__) < "2.4.0":
+        assert result.score == 100
+    else:
+        assert causes(result) == {("version", "numpy")}
+
+
+def test_python_2_explains_its_own_names_and_no_typing_slip(graded):
+    for line in ("xrange(2)", "{}.has_key(1)", "range(2).append(2)", "[1, 2][1 / 2]"):
+        assert causes(graded(in_predict(line), {"python": "2.7.6"})) == {("version", "python")}
+    for line in ("X.length", "[].length", "thetta"):
+        assert causes(graded(in_predict(line), {"python": "2.7.6"})) == set()
 
 
 @pytest.mark.parametrize("call", ["yaml.gone()", "yaml.safe_load('[')", "yaml.load('')"])
