@@ -8,7 +8,7 @@ from grader.lms.cells import natural
 
 _OBSTACLES = {
     "confinement": "lost points for something that confinement refuses",
-    "missing_package": "lost points for a module that this machine lacks",
+    "missing_package": "lost points for an import that failed",
 }
 _WAYS = {"not_attempted": "no attempt", "timeout": "running out of time", "crashed": "a crash"}
 
