@@ -16,7 +16,7 @@ _SUMMARY = re.compile(
 
 def parse_number(text: str, where: str) -> float:
     """Read a number from 0 up, with a decimal point or comma, and perhaps an exponent."""
-    text = text.strip()
+    text = unicodedata.normalize("NFKC", text).strip()
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
         raise GradeError(f"{where}: is the comma in {text} a decimal mark? Write it with a point.")
     if grouped := re.fullmatch(r"[1-9]\d{0,2}([,.\s])\d{3}(?!\1)[.,]\d+", text):

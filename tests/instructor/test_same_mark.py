@@ -92,7 +92,7 @@ def test_what_is_forbidden_is_refused_alike_and_needs_a_look(grade, tmp_path):
     assert looks.pop("unused") == looks.pop("wrong") == ""
     for name, (_, words) in {**REFUSED, "a constant": ("", "read files outside")}.items():
         assert words in looks[name] and "confinement refuses" in looks.pop(name)
-    assert all("this machine lacks" in text and "nonesuch" in text for text in looks.values())
+    assert all("an import that failed" in text and "nonesuch" in text for text in looks.values())
     assert "unrecognised fault" not in (tmp_path / "out/index.html").read_text("utf-8")
 
 
