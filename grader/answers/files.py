@@ -59,8 +59,10 @@ class Files:
             return found in [(posixpath.basename(name), b"%d" % len(data)) for name, data in own]
         if is_code_saved_as_text(path):
             return any(content == self.read(other) for other in self.paths if is_code(other))
-        is_our_page = path.lower().endswith(".html") and _OUR_PAGE in content[:500]
-        return is_our_page or not content.strip() or bool(_FOR_GRADING.fullmatch(path))
+        return self.is_our_page(path) or not content.strip() or bool(_FOR_GRADING.fullmatch(path))
+
+    def is_our_page(self, path: str) -> bool:
+        return path.lower().endswith(".html") and _OUR_PAGE in self.read(path)[:500]
 
     def is_prose(self, path: str) -> bool:
         """A text file that is neither code nor data."""

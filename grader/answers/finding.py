@@ -12,6 +12,7 @@ from grader import course
 from grader.answers import places
 from grader.answers.cells import IMAGE_LINK, Cell, Picture, cells_in, embedded_in
 from grader.answers.files import MOST_PICTURES, Files, is_picture
+from grader.answers.handout_copy import Handout
 from grader.answers.leftovers import Audit, handed_out_words
 from grader.answers.sections import Section, Splitter, bare
 from grader.authoring.assignment import Assignment
@@ -58,6 +59,7 @@ class Finder:
         self._names = course.names_of(assignment)
         own = course.files_of(assignment) if assignment.questions else {}
         self._course_files = own
+        self._handout = Handout(assignment, own)
         self._own_files = {path: data for path, data in own.items() if not path.endswith(".ipynb")}
         lines = [places.HOW_TO_RUN, places.answers_file(assignment).partition("\n")[0]]
         lines += ["from grader import grade", f'grade("{assignment.name}")']
@@ -100,7 +102,9 @@ class Finder:
         for name, answer in found.items():
             found[name] = msgspec.structs.replace(answer, rest=rest, unread=reports | answer.unread)
         if submission.folder is None:  # On a student's machine, nobody is marking.
-            audit = Audit(files, documents, sections, questions, self._handed_out_words)
+            audit = Audit(
+                files, documents, sections, questions, self._handed_out_words, self._handout
+            )
             for name, question in questions.items():
                 found[name] = _with_leftovers(found[name], in_place[name], question, audit)
         return found

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from grader.answers.cells import IMAGE_LINK, Cell, cells_in
 from grader.answers.code_words import LONGEST_CODE, words_in
 from grader.answers.files import Files, is_picture
+from grader.answers.handout_copy import Handout
 from grader.answers.places import label_in, name_pattern, without_placeholders
 from grader.answers.sections import Section, bare
 from grader.authoring.question import Question
@@ -24,6 +25,10 @@ _SET_UP = re.compile(r"\s*(import |from |[%!])")
 _DRAWS = re.compile(
     r"(?i)plot|chart|fig\w{0,20}\.|savefig|\b(plt|pylab|sns|px|ax\w{0,20})[.\[]|\.(hist|scatter|show)\("
 )
+# How Python shows an object, such as `<Figure size 640x480>` or the `array(` of an array.
+_REPR = re.compile(r"<[\w.]+ (size|at|object at) [^<>]*>|\b\w[\w.]{0,40}\(|dtype=\w+")
+_WORD = re.compile(r"[^\W\d_]{2}")
+_CAPTION = re.compile(r'^!\[([^\]]*)|(?:alt=|title=| )"([^"]*)"|(?:alt|title)=\'([^\']*)')
 
 
 class Leftovers(NamedTuple):
@@ -58,12 +63,14 @@ class Audit:
         sections: Sequence[Section],
         questions: Mapping[str, Question],
         handed_out: set[str],
+        handout: Handout,
     ) -> None:
         self._files = files
         self._documents = documents
         self._sections = sections
         self._questions = questions
         self._handed_out = handed_out
+        self._handout = handout
         in_answers = [cell for section in sections if section.question for cell in section.cells]
         self._answer_lines = {line for cell in in_answers for line in cell.text.split("\n")}
         self._answer_pictures = {picture for cell in in_answers for picture in cell.pictures}
@@ -90,17 +97,27 @@ class Audit:
                     scripts[path] = cells_in(path, content)[0]._replace(is_code=True)
         return scripts
 
+    @cached_property
+    def _handout_copies(self) -> dict[str, str]:
+        paths = filter(self._files.is_our_page, self._files.paths)
+        pages = {path: self._files.read(path).decode(errors="replace") for path in paths}
+        return {path: page for path, page in pages.items() if self._handout.is_copied_in(page)}
+
     def leftovers(self, question: Question) -> Leftovers:
         """Return all that might answer this question, apart from what is in its own place."""
         found = Leftovers({}, dict(self.other_files), set())
         cells = [cell for document in self._documents.values() for cell in document]
         for cell in [*cells, *self._scripts.values()]:
             if cell.is_code:
-                found.add(cell, self._in_code(cell, question))
+                found.add(cell, self._in_code(cell, question) + self._in_output(cell))
             if unshown := self._unshown(cell, question):
                 found.files[cell.file] = digest({found.files.get(cell.file, ""): unshown.encode()})
         for cell in self._prose(question):
             found.add(cell, [line for line in cell.text.split("\n") if self._is_their_own(line)])
+        for path, page in self._handout_copies.items():
+            found.add(Cell("", file=path), self._handout.added_text(page))
+            if self._handout.added_pictures(page):
+                found.files[path] = digest({"": self._files.read(path)})
         return found
 
     def _prose(self, question: Question) -> list[Cell]:
@@ -117,7 +134,7 @@ class Audit:
                 if other and other.is_plot == question.is_plot:
                     is_accounted = has_place and not _names(question, cell.text)
                 if not is_accounted and (other or not cell.is_code):
-                    found.append(cell._replace(text=IMAGE_LINK.sub("", cell.text)))
+                    found.append(cell._replace(text=IMAGE_LINK.sub(_caption_of, cell.text)))
         return found
 
     def _in_code(self, cell: Cell, question: Question) -> list[str]:
@@ -125,26 +142,27 @@ class Audit:
         lines, words = cell.text.split("\n"), words_in(cell.text)
         if words is None:
             return [line for line in lines if self._is_their_own(line)]
-        drawing = {number for number, line in enumerate(lines) if _DRAWS.search(line)}
-        chosen = set()
-        for number, text, is_comment in words:
-            is_in_a_plot = lines[number] in self._answer_lines or number in drawing
-            if self._is_their_own(text) and (is_comment or not is_in_a_plot):
-                chosen.add(number)
+        chosen = {number for number, text in words if self._is_their_own(text)}
         for number, line in enumerate(lines):
-            draws = question.is_plot and number in drawing and not _SET_UP.match(line)
+            draws = question.is_plot and _DRAWS.search(line) and not _SET_UP.match(line)
             is_telling = draws or _names(question, line) or "answer" in line.lower()
             if is_telling and line not in self._answer_lines and self._is_their_own(line):
                 chosen.add(number)
         return [lines[number] for number in sorted(chosen)]
 
+    def _in_output(self, cell: Cell) -> list[str]:
+        """Return the lines that the student's own cell printed, if they have words in them."""
+        if _prints_our_report(cell) or (self._is_the_courses(cell) and "input(" not in cell.text):
+            return []
+        return [line for line in cell.printed.split("\n") if _WORD.search(_REPR.sub("", line))]
+
+    def _is_the_courses(self, cell: Cell) -> bool:
+        lines = cell.text.split("\n")
+        return cell.is_code and bool(cell.text) and not any(map(self._is_their_own, lines))
+
     def _unshown(self, cell: Cell, question: Question) -> str:
         """Return a digest of the cell's pictures and rich outputs that lie in no answer."""
-        if cell.is_code and re.search(r"(?m)^\W*grade\(", cell.text):  # Its output is our report.
-            return ""
-        lines = cell.text.split("\n")
-        is_the_courses = cell.is_code and cell.text and not any(map(self._is_their_own, lines))
-        if is_the_courses and not question.is_plot:
+        if _prints_our_report(cell) or (self._is_the_courses(cell) and not question.is_plot):
             return ""
         unshown = "" if cell.unshown in self._answer_outputs else cell.unshown
         for picture in cell.pictures if cell.is_code and not question.is_plot else ():
@@ -156,8 +174,18 @@ class Audit:
         if bare(line) in self._handed_out:
             return False
         if label := label_in(line.lstrip(), self._questions):
-            line = label.rest
+            line = f"{label.aside} {label.rest}"
         return any(map(str.isalnum, without_placeholders(line, "")))
+
+
+def _prints_our_report(cell: Cell) -> bool:
+    return cell.is_code and bool(re.search(r"(?m)^\W*grade\(", cell.text))
+
+
+def _caption_of(link: re.Match[str]) -> str:
+    """Return a picture's alt text and title, unless they only repeat its file's name."""
+    captions = ["".join(groups) for groups in _CAPTION.findall(link[0])]
+    return " ".join(caption for caption in captions if caption not in (link[1] or link[2]))
 
 
 def _names(question: Question, text: str) -> bool:

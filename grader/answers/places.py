@@ -19,6 +19,7 @@ class Label(NamedTuple):
     question: str
     is_answer: bool  # or else it is the question's own heading
     rest: str  # of its line
+    aside: str = ""  # what it has in brackets, other than its points
 
 
 def answers_file(assignment: Assignment) -> str:
@@ -56,10 +57,11 @@ def label_in(line: str, names: Iterable[str]) -> Label | None:
     if opening is None:
         return None
     for name in names:
-        ending = r"(?: ?\([^()]{0,30}\))?[*_]{0,3}(?: ?:(?:\*\*|__)?|[ .]*$)"
+        ending = r"(?: ?\(([^()]{0,30})\))?[*_]{0,3}(?: ?:(?:\*\*|__)?|[ .]*$)"
         if named := re.match(rf"(?i){name_pattern(name)}`?{ending}", line[opening.end() :]):
             rest = line[opening.end() + named.end() :].strip()
-            return Label(name, opening[1].lower() != "question", rest)
+            aside = re.sub(r"[\d.]+ points?", "", named[1] or "")
+            return Label(name, opening[1].lower() != "question", rest, aside)
     return None
 
 

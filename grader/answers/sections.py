@@ -20,7 +20,7 @@ class Section:
     is_begun: bool = True  # or else only the question's own heading has gone by
     cells: list[Cell] = field(default_factory=list)
     nearby: list[Cell] = field(default_factory=list)  # what may be the answer, if there is no other
-    unexpected: list[Cell] = field(default_factory=list)  # quoted, but not the question's words
+    unexpected: list[Cell] = field(default_factory=list)  # words added to the question or a label
 
 
 class Splitter(msgspec.Struct, frozen=True):
@@ -59,6 +59,8 @@ class Splitter(msgspec.Struct, frozen=True):
                 else:
                     yield None, Cell("")
                 section = Section(label.question, label.is_answer)
+                if label.aside:
+                    section.unexpected.append(cell._replace(text=line))
                 line = f"# {label.rest}" if cell.is_code and label.rest else label.rest
             lines.append(line)
         yield section, cell._replace(text="\n".join(lines))
@@ -87,8 +89,9 @@ class Splitter(msgspec.Struct, frozen=True):
             prompt = " ".join(self.questions[section.question].prompt.split())
             if added := quoted.partition(prompt)[2].strip():
                 section.nearby.append(Cell(added, file=cell.file, is_unicode=cell.is_unicode))
-            if not _is_a_wording_of(prompt, quoted.removesuffix(added).strip()):
-                section.unexpected.append(cell._replace(text="\n".join(_QUOTED.findall(text))))
+            if quoted != prompt:  # An older wording cannot be told from a word of the student's.
+                lines = [line[0] for line in _QUOTED.finditer(text)]
+                section.unexpected.append(cell._replace(text="\n".join(lines)))
             text = _QUOTED.sub("", text)
         section.cells.append(cell._replace(text=text.strip("\n").rstrip()))
 
@@ -105,15 +108,6 @@ class Splitter(msgspec.Struct, frozen=True):
         if not cell.is_code:
             return not bare(cell.text.strip()).startswith(self.headings)
         return self.questions[section.question].is_plot or not cell.text
-
-
-def _is_a_wording_of(prompt: str, quoted: str) -> bool:
-    """Whether this is the question, as it is now or as it was before the author touched it up."""
-    if quoted in prompt:
-        return True
-    words, theirs = prompt.split(), quoted.split()
-    has_its_ends = (words[0], words[-2:]) == (theirs[0], theirs[-2:])
-    return has_its_ends and len(set(theirs) - set(words)) <= len(words) / 3
 
 
 def bare(line: str) -> str:

@@ -81,10 +81,11 @@ class Intake:
         with writing(self._connection):
             row = student.id, str(student), aliases, fingerprint, extract.profile
             self._run("REPLACE INTO students VALUES (?, ?, ?, ?, 1, ?)", row)
+            is_unchanged = _are_the_same_files(self._originals.of_student(student.id), originals)
             self._originals.assign(student.id, originals)
             self._run("UPDATE parts SET is_current = 0 WHERE student = ?", (student.id,))
             for topic, answer in extract.answers.items():
-                self._add_answer(student, topic, answer, skipped)
+                self._add_answer(student, topic, answer, skipped, is_unchanged=is_unchanged)
             for topic, code in extract.functions.items():
                 self._add_code(student, topic, code)
             self._new_edition()
@@ -106,7 +107,13 @@ class Intake:
         self._run("REPLACE INTO facts VALUES (?, ?)", (EDITION, secrets.token_hex(8)))
 
     def _add_answer(
-        self, student: Student, topic: str, found: Answer, skipped: list[Original]
+        self,
+        student: Student,
+        topic: str,
+        found: Answer,
+        skipped: list[Original],
+        *,
+        is_unchanged: bool,
     ) -> None:
         digests = tuple(digest({one.type: one.content}) for one in found.pictures)
         for name, one in zip(digests, found.pictures, strict=True):
@@ -124,8 +131,30 @@ class Intake:
             answer.garbled,
             answer.identity(),
         )
+        if is_unchanged and (marked := self._marked_but_for_leftovers(student, topic, body)):
+            self._add(marked, body)
+            return
         own, shared = self._keys(student, topic, found, body.identity)
         self._add(Part(student.id, topic, own, shared, True), body)
+
+    def _marked_but_for_leftovers(
+        self, student: Student, topic: str, body: StoredAnswer
+    ) -> Part | None:
+        """Return the last version, if it is marked and only its leftovers differ.
+
+        When a question or the handout is reworded, the old words in a student's files become
+        leftovers. They are no new answer, so the mark stays.
+        """
+        for version in self._marked_versions(student, topic)[:1]:
+            last, old = self._parts.earlier(student.id, topic)[0]
+            if version.part != last or not (isinstance(old, StoredAnswer) and old.identity):
+                continue
+            if (
+                replace(old, leftover=body.leftover, is_stray=body.is_stray, identity=body.identity)
+                == body
+            ):
+                return last
+        return None
 
     def _keys(self, student: Student, topic: str, found: Answer, identity: str) -> tuple[str, str]:
         """Return the answer's own key and its group's. One that is marked keeps those it has."""
@@ -165,6 +194,10 @@ class Intake:
     def _add(self, part: Part, body: Body) -> None:
         row = *msgspec.structs.astuple(part), msgspec.msgpack.encode(body)
         self._run("REPLACE INTO parts VALUES (NULL, ?, ?, ?, ?, ?, 1, ?)", row)
+
+
+def _are_the_same_files(old: list[Original], new: list[Original]) -> bool:
+    return bool(new) and sorted(old) == sorted(new) and all(file.digest for file in new)
 
 
 def _own_key(student: str, content: str) -> str:

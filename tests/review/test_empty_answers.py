@@ -28,6 +28,7 @@ WHY, WORDS = "why_it_rose", "Each step overshoots."
 LABEL = f"**Answer to `{WHY}`:**"
 SCRIPT = answers.files(RIGHT, "", b"", as_notebook=False)
 UNTOUCHED = SCRIPT["rates-answers.md"]
+HANDOUT = starter.files(RATES)["rates-handout.html"]
 SAVED = base64.b64encode(b"a picture").decode()
 
 
@@ -62,9 +63,7 @@ def zip_of(files):
     return buffer.getvalue()
 
 
-PLOTTING = (
-    'import matplotlib.pyplot as plt\nplt.title("Cost at each step")\nplt.savefig("curves.png")'
-)
+PLOTTING = 'import matplotlib.pyplot as plt\nplt.title("Cost")\nplt.savefig("curves.png")'
 CERTAINLY_EMPTY = {
     "the script alone": {"rates.py": RIGHT},
     "all that grade init wrote": starter.files(RATES),
@@ -75,8 +74,9 @@ CERTAINLY_EMPTY = {
     "our report as output": notebook(cell_4=code('grade("rates")', **{"text/html": "<p>80"})),
     "a plot in its cell": notebook(plot=PICTURE),
     "a plot from the script": SCRIPT | {"rates.py": RIGHT + PLOTTING, "curves.png": PICTURE},
+    "a pasted plot": notebook(answer_curves={"cell_type": "markdown", "source": "![image.png](attachment:image.png)", "attachments": {"image.png": {"image/png": SAVED}}}),
+    "objects as output": notebook(code("f(x)", **{"text/plain": "array([1.5e-3], dtype=float32)\n[<a.Line2D at 0x7f>]"})),
     "a linked plot": SCRIPT | {"rates-answers.md": UNTOUCHED.replace("*Save", "![](a.png)\n*Save"), "a.png": PICTURE},
-    "an older wording": SCRIPT | {"rates-answers.md": UNTOUCHED.replace("every step", "each step")},
     "lines for tools": {"rates.py": f"#!/usr/bin/env python\n# coding: utf-8\n# In[1]:\n# ----\n{RIGHT}"},
     "an empty file": SCRIPT | {"notes": "\n", "rates.py.txt": RIGHT},
 }  # fmt: skip
@@ -101,6 +101,22 @@ ELSEWHERE = {
     "a damaged notebook": {"answers.ipynb": f'{{"cells": ["{WORDS}"'},
     "another assignment's name": {"ex2-answers.md": f"{LABEL} {WORDS}"},
     "a page named like our report": {"rates-report.html": f"<p>{WORDS}"},
+    "a string about the plot": {"rates.py": f"{RIGHT}\nreason = 'In the plot, {WORDS}'"},
+    "a plot's title": {"rates.py": f"{RIGHT}\nplt.title('{WORDS}')"},
+    "one printed word": {"rates.py": f"{RIGHT}\nprint('Overshoots')"},
+    "a print in the plot's cell": notebook(plot=PICTURE, answer_curves={"source": f"# Answer to curves:\nprint('{WORDS}')"}),
+    "a comment on a magic": notebook(code(f"%matplotlib inline  # {WORDS}")),
+    "a comment as in Octave": notebook(code(f"% {WORDS}")),
+    "one word under a magic": notebook(code("%%markdown\nOvershoots")),
+    "an output alone": notebook(code("print(input())", **{"text/plain": WORDS})),
+    "a word in the question": {"rates-answers.md": UNTOUCHED.replace("Why?", "Why? Overshoot.")},
+    "a word for one of the question's": {"rates-answers.md": UNTOUCHED.replace("Why?", "Overshoot.")},
+    "the label": {"rates-answers.md": UNTOUCHED.replace(f"`{WHY}`:", f"`{WHY}` (overshoots):")},
+    "the question's heading": {"rates-answers.md": UNTOUCHED.replace("12 points", "overshoots")},
+    "the handout": {"rates-handout.html": HANDOUT.replace("</h1>", f"</h1><p>{WORDS}")},
+    "the handout's question": {"rates-handout.html": HANDOUT.replace("Why?", "Why? Overshoot.")},
+    "alt text": {"rates-answers.md": UNTOUCHED.replace("*Save", f"![{WORDS}](a.png)\n*Save"), "a.png": PICTURE},
+    "alt text in HTML": {"rates-answers.md": UNTOUCHED.replace("*Save", f'<img src="a.png" alt="{WORDS}">\n*Save'), "a.png": PICTURE},
     "numbers": {"answers.txt": "1.1 > 0.8"},
     **{name: {name: WORDS} for name in ("a.html", "a.qmd", "answers", "a.xyz", f"{WHY}.m4a")},
 }  # fmt: skip
@@ -108,6 +124,7 @@ PLOTS_ELSEWHERE = {
     **{kind: {f"curves.{kind}": kind} for kind in ("tiff", "bmp", "jfif", "eps", "html")},
     "drawn, and not saved": {"rates.py": RIGHT + PLOTTING},
     "interactive": notebook(code("f(x)", **{"application/vnd.plotly.v1+json": {"data": []}})),
+    "in the handout": {"rates-handout.html": HANDOUT.replace("</h1>", f'</h1><img src="data:image/png;base64,{SAVED}">')},
     "a link": {"README.md": "It is at https://example.org/mine"},
 }  # fmt: skip
 
@@ -127,6 +144,23 @@ def test_anything_else_may_be_the_answer(case):
 @pytest.mark.parametrize("case", PLOTS_ELSEWHERE)
 def test_anything_else_may_be_the_plot(case):
     assert not found(SCRIPT | PLOTS_ELSEWHERE[case])["curves"].is_blank
+
+
+def test_blank_answers_stay_one_group_with_their_mark_when_the_wording_changes(empty_room):
+    room = empty_room
+    edited = shutil.copytree(COURSE, room.folder / "course")
+    for student in ("ada", "bo", "cy"):
+        save(room.folder / "in" / student, starter.files(RATES))
+    room.batch(cwd=edited)
+    [ana] = room.serve("Ana")
+    ana.next(WHY), ana.do(on=0)
+    checks = edited / "assignments/rates/checks.py"
+    checks.write_text(checks.read_text().replace("every step", "each step"))
+    save(room.folder / "in/cy", {"rates-answers.md": UNTOUCHED.replace("Why?", "Overshoot.")})
+    for flags in ([], ["--regrade"]):
+        room.batch(*flags, cwd=edited)
+        assert [room.rows[student][WHY] for student in ("ada", "bo", "cy")] == ["0", "0", ""]
+        assert room.path("ada", "curves") == room.path("bo", "curves") != room.path("cy", "curves")
 
 
 def test_an_answer_may_have_run_on_from_another_that_lacks_its_label():
