@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from grader.report.words import points, printable
+from grader.review import rubrics
 from grader.review.ledger import Refused
 from grader.review.records import NOTHING_EARNED, Body, Code, Item, Mark, Topic
 from grader.review.scoring import comment_on
@@ -23,7 +24,7 @@ def edit_mark(topic: Topic, mark: Mark, body: Body, form: Form) -> tuple[Mark, s
             items -= {one.id for one in topic.rubric if one.is_alone or item.is_alone}
             items.add(item.id)
         verb = "chose" if "on" in form else "took off"
-        chosen = replace(mark, items=tuple(sorted(items)), is_requeued=False)
+        chosen = replace(mark, items=tuple(sorted(items)), is_requeued=False, before=None)
         return chosen, f"{verb} “{item.text}”"
     if "points" in form:
         amount = _number(form["points"], topic) if form["points"].strip() else None
@@ -41,7 +42,14 @@ def confirmed(topic: Topic, mark: Mark, body: Body) -> Mark:
     """Return the mark as given just now, to this work and under today's checks and rubric."""
     if isinstance(body, Code) and mark.points is not None:
         return replace(mark, automatic=body.score, out_of=topic.points)
-    return replace(mark, automatic=None, out_of=None, is_requeued=False)
+    return replace(mark, automatic=None, out_of=None, is_requeued=False, before=None)
+
+
+def kept(topic: Topic, old: Mark, current: Mark, body: Body) -> Mark:
+    """Return an old mark as it applies today, with the comments that have been written since."""
+    lines = tuple(dict.fromkeys((*old.lines, *current.lines)))
+    mark = replace(rubrics.kept(topic, old), comment=current.comment or old.comment, lines=lines)
+    return confirmed(topic, mark, body)
 
 
 def _edit_lines(mark: Mark, code: Code, form: Form) -> tuple[Mark, str]:

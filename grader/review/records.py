@@ -61,6 +61,14 @@ class LineComment(msgspec.Struct, frozen=True):
         return digest({"": msgspec.json.encode(self)})
 
 
+class EarlierScore(msgspec.Struct, frozen=True):
+    """What an answer had when a new rubric queued it again."""
+
+    score: float
+    out_of: float
+    items: tuple[str, ...]  # their words
+
+
 class Mark(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     items: tuple[int, ...] = ()
     points: float | None = None  # on top of the items, or of the checks
@@ -69,6 +77,7 @@ class Mark(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     automatic: float | None = None  # what the checks gave the function at the time
     out_of: float | None = None  # and what it was worth then
     is_requeued: bool = False  # The rubric has changed too much for it to count unseen.
+    before: EarlierScore | None = None  # while it is requeued
 
     def decides(self, rubric: set[int]) -> bool:
         """A comment alone does not mark an answer, and nor does an item that has been removed."""

@@ -13,12 +13,14 @@ from msgspec.structs import replace
 from grader.report.words import points
 from grader.review.ledger import Ledger
 from grader.review.records import NOTHING_EARNED, RUBRIC, Item, Mark, Scheme, Topic
+from grader.review.rubrics import requeued
 
 AUTHOR = "checks.py"  # in place of a marker's name, in the history
 _IDS_PER_ACTION = 1_000_000  # This keeps the ids of adopted items clear of all others.
 
 
 class Conversion(NamedTuple):
+    old: Topic
     topic: Topic  # as it is afterwards
     factor: float  # from the old points to the new
     words: str
@@ -26,14 +28,14 @@ class Conversion(NamedTuple):
     asks_for_more: bool = False  # It has items that nobody was marked against.
 
     def of(self, mark: Mark) -> Mark:
-        if mark.points:
-            mark = replace(mark, points=mark.points * self.factor)
         is_no_answer = mark.items == (NOTHING_EARNED,)
         is_decided = mark.items or mark.points is not None
         if self.dropped.intersection(mark.items) or (
             self.asks_for_more and is_decided and not is_no_answer
         ):
-            return replace(mark, is_requeued=True)
+            mark = requeued(self.old, mark)
+        if mark.points:
+            mark = replace(mark, points=mark.points * self.factor)
         return mark
 
 
@@ -43,19 +45,22 @@ def scaled(topic: Topic, new: Scheme) -> Conversion:
     rubric = tuple(replace(item, points=item.points * factor) for item in topic.rubric)
     after = replace(topic, points=new.points, rubric=rubric, declared=new, revised=None)
     words = f"scaled it from {points(topic.points)} to {points(new.points)} points"
-    return Conversion(after, factor, words if factor != 1 else "kept the markers' rubric")
+    return Conversion(topic, after, factor, words if factor != 1 else "kept the markers' rubric")
 
 
 def adopted(topic: Topic, new: Scheme, latest_action: int) -> Conversion:
     """Use the author's new rubric. An item with the same words stays chosen where it was."""
     is_same_kind = topic.starts_from_full == new.starts_from_full
     ids = {item.text: item.id for item in topic.rubric if is_same_kind and item.id}
+    reworded = _reworded(topic, new) if is_same_kind else {}
+    ids |= reworded
     rubric = []
     for item in new.rubric:
         new_id = item.id and (latest_action + 1) * _IDS_PER_ACTION + item.id
         rubric.append(replace(item, id=ids.get(item.text, new_id)))
     before, after = {item.id for item in topic.rubric}, {item.id for item in rubric}
     return Conversion(
+        topic,
         replace(
             topic,
             points=new.points,
@@ -67,8 +72,20 @@ def adopted(topic: Topic, new: Scheme, latest_action: int) -> Conversion:
         new.points / topic.points,
         f"applied the rubric in checks.py, out of {points(new.points)}",
         frozenset(before - after),
-        bool(after - before - {NOTHING_EARNED}),
+        # Only a person can tell whether new words ask for something else.
+        bool(reworded or after - before - {NOTHING_EARNED}),
     )
+
+
+def _reworded(topic: Topic, new: Scheme) -> dict[str, int]:
+    """Map new words to the id of the item that they replace, at the same place and value."""
+    before, after = _values(topic.rubric), _values(new.rubric)
+    found = {}
+    for old, item in zip(topic.rubric, new.rubric, strict=False):
+        is_replaced = old.text not in after and item.text not in before
+        if old.id and item.id and is_replaced and math.isclose(old.points, item.points):
+            found[item.text] = old.id
+    return found
 
 
 def apply(conversion: Conversion, ledger: Ledger, marker: str) -> None:

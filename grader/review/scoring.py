@@ -13,7 +13,8 @@ from grader.review import schemes
 from grader.review.adjustments import change_by, doubt_about
 from grader.review.ledger import Ledger
 from grader.review.parts import Parts, mark_of
-from grader.review.records import NOTHING_EARNED, Code, Item, LineComment, Mark, StoredAnswer, Topic
+from grader.review.records import Code, LineComment, Mark, StoredAnswer, Topic
+from grader.review.rubrics import chosen_items, score_of
 
 _VARIABLE = re.compile(r"(?<![\w.])(?!return\b)[^\W\d]\w*\b(?![.(])")
 
@@ -111,19 +112,6 @@ class Scorer:
             "one in checks.py applies. Or put checks.py back as it was."
         )
         return answer, Doubt("marking", why, step)
-
-
-def chosen_items(topic: Topic, mark: Mark | None) -> list[Item]:
-    return [item for item in topic.rubric if mark and item.id in mark.items]
-
-
-def score_of(topic: Topic, mark: Mark | None) -> float | None:
-    if mark is None or not mark.decides({item.id for item in topic.rubric}):
-        return None
-    items = chosen_items(topic, mark)
-    is_from_full = topic.starts_from_full and NOTHING_EARNED not in [item.id for item in items]
-    total = topic.points * is_from_full + sum(item.points for item in items)
-    return round(min(max(total + (mark.points or 0), 0), topic.points), 6)
 
 
 def marked_answer(topic: Topic, mark: Mark | None) -> MarkedAnswer:

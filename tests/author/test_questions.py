@@ -17,7 +17,7 @@ from grader.errors import Slip
 from grader.publish import starter
 from grader.report import handout
 from grader.review.records import Mark
-from grader.review.scoring import score_of
+from grader.review.rubrics import score_of
 from grader.review.topics import topics_of
 from grader.submission.files import from_memory
 from tests.support import refused, run, save

@@ -95,6 +95,27 @@ def test_a_new_item_queues_the_answers_again_unless_the_change_is_taken_back(mar
     assert marked.batch() == (["16", "4", "0"], set())
 
 
+@pytest.mark.parametrize(
+    ("scheme", "kept", "expected"),
+    [
+        (SCHEME.replace("the cause", "its cause"), "12/12", ["12", "4", "0"]),
+        ('points=12, rubric={"Cause": 6, "Cure": 6},', "12/12", ["12", "4", "0"]),
+        ('points=24, rubric={"Cause": 12, "Cure": 12},', "24/24", ["24", "8", "0"]),
+    ],
+)
+def test_a_mark_that_is_kept_keeps_its_points_whatever_became_of_its_items(
+    marked, tab, scheme, kept, expected
+):
+    marked.edit(SCHEME, scheme)
+    marked.batch(), marked.choose("adopt")
+    page = tab(marked.ana, marked.room.path("ed", WHY))
+    assert "It had 12/12: Names the cause; Explains" in page.inner_text("#before")
+    assert page.inner_text("#confirm").endswith(kept)
+    assert page.locator("#items [aria-pressed=true]").count() == 3 * ("its cause" in scheme)
+    press(press(press(page, "k"), "n"), "k")
+    assert marked.batch() == (expected, set())
+
+
 @pytest.mark.parametrize(("how", "expected"), [("scale", "6.666667"), ("adopt", "10")])
 def test_a_rubric_that_markers_edited_is_not_replaced_unasked(marked, how, expected):
     marked.ana.get(marked.room.path("ed", WHY))

@@ -39,7 +39,7 @@ def test_the_keys_mark_comment_adjust_go_back_and_undo(room, tab):
     assert page.inner_text(".score").startswith("5/8")
     assert press(page, "Escape", "0").inner_text(".score").startswith("0/8")
     page.goto(page.url.partition("mark/")[0] + room.path("bo", "descend"))
-    press(page, "l", "Tab", "Not added by hand.", "Escape", "n")
+    press(page, "l", "Not added by hand.", "Escape", "n")
     assert (
         "Not added by hand."
         in page.goto(page.url.partition("?")[0] + room.path("cy", "descend")).text()
@@ -62,9 +62,11 @@ def test_a_refusal_stops_the_keys_behind_it_and_keeps_the_comment(room, tab):
     )
     assert "Ben has just changed this" in settled(page).inner_text("#notice") and page.url == here
     room.kill()
-    assert "Not saved" in press(page, "c", "Kept here.", "Escape", "n").inner_text("#notice")
+    assert "Not saved" in press(page, "Escape", "c", "Kept here.", "Escape", "n").inner_text(
+        "#notice"
+    )
     room.serve()
-    assert press(page, "n").url != here
+    assert press(page, "Escape", "n").url != here
     assert ">Kept here.<" in ben.get(path).text
 
 

@@ -85,6 +85,7 @@ def test_over_a_slow_link_no_key_acts_on_a_page_that_has_not_arrived(marked, tab
     assert "have been ignored" in page.inner_text("#notice") and state(room) == before
 
     left = page.url
+    page.keyboard.press("Escape")
     page.keyboard.type(f"ncGood,{REST}")
     link.let_through()
     page.keyboard.type(REST)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
 from grader.report import html
-from grader.review import adjustments, database, scoring
+from grader.review import adjustments, database, rubrics, scoring
 from grader.review.claims import Claims
 from grader.review.ledger import Ledger
 from grader.review.markers import Marker
@@ -193,6 +193,7 @@ class Pages:
             assignment=database.fact(self.connection, "assignment"),
             markdown=markdown.rendered,
             scoring=scoring,
+            rubrics=rubrics,
             basis_of=basis_of,
             largest_text=LARGEST_TEXT,
             notice=notice,

@@ -192,9 +192,9 @@ def _save_mark(work: _Work) -> None:
     if "rejoin" in form:
         mark, words = Mark(), "put it back with its group"
     elif "confirm" in form:
-        mark, words = editing.confirmed(queue.topic, mark, body), "kept the mark"
+        mark, words = editing.kept(queue.topic, mark, mark, body), "kept the mark"
     elif "keep" in form and (earlier := pages.parts.last_marked(part, queue.marks)):
-        mark, words = editing.confirmed(queue.topic, earlier[0], body), "kept the earlier mark"
+        mark, words = editing.kept(queue.topic, earlier[0], mark, body), "kept the earlier mark"
     else:
         mark, words = editing.edit_mark(queue.topic, mark, body, form)
     is_apart = key != part.shared and "rejoin" not in form
@@ -253,7 +253,23 @@ def _refused(refusal: Refused, name: str = "", key: str = "") -> Reply:
     headers = {"Grade-Stale": "yes"} if isinstance(refusal, Stale) else {}
     if name in pages.topics and (queue := _queue(name)).members(key):
         return pages.work(queue, key, request.args.get("of", ""), notice), 409, headers
+    if name in pages.topics and (part := _successor(name, request.args.get("of", ""))):
+        queue = _queue(name)
+        key = part.own if part.own in queue.marks else part.shared
+        address = pages.address("mark", name, key, of=part.own)
+        pages.claims.take(name, key)
+        page = pages.work(queue, key, part.own, f"{notice} Here is that student's new work.")
+        return page, 409, headers | {"Content-Location": address}
     return pages.overview(notice), 409, headers | {"Content-Location": pages.address()}
+
+
+def _successor(name: str, own: str) -> Part | None:
+    """Find the work that has replaced this student's."""
+    parts = _pages().parts
+    for student in parts.students_with(name, {own}):
+        if current := parts.of_student(student).get(name):
+            return current[0]
+    return None
 
 
 def _new_pages() -> Pages:
