@@ -13,13 +13,13 @@ from msgspec.structs import replace
 
 from grader.authoring.assignment import Assignment
 from grader.authoring.case import Case, FrozenCase
-from grader.authoring.checks import RESULT, Expected
+from grader.authoring.checks import Expected
 from grader.errors import GradeError
 from grader.runner.installed import Versions
 from grader.runner.replay import Recording
 from grader.stored import Versioned, check_version
 from grader.values import codec
-from grader.values.scale import Scale, estimated
+from grader.values.scale import Scale, Scales, estimated
 
 VERSION = 2
 PUBLIC = "public.key"
@@ -37,14 +37,17 @@ class FrozenCases(msgspec.Struct, dict=True):
     uses: list[str] | None = None  # the other tasks that it calls; version 0.1.0 kept no list
     # Format 2's fields are unset in a key of format 1, which is then written again just as it was.
     constant: list[str] | UnsetType = UNSET  # the results that ignore the input in the reference
-    # For each case, the tolerances that its small values need. Earlier keys did not measure them.
-    scales: list[dict[str, Scale]] | UnsetType = UNSET
+    # The tolerances that its tiny answers need. Earlier keys did not measure them.
+    scales: dict[str, Scale] | UnsetType = UNSET
+
+    @cached_property
+    def scales_in_force(self) -> Scales:
+        return estimated(self.expected, self.inputs) if self.scales is UNSET else self.scales
 
     @cached_property
     def answers(self) -> list[Expected]:
-        """Give `expected`, with each case's scales."""
-        scales = self.scales or [{RESULT: one} for one in estimated(self.expected, self.inputs)]
-        return list(map(Expected, self.expected, scales))
+        """Give `expected`, with the scales."""
+        return [Expected(answers, self.scales_in_force) for answers in self.expected]
 
     @cached_property
     def cases(self) -> list[Case]:
@@ -179,6 +182,10 @@ def parse(content: bytes, origin: object, assignment: Assignment, *, current: bo
             f"The key {origin} is out of date: it and checks.py disagree on {min(different)}. "
             f"`grade key {assignment.name}` builds a new one."
         )
+    for check_id, frozen in key.hidden.items():
+        # The luck of a hidden draw must tighten nothing, in an earlier key either.
+        if frozen.scales is UNSET and check_id in key.public:
+            frozen.scales_in_force = key.public[check_id].scales_in_force
     return key
 
 

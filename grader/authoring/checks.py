@@ -1,6 +1,6 @@
 """The kinds of check: what each asks of the reference, and how each judges one case."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
@@ -14,30 +14,24 @@ from grader.authoring.fault import Fault
 from grader.authoring.function import Function, apply
 from grader.errors import Slip
 from grader.result import Entry, Kind
-from grader.values import codec, summary, tables
+from grader.values import codec, tables
 from grader.values.arrays import is_finite, is_numbers, unmasked
 from grader.values.compare import close, rounding_unit
 from grader.values.difference import Comparison
-from grader.values.scale import USUAL, Scale, estimated
+from grader.values.scale import TINY, Parts, Scales, floats_in, parts_of
 from grader.values.show import show
 from grader.values.special import NotPlain
 
 Rule = Callable[[Function, Case], Any]
-RESULT = ""  # the label of a value check's scale
 _FEWEST_PLACES, _MOST_PLACES = 4, 15  # to which a small result may be rounded
 
 
 class Expected(list[Any]):
-    """The answers that one case accepts, with the scale of each value that its check compares."""
+    """The answers that one case accepts, with the scales of its check."""
 
-    def __init__(self, answers: Iterable[Any] = (), scales: Mapping[str, Scale] | None = None):
+    def __init__(self, answers: Iterable[Any], scales: Scales):
         super().__init__(answers)
-        self.scales = scales or {}
-
-    @classmethod
-    def alone(cls, answers: list[Any], case: Case) -> "Expected":
-        """For a case that is in no key, and so can be scaled only by its own answers."""
-        return cls(answers, {RESULT: estimated([answers], [vars(case)])[0]})
+        self.scales = scales
 
 
 @dataclass(frozen=True)
@@ -65,8 +59,8 @@ class Check:
         """What the key records for one case."""
         return []
 
-    def compared(self, reference: Callee, case: Case) -> dict[str, Any]:
-        """Give the reference's values that meet the default tolerance, each under a label."""
+    def compared(self, reference: Callee, case: Case) -> Parts:
+        """Give the reference's floats that meet the default tolerance, by name."""
         return {}
 
     def judge(self, callee: Callee, case: Case, expected: list[Any]) -> Failure | None:
@@ -116,15 +110,14 @@ class Value(Check):
         other = apply(self.also, reference, case)
         return [answer, np.asarray(other, float) if is_numbers(answer) else other]
 
-    def compared(self, reference: Callee, case: Case) -> dict[str, Any]:
-        return {} if self.has_own_atol else {RESULT: self.expected(reference, case)}
+    def compared(self, reference: Callee, case: Case) -> Parts:
+        return parts_of(self.expected(reference, case))
 
     def comparison_for(self, expected: list[Any], unit: float = 0) -> Comparison:
         """Fit the tolerance to these answers, for a result that is rounded to `unit`."""
-        scale = scales_in(expected).get(RESULT, USUAL)
-        if self.has_own_atol or scale == USUAL:
+        if self.has_own_atol:
             return self.comparison
-        return self.comparison.scaled(scale, unit)
+        return self.comparison.scaled(scales_in(expected), expected, unit)
 
     def accepts(self, actual: Any, expected: list[Any]) -> bool:
         comparison = self.comparison_for(expected)
@@ -163,16 +156,15 @@ class Value(Check):
         return Failure(case, message, show(expected[0]), show(actual))
 
 
-def scales_in(expected: list[Any]) -> Mapping[str, Scale]:
+def scales_in(expected: list[Any]) -> Scales:
     return expected.scales if isinstance(expected, Expected) else {}
 
 
 def _rounded_to(result: Any) -> float:
-    """Find the unit to which every number in a result is rounded, or 0."""
-    numbers = summary.numbers_in(result)
-    return rounding_unit(
-        numbers[np.isfinite(numbers)], _FEWEST_PLACES, _MOST_PLACES - _FEWEST_PLACES
-    )
+    """Find the coarsest unit to which every tiny number in a result is rounded, or 0."""
+    numbers = floats_in(result)
+    tiny = numbers[np.abs(numbers) < 2 * TINY]
+    return rounding_unit(tiny, _FEWEST_PLACES, _MOST_PLACES - _FEWEST_PLACES)
 
 
 def _agree(actual: Any, expected: Any, comparison: Comparison) -> bool:
@@ -207,10 +199,10 @@ class Property(Check):
     kind = "property"
     rule: Rule
 
-    def compared(self, reference: Callee, case: Case) -> dict[str, Any]:
+    def compared(self, reference: Callee, case: Case) -> Parts:
         with noting_values() as values:
             apply(self.rule, reference, case)
-        return values
+        return {what: floats_in(found) for what, found in values.items()}
 
     def _compare(self, callee: Callee, case: Case, expected: list[Any]) -> Failure | None:
         try:

@@ -1,6 +1,6 @@
 """How a rule says what it expects."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -15,11 +15,11 @@ from grader.values import tables
 from grader.values.arrays import Array, as_array, is_finite, unmasked
 from grader.values.compare import RTOL, close, excess, worst_entry
 from grader.values.difference import UP_TO, Comparison
-from grader.values.scale import USUAL, Scale
+from grader.values.scale import Scales, atol_in_a_rule
 from grader.values.show import entry_name, in_words, number, show
 
 # Of the rule that is running. Both go by the name that it gives each value.
-_scales: ContextVar[Mapping[str, Scale] | None] = ContextVar("scales", default=None)
+_scales: ContextVar[Scales | None] = ContextVar("scales", default=None)
 _noted: ContextVar[dict[str, list[Any]] | None] = ContextVar("noted", default=None)
 
 
@@ -83,7 +83,7 @@ def expect(
 
 
 @contextmanager
-def with_scales(scales: Mapping[str, Scale]) -> Iterator[None]:
+def with_scales(scales: Scales) -> Iterator[None]:
     """Have `expect` take its default tolerances from these scales."""
     token = _scales.set(scales)
     try:
@@ -106,7 +106,7 @@ def noting_values() -> Iterator[dict[str, list[Any]]]:
 def _default_atol(what: str, actual: Any) -> float:
     if (noted := _noted.get()) is not None:
         noted.setdefault(what, []).append(actual)
-    return (_scales.get() or {}).get(what, USUAL).atol
+    return atol_in_a_rule((_scales.get() or {}).get(what), actual)
 
 
 def _equal(what: str, actual: Any, expected: Any, comparison: Comparison) -> None:

@@ -19,13 +19,12 @@ from grader.values import codec, tree
 from grader.values.arrays import Array
 from grader.values.compare import ATOL, RTOL, rounding_unit
 from grader.values.kinds import other_keys
-from grader.values.scale import USUAL, Scale
+from grader.values.scale import Parts, Scales, atol_in_a_rule, floats_in
 from grader.values.show import entry_name, in_words, number
 
 _STEP = 0.01  # Large, so that float32 arithmetic passes; Richardson's step removes the bias.
 _WIDE_STEP = 0.1  # for costs that have been rounded
 _DECIMALS = 4  # the fewest to which a cost may be rounded
-Scales = Mapping[str, Scale]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,8 +35,9 @@ class Gradient(Check):
     implied: Rule | None = None
     upstream: str | None = None  # the input that weighs the entries of that result
 
-    def compared(self, reference: Callee, case: Case) -> dict[str, Any]:
-        return {_label(path): analytic for path, _, analytic in self._gradients(reference, case)}
+    def compared(self, reference: Callee, case: Case) -> Parts:
+        gradients = self._gradients(reference, case)
+        return {_label(path): floats_in(analytic) for path, _, analytic in gradients}
 
     def _gradients(self, callee: Callee, case: Case) -> Iterator[tuple[tree.Path, str, Array]]:
         """Give each array's path in the case, with the name and the value of its gradient."""
@@ -72,7 +72,8 @@ class Gradient(Check):
     def _against(self, callee: Callee, cost: Callee, case: Case, scales: Scales) -> Failure | None:
         measured, cost = [], replace(cost, common_seed=callee.common_seed)
         for path, name, analytic in self._gradients(callee, case):
-            moving = _Moving(cost, case, path, self.upstream, scales.get(_label(path), USUAL).atol)
+            atol = atol_in_a_rule(scales.get(_label(path)), analytic)
+            moving = _Moving(cost, case, path, self.upstream, atol)
             measured.append((name, analytic, *_measure(analytic, moving)))
         if not measured:
             raise Slip(f"{' and '.join(self.wrt)} holds no numbers to take a slope by")

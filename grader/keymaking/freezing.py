@@ -5,17 +5,15 @@ from dataclasses import replace
 
 from grader.authoring.callee import Callee, Version
 from grader.authoring.case import Case
-from grader.authoring.checks import Check, Expected
+from grader.authoring.checks import Check
 from grader.authoring.draw import Inputs
 from grader.authoring.fault import Fault
 from grader.authoring.task import Task
 from grader.key import FrozenCases
-from grader.keymaking.scaling import measure_scales
 from grader.keymaking.solution import Solution
 from grader.runner.replay import Recorded, Recording
 from grader.runner.request import Budget
 from grader.runner.wrappers import Noted
-from grader.values.scale import Scale
 from grader.values.show import brief
 
 
@@ -38,24 +36,7 @@ def freeze(reference: Solution, task: Task, check: Check, inputs: list[Inputs]) 
             with suppress(Fault):
                 again = replace(reference.callee(task, check.seconds, others), mended=mended)
                 check.judge(again, Case(**one), answers)
-    frozen = FrozenCases(inputs, expected, list(recordings.values()), calls, sorted(uses))
-    if reference.seeds_each_call:  # Otherwise further calls would change the later answers.
-        frozen.scales = _scales(reference, task, check, frozen)
-    return frozen
-
-
-def _scales(
-    reference: Solution, task: Task, check: Check, frozen: FrozenCases
-) -> list[dict[str, Scale]]:
-    def callee() -> Callee:
-        return reference.callee(task, check.seconds)
-
-    scales = measure_scales(check, callee, frozen.inputs)
-    for inputs, answers, found in zip(frozen.inputs, frozen.expected, scales, strict=True):
-        # A rule may count on a small value being taken for zero, as after a converged descent.
-        if found and check.judge(callee(), Case(**inputs), Expected(answers, found)):
-            found.clear()
-    return scales
+    return FrozenCases(inputs, expected, list(recordings.values()), calls, sorted(uses))
 
 
 def _described(case: Case) -> str:

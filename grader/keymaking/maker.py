@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from msgspec import UNSET
 
 from grader import course, private_checks
 from grader.authoring.assignment import Assignment
+from grader.authoring.callee import Callee
 from grader.authoring.chance import ALL_THE_SAME
-from grader.authoring.checks import Check, Property
+from grader.authoring.checks import Check, Property, Value
 from grader.authoring.draw import Generator, Inputs, draw_seeded, draw_with_hypothesis
 from grader.authoring.fault import Fault
 from grader.authoring.formula import mathml
@@ -22,6 +25,7 @@ from grader.feedback import behaviour
 from grader.key import VERSION, Behaviour, Key, KnownMistake, Suite
 from grader.keymaking.freezing import freeze
 from grader.keymaking.recipe import recipe_of
+from grader.keymaking.scaling import measure_scales, met_by
 from grader.keymaking.solution import Solution
 from grader.marking.checking import run_check
 from grader.marking.screening import constant_in_reference
@@ -52,7 +56,14 @@ class KeyMaker:
         self._launcher = launcher
 
     def public(self) -> Key:
-        suite = self.suite(self.draw(PUBLIC_SEED))
+        suite = self.measured_suite(self.draw(PUBLIC_SEED), refuses=True)
+        whole = self._solutions.whole
+        if private := [check for check in whole.checks if check.id not in suite]:
+            # These are frozen only when a class is graded, which is too late to ask for an atol.
+            maker = KeyMaker(whole, self._solutions, self._launcher, self._version)
+            values = [check for check in private if isinstance(check, Value)]
+            if values:
+                maker.measured_suite(maker.draw(PUBLIC_SEED, checks=values), refuses=True)
         tasks = [task for task in self._assignment.tasks.values() if task.formula]
         return Key(
             assignment=self._assignment.name,
@@ -125,6 +136,36 @@ class KeyMaker:
                     suite[checks[0].id].constant = constant or UNSET
         return suite
 
+    def measured_suite(self, inputs: dict[str, list[Inputs]], *, refuses: bool = False) -> Suite:
+        """Record a suite, with the scales that its own answers need."""
+        suite = self.suite(inputs)
+        sources = [self._solutions.reference, *self._solutions.alternatives.values()]
+        with ExitStack() as stack, np.errstate(all="ignore"):
+            solutions = [stack.enter_context(self.solution(source)) for source in sources]
+            for task, check in self._checks_in(suite):
+                reference, *others = [partial(_steady, one, task, check) for one in solutions]
+                frozen = suite[check.id]
+                with self.authors_code(check):
+                    frozen.scales = measure_scales(
+                        check, frozen, reference, others, refuses=refuses
+                    )
+        return suite
+
+    def suite_like(self, public: Suite, inputs: dict[str, list[Inputs]]) -> Suite:
+        """Record a suite with the scales of the public one, so that it is never the stricter."""
+        suite = self.suite(inputs)
+        with self.solution(self._solutions.reference) as solution, np.errstate(all="ignore"):
+            for task, check in self._checks_in(suite):
+                reference, frozen = partial(_steady, solution, task, check), suite[check.id]
+                with self.authors_code(check):
+                    scales = public[check.id].scales_in_force
+                    frozen.scales = met_by(reference, check, frozen, scales)
+        return suite
+
+    def _checks_in(self, suite: Suite) -> Iterator[tuple[Task, Check]]:
+        for task in self._assignment.tasks.values():
+            yield from ((task, check) for check in task.checks if check.id in suite)
+
     def mistakes(self, suite: Suite) -> list[KnownMistake]:
         known = []
         for mistake in self._solutions.mistakes:
@@ -195,6 +236,11 @@ class KeyMaker:
                 "[f(case, rng=rng) for rng in case.rng.spawn(200)]"
             )
         return f"The reference fails {check.id} ({where}): {raised}{fault.message.strip()}{advice}"
+
+
+def _steady(solution: Solution, task: Task, check: Check) -> Callee:
+    """Give a callee that draws the same random numbers for a value, however it is nudged."""
+    return replace(solution.callee(task, check.seconds), common_seed=isinstance(check, Value))
 
 
 def _as_stored(inputs: Inputs) -> Inputs:

@@ -30,7 +30,7 @@ def other_answers(suite: Suite, assignment: Assignment, maker: KeyMaker) -> Iter
     for check in assignment.checks:
         now, then = replayed[check.id], suite[check.id]
         if len(now.recordings) != len(then.recordings) or not all(
-            _same_answers(check, *pair) for pair in zip(now.answers, then.expected, strict=True)
+            _same_answers(check, *pair) for pair in zip(now.expected, then.answers, strict=True)
         ):
             yield f"the reference now answers {check.id} differently"
 
@@ -38,5 +38,5 @@ def other_answers(suite: Suite, assignment: Assignment, maker: KeyMaker) -> Iter
 def _same_answers(check: Check, now: list[Any], then: list[Any]) -> bool:
     comparison = Comparison(0, _SCORE_TOLERANCE)
     if isinstance(check, Value):
-        comparison = check.comparison_for(now).times(0.1)
-    return len(now) == len(then) and not any(map(comparison.first, then, now))
+        comparison = check.comparison_for(then).times(0.1)
+    return len(now) == len(then) and not any(map(comparison.first, now, then))

@@ -12,7 +12,6 @@ from grader.grading.grader import Grader
 from grader.grading.retries import examine_for_good
 from grader.key import Key, PrivateChecks
 from grader.keymaking.maker import KeyMaker
-from grader.keymaking.scaling import keep_to_public
 from grader.keymaking.solution import as_submission
 from grader.keymaking.ties import without_ties
 from grader.result import CheckResult
@@ -48,12 +47,12 @@ def _with_hidden_cases(
     maker = KeyMaker(assignment, solutions, launcher, public.version)
     drawn = maker.draw(seed, hidden=True)
     # Nobody could see why a hidden tie was lost. A check of nothing but ties is meant as one.
-    fair = without_ties(assignment, maker, solutions.reference, drawn)
-    made = replace(public, hidden=maker.suite({name: fair[name] or drawn[name] for name in drawn}))
-    keep_to_public(made.hidden, public.public)
+    fair = without_ties(assignment, maker, solutions.reference, drawn, public.public)
+    hidden = maker.suite_like(public.public, {name: fair[name] or drawn[name] for name in drawn})
+    made = replace(public, hidden=hidden)
     if private := [check for check in solutions.whole.checks if check.id not in public.public]:
         maker = KeyMaker(solutions.whole, solutions, launcher, public.version)
-        suite = maker.suite(maker.draw(seed, checks=private))
+        suite = maker.measured_suite(maker.draw(seed, checks=private))
         made.private = PrivateChecks(solutions.private_files, suite)
     return made
 

@@ -1,145 +1,117 @@
-"""Measures the reference's small answers, so that the key can give each a fitting tolerance.
-
-Size alone cannot tell a likelihood of 1e-17 from the rounding error of a zero. So the reference
-is asked again with its inputs nudged: a real answer moves a little, and rounding error jumps.
-"""
+"""Finds the parts of a check's answers that need a smaller tolerance, for the key to store."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from functools import cache, partial
 
 import numpy as np
 
 from grader.authoring.callee import Callee
 from grader.authoring.case import Case
-from grader.authoring.checks import Check, Value
+from grader.authoring.checks import Check, Expected, Value
 from grader.authoring.draw import Inputs
-from grader.errors import GraderFault
-from grader.key import Suite
-from grader.values import tables, tree
-from grader.values.arrays import is_numbers
-from grader.values.compare import ATOL, RTOL
-from grader.values.scale import (
-    USUAL,
-    Sample,
-    Scale,
-    Sizes,
-    Slopes,
-    in_question,
-    sample_of,
-    scales_of,
-    sizes_in,
-)
+from grader.authoring.fault import Fault
+from grader.errors import GradeError, GraderFault
+from grader.key import FrozenCases
+from grader.keymaking.nudging import Meaning, Nudge, meaning_of
+from grader.values import scale
+from grader.values.arrays import Array
+from grader.values.scale import Parts, Scale, Scales, part_named, size_of, sizes_of
 
-
-class _Nudge(NamedTuple):
-    share: float
-    moves_whole_numbers: bool
-
-
-# The coarser two are for a reference that works in float32, and does not feel the others.
-_NUDGES = (_Nudge(1e-9, True), _Nudge(1e-9, False), _Nudge(2e-6, True), _Nudge(2e-6, False))
-_TURNS = 4  # Rounding error has few values, and may come out the same once or twice.
-Compared = Callable[[Inputs], dict[str, Any]]
+Author = Callable[[], Callee]  # gives the reference or an alternative, with a fresh budget
 
 
 def measure_scales(
-    check: Check, reference: Callable[[], Callee], cases: Sequence[Inputs]
-) -> list[dict[str, Scale]]:
-    """Give, for each case, the scale of each compared value that needs an unusual one."""
+    check: Check,
+    frozen: FrozenCases,
+    reference: Author,
+    alternatives: Sequence[Author],
+    *,
+    refuses: bool,
+) -> dict[str, Scale]:
+    """Give a scale for each part that is tiny in every case, and is not meant as zero.
 
-    def compared(inputs: Inputs) -> dict[str, Any]:
+    Where that cannot be told, `refuses` asks the author. Otherwise the usual tolerance stays.
+    """
+    if isinstance(check, Value):
+        cases = [] if check.has_own_atol else list(map(scale.parts_of, frozen.expected))
+        names = scale.names_in(cases)
+    else:
+        cases = _compared(check, reference, frozen.inputs)
+        names = sorted({name for parts in cases for name in parts})
+
+    @cache
+    def asked(author: Author, nudge: Nudge | None) -> list[Parts]:
+        inputs = list(map(nudge.of, frozen.inputs)) if nudge else frozen.inputs
+        return _compared(check, author, inputs)
+
+    def ask(name: str, author: Author, nudge: Nudge | None = None) -> list[Array]:
+        return [part_named(parts, name) for parts in asked(author, nudge)]
+
+    scales = {}
+    for name in names:
+        answers = [part_named(parts, name) for parts in cases]
+        if not scale.is_tiny(answers):
+            continue
+        largest = sizes_of(answers)[-1]
+        gaps = [_gap(ask(name, reference), ask(name, other)) for other in alternatives]
+        gap = max(gaps, default=0)
+        if gap > largest / 3:  # Right methods agree only that it is next to nothing.
+            continue
+        meaning = meaning_of(answers, frozen.inputs, partial(ask, name, reference))
+        # A rule says for itself what it expects, and that is usually a zero.
+        if meaning is Meaning.UNCLEAR and refuses and isinstance(check, Value):
+            raise GradeError(_asks_for_atol(check, name, largest))
+        if meaning is Meaning.REAL:
+            fitted = scale.scale_of(answers)
+            least = max(fitted.least, 2 * gap)
+            if not isinstance(check, Value):  # A rule's arithmetic hides that a result is rounded.
+                least = max(least, largest / 4, fitted.rounding / 2)
+            scales[name] = Scale(least, fitted.rounding)
+    return met_by(reference, check, frozen, scales)
+
+
+def met_by(
+    reference: Author, check: Check, frozen: FrozenCases, scales: Scales
+) -> dict[str, Scale]:
+    """Keep the scales under which the reference passes. A rule may take a small value for zero."""
+    if isinstance(check, Value):
+        return dict(scales)
+    kept = {}
+    for name, one in scales.items():
+        expected = Expected([], {name: one})
+        if not any(check.judge(reference(), Case(**inputs), expected) for inputs in frozen.inputs):
+            kept[name] = one
+    return kept
+
+
+def _compared(check: Check, author: Author, cases: Sequence[Inputs]) -> list[Parts]:
+    """Give what the check compares in each case, or nothing where the author's code fails."""
+    found: list[Parts] = [{} for _ in cases]
+    for number, inputs in enumerate(cases):
         try:
-            return check.compared(reference(), Case(**inputs))
+            found[number] = check.compared(author(), Case(**inputs))
         except GraderFault:
             raise
-        except Exception:  # A nudge may take a case out of what the author's code allows.
-            return {}
-
-    answers = [compared(inputs) for inputs in cases]
-    slopes = list(map(partial(_slopes, compared), cases, answers))
-    scales: list[dict[str, Scale]] = [{} for _ in cases]
-    for label in dict.fromkeys(label for answer in answers for label in answer):
-        samples: dict[int, Sample] = {}
-        for number, answer in enumerate(answers):
-            if label in answer:
-                sample = sample_of({label: answer[label]}, cases[number])
-                samples[number] = sample._replace(slopes=slopes[number])
-        for number, scale in zip(samples, scales_of(list(samples.values())), strict=True):
-            if not isinstance(check, Value):
-                scale = _for_a_rule(scale)
-            if scale != USUAL:
-                scales[number][label] = scale
-    return scales
+        except Exception as error:  # A nudge may take a case out of what the code allows.
+            if isinstance(error, Fault) and error.status == "timeout":
+                break
+    return found
 
 
-def keep_to_public(hidden: Suite, public: Suite) -> None:
-    """Drop the scales that only the luck of the hidden draw gave. No student could foresee them."""
-    for check_id, frozen in hidden.items():
-        shown = public[check_id].scales
-        if shown and frozen.scales:
-            labels = {label for case in shown for label in case}
-            frozen.scales = [
-                {label: scale for label, scale in case.items() if label in labels}
-                for case in frozen.scales
-            ]
+def _gap(answers: Sequence[Array], others: Sequence[Array]) -> float:
+    """Find how far an alternative lies from the reference, whatever its order and signs."""
+    gaps = [0.0]
+    for ours, theirs in zip(answers, others, strict=True):
+        if ours.size and ours.shape == theirs.shape:
+            gaps.append(size_of(np.sort(np.abs(ours)) - np.sort(np.abs(theirs))))
+    return max(gaps)
 
 
-def _for_a_rule(scale: Scale) -> Scale:
-    """A rule compares the student's own numbers, so it cannot find entries by their values.
-
-    Nor can it see that they were rounded, so it keeps the usual tolerance wherever they may be.
-    """
-    return USUAL if scale.rounding == ATOL else Scale(scale.atol, scale.rounding)
-
-
-def _slopes(compared: Compared, inputs: Inputs, answer: dict[str, Any]) -> dict[tree.Path, Slopes]:
-    """Find how each small entry of the answer follows the first nudge that it follows smoothly."""
-    sizes = sizes_in(answer)
-    slopes = {path: Slopes(0 * found, 0 * found) for path, found in sizes.items()}
-    for nudge in _NUDGES:
-        unsettled = {}
-        for path, found in sizes.items():
-            is_open = slopes[path].steepest == 0
-            if not nudge.moves_whole_numbers:  # They may have been labels, and caused the jump.
-                is_open |= np.isinf(slopes[path].steepest)
-            if np.any(entries := is_open & in_question(found)):
-                unsettled[path] = entries
-        for path, new in _slopes_under(nudge, compared, inputs, sizes, unsettled).items():
-            is_known = unsettled[path] & (new.steepest > 0)
-            slopes[path] = Slopes(*np.where(is_known, new, slopes[path]))
-    return slopes
-
-
-def _slopes_under(
-    nudge: _Nudge, compared: Compared, inputs: Inputs, sizes: Sizes, wanted: dict[tree.Path, Any]
-) -> dict[tree.Path, Slopes]:
-    slopes = {path: Slopes(0 * sizes[path], 0 * sizes[path]) for path in wanted}
-    for turn in range(_TURNS):
-        if all(np.isinf(slopes[path].steepest[mask]).all() for path, mask in wanted.items()):
-            break
-        nudged = tree.mapped(inputs, partial(_nudged, nudge, turn))
-        for path, now in sizes_in(compared(nudged)).items():
-            if path in wanted and now.shape == sizes[path].shape:
-                moved = np.abs(now - sizes[path])
-                found = np.where(moved <= RTOL * sizes[path], moved / nudge.share, np.inf)
-                steepest, even = slopes[path]
-                slopes[path] = Slopes(np.maximum(steepest, found), even if turn else found)
-    return slopes
-
-
-def _nudged(nudge: _Nudge, turn: int, leaf: Any) -> Any:
-    """Move floats away from zero: all alike on turn 0, and then unevenly. Equals stay equal."""
-    if tables.is_table(leaf):
-        copy = leaf.copy()
-        for position, column in enumerate(tables.columns_of(leaf)):
-            if column.dtype in (np.float64, np.float32):
-                where = slice(None) if leaf.ndim == 1 else (slice(None), position)
-                copy.iloc[where] = _nudged(nudge, turn, column.to_numpy())
-        return copy
-    if not (isinstance(leaf, float) or is_numbers(leaf)):
-        return leaf
-    if not nudge.moves_whole_numbers and np.array_equal(leaf, np.round(leaf), equal_nan=True):
-        return leaf
-    weight = np.cos(1e12 * turn * np.frexp(np.nan_to_num(leaf))[0]) ** 2
-    return leaf * (1 + nudge.share * weight)
+def _asks_for_atol(check: Value, name: str, largest: float) -> str:
+    what = check.part if name == scale.WHOLE else check.part + name
+    return (
+        f"The check {check.id} needs an atol ({check.where}). `{what}` is at most {largest:.2g} "
+        "in every case, so the default of 1e-4 would accept 0, or the wrong sign. If it only has "
+        "to be near zero, as a residual does, give atol=1e-4. If its digits matter, as a "
+        f"likelihood's do, give atol=0, or a number well below {largest:.2g}."
+    )

@@ -16,18 +16,22 @@ from grader.authoring.checks import Expected, Value
 from grader.authoring.draw import Inputs
 from grader.authoring.fault import Fault
 from grader.authoring.task import Task
+from grader.key import Suite
 from grader.keymaking.last_wins import last_wins
 from grader.keymaking.maker import KeyMaker
 from grader.keymaking.solution import Solution
 from grader.runner.wrappers import OtherArguments
 from grader.values import tree
 from grader.values.arrays import is_numbers
+from grader.values.scale import Scales
 
 Drawn = dict[str, list[Inputs]]  # by check
 Variant = Callable[[Task, float | None], Callee]  # given a check's seconds
 
 
-def without_ties(assignment: Assignment, maker: KeyMaker, source: str, drawn: Drawn) -> Drawn:
+def without_ties(
+    assignment: Assignment, maker: KeyMaker, source: str, drawn: Drawn, public: Suite
+) -> Drawn:
     """The cases on which the reference, `source`, gives one answer however ties are broken."""
     kept, backwards = dict(drawn), last_wins(source)
     with ExitStack() as stack, np.errstate(all="ignore"):
@@ -38,20 +42,26 @@ def without_ties(assignment: Assignment, maker: KeyMaker, source: str, drawn: Dr
         for task, variant in product(assignment.graded, variants):
             for check in task.checks:
                 if isinstance(check, Value) and check.id in drawn:
+                    cases, scales = kept[check.id], public[check.id].scales_in_force
                     with maker.authors_code(check):
-                        kept[check.id] = _agreed(task, check, kept[check.id], reference, variant)
+                        kept[check.id] = _agreed(task, check, cases, scales, reference, variant)
     return kept
 
 
 def _agreed(
-    task: Task, check: Value, cases: list[Inputs], reference: Solution, variant: Variant
+    task: Task,
+    check: Value,
+    cases: list[Inputs],
+    scales: Scales,
+    reference: Solution,
+    variant: Variant,
 ) -> list[Inputs]:
     agreed: list[Inputs] = []
     for number, inputs in enumerate(cases):
         right = replace(reference.callee(task, check.seconds), common_seed=True)
         other, case = replace(variant(task, check.seconds), common_seed=True), Case(**inputs)
         try:
-            expected = Expected.alone(check.expected(right, case), case)
+            expected = Expected(check.expected(right, case), scales)
             if not check.accepts(check.observe(other, case), expected):
                 continue
         except Fault as fault:

@@ -96,6 +96,6 @@ def _without_failed_edges(verdict: Verdict, hidden: Suite) -> Suite:
             [frozen.inputs[i] for i in kept],
             [frozen.expected[i] for i in kept],
             frozen.recordings,
-            scales=[dict(frozen.answers[i].scales) for i in kept],
+            scales=dict(frozen.scales_in_force),
         )
     return suite

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec import UNSET
+
 from grader.authoring.callee import Callee
 from grader.authoring.case import Case
 from grader.authoring.checks import Value
@@ -31,6 +33,7 @@ def screen(task: Task, definition: Definition, callee: Callee, suite: Suite) -> 
     if constant and constant == set(task.signature.parts) and not definition.does_arithmetic():
         reason = "its answer is not worked out from its input"
         raise Fault(f"`{definition.title}` is not attempted: {reason}.", "not_attempted")
+    constant = {part for part in constant if not _is_meant_as_zero(task, part, suite)}
     return Screening(bool(calls) or not cases, frozenset(constant), _rounds(task, results))
 
 
@@ -38,6 +41,19 @@ def constant_in_reference(task: Task, reference: Callee, suite: Suite) -> list[s
     """Such as a bias that starts at zero, or an attribute that keeps an argument."""
     cases = _first_cases(task, suite)
     return sorted(_constant(task, *_answered(task, cases, reference.outcomes(cases))))
+
+
+def _is_meant_as_zero(task: Task, part: str, suite: Suite) -> bool:
+    """Say whether 0 is right in every case, so that an exact method gives a constant."""
+    checks = [one for one in task.checks if isinstance(one, Value) and one.part == part]
+    for check in checks:
+        frozen = suite[check.id]
+        if frozen.scales is UNSET:  # Nothing has shown that its tiny answers are not real.
+            return False
+        for answers in frozen.answers:
+            if not (is_numbers(answers[0]) and check.accepts(0 * answers[0], answers)):
+                return False
+    return bool(checks)
 
 
 def _first_cases(task: Task, suite: Suite) -> list[Case]:

@@ -22,7 +22,7 @@ from grader.validation.mutants import Mutant, mutants
 from grader.validation.rules import Validation
 from grader.values import summary
 from grader.values.difference import Comparison
-from grader.values.scale import estimated
+from grader.values.scale import Scale
 
 _FRESH_CASES = 30  # for each generator
 
@@ -99,7 +99,7 @@ def _differs(validation: Validation, task: Task, source: str) -> bool:
             reference, mutant = right.callee(task), altered.callee(task)
             case = Case(**inputs)
             for part in task.signature.parts:
-                if _part_differs(task, part, reference, mutant, case):
+                if _part_differs(validation, task, part, reference, mutant, case):
                     return True
         # An instance may go wrong only on a later call, which none but a rule makes.
         for check in task.checks if task.signature.owner else ():
@@ -112,7 +112,9 @@ def _differs(validation: Validation, task: Task, source: str) -> bool:
     return False
 
 
-def _part_differs(task: Task, part: str, reference: Callee, mutant: Callee, case: Case) -> bool:
+def _part_differs(
+    validation: Validation, task: Task, part: str, reference: Callee, mutant: Callee, case: Case
+) -> bool:
     def answer(callee: Callee) -> Any:
         return getattr(callee.answers([case])[0], part)
 
@@ -127,8 +129,10 @@ def _part_differs(task: Task, part: str, reference: Callee, mutant: Callee, case
     # Only where right answers are known to differ, behind a measure, are they widened.
     factor = 20 if any(check.measure for check in values) else 1
     up_to = frozenset().union(*(check.comparison.up_to for check in own))
-    [scale] = estimated([accepted], [vars(case)])
-    comparison = Comparison(up_to=up_to).scaled(scale).times(factor)
+    scales: dict[str, Scale] = {}
+    for check in own:
+        scales |= validation.public[check.id].scales_in_force
+    comparison = Comparison(up_to=up_to).scaled(scales, accepted).times(factor)
     try:
         return all(comparison.first(answer(mutant), one) for one in accepted)
     except Fault:

@@ -89,16 +89,19 @@ class Validation:
         return KeyMaker(self.solutions.whole, self.solutions, self.launcher, self.key.version)
 
     @cached_property
-    def _public(self) -> Suite:
+    def public(self) -> Suite:
         maker, public = self.whole_maker, self.key.public
         private = [check for check in self.solutions.whole.checks if check.id not in public]
-        return public | maker.suite(maker.draw(PUBLIC_SEED, checks=private)) if private else public
+        if not private:
+            return public
+        return public | maker.measured_suite(maker.draw(PUBLIC_SEED, checks=private))
 
     @cached_property
     def _suites(self) -> dict[str, Suite]:
         seeds = [f"validate-{number}" for number in range(1, self._seeds + 1)]
-        fresh = {seed: self.whole_maker.suite(self.whole_maker.draw(seed)) for seed in seeds}
-        return {"public": self._public, **fresh}
+        maker = self.whole_maker
+        fresh = {seed: maker.suite_like(self.public, maker.draw(seed)) for seed in seeds}
+        return {"public": self.public, **fresh}
 
     def grade(self, source: str, suite: Suite) -> Result:
         chosen = msgspec.structs.replace(self.key, public=suite, mistakes=[])
@@ -106,7 +109,7 @@ class Validation:
         return grader.grade(as_submission(self.assignment, source))
 
     def marks(self, source: str, only: str) -> Result:
-        chosen = msgspec.structs.replace(self.key, public=self._public)
+        chosen = msgspec.structs.replace(self.key, public=self.public)
         grader = Grader(self.solutions.whole, chosen, self.launcher, feedback="off")
         return grader.grade(as_submission(self.assignment, source), only)
 
@@ -129,7 +132,7 @@ class Validation:
                 yield f"{task.name} takes {stub[task.name]} in the stub, not {wanted}."
 
     def _stub(self) -> Iterator[str]:
-        for check in self.grade(course.read_code(self.assignment.stub), self._public).checks:
+        for check in self.grade(course.read_code(self.assignment.stub), self.public).checks:
             if check.score or check.status == "grader_error":
                 yield f"The stub earns {check.score:g} points from {check.id}. {check.message}"
         yield from self._answers_given_away()
@@ -200,7 +203,7 @@ class Validation:
 def {task.name}(*arguments):
     import importlib
     return getattr(importlib.import_module({module!r}), {function!r})(*arguments)"""
-        verdicts = self.whole_maker.verdicts(task, source, self._public)
+        verdicts = self.whole_maker.verdicts(task, source, self.public)
         for one in [one for one in verdicts if one.failure][:1]:
             assert one.failure
             why = f"{one.raised.type}: {one.raised.message}." if one.raised else one.failure.message

@@ -14,7 +14,7 @@ def warnings(validation: Validation) -> Iterator[str]:
     whole, reference = validation.solutions.whole, validation.solutions.reference
     checks = [check for check in whole.checks if isinstance(check, Value)]
     drawn = {one.id: draw_seeded(one.cases, _CASES_PER_CASE * one.count, "ties") for one in checks}
-    kept = without_ties(whole, validation.whole_maker, reference, drawn)
+    kept = without_ties(whole, validation.whole_maker, reference, drawn, validation.public)
     for check in checks:
         count = len(drawn[check.id])
         if tied := count - len(kept[check.id]):

@@ -8,7 +8,7 @@ import numpy as np
 from grader.values.arrays import Array
 
 # Wide enough for float32, for four decimal places, and for a small epsilon inside a logarithm.
-# Where the right answers are small, values/scale.py narrows ATOL.
+# Where the right answers are tiny, values/scale.py narrows ATOL.
 RTOL = 1e-3
 ATOL = 1e-4
 

@@ -24,7 +24,7 @@ from grader.values.items import (
     sort_key,
 )
 from grader.values.kinds import other_keys
-from grader.values.scale import Scale
+from grader.values.scale import WHOLE, Scales, part_named, parts_of, size_of
 from grader.values.show import brief, counted, entry_name, in_words, number, shape_in_words
 from grader.values.special import Foreign
 from grader.values.tree import key_name, path_name
@@ -53,14 +53,24 @@ class Comparison:
     up_to: frozenset[str] = frozenset()
     finer: Mapping[float, float] = field(default_factory=dict)  # atol, by an entry's absolute value
 
-    def scaled(self, scale: Scale, unit: float = 0) -> "Comparison":
-        """Take a scale's tolerance, and allow for rounding to `unit` where the scale permits it."""
-
-        def allowed(atol: float, rounding: float) -> float:
-            return atol + unit / 2 if unit <= rounding * (1 + RTOL) and atol < ATOL else atol
-
-        finer = {size: allowed(atol, rounding) for size, atol, rounding in scale.finer}
-        return replace(self, atol=allowed(scale.atol, scale.rounding), finer=finer)
+    def scaled(self, scales: Scales, answers: list[Any], unit: float = 0) -> "Comparison":
+        """Fit the tolerance to one case's answers, for a result that is rounded to `unit`."""
+        if not scales:
+            return self
+        parts = parts_of(answers)
+        atols = {}
+        for name in [WHOLE] if WHOLE in scales else parts:
+            size = size_of(part_named(parts, name))
+            atols[name] = scales[name].atol(size, unit) if name in scales else self.atol
+        widest = max(atols.values(), default=self.atol)
+        if all(atol == widest for atol in atols.values()):
+            return replace(self, atol=widest)
+        # An entry is found by its value, so that it is found in any order and with either sign.
+        # A value that is in two parts gets the wider tolerance, which is written last.
+        finer: dict[float, float] = {}
+        for name in sorted(atols, key=atols.__getitem__):
+            finer |= dict.fromkeys(np.abs(parts[name]).tolist(), atols[name])
+        return replace(self, atol=widest, finer=finer)
 
     def times(self, factor: float) -> "Comparison":
         """Multiply every tolerance."""

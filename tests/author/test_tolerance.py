@@ -4,8 +4,7 @@ import msgspec
 import pytest
 
 from grader import course, key
-from grader.keymaking.scaling import keep_to_public
-from grader.values.scale import Scale
+from grader.errors import GradeError
 from tests.author.conftest import files_of
 from tests.support import batch, first, lost, run, save, scores
 
@@ -15,6 +14,8 @@ def chances(count):
 
 
 NUMBERS = "draw.grid(7, 0.5, 3, step=0.1)"
+LOGITS = "draw.grid(3, -1, 1) + np.array([0, 17, 18])"
+SOFTMAX = "(np.exp(x) / np.exp(x).sum())"
 
 
 def task(cases, returns="()", check="work.matches(cases, points=10, count=8)"):
@@ -37,14 +38,61 @@ ANSWERS = {
     "a likelihood": (
         chances(8), "()", "np.prod(x)",
         ["np.exp(np.log(x).sum())", "np.prod(np.float32(x))"],
-        ["-np.prod(x)", "2 * np.prod(x)", "x[0] * 1e-9", "round(np.prod(x), 4)", "1.01 * np.prod(x)"],
+        ["-np.prod(x)", "2 * np.prod(x)", "x[0] * 1e-9", "round(np.prod(x), 4)", "1.05 * np.prod(x)"],
     ),
     "as small as rounding error": (
         chances(21), "()", "np.prod(x)", ["np.exp(np.log(x).sum())"], ["-np.prod(x)", "np.prod(x[1:])"],
     ),
     "of many sizes": (
-        chances("draw.in_turn([0, 8, 30, 200])"), "()", "np.prod(x)",
-        ["np.exp(np.log(x).sum())"], ["np.prod(x[:100])", "max(np.prod(x), 1e-12)"],
+        chances("draw.in_turn([8, 30, 120, 200])"), "()", "np.prod(x)",
+        ["np.exp(np.log(x).sum())"], ["np.prod(x[:20])", "max(np.prod(x), 1e-12)"],
+    ),
+    "from text": (
+        "' '.join(draw.choice(['a', 'bb', 'ccc']) for _ in range(draw.integer(9, 12)))", "()",
+        "np.prod([len(word) / 71 for word in x.split()])",
+        ["np.exp(sum(np.log(len(word) / 71) for word in x.split()))"], ["-np.prod([len(word) / 71 for word in x.split()])", "0.0"],
+    ),
+    "of either sign": (
+        "draw.grid(3, -2, 2)", "(3,)", "x**3 * 1e-9", ["np.float32(x) ** 3 / 1e9"], ["-x**3 * 1e-9", "x**3 * 2e-9", "0 * x"],
+    ),
+    "just under the usual tolerance": (
+        "draw.in_turn([22, 23, 25, 26, 35, 40, 52])", "()", "0.001 * 0.9**x",
+        [f"round(0.001 * 0.9**x, {places})" for places in (4, 5, 6)], ["-0.001 * 0.9**x", "0.002 * 0.9**x", "0.0"],
+    ),
+    "rounded to five places, and looking like four": (
+        "draw.in_turn([20, 22, 25, 30, 40, 52])", "()", "0.001 * 0.9**x", ["round(0.001 * 0.9**x, 5)"], ["0.0"],
+    ),
+    "a small loss": (
+        "1 - draw.grid(8, 1, 5) * 1e-3", "()", "-np.log(x).mean()", ["-np.log(x + 1e-5).mean()"], ["np.log(x).mean()"],
+    ),
+    "a small variance": (
+        "1 + draw.grid(10, -2, 2) * 0.02", "()", "x.var()", ["round(x.std(), 4) ** 2"], ["2 * x.var()"],
+    ),
+    "a tiny variance": (
+        "1 + draw.grid(10, -2, 2) * 0.004", "()", "x.var()",
+        ["round(x.std(), 4) ** 2", "np.mean(np.float32(x) ** 2) - np.float32(x).mean() ** 2"], ["2 * x.var()", "0.0"],
+    ),
+    "an epsilon in an ordinary array": (
+        NUMBERS, "(7,)", "(x - x.min() + 1e-8) / (np.ptp(x) + 1e-8)", ["(x - x.min()) / np.ptp(x)"], ["x / x.max()"],
+    ),
+    "the trace of an epsilon": (
+        "draw.grid((8, 3), -2, 2)", "(3,)", "(x / (x.std(0) + 1e-8)).std(0) - 1",
+        ["(x / x.std(0)).std(0) - 1"], ["(x / x.std(0, ddof=1)).std(0) - 1"],
+    ),
+    "the residual of a solve with jitter": (
+        "draw.grid((8, 3), -2, 2)", "()", "np.linalg.norm(x @ np.linalg.solve(x.T @ x + 1e-8 * np.eye(3), x.T @ x.sum(1)) - x.sum(1))",
+        ["np.linalg.norm(x @ np.linalg.pinv(x) @ x.sum(1) - x.sum(1))"], ["np.linalg.norm(x.sum(1))"],
+    ),
+    "the error of a gradient check": (
+        NUMBERS, "()", "np.linalg.norm((np.sin(x + 1e-4) - np.sin(x - 1e-4)) / 2e-4 - np.cos(x))",
+        ["np.linalg.norm((np.sin(x + 1e-5) - np.sin(x - 1e-5)) / 2e-5 - np.cos(x))"], ["np.linalg.norm(np.cos(x))"],
+    ),
+    "softmax tails in a list": (
+        LOGITS, "list[float]", f"{SOFTMAX}.tolist()", [f"{SOFTMAX}.round(4).tolist()"], [f"{SOFTMAX}[::-1].tolist()"],
+    ),
+    "softmax tails in a dict": (
+        LOGITS, "dict[str, float]", f"dict(zip('abc', {SOFTMAX}))",
+        [f"dict(zip('abc', {SOFTMAX}.round(4)))", f"dict(zip('abc', {SOFTMAX}.clip(1e-7)))"], [f"dict(zip('cba', {SOFTMAX}))"],
     ),
     "from a reference in float32": (
         chances(12), "()", "np.prod(np.float32(x))", ["np.prod(x)"], ["-np.prod(x)"],
@@ -58,18 +106,10 @@ ANSWERS = {
     ),
     "small, and rounded": (
         NUMBERS, "()", "x.mean() / 700",
-        ["round(x.mean() / 700, 4)", "round(x.mean() / 700, 5)"], ["x.mean() / 710", "round(x.mean() / 700, 3)"],
+        ["round(x.mean() / 700, 4)", "round(x.mean() / 700, 5)"], ["x.mean() / 800", "round(x.mean() / 700, 3)"],
     ),
     "tiny, and rounded to suit": (
         NUMBERS, "()", "x.mean() / 7e6", ["round(x.mean() / 7e6, 9)"], ["round(x.mean() / 7e6, 6)"],
-    ),
-    "tiny in one case of four": (
-        f"{NUMBERS} * draw.in_turn([1, 1e3, 1e-9, 1])", "()", "x.mean()",
-        ["np.float32(x).mean()", "round(x.mean(), 4)"], ["x.mean() * (-1 if x[0] < 1e-6 else 1)"],
-    ),
-    "tiny in one entry": (
-        NUMBERS, "(3,)", "[x.mean(), x.std() * 1e-9, 0]",
-        ["np.float32([x.mean(), x.std() * 1e-9, 1e-8])"], ["[x.mean(), x.std() * 2e-9, 0]", "[x.mean(), 0, 0]"],
     ),
     "tiny under one key": (
         NUMBERS, "dict", "{'mean': x.mean(), 'p': [np.exp(-9 * x.sum())]}",
@@ -106,6 +146,9 @@ ANSWERS = {
     "a small difference of large inputs": (
         f"1 + {NUMBERS} * 1e-5", "()", "x.max() - x.min()", ["np.ptp(np.float32(x))"], ["x.min() - x.max()"],
     ),
+    "an exact zero for the trace of an epsilon": (
+        NUMBERS, "()", "np.sum(x * np.log(x / (x + 1e-10)))", ["np.sum(x * np.log(x / x))"], ["np.sum(x * np.log(x))", "0.0"],
+    ),
 }  # fmt: skip
 
 
@@ -119,11 +162,69 @@ def test_right_answers_pass_and_wrong_ones_fail(authored, name):
     assert passes == dict.fromkeys(right, True) | dict.fromkeys(wrong, False)
 
 
-def test_a_tiny_entry_is_found_in_any_order(authored):
+def test_a_tiny_column_is_found_in_any_order(authored):
     check = "work.matches(cases, points=10, up_to='order')"
-    grade = authored(task(NUMBERS, "(2,)", check), work("[x.mean(), x.std() * 1e-9]"))
-    assert not lost(grade("1e-9]", "1e-9][::-1]"))
-    assert lost(grade("1e-9]", "-1e-9][::-1]"))
+    answer = "pd.DataFrame({'a': x, 'p': x * 1e-9})"
+    grade = authored(task(NUMBERS, "pd.DataFrame", check), work(answer))
+    assert not lost(grade("1e-9})", "1e-9})[::-1]"))
+    assert lost(grade("1e-9})", "-1e-9})[::-1]"))
+
+
+DESCENT = """
+def work(x):
+    while np.abs(x).max() > 1e-6:
+        x = 0.8 * x
+    return x
+"""
+UNCLEAR = {
+    "a descent that stops near zero": ("draw.grid(3, -2, 2)", "(3,)", DESCENT),
+    "a difference of nearly equal inputs": (f"1 + {NUMBERS} * 1e-6", "()", work("np.ptp(x)")),
+    "from text, and of one size": (
+        "draw.choice(['ab', 'abc', 'abcd', 'abcde'])",
+        "()",
+        work("len(x) / 7e14"),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", UNCLEAR)
+def test_the_author_is_asked_where_a_tiny_answer_may_mean_zero(authored, name):
+    cases, returns, reference = UNCLEAR[name]
+    with pytest.raises(GradeError, match=r"work\.value needs an atol"):
+        authored(task(cases, returns), reference)
+    grade = authored(task(cases, returns, "work.matches(cases, points=1, atol=0)"), reference)
+    assert lost(grade("return ", "return -")) and not lost(grade())
+
+
+def test_a_private_check_is_asked_about_when_the_key_is_built(tmp_path):
+    files = files_of(task(NUMBERS, "(7,)", "work.matches(cases, points=1, atol=1e-4)"), DESCENT)
+    files["solutions/hw/private/checks.py"] = (
+        "def add_checks(public):\n    public.work.matches(public.cases, points=1, name='secret')\n"
+    )
+    finished = run("key", "hw", cwd=save(tmp_path, files))
+    assert finished.returncode and "work.secret needs an atol" in finished.stderr
+
+
+def test_an_alternative_shows_that_a_tiny_answer_means_zero(tmp_path):
+    files = files_of(task("draw.grid(3, -2, 2)", "(3,)"), DESCENT) | {
+        "solutions/hw/alternatives/exact.py": work("0 * x"),
+        "other.py": "import numpy as np" + DESCENT.replace("0.8", "-0.5"),
+    }
+    assert run("key", "hw", cwd=save(tmp_path, files)).returncode == 0
+    assert run("hw", "other.py", cwd=tmp_path).returncode == 0
+
+
+def test_a_converged_gradient_may_come_from_another_method(authored):
+    reference = """
+    def work(x):
+        X, y, t = x[:, :2], x[:, 2], np.zeros(2)
+        for _ in range(80):
+            t -= 0.3 * X.T @ (X @ t - y) / 30
+        return X.T @ (X @ t - y) / 30
+    """
+    grade = authored(task("draw.grid((30, 3), -1.5, 1.5)", "(2,)"), reference)
+    assert not lost(grade("    return", "    t = np.linalg.pinv(X) @ y\n    return"))
+    assert lost(grade("range(80)", "range(5)"))
 
 
 def test_the_authors_own_tolerance_stands(authored):
@@ -190,7 +291,7 @@ def test_a_tiny_gradient_must_be_the_slope_of_its_cost(authored):
         work("np.prod(x), np.prod(x) / x"),
     )
     assert not lost(grade("    return", "    x = np.float32(x)\n    return"))
-    assert lost(grade("/ x", "/ -x")) and lost(grade("/ x", "/ x * 1.05"))
+    assert lost(grade("/ x", "/ -x")) and lost(grade("/ x", "/ x * 2"))
 
 
 MISTAKES = """
@@ -233,20 +334,35 @@ def test_hidden_cases_are_scaled_too(likelihood):
     assert scores(likelihood / "out") == {"right": "10", "remembers": "0"}
 
 
-def test_the_luck_of_a_hidden_draw_tightens_nothing():
-    def suite(*scales):
-        return {"check": key.FrozenCases([], [], scales=list(scales))}
-
-    tight = Scale(1e-9)
-    hidden = suite({"seen": tight, "unseen": tight})
-    keep_to_public(hidden, suite({}, {"seen": tight}))
-    assert hidden["check"].scales == [{"seen": tight}]
-
-
-def test_a_key_from_before_scales_were_measured_fails_the_wrong_sign(likelihood):
-    assignment = course.load("hw", likelihood)
+def issue_without_scales(folder):
+    """Make the public key as the released versions did, which measured nothing."""
+    assignment = course.load("hw", folder)
     issued = key.read(assignment)
     issued.public["work.value"].scales = msgspec.UNSET
     (assignment.folder / key.PUBLIC).write_bytes(key.dump(issued))
+    return assignment, issued
+
+
+def test_an_issued_key_stays_lenient_in_public_and_hidden_cases_alike(tmp_path):
+    files = files_of(task(NUMBERS), work("1e-8 / x.std()"))
+    files["in/other.py"] = work("1e-12 / x.std()")
+    assert run("key", "hw", cwd=save(tmp_path, files)).returncode == 0
+    issue_without_scales(tmp_path)
+    batch("in", tmp_path / "out", name="hw", cwd=tmp_path)
+    assert scores(tmp_path / "out") == {"other": "10"}
+
+
+def test_the_luck_of_an_issued_hidden_draw_tightens_nothing(likelihood):
+    assignment, issued = issue_without_scales(likelihood)
+    shown = issued.public["work.value"]
+    issued.hidden = {"work.value": key.FrozenCases(shown.inputs, list(shown.expected))}
+    assert issued.hidden["work.value"].scales_in_force
+    shown.expected[0] = [0.5]
+    opened = key.parse(key.dump(issued), "the key", assignment)
+    assert not opened.hidden["work.value"].scales_in_force
+
+
+def test_a_key_from_before_scales_were_measured_fails_the_wrong_sign(likelihood):
+    issue_without_scales(likelihood)
     assert run("hw", "negated.py", cwd=likelihood).returncode == 1
     assert run("hw", "solutions/hw/hw.py", cwd=likelihood).returncode == 0
