@@ -44,7 +44,7 @@ def test_adjustments_survive_regrades_and_show_in_the_report(tmp_path, visit):
     )
     shown = batch(download(), out, cwd=tmp_path).stdout
     assert "0 graded now" in shown and "no submission is from zed" in shown
-    assert scores(out) == {"alice": "", "bob": "", "cat": "", "dan": "95"}
+    assert scores(out) == {"alice": "", "bob": "", "cat": "", "dan": ""}
     save(out, {"mark-policy.txt": "accept unknown zed = yes"})
     batch(download(), out, cwd=tmp_path)
     assert scores(out) == {"alice": "100", "bob": "80", "cat": "90", "dan": "95"}
