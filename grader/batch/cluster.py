@@ -57,47 +57,56 @@ def connect(address: str) -> Any:
 
 
 def grade_all(client: Any, job: Job, queue: Iterator[Work], lost: Grade) -> Iterator[Graded]:
-    import distributed
-
+    """Grade on the cluster. Work on which the grader fails is tried again on another worker."""
     try:
         # As a task, and not scattered data, it can be made again if its worker is lost.
         shared = client.submit(Job._make, tuple(job), key=f"job-{job.id}")
-        running: dict[Any, Work] = {}
-        finished: Any = distributed.as_completed(loop=client.loop)  # type: ignore[no-untyped-call]
-        faulty: set[str] = set()  # the workers on which the grader has failed
-        tried_twice: set[str] = set()
-
-        def submit(work: Work, **options: Any) -> None:
-            future = client.submit(partial(_grade, work=work), shared, pure=False, **options)
-            running[future] = work
-            finished.add(future)
-
-        while True:
-            if len(running) % 16 == 0:
-                window = 16 + 4 * sum(client.nthreads().values())
-            for work in islice(queue, max(0, window - len(running))):
-                submit(work)
-            if not running:
-                return
-            work = running.pop(done := next(finished))
-            try:
-                address, graded = done.result()
-            except distributed.KilledWorker:
-                yield lost(work)
-                continue
-            if graded.result["status"] == "grader_error" and work.student not in tried_twice:
+        faulty: set[str] = set()
+        failed: list[tuple[Work, Graded]] = []
+        for work, address, graded in _results(client, shared, queue, lost):
+            if address and graded.result["status"] == "grader_error":
                 faulty.add(address)
-                if others := sorted(client.nthreads().keys() - faulty):
-                    tried_twice.add(work.student)
-                    # Not strictly, or it would wait for ever if those workers were lost.
-                    submit(work, workers=others, allow_other_workers=True)
-                    continue
-            yield graded
+                failed.append((work, graded))
+            else:
+                yield graded
+        while failed and (others := sorted(client.nthreads().keys() - faulty)):
+            # One for each worker, or the idle faulty ones would steal the work back.
+            wave, failed = failed[: len(others)], failed[len(others) :]
+            again = (work for work, _ in wave)
+            yield from (graded for _, _, graded in _results(client, shared, again, lost, others))
+        yield from (graded for _, graded in failed)
     except (OSError, CancelledError) as error:
         raise GradeError(_SCHEDULER_LOST) from error
     finally:
         with suppress(Exception):
             client.run(_close, job.id, on_error="ignore")
+
+
+def _results(
+    client: Any, job: Any, queue: Iterator[Work], lost: Grade, workers: list[str] | None = None
+) -> Iterator[tuple[Work, str, Graded]]:
+    """Yield each piece of work with its worker's address and its result, as they come."""
+    import distributed
+
+    running: dict[Any, Work] = {}
+    finished: Any = distributed.as_completed(loop=client.loop)  # type: ignore[no-untyped-call]
+    # Not strictly, or it would wait for ever if those workers were lost.
+    where = {"workers": workers, "allow_other_workers": True} if workers else {}
+    while True:
+        if len(running) % 16 == 0:
+            window = 16 + 4 * sum(client.nthreads().values())
+        for work in islice(queue, max(0, window - len(running))):
+            future = client.submit(partial(_grade, work=work), job, pure=False, **where)
+            running[future] = work
+            finished.add(future)
+        if not running:
+            return
+        work = running.pop(done := next(finished))
+        try:
+            address, graded = done.result()
+        except distributed.KilledWorker:
+            address, graded = "", lost(work)
+        yield work, address, graded
 
 
 def admit_workers(client: Any, *, confined: bool) -> list[str]:

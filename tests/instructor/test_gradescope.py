@@ -14,7 +14,6 @@ from msgspec.structs import replace
 from grader import GradeError, course, key
 from grader.publish import autograder, gradescope
 from grader.result import CheckResult, Result
-from grader.runner import installed as installed_here
 from tests.instructor.machine import small_disk
 from tests.support import (
     ROOT,
@@ -31,8 +30,8 @@ from tests.support import (
 KERNEL = "import sys; sys.modules['grader.worker.rules'].WATCHED.clear(); "
 
 
-def unpack(root, name="ex2", course=ROOT):
-    exported = run("export", "gradescope", name, "--out", root / "bundle.zip", cwd=course)
+def unpack(root, name="ex2", course=ROOT, flags=()):
+    exported = run("export", "gradescope", name, "--out", root / "bundle.zip", *flags, cwd=course)
     assert exported.returncode == 0
     with zipfile.ZipFile(root / "bundle.zip") as bundle:
         assert not any(b"logaddexp(0" in bundle.read(name) for name in bundle.namelist())
@@ -90,13 +89,16 @@ def test_without_landlock(installed, open_folder):
 
 @root_only
 @pytest.mark.slow
-def test_from_setup_onward(open_folder):
-    unpack(open_folder)
+def test_from_setup_onward(open_folder, tmp_path):
+    """The author has the image's own Python, so that none is downloaded, and older libraries."""
+    python = run("-V", cwd=ROOT, command=["/usr/bin/python3"]).stdout.split()[1]
+    authors = {"python": python, "numpy": "2.2.6", "scipy": "1.15.3", "pandas": "2.2.3"}
+    run("key", "ex2", "--private", path := tmp_path / "key", cwd=ROOT)
+    private = key.read(course.load("ex2", ROOT), path)
+    path.write_bytes(key.dump(replace(private, versions=authors)))
+    unpack(open_folder, flags=("--key", path))
     subprocess.run(["bash", open_folder / "source/setup.sh"], check=True)
-    authors = key.read(course.load("ex2", ROOT)).versions or installed_here.versions()
-    there = submit(open_folder, {})["extra_data"]["versions"]
-    assert there.pop("python").split(".")[:2] == authors.pop("python").split(".")[:2]
-    assert there == authors
+    assert authors.items() <= submit(open_folder, {})["extra_data"]["versions"].items()
     for landlock in (True, False):
         exercise(open_folder, landlock, endless=True)
 
