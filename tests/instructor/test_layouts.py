@@ -190,7 +190,10 @@ def test_brightspace(graded):
             "index.html": "comments",
         }
     )
-    assert scores(out) == {"101": "100", "102": "75", "103": "0"}
+    assert (
+        scores(out) == {"101": "100", "102": "75", "103": ""}
+        and grades(out)["103"]["held_score"] == "0"
+    )
     assert "index.html belongs to no student" in shown and "an earlier one may hold" in shown
 
 
