@@ -8,7 +8,17 @@ import zipfile
 import pytest
 
 from grader import __version__
-from tests.support import ASSIGNMENTS, ROOT, batch, linux_only, reference, run, save, scores
+from tests.support import (
+    ASSIGNMENTS,
+    ROOT,
+    batch,
+    linux_only,
+    reference,
+    refused,
+    run,
+    save,
+    scores,
+)
 
 pytestmark = linux_only
 
@@ -28,12 +38,11 @@ def test_from_the_wheel(installed, tmp_path, name):
     assert {path.name for path in tmp_path.iterdir()} == made
 
 
-def test_without_solutions_a_batch_says_that_its_key_is_public(installed, tmp_path):
+def test_without_solutions_a_batch_needs_to_be_asked_for_the_public_key(installed, tmp_path):
     save(tmp_path, {"in/a.py": reference("ex2")})
-    assert (
-        "Key: public"
-        in batch("in", "out", cwd=tmp_path, command=[installed / "venv/bin/grade"]).stdout
-    )
+    options = {"cwd": tmp_path, "command": [installed / "venv/bin/grade"]}
+    refused(run("batch", "ex2", "in", "--out", "out", **options), "--public-key")
+    assert "Key: public" in batch("in", "out", "--public-key", **options).stdout
 
 
 def test_no_solution_is_shipped(installed):
@@ -74,7 +83,7 @@ def test_the_upgrade_from_the_distribution_called_grade(installed, tmp_path):
     listed = run("list", "--format=freeze", cwd=tmp_path, command=pip[:1]).stdout.split()
     assert [line for line in listed if "grade" in line] == [f"numgrade=={__version__}"]
     assert run("ex2", cwd=source, command=command).returncode == 0
-    batch(source, out, cwd=tmp_path, command=command)
+    batch(source, out, "--public-key", cwd=tmp_path, command=command)
     assert scores(out) == {"ex2": "100"}
     exported = run(
         "export", "gradescope", "ex2", "--out", tmp_path / "g.zip", command=command, cwd=ROOT

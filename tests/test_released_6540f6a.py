@@ -1,5 +1,6 @@
 """What commit 6540f6a stored still opens whole. tests/released/6540f6a/make.py wrote it."""
 
+import gzip
 import json
 import re
 import shutil
@@ -32,7 +33,8 @@ def again(folder):
 )
 def test_a_key_opens_whole_and_grades_the_same(released, name):
     opened = key.read(course.load("kit", released / "course"), released / name)
-    assert opened.version == 2 and key.dump(opened) == (HERE / name).read_bytes()
+    stored = gzip.decompress((HERE / name).read_bytes())  # Pythons differ in gzip's own header.
+    assert opened.version == 2 and gzip.decompress(key.dump(opened)) == stored
     words = "kit", "../student/kit.py", "--json", "--key", released / name
     checks = json.loads(run(*words, cwd=released / "course").stdout)["checks"]
     stored = json.loads((HERE / "results/students/2/result.json").read_text())["checks"]

@@ -140,8 +140,9 @@ def test_no_class_is_marked_by_a_key_that_the_reference_fails(edit, tmp_path):
     run("key", cwd=tmp_path)
     for out in ("begun", "fresh"):
         assert marked(out)[1] == {"new": "100", "old": "65"}
-    assert "Marks may be wrong" in marked("given", "--key", "old.key")[0]
-    assert "Marks may be wrong" in marked("given")[0]
+    shown, held = marked("given", "--key", "old.key")
+    assert "the reference fails spread.J" in shown and held == {"new": "", "old": ""}
+    assert marked("given")[1] == {"new": "100", "old": "65"}
     refused(run("export", "gradescope", "hw", "--key", "old.key", cwd=tmp_path), "is stale")
 
 

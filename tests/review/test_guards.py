@@ -14,7 +14,7 @@ from tests.support import refused, run, save
 
 def test_nothing_is_served_without_a_token_or_to_another_site_or_name(room):
     [ana] = room.serve("Ana")
-    listening = [one.laddr.ip for one in psutil.Process(room.server.pid).net_connections()]
+    listening = [one.laddr.ip for one in psutil.net_connections() if one.pid == room.server.pid]
     assert listening == ["127.0.0.1"]
     path, [(picture,)] = room.path("ed", "curves"), room.query("SELECT min(digest) FROM pictures")
     root = ana.link.rsplit("/", 2)[0]
