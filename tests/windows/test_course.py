@@ -26,10 +26,7 @@ def test_a_batch(command, home):
         "wrong.py": in_predict("return np.ones(len(X))"),
     }
     zipped(home / "les copies.zip", work)
-    words, out = (
-        ("batch", "ex2", "les copies.zip", "--out", "résultats 1", "--public-key"),
-        home / "résultats 1",
-    )
+    words, out = ("batch", "ex2", "les copies.zip", "--out", "résultats 1"), home / "résultats 1"
     refused(command(*words), "needs Linux", "WSL 2", "--no-sandbox")
     finished = command(*words, "--no-sandbox")
     assert finished.returncode == 0, finished.stderr
@@ -42,10 +39,8 @@ def test_a_batch(command, home):
 
 def test_a_table_that_another_program_holds_open(command, home):
     save(home, {"in/a.py": reference("ex2")})
-    words, out = (
-        ("batch", "ex2", "in", "--out", "out", "--no-sandbox", "--public-key"),
-        home / "out",
-    )
+    words = "batch", "ex2", "in", "--out", "out", "--no-sandbox", "--public-key"
+    out = home / "out"
     assert command(*words).returncode == 0
     before = (out / "grades.csv").read_bytes()
     save(home, {"in/b.py": reference("ex2")})
