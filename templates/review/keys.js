@@ -270,8 +270,10 @@ function submit(form, button) {
   // An undo may follow another at once, so it takes the form of the page that is then on show.
   if (button?.id === "undo") return leave(() => load(find("#undo").form.getAttribute("action"), formData(form)));
   if (!("inPlace" in form.dataset)) return leave(() => load(form.getAttribute("action"), formData(form, button)));
+  // Text that is typed after this key is saved after it, so that an undo takes them in order.
+  const hasEarlierText = unsavedFields().length > 0;
   inTurn(async () => {
-    await saveFields();
+    if (hasEarlierText) await saveFields();
     if (form.matches(".item")) await saveDrafts(form);
     const isEmptied = "adds" in form.dataset && !fields(form).some(isUnsaved);
     if (!(button ?? form).isConnected) throw new NotSaved("Not done, since that is no longer on the page.");

@@ -122,6 +122,18 @@ def test_text_for_a_page_that_never_arrives_stays_on_show(marked, tab):
     assert "Not saved" in page.inner_text("#notice")
 
 
+def test_an_undo_takes_back_what_was_typed_last_though_the_link_was_slow(marked, tab):
+    room, ana, _ = marked
+    page = tab(ana, room.path("ed", WHY))
+    link = SlowLink(page)
+    page.keyboard.type("12a-1\n")
+    link.let_through()
+    assert page.inner_text(".score").startswith("8/12")
+    page.keyboard.press("u")
+    link.let_through()
+    assert page.inner_text(".score").startswith("9/12")
+
+
 def test_a_line_keeps_every_comment_though_they_are_typed_without_a_pause(marked, tab):
     room, ana, _ = marked
     page = tab(ana, room.path("bo", "descend"))
