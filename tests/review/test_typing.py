@@ -31,6 +31,10 @@ class SlowLink:
     def __init__(self, page):
         self.page, self.held = page, []
         page.route("**/*", lambda route: self.held.append(route))
+        # The browser takes a moment to begin, and a request could slip through until then.
+        page.route("**/probe", lambda route: route.fulfill(status=299))
+        while page.evaluate("fetch('/probe').then(reply => reply.status)") != 299:
+            page.wait_for_timeout(20)
 
     def wait_for_a_request(self):
         while not self.held:
