@@ -5,24 +5,16 @@ from grader.doubt import Doubt
 from grader.result import Circumstance
 
 
-class Environment:
-    """`fingerprint` stands for what is installed. When it changes, all work is graded again."""
-
-    def __init__(self, fingerprint: str) -> None:
-        self.fingerprint = fingerprint
-
-    def doubts(self, record: Record) -> list[Doubt]:
-        """List the reasons to think that this machine, and not the student, caused a loss."""
-        if record.status == "grader_error":
-            step = "Run the batch again. If that does not help, mend the cause or give an override."
-            return [
-                Doubt("machine", "Their work could not be graded.", step, detail=record.problem)
-            ]
-        functions: dict[Circumstance, dict[str, None]] = {}
-        for check in record.checks:
-            for circumstance in check.circumstances:
-                functions.setdefault(circumstance, {})[f"`{check.function}`"] = None
-        return [_doubt(one, f"In {', '.join(names)}.") for one, names in functions.items()]
+def doubts(record: Record) -> list[Doubt]:
+    """List the reasons to think that this machine, and not the student, caused a loss."""
+    if record.status == "grader_error":
+        step = "Run the batch again. If that does not help, mend the cause or give an override."
+        return [Doubt("machine", "Their work could not be graded.", step, detail=record.problem)]
+    functions: dict[Circumstance, dict[str, None]] = {}
+    for check in record.checks:
+        for circumstance in check.circumstances:
+            functions.setdefault(circumstance, {})[f"`{check.function}`"] = None
+    return [_doubt(one, f"In {', '.join(names)}.") for one, names in functions.items()]
 
 
 def _doubt(circumstance: Circumstance, where: str) -> Doubt:

@@ -21,7 +21,7 @@ _MARKS_DIFFER = Doubt(
     "Set the assignment to grade students individually in Canvas, and download or pull it again. "
     "Or give the members the same adjustments.",
 )
-_A_MEMBER_IS_HELD = Doubt(
+A_MEMBER_IS_HELD = Doubt(
     "owner",
     "Canvas gives a group one mark, and another member's is held.",
     "Settle the doubt about that member.",
@@ -59,7 +59,7 @@ def question_shared_marks(students: Iterable[Student], marks: Marks) -> None:
     for members in groups.values():
         cleared = [one for one in members if one.final is not None and not one.is_held_back]
         if any(one.doubts for one in members):
-            doubt = _A_MEMBER_IS_HELD
+            doubt = A_MEMBER_IS_HELD
         elif len({one.final for one in members}) > 1:
             doubt = _MARKS_DIFFER
         else:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from grader.batch.environment import Environment
+from grader.batch import environment
 from grader.batch.marks import Marks, Standing
 from grader.batch.policy import Policy
 from grader.batch.record import Record
@@ -29,7 +29,6 @@ _EMPTY_LAST_ATTEMPT = Doubt(
 @dataclass(frozen=True)
 class Questioning:
     policy: Policy
-    environment: Environment
     about_the_key: Doubt | None
     before: Marks  # from the last run
 
@@ -38,7 +37,7 @@ class Questioning:
     ) -> list[Doubt]:
         """List the doubts about a student's mark that the instructor has not settled."""
         found = self.policy.doubts(student, standing, self.before.students.get(student.id))
-        found += self.environment.doubts(record)
+        found += environment.doubts(record)
         if record.status == "graded":
             found += filter(None, [self.about_the_key])
             found += by_markers

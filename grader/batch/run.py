@@ -19,7 +19,6 @@ from grader.batch import (
     sources,
 )
 from grader.batch.class_list import ClassList
-from grader.batch.environment import Environment
 from grader.batch.keys import KeyChooser, require_a_private_key
 from grader.batch.machines import Machines
 from grader.batch.marks import Change, Marks
@@ -109,8 +108,7 @@ class Batch:
                 whole = self._with_private_checks(chosen)
                 self._note_sources(chosen)
                 intake = hand_marks.begin(connection, whole, self.notices.append)
-                environment = Environment(self._machines.fingerprint)
-                questioning = Questioning(self._policy, environment, chooser.doubt, before)
+                questioning = Questioning(self._policy, chooser.doubt, before)
                 self._grade(chosen, intake, Scorer(connection), questioning)
                 upload = self._plan_upload(before)
                 self.changes = changes.between(before, self.marks)
@@ -137,7 +135,7 @@ class Batch:
         request, students = self._request, self.who.students
         self.marks.reviewed = scorer.latest
         setting = f"{self.marks.sources} {request.no_search} {request.no_similar}"
-        setting += questioning.environment.fingerprint
+        setting += self._machines.fingerprint
         queue = self.tally.changed_work(setting, intake, scorer, questioning)
         if first := next(queue, None):  # With nothing to grade, nothing is started.
             work = chain([first], queue)

@@ -14,9 +14,6 @@ MEMBER_UNKNOWN = Doubt(
     f"{_ONE_MARK} not all of its members are in these results.",
     f"Pull with a token that sees every section, and run the batch again. Or {_INDIVIDUALLY}.",
 )
-MEMBER_HELD = Doubt(
-    "owner", f"{_ONE_MARK} another member's is held.", "Settle the doubt about that member."
-)
 MEMBERS_DIFFER = Doubt(
     "owner",
     f"{_ONE_MARK} its present members' marks differ.",

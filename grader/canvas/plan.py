@@ -91,7 +91,7 @@ class Planner:
         if not is_whole:
             doubt = doubts.MEMBER_UNKNOWN
         elif any(step.doubts for step in steps):
-            doubt = doubts.MEMBER_HELD
+            doubt = holds.A_MEMBER_IS_HELD
         elif len({step.points for step in steps}) > 1 or any(step.why_not for step in steps):
             doubt = doubts.MEMBERS_DIFFER
         if doubt is None:
