@@ -22,8 +22,6 @@ COMMANDS = {
     "release": "write what students get for an assignment of your own",
     "export": "write an autograder for Gradescope",
 }
-# No assignment ever could have these names. Any other command gives way to one.
-RESERVED = ("init", "list", "batch", "new", "key", "validate", "release", "export")
 _MODULES = {
     "init": "student",
     "list": "student",
@@ -42,27 +40,11 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
-    if argv and argv[0] in COMMANDS and not _means_an_assignment(argv):
+    if argv and argv[0] in COMMANDS:
         if argv[0] == "canvas":
             return _canvas().parse_args(argv[1:])
         return _command(argv[0]).parse_intermixed_args(argv[1:])
     return _grade().parse_intermixed_args(argv or ["--help"])
-
-
-def _means_an_assignment(argv: list[str]) -> bool:
-    """A course may have had one of that name before there was such a command."""
-    if argv[0] in RESERVED:
-        return False
-    from grader.course import available
-
-    names = {name.lower() for name in available(Path.cwd())}
-    following = argv[1].lower() if argv[1:] else ""
-    if argv[0] not in names or not following:
-        return argv[0] in names
-    if argv[0] in ("show", "review"):
-        return not Path(argv[1], "private", "batch.json").is_file()
-    is_for_the_command = following in (("pull", "push") if argv[0] == "canvas" else names)
-    return not is_for_the_command or Path(argv[1]).exists()
 
 
 def _grade() -> _Parser:

@@ -8,7 +8,7 @@ from msgspec import UNSET
 
 from grader import course, key
 from grader.authoring.assignment import Assignment
-from grader.cli.arguments import RESERVED
+from grader.cli.arguments import COMMANDS
 from grader.cli.output import check_output, progress, say
 from grader.errors import GradeError
 from grader.files import write, write_new
@@ -30,7 +30,7 @@ _MOST_PROBLEMS_SHOWN = 5
 
 def run_new(options: Namespace) -> int:
     here, name = Path.cwd(), options.assignment
-    if name in RESERVED:
+    if name in COMMANDS:
         raise GradeError(f"{name} is one of grade's commands, so it cannot name an assignment.")
     for path in scaffold.create(name, here, options.source):
         say(f"wrote {path}")

@@ -32,7 +32,7 @@ def grade(options: Namespace) -> int:
         from grader import course, key
 
         assignment = course.load(options.assignment, Path.cwd())
-        launcher.preload(assignment.preload, early_worker=True)
+        launcher.preload(assignment.preload)
         if options.path and (other := course.passed_over(assignment, options.path)):
             complain(
                 f"This is graded with {assignment.folder}, and not with {other}. To use that one, "
@@ -94,17 +94,13 @@ def _once(grader: "Grader", options: Namespace) -> int:
 def _examine(
     grader: "Grader", submission: "Submission", options: Namespace, terminal: "Terminal"
 ) -> "Examined":
-    """Each mark is shown as soon as it is final."""
+    """Grade the work, and print the marks without waiting for the advice."""
+    from grader.report import html
+
+    # The host is still importing the assignment's libraries, so these cost the student no time.
+    grader.warm_up()
+    html.warm_up()
     waiting = Waiting()
-
-    def show_some_marks(marked: "Result") -> None:
-        if not options.json:
-            waiting.close()
-            terminal.functions(marked)
-        from grader.report import html  # only now, and while the host is still importing
-
-        grader.warm_up()
-        html.warm_up()
 
     def show_marks(marked: "Result") -> None:
         if not options.json:
@@ -115,7 +111,6 @@ def _examine(
         return grader.examine(
             submission,
             options.only,
-            on_some_marks=show_some_marks,
             on_marks=show_marks,
             on_work=waiting.update,
         )

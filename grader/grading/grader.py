@@ -15,7 +15,6 @@ from grader.feedback.advice import Advice
 from grader.grading.assembly import assemble
 from grader.grading.failing_call import FailingCall, first_failing_call
 from grader.grading.hidden_failures import HiddenFailure, hidden_failures
-from grader.grading.settled import settled
 from grader.key import Key
 from grader.marking.hidden import mark_hidden
 from grader.marking.libraries import under_library_rules
@@ -23,7 +22,6 @@ from grader.marking.library_watch import Sightings, watch_public, watch_secret
 from grader.marking.private import mark_private
 from grader.marking.public import mark_public
 from grader.marking.session import Session
-from grader.marking.verdict import Verdicts
 from grader.result import Result
 from grader.runner.launcher import Launcher
 from grader.submission.files import Submission
@@ -82,13 +80,13 @@ class Grader:
         submission: Submission,
         only: str | Sequence[str] | None = None,
         *,
-        on_some_marks: Callable[[Result], None] | None = None,
         on_marks: Callable[[Result], None] | None = None,
         on_work: Callable[[str], None] | None = None,
     ) -> Examined:
-        """`on_marks` gets them as soon as they are final, and `on_work` the function being run.
+        """Grade one submission, and return the result with what else was learnt.
 
-        Before that, `on_some_marks` gets those of the first functions, which may be none.
+        `on_marks` is called once the marks are final, which may be before the advice is ready.
+        `on_work` is called often, with the name of the function that is running.
         """
         tasks = selected(self.assignment.graded, only, self.assignment.name)
         session = Session(
@@ -102,16 +100,9 @@ class Grader:
         session.runner.on_work = on_work
         answers = {} if only else self.finder.answers(submission)
         questions = self.finder.results(submission, answers)
-        result_for = partial(assemble, self.assignment, self._key, submission.name)
-        result = partial(result_for, tasks, questions)
-
-        def tell_some_marks(so_far: Verdicts) -> None:
-            if on_some_marks:
-                done = settled(self.assignment, self._key, tasks, so_far)
-                on_some_marks(result_for(done, questions, so_far, Advice()))
-
+        result = partial(assemble, self.assignment, self._key, submission.name, tasks, questions)
         with session, np.errstate(all="ignore"):
-            verdicts = mark_public(session, self._key.public, tasks, tell_some_marks)
+            verdicts = mark_public(session, self._key.public, tasks)
             seen = watch_public(session, verdicts)
             if on_marks and not (self._key.hidden or self._key.private):
                 on_marks(

@@ -1,6 +1,6 @@
 """Marks a submission on the public cases. Start reading here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from types import MappingProxyType
 
@@ -20,7 +20,6 @@ def mark_public(
     session: Session,
     suite: Suite,
     selected: Sequence[Task],
-    on_each: Callable[[Verdicts], None] | None = None,
 ) -> Verdicts:
     """A verdict on each selected task, and on the earlier ones that it depends on."""
     verdicts: dict[str, Verdict] = {}
@@ -29,8 +28,6 @@ def mark_public(
         if task in selected:
             verdict = charge_for_given(verdict, list(verdicts.values()))
         verdicts[task.name] = verdict
-        if on_each:
-            on_each(verdicts)
     return MappingProxyType(charge_for_breakdowns(verdicts))
 
 

@@ -8,7 +8,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from grader.report import words
-from grader.result import CheckResult, Result
+from grader.result import CheckResult, FunctionResult, Result
 
 _COLOURS = {"passed": "green", "not_attempted": "dim", "blocked": "yellow"}
 _TOTAL = "in all"
@@ -23,35 +23,34 @@ class Terminal:
     def __init__(self, names: Sequence[str]) -> None:
         self._console = Console(highlight=False)
         self._width = max(map(len, [_TOTAL, *names]))
-        self._shown = 0  # functions
-
-    def functions(self, result: Result) -> None:
-        """A row for each that has none yet."""
-        for function in result.functions[self._shown :]:
-            if not self._shown:
-                self._say(f"{result.assignment}: {result.title} ({result.submission})", "bold")
-                self._say()
-            self._shown += 1
-            status = words.overall([c for c in result.checks if c.function == function.name])
-            symbol, said = words.STATUS[status]
-            said += " (extra)" * function.extra
-            said += f": {words.BLOCKED}" * (status == "blocked")
-            said += f", {words.not_yet_graded(function.not_yet_graded)}" * bool(
-                function.not_yet_graded
-            )
-            score = f"{words.points(function.score)}/{words.points(function.max_score)}"
-            self._row(symbol, function.name, score, said, _COLOURS.get(status, "red"))
 
     def marks(self, result: Result) -> None:
-        self.functions(result)
-        if result.score is not None and result.score < result.max_score and self._shown > 1:
-            total = f"{words.points(result.score)}/{words.points(result.max_score)}"
+        """Print the heading, and a row for each function and each question."""
+        self._say(f"{result.assignment}: {result.title} ({result.submission})", "bold")
+        self._say()
+        for function in result.functions:
+            self._function_row(result, function)
+        has_losses = result.score is not None and result.score < result.max_score
+        if has_losses and len(result.functions) > 1:
+            total = f"{words.points(result.score or 0)}/{words.points(result.max_score)}"
             self._row(" ", _TOTAL, total, "", "bold")
         for question in result.questions:
             score = f"?/{words.points(question.max_score)}"
             said = "answered" if question.answered else "not answered"
             symbol, style = ("?", "") if question.answered else ("○", "yellow")
             self._row(symbol, question.name, score, f"{said}; a person will mark it", style)
+
+    def _function_row(self, result: Result, function: FunctionResult) -> None:
+        status = words.overall([c for c in result.checks if c.function == function.name])
+        symbol, said = words.STATUS[status]
+        if function.extra:
+            said += " (extra)"
+        if status == "blocked":
+            said += f": {words.BLOCKED}"
+        if function.not_yet_graded:
+            said += f", {words.not_yet_graded(function.not_yet_graded)}"
+        score = f"{words.points(function.score)}/{words.points(function.max_score)}"
+        self._row(symbol, function.name, score, said, _COLOURS.get(status, "red"))
 
     def _row(self, symbol: str, name: str, score: str, said: str, style: str) -> None:
         self._say(f"{symbol} {name:{self._width}} {score:>{_DIGITS}}  {said}".rstrip(), style, 2)

@@ -11,6 +11,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from grader.files import remove_tree
@@ -25,14 +26,6 @@ class Process(NamedTuple):
     pid: int
     connection: socket.socket
     stop: Callable[[], int]  # kills it, and gives its exit status
-    lacks: tuple[str, ...] = ()  # libraries that were to be preloaded
-
-
-class _Fork(NamedTuple):
-    """One that has been asked for."""
-
-    connection: socket.socket
-    leash: socket.socket  # The host kills the worker when this is let go, however that comes about.
 
 
 class Launcher:
@@ -46,7 +39,6 @@ class Launcher:
         self.confinement = confinement
         self.forks = sys.platform == "linux" and os.environ.get("GRADE_START_METHOD") != "spawn"
         self._preloaded: tuple[str, ...] = ()
-        self._early: _Fork | None = None
         self._restarting = threading.Lock()
         self._open()
 
@@ -62,9 +54,7 @@ class Launcher:
             return
         self._is_open = False
         if self.forks:
-            for one in (self._control, *(self._early or ())):
-                one.close()
-            self._early = None
+            self._control.close()
             self._host.stop()
         remove_tree(self.scratch_root)
 
@@ -78,7 +68,6 @@ class Launcher:
                 return
             self._close()
             self._open()
-            self.preload(self._preloaded)
 
     def _has_lost_its_host(self) -> bool:
         if sys.platform != "linux" or not self.forks:
@@ -89,40 +78,44 @@ class Launcher:
             return not isinstance(error, BlockingIOError)
         return True
 
-    def preload(self, modules: Sequence[str], *, early_worker: bool = False) -> None:
-        """Have the host import libraries once, on behalf of every later worker.
-
-        An early worker is forked before that, so that one submission's grading can begin meanwhile.
-        """
+    def preload(self, modules: Sequence[str]) -> None:
+        """Import these libraries before any later worker starts, so on no student's clock."""
         self._preloaded = tuple(dict.fromkeys([*self._preloaded, *modules]))
         if self.forks and modules:
-            self._early = self._ask_for_a_fork() if early_worker else None
             with suppress(ConnectionError):  # The host that replaces a lost one will import them.
                 self._control.send(" ".join(modules).encode())
 
     def start(self, memory_mb: int) -> Process:
-        if not self.forks:
-            ours, theirs = socket.socketpair()
-            spawned = self._spawn(theirs, "worker", memory_mb)
-            return Process(spawned.pid, ours, spawned.stop, self._preloaded)
-        if early := self._early:
-            self._early = None
-            return _forked(early)._replace(lacks=self._preloaded)
-        return _forked(self._ask_for_a_fork())
-
-    def _ask_for_a_fork(self) -> _Fork:
+        """Start one worker."""
+        if self.forks:
+            return self._fork()
         ours, theirs = socket.socketpair()
+        spawned = self._spawn(theirs, "worker", memory_mb)
+        return Process(spawned.pid, ours, spawned.stop)
+
+    def _fork(self) -> Process:
+        ours, theirs = socket.socketpair()
+        # The host kills the worker when the leash is let go, however that comes about.
         leash, far_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
         try:
             with theirs, far_end:
                 socket.send_fds(self._control, [FORK], [theirs.fileno(), far_end.fileno()])
-        except OSError as error:
+            pid = int(leash.recv(32))
+        except (OSError, ValueError) as error:
             raise MachineFault(_NO_WORKER) from error
-        return _Fork(ours, leash)
+        if sys.platform == "linux":
+            with suppress(OSError):
+                os.sched_setaffinity(pid, os.sched_getaffinity(0))
+        return Process(pid, ours, partial(_stop_forked, leash))
 
     def _spawn(self, connection: socket.socket, role: str, memory_mb: int = 0) -> Spawned:
-        settings = {"scratch_root": self.scratch_root, "confinement": self.confinement}
-        return Spawned(connection, {"role": role, **settings}, memory_mb)
+        settings = {
+            "role": role,
+            "scratch_root": self.scratch_root,
+            "confinement": self.confinement,
+            "preload": self._preloaded,
+        }
+        return Spawned(connection, settings, memory_mb)
 
     def __enter__(self) -> "Launcher":
         return self
@@ -131,19 +124,9 @@ class Launcher:
         self._close()
 
 
-def _forked(fork: _Fork) -> Process:
-    try:
-        pid = int(fork.leash.recv(32))
-    except (OSError, ValueError) as error:
-        raise MachineFault(_NO_WORKER) from error
-    if sys.platform == "linux":
-        with suppress(OSError):
-            os.sched_setaffinity(pid, os.sched_getaffinity(0))
-
-    def stop() -> int:
-        with fork.leash as leash, suppress(OSError, ValueError):
-            leash.shutdown(socket.SHUT_WR)
-            return int(leash.recv(32))
-        return -signal.SIGKILL  # The host has gone, and its workers die with it.
-
-    return Process(pid, fork.connection, stop)
+def _stop_forked(leash: socket.socket) -> int:
+    """Have the host kill a worker, and return the worker's exit status."""
+    with leash, suppress(OSError, ValueError):
+        leash.shutdown(socket.SHUT_WR)
+        return int(leash.recv(32))
+    return -signal.SIGKILL  # The host has gone, and its workers die with it.

@@ -6,8 +6,7 @@ from typing import Literal, Protocol
 
 import msgspec
 
-from grader.worker import plan
-from grader.worker.messages import Action, CountLines, Evaluate, Outcome, Program, Raised
+from grader.worker.messages import Action, Evaluate, Outcome, Raised
 
 LOAD_SECONDS = 20.0  # Importing a large library with no compiled files can take several.
 
@@ -45,11 +44,6 @@ class Request(msgspec.Struct, frozen=True):
     arguments: Sequence[bytes]  # an encoded argument list, or plan, for each call
     budget: Budget
     action: Action = Evaluate()
-
-    def may_run_early(self, program: Program) -> bool:
-        """In a worker that lacks the preloaded libraries. In doubt, the answer is no."""
-        is_plain = program.may_run_early and self.action in (Evaluate(), CountLines())
-        return is_plain and all(plan.is_numbers(plan.decode(call)) for call in self.arguments)
 
 
 class Remote(Protocol):

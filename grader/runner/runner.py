@@ -115,7 +115,6 @@ class Runner:
             supervisor.on_wait = partial(self.on_work, program.title or program.name)
             supervisor.on_wait()
         try:
-            supervisor.prepare(program, request)
             if not supervisor.holds(program):
                 self._load(supervisor, program, request.budget)
             return supervisor.call(program, request)

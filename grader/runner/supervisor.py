@@ -116,21 +116,6 @@ class Supervisor:
         except Stopped:
             return False
 
-    def prepare(self, program: Program, request: Request) -> None:
-        """Have a worker that holds the libraries which this may need, off the student's clock."""
-        if self._process is None:
-            self.start()
-        assert self._process
-        if not self._process.lacks or request.may_run_early(program):
-            return
-        if self._launcher.forks:  # The host has been importing them meanwhile.
-            self.close()
-            self.start()
-        else:
-            libraries = Program("libraries", "", {}, {}, list(self._process.lacks))
-            self._process = self._process._replace(lacks=())
-            self.load(libraries, Budget(LOAD_SECONDS), [])
-
     def holds(self, program: Program) -> bool:
         return program in self._slots
 

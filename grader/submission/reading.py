@@ -31,7 +31,7 @@ class Reading:
             for path in self.files_using(name):
                 if not isinstance(project.module(path).bindings.get(name), ast.Import):
                     by_file[path][name] = stand_in
-        return replace(self.program, stand_ins=dict(by_file), may_run_early=False)
+        return replace(self.program, stand_ins=dict(by_file))
 
 
 def earlier_places(definition: Definition) -> dict[str, tuple[str, str]]:

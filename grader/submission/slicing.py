@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from grader.submission import names
-from grader.submission.calculation import is_for_calculating, only_calculates, remembers_nothing
+from grader.submission.calculation import is_for_calculating, only_calculates
 from grader.submission.definition import Definition
 from grader.submission.module import Module
 from grader.submission.names import Compound, Declaration, Import
@@ -42,7 +42,6 @@ class _Slicer:
         self._starred: dict[str, set[str]] = defaultdict(set)  # by the file that imports them
         self._libraries: set[str] = set()  # imported inside functions
         self._only_calculates = True
-        self._may_run_early = True
 
     def read(self, definition: Definition, also: Collection[str]) -> Reading:
         earlier = earlier_places(definition)
@@ -64,7 +63,6 @@ class _Slicer:
             links,
             libraries,
             self._only_calculates,
-            self._only_calculates and self._may_run_early,
             earlier=earlier,
             title=definition.title,
         )
@@ -100,7 +98,6 @@ class _Slicer:
     def _take_uses(self, module: Module, statement: ast.stmt) -> None:
         uses = module.uses(statement)
         self._only_calculates &= only_calculates(uses)
-        self._may_run_early &= remembers_nothing(statement, uses)
         self._want(module.path, uses.names)
         new = uses.attributes - self._attributes
         self._attributes |= new
@@ -116,7 +113,6 @@ class _Slicer:
             way = self._links.follow(module.path, dotted)
             if not way:
                 self._only_calculates &= is_for_calculating(dotted, node)
-                self._may_run_early &= not dotted.startswith("scipy")
             if not way and is_local:
                 self._libraries.add(dotted)
                 if isinstance(node, ast.ImportFrom):

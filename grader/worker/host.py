@@ -12,12 +12,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from typing import Any, NoReturn
 
 from grader.files import remove_tree
-from grader.worker import readable
+from grader.worker import actions, readable
 from grader.worker.confinement import FORK, Confinement
-from grader.worker.preloading import preload
 from grader.worker.serve import ShutIn, serve
 
 _PR_SET_PDEATHSIG = 1
@@ -37,12 +37,21 @@ def main(settings: dict[str, Any]) -> None:
     confinement = settings["confinement"] and Confinement(*settings["confinement"])
     parent = os.getpid() if settings["role"] == "host" else settings["parent"]
     shut_in = _preparation(confinement, settings["scratch_root"], parent)
+    _preload(settings["preload"])
     if settings["role"] == "worker":
         _work(connection, shut_in)
     try:
         _fork_on_request(connection, partial(_work, shut_in=shut_in))
     finally:
         remove_tree(settings["scratch_root"])
+
+
+def _preload(modules: list[str]) -> None:
+    """Import an assignment's libraries. A missing one fails later, in the code that needs it."""
+    for module in modules:
+        with suppress(ImportError):
+            import_module(module)
+    actions.rehearse()
 
 
 def _preparation(confinement: Confinement | None, scratch_root: str, parent: int) -> ShutIn:
@@ -101,7 +110,7 @@ def _fork_on_request(control: socket.socket, work: Callable[[socket.socket], NoR
             if not request:
                 return
             if request != FORK:
-                preload(request.decode().split())
+                _preload(request.decode().split())
                 continue
             sockets = [socket.socket(fileno=number) for number in descriptors]
             try:

@@ -65,7 +65,6 @@ class Program(msgspec.Struct, frozen=True, eq=False):
     links: dict[str, dict[str, str]]  # file -> imported name, or ".submodule" -> file
     libraries: list[str]  # imported inside functions, so best loaded before the clock starts
     only_calculates: bool = False  # It plainly does nothing that another program could notice.
-    may_run_early: bool = False  # Nor does it import SciPy, or remember earlier calls.
     script: str | None = None  # a file to run whole, before the function is looked up
     set_by_calls: list[str] = []  # globals that the script's own functions assign
     stand_ins: dict[str, dict[str, StandIn]] = {}  # file -> the name that it takes over

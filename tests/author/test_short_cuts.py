@@ -1,7 +1,5 @@
 """What is done for speed changes no mark."""
 
-import subprocess
-
 import pytest
 
 from grader import course, key
@@ -10,16 +8,13 @@ from grader.grading.grader import Grader
 from grader.submission.files import from_memory
 from tests.author.conftest import files_of
 from tests.support import (
-    GRADE,
     ROOT,
-    batch,
     changed,
     in_predict,
     lost,
     reference,
     run,
     save,
-    scores,
 )
 
 DOUBLE = """
@@ -74,15 +69,6 @@ def test_the_same_results_with_an_altered_argument_are_other_answers(authored):
     assert graded("return 2 * x", "x *= 2\n    return x").score == 1
 
 
-def test_a_mark_is_on_screen_while_a_later_function_still_runs(tmp_path):
-    waits = "import os, time\nwhile not os.path.exists('seen'): time.sleep(0.01)"
-    save(tmp_path, {"ex2.py": in_predict(waits)})
-    with subprocess.Popen([*GRADE, "ex2"], cwd=tmp_path, stdout=subprocess.PIPE) as grading:
-        assert "✓ sigmoid" in b"".join(grading.stdout.readline() for _ in range(3)).decode()
-        (tmp_path / "seen").touch()
-        assert b"Score: 100/100" in grading.stdout.read()
-
-
 def test_no_mark_is_shown_that_a_later_check_takes_away(tmp_path):
     fragile = """
         right = cost_function
@@ -114,10 +100,8 @@ def test_nor_one_that_a_forbidden_call_takes_away(tmp_path):
         ("", "y, seen=[]", "seen.append(1); calls = len(seen)"),
     ],
 )
-def test_no_function_forgets_its_calls_when_the_early_worker_goes(
-    tmp_path, before, signature, counts
-):
-    """Training, on some 200 penguins, is the first thing that needs SciPy."""
+def test_a_function_remembers_its_earlier_calls(tmp_path, before, signature, counts):
+    """Training, on some 200 penguins, comes after its own checks."""
     lines = f"def cost_function(theta, X, {signature}):\n    {counts}\n"
     lines += "    assert len(y) < 200 or calls > 20\n"
     code = reference("ex2").replace("def cost_function(theta, X, y):\n", f"{before}\n{lines}")
@@ -126,7 +110,6 @@ def test_no_function_forgets_its_calls_when_the_early_worker_goes(
 
 
 def test_a_preloaded_library_is_never_imported_on_the_students_clock(tmp_path):
-    """Neither in the early worker, nor in a spawned one."""
     checks = """
         from grader import Limits
         ex.preload, ex.limits = ("slow",), Limits(seconds=0.5)
@@ -147,26 +130,3 @@ def test_a_preloaded_library_is_never_imported_on_the_students_clock(tmp_path):
     for how in ("fork", "spawn"):
         finished = run("hw", cwd=tmp_path, env=library | {"GRADE_START_METHOD": how})
         assert finished.returncode == 0, finished.stdout
-
-
-def test_what_the_host_put_off_importing_is_there_for_a_student(tmp_path):
-    uses_it = """
-        import sys
-        assert "scipy.optimize" in sys.modules and "numpy.f2py" not in sys.modules
-        np.testing.assert_equal(X.shape[1], len(theta))
-        assert np.testing is sys.modules["numpy.testing"]
-    """
-    save(tmp_path, {"in/tests_itself.py": in_predict(uses_it)})
-    batch(tmp_path / "in", tmp_path / "out")
-    assert scores(tmp_path / "out") == {"tests_itself": "100"}
-
-
-def test_and_for_a_preloaded_library(tmp_path):
-    library = "from numpy import testing\ntesting.assert_equal(1, 1)\nTWO = 2\n"
-    right = "import sys\ndef double(x):\n    return sys.modules['tested'].TWO * x\n"
-    files = files_of(f'{DOUBLE}ex.preload = ("tested",)\n', right)
-    save(tmp_path, files | {"lib/tested.py": library, "hw.py": right})
-    save(tmp_path, {"assignments/hw/hw.py": "def double(x):\n    raise NotImplementedError\n"})
-    for command in (["key", "hw"], ["hw"]):
-        finished = run(*command, cwd=tmp_path, env={"PYTHONPATH": str(tmp_path / "lib")})
-        assert finished.returncode == 0, finished.stdout + finished.stderr

@@ -158,12 +158,9 @@ def test_nothing_is_overwritten_and_nothing_made_up(tmp_path):
     assert sorted(path.name for path in tmp_path.glob("*.*")) == ["ex2.py", "squash.py"]
 
 
-@pytest.mark.slow
-def test_an_assignment_called_debug_keeps_its_name(tmp_path):
-    assert run("new", "debug", cwd=tmp_path).returncode == 0
-    solution = "solutions/debug/debug.py"
-    assert "Score: 100/100" in run("debug", solution, cwd=tmp_path).stdout
-    assert "nothing to debug" in run("debug", "debug", solution, cwd=tmp_path).stdout
+def test_no_new_assignment_takes_the_name_of_a_command(tmp_path):
+    refused(run("new", "debug", cwd=tmp_path), "debug")
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_report_hands_over_the_failing_inputs(tmp_path):
