@@ -6,8 +6,8 @@ import json
 from functools import cache
 
 from benchmarks.classes import ROOT
-from grader import course
-from grader.publish import starter
+from grader.checks import course
+from grader.grading import starter
 
 COURSE = ROOT / "examples/questions"
 BLANK = "*Your answer here.*"

@@ -4,8 +4,8 @@ import random
 import re
 from pathlib import Path
 
-from grader import course
-from grader.solutions import load_solutions
+from grader.authoring.solutions import load_solutions
+from grader.checks import course
 
 ROOT = Path(__file__).resolve().parent.parent
 

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import msgspec
 
-from grader import course, key
+from grader.checks import course, key
 from grader.grading.grader import Grader
 from grader.runner.launcher import Launcher
+from grader.runner.protocol import Load, Outcome, Setup
 from grader.runner.runner import Runner
+from grader.runner.worker.caller import Caller
+from grader.runner.worker.loader import LoadedProgram
 from grader.submission.files import from_memory
 from grader.values import codec
-from grader.worker.caller import Caller
-from grader.worker.loader import LoadedProgram
-from grader.worker.messages import Load, Outcome, Setup
 
 
 class Timed(LoadedProgram):

@@ -11,9 +11,9 @@ import time
 import msgspec
 
 from benchmarks.classes import ROOT
-from grader import course
-from grader.batch.similar import Comparison
-from grader.lms.student import Student
+from grader.checks import course
+from grader.classroom.batch.similar import Comparison
+from grader.classroom.lms.student import Student
 from grader.submission.text import code_in
 
 COPY = "copy-of-"

@@ -8,17 +8,17 @@ from grader.version import __version__
 
 if TYPE_CHECKING:
     from grader.api import Report, grade, load, unpack
-    from grader.authoring.assignment import Assignment
-    from grader.authoring.case import Case
-    from grader.authoring.draw import Draw
-    from grader.authoring.expect import expect
-    from grader.authoring.function import Function
-    from grader.authoring.mistake import Mistake, Waiver
-    from grader.authoring.task import Task
-    from grader.plot import Plot
-    from grader.validation.pytest_items import validation_tests
+    from grader.authoring.validation.pytest_items import validation_tests
+    from grader.checks.assignment import Assignment
+    from grader.checks.case import Case
+    from grader.checks.draw import Draw
+    from grader.checks.expect import expect
+    from grader.checks.function import Function
+    from grader.checks.mistake import Mistake, Waiver
+    from grader.checks.task import Task
+    from grader.runner.protocol import Limits
     from grader.values.kinds import ArrayOf
-    from grader.worker.messages import Limits
+    from grader.values.plot import Plot
 
 __all__ = [
     "ArrayOf",
@@ -44,21 +44,21 @@ __all__ = [
 # Loaded on first use, so that `grade --help` and a starting worker stay quick.
 _HOMES = {
     "ArrayOf": "values.kinds",
-    "Assignment": "authoring.assignment",
-    "Case": "authoring.case",
-    "Draw": "authoring.draw",
-    "Function": "authoring.function",
-    "Limits": "worker.messages",
-    "Mistake": "authoring.mistake",
-    "Plot": "plot",
+    "Assignment": "checks.assignment",
+    "Case": "checks.case",
+    "Draw": "checks.draw",
+    "Function": "checks.function",
+    "Limits": "runner.protocol",
+    "Mistake": "checks.mistake",
+    "Plot": "values.plot",
     "Report": "api",
-    "Task": "authoring.task",
-    "Waiver": "authoring.mistake",
-    "expect": "authoring.expect",
+    "Task": "checks.task",
+    "Waiver": "checks.mistake",
+    "expect": "checks.expect",
     "grade": "api",
     "load": "api",
     "unpack": "api",
-    "validation_tests": "validation.pytest_items",
+    "validation_tests": "authoring.validation.pytest_items",
 }
 
 

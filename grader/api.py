@@ -11,11 +11,11 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from grader import course, key
-from grader.grading.failing_call import FailingCall
+from grader.checks import course, key
+from grader.grading.assembly import FailingCall
 from grader.grading.grader import Grader, selected
-from grader.replay import literals, loading
-from grader.report import html, words
+from grader.grading.replay import call, loading
+from grader.grading.report import html, words
 from grader.result import Result
 from grader.runner.launcher import Launcher
 from grader.submission import files
@@ -109,7 +109,7 @@ def load(
 
 def unpack(text: str) -> Any:
     """An input from a script that `grade debug --write` made. It may hold code, as a script may."""
-    return literals.unpacked(text)
+    return call.unpacked(text)
 
 
 def _submission(names: Names, path: str | os.PathLike[str] | None) -> files.Submission:

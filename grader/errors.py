@@ -18,5 +18,5 @@ class GraderFault(Exception):
     """A fault of the grader's own, which must never become a student's zero. Exit status 3."""
 
 
-class Slip(TypeError, ValueError):
+class AuthorError(TypeError, ValueError):
     """An author's misuse of the API. The message says what to write instead."""

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from grader.plot import Plot
+from grader.values.plot import Plot
 
 SCHEMA = 1
 MOST_PRINTED = 2100  # characters

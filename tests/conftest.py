@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections import Counter
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
@@ -15,24 +14,14 @@ import pytest
 from filelock import FileLock
 from msgspec.structs import replace
 
-from grader import course, key
+from grader.checks import course, key
 from grader.grading.grader import Grader
-from grader.runner.launcher import Launcher
-from grader.runner.spawning import ONE_THREAD
+from grader.runner.launcher import ONE_THREAD, Launcher
 from grader.submission import files
 from tests.support import IS_ROOT, ROOT, fits_and_satisfies_axe, save, wait_until
 
 os.environ.update(ONE_THREAD)
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    seen = Counter()
-    for item in items:
-        if mark := item.get_closest_marker("slow_after"):
-            seen[item.function] += 1
-            if seen[item.function] > mark.args[0]:
-                item.add_marker(pytest.mark.slow)
+pytest_plugins = ["tests.courses"]
 
 
 @pytest.fixture(scope="session")

@@ -6,8 +6,8 @@ import re
 
 import pytest
 
-from grader.feedback import advice
-from grader.marking import verdict
+from grader.grading.feedback import advice
+from grader.grading.marking import verdict
 from tests.support import ROOT
 
 # Each may import from itself and from those before it.
@@ -62,17 +62,17 @@ def test_imports_flow_one_way():
     ],
 )
 def test_every_spelling_of_a_backward_import_is_seen(line):
-    assert backward_imports("grader/marking/public.py", line)
+    assert backward_imports("grader/grading/marking/public.py", line)
 
 
 def test_only_the_runner_talks_to_workers():
-    doors = ("grader.runner.supervisor.Supervisor", "grader.worker.messages.Call")
+    doors = ("grader.runner.supervisor.Supervisor", "grader.runner.protocol.Call")
     users = {path for path, source in SOURCES.items() if imported(path, source) & set(doors)}
     assert users == {
-        "grader/runner/proof.py",
+        "grader/runner/confinement.py",
         "grader/runner/runner.py",
         "grader/runner/supervisor.py",
-        "grader/worker/serve.py",
+        "grader/runner/worker/serve.py",
     }
 
 

@@ -24,7 +24,6 @@ pytestmark = linux_only
 
 
 @pytest.mark.parametrize("name", ASSIGNMENTS)
-@pytest.mark.slow_after(2)
 def test_from_the_wheel(installed, tmp_path, name):
     command = [installed / "venv/bin/grade"]
     assert run("init", name, cwd=tmp_path, command=command).returncode == 0
@@ -59,7 +58,6 @@ def test_no_solution_is_shipped(installed):
         assert [line for line in answers if line.encode() in content] == [], name
 
 
-@pytest.mark.slow
 def test_from_a_git_url(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
     subprocess.run([tmp_path / "venv/bin/pip", "install", "-q", f"git+{ROOT.as_uri()}"], check=True)
@@ -67,7 +65,6 @@ def test_from_a_git_url(tmp_path):
     assert run("ex2", cwd=tmp_path, command=[tmp_path / "venv/bin/grade"]).returncode == 0
 
 
-@pytest.mark.slow
 def test_the_upgrade_from_the_distribution_called_grade(installed, tmp_path):
     subprocess.run(["git", "clone", "-q", ROOT, tmp_path / "old"], check=True)
     subprocess.run(["git", "-C", tmp_path / "old", "checkout", "-q", "cbf158b"], check=True)

@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from grader import course, key
+from grader.authoring.keys.solution import as_submission
+from grader.checks import course, key
 from grader.grading.grader import Grader
-from grader.keymaking.solution import as_submission
-from tests.instructor.conftest import table
+from tests.classroom.conftest import table
 from tests.released.make import COURSE, HERE, losses, sources
 from tests.support import ROOT, batch, grades, linux_only, reference, run, save, scores
 
@@ -44,7 +44,7 @@ def still_holds(old, new):
 
 @pytest.mark.parametrize(
     "name",
-    ["kit", "ex2", *(pytest.param(n, marks=pytest.mark.slow) for n in ("ex1", "ex2_reg", "ex3"))],
+    ["kit", "ex1", "ex2", "ex2_reg", "ex3"],
 )
 def test_every_mark_is_as_released_with_feedback_on_or_off(launcher, name):
     root = COURSE if name == "kit" else ROOT

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import grader
-from grader import course, key
-from grader.batch import marks
-from grader.report import changes
-from tests.instructor.canvas_server import TOKEN, serving
+from grader.checks import course, key
+from grader.classroom.batch import marks
+from grader.grading.report import changes
+from tests.classroom.canvas_server import TOKEN, serving
 from tests.support import ROOT, batch, grades, linux_only, run, save
 
 HERE = ROOT / "tests/released/6540f6a"

@@ -46,7 +46,7 @@ jobs:
       matrix:
         include:
           - { os: windows-latest, tests: tests/windows }
-          - { os: macos-latest, tests: tests/student tests/test_references.py }
+          - { os: macos-latest, tests: tests/cli tests/submission tests/runner/test_faults.py tests/authoring/test_references.py }
     steps:
       - uses: actions/checkout@v7
       - uses: actions/setup-python@v7

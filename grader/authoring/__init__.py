@@ -1,1 +1,1 @@
-"""What an assignment is written in: tasks, checks, cases and mistakes."""
+"""Everything that needs a solution: keys, stubs, validation and releases."""

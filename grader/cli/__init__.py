@@ -10,7 +10,7 @@ from importlib import import_module
 from grader.cli.arguments import parse
 from grader.cli.output import complain
 from grader.errors import GradeError, GraderFault, trace
-from grader.runner.spawning import ONE_THREAD
+from grader.runner.launcher import ONE_THREAD
 
 
 def main(argv: list[str] | None = None) -> int:

@@ -6,23 +6,24 @@ from pathlib import Path
 
 from msgspec import UNSET
 
-from grader import course, key
-from grader.authoring.assignment import Assignment
+from grader.authoring.keys.maker import KeyMaker
+from grader.authoring.keys.private import lost_by_reference, out_of, private_key
+from grader.authoring.release import release, scaffold
+from grader.authoring.solutions import load_solutions
+from grader.authoring.stubs import generate
+from grader.authoring.stubs.markers import has_solutions
+from grader.authoring.validation import libraries, ties
+from grader.authoring.validation.mutation import mutants_of, mutate
+from grader.authoring.validation.rules import Validation
+from grader.checks import course, key
+from grader.checks.assignment import Assignment
+from grader.classroom.gradescope import export
 from grader.cli.arguments import COMMANDS
 from grader.cli.output import check_output, progress, say
 from grader.errors import GradeError
 from grader.files import write, write_new
-from grader.keymaking import stubs
-from grader.keymaking.maker import KeyMaker
-from grader.keymaking.markers import has_solutions
-from grader.keymaking.private import lost_by_reference, out_of, private_key
-from grader.publish import gradescope, release, scaffold
-from grader.report import junit, words
+from grader.grading.report import junit, words
 from grader.runner.launcher import Launcher
-from grader.solutions import load_solutions
-from grader.validation import libraries, ties
-from grader.validation.mutation import mutants_of, mutate
-from grader.validation.rules import Validation
 from grader.values.show import counted
 
 _MOST_PROBLEMS_SHOWN = 5
@@ -72,7 +73,7 @@ def run_export(options: Namespace) -> int:
             private = private_key(assignment, here, launcher, None)
     if not private.hidden:
         raise GradeError(f"{options.key} is a public key, and Gradescope needs a private one.")
-    write(out, gradescope.bundle(assignment, files, private), private=True)
+    write(out, export.bundle(assignment, files, private), private=True)
     say(f"wrote {out}. It holds hidden cases, so give it to nobody.")
     total = words.points(out_of(assignment, private))
     say(f"Upload it to Gradescope, for an assignment out of {total}.")
@@ -107,11 +108,11 @@ def run_key(options: Namespace) -> int:
 def _public_key(assignment: Assignment, here: Path, launcher: Launcher) -> key.Key:
     """The stubs are written only once it is built, since it is what says that they were made."""
     solutions = load_solutions(assignment, here)
-    due = stubs.due(assignment, solutions)
+    due = generate.due(assignment, solutions)
     built = KeyMaker(assignment, solutions, launcher).public()
-    built.stubs = stubs.digests(due) or UNSET
+    built.stubs = generate.digests(due) or UNSET
     for name, text in due.items():
-        if stubs.on_disk(assignment, name) != text:
+        if generate.on_disk(assignment, name) != text:
             write(assignment.folder / name, text)
             say(f"wrote {assignment.folder / name}")
     if not due and has_solutions(solutions.reference):

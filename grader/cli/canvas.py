@@ -5,26 +5,26 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from grader.batch import holds
-from grader.batch.changes import mark
-from grader.batch.marks import is_same_mark
-from grader.batch.store import locked, manifest_of
-from grader.canvas import address
-from grader.canvas.plan import Step
+from grader.classroom.batch import holds
+from grader.classroom.batch.changes import mark
+from grader.classroom.batch.marks import is_same_mark
+from grader.classroom.batch.store import locked, manifest_of
+from grader.classroom.canvas import address
+from grader.classroom.canvas.plan import Step
+from grader.classroom.lms.cells import natural
 from grader.cli.held import say_holds
 from grader.cli.output import progress, say, say_list
 from grader.errors import GradeError
-from grader.lms.cells import natural
-from grader.report.words import command
+from grader.grading.report.words import command
 
 if TYPE_CHECKING:
-    from grader.canvas.client import Client
-    from grader.canvas.push import Pusher
+    from grader.classroom.canvas.client import Client
+    from grader.classroom.canvas.push import Pusher
 
 
 def run_pull(options: Namespace) -> int:
     client = _connect(options)
-    from grader.canvas.pull import Puller
+    from grader.classroom.canvas.pull import Puller
 
     puller = Puller(client, options.out)
     size = len(puller.submissions)
@@ -57,7 +57,7 @@ def run_pull(options: Namespace) -> int:
 
 def run_push(options: Namespace) -> int:
     client = _connect(options)
-    from grader.canvas.push import Pusher
+    from grader.classroom.canvas.push import Pusher
 
     manifest_of(options.results)
     with locked(options.results):
@@ -90,7 +90,7 @@ def run_push(options: Namespace) -> int:
 def _connect(options: Namespace) -> "Client":
     where = address.parse(options.address)
     try:
-        from grader.canvas.client import Client
+        from grader.classroom.canvas.client import Client
     except ImportError as error:
         raise GradeError("This needs canvasapi: python -m pip install canvasapi") from error
     return Client(where, address.token())

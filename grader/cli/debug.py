@@ -5,15 +5,15 @@ from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
 
-from grader import course, key
+from grader.checks import course, key
 from grader.cli.output import Waiting, say
 from grader.cli.student import find_submission
 from grader.errors import GradeError
 from grader.files import write
 from grader.grading.grader import Grader
-from grader.replay import debugging, loading
-from grader.replay.script import script
-from grader.report import words
+from grader.grading.replay import debugging, loading
+from grader.grading.replay.script import script
+from grader.grading.report import words
 from grader.result import Result
 from grader.runner.launcher import Launcher
 

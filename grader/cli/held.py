@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from grader.batch.holds import Hold
+from grader.classroom.batch.holds import Hold
 from grader.cli.output import say
 
 _MOST_STUDENTS = 10  # under one doubt

@@ -4,12 +4,12 @@ from argparse import Namespace
 from collections import Counter
 from dataclasses import fields
 
-from grader.batch import changes, holds
-from grader.batch.request import Request
-from grader.batch.run import Batch
+from grader.classroom.batch import changes, holds
+from grader.classroom.batch.request import Request
+from grader.classroom.batch.run import Batch
 from grader.cli.held import say_holds
 from grader.cli.output import progress, say, say_list
-from grader.report.words import command, points
+from grader.grading.report.words import command, points
 
 _MOST_LISTED = 20
 

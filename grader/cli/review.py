@@ -8,18 +8,18 @@ import sys
 from argparse import Namespace
 from contextlib import suppress
 
-from grader.batch import marks
-from grader.batch.store import manifest_of
+from grader.classroom.batch import marks
+from grader.classroom.batch.store import manifest_of
+from grader.classroom.review import database, markers
 from grader.cli.output import say
 from grader.errors import GradeError
-from grader.review import database, markers
 
 _LONGEST_NAME = 60
 
 
 def run_review(options: Namespace) -> int:
     try:
-        from grader.review.web import guard, server
+        from grader.classroom.review.web import guard, server
     except ImportError as error:
         raise GradeError(
             f"This needs {error.name}: python -m pip install flask waitress"

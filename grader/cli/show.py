@@ -7,18 +7,18 @@ from pathlib import Path
 
 import msgspec
 
-from grader.batch import changes, marks
-from grader.batch.marks import Marks, Standing
-from grader.batch.store import manifest_of
-from grader.batch.students import StudentFiles
+from grader.classroom.batch import changes, marks
+from grader.classroom.batch.marks import Marks, Standing
+from grader.classroom.batch.store import manifest_of
+from grader.classroom.batch.students import StudentFiles
+from grader.classroom.lms.cells import label, words
+from grader.classroom.review.scoring import Review
 from grader.cli.output import say, say_list
 from grader.errors import GradeError
-from grader.grading.hidden_failures import HiddenFailure
-from grader.lms.cells import label, words
-from grader.report import words as wording
-from grader.report.words import points
+from grader.grading.assembly import HiddenFailure
+from grader.grading.report import words as wording
+from grader.grading.report.words import points
 from grader.result import CheckResult
-from grader.review.scoring import Review
 
 
 class _Stored(msgspec.Struct):

@@ -17,7 +17,7 @@ from grader.runner.launcher import Launcher
 
 if TYPE_CHECKING:
     from grader.grading.grader import Examined, Grader
-    from grader.report.terminal import Terminal
+    from grader.grading.report.terminal import Terminal
     from grader.result import Result
     from grader.submission.files import Submission
     from grader.submission.naming import Names
@@ -29,7 +29,7 @@ def grade(options: Namespace) -> int:
     check_output(options.report, ".html", ".htm")
     check_output(options.junit, ".xml")
     with Launcher() as launcher:  # First of all: it warms up during the imports below.
-        from grader import course, key
+        from grader.checks import course, key
 
         assignment = course.load(options.assignment, Path.cwd())
         launcher.preload(assignment.preload)
@@ -53,14 +53,14 @@ def find_submission(names: "Names", path: Path | None) -> "Submission":
 
 
 def _once(grader: "Grader", options: Namespace) -> int:
-    from grader.report.terminal import Terminal
+    from grader.grading.report.terminal import Terminal
 
     assignment = grader.assignment
     terminal = Terminal([*(task.name for task in assignment.graded), *assignment.questions])
     submission = find_submission(grader.names, options.path)
     result, failing, *_ = _examine(grader, submission, options, terminal)
 
-    from grader.report import changes, html
+    from grader.grading.report import changes, html
 
     report = options.report or Path(f"{result.assignment}-report.html")
     work = changes.identity(result, submission.folder)
@@ -78,7 +78,7 @@ def _once(grader: "Grader", options: Namespace) -> int:
     )
     write(report, page)
     if options.junit:
-        from grader.report import junit
+        from grader.grading.report import junit
 
         write(options.junit, junit.of_result(result))
     if options.json:
@@ -95,7 +95,7 @@ def _examine(
     grader: "Grader", submission: "Submission", options: Namespace, terminal: "Terminal"
 ) -> "Examined":
     """Grade the work, and print the marks without waiting for the advice."""
-    from grader.report import html
+    from grader.grading.report import html
 
     # The host is still importing the assignment's libraries, so these cost the student no time.
     grader.warm_up()
@@ -117,7 +117,7 @@ def _examine(
 
 
 def _debug_command(assignment: str, options: Namespace) -> str:
-    from grader.report.words import command
+    from grader.grading.report.words import command
 
     words = ["grade", "debug", assignment, *[str(options.path)] * bool(options.path)]
     words += [word for name in options.only or () for word in ("--only", name)]
@@ -168,8 +168,8 @@ def _state(names: "Names", path: Path | None) -> list[tuple[Path, int, int]]:
 
 
 def run_init(options: Namespace) -> int:
-    from grader import course
-    from grader.publish import starter
+    from grader.checks import course
+    from grader.grading import starter
 
     assignment = course.load(options.assignment, Path.cwd())
     wanted = starter.files(assignment, notebook=options.notebook)
@@ -182,7 +182,7 @@ def run_init(options: Namespace) -> int:
 
 
 def run_list(options: Namespace) -> int:
-    from grader import course
+    from grader.checks import course
 
     for name in course.discovered(Path.cwd()):
         try:

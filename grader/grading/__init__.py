@@ -1,1 +1,1 @@
-"""Takes one submission through marking and feedback, to a Result."""
+"""Takes one submission through marking and feedback, to a `Result` and its report."""

@@ -1,23 +1,32 @@
-"""Makes the Result: every score and status from the verdicts, and the words from the advice."""
+"""Turns verdicts and advice into a `Result`, a call to debug, and the instructor's details."""
 
 from collections.abc import Sequence
+from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
-from grader.authoring.assignment import Assignment
-from grader.authoring.task import Task
-from grader.feedback.advice import Advice, Explanation
-from grader.key import Key
-from grader.marking.verdict import CheckVerdict, Verdict, Verdicts
+from grader.checks.assignment import Assignment
+from grader.checks.case import ATTRIBUTE, Case
+from grader.checks.instance import instances_in
+from grader.checks.key import Key
+from grader.checks.misuse import blame
+from grader.checks.task import Task
+from grader.grading.feedback.advice import Advice, Explanation
+from grader.grading.marking.session import Session
+from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
 from grader.result import (
     MOST_PRINTED,
     CheckResult,
     Clue,
+    Evidence,
     FunctionResult,
     LibraryUse,
     QuestionResult,
     Result,
 )
+from grader.submission.definition import Definition
+from grader.values.show import show
 
 _HIDDEN = (
     "This passes the public cases but not the hidden ones. Does it follow the formula for every "
@@ -137,10 +146,75 @@ def _function(verdict: Verdict, key: Key, advice: Advice) -> FunctionResult:
         printed=next(filter(None, prints), "")[:MOST_PRINTED],
         behaviour=advice.behaviours.get(name),
         formula=key.formulas.get(name, ("", ""))[1],
-        listing=attempt.reading.definition.listing if attempt else (),
+        listing=attempt.compiled.definition.listing if attempt else (),
         figures=advice.figures.get(name, ()),
     )
 
 
 def _total(points: list[float]) -> float:
     return round(sum(points), 6)
+
+
+class FailingCall(msgspec.Struct, frozen=True):
+    check: CheckResult
+    task: Task  # That may be a given one, for which the check pays.
+    definition: Definition
+    case: Case
+    was_stopped: bool  # so making it again may never end
+
+    @property
+    def inputs(self) -> dict[str, Any]:
+        """In the order of the parameters, after those of any call that has to come first."""
+        given, signature = vars(self.case), self.task.signature
+        names = [name for one in (*signature.needed(given), signature) for name in one.takes]
+        names += [name for name in given if signature.owner and name.startswith(ATTRIBUTE)]
+        return {name: given[name] for name in names if name in given}
+
+
+def first_failing_call(result: Result, verdicts: Verdicts, advice: Advice) -> FailingCall | None:
+    """The advice knows only public cases."""
+    for check in result.complaints():
+        said = advice.explanations.get(check.id)
+        if said is None or said.case is None or check.hidden or check.private or check.forbidden:
+            continue
+        one = next(c for c in verdicts[check.function].checks if c.check.id == check.id)
+        verdict = verdicts[one.charged_for or check.function]
+        is_a_call = verdict.task.signature.can_take(vars(said.case)) and not instances_in(said.case)
+        attempt = verdict.attempt
+        if is_a_call and attempt and not check.is_untouched and check.status != "blocked":
+            definition = attempt.compiled.definition
+            return FailingCall(check, verdict.task, definition, said.case, attempt.stopped)
+    return None
+
+
+class HiddenFailure(msgspec.Struct, frozen=True):
+    message: str
+    evidence: Evidence = Evidence()
+
+
+def hidden_failures(session: Session, verdicts: Verdicts) -> dict[str, HiddenFailure]:
+    """By check."""
+    return {
+        one.check.id: _described(session, one.in_secret)
+        for verdict in verdicts.values()
+        for one in verdict.checks
+        if one.in_secret and (one.in_secret.failure or one.in_secret.error)
+    }
+
+
+def _described(session: Session, verdict: CheckVerdict) -> HiddenFailure:
+    failure = verdict.failure
+    if failure is None:
+        assert verdict.error
+        return HiddenFailure(blame(verdict.error, session.assignment.folder.parent))
+    message, fault = failure.message, failure.fault
+    if raised := verdict.raised and verdict.raised.root():
+        message = f"{message} It raised {raised.type}: {raised.message}".strip()
+    evidence = Evidence(
+        inputs={name: show(value) for name, value in vars(failure.case).items()},
+        expected=failure.expected,
+        actual=failure.actual if fault is None or fault.got is None else show(fault.got),
+        entries=failure.entries,
+        traceback=session.project.places(raised.frames) if raised else (),
+    )
+    return HiddenFailure(message, evidence)

@@ -14,23 +14,23 @@ from importlib.util import find_spec
 
 from msgspec.structs import replace
 
+from grader.checks.key import Key
 from grader.grading import version_losses
-from grader.key import Key
-from grader.marking.session import Session
-from grader.marking.verdict import CheckVerdict, Verdict, Verdicts
+from grader.grading.marking.session import Session
+from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
 from grader.result import CheckResult, Circumstance, Result
-from grader.runner import installed
-from grader.runner.installed import PYTHON, Versions
+from grader.runner import machine
+from grader.runner.machine import PYTHON, Versions
+from grader.runner.protocol import Raised
+from grader.runner.worker.exceptions import ARRAY_AS_NUMBER
+from grader.runner.worker.guards import REFUSED
 from grader.submission.dependencies import Located, library_imports, statements_behind
 from grader.submission.names import Import, bound_by_import
-from grader.submission.recorded_versions import recorded_versions
+from grader.submission.text import recorded_versions
 from grader.values.tables import is_table
-from grader.worker.messages import Raised
-from grader.worker.origins import ARRAY_AS_NUMBER
-from grader.worker.rules import REFUSED
 
 _OFTEN_MISSPELT = [
-    *installed.USUAL_LIBRARIES,
+    *machine.USUAL_LIBRARIES,
     *("math", "random", "statistics", "itertools", "collections", "functools"),
 ]
 # What people call the usual libraries and their parts. No machine has a module of such a name.
@@ -50,7 +50,7 @@ def with_circumstances(result: Result, verdicts: Verdicts, session: Session, key
     for verdict in verdicts.values():
         if verdict.attempt is None:
             continue
-        definition = verdict.attempt.reading.definition
+        definition = verdict.attempt.compiled.definition
         if definition.function and definition.is_empty():
             continue
         losses = _Losses(verdict, session, key)
@@ -79,7 +79,7 @@ class _Losses:
         assert verdict.attempt
         self._verdict = verdict
         self._attempt = verdict.attempt
-        self._definition = verdict.attempt.reading.definition
+        self._definition = verdict.attempt.compiled.definition
         self._session = session
         self._key = key
         self._authors = key.versions or {}
@@ -170,14 +170,14 @@ class _Losses:
             if not _is_installed(top) and (has_raised or not is_star) and (found := _missing(top)):
                 yield found
         for module, name in self._names_taken_from_modules():
-            library = installed.library_of(module) or ""
+            library = machine.library_of(module) or ""
             has_changed = version_losses.has_changed(library, f"{module}.{name}")
             if has_changed and name not in dir(sys.modules[module]):
                 yield self._version(library)
 
     def _looks_for_text_as_objects(self) -> bool:
         """As `column.dtype == object` does. Since pandas 3, text has a dtype of its own."""
-        if (installed.version_of("pandas") or "").startswith("2."):
+        if (machine.version_of("pandas") or "").startswith("2."):
             return False
         for _, statement in self._statements:
             for node in ast.walk(statement):
@@ -207,7 +207,7 @@ class _Losses:
                         yield modules[holder], name
 
     def _version(self, library: str) -> Circumstance:
-        here = installed.version_of(library) or ""
+        here = machine.version_of(library) or ""
         others = self._authors.get(library, ""), self._students.get(library, "")
         authors, students = (version if version != here else "" for version in others)
         return Circumstance("version", library, here, authors, students)
@@ -231,7 +231,7 @@ class _Losses:
     def _libraries(self) -> set[str]:
         """Those that the function imports, and those whose objects it may be given."""
         modules = [dotted for dotted, _ in self._imports] + list(self._session.assignment.preload)
-        return {PYTHON, "numpy", *filter(None, map(installed.library_of, modules))}
+        return {PYTHON, "numpy", *filter(None, map(machine.library_of, modules))}
 
     @cached_property
     def _uses_another_major_pandas(self) -> bool:
@@ -254,7 +254,7 @@ class _Losses:
     @cached_property
     def _students(self) -> Versions:
         recorded = recorded_versions(self._session.submission, self._definition.module.path)
-        return {installed.normalised(name): version for name, version in recorded.items()}
+        return {machine.normalised(name): version for name, version in recorded.items()}
 
 
 def _holds_a_table(value: object) -> bool:

@@ -1,4 +1,4 @@
-"""Grades submissions: the one path for students, batches and validation."""
+"""Grades one submission. Students, batches and validation all take this path."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
@@ -6,29 +6,38 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
-from grader import course, private_checks
-from grader.answers.finding import Answer, Finder
-from grader.authoring.assignment import Assignment
-from grader.authoring.task import Task
+from grader.checks import course
+from grader.checks.assignment import Assignment
+from grader.checks.key import Key
+from grader.checks.task import Task
 from grader.errors import GradeError
-from grader.feedback.advice import Advice
-from grader.grading.assembly import assemble
-from grader.grading.failing_call import FailingCall, first_failing_call
-from grader.grading.hidden_failures import HiddenFailure, hidden_failures
-from grader.key import Key
-from grader.marking.hidden import mark_hidden
-from grader.marking.libraries import under_library_rules
-from grader.marking.library_watch import Sightings, watch_public, watch_secret
-from grader.marking.private import mark_private
-from grader.marking.public import mark_public
-from grader.marking.session import Session
+from grader.grading.answers.finding import Answer, Finder
+from grader.grading.assembly import (
+    FailingCall,
+    HiddenFailure,
+    assemble,
+    first_failing_call,
+    hidden_failures,
+)
+from grader.grading.feedback.advice import Advice
+from grader.grading.marking.hidden import mark_hidden
+from grader.grading.marking.libraries import (
+    Sightings,
+    under_library_rules,
+    watch_public,
+    watch_secret,
+)
+from grader.grading.marking.private import mark_private
+from grader.grading.marking.public import mark_public
+from grader.grading.marking.session import Session
 from grader.result import Result
 from grader.runner.launcher import Launcher
+from grader.runner.machine import with_retries
 from grader.submission.files import Submission
 from grader.submission.naming import squashed
 
 if TYPE_CHECKING:
-    from grader.feedback.adviser import Adviser
+    from grader.grading.feedback.adviser import Adviser
 
 
 class Examined(NamedTuple):
@@ -64,7 +73,7 @@ class Grader:
         """It is slow to import, and no mark need wait for it."""
         if self._feedback == "off":
             return None
-        from grader.feedback.adviser import Adviser
+        from grader.grading.feedback.adviser import Adviser
 
         return Adviser(self._key, brief=self._feedback == "brief", search=self._search)
 
@@ -145,9 +154,20 @@ def selected(
 def with_private_checks(assignment: Assignment, key: Key) -> Assignment:
     if not key.private:
         return assignment
-    return private_checks.added_from_key(assignment, key.private.files)
+    return course.added_from_key(assignment, key.private.files)
 
 
 def _names(task: Task) -> tuple[str, ...]:
     """A class's name stands for all of its methods."""
     return task.name, *task.spellings, *task.signature.method
+
+
+def examine_for_good(grader: Grader, submission: Submission) -> Examined:
+    """Raises MachineFault if the machine keeps failing."""
+    examine = partial(grader.examine, submission)
+    examined = with_retries(examine)
+    if examined.session.runner.suspected:
+        # A trial found nothing wrong, but a shortage may have passed by then. What happens a
+        # second time on a sound machine is the student's own doing.
+        return with_retries(examine)
+    return examined

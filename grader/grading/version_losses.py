@@ -12,10 +12,10 @@ from collections.abc import Collection, Iterable
 from functools import cache
 
 from grader.grading import api_changes
-from grader.runner import installed
-from grader.runner.installed import PYTHON, Versions
+from grader.runner import machine
+from grader.runner.machine import PYTHON, Versions
+from grader.runner.protocol import Origin, Raised
 from grader.submission.newer_syntax import NEEDS_PYTHON
-from grader.worker.messages import Origin, Raised
 
 _KEYWORD = (
     re.compile(r"(?P<function>[\w.]+)\(\) got an unexpected keyword argument '(?P<name>\w+)'"),
@@ -67,7 +67,7 @@ def library_behind(
     if library := _with_known_change(raised, used):
         return library
     if raised.origin:
-        library = installed.library_of(raised.origin.module)
+        library = machine.library_of(raised.origin.module)
         if library and _may_have_changed(library, raised, raised.origin, others):
             return library
     call = _WRONG_ARGUMENTS.match(raised.message)
@@ -81,13 +81,13 @@ def library_behind(
 
 def has_another_major(library: str, others: list[Versions]) -> bool:
     """Whether the first number of any of these versions is not the installed one's."""
-    major = _release(installed.version_of(library) or "")[:1]
+    major = _release(machine.version_of(library) or "")[:1]
     return any(release[:1] != major for release in _differing(library, others))
 
 
 def took_arrays_for_numbers(others: list[Versions]) -> bool:
     """Whether any of these has a NumPy in which an array of one entry would do for a number."""
-    here = _release(installed.version_of("numpy") or "")
+    here = _release(machine.version_of("numpy") or "")
     return any(release < (2, 4) <= here for release in _differing("numpy", others))
 
 
@@ -102,7 +102,7 @@ def _changed_names(library: str) -> frozenset[str]:
 
 
 def _short_name(library: str) -> str:
-    modules = {name: module for module, name in installed.USUAL_LIBRARIES.items()}
+    modules = {name: module for module, name in machine.USUAL_LIBRARIES.items()}
     return modules.get(library, library)
 
 
@@ -113,7 +113,7 @@ def _may_work_in_python_2(raised: Raised) -> bool:
         return raised.name in _PYTHON_2_NAMES.split()
     if not (origin and origin.lacks == "attribute"):
         return True
-    if installed.library_of(origin.module) != PYTHON:
+    if machine.library_of(origin.module) != PYTHON:
         return False
     # `range`, `map` and the like gave lists, and many standard modules have lost names.
     is_in_a_module = origin.owner == origin.module
@@ -163,7 +163,7 @@ def _may_have_changed(library: str, raised: Raised, origin: Origin, others: list
 
 def _differing(library: str, others: list[Versions]) -> list[tuple[int, ...]]:
     """The other releases. A release that only mends bugs does not count as another."""
-    here = _release(installed.version_of(library) or "")
+    here = _release(machine.version_of(library) or "")
     releases = [_release(one[library]) for one in others if library in one]
     return [release for release in releases if release != here]
 
@@ -173,7 +173,7 @@ def _was_compared(library: str, others: list[Versions]) -> bool:
     compared = api_changes.RELEASES.get(_short_name(library))
     if compared is None:
         return False
-    involved = [_release(installed.version_of(library) or ""), *_differing(library, others)]
+    involved = [_release(machine.version_of(library) or ""), *_differing(library, others)]
     return max(involved) <= max(map(_release, compared.split()))
 
 

@@ -4,7 +4,7 @@ import socket
 from collections.abc import Callable
 from typing import Any
 
-from grader.worker.messages import LENGTH, frame
+from grader.runner.protocol import LENGTH, frame
 
 Watch = Callable[[], None]
 

@@ -1,13 +1,20 @@
-"""Faults of the machine that does the grading. None of them may become a mark."""
+"""The machine that grades: the libraries that it has, and its own failures, which are no marks."""
 
+import importlib
+import os
+import platform
+import re
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
 from grader.errors import GraderFault, trace
+from grader.files import digest
 
 if TYPE_CHECKING:  # The launcher imports this module, and must start quickly.
-    from grader.worker.messages import Resource
+    from grader.runner.protocol import Resource
 
 _PAUSES = (0, 0.5)  # seconds, before the second try and the third
 _SHORT_OF: dict["Resource", str] = {
@@ -17,6 +24,17 @@ _SHORT_OF: dict["Resource", str] = {
     "threads": "cannot start enough threads",
 }
 Value = TypeVar("Value")
+PYTHON = "python"
+# Students import these whether or not an assignment does. By module, the name that pip knows.
+USUAL_LIBRARIES = {
+    "matplotlib": "matplotlib",
+    "numpy": "numpy",
+    "pandas": "pandas",
+    "scipy": "scipy",
+    "sklearn": "scikit-learn",
+}
+_OUR_OWN = ("grader", "assignments", "__main__")
+Versions = dict[str, str]  # by PYTHON, or by the name that pip knows
 
 
 class MachineFault(GraderFault):
@@ -36,3 +54,74 @@ def with_retries(action: Callable[[], Value]) -> Value:
             trace(fault)
             time.sleep(pause)
     return action()
+
+
+def versions(modules: Iterable[str] = ()) -> Versions:
+    """The versions of Python, of the usual libraries, and of those that provide `modules`."""
+    found = {}
+    for module in ["builtins", *USUAL_LIBRARIES, *modules]:
+        library = library_of(module)
+        if library and (version := version_of(library)):
+            found[library] = version
+    return dict(sorted(found.items()))
+
+
+def library_of(module: str) -> str | None:
+    """The library that provides a module: PYTHON for the standard ones, and None if none does."""
+    top = module.partition(".")[0]
+    if top in sys.stdlib_module_names:
+        return PYTHON
+    if top in _OUR_OWN:
+        return None
+    return USUAL_LIBRARIES.get(top) or _libraries_by_module().get(top)
+
+
+def normalised(library: str) -> str:
+    return re.sub(r"[-_.]+", "-", library).lower()
+
+
+@cache
+def _libraries_by_module() -> dict[str, str]:
+    from importlib import metadata  # slow to import, and seldom needed
+
+    providers = metadata.packages_distributions()
+    return {
+        module: normalised(names[0])
+        for module, names in providers.items()
+        if names[0] and names[0] != "numgrade"
+    }
+
+
+def forget() -> None:
+    """Have a process that outlives a run look afresh at what is installed."""
+    _libraries_by_module.cache_clear()
+    importlib.invalidate_caches()
+
+
+def version_of(library: str) -> str | None:
+    from importlib import metadata
+
+    if library == PYTHON:
+        return platform.python_version()
+    try:
+        return metadata.version(library)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def fingerprint() -> str:
+    """A digest that changes with Python, and when a library is installed, removed or upgraded.
+
+    It only lists folders, since the name of a library's .dist-info holds its version.
+    """
+    folders = [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
+    folders += filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    names = {platform.python_version()}
+    for folder in filter(os.path.isdir, folders):
+        names.update(name for name in os.listdir(folder) if _is_a_library(folder, name))
+    return digest({"": ascii(sorted(names)).encode()})
+
+
+def _is_a_library(folder: str, name: str) -> bool:
+    endings = (".dist-info", ".egg-info", ".egg-link", ".egg", ".pth", ".py", ".so", ".pyd")
+    return name.endswith(endings) or os.path.isfile(os.path.join(folder, name, "__init__.py"))

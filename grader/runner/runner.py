@@ -3,21 +3,32 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from typing import Protocol
 
 import msgspec
 
+from grader.runner.confinement import prove_available
 from grader.runner.launcher import Launcher
 from grader.runner.machine import MachineFault, short_of
-from grader.runner.proof import prove_available
-from grader.runner.request import LOAD_SECONDS, Budget, Request, Stopped
+from grader.runner.protocol import MEGABYTE, Limits, Outcome, Program, Raised, Resource, WithEdits
+from grader.runner.remote import LOAD_SECONDS, Budget, Cached, Outcomes, Request, Stopped
 from grader.runner.supervisor import Supervisor
-from grader.runner.wrappers import Outcomes, Remembered
-from grader.submission.files import Submission
-from grader.worker.messages import MEGABYTE, Limits, Outcome, Program, Raised, Resource, WithEdits
-from grader.worker.shortages import lacking
+from grader.runner.worker.shortages import lacking
 
 _MOST_PRIVATE_WORKERS = 3
 _MOST_LEFT_OUT = 3  # statements of a whole file
+
+
+class Files(Protocol):
+    """The files that student code finds beside it."""
+
+    @property
+    def folder(self) -> Path | None:
+        """The folder that they are in, or None if they are held in memory."""
+
+    def copy(self, room: int) -> dict[str, bytes]:
+        """Return as many of them as fit in `room` bytes, by path."""
 
 
 class Runner:
@@ -34,7 +45,7 @@ class Runner:
         self,
         launcher: Launcher,
         limits: Limits,
-        submission: Submission,
+        submission: Files,
         handed_out: Mapping[str, bytes] | None = None,
         *,
         seeds_each_call: bool = True,
@@ -51,7 +62,7 @@ class Runner:
         self._shared = self._supervisor(on_a_copy=False)
         self._is_shared_sound = True  # All that has run there only calculates.
         self._private: dict[Program, Supervisor] = {}  # least recently used first
-        self._remotes: dict[tuple[Program, bool], Remembered] = {}
+        self._remotes: dict[tuple[Program, bool], Cached] = {}
         self._left_out: list[tuple[str, int]] = []
         self.stopped_while_loading: set[Program] = set()
         self.suspected: set[Resource] = set()  # They seemed to be lacking, and a trial found them.
@@ -80,16 +91,16 @@ class Runner:
         return not (self._is_shared_sound and program.only_calculates)
 
     def remote(
-        self, program: Program, *, alone: bool = False, known: Outcomes | None = None
-    ) -> Remembered:
+        self, program: Program, *, isolated: bool = False, known: Outcomes | None = None
+    ) -> Cached:
         """No call is made twice, nor at all if its outcome is `known`."""
-        remote = self.forgetful_remote(program, alone=alone)
+        remote = self.forgetful_remote(program, isolated=isolated)
         if (program, remote.private) not in self._remotes:
-            self._remotes[program, remote.private] = Remembered(remote, known)
+            self._remotes[program, remote.private] = Cached(remote, known)
         return self._remotes[program, remote.private]
 
-    def forgetful_remote(self, program: Program, *, alone: bool = False) -> "_InWorker":
-        is_apart = alone or bool(program.script) or program.is_a_guess
+    def forgetful_remote(self, program: Program, *, isolated: bool = False) -> "_InWorker":
+        is_apart = isolated or bool(program.script) or program.is_a_guess
         return _InWorker(self, program, is_apart and self.would_start_a_worker(program))
 
     def send(self, program: Program, private: bool, request: Request) -> list[Outcome]:

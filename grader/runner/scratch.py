@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 
 from grader.files import remove_tree
-from grader.worker.shortages import lacking
+from grader.runner.worker.shortages import lacking
 
 _BLOCK = 4096
 _LONGEST_PATH = 1000

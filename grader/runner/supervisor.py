@@ -14,11 +14,7 @@ import msgspec
 from grader.runner.connection import Connection, TooLarge
 from grader.runner.launcher import Launcher, Process
 from grader.runner.machine import MachineFault, short_of
-from grader.runner.request import LOAD_SECONDS, Budget, Request, Stopped
-from grader.runner.scratch import Scratch
-from grader.values import codec
-from grader.values.unpacking import is_shallow
-from grader.worker.messages import (
+from grader.runner.protocol import (
     MEGABYTE,
     MOST_THREADS,
     Call,
@@ -32,6 +28,10 @@ from grader.worker.messages import (
     Setup,
     Trial,
 )
+from grader.runner.remote import LOAD_SECONDS, Budget, Request, Stopped
+from grader.runner.scratch import Scratch
+from grader.values import codec
+from grader.values.unpacking import is_shallow
 
 _TICK = 0.05
 _MOST_ERRORS = 100

@@ -7,17 +7,17 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from grader.submission import names
+from grader.submission.compiled import Compiled
 from grader.submission.module import Module
 from grader.submission.names import Import
 from grader.submission.project import Project, first_part, imported_modules
-from grader.submission.reading import Reading
 
 _WRITES_A_FILE = re.compile(r"save(?!fig)|dump|write|to_?(csv|file|json|pickle)|download|retrieve")
 Located = tuple[Module, ast.stmt]
 Users = dict[str, list[Located]]  # by each name, the top-level statements that use it
 
 
-def statements_behind(project: Project, sliced: Reading, *, lacks_a_file: bool) -> list[Located]:
+def statements_behind(project: Project, sliced: Compiled, *, lacks_a_file: bool) -> list[Located]:
     """Top-level statements. With `lacks_a_file`, those that write files count too."""
     modules = _modules_involved(project, sliced)
     pending: list[Located] = []
@@ -51,7 +51,7 @@ def library_imports(project: Project, statements: list[Located]) -> Iterator[tup
                     yield dotted, node
 
 
-def _modules_involved(project: Project, sliced: Reading) -> list[Module]:
+def _modules_involved(project: Project, sliced: Compiled) -> list[Module]:
     """The function's own files, and any script that imports it and so may set it up."""
     home = sliced.definition.module
     scripts = [one for one in project.candidates if home in project.with_imported([one])]

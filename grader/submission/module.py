@@ -9,12 +9,11 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from types import CodeType
 
+from grader.runner.protocol import Statement
 from grader.submission import names
-from grader.submission.names import Compound, Declaration, Import
+from grader.submission.names import Compound, Declaration, Import, SideEffects
 from grader.submission.parsing import compile_statement
-from grader.submission.side_effects import SideEffects
 from grader.submission.source import Source
-from grader.worker.messages import Step
 
 # `predict = np.array(predict)` follows a `predict = predict(…)` that was left out.
 _RESULT_HANDLING = (
@@ -47,30 +46,30 @@ class Module:
         self.bindings: dict[str, ast.stmt] = {}  # the last statement to bind each name
         self.setters: dict[str, list[ast.stmt]] = defaultdict(list)  # all that give it its value
         self._index(leaves)
-        self._steps: dict[ast.stmt, Step] = {}
+        self._steps: dict[ast.stmt, Statement] = {}
         self._stepped: dict[int, ast.stmt] = {}  # by the id of its step
-        self._recompiled: list[Step] = []  # held, so that their ids stay their own
+        self._recompiled: list[Statement] = []  # held, so that their ids stay their own
         self._uses: dict[ast.stmt, names.Uses] = {}
 
     @cached_property
     def side_effects(self) -> SideEffects:
         return SideEffects(self.statements)
 
-    def step(self, statement: ast.stmt) -> Step:
+    def step(self, statement: ast.stmt) -> Statement:
         if statement not in self._steps:
             code = marshal.dumps(compile_statement(statement, self.path))
             bound = set().union(*map(names.binds, names.leaves([statement])))
-            self._steps[statement] = Step(code, statement.lineno, sorted(bound))
+            self._steps[statement] = Statement(code, statement.lineno, sorted(bound))
             self._stepped[id(self._steps[statement])] = statement
         return self._steps[statement]
 
-    def with_code(self, step: Step, code: CodeType) -> Step:
+    def with_code(self, step: Statement, code: CodeType) -> Statement:
         """Another step for the same statement."""
-        self._recompiled.append(other := Step(marshal.dumps(code), step.line, step.binds))
+        self._recompiled.append(other := Statement(marshal.dumps(code), step.line, step.binds))
         self._stepped[id(other)] = self.statement(step)
         return other
 
-    def statement(self, step: Step) -> ast.stmt:
+    def statement(self, step: Statement) -> ast.stmt:
         return self._stepped[id(step)]
 
     def uses(self, statement: ast.stmt) -> names.Uses:
@@ -90,7 +89,7 @@ class Module:
         is_set = isinstance(setter, ast.Assign | ast.AugAssign | ast.AnnAssign | ast.For)
         return is_set and not isinstance(getattr(setter, "value", None), ast.Lambda)
 
-    def every_step(self, *, as_script: bool) -> list[Step]:
+    def every_step(self, *, as_script: bool) -> list[Statement]:
         statements = self.statements
         if not as_script:
             statements = list(_flatten(self.source.statements, as_script=False))

@@ -14,9 +14,9 @@ from itertools import chain
 from types import CodeType
 from typing import Any
 
+from grader.runner.protocol import SYNTAX_ERROR
 from grader.submission import magics, names
 from grader.submission.lines import logical_starts
-from grader.worker.messages import SYNTAX_ERROR
 
 _UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 _CONTINUATION = re.compile(r"\s|(?:else|elif|except|finally)\b|[])}]")

@@ -1,28 +1,45 @@
-"""Follows one function to the statements that it needs, leaving out the script around it."""
+"""Follows one function to the statements that it needs, leaving out the script around it.
+
+This saves starting a worker, or waiting for one, and nothing else. In doubt, the answer is no.
+"""
 
 import ast
 import copy
 from collections import defaultdict
 from collections.abc import Collection
 
+from grader.runner.protocol import Program
 from grader.submission import names
-from grader.submission.calculation import is_for_calculating, only_calculates
+from grader.submission.compiled import Compiled, Links, earlier_places
 from grader.submission.definition import Definition
 from grader.submission.module import Module
-from grader.submission.names import Compound, Declaration, Import
+from grader.submission.names import Compound, Declaration, Import, Uses
 from grader.submission.project import Project, imported_modules
-from grader.submission.reading import Links, Reading, earlier_places
-from grader.worker.messages import Program
 
+_LIBRARIES = ("numpy", "scipy", "math")
+_REACHING = {"getattr", "setattr", "delattr", "vars", "globals", "locals", "exec", "eval", "open"}
+_SETTINGS = ("_", "set", "register", "ctypes", "sys", "os")
+_WRITING = ("save", "tofile", "dump", "memmap", "write")
 _STAR = "*"  # `from numpy import *` may supply any name, or replace one.
 
 
-def slice_for(
+def only_calculates(uses: Uses) -> bool:
+    if uses.sets_attributes or not uses.names.isdisjoint(_REACHING):
+        return False
+    return not any(name.startswith(_SETTINGS + _WRITING) for name in uses.attributes | uses.names)
+
+
+def is_for_calculating(library: str, statement: Import) -> bool:
+    names = [part for alias in statement.names for part in alias.name.split(".")]
+    return library.split(".")[0] in _LIBRARIES and not any(n.startswith(_SETTINGS) for n in names)
+
+
+def compile_slice(
     project: Project,
     definition: Definition,
     without: Collection[str] = (),
     also: Collection[str] = (),
-) -> Reading:
+) -> Compiled:
     """The statements that set the names in `without` are left out, and those in `also` taken in."""
     return _Slicer(project, without).read(definition, also)
 
@@ -43,7 +60,7 @@ class _Slicer:
         self._libraries: set[str] = set()  # imported inside functions
         self._only_calculates = True
 
-    def read(self, definition: Definition, also: Collection[str]) -> Reading:
+    def read(self, definition: Definition, also: Collection[str]) -> Compiled:
         earlier = earlier_places(definition)
         self._want(definition.module.path, set(also))
         for path, name in [(definition.module.path, definition.name), *earlier.values()]:
@@ -66,7 +83,7 @@ class _Slicer:
             earlier=earlier,
             title=definition.title,
         )
-        return Reading(definition, program, dict(self._wanted), self._attributes)
+        return Compiled(definition, program, dict(self._wanted), self._attributes)
 
     def _want(self, path: str, wanted: set[str]) -> None:
         new = (wanted | {_STAR}) - self._wanted[path]

@@ -1,16 +1,22 @@
-"""A file's bytes, as the code of a script or of a notebook's cells."""
+"""Reads a file's bytes as the code of a script, or of a notebook's cells."""
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 from parso.utils import python_bytes_to_unicode
 
 from grader.errors import GradeError
+from grader.submission.files import Submission
 
 _NOTEBOOK = re.compile(r'\s*\{\s*"(?:cells|metadata|nbformat|worksheets)"')
 _DOCUMENTS = ("{\\rtf", "%PDF", "<!DOCTYPE", "<!doctype", "<html")
+_VERSION = r"\d{1,4}(?:\.\d{1,4}){1,2}"
+_PIN = re.compile(rf"\b([A-Za-z][\w.-]{{0,60}})==({_VERSION})")
+_LANGUAGE = re.compile(rf'"language_info":\s*\{{.{{0,600}}?"version":\s*"({_VERSION})', re.DOTALL)
+_PIP = re.compile(r"\bpip3? install [^\n\"]{0,500}")
 
 
 class _Cell(msgspec.Struct):
@@ -73,3 +79,19 @@ def _upgraded(text: str) -> Any:
 def tidied(text: str) -> str:
     """With one kind of line end, and no half characters, which only JSON can hold."""
     return text.encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", "\n")
+
+
+def recorded_versions(submission: Submission, path: str) -> dict[str, str]:
+    """From a notebook's metadata and its `pip install` lines, and from a requirements.txt."""
+    text = _text(submission, path)
+    pins = [_text(submission, "requirements.txt"), *_PIP.findall(text)]
+    found = dict(_PIN.findall("\n".join(pins)))
+    if language := _LANGUAGE.search(text):
+        found["python"] = language[1]
+    return found
+
+
+def _text(submission: Submission, path: str) -> str:
+    with suppress(GradeError, KeyError):
+        return submission.read(path).decode(errors="replace")
+    return ""

@@ -10,9 +10,9 @@ from types import CodeType
 
 from msgspec.structs import replace
 
+from grader.runner.protocol import Hook, Program
 from grader.submission.parsing import compile_statement
 from grader.submission.project import Project
-from grader.worker.messages import Hook, Program
 
 # Arguments bring these in, so code can use them without naming them.
 _ALWAYS_AT_HAND = {"builtins", "numpy", "pandas"}

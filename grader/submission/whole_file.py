@@ -3,15 +3,15 @@
 import ast
 from dataclasses import replace
 
+from grader.runner.protocol import Program, Statement
+from grader.submission.compiled import Compiled, Links, earlier_places
 from grader.submission.definition import Definition
 from grader.submission.module import Module
 from grader.submission.names import Import
 from grader.submission.project import Project, imported_modules
-from grader.submission.reading import Links, Reading, earlier_places
-from grader.worker.messages import Program, Step
 
 
-def may_differ(project: Project, sliced: Reading) -> bool:
+def may_differ(project: Project, sliced: Compiled) -> bool:
     """Whether running the file might give another function than the slice does.
 
     It errs toward yes. A no only spares work that is simply wrong the wait for its script.
@@ -39,7 +39,7 @@ def _defined_twice(names: set[str], modules: list[Module]) -> bool:
     return False
 
 
-def whole_readings(project: Project, definition: Definition) -> list[Reading]:
+def compile_whole_files(project: Project, definition: Definition) -> list[Compiled]:
     return [_read(project, definition, script) for script in _scripts(project, definition.module)]
 
 
@@ -51,9 +51,9 @@ def _scripts(project: Project, module: Module) -> list[Module]:
     return [module]
 
 
-def _read(project: Project, definition: Definition, script: Module) -> Reading:
+def _read(project: Project, definition: Definition, script: Module) -> Compiled:
     links = Links(project)
-    steps: dict[str, list[Step]] = {}
+    steps: dict[str, list[Statement]] = {}
     earlier = earlier_places(definition)
     pending = [(path, False) for path, _ in earlier.values()]
     pending += [(definition.module.path, False), (script.path, True)]
@@ -82,7 +82,7 @@ def _read(project: Project, definition: Definition, script: Module) -> Reading:
         title=definition.title,
     )
     used = _reachable(modules, name).union(*(_reachable(modules, n) for _, n in earlier.values()))
-    return Reading(definition, program, dict.fromkeys(steps, used), set())
+    return Compiled(definition, program, dict.fromkeys(steps, used), set())
 
 
 def _imported(module: Module, links: Links) -> list[tuple[str, bool]]:

@@ -1,19 +1,29 @@
-"""An author's function, class or object, in a form that can be stored, and built again anywhere."""
+"""Turns an author's function, class or object into source that can be stored and built again."""
 
 import __future__
 
 import ast
 import copy
+import copyreg
+import dis
 import importlib
+import inspect
+import re
+import sys
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from grader.values import tree
+from grader.values.special import NotPlain
 
 AUTHORS_FILE = "<the assignment's code>"
 LAZY_ANNOTATIONS = __future__.annotations.compiler_flag
 Classes = dict[str, type]  # by source, so that the objects of one call share their class
+COURSE_PACKAGE = "_course_"  # what the names of an author's modules start with
+_Node = ast.FunctionDef | ast.Lambda | ast.ClassDef
 
 
 @dataclass(eq=False)
@@ -84,3 +94,174 @@ class Remade(Code):
 def built(value: Any, classes: Classes) -> Any:
     """The value, with the real thing in place of each Code."""
     return tree.mapped(value, lambda leaf: leaf.build(classes) if isinstance(leaf, Code) else leaf)
+
+
+def as_code(value: Any) -> Code | None:
+    """None for what cannot be copied, such as an open file."""
+    if isinstance(value, Code):
+        return value
+    if isinstance(value, partial):
+        names = {"function": value.func, "arguments": value.args, "named": value.keywords}
+        source = "partial(function, *arguments, **named)"
+        return Code(source, names, {"partial": "functools:partial"})
+    if isinstance(value, re.Pattern):
+        return Code(f"re.compile({value.pattern!r}, {value.flags})", imports={"re": "re"})
+    if not callable(value):
+        return _from_state(value)
+    if place := _library_place(value):
+        name = place.partition(":")[2]
+        return Code(name, imports={name: place})
+    if (owner := _owner(value)) is not None:
+        name = owner.__name__ if isinstance(owner, type) else "owner"
+        return Code(f"{name}.{value.__name__}", {name: owner})
+    if isinstance(value, FunctionType | type):
+        return _from_source(value)
+    return _from_state(value)
+
+
+def _from_state(value: Any) -> Remade | None:
+    try:
+        parts: list[Any] = [*value.__reduce_ex__(4), None, None, None]
+    except TypeError:
+        return None
+    maker, arguments, state, items, pairs = parts[:5]
+    if type(value) is object or pairs or not callable(maker):
+        return None
+    is_usual = maker is vars(copyreg)["__newobj__"]
+    names = {"class": arguments[0]} if is_usual else {"maker": maker}
+    if arguments := arguments[is_usual:]:
+        names["arguments"] = arguments
+    if state is not None:
+        names["state"] = state
+    if items:
+        names["items"] = list(items)
+    return Remade(f"an object of the class {type(value).__name__}", names)
+
+
+def _owner(method: Any) -> Any:
+    """What a method is bound to; or else, as for `str.split`, the library's class that has it."""
+    if hasattr(method, "__self__") or hasattr(method, "__objclass__"):
+        return method.__self__ if hasattr(method, "__self__") else method.__objclass__
+    module = sys.modules.get(getattr(method, "__module__", ""))
+    owner = getattr(module, getattr(method, "__qualname__", "").partition(".")[0], None)
+    return owner if isinstance(owner, type) and _library_place(owner) else None
+
+
+def _library_place(value: Any) -> str | None:
+    """The shortest way to import it, since a library's inner modules move between versions."""
+    name, module = getattr(value, "__name__", ""), getattr(value, "__module__", None)
+    if module and module.startswith((COURSE_PACKAGE, "__main__")):
+        return None
+    parts = (module or "").split(".")
+    homes = [".".join(parts[:length]) for length in range(1, len(parts) + 1)]
+    # A ufunc, or a method of a global generator, may not know its module.
+    for home in (*homes, "numpy", "scipy.special", "numpy.random", "random"):
+        if getattr(sys.modules.get(home), name, None) is value:
+            return f"{home}:{name}"
+    return None
+
+
+def _from_source(value: Any) -> Code:
+    node = copy.copy(_node_of(value))
+    outside = dict(vars(sys.modules[value.__module__]) if value.__module__ in sys.modules else {})
+    if isinstance(node, ast.FunctionDef | ast.Lambda):
+        if isinstance(node, ast.FunctionDef):
+            node.decorator_list = []  # This is the function underneath them.
+        outside = {**value.__globals__, **_closure(value), **_with_named_defaults(node, value)}
+    code = Code(ast.unparse(node))
+    for name in _outside_names(code.source):
+        if name not in outside or name == getattr(node, "name", None):
+            continue
+        if isinstance(outside[name], ModuleType):
+            code.imports[name] = _library(outside[name], name)
+        else:
+            code.names[name] = outside[name]
+    return code
+
+
+def _library(module: ModuleType, name: str) -> str:
+    if module.__name__.startswith(COURSE_PACKAGE):
+        raise NotPlain(
+            f"a function that uses the course's module `{name}`. Import what it needs by name, "
+            f"with `from … import …`"
+        )
+    return module.__name__
+
+
+def _closure(function: FunctionType) -> dict[str, Any]:
+    found = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # It has no value yet.
+            found[name] = cell.cell_contents
+    return found
+
+
+def _with_named_defaults(node: ast.FunctionDef | ast.Lambda, function: Any) -> dict[str, Any]:
+    """Defaults were worked out where the function was made, so they travel as values."""
+    arguments = node.args = copy.copy(node.args)
+    positional = [a.arg for a in (*arguments.posonlyargs, *arguments.args)]
+    values = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
+    arguments.defaults = [ast.Name(f"{name}_", ast.Load()) for name in reversed(values)]
+    named = function.__kwdefaults__ or {}
+    arguments.kw_defaults = [
+        ast.Name(f"{a.arg}_", ast.Load()) if a.arg in named else None for a in arguments.kwonlyargs
+    ]
+    return {f"{name}_": value for name, value in {**values, **named}.items()}
+
+
+@lru_cache(256)
+def _outside_names(source: str) -> list[str]:
+    names: set[str] = set()
+    pending = [compile(source, "", "exec", LAZY_ANNOTATIONS, True)]
+    for code in pending:
+        pending += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+        reads = (i for i in dis.get_instructions(code) if i.opname in ("LOAD_GLOBAL", "LOAD_NAME"))
+        names.update(instruction.argval for instruction in reads)
+    return sorted(name for name in names if not name.startswith("__"))
+
+
+def _node_of(value: Any) -> _Node:
+    try:
+        lines, index = inspect.findsource(value)
+    except (OSError, TypeError) as error:
+        raise NotPlain(f"`{value.__name__}`, whose source cannot be found") from error
+    nodes = _definitions("".join(lines))
+    found: list[_Node]
+    if isinstance(value, type):
+        found = [n for n in nodes.get(index + 1, []) if isinstance(n, ast.ClassDef)]
+    else:
+        code = value.__code__
+        found = [n for n in nodes.get(code.co_firstlineno, []) if _could_be(n, code)]
+    if len(found) != 1 and not (found and hasattr(value.__code__, "co_positions")):
+        raise NotPlain("a lambda that shares its line. Give each a line of its own, or use `def`")
+    return found[-1]  # the innermost
+
+
+def _could_be(node: _Node, code: Any) -> bool:
+    if not isinstance(node, ast.Lambda):
+        return bool(node.name == code.co_name)
+    if code.co_name != "<lambda>":
+        return False
+    body = node.body
+    start, end = (body.lineno, body.col_offset), (body.end_lineno or 0, body.end_col_offset or 0)
+    if not hasattr(code, "co_positions"):  # before Python 3.11
+        return True
+    spans = [
+        ((line, column), (last, past))
+        for line, last, column, past in code.co_positions()
+        if past and (line, column) != (last, past)
+    ]
+    # The instruction that returns may be placed at the whole lambda, and not in its body.
+    whole = (node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset)
+    return all(span == whole or (start <= span[0] and span[1] <= end) for span in spans)
+
+
+@lru_cache(32)
+def _definitions(text: str) -> dict[int, list[_Node]]:
+    """By their first line, outer ones first."""
+    found: dict[int, list[_Node]] = {}
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, _Node):
+            first = [*getattr(node, "decorator_list", []), node][0].lineno
+            found.setdefault(first, []).append(node)
+    return found

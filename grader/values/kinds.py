@@ -11,7 +11,7 @@ import numpy as np
 from grader.values import tables
 from grader.values.arrays import Lengths, as_array, in_shape, is_finite, objects
 from grader.values.show import brief, entry_name, in_words, shape_in_words, type_in_words
-from grader.values.special import Foreign
+from grader.values.special import Opaque
 from grader.values.tree import key_name, leaves, path_name
 
 Kind = Any  # a shape, a type, an ArrayOf, or a dict or a list of kinds
@@ -76,7 +76,7 @@ def fit(value: Any, kind: Kind, name: str) -> Any:
         return _generic(_of_type(value, origin, name), typing.get_args(kind), name)
     value = value if kind is Any else _of_type(value, kind, name)
     for path, leaf in leaves(value):
-        if isinstance(leaf, Foreign):
+        if isinstance(leaf, Opaque):
             raise Misfit(f"`{path_name(name, path)}` is {in_words(leaf)}, which is not data.")
     return value
 
@@ -140,7 +140,7 @@ def _shaped(array: Any, shape: Lengths, name: str) -> Any:
 
 
 def _array_of(value: Any, kind: ArrayOf, name: str) -> Any:
-    if isinstance(value, dict | set | frozenset | Foreign) or value is None:
+    if isinstance(value, dict | set | frozenset | Opaque) or value is None:
         raise _other_sort(value, kind, name)
     try:
         array = np.array(value, dtype=object)

@@ -14,10 +14,10 @@ from msgspec.msgpack import Ext, encode
 # Bound now, before student code can patch NumPy.
 from numpy import asarray, dtype, generic, ndarray, size
 
-from grader.values import functions, tables
+from grader.values import tables
 from grader.values.arrays import is_masked, unmasked
-from grader.values.code import Remade
-from grader.values.special import Foreign, Held, NotPlain
+from grader.values.code import Remade, as_code
+from grader.values.special import Handle, NotPlain, Opaque
 
 MOST_DEPTH = 16
 MOST_MB = 64  # for the arguments of one call
@@ -174,15 +174,15 @@ class Packer:
         return _extension(Tag.MASKED, self._each(parts, depth))
 
     def _not_data(self, value: Any, depth: int) -> Any:
-        if isinstance(value, Held):
+        if isinstance(value, Handle):
             return _extension(Tag.HELD, [value.step, value.index])
-        if isinstance(value, Foreign):
+        if isinstance(value, Opaque):
             return _extension(Tag.FOREIGN, [value.type, value.is_callable])
         if isinstance(value, np.random.Generator):
             return _extension(Tag.GENERATOR, [False, self.pack(value.bit_generator.state)])
         if isinstance(value, np.random.RandomState):
             return _extension(Tag.GENERATOR, [True, self.pack(value.get_state(legacy=False))])
-        if code := functions.as_code(value):
+        if code := as_code(value):
             tag = Tag.OBJECT if isinstance(code, Remade) else Tag.FUNCTION
             return _extension(tag, self._each(code.parts(), depth))
         return self._unknown(type(value).__name__, is_callable=False)
@@ -219,7 +219,7 @@ class ResultPacker(Packer):
         return self._array(unmasked(array), depth)
 
     def _not_data(self, value: Any, depth: int) -> Any:
-        if isinstance(value, Foreign):
+        if isinstance(value, Opaque):
             return self._unknown(value.type, is_callable=value.is_callable)
         if isinstance(value, Iterator | MappingView) and not self._only_numbers:
             return self._each(value, depth)  # type: ignore[arg-type]

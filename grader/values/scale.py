@@ -13,8 +13,7 @@ import msgspec
 import numpy as np
 
 from grader.values import tables, tree
-from grader.values.arrays import Array
-from grader.values.compare import ATOL, RTOL
+from grader.values.arrays import ATOL, RTOL, Array
 
 TINY = ATOL / (1 - RTOL)  # Up to this size, the usual tolerance takes 0 for the answer.
 WHOLE = "*"  # the name of all the parts together, for a result whose keys vary with the case

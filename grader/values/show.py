@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from grader.values import functions, tables
+from grader.values import tables
 from grader.values.arrays import Lengths, unmasked
-from grader.values.code import Code
-from grader.values.special import Foreign, Held
+from grader.values.code import Code, as_code
+from grader.values.special import Handle, Opaque
 from grader.values.tree import key_name, quoted
 
 _MOST_ROWS = 14
@@ -99,7 +99,7 @@ def in_words(value: Any) -> str:
             return shape_in_words(value.shape)
         holds = {"U": "strings", "O": "objects", "c": "complex numbers"}
         return f"an array of {holds.get(value.dtype.kind, value.dtype.name)}"
-    return type_in_words(value.type if isinstance(value, Foreign) else type(value).__name__)
+    return type_in_words(value.type if isinstance(value, Opaque) else type(value).__name__)
 
 
 def type_in_words(name: str) -> str:
@@ -184,10 +184,10 @@ def _cell(value: Any) -> str:
 def _other(value: Any, depth: int) -> str:
     if isinstance(value, np.random.Generator | np.random.RandomState):
         return "a random generator"
-    if isinstance(value, Foreign | Held):
-        return in_words(value) if isinstance(value, Foreign) else "what an earlier call returned"
+    if isinstance(value, Opaque | Handle):
+        return in_words(value) if isinstance(value, Opaque) else "what an earlier call returned"
     if isinstance(value, partial) or callable(value):
-        code = functions.as_code(value)
+        code = as_code(value)
         return _code(code, depth) if code else in_words(value)
     return _cut(str(value), _MOST_CHARACTERS)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Foreign:
+class Opaque:
     """An object of a student's that is not data. Only the name of its type leaves the worker."""
 
     type: str
@@ -12,7 +12,7 @@ class Foreign:
 
 
 @dataclass(frozen=True)
-class Held:
+class Handle:
     """One result of an earlier step, which the worker has kept."""
 
     step: int

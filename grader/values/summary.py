@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from grader.values import codec, functions, tables, tree
+from grader.values import codec, tables, tree
+from grader.values.code import as_code
 
 _NUMBERS = (np.ndarray, np.generic, float, int)
 _COLLECTIONS = (list, tuple, set, frozenset)
@@ -70,7 +71,7 @@ def _opened(value: Any) -> Any:
     if tables.is_table(value):
         cells = [c.astype(object).where(c.notna(), None).tolist() for c in tables.columns_of(value)]
         return [[list(axis) for axis in value.axes], cells]
-    if callable(value) and (code := functions.as_code(value)):
+    if callable(value) and (code := as_code(value)):
         # `ast.unparse` places brackets and spaces differently from one Python to the next.
         return ["".join(c for c in code.source if c not in "() \n'\""), code.names]
     return None

@@ -16,7 +16,7 @@ from grader.values import tables
 from grader.values.arrays import objects
 from grader.values.code import Code, Remade
 from grader.values.packing import MOST_DEPTH, MOST_INTEGER_BYTES, PLAIN_KINDS, USUAL_DTYPES, Tag
-from grader.values.special import Foreign, Held
+from grader.values.special import Handle, Opaque
 
 _SHAPES = [struct.Struct(f"<{dimensions}I") for dimensions in range(33)]
 _DTYPE = re.compile(rf"[<>|][{PLAIN_KINDS}][1-9]\d{{0,7}}(\[\w{{1,8}}\])?")
@@ -140,12 +140,12 @@ _DATA: dict[int, Callable[[Any], Any]] = {
     Tag.COMPLEX: lambda content: complex(*map(float, content)),
     Tag.TIME: _time,
     Tag.PANDAS: tables.put_together,
-    Tag.FOREIGN: lambda content: Foreign(content[0][:80] + "", bool(content[1])),
+    Tag.FOREIGN: lambda content: Opaque(content[0][:80] + "", bool(content[1])),
 }
 _FROM_AUTHORS: dict[int, Callable[[Any], Any]] = {
     Tag.GENERATOR: _generator,
     Tag.FUNCTION: lambda content: Code(*content),
     Tag.OBJECT: lambda content: Remade(*content),
     Tag.MASKED: lambda content: np.ma.MaskedArray(*content),
-    Tag.HELD: lambda content: Held(*content),
+    Tag.HELD: lambda content: Handle(*content),
 }

@@ -1,0 +1,59 @@
+"""Runs one check on the reference, and records all that grading will need of it."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from grader.authoring.keys.solution import Solution
+from grader.checks.case import Case
+from grader.checks.check import Check
+from grader.checks.draw import Inputs
+from grader.checks.failure import Fault
+from grader.checks.key import FrozenCases
+from grader.checks.proxy import FunctionProxy, Version
+from grader.checks.task import Task
+from grader.runner.recording import Recorded, Recording
+from grader.runner.remote import Budget, Noted
+from grader.values.show import brief
+
+
+def freeze(reference: Solution, task: Task, check: Check, inputs: list[Inputs]) -> FrozenCases:
+    recordings: dict[tuple[str, float, str], Recording] = {}
+    uses, calls = set(), list[bytes]()
+
+    def others(name: str, version: Version, budget: Budget) -> FunctionProxy:
+        uses.add(name)
+        proxy = replace(reference.other(name, version, budget), others=others)
+        if version == "as_written":
+            return proxy
+        return replace(proxy, remote=Recorded(proxy.remote, name, recordings))
+
+    proxy = reference.proxy(task, check.seconds, others)
+    expected = _answers(check, replace(proxy, remote=Noted(proxy.remote, calls)), inputs)
+    # Once more, as it will be for a student whose earlier tasks are faulty, to record those.
+    if mended := {earlier.name: True for earlier in task.signature.after if earlier.parts}:
+        for one, answers in zip(inputs, expected, strict=True):
+            with suppress(Fault):
+                again = replace(reference.proxy(task, check.seconds, others), mended=mended)
+                check.judge(again, Case(**one), answers)
+    return FrozenCases(inputs, expected, list(recordings.values()), calls, sorted(uses))
+
+
+def _described(case: Case) -> str:
+    return "; ".join(f"{name} = {brief(value)}" for name, value in vars(case).items())
+
+
+def _answers(check: Check, reference: FunctionProxy, inputs: list[Inputs]) -> list[list[object]]:
+    cases = [Case(**one) for one in inputs]
+    expected = []
+    for case in cases:
+        try:
+            expected.append(check.expected(reference, case))
+        except Fault as fault:
+            fault.message += f" The case: {_described(case)}"
+            raise
+    for case, answers in zip(cases, expected, strict=True):
+        if failure := check.judge(reference, case, answers):
+            unmet = failure.fault or Fault(failure.message)
+            unmet.message += f" The case: {_described(case)}"
+            raise unmet
+    return expected

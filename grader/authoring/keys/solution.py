@@ -1,0 +1,61 @@
+"""An author's own file, made callable with no marking in between."""
+
+from typing import Any
+
+from grader.checks import course
+from grader.checks.assignment import Assignment
+from grader.checks.proxy import FunctionProxy, Others, Version
+from grader.checks.task import Task
+from grader.errors import GradeError
+from grader.grading.marking.session import Session
+from grader.runner.launcher import Launcher
+from grader.runner.remote import Budget
+from grader.submission.files import Submission, from_memory
+
+
+def as_submission(assignment: Assignment, source: str) -> Submission:
+    return from_memory(assignment.stub.name, {assignment.stub.name: source.encode()})
+
+
+class Solution:
+    def __init__(
+        self,
+        assignment: Assignment,
+        source: str,
+        launcher: Launcher,
+        *,
+        seeds_each_call: bool = True,
+    ) -> None:
+        self.seeds_each_call = seeds_each_call
+        self._tasks = assignment.tasks
+        submission, names = as_submission(assignment, source), course.names_of(assignment)
+        self._session = Session(
+            assignment,
+            names,
+            submission,
+            launcher,
+            assignment.data,
+            seeds_each_call=seeds_each_call,
+        )
+
+    def proxy(
+        self, task: Task, seconds: float | None = None, others: Others | None = None
+    ) -> FunctionProxy:
+        return self._proxy(task, self._session.runner.budget(seconds), others or self.other)
+
+    def other(self, name: str, _: Version, budget: Budget) -> FunctionProxy:
+        return self._proxy(self._tasks[name], budget, self.other)
+
+    def _proxy(self, task: Task, budget: Budget, others: Others) -> FunctionProxy:
+        found = self._session.definitions(task)
+        if not found:
+            noun = "class" if task.signature.owner else "function"
+            raise GradeError(f"{task.where}: The reference has no {noun} {task.spellings[0]}.")
+        remote = self._session.runner.remote(self._session.slice(found[0]).program)
+        return FunctionProxy(task.signature, remote, budget, others)
+
+    def __enter__(self) -> "Solution":
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self._session.runner.close()

@@ -1,0 +1,250 @@
+"""Takes rubrics out of the code that students get.
+
+The code is edited in two ways, since a rubric may be written anywhere. What is passed as `rubric=`
+goes, with every definition that served only it. Then the strings that are items are replaced,
+which reaches rubrics that are passed by position, or kept in a table of questions. The comments
+on questions and rubrics go too, since they may say how to mark.
+"""
+
+import ast
+import io
+import re
+import tokenize
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from parso.utils import python_bytes_to_unicode
+
+from grader.authoring.release.rubric_search import Rubric
+
+_CHANGING_METHODS = ("update", "append", "extend", "insert", "setdefault", "add", "pop")
+
+
+def without_rubrics(
+    code: dict[str, bytes], rubrics: list[Rubric], secrets: Collection[str]
+) -> dict[str, bytes]:
+    """Edit these Python files, by path. Those that hold no rubric come back unchanged.
+
+    `secrets` are the items that can be nothing else, even without their points.
+    """
+    files = {}
+    for path, content in code.items():
+        try:
+            files[path] = _File(content)
+        except (SyntaxError, ValueError):
+            continue  # It cannot have been run, and is searched like any other text.
+    freed: set[str] = set()
+    for file in files.values():
+        file.drop_comments(rubrics)
+        freed |= file.drop_rubric_arguments()
+    _drop_unused(list(files.values()), freed)
+    for file in files.values():
+        file.replace_items(rubrics, secrets)
+    return code | {path: file.content for path, file in files.items() if file.is_edited}
+
+
+def _drop_unused(files: list["_File"], names: set[str]) -> None:
+    """Drop the definitions of those names that nothing reads now, and then of those they read."""
+    done: set[str] = set()
+    while unused := sorted(n for n in names - done if not any(f.reads(n) for f in files)):
+        done.update(unused)
+        for name in unused:
+            for file in files:
+                names = names | file.drop_definitions(name)
+
+
+class _File:
+    """A Python file, which is edited in place so that its other lines stay as they were."""
+
+    def __init__(self, content: bytes) -> None:
+        text = python_bytes_to_unicode(content).removeprefix("\ufeff")
+        text = re.sub(r"\A((?:.*\n)?[ \t]*#.*?coding[:=][ \t]*)[-\w.]+", r"\1utf-8", text)
+        self.content = text.encode()
+        self.is_edited = False
+        self._tree = ast.parse(self.content)
+
+    def drop_comments(self, rubrics: list[Rubric]) -> None:
+        """Those in and directly above a question or a rubric, and any that speak of a rubric."""
+        lines = self.content.decode().split("\n")
+        tokens = tokenize.generate_tokens(io.StringIO("\n".join(lines)).readline)
+        comments = {token.start[0]: token for token in tokens if token.type == tokenize.COMMENT}
+        isolated = {n for n, token in comments.items() if lines[n - 1].lstrip().startswith("#")}
+        doomed = {n for n, token in comments.items() if "rubric" in token.string.lower()}
+        for number in sorted(isolated):  # A comment may run on.
+            if number - 1 in doomed & isolated:
+                doomed.add(number)
+        for statement in _statements_around(self._tree, self._marking_nodes(rubrics)):
+            doomed.update(range(statement.lineno, (statement.end_lineno or 0) + 1))
+        for number in sorted(isolated, reverse=True):
+            if number + 1 in doomed:
+                doomed.add(number)
+        for number in sorted(doomed & comments.keys(), reverse=True):
+            code = lines[number - 1][: comments[number].start[1]].rstrip()
+            lines[number - 1 : number] = [code] if code else []
+            self.is_edited = True
+        self.content = "\n".join(lines).encode()
+        self._tree = ast.parse(self.content)
+
+    def _marking_nodes(self, rubrics: list[Rubric]) -> list[ast.AST]:
+        questions = [node for node in ast.walk(self._tree) if _is_a_question(node)]
+        return [*questions, *_items_in(self._tree, rubrics)]
+
+    def drop_rubric_arguments(self) -> set[str]:
+        """Returns the names that they read."""
+        values = [
+            keyword.value
+            for node in ast.walk(self._tree)
+            if isinstance(node, ast.Call) and _is_a_question(node)
+            for keyword in node.keywords
+            if keyword.arg == "rubric"
+        ]
+        self._replace(dict.fromkeys(values, "None"))
+        return {name for value in values for name in _names_in(value)}
+
+    def reads(self, name: str) -> bool:
+        others = [statement for statement in self._tree.body if _defined(statement) != {name}]
+        return any(name in _names_in(statement) for statement in others)
+
+    def drop_definitions(self, name: str) -> set[str]:
+        """Returns the names that they read."""
+        edits: dict[ast.stmt | ast.expr, str] = {}
+        freed = set()
+        for statement in self._tree.body:
+            if isinstance(statement, ast.ImportFrom):
+                dropped = [one for one in statement.names if (one.asname or one.name) == name]
+                freed |= {one.name for one in dropped}
+                statement.names = [one for one in statement.names if one not in dropped]
+                if dropped:
+                    edits[statement] = ast.unparse(statement) if statement.names else ""
+            elif _defined(statement) == {name}:
+                freed |= _names_in(statement)
+                edits[statement] = ""
+        self._replace(edits)
+        return freed
+
+    def replace_items(self, rubrics: list[Rubric], secrets: Collection[str]) -> None:
+        """Their points stay, since other code may add them up."""
+        if not self._marking_nodes(rubrics):
+            return  # It may be code for students, which needs its strings.
+        items = [item for rubric in rubrics for item in rubric]
+        nodes = [node for node in ast.walk(self._tree) if isinstance(node, ast.Constant)]
+        found = [*_items_in(self._tree, rubrics), *(n for n in nodes if _string(n) in secrets)]
+        self._replace({node: f'"Item {items.index(_string(node)) + 1}"' for node in found})
+
+    def _replace(self, edits: dict[ast.stmt | ast.expr, str]) -> None:
+        """Put new code in each node's place. Comments on it go too, as they may explain it."""
+        lines = self.content.splitlines(keepends=True)
+        starts = [0]
+        for line in lines:
+            starts.append(starts[-1] + len(line))
+        content, done = b"", 0
+        for node in sorted(edits, key=lambda node: (node.lineno, node.col_offset)):
+            first = min(one.lineno for one in [node, *getattr(node, "decorator_list", ())])
+            start = starts[first - 1] + node.col_offset
+            if start < done:  # It lies within the last one.
+                continue
+            if not edits[node] and not node.col_offset:
+                while first > 1 and lines[first - 2].startswith(b"#"):
+                    first -= 1
+                start = max(starts[first - 1], done)
+            content += self.content[done:start] + edits[node].encode()
+            done = starts[(node.end_lineno or first) - 1] + (node.end_col_offset or 0)
+            if comment := re.compile(rb"([ \t,)\]}]*?)[ \t]*#[^\r\n]*").match(self.content, done):
+                content, done = content + comment[1], comment.end()
+            elif not edits[node] and self.content[done:].lstrip(b" ").startswith(b";"):
+                content += b"pass"
+        if edits:
+            self.content, self.is_edited = content + self.content[done:], True
+            self._tree = ast.parse(self.content)
+
+
+def _string(node: ast.AST | None) -> str:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
+
+
+def _is_a_question(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "question"
+
+
+def _statements_around(tree: ast.AST, nodes: list[ast.AST]) -> list[ast.stmt]:
+    """The innermost statement around each node."""
+    parents = {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
+    statements = []
+    for node in nodes:
+        while not isinstance(node, ast.stmt):
+            node = parents[node]
+        statements.append(node)
+    return statements
+
+
+def _items_in(tree: ast.AST, rubrics: list[Rubric]) -> Iterator[ast.expr]:
+    """The strings that are a rubric's keys, or that stand beside their points, as in a pair."""
+    items = [item for rubric in rubrics for item in rubric if item]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Dict) and _is_rubric(node, items):
+            yield from filter(None, node.keys)
+        parts = _parts(node)
+        for part in parts:
+            if (text := _string(part)) in items:
+                points = [rubric[text] for rubric in rubrics if text in rubric]
+                if any(_literal(other) in points for other in parts):
+                    yield part
+
+
+def _parts(node: ast.AST) -> list[ast.expr]:
+    match node:
+        case ast.Tuple(elts=parts) | ast.List(elts=parts) | ast.Dict(values=parts):
+            return parts
+        case ast.Call(args=arguments, keywords=keywords) if not _is_a_question(node):
+            return [*arguments, *(keyword.value for keyword in keywords)]
+    return []
+
+
+def _literal(node: ast.expr) -> object:
+    with suppress(ValueError, TypeError):
+        return ast.literal_eval(node)
+    return None
+
+
+def _is_rubric(node: ast.Dict, items: list[str]) -> bool:
+    """Whether it maps items to numbers. An item may also be a result's name, such as "cost"."""
+    are_items = all(_string(key) in items for key in node.keys)
+    are_points = all(isinstance(value, ast.Constant | ast.UnaryOp) for value in node.values)
+    return bool(node.keys) and are_items and are_points
+
+
+def _names_in(node: ast.AST) -> set[str]:
+    """An attribute counts, since it may be a name in another of the course's modules."""
+    names = set()
+    for part in ast.walk(node):
+        if isinstance(part, ast.Name):
+            names.add(part.id)
+        elif isinstance(part, ast.Attribute):
+            names.add(part.attr)
+        elif isinstance(part, ast.alias) and part.asname:
+            names.add(part.name)
+    return names
+
+
+def _defined(statement: ast.stmt) -> set[str]:
+    """The names that this statement exists to bind or to fill. "" stands for anything else."""
+    match statement:
+        case ast.FunctionDef(name=name, decorator_list=[]) | ast.ClassDef(name=name):
+            return {name}
+        case ast.Assign(targets=targets):
+            return {_root(target) for target in targets}
+        case ast.AnnAssign(target=target) | ast.AugAssign(target=target):
+            return {_root(target)}
+        case ast.Expr(ast.Call(ast.Attribute(value=value, attr=attr))) if attr in _CHANGING_METHODS:
+            return {_root(value)}
+        case ast.For(body=body, orelse=orelse) | ast.If(body=body, orelse=orelse):
+            return {name for one in (*body, *orelse) for name in _defined(one)}
+        case ast.With(body=body):
+            return {name for one in body for name in _defined(one)}
+    return {""}
+
+
+def _root(target: ast.expr) -> str:
+    while isinstance(target, ast.Subscript):
+        target = target.value
+    return target.id if isinstance(target, ast.Name) else ""

@@ -1,0 +1,118 @@
+"""What an instructor keeps beside an assignment: its solutions, mistakes and private checks."""
+
+import ast
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from grader.checks import course
+from grader.checks.assignment import Assignment
+from grader.checks.course import import_file, read_code, read_text, refusal
+from grader.checks.mistake import Mistake, Waiver
+from grader.errors import GradeError
+
+
+@dataclass(frozen=True)
+class Solutions:
+    path: Path  # of the reference: a .py file, or a notebook
+    reference: str
+    alternatives: dict[str, str]
+    mistakes: list[Mistake]
+    waivers: list[Waiver]
+    whole: Assignment  # with the private checks, if there are any
+    private_files: dict[str, bytes]
+
+    def place(self, line: int) -> str:
+        """Of a line of `reference`."""
+        if self.path.suffix == ".ipynb":
+            for cell, code in _code_cells(self.path).items():
+                if line <= code.count("\n") + 1:
+                    return f"{self.path}, cell {cell}, line {line}"
+                line -= code.count("\n") + 1
+        return f"{self.path}, line {line}"
+
+
+def solutions_folder(assignment: Assignment, here: Path) -> Path | None:
+    for root in (assignment.folder.parent.parent, here):
+        folder = root / "solutions" / assignment.name
+        if _references(folder):
+            if reason := refusal(folder, here):
+                raise GradeError(reason)
+            return folder
+    return None
+
+
+def load_solutions(assignment: Assignment, here: Path) -> Solutions:
+    folder = solutions_folder(assignment, here)
+    if folder is None:
+        raise GradeError(
+            f"This needs the reference, solutions/{assignment.name}/{assignment.stub.name}. "
+            "Run it in the course's folder."
+        )
+    path, private = _references(folder)[0], folder / course.FOLDER
+    is_private = (private / "checks.py").is_file()
+    return Solutions(
+        path,
+        read_code(path) if path.suffix == ".py" else "\n".join(_code_cells(path).values()),
+        {one.stem: read_code(one) for one in sorted((folder / "alternatives").glob("*.py"))},
+        _listed(assignment, folder / "mistakes.py", "MISTAKES", Mistake, None),
+        _listed(assignment, folder / "mistakes.py", "WAIVERS", Waiver, []),
+        course.added(assignment, private) if is_private else assignment,
+        course.files_in(private) if is_private else {},
+    )
+
+
+def read_notebook(path: Path) -> Any:
+    import nbformat
+
+    try:
+        return nbformat.reads(read_text(path), 4)  # type: ignore[no-untyped-call]
+    except (ValueError, AttributeError, TypeError, nbformat.ValidationError) as error:
+        raise GradeError(f"{path} is not a notebook that can be read.") from error
+
+
+def without_magics(code: str) -> str:
+    """A cell as Python, with as many lines."""
+    try:
+        ast.parse(code)
+    except (SyntaxError, ValueError):
+        if re.match(r"\s*%%(?!time|capture)", code):
+            return re.sub(r"(?m)^", "# ", code)
+        return re.sub(
+            r"(?m)^([ \t]+)([%!])", r"\1pass  # \2", re.sub(r"(?m)^[%!]", r"# \g<0>", code)
+        )
+    return code
+
+
+def _references(folder: Path) -> list[Path]:
+    paths = [folder / f"{folder.name}{suffix}" for suffix in (".py", ".ipynb")]
+    return [path for path in paths if path.is_file()]
+
+
+def _code_cells(path: Path) -> dict[int, str]:
+    cells = {}
+    for number, cell in enumerate(read_notebook(path).cells, 1):
+        if cell.cell_type == "code":
+            cells[number] = without_magics(cell.source)
+            try:
+                ast.parse(cells[number])
+            except SyntaxError as error:
+                place = f"{path}, cell {number}, line {error.lineno}"
+                raise GradeError(f"{place}: {error.msg}.") from error
+    return cells
+
+
+def _listed(assignment: Assignment, path: Path, name: str, kind: Any, default: Any) -> Any:
+    if not path.is_file():
+        return []
+    listed = getattr(import_file(path), name, default)
+    if not isinstance(listed, list) or not all(isinstance(one, kind) for one in listed):
+        raise GradeError(f"{path} must set {name} to a list of {kind.__name__}.")
+    for one in listed:
+        if one.function not in assignment.tasks:
+            raise GradeError(
+                f"{one.where}: {getattr(one, 'name', 'the waiver')} is in {one.function}, not a "
+                f"task. The tasks are: {', '.join(assignment.tasks)}."
+            )
+    return listed

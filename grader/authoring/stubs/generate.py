@@ -1,0 +1,149 @@
+"""Makes the stub from a reference that marks its solutions. One written by hand is left alone."""
+
+import ast
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from grader.authoring.solutions import Solutions, read_notebook, without_magics
+from grader.authoring.stubs import markers
+from grader.authoring.stubs.leftovers import refuse_markers
+from grader.authoring.stubs.markers import CODE_PROMPT, TEXT_PROMPT, Line
+from grader.authoring.stubs.master import Cell, Master, read_master
+from grader.checks import key
+from grader.checks.assignment import Assignment, Question
+from grader.errors import GradeError
+from grader.files import digest
+from grader.grading.answers import places
+from grader.grading.starter import notebook_text, shown_attachments
+
+
+def due(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
+    """The stubs as they should now be, by file name. It is empty if the author keeps their own."""
+    if not _is_authors_own(assignment):
+        return _made(assignment, solutions)
+    with suppress(GradeError):
+        made = _made(assignment, solutions)
+        if all(on_disk(assignment, name) in (None, text) for name, text in made.items()):
+            return made
+    return {}
+
+
+def digests(stubs: dict[str, str]) -> dict[str, str]:
+    return {name: digest({"": text.encode()}) for name, text in stubs.items()}
+
+
+def on_disk(assignment: Assignment, name: str) -> str | None:
+    path = assignment.folder / name
+    return path.read_text("utf-8", errors="replace") if path.is_file() else None
+
+
+def _is_authors_own(assignment: Assignment) -> bool:
+    names = assignment.stub.name, f"{assignment.name}.ipynb"
+    there = {name: text for name in names if (text := on_disk(assignment, name)) is not None}
+    with suppress(GradeError):
+        recorded = key.read(assignment, current=False).stubs or {}
+        return not digests(there).items() <= recorded.items()
+    return bool(there)
+
+
+def _made(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
+    path, script, stubs = solutions.path, assignment.stub.name, {}
+    if path.suffix == ".ipynb":
+        notebook = students_notebook(assignment, path)
+        cells = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
+        code = [without_magics(cell["source"]).strip() for cell in cells]
+        stubs[script] = "\n\n\n".join(filter(None, code)) + "\n"
+        stubs[f"{assignment.name}.ipynb"] = notebook_text(notebook)
+    else:
+        reference = markers.in_usual_words(solutions.reference, markers.own_markers(path))
+        if markers.has_solutions(reference):
+            stubs[script] = markers.for_students(reference, str(path))
+            refuse_markers(f"the stub made from {path}", stubs[script])
+    try:
+        ast.parse(stubs.get(script, ""))
+    except SyntaxError as error:
+        raise GradeError(
+            f"Without its solutions, {path} is not Python: {error.msg}, at "
+            f"`{(error.text or '').strip()}`. Put the markers around whole statements."
+        ) from error
+    return stubs
+
+
+def students_notebook(assignment: Assignment, path: Path) -> dict[str, Any]:
+    """A master notebook as students should get it. Outputs and metadata may hold a solution."""
+    notebook = read_notebook(path)
+    cells = list(_cells(assignment, read_master(notebook, path)))
+    metadata = {name: value for name, value in notebook.metadata.items() if name == "kernelspec"}
+    return {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
+
+
+def _cells(assignment: Assignment, master: Master) -> Iterator[dict[str, Any]]:
+    answering = None  # the question whose model answer has just been passed
+    for cell in master.cells:
+        lines = markers.without_staff_lines(cell.text, cell.place)
+        kept = markers.without_solutions(lines, cell.place, is_code=cell.kind == "code")
+        if label := _answer_label(assignment, lines):
+            start, answering = label
+            above = markers.joined([line for line in kept if line.number < start]).strip()
+            may_be_answer = cell.is_answer or (answering.is_plot and cell.kind == "code")
+            if above and not may_be_answer:
+                yield _new_cell(cell, above, master)
+            yield places.answer_cell(answering)
+            continue
+        text = markers.joined(kept)
+        if answering and not cell.is_answer and kept == lines:
+            _refuse_if_it_may_run_on(answering, cell, text)
+        if text.strip():
+            answering = None
+        if not cell.is_answer:
+            yield _new_cell(cell, text, master)
+        elif cell.needs_prompt:
+            prompt = CODE_PROMPT if cell.kind == "code" else TEXT_PROMPT
+            yield _new_cell(cell, "\n".join(prompt), master)
+
+
+def _new_cell(cell: Cell, text: str, master: Master) -> dict[str, Any]:
+    text = _with_students_seed(text, master.settings.get("seed"))
+    refuse_markers(f"what is left of {cell.place}", text)
+    made: dict[str, Any] = {"cell_type": cell.kind, "id": cell.id, "metadata": {}, "source": text}
+    if cell.kind == "code":
+        made |= {"execution_count": None, "outputs": []}
+    elif attachments := shown_attachments(cell.attachments, text):
+        made["attachments"] = attachments
+    return made
+
+
+def _with_students_seed(text: str, seed: object) -> str:
+    """Otter's `seed` setting names a variable, whose value in the master is a secret."""
+    if not (isinstance(seed, dict) and seed.get("variable")):
+        return text
+    # A value ends with its line, or with the comma or bracket that ends a keyword argument.
+    assignment = rf"(?m)^([ \t]*{re.escape(str(seed['variable']))})[ \t]*=(?!=)"
+    value = r"(?:\([^#\n]*\)|[^#,()\n])*(?:#.*)?"
+    return re.sub(assignment + value, lambda m: f"{m[1]} = {seed.get('student_value')}", text)
+
+
+def _answer_label(assignment: Assignment, lines: list[Line]) -> tuple[int, Question] | None:
+    """The line at which a model answer starts, and its question."""
+    for line in lines:
+        label = places.label_in(line.text, assignment.questions)
+        if label and label.is_answer:
+            return line.number, assignment.questions[label.question]
+    return None
+
+
+def _refuse_if_it_may_run_on(question: Question, cell: Cell, text: str) -> None:
+    """It could be the rest of a model answer, or the next instructions. Neither is a safe guess."""
+    text = text.strip()
+    if cell.kind == "code":
+        is_new = not question.is_plot or bool(re.match(r"(def|class|from grader)\b", text))
+    else:
+        is_new = text.startswith("#")
+    if text and not is_new:
+        raise GradeError(
+            f"{cell.place} may be more of the answer to {question.name}, and students would get "
+            "it. Move it into that answer's cell, or put a heading before it."
+        )

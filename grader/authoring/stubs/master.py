@@ -1,0 +1,160 @@
+"""Reads a master notebook's structure: Otter's blocks and settings, and nbgrader's metadata."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from grader.authoring.stubs import markers
+from grader.checks.course import read_text
+from grader.errors import GradeError
+
+_BLOCK = re.compile(r"(?i)\s*#+\s*(BEGIN|END)\s+(QUESTION|PROMPT|SOLUTION|TESTS)")
+_CONFIG = re.compile(r"(?i)\s*#+\s*ASSIGNMENT\s+CONFIG")
+# Otter also drops a cell that begins "# Ignore the warnings". Any other notebook needs it.
+_IGNORED_BY_OTTER = re.compile(r"(?i)#[^\S\n]*IGNORE")
+
+
+@dataclass(frozen=True)
+class Cell:
+    id: str
+    place: str  # for errors
+    kind: str  # code, markdown or raw
+    text: str
+    metadata: dict[str, Any]
+    attachments: dict[str, Any]
+    is_answer: bool = False  # The whole of it is a model answer.
+    needs_prompt: bool = True  # Students need a place of their own for that answer.
+
+
+@dataclass
+class Master:
+    cells: list[Cell] = field(default_factory=list)  # those that students get something of
+    settings: dict[str, Any] = field(default_factory=dict)  # Otter's
+
+
+def read_master(notebook: Any, path: Path) -> Master:
+    """Leave out configuration, markers, tests and ignored cells, and tell which are answers."""
+    cells = [part for cell in _cells(notebook, path) for part in _split_at_fences(cell)]
+    is_otters = any(_is_config(cell) or _block_marker(cell) for cell in cells)
+    master, blocks = Master(), _Blocks()
+    for cell in cells:
+        if markers.is_staff_cell(cell.text, is_code=cell.kind == "code"):
+            continue
+        if is_otters and _IGNORED_BY_OTTER.match(cell.text):
+            continue
+        if _is_config(cell):
+            master.settings |= _settings(cell, path.parent)
+        elif marker := _block_marker(cell):
+            blocks.cross(cell, marker[1].upper(), marker[2].upper())
+        elif "TESTS" not in blocks.open:
+            master.cells.append(_with_its_role(cell, blocks, master.settings))
+    for name, cell in blocks.open.items():
+        raise GradeError(f"{cell.place}: this never ends. Add its `# END {name}` cell.")
+    return master
+
+
+class _Blocks:
+    """Which of Otter's blocks the reading has entered."""
+
+    def __init__(self) -> None:
+        self.open: dict[str, Cell] = {}
+        self.needs_prompt = True
+
+    def cross(self, cell: Cell, side: str, name: str) -> None:
+        if side == "END":
+            if self.open.pop(name, None) is None:
+                raise GradeError(f"{cell.place}: a {name} block ends, but was never begun.")
+            return
+        if name in self.open:
+            raise GradeError(f"{cell.place}: a {name} block begins inside another.")
+        self.open[name] = cell
+        if name == "QUESTION":
+            self.needs_prompt = bool(_yaml(cell.text, cell.place).get("manual"))
+        elif name == "PROMPT":
+            self.needs_prompt = False
+
+
+def _with_its_role(cell: Cell, blocks: _Blocks, settings: dict[str, Any]) -> Cell:
+    if cell.metadata.get("nbgrader", {}).get("solution") and "BEGIN SOLUTION" not in cell.text:
+        return replace(cell, is_answer=True)
+    if cell.kind == "code" or "SOLUTION" not in blocks.open:
+        return cell
+    is_included = "otter_include" in cell.metadata.get("tags", ())
+    if is_included and not settings.get("strip_solutions_from_all_cells"):
+        return cell
+    needs_prompt, blocks.needs_prompt = blocks.needs_prompt, False
+    return replace(cell, is_answer=True, needs_prompt=needs_prompt)
+
+
+def _cells(notebook: Any, path: Path) -> Iterator[Cell]:
+    own_markers = markers.own_markers(path)
+    for number, cell in enumerate(notebook.cells, 1):
+        text = markers.in_usual_words(cell.source.replace("\r\n", "\n"), own_markers)
+        place, attachments = f"{path}, cell {number}", cell.get("attachments") or {}
+        yield Cell(f"cell-{number}", place, cell.cell_type, text, cell.metadata, attachments)
+
+
+def _split_at_fences(cell: Cell) -> list[Cell]:
+    """Each `otter` fence becomes a raw cell, and the prose around it cells of its own."""
+    if cell.kind == "code" or "```otter" not in map(str.strip, cell.text.split("\n")):
+        return [cell]
+    pieces: list[tuple[str, list[str]]] = [("markdown", [])]
+    for line in cell.text.split("\n"):
+        is_fenced = pieces[-1][0] == "raw"
+        if line.strip() == "```otter" and is_fenced:
+            break
+        if line.strip() == "```otter":
+            pieces.append(("raw", []))
+        elif line.strip() == "```" and is_fenced:
+            pieces.append(("markdown", []))
+        else:
+            pieces[-1][1].append(line)
+    if pieces[-1][0] == "raw":
+        raise GradeError(f"{cell.place}: an `otter` fence is never closed.")
+    # A tag cannot say which piece it was meant for.
+    metadata = {name: value for name, value in cell.metadata.items() if name != "tags"}
+    parts = []
+    for number, (kind, lines) in enumerate(pieces, 1):
+        if (text := "\n".join(lines).strip("\n")).strip():
+            parts.append(
+                replace(cell, id=f"{cell.id}-{number}", kind=kind, text=text, metadata=metadata)
+            )
+    return parts
+
+
+def _block_marker(cell: Cell) -> re.Match[str] | None:
+    marker = _BLOCK.match(cell.text) if cell.kind == "raw" else None
+    if marker and "END SOLUTION" in cell.text[marker.end() :]:
+        return None  # It is a region of nbgrader's, within one cell.
+    return marker
+
+
+def _is_config(cell: Cell) -> bool:
+    marker = _CONFIG.match(cell.text)
+    if marker is None:
+        return False
+    rest_of_line = cell.text[marker.end() :].partition("\n")[0]
+    return cell.kind == "raw" or not rest_of_line.strip("# \t")
+
+
+def _settings(cell: Cell, folder: Path) -> dict[str, Any]:
+    settings = _yaml(cell.text, cell.place)
+    if not settings.get("config_file"):
+        return settings
+    path = folder / str(settings["config_file"])
+    shared = _yaml(read_text(path), str(path))
+    if isinstance(shared.get("seed"), dict) and isinstance(settings.get("seed"), dict):
+        settings["seed"] = shared["seed"] | settings["seed"]
+    return shared | settings
+
+
+def _yaml(text: str, place: str) -> dict[str, Any]:
+    try:
+        settings = yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise GradeError(f"{place}: Otter's settings here are not valid YAML.") from error
+    return settings if isinstance(settings, dict) else {}

@@ -1,0 +1,263 @@
+"""The marking scheme: an assignment, with its tasks and its questions."""
+
+import inspect
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from grader.checks.case import Case
+from grader.checks.check import Check
+from grader.checks.signature import Signature, declare, names
+from grader.checks.source import authors_line
+from grader.checks.task import LibraryRule, Task, declare_rules
+from grader.errors import AuthorError, GradeError
+from grader.runner.protocol import Limits
+from grader.submission.naming import squashed
+
+LEFT_OUT = "RUBRICS_LEFT_OUT"  # In a released checks.py, this names the questions that lost theirs.
+
+
+@dataclass(frozen=True)
+class Question:
+    name: str
+    prompt: str  # in Markdown
+    points: float
+    written_rubric: Mapping[str, float] | None  # if the author gave one
+    is_plot: bool
+    where: str
+    is_rubric_left_out: bool = False
+
+    @property
+    def rubric(self) -> Mapping[str, float]:
+        """The items to mark by, and their points. A released copy cannot say, and refuses."""
+        if self.is_rubric_left_out:
+            raise GradeError(
+                f"This is the students' copy of the assignment, which lacks the rubric of "
+                f"{self.name}. Run this in the course's folder, where `grade release` was run."
+            )
+        return self.written_rubric or {"Right": self.points}
+
+
+def declare_question(
+    name: str, prompt: str, points: float, rubric: Mapping[str, float] | None, *, is_plot: bool
+) -> Question:
+    if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z]\w{0,39}", name, re.ASCII)):
+        raise AuthorError(
+            f'{name!r} must be a short name of letters, digits and _, such as "why_it_rose"'
+        )
+    if not (isinstance(prompt, str) and prompt.strip()):
+        raise AuthorError("the question's text comes second, after its name")
+    if not (_is_number(points) and points > 0):
+        raise AuthorError("points must be above 0")
+    if rubric is not None:
+        _check_rubric(rubric, points)
+        rubric = dict(rubric)
+    return Question(name, inspect.cleandoc(prompt), points, rubric, is_plot, authors_line())
+
+
+def _check_rubric(rubric: Mapping[str, float], points: float) -> None:
+    is_mapping = isinstance(rubric, Mapping) and all(isinstance(text, str) for text in rubric)
+    if not (is_mapping and rubric and all(map(_is_number, rubric.values()))):
+        raise AuthorError(
+            'rubric must map each item\'s words to its points: rubric={"Names a cause": 3}'
+        )
+    if 0 < (most := sum(one for one in rubric.values() if one > 0)) < points - 1e-9:
+        raise AuthorError(
+            f"the rubric's items add up to {most:g}, so nobody could earn {points:g}. For a rubric "
+            "that starts from full marks, give only deductions"
+        )
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
+
+
+class Assignment:
+    """Made once in each checks.py, as `Assignment(__file__, title)`."""
+
+    def __init__(
+        self,
+        file: str,
+        title: str,
+        *,
+        limits: Limits | None = None,
+        preload: Sequence[str] = (),
+        search: bool = True,
+    ) -> None:
+        self.folder = Path(file).resolve().parent
+        self.name = self.folder.name
+        self.title = title
+        self.limits = limits or Limits()
+        self.preload = names(preload, "preload")
+        self.search = search  # for the faulty line
+        self.tasks: dict[str, Task] = {}
+        self.questions: dict[str, Question] = {}
+        self.libraries: list[LibraryRule] = []
+
+    def task(
+        self,
+        name: str,
+        *,
+        takes: Sequence[str] | Mapping[str, str],
+        optional: Sequence[str] = (),
+        returns: Mapping[str, Any] | None = None,
+        sets: Mapping[str, Any] | None = None,
+        after: Task | Sequence[Task] = (),
+        aliases: Sequence[str] = (),
+        formula: str = "",
+        extra: bool = False,
+        given: bool = False,
+        stand_in: str | None = None,
+        situations: Mapping[str, Callable[[Case], bool]] | None = None,
+        edges: Mapping[str, Callable[[Case], bool]] | None = None,
+    ) -> Task:
+        """Declare a function, or a method as "Class.method", after any task that it may call."""
+        class_name, _, own_name = name.rpartition(".")
+        self._check_name(name, own_name)
+        spellings, owner = (own_name, *names(aliases, "aliases")), self.tasks.get(class_name)
+        if class_name and (own_name == "__init__" or not (owner and owner.signature.owner)):
+            raise AuthorError(
+                f"declare the class, with what its __init__ takes, above its methods: "
+                f'ex.class_task("{class_name}", takes=[…])'
+            )
+        if not (returns or sets or owner):
+            raise AuthorError(
+                'returns must map each result\'s name to its shape or type: returns={"J": ()}. '
+                "For a class, write ex.class_task(…)"
+            )
+        if stand_in is not None and (owner or stand_in.count(":") != 1):
+            raise AuthorError(
+                'stand_in names a library function, as "module:function", for a function'
+            )
+        signature = declare(
+            name,
+            takes,
+            returns or {},
+            sets or {},
+            after=_signatures([owner] if owner else []) + _signatures(after),
+            owner=class_name or None,
+            method=spellings if owner else (),
+            optional=optional,
+        )
+        if owner:
+            owner.signature.methods[own_name] = signature
+        self.tasks[name] = Task(
+            signature,
+            spellings=owner.spellings if owner else spellings,
+            formula=formula,
+            extra=extra,
+            given=given,
+            stand_in=stand_in,
+            situations=situations,
+            edges=edges,
+        )
+        return self.tasks[name]
+
+    def class_task(
+        self,
+        name: str,
+        *,
+        takes: Sequence[str] | Mapping[str, str] = (),
+        optional: Sequence[str] = (),
+        sets: Mapping[str, Any] | None = None,
+        after: Task | Sequence[Task] = (),
+        aliases: Sequence[str] = (),
+        formula: str = "",
+        extra: bool = False,
+    ) -> Task:
+        """Declare a class, by what its `__init__` takes. It needs no checks if its methods have."""
+        self._check_name(name, name)
+        signature = declare(
+            name, takes, {}, sets or {}, after=_signatures(after), owner=name, optional=optional
+        )
+        spellings = (name, *names(aliases, "aliases"))
+        self.tasks[name] = Task(signature, spellings=spellings, formula=formula, extra=extra)
+        return self.tasks[name]
+
+    def question(
+        self,
+        name: str,
+        text: str,
+        *,
+        points: float,
+        rubric: Mapping[str, float] | None = None,
+        plot: bool = False,
+    ) -> None:
+        """Ask for a written answer, or a plot, which a person marks. No release has `rubric`."""
+        question = declare_question(name, text, points, rubric, is_plot=plot)
+        if squashed(name) in map(squashed, [*self.questions, *self.tasks]):
+            raise AuthorError(f"there is already a question or a task called {name}")
+        self.questions[name] = question
+
+    def forbid(self, *names: str) -> None:
+        """A function that calls one of these libraries or functions loses all of its points."""
+        self.libraries += declare_rules(names, is_forbidden=True)
+
+    def flag(self, *names: str) -> None:
+        """A call of one of these costs nothing, and is listed for the instructor."""
+        self.libraries += declare_rules(names, is_forbidden=False)
+
+    def library_rules(self, task: Task) -> dict[str, LibraryRule]:
+        """By name. A task's own comes before its class's, and that before the assignment's."""
+        owner = self.tasks.get(task.signature.owner or "")
+        return {
+            rule.name: rule
+            for rule in (*self.libraries, *(owner or task).libraries, *task.libraries)
+        }
+
+    def _check_name(self, name: str, own_name: str) -> None:
+        if not own_name.isidentifier() or name in self.tasks or name in self.questions:
+            raise AuthorError(f"{name!r} must be a function's name, and declared only once")
+
+    @property
+    def graded(self) -> list[Task]:
+        return [task for task in self.tasks.values() if task.checks and not task.given]
+
+    @property
+    def checks(self) -> list[Check]:
+        return [check for task in self.tasks.values() for check in task.checks]
+
+    @property
+    def max_score(self) -> float:
+        return round(
+            sum(c.points for task in self.graded if not task.extra for c in task.checks), 6
+        )
+
+    @property
+    def every_library_rule(self) -> list[LibraryRule]:
+        return [*self.libraries, *(rule for task in self.tasks.values() for rule in task.libraries)]
+
+    @property
+    def points_by_hand(self) -> float:
+        return round(sum(question.points for question in self.questions.values()), 6)
+
+    @property
+    def data(self) -> dict[str, bytes]:
+        """The files that students are handed, by their paths beside the stub."""
+        paths = sorted(path for path in (self.folder / "data").rglob("*") if path.is_file())
+        return {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in paths}
+
+    @property
+    def stub(self) -> Path:
+        return self.folder / f"{self.name}.py"
+
+    @property
+    def answers_file(self) -> str:
+        """Its name, beside a script."""
+        return f"{self.name}-answers.md"
+
+    @property
+    def handout(self) -> Path:
+        return self.folder / "handout.md"
+
+
+def _signatures(tasks: Task | Sequence[Task]) -> list[Signature]:
+    listed = list(tasks) if isinstance(tasks, list | tuple) else [tasks]
+    if not all(isinstance(task, Task) for task in listed):
+        raise AuthorError(
+            "after takes a task, which is what ex.task(…) returned, or a list of them"
+        )
+    return [task.signature for task in listed if isinstance(task, Task)]

@@ -1,0 +1,262 @@
+"""The kinds of check: what each asks of the reference, and how each judges one case."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from grader.checks.case import Case
+from grader.checks.draw import Generator
+from grader.checks.expect import Unmet, noting_values, with_scales
+from grader.checks.failure import Fault
+from grader.checks.function import Function, apply
+from grader.checks.proxy import FunctionProxy
+from grader.errors import AuthorError
+from grader.result import Entry, Kind
+from grader.values import codec, tables
+from grader.values.arrays import close, is_finite, is_numbers, rounding_unit, unmasked
+from grader.values.difference import Comparison
+from grader.values.scale import TINY, Parts, Scales, floats_in, parts_of
+from grader.values.show import show
+from grader.values.special import NotPlain
+
+Rule = Callable[[Function, Case], Any]
+_FEWEST_PLACES, _MOST_PLACES = 4, 15  # to which a small result may be rounded
+
+
+class Expected(list[Any]):
+    """The answers that one case accepts, with the scales of its check."""
+
+    def __init__(self, answers: Iterable[Any], scales: Scales):
+        super().__init__(answers)
+        self.scales = scales
+
+
+@dataclass(frozen=True)
+class Failure:
+    case: Case
+    message: str = ""
+    expected: str | None = None
+    actual: str | None = None
+    entries: tuple[Entry, ...] = ()
+    fault: Fault | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Check:
+    kind: ClassVar[Kind]
+    id: str
+    title: str
+    points: float
+    cases: Generator
+    count: int
+    where: str  # the file and line that declare it
+    seconds: float | None = None
+
+    def expected(self, reference: FunctionProxy, case: Case) -> list[Any]:
+        """What the key records for one case."""
+        return []
+
+    def compared(self, reference: FunctionProxy, case: Case) -> Parts:
+        """Give the reference's floats that meet the default tolerance, by name."""
+        return {}
+
+    def judge(self, proxy: FunctionProxy, case: Case, expected: list[Any]) -> Failure | None:
+        """None if the function passes on this case."""
+        try:
+            return self._compare(proxy, case, expected)
+        except Fault as fault:
+            if fault.case is not None and fault.task == proxy.signature.name:
+                case = Case(**vars(case) | vars(fault.case))
+            answer = show(expected[0]) if expected else None
+            return Failure(case, fault.message, answer, fault=fault)
+
+    def _compare(self, proxy: FunctionProxy, case: Case, expected: list[Any]) -> Failure | None:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Value(Check):
+    kind = "value"
+    part: str
+    measure: Rule | None = None  # compared in place of the result itself
+    what: str = ""  # the words for that
+    explain: Callable[[Any, Any], str] | None = None  # from what is measured and what should be
+    also: Rule | None = None
+    comparison: Comparison = field(default_factory=Comparison)
+    has_own_atol: bool = False  # The author gave one, so it is never scaled.
+    decimals: int | None = None  # to which a result may be rounded, whatever the tolerance
+
+    def observe(self, proxy: FunctionProxy, case: Case) -> Any:
+        if not self.measure:
+            return proxy.results(self.part, [case])[0]
+        try:
+            return apply(self._measured, proxy, case)
+        except AssertionError as unmet:
+            raise proxy.fault(f"{self.title} {_reason(unmet)}") from unmet
+
+    def _measured(self, f: Function, case: Case) -> Any:
+        assert self.measure
+        return _as_data(self.measure(f, case))
+
+    def expected(self, reference: FunctionProxy, case: Case) -> list[Any]:
+        answer = self.observe(reference, case)
+        if self.measure and answer is None:
+            raise AuthorError("a measure must return what it measures. Is `return` missing?")
+        if not self.also:
+            return [answer]
+        other = apply(self.also, reference, case)
+        return [answer, np.asarray(other, float) if is_numbers(answer) else other]
+
+    def compared(self, reference: FunctionProxy, case: Case) -> Parts:
+        return parts_of(self.expected(reference, case))
+
+    def comparison_for(self, expected: list[Any], unit: float = 0) -> Comparison:
+        """Fit the tolerance to these answers, for a result that is rounded to `unit`."""
+        if self.has_own_atol:
+            return self.comparison
+        return self.comparison.scaled(scales_in(expected), expected, unit)
+
+    def accepts(self, actual: Any, expected: list[Any]) -> bool:
+        comparison = self.comparison_for(expected)
+        for answer in expected:
+            if _agree(actual, answer, comparison):
+                return True
+        if comparison is not self.comparison and (unit := _rounded_to(actual)):
+            rounded = self.comparison_for(expected, unit)
+            if any(_agree(actual, answer, rounded) for answer in expected):
+                return True
+        if self.decimals is None or not is_numbers(actual):
+            return False
+        unit = rounding_unit(actual, self.decimals)
+        if not unit:
+            return False
+        wider = replace(comparison, atol=comparison.atol + unit / 2, finer={})
+        return any(_agree(actual, answer, wider) for answer in expected)
+
+    def _compare(self, proxy: FunctionProxy, case: Case, expected: list[Any]) -> Failure | None:
+        actual = self.observe(proxy, case)
+        if self.accepts(actual, expected):
+            return None
+        if self.explain and (words := self.explain(actual, expected[0])):
+            return Failure(case, words)
+        where, complaint, _ = next(self.comparison_for(expected).differences(actual, expected[0]))
+        what = f"On this input `{self.part}{where}`"
+        if self.measure:
+            at = f", at {'entry ' * is_numbers(actual)}{where}," if where else ""
+            what = f"{self.title} Here {self.what or 'what is measured'}{at}"
+        message = f"{what} {complaint}."
+        if free := sorted(self.comparison.up_to):
+            words = " and the ".join(free).replace("relabelling", "labels")
+            if "column order" in free:
+                words = words.replace("the order", "the row order")
+            message += f" The {words} may differ."
+        return Failure(case, message, show(expected[0]), show(actual))
+
+
+def scales_in(expected: list[Any]) -> Scales:
+    return expected.scales if isinstance(expected, Expected) else {}
+
+
+def _rounded_to(result: Any) -> float:
+    """Find the coarsest unit to which every tiny number in a result is rounded, or 0."""
+    numbers = floats_in(result)
+    tiny = numbers[np.abs(numbers) < 2 * TINY]
+    return rounding_unit(tiny, _FEWEST_PLACES, _MOST_PLACES - _FEWEST_PLACES)
+
+
+def _agree(actual: Any, expected: Any, comparison: Comparison) -> bool:
+    is_plain = is_numbers(actual) and is_numbers(expected) and actual.shape == expected.shape
+    if is_plain and close(actual, expected, comparison.rtol, comparison.atol_for(expected)):
+        return True
+    if is_plain and not comparison.up_to and is_finite(expected):
+        return False
+    return not comparison.first(actual, expected)
+
+
+def _as_data(measured: Any) -> Any:
+    """Numbers as an array of floats, and all else as a key would give it back."""
+    measured = unmasked(measured)
+    try:
+        if not tables.is_table(measured) and np.asarray(measured).dtype.kind in "fiub":
+            return np.asarray(measured, float)
+    except ValueError:  # Its rows differ in length.
+        pass
+    try:
+        return codec.decode(codec.encode(measured))
+    except NotPlain as error:
+        raise TypeError(f"a measure cannot return {error}") from None
+
+
+def _reason(unmet: AssertionError) -> str:
+    return str(unmet) if isinstance(unmet, Unmet) else f"Here that does not hold. {unmet}".strip()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Property(Check):
+    kind = "property"
+    rule: Rule
+
+    def compared(self, reference: FunctionProxy, case: Case) -> Parts:
+        with noting_values() as values:
+            apply(self.rule, reference, case)
+        return {what: floats_in(found) for what, found in values.items()}
+
+    def _compare(self, proxy: FunctionProxy, case: Case, expected: list[Any]) -> Failure | None:
+        try:
+            with with_scales(scales_in(expected)):
+                verdict = apply(self.rule, proxy, case)
+        except Unmet as unmet:
+            return Failure(
+                unmet.case or case, f"{self.title} {unmet}", unmet.expected, unmet.actual
+            )
+        except AssertionError as unmet:
+            return Failure(case, f"{self.title} {_reason(unmet)}")
+        if verdict is not None:
+            raise AuthorError("an invariant returns nothing: call expect(), or assert")
+        return None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Unchanged(Check):
+    kind = "property"
+
+    def _compare(self, proxy: FunctionProxy, case: Case, expected: list[Any]) -> Failure | None:
+        signature, [outcome] = proxy.signature, proxy.outcomes([case])
+        proxy.refuse_if_raised(outcome)
+        for position, name in enumerate(signature.parameters):
+            if position in outcome.changed and (signature.owner or name not in signature.sets):
+                message = f"It changes the caller's `{name}` in place. Work on a copy."
+                return Failure(case, message)
+        list(proxy.answer(case, outcome))  # Doing nothing at all earns nothing.
+        return None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Accuracy(Check):
+    kind = "accuracy"
+    rule: Rule
+    margin: float
+    metric: str
+
+    def expected(self, reference: FunctionProxy, case: Case) -> list[Any]:
+        return [apply(self._score, reference, case) - self.margin]
+
+    def _score(self, f: Function, case: Case) -> float:
+        score = self.rule(f, case)
+        if score is None:
+            raise AuthorError("an accuracy check must return its score. Is `return` missing?")
+        return float(score)
+
+    def _compare(self, proxy: FunctionProxy, case: Case, expected: list[Any]) -> Failure | None:
+        try:
+            score = apply(self._score, proxy, case)
+        except AssertionError as unmet:
+            return Failure(Case(), f"{self.title} {_reason(unmet)}")
+        if score >= expected[0]:
+            return None
+        digits = 3 if f"{score:.3g}" != f"{expected[0]:.3g}" else 6
+        theirs, least = f"{score:.{digits}g}", f"at least {expected[0]:.{digits}g}"
+        message = f"On held-out data your {self.metric} is {theirs}, and it should be {least}."
+        return Failure(Case(), message, least, theirs)

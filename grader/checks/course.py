@@ -1,0 +1,246 @@
+"""Finds and loads assignments, and adds their private checks."""
+
+import ast
+import difflib
+import hashlib
+import importlib.util
+import os
+import stat
+import sys
+import tempfile
+import weakref
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
+
+from grader.checks.assignment import LEFT_OUT, Assignment
+from grader.checks.misuse import blame
+from grader.errors import GradeError
+from grader.files import BUNDLED, remove_tree, write_new
+from grader.submission.naming import Names
+
+SHARED = "shared"  # the folder of assignments/ that every assignment may import from
+FOLDER = "private"
+
+
+def available(here: Path) -> dict[str, Path]:
+    """The folder of each assignment that may be loaded from here, by name."""
+    found: dict[str, Path] = {}
+    for folder in _folders(here):
+        if not refusal(folder, here):
+            found.setdefault(folder.name, folder)
+    return found
+
+
+def discovered(here: Path) -> dict[str, Path]:
+    """The nearest folder of each name, whoever owns it. Give the name to `load`, which checks."""
+    found: dict[str, Path] = {}
+    for folder in _folders(here):
+        found.setdefault(folder.name, folder)
+    return found
+
+
+def _folders(here: Path) -> Iterator[Path]:
+    """A course's own assignments come first, even from one of its subfolders."""
+    for root in (here, *here.absolute().parents, BUNDLED):
+        for checks in sorted((root / "assignments").glob("*/checks.py")):
+            yield checks.parent
+
+
+def load(name: str, here: Path) -> Assignment:
+    folders = discovered(here)
+    if folder := folders.get(name) or folders.get(name.lower()):
+        if reason := refusal(folder, here):
+            raise GradeError(reason)
+        return load_folder(folder)
+    names = list(available(here))
+    nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.4)
+    advice = f"Did you mean {nearest[0]}?" if nearest else f"There are: {', '.join(names)}."
+    raise GradeError(f"There is no assignment called {name}. {advice}")
+
+
+def refusal(folder: Path, here: Path) -> str:
+    """Why the code in this folder of assignments/ or solutions/ must not be run, if it must not.
+
+    Anybody may have put one in a shared folder, such as /tmp. Running a command in a course's own
+    folder shows trust in it, unless everybody can write there.
+    """
+    root, course = folder.parent, folder.parent.parent
+    if course == BUNDLED or sys.platform == "win32":
+        return ""
+    is_open_to_all = course.stat().st_mode & stat.S_IWOTH
+    if course == here and not is_open_to_all:
+        return ""
+    trusted = (0, os.getuid(), here.stat().st_uid)
+    for path in (folder, root, root / SHARED, *folder.glob("*.py"), *root.glob("*.py")):
+        if path.exists() and not {path.lstat().st_uid, path.stat().st_uid} <= set(trusted):
+            step = "copy it to a folder of your own" if is_open_to_all else f"run this in {course}"
+            return f"{path} belongs to another user. To use it, {step}."
+    return ""
+
+
+def passed_over(assignment: Assignment, work: Path) -> Path | None:
+    """Another version of the assignment, which lies beside or above the work."""
+    for root in (work.resolve(), *work.resolve().parents):
+        folder = root / "assignments" / assignment.name
+        if (folder / "checks.py").is_file():
+            return None if folder.resolve() == assignment.folder else folder
+    return None
+
+
+def names_of(assignment: Assignment) -> Names:
+    others = [
+        name for name in available(assignment.folder.parent.parent) if name != assignment.name
+    ]
+    spellings = dict.fromkeys(task.spellings for task in assignment.tasks.values())
+    return Names(assignment.name, list(spellings), others)
+
+
+def select(here: Path, names: list[str]) -> list[Assignment]:
+    """Those named; or else all of this course's own."""
+    own = [name for name, folder in discovered(here).items() if folder.parent.parent == here]
+    if not (names or own):
+        raise GradeError("There is no assignments/ folder here. Run this in the course's folder.")
+    return [load(name, here) for name in names or own]
+
+
+def load_folder(folder: Path) -> Assignment:
+    return assignment_in(import_file(folder / "checks.py"), folder)
+
+
+def assignment_in(module: ModuleType, folder: Path) -> Assignment:
+    found = [value for value in vars(module).values() if isinstance(value, Assignment)]
+    if len(found) != 1:
+        raise GradeError(f"{folder / 'checks.py'} must make one Assignment, not {len(found)}.")
+    for task in found[0].tasks.values():
+        for where in task.unapplied.values():
+            raise GradeError(f"{where}: this decorates nothing. Is its `@` missing?")
+        if not (task.checks or task.signature.methods or (task.given and task.signature.method)):
+            raise GradeError(f"{task.where}: there is no check for the task {task.name}.")
+    if not found[0].max_score:
+        raise GradeError(f"{folder / 'checks.py'} declares no task that counts toward the mark.")
+    for name, question in found[0].questions.items():
+        if name in getattr(module, LEFT_OUT, ()):
+            found[0].questions[name] = replace(question, is_rubric_left_out=True)
+    # Each worker would otherwise import it again, on the student's clock.
+    if "pandas" in sys.modules and any(map(_is_from_pandas, vars(module).values())):
+        found[0].preload = tuple(dict.fromkeys([*found[0].preload, "pandas"]))
+    return found[0]
+
+
+def _is_from_pandas(value: object) -> bool:
+    name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
+    return str(name).partition(".")[0] == "pandas"
+
+
+def files_of(assignment: Assignment) -> dict[str, bytes]:
+    """What is needed to load an assignment elsewhere, by path within a course."""
+    root = assignment.folder.parent
+    paths = [*assignment.folder.rglob("*"), *(root / SHARED).rglob("*"), *root.glob("*.py")]
+    relative = [path.relative_to(root) for path in sorted(paths) if path.is_file()]
+    return {
+        f"assignments/{path.as_posix()}": (root / path).read_bytes()
+        for path in relative
+        if not any(part.startswith((".", "__pycache__")) for part in path.parts)
+    }
+
+
+def read_text(path: Path) -> str:
+    if not path.is_file():
+        raise GradeError(f"There is no file {path}.")
+    try:
+        return path.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise GradeError(f"{path} is not in UTF-8. Save it again in that encoding.") from error
+
+
+def read_code(path: Path) -> str:
+    """An author's file, which unlike a student's must parse whole."""
+    source = read_text(path)
+    try:
+        ast.parse(source)
+    except (SyntaxError, ValueError) as error:
+        line, reason = getattr(error, "lineno", 1), getattr(error, "msg", error)
+        raise GradeError(f"{path}, line {line}: {reason}.") from error
+    return source
+
+
+def import_file(file: Path) -> ModuleType:
+    """Import ROOT/NAME/FILE.py with ROOT as a package, so that `from ..shared import` works."""
+    root = file.resolve().parent.parent
+    package = f"_course_{hashlib.sha256(os.fsencode(root)).hexdigest()[:12]}"
+    if package not in sys.modules:
+        sys.modules[package] = ModuleType(package)
+        sys.modules[package].__path__ = [str(root)]
+    try:
+        return importlib.import_module(f"{package}.{file.parent.name}.{file.stem}")
+    except Exception as error:
+        raise GradeError(blame(error, root)) from error
+
+
+def import_afresh(file: Path) -> ModuleType:
+    """A second copy of a module, which may be changed without the first one knowing."""
+    first = import_file(file)
+    assert first.__spec__ and first.__spec__.loader
+    module = importlib.util.module_from_spec(first.__spec__)
+    first.__spec__.loader.exec_module(module)
+    return module
+
+
+def files_in(folder: Path) -> dict[str, bytes]:
+    paths = [path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file()]
+    return {
+        path.as_posix(): (folder / path).read_bytes()
+        for path in paths
+        if not any(part.startswith((".", "__pycache__")) for part in path.parts)
+    }
+
+
+def added(assignment: Assignment, folder: Path) -> Assignment:
+    """A second copy of the assignment, which has the folder's checks too."""
+    path = folder / "checks.py"
+    add_checks = getattr(import_file(path), "add_checks", None) if path.is_file() else None
+    if not callable(add_checks):
+        raise GradeError(f"{path} must define add_checks(public), which is given checks.py.")
+    public = import_afresh(assignment.folder / "checks.py")
+    try:
+        add_checks(public)
+    except Exception as error:
+        raise GradeError(blame(error, folder, assignment.folder.parent)) from error
+    whole = assignment_in(public, assignment.folder)
+    for name in whole.tasks.keys() - assignment.tasks.keys():
+        raise GradeError(f"{whole.tasks[name].where}: declare {name} in the public checks.py.")
+    for name, task in whole.tasks.items():
+        if task.checks and not assignment.tasks[name].checks:
+            raise GradeError(f"{task.checks[0].where}: {name} needs a public check too.")
+    for name in whole.questions.keys() - assignment.questions.keys():
+        raise GradeError(f"{whole.questions[name].where}: ask {name} in the public checks.py.")
+    for rule in whole.every_library_rule:
+        if rule not in assignment.every_library_rule:
+            raise GradeError(f"{rule.where}: students are told each rule, so it must be public.")
+    return whole
+
+
+def added_from_key(assignment: Assignment, files: Mapping[str, bytes]) -> Assignment:
+    """The files are put in a folder that no worker can read, for as long as they are needed."""
+    root = tempfile.mkdtemp(prefix="grade-private-")
+    try:
+        if any(Path(name).is_absolute() or ".." in Path(name).parts for name in files):
+            raise GradeError("The key's private checks are damaged.")
+        write_new(Path(root, FOLDER), files)
+        whole = added(assignment, Path(root, FOLDER))
+    except BaseException:
+        remove_tree(root)
+        raise
+    weakref.finalize(whole, remove_tree, root)
+    return whole
+
+
+def withheld(assignment: Assignment, whole: Assignment) -> dict[str, float]:
+    """The private checks' points, by task."""
+    points = {}
+    for name, task in whole.tasks.items():
+        if private := task.checks[len(assignment.tasks[name].checks) :]:
+            points[name] = round(sum(check.points for check in private), 6)
+    return points

@@ -1,0 +1,178 @@
+"""The source of a case's numbers. One generator serves NumPy's seeds and Hypothesis alike."""
+
+import tempfile
+import threading
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grader.errors import AuthorError
+from grader.values import summary
+
+T = TypeVar("T")
+Inputs = dict[str, Any]
+_SPARES = 4  # cases drawn for each that is kept
+_HYPOTHESIS = threading.Lock()
+
+
+class Draw:
+    """Handed to a case generator, which takes every random choice from it."""
+
+    def __init__(self, pick: Callable[[int, int, int], Any], turn: int | None = None) -> None:
+        self._pick = pick
+        self._turn = turn
+
+    def integer(self, low: int, high: int) -> int:
+        """From `low` to `high`, both included."""
+        return int(self._pick(low, high, 1)[0])
+
+    def choice(self, options: Sequence[T]) -> T:
+        """One of the options. Put the simplest first: a failing property shrinks toward it."""
+        return options[self.integer(0, len(options) - 1)]
+
+    def in_turn(self, options: Sequence[T]) -> T:
+        """Like `choice`, but a value check's cases go through the options in order."""
+        return self.choice(options) if self._turn is None else options[self._turn % len(options)]
+
+    def grid(
+        self, shape: int | tuple[int, ...], low: float, high: float, *, step: float = 0.25
+    ) -> NDArray[np.float64]:
+        """An array of multiples of `step`, which stay readable in a report."""
+        steps = self._pick(round(low / step), round(high / step), int(np.prod(shape)))
+        return np.reshape(np.asarray(steps, float) * step, shape)
+
+    def permutation(self, size: int) -> NDArray[np.int64]:
+        """0 … size − 1, shuffled."""
+        return np.argsort(self._pick(0, size * size, size), kind="stable")
+
+
+Generator = Callable[[Draw], Inputs]
+
+
+def draw_seeded(generator: Generator, count: int, seed: str) -> list[Inputs]:
+    """The same cases under any NumPy, which keeps RandomState's stream frozen."""
+    state = np.random.RandomState([zlib.crc32(seed.encode()), *seed.encode()])
+
+    def pick(low: int, high: int, size: int) -> Any:
+        return state.randint(low, high + 1, size, dtype=np.int64)
+
+    return [_drawn(generator, Draw(pick, turn)) for turn in range(count)]
+
+
+def draw_with_hypothesis(generator: Generator, count: int, seed: str) -> list[Inputs]:
+    """Draw cases that differ from each other, and range from small to large.
+
+    Hypothesis begins with a case of all zeros, and follows others with long runs of near copies.
+    So more are drawn than are needed, and those are kept only to make up the number.
+    """
+    fresh: list[Inputs] = []
+    dull: list[Inputs] = []
+    previous: list[int] = []
+
+    def sorting(draw: Draw) -> Inputs:
+        picks: list[int] = []
+
+        def pick(low: int, high: int, size: int) -> Any:
+            picks.extend(numbers := draw._pick(low, high, size))
+            return numbers
+
+        inputs = _drawn(generator, Draw(pick))
+        is_first = not (fresh or dull)
+        (dull if is_first or _is_near_copy(picks, previous) else fresh).append(inputs)
+        previous[:] = picks
+        return inputs
+
+    _explore(sorting, lambda _: None, _SPARES * count, seed)
+    if len(fresh) <= count:
+        return (fresh + dull[::-1])[:count]
+    fresh.sort(key=complexity)
+    from_the_largest = np.linspace(len(fresh) - 1, 0, count).round().astype(int)
+    return [fresh[position] for position in reversed(from_the_largest)]
+
+
+def _is_near_copy(picks: list[int], previous: list[int]) -> bool:
+    if len(picks) != len(previous):
+        return False
+    return sum(a == b for a, b in zip(picks, previous, strict=True)) >= 0.75 * len(picks)
+
+
+class _Counterexample(Exception):
+    pass
+
+
+class _OutOfBudget(BaseException):
+    pass
+
+
+def shrink(generator: Generator, fails: Callable[[Inputs], bool], budget: int) -> Inputs | None:
+    """The smallest failing case that Hypothesis finds in `budget` tries."""
+    failing: list[Inputs] = []
+    tries = 0
+
+    def test(inputs: Inputs) -> None:
+        nonlocal tries
+        if (tries := tries + 1) > budget:
+            raise _OutOfBudget
+        if fails(inputs):
+            failing.append(inputs)
+            raise _Counterexample
+
+    with suppress(_Counterexample, _OutOfBudget):
+        _explore(generator, test, budget, "shrink")
+    return min(failing, key=complexity, default=None)
+
+
+def complexity(inputs: Inputs) -> tuple[int, float]:
+    return summary.entries(inputs), float(np.nansum(np.abs(summary.numbers_in(inputs))))
+
+
+def _drawn(generator: Generator, draw: Draw) -> Inputs:
+    inputs = generator(draw)
+    if not isinstance(inputs, dict) or not all(isinstance(name, str) for name in inputs):
+        name = getattr(generator, "__name__", "a generator")
+        raise AuthorError(
+            f'{name} must return a dict of inputs by name, such as {{"X": X, "y": y}}'
+        )
+    return inputs
+
+
+def _explore(generator: Generator, test: Callable[[Inputs], None], count: int, seed: str) -> None:
+    import hypothesis
+    from hypothesis import configuration, strategies
+
+    @strategies.composite
+    def cases(take: strategies.DrawFn) -> Inputs:
+        def pick(low: int, high: int, size: int) -> list[int]:
+            integers = strategies.integers(low, high)
+            return [take(integers) for _ in range(size)]
+
+        return _drawn(generator, Draw(pick))
+
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        max_examples=count,
+        database=None,
+        deadline=None,
+        derandomize=False,
+        print_blob=False,
+        report_multiple_bugs=False,
+        verbosity=hypothesis.Verbosity.quiet,
+        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    @hypothesis.given(cases())
+    def run(inputs: Inputs) -> None:
+        test(inputs)
+
+    # In place of a .hypothesis folder here. The setting is global, hence the lock.
+    with _HYPOTHESIS, tempfile.TemporaryDirectory() as home:
+        configuration.set_hypothesis_home_dir(home)
+        try:
+            with suppress(hypothesis.errors.Flaky):  # Student code may keep state.
+                run()
+        finally:
+            configuration.set_hypothesis_home_dir(None)

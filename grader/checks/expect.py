@@ -1,0 +1,269 @@
+"""`expect`, with which a rule states what a value or some random draws should be.
+
+Both bounds hold for any number of draws: neither rests on a normal approximation.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from grader.checks.case import Case
+from grader.errors import AuthorError
+from grader.values import tables
+from grader.values.arrays import (
+    RTOL,
+    Array,
+    as_array,
+    close,
+    excess,
+    is_finite,
+    unmasked,
+    worst_entry,
+)
+from grader.values.difference import UP_TO, Comparison
+from grader.values.scale import Scales, atol_in_a_rule
+from grader.values.show import entry_name, in_words, number, show
+
+FALSE_ALARM = 1e-9  # for one test
+ALL_THE_SAME = "Every draw is the same."
+# Of the rule that is running. Both go by the name that it gives each value.
+_scales: ContextVar[Scales | None] = ContextVar("scales", default=None)
+_noted: ContextVar[dict[str, list[Any]] | None] = ContextVar("noted", default=None)
+
+
+class Objection(NamedTuple):
+    complaint: str  # follows the name of the draws
+    expected: str
+    actual: str
+
+
+def unlikely_mean(draws: Array, mean: Any, low: Any, high: Any) -> Objection | None:
+    """By Hoeffding's first inequality. A `mean` with a shape is that of the draws' last axes."""
+    mean, low, high = (np.asarray(one, float) for one in (mean, low, high))
+    if np.any((mean < low) | (mean > high) | (low >= high)):
+        raise AuthorError("mean must lie between at_least and at_most")
+    if draws.shape[draws.ndim - mean.ndim :] != mean.shape or not draws.size:
+        return _too_few(0)
+    draws = draws.reshape(-1, *mean.shape)
+    count, found = len(draws), draws.mean(axis=0)
+    share, stated = (np.clip((one - low) / (high - low), 0, 1) for one in (found, mean))
+    most = math.log(2 * mean.size / FALSE_ALARM) / count
+    furthest = np.maximum(_divergence(0 * stated, stated), _divergence(0 * stated + 1, stated))
+    if np.all(furthest <= most):
+        return _too_few(count)
+    surprise = np.where(np.isclose(share, stated), 0, _divergence(share, stated))
+    if np.all(surprise <= most):
+        return None
+    index = worst_entry(surprise)
+    where = f", at entry {entry_name('', index)}," if index else ""
+    ours, theirs = f"{mean[index]:.4g}", f"{found[index]:.4g}"
+    complaint = f"{where} should be {ours} on average, and over {count} draws yours is {theirs}."
+    return Objection(f"{complaint} {_why(draws)}", f"about {ours}", theirs)
+
+
+def unlikely_distribution(draws: Array, distribution: Any) -> Objection | None:
+    """By the Dvoretzky–Kiefer–Wolfowitz inequality, with Massart's constant."""
+    cdf = getattr(distribution, "cdf", distribution)
+    if not callable(cdf):
+        raise AuthorError(
+            "follows takes a distribution, such as scipy.stats.norm(0, 1), or its cdf"
+        )
+    most = math.sqrt(math.log(2 / FALSE_ALARM) / (2 * max(draws.size, 1)))
+    if most >= 0.5:
+        return _too_few(draws.size)
+    values, counts = np.unique(draws, return_counts=True)
+    # Just below each value too, which is where a step falls shortest.
+    points = np.concatenate([np.nextafter(values, -np.inf), values])
+    found = np.concatenate([counts.cumsum() - counts, counts.cumsum()]) / draws.size
+    stated = np.asarray(cdf(points), float)
+    [index] = worst_entry(np.abs(found - stated))
+    if abs(found[index] - stated[index]) <= most:
+        return None
+    side = "below" if index < len(values) else "at most"
+    ours, theirs = f"{stated[index]:.0%}", f"{found[index]:.0%}"
+    complaint = (
+        f" should be {side} {points[index]:.4g} in about {ours} of draws, and over {draws.size} "
+        f"draws yours is so in {theirs}. {_why(draws)}"
+    )
+    return Objection(complaint, f"about {ours}", theirs)
+
+
+def _why(draws: Array) -> str:
+    return ALL_THE_SAME if np.all(draws == draws[0]) else "That is too far off to be chance."
+
+
+def _divergence(found: Array, stated: Array) -> Array:
+    """Kullback and Leibler's, between two coins."""
+    with np.errstate(all="ignore"):
+        heads = np.where(found == 0, 0, found * np.log(found / stated))
+        tails = np.where(found == 1, 0, (1 - found) * np.log((1 - found) / (1 - stated)))
+    divergence: Array = heads + tails
+    return divergence
+
+
+def _too_few(count: int) -> Objection:
+    """For the reference, this tells the author that the test could never have failed."""
+    return Objection(f" has {count} draws, which is too few to judge.", "more draws", str(count))
+
+
+class Unmet(AssertionError):
+    def __init__(self, message: str, expected: str, actual: str) -> None:
+        super().__init__(message)
+        self.case: Case | None = None  # as the rule used it
+        self.expected = expected
+        self.actual = actual
+
+
+def freedoms(up_to: str | Sequence[str]) -> frozenset[str]:
+    names = [up_to] if isinstance(up_to, str) else list(up_to)
+    for name in names:
+        if name not in UP_TO:
+            raise AuthorError(
+                f"up_to cannot be {name!r}. Give any of: {', '.join(map(repr, UP_TO))}"
+            )
+    return frozenset(names)
+
+
+def expect(
+    what: str,
+    actual: Any,
+    *,
+    equals: Any = None,
+    at_least: ArrayLike | None = None,
+    at_most: ArrayLike | None = None,
+    rtol: float = RTOL,
+    atol: float | None = None,
+    up_to: str | Sequence[str] = (),
+    mean: ArrayLike | None = None,
+    follows: Any = None,
+) -> None:
+    """Fail the check unless every entry of `actual` is as stated. `what` names it for students.
+
+    With `mean` or `follows`, `actual` holds independent random draws. Right ones fail with a
+    chance below one in a billion.
+    """
+    if not isinstance(what, str):
+        raise AuthorError(
+            'expect() takes a name for the value first: expect("the cost", J, equals=0)'
+        )
+    if equals is at_least is at_most is mean is follows is None:
+        raise AuthorError("expect() needs equals, at_least, at_most, mean or follows")
+    if atol is None:
+        atol = _default_atol(what, actual)
+    if equals is not None:
+        _equal(what, actual, equals, Comparison(rtol, atol, freedoms(up_to)))
+    for words, bound, clamp in (
+        ("at least ", at_least, np.minimum),
+        ("at most ", at_most, np.maximum),
+    ):
+        if bound is not None:
+            value, limit = _numbers(what, actual), np.asarray(bound, float)
+            _within(what, value, clamp(value, limit), limit, words, Comparison(rtol, atol))
+    if mean is not None:
+        is_boolean = np.asarray(actual).dtype == bool
+        if not is_boolean and (at_least is None or at_most is None):
+            raise AuthorError(
+                "mean= needs booleans, or the range of one draw as at_least and at_most"
+            )
+        ends = (0, 1) if is_boolean else (at_least, at_most)
+        _refuse(what, unlikely_mean(_numbers(what, actual), mean, *ends))
+    if follows is not None:
+        _refuse(what, unlikely_distribution(_numbers(what, actual), follows))
+
+
+@contextmanager
+def with_scales(scales: Scales) -> Iterator[None]:
+    """Have `expect` take its default tolerances from these scales."""
+    token = _scales.set(scales)
+    try:
+        yield
+    finally:
+        _scales.reset(token)
+
+
+@contextmanager
+def noting_values() -> Iterator[dict[str, list[Any]]]:
+    """Collect the values that `expect` judges with the default tolerance."""
+    values: dict[str, list[Any]] = {}
+    token = _noted.set(values)
+    try:
+        yield values
+    finally:
+        _noted.reset(token)
+
+
+def _default_atol(what: str, actual: Any) -> float:
+    if (noted := _noted.get()) is not None:
+        noted.setdefault(what, []).append(actual)
+    return atol_in_a_rule((_scales.get() or {}).get(what), actual)
+
+
+def _equal(what: str, actual: Any, expected: Any, comparison: Comparison) -> None:
+    """Numbers are broadcast against each other. All else is compared by what it holds."""
+    value, limit = _plain_numbers(actual), _plain_numbers(expected)
+    is_exact = not (comparison.rtol or comparison.atol)
+    if value is not None and limit is not None and _broadcasts(actual, value, expected, limit):
+        if not (comparison.up_to or (is_exact and value.shape == limit.shape)):
+            return _within(what, value, value, limit, "", comparison)
+    elif isinstance(expected, str) and isinstance(actual, np.ndarray):
+        expected = np.full(actual.shape, expected)
+    if found := comparison.first(actual, expected):
+        where = f", at {found.where}," if found.where else ""
+        raise Unmet(f"Here {what}{where} {found.complaint}.", show(expected), show(actual))
+    return None
+
+
+def _plain_numbers(value: Any) -> Array | None:
+    try:
+        array = np.asarray(unmasked(value))
+    except ValueError:  # Its rows differ in length.
+        return None
+    return array.astype(float) if array.dtype.kind in "fiub" else None
+
+
+def _broadcasts(actual: Any, value: Array, expected: Any, limit: Array) -> bool:
+    if tables.is_table(actual) and tables.is_table(expected):
+        return False
+    if value.shape == limit.shape or not limit.ndim:
+        return is_finite(limit)
+    # A result whose length was left open must not pass by being short, or empty.
+    is_sequence = isinstance(actual, list | tuple) and isinstance(expected, list | tuple)
+    if is_sequence or (value.ndim and value.size < limit.size):
+        return False
+    try:
+        return bool(np.broadcast(value, limit).size)
+    except ValueError:
+        return False
+
+
+def _numbers(what: str, actual: Any) -> Array:
+    value = _plain_numbers(actual)
+    if value is None and (value := as_array(actual)) is None:
+        message = f"Here {what} should be numbers, and yours is {in_words(actual)}."
+        raise Unmet(message, "numbers", show(actual))
+    return value
+
+
+def _within(
+    what: str, value: Array, judged: Array, limit: Array, words: str, comparison: Comparison
+) -> None:
+    if close(judged, limit, comparison.rtol, comparison.atol):
+        return
+    index = worst_entry(excess(judged, limit, comparison.rtol, comparison.atol + 1e-300))
+    theirs, ours = (array[index] for array in np.broadcast_arrays(value, limit))
+    where = f", at entry {entry_name('', index)}," if index else ""
+    raise Unmet(
+        f"Here {what}{where} should be {words}{number(ours)}, and yours is {number(theirs)}.",
+        words + show(limit),
+        show(value),
+    )
+
+
+def _refuse(what: str, objection: Objection | None) -> None:
+    if objection:
+        raise Unmet(f"Here {what}{objection.complaint}", objection.expected, objection.actual)

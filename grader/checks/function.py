@@ -1,0 +1,237 @@
+"""The `f` that an author's rule is handed."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+import msgspec
+import numpy as np
+
+from grader.checks.case import ATTRIBUTE, Case, FrozenCase, copy_of
+from grader.checks.expect import Unmet
+from grader.checks.failure import Fault
+from grader.checks.instance import Instance, Workbench, as_returned, instances_in
+from grader.checks.proxy import Answer, FunctionProxy
+from grader.checks.signature import Signature
+from grader.errors import AuthorError, GraderFault
+from grader.runner.protocol import Action, CountLines, ListCalls, Minimise
+from grader.values.arrays import Array
+from grader.values.kinds import is_fixed
+
+_NEVER_MEANT = ("NotImplementedError", "NameError", "SyntaxError")
+
+
+class Declared(Protocol):
+    @property
+    def signature(self) -> Signature: ...
+
+
+class _Calls(msgspec.Struct):
+    """What one run of a rule has asked for so far."""
+
+    own: FunctionProxy
+    made: dict[tuple[str, bytes], int] = {}  # how often
+    workbenches: dict[str, Workbench] = {}  # by task
+    # Whether the rule has been handed more than arrays of known shapes.
+    has_open_results: bool = False
+    cases: list[Case] = []  # with which its own task was called
+    latest_result: Any = None
+
+    def as_used(self, case: Case) -> Case:
+        """With each input that all of the calls changed to one and the same value."""
+        values = dict(vars(case))
+        for name, value in vars(self.cases[0]).items() if self.cases else ():
+            is_shared = all(vars(other).get(name) is value for other in self.cases)
+            if is_shared and not instances_in(Case(value=value)):
+                values[name] = value
+        return Case(**values)
+
+    def workbench(self, signature: Signature) -> Workbench:
+        self.has_open_results = True
+        name = self.own.signature.name if self.own.signature.reaches(signature) else signature.name
+        if name not in self.workbenches:
+            is_own = name == self.own.signature.name
+            proxy = self.own if is_own else self.own.other(name, "as_written")
+            self.workbenches[name] = Workbench(proxy)
+        return self.workbenches[name]
+
+
+class Function:
+    """Call it with a case, changes to a case, or both: `f(case, lambda_=0)`.
+
+    Results come back as they were declared. Anything else fails the check.
+    """
+
+    def __init__(self, proxy: FunctionProxy, calls: _Calls | None = None) -> None:
+        self._proxy = proxy
+        self._signature = proxy.signature
+        self._calls = calls or _Calls(proxy)
+
+    def __call__(self, case: Case | None = None, /, *others: Any, **changes: Any) -> Any:
+        return self._call(self._changed(case, changes, others))
+
+    def _call(self, case: Case) -> Any:
+        signature, calls = self._signature, self._calls
+        if signature.kept or (calls.workbenches and instances_in(case)):
+            answer = calls.workbench(signature).call(signature, case)
+            calls.latest_result = None if isinstance(answer, Answer | Instance) else answer
+            return answer
+        call = self._proxy.encode(case)
+        repeat = calls.made.get((signature.name, call), 0)
+        calls.made[signature.name, call] = repeat + 1
+        try:
+            [outcome] = self._proxy.send([self._proxy.encode(case, repeat) if repeat else call])
+            self._proxy.refuse_if_raised(outcome)
+        except Fault as fault:
+            fault.case = case
+            raise
+
+        def result(part: str) -> Any:
+            kind = signature.kind(part, case)
+            calls.has_open_results |= not is_fixed(kind)
+            try:
+                calls.latest_result = self._proxy.result(part, kind, outcome)
+            except Fault as fault:
+                fault.case = case
+                raise
+            return calls.latest_result
+
+        return as_returned(signature, result)
+
+    def each(self, case: Case, /, **changes: Iterable[Any]) -> list[Any]:
+        """`f.each(case, x=xs)` is `[f(case, x=x) for x in xs]`, with the calls sent together."""
+        columns = [list(values) for values in changes.values()]
+        if len(set(map(len, columns))) != 1:
+            raise AuthorError(
+                "f.each takes lists of one length, by name: f.each(case, x=[1, 2, 3])"
+            )
+        rows = [dict(zip(changes, row, strict=True)) for row in zip(*columns, strict=True)]
+        cases = [FrozenCase(**vars(self._changed(case, row))) for row in rows]
+        if not (self._signature.kept or self._calls.workbenches):
+            self._proxy.outcomes(cases)  # They are then remembered.
+        return list(map(self._call, cases))
+
+    def using(self, task: Declared, *, as_written: bool = False) -> "Function":
+        """The student's function for an earlier task.
+
+        If that one is faulty, the key supplies what the reference answered, so that the fault is
+        not paid for twice. Where the calls depend on the student's results, pass `as_written`.
+        """
+        if not hasattr(task, "signature"):
+            raise AuthorError("f.using takes a task, which is what ex.task(…) returned")
+        proxy = self._proxy.other(task.signature.name, "as_written" if as_written else "working")
+        return Function(proxy, self._calls)
+
+    def instance(self, case: Case | None = None, /, **changes: Any) -> Instance:
+        """A new instance of the task's class, on which the methods in `after` have been called."""
+        if self._signature.owner is None:
+            raise AuthorError(
+                f"{self._signature.name} is no class or method. Write f(case) to call it"
+            )
+        workbench = self._calls.workbench(self._signature)
+        return workbench.instance(self._signature, self._changed(case, changes))
+
+    @contextmanager
+    def raises(
+        self, *exceptions: type[Exception] | str | tuple[type[Exception], ...]
+    ) -> Iterator[None]:
+        """`with f.raises(ValueError):` fails the check unless the student's code raises one."""
+        names = _exception_names(exceptions)
+        wanted, theirs = " or ".join(names), "nothing"
+        self._calls.cases.clear()  # Only these calls are at fault, if nothing is raised.
+        try:
+            yield
+        except Fault as fault:
+            raised = fault.raised
+            if fault.stopped or fault.status != "failed":
+                raise
+            if raised and (raised.kind != "error" or raised.type in _NEVER_MEANT):
+                raise
+            if raised and any(name in raised.bases for name in names):
+                return
+            theirs = raised.type[:80] if raised else theirs
+        message = f"Here it should raise {wanted}, and yours raises {theirs}."
+        raise Unmet(message, wanted, theirs)
+
+    def minimise(self, over: str, case: Case | None = None, /, **changes: Any) -> Array:
+        """The argument `over` at which SciPy, starting from the case, finds the least cost."""
+        case = self._changed(case, changes)
+        position = self._position(over)
+        list(self._proxy.answers([case])[0])  # Bad results are better explained from a plain call.
+        value = self._value(case, Minimise(position))
+        try:
+            best: Array = self._proxy.fit(over, value, np.shape(getattr(case, over)))
+        except Fault:
+            message = f"Minimising your `{self._signature.name}` did not give finite numbers."
+            raise self._proxy.fault(message) from None
+        return best
+
+    def lines_run(self, case: Case | None = None, /, **changes: Any) -> int:
+        """How many lines of the student's code one call runs. Loops make it grow."""
+        count = self._value(self._changed(case, changes), CountLines())
+        return count if isinstance(count, int) else 0
+
+    def calls_to(self, argument: str, case: Case | None = None, /, **changes: Any) -> list[Any]:
+        """For each time that the student's code calls this argument, a tuple of what it passes."""
+        self._calls.has_open_results = True
+        calls = self._value(self._changed(case, changes), ListCalls(self._position(argument)))
+        return calls if isinstance(calls, list) else []
+
+    def _position(self, argument: str) -> int:
+        takes = self._signature.takes
+        if argument not in takes:
+            raise AuthorError(f"{self._signature.name} takes {', '.join(takes)}, and no {argument}")
+        return takes.index(argument)
+
+    def _value(self, case: Case, action: Action) -> Any:
+        [outcome] = self._proxy.outcomes([case], action)
+        self._proxy.refuse_if_raised(outcome)
+        return outcome.value
+
+    def _changed(self, case: Case | None, changes: dict[str, Any], others: Any = ()) -> Case:
+        if others or not (case is None or isinstance(case, Case)):
+            example = ", ".join(f"{one}=…" for one in self._signature.takes)
+            raise AuthorError(f"f takes a case, or names: write f(case) or f({example})")
+        name, inputs = self._signature.name, self._signature.inputs
+        given = vars(case) if case else {}
+        for one in changes if case else ():
+            if not (one in given or one in inputs or one.startswith(ATTRIBUTE)):
+                raise AuthorError(f"{name} takes no {one}. It takes {', '.join(inputs)}")
+        changed = Case(**given | changes)
+        if self._signature is self._calls.own.signature:
+            self._calls.cases.append(changed)
+        return changed
+
+
+def _exception_names(given: Any) -> list[str]:
+    if given and isinstance(given, tuple):
+        return [name for one in given for name in _exception_names(one)]
+    if isinstance(given, str) and given.isidentifier():
+        return [given]
+    if not (isinstance(given, type) and issubclass(given, Exception)):
+        raise AuthorError(
+            "f.raises takes a class of exception, or the name of one that the stub defines: "
+            '`with f.raises(ValueError):` or `with f.raises("NotFitted"):`'
+        )
+    return [given.__name__]
+
+
+def apply(rule: Callable[[Function, Case], Any], proxy: FunctionProxy, case: Case) -> Any:
+    """A rule that works on the reference's results, and breaks on these, has met wrong ones.
+
+    That can be so only where a declaration leaves something open, such as a table's columns.
+    """
+    calls = _Calls(proxy)
+    try:
+        return rule(Function(proxy, calls), copy_of(case))
+    except Unmet as unmet:
+        unmet.case = calls.as_used(case)
+        raise
+    except (Fault, AssertionError, GraderFault, AuthorError):
+        raise
+    except Exception as error:
+        if not calls.has_open_results:
+            raise
+        reason = f"{type(error).__name__}: {error}".splitlines()[0][:200]
+        message = f"Your result is not in the form that this check needs ({reason})."
+        raise proxy.fault(message, got=calls.latest_result) from error

@@ -1,0 +1,214 @@
+"""The check that a gradient is the slope of the student's own cost."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grader.checks.case import Case, FrozenCase, once
+from grader.checks.check import Check, Failure, Rule, scales_in
+from grader.checks.failure import Fault
+from grader.checks.function import apply
+from grader.checks.proxy import FunctionProxy
+from grader.errors import AuthorError
+from grader.result import Entry
+from grader.values import codec, tree
+from grader.values.arrays import ATOL, RTOL, Array, rounding_unit
+from grader.values.kinds import other_keys
+from grader.values.scale import Parts, Scales, atol_in_a_rule, floats_in
+from grader.values.show import entry_name, in_words, number
+
+_STEP = 0.01  # Large, so that float32 arithmetic passes; Richardson's step removes the bias.
+_WIDE_STEP = 0.1  # for costs that have been rounded
+_DECIMALS = 4  # the fewest to which a cost may be rounded
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Gradient(Check):
+    kind = "gradient"
+    wrt: Mapping[str, str]  # input -> the result that is its gradient
+    cost: str | None = None  # the task whose first result is differentiated, if another
+    implied: Rule | None = None
+    upstream: str | None = None  # the input that weighs the entries of that result
+
+    def compared(self, reference: FunctionProxy, case: Case) -> Parts:
+        gradients = self._gradients(reference, case)
+        return {_label(path): floats_in(analytic) for path, _, analytic in gradients}
+
+    def _gradients(
+        self, proxy: FunctionProxy, case: Case
+    ) -> Iterator[tuple[tree.Path, str, Array]]:
+        """Give each array's path in the case, with the name and the value of its gradient."""
+        answer = None if self.implied else proxy.answers([case])[0]
+        for argument, part in self.wrt.items():
+            whole = apply(self.implied, proxy, case) if self.implied else getattr(answer, part)
+            yield from _by_array(proxy, getattr(case, argument), whole, part, (argument,))
+
+    def _compare(self, proxy: FunctionProxy, case: Case, expected: list[Any]) -> Failure | None:
+        scales = scales_in(expected)
+        failure = self._against_a_cost(proxy, case, scales)
+        if failure and _draws_at_random(proxy, case):  # Then its cost has no slope.
+            return self._against_a_cost(replace(proxy, common_seed=True), case, scales)
+        return failure
+
+    def _against_a_cost(self, proxy: FunctionProxy, case: Case, scales: Scales) -> Failure | None:
+        if self.cost is None:
+            return self._against(proxy, proxy, case, scales)
+        failure = self._against(proxy, proxy.other(self.cost, "working"), case, scales)
+        if not failure:
+            return None
+        # A cost may be close enough to pass its own checks, and still too rough to have a slope.
+        if not self._against(proxy, proxy.other(self.cost, "reference"), case, scales):
+            return None
+        # Handed the cache of a wrong forward pass, a right backward pass gives that one's slope.
+        if any(earlier.name == self.cost for earlier in proxy.signature.after):
+            with suppress(Fault):
+                if not self._against(proxy, proxy.other(self.cost, "as_written"), case, scales):
+                    return None
+        return failure
+
+    def _against(
+        self, proxy: FunctionProxy, cost: FunctionProxy, case: Case, scales: Scales
+    ) -> Failure | None:
+        measured, cost = [], replace(cost, common_seed=proxy.common_seed)
+        for path, name, analytic in self._gradients(proxy, case):
+            atol = atol_in_a_rule(scales.get(_label(path)), analytic)
+            moving = _Moving(cost, case, path, self.upstream, atol)
+            measured.append((name, analytic, *_measure(analytic, moving)))
+        if not measured:
+            raise AuthorError(f"{' and '.join(self.wrt)} holds no numbers to take a slope by")
+        if all(agrees.all() for *_, agrees in measured):
+            return None
+        entries = [
+            Entry(entry_name(part, i), number(analytic[i]), number(numerical[i]), bool(agrees[i]))
+            for part, analytic, numerical, agrees in measured
+            for i in np.ndindex(numerical.shape)
+        ]
+        wrong = [entry for entry in entries if not entry.agrees]
+        message = (
+            f"Your gradient is not the slope of your own cost in {len(wrong)} of {len(entries)} "
+            f"entries: `{wrong[0].name}` is {wrong[0].analytic}, but the cost changes at a rate "
+            f"of {wrong[0].numerical}."
+        )
+        if self.upstream:
+            message += (
+                f" The cost here is the sum of `{self.upstream}` times `{self.cost}`'s result."
+            )
+        return Failure(case, message, entries=tuple(entries))
+
+
+def _label(path: tree.Path) -> str:
+    return tree.path_name(path[0], path[1:])
+
+
+def _draws_at_random(proxy: FunctionProxy, case: Case) -> bool:
+    outcomes = proxy.send([proxy.encode(case), proxy.encode(case, repeat=1)])
+    return len({codec.encode([outcome.value, outcome.left]) for outcome in outcomes}) > 1
+
+
+def _by_array(
+    proxy: FunctionProxy, point: Any, gradient: Any, name: str, path: tree.Path
+) -> Iterator[tuple[tree.Path, str, Array]]:
+    """Each array in the point, with its gradient. That of "W" may be kept under "dW"."""
+    if isinstance(point, dict):
+        if not isinstance(gradient, dict):
+            raise proxy.fault(f"`{name}` should be a dict, and yours is {in_words(gradient)}.")
+        prefixed = all(key not in gradient and f"d{key}" in gradient for key in point)
+        keys = {f"d{key}" if prefixed else key: key for key in point}
+        if any(key not in gradient for key in keys):
+            raise proxy.fault(f"`{name}` {other_keys(gradient, keys)}.", got=gradient)
+        for theirs, key in keys.items():
+            inner = tree.path_name(name, (theirs,))
+            yield from _by_array(proxy, point[key], gradient[theirs], inner, (*path, key))
+    elif isinstance(point, list | tuple) and not all(isinstance(p, float | int) for p in point):
+        items = proxy.fit(name, gradient, [Any] * len(point))
+        for index, item in enumerate(items):
+            yield from _by_array(proxy, point[index], item, f"{name}[{index}]", (*path, index))
+    else:
+        yield path, name, proxy.fit(name, gradient, np.shape(point))
+
+
+class _Moving(NamedTuple):
+    """A cost, as a function of one array in a case."""
+
+    cost: FunctionProxy
+    case: Case
+    path: tree.Path
+    upstream: str | None
+    atol: float  # to suit the size of its gradient
+
+    def point(self) -> Array:
+        value: Any = vars(self.case)
+        for key in self.path:
+            value = value[key]
+        return np.asarray(value, float)
+
+    def _moved(self, step: float) -> list[Case]:
+        point, inputs = self.point(), vars(self.case)
+        return [
+            FrozenCase(**tree.replaced(inputs, self.path, point + distance * nudge))
+            for nudge in np.eye(point.size).reshape(point.size, *point.shape)
+            for distance in (step, -step, step / 2, -step / 2)
+        ]
+
+    def costs(self, step: float) -> list[Any]:
+        """Four for each entry: a step either way, and half a step either way."""
+        cases = once(self.case, (self.path, step), lambda: self._moved(step))
+        part = self.cost.signature.parts[0]
+        results = self.cost.results(part, cases)
+        if self.upstream:
+            weights = getattr(self.case, self.upstream)
+            fitted = [self.cost.fit(part, result, np.shape(weights)) for result in results]
+            return [np.sum(result * weights) for result in fitted]
+        if results and np.size(results[0]) != 1:
+            raise AuthorError(
+                f"{part} is not one number, so it is no cost. Give upstream=, the input that "
+                "holds the gradient with respect to it"
+            )
+        return results
+
+
+class _Slope(NamedTuple):
+    values: Array
+    tolerance: Array
+    bend: Array  # how far the two steps' estimates lie apart
+    costs: Array
+
+
+def _measure(analytic: Array, moving: _Moving) -> tuple[Array, NDArray[np.bool_]]:
+    """The numerical gradient, and which entries agree with it."""
+    slope = _slope(moving, _STEP)
+    error = np.abs(analytic - slope.values)
+    agrees = error <= slope.tolerance
+    if agrees.all():
+        return slope.values, agrees
+    unit = rounding_unit(slope.costs, _DECIMALS)
+    if not unit:
+        return slope.values, agrees
+    # Rounding to a unit u moves Richardson's estimate by at most 1.5 u / step. A wider step
+    # narrows that, at the price of the cost's curvature.
+    blur = 1.5 * unit
+    could_agree = error <= slope.tolerance + blur / _STEP
+    with suppress(Fault):  # The wide step may leave the cost's domain.
+        wide = _slope(moving, _WIDE_STEP)
+        allowed = wide.tolerance + blur / _WIDE_STEP + wide.bend
+        could_agree &= np.abs(analytic - wide.values) <= allowed
+    return slope.values, agrees | could_agree
+
+
+def _slope(moving: _Moving, step: float) -> _Slope:
+    point = moving.point()
+    costs = np.reshape(moving.costs(step), (-1, 4))
+    coarse = np.reshape((costs[:, 0] - costs[:, 1]) / (2 * step), point.shape)
+    fine = np.reshape((costs[:, 2] - costs[:, 3]) / step, point.shape)
+    values = (4 * fine - coarse) / 3
+    bend = np.abs(fine - coarse)
+    # The error in a difference of costs grows with the costs.
+    usual = ATOL * max(1, np.abs(costs).min(initial=np.inf))
+    # A tiny gradient gets less, but never less than the error of measuring it.
+    rounding = ATOL * np.reshape(np.abs(costs).max(axis=1), point.shape)
+    tolerance = np.minimum(usual, moving.atol + rounding + bend) + RTOL * np.abs(values)
+    return _Slope(values, tolerance, bend, costs)

@@ -1,0 +1,67 @@
+"""A known mistake: a small edit to the reference, and what to say to those who make it."""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
+
+from grader.checks.source import authors_line, statement_of
+from grader.errors import AuthorError, GradeError
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """In `function`, the text `old` becomes `new`; several `new`s are ways of making one mistake.
+
+    With `between`, `new` holds a `{}` that stands for any number in that range. The result must
+    vary along a straight line as that number varies, as it does with a factor or a divisor.
+    """
+
+    name: str
+    _: KW_ONLY
+    function: str
+    idea: str
+    question: str
+    old: str
+    new: str | Sequence[str]
+    between: tuple[float, float] | None = None
+    where: str = field(default_factory=authors_line, init=False, repr=False, compare=False)
+
+    def sources(self, reference: str) -> list[str]:
+        """The reference with this mistake made, once for each way of making it."""
+        lines = reference.splitlines(keepends=True)
+        node = statement_of(ast.parse(reference), self.function)
+        body = "".join(lines[node.lineno - 1 : node.end_lineno]) if node else ""
+        if node is None or body.count(self.old) != 1:
+            raise GradeError(
+                f"{self.where}: The mistake {self.name} needs `{self.old}` exactly once in the "
+                f"reference's {self.function}, and it is there {body.count(self.old)} times."
+            )
+        edits = [self.new] if isinstance(self.new, str) else list(self.new)
+        if self.between:
+            edits = [edit.replace("{}", repr(end)) for edit in edits for end in self.between]
+        before, after = "".join(lines[: node.lineno - 1]), "".join(lines[node.end_lineno :])
+        sources = [before + body.replace(self.old, edit) + after for edit in edits]
+        for edit, source in zip(edits, sources, strict=True):
+            try:
+                ast.parse(source)
+            except SyntaxError as error:
+                raise GradeError(
+                    f"{self.where}: The mistake {self.name} makes a syntax error with `{edit}`: "
+                    f"{error.msg}."
+                ) from error
+        return sources
+
+
+@dataclass(frozen=True)
+class Waiver:
+    """A mutant that is a right answer. `line` is its changed line, as `--mutate` prints it."""
+
+    function: str
+    _: KW_ONLY
+    line: str
+    reason: str
+    where: str = field(default_factory=authors_line, init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if not self.reason.strip():
+            raise AuthorError("a Waiver needs a reason, which says why that line is right too")

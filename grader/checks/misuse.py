@@ -1,0 +1,58 @@
+"""Puts an author's exception as a file, a line and what to write."""
+
+import inspect
+import os
+import re
+import traceback
+from pathlib import Path
+
+from grader.checks.assignment import Assignment
+from grader.checks.case import Case
+from grader.checks.draw import Draw
+from grader.checks.expect import expect
+from grader.checks.function import Function
+from grader.checks.mistake import Mistake
+from grader.checks.task import Task
+from grader.errors import AuthorError
+
+
+def blame(error: BaseException, *roots: Path, otherwise: str = "") -> str:
+    """An author's slip, with the line of their own code at which it showed."""
+    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    message = str(error)
+    if isinstance(error, SyntaxError):
+        places.append((error.filename or "", error.lineno))
+        message = error.msg
+    own = [p for p in places if p[0].startswith(tuple(f"{root}{os.sep}" for root in roots))]
+    where = "{}, line {}".format(*own[-1]) if own else otherwise
+    advice = _keywords_taken(error) or _methods_had(error)
+    is_explained = (
+        advice or isinstance(error, AuthorError) or isinstance(getattr(error, "obj", 0), Case)
+    )
+    kind = "" if is_explained else type(error).__name__
+    return ": ".join(filter(None, [where, kind, message])) + advice
+
+
+def _methods_had(error: BaseException) -> str:
+    """For a misspelt method of the API, those that there are."""
+    owner = error.obj if isinstance(error, AttributeError) else None
+    if not isinstance(owner, Assignment | Task | Draw | Function):
+        return ""
+    methods = inspect.getmembers(type(owner), inspect.isfunction)
+    return f". It has: {', '.join(name for name, _ in methods if name[0] != '_')}"
+
+
+def _keywords_taken(error: BaseException) -> str:
+    """For a misspelt or missing argument to the API, what that function takes."""
+    called = re.match(r"(?:(\w+)\.)?(\w+)\(\) (got an unexpected|missing|takes)", str(error))
+    owners = {"Assignment": Assignment, "Task": Task, "Draw": Draw, "Mistake": Mistake}
+    if not (isinstance(error, TypeError) and called):
+        return ""
+    function = expect if called[2] == "expect" else getattr(owners.get(called[1]), called[2], None)
+    if not inspect.isfunction(function):
+        return ""
+    written = [
+        f"{name}=" if one.kind is one.KEYWORD_ONLY else name
+        for name, one in inspect.signature(function).parameters.items()
+    ]
+    return f". It takes: {', '.join(name for name in written if name != 'self')}"

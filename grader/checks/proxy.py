@@ -1,0 +1,247 @@
+"""Calls a worker's function for a check: cases go in, and results of declared kinds come out."""
+
+import itertools
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from grader.checks.case import ATTRIBUTE, Case, once
+from grader.checks.failure import Fault, blocked
+from grader.checks.signature import Signature
+from grader.errors import AuthorError
+from grader.runner import protocol
+from grader.runner.protocol import Action, Evaluate, Outcome, PlanStep
+from grader.runner.remote import Budget, NotRecorded, Remote, Request, Stopped
+from grader.values import codec, kinds
+from grader.values.arrays import as_array, split
+from grader.values.special import Handle, NotPlain
+
+
+def encode_arguments(task: str, arguments: list[Any]) -> bytes:
+    try:
+        return codec.encode_arguments(arguments)
+    except NotPlain as error:
+        raise AuthorError(f"{task} cannot be passed {error}") from None
+
+
+def step_for(
+    signature: Signature, number: int, arguments: list[Any], on: Handle | None
+) -> PlanStep:
+    positions = {name: position for position, name in enumerate(signature.parameters)}
+    return PlanStep(
+        number,
+        signature.name,
+        encode_arguments(signature.name, arguments),
+        keywords=signature.keywords,
+        on=(on.step, on.index) if on and signature.method else None,
+        method=signature.method,
+        results=len(signature.returns),
+        kept=signature.kept,
+        attributes=tuple(signature.sets) if signature.owner else (),
+        altered=() if signature.owner else tuple((n, positions[n]) for n in signature.sets),
+    )
+
+
+class Planner:
+    """Without `numbers`, steps get negative ones, which no lasting object has."""
+
+    def __init__(self, values: Mapping[str, Any], numbers: Iterator[int] | None = None) -> None:
+        self.steps: list[PlanStep] = []
+        self.instances: dict[str | None, Handle] = {}  # by class
+        self._values = dict(values)
+        self._given = set(values)
+        self._numbers = numbers or itertools.count(-1, -1)
+
+    def prepare(self, signature: Signature, without: Collection[str] = ()) -> None:
+        for earlier in signature.needed(self._given):
+            if earlier.name in without and earlier.is_replaced_by(self._given):
+                continue
+            self.call(earlier)
+            if earlier.owner and earlier.owner == signature.owner:
+                self.set_attributes(earlier)
+
+    def call(self, signature: Signature) -> None:
+        arguments, number = signature.arguments(self._values), next(self._numbers)
+        step = step_for(signature, number, arguments, self.instances.get(signature.owner))
+        if signature.optional:
+            step = replace(step, keywords=signature.keywords_for(self._values))
+        if signature.is_replaced_by(self._given):
+            step = replace(step, may_fail=True)
+        self.steps.append(step)
+        if signature.owner == signature.name:
+            self.instances[signature.owner] = Handle(number)
+        for index, name in enumerate(signature.returns):
+            if name not in self._given:
+                self._values[name] = Handle(number, index)
+
+    def set_attributes(self, signature: Signature) -> None:
+        """All that the case gives, on a new instance; and again those that a method has set."""
+        on = self.instances[signature.owner]
+        for key, value in self._values.items():
+            name = key.removeprefix(ATTRIBUTE)
+            if name != key and (name in signature.sets or not signature.method):
+                arguments = encode_arguments(signature.name, [name, value])
+                number, place = next(self._numbers), (on.step, on.index)
+                step = PlanStep(number, signature.name, arguments, on=place, operation="set")
+                self.steps.append(replace(step, may_fail=True))  # It may be a property.
+
+
+class Answer:
+    """Several results, by name or unpacked. A bad one fails only the checks that use it."""
+
+    def __init__(self, signature: Signature, result: Callable[[str], Any]) -> None:
+        self._signature = signature
+        self._result = result
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "_signature":  # It is being copied.
+            raise AttributeError(name)
+        returns, sets = self._signature.returns, self._signature.sets
+        if name not in returns and name not in sets:
+            gives = ", ".join([*returns, *sets]) or "nothing"
+            raise AttributeError(f"the task gives {gives}, and no {name}")
+        result = vars(self)[name] = self._result(name)
+        return result
+
+    def __iter__(self) -> Iterator[Any]:
+        names = self._signature.returns or self._signature.sets
+        return iter([getattr(self, name) for name in names])
+
+    def __getitem__(self, index: int) -> Any:
+        return getattr(self, list(self._signature.returns or self._signature.sets)[index])
+
+
+# Which version of another task's function a check asks for. "working" is the student's if that
+# is right, and else the reference's.
+Version = Literal["working", "as_written", "reference"]
+Others = Callable[[str, Version, Budget], "FunctionProxy"]
+_PLAIN_CALL = Evaluate()
+
+
+@dataclass(frozen=True)
+class FunctionProxy:
+    signature: Signature
+    remote: Remote
+    budget: Budget
+    others: Others
+    constant: frozenset[str] = frozenset()  # results that ignore the input, and so earn nothing
+    mended: Mapping[str, bool] = field(default_factory=dict)  # as in a Program
+    common_seed: bool = False  # Every call starts the global generators from the same seed.
+
+    def other(self, task: str, version: Version) -> "FunctionProxy":
+        return self.others(task, version, self.budget)
+
+    def answers(self, cases: Sequence[Case]) -> list[Answer]:
+        return list(map(self.answer, cases, self.outcomes(cases)))
+
+    def results(self, part: str, cases: Sequence[Case]) -> list[Any]:
+        kind, pairs = self.signature.kind, zip(cases, self.outcomes(cases), strict=True)
+        return [self.result(part, kind(part, case), outcome) for case, outcome in pairs]
+
+    def answer(self, case: Case, outcome: Outcome) -> Answer:
+        kind = self.signature.kind
+        return Answer(self.signature, lambda part: self.result(part, kind(part, case), outcome))
+
+    def fault(self, message: str, **details: Any) -> Fault:
+        return Fault(message, task=self.signature.name, **details)
+
+    def outcomes(self, cases: Sequence[Case], action: Action = _PLAIN_CALL) -> list[Outcome]:
+        return self.send([self.encode(case) for case in cases], action)
+
+    def encode(self, case: Case, repeat: int = 0) -> bytes:
+        if repeat or self.common_seed or self.mended or type(case) is Case:
+            return self._encode(case, repeat)
+        return once(case, self.signature, lambda: self._encode(case, 0))
+
+    def _encode(self, case: Case, repeat: int) -> bytes:
+        signature = self.signature
+        is_plain = signature.is_plain and signature.has_only_shapes(case)
+        if is_plain and not (repeat or self.common_seed):
+            return encode_arguments(signature.name, signature.arguments(vars(case)))
+        planner = self.prepared(case)
+        planner.call(signature)
+        seed: Any = "common" if self.common_seed else "own"
+        return protocol.encode(protocol.Plan(tuple(planner.steps), repeat, seed, is_plain))
+
+    def prepared(self, case: Case, numbers: Iterator[int] | None = None) -> Planner:
+        """With the steps that come before the call. The reference's results mend faulty ones."""
+        values = dict(vars(case))
+        for earlier in self.signature.needed(values) if self.mended else ():
+            if earlier.name in self.mended:
+                with suppress(Fault):  # The key has no record of this call.
+                    values = self._from_reference(earlier, case) | values
+        planner = Planner(values, numbers)
+        planner.prepare(
+            self.signature, [name for name, is_run in self.mended.items() if not is_run]
+        )
+        return planner
+
+    def _from_reference(self, earlier: Signature, case: Case) -> dict[str, Any]:
+        [answer] = self.other(earlier.name, "reference").answers([case])
+        values = {}
+        for part in earlier.parts:
+            if part in earlier.returns or earlier.owner:
+                values[part if part in earlier.returns else ATTRIBUTE + part] = getattr(
+                    answer, part
+                )
+        return values
+
+    def send(self, calls: Sequence[bytes], action: Action = _PLAIN_CALL) -> list[Outcome]:
+        try:
+            return self.remote.send(Request(calls, self.budget, action))
+        except NotRecorded as missing:
+            raise blocked(missing.function) from None
+        except Stopped as stop:
+            message = f"`{stop.function}` {stop.clause}" + ("" if stop.clause[-1:] == "?" else ".")
+            raise Fault(
+                message, stop.status, stop.raised, task=self.signature.name, stopped=True
+            ) from None
+
+    def refuse_if_raised(self, outcome: Outcome) -> None:
+        if outcome.raised is None:
+            return
+        if any(earlier.name == outcome.raised.earlier for earlier in self.signature.after):
+            raise blocked(str(outcome.raised.earlier), outcome.raised)
+        raise self.fault("", raised=outcome.raised)
+
+    def result(self, part: str, kind: kinds.Kind, outcome: Outcome) -> Any:
+        """One of a call's results. Raises a Fault unless it is fit to be judged."""
+        self.refuse_if_raised(outcome)
+        value = self._unchecked(part, kind, outcome)
+        if part in self.constant:
+            raise self.fault(
+                f"Your `{part}` is not worked out from the input: it is always the same, or is an "
+                "argument handed back.",
+                got=as_array(value) if type(kind) is tuple else value,
+            )
+        return value if kind is object else self.fit(part, value, kind)
+
+    def _unchecked(self, part: str, kind: kinds.Kind, outcome: Outcome) -> Any:
+        name, returns = self.signature.name, self.signature.returned
+        if part not in returns:
+            if part not in outcome.left:
+                raise self.fault(f"`{name}` should set `self.{part}`, and yours does not.")
+            return outcome.left[part]
+        if outcome.value is None and not (len(returns) == 1 and kinds.allows_none(kind)):
+            raise self.fault(f"`{name}` returned None. Is `return` missing?")
+        values, index = split(outcome.value, len(returns)), returns.index(part)
+        if index >= len(values):
+            raise self.fault(
+                f"`{name}` returned no `{part}`. It should return {len(returns)} things "
+                f"together: `return {', '.join(returns)}`."
+            )
+        return values[index]
+
+    def fit(self, part: str, value: Any, kind: kinds.Kind) -> Any:
+        try:
+            return kinds.fit(value, kind, part)
+        except kinds.Misfit as misfit:
+            message, returns = misfit.message, self.signature.returns
+            if misfit.got is None and type(kind) is tuple and part in returns:
+                message += (
+                    f" `{self.signature.name}` should end with `return {', '.join(returns)}`."
+                )
+            raise self.fault(message, got=misfit.got, well_shaped=misfit.well_shaped) from None

@@ -1,0 +1,204 @@
+"""What a task takes, returns and sets, and which tasks are called before it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from grader.checks.case import Case
+from grader.errors import AuthorError
+from grader.values.kinds import Kind, is_kind
+
+KINDS = (
+    "a shape such as (), (3,) or (None, 2); a type such as int, str, list[str] or pd.DataFrame; "
+    "an ArrayOf; a dict or a list of these; or a function of the case that gives one"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    name: str
+    parameters: Sequence[str]
+    takes: Sequence[str]  # for each parameter, its name in a case
+    returns: Mapping[str, Kind]
+    sets: Mapping[str, Kind] = field(default_factory=dict)  # attributes, or else arguments
+    keywords: tuple[str, ...] = ()  # the last parameters, which are passed by name
+    after: tuple["Signature", ...] = ()  # in order, with all that those come after
+    owner: str | None = None  # the class, of a class and of its methods
+    method: tuple[str, ...] = ()  # its spellings
+    methods: dict[str, "Signature"] = field(default_factory=dict)  # a class's, as they are declared
+    optional: frozenset[str] = frozenset()  # of `takes`, those that a case may leave out
+
+    @cached_property
+    def returned(self) -> list[str]:
+        return list(self.returns)
+
+    @cached_property
+    def kept(self) -> tuple[int, ...]:
+        """The results that stay in the worker."""
+        return tuple(i for i, kind in enumerate(self.returns.values()) if kind is object)
+
+    @cached_property
+    def parts(self) -> list[str]:
+        """All that a check can look at."""
+        return [name for name, kind in {**self.returns, **self.sets}.items() if kind is not object]
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        """All that may be taken from a case."""
+        return list(dict.fromkeys(name for one in (*self.after, self) for name in one.takes))
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether a list of arguments says all that there is to say about a call."""
+        is_by_name = self.keywords or self.optional
+        return not (self.owner or self.after or self.sets or is_by_name or self.kept)
+
+    @cached_property
+    def required(self) -> set[str]:
+        return set(self.takes) - self.optional
+
+    @cached_property
+    def _by_case(self) -> dict[str, Kind]:
+        """The parts that are declared by a function of the case."""
+        declared = {**self.returns, **self.sets}
+        return {part: kind for part, kind in declared.items() if depends_on_case(kind)}
+
+    @property
+    def constructor(self) -> "Signature":
+        return next(one for one in (self, *self.after) if one.name == self.owner)
+
+    def reaches(self, other: "Signature") -> bool:
+        """Whether this task's program holds the other's code too."""
+        own = (self, *self.after)
+        return any(other.name == one.name or (other.owner or "") == one.owner for one in own)
+
+    def arguments(self, values: Mapping[str, Any]) -> list[Any]:
+        """None holds the place of one that is left out."""
+        try:
+            return [values.get(n) if n in self.optional else values[n] for n in self.takes]
+        except KeyError as error:
+            raise AuthorError(
+                f"{self.name} takes {error.args[0]}, which the check's generator must give, "
+                "unless the task lists it in optional=[…]"
+            ) from None
+
+    def keywords_for(self, given: Collection[str]) -> tuple[str, ...]:
+        """All that follow one that is left out go by name. That one's name is empty."""
+        keywords: list[str] = []
+        for parameter, name in zip(self.parameters, self.takes, strict=True):
+            if name not in given:
+                keywords.append("")
+            elif keywords or parameter in self.keywords:
+                keywords.append(parameter)
+        return tuple(keywords)
+
+    def kind(self, part: str, case: Case) -> Kind:
+        if part not in self._by_case:
+            return self.returns[part] if part in self.returns else self.sets[part]
+        kind = self._by_case[part](case)
+        if type(kind) is tuple:
+            return kind
+        if isinstance(kind, int):
+            raise AuthorError(f"the shape of {part} must be a tuple, such as ({kind},)")
+        if not is_kind(kind):
+            raise AuthorError(f"{part} is declared as {kind!r:.60}. It must be {KINDS}")
+        return kind
+
+    def has_only_shapes(self, case: Case) -> bool:
+        for part, kind in self.returns.items():
+            try:
+                if type(kind(case) if part in self._by_case else kind) is not tuple:
+                    return False
+            except AttributeError:  # That is an error only for a check that looks at it.
+                continue
+        return True
+
+    def needed(self, given: Collection[str]) -> list["Signature"]:
+        """The earlier tasks that have to be called, for a case with these inputs."""
+        found, owners, wanted = [], {self.owner}, set(self.takes).difference(given)
+        for earlier in reversed(self.after):
+            if (earlier.owner and earlier.owner in owners) or wanted.intersection(earlier.returns):
+                if earlier.is_replaced_by(given) and not earlier.required.issubset(given):
+                    continue
+                found.append(earlier)
+                owners.add(earlier.owner)
+                wanted = wanted.difference(earlier.returns) | set(earlier.takes).difference(given)
+        return found[::-1]
+
+    def is_replaced_by(self, given: Collection[str]) -> bool:
+        """Whether a case gives every attribute that this method sets."""
+        return bool(self.method and self.sets) and all(f"self.{n}" in given for n in self.sets)
+
+    def can_take(self, given: Collection[str]) -> bool:
+        there = set(given)
+        for one in (*self.needed(given), self):
+            if not there.issuperset(one.required):
+                return False
+            there.update(one.returns)
+        return True
+
+
+def depends_on_case(kind: Kind) -> bool:
+    """Types are callable too, and so are such things as `list[str]`."""
+    if type(kind) is tuple or isinstance(kind, type):
+        return False
+    return callable(kind) and type(kind).__module__ not in ("typing", "types")
+
+
+def declare(
+    name: str,
+    takes: Sequence[str] | Mapping[str, str],
+    returns: Mapping[str, Kind],
+    sets: Mapping[str, Kind],
+    *,
+    after: Sequence[Signature],
+    owner: str | None,
+    method: tuple[str, ...] = (),
+    optional: Sequence[str] = (),
+) -> Signature:
+    """From what an author wrote, which is checked here."""
+    written = names(takes, "takes")
+    if owner and written[:1] == ("self",):
+        raise AuthorError("leave `self` out of takes")
+    parameters = tuple(one for one in written if one != "*")
+    keywords = written[written.index("*") + 1 :] if "*" in written else ()
+    inputs = tuple(takes[one] for one in parameters) if isinstance(takes, Mapping) else parameters
+    _check_kinds(returns, "returns")
+    _check_kinds(sets, "sets")
+    for part, kind in sets.items():
+        if part in returns or kind is object or not (owner or part in parameters):
+            raise AuthorError(
+                f"sets cannot hold {part}. It declares a method's attributes, or the arguments "
+                "that a function changes in place, as data, and under other names than returns"
+            )
+    earlier = tuple(dict.fromkeys(one for task in after for one in (*task.after, task)))
+    by_parameter = dict(zip(parameters, inputs, strict=True))
+    for one in names(optional, "optional"):
+        if one not in by_parameter:
+            raise AuthorError(f"optional names {one}, which must be in takes too")
+    may_lack = frozenset(by_parameter[one] for one in optional)
+    return Signature(
+        name, parameters, inputs, returns, sets, keywords, earlier, owner, method, optional=may_lack
+    )
+
+
+def names(written: Sequence[str] | Mapping[str, str], argument: str) -> tuple[str, ...]:
+    if isinstance(written, str):
+        raise AuthorError(
+            f'{argument} must be a list of names, not one string: {argument}=["{written}"]'
+        )
+    return tuple(written)
+
+
+def _check_kinds(declared: Mapping[str, Kind], argument: str) -> None:
+    if not isinstance(declared, Mapping):
+        raise AuthorError(
+            f'{argument} must map each name to its shape or type: {argument}={{"J": ()}}'
+        )
+    for part, kind in declared.items():
+        if not (kind is object or depends_on_case(kind) or is_kind(kind)):
+            raise AuthorError(
+                f"{part} is declared as {kind!r:.60}. It must be {KINDS}; or `object`, for "
+                "anything that is only handed back"
+            )

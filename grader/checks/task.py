@@ -1,0 +1,331 @@
+"""One function that students write, and how an author declares the checks on it."""
+
+import builtins
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import msgspec
+
+from grader.checks.case import ATTRIBUTE, Case
+from grader.checks.check import Accuracy, Check, Property, Rule, Unchanged, Value
+from grader.checks.draw import Generator
+from grader.checks.expect import freedoms
+from grader.checks.function import Function
+from grader.checks.gradient import Gradient
+from grader.checks.signature import Signature
+from grader.checks.source import authors_line
+from grader.errors import AuthorError
+from grader.values.arrays import ATOL, RTOL
+from grader.values.difference import Comparison
+from grader.values.plot import Plot
+
+_NICKNAMES = {
+    "np": "numpy",
+    "pd": "pandas",
+    "plt": "matplotlib.pyplot",
+    "scikit-learn": "sklearn",
+    "tf": "tensorflow",
+}
+Note = Callable[[Function], None]
+Picture = Callable[[Function, Case], Plot | Sequence[Plot]]
+Decorated = TypeVar("Decorated", bound=Callable[..., Any])
+
+
+class LibraryRule(msgspec.Struct, frozen=True):
+    name: str  # in full, such as numpy.linalg.inv or builtins.sorted
+    is_forbidden: bool  # or else only flagged
+    where: str
+
+    @property
+    def title(self) -> str:
+        return self.name.removeprefix("builtins.")
+
+
+def declare_rules(names: tuple[str, ...], *, is_forbidden: bool) -> list[LibraryRule]:
+    example = 'such as "sklearn" or "numpy.linalg.inv"'
+    if not names or not all(isinstance(name, str) for name in names):
+        raise AuthorError(f"give each library or function as a string, {example}")
+    rules = []
+    for name in names:
+        first, dot, rest = name.partition(".")
+        if first in _NICKNAMES:
+            raise AuthorError(f'write "{_NICKNAMES[first]}{dot}{rest}", as it is imported')
+        if not all(part.isidentifier() for part in name.split(".")):
+            raise AuthorError(f"{name!r} is not a name that can be imported, {example}")
+        in_full = f"builtins.{name}" if hasattr(builtins, first) else name
+        rules.append(LibraryRule(in_full, is_forbidden, authors_line()))
+    return rules
+
+
+class Task:
+    """One function, class or method that the student writes. Made by `Assignment.task`."""
+
+    def __init__(
+        self,
+        signature: Signature,
+        *,
+        spellings: tuple[str, ...],
+        formula: str = "",
+        extra: bool = False,
+        given: bool = False,
+        stand_in: str | None = None,
+        situations: Mapping[str, Callable[[Case], bool]] | None = None,
+        edges: Mapping[str, Callable[[Case], bool]] | None = None,
+    ) -> None:
+        self.name = signature.name
+        self.signature = signature
+        self.spellings = spellings  # of the function; for a method, of its class
+        self.where = authors_line()
+        self.formula = formula
+        self.extra = extra
+        self.given = given
+        self.stand_in = stand_in
+        self.situations = situations or {}
+        self.edges = edges or {}
+        self.checks: list[Check] = []
+        self.notes: list[tuple[str, Note]] = []
+        self.figures: list[tuple[str, Picture, Check]] = []
+        self.libraries: list[LibraryRule] = []
+        self.unapplied: dict[object, str] = {}  # decorators, and where they were asked for
+
+    def edge_of(self, case: Case) -> str | None:
+        for words, applies in self.edges.items():
+            with suppress(AttributeError):  # The case is from a generator without that input.
+                if applies(case):
+                    return words
+        return None
+
+    def matches(
+        self,
+        cases: Generator,
+        *,
+        points: float,
+        part: str | None = None,
+        also: Rule | None = None,
+        name: str | None = None,
+        title: str | None = None,
+        count: int = 10,
+        rtol: float = RTOL,
+        atol: float | None = None,
+        decimals: int | None = None,
+        up_to: str | Sequence[str] = (),
+    ) -> None:
+        """One result (`part`) must equal the reference's, or else `also(reference, case)`."""
+        parts = self.signature.parts
+        if part is None and len(parts) == 1:
+            part = parts[0]
+        if not parts:
+            raise AuthorError(
+                f"{self.name} gives nothing to compare. Declare `returns` or `sets` on it"
+            )
+        if part not in parts:
+            raise AuthorError(f'part must be one of {", ".join(parts)}: write part="{parts[0]}"')
+        common = self._common(name or (part if len(parts) > 1 else "value"), cases, points, count)
+        title = title or f"`{part}` has the right value."
+        comparison = _comparison(rtol, atol, up_to)
+        self.checks.append(
+            Value(
+                **common,
+                title=title,
+                part=part,
+                also=also,
+                comparison=comparison,
+                has_own_atol=atol is not None,
+                decimals=decimals,
+            )
+        )
+
+    def measure(
+        self,
+        cases: Generator,
+        *,
+        points: float,
+        count: int = 4,
+        rtol: float = RTOL,
+        atol: float | None = None,
+        up_to: str | Sequence[str] = (),
+        what: str = "",
+        explain: Callable[[Any, Any], str] | None = None,
+    ) -> Callable[[Decorated], Decorated]:
+        """Where right answers differ, compare what `rule(f, case)` measures of them.
+
+        `explain(measured, expected)` may put a difference into the assignment's own words.
+        """
+
+        def add(rule: Rule) -> None:
+            common = self._common(rule.__name__, cases, points, count)
+            self.checks.append(
+                Value(
+                    **common,
+                    title=_title(rule),
+                    part=rule.__name__,
+                    measure=rule,
+                    what=what,
+                    explain=explain,
+                    comparison=_comparison(rtol, atol, up_to),
+                    has_own_atol=atol is not None,
+                )
+            )
+
+        return self._decorator(add)
+
+    def gradient(
+        self,
+        cases: Generator,
+        *,
+        points: float,
+        wrt: str | Sequence[str] | Mapping[str, str],
+        cost: "Task | None" = None,
+        implied: Rule | None = None,
+        upstream: str | None = None,
+        count: int = 2,
+    ) -> None:
+        """The results after the first must be its gradients with respect to `wrt`, in order.
+
+        The `cost` may be another task's first result, and the gradient only `implied(f, case)`.
+        """
+        if not isinstance(cost, Task | None):
+            raise AuthorError("cost must be a task, which is what ex.task(…) returned")
+        arguments = [wrt] if isinstance(wrt, str) else list(wrt)
+        inputs = (cost or self).signature.inputs + self.signature.inputs
+        for name in arguments:
+            if name not in inputs and not name.startswith(ATTRIBUTE):
+                raise AuthorError(
+                    f"{self.name} takes no {name}. It takes {', '.join(self.signature.inputs)}"
+                )
+        parts = ["gradient"] if implied else self.signature.parts
+        if isinstance(wrt, Mapping) and set(parts).issuperset(wrt.values()):
+            parts = list(wrt.values())
+        elif not implied and not (cost and len(parts) == len(arguments)):
+            parts = parts[1:]
+        if len(arguments) != len(parts) or (isinstance(wrt, Mapping) and parts != [*wrt.values()]):
+            raise AuthorError(
+                f"{self.name} must return a cost, then one gradient for each of wrt. Or give "
+                'cost=, the task that works it out, and name each gradient: wrt={"W": "dW"}'
+            )
+        self.checks.append(
+            Gradient(
+                **self._common("gradient", cases, points, count),
+                title="The gradient is the slope of your own cost.",
+                wrt=dict(zip(arguments, parts, strict=True)),
+                cost=cost.name if cost else None,
+                implied=implied,
+                upstream=upstream,
+            )
+        )
+
+    def invariant(
+        self, cases: Generator, *, points: float, count: int = 6
+    ) -> Callable[[Decorated], Decorated]:
+        """`rule(f, case)` calls `expect`, on cases that Hypothesis draws."""
+
+        def add(rule: Rule) -> None:
+            common = self._common(rule.__name__, cases, points, count)
+            self.checks.append(Property(**common, title=_title(rule), rule=rule))
+
+        return self._decorator(add)
+
+    def unchanged(self, cases: Generator, *, points: float, count: int = 4) -> None:
+        """A call must leave its arguments as they were."""
+        common = self._common("unchanged", cases, points, count)
+        self.checks.append(Unchanged(**common, title="It leaves its arguments unchanged."))
+
+    def accuracy(
+        self,
+        cases: Generator,
+        *,
+        points: float,
+        margin: float,
+        metric: str = "accuracy",
+        seconds: float | None = None,
+    ) -> Callable[[Decorated], Decorated]:
+        """`rule(f, case)` gives a score, which may fall short of the reference's by `margin`."""
+
+        def add(rule: Rule) -> None:
+            self.checks.append(
+                Accuracy(
+                    **self._common(rule.__name__, cases, points, 1),
+                    title=_title(rule),
+                    rule=rule,
+                    margin=margin,
+                    metric=metric,
+                    seconds=seconds,
+                )
+            )
+
+        return self._decorator(add)
+
+    def forbid(self, *names: str) -> None:
+        """As `Assignment.forbid`, for this task alone."""
+        self.libraries += declare_rules(names, is_forbidden=True)
+
+    def flag(self, *names: str) -> None:
+        """As `Assignment.flag`, for this task alone."""
+        self.libraries += declare_rules(names, is_forbidden=False)
+
+    def note(self, rule: Decorated) -> Decorated:
+        """Advice that costs nothing: if `rule(f)` fails on correct work, its docstring is shown."""
+        self.notes.append((_title(rule), rule))
+        return rule
+
+    def figure(self, cases: Generator) -> Callable[[Decorated], Decorated]:
+        """`picture(f, case)` returns a Plot, or several, from a public case of a check above."""
+        check = next((check for check in self.checks if check.cases is cases), None)
+        if check is None:
+            raise AuthorError(f"a figure takes its case from one of the checks on {self.name}")
+
+        def add(picture: Picture) -> None:
+            self.figures.append((_title(picture), picture, check))
+
+        return self._decorator(add)
+
+    def _decorator(self, add: Callable[[Any], None]) -> Callable[[Decorated], Decorated]:
+        """Remembered until it is applied, or a forgotten `@` would drop a check in silence."""
+        self.unapplied[add] = authors_line()
+
+        def decorate(function: Decorated) -> Decorated:
+            self.unapplied.pop(add, None)
+            _check_parameters(function, "f, case")
+            add(function)
+            return function
+
+        return decorate
+
+    def _common(self, name: str, cases: Generator, points: float, count: int) -> dict[str, Any]:
+        identifier = f"{self.name}.{name}"
+        if any(check.id == identifier for check in self.checks):
+            raise AuthorError(
+                f"there is already a check {identifier}. Give this one another name: a rule has "
+                'its function\'s, and `matches` takes name="…"'
+            )
+        if not callable(cases):
+            raise AuthorError("cases must be a function of `draw`; pass it without calling it")
+        if not isinstance(points, int | float) or not (points == 0 if self.given else points > 0):
+            raise AuthorError("points must be above 0, or exactly 0 for a given function")
+        _check_parameters(cases, "draw")
+        if not isinstance(count, int) or count < 1:
+            raise AuthorError("count must be at least 1")
+        where = authors_line()
+        return {"id": identifier, "cases": cases, "points": points, "count": count, "where": where}
+
+
+def _comparison(rtol: float, atol: float | None, up_to: str | Sequence[str]) -> Comparison:
+    return Comparison(rtol, ATOL if atol is None else atol, freedoms(up_to))
+
+
+def _title(function: Callable[..., Any]) -> str:
+    if not (docstring := inspect.getdoc(function)):
+        raise AuthorError(f"{function.__name__} needs a docstring, which is what students read")
+    return " ".join(docstring.split())
+
+
+def _check_parameters(function: Callable[..., Any], parameters: str) -> None:
+    try:
+        inspect.signature(function).bind(*parameters.split(","))
+    except TypeError:
+        name = getattr(function, "__name__", "it")
+        raise AuthorError(
+            f"{name} is called with ({parameters}): write def {name}({parameters})"
+        ) from None

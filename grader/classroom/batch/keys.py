@@ -1,0 +1,191 @@
+"""Which key a batch uses. It is kept with the results, so that a regrade is the same test."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from grader.authoring.keys import outdated
+from grader.authoring.keys.maker import KeyMaker
+from grader.authoring.keys.private import lost_by_reference, new_seed, private_key
+from grader.authoring.keys.recipe import recipe_of
+from grader.authoring.solutions import load_solutions, solutions_folder
+from grader.checks import course, key
+from grader.checks.assignment import Assignment
+from grader.checks.key import Key
+from grader.classroom.batch.store import Store
+from grader.classroom.doubt import Doubt
+from grader.classroom.lms.archive import Notice
+from grader.errors import GradeError
+from grader.files import digest, write
+from grader.runner.launcher import Launcher
+from grader.values import codec
+
+
+class KeyChooser:
+    def __init__(
+        self, assignment: Assignment, store: Store, launcher: Callable[[], Launcher], notice: Notice
+    ) -> None:
+        self._assignment = assignment
+        self._store = store
+        self._launcher = launcher
+        self._notice = notice
+        self._here = here = Path.cwd()
+        has_solutions = solutions_folder(assignment, here)
+        self.solutions = load_solutions(assignment, here) if has_solutions else None
+        self._reference = self.solutions and digest({"": self.solutions.reference.encode()})
+        self._checks = digest(course.files_of(assignment))
+        self.doubt: Doubt | None = None  # about a stale key that cannot be built again here
+
+    def choose(self, given: Path | None, *, is_public_wanted: bool) -> Key:
+        """Pick the key that was asked for, or else the one that is kept, or else a new one."""
+        assignment, store = self._assignment, self._store
+        chosen = _complete(key.read(assignment, given)) if given or is_public_wanted else None
+        if chosen and not chosen.hidden:  # A public key is never kept for a later run.
+            self.doubt = self._doubt_about(chosen, f"Run `grade key {assignment.name}`.")
+            return chosen
+        if chosen:
+            self._keep(chosen, None)
+        elif self.solutions:
+            return self._own_key()
+        else:
+            chosen = key.read(assignment, store.key_path)
+        step = "Run the batch beside solutions/ and without --key, so that it builds a new key."
+        if not self.solutions:
+            step = (
+                f"Run the batch beside solutions/, or give --key a new one from `grade key "
+                f"{assignment.name} --private FILE`."
+            )
+        self.doubt = self._doubt_about(chosen, step)
+        if self.doubt is None:
+            self._vouch()
+        return chosen
+
+    def _own_key(self) -> Key:
+        """Use the key that is kept if it still fits the solutions, and otherwise build one."""
+        store = self._store
+        seed = store.manifest.seed
+        if not _has_a_private_key(store):
+            return self._build(seed or new_seed())
+        kept = key.read(self._assignment, store.key_path, current=False)
+        if reason := self._why_build_again(kept):
+            built = self._build(seed or new_seed())
+            self._notice(f"{reason}, so the private key was built again.")
+            return built
+        self._vouch()
+        return kept
+
+    def _why_build_again(self, kept: Key) -> str:
+        assert self.solutions
+        if self._has_other_private_checks(kept):
+            return "The private checks have changed"
+        if not key.has_same_public_half(kept, key.read(self._assignment)):
+            return "The public key has changed"
+        if self._is_vouched_for(kept):  # An unchanged batch starts no worker.
+            return ""
+        if lost_by_reference(self._assignment, self.solutions, kept, self._launcher()):
+            is_same = self._store.manifest.reference == self._reference
+            return "The checks have changed" if is_same else "The reference has changed"
+        return "The checks have changed" if any(self._changes(kept)) else ""
+
+    def _build(self, seed: str) -> Key:
+        if change := next(self._changes(key.read(self._assignment)), None):
+            raise GradeError(
+                f"The public key is stale: {change}. Run `grade key {self._assignment.name}`, and "
+                "then this again."
+            )
+        built = private_key(self._assignment, self._here, self._launcher(), seed)
+        self._keep(built, seed)
+        self._vouch()
+        return built
+
+    def _doubt_about(self, chosen: Key, step: str) -> Doubt | None:
+        """Look for a sign that the key is older than the checks or the reference."""
+        assignment, solutions = self._assignment, self.solutions
+        changes = list(self._signs_in_other_files(chosen))
+        if not self._is_vouched_for(chosen):
+            if solutions and (
+                lost := lost_by_reference(assignment, solutions, chosen, self._launcher())
+            ):
+                return Doubt("key", f"The key is stale: the reference fails {lost} on it.", step)
+            changes = [*self._changes(chosen), *changes]
+        if not changes:
+            return None
+        # Accepting this must not cover the next edit too.
+        state = digest({self._checks: (self._reference or "").encode()})[:6]
+        return Doubt("key", f"The key is stale: {changes[0]}.", step, accept=f"older key {state}")
+
+    def _signs_in_other_files(self, chosen: Key) -> Iterator[str]:
+        if self.solutions:
+            if self._has_other_private_checks(chosen):
+                yield "the private checks have changed"
+            return
+        # With no reference to run, the public key is the only witness to a change in it.
+        for check_id, now in key.read(self._assignment).public.items():
+            then = chosen.public[check_id]
+            if codec.encode([now.inputs, now.expected]) != codec.encode(
+                [then.inputs, then.expected]
+            ):
+                yield f"the public key has other cases or answers for {check_id}"
+
+    def _has_other_private_checks(self, chosen: Key) -> bool:
+        assert self.solutions
+        return (chosen.private.files if chosen.private else {}) != self.solutions.private_files
+
+    def _changes(self, chosen: Key) -> Iterator[str]:
+        assignment = self._assignment
+        # A check that cannot run at all is reported by the grading, with its line.
+        with suppress(Exception):
+            recipes = {check.id: recipe_of(check, chosen.version) for check in assignment.checks}
+            yield from outdated.other_cases(chosen.recipe, recipes)
+        if self.solutions:
+            maker = KeyMaker(assignment, self.solutions, self._launcher(), chosen.version)
+            for suite in filter(None, (chosen.public, chosen.hidden)):
+                with suppress(GradeError):
+                    yield from outdated.other_answers(suite, assignment, maker)
+
+    def _is_vouched_for(self, chosen: Key) -> bool:
+        """Say whether an earlier run saw the kept key fit these checks and this reference."""
+        manifest = self._store.manifest
+        is_same = manifest.checks == self._checks and self._reference in (None, manifest.reference)
+        return is_same and bool(chosen.hidden)  # The public key is never the one that is kept.
+
+    def _vouch(self) -> None:
+        manifest = self._store.manifest
+        manifest.checks, manifest.reference = self._checks, self._reference or None
+        self._store.save_manifest()
+
+    def _keep(self, chosen: Key, seed: str | None) -> Key:
+        store, content = self._store, key.dump(chosen)
+        earlier = store.key_path.read_bytes() if store.key_path.exists() else None
+        if earlier != content:
+            if earlier:
+                name = f"earlier-{digest({'': earlier})[:8]}.private.key"
+                write(store.key_path.with_name(name), earlier, private=True)
+            store.manifest.seed, store.manifest.reference, store.manifest.checks = seed, None, None
+            store.save_manifest()
+            write(store.key_path, content, private=True)
+        return chosen
+
+
+def require_a_private_key(assignment: Assignment, store: Store) -> None:
+    """Stop a batch that has no private key, and no solutions to build one from."""
+    if not (_has_a_private_key(store) or solutions_folder(assignment, Path.cwd())):
+        raise GradeError(
+            f"There is no private key, and no solutions/{assignment.name} here to build one from. "
+            "Run this in the course's folder, or give one with --key. To use the public key, which "
+            "students can copy answers out of, give --public-key."
+        )
+
+
+def _has_a_private_key(store: Store) -> bool:
+    """One that is damaged does not count, nor does a public one that an earlier version kept."""
+    return store.key_path.is_file() and key.is_private(store.key_path.read_bytes())
+
+
+def _complete(chosen: Key) -> Key:
+    if chosen.withheld and not chosen.private:
+        raise GradeError(
+            f"{chosen.assignment} has private checks, which a public key lacks. Run this beside "
+            "solutions/, or give a private key with --key."
+        )
+    return chosen

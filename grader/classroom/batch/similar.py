@@ -1,0 +1,146 @@
+"""similar.csv and similar.html: the pairs and groups whose work is unusually alike."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from grader.authoring.solutions import load_solutions, solutions_folder
+from grader.checks import course
+from grader.checks.assignment import Assignment
+from grader.classroom.lms import archive, download
+from grader.classroom.lms.archive import Notice
+from grader.classroom.lms.cells import as_text
+from grader.classroom.lms.student import Student
+from grader.classroom.review import database
+from grader.classroom.similarity.groups import Group, groups_of
+from grader.classroom.similarity.matches import Entry, Match, matches
+from grader.classroom.similarity.profile import Profile, profile_of
+from grader.errors import GradeError, trace
+from grader.grading.report import html
+from grader.grading.report.words import printable
+from grader.submission.files import from_memory
+from grader.submission.locate import Locator
+from grader.submission.project import Project
+from grader.values.show import counted
+
+MOST_SHOWN = 200  # groups on the page
+MOST_LINKS_SHOWN = 10  # of a group's pairs, side by side
+_COLUMNS = """student_a student_b strength name_a name_b percent_alike rare_lines functions
+    same_wrong_answers same_comments same_names similar_group""".split()  # noqa: SIM905
+
+
+class Comparison:
+    """The earlier terms are read at once, so that a wrong path stops the run before it starts."""
+
+    def __init__(self, assignment: Assignment, earlier: Sequence[Path], notice: Notice) -> None:
+        self._assignment = assignment
+        self._names = course.names_of(assignment)
+        self._others = [
+            entry._replace(id=f"{label}/{entry.id}")
+            for label, path in _labelled(earlier).items()
+            for entry in self._earlier(path, notice)
+        ]
+        self._count = 0
+        self.found: list[Match] = []
+        self.groups: list[Group] = []
+
+    def compare(self, students: Iterable[tuple[Student, bytes]]) -> None:
+        """A group comes once, as its first member."""
+        assignment, others = self._assignment, list(self._others)
+        if solutions_folder(assignment, Path.cwd()):
+            reference = load_solutions(assignment, Path.cwd()).reference.encode()
+            profile = self.profile({assignment.stub.name: reference})
+            others.append(Entry("(the reference)", "", msgspec.msgpack.encode(profile)))
+        stub = assignment.stub.read_bytes() if assignment.stub.is_file() else b""
+        entries = [Entry(one.id, one.group or one.name, made, one.group) for one, made in students]
+        self.found = matches(entries, others, self.profile({assignment.stub.name: stub}))
+        self.groups = groups_of(self.found)
+        self._count = len(entries)
+
+    def summary(self) -> str:
+        """What was found, such as "2 pairs and a group of 6". It is empty if nothing was."""
+        sizes = [len(group.members) for group in self.groups]
+        larger = [size for size in sizes if size > 2]
+        parts = [counted(sizes.count(2), "pair")] if 2 in sizes else []
+        if len(larger) == 1:
+            parts.append(f"a group of {larger[0]}")
+        elif larger:
+            parts.append(f"{len(larger)} groups of up to {max(larger)}")
+        return " and ".join(parts)
+
+    def table(self) -> bytes:
+        buffer = io.StringIO()
+        writer = csv.writer(buffer)
+        writer.writerow(_COLUMNS)
+        numbers = {
+            member.id: number
+            for number, group in enumerate(self.groups, 1)
+            for member in group.members
+        }
+        for one in self.found:
+            cells: list[object] = [one.first.id, one.second.id, round(one.strength, 1)]
+            cells += [one.first.name, one.second.name, round(100 * one.likeness), one.lines]
+            cells += [" ".join(one.functions), " ".join(one.wrong_answers), one.comments, one.names]
+            cells.append(numbers[one.first.id])
+            writer.writerow(as_text(printable(" ".join(str(cell).splitlines()))) for cell in cells)
+        return buffer.getvalue().encode()
+
+    def page(self) -> str:
+        return html.render(
+            "similar.html",
+            assignment=self._assignment,
+            count=self._count,
+            summary=self.summary(),
+            found=len(self.groups),
+            shown=self.groups[:MOST_SHOWN],
+            most_links=MOST_LINKS_SHOWN,
+        )
+
+    def _earlier(self, path: Path, notice: Notice) -> list[Entry]:
+        is_results = (path / "private" / "batch.json").is_file()
+        found = list(self._from_results(path) if is_results else self._from_download(path, notice))
+        if not any(msgspec.msgpack.decode(one.profile, type=Profile).packed for one in found):
+            raise GradeError(f"{path} holds no work on {self._assignment.name} to compare with.")
+        return found
+
+    def _from_results(self, path: Path) -> Iterator[Entry]:
+        if not database.path_in(path).is_file():
+            raise GradeError(f"The results in {path} keep no code. Give that term's download.")
+        with database.opened(path) as connection:
+            if database.fact(connection, "assignment") == self._assignment.name:
+                query = "SELECT id, name, profile FROM students WHERE length(profile)"
+                yield from (Entry(*row) for row in connection.execute(query))
+
+    def _from_download(self, path: Path, notice: Notice) -> Iterator[Entry]:
+        own_names = {
+            self._assignment.name,
+            *(one for each in self._names.functions for one in each),
+        }
+        entries = archive.entries(path, lambda _: None)
+        try:
+            hints = download.Hints(own_names, {})
+            students = download.sort(entries, None, hints, lambda _: None).students
+        except GradeError as error:
+            raise GradeError(f"{path}: {error}") from error
+        for student in students:
+            try:
+                profile = self.profile(archive.contents(student.work, lambda _: None))
+                yield Entry(student.id, student.name, msgspec.msgpack.encode(profile))
+            except Exception as error:  # One odd file from another year must not stop this batch.
+                trace(error)
+                notice(f"{student}, in {path}, was not compared. {error}")
+
+    def profile(self, files: dict[str, bytes]) -> Profile:
+        project = Project(from_memory("It", files))
+        return profile_of(self._assignment, project, Locator(project, self._names))
+
+
+def _labelled(paths: Sequence[Path]) -> dict[str, Path]:
+    """By as much of the end of each as tells them apart, such as 2025/submissions."""
+    different, length = {path.resolve(): path for path in paths}, 1
+    while len({whole.parts[-length:] for whole in different}) < len(different):
+        length += 1
+    return {"/".join(whole.parts[-length:]): path for whole, path in different.items()}

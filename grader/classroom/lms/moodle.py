@@ -1,0 +1,158 @@
+"""What a Moodle worksheet says of each participant.
+
+Headings are in English, German, French, Spanish, Italian, Portuguese and Dutch. Cells are known
+by their form, which is the same in every language.
+"""
+
+import re
+import unicodedata
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+
+from grader.classroom.lms.student import Person
+from grader.classroom.lms.table import Row, Table
+from grader.classroom.lms.times import parse_time
+from grader.errors import GradeError
+
+ID = ("identifier", "id", "identifiant", "identificador", "identificativo", "identificatie")
+GRADE = (
+    *("grade", "bewertung", "note", "calificación", "valutazione", "nota", "avaliação", "cijfer"),
+)
+NAME = (
+    *("fullname", "vollständigername", "nomcomplet", "nombrecompleto", "nomecompleto"),
+    *("volledigenaam", "nome"),
+)
+OTHER_IDS = (
+    *("emailaddress", "emailadresse", "adressedecourriel", "direccióndecorreo", "indirizzoemail"),
+    *("endereçodeemail", "emailadres", "idnumber", "idnummer", "matrikelnummer", "númerodeid"),
+    *("username", "anmeldename"),
+)
+MAXIMUM = (
+    *("maximumgrade", "bestwertung", "notemaximale", "calificaciónmáxima", "votomassimo"),
+    *("valutazionemassima", "notamáxima", "maximumcijfer", "maximaalcijfer"),
+)
+SCALE = ("scale", "skala", "barème", "escala", "scala", "schaal")
+_GROUP = re.compile(r"(gro?up|groep)\w{0,3}")
+_STATUS = ("status", "statut", "estado", "estatus", "stato")
+# French `Date limite` comes last: beside the older `Date de remise`, it is the cut-off date.
+_DUE = (
+    *("duedate", "fälligkeitsdatum", "datederemise", "fechadeentrega", "termineconsegne"),
+    *("datadeentrega", "datalimiteparasubmetertrabalhos", "uitersteinleverdatum", "datelimite"),
+)
+_DRAFT = re.compile(r"(?i)^draft\b|^[^(\d]+\([^\d)]+\)$")  # Draft (not submitted)
+_YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
+_NO_WORK = re.compile(r"(?i)(no|keine|pas|aucun|sin|nessun|nenhum|geen|não)\w? ")
+_NO = ("no", "nein", "non", "não", "nee")
+
+
+def participant(cell: str) -> str:
+    """The number in "Participant 501"."""
+    found = re.fullmatch(r"[^\d@]*(\d+)", cell)
+    return found[1] if found else cell
+
+
+def is_locked(table: Table, row: Row, marks: int) -> bool:
+    """`Grade can be changed` follows the mark, its maximum and perhaps a workflow's state."""
+    labelled = table.column("gradecanbechanged")
+    columns = (marks + 2, marks + 3) if labelled is None else (labelled,)
+    return any(row[column].casefold() in _NO for column in columns)
+
+
+def needed_columns(table: Table, marks: int) -> list[int]:
+    """List the columns without which Moodle refuses a worksheet, apart from the first."""
+    labelled = table.column("lastmodifiedgrade")
+    if labelled is not None:
+        return [labelled]
+    if modified := _modified_columns(table):
+        return modified[1:]
+    # With no submission plugin, the time of marking is the only heading with brackets.
+    return [i for i, cell in enumerate(table.header.cells) if i > marks and "(" in _plain(cell)]
+
+
+def with_details(table: Table, rows: list[Row], people: list[Person]) -> list[Person]:
+    """Add each participant's group, times and status."""
+    group = table.column(*filter(_GROUP.fullmatch, table.labels))
+    submitted = table.column("lastmodifiedsubmission")
+    if submitted is None:
+        submitted = next(iter(_modified_columns(table)), None)
+    status, due = _status_column(table, rows), table.column(*_DUE)
+    if due is None and submitted is not None:
+        due = _due_by_position(rows, before=submitted)
+    detailed = []
+    for row, person in zip(rows, people, strict=True):
+        state, *remarks = _plain(row[status]).split(" - ")
+        own_due = (_extension(remarks) or row[due]).strip("- ")
+        time = row[submitted].strip("- ")
+        handed_in, until = _time(time), _time(own_due)
+        detailed.append(
+            replace(
+                person,
+                group=row[group],
+                submitted=handed_in,
+                due=until,
+                unreadable_time="" if handed_in else time,
+                unreadable_due="" if until else own_due,
+                draft=bool(_DRAFT.search(state)),
+                has_work=(bool(time) or state.startswith("Submitted"))
+                and not _NO_WORK.match(state),
+            )
+        )
+    return detailed
+
+
+def _extension(remarks: list[str]) -> str:
+    """Find the date of an extension. In any language, no other remark on a status has a year."""
+    for remark in remarks:
+        if _YEAR.search(remark):
+            return re.sub(r"^[^\d:]*:", "", remark)  # Extension granted until:
+    return ""
+
+
+def _status_column(table: Table, rows: list[Row]) -> int | None:
+    """Find `Status`: by its heading, or else as the first column with a draft or an extension."""
+    if (labelled := table.column(*_STATUS)) is not None:
+        return labelled
+    marks = next(iter(table.columns(GRADE)), len(table.labels))
+    end = min(marks, *_modified_columns(table), len(table.labels))
+    for column in range(2, end):
+        for row in rows:
+            state, *remarks = _plain(row[column]).split(" - ")
+            if _DRAFT.search(state) or _extension(remarks):
+                return column
+    return None
+
+
+def _due_by_position(rows: list[Row], before: int) -> int | None:
+    """Find the due dates, which are the second of three date columns that follow `Status`.
+
+    Moodle adds those only to an assignment with overrides. The first and third may be empty.
+    """
+    for status in range(1, before - 3):
+        is_status = all(row[status] and not _looks_like_a_date(row[status]) for row in rows)
+        dates = [row[status + step] for row in rows for step in (1, 2, 3) if row[status + step]]
+        if is_status and dates and all(map(_looks_like_a_date, dates)):
+            return status + 2
+    return None
+
+
+def _looks_like_a_date(cell: str) -> bool:
+    return bool(_YEAR.search(cell) and re.search(r"\d[:.h]\d\d", cell)) and " - " not in cell
+
+
+def _modified_columns(table: Table) -> list[int]:
+    """Find `Last modified (submission)` and `(grade)`: the pair that differ in their brackets."""
+    headings = [_plain(cell) for cell in table.header.cells]
+    starts = [heading.partition("(")[0] if "(" in heading else "" for heading in headings]
+    return [i for i, start in enumerate(starts) if start and starts.count(start) == 2][:2]
+
+
+def _plain(text: str) -> str:
+    """Turn full-width brackets and colons into ordinary ones."""
+    return unicodedata.normalize("NFKC", text)
+
+
+def _time(text: str) -> datetime | None:
+    with suppress(GradeError):
+        return parse_time(text, "") if any(map(str.isdigit, text)) else None
+    return None

@@ -1,0 +1,117 @@
+"""The files in which a submission's answers and their pictures may lie."""
+
+import json
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from urllib.parse import unquote
+
+from grader.errors import GradeError
+from grader.files import digest
+from grader.grading.answers.cells import PICTURE_TYPES, Picture
+from grader.submission.files import (
+    MAX_DATA_FILE_MB,
+    TOO_LARGE,
+    Submission,
+    is_clutter,
+    is_code,
+    is_code_saved_as_text,
+)
+
+MOST_PICTURES = 30  # in one answer
+_DOCUMENTS = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages", ".tex", ".heic")
+# A student's copies of these may be older than the course's, or may have had a rubric taken out.
+_FOR_GRADING = re.compile(r"(.*/)?assignments/[^/]+/(checks\.py|public\.key)")
+# The handout and the reports that `grade` writes begin with this. See templates/page.html.
+_OUR_PAGE = b"""content="default-src 'none'; style-src 'unsafe-inline'; img-src data:"""
+
+
+class Files:
+    """All that was handed in. On a student's own machine, the files beside the work."""
+
+    def __init__(self, submission: Submission, handed_out: Mapping[str, bytes]) -> None:
+        self.submission = submission
+        self._handed_out = handed_out
+        self.taken: set[str] = set()
+        paths = set(submission.candidates if submission.folder else submission.files)
+        folders = {posixpath.dirname(path) for path in paths} | {""}
+        for folder in folders if submission.folder else ():
+            with suppress(OSError):
+                names = [name for name in submission.listing(folder) if not is_clutter(name)]
+                paths.update(posixpath.join(folder, name) for name in names)
+        self.paths = sorted(paths)
+
+    def read(self, path: str) -> bytes:
+        """Nothing, for a file that is the course's own, or cannot be read."""
+        with suppress(GradeError):
+            if is_code(path) or self.submission.size(path) <= MAX_DATA_FILE_MB << 20:
+                content = self.submission.read(path)
+                return b"" if content in self._handed_out.values() else content
+        return b""
+
+    def holds_no_answer(self, path: str) -> bool:
+        """Whether the file is empty, the course's, our own output, or a copy of a code file."""
+        content = self.read(path)
+        if path.endswith(TOO_LARGE):  # Its content is then only its size.
+            found = posixpath.basename(path.removesuffix(TOO_LARGE)), content
+            own = self._handed_out.items()
+            return found in [(posixpath.basename(name), b"%d" % len(data)) for name, data in own]
+        if is_code_saved_as_text(path):
+            return any(content == self.read(other) for other in self.paths if is_code(other))
+        return self.is_our_page(path) or not content.strip() or bool(_FOR_GRADING.fullmatch(path))
+
+    def is_our_page(self, path: str) -> bool:
+        return path.lower().endswith(".html") and _OUR_PAGE in self.read(path)[:500]
+
+    def is_prose(self, path: str) -> bool:
+        """A text file that is neither code nor data."""
+        if not path.lower().endswith(".txt") or is_code_saved_as_text(path):
+            return False
+        start = self.read(path)[:2000]
+        text = start.decode(json.detect_encoding(start), "replace")
+        return 2 * sum(map(str.isalpha, text)) > len(text) and "requirements" not in path
+
+    def reports(self, *, with_printouts: bool) -> dict[str, str]:
+        """Return a digest of each PDF or the like. One may add to any answer, however complete."""
+        code = {posixpath.splitext(path)[0] for path in self.paths if is_code(path)}
+        found = {}
+        for path in self.paths:
+            name = path.removesuffix(TOO_LARGE)
+            stem, suffix = posixpath.splitext(name)
+            is_unread = suffix.lower() in (*_DOCUMENTS, *(PICTURE_TYPES if name != path else ()))
+            is_printout = stem in code or is_code(stem)
+            if is_unread and (with_printouts or not is_printout) and (content := self.read(path)):
+                found[name] = digest({"": content})
+        return found
+
+    def pictures(self, paths: Sequence[str]) -> list[Picture]:
+        found: list[Picture] = []
+        for path in paths:
+            kind = PICTURE_TYPES.get(posixpath.splitext(path)[1].lower())
+            if kind and len(found) <= MOST_PICTURES and (content := self.read(path)):
+                found.append(Picture(kind, content))
+        return found
+
+    def take(self, paths: Sequence[str]) -> list[Picture]:
+        self.taken.update(paths)
+        return self.pictures(paths)
+
+    def linked(self, target: str) -> list[str]:
+        """An LMS may have taken the file out of its folder."""
+        wanted = posixpath.normpath(unquote(target.strip()).replace("\\", "/"))
+        for ending in (wanted.lower(), posixpath.basename(wanted).lower()):
+            if found := [path for path in self.paths if f"/{path}".lower().endswith(f"/{ending}")]:
+                return found[:1]
+        is_below = not (posixpath.isabs(wanted) or ".." in wanted or ":" in wanted)
+        return [wanted] if self.submission.folder and is_below else []
+
+    def named_for(self, question: str) -> list[str]:
+        """Such as curves.png, and alice-curves (1).png."""
+        pattern = rf"(?is)(.*[ /._-])?{question.replace('_', '[ _-]?')}( ?\(\d+\)|-\d)?(\.\w+)+"
+        return [path for path in self.paths if re.fullmatch(pattern, path)]
+
+
+def is_picture(path: str) -> bool:
+    """Whether it is of a type that the marking page shows."""
+    return posixpath.splitext(path)[1].lower() in PICTURE_TYPES

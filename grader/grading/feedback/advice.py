@@ -1,0 +1,30 @@
+"""What feedback hands on. It has no field for a score or a status."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from grader.checks.case import Case
+from grader.result import Clue, Evidence, Figure, Place
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Why one check did not pass."""
+
+    message: str = ""
+    mistake: str | None = None
+    cause: str | None = None  # the check whose failure explains this one
+    place: Place | None = None
+    evidence: Evidence | None = None
+    suspects: Mapping[Place, Clue] = field(default_factory=dict)  # the best first
+    convention: bool = False
+    case: Case | None = None  # the one that the evidence shows
+    is_as_written: bool = False  # That is from a run with the student's own faulty helpers.
+
+
+@dataclass(frozen=True)
+class Advice:
+    explanations: Mapping[str, Explanation] = field(default_factory=dict)  # by check
+    behaviours: Mapping[str, str | None] = field(default_factory=dict)  # by task
+    figures: Mapping[str, tuple[Figure, ...]] = field(default_factory=dict)  # by task
+    notes: tuple[str, ...] = ()

@@ -1,0 +1,152 @@
+"""Puts a student's exception into plain words."""
+
+import re
+
+from grader.checks.signature import Signature
+from grader.grading.feedback import tracing
+from grader.grading.feedback.watching import Look
+from grader.runner.protocol import Raised
+from grader.submission.definition import Definition
+from grader.submission.project import Project
+
+_MAY_BE_RIGHT = " Your mathematics may well be right."
+_INSTALL = "Install that module, hand it in with your work, or do without it."
+_SHAPES = (
+    r"broadcast|not aligned|mismatch in its core dimension|does not have enough dimensions"
+    r"|all the input arrays? |shape mismatch"
+)
+_REMOVED = {
+    "float": "NumPy 1.24 removed `np.float`: write `float`.",
+    "int": "NumPy 1.24 removed `np.int`: write `int`.",
+    "float_": "NumPy 2 removed `np.float_`: write `np.float64`.",
+    "mat": "NumPy 2 removed `np.mat`: write `np.asmatrix`, or use plain arrays and `@`.",
+    "asscalar": "NumPy 1.23 removed `np.asscalar(a)`: write `a.item()`.",
+    "asfarray": "NumPy 2 removed `np.asfarray`: write `np.asarray(a, float)`.",
+    "product": "NumPy 2 removed `np.product`: write `np.prod`.",
+    "Inf": "NumPy 2 removed `np.Inf`: write `np.inf`.",
+    "NaN": "NumPy 2 removed `np.NaN`: write `np.nan`.",
+}
+_ADVICE = (
+    (r"name 'xrange'", "Python 3 removed `xrange`: write `range`." + _MAY_BE_RIGHT),
+    (
+        r"'x0' must only have one dimension",
+        "Since SciPy 1.11 the starting point `x0` must be 1-D: flatten it with `.ravel()`."
+        + _MAY_BE_RIGHT,
+    ),
+    (
+        r"only (0-dimensional|length-1|size-1) arrays|setting an array element with a sequence",
+        "An array is used where one number is needed. To work on every entry, use NumPy's "
+        "functions. If it has just one entry, take that out with `.item()`: recent NumPy no longer "
+        "does so for you.",
+    ),
+    (r"Missing parentheses in call to 'print'", "That is Python 2; Python 3 writes `print(x)`."),
+    (
+        r"invalid non-printable character",
+        "That is an invisible character, as comes from pasting out of a web page. Type the line "
+        "again, with its indent.",
+    ),
+    (
+        r"invalid character '",
+        "Pasting from a page or a PDF brings in look-alikes. Type it again from the keyboard.",
+    ),
+    (r"input\(\) was called", "Nobody is there to type: take the values from the arguments."),
+    (_SHAPES, "Two arrays' shapes do not fit together."),
+    (
+        r"objective function must return a scalar",
+        "If the function that is minimised returns both a cost and a gradient, tell `minimize` so "
+        "with `jac=True`.",
+    ),
+    (r"truth value of an array", "`if`, `and` and `or` take one value, and this is an array."),
+    (r"'bitwise_xor'|operand type\(s\) for \^", "In Python a power is `**`, not `^`."),
+    (r"Cannot cast ufunc", "An integer array cannot be given fractions in place."),
+)
+
+
+def needs_a_look(raised: Raised) -> bool:
+    """Whether watching the call again would say more."""
+    is_unknown = raised.type in ("NameError", "AttributeError") and not raised.because
+    return is_unknown or bool(re.search(_SHAPES, raised.message))
+
+
+def explain(
+    raised: Raised,
+    signature: Signature,
+    found: Definition,
+    project: Project,
+    look: Look | None = None,
+) -> str:
+    trace = project.places(raised.frames)
+    where = f" at {trace[-1]}" if trace else ""
+    again = look.outcome.raised if look else None
+    if look and again and (again.type, again.frames[-1:]) == (raised.type, raised.frames[-1:]):
+        if re.search(_SHAPES, raised.message) and (shapes := tracing.shapes(look)):
+            return f"The shapes do not fit together{where}: {shapes}."
+        if again.near and again.near.replace(".", "").isidentifier() and not _advice(raised):
+            return f"There is no `{str(again.name)[:80]}`{where}. Did you mean `{again.near[:80]}`?"
+    return _in_words(raised, signature, found, project)
+
+
+def _in_words(raised: Raised, signature: Signature, found: Definition, project: Project) -> str:
+    trace = project.places(raised.frames)
+    where = f" at {trace[-1]}" if trace else ""
+    summary = raised.message[:500].split("\n")[0].rstrip(". ")
+    if raised.kind == "forbidden":
+        return f"`{found.title}` was refused{where}. {_refusal(raised)}"
+    if raised.kind == "import":
+        return f"An import failed{where}: {summary}. {_INSTALL}"
+    if raised.type == "SyntaxError":
+        return f"There is a syntax error{where}: {summary}.{_advice(raised)}"
+    if raised.type == "TypeError" and not trace and "argument" in summary:
+        return _other_parameters(summary, signature, found)
+    if raised.type == "SystemExit":
+        return f"`{found.title}` called `exit`{where}, instead of returning."
+    if raised.name and (raised.type == "NameError" or raised.because) and not _advice(raised):
+        return _undefined(raised, where, project)
+    summary = f": {summary}" if summary else ""
+    return f"{raised.type[:80]} was raised{where}{summary}.{_advice(raised)}"
+
+
+def _other_parameters(summary: str, signature: Signature, found: Definition) -> str:
+    for parameter, name in zip(signature.parameters, signature.takes, strict=True):
+        if name in signature.optional and "missing" in summary and f"'{parameter}'" in summary:
+            return f"`{found.title}` is called here without `{parameter}`, which needs a default."
+    return (
+        f"Your `{found.title}` takes ({', '.join(found.parameters)}), but it is called as "
+        f"`{signature.name}({', '.join(signature.parameters)})`."
+    )
+
+
+def _undefined(raised: Raised, where: str, project: Project) -> str:
+    opening = f"The global `{str(raised.name)[:80]}` is used{where}, but"
+    cause = raised.because
+    if cause is None:
+        return f"{opening} nothing defines it. Is it misspelt, or not imported, or an argument?"
+    cause = cause.root()
+    trace = project.places(cause.frames)
+    line = trace[0] if trace else "an earlier line"
+    mend = "A function should take its data from its arguments."
+    if cause.type in ("ModuleNotFoundError", "ImportError"):
+        mend = _INSTALL
+    elif cause.kind == "forbidden":
+        return f"{opening} it has no value, because {line} was refused. {_refusal(cause)}"
+    elif cause.type == "SyntaxError" or _advice(cause):
+        mend = _advice(cause).strip()
+    return (
+        f"{opening} it has no value, because {line} failed "
+        f"({cause.type[:80]}: {cause.message[:200].splitlines()[0] if cause.message else ''}). "
+        f"{mend}"
+    )
+
+
+def _refusal(raised: Raised) -> str:
+    what = raised.message[:300].rstrip(". ")
+    if raised.type != "Forbidden":
+        what = f"The system denied it ({raised.type[:80]}: {what})"
+    return f"{what}. The same rules hold on your own machine and when the class is graded."
+
+
+def _advice(raised: Raised) -> str:
+    removed = re.search(r"'numpy' has no attribute '(\w+)'|`np\.(\w+)` was removed", raised.message)
+    if removed and (mend := _REMOVED.get(removed[1] or removed[2])):
+        return f" {mend}{_MAY_BE_RIGHT}"
+    return next((f" {text}" for sign, text in _ADVICE if re.search(sign, raised.message)), "")

@@ -1,0 +1,84 @@
+"""One check, over its cases, to a verdict."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from grader.checks.case import Case
+from grader.checks.check import Check, Failure
+from grader.checks.failure import Fault
+from grader.checks.key import FrozenCases
+from grader.checks.proxy import FunctionProxy
+from grader.checks.task import Task
+from grader.errors import GraderFault, trace
+from grader.grading.marking.known_answers import Answers
+from grader.grading.marking.verdict import CheckVerdict
+
+
+def run_check(
+    task: Task,
+    check: Check,
+    proxy: FunctionProxy,
+    frozen: FrozenCases,
+    earlier: Sequence[CheckVerdict],
+) -> CheckVerdict:
+    """`earlier` holds the verdicts on this task's checks so far."""
+    try:
+        if proxy.mended:  # Its calls are not the ones that the key lists.
+            return _judge(task, check, proxy, frozen, earlier)
+        answers = Answers(check, proxy, frozen)
+        if answers.are_known_to_pass():
+            return CheckVerdict(check, "passed", check.points)
+        verdict = _judge(task, check, answers.watched(), frozen, earlier)
+        if verdict.passed and not any(one.edge for one in earlier):  # Or it may be a paid-for loss.
+            answers.note_a_pass()
+        return verdict
+    except Fault as fault:
+        return failed(check, Failure(Case(), fault.message, fault=fault))
+    except GraderFault:
+        raise
+    except Exception as error:
+        trace(error)
+        return CheckVerdict(check, "grader_error", error=error)
+
+
+def failed(check: Check, failure: Failure) -> CheckVerdict:
+    return CheckVerdict(check, failure.fault.status if failure.fault else "failed", 0, failure)
+
+
+def _judge(
+    task: Task,
+    check: Check,
+    proxy: FunctionProxy,
+    frozen: FrozenCases,
+    earlier: Sequence[CheckVerdict],
+) -> CheckVerdict:
+    """A failure costs the whole check, unless only edge cases fail: those cost their share."""
+    cases = frozen.cases
+    on_edges: list[tuple[str, Failure]] = []
+    for case, expected in zip(cases, frozen.answers, strict=True):  # smallest first
+        failure = check.judge(proxy, case, expected)
+        if failure is None:
+            continue
+        edge = task.edge_of(case)
+        if failure.fault and failure.fault.stopped:
+            return failed(check, failure)
+        if edge is None:
+            return failed(check, on_edges[0][1] if on_edges else failure)
+        on_edges.append((edge, failure))
+    if on_edges and all(map(task.edge_of, cases)):
+        return failed(check, on_edges[0][1])
+    unpaid = [pair for pair in on_edges if not _is_paid_for(pair[1], earlier)]
+    if not unpaid:
+        return CheckVerdict(check, "passed", check.points)
+    edge, failure = unpaid[0]
+    score = round(check.points * (1 - len(unpaid) / len(cases)), 6)
+    return replace(failed(check, failure), score=score, edge=edge)
+
+
+def _is_paid_for(failure: Failure, earlier: Sequence[CheckVerdict]) -> bool:
+    """An exception takes every result with it, but is one fault."""
+    raised = failure.fault.raised if failure.fault else None
+    paid = [verdict.raised for verdict in earlier if verdict.edge and verdict.raised]
+    return raised is not None and any(
+        (p.type, p.frames) == (raised.type, raised.frames) for p in paid
+    )

@@ -1,0 +1,66 @@
+"""Spares a class the same comparisons, student after student.
+
+Right answers are often equal to the last bit. Every call is still made; but a check that has passed
+on these very answers, and asked for nothing else, would only do so again.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+from grader.checks.check import Check
+from grader.checks.key import FrozenCases
+from grader.checks.proxy import FunctionProxy, Version
+from grader.runner.protocol import Evaluate, Outcome
+from grader.runner.remote import Budget, Request
+from grader.values import codec
+from grader.values.special import NotPlain
+
+_MOST_KNOWN = 500  # for one check
+
+
+class Answers:
+    """One function's answers to the calls that the key lists for one check."""
+
+    def __init__(self, check: Check, proxy: FunctionProxy, frozen: FrozenCases) -> None:
+        self._proxy = proxy
+        self._frozen = frozen
+        self._listed = set(frozen.calls)
+        digest = _digest(proxy.send(frozen.calls))
+        self._label = check, proxy.signature, proxy.constant, digest
+        self._are_all_that_counts = bool(frozen.calls and digest)
+
+    def are_known_to_pass(self) -> bool:
+        return self._label in self._frozen.passed
+
+    def watched(self) -> FunctionProxy:
+        """For the check to call, so that it shows if the check asks for more."""
+        return replace(self._proxy, remote=self, others=self._other)
+
+    def note_a_pass(self) -> None:
+        if self._are_all_that_counts and len(self._frozen.passed) < _MOST_KNOWN:
+            self._frozen.passed.add(self._label)
+
+    def send(self, request: Request) -> list[Outcome]:
+        if request.action != Evaluate() or not self._listed.issuperset(request.arguments):
+            self._are_all_that_counts = False
+        return self._proxy.remote.send(request)
+
+    def _other(self, task: str, version: Version, budget: Budget) -> FunctionProxy:
+        self._are_all_that_counts = False
+        return self._proxy.others(task, version, budget)
+
+
+def _digest(outcomes: Sequence[Outcome]) -> bytes | None:
+    """Of all that a check can see of them."""
+    values, extras = [], []
+    for index, outcome in enumerate(outcomes):
+        if outcome.raised:
+            return None
+        values.append(outcome.value)
+        if outcome.left or outcome.changed:
+            extras.append([index, outcome.left, outcome.changed])
+    try:
+        return hashlib.sha256(codec.encode([values, extras])).digest()
+    except NotPlain:  # Together they are too large.
+        return None

@@ -1,0 +1,223 @@
+"""Applies library rules: finds the calls that they name, and decides which function made each.
+
+Marks come from the code as it was written. Watching slows it, so that is done apart, on workers
+of its own and with far more time. Only calls that ended in marking are repeated.
+"""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from types import MappingProxyType
+
+from grader.checks import course
+from grader.checks.case import Case
+from grader.checks.check import Failure
+from grader.grading.marking.session import Session
+from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
+from grader.result import LibraryUse, Place
+from grader.runner.protocol import LibraryCall, Program
+from grader.runner.remote import Budget, Request, Stopped
+from grader.runner.runner import Runner
+from grader.submission.watched_calls import watching
+
+_PATIENCE = 50  # times the time limits
+_MOST_SLOWING = 300  # A loop of nothing but tiny calls has been seen to take 70 times as long.
+_UNFINISHED = (
+    "`{}` could not be checked against the library rules: it ran to its end when it was marked, "
+    "but not when its calls were watched. So this work is not graded, and a person must look at it."
+)
+
+
+@dataclass
+class Sightings:
+    """What watching found on one set of cases."""
+
+    calls: dict[str, list[LibraryCall]] = field(default_factory=dict)  # by the task being marked
+    unfinished: set[str] = field(default_factory=set)  # tasks that broke a limit when watched
+
+
+def watch_public(session: Session, verdicts: Verdicts) -> Sightings:
+    """Watch the program that earned each mark. Others were tried, and count for nothing."""
+    chosen = {name: one.attempt.program for name, one in verdicts.items() if one.attempt}
+    log = session.take_requests()
+    return _watch(session, {key: log[key] for key in chosen.items() if key in log})
+
+
+def watch_secret(session: Session) -> Sightings:
+    """Watch the calls that hidden cases and private checks have made."""
+    return _watch(session, session.take_requests())
+
+
+def _watch(session: Session, log: dict[tuple[str, Program], list[Request]]) -> Sightings:
+    sightings = Sightings()
+    # Every task's rules are watched for, since one task's function may call another's.
+    assignment = session.assignment
+    names = {name for task in assignment.tasks.values() for name in assignment.library_rules(task)}
+    with closing(session.runner.more_patient(_PATIENCE)) as runner:
+        for (task, program), requests in log.items():
+            watched = watching(session.project, program, sorted(names))
+            if watched is None:
+                continue
+            try:
+                _repeat(runner, watched, requests, sightings.calls.setdefault(task, []))
+            except Stopped:
+                sightings.unfinished.add(task)
+    return sightings
+
+
+def _repeat(
+    runner: Runner, watched: Program, requests: Sequence[Request], seen: list[LibraryCall]
+) -> None:
+    """Send the requests again, in order, and add each new library call to `seen`."""
+    remote = runner.remote(watched, isolated=True)
+    for request in requests:
+        seconds = max(request.budget.used * _MOST_SLOWING, runner.limits.seconds)
+        budget = Budget(seconds, runner.budget().load_seconds * _PATIENCE)
+        for outcome in remote.send(Request(request.arguments, budget, request.action)):
+            seen += [call for call in outcome.libraries if call not in seen]
+
+
+def under_library_rules(
+    session: Session, verdicts: Verdicts, public: Sightings, secret: Sightings
+) -> Verdicts:
+    """Note each function's library calls, and take its marks away for a forbidden one.
+
+    This comes last, so that a function which calls the one at fault keeps its own mark.
+    """
+    shown = list(_uses(session, verdicts, public.calls))
+    both = {name: public.calls.get(name, []) + secret.calls.get(name, []) for name in verdicts}
+    # A student's code chooses the line and the name, and could spell out a hidden case in them.
+    details = {
+        _without_details(use, verdicts[use.function]): use
+        for use in reversed(list(_uses(session, verdicts, both)))
+    }
+    ruled = dict(verdicts)
+    for name, verdict in verdicts.items():
+        first_of_each: dict[str, LibraryUse] = {}
+        for use in [*shown, *sorted(details, key=str)]:
+            if use.function == name:
+                first_of_each.setdefault(use.rule, use)
+        uses, checks = tuple(first_of_each.values()), verdict.checks
+        if forbidden := next((use for use in uses if use.forbidden), None):
+            checks = _forfeited(verdict, forbidden, details.get(forbidden))
+        elif name in public.unfinished | secret.unfinished:
+            checks = _undecided(session, verdict)
+        ruled[name] = replace(verdict, checks=checks, libraries=uses)
+    return MappingProxyType(ruled)
+
+
+def _without_details(use: LibraryUse, verdict: Verdict) -> LibraryUse:
+    """Keep only the function and the rule."""
+    assert verdict.attempt
+    place, called = verdict.attempt.compiled.definition.place, use.rule.rpartition(".")[2]
+    return LibraryUse(use.function, use.rule, called, use.forbidden, place, hidden=True)
+
+
+def _forfeited(
+    verdict: Verdict, use: LibraryUse, in_full: LibraryUse | None
+) -> tuple[CheckVerdict, ...]:
+    """Fail every check. `in_full` is a call on a hidden case, which only the instructor sees."""
+    first, *rest = (
+        CheckVerdict(one.check, "failed", private=one.private, forbidden=use)
+        for one in verdict.checks
+    )
+    if in_full:
+        first = replace(first, in_secret=replace(first, failure=Failure(Case(), f"{in_full}.")))
+    return first, *rest
+
+
+def _undecided(session: Session, verdict: Verdict) -> tuple[CheckVerdict, ...]:
+    """Give no mark to a function that might have gone on to make a forbidden call."""
+    rules = session.assignment.library_rules(verdict.task).values()
+    if not any(rule.is_forbidden for rule in rules):
+        return verdict.checks
+    failure = Failure(Case(), _UNFINISHED.format(verdict.task.name))
+    return tuple(
+        CheckVerdict(one.check, "grader_error", 0, failure, private=one.private)
+        if one.score
+        else one
+        for one in verdict.checks
+    )
+
+
+def _uses(
+    session: Session, verdicts: Verdicts, seen: Mapping[str, list[LibraryCall]]
+) -> Iterator[LibraryUse]:
+    calls = {name: seen.get(name, []) for name in verdicts}
+    of_constructors = set()
+    for name, verdict in verdicts.items():
+        helpers = [(verdicts[helper], calls[helper]) for helper in verdict.helpers]
+        for call in calls[name]:
+            charged = _answerable(session, verdicts, verdict, call)
+            if charged is None or (charged is verdict and _is_a_helpers(session, call, helpers)):
+                continue
+            rule = session.assignment.library_rules(charged.task).get(call.rule)
+            if rule is None or call in of_constructors:
+                continue
+            if call.task not in ("", *verdicts):  # Every method needs it, and the first pays.
+                of_constructors.add(call)
+            place = _place(session, charged, call)
+            yield LibraryUse(charged.task.name, rule.title, call.function, rule.is_forbidden, place)
+
+
+def _answerable(
+    session: Session, verdicts: Verdicts, graded: Verdict, call: LibraryCall
+) -> Verdict | None:
+    """The innermost task that was running. Nobody answers for a line that the stub gave them."""
+    for depth, (path, line) in enumerate(call.frames):
+        for verdict in (graded, *verdicts.values()):
+            if not verdict.task.given and _holds(verdict, path, line):
+                return verdict
+        if depth == 0 and _is_in_stub(session, _place(session, graded, call)):
+            return None
+    stepping = verdicts.get(call.task)
+    charged = stepping if stepping and stepping.attempt else graded
+    return None if charged.task.given else charged
+
+
+def _is_a_helpers(
+    session: Session, call: LibraryCall, helpers: list[tuple[Verdict, list[LibraryCall]]]
+) -> bool:
+    """After `f = library.g` or `f = wrap(h)`, no frame is f's own, though `f` was called."""
+    for helper, its_calls in helpers:
+        names = helper.attempt.compiled.definition.names[:1] if helper.attempt else []
+        for its in its_calls:
+            depth = len(its.frames)
+            is_same = (its.function, its.frames) == (call.function, call.frames[:depth])
+            for frame in call.frames[depth : depth + 1] if is_same else ():
+                line = _place_of(session, frame)
+                if line and not set(re.findall(r"\w+", line.code)).isdisjoint(names):
+                    return True
+    return False
+
+
+def _holds(verdict: Verdict, path: str, line: int) -> bool:
+    if verdict.attempt is None:
+        return False
+    definition = verdict.attempt.compiled.definition
+    signature = verdict.task.signature
+    node: ast.stmt | None = definition.function
+    if not signature.method:  # A method with none is inherited from a library.
+        whole = definition.methods.get("__init__") if signature.methods else definition.statement
+        node = node or whole
+    if node is None:
+        return False
+    return definition.module.path == path and node.lineno <= line <= (node.end_lineno or 0)
+
+
+def _is_in_stub(session: Session, place: Place) -> bool:
+    stub = session.assignment.stub
+    lines = course.read_text(stub).splitlines() if stub.is_file() else []
+    return place.code.strip() in map(str.strip, lines)
+
+
+def _place(session: Session, verdict: Verdict, call: LibraryCall) -> Place:
+    assert verdict.attempt
+    innermost = _place_of(session, call.frames[0]) if call.frames else None
+    return innermost or verdict.attempt.compiled.definition.place
+
+
+def _place_of(session: Session, frame: tuple[str, int]) -> Place | None:
+    return next(iter(session.project.places([frame])), None)

@@ -1,0 +1,66 @@
+"""Answers a check's `f.using(task)`, from the verdicts that are already made."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from grader.checks.failure import blocked
+from grader.checks.proxy import FunctionProxy, Version
+from grader.checks.task import Task
+from grader.grading.marking.session import Session
+from grader.grading.marking.verdict import Attempt, Verdicts
+from grader.runner.recording import Recording, Replayed
+from grader.runner.remote import Budget, Remote
+
+
+@dataclass
+class OtherFunctions:
+    """Made for one check. It notes which of the student's functions that check has used."""
+
+    session: Session
+    verdicts: Verdicts
+    recordings: Sequence[Recording] = ()
+    isolated: bool = False
+    recorded_only: bool = False  # The reference's answers take the place of working functions too.
+    used_working: list[str] = field(default_factory=list, init=False)
+    used_faulty: list[str] = field(default_factory=list, init=False)
+
+    def __call__(self, name: str, version: Version, budget: Budget) -> FunctionProxy:
+        task, verdict = self.session.assignment.tasks[name], self.verdicts.get(name)
+        replayed = FunctionProxy(task.signature, Replayed(name, self.recordings), budget, self)
+        if version == "reference":
+            return replayed
+        if verdict is None:
+            return self._not_marked_yet(task, version, budget)
+        # One that passed in spite of a faulty helper might not do so on other cases.
+        is_sound = verdict.works and not verdict.faulty_helpers
+        is_sound = is_sound and not (verdict.attempt and verdict.attempt.program.mended)
+        if version == "working" and (self.recorded_only or not is_sound):
+            return replayed
+        if not (verdict.attempt and verdict.attempt.usable):
+            raise blocked(name)
+        if not verdict.works:
+            self.used_faulty.append(name)
+        elif version == "working":
+            self.used_working.append(name)
+        return self.proxy(task, verdict.attempt, budget)
+
+    def proxy(self, task: Task, attempt: Attempt, budget: Budget) -> FunctionProxy:
+        remote = self.session.runner.remote(
+            attempt.program, isolated=self.isolated or attempt.isolated, known=attempt.outcomes
+        )
+        logged = self.session.logged(task, attempt.program, remote)
+        return FunctionProxy(
+            task.signature, logged, budget, self, attempt.screening.constant, attempt.program.mended
+        )
+
+    def _not_marked_yet(self, task: Task, version: Version, budget: Budget) -> FunctionProxy:
+        """A task that is declared further down. The reference's answers come first."""
+        remote: Remote | None = None
+        for definition in self.session.definitions(task)[:1]:
+            program = self.session.slice(definition).program
+            remote = self.session.runner.remote(program, isolated=self.isolated)
+        if version == "working":
+            remote = Replayed(task.name, self.recordings, otherwise=remote)
+        if remote is None:
+            raise blocked(task.name)
+        return FunctionProxy(task.signature, remote, budget, self)

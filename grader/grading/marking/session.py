@@ -1,0 +1,102 @@
+"""One submission, opened: its files read, its functions found, and a runner to call them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+from grader.checks.assignment import Assignment
+from grader.checks.task import Task
+from grader.runner.launcher import Launcher
+from grader.runner.protocol import Outcome, Program
+from grader.runner.remote import Remote, Request
+from grader.runner.runner import Runner
+from grader.submission.compiled import Compiled
+from grader.submission.definition import Definition
+from grader.submission.files import Submission
+from grader.submission.locate import Locator
+from grader.submission.naming import Names
+from grader.submission.project import Project
+from grader.submission.slicing import compile_slice
+
+
+@dataclass(frozen=True)
+class _Logged:
+    remote: Remote
+    requests: list[Request]
+
+    def send(self, request: Request) -> list[Outcome]:
+        outcomes = self.remote.send(request)
+        self.requests.append(request)  # One that broke a limit is not kept.
+        return outcomes
+
+
+class Session:
+    """`data` holds the assignment's data files, which the submission may expect beside it."""
+
+    def __init__(
+        self,
+        assignment: Assignment,
+        names: Names,
+        submission: Submission,
+        launcher: Launcher,
+        data: Mapping[str, bytes] | None = None,
+        *,
+        seeds_each_call: bool = True,
+    ) -> None:
+        self.assignment = assignment
+        self.submission = submission
+        self.project = Project(submission)
+        self.locator = Locator(self.project, names)
+        mentioned = {path: file for path, file in (data or {}).items() if self._mentions(path)}
+        self.runner = Runner(
+            launcher, assignment.limits, submission, mentioned, seeds_each_call=seeds_each_call
+        )
+        self.definitions = cache(self._definitions)
+        self.slice = cache(self._slice)
+        self._requests: dict[tuple[str, Program], list[Request]] = {}
+
+    def logged(self, task: Task, program: Program, remote: Remote) -> Remote:
+        """Keep the requests that this remote answers, if library rules will need them again."""
+        if not self.assignment.every_library_rule:
+            return remote
+        return _Logged(remote, self._requests.setdefault((task.name, program), []))
+
+    def take_requests(self) -> dict[tuple[str, Program], list[Request]]:
+        """Hand over the requests so far, by the task that was being marked and its program."""
+        taken, self._requests = self._requests, {}
+        return taken
+
+    def _definitions(self, task: Task) -> list[Definition]:
+        return [self.placed(task, definition) for definition in self._located(task)]
+
+    def placed(self, task: Task, definition: Definition) -> Definition:
+        """Knowing where the tasks are that it comes after. Its own class's lie with it."""
+        earlier = []
+        for signature in task.signature.after:
+            if not signature.method and signature.name != task.signature.owner:
+                found = self.definitions(self.assignment.tasks[signature.name])
+                earlier.append((signature.name, found[0] if found else None))
+        return replace(definition, earlier=tuple(earlier)) if earlier else definition
+
+    def _located(self, task: Task) -> list[Definition]:
+        """A given function matters only where the graded ones would find it."""
+        if task.signature.owner or not task.given:
+            return self.locator.find(task.spellings, task.signature.method)
+        found = [one for graded in self.assignment.graded for one in self._located(graded)]
+        readings = [self.slice(definition) for definition in found]
+        using = {path for r in readings for name in task.spellings for path in r.files_using(name)}
+        return self.locator.find_in(using or {one.module.path for one in found}, task.spellings)
+
+    def _slice(self, definition: Definition) -> Compiled:
+        return compile_slice(self.project, definition)
+
+    def _mentions(self, path: str) -> bool:
+        stem = path.rpartition("/")[2].partition(".")[0]
+        return any(stem in line for m in self.project.candidates for line in m.source.lines)
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self.runner.close()

@@ -1,0 +1,77 @@
+"""Makes a failing call under pdb."""
+
+import pdb
+import traceback
+from collections.abc import Callable
+from functools import partial
+from types import FrameType, SimpleNamespace, TracebackType
+from typing import Any
+
+import numpy as np
+
+from grader.grading.assembly import FailingCall
+from grader.grading.replay.call import in_python, unpacked
+from grader.values.show import show
+
+HELP = (
+    "This is Python's debugger, at the start of that call. Type n for the next line, s to step "
+    "into a function, p X to print X, ll to see the code, c to go on, and q to leave."
+)
+
+
+class _Debugger(pdb.Pdb):
+    """It first stops in the function itself, and not in a decorator or a library around it."""
+
+    def __init__(self, name: str | None) -> None:
+        super().__init__()
+        self._name = name
+        self._has_arrived = False
+
+    def stop_here(self, frame: FrameType) -> bool:
+        self._has_arrived |= _is_own(frame) and self._name in (None, frame.f_code.co_name)
+        return self._has_arrived and super().stop_here(frame)
+
+
+def debug(failing: FailingCall, work: SimpleNamespace) -> None:
+    function = failing.definition.function
+    debugger = _Debugger(function.name if function else None)
+    # Or, from Python 3.14, a `breakpoint()` starts a second debugger, and both stop at each line.
+    pdb.Pdb._last_pdb_instance = debugger  # type: ignore[attr-defined, unused-ignore]
+    try:
+        result = debugger.runcall(_prepared(failing, work))
+    except (Exception, SystemExit) as error:
+        own = _own_part(error.__traceback__)
+        traceback.print_exception(type(error), error, own)
+        if own:
+            print("The debugger is back where that was raised. Type q to leave.")
+            pdb.post_mortem(own)
+        return
+    if result is not None:  # That is also what leaving early gives.
+        print(f"It returned:\n{show(result)}")
+
+
+def _prepared(failing: FailingCall, work: SimpleNamespace) -> Callable[[], Any]:
+    """With its inputs made, and any earlier calls too."""
+    call = in_python(failing)
+    grader = SimpleNamespace(unpack=unpacked)
+    names = {"np": np, "grader": grader, "work": work, "PACKED": call.packed, "_partial": partial}
+    exec("\n".join(call.lines), names)
+    prepared: Callable[[], Any] = eval(f"_partial({call.function}, {call.arguments})", names)
+    return prepared
+
+
+def _own_part(entry: TracebackType | None) -> TracebackType | None:
+    """From the first of the student's frames to the last, without ours or a library's."""
+    own = []
+    while entry:
+        if _is_own(entry.tb_frame):
+            own.append(entry)
+        entry = entry.tb_next
+    if not own:
+        return None
+    own[-1].tb_next = None
+    return own[0]
+
+
+def _is_own(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__name__")).startswith("submission:")

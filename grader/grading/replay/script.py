@@ -1,0 +1,80 @@
+"""Writes a failing call as a script, for any debugger and for pytest."""
+
+import os
+import re
+import textwrap
+from pathlib import Path
+
+from grader.grading.assembly import FailingCall
+from grader.grading.replay.call import in_python
+from grader.grading.report.words import printable
+
+_SCRIPT = """\
+# Repeats a call that `grade {assignment}` found fault with, on your code as it is now.
+# Run it with Python or pytest, or in any debugger. It fails until the function is right.
+#
+{message}
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+import grader
+
+os.chdir(Path(__file__).parent / {folder!r})  # where `grade` was run
+WORK = {work}
+
+
+def replay():
+    work = grader.load({assignment!r}, WORK, only={task!r})
+{lines}
+    return {function}({arguments})
+
+
+def test_{test}():
+{replay}
+    report = grader.grade({assignment!r}, WORK, only={graded!r})
+    assert report.full_marks, report
+
+{packed}
+if __name__ == "__main__":
+    test_{test}()
+    print("It is right now.")
+"""
+_REPLAY = """\
+try:
+    print("It returns:", replay())
+except SystemExit:
+    print("It calls exit().")"""
+_WITH_CARE = f"""{_REPLAY}
+except Exception as error:  # The rule may even ask for one.
+    print("It raises:", repr(error))"""
+_NOT_AT_ALL = "# replay()  # It had to be stopped. Set a breakpoint, then take the first # away."
+
+
+def script(assignment: str, failing: FailingCall, work: Path | None, file: Path) -> str:
+    """`work` is the path that was graded, if one was given, and `file` where the script goes."""
+    call, check = in_python(failing), failing.check
+    replay = _WITH_CARE if check.kind == "property" else _REPLAY
+    packed = "".join(f"    {name!r}: {text!r},\n" for name, text in call.packed.items())
+    message = textwrap.wrap(printable(" ".join(check.message.split())), 96)
+    return _SCRIPT.format(
+        assignment=assignment,
+        message="\n".join(f"# {line}" for line in message),
+        folder=_way_from(file.resolve().parent, Path.cwd()),
+        work=f"Path({work.as_posix()!r})" if work else "None  # found there, as `grade` finds it",
+        task=failing.task.name,
+        graded=check.function,
+        lines=textwrap.indent(printable("\n".join(call.lines)), "    "),
+        function=call.function,
+        arguments=call.arguments,
+        test=re.sub(r"\W", "_", check.function),
+        replay=textwrap.indent(_NOT_AT_ALL if failing.was_stopped else replay, "    "),
+        packed=f"\nPACKED = {{\n{packed}}}\n" if packed else "",
+    )
+
+
+def _way_from(start: Path, end: Path) -> str:
+    is_on_one_drive = start.anchor == end.anchor
+    return Path(os.path.relpath(end, start) if is_on_one_drive else end).as_posix()

@@ -1,0 +1,153 @@
+"""Renders the templates. Everything is escaped unless a template says otherwise."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from functools import cache, lru_cache
+from importlib import import_module
+from typing import Any
+from xml.etree import ElementTree
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from grader.files import BUNDLED
+from grader.grading.report import svg, words
+from grader.result import Result
+
+_BETWEEN_TERMS = ("=", "+", "−", "←", "≈", "≤", "≥")
+_LARGE = ("∑", "∏", "∫")
+_OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
+_CODE = re.compile(r"`([^`\n]+)`")
+
+
+@lru_cache(64)
+def wrapping(mathml: str) -> Markup:
+    """`mathml` is the author's, and may hold several formulas."""
+    plain = mathml.replace(' xmlns="http://www.w3.org/1998/Math/MathML"', "")
+    try:
+        formulas = ElementTree.fromstring(f"<all>{plain}</all>")
+    except ElementTree.ParseError:
+        return Markup(mathml)
+    page = ""
+    for formula in formulas:
+        is_one_row = len(formula) == 1 and formula[0].tag == "mrow"
+        page += '<div class="formula">'
+        for term in _terms(formula[0] if is_one_row else formula):
+            pieces = [f'<math displaystyle="true"><mrow>{one}</mrow></math>' for one in term if one]
+            page += f"<span>{''.join(pieces)}</span>"
+        page += "</div>"
+    return Markup(page)
+
+
+def _terms(parts: Iterable[ElementTree.Element]) -> list[list[str]]:
+    """A term that is too wide by itself can break again, before a sum or some words."""
+    terms, depth, previous = [[""]], 0, "="
+    for part in parts:
+        symbol = part.text or ""
+        if depth == 0 and symbol in _BETWEEN_TERMS and previous not in _BETWEEN_TERMS:
+            part.set("form", "infix")  # At the start of a piece it would lose its spacing.
+            if len(terms) == len(terms[0]) == 1:  # The left side stays with the first term.
+                terms[0].append("")
+            else:
+                terms.append([""])
+        elif depth == 0 and (part.tag == "mtext" or part.findtext("mo") in _LARGE):
+            terms[-1].append("")
+        terms[-1][-1] += ElementTree.tostring(part, encoding="unicode", method="html")
+        if depth == 0 and part.tag == "mspace" and part.get("width") in ("1em", "2em"):
+            terms.append([""])
+        depth += (symbol in _OPENING) - (symbol in _CLOSING)
+        previous = symbol
+    return terms
+
+
+def _prose(text: str) -> Markup:
+    return Markup(_CODE.sub(r"<code>\1</code>", str(escape(text))))
+
+
+def _name(name: str) -> Markup:
+    """A long one may then wrap between its words."""
+    return Markup("<wbr>").join(re.split(r"(?<=[_.])(?=[^_.])", name))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(BUNDLED / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(prose=_prose, name=_name, points=words.points, wrapping=wrapping)
+    environment.globals.update(svg=svg, words=words)
+    return environment
+
+
+def warm_up() -> None:
+    """Get ready to render a report, while there is something else to wait for."""
+    for module in ("contourpy", "numpy.ma"):
+        import_module(module)
+    for name in (
+        "report.html",
+        "findings.html",
+        "page.html",
+        "complaint.html",
+        "figure.html",
+        "style.css",
+    ):
+        _environment().get_template(name)
+
+
+def render(template: str, **values: Any) -> str:
+    return words.printable(_environment().get_template(template).render(**values))
+
+
+@cache
+def script(name: str) -> dict[str, str]:
+    """A page's one script, and the hash by which its policy lets that and nothing else run."""
+    text = (BUNDLED / "templates" / name).read_text("utf-8")
+    hashed = base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+    return {"script": text, "script_hash": hashed}
+
+
+def report(
+    result: Result,
+    *,
+    time: datetime | None = None,
+    changes: str = "",
+    marks: object = None,
+    replay: Mapping[str, str] | None = None,
+) -> str:
+    """`marks` are kept for the next run to read, and `replay` has, by check, how to call again."""
+    return framed(result, findings(result, changes, replay), time=time, marks=marks)
+
+
+def findings(result: Result, changes: str = "", replay: Mapping[str, str] | None = None) -> str:
+    return render("findings.html", result=result, changes=changes, replay=replay or {})
+
+
+def framed(
+    result: Result,
+    found: str,
+    *,
+    problem: str = "",
+    adjustments: Sequence[object] = (),
+    review: object = None,
+    time: datetime | None = None,
+    marks: object = None,
+) -> str:
+    """A whole page. `found` comes from `findings`, and only the totals of `result` are read."""
+    return render(
+        "report.html",
+        result=result,
+        findings=Markup(found),
+        problem=problem,
+        adjustments=adjustments,
+        review=review,
+        time=time,
+        marks=marks,
+    )

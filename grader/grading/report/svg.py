@@ -1,0 +1,150 @@
+"""Lays a Plot out in pixels, for the macros in templates/figure.html."""
+
+import math
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grader.values.plot import Mark, Plot
+
+Array = NDArray[np.float64]
+WIDTH, HEIGHT = 300, 210  # of the area inside the axes
+_LETTER_WIDTH = 6.5
+_HUGE = 1e100
+# Each is drawn from its own centre, so that series differ in shape as well as in colour.
+MARKERS = (
+    "m-2.6 0a2.6 2.6 0 1 0 5.2 0a2.6 2.6 0 1 0-5.2 0",
+    "m-2.6-2.6l5.2 5.2m0-5.2l-5.2 5.2",
+    "m0-3l3 5.5h-6z",
+    "m-2.4-2.4h4.8v4.8h-4.8z",
+)
+
+
+@dataclass
+class Series:
+    kind: str
+    label: str
+    style: int
+    path: str
+
+
+@dataclass
+class Chart:
+    x_ticks: list[tuple[float, str]]
+    y_ticks: list[tuple[float, str]]
+    series: list[Series] = field(default_factory=list)
+    incomplete: bool = False  # Some values were not finite.
+
+
+class _Axis:
+    def __init__(self, values: list[Array], start: float, end: float, *, pad: float) -> None:
+        finite = np.concatenate([np.zeros(0), *values])
+        finite = np.clip(finite[np.isfinite(finite)], -_HUGE, _HUGE)
+        low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
+        spread = high - low
+        room = spread * pad if spread > 1e-6 * max(abs(high), 1e-30) else max(abs(high), 1) / 2
+        self._low, self._high, self._start, self._end = low - room, high + room, start, end
+
+    def __call__(self, values: NDArray[np.floating[Any]]) -> Array:
+        share = (np.clip(values, -_HUGE, _HUGE) - self._low) / (self._high - self._low)
+        pixels: Array = self._start + np.clip(share, -1e4, 1e4) * (self._end - self._start)
+        return pixels.round(1)
+
+    def ticks(self) -> list[tuple[float, str]]:
+        rough = (self._high - self._low) / 6
+        power = 10.0 ** math.floor(math.log10(rough))
+        step = next(power * size for size in (1, 2, 5, 10) if power * size >= rough)
+        values = np.arange(math.ceil(self._low / step), math.floor(self._high / step) + 1) * step
+        return list(
+            zip(self(values).tolist(), (f"{value + 0.0:.4g}" for value in values), strict=True)
+        )
+
+
+def chart(plot: Plot) -> Chart:
+    # A wild line runs off the edge, and does not flatten the data that it should pass through.
+    kinds = {mark.kind for mark in plot.marks}
+    framing = next(({kind} for kind in ("contours", "points") if kind in kinds), kinds)
+    frame = [mark for mark in plot.marks if mark.kind in framing]
+    bars = [mark for mark in plot.marks if mark.kind == "bars"]
+    pad = 0 if "contours" in kinds else 0.05
+    ends = [np.array([-0.5, len(mark.names) - 0.5]) for mark in bars]
+    across = _Axis(ends or [mark.x for mark in frame], 0, WIDTH, pad=0 if bars else pad)
+    up = _Axis([mark.y for mark in frame] + [np.zeros(len(bars))], HEIGHT, 0, pad=pad)
+    drawn = Chart(across.ticks(), up.ticks())
+    if bars:
+        longest = max(map(len, bars[0].names), default=0)
+        fitting = np.clip(WIDTH / (_LETTER_WIDTH * (longest + 1)), 1, 6)
+        least, steps = math.ceil(len(bars[0].names) / fitting) or 1, len(bars[0].names) - 1
+        # If it can be done, the last bar has a label too.
+        every = next((n for n in range(least, 2 * least + 1) if steps % n == 0), least)
+        drawn.x_ticks = list(zip(across(bars[0].x).tolist(), bars[0].names, strict=True))[::every]
+        if all(np.array_equal(mark.y, np.round(mark.y)) for mark in bars):  # counts
+            drawn.y_ticks = [tick for tick in drawn.y_ticks if float(tick[1]).is_integer()]
+    for index, mark in enumerate(plot.marks):
+        style = index % len(MARKERS)
+        if mark.kind == "contours":
+            path = "".join(_line(across(x), up(y)) for x, y in _contours(mark))
+        elif mark.kind == "line":
+            path = _line(across(mark.x), up(mark.y))
+        elif mark.kind == "points":
+            path = _points(tuple(_finite(across(mark.x), up(mark.y))), MARKERS[style])
+        else:
+            share = 0.8 / len(bars)
+            lefts, floor = across(mark.x - 0.4 + index * share), up(np.zeros(1))[0]
+            width = round(WIDTH / max(len(mark.names), 1) * share, 1)
+            path = "".join(
+                f"M{x} {floor}V{y}h{width}V{floor}z" for x, y in _finite(lefts, up(mark.y))
+            )
+        drawn.series.append(Series(mark.kind, mark.label, style, path))
+        drawn.incomplete |= not all(
+            np.isfinite(values).all() for values in (mark.x, mark.y, mark.z)
+        )
+    return drawn
+
+
+def shades(values: Array) -> list[list[tuple[str, float]]]:
+    """Each cell's text, and its darkness from 0 to 1."""
+    sizes = np.abs(np.nan_to_num(values, posinf=0, neginf=0))
+    darkness = np.sqrt(sizes / (sizes.max(initial=0) or 1)).round(2)
+    return [
+        [(f"{v:.3g}", d) for v, d in zip(*rows, strict=True)]
+        for rows in zip(values.tolist(), darkness.tolist(), strict=True)
+    ]
+
+
+def inks(image: Array) -> list[tuple[float, str]]:
+    """A path of pixels for each of four strengths of ink."""
+    levels = np.round(np.clip(np.nan_to_num(image), 0, 1) * 4)
+    return [
+        (level / 4, "".join(f"M{x} {y}h1v1h-1z" for y, x in np.argwhere(levels == level).tolist()))
+        for level in range(1, 5)
+    ]
+
+
+def _finite(x: Array, y: Array) -> list[tuple[float, float]]:
+    keep = np.isfinite(x) & np.isfinite(y)
+    return list(zip(x[keep].tolist(), y[keep].tolist(), strict=True))
+
+
+@lru_cache(16)  # A whole class's reports show the same data.
+def _points(points: tuple[tuple[float, float], ...], marker: str) -> str:
+    return "".join(f"M{x} {y}{marker}" for x, y in points)
+
+
+def _line(x: Array, y: Array) -> str:
+    points = _finite(x, y)
+    return "M" + "L".join(f"{a} {b}" for a, b in points) if points else ""
+
+
+def _contours(mark: Mark) -> list[Array]:
+    from contourpy import contour_generator
+
+    if min(mark.z.shape) < 2:
+        return []
+    heights = np.ma.masked_invalid(np.clip(mark.z, -_HUGE, _HUGE))
+    generator = contour_generator(mark.x, mark.y, heights, line_type="Separate")
+    levels = [level for level in mark.levels if math.isfinite(level)]
+    return [np.transpose(np.asarray(line)) for level in levels for line in generator.lines(level)]

@@ -1,0 +1,117 @@
+"""The summary that a student reads first: the marks, and then what to do about them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from grader.grading.report import words
+from grader.result import CheckResult, FunctionResult, Result
+
+_COLOURS = {"passed": "green", "not_attempted": "dim", "blocked": "yellow"}
+_TOTAL = "in all"
+_DIGITS = len("99.25/100")
+_MOST_COMPLAINTS = 4
+_MOST_PRINTED_LINES = 6
+
+
+class Terminal:
+    """`names` are those of all the rows to come."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._console = Console(highlight=False)
+        self._width = max(map(len, [_TOTAL, *names]))
+
+    def marks(self, result: Result) -> None:
+        """Print the heading, and a row for each function and each question."""
+        self._say(f"{result.assignment}: {result.title} ({result.submission})", "bold")
+        self._say()
+        for function in result.functions:
+            self._function_row(result, function)
+        has_losses = result.score is not None and result.score < result.max_score
+        if has_losses and len(result.functions) > 1:
+            total = f"{words.points(result.score or 0)}/{words.points(result.max_score)}"
+            self._row(" ", _TOTAL, total, "", "bold")
+        for question in result.questions:
+            score = f"?/{words.points(question.max_score)}"
+            said = "answered" if question.answered else "not answered"
+            symbol, style = ("?", "") if question.answered else ("○", "yellow")
+            self._row(symbol, question.name, score, f"{said}; a person will mark it", style)
+
+    def _function_row(self, result: Result, function: FunctionResult) -> None:
+        status = words.overall([c for c in result.checks if c.function == function.name])
+        symbol, said = words.STATUS[status]
+        if function.extra:
+            said += " (extra)"
+        if status == "blocked":
+            said += f": {words.BLOCKED}"
+        if function.not_yet_graded:
+            said += f", {words.not_yet_graded(function.not_yet_graded)}"
+        score = f"{words.points(function.score)}/{words.points(function.max_score)}"
+        self._row(symbol, function.name, score, said, _COLOURS.get(status, "red"))
+
+    def _row(self, symbol: str, name: str, score: str, said: str, style: str) -> None:
+        self._say(f"{symbol} {name:{self._width}} {score:>{_DIGITS}}  {said}".rstrip(), style, 2)
+
+    def advice(self, result: Result, report: Path, *, changes: str, debug: str) -> None:
+        """`debug` is the command that replays the first failure, if one does."""
+        complaints = result.complaints()
+        faults = [check for check in complaints if not check.is_untouched]
+        for index, check in enumerate(faults[:_MOST_COMPLAINTS]):
+            self._fault(result, check, is_first=not index)
+        if complaints and not faults:
+            self._complaint("Next", complaints[0])
+        if len(faults) > _MOST_COMPLAINTS:
+            self._say(f"\nThe report has {len(faults) - _MOST_COMPLAINTS} more.")
+        for question in (one for one in result.questions if not one.answered):
+            self._say()
+            self._say(f"Not answered: {question.name}", "bold")
+            self._say(question.message, indent=2)
+        for note in result.notes:
+            self._say()
+            self._say(f"Note: {note}", "yellow")
+        self._say()
+        if changes:
+            self._say(changes)
+        self._say(f"Score: {words.mark(result)}", "bold green" if result.full_marks else "bold")
+        self._console.print(Text(words.printable(f"Report: {report}")), soft_wrap=True)
+        if debug:
+            self._console.print(Text(words.printable(f"Step through it: {debug}")), soft_wrap=True)
+
+    def _complaint(self, label: str, check: CheckResult) -> None:
+        where = f" ({check.place})" if check.place else ""
+        self._say()
+        self._say(f"{label}: {check.function}{where}", "bold")
+        self._say(check.message, indent=2)
+
+    def _fault(self, result: Result, check: CheckResult, *, is_first: bool) -> None:
+        self._complaint("Fix first" if is_first else "Then", check)
+        for index, line in enumerate(words.where_to_look(check)):
+            self._say(line, "" if index else "bold", 2)
+        if is_first:
+            for line in words.evidence(check.evidence, check.suspects) + _printed(check, result):
+                self._say(line, indent=4)
+        if consequences := result.consequences(check):
+            self._say(_fail_with(check, consequences), "dim", 2)
+
+    def _say(self, text: str = "", style: str = "", indent: int = 0) -> None:
+        line = Text(words.printable(text), style)  # so that no student's words are read as markup
+        line.highlight_regex(r"`[^`\n]+`", "cyan")
+        if self._console.is_terminal:
+            self._console.print(Padding.indent(line, indent) if indent else line)
+        else:
+            self._console.print(Text(" " * indent) + line, soft_wrap=True)
+
+
+def _fail_with(check: CheckResult, consequences: list[CheckResult]) -> str:
+    count, functions = len(consequences), dict.fromkeys(one.function for one in consequences)
+    where = "" if list(functions) == [check.function] else f", in {', '.join(functions)}"
+    return f"{count} more {'check fails' if count == 1 else 'checks fail'} with it{where}."
+
+
+def _printed(check: CheckResult, result: Result) -> list[str]:
+    printed = next(f.printed for f in result.functions if f.name == check.function)
+    lines = (check.evidence.printed if check.evidence else printed).splitlines()
+    return [f"printed: {line[:120]}" for line in lines[:_MOST_PRINTED_LINES]]

@@ -1,0 +1,130 @@
+"""Finds what confinement the kernel offers, and proves on trial workers that it holds."""
+
+import marshal
+import os
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from grader.errors import GradeError
+from grader.files import PACKAGE
+from grader.runner.launcher import Confinement, Launcher
+from grader.runner.machine import short_of, with_retries
+from grader.runner.protocol import Limits, Program, Resource, Statement
+from grader.runner.remote import LOAD_SECONDS, Budget, Request
+from grader.runner.supervisor import Supervisor
+from grader.values import codec
+
+# Each is harmless if it is allowed. `other` lies beside the worker's own folder.
+_AGAINST_LANDLOCK = {
+    "read another worker's files": "open(other).close()",
+    "write outside its folder": "open(other, 'w').close()",
+    "read the grader's own files": "open(package).close()",
+}
+_AGAINST_SECCOMP = {
+    "open a socket": "socket.socket().close()",
+    "start a process": "os.fork() or os._exit(0)",
+    "send a signal": "os.kill(os.getpid(), 0)",
+}
+
+
+class Offer(NamedTuple):
+    landlock: int  # its ABI version, or 0
+    seccomp: bool
+    rules: bool = True  # They need nothing of the kernel.
+
+    def missing(self) -> str:
+        if sys.platform != "linux":
+            return "confinement needs Linux"
+        if not self.landlock:
+            return "Landlock is not available (it needs Linux 5.13 or later, with it switched on)"
+        return "" if self.seccomp else "seccomp is not available (is libseccomp installed?)"
+
+    def launcher(self, secrets: Sequence[str], user: int | None = None) -> Launcher:
+        """Makes a launcher whose workers are held by all that is offered."""
+        if not (self.landlock or self.seccomp or user):
+            return Launcher(rules=self.rules)
+        return Launcher(Confinement(self.landlock, self.seccomp, secrets, user), rules=self.rules)
+
+    def __str__(self) -> str:
+        parts = [f"Landlock ABI {self.landlock}"] * bool(self.landlock) + ["seccomp"] * self.seccomp
+        return " and ".join(parts) or "none"
+
+
+def in_force(*, no_sandbox: bool) -> Offer:
+    """What a batch runs under.
+
+    Where something is missing, `no_sandbox` gives up only that. Where nothing is, it can only
+    mean that student code is to be refused nothing.
+    """
+    offer = probe()
+    return Offer(0, False, rules=False) if no_sandbox and not offer.missing() else offer
+
+
+def probe() -> Offer:
+    landlock, seccomp = 0, False
+    if sys.platform == "linux":
+        from py_landlock import LandlockError
+        from py_landlock.landlock_sys import get_abi_version
+
+        with suppress(LandlockError, OSError):
+            landlock = int(get_abi_version())
+        with suppress(OSError, RuntimeError):
+            import pyseccomp
+
+            seccomp = pyseccomp.get_api() >= 2  # Level 1 is also what a kernel without it gives.
+    return Offer(landlock, seccomp)
+
+
+def prove_available(resource: Resource, launcher: Launcher, limits: Limits) -> None:
+    """Raises MachineFault unless a fresh worker gets as much of this as the limits allow."""
+    supervisor = Supervisor(launcher, limits, None, {}, rules=False)
+    try:
+        supervisor.start()
+        if not supervisor.can_use(resource):
+            raise short_of(resource)
+    finally:
+        supervisor.close()
+
+
+def prove(launcher: Launcher, limits: Limits) -> None:
+    """Raises MachineFault if workers cannot start, and GradeError if one can do what it may not."""
+    with_retries(lambda: _prove_confined(launcher, limits))
+
+
+def _prove_confined(launcher: Launcher, limits: Limits) -> None:
+    confinement = launcher.confinement
+    attempts: dict[str, str] = {}
+    if confinement and confinement.landlock:
+        attempts |= _AGAINST_LANDLOCK
+    if confinement and confinement.seccomp:
+        attempts |= _AGAINST_SECCOMP
+    # Without the rules, so that only the kernel stands in the way.
+    supervisor = Supervisor(launcher, limits, None, {}, rules=False)
+    allowed = []
+    try:
+        supervisor.start()
+        with tempfile.NamedTemporaryFile(dir=launcher.scratch_root) as other:
+            os.chmod(other.name, 0o666)  # Or a worker that changes user is refused in any case.
+            paths = [other.name, str(PACKAGE / "__init__.py")]
+            for words, code in attempts.items():
+                if not _is_refused(supervisor, code, paths):
+                    allowed.append(words)
+    finally:
+        supervisor.close()
+    if allowed:
+        raise GradeError(
+            "Student code cannot be confined here: a trial worker was not stopped when it tried "
+            f"to {', or '.join(allowed)}. No student's code was run."
+        )
+
+
+def _is_refused(supervisor: Supervisor, code: str, paths: list[str]) -> bool:
+    source = f"import os, socket\ndef attempt(other, package): {code}"
+    step = Statement(marshal.dumps(compile(source, "trial", "exec")), 1, ["attempt"])
+    program, budget = Program("trial", "attempt", {"trial": [step]}, {}, []), Budget(LOAD_SECONDS)
+    supervisor.load(program, budget, [])
+    [outcome] = supervisor.call(program, Request([codec.encode(paths)], budget))
+    return outcome.raised is not None and outcome.raised.type == "PermissionError"

@@ -1,0 +1,324 @@
+"""The messages that pass between the runner and a worker."""
+
+import socket
+import struct
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from grader.values import codec
+
+MEGABYTE = 1 << 20
+MOST_OPEN_FILES = 64
+MOST_THREADS = 200
+LENGTH = struct.Struct("<Q")
+SYNTAX_ERROR = "__syntax_error__"  # called by what takes the place of code that does not parse
+ITSELF = "self"  # the type of the Foreign that is sent when a method returns its own instance
+NUMBERS = {np.ndarray, float, int}
+
+
+class Hook:
+    """The names by which a rewritten program calls on its worker."""
+
+    CHOSEN = "__chosen__"  # the set that holds the number of the edit in force
+    EDITED = "__edited__"
+    NUMPY = "__numpy__"  # for an edit, whatever the student has imported
+    SEEN = "__seen__"
+    MADE = "__made__"
+    WORK = "__work__"
+    LOOP = "__loop__"
+    TURN = "__turn__"
+    CALLING = "__calling__"  # These two are for library rules.
+    PASSING = "__passing__"
+
+
+class Limits(msgspec.Struct, frozen=True, kw_only=True):
+    """What student code may use."""
+
+    seconds: float = 4  # of CPU time for one check, and as much again asleep
+    memory_mb: int = 2048
+    output_mb: float = 50  # printed by one call
+    result_mb: float = 16  # returned by one call
+    scratch_mb: int = 32  # of files written
+
+
+class Statement(msgspec.Struct, array_like=True, frozen=True):
+    """One top-level statement."""
+
+    code: bytes  # marshalled, and only ever sent towards the worker
+    line: int
+    binds: list[str]
+
+
+class StandIn(msgspec.Struct, frozen=True):
+    """What answers in place of a faulty helper."""
+
+    task: str
+    takes: Sequence[str]
+    library: str | None  # "module:function"; without one, the answer is zeros
+    results: int
+
+
+class Program(msgspec.Struct, frozen=True, eq=False):
+    """The statements that make one function, by file."""
+
+    path: str
+    name: str
+    modules: dict[str, list[Statement]]
+    links: dict[str, dict[str, str]]  # file -> imported name, or ".submodule" -> file
+    libraries: list[str]  # imported inside functions, so best loaded before the clock starts
+    only_calculates: bool = False  # It plainly does nothing that another program could notice.
+    script: str | None = None  # a file to run whole, before the function is looked up
+    set_by_calls: list[str] = []  # globals that the script's own functions assign
+    stand_ins: dict[str, dict[str, StandIn]] = {}  # file -> the name that it takes over
+    earlier: dict[str, tuple[str, str]] = {}  # the file and name of each task that it comes after
+    # Faulty ones among those, whose results the reference's replace; and whether each is still run.
+    mended: dict[str, bool] = {}
+    watched: tuple[str, ...] = ()  # the libraries and functions whose calls are to be noted
+    title: str = ""  # such as Ridge.fit, where `name` is only the class
+    is_a_guess: bool = (
+        False  # The student never meant it to be run, so it may not touch their files.
+    )
+
+
+class Setup(msgspec.Struct, tag=True):
+    limits: Limits
+    scratch: str
+    folder: str | None  # where to run; without one, `files` are put in the scratch folder
+    files: dict[str, bytes]
+    rules: bool  # whether to refuse, in plain words, what confinement would
+    seeds_each_call: bool
+
+
+class Load(msgspec.Struct, tag=True):
+    slot: int
+    program: Program
+    seconds: float  # A whole file's statements are begun only within this time.
+    leave_out: list[tuple[str, int]]  # statements that stopped an earlier worker
+
+
+Resource = Literal["disk", "memory", "descriptors", "threads"]
+
+
+class Trial(msgspec.Struct, tag=True):
+    """Send whether as much of this can be had as the limits allow."""
+
+    resource: Resource
+
+
+class Evaluate(msgspec.Struct, tag=True, frozen=True):
+    """Call the function, and send its result."""
+
+    arrays_as: Literal["arrays", "matrices", "tables"] = "arrays"
+    as_globals: tuple[str, ...] = ()  # The last arguments are put in these, and not passed.
+
+
+class Keep(msgspec.Struct, tag=True, frozen=True):
+    """The same, for a call that makes or uses an object which stays in the worker."""
+
+
+class Minimise(msgspec.Struct, tag=True, frozen=True):
+    """Send the value of one argument at which the function's first result is least."""
+
+    position: int
+
+
+class CountLines(msgspec.Struct, tag=True, frozen=True):
+    """Send the number of lines that the call ran."""
+
+
+class ListCalls(msgspec.Struct, tag=True, frozen=True):
+    """Send the arguments of each call that was made to one argument, a function."""
+
+    position: int
+
+
+class Allowance(msgspec.Struct, frozen=True):
+    """What one call of a rewritten program may use."""
+
+    work: int  # roughly, the expressions that it evaluates
+    turns: int  # of one `while` loop
+
+
+class Watch(msgspec.Struct, tag=True, frozen=True):
+    """Call a rewritten program, and send an encoded `Watched` in place of its result."""
+
+    action: Evaluate
+    allowance: Allowance
+
+
+class WithEdits(msgspec.Struct, tag=True, frozen=True):
+    """Make each call of a rewritten program with its own edit: a number, and any expression."""
+
+    action: Evaluate | Keep | Minimise | CountLines | ListCalls
+    edits: Sequence[tuple[int, str]]
+    allowance: Allowance
+
+
+Action = Evaluate | Keep | Minimise | CountLines | ListCalls | Watch | WithEdits
+
+
+class Sighting(msgspec.Struct, array_like=True):
+    """What one expression or variable was, in a watched call. Times count all sightings."""
+
+    first: int
+    last: int = 0
+    count: int = 0
+    type: str = ""
+    shape: tuple[int, ...] | None = None  # the last time, if it was numbers
+    nan: int = 0  # when it first held one
+    inf: int = 0
+    values: list[str] = []  # a variable's first and last
+    keys: list[str] = []  # of a dict or a table
+
+
+class Watched(msgspec.Struct):
+    sightings: dict[int, Sighting]  # by site
+    work: int
+    is_cut_short: bool
+    endless: int | None  # the loop that used up its turns
+
+
+class Call(msgspec.Struct, tag=True):
+    slot: int
+    action: Action
+    arguments: Sequence[bytes]  # an encoded argument list, or plan, for each call
+
+
+Kind = Literal[
+    "error",  # an ordinary exception
+    "undefined",  # The program made no function of that name.
+    "forbidden",  # by the rules, or by the kernel
+    "import",  # of something that is not here
+    "memory",
+    "output",  # too much of it
+    "result",  # that cannot be sent
+]
+
+
+class Origin(msgspec.Struct, frozen=True):
+    """The module that an exception was raised by, or about."""
+
+    module: str
+    lacks: Literal["", "module", "submodule", "attribute"] = ""
+    owner: str = ""  # the module or class that lacks `name`
+    name: str = ""
+    is_like_another: bool = False  # The owner has a similar name, so this may be a typing slip.
+    old_habit: bool = False  # Earlier releases allowed what was done.
+
+
+class Raised(msgspec.Struct, frozen=True):
+    type: str
+    message: str
+    kind: Kind = "error"
+    frames: list[tuple[str, int]] = []  # the student's own, outermost first
+    name: str | None = None  # that was not defined
+    because: "Raised | None" = None  # why the statement that defines it failed
+    bases: list[str] = []  # the names of its class, and of those above it
+    earlier: str | None = None  # the task that raised it, while the call was being prepared
+    near: str | None = None  # in a watched call, the known name that is most like `name`
+    origin: Origin | None = None
+
+    def root(self) -> "Raised":
+        cause = self
+        while cause.because:
+            cause = cause.because
+        return cause
+
+
+class LibraryCall(msgspec.Struct, array_like=True, frozen=True):
+    rule: str  # one of the program's `watched`
+    function: str
+    task: str  # whose step of a plan was running; none for a plain call
+    frames: tuple[tuple[str, int], ...]  # the student's own, innermost first
+
+
+class Outcome(msgspec.Struct, array_like=True, frozen=True):
+    value: Any = None
+    raised: Raised | None = None
+    printed: str = ""
+    changed: list[int] = []  # positions of arguments altered in place
+    stood_in: list[str] = []  # tasks whose stand-ins have answered so far
+    left: dict[str, Any] = {}  # the attributes and arguments that the task sets
+    work: int = 0  # of a rewritten program
+    libraries: list[LibraryCall] = []
+    chained_assignment: bool = False  # pandas ignored one, where an earlier release would not
+
+
+class Reply(msgspec.Struct, array_like=True):
+    outcomes: list[Outcome]
+    cpu_seconds: float
+    reached: tuple[str, int] | None = None  # a statement of a whole file; more replies follow
+    shortages: list[Resource] = []  # that errors since the last reply seem to show
+
+
+def frame(message: Any) -> bytes:
+    body = msgspec.msgpack.encode(message)
+    return LENGTH.pack(len(body)) + body
+
+
+def read_frame(connection: socket.socket) -> bytes | None:
+    """Block for one message from the runner; None once it has gone."""
+    header = _read(connection, LENGTH.size)
+    return header and _read(connection, LENGTH.unpack(header)[0])
+
+
+def _read(connection: socket.socket, size: int) -> bytes | None:
+    chunks = []
+    while size:
+        if not (chunk := connection.recv(size)):
+            return None
+        chunks.append(chunk)
+        size -= len(chunk)
+    return b"".join(chunks)
+
+
+class PlanStep(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Its results stay in the worker under its number, where a `Held` can refer to them."""
+
+    number: int
+    task: str
+    arguments: bytes  # an encoded list
+    keywords: tuple[str, ...] = ()  # for the last of the arguments; "" for one to leave out
+    on: tuple[int, int] | None = None  # the object, as a Held's step and index
+    operation: Literal["call", "get", "set", "keep"] = "call"
+    method: tuple[str, ...] = ()  # its spellings; without any, the object itself is called
+    results: int = 1
+    kept: tuple[int, ...] = ()  # results that are not sent
+    attributes: tuple[str, ...] = ()  # sent afterwards
+    altered: tuple[tuple[str, int], ...] = ()  # arguments that are sent afterwards, by position
+    may_fail: bool = False
+
+
+class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The last step is the call itself, and the others prepare for it."""
+
+    steps: tuple[PlanStep, ...]
+    repeat: int = 0  # tells apart calls that are otherwise the same
+    # Of the global generators: from the call, the same for every call, or not at all.
+    seed: Literal["own", "common", "none"] = "own"
+    only_numbers: bool = False  # are declared as its results
+
+
+decode = codec.decoder(list[Any] | Plan).decode
+encode = msgspec.msgpack.Encoder().encode
+
+
+def is_numbers(call: list[Any] | Plan) -> bool:
+    return isinstance(call, list) and NUMBERS.issuperset(map(type, call))
+
+
+def adapted(
+    call: bytes, adapt: Callable[[list[Any]], list[Any]], method: tuple[str, ...] = ()
+) -> bytes:
+    """With other arguments, and perhaps to another method."""
+    plan = decode(call)
+    if isinstance(plan, list):
+        return codec.encode(adapt(plan))
+    *earlier, last = plan.steps
+    arguments = codec.encode(adapt(codec.decode(last.arguments)))
+    last = replace(last, arguments=arguments, method=method or last.method)
+    return encode(replace(plan, steps=(*earlier, last)))

@@ -1,0 +1,138 @@
+"""The things that a worker can do with a student's function."""
+
+import copy
+import importlib.util
+import inspect
+import sys
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from grader.runner.protocol import Action, CountLines, Evaluate, ListCalls, Minimise
+from grader.runner.worker.loader import LoadedProgram
+
+Function = Callable[..., Any]
+
+
+def call(
+    function: Callable[..., Any], arguments: list[Any], action: Evaluate, names: dict[str, Any]
+) -> Any:
+    converters: dict[str, Callable[[Any], Any]] = {
+        "arrays": np.asarray,
+        "matrices": np.asmatrix,
+        "tables": _as_table,
+    }
+    convert = converters[action.arrays_as]
+    given = [convert(one) if isinstance(one, np.ndarray) else one for one in arguments]
+    count, before = len(given) - len(action.as_globals), dict(names)
+    names.update(zip(action.as_globals, given[count:], strict=True))
+    try:
+        return function(*given[:count])
+    finally:
+        for name in action.as_globals:
+            names.pop(name, None)
+        names.update({name: before[name] for name in action.as_globals if name in before})
+
+
+def _as_table(array: Any) -> Any:
+    if importlib.util.find_spec("pandas") is None:
+        return array.view(_LikeATable)
+    import pandas
+
+    return pandas.DataFrame(array) if array.ndim == 2 else pandas.Series(array)
+
+
+class _LikeATable(np.ndarray):
+    """Where pandas is not installed, this serves code that only takes the numbers out again."""
+
+    def to_numpy(self) -> Any:
+        return np.asarray(self)
+
+    values = iloc = property(to_numpy)
+
+
+def perform(
+    action: Action, function: Function, arguments: list[Any], program: LoadedProgram
+) -> Any:
+    if isinstance(action, Minimise):
+        return _minimise(function, arguments, action.position)
+    if isinstance(action, CountLines):
+        return _count_lines(function, arguments, program.owns)
+    if isinstance(action, ListCalls):
+        return _list_calls(function, arguments, action.position)
+    if isinstance(action, Evaluate) and (action.as_globals or action.arrays_as != "arrays"):
+        return call(function, arguments, action, program.names)
+    return function(*arguments)
+
+
+def rehearse() -> None:
+    """In the host, so that each worker need not pay for SciPy's first run."""
+    if "scipy.optimize" in sys.modules:
+        for _ in range(3):
+            _minimise(lambda x: (np.sum(np.exp(x) - 2 * x), np.exp(x) - 2), [np.zeros(3)], 0)
+
+
+def _count_lines(
+    function: Function, arguments: list[Any], owns: Callable[[FrameType], bool]
+) -> int:
+    count = 0
+    counted: set[FrameType] = set()
+
+    def trace(frame: FrameType, event: str, _: Any) -> Any:
+        nonlocal count
+        # Its own lines and its comprehensions', and not those of functions that it calls.
+        inline = frame.f_code.co_name.startswith("<") and frame.f_back in counted
+        if owns(frame) and (inline or not counted or frame in counted):
+            counted.add(frame)
+            count += 1
+            return trace
+        return None
+
+    sys.settrace(trace)
+    try:
+        function(*arguments)
+    finally:
+        sys.settrace(None)
+    return count
+
+
+def _list_calls(function: Function, arguments: list[Any], position: int) -> list[Any]:
+    calls = []
+
+    def listed(*given: Any, **named: Any) -> Any:
+        calls.append(copy.deepcopy(_in_order(arguments[position], given, named)))
+        return arguments[position](*given, **named)
+
+    function(*arguments[:position], listed, *arguments[position + 1 :])
+    return calls
+
+
+def _in_order(function: Function, given: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
+    """As the function declares them, so that it is all one how a student passes them."""
+    try:
+        bound = inspect.signature(function).bind(*given, **named)
+    except (TypeError, ValueError):  # Not every library function says what it takes.
+        return (*given, *named.values())
+    bound.apply_defaults()
+    return (*bound.args, *bound.kwargs.values())
+
+
+def _minimise(function: Function, arguments: list[Any], position: int) -> Any:
+    """Run here because it makes many calls; the grader judges the point that comes back."""
+    from scipy.optimize import minimize
+
+    def objective(point: Any) -> tuple[float, Any]:
+        given = [*arguments[:position], point, *arguments[position + 1 :]]
+        cost, gradient, *_ = function(
+            *(a.copy() if isinstance(a, np.ndarray) else a for a in given)
+        )
+        if isinstance(gradient, list | tuple):
+            gradient = np.concatenate([np.ravel(entry) for entry in gradient])
+        return np.asarray(cost, float).item(), np.asarray(gradient, float).ravel()
+
+    start = arguments[position]
+    return minimize(
+        objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 200, "ftol": 1e-7}
+    ).x

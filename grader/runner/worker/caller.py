@@ -1,0 +1,193 @@
+"""Makes the calls that are asked of one program, and keeps the objects that stay behind."""
+
+import zlib
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from grader.runner import protocol
+from grader.runner.protocol import (
+    Action,
+    Evaluate,
+    Keep,
+    Outcome,
+    Plan,
+    PlanStep,
+    Raised,
+    Setup,
+    Watch,
+    WithEdits,
+)
+from grader.runner.worker import actions, exceptions, surroundings
+from grader.runner.worker.exceptions import Undefined
+from grader.runner.worker.loader import LoadedProgram
+from grader.values import codec, tables, tree
+from grader.values.code import Classes, Code
+from grader.values.packing import ResultPacker
+from grader.values.special import Handle, Opaque
+
+_OWN_FUNCTION = PlanStep(0, "", b"")
+
+
+class Caller:
+    def __init__(self, program: LoadedProgram, setup: Setup) -> None:
+        self.program = program
+        self._setup = setup
+        self._objects: dict[int, list[Any]] = {}
+        self._is_watching = False
+
+    def outcome(self, encoded: bytes, action: Action, index: int = 0) -> Outcome:
+        """`index` is the call's place in its request."""
+        hooks, self._is_watching = self.program.hooks, isinstance(action, Watch)
+        if isinstance(action, Watch):
+            hooks.begin(action.allowance)
+            return replace(self._outcome(encoded, action.action), value=hooks.watched())
+        if isinstance(action, WithEdits):
+            hooks.begin(action.allowance, action.edits[index])
+            outcome = self._outcome(encoded, action.action)
+            if outcome.raised and outcome.raised.kind != "error":  # which would end the worker
+                outcome = Outcome(raised=Raised(outcome.raised.type, ""))
+            return replace(outcome, work=hooks.work)
+        return self._outcome(encoded, action)
+
+    def _outcome(self, encoded: bytes, action: Action) -> Outcome:
+        call = protocol.decode(encoded)
+        seed = call.seed if isinstance(call, Plan) else "own"
+        if seed == "common" or (seed == "own" and self._setup.seeds_each_call):
+            surroundings.seed(0 if seed == "common" else zlib.crc32(encoded))
+        if isinstance(call, list):
+            return self._last(_OWN_FUNCTION, call, action, only_numbers=True)
+        *earlier, last = call.steps
+        for step in earlier:
+            try:
+                self._prepare(step)
+            except BaseException as error:
+                if not (step.may_fail and isinstance(error, Exception)):
+                    return Outcome(raised=replace(self._describe(error), earlier=step.task))
+        arguments = codec.decode(last.arguments)
+        return self._last(last, arguments, action, only_numbers=call.only_numbers)
+
+    def _prepare(self, step: PlanStep) -> None:
+        self._objects.pop(step.number, None)
+        result = self._function(step)(*self._real(codec.decode(step.arguments)))
+        self._objects[step.number] = _results(result, step.results)
+        if len(self._objects[step.number]) < step.results:
+            raise TypeError(f"{step.task} should return {step.results} things")
+
+    def _last(
+        self, step: PlanStep, arguments: list[Any], action: Action, *, only_numbers: bool
+    ) -> Outcome:
+        packer = ResultPacker(self._setup.limits.result_mb, only_numbers=only_numbers)
+        value = raised = None
+        before, left = [], {}
+        try:
+            if not protocol.is_numbers(arguments):
+                arguments = self._real(arguments)
+            before = list(map(_state, arguments))
+            result = actions.perform(action, self._function(step), arguments, self.program)
+            if step is not _OWN_FUNCTION and isinstance(action, Evaluate | Keep):
+                self._objects[step.number] = _results(result, step.results)
+                left = packer.pack(self._left_by(step, result, arguments), -1)
+                result = self._to_send(step, result)
+            value = packer.pack(result)
+        except BaseException as error:
+            raised = self._describe(error)
+        changed = [i for i, state in enumerate(before) if state != _state(arguments[i])]
+        return Outcome(value, raised, changed=changed, left=left)
+
+    def _describe(self, error: BaseException) -> Raised:
+        raised = self.program.describe(error)
+        if self._is_watching and raised.name:
+            return replace(raised, near=exceptions.nearest(error, raised.name))
+        return raised
+
+    def _real(self, arguments: list[Any]) -> list[Any]:
+        classes: Classes = {}
+
+        def real(value: Any) -> Any:
+            if isinstance(value, Handle):
+                return self._object(value)
+            return value.build(classes) if isinstance(value, Code) else value
+
+        return [a if type(a) in protocol.NUMBERS else tree.mapped(a, real) for a in arguments]
+
+    def _object(self, handle: Handle) -> Any:
+        return self._objects[handle.step][handle.index]
+
+    def _function(self, step: PlanStep) -> Callable[..., Any]:
+        function: Callable[..., Any]
+        if step.operation == "keep":
+            return lambda value: value
+        if step.on is None:
+            function = self.program.function(step.task)
+        else:
+            function = _member(self._object(Handle(*step.on)), step)
+        self.program.watch.begin(step.task, function if step.operation == "call" else None)
+        return partial(_with_keywords, function, step.keywords) if step.keywords else function
+
+    def _left_by(self, step: PlanStep, result: Any, arguments: list[Any]) -> dict[str, Any]:
+        instance = self._object(Handle(*step.on)) if step.on else result
+        left = {name: arguments[position] for name, position in step.altered}
+        for name in step.attributes:
+            if hasattr(instance, name):
+                left[name] = getattr(instance, name)
+        return left
+
+    def _to_send(self, step: PlanStep, result: Any) -> Any:
+        if step.on and result is self._object(Handle(*step.on)):
+            return Opaque(protocol.ITSELF)
+        if not step.results or result is None:
+            return None
+        if not step.kept:
+            return result
+        sent = [
+            Opaque(type(one).__name__, callable(one)) if index in step.kept else one
+            for index, one in enumerate(self._objects[step.number])
+        ]
+        return sent if len(sent) > 1 else sent[0]
+
+
+def _results(result: Any, count: int) -> list[Any]:
+    return list(result[:count]) if count > 1 and isinstance(result, list | tuple) else [result]
+
+
+def _member(instance: Any, step: PlanStep) -> Any:
+    if step.operation != "call":
+        return partial(getattr if step.operation == "get" else setattr, instance)
+    if not step.method:
+        return instance
+    for name in step.method:
+        if hasattr(instance, name):
+            return getattr(instance, name)
+    # As with functions, neither letter case nor underscores inside the name matter.
+    wanted = {name.replace("_", "").lower() for name in step.method}
+    for name in dir(type(instance)):
+        if name[0] != "_" and name.replace("_", "").lower() in wanted:
+            return getattr(instance, name)
+    raise Undefined(f"{type(instance).__name__} has no method {step.method[0]}")
+
+
+def _with_keywords(function: Callable[..., Any], keywords: tuple[str, ...], *arguments: Any) -> Any:
+    named = dict(zip(keywords, arguments[-len(keywords) :], strict=True))
+    named.pop("", None)
+    return function(*arguments[: -len(keywords)], **named)
+
+
+def _state(argument: Any) -> Any:
+    """Enough to tell whether it is altered. Drawing from a generator does not count."""
+    if type(argument) is np.ndarray and not argument.dtype.hasobject:
+        return argument.shape, argument.tobytes()
+    if isinstance(argument, (float, int, str)):
+        return None
+    try:
+        return codec.encode(tree.mapped(argument, _data_only))
+    except Exception:  # So it is no longer the data that was passed.
+        return None
+
+
+def _data_only(leaf: Any) -> Any:
+    is_data = isinstance(leaf, np.ndarray | np.generic | float | int | str | set)
+    return leaf if is_data or tables.is_table(leaf) else None

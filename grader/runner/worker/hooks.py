@@ -1,0 +1,158 @@
+"""What a rewritten program calls, so that it can be watched, or run with one edit."""
+
+import copy
+import sys
+from collections.abc import Callable
+from functools import lru_cache
+from types import CodeType
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from grader.runner.protocol import Allowance, Hook, Sighting, Watched
+from grader.values import show, tables
+
+_MOST_KEYS = 12
+_MOST_STUDIED = 500  # values of one expression; later ones are only counted
+_MOST_COPIED = 2000  # entries
+
+
+class Overrun(BaseException):
+    """Not an Exception, so that a student's `except Exception` lets it by."""
+
+
+class Hooks:
+    """Limits are counts, and not seconds, so that the same work meets them at the same point."""
+
+    def __init__(self) -> None:
+        self.work = 0
+        self._allowance: Allowance | None = None  # There is none while a program loads.
+        self._chosen: set[int] = set()
+        self._expression = ""
+        self._turns: dict[int, int] = {}
+        self._endless: int | None = None
+        self._sightings: dict[int, Sighting] = {}
+        self._values: dict[int, list[Any]] = {}
+        self._clock = 0
+
+    def names(self) -> dict[str, Any]:
+        return {
+            Hook.CHOSEN: self._chosen,
+            Hook.EDITED: self._edited,
+            Hook.NUMPY: np,
+            Hook.SEEN: self._seen,
+            Hook.MADE: self._made,
+            Hook.WORK: self._work,
+            Hook.LOOP: self._loop,
+            Hook.TURN: self._turn,
+        }
+
+    def begin(self, allowance: Allowance, edit: tuple[int, str] = (-1, "")) -> None:
+        self._allowance, self.work, self._endless, self._clock = allowance, 0, None, 0
+        self._sightings.clear()
+        self._values.clear()
+        self._chosen.clear()
+        self._chosen.add(edit[0])
+        self._expression = edit[1]
+
+    def watched(self) -> bytes:
+        for site, values in self._values.items():
+            self._sightings[site].values = [_safely(_in_brief, value, "?") for value in values]
+            self._sightings[site].keys = _safely(_keys, values[-1], [])
+        is_cut = self._allowance is not None and self.work > self._allowance.work
+        return msgspec.msgpack.encode(Watched(self._sightings, self.work, is_cut, self._endless))
+
+    def _edited(self) -> Any:
+        frame = sys._getframe(1)
+        if " for " not in self._expression and not frame.f_code.co_name.endswith(">"):
+            return eval(_compiled(self._expression), frame.f_globals, frame.f_locals)
+        names = dict(frame.f_locals)
+        # A comprehension holds only those of its function's names that it mentions.
+        while frame.f_code.co_name.endswith(("comp>", "expr>")) and frame.f_back:
+            if frame.f_back.f_globals is not frame.f_globals:
+                break
+            frame = frame.f_back
+            names = {**frame.f_locals, **names}
+        return eval(_compiled(self._expression), {**frame.f_globals, **names})
+
+    def _seen(self, site: int, value: Any) -> Any:
+        if self._allowance is None:
+            return value
+        self._clock += 1
+        if site not in self._sightings:
+            self._sightings[site] = Sighting(self._clock)
+        sighting = self._sightings[site]
+        sighting.count += 1
+        sighting.last = self._clock
+        if sighting.count > _MOST_STUDIED:
+            return value
+        sighting.type, sighting.shape = type(value).__name__[:80], _shape(value)
+        is_real = isinstance(value, np.ndarray | np.generic) and value.dtype.kind == "f"
+        if (is_real or type(value) is float) and not np.isfinite(value).all():
+            sighting.inf = sighting.inf or self._clock * bool(np.isinf(value).any())
+            sighting.nan = sighting.nan or self._clock * bool(np.isnan(value).any())
+        return value
+
+    def _made(self, site: int, value: Any) -> Any:
+        """Keeps the first value and the last."""
+        if self._allowance is not None:
+            self._seen(site, value)
+            is_studied = self._sightings[site].count <= _MOST_STUDIED
+            kept = _safely(_snapshot, value, value) if is_studied else value
+            self._values.setdefault(site, [])[1:] = [kept]
+        return value
+
+    def _work(self, amount: int) -> None:
+        self.work += amount
+        if self._allowance and self.work > self._allowance.work:
+            raise Overrun
+
+    def _loop(self, site: int) -> None:
+        self._turns[site] = 0
+
+    def _turn(self, site: int) -> None:
+        self._turns[site] += 1
+        if self._allowance and self._turns[site] > self._allowance.turns:
+            self._endless = site
+            raise Overrun
+
+
+@lru_cache(64)
+def _compiled(expression: str) -> CodeType:
+    return compile(expression.replace("numpy.", f"{Hook.NUMPY}."), "<edit>", "eval")
+
+
+def _shape(value: Any) -> tuple[int, ...] | None:
+    if isinstance(value, np.ndarray):
+        return value.shape if value.dtype.kind in "fiub" else None
+    return () if isinstance(value, int | float | np.number | np.bool_) else None
+
+
+def _snapshot(value: Any) -> Any:
+    """A later line may change it in place."""
+    if isinstance(value, np.ndarray | list | dict | set) or tables.is_table(value):
+        size = getattr(value, "size", None) or len(value)
+        return copy.copy(value) if size <= _MOST_COPIED else _Text(_in_brief(value))
+    return value
+
+
+class _Text(str):
+    """A value that is already in words."""
+
+
+def _in_brief(value: Any) -> str:
+    return str(value) if isinstance(value, _Text) else show.at_a_glance(value)
+
+
+def _keys(value: Any) -> list[str]:
+    keys = value.keys() if isinstance(value, dict) or tables.is_table(value) else ()
+    return [key[:80] for key in keys if type(key) is str][:_MOST_KEYS]
+
+
+def _safely(function: Callable[[Any], Any], value: Any, otherwise: Any) -> Any:
+    """A student's own class may do anything when it is looked at."""
+    try:
+        return function(value)
+    except Exception:
+        return otherwise

@@ -1,0 +1,148 @@
+"""The warm process from which workers are forked. It never sees a key or a submission."""
+
+import ctypes
+import gc
+import os
+import selectors
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from typing import Any, NoReturn
+
+from grader.files import remove_tree
+from grader.runner.launcher import FORK, Confinement
+from grader.runner.worker import actions, guards
+from grader.runner.worker.serve import ShutIn, serve
+
+_PR_SET_PDEATHSIG = 1
+_POLL_SECONDS = 0.2
+
+
+def main(settings: dict[str, Any]) -> None:
+    sys.path.pop()  # It was only there so that this package could be found.
+    sys.dont_write_bytecode = settings["confinement"] is not None
+    # Or an interrupt from outside would look like an exception in student code.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    guards.libraries()  # once, for every worker
+    if sys.platform == "win32":
+        connection = socket.fromshare(bytes.fromhex(sys.stdin.readline()))
+    else:
+        connection = socket.socket(fileno=settings["socket"])
+    confinement = settings["confinement"] and Confinement(*settings["confinement"])
+    parent = os.getpid() if settings["role"] == "host" else settings["parent"]
+    shut_in = _preparation(confinement, settings["scratch_root"], parent)
+    _preload(settings["preload"])
+    if settings["role"] == "worker":
+        _work(connection, shut_in)
+    try:
+        _fork_on_request(connection, partial(_work, shut_in=shut_in))
+    finally:
+        remove_tree(settings["scratch_root"])
+
+
+def _preload(modules: list[str]) -> None:
+    """Import an assignment's libraries. A missing one fails later, in the code that needs it."""
+    for module in modules:
+        with suppress(ImportError):
+            import_module(module)
+    actions.rehearse()
+
+
+def _preparation(confinement: Confinement | None, scratch_root: str, parent: int) -> ShutIn:
+    """Do the slow part of confining once, and return the part that each worker does."""
+    sandbox = None
+    if confinement:
+        from grader.runner.worker.sandbox import Sandbox
+
+        sandbox = Sandbox(confinement, scratch_root)
+
+    def shut_in(scratch: str) -> list[int]:
+        if sandbox:
+            sandbox.change_user(scratch)
+        die_with(parent)  # A change of user would undo this, and the sandbox forbids it.
+        return sandbox.enter(scratch) if sandbox else []
+
+    return shut_in
+
+
+def die_with(parent: int) -> None:
+    """End this process when its parent ends, however that comes about."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        if os.getppid() != parent:
+            os._exit(1)
+    elif sys.platform != "win32":  # There a Job Object sees to it.
+        threading.Thread(target=_exit_once_orphaned, args=[parent], daemon=True).start()
+
+
+def _exit_once_orphaned(parent: int) -> NoReturn:
+    """It polls, since any way of waiting needs a descriptor, and a worker closes them all."""
+    while os.getppid() == parent:
+        time.sleep(_POLL_SECONDS)
+    os._exit(1)
+
+
+def _work(connection: socket.socket, shut_in: ShutIn) -> NoReturn:
+    gc.freeze()  # Or the first collection would copy every page that is shared with the host.
+    gc.enable()
+    try:
+        serve(connection, shut_in)
+    finally:
+        os._exit(0)
+
+
+def _fork_on_request(control: socket.socket, work: Callable[[socket.socket], NoReturn]) -> None:
+    selector = selectors.DefaultSelector()
+    selector.register(control, selectors.EVENT_READ)
+    while True:
+        for ready, _ in selector.select():
+            if ready.fileobj is not control:
+                selector.unregister(ready.fileobj)
+                _reap(*ready.data)
+                continue
+            request, descriptors, _, _ = socket.recv_fds(control, 4096, 2)
+            if not request:
+                return
+            if request != FORK:
+                _preload(request.decode().split())
+                continue
+            sockets = [socket.socket(fileno=number) for number in descriptors]
+            try:
+                connection, leash = sockets
+                pid = os.fork()
+            except (ValueError, OSError):  # The machine is out of descriptors, or of processes.
+                for unused in sockets:
+                    unused.close()  # which tells the launcher so
+                continue
+            if pid == 0:
+                _become_a_worker(selector, connection, work)
+            connection.close()
+            with suppress(OSError):
+                leash.send(b"%d" % pid)
+            selector.register(leash, selectors.EVENT_READ, (pid, leash))
+
+
+def _become_a_worker(
+    selector: selectors.BaseSelector,
+    connection: socket.socket,
+    work: Callable[[socket.socket], NoReturn],
+) -> NoReturn:
+    os.setsid()
+    for descriptor in selector.get_map():  # Or they would use up its open files.
+        os.close(descriptor)  # type: ignore[arg-type]
+    work(connection)
+
+
+def _reap(pid: int, leash: socket.socket) -> None:
+    for kill in (os.killpg, os.kill):
+        with suppress(ProcessLookupError):
+            kill(pid, signal.SIGKILL)
+    status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    with leash, suppress(OSError):
+        leash.send(b"%d" % status)

@@ -1,0 +1,150 @@
+"""A worker's life: take on the limits, then load and call student functions on request."""
+
+import os
+import socket
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from grader.files import is_a_device
+from grader.runner.protocol import (
+    MEGABYTE,
+    MOST_OPEN_FILES,
+    Call,
+    Limits,
+    Load,
+    Outcome,
+    Raised,
+    Reply,
+    Setup,
+    Trial,
+    frame,
+    read_frame,
+)
+from grader.runner.worker import exceptions, guards, shortages, surroundings
+from grader.runner.worker.caller import Caller
+from grader.runner.worker.loader import LoadedProgram
+from grader.runner.worker.surroundings import Output
+from grader.values import codec
+
+if sys.platform == "linux":
+    import resource
+
+_requests = codec.decoder(Setup | Load | Call | Trial)
+_MAX_FOLDER_DEPTH = 100
+ShutIn = Callable[[str], list[int]]  # from the scratch folder to descriptors that must stay open
+
+
+def serve(connection: socket.socket, shut_in: ShutIn) -> None:
+    def reply(outcomes: list[Outcome], reached: tuple[str, int] | None = None) -> None:
+        noticed = shortages.take_noticed()
+        connection.sendall(frame(Reply(outcomes, time.process_time(), reached, noticed)))
+
+    if not (message := read_frame(connection)):
+        return
+    setup: Setup = _requests.decode(message)
+    try:
+        _settle(setup, connection.fileno(), shut_in)
+    except Exception as error:
+        shortages.notice(error, str(error))
+        reply([Outcome(raised=Raised(type(error).__name__, str(error)))])
+        return
+    reply([])
+    output = Output(setup.limits.output_mb)
+    callers: dict[int, Caller] = {}
+    while message := read_frame(connection):
+        request = _requests.decode(message)
+        sys.stdout = sys.stderr = output
+        np.seterr(all="ignore")
+        if isinstance(request, Call):
+            reply(_call_each(callers[request.slot], request, output))
+            continue
+        if isinstance(request, Trial):
+            reply([Outcome(shortages.try_to_use(request.resource, setup.limits))])
+            continue
+        surroundings.seed(0)
+        exceptions.latest.clear()
+        program = LoadedProgram(request, lambda *place: reply([], place))
+        callers[request.slot] = Caller(program, setup)
+        output.take()
+        reply([Outcome(raised=raised) for raised in exceptions.latest])
+
+
+def _settle(setup: Setup, connection: int, shut_in: ShutIn) -> None:
+    null = os.open(os.devnull, os.O_RDWR)
+    for standard in range(3):
+        os.dup2(null, standard)
+    for name in ("HOME", "USERPROFILE", "TMPDIR", "TEMP", "MPLCONFIGDIR"):
+        os.environ[name] = setup.scratch
+    tempfile.tempdir = setup.scratch  # It may have looked at the environment already, in the host.
+    os.chdir(setup.folder or setup.scratch)
+    if sys.platform == "linux":
+        _limit_resources(setup.limits)
+    kept = sorted({connection, *shut_in(setup.scratch)})
+    if sys.platform != "win32":
+        for low, high in zip([2, *kept], [*kept, 1 << 16], strict=True):
+            os.closerange(low + 1, high)
+    shortages.begin(setup.limits)
+    for name, content in setup.files.items():
+        _put_file(name, content, setup.limits)
+    exceptions.ignore_warnings()
+    surroundings.switch_off_debuggers()
+    surroundings.keep_room_to_recurse()
+    surroundings.replace_entropy()
+    if setup.rules:
+        guards.enforce([setup.scratch, setup.folder or setup.scratch])
+
+
+def _put_file(name: str, content: bytes, limits: Limits) -> None:
+    if name.count("/") >= _MAX_FOLDER_DEPTH:
+        return
+    if sys.platform == "win32" and is_a_device(Path(name).name):
+        return
+    try:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(content)
+    except (OSError, ValueError) as error:
+        # A name or a size that is refused costs only that file.
+        if shortages.lacking(error) and len(content) <= limits.scratch_mb * MEGABYTE:
+            raise
+
+
+def _limit_resources(limits: Limits) -> None:
+    # If the machine runs short, this process should be the one to go.
+    with suppress(OSError), open("/proc/self/oom_score_adj", "wb", 0) as score:
+        score.write(b"1000")
+    with open("/proc/self/statm", "rb", 0) as sizes:
+        mapped = int(sizes.read(100).split()[0]) * resource.getpagesize()
+    for kind, most in (
+        (resource.RLIMIT_AS, mapped + limits.memory_mb * MEGABYTE),
+        (resource.RLIMIT_FSIZE, limits.scratch_mb * MEGABYTE),
+        (resource.RLIMIT_NOFILE, MOST_OPEN_FILES),
+        (resource.RLIMIT_CORE, 0),
+    ):
+        with suppress(ValueError):  # It is lower already.
+            resource.setrlimit(kind, (most, most))
+
+
+def _call_each(caller: Caller, call: Call, output: Output) -> list[Outcome]:
+    outcomes = []
+    for index, encoded in enumerate(call.arguments):
+        outcome = caller.outcome(encoded, call.action, index)
+        printed, stood_in = output.take(), sorted(caller.program.stood_in)
+        if printed or stood_in:
+            outcome = replace(
+                outcome, printed=exceptions.without_addresses(printed), stood_in=stood_in
+            )
+        if libraries := caller.program.watch.take():
+            outcome = replace(outcome, libraries=libraries)
+        if exceptions.take_chained_assignment():
+            outcome = replace(outcome, chained_assignment=True)
+        outcomes.append(outcome)
+        if outcome.raised and outcome.raised.kind in ("memory", "output", "result"):
+            break
+    return outcomes

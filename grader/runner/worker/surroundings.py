@@ -1,0 +1,130 @@
+"""What student code finds in place of a terminal, real randomness, a debugger and Jupyter."""
+
+import bdb
+import io
+import random
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, NoReturn
+
+import numpy as np
+import numpy.random.bit_generator
+
+from grader.runner.protocol import MEGABYTE, SYNTAX_ERROR
+
+_KEPT = 2000  # characters
+
+
+class Flood(BaseException):
+    """Not an Exception, so that a student's `except Exception` lets it by."""
+
+
+class Output(io.TextIOBase):
+    """Keeps the start of what one call prints, and stops a flood."""
+
+    encoding = "utf-8"
+
+    def __init__(self, limit_mb: float) -> None:
+        self._limit_mb = limit_mb
+        self._kept = ""
+        self._size = 0
+
+    def write(self, text: str) -> int:
+        if self._size < _KEPT:
+            self._kept += text[: _KEPT - self._size]
+        self._size += len(text)
+        if self._size > self._limit_mb * MEGABYTE:
+            raise Flood(f"printed more than {self._limit_mb:g} MB. Remove or shorten its prints")
+        return len(text)
+
+    @property
+    def buffer(self) -> Any:
+        return SimpleNamespace(
+            write=lambda data: self.write(bytes(data).decode(errors="replace")), flush=self.flush
+        )
+
+    def reconfigure(self, **_: Any) -> None:
+        """Scripts for Windows consoles ask for UTF-8 in this way."""
+
+    def take(self) -> str:
+        if not self._size:
+            return ""
+        text = self._kept + ("\n… (cut short)" if self._size > _KEPT else "")
+        self._kept, self._size = "", 0
+        return text.encode(errors="replace").decode()
+
+
+class _Entropy:
+    """Stands in for the system's. Few calls draw from it, so it is seeded only when one does."""
+
+    def __init__(self) -> None:
+        self.next_seed: int | None = None
+        self._source = random.Random(0)
+
+    def getrandbits(self, count: int) -> int:
+        if self.next_seed is not None:
+            self._source.seed(self.next_seed)
+            self.next_seed = None
+        return self._source.getrandbits(count)
+
+
+_entropy = _Entropy()
+
+
+def seed(number: int) -> None:
+    random.seed(number)
+    np.random.seed(number)
+    _entropy.next_seed = number + (1 << 32)  # another stream than the global one's
+
+
+def replace_entropy() -> None:
+    """`default_rng()` and `random.Random()` would otherwise ask the system for a seed."""
+    seed_as_usual = random.Random.seed
+
+    def seed_repeatably(self: random.Random, a: Any = None, version: int = 2) -> None:
+        seed_as_usual(self, _entropy.getrandbits(128) if a is None else a, version)
+
+    vars(numpy.random.bit_generator).update(randbits=_entropy.getrandbits)
+    random.Random.seed = seed_repeatably  # type: ignore[method-assign]
+    vars(random).update(seed=vars(random)["_inst"].seed)
+
+
+def switch_off_debuggers() -> None:
+    """A leftover `breakpoint()` or `set_trace()` then does nothing."""
+    sys.breakpointhook = _nothing
+    bdb.Bdb.set_trace = _nothing  # type: ignore[method-assign]
+
+
+def keep_room_to_recurse() -> None:
+    """The worker's own frames lie under the student's, and their number varies by system."""
+    least, set_limit = sys.getrecursionlimit(), sys.setrecursionlimit
+    vars(sys).update(setrecursionlimit=lambda limit: set_limit(max(limit, least)))
+
+
+def replacements() -> dict[str, Any]:
+    return {"display": _display, "get_ipython": _Shell, SYNTAX_ERROR: _syntax_error}
+
+
+class _Shell:
+    """The magics that define things were turned into Python before they got here."""
+
+    def run_cell_magic(self, name: str, line: str, body: str) -> None:
+        if name in ("writefile", "file") and (words := line.split()):
+            with Path(words[-1].strip("'\"")).open("a" if "-a" in words else "w") as file:
+                file.write(body)
+
+    def __getattr__(self, name: str) -> Any:
+        return _nothing
+
+
+def _display(*things: Any, **_: Any) -> None:
+    print(*things)
+
+
+def _nothing(*_: Any, **__: Any) -> None:
+    return None
+
+
+def _syntax_error(message: str) -> NoReturn:
+    raise SyntaxError(message)

@@ -1,0 +1,68 @@
+import textwrap
+
+import pytest
+
+from grader.authoring.keys.maker import KeyMaker
+from grader.authoring.keys.solution import as_submission
+from grader.authoring.solutions import load_solutions
+from grader.checks import course, key
+from grader.grading.grader import Grader
+from tests.support import EXAMPLES, save
+
+CHECKS = """from collections.abc import Sequence
+from typing import Any
+import numpy as np
+from grader import ArrayOf, Assignment, expect
+ex = Assignment(__file__, "Homework")
+"""
+
+
+def files_of(checks, reference):
+    """An assignment called hw. Its checks begin on line 6."""
+    return {
+        "assignments/hw/checks.py": CHECKS + textwrap.dedent(checks).lstrip(),
+        "assignments/hw/handout.md": "# Homework",
+        "solutions/hw/hw.py": "import numpy as np\n" + textwrap.dedent(reference),
+    }
+
+
+def _grades_edits(assignment, chosen, launcher, reference):
+    """Takes pairs of old and new text, and grades the reference with those changes."""
+
+    def graded(*edits, more=""):
+        source = reference
+        for old, new in zip(edits[::2], edits[1::2], strict=True):
+            assert source.count(old) == 1, old
+            source = source.replace(old, new)
+        work = as_submission(assignment, f"{source}\n{textwrap.dedent(more)}")
+        return Grader(assignment, chosen, launcher).grade(work)
+
+    return graded
+
+
+@pytest.fixture
+def authored(launcher, tmp_path_factory):
+    """Builds an assignment's key, and gives a function that grades work on it."""
+
+    def built(checks, reference):
+        root = save(tmp_path_factory.mktemp("course"), files_of(checks, reference))
+        assignment = course.load("hw", root)
+        solutions = load_solutions(assignment, root)
+        stored = key.dump(KeyMaker(assignment, solutions, launcher).public())
+        chosen = key.parse(stored, "the key", assignment)
+        return _grades_edits(assignment, chosen, launcher, solutions.reference)
+
+    return built
+
+
+@pytest.fixture
+def example(launcher):
+    """The same, for one of examples/course."""
+
+    def loaded(name):
+        assignment = course.load(name, EXAMPLES)
+        launcher.preload(assignment.preload)
+        reference = load_solutions(assignment, EXAMPLES).reference
+        return _grades_edits(assignment, key.read(assignment), launcher, reference)
+
+    return loaded
