@@ -120,6 +120,7 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
     status: Status
     score: float
     max_score: float
+    reason: str | None = None  # the code of why it did not pass
     message: str = ""
     mistake: str | None = None
     title: str

@@ -3,22 +3,45 @@
 import ast
 import dataclasses
 import re
+import sys
+import typing
 
 import pytest
 
+from grader import reason
+from grader.grading import wording
 from grader.grading.feedback import advice
 from grader.grading.marking import verdict
-from tests.support import ROOT
+from tests.support import ROOT, reference, run, save
 
 # Each may import from itself and from those before it.
 ORDER = """
-    version errors files stored doubt plot result values worker submission runner authoring course
-    private_checks solutions key answers marking feedback grading keymaking report replay lms
-    similarity review batch canvas validation publish api cli __init__ __main__
+    version errors files stored reason values result runner submission checks grading authoring classroom
+    api cli __init__ __main__
 """.split()  # noqa: SIM905
+ROOMS = ["values", "runner", "submission", "checks", "grading", "authoring", "classroom"]
 SOURCES = {
     path.relative_to(ROOT).as_posix(): path.read_text("utf-8")
     for path in sorted((ROOT / "grader").rglob("*.py"))
+}
+# What the files under a path may not import, although it comes before them.
+FORBIDDEN = {
+    # It knows of no process.
+    "values/": r"subprocess|socket|multiprocessing|signal",
+    # It never compares a result with an expected one.
+    "runner/": r"grader\.values\.(difference|kinds|scale)",
+    # It runs nothing.
+    "submission/": r"subprocess|runpy|grader\.runner\.(?!protocol)",
+    # It reads no submission. It may use the rules for names, and the helpers for syntax trees.
+    "checks/": r"grader\.submission\.(?!naming|names|text)|grader\.runner\.(runner|launcher)",
+    # Marking goes by behaviour, and needs no words.
+    "grading/marking/": r"ast|grader\.grading\.(?!marking)",
+    # Feedback cannot mark again.
+    "grading/feedback/": r"grader\.grading\.(grader|assembly|marking\.(public|secret|charges))",
+    "classroom/": r"grader\.grading\.(marking|feedback)",
+    # The doors hold no logic, so they need nothing from inside a room's workings.
+    "cli/": r"ast|numpy|grader\.grading\.(marking|feedback)|grader\.runner\.worker",
+    "api.py": r"ast|numpy|grader\.grading\.(marking|feedback)|grader\.runner\.worker",
 }
 
 
@@ -32,15 +55,26 @@ def imported(path, source):
             package = path.split("/")[: -node.level] if node.level else []
             start = [*package, *filter(None, [node.module])]
             names.update(".".join([*start, alias.name]) for alias in node.names)
+    return names
+
+
+def own(names):
     return {name for name in names if name.split(".")[0] == "grader"}
 
 
 def backward_imports(path, source):
-    own = ORDER.index(path.split("/")[1].removesuffix(".py"))
-    allowed = ORDER[: own + 1]
-    return [
-        name for name in imported(path, source) if f"{name}.__init__".split(".")[1] not in allowed
-    ]
+    allowed = ORDER[: ORDER.index(path.split("/")[1].removesuffix(".py")) + 1]
+    names = own(imported(path, source))
+    return [name for name in names if f"{name}.__init__".split(".")[1] not in allowed]
+
+
+def test_the_listing_shows_the_rooms_and_the_tests_mirror_it():
+    folders = {path.parent.name for path in (ROOT / "grader").glob("*/__init__.py")}
+    assert folders == {*ROOMS, "cli"}
+    assert {path.parent.name for path in (ROOT / "tests").glob("*/test_*.py")} == {
+        *folders,
+        "windows",
+    }
 
 
 def test_imports_flow_one_way():
@@ -48,16 +82,48 @@ def test_imports_flow_one_way():
     assert {path: names for path, names in found.items() if names} == {}
 
 
+@pytest.mark.parametrize("room", FORBIDDEN)
+def test_each_room_keeps_to_its_job(room):
+    inside = [path for path in SOURCES if path.startswith(f"grader/{room}")]
+    found = []
+    for path in inside:
+        for name in imported(path, SOURCES[path]):
+            if re.match(rf"(?:{FORBIDDEN[room]})\b", name):
+                found.append((path, name))
+    assert inside and found == []
+
+
+def test_reading_a_submission_runs_none_of_it():
+    for path, source in SOURCES.items():
+        calls = [node.func for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)]
+        called = {getattr(one, "id", "") for one in calls}
+        if path.startswith("grader/submission/"):
+            assert called.isdisjoint({"exec", "eval", "__import__", "import_module"}), path
+
+
+def test_a_students_run_imports_nothing_of_an_authors_or_an_instructors(tmp_path):
+    save(tmp_path, {"ex2.py": reference("ex2").replace("- y) / m", "- y)")})
+    for command in (["ex2"], ["init", "ex1"], ["debug", "ex2", "--write", "replay.py"]):
+        python = [sys.executable, "-X", "importtime", "-m", "grader"]
+        loaded = run(*command, cwd=tmp_path, command=python).stderr
+        assert "grader.grading" in loaded
+        assert re.findall(r"grader\.(?:authoring|classroom)\S*", loaded) == []
+
+
+def test_every_reason_has_words():
+    assert wording.TEMPLATES.keys() == set(typing.get_args(reason.Code))
+
+
 @pytest.mark.parametrize(
     "line",
     [
-        "import grader.feedback",
-        "import os, grader.feedback.advice as advice",
+        "import grader.authoring",
+        "import os, grader.authoring.keys as keys",
         "import grader",
-        "from grader import feedback",
+        "from grader import authoring",
         "from grader import Assignment",
-        "from grader.feedback.advice import Advice",
-        "from ..feedback import advice",
+        "from grader.authoring.keys.maker import KeyMaker",
+        "from ...authoring import keys",
         "def late():\n    import grader.cli",
     ],
 )
@@ -92,8 +158,8 @@ def test_verdicts_are_frozen_and_advice_holds_no_mark():
 
 def test_the_page_names_every_package_and_only_files_that_exist():
     page = (ROOT / "docs/contributor/architecture.md").read_text("utf-8")
-    packages = {path.parent.name for path in (ROOT / "grader").glob("*/__init__.py")}
-    assert [name for name in packages if f"`{name}/`" not in page] == []
+    packages = {path.parent.name for path in (ROOT / "grader").glob("*/**/__init__.py")}
+    assert [name for name in packages if f"{name}/" not in page] == []
     files = re.findall(r"`(\w+/[\w/]+\.py)`", page)
     assert len(files) > 10
     assert [f for f in files if not ((ROOT / "grader" / f).exists() or (ROOT / f).exists())] == []
@@ -102,5 +168,5 @@ def test_the_page_names_every_package_and_only_files_that_exist():
 def test_assignments_use_the_public_api_alone():
     for folder in ("assignments", "solutions", "examples"):
         for path in (ROOT / folder).rglob("*.py"):
-            names = imported("", path.read_text("utf-8"))
+            names = own(imported("", path.read_text("utf-8")))
             assert [name for name in names if name.count(".") > 1] == [], path

@@ -8,12 +8,13 @@ import numpy as np
 
 from grader.checks.case import Case
 from grader.checks.draw import Generator
-from grader.checks.expect import Unmet, noting_values, with_scales
-from grader.checks.failure import Fault
+from grader.checks.expect import noting_values, with_scales
+from grader.checks.failure import CallFault, Failure, Unmet
 from grader.checks.function import Function, apply
 from grader.checks.proxy import FunctionProxy
 from grader.errors import AuthorError
-from grader.result import Entry, Kind
+from grader.reason import Reason, because
+from grader.result import Kind
 from grader.values import codec, tables
 from grader.values.arrays import close, is_finite, is_numbers, rounding_unit, unmasked
 from grader.values.difference import Comparison
@@ -31,16 +32,6 @@ class Expected(list[Any]):
     def __init__(self, answers: Iterable[Any], scales: Scales):
         super().__init__(answers)
         self.scales = scales
-
-
-@dataclass(frozen=True)
-class Failure:
-    case: Case
-    message: str = ""
-    expected: str | None = None
-    actual: str | None = None
-    entries: tuple[Entry, ...] = ()
-    fault: Fault | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -66,14 +57,21 @@ class Check:
         """None if the function passes on this case."""
         try:
             return self._compare(proxy, case, expected)
-        except Fault as fault:
+        except CallFault as fault:
             if fault.case is not None and fault.task == proxy.signature.name:
                 case = Case(**vars(case) | vars(fault.case))
             answer = show(expected[0]) if expected else None
-            return Failure(case, fault.message, answer, fault=fault)
+            return Failure(case, fault.reason, answer, fault=fault)
 
     def _compare(self, proxy: FunctionProxy, case: Case, expected: list[Any]) -> Failure | None:
         raise NotImplementedError
+
+    def _broken(self, unmet: AssertionError) -> Reason:
+        """Make the reason for a rule that failed, by `expect` or by an `assert` of its own."""
+        if isinstance(unmet, Unmet):
+            return because("breaks_rule", title=self.title, how=unmet.reason)
+        how = because("assertion", message=str(unmet).rstrip())
+        return because("breaks_rule", title=self.title, how=how)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -94,7 +92,7 @@ class Value(Check):
         try:
             return apply(self._measured, proxy, case)
         except AssertionError as unmet:
-            raise proxy.fault(f"{self.title} {_reason(unmet)}") from unmet
+            raise proxy.fault(self._broken(unmet)) from unmet
 
     def _measured(self, f: Function, case: Case) -> Any:
         assert self.measure
@@ -140,19 +138,17 @@ class Value(Check):
         if self.accepts(actual, expected):
             return None
         if self.explain and (words := self.explain(actual, expected[0])):
-            return Failure(case, words)
-        where, complaint, _ = next(self.comparison_for(expected).differences(actual, expected[0]))
-        what = f"On this input `{self.part}{where}`"
-        if self.measure:
-            at = f", at {'entry ' * is_numbers(actual)}{where}," if where else ""
-            what = f"{self.title} Here {self.what or 'what is measured'}{at}"
-        message = f"{what} {complaint}."
-        if free := sorted(self.comparison.up_to):
-            words = " and the ".join(free).replace("relabelling", "labels")
-            if "column order" in free:
-                words = words.replace("the order", "the row order")
-            message += f" The {words} may differ."
-        return Failure(case, message, show(expected[0]), show(actual))
+            return Failure(case, because("explained_by_author", message=words))
+        return Failure(case, self._how_wrong(actual, expected), show(expected[0]), show(actual))
+
+    def _how_wrong(self, actual: Any, expected: list[Any]) -> Reason:
+        where, how, _ = next(self.comparison_for(expected).differences(actual, expected[0]))
+        up_to = sorted(self.comparison.up_to)
+        if not self.measure:
+            return because("wrong_value", name=self.part, where=where, how=how, up_to=up_to)
+        what = self.what or "what is measured"
+        place = {"entry" if is_numbers(actual) else "at": where}
+        return because("wrong_measure", title=self.title, what=what, how=how, up_to=up_to, **place)
 
 
 def scales_in(expected: list[Any]) -> Scales:
@@ -189,10 +185,6 @@ def _as_data(measured: Any) -> Any:
         raise TypeError(f"a measure cannot return {error}") from None
 
 
-def _reason(unmet: AssertionError) -> str:
-    return str(unmet) if isinstance(unmet, Unmet) else f"Here that does not hold. {unmet}".strip()
-
-
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Property(Check):
     kind = "property"
@@ -208,11 +200,9 @@ class Property(Check):
             with with_scales(scales_in(expected)):
                 verdict = apply(self.rule, proxy, case)
         except Unmet as unmet:
-            return Failure(
-                unmet.case or case, f"{self.title} {unmet}", unmet.expected, unmet.actual
-            )
+            return Failure(unmet.case or case, self._broken(unmet), unmet.expected, unmet.actual)
         except AssertionError as unmet:
-            return Failure(case, f"{self.title} {_reason(unmet)}")
+            return Failure(case, self._broken(unmet))
         if verdict is not None:
             raise AuthorError("an invariant returns nothing: call expect(), or assert")
         return None
@@ -227,8 +217,7 @@ class Unchanged(Check):
         proxy.refuse_if_raised(outcome)
         for position, name in enumerate(signature.parameters):
             if position in outcome.changed and (signature.owner or name not in signature.sets):
-                message = f"It changes the caller's `{name}` in place. Work on a copy."
-                return Failure(case, message)
+                return Failure(case, because("changes_argument", name=name))
         list(proxy.answer(case, outcome))  # Doing nothing at all earns nothing.
         return None
 
@@ -253,10 +242,10 @@ class Accuracy(Check):
         try:
             score = apply(self._score, proxy, case)
         except AssertionError as unmet:
-            return Failure(Case(), f"{self.title} {_reason(unmet)}")
+            return Failure(Case(), self._broken(unmet))
         if score >= expected[0]:
             return None
         digits = 3 if f"{score:.3g}" != f"{expected[0]:.3g}" else 6
-        theirs, least = f"{score:.{digits}g}", f"at least {expected[0]:.{digits}g}"
-        message = f"On held-out data your {self.metric} is {theirs}, and it should be {least}."
-        return Failure(Case(), message, least, theirs)
+        theirs, least = f"{score:.{digits}g}", f"{expected[0]:.{digits}g}"
+        reason = because("low_accuracy", metric=self.metric, expected=least, actual=theirs)
+        return Failure(Case(), reason, f"at least {least}", theirs)

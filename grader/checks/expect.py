@@ -7,13 +7,14 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from grader.checks.case import Case
+from grader.checks.failure import Unmet
 from grader.errors import AuthorError
+from grader.reason import Code, Datum, because
 from grader.values import tables
 from grader.values.arrays import (
     RTOL,
@@ -30,44 +31,42 @@ from grader.values.scale import Scales, atol_in_a_rule
 from grader.values.show import entry_name, in_words, number, show
 
 FALSE_ALARM = 1e-9  # for one test
-ALL_THE_SAME = "Every draw is the same."
 # Of the rule that is running. Both go by the name that it gives each value.
 _scales: ContextVar[Scales | None] = ContextVar("scales", default=None)
 _noted: ContextVar[dict[str, list[Any]] | None] = ContextVar("noted", default=None)
 
 
-class Objection(NamedTuple):
-    complaint: str  # follows the name of the draws
-    expected: str
-    actual: str
+def _expect_mean(what: str, draws: Array, mean: Any, low: Any, high: Any) -> None:
+    """Fail if the draws' mean is too far from `mean`, by Hoeffding's first inequality.
 
-
-def unlikely_mean(draws: Array, mean: Any, low: Any, high: Any) -> Objection | None:
-    """By Hoeffding's first inequality. A `mean` with a shape is that of the draws' last axes."""
+    A `mean` with a shape is that of the draws' last axes.
+    """
     mean, low, high = (np.asarray(one, float) for one in (mean, low, high))
     if np.any((mean < low) | (mean > high) | (low >= high)):
         raise AuthorError("mean must lie between at_least and at_most")
     if draws.shape[draws.ndim - mean.ndim :] != mean.shape or not draws.size:
-        return _too_few(0)
+        raise _too_few(what, 0)
     draws = draws.reshape(-1, *mean.shape)
     count, found = len(draws), draws.mean(axis=0)
     share, stated = (np.clip((one - low) / (high - low), 0, 1) for one in (found, mean))
     most = math.log(2 * mean.size / FALSE_ALARM) / count
     furthest = np.maximum(_divergence(0 * stated, stated), _divergence(0 * stated + 1, stated))
     if np.all(furthest <= most):
-        return _too_few(count)
+        raise _too_few(what, count)
     surprise = np.where(np.isclose(share, stated), 0, _divergence(share, stated))
     if np.all(surprise <= most):
-        return None
+        return
     index = worst_entry(surprise)
-    where = f", at entry {entry_name('', index)}," if index else ""
     ours, theirs = f"{mean[index]:.4g}", f"{found[index]:.4g}"
-    complaint = f"{where} should be {ours} on average, and over {count} draws yours is {theirs}."
-    return Objection(f"{complaint} {_why(draws)}", f"about {ours}", theirs)
+    entry = entry_name("", index) if index else ""
+    raise _unlikely("unlikely_mean", draws, count, ours, theirs, what=what, entry=entry)
 
 
-def unlikely_distribution(draws: Array, distribution: Any) -> Objection | None:
-    """By the Dvoretzky–Kiefer–Wolfowitz inequality, with Massart's constant."""
+def _expect_distribution(what: str, draws: Array, distribution: Any) -> None:
+    """Fail if the draws are too far from a distribution.
+
+    The bound is the Dvoretzky–Kiefer–Wolfowitz inequality, with Massart's constant.
+    """
     cdf = getattr(distribution, "cdf", distribution)
     if not callable(cdf):
         raise AuthorError(
@@ -75,7 +74,7 @@ def unlikely_distribution(draws: Array, distribution: Any) -> Objection | None:
         )
     most = math.sqrt(math.log(2 / FALSE_ALARM) / (2 * max(draws.size, 1)))
     if most >= 0.5:
-        return _too_few(draws.size)
+        raise _too_few(what, draws.size)
     values, counts = np.unique(draws, return_counts=True)
     # Just below each value too, which is where a step falls shortest.
     points = np.concatenate([np.nextafter(values, -np.inf), values])
@@ -83,18 +82,29 @@ def unlikely_distribution(draws: Array, distribution: Any) -> Objection | None:
     stated = np.asarray(cdf(points), float)
     [index] = worst_entry(np.abs(found - stated))
     if abs(found[index] - stated[index]) <= most:
-        return None
+        return
     side = "below" if index < len(values) else "at most"
     ours, theirs = f"{stated[index]:.0%}", f"{found[index]:.0%}"
-    complaint = (
-        f" should be {side} {points[index]:.4g} in about {ours} of draws, and over {draws.size} "
-        f"draws yours is so in {theirs}. {_why(draws)}"
+    point = f"{points[index]:.4g}"
+    raise _unlikely(
+        "unlikely_distribution",
+        draws,
+        draws.size,
+        ours,
+        theirs,
+        what=what,
+        side_text=side,
+        point=point,
     )
-    return Objection(complaint, f"about {ours}", theirs)
 
 
-def _why(draws: Array) -> str:
-    return ALL_THE_SAME if np.all(draws == draws[0]) else "That is too far off to be chance."
+def _unlikely(
+    code: Code, draws: Array, count: int, expected: str, actual: str, **data: Datum
+) -> Unmet:
+    all_same = bool(np.all(draws == draws[0]))
+    data |= {"expected": expected, "actual": actual, "draws": count}
+    reason = because(code, **data, all_same=all_same, varied=not all_same)
+    return Unmet(reason, f"about {expected}", actual)
 
 
 def _divergence(found: Array, stated: Array) -> Array:
@@ -106,17 +116,9 @@ def _divergence(found: Array, stated: Array) -> Array:
     return divergence
 
 
-def _too_few(count: int) -> Objection:
-    """For the reference, this tells the author that the test could never have failed."""
-    return Objection(f" has {count} draws, which is too few to judge.", "more draws", str(count))
-
-
-class Unmet(AssertionError):
-    def __init__(self, message: str, expected: str, actual: str) -> None:
-        super().__init__(message)
-        self.case: Case | None = None  # as the rule used it
-        self.expected = expected
-        self.actual = actual
+def _too_few(what: str, count: int) -> Unmet:
+    """Make the failure of a test that has too few draws ever to fail, which warns its author."""
+    return Unmet(because("too_few_draws", what=what, draws=count), "more draws", str(count))
 
 
 def freedoms(up_to: str | Sequence[str]) -> frozenset[str]:
@@ -157,13 +159,12 @@ def expect(
         atol = _default_atol(what, actual)
     if equals is not None:
         _equal(what, actual, equals, Comparison(rtol, atol, freedoms(up_to)))
-    for words, bound, clamp in (
-        ("at least ", at_least, np.minimum),
-        ("at most ", at_most, np.maximum),
-    ):
-        if bound is not None:
-            value, limit = _numbers(what, actual), np.asarray(bound, float)
-            _within(what, value, clamp(value, limit), limit, words, Comparison(rtol, atol))
+    if at_least is not None:
+        value, limit = _numbers(what, actual), np.asarray(at_least, float)
+        _within(what, value, np.minimum(value, limit), limit, "too_low", Comparison(rtol, atol))
+    if at_most is not None:
+        value, limit = _numbers(what, actual), np.asarray(at_most, float)
+        _within(what, value, np.maximum(value, limit), limit, "too_high", Comparison(rtol, atol))
     if mean is not None:
         is_boolean = np.asarray(actual).dtype == bool
         if not is_boolean and (at_least is None or at_most is None):
@@ -171,9 +172,9 @@ def expect(
                 "mean= needs booleans, or the range of one draw as at_least and at_most"
             )
         ends = (0, 1) if is_boolean else (at_least, at_most)
-        _refuse(what, unlikely_mean(_numbers(what, actual), mean, *ends))
+        _expect_mean(what, _numbers(what, actual), mean, *ends)
     if follows is not None:
-        _refuse(what, unlikely_distribution(_numbers(what, actual), follows))
+        _expect_distribution(what, _numbers(what, actual), follows)
 
 
 @contextmanager
@@ -209,12 +210,12 @@ def _equal(what: str, actual: Any, expected: Any, comparison: Comparison) -> Non
     is_exact = not (comparison.rtol or comparison.atol)
     if value is not None and limit is not None and _broadcasts(actual, value, expected, limit):
         if not (comparison.up_to or (is_exact and value.shape == limit.shape)):
-            return _within(what, value, value, limit, "", comparison)
+            return _within(what, value, value, limit, "differs", comparison)
     elif isinstance(expected, str) and isinstance(actual, np.ndarray):
         expected = np.full(actual.shape, expected)
     if found := comparison.first(actual, expected):
-        where = f", at {found.where}," if found.where else ""
-        raise Unmet(f"Here {what}{where} {found.complaint}.", show(expected), show(actual))
+        reason = because("unexpected", what=what, at=found.where, how=found.how)
+        raise Unmet(reason, show(expected), show(actual))
     return None
 
 
@@ -244,26 +245,19 @@ def _broadcasts(actual: Any, value: Array, expected: Any, limit: Array) -> bool:
 def _numbers(what: str, actual: Any) -> Array:
     value = _plain_numbers(actual)
     if value is None and (value := as_array(actual)) is None:
-        message = f"Here {what} should be numbers, and yours is {in_words(actual)}."
-        raise Unmet(message, "numbers", show(actual))
+        how = because("differs_in_kind", expected_text="numbers", actual_text=in_words(actual))
+        raise Unmet(because("unexpected", what=what, how=how), "numbers", show(actual))
     return value
 
 
 def _within(
-    what: str, value: Array, judged: Array, limit: Array, words: str, comparison: Comparison
+    what: str, value: Array, judged: Array, limit: Array, code: Code, comparison: Comparison
 ) -> None:
     if close(judged, limit, comparison.rtol, comparison.atol):
         return
     index = worst_entry(excess(judged, limit, comparison.rtol, comparison.atol + 1e-300))
     theirs, ours = (array[index] for array in np.broadcast_arrays(value, limit))
-    where = f", at entry {entry_name('', index)}," if index else ""
-    raise Unmet(
-        f"Here {what}{where} should be {words}{number(ours)}, and yours is {number(theirs)}.",
-        words + show(limit),
-        show(value),
-    )
-
-
-def _refuse(what: str, objection: Objection | None) -> None:
-    if objection:
-        raise Unmet(f"Here {what}{objection.complaint}", objection.expected, objection.actual)
+    how = because(code, expected=number(ours), actual=number(theirs))
+    reason = because("unexpected", what=what, entry=entry_name("", index) if index else "", how=how)
+    bound = {"too_low": "at least ", "too_high": "at most "}.get(code, "")
+    raise Unmet(reason, bound + show(limit), show(value))

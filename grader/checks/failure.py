@@ -1,27 +1,61 @@
-"""How a check learns that there is no answer to judge."""
+"""The ways in which a check learns that a function has not passed on a case."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from grader.checks.case import Case
-from grader.result import Status
+from grader.reason import Reason, because
+from grader.result import Entry, Status
 from grader.runner.protocol import Raised
 
 
 @dataclass(eq=False)
-class Fault(Exception):
-    """The student's function gave no usable answer."""
+class CallFault(Exception):
+    """A call gave no answer that can be judged."""
 
-    message: str
+    reason: Reason
     status: Status = "failed"
     raised: Raised | None = None
-    got: Any = None
-    well_shaped: bool = False  # but not finite
+    got: Any = None  # what it did give
+    well_shaped: bool = False  # `got` has the right shape, but is not finite.
     task: str | None = None  # whose function it was, since a check may call several
     stopped: bool = False  # It broke a limit.
-    blocked_by: str | None = None  # the task that has to work first
     case: Case | None = None  # of the call, where a rule made it
 
+    @property
+    def blocked_by(self) -> str | None:
+        """The task that has to work before this call can be judged."""
+        return str(self.reason.data["task"]) if self.reason.code == "blocked" else None
 
-def blocked(task: str, raised: Raised | None = None) -> Fault:
-    return Fault(f"This needs a working `{task}`.", "blocked", raised, blocked_by=task)
+
+def blocked(task: str, raised: Raised | None = None) -> CallFault:
+    """Make the fault of a call that needs another task's function to work first."""
+    return CallFault(because("blocked", task=task), "blocked", raised)
+
+
+class Unmet(AssertionError):
+    """A value is not what a rule expects. `expected` and `actual` are as a student sees them."""
+
+    def __init__(self, reason: Reason, expected: str, actual: str) -> None:
+        super().__init__(f"expected {expected}, and got {actual}")
+        self.reason = reason
+        self.expected = expected
+        self.actual = actual
+        self.case: Case | None = None  # as the rule used it
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A case on which a check did not pass, by a wrong result or by a `fault`."""
+
+    case: Case
+    reason: Reason
+    expected: str | None = None
+    actual: str | None = None
+    entries: tuple[Entry, ...] = ()
+    fault: CallFault | None = None
+
+    @classmethod
+    def of(cls, fault: CallFault, case: Case | None = None) -> "Failure":
+        """Make the failure that a fault causes."""
+        return cls(case or Case(), fault.reason, fault=fault)

@@ -8,12 +8,12 @@ import msgspec
 import numpy as np
 
 from grader.checks.case import ATTRIBUTE, Case, FrozenCase, copy_of
-from grader.checks.expect import Unmet
-from grader.checks.failure import Fault
+from grader.checks.failure import CallFault, Unmet
 from grader.checks.instance import Instance, Workbench, as_returned, instances_in
 from grader.checks.proxy import Answer, FunctionProxy
 from grader.checks.signature import Signature
 from grader.errors import AuthorError, GraderFault
+from grader.reason import because
 from grader.runner.protocol import Action, CountLines, ListCalls, Minimise
 from grader.values.arrays import Array
 from grader.values.kinds import is_fixed
@@ -82,7 +82,7 @@ class Function:
         try:
             [outcome] = self._proxy.send([self._proxy.encode(case, repeat) if repeat else call])
             self._proxy.refuse_if_raised(outcome)
-        except Fault as fault:
+        except CallFault as fault:
             fault.case = case
             raise
 
@@ -91,7 +91,7 @@ class Function:
             calls.has_open_results |= not is_fixed(kind)
             try:
                 calls.latest_result = self._proxy.result(part, kind, outcome)
-            except Fault as fault:
+            except CallFault as fault:
                 fault.case = case
                 raise
             return calls.latest_result
@@ -141,7 +141,7 @@ class Function:
         self._calls.cases.clear()  # Only these calls are at fault, if nothing is raised.
         try:
             yield
-        except Fault as fault:
+        except CallFault as fault:
             raised = fault.raised
             if fault.stopped or fault.status != "failed":
                 raise
@@ -150,8 +150,7 @@ class Function:
             if raised and any(name in raised.bases for name in names):
                 return
             theirs = raised.type[:80] if raised else theirs
-        message = f"Here it should raise {wanted}, and yours raises {theirs}."
-        raise Unmet(message, wanted, theirs)
+        raise Unmet(because("not_raised", expected=wanted, actual=theirs), wanted, theirs)
 
     def minimise(self, over: str, case: Case | None = None, /, **changes: Any) -> Array:
         """The argument `over` at which SciPy, starting from the case, finds the least cost."""
@@ -161,9 +160,9 @@ class Function:
         value = self._value(case, Minimise(position))
         try:
             best: Array = self._proxy.fit(over, value, np.shape(getattr(case, over)))
-        except Fault:
-            message = f"Minimising your `{self._signature.name}` did not give finite numbers."
-            raise self._proxy.fault(message) from None
+        except CallFault:
+            reason = because("minimum_not_finite", function=self._signature.name)
+            raise self._proxy.fault(reason) from None
         return best
 
     def lines_run(self, case: Case | None = None, /, **changes: Any) -> int:
@@ -227,11 +226,11 @@ def apply(rule: Callable[[Function, Case], Any], proxy: FunctionProxy, case: Cas
     except Unmet as unmet:
         unmet.case = calls.as_used(case)
         raise
-    except (Fault, AssertionError, GraderFault, AuthorError):
+    except (CallFault, AssertionError, GraderFault, AuthorError):
         raise
     except Exception as error:
         if not calls.has_open_results:
             raise
-        reason = f"{type(error).__name__}: {error}".splitlines()[0][:200]
-        message = f"Your result is not in the form that this check needs ({reason})."
-        raise proxy.fault(message, got=calls.latest_result) from error
+        summary = f"{type(error).__name__}: {error}".splitlines()[0][:200]
+        reason = because("unfit_for_rule", error_text=summary)
+        raise proxy.fault(reason, got=calls.latest_result) from error

@@ -9,15 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.checks.case import Case, FrozenCase, once
-from grader.checks.check import Check, Failure, Rule, scales_in
-from grader.checks.failure import Fault
+from grader.checks.check import Check, Rule, scales_in
+from grader.checks.failure import CallFault, Failure
 from grader.checks.function import apply
 from grader.checks.proxy import FunctionProxy
 from grader.errors import AuthorError
+from grader.reason import because
 from grader.result import Entry
 from grader.values import codec, tree
 from grader.values.arrays import ATOL, RTOL, Array, rounding_unit
-from grader.values.kinds import other_keys
+from grader.values.kinds import other_keys, wrong_type
 from grader.values.scale import Parts, Scales, atol_in_a_rule, floats_in
 from grader.values.show import entry_name, in_words, number
 
@@ -65,7 +66,7 @@ class Gradient(Check):
             return None
         # Handed the cache of a wrong forward pass, a right backward pass gives that one's slope.
         if any(earlier.name == self.cost for earlier in proxy.signature.after):
-            with suppress(Fault):
+            with suppress(CallFault):
                 if not self._against(proxy, proxy.other(self.cost, "as_written"), case, scales):
                     return None
         return failure
@@ -88,16 +89,17 @@ class Gradient(Check):
             for i in np.ndindex(numerical.shape)
         ]
         wrong = [entry for entry in entries if not entry.agrees]
-        message = (
-            f"Your gradient is not the slope of your own cost in {len(wrong)} of {len(entries)} "
-            f"entries: `{wrong[0].name}` is {wrong[0].analytic}, but the cost changes at a rate "
-            f"of {wrong[0].numerical}."
+        reason = because(
+            "wrong_gradient",
+            wrong=len(wrong),
+            entries=len(entries),
+            name=wrong[0].name,
+            analytic=wrong[0].analytic,
+            numerical=wrong[0].numerical,
         )
         if self.upstream:
-            message += (
-                f" The cost here is the sum of `{self.upstream}` times `{self.cost}`'s result."
-            )
-        return Failure(case, message, entries=tuple(entries))
+            reason.data.update(upstream=self.upstream, cost=str(self.cost))
+        return Failure(case, reason, entries=tuple(entries))
 
 
 def _label(path: tree.Path) -> str:
@@ -115,11 +117,12 @@ def _by_array(
     """Each array in the point, with its gradient. That of "W" may be kept under "dW"."""
     if isinstance(point, dict):
         if not isinstance(gradient, dict):
-            raise proxy.fault(f"`{name}` should be a dict, and yours is {in_words(gradient)}.")
+            raise proxy.fault(wrong_type(name, dict, in_words(gradient)))
         prefixed = all(key not in gradient and f"d{key}" in gradient for key in point)
         keys = {f"d{key}" if prefixed else key: key for key in point}
-        if any(key not in gradient for key in keys):
-            raise proxy.fault(f"`{name}` {other_keys(gradient, keys)}.", got=gradient)
+        how = other_keys(gradient, keys)
+        if how and how.code == "missing_key":  # Further gradients do no harm.
+            raise proxy.fault(because("wrong_keys", name=name, how=how), got=gradient)
         for theirs, key in keys.items():
             inner = tree.path_name(name, (theirs,))
             yield from _by_array(proxy, point[key], gradient[theirs], inner, (*path, key))
@@ -192,7 +195,7 @@ def _measure(analytic: Array, moving: _Moving) -> tuple[Array, NDArray[np.bool_]
     # narrows that, at the price of the cost's curvature.
     blur = 1.5 * unit
     could_agree = error <= slope.tolerance + blur / _STEP
-    with suppress(Fault):  # The wide step may leave the cost's domain.
+    with suppress(CallFault):  # The wide step may leave the cost's domain.
         wide = _slope(moving, _WIDE_STEP)
         allowed = wide.tolerance + blur / _WIDE_STEP + wide.bend
         could_agree &= np.abs(analytic - wide.values) <= allowed

@@ -14,9 +14,9 @@ from msgspec.structs import replace
 from grader.checks.assignment import Assignment
 from grader.checks.case import Case, FrozenCase
 from grader.checks.check import Expected
+from grader.checks.recording import Recording
 from grader.errors import GradeError
 from grader.runner.machine import Versions
-from grader.runner.recording import Recording
 from grader.stored import Versioned, check_version
 from grader.values import codec
 from grader.values.scale import Scale, Scales, estimated
@@ -39,6 +39,8 @@ class FrozenCases(msgspec.Struct, dict=True):
     constant: list[str] | UnsetType = UNSET  # the results that ignore the input in the reference
     # The tolerances that its tiny answers need. Earlier keys did not measure them.
     scales: dict[str, Scale] | UnsetType = UNSET
+    # The reference's answers to calls of earlier tasks: a list of `RecordedCall`, left encoded.
+    helper_calls: bytes | UnsetType = UNSET
 
     @cached_property
     def scales_in_force(self) -> Scales:
@@ -72,6 +74,13 @@ class Seen(msgspec.Struct, array_like=True):
 Behaviour = dict[str, list[Seen]]  # by result, over the cases of the value checks on it
 
 
+class Symptom(msgspec.Struct, array_like=True):
+    """How a function failed one check, in a form that no rewording changes."""
+
+    codes: list[str]  # of the reason, and of those inside it
+    facts: list[str]  # the names and numbers in their data
+
+
 class KnownMistake(msgspec.Struct):
     name: str
     function: str
@@ -79,7 +88,10 @@ class KnownMistake(msgspec.Struct):
     question: str
     behaviour: Behaviour
     far_end: Behaviour | None = None  # anything on the line from `behaviour` to here matches
-    failures: dict[str, str] | UnsetType = UNSET  # by check, for one that no value check catches
+    # For a mistake that no value check catches: how it fails each other check.
+    symptoms: dict[str, Symptom] | UnsetType = UNSET
+    # The same, in the sentences that keys held before there were reason codes.
+    sentences: dict[str, str] | UnsetType = msgspec.field(default=UNSET, name="failures")
 
 
 class PrivateChecks(msgspec.Struct):

@@ -9,9 +9,10 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from grader.checks.case import ATTRIBUTE, Case, once
-from grader.checks.failure import Fault, blocked
+from grader.checks.failure import CallFault, blocked
 from grader.checks.signature import Signature
 from grader.errors import AuthorError
+from grader.reason import Reason, because
 from grader.runner import protocol
 from grader.runner.protocol import Action, Evaluate, Outcome, PlanStep
 from grader.runner.remote import Budget, NotRecorded, Remote, Request, Stopped
@@ -128,7 +129,7 @@ class FunctionProxy:
     budget: Budget
     others: Others
     constant: frozenset[str] = frozenset()  # results that ignore the input, and so earn nothing
-    mended: Mapping[str, bool] = field(default_factory=dict)  # as in a Program
+    from_reference: Mapping[str, bool] = field(default_factory=dict)  # as in a Program
     common_seed: bool = False  # Every call starts the global generators from the same seed.
 
     def other(self, task: str, version: Version) -> "FunctionProxy":
@@ -145,14 +146,14 @@ class FunctionProxy:
         kind = self.signature.kind
         return Answer(self.signature, lambda part: self.result(part, kind(part, case), outcome))
 
-    def fault(self, message: str, **details: Any) -> Fault:
-        return Fault(message, task=self.signature.name, **details)
+    def fault(self, reason: Reason, **details: Any) -> CallFault:
+        return CallFault(reason, task=self.signature.name, **details)
 
     def outcomes(self, cases: Sequence[Case], action: Action = _PLAIN_CALL) -> list[Outcome]:
         return self.send([self.encode(case) for case in cases], action)
 
     def encode(self, case: Case, repeat: int = 0) -> bytes:
-        if repeat or self.common_seed or self.mended or type(case) is Case:
+        if repeat or self.common_seed or self.from_reference or type(case) is Case:
             return self._encode(case, repeat)
         return once(case, self.signature, lambda: self._encode(case, 0))
 
@@ -169,17 +170,17 @@ class FunctionProxy:
     def prepared(self, case: Case, numbers: Iterator[int] | None = None) -> Planner:
         """With the steps that come before the call. The reference's results mend faulty ones."""
         values = dict(vars(case))
-        for earlier in self.signature.needed(values) if self.mended else ():
-            if earlier.name in self.mended:
-                with suppress(Fault):  # The key has no record of this call.
-                    values = self._from_reference(earlier, case) | values
+        for earlier in self.signature.needed(values) if self.from_reference else ():
+            if earlier.name in self.from_reference:
+                with suppress(CallFault):  # The key has no record of this call.
+                    values = self._reference_results(earlier, case) | values
         planner = Planner(values, numbers)
         planner.prepare(
-            self.signature, [name for name, is_run in self.mended.items() if not is_run]
+            self.signature, [name for name, is_run in self.from_reference.items() if not is_run]
         )
         return planner
 
-    def _from_reference(self, earlier: Signature, case: Case) -> dict[str, Any]:
+    def _reference_results(self, earlier: Signature, case: Case) -> dict[str, Any]:
         [answer] = self.other(earlier.name, "reference").answers([case])
         values = {}
         for part in earlier.parts:
@@ -195,9 +196,8 @@ class FunctionProxy:
         except NotRecorded as missing:
             raise blocked(missing.function) from None
         except Stopped as stop:
-            message = f"`{stop.function}` {stop.clause}" + ("" if stop.clause[-1:] == "?" else ".")
-            raise Fault(
-                message, stop.status, stop.raised, task=self.signature.name, stopped=True
+            raise self.fault(
+                stop.reason, status=stop.status, raised=stop.raised, stopped=True
             ) from None
 
     def refuse_if_raised(self, outcome: Outcome) -> None:
@@ -205,7 +205,7 @@ class FunctionProxy:
             return
         if any(earlier.name == outcome.raised.earlier for earlier in self.signature.after):
             raise blocked(str(outcome.raised.earlier), outcome.raised)
-        raise self.fault("", raised=outcome.raised)
+        raise self.fault(because("raised"), raised=outcome.raised)
 
     def result(self, part: str, kind: kinds.Kind, outcome: Outcome) -> Any:
         """One of a call's results. Raises a Fault unless it is fit to be judged."""
@@ -213,8 +213,7 @@ class FunctionProxy:
         value = self._unchecked(part, kind, outcome)
         if part in self.constant:
             raise self.fault(
-                f"Your `{part}` is not worked out from the input: it is always the same, or is an "
-                "argument handed back.",
+                because("constant", name=part),
                 got=as_array(value) if type(kind) is tuple else value,
             )
         return value if kind is object else self.fit(part, value, kind)
@@ -223,15 +222,16 @@ class FunctionProxy:
         name, returns = self.signature.name, self.signature.returned
         if part not in returns:
             if part not in outcome.left:
-                raise self.fault(f"`{name}` should set `self.{part}`, and yours does not.")
+                raise self.fault(because("attribute_not_set", function=name, name=part))
             return outcome.left[part]
         if outcome.value is None and not (len(returns) == 1 and kinds.allows_none(kind)):
-            raise self.fault(f"`{name}` returned None. Is `return` missing?")
+            raise self.fault(because("returned_none", function=name))
         values, index = split(outcome.value, len(returns)), returns.index(part)
         if index >= len(values):
             raise self.fault(
-                f"`{name}` returned no `{part}`. It should return {len(returns)} things "
-                f"together: `return {', '.join(returns)}`."
+                because(
+                    "missing_result", function=name, name=part, count=len(returns), returns=returns
+                )
             )
         return values[index]
 
@@ -239,9 +239,8 @@ class FunctionProxy:
         try:
             return kinds.fit(value, kind, part)
         except kinds.Misfit as misfit:
-            message, returns = misfit.message, self.signature.returns
-            if misfit.got is None and type(kind) is tuple and part in returns:
-                message += (
-                    f" `{self.signature.name}` should end with `return {', '.join(returns)}`."
-                )
-            raise self.fault(message, got=misfit.got, well_shaped=misfit.well_shaped) from None
+            reason, signature = misfit.reason, self.signature
+            if misfit.got is None and type(kind) is tuple and part in signature.returns:
+                # It holds no numbers at all, so the student may have returned something else.
+                reason.data.update(function=signature.name, returns=signature.returned)
+            raise self.fault(reason, got=misfit.got, well_shaped=misfit.well_shaped) from None

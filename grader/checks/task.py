@@ -90,6 +90,10 @@ class Task:
         self.libraries: list[LibraryRule] = []
         self.unapplied: dict[object, str] = {}  # decorators, and where they were asked for
 
+    def comes_after(self, other: "Task") -> bool:
+        """Say whether the other task is called first, to prepare each call of this one."""
+        return any(earlier.name == other.name for earlier in self.signature.after)
+
     def edge_of(self, case: Case) -> str | None:
         for words, applies in self.edges.items():
             with suppress(AttributeError):  # The case is from a generator without that input.

@@ -15,6 +15,7 @@ from grader.checks.task import Task
 from grader.grading.feedback.advice import Advice, Explanation
 from grader.grading.marking.session import Session
 from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
+from grader.grading.wording import in_words
 from grader.result import (
     MOST_PRINTED,
     CheckResult,
@@ -82,7 +83,7 @@ def _check(verdict: Verdict, one: CheckVerdict, advice: Advice) -> CheckResult:
     if one.private and not one.passed:
         words = _on_private(verdict, one, advice)
     if one.status == "grader_error" and one.failure:
-        words = Explanation(one.failure.message)
+        words = Explanation(in_words(one.failure.reason))
     if one.forbidden:
         words = _on_forbidden(verdict, one, one.forbidden)
     return CheckResult(
@@ -98,6 +99,7 @@ def _check(verdict: Verdict, one: CheckVerdict, advice: Advice) -> CheckResult:
         private=one.private,
         obstacle=one.obstacle,
         forbidden=one.forbidden is not None,
+        reason=_reason_code(one),
         message=words.message,
         mistake=words.mistake,
         cause=words.cause,
@@ -107,6 +109,19 @@ def _check(verdict: Verdict, one: CheckVerdict, advice: Advice) -> CheckResult:
         clues=tuple(words.suspects.values()),
         evidence=words.evidence,
     )
+
+
+def _reason_code(one: CheckVerdict) -> str | None:
+    """Give the code of a loss. That of a hidden or private case could tell something of it."""
+    if one.passed:
+        return None
+    if one.forbidden:
+        return "forbidden_call"
+    if one.hidden or one.private:
+        return "hidden_case" if one.hidden else "private_case"
+    if one.error:
+        return "check_failed"
+    return one.failure.reason.code if one.failure else "undefined"
 
 
 def _on_forbidden(verdict: Verdict, one: CheckVerdict, use: LibraryUse) -> Explanation:
@@ -198,16 +213,19 @@ def hidden_failures(session: Session, verdicts: Verdicts) -> dict[str, HiddenFai
         one.check.id: _described(session, one.in_secret)
         for verdict in verdicts.values()
         for one in verdict.checks
-        if one.in_secret and (one.in_secret.failure or one.in_secret.error)
+        if one.in_secret
+        and (one.in_secret.failure or one.in_secret.error or one.in_secret.forbidden)
     }
 
 
 def _described(session: Session, verdict: CheckVerdict) -> HiddenFailure:
+    if verdict.forbidden:
+        return HiddenFailure(f"{verdict.forbidden}.")
     failure = verdict.failure
     if failure is None:
         assert verdict.error
         return HiddenFailure(blame(verdict.error, session.assignment.folder.parent))
-    message, fault = failure.message, failure.fault
+    message, fault = in_words(failure.reason), failure.fault
     if raised := verdict.raised and verdict.raised.root():
         message = f"{message} It raised {raised.type}: {raised.message}".strip()
     evidence = Evidence(

@@ -23,7 +23,7 @@ from grader.runner import machine
 from grader.runner.machine import PYTHON, Versions
 from grader.runner.protocol import Raised
 from grader.runner.worker.exceptions import ARRAY_AS_NUMBER
-from grader.runner.worker.guards import REFUSED
+from grader.runner.worker.guards import ACTIONS
 from grader.submission.dependencies import Located, library_imports, statements_behind
 from grader.submission.names import Import, bound_by_import
 from grader.submission.text import recorded_versions
@@ -38,10 +38,6 @@ _NICKNAMES = (
     *("np", "pd", "plt", "sns", "scikit", "scikit_learn", "scikitlearn"),
     *("stats", "linalg", "optimize", "pyplot"),
 )
-_ACTIONS = [
-    *REFUSED.values(),
-    *(f"{verb} files outside its own folder" for verb in ("read", "change")),
-]
 _NAMED_IN_WORDS = re.compile(r"(?:No module named|[Mm]issing optional dependency) ['`]?(\w+)")
 
 
@@ -107,7 +103,7 @@ class _Losses:
     def _in_the_error(self, raised: Raised) -> Circumstance | None:
         origin = raised.origin
         if raised.kind == "forbidden":
-            action = next((words for words in _ACTIONS if words in raised.message), "")
+            action = raised.refused if raised.refused in ACTIONS else ""  # It is not trusted.
             return Circumstance("refusal", action)
         if origin and origin.lacks == "module":
             return _missing(origin.module)

@@ -8,7 +8,8 @@ import numpy as np
 
 from grader.checks import course
 from grader.checks.assignment import Assignment
-from grader.checks.key import Key
+from grader.checks.key import Key, Suite
+from grader.checks.recording import HelperAnswers
 from grader.checks.task import Task
 from grader.errors import GradeError
 from grader.grading.answers.finding import Answer, Finder
@@ -20,15 +21,14 @@ from grader.grading.assembly import (
     hidden_failures,
 )
 from grader.grading.feedback.advice import Advice
-from grader.grading.marking.hidden import mark_hidden
 from grader.grading.marking.libraries import (
     Sightings,
     under_library_rules,
     watch_public,
     watch_secret,
 )
-from grader.grading.marking.private import mark_private
 from grader.grading.marking.public import mark_public
+from grader.grading.marking.secret import mark_hidden, mark_private
 from grader.grading.marking.session import Session
 from grader.result import Result
 from grader.runner.launcher import Launcher
@@ -65,6 +65,10 @@ class Grader:
         self._data = assignment.data
         self.finder = Finder(assignment)
         self._whole = with_private_checks(assignment, key)
+        # Apart, so that no hidden case's records can be asked for while the advice is made.
+        self._public_answers = _helper_answers(key.public)
+        secret = key.hidden | key.private.suite if key.private else key.hidden
+        self._secret_answers = _helper_answers(secret)
         self._feedback = feedback
         self._search = search and assignment.search
 
@@ -107,6 +111,7 @@ class Grader:
             seeds_each_call=self._key.seeds_each_call,
         )
         session.runner.on_work = on_work
+        session.answer_helpers_from(self._public_answers)
         answers = {} if only else self.finder.answers(submission)
         questions = self.finder.results(submission, answers)
         result = partial(assemble, self.assignment, self._key, submission.name, tasks, questions)
@@ -121,6 +126,7 @@ class Grader:
             # The advice is made before any hidden case has been run, so it can hold nothing of one.
             advice = self._adviser.advise(session, verdicts, tasks) if self._adviser else Advice()
             session.take_requests()  # The adviser's calls count for no library rule.
+            session.answer_helpers_from(self._secret_answers)
             if self._key.hidden:
                 verdicts = mark_hidden(session, self._key.hidden, verdicts, tasks)
             if private := self._key.private:
@@ -135,6 +141,10 @@ class Grader:
             on_marks(final)
         call = first_failing_call(final, verdicts, advice)
         return Examined(final, call, hidden_failures(session, verdicts), answers, session)
+
+
+def _helper_answers(suite: Suite) -> HelperAnswers:
+    return HelperAnswers({check: one.helper_calls or b"" for check, one in suite.items()})
 
 
 def selected(

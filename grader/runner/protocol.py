@@ -53,13 +53,36 @@ class Statement(msgspec.Struct, array_like=True, frozen=True):
     binds: list[str]
 
 
+# Where a stand-in that has no library gets its answers. "recording" is for the reference.
+Source = Literal["key, or own", "key, or zeros", "zeros", "recording"]
+SKETCH_WIDTH = 8
+
+
 class StandIn(msgspec.Struct, frozen=True):
     """What answers in place of a faulty helper."""
 
     task: str
     takes: Sequence[str]
-    library: str | None  # "module:function"; without one, the answer is zeros
     results: int
+    source: Source
+    library: str | None = None  # "module:function"
+    method: tuple[str, ...] | None = None  # its spellings, if the helper belongs to a class
+    attributes: Sequence[str] = ()  # those that the tasks of that class declare
+
+
+class HelperCall(msgspec.Struct, array_like=True, frozen=True):
+    """One call of a helper, in brief. Keys store these."""
+
+    task: str
+    outline: str  # a digest of all but the arguments' numbers
+    sketch: bytes  # SKETCH_WIDTH single-precision numbers for each array
+
+
+class RecordedCall(msgspec.Struct, array_like=True, frozen=True):
+    """A call of one of the reference's helpers, with its encoded answer. Keys store these."""
+
+    call: HelperCall
+    answer: bytes
 
 
 class Program(msgspec.Struct, frozen=True, eq=False):
@@ -73,10 +96,10 @@ class Program(msgspec.Struct, frozen=True, eq=False):
     only_calculates: bool = False  # It plainly does nothing that another program could notice.
     script: str | None = None  # a file to run whole, before the function is looked up
     set_by_calls: list[str] = []  # globals that the script's own functions assign
-    stand_ins: dict[str, dict[str, StandIn]] = {}  # file -> the name that it takes over
+    stand_ins: dict[str, dict[str, list[StandIn]]] = {}  # file -> a function's or class's name
     earlier: dict[str, tuple[str, str]] = {}  # the file and name of each task that it comes after
     # Faulty ones among those, whose results the reference's replace; and whether each is still run.
-    mended: dict[str, bool] = {}
+    from_reference: dict[str, bool] = {}
     watched: tuple[str, ...] = ()  # the libraries and functions whose calls are to be noted
     title: str = ""  # such as Ridge.fit, where `name` is only the class
     is_a_guess: bool = (
@@ -221,6 +244,7 @@ class Raised(msgspec.Struct, frozen=True):
     earlier: str | None = None  # the task that raised it, while the call was being prepared
     near: str | None = None  # in a watched call, the known name that is most like `name`
     origin: Origin | None = None
+    refused: str = ""  # which of the guards' ACTIONS was refused
 
     def root(self) -> "Raised":
         cause = self
@@ -246,6 +270,8 @@ class Outcome(msgspec.Struct, array_like=True, frozen=True):
     work: int = 0  # of a rewritten program
     libraries: list[LibraryCall] = []
     chained_assignment: bool = False  # pandas ignored one, where an earlier release would not
+    unanswered: list[str] = []  # tasks whose stand-ins have so far lacked a right answer
+    recorded: list[RecordedCall] = []  # by the reference's stand-ins
 
 
 class Reply(msgspec.Struct, array_like=True):
@@ -253,6 +279,7 @@ class Reply(msgspec.Struct, array_like=True):
     cpu_seconds: float
     reached: tuple[str, int] | None = None  # a statement of a whole file; more replies follow
     shortages: list[Resource] = []  # that errors since the last reply seem to show
+    asks: HelperCall | None = None  # The worker waits for the answer; more replies follow.
 
 
 def frame(message: Any) -> bytes:

@@ -6,6 +6,7 @@ from typing import Any, Literal, Protocol
 
 import msgspec
 
+from grader.reason import Reason
 from grader.runner import protocol
 from grader.runner.protocol import MEGABYTE, Action, Evaluate, Keep, Outcome, Raised
 from grader.values import summary
@@ -21,10 +22,14 @@ _MOST_NOTED = 500
 class Stopped(Exception):
     """The function broke a limit, and its worker is gone."""
 
-    clause: str  # finishes a sentence that starts with the function
+    reason: Reason
     status: Literal["timeout", "crashed", "failed"] = "crashed"
     raised: Raised | None = None
-    function: str = ""
+
+    def of(self, function: str) -> "Stopped":
+        """Return a copy whose reason names the function."""
+        reason = Reason(self.reason.code, {**self.reason.data, "function": function})
+        return Stopped(reason, self.status, self.raised)
 
 
 @dataclass(eq=False)

@@ -1,23 +1,32 @@
 """Runs one submission's programs, and decides which worker each of them gets."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import msgspec
 
 from grader.runner.confinement import prove_available
 from grader.runner.launcher import Launcher
 from grader.runner.machine import MachineFault, short_of
-from grader.runner.protocol import MEGABYTE, Limits, Outcome, Program, Raised, Resource, WithEdits
+from grader.runner.protocol import (
+    MEGABYTE,
+    HelperCall,
+    Limits,
+    Outcome,
+    Program,
+    Raised,
+    Resource,
+    WithEdits,
+)
 from grader.runner.remote import LOAD_SECONDS, Budget, Cached, Outcomes, Request, Stopped
 from grader.runner.supervisor import Supervisor
 from grader.runner.worker.shortages import lacking
 
 _MOST_PRIVATE_WORKERS = 3
 _MOST_LEFT_OUT = 3  # statements of a whole file
+T = TypeVar("T")
 
 
 class Files(Protocol):
@@ -52,6 +61,7 @@ class Runner:
     ) -> None:
         self.limits = limits
         self.on_work: Callable[[str], None] | None = None  # told often which function is running
+        self.answer_helper: Callable[[HelperCall], bytes | None] = lambda _: None
         self._new_supervisor = partial(
             Supervisor, launcher, limits, seeds_each_call=seeds_each_call
         )
@@ -81,6 +91,7 @@ class Runner:
             seeds_each_call=self._seeds_each_call,
         )
         other.on_work, other._left_out = self.on_work, list(self._left_out)
+        other.answer_helper = self.answer_helper
         return other
 
     def budget(self, seconds: float | None = None) -> Budget:
@@ -89,6 +100,25 @@ class Runner:
     def would_start_a_worker(self, program: Program) -> bool:
         """To run it alone. While all code only calculates, the shared worker is as good as new."""
         return not (self._is_shared_sound and program.only_calculates)
+
+    def shared_then_isolated(
+        self,
+        program: Program,
+        run: Callable[[bool], T],
+        *,
+        is_final: Callable[[T], bool],
+        isolated: bool = False,
+    ) -> T:
+        """Call `run(False)` for the shared worker, and `run(True)` unless that result is final.
+
+        Another function may have damaged the shared worker in any way at all, so a loss there
+        never counts. With `isolated`, the shared worker is not tried.
+        """
+        if not (isolated or program.script) and self.would_start_a_worker(program):
+            shared = run(False)
+            if is_final(shared):
+                return shared
+        return run(True)
 
     def remote(
         self, program: Program, *, isolated: bool = False, known: Outcomes | None = None
@@ -122,6 +152,7 @@ class Runner:
             raise request.budget.stopped
         supervisor = self._private_supervisor(program) if private else self._shared
         self._is_shared_sound &= private or program.only_calculates
+        supervisor.answer_helper = self.answer_helper
         if self.on_work:
             supervisor.on_wait = partial(self.on_work, program.title or program.name)
             supervisor.on_wait()
@@ -130,7 +161,7 @@ class Runner:
                 self._load(supervisor, program, request.budget)
             return supervisor.call(program, request)
         except Stopped as stopped:
-            request.budget.stopped = replace(stopped, function=program.title or program.name)
+            request.budget.stopped = stopped.of(program.title or program.name)
             raise request.budget.stopped from None
         finally:
             suspected, supervisor.suspected = supervisor.suspected, set()

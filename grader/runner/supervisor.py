@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 import msgspec
 
+from grader.reason import Reason, because
 from grader.runner.connection import Connection, TooLarge
 from grader.runner.launcher import Launcher, Process
 from grader.runner.machine import MachineFault, short_of
@@ -18,6 +19,7 @@ from grader.runner.protocol import (
     MEGABYTE,
     MOST_THREADS,
     Call,
+    HelperCall,
     Limits,
     Load,
     Outcome,
@@ -35,13 +37,14 @@ from grader.values.unpacking import is_shallow
 
 _TICK = 0.05
 _MOST_ERRORS = 100
+_ASKS_BETWEEN_LOOKS = 1000
 # The signals that a process brings upon itself. Any other was sent from outside.
 _OWN_SIGNALS = {
     getattr(signal, f"SIG{name}", None)
     for name in "SEGV ABRT BUS FPE ILL TRAP SYS PIPE XFSZ ALRM VTALRM PROF".split()  # noqa: SIM905
 }
 _WINDOWS_CRASHES, _WINDOWS_ACCESS_VIOLATION = 0x80000000, 0xC0000005  # exit statuses
-_INTERFERED = "interfered with its connection to the grader"
+_INTERFERED = because("interfered")
 _replies = codec.untrusted_decoder(Reply)
 _NONSENSE = (
     msgspec.DecodeError,
@@ -78,6 +81,7 @@ class Supervisor:
         self.reached: tuple[str, int] | None = None  # the last statement of a whole file begun
         self.suspected: set[Resource] = set()  # whose lack would explain an error or a crash
         self.on_wait: Callable[[], None] = lambda: None
+        self.answer_helper: Callable[[HelperCall], bytes | None] = lambda _: None
 
     def start(self) -> None:
         room = self._limits.scratch_mb * MEGABYTE
@@ -102,7 +106,7 @@ class Supervisor:
         try:
             reply = self._ask(setup, Budget(LOAD_SECONDS))
         except Stopped as stopped:
-            raise MachineFault(f"A worker did not start: it {stopped.clause}.") from stopped
+            raise MachineFault(f"A worker did not start ({stopped.reason.code}).") from stopped
         if reply.shortages:
             self._stop(short_of(reply.shortages[0]))
         if reply.outcomes and (raised := reply.outcomes[0].raised):
@@ -134,7 +138,7 @@ class Supervisor:
             self.reached = reply.reached
             reply = self._ask(None, Budget(self._limits.seconds))
             if time.monotonic() > last_moment:
-                self._stop(Stopped("is in a file that takes too long to run", "timeout"))
+                self._stop(Stopped(because("slow_file"), "timeout"))
         self._slots[program] = load.slot
         return [outcome.raised for outcome in reply.outcomes[:_MOST_ERRORS] if outcome.raised]
 
@@ -166,6 +170,24 @@ class Supervisor:
             self._scratch.remove()
 
     def _ask(self, message: Any, budget: Budget) -> Reply:
+        """Send a message and return the reply, answering any stand-in's calls on the way."""
+        reply, count = self._exchange(message, budget), 0
+        while reply.asks:
+            count += 1
+            if count % _ASKS_BETWEEN_LOOKS == 0:  # It never seems slow, and may lie about its time.
+                self._check_cpu(self._measured_cpu_seconds(), budget)
+            reply = self._exchange([self.answer_helper(reply.asks)], budget)
+        return reply
+
+    def _measured_cpu_seconds(self) -> float:
+        import psutil
+
+        assert self._process
+        with suppress(psutil.NoSuchProcess):
+            return sum(psutil.Process(self._process.pid).cpu_times()[:2])
+        return self._cpu_seconds
+
+    def _exchange(self, message: Any, budget: Budget) -> Reply:
         watch = partial(self._watch, budget)
         try:
             if message is not None:
@@ -174,7 +196,7 @@ class Supervisor:
         except (EOFError, ConnectionError):
             self._find_why_it_ended(budget)
         except TooLarge:
-            self._stop(Stopped("sent back far more data than the answer needs"))
+            self._stop(Stopped(because("reply_too_large")))
         except _NONSENSE:
             self.suspected.add("memory")  # The grader's own may have run out.
             self._stop(Stopped(_INTERFERED))
@@ -226,50 +248,41 @@ class Supervisor:
         budget.waited += _TICK
         self._check_cpu(cpu_seconds, budget)
         if budget.asleep > budget.seconds:
-            question = "Does it sleep, or wait for input?"
-            self._stop(
-                Stopped(f"was still waiting after {budget.seconds:g} s. {question}", "timeout")
-            )
+            self._stop(Stopped(because("still_waiting", seconds=budget.seconds), "timeout"))
         if budget.waited > _backstop(budget.seconds):  # It has neither run nor slept that long.
             self._stop(MachineFault("The grading machine is too busy to run student code."))
         if memory > (self._limits.memory_mb + 256) * MEGABYTE:  # Python's own share
             self._stop(self._out_of_memory(None))
         if threads > MOST_THREADS:
-            self._stop(Stopped(f"started more than {MOST_THREADS} threads"))
+            self._stop(Stopped(because("too_many_threads", most=MOST_THREADS)))
         self._check_scratch()
 
     def _check_cpu(self, cpu_seconds: float, budget: Budget) -> None:
         if budget.used + cpu_seconds - self._cpu_seconds > budget.seconds:
-            question = "Is there a loop that never ends?"
-            self._stop(
-                Stopped(f"was still running after {budget.seconds:g} s. {question}", "timeout")
-            )
+            self._stop(Stopped(because("still_running", seconds=budget.seconds), "timeout"))
 
     def _check_raised(self, raised: Raised) -> None:
         """Some limits are met inside the worker, which then answers no further call."""
         if raised.kind == "memory":
             self._stop(self._out_of_memory(raised))
         if raised.kind == "output":
-            self._stop(Stopped(raised.message[:200], "crashed", raised))
+            reason = because("too_much_output", megabytes=self._limits.output_mb)
+            self._stop(Stopped(reason, "crashed", raised))
         if raised.kind == "result":
-            self._stop(
-                Stopped(
-                    f"returned {raised.message[:200]}, far more than the answer needs",
-                    "failed",
-                    raised,
-                )
-            )
+            reason = because("result_too_large", result_text=raised.message[:200])
+            self._stop(Stopped(reason, "failed", raised))
 
     def _check_scratch(self) -> None:
         if self._scratch.is_overfull():
-            most = self._limits.scratch_mb
-            self._stop(Stopped(f"wrote more than {most} MB of files, or nested folders too deeply"))
+            self._stop(Stopped(because("too_many_files", megabytes=self._limits.scratch_mb)))
         # A write that fails need not raise: a file that is never closed is just left short.
         if self._scratch.is_touched() and self._scratch.is_on_a_full_disk():
             self._stop(short_of("disk"))
 
     def _out_of_memory(self, raised: Raised | None) -> Stopped:
-        return Stopped(f"needed more than {self._limits.memory_mb} MB of memory", "crashed", raised)
+        return Stopped(
+            because("out_of_memory", megabytes=self._limits.memory_mb), "crashed", raised
+        )
 
     def _stop(self, reason: Stopped | MachineFault) -> NoReturn:
         self.close()
@@ -291,11 +304,11 @@ def _backstop(seconds: float) -> float:
     return 30 + 15 * seconds
 
 
-def _cause_of_death(status: int) -> str:
+def _cause_of_death(status: int) -> Reason:
     if status in (-signal.SIGSEGV, _WINDOWS_ACCESS_VIOLATION):
-        return "crashed Python with a segmentation fault"
+        return because("segmentation_fault")
     if status >= _WINDOWS_CRASHES:
-        return f"crashed Python (status 0x{status:X})"
+        return because("crashed", cause_text=f"status 0x{status:X}")
     if status >= 0:
-        return "ended the whole program instead of returning. Does it call `os._exit`?"
-    return f"crashed Python ({signal.strsignal(-status)})"
+        return because("exited")
+    return because("crashed", cause_text=str(signal.strsignal(-status)))

@@ -24,9 +24,9 @@ class Compiled:
     def files_using(self, name: str) -> list[str]:
         return [path for path, names in self.names.items() if name in names]
 
-    def with_stand_ins(self, project: Project, stand_ins: Mapping[str, StandIn]) -> Program:
-        """`stand_ins` is by the name to take over. The name of a module is left alone."""
-        by_file: dict[str, dict[str, StandIn]] = defaultdict(dict)
+    def with_stand_ins(self, project: Project, stand_ins: Mapping[str, list[StandIn]]) -> Program:
+        """Return the program with stand-ins, given by name. None takes a module's name."""
+        by_file: dict[str, dict[str, list[StandIn]]] = defaultdict(dict)
         for name, stand_in in stand_ins.items():
             for path in self.files_using(name):
                 if not isinstance(project.module(path).bindings.get(name), ast.Import):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from grader.reason import Code, Reason, because
 from grader.values import tables
 from grader.values.arrays import (
     ATOL,
@@ -103,7 +104,7 @@ def signed_like(actual: Any, expected: Any) -> Any:
 
 class Difference(NamedTuple):
     where: str  # what follows the value's name, such as ["W1"][0, 2]
-    complaint: str  # such as "should be 1, and yours is 2"
+    how: Reason
     excess: float = math.inf  # in tolerances
 
 
@@ -181,8 +182,8 @@ class Comparison:
     def _dicts(self, actual: Any, expected: dict[Any, Any], where: str) -> Differences:
         if not isinstance(actual, dict):
             yield _other_sort(actual, expected, where)
-        elif complaint := other_keys(actual, expected):
-            yield Difference(where, complaint)
+        elif how := other_keys(actual, expected):
+            yield Difference(where, how)
         else:
             for key, item in expected.items():
                 yield from self.differences(actual[key], item, path_name(where, (key,)))
@@ -204,7 +205,7 @@ class Comparison:
             ours, theirs = brief(expected), brief(actual)
             if ours == theirs and is_number(expected):
                 ours, theirs = repr(as_python(expected)), repr(as_python(actual))
-            yield Difference(where, f"should be {ours}, and yours is {theirs}", error)
+            yield Difference(where, because("differs", expected=ours, actual=theirs), error)
 
     def _error(self, actual: Any, expected: Any) -> float:
         if is_missing(actual) or is_missing(expected):
@@ -231,16 +232,19 @@ class Comparison:
         ):
             actual = shaped
         elif is_numeric(expected) and (numbers := as_array(actual)) is not None:
-            shapes = shape_in_words(expected.shape), shape_in_words(numbers.shape)
-            yield Difference(where, "should be {}, and yours is {}".format(*shapes))
+            ours, theirs = shape_in_words(expected.shape), shape_in_words(numbers.shape)
+            yield Difference(
+                where, because("differs_in_kind", expected_text=ours, actual_text=theirs)
+            )
             return
         if not isinstance(actual, ROWS) or (isinstance(actual, np.ndarray) and not actual.ndim):
             yield _other_sort(actual, expected, where)
         elif self.up_to:
             yield from self._up_to(actual, expected, where)
         elif len(actual) != len(expected):
-            counts = f"should have a length of {len(expected)}, and yours has {len(actual)}"
-            yield Difference(where, counts)
+            yield Difference(
+                where, because("other_length", expected=len(expected), actual=len(actual))
+            )
         elif is_numeric(actual) and is_numeric(expected):
             yield from self._numbers(actual, expected, where)
         elif isinstance(actual, np.ndarray) and actual.shape == getattr(expected, "shape", None):
@@ -268,8 +272,8 @@ class Comparison:
             ours, theirs = number(expected[index]), number(actual[index])
             if ours == theirs:
                 ours, theirs = repr(expected[index].item()), repr(actual[index].item())
-            complaint = f"should be {ours}, and yours is {theirs}"
-            yield Difference(entry_name(where, index), complaint, float(errors[index]))
+            how = because("differs", expected=ours, actual=theirs)
+            yield Difference(entry_name(where, index), how, float(errors[index]))
 
     def _up_to(self, actual: Any, expected: Any, where: str) -> Differences:
         by_column = self.up_to & {"column sign", "column order"}
@@ -305,22 +309,24 @@ class Comparison:
         for item in sorted(expected, key=sort_key):
             partner = next((i for i, one in enumerate(left) if not self.first(one, item)), None)
             if partner is None:
-                yield Difference(where, f"should {words} {brief(item)}, and yours does not")
+                yield Difference(
+                    where, because("missing_item", verb_text=words, expected=brief(item))
+                )
                 return
             del left[partner]
         if left:
-            yield Difference(where, f"should not {words} {brief(left[0])} as well")
+            yield Difference(where, because("extra_item", verb_text=words, actual=brief(left[0])))
 
     def _tables(self, actual: Any, expected: Any, where: str) -> Differences:
         if actual.ndim != expected.ndim:
             yield _other_sort(actual, expected, where)
             return
         if expected.ndim == 2:
-            if complaint := self._other_labels(actual.columns, expected.columns, "column"):
+            if how := self._other_labels(actual.columns, expected.columns, "column"):
                 name, theirs = expected.index.name, actual.columns
                 if isinstance(name, str) and name in theirs and name not in expected.columns:
-                    complaint = f"should have {brief(name)} as its index, and not as a column"
-                yield Difference(where, complaint)
+                    how = because("index_as_column", name=brief(name))
+                yield Difference(where, how)
                 return
             if actual.columns.is_unique and "column order" in self.up_to:
                 actual = actual.iloc[:, [list(actual.columns).index(c) for c in expected.columns]]
@@ -329,25 +335,25 @@ class Comparison:
         elif "order" in self.up_to:
             theirs, ours = (self._table_rows(table) for table in (actual, expected))
             yield from self._without()._in_any_order(theirs, ours, where, "have the row")
-        elif complaint := self._other_labels(actual.index, expected.index, "row"):
-            yield Difference(where, complaint)
+        elif how := self._other_labels(actual.index, expected.index, "row"):
+            yield Difference(where, how)
         else:
             yield from self._cells(actual, expected, where)
 
-    def _other_labels(self, actual: Any, expected: Any, noun: str) -> str:
+    def _other_labels(self, actual: Any, expected: Any, noun: str) -> Reason | None:
         theirs, ours = list(actual), list(expected)
-        counts = f"should have {counted(len(ours), noun)}, and yours has {len(theirs)}"
+        counts = because("other_size", expected_text=counted(len(ours), noun), actual=len(theirs))
         if noun == "row" and "index" in self.up_to:
-            return counts if len(theirs) != len(ours) else ""
+            return counts if len(theirs) != len(ours) else None
         if not self._without().first(theirs, ours):
-            return ""
-        if complaint := other_keys(_labels(theirs), _labels(ours), noun):
-            return complaint
+            return None
+        if how := other_keys(_labels(theirs), _labels(ours), noun):
+            return how
         if len(theirs) != len(ours):
             return counts
         if f"{noun} order" in self.up_to:
-            return ""
-        return f"should have its {noun}s in the order {brief(ours)}, and yours has {brief(theirs)}"
+            return None
+        return because("other_order", noun=noun, expected=brief(ours), actual=brief(theirs))
 
     def _table_rows(self, table: Any) -> list[Any]:
         columns = [list(column.array) for column in tables.columns_of(table)]
@@ -373,7 +379,8 @@ def _labels(labels: list[Any]) -> dict[Any, None]:
 
 
 def _other_sort(actual: Any, expected: Any, where: str) -> Difference:
-    return Difference(where, f"should be {in_words(expected)}, and yours is {in_words(actual)}")
+    ours, theirs = in_words(expected), in_words(actual)
+    return Difference(where, because("differs_in_kind", expected_text=ours, actual_text=theirs))
 
 
 def _other_groups(actual: Any, expected: Any, where: str) -> Differences:
@@ -384,11 +391,9 @@ def _other_groups(actual: Any, expected: Any, where: str) -> Differences:
         their_first = first_of_theirs.setdefault(hashable(theirs), position)
         our_first = first_of_ours.setdefault(hashable(ours), position)
         if their_first != our_first:
-            entries = f"entries {min(their_first, our_first)} and {position}"
-            complaint = f"should give {entries} the same label, and yours does not"
-            if their_first < our_first:
-                complaint = f"should give {entries} different labels, and yours does not"
-            yield Difference(where, complaint)
+            code: Code = "labels_joined" if their_first < our_first else "labels_split"
+            first = min(their_first, our_first)
+            yield Difference(where, because(code, first=first, second=position))
             return
 
 

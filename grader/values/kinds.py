@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from grader.reason import Reason, because
 from grader.values import tables
 from grader.values.arrays import Lengths, as_array, in_shape, is_finite, objects
 from grader.values.show import brief, entry_name, in_words, shape_in_words, type_in_words
@@ -30,7 +31,9 @@ class ArrayOf:
 
 @dataclass(eq=False)
 class Misfit(Exception):
-    message: str
+    """A value is not of the kind that was declared."""
+
+    reason: Reason
     got: Any = None
     well_shaped: bool = False  # but not finite
 
@@ -77,7 +80,9 @@ def fit(value: Any, kind: Kind, name: str) -> Any:
     value = value if kind is Any else _of_type(value, kind, name)
     for path, leaf in leaves(value):
         if isinstance(leaf, Opaque):
-            raise Misfit(f"`{path_name(name, path)}` is {in_words(leaf)}, which is not data.")
+            raise Misfit(
+                because("not_data", name=path_name(name, path), actual_text=in_words(leaf))
+            )
     return value
 
 
@@ -105,25 +110,24 @@ def _lengths(kind: ArrayOf) -> Lengths:
 
 
 def _other_sort(value: Any, kind: Kind, name: str) -> Misfit:
-    return Misfit(
-        f"`{name}` should be {kind_in_words(kind)}, and yours is {in_words(value)}.", value
-    )
+    return Misfit(wrong_type(name, kind, in_words(value)), value)
+
+
+def wrong_type(name: str, kind: Kind, actual: str) -> Reason:
+    """Make the reason for a value that should be of this kind, and is described by `actual`."""
+    return because("wrong_type", name=name, expected_text=kind_in_words(kind), actual_text=actual)
 
 
 def _numbers(value: Any, shape: Lengths, name: str) -> Any:
     array = as_array(value)
     if array is None and isinstance(value, list | tuple):
-        wanted = shape_in_words(shape)
-        raise Misfit(f"`{name}` should be {wanted}, and yours is not made of numbers alone.")
+        raise Misfit(because("not_numbers", name=name, expected_text=shape_in_words(shape)))
     if array is None:
-        raise Misfit(_other_sort(value, shape, name).message)
+        raise Misfit(wrong_type(name, shape, in_words(value)))
     shaped = array if array.shape == shape else _shaped(array, shape, name)
     if not is_finite(shaped):
-        raise Misfit(
-            f"Your `{name}` holds {'nan' if np.isnan(shaped).any() else 'inf'}.",
-            shaped,
-            well_shaped=True,
-        )
+        found = "nan" if np.isnan(shaped).any() else "inf"
+        raise Misfit(because("not_finite", name=name, value=found), shaped, well_shaped=True)
     return shaped
 
 
@@ -133,8 +137,9 @@ def _shaped(array: Any, shape: Lengths, name: str) -> Any:
         theirs = shape_in_words(array.shape)
         if not array.shape and array.dtype.kind == "O":
             theirs = in_words(array.item())
+        ours = shape_in_words(shape)
         raise Misfit(
-            f"`{name}` should be {shape_in_words(shape)} here, and yours is {theirs}.", array
+            because("wrong_shape", name=name, expected_text=ours, actual_text=theirs), array
         )
     return shaped
 
@@ -154,7 +159,7 @@ def _array_of(value: Any, kind: ArrayOf, name: str) -> Any:
             try:
                 entries[position] = fit(entry, kind.entries, where)
             except Misfit as misfit:
-                raise Misfit(misfit.message, array) from None
+                raise Misfit(misfit.reason, array) from None
     try:
         return entries.astype(object if kind.entries is Any else kind.entries).reshape(array.shape)
     except OverflowError:
@@ -163,19 +168,19 @@ def _array_of(value: Any, kind: ArrayOf, name: str) -> Any:
 
 def _keyed(value: Any, kinds: dict[Any, Kind], name: str) -> dict[Any, Any]:
     value = _of_type(value, dict, name)
-    if complaint := other_keys(value, kinds):
-        raise Misfit(f"`{name}` {complaint}.", value)
+    if how := other_keys(value, kinds):
+        raise Misfit(because("wrong_keys", name=name, how=how), value)
     return {key: _within(value, key, kind, name) for key, kind in kinds.items()}
 
 
-def other_keys(actual: Any, expected: Any, noun: str = "key") -> str:
-    """Finishes a sentence about a dict or a table, if it has other keys than it should."""
+def other_keys(actual: Any, expected: Any, noun: str = "key") -> Reason | None:
+    """Say how the keys of a dict, or the labels of a table, differ from those expected."""
     if missing := [key for key in expected if key not in actual]:
         has = ", ".join(map(key_name, list(actual)[:8])) or "none"
-        return f"should have the {noun} {key_name(missing[0])}, and yours has {has}"
+        return because("missing_key", noun=noun, expected=key_name(missing[0]), actual=has)
     if extra := [key for key in actual if key not in expected]:
-        return f"should not have the {noun} {key_name(extra[0])}"
-    return ""
+        return because("extra_key", noun=noun, actual=key_name(extra[0]))
+    return None
 
 
 def _within(whole: Any, key: Any, kind: Kind, name: str) -> Any:
@@ -183,13 +188,13 @@ def _within(whole: Any, key: Any, kind: Kind, name: str) -> Any:
     try:
         return fit(whole[key], kind, path_name(name, (key,)))
     except Misfit as misfit:
-        raise Misfit(misfit.message, whole) from None
+        raise Misfit(misfit.reason, whole) from None
 
 
 def _each(items: Any, kinds: Sequence[Kind], name: str) -> Any:
     if len(items) != len(kinds):
         raise Misfit(
-            f"`{name}` should hold {len(kinds)} things, and yours holds {len(items)}.", items
+            because("wrong_count", name=name, expected=len(kinds), actual=len(items)), items
         )
     return type(items)(_within(items, i, kind, name) for i, kind in enumerate(kinds))
 
@@ -242,4 +247,4 @@ def _scalar(value: Any, kind: Any, name: str) -> Any:
             return kind(value)
     except (ValueError, OverflowError):
         pass
-    raise Misfit(f"`{name}` should be {kind_in_words(kind)}, and yours is {brief(value)}.", value)
+    raise Misfit(wrong_type(name, kind, brief(value)), value)

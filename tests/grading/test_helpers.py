@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
+from grader.checks.recording import Recorded, Replayed
 from grader.runner.protocol import Outcome
-from grader.runner.recording import Recorded, Replayed
 from grader.runner.remote import Budget, NotRecorded, Request
 from grader.values import codec
 from tests.support import changed, first, marks, reference, run, save

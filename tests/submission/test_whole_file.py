@@ -137,7 +137,7 @@ def test_the_script_runs_on_a_copy_and_changes_no_file(grade, tmp_path):
 
 
 def test_work_that_is_simply_wrong_does_not_wait_for_its_script(grade, monkeypatch):
-    monkeypatch.setattr("grader.grading.marking.public.whole_readings", None)
+    monkeypatch.setattr("grader.grading.marking.ways.compile_whole_files", None)
     work = reference("ex2").replace(">= 0", ">= EDGE") + "EDGE = 0.5\nmodel = train_for_an_hour()"
     assert first(grade("ex2", work)).mistake == "threshold-without-sigmoid"
 

@@ -7,13 +7,12 @@ from grader.authoring.keys.solution import Solution
 from grader.checks.case import Case
 from grader.checks.check import Check
 from grader.checks.draw import Inputs
-from grader.checks.failure import Fault
+from grader.checks.failure import CallFault
 from grader.checks.key import FrozenCases
 from grader.checks.proxy import FunctionProxy, Version
+from grader.checks.recording import Recorded, Recording
 from grader.checks.task import Task
-from grader.runner.recording import Recorded, Recording
 from grader.runner.remote import Budget, Noted
-from grader.values.show import brief
 
 
 def freeze(reference: Solution, task: Task, check: Check, inputs: list[Inputs]) -> FrozenCases:
@@ -30,16 +29,14 @@ def freeze(reference: Solution, task: Task, check: Check, inputs: list[Inputs]) 
     proxy = reference.proxy(task, check.seconds, others)
     expected = _answers(check, replace(proxy, remote=Noted(proxy.remote, calls)), inputs)
     # Once more, as it will be for a student whose earlier tasks are faulty, to record those.
-    if mended := {earlier.name: True for earlier in task.signature.after if earlier.parts}:
+    if from_reference := {earlier.name: True for earlier in task.signature.after if earlier.parts}:
         for one, answers in zip(inputs, expected, strict=True):
-            with suppress(Fault):
-                again = replace(reference.proxy(task, check.seconds, others), mended=mended)
+            with suppress(CallFault):
+                again = replace(
+                    reference.proxy(task, check.seconds, others), from_reference=from_reference
+                )
                 check.judge(again, Case(**one), answers)
     return FrozenCases(inputs, expected, list(recordings.values()), calls, sorted(uses))
-
-
-def _described(case: Case) -> str:
-    return "; ".join(f"{name} = {brief(value)}" for name, value in vars(case).items())
 
 
 def _answers(check: Check, reference: FunctionProxy, inputs: list[Inputs]) -> list[list[object]]:
@@ -48,12 +45,12 @@ def _answers(check: Check, reference: FunctionProxy, inputs: list[Inputs]) -> li
     for case in cases:
         try:
             expected.append(check.expected(reference, case))
-        except Fault as fault:
-            fault.message += f" The case: {_described(case)}"
+        except CallFault as fault:
+            fault.case = case
             raise
     for case, answers in zip(cases, expected, strict=True):
         if failure := check.judge(reference, case, answers):
-            unmet = failure.fault or Fault(failure.message)
-            unmet.message += f" The case: {_described(case)}"
+            unmet = failure.fault or CallFault(failure.reason)
+            unmet.case = case
             raise unmet
     return expected

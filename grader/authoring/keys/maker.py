@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 from msgspec import UNSET
 
+from grader.authoring.keys import helper_calls
 from grader.authoring.keys.freezing import freeze
 from grader.authoring.keys.recipe import recipe_of
 from grader.authoring.keys.scaling import measure_scales, met_by
@@ -18,8 +19,7 @@ from grader.checks import course
 from grader.checks.assignment import Assignment
 from grader.checks.check import Check, Property, Value
 from grader.checks.draw import Generator, Inputs, draw_seeded, draw_with_hypothesis
-from grader.checks.expect import ALL_THE_SAME
-from grader.checks.failure import Fault
+from grader.checks.failure import CallFault
 from grader.checks.key import VERSION, Behaviour, Key, KnownMistake, Suite
 from grader.checks.misuse import blame
 from grader.checks.proxy import FunctionProxy
@@ -27,14 +27,17 @@ from grader.checks.signature import KINDS
 from grader.checks.task import Task
 from grader.errors import AuthorError, GradeError, GraderFault
 from grader.grading.feedback import behaviour
+from grader.grading.feedback.recognition import symptoms_of
 from grader.grading.marking.checking import run_check
 from grader.grading.marking.screening import constant_in_reference
-from grader.grading.marking.verdict import CheckVerdict, failures_in_words
+from grader.grading.marking.verdict import CheckVerdict
 from grader.grading.report.handout import mathml
+from grader.grading.wording import in_words
 from grader.runner import machine
 from grader.runner.launcher import Launcher
 from grader.submission.files import is_code
 from grader.values import codec, summary
+from grader.values.show import brief
 from grader.values.special import NotPlain
 
 PUBLIC_SEED = "public"
@@ -76,7 +79,7 @@ class KeyMaker:
                 for task in tasks
             },
             mistakes=self.mistakes(suite),
-            public=suite,
+            public=self.with_helper_calls(suite, helper_calls.PUBLIC_ROOM),
             withheld=course.withheld(self._assignment, self._solutions.whole) or UNSET,
             versions=self._versions(),
         )
@@ -162,6 +165,12 @@ class KeyMaker:
                     frozen.scales = met_by(reference, check, frozen, scales)
         return suite
 
+    def with_helper_calls(self, suite: Suite, room: int = helper_calls.SECRET_ROOM) -> Suite:
+        """Add to a suite what the reference's helpers answer on its cases, and return it."""
+        with self.solution(self._solutions.reference) as reference, np.errstate(all="ignore"):
+            helper_calls.record(self._assignment, reference, suite, room)
+        return suite
+
     def _checks_in(self, suite: Suite) -> Iterator[tuple[Task, Check]]:
         for task in self._assignment.tasks.values():
             yield from ((task, check) for check in task.checks if check.id in suite)
@@ -180,10 +189,8 @@ class KeyMaker:
                 probes = behaviour.probes_of(task, suite)
                 for source, one in zip(sources, seen, strict=True):
                     is_seen = behaviour.margin(one, probes) > 1
-                    failures = (
-                        {} if is_seen else failures_in_words(self.verdicts(task, source, suite))
-                    )
-                    known.append(KnownMistake(*words, one, failures=failures or UNSET))
+                    symptoms = {} if is_seen else symptoms_of(self.verdicts(task, source, suite))
+                    known.append(KnownMistake(*words, one, symptoms=symptoms or UNSET))
         return known
 
     def behaviour(self, task: Task, source: str, suites: Sequence[Suite]) -> list[Behaviour]:
@@ -208,7 +215,7 @@ class KeyMaker:
             yield
         except (GradeError, GraderFault):
             raise
-        except Fault as fault:
+        except CallFault as fault:
             if not isinstance(fault.__cause__, AssertionError | None):  # The rule itself broke.
                 raise self._slip(check, fault.__cause__) from fault
             raise GradeError(self._reference_fails(check, fault)) from fault
@@ -221,21 +228,25 @@ class KeyMaker:
             f"The check {check.id} cannot run. {blame(error, *roots, otherwise=check.where)}"
         )
 
-    def _reference_fails(self, check: Check, fault: Fault) -> str:
+    def _reference_fails(self, check: Check, fault: CallFault) -> str:
         where, raised = check.where, ""
         if cause := fault.raised and fault.raised.root():
             raised = f"{cause.type}: {cause.message}. "
             if cause.frames:
                 where = self._solutions.place(cause.frames[-1][1])
-        advice = ""
-        if "should end with `return" in fault.message:
+        advice, reasons = "", fault.reason.chain()
+        if fault.reason.code in ("wrong_type", "not_numbers") and "returns" in fault.reason.data:
             advice = f" If the reference is right, change `returns` to say what it gives: {KINDS}."
-        if ALL_THE_SAME in fault.message:
+        if any(reason.data.get("all_same") for reason in reasons):
             advice = (
                 " Each call gets a copy of the case's generator. For fresh draws, write "
                 "[f(case, rng=rng) for rng in case.rng.spawn(200)]"
             )
-        return f"The reference fails {check.id} ({where}): {raised}{fault.message.strip()}{advice}"
+        said = in_words(fault.reason)
+        if fault.case is not None:
+            inputs = [f"{name} = {brief(value)}" for name, value in vars(fault.case).items()]
+            said += f" The case: {'; '.join(inputs)}"
+        return f"The reference fails {check.id} ({where}): {raised}{said.strip()}{advice}"
 
 
 def _steady(solution: Solution, task: Task, check: Check) -> FunctionProxy:

@@ -48,11 +48,11 @@ def _with_hidden_cases(
     # Nobody could see why a hidden tie was lost. A check of nothing but ties is meant as one.
     fair = without_ties(assignment, maker, solutions.reference, drawn, public.public)
     hidden = maker.suite_like(public.public, {name: fair[name] or drawn[name] for name in drawn})
-    made = replace(public, hidden=hidden)
+    made = replace(public, hidden=maker.with_helper_calls(hidden))
     if private := [check for check in solutions.whole.checks if check.id not in public.public]:
         maker = KeyMaker(solutions.whole, solutions, launcher, public.version)
         suite = maker.measured_suite(maker.draw(seed, checks=private))
-        made.private = PrivateChecks(solutions.private_files, suite)
+        made.private = PrivateChecks(solutions.private_files, maker.with_helper_calls(suite))
     return made
 
 

@@ -9,7 +9,7 @@ from grader.authoring.keys.nudging import Meaning, Nudge, meaning_of
 from grader.checks.case import Case
 from grader.checks.check import Check, Expected, Value
 from grader.checks.draw import Inputs
-from grader.checks.failure import Fault
+from grader.checks.failure import CallFault
 from grader.checks.key import FrozenCases
 from grader.checks.proxy import FunctionProxy
 from grader.errors import GradeError, GraderFault
@@ -93,7 +93,7 @@ def _compared(check: Check, author: Author, cases: Sequence[Inputs]) -> list[Par
         except GraderFault:
             raise
         except Exception as error:  # A nudge may take a case out of what the code allows.
-            if isinstance(error, Fault) and error.status == "timeout":
+            if isinstance(error, CallFault) and error.status == "timeout":
                 break
     return found
 

@@ -1,5 +1,6 @@
 """An author's own file, made callable with no marking in between."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from grader.checks import course
@@ -7,9 +8,12 @@ from grader.checks.assignment import Assignment
 from grader.checks.proxy import FunctionProxy, Others, Version
 from grader.checks.task import Task
 from grader.errors import GradeError
+from grader.grading.marking.helpers import stand_in_for
 from grader.grading.marking.session import Session
 from grader.runner.launcher import Launcher
+from grader.runner.protocol import StandIn
 from grader.runner.remote import Budget
+from grader.submission.compiled import Compiled
 from grader.submission.files import Submission, from_memory
 
 
@@ -46,13 +50,33 @@ class Solution:
     def other(self, name: str, _: Version, budget: Budget) -> FunctionProxy:
         return self._proxy(self._tasks[name], budget, self.other)
 
+    def recording(self, task: Task, helpers: Sequence[Task], budget: Budget) -> FunctionProxy:
+        """Make a proxy whose outcomes list the calls that were made of these helpers."""
+        stand_ins: dict[str, list[StandIn]] = {}
+        for helper in helpers:
+            name = self._compiled(helper).definition.name
+            stand_ins.setdefault(name, []).append(stand_in_for(helper, "recording"))
+        program = self._compiled(task).with_stand_ins(self._session.project, stand_ins)
+        remote = self._session.runner.remote(program)
+        return FunctionProxy(task.signature, remote, budget, self.other)
+
+    def may_call(self, task: Task, helper: Task) -> bool:
+        """Say whether one task's code mentions the other's function or method."""
+        compiled = self._compiled(task)
+        if helper.signature.method:
+            return not compiled.definition.attributes_reached().isdisjoint(helper.signature.method)
+        return bool(compiled.files_using(self._compiled(helper).definition.name))
+
     def _proxy(self, task: Task, budget: Budget, others: Others) -> FunctionProxy:
+        remote = self._session.runner.remote(self._compiled(task).program)
+        return FunctionProxy(task.signature, remote, budget, others)
+
+    def _compiled(self, task: Task) -> Compiled:
         found = self._session.definitions(task)
         if not found:
             noun = "class" if task.signature.owner else "function"
             raise GradeError(f"{task.where}: The reference has no {noun} {task.spellings[0]}.")
-        remote = self._session.runner.remote(self._session.slice(found[0]).program)
-        return FunctionProxy(task.signature, remote, budget, others)
+        return self._session.slice(found[0])
 
     def __enter__(self) -> "Solution":
         return self

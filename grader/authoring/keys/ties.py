@@ -16,7 +16,7 @@ from grader.checks.assignment import Assignment
 from grader.checks.case import Case
 from grader.checks.check import Expected, Value
 from grader.checks.draw import Inputs
-from grader.checks.failure import Fault
+from grader.checks.failure import CallFault
 from grader.checks.key import Suite
 from grader.checks.proxy import FunctionProxy
 from grader.checks.task import Task
@@ -64,7 +64,7 @@ def _agreed(
             expected = Expected(check.expected(right, case), scales)
             if not check.accepts(check.observe(other, case), expected):
                 continue
-        except Fault as fault:
+        except CallFault as fault:
             if fault.status == "timeout":  # The change made a loop endless.
                 return agreed + cases[number:]
         agreed.append(inputs)

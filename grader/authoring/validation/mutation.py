@@ -15,7 +15,7 @@ from grader.checks.assignment import Assignment
 from grader.checks.case import Case
 from grader.checks.check import Value
 from grader.checks.draw import Inputs, draw_seeded
-from grader.checks.failure import Fault
+from grader.checks.failure import CallFault
 from grader.checks.mistake import Waiver
 from grader.checks.proxy import FunctionProxy
 from grader.checks.source import definitions, reached
@@ -105,7 +105,7 @@ def _differs(validation: Validation, task: Task, source: str) -> bool:
         for check in task.checks if task.signature.owner else ():
             for inputs in draw_seeded(check.cases, check.count * 3, "mutation"):
                 case = Case(**inputs)
-                with suppress(Fault):
+                with suppress(CallFault):
                     expected = check.expected(right.proxy(task, check.seconds), case)
                     if check.judge(altered.proxy(task, check.seconds), case, expected):
                         return True
@@ -128,7 +128,7 @@ def _part_differs(
     try:
         accepted = [answer(reference)]
         accepted += [check.expected(reference, case)[1] for check in own if check.also]
-    except Fault:
+    except CallFault:
         return False  # The case has been moved out of the function's domain.
     # The tolerances are not the checks' own, which may be the very thing that is too loose.
     # Only where right answers are known to differ, behind a measure, are they widened.
@@ -140,7 +140,7 @@ def _part_differs(
     comparison = Comparison(up_to=up_to).scaled(scales, accepted).times(factor)
     try:
         return all(comparison.first(answer(mutant), one) for one in accepted)
-    except Fault:
+    except CallFault:
         return True
 
 

@@ -20,7 +20,7 @@ from grader.authoring.validation.staleness import differences
 from grader.checks import course, key
 from grader.checks.assignment import Assignment
 from grader.checks.case import Case, copy_of
-from grader.checks.failure import Fault
+from grader.checks.failure import CallFault
 from grader.checks.function import Function
 from grader.checks.key import Key, Suite
 from grader.checks.mistake import Mistake
@@ -32,6 +32,7 @@ from grader.grading.answers.finding import Finder
 from grader.grading.feedback import behaviour
 from grader.grading.grader import Grader
 from grader.grading.report import handout, html
+from grader.grading.wording import in_words
 from grader.result import Result
 from grader.runner.launcher import Launcher
 from grader.submission.files import Submission
@@ -177,7 +178,7 @@ class Validation:
                         f = Function(solution.proxy(task, check.seconds))
                         picture(f, copy_of(Case(**self.key.public[check.id].inputs[0])))
                     for _, note in task.notes:
-                        with suppress(AssertionError, Fault):
+                        with suppress(AssertionError, CallFault):
                             note(Function(solution.proxy(task)))
                 except Exception as error:
                     slip = blame(error, self.assignment.folder.parent)
@@ -206,7 +207,11 @@ def {task.name}(*arguments):
         verdicts = self.whole_maker.verdicts(task, source, self.public)
         for one in [one for one in verdicts if one.failure][:1]:
             assert one.failure
-            why = f"{one.raised.type}: {one.raised.message}." if one.raised else one.failure.message
+            why = (
+                f"{one.raised.type}: {one.raised.message}."
+                if one.raised
+                else in_words(one.failure.reason)
+            )
             yield (
                 f"The stand-in {task.stand_in} ({task.where}) fails {one.check.id}. {why} It must "
                 "be a function of an installed library that takes the task's arguments."

@@ -11,6 +11,7 @@ from grader.checks import course
 from grader.checks.assignment import Assignment
 from grader.checks.key import Behaviour, Key, KnownMistake
 from grader.grading.feedback import behaviour
+from grader.grading.feedback.recognition import has_symptoms
 
 
 def differences(
@@ -45,7 +46,8 @@ def _changes(key: Key, assignment: Assignment, maker: KeyMaker) -> Iterator[str]
     for new, old in zip(mistakes, key.mistakes, strict=False):
         probes = behaviour.probes_of(assignment.tasks[new.function], key.public)
         ends = (new.behaviour, old.behaviour), (new.far_end or {}, old.far_end or {})
-        if not all(_same_behaviour(a, b, probes) for a, b in ends) or new.failures != old.failures:
+        has_same_values = all(_same_behaviour(a, b, probes) for a, b in ends)
+        if not (has_same_values and has_symptoms(old, new.symptoms or {})):
             yield f"the mistake {new.name} now behaves differently"
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from grader.checks.case import Case
 from grader.checks.check import Value
-from grader.checks.failure import Fault
+from grader.checks.failure import CallFault
 from grader.checks.key import Behaviour, Seen, Suite
 from grader.checks.proxy import FunctionProxy
 from grader.checks.task import Task
@@ -50,12 +50,12 @@ def probes_of(task: Task, suite: Suite) -> Probes:
 
 def observe(proxy: FunctionProxy, probes: Sequence[Probe]) -> list[Seen]:
     seen = []
-    with suppress(Fault):  # one message for them all; a fault shows again below
+    with suppress(CallFault):  # one message for them all; a fault shows again below
         proxy.outcomes([probe.case for probe in probes if not probe.check.measure])
     for probe in probes:
         try:
             seen.append(Seen(probe.check.observe(proxy, probe.case), True))
-        except Fault as fault:
+        except CallFault as fault:
             seen.append(Seen(fault.got, fault.well_shaped))
     return seen
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from grader.checks.key import KnownMistake
 from grader.grading.feedback.detectors import outside, patterns
 from grader.grading.feedback.experiments import Experiments
-from grader.grading.feedback.recognition import recognise, recognise_by_failures
-from grader.grading.marking.verdict import failures_in_words
+from grader.grading.feedback.recognition import recognise, recognise_by_symptoms, symptoms_of
 
 # The most telling first. Only one of them is heard.
 _DETECTORS = (
@@ -39,8 +38,8 @@ def diagnose(experiments: Experiments, part: str) -> Diagnosis:
 
 def diagnose_rules(experiments: Experiments) -> Diagnosis:
     """For a function that loses no value check."""
-    failures = failures_in_words(experiments.attempt.checks)
-    if experiments.verdict.faulty_helpers or not failures:
+    symptoms = symptoms_of(experiments.attempt.checks)
+    if experiments.verdict.faulty_helpers or not symptoms:
         return Diagnosis()
     known = [m for m in experiments.key.mistakes if m.function == experiments.task.name]
-    return Diagnosis(recognise_by_failures(failures, known))
+    return Diagnosis(recognise_by_symptoms(symptoms, known))

@@ -5,18 +5,19 @@ from dataclasses import replace
 from functools import cached_property
 
 from grader.checks.case import Case
-from grader.checks.failure import Fault
+from grader.checks.failure import CallFault
 from grader.checks.instance import instances_in
 from grader.checks.key import Behaviour, Key
 from grader.checks.proxy import FunctionProxy
+from grader.checks.recording import Recording
 from grader.grading.feedback import behaviour
 from grader.grading.feedback.watching import Watcher
 from grader.grading.marking.helpers import with_stand_ins
 from grader.grading.marking.others import OtherFunctions
 from grader.grading.marking.session import Session
 from grader.grading.marking.verdict import Attempt, Verdict, Verdicts
+from grader.reason import because
 from grader.result import MOST_PRINTED
-from grader.runner.recording import Recording
 from grader.runner.remote import Budget, Remote, Stopped
 
 
@@ -51,7 +52,7 @@ class Experiments:
         """With a budget of its own. One that broke a limit answers only from memory."""
         budget = self.session.runner.budget(seconds)
         if self.attempt.stopped:
-            budget.stopped = Stopped("is not run again", function=self.definition.title)
+            budget.stopped = Stopped(because("not_run_again", function=self.definition.title))
         others = OtherFunctions(
             self.session, self.verdicts, recordings, isolated or self.attempt.isolated
         )
@@ -61,8 +62,10 @@ class Experiments:
     def through(self, remote: Remote, budget: Budget) -> FunctionProxy:
         """For another program that takes the function's place."""
         others = OtherFunctions(self.session, self.verdicts, self.recordings, self.attempt.isolated)
-        mended = self.attempt.program.mended
-        return FunctionProxy(self.task.signature, self.adapt(remote), budget, others, mended=mended)
+        from_reference = self.attempt.program.from_reference
+        return FunctionProxy(
+            self.task.signature, self.adapt(remote), budget, others, from_reference=from_reference
+        )
 
     @cached_property
     def as_written(self) -> "Experiments":
@@ -84,7 +87,7 @@ class Experiments:
             return ""
         try:
             return self.proxy(recordings=self.recordings).outcomes([case])[0].printed[:MOST_PRINTED]
-        except Fault:
+        except CallFault:
             return ""
 
     @cached_property
@@ -113,7 +116,7 @@ class Experiments:
         after = {earlier.name for earlier in self.task.signature.after}
         if any(h.task.signature.owner or h.task.name in after for h in helpers):
             return False  # Those cannot be taken away.
-        program = with_stand_ins(self.session, self.attempt.compiled, helpers)
+        program = with_stand_ins(self.session, self.attempt.compiled, helpers, zeros=True)
         proxy = self.proxy(recordings=self.recordings)
         remote = self.adapt(self.session.runner.remote(program))
         probes = self.probes[part]

@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from grader.checks.check import Check, Failure, Value
+from grader.checks.check import Check, Value
+from grader.checks.failure import Failure
 from grader.checks.misuse import blame
 from grader.checks.task import Task
 from grader.grading.feedback import errors, tracing
@@ -12,6 +13,8 @@ from grader.grading.feedback.advice import Explanation
 from grader.grading.feedback.diagnosis import Diagnosis, diagnose, diagnose_rules
 from grader.grading.feedback.experiments import Experiments
 from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
+from grader.grading.wording import in_words
+from grader.reason import because
 from grader.result import Evidence
 from grader.values.show import show
 
@@ -49,7 +52,7 @@ def without_false_leads(
 
 def _not_there(task: Task) -> str:
     noun = "class" if task.signature.owner else "function"
-    return f"`{task.spellings[0]}` is not attempted: no {noun} has that name."
+    return in_words(because("undefined", function=task.spellings[0], noun=noun))
 
 
 def bare(verdict: Verdict) -> dict[str, Explanation]:
@@ -57,7 +60,7 @@ def bare(verdict: Verdict) -> dict[str, Explanation]:
     explanations = {}
     for one in verdict.checks:
         if not one.passed:
-            said = one.failure.message if one.failure else ""
+            said = in_words(one.failure.reason) if one.failure else ""
             explanations[one.check.id] = Explanation(said or "This check did not pass.")
     return explanations
 
@@ -148,18 +151,19 @@ def _as_written(verdict: Verdict, one: CheckVerdict) -> Failure | None:
 
 def _fact(experiments: Experiments, failure: Failure) -> str:
     fault, session = failure.fault, experiments.session
+    said = in_words(failure.reason)
     if fault and fault.well_shaped and fault.task == experiments.task.name:
         look = experiments.watcher.look(failure.case)
-        return f"{failure.message} {tracing.where_not_finite(look) if look else ''}".strip()
-    if not (fault and fault.raised) or (failure.message and not fault.blocked_by):
-        return failure.message
+        return f"{said} {tracing.where_not_finite(look) if look else ''}".strip()
+    if not (fault and fault.raised) or fault.reason.code not in ("raised", "blocked"):
+        return said
     task, definition = experiments.task, experiments.definition
     if (name := fault.blocked_by or fault.task) != task.name and name:  # Another task raised it.
         task = session.assignment.tasks[name]
         definition = next(iter(session.definitions(task)), definition)
     look = experiments.watcher.look(failure.case) if errors.needs_a_look(fault.raised) else None
     explanation = errors.explain(fault.raised, task.signature, definition, session.project, look)
-    return f"{failure.message} {explanation}".strip()
+    return f"{said} {explanation}".strip()
 
 
 def _evidence(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from grader.checks.check import Unchanged
-from grader.checks.failure import Fault
+from grader.checks.failure import CallFault
 from grader.checks.function import Function
 from grader.checks.proxy import FunctionProxy
 from grader.checks.task import Note, Task
@@ -74,7 +74,7 @@ def on_stand_ins(verdicts: Verdicts, tasks: Sequence[Task]) -> list[str]:
 
 def _applies(rule: Note, experiments: Experiments) -> bool:
     objection = _objection(rule, experiments.proxy())
-    raised = objection.raised if isinstance(objection, Fault) else None
+    raised = objection.raised if isinstance(objection, CallFault) else None
     if raised and raised.type not in _ARITHMETIC:  # Another function may have damaged the worker.
         objection = _objection(rule, experiments.proxy(isolated=True))
     return objection is not None
@@ -85,7 +85,7 @@ def _objection(rule: Note, proxy: FunctionProxy) -> Exception | None:
         rule(Function(proxy))
     except AssertionError as unmet:
         return unmet
-    except Fault as fault:
+    except CallFault as fault:
         return None if fault.stopped else fault
     except Exception:
         return None  # An author's slip, which `grade validate` reports.

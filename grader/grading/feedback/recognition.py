@@ -1,14 +1,37 @@
 """Which of the author's listed mistakes behaves as a student's function does."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from grader.checks.key import Behaviour, KnownMistake, Seen
+from grader.checks.key import Behaviour, KnownMistake, Seen, Symptom
 from grader.grading.feedback.behaviour import Probes, alike
+from grader.grading.marking.verdict import CheckVerdict
+from grader.reason import Reason
 from grader.values import summary, tree
 from grader.values.arrays import is_numbers
+
+_NUMBER = re.compile(r"-?\d[\d.]*(?:e[-+]\d+)?(?<!\.)")
+# Keys of 0.2.0 and 0.3.0 hold sentences. For the codes whose facts are too few to tell one such
+# sentence from another, this is a phrase that it had. It must stay as it is.
+_STORED_PHRASES = {
+    "assertion": "that does not hold",
+    "attribute_not_set": "should set `self.",
+    "changes_argument": "in place",
+    "constant": "not worked out from the input",
+    "differs_in_kind": "and yours is",
+    "minimum_not_finite": "Minimising your",
+    "missing_result": "returned no",
+    "not_data": "is not data",
+    "not_finite": " holds ",
+    "not_numbers": "numbers alone",
+    "returned_none": "returned None",
+    "unfit_for_rule": "not in the form",
+    "wrong_shape": "here, and yours is",
+    "wrong_type": "and yours is",
+}
 
 
 def recognise(
@@ -25,12 +48,58 @@ def recognise(
     return winners.popitem()[1] if len(winners) == 1 else None
 
 
-def recognise_by_failures(
-    failures: Mapping[str, str], known: Sequence[KnownMistake]
+def recognise_by_symptoms(
+    symptoms: Mapping[str, Symptom], known: Sequence[KnownMistake]
 ) -> KnownMistake | None:
-    """For work whose values are right: the one mistake that fails in the very same words."""
-    winners = {mistake.name: mistake for mistake in known if mistake.failures == failures}
+    """Find the one mistake that fails the same checks in the same way. In doubt, find none."""
+    winners = {mistake.name: mistake for mistake in known if has_symptoms(mistake, symptoms)}
     return winners.popitem()[1] if len(winners) == 1 else None
+
+
+def symptoms_of(checks: Sequence[CheckVerdict]) -> dict[str, Symptom]:
+    """Describe each lost check, unless a value check or an exception says more of the mistake."""
+    symptoms = {}
+    for one in checks:
+        if one.passed:
+            continue
+        if one.check.kind == "value" or one.raised or one.status != "failed":
+            return {}
+        if one.failure:
+            symptoms[one.check.id] = _symptom(one.failure.reason)
+    return symptoms
+
+
+def has_symptoms(mistake: KnownMistake, symptoms: Mapping[str, Symptom]) -> bool:
+    """Say whether a key records just these symptoms for a mistake."""
+    if not mistake.sentences:
+        return (mistake.symptoms or {}) == symptoms
+    if mistake.sentences.keys() != symptoms.keys():
+        return False
+    return all(_is_told_by(mistake.sentences[check], symptoms[check]) for check in symptoms)
+
+
+def _symptom(reason: Reason) -> Symptom:
+    facts: list[str] = []
+    for one in reason.chain():
+        for name, datum in one.data.items():
+            if name in ("title", "up_to") or isinstance(datum, Reason | bool):
+                continue  # The first two belong to the check, and not to the failure.
+            if name.endswith("_text"):
+                facts += _NUMBER.findall(str(datum))
+            else:
+                facts += datum if isinstance(datum, list) else [str(datum)]
+    return Symptom([one.code for one in reason.chain()], [fact for fact in facts if fact])
+
+
+def _is_told_by(sentence: str, symptom: Symptom) -> bool:
+    """Say whether a sentence from an earlier key states every fact of a symptom."""
+    if any(_STORED_PHRASES.get(code, "") not in sentence for code in symptom.codes):
+        return False
+    numbers = _NUMBER.findall(sentence)
+    for fact in symptom.facts:
+        if fact not in (numbers if _NUMBER.fullmatch(fact) else sentence):
+            return False
+    return True
 
 
 def _matches(mistake: KnownMistake, part: str, behaviour: Behaviour, probes: Probes) -> bool:

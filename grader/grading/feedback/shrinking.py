@@ -4,7 +4,8 @@ from contextlib import suppress
 
 from grader.checks import draw
 from grader.checks.case import Case
-from grader.checks.check import Failure, Property
+from grader.checks.check import Property
+from grader.checks.failure import Failure
 from grader.grading.feedback.experiments import Experiments
 
 _TRIES = 100

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from grader.checks.case import Case
 from grader.checks.check import Check, Unchanged, Value
-from grader.checks.failure import Fault
+from grader.checks.failure import CallFault
 from grader.checks.key import Suite
 from grader.checks.proxy import FunctionProxy
 from grader.checks.task import Task
@@ -37,7 +37,7 @@ class Target:
                 actual = self.check.observe(proxy, self.case)
                 return "right" if self.check.accepts(actual, self.expected) else "wrong"
             failure = self.check.judge(proxy, self.case, self.expected)
-        except Fault as fault:
+        except CallFault as fault:
             return "wrong" if fault.well_shaped else "unfit"
         except Exception:  # An author's rule need not cope with whatever comes of a guess.
             return "unfit"
@@ -63,7 +63,7 @@ def deciding_checks(task: Task) -> list[Check]:
 
 def ask_ahead(proxy: FunctionProxy, targets: Sequence[Target]) -> None:
     """In one message. A remote that remembers then has the answers ready."""
-    with suppress(Fault):
+    with suppress(CallFault):
         proxy.outcomes([target.case for target in targets if target.part])
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import msgspec
 
 from grader.checks.case import Case
-from grader.checks.failure import Fault
+from grader.checks.failure import CallFault
 from grader.checks.instance import instances_in
 from grader.checks.proxy import FunctionProxy
 from grader.grading.feedback.rewriting import programs
@@ -84,7 +84,7 @@ class Watcher:
             and not compiled.files_using(name)
             and not any(map(module.is_data, module.uses(function).names))
         ]
-        if not unused or program.script or program.stand_ins or program.mended:
+        if not unused or program.script or program.stand_ins or program.from_reference:
             return compiled
         wider = compile_slice(
             self._session.project, compiled.definition, also=unused[:_MOST_UNUSED]
@@ -116,7 +116,7 @@ class Watcher:
                 proxy.send([call])
                 watched = msgspec.msgpack.decode(watching.outcome.value, type=Watched)
                 self._looks[call] = Look(self.outline, watched, watching.outcome)
-            except (Fault, TypeError, msgspec.DecodeError):  # The worker is not trusted.
+            except (CallFault, TypeError, msgspec.DecodeError):  # The worker is not trusted.
                 self._looks[call] = None
         return self._looks[call]
 
@@ -135,8 +135,6 @@ class _Watching:
 
 
 def is_busy(attempt: Attempt) -> bool:
-    """Counting can stop a loop. It cannot stop sleep, or a crash."""
-    messages = [one.fault.message for one in attempt.checks if one.fault and one.fault.stopped]
-    return any(
-        sign in message for message in messages for sign in ("still running", "memory", "print")
-    )
+    """Say whether it broke a limit by doing too much, which counting its steps can stop."""
+    codes = [one.fault.reason.code for one in attempt.checks if one.fault]
+    return any(code in ("still_running", "out_of_memory", "too_much_output") for code in codes)

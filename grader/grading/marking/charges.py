@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from grader.checks.case import Case
-from grader.checks.check import Failure
+from grader.checks.failure import Failure
 from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
 
 
@@ -37,7 +36,7 @@ def charge_for_breakdowns(verdicts: Verdicts) -> dict[str, Verdict]:
         for one in verdict.checks:
             fault = one.let_down_by
             if fault and fault.task and charged[fault.task].works:
-                culprit, failure = charged[fault.task], Failure(Case(), fault.message, fault=fault)
+                culprit, failure = charged[fault.task], Failure.of(fault)
                 last = culprit.task.checks[-1]
                 lost = CheckVerdict(last, fault.status, 0, failure, broke_down_in=one.check)
                 charged[fault.task] = _with(culprit, lost)

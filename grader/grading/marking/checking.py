@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from grader.checks.case import Case
-from grader.checks.check import Check, Failure
-from grader.checks.failure import Fault
+from grader.checks.check import Check
+from grader.checks.failure import CallFault, Failure
 from grader.checks.key import FrozenCases
 from grader.checks.proxy import FunctionProxy
 from grader.checks.task import Task
@@ -23,7 +22,7 @@ def run_check(
 ) -> CheckVerdict:
     """`earlier` holds the verdicts on this task's checks so far."""
     try:
-        if proxy.mended:  # Its calls are not the ones that the key lists.
+        if proxy.from_reference:  # Its calls are not the ones that the key lists.
             return _judge(task, check, proxy, frozen, earlier)
         answers = Answers(check, proxy, frozen)
         if answers.are_known_to_pass():
@@ -32,8 +31,8 @@ def run_check(
         if verdict.passed and not any(one.edge for one in earlier):  # Or it may be a paid-for loss.
             answers.note_a_pass()
         return verdict
-    except Fault as fault:
-        return failed(check, Failure(Case(), fault.message, fault=fault))
+    except CallFault as fault:
+        return failed(check, Failure.of(fault))
     except GraderFault:
         raise
     except Exception as error:

@@ -4,7 +4,6 @@ Marks come from the code as it was written. Watching slows it, so that is done a
 of its own and with far more time. Only calls that ended in marking are repeated.
 """
 
-import ast
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
@@ -13,9 +12,10 @@ from types import MappingProxyType
 
 from grader.checks import course
 from grader.checks.case import Case
-from grader.checks.check import Failure
+from grader.checks.failure import Failure
 from grader.grading.marking.session import Session
 from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
+from grader.reason import because
 from grader.result import LibraryUse, Place
 from grader.runner.protocol import LibraryCall, Program
 from grader.runner.remote import Budget, Request, Stopped
@@ -24,10 +24,6 @@ from grader.submission.watched_calls import watching
 
 _PATIENCE = 50  # times the time limits
 _MOST_SLOWING = 300  # A loop of nothing but tiny calls has been seen to take 70 times as long.
-_UNFINISHED = (
-    "`{}` could not be checked against the library rules: it ran to its end when it was marked, "
-    "but not when its calls were watched. So this work is not graded, and a person must look at it."
-)
 
 
 @dataclass
@@ -124,7 +120,7 @@ def _forfeited(
         for one in verdict.checks
     )
     if in_full:
-        first = replace(first, in_secret=replace(first, failure=Failure(Case(), f"{in_full}.")))
+        first = replace(first, in_secret=replace(first, forbidden=in_full))
     return first, *rest
 
 
@@ -133,7 +129,7 @@ def _undecided(session: Session, verdict: Verdict) -> tuple[CheckVerdict, ...]:
     rules = session.assignment.library_rules(verdict.task).values()
     if not any(rule.is_forbidden for rule in rules):
         return verdict.checks
-    failure = Failure(Case(), _UNFINISHED.format(verdict.task.name))
+    failure = Failure(Case(), because("rules_unchecked", function=verdict.task.name))
     return tuple(
         CheckVerdict(one.check, "grader_error", 0, failure, private=one.private)
         if one.score
@@ -194,17 +190,20 @@ def _is_a_helpers(
 
 
 def _holds(verdict: Verdict, path: str, line: int) -> bool:
+    """Say whether a line is part of the code that the student wrote for this task."""
     if verdict.attempt is None:
         return False
     definition = verdict.attempt.compiled.definition
     signature = verdict.task.signature
-    node: ast.stmt | None = definition.function
-    if not signature.method:  # A method with none is inherited from a library.
-        whole = definition.methods.get("__init__") if signature.methods else definition.statement
-        node = node or whole
-    if node is None:
+    own = definition.function
+    if own is None and signature.method:  # It is inherited from a library.
         return False
-    return definition.module.path == path and node.lineno <= line <= (node.end_lineno or 0)
+    constructor = definition.methods.get("__init__")
+    # The other methods of a class, if it declares any, are tasks of their own.
+    code = own or (constructor if signature.methods else definition.statement)
+    if code is None or definition.module.path != path:
+        return False
+    return code.lineno <= line <= (code.end_lineno or 0)
 
 
 def _is_in_stub(session: Session, place: Place) -> bool:

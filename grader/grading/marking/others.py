@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from grader.checks.failure import blocked
 from grader.checks.proxy import FunctionProxy, Version
+from grader.checks.recording import Recording, Replayed
 from grader.checks.task import Task
 from grader.grading.marking.session import Session
-from grader.grading.marking.verdict import Attempt, Verdicts
-from grader.runner.recording import Recording, Replayed
+from grader.grading.marking.verdict import Attempt, Verdict, Verdicts
 from grader.runner.remote import Budget, Remote
 
 
@@ -31,10 +31,7 @@ class OtherFunctions:
             return replayed
         if verdict is None:
             return self._not_marked_yet(task, version, budget)
-        # One that passed in spite of a faulty helper might not do so on other cases.
-        is_sound = verdict.works and not verdict.faulty_helpers
-        is_sound = is_sound and not (verdict.attempt and verdict.attempt.program.mended)
-        if version == "working" and (self.recorded_only or not is_sound):
+        if version == "working" and (self.recorded_only or not self._is_sound(verdict)):
             return replayed
         if not (verdict.attempt and verdict.attempt.usable):
             raise blocked(name)
@@ -50,8 +47,21 @@ class OtherFunctions:
         )
         logged = self.session.logged(task, attempt.program, remote)
         return FunctionProxy(
-            task.signature, logged, budget, self, attempt.screening.constant, attempt.program.mended
+            task.signature,
+            logged,
+            budget,
+            self,
+            attempt.screening.constant,
+            attempt.program.from_reference,
         )
+
+    def _is_sound(self, verdict: Verdict) -> bool:
+        """Say whether a function would be right on any input, and not only with recorded help."""
+        if not (verdict.attempt and verdict.works) or verdict.faulty_helpers:
+            return False
+        if verdict.attempt.program.from_reference:
+            return False
+        return all(self.verdicts[name].task.stand_in for name in verdict.stand_ins)
 
     def _not_marked_yet(self, task: Task, version: Version, budget: Budget) -> FunctionProxy:
         """A task that is declared further down. The reference's answers come first."""

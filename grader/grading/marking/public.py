@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from types import MappingProxyType
 
 from grader.checks.key import Suite
 from grader.checks.task import Task
-from grader.grading.marking.attempt import Marker
-from grader.grading.marking.charges import charge_for_breakdowns, charge_for_given
-from grader.grading.marking.helpers import mark_reading
-from grader.grading.marking.session import Session
+from grader.grading.marking import helpers
+from grader.grading.marking.attempt import Way, run_public
+from grader.grading.marking.charges import charge_for_breakdowns, charge_for_given, is_charged
+from grader.grading.marking.session import Context, Session
 from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
+from grader.grading.marking.ways import Tried, best_verdict, merit, public_ways, ways_for
 from grader.result import Status
-from grader.submission.definition import Definition
 from grader.submission.whole_file import compile_whole_files, may_differ
 
 
@@ -21,61 +22,68 @@ def mark_public(
     suite: Suite,
     selected: Sequence[Task],
 ) -> Verdicts:
-    """A verdict on each selected task, and on the earlier ones that it depends on."""
+    """Return a verdict on each selected task, and on the earlier ones that it depends on."""
     verdicts: dict[str, Verdict] = {}
     for task in _needed(session, suite, selected):
-        verdict = _mark_task(Marker(session, task, suite, MappingProxyType(dict(verdicts))))
+        verdict = _mark_task(Context(session, task, suite, MappingProxyType(dict(verdicts))))
         if task in selected:
             verdict = charge_for_given(verdict, list(verdicts.values()))
         verdicts[task.name] = verdict
     return MappingProxyType(charge_for_breakdowns(verdicts))
 
 
-def _mark_task(marker: Marker) -> Verdict:
-    """A function may be there under several of its names. The first that is attempted counts."""
-    session, task = marker.session, marker.task
+def _mark_task(context: Context) -> Verdict:
+    """Mark a function. If it is there under several names, the first that is attempted counts."""
+    session, task = context.session, context.task
+    run = partial(run_public, context)
     untouched = []
     for definition in session.definitions(task):
-        verdict = _mark_definition(marker, definition)
+        tried: Tried = []
+        verdict = best_verdict(public_ways(context, definition, tried), tried, run)
         if _is_attempted(verdict):
-            return verdict
+            return _beside_own_helpers(context, verdict, tried)
         untouched.append(verdict)
     if untouched:
         return untouched[0]
     for found in session.locator.made_when_run(task.spellings):
         definition = replace(found, method=task.signature.method)
-        verdict = mark_reading(marker, compile_whole_files(session.project, definition)[0])
+        whole, tried = compile_whole_files(session.project, definition)[0], []
+        verdict = best_verdict(ways_for(context, whole, tried), tried, run)
         if _is_attempted(verdict):
-            return verdict
+            return _beside_own_helpers(context, verdict, tried)
     return _missing(session, task)
 
 
-def _mark_definition(marker: Marker, definition: Definition) -> Verdict:
-    """By its slice; and if that loses anything, by running the whole file."""
-    project, sliced = marker.session.project, marker.session.slice(definition)
-    best = mark_reading(marker, sliced)
-    if best.works or not (_lacks_a_file(best) or may_differ(project, sliced)):
-        return best
-    for compiled in compile_whole_files(project, definition):
-        best = max(best, mark_reading(marker, compiled), key=_merit)
-        if best.works:
-            break
-    return best
-
-
-def _lacks_a_file(verdict: Verdict) -> bool:
-    """The script might have made it, or have shown the way to it."""
-    causes = [check.raised.root() for check in verdict.checks if check.raised]
-    return any(cause.kind == "import" or cause.type == "FileNotFoundError" for cause in causes)
-
-
-def _merit(verdict: Verdict) -> tuple[float, bool, bool, bool]:
-    """The mark; and between equal marks, which has more to tell the student."""
-    assert verdict.attempt
-    raised = [check.raised for check in verdict.checks if check.raised]
-    is_unexplained = any(error.type == "NameError" and not error.because for error in raised)
+def _beside_own_helpers(context: Context, verdict: Verdict, tried: Tried) -> Verdict:
+    """Add to a verdict that stand-ins earned what came of the student's own helpers."""
     attempt = verdict.attempt
-    return attempt.score, attempt.usable, attempt.attempted, not is_unexplained
+    assert attempt
+    replaced = [context.earlier[name] for name in verdict.helpers if name in attempt.offered]
+    if not (replaced and (attempt.stood_in or attempt.unanswered or attempt.stopped)):
+        return verdict
+    own = []
+    for one in tried:
+        if one.attempt and one.attempt.compiled is attempt.compiled and not one.attempt.offered:
+            own.append(one)
+    if not own and _may_be_charged_for(replaced, context):
+        own.append(run_public(context, Way(attempt.compiled, attempt.compiled.program)))
+    as_written = max(own, key=merit, default=None)
+    unfound = helpers.out_of_reach(as_written, replaced) if as_written else []
+    missing = [one.task.name for one in replaced if helpers.is_missing(one) or one in unfound]
+    return replace(
+        verdict, as_written=as_written.attempt if as_written else None, missing=tuple(missing)
+    )
+
+
+def _may_be_charged_for(replaced: list[Verdict], context: Context) -> bool:
+    """Say whether a broken given function is among these, whose cost only a run with it shows."""
+    if any(helper.attempt and helper.attempt.stopped for helper in replaced):
+        return False  # That helper has been waited for once already.
+    for helper in replaced:
+        is_broken = helper.task.given and not (helper.works or helpers.is_missing(helper))
+        if is_broken and not is_charged(helper.task.name, context.earlier.values()):
+            return True
+    return False
 
 
 def _is_attempted(verdict: Verdict) -> bool:

@@ -7,11 +7,12 @@ from msgspec import UNSET
 
 from grader.checks.case import Case
 from grader.checks.check import Value
-from grader.checks.failure import Fault
+from grader.checks.failure import CallFault
 from grader.checks.key import Suite
 from grader.checks.proxy import FunctionProxy
 from grader.checks.task import Task
 from grader.grading.marking.verdict import Screening
+from grader.reason import because
 from grader.runner.protocol import Outcome
 from grader.submission.definition import Definition
 from grader.values import tables
@@ -40,8 +41,7 @@ def screen(task: Task, definition: Definition, proxy: FunctionProxy, suite: Suit
     calls, results = _answered(task, cases, outcomes)
     constant = _constant(task, calls, results).difference(suite[task.checks[0].id].constant or ())
     if constant and constant == set(task.signature.parts) and not definition.does_arithmetic():
-        reason = "its answer is not worked out from its input"
-        raise Fault(f"`{definition.title}` is not attempted: {reason}.", "not_attempted")
+        raise CallFault(because("ignores_input", function=definition.title), "not_attempted")
     constant = {part for part in constant if not _is_meant_as_zero(task, part, suite)}
     return Screening(bool(calls) or not cases, frozenset(constant), _rounds(task, results))
 
@@ -76,23 +76,22 @@ def _first_cases(task: Task, suite: Suite) -> list[Case]:
 
 
 def _refuse_if_untouched(task: Task, definition: Definition, outcomes: Sequence[Outcome]) -> None:
-    opening = f"`{definition.title}` is not attempted"
+    title = definition.title
     raised = [outcome.raised for outcome in outcomes if outcome.raised]
     if raised and len(raised) == len(outcomes):
         if all(error.type == "NotImplementedError" and not error.earlier for error in raised):
-            message = f"{opening}: it still raises NotImplementedError."
-            raise Fault(message, "not_attempted", raised[0])
+            raise CallFault(because("not_implemented", function=title), "not_attempted", raised[0])
         if all(
             error.kind == "undefined" and not (error.because or error.earlier) for error in raised
         ):
             noun = "method" if definition.method else "function"
-            raise Fault(f"{opening}: no {noun} has that name.", "not_attempted")
+            raise CallFault(because("undefined", function=title, noun=noun), "not_attempted")
     is_silent = all(outcome.raised or outcome.value is None for outcome in outcomes)
     # Where only rules can call it, there are no outcomes, and the text alone decides.
     is_telling = outcomes or (definition.function and not task.signature.owner)
     is_own = definition.function or not definition.method
     if definition.is_empty() and is_silent and is_telling and is_own:
-        raise Fault(f"{opening}.", "not_attempted")
+        raise CallFault(because("empty", function=title), "not_attempted")
 
 
 def _answered(

@@ -6,7 +6,10 @@ from functools import cache
 from typing import Any
 
 from grader.checks.assignment import Assignment
+from grader.checks.key import Suite
+from grader.checks.recording import HelperAnswers
 from grader.checks.task import Task
+from grader.grading.marking.verdict import Verdicts
 from grader.runner.launcher import Launcher
 from grader.runner.protocol import Outcome, Program
 from grader.runner.remote import Remote, Request
@@ -55,6 +58,12 @@ class Session:
         self.definitions = cache(self._definitions)
         self.slice = cache(self._slice)
         self._requests: dict[tuple[str, Program], list[Request]] = {}
+        self.helper_answers = HelperAnswers({})
+
+    def answer_helpers_from(self, answers: HelperAnswers) -> None:
+        """Have stand-ins answer from these records, until others are given."""
+        self.helper_answers = answers
+        self.runner.answer_helper = answers.look_up
 
     def logged(self, task: Task, program: Program, remote: Remote) -> Remote:
         """Keep the requests that this remote answers, if library rules will need them again."""
@@ -100,3 +109,13 @@ class Session:
 
     def __exit__(self, *_: Any) -> None:
         self.runner.close()
+
+
+@dataclass(frozen=True)
+class Context:
+    """What one task is marked with."""
+
+    session: Session
+    task: Task
+    suite: Suite
+    earlier: Verdicts  # on the tasks above it

@@ -1,10 +1,10 @@
 """What marking hands on. None of it can be changed once it is made."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from grader.checks.check import Check, Failure
-from grader.checks.failure import Fault
+from grader.checks.check import Check
+from grader.checks.failure import CallFault, Failure
 from grader.checks.task import Task
 from grader.result import LibraryUse, Obstacle, Status
 from grader.runner.protocol import Program, Raised
@@ -21,8 +21,9 @@ class CheckVerdict:
     failure: Failure | None = None
     edge: str | None = None  # It fails only on cases of this kind.
     used_faulty: tuple[str, ...] = ()  # other tasks that the check called, though they are wrong
+    used_working: tuple[str, ...] = ()  # those that it called, and that pass their own checks
     charged_for: str | None = None  # the given function whose fault it pays for
-    let_down_by: Fault | None = None  # of another task's function, which the reference replaced
+    let_down_by: CallFault | None = None  # of another task's function, which the reference replaced
     broke_down_in: Check | None = None  # another task's check, for which this one pays
     hidden: bool = False  # Hidden cases decided it.
     private: bool = False  # Only a private key has the check.
@@ -35,7 +36,7 @@ class CheckVerdict:
         return self.status == "passed"
 
     @property
-    def fault(self) -> Fault | None:
+    def fault(self) -> CallFault | None:
         return self.failure.fault if self.failure else None
 
     @property
@@ -92,6 +93,26 @@ class Attempt:
         """The tasks whose stand-ins answered."""
         return {task for outcome in self.outcomes.values() for task in outcome.stood_in}
 
+    @property
+    def unanswered(self) -> set[str]:
+        """The tasks whose stand-ins had no right answer to some call."""
+        return {task for outcome in self.outcomes.values() for task in outcome.unanswered}
+
+    @property
+    def offered(self) -> set[str]:
+        """The tasks that had stand-ins, whether or not those were called."""
+        found: set[str] = set()
+        for by_name in self.program.stand_ins.values():
+            for stand_ins in by_name.values():
+                found.update(stand_in.task for stand_in in stand_ins)
+        return found
+
+    @property
+    def is_partly_helped(self) -> bool:
+        """Whether it failed on a mixture of the reference's results and the student's own."""
+        has_mixed_answers = self.unanswered and all(c.status != "blocked" for c in self.checks)
+        return not self.passed and bool(has_mixed_answers or self.program.from_reference)
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -113,13 +134,15 @@ class Verdict:
         """Whether the function itself is right, whatever it pays for a given one."""
         return self.attempt is not None and all(c.passed or c.charged_for for c in self.checks)
 
+    @property
+    def may_be_a_helpers_fault(self) -> bool:
+        """Whether a faulty helper was in play, and the function has work in it to spoil."""
+        if not (self.attempt and self.faulty_helpers and self.attempt.attempted):
+            return False
+        if any(check.status == "blocked" for check in self.checks):
+            return True
+        parts = set(self.task.signature.parts)
+        return not parts or self.attempt.screening.constant != parts
+
 
 Verdicts = Mapping[str, Verdict]  # by task
-
-
-def failures_in_words(checks: Sequence[CheckVerdict]) -> dict[str, str]:
-    """By check. None are given if a value check is among them, or an exception."""
-    lost = [one for one in checks if not one.passed]
-    if any(one.check.kind == "value" or one.raised or one.status != "failed" for one in lost):
-        return {}
-    return {one.check.id: one.failure.message for one in lost if one.failure}

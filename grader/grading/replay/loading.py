@@ -44,7 +44,7 @@ def load(assignment: Assignment, submission: Submission, tasks: Sequence[Task]) 
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
     load = Load(0, msgspec.structs.replace(program, modules=steps), 0, [])
-    loaded = LoadedProgram(load, lambda path, line: None)
+    loaded = LoadedProgram(load, announce=lambda path, line: None, ask=lambda call: None)
     try:
         return SimpleNamespace(**{name: loaded.function(name) for name in found})
     except Undefined as error:

@@ -87,6 +87,7 @@ class Caller:
             if not protocol.is_numbers(arguments):
                 arguments = self._real(arguments)
             before = list(map(_state, arguments))
+            self.program.stand_ins.begin_call(self._object(Handle(*step.on)) if step.on else None)
             result = actions.perform(action, self._function(step), arguments, self.program)
             if step is not _OWN_FUNCTION and isinstance(action, Evaluate | Keep):
                 self._objects[step.number] = _results(result, step.results)

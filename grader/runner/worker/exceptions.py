@@ -16,6 +16,7 @@ import numpy as np
 
 from grader.runner.protocol import Kind, Origin, Raised
 from grader.runner.worker import shortages
+from grader.runner.worker.guards import Forbidden
 from grader.runner.worker.surroundings import Flood
 from grader.values.special import NotPlain
 
@@ -199,6 +200,7 @@ def describe(
         because=because and because.root(),
         bases=[base.__name__[:80] for base in type(error).__mro__[:20]],
         origin=origin_of(chain, owns),
+        refused=str(error.action) if isinstance(error, Forbidden) else "",
     )
     latest.append(raised)
     return raised

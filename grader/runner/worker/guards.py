@@ -41,6 +41,8 @@ _EVENTS = {
     "fcntl.flock os.chmod os.chown os.utime",
 }
 REFUSED = {event: what for what, events in _EVENTS.items() for event in events.split()}
+_READ, _CHANGE = "read files outside its own folder", "change files outside its own folder"
+ACTIONS = {*_EVENTS, _READ, _CHANGE}  # Results store these, as the name of a circumstance.
 _LISTS = ("os.listdir", "os.scandir")
 _CHANGES = {"os.mkdir": 1, "os.remove": 1, "os.rmdir": 1, "os.truncate": 1, "os.rename": 2}
 WATCHED = {*REFUSED, *_LISTS, *_CHANGES, "open"}
@@ -80,6 +82,8 @@ def is_inside(path: str, roots: Iterable[str]) -> bool:
 class Forbidden(PermissionError):
     """Libraries that can do without something expect a PermissionError."""
 
+    action = ""  # one of ACTIONS
+
 
 def enforce(own_folders: list[str]) -> None:
     own = [os.devnull, *own_folders, *map(os.path.realpath, own_folders)]
@@ -95,9 +99,9 @@ def enforce(own_folders: list[str]) -> None:
         if event in _CHANGES or (event == "open" and arguments[2] & _WRITING):
             for path in arguments[: _CHANGES.get(event, 1)]:
                 if _is_outside(path, own):
-                    _refuse(f"change files outside its own folder ({os.fsdecode(path)})")
+                    _refuse(_CHANGE, os.fsdecode(path))
         elif _is_outside(arguments[0], readable):
-            _refuse(f"read files outside its own folder ({os.fsdecode(arguments[0])})")
+            _refuse(_READ, os.fsdecode(arguments[0]))
 
     _replace_unannounced(own)
     sys.addaudithook(hook)
@@ -140,8 +144,10 @@ class _LockForThreads:
         self._lock.release()
 
 
-def _refuse(what: str) -> NoReturn:
-    raise Forbidden(f"Graded code may not {what}")
+def _refuse(action: str, path: str = "") -> NoReturn:
+    error = Forbidden(f"Graded code may not {action}" + (f" ({path})" if path else ""))
+    error.action = action
+    raise error
 
 
 def _is_importing(frame: FrameType | None) -> bool:

@@ -18,20 +18,20 @@ from grader.runner.worker import surroundings
 from grader.runner.worker.exceptions import Undefined, describe
 from grader.runner.worker.hooks import Hooks
 from grader.runner.worker.libraries import LibraryWatch
-from grader.runner.worker.stand_ins import StandInFunction
+from grader.runner.worker.stand_ins import Ask, StandIns
 
 
 class LoadedProgram:
     """`announce` is told of each statement of a whole file, just before it runs."""
 
-    def __init__(self, load: Load, announce: Callable[[str, int], None]) -> None:
+    def __init__(self, load: Load, announce: Callable[[str, int], None], ask: Ask) -> None:
         self._program = program = load.program
         self._leave_out = set(load.leave_out)
         self._announce = announce
         self._deadline = time.process_time() + load.seconds
         self._modules: dict[str, ModuleType] = {}
         self._failures: dict[str, Raised] = {}  # by each name that a failed statement binds
-        self.stood_in: set[str] = set()
+        self.stand_ins = StandIns(ask)
         self.hooks = Hooks()
         self.watch = LibraryWatch(program.watched, program.modules)
         for library in program.libraries:
@@ -142,10 +142,9 @@ class LoadedProgram:
 
     def _put_stand_ins(self, path: str, names: dict[str, Any]) -> None:
         """After every statement, so that whatever takes the helper's value gets the stand-in."""
-        for name, stand_in in self._program.stand_ins.get(path, {}).items():
-            own = names.get(name)
-            if name not in names or (callable(own) and not isinstance(own, StandInFunction | type)):
-                names[name] = StandInFunction(stand_in, own, self.stood_in)
+        for name, stand_ins in self._program.stand_ins.get(path, {}).items():
+            for stand_in in stand_ins:
+                self.stand_ins.put(names, name, stand_in, self._program.modules)
 
     def _input(self, *_: Any) -> str:
         if self._is_script_running:

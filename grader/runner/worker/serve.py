@@ -4,11 +4,13 @@ import os
 import socket
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
@@ -17,6 +19,7 @@ from grader.runner.protocol import (
     MEGABYTE,
     MOST_OPEN_FILES,
     Call,
+    HelperCall,
     Limits,
     Load,
     Outcome,
@@ -37,6 +40,8 @@ if sys.platform == "linux":
     import resource
 
 _requests = codec.decoder(Setup | Load | Call | Trial)
+_answers = msgspec.msgpack.Decoder(list[bytes | None])
+_asking = threading.Lock()  # A student's threads may each call a helper.
 _MAX_FOLDER_DEPTH = 100
 ShutIn = Callable[[str], list[int]]  # from the scratch folder to descriptors that must stay open
 
@@ -45,6 +50,11 @@ def serve(connection: socket.socket, shut_in: ShutIn) -> None:
     def reply(outcomes: list[Outcome], reached: tuple[str, int] | None = None) -> None:
         noticed = shortages.take_noticed()
         connection.sendall(frame(Reply(outcomes, time.process_time(), reached, noticed)))
+
+    def ask(call: HelperCall) -> bytes | None:
+        with _asking:
+            connection.sendall(frame(Reply([], time.process_time(), asks=call)))
+            return _answers.decode(read_frame(connection) or b"")[0]
 
     if not (message := read_frame(connection)):
         return
@@ -70,7 +80,7 @@ def serve(connection: socket.socket, shut_in: ShutIn) -> None:
             continue
         surroundings.seed(0)
         exceptions.latest.clear()
-        program = LoadedProgram(request, lambda *place: reply([], place))
+        program = LoadedProgram(request, lambda *place: reply([], place), ask)
         callers[request.slot] = Caller(program, setup)
         output.take()
         reply([Outcome(raised=raised) for raised in exceptions.latest])
@@ -135,11 +145,14 @@ def _call_each(caller: Caller, call: Call, output: Output) -> list[Outcome]:
     outcomes = []
     for index, encoded in enumerate(call.arguments):
         outcome = caller.outcome(encoded, call.action, index)
-        printed, stood_in = output.take(), sorted(caller.program.stood_in)
-        if printed or stood_in:
-            outcome = replace(
-                outcome, printed=exceptions.without_addresses(printed), stood_in=stood_in
-            )
+        if printed := output.take():
+            outcome = replace(outcome, printed=exceptions.without_addresses(printed))
+        stand_ins = caller.program.stand_ins
+        if stand_ins.answered or stand_ins.unanswered:
+            answered, unanswered = sorted(stand_ins.answered), sorted(stand_ins.unanswered)
+            outcome = replace(outcome, stood_in=answered, unanswered=unanswered)
+        if recorded := stand_ins.take_recorded():
+            outcome = replace(outcome, recorded=recorded)
         if libraries := caller.program.watch.take():
             outcome = replace(outcome, libraries=libraries)
         if exceptions.take_chained_assignment():

@@ -1,46 +1,175 @@
-"""A function that answers in place of a student's faulty helper."""
+"""Functions and methods that answer in place of a student's faulty helpers."""
 
+import functools
 import importlib
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
+from contextlib import suppress
+from types import FunctionType, MethodType
 from typing import Any
 
-from grader.runner.protocol import StandIn
+from grader.runner.protocol import HelperCall, RecordedCall, StandIn
+from grader.runner.worker import helper_calls
+from grader.values import codec
+from grader.values.special import NotPlain
+
+Ask = Callable[[HelperCall], bytes | None]
+_MOST_MISSES = 20  # in one graded call, after which the grader is asked no more
+_MOST_RECORDED = 1 << 20  # bytes, in one graded call
+
+
+class StandIns:
+    """One program's stand-ins. `ask` looks a call up in the key, which the grader holds."""
+
+    def __init__(self, ask: Ask) -> None:
+        self.answered: set[str] = set()  # tasks
+        self.unanswered: set[str] = set()
+        self._ask = ask
+        self._recorded: list[RecordedCall] = []
+        self._room = _MOST_RECORDED
+        self._misses = 0
+        self._declared: set[str] | None = None  # attributes, once a method has a stand-in
+        self._instance: Any = None  # on which the graded method was called
+        self._state: bytes | None = None  # of that instance, when the call began
+
+    def put(
+        self, names: dict[str, Any], name: str, stand_in: StandIn, files: Container[str]
+    ) -> None:
+        """Put a stand-in among a module's globals, or on a class that is written in `files`."""
+        own = names.get(name)
+        if stand_in.method is None:
+            if name not in names or (callable(own) and not isinstance(own, StandInFunction | type)):
+                names[name] = StandInFunction(stand_in, own, self)
+            return
+        for spelling in stand_in.method:
+            method = inspect.getattr_static(own, spelling, None)
+            is_own = isinstance(method, FunctionType) and method.__code__.co_filename in files
+            if is_own and isinstance(own, type):
+                setattr(own, spelling, StandInFunction(stand_in, method, self))
+                self._declared = set(stand_in.attributes)
+
+    def begin_call(self, instance: Any) -> None:
+        """Get ready for a graded call, of a method if there is an instance."""
+        self._misses, self._room = 0, _MOST_RECORDED
+        self._instance, self._state = instance, self._undeclared_state(instance)
+
+    def take_recorded(self) -> list[RecordedCall]:
+        """Hand over the calls that have been recorded since the last time."""
+        taken, self._recorded = self._recorded, []
+        return taken
+
+    def describe(self, stand_in: StandIn, arguments: list[Any], instance: Any) -> HelperCall | None:
+        """Describe a call, or return None if its answer may depend on more than can be seen."""
+        if self._misses >= _MOST_MISSES or self._room <= 0:
+            return None
+        if stand_in.method is not None:
+            # The declared attributes count as arguments. Any other might have been set wrongly
+            # by this very caller, unless it is just as the earlier tasks left it.
+            if instance is not self._instance or self._state is None:
+                return None
+            if self._undeclared_state(instance) != self._state:
+                return None
+            arguments = [*arguments, *(vars(instance).get(name) for name in stand_in.attributes)]
+        return helper_calls.describe(stand_in.task, arguments)
+
+    def look_up(self, call: HelperCall) -> bytes | None:
+        """Ask the grader for the reference's answer."""
+        answer = self._ask(call)
+        self._misses += answer is None
+        return answer
+
+    def record(self, call: HelperCall, answer: bytes) -> None:
+        """Keep one of the reference's answers, for the key."""
+        self._room -= len(call.sketch) + len(answer)
+        self._recorded.append(RecordedCall(call, answer))
+
+    def _undeclared_state(self, instance: Any) -> bytes | None:
+        if self._declared is None or not hasattr(instance, "__dict__"):
+            return None
+        state = {name: v for name, v in vars(instance).items() if name not in self._declared}
+        try:
+            return codec.encode(state) if helper_calls.is_data(state) else None
+        except NotPlain:
+            return None
 
 
 class StandInFunction:
-    """It answers the calls that mean what the task means. Any other goes to the student's own."""
+    """Answers the calls that mean what the task means. Any other goes to the student's own."""
 
-    def __init__(self, stand_in: StandIn, own: Callable[..., Any] | None, used: set[str]) -> None:
+    def __init__(self, stand_in: StandIn, own: Callable[..., Any] | None, every: StandIns) -> None:
         self.__name__ = stand_in.task
         self._stand_in = stand_in
         self._own = own
-        self._used = used
-        self._signature = _signature(own)
+        self._every = every
+        is_method = own is not None and stand_in.method is not None
+        self._signature = _signature(functools.partial(own, None) if own and is_method else own)
 
-    def __call__(self, *arguments: Any, **named: Any) -> Any:
-        stand_in = self._stand_in
-        if stand_in.library is None:
-            self._used.add(stand_in.task)
-            return 0.0 if stand_in.results == 1 else (0.0,) * stand_in.results
-        if self._signature:
-            ordered = _as_declared(self._signature, stand_in.takes, arguments, named)
-        else:
-            ordered = _as_the_task_has_them(stand_in.takes, arguments, named)
-        if ordered is None and self._own:
-            return self._own(*arguments, **named)
-        if ordered is None:
-            raise NameError(f"name '{stand_in.task}' is not defined")
-        self._used.add(stand_in.task)
-        module, function = stand_in.library.split(":")
-        return getattr(importlib.import_module(module), function)(*ordered)
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        if instance is None or self._stand_in.method is None:
+            return self
+        return MethodType(self, instance)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(vars(self).get("_own"), name)
 
+    def __call__(self, *given: Any, **named: Any) -> Any:
+        stand_in = self._stand_in
+        is_method = stand_in.method is not None and bool(given)
+        instance, arguments = (given[0], given[1:]) if is_method else (None, given)
+        if self._signature:
+            ordered = _as_declared(self._signature, stand_in.takes, arguments, named)
+        else:
+            ordered = _as_the_task_has_them(stand_in.takes, arguments, named)
+        own = functools.partial(self._call_own, given, named)
+        if stand_in.library:
+            return own() if ordered is None else self._from_library(stand_in.library, ordered)
+        call = None
+        if ordered is not None and stand_in.source != "zeros":
+            with suppress(Exception):  # A student's argument may be anything at all.
+                call = self._every.describe(stand_in, ordered, instance)
+        if stand_in.source == "recording":
+            return self._recording(call, ordered, instance, own) if call and ordered else own()
+        return self._from_key(call, ordered or [], own)
+
+    def _call_own(self, given: tuple[Any, ...], named: dict[str, Any]) -> Any:
+        if self._own is None:
+            raise NameError(f"name '{self._stand_in.task}' is not defined")
+        return self._own(*given, **named)
+
+    def _from_library(self, library: str, arguments: list[Any]) -> Any:
+        self._every.answered.add(self._stand_in.task)
+        module, function = library.split(":")
+        return getattr(importlib.import_module(module), function)(*arguments)
+
+    def _from_key(
+        self, call: HelperCall | None, arguments: list[Any], own: Callable[[], Any]
+    ) -> Any:
+        stand_in = self._stand_in
+        if call and (answer := self._every.look_up(call)):
+            self._every.answered.add(stand_in.task)
+            return helper_calls.apply_answer(answer, arguments)
+        self._every.unanswered.add(stand_in.task)
+        if stand_in.source == "key, or own" or stand_in.method is not None:
+            return own()
+        return 0.0 if stand_in.results == 1 else (0.0,) * stand_in.results
+
+    def _recording(
+        self, call: HelperCall, arguments: list[Any], instance: Any, own: Callable[[], Any]
+    ) -> Any:
+        before = [codec.encode(argument) for argument in arguments]
+        attributes = self._attributes(instance)
+        result = own()
+        answer = helper_calls.encode_answer(result, arguments, before)
+        if answer and self._attributes(instance) == attributes:  # No answer could set those.
+            self._every.record(call, answer)
+        return result
+
+    def _attributes(self, instance: Any) -> bytes:
+        return b"" if instance is None else codec.encode(vars(instance))
+
 
 def _signature(own: Callable[..., Any] | None) -> inspect.Signature | None:
-    """None if it says nothing of what the arguments mean."""
+    """Return a function's signature, or None if that says nothing of what its arguments mean."""
     try:
         signature = inspect.signature(own)  # type: ignore[arg-type]
     except (TypeError, ValueError):
@@ -55,7 +184,7 @@ def _as_declared(
     arguments: tuple[Any, ...],
     named: dict[str, Any],
 ) -> list[Any] | None:
-    """The student's own function may have other names for its parameters, or more of them."""
+    """Put the arguments in the task's order, whatever the student has called the parameters."""
     try:
         bound = signature.bind(*arguments, **named)
     except TypeError:

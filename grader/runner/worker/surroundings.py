@@ -35,7 +35,7 @@ class Output(io.TextIOBase):
             self._kept += text[: _KEPT - self._size]
         self._size += len(text)
         if self._size > self._limit_mb * MEGABYTE:
-            raise Flood(f"printed more than {self._limit_mb:g} MB. Remove or shorten its prints")
+            raise Flood(f"printed more than {self._limit_mb:g} MB")
         return len(text)
 
     @property

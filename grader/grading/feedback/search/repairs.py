@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
 
-from grader.checks.failure import Fault
+from grader.checks.failure import CallFault
 from grader.grading.feedback.experiments import Experiments
 from grader.grading.feedback.rewriting.outline import Site, Statement
 from grader.grading.feedback.search.additions import additions, rarer_additions
@@ -150,5 +150,5 @@ def _answer(experiments: Experiments, target: Target) -> bytes:
         return digest(
             experiments.proxy(recordings=experiments.recordings).outcomes([target.case])[0]
         )
-    except Fault:
+    except CallFault:
         return b""

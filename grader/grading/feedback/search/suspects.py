@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from grader.checks.check import Value
-from grader.checks.failure import Fault
+from grader.checks.failure import CallFault
 from grader.grading.feedback import tracing
 from grader.grading.feedback.experiments import Experiments
 from grader.grading.feedback.rewriting.outline import Site, Statement
@@ -143,7 +143,7 @@ def _of_stray_labels(
     try:
         proxy = experiments.proxy(recordings=experiments.recordings)
         answer = proxy.outcomes([target.case])[0].value
-    except Fault:
+    except CallFault:
         return {}
     stray = _labels_in(answer) - _labels_in([target.expected, vars(target.case)])
     clues = {}

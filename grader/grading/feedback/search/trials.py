@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from grader.checks.check import Value
-from grader.checks.failure import Fault
+from grader.checks.failure import CallFault
 from grader.checks.proxy import FunctionProxy
 from grader.grading.feedback.experiments import Experiments
 from grader.grading.feedback.rewriting import programs
@@ -109,7 +109,7 @@ class Trials:
 def _is_accepted(outcome: Outcome, probe: Target, proxy: FunctionProxy) -> bool:
     if not (probe.part and isinstance(probe.check, Value)):
         return True
-    with suppress(Fault):
+    with suppress(CallFault):
         result = proxy.result(probe.part, proxy.signature.kind(probe.part, probe.case), outcome)
         return probe.check.accepts(result, probe.expected)
     return False

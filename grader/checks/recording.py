@@ -1,14 +1,30 @@
 """Records what a function answers, and gives those answers again without it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import msgspec
+import numpy as np
 
+from grader.checks.task import Task
 from grader.runner import protocol
-from grader.runner.protocol import Action, Evaluate, ListCalls, Minimise, Outcome
+from grader.runner.protocol import (
+    SKETCH_WIDTH,
+    Action,
+    Evaluate,
+    HelperCall,
+    ListCalls,
+    Minimise,
+    Outcome,
+    RecordedCall,
+)
 from grader.runner.remote import NotRecorded, Remote, Request
 from grader.values import codec, summary
+from grader.values.arrays import Array
+
+# Of a sketch's largest number. Single precision passes, and no step of a wrong method does.
+_SAME_CALL = 1e-5
 
 
 class Recording(msgspec.Struct, array_like=True, omit_defaults=True):
@@ -84,3 +100,56 @@ def _identify(call: bytes, action: Action) -> tuple[float, list[str]]:
         arguments.append(f"{type(action).__name__.lower()} {action.position}")
     first = summary.outline(arguments)
     return checksum, [f"{first} {variant}", first] if variant else [first]
+
+
+class HelperAnswers:
+    """The reference's answers to calls of helpers, for the stand-ins of a student's faulty ones.
+
+    They stay in the grader. A worker gets one only by making that very call, so a wrong caller
+    learns nothing that a right helper would not have told it.
+    """
+
+    def __init__(self, by_check: Mapping[str, bytes]) -> None:
+        self._encoded = by_check
+
+    def covers(self, task: Task, helper: Task) -> bool:
+        """Say whether any call of this helper was recorded during the task's checks."""
+        for check in task.checks:
+            if any(one.call.task == helper.name for one in self._calls.get(check.id, [])):
+                return True
+        return False
+
+    def look_up(self, call: HelperCall) -> bytes | None:
+        """Return the encoded answer to the nearest recorded call, if that is near enough."""
+        found = self._tables.get((call.task, call.outline, len(call.sketch)))
+        if found is None:
+            return None
+        sketches, tolerances, answers = found
+        distances = (np.abs(sketches - _rows(call.sketch)) / tolerances).max(axis=(1, 2), initial=0)
+        nearest = int(distances.argmin())
+        return answers[nearest] if distances[nearest] <= 1 else None
+
+    @cached_property
+    def _calls(self) -> dict[str, list[RecordedCall]]:
+        decoder = msgspec.msgpack.Decoder(list[RecordedCall])
+        return {check: decoder.decode(data) for check, data in self._encoded.items() if data}
+
+    @cached_property
+    def _tables(self) -> dict[tuple[str, str, int], tuple[Array, Array, list[bytes | None]]]:
+        groups: dict[tuple[str, str, int], dict[bytes, bytes | None]] = {}
+        for recorded in self._calls.values():
+            for call, answer in ((one.call, one.answer) for one in recorded):
+                answers = groups.setdefault((call.task, call.outline, len(call.sketch)), {})
+                if answers.setdefault(call.sketch, answer) != answer:
+                    answers[call.sketch] = None  # It depends on more than the call shows.
+        tables = {}
+        for label, answers in groups.items():
+            sketches = np.array([_rows(sketch) for sketch in answers])
+            tolerances = _SAME_CALL * np.abs(sketches).max(axis=2, keepdims=True) + 1e-30
+            tables[label] = sketches, tolerances, list(answers.values())
+        return tables
+
+
+def _rows(sketch: bytes) -> Array:
+    """Read a sketch, which has one row for each array or number in the call."""
+    return np.frombuffer(sketch, "<f4").astype(float).reshape(-1, SKETCH_WIDTH)

@@ -1,0 +1,122 @@
+"""Records what the reference's helpers answer, so that a student's faulty one costs no caller."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import msgspec
+
+from grader.authoring.keys.solution import Solution
+from grader.checks.assignment import Assignment
+from grader.checks.case import Case
+from grader.checks.check import Check
+from grader.checks.failure import CallFault
+from grader.checks.instance import instances_in
+from grader.checks.key import FrozenCases, Suite
+from grader.checks.proxy import FunctionProxy
+from grader.checks.task import Task
+from grader.runner.protocol import Outcome, RecordedCall
+from grader.runner.remote import Budget, Remote, Request
+
+# Bytes for one check, before compression. Hidden cases get more, so that what is answered in
+# public is answered there too, however the draw falls.
+PUBLIC_ROOM = 250_000
+SECRET_ROOM = 4 * PUBLIC_ROOM
+
+
+class _NoRoom(BaseException):
+    """The records have outgrown their room. It is no Exception, so that no rule catches it."""
+
+
+@dataclass
+class _Collector:
+    """Passes requests on to a remote, and keeps the helpers' calls that come back."""
+
+    remote: Remote
+    room: int
+    calls: dict[RecordedCall, None] = field(default_factory=dict)
+
+    def send(self, request: Request) -> list[Outcome]:
+        outcomes = self.remote.send(request)
+        for outcome in outcomes:
+            for one in outcome.recorded:
+                if one not in self.calls:
+                    self.calls[one] = None
+                    self.room -= len(one.call.sketch) + len(one.answer)
+        if self.room < 0:
+            raise _NoRoom
+        return outcomes
+
+
+@dataclass(frozen=True)
+class _NotingCases(FunctionProxy):
+    """A proxy that lists the cases with which it is called."""
+
+    cases: list[Case] = field(default_factory=list)
+
+    def encode(self, case: Case, repeat: int = 0) -> bytes:
+        self.cases.append(case)
+        return super().encode(case, repeat)
+
+
+def record(assignment: Assignment, reference: Solution, suite: Suite, room: int) -> None:
+    """Add to each check of a suite the calls of helpers that a right function is likely to make."""
+    tasks = [task for task in assignment.tasks.values() if task.checks]
+    for index, task in enumerate(tasks):
+        helpers = [earlier for earlier in tasks[:index] if _can_be_recorded(earlier, task)]
+        for check in task.checks:
+            if helpers and check.id in suite:
+                frozen, seconds = suite[check.id], check.seconds or assignment.limits.seconds
+                calls = list(_calls(reference, task, helpers, check, frozen, seconds, room))
+                frozen.helper_calls = msgspec.msgpack.encode(calls) if calls else msgspec.UNSET
+
+
+def _can_be_recorded(helper: Task, task: Task) -> bool:
+    """Say whether a task could call this one, and has no better stand-in for it."""
+    if helper.stand_in or task.comes_after(helper) or helper.signature.kept:
+        return False
+    if helper.signature.owner is None:
+        return True
+    return bool(helper.signature.method) and helper.signature.owner == task.signature.owner
+
+
+def _calls(
+    reference: Solution,
+    task: Task,
+    helpers: Sequence[Task],
+    check: Check,
+    frozen: FrozenCases,
+    seconds: float,
+    room: int,
+) -> Iterator[RecordedCall]:
+    """Yield the reference's own calls of helpers, and then each helper's answers to the cases.
+
+    The second kind is for a student who uses a helper where the reference does not.
+    """
+    cases = list(frozen.cases)
+    called = [helper for helper in helpers if reference.may_call(task, helper)]
+    if called or check.kind in ("gradient", "property"):  # Those two make cases of their own.
+        proxy = reference.recording(task, called, Budget(2 * seconds))
+        collector = _Collector(proxy.remote, room)
+        noting = _NotingCases(proxy.signature, collector, proxy.budget, proxy.others, cases=cases)
+        with suppress(_NoRoom):  # A part of the calls would pass no check.
+            for case, answers in zip(frozen.cases, frozen.answers, strict=True):
+                check.judge(noting, case, answers)
+            yield from collector.calls
+    for helper in helpers:
+        takes = helper.signature.can_take
+        fitting = [case for case in cases if takes(vars(case)) and not instances_in(case)]
+        if not fitting or not _shares_most_inputs(helper, task):
+            continue
+        # The helper was not written for these cases, and may well fail or hang on them.
+        proxy = reference.recording(helper, [helper], Budget(seconds / 8))
+        collector = _Collector(proxy.remote, room // 4)
+        with suppress(_NoRoom, CallFault):
+            replace(proxy, remote=collector).outcomes(fitting)
+            yield from collector.calls
+
+
+def _shares_most_inputs(helper: Task, task: Task) -> bool:
+    """Say whether a helper takes at least half of what the task does, so may be a part of it."""
+    shared = set(helper.signature.takes) & set(task.signature.takes)
+    return 2 * len(shared) >= len(task.signature.takes)

@@ -1,0 +1,114 @@
+"""Marks the hidden cases, which catch remembered answers, and the checks of a private key.
+
+These come after everything that a report is made from, and a Result gets only their marks.
+So nothing that student code prints, raises or remembers of them can reach a student.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from types import MappingProxyType
+
+from grader.checks.assignment import Assignment
+from grader.checks.check import Check, Value
+from grader.checks.key import FrozenCases, Suite
+from grader.checks.task import Task
+from grader.grading.marking.attempt import Run, run_secret
+from grader.grading.marking.session import Context, Session
+from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
+from grader.grading.marking.ways import Tried, best_verdict, secret_ways
+from grader.result import Status
+
+
+def mark_hidden(
+    session: Session, hidden: Suite, public: Verdicts, selected: Sequence[Task]
+) -> Verdicts:
+    """Return the public verdicts, less the checks that hidden cases fail."""
+    session.runner.start_afresh()  # Nor can anything that feedback ran bear on these marks.
+    verdicts = dict(public)
+    for task in selected:
+        verdict = public[task.name]
+        if verdict.attempt is None or not verdict.attempt.score:
+            continue
+        context = Context(session, task, _without_failed_edges(verdict, hidden), dict(verdicts))
+        lost = {}
+        for one in _best_checks(context, verdict, partial(_hidden_checks, verdict)):
+            if not one.passed:
+                status: Status = "grader_error" if one.error else "failed"
+                lost[one.check.id] = CheckVerdict(one.check, status, hidden=True, in_secret=one)
+        checks = tuple(lost.get(one.check.id, one) for one in verdict.checks)
+        verdicts[task.name] = replace(verdict, checks=checks)
+    return MappingProxyType(verdicts)
+
+
+def mark_private(
+    session: Session, whole: Assignment, suite: Suite, so_far: Verdicts, selected: Sequence[Task]
+) -> Verdicts:
+    """Return the verdicts so far, with the private checks added to each."""
+    verdicts = dict(so_far)
+    for name in (task.name for task in selected):
+        verdict, task = so_far[name], whole.tasks[name]
+        checks = [check for check in task.checks if check.id in suite]
+        if not checks:
+            continue
+        bare = []
+        for one in _private_checks(Context(session, task, suite, dict(verdicts)), verdict, checks):
+            bare.append(CheckVerdict(one.check, one.status, one.score, private=True, in_secret=one))
+        verdicts[name] = replace(verdict, checks=(*verdict.checks, *bare))
+    return MappingProxyType(verdicts)
+
+
+def _best_checks(
+    context: Context, public: Verdict, checks: Callable[[Run], list[CheckVerdict]]
+) -> Sequence[CheckVerdict]:
+    assert public.attempt
+    tried: Tried = []
+    run = partial(run_secret, context, public=public.attempt, checks=checks)
+    return best_verdict(secret_ways(context, public, tried), tried, run).checks
+
+
+def _hidden_checks(public: Verdict, run: Run) -> list[CheckVerdict]:
+    """Run the checks that earned points in public.
+
+    Work that is known to be wrong meets only the exact comparisons, unless it fails one of those
+    too. So its partial credit does not depend on the luck of a draw.
+    """
+    earning = [one.check for one in public.checks if one.score]
+    exact = [check for check in earning if isinstance(check, Value) and not check.measure]
+    others = [check for check in earning if check not in exact]
+    if public.works:
+        run.prefetch(earning)
+    verdicts = run.checks(exact)
+    if not all(one.passed for one in verdicts):
+        # A loss in the shared worker counts for nothing, since all is then run again.
+        return verdicts + run.checks(others) if run.isolated else verdicts
+    if public.works and not public.faulty_helpers:
+        return verdicts + run.checks(others)
+    return verdicts + [CheckVerdict(check, "passed", check.points) for check in others]
+
+
+def _private_checks(
+    context: Context, public: Verdict, checks: list[Check]
+) -> Sequence[CheckVerdict]:
+    if public.attempt is None or not public.attempt.attempted:
+        return [CheckVerdict(check, "not_attempted") for check in checks]
+    if public.attempt.stopped:
+        return [CheckVerdict(check, "blocked") for check in checks]
+    return _best_checks(context, public, lambda run: run.checks(checks))
+
+
+def _without_failed_edges(verdict: Verdict, hidden: Suite) -> Suite:
+    """Drop the edge cases if one has cost points in public, so that it is paid for once."""
+    if not any(check.edge for check in verdict.checks):
+        return hidden
+    suite = {}
+    for check in verdict.task.checks:
+        frozen = hidden[check.id]
+        kept = [i for i, case in enumerate(frozen.cases) if not verdict.task.edge_of(case)]
+        suite[check.id] = FrozenCases(
+            [frozen.inputs[i] for i in kept],
+            [frozen.expected[i] for i in kept],
+            frozen.recordings,
+            scales=dict(frozen.scales_in_force),
+        )
+    return suite

@@ -1,0 +1,127 @@
+"""The ways in which a task can be run, the loop that tries them, and which result is better.
+
+Right work must not lose points to the script around it, or to another function's fault. So a
+function is run in one way after another until it passes, and the best result counts.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from grader.grading.marking import helpers
+from grader.grading.marking.attempt import Way, is_worth_rechecking
+from grader.grading.marking.session import Context
+from grader.grading.marking.verdict import Verdict
+from grader.submission.compiled import Compiled
+from grader.submission.definition import Definition
+from grader.submission.whole_file import compile_whole_files, may_differ
+
+# The verdicts so far. The loop adds one after each way, so a generator can look at what came of it.
+Tried = list[Verdict]
+
+
+def best_verdict(ways: Iterator[Way], tried: Tried, run: Callable[[Way], Verdict]) -> Verdict:
+    """Try the ways in order until one passes, and return the best verdict."""
+    for way in ways:
+        tried.append(run(way))
+        if tried[-1].works:
+            break
+    return max(tried, key=merit)
+
+
+def merit(verdict: Verdict) -> tuple[float | bool, ...]:
+    """Rank a verdict by its score, and then by how much it says of the function itself."""
+    attempt = verdict.attempt
+    assert attempt
+    errors = [check.raised for check in verdict.checks if check.raised]
+    is_unexplained = any(error.type == "NameError" and not error.because for error in errors)
+    return (
+        attempt.score,
+        not verdict.may_be_a_helpers_fault,
+        attempt.usable,
+        attempt.attempted,
+        not is_unexplained,
+        not attempt.is_partly_helped,
+    )
+
+
+def public_ways(context: Context, definition: Definition, tried: Tried) -> Iterator[Way]:
+    """Yield the ways to run a function: its slice first, and then the whole file."""
+    project = context.session.project
+    sliced = context.session.slice(definition)
+    yield from ways_for(context, sliced, tried)
+    if _lacks_a_file(max(tried, key=merit)) or may_differ(project, sliced):
+        for whole in compile_whole_files(project, definition):
+            yield from ways_for(context, whole, tried)
+
+
+def ways_for(context: Context, compiled: Compiled, tried: Tried) -> Iterator[Way]:
+    """Yield the ways to run some code: with stand-ins for faulty helpers, and then as written."""
+    used = helpers.used_by(context.task, compiled, context.earlier)
+    faulty = [helper for helper in used if helpers.needs_a_stand_in(helper, context)]
+    if faulty:
+        yield from _with_stand_ins(context, compiled, faulty, tried)
+        if _may_differ_as_written(tried[-1], faulty):
+            yield from _variants(context, Way(compiled, compiled.program), tried)
+        return
+    yield from _variants(context, Way(compiled, compiled.program), tried)
+    if unfound := helpers.out_of_reach(tried[-1], used):
+        yield from _with_stand_ins(context, compiled, unfound, tried)
+
+
+def secret_ways(context: Context, public: Verdict, tried: Tried) -> Iterator[Way]:
+    """Yield the ways to run hidden or private cases, starting with the one that earned the mark.
+
+    A helper may pass in public and fail here, and then it gets a stand-in too.
+    """
+    assert public.attempt
+    compiled, program = public.attempt.compiled, public.attempt.program
+    yield from _and_rechecked(Way(compiled, program), tried)
+    used = [context.earlier[name] for name in public.helpers]
+    newly_faulty = [one for one in used if one.attempt and one.attempt.passed and not one.works]
+    if not newly_faulty:
+        return
+    replaced = [one for one in newly_faulty if helpers.needs_a_stand_in(one, context)]
+    if replaced:
+        replaced += [one for one in used if one.task.name in public.attempt.stood_in]
+        program = helpers.with_stand_ins(context.session, compiled, replaced)
+    program = helpers.with_reference_results(program, context) or program
+    if program is not public.attempt.program:
+        yield from _and_rechecked(Way(compiled, program), tried)
+
+
+def _with_stand_ins(
+    context: Context, compiled: Compiled, replaced: Sequence[Verdict], tried: Tried
+) -> Iterator[Way]:
+    program = helpers.with_stand_ins(context.session, compiled, replaced)
+    return _variants(context, Way(compiled, program), tried)
+
+
+def _variants(context: Context, way: Way, tried: Tried) -> Iterator[Way]:
+    """Yield a way, but first the same with the reference's results for faulty `after` tasks."""
+    helped = helpers.with_reference_results(way.program, context)
+    if helped:
+        yield from _and_rechecked(Way(way.compiled, helped), tried)
+        if not all(helped.from_reference.values()):
+            return  # One of those tasks hangs, and is not waited for again.
+    yield from _and_rechecked(way, tried)
+
+
+def _and_rechecked(way: Way, tried: Tried) -> Iterator[Way]:
+    """Yield a way, and then the same with the reference's answers wherever a check calls others."""
+    yield way
+    if is_worth_rechecking(tried[-1]):
+        yield Way(way.compiled, way.program, rechecks=tried[-1])
+
+
+def _may_differ_as_written(helped: Verdict, replaced: Sequence[Verdict]) -> bool:
+    """Say whether a run with the student's own helpers could give something else, in good time."""
+    assert helped.attempt
+    if any(helper.attempt and helper.attempt.stopped for helper in replaced):
+        return False  # That helper has been waited for once already.
+    attempt = helped.attempt
+    return bool(attempt.stood_in or attempt.unanswered or attempt.stopped)
+
+
+def _lacks_a_file(verdict: Verdict) -> bool:
+    """Say whether it missed a file or a module, which the script might have made or pointed to."""
+    causes = [check.raised.root() for check in verdict.checks if check.raised]
+    return any(cause.kind == "import" or cause.type == "FileNotFoundError" for cause in causes)

@@ -1,0 +1,100 @@
+"""Describes a call of a helper so that the grader can look it up, and applies the answer.
+
+The same description is made of the reference's calls when a key is built. It is a short sketch,
+and not the arguments themselves, so that a thousand calls on one large array take little room.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from grader.runner.protocol import SKETCH_WIDTH, HelperCall
+from grader.values import codec, summary, tables, tree
+from grader.values.arrays import Array
+
+_GENERATORS = (np.random.Generator, np.random.RandomState)
+_DATA = (float, int, str, bytes, np.generic, type(None), *_GENERATORS)
+_MOST_ARRAYS = 64  # in one call
+
+
+def describe(task: str, arguments: Sequence[Any]) -> HelperCall | None:
+    """Sketch a call's numbers, and outline all else about it. Return None unless it is all data."""
+    if not is_data(arguments):
+        return None
+    plain = [_as_array(argument) for argument in arguments]
+    rows = [_sketch(leaf) for _, leaf in tree.leaves(plain)]
+    if len(rows) > _MOST_ARRAYS:
+        return None
+    return HelperCall(task, summary.outline(plain), np.array(rows, "<f4").tobytes())
+
+
+def is_data(value: Any) -> bool:
+    """Say whether a value holds no code. The reference's code must never get into a key."""
+    for _, leaf in tree.leaves(value):
+        if isinstance(leaf, np.ndarray):
+            if leaf.dtype.hasobject and not is_data(leaf.tolist()):
+                return False
+        elif isinstance(leaf, set | frozenset):
+            if not is_data(list(leaf)):
+                return False
+        elif tables.is_table(leaf):
+            if any(callable(cell) for cell in np.ravel(np.asarray(leaf, object))):
+                return False
+        elif not isinstance(leaf, _DATA):
+            return False
+    return True
+
+
+def encode_answer(result: Any, arguments: Sequence[Any], before: Sequence[bytes]) -> bytes | None:
+    """Encode a result, with the arguments that the call changed. `before` is each one, encoded."""
+    if not is_data([result, arguments]):
+        return None
+    changed = {}
+    for position, argument in enumerate(arguments):
+        if codec.encode(argument) != before[position]:
+            if not isinstance(argument, (np.ndarray, *_GENERATORS)):
+                return None  # Only these can be changed again in place, exactly.
+            changed[position] = argument
+    return codec.encode([result, changed])
+
+
+def apply_answer(answer: bytes, arguments: Sequence[Any]) -> Any:
+    """Change the arguments as the recorded call did, and return its result."""
+    result, changed = codec.decode(answer)
+    for position, after in changed.items():
+        argument = arguments[position]
+        if isinstance(after, np.random.Generator):
+            argument.bit_generator.state = after.bit_generator.state
+        elif isinstance(after, np.random.RandomState):
+            argument.set_state(after.get_state())
+        else:
+            argument[:] = after
+    return result
+
+
+def _as_array(argument: Any) -> Any:
+    """Turn a flat list of numbers into an array, since a helper may be given either."""
+    if isinstance(argument, list | tuple) and all(isinstance(x, float | int) for x in argument):
+        return np.array(argument, float)
+    return argument
+
+
+def _sketch(leaf: Any) -> Array:
+    """Fold any amount of numbers into a few, which change if any of those does."""
+    is_plain = isinstance(leaf, np.ndarray) and leaf.dtype.kind in "fiub"
+    numbers = np.asarray(leaf).ravel() if is_plain else summary.numbers_in(leaf)
+    weights = _weights(numbers.size)
+    padded = np.zeros(weights.size)
+    padded[: numbers.size] = numbers
+    if not np.isfinite(padded).all():
+        padded = np.nan_to_num(padded, nan=0.12345, posinf=1e6, neginf=-1e6)
+    sketch: Array = (padded * weights).reshape(-1, SKETCH_WIDTH).sum(axis=0)
+    return sketch
+
+
+@lru_cache(maxsize=16)
+def _weights(size: int) -> Array:
+    """Give a weight to each position, padded to whole rows. Keys depend on these."""
+    return np.cos(np.arange((size // SKETCH_WIDTH + 1) * SKETCH_WIDTH))
