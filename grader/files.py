@@ -1,4 +1,4 @@
-"""Where bundled files are, how text is read, and how files are written without loss."""
+"""Where bundled files are, and how files are written without loss."""
 
 import hashlib
 import os
@@ -116,13 +116,3 @@ def remove_tree(root: str) -> None:
     with suppress(OSError):
         os.rmdir(root)
     return None
-
-
-def as_text(content: bytes) -> tuple[str, str]:
-    """A table or a written answer, and its encoding. Latin-1 means that it is in no usual one."""
-    if not content.strip(b"\xef\xbb\xbf\xff\xfe"):  # nothing, or a byte-order mark alone
-        return "", "utf-8"
-    from bs4.dammit import UnicodeDammit
-
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"])
-    return text.unicode_markup or "", text.original_encoding or "utf-8"

@@ -16,8 +16,8 @@ from tests.support import ROOT, reference, run, save
 
 # Each may import from itself and from those before it.
 ORDER = """
-    version errors files stored reason values result runner submission checks grading authoring classroom
-    api cli __init__ __main__
+    version errors decoding files stored reason values result runner submission checks grading
+    authoring classroom api cli __init__ __main__
 """.split()  # noqa: SIM905
 ROOMS = ["values", "runner", "submission", "checks", "grading", "authoring", "classroom"]
 SOURCES = {

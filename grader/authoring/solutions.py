@@ -11,6 +11,7 @@ from grader.checks.assignment import Assignment
 from grader.checks.course import import_file, read_code, read_text, refusal
 from grader.checks.mistake import Mistake, Waiver
 from grader.errors import GradeError
+from grader.submission.text import cells_of, notebook_in
 
 
 @dataclass(frozen=True)
@@ -63,15 +64,6 @@ def load_solutions(assignment: Assignment, here: Path) -> Solutions:
     )
 
 
-def read_notebook(path: Path) -> Any:
-    import nbformat
-
-    try:
-        return nbformat.reads(read_text(path), 4)  # type: ignore[no-untyped-call]
-    except (ValueError, AttributeError, TypeError, nbformat.ValidationError) as error:
-        raise GradeError(f"{path} is not a notebook that can be read.") from error
-
-
 def without_magics(code: str) -> str:
     """A cell as Python, with as many lines."""
     try:
@@ -92,13 +84,13 @@ def _references(folder: Path) -> list[Path]:
 
 def _code_cells(path: Path) -> dict[int, str]:
     cells = {}
-    for number, cell in enumerate(read_notebook(path).cells, 1):
-        if cell.cell_type == "code":
-            cells[number] = without_magics(cell.source)
+    for cell in cells_of(notebook_in(str(path), read_text(path))):
+        if cell.kind == "code":
+            cells[cell.number] = without_magics(cell.source)
             try:
-                ast.parse(cells[number])
+                ast.parse(cells[cell.number])
             except SyntaxError as error:
-                place = f"{path}, cell {number}, line {error.lineno}"
+                place = f"{path}, cell {cell.number}, line {error.lineno}"
                 raise GradeError(f"{place}: {error.msg}.") from error
     return cells
 

@@ -16,6 +16,7 @@ from types import ModuleType
 
 from grader.checks.assignment import LEFT_OUT, Assignment
 from grader.checks.misuse import blame
+from grader.decoding import decode_code, decode_text
 from grader.errors import GradeError
 from grader.files import BUNDLED, remove_tree, write_new
 from grader.submission.naming import Names
@@ -147,12 +148,19 @@ def files_of(assignment: Assignment) -> dict[str, bytes]:
 
 
 def read_text(path: Path) -> str:
+    """Return the text of an author's file. Refuse a file whose encoding would be a guess."""
     if not path.is_file():
         raise GradeError(f"There is no file {path}.")
-    try:
-        return path.read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise GradeError(f"{path} is not in UTF-8. Save it again in that encoding.") from error
+    content = path.read_bytes()
+    if path.suffix in (".py", ".ipynb"):
+        text = decode_code(str(path), content)
+        is_readable = text.count("\ufffd") == content.count("\ufffd".encode())
+    else:
+        decoded = decode_text(content)
+        text, is_readable = decoded.text, decoded.is_unicode
+    if not is_readable:
+        raise GradeError(f"{path} is not in UTF-8. Save it again in that encoding.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_code(path: Path) -> str:

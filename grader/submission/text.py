@@ -3,11 +3,11 @@
 import json
 import re
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
-from parso.utils import python_bytes_to_unicode
 
+from grader.decoding import decode_code
 from grader.errors import GradeError
 from grader.submission.files import Submission
 
@@ -28,16 +28,23 @@ class _Notebook(msgspec.Struct):
     cells: list[_Cell]
 
 
+class NotebookCell(NamedTuple):
+    """One cell of a notebook. A field that is missing or of the wrong type is read as empty."""
+
+    number: int  # counted from 1
+    kind: str  # "code", "markdown" or "raw"
+    source: str
+    id: str
+    metadata: dict[str, Any]
+    attachments: dict[str, Any]
+    outputs: list[Any]
+
+
 def code_in(path: str, content: bytes) -> dict[int | None, str]:
     """By the cell's number. A script is one cell, with none."""
-    usual = json.detect_encoding(content)  # UTF-8, unless it has the marks of UTF-16
+    text = decode_code(path, content)
     if path.lower().endswith(".ipynb"):
-        return _cells(path, content.decode(usual, "replace"))
-    try:
-        # It follows a coding line. A comment in an undeclared encoding is harmless when garbled.
-        text = python_bytes_to_unicode(content, usual, "replace").removeprefix("\ufeff")
-    except UnicodeError as error:
-        raise GradeError(f"{path} is not in the encoding that it declares.") from error
+        return _cells(path, text)
     if "\0" in text or (b"\0" in content and "\n" not in text and " " not in text):
         raise GradeError(f"{path} is not a text file. Save your code as plain text, in UTF-8.")
     if text.startswith(_DOCUMENTS):
@@ -46,7 +53,7 @@ def code_in(path: str, content: bytes) -> dict[int | None, str]:
 
 
 def notebook_in(path: str, text: str) -> Any:
-    """Its JSON, which is sure to have a list of cells."""
+    """Parse a notebook's JSON, and raise GradeError unless it has a list of cells."""
     try:
         data = json.loads(text)  # Outputs may hold a NaN, which msgspec refuses.
         if isinstance(data, dict) and "worksheets" in data:
@@ -59,12 +66,30 @@ def notebook_in(path: str, text: str) -> Any:
     return data
 
 
+def cells_of(notebook: dict[str, Any]) -> list[NotebookCell]:
+    """Return the cells of a notebook that `notebook_in` has parsed."""
+    return [
+        NotebookCell(
+            number,
+            cell.get("cell_type", ""),
+            "".join(cell.get("source", "")),
+            _field(cell, "id", str),
+            _field(cell, "metadata", dict),
+            _field(cell, "attachments", dict),
+            _field(cell, "outputs", list),
+        )
+        for number, cell in enumerate(notebook["cells"], 1)
+    ]
+
+
+def _field(cell: dict[str, Any], name: str, kind: type) -> Any:
+    value = cell.get(name)
+    return value if isinstance(value, kind) else kind()
+
+
 def _cells(path: str, text: str) -> dict[int | None, str]:
-    return {
-        number: tidied("".join(cell.get("source", "")))
-        for number, cell in enumerate(notebook_in(path, text)["cells"], 1)
-        if cell.get("cell_type") == "code"
-    }
+    cells = cells_of(notebook_in(path, text))
+    return {cell.number: tidied(cell.source) for cell in cells if cell.kind == "code"}
 
 
 def _upgraded(text: str) -> Any:
@@ -93,5 +118,5 @@ def recorded_versions(submission: Submission, path: str) -> dict[str, str]:
 
 def _text(submission: Submission, path: str) -> str:
     with suppress(GradeError, KeyError):
-        return submission.read(path).decode(errors="replace")
+        return decode_code(path, submission.read(path))
     return ""

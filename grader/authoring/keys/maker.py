@@ -25,6 +25,7 @@ from grader.checks.misuse import blame
 from grader.checks.proxy import FunctionProxy
 from grader.checks.signature import KINDS
 from grader.checks.task import Task
+from grader.decoding import decode_code
 from grader.errors import AuthorError, GradeError, GraderFault
 from grader.grading.feedback import behaviour
 from grader.grading.feedback.recognition import symptoms_of
@@ -88,7 +89,7 @@ class KeyMaker:
         """Of the usual libraries, and of any other that the checks or the solutions import."""
         checks = course.files_of(self._assignment)
         sources = [self._solutions.reference, *self._solutions.alternatives.values()]
-        sources += [checks[name].decode(errors="replace") for name in checks if is_code(name)]
+        sources += [decode_code(name, checks[name]) for name in checks if is_code(name)]
         imported = _IMPORTED.findall("\n".join(sources))
         return machine.versions([*self._assignment.preload, *imported])
 

@@ -1,7 +1,6 @@
 """An assignment's files, once it is certain that they give nothing away."""
 
 import ast
-import json
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -14,10 +13,13 @@ from grader.authoring.validation.rules import KEY_RULE, STUB_RULE, Validation
 from grader.checks import course, key
 from grader.checks.assignment import Assignment
 from grader.checks.source import definitions, reached
+from grader.decoding import decode_code, decode_text
 from grader.errors import GradeError
 from grader.grading import starter
 from grader.grading.starter import notebook_text
 from grader.runner.launcher import Launcher
+from grader.submission.files import is_code
+from grader.submission.text import cells_of, notebook_in
 
 _TOO_SHORT_TO_TELL = 12  # characters
 
@@ -27,7 +29,7 @@ def for_students(assignment: Assignment, here: Path, launcher: Launcher) -> dict
     files = checked_files(assignment, here, launcher)
     markers = own_markers(load_solutions(assignment, here).path)
     for path, content in files.items():
-        text = content.decode(errors="replace")
+        text = _text_of(path, content)
         refuse_markers_in_file(path, text, markers)
         refuse_answers_in_file(path, text, assignment.questions)
         if path.endswith(".ipynb") and "data" not in path.split("/")[2:]:
@@ -52,11 +54,11 @@ def checked_files(assignment: Assignment, here: Path, launcher: Launcher) -> dic
             raise GradeError(f"Refused: {name} is a private key. Move it out of assignments/.")
         if content.strip() and content in validation.solutions.private_files.values():
             raise GradeError(f"Refused: {name} is a copy of one of the private checks' files.")
-        text = content.decode(errors="replace")
+        text = _text_of(name, content)
         readings = [_squeezed(text), _without_comments(text) if name.endswith(".py") else ""]
-        with suppress(ValueError, KeyError, TypeError):
-            cells = json.loads(text)["cells"] if name.endswith(".ipynb") else []
-            readings += [_without_comments("".join(cell["source"])) for cell in cells]
+        with suppress(GradeError):
+            cells = cells_of(notebook_in(name, text)) if name.endswith(".ipynb") else []
+            readings += [_without_comments(cell.source) for cell in cells]
         for answer, function in answers.items():
             if any(answer in reading for reading in readings):
                 raise GradeError(f"Refused: {name} holds a solution to {function}.")
@@ -65,6 +67,10 @@ def checked_files(assignment: Assignment, here: Path, launcher: Launcher) -> dic
         for problem in validation.problems(rule):
             raise GradeError(f"Refused: {problem}")
     return files
+
+
+def _text_of(path: str, content: bytes) -> str:
+    return decode_code(path, content) if is_code(path) else decode_text(content).text
 
 
 def _answers(assignment: Assignment, solutions: Solutions) -> dict[str, str]:

@@ -13,9 +13,8 @@ import tokenize
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
-from parso.utils import python_bytes_to_unicode
-
 from grader.authoring.release.rubric_search import Rubric
+from grader.decoding import decode_code
 
 _CHANGING_METHODS = ("update", "append", "extend", "insert", "setdefault", "add", "pop")
 
@@ -30,7 +29,7 @@ def without_rubrics(
     files = {}
     for path, content in code.items():
         try:
-            files[path] = _File(content)
+            files[path] = _File(path, content)
         except (SyntaxError, ValueError):
             continue  # It cannot have been run, and is searched like any other text.
     freed: set[str] = set()
@@ -56,8 +55,8 @@ def _drop_unused(files: list["_File"], names: set[str]) -> None:
 class _File:
     """A Python file, which is edited in place so that its other lines stay as they were."""
 
-    def __init__(self, content: bytes) -> None:
-        text = python_bytes_to_unicode(content).removeprefix("\ufeff")
+    def __init__(self, path: str, content: bytes) -> None:
+        text = decode_code(path, content)
         text = re.sub(r"\A((?:.*\n)?[ \t]*#.*?coding[:=][ \t]*)[-\w.]+", r"\1utf-8", text)
         self.content = text.encode()
         self.is_edited = False

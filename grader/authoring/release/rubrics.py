@@ -16,6 +16,7 @@ from grader.authoring.solutions import load_solutions
 from grader.authoring.validation.rules import KEY_RULE, Validation
 from grader.checks import course, key
 from grader.checks.assignment import LEFT_OUT, Assignment, Question
+from grader.decoding import decode_text
 from grader.errors import GradeError
 from grader.files import write_new
 from grader.runner.launcher import Launcher
@@ -101,7 +102,8 @@ def _texts_in(path: str, content: bytes) -> Iterator[str]:
     if path.endswith(f"/{key.PUBLIC}"):
         with suppress(OSError, EOFError):
             content = gzip.decompress(content)
-    yield content.decode(errors="replace")
+    yield decode_text(content).text
+    yield content.decode(errors="replace")  # for the UTF-8 strings inside a binary file
     with suppress(SyntaxError, ValueError):
         if path.endswith(".py"):
             nodes = ast.walk(ast.parse(content))

@@ -7,17 +7,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from grader.authoring.solutions import Solutions, read_notebook, without_magics
+from grader.authoring.solutions import Solutions, without_magics
 from grader.authoring.stubs import markers
 from grader.authoring.stubs.leftovers import refuse_markers
 from grader.authoring.stubs.markers import CODE_PROMPT, TEXT_PROMPT, Line
 from grader.authoring.stubs.master import Cell, Master, read_master
 from grader.checks import key
 from grader.checks.assignment import Assignment, Question
+from grader.checks.course import read_text
+from grader.decoding import decode_code
 from grader.errors import GradeError
 from grader.files import digest
 from grader.grading.answers import places
 from grader.grading.starter import notebook_text, shown_attachments
+from grader.submission.text import notebook_in, tidied
 
 
 def due(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
@@ -37,7 +40,7 @@ def digests(stubs: dict[str, str]) -> dict[str, str]:
 
 def on_disk(assignment: Assignment, name: str) -> str | None:
     path = assignment.folder / name
-    return path.read_text("utf-8", errors="replace") if path.is_file() else None
+    return tidied(decode_code(name, path.read_bytes())) if path.is_file() else None
 
 
 def _is_authors_own(assignment: Assignment) -> bool:
@@ -74,9 +77,10 @@ def _made(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
 
 def students_notebook(assignment: Assignment, path: Path) -> dict[str, Any]:
     """A master notebook as students should get it. Outputs and metadata may hold a solution."""
-    notebook = read_notebook(path)
+    notebook = notebook_in(str(path), read_text(path))
     cells = list(_cells(assignment, read_master(notebook, path)))
-    metadata = {name: value for name, value in notebook.metadata.items() if name == "kernelspec"}
+    saved = notebook.get("metadata") or {}
+    metadata = {"kernelspec": saved["kernelspec"]} if "kernelspec" in saved else {}
     return {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
 
 

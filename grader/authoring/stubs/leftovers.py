@@ -1,6 +1,5 @@
 """Refuses a file for students in which a marker's words remain, or a model answer."""
 
-import json
 import re
 from collections.abc import Collection
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from grader.authoring.stubs.markers import is_staff_cell
 from grader.errors import GradeError
 from grader.grading.answers import places
+from grader.submission.text import notebook_in
 
 _MARKERS = (
     # nbgrader's, and near misses that it would pass over
@@ -94,9 +94,9 @@ def _cells(text: str) -> list[dict[str, Any]] | None:
     try:
         return [
             {**cell, "source": "".join(cell.get("source", ""))}
-            for cell in json.loads(text)["cells"]
+            for cell in notebook_in("", text)["cells"]
         ]
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except GradeError:
         return None
 
 

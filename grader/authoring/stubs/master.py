@@ -11,6 +11,7 @@ import yaml
 from grader.authoring.stubs import markers
 from grader.checks.course import read_text
 from grader.errors import GradeError
+from grader.submission.text import cells_of
 
 _BLOCK = re.compile(r"(?i)\s*#+\s*(BEGIN|END)\s+(QUESTION|PROMPT|SOLUTION|TESTS)")
 _CONFIG = re.compile(r"(?i)\s*#+\s*ASSIGNMENT\s+CONFIG")
@@ -92,10 +93,10 @@ def _with_its_role(cell: Cell, blocks: _Blocks, settings: dict[str, Any]) -> Cel
 
 def _cells(notebook: Any, path: Path) -> Iterator[Cell]:
     own_markers = markers.own_markers(path)
-    for number, cell in enumerate(notebook.cells, 1):
+    for cell in cells_of(notebook):
         text = markers.in_usual_words(cell.source.replace("\r\n", "\n"), own_markers)
-        place, attachments = f"{path}, cell {number}", cell.get("attachments") or {}
-        yield Cell(f"cell-{number}", place, cell.cell_type, text, cell.metadata, attachments)
+        place = f"{path}, cell {cell.number}"
+        yield Cell(f"cell-{cell.number}", place, cell.kind, text, cell.metadata, cell.attachments)
 
 
 def _split_at_fences(cell: Cell) -> list[Cell]:

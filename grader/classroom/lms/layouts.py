@@ -11,6 +11,7 @@ from typing import Any
 from grader.classroom.lms.archive import Entry, is_work
 from grader.classroom.lms.student import Placement
 from grader.classroom.lms.times import parse_time
+from grader.decoding import decode_text
 from grader.errors import GradeError
 
 _GRADESCOPE_INDEX = "submission_metadata.yml"
@@ -46,7 +47,7 @@ def blackboard(
     for entry, match in matches:
         if match[3] is None:
             with suppress(GradeError):
-                receipt = entry.read().decode("utf-8-sig", "replace")
+                receipt = decode_text(entry.read()).text
                 person = re.search(r"^[^:\n]+: *(.+) \(([^()\s]+)\)\s*$", receipt, re.MULTILINE)
                 if person and match[1].endswith(f"_{person[2]}"):
                     people[match[1]] = person[2], person[1]

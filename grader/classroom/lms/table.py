@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from grader.classroom.lms.cells import label
+from grader.decoding import decode_text
 from grader.errors import GradeError
-from grader.files import as_text
 from grader.submission.files import read_limited
 
 _HEADER_WITHIN = 30  # rows
@@ -39,7 +39,7 @@ def read_text(path: Path) -> Text:
     data = read_limited(path)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise GradeError(f"{path} is a workbook or a zip. Save it as CSV.")
-    content, encoding = as_text(data)
+    content, encoding = decode_text(data)
     if "\0" in content or encoding == "latin-1":
         raise GradeError(f"{path} is not text in a known encoding. Save it as CSV, in UTF-8.")
     mark = "\ufeff".encode(encoding, "ignore")

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from grader.files import as_text, digest
+from grader.decoding import decode_code, decode_text
+from grader.files import digest
 from grader.grading.answers.places import CELL_ID, CELL_METADATA
-from grader.submission.text import notebook_in, tidied
+from grader.submission.text import NotebookCell, cells_of, notebook_in, tidied
 
 PICTURE_TYPES = {
     ".png": "image/png",
@@ -61,19 +62,19 @@ class _Output(msgspec.Struct):
 def cells_in(path: str, content: bytes) -> list[Cell]:
     """Raises GradeError for a notebook that Jupyter could not open."""
     if path.lower().endswith(".ipynb"):
-        text = content.decode(json.detect_encoding(content), "replace")
-        return [_cell(cell)._replace(file=path) for cell in notebook_in(path, text)["cells"]]
-    text, encoding = as_text(content)
-    return [Cell(tidied(text), file=path, is_unicode=encoding.lower().startswith("utf"))]
+        notebook = notebook_in(path, decode_code(path, content))
+        return [_cell(cell)._replace(file=path) for cell in cells_of(notebook)]
+    decoded = decode_text(content)
+    return [Cell(tidied(decoded.text), file=path, is_unicode=decoded.is_unicode)]
 
 
-def _cell(saved: dict[str, Any]) -> Cell:
-    text, metadata = _joined(saved.get("source")), _mapping(saved.get("metadata"))
-    if saved.get("cell_type") == "code":
-        cell = _code(text, saved.get("outputs"))
+def _cell(saved: NotebookCell) -> Cell:
+    metadata = saved.metadata
+    if saved.kind == "code":
+        cell = _code(saved.source, saved.outputs)
     else:
-        cell = _markdown(text, _mapping(saved.get("attachments")))
-    identifier = str(saved.get("id") or metadata.get("id"))  # Colab keeps it in the metadata.
+        cell = _markdown(saved.source, saved.attachments)
+    identifier = str(saved.id or metadata.get("id"))  # Colab keeps it in the metadata.
     made_for = identifier.removeprefix(CELL_ID) if identifier.startswith(CELL_ID) else ""
     return cell._replace(made_for=made_for, copied_from=str(metadata.get(CELL_METADATA, "")))
 

@@ -1,12 +1,12 @@
 """The files in which a submission's answers and their pictures may lie."""
 
-import json
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from urllib.parse import unquote
 
+from grader.decoding import decode_text
 from grader.errors import GradeError
 from grader.files import digest
 from grader.grading.answers.cells import PICTURE_TYPES, Picture
@@ -68,8 +68,7 @@ class Files:
         """A text file that is neither code nor data."""
         if not path.lower().endswith(".txt") or is_code_saved_as_text(path):
             return False
-        start = self.read(path)[:2000]
-        text = start.decode(json.detect_encoding(start), "replace")
+        text = decode_text(self.read(path)).text[:2000]
         return 2 * sum(map(str.isalpha, text)) > len(text) and "requirements" not in path
 
     def reports(self, *, with_printouts: bool) -> dict[str, str]:

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from grader.checks.assignment import Assignment
+from grader.decoding import decode_text
 from grader.files import BUNDLED
 from grader.grading.answers.cells import Picture, embedded_in
 
@@ -37,7 +38,7 @@ class Handout:
     @cached_property
     def _source(self) -> str:
         path = f"assignments/{self._assignment.name}/{self._assignment.handout.name}"
-        return self._course_files.get(path, b"").decode(errors="replace")
+        return decode_text(self._course_files.get(path, b"")).text
 
     @cached_property
     def _known_letters(self) -> str:

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from grader.checks.assignment import Question
+from grader.decoding import decode_text
 from grader.errors import GradeError
 from grader.files import digest
 from grader.grading.answers.cells import IMAGE_LINK, Cell, cells_in
@@ -100,7 +101,7 @@ class Audit:
     @cached_property
     def _handout_copies(self) -> dict[str, str]:
         paths = filter(self._files.is_our_page, self._files.paths)
-        pages = {path: self._files.read(path).decode(errors="replace") for path in paths}
+        pages = {path: decode_text(self._files.read(path)).text for path in paths}
         return {path: page for path, page in pages.items() if self._handout.is_copied_in(page)}
 
     def leftovers(self, question: Question) -> Leftovers:

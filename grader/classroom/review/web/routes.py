@@ -16,7 +16,7 @@ from grader.classroom.review.records import RUBRIC, Body, Mark, Part
 from grader.classroom.review.staleness import Seen, Stale, basis_of
 from grader.classroom.review.web import guard
 from grader.classroom.review.web.pages import LARGEST_TEXT, Pages
-from grader.files import as_text
+from grader.decoding import decode_text
 from grader.grading.report.words import printable
 
 TAB = "Grade-Tab"  # the header in which a page's script names its tab
@@ -85,7 +85,7 @@ def original(name: str, key: str, digest: str) -> Reply:
     if not (file and path):
         abort(404)
     if "text" in request.args and file.original.size <= LARGEST_TEXT:
-        text = pages.hider(part)(as_text(path.read_bytes())[0])
+        text = pages.hider(part)(decode_text(path.read_bytes()).text)
         reply = Response(printable(text.replace("\r\n", "\n")), mimetype="text/plain")
     else:
         saved_as = " ".join(printable(posixpath.basename(file.name)).split())
