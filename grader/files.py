@@ -68,7 +68,7 @@ def _move(source: Path, target: Path) -> None:
     )
 
 
-def refuse_if_held(path: Path) -> None:
+def refuse_if_locked(path: Path) -> None:
     """Windows replaces no file that a spreadsheet has open."""
     if sys.platform == "win32":
         _move(path, path)

@@ -13,9 +13,9 @@ from benchmarks import answers
 from benchmarks.answers import BLANK, COURSE
 from grader import Assignment
 from grader.checks import course
+from grader.classroom.review.material import markables_of
 from grader.classroom.review.records import Mark
 from grader.classroom.review.rubrics import score_of
-from grader.classroom.review.topics import topics_of
 from grader.errors import AuthorError
 from grader.grading import starter
 from grader.grading.answers.finding import Finder
@@ -283,7 +283,7 @@ def test_a_model_answer_in_the_references_notebook_never_reaches_students(tmp_pa
 def test_a_rubric_adds_or_deducts(rubric, items, score):
     ex = Assignment(__file__, "A title")
     ex.question("why", "Why?", points=10, rubric=rubric)
-    assert score_of(next(topics_of(ex, {})), Mark(items)) == score
+    assert score_of(next(markables_of(ex, {})), Mark(items)) == score
 
 
 @pytest.mark.parametrize(

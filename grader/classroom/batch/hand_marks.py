@@ -9,8 +9,8 @@ from grader.checks.assignment import Assignment
 from grader.classroom.batch.record import Adjustment
 from grader.classroom.lms.archive import Notice
 from grader.classroom.review.intake import Intake
+from grader.classroom.review.material import markables_of
 from grader.classroom.review.scoring import Review
-from grader.classroom.review.topics import topics_of
 from grader.grading.answers.finding import Finder
 from grader.grading.report import words
 from grader.grading.report.words import points
@@ -21,7 +21,7 @@ def begin(connection: sqlite3.Connection, assignment: Assignment, notice: Notice
     intake = Intake(connection)
     command = f"{words.command('cd', Path.cwd())} && {words.command('grade', *sys.argv[1:])}"
     facts = {"assignment": assignment.name, "command": command.encode(errors="replace").decode()}
-    intake.declare(topics_of(assignment, _model_answers(assignment)), facts, notice)
+    intake.declare(markables_of(assignment, _model_answers(assignment)), facts, notice)
     return intake
 
 

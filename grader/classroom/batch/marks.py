@@ -13,7 +13,7 @@ from grader.classroom.batch.store import read_versioned
 from grader.classroom.batch.students import StudentFiles, folders_in
 from grader.classroom.doubt import Doubt
 from grader.classroom.lms.cells import name_and_id, natural
-from grader.classroom.review import ledger
+from grader.classroom.review import database
 from grader.files import write
 
 VERSION = 2
@@ -146,7 +146,7 @@ class Marks(msgspec.Struct, kw_only=True):
             return []
         edited = sorted(name for name in {*then, *now} if then.get(name) != now.get(name))
         edited += self.source_files.edited()
-        return edited + ["the marking"] * (ledger.latest_in(folder) != self.reviewed)
+        return edited + ["the marking"] * (database.latest_action_in(folder) != self.reviewed)
 
 
 class _HeldInVersion1(msgspec.Struct):

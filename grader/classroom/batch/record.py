@@ -5,9 +5,9 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from grader.checks.assignment import Assignment
-from grader.classroom.review.extract import Extract, code_of
+from grader.classroom.review.material import MarkingMaterial, code_of
 from grader.classroom.review.scoring import Review
-from grader.classroom.similarity.profile import profile_of
+from grader.classroom.similarity.features import feature_set_of
 from grader.errors import GradeError, trace
 from grader.grading.assembly import HiddenFailure
 from grader.grading.grader import Examined, Grader, examine_for_good
@@ -30,7 +30,7 @@ class Graded(NamedTuple):
     result: dict[str, Any]
     findings: str = ""  # the part of the report that no adjustment changes
     hidden: dict[str, HiddenFailure] | None = None
-    extract: Extract | None = None
+    extract: MarkingMaterial | None = None
 
 
 class Adjustment(msgspec.Struct, frozen=True):
@@ -116,7 +116,9 @@ def grade_one(grader: Grader, confinement: str, work: Work, *, compares: bool = 
                 last.result["problem"] = f"{error} So the later upload was graded."
                 return last
         answers = grader.finder.answers(Submission("", (), None, work.files))
-        return ungraded(work, "unreadable", str(error))._replace(extract=Extract(answers, {}))
+        return ungraded(work, "unreadable", str(error))._replace(
+            extract=MarkingMaterial(answers, {})
+        )
     except MachineFault as fault:
         return ungraded(work, "grader_error", str(fault))
     except Exception as error:
@@ -125,7 +127,7 @@ def grade_one(grader: Grader, confinement: str, work: Work, *, compares: bool = 
         return ungraded(work, "grader_error", f"The grader failed ({type(error).__name__}).")
 
 
-def _extract(assignment: Assignment, examined: Examined, *, compares: bool) -> Extract:
+def _extract(assignment: Assignment, examined: Examined, *, compares: bool) -> MarkingMaterial:
     result, session, project = examined.result, examined.session, examined.session.project
     holders = [one.module for task in assignment.graded for one in session.definitions(task)[:1]]
     code = code_of(result, project.with_imported(holders or project.candidates))
@@ -133,11 +135,11 @@ def _extract(assignment: Assignment, examined: Examined, *, compares: bool) -> E
     try:
         if compares:
             profile = msgspec.msgpack.encode(
-                profile_of(assignment, project, session.locator, result)
+                feature_set_of(assignment, project, session.locator, result)
             )
     except Exception as error:  # Not even by failing may the comparison take a mark away.
         trace(error)
-    return Extract(examined.answers, code, profile)
+    return MarkingMaterial(examined.answers, code, profile)
 
 
 def ungraded(work: Work, status: Status, problem: str) -> Graded:

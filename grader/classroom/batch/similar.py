@@ -15,9 +15,8 @@ from grader.classroom.lms.archive import Notice
 from grader.classroom.lms.cells import as_text
 from grader.classroom.lms.student import Student
 from grader.classroom.review import database
-from grader.classroom.similarity.groups import Group, groups_of
-from grader.classroom.similarity.matches import Entry, Match, matches
-from grader.classroom.similarity.profile import Profile, profile_of
+from grader.classroom.similarity.features import FeatureSet, feature_set_of
+from grader.classroom.similarity.matches import ComparedWork, Group, Match, groups_of, matches
 from grader.errors import GradeError, trace
 from grader.grading.report import html
 from grader.grading.report.words import printable
@@ -53,9 +52,11 @@ class Comparison:
         if solutions_folder(assignment, Path.cwd()):
             reference = load_solutions(assignment, Path.cwd()).reference.encode()
             profile = self.profile({assignment.stub.name: reference})
-            others.append(Entry("(the reference)", "", msgspec.msgpack.encode(profile)))
+            others.append(ComparedWork("(the reference)", "", msgspec.msgpack.encode(profile)))
         stub = assignment.stub.read_bytes() if assignment.stub.is_file() else b""
-        entries = [Entry(one.id, one.group or one.name, made, one.group) for one, made in students]
+        entries = [
+            ComparedWork(one.id, one.group or one.name, made, one.group) for one, made in students
+        ]
         self.found = matches(entries, others, self.profile({assignment.stub.name: stub}))
         self.groups = groups_of(self.found)
         self._count = len(entries)
@@ -99,22 +100,22 @@ class Comparison:
             most_links=MOST_LINKS_SHOWN,
         )
 
-    def _earlier(self, path: Path, notice: Notice) -> list[Entry]:
+    def _earlier(self, path: Path, notice: Notice) -> list[ComparedWork]:
         is_results = (path / "private" / "batch.json").is_file()
         found = list(self._from_results(path) if is_results else self._from_download(path, notice))
-        if not any(msgspec.msgpack.decode(one.profile, type=Profile).packed for one in found):
+        if not any(msgspec.msgpack.decode(one.features, type=FeatureSet).packed for one in found):
             raise GradeError(f"{path} holds no work on {self._assignment.name} to compare with.")
         return found
 
-    def _from_results(self, path: Path) -> Iterator[Entry]:
+    def _from_results(self, path: Path) -> Iterator[ComparedWork]:
         if not database.path_in(path).is_file():
             raise GradeError(f"The results in {path} keep no code. Give that term's download.")
         with database.opened(path) as connection:
             if database.fact(connection, "assignment") == self._assignment.name:
                 query = "SELECT id, name, profile FROM students WHERE length(profile)"
-                yield from (Entry(*row) for row in connection.execute(query))
+                yield from (ComparedWork(*row) for row in connection.execute(query))
 
-    def _from_download(self, path: Path, notice: Notice) -> Iterator[Entry]:
+    def _from_download(self, path: Path, notice: Notice) -> Iterator[ComparedWork]:
         own_names = {
             self._assignment.name,
             *(one for each in self._names.functions for one in each),
@@ -128,14 +129,14 @@ class Comparison:
         for student in students:
             try:
                 profile = self.profile(archive.contents(student.work, lambda _: None))
-                yield Entry(student.id, student.name, msgspec.msgpack.encode(profile))
+                yield ComparedWork(student.id, student.name, msgspec.msgpack.encode(profile))
             except Exception as error:  # One odd file from another year must not stop this batch.
                 trace(error)
                 notice(f"{student}, in {path}, was not compared. {error}")
 
-    def profile(self, files: dict[str, bytes]) -> Profile:
+    def profile(self, files: dict[str, bytes]) -> FeatureSet:
         project = Project(from_memory("It", files))
-        return profile_of(self._assignment, project, Locator(project, self._names))
+        return feature_set_of(self._assignment, project, Locator(project, self._names))
 
 
 def _labelled(paths: Sequence[Path]) -> dict[str, Path]:

@@ -9,7 +9,7 @@ import msgspec
 from grader.classroom.batch.instructions import TEMPLATES
 from grader.classroom.lms.archive import Notice
 from grader.errors import GradeError
-from grader.files import digest, refuse_if_held, write, write_new
+from grader.files import digest, refuse_if_locked, write, write_new
 from grader.stored import Stored, from_json
 
 VERSION = 1
@@ -45,7 +45,7 @@ class Store:
                 )
         for pattern in ("grades.csv", "similar.csv", "upload-*", "feedback.zip"):
             for path in self.folder.glob(pattern):
-                refuse_if_held(path)  # now, and not once the whole class has been graded
+                refuse_if_locked(path)  # now, and not once the whole class has been graded
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._manifest_path.parent.mkdir(mode=0o700, exist_ok=True)
         with locked(self.folder):

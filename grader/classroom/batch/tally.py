@@ -16,8 +16,8 @@ from grader.classroom.lms import archive
 from grader.classroom.lms.archive import Notice
 from grader.classroom.lms.student import Student
 from grader.classroom.lms.times import spelled_out
-from grader.classroom.review.extract import Extract
 from grader.classroom.review.intake import Intake
+from grader.classroom.review.material import MarkingMaterial
 from grader.classroom.review.scoring import Review, Scorer
 from grader.errors import GradeError
 from grader.files import digest
@@ -122,7 +122,7 @@ class Tally:
         team, state = self._waiting.pop(graded.student)
         for student in team:
             fingerprint, result = self._fingerprint(student, state), graded.result
-            self._intake.add(student, fingerprint, graded.extract or Extract({}, {}))
+            self._intake.add(student, fingerprint, graded.extract or MarkingMaterial({}, {}))
             decision, review = self._decide(student, result["score"], result.get("bonus", 0))
             record = self._save(student, graded, fingerprint, decision, review)
             self._count(student, record, decision, state)

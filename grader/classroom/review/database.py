@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path, PurePath
 from urllib.parse import quote
 
-from grader.classroom.review import damage, losses
+from grader.classroom.review import integrity
 from grader.errors import GradeError
 from grader.stored import check_version
 
@@ -71,14 +71,14 @@ def opened(
     if os.access(path.parent, os.W_OK) and _is_full(path.parent):
         raise GradeError(f"No space left on the disk that holds {results}. Make room, and retry.")
     try:
-        if create and losses.is_accepted(path):
-            damage.salvage(path)
-            losses.start_again(path)
+        if create and integrity.is_accepted(path):
+            integrity.salvage(path)
+            integrity.start_again(path)
             counted = 0
-        expected = max(counted, losses.noted_count(path))
+        expected = max(counted, integrity.noted_count(path))
         if _is_empty(path):
             # Before it is opened, since SQLite deletes a -wal file beside an empty database.
-            losses.refuse_if_lacking(path, 0, expected)
+            integrity.refuse_if_lacking(path, 0, expected)
             if not create:
                 raise GradeError(f"{results} has nothing to review yet. Run its batch again.")
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
@@ -94,18 +94,18 @@ def opened(
 def explained(error: Exception, results: Path) -> GradeError:
     """Turn an error in reading or writing the database into one that says what to do."""
     path = path_in(results)
-    if not damage.is_the_cause_of(error):
+    if not integrity.is_the_cause_of(error):
         return GradeError(
             f"{path}, which holds the markers' work: {error}. Close any other program that has it "
             "open, see that it is on a local disk with room to write, and try again."
         )
-    return losses.refusal(path, f"is damaged ({error})")
+    return integrity.refusal(path, f"is damaged ({error})")
 
 
 def has_been_used(results: Path) -> bool:
     """The results of 0.1.0 have no database, and a killed first run may have left an empty one."""
     path = path_in(results)
-    return not _is_empty(path) or losses.noted_count(path) > 0
+    return not _is_empty(path) or integrity.noted_count(path) > 0
 
 
 def _is_empty(path: Path) -> bool:
@@ -142,7 +142,7 @@ def immutable_uri(path: PurePath) -> str:
 def _prepare(database: sqlite3.Connection, path: Path, expected: int) -> None:
     version = database.execute("PRAGMA user_version").fetchone()[0]
     check_version(path, version, 0, 1, VERSION)
-    losses.refuse_if_lacking(path, latest_action(database) if version else 0, expected)
+    integrity.refuse_if_lacking(path, latest_action(database) if version else 0, expected)
     if version == 0:
         database.execute("PRAGMA journal_mode = WAL")  # Readers then never wait for a writer.
         database.executescript(f"BEGIN; {_TABLES}; {_ADDED_IN_FORMAT_2}; COMMIT")
@@ -150,7 +150,7 @@ def _prepare(database: sqlite3.Connection, path: Path, expected: int) -> None:
 
 def make_ready(database: sqlite3.Connection, results: Path) -> None:
     """Check every row, and bring the format up to date. What only reads needs neither."""
-    damage.refuse_if_any(database, path_in(results))
+    integrity.refuse_if_any(database, path_in(results))
     if database.execute("PRAGMA user_version").fetchone()[0] == 1:
         database.executescript(f"BEGIN IMMEDIATE; {_ADDED_IN_FORMAT_2}; COMMIT")
     _note_count(database, path_in(results))
@@ -181,7 +181,7 @@ def recording(database: sqlite3.Connection, results: Path) -> Iterator[None]:
 
 def _note_count(database: sqlite3.Connection, path: Path) -> None:
     with writing(database):  # The lock keeps two writers of the note apart.
-        losses.note_count(path, latest_action(database))
+        integrity.note_count(path, latest_action(database))
 
 
 def folder_of(database: sqlite3.Connection) -> Path:
@@ -196,3 +196,12 @@ def latest_action(database: sqlite3.Connection) -> int:
 def fact(database: sqlite3.Connection, name: str) -> str:
     row = database.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
     return str(row[0]) if row else ""
+
+
+def latest_action_in(results: Path) -> int:
+    """Return the number of the markers' last action, having checked that their work is whole."""
+    if not has_been_used(results):
+        return 0
+    with opened(results) as connection:
+        integrity.refuse_if_any(connection, path_in(results))
+        return latest_action(connection)

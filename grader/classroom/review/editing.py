@@ -1,14 +1,26 @@
-"""What a marker can do to a mark or a rubric. Each gives the new value, and the words for it."""
+"""To be written."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from grader.classroom.review import rubrics
-from grader.classroom.review.ledger import Refused
-from grader.classroom.review.records import NOTHING_EARNED, Body, Code, Item, Mark, Topic
+from grader.classroom.review.mark_store import Action, MarkStore, Refused
+from grader.classroom.review.records import (
+    NOTHING_EARNED,
+    RUBRIC,
+    Body,
+    Code,
+    Item,
+    Mark,
+    Part,
+    Topic,
+)
 from grader.classroom.review.scoring import comment_on
+from grader.files import digest
 from grader.grading.report.words import points, printable
 
 MOST_CHARACTERS = 5000
@@ -45,7 +57,7 @@ def confirmed(topic: Topic, mark: Mark, body: Body) -> Mark:
     return replace(mark, automatic=None, out_of=None, is_requeued=False, before=None)
 
 
-def kept(topic: Topic, old: Mark, current: Mark, body: Body) -> Mark:
+def reapplied(topic: Topic, old: Mark, current: Mark, body: Body) -> Mark:
     """Return an old mark as it applies today, with the comments that have been written since."""
     lines = tuple(dict.fromkeys((*old.lines, *current.lines)))
     mark = replace(rubrics.kept(topic, old), comment=current.comment or old.comment, lines=lines)
@@ -54,8 +66,8 @@ def kept(topic: Topic, old: Mark, current: Mark, body: Body) -> Mark:
 
 def _edit_lines(mark: Mark, code: Code, form: Form) -> tuple[Mark, str]:
     if "without" in form:
-        kept = tuple(one for one in mark.lines if one.id != form["without"])
-        return replace(mark, lines=kept), "took off a comment on a line"
+        reapplied = tuple(one for one in mark.lines if one.id != form["without"])
+        return replace(mark, lines=reapplied), "took off a comment on a line"
     places = {str(index): place for index, place in enumerate(code.listing)}
     place, text = places.get(form.get("line", "")), _text(form.get("text", ""))
     if not (place and text):
@@ -107,3 +119,50 @@ def _text(typed: str) -> str:
     if len(typed) > MOST_CHARACTERS:
         raise Refused(f"That is longer than the limit of {MOST_CHARACTERS:,} characters.")
     return printable(typed.replace("\r\n", "\n").strip())
+
+
+class Stale(Refused):
+    """The page was out of date, so the marker must look again before anything is saved."""
+
+
+class Seen(NamedTuple):
+    """What a page knows. It sends this with every change, and gets the next with the reply."""
+
+    action: int  # the latest of the markers'
+    basis: str  # a digest of what the batch wrote
+
+
+def basis_of(topic: Topic, members: Sequence[Part], body: Body | None) -> str:
+    """Return a digest of the question, of who is marked together, and of the work on show."""
+    keys = [(part.own, part.shared) for part in members]
+    return digest({"": msgspec.msgpack.encode((topic, keys, body))})
+
+
+def refuse_if_changed(
+    ledger: MarkStore, marker: str, key: str, members: Sequence[Part], seen: int
+) -> None:
+    """Look for a later action on this mark, on its rubric, or on who has it."""
+    topic, group = members[0].topic, members[0].shared
+    follows_group = ledger.mark(topic, key) is None
+    own_keys = {part.own for part in members}
+    for action in reversed(ledger.since(seen)):
+        if action.topic != topic:
+            continue
+        if action.key == key or (action.key == group and follows_group):
+            raise _stale(action, marker, "this")
+        if action.key == RUBRIC:
+            raise _stale(action, marker, "the rubric")
+        if action.key in own_keys and None in (action.before, action.after):
+            raise _stale(action, marker, "who is marked with this group")
+
+
+def refuse_if_busy_elsewhere(ledger: MarkStore, marker: str, seen: int) -> None:
+    """A marker's last action must be the one that this page knows of, for it to be undone here."""
+    if any(action.marker == marker for action in ledger.since(seen)):
+        raise Stale("Your last action was in another tab, so nothing was undone. See the History.")
+
+
+def _stale(action: Action, marker: str, what: str) -> Stale:
+    if action.marker == marker:
+        return Stale(f"You have changed {what} in another tab. Here it is as it is now.")
+    return Stale(f"{action.marker} has just changed {what}. Here it is as it is now.")

@@ -1,5 +1,6 @@
-"""A batch's side of the database. It adds the work that is to be marked."""
+"""To be written."""
 
+import re
 import secrets
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -8,13 +9,12 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from grader.classroom.lms import archive
 from grader.classroom.lms.student import Student
-from grader.classroom.review import leftovers, schemes
+from grader.classroom.review import rubrics
 from grader.classroom.review.database import EDITION, writing
-from grader.classroom.review.extract import Extract
-from grader.classroom.review.ledger import Ledger
-from grader.classroom.review.originals import Original, Originals
-from grader.classroom.review.parts import Parts
+from grader.classroom.review.mark_store import MarkStore
+from grader.classroom.review.material import MarkingMaterial
 from grader.classroom.review.records import (
     NOTHING_EARNED,
     Body,
@@ -24,8 +24,15 @@ from grader.classroom.review.records import (
     StoredAnswer,
     Topic,
 )
+from grader.classroom.review.work_store import Original, Originals, Parts
+from grader.errors import GradeError
 from grader.files import digest
 from grader.grading.answers.finding import Answer
+from grader.submission.files import MAX_DATA_FILE_MB
+
+_LEFT_OUT = "a link, or something else that the batch could not read"
+_WORD = re.compile(r"[^\W_]+")
+_IN_A_SIGNATURE = {"name", "author", "by", "student", "id", "number", "email"}
 
 
 class _Marked(NamedTuple):
@@ -41,7 +48,7 @@ class Intake:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self._run = connection.execute
-        self._ledger, self._parts = Ledger(connection), Parts(connection)
+        self._ledger, self._parts = MarkStore(connection), Parts(connection)
         self._originals = Originals(connection)
         # A power cut may cost the last few students, who are then graded again.
         self._run("PRAGMA synchronous = NORMAL")
@@ -70,14 +77,14 @@ class Intake:
         if old is None or old.kind != topic.kind or not self._ledger.is_begun(topic.name):
             self._ledger.put_topic(replace(topic, declared=topic.scheme))
         elif topic.kind == "question":
-            schemes.follow_the_author(self._ledger, old, topic)
+            rubrics.follow_the_author(self._ledger, old, topic)
         else:
             self._ledger.put_topic(replace(topic, declared=old.declared or old.scheme))
 
     def has(self, student: Student, fingerprint: str) -> bool:
         return self._fingerprints.get(student.id) == fingerprint
 
-    def add(self, student: Student, fingerprint: str, extract: Extract) -> None:
+    def add(self, student: Student, fingerprint: str, extract: MarkingMaterial) -> None:
         files = {place.file for code in extract.functions.values() for place in code.listing}
         aliases = msgspec.json.encode([*student.aliases, student.group, *sorted(files)]).decode()
         originals = self._originals.copy(student) if extract.answers or extract.functions else []
@@ -85,7 +92,7 @@ class Intake:
             answer.is_blank or answer.is_stray or answer.unread
             for answer in extract.answers.values()
         )
-        skipped = leftovers.skipped_files(student, originals) if is_in_doubt else []
+        skipped = skipped_files(student, originals) if is_in_doubt else []
         with writing(self._connection):
             row = student.id, str(student), aliases, fingerprint, extract.profile
             self._run("REPLACE INTO students VALUES (?, ?, ?, ?, 1, ?)", row)
@@ -127,7 +134,7 @@ class Intake:
         for name, one in zip(digests, found.pictures, strict=True):
             row = name, one.type, one.content
             self._run("INSERT OR IGNORE INTO pictures VALUES (?, ?, ?)", row)
-        answer = leftovers.corrected(found, student, skipped)
+        answer = corrected(found, student, skipped)
         body = StoredAnswer(
             answer.text,
             answer.code,
@@ -227,3 +234,50 @@ def _is_the_same_answer(version: _Marked, found: Answer, identity: str) -> bool:
     was_empty = body.is_blank or (body.is_stray and not body.unread)
     is_no_answer = NOTHING_EARNED in version.mark.items or (body.is_blank and not version.is_apart)
     return as_then == identity or not (was_empty and is_no_answer)
+
+
+def skipped_files(student: Student, originals: list[Original]) -> list[Original]:
+    """Find the files that grading did not read whole: large ones, and zips with a problem."""
+    skipped = []
+    for original in originals:
+        if archive.is_zip(original.name):
+            if _has_a_problem(original.name, student):
+                skipped.append(original)
+        elif original.size > MAX_DATA_FILE_MB << 20:
+            skipped.append(original)
+    return skipped
+
+
+def _has_a_problem(name: str, student: Student) -> bool:
+    notices: list[str] = []
+    try:
+        archive.contents({name: student.work[name]}, notices.append)
+    except GradeError:
+        return True
+    return bool(notices)
+
+
+def corrected(answer: Answer, student: Student, skipped: list[Original]) -> Answer:
+    """Add each skipped file that may hold the answer, and drop a line that only signs the work."""
+    unread = dict(answer.unread)
+    is_missing = answer.is_blank or answer.is_stray
+    for original in skipped:
+        may_hide_it = is_missing and archive.is_zip(original.name)
+        if may_hide_it or any(map(original.holds, answer.unread)):
+            unread[original.name] = original.digest or f"{student.id} {original.size}"
+    if is_missing and student.unread and not skipped:
+        unread[_LEFT_OUT] = student.id
+    lines = [line for line in answer.leftover.split("\n") if not _is_a_signature(line, student)]
+    answer = replace(answer, unread=unread, leftover="\n".join(lines))
+    return replace(answer, is_stray=is_missing and not answer.is_blank)
+
+
+def _is_a_signature(line: str, student: Student) -> bool:
+    """Whether the line has one of the student's names or ids whole, and says nothing else."""
+    words, names = _words(line), [_words(alias) for alias in student.aliases]
+    has_a_name = any(name and name <= words for name in names)
+    return has_a_name and words <= _IN_A_SIGNATURE.union(*names)
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.casefold()))

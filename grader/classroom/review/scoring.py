@@ -1,22 +1,25 @@
-"""What the markers' work comes to, for one student."""
+"""To be written."""
 
 import re
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 
 from grader.classroom.doubt import Doubt
-from grader.classroom.review import schemes
-from grader.classroom.review.adjustments import change_by, doubt_about
-from grader.classroom.review.ledger import Ledger
-from grader.classroom.review.parts import Parts, mark_of
-from grader.classroom.review.records import Code, LineComment, Mark, StoredAnswer, Topic
+from grader.classroom.review import rubrics
+from grader.classroom.review.mark_store import MarkStore
+from grader.classroom.review.records import Code, LineComment, Mark, Part, StoredAnswer, Topic
 from grader.classroom.review.rubrics import chosen_items, score_of
+from grader.classroom.review.work_store import Parts, mark_of
 from grader.grading.report.words import points
 from grader.result import Place
 
 _VARIABLE = re.compile(r"(?<![\w.])(?!return\b)[^\W\d]\w*\b(?![.(])")
+_STEP = (
+    'Run `grade review`, and open each link under "Adjustments to check" on its first page. '
+    "Adjust the function again, or keep its mark."
+)
 
 
 class Reason(msgspec.Struct, frozen=True):
@@ -62,7 +65,7 @@ class Scorer:
     """It keeps to the marks as they were when it was made, whatever markers do meanwhile."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
-        ledger, self._parts = Ledger(connection), Parts(connection)
+        ledger, self._parts = MarkStore(connection), Parts(connection)
         connection.execute("BEGIN")
         with connection:
             self.latest, self._topics = ledger.latest(), ledger.topics()
@@ -96,8 +99,8 @@ class Scorer:
         """While a new scheme waits, a mark is certain only if both ways on give the same."""
         if topic.revised is None:
             return marked_answer(topic, mark), None
-        scaled = schemes.scaled(topic, topic.revised)
-        adopted = schemes.adopted(topic, topic.revised, self.latest)
+        scaled = rubrics.scaled(topic, topic.revised)
+        adopted = rubrics.adopted(topic, topic.revised, self.latest)
         answer = marked_answer(scaled.topic, mark and scaled.of(mark))
         if mark is None or answer.score in (None, score_of(adopted.topic, adopted.of(mark))):
             return answer, None
@@ -155,3 +158,53 @@ def _unnamed(line: str) -> str:
 def _alike(line: str, listing: Sequence[Place]) -> list[Place]:
     wanted = "".join(line.split())
     return [place for place in listing if "".join(place.code.split()) == wanted]
+
+
+def change_by(mark: Mark | None, topic: Topic, code: Code) -> float:
+    """Return the adjustment, limited to leave the function between no points and all of them."""
+    wanted = code.score + ((mark and mark.points) or 0)
+    return round(min(max(wanted, 0), topic.points) - code.score, 6)
+
+
+def doubt_about(
+    topic: Topic, part: Part, code: Code, marks: Mapping[str, Mark], parts: Parts
+) -> Doubt | None:
+    name = topic.name
+    if mark := mark_of(part, marks):
+        out_of = mark.out_of or (topic.declared or topic).points
+        if not mark.points or (mark.automatic, out_of) == (code.score, topic.points):
+            return None
+        why = f"The checks give `{name}` other points than when a marker adjusted it."
+        then, now = points(mark.automatic or 0), points(code.score)
+        if out_of != topic.points:
+            then, now = f"{then} of {points(out_of)}", f"{now} of {points(topic.points)}"
+        detail = (
+            f"A marker changed `{name}` by {mark.points:+g} when the checks gave it {then}. "
+            f"They now give {now}."
+        )
+        return Doubt("marking", why, _STEP, detail=detail)
+    old = parts.last_marked(part, marks) if marks else None
+    if old and change_by(old[0], topic, code):
+        why = f"`{name}` has changed since a marker adjusted it."
+        detail = f"A marker's {old[0].points:+g} for `{name}` no longer applies."
+        return Doubt("marking", why, _STEP, detail=detail)
+    return None
+
+
+def to_check(topic: Topic, marks: Mapping[str, Mark], parts: Parts) -> dict[str, Part]:
+    """Return the key of each mark that is in doubt, with one student's work that has it."""
+    adjusted = {key for key, mark in marks.items() if mark.points}
+    scores: dict[str, set[float]] = {}
+    doubted = []
+    for student in parts.students_with(topic.name, adjusted) if adjusted else ():
+        part, code = parts.of_student(student).get(topic.name, (None, None))
+        if part and isinstance(code, Code):
+            scores.setdefault(part.shared, set()).add(code.score)
+            if doubt_about(topic, part, code, marks, parts):
+                doubted.append(part)
+    found: dict[str, Part] = {}
+    for part in doubted:
+        # New checks may tell a group's members apart, and one adjustment then cannot fit all.
+        is_with_group = part.own not in marks and len(scores[part.shared]) == 1
+        found.setdefault(part.shared if is_with_group and part.shared in marks else part.own, part)
+    return found

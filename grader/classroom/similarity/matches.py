@@ -1,24 +1,24 @@
-"""The pairs that are worth a person's reading, each with what the two have in common."""
+"""To be written."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, zip_longest
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from grader.classroom.similarity.profile import Kind, Passage, Profile
+from grader.classroom.similarity.features import FeatureSet, Kind, Passage
 
-_profiles = msgspec.msgpack.Decoder(Profile)
+_profiles = msgspec.msgpack.Decoder(FeatureSet)
 
 
-class Entry(NamedTuple):
+class ComparedWork(NamedTuple):
     """One piece of work. A group's is one entry."""
 
     id: str
     name: str
-    profile: bytes
+    features: bytes
     group: str = ""
 
 
@@ -29,8 +29,8 @@ class Side(NamedTuple):
 
 @dataclass(frozen=True)
 class Match:
-    first: Entry
-    second: Entry
+    first: ComparedWork
+    second: ComparedWork
     strength: float
     likeness: float
     lines: int  # of the first's, that hold something rare which the second has too
@@ -51,19 +51,21 @@ class Match:
                 yield side, other
         yield from zip_longest(left, right)
 
-    def _sides(self, entry: Entry) -> list[Side]:
-        profile = _profiles.decode(entry.profile)
+    def _sides(self, entry: ComparedWork) -> list[Side]:
+        profile = _profiles.decode(entry.features)
         is_shared = np.isin(profile.features["hash"], np.frombuffer(self._shared, np.int64))
         lines = profile.features["line"][is_shared].tolist()
         pairs = zip(profile.passages, _starts(profile), strict=False)
         return [Side(passage, {line - start for line in lines}) for passage, start in pairs]
 
 
-def matches(students: Sequence[Entry], others: Sequence[Entry], stub: Profile) -> list[Match]:
+def matches(
+    students: Sequence[ComparedWork], others: Sequence[ComparedWork], stub: FeatureSet
+) -> list[Match]:
     """`others`, such as an earlier term's, are compared with the students alone."""
-    own = [entry for entry in students if entry.profile]
+    own = [entry for entry in students if entry.features]
     entries = [*own, *others]
-    features = [_profiles.decode(entry.profile).features for entry in entries]
+    features = [_profiles.decode(entry.features).features for entry in entries]
     if len(entries) < 3 or not any(map(len, features)):  # Among two, nothing is rare.
         return []
     from grader.classroom.similarity.ranking import Ranking  # SciPy is slow to import.
@@ -76,7 +78,7 @@ def matches(students: Sequence[Entry], others: Sequence[Entry], stub: Profile) -
         rare = ranking.rare_among(features[pair.first])
         shared = rare[np.isin(rare["hash"], features[pair.second]["hash"], assume_unique=True)]
         lines = {kind: shared["line"][shared["kind"] == kind].tolist() for kind in Kind}
-        profile = _profiles.decode(first.profile)
+        profile = _profiles.decode(first.features)
         found.append(
             Match(
                 first,
@@ -94,10 +96,39 @@ def matches(students: Sequence[Entry], others: Sequence[Entry], stub: Profile) -
     return found
 
 
-def _starts(profile: Profile) -> list[int]:
+def _starts(profile: FeatureSet) -> list[int]:
     return [0, *accumulate(len(passage.lines) for passage in profile.passages)]
 
 
-def _holding(profile: Profile, lines: list[int]) -> list[str]:
+def _holding(profile: FeatureSet, lines: list[int]) -> list[str]:
     indices = np.unique(np.searchsorted(_starts(profile), lines, side="right") - 1)
     return [profile.passages[index].name for index in indices]
+
+
+@dataclass
+class Group:
+    """Submissions that listed pairs link together. Most groups are one pair."""
+
+    members: list[ComparedWork]
+    # The strongest pairs that are enough to link all the members, the strongest first.
+    links: list[Match] = field(default_factory=list)
+
+
+def groups_of(pairs: Sequence[Match]) -> list[Group]:
+    """The pairs are given strongest first, and the groups come in that order too."""
+    group_of: dict[str, Group] = {}
+    for pair in pairs:
+        first = group_of.setdefault(pair.first.id, Group([pair.first]))
+        second = group_of.setdefault(pair.second.id, Group([pair.second]))
+        if first is second:
+            continue
+        if len(first.members) < len(second.members):
+            first, second = second, first
+        first.members += second.members
+        first.links += [*second.links, pair]
+        for member in second.members:
+            group_of[member.id] = first
+    groups = {id(group): group for group in (group_of[pair.first.id] for pair in pairs)}
+    for group in groups.values():
+        group.links.sort(key=lambda link: -link.strength)
+    return list(groups.values())

@@ -15,9 +15,8 @@ from grader.files import digest
 from grader.grading.answers import places
 from grader.grading.answers.cells import IMAGE_LINK, Cell, Picture, cells_in, embedded_in
 from grader.grading.answers.files import MOST_PICTURES, Files, is_picture
-from grader.grading.answers.handout_copy import Handout
-from grader.grading.answers.leftovers import Audit, handed_out_words
 from grader.grading.answers.sections import Section, Splitter, bare
+from grader.grading.answers.unaccounted import Audit, Handout, handed_out_words
 from grader.result import QuestionResult
 from grader.submission.files import Submission
 

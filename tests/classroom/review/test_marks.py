@@ -10,9 +10,9 @@ from contextlib import suppress
 from benchmarks import answers
 from benchmarks.answers import COMMON, COURSE
 from grader.classroom.review import database
-from grader.classroom.review.ledger import Ledger, Refused
+from grader.classroom.review.mark_store import MarkStore, Refused
+from grader.classroom.review.queue import up_to_date
 from grader.classroom.review.records import Mark
-from grader.classroom.review.snapshot import up_to_date
 from tests.classroom.canvas_server import TOKEN, serving
 from tests.classroom.review.conftest import PICTURE, RIGHT, UPHILL, hand_in
 from tests.support import GRADE, batch, grades, reference, refused, run, save, zipped
@@ -206,7 +206,7 @@ def test_a_batch_runs_while_markers_work(room):
 def test_a_snapshot_that_is_kept_up_to_date_equals_one_that_is_read_anew(room):
     chance, kept = random.Random(0), {}
     with database.opened(room.out) as connection:
-        ledger = Ledger(connection)
+        ledger = MarkStore(connection)
         connection.execute("PRAGMA synchronous = OFF")
         keys = connection.execute(
             "SELECT topic, own FROM parts UNION SELECT topic, shared FROM parts ORDER BY 1, 2"

@@ -7,17 +7,14 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
-from grader.classroom.review import adjustments, database, rubrics, scoring
-from grader.classroom.review.claims import Claims
-from grader.classroom.review.ledger import Ledger
-from grader.classroom.review.markers import Marker
-from grader.classroom.review.originals import Original, Originals
-from grader.classroom.review.parts import Parts
-from grader.classroom.review.queue import Queue
+from grader.classroom.review import database, rubrics, scoring
+from grader.classroom.review.editing import Seen, basis_of
+from grader.classroom.review.mark_store import MarkStore
+from grader.classroom.review.markers import Claims, Marker
+from grader.classroom.review.queue import Queue, Snapshot
 from grader.classroom.review.records import NOTHING_EARNED, RUBRIC, Code, Mark, Part, Topic
-from grader.classroom.review.snapshot import Snapshot
-from grader.classroom.review.staleness import Seen, basis_of
 from grader.classroom.review.web import markdown
+from grader.classroom.review.work_store import Original, Originals, Parts
 from grader.grading.report import html
 
 PAGE_LENGTH = 200  # rows of a list
@@ -43,7 +40,7 @@ class Pages:
         self.marker = marker
         self.tab = tab
         self.claims = Claims(connection, marker.name, tab)
-        self.ledger, self.parts = Ledger(connection), Parts(connection)
+        self.ledger, self.parts = MarkStore(connection), Parts(connection)
         # Before anything else is read, so that a page never claims to have seen more than it has.
         self._seen = self.ledger.latest()
         self.topics = self.ledger.topics()
@@ -66,7 +63,7 @@ class Pages:
             questions=questions,
             functions=[queue for queue in queues if queue not in questions],
             to_check={
-                queue.topic.name: adjustments.to_check(queue.topic, queue.marks, self.parts)
+                queue.topic.name: scoring.to_check(queue.topic, queue.marks, self.parts)
                 for queue in queues
                 if queue.topic.kind == "function"
             },
@@ -112,7 +109,7 @@ class Pages:
         holders = set(queue.held().get(part.shared, ())) - {self.marker.name}
         doubt = None
         if isinstance(body, Code):
-            doubt = adjustments.doubt_about(topic, part, body, queue.marks, self.parts)
+            doubt = scoring.doubt_about(topic, part, body, queue.marks, self.parts)
         numbered = [item for item in topic.rubric if item.id != NOTHING_EARNED]
         return self._render(
             "answer.html" if topic.kind == "question" else "function.html",

@@ -7,15 +7,15 @@ from typing import NamedTuple
 from flask import Flask, Response, abort, g, redirect, request, send_file
 from flask.typing import ResponseReturnValue as Reply
 
-from grader.classroom.review import editing, markers, schemes, staleness
+from grader.classroom.review import editing, markers, rubrics
 from grader.classroom.review.database import recording, writing
-from grader.classroom.review.ledger import Refused
-from grader.classroom.review.originals import Originals
+from grader.classroom.review.editing import Seen, Stale, basis_of
+from grader.classroom.review.mark_store import Refused
 from grader.classroom.review.queue import Queue
 from grader.classroom.review.records import RUBRIC, Body, Mark, Part
-from grader.classroom.review.staleness import Seen, Stale, basis_of
 from grader.classroom.review.web import guard
 from grader.classroom.review.web.pages import LARGEST_TEXT, Pages
+from grader.classroom.review.work_store import Originals
 from grader.decoding import decode_text
 from grader.grading.report.words import printable
 
@@ -174,7 +174,7 @@ def _as_it_was_seen(name: str, key: str, shown: str) -> _Work:
     part = next((one for one in members if shown in ("", one.own)), None)
     if part is None:
         raise Stale(_GONE)
-    staleness.refuse_if_changed(pages.ledger, pages.marker.name, key, members, _number("seen") or 0)
+    editing.refuse_if_changed(pages.ledger, pages.marker.name, key, members, _number("seen") or 0)
     body = pages.parts.of_student(part.student)[name][1]
     _refuse_if_regraded(basis_of(topic, members, body))
     return _Work(queue, key, part, body)
@@ -192,9 +192,12 @@ def _save_mark(work: _Work) -> None:
     if "rejoin" in form:
         mark, words = Mark(), "put it back with its group"
     elif "confirm" in form:
-        mark, words = editing.kept(queue.topic, mark, mark, body), "kept the mark"
+        mark, words = editing.reapplied(queue.topic, mark, mark, body), "kept the mark"
     elif "keep" in form and (earlier := pages.parts.last_marked(part, queue.marks)):
-        mark, words = editing.kept(queue.topic, earlier[0], mark, body), "kept the earlier mark"
+        mark, words = (
+            editing.reapplied(queue.topic, earlier[0], mark, body),
+            "kept the earlier mark",
+        )
     else:
         mark, words = editing.edit_mark(queue.topic, mark, body, form)
     is_apart = key != part.shared and "rejoin" not in form
@@ -216,10 +219,10 @@ def choose_scheme(name: str) -> Reply:
             if topic.revised is None:
                 raise Stale("That has been settled already.")
             _refuse_if_regraded(basis_of(topic, (), None))
-            conversion = schemes.scaled(topic, topic.revised)
+            conversion = rubrics.scaled(topic, topic.revised)
             if "adopt" in request.form:
-                conversion = schemes.adopted(topic, topic.revised, pages.ledger.latest())
-            schemes.apply(conversion, pages.ledger, pages.marker.name)
+                conversion = rubrics.adopted(topic, topic.revised, pages.ledger.latest())
+            rubrics.apply(conversion, pages.ledger, pages.marker.name)
     except Refused as refusal:
         return _refused(refusal)
     return redirect(pages.address(), 303)
@@ -230,7 +233,7 @@ def undo() -> Reply:
     try:
         with recording(pages.connection, g.results):
             if number is None and seen is not None:
-                staleness.refuse_if_busy_elsewhere(pages.ledger, pages.marker.name, seen)
+                editing.refuse_if_busy_elsewhere(pages.ledger, pages.marker.name, seen)
             action = pages.ledger.undo(pages.marker.name, number)
     except Refused as refusal:
         return _refused(refusal)

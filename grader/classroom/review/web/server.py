@@ -15,7 +15,7 @@ from flask import Flask, Response, g, request
 from werkzeug.exceptions import HTTPException
 
 from grader.classroom.review import database, markers
-from grader.classroom.review.snapshot import Snapshot
+from grader.classroom.review.queue import Snapshot
 from grader.classroom.review.web import guard, routes
 from grader.classroom.review.web.pages import Pages
 from grader.errors import GradeError, trace

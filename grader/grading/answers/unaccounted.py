@@ -1,27 +1,45 @@
-"""Finds whatever was handed in and is not accounted for, since an answer may be in it.
+"""To be written.
+
+The page is compared with what it is made from, so it does not matter which version of `grade`
+styled it.
 
 An answer counts as empty only if there are no leftovers. So this lists what is known to be no
 answer, and not the forms that an answer can take.
 """
 
+import ast
+import html
+import io
 import re
+import tokenize
+import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from grader.checks.assignment import Question
+from grader.checks.assignment import Assignment, Question
 from grader.decoding import decode_text
 from grader.errors import GradeError
-from grader.files import digest
-from grader.grading.answers.cells import IMAGE_LINK, Cell, cells_in
-from grader.grading.answers.code_words import LONGEST_CODE, words_in
+from grader.files import BUNDLED, digest
+from grader.grading.answers.cells import IMAGE_LINK, Cell, Picture, cells_in, embedded_in
 from grader.grading.answers.files import Files, is_picture
-from grader.grading.answers.handout_copy import Handout
 from grader.grading.answers.places import label_in, name_pattern, without_placeholders
 from grader.grading.answers.sections import Section, bare
 from grader.submission.files import TOO_LARGE, is_code
 
+_NOT_TEXT = re.compile(r"(?s)<(style|math|title)\b.*?(?:</\1>|\Z)")
+_TAG = re.compile(r"</?[A-Za-z][^<>]*>|<!doctype html>")
+LONGEST_CODE = 200_000  # characters
+_MAGIC = re.compile(r"(?m)^([ \t]*)[%!].*")
+_SET_UP_MAGIC = re.compile(r"%(matplotlib|(re)?load_ext|autoreload)( \w+)?|[%!]pip install [^#]+")
+_FOR_A_TOOL = re.compile(
+    r"#!/\S+( \w+)?|#\s*(In ?\[[\d ]*\]:?|%%( \[markdown\])?|(-\*- )?coding[:=] ?\S+( -\*-)?"
+    r"|noqa(:[A-Z\d, ]+)?|type: ignore\S*)"
+)
+_NOT_ASCII_LETTER = re.compile(r"[^\W\x00-\x7f]")
+_STRING_TOKENS = ("STRING", "FSTRING_MIDDLE", "TSTRING_MIDDLE")
+_PREFIX = re.compile(r"(?i)^[rbfu]{1,2}(?=['\"])")
 _SET_UP = re.compile(r"\s*(import |from |[%!])")
 _DRAWS = re.compile(
     r"(?i)plot|chart|fig\w{0,20}\.|savefig|\b(plt|pylab|sns|px|ax\w{0,20})[.\[]|\.(hist|scatter|show)\("
@@ -30,6 +48,87 @@ _DRAWS = re.compile(
 _REPR = re.compile(r"<[\w.]+ (size|at|object at) [^<>]*>|\b\w[\w.]{0,40}\(|dtype=\w+")
 _WORD = re.compile(r"[^\W\d_]{2}")
 _CAPTION = re.compile(r'^!\[([^\]]*)|(?:alt=|title=| )"([^"]*)"|(?:alt|title)=\'([^\']*)')
+
+
+class Handout:
+    def __init__(self, assignment: Assignment, course_files: Mapping[str, bytes]) -> None:
+        self._assignment = assignment
+        self._course_files = course_files
+
+    def is_copied_in(self, page: str) -> bool:
+        """Whether a page that `grade` wrote is this assignment's handout, and not a report."""
+        return f"<title>{self._assignment.name}: " in page and "<header>" not in page
+
+    def added_text(self, page: str) -> list[str]:
+        pieces = [html.unescape(piece).strip() for piece in _TAG.split(_NOT_TEXT.sub("<br>", page))]
+        return [piece for piece in pieces if _letters(piece) not in self._known_letters]
+
+    def added_pictures(self, page: str) -> list[Picture]:
+        known = [*self._course_files.values(), *(one.content for one in embedded_in(self._source))]
+        return [picture for picture in embedded_in(page) if picture.content not in known]
+
+    @cached_property
+    def _source(self) -> str:
+        path = f"assignments/{self._assignment.name}/{self._assignment.handout.name}"
+        return decode_text(self._course_files.get(path, b"")).text
+
+    @cached_property
+    def _known_letters(self) -> str:
+        assignment = self._assignment
+        texts = [self._source, (BUNDLED / "templates/handout.html").read_text("utf-8")]
+        texts.append(assignment.answers_file)
+        for question in assignment.questions.values():
+            texts += [question.name, question.prompt]
+        for task in assignment.graded:
+            texts += [task.name, *(rule.title for rule in assignment.library_rules(task).values())]
+        return " ".join(_letters(html.unescape(text)) for text in texts)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalpha, text))
+
+
+class Words(NamedTuple):
+    line: int  # from 0
+    text: str  # what lies on that line
+
+
+def words_in(code: str) -> list[Words] | None:
+    """Return None if the code is not Python, or is very long: any of it may then be words."""
+    if len(code) > LONGEST_CODE or code.lstrip().startswith("%%"):
+        return None
+    found = []
+    for number, line in enumerate(code.split("\n")):
+        if _MAGIC.match(line) and not _SET_UP_MAGIC.fullmatch(line.strip()):
+            found.append(Words(number, line))
+    code = _MAGIC.sub(r"\1pass", code)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            ast.parse(code)
+            tokens = list(tokenize.generate_tokens(io.StringIO(code).readline))
+    except (SyntaxError, ValueError, RecursionError, MemoryError, tokenize.TokenError):
+        return None
+    for token in tokens:
+        first = token.start[0] - 1
+        if token.type == tokenize.COMMENT and not _FOR_A_TOOL.fullmatch(token.string.strip()):
+            found.append(Words(first, token.string))
+        elif _is_text(token):
+            for number, text in enumerate(_PREFIX.sub("", token.string).split("\n"), first):
+                found.append(Words(number, text))
+    return found
+
+
+def _is_text(token: tokenize.TokenInfo) -> bool:
+    if tokenize.tok_name[token.type] not in _STRING_TOKENS:
+        return False
+    stands_alone = token.line.strip() == token.string or token.string.endswith(('"""', "'''"))
+    words = [word for word in token.string.split() if any(map(str.isalnum, word))]
+    is_printed = token.line.lstrip().startswith("print(")
+    # Some scripts have no spaces between their words.
+    return (
+        stands_alone or is_printed or len(words) > 1 or bool(_NOT_ASCII_LETTER.search(token.string))
+    )
 
 
 class Leftovers(NamedTuple):

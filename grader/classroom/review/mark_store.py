@@ -2,12 +2,11 @@
 
 import sqlite3
 from datetime import datetime
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
-from grader.classroom.review import damage, database
+from grader.classroom.review import database
 from grader.classroom.review.records import RUBRIC, Item, Mark, Topic
 
 _ACTIONS = (
@@ -33,7 +32,7 @@ class Action(NamedTuple):
     is_undone: bool
 
 
-class Ledger:
+class MarkStore:
     """What changes it must be called within `database.writing`."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
@@ -136,12 +135,3 @@ class Ledger:
 
     def _actions(self, condition: str, *values: object) -> list[Action]:
         return list(map(Action._make, self._run(f"{_ACTIONS} WHERE {condition}", values)))
-
-
-def latest_in(results: Path) -> int:
-    """Return the number of the markers' last action, having checked that their work is whole."""
-    if not database.has_been_used(results):
-        return 0
-    with database.opened(results) as connection:
-        damage.refuse_if_any(connection, database.path_in(results))
-        return Ledger(connection).latest()

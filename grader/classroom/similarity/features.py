@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grader.checks.assignment import Assignment
-from grader.classroom.similarity.shapes import (
+from grader.classroom.similarity.dataflow import (
     OWN_FILE,
     FunctionReader,
     Shape,
@@ -51,7 +51,7 @@ class Passage(msgspec.Struct, array_like=True):
     lines: list[str]
 
 
-class Profile(msgspec.Struct, array_like=True):
+class FeatureSet(msgspec.Struct, array_like=True):
     packed: bytes  # A feature's line counts through all of the passages.
     passages: list[Passage]
 
@@ -60,9 +60,9 @@ class Profile(msgspec.Struct, array_like=True):
         return np.frombuffer(self.packed, _FEATURE)
 
 
-def profile_of(
+def feature_set_of(
     assignment: Assignment, project: Project, locator: Locator, result: Result | None = None
-) -> Profile:
+) -> FeatureSet:
     """Of the graded functions and what they use. The rest of a script is anybody's guess."""
     reader = _Reader(assignment, project)
     starts = {}
@@ -74,7 +74,7 @@ def profile_of(
     for name, behaviour in _unusual_wrong_answers(result) if result else ():
         if (line := starts.get(name)) is not None:
             reader.add(hash((word(name), word(behaviour))), line, Kind.WRONG_ANSWERS)
-    return Profile(np.array(list(reader.features.values()), _FEATURE).tobytes(), reader.passages)
+    return FeatureSet(np.array(list(reader.features.values()), _FEATURE).tobytes(), reader.passages)
 
 
 def _unusual_wrong_answers(result: Result) -> Iterator[tuple[str, str]]:

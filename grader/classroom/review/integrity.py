@@ -1,18 +1,23 @@
-"""Finds rows of the database that cannot be read, and saves the rest when that is asked for."""
+"""To be written."""
 
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
-from grader.classroom.review import losses
 from grader.classroom.review.records import RUBRIC, Body, Item, Mark, Topic
+from grader.errors import GradeError
+from grader.files import write
+from grader.stored import from_json
 
+VERSION = 1
+_COUNT = "review-count.json"
+_ACCEPT = "accept-lost-marking"
 _MARK = msgspec.json.Decoder(Mark | None)
 _RUBRIC = msgspec.json.Decoder(tuple[Item, ...] | None)
 _IS_RUBRIC, _IS_MARK = f"key = '{RUBRIC}'", f"key != '{RUBRIC}'"
@@ -24,6 +29,56 @@ _FORGET_STUDENT = (
 _FROM_HISTORY = """UPDATE state SET value = coalesce(
     (SELECT after FROM actions WHERE topic = state.topic AND key = state.key ORDER BY id DESC), ?)
     WHERE rowid = ?"""
+
+
+class _Count(msgspec.Struct):
+    version: int
+    actions: int
+
+
+def noted_count(database: Path) -> int:
+    """Return how many actions the database is known to have held."""
+    path = database.with_name(_COUNT)
+    try:
+        return from_json(path.read_bytes(), _Count, VERSION, path).actions
+    except (OSError, msgspec.DecodeError):  # It is only a guard, and is written again.
+        return 0
+
+
+def note_count(database: Path, actions: int) -> None:
+    if actions > noted_count(database):
+        with suppress(GradeError):  # The action itself is saved, and must not be called a failure.
+            note = msgspec.json.encode(_Count(VERSION, actions))
+            write(database.with_name(_COUNT), note, private=True)
+
+
+def refuse_if_lacking(database: Path, found: int, expected: int) -> None:
+    if found >= expected:
+        return
+    if not database.exists():
+        raise refusal(database, "is gone")
+    if found == 0:
+        raise refusal(database, "has been emptied, or is a copy from before the marking")
+    raise refusal(database, f"is an older copy, with {found} of their {expected} actions")
+
+
+def refusal(database: Path, problem: str) -> GradeError:
+    return GradeError(
+        f"{database}, which holds the markers' work, {problem}. Put its latest copy back from a "
+        "backup. Or, to go on with what is left and mark the rest afresh, make an empty file "
+        f"named {database.with_name(_ACCEPT)}, and run the batch again."
+    )
+
+
+def is_accepted(database: Path) -> bool:
+    """Whether the instructor has asked to go on without the work that is lost."""
+    return database.with_name(_ACCEPT).exists()
+
+
+def start_again(database: Path) -> None:
+    """Forget the count. The instructor's request is used up, so that a later loss is noticed."""
+    database.with_name(_COUNT).unlink(missing_ok=True)
+    database.with_name(_ACCEPT).unlink()
 
 
 class _Column(NamedTuple):
@@ -58,7 +113,7 @@ def is_the_cause_of(error: Exception) -> bool:
 def refuse_if_any(database: sqlite3.Connection, path: Path) -> None:
     for column in _COLUMNS:
         if rows := list(_damaged_rows(database, column)):
-            raise losses.refusal(path, f"is damaged (row {rows[0]} of {column.table})")
+            raise refusal(path, f"is damaged (row {rows[0]} of {column.table})")
 
 
 def _damaged_rows(database: sqlite3.Connection, column: _Column) -> Iterator[int]:
