@@ -13,7 +13,7 @@ from grader.classroom.batch.record import Graded, ungraded
 from grader.cli.arguments import parse
 from grader.cli.instructor import run_batch
 from grader.cli.show import run_show
-from grader.files import as_text
+from grader.decoding import decode_text
 from tests.support import ROOT, grades, save, scores, zipped
 
 
@@ -24,7 +24,7 @@ def work(mark, bonus=0):
 
 def table(content):
     """The rows of a gradebook or an upload."""
-    text = content if isinstance(content, str) else as_text(content)[0]
+    text = content if isinstance(content, str) else decode_text(content)[0]
     separator = max(",;\t", key=text.partition("\n")[0].count)
     return [row for row in csv.reader(io.StringIO(text), delimiter=separator) if row]
 
