@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from functools import cache
 from pathlib import Path
 
@@ -18,15 +18,29 @@ from grader.checks import course, key
 from grader.grading.grader import Grader
 from grader.runner.launcher import ONE_THREAD, Launcher
 from grader.submission import files
+from tests import warm
 from tests.support import IS_ROOT, ROOT, fits_and_satisfies_axe, save, wait_until
 
 os.environ.update(ONE_THREAD)
 pytest_plugins = ["tests.courses"]
 
 
+def pytest_collection_finish():
+    warm.begin()  # Only now, as pytest and the libraries that tests import set some variables.
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    with warm.switched_off() if item.get_closest_marker("cold") else nullcontext():
+        return (yield)
+
+
 @pytest.fixture(scope="session")
 def launcher():
-    with Launcher() as started:
+    """One launcher for all the tests in this process. Its host is started as a user's is."""
+    with warm.switched_off():
+        started = Launcher()
+    with started:
         started.preload(["scipy.optimize"])
         yield started
 
@@ -85,6 +99,7 @@ def pytest_configure_node(node):
 
 
 def pytest_unconfigure():
+    warm.end()
     shutil.rmtree(_shared_folder(os.getpid()), ignore_errors=True)
 
 

@@ -11,10 +11,13 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests import warm
+
 ROOT = Path(__file__).resolve().parent.parent
 ASSIGNMENTS = ["ex1", "ex2", "ex2_reg", "ex3"]
 EXAMPLES = ROOT / "examples/course"
 GRADE = [sys.executable, "-m", "grader"]
+TIMEOUT = 280  # seconds, for one command
 NOBODY = 65534
 IS_ROOT = sys.platform == "linux" and os.geteuid() == 0
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -22,13 +25,19 @@ root_only = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 
 
 def run(*words, cwd, env=None, command=GRADE, **options):
+    """Run the command to its end. It is forked from a warm process if that makes no difference."""
+    words = [str(word) for word in words]
+    can_fork = command == GRADE and set(options) <= {"input"} and warm.can_fork(env or {})
+    env = {**os.environ, **warm.ENCODING, **(env or {})}
+    if can_fork:
+        return warm.run(words, cwd=cwd, env=env, typed=options.get("input", ""), timeout=TIMEOUT)
     return subprocess.run(
-        [str(word) for word in (*command, *words)],
+        [*map(str, command), *words],
         cwd=cwd,
-        env={**os.environ, "PYTHONIOENCODING": "utf-8", **(env or {})},
+        env=env,
         capture_output=True,
         encoding="utf-8",
-        timeout=280,
+        timeout=TIMEOUT,
         **options,
     )
 

@@ -34,7 +34,7 @@ from tests.support import (
     wait_until,
 )
 
-pytestmark = linux_only
+pytestmark = [linux_only, pytest.mark.cold]
 SAVES = in_predict("np.save('kept', np.ones(20_000))")
 # The file is never closed, so nothing is raised where the write fails.
 SAVES_QUIETLY = in_predict(

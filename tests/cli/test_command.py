@@ -26,6 +26,7 @@ from tests.support import (
 WRONG = changed("ex2", "def predict(theta, X):\n    print('hello')\n    return X @ theta >= 0.5")
 
 
+@pytest.mark.cold
 def test_json_is_all_that_is_printed(tmp_path):
     finished = run("ex2", "--json", "--junit", "out.xml", cwd=save(tmp_path, {"EX2.PY": WRONG}))
     result = json.loads(finished.stdout)
@@ -109,6 +110,7 @@ def test_a_wrong_call_gets_one_line(tmp_path, words, phrase):
     assert (tmp_path / "ex2.py").read_text() == WRONG
 
 
+@pytest.mark.cold
 def test_the_same_result_by_fork_by_spawn_and_under_load(tmp_path):
     work = changed(
         "ex2",
@@ -208,6 +210,7 @@ def test_long_work_shows_progress_in_a_pipe_too(tmp_path):
     assert finished.stderr.startswith("Still working, on ") and json.loads(finished.stdout)
 
 
+@pytest.mark.cold
 def test_a_pipe_gets_utf8_whatever_the_locale(tmp_path):
     save(tmp_path, {"ex2.py": reference("ex2")})
     plain = {"PYTHONIOENCODING": "", "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

@@ -24,7 +24,7 @@ from tests.support import (
     without_landlock,
 )
 
-pytestmark = linux_only
+pytestmark = [linux_only, pytest.mark.cold]
 # Each tries one thing, and completes only if it was allowed.
 ATTEMPTS = {
     "solution": "open(f'{course}/solutions/ex2/ex2.py').read()",

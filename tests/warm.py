@@ -1,0 +1,159 @@
+"""Starts the command, and a launcher's host, by forking a process that has done its imports.
+
+Importing NumPy and SciPy twice over is most of what a short run of the command costs. A forked
+command still runs `python -m grader` in a process of its own, with its own folder, environment,
+streams and exit status. Whatever a fork cannot honour is started cold, and so is everything in a
+test marked `cold`, and everything on systems other than Linux.
+"""
+
+import itertools
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+from unittest import mock
+
+from grader.runner import launcher
+from tests import fork_server
+
+ENCODING = {"PYTHONIOENCODING": "utf-8"}
+# Variables that nothing reads while it is being imported. Any other change needs a cold start.
+_READ_LATE = {"CANVAS_TOKEN", "GRADE_DEBUG", "PYTEST_CURRENT_TEST"}
+_HOST_BOOTSTRAP = (
+    "import gc, json, sys; gc.disable(); settings = json.loads(sys.argv.pop());"
+    "sys.path[:] = settings['path']; server = {};"
+    "exec(open(settings['server']).read(), server); server['serve_hosts'](settings['socket'])"
+)
+_COMMAND_BOOTSTRAP = (
+    "import sys; from tests.fork_server import serve_commands;"
+    "serve_commands(int(sys.argv[1]), sys.argv[2])"
+)
+_ColdHost = launcher.Spawned
+_servers = ExitStack()
+_usual_environment = {}
+_is_on = False
+
+
+def begin():
+    """Allow warm starts, for as long as the environment stays as it is now."""
+    global _is_on
+    if sys.platform == "linux" and not os.environ.get("GRADE_TEST_COLD"):
+        _is_on = True
+        _usual_environment.update(os.environ)
+        launcher.Spawned = _start_host
+
+
+def end():
+    _servers.close()
+
+
+@contextmanager
+def switched_off():
+    """Start everything cold within this block."""
+    with mock.patch(f"{__name__}._is_on", False):
+        yield
+
+
+def fork_hosts_from(address):
+    """Have the launchers of a forked command use the host server that pytest started."""
+    global _hosts
+    _hosts = lambda: address  # noqa: E731
+    begin()
+
+
+def can_fork(variables):
+    """Say whether a process that is also given these variables would start as the servers did."""
+    changed = {name for name, _ in {**os.environ, **variables}.items() ^ _usual_environment.items()}
+    return _is_on and changed <= _READ_LATE
+
+
+def run(words, *, cwd, env, typed, timeout):
+    """Run the command in a forked process, and return what `subprocess.run` would."""
+    umask = os.umask(0)
+    os.umask(umask)
+    request = {"words": words, "cwd": os.path.abspath(cwd), "env": env, "umask": umask}
+    with ExitStack() as stack:
+        streams = [
+            stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8")) for _ in range(3)
+        ]
+        streams[0].write(typed)
+        streams[0].seek(0)
+        leash = stack.enter_context(_ask(_commands(next(_turns)), request, streams))
+        leash.settimeout(timeout)
+        status = int(leash.recv(32))
+        for stream in streams:
+            stream.seek(0)
+        return subprocess.CompletedProcess(words, status, streams[1].read(), streams[2].read())
+
+
+class _WarmHost:
+    """Takes the place of `Spawned` for a host."""
+
+    def __init__(self, connection, settings):
+        path = [entry for entry in sys.path if entry not in ("", os.getcwd())]
+        path.append(str(launcher.PACKAGE.parent))
+        with connection:
+            self._leash = _ask(_hosts(), {**settings, "path": path}, [connection])
+
+    def stop(self):
+        with self._leash:
+            self._leash.shutdown(socket.SHUT_WR)
+            self._leash.recv(32)  # This returns once the host is dead.
+
+
+def _start_host(connection, settings, memory_mb):
+    if settings["role"] == "host" and can_fork({}):
+        return _WarmHost(connection, settings)
+    return _ColdHost(connection, settings, memory_mb)
+
+
+def _ask(address, request, files):
+    """Send a request to a server, and return the leash of the process that it forks."""
+    leash, far_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    with far_end:
+        fork_server.send(address, request, [file.fileno() for file in (far_end, *files)])
+    return leash
+
+
+@cache
+def _folder():
+    folder = tempfile.mkdtemp(prefix="warm-")
+    _servers.callback(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+@cache
+def _hosts():
+    """Start the host server as a real host is started, so with the same clean environment."""
+    address = f"{_folder()}/hosts"
+    settings = {"scratch_root": _folder(), "server": fork_server.__file__}
+    with mock.patch.object(launcher, "_BOOTSTRAP", _HOST_BOOTSTRAP):
+        _servers.callback(_ColdHost(fork_server.listen(address), settings, 0).stop)
+    return address
+
+
+# Two servers take turns, so that one command and the next hash their strings differently.
+_turns = itertools.cycle(range(2))
+
+
+@cache
+def _commands(turn):
+    address = f"{_folder()}/commands-{turn}"
+    with fork_server.listen(address) as listener:
+        server = subprocess.Popen(
+            [sys.executable, "-c", _COMMAND_BOOTSTRAP, str(listener.fileno()), _hosts()],
+            cwd=Path(__file__).parent.parent,
+            env=_usual_environment | ENCODING,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            pass_fds=[listener.fileno()],
+            start_new_session=True,
+        )
+    _servers.enter_context(server)
+    _servers.callback(server.kill)
+    return address
