@@ -79,6 +79,11 @@ def is_numbers(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.dtype.kind == "f"
 
 
+def is_numeric(value: Any) -> bool:
+    """Say whether the value is an array of numbers of any type, or of booleans."""
+    return isinstance(value, np.ndarray) and value.dtype.kind in "fiubc"
+
+
 def in_shape(array: NDArray[Any], shape: Lengths) -> NDArray[Any] | None:
     """The array in this shape, if they differ only in axes of length 1."""
     if array.shape == shape or _fits(array.shape, shape):
@@ -96,6 +101,32 @@ def in_shape(array: NDArray[Any], shape: Lengths) -> NDArray[Any] | None:
         else:
             full.append(lengths.pop(0) if length != 1 and lengths else 1)
     return array.reshape(full) if not lengths and _fits(full, shape) else None
+
+
+def shaped_like(actual: Any, expected: Any) -> Any:
+    """Return `actual` as an array in the shape of the array `expected`, or None if it cannot be."""
+    if expected is None:
+        return None
+    array = actual if isinstance(actual, np.ndarray) else None
+    if array is None and isinstance(actual, list | tuple) and expected.ndim == 1:
+        array = objects(actual)
+    elif is_numeric(expected) and not is_numeric(array):
+        numbers = as_array(actual)
+        array = array if numbers is None else numbers
+    if array is not None and is_numeric(expected) and array.dtype.kind == "O":
+        stays_exact = expected.dtype.kind != "f" and all(isinstance(x, int) for x in array.flat)
+        if not stays_exact and (numbers := as_array(array)) is not None:
+            array = numbers
+    return None if array is None else in_shape(array, expected.shape)
+
+
+def signed_like(actual: Any, expected: Any) -> Any:
+    """Return `actual` with each row negated, if need be, to point the way the expected row does."""
+    rows = (len(expected), -1) if expected.ndim > 1 else (1, -1)
+    if not expected.size:
+        return actual
+    agreement = (actual.reshape(rows) * expected.reshape(rows)).sum(axis=1, keepdims=True)
+    return (actual.reshape(rows) * np.where(agreement < 0, -1, 1)).reshape(actual.shape)
 
 
 def _fits(lengths: Sequence[int], shape: Lengths) -> bool:

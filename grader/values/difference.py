@@ -1,6 +1,7 @@
-"""Finds where two values of any kind differ."""
+"""Finds where a student's value differs from the expected one, whatever their types."""
 
 import math
+from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -8,104 +9,35 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grader.reason import Code, Reason, because
-from grader.values import tables
+from grader.values import cells, tables
 from grader.values.arrays import (
     ATOL,
     RTOL,
     as_array,
     excess,
-    in_shape,
-    objects,
+    is_numeric,
+    shaped_like,
+    signed_like,
     unmasked,
     worst_entry,
 )
+from grader.values.cells import ROWS, as_python, is_missing, is_number, sort_key
 from grader.values.kinds import other_keys
 from grader.values.scale import WHOLE, Scales, part_named, parts_of, size_of
 from grader.values.show import brief, counted, entry_name, in_words, number, shape_in_words
 from grader.values.special import Opaque
 from grader.values.tree import key_name, path_name
 
-ROWS = (list, tuple, np.ndarray)
 UP_TO = ("sign", "column sign", "order", "column order", "relabelling", "index")
-
-
-def as_python(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) and value.dtype.kind not in "mM" else value
-
-
-def is_number(value: Any) -> bool:
-    is_span = isinstance(value, np.timedelta64)  # NumPy counts it among the integers.
-    return isinstance(value, int | float | complex | np.number | np.bool_) and not is_span
-
-
-def is_numeric(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and value.dtype.kind in "fiubc"
-
-
-def is_matrix(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and value.ndim == 2
-
-
-def is_missing(value: Any) -> bool:
-    if isinstance(value, float | complex | np.inexact | np.datetime64 | np.timedelta64):
-        return bool(value != value)
-    return value is None or type(value).__name__ in ("NAType", "NaTType")
-
-
-def count_of(value: Any) -> int:
-    return int(value.size) if isinstance(value, np.ndarray) else len(value)
-
-
-def hashable(value: Any) -> Any:
-    if is_missing(value):
-        return None
-    try:
-        hash(value)
-    except TypeError:
-        return brief(value)
-    return as_python(value)
-
-
-def sort_key(value: Any) -> list[tuple[float, str]]:
-    if isinstance(value, ROWS) and getattr(value, "ndim", None) != 0:
-        return [key for item in value for key in sort_key(item)]
-    if isinstance(value, float | np.floating) and value == value:
-        return [(round(float(value), 3), "")]
-    if is_number(value) and isinstance(value, int | np.integer) and abs(int(value)) < 1e300:
-        return [(float(value), "")]
-    return [(math.inf, "" if is_missing(value) else brief(value))]
-
-
-def shaped_like(actual: Any, expected: Any) -> Any:
-    """As an array of the expected one's shape, or None."""
-    if expected is None:
-        return None
-    array = actual if isinstance(actual, np.ndarray) else None
-    if array is None and isinstance(actual, list | tuple) and expected.ndim == 1:
-        array = objects(actual)
-    elif is_numeric(expected) and not is_numeric(array):
-        numbers = as_array(actual)
-        array = array if numbers is None else numbers
-    if array is not None and is_numeric(expected) and array.dtype.kind == "O":
-        is_whole = all(isinstance(item, int) for item in array.flat)
-        if not (is_whole and expected.dtype.kind != "f") and as_array(array) is not None:
-            array = as_array(array)
-    return None if array is None else in_shape(array, expected.shape)
-
-
-def signed_like(actual: Any, expected: Any) -> Any:
-    """Each row turned, if need be, to point the way that the expected one does."""
-    rows = (len(expected), -1) if expected.ndim > 1 else (1, -1)
-    if not expected.size:
-        return actual
-    agreement = (actual.reshape(rows) * expected.reshape(rows)).sum(axis=1, keepdims=True)
-    return (actual.reshape(rows) * np.where(agreement < 0, -1, 1)).reshape(actual.shape)
+_MANY_CELLS = 64  # Fewer are compared sooner one at a time than by whole columns.
 
 
 class Difference(NamedTuple):
+    """One place at which two values differ, and how."""
+
     where: str  # what follows the value's name, such as ["W1"][0, 2]
     how: Reason
-    excess: float = math.inf  # in tolerances
+    excess: float = math.inf  # the size of the error, as a multiple of the tolerance
 
 
 Differences = Iterator[Difference]
@@ -113,8 +45,9 @@ Differences = Iterator[Difference]
 
 @dataclass(frozen=True)
 class Comparison:
-    """Values are compared by what they hold: a list may equal a tuple, an array or a Series.
+    """The tolerances within which two values agree, and the differences (`up_to`) to ignore.
 
+    Values are compared by what they hold: a list may equal a tuple, an array or a Series.
     Integers in the expected value are matched exactly, and a missing value matches any other.
     """
 
@@ -123,13 +56,37 @@ class Comparison:
     up_to: frozenset[str] = frozenset()
     finer: Mapping[float, float] = field(default_factory=dict)  # atol, by an entry's absolute value
 
+    def first(self, actual: Any, expected: Any) -> Difference | None:
+        """Return the first difference between two values, or None if they agree."""
+        return next(self.differences(actual, expected), None)
+
+    def differences(self, actual: Any, expected: Any, where: str = "") -> Differences:
+        """Yield the differences between two values. An array of numbers gives only its worst."""
+        actual, expected = unmasked(actual), unmasked(expected)
+        if isinstance(expected, dict):
+            return self._dicts(actual, expected, where)
+        if isinstance(expected, set | frozenset):
+            return self._sets(actual, expected, where)
+        if tables.is_table(expected):
+            if tables.is_table(actual):
+                return self._tables(actual, expected, where)
+            expected = np.asarray(expected)
+        elif tables.is_table(actual):
+            actual = np.asarray(actual)
+        if isinstance(expected, np.ndarray) and expected.ndim == 0:
+            expected = expected[()]
+        if isinstance(expected, ROWS):
+            return self._sequences(actual, expected, where)
+        return self._singles(actual, expected, where)
+
     def scaled(self, scales: Scales, answers: list[Any], unit: float = 0) -> "Comparison":
         """Fit the tolerance to one case's answers, for a result that is rounded to `unit`."""
         if not scales:
             return self
         parts = parts_of(answers)
+        names = [WHOLE] if WHOLE in scales else list(parts)
         atols = {}
-        for name in [WHOLE] if WHOLE in scales else parts:
+        for name in names:
             size = size_of(part_named(parts, name))
             atols[name] = scales[name].atol(size, unit) if name in scales else self.atol
         widest = max(atols.values(), default=self.atol)
@@ -143,45 +100,25 @@ class Comparison:
         return replace(self, atol=widest, finer=finer)
 
     def times(self, factor: float) -> "Comparison":
-        """Multiply every tolerance."""
+        """Return a copy in which every tolerance is multiplied by `factor`."""
         finer = {size: atol * factor for size, atol in self.finer.items()}
         return Comparison(self.rtol * factor, self.atol * factor, self.up_to, finer)
 
     def atol_for(self, expected: Any) -> Any:
-        """Give the absolute tolerance of a number, or of each entry of an array."""
+        """Return the absolute tolerance of a number, or of each entry of an array."""
         if not self.finer:
             return self.atol
         sizes = np.abs(np.asarray(expected) * 1.0)
         atols = [self.finer.get(size, self.atol) for size in np.ravel(sizes).tolist()]
         return np.reshape(atols, np.shape(sizes))
 
-    def first(self, actual: Any, expected: Any) -> Difference | None:
-        return next(self.differences(actual, expected), None)
-
-    def differences(self, actual: Any, expected: Any, where: str = "") -> Differences:
-        actual, expected = unmasked(actual), unmasked(expected)
-        if isinstance(expected, dict):
-            return self._dicts(actual, expected, where)
-        if isinstance(expected, set | frozenset):
-            return self._sets(actual, expected, where)
-        if tables.is_table(expected) and tables.is_table(actual):
-            return self._tables(actual, expected, where)
-        if tables.is_table(expected) or tables.is_table(actual):
-            actual, expected = (
-                np.asarray(v) if tables.is_table(v) else v for v in (actual, expected)
-            )
-        if isinstance(expected, np.ndarray) and expected.ndim == 0:
-            expected = expected[()]
-        if isinstance(expected, ROWS):
-            return self._rows(actual, expected, where)
-        return self._singles(actual, expected, where)
-
-    def _without(self, *freedoms: str) -> "Comparison":
-        return replace(self, up_to=self.up_to.difference(freedoms or UP_TO)) if self.up_to else self
+    def _without(self, *names: str) -> "Comparison":
+        """Return a copy without these entries of `up_to`, or without any if none is named."""
+        return replace(self, up_to=self.up_to.difference(names or UP_TO)) if self.up_to else self
 
     def _dicts(self, actual: Any, expected: dict[Any, Any], where: str) -> Differences:
         if not isinstance(actual, dict):
-            yield _other_sort(actual, expected, where)
+            yield _other_type(actual, expected, where)
         elif how := other_keys(actual, expected):
             yield Difference(where, how)
         else:
@@ -190,13 +127,12 @@ class Comparison:
 
     def _sets(self, actual: Any, expected: Any, where: str) -> Differences:
         if not isinstance(actual, set | frozenset):
-            yield _other_sort(actual, expected, where)
+            yield _other_type(actual, expected, where)
         elif actual != expected:
-            theirs, ours = (sorted(side, key=sort_key) for side in (actual, expected))
-            yield from self._without()._in_any_order(theirs, ours, where, "hold")
+            yield from self._without()._in_any_order(list(actual), list(expected), where, "hold")
 
     def _singles(self, actual: Any, expected: Any, where: str) -> Differences:
-        while isinstance(actual, ROWS) and count_of(actual) == 1 and is_number(expected):
+        while isinstance(actual, ROWS) and _count(actual) == 1 and is_number(expected):
             actual = actual.item() if isinstance(actual, np.ndarray) else actual[0]
         if isinstance(actual, np.ndarray) and actual.ndim == 0:
             actual = actual[()]
@@ -208,6 +144,7 @@ class Comparison:
             yield Difference(where, because("differs", expected=ours, actual=theirs), error)
 
     def _error(self, actual: Any, expected: Any) -> float:
+        """Return the gap between two single values, as a multiple of the tolerance."""
         if is_missing(actual) or is_missing(expected):
             return 0 if is_missing(actual) and is_missing(expected) else math.inf
         if isinstance(actual, (*ROWS, Opaque)) or tables.is_table(actual):
@@ -225,35 +162,44 @@ class Comparison:
         except (TypeError, ValueError, ArithmeticError):  # They are not numbers.
             return math.inf
 
-    def _rows(self, actual: Any, expected: Any, where: str) -> Differences:
-        if (
-            isinstance(expected, np.ndarray)
-            and (shaped := shaped_like(actual, expected)) is not None
-        ):
+    def _sequences(self, actual: Any, expected: Any, where: str) -> Differences:
+        shaped = shaped_like(actual, expected) if isinstance(expected, np.ndarray) else None
+        if shaped is not None:
             actual = shaped
         elif is_numeric(expected) and (numbers := as_array(actual)) is not None:
             ours, theirs = shape_in_words(expected.shape), shape_in_words(numbers.shape)
-            yield Difference(
-                where, because("differs_in_kind", expected_text=ours, actual_text=theirs)
-            )
+            how = because("differs_in_kind", expected_text=ours, actual_text=theirs)
+            yield Difference(where, how)
             return
         if not isinstance(actual, ROWS) or (isinstance(actual, np.ndarray) and not actual.ndim):
-            yield _other_sort(actual, expected, where)
+            yield _other_type(actual, expected, where)
         elif self.up_to:
             yield from self._up_to(actual, expected, where)
         elif len(actual) != len(expected):
-            yield Difference(
-                where, because("other_length", expected=len(expected), actual=len(actual))
-            )
+            how = because("other_length", expected=len(expected), actual=len(actual))
+            yield Difference(where, how)
         elif is_numeric(actual) and is_numeric(expected):
             yield from self._numbers(actual, expected, where)
         elif isinstance(actual, np.ndarray) and actual.shape == getattr(expected, "shape", None):
-            for index in np.ndindex(expected.shape):
-                entry = actual[index], expected[index]
-                yield from self.differences(*entry, entry_name(where, index))
+            for position in self._may_differ(actual.ravel(), expected.ravel()):
+                index = tuple(map(int, np.unravel_index(position, expected.shape)))
+                yield from self.differences(
+                    actual[index], expected[index], entry_name(where, index)
+                )
         else:
-            for position, item in enumerate(expected):
-                yield from self.differences(actual[position], item, f"{where}[{position}]")
+            for row in self._may_differ(actual, expected):
+                yield from self.differences(actual[row], expected[row], f"{where}[{row}]")
+
+    def _may_differ(self, actual: Any, expected: Any) -> list[int]:
+        """List the positions in two sequences of one length, less those known to agree."""
+        matrices = self._as_matrices([actual], [expected])
+        return matrices.differing_rows().tolist() if matrices else list(range(len(expected)))
+
+    def _as_matrices(self, actual: list[Any], expected: list[Any]) -> cells.Matrices | None:
+        """Prepare two lists of columns to be compared whole, if that is possible and quicker."""
+        if self.up_to - {"index"} or sum(map(_count, expected)) < _MANY_CELLS:
+            return None
+        return cells.as_matrices(actual, expected, self.rtol, self.atol_for)
 
     def _numbers(self, actual: Any, expected: Any, where: str) -> Differences:
         same = (actual == expected) | ((actual != actual) & (expected != expected))
@@ -276,50 +222,63 @@ class Comparison:
             yield Difference(entry_name(where, index), how, float(errors[index]))
 
     def _up_to(self, actual: Any, expected: Any, where: str) -> Differences:
+        """Compare two sequences, ignoring the differences that `up_to` names."""
         by_column = self.up_to & {"column sign", "column order"}
-        if by_column and is_matrix(actual) and is_matrix(expected):
+        if by_column and _is_matrix(actual) and _is_matrix(expected):
             yield from self._by_column(actual, expected, where)
         elif "relabelling" in self.up_to and len(actual) == len(expected):
             yield from _other_groups(actual, expected, where)
         elif "order" in self.up_to:
-            words = "have the row" if is_matrix(expected) else "hold"
-            yield from self._without("order")._in_any_order(actual, expected, where, words)
+            verb = "have the row" if _is_matrix(expected) else "hold"
+            yield from self._without("order")._in_any_order(actual, expected, where, verb)
         elif "sign" in self.up_to and is_numeric(theirs := shaped_like(actual, as_array(expected))):
-            ours = np.asarray(as_array(expected))
-            for found in self._without().differences(signed_like(theirs, ours), ours, where):
-                yield _either_sign(found, theirs, ours, self, where)
+            yield from self._with_either_sign(theirs, np.asarray(as_array(expected)), where)
         elif "sign" in self.up_to and len(actual) == len(expected):
             for position, item in enumerate(expected):
                 yield from self.differences(actual[position], item, f"{where}[{position}]")
         else:
             yield from self._without().differences(actual, expected, where)
 
+    def _with_either_sign(self, actual: Any, expected: Any, where: str) -> Differences:
+        plain = self._without()
+        for found in plain.differences(signed_like(actual, expected), expected, where):
+            # The message quotes the student's own numbers, so it is the expected ones that turn.
+            own = plain.differences(actual, signed_like(expected, actual), where)
+            yield next(own, found)._replace(excess=found.excess)
+
     def _by_column(self, actual: Any, expected: Any, where: str) -> Differences:
-        freedoms = frozenset(f.removeprefix("column ") for f in self.up_to if "column" in f)
-        inner = replace(self, up_to=freedoms - {"order"})
-        if "order" in freedoms:
+        ignored = frozenset(name.removeprefix("column ") for name in self.up_to if "column" in name)
+        inner = replace(self, up_to=ignored - {"order"})
+        if "order" in ignored:
             yield from inner._in_any_order(actual.T, expected.T, where, "have the column")
             return
         for position, (theirs, ours) in enumerate(zip(actual.T, expected.T, strict=True)):
             yield from inner.differences(theirs, ours, f"{where}[:, {position}]")
 
-    def _in_any_order(self, actual: Any, expected: Any, where: str, words: str) -> Differences:
-        """Sorted first, so that each item's partner is nearly always the next one left."""
-        left = sorted(actual, key=sort_key)
+    def _in_any_order(self, actual: Any, expected: Any, where: str, verb: str) -> Differences:
+        """Sort both sides, and pair each expected item with the first free one that agrees."""
+        if matrices := self._as_matrices([actual], [expected]):
+            missing, extra = matrices.unpaired()
+            if missing is not None:
+                yield _missing_item(expected[missing], where, verb)
+            elif extra is not None:
+                yield _extra_item(actual[extra], where, verb)
+            return
+        free = deque(sorted(actual, key=sort_key))
         for item in sorted(expected, key=sort_key):
-            partner = next((i for i, one in enumerate(left) if not self.first(one, item)), None)
-            if partner is None:
-                yield Difference(
-                    where, because("missing_item", verb_text=words, expected=brief(item))
-                )
+            for position, candidate in enumerate(free):
+                if not self.first(candidate, item):
+                    del free[position]
+                    break
+            else:
+                yield _missing_item(item, where, verb)
                 return
-            del left[partner]
-        if left:
-            yield Difference(where, because("extra_item", verb_text=words, actual=brief(left[0])))
+        if free:
+            yield _extra_item(free[0], where, verb)
 
     def _tables(self, actual: Any, expected: Any, where: str) -> Differences:
         if actual.ndim != expected.ndim:
-            yield _other_sort(actual, expected, where)
+            yield _other_type(actual, expected, where)
             return
         if expected.ndim == 2:
             if how := self._other_labels(actual.columns, expected.columns, "column"):
@@ -329,25 +288,28 @@ class Comparison:
                 yield Difference(where, how)
                 return
             if actual.columns.is_unique and "column order" in self.up_to:
-                actual = actual.iloc[:, [list(actual.columns).index(c) for c in expected.columns]]
+                labels = list(actual.columns)
+                actual = actual.iloc[:, [labels.index(label) for label in expected.columns]]
         if "relabelling" in self.up_to:
-            yield from self._rows(np.asarray(actual), np.asarray(expected), where)
+            yield from self._sequences(np.asarray(actual), np.asarray(expected), where)
         elif "order" in self.up_to:
-            theirs, ours = (self._table_rows(table) for table in (actual, expected))
-            yield from self._without()._in_any_order(theirs, ours, where, "have the row")
+            yield from self._rows_in_any_order(actual, expected, where)
         elif how := self._other_labels(actual.index, expected.index, "row"):
             yield Difference(where, how)
         else:
-            yield from self._cells(actual, expected, where)
+            yield from self._without()._table_cells(actual, expected, where)
 
     def _other_labels(self, actual: Any, expected: Any, noun: str) -> Reason | None:
-        theirs, ours = list(actual), list(expected)
-        counts = because("other_size", expected_text=counted(len(ours), noun), actual=len(theirs))
+        """Return how the labels of two tables' rows or columns differ, or None."""
+        counts = because(
+            "other_size", expected_text=counted(len(expected), noun), actual=len(actual)
+        )
         if noun == "row" and "index" in self.up_to:
-            return counts if len(theirs) != len(ours) else None
+            return counts if len(actual) != len(expected) else None
+        theirs, ours = list(actual), list(expected)
         if not self._without().first(theirs, ours):
             return None
-        if how := other_keys(_labels(theirs), _labels(ours), noun):
+        if how := other_keys(_as_keys(theirs), _as_keys(ours), noun):
             return how
         if len(theirs) != len(ours):
             return counts
@@ -355,51 +317,84 @@ class Comparison:
             return None
         return because("other_order", noun=noun, expected=brief(ours), actual=brief(theirs))
 
-    def _table_rows(self, table: Any) -> list[Any]:
-        columns = [list(column.array) for column in tables.columns_of(table)]
-        if "index" not in self.up_to:
-            columns.insert(0, list(table.index))
-        return [list(row) for row in zip(*columns, strict=True)]
+    def _rows_in_any_order(self, actual: Any, expected: Any, where: str) -> Differences:
+        plain, verb, with_index = self._without(), "have the row", "index" not in self.up_to
+        theirs, ours = tables.cells_of(actual, with_index), tables.cells_of(expected, with_index)
+        if matrices := plain._as_matrices(theirs, ours):
+            missing, extra = matrices.unpaired()
+            if missing is not None:
+                yield _missing_item([column[missing] for column in ours], where, verb)
+            elif extra is not None:
+                yield _extra_item([column[extra] for column in theirs], where, verb)
+        else:
+            yield from plain._in_any_order(_as_rows(theirs), _as_rows(ours), where, verb)
 
-    def _cells(self, actual: Any, expected: Any, where: str) -> Differences:
-        plainly, rows = self._without(), list(actual.index)
-        labels = [f", {key_name(c)}" for c in expected.columns] if expected.ndim == 2 else [""]
+    def _table_cells(self, actual: Any, expected: Any, where: str) -> Differences:
+        """Compare two tables of one shape, column by column."""
+        row_labels = list(actual.index)
         pairs = zip(tables.columns_of(actual), tables.columns_of(expected), strict=True)
-        for label, (theirs, ours) in zip(labels, pairs, strict=True):
-            is_numeric = all(isinstance(c.dtype, np.dtype) for c in (theirs, ours))
-            if is_numeric and not plainly.first(np.asarray(theirs), np.asarray(ours)):
+        column_labels = list(expected.columns) if expected.ndim == 2 else [None]
+        for label, (theirs, ours) in zip(column_labels, pairs, strict=True):
+            are_numpy = isinstance(theirs.dtype, np.dtype) and isinstance(ours.dtype, np.dtype)
+            their_cells, our_cells = tables.column_cells(theirs), tables.column_cells(ours)
+            rows = self._may_differ(their_cells, our_cells)
+            if not rows or (are_numpy and not self.first(np.asarray(theirs), np.asarray(ours))):
                 continue
-            for row, their, our in zip(rows, theirs.array, ours.array, strict=True):
-                yield from plainly.differences(their, our, f"{where}.loc[{key_name(row)}{label}]")
+            column = f", {key_name(label)}" if expected.ndim == 2 else ""
+            for row in rows:
+                place = f"{where}.loc[{key_name(row_labels[row])}{column}]"
+                yield from self.differences(their_cells[row], our_cells[row], place)
 
 
-def _labels(labels: list[Any]) -> dict[Any, None]:
-    """An index may hold what a dict cannot."""
-    return {hashable(label): None for label in labels}
+def _count(items: Any) -> int:
+    return int(items.size) if isinstance(items, np.ndarray) else len(items)
 
 
-def _other_sort(actual: Any, expected: Any, where: str) -> Difference:
+def _is_matrix(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.ndim == 2
+
+
+def _as_rows(columns: list[Any]) -> list[list[Any]]:
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _hashable(value: Any) -> Any:
+    """Return something that stands for the value as the key of a dict."""
+    if is_missing(value):
+        return None
+    try:
+        hash(value)
+    except TypeError:
+        return brief(value)
+    return as_python(value)
+
+
+def _as_keys(labels: list[Any]) -> dict[Any, None]:
+    return dict.fromkeys(map(_hashable, labels))
+
+
+def _other_type(actual: Any, expected: Any, where: str) -> Difference:
     ours, theirs = in_words(expected), in_words(actual)
     return Difference(where, because("differs_in_kind", expected_text=ours, actual_text=theirs))
 
 
+def _missing_item(item: Any, where: str, verb: str) -> Difference:
+    return Difference(where, because("missing_item", verb_text=verb, expected=brief(item)))
+
+
+def _extra_item(item: Any, where: str, verb: str) -> Difference:
+    return Difference(where, because("extra_item", verb_text=verb, actual=brief(item)))
+
+
 def _other_groups(actual: Any, expected: Any, where: str) -> Differences:
-    """Two labellings agree if they put the same entries together."""
+    """Yield the first two entries that share a label on one side, and not on the other."""
     first_of_theirs: dict[Any, int] = {}
     first_of_ours: dict[Any, int] = {}
     for position, (theirs, ours) in enumerate(zip(actual, expected, strict=True)):
-        their_first = first_of_theirs.setdefault(hashable(theirs), position)
-        our_first = first_of_ours.setdefault(hashable(ours), position)
+        their_first = first_of_theirs.setdefault(_hashable(theirs), position)
+        our_first = first_of_ours.setdefault(_hashable(ours), position)
         if their_first != our_first:
             code: Code = "labels_joined" if their_first < our_first else "labels_split"
             first = min(their_first, our_first)
             yield Difference(where, because(code, first=first, second=position))
             return
-
-
-def _either_sign(
-    found: Difference, actual: Any, expected: Any, comparison: Comparison, where: str
-) -> Difference:
-    """In terms of the student's own numbers, and not of those turned round."""
-    own = comparison._without().differences(actual, signed_like(expected, actual), where)
-    return next(own, found)._replace(excess=found.excess)

@@ -80,7 +80,10 @@ def parts_of(value: Any, name: str = "") -> Parts:
     if isinstance(value, np.ndarray) and value.dtype.kind == "O":
         value = value.ravel().tolist()
     if isinstance(value, list | set | frozenset):
-        return _merged(parts_of(item, name) for item in value)
+        items = [item for item in value if not isinstance(item, str | int)]
+        if items and all(type(item) is float for item in items):
+            return parts_of(np.array(items), name)
+        return _merged(parts_of(item, name) for item in items)
     if tables.is_table(value):
         columns = [_column_values(column) for column in tables.columns_of(value)]
         if value.ndim == 1:

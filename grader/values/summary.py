@@ -25,13 +25,17 @@ def outline(value: Any) -> str:
 
 def numbers_in(value: Any) -> Any:
     """All of them, in one row."""
-    found = [np.zeros(0)]
-    for _, leaf in tree.leaves(value):
-        if _is_numeric(leaf):
-            found.append(np.ravel(leaf))
-        elif (inside := _opened(leaf)) is not None:
-            found.append(numbers_in(inside))
-    return np.concatenate(found)
+    if _is_numeric(value):
+        return np.concatenate([np.zeros(0), np.ravel(value)])
+    if isinstance(value, dict):
+        value = list(value.values())
+    if not isinstance(value, list | tuple):
+        inside = _opened(value)
+        return np.zeros(0) if inside is None else numbers_in(inside)
+    items = [item for item in value if item is not None and type(item) is not str]
+    if all(map(_is_plain_number, items)):
+        return np.array(items, float)
+    return np.concatenate([numbers_in(item) for item in items])
 
 
 def entries(value: Any) -> int:
@@ -60,6 +64,11 @@ def size(value: Any) -> int:
     return 1000 + 64 * value.size if tables.is_table(value) else 32
 
 
+def _is_plain_number(value: Any) -> bool:
+    """Say, without the cost of asking NumPy, whether the value is an ordinary float or int."""
+    return type(value) is float or (type(value) is int and abs(value) < 1 << 63)
+
+
 def _is_numeric(value: Any) -> bool:
     return isinstance(value, _NUMBERS) and np.asarray(value).dtype.kind in "fiub"
 
@@ -78,6 +87,10 @@ def _opened(value: Any) -> Any:
 
 
 def _without_numbers(value: Any) -> Any:
+    if _is_plain_number(value):
+        return ()
+    if type(value) is str:
+        return value
     if _is_numeric(value):
         return np.shape(value)
     if isinstance(value, dict):

@@ -29,6 +29,21 @@ def columns_of(table: Any) -> list[Any]:
     return [table] if table.ndim == 1 else [column for _, column in table.items()]
 
 
+def cells_of(table: Any, with_index: bool) -> list[Any]:
+    """Return an array of cells for each column of a table, after one for its index if asked."""
+    columns = [table.index, *columns_of(table)] if with_index else columns_of(table)
+    return [column_cells(column) for column in columns]
+
+
+def column_cells(column: Any) -> Any:
+    """Return the values of a Series or an Index as an array, each of the type that pandas gives."""
+    if isinstance(column.dtype, np.dtype):
+        is_held_as_given = column.dtype.kind not in "mM"
+    else:
+        is_held_as_given = column.dtype.name in ("str", "string")
+    return np.asarray(column) if is_held_as_given else objects(column)
+
+
 def objects_in(value: Any) -> list[Any]:
     """The names, labels and cells that might hold further values."""
     if not is_table(value):
@@ -93,7 +108,9 @@ def _made_index(parts: list[Any]) -> Any:
     import pandas as pd
 
     names, levels = parts[0], [_made_column(level) for level in parts[1]]
-    hash(tuple(label for level in levels if level.dtype == object for label in level))  # or raises
+    for level in levels:
+        if level.dtype == object:
+            hash(tuple(level))  # A label that cannot be hashed is refused here, and not later.
     if len(levels) > 1:
         return pd.MultiIndex.from_arrays(levels, names=names)
     [level], [name] = levels, names

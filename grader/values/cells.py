@@ -1,0 +1,235 @@
+"""Compares long lists, arrays and tables by whole columns, rather than one cell at a time.
+
+A cell is a single value: a number, a piece of text, a time, or a missing value. This module is
+only a short cut. `difference.py` states the rule, and applies it to whatever cannot be read here.
+"""
+
+import datetime
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grader.values.arrays import Array, objects
+from grader.values.show import brief
+
+ROWS = (list, tuple, np.ndarray)
+_LABELS = (str, bytes, datetime.date, datetime.time, datetime.timedelta)  # equal, or not at all
+_LARGEST_EXACT = 2**53  # Beyond this, two integers may be the same float.
+_NUMBER, _MISSING = 0, -1  # the codes of cells that are not labels
+_FEW_ROWS = 32
+
+Positions = NDArray[np.intp]
+_brief_text = lru_cache(1024)(brief)
+
+
+def as_python(value: Any) -> Any:
+    """Return a NumPy scalar as the Python value that it holds. Times are left as they are."""
+    return value.item() if isinstance(value, np.generic) and value.dtype.kind not in "mM" else value
+
+
+def is_number(value: Any) -> bool:
+    """Say whether the value is a single number or boolean, of Python's or of NumPy's."""
+    is_span = isinstance(value, np.timedelta64)  # NumPy counts it among the integers.
+    return isinstance(value, int | float | complex | np.number | np.bool_) and not is_span
+
+
+def is_missing(value: Any) -> bool:
+    """Say whether the value is None, NaN, NaT or pandas's NA."""
+    if isinstance(value, float | complex | np.inexact | np.datetime64 | np.timedelta64):
+        return bool(value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def sort_key(value: Any) -> list[tuple[float, str]]:
+    """Return a key that sorts values of any type, and usually keeps nearly equal ones together."""
+    if isinstance(value, ROWS) and getattr(value, "ndim", None) != 0:
+        keys = []
+        for item in value:
+            keys += sort_key(item)
+        return keys
+    return [_cell_key(value)]
+
+
+def _cell_key(cell: Any) -> tuple[float, str]:
+    if isinstance(cell, str):
+        return math.inf, _brief_text(cell)
+    if isinstance(cell, float | np.floating) and cell == cell:
+        return round(float(cell), 3), ""
+    if is_number(cell) and isinstance(cell, int | np.integer) and abs(int(cell)) < 1e300:
+        return float(cell), ""
+    return math.inf, "" if is_missing(cell) else brief(cell)
+
+
+@dataclass(frozen=True)
+class Matrices:
+    """The actual and the expected rows, written as numbers so that NumPy can compare them.
+
+    Each cell takes two entries: its value if it is a number, and a code that tells labels apart.
+    """
+
+    actual: Array
+    expected: Array
+    tolerances: Array  # one for each entry of `expected`
+    actual_cells: list[NDArray[Any]]  # the columns that were read, by which the rows are sorted
+    expected_cells: list[NDArray[Any]]
+
+    def differing_rows(self) -> Positions:
+        """Return the positions at which the actual row does not agree with the expected one."""
+        return np.flatnonzero(~self._agree(slice(None), slice(None)))
+
+    def unpaired(self) -> tuple[int | None, int | None]:
+        """Sort both sides, and pair each expected row with the first free row that agrees.
+
+        Return the positions of the first expected row and of the first actual row that are left
+        without a partner. Either may be None.
+        """
+        candidates = _sorted_positions(self.actual_cells)
+        is_taken = np.zeros(len(candidates), bool)
+        missing = self._pair(_sorted_positions(self.expected_cells), candidates, is_taken)
+        free = candidates[~is_taken[candidates]]
+        return missing, int(free[0]) if free.size else None
+
+    def _pair(self, wanted: Positions, candidates: Positions, is_taken: NDArray[Any]) -> int | None:
+        """Pair each `wanted` expected row in turn with the first free candidate that agrees.
+
+        Return the first expected row that finds no partner, or None. `candidates` are positions
+        of actual rows, and `is_taken` is updated to show which of them have been paired.
+        """
+        candidates = self._within_reach(wanted, candidates[~is_taken[candidates]])
+        leading = candidates[: len(wanted)]
+        if len(leading) == len(wanted) and self._agree(leading, wanted).all():
+            is_taken[leading] = True
+            return None
+        if len(wanted) > _FEW_ROWS:
+            # Each half reaches fewer candidates, which keeps the search from being quadratic.
+            for half in np.array_split(wanted, 2):
+                if (row := self._pair(half, candidates, is_taken)) is not None:
+                    return row
+            return None
+        for row, agrees in zip(wanted, self._agree(candidates, wanted[:, None]), strict=True):
+            partners = candidates[agrees & ~is_taken[candidates]]
+            if not partners.size:
+                return int(row)
+            is_taken[partners[0]] = True
+        return None
+
+    def _agree(self, actual_rows: Any, expected_rows: Any) -> NDArray[np.bool_]:
+        """Say, for each pair of positions, whether those two rows agree in every cell."""
+        actual, expected = self.actual[actual_rows], self.expected[expected_rows]
+        with np.errstate(all="ignore"):
+            is_close = np.abs(actual - expected) <= self.tolerances[expected_rows]
+        return np.asarray((is_close | (actual == expected)).all(axis=-1))
+
+    def _within_reach(self, wanted: Positions, candidates: Positions) -> Positions:
+        """Drop the candidates that lie outside the range of the wanted rows in some column."""
+        actual, expected = self.actual[candidates], self.expected[wanted]
+        with np.errstate(all="ignore"):
+            reach = 2 * self.tolerances[wanted]  # Doubled, so that rounding drops no partner.
+            lowest, highest = (expected - reach).min(axis=0), (expected + reach).max(axis=0)
+        return np.asarray(candidates[((lowest <= actual) & (actual <= highest)).all(axis=1)])
+
+
+def as_matrices(
+    actual: list[Any], expected: list[Any], rtol: float, atol_for: Callable[[Array], Any]
+) -> Matrices | None:
+    """Write two lists of columns as matrices. Return None if that would change the verdict.
+
+    A column is a sequence of cells, or of rows of cells that all have one length.
+    """
+    codes: dict[Any, int] = {}
+    theirs, ours, tolerances = [], [], []
+    actual, expected = list(map(_as_cells, actual)), list(map(_as_cells, expected))
+    for their_cells, our_cells in zip(actual, expected, strict=True):
+        if their_cells.shape[1:] != our_cells.shape[1:] or not (
+            their_cells.size and our_cells.size
+        ):
+            return None
+        try:
+            their_numbers, their_codes, _ = _read(their_cells, codes)
+            our_numbers, our_codes, is_integer = _read(our_cells, codes)
+        except _NotACell:
+            return None
+        with np.errstate(all="ignore"):
+            tolerance = atol_for(our_numbers) + np.where(is_integer, 0, rtol * np.abs(our_numbers))
+        if (tolerance[is_integer] >= 1).any():  # Two integers must be equal, however wide it is.
+            return None
+        theirs += [their_numbers, their_codes]
+        ours += [our_numbers, our_codes]
+        tolerances += [np.where(np.isinf(our_numbers), 0, tolerance), np.zeros(our_codes.shape)]
+    return Matrices(np.hstack(theirs), np.hstack(ours), np.hstack(tolerances), actual, expected)
+
+
+class _NotACell(Exception):
+    """A value cannot be written exactly as a float and a code."""
+
+
+def _as_cells(column: Any) -> NDArray[Any]:
+    """Return a column as an array, with a second axis if it is made of rows of one length."""
+    if isinstance(column, np.ndarray) and (column.ndim > 1 or column.dtype.kind != "O"):
+        return column
+    are_rows = set(map(type, column)) <= {list, tuple}
+    if are_rows and len(set(map(len, column))) == 1 and column[0]:
+        return objects(list(chain.from_iterable(column))).reshape(len(column), -1)
+    return objects(column)
+
+
+def _read(cells: NDArray[Any], codes: dict[Any, int]) -> tuple[Array, Array, NDArray[np.bool_]]:
+    """Return three matrices: each cell's number, its code, and whether it is an integer."""
+    if cells.dtype.kind in "fiub" and cells.dtype.itemsize <= 8:
+        is_nan = np.isnan(cells)
+        numbers = np.where(is_nan, 0, cells).astype(float)
+        cell_codes = np.where(is_nan, _MISSING, _NUMBER)
+        is_integer = np.full(cells.shape, cells.dtype.kind != "f")
+    else:
+        read = np.array([_read_cell(cell, codes) for cell in cells.flat], float)
+        numbers, cell_codes, is_integer = read[:, 0], read[:, 1], read[:, 2] == 1
+    if (np.abs(numbers[is_integer]) >= _LARGEST_EXACT).any():
+        raise _NotACell
+    rows = (len(cells), -1)
+    return numbers.reshape(rows), cell_codes.reshape(rows).astype(float), is_integer.reshape(rows)
+
+
+def _read_cell(cell: Any, codes: dict[Any, int]) -> tuple[float, int, bool]:
+    if type(cell) is not str:
+        cell = as_python(cell)
+        if isinstance(cell, int) and abs(cell) < _LARGEST_EXACT:
+            return cell, _NUMBER, True
+        if is_missing(cell):
+            return 0, _MISSING, False
+        if isinstance(cell, float):
+            return cell, _NUMBER, False
+        if not isinstance(cell, _LABELS):
+            raise _NotACell
+    return 0, codes.setdefault(cell, len(codes) + 1), False
+
+
+def _sorted_positions(columns: list[NDArray[Any]]) -> Positions:
+    """Return the positions of the rows in the order in which `sort_key` would put them."""
+    ranks = []
+    for column in columns:
+        ranks.append(_ranks(column))
+        if len(np.unique(ranks[-1][:, 0])) == len(column):  # No tie is left to break.
+            break
+    keys = np.hstack(ranks).tolist()
+    return np.array(sorted(range(len(keys)), key=keys.__getitem__))
+
+
+def _ranks(cells: NDArray[Any]) -> Array:
+    """Return a matrix of numbers that sort in the same order as the cells do."""
+    if cells.dtype.kind in "iu":
+        ranks = cells.astype(float)
+    elif cells.dtype.kind == "f":
+        # NumPy's own rounding differs from Python's at ties.
+        ranks = np.array([round(cell, 3) for cell in cells.ravel().tolist()])
+        ranks[np.isnan(ranks)] = np.inf
+    else:
+        keys = list(map(_cell_key, cells.flat))
+        rank_of = {key: rank for rank, key in enumerate(sorted(set(keys)))}
+        ranks = np.array([rank_of[key] for key in keys], float)
+    return ranks.reshape(len(cells), -1)

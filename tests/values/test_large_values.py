@@ -1,0 +1,128 @@
+"""Large values are compared by whole columns, with the same outcome as one cell at a time."""
+
+import datetime
+import math
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from grader.values import cells
+from grader.values.difference import Comparison
+from grader.values.show import brief
+from grader.values.tree import key_name
+
+DAY = datetime.datetime(2020, 1, 1)
+# Many of the floats are within a tolerance of one another, and on both sides of a rounding.
+CELLS = {
+    "float64": lambda r: r.choice([r.randrange(40) * 6e-5, r.random(), math.nan, math.inf]),
+    "float32": lambda r: r.randrange(9) / 7,
+    "int64": lambda r: r.randrange(-3, 3),
+    "uint64": lambda r: 2**60 + r.randrange(3),
+    "bool": lambda r: r.random() < 0.5,
+    "Int64": lambda r: r.choice([1, 2, None]),
+    "boolean": lambda r: r.choice([True, False, None]),
+    "string": lambda r: r.choice(["a", "a b", "", 'a"', None]),
+    "category": lambda r: r.choice(["x", "y", None]),
+    "datetime64[ns]": lambda r: r.choice([DAY, DAY.replace(year=2021), None]),
+    "object": lambda r: r.choice(["1", 1, 1.00001, True, np.True_, None, b"1", DAY, 0.5]),
+}
+COMPARISONS = [{}, {}, {"rtol": 0, "atol": 0}, {"atol": 2}, {"finer": {1.0: 1e-9, 6e-5: 1e-9}}]
+
+
+def tables(chance):
+    """Make an expected table, and one that is nearly the same."""
+    dtypes = chance.choices(list(CELLS), k=chance.randint(1, 3))
+    rows = [[CELLS[dtype](chance) for dtype in dtypes] for _ in range(chance.randint(64, 90))]
+    copy = [list(row) for row in rows]
+    for _ in range(chance.choice([0, 0, 1, 5])):
+        column = chance.randrange(len(dtypes))
+        chance.choice(copy)[column] = CELLS[dtypes[column]](chance)
+    noise = chance.choice([0, 2e-5, 1.1e-4])
+    for row in copy:
+        row[:] = [x + chance.uniform(-noise, noise) if type(x) is float else x for x in row]
+    return [
+        pd.DataFrame({i: pd.Series([r[i] for r in side], dtype=d) for i, d in enumerate(dtypes)})
+        for side in (copy, rows)
+    ]
+
+
+def rows_of(table):
+    return [list(row) for row in zip(*(table[label].array for label in table), strict=True)]
+
+
+def plainly_in_order(comparison, actual, expected):
+    for label in expected:
+        for row, pair in enumerate(zip(actual[label].array, expected[label].array, strict=True)):
+            yield from comparison.differences(*pair, f".loc[{row}, {key_name(label)}]")
+
+
+def plainly_in_any_order(comparison, actual, expected):
+    free = sorted(actual, key=cells.sort_key)
+    for row in sorted(expected, key=cells.sort_key):
+        partners = (i for i, theirs in enumerate(free) if not comparison.first(theirs, row))
+        if (partner := next(partners, None)) is None:
+            return "missing_item", brief(row)
+        del free[partner]
+    return ("extra_item", brief(free[0])) if free else None
+
+
+def code_and_item(difference):
+    if difference:
+        data = difference.how.data
+        return difference.how.code, data.get("expected", data.get("actual"))
+    return None
+
+
+@pytest.mark.parametrize("rounds", [50, pytest.param(1000, marks=pytest.mark.slow)])
+def test_whole_columns_give_the_same_differences_as_single_cells(rounds):
+    outcomes = set()
+    for seed in range(rounds):
+        chance = random.Random(seed)
+        options = chance.choice(COMPARISONS)
+        plain = Comparison(**options)
+        actual, expected = tables(chance)
+        wanted = list(plainly_in_order(plain, actual, expected))
+        assert list(plain.differences(actual, expected)) == wanted, seed
+        assert len(list(plain.differences(rows_of(actual), rows_of(expected)))) == len(wanted), seed
+
+        order = chance.sample(range(len(actual)), len(actual))
+        actual = actual.iloc[chance.choice([order, order, order[1:], order + order[:40]])]
+        forms = [(rows_of(actual), rows_of(expected))]
+        forms.append((list(actual[0].array), list(expected[0].array)))
+        if set(expected.dtypes.astype(str)) <= {"float64", "int64"} and len(actual) == len(order):
+            forms.append((actual.to_numpy(), expected.to_numpy()))
+        any_order = Comparison(**options, up_to=frozenset({"order", "index"}))
+        wanted = [plainly_in_any_order(plain, *form) for form in forms]
+        assert [code_and_item(any_order.first(*form)) for form in forms] == wanted, seed
+        assert code_and_item(any_order.first(actual, expected)) == wanted[0], seed
+        outcomes.add(wanted[0] and wanted[0][0])
+    assert outcomes == {None, "missing_item", "extra_item"}
+
+
+@pytest.mark.parametrize("up_to", [(), ("order",), ("order", "index")])
+def test_the_work_on_a_large_table_is_not_quadratic_nor_done_cell_by_cell(monkeypatch, up_to):
+    count, rng = 10_000, np.random.default_rng(0)
+    expected = pd.DataFrame({"k": rng.choice(["a", "b"], count), "n": rng.permutation(count)})
+    expected["x"] = rng.random(count)
+    wrong = expected.assign(x=expected.x + (expected.index == count - 1))
+    with_extras = pd.concat([expected.assign(x=-1.0), expected])
+    work = {"cells": 0, "rows": 0}
+    error, agree = Comparison._error, cells.Matrices._agree
+
+    def counted_error(*arguments):
+        work["cells"] += 1
+        return error(*arguments)
+
+    def counted_agree(*arguments):
+        agrees = agree(*arguments)
+        work["rows"] += agrees.size
+        return agrees
+
+    monkeypatch.setattr(Comparison, "_error", counted_error)
+    monkeypatch.setattr(cells.Matrices, "_agree", counted_agree)
+    comparison = Comparison(up_to=frozenset(up_to))
+    assert comparison.first(expected.assign(x=np.float32(expected.x)), expected) is None
+    assert comparison.first(wrong, expected) and comparison.first(with_extras, expected)
+    assert work["cells"] < 100 and work["rows"] < 100 * count
