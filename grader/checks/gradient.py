@@ -1,4 +1,9 @@
-"""The check that a gradient is the slope of the student's own cost."""
+"""The check that a gradient is the slope of the student's own cost.
+
+The slope is measured by Richardson's extrapolation on central differences. That is wrong where a
+kink, such as a ReLU's, lies within the step. There the gradient is instead averaged along the step,
+which must give the change in the cost whether or not it has kinks.
+"""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -25,10 +30,16 @@ from grader.values.show import entry_name, in_words, number
 _STEP = 0.01  # Large, so that float32 arithmetic passes; Richardson's step removes the bias.
 _WIDE_STEP = 0.1  # for costs that have been rounded
 _DECIMALS = 4  # the fewest to which a cost may be rounded
+_BLUR = 1.5  # Rounding to a unit u moves the measured slope by at most this times u / step.
+_INTERVALS = 32  # into which the step is cut, to average the gradient along it
+_MOST_KINKS = 8  # in one step. Any more jumps are noise, and excuse nothing.
+Index = tuple[int, ...]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Gradient(Check):
+    """A check that compares a gradient with the measured slope of a cost."""
+
     kind = "gradient"
     wrt: Mapping[str, str]  # input -> the result that is its gradient
     cost: str | None = None  # the task whose first result is differentiated, if another
@@ -36,13 +47,14 @@ class Gradient(Check):
     upstream: str | None = None  # the input that weighs the entries of that result
 
     def compared(self, reference: FunctionProxy, case: Case) -> Parts:
+        """Return the reference's gradients, by the name of their input."""
         gradients = self._gradients(reference, case)
         return {_label(path): floats_in(analytic) for path, _, analytic in gradients}
 
     def _gradients(
         self, proxy: FunctionProxy, case: Case
     ) -> Iterator[tuple[tree.Path, str, Array]]:
-        """Give each array's path in the case, with the name and the value of its gradient."""
+        """Yield each array's path in the case, with the name and the value of its gradient."""
         answer = None if self.implied else proxy.answers([case])[0]
         for argument, part in self.wrt.items():
             whole = apply(self.implied, proxy, case) if self.implied else getattr(answer, part)
@@ -74,20 +86,65 @@ class Gradient(Check):
     def _against(
         self, proxy: FunctionProxy, cost: FunctionProxy, case: Case, scales: Scales
     ) -> Failure | None:
-        measured, cost = [], replace(cost, common_seed=proxy.common_seed)
+        """Compare every entry of the gradient with this cost's slope."""
+        cost = replace(cost, common_seed=proxy.common_seed)
+        measured, is_wrong = [], False
         for path, name, analytic in self._gradients(proxy, case):
             atol = atol_in_a_rule(scales.get(_label(path)), analytic)
             moving = _Moving(cost, case, path, self.upstream, atol)
-            measured.append((name, analytic, *_measure(analytic, moving)))
+            slope = _slope(moving, _STEP)
+            agrees = np.array(_agreeing(analytic, slope, moving))
+            for index in np.ndindex(agrees.shape):
+                if not (agrees[index] or is_wrong):  # One wrong entry is enough to decide.
+                    agrees[index] = self._is_at_a_kink(proxy, moving, slope, index, analytic[index])
+                    is_wrong = not agrees[index]
+            measured.append((name, analytic, slope.values, agrees))
         if not measured:
             raise AuthorError(f"{' and '.join(self.wrt)} holds no numbers to take a slope by")
-        if all(agrees.all() for *_, agrees in measured):
+        if not is_wrong:
             return None
-        entries = [
-            Entry(entry_name(part, i), number(analytic[i]), number(numerical[i]), bool(agrees[i]))
-            for part, analytic, numerical, agrees in measured
-            for i in np.ndindex(numerical.shape)
-        ]
+        entries = []
+        for name, analytic, numerical, agrees in measured:
+            for index in np.ndindex(numerical.shape):
+                values = number(analytic[index]), number(numerical[index])
+                entries.append(Entry(entry_name(name, index), *values, bool(agrees[index])))
+        return self._failure(case, entries)
+
+    def _is_at_a_kink(
+        self, proxy: FunctionProxy, moving: "_Moving", slope: "_Slope", index: Index, value: float
+    ) -> bool:
+        """Say whether kinks explain why one entry of the gradient differs from the slope."""
+        if _agrees_across_kinks(value, slope, index, self._along(proxy, moving, index, _STEP)):
+            return True
+        blur = _BLUR * rounding_unit(slope.costs, _DECIMALS) / _STEP
+        if abs(value - slope.values[index]) > slope.tolerance[index] + blur:
+            return False
+        # The cost is rounded, so it was the wide step that decided, and the kink may lie in that.
+        wide = _slope(moving, _WIDE_STEP)
+        return _agrees_across_kinks(
+            value, wide, index, self._along(proxy, moving, index, wide.step)
+        )
+
+    def _along(
+        self, proxy: FunctionProxy, moving: "_Moving", index: Index, step: float
+    ) -> Array | None:
+        """Return one entry of the gradient at evenly spaced points across that entry's step."""
+        label = moving.path, index, step
+        cases = once(moving.case, label, lambda: moving.across_step(index, step))
+        values = []
+        try:
+            if not self.implied:
+                proxy.outcomes(cases)  # One message fills the cache.
+            for case in cases:
+                gradients = {path: found for path, _, found in self._gradients(proxy, case)}
+                values.append(gradients[moving.path][index])
+        except CallFault as fault:
+            if fault.stopped:
+                raise
+            return None
+        return np.array(values)
+
+    def _failure(self, case: Case, entries: list[Entry]) -> Failure:
         wrong = [entry for entry in entries if not entry.agrees]
         reason = because(
             "wrong_gradient",
@@ -107,6 +164,7 @@ def _label(path: tree.Path) -> str:
 
 
 def _draws_at_random(proxy: FunctionProxy, case: Case) -> bool:
+    """Say whether the same call, made twice, gives two answers."""
     outcomes = proxy.send([proxy.encode(case), proxy.encode(case, repeat=1)])
     return len({codec.encode([outcome.value, outcome.left]) for outcome in outcomes}) > 1
 
@@ -114,7 +172,7 @@ def _draws_at_random(proxy: FunctionProxy, case: Case) -> bool:
 def _by_array(
     proxy: FunctionProxy, point: Any, gradient: Any, name: str, path: tree.Path
 ) -> Iterator[tuple[tree.Path, str, Array]]:
-    """Each array in the point, with its gradient. That of "W" may be kept under "dW"."""
+    """Yield each array in the point with its gradient. That of "W" may be kept under "dW"."""
     if isinstance(point, dict):
         if not isinstance(gradient, dict):
             raise proxy.fault(wrong_type(name, dict, in_words(gradient)))
@@ -144,6 +202,7 @@ class _Moving(NamedTuple):
     atol: float  # to suit the size of its gradient
 
     def point(self) -> Array:
+        """Return the array that is moved."""
         value: Any = vars(self.case)
         for key in self.path:
             value = value[key]
@@ -157,8 +216,17 @@ class _Moving(NamedTuple):
             for distance in (step, -step, step / 2, -step / 2)
         ]
 
+    def across_step(self, index: Index, step: float) -> list[Case]:
+        """Make the cases in which one entry runs from a step below to a step above."""
+        cases: list[Case] = []
+        for position in range(_INTERVALS + 1):
+            point = self.point().copy()
+            point[index] += step * (2 * position / _INTERVALS - 1)
+            cases.append(FrozenCase(**tree.replaced(vars(self.case), self.path, point[()])))
+        return cases
+
     def costs(self, step: float) -> list[Any]:
-        """Four for each entry: a step either way, and half a step either way."""
+        """Return four costs for each entry: a step either way, and half a step either way."""
         cases = once(self.case, (self.path, step), lambda: self._moved(step))
         part = self.cost.signature.parts[0]
         results = self.cost.results(part, cases)
@@ -175,34 +243,53 @@ class _Moving(NamedTuple):
 
 
 class _Slope(NamedTuple):
+    """The measured slope of a cost by each entry of an array."""
+
+    step: float
     values: Array
+    secant: Array  # the change in the cost across the whole step, divided by its length
     tolerance: Array
     bend: Array  # how far the two steps' estimates lie apart
     costs: Array
 
 
-def _measure(analytic: Array, moving: _Moving) -> tuple[Array, NDArray[np.bool_]]:
-    """The numerical gradient, and which entries agree with it."""
-    slope = _slope(moving, _STEP)
+def _agreeing(analytic: Array, slope: _Slope, moving: _Moving) -> NDArray[np.bool_]:
+    """Say which entries of a gradient agree with the slope, allowing for a rounded cost."""
     error = np.abs(analytic - slope.values)
     agrees = error <= slope.tolerance
     if agrees.all():
-        return slope.values, agrees
+        return agrees
     unit = rounding_unit(slope.costs, _DECIMALS)
     if not unit:
-        return slope.values, agrees
-    # Rounding to a unit u moves Richardson's estimate by at most 1.5 u / step. A wider step
-    # narrows that, at the price of the cost's curvature.
-    blur = 1.5 * unit
+        return agrees
+    # A wider step narrows the blur, at the price of the cost's curvature.
+    blur = _BLUR * unit
     could_agree = error <= slope.tolerance + blur / _STEP
     with suppress(CallFault):  # The wide step may leave the cost's domain.
         wide = _slope(moving, _WIDE_STEP)
         allowed = wide.tolerance + blur / _WIDE_STEP + wide.bend
         could_agree &= np.abs(analytic - wide.values) <= allowed
-    return slope.values, agrees | could_agree
+    return agrees | could_agree
+
+
+def _agrees_across_kinks(value: float, slope: _Slope, index: Index, along: Array | None) -> bool:
+    """Say whether a gradient jumps within the step, and averages to the cost's change across it."""
+    tolerance = slope.tolerance[index]
+    if along is None or abs(along[_INTERVALS // 2] - value) > tolerance:
+        return False  # It is wrong on the case as given, which may hold integers.
+    changes = np.diff(along)
+    jumps = np.sort(np.abs(changes - np.median(changes)))[-_MOST_KINKS:]
+    if jumps[-1] <= tolerance / 2:
+        return False
+    # The trapezium rule cannot tell where in its interval a jump lies.
+    allowed = tolerance + jumps.sum() / (2 * _INTERVALS)
+    allowed += rounding_unit(slope.costs, _DECIMALS) / (2 * slope.step)
+    average = (along[:-1] + along[1:]).mean() / 2
+    return bool(abs(average - slope.secant[index]) <= allowed)
 
 
 def _slope(moving: _Moving, step: float) -> _Slope:
+    """Measure the slope by every entry, with this step and with half of it."""
     point = moving.point()
     costs = np.reshape(moving.costs(step), (-1, 4))
     coarse = np.reshape((costs[:, 0] - costs[:, 1]) / (2 * step), point.shape)
@@ -214,4 +301,4 @@ def _slope(moving: _Moving, step: float) -> _Slope:
     # A tiny gradient gets less, but never less than the error of measuring it.
     rounding = ATOL * np.reshape(np.abs(costs).max(axis=1), point.shape)
     tolerance = np.minimum(usual, moving.atol + rounding + bend) + RTOL * np.abs(values)
-    return _Slope(values, tolerance, bend, costs)
+    return _Slope(step, values, coarse, tolerance, bend, costs)

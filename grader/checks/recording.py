@@ -1,4 +1,7 @@
-"""Records what a function answers, and gives those answers again without it."""
+"""The reference's answers that a key stores, for use in place of a student's faulty function.
+
+A `Recording` answers a check that calls another task. `HelperAnswers` answers a student's own code.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -38,7 +41,7 @@ class Recording(msgspec.Struct, array_like=True, omit_defaults=True):
 
 
 class Recorded(msgspec.Struct, frozen=True):
-    """A repeated call is recorded only if its answer differs from the first one's."""
+    """A remote that records each call and its answer. A repeat is kept only if it differs."""
 
     remote: Remote
     function: str
@@ -58,7 +61,7 @@ class Recorded(msgspec.Struct, frozen=True):
 
 
 class Replayed(msgspec.Struct, frozen=True):
-    """A call that was not recorded goes to `otherwise`, if there is one."""
+    """A remote that answers from recordings. Any other call goes to `otherwise`, if it is set."""
 
     function: str
     recordings: Sequence[Recording]
@@ -86,7 +89,7 @@ class Replayed(msgspec.Struct, frozen=True):
 
 
 def _identify(call: bytes, action: Action) -> tuple[float, list[str]]:
-    """Its checksum and outline; then, for a repeat, the first call's outline.
+    """Return a call's checksum and its outline, followed for a repeat by the first call's outline.
 
     Keys store these, so they may not change.
     """
@@ -136,9 +139,11 @@ class HelperAnswers:
 
     @cached_property
     def _tables(self) -> dict[tuple[str, str, int], tuple[Array, Array, list[bytes | None]]]:
+        """The sketches, tolerances and answers of the calls that share a task and an outline."""
         groups: dict[tuple[str, str, int], dict[bytes, bytes | None]] = {}
         for recorded in self._calls.values():
-            for call, answer in ((one.call, one.answer) for one in recorded):
+            for entry in recorded:
+                call, answer = entry.call, entry.answer
                 answers = groups.setdefault((call.task, call.outline, len(call.sketch)), {})
                 if answers.setdefault(call.sketch, answer) != answer:
                     answers[call.sketch] = None  # It depends on more than the call shows.

@@ -22,7 +22,7 @@ from grader.grading.assembly import (
 )
 from grader.grading.feedback.advice import Advice
 from grader.grading.marking.libraries import (
-    Sightings,
+    SeenCalls,
     under_library_rules,
     watch_public,
     watch_secret,
@@ -41,6 +41,8 @@ if TYPE_CHECKING:
 
 
 class Examined(NamedTuple):
+    """A submission's result, with what only a debugger, a marker or an instructor needs."""
+
     result: Result
     failing_call: FailingCall | None
     hidden_failures: dict[str, HiddenFailure]
@@ -49,6 +51,8 @@ class Examined(NamedTuple):
 
 
 class Grader:
+    """Grades any number of submissions to one assignment, with one key."""
+
     def __init__(
         self,
         assignment: Assignment,
@@ -74,7 +78,7 @@ class Grader:
 
     @cached_property
     def _adviser(self) -> "Adviser | None":
-        """It is slow to import, and no mark need wait for it."""
+        """The maker of advice, which is imported only when it is needed."""
         if self._feedback == "off":
             return None
         from grader.grading.feedback.adviser import Adviser
@@ -82,10 +86,11 @@ class Grader:
         return Adviser(self._key, brief=self._feedback == "brief", search=self._search)
 
     def warm_up(self) -> None:
-        """Get ready to advise, while there is something else to wait for."""
+        """Import what advice needs now, while the caller has something else to wait for."""
         _ = self._adviser
 
     def grade(self, submission: Submission, only: str | Sequence[str] | None = None) -> Result:
+        """Grade one submission, or `only` some of its functions."""
         return self.examine(submission, only).result
 
     def examine(
@@ -120,7 +125,7 @@ class Grader:
             seen = watch_public(session, verdicts)
             if on_marks and not (self._key.hidden or self._key.private):
                 on_marks(
-                    result(under_library_rules(session, verdicts, seen, Sightings()), Advice())
+                    result(under_library_rules(session, verdicts, seen, SeenCalls()), Advice())
                 )
                 on_marks = None
             # The advice is made before any hidden case has been run, so it can hold nothing of one.
@@ -150,30 +155,38 @@ def _helper_answers(suite: Suite) -> HelperAnswers:
 def selected(
     tasks: Sequence[Task], only: str | Sequence[str] | None, assignment: str
 ) -> list[Task]:
+    """Return the tasks that `only` names, or all of them if it names none."""
+    if not only:
+        return list(tasks)
+    wanted = [only] if isinstance(only, str) else only
     chosen = set()
-    for name in [only] if only and isinstance(only, str) else only or []:
+    for name in wanted:
         exact = [task for task in tasks if name in _names(task)]
         loose = [task for task in tasks if squashed(name) in map(squashed, _names(task))]
         if not loose:
             names = ", ".join(task.name for task in tasks)
             raise GradeError(f"{assignment} has no function {name}. It has: {names}.")
         chosen.update(exact or loose)
-    return [task for task in tasks if task in chosen or not chosen]
+    return [task for task in tasks if task in chosen]
 
 
 def with_private_checks(assignment: Assignment, key: Key) -> Assignment:
+    """Return the assignment with the private checks that this key holds, if it holds any."""
     if not key.private:
         return assignment
     return course.added_from_key(assignment, key.private.files)
 
 
 def _names(task: Task) -> tuple[str, ...]:
-    """A class's name stands for all of its methods."""
+    """List the names that select a task. A class's name selects all of its methods."""
     return task.name, *task.spellings, *task.signature.method
 
 
 def examine_for_good(grader: Grader, submission: Submission) -> Examined:
-    """Raises MachineFault if the machine keeps failing."""
+    """Grade work whose mark will last, and grade it again if the machine may have been at fault.
+
+    Raise MachineFault if the machine keeps failing.
+    """
     examine = partial(grader.examine, submission)
     examined = with_retries(examine)
     if examined.session.runner.suspected:

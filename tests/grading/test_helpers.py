@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from grader.checks.recording import Recorded, Replayed
+from grader.checks.recording import HelperAnswers, Recorded, Replayed
 from grader.runner.protocol import Outcome
 from grader.runner.remote import Budget, NotRecorded, Request
 from grader.values import codec
@@ -105,12 +105,16 @@ def test_a_helper_that_is_never_imported(grade):
         ("ex3", "(sigmoid(z) - y) / m", "(sigmoid(z) - y[:, None]) / m", "one_vs_all", "lr_cost_function"),
     ],
 )  # fmt: skip
-def test_a_function_that_fails_through_its_helper_says_so(grade, name, old, new, caller, helper):
+def test_a_function_that_fails_through_its_helper_says_so(
+    grade, monkeypatch, name, old, new, caller, helper
+):
+    """As under a key from before helpers' calls were recorded."""
+    monkeypatch.setattr(HelperAnswers, "_calls", {})
     work = reference(name).replace(old, new, 1)
-    whole, isolated = (grade(name, work, only=only, feedback="brief") for only in (None, caller))
+    whole, alone = (grade(name, work, only=only, feedback="brief") for only in (None, caller))
     [complaint] = whole.complaints()
-    assert complaint.function == helper and marks(isolated)[caller] == marks(whole)[caller]
-    message = first(isolated).message
+    assert complaint.function == helper and marks(alone)[caller] == marks(whole)[caller]
+    message = first(alone).message
     assert message.startswith(("This depends on your", "This needs a working"))
     assert f"As for `{helper}`: {complaint.message}" in message
 

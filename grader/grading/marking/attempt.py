@@ -170,12 +170,12 @@ def _rechecked(context: Context, verdict: Verdict) -> Verdict:
     assert attempt
     run = Run(context, attempt.program, attempt.isolated, attempt.screening.constant)
     checks: list[CheckVerdict] = []
-    for one in attempt.checks:
-        if suspicion := _suspicion(one, checks):
-            again = run.check(one.check, checks, recorded_only=True)
+    for marked in attempt.checks:
+        if suspicion := _suspicion(marked, checks):
+            again = run.check(marked.check, checks, recorded_only=True)
             if again.passed:
-                one = replace(again, let_down_by=suspicion)
-        checks.append(one)
+                marked = replace(again, let_down_by=suspicion)
+        checks.append(marked)
     way = Way(attempt.compiled, attempt.program)
     return helpers.verdict_on(run.attempt(way, attempt.screening, checks), context)
 
@@ -187,7 +187,7 @@ def _suspicion(verdict: CheckVerdict, so_far: Sequence[CheckVerdict]) -> CallFau
         return None
     if verdict.fault and verdict.fault.task in used:
         return verdict.fault
-    if all(one.passed for one in so_far):
+    if all(marked.passed for marked in so_far):
         return CallFault(because("breaks_down"), task=used[0])
     return None
 

@@ -1,4 +1,4 @@
-"""Faults that a function's own checks cannot charge for. Each costs one check, once."""
+"""Charges one check, once, for a fault that the faulty function's own checks cannot charge for."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
 
 
 def charge_for_given(verdict: Verdict, earlier: Sequence[Verdict]) -> Verdict:
-    """A given function has no marks, so breaking it costs the first check that it upsets."""
+    """Take away the first check that a broken given function upsets, since it has no points."""
     for helper in earlier:
         name = helper.task.name
         was_replaced = name in verdict.stand_ins and name not in verdict.missing
@@ -25,26 +25,32 @@ def charge_for_given(verdict: Verdict, earlier: Sequence[Verdict]) -> Verdict:
 
 
 def is_charged(given: str, verdicts: Iterable[Verdict]) -> bool:
-    return any(check.charged_for == given for verdict in verdicts for check in verdict.checks)
+    """Say whether some check has paid for this given function already."""
+    for verdict in verdicts:
+        if any(check.charged_for == given for check in verdict.checks):
+            return True
+    return False
 
 
 def charge_for_breakdowns(verdicts: Verdicts) -> dict[str, Verdict]:
-    """A function that passes its checks, and fails when another task's check calls it, loses its
-    own last check. The other task loses nothing."""
+    """Take the last check from each function that fails only when another task's check calls it.
+
+    The other task loses nothing.
+    """
     charged = dict(verdicts)
     for verdict in verdicts.values():
-        for one in verdict.checks:
-            fault = one.let_down_by
+        for marked in verdict.checks:
+            fault = marked.let_down_by
             if fault and fault.task and charged[fault.task].works:
                 culprit, failure = charged[fault.task], Failure.of(fault)
                 last = culprit.task.checks[-1]
-                lost = CheckVerdict(last, fault.status, 0, failure, broke_down_in=one.check)
+                lost = CheckVerdict(last, fault.status, 0, failure, broke_down_in=marked.check)
                 charged[fault.task] = _with(culprit, lost)
     return charged
 
 
 def _first_upset(verdict: Verdict) -> CheckVerdict | None:
-    """The first check that passes only with the stand-in."""
+    """Find the first check that passes only with the stand-in."""
     for index, check in enumerate(verdict.checks):
         if check.passed and not (verdict.as_written and verdict.as_written.checks[index].passed):
             return check
@@ -52,5 +58,6 @@ def _first_upset(verdict: Verdict) -> CheckVerdict | None:
 
 
 def _with(verdict: Verdict, new: CheckVerdict) -> Verdict:
-    checks = tuple(new if one.check is new.check else one for one in verdict.checks)
+    """Return the verdict with one check's part of it replaced."""
+    checks = tuple(new if marked.check is new.check else marked for marked in verdict.checks)
     return replace(verdict, checks=checks)

@@ -1,4 +1,4 @@
-"""One check, over its cases, to a verdict."""
+"""Runs one check over its cases, and gives a verdict on it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,7 +20,7 @@ def run_check(
     frozen: FrozenCases,
     earlier: Sequence[CheckVerdict],
 ) -> CheckVerdict:
-    """`earlier` holds the verdicts on this task's checks so far."""
+    """Judge a function on one check. `earlier` holds the verdicts on its task's checks so far."""
     try:
         if proxy.from_reference:  # Its calls are not the ones that the key lists.
             return _judge(task, check, proxy, frozen, earlier)
@@ -41,6 +41,7 @@ def run_check(
 
 
 def failed(check: Check, failure: Failure) -> CheckVerdict:
+    """Make the verdict on a check that this failure costs in full."""
     return CheckVerdict(check, failure.fault.status if failure.fault else "failed", 0, failure)
 
 
@@ -51,7 +52,7 @@ def _judge(
     frozen: FrozenCases,
     earlier: Sequence[CheckVerdict],
 ) -> CheckVerdict:
-    """A failure costs the whole check, unless only edge cases fail: those cost their share."""
+    """Go through the cases. A failure costs the whole check, but edge cases only their share."""
     cases = frozen.cases
     on_edges: list[tuple[str, Failure]] = []
     for case, expected in zip(cases, frozen.answers, strict=True):  # smallest first
@@ -75,7 +76,7 @@ def _judge(
 
 
 def _is_paid_for(failure: Failure, earlier: Sequence[CheckVerdict]) -> bool:
-    """An exception takes every result with it, but is one fault."""
+    """Say whether this same exception, on an edge case, has cost an earlier check points."""
     raised = failure.fault.raised if failure.fault else None
     paid = [verdict.raised for verdict in earlier if verdict.edge and verdict.raised]
     return raised is not None and any(

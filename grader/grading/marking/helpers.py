@@ -155,11 +155,11 @@ def _blocked_by_zeros(attempt: Attempt, helpers: Sequence[Verdict]) -> Attempt:
     if not zeros:
         return attempt
     checks = []
-    for one in attempt.checks:
-        if one.failure:
-            lost = failed(one.check, Failure.of(blocked(zeros[0]), one.failure.case))
-            one = replace(lost, score=one.score)
-        checks.append(one)
+    for marked in attempt.checks:
+        if marked.failure:
+            lost = failed(marked.check, Failure.of(blocked(zeros[0]), marked.failure.case))
+            marked = replace(lost, score=marked.score)
+        checks.append(marked)
     return replace(attempt, checks=tuple(checks))
 
 

@@ -20,7 +20,10 @@ _MOST_KNOWN = 500  # for one check
 
 
 class Answers:
-    """One function's answers to the calls that the key lists for one check."""
+    """One function's answers to the calls that the key lists for one check.
+
+    It also stands between the check and the function, to see if the check asks for anything else.
+    """
 
     def __init__(self, check: Check, proxy: FunctionProxy, frozen: FrozenCases) -> None:
         self._proxy = proxy
@@ -31,13 +34,15 @@ class Answers:
         self._are_all_that_counts = bool(frozen.calls and digest)
 
     def are_known_to_pass(self) -> bool:
+        """Say whether the check has passed on just these answers before."""
         return self._label in self._frozen.passed
 
     def watched(self) -> FunctionProxy:
-        """For the check to call, so that it shows if the check asks for more."""
+        """Return a proxy for the check to call, which notices any call that is not listed."""
         return replace(self._proxy, remote=self, others=self._other)
 
     def note_a_pass(self) -> None:
+        """Remember that these answers pass, if nothing else had a say in that."""
         if self._are_all_that_counts and len(self._frozen.passed) < _MOST_KNOWN:
             self._frozen.passed.add(self._label)
 
@@ -52,7 +57,7 @@ class Answers:
 
 
 def _digest(outcomes: Sequence[Outcome]) -> bytes | None:
-    """Of all that a check can see of them."""
+    """Hash all that a check can see of some outcomes, or return None if any raised."""
     values, extras = [], []
     for index, outcome in enumerate(outcomes):
         if outcome.raised:

@@ -27,27 +27,28 @@ _MOST_SLOWING = 300  # A loop of nothing but tiny calls has been seen to take 70
 
 
 @dataclass
-class Sightings:
-    """What watching found on one set of cases."""
+class SeenCalls:
+    """The library calls that were seen on one set of cases."""
 
     calls: dict[str, list[LibraryCall]] = field(default_factory=dict)  # by the task being marked
     unfinished: set[str] = field(default_factory=set)  # tasks that broke a limit when watched
 
 
-def watch_public(session: Session, verdicts: Verdicts) -> Sightings:
+def watch_public(session: Session, verdicts: Verdicts) -> SeenCalls:
     """Watch the program that earned each mark. Others were tried, and count for nothing."""
-    chosen = {name: one.attempt.program for name, one in verdicts.items() if one.attempt}
+    chosen = {name: marked.attempt.program for name, marked in verdicts.items() if marked.attempt}
     log = session.take_requests()
     return _watch(session, {key: log[key] for key in chosen.items() if key in log})
 
 
-def watch_secret(session: Session) -> Sightings:
+def watch_secret(session: Session) -> SeenCalls:
     """Watch the calls that hidden cases and private checks have made."""
     return _watch(session, session.take_requests())
 
 
-def _watch(session: Session, log: dict[tuple[str, Program], list[Request]]) -> Sightings:
-    sightings = Sightings()
+def _watch(session: Session, log: dict[tuple[str, Program], list[Request]]) -> SeenCalls:
+    """Repeat these requests on watched copies of their programs."""
+    seen = SeenCalls()
     # Every task's rules are watched for, since one task's function may call another's.
     assignment = session.assignment
     names = {name for task in assignment.tasks.values() for name in assignment.library_rules(task)}
@@ -57,10 +58,10 @@ def _watch(session: Session, log: dict[tuple[str, Program], list[Request]]) -> S
             if watched is None:
                 continue
             try:
-                _repeat(runner, watched, requests, sightings.calls.setdefault(task, []))
+                _repeat(runner, watched, requests, seen.calls.setdefault(task, []))
             except Stopped:
-                sightings.unfinished.add(task)
-    return sightings
+                seen.unfinished.add(task)
+    return seen
 
 
 def _repeat(
@@ -76,7 +77,7 @@ def _repeat(
 
 
 def under_library_rules(
-    session: Session, verdicts: Verdicts, public: Sightings, secret: Sightings
+    session: Session, verdicts: Verdicts, public: SeenCalls, secret: SeenCalls
 ) -> Verdicts:
     """Note each function's library calls, and take its marks away for a forbidden one.
 
@@ -105,7 +106,7 @@ def under_library_rules(
 
 
 def _without_details(use: LibraryUse, verdict: Verdict) -> LibraryUse:
-    """Keep only the function and the rule."""
+    """Reduce a call to its function and its library rule, so that no case shows in it."""
     assert verdict.attempt
     place, called = verdict.attempt.compiled.definition.place, use.rule.rpartition(".")[2]
     return LibraryUse(use.function, use.rule, called, use.forbidden, place, hidden=True)
@@ -116,8 +117,8 @@ def _forfeited(
 ) -> tuple[CheckVerdict, ...]:
     """Fail every check. `in_full` is a call on a hidden case, which only the instructor sees."""
     first, *rest = (
-        CheckVerdict(one.check, "failed", private=one.private, forbidden=use)
-        for one in verdict.checks
+        CheckVerdict(marked.check, "failed", private=marked.private, forbidden=use)
+        for marked in verdict.checks
     )
     if in_full:
         first = replace(first, in_secret=replace(first, forbidden=in_full))
@@ -131,16 +132,17 @@ def _undecided(session: Session, verdict: Verdict) -> tuple[CheckVerdict, ...]:
         return verdict.checks
     failure = Failure(Case(), because("rules_unchecked", function=verdict.task.name))
     return tuple(
-        CheckVerdict(one.check, "grader_error", 0, failure, private=one.private)
-        if one.score
-        else one
-        for one in verdict.checks
+        CheckVerdict(marked.check, "grader_error", 0, failure, private=marked.private)
+        if marked.score
+        else marked
+        for marked in verdict.checks
     )
 
 
 def _uses(
     session: Session, verdicts: Verdicts, seen: Mapping[str, list[LibraryCall]]
 ) -> Iterator[LibraryUse]:
+    """Yield each call that a library rule names, under the function that answers for it."""
     calls = {name: seen.get(name, []) for name in verdicts}
     of_constructors = set()
     for name, verdict in verdicts.items():
@@ -161,7 +163,7 @@ def _uses(
 def _answerable(
     session: Session, verdicts: Verdicts, graded: Verdict, call: LibraryCall
 ) -> Verdict | None:
-    """The innermost task that was running. Nobody answers for a line that the stub gave them."""
+    """Find the task that answers for a call: the innermost one, unless the stub had that line."""
     for depth, (path, line) in enumerate(call.frames):
         for verdict in (graded, *verdicts.values()):
             if not verdict.task.given and _holds(verdict, path, line):
@@ -176,16 +178,17 @@ def _answerable(
 def _is_a_helpers(
     session: Session, call: LibraryCall, helpers: list[tuple[Verdict, list[LibraryCall]]]
 ) -> bool:
-    """After `f = library.g` or `f = wrap(h)`, no frame is f's own, though `f` was called."""
+    """Say whether a call was made by a helper that has no frame, as after `f = library.g`."""
     for helper, its_calls in helpers:
         names = helper.attempt.compiled.definition.names[:1] if helper.attempt else []
         for its in its_calls:
             depth = len(its.frames)
             is_same = (its.function, its.frames) == (call.function, call.frames[:depth])
-            for frame in call.frames[depth : depth + 1] if is_same else ():
-                line = _place_of(session, frame)
-                if line and not set(re.findall(r"\w+", line.code)).isdisjoint(names):
-                    return True
+            if not is_same or len(call.frames) == depth:
+                continue
+            line = _place_of(session, call.frames[depth])
+            if line and not set(re.findall(r"\w+", line.code)).isdisjoint(names):
+                return True
     return False
 
 

@@ -14,7 +14,7 @@ from grader.runner.remote import Budget, Remote
 
 @dataclass
 class OtherFunctions:
-    """Made for one check. It notes which of the student's functions that check has used."""
+    """Gives one check its proxies for other tasks, and notes which of the student's it has used."""
 
     session: Session
     verdicts: Verdicts
@@ -42,6 +42,7 @@ class OtherFunctions:
         return self.proxy(task, verdict.attempt, budget)
 
     def proxy(self, task: Task, attempt: Attempt, budget: Budget) -> FunctionProxy:
+        """Make a proxy that calls a function in the way that earned its mark."""
         remote = self.session.runner.remote(
             attempt.program, isolated=self.isolated or attempt.isolated, known=attempt.outcomes
         )
@@ -64,7 +65,7 @@ class OtherFunctions:
         return all(self.verdicts[name].task.stand_in for name in verdict.stand_ins)
 
     def _not_marked_yet(self, task: Task, version: Version, budget: Budget) -> FunctionProxy:
-        """A task that is declared further down. The reference's answers come first."""
+        """Make a proxy for a task that is declared further down, with recorded answers first."""
         remote: Remote | None = None
         for definition in self.session.definitions(task)[:1]:
             program = self.session.slice(definition).program

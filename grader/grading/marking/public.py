@@ -1,4 +1,4 @@
-"""Marks a submission on the public cases. Start reading here."""
+"""Marks a submission on the public cases, one task after another. Start reading here."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -91,6 +91,7 @@ def _is_attempted(verdict: Verdict) -> bool:
 
 
 def _missing(session: Session, task: Task) -> Verdict:
+    """Make the verdict on a task for which the submission has no function."""
     lookalike = session.locator.likely_meant(task.spellings, len(task.signature.takes))
     status: Status = "failed" if lookalike and not task.extra else "not_attempted"
     checks = tuple(CheckVerdict(check, status) for check in task.checks)
@@ -98,6 +99,7 @@ def _missing(session: Session, task: Task) -> Verdict:
 
 
 def _needed(session: Session, suite: Suite, selected: Sequence[Task]) -> list[Task]:
+    """List the selected tasks, and the earlier ones whose verdicts may bear on theirs."""
     tasks = [task for task in session.assignment.tasks.values() if task.checks]
     if len(selected) == len(session.assignment.graded):
         return tasks
@@ -109,6 +111,7 @@ def _needed(session: Session, suite: Suite, selected: Sequence[Task]) -> list[Ta
 
 
 def _may_use(session: Session, suite: Suite, task: Task, earlier: Task) -> bool:
+    """Say whether a task's code or checks may call an earlier task. In doubt, say yes."""
     if task.signature.reaches(earlier.signature):
         return True
     for check in task.checks:

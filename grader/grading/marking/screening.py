@@ -32,7 +32,10 @@ _FEWEST_TO_TELL = 3  # answers
 
 
 def screen(task: Task, definition: Definition, proxy: FunctionProxy, suite: Suite) -> Screening:
-    """Raises a Fault if the function is not attempted, or breaks a limit."""
+    """Call a function on its first cases, to see whether it answers and uses its input.
+
+    Raise a CallFault if it is not attempted, or breaks a limit.
+    """
     cases = _first_cases(task, suite)
     outcomes = proxy.outcomes(cases)
     _refuse_if_untouched(task, definition, outcomes)
@@ -47,7 +50,7 @@ def screen(task: Task, definition: Definition, proxy: FunctionProxy, suite: Suit
 
 
 def constant_in_reference(task: Task, reference: FunctionProxy, suite: Suite) -> list[str]:
-    """Such as a bias that starts at zero, or an attribute that keeps an argument."""
+    """List the results that rightly ignore the input, such as a bias that starts at zero."""
     cases = _first_cases(task, suite)
     return sorted(_constant(task, *_answered(task, cases, reference.outcomes(cases))))
 
@@ -66,6 +69,7 @@ def _is_meant_as_zero(task: Task, part: str, suite: Suite) -> bool:
 
 
 def _first_cases(task: Task, suite: Suite) -> list[Case]:
+    """Gather the cases of the value checks, or else of the checks of the first kind."""
     kinds = [check.kind for check in task.checks]
     kind = "value" if "value" in kinds else kinds[0]
     cases = []
@@ -76,6 +80,7 @@ def _first_cases(task: Task, suite: Suite) -> list[Case]:
 
 
 def _refuse_if_untouched(task: Task, definition: Definition, outcomes: Sequence[Outcome]) -> None:
+    """Raise a CallFault if the function is missing, or is still the stub."""
     title = definition.title
     raised = [outcome.raised for outcome in outcomes if outcome.raised]
     if raised and len(raised) == len(outcomes):
@@ -97,15 +102,17 @@ def _refuse_if_untouched(task: Task, definition: Definition, outcomes: Sequence[
 def _answered(
     task: Task, cases: Sequence[Case], outcomes: Sequence[Outcome]
 ) -> tuple[list[list[Any]], dict[str, list[Any]]]:
-    """The arguments of the calls that were answered, and each result that all of them have."""
+    """Return the arguments of the answered calls, and each result that all of those calls gave."""
     signature, calls, rows = task.signature, [], []
     for case, outcome in zip(cases, outcomes, strict=True):
         if not outcome.raised:
             calls.append([vars(case).get(name) for name in signature.takes])
             returned = split(outcome.value, len(signature.returns))
             rows.append(dict(zip(signature.returns, returned, strict=False)) | outcome.left)
+    if len(rows) < _FEWEST_TO_TELL:
+        return calls, {}
     results = {}
-    for part in signature.parts if len(rows) >= _FEWEST_TO_TELL else ():
+    for part in signature.parts:
         column = [row.get(part) for row in rows]
         arrays = [None if tables.is_table(value) else as_array(value) for value in column]
         if all(array is not None for array in arrays):
@@ -116,7 +123,7 @@ def _answered(
 
 
 def _is_numbers(task: Task, part: str, case: Case) -> bool:
-    """As declared. Anything else is then better explained as being of the wrong kind."""
+    """Say whether a result is declared to be numbers. Anything else is then of the wrong kind."""
     try:
         return isinstance(task.signature.kind(part, case), tuple)
     except AttributeError:
@@ -124,7 +131,7 @@ def _is_numbers(task: Task, part: str, case: Case) -> bool:
 
 
 def _constant(task: Task, calls: list[list[Any]], results: dict[str, list[Any]]) -> set[str]:
-    """The results that are always the same, or are an argument handed back."""
+    """Find the results that are always the same, or are an argument handed back."""
     constant = set()
     for part, values in results.items():
         arguments = list(zip(*calls, strict=True))
@@ -151,6 +158,7 @@ def _is_same(value: Any, other: Any) -> bool:
 
 
 def _rounds(task: Task, results: dict[str, list[Any]]) -> bool:
+    """Say whether the function rounds a result, as its check allows it to."""
     for check in task.checks:
         if isinstance(check, Value) and check.decimals is not None and check.part in results:
             places, values = check.decimals, results[check.part]

@@ -32,11 +32,13 @@ def mark_hidden(
             continue
         context = Context(session, task, _without_failed_edges(verdict, hidden), dict(verdicts))
         lost = {}
-        for one in _best_checks(context, verdict, partial(_hidden_checks, verdict)):
-            if not one.passed:
-                status: Status = "grader_error" if one.error else "failed"
-                lost[one.check.id] = CheckVerdict(one.check, status, hidden=True, in_secret=one)
-        checks = tuple(lost.get(one.check.id, one) for one in verdict.checks)
+        for marked in _best_checks(context, verdict, partial(_hidden_checks, verdict)):
+            if not marked.passed:
+                status: Status = "grader_error" if marked.error else "failed"
+                lost[marked.check.id] = CheckVerdict(
+                    marked.check, status, hidden=True, in_secret=marked
+                )
+        checks = tuple(lost.get(marked.check.id, marked) for marked in verdict.checks)
         verdicts[task.name] = replace(verdict, checks=checks)
     return MappingProxyType(verdicts)
 
@@ -52,8 +54,14 @@ def mark_private(
         if not checks:
             continue
         bare = []
-        for one in _private_checks(Context(session, task, suite, dict(verdicts)), verdict, checks):
-            bare.append(CheckVerdict(one.check, one.status, one.score, private=True, in_secret=one))
+        for marked in _private_checks(
+            Context(session, task, suite, dict(verdicts)), verdict, checks
+        ):
+            bare.append(
+                CheckVerdict(
+                    marked.check, marked.status, marked.score, private=True, in_secret=marked
+                )
+            )
         verdicts[name] = replace(verdict, checks=(*verdict.checks, *bare))
     return MappingProxyType(verdicts)
 
@@ -73,13 +81,13 @@ def _hidden_checks(public: Verdict, run: Run) -> list[CheckVerdict]:
     Work that is known to be wrong meets only the exact comparisons, unless it fails one of those
     too. So its partial credit does not depend on the luck of a draw.
     """
-    earning = [one.check for one in public.checks if one.score]
+    earning = [marked.check for marked in public.checks if marked.score]
     exact = [check for check in earning if isinstance(check, Value) and not check.measure]
     others = [check for check in earning if check not in exact]
     if public.works:
         run.prefetch(earning)
     verdicts = run.checks(exact)
-    if not all(one.passed for one in verdicts):
+    if not all(marked.passed for marked in verdicts):
         # A loss in the shared worker counts for nothing, since all is then run again.
         return verdicts + run.checks(others) if run.isolated else verdicts
     if public.works and not public.faulty_helpers:

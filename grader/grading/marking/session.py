@@ -25,6 +25,8 @@ from grader.submission.slicing import compile_slice
 
 @dataclass(frozen=True)
 class _Logged:
+    """A remote that keeps a list of the requests that it has answered."""
+
     remote: Remote
     requests: list[Request]
 
@@ -35,7 +37,10 @@ class _Logged:
 
 
 class Session:
-    """`data` holds the assignment's data files, which the submission may expect beside it."""
+    """A submission that is open for grading. Closing it ends its workers.
+
+    `data` holds the assignment's data files, which the submission may expect beside it.
+    """
 
     def __init__(
         self,
@@ -80,7 +85,7 @@ class Session:
         return [self.placed(task, definition) for definition in self._located(task)]
 
     def placed(self, task: Task, definition: Definition) -> Definition:
-        """Knowing where the tasks are that it comes after. Its own class's lie with it."""
+        """Add to a definition those of the tasks that it comes after, outside its own class."""
         earlier = []
         for signature in task.signature.after:
             if not signature.method and signature.name != task.signature.owner:
@@ -89,20 +94,26 @@ class Session:
         return replace(definition, earlier=tuple(earlier)) if earlier else definition
 
     def _located(self, task: Task) -> list[Definition]:
-        """A given function matters only where the graded ones would find it."""
+        """Find a task's definitions. A given function counts only where its callers see it."""
         if task.signature.owner or not task.given:
             return self.locator.find(task.spellings, task.signature.method)
         found = [one for graded in self.assignment.graded for one in self._located(graded)]
-        readings = [self.slice(definition) for definition in found]
-        using = {path for r in readings for name in task.spellings for path in r.files_using(name)}
+        using: set[str] = set()
+        for definition in found:
+            for name in task.spellings:
+                using.update(self.slice(definition).files_using(name))
         return self.locator.find_in(using or {one.module.path for one in found}, task.spellings)
 
     def _slice(self, definition: Definition) -> Compiled:
         return compile_slice(self.project, definition)
 
     def _mentions(self, path: str) -> bool:
+        """Say whether the student's code has the name of this data file anywhere in it."""
         stem = path.rpartition("/")[2].partition(".")[0]
-        return any(stem in line for m in self.project.candidates for line in m.source.lines)
+        for module in self.project.candidates:
+            if any(stem in line for line in module.source.lines):
+                return True
+        return False
 
     def __enter__(self) -> "Session":
         return self

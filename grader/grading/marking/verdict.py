@@ -1,4 +1,4 @@
-"""What marking hands on. None of it can be changed once it is made."""
+"""The records that marking makes. They are frozen, so that feedback cannot change a mark."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ from grader.submission.definition import Definition
 
 @dataclass(frozen=True)
 class CheckVerdict:
+    """The score for one check, and what decided it."""
+
     check: Check
     status: Status
     score: float = 0
@@ -45,6 +47,7 @@ class CheckVerdict:
 
     @property
     def obstacle(self) -> Obstacle | None:
+        """What about the grading machine stopped the code, if anything did."""
         kind = self.raised.root().kind if self.raised else None
         if kind == "forbidden":
             return "confinement"
@@ -53,7 +56,7 @@ class CheckVerdict:
 
 @dataclass(frozen=True)
 class Screening:
-    """What a first look at a function's answers shows."""
+    """What a function's first answers show of whether it has been attempted."""
 
     usable: bool = False  # Calling it gives something.
     constant: frozenset[str] = frozenset()  # results that ignore the input
@@ -65,7 +68,7 @@ class Attempt:
     """One program, put through its task's checks."""
 
     compiled: Compiled
-    program: Program  # the reading's, perhaps with stand-ins
+    program: Program  # the compiled one, perhaps with stand-ins
     isolated: bool  # whether it ran where no other function can have done damage
     screening: Screening
     checks: tuple[CheckVerdict, ...]
@@ -82,6 +85,7 @@ class Attempt:
 
     @property
     def usable(self) -> bool:
+        """Whether the function can be called: it answers, and within the limits."""
         return self.screening.usable and not self.stopped
 
     @property
@@ -123,7 +127,7 @@ class Verdict:
     attempt: Attempt | None = None  # None if there is no such function
     as_written: Attempt | None = None  # with its own helpers, where `attempt` has stand-ins
     helpers: tuple[str, ...] = ()  # the earlier tasks that its code calls
-    faulty_helpers: tuple[str, ...] = ()  # those that are wrong, and have no correct stand-in
+    faulty_helpers: tuple[str, ...] = ()  # those that are wrong, and that nothing fully replaced
     stand_ins: tuple[str, ...] = ()  # those that a correct one answered for
     missing: tuple[str, ...] = ()  # those that were not there to call
     lookalike: Definition | None = None  # perhaps the function, under another name

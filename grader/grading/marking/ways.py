@@ -76,12 +76,14 @@ def secret_ways(context: Context, public: Verdict, tried: Tried) -> Iterator[Way
     compiled, program = public.attempt.compiled, public.attempt.program
     yield from _and_rechecked(Way(compiled, program), tried)
     used = [context.earlier[name] for name in public.helpers]
-    newly_faulty = [one for one in used if one.attempt and one.attempt.passed and not one.works]
+    newly_faulty = [
+        helper for helper in used if helper.attempt and helper.attempt.passed and not helper.works
+    ]
     if not newly_faulty:
         return
-    replaced = [one for one in newly_faulty if helpers.needs_a_stand_in(one, context)]
+    replaced = [helper for helper in newly_faulty if helpers.needs_a_stand_in(helper, context)]
     if replaced:
-        replaced += [one for one in used if one.task.name in public.attempt.stood_in]
+        replaced += [helper for helper in used if helper.task.name in public.attempt.stood_in]
         program = helpers.with_stand_ins(context.session, compiled, replaced)
     program = helpers.with_reference_results(program, context) or program
     if program is not public.attempt.program:
