@@ -25,8 +25,9 @@ os.environ.update(ONE_THREAD)
 pytest_plugins = ["tests.courses"]
 
 
-def pytest_collection_finish():
-    warm.begin()  # Only now, as pytest and the libraries that tests import set some variables.
+def pytest_collection_finish(session):
+    # Only now, as pytest and the libraries that tests import set some environment variables.
+    warm.begin(_folder_of_this_run(session.config))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -70,12 +71,15 @@ def open_folder():
 
 
 @pytest.fixture(scope="session")
-def installed(request):
+def shared_folder(request):
+    """A folder that all pytest's processes share, for what is built only once in a run."""
+    return _folder_of_this_run(request.config)
+
+
+@pytest.fixture(scope="session")
+def installed(shared_folder):
     """The wheel and the sdist in dist/, and the wheel installed in venv/ for any user to run."""
-    folder = _shared_folder(
-        getattr(request.config, "workerinput", {}).get("testrunuid", os.getpid())
-    )
-    folder.mkdir(exist_ok=True)
+    folder = shared_folder
     with FileLock(folder / "lock"):
         if not (folder / "ready").exists():
             uv = [sys.executable, "-m", "uv", "--quiet"]
@@ -85,6 +89,12 @@ def installed(request):
             into = ["--python", folder / "venv", "--compile-bytecode"]
             subprocess.run([*uv, "pip", "install", *into, *folder.glob("dist/*.whl")], check=True)
             (folder / "ready").touch()
+    return folder
+
+
+def _folder_of_this_run(config):
+    folder = _shared_folder(getattr(config, "workerinput", {}).get("testrunuid", os.getpid()))
+    folder.mkdir(exist_ok=True)
     return folder
 
 

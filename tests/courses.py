@@ -6,7 +6,9 @@ from grader.authoring.keys.maker import KeyMaker
 from grader.authoring.keys.solution import as_submission
 from grader.authoring.solutions import load_solutions
 from grader.checks import course, key
+from grader.files import digest
 from grader.grading.grader import Grader
+from tests.shared_keys import built_once
 from tests.support import EXAMPLES, save
 
 CHECKS = """from collections.abc import Sequence
@@ -41,14 +43,18 @@ def _grades_edits(assignment, chosen, launcher, reference):
 
 
 @pytest.fixture
-def authored(launcher, tmp_path_factory):
-    """Builds an assignment's key, and gives a function that grades work on it."""
+def authored(launcher, tmp_path_factory, shared_folder):
+    """Build an assignment's key, once in a run, and return a function that grades work on it."""
 
     def built(checks, reference):
-        root = save(tmp_path_factory.mktemp("course"), files_of(checks, reference))
+        files = files_of(checks, reference)
+        root = save(tmp_path_factory.mktemp("course"), files)
         assignment = course.load("hw", root)
         solutions = load_solutions(assignment, root)
-        stored = key.dump(KeyMaker(assignment, solutions, launcher).public())
+        stored = built_once(
+            shared_folder / digest({name: text.encode() for name, text in files.items()}),
+            lambda: key.dump(KeyMaker(assignment, solutions, launcher).public()),
+        )
         chosen = key.parse(stored, "the key", assignment)
         return _grades_edits(assignment, chosen, launcher, solutions.reference)
 

@@ -44,7 +44,7 @@ def send(address, request, descriptors):
         socket.send_fds(server, [json.dumps(request).encode()], descriptors)
 
 
-def serve_commands(listener, hosts):
+def serve_commands(listener, hosts, shared_folder):
     """Run `python -m grader` once for each request, with its hosts forked from `hosts`."""
     import pkgutil
     import runpy
@@ -52,13 +52,14 @@ def serve_commands(listener, hosts):
     import numpy as np
 
     import grader
-    from tests import warm
+    from tests import shared_keys, warm
 
     for module in pkgutil.walk_packages(grader.__path__, "grader."):
         if module.name in COMMAND_IMPORTS or module.name.startswith(ALSO_IMPORTED):
             import_module(module.name)
     import_module("scipy.special")
     warm.fork_hosts_from(hosts)
+    shared_keys.share_through(shared_folder)
 
     request, (leash, *streams) = _next_request(socket.socket(fileno=listener))
     _fork_on_a_leash(leash, streams)
@@ -127,15 +128,16 @@ def _wanted_by(settings, control):
 def _next_request(listener):
     """Fork for each request, and return it in the child. The server itself never returns."""
     gc.freeze()
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The kernel then reaps the children.
     while listener in select.select([listener, 0], [], [])[0]:
         message, descriptors, _, _ = socket.recv_fds(listener, 1 << 18, 4)
         if os.fork() == 0:
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             listener.close()
             return json.loads(message), descriptors
         for descriptor in descriptors:
             os.close(descriptor)
+        with suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:  # Reap the children that have ended.
+                pass
     os._exit(0)
 
 

@@ -31,17 +31,19 @@ _HOST_BOOTSTRAP = (
 )
 _COMMAND_BOOTSTRAP = (
     "import sys; from tests.fork_server import serve_commands;"
-    "serve_commands(int(sys.argv[1]), sys.argv[2])"
+    "serve_commands(int(sys.argv[1]), *sys.argv[2:])"
 )
 _ColdHost = launcher.Spawned
 _servers = ExitStack()
 _usual_environment = {}
 _is_on = False
+_shared_folder = None  # where all the commands of a run keep their keys
 
 
-def begin():
+def begin(shared_folder=None):
     """Allow warm starts, for as long as the environment stays as it is now."""
-    global _is_on
+    global _is_on, _shared_folder
+    _shared_folder = shared_folder
     if sys.platform == "linux" and not os.environ.get("GRADE_TEST_COLD"):
         _is_on = True
         _usual_environment.update(os.environ)
@@ -145,8 +147,9 @@ _turns = itertools.cycle(range(2))
 def _commands(turn):
     address = f"{_folder()}/commands-{turn}"
     with fork_server.listen(address) as listener:
+        arguments = str(listener.fileno()), _hosts(), _shared_folder
         server = subprocess.Popen(
-            [sys.executable, "-c", _COMMAND_BOOTSTRAP, str(listener.fileno()), _hosts()],
+            [sys.executable, "-c", _COMMAND_BOOTSTRAP, *arguments],
             cwd=Path(__file__).parent.parent,
             env=_usual_environment | ENCODING,
             stdin=subprocess.PIPE,
