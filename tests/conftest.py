@@ -22,7 +22,13 @@ from tests import warm
 from tests.support import IS_ROOT, ROOT, fits_and_satisfies_axe, save, wait_until
 
 os.environ.update(ONE_THREAD)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each cold start would compile the package.
 pytest_plugins = ["tests.courses"]
+# Other users cannot write bytecode in the installation. This compiles just the parts that are used.
+COMPILE = """
+import compileall, grader, grader.cli.author, grader.cli.instructor, rich.console, scipy.optimize
+compileall.compile_dir(grader.__path__[0], quiet=2)
+"""
 
 
 def pytest_collection_finish(session):
@@ -86,8 +92,9 @@ def installed(shared_folder):
             python = "/usr/bin/python3" if IS_ROOT else sys.executable  # Root's may be private.
             subprocess.run([*uv, "build", ROOT, "--out-dir", folder / "dist"], check=True)
             subprocess.run([*uv, "venv", "--python", python, folder / "venv"], check=True)
-            into = ["--python", folder / "venv", "--compile-bytecode"]
+            into = ["--python", folder / "venv"]
             subprocess.run([*uv, "pip", "install", *into, *folder.glob("dist/*.whl")], check=True)
+            subprocess.run([folder / "venv/bin/python", "-I", "-c", COMPILE], check=True)
             (folder / "ready").touch()
     return folder
 

@@ -8,7 +8,7 @@ from grader.authoring.solutions import load_solutions
 from grader.checks import course, key
 from grader.files import digest
 from grader.grading.grader import Grader
-from tests.shared_keys import built_once
+from tests.shared_work import built_once
 from tests.support import EXAMPLES, save
 
 CHECKS = """from collections.abc import Sequence

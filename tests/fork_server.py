@@ -2,8 +2,8 @@
 
 A server imports its libraries once, and then waits on a datagram socket. Each request is a JSON
 object with some file descriptors. The first descriptor is a leash: the child is killed if the other
-end is let go, and the child's exit status is sent back along it. A server ends when its standard
-input is closed, so none outlives pytest.
+end is let go, and the child's process id and then its exit status are sent back along it. A server
+ends when its standard input is closed, so none outlives pytest.
 
 This file is run by its path, and at first imports only from the standard library, so that a host
 holds no test code but this.
@@ -24,8 +24,14 @@ from importlib import import_module
 # A host is forked with these already imported, but only if it is asked to preload them.
 LIBRARIES = ("matplotlib", "numpy", "pandas", "scipy", "sklearn")
 # What most commands import. Anything else is imported on demand, as it is in a cold start.
-COMMAND_IMPORTS = ("grader.cli.student", "grader.cli.instructor", "grader.cli.author")
-ALSO_IMPORTED = ("grader.checks.", "grader.grading.", "grader.submission.", "grader.values.")
+OUR_IMPORTS = (
+    *("grader.cli.", "grader.checks.", "grader.grading.", "grader.submission.", "grader.values."),
+    *("grader.classroom.review.", "grader.classroom.similarity."),
+)
+OTHER_IMPORTS = (
+    *("bs4", "contourpy", "hypothesis.extra.numpy", "multiprocessing.pool", "numpy.ma", "parso"),
+    *("psutil", "py_landlock", "pyseccomp", "rich.console", "scipy.optimize"),
+)
 
 
 def listen(address):
@@ -52,14 +58,17 @@ def serve_commands(listener, hosts, shared_folder):
     import numpy as np
 
     import grader
-    from tests import shared_keys, warm
+    from tests import shared_work, warm
 
     for module in pkgutil.walk_packages(grader.__path__, "grader."):
-        if module.name in COMMAND_IMPORTS or module.name.startswith(ALSO_IMPORTED):
+        if module.name.startswith(OUR_IMPORTS):
             import_module(module.name)
-    import_module("scipy.special")
+    for name in OTHER_IMPORTS:
+        with suppress(RuntimeError):  # pyseccomp needs libseccomp, which may not be there.
+            import_module(name)
     warm.fork_hosts_from(hosts)
-    shared_keys.share_through(shared_folder)
+    shared_work.share_keys(shared_folder)
+    shared_work.share_templates(shared_folder)
 
     request, (leash, *streams) = _next_request(socket.socket(fileno=listener))
     _fork_on_a_leash(leash, streams)
@@ -157,6 +166,8 @@ def _fork_on_a_leash(leash, descriptors):
 
     for descriptor in descriptors:
         os.close(descriptor)
+    with suppress(OSError):
+        os.write(leash, b"%d" % pid)
     threading.Thread(target=kill_when_let_go, daemon=True).start()
     status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     with suppress(OSError):

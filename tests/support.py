@@ -42,6 +42,17 @@ def run(*words, cwd, env=None, command=GRADE, **options):
     )
 
 
+def start(*words, cwd="."):
+    """Start the command without waiting for it, with its output in `stdout` as text."""
+    words = [str(word) for word in words]
+    env = {**os.environ, **warm.ENCODING}
+    if warm.can_fork({}):
+        return warm.start(words, cwd=cwd, env=env)
+    return subprocess.Popen(
+        [*GRADE, *words], cwd=cwd, env=env, stdout=subprocess.PIPE, encoding="utf-8"
+    )
+
+
 def refused(finished, *phrases):
     """One clear line, and exit status 2."""
     assert finished.returncode == 2, finished.stdout + finished.stderr

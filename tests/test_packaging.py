@@ -21,6 +21,7 @@ from tests.support import (
 )
 
 pytestmark = linux_only
+INSTALL = ["install", "-q", "--no-compile"]  # Compiling all of SciPy is most of what pip would do.
 
 
 @pytest.mark.parametrize("name", ASSIGNMENTS)
@@ -60,7 +61,7 @@ def test_no_solution_is_shipped(installed):
 
 def test_from_a_git_url(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-    subprocess.run([tmp_path / "venv/bin/pip", "install", "-q", f"git+{ROOT.as_uri()}"], check=True)
+    subprocess.run([tmp_path / "venv/bin/pip", *INSTALL, f"git+{ROOT.as_uri()}"], check=True)
     shutil.copy(ROOT / "solutions/ex2/ex2.py", tmp_path)
     assert run("ex2", cwd=tmp_path, command=[tmp_path / "venv/bin/grade"]).returncode == 0
 
@@ -70,13 +71,13 @@ def test_the_upgrade_from_the_distribution_called_grade(installed, tmp_path):
     subprocess.run(["git", "-C", tmp_path / "old", "checkout", "-q", "cbf158b"], check=True)
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
     pip, command = [tmp_path / "venv/bin/pip", "-q"], [tmp_path / "venv/bin/grade"]
-    subprocess.run([*pip, "install", tmp_path / "old"], check=True)
+    subprocess.run([*pip, *INSTALL, tmp_path / "old"], check=True)
     assert run("--version", cwd=tmp_path, command=command).stdout == "grade 0.1.0\n"
     source, out = save(tmp_path / "in", {"ex2.py": reference("ex2")}), tmp_path / "out"
     batch(source, out, cwd=tmp_path, command=command)
 
     subprocess.run([*pip, "uninstall", "-y", "grade"], check=True)
-    subprocess.run([*pip, "install", *installed.glob("dist/*.whl")], check=True)
+    subprocess.run([*pip, *INSTALL, *installed.glob("dist/*.whl")], check=True)
     listed = run("list", "--format=freeze", cwd=tmp_path, command=pip[:1]).stdout.split()
     assert [line for line in listed if "grade" in line] == [f"numgrade=={__version__}"]
     assert run("ex2", cwd=source, command=command).returncode == 0

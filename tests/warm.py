@@ -9,11 +9,12 @@ test marked `cold`, and everything on systems other than Linux.
 import itertools
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from unittest import mock
@@ -74,20 +75,62 @@ def can_fork(variables):
     return _is_on and changed <= _READ_LATE
 
 
+class Command:
+    """The command, running in a forked process. It has the parts of `Popen` that tests use."""
+
+    def __init__(self, words, *, cwd, env, streams):
+        umask = os.umask(0)
+        os.umask(umask)
+        request = {"words": words, "cwd": os.path.abspath(cwd), "env": env, "umask": umask}
+        self._leash = _ask(_commands(next(_turns)), request, streams)
+        self.pid = int(self._leash.recv(32))
+        self.returncode = None
+        self.stdout = None
+
+    def send_signal(self, number):
+        if self.returncode is None:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
+
+    def wait(self, timeout=None):
+        """Return the exit status. If the wait times out or is interrupted, kill the command."""
+        if self.returncode is None:
+            with self._leash:
+                self._leash.settimeout(timeout)
+                self.returncode = int(self._leash.recv(32))
+        return self.returncode
+
+    def communicate(self):
+        with self.stdout:
+            printed = self.stdout.read()
+        self.wait()
+        return printed, None
+
+
+def start(words, *, cwd, env):
+    """Start the command in a forked process, with a pipe for what it prints."""
+    reading, writing = os.pipe()
+    with open(os.devnull) as nothing, open(writing, "w") as pipe:
+        command = Command(words, cwd=cwd, env=env, streams=[nothing, pipe, sys.__stderr__])
+    command.stdout = open(reading, encoding="utf-8")  # noqa: SIM115
+    return command
+
+
 def run(words, *, cwd, env, typed, timeout):
     """Run the command in a forked process, and return what `subprocess.run` would."""
-    umask = os.umask(0)
-    os.umask(umask)
-    request = {"words": words, "cwd": os.path.abspath(cwd), "env": env, "umask": umask}
     with ExitStack() as stack:
         streams = [
             stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8")) for _ in range(3)
         ]
         streams[0].write(typed)
         streams[0].seek(0)
-        leash = stack.enter_context(_ask(_commands(next(_turns)), request, streams))
-        leash.settimeout(timeout)
-        status = int(leash.recv(32))
+        status = Command(words, cwd=cwd, env=env, streams=streams).wait(timeout)
         for stream in streams:
             stream.seek(0)
         return subprocess.CompletedProcess(words, status, streams[1].read(), streams[2].read())
@@ -105,7 +148,8 @@ class _WarmHost:
     def stop(self):
         with self._leash:
             self._leash.shutdown(socket.SHUT_WR)
-            self._leash.recv(32)  # This returns once the host is dead.
+            while self._leash.recv(32):  # The far end is closed once the host is dead.
+                pass
 
 
 def _start_host(connection, settings, memory_mb):
@@ -153,7 +197,7 @@ def _commands(turn):
             cwd=Path(__file__).parent.parent,
             env=_usual_environment | ENCODING,
             stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,  # Or a child could not put a pipe in its place.
             pass_fds=[listener.fileno()],
             start_new_session=True,
         )

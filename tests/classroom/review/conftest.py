@@ -3,7 +3,6 @@ import re
 import secrets
 import shutil
 import sqlite3
-import subprocess
 from contextlib import closing
 from urllib.parse import urljoin
 
@@ -12,7 +11,7 @@ import requests
 
 from benchmarks import answers
 from benchmarks.answers import COMMON, COURSE
-from tests.support import GRADE, batch, grades, save
+from tests.support import batch, grades, save, start
 
 RIGHT = (COURSE / "solutions/rates/alternatives/loops.py").read_text("utf-8")
 UPHILL = RIGHT.replace("theta - rate", "theta + rate")
@@ -76,8 +75,7 @@ class Room:
     def serve(self, *names, flags=()):
         self.kill()
         markers = [word for name in names for word in ("--marker", name)]
-        command = [*GRADE, "review", self.out, "--port", str(self.port), *markers, *flags]
-        self.server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        self.server = start("review", self.out, "--port", self.port, *markers, *flags)
         links = []
         while "Ctrl-C" not in (line := self.server.stdout.readline()):
             assert line, "the server has ended"

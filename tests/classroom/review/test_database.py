@@ -112,6 +112,7 @@ def test_a_row_that_is_damaged_while_the_server_runs_gets_the_remedy_too(room):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 @pytest.mark.parametrize("name", ["SIGHUP", "SIGTERM", "SIGKILL"])
+@pytest.mark.cold
 def test_the_one_file_holds_every_mark_however_the_server_ends(room, name):
     [ana] = room.serve("Ana")
     ana.next("curves"), ana.do(on=1)
