@@ -25,6 +25,7 @@ from tests import fork_server
 ENCODING = {"PYTHONIOENCODING": "utf-8"}
 # Variables that nothing reads while it is being imported. Any other change needs a cold start.
 _READ_LATE = {"CANVAS_TOKEN", "GRADE_DEBUG", "PYTEST_CURRENT_TEST"}
+_READ_LATE |= {"KMP_DUPLICATE_LIB_OK", "KMP_INIT_AT_FORK"}  # Importing scikit-learn sets these.
 _HOST_BOOTSTRAP = (
     "import gc, json, sys; gc.disable(); settings = json.loads(sys.argv.pop());"
     "sys.path[:] = settings['path']; server = {};"

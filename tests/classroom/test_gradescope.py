@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 import zipfile
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -42,19 +43,29 @@ def unpack(root, name="ex2", course=ROOT, flags=()):
     root.chmod(0o755)
 
 
+def peak_memory(process):
+    """Wait for a process, and return the most bytes that it and its descendants held at once."""
+    family, seen, peak = {process.pid: psutil.Process(process.pid)}, set(), 0
+    while process.poll() is None:
+        running, total = set(psutil.pids()), 0
+        for pid in sorted(running - seen):  # `children()` would read every process each time.
+            with suppress(psutil.NoSuchProcess):
+                if (new := psutil.Process(pid)).ppid() in family:
+                    family[pid] = new
+        for pid in running & family.keys():
+            with suppress(psutil.NoSuchProcess):
+                total += family[pid].memory_info().rss
+        seen, peak = running, max(peak, total)
+        time.sleep(0.02)
+    return peak
+
+
 def submit(root, files, **options):
     shutil.rmtree(root / "submission", ignore_errors=True)
     (root / "submission").mkdir()
     save(root / "submission", files)
-    peak = 0
     with subprocess.Popen(["bash", root / "run_autograder"], cwd=root, **options) as grading:
-        while grading.poll() is None:
-            try:
-                tree = [top := psutil.Process(grading.pid), *top.children(recursive=True)]
-                peak = max(peak, sum(process.memory_info().rss for process in tree))
-            except psutil.NoSuchProcess:
-                pass
-            time.sleep(0.02)
+        peak = peak_memory(grading)
     assert grading.returncode == 0 and 0 < peak < 768 << 20
     results = json.loads((root / "results/results.json").read_text())
     assert results["output_format"] == "text" and results["stdout_visibility"] == "hidden"
