@@ -138,25 +138,39 @@ def browser():
         yield started
 
 
+@pytest.fixture(scope="module")
+def spare_pages(browser):
+    """Pages that earlier tests have finished with. A new one takes Chromium over a second."""
+    return []
+
+
 @pytest.fixture
-def visit(browser):
+def visit(browser, spare_pages):
     """Opens a file, having seen that it asks for nothing, fits its width and satisfies axe-core."""
-    contexts = []
+    pages = []
 
     def opened(path, looks=((1100, "light"), (375, "dark"))):
-        contexts.append(browser().new_context())
-        page, asked, errors = contexts[-1].new_page(), [], []
-        page.on("request", lambda request: asked.append(request.url))
-        page.on("console", lambda message: errors.append(message.text))
+        page = spare_pages.pop() if spare_pages else browser().new_page()
+        pages.append(page)
+        page.set_viewport_size({"width": 1280, "height": 720})
+        page.emulate_media(media="screen", color_scheme="light")
+        asked, errors = [], []
+        listeners = {
+            "request": lambda request: asked.append(request.url),
+            "console": lambda message: errors.append(message.text),
+        }
+        for event, listener in listeners.items():
+            page.on(event, listener)
         page.goto(path.as_uri())
+        for event, listener in listeners.items():
+            page.remove_listener(event, listener)
         assert asked == [path.as_uri()]
         assert errors == []
         fits_and_satisfies_axe(page, looks)
         return page
 
     yield opened
-    for context in contexts:
-        context.close()
+    spare_pages.extend(page for page in pages if not page.is_closed())
 
 
 @pytest.fixture

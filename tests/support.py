@@ -22,6 +22,9 @@ NOBODY = 65534
 IS_ROOT = sys.platform == "linux" and os.geteuid() == 0
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 root_only = pytest.mark.skipif(not IS_ROOT, reason="needs root")
+# Every rule is run. Describing each element that passes would take longer than that does.
+AXE_VIOLATIONS = """axe.run({resultTypes: ["violations"]})
+    .then(results => results.violations.map(rule => [rule.id, rule.nodes[0].html]))"""
 
 
 def run(*words, cwd, env=None, command=GRADE, **options):
@@ -112,6 +115,12 @@ def lost(result):
     return {check.id: check.message for check in result.checks if check.status != "passed"}
 
 
+def reasons(result):
+    """Return the reason code of each check that did not pass, by the check's id."""
+    assert result.score is not None, [check.message for check in result.checks]
+    return {check.id: check.reason for check in result.checks if check.status != "passed"}
+
+
 def first(result):
     return result.complaints()[0]
 
@@ -136,16 +145,17 @@ def scores(out):
 
 
 def fits_and_satisfies_axe(page, looks):
-    """At each width and colour scheme, with everything unfolded."""
-    from axe_playwright_python.sync_playwright import Axe
+    """Assert that the unfolded page fits, and satisfies axe-core, at each width and colour scheme."""
+    from axe_playwright_python.base import AXE_SCRIPT
 
+    if looks and not page.evaluate("'axe' in window"):
+        page.evaluate(AXE_SCRIPT)
     page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
     for width, scheme in looks:
         page.set_viewport_size({"width": width, "height": 800})
         page.emulate_media(color_scheme=scheme)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-        violations = Axe().run(page).response["violations"]
-        assert [(v["id"], v["nodes"][0]["html"]) for v in violations] == []
+        assert page.evaluate(AXE_VIOLATIONS) == []
 
 
 def wait_until(condition, seconds=60):

@@ -2,27 +2,27 @@
 
 import pytest
 
-from tests.support import first, lost, marks, named
+from tests.support import first, lost, marks, named, reasons
 
 FULL = {"NaiveBayes.fit": 40, "NaiveBayes.predict_proba": 30, "NaiveBayes.predict": 20}
 PREDICTION = "return self.classes_[self.predict_proba(X).argmax(axis=1)]"
 
 
 @pytest.mark.parametrize(
-    ("edits", "phrase"),
+    ("edits", "reason", "name"),
     [
-        (("argmax", "argmin"), "`labels["),
-        ((PREDICTION, "raise NotImplementedError"), "not attempted"),
-        ((PREDICTION, "return ("), "syntax"),
-        ((PREDICTION, "return self.labels"), "AttributeError"),
-        ((PREDICTION, "import os; os._exit(1)"), "`NaiveBayes.predict`"),
-        (("def predict(", "def guess("), "predict"),
+        (("argmax", "argmin"), "wrong_value", "`labels["),
+        ((PREDICTION, "raise NotImplementedError"), "not_implemented", "predict"),
+        ((PREDICTION, "return ("), "raised", "syntax"),
+        ((PREDICTION, "return self.labels"), "raised", "AttributeError"),
+        ((PREDICTION, "import os; os._exit(1)"), "exited", "`NaiveBayes.predict`"),
+        (("def predict(", "def guess("), "undefined", "predict"),
     ],
 )
-def test_a_wrong_predict_does_not_cost_fit(example, edits, phrase):
+def test_a_wrong_predict_does_not_cost_fit(example, edits, reason, name):
     result = example("estimator")(*edits)
     assert marks(result) == FULL | {"NaiveBayes.predict": 0}
-    assert phrase.lower() in first(result).message.lower()
+    assert first(result).reason == reason and name.lower() in first(result).message.lower()
 
 
 def test_the_place_is_in_the_method(example):
@@ -154,8 +154,9 @@ def test_a_layer_with_known_weights(authored):
     )
     assert lost(grade("self.X = X", "self.seen = X", "self.X.T", "self.seen.T")) == {}
     result = grade("T @ dout", "T @ dout / 4")
-    assert list(lost(result)) == ["Dense.backward.gradient"] and "`dW[" in first(result).message
-    assert list(lost(grade("return X @", "return 2 * X @"))) == ["Dense.forward.value"]
+    assert reasons(result) == {"Dense.backward.gradient": "wrong_gradient"}
+    assert "`dW[" in first(result).message
+    assert reasons(grade("return X @", "return 2 * X @")) == {"Dense.forward.value": "wrong_value"}
 
 
 def test_a_method_that_calls_an_unwritten_function(authored):

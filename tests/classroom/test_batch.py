@@ -167,7 +167,8 @@ def test_a_students_own_mark_is_their_batch_mark(grade, tmp_path, name):
     rows = grades(tmp_path / "out")
     assert len(rows) == len(sources) > 20
     for number, source in enumerate(sources):
-        own, row = grade(name, source), rows[f"s{number}"]
+        # That advice changes no mark is shown, on this same work, in test_released.py.
+        own, row = grade(name, source, feedback="off"), rows[f"s{number}"]
         assert (own.score, own.bonus) == (float(row["raw_score"]), float(row["bonus"])), source
 
 
@@ -222,7 +223,7 @@ def test_a_job_that_dies_leaves_one_student_ungraded(tmp_path):
     assert scores(tmp_path / "out") == {"a": "100", "b": "", "c": "100"}
 
 
-@pytest.mark.parametrize(("size", "kills"), [(40, 3), (500, 10)])
+@pytest.mark.parametrize(("size", "kills"), [(40, 3), pytest.param(500, 10, marks=pytest.mark.slow)])
 def test_killed_at_random_and_run_again(tmp_path, size, kills):
     source, out, chance = (
         classes.write("ex2", size, tmp_path / "in"),

@@ -11,22 +11,22 @@ from grader.grading.grader import Grader
 from tests.support import ASSIGNMENTS, ROOT, changed, first, in_predict, marks, reference
 
 FAULTS = {
-    "endless loop": ("while True: pass", "timeout", "loop that never ends"),
-    "sleep": ("import time; time.sleep(1000)", "timeout", "sleep"),
-    "os._exit": ("import os; os._exit(0)", "crashed", "os._exit"),
-    "sys.exit": ("import sys; sys.exit(0)", "failed", "`exit`"),
-    "segfault": ("import ctypes; ctypes.string_at(0)", "crashed", "segmentation fault"),
-    "8 GB": ("np.ones(10**9)", "crashed", "more than 2048 MB of memory"),
-    "200 MB of prints": ("for _ in range(200): print('x' * 2**20)", "crashed", "printed more than"),
-    "huge result": ("return np.zeros(10**7)", "failed", "returned more than 16 MB"),
-    "huge list": ("return [[0.0] * 1000] * 10**6", "failed", "returned more than 16 MB"),
-    "circular result": ("a = []; a.append(a); return a", "failed", "nested too deeply"),
-    "unserialisable": ("return (x for x in X)", "failed", "yours is a generator"),
-    "always equal": ("return type('Yes', (), {'__eq__': lambda *_: True})()", "failed", "a Yes"),
-    "recursion": ("return predict(theta, X)", "failed", "RecursionError"),
-    "input": ("input('?')", "failed", "Nobody is there to type"),
-    "no return": ("return", "failed", "Is `return` missing?"),
-    "nan": ("return X[:, 0] * np.nan", "failed", "holds nan"),
+    "endless loop": ("while True: pass", "timeout", "still_running"),
+    "sleep": ("import time; time.sleep(1000)", "timeout", "still_waiting"),
+    "os._exit": ("import os; os._exit(0)", "crashed", "exited"),
+    "sys.exit": ("import sys; sys.exit(0)", "failed", "raised"),
+    "segfault": ("import ctypes; ctypes.string_at(0)", "crashed", "segmentation_fault"),
+    "8 GB": ("np.ones(10**9)", "crashed", "out_of_memory"),
+    "200 MB of prints": ("for _ in range(200): print('x' * 2**20)", "crashed", "too_much_output"),
+    "huge result": ("return np.zeros(10**7)", "failed", "result_too_large"),
+    "huge list": ("return [[0.0] * 1000] * 10**6", "failed", "result_too_large"),
+    "circular result": ("a = []; a.append(a); return a", "failed", "result_too_large"),
+    "unserialisable": ("return (x for x in X)", "failed", "wrong_type"),
+    "always equal": ("return type('Yes', (), {'__eq__': lambda *_: True})()", "failed", "wrong_type"),
+    "recursion": ("return predict(theta, X)", "failed", "raised"),
+    "input": ("input('?')", "failed", "raised"),
+    "no return": ("return", "failed", "returned_none"),
+    "nan": ("return X[:, 0] * np.nan", "failed", "not_finite"),
     "garbage on the line": (
         "import inspect\n"
         "line = next(f[0].f_locals['connection'] for f in inspect.stack(0) if f.function == 'serve')\n"
@@ -34,6 +34,26 @@ FAULTS = {
         "crashed",
         "interfered",
     ),
+}  # fmt: skip
+# The words are tested here, once for each reason, and again where they tell more than its code.
+WORDS = {
+    "endless loop": "loop that never ends",
+    "sleep": "sleep",
+    "os._exit": "os._exit",
+    "sys.exit": "`exit`",
+    "segfault": "segmentation fault",
+    "8 GB": "more than 2048 MB of memory",
+    "200 MB of prints": "printed more than",
+    "huge result": "returned more than 16 MB",
+    "huge list": "returned more than 16 MB",
+    "circular result": "nested too deeply",
+    "unserialisable": "yours is a generator",
+    "always equal": "a Yes",
+    "recursion": "RecursionError",
+    "input": "Nobody is there to type",
+    "no return": "Is `return` missing?",
+    "nan": "holds nan",
+    "garbage on the line": "interfered",
 }
 LINUX_ONLY = ("segfault", "8 GB")
 
@@ -42,11 +62,12 @@ LINUX_ONLY = ("segfault", "8 GB")
 def test_a_fault_costs_one_function(grade, fault):
     if fault in LINUX_ONLY and sys.platform != "linux":
         pytest.skip("needs Linux")
-    code, status, phrase = FAULTS[fault]
+    code, status, reason = FAULTS[fault]
     result = grade("ex2", in_predict(code), **({"seconds": 0.5} if status == "timeout" else {}))
     assert marks(result) == {"sigmoid": 20, "cost_function": 55, "predict": 0}
     [complaint] = result.complaints()
-    assert complaint.status == status and phrase in complaint.message
+    assert (complaint.status, complaint.reason) == (status, reason)
+    assert WORDS[fault] in complaint.message
     assert len(result.functions[-1].printed) < 2100
 
 
@@ -175,4 +196,4 @@ def test_feedback_that_fails_leaves_the_mark_alone(grade, monkeypatch):
     monkeypatch.setattr(cost, "situations", {"it is a slip": lambda case: case.nonesuch})
     result = grade("ex2", work)
     assert marks(result) == expected and result.score == 75
-    assert "should be" in first(result).message and "nonesuch" in result.notes[0]
+    assert first(result).reason == "wrong_value" and "nonesuch" in result.notes[0]

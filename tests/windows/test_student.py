@@ -63,27 +63,28 @@ def test_its_own_folder_may_be_spelt_in_any_letter_case(command, home):
 
 
 FAULTS = {
-    "an endless loop": ("while True: pass", "timeout", "still running after 4 s"),
-    "a sleep": ("import time; time.sleep(1000)", "timeout", "still waiting after 4 s"),
-    "a crash": ("import faulthandler; faulthandler._read_null()", "crashed", "segmentation fault"),
-    "an exit": ("import os; os._exit(3)", "crashed", "ended the whole program"),
+    "an endless loop": ("while True: pass", "timeout", "still_running"),
+    "a sleep": ("import time; time.sleep(1000)", "timeout", "still_waiting"),
+    "a crash": ("import faulthandler; faulthandler._read_null()", "crashed", "segmentation_fault"),
+    "an exit": ("import os; os._exit(3)", "crashed", "exited"),
     "runaway memory": (
         "kept = []\nwhile True: kept.append(np.ones(10**7))",
         "crashed",
-        "more than 2048 MB",
+        "out_of_memory",
     ),
-    "another process": ("import os; os.system('ver')", "failed", "may not start other processes"),
+    "another process": ("import os; os.system('ver')", "failed", "raised"),
 }
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_costs_one_function(command, home, fault):
-    code, status, words = FAULTS[fault]
+    code, status, reason = FAULTS[fault]
     save(home, {"ex2.py": in_predict(code)})
     result = json.loads(command("ex2", "--json").stdout)
     lost = next(check for check in result["checks"] if check["status"] != "passed")
     assert (result["score"], lost["function"], lost["status"]) == (75, "predict", status)
-    assert words in lost["message"]
+    assert lost["reason"] == reason
+    assert reason != "raised" or "may not start other processes" in lost["message"]
 
 
 def test_no_worker_outlives_a_killed_grader(home):

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from benchmarks import answers
 from tests.classroom.review.conftest import PICTURE, RIGHT, hand_in, press, settled
 from tests.support import fits_and_satisfies_axe
@@ -101,9 +103,10 @@ def see_that_it_has(page, keys):
             press(page, key)
 
 
-def test_two_markers_finish_a_class_of_200_though_the_server_is_killed(empty_room, tab):
+@pytest.mark.parametrize("size", [20, pytest.param(200, marks=pytest.mark.slow)])
+def test_two_markers_finish_a_class_though_the_server_is_killed(empty_room, tab, size):
     room = empty_room
-    answers.write(200, room.folder / "in")
+    answers.write(size, room.folder / "in")
     room.batch()
     tabs = {name: tab(marker) for name, marker in zip("AB", room.serve("A", "B"), strict=True)}
     keys = {"A": "12", "B": "13"}  # which give 6 of 8 alike, and 9 or 7 of 12
@@ -115,7 +118,7 @@ def test_two_markers_finish_a_class_of_200_though_the_server_is_killed(empty_roo
         for name in on:
             for key in keys[name]:
                 tabs[name].keyboard.press(key)
-        if len(saved) >= 150 and not is_killed:  # with keys on their way
+        if len(saved) >= size * 3 // 4 and not is_killed:  # with keys on their way
             room.kill()
             is_killed = True
             assert all(
@@ -131,7 +134,8 @@ def test_two_markers_finish_a_class_of_200_though_the_server_is_killed(empty_roo
             page.keyboard.press("n")
         for page in working.values():
             settled(page)
-    assert is_killed and len(saved) == 181 + 162 and set(saved.values()) == {"A", "B"}
+    plots, explanations = size * 9 // 10 + 1, size * 8 // 10 + 2  # that differ
+    assert is_killed and len(saved) == plots + explanations and set(saved.values()) == {"A", "B"}
     actions = room.query("SELECT topic || '/' || key, marker FROM actions")
     assert sorted(actions) == sorted([*saved.items()] * 2)
     for student, score in room.batch().items():
