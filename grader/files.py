@@ -1,4 +1,4 @@
-"""Where bundled files are, and how files are written without loss."""
+"""Finds the bundled files, takes digests, and writes and removes files safely."""
 
 import hashlib
 import os
@@ -18,6 +18,7 @@ BUNDLED = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 
 
 def digest(files: Mapping[str, bytes]) -> str:
+    """Return a short hash of these names and contents, whatever their order."""
     combined = hashlib.sha256()
     for name, content in sorted(files.items()):
         combined.update(f"{name!a} {len(content)} ".encode())
@@ -26,7 +27,7 @@ def digest(files: Mapping[str, bytes]) -> str:
 
 
 def own_code() -> dict[str, bytes]:
-    """The package's own source and templates, by their paths in a wheel."""
+    """Return the package's own source and templates, by their paths in a wheel."""
     code = {path.relative_to(PACKAGE): path for path in PACKAGE.rglob("*.py")}
     code |= {path.relative_to(BUNDLED): path for path in (BUNDLED / "templates").glob("*.*")}
     return {
@@ -38,7 +39,10 @@ def own_code() -> dict[str, bytes]:
 
 @contextmanager
 def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only once it is whole."""
+    """Open a file for writing that takes the place of `path` only once it is whole.
+
+    A `private` file can be read by its owner alone.
+    """
     if path.is_dir() or (path.exists() and not path.is_file()):
         raise GradeError(f"Cannot write {path}: it is not an ordinary file.")
     partial = path.with_name(f".{path.name}.partial")
@@ -46,7 +50,7 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
     try:
         with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
-        _move(partial, path)
+        _replace_file(partial, path)
     except BaseException as error:
         with suppress(OSError):
             partial.unlink()
@@ -55,7 +59,7 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
         raise
 
 
-def _move(source: Path, target: Path) -> None:
+def _replace_file(source: Path, target: Path) -> None:
     if sys.platform != "win32":
         return os.replace(source, target)
     for _ in range(20):  # A virus scanner or an indexer lets go in a moment.
@@ -69,17 +73,18 @@ def _move(source: Path, target: Path) -> None:
 
 
 def refuse_if_locked(path: Path) -> None:
-    """Windows replaces no file that a spreadsheet has open."""
+    """Raise GradeError if Windows would not let a file be replaced, as when Excel has it open."""
     if sys.platform == "win32":
-        _move(path, path)
+        _replace_file(path, path)
 
 
 def is_a_device(name: str) -> bool:
-    """On Windows, where no file can have such a name."""
+    """Say whether Windows keeps this name for a device, such as NUL, and allows no such file."""
     return bool(re.fullmatch(r"(?is)(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name))
 
 
 def write(path: Path, content: bytes | str, *, private: bool = False) -> None:
+    """Write a whole file or none of it. Text is written as UTF-8."""
     with replacing(path, private=private) as file:
         file.write(content.encode(errors="replace") if isinstance(content, str) else content)
 

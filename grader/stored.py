@@ -1,4 +1,4 @@
-"""Every stored format carries a version, and a later one is refused, not misread."""
+"""Checks the version of a stored file, so that a later format is refused and not misread."""
 
 from typing import TypeVar
 
@@ -10,10 +10,13 @@ Stored = TypeVar("Stored")
 
 
 class Versioned(msgspec.Struct):
+    """The one field that every stored format has. It is decoded first, by itself."""
+
     version: int
 
 
 def check_version(origin: object, found: int, *known: int) -> None:
+    """Raise GradeError unless the version that was found is one of those that are known."""
     if found not in known:
         raise GradeError(f"{origin} has format {found}; upgrade numgrade to read it.")
 

@@ -1,4 +1,4 @@
-"""grade review."""
+"""The `grade review` command, which serves the pages for marking by hand."""
 
 import getpass
 import ipaddress
@@ -18,15 +18,17 @@ _LONGEST_NAME = 60
 
 
 def run_review(options: Namespace) -> int:
+    """Print a link for each marker, and serve the marking pages until Ctrl-C is pressed."""
     try:
-        from grader.classroom.review.web import guard, server
+        from grader.classroom.review.web import server
     except ImportError as error:
         raise GradeError(
             f"This needs {error.name}: python -m pip install flask waitress"
         ) from error
 
     results, host = options.results, options.host.strip("[]").lower()
-    assignment, names = manifest_of(results).assignment, _names(options.marker or [])
+    assignment = manifest_of(results).assignment
+    names = _checked_names(options.marker or [])
     if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         # Unless it is under nohup, a closed terminal ends it as cleanly as Ctrl-C does.
         signal.signal(signal.SIGHUP, signal.default_int_handler)
@@ -34,9 +36,10 @@ def run_review(options: Namespace) -> int:
         database.opened(results, counted=marks.read(results).reviewed) as connection,
         server.listen(host, options.port) as listener,
     ):
-        database.make_ready(connection, results)
-        names = names or [one.name for one in markers.admitted(connection)] or [_user()]
-        markers.admit(connection, names, new_links=options.new_links)
+        database.prepare_for_writing(connection, results)
+        if not names:
+            names = [marker.name for marker in markers.admitted(connection)]
+        markers.admit(connection, names or [_login_name()], new_links=options.new_links)
         address, port = listener.getsockname()[:2]
         bound = ipaddress.ip_address(address)
         own_name = socket.gethostname().lower() if bound.is_unspecified else host
@@ -47,14 +50,15 @@ def run_review(options: Namespace) -> int:
         if not bound.is_loopback:
             say("Other machines can reach this, and nothing is encrypted. An SSH tunnel is safer.")
         say("Every action is saved at once. Press Ctrl-C to stop.")
-        hosts = {*guard.LOOPBACK, own_name, *map(str.lower, options.allow_host or ())}
+        hosts = {*server.LOOPBACK, own_name, *map(str.lower, options.allow_host or ())}
         server.serve(server.application(results, hosts), listener)
         say()
         say(f"To put the marks in reports and uploads: {database.fact(connection, 'command')}")
     return 0
 
 
-def _names(given: list[str]) -> list[str]:
+def _checked_names(given: list[str]) -> list[str]:
+    """Tidy the markers' names, and refuse any that is empty, too long or given twice."""
     names = [" ".join(name.split()) for name in given]
     for name in names:
         if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()):
@@ -64,7 +68,7 @@ def _names(given: list[str]) -> list[str]:
     return names
 
 
-def _user() -> str:
+def _login_name() -> str:
     with suppress(OSError, KeyError):
         return getpass.getuser()
     return "instructor"

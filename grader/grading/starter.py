@@ -1,8 +1,9 @@
-"""The files that a student starts from."""
+"""Makes the files that a student starts from, which `grade init` writes."""
 
 import ast
 import json
 import re
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -10,9 +11,8 @@ from urllib.parse import unquote
 from grader.checks import course
 from grader.checks.assignment import Assignment
 from grader.grading.answers import places
-from grader.grading.answers.cells import cells_in
 from grader.grading.report import handout
-from grader.submission.text import notebook_in
+from grader.submission.text import cells_of, notebook_in, tidied
 
 _HARMLESS_METADATA = (
     *("kernelspec", "language_info", "accelerator"),  # of a notebook
@@ -21,32 +21,36 @@ _HARMLESS_METADATA = (
 
 
 def files(assignment: Assignment, *, notebook: bool = False) -> dict[str, bytes | str]:
+    """Return the stub, the handout and the data, by path.
+
+    The stub is a notebook if the author wrote one, or if `notebook` asks for one.
+    """
     stub = course.read_code(assignment.stub)
     name = assignment.name
     found: dict[str, bytes | str] = {f"{name}.py": stub}
     if (written := assignment.stub.with_suffix(".ipynb")).is_file():
         found = {written.name: _with_every_question(assignment, written)}
     elif notebook:
-        found = {f"{name}.ipynb": _notebook(assignment, stub)}
+        found = {f"{name}.ipynb": _notebook_from_script(assignment, stub)}
     elif assignment.questions:
         found[assignment.answers_file] = places.answers_file(assignment)
     if assignment.handout.is_file():
         found[f"{name}-handout.html"] = handout.page(assignment)
-    data = {path: one for path, one in assignment.data.items() if not is_litter(path)}
+    data = {path: content for path, content in assignment.data.items() if not is_litter(path)}
     return {**found, **data}
 
 
 def is_litter(path: str) -> bool:
-    """Whether an editor or Python left this file behind. It may hold an older, fuller text."""
+    """Say whether an editor or Python left this file behind. It may hold an older, fuller text."""
     return bool(re.search(r"(^|/)(\.|__pycache__/)|(\.py[co]|\.bak|\.orig|~|#)$", path))
 
 
 def cleaned_notebook(path: Path) -> dict[str, Any]:
-    """A notebook without the outputs, metadata and pictures that solving it leaves."""
+    """Read a notebook, without the outputs, metadata and pictures that solving it leaves."""
     notebook = notebook_in(str(path), course.read_text(path))
-    notebook["metadata"] = _harmless(notebook.get("metadata"))
+    notebook["metadata"] = _harmless_metadata(notebook.get("metadata"))
     for cell in notebook["cells"]:
-        cell["metadata"] = _harmless(cell.get("metadata"))
+        cell["metadata"] = _harmless_metadata(cell.get("metadata"))
         if cell.get("cell_type") == "code":
             cell |= {"execution_count": None, "outputs": []}
         if attachments := cell.get("attachments"):
@@ -54,44 +58,66 @@ def cleaned_notebook(path: Path) -> dict[str, Any]:
     return dict(notebook)
 
 
-def _harmless(metadata: dict[str, Any] | None) -> dict[str, Any]:
+def notebook_text(notebook: dict[str, Any]) -> str:
+    """Return a notebook's JSON, laid out as Jupyter saves it."""
+    return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
+
+
+def shown_attachments(attachments: dict[str, Any], text: str) -> dict[str, Any]:
+    """Return the attachments that a cell's text shows. Any other may picture an answer."""
+    return {
+        name: content
+        for name, content in attachments.items()
+        if f"attachment:{name}" in text or f"attachment:{name}" in unquote(text)
+    }
+
+
+def _harmless_metadata(metadata: dict[str, Any] | None) -> dict[str, Any]:
     return {name: value for name, value in (metadata or {}).items() if name in _HARMLESS_METADATA}
 
 
 def _with_every_question(assignment: Assignment, path: Path) -> str:
-    """The author's own notebook. Questions that it has no place for are added at its end."""
+    """Return the author's own notebook, with any question that it lacks added at the end."""
     notebook = cleaned_notebook(path)
-    text = notebook_text(notebook)
-    lines = [line for cell in cells_in(path.name, text.encode()) for line in cell.text.split("\n")]
-    labels = [places.label_in(line, assignment.questions) for line in lines]
-    placed = {label.question for label in labels if label and label.is_answer}
+    placed = set()
+    for saved in cells_of(notebook):
+        for line in tidied(saved.source).split("\n"):
+            label = places.label_in(line, assignment.questions)
+            if label and label.is_answer:
+                placed.add(label.question)
     for name, question in assignment.questions.items():
-        for cell in places.cells(question) if name not in placed else ():
-            if notebook.get("nbformat_minor", 0) < 5:  # It has no ids.
+        if name in placed:
+            continue
+        for cell in places.cells(question):
+            if notebook.get("nbformat_minor", 0) < 5:  # Older notebooks have no ids.
                 del cell["id"]
             notebook["cells"].append(cell)
     return notebook_text(notebook)
 
 
-def _notebook(assignment: Assignment, stub: str) -> str:
-    """The stub, with a cell for each function or class, and a last one that grades them."""
+def _notebook_from_script(assignment: Assignment, stub: str) -> str:
+    """Turn the stub into a notebook, with a cell for each definition and one that grades them."""
     name, module, lines = assignment.name, ast.parse(stub), stub.split("\n")
     introduction = ast.get_docstring(module)
-    starts = [(module.body[0].end_lineno or 0) if introduction else 0]
+    starts = [0]
+    if introduction:
+        starts = [module.body[0].end_lineno or 0]
     for node in module.body:
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
-            starts.append(min([node.lineno, *(d.lineno for d in node.decorator_list)]) - 1)
-    code = ["\n".join(lines[a:b]).strip() for a, b in zip(starts, [*starts[1:], None], strict=True)]
+            first = node.decorator_list[0] if node.decorator_list else node
+            starts.append(first.lineno - 1)
+    code = ["\n".join(lines[start:end]).strip() for start, end in pairwise([*starts, len(lines)])]
     code.append(f'from grader import grade\n\ngrade("{name}")')
     heading = f"# {introduction or name}\n\n{places.HOW_TO_RUN}"
     cells: list[dict[str, Any]] = [{"cell_type": "markdown", "source": heading}]
-    cells += [
-        {"cell_type": "code", "source": text, "execution_count": None, "outputs": []}
-        for text in code
-        if text
-    ]
-    cells = [{**cell, "id": f"cell-{i}", "metadata": {}} for i, cell in enumerate(cells)]
-    cells[-1:-1] = [cell for one in assignment.questions.values() for cell in places.cells(one)]
+    for text in filter(None, code):
+        cells.append({"cell_type": "code", "source": text, "execution_count": None, "outputs": []})
+    for number, cell in enumerate(cells):
+        cell |= {"id": f"cell-{number}", "metadata": {}}
+    grading_cell = cells.pop()
+    for question in assignment.questions.values():
+        cells += places.cells(question)
+    cells.append(grading_cell)
     notebook = {
         "cells": cells,
         "metadata": {
@@ -101,16 +127,3 @@ def _notebook(assignment: Assignment, stub: str) -> str:
         "nbformat_minor": 5,
     }
     return json.dumps(notebook, indent=1, ensure_ascii=False)
-
-
-def notebook_text(notebook: dict[str, Any]) -> str:
-    return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
-
-
-def shown_attachments(attachments: dict[str, Any], text: str) -> dict[str, Any]:
-    """Those that this text shows. Any other may be the picture of an answer."""
-    return {
-        name: content
-        for name, content in attachments.items()
-        if f"attachment:{name}" in text or f"attachment:{name}" in unquote(text)
-    }

@@ -1,4 +1,4 @@
-"""To be written."""
+"""Turns a marker's form into a new mark or rubric, and refuses one from an out-of-date page."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -11,13 +11,13 @@ from grader.classroom.review import rubrics
 from grader.classroom.review.mark_store import Action, MarkStore, Refused
 from grader.classroom.review.records import (
     NOTHING_EARNED,
-    RUBRIC,
-    Body,
-    Code,
-    Item,
+    RUBRIC_KEY,
+    Content,
     Mark,
-    Part,
-    Topic,
+    Markable,
+    RubricItem,
+    StoredCode,
+    StudentWork,
 )
 from grader.classroom.review.scoring import comment_on
 from grader.files import digest
@@ -28,137 +28,100 @@ MOST_ITEMS = 50
 Form = Mapping[str, str]
 
 
-def edit_mark(topic: Topic, mark: Mark, body: Body, form: Form) -> tuple[Mark, str]:
-    if "on" in form or "off" in form:
-        item = _item(topic, form.get("on") or form.get("off", ""))
-        items = set(mark.items) - {item.id}
-        if "on" in form:
-            items -= {one.id for one in topic.rubric if one.is_alone or item.is_alone}
-            items.add(item.id)
-        verb = "chose" if "on" in form else "took off"
-        chosen = replace(mark, items=tuple(sorted(items)), is_requeued=False, before=None)
-        return chosen, f"{verb} “{item.text}”"
-    if "points" in form:
-        amount = _number(form["points"], topic) if form["points"].strip() else None
-        words = "took off the adjustment" if amount is None else f"adjusted it by {amount:+g}"
-        return confirmed(topic, replace(mark, points=amount), body), words
-    if "comment" in form:
-        text = _text(form["comment"])
-        return replace(mark, comment=text), f"wrote “{text}”" if text else "took off the comment"
-    if isinstance(body, Code):
-        return _edit_lines(mark, body, form)
-    raise Refused("That is not something that can be done to a mark.")
-
-
-def confirmed(topic: Topic, mark: Mark, body: Body) -> Mark:
-    """Return the mark as given just now, to this work and under today's checks and rubric."""
-    if isinstance(body, Code) and mark.points is not None:
-        return replace(mark, automatic=body.score, out_of=topic.points)
-    return replace(mark, automatic=None, out_of=None, is_requeued=False, before=None)
-
-
-def reapplied(topic: Topic, old: Mark, current: Mark, body: Body) -> Mark:
-    """Return an old mark as it applies today, with the comments that have been written since."""
-    lines = tuple(dict.fromkeys((*old.lines, *current.lines)))
-    mark = replace(rubrics.kept(topic, old), comment=current.comment or old.comment, lines=lines)
-    return confirmed(topic, mark, body)
-
-
-def _edit_lines(mark: Mark, code: Code, form: Form) -> tuple[Mark, str]:
-    if "without" in form:
-        reapplied = tuple(one for one in mark.lines if one.id != form["without"])
-        return replace(mark, lines=reapplied), "took off a comment on a line"
-    places = {str(index): place for index, place in enumerate(code.listing)}
-    place, text = places.get(form.get("line", "")), _text(form.get("text", ""))
-    if not (place and text):
-        raise Refused("Choose a line, and write a comment on it.")
-    new = comment_on(place, code, text)
-    lines = mark.lines if new in mark.lines else (*mark.lines, new)
-    return replace(mark, lines=lines), f"wrote “{text}” on a line"
-
-
-def edit_rubric(topic: Topic, form: Form, new_id: int) -> tuple[list[Item], str]:
-    """`new_id` has never been an item's, so that no old mark can come to mean a new item."""
-    items = list(topic.rubric)
-    old = _item(topic, form["item"]) if "item" in form else None
-    if old and "remove" in form:
-        return [item for item in items if item != old], f"removed the item “{old.text}”"
-    text, amount = " ".join(_text(form.get("text", "")).split()), form.get("points", "")
-    if not text:
-        raise Refused("An item needs some words.")
-    new = Item(old.id if old else new_id, text, _number(amount, topic), bool(old and old.is_alone))
-    described = f"“{text}” ({new.points:+g})"
-    if old:
-        changed = [new if item == old else item for item in items]
-        return changed, f"changed “{old.text}” ({old.points:+g}) to {described}"
-    if len(items) >= MOST_ITEMS:
-        raise Refused(f"A rubric holds at most {MOST_ITEMS} items.")
-    ordered = sorted([*items, new], key=lambda item: item.id == NOTHING_EARNED)
-    return ordered, f"added the item {described}"
-
-
-def _item(topic: Topic, identifier: str) -> Item:
-    for item in topic.rubric:
-        if str(item.id) == identifier:
-            return item
-    raise Refused("That item is no longer in the rubric.")
-
-
-def _number(text: str, topic: Topic) -> float:
-    try:
-        number = float("".join(text.split()).replace(",", ".").replace("−", "-"))
-    except ValueError:
-        number = math.nan
-    if not abs(number) <= topic.points:
-        most = points(topic.points)
-        raise Refused(f"“{text:.20}” is not a number of points from -{most} to {most}.")
-    return round(number, 6) + 0.0
-
-
-def _text(typed: str) -> str:
-    if len(typed) > MOST_CHARACTERS:
-        raise Refused(f"That is longer than the limit of {MOST_CHARACTERS:,} characters.")
-    return printable(typed.replace("\r\n", "\n").strip())
-
-
 class Stale(Refused):
     """The page was out of date, so the marker must look again before anything is saved."""
 
 
-class Seen(NamedTuple):
-    """What a page knows. It sends this with every change, and gets the next with the reply."""
+class PageVersion(NamedTuple):
+    """The state that a page was drawn from. The page sends this back with every change."""
 
-    action: int  # the latest of the markers'
-    basis: str  # a digest of what the batch wrote
+    action: int  # the id of the markers' latest action
+    basis: str  # a digest of what the batch wrote; see `basis_of`
 
 
-def basis_of(topic: Topic, members: Sequence[Part], body: Body | None) -> str:
+def edit_mark(markable: Markable, mark: Mark, content: Content, form: Form) -> tuple[Mark, str]:
+    """Apply a form to a mark. Return the new mark, and a description for the history."""
+    if "on" in form or "off" in form:
+        return _toggle_item(markable, mark, form)
+    if "points" in form:
+        if form["points"].strip():
+            amount = _parse_points(form["points"], markable)
+            mark, description = replace(mark, points=amount), f"adjusted it by {amount:+g}"
+        else:
+            mark, description = replace(mark, points=None), "took off the adjustment"
+        return _confirmed(markable, mark, content), description
+    if "comment" in form:
+        text = _clean_text(form["comment"])
+        description = f"wrote “{text}”" if text else "took off the comment"
+        return replace(mark, comment=text), description
+    if isinstance(content, StoredCode):
+        return _edit_line_comments(mark, content, form)
+    raise Refused("That is not something that can be done to a mark.")
+
+
+def reapplied(markable: Markable, old: Mark, current: Mark, content: Content) -> Mark:
+    """Return an old mark as it applies today, with the comments that have been written since."""
+    lines = tuple(dict.fromkeys((*old.lines, *current.lines)))
+    comment = current.comment or old.comment
+    mark = replace(rubrics.kept(markable, old), comment=comment, lines=lines)
+    return _confirmed(markable, mark, content)
+
+
+def edit_rubric(markable: Markable, form: Form, new_id: int) -> tuple[list[RubricItem], str]:
+    """Add, change or remove a rubric item. Return the new rubric, and a description of the change.
+
+    `new_id` must never have been an item's, so that no old mark can come to mean a new item.
+    """
+    items = list(markable.rubric)
+    old = _item_with_id(markable, form["item"]) if "item" in form else None
+    if old and "remove" in form:
+        return [item for item in items if item != old], f"removed the item “{old.text}”"
+    text = " ".join(_clean_text(form.get("text", "")).split())
+    if not text:
+        raise Refused("An item needs some words.")
+    amount = _parse_points(form.get("points", ""), markable)
+    described = f"“{text}” ({amount:+g})"
+    if old:
+        new = replace(old, text=text, points=amount)
+        changed = [new if item == old else item for item in items]
+        return changed, f"changed “{old.text}” ({old.points:+g}) to {described}"
+    if len(items) >= MOST_ITEMS:
+        raise Refused(f"A rubric holds at most {MOST_ITEMS} items.")
+    items.append(RubricItem(new_id, text, amount))
+    items.sort(key=lambda item: item.id == NOTHING_EARNED)  # "No answer" stays last.
+    return items, f"added the item {described}"
+
+
+def basis_of(markable: Markable, members: Sequence[StudentWork], content: Content | None) -> str:
     """Return a digest of the question, of who is marked together, and of the work on show."""
-    keys = [(part.own, part.shared) for part in members]
-    return digest({"": msgspec.msgpack.encode((topic, keys, body))})
+    keys = [(work.own_key, work.group_key) for work in members]
+    return digest({"": msgspec.msgpack.encode((markable, keys, content))})
 
 
 def refuse_if_changed(
-    ledger: MarkStore, marker: str, key: str, members: Sequence[Part], seen: int
+    mark_store: MarkStore, marker: str, key: str, members: Sequence[StudentWork], seen: int
 ) -> None:
-    """Look for a later action on this mark, on its rubric, or on who has it."""
-    topic, group = members[0].topic, members[0].shared
-    follows_group = ledger.mark(topic, key) is None
-    own_keys = {part.own for part in members}
-    for action in reversed(ledger.since(seen)):
-        if action.topic != topic:
+    """Raise Stale if an action after `seen` changed this mark, its rubric, or who has the mark."""
+    markable, group_key = members[0].markable, members[0].group_key
+    follows_group = mark_store.mark(markable, key) is None
+    own_keys = {work.own_key for work in members}
+    for action in reversed(mark_store.actions_since(seen)):
+        if action.markable != markable:
             continue
-        if action.key == key or (action.key == group and follows_group):
+        if action.key == key or (action.key == group_key and follows_group):
             raise _stale(action, marker, "this")
-        if action.key == RUBRIC:
+        if action.key == RUBRIC_KEY:
             raise _stale(action, marker, "the rubric")
         if action.key in own_keys and None in (action.before, action.after):
             raise _stale(action, marker, "who is marked with this group")
 
 
-def refuse_if_busy_elsewhere(ledger: MarkStore, marker: str, seen: int) -> None:
-    """A marker's last action must be the one that this page knows of, for it to be undone here."""
-    if any(action.marker == marker for action in ledger.since(seen)):
+def refuse_if_busy_elsewhere(mark_store: MarkStore, marker: str, seen: int) -> None:
+    """Raise Stale if the marker has acted since action `seen`, as they may in another tab.
+
+    Undo would otherwise take back an action that this page has never shown.
+    """
+    if any(action.marker == marker for action in mark_store.actions_since(seen)):
         raise Stale("Your last action was in another tab, so nothing was undone. See the History.")
 
 
@@ -166,3 +129,60 @@ def _stale(action: Action, marker: str, what: str) -> Stale:
     if action.marker == marker:
         return Stale(f"You have changed {what} in another tab. Here it is as it is now.")
     return Stale(f"{action.marker} has just changed {what}. Here it is as it is now.")
+
+
+def _toggle_item(markable: Markable, mark: Mark, form: Form) -> tuple[Mark, str]:
+    """Choose the rubric item that the form names under "on", or take off the one under "off"."""
+    item = _item_with_id(markable, form.get("on") or form.get("off", ""))
+    chosen = set(mark.items) - {item.id}
+    description = f"took off “{item.text}”"
+    if "on" in form:
+        chosen -= {other.id for other in markable.rubric if other.is_alone or item.is_alone}
+        chosen.add(item.id)
+        description = f"chose “{item.text}”"
+    return replace(mark, items=tuple(sorted(chosen)), is_requeued=False, before=None), description
+
+
+def _confirmed(markable: Markable, mark: Mark, content: Content) -> Mark:
+    """Return the mark as given just now, to this work and under today's checks and rubric."""
+    if isinstance(content, StoredCode) and mark.points is not None:
+        return replace(mark, automatic=content.score, out_of=markable.points)
+    return replace(mark, automatic=None, out_of=None, is_requeued=False, before=None)
+
+
+def _edit_line_comments(mark: Mark, code: StoredCode, form: Form) -> tuple[Mark, str]:
+    if "without" in form:
+        others = tuple(comment for comment in mark.lines if comment.id != form["without"])
+        return replace(mark, lines=others), "took off a comment on a line"
+    places = {str(index): place for index, place in enumerate(code.listing)}
+    place, text = places.get(form.get("line", "")), _clean_text(form.get("text", ""))
+    if not (place and text):
+        raise Refused("Choose a line, and write a comment on it.")
+    comment = comment_on(place, code, text)
+    if comment not in mark.lines:
+        mark = replace(mark, lines=(*mark.lines, comment))
+    return mark, f"wrote “{text}” on a line"
+
+
+def _item_with_id(markable: Markable, identifier: str) -> RubricItem:
+    for item in markable.rubric:
+        if str(item.id) == identifier:
+            return item
+    raise Refused("That item is no longer in the rubric.")
+
+
+def _parse_points(text: str, markable: Markable) -> float:
+    try:
+        number = float("".join(text.split()).replace(",", ".").replace("−", "-"))
+    except ValueError:
+        number = math.nan
+    if not abs(number) <= markable.points:
+        most = points(markable.points)
+        raise Refused(f"“{text:.20}” is not a number of points from -{most} to {most}.")
+    return round(number, 6) + 0.0  # Adding zero turns -0.0 into 0.0.
+
+
+def _clean_text(typed: str) -> str:
+    if len(typed) > MOST_CHARACTERS:
+        raise Refused(f"That is longer than the limit of {MOST_CHARACTERS:,} characters.")
+    return printable(typed.replace("\r\n", "\n").strip())

@@ -1,4 +1,4 @@
-"""To be written."""
+"""Adds a batch's work to the review database, and decides which work is marked together."""
 
 import re
 import secrets
@@ -17,14 +17,14 @@ from grader.classroom.review.mark_store import MarkStore
 from grader.classroom.review.material import MarkingMaterial
 from grader.classroom.review.records import (
     NOTHING_EARNED,
-    Body,
-    Code,
+    Content,
     Mark,
-    Part,
+    Markable,
     StoredAnswer,
-    Topic,
+    StoredCode,
+    StudentWork,
 )
-from grader.classroom.review.work_store import Original, Originals, Parts
+from grader.classroom.review.work_store import Original, OriginalStore, WorkStore
 from grader.errors import GradeError
 from grader.files import digest
 from grader.grading.answers.finding import Answer
@@ -35,78 +35,78 @@ _WORD = re.compile(r"[^\W_]+")
 _IN_A_SIGNATURE = {"name", "author", "by", "student", "id", "number", "email"}
 
 
-class _Marked(NamedTuple):
-    """A version of a student's work that has a mark."""
+class _MarkedVersion(NamedTuple):
+    """An earlier version of a student's work that has a mark."""
 
-    part: Part
-    body: Body
+    work: StudentWork
+    content: Content
     mark: Mark
-    is_apart: bool
+    is_apart: bool  # The mark is the student's own, and not their group's.
 
 
 class Intake:
+    """Writes a batch's questions, students and work into the review database."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self._run = connection.execute
-        self._ledger, self._parts = MarkStore(connection), Parts(connection)
-        self._originals = Originals(connection)
+        self._mark_store = MarkStore(connection)
+        self._work_store = WorkStore(connection)
+        self._originals = OriginalStore(connection)
         # A power cut may cost the last few students, who are then graded again.
         self._run("PRAGMA synchronous = NORMAL")
         self._fingerprints = dict(self._run("SELECT id, fingerprint FROM students"))
 
     def declare(
-        self, topics: Iterable[Topic], facts: Mapping[str, str], notice: Callable[[str], None]
+        self, markables: Iterable[Markable], facts: Mapping[str, str], notice: Callable[[str], None]
     ) -> None:
         """Store the assignment's questions and functions as checks.py now has them."""
         with writing(self._connection):
             rows = self._run("SELECT name, topic FROM topics").fetchall()
-            stored = {name: msgspec.json.decode(topic, type=Topic) for name, topic in rows}
+            stored = {name: msgspec.json.decode(encoded, type=Markable) for name, encoded in rows}
             self._run("UPDATE topics SET position = NULL")  # Marks still refer to their rubrics.
-            for position, topic in enumerate(topics):
-                self._declare(topic, stored.pop(topic.name, None))
-                self._run("UPDATE topics SET position = ? WHERE name = ?", (position, topic.name))
+            for position, markable in enumerate(markables):
+                name = markable.name
+                self._store_markable(markable, stored.pop(name, None))
+                self._run("UPDATE topics SET position = ? WHERE name = ?", (position, name))
             self._connection.executemany("REPLACE INTO facts VALUES (?, ?)", facts.items())
         for name in stored:
-            if self._ledger.marks(name):
+            if self._mark_store.marks(name):
                 notice(
                     f"{name} is no longer in checks.py, so what markers gave for it is not "
                     "counted. Their work is kept, and returns if that name does."
                 )
 
-    def _declare(self, topic: Topic, old: Topic | None) -> None:
-        if old is None or old.kind != topic.kind or not self._ledger.is_begun(topic.name):
-            self._ledger.put_topic(replace(topic, declared=topic.scheme))
-        elif topic.kind == "question":
-            rubrics.follow_the_author(self._ledger, old, topic)
-        else:
-            self._ledger.put_topic(replace(topic, declared=old.declared or old.scheme))
-
     def has(self, student: Student, fingerprint: str) -> bool:
+        """Say whether the database already holds this version of the student's work."""
         return self._fingerprints.get(student.id) == fingerprint
 
-    def add(self, student: Student, fingerprint: str, extract: MarkingMaterial) -> None:
-        files = {place.file for code in extract.functions.values() for place in code.listing}
-        aliases = msgspec.json.encode([*student.aliases, student.group, *sorted(files)]).decode()
-        originals = self._originals.copy(student) if extract.answers or extract.functions else []
-        is_in_doubt = any(
+    def add(self, student: Student, fingerprint: str, material: MarkingMaterial) -> None:
+        """Store a student's answers, code and files. Earlier versions stay, for their marks."""
+        file_names: set[str] = set()
+        for code in material.functions.values():
+            file_names.update(place.file for place in code.listing)
+        aliases = msgspec.json.encode([*student.aliases, student.group, *sorted(file_names)])
+        originals = self._originals.copy(student) if material.answers or material.functions else []
+        may_lie_elsewhere = any(
             answer.is_blank or answer.is_stray or answer.unread
-            for answer in extract.answers.values()
+            for answer in material.answers.values()
         )
-        skipped = skipped_files(student, originals) if is_in_doubt else []
+        skipped = _skipped_files(student, originals) if may_lie_elsewhere else []
         with writing(self._connection):
-            row = student.id, str(student), aliases, fingerprint, extract.profile
+            row = student.id, str(student), aliases.decode(), fingerprint, material.features
             self._run("REPLACE INTO students VALUES (?, ?, ?, ?, 1, ?)", row)
-            is_unchanged = _are_the_same_files(self._originals.of_student(student.id), originals)
+            same_files = _are_the_same_files(self._originals.of_student(student.id), originals)
             self._originals.assign(student.id, originals)
             self._run("UPDATE parts SET is_current = 0 WHERE student = ?", (student.id,))
-            for topic, answer in extract.answers.items():
-                self._add_answer(student, topic, answer, skipped, is_unchanged=is_unchanged)
-            for topic, code in extract.functions.items():
-                self._add_code(student, topic, code)
+            for name, answer in material.answers.items():
+                self._add_answer(student, name, answer, skipped, same_files=same_files)
+            for name, code in material.functions.items():
+                self._add_code(student, name, code)
             self._new_edition()
 
     def keep_only(self, present: set[str]) -> None:
-        """The others are out of the queues, and keep their marks in case they come back."""
+        """Take all but these students out of the queues. Their marks stay, in case they return."""
         with writing(self._connection):
             for student, is_present in self._run("SELECT id, is_present FROM students").fetchall():
                 if bool(is_present) != (student in present):
@@ -116,29 +116,41 @@ class Intake:
         self._originals.remove_replaced()
 
     def profiles(self) -> Iterator[tuple[str, bytes]]:
+        """Yield each student's id, with the encoded features by which similar work is found."""
         return self._run("SELECT id, profile FROM students WHERE is_present ORDER BY id")
 
+    def _store_markable(self, new: Markable, old: Markable | None) -> None:
+        store = self._mark_store
+        if old is None or old.kind != new.kind or not store.has_marking_begun(new.name):
+            store.put_markable(replace(new, declared=new.mark_scheme))
+        elif new.kind == "question":
+            rubrics.follow_the_author(store, old, new)
+        else:
+            store.put_markable(replace(new, declared=old.declared or old.mark_scheme))
+
     def _new_edition(self) -> None:
+        """Tell any running server that the work has changed, so that it drops its cache."""
         self._run("REPLACE INTO facts VALUES (?, ?)", (EDITION, secrets.token_hex(8)))
 
     def _add_answer(
         self,
         student: Student,
-        topic: str,
+        question: str,
         found: Answer,
         skipped: list[Original],
         *,
-        is_unchanged: bool,
+        same_files: bool,
     ) -> None:
-        digests = tuple(digest({one.type: one.content}) for one in found.pictures)
-        for name, one in zip(digests, found.pictures, strict=True):
-            row = name, one.type, one.content
+        digests = []
+        for picture in found.pictures:
+            digests.append(digest({picture.type: picture.content}))
+            row = digests[-1], picture.type, picture.content
             self._run("INSERT OR IGNORE INTO pictures VALUES (?, ?, ?)", row)
-        answer = corrected(found, student, skipped)
-        body = StoredAnswer(
+        answer = _corrected(found, student, skipped)
+        content = StoredAnswer(
             answer.text,
             answer.code,
-            digests,
+            tuple(digests),
             answer.is_stray,
             tuple(sorted(answer.unread)),
             answer.rest,
@@ -146,68 +158,75 @@ class Intake:
             answer.garbled,
             answer.identity(),
         )
-        if is_unchanged and (marked := self._marked_but_for_leftovers(student, topic, body)):
-            self._add(marked, body)
-            return
-        own, shared = self._keys(student, topic, found, body.identity)
-        self._add(Part(student.id, topic, own, shared, True), body)
+        work = self._marked_before_rewording(student, question, content) if same_files else None
+        if work is None:
+            own_key, group_key = self._answer_keys(student, question, found, content.identity)
+            work = StudentWork(student.id, question, own_key, group_key, is_queued=True)
+        self._insert(work, content)
 
-    def _marked_but_for_leftovers(
-        self, student: Student, topic: str, body: StoredAnswer
-    ) -> Part | None:
-        """Return the last version, if it is marked and only its leftovers differ.
+    def _marked_before_rewording(
+        self, student: Student, question: str, new: StoredAnswer
+    ) -> StudentWork | None:
+        """Return the answer's last version, if it is marked and only its `leftover` text differs.
 
-        When a question or the handout is reworded, the old words in a student's files become
-        leftovers. They are no new answer, so the mark stays.
+        When a question or the handout is reworded, the old words in a student's files look like
+        their own. They are no new answer, so the mark stays.
         """
-        for version in self._marked_versions(student, topic)[:1]:
-            last, old = self._parts.earlier(student.id, topic)[0]
-            if version.part != last or not (isinstance(old, StoredAnswer) and old.identity):
-                continue
-            if (
-                replace(old, leftover=body.leftover, is_stray=body.is_stray, identity=body.identity)
-                == body
-            ):
-                return last
-        return None
+        versions = self._marked_versions(student, question)
+        if not versions:
+            return None
+        last, old = self._work_store.earlier(student.id, question)[0]
+        if versions[0].work != last or not (isinstance(old, StoredAnswer) and old.identity):
+            return None
+        old = replace(old, leftover=new.leftover, is_stray=new.is_stray, identity=new.identity)
+        return last if old == new else None
 
-    def _keys(self, student: Student, topic: str, found: Answer, identity: str) -> tuple[str, str]:
-        """Return the answer's own key and its group's. One that is marked keeps those it has."""
-        versions = self._marked_versions(student, topic)
+    def _answer_keys(
+        self, student: Student, question: str, found: Answer, identity: str
+    ) -> tuple[str, str]:
+        """Return an answer's own key and its group's. One that is marked keeps those it has."""
+        own_key = _own_key(student.id, identity)
+        versions = self._marked_versions(student, question)
+        if not versions:
+            return own_key, identity
         for version in versions:
             if _is_the_same_answer(version, found, identity):
-                return version.part.own, version.part.shared
-        if not versions:
-            return _own_key(student.id, identity), identity
+                return version.work.own_key, version.work.group_key
         # A changed answer is looked at again, even if somebody else has the same.
-        earlier = sorted(version.part.shared for version in versions)
-        shared, own = digest({identity: str(earlier).encode()}), _own_key(student.id, identity)
-        if any(version.part.own == own for version in versions):
-            own = _own_key(student.id, shared)
-        return own, shared
+        earlier_groups = sorted(version.work.group_key for version in versions)
+        group_key = digest({identity: str(earlier_groups).encode()})
+        if any(version.work.own_key == own_key for version in versions):
+            own_key = _own_key(student.id, group_key)
+        return own_key, group_key
 
-    def _add_code(self, student: Student, topic: str, code: Code) -> None:
-        own, shared = _own_key(student.id, code.identity), code.fault
-        if not shared:  # Group mates still have one mark.
-            shared = digest({student.group: b"", code.identity: b""}) if student.group else own
+    def _add_code(self, student: Student, function: str, code: StoredCode) -> None:
+        own_key = _own_key(student.id, code.identity)
+        if code.fault:
+            group_key = code.fault
+        elif student.group:  # Those who handed in together still have one mark.
+            group_key = digest({student.group: b"", code.identity: b""})
+        else:
+            group_key = own_key
         # Other checks give other faults, so work that was marked with a group stays in that one.
-        for version in self._marked_versions(student, topic):
-            if version.part.own == own:
-                shared = version.part.shared
-        self._add(Part(student.id, topic, own, shared, bool(code.message)), code)
+        for version in self._marked_versions(student, function):
+            if version.work.own_key == own_key:
+                group_key = version.work.group_key
+        work = StudentWork(student.id, function, own_key, group_key, is_queued=bool(code.message))
+        self._insert(work, code)
 
-    def _marked_versions(self, student: Student, topic: str) -> list[_Marked]:
+    def _marked_versions(self, student: Student, markable: str) -> list[_MarkedVersion]:
+        """Return the student's earlier versions that have a mark, the latest first."""
         if student.id not in self._fingerprints:
             return []
         versions = []
-        for part, body in self._parts.earlier(student.id, topic):
-            apart = self._ledger.mark(topic, part.own)
-            if mark := apart or self._ledger.mark(topic, part.shared):
-                versions.append(_Marked(part, body, mark, apart is not None))
+        for work, content in self._work_store.earlier(student.id, markable):
+            own_mark = self._mark_store.mark(markable, work.own_key)
+            if mark := own_mark or self._mark_store.mark(markable, work.group_key):
+                versions.append(_MarkedVersion(work, content, mark, own_mark is not None))
         return versions
 
-    def _add(self, part: Part, body: Body) -> None:
-        row = *msgspec.structs.astuple(part), msgspec.msgpack.encode(body)
+    def _insert(self, work: StudentWork, content: Content) -> None:
+        row = *msgspec.structs.astuple(work), msgspec.msgpack.encode(content)
         self._run("REPLACE INTO parts VALUES (NULL, ?, ?, ?, ?, ?, 1, ?)", row)
 
 
@@ -219,36 +238,37 @@ def _own_key(student: str, content: str) -> str:
     return digest({student: content.encode(errors="replace")})
 
 
-def _is_the_same_answer(version: _Marked, found: Answer, identity: str) -> bool:
-    part, body = version.part, version.body
-    if not isinstance(body, StoredAnswer):
+def _is_the_same_answer(version: _MarkedVersion, found: Answer, identity: str) -> bool:
+    """Say whether a marked version is the answer just found, so that its mark still applies."""
+    old = version.content
+    if not isinstance(old, StoredAnswer):
         return False
-    if body.identity:
-        return body.identity == identity
+    if old.identity:
+        return old.identity == identity
     # Format 1 took less of the work into account, so only that much can be compared.
-    unread = {name: found.unread.get(name, "") for name in body.unread}
-    as_then = replace(found, leftover="", unread=unread).identity()
-    if part.own != _own_key(part.student, as_then):
+    unread = {name: found.unread.get(name, "") for name in old.unread}
+    identity_then = replace(found, leftover="", unread=unread).identity()
+    if version.work.own_key != _own_key(version.work.student, identity_then):
         return False
-    # Its "no answer" was given without sight of what has been found since.
-    was_empty = body.is_blank or (body.is_stray and not body.unread)
-    is_no_answer = NOTHING_EARNED in version.mark.items or (body.is_blank and not version.is_apart)
-    return as_then == identity or not (was_empty and is_no_answer)
+    # A mark of "no answer" was given without sight of what has been found since.
+    was_empty = old.is_blank or (old.is_stray and not old.unread)
+    is_no_answer = NOTHING_EARNED in version.mark.items or (old.is_blank and not version.is_apart)
+    return identity_then == identity or not (was_empty and is_no_answer)
 
 
-def skipped_files(student: Student, originals: list[Original]) -> list[Original]:
+def _skipped_files(student: Student, originals: list[Original]) -> list[Original]:
     """Find the files that grading did not read whole: large ones, and zips with a problem."""
     skipped = []
     for original in originals:
         if archive.is_zip(original.name):
-            if _has_a_problem(original.name, student):
+            if _zip_has_a_problem(original.name, student):
                 skipped.append(original)
         elif original.size > MAX_DATA_FILE_MB << 20:
             skipped.append(original)
     return skipped
 
 
-def _has_a_problem(name: str, student: Student) -> bool:
+def _zip_has_a_problem(name: str, student: Student) -> bool:
     notices: list[str] = []
     try:
         archive.contents({name: student.work[name]}, notices.append)
@@ -257,8 +277,12 @@ def _has_a_problem(name: str, student: Student) -> bool:
     return bool(notices)
 
 
-def corrected(answer: Answer, student: Student, skipped: list[Original]) -> Answer:
-    """Add each skipped file that may hold the answer, and drop a line that only signs the work."""
+def _corrected(answer: Answer, student: Student, skipped: list[Original]) -> Answer:
+    """Correct an answer by what only the batch knows: the student's name, and the skipped files.
+
+    Each skipped file that may hold the answer is added, and a line that only signs the work is
+    dropped.
+    """
     unread = dict(answer.unread)
     is_missing = answer.is_blank or answer.is_stray
     for original in skipped:
@@ -273,11 +297,11 @@ def corrected(answer: Answer, student: Student, skipped: list[Original]) -> Answ
 
 
 def _is_a_signature(line: str, student: Student) -> bool:
-    """Whether the line has one of the student's names or ids whole, and says nothing else."""
-    words, names = _words(line), [_words(alias) for alias in student.aliases]
+    """Say whether the line has one of the student's names or ids whole, and says nothing else."""
+    words, names = _words_in(line), [_words_in(alias) for alias in student.aliases]
     has_a_name = any(name and name <= words for name in names)
     return has_a_name and words <= _IN_A_SIGNATURE.union(*names)
 
 
-def _words(text: str) -> set[str]:
+def _words_in(text: str) -> set[str]:
     return set(_WORD.findall(text.casefold()))

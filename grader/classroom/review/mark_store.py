@@ -1,4 +1,4 @@
-"""Every marker's every action. Each changes one value, a mark or a rubric, and can be undone."""
+"""Stores the marks and the rubrics, with a history of every change, so that any can be undone."""
 
 import sqlite3
 from datetime import datetime
@@ -7,131 +7,152 @@ from typing import NamedTuple
 import msgspec
 
 from grader.classroom.review import database
-from grader.classroom.review.records import RUBRIC, Item, Mark, Topic
+from grader.classroom.review.records import RUBRIC_KEY, Mark, Markable, RubricItem
 
-_ACTIONS = (
+_SELECT_ACTIONS = (
     "SELECT id, marker, time, topic, key, words, before, after, undoes, is_undone FROM actions"
 )
 _marks = msgspec.json.Decoder(Mark)
 
 
 class Refused(Exception):
-    """Nothing was saved, and this says why."""
+    """A marker's change was not saved. The message tells them why."""
 
 
 class Action(NamedTuple):
+    """One entry of the history: a change to one mark, or to one rubric."""
+
     id: int
     marker: str
     time: str
-    topic: str
-    key: str
-    words: str
-    before: str | None
+    markable: str
+    key: str  # of the mark, or RUBRIC_KEY
+    description: str  # such as "adjusted it by +1"
+    before: str | None  # the value, as JSON
     after: str | None
-    undoes: int | None
+    undoes: int | None  # the id of the action that this one undid
     is_undone: bool
 
 
 class MarkStore:
-    """What changes it must be called within `database.writing`."""
+    """The marks, the rubrics and their history. Change them only within `database.writing`."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self._run = connection.execute
 
-    def topics(self) -> dict[str, Topic]:
-        """Each with its rubric as it is now."""
-        topics = {}
+    def markables(self) -> dict[str, Markable]:
+        """Return the assignment's questions and functions by name, with their current rubrics."""
+        markables = {}
         query = "SELECT name, topic FROM topics WHERE position IS NOT NULL ORDER BY position"
         for name, stored in self._run(query).fetchall():
-            topics[name] = self.with_its_rubric(msgspec.json.decode(stored, type=Topic))
-        return topics
+            markables[name] = self.with_current_rubric(msgspec.json.decode(stored, type=Markable))
+        return markables
 
-    def with_its_rubric(self, topic: Topic) -> Topic:
-        if edited := self._value(topic.name, RUBRIC):
-            rubric = msgspec.json.decode(edited, type=tuple[Item, ...])
-            return msgspec.structs.replace(topic, rubric=rubric)
-        return topic
+    def with_current_rubric(self, markable: Markable) -> Markable:
+        """Return the question with the markers' edits to its rubric, if they have made any."""
+        if edited := self._value(markable.name, RUBRIC_KEY):
+            rubric = msgspec.json.decode(edited, type=tuple[RubricItem, ...])
+            return msgspec.structs.replace(markable, rubric=rubric)
+        return markable
 
-    def put_topic(self, topic: Topic) -> None:
+    def put_markable(self, markable: Markable) -> None:
+        """Store a question or a function, in place of any with the same name."""
         self._run(
             "INSERT INTO topics VALUES (?, NULL, ?) "
             "ON CONFLICT (name) DO UPDATE SET topic = excluded.topic",
-            (topic.name, msgspec.json.encode(topic).decode()),
+            (markable.name, msgspec.json.encode(markable).decode()),
         )
 
-    def is_begun(self, topic: str) -> bool:
-        return bool(self._run("SELECT 1 FROM actions WHERE topic = ?", (topic,)).fetchone())
+    def has_marking_begun(self, markable: str) -> bool:
+        return bool(self._run("SELECT 1 FROM actions WHERE topic = ?", (markable,)).fetchone())
 
-    def marks(self, topic: str) -> dict[str, Mark]:
-        rows = self._run("SELECT key, value FROM state WHERE topic = ?", (topic,))
-        return {key: _marks.decode(value) for key, value in rows if key != RUBRIC}
-
-    def marks_since(self, topic: str, action: int) -> dict[str, Mark | None]:
-        """Those that have changed, as they are now."""
-        later = self.since(action)
-        values = {one.key: one.after for one in later if one.topic == topic and one.key != RUBRIC}
-        return {key: _marks.decode(value) if value else None for key, value in values.items()}
-
-    def mark(self, topic: str, key: str) -> Mark | None:
-        value = self._value(topic, key)
+    def mark(self, markable: str, key: str) -> Mark | None:
+        """Return the mark that is stored under a student's or a group's key, if there is one."""
+        value = self._value(markable, key)
         return _marks.decode(value) if value else None
 
-    def latest(self) -> int:
+    def marks(self, markable: str) -> dict[str, Mark]:
+        """Return every mark for one question or function, by key."""
+        rows = self._run("SELECT key, value FROM state WHERE topic = ?", (markable,))
+        return {key: _marks.decode(value) for key, value in rows if key != RUBRIC_KEY}
+
+    def marks_changed_since(self, markable: str, action_id: int) -> dict[str, Mark | None]:
+        """Return the marks that changed after this action, by key. A removed mark is None."""
+        values = {}
+        for action in self.actions_since(action_id):
+            if action.markable == markable and action.key != RUBRIC_KEY:
+                values[action.key] = action.after
+        return {key: _marks.decode(value) if value else None for key, value in values.items()}
+
+    def latest_action(self) -> int:
+        """Return the id of the markers' latest action, or 0 if they have done nothing."""
         return database.latest_action(self._connection)
 
-    def on(self, topic: str, key: str) -> list[Action]:
-        """The latest first."""
-        return self._actions("topic = ? AND key = ? ORDER BY id DESC", topic, key)
+    def actions_on(self, markable: str, key: str) -> list[Action]:
+        """Return the history of one mark or rubric, the latest action first."""
+        return self._actions("topic = ? AND key = ? ORDER BY id DESC", markable, key)
 
-    def before(self, action: int, most: int) -> list[Action]:
-        return self._actions("id < ? ORDER BY id DESC LIMIT ?", action, most)
+    def actions_before(self, action_id: int, most: int) -> list[Action]:
+        """Return up to `most` of the actions that came before this one, the latest first."""
+        return self._actions("id < ? ORDER BY id DESC LIMIT ?", action_id, most)
 
-    def since(self, action: int) -> list[Action]:
-        """The earliest first."""
-        return self._actions("id > ? ORDER BY id", action)
+    def actions_since(self, action_id: int) -> list[Action]:
+        """Return the actions that came after this one, the earliest first."""
+        return self._actions("id > ? ORDER BY id", action_id)
 
-    def save(self, marker: str, topic: str, key: str, value: object, words: str) -> None:
-        """A value of None removes what was there."""
+    def save(self, marker: str, markable: str, key: str, value: object, description: str) -> None:
+        """Store a mark or a rubric, and add the change to the history. None removes the value."""
         after = None if value is None else msgspec.json.encode(value).decode()
-        if after != self._value(topic, key):
-            self._record(marker, topic, key, after, words, None)
+        if after != self._value(markable, key):
+            self._record(marker, markable, key, after, description)
 
-    def undo(self, marker: str, number: int | None = None) -> Action:
-        """By default, the marker's own latest."""
-        own = "marker = ? AND undoes IS NULL AND NOT is_undone ORDER BY id DESC LIMIT 1"
-        found = self._actions(own, marker) if number is None else self._actions("id = ?", number)
+    def undo(self, marker: str, action_id: int | None = None) -> Action:
+        """Undo an action, by default this marker's latest, and return that action."""
+        if action_id is None:
+            own = "marker = ? AND undoes IS NULL AND NOT is_undone ORDER BY id DESC LIMIT 1"
+            found = self._actions(own, marker)
+        else:
+            found = self._actions("id = ?", action_id)
         if not found or found[0].is_undone:
             raise Refused("There is nothing to undo.")
         action = found[0]
-        if (topic := self.topics().get(action.topic)) and action.id <= topic.converted_at:
+        markable = self.markables().get(action.markable)
+        if markable and action.id <= markable.converted_at:
             raise Refused(
-                f"The marks of {topic.name} have been moved to new points or a new rubric, so "
+                f"The marks of {markable.name} have been moved to new points or a new rubric, so "
                 "that cannot be undone. Change the mark itself."
             )
-        if self._value(action.topic, action.key) != action.after:
-            later = self.on(action.topic, action.key)[0].marker
+        if self._value(action.markable, action.key) != action.after:
+            later = self.actions_on(action.markable, action.key)[0].marker
             raise Refused(f"{later} has changed that since. Undo the later change first.")
-        words = f"undid “{action.words}”"
-        self._record(marker, action.topic, action.key, action.before, words, action.id)
+        description = f"undid “{action.description}”"
+        self._record(marker, action.markable, action.key, action.before, description, action.id)
         self._run("UPDATE actions SET is_undone = 1 WHERE id = ?", (action.id,))
         self._run("UPDATE actions SET is_undone = 0 WHERE id = ?", (action.undoes,))
         return action
 
     def _record(
-        self, marker: str, topic: str, key: str, after: str | None, words: str, undoes: int | None
+        self,
+        marker: str,
+        markable: str,
+        key: str,
+        after: str | None,
+        description: str,
+        undoes: int | None = None,
     ) -> None:
+        """Add an action to the history, and set the value that it changes."""
         time = datetime.now().astimezone().isoformat(timespec="seconds")
-        row = marker, time, topic, key, words, self._value(topic, key), after, undoes
+        row = marker, time, markable, key, description, self._value(markable, key), after, undoes
         self._run("INSERT INTO actions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0)", row)
-        self._run("DELETE FROM state WHERE topic = ? AND key = ?", (topic, key))
+        self._run("DELETE FROM state WHERE topic = ? AND key = ?", (markable, key))
         if after is not None:
-            self._run("INSERT INTO state VALUES (?, ?, ?)", (topic, key, after))
+            self._run("INSERT INTO state VALUES (?, ?, ?)", (markable, key, after))
 
-    def _value(self, topic: str, key: str) -> str | None:
+    def _value(self, markable: str, key: str) -> str | None:
         query = "SELECT value FROM state WHERE topic = ? AND key = ?"
-        row = self._run(query, (topic, key)).fetchone()
+        row = self._run(query, (markable, key)).fetchone()
         return str(row[0]) if row else None
 
     def _actions(self, condition: str, *values: object) -> list[Action]:
-        return list(map(Action._make, self._run(f"{_ACTIONS} WHERE {condition}", values)))
+        return list(map(Action._make, self._run(f"{_SELECT_ACTIONS} WHERE {condition}", values)))

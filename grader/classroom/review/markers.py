@@ -1,4 +1,4 @@
-"""To be written."""
+"""Keeps track of who may mark, and of which work each of their browser tabs has open."""
 
 import secrets
 import sqlite3
@@ -8,17 +8,19 @@ from typing import NamedTuple
 
 from grader.classroom.review.database import writing
 
-CLAIM_SECONDS = 300  # An open page renews its claim, so this runs only if the page is lost.
+_RESERVATION_SECONDS = 300  # An open page renews it, so this runs out only if the page is lost.
 
 
 class Marker(NamedTuple):
+    """A person who marks. The token in their link lasts from one `grade review` to the next."""
+
     name: str
     token: str
-    sees_names: bool
+    sees_names: bool  # They have asked to see the students' names.
 
 
 def admit(connection: sqlite3.Connection, names: Sequence[str], *, new_links: bool) -> None:
-    """These, and nobody else. Students' names are hidden from all of them to begin with."""
+    """Let these people mark, and nobody else. All begin with the students' names hidden."""
     with writing(connection):
         if new_links:
             connection.execute("DELETE FROM markers")
@@ -30,11 +32,13 @@ def admit(connection: sqlite3.Connection, names: Sequence[str], *, new_links: bo
 
 
 def admitted(connection: sqlite3.Connection) -> list[Marker]:
+    """Return the people who may mark now."""
     query = "SELECT name, token, sees_names FROM markers WHERE is_admitted ORDER BY rowid"
     return list(map(Marker._make, connection.execute(query)))
 
 
 def with_token(connection: sqlite3.Connection, token: str) -> Marker | None:
+    """Return the admitted marker whose link has this token, if there is one."""
     given = token.encode(errors="replace")
     for marker in admitted(connection):
         if secrets.compare_digest(marker.token.encode(), given):
@@ -43,29 +47,38 @@ def with_token(connection: sqlite3.Connection, token: str) -> Marker | None:
 
 
 def show_names(connection: sqlite3.Connection, marker: Marker, *, shown: bool) -> None:
+    """Set whether this marker sees the students' names."""
     connection.execute("UPDATE markers SET sees_names = ? WHERE name = ?", (shown, marker.name))
 
 
-class Claim(NamedTuple):
+class Reservation(NamedTuple):
+    """A note that a marker has the work under this key open."""
+
     marker: str
     key: str
 
 
-class Claims:
-    """One tab's view of them. A tab has at most one claim."""
+class Reservations:
+    """Reserves the work that one browser tab has open, so that no other tab is handed it.
+
+    A tab has at most one reservation. The database and the page's script call it a "claim".
+    """
 
     def __init__(self, connection: sqlite3.Connection, marker: str, tab: str) -> None:
         self._run = connection.execute
         self._marker = marker
         self._tab = tab
 
-    def of_other_tabs(self, topic: str) -> list[Claim]:
+    def of_other_tabs(self, markable: str) -> list[Reservation]:
+        """Return what the other tabs have reserved, of one question or function."""
         query = "SELECT marker, key FROM claims WHERE topic = ? AND tab != ? AND until > ?"
-        return list(map(Claim._make, self._run(query, (topic, self._tab, time.time()))))
+        return list(map(Reservation._make, self._run(query, (markable, self._tab, time.time()))))
 
-    def take(self, topic: str, key: str) -> None:
-        row = self._tab, self._marker, topic, key, time.time() + CLAIM_SECONDS
+    def reserve(self, markable: str, key: str) -> None:
+        """Reserve this work for the tab, in place of whatever it had."""
+        row = self._tab, self._marker, markable, key, time.time() + _RESERVATION_SECONDS
         self._run("REPLACE INTO claims VALUES (?, ?, ?, ?, ?)", row)
 
     def release(self) -> None:
+        """Give up this tab's reservation, and clear away any that have run out."""
         self._run("DELETE FROM claims WHERE tab = ? OR until < ?", (self._tab, time.time()))

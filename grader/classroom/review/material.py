@@ -1,10 +1,16 @@
-"""To be written."""
+"""Prepares what markers are shown: the questions and functions, and each student's code."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from grader.checks.assignment import Assignment, Question
-from grader.classroom.review.records import NOTHING_EARNED, OTHER_CODE, Code, Item, Topic
+from grader.classroom.review.records import (
+    NOTHING_EARNED,
+    OTHER_CODE,
+    Markable,
+    RubricItem,
+    StoredCode,
+)
 from grader.files import digest
 from grader.grading.answers.finding import Answer
 from grader.result import FunctionResult, Place, Result
@@ -13,73 +19,88 @@ from grader.submission.module import Module
 MOST_OTHER_LINES = 500
 
 
-def markables_of(assignment: Assignment, model_answers: Mapping[str, str]) -> Iterator[Topic]:
+class MarkingMaterial(NamedTuple):
+    """What the review database keeps of one submission. It is made where that is graded."""
+
+    answers: dict[str, Answer]
+    functions: dict[str, StoredCode]
+    features: bytes = b""  # an encoded `FeatureSet`, for finding similar work
+
+
+def markables_of(assignment: Assignment, model_answers: Mapping[str, str]) -> Iterator[Markable]:
+    """Yield the assignment's questions, then its functions, and last an entry for other code."""
     for name, question in assignment.questions.items():
         starts_from_full = max(question.rubric.values()) <= 0
-        yield Topic(
+        yield Markable(
             name=name,
             kind="question",
             points=question.points,
             prompt=question.prompt,
             model_answer=model_answers.get(name, ""),
             starts_from_full=starts_from_full,
-            rubric=_rubric(question, starts_from_full),
+            rubric=_rubric_of(question, starts_from_full),
         )
     for task in assignment.graded:
         points = round(sum(check.points for check in task.checks), 6)
-        yield Topic(name=task.name, kind="function", points=points, is_extra=task.extra)
-    yield Topic(name=OTHER_CODE, kind="function", points=0)
+        yield Markable(name=task.name, kind="function", points=points, is_extra=task.extra)
+    yield Markable(name=OTHER_CODE, kind="function", points=0)
 
 
-def _rubric(question: Question, starts_from_full: bool) -> tuple[Item, ...]:
-    """One key gives full marks where the rest deduct, and one always gives none."""
-    items = []
-    if starts_from_full and 0 not in question.rubric.values():
-        items.append(Item(1, "Right", 0, is_alone=True))
-    for text, points in question.rubric.items():
-        items.append(Item(len(items) + 1, text, points))
-    return *items, Item(NOTHING_EARNED, "No answer, or none that earns points", 0, is_alone=True)
+def code_of(result: Result, modules: Sequence[Module]) -> dict[str, StoredCode]:
+    """Return each graded function's code and result by name, and the rest under OTHER_CODE.
 
-
-class MarkingMaterial(NamedTuple):
-    answers: dict[str, Answer]
-    functions: dict[str, Code]
-    profile: bytes = b""  # for comparing it with others
-
-
-def code_of(result: Result, modules: Sequence[Module]) -> dict[str, Code]:
-    """By topic. `modules` are those that hold the graded functions, and those that they import."""
+    `modules` are those that hold the graded functions, and those that they import.
+    """
     others = _other_lines(result, modules)
     found = {function.name: _code(result, function, others) for function in result.functions}
-    return found | {OTHER_CODE: Code(others, _identity(others))}
+    return found | {OTHER_CODE: StoredCode(others, _digest_of(others))}
+
+
+def _rubric_of(question: Question, starts_from_full: bool) -> tuple[RubricItem, ...]:
+    """Return the author's rubric, with an item for no answer, and one for full marks if need be."""
+    items = []
+    if starts_from_full and 0 not in question.rubric.values():
+        items.append(RubricItem(1, "Right", 0, is_alone=True))
+    for text, points in question.rubric.items():
+        items.append(RubricItem(len(items) + 1, text, points))
+    no_answer = RubricItem(NOTHING_EARNED, "No answer, or none that earns points", 0, is_alone=True)
+    return *items, no_answer
 
 
 def _other_lines(result: Result, modules: Sequence[Module]) -> tuple[Place, ...]:
+    """Return the lines of these modules that lie in no graded function."""
     shown: set[tuple[str, int | None, int]] = set()
-    for listing in (function.listing for function in result.functions if function.listing):
-        first, last = listing[0], listing[-1]  # A docstring between them is left out of both.
-        shown.update((first.file, first.cell, line) for line in range(first.line, last.line + 1))
+    for function in result.functions:
+        if function.listing:
+            # A docstring is not in the listing, but lies between these, so it is left out too.
+            first, last = function.listing[0], function.listing[-1]
+            for number in range(first.line, last.line + 1):
+                shown.add((first.file, first.cell, number))
     others: list[Place] = []
-    for source in (module.source for module in modules):
+    for module in modules:
+        source = module.source
         for number, (origin, line) in enumerate(zip(source.origins, source.lines, strict=True), 1):
             if line.strip() and origin not in shown and len(others) < MOST_OTHER_LINES:
                 others.append(source.place(number))
     return tuple(others)
 
 
-def _code(result: Result, function: FunctionResult, others: tuple[Place, ...]) -> Code:
+def _code(result: Result, function: FunctionResult, others: tuple[Place, ...]) -> StoredCode:
     lead = result.lead_for(function.name)
-    identity = _identity(function.listing or others)  # If it is misnamed, it is among those.
+    identity = _digest_of(function.listing or others)  # A misnamed function is among the others.
     if lead is None:
-        return Code(function.listing, identity, function.score)
-    lost = [c.id for c in result.checks if c.function == function.name and c.status != "passed"]
-    # An error, a rule or another function's fault says nothing of how good the rest of it is.
+        return StoredCode(function.listing, identity, function.score)
+    checks = [check for check in result.checks if check.function == function.name]
+    failed = [check.id for check in checks if check.status != "passed"]
+    # An error, a rule or another function's fault says nothing of how good the rest of the code
+    # is, so such functions are grouped only if their code is the same.
     is_telling = lead.function == function.name and lead.evidence and not lead.evidence.traceback
-    way = (is_telling and function.behaviour) or identity
-    fault = digest({way: f"{function.score} {lost}".encode()})
-    return Code(function.listing, identity, function.score, lead.message, lead.marked, fault)
+    grouped_by = function.behaviour if is_telling and function.behaviour else identity
+    fault = digest({grouped_by: f"{function.score} {failed}".encode()})
+    return StoredCode(function.listing, identity, function.score, lead.message, lead.marked, fault)
 
 
-def _identity(lines: Sequence[Place]) -> str:
+def _digest_of(lines: Sequence[Place]) -> str:
+    """Return a digest of some code that ignores blank lines and trailing spaces."""
     text = "\n".join(place.code.rstrip() for place in lines if place.code.strip())
     return digest({"": text.encode(errors="replace")})

@@ -1,7 +1,4 @@
-"""To be written.
-
-A page reads only the actions since the last one, since reading every mark is slow in a large class.
-"""
+"""Groups the class's work on one question or function, and finds what to mark next."""
 
 import sqlite3
 from collections import Counter
@@ -9,125 +6,152 @@ from dataclasses import dataclass, replace
 
 from grader.classroom.review import database
 from grader.classroom.review.mark_store import MarkStore
-from grader.classroom.review.markers import Claims
-from grader.classroom.review.records import Mark, Part, Topic
-from grader.classroom.review.work_store import Parts, mark_of
+from grader.classroom.review.markers import Reservations
+from grader.classroom.review.records import Mark, Markable, StudentWork
+from grader.classroom.review.work_store import WorkStore, mark_of
 
 
 @dataclass(frozen=True)
-class Group:
+class WorkGroup:
+    """Work that is marked together: identical answers, or functions with the same fault."""
+
     key: str
-    members: list[Part]
+    members: list[StudentWork]
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Several threads read it, so nothing in it is ever changed."""
+    """The groups and marks of one question or function, cached from one request to the next.
 
-    edition: str
-    action: int  # the latest that it includes
-    parts: list[Part]
-    by_key: dict[str, list[Part]]
-    groups: list[Group]  # those in the queue, in its order
-    queued: frozenset[Part]
+    Reading every mark is slow in a large class, so a request reads only the actions since the
+    snapshot. Several threads share it, so nothing in it is ever changed.
+    """
+
+    edition: str  # see database.EDITION
+    latest_action: int
+    all_work: list[StudentWork]
+    by_key: dict[str, list[StudentWork]]
+    groups: list[WorkGroup]  # those in the queue, in its order
+    queued: frozenset[StudentWork]
     marks: dict[str, Mark]
-    counts: Counter[Mark | None]  # of the queued students, by the mark that they have
-
-
-def up_to_date(old: Snapshot | None, connection: sqlite3.Connection, topic: str) -> Snapshot:
-    ledger = MarkStore(connection)
-    # Both are read first. An action that comes meanwhile is then applied twice, to no effect.
-    edition, action = database.fact(connection, database.EDITION), ledger.latest()
-    if old is None or old.edition != edition:
-        return _new(edition, action, Parts(connection).of_topic(topic), ledger.marks(topic))
-    changes = ledger.marks_since(topic, old.action)
-    if not changes:
-        return replace(old, action=action)
-    marks = {key: mark for key, mark in (old.marks | changes).items() if mark is not None}
-    changed = old.queued & {part for key in changes for part in old.by_key.get(key, ())}
-    counts = old.counts.copy()
-    counts.subtract(mark_of(part, old.marks) for part in changed)
-    counts.update(mark_of(part, marks) for part in changed)
-    return replace(old, action=action, marks=marks, counts=+counts)
-
-
-def _new(edition: str, action: int, parts: list[Part], marks: dict[str, Mark]) -> Snapshot:
-    parts.sort(key=lambda part: part.own)
-    by_key: dict[str, list[Part]] = {}
-    for part in parts:
-        for key in {part.own, part.shared}:
-            by_key.setdefault(key, []).append(part)
-    keys = {part.shared for part in parts if part.is_queued}
-    # The largest first. After that the digests decide, so the order gives no name away.
-    ranked = sorted(keys, key=lambda key: (-len(by_key[key]), key))
-    groups = [Group(key, by_key[key]) for key in ranked]
-    queued = frozenset(part for group in groups for part in group.members)
-    counts = Counter(mark_of(part, marks) for part in queued)
-    return Snapshot(edition, action, parts, by_key, groups, queued, marks, counts)
+    counts: Counter[Mark | None]  # how many of the queued students have each mark
 
 
 class Queue:
-    """`known` keeps each topic's snapshot from one request to the next."""
+    """The class's work on one question or function, in the order in which it is marked.
+
+    `snapshots` is the server's cache, by name. Making a queue brings its entry up to date.
+    """
 
     def __init__(
         self,
         connection: sqlite3.Connection,
-        topic: Topic,
-        known: dict[str, Snapshot],
-        claims: Claims,
+        markable: Markable,
+        snapshots: dict[str, Snapshot],
+        reservations: Reservations,
     ) -> None:
-        self._claims = claims
-        self._now = known[topic.name] = up_to_date(known.get(topic.name), connection, topic.name)
-        self.parts, self.groups, self.marks = self._now.parts, self._now.groups, self._now.marks
-        self.topic = topic
-        self._items = {item.id for item in topic.rubric}
+        snapshot = up_to_date(snapshots.get(markable.name), connection, markable.name)
+        snapshots[markable.name] = snapshot
+        self.markable = markable
+        self.all_work = snapshot.all_work
+        self.groups = snapshot.groups
+        self.marks = snapshot.marks
+        self._snapshot = snapshot
+        self._reservations = reservations
+        self._item_ids = {item.id for item in markable.rubric}
 
-    def members(self, key: str) -> list[Part]:
-        """Of a group; or one student, for their own key."""
-        return self._now.by_key.get(key, [])
+    def members(self, key: str) -> list[StudentWork]:
+        """Return the work under a key: a whole group's, or one student's for their own key."""
+        return self._snapshot.by_key.get(key, [])
 
-    def is_marked(self, part: Part) -> bool:
-        return self._decides(mark_of(part, self.marks))
+    def key_for(self, work: StudentWork) -> str:
+        """Return the key that this work is marked under: its own if it is marked apart."""
+        return work.own_key if work.own_key in self.marks else work.group_key
 
-    def is_done(self, group: Group) -> bool:
-        return all(map(self.is_marked, group.members))
+    def is_marked(self, work: StudentWork) -> bool:
+        return self._counts_as_marked(mark_of(work, self.marks))
+
+    def groups_left(self) -> int:
+        """Count the groups in which somebody is still unmarked."""
+        return sum(not all(map(self.is_marked, group.members)) for group in self.groups)
 
     def progress(self) -> tuple[int, int]:
-        """How many students are marked, and of how many."""
-        marked = sum(count for mark, count in self._now.counts.items() if self._decides(mark))
-        return marked, len(self._now.queued)
+        """Return how many of the queued students are marked, and how many there are in all."""
+        counts = self._snapshot.counts
+        marked = sum(count for mark, count in counts.items() if self._counts_as_marked(mark))
+        return marked, len(self._snapshot.queued)
 
-    def uses(self) -> Counter[int]:
-        """How many students have each item of the rubric."""
+    def item_uses(self) -> Counter[int]:
+        """Count the students who have each item of the rubric, by the item's id."""
         uses: Counter[int] = Counter()
-        for mark, count in self._now.counts.items():
-            for item in mark.items if mark else ():
-                uses[item] += count
+        for mark, count in self._snapshot.counts.items():
+            if mark is not None:
+                for item_id in mark.items:
+                    uses[item_id] += count
         return uses
 
-    def held(self) -> dict[str, list[str]]:
-        """Map each group that is open in another tab, whole or by one member, to who has it."""
-        held: dict[str, list[str]] = {}
-        for claim in self._claims.of_other_tabs(self.topic.name):
-            for part in self.members(claim.key)[:1]:
-                held.setdefault(part.shared, []).append(claim.marker)
-        return held
+    def open_elsewhere(self) -> dict[str, list[str]]:
+        """Map the key of each group that another tab has open to the markers who have it."""
+        markers: dict[str, list[str]] = {}
+        for reservation in self._reservations.of_other_tabs(self.markable.name):
+            if members := self.members(reservation.key):
+                markers.setdefault(members[0].group_key, []).append(reservation.marker)
+        return markers
 
     def next_free(self, after: str = "") -> str | None:
         """Return the key of the next unmarked work that no tab has open, going round at the end."""
-        held, current = self.held(), {part.shared for part in self.members(after)}
+        taken = self.open_elsewhere()
+        current = {work.group_key for work in self.members(after)}
         start = next((i for i, group in enumerate(self.groups, 1) if group.key in current), 0)
         for group in self.groups[start:] + self.groups[:start]:
-            if group.key in held:
+            if group.key in taken:
                 continue
-            for part in group.members:
+            for work in group.members:
                 # Somebody who is marked apart is not reached by the group's mark.
-                key = part.own if part.own in self.marks else group.key
-                if key != after and not self.is_marked(part):
+                key = work.own_key if work.own_key in self.marks else group.key
+                if key != after and not self.is_marked(work):
                     return key
         return None
 
-    def _decides(self, mark: Mark | None) -> bool:
-        if mark is None or self.topic.kind == "function":
-            return mark is not None
-        return mark.decides(self._items)
+    def _counts_as_marked(self, mark: Mark | None) -> bool:
+        if mark is None:
+            return False
+        return self.markable.kind == "function" or mark.gives_a_score(self._item_ids)
+
+
+def up_to_date(old: Snapshot | None, connection: sqlite3.Connection, markable: str) -> Snapshot:
+    """Return a current snapshot, by applying the newer actions to `old` where that is possible."""
+    mark_store = MarkStore(connection)
+    # Both are read first. An action that comes meanwhile is then applied twice, to no effect.
+    edition, latest = database.fact(connection, database.EDITION), mark_store.latest_action()
+    if old is None or old.edition != edition:
+        all_work = WorkStore(connection).of_class(markable)
+        return _new_snapshot(edition, latest, all_work, mark_store.marks(markable))
+    changes = mark_store.marks_changed_since(markable, old.latest_action)
+    if not changes:
+        return replace(old, latest_action=latest)
+    marks = {key: mark for key, mark in (old.marks | changes).items() if mark is not None}
+    changed: set[StudentWork] = set()
+    for key in changes:
+        changed |= old.queued.intersection(old.by_key.get(key, ()))
+    counts = old.counts.copy()
+    counts.subtract(mark_of(work, old.marks) for work in changed)
+    counts.update(mark_of(work, marks) for work in changed)
+    return replace(old, latest_action=latest, marks=marks, counts=+counts)  # + drops the zeros
+
+
+def _new_snapshot(
+    edition: str, latest_action: int, all_work: list[StudentWork], marks: dict[str, Mark]
+) -> Snapshot:
+    all_work.sort(key=lambda work: work.own_key)
+    by_key: dict[str, list[StudentWork]] = {}
+    for work in all_work:
+        for key in {work.own_key, work.group_key}:
+            by_key.setdefault(key, []).append(work)
+    keys = {work.group_key for work in all_work if work.is_queued}
+    # The largest first. After that the digests decide, so the order gives no name away.
+    ranked = sorted(keys, key=lambda key: (-len(by_key[key]), key))
+    groups = [WorkGroup(key, by_key[key]) for key in ranked]
+    queued = frozenset(work for group in groups for work in group.members)
+    counts = Counter(mark_of(work, marks) for work in queued)
+    return Snapshot(edition, latest_action, all_work, by_key, groups, queued, marks, counts)

@@ -1,4 +1,8 @@
-"""What the review's database holds."""
+"""The records that the review database holds.
+
+The database's own names are older than the code's: it calls a `Markable` a "topic", and a
+`StudentWork` a "part". Field names are stored too, so they cannot be changed.
+"""
 
 from typing import Literal
 
@@ -7,28 +11,30 @@ import msgspec
 from grader.files import digest
 from grader.result import Place
 
-NOTHING_EARNED = 0  # the id of the item that every rubric gets, and the key that chooses it
-RUBRIC = "rubric"  # its key within a topic; every other key is a mark's
-OTHER_CODE = "other code"  # the topic for lines that lie in no graded function
+NOTHING_EARNED = 0  # the id of the "no answer" item that every rubric gets, and its shortcut
+RUBRIC_KEY = "rubric"  # An edited rubric is stored beside the marks, under this key.
+OTHER_CODE = "other code"  # the name under which lines outside every graded function are shown
 
 
-class Item(msgspec.Struct, frozen=True):
+class RubricItem(msgspec.Struct, frozen=True):
+    """One line of a rubric, which a marker can choose for an answer."""
+
     id: int
     text: str
     points: float
-    is_alone: bool = False  # It goes with no other item.
+    is_alone: bool = False  # It cannot be chosen together with another item.
 
 
-class Scheme(msgspec.Struct, frozen=True):
-    """What a topic is worth, and how it is marked."""
+class MarkScheme(msgspec.Struct, frozen=True):
+    """What a question or a function is worth, and the rubric by which it is marked."""
 
     points: float
-    starts_from_full: bool
-    rubric: tuple[Item, ...]
+    starts_from_full: bool  # The items deduct from full marks, rather than add to zero.
+    rubric: tuple[RubricItem, ...]
 
 
-class Topic(msgspec.Struct, frozen=True, kw_only=True):
-    """A question or a function, as it is marked across the class."""
+class Markable(msgspec.Struct, frozen=True, kw_only=True):
+    """A question or a function of the assignment, which markers go through for the whole class."""
 
     name: str
     kind: Literal["question", "function"]
@@ -37,23 +43,26 @@ class Topic(msgspec.Struct, frozen=True, kw_only=True):
     prompt: str = ""
     model_answer: str = ""
     starts_from_full: bool = False
-    rubric: tuple[Item, ...] = ()  # the author's, until a marker edits it
-    # The author's scheme that the marks follow. For a function, the one when marking began.
-    declared: Scheme | None = None
-    revised: Scheme | None = None  # a later one, which waits for a marker's choice
-    converted_at: int = 0  # the last action that moved the marks to a new scheme
+    rubric: tuple[RubricItem, ...] = ()  # the author's, until a marker edits it
+    # The version in checks.py that the marks follow. For a function, the one when marking began.
+    declared: MarkScheme | None = None
+    revised: MarkScheme | None = None  # a later version, which waits for a marker's choice
+    converted_at: int = 0  # the id of the last action that moved the marks to a new mark scheme
 
     @property
-    def scheme(self) -> Scheme:
-        return Scheme(self.points, self.starts_from_full, self.rubric)
+    def mark_scheme(self) -> MarkScheme:
+        return MarkScheme(self.points, self.starts_from_full, self.rubric)
 
 
 class LineComment(msgspec.Struct, frozen=True):
-    """The line is known by its text, since the others in a group have it at other numbers."""
+    """A marker's comment on one line of a function.
+
+    The line is identified by its text, since others in the group have it at other line numbers.
+    """
 
     code: str
-    repeat: int  # of that text, within the function
-    is_suspect: bool
+    repeat: int  # how many earlier lines of the function have the same text
+    is_suspect: bool  # The line is the one that the automatic feedback points to.
     text: str
 
     @property
@@ -62,36 +71,43 @@ class LineComment(msgspec.Struct, frozen=True):
 
 
 class EarlierScore(msgspec.Struct, frozen=True):
-    """What an answer had when a new rubric queued it again."""
+    """The score that an answer had before a new rubric put it back in the queue."""
 
     score: float
     out_of: float
-    items: tuple[str, ...]  # their words
+    items: tuple[str, ...]  # the text of each item that was chosen
 
 
 class Mark(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
-    items: tuple[int, ...] = ()
-    points: float | None = None  # on top of the items, or of the checks
+    """All that markers have given one answer or function: rubric items, points and comments."""
+
+    items: tuple[int, ...] = ()  # the ids of the chosen rubric items
+    points: float | None = None  # an adjustment, on top of the items or of the checks
     comment: str = ""
     lines: tuple[LineComment, ...] = ()
-    automatic: float | None = None  # what the checks gave the function at the time
-    out_of: float | None = None  # and what it was worth then
-    is_requeued: bool = False  # The rubric has changed too much for it to count unseen.
-    before: EarlierScore | None = None  # while it is requeued
+    automatic: float | None = None  # what the checks gave the function when it was adjusted
+    out_of: float | None = None  # what the function was worth then
+    is_requeued: bool = False  # The rubric has changed so much that a marker must look again.
+    before: EarlierScore | None = None  # set only while it is requeued
 
-    def decides(self, rubric: set[int]) -> bool:
-        """A comment alone does not mark an answer, and nor does an item that has been removed."""
+    def gives_a_score(self, item_ids: set[int]) -> bool:
+        """Say whether this mark settles an answer's score, under a rubric with these items.
+
+        A comment alone does not, and nor does an item that has left the rubric.
+        """
         if self.is_requeued:
             return False
-        return self.points is not None or not rubric.isdisjoint(self.items)
+        return self.points is not None or not item_ids.isdisjoint(self.items)
 
 
 class StoredAnswer(msgspec.Struct, frozen=True, tag="answer"):
+    """One student's answer to a question. The fields are those of `answers.finding.Answer`."""
+
     text: str
     code: str
     pictures: tuple[str, ...]  # their digests
     is_stray: bool
-    unread: tuple[str, ...]
+    unread: tuple[str, ...]  # the names of files that cannot be shown
     rest: str
     leftover: str = ""
     garbled: tuple[str, ...] = ()
@@ -102,25 +118,29 @@ class StoredAnswer(msgspec.Struct, frozen=True, tag="answer"):
         return not (self.text or self.pictures or self.code or self.unread or self.leftover)
 
 
-class Code(msgspec.Struct, frozen=True, tag="code"):
-    """One student's function, with its automatic result."""
+class StoredCode(msgspec.Struct, frozen=True, tag="code"):
+    """One student's function, with what the checks said of it."""
 
     listing: tuple[Place, ...]
-    identity: str  # changes when the code does
+    identity: str  # a digest of the code
     score: float = 0
     message: str = ""
     suspects: tuple[Place, ...] = ()
-    fault: str = ""  # equal for those who are wrong in the same way
+    fault: str = ""  # a digest that is equal for functions that are wrong in the same way
 
 
-Body = StoredAnswer | Code
+Content = StoredAnswer | StoredCode
 
 
-class Part(msgspec.Struct, frozen=True, gc=False):
-    """One student's answer or function. A mark under `own` replaces the one under `shared`."""
+class StudentWork(msgspec.Struct, frozen=True, gc=False):
+    """One student's answer or function, with the two keys under which a mark can reach it.
+
+    Work is marked in groups: identical answers, or functions that are wrong in the same way. A
+    mark under `own_key` is for this student alone, and takes the place of the group's.
+    """
 
     student: str
-    topic: str
-    own: str
-    shared: str  # the same for identical answers, and for functions with the same fault
-    is_queued: bool  # A right function is not, but can still be opened.
+    markable: str  # the name of the question or function
+    own_key: str
+    group_key: str
+    is_queued: bool  # A right function is not queued, but can still be opened.

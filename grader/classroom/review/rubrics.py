@@ -1,8 +1,8 @@
-"""To be written.
+"""Scores an answer by its rubric, and converts the marks when checks.py changes that rubric.
 
-There are two ways on: keep the markers' rubric and scale it, or adopt the author's new one. A
-batch takes one only where it is plainly meant. Otherwise the old scheme stays in force, with the
-new one beside it as `revised`, until a marker chooses.
+When a question's points or rubric change, there are two ways on: keep the markers' rubric and
+scale it, or adopt the author's new one. A batch takes one only where it is plainly meant.
+Otherwise the old mark scheme stays in force, with the new one as `revised`, until a marker chooses.
 """
 
 import math
@@ -13,186 +13,212 @@ from msgspec.structs import replace
 from grader.classroom.review.mark_store import MarkStore
 from grader.classroom.review.records import (
     NOTHING_EARNED,
-    RUBRIC,
+    RUBRIC_KEY,
     EarlierScore,
-    Item,
     Mark,
-    Scheme,
-    Topic,
+    Markable,
+    MarkScheme,
+    RubricItem,
 )
 from grader.grading.report.words import points
 
-AUTHOR = "checks.py"  # in place of a marker's name, in the history
+_AUTHOR = "checks.py"  # stands in the history in place of a marker's name
 _IDS_PER_ACTION = 1_000_000  # This keeps the ids of adopted items clear of all others.
 
 
-def chosen_items(topic: Topic, mark: Mark | None) -> list[Item]:
-    return [item for item in topic.rubric if mark and item.id in mark.items]
-
-
-def score_of(topic: Topic, mark: Mark | None) -> float | None:
-    if mark is None or not mark.decides({item.id for item in topic.rubric}):
+def score_of(question: Markable, mark: Mark | None) -> float | None:
+    """Return the points that a mark gives an answer, or None if the answer is still unmarked."""
+    if mark is None or not mark.gives_a_score({item.id for item in question.rubric}):
         return None
-    total = _from_items(topic, mark) + (mark.points or 0)
-    return round(min(max(total, 0), topic.points), 6)
+    total = _points_from_items(question, mark) + (mark.points or 0)
+    return round(min(max(total, 0), question.points), 6)
 
 
-def _from_items(topic: Topic, mark: Mark) -> float:
-    items = chosen_items(topic, mark)
-    is_from_full = topic.starts_from_full and NOTHING_EARNED not in [item.id for item in items]
-    return topic.points * is_from_full + sum(item.points for item in items)
+def chosen_items(question: Markable, mark: Mark) -> list[RubricItem]:
+    """Return those of the mark's items that are still in the rubric."""
+    return [item for item in question.rubric if item.id in mark.items]
 
 
-def requeued(topic: Topic, mark: Mark) -> Mark:
-    """Queue the answer again, and remember what it had under this, the outgoing rubric."""
-    score = score_of(topic, mark)
-    if score is None:  # It may be in the queue already.
-        return replace(mark, is_requeued=True)
-    words = tuple(item.text for item in chosen_items(topic, mark))
-    return replace(mark, is_requeued=True, before=EarlierScore(score, topic.points, words))
-
-
-def kept(topic: Topic, mark: Mark) -> Mark:
-    """Take a mark out of the queue, with any adjustment that it needs to keep its points.
+def kept(question: Markable, mark: Mark) -> Mark:
+    """Take a requeued mark out of the queue, with any adjustment that it needs to keep its points.
 
     If the question's points have changed, its items count at their new values. If one of those
     is gone too, it keeps its share of the points.
     """
-    before, mark = mark.before, replace(mark, is_requeued=False, before=None)
+    before = mark.before
+    mark = replace(mark, is_requeued=False, before=None)
     if before is None:
         return mark
-    has_its_items = len(chosen_items(topic, mark)) == len(mark.items)
-    wanted = round(before.score * topic.points / before.out_of, 6)
-    if score_of(topic, mark) == wanted or (has_its_items and before.out_of != topic.points):
+    has_its_items = len(chosen_items(question, mark)) == len(mark.items)
+    wanted = round(before.score * question.points / before.out_of, 6)
+    if score_of(question, mark) == wanted or (has_its_items and before.out_of != question.points):
         return mark
-    return replace(mark, points=round(wanted - _from_items(topic, mark), 6))
+    return replace(mark, points=round(wanted - _points_from_items(question, mark), 6))
 
 
 class Conversion(NamedTuple):
-    old: Topic
-    topic: Topic  # as it is afterwards
-    factor: float  # from the old points to the new
-    words: str
-    dropped: frozenset[int] = frozenset()  # the items that are gone
-    asks_for_more: bool = False  # It has items that nobody was marked against.
+    """A plan for moving a question, and all its marks, to a new mark scheme."""
 
-    def of(self, mark: Mark) -> Mark:
-        is_no_answer = mark.items == (NOTHING_EARNED,)
-        is_decided = mark.items or mark.points is not None
-        if self.dropped.intersection(mark.items) or (
-            self.asks_for_more and is_decided and not is_no_answer
-        ):
-            mark = requeued(self.old, mark)
+    old: Markable
+    new: Markable
+    factor: float  # the new points divided by the old
+    description: str  # for the history
+    dropped: frozenset[int] = frozenset()  # the ids of the items that are gone
+    has_new_items: bool = False  # Nobody has been marked against those yet.
+
+    def convert(self, mark: Mark) -> Mark:
+        """Return the mark under the new mark scheme, requeued if a marker must look again."""
+        is_decided = bool(mark.items) or mark.points is not None
+        may_earn_more = self.has_new_items and is_decided and mark.items != (NOTHING_EARNED,)
+        if may_earn_more or self.dropped.intersection(mark.items):
+            mark = _requeued(self.old, mark)
         if mark.points:
             mark = replace(mark, points=mark.points * self.factor)
         return mark
 
+    def apply(self, mark_store: MarkStore, marker: str) -> None:
+        """Save the new rubric and every converted mark. Earlier actions can then not be undone."""
+        name = self.new.name
+        for key, mark in mark_store.marks(name).items():
+            mark_store.save(marker, name, key, self.convert(mark), self.description)
+        mark_store.save(marker, name, RUBRIC_KEY, self.new.rubric, self.description)
+        mark_store.put_markable(replace(self.new, converted_at=mark_store.latest_action()))
 
-def scaled(topic: Topic, new: Scheme) -> Conversion:
-    """Keep the markers' rubric, and give every answer the same share of the new points."""
-    factor = new.points / topic.points
-    rubric = tuple(replace(item, points=item.points * factor) for item in topic.rubric)
-    after = replace(topic, points=new.points, rubric=rubric, declared=new, revised=None)
-    words = f"scaled it from {points(topic.points)} to {points(new.points)} points"
-    return Conversion(topic, after, factor, words if factor != 1 else "kept the markers' rubric")
+
+def scaled(question: Markable, new: MarkScheme) -> Conversion:
+    """Plan to keep the markers' rubric, and give every answer the same share of the new points."""
+    factor = new.points / question.points
+    rubric = tuple(replace(item, points=item.points * factor) for item in question.rubric)
+    after = replace(question, points=new.points, rubric=rubric, declared=new, revised=None)
+    if factor == 1:
+        description = "kept the markers' rubric"
+    else:
+        description = f"scaled it from {points(question.points)} to {points(new.points)} points"
+    return Conversion(question, after, factor, description)
 
 
-def adopted(topic: Topic, new: Scheme, latest_action: int) -> Conversion:
-    """Use the author's new rubric. An item with the same words stays chosen where it was."""
-    is_same_kind = topic.starts_from_full == new.starts_from_full
-    ids = {item.text: item.id for item in topic.rubric if is_same_kind and item.id}
-    reworded = _reworded(topic, new) if is_same_kind else {}
-    ids |= reworded
+def adopted(question: Markable, new: MarkScheme, latest_action: int) -> Conversion:
+    """Plan to use the author's new rubric. An item with the same words stays chosen."""
+    ids_by_text: dict[str, int] = {}
+    reworded: dict[str, int] = {}
+    if question.starts_from_full == new.starts_from_full:
+        reworded = _reworded_items(question, new)
+        ids_by_text = {item.text: item.id for item in question.rubric if item.id != NOTHING_EARNED}
+        ids_by_text |= reworded
     rubric = []
     for item in new.rubric:
-        new_id = item.id and (latest_action + 1) * _IDS_PER_ACTION + item.id
-        rubric.append(replace(item, id=ids.get(item.text, new_id)))
-    before, after = {item.id for item in topic.rubric}, {item.id for item in rubric}
+        if item.text in ids_by_text:
+            item = replace(item, id=ids_by_text[item.text])
+        elif item.id != NOTHING_EARNED:
+            item = replace(item, id=(latest_action + 1) * _IDS_PER_ACTION + item.id)
+        rubric.append(item)
+    old_ids, new_ids = {item.id for item in question.rubric}, {item.id for item in rubric}
+    after = replace(
+        question,
+        points=new.points,
+        starts_from_full=new.starts_from_full,
+        rubric=tuple(rubric),
+        declared=new,
+        revised=None,
+    )
     return Conversion(
-        topic,
-        replace(
-            topic,
-            points=new.points,
-            starts_from_full=new.starts_from_full,
-            rubric=tuple(rubric),
-            declared=new,
-            revised=None,
-        ),
-        new.points / topic.points,
-        f"applied the rubric in checks.py, out of {points(new.points)}",
-        frozenset(before - after),
+        question,
+        after,
+        factor=new.points / question.points,
+        description=f"applied the rubric in checks.py, out of {points(new.points)}",
+        dropped=frozenset(old_ids - new_ids),
         # Only a person can tell whether new words ask for something else.
-        bool(reworded or after - before - {NOTHING_EARNED}),
+        has_new_items=bool(reworded or new_ids - old_ids - {NOTHING_EARNED}),
     )
 
 
-def _reworded(topic: Topic, new: Scheme) -> dict[str, int]:
-    """Map new words to the id of the item that they replace, at the same place and value."""
-    before, after = _values(topic.rubric), _values(new.rubric)
+def follow_the_author(mark_store: MarkStore, old: Markable, new: Markable) -> None:
+    """Bring a question whose marking has begun up to date with checks.py, as far as is certain."""
+    declared = old.declared or _declared_in_format_1(old, mark_store)
+    wanted = new.mark_scheme
+    stored = replace(old, prompt=new.prompt, model_answer=new.model_answer)
+    stored = replace(stored, points=declared.points, declared=declared, revised=None)
+    if wanted == declared:
+        mark_store.put_markable(stored)
+        return
+    question = mark_store.with_current_rubric(stored)
+    marks = list(mark_store.marks(old.name).values())
+    if _is_proportional(declared, wanted):
+        scaled(question, wanted).apply(mark_store, _AUTHOR)
+    elif _can_adopt(question, declared, wanted, marks):
+        adopted(question, wanted, mark_store.latest_action()).apply(mark_store, _AUTHOR)
+    else:
+        mark_store.put_markable(replace(stored, revised=wanted))
+
+
+def _points_from_items(question: Markable, mark: Mark) -> float:
+    items = chosen_items(question, mark)
+    total = sum(item.points for item in items)
+    if question.starts_from_full and all(item.id != NOTHING_EARNED for item in items):
+        return question.points + total
+    return float(total)
+
+
+def _requeued(question: Markable, mark: Mark) -> Mark:
+    """Put a mark back in the queue, and note its score under `question`'s outgoing rubric."""
+    score = score_of(question, mark)
+    if score is None:  # It may be in the queue already.
+        return replace(mark, is_requeued=True)
+    texts = tuple(item.text for item in chosen_items(question, mark))
+    return replace(mark, is_requeued=True, before=EarlierScore(score, question.points, texts))
+
+
+def _reworded_items(question: Markable, new: MarkScheme) -> dict[str, int]:
+    """Map each new item's text to the id of the old item with the same position and points."""
+    before, after = _points_by_text(question.rubric), _points_by_text(new.rubric)
     found = {}
-    for old, item in zip(topic.rubric, new.rubric, strict=False):
+    for old, item in zip(question.rubric, new.rubric, strict=False):
+        if NOTHING_EARNED in (old.id, item.id):
+            continue
         is_replaced = old.text not in after and item.text not in before
-        if old.id and item.id and is_replaced and math.isclose(old.points, item.points):
+        if is_replaced and math.isclose(old.points, item.points):
             found[item.text] = old.id
     return found
 
 
-def apply(conversion: Conversion, ledger: MarkStore, marker: str) -> None:
-    """Convert the rubric and every mark. No action before this on the topic can be undone."""
-    topic = conversion.topic
-    for key, mark in ledger.marks(topic.name).items():
-        ledger.save(marker, topic.name, key, conversion.of(mark), conversion.words)
-    ledger.save(marker, topic.name, RUBRIC, topic.rubric, conversion.words)
-    ledger.put_topic(replace(topic, converted_at=ledger.latest()))
+def _declared_in_format_1(question: Markable, mark_store: MarkStore) -> MarkScheme:
+    """Work out the mark scheme that the marks follow, for a database that did not store it.
+
+    If the author raised the points, format 1 stored them beside a rubric that fell short of them.
+    """
+    current = mark_store.with_current_rubric(question)
+    most = sum(max(item.points, 0) for item in question.rubric)
+    most_now = sum(max(item.points, 0) for item in current.rubric)
+    if not question.starts_from_full and 0 < max(most, most_now) < question.points - 1e-6:
+        return replace(question.mark_scheme, points=most)
+    return question.mark_scheme
 
 
-def follow_the_author(ledger: MarkStore, old: Topic, new: Topic) -> None:
-    """Bring a question whose marking has begun up to date with checks.py, as far as is certain."""
-    declared, wanted = old.declared or _first_declared(old, ledger), new.scheme
-    stored = replace(old, prompt=new.prompt, model_answer=new.model_answer)
-    stored = replace(stored, points=declared.points, declared=declared, revised=None)
-    if wanted == declared:
-        ledger.put_topic(stored)
-        return
-    topic, marks = ledger.with_its_rubric(stored), list(ledger.marks(old.name).values())
-    if _is_proportional(declared, wanted):
-        apply(scaled(topic, wanted), ledger, AUTHOR)
-    elif _can_adopt(topic, declared, wanted, marks):
-        apply(adopted(topic, wanted, ledger.latest()), ledger, AUTHOR)
-    else:
-        ledger.put_topic(replace(stored, revised=wanted))
-
-
-def _first_declared(topic: Topic, ledger: MarkStore) -> Scheme:
-    """Format 1 stored raised points beside the old rubric, which then fell short of them."""
-    most = sum(max(item.points, 0) for item in topic.rubric)
-    most_now = sum(max(item.points, 0) for item in ledger.with_its_rubric(topic).rubric)
-    if not topic.starts_from_full and 0 < max(most, most_now) < topic.points - 1e-6:
-        return replace(topic.scheme, points=most)
-    return topic.scheme
-
-
-def _is_proportional(old: Scheme, new: Scheme) -> bool:
-    before, after = _values(old.rubric), _values(new.rubric)
+def _is_proportional(old: MarkScheme, new: MarkScheme) -> bool:
+    """Say whether both have the same items, each worth the same share of the points."""
+    before, after = _points_by_text(old.rubric), _points_by_text(new.rubric)
     if before.keys() != after.keys() or old.starts_from_full != new.starts_from_full:
         return False
     return all(math.isclose(before[text] / old.points, after[text] / new.points) for text in after)
 
 
-def _can_adopt(topic: Topic, declared: Scheme, new: Scheme, marks: list[Mark]) -> bool:
-    """Whether the author has only given the same items new values, and no marker's are lost."""
-    current, before, after = _values(topic.rubric), _values(declared.rubric), _values(new.rubric)
-    if current not in (before, after):
+def _can_adopt(
+    question: Markable, declared: MarkScheme, new: MarkScheme, marks: list[Mark]
+) -> bool:
+    """Say whether the author's new rubric can be adopted without losing anything a marker did."""
+    current = _points_by_text(question.rubric)
+    before, after = _points_by_text(declared.rubric), _points_by_text(new.rubric)
+    if current not in (before, after):  # Markers have edited the rubric.
         return False
     if not any(mark.items or mark.points is not None for mark in marks):
         return True
-    if current.keys() != after.keys() or topic.starts_from_full != new.starts_from_full:
+    if current.keys() != after.keys() or question.starts_from_full != new.starts_from_full:
         return False
-    if topic.points == new.points:
+    if question.points == new.points:
         return True
     # With new points, an untouched rubric may be an oversight, and an adjustment has no sure value.
     return before != after and not any(mark.points for mark in marks)
 
 
-def _values(rubric: tuple[Item, ...]) -> dict[str, float]:
+def _points_by_text(rubric: tuple[RubricItem, ...]) -> dict[str, float]:
     return {item.text: item.points for item in rubric}

@@ -1,4 +1,4 @@
-"""To be written."""
+"""Turns the markers' marks into one student's points and comments, with any doubts about them."""
 
 import re
 import sqlite3
@@ -9,202 +9,258 @@ import msgspec
 from grader.classroom.doubt import Doubt
 from grader.classroom.review import rubrics
 from grader.classroom.review.mark_store import MarkStore
-from grader.classroom.review.records import Code, LineComment, Mark, Part, StoredAnswer, Topic
-from grader.classroom.review.rubrics import chosen_items, score_of
-from grader.classroom.review.work_store import Parts, mark_of
+from grader.classroom.review.records import (
+    LineComment,
+    Mark,
+    Markable,
+    StoredAnswer,
+    StoredCode,
+    StudentWork,
+)
+from grader.classroom.review.work_store import WorkStore, mark_of
 from grader.grading.report.words import points
 from grader.result import Place
 
 _VARIABLE = re.compile(r"(?<![\w.])(?!return\b)[^\W\d]\w*\b(?![.(])")
-_STEP = (
+_CHECK_THE_ADJUSTMENT = (
     'Run `grade review`, and open each link under "Adjustments to check" on its first page. '
     "Adjust the function again, or keep its mark."
 )
+_CHOOSE_A_RUBRIC = (
+    "Run `grade review`, and on its first page choose whether the markers' rubric or the "
+    "one in checks.py applies. Or put checks.py back as it was."
+)
 
 
-class Reason(msgspec.Struct, frozen=True):
+class ScoreLine(msgspec.Struct, frozen=True):
+    """A rubric item or an adjustment, as the student's report lists it."""
+
     text: str
     points: float
 
 
 class MarkedAnswer(msgspec.Struct, frozen=True):
+    """What a student is told about one of their answers."""
+
     name: str
     max_score: float
-    score: float | None = None  # until it is marked
-    reasons: tuple[Reason, ...] = ()
+    score: float | None = None  # None until it is marked
+    reasons: tuple[ScoreLine, ...] = ()
     comment: str = ""
-    missed: tuple[Reason, ...] = ()  # the items that would have earned more
+    missed: tuple[ScoreLine, ...] = ()  # the items that would have earned more
     garbled: tuple[str, ...] = ()  # the student's files whose encoding had to be guessed
 
 
-class Remark(msgspec.Struct, frozen=True):
-    place: Place | None  # None where it was written on a line that this student does not have
+class PlacedComment(msgspec.Struct, frozen=True):
+    """A marker's comment on a line, placed in this student's own code."""
+
+    place: Place | None  # None if it was written on a line that this student does not have
     text: str
 
 
 class MarkedFunction(msgspec.Struct, frozen=True):
+    """What a student is told about a function that a marker adjusted or commented on."""
+
     name: str
-    change: float
+    change: float  # to the points that the checks gave
     extra: bool
     comment: str
-    lines: tuple[Remark, ...]
+    lines: tuple[PlacedComment, ...]
 
 
 class Review(msgspec.Struct, frozen=True):
-    """All that the student is told. It does not say who marked."""
+    """All that one student is told of the marking by hand. It does not say who marked."""
 
     answers: tuple[MarkedAnswer, ...] = ()
     functions: tuple[MarkedFunction, ...] = ()
 
     @property
     def unmarked(self) -> list[str]:
+        """The names of the questions that still wait for a marker."""
         return [answer.name for answer in self.answers if answer.score is None]
 
 
 class Scorer:
-    """It keeps to the marks as they were when it was made, whatever markers do meanwhile."""
+    """Works out each student's `Review`. It reads the marks once, so markers can carry on."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
-        ledger, self._parts = MarkStore(connection), Parts(connection)
+        mark_store = MarkStore(connection)
+        self._work_store = WorkStore(connection)
         connection.execute("BEGIN")
         with connection:
-            self.latest, self._topics = ledger.latest(), ledger.topics()
-            self._marks = {name: ledger.marks(name) for name in self._topics}
-        self._has_questions = any(topic.kind == "question" for topic in self._topics.values())
+            self.latest = mark_store.latest_action()  # the id of the last action that counts
+            self._markables = mark_store.markables()
+            self._marks = {name: mark_store.marks(name) for name in self._markables}
+        kinds = {markable.kind for markable in self._markables.values()}
+        self._has_questions = "question" in kinds
 
     def review(self, student: str) -> tuple[Review, list[Doubt]]:
         """Collect what the markers gave this student, and any doubts about it."""
         if not (self.latest or self._has_questions):
             return Review(), []
         answers, functions, doubts = [], [], []
-        parts = self._parts.of_student(student)
-        for name, topic in self._topics.items():
-            part, body = parts.get(name, (None, None))
-            mark = mark_of(part, self._marks[name]) if part else None
-            if topic.kind == "question":
-                answer, doubt = self._answer(topic, mark)
-                garbled = body.garbled if isinstance(body, StoredAnswer) else ()
-                answers.append(msgspec.structs.replace(answer, garbled=garbled))
-            elif part and isinstance(body, Code):
-                doubt = doubt_about(topic, part, body, self._marks[name], self._parts)
+        their_work = self._work_store.of_student(student)
+        for name, markable in self._markables.items():
+            work, content = their_work.get(name, (None, None))
+            marks = self._marks[name]
+            mark = mark_of(work, marks) if work else None
+            doubt = None
+            if markable.kind == "question":
+                answer, doubt = self._score_answer(markable, mark)
+                if isinstance(content, StoredAnswer):
+                    answer = msgspec.structs.replace(answer, garbled=content.garbled)
+                answers.append(answer)
+            elif work and isinstance(content, StoredCode):
+                doubt = adjustment_doubt(markable, work, content, marks, self._work_store)
                 if mark and (mark.points or mark.comment or mark.lines):
-                    functions.append(marked_function(topic, body, mark))
-            else:
-                continue
+                    functions.append(marked_function(markable, content, mark))
             if doubt:
                 doubts.append(doubt)
         return Review(tuple(answers), tuple(functions)), doubts
 
-    def _answer(self, topic: Topic, mark: Mark | None) -> tuple[MarkedAnswer, Doubt | None]:
-        """While a new scheme waits, a mark is certain only if both ways on give the same."""
-        if topic.revised is None:
-            return marked_answer(topic, mark), None
-        scaled = rubrics.scaled(topic, topic.revised)
-        adopted = rubrics.adopted(topic, topic.revised, self.latest)
-        answer = marked_answer(scaled.topic, mark and scaled.of(mark))
-        if mark is None or answer.score in (None, score_of(adopted.topic, adopted.of(mark))):
+    def _score_answer(
+        self, question: Markable, mark: Mark | None
+    ) -> tuple[MarkedAnswer, Doubt | None]:
+        """Score an answer, with a doubt if the score depends on a rubric yet to be chosen."""
+        if question.revised is None:
+            return marked_answer(question, mark), None
+        scaled = rubrics.scaled(question, question.revised)
+        if mark is None:
+            return marked_answer(scaled.new, None), None
+        answer = marked_answer(scaled.new, scaled.convert(mark))
+        adopted = rubrics.adopted(question, question.revised, self.latest)
+        if answer.score in (None, rubrics.score_of(adopted.new, adopted.convert(mark))):
             return answer, None
-        why = f"The rubric of `{topic.name}` in checks.py has changed since it was marked."
-        if topic.points != topic.revised.points:
+        if question.points == question.revised.points:
+            why = f"The rubric of `{question.name}` in checks.py has changed since it was marked."
+        else:
             why = (
-                f"`{topic.name}` was marked out of {points(topic.points)}, and checks.py now gives "
-                f"it {points(topic.revised.points)} points."
+                f"`{question.name}` was marked out of {points(question.points)}, and checks.py now "
+                f"gives it {points(question.revised.points)} points."
             )
-        step = (
-            "Run `grade review`, and on its first page choose whether the markers' rubric or the "
-            "one in checks.py applies. Or put checks.py back as it was."
-        )
-        return answer, Doubt("marking", why, step)
+        return answer, Doubt("marking", why, _CHOOSE_A_RUBRIC)
 
 
-def marked_answer(topic: Topic, mark: Mark | None) -> MarkedAnswer:
-    score = score_of(topic, mark)
+def marked_answer(question: Markable, mark: Mark | None) -> MarkedAnswer:
+    """Return an answer's score, with the items that it got and those that it missed."""
+    score = rubrics.score_of(question, mark)
     if mark is None or score is None:
-        return MarkedAnswer(topic.name, topic.points)
-    reasons = [Reason(item.text, item.points) for item in chosen_items(topic, mark)]
+        return MarkedAnswer(question.name, question.points)
+    got = [ScoreLine(item.text, item.points) for item in rubrics.chosen_items(question, mark)]
     if mark.points:
-        reasons.append(Reason("The marker's own adjustment", mark.points))
-    others = [item for item in topic.rubric if item.points > 0 and item.id not in mark.items]
-    missed = tuple(Reason(item.text, item.points) for item in others if score < topic.points)
-    return MarkedAnswer(topic.name, topic.points, score, tuple(reasons), mark.comment, missed)
+        got.append(ScoreLine("The marker's own adjustment", mark.points))
+    missed = []
+    if score < question.points:
+        for item in question.rubric:
+            if item.points > 0 and item.id not in mark.items:
+                missed.append(ScoreLine(item.text, item.points))
+    return MarkedAnswer(
+        question.name, question.points, score, tuple(got), mark.comment, tuple(missed)
+    )
 
 
-def marked_function(topic: Topic, code: Code, mark: Mark) -> MarkedFunction:
-    lines = tuple(Remark(place_of(one, code), one.text) for one in mark.lines)
-    change = change_by(mark, topic, code)
-    return MarkedFunction(topic.name, change, topic.is_extra, mark.comment, lines)
+def marked_function(function: Markable, code: StoredCode, mark: Mark) -> MarkedFunction:
+    """Return a mark's adjustment and comments, as they apply to this student's code."""
+    lines = tuple(PlacedComment(_place_of(comment, code), comment.text) for comment in mark.lines)
+    change = adjustment_of(mark, function, code)
+    return MarkedFunction(function.name, change, function.is_extra, mark.comment, lines)
 
 
-def comment_on(place: Place, code: Code, text: str) -> LineComment:
-    repeat = _alike(place.code, code.listing).index(place)
-    return LineComment(place.code.strip(), repeat, place in code.suspects[:1], text)
+def adjustment_of(mark: Mark | None, function: Markable, code: StoredCode) -> float:
+    """Return a mark's adjustment, limited to leave the function between no points and all."""
+    wanted = code.score
+    if mark and mark.points:
+        wanted += mark.points
+    return round(min(max(wanted, 0), function.points) - code.score, 6)
 
 
-def place_of(comment: LineComment, code: Code) -> Place | None:
-    """This student's own copy of the line, under any names; or for a faulty line, their own."""
-    alike = _alike(comment.code, code.listing)
-    if comment.repeat < len(alike):
-        return alike[comment.repeat]
-    unnamed = _unnamed(comment.code)
-    if len(renamed := [one for one in code.listing if _unnamed(one.code) == unnamed]) == 1:
-        return renamed[0]
-    return code.suspects[0] if comment.is_suspect and code.suspects else None
-
-
-def _unnamed(line: str) -> str:
-    return "".join(_VARIABLE.sub("_", line.partition("#")[0]).split())
-
-
-def _alike(line: str, listing: Sequence[Place]) -> list[Place]:
-    wanted = "".join(line.split())
-    return [place for place in listing if "".join(place.code.split()) == wanted]
-
-
-def change_by(mark: Mark | None, topic: Topic, code: Code) -> float:
-    """Return the adjustment, limited to leave the function between no points and all of them."""
-    wanted = code.score + ((mark and mark.points) or 0)
-    return round(min(max(wanted, 0), topic.points) - code.score, 6)
-
-
-def doubt_about(
-    topic: Topic, part: Part, code: Code, marks: Mapping[str, Mark], parts: Parts
+def adjustment_doubt(
+    function: Markable,
+    work: StudentWork,
+    code: StoredCode,
+    marks: Mapping[str, Mark],
+    work_store: WorkStore,
 ) -> Doubt | None:
-    name = topic.name
-    if mark := mark_of(part, marks):
-        out_of = mark.out_of or (topic.declared or topic).points
-        if not mark.points or (mark.automatic, out_of) == (code.score, topic.points):
-            return None
-        why = f"The checks give `{name}` other points than when a marker adjusted it."
-        then, now = points(mark.automatic or 0), points(code.score)
-        if out_of != topic.points:
-            then, now = f"{then} of {points(out_of)}", f"{now} of {points(topic.points)}"
-        detail = (
-            f"A marker changed `{name}` by {mark.points:+g} when the checks gave it {then}. "
-            f"They now give {now}."
-        )
-        return Doubt("marking", why, _STEP, detail=detail)
-    old = parts.last_marked(part, marks) if marks else None
-    if old and change_by(old[0], topic, code):
-        why = f"`{name}` has changed since a marker adjusted it."
-        detail = f"A marker's {old[0].points:+g} for `{name}` no longer applies."
-        return Doubt("marking", why, _STEP, detail=detail)
+    """Return a doubt if the code or its checks have changed since a marker adjusted it."""
+    if mark := mark_of(work, marks):
+        return _doubt_if_checks_changed(function, code, mark)
+    earlier = work_store.last_marked(work, marks) if marks else None
+    if earlier and adjustment_of(earlier[0], function, code):
+        why = f"`{function.name}` has changed since a marker adjusted it."
+        detail = f"A marker's {earlier[0].points:+g} for `{function.name}` no longer applies."
+        return Doubt("marking", why, _CHECK_THE_ADJUSTMENT, detail=detail)
     return None
 
 
-def to_check(topic: Topic, marks: Mapping[str, Mark], parts: Parts) -> dict[str, Part]:
-    """Return the key of each mark that is in doubt, with one student's work that has it."""
+def _doubt_if_checks_changed(function: Markable, code: StoredCode, mark: Mark) -> Doubt | None:
+    out_of = mark.out_of or (function.declared or function).points
+    if not mark.points or (mark.automatic, out_of) == (code.score, function.points):
+        return None
+    why = f"The checks give `{function.name}` other points than when a marker adjusted it."
+    then, now = points(mark.automatic or 0), points(code.score)
+    if out_of != function.points:
+        then, now = f"{then} of {points(out_of)}", f"{now} of {points(function.points)}"
+    detail = (
+        f"A marker changed `{function.name}` by {mark.points:+g} when the checks gave it {then}. "
+        f"They now give {now}."
+    )
+    return Doubt("marking", why, _CHECK_THE_ADJUSTMENT, detail=detail)
+
+
+def adjustments_to_check(
+    function: Markable, marks: Mapping[str, Mark], work_store: WorkStore
+) -> dict[str, StudentWork]:
+    """Map the key of each adjustment that is in doubt to one student's work that has it."""
     adjusted = {key for key, mark in marks.items() if mark.points}
-    scores: dict[str, set[float]] = {}
+    if not adjusted:
+        return {}
+    scores_by_group: dict[str, set[float]] = {}
     doubted = []
-    for student in parts.students_with(topic.name, adjusted) if adjusted else ():
-        part, code = parts.of_student(student).get(topic.name, (None, None))
-        if part and isinstance(code, Code):
-            scores.setdefault(part.shared, set()).add(code.score)
-            if doubt_about(topic, part, code, marks, parts):
-                doubted.append(part)
-    found: dict[str, Part] = {}
-    for part in doubted:
+    for student in work_store.students_with(function.name, adjusted):
+        work, code = work_store.of_student(student).get(function.name, (None, None))
+        if work and isinstance(code, StoredCode):
+            scores_by_group.setdefault(work.group_key, set()).add(code.score)
+            if adjustment_doubt(function, work, code, marks, work_store):
+                doubted.append(work)
+    found: dict[str, StudentWork] = {}
+    for work in doubted:
+        has_groups_mark = work.group_key in marks and work.own_key not in marks
         # New checks may tell a group's members apart, and one adjustment then cannot fit all.
-        is_with_group = part.own not in marks and len(scores[part.shared]) == 1
-        found.setdefault(part.shared if is_with_group and part.shared in marks else part.own, part)
+        if has_groups_mark and len(scores_by_group[work.group_key]) == 1:
+            found.setdefault(work.group_key, work)
+        else:
+            found.setdefault(work.own_key, work)
     return found
+
+
+def comment_on(place: Place, code: StoredCode, text: str) -> LineComment:
+    """Make a comment on this line, in a form that can be placed in other students' code too."""
+    repeat = _lines_like(place.code, code.listing).index(place)
+    return LineComment(place.code.strip(), repeat, place in code.suspects[:1], text)
+
+
+def _place_of(comment: LineComment, code: StoredCode) -> Place | None:
+    """Find the line of this student's code on which a comment belongs.
+
+    That is the same line, or the same but for its variables' names, or else their own suspect line.
+    """
+    same = _lines_like(comment.code, code.listing)
+    if comment.repeat < len(same):
+        return same[comment.repeat]
+    wanted = _without_variable_names(comment.code)
+    renamed = [place for place in code.listing if _without_variable_names(place.code) == wanted]
+    if len(renamed) == 1:
+        return renamed[0]
+    if comment.is_suspect and code.suspects:
+        return code.suspects[0]
+    return None
+
+
+def _without_variable_names(line: str) -> str:
+    return "".join(_VARIABLE.sub("_", line.partition("#")[0]).split())
+
+
+def _lines_like(line: str, listing: Sequence[Place]) -> list[Place]:
+    """Return the lines of the listing that differ from this one only in spacing."""
+    wanted = "".join(line.split())
+    return [place for place in listing if "".join(place.code.split()) == wanted]

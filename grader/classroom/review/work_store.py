@@ -1,7 +1,4 @@
-"""To be written.
-
-They lie in private/handed-in/, named by digest, so a file that many hand in is kept once.
-"""
+"""Reads the students' answers and code from the database, and keeps the files they handed in."""
 
 import hashlib
 import sqlite3
@@ -15,91 +12,110 @@ import msgspec
 from grader.classroom.lms.archive import MAX_MB_EACH, Entry
 from grader.classroom.lms.student import Student
 from grader.classroom.review import database
-from grader.classroom.review.records import Body, Mark, Part
+from grader.classroom.review.records import Content, Mark, StudentWork
 from grader.errors import GradeError
 from grader.files import write
 
-_PART = "student, topic, own, shared, is_queued"
-_bodies = msgspec.msgpack.Decoder(Body)
+_WORK_COLUMNS = "student, topic, own, shared, is_queued"
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+_contents = msgspec.msgpack.Decoder(Content)
 
 
-class Person(NamedTuple):
+class StudentNames(NamedTuple):
+    """A student's name, and the ids and file names that would tell a marker whose work it is."""
+
     name: str
-    aliases: list[str]  # what would tell a marker whose work it is
+    aliases: list[str]
 
 
-class Parts:
+class WorkStore:
+    """The students' answers and functions, as the last batch left them."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._run = connection.execute
 
-    def of_topic(self, topic: str) -> list[Part]:
-        query = f"""SELECT {_PART} FROM parts JOIN students INDEXED BY present
+    def of_class(self, markable: str) -> list[StudentWork]:
+        """Return every student's current work on one question or function."""
+        query = f"""SELECT {_WORK_COLUMNS} FROM parts JOIN students INDEXED BY present
             ON students.id = student WHERE topic = ? AND is_current AND is_present"""
-        return [Part(*row) for row in self._run(query, (topic,))]
+        return [StudentWork(*row) for row in self._run(query, (markable,))]
 
-    def of_student(self, student: str) -> dict[str, tuple[Part, Body]]:
-        """By topic."""
-        query = f"SELECT {_PART}, body FROM parts WHERE student = ? AND is_current"
-        rows = self._run(query, (student,))
-        return {row[1]: (Part(*row[:-1]), _bodies.decode(row[-1])) for row in rows}
+    def of_student(self, student: str) -> dict[str, tuple[StudentWork, Content]]:
+        """Return one student's current work, by the name of the question or function."""
+        found = self._select("student = ? AND is_current", student)
+        return {work.markable: (work, content) for work, content in found}
 
-    def earlier(self, student: str, topic: str) -> list[tuple[Part, Body]]:
-        """The versions that the student has since replaced, the latest first."""
-        query = f"""SELECT {_PART}, body FROM parts
-            WHERE student = ? AND topic = ? AND NOT is_current ORDER BY id DESC"""
-        rows = self._run(query, (student, topic))
-        return [(Part(*row[:-1]), _bodies.decode(row[-1])) for row in rows]
+    def earlier(self, student: str, markable: str) -> list[tuple[StudentWork, Content]]:
+        """Return the versions that the student has since replaced, the latest first."""
+        condition = "student = ? AND topic = ? AND NOT is_current ORDER BY id DESC"
+        return self._select(condition, student, markable)
 
-    def last_marked(self, part: Part, marks: Mapping[str, Mark]) -> tuple[Mark, Body] | None:
-        for earlier, body in self.earlier(part.student, part.topic):
+    def last_marked(
+        self, work: StudentWork, marks: Mapping[str, Mark]
+    ) -> tuple[Mark, Content] | None:
+        """Return the mark and content of the latest earlier version of this work that has one."""
+        for earlier, content in self.earlier(work.student, work.markable):
             if mark := mark_of(earlier, marks):
-                return mark, body
+                return mark, content
         return None
 
-    def students_with(self, topic: str, keys: set[str]) -> list[str]:
-        """Return those who have, or once had, work under one of these keys."""
+    def students_with(self, markable: str, keys: set[str]) -> list[str]:
+        """Return the students who have, or once had, work under one of these keys."""
         query = """SELECT student, own, shared FROM parts JOIN students
             ON students.id = student WHERE topic = ? AND is_present ORDER BY own"""
-        rows = self._run(query, (topic,))
-        return list(
-            dict.fromkeys(student for student, *theirs in rows if keys.intersection(theirs))
-        )
+        students = []
+        for student, own_key, group_key in self._run(query, (markable,)):
+            if own_key in keys or group_key in keys:
+                students.append(student)
+        return list(dict.fromkeys(students))
 
-    def person(self, student: str) -> Person:
+    def names_of(self, student: str) -> StudentNames:
         query = "SELECT name, aliases FROM students WHERE id = ?"
         name, aliases = self._run(query, (student,)).fetchone()
-        return Person(name, msgspec.json.decode(aliases))
+        return StudentNames(name, msgspec.json.decode(aliases))
 
     def picture(self, digest: str) -> tuple[str, bytes] | None:
+        """Return the media type and the bytes of a picture in an answer."""
         query = "SELECT type, content FROM pictures WHERE digest = ?"
         found: tuple[str, bytes] | None = self._run(query, (digest,)).fetchone()
         return found
 
+    def _select(self, condition: str, *values: str) -> list[tuple[StudentWork, Content]]:
+        rows = self._run(f"SELECT {_WORK_COLUMNS}, body FROM parts WHERE {condition}", values)
+        return [(StudentWork(*row[:-1]), _contents.decode(row[-1])) for row in rows]
 
-def mark_of(part: Part, marks: Mapping[str, Mark]) -> Mark | None:
-    return marks.get(part.own) or marks.get(part.shared)
+
+def mark_of(work: StudentWork, marks: Mapping[str, Mark]) -> Mark | None:
+    """Return the mark that applies to this work: the student's own, or else their group's."""
+    return marks.get(work.own_key) or marks.get(work.group_key)
 
 
 class Original(NamedTuple):
+    """A file as a student handed it in."""
+
     name: str
     size: int
-    digest: str  # empty if it was too large to keep, or could not be read
+    digest: str  # empty if the file was too large to keep, or could not be read
     is_text: bool
 
     def holds(self, path: str) -> bool:
-        """Whether it is the file at that path of the submission, or a zip with that file in it."""
+        """Say whether this is the submission's file at `path`, or a zip that holds that file."""
         is_zip = self.name.lower().endswith(".zip")
         return path == self.name or (is_zip and path.startswith(f"{self.name[:-4]}/"))
 
 
-class Originals:
+class OriginalStore:
+    """Copies of the files that students handed in, for markers to open.
+
+    They lie in private/handed-in/, named by digest, so a file that many hand in is kept once.
+    """
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         self._folder = database.folder_of(connection) / "handed-in"
 
     def copy(self, student: Student) -> list[Original]:
-        """Copy as many of their files as fit the limit, one at a time and the smallest first."""
+        """Copy as many of a student's files as fit the size limit, the smallest first."""
         copied, room = [], MAX_MB_EACH << 20
         for name, entry in sorted(student.work.items(), key=lambda item: item[1].size):
             room -= entry.size
@@ -115,6 +131,7 @@ class Originals:
         return copied
 
     def assign(self, student: str, originals: list[Original]) -> None:
+        """Record these as the student's files, in place of any earlier ones."""
         self._connection.execute("DELETE FROM files WHERE student = ?", (student,))
         rows = [(student, *original) for original in originals]
         self._connection.executemany("INSERT INTO files VALUES (?, ?, ?, ?, ?)", rows)
@@ -124,10 +141,12 @@ class Originals:
         return list(map(Original._make, self._connection.execute(query, (student,))))
 
     def path_of(self, original: Original) -> Path | None:
+        """Return where the file's copy lies, or None if there is no copy."""
         path = self._folder / original.digest
         return path if original.digest.isalnum() and path.is_file() else None
 
     def remove_replaced(self) -> None:
+        """Delete the copies that no longer belong to any student."""
         wanted = {digest for (digest,) in self._connection.execute("SELECT digest FROM files")}
         for path in self._folder.glob("*"):
             if path.name not in wanted:

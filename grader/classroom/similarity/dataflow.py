@@ -1,7 +1,10 @@
-"""To be written.
+"""Hashes the calculations in a function, whatever things are called and however it is laid out.
 
 A variable stands for the expression that gave it its value, so neither its name nor its being there
 at all makes a difference. Each operation gives a hash of what lies 1, 2, 3 … steps beneath it.
+Statements that have no bearing on the result are left out.
+
+The hashes are stored with the results and compared with later terms', so they must not change.
 """
 
 import ast
@@ -19,168 +22,204 @@ _ASSIGNMENTS = (ast.Assign, ast.AugAssign, ast.AnnAssign)
 _MOST_PASSES = 4
 
 
-class Shape(NamedTuple):
-    hashes: tuple[int, ...]  # for each depth, from 0
+class ValueHash(NamedTuple):
+    """The hashes that describe how one value was calculated."""
+
+    by_depth: tuple[int, ...]  # of the operation alone, then with its operands, and so on
     written: int  # of the expression as it is written, with all variables alike
     is_library: bool = False
 
 
-class Found(NamedTuple):
+class LineHash(NamedTuple):
+    """A hash, with the line of code that gave it."""
+
     hash: int
     line: int
 
 
 @lru_cache(4096)
-def word(text: str) -> int:
-    """Unlike `hash`, the same in every process."""
+def text_hash(text: str) -> int:
+    """Return a hash of the text that, unlike Python's own, is the same in every process."""
     return zlib.crc32(text.encode(errors="replace"))
 
 
-def leaf(text: str) -> Shape:
-    return Shape((word(text),) * (DEPTH + 1), word(text))
+def leaf(text: str) -> ValueHash:
+    """Return the hashes of a value with no calculation beneath it, such as a constant."""
+    return ValueHash((text_hash(text),) * (DEPTH + 1), text_hash(text))
 
 
-def library(name: str) -> Shape:
-    """By its last part, so that it is all one how it was imported."""
+def library_name(name: str) -> ValueHash:
+    """Return the hashes of a library's name. Only its last part counts, however it was imported."""
     return leaf(name.rpartition(".")[2])._replace(is_library=True)
 
 
-OWN_FILE = leaf("own file")  # The `tools` of `tools.f`. Its f is then asked for as ".f".
+def imported_names(statement: names.Import) -> dict[str, ValueHash]:
+    """Return the hashes of each name that an import statement binds."""
+    found = {}
+    for alias in statement.names:
+        found[alias.asname or alias.name.partition(".")[0]] = library_name(alias.name)
+    return found
 
 
-class FunctionReader:
-    """`outside` gives the shape of a name that is not the function's own."""
+# Stands for a student's own module: the `tools` of `tools.f`. Its f is then looked up as ".f".
+OWN_FILE = leaf("own file")
 
-    def __init__(self, outside: Callable[[str], Shape]) -> None:
-        self._outside = outside
-        self._values: dict[str, Shape] = {}
+
+class FunctionHasher:
+    """Walks through a function, and collects a hash for each of its operations and statements.
+
+    `look_up` gives the hashes of a name that the function does not itself define.
+    """
+
+    def __init__(self, look_up: Callable[[str], ValueHash]) -> None:
+        self._look_up = look_up
+        self._values: dict[str, ValueHash] = {}
         self._line = 0
         self._live: set[ast.stmt] = set()
-        self.found: list[Found] = []
+        self.found: list[LineHash] = []
         self.variables: dict[str, int] = {}  # the line on which each is first set
 
-    def function(self, function: ast.FunctionDef) -> None:
-        self._live |= live_statements(function)
-        self._take_parameters(function.args)
+    def add_function(self, function: ast.FunctionDef) -> None:
+        """Add the function's hashes to `found`, and its variables' names to `variables`."""
+        self._live |= _live_statements(function)
+        for position, parameter in enumerate((*function.args.args, *function.args.kwonlyargs)):
+            self._values[parameter.arg] = leaf(f"parameter {position}")
         self._block(function.body, 0)
 
-    def _take_parameters(self, parameters: ast.arguments) -> None:
-        for position, one in enumerate((*parameters.args, *parameters.kwonlyargs)):
-            self._values[one.arg] = leaf(f"parameter {position}")
+    def expression(self, node: ast.expr) -> ValueHash:
+        """Return the hashes of an expression, and add those of its operations to `found`."""
+        match node:
+            case ast.Name(name):
+                known = self._values.get(name)
+                if known is None:
+                    return self._look_up(name)
+                return known if known.is_library else ValueHash(known.by_depth, 0)
+            case ast.Constant(value):
+                return _constant(value)
+            case ast.Attribute(owner, name):
+                base = self.expression(owner)
+                if base == OWN_FILE:
+                    return self._look_up(f".{name}")
+                return library_name(name) if base.is_library else self._combine(f".{name}", [base])
+            case ast.BinOp(left, operator, right):
+                sides = [self.expression(left), self.expression(right)]
+                commutes = isinstance(operator, _COMMUTING)
+                return self._combine(type(operator).__name__, sides, commutes=commutes)
+            case ast.Call(function, arguments, keywords):
+                keywords = sorted(keywords, key=lambda keyword: keyword.arg or "")
+                values = [keyword.value for keyword in keywords]
+                operands = [self.expression(part) for part in (function, *arguments, *values)]
+                given_by_name = [keyword.arg for keyword in keywords]
+                return self._combine(f"call {operands[0].by_depth[0]} {given_by_name}", operands)
+        return self._other_expression(node)
+
+    def _other_expression(self, node: ast.expr) -> ValueHash:
+        if isinstance(node, ast.Lambda):
+            self._values.update({parameter.arg: leaf("lambda's") for parameter in node.args.args})
+        for loop in getattr(node, "generators", ()):
+            self._assign(loop.target, self._combine("For", [self.expression(loop.iter)]))
+        details, operands = [], []
+        for child in ast.iter_child_nodes(node):
+            if isinstance(child, ast.cmpop | ast.unaryop):
+                details.append(type(child).__name__)
+            elif isinstance(child, ast.expr):
+                operands.append(self.expression(child))
+        if isinstance(node, ast.Slice):
+            details.append(str([bound is None for bound in (node.lower, node.upper, node.step)]))
+        return self._combine(f"{type(node).__name__} {details}", operands)
 
     def _block(self, block: Sequence[ast.stmt], around: int) -> None:
+        """Hash each statement, both alone and with `around`, the hash of its `if` or loop."""
         for statement in block:
             is_live = statement in self._live
             self._line = statement.lineno
             if isinstance(statement, names.Import):
-                self._values.update(imported(statement))
+                self._values.update(imported_names(statement))
             elif isinstance(statement, names.Compound):
                 written = self._header(statement) if is_live else around
                 for inner in names.blocks(statement):
                     self._block(inner, written)
             elif is_live:
                 written = self._statement(statement)
-                self.found.append(Found(written, statement.lineno))
+                self.found.append(LineHash(written, statement.lineno))
                 if around:
-                    self.found.append(Found(hash((around, written)), statement.lineno))
+                    self.found.append(LineHash(hash((around, written)), statement.lineno))
 
     def _header(self, statement: ast.stmt) -> int:
-        shape = self._join(type(statement).__name__, list(map(self.expression, header(statement))))
+        """Return the hash of the first line of an `if`, a loop or a `with`, as it is written."""
+        operands = [self.expression(node) for node in _header_expressions(statement)]
+        value = self._combine(type(statement).__name__, operands)
         if isinstance(statement, ast.For):
-            self._assign(statement.target, shape)
-        return shape.written
+            self._assign(statement.target, value)
+        return value.written
 
     def _statement(self, statement: ast.stmt) -> int:
+        """Return the hash of a simple statement as it is written, and note what it assigns."""
         match statement:
-            case ast.Assign([target, *_], value) | ast.AnnAssign(target, _, ast.expr() as value):
-                shape = self.expression(value)
-                return hash((self._assign(target, shape), shape.written))
-            case ast.AugAssign(target, operator, value):
-                shape = self.expression(ast.BinOp(target, operator, value))
-                return hash((self._assign(target, shape), shape.written, 1))
-            case ast.Expr(value):
-                shape = self.expression(value)
-                altered = base_name(getattr(value, "func", value))
+            case ast.Assign([target, *_], node) | ast.AnnAssign(target, _, ast.expr() as node):
+                value = self.expression(node)
+                return hash((self._assign(target, value), value.written))
+            case ast.AugAssign(target, operator, node):
+                value = self.expression(ast.BinOp(target, operator, node))
+                return hash((self._assign(target, value), value.written, 1))
+            case ast.Expr(node):
+                value = self.expression(node)
+                altered = _base_name(getattr(node, "func", node))
                 if altered in self.variables:  # as by `history.append(J)`
-                    self._values[altered] = shape
-                return shape.written
+                    self._values[altered] = value
+                return value.written
             case ast.FunctionDef():
                 outer = dict(self._values)
-                self.function(statement)
+                self.add_function(statement)
                 self._values = outer | {statement.name: leaf("helper")}
-                return word("def")
-        parts = [part for part in ast.iter_child_nodes(statement) if isinstance(part, ast.expr)]
-        return self._join(type(statement).__name__, list(map(self.expression, parts))).written
+                return text_hash("def")
+        children = ast.iter_child_nodes(statement)
+        operands = [self.expression(child) for child in children if isinstance(child, ast.expr)]
+        return self._combine(type(statement).__name__, operands).written
 
-    def _assign(self, target: ast.expr, value: Shape) -> int:
+    def _assign(self, target: ast.expr, value: ValueHash) -> int:
+        """Note that the target now holds this value, and return a hash of the target's form."""
         if isinstance(target, ast.Name):
             self._values[target.id] = value
             self.variables.setdefault(target.id, self._line)
             return 0
         if isinstance(target, ast.Tuple | ast.List):
-            for position, one in enumerate(target.elts):
-                self._assign(one, self._join(f"item {position}", [value]))
+            for position, element in enumerate(target.elts):
+                self._assign(element, self._combine(f"item {position}", [value]))
             return len(target.elts)
         place = self.expression(target)
-        stored = self._join("store", [place, value])
+        stored = self._combine("store", [place, value])
         if isinstance(target, ast.Subscript):
-            self._values[base_name(target)] = stored
+            self._values[_base_name(target)] = stored
         return place.written
 
-    def expression(self, node: ast.expr) -> Shape:
-        match node:
-            case ast.Name(name):
-                known = self._values.get(name)
-                if known is None:
-                    return self._outside(name)
-                return known if known.is_library else Shape(known.hashes, 0)
-            case ast.Constant(int(number)) if number.bit_length() > 64:  # too long to write
-                return leaf(str(hash(number)))
-            case ast.Constant(value):
-                return leaf("text" if isinstance(value, str) and value[12:] else repr(value)[:40])
-            case ast.Attribute(owner, name):
-                base = self.expression(owner)
-                if base == OWN_FILE:
-                    return self._outside(f".{name}")
-                return library(name) if base.is_library else self._join(f".{name}", [base])
-            case ast.BinOp(left, operator, right):
-                sides = [self.expression(left), self.expression(right)]
-                return self._join(type(operator).__name__, sides, isinstance(operator, _COMMUTING))
-            case ast.Call(function, arguments, keywords):
-                given = [self.expression(one) for one in (function, *arguments)]
-                named = sorted(keywords, key=lambda one: one.arg or "")
-                given += [self.expression(one.value) for one in named]
-                return self._join(f"call {given[0].hashes[0]} {[one.arg for one in named]}", given)
-        return self._other(node)
-
-    def _other(self, node: ast.expr) -> Shape:
-        if isinstance(node, ast.Lambda):
-            self._values.update({one.arg: leaf("lambda's") for one in node.args.args})
-        for loop in getattr(node, "generators", ()):
-            self._assign(loop.target, self._join("For", [self.expression(loop.iter)]))
-        children = list(ast.iter_child_nodes(node))
-        kinds = [type(one).__name__ for one in children if isinstance(one, ast.cmpop | ast.unaryop)]
-        parts = [self.expression(one) for one in children if isinstance(one, ast.expr)]
-        if isinstance(node, ast.Slice):
-            kinds.append(str([part is None for part in (node.lower, node.upper, node.step)]))
-        return self._join(f"{type(node).__name__} {kinds}", parts)
-
-    def _join(self, operation: str, parts: Sequence[Shape], commutes: bool = False) -> Shape:
+    def _combine(
+        self, operation: str, operands: Sequence[ValueHash], *, commutes: bool = False
+    ) -> ValueHash:
+        """Return the hashes of an operation on these operands, and add them to `found`."""
         order = sorted if commutes else list
-        top = word(operation)
-        hashes = [top]
+        top = text_hash(operation)
+        by_depth = [top]
         for depth in range(DEPTH):
-            hashes.append(hash((top, *order([part.hashes[depth] for part in parts]))))
-        self.found += [Found(one, self._line) for one in hashes]
-        return Shape(tuple(hashes), hash((top, *order([part.written for part in parts]))))
+            by_depth.append(hash((top, *order([operand.by_depth[depth] for operand in operands]))))
+        self.found += [LineHash(value, self._line) for value in by_depth]
+        written = hash((top, *order([operand.written for operand in operands])))
+        return ValueHash(tuple(by_depth), written)
 
 
-def imported(statement: names.Import) -> dict[str, Shape]:
-    return {one.asname or one.name.partition(".")[0]: library(one.name) for one in statement.names}
+def _constant(value: object) -> ValueHash:
+    if isinstance(value, int) and value.bit_length() > 64:  # It may be too long for `repr`.
+        return leaf(str(hash(value)))
+    if isinstance(value, str) and len(value) > 12:  # Messages are easily reworded.
+        return leaf("text")
+    return leaf(repr(value)[:40])
 
 
-def live_statements(function: ast.FunctionDef) -> set[ast.stmt]:
-    """Not prints, unused variables, `if False`, or what follows a `return`."""
+def _live_statements(function: ast.FunctionDef) -> set[ast.stmt]:
+    """Return the statements that bear on a function's result.
+
+    That leaves out prints, unused variables, `if False`, and what follows a `return`.
+    """
     statements = list(_reachable(function.body, ()))
     parameters = {parameter.arg for parameter in function.args.args}
     live: set[ast.stmt] = set()
@@ -189,9 +228,9 @@ def live_statements(function: ast.FunctionDef) -> set[ast.stmt]:
         count = len(live)
         for statement, around in reversed(statements):
             if statement not in live and _matters(statement, needed, parameters):
-                for one in {statement, *around} - live:
-                    live.add(one)
-                    needed.update(_read_by(one))
+                for new in {statement, *around} - live:
+                    live.add(new)
+                    needed.update(_names_read_by(new))
         if len(live) == count:
             break
     return live
@@ -200,6 +239,7 @@ def live_statements(function: ast.FunctionDef) -> set[ast.stmt]:
 def _reachable(
     block: Sequence[ast.stmt], around: tuple[ast.stmt, ...]
 ) -> Iterator[tuple[ast.stmt, tuple[ast.stmt, ...]]]:
+    """Yield each simple statement that can run, with the `if`s and loops that it lies in."""
     for statement in block:
         match statement:
             case ast.If(ast.Constant(is_taken), body, otherwise):
@@ -216,18 +256,21 @@ def _reachable(
 
 
 def _matters(statement: ast.stmt, needed: set[str], parameters: set[str]) -> bool:
+    """Say whether a statement sets a needed variable, alters an argument, or leaves its block."""
     if isinstance(statement, _ASSIGNMENTS):
         targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-        flat = [one for target in targets for one in getattr(target, "elts", [target])]
-        is_rebinding = all(isinstance(one, ast.Name) for one in flat)
-        bases = {base_name(one) for one in flat}
+        elements: list[ast.expr] = []
+        for target in targets:
+            elements += getattr(target, "elts", [target])
+        is_rebinding = all(isinstance(element, ast.Name) for element in elements)
+        bases = {_base_name(element) for element in elements}
         return bool(bases & needed or (bases & parameters and not is_rebinding))
     match statement:
         case ast.Expr(ast.Call(ast.Name("print"))):
             return False
         case ast.Expr(ast.Call(function, arguments)):
-            altered = {base_name(one) for one in (function, *arguments[:1])}
-            return bool(altered & needed or base_name(function) in parameters)
+            altered = {_base_name(node) for node in (function, *arguments[:1])}
+            return bool(altered & needed or _base_name(function) in parameters)
         case ast.Expr(ast.Yield() | ast.YieldFrom()):
             return True
         case ast.FunctionDef(name) | ast.ClassDef(name):
@@ -235,22 +278,26 @@ def _matters(statement: ast.stmt, needed: set[str], parameters: set[str]) -> boo
     return isinstance(statement, _ENDINGS)
 
 
-def _read_by(statement: ast.stmt) -> Iterator[str]:
-    for part in header(statement) if isinstance(statement, names.Compound) else [statement]:
-        for node in ast.walk(part):
+def _names_read_by(statement: ast.stmt) -> Iterator[str]:
+    """Yield the variables that a statement reads, not counting the blocks beneath it."""
+    roots: Sequence[ast.AST] = [statement]
+    if isinstance(statement, names.Compound):
+        roots = _header_expressions(statement)
+    for root in roots:
+        for node in ast.walk(root):
             if type(node) is ast.Name and type(node.ctx) is ast.Load:
                 yield node.id
 
 
-def header(statement: ast.stmt) -> list[ast.expr]:
-    """What an `if`, a loop or a `with` evaluates before its block."""
-    parts = [getattr(statement, name, None) for name in ("test", "iter", "subject")]
-    parts += [item.context_expr for item in getattr(statement, "items", ())]
-    return [part for part in parts if part]
+def _header_expressions(statement: ast.stmt) -> list[ast.expr]:
+    """Return what an `if`, a loop or a `with` evaluates before its block."""
+    nodes = [getattr(statement, name, None) for name in ("test", "iter", "subject")]
+    nodes += [item.context_expr for item in getattr(statement, "items", ())]
+    return [node for node in nodes if node]
 
 
-def base_name(node: ast.expr) -> str:
-    """The `a` of `a.b[0].c`."""
+def _base_name(node: ast.expr) -> str:
+    """Return the variable at the root of an expression: the `a` of `a.b[0].c`."""
     while isinstance(node, ast.Attribute | ast.Subscript | ast.Starred):
         node = node.value
     return node.id if isinstance(node, ast.Name) else ""

@@ -1,4 +1,8 @@
-"""All that one submission is compared by. It is made once, and kept with the results."""
+"""Reduces a submission to the features by which it is compared with others.
+
+A feature is a hash: of a calculation, a variable's name, a comment, or a function's wrong answers.
+Features are stored with a class's results and compared with later terms', so they must not change.
+"""
 
 import ast
 import re
@@ -14,12 +18,12 @@ from numpy.typing import NDArray
 from grader.checks.assignment import Assignment
 from grader.classroom.similarity.dataflow import (
     OWN_FILE,
-    FunctionReader,
-    Shape,
-    imported,
+    FunctionHasher,
+    ValueHash,
+    imported_names,
     leaf,
-    library,
-    word,
+    library_name,
+    text_hash,
 )
 from grader.result import Result
 from grader.submission import names
@@ -35,7 +39,7 @@ _FEWEST_WORDS = 3  # of a comment
 _FEATURE = np.dtype([("hash", "<i8"), ("line", "<u2"), ("kind", "u1")])
 
 
-class Kind(IntEnum):
+class FeatureKind(IntEnum):
     CODE = 0
     NAME = 1
     COMMENT = 2
@@ -43,42 +47,51 @@ class Kind(IntEnum):
 
 
 class Passage(msgspec.Struct, array_like=True):
-    """A function or a class, as it is written."""
+    """The source code of one function or class."""
 
     name: str
-    where: str
+    where: str  # its file, and its cell in a notebook
     first: int  # the number of its first line
     lines: list[str]
 
 
 class FeatureSet(msgspec.Struct, array_like=True):
-    packed: bytes  # A feature's line counts through all of the passages.
+    """One submission's features, with the code that they came from. The database's "profile"."""
+
+    packed: bytes
     passages: list[Passage]
 
     @property
     def features(self) -> NDArray[np.void]:
+        """An array of each feature's hash, line and kind. Lines count through all the passages."""
         return np.frombuffer(self.packed, _FEATURE)
 
 
 def feature_set_of(
     assignment: Assignment, project: Project, locator: Locator, result: Result | None = None
 ) -> FeatureSet:
-    """Of the graded functions and what they use. The rest of a script is anybody's guess."""
-    reader = _Reader(assignment, project)
+    """Collect the features of the graded functions and of what they use, but of no other code."""
+    collector = _Collector(assignment, project)
     starts = {}
     for task in assignment.graded:
-        for definition in locator.find(task.spellings, task.signature.method)[:1]:
-            starts[task.name] = reader.read(definition.module, definition.statement)
-    while reader.pending:
-        reader.read(*reader.pending.pop(0))
-    for name, behaviour in _unusual_wrong_answers(result) if result else ():
-        if (line := starts.get(name)) is not None:
-            reader.add(hash((word(name), word(behaviour))), line, Kind.WRONG_ANSWERS)
-    return FeatureSet(np.array(list(reader.features.values()), _FEATURE).tobytes(), reader.passages)
+        if definitions := locator.find(task.spellings, task.signature.method):
+            starts[task.name] = collector.read(definitions[0].module, definitions[0].statement)
+    while collector.pending:
+        collector.read(*collector.pending.pop(0))
+    if result:
+        for name, behaviour in _unusual_wrong_answers(result):
+            if (line := starts.get(name)) is not None:
+                feature = hash((text_hash(name), text_hash(behaviour)))
+                collector.add(feature, line, FeatureKind.WRONG_ANSWERS)
+    packed = np.array(list(collector.features.values()), _FEATURE).tobytes()
+    return FeatureSet(packed, collector.passages)
 
 
 def _unusual_wrong_answers(result: Result) -> Iterator[tuple[str, str]]:
-    """Not a mistake that the author foresaw, a crash, or what follows from another fault."""
+    """Yield the name of each function that is wrong in an unforeseen way, and its answers' digest.
+
+    A known mistake does not count, and nor does a crash or what follows from another fault.
+    """
     for function in result.functions:
         lead = result.lead_for(function.name)
         if not (function.behaviour and lead and lead.function == function.name and lead.evidence):
@@ -88,73 +101,84 @@ def _unusual_wrong_answers(result: Result) -> Iterator[tuple[str, str]]:
             yield function.name, function.behaviour
 
 
-class _Reader:
+class _Collector:
+    """Gathers features, one definition at a time, and lists the definitions that those use."""
+
     def __init__(self, assignment: Assignment, project: Project) -> None:
         self._project = project
         self._with_imported = cache(lambda module: project.with_imported([module]))
-        self._tasks = {
-            squashed(name): task.spellings[0]
-            for task in assignment.tasks.values()
-            for name in task.spellings
-        }
+        self._task_names: dict[str, str] = {}  # the usual spelling, by each accepted one
+        for task in assignment.tasks.values():
+            for name in task.spellings:
+                self._task_names[squashed(name)] = task.spellings[0]
         self._starts: dict[ast.stmt, int | None] = {}
-        self._count = self._characters = 0
+        self._line_count = self._character_count = 0
         self.pending: list[tuple[Module, ast.stmt]] = []
         self.passages: list[Passage] = []
         self.features: dict[int, tuple[int, int, int]] = {}
 
-    def add(self, feature: int, line: int, kind: Kind) -> None:
+    def add(self, feature: int, line: int, kind: FeatureKind) -> None:
         self.features.setdefault(feature, (feature, line, kind))
 
     def read(self, module: Module, statement: ast.stmt) -> int | None:
-        """Returns where its lines start, unless there is no room for them."""
-        if statement not in self._starts:
-            lines = module.source.lines[statement.lineno - 1 : statement.end_lineno]
-            size = self._characters + sum(map(len, lines))
-            fits = self._count + len(lines) <= MOST_LINES and size <= _MOST_CHARACTERS
-            self._starts[statement] = self._count if fits and lines else None
-            if fits and lines:
-                self._add_passage(module, statement, lines)
-                self._count, self._characters = self._count + len(lines), size
+        """Add a definition's features. Return its first line, or None if there is no room."""
+        if statement in self._starts:
+            return self._starts[statement]
+        lines = module.source.lines[statement.lineno - 1 : statement.end_lineno]
+        line_count = self._line_count + len(lines)
+        character_count = self._character_count + sum(map(len, lines))
+        if lines and line_count <= MOST_LINES and character_count <= _MOST_CHARACTERS:
+            self._starts[statement] = self._line_count
+            self._add_passage(module, statement, lines)
+            self._add_calculations(module, statement, len(lines))
+            self._add_comments(lines)
+            self._line_count, self._character_count = line_count, character_count
+        else:
+            self._starts[statement] = None
         return self._starts[statement]
 
     def _add_passage(self, module: Module, statement: ast.stmt, lines: list[str]) -> None:
-        place, start = module.source.place(statement.lineno), self._count
+        place = module.source.place(statement.lineno)
         name = getattr(statement, "name", None) or min(names.binds(statement), default="")
-        where = str(place).rpartition(", line")[0]
-        self.passages.append(
-            Passage(self._tasks.get(squashed(name), name), where, place.line, lines)
-        )
-        reader = FunctionReader(partial(self._outside, module))
+        name = self._task_names.get(squashed(name), name)
+        self.passages.append(Passage(name, str(place).rpartition(", line")[0], place.line, lines))
+
+    def _add_calculations(self, module: Module, statement: ast.stmt, length: int) -> None:
+        """Add the features of a definition's calculations, and of its variables' names."""
+        hasher = FunctionHasher(partial(self._look_up, module))
+        members = statement.body if isinstance(statement, ast.ClassDef) else [statement]
         with suppress(RecursionError):
-            for part in statement.body if isinstance(statement, ast.ClassDef) else [statement]:
-                if isinstance(part, ast.FunctionDef):
-                    reader.function(part)
-                elif isinstance(part, ast.Assign):
-                    reader.expression(part.value)
+            for member in members:
+                if isinstance(member, ast.FunctionDef):
+                    hasher.add_function(member)
+                elif isinstance(member, ast.Assign):
+                    hasher.expression(member.value)
 
-        def at(line: int) -> int:
-            return start + min(max(line - statement.lineno, 0), len(lines) - 1)
+        def position(line: int) -> int:
+            return self._line_count + min(max(line - statement.lineno, 0), length - 1)
 
-        for found in reader.found:
-            self.add(found.hash, at(found.line), Kind.CODE)
-        for variable, line in reader.variables.items():
-            self.add(hash((Kind.NAME.value, word(variable))), at(line), Kind.NAME)
-        for index, line_text in enumerate(lines):
-            comment = _COMMENT.search(line_text)
+        for found in hasher.found:
+            self.add(found.hash, position(found.line), FeatureKind.CODE)
+        for variable, line in hasher.variables.items():
+            feature = hash((FeatureKind.NAME.value, text_hash(variable)))
+            self.add(feature, position(line), FeatureKind.NAME)
+
+    def _add_comments(self, lines: list[str]) -> None:
+        for position, line in enumerate(lines, self._line_count):
+            comment = _COMMENT.search(line)
             if comment and len(words := re.findall(r"\w+", comment[1].lower())) >= _FEWEST_WORDS:
-                self.add(
-                    hash((Kind.COMMENT.value, word(" ".join(words)))), start + index, Kind.COMMENT
-                )
+                feature = hash((FeatureKind.COMMENT.value, text_hash(" ".join(words))))
+                self.add(feature, position, FeatureKind.COMMENT)
 
-    def _outside(self, module: Module, name: str) -> Shape:
-        if task := self._tasks.get(squashed(name.lstrip("."))):
+    def _look_up(self, module: Module, name: str) -> ValueHash:
+        """Return the hashes of a global name. If the student defined it, queue it to be read."""
+        if task := self._task_names.get(squashed(name.lstrip("."))):
             return leaf(task)
         statement = module.bindings.get(name)
         if isinstance(statement, names.Import):
             source = first_part(imported_modules(statement)[0])[0]
             if not self._project.resolve(module.path, source):
-                return imported(statement).get(name) or library(name)
+                return imported_names(statement).get(name) or library_name(name)
             if isinstance(statement, ast.Import):
                 return OWN_FILE
             name, statement = statement.names[0].name, None
@@ -162,13 +186,14 @@ class _Reader:
             name = name.lstrip(".")
             module, statement = self._in_another_file(module, name)
         if statement is None:  # a built-in, or from a library's star import
-            return library(name)
+            return library_name(name)
         if isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Constant):
-            return FunctionReader(library).expression(statement.value)
+            return FunctionHasher(library_name).expression(statement.value)
         self.pending.append((module, statement))
         return leaf("helper")
 
     def _in_another_file(self, module: Module, name: str) -> tuple[Module, ast.stmt | None]:
+        """Find the definition of a name among the student's files that this module imports."""
         for other in self._with_imported(module)[1:]:
             if not isinstance(statement := other.bindings.get(name), names.Import | None):
                 return other, statement

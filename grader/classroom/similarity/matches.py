@@ -1,4 +1,4 @@
-"""To be written."""
+"""Lists the pairs that are worth a person's reading, and joins linked pairs into groups."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,114 +8,114 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from grader.classroom.similarity.features import FeatureSet, Kind, Passage
+from grader.classroom.similarity.features import FeatureKind, FeatureSet, Passage
 
-_profiles = msgspec.msgpack.Decoder(FeatureSet)
+_feature_sets = msgspec.msgpack.Decoder(FeatureSet)
 
 
 class ComparedWork(NamedTuple):
-    """One piece of work. A group's is one entry."""
+    """One submission to compare. Students who handed in together have one between them."""
 
     id: str
     name: str
-    features: bytes
-    group: str = ""
+    features: bytes  # an encoded `FeatureSet`
+    group: str = ""  # the LMS's name for those who handed in together
 
 
 class Side(NamedTuple):
+    """One student's function in a side-by-side view, with the lines to highlight."""
+
     passage: Passage
-    marked: set[int]  # of its lines, from 0
+    marked: set[int]  # counted from 0
 
 
 @dataclass(frozen=True)
 class Match:
+    """Two submissions that are unusually alike, and what they have in common."""
+
     first: ComparedWork
     second: ComparedWork
-    strength: float
-    likeness: float
-    lines: int  # of the first's, that hold something rare which the second has too
-    functions: list[str]  # that those lie in
-    wrong_answers: list[str]  # the functions that give the same unusual ones
-    comments: int
-    names: int
-    _shared: bytes
+    strength: float  # roughly the number of rare details that they share
+    likeness: float  # of their code as a whole, from 0 to 1
+    lines: int  # how many of the first's lines hold something rare that the second has too
+    functions: list[str]  # the functions that those lines lie in
+    wrong_answers: list[str]  # the functions that give the same unusual wrong answers
+    comments: int  # how many rare comments they share
+    names: int  # how many rare names of variables they share
+    _shared_hashes: bytes
 
     def side_by_side(self) -> Iterator[tuple[Side | None, Side | None]]:
-        """Each function beside its namesake, and then the helpers."""
+        """Yield both students' functions in pairs: first those with one name, and then the rest."""
         left, right = self._sides(self.first), self._sides(self.second)
         for side in list(left):
-            other = next((one for one in right if one.passage.name == side.passage.name), None)
-            if other:
+            namesakes = [other for other in right if other.passage.name == side.passage.name]
+            if namesakes:
                 left.remove(side)
-                right.remove(other)
-                yield side, other
+                right.remove(namesakes[0])
+                yield side, namesakes[0]
         yield from zip_longest(left, right)
 
-    def _sides(self, entry: ComparedWork) -> list[Side]:
-        profile = _profiles.decode(entry.features)
-        is_shared = np.isin(profile.features["hash"], np.frombuffer(self._shared, np.int64))
-        lines = profile.features["line"][is_shared].tolist()
-        pairs = zip(profile.passages, _starts(profile), strict=False)
-        return [Side(passage, {line - start for line in lines}) for passage, start in pairs]
+    def _sides(self, work: ComparedWork) -> list[Side]:
+        feature_set = _feature_sets.decode(work.features)
+        features = feature_set.features
+        is_shared = np.isin(features["hash"], np.frombuffer(self._shared_hashes, np.int64))
+        lines = features["line"][is_shared].tolist()
+        sides = []
+        for passage, start in zip(feature_set.passages, _starts(feature_set), strict=False):
+            sides.append(Side(passage, {line - start for line in lines}))
+        return sides
+
+
+@dataclass
+class Group:
+    """Submissions that matches link together, so that they are read once and not pair by pair."""
+
+    members: list[ComparedWork]
+    # The strongest matches that are enough to link all the members, the strongest first.
+    links: list[Match] = field(default_factory=list)
 
 
 def matches(
     students: Sequence[ComparedWork], others: Sequence[ComparedWork], stub: FeatureSet
 ) -> list[Match]:
-    """`others`, such as an earlier term's, are compared with the students alone."""
-    own = [entry for entry in students if entry.features]
-    entries = [*own, *others]
-    features = [_profiles.decode(entry.features).features for entry in entries]
-    if len(entries) < 3 or not any(map(len, features)):  # Among two, nothing is rare.
+    """Return the pairs that are unusually alike, the strongest first.
+
+    `others`, such as an earlier term's work, are compared only with the students.
+    """
+    this_class = [work for work in students if work.features]
+    all_work = [*this_class, *others]
+    features = [_feature_sets.decode(work.features).features for work in all_work]
+    if len(all_work) < 3 or not any(map(len, features)):  # Among two, nothing is rare.
         return []
     from grader.classroom.similarity.ranking import Ranking  # SciPy is slow to import.
 
     ranking, found = Ranking(features, stub.features), []
-    for pair in ranking.pairs(len(own)):
-        first, second = entries[pair.first], entries[pair.second]
+    for pair in ranking.pairs(len(this_class)):
+        first, second = all_work[pair.first], all_work[pair.second]
         if first.group and first.group == second.group:
             continue
         rare = ranking.rare_among(features[pair.first])
         shared = rare[np.isin(rare["hash"], features[pair.second]["hash"], assume_unique=True)]
-        lines = {kind: shared["line"][shared["kind"] == kind].tolist() for kind in Kind}
-        profile = _profiles.decode(first.features)
-        found.append(
-            Match(
-                first,
-                second,
-                pair.strength,
-                pair.likeness,
-                len(set(lines[Kind.CODE])),
-                _holding(profile, lines[Kind.CODE]),
-                _holding(profile, lines[Kind.WRONG_ANSWERS]),
-                len(lines[Kind.COMMENT]),
-                len(lines[Kind.NAME]),
-                shared["hash"][shared["kind"] != Kind.WRONG_ANSWERS].tobytes(),
-            )
+        lines = {kind: shared["line"][shared["kind"] == kind].tolist() for kind in FeatureKind}
+        feature_set = _feature_sets.decode(first.features)
+        match = Match(
+            first,
+            second,
+            pair.strength,
+            pair.likeness,
+            lines=len(set(lines[FeatureKind.CODE])),
+            functions=_functions_at(feature_set, lines[FeatureKind.CODE]),
+            wrong_answers=_functions_at(feature_set, lines[FeatureKind.WRONG_ANSWERS]),
+            comments=len(lines[FeatureKind.COMMENT]),
+            names=len(lines[FeatureKind.NAME]),
+            _shared_hashes=shared["hash"][shared["kind"] != FeatureKind.WRONG_ANSWERS].tobytes(),
         )
+        found.append(match)
     return found
 
 
-def _starts(profile: FeatureSet) -> list[int]:
-    return [0, *accumulate(len(passage.lines) for passage in profile.passages)]
-
-
-def _holding(profile: FeatureSet, lines: list[int]) -> list[str]:
-    indices = np.unique(np.searchsorted(_starts(profile), lines, side="right") - 1)
-    return [profile.passages[index].name for index in indices]
-
-
-@dataclass
-class Group:
-    """Submissions that listed pairs link together. Most groups are one pair."""
-
-    members: list[ComparedWork]
-    # The strongest pairs that are enough to link all the members, the strongest first.
-    links: list[Match] = field(default_factory=list)
-
-
 def groups_of(pairs: Sequence[Match]) -> list[Group]:
-    """The pairs are given strongest first, and the groups come in that order too."""
+    """Join pairs that share a member into groups. Both are in order of strength, greatest first."""
     group_of: dict[str, Group] = {}
     for pair in pairs:
         first = group_of.setdefault(pair.first.id, Group([pair.first]))
@@ -128,7 +128,21 @@ def groups_of(pairs: Sequence[Match]) -> list[Group]:
         first.links += [*second.links, pair]
         for member in second.members:
             group_of[member.id] = first
-    groups = {id(group): group for group in (group_of[pair.first.id] for pair in pairs)}
+    groups: dict[int, Group] = {}
+    for pair in pairs:
+        group = group_of[pair.first.id]
+        groups[id(group)] = group
     for group in groups.values():
         group.links.sort(key=lambda link: -link.strength)
     return list(groups.values())
+
+
+def _starts(feature_set: FeatureSet) -> list[int]:
+    """Return the line on which each passage starts, counting through all of them."""
+    return [0, *accumulate(len(passage.lines) for passage in feature_set.passages)]
+
+
+def _functions_at(feature_set: FeatureSet, lines: list[int]) -> list[str]:
+    """Return the names of the passages that these lines lie in."""
+    indices = np.unique(np.searchsorted(_starts(feature_set), lines, side="right") - 1)
+    return [feature_set.passages[index].name for index in indices]

@@ -1,11 +1,13 @@
-"""To be written.
+"""Ranks pairs of submissions by how much they share that is rare in their class.
 
-Only features that at most MOST_HOLDERS have can make a pair, so the work grows with the class and
-not with its square. A ring counts as two holders, however large it is. The constants were chosen on
-two made-up classes, and tried on a third; those for rings were chosen on all three.
+Only a feature that at most MOST_HOLDERS submissions have can make a pair, so the work grows with
+the class and not with its square.
 
-What a ring shares would look common, and so count for little, just because the ring is large.
-The ranking therefore counts each ring as two submissions.
+A ring is three or more submissions whose code is nearly the same. What a ring shares would look
+common just because the ring is large, so each ring counts as two submissions.
+
+The constants were chosen on two made-up classes, and tried on a third; those for rings were chosen
+on all three.
 """
 
 import math
@@ -17,7 +19,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from grader.classroom.similarity.features import Kind
+from grader.classroom.similarity.features import FeatureKind
 
 LEAST_STRENGTH = 8
 MOST_HOLDERS = 25
@@ -25,14 +27,24 @@ MOST_PARTNERS = 10
 # How much code a ring's members have in common. Honest answers can be nearly the same, so the
 # looser kind of ring must also be unlike the most ordinary work in its class.
 THE_SAME, NEARLY_THE_SAME = 0.95, 0.75
-_WORTH = {Kind.CODE: 1, Kind.NAME: 1.5, Kind.COMMENT: 4, Kind.WRONG_ANSWERS: 0}
+_WORTH = {
+    FeatureKind.CODE: 1,
+    FeatureKind.NAME: 1.5,
+    FeatureKind.COMMENT: 4,
+    FeatureKind.WRONG_ANSWERS: 0,  # They are weighed apart, by the two constants below.
+}
 _WRONG_ANSWERS, _WRONG_ANSWERS_IN_LIKE_CODE = 9.5, 20
 _LARGE_ENOUGH = 20  # A smaller class says less about what is rare.
-_AT_A_TIME = 1000
+_AT_A_TIME = 1000  # submissions, in one product of matrices
 _FEATURES_FOLLOWED = 8  # of each submission, in looking for its ring
 
+Indices = NDArray[np.intp]
+Matrix = Any  # a sparse array, with a row for each submission and a column for each feature
 
-class Pair(NamedTuple):
+
+class RankedPair(NamedTuple):
+    """Two submissions, by their positions in the ranking's input, and how alike they are."""
+
     strength: float
     first: int
     second: int
@@ -40,52 +52,60 @@ class Pair(NamedTuple):
 
 
 class Ranking:
-    """`features` has each submission's, and `handed_out` the stub's, which count for nothing."""
+    """Weighs each feature by its rarity in the class, and scores pairs by what they share.
+
+    `features` has each submission's features. Those in `handed_out`, the stub's, count for nothing.
+    """
 
     def __init__(self, features: Sequence[NDArray[np.void]], handed_out: NDArray[np.void]) -> None:
-        size = len(features)
         every = np.concatenate(features)
         self._hashes, first, columns = np.unique(
             every["hash"], return_index=True, return_inverse=True
         )
         starts = np.cumsum([0, *map(len, features)])
         ones = np.ones(len(columns), np.float32)
-        self._has = sparse.csr_array((ones, columns, starts), (size, len(self._hashes)))
+        self._has = sparse.csr_array((ones, columns, starts), (len(features), len(self._hashes)))
         self._has.sort_indices()
         kinds = every["kind"][first]
         is_own = ~np.isin(self._hashes, handed_out["hash"])
-        is_code = (kinds == Kind.CODE) & is_own
-        # From here on, a ring counts as two.
+        is_code = (kinds == FeatureKind.CODE) & is_own
+
+        # Count each feature's holders, with a ring as two: first strict rings, then loose ones too.
         code = self._has[:, np.flatnonzero(is_code)]
-        rings, identical = rings_in(code, NEARLY_THE_SAME), rings_in(code, THE_SAME)
-        strictly = np.bincount(columns) - surplus_holders(self._has, identical)
-        holders = np.minimum(strictly, np.bincount(columns) - surplus_holders(self._has, rings))
+        rings, strict_rings = _rings_in(code, NEARLY_THE_SAME), _rings_in(code, THE_SAME)
+        all_holders = np.bincount(columns)
+        strict_holders = all_holders - _surplus_holders(self._has, strict_rings)
+        holders = np.minimum(strict_holders, all_holders - _surplus_holders(self._has, rings))
         size = int(np.minimum(np.bincount(rings), 2).sum())
-        # 1 for what only two have, and 0 for what all have.
+
+        # Rarity is 1 for what only two have, and 0 for what all have.
         rarity = np.log(size / np.clip(holders, 2, size)) / math.log(max(size, 3) / 2)
         rarity *= is_own
         is_shared = (holders > 1) & (holders <= MOST_HOLDERS)
         trust = min(1, math.log(max(size, 2) / 2) / math.log(_LARGE_ENOUGH / 2))
-        evidence = is_shared * trust * rarity**4 * np.array([_WORTH[kind] for kind in Kind])[kinds]
+        worth = np.array([_WORTH[kind] for kind in FeatureKind])[kinds]
+        evidence = is_shared * trust * rarity**4 * worth
         self._weights = np.column_stack(
             [
-                evidence * (strictly == 2),
-                evidence * (strictly > 2) * (holders == strictly),
-                evidence * (holders < strictly),
-                is_shared * rarity**3 * (kinds == Kind.WRONG_ANSWERS),
-                is_code * rarity**2,
+                evidence * (strict_holders == 2),  # shared by the pair alone
+                evidence * (strict_holders > 2) * (holders == strict_holders),  # by a few
+                evidence * (holders < strict_holders),  # by a loose ring
+                is_shared * rarity**3 * (kinds == FeatureKind.WRONG_ANSWERS),
+                is_code * rarity**2,  # for the likeness of their code as a whole
             ]
         )
         self._is_rare: NDArray[np.bool_] = is_shared & (rarity**4 > 0.2)
         self._lengths = np.sqrt(self._has @ self._weights[:, -1]) + 1e-9
+
+        # Oddness is 1 for code that is at least as unusual as the class's median, and 0 for none.
         mean_rarity = (self._has @ (is_code * rarity)) / np.maximum(self._has @ (is_code * 1.0), 1)
         counted = mean_rarity[_is_among_first_two(rings)]
         attempted = counted[counted > 0]
         self._oddness = np.minimum(mean_rarity / (np.median(attempted) if attempted.size else 1), 1)
 
-    def pairs(self, count: int) -> list[Pair]:
-        """Those with one of the first `count` submissions, the strongest first."""
-        found: dict[tuple[int, int], Pair] = {}
+    def pairs(self, count: int) -> list[RankedPair]:
+        """Return the strong pairs that have one of the first `count` submissions, best first."""
+        found: dict[tuple[int, int], RankedPair] = {}
         for first, second in self._candidates(count):
             shared = self._has[first].multiply(self._has[second]) @ self._weights
             by_them_alone, by_a_few, by_a_loose_ring, wrong_answers, code = shared.T
@@ -96,15 +116,17 @@ class Ranking:
             strength = evidence * likeness**4
             strength += wrong_answers * (_WRONG_ANSWERS + _WRONG_ANSWERS_IN_LIKE_CODE * likeness)
             for index in np.flatnonzero(strength >= LEAST_STRENGTH):
-                a, b = sorted((int(first[index]), int(second[index])))
-                found[a, b] = Pair(round(float(strength[index]), 3), a, b, float(likeness[index]))
+                low, high = sorted((int(first[index]), int(second[index])))
+                rounded = round(float(strength[index]), 3)
+                found[low, high] = RankedPair(rounded, low, high, float(likeness[index]))
         return sorted(found.values(), key=lambda pair: (-pair.strength, pair.first, pair.second))
 
     def rare_among(self, features: NDArray[np.void]) -> NDArray[np.void]:
+        """Return those of one submission's features that only a few others have."""
         return features[self._is_rare[np.searchsorted(self._hashes, features["hash"])]]
 
-    def _candidates(self, count: int) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
-        """Each submission's likeliest partners, by the most that their strength could be."""
+    def _candidates(self, count: int) -> Iterator[tuple[Indices, Indices]]:
+        """Yield each submission's likeliest partners, by the most that their strength could be."""
         at_most = self._weights @ [1, 1, 1, _WRONG_ANSWERS + _WRONG_ANSWERS_IN_LIKE_CODE, 0]
         telling = np.flatnonzero(at_most)
         has = self._has[:, telling]
@@ -116,23 +138,15 @@ class Ranking:
             # Earlier terms are ranked apart, or a large ring would crowd out its own source.
             lists = 2 * rows + (partners >= count)
             order = np.lexsort((partners, -most.round(6), lists))
-            rank = np.arange(len(order)) - np.searchsorted(lists[order], lists[order])
-            if (chosen := order[rank < MOST_PARTNERS]).size:
+            chosen = order[_rank_among_equals(lists[order]) < MOST_PARTNERS]
+            if chosen.size:
                 yield rows[chosen], partners[chosen]
 
 
-def _is_among_first_two(labels: NDArray[np.intp]) -> NDArray[np.bool_]:
-    """For each submission, whether it is one of the two that stand for its ring."""
-    order = np.argsort(labels, kind="stable")
-    rank = np.empty(len(labels), np.intp)
-    rank[order] = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
-    return rank < 2
+def _rings_in(code: Matrix, least_overlap: float) -> Indices:
+    """Return a label for each submission. Those whose code is nearly the same share one.
 
-
-def rings_in(code: Any, least_overlap: float) -> NDArray[np.intp]:
-    """A label for each row of this sparse matrix of features. Nearly equal rows share one.
-
-    The overlap of two rows is the share that both have, of the features that either has.
+    The overlap of two submissions is the share that both have, of the features that either has.
     """
     size = code.shape[0]
     first, second = _likely_pairs(code)
@@ -142,21 +156,21 @@ def rings_in(code: Any, least_overlap: float) -> NDArray[np.intp]:
     links = sparse.coo_array(
         (np.ones(is_near.sum()), (first[is_near], second[is_near])), (size, size)
     )
-    labels: NDArray[np.intp] = connected_components(links, directed=False)[1]
+    labels: Indices = connected_components(links, directed=False)[1]
     return labels
 
 
-def surplus_holders(has: Any, labels: NDArray[np.intp]) -> NDArray[np.float64]:
-    """For each feature, its holders past the second in each ring in which most members have it."""
-    sizes, size = np.bincount(labels), len(labels)
-    members = sparse.csr_array((np.ones(size), (labels, np.arange(size))))
-    held = (members @ has).tocoo()
-    is_the_rings = (held.data > 2) & (held.data > sizes[held.row] / 2)
-    surplus = np.bincount(held.col[is_the_rings], held.data[is_the_rings] - 2, has.shape[1])
+def _surplus_holders(has: Matrix, rings: Indices) -> NDArray[np.float64]:
+    """Count each feature's holders past the second, in every ring in which most members have it."""
+    sizes, size = np.bincount(rings), len(rings)
+    members = sparse.csr_array((np.ones(size), (rings, np.arange(size))))
+    counts = (members @ has).tocoo()
+    is_the_rings = (counts.data > 2) & (counts.data > sizes[counts.row] / 2)
+    surplus = np.bincount(counts.col[is_the_rings], counts.data[is_the_rings] - 2, has.shape[1])
     return surplus.astype(np.float64)
 
 
-def _likely_pairs(code: Any) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def _likely_pairs(code: Matrix) -> tuple[Indices, Indices]:
     """Pair each submission with the holders before and after it of its rarest shared features.
 
     Comparing every pair would take time that grows with the square of the class.
@@ -168,11 +182,23 @@ def _likely_pairs(code: Any) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     is_shared = holders[feature] > 1
     rows, feature = by_feature.indices[is_shared], feature[is_shared]
     order = np.lexsort((feature, holders[feature], rows))
-    rank = np.arange(len(order)) - np.searchsorted(rows[order], rows[order])
-    followed = order[rank < _FEATURES_FOLLOWED]
+    followed = order[_rank_among_equals(rows[order]) < _FEATURES_FOLLOWED]
     pairs = []
     for neighbour in (followed - 1, (followed + 1) % max(len(rows), 1)):
         is_holder = feature[neighbour] == feature[followed]
         pairs.append(np.column_stack([rows[followed], rows[neighbour]])[is_holder])
     first, second = np.unique(np.sort(np.concatenate(pairs), axis=1), axis=0).T
     return first, second
+
+
+def _is_among_first_two(rings: Indices) -> NDArray[np.bool_]:
+    """Say of each submission whether it is one of the two that stand for its ring."""
+    order = np.argsort(rings, kind="stable")
+    rank = np.empty(len(rings), np.intp)
+    rank[order] = _rank_among_equals(rings[order])
+    return rank < 2
+
+
+def _rank_among_equals(ascending: Indices) -> Indices:
+    """Count the equal values before each of these sorted ones: [4, 4, 7] gives [0, 1, 0]."""
+    return np.arange(len(ascending)) - np.searchsorted(ascending, ascending)

@@ -1,4 +1,4 @@
-"""A notebook or a Markdown file, as cells with their text, their pictures and what they printed."""
+"""Reads a notebook or a text file as cells, each with its text, pictures and printed output."""
 
 import base64
 import binascii
@@ -31,15 +31,19 @@ _NOT_SHOWN = "(An HTML or interactive output, which is not shown.)"
 
 
 class Picture(msgspec.Struct, frozen=True):
+    """An image in an answer: its media type, and its bytes."""
+
     type: str
     content: bytes
 
 
-class Cell(NamedTuple):
+class DocumentCell(NamedTuple):
+    """A notebook's cell, or a whole text file, as it is searched for answers."""
+
     text: str
     is_code: bool = False
-    made_for: str = ""  # the question that its id names
-    copied_from: str = ""  # the one that its metadata names, which a copy of the cell keeps
+    made_for: str = ""  # the question that the cell's id names
+    copied_from: str = ""  # the question that its metadata names, which a copy of the cell keeps
     pictures: tuple[Picture, ...] = ()
     printed: str = ""
     unshown: str = ""  # a digest of any outputs or attachments that cannot be shown
@@ -48,69 +52,86 @@ class Cell(NamedTuple):
 
     @property
     def may_be_garbled(self) -> bool:
+        """Whether some of the text may have been read in the wrong encoding."""
         has_guesses = not self.is_unicode and not self.text.isascii()
         return has_guesses or "\0" in self.text or "\N{REPLACEMENT CHARACTER}" in self.text
 
 
 class _Output(msgspec.Struct):
+    """One saved output of a code cell, with the fields that Jupyter gives it."""
+
     data: dict[str, Any] = {}
     text: Any = ""
     ename: Any = ""
     evalue: Any = ""
 
 
-def cells_in(path: str, content: bytes) -> list[Cell]:
-    """Raises GradeError for a notebook that Jupyter could not open."""
+def cells_in(path: str, content: bytes) -> list[DocumentCell]:
+    """Return a notebook's cells, or any other file's text as one cell.
+
+    A notebook that Jupyter could not open raises GradeError.
+    """
     if path.lower().endswith(".ipynb"):
         notebook = notebook_in(path, decode_code(path, content))
-        return [_cell(cell)._replace(file=path) for cell in cells_of(notebook)]
+        return [_read_cell(cell)._replace(file=path) for cell in cells_of(notebook)]
     decoded = decode_text(content)
-    return [Cell(tidied(decoded.text), file=path, is_unicode=decoded.is_unicode)]
+    return [DocumentCell(tidied(decoded.text), file=path, is_unicode=decoded.is_unicode)]
 
 
-def _cell(saved: NotebookCell) -> Cell:
-    metadata = saved.metadata
-    if saved.kind == "code":
-        cell = _code(saved.source, saved.outputs)
-    else:
-        cell = _markdown(saved.source, saved.attachments)
-    identifier = str(saved.id or metadata.get("id"))  # Colab keeps it in the metadata.
-    made_for = identifier.removeprefix(CELL_ID) if identifier.startswith(CELL_ID) else ""
-    return cell._replace(made_for=made_for, copied_from=str(metadata.get(CELL_METADATA, "")))
+def embedded_in(text: str) -> list[Picture]:
+    """Return the pictures that this text holds as `data:` URLs."""
+    pictures = []
+    for kind, encoded in _EMBEDDED.findall(text):
+        pictures += _from_base64(kind, encoded)
+    return pictures
 
 
-def _markdown(text: str, attachments: dict[str, Any]) -> Cell:
+def _read_cell(saved: NotebookCell) -> DocumentCell:
+    cell = _code_cell(saved) if saved.kind == "code" else _markdown_cell(saved)
+    identifier = str(saved.id or saved.metadata.get("id"))  # Colab keeps it in the metadata.
+    if identifier.startswith(CELL_ID):
+        cell = cell._replace(made_for=identifier.removeprefix(CELL_ID))
+    return cell._replace(copied_from=str(saved.metadata.get(CELL_METADATA, "")))
+
+
+def _markdown_cell(saved: NotebookCell) -> DocumentCell:
     pictures, unshown = [], []
-    for data in attachments.values():
-        pictures += (attached := _pictures(_mapping(data)))
-        if not attached:
+    for data in saved.attachments.values():
+        if isinstance(data, dict) and (attached := _pictures(data)):
+            pictures += attached
+        else:
             unshown.append(data)
-    return Cell(tidied(text), pictures=tuple(pictures), unshown=_digest_of(unshown))
+    return DocumentCell(tidied(saved.source), pictures=tuple(pictures), unshown=_digest_of(unshown))
 
 
-def _code(text: str, outputs: Any) -> Cell:
+def _code_cell(saved: NotebookCell) -> DocumentCell:
     pictures, printed, unshown = [], [], []
-    for saved in outputs if isinstance(outputs, list) else ():
+    for saved_output in saved.outputs:
         try:
-            output = msgspec.convert(saved, _Output)
+            output = msgspec.convert(saved_output, _Output)
         except msgspec.ValidationError:
-            unshown.append(saved)
+            unshown.append(saved_output)
             continue
-        pictures += (drawn := _pictures(output.data))
-        if not drawn:
-            printed.append(_in_words(output))
-            if output.data.keys() - {"text/plain"}:
-                unshown.append(output.data)
-    words = "\n".join(filter(None, printed))
-    cell = Cell(tidied(text), is_code=True, pictures=tuple(pictures), printed=words)
-    return cell._replace(unshown=_digest_of(unshown))
+        if drawn := _pictures(output.data):
+            pictures += drawn
+            continue
+        printed.append(_output_text(output))
+        if output.data.keys() - {"text/plain"}:
+            unshown.append(output.data)
+    return DocumentCell(
+        tidied(saved.source),
+        is_code=True,
+        pictures=tuple(pictures),
+        printed="\n".join(filter(None, printed)),
+        unshown=_digest_of(unshown),
+    )
 
 
 def _digest_of(saved: list[Any]) -> str:
     return digest({"": json.dumps(saved).encode()}) if saved else ""
 
 
-def _in_words(output: _Output) -> str:
+def _output_text(output: _Output) -> str:
     if output.ename:
         return f"{output.ename}: {output.evalue}"
     plain = _joined(output.data.get("text/plain", output.text)).rstrip()
@@ -119,20 +140,17 @@ def _in_words(output: _Output) -> str:
 
 
 def _pictures(data: dict[str, Any]) -> list[Picture]:
-    """One output may be saved in several forms, and the first is enough."""
+    """Return the pictures in one output or attachment, in the first of the forms it is saved in."""
     for kind in PICTURE_TYPES.values():
         if saved := _joined(data.get(kind)):
             if kind == PICTURE_TYPES[".svg"] and "<" in saved:
                 return [Picture(kind, saved.encode(errors="replace"))]
-            return _decoded(kind, saved)
+            return _from_base64(kind, saved)
     return embedded_in(_joined(data.get("text/html")))
 
 
-def embedded_in(text: str) -> list[Picture]:
-    return [one for found in _EMBEDDED.findall(text) for one in _decoded(*found)]
-
-
-def _decoded(kind: str, encoded: str) -> list[Picture]:
+def _from_base64(kind: str, encoded: str) -> list[Picture]:
+    """Return a list of the one picture, or an empty list if it is damaged or of an unknown type."""
     with suppress(binascii.Error, ValueError):
         if kind in PICTURE_TYPES.values() and (content := base64.b64decode(encoded)):
             return [Picture(kind, content)]
@@ -140,9 +158,6 @@ def _decoded(kind: str, encoded: str) -> list[Picture]:
 
 
 def _joined(text: Any) -> str:
+    """Return the text of a notebook's field, which may be a string or a list of lines."""
     lines = text if isinstance(text, list) else [text]
     return "".join(line for line in lines if isinstance(line, str))
-
-
-def _mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}

@@ -1,4 +1,4 @@
-"""The files in which a submission's answers and their pictures may lie."""
+"""Lists and reads the files in which a submission's answers and their pictures may lie."""
 
 import posixpath
 import re
@@ -27,23 +27,25 @@ _FOR_GRADING = re.compile(r"(.*/)?assignments/[^/]+/(checks\.py|public\.key)")
 _OUR_PAGE = b"""content="default-src 'none'; style-src 'unsafe-inline'; img-src data:"""
 
 
-class Files:
-    """All that was handed in. On a student's own machine, the files beside the work."""
+class AnswerFiles:
+    """The files that were handed in, or on a student's own machine the files beside their work."""
 
     def __init__(self, submission: Submission, handed_out: Mapping[str, bytes]) -> None:
         self.submission = submission
         self._handed_out = handed_out
-        self.taken: set[str] = set()
-        paths = set(submission.candidates if submission.folder else submission.files)
-        folders = {posixpath.dirname(path) for path in paths} | {""}
-        for folder in folders if submission.folder else ():
-            with suppress(OSError):
-                names = [name for name in submission.listing(folder) if not is_clutter(name)]
-                paths.update(posixpath.join(folder, name) for name in names)
+        self.taken: set[str] = set()  # the paths that some answer has used
+        if submission.folder:
+            paths = set(submission.candidates)
+            for folder in {posixpath.dirname(path) for path in paths} | {""}:
+                with suppress(OSError):
+                    names = [name for name in submission.listing(folder) if not is_clutter(name)]
+                    paths.update(posixpath.join(folder, name) for name in names)
+        else:
+            paths = set(submission.files)
         self.paths = sorted(paths)
 
     def read(self, path: str) -> bytes:
-        """Nothing, for a file that is the course's own, or cannot be read."""
+        """Return a file's bytes, or none if it is the course's own, too large or unreadable."""
         with suppress(GradeError):
             if is_code(path) or self.submission.size(path) <= MAX_DATA_FILE_MB << 20:
                 content = self.submission.read(path)
@@ -51,40 +53,49 @@ class Files:
         return b""
 
     def holds_no_answer(self, path: str) -> bool:
-        """Whether the file is empty, the course's, our own output, or a copy of a code file."""
+        """Say whether a file is empty, the course's, our own output, or a copy of a code file."""
         content = self.read(path)
         if path.endswith(TOO_LARGE):  # Its content is then only its size.
             found = posixpath.basename(path.removesuffix(TOO_LARGE)), content
-            own = self._handed_out.items()
-            return found in [(posixpath.basename(name), b"%d" % len(data)) for name, data in own]
+            return any(
+                found == (posixpath.basename(name), b"%d" % len(data))
+                for name, data in self._handed_out.items()
+            )
         if is_code_saved_as_text(path):
             return any(content == self.read(other) for other in self.paths if is_code(other))
         return self.is_our_page(path) or not content.strip() or bool(_FOR_GRADING.fullmatch(path))
 
     def is_our_page(self, path: str) -> bool:
+        """Say whether a file is a handout or a report that `grade` wrote."""
         return path.lower().endswith(".html") and _OUR_PAGE in self.read(path)[:500]
 
     def is_prose(self, path: str) -> bool:
-        """A text file that is neither code nor data."""
+        """Say whether a file is a .txt file of words, rather than of code or data."""
         if not path.lower().endswith(".txt") or is_code_saved_as_text(path):
             return False
         text = decode_text(self.read(path)).text[:2000]
         return 2 * sum(map(str.isalpha, text)) > len(text) and "requirements" not in path
 
     def reports(self, *, with_printouts: bool) -> dict[str, str]:
-        """Return a digest of each PDF or the like. One may add to any answer, however complete."""
+        """Return a digest of each PDF or other document that cannot be shown, by its name.
+
+        Such a file may add to any answer, however complete. A printout is one that is named after
+        a code file, such as work.pdf beside work.ipynb.
+        """
         code = {posixpath.splitext(path)[0] for path in self.paths if is_code(path)}
         found = {}
         for path in self.paths:
             name = path.removesuffix(TOO_LARGE)
             stem, suffix = posixpath.splitext(name)
-            is_unread = suffix.lower() in (*_DOCUMENTS, *(PICTURE_TYPES if name != path else ()))
+            is_large_picture = name != path and is_picture(name)
+            is_unread = suffix.lower() in _DOCUMENTS or is_large_picture
             is_printout = stem in code or is_code(stem)
             if is_unread and (with_printouts or not is_printout) and (content := self.read(path)):
                 found[name] = digest({"": content})
         return found
 
     def pictures(self, paths: Sequence[str]) -> list[Picture]:
+        """Read those of these files that are pictures, up to one more than an answer can show."""
         found: list[Picture] = []
         for path in paths:
             kind = PICTURE_TYPES.get(posixpath.splitext(path)[1].lower())
@@ -93,11 +104,15 @@ class Files:
         return found
 
     def take(self, paths: Sequence[str]) -> list[Picture]:
+        """Read the pictures among these files, and note that an answer has used the files."""
         self.taken.update(paths)
         return self.pictures(paths)
 
     def linked(self, target: str) -> list[str]:
-        """An LMS may have taken the file out of its folder."""
+        """Return a list of the one file that a Markdown link points to, or an empty list.
+
+        The name alone will do, since an LMS may have taken the file out of its folder.
+        """
         wanted = posixpath.normpath(unquote(target.strip()).replace("\\", "/"))
         for ending in (wanted.lower(), posixpath.basename(wanted).lower()):
             if found := [path for path in self.paths if f"/{path}".lower().endswith(f"/{ending}")]:
@@ -106,11 +121,11 @@ class Files:
         return [wanted] if self.submission.folder and is_below else []
 
     def named_for(self, question: str) -> list[str]:
-        """Such as curves.png, and alice-curves (1).png."""
+        """Return the files named after a question, such as curves.png or alice-curves (1).png."""
         pattern = rf"(?is)(.*[ /._-])?{question.replace('_', '[ _-]?')}( ?\(\d+\)|-\d)?(\.\w+)+"
         return [path for path in self.paths if re.fullmatch(pattern, path)]
 
 
 def is_picture(path: str) -> bool:
-    """Whether it is of a type that the marking page shows."""
+    """Say whether a file is a picture of a type that the marking page shows."""
     return posixpath.splitext(path)[1].lower() in PICTURE_TYPES

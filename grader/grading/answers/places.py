@@ -1,4 +1,4 @@
-"""The place that a stub gives each answer, and the label by which it is recognised."""
+"""Writes the place that a stub gives each answer, and recognises its label in a student's file."""
 
 import re
 from collections.abc import Iterable
@@ -15,6 +15,8 @@ _TO_SAVE = "*Save your plot as `{}.png`, beside this file.*"
 
 
 class Label(NamedTuple):
+    """A line that heads a question or its answer, such as "Answer to `curves`:"."""
+
     question: str
     is_answer: bool  # or else it is the question's own heading
     rest: str  # of its line
@@ -22,19 +24,22 @@ class Label(NamedTuple):
 
 
 def answers_file(assignment: Assignment) -> str:
+    """Return the Markdown file in which a student who works in a script writes their answers."""
     parts = [f"# {assignment.name}: your answers"]
     for question in assignment.questions.values():
         blank = _TO_SAVE.format(question.name) if question.is_plot else _TO_WRITE
-        parts += [_asking(question), f"**Answer to `{question.name}`:**", blank]
+        parts += [_question_text(question), f"**Answer to `{question.name}`:**", blank]
     return "\n\n".join(parts) + "\n"
 
 
 def cells(question: Question) -> list[dict[str, Any]]:
+    """Return a question's two notebook cells: one that asks it, and one for the answer."""
     asking = {"cell_type": "markdown", "id": f"question-{question.name}", "metadata": {}}
-    return [asking | {"source": _asking(question)}, answer_cell(question)]
+    return [asking | {"source": _question_text(question)}, answer_cell(question)]
 
 
 def answer_cell(question: Question) -> dict[str, Any]:
+    """Return the blank notebook cell in which a student answers this question."""
     name = question.name
     cell = {"id": CELL_ID + name, "metadata": {CELL_METADATA: name}}
     if question.is_plot:
@@ -44,6 +49,7 @@ def answer_cell(question: Question) -> dict[str, Any]:
 
 
 def without_placeholders(text: str, name: str) -> str:
+    """Return the text without the stub's prompts for this question, such as "Your answer here"."""
     for placeholder in (_TO_WRITE, _TO_DRAW, _TO_SAVE.format(name)):
         words = re.escape(placeholder.strip("*"))
         text = re.sub(rf"([*_]){words}\1|{words}", "", text)
@@ -51,7 +57,10 @@ def without_placeholders(text: str, name: str) -> str:
 
 
 def label_in(line: str, names: Iterable[str]) -> Label | None:
-    """However it was retyped or reformatted. A sentence that only mentions a question is none."""
+    """Return the label that begins this line, however it was retyped or reformatted, or None.
+
+    A sentence that only mentions a question is no label.
+    """
     opening = re.match(r"(?i)[ \t#*_]{0,12}(question|answer(?: to| for)?)[ :*`]{1,6}", line)
     if opening is None:
         return None
@@ -65,7 +74,7 @@ def label_in(line: str, names: Iterable[str]) -> Label | None:
 
 
 def is_a_questions_heading(line: str) -> bool:
-    """Whether a stub had this above some question, which may since have been removed."""
+    """Say whether a line is a stub's heading for some question, even one since removed."""
     return bool(re.fullmatch(r"## Question `\w+` \([\d.]+ points?\)", line))
 
 
@@ -74,8 +83,11 @@ def name_pattern(name: str) -> str:
     return name.replace("_", r"(?:\\?_|[ -])")
 
 
-def _asking(question: Question) -> str:
-    """It is quoted, so that no later change to its words can look like part of an answer."""
+def _question_text(question: Question) -> str:
+    """Return a question's heading and prompt, in Markdown.
+
+    The prompt is quoted, so that no later change to its words can look like part of an answer.
+    """
     quoted = "\n".join(f"> {line}".rstrip() for line in question.prompt.split("\n"))
-    worth = f"{question.points:g} point{'s' * (question.points != 1)}"
+    worth = "1 point" if question.points == 1 else f"{question.points:g} points"
     return f"## Question `{question.name}` ({worth})\n\n{quoted}"

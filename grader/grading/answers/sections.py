@@ -1,13 +1,13 @@
 """Shares out a document's cells among the questions, wherever the cells have been moved."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
 
 from grader.checks.assignment import Question
-from grader.grading.answers.cells import Cell
+from grader.grading.answers.cells import DocumentCell
 from grader.grading.answers.places import (
     Label,
     is_a_questions_heading,
@@ -21,93 +21,122 @@ _QUOTED = re.compile(r"(?m)^ {0,3}>(.*)")
 
 @dataclass
 class Section:
-    question: str  # none for what lies outside every answer
-    is_begun: bool = True  # or else only the question's own heading has gone by
-    cells: list[Cell] = field(default_factory=list)
-    nearby: list[Cell] = field(default_factory=list)  # what may be the answer, if there is no other
-    unexpected: list[Cell] = field(default_factory=list)  # words added to the question or a label
+    """A run of cells that belongs to one question, or to none."""
+
+    question: str  # empty for what lies outside every answer
+    is_answer: bool = True  # or else it lies under the question's heading, above its answer
+    cells: list[DocumentCell] = field(default_factory=list)
+    # What may be the answer, if there is no other.
+    nearby: list[DocumentCell] = field(default_factory=list)
+    # Words that were added to the question itself, or to a label.
+    unexpected: list[DocumentCell] = field(default_factory=list)
 
 
 class Splitter(msgspec.Struct, frozen=True):
+    """Splits documents into sections, knowing which of their lines came with the stub."""
+
     questions: Mapping[str, Question]
     handed_out: frozenset[str]  # the stub's lines, as `bare` gives them
-    headings: tuple[str, ...]  # the first of them in each of its text cells
-    functions: frozenset[str]
+    headings: tuple[str, ...]  # the heading with which each of the stub's text cells begins
+    functions: frozenset[str]  # every accepted name of a graded function
 
-    def sections(self, cells: Sequence[Cell]) -> list[Section]:
-        """A label in the text decides; then the cell's id; then its place, and its metadata."""
+    def sections(self, cells: Sequence[DocumentCell]) -> list[Section]:
+        """Split one document's cells into sections.
+
+        A label in a cell's text decides where it belongs. Failing that, its id does, then its
+        position, and then its metadata.
+        """
         sections = [Section("")]
         for cell in cells:
-            (_, unlabelled), *labelled = self._parts(cell)
+            unlabelled, labelled = self._cut_at_labels(cell)
             if unlabelled.text.strip() or not labelled:
                 self._place(unlabelled, sections, has_label=bool(labelled))
-            for section, part in labelled:
-                assert section
+            for section, piece in labelled:
                 sections.append(section)
-                self._add(section, part)
+                self._add(section, piece)
         return sections
 
-    def _parts(self, cell: Cell) -> Iterator[tuple[Section | None, Cell]]:
-        """The cell, cut at each label. Its pictures go with the last part."""
-        section = None
+    def _cut_at_labels(
+        self, cell: DocumentCell
+    ) -> tuple[DocumentCell, list[tuple[Section, DocumentCell]]]:
+        """Return what lies above a cell's first label, and a section and a piece for each label.
+
+        The cell's pictures and outputs go with its last piece.
+        """
+        sections: list[Section] = []
+        pieces: list[DocumentCell] = []
         lines: list[str] = []
         for line in cell.text.split("\n"):
-            may_be_label = not cell.is_code or line.startswith("#")
-            label = label_in(line, self.questions) if may_be_label else None
-            if label is None and is_a_questions_heading(line):
-                label = Label("", is_answer=True, rest=line)  # It ends the answer before it.
-            if label:
-                if not (cell.is_code and section is None):  # Imports above it belong to it.
-                    text = "\n".join(lines)
-                    yield section, cell._replace(text=text, pictures=(), printed="", unshown="")
-                    lines = []
+            if label := self._label_in(line, cell):
+                if cell.is_code and not sections:  # Imports above the first label belong to it.
+                    pieces.append(DocumentCell(""))
                 else:
-                    yield None, Cell("")
-                section = Section(label.question, label.is_answer)
+                    text, lines = "\n".join(lines), []
+                    pieces.append(cell._replace(text=text, pictures=(), printed="", unshown=""))
+                sections.append(Section(label.question, label.is_answer))
                 if label.aside:
-                    section.unexpected.append(cell._replace(text=line))
+                    sections[-1].unexpected.append(cell._replace(text=line))
                 line = f"# {label.rest}" if cell.is_code and label.rest else label.rest
             lines.append(line)
-        yield section, cell._replace(text="\n".join(lines))
+        pieces.append(cell._replace(text="\n".join(lines)))
+        return pieces[0], list(zip(sections, pieces[1:], strict=True))
 
-    def _place(self, cell: Cell, sections: list[Section], *, has_label: bool) -> None:
-        last, is_given = sections[-1], self._is_given(cell)
-        is_under_a_question = last.question and not last.is_begun
-        own = cell.made_for or ("" if is_under_a_question else cell.copied_from)
-        if own in self.questions:
-            sections.append(Section(own))
-        elif is_under_a_question and not is_given:
+    def _label_in(self, line: str, cell: DocumentCell) -> Label | None:
+        if cell.is_code and not line.startswith("#"):
+            return None
+        if label := label_in(line, self.questions):
+            return label
+        if is_a_questions_heading(line):  # That of a removed question still ends an answer.
+            return Label("", is_answer=True, rest=line)
+        return None
+
+    def _place(self, cell: DocumentCell, sections: list[Section], *, has_label: bool) -> None:
+        """Add unlabelled text to the last section, or start a new section with it."""
+        last, is_from_stub = sections[-1], self._is_from_stub(cell)
+        is_under_a_question = bool(last.question) and not last.is_answer
+        named = cell.made_for
+        if not named and not is_under_a_question:
+            named = cell.copied_from
+        if named in self.questions:
+            sections.append(Section(named))
+        elif is_under_a_question and not is_from_stub:
             sections.append(Section(last.question))
-        elif is_given and not has_label:
+        elif is_from_stub and not has_label:
             sections.append(Section(""))
             return
         elif not self._continues(last, cell):
-            last.nearby += [cell] if cell.is_code else []
+            if cell.is_code:
+                last.nearby.append(cell)
             sections.append(Section(""))
-        if sections[-1].question or not is_given:
+        if sections[-1].question or not is_from_stub:
             self._add(sections[-1], cell)
 
-    def _add(self, section: Section, cell: Cell) -> None:
+    def _add(self, section: Section, cell: DocumentCell) -> None:
+        """Add a cell to a section, without the stub's placeholder or the question's own words."""
         text = without_placeholders(cell.text, section.question)
-        if not section.is_begun:
+        if not section.is_answer:
             quoted = " ".join(" ".join(_QUOTED.findall(text)).split())
             prompt = " ".join(self.questions[section.question].prompt.split())
             if added := quoted.partition(prompt)[2].strip():
-                section.nearby.append(Cell(added, file=cell.file, is_unicode=cell.is_unicode))
+                nearby = DocumentCell(added, file=cell.file, is_unicode=cell.is_unicode)
+                section.nearby.append(nearby)
             if quoted != prompt:  # An older wording cannot be told from a word of the student's.
                 lines = [line[0] for line in _QUOTED.finditer(text)]
                 section.unexpected.append(cell._replace(text="\n".join(lines)))
             text = _QUOTED.sub("", text)
         section.cells.append(cell._replace(text=text.strip("\n").rstrip()))
 
-    def _is_given(self, cell: Cell) -> bool:
+    def _is_from_stub(self, cell: DocumentCell) -> bool:
+        """Say whether a cell defines a graded function, or has only lines that were handed out."""
+        if cell.pictures:
+            return False
         if cell.is_code and self.functions.intersection(_DEFINES.findall(cell.text)):
-            return not cell.pictures
+            return True
         lines = set(filter(None, map(bare, cell.text.split("\n"))))
-        return bool(lines) and lines <= self.handed_out and not cell.pictures
+        return bool(lines) and lines <= self.handed_out
 
-    def _continues(self, section: Section, cell: Cell) -> bool:
-        """An answer may go on in further cells. A written one takes no more code."""
+    def _continues(self, section: Section, cell: DocumentCell) -> bool:
+        """Say whether a cell carries on the section before it. Only a plot goes on in code."""
         if not section.question:
             return True
         if not cell.is_code:
@@ -116,4 +145,5 @@ class Splitter(msgspec.Struct, frozen=True):
 
 
 def bare(line: str) -> str:
+    """Return a line without the spaces, comment signs and quotes at its ends, for comparing."""
     return line.strip(" \t#\"'")

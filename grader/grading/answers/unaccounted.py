@@ -1,10 +1,7 @@
-"""To be written.
+"""Finds whatever a student handed in that is not accounted for, since an answer may be in it.
 
-The page is compared with what it is made from, so it does not matter which version of `grade`
-styled it.
-
-An answer counts as empty only if there are no leftovers. So this lists what is known to be no
-answer, and not the forms that an answer can take.
+An answer counts as empty only if nothing is unaccounted for. So this module lists what is known to
+be no answer, and not the forms that an answer can take.
 """
 
 import ast
@@ -22,24 +19,13 @@ from grader.checks.assignment import Assignment, Question
 from grader.decoding import decode_text
 from grader.errors import GradeError
 from grader.files import BUNDLED, digest
-from grader.grading.answers.cells import IMAGE_LINK, Cell, Picture, cells_in, embedded_in
-from grader.grading.answers.files import Files, is_picture
+from grader.grading.answers.cells import IMAGE_LINK, DocumentCell, Picture, cells_in, embedded_in
+from grader.grading.answers.files import AnswerFiles, is_picture
 from grader.grading.answers.places import label_in, name_pattern, without_placeholders
 from grader.grading.answers.sections import Section, bare
 from grader.submission.files import TOO_LARGE, is_code
 
-_NOT_TEXT = re.compile(r"(?s)<(style|math|title)\b.*?(?:</\1>|\Z)")
-_TAG = re.compile(r"</?[A-Za-z][^<>]*>|<!doctype html>")
-LONGEST_CODE = 200_000  # characters
-_MAGIC = re.compile(r"(?m)^([ \t]*)[%!].*")
-_SET_UP_MAGIC = re.compile(r"%(matplotlib|(re)?load_ext|autoreload)( \w+)?|[%!]pip install [^#]+")
-_FOR_A_TOOL = re.compile(
-    r"#!/\S+( \w+)?|#\s*(In ?\[[\d ]*\]:?|%%( \[markdown\])?|(-\*- )?coding[:=] ?\S+( -\*-)?"
-    r"|noqa(:[A-Z\d, ]+)?|type: ignore\S*)"
-)
-_NOT_ASCII_LETTER = re.compile(r"[^\W\x00-\x7f]")
-_STRING_TOKENS = ("STRING", "FSTRING_MIDDLE", "TSTRING_MIDDLE")
-_PREFIX = re.compile(r"(?i)^[rbfu]{1,2}(?=['\"])")
+_LONGEST_CODE = 200_000  # characters
 _SET_UP = re.compile(r"\s*(import |from |[%!])")
 _DRAWS = re.compile(
     r"(?i)plot|chart|fig\w{0,20}\.|savefig|\b(plt|pylab|sns|px|ax\w{0,20})[.\[]|\.(hist|scatter|show)\("
@@ -48,15 +34,181 @@ _DRAWS = re.compile(
 _REPR = re.compile(r"<[\w.]+ (size|at|object at) [^<>]*>|\b\w[\w.]{0,40}\(|dtype=\w+")
 _WORD = re.compile(r"[^\W\d_]{2}")
 _CAPTION = re.compile(r'^!\[([^\]]*)|(?:alt=|title=| )"([^"]*)"|(?:alt|title)=\'([^\']*)')
+_NOT_TEXT = re.compile(r"(?s)<(style|math|title)\b.*?(?:</\1>|\Z)")
+_TAG = re.compile(r"</?[A-Za-z][^<>]*>|<!doctype html>")
+_MAGIC = re.compile(r"(?m)^([ \t]*)[%!].*")
+_SET_UP_MAGIC = re.compile(r"%(matplotlib|(re)?load_ext|autoreload)( \w+)?|[%!]pip install [^#]+")
+_FOR_A_TOOL = re.compile(
+    r"#!/\S+( \w+)?|#\s*(In ?\[[\d ]*\]:?|%%( \[markdown\])?|(-\*- )?coding[:=] ?\S+( -\*-)?"
+    r"|noqa(:[A-Z\d, ]+)?|type: ignore\S*)"
+)
+_NOT_ASCII_LETTER = re.compile(r"[^\W\x00-\x7f]")
+_STRING_TOKENS = ("STRING", "FSTRING_MIDDLE", "TSTRING_MIDDLE")
+_STRING_PREFIX = re.compile(r"(?i)^[rbfu]{1,2}(?=['\"])")
+
+
+class Unaccounted(NamedTuple):
+    """All that might answer a question, apart from what is in the answer's own place."""
+
+    lines: dict[str, list[str]]  # what can be shown, by file
+    files: dict[str, str]  # a digest of what cannot be shown, by file
+    garbled: set[str]  # the files of those lines whose encoding is not known
+
+    def add(self, cell: DocumentCell, lines: list[str]) -> None:
+        self.lines.setdefault(cell.file, []).extend(lines)
+        if cell._replace(text="".join(lines)).may_be_garbled:
+            self.garbled.add(cell.file)
+
+
+class Audit:
+    """Checks one submission against what the course handed out, and what its answers hold."""
+
+    def __init__(
+        self,
+        files: AnswerFiles,
+        documents: Mapping[str, list[DocumentCell]],
+        sections: Sequence[Section],
+        questions: Mapping[str, Question],
+        handed_out: set[str],
+        handout: "Handout",
+    ) -> None:
+        self._files = files
+        self._documents = documents
+        self._sections = sections
+        self._questions = questions
+        self._handed_out = handed_out
+        self._handout = handout
+        self._answer_lines: set[str] = set()
+        self._answer_pictures: set[Picture] = set()
+        self._answer_outputs: set[str] = set()
+        for section in sections:
+            if section.question:
+                for cell in section.cells:
+                    self._answer_lines.update(cell.text.split("\n"))
+                    self._answer_pictures.update(cell.pictures)
+                    self._answer_outputs.add(cell.unshown)
+
+    def unaccounted(self, question: Question) -> Unaccounted:
+        """Return all that might answer this question, apart from what is in its own place."""
+        found = Unaccounted({}, dict(self.other_files), set())
+        cells = [cell for document in self._documents.values() for cell in document]
+        for cell in [*cells, *self._scripts.values()]:
+            if cell.is_code:
+                found.add(cell, self._in_code(cell, question) + self._in_output(cell))
+            if unshown := self._unshown(cell, question):
+                found.files[cell.file] = digest({found.files.get(cell.file, ""): unshown.encode()})
+        for cell in self._prose(question):
+            found.add(cell, [line for line in cell.text.split("\n") if self._is_their_own(line)])
+        for path, page in self._handout_copies.items():
+            found.add(DocumentCell("", file=path), self._handout.added_text(page))
+            if self._handout.added_pictures(page):
+                found.files[path] = digest({"": self._files.read(path)})
+        return found
+
+    @cached_property
+    def other_files(self) -> dict[str, str]:
+        """A digest of each file that was not read as text, as code, or as an answer's picture."""
+        found = {}
+        for path in self._files.paths:
+            is_read = path in self._documents or path in self._scripts
+            is_shown = path in self._files.taken and is_picture(path)
+            if not (is_read or is_shown or self._files.holds_no_answer(path)):
+                found[path.removesuffix(TOO_LARGE)] = digest({"": self._files.read(path)})
+        return found
+
+    @cached_property
+    def _scripts(self) -> dict[str, DocumentCell]:
+        scripts = {}
+        for path in self._files.paths:
+            if path.lower().endswith(".py") and not self._files.holds_no_answer(path):
+                content = self._files.read(path)
+                if len(content) <= _LONGEST_CODE and b"\0" not in content:
+                    scripts[path] = cells_in(path, content)[0]._replace(is_code=True)
+        return scripts
+
+    @cached_property
+    def _handout_copies(self) -> dict[str, str]:
+        paths = filter(self._files.is_our_page, self._files.paths)
+        pages = {path: decode_text(self._files.read(path)).text for path in paths}
+        return {path: page for path, page in pages.items() if self._handout.is_copied_in(page)}
+
+    def _prose(self, question: Question) -> list[DocumentCell]:
+        """Return the cells outside this question's place whose text may be meant for it."""
+        has_place = any(section.question == question.name for section in self._sections)
+        found = []
+        for section in self._sections:
+            found += section.unexpected
+            if section.question == question.name:
+                continue
+            other = self._questions.get(section.question)
+            for cell in section.cells:
+                if other is None:
+                    is_accounted = cell.is_code  # Code is searched by `_in_code`.
+                elif other.is_plot == question.is_plot:  # The other answer may have run on.
+                    is_accounted = has_place and not _mentions(cell.text, question)
+                else:
+                    is_accounted = cell.is_code == other.is_plot
+                if not is_accounted:
+                    found.append(cell._replace(text=IMAGE_LINK.sub(_caption_of, cell.text)))
+        return found
+
+    def _in_code(self, cell: DocumentCell, question: Question) -> list[str]:
+        """Return the lines that hold the student's own words, or that may draw the plot."""
+        lines, words = cell.text.split("\n"), _words_in_code(cell.text)
+        if words is None:
+            return [line for line in lines if self._is_their_own(line)]
+        chosen = {number for number, text in words if self._is_their_own(text)}
+        for number, line in enumerate(lines):
+            draws = question.is_plot and _DRAWS.search(line) and not _SET_UP.match(line)
+            is_telling = draws or _mentions(line, question) or "answer" in line.lower()
+            if is_telling and line not in self._answer_lines and self._is_their_own(line):
+                chosen.add(number)
+        return [lines[number] for number in sorted(chosen)]
+
+    def _in_output(self, cell: DocumentCell) -> list[str]:
+        """Return the lines that the student's own cell printed, if they have words in them."""
+        if _prints_our_report(cell) or (self._is_the_courses(cell) and "input(" not in cell.text):
+            return []
+        return [line for line in cell.printed.split("\n") if _WORD.search(_REPR.sub("", line))]
+
+    def _unshown(self, cell: DocumentCell, question: Question) -> str:
+        """Return a digest of the cell's pictures and rich outputs that lie in no answer."""
+        if _prints_our_report(cell) or (self._is_the_courses(cell) and not question.is_plot):
+            return ""
+        unshown = "" if cell.unshown in self._answer_outputs else cell.unshown
+        if cell.is_code and not question.is_plot:
+            for picture in cell.pictures:
+                if picture not in self._answer_pictures:
+                    unshown += digest({picture.type: picture.content})
+        return unshown
+
+    def _is_the_courses(self, cell: DocumentCell) -> bool:
+        """Say whether this is a code cell that the student has added nothing to."""
+        lines = cell.text.split("\n")
+        return cell.is_code and bool(cell.text) and not any(map(self._is_their_own, lines))
+
+    def _is_their_own(self, line: str) -> bool:
+        """Say whether a line has anything but a label, a placeholder, or the course's own words."""
+        if bare(line) in self._handed_out:
+            return False
+        if label := label_in(line.lstrip(), self._questions):
+            line = f"{label.aside} {label.rest}"
+        return any(map(str.isalnum, without_placeholders(line, "")))
 
 
 class Handout:
+    """Finds what a student has added to their copy of the handout's page.
+
+    The page is compared with what it is made from, so it does not matter which version of `grade`
+    styled it.
+    """
+
     def __init__(self, assignment: Assignment, course_files: Mapping[str, bytes]) -> None:
         self._assignment = assignment
         self._course_files = course_files
 
     def is_copied_in(self, page: str) -> bool:
-        """Whether a page that `grade` wrote is this assignment's handout, and not a report."""
+        """Say whether a page that `grade` wrote is this assignment's handout, and not a report."""
         return f"<title>{self._assignment.name}: " in page and "<header>" not in page
 
     def added_text(self, page: str) -> list[str]:
@@ -64,7 +216,8 @@ class Handout:
         return [piece for piece in pieces if _letters(piece) not in self._known_letters]
 
     def added_pictures(self, page: str) -> list[Picture]:
-        known = [*self._course_files.values(), *(one.content for one in embedded_in(self._source))]
+        known = list(self._course_files.values())
+        known += [picture.content for picture in embedded_in(self._source)]
         return [picture for picture in embedded_in(page) if picture.content not in known]
 
     @cached_property
@@ -84,23 +237,28 @@ class Handout:
         return " ".join(_letters(html.unescape(text)) for text in texts)
 
 
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalpha, text))
+def handed_out_words(files: Mapping[str, bytes]) -> set[str]:
+    """Return each line, comment and string of the course's own code, as `bare` gives it."""
+    known: set[str] = set()
+    for path in filter(is_code, files):
+        with suppress(GradeError):  # A spare notebook that is damaged must cost no student a mark.
+            for cell in cells_in(path, files[path]):
+                known.update(map(bare, cell.text.split("\n")))
+                known.update(bare(text) for _, text in _words_in_code(cell.text) or ())
+    return known
 
 
-class Words(NamedTuple):
-    line: int  # from 0
-    text: str  # what lies on that line
+def _words_in_code(code: str) -> list[tuple[int, str]] | None:
+    """Return the comments, magics and strings that read as text, each with its line from 0.
 
-
-def words_in(code: str) -> list[Words] | None:
-    """Return None if the code is not Python, or is very long: any of it may then be words."""
-    if len(code) > LONGEST_CODE or code.lstrip().startswith("%%"):
+    Return None if the code is not Python, or is very long: any of it may then be words.
+    """
+    if len(code) > _LONGEST_CODE or code.lstrip().startswith("%%"):
         return None
     found = []
     for number, line in enumerate(code.split("\n")):
         if _MAGIC.match(line) and not _SET_UP_MAGIC.fullmatch(line.strip()):
-            found.append(Words(number, line))
+            found.append((number, line))
     code = _MAGIC.sub(r"\1pass", code)
     try:
         with warnings.catch_warnings():
@@ -112,173 +270,25 @@ def words_in(code: str) -> list[Words] | None:
     for token in tokens:
         first = token.start[0] - 1
         if token.type == tokenize.COMMENT and not _FOR_A_TOOL.fullmatch(token.string.strip()):
-            found.append(Words(first, token.string))
-        elif _is_text(token):
-            for number, text in enumerate(_PREFIX.sub("", token.string).split("\n"), first):
-                found.append(Words(number, text))
+            found.append((first, token.string))
+        elif _reads_as_text(token):
+            found += enumerate(_STRING_PREFIX.sub("", token.string).split("\n"), first)
     return found
 
 
-def _is_text(token: tokenize.TokenInfo) -> bool:
+def _reads_as_text(token: tokenize.TokenInfo) -> bool:
+    """Say whether a token is a string that a person is meant to read, and not a key or a name."""
     if tokenize.tok_name[token.type] not in _STRING_TOKENS:
         return False
     stands_alone = token.line.strip() == token.string or token.string.endswith(('"""', "'''"))
+    if stands_alone or token.line.lstrip().startswith("print("):
+        return True
     words = [word for word in token.string.split() if any(map(str.isalnum, word))]
-    is_printed = token.line.lstrip().startswith("print(")
-    # Some scripts have no spaces between their words.
-    return (
-        stands_alone or is_printed or len(words) > 1 or bool(_NOT_ASCII_LETTER.search(token.string))
-    )
+    # Some languages have no spaces between their words.
+    return len(words) > 1 or bool(_NOT_ASCII_LETTER.search(token.string))
 
 
-class Leftovers(NamedTuple):
-    lines: dict[str, list[str]]  # what can be shown, by file
-    files: dict[str, str]  # a digest of what cannot, by file
-    garbled: set[str]  # the files of those lines whose encoding is not known
-
-    def add(self, cell: Cell, lines: list[str]) -> None:
-        self.lines.setdefault(cell.file, []).extend(lines)
-        if cell._replace(text="".join(lines)).may_be_garbled:
-            self.garbled.add(cell.file)
-
-
-def handed_out_words(files: Mapping[str, bytes]) -> set[str]:
-    """Return each line, comment and string of the course's own code, as `bare` gives it."""
-    known: set[str] = set()
-    for path, content in files.items():
-        with suppress(GradeError):  # A spare notebook that is damaged must cost no student a mark.
-            for cell in cells_in(path, content) if is_code(path) else ():
-                known.update(map(bare, cell.text.split("\n")))
-                known.update(bare(words.text) for words in words_in(cell.text) or ())
-    return known
-
-
-class Audit:
-    """One submission, checked against what the course handed out and what its answers hold."""
-
-    def __init__(
-        self,
-        files: Files,
-        documents: Mapping[str, list[Cell]],
-        sections: Sequence[Section],
-        questions: Mapping[str, Question],
-        handed_out: set[str],
-        handout: Handout,
-    ) -> None:
-        self._files = files
-        self._documents = documents
-        self._sections = sections
-        self._questions = questions
-        self._handed_out = handed_out
-        self._handout = handout
-        in_answers = [cell for section in sections if section.question for cell in section.cells]
-        self._answer_lines = {line for cell in in_answers for line in cell.text.split("\n")}
-        self._answer_pictures = {picture for cell in in_answers for picture in cell.pictures}
-        self._answer_outputs = {cell.unshown for cell in in_answers}
-
-    @cached_property
-    def other_files(self) -> dict[str, str]:
-        """A digest of each file that was not read as text, as code, or as an answer's picture."""
-        found = {}
-        for path in self._files.paths:
-            is_read = path in self._documents or path in self._scripts
-            is_read |= path in self._files.taken and is_picture(path)
-            if not (is_read or self._files.holds_no_answer(path)):
-                found[path.removesuffix(TOO_LARGE)] = digest({"": self._files.read(path)})
-        return found
-
-    @cached_property
-    def _scripts(self) -> dict[str, Cell]:
-        scripts = {}
-        for path in self._files.paths:
-            if path.lower().endswith(".py") and not self._files.holds_no_answer(path):
-                content = self._files.read(path)
-                if len(content) <= LONGEST_CODE and b"\0" not in content:
-                    scripts[path] = cells_in(path, content)[0]._replace(is_code=True)
-        return scripts
-
-    @cached_property
-    def _handout_copies(self) -> dict[str, str]:
-        paths = filter(self._files.is_our_page, self._files.paths)
-        pages = {path: decode_text(self._files.read(path)).text for path in paths}
-        return {path: page for path, page in pages.items() if self._handout.is_copied_in(page)}
-
-    def leftovers(self, question: Question) -> Leftovers:
-        """Return all that might answer this question, apart from what is in its own place."""
-        found = Leftovers({}, dict(self.other_files), set())
-        cells = [cell for document in self._documents.values() for cell in document]
-        for cell in [*cells, *self._scripts.values()]:
-            if cell.is_code:
-                found.add(cell, self._in_code(cell, question) + self._in_output(cell))
-            if unshown := self._unshown(cell, question):
-                found.files[cell.file] = digest({found.files.get(cell.file, ""): unshown.encode()})
-        for cell in self._prose(question):
-            found.add(cell, [line for line in cell.text.split("\n") if self._is_their_own(line)])
-        for path, page in self._handout_copies.items():
-            found.add(Cell("", file=path), self._handout.added_text(page))
-            if self._handout.added_pictures(page):
-                found.files[path] = digest({"": self._files.read(path)})
-        return found
-
-    def _prose(self, question: Question) -> list[Cell]:
-        has_place = any(section.question == question.name for section in self._sections)
-        found = []
-        for section in self._sections:
-            found += section.unexpected
-            if section.question == question.name:
-                continue
-            other = self._questions.get(section.question)
-            for cell in section.cells:
-                # An answer to another question is accounted for, unless it may have run on.
-                is_accounted = other is not None and cell.is_code == other.is_plot
-                if other and other.is_plot == question.is_plot:
-                    is_accounted = has_place and not _names(question, cell.text)
-                if not is_accounted and (other or not cell.is_code):
-                    found.append(cell._replace(text=IMAGE_LINK.sub(_caption_of, cell.text)))
-        return found
-
-    def _in_code(self, cell: Cell, question: Question) -> list[str]:
-        """Return the lines that hold the student's own words, or that may draw the plot."""
-        lines, words = cell.text.split("\n"), words_in(cell.text)
-        if words is None:
-            return [line for line in lines if self._is_their_own(line)]
-        chosen = {number for number, text in words if self._is_their_own(text)}
-        for number, line in enumerate(lines):
-            draws = question.is_plot and _DRAWS.search(line) and not _SET_UP.match(line)
-            is_telling = draws or _names(question, line) or "answer" in line.lower()
-            if is_telling and line not in self._answer_lines and self._is_their_own(line):
-                chosen.add(number)
-        return [lines[number] for number in sorted(chosen)]
-
-    def _in_output(self, cell: Cell) -> list[str]:
-        """Return the lines that the student's own cell printed, if they have words in them."""
-        if _prints_our_report(cell) or (self._is_the_courses(cell) and "input(" not in cell.text):
-            return []
-        return [line for line in cell.printed.split("\n") if _WORD.search(_REPR.sub("", line))]
-
-    def _is_the_courses(self, cell: Cell) -> bool:
-        lines = cell.text.split("\n")
-        return cell.is_code and bool(cell.text) and not any(map(self._is_their_own, lines))
-
-    def _unshown(self, cell: Cell, question: Question) -> str:
-        """Return a digest of the cell's pictures and rich outputs that lie in no answer."""
-        if _prints_our_report(cell) or (self._is_the_courses(cell) and not question.is_plot):
-            return ""
-        unshown = "" if cell.unshown in self._answer_outputs else cell.unshown
-        for picture in cell.pictures if cell.is_code and not question.is_plot else ():
-            if picture not in self._answer_pictures:
-                unshown += digest({picture.type: picture.content})
-        return unshown
-
-    def _is_their_own(self, line: str) -> bool:
-        if bare(line) in self._handed_out:
-            return False
-        if label := label_in(line.lstrip(), self._questions):
-            line = f"{label.aside} {label.rest}"
-        return any(map(str.isalnum, without_placeholders(line, "")))
-
-
-def _prints_our_report(cell: Cell) -> bool:
+def _prints_our_report(cell: DocumentCell) -> bool:
     return cell.is_code and bool(re.search(r"(?m)^\W*grade\(", cell.text))
 
 
@@ -288,5 +298,9 @@ def _caption_of(link: re.Match[str]) -> str:
     return " ".join(caption for caption in captions if caption not in (link[1] or link[2]))
 
 
-def _names(question: Question, text: str) -> bool:
+def _mentions(text: str, question: Question) -> bool:
     return bool(re.search(rf"(?i)(?<![^\W_]){name_pattern(question.name)}(?![^\W_])", text))
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalpha, text))

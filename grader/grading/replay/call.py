@@ -22,65 +22,13 @@ from grader.values.show import show
 
 _VERSION = "1:"
 _MOST_ENTRIES = 200
+_NOT_FINITE = {"nan": "np.nan", "inf": "np.inf", "-inf": "-np.inf"}
 _TAKEN = ("np", "grader", "work", "instance", "PACKED")
-
-
-def written_out(value: Any) -> str | None:
-    """Exactly, with `np` for NumPy. Further lines are indented as if it began a line."""
-    if type(value) is float and not math.isfinite(value):
-        return "np.nan" if math.isnan(value) else "np.inf" if value > 0 else "-np.inf"
-    if value is None or type(value) in (bool, int, float, str):
-        return repr(value)
-    if type(value) is np.ndarray:
-        return _array(value)
-    if type(value) not in (list, tuple, dict) or len(value) > _MOST_ENTRIES:
-        return None
-    if isinstance(value, dict):
-        pairs = [(written_out(key), written_out(item)) for key, item in value.items()]
-        items = [key and item and f"{key}: {item}" for key, item in pairs]
-        return _bracketed("{", items, "}")
-    items = [written_out(item) for item in value]
-    if isinstance(value, list):
-        return _bracketed("[", items, "]")
-    return _bracketed("(", items, ",)" if len(items) == 1 else ")")
-
-
-def packed(value: Any) -> str:
-    return _VERSION + base64.b64encode(zlib.compress(codec.encode(value))).decode()
-
-
-def unpacked(text: str) -> Any:
-    try:
-        if text.startswith(_VERSION):
-            content = zlib.decompress(base64.b64decode(text.removeprefix(_VERSION)))
-            return built(codec.decode(content), {})
-    except (ValueError, zlib.error, msgspec.DecodeError):
-        pass
-    raise GradeError("A packed input is damaged, or from a later version. Write the script again.")
-
-
-def _array(array: Any) -> str | None:
-    if array.dtype.kind not in "fiubU" or not 0 < array.size <= _MOST_ENTRIES:
-        return None
-    entries = array.tolist()
-    dtype = "" if np.array(entries).dtype == array.dtype else f", dtype={str(array.dtype)!r}"
-    text = written_out(entries)
-    return text and f"np.array({text}{dtype})"
-
-
-def _bracketed(opening: str, items: list[str | None], closing: str) -> str | None:
-    texts = [item for item in items if item is not None]
-    if len(texts) < len(items):
-        return None
-    if len(texts) < 2 or not any(text.endswith(("]", ")", "}")) for text in texts):
-        return opening + ", ".join(texts) + closing
-    rows = "".join(f"\n{text}," for text in texts).replace("\n", "\n    ")
-    return f"{opening}{rows}\n{closing}"
 
 
 @dataclass
 class CallInPython:
-    """The lines expect `np`, `grader`, the loaded `work`, and `PACKED`."""
+    """A failing call as Python. It expects `np`, `grader`, the loaded `work`, and `PACKED`."""
 
     lines: list[str] = field(default_factory=list)  # the inputs, and any earlier calls
     function: str = ""
@@ -89,6 +37,7 @@ class CallInPython:
 
 
 def in_python(failing: FailingCall) -> CallInPython:
+    """Write out a failing call, with its inputs and any calls that must come before it."""
     call, given, signature = CallInPython(), vars(failing.case), failing.task.signature
     for name, value in failing.inputs.items():
         source = written_out(value)
@@ -105,7 +54,75 @@ def in_python(failing: FailingCall) -> CallInPython:
     return call
 
 
+def written_out(value: Any) -> str | None:
+    """Return Python source that gives exactly this value, or None if it is too large or unusual.
+
+    NumPy is written as `np`. Further lines are indented as if the source began a line.
+    """
+    if type(value) is float and not math.isfinite(value):
+        return _NOT_FINITE[repr(value)]
+    if value is None or type(value) in (bool, int, float, str):
+        return repr(value)
+    if type(value) is np.ndarray:
+        return _array(value)
+    if type(value) not in (list, tuple, dict) or len(value) > _MOST_ENTRIES:
+        return None
+    if isinstance(value, dict):
+        return _bracketed("{", [_dict_entry(key, item) for key, item in value.items()], "}")
+    items = [written_out(item) for item in value]
+    if isinstance(value, list):
+        return _bracketed("[", items, "]")
+    return _bracketed("(", items, ",)" if len(items) == 1 else ")")
+
+
+def packed(value: Any) -> str:
+    """Encode any value as compact text, for inputs that cannot be written out as source."""
+    return _VERSION + base64.b64encode(zlib.compress(codec.encode(value))).decode()
+
+
+def unpacked(text: str) -> Any:
+    """Decode a value that `packed` encoded."""
+    try:
+        if text.startswith(_VERSION):
+            content = zlib.decompress(base64.b64decode(text.removeprefix(_VERSION)))
+            return built(codec.decode(content), {})
+    except (ValueError, zlib.error, msgspec.DecodeError):
+        pass
+    raise GradeError("A packed input is damaged, or from a later version. Write the script again.")
+
+
+def _dict_entry(key: Any, value: Any) -> str | None:
+    key_text, value_text = written_out(key), written_out(value)
+    if key_text is None or value_text is None:
+        return None
+    return f"{key_text}: {value_text}"
+
+
+def _array(array: Any) -> str | None:
+    if array.dtype.kind not in "fiubU" or not 0 < array.size <= _MOST_ENTRIES:
+        return None
+    entries = array.tolist()
+    text = written_out(entries)
+    if text is None:
+        return None
+    if np.array(entries).dtype == array.dtype:
+        return f"np.array({text})"
+    return f"np.array({text}, dtype={str(array.dtype)!r})"
+
+
+def _bracketed(opening: str, items: list[str | None], closing: str) -> str | None:
+    """Join items between brackets, a line each if they are nested. Return None if any item is."""
+    texts = [item for item in items if item is not None]
+    if len(texts) < len(items):
+        return None
+    if len(texts) < 2 or not any(text.endswith(("]", ")", "}")) for text in texts):
+        return opening + ", ".join(texts) + closing
+    rows = "".join(f"\n{text}," for text in texts).replace("\n", "\n    ")
+    return f"{opening}{rows}\n{closing}"
+
+
 def _earlier_call(earlier: Signature, failing: FailingCall, known: set[str]) -> list[str]:
+    """Return the lines for a call that must come first, such as a constructor or `fit`."""
     given = vars(failing.case)
     results = ["_" if name in given else _variable(name) for name in earlier.returns]
     if earlier.owner == earlier.name:
@@ -121,6 +138,7 @@ def _earlier_call(earlier: Signature, failing: FailingCall, known: set[str]) -> 
 
 
 def _function(signature: Signature, failing: FailingCall) -> str:
+    """Return the source that names the student's function or method."""
     if not signature.method:
         return f"work.{signature.name}"
     own = dict(failing.definition.earlier).get(str(signature.owner)) or failing.definition
@@ -135,14 +153,15 @@ def _instance(signature: Signature, failing: FailingCall) -> str:
 
 def _arguments(signature: Signature, known: Collection[str]) -> str:
     keywords = signature.keywords_for(known)
-    pairs = zip(signature.parameters, signature.takes, strict=True)
-    return ", ".join(
-        f"{parameter}={_variable(name)}" if parameter in keywords else _variable(name)
-        for parameter, name in pairs
-        if name in known
-    )
+    arguments = []
+    for parameter, name in zip(signature.parameters, signature.takes, strict=True):
+        if name in known:
+            keyword_part = f"{parameter}=" if parameter in keywords else ""
+            arguments.append(keyword_part + _variable(name))
+    return ", ".join(arguments)
 
 
 def _variable(name: str) -> str:
+    """Return a valid variable name for an input, which clashes with none of the script's own."""
     plain = re.sub(r"\W|^(?=\d)", "_", name)
     return f"{plain}_" if keyword.iskeyword(plain) or plain in _TAKEN else plain

@@ -20,7 +20,7 @@ HELP = (
 
 
 class _Debugger(pdb.Pdb):
-    """It first stops in the function itself, and not in a decorator or a library around it."""
+    """A pdb that first stops in the student's function, and not in a decorator around it."""
 
     def __init__(self, name: str | None) -> None:
         super().__init__()
@@ -33,6 +33,7 @@ class _Debugger(pdb.Pdb):
 
 
 def debug(failing: FailingCall, work: SimpleNamespace) -> None:
+    """Make a failing call under pdb, and print what it returns or raises."""
     function = failing.definition.function
     debugger = _Debugger(function.name if function else None)
     # Or, from Python 3.14, a `breakpoint()` starts a second debugger, and both stop at each line.
@@ -51,7 +52,7 @@ def debug(failing: FailingCall, work: SimpleNamespace) -> None:
 
 
 def _prepared(failing: FailingCall, work: SimpleNamespace) -> Callable[[], Any]:
-    """With its inputs made, and any earlier calls too."""
+    """Make the inputs and any earlier calls, and return the failing call, ready to be made."""
     call = in_python(failing)
     grader = SimpleNamespace(unpack=unpacked)
     names = {"np": np, "grader": grader, "work": work, "PACKED": call.packed, "_partial": partial}
@@ -61,7 +62,7 @@ def _prepared(failing: FailingCall, work: SimpleNamespace) -> Callable[[], Any]:
 
 
 def _own_part(entry: TracebackType | None) -> TracebackType | None:
-    """From the first of the student's frames to the last, without ours or a library's."""
+    """Cut a traceback down to the part from the student's first frame to their last."""
     own = []
     while entry:
         if _is_own(entry.tb_frame):

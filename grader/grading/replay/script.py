@@ -47,22 +47,32 @@ try:
     print("It returns:", replay())
 except SystemExit:
     print("It calls exit().")"""
-_WITH_CARE = f"""{_REPLAY}
+_REPLAY_THAT_MAY_RAISE = f"""{_REPLAY}
 except Exception as error:  # The rule may even ask for one.
     print("It raises:", repr(error))"""
-_NOT_AT_ALL = "# replay()  # It had to be stopped. Set a breakpoint, then take the first # away."
+_REPLAY_COMMENTED_OUT = (
+    "# replay()  # It had to be stopped. Set a breakpoint, then take the first # away."
+)
 
 
 def script(assignment: str, failing: FailingCall, work: Path | None, file: Path) -> str:
-    """`work` is the path that was graded, if one was given, and `file` where the script goes."""
+    """Return a script that makes the failing call again, and then grades the function.
+
+    `work` is the path that was graded, if one was given, and `file` is where the script goes.
+    """
     call, check = in_python(failing), failing.check
-    replay = _WITH_CARE if check.kind == "property" else _REPLAY
+    if failing.was_stopped:
+        replay = _REPLAY_COMMENTED_OUT
+    elif check.kind == "property":
+        replay = _REPLAY_THAT_MAY_RAISE
+    else:
+        replay = _REPLAY
     packed = "".join(f"    {name!r}: {text!r},\n" for name, text in call.packed.items())
     message = textwrap.wrap(printable(" ".join(check.message.split())), 96)
     return _SCRIPT.format(
         assignment=assignment,
         message="\n".join(f"# {line}" for line in message),
-        folder=_way_from(file.resolve().parent, Path.cwd()),
+        folder=_relative_path(file.resolve().parent, Path.cwd()),
         work=f"Path({work.as_posix()!r})" if work else "None  # found there, as `grade` finds it",
         task=failing.task.name,
         graded=check.function,
@@ -70,11 +80,12 @@ def script(assignment: str, failing: FailingCall, work: Path | None, file: Path)
         function=call.function,
         arguments=call.arguments,
         test=re.sub(r"\W", "_", check.function),
-        replay=textwrap.indent(_NOT_AT_ALL if failing.was_stopped else replay, "    "),
+        replay=textwrap.indent(replay, "    "),
         packed=f"\nPACKED = {{\n{packed}}}\n" if packed else "",
     )
 
 
-def _way_from(start: Path, end: Path) -> str:
+def _relative_path(start: Path, end: Path) -> str:
+    """Return the path from one folder to another, or the whole path if it is on another drive."""
     is_on_one_drive = start.anchor == end.anchor
     return Path(os.path.relpath(end, start) if is_on_one_drive else end).as_posix()

@@ -1,1 +1,1 @@
-"""A result, shown: in a terminal, as a page, and as JUnit XML."""
+"""Shows a result: in a terminal, as an HTML page, and as JUnit XML. Also renders handouts."""

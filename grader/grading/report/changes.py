@@ -1,4 +1,4 @@
-"""What has changed since the last run, whose report holds its marks."""
+"""Tells a student which marks have changed since their last run, whose report holds them."""
 
 import html
 import os
@@ -18,6 +18,8 @@ _HEAD = 65536  # bytes
 
 
 class Marks(msgspec.Struct, frozen=True):
+    """The marks that a report keeps in a `meta` element, for the next run to compare with."""
+
     version: Literal[1]
     work: str  # a digest of what was graded, and where it lies
     scores: dict[str, float]  # by function
@@ -27,38 +29,44 @@ class Marks(msgspec.Struct, frozen=True):
 
 
 def identity(result: Result, folder: Path | None) -> str:
+    """Return a digest of which work was graded: its assignment, its name and its folder."""
     place = os.fsencode(folder.resolve()) if folder else b""
     return digest({f"{result.assignment} {result.submission}": place})
 
 
 def last_marks(report: Path, work: str) -> dict[str, float]:
-    """Nothing, unless that report is on the same work."""
+    """Read each function's mark from the last report, unless that was on other work."""
     with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
-        if report.is_file():
-            with report.open("rb") as file:
-                found = _IN_A_REPORT.search(file.read(_HEAD))
-            last = msgspec.json.decode(
-                html.unescape(found[1].decode()) if found else "", type=Marks
-            )
+        if not report.is_file():
+            return {}
+        with report.open("rb") as file:
+            found = _IN_A_REPORT.search(file.read(_HEAD))
+        if found:
+            last = msgspec.json.decode(html.unescape(found[1].decode()), type=Marks)
             if last.work == work:
                 return last.scores
     return {}
 
 
 def marks_now(result: Result, work: str, last: dict[str, float]) -> Marks:
-    """A function that was left out of this run keeps its last mark."""
-    now = {} if result.score is None else {one.name: one.score for one in result.functions}
-    return Marks(1, work, last | now)
+    """Return the marks to keep in the new report. A function not graded now keeps its last."""
+    scores = dict(last)
+    if result.score is not None:
+        scores.update({function.name: function.score for function in result.functions})
+    return Marks(1, work, scores)
 
 
 def in_words(result: Result, last: dict[str, float]) -> str:
+    """Return a sentence on how the marks have changed, or "" if there is nothing to compare."""
     compared = [function for function in result.functions if function.name in last]
     if result.score is None or not compared:
         return ""
-    changes = [
-        f"`{one.name}` went {'up' if one.score > last[one.name] else 'down'} from "
-        f"{points(last[one.name])} to {points(one.score)}"
-        for one in compared
-        if one.score != last[one.name]
-    ]
-    return f"Since the last run, {'; '.join(changes) or 'no mark has changed'}."
+    changes = []
+    for function in compared:
+        before, now = last[function.name], function.score
+        if now != before:
+            way = "up" if now > before else "down"
+            changes.append(f"`{function.name}` went {way} from {points(before)} to {points(now)}")
+    if not changes:
+        return "Since the last run, no mark has changed."
+    return f"Since the last run, {'; '.join(changes)}."

@@ -15,7 +15,33 @@ from grader.errors import GradeError
 from grader.grading.report import html
 
 
+def page(assignment: Assignment) -> str:
+    """Render the assignment's handout, with its points, library rules and questions."""
+    markdown = MarkdownIt().enable("table").use(dollarmath_plugin, renderer=_formula)
+    tokens = markdown.parse(course.read_text(assignment.handout))
+    try:
+        for block in tokens:
+            for token in block.children or ():
+                if token.type == "image":
+                    name = unquote(str(token.attrs["src"]))
+                    token.attrs["src"] = _data_url(assignment.folder, name)
+        content = markdown.renderer.render(tokens, markdown.options, {})
+    except GradeError as error:
+        raise GradeError(f"{assignment.handout}: {error}") from error
+    return html.render(
+        "handout.html",
+        assignment=assignment,
+        content=content,
+        worth=_points_by_task(assignment),
+        rules=_library_rules(assignment),
+        prompts={
+            name: _prompt(markdown, question) for name, question in assignment.questions.items()
+        },
+    )
+
+
 def mathml(latex: str, *, block: bool) -> str:
+    """Convert a LaTeX formula to MathML, or raise GradeError if it is not valid."""
     from latex2mathml.converter import convert
 
     try:
@@ -26,26 +52,6 @@ def mathml(latex: str, *, block: bool) -> str:
         ) from error
 
 
-def page(assignment: Assignment) -> str:
-    markdown = MarkdownIt().enable("table").use(dollarmath_plugin, renderer=_formula)
-    tokens = markdown.parse(course.read_text(assignment.handout))
-    try:
-        for token in (child for block in tokens for child in block.children or ()):
-            if token.type == "image":
-                token.attrs["src"] = _embedded(assignment.folder, unquote(str(token.attrs["src"])))
-        content = markdown.renderer.render(tokens, markdown.options, {})
-    except GradeError as error:
-        raise GradeError(f"{assignment.handout}: {error}") from error
-    return html.render(
-        "handout.html",
-        assignment=assignment,
-        content=content,
-        worth=_worth(assignment),
-        rules=_rules(assignment),
-        prompts={name: _prompt(markdown, one) for name, one in assignment.questions.items()},
-    )
-
-
 def _prompt(markdown: MarkdownIt, question: Question) -> str:
     try:
         return str(markdown.render(question.prompt))
@@ -53,17 +59,23 @@ def _prompt(markdown: MarkdownIt, question: Question) -> str:
         raise GradeError(f"{question.where}: {error}") from error
 
 
-def _rules(assignment: Assignment) -> dict[tuple[str, bool], list[str]]:
-    """The tasks that each applies to, by its title and whether it forbids. None stands for all."""
+def _library_rules(assignment: Assignment) -> dict[tuple[str, bool], list[str]]:
+    """Map each library rule's title, and whether it forbids, to the tasks that it applies to.
+
+    An empty list means every task.
+    """
     rules: dict[tuple[str, bool], list[str]] = {}
     for task in assignment.graded:
         for rule in assignment.library_rules(task).values():
             rules.setdefault((rule.title, rule.is_forbidden), []).append(task.name)
-    return {rule: tasks * (len(tasks) < len(assignment.graded)) for rule, tasks in rules.items()}
+    for tasks in rules.values():
+        if len(tasks) >= len(assignment.graded):
+            tasks.clear()
+    return rules
 
 
-def _worth(assignment: Assignment) -> dict[str, float]:
-    """With the points of private checks, which only the key knows of."""
+def _points_by_task(assignment: Assignment) -> dict[str, float]:
+    """Return what each task is worth, including the private checks that only the key knows of."""
     try:
         private = key.read(assignment, current=False).withheld or {}
     except GradeError:  # There is none yet.
@@ -82,7 +94,8 @@ def _formula(latex: str, options: dict[str, Any]) -> str:
     return f'<div class="wide" tabindex="0" role="group" aria-label="Formula">{pieces}</div>'
 
 
-def _embedded(folder: Path, name: str) -> str:
+def _data_url(folder: Path, name: str) -> str:
+    """Return a picture in the assignment's folder as a `data:` URL, so the page needs no files."""
     path, kind = (folder / name).resolve(), mimetypes.guess_type(name)[0] or ""
     if not (path.is_relative_to(folder) and path.is_file() and kind.startswith("image/")):
         raise GradeError(f"{name[:80]} is not a picture in the assignment's folder.")

@@ -17,15 +17,91 @@ from grader.files import BUNDLED
 from grader.grading.report import svg, words
 from grader.result import Result
 
+_REPORT_TEMPLATES = (
+    "report.html",
+    "findings.html",
+    "page.html",
+    "complaint.html",
+    "figure.html",
+    "style.css",
+)
 _BETWEEN_TERMS = ("=", "+", "−", "←", "≈", "≤", "≥")
 _LARGE = ("∑", "∏", "∫")
 _OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
 _CODE = re.compile(r"`([^`\n]+)`")
 
 
+def report(
+    result: Result,
+    *,
+    time: datetime | None = None,
+    changes: str = "",
+    marks: object = None,
+    replay: Mapping[str, str] | None = None,
+) -> str:
+    """Render a student's whole report.
+
+    `marks` are kept in the page for the next run to read. `replay` has, for each failed check,
+    the command that makes its call again.
+    """
+    return framed(result, findings(result, changes, replay), time=time, marks=marks)
+
+
+def findings(result: Result, changes: str = "", replay: Mapping[str, str] | None = None) -> str:
+    """Render the part of a report that says what the checks found."""
+    return render("findings.html", result=result, changes=changes, replay=replay or {})
+
+
+def framed(
+    result: Result,
+    found: str,
+    *,
+    problem: str = "",
+    adjustments: Sequence[object] = (),
+    review: object = None,
+    time: datetime | None = None,
+    marks: object = None,
+) -> str:
+    """Render a whole report around findings that are already rendered.
+
+    `found` comes from `findings`. Only the totals of `result` are read.
+    """
+    return render(
+        "report.html",
+        result=result,
+        findings=Markup(found),
+        problem=problem,
+        adjustments=adjustments,
+        review=review,
+        time=time,
+        marks=marks,
+    )
+
+
+def warm_up() -> None:
+    """Get ready to render a report, while there is something else to wait for."""
+    for module in ("contourpy", "numpy.ma"):
+        import_module(module)
+    for name in _REPORT_TEMPLATES:
+        _environment().get_template(name)
+
+
+def render(template: str, **values: Any) -> str:
+    """Fill in a template from templates/, and replace any characters that cannot be printed."""
+    return words.printable(_environment().get_template(template).render(**values))
+
+
+@cache
+def script(name: str) -> dict[str, str]:
+    """Return a page's script, and the hash by which its security policy lets only that run."""
+    text = (BUNDLED / "templates" / name).read_text("utf-8")
+    hashed = base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+    return {"script": text, "script_hash": hashed}
+
+
 @lru_cache(64)
 def wrapping(mathml: str) -> Markup:
-    """`mathml` is the author's, and may hold several formulas."""
+    """Split an author's MathML formulas into pieces, so that they can wrap on a narrow screen."""
     plain = mathml.replace(' xmlns="http://www.w3.org/1998/Math/MathML"', "")
     try:
         formulas = ElementTree.fromstring(f"<all>{plain}</all>")
@@ -36,14 +112,20 @@ def wrapping(mathml: str) -> Markup:
         is_one_row = len(formula) == 1 and formula[0].tag == "mrow"
         page += '<div class="formula">'
         for term in _terms(formula[0] if is_one_row else formula):
-            pieces = [f'<math displaystyle="true"><mrow>{one}</mrow></math>' for one in term if one]
-            page += f"<span>{''.join(pieces)}</span>"
+            page += "<span>"
+            for piece in filter(None, term):
+                page += f'<math displaystyle="true"><mrow>{piece}</mrow></math>'
+            page += "</span>"
         page += "</div>"
     return Markup(page)
 
 
 def _terms(parts: Iterable[ElementTree.Element]) -> list[list[str]]:
-    """A term that is too wide by itself can break again, before a sum or some words."""
+    """Split a formula into terms, and each term into pieces of MathML.
+
+    A line breaks between terms if it can. A term that is too wide by itself breaks between its
+    pieces, which begin at a sum or at some words.
+    """
     terms, depth, previous = [[""]], 0, "="
     for part in parts:
         symbol = part.text or ""
@@ -58,17 +140,21 @@ def _terms(parts: Iterable[ElementTree.Element]) -> list[list[str]]:
         terms[-1][-1] += ElementTree.tostring(part, encoding="unicode", method="html")
         if depth == 0 and part.tag == "mspace" and part.get("width") in ("1em", "2em"):
             terms.append([""])
-        depth += (symbol in _OPENING) - (symbol in _CLOSING)
+        if symbol in _OPENING:
+            depth += 1
+        elif symbol in _CLOSING:
+            depth -= 1
         previous = symbol
     return terms
 
 
 def _prose(text: str) -> Markup:
+    """Escape a message, and set what it has in backticks as code."""
     return Markup(_CODE.sub(r"<code>\1</code>", str(escape(text))))
 
 
 def _name(name: str) -> Markup:
-    """A long one may then wrap between its words."""
+    """Escape a name, and let a long one wrap after its underscores and dots."""
     return Markup("<wbr>").join(re.split(r"(?<=[_.])(?=[^_.])", name))
 
 
@@ -85,69 +171,3 @@ def _environment() -> Environment:
     environment.filters.update(prose=_prose, name=_name, points=words.points, wrapping=wrapping)
     environment.globals.update(svg=svg, words=words)
     return environment
-
-
-def warm_up() -> None:
-    """Get ready to render a report, while there is something else to wait for."""
-    for module in ("contourpy", "numpy.ma"):
-        import_module(module)
-    for name in (
-        "report.html",
-        "findings.html",
-        "page.html",
-        "complaint.html",
-        "figure.html",
-        "style.css",
-    ):
-        _environment().get_template(name)
-
-
-def render(template: str, **values: Any) -> str:
-    return words.printable(_environment().get_template(template).render(**values))
-
-
-@cache
-def script(name: str) -> dict[str, str]:
-    """A page's one script, and the hash by which its policy lets that and nothing else run."""
-    text = (BUNDLED / "templates" / name).read_text("utf-8")
-    hashed = base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
-    return {"script": text, "script_hash": hashed}
-
-
-def report(
-    result: Result,
-    *,
-    time: datetime | None = None,
-    changes: str = "",
-    marks: object = None,
-    replay: Mapping[str, str] | None = None,
-) -> str:
-    """`marks` are kept for the next run to read, and `replay` has, by check, how to call again."""
-    return framed(result, findings(result, changes, replay), time=time, marks=marks)
-
-
-def findings(result: Result, changes: str = "", replay: Mapping[str, str] | None = None) -> str:
-    return render("findings.html", result=result, changes=changes, replay=replay or {})
-
-
-def framed(
-    result: Result,
-    found: str,
-    *,
-    problem: str = "",
-    adjustments: Sequence[object] = (),
-    review: object = None,
-    time: datetime | None = None,
-    marks: object = None,
-) -> str:
-    """A whole page. `found` comes from `findings`, and only the totals of `result` are read."""
-    return render(
-        "report.html",
-        result=result,
-        findings=Markup(found),
-        problem=problem,
-        adjustments=adjustments,
-        review=review,
-        time=time,
-        marks=marks,
-    )

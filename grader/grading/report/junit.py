@@ -1,4 +1,4 @@
-"""JUnit XML, for the test tabs of CI services."""
+"""Writes JUnit XML, for the test tabs of CI services."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -11,6 +11,8 @@ Problem = Literal["failure", "error", "skipped"]
 
 
 class Test(NamedTuple):
+    """One test case of a JUnit report. It has passed if `problem` is None."""
+
     group: str
     name: str
     problem: Problem | None
@@ -18,6 +20,7 @@ class Test(NamedTuple):
 
 
 def xml(suite: str, tests: Iterable[Test]) -> bytes:
+    """Return a JUnit report of these tests, as one test suite."""
     root = ElementTree.Element("testsuite", name=suite)
     for test in tests:
         case = ElementTree.SubElement(root, "testcase", classname=test.group, name=test.name)
@@ -32,6 +35,7 @@ def xml(suite: str, tests: Iterable[Test]) -> bytes:
 
 
 def of_result(result: Result) -> bytes:
+    """Return a JUnit report with a test case for each of a result's checks."""
     tests = [
         Test(f"{result.assignment}.{check.function}", check.id, _problem(check), check.message)
         for check in result.checks

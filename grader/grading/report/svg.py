@@ -15,7 +15,7 @@ WIDTH, HEIGHT = 300, 210  # of the area inside the axes
 _LETTER_WIDTH = 6.5
 _HUGE = 1e100
 # Each is drawn from its own centre, so that series differ in shape as well as in colour.
-MARKERS = (
+SYMBOLS = (
     "m-2.6 0a2.6 2.6 0 1 0 5.2 0a2.6 2.6 0 1 0-5.2 0",
     "m-2.6-2.6l5.2 5.2m0-5.2l-5.2 5.2",
     "m0-3l3 5.5h-6z",
@@ -25,6 +25,8 @@ MARKERS = (
 
 @dataclass
 class Series:
+    """One line, set of points or set of bars, as an SVG path."""
+
     kind: str
     label: str
     style: int
@@ -33,6 +35,8 @@ class Series:
 
 @dataclass
 class Chart:
+    """A plot that is ready to draw. Each tick is a position in pixels, with its label."""
+
     x_ticks: list[tuple[float, str]]
     y_ticks: list[tuple[float, str]]
     series: list[Series] = field(default_factory=list)
@@ -40,12 +44,17 @@ class Chart:
 
 
 class _Axis:
+    """Converts values to pixels between `start` and `end`, at a scale that fits `values`."""
+
     def __init__(self, values: list[Array], start: float, end: float, *, pad: float) -> None:
         finite = np.concatenate([np.zeros(0), *values])
         finite = np.clip(finite[np.isfinite(finite)], -_HUGE, _HUGE)
         low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
         spread = high - low
-        room = spread * pad if spread > 1e-6 * max(abs(high), 1e-30) else max(abs(high), 1) / 2
+        if spread > 1e-6 * max(abs(high), 1e-30):
+            room = spread * pad
+        else:  # The values are all the same.
+            room = max(abs(high), 1) / 2
         self._low, self._high, self._start, self._end = low - room, high + room, start, end
 
     def __call__(self, values: NDArray[np.floating[Any]]) -> Array:
@@ -54,74 +63,97 @@ class _Axis:
         return pixels.round(1)
 
     def ticks(self) -> list[tuple[float, str]]:
+        """Return the position and label of about six round values."""
         rough = (self._high - self._low) / 6
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(power * size for size in (1, 2, 5, 10) if power * size >= rough)
         values = np.arange(math.ceil(self._low / step), math.floor(self._high / step) + 1) * step
-        return list(
-            zip(self(values).tolist(), (f"{value + 0.0:.4g}" for value in values), strict=True)
-        )
+        labels = [f"{value + 0.0:.4g}" for value in values]
+        return list(zip(self(values).tolist(), labels, strict=True))
 
 
 def chart(plot: Plot) -> Chart:
-    # A wild line runs off the edge, and does not flatten the data that it should pass through.
-    kinds = {mark.kind for mark in plot.marks}
-    framing = next(({kind} for kind in ("contours", "points") if kind in kinds), kinds)
-    frame = [mark for mark in plot.marks if mark.kind in framing]
+    """Lay a plot out in pixels: its ticks, and an SVG path for each line or set of points."""
     bars = [mark for mark in plot.marks if mark.kind == "bars"]
-    pad = 0 if "contours" in kinds else 0.05
-    ends = [np.array([-0.5, len(mark.names) - 0.5]) for mark in bars]
-    across = _Axis(ends or [mark.x for mark in frame], 0, WIDTH, pad=0 if bars else pad)
-    up = _Axis([mark.y for mark in frame] + [np.zeros(len(bars))], HEIGHT, 0, pad=pad)
+    across, up = _axes(plot, bars)
     drawn = Chart(across.ticks(), up.ticks())
     if bars:
-        longest = max(map(len, bars[0].names), default=0)
-        fitting = np.clip(WIDTH / (_LETTER_WIDTH * (longest + 1)), 1, 6)
-        least, steps = math.ceil(len(bars[0].names) / fitting) or 1, len(bars[0].names) - 1
-        # If it can be done, the last bar has a label too.
-        every = next((n for n in range(least, 2 * least + 1) if steps % n == 0), least)
-        drawn.x_ticks = list(zip(across(bars[0].x).tolist(), bars[0].names, strict=True))[::every]
-        if all(np.array_equal(mark.y, np.round(mark.y)) for mark in bars):  # counts
+        drawn.x_ticks = _bar_labels(bars[0], across)
+        if all(np.array_equal(mark.y, np.round(mark.y)) for mark in bars):  # They show counts.
             drawn.y_ticks = [tick for tick in drawn.y_ticks if float(tick[1]).is_integer()]
     for index, mark in enumerate(plot.marks):
-        style = index % len(MARKERS)
+        style = index % len(SYMBOLS)
         if mark.kind == "contours":
             path = "".join(_line(across(x), up(y)) for x, y in _contours(mark))
         elif mark.kind == "line":
             path = _line(across(mark.x), up(mark.y))
         elif mark.kind == "points":
-            path = _points(tuple(_finite(across(mark.x), up(mark.y))), MARKERS[style])
+            path = _points(tuple(_finite(across(mark.x), up(mark.y))), SYMBOLS[style])
         else:
-            share = 0.8 / len(bars)
-            lefts, floor = across(mark.x - 0.4 + index * share), up(np.zeros(1))[0]
-            width = round(WIDTH / max(len(mark.names), 1) * share, 1)
-            path = "".join(
-                f"M{x} {floor}V{y}h{width}V{floor}z" for x, y in _finite(lefts, up(mark.y))
-            )
+            path = _bars(mark, index, len(bars), across, up)
         drawn.series.append(Series(mark.kind, mark.label, style, path))
-        drawn.incomplete |= not all(
-            np.isfinite(values).all() for values in (mark.x, mark.y, mark.z)
-        )
+        if not all(np.isfinite(values).all() for values in (mark.x, mark.y, mark.z)):
+            drawn.incomplete = True
     return drawn
 
 
 def shades(values: Array) -> list[list[tuple[str, float]]]:
-    """Each cell's text, and its darkness from 0 to 1."""
+    """Return each table cell's text, and its darkness from 0 to 1, for a heat map."""
     sizes = np.abs(np.nan_to_num(values, posinf=0, neginf=0))
     darkness = np.sqrt(sizes / (sizes.max(initial=0) or 1)).round(2)
-    return [
-        [(f"{v:.3g}", d) for v, d in zip(*rows, strict=True)]
-        for rows in zip(values.tolist(), darkness.tolist(), strict=True)
-    ]
+    rows = []
+    for row, row_darkness in zip(values.tolist(), darkness.tolist(), strict=True):
+        texts = [f"{value:.3g}" for value in row]
+        rows.append(list(zip(texts, row_darkness, strict=True)))
+    return rows
 
 
 def inks(image: Array) -> list[tuple[float, str]]:
-    """A path of pixels for each of four strengths of ink."""
+    """Return a greyscale image as four SVG paths of pixels, each with its opacity."""
     levels = np.round(np.clip(np.nan_to_num(image), 0, 1) * 4)
-    return [
-        (level / 4, "".join(f"M{x} {y}h1v1h-1z" for y, x in np.argwhere(levels == level).tolist()))
-        for level in range(1, 5)
-    ]
+    paths = []
+    for level in range(1, 5):
+        pixels = np.argwhere(levels == level).tolist()
+        paths.append((level / 4, "".join(f"M{x} {y}h1v1h-1z" for y, x in pixels)))
+    return paths
+
+
+def _axes(plot: Plot, bars: list[Mark]) -> tuple[_Axis, _Axis]:
+    """Return the horizontal and the vertical axis.
+
+    They fit the contours if there are any, or else the points. A wild line then runs off the edge,
+    and does not flatten the data that it should pass through.
+    """
+    contours = [mark for mark in plot.marks if mark.kind == "contours"]
+    points = [mark for mark in plot.marks if mark.kind == "points"]
+    fitted = contours or points or list(plot.marks)
+    pad = 0 if contours else 0.05
+    heights: list[Array] = [mark.y for mark in fitted]
+    if bars:
+        ends = [np.array([-0.5, len(mark.names) - 0.5]) for mark in bars]
+        across = _Axis(ends, 0, WIDTH, pad=0)
+        heights.append(np.zeros(1))  # Bars stand on zero.
+    else:
+        across = _Axis([mark.x for mark in fitted], 0, WIDTH, pad=pad)
+    return across, _Axis(heights, HEIGHT, 0, pad=pad)
+
+
+def _bar_labels(bars: Mark, across: _Axis) -> list[tuple[float, str]]:
+    """Return the position and name of as many evenly spaced bars as there is room to label."""
+    longest = max(map(len, bars.names), default=0)
+    fitting = np.clip(WIDTH / (_LETTER_WIDTH * (longest + 1)), 1, 6)
+    least, steps = max(math.ceil(len(bars.names) / fitting), 1), len(bars.names) - 1
+    # If it can be done, the last bar has a label too.
+    every = next((n for n in range(least, 2 * least + 1) if steps % n == 0), least)
+    return list(zip(across(bars.x).tolist(), bars.names, strict=True))[::every]
+
+
+def _bars(bars: Mark, index: int, count: int, across: _Axis, up: _Axis) -> str:
+    """Return the SVG path of one series of bars, of `count` series that stand side by side."""
+    share = 0.8 / count
+    lefts, floor = across(bars.x - 0.4 + index * share), up(np.zeros(1))[0]
+    width = round(WIDTH / max(len(bars.names), 1) * share, 1)
+    return "".join(f"M{x} {floor}V{y}h{width}V{floor}z" for x, y in _finite(lefts, up(bars.y)))
 
 
 def _finite(x: Array, y: Array) -> list[tuple[float, float]]:
@@ -130,8 +162,8 @@ def _finite(x: Array, y: Array) -> list[tuple[float, float]]:
 
 
 @lru_cache(16)  # A whole class's reports show the same data.
-def _points(points: tuple[tuple[float, float], ...], marker: str) -> str:
-    return "".join(f"M{x} {y}{marker}" for x, y in points)
+def _points(points: tuple[tuple[float, float], ...], symbol: str) -> str:
+    return "".join(f"M{x} {y}{symbol}" for x, y in points)
 
 
 def _line(x: Array, y: Array) -> str:

@@ -1,4 +1,4 @@
-"""The summary that a student reads first: the marks, and then what to do about them."""
+"""Prints the summary that a student reads first: the marks, and then what to do about them."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,7 +18,7 @@ _MOST_PRINTED_LINES = 6
 
 
 class Terminal:
-    """`names` are those of all the rows to come."""
+    """Prints a result. `names` are those of all its rows, and set the first column's width."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self._console = Console(highlight=False)
@@ -36,12 +36,15 @@ class Terminal:
             self._row(" ", _TOTAL, total, "", "bold")
         for question in result.questions:
             score = f"?/{words.points(question.max_score)}"
-            said = "answered" if question.answered else "not answered"
-            symbol, style = ("?", "") if question.answered else ("○", "yellow")
+            if question.answered:
+                symbol, said, style = "?", "answered", ""
+            else:
+                symbol, said, style = "○", "not answered", "yellow"
             self._row(symbol, question.name, score, f"{said}; a person will mark it", style)
 
     def _function_row(self, result: Result, function: FunctionResult) -> None:
-        status = words.overall([c for c in result.checks if c.function == function.name])
+        checks = [check for check in result.checks if check.function == function.name]
+        status = words.overall(checks)
         symbol, said = words.STATUS[status]
         if function.extra:
             said += " (extra)"
@@ -56,22 +59,29 @@ class Terminal:
         self._say(f"{symbol} {name:{self._width}} {score:>{_DIGITS}}  {said}".rstrip(), style, 2)
 
     def advice(self, result: Result, report: Path, *, changes: str, debug: str) -> None:
-        """`debug` is the command that replays the first failure, if one does."""
+        """Print what to fix, any notes, the score, and where the report is.
+
+        `debug` is the command that replays the first failure, if one does.
+        """
         complaints = result.complaints()
         faults = [check for check in complaints if not check.is_untouched]
         for index, check in enumerate(faults[:_MOST_COMPLAINTS]):
-            self._fault(result, check, is_first=not index)
+            self._fault(result, check, is_first=index == 0)
         if complaints and not faults:
             self._complaint("Next", complaints[0])
         if len(faults) > _MOST_COMPLAINTS:
             self._say(f"\nThe report has {len(faults) - _MOST_COMPLAINTS} more.")
-        for question in (one for one in result.questions if not one.answered):
-            self._say()
-            self._say(f"Not answered: {question.name}", "bold")
-            self._say(question.message, indent=2)
+        for question in result.questions:
+            if not question.answered:
+                self._say()
+                self._say(f"Not answered: {question.name}", "bold")
+                self._say(question.message, indent=2)
         for note in result.notes:
             self._say()
             self._say(f"Note: {note}", "yellow")
+        self._footer(result, report, changes, debug)
+
+    def _footer(self, result: Result, report: Path, changes: str, debug: str) -> None:
         self._say()
         if changes:
             self._say(changes)
@@ -89,7 +99,7 @@ class Terminal:
     def _fault(self, result: Result, check: CheckResult, *, is_first: bool) -> None:
         self._complaint("Fix first" if is_first else "Then", check)
         for index, line in enumerate(words.where_to_look(check)):
-            self._say(line, "" if index else "bold", 2)
+            self._say(line, "bold" if index == 0 else "", 2)
         if is_first:
             for line in words.evidence(check.evidence, check.suspects) + _printed(check, result):
                 self._say(line, indent=4)
@@ -106,12 +116,20 @@ class Terminal:
 
 
 def _fail_with(check: CheckResult, consequences: list[CheckResult]) -> str:
-    count, functions = len(consequences), dict.fromkeys(one.function for one in consequences)
-    where = "" if list(functions) == [check.function] else f", in {', '.join(functions)}"
-    return f"{count} more {'check fails' if count == 1 else 'checks fail'} with it{where}."
+    """Return the sentence that says how many other checks fail because this one does."""
+    count = len(consequences)
+    functions = list(dict.fromkeys(other.function for other in consequences))
+    fail = "check fails" if count == 1 else "checks fail"
+    where = "" if functions == [check.function] else f", in {', '.join(functions)}"
+    return f"{count} more {fail} with it{where}."
 
 
 def _printed(check: CheckResult, result: Result) -> list[str]:
-    printed = next(f.printed for f in result.functions if f.name == check.function)
-    lines = (check.evidence.printed if check.evidence else printed).splitlines()
+    """Return the first lines that the student's function printed."""
+    if check.evidence:
+        printed = check.evidence.printed
+    else:
+        function = next(other for other in result.functions if other.name == check.function)
+        printed = function.printed
+    lines = printed.splitlines()
     return [f"printed: {line[:120]}" for line in lines[:_MOST_PRINTED_LINES]]

@@ -1,4 +1,4 @@
-"""Wording that every output shares."""
+"""Formats the phrases and numbers that every output shares."""
 
 import re
 import shlex
@@ -17,6 +17,7 @@ STATUS = {
     "grader_error": ("!", "grader error"),
 }
 BLOCKED = "it can be checked once another function works"
+_MOST_ENTRIES = 8  # of a gradient
 # Control characters, the marks that reverse text, and what no encoding can hold.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -24,22 +25,25 @@ _UNPRINTABLE = re.compile(
 
 
 def printable(text: str) -> str:
+    """Replace control characters, and any others that could garble a terminal or a page."""
     if text.replace("\n", "").isprintable():  # usual, and far quicker to see
         return text
     return _UNPRINTABLE.sub("\ufffd", text)
 
 
 def command(*words: object) -> str:
-    """As it is typed in this system's shell."""
+    """Join words into a command, quoted as it would be typed in this system's shell."""
     texts = list(map(str, words))
     return subprocess.list2cmdline(texts) if sys.platform == "win32" else shlex.join(texts)
 
 
 def points(value: float) -> str:
+    """Format points to at most two decimal places, with no trailing zeros."""
     return f"{round(value, 2):g}"
 
 
 def mark(result: Result) -> str:
+    """Describe a result's whole score, such as "70/80, 20 more for a person to mark"."""
     if result.score is None:
         return "not graded"
     bonus = f"bonus {points(result.bonus)}/{points(result.max_bonus)}"
@@ -47,47 +51,55 @@ def mark(result: Result) -> str:
         return bonus
     total = f"{points(result.score)}/{points(result.max_score)}"
     parts = [total, not_yet_graded(result.not_yet_graded), by_hand(result.points_by_hand)]
-    parts.append(bonus if result.max_bonus else "")
+    if result.max_bonus:
+        parts.append(bonus)
     return ", ".join(filter(None, parts))
 
 
 def not_yet_graded(withheld: float) -> str:
+    """Describe the points of private checks that were not run, or return "" if there are none."""
     return f"{points(withheld)} more not yet graded" if withheld else ""
 
 
 def by_hand(more: float) -> str:
+    """Describe the points that wait for a marker, or return "" if there are none."""
     return f"{points(more)} more for a person to mark" if more else ""
 
 
 def overall(checks: list[CheckResult]) -> str:
-    """One status for a function: that of its first check that did not pass."""
+    """Return one status for a function: that of its first check that did not pass."""
     return next((check.status for check in checks if check.status != "passed"), "passed")
 
 
 def details(check: CheckResult) -> list[str]:
-    """All that follows a failure's message, as lines of plain text."""
+    """Return all that follows a failure's message, as lines of plain text."""
     return where_to_look(check) + evidence(check.evidence, check.suspects)
 
 
 def where_to_look(check: CheckResult) -> list[str]:
-    return [
-        f"{'Or at' if index else 'Look at'} {place}: {place.code.strip()}"
-        for index, place in enumerate(check.suspects)
-    ]
+    """Return a line of text for each line of the student's code that is suspected."""
+    lines = []
+    for index, place in enumerate(check.suspects):
+        opening = "Look at" if index == 0 else "Or at"
+        lines.append(f"{opening} {place}: {place.code.strip()}")
+    return lines
 
 
 def evidence(found: Evidence | None, suspects: tuple[Place, ...] = ()) -> list[str]:
+    """Return the lines that show a failing call: its traceback, its inputs and both results."""
+    if not found:
+        return []
     lines = []
-    if found:
-        if found.traceback != suspects:
-            for place in found.traceback:
-                how = "raised at" if place is found.traceback[-1] else "called from"
-                lines.append(f"{how} {place}: {place.code.strip()}")
-        values = {**found.inputs, "expected": found.expected, "yours": found.actual}
-        for name, value in values.items():
-            if value is not None:
-                first, *rest = value.split("\n")
-                lines += [f"{name:>9} = {first}", *(" " * 12 + row for row in rest)]
-        wrong = [entry for entry in found.entries if not entry.agrees][:8]
-        lines += [f"{e.name}: yours {e.analytic}, measured {e.numerical}" for e in wrong]
+    if found.traceback != suspects:
+        for place in found.traceback:
+            how = "raised at" if place is found.traceback[-1] else "called from"
+            lines.append(f"{how} {place}: {place.code.strip()}")
+    values = {**found.inputs, "expected": found.expected, "yours": found.actual}
+    for name, value in values.items():
+        if value is not None:
+            first, *rest = value.split("\n")
+            lines += [f"{name:>9} = {first}", *(" " * 12 + row for row in rest)]
+    wrong = [entry for entry in found.entries if not entry.agrees]
+    for entry in wrong[:_MOST_ENTRIES]:
+        lines.append(f"{entry.name}: yours {entry.analytic}, measured {entry.numerical}")
     return lines

@@ -206,7 +206,7 @@ def test_a_batch_runs_while_markers_work(room):
 def test_a_snapshot_that_is_kept_up_to_date_equals_one_that_is_read_anew(room):
     chance, kept = random.Random(0), {}
     with database.opened(room.out) as connection:
-        ledger = MarkStore(connection)
+        mark_store = MarkStore(connection)
         connection.execute("PRAGMA synchronous = OFF")
         keys = connection.execute(
             "SELECT topic, own FROM parts UNION SELECT topic, shared FROM parts ORDER BY 1, 2"
@@ -215,9 +215,9 @@ def test_a_snapshot_that_is_kept_up_to_date_equals_one_that_is_read_anew(room):
             topic, key = chance.choice(keys)
             mark = chance.choice([None, Mark(), Mark((1,)), Mark((1, 2)), Mark(comment="So.")])
             with database.writing(connection), suppress(Refused):
-                ledger.save("Ana", topic, key, mark, "marked")
+                mark_store.save("Ana", topic, key, mark, "marked")
                 if chance.random() < 0.2:
-                    ledger.undo("Ana")
+                    mark_store.undo("Ana")
             if chance.random() < 0.5:
                 kept[topic] = up_to_date(kept.get(topic), connection, topic)
                 assert kept[topic] == up_to_date(None, connection, topic)

@@ -1,4 +1,4 @@
-"""A student's Markdown as HTML in which nothing can run, be fetched or be followed."""
+"""Renders a student's Markdown as HTML in which nothing can run, be fetched or be followed."""
 
 import html
 import re
@@ -29,16 +29,23 @@ _ATTRIBUTES = re.compile(
 
 @lru_cache(64)
 def rendered(text: str) -> Markup:
+    """Render Markdown and LaTeX as safe HTML. A very long or wide text is shown as it was typed."""
     lines = text.split("\n")
     if len(lines) > _MOST_LINES or any(line.count("|") > _MOST_COLUMNS for line in lines):
         return Markup("<pre>{}</pre>").format(text)  # Parsing it could take a minute.
-    text = _BRACKETED.sub(lambda m: f"${m[1].strip()}$" if m[1] else f"$${m[2]}$$", text)
+    text = _BRACKETED.sub(_with_dollars, text)
     tokens = _markdown().parse(text)
     for token in tokens:
         if token.type.startswith("heading_"):  # They would pass for the page's own.
             token.tag = "p"
             token.attrs = {"class": "heading"} if token.nesting > 0 else {}
     return Markup(_markdown().renderer.render(tokens, _markdown().options, {}))
+
+
+def _with_dollars(formula: re.Match[str]) -> str:
+    """Rewrite a formula in LaTeX's brackets with the dollar signs that the parser knows."""
+    inline, displayed = formula.groups()
+    return f"${inline.strip()}$" if inline else f"$${displayed}$$"
 
 
 @cache
@@ -61,15 +68,20 @@ def _dollar_formula(latex: str, options: dict[str, Any]) -> str:
 
 @lru_cache(256)
 def _formula(latex: str, *, block: bool) -> str:
-    """The converter passes on whatever is in \\text, \\href and \\style, so its tree is vetted."""
+    """Convert LaTeX to MathML that has only harmless tags and attributes.
+
+    The converter itself passes on whatever is in \\text, \\href and \\style.
+    """
     as_typed = f"<code>{escape(latex)}</code>"
     if len(latex) > _LONGEST_FORMULA or _MACROS.search(latex):
         return as_typed
     try:
         tree = convert_to_element(latex, display="block" if block else "inline")
         for node in tree.iter():
-            node.tag = node.tag if _TAGS.fullmatch(node.tag) else "mrow"
-            node.text = node.text and html.unescape(node.text)
+            if not _TAGS.fullmatch(node.tag):
+                node.tag = "mrow"
+            if node.text:
+                node.text = html.unescape(node.text)
             node.attrib = {k: v for k, v in node.attrib.items() if _ATTRIBUTES.fullmatch(k)}
         return ElementTree.tostring(tree, encoding="unicode", short_empty_elements=False)
     except Exception:  # Its exceptions have no common base.

@@ -1,4 +1,4 @@
-"""The pages that one marker sees."""
+"""Renders the marking pages, from the templates in templates/review/."""
 
 import posixpath
 import re
@@ -8,13 +8,21 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
 from grader.classroom.review import database, rubrics, scoring
-from grader.classroom.review.editing import Seen, basis_of
+from grader.classroom.review.editing import PageVersion, basis_of
 from grader.classroom.review.mark_store import MarkStore
-from grader.classroom.review.markers import Claims, Marker
+from grader.classroom.review.markers import Marker, Reservations
 from grader.classroom.review.queue import Queue, Snapshot
-from grader.classroom.review.records import NOTHING_EARNED, RUBRIC, Code, Mark, Part, Topic
+from grader.classroom.review.records import (
+    NOTHING_EARNED,
+    RUBRIC_KEY,
+    Mark,
+    Markable,
+    StoredAnswer,
+    StoredCode,
+    StudentWork,
+)
 from grader.classroom.review.web import markdown
-from grader.classroom.review.work_store import Original, Originals, Parts
+from grader.classroom.review.work_store import Original, OriginalStore, WorkStore
 from grader.grading.report import html
 
 PAGE_LENGTH = 200  # rows of a list
@@ -23,169 +31,183 @@ _SHORTEST_HIDDEN = 5  # A shorter name or id is too likely to be a word or a num
 _HIDDEN = "▒▒▒"
 
 
-class File(NamedTuple):
-    """A file that was handed in, as this marker may know it."""
+class ListedFile(NamedTuple):
+    """A file that was handed in, under the name that this marker may see."""
 
     original: Original
     name: str
-    is_kept: bool
+    is_kept: bool  # There is a copy to download.
 
 
 class Pages:
+    """Renders pages for one request, from one marker's browser tab."""
+
     def __init__(
-        self, connection: sqlite3.Connection, marker: Marker, tab: str, known: dict[str, Snapshot]
+        self,
+        connection: sqlite3.Connection,
+        marker: Marker,
+        tab: str,
+        snapshots: dict[str, Snapshot],
     ) -> None:
-        self.known = known
         self.connection = connection
         self.marker = marker
         self.tab = tab
-        self.claims = Claims(connection, marker.name, tab)
-        self.ledger, self.parts = MarkStore(connection), Parts(connection)
-        # Before anything else is read, so that a page never claims to have seen more than it has.
-        self._seen = self.ledger.latest()
-        self.topics = self.ledger.topics()
+        self.snapshots = snapshots
+        self.reservations = Reservations(connection, marker.name, tab)
+        self.mark_store = MarkStore(connection)
+        self.work_store = WorkStore(connection)
+        # Before anything else is read, so that a page never says it has seen more than it has.
+        self._latest_action = self.mark_store.latest_action()
+        self.markables = self.mark_store.markables()
 
     def address(self, *path: str, **query: object) -> str:
-        parts = "/".join(quote(part, safe="") for part in path)
-        given = urlencode({name: value for name, value in query.items() if value not in ("", None)})
-        return f"/{self.marker.token}/{parts}{'?' * bool(given)}{given}"
+        """Return a URL under this marker's token. Empty values are left out of its query."""
+        segments = "/".join(quote(segment, safe="") for segment in path)
+        address = f"/{self.marker.token}/{segments}"
+        given = {name: value for name, value in query.items() if value not in ("", None)}
+        return f"{address}?{urlencode(given)}" if given else address
 
-    def queue(self, topic: Topic) -> Queue:
-        return Queue(self.connection, topic, self.known, self.claims)
+    def queue(self, markable: Markable) -> Queue:
+        return Queue(self.connection, markable, self.snapshots, self.reservations)
 
     def overview(self, notice: str = "") -> str:
-        queues = [self.queue(topic) for topic in self.topics.values()]
-        questions = [queue for queue in queues if queue.topic.kind == "question"]
-        free = [queue for queue in questions or queues if queue.next_free()]
+        """Render the first page, which shows how far each question and function is marked."""
+        queues = [self.queue(markable) for markable in self.markables.values()]
+        questions = [queue for queue in queues if queue.markable.kind == "question"]
+        functions = [queue for queue in queues if queue.markable.kind == "function"]
+        free = [queue.markable for queue in questions or functions if queue.next_free()]
+        to_check = {}
+        for queue in functions:
+            doubted = scoring.adjustments_to_check(queue.markable, queue.marks, self.work_store)
+            to_check[queue.markable.name] = doubted
         return self._render(
             "overview.html",
             notice=notice,
             questions=questions,
-            functions=[queue for queue in queues if queue not in questions],
-            to_check={
-                queue.topic.name: scoring.to_check(queue.topic, queue.marks, self.parts)
-                for queue in queues
-                if queue.topic.kind == "function"
-            },
-            start=free[0].topic if free else None,
+            functions=functions,
+            to_check=to_check,
+            start=free[0] if free else None,
             command=database.fact(self.connection, "command"),
         )
 
-    def listing(self, topic: Topic, start: int, item: int | None) -> str:
-        """The groups; or with `item`, those who have that item of the rubric."""
-        queue = self.queue(topic)
-        marked_by: dict[str, list[Part]] = {}
-        for part in (*(part for group in queue.groups for part in group.members), *queue.parts):
-            members = marked_by.setdefault(part.own if part.own in queue.marks else part.shared, [])
-            members.append(part)
-        rows = [(key, list(dict.fromkeys(members))) for key, members in marked_by.items()]
-        if item is not None:
-            rows = [row for row in rows if item in queue.marks.get(row[0], Mark()).items]
+    def listing(self, markable: Markable, start: int, item_id: int | None) -> str:
+        """Render the list of groups from row `start`, or only those with one rubric item."""
+        queue = self.queue(markable)
+        queued = [work for group in queue.groups for work in group.members]
+        members_by_key: dict[str, list[StudentWork]] = {}
+        for work in dict.fromkeys([*queued, *queue.all_work]):
+            members_by_key.setdefault(queue.key_for(work), []).append(work)
+        keys = list(members_by_key)
+        if item_id is not None:
+            keys = [key for key in keys if item_id in queue.marks.get(key, Mark()).items]
+        end = start + PAGE_LENGTH
         return self._render(
             "listing.html",
-            topic=topic,
+            markable=markable,
             queue=queue,
-            rows=[self._row(topic, *row) for row in rows[start : start + PAGE_LENGTH]],
+            rows=[self._row(markable, key, members_by_key[key]) for key in keys[start:end]],
             start=start,
-            following=start + PAGE_LENGTH if rows[start + PAGE_LENGTH :] else None,
-            item=next((one for one in topic.rubric if one.id == item), None),
-            held=queue.held(),
+            following=end if end < len(keys) else None,
+            item=next((item for item in markable.rubric if item.id == item_id), None),
+            open_elsewhere=queue.open_elsewhere(),
         )
 
     def work(
-        self, queue: Queue, key: str, shown: str, notice: str = "", seen: Seen | None = None
+        self, queue: Queue, key: str, shown: str, notice: str = "", seen: PageVersion | None = None
     ) -> str:
-        """Render a group's answer or function, as its member `shown` has it; or one student's.
+        """Render the page on which the work under `key` is marked.
 
-        The reply to a change gives `seen`: the state just after it. Keys that were pressed
-        meanwhile then cannot act on what somebody else has done since.
+        `shown` is the own key of the group's member to show. The reply to a change gives `seen`,
+        the state just after it. Keys that were pressed meanwhile then cannot act on what somebody
+        else has done since.
         """
-        topic, members = queue.topic, queue.members(key)
-        index = next((i for i, part in enumerate(members) if part.own == shown), 0)
-        part = members[index]
-        theirs = self.parts.of_student(part.student)
-        mark = queue.marks.get(key) or queue.marks.get(part.shared)
-        body = theirs[topic.name][1]
-        holders = set(queue.held().get(part.shared, ())) - {self.marker.name}
+        markable, members = queue.markable, queue.members(key)
+        index = next((i for i, member in enumerate(members) if member.own_key == shown), 0)
+        work = members[index]
+        their_work = self.work_store.of_student(work.student)
+        content = their_work[markable.name][1]
+        in_order = [their_work[name] for name in self.markables if name in their_work]
+        others = set(queue.open_elsewhere().get(work.group_key, ())) - {self.marker.name}
         doubt = None
-        if isinstance(body, Code):
-            doubt = scoring.doubt_about(topic, part, body, queue.marks, self.parts)
-        numbered = [item for item in topic.rubric if item.id != NOTHING_EARNED]
+        if isinstance(content, StoredCode):
+            doubt = scoring.adjustment_doubt(markable, work, content, queue.marks, self.work_store)
         return self._render(
-            "answer.html" if topic.kind == "question" else "function.html",
+            "answer.html" if markable.kind == "question" else "function.html",
             notice=notice,
-            topic=topic,
+            markable=markable,
             queue=queue,
             key=key,
             members=members,
             index=index,
-            part=part,
-            body=body,
-            seen=seen or Seen(self._seen, basis_of(topic, members, body)),
+            work=work,
+            content=content,
+            seen=seen or PageVersion(self._latest_action, basis_of(markable, members, content)),
             doubt=doubt,
-            files=self.files(part),
-            mark=mark or Mark(),
-            earlier=self.parts.last_marked(part, queue.marks),
-            functions=[theirs[name] for name in self.topics if _is_code(theirs.get(name))],
-            answers=[pair for pair in theirs.values() if not _is_code(pair)],
-            holders=sorted(holders),
-            history=self.ledger.on(topic.name, key),
-            keys={NOTHING_EARNED: 0} | {item.id: n for n, item in enumerate(numbered[:9], 1)},
-            uses=queue.uses(),
-            hide=self.hider(part),
+            files=self.files(work),
+            mark=queue.marks.get(key) or queue.marks.get(work.group_key) or Mark(),
+            earlier=self.work_store.last_marked(work, queue.marks),
+            functions=[pair for pair in in_order if isinstance(pair[1], StoredCode)],
+            answers=[pair for pair in their_work.values() if isinstance(pair[1], StoredAnswer)],
+            holders=sorted(others),
+            history=self.mark_store.actions_on(markable.name, key),
+            shortcuts=_shortcuts(markable),
+            uses=queue.item_uses(),
+            hide=self.name_hider(work),
         )
 
     def history(self, before: int | None) -> str:
-        actions = self.ledger.before(before or self._seen + 1, PAGE_LENGTH)
-        return self._render("history.html", actions=actions, rubric=RUBRIC)
+        """Render the latest actions of all the markers, or those before the action with this id."""
+        actions = self.mark_store.actions_before(before or self._latest_action + 1, PAGE_LENGTH)
+        return self._render("history.html", actions=actions, rubric=RUBRIC_KEY)
 
-    def _row(self, topic: Topic, key: str, members: list[Part]) -> dict[str, Any]:
-        part = members[0]
-        body = self.parts.of_student(part.student)[topic.name][1]
-        last = next(iter(self.ledger.on(topic.name, key)), None)
-        return {
-            "key": key,
-            "members": members,
-            "body": body,
-            "last": last,
-            "hide": self.hider(part),
-        }
-
-    def files(self, part: Part) -> list[File]:
+    def files(self, work: StudentWork) -> list[ListedFile]:
         """List what the student handed in. While names are hidden, a file keeps only its suffix."""
-        originals, hide, files = Originals(self.connection), self.hider(part), []
-        for number, original in enumerate(originals.of_student(part.student), 1):
-            name, suffix = original.name, posixpath.splitext(original.name)[1]
+        originals, hide = OriginalStore(self.connection), self.name_hider(work)
+        files = []
+        for number, original in enumerate(originals.of_student(work.student), 1):
+            name = original.name
             if not self.marker.sees_names:
-                is_usual = (
-                    re.fullmatch(r"\.[A-Za-z\d]{1,5}", suffix) and hide(suffix[1:]) == suffix[1:]
-                )
-                name = f"file-{number}{suffix if is_usual else ''}"
-            files.append(File(original, name, originals.path_of(original) is not None))
+                name = f"file-{number}{_harmless_suffix(name, hide)}"
+            files.append(ListedFile(original, name, originals.path_of(original) is not None))
         return files
 
-    def hider(self, part: Part) -> Callable[[str], str]:
-        """Takes the student's name, ids and file names out of a text, unless names are shown."""
-        aliases = [] if self.marker.sees_names else self.parts.person(part.student).aliases
+    def name_hider(self, work: StudentWork) -> Callable[[str], str]:
+        """Return a function that blanks this student's name, ids and file names in a text.
+
+        The function changes nothing if the marker has asked to see names.
+        """
+        if self.marker.sees_names:
+            return str
+        aliases = self.work_store.names_of(work.student).aliases
+        aliases += [" ".join(reversed(alias.split(", "))) for alias in aliases]
         assignment = database.fact(self.connection, "assignment")
-        aliases += [" ".join(reversed(one.split(", "))) for one in aliases]
-        telling = {one for one in aliases if len(one) >= _SHORTEST_HIDDEN}
+        telling = {alias for alias in aliases if len(alias) >= _SHORTEST_HIDDEN}
         telling -= {f"{assignment}.py", f"{assignment}.ipynb"}
         if not telling:
             return str
         names = "|".join(map(re.escape, sorted(telling, key=len, reverse=True)))
         return lambda text: re.sub(rf"(?i)(?<![\w.])(?:{names})(?!\w)", _HIDDEN, text)
 
+    def _row(self, markable: Markable, key: str, members: list[StudentWork]) -> dict[str, Any]:
+        history = self.mark_store.actions_on(markable.name, key)
+        return {
+            "key": key,
+            "members": members,
+            "content": self.work_store.of_student(members[0].student)[markable.name][1],
+            "last": history[0] if history else None,
+            "hide": self.name_hider(members[0]),
+        }
+
     def _render(
-        self, template: str, *, notice: str = "", seen: Seen | None = None, **values: Any
+        self, template: str, *, notice: str = "", seen: PageVersion | None = None, **values: Any
     ) -> str:
         return html.render(
             f"review/{template}",
             marker=self.marker,
             address=self.address,
-            person=self.parts.person,
-            topics=self.topics,
-            seen=seen or Seen(self._seen, ""),
+            names_of=self.work_store.names_of,
+            markables=self.markables,
+            seen=seen or PageVersion(self._latest_action, ""),
             tab=self.tab,
             assignment=database.fact(self.connection, "assignment"),
             markdown=markdown.rendered,
@@ -199,5 +221,15 @@ class Pages:
         )
 
 
-def _is_code(found: tuple[Part, object] | None) -> bool:
-    return found is not None and isinstance(found[1], Code)
+def _shortcuts(markable: Markable) -> dict[int, int]:
+    """Map the ids of the rubric's items to the digits that choose them on the keyboard."""
+    others = [item for item in markable.rubric if item.id != NOTHING_EARNED]
+    return {NOTHING_EARNED: 0} | {item.id: digit for digit, item in enumerate(others[:9], 1)}
+
+
+def _harmless_suffix(name: str, hide: Callable[[str], str]) -> str:
+    """Return a file's suffix, or "" if that might give away whose file it is."""
+    suffix = posixpath.splitext(name)[1]
+    if re.fullmatch(r"\.[A-Za-z\d]{1,5}", suffix) and hide(suffix[1:]) == suffix[1:]:
+        return suffix
+    return ""

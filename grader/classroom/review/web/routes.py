@@ -1,4 +1,8 @@
-"""What each address does. All lie under a marker's token, and every change is a POST."""
+"""Handles each URL of the marking pages. All lie under a marker's token, and changes are POSTs.
+
+In a URL, `name` is that of a question or a function, and `key` is a group's or one student's. The
+query's `of` says which member of the group is shown.
+"""
 
 import posixpath
 from collections.abc import Callable
@@ -9,38 +13,41 @@ from flask.typing import ResponseReturnValue as Reply
 
 from grader.classroom.review import editing, markers, rubrics
 from grader.classroom.review.database import recording, writing
-from grader.classroom.review.editing import Seen, Stale, basis_of
+from grader.classroom.review.editing import PageVersion, Stale, basis_of
 from grader.classroom.review.mark_store import Refused
 from grader.classroom.review.queue import Queue
-from grader.classroom.review.records import RUBRIC, Body, Mark, Part
-from grader.classroom.review.web import guard
+from grader.classroom.review.records import RUBRIC_KEY, Content, Mark, StudentWork
 from grader.classroom.review.web.pages import LARGEST_TEXT, Pages
-from grader.classroom.review.work_store import Originals
+from grader.classroom.review.work_store import OriginalStore
 from grader.decoding import decode_text
 from grader.grading.report.words import printable
 
-TAB = "Grade-Tab"  # the header in which a page's script names its tab
+TAB_HEADER = "Grade-Tab"  # the header in which a page's script names its browser tab
+# An SVG can hold a script, which would run if it were opened in a tab of its own.
+_PICTURE_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_FILE_POLICY = "sandbox; default-src 'none'"
 _GONE = "That work has been replaced, or has left the class, since the batch was run again."
-_NEW_ITEMS = 1000  # Their ids start here, well above the author's.
+_FIRST_NEW_ITEM = 1000  # The ids of markers' own items start here, well above the author's.
 
 
-class _Work(NamedTuple):
-    """What the page from which a change came has on show."""
+class _OnShow(NamedTuple):
+    """The work that was on the page from which a change came."""
 
     queue: Queue
     key: str
-    part: Part
-    body: Body
+    work: StudentWork
+    content: Content
 
 
 def add_to(app: Flask) -> None:
+    """Register every URL with the application."""
     reading: dict[str, Callable[..., Reply]] = {
         "": overview,
         "history": history,
         "pictures/<digest>": picture,
-        "files/<name>/<key>/<digest>": original,
+        "files/<name>/<key>/<digest>": handed_in_file,
         "mark/<name>": listing,
-        "mark/<name>/<key>": work,
+        "mark/<name>/<key>": open_work,
     }
     changing: dict[str, Callable[..., Reply]] = {
         "names": show_names,
@@ -48,9 +55,9 @@ def add_to(app: Flask) -> None:
         "next/<name>": go_to_next,
         "mark/<name>/<key>": change_mark,
         "rubric/<name>/<key>": change_rubric,
-        "scheme/<name>": choose_scheme,
-        "claim/<name>/<key>": renew_claim,
-        "release": release_claim,
+        "scheme/<name>": choose_mark_scheme,
+        "claim/<name>/<key>": renew_reservation,
+        "release": release_reservation,
     }
     for method, views in (("GET", reading), ("POST", changing)):
         for path, view in views.items():
@@ -60,8 +67,9 @@ def add_to(app: Flask) -> None:
 def overview() -> Reply:
     _leave_the_work()
     done = request.args.get("done", "")
-    notice = f"No other work on {done} is free for you to mark." * (done in _pages().topics)
-    return _pages().overview(notice)
+    if done in _pages().markables:
+        return _pages().overview(f"No other work on {done} is free for you to mark.")
+    return _pages().overview()
 
 
 def history() -> Reply:
@@ -70,69 +78,69 @@ def history() -> Reply:
 
 
 def picture(digest: str) -> Reply:
-    kind, content = _pages().parts.picture(digest) or abort(404)
-    return Response(
-        content, mimetype=kind, headers={"Content-Security-Policy": guard.PICTURE_POLICY}
-    )
+    kind, content = _pages().work_store.picture(digest) or abort(404)
+    return Response(content, mimetype=kind, headers={"Content-Security-Policy": _PICTURE_POLICY})
 
 
-def original(name: str, key: str, digest: str) -> Reply:
-    """Give a file that was handed in, as a download or as plain text, and never as its own type."""
+def handed_in_file(name: str, key: str, digest: str) -> Reply:
+    """Send a file that was handed in, as a download or as plain text, and never as its own type."""
     pages = _pages()
-    part = next(iter(_queue(name).members(key)), None) or abort(404)
-    file = next((one for one in pages.files(part) if one.original.digest == digest), None)
-    path = file and Originals(pages.connection).path_of(file.original)
-    if not (file and path):
+    members = _queue(name).members(key)
+    if not members:
         abort(404)
+    file = next((file for file in pages.files(members[0]) if file.original.digest == digest), None)
+    if file is None:
+        abort(404)
+    path = OriginalStore(pages.connection).path_of(file.original) or abort(404)
     if "text" in request.args and file.original.size <= LARGEST_TEXT:
-        text = pages.hider(part)(decode_text(path.read_bytes()).text)
+        text = pages.name_hider(members[0])(decode_text(path.read_bytes()).text)
         reply = Response(printable(text.replace("\r\n", "\n")), mimetype="text/plain")
     else:
         saved_as = " ".join(printable(posixpath.basename(file.name)).split())
-        reply = send_file(path, "application/octet-stream", True, saved_as)
-    reply.headers["Content-Security-Policy"] = guard.FILE_POLICY
+        reply = send_file(
+            path, "application/octet-stream", as_attachment=True, download_name=saved_as
+        )
+    reply.headers["Content-Security-Policy"] = _FILE_POLICY
     return reply
 
 
 def listing(name: str) -> Reply:
     _leave_the_work()
-    topic = _pages().topics.get(name) or abort(404)
-    return _pages().listing(topic, _number("start") or 0, _number("item"))
+    markable = _pages().markables.get(name) or abort(404)
+    return _pages().listing(markable, _number("start") or 0, _number("item"))
 
 
-def work(name: str, key: str) -> Reply:
-    pages, queue = _pages(), _queue(name)
-    if not queue.members(key):
+def open_work(name: str, key: str) -> Reply:
+    """Show the work under this key, and reserve it for the tab that asked."""
+    pages, queue, shown = _pages(), _queue(name), request.args.get("of", "")
+    own_keys = [work.own_key for work in queue.members(key)]
+    if not own_keys:
         return pages.overview(_GONE), 404
-    apart = [one.own for one in queue.members(key) if one.own != key and one.own in queue.marks]
-    if len(apart) == len(queue.members(key)):  # The group's mark would reach nobody.
-        shown = request.args.get("of", "")
-        return redirect(pages.address("mark", name, shown if shown in apart else apart[0]), 303)
-    pages.claims.take(name, key)
-    return pages.work(queue, key, request.args.get("of", ""))
+    if all(own_key != key and own_key in queue.marks for own_key in own_keys):
+        # Every member is marked apart, so the group's mark would reach nobody.
+        member = shown if shown in own_keys else own_keys[0]
+        return redirect(pages.address("mark", name, member), 303)
+    pages.reservations.reserve(name, key)
+    return pages.work(queue, key, shown)
 
 
-def renew_claim(name: str, key: str) -> Reply:
-    _pages().claims.take(name, key)
+def renew_reservation(name: str, key: str) -> Reply:
+    _pages().reservations.reserve(name, key)
     return "", 204
 
 
-def release_claim() -> Reply:
+def release_reservation() -> Reply:
     _leave_the_work()
     return "", 204
 
 
-def _leave_the_work() -> None:
-    if TAB in request.headers:
-        _pages().claims.release()
-
-
 def go_to_next(name: str) -> Reply:
+    """Reserve and show the next unmarked work, or go to the overview if none is free."""
     pages = _pages()
     with writing(pages.connection):  # so that two tabs are never handed the same
         queue = _queue(name)
         if key := queue.next_free(request.form.get("after", "")):
-            pages.claims.take(name, key)
+            pages.reservations.reserve(name, key)
     if key is None:
         return redirect(pages.address(done=name), 303)
     # The page itself, since a redirect would add a sixth to the wait.
@@ -147,37 +155,83 @@ def change_rubric(name: str, key: str) -> Reply:
     return _change(name, key, _save_rubric)
 
 
-def _change(name: str, key: str, save: Callable[[_Work], None]) -> Reply:
+def choose_mark_scheme(name: str) -> Reply:
+    """Convert a question's marks as the marker chose: scale them, or adopt the author's rubric."""
+    pages = _pages()
+    mark_store = pages.mark_store
+    try:
+        with recording(pages.connection, g.results):
+            question = mark_store.markables().get(name) or abort(404)
+            if question.revised is None:
+                raise Stale("That has been settled already.")
+            _refuse_if_regraded(basis_of(question, (), None))
+            if "adopt" in request.form:
+                conversion = rubrics.adopted(question, question.revised, mark_store.latest_action())
+            else:
+                conversion = rubrics.scaled(question, question.revised)
+            conversion.apply(mark_store, pages.marker.name)
+    except Refused as refusal:
+        return _refused(refusal)
+    return redirect(pages.address(), 303)
+
+
+def undo() -> Reply:
+    """Undo the action that the form names, or else this marker's latest."""
+    pages, action_id, seen = _pages(), _number("action"), _number("seen")
+    try:
+        with recording(pages.connection, g.results):
+            if action_id is None and seen is not None:
+                editing.refuse_if_busy_elsewhere(pages.mark_store, pages.marker.name, seen)
+            action = pages.mark_store.undo(pages.marker.name, action_id)
+    except Refused as refusal:
+        return _refused(refusal)
+    is_there = action.markable in pages.markables and _queue(action.markable).members(action.key)
+    if is_there and action_id is None:
+        return redirect(pages.address("mark", action.markable, action.key), 303)
+    return redirect(pages.address("history"), 303)
+
+
+def show_names() -> Reply:
+    """Show or hide the students' names for this marker, and go back to the page they were on."""
+    pages, back = _pages(), request.referrer or ""
+    markers.show_names(pages.connection, pages.marker, shown=request.form.get("shown") == "yes")
+    own_page = back.partition(pages.address())[2]
+    return redirect(pages.address() + own_page, 303)
+
+
+def _change(name: str, key: str, save: Callable[[_OnShow], None]) -> Reply:
     """Make a change, unless its page was out of date. Reply with the page as it then is."""
     pages, shown = _pages(), request.args.get("of", "")
     try:
         with recording(pages.connection, g.results):
-            work = _as_it_was_seen(name, key, shown)
-            save(work)
-            basis = basis_of(pages.ledger.topics()[name], work.queue.members(key), work.body)
-            seen = Seen(pages.ledger.latest(), basis)
+            on_show = _as_it_was_seen(name, key, shown)
+            save(on_show)
+            markable = pages.mark_store.markables()[name]
+            basis = basis_of(markable, on_show.queue.members(key), on_show.content)
+            seen = PageVersion(pages.mark_store.latest_action(), basis)
     except Refused as refusal:
         return _refused(refusal, name, key)
     pages = _new_pages()
-    return pages.work(_queue(name), key, shown, seen=seen), {
-        "Content-Location": pages.address("mark", name, key, of=shown)
-    }
+    page = pages.work(_queue(name), key, shown, seen=seen)
+    return page, {"Content-Location": pages.address("mark", name, key, of=shown)}
 
 
-def _as_it_was_seen(name: str, key: str, shown: str) -> _Work:
+def _as_it_was_seen(name: str, key: str, shown: str) -> _OnShow:
+    """Return the work that the marker was looking at. Raise Stale if it has changed since."""
     pages = _pages()
-    topic = pages.ledger.topics().get(name)  # read again, now that nobody else can write
-    if topic is None:
+    markable = pages.mark_store.markables().get(name)  # read again, now that nobody else can write
+    if markable is None:
         raise Stale(_GONE)
-    queue = pages.queue(topic)
+    queue = pages.queue(markable)
     members = queue.members(key)
-    part = next((one for one in members if shown in ("", one.own)), None)
-    if part is None:
+    work = next((member for member in members if shown in ("", member.own_key)), None)
+    if work is None:
         raise Stale(_GONE)
-    editing.refuse_if_changed(pages.ledger, pages.marker.name, key, members, _number("seen") or 0)
-    body = pages.parts.of_student(part.student)[name][1]
-    _refuse_if_regraded(basis_of(topic, members, body))
-    return _Work(queue, key, part, body)
+    seen = _number("seen") or 0
+    editing.refuse_if_changed(pages.mark_store, pages.marker.name, key, members, seen)
+    content = pages.work_store.of_student(work.student)[name][1]
+    _refuse_if_regraded(basis_of(markable, members, content))
+    return _OnShow(queue, key, work, content)
 
 
 def _refuse_if_regraded(basis: str) -> None:
@@ -185,100 +239,71 @@ def _refuse_if_regraded(basis: str) -> None:
         raise Stale("The batch has changed this since the page was shown. Here it is as it is now.")
 
 
-def _save_mark(work: _Work) -> None:
+def _save_mark(on_show: _OnShow) -> None:
     pages, form = _pages(), request.form
-    queue, key, part, body = work
-    mark = queue.marks.get(key) or queue.marks.get(part.shared) or Mark()
+    queue, key, work, content = on_show
+    markable = queue.markable
+    mark = queue.marks.get(key) or queue.marks.get(work.group_key) or Mark()
     if "rejoin" in form:
-        mark, words = Mark(), "put it back with its group"
+        mark, description = Mark(), "put it back with its group"
     elif "confirm" in form:
-        mark, words = editing.reapplied(queue.topic, mark, mark, body), "kept the mark"
-    elif "keep" in form and (earlier := pages.parts.last_marked(part, queue.marks)):
-        mark, words = (
-            editing.reapplied(queue.topic, earlier[0], mark, body),
-            "kept the earlier mark",
-        )
+        mark, description = editing.reapplied(markable, mark, mark, content), "kept the mark"
+    elif "keep" in form and (earlier := pages.work_store.last_marked(work, queue.marks)):
+        mark = editing.reapplied(markable, earlier[0], mark, content)
+        description = "kept the earlier mark"
     else:
-        mark, words = editing.edit_mark(queue.topic, mark, body, form)
-    is_apart = key != part.shared and "rejoin" not in form
-    kept = mark if is_apart or mark != Mark() else None
-    pages.ledger.save(pages.marker.name, queue.topic.name, key, kept, words)
+        mark, description = editing.edit_mark(markable, mark, content, form)
+    # An empty mark is removed, unless it is what keeps a student apart from their group.
+    is_apart = key != work.group_key and "rejoin" not in form
+    stored = mark if is_apart or mark != Mark() else None
+    pages.mark_store.save(pages.marker.name, markable.name, key, stored, description)
 
 
-def _save_rubric(work: _Work) -> None:
-    pages, topic = _pages(), work.queue.topic
-    rubric, words = editing.edit_rubric(topic, request.form, _NEW_ITEMS + pages.ledger.latest())
-    pages.ledger.save(pages.marker.name, topic.name, RUBRIC, rubric, words)
-
-
-def choose_scheme(name: str) -> Reply:
-    pages = _pages()
-    try:
-        with recording(pages.connection, g.results):
-            topic = pages.ledger.topics().get(name) or abort(404)
-            if topic.revised is None:
-                raise Stale("That has been settled already.")
-            _refuse_if_regraded(basis_of(topic, (), None))
-            conversion = rubrics.scaled(topic, topic.revised)
-            if "adopt" in request.form:
-                conversion = rubrics.adopted(topic, topic.revised, pages.ledger.latest())
-            rubrics.apply(conversion, pages.ledger, pages.marker.name)
-    except Refused as refusal:
-        return _refused(refusal)
-    return redirect(pages.address(), 303)
-
-
-def undo() -> Reply:
-    pages, number, seen = _pages(), _number("action"), _number("seen")
-    try:
-        with recording(pages.connection, g.results):
-            if number is None and seen is not None:
-                editing.refuse_if_busy_elsewhere(pages.ledger, pages.marker.name, seen)
-            action = pages.ledger.undo(pages.marker.name, number)
-    except Refused as refusal:
-        return _refused(refusal)
-    is_there = action.topic in pages.topics and _queue(action.topic).members(action.key)
-    if is_there and number is None:
-        return redirect(pages.address("mark", action.topic, action.key), 303)
-    return redirect(pages.address("history"), 303)
-
-
-def show_names() -> Reply:
-    pages, back = _pages(), request.referrer or ""
-    markers.show_names(pages.connection, pages.marker, shown=request.form.get("shown") == "yes")
-    own_page = back.partition(pages.address())[2]
-    return redirect(pages.address() + own_page, 303)
+def _save_rubric(on_show: _OnShow) -> None:
+    pages, markable = _pages(), on_show.queue.markable
+    new_id = _FIRST_NEW_ITEM + pages.mark_store.latest_action()
+    rubric, description = editing.edit_rubric(markable, request.form, new_id)
+    pages.mark_store.save(pages.marker.name, markable.name, RUBRIC_KEY, rubric, description)
 
 
 def _refused(refusal: Refused, name: str = "", key: str = "") -> Reply:
-    """Reply with the page as it now is. Its script keeps whatever the marker has typed."""
-    pages, notice = _new_pages(), f"Not saved. {refusal}"
+    """Reply to a refused change with the page as it now is. Its script keeps what was typed."""
+    pages, notice, shown = _new_pages(), f"Not saved. {refusal}", request.args.get("of", "")
     headers = {"Grade-Stale": "yes"} if isinstance(refusal, Stale) else {}
-    if name in pages.topics and (queue := _queue(name)).members(key):
-        return pages.work(queue, key, request.args.get("of", ""), notice), 409, headers
-    if name in pages.topics and (part := _successor(name, request.args.get("of", ""))):
+    if name in pages.markables:
         queue = _queue(name)
-        key = part.own if part.own in queue.marks else part.shared
-        address = pages.address("mark", name, key, of=part.own)
-        pages.claims.take(name, key)
-        page = pages.work(queue, key, part.own, f"{notice} Here is that student's new work.")
-        return page, 409, headers | {"Content-Location": address}
-    return pages.overview(notice), 409, headers | {"Content-Location": pages.address()}
+        if queue.members(key):
+            return pages.work(queue, key, shown, notice), 409, headers
+        if work := _successor(name, shown):
+            queue = _queue(name)  # A running batch may only just have added that work.
+            key = queue.key_for(work)
+            headers["Content-Location"] = pages.address("mark", name, key, of=work.own_key)
+            pages.reservations.reserve(name, key)
+            notice += " Here is that student's new work."
+            return pages.work(queue, key, work.own_key, notice), 409, headers
+    headers["Content-Location"] = pages.address()
+    return pages.overview(notice), 409, headers
 
 
-def _successor(name: str, own: str) -> Part | None:
-    """Find the work that has replaced this student's."""
-    parts = _pages().parts
-    for student in parts.students_with(name, {own}):
-        if current := parts.of_student(student).get(name):
+def _successor(name: str, own_key: str) -> StudentWork | None:
+    """Find the student's current work, given the key of a version that they have replaced."""
+    work_store = _pages().work_store
+    for student in work_store.students_with(name, {own_key}):
+        if current := work_store.of_student(student).get(name):
             return current[0]
     return None
 
 
+def _leave_the_work() -> None:
+    """Release the tab's reservation, if the request says which tab it came from."""
+    if TAB_HEADER in request.headers:
+        _pages().reservations.release()
+
+
 def _new_pages() -> Pages:
-    """Read the topics again, since the request may have changed them."""
+    """Replace the request's `Pages`, since the request may have changed a rubric."""
     old = _pages()
-    pages = g.pages = Pages(old.connection, old.marker, old.tab, old.known)
+    pages = g.pages = Pages(old.connection, old.marker, old.tab, old.snapshots)
     return pages
 
 
@@ -288,11 +313,14 @@ def _pages() -> Pages:
 
 
 def _queue(name: str) -> Queue:
-    return _pages().queue(_pages().topics.get(name) or abort(404))
+    return _pages().queue(_pages().markables.get(name) or abort(404))
 
 
 def _number(name: str) -> int | None:
+    """Return a whole number from the query or the form, or None if the request has none."""
     given = request.values.get(name)
-    if given is not None and not (given.isdecimal() and len(given) < 15):
+    if given is None:
+        return None
+    if not (given.isdecimal() and len(given) < 15):
         abort(400)
-    return None if given is None else int(given)
+    return int(given)
