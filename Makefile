@@ -8,19 +8,22 @@ BIN := $(VENV)/bin
 LOWEST ?= $(VENV)/lowest
 LOWEST_PYTHON ?= $(shell PYENV_VERSION=3.10 $(BIN)/uv python find --no-project 3.10 2>/dev/null || echo $(PYTHON))
 
-# The tests start hundreds of processes, which would each compile the package again.
+# Or every process that a test or a benchmark starts would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all test-lowest test-windows lint bench
+.PHONY: demo test test-all test-cold test-lowest test-windows lint bench
 
 demo: $(VENV)/.installed
 	$(BIN)/grade ex2 solutions/ex2/ex2.py
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest -n auto
+	$(BIN)/python -m pytest -n auto $(ARGS)
 
 test-all: $(VENV)/.dev
-	$(BIN)/python -m pytest -n auto -m ""
+	$(BIN)/python -m pytest -n auto -m "" $(ARGS)
+
+test-cold: $(VENV)/.dev
+	GRADE_TEST_COLD=1 $(BIN)/python -m pytest -n auto $(ARGS)
 
 test-lowest: $(LOWEST)/.dev
 	$(LOWEST)/bin/python -m pytest $(or $(ARGS),-n auto -m "")

@@ -155,7 +155,8 @@ def fits_and_satisfies_axe(page, looks):
         page.set_viewport_size({"width": width, "height": 800})
         page.emulate_media(color_scheme=scheme)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert page.evaluate(AXE_VIOLATIONS) == []
+        violations = page.evaluate(AXE_VIOLATIONS)
+        assert violations == [], violations
 
 
 def wait_until(condition, seconds=60):

@@ -17,6 +17,7 @@ jobs:
         include:
           - { python: "3.10", target: test-all }
           - { python: "3.14", target: test-all }
+          - { python: "3.14", target: test-cold }
           - { python: "3.10", target: test-lowest }
     steps:
       - uses: actions/checkout@v7
