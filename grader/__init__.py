@@ -7,7 +7,7 @@ from grader.errors import GradeError
 from grader.version import __version__
 
 if TYPE_CHECKING:
-    from grader.api import Report, grade, load, unpack
+    from grader.api import grade, load, unpack
     from grader.authoring.validation.pytest_items import validation_tests
     from grader.checks.assignment import Assignment
     from grader.checks.case import Case
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from grader.checks.function import Function
     from grader.checks.mistake import Mistake, Waiver
     from grader.checks.task import Task
+    from grader.grading.report.student import Report
     from grader.runner.protocol import Limits
     from grader.values.kinds import ArrayOf
     from grader.values.plot import Plot
@@ -51,7 +52,7 @@ _HOMES = {
     "Limits": "runner.protocol",
     "Mistake": "checks.mistake",
     "Plot": "values.plot",
-    "Report": "api",
+    "Report": "grading.report.student",
     "Task": "checks.task",
     "Waiver": "checks.mistake",
     "expect": "checks.expect",

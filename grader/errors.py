@@ -1,22 +1,22 @@
-"""The ways in which a command stops early."""
+"""The errors that stop a command early."""
 
 import os
 import sys
 
 
 def trace(error: BaseException) -> None:
-    """Show a traceback to whoever has asked for them."""
+    """Print an error's traceback, if the environment variable GRADE_DEBUG is set."""
     if os.environ.get("GRADE_DEBUG"):
         sys.__excepthook__(type(error), error, error.__traceback__)
 
 
 class GradeError(Exception):
-    """A wrong call or an unreadable input, explained in one line. Exit status 2."""
+    """A command was used wrongly, or its input cannot be read. The exit status is 2."""
 
 
 class GraderFault(Exception):
-    """A fault of the grader's own, which must never become a student's zero. Exit status 3."""
+    """The grader itself failed, which must never become a student's zero. The exit status is 3."""
 
 
 class AuthorError(TypeError, ValueError):
-    """An author's misuse of the API. The message says what to write instead."""
+    """An author misused the API. The message says what to write instead."""

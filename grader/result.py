@@ -8,7 +8,7 @@ from grader.values.plot import Plot
 
 SCHEMA = 1
 MOST_PRINTED = 2100  # characters
-Kind = Literal["value", "gradient", "property", "accuracy"]
+CheckKind = Literal["value", "gradient", "property", "accuracy"]
 Status = Literal[
     "passed", "failed", "not_attempted", "blocked", "timeout", "crashed", "grader_error"
 ]
@@ -29,7 +29,7 @@ class Place(msgspec.Struct, frozen=True):
 
 
 class LibraryUse(msgspec.Struct, frozen=True):
-    """A call that one of the assignment's rules flags or forbids."""
+    """A student's call of a library or function that a library rule flags or forbids."""
 
     function: str  # the task that answers for it
     rule: str  # the library or function that the rule names
@@ -46,7 +46,7 @@ class LibraryUse(msgspec.Struct, frozen=True):
 
 
 class Circumstance(msgspec.Struct, frozen=True):
-    """Something about the grading machine that may explain a loss."""
+    """A missing module, a refusal or a version on the grading machine that may explain a loss."""
 
     kind: Literal["missing_module", "refusal", "version"]
     name: str  # the module, what was refused, or the library; empty if it cannot be told
@@ -56,10 +56,12 @@ class Circumstance(msgspec.Struct, frozen=True):
 
     @property
     def title(self) -> str:
+        """The name of the module or library, as it reads in a sentence."""
         return "Python" if self.name == "python" else self.name or "a library"
 
     @property
     def versions(self) -> str:
+        """Sentences that give the library's version here, and the author's and student's."""
         sentences = [f"It was graded with {self.title} {self.installed}."]
         if self.authors:
             sentences.append(f"The assignment was made with {self.authors}.")
@@ -69,7 +71,7 @@ class Circumstance(msgspec.Struct, frozen=True):
 
 
 class QuestionResult(msgspec.Struct, frozen=True):
-    """A question that a person marks."""
+    """Whether a question has been answered. A person marks the answer later."""
 
     name: str
     max_score: float
@@ -78,7 +80,7 @@ class QuestionResult(msgspec.Struct, frozen=True):
 
 
 class Entry(msgspec.Struct, frozen=True):
-    """One entry of a gradient, as returned and as measured."""
+    """One entry of a gradient: what the student returned, and the slope that was measured."""
 
     name: str
     analytic: str
@@ -87,7 +89,7 @@ class Entry(msgspec.Struct, frozen=True):
 
 
 class Clue(msgspec.Struct, frozen=True):
-    """More about a suspect line, for a student who asks."""
+    """Further hints about a suspect line, which a student sees only on asking."""
 
     part: str = ""  # of the line, as it is written
     kind: str = ""  # of slip, in a sentence
@@ -95,7 +97,7 @@ class Clue(msgspec.Struct, frozen=True):
 
 
 class TracedLine(msgspec.Struct, frozen=True):
-    """What one line made, in the call that is shown."""
+    """How often one line ran in the failing call, and the values that it assigned."""
 
     place: Place
     times: int
@@ -103,6 +105,8 @@ class TracedLine(msgspec.Struct, frozen=True):
 
 
 class Evidence(msgspec.Struct, frozen=True):
+    """What a report shows of a failing call: its inputs, its results, and where it raised."""
+
     inputs: dict[str, str] = {}
     expected: str | None = None
     actual: str | None = None
@@ -114,9 +118,11 @@ class Evidence(msgspec.Struct, frozen=True):
 
 
 class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
+    """The mark for one check, and the advice if it did not pass."""
+
     id: str
     function: str
-    kind: Kind
+    kind: CheckKind
     status: Status
     score: float
     max_score: float
@@ -139,20 +145,25 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def is_untouched(self) -> bool:
+        """Whether the student has left the function as it was handed out."""
         return self.status == "not_attempted" and not (self.convention or self.suspects)
 
     @property
     def marked(self) -> tuple[Place, ...]:
-        """The lines to show as at fault. A `def` is only where the function is."""
+        """The lines to highlight as at fault: the suspects, or else the line that raised."""
         return self.suspects or (self.evidence.traceback[-1:] if self.evidence else ())
 
 
 class Figure(msgspec.Struct, frozen=True):
+    """A titled group of plots, drawn from what the student's function returned."""
+
     title: str
     plots: tuple[Plot, ...]
 
 
 class FunctionResult(msgspec.Struct, frozen=True, kw_only=True):
+    """The mark for one task, with the code, output and figures that the report shows for it."""
+
     name: str
     score: float
     max_score: float
@@ -167,6 +178,8 @@ class FunctionResult(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Result(msgspec.Struct, frozen=True, kw_only=True):
+    """The marks and the advice for one submission."""
+
     schema: int = SCHEMA
     assignment: str
     title: str
@@ -184,16 +197,21 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def full_marks(self) -> bool:
+        """Whether every point was earned. If only extras were graded, it is their bonus."""
         return self.score == self.max_score and (
             self.max_score > 0 or self.bonus == self.max_bonus  # only extras were asked for
         )
 
     @property
     def points_by_hand(self) -> float:
+        """The total points of the questions, which a person marks."""
         return round(sum(question.max_score for question in self.questions), 6)
 
     def complaints(self) -> list[CheckResult]:
-        """What to fix, in order: one check for each cause. Extras left alone are no fault."""
+        """List the failed checks to fix, in order, with one check for each cause.
+
+        Extra tasks that the student has left alone are not listed.
+        """
         leads = [
             check
             for check in self.checks
@@ -204,16 +222,17 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         return sorted(leads, key=lambda check: (check.extra, check.is_untouched))
 
     def lead_for(self, function: str) -> CheckResult | None:
-        """The complaint that explains the first of a function's losses."""
+        """Return the check that explains a function's first failure, or None if it has none."""
         lost = [c for c in self.checks if c.function == function and c.status != "passed"]
         lead = (lost[0].cause or lost[0].id) if lost else None
         return next((check for check in self.checks if check.id == lead), None)
 
     def consequences(self, lead: CheckResult) -> list[CheckResult]:
+        """List the checks that failed only because this one did."""
         return [check for check in self.checks if check.cause == lead.id]
 
     def to_dict(self) -> dict[str, Any]:
-        """The documented JSON object: everything but what only a page can show."""
+        """Return the documented JSON object, which leaves out what only a page can show."""
         data: dict[str, Any] = msgspec.to_builtins(msgspec.structs.replace(self, functions=()))
         fields = ("name", "score", "max_score", "extra", "printed", "behaviour")
         data["functions"] = [

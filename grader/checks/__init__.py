@@ -1,1 +1,1 @@
-"""The author's API, the calls that a check makes of a student's function, and keys."""
+"""The API with which authors declare checks, the code that runs a check, and the key's format."""

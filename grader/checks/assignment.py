@@ -22,6 +22,8 @@ LEFT_OUT = "RUBRICS_LEFT_OUT"  # In a released checks.py, this names the questio
 
 @dataclass(frozen=True)
 class Question:
+    """A written answer or a plot that the assignment asks for, and that a person marks."""
+
     name: str
     prompt: str  # in Markdown
     points: float
@@ -32,7 +34,7 @@ class Question:
 
     @property
     def rubric(self) -> Mapping[str, float]:
-        """The items to mark by, and their points. A released copy cannot say, and refuses."""
+        """The items to mark by, with their points. Raises GradeError in a students' copy."""
         if self.is_rubric_left_out:
             raise GradeError(
                 f"This is the students' copy of the assignment, which lacks the rubric of "
@@ -41,42 +43,11 @@ class Question:
         return self.written_rubric or {"Right": self.points}
 
 
-def declare_question(
-    name: str, prompt: str, points: float, rubric: Mapping[str, float] | None, *, is_plot: bool
-) -> Question:
-    if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z]\w{0,39}", name, re.ASCII)):
-        raise AuthorError(
-            f'{name!r} must be a short name of letters, digits and _, such as "why_it_rose"'
-        )
-    if not (isinstance(prompt, str) and prompt.strip()):
-        raise AuthorError("the question's text comes second, after its name")
-    if not (_is_number(points) and points > 0):
-        raise AuthorError("points must be above 0")
-    if rubric is not None:
-        _check_rubric(rubric, points)
-        rubric = dict(rubric)
-    return Question(name, inspect.cleandoc(prompt), points, rubric, is_plot, authors_line())
-
-
-def _check_rubric(rubric: Mapping[str, float], points: float) -> None:
-    is_mapping = isinstance(rubric, Mapping) and all(isinstance(text, str) for text in rubric)
-    if not (is_mapping and rubric and all(map(_is_number, rubric.values()))):
-        raise AuthorError(
-            'rubric must map each item\'s words to its points: rubric={"Names a cause": 3}'
-        )
-    if 0 < (most := sum(one for one in rubric.values() if one > 0)) < points - 1e-9:
-        raise AuthorError(
-            f"the rubric's items add up to {most:g}, so nobody could earn {points:g}. For a rubric "
-            "that starts from full marks, give only deductions"
-        )
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float) and math.isfinite(value)
-
-
 class Assignment:
-    """Made once in each checks.py, as `Assignment(__file__, title)`."""
+    """An assignment's tasks, questions and limits.
+
+    Each checks.py makes one, as `Assignment(__file__, title)`.
+    """
 
     def __init__(
         self,
@@ -92,7 +63,7 @@ class Assignment:
         self.title = title
         self.limits = limits or Limits()
         self.preload = names(preload, "preload")
-        self.search = search  # for the faulty line
+        self.search = search  # whether feedback looks for the faulty line
         self.tasks: dict[str, Task] = {}
         self.questions: dict[str, Question] = {}
         self.libraries: list[LibraryRule] = []
@@ -114,10 +85,14 @@ class Assignment:
         situations: Mapping[str, Callable[[Case], bool]] | None = None,
         edges: Mapping[str, Callable[[Case], bool]] | None = None,
     ) -> Task:
-        """Declare a function, or a method as "Class.method", after any task that it may call."""
+        """Declare a function for students to write, or a method as "Class.method".
+
+        Declare it after any task that it may call.
+        """
         class_name, _, own_name = name.rpartition(".")
         self._check_name(name, own_name)
-        spellings, owner = (own_name, *names(aliases, "aliases")), self.tasks.get(class_name)
+        spellings = (own_name, *names(aliases, "aliases"))
+        owner = self.tasks.get(class_name)
         if class_name and (own_name == "__init__" or not (owner and owner.signature.owner)):
             raise AuthorError(
                 f"declare the class, with what its __init__ takes, above its methods: "
@@ -137,7 +112,7 @@ class Assignment:
             takes,
             returns or {},
             sets or {},
-            after=_signatures([owner] if owner else []) + _signatures(after),
+            after=_signatures(owner or []) + _signatures(after),
             owner=class_name or None,
             method=spellings if owner else (),
             optional=optional,
@@ -168,7 +143,10 @@ class Assignment:
         formula: str = "",
         extra: bool = False,
     ) -> Task:
-        """Declare a class, by what its `__init__` takes. It needs no checks if its methods have."""
+        """Declare a class for students to write, and what its `__init__` takes.
+
+        The class needs no checks of its own if its methods have some.
+        """
         self._check_name(name, name)
         signature = declare(
             name, takes, {}, sets or {}, after=_signatures(after), owner=name, optional=optional
@@ -186,72 +164,123 @@ class Assignment:
         rubric: Mapping[str, float] | None = None,
         plot: bool = False,
     ) -> None:
-        """Ask for a written answer, or a plot, which a person marks. No release has `rubric`."""
+        """Ask for a written answer, or a plot, which a person marks.
+
+        `grade release` leaves the `rubric` out of what students get.
+        """
         question = declare_question(name, text, points, rubric, is_plot=plot)
         if squashed(name) in map(squashed, [*self.questions, *self.tasks]):
             raise AuthorError(f"there is already a question or a task called {name}")
         self.questions[name] = question
 
     def forbid(self, *names: str) -> None:
-        """A function that calls one of these libraries or functions loses all of its points."""
+        """Take all the points of any function that calls one of these libraries or functions."""
         self.libraries += declare_rules(names, is_forbidden=True)
 
     def flag(self, *names: str) -> None:
-        """A call of one of these costs nothing, and is listed for the instructor."""
+        """Tell the instructor of any call of these libraries or functions, at no cost in points."""
         self.libraries += declare_rules(names, is_forbidden=False)
 
     def library_rules(self, task: Task) -> dict[str, LibraryRule]:
-        """By name. A task's own comes before its class's, and that before the assignment's."""
-        owner = self.tasks.get(task.signature.owner or "")
-        return {
-            rule.name: rule
-            for rule in (*self.libraries, *(owner or task).libraries, *task.libraries)
-        }
+        """Return the library rules that apply to a task, by the name that each covers.
 
-    def _check_name(self, name: str, own_name: str) -> None:
-        if not own_name.isidentifier() or name in self.tasks or name in self.questions:
-            raise AuthorError(f"{name!r} must be a function's name, and declared only once")
+        A task's own overrides its class's, which overrides the assignment's.
+        """
+        owner = self.tasks.get(task.signature.owner or "")
+        rules = [*self.libraries, *(owner or task).libraries, *task.libraries]
+        return {rule.name: rule for rule in rules}
 
     @property
     def graded(self) -> list[Task]:
+        """The tasks that earn points or a bonus."""
         return [task for task in self.tasks.values() if task.checks and not task.given]
 
     @property
     def checks(self) -> list[Check]:
+        """Every check of every task, in the order in which they were declared."""
         return [check for task in self.tasks.values() for check in task.checks]
 
     @property
     def max_score(self) -> float:
-        return round(
-            sum(c.points for task in self.graded if not task.extra for c in task.checks), 6
-        )
+        """The total points of the checks, leaving out those of extra tasks."""
+        points = []
+        for task in self.graded:
+            if not task.extra:
+                points += [check.points for check in task.checks]
+        return round(sum(points), 6)
 
     @property
     def every_library_rule(self) -> list[LibraryRule]:
-        return [*self.libraries, *(rule for task in self.tasks.values() for rule in task.libraries)]
+        """The library rules of the assignment and of all of its tasks."""
+        rules = list(self.libraries)
+        for task in self.tasks.values():
+            rules += task.libraries
+        return rules
 
     @property
     def points_by_hand(self) -> float:
+        """The total points of the questions, which a person marks."""
         return round(sum(question.points for question in self.questions.values()), 6)
 
     @property
     def data(self) -> dict[str, bytes]:
-        """The files that students are handed, by their paths beside the stub."""
+        """The data files that students are handed, by their paths relative to the stub."""
         paths = sorted(path for path in (self.folder / "data").rglob("*") if path.is_file())
         return {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in paths}
 
     @property
     def stub(self) -> Path:
+        """The path of the file that students start from."""
         return self.folder / f"{self.name}.py"
 
     @property
     def answers_file(self) -> str:
-        """Its name, beside a script."""
+        """The name of the file in which students who hand in a script answer the questions."""
         return f"{self.name}-answers.md"
 
     @property
     def handout(self) -> Path:
         return self.folder / "handout.md"
+
+    def _check_name(self, name: str, own_name: str) -> None:
+        if not own_name.isidentifier() or name in self.tasks or name in self.questions:
+            raise AuthorError(f"{name!r} must be a function's name, and declared only once")
+
+
+def declare_question(
+    name: str, prompt: str, points: float, rubric: Mapping[str, float] | None, *, is_plot: bool
+) -> Question:
+    """Make a question from what an author wrote. Raises AuthorError if that is not valid."""
+    if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z]\w{0,39}", name, re.ASCII)):
+        raise AuthorError(
+            f'{name!r} must be a short name of letters, digits and _, such as "why_it_rose"'
+        )
+    if not (isinstance(prompt, str) and prompt.strip()):
+        raise AuthorError("the question's text comes second, after its name")
+    if not (_is_number(points) and points > 0):
+        raise AuthorError("points must be above 0")
+    if rubric is not None:
+        _check_rubric(rubric, points)
+        rubric = dict(rubric)
+    return Question(name, inspect.cleandoc(prompt), points, rubric, is_plot, authors_line())
+
+
+def _check_rubric(rubric: Mapping[str, float], points: float) -> None:
+    is_mapping = isinstance(rubric, Mapping) and all(isinstance(text, str) for text in rubric)
+    if not (is_mapping and rubric and all(map(_is_number, rubric.values()))):
+        raise AuthorError(
+            'rubric must map each item\'s words to its points: rubric={"Names a cause": 3}'
+        )
+    most = sum(value for value in rubric.values() if value > 0)
+    if 0 < most < points - 1e-9:
+        raise AuthorError(
+            f"the rubric's items add up to {most:g}, so nobody could earn {points:g}. For a rubric "
+            "that starts from full marks, give only deductions"
+        )
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
 
 
 def _signatures(tasks: Task | Sequence[Task]) -> list[Signature]:

@@ -1,4 +1,4 @@
-"""The inputs of one call."""
+"""A case: the inputs with which a check calls a function."""
 
 import copy
 from collections.abc import Callable, Hashable
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class Case(SimpleNamespace):
-    """What a generator returned, as attributes."""
+    """The inputs that a case generator returned, as attributes such as `case.X`."""
 
     if not TYPE_CHECKING:
 
@@ -29,7 +29,7 @@ class Case(SimpleNamespace):
 
 
 class FrozenCase(Case):
-    """One from a key. It never changes, so what follows from it is worked out once for a class."""
+    """A case from a key. It never changes, so values that are derived from it can be cached."""
 
     __slots__ = ("_derived",)
 
@@ -39,6 +39,7 @@ class FrozenCase(Case):
 
 
 def once(case: Case, label: Hashable, derive: Callable[[], T]) -> T:
+    """Return `derive()`, cached under `label` if the case is a frozen one."""
     if not isinstance(case, FrozenCase):
         return derive()
     if label not in case._derived:
@@ -48,7 +49,7 @@ def once(case: Case, label: Hashable, derive: Callable[[], T]) -> T:
 
 
 def copy_of(case: Case) -> Case:
-    """For a rule, which may draw from a generator, or alter a dict, that the key holds."""
+    """Copy a case for an author's rule, which might alter a dict or draw from a generator in it."""
     for value in vars(case).values():
         if not isinstance(value, _NUMBERS):
             return Case(**copy.deepcopy(vars(case)))

@@ -14,7 +14,7 @@ from grader.checks.function import Function, apply
 from grader.checks.proxy import FunctionProxy
 from grader.errors import AuthorError
 from grader.reason import Reason, because
-from grader.result import Kind
+from grader.result import CheckKind
 from grader.values import codec, tables
 from grader.values.arrays import close, is_finite, is_numbers, rounding_unit, unmasked
 from grader.values.difference import Comparison
@@ -36,7 +36,9 @@ class Expected(list[Any]):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Check:
-    kind: ClassVar[Kind]
+    """One thing that a function is tested for, and the points that it is worth."""
+
+    kind: ClassVar[CheckKind]
     id: str
     title: str
     points: float
@@ -46,15 +48,15 @@ class Check:
     seconds: float | None = None
 
     def expected(self, reference: FunctionProxy, case: Case) -> list[Any]:
-        """What the key records for one case."""
+        """Work out from the reference what the key is to record for one case."""
         return []
 
     def compared(self, reference: FunctionProxy, case: Case) -> Parts:
-        """Give the reference's floats that meet the default tolerance, by name."""
+        """Return the reference's floats, by name, that are judged with the default tolerance."""
         return {}
 
     def judge(self, proxy: FunctionProxy, case: Case, expected: list[Any]) -> Failure | None:
-        """None if the function passes on this case."""
+        """Test the function on one case, and return the failure, or None if it passes."""
         try:
             return self._compare(proxy, case, expected)
         except CallFault as fault:
@@ -76,6 +78,8 @@ class Check:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Value(Check):
+    """A check that a result, or something measured from it, equals the reference's."""
+
     kind = "value"
     part: str
     measure: Rule | None = None  # compared in place of the result itself
@@ -87,6 +91,7 @@ class Value(Check):
     decimals: int | None = None  # to which a result may be rounded, whatever the tolerance
 
     def observe(self, proxy: FunctionProxy, case: Case) -> Any:
+        """Call the function on a case, and return the value that is to be compared."""
         if not self.measure:
             return proxy.results(self.part, [case])[0]
         try:
@@ -111,12 +116,13 @@ class Value(Check):
         return parts_of(self.expected(reference, case))
 
     def comparison_for(self, expected: list[Any], unit: float = 0) -> Comparison:
-        """Fit the tolerance to these answers, for a result that is rounded to `unit`."""
+        """Return the comparison to use for these answers, and a result rounded to `unit`."""
         if self.has_own_atol:
             return self.comparison
         return self.comparison.scaled(scales_in(expected), expected, unit)
 
     def accepts(self, actual: Any, expected: list[Any]) -> bool:
+        """Say whether a value agrees with any of the expected answers, allowing for rounding."""
         comparison = self.comparison_for(expected)
         for answer in expected:
             if _agree(actual, answer, comparison):
@@ -151,42 +157,10 @@ class Value(Check):
         return because("wrong_measure", title=self.title, what=what, how=how, up_to=up_to, **place)
 
 
-def scales_in(expected: list[Any]) -> Scales:
-    return expected.scales if isinstance(expected, Expected) else {}
-
-
-def _rounded_to(result: Any) -> float:
-    """Find the coarsest unit to which every tiny number in a result is rounded, or 0."""
-    numbers = floats_in(result)
-    tiny = numbers[np.abs(numbers) < 2 * TINY]
-    return rounding_unit(tiny, _FEWEST_PLACES, _MOST_PLACES - _FEWEST_PLACES)
-
-
-def _agree(actual: Any, expected: Any, comparison: Comparison) -> bool:
-    is_plain = is_numbers(actual) and is_numbers(expected) and actual.shape == expected.shape
-    if is_plain and close(actual, expected, comparison.rtol, comparison.atol_for(expected)):
-        return True
-    if is_plain and not comparison.up_to and is_finite(expected):
-        return False
-    return not comparison.first(actual, expected)
-
-
-def _as_data(measured: Any) -> Any:
-    """Numbers as an array of floats, and all else as a key would give it back."""
-    measured = unmasked(measured)
-    try:
-        if not tables.is_table(measured) and np.asarray(measured).dtype.kind in "fiub":
-            return np.asarray(measured, float)
-    except ValueError:  # Its rows differ in length.
-        pass
-    try:
-        return codec.decode(codec.encode(measured))
-    except NotPlain as error:
-        raise TypeError(f"a measure cannot return {error}") from None
-
-
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Property(Check):
+    """A check that an author's rule holds on every case. `Task.invariant` declares one."""
+
     kind = "property"
     rule: Rule
 
@@ -210,6 +184,8 @@ class Property(Check):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Unchanged(Check):
+    """A check that a call leaves its arguments as they were."""
+
     kind = "property"
 
     def _compare(self, proxy: FunctionProxy, case: Case, expected: list[Any]) -> Failure | None:
@@ -224,6 +200,8 @@ class Unchanged(Check):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Accuracy(Check):
+    """A check that a score, worked out by an author's rule, comes close to the reference's."""
+
     kind = "accuracy"
     rule: Rule
     margin: float
@@ -249,3 +227,38 @@ class Accuracy(Check):
         theirs, least = f"{score:.{digits}g}", f"{expected[0]:.{digits}g}"
         reason = because("low_accuracy", metric=self.metric, expected=least, actual=theirs)
         return Failure(Case(), reason, f"at least {least}", theirs)
+
+
+def scales_in(expected: list[Any]) -> Scales:
+    """Return the tolerances for tiny answers that came with these answers, if any did."""
+    return expected.scales if isinstance(expected, Expected) else {}
+
+
+def _rounded_to(result: Any) -> float:
+    """Find the coarsest unit to which every tiny number in a result is rounded, or 0."""
+    numbers = floats_in(result)
+    tiny = numbers[np.abs(numbers) < 2 * TINY]
+    return rounding_unit(tiny, _FEWEST_PLACES, _MOST_PLACES - _FEWEST_PLACES)
+
+
+def _agree(actual: Any, expected: Any, comparison: Comparison) -> bool:
+    is_plain = is_numbers(actual) and is_numbers(expected) and actual.shape == expected.shape
+    if is_plain and close(actual, expected, comparison.rtol, comparison.atol_for(expected)):
+        return True
+    if is_plain and not comparison.up_to and is_finite(expected):
+        return False
+    return not comparison.first(actual, expected)
+
+
+def _as_data(measured: Any) -> Any:
+    """Convert what a rule measured to an array of floats, or to the form that a key would hold."""
+    measured = unmasked(measured)
+    try:
+        if not tables.is_table(measured) and np.asarray(measured).dtype.kind in "fiub":
+            return np.asarray(measured, float)
+    except ValueError:  # Its rows differ in length.
+        pass
+    try:
+        return codec.decode(codec.encode(measured))
+    except NotPlain as error:
+        raise TypeError(f"a measure cannot return {error}") from None

@@ -22,34 +22,11 @@ from grader.files import BUNDLED, remove_tree, write_new
 from grader.submission.naming import Names
 
 SHARED = "shared"  # the folder of assignments/ that every assignment may import from
-FOLDER = "private"
-
-
-def available(here: Path) -> dict[str, Path]:
-    """The folder of each assignment that may be loaded from here, by name."""
-    found: dict[str, Path] = {}
-    for folder in _folders(here):
-        if not refusal(folder, here):
-            found.setdefault(folder.name, folder)
-    return found
-
-
-def discovered(here: Path) -> dict[str, Path]:
-    """The nearest folder of each name, whoever owns it. Give the name to `load`, which checks."""
-    found: dict[str, Path] = {}
-    for folder in _folders(here):
-        found.setdefault(folder.name, folder)
-    return found
-
-
-def _folders(here: Path) -> Iterator[Path]:
-    """A course's own assignments come first, even from one of its subfolders."""
-    for root in (here, *here.absolute().parents, BUNDLED):
-        for checks in sorted((root / "assignments").glob("*/checks.py")):
-            yield checks.parent
+FOLDER = "private"  # the folder of a solution that holds its private checks
 
 
 def load(name: str, here: Path) -> Assignment:
+    """Load the assignment of this name. Raises GradeError if there is none that may be run."""
     folders = discovered(here)
     if folder := folders.get(name) or folders.get(name.lower()):
         if reason := refusal(folder, here):
@@ -61,8 +38,43 @@ def load(name: str, here: Path) -> Assignment:
     raise GradeError(f"There is no assignment called {name}. {advice}")
 
 
+def select(here: Path, names: list[str]) -> list[Assignment]:
+    """Load the assignments with these names, or all of this course's own if none is given."""
+    own = [name for name, folder in discovered(here).items() if folder.parent.parent == here]
+    if not (names or own):
+        raise GradeError("There is no assignments/ folder here. Run this in the course's folder.")
+    return [load(name, here) for name in names or own]
+
+
+def available(here: Path) -> dict[str, Path]:
+    """Return the folder of each assignment that may safely be loaded from here, by name."""
+    found: dict[str, Path] = {}
+    for folder in _folders(here):
+        if not refusal(folder, here):
+            found.setdefault(folder.name, folder)
+    return found
+
+
+def discovered(here: Path) -> dict[str, Path]:
+    """Return the nearest folder of each assignment, by name, whoever owns it.
+
+    Pass the name to `load`, which checks that it is safe.
+    """
+    found: dict[str, Path] = {}
+    for folder in _folders(here):
+        found.setdefault(folder.name, folder)
+    return found
+
+
+def _folders(here: Path) -> Iterator[Path]:
+    """Yield the assignments' folders: those here, then those above, and then the bundled ones."""
+    for root in (here, *here.absolute().parents, BUNDLED):
+        for checks in sorted((root / "assignments").glob("*/checks.py")):
+            yield checks.parent
+
+
 def refusal(folder: Path, here: Path) -> str:
-    """Why the code in this folder of assignments/ or solutions/ must not be run, if it must not.
+    """Return why the code in an assignment's or a solution's folder must not be run, or "".
 
     Anybody may have put one in a shared folder, such as /tmp. Running a command in a course's own
     folder shows trust in it, unless everybody can write there.
@@ -82,7 +94,7 @@ def refusal(folder: Path, here: Path) -> str:
 
 
 def passed_over(assignment: Assignment, work: Path) -> Path | None:
-    """Another version of the assignment, which lies beside or above the work."""
+    """Return the folder of another copy of the assignment beside or above the work, or None."""
     for root in (work.resolve(), *work.resolve().parents):
         folder = root / "assignments" / assignment.name
         if (folder / "checks.py").is_file():
@@ -91,6 +103,7 @@ def passed_over(assignment: Assignment, work: Path) -> Path | None:
 
 
 def names_of(assignment: Assignment) -> Names:
+    """Return the names by which a submission's files and functions are recognised."""
     others = [
         name for name in available(assignment.folder.parent.parent) if name != assignment.name
     ]
@@ -98,36 +111,31 @@ def names_of(assignment: Assignment) -> Names:
     return Names(assignment.name, list(spellings), others)
 
 
-def select(here: Path, names: list[str]) -> list[Assignment]:
-    """Those named; or else all of this course's own."""
-    own = [name for name, folder in discovered(here).items() if folder.parent.parent == here]
-    if not (names or own):
-        raise GradeError("There is no assignments/ folder here. Run this in the course's folder.")
-    return [load(name, here) for name in names or own]
-
-
 def load_folder(folder: Path) -> Assignment:
+    """Load the assignment that a folder's checks.py declares."""
     return assignment_in(import_file(folder / "checks.py"), folder)
 
 
 def assignment_in(module: ModuleType, folder: Path) -> Assignment:
+    """Return the Assignment that an imported checks.py made, after checking that it is complete."""
     found = [value for value in vars(module).values() if isinstance(value, Assignment)]
     if len(found) != 1:
         raise GradeError(f"{folder / 'checks.py'} must make one Assignment, not {len(found)}.")
-    for task in found[0].tasks.values():
+    [assignment] = found
+    for task in assignment.tasks.values():
         for where in task.unapplied.values():
             raise GradeError(f"{where}: this decorates nothing. Is its `@` missing?")
         if not (task.checks or task.signature.methods or (task.given and task.signature.method)):
             raise GradeError(f"{task.where}: there is no check for the task {task.name}.")
-    if not found[0].max_score:
+    if not assignment.max_score:
         raise GradeError(f"{folder / 'checks.py'} declares no task that counts toward the mark.")
-    for name, question in found[0].questions.items():
+    for name, question in assignment.questions.items():
         if name in getattr(module, LEFT_OUT, ()):
-            found[0].questions[name] = replace(question, is_rubric_left_out=True)
+            assignment.questions[name] = replace(question, is_rubric_left_out=True)
     # Each worker would otherwise import it again, on the student's clock.
     if "pandas" in sys.modules and any(map(_is_from_pandas, vars(module).values())):
-        found[0].preload = tuple(dict.fromkeys([*found[0].preload, "pandas"]))
-    return found[0]
+        assignment.preload = tuple(dict.fromkeys([*assignment.preload, "pandas"]))
+    return assignment
 
 
 def _is_from_pandas(value: object) -> bool:
@@ -136,15 +144,19 @@ def _is_from_pandas(value: object) -> bool:
 
 
 def files_of(assignment: Assignment) -> dict[str, bytes]:
-    """What is needed to load an assignment elsewhere, by path within a course."""
+    """Return the files that are needed to load an assignment elsewhere, by path within a course."""
     root = assignment.folder.parent
     paths = [*assignment.folder.rglob("*"), *(root / SHARED).rglob("*"), *root.glob("*.py")]
     relative = [path.relative_to(root) for path in sorted(paths) if path.is_file()]
     return {
         f"assignments/{path.as_posix()}": (root / path).read_bytes()
         for path in relative
-        if not any(part.startswith((".", "__pycache__")) for part in path.parts)
+        if not _is_hidden(path)
     }
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith((".", "__pycache__")) for part in path.parts)
 
 
 def read_text(path: Path) -> str:
@@ -164,7 +176,7 @@ def read_text(path: Path) -> str:
 
 
 def read_code(path: Path) -> str:
-    """An author's file, which unlike a student's must parse whole."""
+    """Return the text of an author's Python file. Raises GradeError if it does not parse."""
     source = read_text(path)
     try:
         ast.parse(source)
@@ -188,7 +200,7 @@ def import_file(file: Path) -> ModuleType:
 
 
 def import_afresh(file: Path) -> ModuleType:
-    """A second copy of a module, which may be changed without the first one knowing."""
+    """Import a second copy of a module, which can be changed without affecting the first."""
     first = import_file(file)
     assert first.__spec__ and first.__spec__.loader
     module = importlib.util.module_from_spec(first.__spec__)
@@ -197,16 +209,13 @@ def import_afresh(file: Path) -> ModuleType:
 
 
 def files_in(folder: Path) -> dict[str, bytes]:
+    """Return the contents of a folder's files by relative path, leaving out hidden ones."""
     paths = [path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file()]
-    return {
-        path.as_posix(): (folder / path).read_bytes()
-        for path in paths
-        if not any(part.startswith((".", "__pycache__")) for part in path.parts)
-    }
+    return {path.as_posix(): (folder / path).read_bytes() for path in paths if not _is_hidden(path)}
 
 
 def added(assignment: Assignment, folder: Path) -> Assignment:
-    """A second copy of the assignment, which has the folder's checks too."""
+    """Return a second copy of the assignment, with the private checks of this folder added."""
     path = folder / "checks.py"
     add_checks = getattr(import_file(path), "add_checks", None) if path.is_file() else None
     if not callable(add_checks):
@@ -231,7 +240,10 @@ def added(assignment: Assignment, folder: Path) -> Assignment:
 
 
 def added_from_key(assignment: Assignment, files: Mapping[str, bytes]) -> Assignment:
-    """The files are put in a folder that no worker can read, for as long as they are needed."""
+    """Return a second copy of the assignment, with the private checks that a key holds.
+
+    Their files are written to a folder that no worker can read, which lasts as long as that copy.
+    """
     root = tempfile.mkdtemp(prefix="grade-private-")
     try:
         if any(Path(name).is_absolute() or ".." in Path(name).parts for name in files):
@@ -246,7 +258,7 @@ def added_from_key(assignment: Assignment, files: Mapping[str, bytes]) -> Assign
 
 
 def withheld(assignment: Assignment, whole: Assignment) -> dict[str, float]:
-    """The private checks' points, by task."""
+    """Return the points of each task's private checks: those in `whole` and not in `assignment`."""
     points = {}
     for name, task in whole.tasks.items():
         if private := task.checks[len(assignment.tasks[name].checks) :]:

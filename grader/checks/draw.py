@@ -1,4 +1,4 @@
-"""The source of a case's numbers. One generator serves NumPy's seeds and Hypothesis alike."""
+"""Draws cases from an author's generator, with a seeded NumPy or with Hypothesis."""
 
 import tempfile
 import threading
@@ -20,33 +20,33 @@ _HYPOTHESIS = threading.Lock()
 
 
 class Draw:
-    """Handed to a case generator, which takes every random choice from it."""
+    """The source of every random choice in a case generator, which is passed one as `draw`."""
 
     def __init__(self, pick: Callable[[int, int, int], Any], turn: int | None = None) -> None:
         self._pick = pick
         self._turn = turn
 
     def integer(self, low: int, high: int) -> int:
-        """From `low` to `high`, both included."""
+        """Draw an integer from `low` to `high`, both included."""
         return int(self._pick(low, high, 1)[0])
 
     def choice(self, options: Sequence[T]) -> T:
-        """One of the options. Put the simplest first: a failing property shrinks toward it."""
+        """Draw one of the options. Put the simplest first, as failing cases shrink toward it."""
         return options[self.integer(0, len(options) - 1)]
 
     def in_turn(self, options: Sequence[T]) -> T:
-        """Like `choice`, but a value check's cases go through the options in order."""
+        """Take the next option for each of a value check's cases. Elsewhere, draw one at random."""
         return self.choice(options) if self._turn is None else options[self._turn % len(options)]
 
     def grid(
         self, shape: int | tuple[int, ...], low: float, high: float, *, step: float = 0.25
     ) -> NDArray[np.float64]:
-        """An array of multiples of `step`, which stay readable in a report."""
+        """Draw an array of multiples of `step`, which stay readable in a report."""
         steps = self._pick(round(low / step), round(high / step), int(np.prod(shape)))
         return np.reshape(np.asarray(steps, float) * step, shape)
 
     def permutation(self, size: int) -> NDArray[np.int64]:
-        """0 … size − 1, shuffled."""
+        """Draw the integers from 0 to `size - 1` in a random order."""
         return np.argsort(self._pick(0, size * size, size), kind="stable")
 
 
@@ -54,7 +54,7 @@ Generator = Callable[[Draw], Inputs]
 
 
 def draw_seeded(generator: Generator, count: int, seed: str) -> list[Inputs]:
-    """The same cases under any NumPy, which keeps RandomState's stream frozen."""
+    """Draw `count` cases from a seed. They are the same under every version of NumPy."""
     state = np.random.RandomState([zlib.crc32(seed.encode()), *seed.encode()])
 
     def pick(low: int, high: int, size: int) -> Any:
@@ -82,7 +82,10 @@ def draw_with_hypothesis(generator: Generator, count: int, seed: str) -> list[In
 
         inputs = _drawn(generator, Draw(pick))
         is_first = not (fresh or dull)
-        (dull if is_first or _is_near_copy(picks, previous) else fresh).append(inputs)
+        if is_first or _is_near_copy(picks, previous):
+            dull.append(inputs)
+        else:
+            fresh.append(inputs)
         previous[:] = picks
         return inputs
 
@@ -94,22 +97,8 @@ def draw_with_hypothesis(generator: Generator, count: int, seed: str) -> list[In
     return [fresh[position] for position in reversed(from_the_largest)]
 
 
-def _is_near_copy(picks: list[int], previous: list[int]) -> bool:
-    if len(picks) != len(previous):
-        return False
-    return sum(a == b for a, b in zip(picks, previous, strict=True)) >= 0.75 * len(picks)
-
-
-class _Counterexample(Exception):
-    pass
-
-
-class _OutOfBudget(BaseException):
-    pass
-
-
 def shrink(generator: Generator, fails: Callable[[Inputs], bool], budget: int) -> Inputs | None:
-    """The smallest failing case that Hypothesis finds in `budget` tries."""
+    """Return the smallest failing case that Hypothesis finds in `budget` tries, or None."""
     failing: list[Inputs] = []
     tries = 0
 
@@ -127,7 +116,23 @@ def shrink(generator: Generator, fails: Callable[[Inputs], bool], budget: int) -
 
 
 def complexity(inputs: Inputs) -> tuple[int, float]:
+    """Return a key that sorts cases by how many entries they have, and then by their size."""
     return summary.entries(inputs), float(np.nansum(np.abs(summary.numbers_in(inputs))))
+
+
+class _Counterexample(Exception):
+    pass
+
+
+class _OutOfBudget(BaseException):
+    pass
+
+
+def _is_near_copy(picks: list[int], previous: list[int]) -> bool:
+    """Say whether at least three quarters of a case's choices are those of the one before."""
+    if len(picks) != len(previous):
+        return False
+    return sum(a == b for a, b in zip(picks, previous, strict=True)) >= 0.75 * len(picks)
 
 
 def _drawn(generator: Generator, draw: Draw) -> Inputs:
@@ -141,6 +146,7 @@ def _drawn(generator: Generator, draw: Draw) -> Inputs:
 
 
 def _explore(generator: Generator, test: Callable[[Inputs], None], count: int, seed: str) -> None:
+    """Have Hypothesis draw up to `count` cases, pass each to `test`, and shrink one that raises."""
     import hypothesis
     from hypothesis import configuration, strategies
 

@@ -1,6 +1,6 @@
 """`expect`, with which a rule states what a value or some random draws should be.
 
-Both bounds hold for any number of draws: neither rests on a normal approximation.
+The two tests of random draws hold for any number of them: neither assumes a normal distribution.
 """
 
 import math
@@ -31,9 +31,154 @@ from grader.values.scale import Scales, atol_in_a_rule
 from grader.values.show import entry_name, in_words, number, show
 
 FALSE_ALARM = 1e-9  # for one test
-# Of the rule that is running. Both go by the name that it gives each value.
+# These two belong to the rule that is running, and go by the name that it gives each value.
 _scales: ContextVar[Scales | None] = ContextVar("scales", default=None)
 _noted: ContextVar[dict[str, list[Any]] | None] = ContextVar("noted", default=None)
+
+
+def expect(
+    what: str,
+    actual: Any,
+    *,
+    equals: Any = None,
+    at_least: ArrayLike | None = None,
+    at_most: ArrayLike | None = None,
+    rtol: float = RTOL,
+    atol: float | None = None,
+    up_to: str | Sequence[str] = (),
+    mean: ArrayLike | None = None,
+    follows: Any = None,
+) -> None:
+    """Fail the check unless every entry of `actual` is as stated. `what` names it for students.
+
+    With `mean` or `follows`, `actual` holds independent random draws. Right ones fail with a
+    chance below one in a billion.
+    """
+    if not isinstance(what, str):
+        raise AuthorError(
+            'expect() takes a name for the value first: expect("the cost", J, equals=0)'
+        )
+    if equals is at_least is at_most is mean is follows is None:
+        raise AuthorError("expect() needs equals, at_least, at_most, mean or follows")
+    if atol is None:
+        atol = _default_atol(what, actual)
+    if equals is not None:
+        _equal(what, actual, equals, Comparison(rtol, atol, checked_up_to(up_to)))
+    if at_least is not None:
+        value, limit = _numbers(what, actual), np.asarray(at_least, float)
+        _within(what, value, np.minimum(value, limit), limit, "too_low", Comparison(rtol, atol))
+    if at_most is not None:
+        value, limit = _numbers(what, actual), np.asarray(at_most, float)
+        _within(what, value, np.maximum(value, limit), limit, "too_high", Comparison(rtol, atol))
+    if mean is not None:
+        is_boolean = np.asarray(actual).dtype == bool
+        if not is_boolean and (at_least is None or at_most is None):
+            raise AuthorError(
+                "mean= needs booleans, or the range of one draw as at_least and at_most"
+            )
+        ends = (0, 1) if is_boolean else (at_least, at_most)
+        _expect_mean(what, _numbers(what, actual), mean, *ends)
+    if follows is not None:
+        _expect_distribution(what, _numbers(what, actual), follows)
+
+
+def checked_up_to(up_to: str | Sequence[str]) -> frozenset[str]:
+    """Return an author's `up_to` as a set of names. Raises AuthorError for an unknown one."""
+    names = [up_to] if isinstance(up_to, str) else list(up_to)
+    for name in names:
+        if name not in UP_TO:
+            raise AuthorError(
+                f"up_to cannot be {name!r}. Give any of: {', '.join(map(repr, UP_TO))}"
+            )
+    return frozenset(names)
+
+
+@contextmanager
+def with_scales(scales: Scales) -> Iterator[None]:
+    """Have `expect` use these tolerances for tiny values, inside the `with` block."""
+    token = _scales.set(scales)
+    try:
+        yield
+    finally:
+        _scales.reset(token)
+
+
+@contextmanager
+def noting_values() -> Iterator[dict[str, list[Any]]]:
+    """Collect, by name, the values that `expect` judges with the default tolerance."""
+    values: dict[str, list[Any]] = {}
+    token = _noted.set(values)
+    try:
+        yield values
+    finally:
+        _noted.reset(token)
+
+
+def _default_atol(what: str, actual: Any) -> float:
+    if (noted := _noted.get()) is not None:
+        noted.setdefault(what, []).append(actual)
+    return atol_in_a_rule((_scales.get() or {}).get(what), actual)
+
+
+def _equal(what: str, actual: Any, expected: Any, comparison: Comparison) -> None:
+    """Raise Unmet unless two values agree. Arrays of numbers are broadcast against each other."""
+    value, limit = _plain_numbers(actual), _plain_numbers(expected)
+    is_exact = not (comparison.rtol or comparison.atol)
+    if value is not None and limit is not None and _broadcasts(actual, value, expected, limit):
+        if not (comparison.up_to or (is_exact and value.shape == limit.shape)):
+            return _within(what, value, value, limit, "differs", comparison)
+    elif isinstance(expected, str) and isinstance(actual, np.ndarray):
+        expected = np.full(actual.shape, expected)
+    if found := comparison.first(actual, expected):
+        reason = because("unexpected", what=what, at=found.where, how=found.how)
+        raise Unmet(reason, show(expected), show(actual))
+    return None
+
+
+def _plain_numbers(value: Any) -> Array | None:
+    try:
+        array = np.asarray(unmasked(value))
+    except ValueError:  # Its rows differ in length.
+        return None
+    return array.astype(float) if array.dtype.kind in "fiub" else None
+
+
+def _broadcasts(actual: Any, value: Array, expected: Any, limit: Array) -> bool:
+    """Say whether two arrays may be compared by broadcasting one against the other."""
+    if tables.is_table(actual) and tables.is_table(expected):
+        return False
+    if value.shape == limit.shape or not limit.ndim:
+        return is_finite(limit)
+    # A result whose length was left open must not pass by being short, or empty.
+    is_sequence = isinstance(actual, list | tuple) and isinstance(expected, list | tuple)
+    if is_sequence or (value.ndim and value.size < limit.size):
+        return False
+    try:
+        return bool(np.broadcast(value, limit).size)
+    except ValueError:
+        return False
+
+
+def _numbers(what: str, actual: Any) -> Array:
+    value = _plain_numbers(actual)
+    if value is None and (value := as_array(actual)) is None:
+        how = because("differs_in_kind", expected_text="numbers", actual_text=in_words(actual))
+        raise Unmet(because("unexpected", what=what, how=how), "numbers", show(actual))
+    return value
+
+
+def _within(
+    what: str, value: Array, judged: Array, limit: Array, code: Code, comparison: Comparison
+) -> None:
+    """Raise Unmet, quoting `value`, unless `judged` is within tolerance of `limit`."""
+    if close(judged, limit, comparison.rtol, comparison.atol):
+        return
+    index = worst_entry(excess(judged, limit, comparison.rtol, comparison.atol + 1e-300))
+    theirs, ours = (array[index] for array in np.broadcast_arrays(value, limit))
+    how = because(code, expected=number(ours), actual=number(theirs))
+    reason = because("unexpected", what=what, entry=entry_name("", index) if index else "", how=how)
+    bound = {"too_low": "at least ", "too_high": "at most "}.get(code, "")
+    raise Unmet(reason, bound + show(limit), show(value))
 
 
 def _expect_mean(what: str, draws: Array, mean: Any, low: Any, high: Any) -> None:
@@ -41,14 +186,14 @@ def _expect_mean(what: str, draws: Array, mean: Any, low: Any, high: Any) -> Non
 
     A `mean` with a shape is that of the draws' last axes.
     """
-    mean, low, high = (np.asarray(one, float) for one in (mean, low, high))
+    mean, low, high = (np.asarray(value, float) for value in (mean, low, high))
     if np.any((mean < low) | (mean > high) | (low >= high)):
         raise AuthorError("mean must lie between at_least and at_most")
     if draws.shape[draws.ndim - mean.ndim :] != mean.shape or not draws.size:
         raise _too_few(what, 0)
     draws = draws.reshape(-1, *mean.shape)
     count, found = len(draws), draws.mean(axis=0)
-    share, stated = (np.clip((one - low) / (high - low), 0, 1) for one in (found, mean))
+    share, stated = (np.clip((value - low) / (high - low), 0, 1) for value in (found, mean))
     most = math.log(2 * mean.size / FALSE_ALARM) / count
     furthest = np.maximum(_divergence(0 * stated, stated), _divergence(0 * stated + 1, stated))
     if np.all(furthest <= most):
@@ -101,6 +246,7 @@ def _expect_distribution(what: str, draws: Array, distribution: Any) -> None:
 def _unlikely(
     code: Code, draws: Array, count: int, expected: str, actual: str, **data: Datum
 ) -> Unmet:
+    """Make the failure for random draws that are too far from what was stated."""
     all_same = bool(np.all(draws == draws[0]))
     data |= {"expected": expected, "actual": actual, "draws": count}
     reason = because(code, **data, all_same=all_same, varied=not all_same)
@@ -108,7 +254,7 @@ def _unlikely(
 
 
 def _divergence(found: Array, stated: Array) -> Array:
-    """Kullback and Leibler's, between two coins."""
+    """Return the Kullback–Leibler divergence of two coins with these chances of heads."""
     with np.errstate(all="ignore"):
         heads = np.where(found == 0, 0, found * np.log(found / stated))
         tails = np.where(found == 1, 0, (1 - found) * np.log((1 - found) / (1 - stated)))
@@ -119,145 +265,3 @@ def _divergence(found: Array, stated: Array) -> Array:
 def _too_few(what: str, count: int) -> Unmet:
     """Make the failure of a test that has too few draws ever to fail, which warns its author."""
     return Unmet(because("too_few_draws", what=what, draws=count), "more draws", str(count))
-
-
-def freedoms(up_to: str | Sequence[str]) -> frozenset[str]:
-    names = [up_to] if isinstance(up_to, str) else list(up_to)
-    for name in names:
-        if name not in UP_TO:
-            raise AuthorError(
-                f"up_to cannot be {name!r}. Give any of: {', '.join(map(repr, UP_TO))}"
-            )
-    return frozenset(names)
-
-
-def expect(
-    what: str,
-    actual: Any,
-    *,
-    equals: Any = None,
-    at_least: ArrayLike | None = None,
-    at_most: ArrayLike | None = None,
-    rtol: float = RTOL,
-    atol: float | None = None,
-    up_to: str | Sequence[str] = (),
-    mean: ArrayLike | None = None,
-    follows: Any = None,
-) -> None:
-    """Fail the check unless every entry of `actual` is as stated. `what` names it for students.
-
-    With `mean` or `follows`, `actual` holds independent random draws. Right ones fail with a
-    chance below one in a billion.
-    """
-    if not isinstance(what, str):
-        raise AuthorError(
-            'expect() takes a name for the value first: expect("the cost", J, equals=0)'
-        )
-    if equals is at_least is at_most is mean is follows is None:
-        raise AuthorError("expect() needs equals, at_least, at_most, mean or follows")
-    if atol is None:
-        atol = _default_atol(what, actual)
-    if equals is not None:
-        _equal(what, actual, equals, Comparison(rtol, atol, freedoms(up_to)))
-    if at_least is not None:
-        value, limit = _numbers(what, actual), np.asarray(at_least, float)
-        _within(what, value, np.minimum(value, limit), limit, "too_low", Comparison(rtol, atol))
-    if at_most is not None:
-        value, limit = _numbers(what, actual), np.asarray(at_most, float)
-        _within(what, value, np.maximum(value, limit), limit, "too_high", Comparison(rtol, atol))
-    if mean is not None:
-        is_boolean = np.asarray(actual).dtype == bool
-        if not is_boolean and (at_least is None or at_most is None):
-            raise AuthorError(
-                "mean= needs booleans, or the range of one draw as at_least and at_most"
-            )
-        ends = (0, 1) if is_boolean else (at_least, at_most)
-        _expect_mean(what, _numbers(what, actual), mean, *ends)
-    if follows is not None:
-        _expect_distribution(what, _numbers(what, actual), follows)
-
-
-@contextmanager
-def with_scales(scales: Scales) -> Iterator[None]:
-    """Have `expect` take its default tolerances from these scales."""
-    token = _scales.set(scales)
-    try:
-        yield
-    finally:
-        _scales.reset(token)
-
-
-@contextmanager
-def noting_values() -> Iterator[dict[str, list[Any]]]:
-    """Collect the values that `expect` judges with the default tolerance."""
-    values: dict[str, list[Any]] = {}
-    token = _noted.set(values)
-    try:
-        yield values
-    finally:
-        _noted.reset(token)
-
-
-def _default_atol(what: str, actual: Any) -> float:
-    if (noted := _noted.get()) is not None:
-        noted.setdefault(what, []).append(actual)
-    return atol_in_a_rule((_scales.get() or {}).get(what), actual)
-
-
-def _equal(what: str, actual: Any, expected: Any, comparison: Comparison) -> None:
-    """Numbers are broadcast against each other. All else is compared by what it holds."""
-    value, limit = _plain_numbers(actual), _plain_numbers(expected)
-    is_exact = not (comparison.rtol or comparison.atol)
-    if value is not None and limit is not None and _broadcasts(actual, value, expected, limit):
-        if not (comparison.up_to or (is_exact and value.shape == limit.shape)):
-            return _within(what, value, value, limit, "differs", comparison)
-    elif isinstance(expected, str) and isinstance(actual, np.ndarray):
-        expected = np.full(actual.shape, expected)
-    if found := comparison.first(actual, expected):
-        reason = because("unexpected", what=what, at=found.where, how=found.how)
-        raise Unmet(reason, show(expected), show(actual))
-    return None
-
-
-def _plain_numbers(value: Any) -> Array | None:
-    try:
-        array = np.asarray(unmasked(value))
-    except ValueError:  # Its rows differ in length.
-        return None
-    return array.astype(float) if array.dtype.kind in "fiub" else None
-
-
-def _broadcasts(actual: Any, value: Array, expected: Any, limit: Array) -> bool:
-    if tables.is_table(actual) and tables.is_table(expected):
-        return False
-    if value.shape == limit.shape or not limit.ndim:
-        return is_finite(limit)
-    # A result whose length was left open must not pass by being short, or empty.
-    is_sequence = isinstance(actual, list | tuple) and isinstance(expected, list | tuple)
-    if is_sequence or (value.ndim and value.size < limit.size):
-        return False
-    try:
-        return bool(np.broadcast(value, limit).size)
-    except ValueError:
-        return False
-
-
-def _numbers(what: str, actual: Any) -> Array:
-    value = _plain_numbers(actual)
-    if value is None and (value := as_array(actual)) is None:
-        how = because("differs_in_kind", expected_text="numbers", actual_text=in_words(actual))
-        raise Unmet(because("unexpected", what=what, how=how), "numbers", show(actual))
-    return value
-
-
-def _within(
-    what: str, value: Array, judged: Array, limit: Array, code: Code, comparison: Comparison
-) -> None:
-    if close(judged, limit, comparison.rtol, comparison.atol):
-        return
-    index = worst_entry(excess(judged, limit, comparison.rtol, comparison.atol + 1e-300))
-    theirs, ours = (array[index] for array in np.broadcast_arrays(value, limit))
-    how = because(code, expected=number(ours), actual=number(theirs))
-    reason = because("unexpected", what=what, entry=entry_name("", index) if index else "", how=how)
-    bound = {"too_low": "at least ", "too_high": "at most "}.get(code, "")
-    raise Unmet(reason, bound + show(limit), show(value))

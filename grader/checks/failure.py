@@ -1,4 +1,4 @@
-"""The ways in which a check learns that a function has not passed on a case."""
+"""The exceptions and the record that say why a function did not pass on a case."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,7 @@ from grader.runner.protocol import Raised
 
 @dataclass(eq=False)
 class CallFault(Exception):
-    """A call gave no answer that can be judged."""
+    """A call gave no result to judge: it raised, broke a limit, or returned the wrong shape."""
 
     reason: Reason
     status: Status = "failed"
@@ -46,7 +46,7 @@ class Unmet(AssertionError):
 
 @dataclass(frozen=True)
 class Failure:
-    """A case on which a check did not pass, by a wrong result or by a `fault`."""
+    """A case on which a check did not pass, through a wrong result or a call's `fault`."""
 
     case: Case
     reason: Reason
@@ -57,5 +57,5 @@ class Failure:
 
     @classmethod
     def of(cls, fault: CallFault, case: Case | None = None) -> "Failure":
-        """Make the failure that a fault causes."""
+        """Make the failure for a case on which a call gave no result that can be judged."""
         return cls(case or Case(), fault.reason, fault=fault)

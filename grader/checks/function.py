@@ -1,4 +1,4 @@
-"""The `f` that an author's rule is handed."""
+"""The `f` through which an author's rule calls a student's function."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -9,8 +9,8 @@ import numpy as np
 
 from grader.checks.case import ATTRIBUTE, Case, FrozenCase, copy_of
 from grader.checks.failure import CallFault, Unmet
-from grader.checks.instance import Instance, Workbench, as_returned, instances_in
-from grader.checks.proxy import Answer, FunctionProxy
+from grader.checks.instance import Instance, ObjectStore, as_returned, instances_in
+from grader.checks.proxy import FunctionProxy, Results
 from grader.checks.signature import Signature
 from grader.errors import AuthorError, GraderFault
 from grader.reason import because
@@ -22,44 +22,49 @@ _NEVER_MEANT = ("NotImplementedError", "NameError", "SyntaxError")
 
 
 class Declared(Protocol):
+    """A task, as far as this module needs one. `task.py` imports this module."""
+
     @property
     def signature(self) -> Signature: ...
 
 
 class _Calls(msgspec.Struct):
-    """What one run of a rule has asked for so far."""
+    """The calls that one run of a rule has made so far, and the objects that it holds."""
 
     own: FunctionProxy
     made: dict[tuple[str, bytes], int] = {}  # how often
-    workbenches: dict[str, Workbench] = {}  # by task
+    stores: dict[str, ObjectStore] = {}  # by task
     # Whether the rule has been handed more than arrays of known shapes.
     has_open_results: bool = False
     cases: list[Case] = []  # with which its own task was called
     latest_result: Any = None
 
     def as_used(self, case: Case) -> Case:
-        """With each input that all of the calls changed to one and the same value."""
+        """Return the case, with any change that the rule made to it in all of its calls."""
         values = dict(vars(case))
-        for name, value in vars(self.cases[0]).items() if self.cases else ():
+        first = self.cases[0] if self.cases else Case()
+        for name, value in vars(first).items():
             is_shared = all(vars(other).get(name) is value for other in self.cases)
             if is_shared and not instances_in(Case(value=value)):
                 values[name] = value
         return Case(**values)
 
-    def workbench(self, signature: Signature) -> Workbench:
+    def store(self, signature: Signature) -> ObjectStore:
+        """Return the store for the objects of the worker that runs this task."""
         self.has_open_results = True
-        name = self.own.signature.name if self.own.signature.reaches(signature) else signature.name
-        if name not in self.workbenches:
-            is_own = name == self.own.signature.name
+        is_own = self.own.signature.reaches(signature)
+        name = self.own.signature.name if is_own else signature.name
+        if name not in self.stores:
             proxy = self.own if is_own else self.own.other(name, "as_written")
-            self.workbenches[name] = Workbench(proxy)
-        return self.workbenches[name]
+            self.stores[name] = ObjectStore(proxy)
+        return self.stores[name]
 
 
 class Function:
-    """Call it with a case, changes to a case, or both: `f(case, lambda_=0)`.
+    """A student's function, as an author's rule calls it.
 
-    Results come back as they were declared. Anything else fails the check.
+    Call it with a case, changes to a case, or both: `f(case, lambda_=0)`. Results come back in
+    their declared shapes and types, and any other result fails the check.
     """
 
     def __init__(self, proxy: FunctionProxy, calls: _Calls | None = None) -> None:
@@ -72,9 +77,9 @@ class Function:
 
     def _call(self, case: Case) -> Any:
         signature, calls = self._signature, self._calls
-        if signature.kept or (calls.workbenches and instances_in(case)):
-            answer = calls.workbench(signature).call(signature, case)
-            calls.latest_result = None if isinstance(answer, Answer | Instance) else answer
+        if signature.kept or (calls.stores and instances_in(case)):
+            answer = calls.store(signature).call(signature, case)
+            calls.latest_result = None if isinstance(answer, Results | Instance) else answer
             return answer
         call = self._proxy.encode(case)
         repeat = calls.made.get((signature.name, call), 0)
@@ -99,7 +104,10 @@ class Function:
         return as_returned(signature, result)
 
     def each(self, case: Case, /, **changes: Iterable[Any]) -> list[Any]:
-        """`f.each(case, x=xs)` is `[f(case, x=x) for x in xs]`, with the calls sent together."""
+        """Call the function once for each of several values, sending the calls together.
+
+        `f.each(case, x=xs)` gives the same as `[f(case, x=x) for x in xs]`.
+        """
         columns = [list(values) for values in changes.values()]
         if len(set(map(len, columns))) != 1:
             raise AuthorError(
@@ -107,15 +115,15 @@ class Function:
             )
         rows = [dict(zip(changes, row, strict=True)) for row in zip(*columns, strict=True)]
         cases = [FrozenCase(**vars(self._changed(case, row))) for row in rows]
-        if not (self._signature.kept or self._calls.workbenches):
-            self._proxy.outcomes(cases)  # They are then remembered.
+        if not (self._signature.kept or self._calls.stores):
+            self._proxy.outcomes(cases)  # Their outcomes are then cached.
         return list(map(self._call, cases))
 
     def using(self, task: Declared, *, as_written: bool = False) -> "Function":
-        """The student's function for an earlier task.
+        """Return the student's function for an earlier task, for the rule to call.
 
-        If that one is faulty, the key supplies what the reference answered, so that the fault is
-        not paid for twice. Where the calls depend on the student's results, pass `as_written`.
+        If that function is faulty, the key supplies what the reference answered, so that the fault
+        is not paid for twice. Where the calls depend on the student's results, pass `as_written`.
         """
         if not hasattr(task, "signature"):
             raise AuthorError("f.using takes a task, which is what ex.task(…) returned")
@@ -123,19 +131,19 @@ class Function:
         return Function(proxy, self._calls)
 
     def instance(self, case: Case | None = None, /, **changes: Any) -> Instance:
-        """A new instance of the task's class, on which the methods in `after` have been called."""
+        """Make a new instance of the task's class, and call the methods in `after` on it."""
         if self._signature.owner is None:
             raise AuthorError(
                 f"{self._signature.name} is no class or method. Write f(case) to call it"
             )
-        workbench = self._calls.workbench(self._signature)
-        return workbench.instance(self._signature, self._changed(case, changes))
+        store = self._calls.store(self._signature)
+        return store.instance(self._signature, self._changed(case, changes))
 
     @contextmanager
     def raises(
         self, *exceptions: type[Exception] | str | tuple[type[Exception], ...]
     ) -> Iterator[None]:
-        """`with f.raises(ValueError):` fails the check unless the student's code raises one."""
+        """Fail the check unless the student's code raises one of these inside the `with` block."""
         names = _exception_names(exceptions)
         wanted, theirs = " or ".join(names), "nothing"
         self._calls.cases.clear()  # Only these calls are at fault, if nothing is raised.
@@ -153,7 +161,10 @@ class Function:
         raise Unmet(because("not_raised", expected=wanted, actual=theirs), wanted, theirs)
 
     def minimise(self, over: str, case: Case | None = None, /, **changes: Any) -> Array:
-        """The argument `over` at which SciPy, starting from the case, finds the least cost."""
+        """Return the value of the argument `over` that gives the function's least cost.
+
+        SciPy searches for it, starting from its value in the case.
+        """
         case = self._changed(case, changes)
         position = self._position(over)
         list(self._proxy.answers([case])[0])  # Bad results are better explained from a plain call.
@@ -166,12 +177,15 @@ class Function:
         return best
 
     def lines_run(self, case: Case | None = None, /, **changes: Any) -> int:
-        """How many lines of the student's code one call runs. Loops make it grow."""
+        """Count the lines of the student's code that one call runs. Loops make it grow."""
         count = self._value(self._changed(case, changes), CountLines())
         return count if isinstance(count, int) else 0
 
     def calls_to(self, argument: str, case: Case | None = None, /, **changes: Any) -> list[Any]:
-        """For each time that the student's code calls this argument, a tuple of what it passes."""
+        """List the calls that the student's code makes to the function passed as `argument`.
+
+        Each call is a tuple of the arguments that were passed.
+        """
         self._calls.has_open_results = True
         calls = self._value(self._changed(case, changes), ListCalls(self._position(argument)))
         return calls if isinstance(calls, list) else []
@@ -188,37 +202,26 @@ class Function:
         return outcome.value
 
     def _changed(self, case: Case | None, changes: dict[str, Any], others: Any = ()) -> Case:
+        """Return the case with these changes, after checking that the rule called `f` rightly."""
         if others or not (case is None or isinstance(case, Case)):
-            example = ", ".join(f"{one}=…" for one in self._signature.takes)
+            example = ", ".join(f"{name}=…" for name in self._signature.takes)
             raise AuthorError(f"f takes a case, or names: write f(case) or f({example})")
-        name, inputs = self._signature.name, self._signature.inputs
+        task, inputs = self._signature.name, self._signature.inputs
         given = vars(case) if case else {}
-        for one in changes if case else ():
-            if not (one in given or one in inputs or one.startswith(ATTRIBUTE)):
-                raise AuthorError(f"{name} takes no {one}. It takes {', '.join(inputs)}")
+        for name in changes:
+            if case and not (name in given or name in inputs or name.startswith(ATTRIBUTE)):
+                raise AuthorError(f"{task} takes no {name}. It takes {', '.join(inputs)}")
         changed = Case(**given | changes)
         if self._signature is self._calls.own.signature:
             self._calls.cases.append(changed)
         return changed
 
 
-def _exception_names(given: Any) -> list[str]:
-    if given and isinstance(given, tuple):
-        return [name for one in given for name in _exception_names(one)]
-    if isinstance(given, str) and given.isidentifier():
-        return [given]
-    if not (isinstance(given, type) and issubclass(given, Exception)):
-        raise AuthorError(
-            "f.raises takes a class of exception, or the name of one that the stub defines: "
-            '`with f.raises(ValueError):` or `with f.raises("NotFitted"):`'
-        )
-    return [given.__name__]
-
-
 def apply(rule: Callable[[Function, Case], Any], proxy: FunctionProxy, case: Case) -> Any:
-    """A rule that works on the reference's results, and breaks on these, has met wrong ones.
+    """Run an author's rule on the function behind `proxy`, and return what the rule returns.
 
-    That can be so only where a declaration leaves something open, such as a table's columns.
+    A rule may break on a result whose declaration leaves something open, such as a table's columns.
+    It works on the reference's results, so that counts as the student's fault.
     """
     calls = _Calls(proxy)
     try:
@@ -234,3 +237,19 @@ def apply(rule: Callable[[Function, Case], Any], proxy: FunctionProxy, case: Cas
         summary = f"{type(error).__name__}: {error}".splitlines()[0][:200]
         reason = because("unfit_for_rule", error_text=summary)
         raise proxy.fault(reason, got=calls.latest_result) from error
+
+
+def _exception_names(given: Any) -> list[str]:
+    if given and isinstance(given, tuple):
+        names = []
+        for exception in given:
+            names += _exception_names(exception)
+        return names
+    if isinstance(given, str) and given.isidentifier():
+        return [given]
+    if not (isinstance(given, type) and issubclass(given, Exception)):
+        raise AuthorError(
+            "f.raises takes a class of exception, or the name of one that the stub defines: "
+            '`with f.raises(ValueError):` or `with f.raises("NotFitted"):`'
+        )
+    return [given.__name__]

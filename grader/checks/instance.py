@@ -1,4 +1,4 @@
-"""Objects that stay in the worker, and the calls that make and use them."""
+"""Lets an author's rule use a student's object, which stays in the worker."""
 
 import inspect
 import itertools
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from grader.checks.case import Case
-from grader.checks.proxy import Answer, FunctionProxy, encode_arguments, step_for
+from grader.checks.proxy import FunctionProxy, Results, encode_arguments, step_for
 from grader.checks.signature import Signature
 from grader.errors import AuthorError
 from grader.runner import protocol
@@ -20,7 +20,10 @@ from grader.values.special import Handle, Opaque
 
 
 class Instance:
-    """A student's object. Call its methods, read and set its attributes, or pass it back."""
+    """A student's object, as an author's rule sees it.
+
+    The rule may call its methods, read and set its attributes, or pass it to the student's code.
+    """
 
     _object: "KeptObject"
 
@@ -52,39 +55,45 @@ class Instance:
         return True
 
 
-class Workbench:
-    """One worker's objects, for one run of a rule. These calls are never answered from memory."""
+class ObjectStore:
+    """The objects that one run of a rule has in one worker, and the calls that make them.
+
+    These calls are never answered from a cache.
+    """
 
     def __init__(self, proxy: FunctionProxy) -> None:
         self.proxy = proxy
         self.numbers = itertools.count(1)
 
     def proxy_for(self, signature: Signature) -> FunctionProxy:
+        """Return a proxy for a task whose code is loaded in the same worker."""
         if signature.name == self.proxy.signature.name:
             return self.proxy
         return replace(self.proxy, signature=signature, constant=frozenset())
 
     def call(self, signature: Signature, case: Case) -> Any:
-        planner = self.proxy_for(signature).prepared(self.handle(case), self.numbers)
-        planner.call(signature)
-        return self.results(signature, case, planner.steps, continues=bool(instances_in(case)))
+        """Call a task on a case, and return its results. Objects among them stay in the worker."""
+        builder = self.proxy_for(signature).prepared(self.with_handles(case), self.numbers)
+        builder.call(signature)
+        return self.results(signature, case, builder.steps, continues=bool(instances_in(case)))
 
     def instance(self, signature: Signature, case: Case) -> Instance:
-        """As the method is to find it; for a class, just as it is made."""
+        """Make an instance of a task's class, in the state in which the task's method finds it."""
         proxy = self.proxy_for(signature)
-        planner = proxy.prepared(self.handle(case), self.numbers)
+        builder = proxy.prepared(self.with_handles(case), self.numbers)
         if not signature.method:
-            planner.call(signature)
-            planner.set_attributes(signature)
-        kept = KeptObject(self, planner.instances[signature.owner], signature.constructor, case)
+            builder.call(signature)
+            builder.set_attributes(signature)
+        kept = KeptObject(self, builder.instances[signature.owner], signature.constructor, case)
         # So that every step above counts as preparation, and nothing of theirs is sent.
         last = kept.planned(["__class__"], operation="get")
-        proxy.refuse_if_raised(self.send([*planner.steps, last], bool(instances_in(case))))
+        proxy.refuse_if_raised(self.send([*builder.steps, last], bool(instances_in(case))))
         return kept.instance
 
     def results(
         self, signature: Signature, case: Case, steps: list[PlanStep], *, continues: bool
     ) -> Any:
+        """Run these steps, and return the results of the last, with an Instance for each object."""
         proxy, outcome = self.proxy_for(signature), self.send(steps, continues)
         proxy.refuse_if_raised(outcome)
 
@@ -98,17 +107,23 @@ class Workbench:
         return as_returned(signature, result)
 
     def send(self, steps: list[PlanStep], continues: bool) -> Outcome:
-        """An object may have seeded the global generators itself, and `continues` respects that."""
+        """Run these steps, and return the outcome.
+
+        With `continues`, the global generators are not seeded again, since an object may have
+        seeded them itself.
+        """
         call = protocol.encode(Plan(tuple(steps), seed="none" if continues else "own"))
         return self.proxy.send([call], Keep())[0]
 
-    def handle(self, case: Case) -> Case:
+    def with_handles(self, case: Case) -> Case:
+        """Return a copy of the case, with a handle in place of each Instance."""
         return Case(**tree.mapped(vars(case), self.as_handle))
 
     def as_handle(self, value: Any) -> Any:
+        """Return the handle of an Instance, and any other value as it is."""
         if not isinstance(value, Instance):
             return value
-        if value._object.workbench is not self:
+        if value._object.store is not self:
             raise AuthorError(
                 "that object was made in another task's worker. Declare this task with `after=` "
                 "the one that makes it"
@@ -117,16 +132,19 @@ class Workbench:
 
 
 class KeptObject:
-    """Methods and attributes that its class `declared` are checked as they are declared."""
+    """Sends the operations on one Instance to its worker.
+
+    The methods and attributes of a `declared` class are checked against their declarations.
+    """
 
     def __init__(
         self,
-        workbench: Workbench,
+        store: ObjectStore,
         handle: Handle,
         declared: Signature | None = None,
         case: Case | None = None,
     ) -> None:
-        self.workbench = workbench
+        self.store = store
         self.handle = handle
         self.instance = Instance(self)
         self._methods = declared.methods if declared else {}
@@ -135,70 +153,81 @@ class KeptObject:
         self._generators: dict[np.random.Generator | np.random.RandomState, Handle] = {}
 
     def get(self, name: str) -> Any:
+        """Return the object's attribute or method of this name."""
         if name in self._methods:
             return partial(self.call, name)
         value = self.step([name], operation="get")
         for setter in self._setters:
             if name in setter.sets and value is not None:
                 kind = setter.kind(name, self._case)
-                return self.workbench.proxy_for(setter).fit(name, value, kind)
+                return self.store.proxy_for(setter).fit(name, value, kind)
         return value
 
     def call(self, name: str, /, *arguments: Any, **named: Any) -> Any:
+        """Call one of the object's methods, and return its result."""
         signature = self._methods.get(name)
         given = _as_declared(signature, arguments, named) if signature else None
         if signature is None or given is None:
-            method = signature.method if signature else () if name == "__call__" else (name,)
+            method: tuple[str, ...] = (name,)
+            if signature:
+                method = signature.method
+            elif name == "__call__":
+                method = ()
             return self.step([*arguments, *named.values()], method=method, keywords=tuple(named))
         self._case = Case(**vars(self._case) | dict(zip(signature.takes, given, strict=True)))
         if not signature.returns:  # It is called for its effect, and may well return `self`.
             return self.step(given, method=signature.method, keywords=signature.keywords)
         given = tree.mapped(given, self._as_handle)
-        step = step_for(signature, next(self.workbench.numbers), given, self.handle)
-        return self.workbench.results(signature, self._case, [step], continues=True)
+        step = step_for(signature, next(self.store.numbers), given, self.handle)
+        return self.store.results(signature, self._case, [step], continues=True)
 
     def planned(self, arguments: list[Any], **details: Any) -> PlanStep:
+        """Make a step that operates on this object. `details` are fields of PlanStep."""
         encoded = encode_arguments("an object", tree.mapped(arguments, self._as_handle))
         on = self.handle.step, self.handle.index
-        return PlanStep(next(self.workbench.numbers), "", encoded, on=on, **details)
+        return PlanStep(next(self.store.numbers), "", encoded, on=on, **details)
 
     def _as_handle(self, value: Any) -> Any:
-        """A generator stays with the object, so that it moves on from one call to the next."""
+        """Return a handle for an Instance or a random generator, and other values as they are.
+
+        A generator is kept in the worker, so that it moves on from one call to the next.
+        """
         if not isinstance(value, np.random.Generator | np.random.RandomState):
-            return self.workbench.as_handle(value)
+            return self.store.as_handle(value)
         if value not in self._generators:
-            number, encoded = next(self.workbench.numbers), encode_arguments("an object", [value])
-            self.workbench.send([PlanStep(number, "", encoded, operation="keep")], continues=True)
+            number, encoded = next(self.store.numbers), encode_arguments("an object", [value])
+            self.store.send([PlanStep(number, "", encoded, operation="keep")], continues=True)
             self._generators[value] = Handle(number)
         return self._generators[value]
 
     def step(self, arguments: list[Any], **details: Any) -> Any:
-        """What is not data comes back as another Instance."""
+        """Run one operation on the object, and return its result, as an Instance if not data."""
         step = self.planned(arguments, **details)
-        outcome = self.workbench.send([step], continues=True)
-        self.workbench.proxy.refuse_if_raised(outcome)
+        outcome = self.store.send([step], continues=True)
+        self.store.proxy.refuse_if_raised(outcome)
         if not isinstance(outcome.value, Opaque):
             return outcome.value
         if outcome.value.type == protocol.ITSELF:
             return self.instance
-        return KeptObject(self.workbench, Handle(step.number)).instance
+        return KeptObject(self.store, Handle(step.number)).instance
 
 
 def instances_in(case: Case) -> list[Instance]:
+    """List the student's objects among a case's inputs."""
     return [leaf for _, leaf in tree.leaves(vars(case)) if isinstance(leaf, Instance)]
 
 
 def as_returned(signature: Signature, result: Callable[[str], Any]) -> Any:
-    """A task's only result stands by itself."""
+    """Return a task's only result by itself, or else an object that holds all of its results."""
     if len(signature.returns) == 1 and not signature.sets:
         return result(signature.returned[0])
-    return Answer(signature, result)
+    return Results(signature, result)
 
 
 def _as_declared(
     signature: Signature, arguments: tuple[Any, ...], named: dict[str, Any]
 ) -> list[Any] | None:
-    """None for a call with fewer arguments than are declared, or with others."""
+    """List a call's arguments in the declared order, or return None if they are not those."""
     kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
     declared = inspect.Signature([inspect.Parameter(name, kind) for name in signature.parameters])
     try:

@@ -27,7 +27,7 @@ _DAMAGE = (OSError, EOFError, zlib.error, msgspec.DecodeError)
 
 
 class FrozenCases(msgspec.Struct, dict=True):
-    """One check's frozen cases."""
+    """The cases that a key holds for one check, with what the reference did on them."""
 
     inputs: list[dict[str, Any]]
     expected: list[list[Any]]  # for each case, the answers accepted
@@ -44,20 +44,22 @@ class FrozenCases(msgspec.Struct, dict=True):
 
     @cached_property
     def scales_in_force(self) -> Scales:
+        """The tolerances for tiny answers: those recorded, or else an estimate."""
         return estimated(self.expected, self.inputs) if self.scales is UNSET else self.scales
 
     @cached_property
     def answers(self) -> list[Expected]:
-        """Give `expected`, with the scales."""
+        """The answers that each case accepts, with the tolerances for tiny ones attached."""
         return [Expected(answers, self.scales_in_force) for answers in self.expected]
 
     @cached_property
     def cases(self) -> list[Case]:
+        """The inputs, as Case objects."""
         return [FrozenCase(**inputs) for inputs in self.inputs]
 
     @cached_property
     def passed(self) -> set[Hashable]:
-        """The answers that have passed on them, in this process."""
+        """The sets of answers that have already passed this check, in this process."""
         return set()
 
 
@@ -65,7 +67,7 @@ Suite = dict[str, FrozenCases]
 
 
 class Seen(msgspec.Struct, array_like=True):
-    """A function's answer to one case: None if it gave none."""
+    """The result that a function gave on one case, with a `value` of None if it gave none."""
 
     value: Any
     well_shaped: bool
@@ -82,6 +84,8 @@ class Symptom(msgspec.Struct, array_like=True):
 
 
 class KnownMistake(msgspec.Struct):
+    """A mistake that the author foresaw: its advice, and the results by which to recognise it."""
+
     name: str
     function: str
     idea: str
@@ -95,11 +99,15 @@ class KnownMistake(msgspec.Struct):
 
 
 class PrivateChecks(msgspec.Struct):
+    """The checks that only a private key has, with their cases."""
+
     files: dict[str, bytes]  # their code and data
     suite: Suite
 
 
 class Key(msgspec.Struct, kw_only=True):
+    """The cases and expected answers of an assignment, and all else that is recorded with them."""
+
     version: int = VERSION
     assignment: str
     recipe: dict[str, str]  # a digest of how each check draws its cases
@@ -114,7 +122,7 @@ class Key(msgspec.Struct, kw_only=True):
 
     @property
     def seeds_each_call(self) -> bool:
-        """Format 1's answers were recorded from one random stream, which ran on between calls."""
+        """Whether every call gets its own random seed. In format 1, one stream ran through all."""
         return self.version > 1
 
 
@@ -124,6 +132,7 @@ class _Header(msgspec.Struct):
 
 
 def dump(key: Key) -> bytes:
+    """Return the bytes of a key's file."""
     packed = replace(
         key,
         public=_packed(key.public),
@@ -145,8 +154,8 @@ def _packed(suite: Suite) -> Suite:
             inputs=codec.pack(frozen.inputs),
             expected=codec.pack(frozen.expected),
             recordings=[
-                replace(one, value=codec.pack(one.value), left=codec.pack(one.left))
-                for one in frozen.recordings
+                replace(call, value=codec.pack(call.value), left=codec.pack(call.left))
+                for call in frozen.recordings
             ],
         )
         for check, frozen in suite.items()
@@ -154,19 +163,22 @@ def _packed(suite: Suite) -> Suite:
 
 
 def _packed_seen(behaviour: Behaviour | None) -> Any:
-    return behaviour and {
-        part: [Seen(codec.pack(one.value), one.well_shaped) for one in seen]
-        for part, seen in behaviour.items()
-    }
+    if behaviour is None:
+        return None
+    packed = {}
+    for part, results in behaviour.items():
+        packed[part] = [Seen(codec.pack(seen.value), seen.well_shaped) for seen in results]
+    return packed
 
 
-def has_same_public_half(one: Key, other: Key) -> bool:
-    """Whether they set the same public test, with whichever versions they were built."""
-    halves = [replace(key, hidden={}, private=UNSET, versions=UNSET) for key in (one, other)]
+def has_same_public_half(first: Key, second: Key) -> bool:
+    """Say whether two keys are the same, apart from their secret parts and library versions."""
+    halves = [replace(key, hidden={}, private=UNSET, versions=UNSET) for key in (first, second)]
     return dump(halves[0]) == dump(halves[1])
 
 
 def is_private(content: bytes) -> bool:
+    """Say whether these bytes are a key that has hidden cases."""
     try:
         return bool(msgspec.msgpack.decode(gzip.decompress(content), type=_Header).hidden)
     except _DAMAGE:
@@ -174,7 +186,10 @@ def is_private(content: bytes) -> bool:
 
 
 def parse(content: bytes, origin: object, assignment: Assignment, *, current: bool = True) -> Key:
-    """With `current`, the key must cover exactly the assignment's checks."""
+    """Read a key from its bytes. Raises GradeError, naming `origin`, if it cannot be used.
+
+    With `current`, the key must cover exactly the assignment's checks.
+    """
     try:
         data = gzip.decompress(content)
         version = codec.decoder(Versioned).decode(data).version
@@ -202,6 +217,7 @@ def parse(content: bytes, origin: object, assignment: Assignment, *, current: bo
 
 
 def read(assignment: Assignment, path: Path | None = None, *, current: bool = True) -> Key:
+    """Read a key from a file, which by default is the assignment's public key."""
     path = path or assignment.folder / PUBLIC
     try:
         return parse(path.read_bytes(), path, assignment, current=current)

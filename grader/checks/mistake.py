@@ -10,7 +10,9 @@ from grader.errors import AuthorError, GradeError
 
 @dataclass(frozen=True)
 class Mistake:
-    """In `function`, the text `old` becomes `new`; several `new`s are ways of making one mistake.
+    """A mistake that students make, written as an edit to the reference, with its advice.
+
+    In `function`, the text `old` becomes `new`. Several `new`s are ways of making one mistake.
 
     With `between`, `new` holds a `{}` that stands for any number in that range. The result must
     vary along a straight line as that number varies, as it does with a factor or a divisor.
@@ -27,7 +29,7 @@ class Mistake:
     where: str = field(default_factory=authors_line, init=False, repr=False, compare=False)
 
     def sources(self, reference: str) -> list[str]:
-        """The reference with this mistake made, once for each way of making it."""
+        """Return the reference's source with this mistake in it, once for each way of making it."""
         lines = reference.splitlines(keepends=True)
         node = statement_of(ast.parse(reference), self.function)
         body = "".join(lines[node.lineno - 1 : node.end_lineno]) if node else ""
@@ -36,9 +38,7 @@ class Mistake:
                 f"{self.where}: The mistake {self.name} needs `{self.old}` exactly once in the "
                 f"reference's {self.function}, and it is there {body.count(self.old)} times."
             )
-        edits = [self.new] if isinstance(self.new, str) else list(self.new)
-        if self.between:
-            edits = [edit.replace("{}", repr(end)) for edit in edits for end in self.between]
+        edits = self._edits()
         before, after = "".join(lines[: node.lineno - 1]), "".join(lines[node.end_lineno :])
         sources = [before + body.replace(self.old, edit) + after for edit in edits]
         for edit, source in zip(edits, sources, strict=True):
@@ -51,10 +51,23 @@ class Mistake:
                 ) from error
         return sources
 
+    def _edits(self) -> list[str]:
+        """List the texts that replace `old`. With `between`, there is one for each end."""
+        written = [self.new] if isinstance(self.new, str) else list(self.new)
+        if not self.between:
+            return written
+        edits = []
+        for text in written:
+            edits += [text.replace("{}", repr(end)) for end in self.between]
+        return edits
+
 
 @dataclass(frozen=True)
 class Waiver:
-    """A mutant that is a right answer. `line` is its changed line, as `--mutate` prints it."""
+    """Declares that a changed line which `grade validate --mutate` reports is right too.
+
+    `line` is that line, as the command prints it.
+    """
 
     function: str
     _: KW_ONLY

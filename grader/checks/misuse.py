@@ -1,4 +1,4 @@
-"""Puts an author's exception as a file, a line and what to write."""
+"""Explains an error in an author's code: its file and line, and what to write instead."""
 
 import inspect
 import os
@@ -17,13 +17,17 @@ from grader.errors import AuthorError
 
 
 def blame(error: BaseException, *roots: Path, otherwise: str = "") -> str:
-    """An author's slip, with the line of their own code at which it showed."""
+    """Describe an author's exception, with the last line under `roots` that led to it.
+
+    `otherwise` is the place to name if no such line did.
+    """
     places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     message = str(error)
     if isinstance(error, SyntaxError):
         places.append((error.filename or "", error.lineno))
         message = error.msg
-    own = [p for p in places if p[0].startswith(tuple(f"{root}{os.sep}" for root in roots))]
+    folders = tuple(f"{root}{os.sep}" for root in roots)
+    own = [(file, line) for file, line in places if file.startswith(folders)]
     where = "{}, line {}".format(*own[-1]) if own else otherwise
     advice = _keywords_taken(error) or _methods_had(error)
     is_explained = (
@@ -34,7 +38,7 @@ def blame(error: BaseException, *roots: Path, otherwise: str = "") -> str:
 
 
 def _methods_had(error: BaseException) -> str:
-    """For a misspelt method of the API, those that there are."""
+    """Return a sentence that lists the real methods if one of the API's was misspelt, or ""."""
     owner = error.obj if isinstance(error, AttributeError) else None
     if not isinstance(owner, Assignment | Task | Draw | Function):
         return ""
@@ -43,7 +47,7 @@ def _methods_had(error: BaseException) -> str:
 
 
 def _keywords_taken(error: BaseException) -> str:
-    """For a misspelt or missing argument to the API, what that function takes."""
+    """Return a sentence that lists an API function's parameters if it was called wrongly, or ""."""
     called = re.match(r"(?:(\w+)\.)?(\w+)\(\) (got an unexpected|missing|takes)", str(error))
     owners = {"Assignment": Assignment, "Task": Task, "Draw": Draw, "Mistake": Mistake}
     if not (isinstance(error, TypeError) and called):
@@ -52,7 +56,7 @@ def _keywords_taken(error: BaseException) -> str:
     if not inspect.isfunction(function):
         return ""
     written = [
-        f"{name}=" if one.kind is one.KEYWORD_ONLY else name
-        for name, one in inspect.signature(function).parameters.items()
+        f"{name}=" if parameter.kind is parameter.KEYWORD_ONLY else name
+        for name, parameter in inspect.signature(function).parameters.items()
     ]
     return f". It takes: {', '.join(name for name in written if name != 'self')}"

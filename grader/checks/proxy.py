@@ -1,4 +1,7 @@
-"""Calls a worker's function for a check: cases go in, and results of declared kinds come out."""
+"""Calls a function in a worker for a check: cases go in, and checked results come out.
+
+A part is one named result of a task: something that it returns, or sets in place.
+"""
 
 import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -20,78 +23,18 @@ from grader.values import codec, kinds
 from grader.values.arrays import as_array, split
 from grader.values.special import Handle, NotPlain
 
-
-def encode_arguments(task: str, arguments: list[Any]) -> bytes:
-    try:
-        return codec.encode_arguments(arguments)
-    except NotPlain as error:
-        raise AuthorError(f"{task} cannot be passed {error}") from None
-
-
-def step_for(
-    signature: Signature, number: int, arguments: list[Any], on: Handle | None
-) -> PlanStep:
-    positions = {name: position for position, name in enumerate(signature.parameters)}
-    return PlanStep(
-        number,
-        signature.name,
-        encode_arguments(signature.name, arguments),
-        keywords=signature.keywords,
-        on=(on.step, on.index) if on and signature.method else None,
-        method=signature.method,
-        results=len(signature.returns),
-        kept=signature.kept,
-        attributes=tuple(signature.sets) if signature.owner else (),
-        altered=() if signature.owner else tuple((n, positions[n]) for n in signature.sets),
-    )
+# Which version of another task's function a check asks for. "working" is the student's if that
+# is right, and else the reference's.
+Version = Literal["working", "as_written", "reference"]
+Others = Callable[[str, Version, Budget], "FunctionProxy"]
+_PLAIN_CALL = Evaluate()
 
 
-class Planner:
-    """Without `numbers`, steps get negative ones, which no lasting object has."""
+class Results:
+    """The several results of one call, to be read by name or unpacked.
 
-    def __init__(self, values: Mapping[str, Any], numbers: Iterator[int] | None = None) -> None:
-        self.steps: list[PlanStep] = []
-        self.instances: dict[str | None, Handle] = {}  # by class
-        self._values = dict(values)
-        self._given = set(values)
-        self._numbers = numbers or itertools.count(-1, -1)
-
-    def prepare(self, signature: Signature, without: Collection[str] = ()) -> None:
-        for earlier in signature.needed(self._given):
-            if earlier.name in without and earlier.is_replaced_by(self._given):
-                continue
-            self.call(earlier)
-            if earlier.owner and earlier.owner == signature.owner:
-                self.set_attributes(earlier)
-
-    def call(self, signature: Signature) -> None:
-        arguments, number = signature.arguments(self._values), next(self._numbers)
-        step = step_for(signature, number, arguments, self.instances.get(signature.owner))
-        if signature.optional:
-            step = replace(step, keywords=signature.keywords_for(self._values))
-        if signature.is_replaced_by(self._given):
-            step = replace(step, may_fail=True)
-        self.steps.append(step)
-        if signature.owner == signature.name:
-            self.instances[signature.owner] = Handle(number)
-        for index, name in enumerate(signature.returns):
-            if name not in self._given:
-                self._values[name] = Handle(number, index)
-
-    def set_attributes(self, signature: Signature) -> None:
-        """All that the case gives, on a new instance; and again those that a method has set."""
-        on = self.instances[signature.owner]
-        for key, value in self._values.items():
-            name = key.removeprefix(ATTRIBUTE)
-            if name != key and (name in signature.sets or not signature.method):
-                arguments = encode_arguments(signature.name, [name, value])
-                number, place = next(self._numbers), (on.step, on.index)
-                step = PlanStep(number, signature.name, arguments, on=place, operation="set")
-                self.steps.append(replace(step, may_fail=True))  # It may be a property.
-
-
-class Answer:
-    """Several results, by name or unpacked. A bad one fails only the checks that use it."""
+    Each is checked only when it is read, so a bad one fails only the checks that use it.
+    """
 
     def __init__(self, signature: Signature, result: Callable[[str], Any]) -> None:
         self._signature = signature
@@ -115,15 +58,10 @@ class Answer:
         return getattr(self, list(self._signature.returns or self._signature.sets)[index])
 
 
-# Which version of another task's function a check asks for. "working" is the student's if that
-# is right, and else the reference's.
-Version = Literal["working", "as_written", "reference"]
-Others = Callable[[str, Version, Budget], "FunctionProxy"]
-_PLAIN_CALL = Evaluate()
-
-
 @dataclass(frozen=True)
 class FunctionProxy:
+    """Calls one task's function in a worker, and checks its results against their declarations."""
+
     signature: Signature
     remote: Remote
     budget: Budget
@@ -133,26 +71,33 @@ class FunctionProxy:
     common_seed: bool = False  # Every call starts the global generators from the same seed.
 
     def other(self, task: str, version: Version) -> "FunctionProxy":
+        """Return a proxy for another task's function, which shares this one's time budget."""
         return self.others(task, version, self.budget)
 
-    def answers(self, cases: Sequence[Case]) -> list[Answer]:
+    def answers(self, cases: Sequence[Case]) -> list[Results]:
+        """Call the function on each case, and return all the results of each call."""
         return list(map(self.answer, cases, self.outcomes(cases)))
 
     def results(self, part: str, cases: Sequence[Case]) -> list[Any]:
+        """Call the function on each case, and return the result called `part` from each."""
         kind, pairs = self.signature.kind, zip(cases, self.outcomes(cases), strict=True)
         return [self.result(part, kind(part, case), outcome) for case, outcome in pairs]
 
-    def answer(self, case: Case, outcome: Outcome) -> Answer:
+    def answer(self, case: Case, outcome: Outcome) -> Results:
+        """Return the results of a call that has already been made."""
         kind = self.signature.kind
-        return Answer(self.signature, lambda part: self.result(part, kind(part, case), outcome))
+        return Results(self.signature, lambda part: self.result(part, kind(part, case), outcome))
 
     def fault(self, reason: Reason, **details: Any) -> CallFault:
+        """Make a CallFault that is charged to this task's function."""
         return CallFault(reason, task=self.signature.name, **details)
 
     def outcomes(self, cases: Sequence[Case], action: Action = _PLAIN_CALL) -> list[Outcome]:
+        """Call the function on each case, and return the outcomes without checking them."""
         return self.send([self.encode(case) for case in cases], action)
 
     def encode(self, case: Case, repeat: int = 0) -> bytes:
+        """Encode the call for one case. Each `repeat` number gets its own random seed."""
         if repeat or self.common_seed or self.from_reference or type(case) is Case:
             return self._encode(case, repeat)
         return once(case, self.signature, lambda: self._encode(case, 0))
@@ -162,35 +107,40 @@ class FunctionProxy:
         is_plain = signature.is_plain and signature.has_only_shapes(case)
         if is_plain and not (repeat or self.common_seed):
             return encode_arguments(signature.name, signature.arguments(vars(case)))
-        planner = self.prepared(case)
-        planner.call(signature)
+        builder = self.prepared(case)
+        builder.call(signature)
         seed: Any = "common" if self.common_seed else "own"
-        return protocol.encode(protocol.Plan(tuple(planner.steps), repeat, seed, is_plain))
+        return protocol.encode(protocol.Plan(tuple(builder.steps), repeat, seed, is_plain))
 
-    def prepared(self, case: Case, numbers: Iterator[int] | None = None) -> Planner:
-        """With the steps that come before the call. The reference's results mend faulty ones."""
+    def prepared(self, case: Case, numbers: Iterator[int] | None = None) -> "PlanBuilder":
+        """Start a plan with the steps that must come before the call on this case.
+
+        Where an earlier task is faulty, the reference's results are used in place of its own.
+        """
         values = dict(vars(case))
-        for earlier in self.signature.needed(values) if self.from_reference else ():
-            if earlier.name in self.from_reference:
-                with suppress(CallFault):  # The key has no record of this call.
-                    values = self._reference_results(earlier, case) | values
-        planner = Planner(values, numbers)
-        planner.prepare(
-            self.signature, [name for name, is_run in self.from_reference.items() if not is_run]
-        )
-        return planner
+        if self.from_reference:
+            for earlier in self.signature.needed(values):
+                if earlier.name in self.from_reference:
+                    with suppress(CallFault):  # The key has no record of this call.
+                        values = self._reference_results(earlier, case) | values
+        builder = PlanBuilder(values, numbers)
+        not_run = [name for name, is_run in self.from_reference.items() if not is_run]
+        builder.prepare(self.signature, without=not_run)
+        return builder
 
     def _reference_results(self, earlier: Signature, case: Case) -> dict[str, Any]:
+        """Return what the reference's version of an earlier task gives, as inputs for a case."""
         [answer] = self.other(earlier.name, "reference").answers([case])
         values = {}
         for part in earlier.parts:
-            if part in earlier.returns or earlier.owner:
-                values[part if part in earlier.returns else ATTRIBUTE + part] = getattr(
-                    answer, part
-                )
+            if part in earlier.returns:
+                values[part] = getattr(answer, part)
+            elif earlier.owner:
+                values[ATTRIBUTE + part] = getattr(answer, part)
         return values
 
     def send(self, calls: Sequence[bytes], action: Action = _PLAIN_CALL) -> list[Outcome]:
+        """Send encoded calls, and return their outcomes. Raises CallFault if they were stopped."""
         try:
             return self.remote.send(Request(calls, self.budget, action))
         except NotRecorded as missing:
@@ -201,6 +151,7 @@ class FunctionProxy:
             ) from None
 
     def refuse_if_raised(self, outcome: Outcome) -> None:
+        """Raise a CallFault if the call ended in an exception."""
         if outcome.raised is None:
             return
         if any(earlier.name == outcome.raised.earlier for earlier in self.signature.after):
@@ -208,7 +159,7 @@ class FunctionProxy:
         raise self.fault(because("raised"), raised=outcome.raised)
 
     def result(self, part: str, kind: kinds.Kind, outcome: Outcome) -> Any:
-        """One of a call's results. Raises a Fault unless it is fit to be judged."""
+        """Return one result of a call, as declared. Raises CallFault if it cannot be judged."""
         self.refuse_if_raised(outcome)
         value = self._unchecked(part, kind, outcome)
         if part in self.constant:
@@ -219,6 +170,7 @@ class FunctionProxy:
         return value if kind is object else self.fit(part, value, kind)
 
     def _unchecked(self, part: str, kind: kinds.Kind, outcome: Outcome) -> Any:
+        """Pick one result out of an outcome, whatever its shape or type."""
         name, returns = self.signature.name, self.signature.returned
         if part not in returns:
             if part not in outcome.left:
@@ -236,6 +188,7 @@ class FunctionProxy:
         return values[index]
 
     def fit(self, part: str, value: Any, kind: kinds.Kind) -> Any:
+        """Convert a result to its declared shape or type, or raise a CallFault."""
         try:
             return kinds.fit(value, kind, part)
         except kinds.Misfit as misfit:
@@ -244,3 +197,86 @@ class FunctionProxy:
                 # It holds no numbers at all, so the student may have returned something else.
                 reason.data.update(function=signature.name, returns=signature.returned)
             raise self.fault(reason, got=misfit.got, well_shaped=misfit.well_shaped) from None
+
+
+class PlanBuilder:
+    """Builds the steps of a plan: the earlier tasks that a call needs, and then the call.
+
+    Steps take their numbers from `numbers`. Without it they get negative ones, which cannot clash
+    with those of the objects that a rule keeps in the worker.
+    """
+
+    def __init__(self, values: Mapping[str, Any], numbers: Iterator[int] | None = None) -> None:
+        self.steps: list[PlanStep] = []
+        self.instances: dict[str | None, Handle] = {}  # by class
+        self._values = dict(values)
+        self._given = set(values)
+        self._numbers = numbers or itertools.count(-1, -1)
+
+    def prepare(self, signature: Signature, without: Collection[str] = ()) -> None:
+        """Add the calls that must come before this task's.
+
+        Those named in `without` are skipped if the case gives all that they would set.
+        """
+        for earlier in signature.needed(self._given):
+            if earlier.name in without and earlier.is_replaced_by(self._given):
+                continue
+            self.call(earlier)
+            if earlier.owner and earlier.owner == signature.owner:
+                self.set_attributes(earlier)
+
+    def call(self, signature: Signature) -> None:
+        """Add a step that calls a task, and make its results available to later steps."""
+        arguments, number = signature.arguments(self._values), next(self._numbers)
+        step = step_for(signature, number, arguments, self.instances.get(signature.owner))
+        if signature.optional:
+            step = replace(step, keywords=signature.keywords_for(self._values))
+        if signature.is_replaced_by(self._given):
+            step = replace(step, may_fail=True)
+        self.steps.append(step)
+        if signature.owner == signature.name:
+            self.instances[signature.owner] = Handle(number)
+        for index, name in enumerate(signature.returns):
+            if name not in self._given:
+                self._values[name] = Handle(number, index)
+
+    def set_attributes(self, signature: Signature) -> None:
+        """Add steps that put the case's `self.…` inputs on the instance.
+
+        A new instance gets all of them. After a method, only those that it sets are put back.
+        """
+        on = self.instances[signature.owner]
+        for key, value in self._values.items():
+            name = key.removeprefix(ATTRIBUTE)
+            if name != key and (name in signature.sets or not signature.method):
+                arguments = encode_arguments(signature.name, [name, value])
+                number, place = next(self._numbers), (on.step, on.index)
+                step = PlanStep(number, signature.name, arguments, on=place, operation="set")
+                self.steps.append(replace(step, may_fail=True))  # It may be a property.
+
+
+def encode_arguments(task: str, arguments: list[Any]) -> bytes:
+    """Encode a call's arguments. Raises AuthorError if one cannot be sent to a worker."""
+    try:
+        return codec.encode_arguments(arguments)
+    except NotPlain as error:
+        raise AuthorError(f"{task} cannot be passed {error}") from None
+
+
+def step_for(
+    signature: Signature, number: int, arguments: list[Any], on: Handle | None
+) -> PlanStep:
+    """Make the step of a plan that calls a task's function, or its method `on` an object."""
+    positions = {name: position for position, name in enumerate(signature.parameters)}
+    return PlanStep(
+        number,
+        signature.name,
+        encode_arguments(signature.name, arguments),
+        keywords=signature.keywords,
+        on=(on.step, on.index) if on and signature.method else None,
+        method=signature.method,
+        results=len(signature.returns),
+        kept=signature.kept,
+        attributes=tuple(signature.sets) if signature.owner else (),
+        altered=() if signature.owner else tuple((n, positions[n]) for n in signature.sets),
+    )

@@ -17,6 +17,8 @@ KINDS = (
 
 @dataclass(frozen=True, eq=False)
 class Signature:
+    """How a task's function is called, and the shape or type of each of its results."""
+
     name: str
     parameters: Sequence[str]
     takes: Sequence[str]  # for each parameter, its name in a case
@@ -25,56 +27,64 @@ class Signature:
     keywords: tuple[str, ...] = ()  # the last parameters, which are passed by name
     after: tuple["Signature", ...] = ()  # in order, with all that those come after
     owner: str | None = None  # the class, of a class and of its methods
-    method: tuple[str, ...] = ()  # its spellings
+    method: tuple[str, ...] = ()  # its name and aliases, if it is a method
     methods: dict[str, "Signature"] = field(default_factory=dict)  # a class's, as they are declared
     optional: frozenset[str] = frozenset()  # of `takes`, those that a case may leave out
 
     @cached_property
     def returned(self) -> list[str]:
+        """The names of the results that the function returns, in order."""
         return list(self.returns)
 
     @cached_property
     def kept(self) -> tuple[int, ...]:
-        """The results that stay in the worker."""
+        """The positions of the results that are declared as `object`, and stay in the worker."""
         return tuple(i for i, kind in enumerate(self.returns.values()) if kind is object)
 
     @cached_property
     def parts(self) -> list[str]:
-        """All that a check can look at."""
+        """The names of the results, returned or set, that a check can compare."""
         return [name for name, kind in {**self.returns, **self.sets}.items() if kind is not object]
 
     @cached_property
     def inputs(self) -> list[str]:
-        """All that may be taken from a case."""
-        return list(dict.fromkeys(name for one in (*self.after, self) for name in one.takes))
+        """The names of all the inputs that this task, or one before it, may take from a case."""
+        inputs: list[str] = []
+        for task in (*self.after, self):
+            inputs += task.takes
+        return list(dict.fromkeys(inputs))
 
     @cached_property
     def is_plain(self) -> bool:
-        """Whether a list of arguments says all that there is to say about a call."""
+        """Whether a call is just a list of arguments, with no object, keyword or earlier task."""
         is_by_name = self.keywords or self.optional
         return not (self.owner or self.after or self.sets or is_by_name or self.kept)
 
     @cached_property
     def required(self) -> set[str]:
+        """The names of the inputs that a case may not leave out."""
         return set(self.takes) - self.optional
 
     @cached_property
     def _by_case(self) -> dict[str, Kind]:
-        """The parts that are declared by a function of the case."""
+        """The results whose shape or type is declared as a function of the case."""
         declared = {**self.returns, **self.sets}
         return {part: kind for part, kind in declared.items() if depends_on_case(kind)}
 
     @property
     def constructor(self) -> "Signature":
-        return next(one for one in (self, *self.after) if one.name == self.owner)
+        """The signature of the class that this task is, or is a method of."""
+        return next(task for task in (self, *self.after) if task.name == self.owner)
 
     def reaches(self, other: "Signature") -> bool:
-        """Whether this task's program holds the other's code too."""
-        own = (self, *self.after)
-        return any(other.name == one.name or (other.owner or "") == one.owner for one in own)
+        """Say whether this task's program also holds the other task's code."""
+        for task in (self, *self.after):
+            if other.name == task.name or (other.owner and other.owner == task.owner):
+                return True
+        return False
 
     def arguments(self, values: Mapping[str, Any]) -> list[Any]:
-        """None holds the place of one that is left out."""
+        """List the arguments for a call, with None for each optional one that is left out."""
         try:
             return [values.get(n) if n in self.optional else values[n] for n in self.takes]
         except KeyError as error:
@@ -84,7 +94,10 @@ class Signature:
             ) from None
 
     def keywords_for(self, given: Collection[str]) -> tuple[str, ...]:
-        """All that follow one that is left out go by name. That one's name is empty."""
+        """Name the last arguments of a call, which are passed by keyword.
+
+        Once an optional one is left out, all that follow go by keyword. Its own name is then "".
+        """
         keywords: list[str] = []
         for parameter, name in zip(self.parameters, self.takes, strict=True):
             if name not in given:
@@ -94,6 +107,7 @@ class Signature:
         return tuple(keywords)
 
     def kind(self, part: str, case: Case) -> Kind:
+        """Return the shape or type that the result called `part` must have on this case."""
         if part not in self._by_case:
             return self.returns[part] if part in self.returns else self.sets[part]
         kind = self._by_case[part](case)
@@ -106,16 +120,18 @@ class Signature:
         return kind
 
     def has_only_shapes(self, case: Case) -> bool:
+        """Say whether every returned result is declared by a shape on this case."""
         for part, kind in self.returns.items():
             try:
-                if type(kind(case) if part in self._by_case else kind) is not tuple:
-                    return False
+                declared = kind(case) if part in self._by_case else kind
             except AttributeError:  # That is an error only for a check that looks at it.
                 continue
+            if type(declared) is not tuple:
+                return False
         return True
 
     def needed(self, given: Collection[str]) -> list["Signature"]:
-        """The earlier tasks that have to be called, for a case with these inputs."""
+        """List the earlier tasks that have to be called first, for a case with these inputs."""
         found, owners, wanted = [], {self.owner}, set(self.takes).difference(given)
         for earlier in reversed(self.after):
             if (earlier.owner and earlier.owner in owners) or wanted.intersection(earlier.returns):
@@ -127,20 +143,21 @@ class Signature:
         return found[::-1]
 
     def is_replaced_by(self, given: Collection[str]) -> bool:
-        """Whether a case gives every attribute that this method sets."""
+        """Say whether these inputs give every attribute that this method would set."""
         return bool(self.method and self.sets) and all(f"self.{n}" in given for n in self.sets)
 
     def can_take(self, given: Collection[str]) -> bool:
-        there = set(given)
-        for one in (*self.needed(given), self):
-            if not there.issuperset(one.required):
+        """Say whether these inputs are enough to call this task, and those before it."""
+        available = set(given)
+        for task in (*self.needed(given), self):
+            if not available.issuperset(task.required):
                 return False
-            there.update(one.returns)
+            available.update(task.returns)
         return True
 
 
 def depends_on_case(kind: Kind) -> bool:
-    """Types are callable too, and so are such things as `list[str]`."""
+    """Say whether a declaration is a function of the case, and not a type or a shape."""
     if type(kind) is tuple or isinstance(kind, type):
         return False
     return callable(kind) and type(kind).__module__ not in ("typing", "types")
@@ -157,13 +174,15 @@ def declare(
     method: tuple[str, ...] = (),
     optional: Sequence[str] = (),
 ) -> Signature:
-    """From what an author wrote, which is checked here."""
+    """Make a signature from what an author wrote. Raises AuthorError if that is not valid."""
     written = names(takes, "takes")
     if owner and written[:1] == ("self",):
         raise AuthorError("leave `self` out of takes")
-    parameters = tuple(one for one in written if one != "*")
+    parameters = tuple(parameter for parameter in written if parameter != "*")
     keywords = written[written.index("*") + 1 :] if "*" in written else ()
-    inputs = tuple(takes[one] for one in parameters) if isinstance(takes, Mapping) else parameters
+    inputs = parameters
+    if isinstance(takes, Mapping):
+        inputs = tuple(takes[parameter] for parameter in parameters)
     _check_kinds(returns, "returns")
     _check_kinds(sets, "sets")
     for part, kind in sets.items():
@@ -172,18 +191,30 @@ def declare(
                 f"sets cannot hold {part}. It declares a method's attributes, or the arguments "
                 "that a function changes in place, as data, and under other names than returns"
             )
-    earlier = tuple(dict.fromkeys(one for task in after for one in (*task.after, task)))
+    earlier: list[Signature] = []
+    for task in after:
+        earlier += [*task.after, task]
     by_parameter = dict(zip(parameters, inputs, strict=True))
-    for one in names(optional, "optional"):
-        if one not in by_parameter:
-            raise AuthorError(f"optional names {one}, which must be in takes too")
-    may_lack = frozenset(by_parameter[one] for one in optional)
+    for parameter in names(optional, "optional"):
+        if parameter not in by_parameter:
+            raise AuthorError(f"optional names {parameter}, which must be in takes too")
+    may_lack = frozenset(by_parameter[parameter] for parameter in optional)
     return Signature(
-        name, parameters, inputs, returns, sets, keywords, earlier, owner, method, optional=may_lack
+        name,
+        parameters,
+        inputs,
+        returns,
+        sets,
+        keywords,
+        tuple(dict.fromkeys(earlier)),
+        owner,
+        method,
+        optional=may_lack,
     )
 
 
 def names(written: Sequence[str] | Mapping[str, str], argument: str) -> tuple[str, ...]:
+    """Return an author's list of names as a tuple, refusing a single string."""
     if isinstance(written, str):
         raise AuthorError(
             f'{argument} must be a list of names, not one string: {argument}=["{written}"]'

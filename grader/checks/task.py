@@ -11,7 +11,7 @@ import msgspec
 from grader.checks.case import ATTRIBUTE, Case
 from grader.checks.check import Accuracy, Check, Property, Rule, Unchanged, Value
 from grader.checks.draw import Generator
-from grader.checks.expect import freedoms
+from grader.checks.expect import checked_up_to
 from grader.checks.function import Function
 from grader.checks.gradient import Gradient
 from grader.checks.signature import Signature
@@ -34,33 +34,20 @@ Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
 
 class LibraryRule(msgspec.Struct, frozen=True):
+    """A library, or one function of it, that students are forbidden to call or flagged for."""
+
     name: str  # in full, such as numpy.linalg.inv or builtins.sorted
     is_forbidden: bool  # or else only flagged
     where: str
 
     @property
     def title(self) -> str:
+        """The name as students are shown it."""
         return self.name.removeprefix("builtins.")
 
 
-def declare_rules(names: tuple[str, ...], *, is_forbidden: bool) -> list[LibraryRule]:
-    example = 'such as "sklearn" or "numpy.linalg.inv"'
-    if not names or not all(isinstance(name, str) for name in names):
-        raise AuthorError(f"give each library or function as a string, {example}")
-    rules = []
-    for name in names:
-        first, dot, rest = name.partition(".")
-        if first in _NICKNAMES:
-            raise AuthorError(f'write "{_NICKNAMES[first]}{dot}{rest}", as it is imported')
-        if not all(part.isidentifier() for part in name.split(".")):
-            raise AuthorError(f"{name!r} is not a name that can be imported, {example}")
-        in_full = f"builtins.{name}" if hasattr(builtins, first) else name
-        rules.append(LibraryRule(in_full, is_forbidden, authors_line()))
-    return rules
-
-
 class Task:
-    """One function, class or method that the student writes. Made by `Assignment.task`."""
+    """One function, class or method that the student writes. `Assignment.task` makes it."""
 
     def __init__(
         self,
@@ -76,7 +63,7 @@ class Task:
     ) -> None:
         self.name = signature.name
         self.signature = signature
-        self.spellings = spellings  # of the function; for a method, of its class
+        self.spellings = spellings  # the function's name and aliases; for a method, its class's
         self.where = authors_line()
         self.formula = formula
         self.extra = extra
@@ -95,6 +82,7 @@ class Task:
         return any(earlier.name == other.name for earlier in self.signature.after)
 
     def edge_of(self, case: Case) -> str | None:
+        """Return the author's words for the edge case that this case is, or None if it is none."""
         for words, applies in self.edges.items():
             with suppress(AttributeError):  # The case is from a generator without that input.
                 if applies(case):
@@ -116,7 +104,10 @@ class Task:
         decimals: int | None = None,
         up_to: str | Sequence[str] = (),
     ) -> None:
-        """One result (`part`) must equal the reference's, or else `also(reference, case)`."""
+        """Add a check that the result called `part` equals the reference's.
+
+        `also(reference, case)` may give a second answer that is accepted too.
+        """
         parts = self.signature.parts
         if part is None and len(parts) == 1:
             part = parts[0]
@@ -126,7 +117,8 @@ class Task:
             )
         if part not in parts:
             raise AuthorError(f'part must be one of {", ".join(parts)}: write part="{parts[0]}"')
-        common = self._common(name or (part if len(parts) > 1 else "value"), cases, points, count)
+        default_name = part if len(parts) > 1 else "value"
+        common = self._common(name or default_name, cases, points, count)
         title = title or f"`{part}` has the right value."
         comparison = _comparison(rtol, atol, up_to)
         self.checks.append(
@@ -153,8 +145,9 @@ class Task:
         what: str = "",
         explain: Callable[[Any, Any], str] | None = None,
     ) -> Callable[[Decorated], Decorated]:
-        """Where right answers differ, compare what `rule(f, case)` measures of them.
+        """Decorate a `rule(f, case)` whose return value must equal what it gives on the reference.
 
+        Use this where right results may differ, but something measured from them may not.
         `explain(measured, expected)` may put a difference into the assignment's own words.
         """
 
@@ -186,9 +179,11 @@ class Task:
         upstream: str | None = None,
         count: int = 2,
     ) -> None:
-        """The results after the first must be its gradients with respect to `wrt`, in order.
+        """Add a check that the gradient is the slope of the student's own cost.
 
-        The `cost` may be another task's first result, and the gradient only `implied(f, case)`.
+        The first result is the cost, and those after it are its gradients with respect to `wrt`, in
+        order. Alternatively, the `cost` may be another task's first result, and the gradient may be
+        worked out by `implied(f, case)`.
         """
         if not isinstance(cost, Task | None):
             raise AuthorError("cost must be a task, which is what ex.task(…) returned")
@@ -223,7 +218,10 @@ class Task:
     def invariant(
         self, cases: Generator, *, points: float, count: int = 6
     ) -> Callable[[Decorated], Decorated]:
-        """`rule(f, case)` calls `expect`, on cases that Hypothesis draws."""
+        """Decorate a `rule(f, case)` whose calls of `expect` must all hold.
+
+        Hypothesis draws its cases.
+        """
 
         def add(rule: Rule) -> None:
             common = self._common(rule.__name__, cases, points, count)
@@ -232,7 +230,7 @@ class Task:
         return self._decorator(add)
 
     def unchanged(self, cases: Generator, *, points: float, count: int = 4) -> None:
-        """A call must leave its arguments as they were."""
+        """Add a check that a call leaves its arguments as they were."""
         common = self._common("unchanged", cases, points, count)
         self.checks.append(Unchanged(**common, title="It leaves its arguments unchanged."))
 
@@ -245,7 +243,10 @@ class Task:
         metric: str = "accuracy",
         seconds: float | None = None,
     ) -> Callable[[Decorated], Decorated]:
-        """`rule(f, case)` gives a score, which may fall short of the reference's by `margin`."""
+        """Decorate a `rule(f, case)` that returns a score, such as an accuracy on test data.
+
+        The student's score may fall short of the reference's by `margin`.
+        """
 
         def add(rule: Rule) -> None:
             self.checks.append(
@@ -262,20 +263,23 @@ class Task:
         return self._decorator(add)
 
     def forbid(self, *names: str) -> None:
-        """As `Assignment.forbid`, for this task alone."""
+        """Take all of this task's points if it calls one of these libraries or functions."""
         self.libraries += declare_rules(names, is_forbidden=True)
 
     def flag(self, *names: str) -> None:
-        """As `Assignment.flag`, for this task alone."""
+        """Tell the instructor if this task calls one of these libraries or functions."""
         self.libraries += declare_rules(names, is_forbidden=False)
 
     def note(self, rule: Decorated) -> Decorated:
-        """Advice that costs nothing: if `rule(f)` fails on correct work, its docstring is shown."""
+        """Decorate a `rule(f)` whose docstring is shown, at no cost, if it fails on right work."""
         self.notes.append((_title(rule), rule))
         return rule
 
     def figure(self, cases: Generator) -> Callable[[Decorated], Decorated]:
-        """`picture(f, case)` returns a Plot, or several, from a public case of a check above."""
+        """Decorate a `picture(f, case)` that returns a Plot, or several, for the report.
+
+        `cases` must be the generator of a check declared above, one of whose public cases is used.
+        """
         check = next((check for check in self.checks if check.cases is cases), None)
         if check is None:
             raise AuthorError(f"a figure takes its case from one of the checks on {self.name}")
@@ -286,7 +290,10 @@ class Task:
         return self._decorator(add)
 
     def _decorator(self, add: Callable[[Any], None]) -> Callable[[Decorated], Decorated]:
-        """Remembered until it is applied, or a forgotten `@` would drop a check in silence."""
+        """Make a decorator that passes its function to `add`.
+
+        It is listed until it has been applied, or a forgotten `@` would drop a check in silence.
+        """
         self.unapplied[add] = authors_line()
 
         def decorate(function: Decorated) -> Decorated:
@@ -298,6 +305,7 @@ class Task:
         return decorate
 
     def _common(self, name: str, cases: Generator, points: float, count: int) -> dict[str, Any]:
+        """Check the arguments that every kind of check takes, and return them as its fields."""
         identifier = f"{self.name}.{name}"
         if any(check.id == identifier for check in self.checks):
             raise AuthorError(
@@ -315,11 +323,29 @@ class Task:
         return {"id": identifier, "cases": cases, "points": points, "count": count, "where": where}
 
 
+def declare_rules(names: tuple[str, ...], *, is_forbidden: bool) -> list[LibraryRule]:
+    """Make a library rule for each name. Raises AuthorError for one that cannot be imported."""
+    example = 'such as "sklearn" or "numpy.linalg.inv"'
+    if not names or not all(isinstance(name, str) for name in names):
+        raise AuthorError(f"give each library or function as a string, {example}")
+    rules = []
+    for name in names:
+        first, dot, rest = name.partition(".")
+        if first in _NICKNAMES:
+            raise AuthorError(f'write "{_NICKNAMES[first]}{dot}{rest}", as it is imported')
+        if not all(part.isidentifier() for part in name.split(".")):
+            raise AuthorError(f"{name!r} is not a name that can be imported, {example}")
+        in_full = f"builtins.{name}" if hasattr(builtins, first) else name
+        rules.append(LibraryRule(in_full, is_forbidden, authors_line()))
+    return rules
+
+
 def _comparison(rtol: float, atol: float | None, up_to: str | Sequence[str]) -> Comparison:
-    return Comparison(rtol, ATOL if atol is None else atol, freedoms(up_to))
+    return Comparison(rtol, ATOL if atol is None else atol, checked_up_to(up_to))
 
 
 def _title(function: Callable[..., Any]) -> str:
+    """Return a rule's docstring on one line, which is the title that students read."""
     if not (docstring := inspect.getdoc(function)):
         raise AuthorError(f"{function.__name__} needs a docstring, which is what students read")
     return " ".join(docstring.split())

@@ -14,6 +14,7 @@ from grader.runner.launcher import ONE_THREAD
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Run the `grade` command, and return its exit status."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Into a pipe or a file, Windows would write a code page that has neither ✓ nor θ.
@@ -28,7 +29,7 @@ def main(argv: list[str] | None = None) -> int:
         module, function = options.handler.split(":")
         status: int = getattr(import_module(f"grader.cli.{module}"), function)(options)
         sys.stdout.flush()
-        gc.freeze()  # nor is there anything to gain from collecting on the way out
+        gc.freeze()  # There is nothing to gain from collecting on the way out either.
         return status
     except KeyboardInterrupt:
         return 130

@@ -1,4 +1,4 @@
-"""Every command and flag."""
+"""Declares every command and flag, and names the function that handles each command."""
 
 import argparse
 from collections.abc import Callable
@@ -25,7 +25,7 @@ COMMANDS = {
 _MODULES = {
     "init": "student",
     "list": "student",
-    "debug": "debug",
+    "debug": "student",
     "batch": "instructor",
     "show": "show",
     "review": "review",
@@ -35,11 +35,14 @@ _WORK = "a .py, an .ipynb or a folder (default: found here)"
 
 
 class _Parser(argparse.ArgumentParser):
+    """An argument parser that raises GradeError, where the usual one prints its usage and exits."""
+
     def error(self, message: str) -> NoReturn:
         raise GradeError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
+    """Parse a command line. The result's `handler` names the function to run, as "module:name"."""
     if argv and argv[0] in COMMANDS:
         if argv[0] == "canvas":
             return _canvas().parse_args(argv[1:])
@@ -48,6 +51,7 @@ def parse(argv: list[str]) -> argparse.Namespace:
 
 
 def _grade() -> _Parser:
+    """Build the parser for `grade NAME`."""
     parser = _Parser(
         prog="grade",
         description="Grade your work on an assignment, such as: grade ex2",
@@ -71,6 +75,7 @@ def _grade() -> _Parser:
 
 
 def _command(name: str) -> _Parser:
+    """Build the parser for one of COMMANDS, other than `canvas`."""
     parser = _Parser(prog=f"grade {name}", description=COMMANDS[name])
     add = parser.add_argument
     module = _MODULES.get(name, "author")
@@ -117,6 +122,7 @@ def _add_positionals(name: str, add: Callable[..., object]) -> None:
 
 
 def _canvas() -> argparse.ArgumentParser:
+    """Build the parser for `grade canvas pull` and `grade canvas push`."""
     token = "Your access token is read from the environment variable CANVAS_TOKEN."
     address = "the assignment's page, such as https://canvas.example.edu/courses/12/assignments/34"
     parser = _Parser(prog="grade canvas", description=COMMANDS["canvas"], epilog=token)
@@ -190,6 +196,8 @@ def _add_for_review(add: Callable[..., object]) -> None:
 
 
 def _at_least(least: int) -> Callable[[str], int]:
+    """Make an argument type that accepts only integers of at least `least`."""
+
     def number(text: str) -> int:
         if int(text) < least:
             raise argparse.ArgumentTypeError(f"must be at least {least}")

@@ -1,4 +1,4 @@
-"""What the commands share in writing to the terminal and to named files."""
+"""Prints the commands' messages and progress, and checks the paths that they are to write."""
 
 import os
 import sys
@@ -15,10 +15,12 @@ def _one_line(text: str) -> str:
 
 
 def say(text: str = "") -> None:
+    """Print one line at once, with any control characters replaced by spaces."""
     print(_one_line(text), flush=True)
 
 
 def say_list(heading: str, items: Sequence[str]) -> None:
+    """Print a heading and its items, or nothing if there are no items."""
     if items:
         say()
         say(f"{heading}:")
@@ -27,12 +29,16 @@ def say_list(heading: str, items: Sequence[str]) -> None:
 
 
 def complain(message: str, status: int) -> int:
+    """Print a message to stderr, and return `status` for the command to exit with."""
     print(f"grade: {_one_line(message)}", file=sys.stderr)
     return status
 
 
 def check_output(path: Path | None, *suffixes: str) -> None:
-    """A slip such as `--report ex2.py` must not cost anyone their work."""
+    """Raise GradeError if `path` cannot be written, or is a file without one of these suffixes.
+
+    A slip such as `--report ex2.py` must not overwrite anyone's work.
+    """
     if path and path.is_file() and path.suffix.lower() not in suffixes:
         raise GradeError(f"{path} exists and is not a {suffixes[0]} file, so it is left alone.")
     if path and (path.is_dir() or not os.access(path.parent, os.W_OK)):  # before any work is done
@@ -41,6 +47,7 @@ def check_output(path: Path | None, *suffixes: str) -> None:
 
 @contextmanager
 def progress(title: str, total: int) -> Iterator[Callable[[], None]]:
+    """Show a progress bar on a terminal, and yield the function that advances it by one."""
     if not sys.stderr.isatty():
         yield lambda: None
         return
@@ -62,7 +69,7 @@ def progress(title: str, total: int) -> Iterator[Callable[[], None]]:
 
 
 class Waiting:
-    """Says which function is running, once grading has gone on long enough to seem stuck."""
+    """A line that names the running function, shown once grading is slow enough to seem stuck."""
 
     def __init__(self) -> None:
         self._is_terminal = sys.stderr.isatty()
@@ -71,6 +78,7 @@ class Waiting:
         self._shown = ""
 
     def update(self, function: str) -> None:
+        """Show or refresh the line, if enough time has passed."""
         seconds = int(time.monotonic() - self._start)
         if seconds < self._next:
             return
@@ -81,7 +89,7 @@ class Waiting:
         print(text, end="" if self._is_terminal else "\n", file=sys.stderr, flush=True)
 
     def close(self) -> None:
-        """Rubs the line out. A later update writes it again."""
+        """Rub the line out. A later update writes it again."""
         if self._shown:
             print(f"\r{' ' * len(self._shown)}\r", end="", file=sys.stderr, flush=True)
             self._shown = ""

@@ -48,16 +48,20 @@ def assemble(
     verdicts: Verdicts,
     advice: Advice,
 ) -> Result:
+    """Build the `Result` of one submission from its verdicts and its advice."""
     checks, functions = [], []
+    uses: list[LibraryUse] = []
     for task in tasks:
         verdict = verdicts[task.name]
-        checks += [_check(verdict, one, advice) for one in verdict.checks]
-        charged = [one for one in verdict.checks if one.charged_for]
-        blamed = {c.check.id: _function(verdicts[str(c.charged_for)], key, advice) for c in charged}
+        blamed = {}
+        for judged in verdict.checks:
+            checks.append(_check(verdict, judged, advice))
+            if judged.charged_for:
+                blamed[judged.check.id] = _function(verdicts[judged.charged_for], key, advice)
         functions.append(replace(_function(verdict, key, advice), blamed=blamed))
+        uses += verdict.libraries
     counted = [check for check in checks if not check.extra]
     extras = [check for check in checks if check.extra]
-    uses = tuple(use for task in tasks for use in verdicts[task.name].libraries)
     is_graded = all(check.status != "grader_error" for check in checks)
     return Result(
         assignment=assignment.name,
@@ -68,38 +72,39 @@ def assemble(
         bonus=_total([check.score for check in extras]),
         max_bonus=_total([check.max_score for check in extras]),
         checks=tuple(checks),
-        not_yet_graded=_total([one.not_yet_graded for one in functions if not one.extra]),
+        not_yet_graded=_total([task.not_yet_graded for task in functions if not task.extra]),
         notes=(*(f"{use}. {_FLAGGED}" for use in uses if not use.forbidden), *advice.notes),
-        libraries=uses,
+        libraries=tuple(uses),
         questions=questions,
         functions=tuple(functions),
     )
 
 
-def _check(verdict: Verdict, one: CheckVerdict, advice: Advice) -> CheckResult:
-    words = advice.explanations.get(one.check.id, Explanation())
-    if one.hidden:
-        words = _on_hidden(verdict, one)
-    if one.private and not one.passed:
-        words = _on_private(verdict, one, advice)
-    if one.status == "grader_error" and one.failure:
-        words = Explanation(in_words(one.failure.reason))
-    if one.forbidden:
-        words = _on_forbidden(verdict, one, one.forbidden)
+def _check(verdict: Verdict, judged: CheckVerdict, advice: Advice) -> CheckResult:
+    """Build the result of one check, with no detail that could reveal a hidden or private case."""
+    words = advice.explanations.get(judged.check.id, Explanation())
+    if judged.hidden:
+        words = _on_hidden(verdict, judged)
+    if judged.private and not judged.passed:
+        words = _on_private(verdict, judged, advice)
+    if judged.status == "grader_error" and judged.failure:
+        words = Explanation(in_words(judged.failure.reason))
+    if judged.forbidden:
+        words = _on_forbidden(verdict, judged, judged.forbidden)
     return CheckResult(
-        id=one.check.id,
+        id=judged.check.id,
         function=verdict.task.name,
-        kind=one.check.kind,
-        title=one.check.title,
+        kind=judged.check.kind,
+        title=judged.check.title,
         extra=verdict.task.extra,
-        status=one.status,
-        score=one.score,
-        max_score=one.check.points,
-        hidden=one.hidden and one.status == "failed",
-        private=one.private,
-        obstacle=one.obstacle,
-        forbidden=one.forbidden is not None,
-        reason=_reason_code(one),
+        status=judged.status,
+        score=judged.score,
+        max_score=judged.check.points,
+        hidden=judged.hidden and judged.status == "failed",
+        private=judged.private,
+        obstacle=judged.obstacle,
+        forbidden=judged.forbidden is not None,
+        reason=_reason_code(judged),
         message=words.message,
         mistake=words.mistake,
         cause=words.cause,
@@ -111,51 +116,51 @@ def _check(verdict: Verdict, one: CheckVerdict, advice: Advice) -> CheckResult:
     )
 
 
-def _reason_code(one: CheckVerdict) -> str | None:
-    """Give the code of a loss. That of a hidden or private case could tell something of it."""
-    if one.passed:
+def _reason_code(judged: CheckVerdict) -> str | None:
+    """Return the code of why a check failed, which is a general one for a secret case."""
+    if judged.passed:
         return None
-    if one.forbidden:
+    if judged.forbidden:
         return "forbidden_call"
-    if one.hidden or one.private:
-        return "hidden_case" if one.hidden else "private_case"
-    if one.error:
+    if judged.hidden or judged.private:
+        return "hidden_case" if judged.hidden else "private_case"
+    if judged.error:
         return "check_failed"
-    return one.failure.reason.code if one.failure else "undefined"
+    return judged.failure.reason.code if judged.failure else "undefined"
 
 
-def _on_forbidden(verdict: Verdict, one: CheckVerdict, use: LibraryUse) -> Explanation:
+def _on_forbidden(verdict: Verdict, judged: CheckVerdict, use: LibraryUse) -> Explanation:
     first = verdict.checks[0]
-    cause = None if one is first else first.check.id
+    cause = None if judged is first else first.check.id
     return Explanation(f"{use}. {_FORBIDDEN}", cause=cause, suspects={use.place: Clue()})
 
 
-def _on_hidden(verdict: Verdict, one: CheckVerdict) -> Explanation:
-    if one.status == "grader_error":
+def _on_hidden(verdict: Verdict, judged: CheckVerdict) -> Explanation:
+    if judged.status == "grader_error":
         return Explanation(_HIDDEN_ERROR)
     first = next(other for other in verdict.checks if other.hidden and other.status == "failed")
-    return Explanation(_HIDDEN, cause=None if one is first else first.check.id)
+    return Explanation(_HIDDEN, cause=None if judged is first else first.check.id)
 
 
-def _on_private(verdict: Verdict, one: CheckVerdict, advice: Advice) -> Explanation:
-    if one.status == "grader_error":
+def _on_private(verdict: Verdict, judged: CheckVerdict, advice: Advice) -> Explanation:
+    if judged.status == "grader_error":
         return Explanation(_HIDDEN_ERROR)
     first = next(other for other in verdict.checks if not other.passed)
     lead = advice.explanations.get(first.check.id, Explanation()).cause or first.check.id
-    cause = None if one is first else lead
-    return Explanation(f"{one.check.title} {_PRIVATE}", cause=cause)
+    cause = None if judged is first else lead
+    return Explanation(f"{judged.check.title} {_PRIVATE}", cause=cause)
 
 
 def _function(verdict: Verdict, key: Key, advice: Advice) -> FunctionResult:
     name, attempt = verdict.task.name, verdict.attempt
     prints = [outcome.printed for outcome in attempt.outcomes.values()] if attempt else []
-    explained = [advice.explanations.get(one.check.id) for one in verdict.checks]
-    if shown := next((one.evidence for one in explained if one and one.evidence), None):
+    explained = [advice.explanations.get(judged.check.id) for judged in verdict.checks]
+    if shown := next((said.evidence for said in explained if said and said.evidence), None):
         prints = [shown.printed]
     return FunctionResult(
         name=name,
-        score=_total([one.score for one in verdict.checks]),
-        max_score=_total([one.check.points for one in verdict.checks]),
+        score=_total([judged.score for judged in verdict.checks]),
+        max_score=_total([judged.check.points for judged in verdict.checks]),
         extra=verdict.task.extra,
         not_yet_graded=0 if key.private else (key.withheld or {}).get(name, 0),
         printed=next(filter(None, prints), "")[:MOST_PRINTED],
@@ -171,29 +176,34 @@ def _total(points: list[float]) -> float:
 
 
 class FailingCall(msgspec.Struct, frozen=True):
+    """A call on which the student's function fails, and which `grade debug` can make again."""
+
     check: CheckResult
-    task: Task  # That may be a given one, for which the check pays.
+    task: Task  # That may be a given function, for which the check pays.
     definition: Definition
     case: Case
     was_stopped: bool  # so making it again may never end
 
     @property
     def inputs(self) -> dict[str, Any]:
-        """In the order of the parameters, after those of any call that has to come first."""
+        """The call's inputs in the order of its parameters, after those of any earlier call."""
         given, signature = vars(self.case), self.task.signature
-        names = [name for one in (*signature.needed(given), signature) for name in one.takes]
-        names += [name for name in given if signature.owner and name.startswith(ATTRIBUTE)]
+        names: list[str] = []
+        for called in (*signature.needed(given), signature):
+            names += called.takes
+        if signature.owner:
+            names += [name for name in given if name.startswith(ATTRIBUTE)]
         return {name: given[name] for name in names if name in given}
 
 
 def first_failing_call(result: Result, verdicts: Verdicts, advice: Advice) -> FailingCall | None:
-    """The advice knows only public cases."""
+    """Return the public call behind the first complaint that has one, or None."""
     for check in result.complaints():
         said = advice.explanations.get(check.id)
         if said is None or said.case is None or check.hidden or check.private or check.forbidden:
             continue
-        one = next(c for c in verdicts[check.function].checks if c.check.id == check.id)
-        verdict = verdicts[one.charged_for or check.function]
+        judged = next(c for c in verdicts[check.function].checks if c.check.id == check.id)
+        verdict = verdicts[judged.charged_for or check.function]
         is_a_call = verdict.task.signature.can_take(vars(said.case)) and not instances_in(said.case)
         attempt = verdict.attempt
         if is_a_call and attempt and not check.is_untouched and check.status != "blocked":
@@ -203,19 +213,21 @@ def first_failing_call(result: Result, verdicts: Verdicts, advice: Advice) -> Fa
 
 
 class HiddenFailure(msgspec.Struct, frozen=True):
+    """How a function failed on a hidden or private case. Only the instructor sees this."""
+
     message: str
     evidence: Evidence = Evidence()
 
 
 def hidden_failures(session: Session, verdicts: Verdicts) -> dict[str, HiddenFailure]:
-    """By check."""
-    return {
-        one.check.id: _described(session, one.in_secret)
-        for verdict in verdicts.values()
-        for one in verdict.checks
-        if one.in_secret
-        and (one.in_secret.failure or one.in_secret.error or one.in_secret.forbidden)
-    }
+    """Describe each failure on a hidden or private case, by the id of its check."""
+    failures = {}
+    for verdict in verdicts.values():
+        for judged in verdict.checks:
+            secret = judged.in_secret
+            if secret and (secret.failure or secret.error or secret.forbidden):
+                failures[judged.check.id] = _described(session, secret)
+    return failures
 
 
 def _described(session: Session, verdict: CheckVerdict) -> HiddenFailure:
@@ -226,7 +238,8 @@ def _described(session: Session, verdict: CheckVerdict) -> HiddenFailure:
         assert verdict.error
         return HiddenFailure(blame(verdict.error, session.assignment.folder.parent))
     message, fault = in_words(failure.reason), failure.fault
-    if raised := verdict.raised and verdict.raised.root():
+    raised = verdict.raised.root() if verdict.raised else None
+    if raised:
         message = f"{message} It raised {raised.type}: {raised.message}".strip()
     evidence = Evidence(
         inputs={name: show(value) for name, value in vars(failure.case).items()},

@@ -1,7 +1,8 @@
-"""Notes on each loss whatever about the grading machine may explain it.
+"""Notes, on each failed check, anything about the grading machine that may explain it.
 
-That is a module that it lacks, something that it refused, or its version of Python or of a
-library. No mark is changed here. A batch holds such a mark until the instructor has decided.
+Such a circumstance is a module that the machine lacks, something that it refused, or its version of
+Python or of a library. No mark is changed here. A batch holds such a mark until the instructor has
+decided.
 """
 
 import ast
@@ -42,6 +43,7 @@ _NAMED_IN_WORDS = re.compile(r"(?:No module named|[Mm]issing optional dependency
 
 
 def with_circumstances(result: Result, verdicts: Verdicts, session: Session, key: Key) -> Result:
+    """Return the result, with each failed check noting what about this machine may explain it."""
     found: dict[str, tuple[Circumstance, ...]] = {}
     for verdict in verdicts.values():
         if verdict.attempt is None:
@@ -50,26 +52,28 @@ def with_circumstances(result: Result, verdicts: Verdicts, session: Session, key
         if definition.function and definition.is_empty():
             continue
         losses = _Losses(verdict, session, key)
-        for one in verdict.checks:
-            if not one.passed:
-                found[one.check.id] = losses.circumstances(one)
+        for judged in verdict.checks:
+            if not judged.passed:
+                found[judged.check.id] = losses.circumstances(judged)
     checks = tuple(_noted(check, found.get(check.id, ())) for check in result.checks)
     return replace(result, checks=checks)
 
 
 def _noted(check: CheckResult, circumstances: tuple[Circumstance, ...]) -> CheckResult:
+    """Attach circumstances to a check, and add a sentence for each that a student should see."""
     sentences = [check.message]
     if not (check.hidden or check.private):
-        for one in circumstances:
-            if one.kind == "version":
-                sentences.append(f"Another version of {one.title} may accept this. {one.versions}")
-            elif one.kind == "missing_module" and not check.obstacle:
-                sentences.append(f"It uses the module `{one.name}`, which is not installed here.")
+        for circumstance in circumstances:
+            title, name = circumstance.title, circumstance.name
+            if circumstance.kind == "version":
+                sentences += [f"Another version of {title} may accept this.", circumstance.versions]
+            elif circumstance.kind == "missing_module" and not check.obstacle:
+                sentences.append(f"It uses the module `{name}`, which is not installed here.")
     return replace(check, message=" ".join(sentences), circumstances=circumstances)
 
 
 class _Losses:
-    """Studies the losses of one function."""
+    """Looks for what about this machine may explain the failed checks of one function."""
 
     def __init__(self, verdict: Verdict, session: Session, key: Key) -> None:
         assert verdict.attempt
@@ -80,15 +84,20 @@ class _Losses:
         self._key = key
         self._authors = key.versions or {}
 
-    def circumstances(self, one: CheckVerdict) -> tuple[Circumstance, ...]:
-        cause = (one.in_secret or one).raised
-        cause = cause and cause.root()
-        if one.forbidden or (cause and cause.type == "NotImplementedError" and not cause.origin):
+    def circumstances(self, judged: CheckVerdict) -> tuple[Circumstance, ...]:
+        """Return the circumstances that may explain one failed check."""
+        raised = (judged.in_secret or judged).raised
+        cause = raised.root() if raised else None
+        if judged.forbidden or (cause and cause.type == "NotImplementedError" and not cause.origin):
             return ()
         found = [*self._in_loading(), *self._in_the_code(has_raised=cause is not None)]
         if cause and (shown := self._in_the_error(cause)):
             # Student code can put anything in a name, and nothing of a hidden case may come out.
-            if one.in_secret and shown.kind != "refusal" and not self._is_named_in_code(shown.name):
+            if (
+                judged.in_secret
+                and shown.kind != "refusal"
+                and not self._is_named_in_code(shown.name)
+            ):
                 shown = Circumstance(shown.kind, "")
             found.insert(0, shown)
         if cause and not found and self._may_be_one_entry_as_a_number(cause):
@@ -101,6 +110,7 @@ class _Losses:
         return tuple(dict.fromkeys(found))
 
     def _in_the_error(self, raised: Raised) -> Circumstance | None:
+        """Return the circumstance that an exception points to, or None."""
         origin = raised.origin
         if raised.kind == "forbidden":
             action = raised.refused if raised.refused in ACTIONS else ""  # It is not trusted.
@@ -122,7 +132,10 @@ class _Losses:
         return None
 
     def _may_be_one_entry_as_a_number(self, raised: Raised) -> bool:
-        """As in `float(x[x == x.max()])`. The worker can see only the arrays that have names."""
+        """Say whether the error may come from using an unnamed array of one entry as a number.
+
+        An example is `float(x[x == x.max()])`. The worker can see only the arrays that have names.
+        """
         if not (raised.frames and ARRAY_AS_NUMBER.match(raised.message)):
             return False
         if not version_losses.took_arrays_for_numbers(self._elsewhere):
@@ -134,7 +147,10 @@ class _Losses:
         return False
 
     def _is_always_an_old_habit(self, raised: Raised) -> bool:
-        """In the smallest case, even a whole vector may have only one entry."""
+        """Say whether this error looked like an outdated usage in every call that raised it.
+
+        One call is not enough: in the smallest case, even a whole vector may have only one entry.
+        """
         for outcome in self._attempt.outcomes.values():
             other = outcome.raised
             if other is None or (other.frames, other.message) != (raised.frames, raised.message):
@@ -144,9 +160,14 @@ class _Losses:
         return True
 
     def _in_loading(self) -> Iterator[Circumstance]:
-        """A top-level statement that fails may just leave a global with its earlier value."""
+        """Yield the circumstances behind top-level statements that failed.
+
+        Such a failure may raise nothing later, and only leave a global with its earlier value.
+        """
         errors = self._session.runner.load_errors
-        for module, statement in self._statements if errors else []:
+        if not errors:
+            return
+        for module, statement in self._statements:
             if isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*":
                 continue
             for line in range(statement.lineno, (statement.end_lineno or statement.lineno) + 1):
@@ -157,7 +178,7 @@ class _Losses:
                     yield self._version("numpy")
 
     def _in_the_code(self, *, has_raised: bool) -> Iterator[Circumstance]:
-        """For what raises nothing, or is caught by the student's own `try`."""
+        """Yield the circumstances that the code shows, even if it raises nothing or catches it."""
         if "pandas" in self._libraries and self._looks_for_text_as_objects():
             yield self._version("pandas")
         for dotted, node in self._imports:
@@ -172,7 +193,7 @@ class _Losses:
                 yield self._version(library)
 
     def _looks_for_text_as_objects(self) -> bool:
-        """As `column.dtype == object` does. Since pandas 3, text has a dtype of its own."""
+        """Say whether the code tests for the `object` dtype, which text lost in pandas 3."""
         if (machine.version_of("pandas") or "").startswith("2."):
             return False
         for _, statement in self._statements:
@@ -186,7 +207,10 @@ class _Losses:
         return False
 
     def _names_taken_from_modules(self) -> Iterator[tuple[str, str]]:
-        """Only from modules that the grader always has loaded, as it imports none for students."""
+        """Yield each module and name that the code uses from NumPy, `math` or `itertools`.
+
+        The grader always has those three loaded, and it imports nothing on a student's behalf.
+        """
         modules = {}
         for dotted, node in self._imports:
             if dotted not in ("numpy", "math", "itertools"):
@@ -213,7 +237,8 @@ class _Losses:
 
     @cached_property
     def _statements(self) -> list[Located]:
-        causes = [one.raised.root() for one in self._verdict.checks if one.raised]
+        """The top-level statements that the function depends on."""
+        causes = [judged.raised.root() for judged in self._verdict.checks if judged.raised]
         lacks_a_file = any(cause.type == "FileNotFoundError" for cause in causes)
         sliced = self._session.slice(self._definition)
         return statements_behind(self._session.project, sliced, lacks_a_file=lacks_a_file)
@@ -225,13 +250,16 @@ class _Losses:
 
     @cached_property
     def _libraries(self) -> set[str]:
-        """Those that the function imports, and those whose objects it may be given."""
+        """The libraries that the function imports, and those whose objects it may be given."""
         modules = [dotted for dotted, _ in self._imports] + list(self._session.assignment.preload)
         return {PYTHON, "numpy", *filter(None, map(machine.library_of, modules))}
 
     @cached_property
     def _uses_another_major_pandas(self) -> bool:
-        """A major release of pandas changes too many answers silently for a list of them."""
+        """Whether it uses pandas, and the author or the student had another major version.
+
+        A major release of pandas silently changes too many answers for a list of them.
+        """
         if not any("pandas" in versions for versions in self._elsewhere):
             return False
         is_imported = any(dotted.partition(".")[0] == "pandas" for dotted, _ in self._imports)
@@ -239,12 +267,13 @@ class _Losses:
         return is_used and version_losses.has_another_major("pandas", self._elsewhere)
 
     def _inputs(self) -> Iterator[object]:
-        for one in self._verdict.checks:
-            if frozen := self._key.public.get(one.check.id):
+        for judged in self._verdict.checks:
+            if frozen := self._key.public.get(judged.check.id):
                 yield from frozen.inputs[:1]
 
     @property
     def _elsewhere(self) -> list[Versions]:
+        """The versions that the author had, and those that the student's files record."""
         return [self._authors, self._students]
 
     @cached_property
@@ -260,7 +289,7 @@ def _holds_a_table(value: object) -> bool:
 
 
 def _uses_an_unnamed_result(statement: ast.stmt, line: int) -> bool:
-    """Whether this line passes on, stores or formats what a call or a subscript gives."""
+    """Say whether this line passes on, stores or formats the result of a call or a subscript."""
     for node in ast.walk(statement):
         match node:
             case ast.Call(args=values):
@@ -272,9 +301,9 @@ def _uses_an_unnamed_result(statement: ast.stmt, line: int) -> bool:
             case _:
                 continue
         if node.lineno <= line <= (node.end_lineno or 0):
-            parts = [part for value in values for part in ast.walk(value)]
-            if any(isinstance(part, ast.Call | ast.Subscript) for part in parts):
-                return True
+            for value in values:
+                if any(isinstance(inner, ast.Call | ast.Subscript) for inner in ast.walk(value)):
+                    return True
     return False
 
 
@@ -283,7 +312,7 @@ def _is_installed(module: str) -> bool:
 
 
 def _missing(module: str) -> Circumstance | None:
-    """None for a name such as `nump`, which no machine has."""
+    """Make the circumstance of a missing module, or return None for a misspelling like `nump`."""
     if not module.isidentifier() or module in _NICKNAMES:
         return None
     for meant in difflib.get_close_matches(module.lower(), _OFTEN_MISSPELT, 1, 0.8):

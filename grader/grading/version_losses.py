@@ -53,15 +53,15 @@ _PLAIN_MISTAKE = re.compile(
 def library_behind(
     raised: Raised, used: Collection[str], elsewhere: Iterable[Versions], own: Collection[str]
 ) -> str | None:
-    """The library, or PYTHON, another version of which may not raise this.
+    """Name the library, or PYTHON, that might not raise this in another version, or return None.
 
-    `used` are the libraries that the function uses, and `own` the student's own names.
-    `elsewhere` holds the versions that the author and the student are known to have had.
+    `used` are the libraries that the function uses, and `own` the student's own names. `elsewhere`
+    holds the versions that the author and the student are known to have had.
     """
     others = list(elsewhere)
     if raised.type == "SyntaxError" and NEEDS_PYTHON.match(raised.message):
         return PYTHON
-    has_python_2 = any(_release(one.get(PYTHON, "3"))[0] == 2 for one in others)
+    has_python_2 = any(_release(versions.get(PYTHON, "3"))[0] == 2 for versions in others)
     if has_python_2 and _may_work_in_python_2(raised):
         return PYTHON
     if library := _with_known_change(raised, used):
@@ -80,19 +80,19 @@ def library_behind(
 
 
 def has_another_major(library: str, others: list[Versions]) -> bool:
-    """Whether the first number of any of these versions is not the installed one's."""
+    """Say whether any of `others` has another major version of the library than this machine."""
     major = _release(machine.version_of(library) or "")[:1]
     return any(release[:1] != major for release in _differing(library, others))
 
 
 def took_arrays_for_numbers(others: list[Versions]) -> bool:
-    """Whether any of these has a NumPy in which an array of one entry would do for a number."""
+    """Say whether any of `others` has an older NumPy, which took a one-entry array for a number."""
     here = _release(machine.version_of("numpy") or "")
     return any(release < (2, 4) <= here for release in _differing("numpy", others))
 
 
 def has_changed(library: str, name: str) -> bool:
-    """Whether only some releases have this `owner.name` or `function(parameter)`."""
+    """Say whether only some releases of a library have this `owner.name` or `function(name)`."""
     return name in _changed_names(library)
 
 
@@ -102,12 +102,16 @@ def _changed_names(library: str) -> frozenset[str]:
 
 
 def _short_name(library: str) -> str:
+    """Return the name under which a library is imported, such as sklearn for scikit-learn."""
     modules = {name: module for module, name in machine.USUAL_LIBRARIES.items()}
     return modules.get(library, library)
 
 
 def _may_work_in_python_2(raised: Raised) -> bool:
-    """Its division, text and lists differ, so any error may but that of a name it also lacks."""
+    """Say whether Python 2 might not raise this error.
+
+    Its division, text and lists all differ, so only a name that it also lacks rules that out.
+    """
     origin = raised.origin
     if raised.type == "NameError":
         return raised.name in _PYTHON_2_NAMES.split()
@@ -121,6 +125,7 @@ def _may_work_in_python_2(raised: Raised) -> bool:
 
 
 def _with_known_change(raised: Raised, used: Collection[str]) -> str | None:
+    """Name the library whose list of known changes explains this error, or return None."""
     if raised.type == "NameError" and has_changed(PYTHON, f"builtins.{raised.name}"):
         return PYTHON
     keyword = _KEYWORD[0].match(raised.message) or _KEYWORD[1].match(raised.message)
@@ -138,6 +143,7 @@ def _with_known_change(raised: Raised, used: Collection[str]) -> str | None:
 
 
 def _may_have_changed(library: str, raised: Raised, origin: Origin, others: list[Versions]) -> bool:
+    """Say whether an error that came from a library might not arise in another version of it."""
     if origin.old_habit or has_changed(library, f"{origin.owner}.{origin.name}"):
         return True
     if _SAYS_SO.search(raised.message):
@@ -162,14 +168,14 @@ def _may_have_changed(library: str, raised: Raised, origin: Origin, others: list
 
 
 def _differing(library: str, others: list[Versions]) -> list[tuple[int, ...]]:
-    """The other releases. A release that only mends bugs does not count as another."""
+    """List the library's releases in `others` that differ from this machine's, patches aside."""
     here = _release(machine.version_of(library) or "")
-    releases = [_release(one[library]) for one in others if library in one]
+    releases = [_release(versions[library]) for versions in others if library in versions]
     return [release for release in releases if release != here]
 
 
 def _was_compared(library: str, others: list[Versions]) -> bool:
-    """Whether the list of changes reaches as far as every version that is involved."""
+    """Say whether the list of known changes reaches as far as every version that is involved."""
     compared = api_changes.RELEASES.get(_short_name(library))
     if compared is None:
         return False
@@ -178,5 +184,5 @@ def _was_compared(library: str, others: list[Versions]) -> bool:
 
 
 def _release(version: str) -> tuple[int, ...]:
-    """(2, 4), for 2.4.6."""
+    """Return the major and minor numbers of a version, such as (2, 4) for "2.4.6"."""
     return tuple(int(number) for number in re.findall(r"\d+", version)[:2])

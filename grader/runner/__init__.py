@@ -1,1 +1,1 @@
-"""The only door to student code. It holds no expected value."""
+"""Runs student code in worker processes, under limits. It never holds an expected value."""

@@ -1,4 +1,4 @@
-"""Finds what confinement the kernel offers, and proves on trial workers that it holds."""
+"""Finds which sandboxing the kernel supports, and proves on trial workers that it holds."""
 
 import marshal
 import os
@@ -31,11 +31,14 @@ _AGAINST_SECCOMP = {
 
 
 class Offer(NamedTuple):
+    """The protections that workers can be given on this machine."""
+
     landlock: int  # its ABI version, or 0
     seccomp: bool
     rules: bool = True  # They need nothing of the kernel.
 
     def missing(self) -> str:
+        """Describe the first protection that the kernel lacks, or return "" if it has them all."""
         if sys.platform != "linux":
             return "confinement needs Linux"
         if not self.landlock:
@@ -43,27 +46,32 @@ class Offer(NamedTuple):
         return "" if self.seccomp else "seccomp is not available (is libseccomp installed?)"
 
     def launcher(self, secrets: Sequence[str], user: int | None = None) -> Launcher:
-        """Makes a launcher whose workers are held by all that is offered."""
+        """Make a launcher whose workers have these protections, and cannot read `secrets`."""
         if not (self.landlock or self.seccomp or user):
             return Launcher(rules=self.rules)
         return Launcher(Confinement(self.landlock, self.seccomp, secrets, user), rules=self.rules)
 
     def __str__(self) -> str:
-        parts = [f"Landlock ABI {self.landlock}"] * bool(self.landlock) + ["seccomp"] * self.seccomp
-        return " and ".join(parts) or "none"
+        names = []
+        if self.landlock:
+            names.append(f"Landlock ABI {self.landlock}")
+        if self.seccomp:
+            names.append("seccomp")
+        return " and ".join(names) or "none"
 
 
 def in_force(*, no_sandbox: bool) -> Offer:
-    """What a batch runs under.
+    """Return the protections that a batch is to run under.
 
-    Where something is missing, `no_sandbox` gives up only that. Where nothing is, it can only
-    mean that student code is to be refused nothing.
+    If the kernel lacks one, `no_sandbox` gives up only that. If it lacks none, `no_sandbox` can
+    only mean that student code is to be refused nothing.
     """
     offer = probe()
     return Offer(0, False, rules=False) if no_sandbox and not offer.missing() else offer
 
 
 def probe() -> Offer:
+    """Ask the kernel whether it supports Landlock and seccomp."""
     landlock, seccomp = 0, False
     if sys.platform == "linux":
         from py_landlock import LandlockError
@@ -79,7 +87,7 @@ def probe() -> Offer:
 
 
 def prove_available(resource: Resource, launcher: Launcher, limits: Limits) -> None:
-    """Raises MachineFault unless a fresh worker gets as much of this as the limits allow."""
+    """Raise MachineFault unless a fresh worker gets as much of a resource as the limits allow."""
     supervisor = Supervisor(launcher, limits, None, {}, rules=False)
     try:
         supervisor.start()
@@ -90,7 +98,10 @@ def prove_available(resource: Resource, launcher: Launcher, limits: Limits) -> N
 
 
 def prove(launcher: Launcher, limits: Limits) -> None:
-    """Raises MachineFault if workers cannot start, and GradeError if one can do what it may not."""
+    """Check on a trial worker that the sandbox refuses what it should.
+
+    Raises GradeError if it does not, and MachineFault if no worker can start.
+    """
     with_retries(lambda: _prove_confined(launcher, limits))
 
 
@@ -101,7 +112,7 @@ def _prove_confined(launcher: Launcher, limits: Limits) -> None:
         attempts |= _AGAINST_LANDLOCK
     if confinement and confinement.seccomp:
         attempts |= _AGAINST_SECCOMP
-    # Without the rules, so that only the kernel stands in the way.
+    # Without the guards, so that only the kernel stands in the way.
     supervisor = Supervisor(launcher, limits, None, {}, rules=False)
     allowed = []
     try:
@@ -123,8 +134,11 @@ def _prove_confined(launcher: Launcher, limits: Limits) -> None:
 
 def _is_refused(supervisor: Supervisor, code: str, paths: list[str]) -> bool:
     source = f"import os, socket\ndef attempt(other, package): {code}"
-    step = Statement(marshal.dumps(compile(source, "trial", "exec")), 1, ["attempt"])
-    program, budget = Program("trial", "attempt", {"trial": [step]}, {}, []), Budget(LOAD_SECONDS)
+    statement = Statement(marshal.dumps(compile(source, "trial", "exec")), 1, ["attempt"])
+    program, budget = (
+        Program("trial", "attempt", {"trial": [statement]}, {}, []),
+        Budget(LOAD_SECONDS),
+    )
     supervisor.load(program, budget, [])
     [outcome] = supervisor.call(program, Request([codec.encode(paths)], budget))
     return outcome.raised is not None and outcome.raised.type == "PermissionError"

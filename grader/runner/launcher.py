@@ -26,6 +26,7 @@ _SETTINGS = {"PYTHONHASHSEED": "0", "MPLBACKEND": "Agg", "JOBLIB_MULTIPROCESSING
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 # What Python and its numerical libraries need in order to start; nothing else is passed on.
 _INHERITED = ["LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "OPENBLAS_CORETYPE"]
+_NO_WORKER = "The grading machine could not start a process for student code."
 _BOOTSTRAP = (
     "import gc, json, sys; gc.disable(); settings = json.loads(sys.argv.pop());"
     "sys.path[:] = settings['path']; from grader.runner.worker.host import main; main(settings)"
@@ -36,11 +37,10 @@ if sys.platform == "win32":
 
     _INHERITED += ["PATH", "SYSTEMROOT", "WINDIR", "PROCESSOR_ARCHITECTURE"]
     _OWN_SHARE_MB = 512  # what Python and its libraries reserve
-_NO_WORKER = "The grading machine could not start a process for student code."
 
 
 class Confinement(NamedTuple):
-    """How the kernel is to shut workers in."""
+    """The settings of the kernel's sandbox for workers."""
 
     landlock: int  # its ABI version, or 0 to do without
     seccomp: bool
@@ -48,60 +48,18 @@ class Confinement(NamedTuple):
     user: int | None = None  # for root to become
 
 
-class Spawned:
-    """It takes over `connection`. Where a worker can limit its own memory, it does."""
-
-    def __init__(self, connection: socket.socket, settings: dict[str, Any], memory_mb: int) -> None:
-        # A student's own random.py or numpy.py, here in the working folder, must shadow nothing.
-        path = [entry for entry in sys.path if entry not in ("", os.getcwd())]
-        path.append(str(PACKAGE.parent))
-        settings = {**settings, "path": path, "socket": connection.fileno(), "parent": os.getpid()}
-        arguments = ["-c", _BOOTSTRAP, json.dumps(settings)]
-        inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        options: dict[str, Any] = {
-            "stdin": subprocess.PIPE,
-            "stdout": subprocess.DEVNULL,
-            "cwd": settings["scratch_root"],
-            "env": {**inherited, **ONE_THREAD, **_SETTINGS, **_KEEP_MEMORY},
-            "bufsize": 0,
-        }
-        with connection:
-            if sys.platform == "win32":
-                # In a virtual environment, sys.executable only starts this as a second process.
-                command = [vars(sys)["_base_executable"], *arguments]
-                apart = subprocess.DETACHED_PROCESS  # from the console, and so from Ctrl-C
-                self._process = subprocess.Popen(command, creationflags=apart, **options)
-                self._job = Job(self._process.pid, (memory_mb + _OWN_SHARE_MB) << 20)
-                # It waits for this line, so no student code runs outside the job.
-                assert self._process.stdin
-                self._process.stdin.write(f"{connection.share(self._process.pid).hex()}\n".encode())
-            else:
-                options |= {"pass_fds": [connection.fileno()], "start_new_session": True}
-                self._process = subprocess.Popen([sys.executable, *arguments], **options)
-        self.pid = self._process.pid
-
-    def stop(self) -> int:
-        """Kills it, and gives its exit status."""
-        if sys.platform == "win32":
-            self._job.end()
-        else:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.pid, signal.SIGKILL)
-        assert self._process.stdin
-        self._process.stdin.close()
-        return self._process.wait()
-
-
 class Process(NamedTuple):
+    """A running worker: its process id, its socket, and the way to stop it."""
+
     pid: int
     connection: socket.socket
     stop: Callable[[], int]  # kills it, and gives its exit status
 
 
 class Launcher:
-    """Safe to share between threads, and with processes forked from this one.
+    """Starts workers. It may be shared between threads, and with forked processes.
 
-    With `rules`, workers refuse what confinement would, whether or not they are confined.
+    With `rules`, workers refuse what the sandbox would, whether or not they are in one.
     """
 
     def __init__(self, confinement: Confinement | None = None, *, rules: bool = True) -> None:
@@ -149,7 +107,7 @@ class Launcher:
         return True
 
     def preload(self, modules: Sequence[str]) -> None:
-        """Import these libraries before any later worker starts, so on no student's clock."""
+        """Have these libraries imported before any later worker starts, outside its time limit."""
         self._preloaded = tuple(dict.fromkeys([*self._preloaded, *modules]))
         if self.forks and modules:
             with suppress(ConnectionError):  # The host that replaces a lost one will import them.
@@ -165,20 +123,20 @@ class Launcher:
 
     def _fork(self) -> Process:
         ours, theirs = socket.socketpair()
-        # The host kills the worker when the leash is let go, however that comes about.
-        leash, far_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        # The host kills the worker when this socket is closed, however that comes about.
+        stop_socket, far_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
         try:
             with theirs, far_end:
                 socket.send_fds(self._control, [FORK], [theirs.fileno(), far_end.fileno()])
-            pid = int(leash.recv(32))
+            pid = int(stop_socket.recv(32))
         except (OSError, ValueError) as error:
             raise MachineFault(_NO_WORKER) from error
         if sys.platform == "linux":
             with suppress(OSError):
                 os.sched_setaffinity(pid, os.sched_getaffinity(0))
-        return Process(pid, ours, partial(_stop_forked, leash))
+        return Process(pid, ours, partial(_stop_forked, stop_socket))
 
-    def _spawn(self, connection: socket.socket, role: str, memory_mb: int = 0) -> Spawned:
+    def _spawn(self, connection: socket.socket, role: str, memory_mb: int = 0) -> "Spawned":
         settings = {
             "role": role,
             "scratch_root": self.scratch_root,
@@ -194,9 +152,57 @@ class Launcher:
         self._close()
 
 
-def _stop_forked(leash: socket.socket) -> int:
+class Spawned:
+    """A new Python process that runs a host or a worker, and takes over `connection`.
+
+    `memory_mb` is applied here only on Windows. Elsewhere a worker limits its own memory, if it
+    can.
+    """
+
+    def __init__(self, connection: socket.socket, settings: dict[str, Any], memory_mb: int) -> None:
+        # A student's own random.py or numpy.py, here in the working folder, must shadow nothing.
+        path = [entry for entry in sys.path if entry not in ("", os.getcwd())]
+        path.append(str(PACKAGE.parent))
+        settings = {**settings, "path": path, "socket": connection.fileno(), "parent": os.getpid()}
+        arguments = ["-c", _BOOTSTRAP, json.dumps(settings)]
+        inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        options: dict[str, Any] = {
+            "stdin": subprocess.PIPE,
+            "stdout": subprocess.DEVNULL,
+            "cwd": settings["scratch_root"],
+            "env": {**inherited, **ONE_THREAD, **_SETTINGS, **_KEEP_MEMORY},
+            "bufsize": 0,
+        }
+        with connection:
+            if sys.platform == "win32":
+                # In a virtual environment, sys.executable only starts this as a second process.
+                command = [vars(sys)["_base_executable"], *arguments]
+                apart = subprocess.DETACHED_PROCESS  # from the console, and so from Ctrl-C
+                self._process = subprocess.Popen(command, creationflags=apart, **options)
+                self._job = Job(self._process.pid, (memory_mb + _OWN_SHARE_MB) << 20)
+                # It waits for this line, so no student code runs outside the job.
+                assert self._process.stdin
+                self._process.stdin.write(f"{connection.share(self._process.pid).hex()}\n".encode())
+            else:
+                options |= {"pass_fds": [connection.fileno()], "start_new_session": True}
+                self._process = subprocess.Popen([sys.executable, *arguments], **options)
+        self.pid = self._process.pid
+
+    def stop(self) -> int:
+        """Kill the process and all that it started, and return its exit status."""
+        if sys.platform == "win32":
+            self._job.end()
+        else:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.pid, signal.SIGKILL)
+        assert self._process.stdin
+        self._process.stdin.close()
+        return self._process.wait()
+
+
+def _stop_forked(stop_socket: socket.socket) -> int:
     """Have the host kill a worker, and return the worker's exit status."""
-    with leash, suppress(OSError, ValueError):
-        leash.shutdown(socket.SHUT_WR)
-        return int(leash.recv(32))
+    with stop_socket, suppress(OSError, ValueError):
+        stop_socket.shutdown(socket.SHUT_WR)
+        return int(stop_socket.recv(32))
     return -signal.SIGKILL  # The host has gone, and its workers die with it.

@@ -1,4 +1,7 @@
-"""The machine that grades: the libraries that it has, and its own failures, which are no marks."""
+"""The versions of the libraries on the grading machine, and the machine's own failures.
+
+Such a failure is retried or reported, and never becomes a mark.
+"""
 
 import importlib
 import os
@@ -23,7 +26,7 @@ _SHORT_OF: dict["Resource", str] = {
     "descriptors": "cannot open enough files at once",
     "threads": "cannot start enough threads",
 }
-Value = TypeVar("Value")
+T = TypeVar("T")
 PYTHON = "python"
 # Students import these whether or not an assignment does. By module, the name that pip knows.
 USUAL_LIBRARIES = {
@@ -38,14 +41,15 @@ Versions = dict[str, str]  # by PYTHON, or by the name that pip knows
 
 
 class MachineFault(GraderFault):
-    """The machine failed. Students may see the message, so it quotes nothing from their code."""
+    """The grading machine failed. Students may see the message, so it quotes none of their code."""
 
 
 def short_of(resource: "Resource") -> MachineFault:
+    """Make the error for a machine that lacks this resource."""
     return MachineFault(f"The grading machine {_SHORT_OF[resource]}.")
 
 
-def with_retries(action: Callable[[], Value]) -> Value:
+def with_retries(action: Callable[[], T]) -> T:
     """Run `action` again from its start if the machine fails. The last failure is raised."""
     for pause in _PAUSES:
         try:
@@ -57,7 +61,7 @@ def with_retries(action: Callable[[], Value]) -> Value:
 
 
 def versions(modules: Iterable[str] = ()) -> Versions:
-    """The versions of Python, of the usual libraries, and of those that provide `modules`."""
+    """Return the versions of Python, of the usual libraries, and of those behind `modules`."""
     found = {}
     for module in ["builtins", *USUAL_LIBRARIES, *modules]:
         library = library_of(module)
@@ -67,7 +71,7 @@ def versions(modules: Iterable[str] = ()) -> Versions:
 
 
 def library_of(module: str) -> str | None:
-    """The library that provides a module: PYTHON for the standard ones, and None if none does."""
+    """Name the library that provides a module: PYTHON for a standard one, and None if unknown."""
     top = module.partition(".")[0]
     if top in sys.stdlib_module_names:
         return PYTHON
@@ -77,6 +81,7 @@ def library_of(module: str) -> str | None:
 
 
 def normalised(library: str) -> str:
+    """Return a library's name as pip compares it: in lower case, with hyphens."""
     return re.sub(r"[-_.]+", "-", library).lower()
 
 
@@ -93,12 +98,13 @@ def _libraries_by_module() -> dict[str, str]:
 
 
 def forget() -> None:
-    """Have a process that outlives a run look afresh at what is installed."""
+    """Clear the cache of installed libraries, in a process that outlives one run."""
     _libraries_by_module.cache_clear()
     importlib.invalidate_caches()
 
 
 def version_of(library: str) -> str | None:
+    """Return the installed version of a library or of PYTHON, or None if it is not installed."""
     from importlib import metadata
 
     if library == PYTHON:
@@ -110,7 +116,7 @@ def version_of(library: str) -> str | None:
 
 
 def fingerprint() -> str:
-    """A digest that changes with Python, and when a library is installed, removed or upgraded.
+    """Return a digest that changes with Python's version, and with the installed libraries.
 
     It only lists folders, since the name of a library's .dist-info holds its version.
     """

@@ -1,4 +1,9 @@
-"""The messages that pass between the runner and a worker."""
+"""The messages that pass between the runner and a worker.
+
+The runner sends `Setup` once, `Load` for each program, and `Call` for each batch of calls. The
+worker answers each with a `Reply`. A call is either a list of arguments, or a `Plan`: several steps
+in a row, as when an object is made and then one of its methods is called.
+"""
 
 import socket
 import struct
@@ -16,12 +21,12 @@ MOST_OPEN_FILES = 64
 MOST_THREADS = 200
 LENGTH = struct.Struct("<Q")
 SYNTAX_ERROR = "__syntax_error__"  # called by what takes the place of code that does not parse
-ITSELF = "self"  # the type of the Foreign that is sent when a method returns its own instance
+ITSELF = "self"  # the type of the Opaque that is sent when a method returns its own instance
 NUMBERS = {np.ndarray, float, int}
 
 
 class Hook:
-    """The names by which a rewritten program calls on its worker."""
+    """The names of the worker's functions that are called by code inserted into a program."""
 
     CHOSEN = "__chosen__"  # the set that holds the number of the edit in force
     EDITED = "__edited__"
@@ -36,7 +41,7 @@ class Hook:
 
 
 class Limits(msgspec.Struct, frozen=True, kw_only=True):
-    """What student code may use."""
+    """The time, memory, output and disk space that student code may use."""
 
     seconds: float = 4  # of CPU time for one check, and as much again asleep
     memory_mb: int = 2048
@@ -46,7 +51,7 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Statement(msgspec.Struct, array_like=True, frozen=True):
-    """One top-level statement."""
+    """One top-level statement of a student's file, compiled."""
 
     code: bytes  # marshalled, and only ever sent towards the worker
     line: int
@@ -59,7 +64,7 @@ SKETCH_WIDTH = 8
 
 
 class StandIn(msgspec.Struct, frozen=True):
-    """What answers in place of a faulty helper."""
+    """Instructions to replace a student's faulty helper with something that gives right answers."""
 
     task: str
     takes: Sequence[str]
@@ -71,7 +76,10 @@ class StandIn(msgspec.Struct, frozen=True):
 
 
 class HelperCall(msgspec.Struct, array_like=True, frozen=True):
-    """One call of a helper, in brief. Keys store these."""
+    """A short summary of one call of a helper, by which its recorded answer is found.
+
+    Keys store these.
+    """
 
     task: str
     outline: str  # a digest of all but the arguments' numbers
@@ -102,21 +110,24 @@ class Program(msgspec.Struct, frozen=True, eq=False):
     from_reference: dict[str, bool] = {}
     watched: tuple[str, ...] = ()  # the libraries and functions whose calls are to be noted
     title: str = ""  # such as Ridge.fit, where `name` is only the class
-    is_a_guess: bool = (
-        False  # The student never meant it to be run, so it may not touch their files.
-    )
+    # The student never meant it to be run, so it may not touch their files.
+    is_a_guess: bool = False
 
 
 class Setup(msgspec.Struct, tag=True):
+    """The first message to a worker: its limits, its folders and its files."""
+
     limits: Limits
     scratch: str
     folder: str | None  # where to run; without one, `files` are put in the scratch folder
     files: dict[str, bytes]
-    rules: bool  # whether to refuse, in plain words, what confinement would
+    rules: bool  # whether to refuse in Python what the sandbox would
     seeds_each_call: bool
 
 
 class Load(msgspec.Struct, tag=True):
+    """A request to run a program's statements, and to keep its function under the number `slot`."""
+
     slot: int
     program: Program
     seconds: float  # A whole file's statements are begun only within this time.
@@ -126,55 +137,61 @@ class Load(msgspec.Struct, tag=True):
 Resource = Literal["disk", "memory", "descriptors", "threads"]
 
 
-class Trial(msgspec.Struct, tag=True):
-    """Send whether as much of this can be had as the limits allow."""
+class ResourceTest(msgspec.Struct, tag=True):
+    """A request to test whether the worker can get as much of a resource as the limits allow."""
 
     resource: Resource
 
 
 class Evaluate(msgspec.Struct, tag=True, frozen=True):
-    """Call the function, and send its result."""
+    """The action of calling the function, and sending back its result."""
 
     arrays_as: Literal["arrays", "matrices", "tables"] = "arrays"
     as_globals: tuple[str, ...] = ()  # The last arguments are put in these, and not passed.
 
 
 class Keep(msgspec.Struct, tag=True, frozen=True):
-    """The same, for a call that makes or uses an object which stays in the worker."""
+    """The action of a call that makes or uses an object which stays in the worker.
+
+    Such a call is never answered from a cache.
+    """
 
 
 class Minimise(msgspec.Struct, tag=True, frozen=True):
-    """Send the value of one argument at which the function's first result is least."""
+    """The action of finding the value of one argument at which the first result is least."""
 
     position: int
 
 
 class CountLines(msgspec.Struct, tag=True, frozen=True):
-    """Send the number of lines that the call ran."""
+    """The action of counting the lines of student code that a call runs."""
 
 
 class ListCalls(msgspec.Struct, tag=True, frozen=True):
-    """Send the arguments of each call that was made to one argument, a function."""
+    """The action of listing the calls that the function makes to one of its arguments."""
 
     position: int
 
 
 class Allowance(msgspec.Struct, frozen=True):
-    """What one call of a rewritten program may use."""
+    """The most work that one call of a traced or edited program may do before it is stopped."""
 
     work: int  # roughly, the expressions that it evaluates
     turns: int  # of one `while` loop
 
 
 class Watch(msgspec.Struct, tag=True, frozen=True):
-    """Call a rewritten program, and send an encoded `Watched` in place of its result."""
+    """The action of tracing a call. The worker sends an encoded `Watched`, and no result."""
 
     action: Evaluate
     allowance: Allowance
 
 
 class WithEdits(msgspec.Struct, tag=True, frozen=True):
-    """Make each call of a rewritten program with its own edit: a number, and any expression."""
+    """The action of making each call with a different trial edit of the program switched on.
+
+    Each edit is its number, and the expression to put in if it needs one.
+    """
 
     action: Evaluate | Keep | Minimise | CountLines | ListCalls
     edits: Sequence[tuple[int, str]]
@@ -185,7 +202,10 @@ Action = Evaluate | Keep | Minimise | CountLines | ListCalls | Watch | WithEdits
 
 
 class Sighting(msgspec.Struct, array_like=True):
-    """What one expression or variable was, in a watched call. Times count all sightings."""
+    """What one expression or variable held during a traced call.
+
+    `first`, `last`, `nan` and `inf` are times, on a clock that ticks whenever any value is traced.
+    """
 
     first: int
     last: int = 0
@@ -199,6 +219,8 @@ class Sighting(msgspec.Struct, array_like=True):
 
 
 class Watched(msgspec.Struct):
+    """The trace of one call: what each expression held, and whether the call was stopped."""
+
     sightings: dict[int, Sighting]  # by site
     work: int
     is_cut_short: bool
@@ -206,15 +228,50 @@ class Watched(msgspec.Struct):
 
 
 class Call(msgspec.Struct, tag=True):
+    """A request to call a loaded program's function, once for each item of `arguments`."""
+
     slot: int
     action: Action
     arguments: Sequence[bytes]  # an encoded argument list, or plan, for each call
 
 
-Kind = Literal[
+class PlanStep(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One operation in a worker: a call, or reading or setting an attribute.
+
+    Its results stay in the worker under its number, where a `Handle` can refer to them.
+    """
+
+    number: int
+    task: str
+    arguments: bytes  # an encoded list
+    keywords: tuple[str, ...] = ()  # for the last of the arguments; "" for one to leave out
+    on: tuple[int, int] | None = None  # the object, as a Handle's step and index
+    operation: Literal["call", "get", "set", "keep"] = "call"
+    method: tuple[str, ...] = ()  # its spellings; without any, the object itself is called
+    results: int = 1
+    kept: tuple[int, ...] = ()  # results that are not sent
+    attributes: tuple[str, ...] = ()  # sent afterwards
+    altered: tuple[tuple[str, int], ...] = ()  # arguments that are sent afterwards, by position
+    may_fail: bool = False
+
+
+class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A call that needs several steps.
+
+    The last is the call itself, and the others prepare for it.
+    """
+
+    steps: tuple[PlanStep, ...]
+    repeat: int = 0  # tells apart calls that are otherwise the same
+    # Of the global generators: from the call, the same for every call, or not at all.
+    seed: Literal["own", "common", "none"] = "own"
+    only_numbers: bool = False  # Every result is declared by a shape.
+
+
+ErrorKind = Literal[
     "error",  # an ordinary exception
     "undefined",  # The program made no function of that name.
-    "forbidden",  # by the rules, or by the kernel
+    "forbidden",  # by the guards, or by the kernel
     "import",  # of something that is not here
     "memory",
     "output",  # too much of it
@@ -223,7 +280,7 @@ Kind = Literal[
 
 
 class Origin(msgspec.Struct, frozen=True):
-    """The module that an exception was raised by, or about."""
+    """The module that raised an exception, or in which a name was not found."""
 
     module: str
     lacks: Literal["", "module", "submodule", "attribute"] = ""
@@ -234,9 +291,11 @@ class Origin(msgspec.Struct, frozen=True):
 
 
 class Raised(msgspec.Struct, frozen=True):
+    """An exception from student code, described as plain data."""
+
     type: str
     message: str
-    kind: Kind = "error"
+    kind: ErrorKind = "error"
     frames: list[tuple[str, int]] = []  # the student's own, outermost first
     name: str | None = None  # that was not defined
     because: "Raised | None" = None  # why the statement that defines it failed
@@ -247,6 +306,7 @@ class Raised(msgspec.Struct, frozen=True):
     refused: str = ""  # which of the guards' ACTIONS was refused
 
     def root(self) -> "Raised":
+        """Follow `because` back to the exception that caused this one, which may be itself."""
         cause = self
         while cause.because:
             cause = cause.because
@@ -254,6 +314,8 @@ class Raised(msgspec.Struct, frozen=True):
 
 
 class LibraryCall(msgspec.Struct, array_like=True, frozen=True):
+    """A call that student code made to a library or function that a library rule names."""
+
     rule: str  # one of the program's `watched`
     function: str
     task: str  # whose step of a plan was running; none for a plain call
@@ -261,6 +323,8 @@ class LibraryCall(msgspec.Struct, array_like=True, frozen=True):
 
 
 class Outcome(msgspec.Struct, array_like=True, frozen=True):
+    """What one call gave: its result or its exception, with its output and side effects."""
+
     value: Any = None
     raised: Raised | None = None
     printed: str = ""
@@ -275,6 +339,8 @@ class Outcome(msgspec.Struct, array_like=True, frozen=True):
 
 
 class Reply(msgspec.Struct, array_like=True):
+    """A worker's answer to one request."""
+
     outcomes: list[Outcome]
     cpu_seconds: float
     reached: tuple[str, int] | None = None  # a statement of a whole file; more replies follow
@@ -283,12 +349,13 @@ class Reply(msgspec.Struct, array_like=True):
 
 
 def frame(message: Any) -> bytes:
+    """Encode a message, with its length in front, ready to be sent over a socket."""
     body = msgspec.msgpack.encode(message)
     return LENGTH.pack(len(body)) + body
 
 
 def read_frame(connection: socket.socket) -> bytes | None:
-    """Block for one message from the runner; None once it has gone."""
+    """Wait for one message from the runner and return it, or None if the runner has gone."""
     header = _read(connection, LENGTH.size)
     return header and _read(connection, LENGTH.unpack(header)[0])
 
@@ -303,45 +370,19 @@ def _read(connection: socket.socket, size: int) -> bytes | None:
     return b"".join(chunks)
 
 
-class PlanStep(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Its results stay in the worker under its number, where a `Held` can refer to them."""
-
-    number: int
-    task: str
-    arguments: bytes  # an encoded list
-    keywords: tuple[str, ...] = ()  # for the last of the arguments; "" for one to leave out
-    on: tuple[int, int] | None = None  # the object, as a Held's step and index
-    operation: Literal["call", "get", "set", "keep"] = "call"
-    method: tuple[str, ...] = ()  # its spellings; without any, the object itself is called
-    results: int = 1
-    kept: tuple[int, ...] = ()  # results that are not sent
-    attributes: tuple[str, ...] = ()  # sent afterwards
-    altered: tuple[tuple[str, int], ...] = ()  # arguments that are sent afterwards, by position
-    may_fail: bool = False
-
-
-class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
-    """The last step is the call itself, and the others prepare for it."""
-
-    steps: tuple[PlanStep, ...]
-    repeat: int = 0  # tells apart calls that are otherwise the same
-    # Of the global generators: from the call, the same for every call, or not at all.
-    seed: Literal["own", "common", "none"] = "own"
-    only_numbers: bool = False  # are declared as its results
-
-
 decode = codec.decoder(list[Any] | Plan).decode
 encode = msgspec.msgpack.Encoder().encode
 
 
 def is_numbers(call: list[Any] | Plan) -> bool:
+    """Say whether a call is only a list of arrays and numbers."""
     return isinstance(call, list) and NUMBERS.issuperset(map(type, call))
 
 
 def adapted(
     call: bytes, adapt: Callable[[list[Any]], list[Any]], method: tuple[str, ...] = ()
 ) -> bytes:
-    """With other arguments, and perhaps to another method."""
+    """Return an encoded call with its arguments changed by `adapt`, and perhaps its `method`."""
     plan = decode(call)
     if isinstance(plan, list):
         return codec.encode(adapt(plan))

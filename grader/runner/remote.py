@@ -1,4 +1,7 @@
-"""The interface to a function in a worker: requests, time budgets, and wrappers such as a cache."""
+"""The interface through which a function in a worker is called, and wrappers such as a cache.
+
+A "remote" is any object with that interface: it takes a request, and gives the outcomes.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,14 +16,14 @@ from grader.values import summary
 
 LOAD_SECONDS = 20.0  # Importing a large library with no compiled files can take several.
 Outcomes = Mapping[tuple[Action, bytes], Outcome]  # in the order in which the calls were made
-_MOST_REMEMBERED = 64 * MEGABYTE
+_MOST_CACHED = 64 * MEGABYTE
 _SMALL_CALL = 4096  # bytes
 _MOST_NOTED = 500
 
 
 @dataclass(eq=False)
 class Stopped(Exception):
-    """The function broke a limit, and its worker is gone."""
+    """The student's function broke a limit or crashed, and its worker is gone."""
 
     reason: Reason
     status: Literal["timeout", "crashed", "failed"] = "crashed"
@@ -34,14 +37,14 @@ class Stopped(Exception):
 
 @dataclass(eq=False)
 class NotRecorded(Exception):
-    """A replay has no answer to this call."""
+    """The key holds no recorded answer to this call of the reference's function."""
 
     function: str
 
 
 @dataclass(eq=False)
 class Budget:
-    """The time for one check, shared by all the requests that carry it."""
+    """The time that one check may take, and how much its requests have used so far."""
 
     seconds: float  # of CPU time, and as long again asleep
     load_seconds: float = LOAD_SECONDS  # for loading a program, which is counted apart
@@ -52,25 +55,27 @@ class Budget:
 
 
 class Request(msgspec.Struct, frozen=True):
+    """A batch of calls to make of one function, and the time that they may take."""
+
     arguments: Sequence[bytes]  # an encoded argument list, or plan, for each call
     budget: Budget
     action: Action = Evaluate()
 
 
 class Remote(Protocol):
-    """One function, somewhere else. The runner makes these, and wrappers stand in front of them."""
+    """A function that runs elsewhere, usually in a worker, and is called by sending requests."""
 
     def send(self, request: Request) -> list[Outcome]:
-        """An outcome for each call. Raises Stopped, or NotRecorded."""
+        """Make the calls, and return an outcome for each. Raises Stopped or NotRecorded."""
 
 
 class Cached:
-    """Answers a call that has been made before from memory, unless it involves a kept object."""
+    """A wrapper that answers repeated calls from memory, unless they use a worker's object."""
 
     def __init__(self, remote: Remote, known: Outcomes | None = None) -> None:
         self.outcomes = dict(known or {})
         self._remote = remote
-        self._room = _MOST_REMEMBERED
+        self._room = _MOST_CACHED
 
     def send(self, request: Request) -> list[Outcome]:
         action, known = request.action, self.outcomes
@@ -84,16 +89,20 @@ class Cached:
         outcomes = self._remote.send(Request(new, request.budget, action))
         fresh = dict(zip(new, outcomes, strict=True))
         for call, outcome in fresh.items():
-            self._room -= summary.size(outcome.value) + (
-                summary.size(outcome.left) if outcome.left else 0
-            )
+            self._room -= summary.size(outcome.value)
+            if outcome.left:
+                self._room -= summary.size(outcome.left)
             if self._room > 0:
                 known[action, call] = outcome
         return [fresh.get(call) or known[action, call] for call in request.arguments]
 
 
 class Noted(msgspec.Struct, frozen=True):
-    """Lists the small, plain calls, so that a student can later be asked them in one message."""
+    """A wrapper that logs each small, ordinary call in `calls`.
+
+    The key stores the log, so that the same calls can be sent to a student's function in one
+    message.
+    """
 
     remote: Remote
     calls: list[bytes]
@@ -107,6 +116,8 @@ class Noted(msgspec.Struct, frozen=True):
 
 
 class OtherArguments(msgspec.Struct, frozen=True):
+    """A wrapper that changes the arguments of each call with `adapt`, before passing it on."""
+
     remote: Remote
     adapt: Callable[[list[Any]], list[Any]]
 

@@ -24,12 +24,12 @@ from grader.runner.remote import LOAD_SECONDS, Budget, Cached, Outcomes, Request
 from grader.runner.supervisor import Supervisor
 from grader.runner.worker.shortages import lacking
 
-_MOST_PRIVATE_WORKERS = 3
+_MOST_ISOLATED_WORKERS = 3
 _MOST_LEFT_OUT = 3  # statements of a whole file
 T = TypeVar("T")
 
 
-class Files(Protocol):
+class SubmissionFiles(Protocol):
     """The files that student code finds beside it."""
 
     @property
@@ -41,10 +41,10 @@ class Files(Protocol):
 
 
 class Runner:
-    """Programs share one worker, which is quick, unless they are to run `alone`.
+    """Runs one submission's programs, in a shared worker or in isolated ones.
 
-    A program that runs alone has a worker that no other code can have damaged.
-    `handed_out` holds files to put beside the student's own, if they did not hand them in.
+    The shared worker is quick. An isolated program has a worker that no other code can have
+    damaged. `handed_out` holds files to put beside the student's own, if they did not hand them in.
 
     After a fault of the machine's, every request raises it, and so does `close`. So no mark is
     made, whoever catches it on the way.
@@ -54,7 +54,7 @@ class Runner:
         self,
         launcher: Launcher,
         limits: Limits,
-        submission: Files,
+        submission: SubmissionFiles,
         handed_out: Mapping[str, bytes] | None = None,
         *,
         seeds_each_call: bool = True,
@@ -71,7 +71,7 @@ class Runner:
         self._handed_out = handed_out or {}
         self._shared = self._supervisor(on_a_copy=False)
         self._is_shared_sound = True  # All that has run there only calculates.
-        self._private: dict[Program, Supervisor] = {}  # least recently used first
+        self._isolated: dict[Program, Supervisor] = {}  # least recently used first
         self._remotes: dict[tuple[Program, bool], Cached] = {}
         self._left_out: list[tuple[str, int]] = []
         self.stopped_while_loading: set[Program] = set()
@@ -95,10 +95,15 @@ class Runner:
         return other
 
     def budget(self, seconds: float | None = None) -> Budget:
+        """Make a fresh time budget, by default of the assignment's limit for one check."""
         return Budget(seconds or self.limits.seconds, LOAD_SECONDS)
 
     def would_start_a_worker(self, program: Program) -> bool:
-        """To run it alone. While all code only calculates, the shared worker is as good as new."""
+        """Say whether isolating this program would need a new worker.
+
+        It would not while all the code that has run only calculates, since the shared worker is
+        then as good as new.
+        """
         return not (self._is_shared_sound and program.only_calculates)
 
     def shared_then_isolated(
@@ -123,21 +128,23 @@ class Runner:
     def remote(
         self, program: Program, *, isolated: bool = False, known: Outcomes | None = None
     ) -> Cached:
-        """No call is made twice, nor at all if its outcome is `known`."""
+        """Return a way to call the program that caches its outcomes, along with those `known`."""
         remote = self.forgetful_remote(program, isolated=isolated)
-        if (program, remote.private) not in self._remotes:
-            self._remotes[program, remote.private] = Cached(remote, known)
-        return self._remotes[program, remote.private]
+        if (program, remote.isolated) not in self._remotes:
+            self._remotes[program, remote.isolated] = Cached(remote, known)
+        return self._remotes[program, remote.isolated]
 
     def forgetful_remote(self, program: Program, *, isolated: bool = False) -> "_InWorker":
+        """Return a way to call the program in which every call really runs."""
         is_apart = isolated or bool(program.script) or program.is_a_guess
         return _InWorker(self, program, is_apart and self.would_start_a_worker(program))
 
-    def send(self, program: Program, private: bool, request: Request) -> list[Outcome]:
+    def send(self, program: Program, isolated: bool, request: Request) -> list[Outcome]:
+        """Make a request's calls of a program, in its isolated worker or in the shared one."""
         if self._fault:
             raise self._fault
         try:
-            return self._send(program, private, request)
+            return self._send(program, isolated, request)
         except MachineFault as fault:
             self._fault = fault
             raise
@@ -147,11 +154,12 @@ class Runner:
             self._fault = short_of(resource) if resource else failed
             raise self._fault from error
 
-    def _send(self, program: Program, private: bool, request: Request) -> list[Outcome]:
+    def _send(self, program: Program, isolated: bool, request: Request) -> list[Outcome]:
         if request.budget.stopped:
             raise request.budget.stopped
-        supervisor = self._private_supervisor(program) if private else self._shared
-        self._is_shared_sound &= private or program.only_calculates
+        supervisor = self._isolated_supervisor(program) if isolated else self._shared
+        if not (isolated or program.only_calculates):
+            self._is_shared_sound = False
         supervisor.answer_helper = self.answer_helper
         if self.on_work:
             supervisor.on_wait = partial(self.on_work, program.title or program.name)
@@ -169,6 +177,7 @@ class Runner:
                 self._rule_out(suspected)
 
     def _rule_out(self, shortages: set[Resource]) -> None:
+        """Raise MachineFault if the machine really lacks any of these resources."""
         for resource in sorted(shortages - self.suspected):
             prove_available(resource, self._launcher, self.limits)
             self.suspected.add(resource)
@@ -178,43 +187,49 @@ class Runner:
         self._has_started_afresh = True
         self._remotes.clear()
         self._shared.unload()
-        while self._private:
-            self._private.popitem()[1].close()
+        while self._isolated:
+            self._isolated.popitem()[1].close()
 
     def close(self) -> None:
+        """Stop every worker. Raises the machine's fault, if there has been one."""
         self.start_afresh()
         self._shared.close()
         if self._fault:
             raise self._fault
 
     def _load(self, supervisor: Supervisor, program: Program, budget: Budget) -> None:
-        """A statement of a whole file that stops its worker is left out, and the file run again."""
+        """Load a program. If a statement of a whole file stops the worker, try again without it."""
         while True:
             try:
-                return self._keep(supervisor.load(program, budget, self._left_out))
+                return self._note_load_errors(supervisor.load(program, budget, self._left_out))
             except Stopped:
                 if supervisor.reached is None or len(self._left_out) == _MOST_LEFT_OUT:
                     self.stopped_while_loading.add(program)
                     raise
                 self._left_out.append(supervisor.reached)
 
-    def _keep(self, load_errors: list[Raised]) -> None:
+    def _note_load_errors(self, load_errors: list[Raised]) -> None:
+        """Note the errors of top-level statements, unless they could reveal a hidden case."""
         if self._has_started_afresh:  # By now a worker may have seen hidden cases.
             return
         for raised in load_errors:
             if raised.frames:
                 self.load_errors.setdefault(raised.frames[0], raised)
 
-    def _private_supervisor(self, program: Program) -> Supervisor:
-        supervisor = self._private.pop(program, None)
-        if len(self._private) == _MOST_PRIVATE_WORKERS:
-            self._private.pop(next(iter(self._private))).close()
+    def _isolated_supervisor(self, program: Program) -> Supervisor:
+        """Return the supervisor of a program's own worker, closing the oldest if need be."""
+        supervisor = self._isolated.pop(program, None)
+        if len(self._isolated) == _MOST_ISOLATED_WORKERS:
+            self._isolated.pop(next(iter(self._isolated))).close()
         on_a_copy = bool(program.script) or program.is_a_guess
-        self._private[program] = supervisor or self._supervisor(on_a_copy=on_a_copy)
-        return self._private[program]
+        self._isolated[program] = supervisor or self._supervisor(on_a_copy=on_a_copy)
+        return self._isolated[program]
 
     def _supervisor(self, *, on_a_copy: bool) -> Supervisor:
-        """A script may write files or post to a server, so it gets a copy, and always the rules."""
+        """Make a supervisor, whose worker runs in the student's folder or on a copy of it.
+
+        A script may write files or post to a server, so it gets a copy, and always has the guards.
+        """
         launcher, folder = self._launcher, self._submission.folder
         if folder and not on_a_copy:
             return self._new_supervisor(str(folder), {}, rules=launcher.rules)
@@ -224,9 +239,11 @@ class Runner:
 
 
 class _InWorker(msgspec.Struct, frozen=True):
+    """The remote that sends one program's requests to its worker."""
+
     runner: Runner
     program: Program
-    private: bool
+    isolated: bool
 
     def send(self, request: Request) -> list[Outcome]:
-        return self.runner.send(self.program, self.private, request)
+        return self.runner.send(self.program, self.isolated, request)

@@ -13,6 +13,11 @@ _LONGEST_PATH = 1000
 
 
 class Scratch:
+    """A temporary folder for one worker, in which it may write up to `room` bytes.
+
+    The `files` that are copied in for it do not count against that.
+    """
+
     def __init__(self, root: str, room: int, files: dict[str, bytes]) -> None:
         self.path = tempfile.mkdtemp(dir=root)
         self._room = room
@@ -21,16 +26,19 @@ class Scratch:
         self._measured = 0.0
 
     def mark_untouched(self) -> None:
-        """So that it shows at a glance if a file is ever made."""
+        """Set the folder's time to zero, so that making any file in it shows at once."""
         os.utime(self.path, ns=(0, 0))
 
     def is_touched(self) -> bool:
+        """Say whether a file has been made in the folder since `mark_untouched`."""
         return bool(os.stat(self.path).st_mtime_ns)
 
     def is_due(self, seconds: float) -> bool:
+        """Say whether to measure the folder: it is in use, or was last measured `seconds` ago."""
         return self.is_touched() or time.monotonic() > self._measured + seconds
 
     def is_on_a_full_disk(self) -> bool:
+        """Say whether the disk lacks room for even one small file."""
         try:
             with tempfile.TemporaryFile(dir=os.path.dirname(self.path), buffering=0) as file:
                 return file.write(bytes(_BLOCK)) < _BLOCK
@@ -40,7 +48,7 @@ class Scratch:
             return True
 
     def is_overfull(self) -> bool:
-        """What is too deep or too closed to be measured counts as too much."""
+        """Say whether the folder holds too much, or is too deep or locked to be measured."""
         self._measured = time.monotonic()
         room, folders = self._room, [self.path]
         while folders and room >= 0:
@@ -55,4 +63,5 @@ class Scratch:
         return room < 0
 
     def remove(self) -> None:
+        """Delete the folder and everything in it."""
         remove_tree(self.path)

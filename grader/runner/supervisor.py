@@ -2,6 +2,7 @@
 
 import math
 import signal
+import socket
 import sys
 import time
 from collections.abc import Callable
@@ -12,10 +13,10 @@ from typing import Any, NoReturn
 import msgspec
 
 from grader.reason import Reason, because
-from grader.runner.connection import Connection, TooLarge
 from grader.runner.launcher import Launcher, Process
 from grader.runner.machine import MachineFault, short_of
 from grader.runner.protocol import (
+    LENGTH,
     MEGABYTE,
     MOST_THREADS,
     Call,
@@ -27,8 +28,9 @@ from grader.runner.protocol import (
     Raised,
     Reply,
     Resource,
+    ResourceTest,
     Setup,
-    Trial,
+    frame,
 )
 from grader.runner.remote import LOAD_SECONDS, Budget, Request, Stopped
 from grader.runner.scratch import Scratch
@@ -57,7 +59,10 @@ _NONSENSE = (
 
 
 class Supervisor:
-    """It starts its worker when one is needed, and again whenever that one is lost."""
+    """Sends requests to one worker, and stops it if it breaks a limit.
+
+    The worker is started when it is first needed, and again whenever it has been lost.
+    """
 
     def __init__(
         self,
@@ -84,6 +89,7 @@ class Supervisor:
         self.answer_helper: Callable[[HelperCall], bytes | None] = lambda _: None
 
     def start(self) -> None:
+        """Start the worker, in a new scratch folder. Raises MachineFault if that fails."""
         room = self._limits.scratch_mb * MEGABYTE
         self._launcher.restart_if_lost()
         self._scratch = Scratch(self._launcher.scratch_root, room, self._files)
@@ -93,7 +99,7 @@ class Supervisor:
             self._scratch.remove()
             raise
         largest = 2 * self._limits.result_mb * MEGABYTE + MEGABYTE
-        self._connection = Connection(self._process.connection, _TICK, largest)
+        self._connection = _Connection(self._process.connection, _TICK, largest)
         self._cpu_seconds = 0
         setup = Setup(
             self._limits,
@@ -114,19 +120,23 @@ class Supervisor:
         self._scratch.mark_untouched()
 
     def can_use(self, resource: Resource) -> bool:
-        """Whether the worker gets all that the limits allow. Ask only one that has run nothing."""
+        """Say whether the worker gets as much of a resource as the limits allow.
+
+        Ask only a worker that has run no student code, since any other may lie.
+        """
         try:
-            return bool(self._ask(Trial(resource), Budget(LOAD_SECONDS)).outcomes[0].value)
+            return bool(self._ask(ResourceTest(resource), Budget(LOAD_SECONDS)).outcomes[0].value)
         except Stopped:
             return False
 
     def holds(self, program: Program) -> bool:
+        """Say whether the program is loaded in the worker."""
         return program in self._slots
 
     def load(
         self, program: Program, budget: Budget, leave_out: list[tuple[str, int]]
     ) -> list[Raised]:
-        """Gives the errors of the top-level statements that failed."""
+        """Load a program, and return the errors of its top-level statements that failed."""
         if self._process is None:
             self.start()
         self.reached = None
@@ -143,15 +153,18 @@ class Supervisor:
         return [outcome.raised for outcome in reply.outcomes[:_MOST_ERRORS] if outcome.raised]
 
     def unload(self) -> None:
+        """Forget which programs are loaded, so that each is loaded again before it is called."""
         self._slots.clear()
 
     def call(self, program: Program, request: Request) -> list[Outcome]:
+        """Make a request's calls of a loaded program, and return their outcomes."""
         call = Call(self._slots[program], request.action, request.arguments)
         outcomes = self._ask(call, request.budget).outcomes
         if outcomes and outcomes[-1].raised:
             self._check_raised(outcomes[-1].raised)
         values = [outcome.value for outcome in outcomes]
-        values += [value for outcome in outcomes if outcome.left for value in outcome.left.values()]
+        for outcome in outcomes:
+            values += outcome.left.values()
         if len(outcomes) != len(request.arguments) or not is_shallow(values):
             self._stop(Stopped(_INTERFERED))
         if self._scratch.is_due(_TICK):
@@ -159,6 +172,7 @@ class Supervisor:
         return outcomes
 
     def close(self) -> int:
+        """Stop the worker and delete its scratch folder. Return its exit status."""
         if self._process is None:
             return 0
         process, self._process = self._process, None
@@ -188,6 +202,7 @@ class Supervisor:
         return self._cpu_seconds
 
     def _exchange(self, message: Any, budget: Budget) -> Reply:
+        """Send a message, if there is one, and return the next reply, charging its CPU time."""
         watch = partial(self._watch, budget)
         try:
             if message is not None:
@@ -195,7 +210,7 @@ class Supervisor:
             reply: Reply = _replies.decode(self._connection.receive(watch))
         except (EOFError, ConnectionError):
             self._find_why_it_ended(budget)
-        except TooLarge:
+        except _TooLarge:
             self._stop(Stopped(because("reply_too_large")))
         except _NONSENSE:
             self.suspected.add("memory")  # The grader's own may have run out.
@@ -209,6 +224,7 @@ class Supervisor:
         return reply
 
     def _find_why_it_ended(self, budget: Budget) -> NoReturn:
+        """Raise Stopped if the worker died by its own doing, and MachineFault if it was killed."""
         # Let it end by itself. Our own kill could not be told from somebody else's.
         with suppress(EOFError):
             while True:
@@ -226,7 +242,7 @@ class Supervisor:
         raise Stopped(_cause_of_death(status)) from None
 
     def _watch(self, budget: Budget) -> None:
-        """Look at a slow worker. Waiting for a busy machine's CPU is not held against it."""
+        """Check a slow worker against the limits. Time spent waiting for a CPU is not counted."""
         import psutil
 
         assert self._process
@@ -262,7 +278,7 @@ class Supervisor:
             self._stop(Stopped(because("still_running", seconds=budget.seconds), "timeout"))
 
     def _check_raised(self, raised: Raised) -> None:
-        """Some limits are met inside the worker, which then answers no further call."""
+        """Stop the worker if this exception shows that it met one of its own limits."""
         if raised.kind == "memory":
             self._stop(self._out_of_memory(raised))
         if raised.kind == "output":
@@ -289,8 +305,55 @@ class Supervisor:
         raise reason from None
 
 
+class _TooLarge(Exception):
+    """A worker announced a reply that is larger than any result may be."""
+
+
+class _Connection:
+    """The grader's end of a worker's socket. Whenever it has to wait, it calls `watch`."""
+
+    def __init__(self, connection: socket.socket, tick: float, largest: float) -> None:
+        connection.settimeout(tick)
+        self._socket = connection
+        self._largest = largest
+        self._unread = bytearray()
+
+    def send(self, message: Any, watch: Callable[[], None]) -> None:
+        rest = memoryview(frame(message))
+        while rest:
+            try:
+                rest = rest[self._socket.send(rest) :]
+            except TimeoutError:
+                watch()
+
+    def receive(self, watch: Callable[[], None]) -> bytes:
+        """Wait for one message and return it. Raises EOFError if the worker has gone."""
+        size: int = LENGTH.unpack(self._read(LENGTH.size, watch))[0]
+        if size > self._largest:
+            raise _TooLarge
+        return self._read(size, watch)
+
+    def _read(self, size: int, watch: Callable[[], None]) -> bytes:
+        chunks = 0
+        while len(self._unread) < size:
+            try:
+                chunk = self._socket.recv(1 << 16)
+            except TimeoutError:
+                watch()
+                continue
+            if not chunk:
+                raise EOFError
+            self._unread += chunk
+            chunks += 1
+            if chunks % 64 == 0:  # A slow trickle must not stop the clock.
+                watch()
+        data = bytes(self._unread[:size])
+        del self._unread[:size]
+        return data
+
+
 def _is_asleep(status: str, cpu_seconds: float) -> bool:
-    """`cpu_seconds` are since the last look."""
+    """Say whether a process is idle, given the CPU time that it has used since the last look."""
     import psutil
 
     if sys.platform == "linux":  # The time shows if another of its threads is at work.
@@ -300,7 +363,7 @@ def _is_asleep(status: str, cpu_seconds: float) -> bool:
 
 
 def _backstop(seconds: float) -> float:
-    """The wall time after which a busy machine is no longer waited for."""
+    """Return the wall time after which a busy machine is given up on, for this time limit."""
     return 30 + 15 * seconds
 
 

@@ -38,7 +38,10 @@ class _ExtendedLimits(ctypes.Structure):
 
 
 class Job:
-    """Only this process has its handle, so the worker ends even if this one is killed."""
+    """A Windows Job Object that limits the memory of one process and its children.
+
+    Only the grader has its handle, so the worker ends even if the grader is killed.
+    """
 
     def __init__(self, pid: int, memory: int) -> None:
         self._handle = c_void_p(_checked(_kernel.CreateJobObjectW(None, None)))
@@ -53,6 +56,7 @@ class Job:
             _kernel.CloseHandle(process)
 
     def end(self) -> None:
+        """Kill every process in the job."""
         _kernel.TerminateJobObject(self._handle, 1)
         _kernel.CloseHandle(self._handle)
 

@@ -19,7 +19,10 @@ ATOL = 1e-4
 
 
 def split(value: Any, count: int) -> list[Any]:
-    """A function that returns less than it should is taken to return the first things."""
+    """Split what a function returned into at most `count` results.
+
+    A function that returns too few is taken to have returned the first ones.
+    """
     if count == 1 or not isinstance(value, _SEVERAL):
         return [value]
     if len(value) != count and all(isinstance(item, int | float) for item in value):
@@ -28,7 +31,7 @@ def split(value: Any, count: int) -> list[Any]:
 
 
 def is_masked(value: Any) -> bool:
-    """Say whether it is a masked array, without the cost of importing `numpy.ma`."""
+    """Say whether the value is a masked array, without the cost of importing `numpy.ma`."""
     masked = sys.modules.get("numpy.ma")
     return isinstance(value, getattr(masked, "MaskedArray", ()))
 
@@ -44,7 +47,10 @@ def unmasked(value: Any) -> Any:
 
 
 def as_array(value: Any) -> Array | None:
-    """Lists, columns, booleans and lists of one-element arrays are all as good as arrays."""
+    """Return the value as a new array of floats, or None if it is not made of numbers.
+
+    Lists, table columns, booleans and lists of one-element arrays are all accepted.
+    """
     if isinstance(value, float) or (type(value) is np.ndarray and value.dtype is _FLOAT):
         return np.array(value)
     if isinstance(value, int):
@@ -70,12 +76,12 @@ def as_array(value: Any) -> Array | None:
 
 
 def objects(items: Any) -> NDArray[Any]:
-    """A row of the items themselves, whatever they are."""
+    """Return a one-dimensional array that holds the items themselves, whatever they are."""
     return np.fromiter(items, object, len(items))
 
 
 def is_numbers(value: Any) -> bool:
-    """Whether it is what a shape declares: an array of floats."""
+    """Say whether the value is an array of floats, as a result declared by its shape is."""
     return isinstance(value, np.ndarray) and value.dtype.kind == "f"
 
 
@@ -85,7 +91,7 @@ def is_numeric(value: Any) -> bool:
 
 
 def in_shape(array: NDArray[Any], shape: Lengths) -> NDArray[Any] | None:
-    """The array in this shape, if they differ only in axes of length 1."""
+    """Return the array in this shape if they differ only in axes of length 1, or else None."""
     if array.shape == shape or _fits(array.shape, shape):
         return array
     if array.shape == (0,) and shape[:1] in ((None,), (0,)):  # an empty list of rows
@@ -129,26 +135,24 @@ def signed_like(actual: Any, expected: Any) -> Any:
     return (actual.reshape(rows) * np.where(agreement < 0, -1, 1)).reshape(actual.shape)
 
 
-def _fits(lengths: Sequence[int], shape: Lengths) -> bool:
-    if len(lengths) != len(shape):
-        return False
-    return all(wanted in (None, length) for length, wanted in zip(lengths, shape, strict=True))
-
-
 def is_finite(array: Array) -> bool:
+    """Say whether an array holds neither NaN nor infinity."""
     if not array.shape:
         return math.isfinite(array)
     return bool(np.count_nonzero(np.isfinite(array)) == array.size)
 
 
 def excess(actual: Any, expected: Any, rtol: float, atol: float | Array) -> Array:
-    """Each entry's error, in tolerances: up to 1 is agreement, and NaN is none."""
+    """Return each entry's error as a multiple of its tolerance.
+
+    Up to 1 agrees, and NaN does not.
+    """
     result: Array = np.abs(actual - expected) / (atol + rtol * np.abs(expected))
     return result
 
 
 def close(actual: Any, expected: Any, rtol: float, atol: float | Array) -> bool:
-    """Never, where either is infinite or NaN."""
+    """Say whether every entry is within tolerance. An infinite or NaN entry never is."""
     if actual.ndim == 0 == expected.ndim:  # Python's floats are far quicker for one number.
         actual, expected = float(actual), float(expected)
         return bool(abs(actual - expected) - rtol * abs(expected) <= atol)
@@ -157,13 +161,14 @@ def close(actual: Any, expected: Any, rtol: float, atol: float | Array) -> bool:
 
 
 def worst_entry(errors: Array) -> tuple[int, ...]:
+    """Return the index of the largest error."""
     return tuple(map(int, np.unravel_index(np.argmax(errors), np.shape(errors))))
 
 
 def rounding_unit(values: Array, decimals: int, further: int = 2) -> float:
-    """The unit to which every entry has been rounded, or 0.
+    """Return the unit, such as 0.01, to which every entry has been rounded, or 0 if none.
 
-    It is at most that of `decimals` places. So many `further` places are looked for too.
+    It tries `decimals` places first, and then up to `further` more.
     """
     for places in range(decimals, decimals + further + 1):
         slack = np.minimum(1e-7 * np.abs(values), 0.1 ** (places + 1))  # for float32
@@ -173,7 +178,7 @@ def rounding_unit(values: Array, decimals: int, further: int = 2) -> float:
 
 
 def all_the_same(arrays: Sequence[Array]) -> bool:
-    """Whether they are all one finite array, or hold one number whatever their shapes."""
+    """Say whether the arrays are finite, and are either all equal or all filled with one number."""
     numbers = np.concatenate([array.ravel() for array in arrays])
     if not np.isfinite(numbers).all():
         return False
@@ -181,11 +186,18 @@ def all_the_same(arrays: Sequence[Array]) -> bool:
 
 
 def all_flat(arrays: Sequence[Array]) -> bool:
-    """Whether each repeats one number of its own."""
+    """Say whether each array only repeats one number, and some have more than one entry."""
     if sum(array.size for array in arrays) <= len(arrays):
         return False
     return all((array == array.flat[:1]).all() for array in arrays)
 
 
 def identical(these: Sequence[Any], those: Iterable[Any]) -> bool:
+    """Say whether two sequences of arrays are exactly equal, pair by pair."""
     return all(np.array_equal(this, that) for this, that in zip(these, those, strict=True))
+
+
+def _fits(lengths: Sequence[int], shape: Lengths) -> bool:
+    if len(lengths) != len(shape):
+        return False
+    return all(wanted in (None, length) for length, wanted in zip(lengths, shape, strict=True))

@@ -1,7 +1,8 @@
 """Compares long lists, arrays and tables by whole columns, rather than one cell at a time.
 
-A cell is a single value: a number, a piece of text, a time, or a missing value. This module is
-only a short cut. `difference.py` states the rule, and applies it to whatever cannot be read here.
+A cell is a single value: a number, a missing value, or a label such as a word or a date. This
+module is only a short cut. `difference.py` states the rule, and applies it to whatever cannot be
+read here.
 """
 
 import datetime
@@ -19,7 +20,7 @@ from grader.values.arrays import Array, objects
 from grader.values.show import brief
 
 ROWS = (list, tuple, np.ndarray)
-_LABELS = (str, bytes, datetime.date, datetime.time, datetime.timedelta)  # equal, or not at all
+_LABELS = (str, bytes, datetime.date, datetime.time, datetime.timedelta)  # They have no tolerance.
 _LARGEST_EXACT = 2**53  # Beyond this, two integers may be the same float.
 _NUMBER, _MISSING = 0, -1  # the codes of cells that are not labels
 _FEW_ROWS = 32

@@ -27,17 +27,22 @@ _Node = ast.FunctionDef | ast.Lambda | ast.ClassDef
 
 
 @dataclass(eq=False)
-class Code:
-    """`source` is a `def`, a `class` or an expression. Nothing is run until it is used."""
+class AuthorCode:
+    """An author's function or class, as its source and the outside names that it uses.
+
+    `source` is a `def`, a `class` or an expression. Nothing is run until it is used.
+    """
 
     source: str
     names: dict[str, Any] = field(default_factory=dict)
     imports: dict[str, str] = field(default_factory=dict)  # name -> "module" or "module:name"
 
     def parts(self) -> list[Any]:
+        """List the fields, in the order in which they are encoded."""
         return [self.source, self.names, self.imports]
 
     def build(self, classes: Classes) -> Any:
+        """Run the source, and return the function, class or value that it makes."""
         if self.source in classes:
             return classes[self.source]
         # A dataclass looks up its module, and every process has this one.
@@ -47,15 +52,16 @@ class Code:
             imported = importlib.import_module(module)
             names[name] = getattr(imported, attribute) if attribute else imported
         [statement] = ast.parse(self.source).body
-        mode = "eval" if isinstance(statement, ast.Expr) else "exec"
-        value = eval(compile(self.source, AUTHORS_FILE, mode, LAZY_ANNOTATIONS, True), names)
+        if not isinstance(statement, ast.FunctionDef | ast.ClassDef):
+            return eval(compile(self.source, AUTHORS_FILE, "eval", LAZY_ANNOTATIONS, True), names)
+        exec(compile(self.source, AUTHORS_FILE, "exec", LAZY_ANNOTATIONS, True), names)
         if isinstance(statement, ast.ClassDef):
             classes[self.source] = names[statement.name]
-        return value if mode == "eval" else names[statement.name]  # type: ignore[attr-defined]
+        return names[statement.name]
 
     @cached_property
     def _built(self) -> Any:
-        """For a rule, which uses this as it would the real thing."""
+        """The real object, built on first use, so that a rule can call it or read from it."""
         return copy.deepcopy(self).build({})
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
@@ -66,12 +72,15 @@ class Code:
             raise AttributeError(name)
         return getattr(self._built, name)
 
-    def __deepcopy__(self, memo: Any) -> "Code":
+    def __deepcopy__(self, memo: Any) -> "AuthorCode":
         return replace(self, names=copy.deepcopy(self.names, memo))
 
 
-class Remade(Code):
-    """An object, as `copy` would make it again. `source` only says what it is."""
+class CopiedObject(AuthorCode):
+    """An author's object, as the class, arguments and state from which to copy it.
+
+    Its `source` is only a description.
+    """
 
     def build(self, classes: Classes) -> Any:
         parts = built(self.names, classes)
@@ -83,7 +92,8 @@ class Remade(Code):
         if state is not None and hasattr(made, "__setstate__"):
             made.__setstate__(state)
         elif state is not None:
-            for attributes in state if isinstance(state, tuple) else [state]:  # with its slots
+            states = state if isinstance(state, tuple) else [state]  # A tuple has its slots too.
+            for attributes in states:
                 for name, value in (attributes or {}).items():
                     object.__setattr__(made, name, value)
         for item in parts.get("items", ()):
@@ -92,34 +102,37 @@ class Remade(Code):
 
 
 def built(value: Any, classes: Classes) -> Any:
-    """The value, with the real thing in place of each Code."""
-    return tree.mapped(value, lambda leaf: leaf.build(classes) if isinstance(leaf, Code) else leaf)
+    """Return a copy of the value, with each AuthorCode in it built into the real object."""
+    return tree.mapped(
+        value, lambda leaf: leaf.build(classes) if isinstance(leaf, AuthorCode) else leaf
+    )
 
 
-def as_code(value: Any) -> Code | None:
-    """None for what cannot be copied, such as an open file."""
-    if isinstance(value, Code):
+def as_code(value: Any) -> AuthorCode | None:
+    """Convert a function, class or object to source, or return None if it cannot be copied."""
+    if isinstance(value, AuthorCode):
         return value
     if isinstance(value, partial):
         names = {"function": value.func, "arguments": value.args, "named": value.keywords}
         source = "partial(function, *arguments, **named)"
-        return Code(source, names, {"partial": "functools:partial"})
+        return AuthorCode(source, names, {"partial": "functools:partial"})
     if isinstance(value, re.Pattern):
-        return Code(f"re.compile({value.pattern!r}, {value.flags})", imports={"re": "re"})
+        return AuthorCode(f"re.compile({value.pattern!r}, {value.flags})", imports={"re": "re"})
     if not callable(value):
         return _from_state(value)
     if place := _library_place(value):
         name = place.partition(":")[2]
-        return Code(name, imports={name: place})
+        return AuthorCode(name, imports={name: place})
     if (owner := _owner(value)) is not None:
         name = owner.__name__ if isinstance(owner, type) else "owner"
-        return Code(f"{name}.{value.__name__}", {name: owner})
+        return AuthorCode(f"{name}.{value.__name__}", {name: owner})
     if isinstance(value, FunctionType | type):
         return _from_source(value)
     return _from_state(value)
 
 
-def _from_state(value: Any) -> Remade | None:
+def _from_state(value: Any) -> CopiedObject | None:
+    """Describe an object by what `copy` would use to copy it, or return None."""
     try:
         parts: list[Any] = [*value.__reduce_ex__(4), None, None, None]
     except TypeError:
@@ -128,27 +141,35 @@ def _from_state(value: Any) -> Remade | None:
     if type(value) is object or pairs or not callable(maker):
         return None
     is_usual = maker is vars(copyreg)["__newobj__"]
-    names = {"class": arguments[0]} if is_usual else {"maker": maker}
-    if arguments := arguments[is_usual:]:
+    if is_usual:
+        names, arguments = {"class": arguments[0]}, arguments[1:]
+    else:
+        names = {"maker": maker}
+    if arguments:
         names["arguments"] = arguments
     if state is not None:
         names["state"] = state
     if items:
         names["items"] = list(items)
-    return Remade(f"an object of the class {type(value).__name__}", names)
+    return CopiedObject(f"an object of the class {type(value).__name__}", names)
 
 
 def _owner(method: Any) -> Any:
-    """What a method is bound to; or else, as for `str.split`, the library's class that has it."""
-    if hasattr(method, "__self__") or hasattr(method, "__objclass__"):
-        return method.__self__ if hasattr(method, "__self__") else method.__objclass__
+    """Return the object that a method is bound to, or its class for the likes of `str.split`."""
+    if hasattr(method, "__self__"):
+        return method.__self__
+    if hasattr(method, "__objclass__"):
+        return method.__objclass__
     module = sys.modules.get(getattr(method, "__module__", ""))
     owner = getattr(module, getattr(method, "__qualname__", "").partition(".")[0], None)
     return owner if isinstance(owner, type) and _library_place(owner) else None
 
 
 def _library_place(value: Any) -> str | None:
-    """The shortest way to import it, since a library's inner modules move between versions."""
+    """Return "module:name" for a library's function or class, or None for any other.
+
+    The shortest module name is chosen, since a library's inner modules move between versions.
+    """
     name, module = getattr(value, "__name__", ""), getattr(value, "__module__", None)
     if module and module.startswith((COURSE_PACKAGE, "__main__")):
         return None
@@ -161,14 +182,15 @@ def _library_place(value: Any) -> str | None:
     return None
 
 
-def _from_source(value: Any) -> Code:
+def _from_source(value: Any) -> AuthorCode:
+    """Return the source of an author's function or class, with the outside names it uses."""
     node = copy.copy(_node_of(value))
     outside = dict(vars(sys.modules[value.__module__]) if value.__module__ in sys.modules else {})
     if isinstance(node, ast.FunctionDef | ast.Lambda):
         if isinstance(node, ast.FunctionDef):
             node.decorator_list = []  # This is the function underneath them.
         outside = {**value.__globals__, **_closure(value), **_with_named_defaults(node, value)}
-    code = Code(ast.unparse(node))
+    code = AuthorCode(ast.unparse(node))
     for name in _outside_names(code.source):
         if name not in outside or name == getattr(node, "name", None):
             continue
@@ -197,7 +219,10 @@ def _closure(function: FunctionType) -> dict[str, Any]:
 
 
 def _with_named_defaults(node: ast.FunctionDef | ast.Lambda, function: Any) -> dict[str, Any]:
-    """Defaults were worked out where the function was made, so they travel as values."""
+    """Rewrite a function's defaults as names, and return the value of each name.
+
+    Defaults were worked out where the function was defined, so they are sent as values.
+    """
     arguments = node.args = copy.copy(node.args)
     positional = [a.arg for a in (*arguments.posonlyargs, *arguments.args)]
     values = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
@@ -211,6 +236,7 @@ def _with_named_defaults(node: ast.FunctionDef | ast.Lambda, function: Any) -> d
 
 @lru_cache(256)
 def _outside_names(source: str) -> list[str]:
+    """List the global names that some source reads."""
     names: set[str] = set()
     pending = [compile(source, "", "exec", LAZY_ANNOTATIONS, True)]
     for code in pending:
@@ -221,6 +247,7 @@ def _outside_names(source: str) -> list[str]:
 
 
 def _node_of(value: Any) -> _Node:
+    """Find the definition of a function or a class in the syntax tree of its file."""
     try:
         lines, index = inspect.findsource(value)
     except (OSError, TypeError) as error:
@@ -238,6 +265,7 @@ def _node_of(value: Any) -> _Node:
 
 
 def _could_be(node: _Node, code: Any) -> bool:
+    """Say whether this definition may be the one from which `code` was compiled."""
     if not isinstance(node, ast.Lambda):
         return bool(node.name == code.co_name)
     if code.co_name != "<lambda>":
@@ -258,7 +286,7 @@ def _could_be(node: _Node, code: Any) -> bool:
 
 @lru_cache(32)
 def _definitions(text: str) -> dict[int, list[_Node]]:
-    """By their first line, outer ones first."""
+    """Map each line number of a file to the definitions that start there, outer ones first."""
     found: dict[int, list[_Node]] = {}
     for node in ast.walk(ast.parse(text)):
         if isinstance(node, _Node):

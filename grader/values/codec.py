@@ -1,4 +1,8 @@
-"""Values as MessagePack, for workers and keys alike. Never pickle."""
+"""Encodes values as MessagePack, and decodes them, for workers and keys alike.
+
+Pickle is never used, since decoding it can run code. `packing.py` and `unpacking.py` do the work
+for each type.
+"""
 
 import math
 from typing import Any
@@ -13,26 +17,27 @@ _FROM_WORKERS = Unpacker(author=False)
 
 
 def encode(value: Any) -> bytes:
-    """Raises NotPlain."""
+    """Return the value as bytes. Raises NotPlain if it cannot be sent."""
     return msgspec.msgpack.encode(Packer().pack(value))
 
 
 def encode_arguments(arguments: list[Any]) -> bytes:
-    """As `encode` does, and sooner."""
+    """Return the same bytes as `encode`, but sooner for a list of ordinary arrays and numbers."""
     return msgspec.msgpack.encode(pack_usual(arguments) or Packer().pack(arguments))
 
 
 def pack(value: Any) -> Any:
-    """For a field of a struct, which msgspec would otherwise flatten to lists."""
+    """Prepare a value to be a field of a struct, where msgspec would turn its tuples into lists."""
     return Packer(math.inf).pack(value, -4)  # The field's own lists are not the value's depth.
 
 
 def decoder(kind: Any) -> "msgspec.msgpack.Decoder[Any]":
+    """Make a decoder of this type for an author's values, which may include functions."""
     return msgspec.msgpack.Decoder(kind, ext_hook=_FROM_AUTHORS.unpack)
 
 
 def untrusted_decoder(kind: Any) -> "msgspec.msgpack.Decoder[Any]":
-    """It refuses functions, and all else that is not data."""
+    """Make a decoder of this type for what a worker sends. It refuses all that is not data."""
     return msgspec.msgpack.Decoder(kind, ext_hook=_FROM_WORKERS.unpack)
 
 

@@ -1,4 +1,7 @@
-"""What a task declares a result to be, and whether a student's result is that."""
+"""Checks a student's result against the shape or type that its task declares.
+
+Such a declaration is called a kind: `(3,)`, `int`, `list[str]` and `{"W": (2, 2)}` are all kinds.
+"""
 
 import types
 import typing
@@ -23,7 +26,10 @@ _SCALARS = (int, float, bool, complex, str)
 
 @dataclass(frozen=True)
 class ArrayOf:
-    """An array of `int`, `bool`, `str`, `Any`, or of `float`s that may be nan or inf."""
+    """Declares that a result is an array of `int`, `bool`, `str`, `Any` or `float`.
+
+    Unlike those of a result that is declared by its shape alone, its floats may be nan or inf.
+    """
 
     entries: Any
     shape: int | Lengths = (None,)
@@ -31,39 +37,15 @@ class ArrayOf:
 
 @dataclass(eq=False)
 class Misfit(Exception):
-    """A value is not of the kind that was declared."""
+    """A value does not have the shape or type that was declared."""
 
     reason: Reason
     got: Any = None
     well_shaped: bool = False  # but not finite
 
 
-def is_kind(kind: Kind) -> bool:
-    if isinstance(kind, tuple):
-        return all(length is None or isinstance(length, int | np.integer) for length in kind)
-    if isinstance(kind, ArrayOf):
-        return kind.entries in _ENTRIES and is_kind(_lengths(kind))
-    if isinstance(kind, dict | list):
-        return all(map(is_kind, kind.values() if isinstance(kind, dict) else kind))
-    if origin := typing.get_origin(kind):
-        inner = [one for one in typing.get_args(kind) if one is not ...]
-        return (_is_union(kind) or is_kind(origin)) and all(map(is_kind, inner))
-    if kind is None or kind is Any or kind in (types.NoneType, Sequence, Mapping, *_TYPES):
-        return True
-    return isinstance(kind, type) and kind.__name__ in ("DataFrame", "Series")
-
-
-def allows_none(kind: Kind) -> bool:
-    return kind in (None, Any) or (_is_union(kind) and types.NoneType in typing.get_args(kind))
-
-
-def is_fixed(kind: Kind) -> bool:
-    """Whether everything that fits is an array of floats, in one shape."""
-    return isinstance(kind, tuple) and None not in kind
-
-
 def fit(value: Any, kind: Kind, name: str) -> Any:
-    """The value as a check is to see it. Raises a Misfit if it is not of this kind."""
+    """Convert a value to its declared shape or type, or raise a Misfit that calls it `name`."""
     if isinstance(kind, tuple):
         return _numbers(value, kind, name)
     if isinstance(kind, ArrayOf):
@@ -86,18 +68,62 @@ def fit(value: Any, kind: Kind, name: str) -> Any:
     return value
 
 
+def is_kind(kind: Kind) -> bool:
+    """Say whether this is a valid way to declare the shape or type of a result."""
+    if isinstance(kind, tuple):
+        return all(length is None or isinstance(length, int | np.integer) for length in kind)
+    if isinstance(kind, ArrayOf):
+        return kind.entries in _ENTRIES and is_kind(_lengths(kind))
+    if isinstance(kind, dict | list):
+        return all(map(is_kind, kind.values() if isinstance(kind, dict) else kind))
+    if origin := typing.get_origin(kind):
+        inner = [argument for argument in typing.get_args(kind) if argument is not ...]
+        return (_is_union(kind) or is_kind(origin)) and all(map(is_kind, inner))
+    if kind is None or kind is Any or kind in (types.NoneType, Sequence, Mapping, *_TYPES):
+        return True
+    return isinstance(kind, type) and kind.__name__ in ("DataFrame", "Series")
+
+
+def allows_none(kind: Kind) -> bool:
+    """Say whether None is a valid result under this declaration."""
+    return kind in (None, Any) or (_is_union(kind) and types.NoneType in typing.get_args(kind))
+
+
+def is_fixed(kind: Kind) -> bool:
+    """Say whether a declaration allows only arrays of floats, in one exact shape."""
+    return isinstance(kind, tuple) and None not in kind
+
+
 def kind_in_words(kind: Kind) -> str:
+    """Describe a declared shape or type to a student, such as "an array of integers"."""
     if isinstance(kind, tuple):
         return shape_in_words(kind)
     if isinstance(kind, ArrayOf):
         return f"an array of {_ENTRIES[kind.entries]}"
     if _is_union(kind):
         return " or ".join(map(kind_in_words, typing.get_args(kind)))
-    kind = type(kind) if isinstance(kind, dict | list) else typing.get_origin(kind) or kind
+    if isinstance(kind, dict | list):
+        kind = type(kind)
+    kind = typing.get_origin(kind) or kind
     if kind is None or kind is types.NoneType:
         return "None"
     known = {Sequence: "a list", Mapping: "a dict", np.ndarray: "an array"}
     return known.get(kind) or type_in_words(kind.__name__)
+
+
+def wrong_type(name: str, kind: Kind, actual: str) -> Reason:
+    """Make the reason for a value that lacks its declared type. `actual` says what it is."""
+    return because("wrong_type", name=name, expected_text=kind_in_words(kind), actual_text=actual)
+
+
+def other_keys(actual: Any, expected: Any, noun: str = "key") -> Reason | None:
+    """Return how a dict's keys, or a table's labels, differ from those expected, or None."""
+    if missing := [key for key in expected if key not in actual]:
+        has = ", ".join(map(key_name, list(actual)[:8])) or "none"
+        return because("missing_key", noun=noun, expected=key_name(missing[0]), actual=has)
+    if extra := [key for key in actual if key not in expected]:
+        return because("extra_key", noun=noun, actual=key_name(extra[0]))
+    return None
 
 
 def _is_union(kind: Kind) -> bool:
@@ -109,16 +135,12 @@ def _lengths(kind: ArrayOf) -> Lengths:
     return kind.shape if isinstance(kind.shape, tuple) else (kind.shape,)
 
 
-def _other_sort(value: Any, kind: Kind, name: str) -> Misfit:
+def _other_type(value: Any, kind: Kind, name: str) -> Misfit:
     return Misfit(wrong_type(name, kind, in_words(value)), value)
 
 
-def wrong_type(name: str, kind: Kind, actual: str) -> Reason:
-    """Make the reason for a value that should be of this kind, and is described by `actual`."""
-    return because("wrong_type", name=name, expected_text=kind_in_words(kind), actual_text=actual)
-
-
 def _numbers(value: Any, shape: Lengths, name: str) -> Any:
+    """Convert a value to a finite array of floats in this shape."""
     array = as_array(value)
     if array is None and isinstance(value, list | tuple):
         raise Misfit(because("not_numbers", name=name, expected_text=shape_in_words(shape)))
@@ -146,7 +168,7 @@ def _shaped(array: Any, shape: Lengths, name: str) -> Any:
 
 def _array_of(value: Any, kind: ArrayOf, name: str) -> Any:
     if isinstance(value, dict | set | frozenset | Opaque) or value is None:
-        raise _other_sort(value, kind, name)
+        raise _other_type(value, kind, name)
     try:
         array = np.array(value, dtype=object)
     except ValueError:  # Its rows differ in shape.
@@ -167,24 +189,15 @@ def _array_of(value: Any, kind: ArrayOf, name: str) -> Any:
 
 
 def _keyed(value: Any, kinds: dict[Any, Kind], name: str) -> dict[Any, Any]:
+    """Convert a dict that must have exactly the keys of `kinds`."""
     value = _of_type(value, dict, name)
     if how := other_keys(value, kinds):
         raise Misfit(because("wrong_keys", name=name, how=how), value)
     return {key: _within(value, key, kind, name) for key, kind in kinds.items()}
 
 
-def other_keys(actual: Any, expected: Any, noun: str = "key") -> Reason | None:
-    """Say how the keys of a dict, or the labels of a table, differ from those expected."""
-    if missing := [key for key in expected if key not in actual]:
-        has = ", ".join(map(key_name, list(actual)[:8])) or "none"
-        return because("missing_key", noun=noun, expected=key_name(missing[0]), actual=has)
-    if extra := [key for key in actual if key not in expected]:
-        return because("extra_key", noun=noun, actual=key_name(extra[0]))
-    return None
-
-
 def _within(whole: Any, key: Any, kind: Kind, name: str) -> Any:
-    """What is shown of a misfit is the whole result."""
+    """Convert one item of a collection. If it does not fit, the Misfit shows the whole."""
     try:
         return fit(whole[key], kind, path_name(name, (key,)))
     except Misfit as misfit:
@@ -192,6 +205,7 @@ def _within(whole: Any, key: Any, kind: Kind, name: str) -> Any:
 
 
 def _each(items: Any, kinds: Sequence[Kind], name: str) -> Any:
+    """Convert a list or a tuple that must have one item for each of `kinds`."""
     if len(items) != len(kinds):
         raise Misfit(
             because("wrong_count", name=name, expected=len(kinds), actual=len(items)), items
@@ -200,6 +214,7 @@ def _each(items: Any, kinds: Sequence[Kind], name: str) -> Any:
 
 
 def _either(value: Any, kind: Kind, name: str) -> Any:
+    """Convert a value to the first member of a union that it fits, trying its own type first."""
     options = sorted(typing.get_args(kind), key=lambda option: type(value) is not option)
     for option in options:
         try:
@@ -207,10 +222,11 @@ def _either(value: Any, kind: Kind, name: str) -> Any:
         except Misfit as misfit:
             if type(value) is typing.get_origin(option):
                 raise misfit
-    raise _other_sort(value, kind, name)
+    raise _other_type(value, kind, name)
 
 
 def _generic(value: Any, inner: tuple[Kind, ...], name: str) -> Any:
+    """Convert the items of a collection that is declared as `list[str]` or the like."""
     if not inner:
         return value
     if isinstance(value, dict):
@@ -219,20 +235,22 @@ def _generic(value: Any, inner: tuple[Kind, ...], name: str) -> Any:
     if isinstance(value, set | frozenset):
         return type(value)(fit(item, inner[0], f"each item of {name}") for item in value)
     is_any_length = not isinstance(value, tuple) or inner[-1] is ...
-    return _each(value, [inner[0]] * len(value) if is_any_length else inner, name)
+    item_kinds = [inner[0]] * len(value) if is_any_length else inner
+    return _each(value, item_kinds, name)
 
 
 def _of_type(value: Any, kind: Any, name: str) -> Any:
     if kind in _SCALARS:
         return _scalar(value, kind, name)
     if kind is Sequence:
-        is_rows = (isinstance(value, np.ndarray) or tables.is_table(value)) and value.ndim
-        if is_rows or isinstance(value, list | tuple):
-            rows = np.asarray(value) if is_rows else value
-            return rows.tolist() if is_rows and value.ndim == 1 else list(rows)
+        if isinstance(value, list | tuple):
+            return list(value)
+        if (isinstance(value, np.ndarray) or tables.is_table(value)) and value.ndim:
+            rows = np.asarray(value)
+            return rows.tolist() if value.ndim == 1 else list(rows)
     elif isinstance(value, types.NoneType if kind is None else kind):
         return value
-    raise _other_sort(value, kind, name)
+    raise _other_type(value, kind, name)
 
 
 def _scalar(value: Any, kind: Any, name: str) -> Any:
@@ -241,7 +259,7 @@ def _scalar(value: Any, kind: Any, name: str) -> Any:
     if isinstance(value, kind) and not (isinstance(value, bool) and kind is int):
         return value
     if kind is str or not isinstance(value, int | float):
-        raise _other_sort(value, kind, name)
+        raise _other_type(value, kind, name)
     try:
         if kind in (float, complex) or kind(value) == value:
             return kind(value)

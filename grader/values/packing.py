@@ -1,4 +1,4 @@
-"""Turns a value into what MessagePack can hold. The rest become its numbered extensions."""
+"""Turns a value into what MessagePack can hold, with a numbered extension for each other type."""
 
 import datetime
 import numbers
@@ -16,7 +16,7 @@ from numpy import asarray, dtype, generic, ndarray, size
 
 from grader.values import tables
 from grader.values.arrays import is_masked, unmasked
-from grader.values.code import Remade, as_code
+from grader.values.code import CopiedObject, as_code
 from grader.values.special import Handle, NotPlain, Opaque
 
 MOST_DEPTH = 16
@@ -29,7 +29,7 @@ _COLLECTIONS = (set, frozenset, Mapping)
 
 
 class Tag(IntEnum):
-    """Keys store these numbers."""
+    """The number of each MessagePack extension. Keys store these, so none may change."""
 
     FLOATS = 0
     INTEGERS = 1
@@ -44,11 +44,11 @@ class Tag(IntEnum):
     COMPLEX = 10
     TIME = 11
     PANDAS = 12
-    FOREIGN = 13
+    OPAQUE = 13
     # These are never taken from a worker.
     GENERATOR = 20
     FUNCTION = 21
-    HELD = 22
+    HANDLE = 22
     OBJECT = 23
     MASKED = 24
 
@@ -57,17 +57,8 @@ USUAL_DTYPES = (dtype("<f8"), dtype("<i8"), dtype("?"))
 _USUAL_TAGS = {usual: tag for tag, usual in enumerate(USUAL_DTYPES)}
 
 
-@lru_cache(256)
-def _header(shape: tuple[int, ...]) -> bytes:
-    return struct.pack(f"<B{len(shape)}I", len(shape), *shape)
-
-
-def _extension(tag: Tag, content: Any) -> Ext:
-    return Ext(int(tag), encode(content))
-
-
 def pack_usual(values: list[Any]) -> list[Any] | None:
-    """A short cut for the arguments of nearly every call. None if they need a Packer."""
+    """Pack a list of ordinary arrays and numbers quickly, or return None if it holds more."""
     packed, room = [], MOST_MB * 2**20
     for value in values:
         if type(value) is ndarray and value.dtype in _USUAL_TAGS and value.nbytes < room:
@@ -80,13 +71,17 @@ def pack_usual(values: list[Any]) -> list[Any] | None:
 
 
 class Packer:
-    """For an author's values. What it makes is a copy, which later changes do not reach."""
+    """Converts an author's values to what MessagePack can hold, within a limit on their size.
+
+    What it makes is a copy, which later changes to the value do not reach.
+    """
 
     def __init__(self, limit_mb: float = MOST_MB) -> None:
         self._limit_mb = limit_mb
         self._room = limit_mb * 2**20
 
     def pack(self, value: Any, depth: int = 0) -> Any:
+        """Return the value in MessagePack's types. Raises NotPlain if it cannot be sent."""
         if type(value) is ndarray:
             return self._array(value, depth)
         self._spend(_BYTES_PER_ITEM)
@@ -153,7 +148,8 @@ class Packer:
                 return self.pack(_python_number(value), depth)
             return self._array(asarray(value), depth)
         if (parts := tables.taken_apart(value)) is not None:
-            return _extension(Tag.PANDAS, self._each(parts, 0 if tables.is_table(value) else depth))
+            inner_depth = 0 if tables.is_table(value) else depth
+            return _extension(Tag.PANDAS, self._each(parts, inner_depth))
         if isinstance(value, datetime.timedelta):
             return _extension(Tag.TIME, [value.days, value.seconds, value.microseconds])
         if isinstance(value, datetime.date | datetime.time):
@@ -175,15 +171,15 @@ class Packer:
 
     def _not_data(self, value: Any, depth: int) -> Any:
         if isinstance(value, Handle):
-            return _extension(Tag.HELD, [value.step, value.index])
+            return _extension(Tag.HANDLE, [value.step, value.index])
         if isinstance(value, Opaque):
-            return _extension(Tag.FOREIGN, [value.type, value.is_callable])
+            return _extension(Tag.OPAQUE, [value.type, value.is_callable])
         if isinstance(value, np.random.Generator):
             return _extension(Tag.GENERATOR, [False, self.pack(value.bit_generator.state)])
         if isinstance(value, np.random.RandomState):
             return _extension(Tag.GENERATOR, [True, self.pack(value.get_state(legacy=False))])
         if code := as_code(value):
-            tag = Tag.OBJECT if isinstance(code, Remade) else Tag.FUNCTION
+            tag = Tag.OBJECT if isinstance(code, CopiedObject) else Tag.FUNCTION
             return _extension(tag, self._each(code.parts(), depth))
         return self._unknown(type(value).__name__, is_callable=False)
 
@@ -194,15 +190,16 @@ class Packer:
         )
 
     def _spend(self, count: int) -> None:
+        """Count this many bytes against the limit, and raise NotPlain once it is passed."""
         self._room -= count
         if self._room < 0:
             raise NotPlain(f"more than {self._limit_mb:g} MB")
 
 
 class ResultPacker(Packer):
-    """For whatever a student's function returns. Only workers use it.
+    """Packs whatever a student's function returns, with a placeholder for what is not data.
 
-    Where `only_numbers` are declared, a table becomes an array, so that the grader need not
+    Only workers use it. With `only_numbers`, a table becomes an array, so that the grader need not
     import pandas, and an iterator is not run.
     """
 
@@ -226,10 +223,20 @@ class ResultPacker(Packer):
         return self._unknown(type(value).__name__, is_callable=callable(value))
 
     def _unknown(self, name: str, *, is_callable: bool) -> Ext:
-        return _extension(Tag.FOREIGN, [self._single(name[:80]), is_callable])
+        return _extension(Tag.OPAQUE, [self._single(name[:80]), is_callable])
+
+
+@lru_cache(256)
+def _header(shape: tuple[int, ...]) -> bytes:
+    return struct.pack(f"<B{len(shape)}I", len(shape), *shape)
+
+
+def _extension(tag: Tag, content: Any) -> Ext:
+    return Ext(int(tag), encode(content))
 
 
 def _python_number(value: Any) -> Any:
-    """`item` leaves a long double as it is."""
-    kind = value.dtype.kind
-    return float(value) if kind == "f" else complex(value) if kind == "c" else value.item()
+    """Convert a NumPy scalar to Python's type, even a long double, which `item` leaves alone."""
+    if value.dtype.kind == "f":
+        return float(value)
+    return complex(value) if value.dtype.kind == "c" else value.item()

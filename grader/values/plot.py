@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 @dataclass(frozen=True)
 class Mark:
+    """One layer of a plot, such as a set of points or a line."""
+
     kind: Literal["points", "line", "contours", "bars", "matrix", "images"]
     label: str
     x: NDArray[np.float64]
@@ -21,7 +23,10 @@ class Mark:
 
 @dataclass(frozen=True)
 class Plot:
-    """`description` says in words what the picture shows; it is the caption and the alt text."""
+    """A picture for the report, built up by calling its methods.
+
+    `description` says in words what the picture shows. It is the caption and the alt text.
+    """
 
     description: str
     x_label: str = ""
@@ -29,27 +34,29 @@ class Plot:
     marks: list[Mark] = field(default_factory=list, init=False)
 
     def points(self, x: ArrayLike, y: ArrayLike, label: str = "") -> "Plot":
+        """Add a point at each `(x[i], y[i])`."""
         return self._add(Mark("points", label, *_floats(x, y, ())))
 
     def line(self, x: ArrayLike, y: ArrayLike, label: str = "") -> "Plot":
+        """Add a line through each `(x[i], y[i])` in turn."""
         return self._add(Mark("line", label, *_floats(x, y, ())))
 
     def contours(
         self, x: ArrayLike, y: ArrayLike, z: ArrayLike, levels: Sequence[float], label: str = ""
     ) -> "Plot":
-        """Lines of equal `z`, where `z[i, j]` is the value at `(x[j], y[i])`."""
+        """Add lines of equal `z`, where `z[i, j]` is the value at `(x[j], y[i])`."""
         return self._add(Mark("contours", label, *_floats(x, y, z), levels=levels))
 
     def bars(self, names: Sequence[str], heights: ArrayLike, label: str = "") -> "Plot":
-        """Bars added by several calls stand side by side."""
+        """Add a bar for each name. Bars that are added by several calls stand side by side."""
         return self._add(Mark("bars", label, *_floats(range(len(names)), heights, ()), names=names))
 
     def matrix(self, counts: ArrayLike) -> "Plot":
-        """A table of shaded, numbered cells. It takes the whole plot."""
+        """Fill the plot with a table of shaded, numbered cells."""
         return self._add(Mark("matrix", "", *_floats((), (), counts)))
 
     def images(self, pixels: ArrayLike, captions: Sequence[str]) -> "Plot":
-        """Small pictures, (count, height, width), inked from 0 to 1. They fill the plot."""
+        """Fill the plot with small pictures. `pixels` is (count, height, width), from 0 to 1."""
         return self._add(Mark("images", "", *_floats((), (), pixels), names=captions))
 
     def _add(self, mark: Mark) -> "Plot":

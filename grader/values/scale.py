@@ -1,7 +1,8 @@
 """Shrinks the default absolute tolerance where it would hide the right answers altogether.
 
-That is so for a part of a result that is tiny in every one of a check's cases. Any other part
-keeps the usual tolerance. So does a tiny one that only means "near enough to zero".
+A result's floats are split into parts, one for each dict key, tuple position or table column. A
+part gets a smaller tolerance, called its scale, if it is tiny in every one of a check's cases. Any
+other part keeps the usual tolerance. So does a tiny one that only means "near enough to zero".
 """
 
 import math
@@ -23,52 +24,53 @@ Parts = dict[str, Array]  # the floats in a value, by the key or column that the
 
 
 class Scale(msgspec.Struct, frozen=True, array_like=True):
-    """The tolerance for one tiny part, over all of a check's cases. Keys store it."""
+    """The tolerance for a part of a result that is tiny in all of a check's cases.
+
+    Keys store it.
+    """
 
     least: float  # No case gets a smaller atol.
     rounding: float  # the coarsest unit to which a result may be rounded
 
     def atol(self, size: float, unit: float = 0) -> float:
-        """Give the tolerance for an answer of this size, and a result that is rounded to `unit`."""
+        """Return the tolerance for an answer of this size, and a result rounded to `unit`."""
         if not size:
             return ATOL
-        return min(ATOL, max(self.least, _allowance(size), min(unit, self.rounding) / 2))
+        return min(ATOL, max(self.least, _allowed_error(size), min(unit, self.rounding) / 2))
 
 
 Scales = Mapping[str, Scale]  # by part, or by the name that a rule gives a value
 
 
-def _allowance(size: float) -> float:
-    """Allow a share of the size. Near ATOL it is wide, since epsilons and float32 show there."""
-    share = _WIDEST_SHARE * math.sqrt(size / ATOL)
-    return size * min(_WIDEST_SHARE, max(_NARROWEST_SHARE, share))
-
-
 def scale_of(answers: Sequence[Array]) -> Scale:
-    """Fit a scale to one part's answers."""
+    """Choose the tolerance for one tiny part of a result, from its answer in each case."""
     sizes = sizes_of(answers)
     # The smallest answer may be only the rounding error of a zero, and the largest may be rare.
     typical = sizes[len(sizes) // 2]
     rounding = 10.0 ** math.floor(math.log10(1.9 * typical))  # It must not round to zero.
-    return Scale(_allowance(typical), rounding)
+    return Scale(_allowed_error(typical), rounding)
 
 
 def atol_in_a_rule(scale: Scale | None, value: Any) -> float:
-    """Give the tolerance for the student's own value. A 0 there does not earn the usual one."""
+    """Return the absolute tolerance with which `expect` judges a student's value.
+
+    A value of 0 is treated as tiny, so it does not earn the usual, wider tolerance.
+    """
     return scale.atol(size_of(floats_in(value)) or scale.least) if scale else ATOL
 
 
 def size_of(numbers: Array) -> float:
+    """Return the largest absolute value in an array, or 0 if it is empty."""
     return float(np.abs(numbers).max(initial=0))
 
 
 def sizes_of(answers: Iterable[Array]) -> list[float]:
-    """Give the size of each answer that is not zero, smallest first."""
+    """List the largest absolute value of each answer that is not all zeros, smallest first."""
     return sorted(filter(None, map(size_of, answers)))
 
 
 def floats_in(value: Any) -> Array:
-    """Give all the floats in a value, in one row."""
+    """Return all the floats in a value, as one flat array."""
     return _joined(parts_of(value).values())
 
 
@@ -101,6 +103,65 @@ def parts_of(value: Any, name: str = "") -> Parts:
     return {name: np.where(np.isfinite(array), array, 0) * np.ones(1)}
 
 
+def part_named(parts: Parts, name: str) -> Array:
+    """Return the floats of one part, or of all the parts together if the name is WHOLE."""
+    return _joined(parts.values()) if name == WHOLE else parts.get(name, np.zeros(0))
+
+
+def names_in(cases: Sequence[Parts]) -> list[str]:
+    """List the names of the parts that every case's answer has, or only WHOLE if they vary."""
+    names = {frozenset(parts) for parts in cases if parts}
+    return sorted(names.pop()) if len(names) == 1 else [WHOLE]
+
+
+def is_tiny(answers: Sequence[Array]) -> bool:
+    """Say whether the usual tolerance takes 0 for all of these answers, though some are not 0."""
+    return 0 < max(map(size_of, answers), default=0) <= TINY
+
+
+def estimated(answers: Sequence[Any], inputs: Sequence[Any]) -> dict[str, Scale]:
+    """Estimate a check's tolerances from its answers alone, for a key that recorded none."""
+    cases = list(map(parts_of, answers))
+    scales = {}
+    for name in names_in(cases):
+        found = [part_named(parts, name) for parts in cases]
+        if is_tiny(found) and is_plainly_real(found, inputs):
+            scales[name] = scale_of(found)
+    return scales
+
+
+def is_plainly_real(answers: Sequence[Array], inputs: Sequence[Any]) -> bool:
+    """Say whether tiny answers are meaningful, and not rounding error or a solver's residual."""
+    sizes = sizes_of(answers)
+    if sizes[len(sizes) // 2] < 1e-40:  # That is less than the square of a rounding error.
+        return True
+    if len({f"{size:.2e}" for size in sizes}) < 3:
+        return False
+    # A product of short decimals is a short decimal. What an error leaves over never is.
+    if all(math.isclose(size, float(f"{size:.10e}"), rel_tol=1e-14) for size in sizes):
+        return True
+    # Without floats to solve for, all that is left over is rounding error, which varies little.
+    if floats_in(list(inputs)).size or has_both_signs(answers):
+        return False
+    has_text = any(isinstance(leaf, str) for _, leaf in tree.leaves(list(inputs)))
+    return sizes[-1] > (1e2 if has_text else 1e8) * sizes[0]
+
+
+def has_both_signs(answers: Sequence[Array]) -> bool:
+    """Say whether the answers hold both a negative number and a positive one."""
+    numbers = _joined(answers).real
+    return bool(numbers.min(initial=0) < 0 < numbers.max(initial=0))
+
+
+def _allowed_error(size: float) -> float:
+    """Return the error to allow in a tiny answer of this size.
+
+    It is a large share of the size near ATOL, where epsilons and float32 have their effect.
+    """
+    share = _WIDEST_SHARE * math.sqrt(size / ATOL)
+    return size * min(_WIDEST_SHARE, max(_NARROWEST_SHARE, share))
+
+
 def _named_parts(items: Iterable[tuple[Any, Any]], name: str) -> Parts:
     parts = _merged(parts_of(item, tree.path_name(name, (key,))) for key, item in items)
     # Shares of one whole are one result, however they are held. A tiny one is only its tail.
@@ -126,51 +187,3 @@ def _merged(several: Iterable[Parts]) -> Parts:
 
 def _joined(arrays: Iterable[Array]) -> Array:
     return np.concatenate([np.zeros(0), *arrays])
-
-
-def part_named(parts: Parts, name: str) -> Array:
-    return _joined(parts.values()) if name == WHOLE else parts.get(name, np.zeros(0))
-
-
-def names_in(cases: Sequence[Parts]) -> list[str]:
-    """Name the parts of a check's answers. Keys that come and go, as words do, name nothing."""
-    names = {frozenset(parts) for parts in cases if parts}
-    return sorted(names.pop()) if len(names) == 1 else [WHOLE]
-
-
-def is_tiny(answers: Sequence[Array]) -> bool:
-    """Say whether the usual tolerance takes 0 for all of these answers, though some are not 0."""
-    return 0 < max(map(size_of, answers), default=0) <= TINY
-
-
-def estimated(answers: Sequence[Any], inputs: Sequence[Any]) -> dict[str, Scale]:
-    """Give a check's scales from its answers alone, for a key that measured none."""
-    cases = list(map(parts_of, answers))
-    scales = {}
-    for name in names_in(cases):
-        found = [part_named(parts, name) for parts in cases]
-        if is_tiny(found) and is_plainly_real(found, inputs):
-            scales[name] = scale_of(found)
-    return scales
-
-
-def is_plainly_real(answers: Sequence[Array], inputs: Sequence[Any]) -> bool:
-    """Say whether tiny answers could not be rounding error, an epsilon or a solver's residual."""
-    sizes = sizes_of(answers)
-    if sizes[len(sizes) // 2] < 1e-40:  # That is less than the square of a rounding error.
-        return True
-    if len({f"{size:.2e}" for size in sizes}) < 3:
-        return False
-    # A product of short decimals is a short decimal. What an error leaves over never is.
-    if all(math.isclose(size, float(f"{size:.10e}"), rel_tol=1e-14) for size in sizes):
-        return True
-    # Without floats to solve for, all that is left over is rounding error, which varies little.
-    if floats_in(list(inputs)).size or has_both_signs(answers):
-        return False
-    has_text = any(isinstance(leaf, str) for _, leaf in tree.leaves(list(inputs)))
-    return sizes[-1] > (1e2 if has_text else 1e8) * sizes[0]
-
-
-def has_both_signs(answers: Sequence[Array]) -> bool:
-    numbers = _joined(answers).real
-    return bool(numbers.min(initial=0) < 0 < numbers.max(initial=0))

@@ -1,6 +1,5 @@
-"""Values as a student reads them."""
+"""Writes values as text for a student to read, cut short where they are long."""
 
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from grader.values import tables
 from grader.values.arrays import Lengths, unmasked
-from grader.values.code import Code, as_code
+from grader.values.code import AuthorCode, as_code
 from grader.values.special import Handle, Opaque
 from grader.values.tree import key_name, quoted
 
@@ -21,36 +20,37 @@ _GLANCE = 48  # characters
 
 
 def number(value: Any) -> str:
+    """Write an integer in full, and any other number to six significant digits."""
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         return _cut(str(value), 40)
     return f"{value + 0.0:.6g}"  # Adding 0.0 turns -0.0 into 0.0.
 
 
 def show(value: Any) -> str:
+    """Write a value as a student would type it, on as many lines as it needs, up to a limit."""
     lines = _shown(value, 0).split("\n")
     kept = [_cut(line, 4 * _WIDTH) for line in lines[:_MOST_LINES]]
-    return "\n".join(kept + ["…"] * (len(lines) > _MOST_LINES))
+    return "\n".join(_with_ellipsis(kept, len(lines)))
 
 
 def brief(value: Any) -> str:
-    """On one line, for the middle of a sentence."""
+    """Write a value on one short line, for the middle of a sentence."""
     if tables.is_table(value):
         return in_words(value)
     return _cut(" ".join(line.strip() for line in show(value).split("\n")), _WIDTH)
 
 
 def at_a_glance(value: Any) -> str:
-    """Its shape and its first entries. It runs no method of an object that is not data."""
+    """Write a value's shape and first entries, without running any of a student's methods."""
     if tables.is_table(value):
-        columns = (
-            f": {_cut(', '.join(map(str, value.columns)), _GLANCE)}" if value.ndim == 2 else ""
-        )
-        return f"{type(value).__name__} {value.shape}{columns}"
+        text = f"{type(value).__name__} {value.shape}"
+        if value.ndim == 2:
+            text += f": {_cut(', '.join(map(str, value.columns)), _GLANCE)}"
+        return text
     if isinstance(value, np.ndarray) and value.ndim:
-        holds = " integers" * (value.dtype.kind in "iu")
-        return (
-            f"{value.shape}{holds} {_first_entries(value.tolist() if value.size < 50 else value)}"
-        )
+        holds = " integers" if value.dtype.kind in "iu" else ""
+        items = value.tolist() if value.size < 50 else value
+        return f"{value.shape}{holds} {_first_entries(items)}"
     if isinstance(value, list | tuple):
         return f"{type(value).__name__} of {len(value)}: {_first_entries(value)}" if value else "[]"
     if isinstance(value, dict):
@@ -58,14 +58,54 @@ def at_a_glance(value: Any) -> str:
     return _entry(value)
 
 
+def entry_name(name: str, index: tuple[int, ...]) -> str:
+    """Name one entry of an array, such as `theta[0, 2]`."""
+    return f"{name}[{', '.join(map(str, index))}]" if index else name
+
+
+def shape_in_words(shape: Lengths) -> str:
+    """Describe a shape, as in "a single number" or "an array of shape (3,)"."""
+    return f"an array of shape {shape}".replace("None", "any") if shape else "a single number"
+
+
+def counted(count: int, noun: str) -> str:
+    """Write a count with its noun, as in "1 row" or "2 rows"."""
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def in_words(value: Any) -> str:
+    """Say what type of thing a value is, as in "a string" or "an array of shape (3,)"."""
+    if value is None:
+        return "None"
+    if isinstance(value, np.ndarray):
+        if value.dtype.kind in "fiub":
+            return shape_in_words(value.shape)
+        holds = {"U": "strings", "O": "objects", "c": "complex numbers"}
+        return f"an array of {holds.get(value.dtype.kind, value.dtype.name)}"
+    return type_in_words(value.type if isinstance(value, Opaque) else type(value).__name__)
+
+
+def type_in_words(name: str) -> str:
+    """Describe a type from its name, as in "an integer" or "a DataFrame"."""
+    known = {"str": "a string", "int": "an integer", "float": "a number", "bool": "True or False"}
+    article = "an" if name[:1] in "aeiouAEIOU" else "a"
+    return known.get(name, f"{article} {name}")
+
+
 def _first_entries(items: Any, room: int = _GLANCE) -> str:
+    """Write as many leading items as fit in about `room` characters."""
     text = ""
     for item in items[:_GLANCE]:
         if text and len(text) > room - 8:
             return f"[{text}, …]"
         is_nested = isinstance(item, list | tuple) or (isinstance(item, np.ndarray) and item.ndim)
         left = room - len(text) - 8
-        entry = _entry(item) if not is_nested else _first_entries(item, left) if left > 0 else "…"
+        if not is_nested:
+            entry = _entry(item)
+        elif left > 0:
+            entry = _first_entries(item, left)
+        else:
+            entry = "…"
         text += f", {entry}" if text else entry
     return f"[{text}]"
 
@@ -78,35 +118,6 @@ def _entry(value: Any) -> str:
     return _cut(_shown(value, 0), _GLANCE) if is_plain else type_in_words(type(value).__name__)
 
 
-def entry_name(name: str, index: tuple[int, ...]) -> str:
-    return f"{name}[{', '.join(map(str, index))}]" if index else name
-
-
-def shape_in_words(shape: Lengths) -> str:
-    return f"an array of shape {shape}".replace("None", "any") if shape else "a single number"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
-def in_words(value: Any) -> str:
-    """What sort of thing it is."""
-    if value is None:
-        return "None"
-    if isinstance(value, np.ndarray):
-        if value.dtype.kind in "fiub":
-            return shape_in_words(value.shape)
-        holds = {"U": "strings", "O": "objects", "c": "complex numbers"}
-        return f"an array of {holds.get(value.dtype.kind, value.dtype.name)}"
-    return type_in_words(value.type if isinstance(value, Opaque) else type(value).__name__)
-
-
-def type_in_words(name: str) -> str:
-    known = {"str": "a string", "int": "an integer", "float": "a number", "bool": "True or False"}
-    return known.get(name) or f"{'an' if name[:1] in 'aeiouAEIOU' else 'a'} {name}"
-
-
 def _shown(value: Any, depth: int) -> str:
     if isinstance(value, np.generic) and value.dtype.kind not in "mM":
         value = value.item()
@@ -114,7 +125,8 @@ def _shown(value: Any, depth: int) -> str:
         return number(value)
     if isinstance(value, str | bytes):
         start = value[:_MOST_CHARACTERS]
-        return (quoted(start) if isinstance(start, str) else repr(start)) + "…" * (start != value)
+        text = quoted(start) if isinstance(start, str) else repr(start)
+        return text if start == value else f"{text}…"
     if isinstance(value, np.ndarray):
         return _array(unmasked(value), depth)
     if isinstance(value, list | tuple | set | frozenset | dict):
@@ -131,9 +143,9 @@ def _array(array: Any, depth: int) -> str:
         return f"an array of shape {array.shape}"
     if array.ndim == 1:
         items = [_shown(item, depth + 1) for item in array[:_MOST_COLUMNS]]
-        return "[" + ", ".join(items + ["…"] * (len(array) > _MOST_COLUMNS)) + "]"
-    rows = [_array(row, depth) for row in array[:_MOST_ROWS]] + ["…"] * (len(array) > _MOST_ROWS)
-    return "[" + ",\n ".join(rows) + "]"
+        return "[" + ", ".join(_with_ellipsis(items, len(array))) + "]"
+    rows = [_array(row, depth) for row in array[:_MOST_ROWS]]
+    return "[" + ",\n ".join(_with_ellipsis(rows, len(array))) + "]"
 
 
 def _collection(value: Any, depth: int) -> str:
@@ -147,35 +159,38 @@ def _collection(value: Any, depth: int) -> str:
         items = [_shown(item, depth + 1) for item in value[:most]]
     else:
         items = [_shown(item, depth + 1) for item in sorted(value, key=key_name)[:most]]
-    items += ["…"] * (len(value) > most)
+    items = _with_ellipsis(items, len(value))
     if isinstance(value, set | frozenset) and not items:
         return "set()"
     is_tall = any("\n" in item for item in items)
     is_wide = sum(map(len, items)) > _WIDTH and any(item[-1] in "]})" for item in items)
-    text = _indented((",\n" if is_tall or is_wide else ", ").join(items), 1)
+    separator = ",\n" if is_tall or is_wide else ", "
+    text = _indented(separator.join(items), 1)
     if isinstance(value, tuple):
-        return f"({text}{',' * (len(value) == 1)})"
+        return f"({text},)" if len(value) == 1 else f"({text})"
     return f"[{text}]" if isinstance(value, list) else f"{{{text}}}"
 
 
 def _table(table: Any) -> str:
-    """Drawn here, since pandas's own way follows options, and changes with its version."""
+    """Draw the first rows of a table. pandas's own drawing varies with its options and version."""
     head = table.iloc[:_MOST_ROWS]
     columns = [["", *(_cell(label) for label in head.index)]]
     labels = [table.name] if table.ndim == 1 else table.columns[:_MOST_COLUMNS]
     for label, column in zip(labels, tables.columns_of(head), strict=False):
         columns.append(["" if label is None else _cell(label), *map(_cell, column.array)])
     widths = [max(map(len, column)) for column in columns]
-    lines = [
-        "  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True))
-        for row in zip(*columns, strict=True)
-    ]
-    more = [f"… {len(table)} rows in all"] * (len(table) > _MOST_ROWS)
-    return "\n".join([line for line in lines if line.strip()] + more) or "an empty table"
+    lines = []
+    for row in zip(*columns, strict=True):
+        line = "  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True))
+        if line.strip():
+            lines.append(line)
+    if len(table) > _MOST_ROWS:
+        lines.append(f"… {len(table)} rows in all")
+    return "\n".join(lines) or "an empty table"
 
 
 def _cell(value: Any) -> str:
-    """Quotes are kept only where they show a space that would otherwise go unseen."""
+    """Write one cell of a table. Text keeps its quotes only if they show an unseen space."""
     text = brief(value)
     is_bare = isinstance(value, str) and value and value == value.strip()
     return _cut(text[1:-1] if is_bare else text, 24)
@@ -184,20 +199,27 @@ def _cell(value: Any) -> str:
 def _other(value: Any, depth: int) -> str:
     if isinstance(value, np.random.Generator | np.random.RandomState):
         return "a random generator"
-    if isinstance(value, Opaque | Handle):
-        return in_words(value) if isinstance(value, Opaque) else "what an earlier call returned"
-    if isinstance(value, partial) or callable(value):
+    if isinstance(value, Opaque):
+        return in_words(value)
+    if isinstance(value, Handle):
+        return "what an earlier call returned"
+    if callable(value):
         code = as_code(value)
         return _code(code, depth) if code else in_words(value)
     return _cut(str(value), _MOST_CHARACTERS)
 
 
-def _code(code: Code, depth: int) -> str:
+def _code(code: AuthorCode, depth: int) -> str:
     lines = [code.source]
     for name, value in code.names.items():
         opening = f"# with {name} = "
         lines.append(opening + _indented(_shown(value, depth + 1), len(opening)))
     return "\n".join(lines)
+
+
+def _with_ellipsis(shown: list[str], total: int) -> list[str]:
+    """Add an ellipsis to the items that are shown, if they are fewer than `total`."""
+    return [*shown, "…"] if total > len(shown) else shown
 
 
 def _indented(text: str, width: int) -> str:

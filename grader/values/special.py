@@ -1,11 +1,11 @@
-"""What stands in a value for something that cannot travel as itself."""
+"""Placeholders for objects that cannot be sent between the grader and a worker."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Opaque:
-    """An object of a student's that is not data. Only the name of its type leaves the worker."""
+    """A placeholder for a student's object that is not data. It holds only the type's name."""
 
     type: str
     is_callable: bool = False
@@ -13,11 +13,11 @@ class Opaque:
 
 @dataclass(frozen=True)
 class Handle:
-    """One result of an earlier step, which the worker has kept."""
+    """A reference to an object that stays in the worker: one result of an earlier call."""
 
     step: int
     index: int = 0
 
 
 class NotPlain(Exception):
-    """A value cannot travel. The message names the part of it that cannot."""
+    """A value cannot be sent to or from a worker. The message names the part that cannot."""

@@ -1,4 +1,7 @@
-"""Short descriptions of a value, for when the value itself is too much to keep."""
+"""Sizes, checksums and digests of a value, for when the value itself is too much to keep.
+
+Keys store what `checksum` and `outline` give, so their results may never change.
+"""
 
 import hashlib
 from typing import Any
@@ -13,18 +16,21 @@ _COLLECTIONS = (list, tuple, set, frozenset)
 
 
 def checksum(value: Any) -> float:
-    """Of the numbers in it. Unlike a hash, it survives last-digit differences between machines."""
+    """Return a weighted sum of all the numbers in a value.
+
+    Unlike a hash, it survives differences in the last digit from one machine to another.
+    """
     numbers = np.nan_to_num(numbers_in(value), nan=0.12345, posinf=1e6, neginf=-1e6)
     return float(numbers @ np.cos(np.arange(numbers.size)))
 
 
 def outline(value: Any) -> str:
-    """A digest of all that the checksum leaves out: text, None, shapes and nesting."""
+    """Return a digest of everything in a value but its numbers: text, None, shapes and nesting."""
     return hashlib.sha256(repr(_without_numbers(value)).encode()).hexdigest()[:12]
 
 
 def numbers_in(value: Any) -> Any:
-    """All of them, in one row."""
+    """Return all the numbers in a value, as one flat array."""
     if _is_numeric(value):
         return np.concatenate([np.zeros(0), np.ravel(value)])
     if isinstance(value, dict):
@@ -39,18 +45,20 @@ def numbers_in(value: Any) -> Any:
 
 
 def entries(value: Any) -> int:
-    """How much there is to read: each number, character, cell or other item counts for one."""
+    """Count the numbers, characters, cells and other items that a reader would see in a value."""
     count = 0
     for _, leaf in tree.leaves(value):
         if isinstance(leaf, np.ndarray) or tables.is_table(leaf):
             count += int(leaf.size)
+        elif isinstance(leaf, str | bytes | set | frozenset):
+            count += len(leaf)
         else:
-            count += len(leaf) if isinstance(leaf, str | bytes | set | frozenset) else 1
+            count += 1
     return count
 
 
 def size(value: Any) -> int:
-    """Roughly the bytes that it takes up."""
+    """Estimate how many bytes of memory a value takes up."""
     if isinstance(value, float):
         return 32
     if isinstance(value, np.ndarray):
@@ -74,11 +82,16 @@ def _is_numeric(value: Any) -> bool:
 
 
 def _opened(value: Any) -> Any:
-    """What is inside a leaf that may hold numbers, alike in every version of its library."""
+    """Return the contents of an array, a table or a function as lists, or else None.
+
+    The lists are the same under every version of Python, NumPy and pandas.
+    """
     if isinstance(value, np.ndarray):
         return [str(value.shape), value.ravel().tolist()]
     if tables.is_table(value):
-        cells = [c.astype(object).where(c.notna(), None).tolist() for c in tables.columns_of(value)]
+        cells = []
+        for column in tables.columns_of(value):
+            cells.append(column.astype(object).where(column.notna(), None).tolist())
         return [[list(axis) for axis in value.axes], cells]
     if callable(value) and (code := as_code(value)):
         # `ast.unparse` places brackets and spaces differently from one Python to the next.
@@ -87,6 +100,7 @@ def _opened(value: Any) -> Any:
 
 
 def _without_numbers(value: Any) -> Any:
+    """Return a copy of a value, with each number or array of numbers replaced by its shape."""
     if _is_plain_number(value):
         return ()
     if type(value) is str:

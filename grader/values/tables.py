@@ -1,4 +1,7 @@
-"""pandas's objects, as plain parts. pandas is imported only once one of them turns up."""
+"""Takes pandas's tables and scalars apart into plain values, and puts them together again.
+
+pandas is imported only once one of its objects turns up.
+"""
 
 import datetime
 import re
@@ -19,13 +22,13 @@ _MOST_COLUMNS = 20_000
 
 
 def is_table(value: Any) -> bool:
-    """Whether it is a DataFrame or a Series."""
+    """Say whether the value is a DataFrame or a Series."""
     pd = sys.modules.get("pandas")
     return pd is not None and isinstance(value, pd.DataFrame | pd.Series)
 
 
 def columns_of(table: Any) -> list[Any]:
-    """By position, since labels may repeat. A Series is its own only column."""
+    """List a table's columns in order, even if labels repeat. A Series is its own only column."""
     return [table] if table.ndim == 1 else [column for _, column in table.items()]
 
 
@@ -45,7 +48,7 @@ def column_cells(column: Any) -> Any:
 
 
 def objects_in(value: Any) -> list[Any]:
-    """The names, labels and cells that might hold further values."""
+    """List a table's names, labels and cells that might have further values inside them."""
     if not is_table(value):
         return []
     found = [*value.index.names, *(value.columns.names if value.ndim == 2 else [value.name])]
@@ -56,7 +59,7 @@ def objects_in(value: Any) -> list[Any]:
 
 
 def taken_apart(value: Any) -> list[Any] | None:
-    """None unless it is one of pandas's."""
+    """Return a pandas object as a list of plain values, or None if it is not from pandas."""
     pd = sys.modules.get("pandas")
     if pd is None:
         return None
@@ -77,6 +80,7 @@ def taken_apart(value: Any) -> list[Any] | None:
 
 
 def put_together(parts: list[Any]) -> Any:
+    """Build a pandas object from what `taken_apart` gave. Raises an error if that is damaged."""
     import pandas as pd
 
     match parts:
@@ -100,11 +104,13 @@ def put_together(parts: list[Any]) -> Any:
 
 
 def _index(index: Any) -> list[Any]:
+    """Return an index as its names, and a column for each of its levels."""
     levels = [_column(index.get_level_values(level)) for level in range(index.nlevels)]
     return [list(index.names), levels]
 
 
 def _made_index(parts: list[Any]) -> Any:
+    """Build an index from what `_index` gave."""
     import pandas as pd
 
     names, levels = parts[0], [_made_column(level) for level in parts[1]]
@@ -120,7 +126,7 @@ def _made_index(parts: list[Any]) -> Any:
 
 
 def _column(column: Any) -> list[Any]:
-    """A Series or an Index, as the name of its dtype and its values."""
+    """Return a Series or an Index as the name of its dtype, followed by its values."""
     dtype, name = column.dtype, str(column.dtype)
     if isinstance(dtype, np.dtype):
         return ["numpy", np.asarray(column)]
@@ -148,6 +154,7 @@ def _zone_name(column: Any) -> str | None:
 
 
 def _made_column(parts: list[Any]) -> Any:
+    """Build a Series from what `_column` gave."""
     import pandas as pd
 
     name, values, *rest = parts

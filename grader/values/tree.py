@@ -1,4 +1,4 @@
-"""Walks through nested lists, tuples and dicts."""
+"""Walks through nested lists, tuples and dicts. A leaf is any other value inside them."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -10,6 +10,7 @@ _MOST_CHARACTERS = 60
 
 
 def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Yield each value inside nested lists, tuples and dicts, with the keys that lead to it."""
     if isinstance(value, dict):
         for key, item in value.items():
             yield from leaves(item, (*path, key))
@@ -21,7 +22,7 @@ def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
 
 
 def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
-    """A copy, with each leaf changed."""
+    """Return a copy of nested lists, tuples and dicts, with `change` applied to each leaf."""
     if isinstance(value, dict):
         return {key: mapped(item, change) for key, item in value.items()}
     if isinstance(value, list):
@@ -32,7 +33,7 @@ def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
 
 
 def replaced(value: Any, path: Path, leaf: Any) -> Any:
-    """A copy, with one leaf changed."""
+    """Return a copy of a nested value, in which the item at `path` is `leaf`."""
     if not path:
         return leaf
     copy: Any = dict(value) if isinstance(value, dict) else list(value)
@@ -41,21 +42,23 @@ def replaced(value: Any, path: Path, leaf: Any) -> Any:
 
 
 def quoted(text: str) -> str:
-    """As Python writes it, but between double quotes where it can be."""
+    """Return text as a Python literal, between double quotes unless it holds one."""
     written = repr(str(text))
     return written if '"' in text else f'"{written[1:-1]}"'
 
 
 def key_name(key: Any) -> str:
-    """As it is typed between square brackets."""
+    """Return a key or a label as it would be typed between square brackets."""
     if isinstance(key, np.generic):
         key = key.item()
     if isinstance(key, tuple):
-        return f"({', '.join(map(key_name, key[:8]))}{',' * (len(key) == 1)})"
+        inside = ", ".join(map(key_name, key[:8]))
+        return f"({inside},)" if len(key) == 1 else f"({inside})"
     if isinstance(key, str):
         return quoted(key[:_MOST_CHARACTERS])
     return str(key)[:_MOST_CHARACTERS]
 
 
 def path_name(name: str, path: Path) -> str:
+    """Return the expression that reaches a nested item, such as `grads["W"][0]`."""
     return name + "".join(f"[{key_name(key)}]" for key in path)

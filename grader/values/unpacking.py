@@ -1,4 +1,4 @@
-"""Makes values from MessagePack's extensions. It trusts none of them."""
+"""Builds values from MessagePack's extensions, any of which may be damaged or hostile."""
 
 import datetime
 import math
@@ -14,7 +14,7 @@ import numpy as np
 
 from grader.values import tables
 from grader.values.arrays import objects
-from grader.values.code import Code, Remade
+from grader.values.code import AuthorCode, CopiedObject
 from grader.values.packing import MOST_DEPTH, MOST_INTEGER_BYTES, PLAIN_KINDS, USUAL_DTYPES, Tag
 from grader.values.special import Handle, Opaque
 
@@ -28,13 +28,14 @@ _COLLECTIONS = (list, tuple, set, frozenset)
 
 
 class Unpacker:
-    """Unless it is for an `author`'s values, it makes nothing but data."""
+    """Builds values from what a Packer made. Only with `author` will it build more than data."""
 
     def __init__(self, *, author: bool) -> None:
         self._makers = {**_DATA, **_FROM_AUTHORS} if author else _DATA
         self._decode = msgspec.msgpack.Decoder(ext_hook=self.unpack).decode
 
     def unpack(self, tag: int, data: memoryview) -> Any:
+        """Build the value of one extension. Raises msgspec.DecodeError if it is damaged."""
         try:
             if 0 <= tag < len(USUAL_DTYPES):
                 shape = _SHAPES[data[0]].unpack_from(data, 1)
@@ -51,7 +52,7 @@ class Unpacker:
 
 
 def is_shallow(values: list[Any]) -> bool:
-    """Whether they are nested no deeper than a packer allows."""
+    """Say whether these values are nested no deeper than a Packer allows."""
     for _ in range(MOST_DEPTH + 2):
         inner: list[Any] = []
         for value in values:
@@ -77,7 +78,7 @@ def _inside(value: Any) -> Any:
 
 
 def _refuse_if_vast(shape: Any) -> None:
-    """An empty array takes no room, and could still have a billion rows."""
+    """Raise ValueError for an empty array with a huge axis, which would take long to walk."""
     if math.prod(filter(None, shape)) > _MOST_EMPTY:
         raise ValueError
 
@@ -103,7 +104,7 @@ def _objects(content: Any) -> Any:
 
 
 def _hashable(items: list[Any]) -> list[Any]:
-    """Many items with one hash would take a set or a dict for ever."""
+    """Return the items, or raise ValueError if so many share a hash that a set would be slow."""
     if max(Counter(map(hash, items)).values(), default=0) > _MOST_COLLISIONS:
         raise ValueError
     return items
@@ -140,12 +141,12 @@ _DATA: dict[int, Callable[[Any], Any]] = {
     Tag.COMPLEX: lambda content: complex(*map(float, content)),
     Tag.TIME: _time,
     Tag.PANDAS: tables.put_together,
-    Tag.FOREIGN: lambda content: Opaque(content[0][:80] + "", bool(content[1])),
+    Tag.OPAQUE: lambda content: Opaque(content[0][:80] + "", bool(content[1])),
 }
 _FROM_AUTHORS: dict[int, Callable[[Any], Any]] = {
     Tag.GENERATOR: _generator,
-    Tag.FUNCTION: lambda content: Code(*content),
-    Tag.OBJECT: lambda content: Remade(*content),
+    Tag.FUNCTION: lambda content: AuthorCode(*content),
+    Tag.OBJECT: lambda content: CopiedObject(*content),
     Tag.MASKED: lambda content: np.ma.MaskedArray(*content),
-    Tag.HELD: lambda content: Handle(*content),
+    Tag.HANDLE: lambda content: Handle(*content),
 }

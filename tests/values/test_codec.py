@@ -233,7 +233,7 @@ def test_no_reply_can_run_code(tmp_path):
     traps += [
         extension(Tag.FUNCTION, code),
         extension(Tag.TUPLE, [extension(Tag.FUNCTION, code)]),
-        extension(Tag.HELD, [1, 0]),
+        extension(Tag.HANDLE, [1, 0]),
         extension(Tag.ARRAY, ["|O8", [1], b"\x01" * 8]),  # It would be taken for an address.
         extension(Tag.ARRAY, ["<f8", [0, 2**40], b""]),
         codec.pack(np.random.default_rng(0)),

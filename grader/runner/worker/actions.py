@@ -1,4 +1,4 @@
-"""The things that a worker can do with a student's function."""
+"""Carries out each action on a student's function: a call, a minimisation, a count of lines."""
 
 import copy
 import importlib.util
@@ -13,19 +13,42 @@ import numpy as np
 from grader.runner.protocol import Action, CountLines, Evaluate, ListCalls, Minimise
 from grader.runner.worker.loader import LoadedProgram
 
-Function = Callable[..., Any]
+StudentFunction = Callable[..., Any]
 
 
-def call(
-    function: Callable[..., Any], arguments: list[Any], action: Evaluate, names: dict[str, Any]
+def perform(
+    action: Action, function: StudentFunction, arguments: list[Any], program: LoadedProgram
 ) -> Any:
+    """Carry out an action on a student's function, and return what is to be sent back."""
+    if isinstance(action, Minimise):
+        return _minimise(function, arguments, action.position)
+    if isinstance(action, CountLines):
+        return _count_lines(function, arguments, program.owns)
+    if isinstance(action, ListCalls):
+        return _list_calls(function, arguments, action.position)
+    if isinstance(action, Evaluate) and (action.as_globals or action.arrays_as != "arrays"):
+        return _call_adapted(function, arguments, action, program.names)
+    return function(*arguments)
+
+
+def rehearse() -> None:
+    """Run SciPy's minimiser in the host, so that no worker pays for its slow first run."""
+    if "scipy.optimize" in sys.modules:
+        for _ in range(3):
+            _minimise(lambda x: (np.sum(np.exp(x) - 2 * x), np.exp(x) - 2), [np.zeros(3)], 0)
+
+
+def _call_adapted(
+    function: StudentFunction, arguments: list[Any], action: Evaluate, names: dict[str, Any]
+) -> Any:
+    """Call a function with its arrays converted, or some arguments put in the globals `names`."""
     converters: dict[str, Callable[[Any], Any]] = {
         "arrays": np.asarray,
         "matrices": np.asmatrix,
         "tables": _as_table,
     }
     convert = converters[action.arrays_as]
-    given = [convert(one) if isinstance(one, np.ndarray) else one for one in arguments]
+    given = [convert(value) if isinstance(value, np.ndarray) else value for value in arguments]
     count, before = len(given) - len(action.as_globals), dict(names)
     names.update(zip(action.as_globals, given[count:], strict=True))
     try:
@@ -45,7 +68,7 @@ def _as_table(array: Any) -> Any:
 
 
 class _LikeATable(np.ndarray):
-    """Where pandas is not installed, this serves code that only takes the numbers out again."""
+    """An array with `values`, `iloc` and `to_numpy`, to pass as a table where pandas is missing."""
 
     def to_numpy(self) -> Any:
         return np.asarray(self)
@@ -53,30 +76,10 @@ class _LikeATable(np.ndarray):
     values = iloc = property(to_numpy)
 
 
-def perform(
-    action: Action, function: Function, arguments: list[Any], program: LoadedProgram
-) -> Any:
-    if isinstance(action, Minimise):
-        return _minimise(function, arguments, action.position)
-    if isinstance(action, CountLines):
-        return _count_lines(function, arguments, program.owns)
-    if isinstance(action, ListCalls):
-        return _list_calls(function, arguments, action.position)
-    if isinstance(action, Evaluate) and (action.as_globals or action.arrays_as != "arrays"):
-        return call(function, arguments, action, program.names)
-    return function(*arguments)
-
-
-def rehearse() -> None:
-    """In the host, so that each worker need not pay for SciPy's first run."""
-    if "scipy.optimize" in sys.modules:
-        for _ in range(3):
-            _minimise(lambda x: (np.sum(np.exp(x) - 2 * x), np.exp(x) - 2), [np.zeros(3)], 0)
-
-
 def _count_lines(
-    function: Function, arguments: list[Any], owns: Callable[[FrameType], bool]
+    function: StudentFunction, arguments: list[Any], owns: Callable[[FrameType], bool]
 ) -> int:
+    """Call a function, and count the lines that it runs. `owns` recognises student code."""
     count = 0
     counted: set[FrameType] = set()
 
@@ -98,7 +101,8 @@ def _count_lines(
     return count
 
 
-def _list_calls(function: Function, arguments: list[Any], position: int) -> list[Any]:
+def _list_calls(function: StudentFunction, arguments: list[Any], position: int) -> list[Any]:
+    """Call a function, and list what it passes each time to its argument at `position`."""
     calls = []
 
     def listed(*given: Any, **named: Any) -> Any:
@@ -109,8 +113,10 @@ def _list_calls(function: Function, arguments: list[Any], position: int) -> list
     return calls
 
 
-def _in_order(function: Function, given: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
-    """As the function declares them, so that it is all one how a student passes them."""
+def _in_order(
+    function: StudentFunction, given: tuple[Any, ...], named: dict[str, Any]
+) -> tuple[Any, ...]:
+    """Return a call's arguments in the order of the function's parameters, with defaults."""
     try:
         bound = inspect.signature(function).bind(*given, **named)
     except (TypeError, ValueError):  # Not every library function says what it takes.
@@ -119,8 +125,12 @@ def _in_order(function: Function, given: tuple[Any, ...], named: dict[str, Any])
     return (*bound.args, *bound.kwargs.values())
 
 
-def _minimise(function: Function, arguments: list[Any], position: int) -> Any:
-    """Run here because it makes many calls; the grader judges the point that comes back."""
+def _minimise(function: StudentFunction, arguments: list[Any], position: int) -> Any:
+    """Return the value of the argument at `position` that minimises the function's cost.
+
+    This runs in the worker because it makes many calls. The grader judges the point that comes
+    back.
+    """
     from scipy.optimize import minimize
 
     def objective(point: Any) -> tuple[float, Any]:

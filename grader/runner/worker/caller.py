@@ -25,7 +25,7 @@ from grader.runner.worker import actions, exceptions, surroundings
 from grader.runner.worker.exceptions import Undefined
 from grader.runner.worker.loader import LoadedProgram
 from grader.values import codec, tables, tree
-from grader.values.code import Classes, Code
+from grader.values.code import AuthorCode, Classes
 from grader.values.packing import ResultPacker
 from grader.values.special import Handle, Opaque
 
@@ -33,6 +33,8 @@ _OWN_FUNCTION = PlanStep(0, "", b"")
 
 
 class Caller:
+    """Calls one loaded program's function, and keeps the objects that later calls may refer to."""
+
     def __init__(self, program: LoadedProgram, setup: Setup) -> None:
         self.program = program
         self._setup = setup
@@ -40,7 +42,7 @@ class Caller:
         self._is_watching = False
 
     def outcome(self, encoded: bytes, action: Action, index: int = 0) -> Outcome:
-        """`index` is the call's place in its request."""
+        """Make one encoded call, and return its outcome. `index` is its place in the request."""
         hooks, self._is_watching = self.program.hooks, isinstance(action, Watch)
         if isinstance(action, Watch):
             hooks.begin(action.allowance)
@@ -56,8 +58,10 @@ class Caller:
     def _outcome(self, encoded: bytes, action: Action) -> Outcome:
         call = protocol.decode(encoded)
         seed = call.seed if isinstance(call, Plan) else "own"
-        if seed == "common" or (seed == "own" and self._setup.seeds_each_call):
-            surroundings.seed(0 if seed == "common" else zlib.crc32(encoded))
+        if seed == "common":
+            surroundings.seed(0)
+        elif seed == "own" and self._setup.seeds_each_call:
+            surroundings.seed(zlib.crc32(encoded))
         if isinstance(call, list):
             return self._last(_OWN_FUNCTION, call, action, only_numbers=True)
         *earlier, last = call.steps
@@ -71,6 +75,7 @@ class Caller:
         return self._last(last, arguments, action, only_numbers=call.only_numbers)
 
     def _prepare(self, step: PlanStep) -> None:
+        """Run a step that comes before the call itself, and keep its results."""
         self._objects.pop(step.number, None)
         result = self._function(step)(*self._real(codec.decode(step.arguments)))
         self._objects[step.number] = _results(result, step.results)
@@ -80,6 +85,7 @@ class Caller:
     def _last(
         self, step: PlanStep, arguments: list[Any], action: Action, *, only_numbers: bool
     ) -> Outcome:
+        """Run the call itself, and return its result with its effects on the arguments."""
         packer = ResultPacker(self._setup.limits.result_mb, only_numbers=only_numbers)
         value = raised = None
         before, left = [], {}
@@ -106,12 +112,13 @@ class Caller:
         return raised
 
     def _real(self, arguments: list[Any]) -> list[Any]:
+        """Replace each handle in the arguments by its object, and build each author's function."""
         classes: Classes = {}
 
         def real(value: Any) -> Any:
             if isinstance(value, Handle):
                 return self._object(value)
-            return value.build(classes) if isinstance(value, Code) else value
+            return value.build(classes) if isinstance(value, AuthorCode) else value
 
         return [a if type(a) in protocol.NUMBERS else tree.mapped(a, real) for a in arguments]
 
@@ -119,6 +126,7 @@ class Caller:
         return self._objects[handle.step][handle.index]
 
     def _function(self, step: PlanStep) -> Callable[..., Any]:
+        """Return the function that carries out a step."""
         function: Callable[..., Any]
         if step.operation == "keep":
             return lambda value: value
@@ -130,6 +138,7 @@ class Caller:
         return partial(_with_keywords, function, step.keywords) if step.keywords else function
 
     def _left_by(self, step: PlanStep, result: Any, arguments: list[Any]) -> dict[str, Any]:
+        """Collect the attributes, and the arguments changed in place, that a step is to send."""
         instance = self._object(Handle(*step.on)) if step.on else result
         left = {name: arguments[position] for name, position in step.altered}
         for name in step.attributes:
@@ -138,6 +147,7 @@ class Caller:
         return left
 
     def _to_send(self, step: PlanStep, result: Any) -> Any:
+        """Return a step's result, with a placeholder for each object that stays in the worker."""
         if step.on and result is self._object(Handle(*step.on)):
             return Opaque(protocol.ITSELF)
         if not step.results or result is None:
@@ -145,8 +155,8 @@ class Caller:
         if not step.kept:
             return result
         sent = [
-            Opaque(type(one).__name__, callable(one)) if index in step.kept else one
-            for index, one in enumerate(self._objects[step.number])
+            Opaque(type(value).__name__, callable(value)) if index in step.kept else value
+            for index, value in enumerate(self._objects[step.number])
         ]
         return sent if len(sent) > 1 else sent[0]
 
@@ -156,6 +166,7 @@ def _results(result: Any, count: int) -> list[Any]:
 
 
 def _member(instance: Any, step: PlanStep) -> Any:
+    """Return the method that a step names, or a function that gets or sets an attribute."""
     if step.operation != "call":
         return partial(getattr if step.operation == "get" else setattr, instance)
     if not step.method:
@@ -172,13 +183,14 @@ def _member(instance: Any, step: PlanStep) -> Any:
 
 
 def _with_keywords(function: Callable[..., Any], keywords: tuple[str, ...], *arguments: Any) -> Any:
+    """Call a function, passing the last arguments by these names. A name of "" drops one."""
     named = dict(zip(keywords, arguments[-len(keywords) :], strict=True))
     named.pop("", None)
     return function(*arguments[: -len(keywords)], **named)
 
 
 def _state(argument: Any) -> Any:
-    """Enough to tell whether it is altered. Drawing from a generator does not count."""
+    """Return a snapshot that differs once an argument is altered. Random generators are ignored."""
     if type(argument) is np.ndarray and not argument.dtype.hasobject:
         return argument.shape, argument.tobytes()
     if isinstance(argument, (float, int, str)):

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.runner.protocol import Kind, Origin, Raised
+from grader.runner.protocol import ErrorKind, Origin, Raised
 from grader.runner.worker import shortages
 from grader.runner.worker.guards import Forbidden
 from grader.runner.worker.surroundings import Flood
@@ -26,157 +26,25 @@ _NOT_IN_MODULE = re.compile(r"module '([\w.]+)' has no attribute '(\w+)'")
 ARRAY_AS_NUMBER = re.compile(
     r"only 0-dimensional arrays can be|setting an array element with a sequence\.?$"
 )
-_chained_assignments: list[bool] = []
 _QUOTED_NAME = re.compile(r"(?:name|has no attribute) '(\w+)'")
 _ADDRESS = re.compile(r"\bat 0x[0-9a-f]+")
 _MOST_CAUSES = 10
+_chained_assignments: list[bool] = []
 latest: deque[Raised] = deque(maxlen=50)  # those that were described last
-
-
-def origin_of(chain: list[BaseException], owns: Callable[[FrameType], bool]) -> Origin | None:
-    """`chain` is an exception and its causes. `owns` tells the student's frames from others."""
-    try:
-        if _is_a_grouping_column(chain[0]):
-            return Origin("pandas", old_habit=True)
-        return _of_a_lookup(chain) or _of_a_call(chain[0], owns)
-    except BaseException:  # A student's own objects may do anything when they are looked at.
-        return None
-
-
-def _of_a_lookup(chain: list[BaseException]) -> Origin | None:
-    """For a module, or a name in a module or a class, that is not there."""
-    error = chain[0]
-    for cause in chain:  # A library may report in its own words that it needs another.
-        if isinstance(cause, ModuleNotFoundError) and cause.name:
-            package, _, name = str(cause.name).rpartition(".")
-            if not package:
-                return Origin(name, lacks="module")
-            return Origin(package, "submodule", package, name, _has_a_like_name(package, name))
-    if isinstance(error, ImportError) and (quoted := _CANNOT_IMPORT.match(str(error))):
-        return _in_module(str(error.name), quoted[1])
-    # NumPy leaves `error.name` empty for the names that it has removed.
-    if isinstance(error, AttributeError) and (quoted := _NOT_IN_MODULE.match(str(error))):
-        return _in_module(quoted[1], quoted[2])
-    if not isinstance(error, AttributeError) or error.obj is None or not error.name:
-        return None
-    if isinstance(error.obj, ModuleType):
-        return _in_module(error.obj.__name__, str(error.name))
-    holder = error.obj if isinstance(error.obj, type) else type(error.obj)
-    return Origin(str(holder.__module__), "attribute", holder.__name__, str(error.name))
-
-
-def _in_module(module: str, name: str) -> Origin:
-    return Origin(module, "attribute", module, name, _has_a_like_name(module, name))
-
-
-@cache
-def _has_a_like_name(module: str, name: str) -> bool:
-    import difflib  # These two are seldom needed, and every worker would wait for them.
-    import pkgutil
-
-    holder = sys.modules.get(module)
-    names = [found.name for found in pkgutil.iter_modules(getattr(holder, "__path__", []))]
-    return bool(difflib.get_close_matches(name, [*names, *dir(holder)], 1, 0.75))
-
-
-def _of_a_call(error: BaseException, owns: Callable[[FrameType], bool]) -> Origin | None:
-    """For an error inside the library that the student's last line called."""
-    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    own = [index for index, frame in enumerate(frames) if owns(frame)]
-    if not own:
-        return None
-    if ARRAY_AS_NUMBER.match(str(error)) and _has_columns(frames[own[-1]]):
-        return Origin("numpy", old_habit=True)
-    for frame in frames[own[-1] + 1 :]:
-        module = str(frame.f_globals.get("__name__"))
-        if not module.startswith(_NOT_LIBRARIES):
-            return Origin(module, old_habit=_is_a_position_for_a_label(error, frame))
-    return None
-
-
-def _has_columns(frame: FrameType) -> bool:
-    """Whether its sums may give arrays of one entry, which NumPy once took for numbers."""
-    for value in frame.f_locals.values():
-        if isinstance(value, np.matrix) or (isinstance(value, np.ndarray) and 1 in value.shape):
-            return True
-    return False
-
-
-def _is_a_grouping_column(error: BaseException) -> bool:
-    """Whether `groupby(...).apply` left out what was looked up, as it has since pandas 3."""
-    if not isinstance(error, KeyError | AttributeError):
-        return False
-    for frame, _ in traceback.walk_tb(error.__traceback__):
-        place = frame.f_globals.get("__name__"), frame.f_code.co_name
-        if place == ("pandas.core.groupby.groupby", "apply"):
-            columns = frame.f_locals["self"].exclusions
-            if any(repr(column) in str(error) for column in columns):
-                return True
-    return False
-
-
-def _is_a_position_for_a_label(error: BaseException, frame: FrameType) -> bool:
-    """As in `row[0]` where the labels are words, which pandas allowed before version 3."""
-    if not isinstance(error, KeyError) or frame.f_globals.get("__name__") != "pandas.core.series":
-        return False
-    is_position = isinstance(error.args[0], int | np.integer)
-    return is_position and frame.f_locals["self"].index.dtype.kind not in "iuf"
-
-
-def ignore_warnings() -> None:
-    """Ignore all but one: since version 3, pandas does nothing for `df[a][b] = c` but warn."""
-
-    def note(message: Any, category: type, *_: Any, **__: Any) -> None:
-        if category.__name__ == "ChainedAssignmentError":
-            _chained_assignments[:] = [True]
-
-    warnings.simplefilter("ignore")
-    warnings.filterwarnings("always", "A value is (being|trying to be) set on a copy")
-    warnings.showwarning = note
-
-
-def take_chained_assignment() -> bool:
-    """Whether pandas has warned of one since this was last asked."""
-    return bool(_chained_assignments and _chained_assignments.pop())
-
-
-def nearest(error: BaseException, name: str) -> str | None:
-    if isinstance(error, AttributeError):
-        owner = getattr(error, "obj", None)
-        return None if owner is None else _most_like(name, list(object.__dir__(owner)))
-    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    if not (isinstance(error, NameError) and frames):
-        return None
-    own = {**frames[-1].f_globals, **frames[-1].f_locals}
-    if name in getattr(own.get("self"), "__dict__", ()):
-        return f"self.{name}"
-    if near := _most_like(name, list(own)):
-        return near
-    library = next((alias for alias, value in own.items() if value is np), None)
-    if library and len(name) > 2 and name in vars(np):
-        return f"{library}.{name}"
-    return _most_like(name, list(vars(builtins)))
-
-
-def _most_like(name: str, known: list[str]) -> str | None:
-    by_lower = {one.lower(): one for one in sorted(known) if one != name and one[:2] != "__"}
-    matches = difflib.get_close_matches(name.lower(), by_lower, n=1, cutoff=0.75)
-    return by_lower[matches[0]] if matches else None
 
 
 class Undefined(NameError):
     """The program made no function of the name that was asked for."""
 
 
-def without_addresses(text: str) -> str:
-    """So that the same work gets the same report every time."""
-    return _ADDRESS.sub("at 0x…", text)
-
-
 def describe(
     error: BaseException, owns: Callable[[FrameType], bool], failures: Mapping[str, Raised]
 ) -> Raised:
-    """`failures` says, by name, why the statements that would have defined things did not."""
+    """Describe an exception as plain data, with the student's own lines that led to it.
+
+    `owns` tells the student's frames from others. `failures` holds, by name, the error of each
+    top-level statement that should have defined that name.
+    """
     stack = traceback.walk_tb(error.__traceback__)
     frames = [(frame.f_code.co_filename, line) for frame, line in stack if owns(frame)]
     chain = _with_causes(error)
@@ -206,6 +74,11 @@ def describe(
     return raised
 
 
+def without_addresses(text: str) -> str:
+    """Hide the memory addresses in some text, so that the same work gets the same report."""
+    return _ADDRESS.sub("at 0x…", text)
+
+
 def _message(error: BaseException) -> str:
     try:
         return without_addresses(str(error)[:500].encode(errors="replace").decode())
@@ -214,7 +87,7 @@ def _message(error: BaseException) -> str:
 
 
 def _with_causes(error: BaseException) -> list[BaseException]:
-    """The error, then the one that led to it, and so on."""
+    """List the error, then the one that led to it, and so on."""
     chain = [error]
     while len(chain) < _MOST_CAUSES:
         cause = chain[-1].__cause__ or chain[-1].__context__
@@ -224,10 +97,10 @@ def _with_causes(error: BaseException) -> list[BaseException]:
     return chain
 
 
-def _kind(error: BaseException) -> Kind:
+def _kind(error: BaseException) -> ErrorKind:
     if isinstance(error, ImportError) and str(error.name).startswith("submission:"):
         return "error"  # The module is the student's own, and lacks a name.
-    kinds: dict[type[BaseException], Kind] = {
+    kinds: dict[type[BaseException], ErrorKind] = {
         Undefined: "undefined",
         PermissionError: "forbidden",
         ImportError: "import",
@@ -239,3 +112,142 @@ def _kind(error: BaseException) -> Kind:
         if isinstance(error, exception):
             return kind
     return "error"
+
+
+def origin_of(chain: list[BaseException], owns: Callable[[FrameType], bool]) -> Origin | None:
+    """Find the module that an exception came from, or that lacks what was looked up.
+
+    `chain` is the exception and its causes. `owns` tells the student's frames from others.
+    """
+    try:
+        if _is_a_grouping_column(chain[0]):
+            return Origin("pandas", old_habit=True)
+        return _of_a_lookup(chain) or _of_a_call(chain[0], owns)
+    except BaseException:  # A student's own objects may do anything when they are looked at.
+        return None
+
+
+def _of_a_lookup(chain: list[BaseException]) -> Origin | None:
+    """Return the origin of an error about a missing module or attribute, or else None."""
+    error = chain[0]
+    for cause in chain:  # A library may report in its own words that it needs another.
+        if isinstance(cause, ModuleNotFoundError) and cause.name:
+            package, _, name = str(cause.name).rpartition(".")
+            if not package:
+                return Origin(name, lacks="module")
+            return Origin(package, "submodule", package, name, _has_a_like_name(package, name))
+    if isinstance(error, ImportError) and (quoted := _CANNOT_IMPORT.match(str(error))):
+        return _in_module(str(error.name), quoted[1])
+    # NumPy leaves `error.name` empty for the names that it has removed.
+    if isinstance(error, AttributeError) and (quoted := _NOT_IN_MODULE.match(str(error))):
+        return _in_module(quoted[1], quoted[2])
+    if not isinstance(error, AttributeError) or error.obj is None or not error.name:
+        return None
+    if isinstance(error.obj, ModuleType):
+        return _in_module(error.obj.__name__, str(error.name))
+    holder = error.obj if isinstance(error.obj, type) else type(error.obj)
+    return Origin(str(holder.__module__), "attribute", holder.__name__, str(error.name))
+
+
+def _in_module(module: str, name: str) -> Origin:
+    return Origin(module, "attribute", module, name, _has_a_like_name(module, name))
+
+
+@cache
+def _has_a_like_name(module: str, name: str) -> bool:
+    """Say whether a module has a name so like this one that it may have been meant."""
+    import pkgutil  # It is seldom needed, and every worker would wait for it.
+
+    holder = sys.modules.get(module)
+    names = [found.name for found in pkgutil.iter_modules(getattr(holder, "__path__", []))]
+    return bool(difflib.get_close_matches(name, [*names, *dir(holder)], 1, 0.75))
+
+
+def _of_a_call(error: BaseException, owns: Callable[[FrameType], bool]) -> Origin | None:
+    """Return the origin of an error inside a library that the student called, or else None."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    own = [index for index, frame in enumerate(frames) if owns(frame)]
+    if not own:
+        return None
+    if ARRAY_AS_NUMBER.match(str(error)) and _has_columns(frames[own[-1]]):
+        return Origin("numpy", old_habit=True)
+    for frame in frames[own[-1] + 1 :]:
+        module = str(frame.f_globals.get("__name__"))
+        if not module.startswith(_NOT_LIBRARIES):
+            return Origin(module, old_habit=_is_a_position_for_a_label(error, frame))
+    return None
+
+
+def _has_columns(frame: FrameType) -> bool:
+    """Say whether a frame has a matrix, or an array with an axis of length 1.
+
+    Sums of those give arrays of one entry, which NumPy once took for numbers.
+    """
+    for value in frame.f_locals.values():
+        if isinstance(value, np.matrix) or (isinstance(value, np.ndarray) and 1 in value.shape):
+            return True
+    return False
+
+
+def _is_a_grouping_column(error: BaseException) -> bool:
+    """Say whether the error is for a column that `groupby().apply` leaves out since pandas 3."""
+    if not isinstance(error, KeyError | AttributeError):
+        return False
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        place = frame.f_globals.get("__name__"), frame.f_code.co_name
+        if place == ("pandas.core.groupby.groupby", "apply"):
+            columns = frame.f_locals["self"].exclusions
+            if any(repr(column) in str(error) for column in columns):
+                return True
+    return False
+
+
+def _is_a_position_for_a_label(error: BaseException, frame: FrameType) -> bool:
+    """Say whether the error is from `row[0]` on named labels, which worked before pandas 3."""
+    if not isinstance(error, KeyError) or frame.f_globals.get("__name__") != "pandas.core.series":
+        return False
+    is_position = isinstance(error.args[0], int | np.integer)
+    return is_position and frame.f_locals["self"].index.dtype.kind not in "iuf"
+
+
+def ignore_warnings() -> None:
+    """Silence all warnings, but note pandas's warning that `df[a][b] = c` did nothing."""
+
+    def note(message: Any, category: type, *_: Any, **__: Any) -> None:
+        if category.__name__ == "ChainedAssignmentError":
+            _chained_assignments[:] = [True]
+
+    warnings.simplefilter("ignore")
+    warnings.filterwarnings("always", "A value is (being|trying to be) set on a copy")
+    warnings.showwarning = note
+
+
+def take_chained_assignment() -> bool:
+    """Say whether pandas has ignored a `df[a][b] = c` since this was last asked."""
+    return bool(_chained_assignments and _chained_assignments.pop())
+
+
+def nearest(error: BaseException, name: str) -> str | None:
+    """Suggest the known name that was probably meant by one that is not defined, or return None."""
+    if isinstance(error, AttributeError):
+        owner = getattr(error, "obj", None)
+        return None if owner is None else _most_like(name, list(object.__dir__(owner)))
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if not (isinstance(error, NameError) and frames):
+        return None
+    own = {**frames[-1].f_globals, **frames[-1].f_locals}
+    if name in getattr(own.get("self"), "__dict__", ()):
+        return f"self.{name}"
+    if near := _most_like(name, list(own)):
+        return near
+    library = next((alias for alias, value in own.items() if value is np), None)
+    if library and len(name) > 2 and name in vars(np):
+        return f"{library}.{name}"
+    return _most_like(name, list(vars(builtins)))
+
+
+def _most_like(name: str, known: list[str]) -> str | None:
+    others = [other for other in sorted(known) if other != name and not other.startswith("__")]
+    by_lower = {other.lower(): other for other in others}
+    matches = difflib.get_close_matches(name.lower(), by_lower, n=1, cutoff=0.75)
+    return by_lower[matches[0]] if matches else None

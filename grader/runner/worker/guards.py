@@ -15,6 +15,9 @@ from functools import cache
 from types import FrameType
 from typing import Any, NoReturn
 
+if sys.platform != "win32":
+    import _posixsubprocess
+
 _SYSTEM = (
     *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache"),
     *("/usr/share/fonts", "/usr/local/share/fonts", "/usr/share/zoneinfo", "/etc/localtime"),
@@ -25,9 +28,6 @@ _SYSTEM = (
 )
 # scikit-learn finds its thread pools through the list of loaded libraries.
 OWN_PROCESS = ("/proc/self/maps",)
-if sys.platform != "win32":
-    import _posixsubprocess
-
 _PROCESSES = "start other processes"
 _NETWORK = "use the network"
 # What may not be done, and the audit events by which Python announces it.
@@ -54,38 +54,17 @@ _OTHER_SYSTEMS = {
 }.get(sys.platform, [sys.prefix, sys.base_prefix, "/System", "/Library", "/usr", "/opt", "/etc"])
 
 
-@cache
-def libraries() -> list[str]:
-    """Not the whole of sys.path: an editable install puts a checkout there, solutions and all."""
-    roots = [
-        *_SYSTEM,
-        *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib")),
-        *(os.path.join(prefix, "lib") for prefix in (sys.prefix, sys.base_prefix)),
-        *(sysconfig.get_config_var("TZPATH") or "").split(os.pathsep),  # conda has its own zones
-        *(entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))),
-    ]
-    for entry in os.environ.get("LD_LIBRARY_PATH", "").split(":"):
-        if entry.endswith(("lib", "lib64")):
-            roots.append(entry)
-    found = {os.path.realpath(root) for root in roots if os.path.exists(root)}
-    return sorted(root for root in found if not is_inside(root, found - {root}))
-
-
-def is_inside(path: str, roots: Iterable[str]) -> bool:
-    path = os.path.normcase(path)
-    for root in map(os.path.normcase, roots):
-        if path == root or path.startswith(root.rstrip(os.sep) + os.sep):
-            return True
-    return False
-
-
 class Forbidden(PermissionError):
-    """Libraries that can do without something expect a PermissionError."""
+    """Student code tried something that the guards refuse.
+
+    It is a PermissionError, which is what libraries that can do without something expect.
+    """
 
     action = ""  # one of ACTIONS
 
 
 def enforce(own_folders: list[str]) -> None:
+    """Refuse, from now on, processes, the network, signals, and files outside `own_folders`."""
     own = [os.devnull, *own_folders, *map(os.path.realpath, own_folders)]
     readable = [*own, *OWN_PROCESS, *libraries(), *_OTHER_SYSTEMS]
 
@@ -107,8 +86,37 @@ def enforce(own_folders: list[str]) -> None:
     sys.addaudithook(hook)
 
 
+@cache
+def libraries() -> list[str]:
+    """List the folders and files of Python, its libraries and the system that workers may read.
+
+    This is not the whole of sys.path: an editable install puts a checkout there, solutions and all.
+    """
+    roots = [
+        *_SYSTEM,
+        *(sysconfig.get_path(name) for name in ("stdlib", "platstdlib")),
+        *(os.path.join(prefix, "lib") for prefix in (sys.prefix, sys.base_prefix)),
+        *(sysconfig.get_config_var("TZPATH") or "").split(os.pathsep),  # conda has its own zones
+        *(entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))),
+    ]
+    for entry in os.environ.get("LD_LIBRARY_PATH", "").split(":"):
+        if entry.endswith(("lib", "lib64")):
+            roots.append(entry)
+    found = {os.path.realpath(root) for root in roots if os.path.exists(root)}
+    return sorted(root for root in found if not is_inside(root, found - {root}))
+
+
+def is_inside(path: str, roots: Iterable[str]) -> bool:
+    """Say whether a path is one of these folders, or lies inside one."""
+    path = os.path.normcase(path)
+    for root in map(os.path.normcase, roots):
+        if path == root or path.startswith(root.rstrip(os.sep) + os.sep):
+            return True
+    return False
+
+
 def _replace_unannounced(own: list[str]) -> None:
-    """These raise no audit event, or are harmless when they only seem to happen."""
+    """Replace the functions that raise no audit event, or that can safely be faked."""
 
     def change_mode(path: Any, *_: Any, **__: Any) -> None:
         if _is_outside(path, own):  # Inside, as when a file is copied, it need not really happen.
@@ -123,7 +131,7 @@ def _replace_unannounced(own: list[str]) -> None:
 
 
 class _LockForThreads:
-    """In place of one between processes, which needs shared memory. A pool of threads uses it."""
+    """A lock for threads, in place of multiprocessing's own, which needs shared memory."""
 
     SEM_VALUE_MAX = _multiprocessing.SemLock.SEM_VALUE_MAX
     handle = name = None
@@ -134,7 +142,7 @@ class _LockForThreads:
 
     @property
     def kind(self) -> NoReturn:
-        """It is asked for only to hand the lock to another process."""
+        """Refused, since this is read only in order to hand the lock to another process."""
         _refuse(_PROCESSES)
 
     def __enter__(self) -> Any:
@@ -145,13 +153,14 @@ class _LockForThreads:
 
 
 def _refuse(action: str, path: str = "") -> NoReturn:
-    error = Forbidden(f"Graded code may not {action}" + (f" ({path})" if path else ""))
+    where = f" ({path})" if path else ""
+    error = Forbidden(f"Graded code may not {action}{where}")
     error.action = action
     raise error
 
 
 def _is_importing(frame: FrameType | None) -> bool:
-    """Python may find a library wherever it is installed, and keep its bytecode there."""
+    """Say whether a frame is Python's importer, which may read and write wherever it needs."""
     return frame is not None and frame.f_code.co_filename.startswith("<frozen importlib")
 
 

@@ -1,4 +1,4 @@
-"""What a rewritten program calls, so that it can be watched, or run with one edit."""
+"""The functions that feedback inserts into a program, to trace it or to try an edit of it."""
 
 import copy
 import sys
@@ -19,11 +19,15 @@ _MOST_COPIED = 2000  # entries
 
 
 class Overrun(BaseException):
-    """Not an Exception, so that a student's `except Exception` lets it by."""
+    """A call has done more work than it may. A student's `except Exception` does not catch this."""
 
 
 class Hooks:
-    """Limits are counts, and not seconds, so that the same work meets them at the same point."""
+    """Traces a program's values, switches its trial edits on, and limits its work.
+
+    The limits are counts, and not seconds, so that the same code always meets them at the same
+    point. A site is the number of one expression, variable or loop.
+    """
 
     def __init__(self) -> None:
         self.work = 0
@@ -37,6 +41,7 @@ class Hooks:
         self._clock = 0
 
     def names(self) -> dict[str, Any]:
+        """Return the globals that the inserted code needs."""
         return {
             Hook.CHOSEN: self._chosen,
             Hook.EDITED: self._edited,
@@ -49,6 +54,7 @@ class Hooks:
         }
 
     def begin(self, allowance: Allowance, edit: tuple[int, str] = (-1, "")) -> None:
+        """Get ready for a new call, with this limit on its work and this edit switched on."""
         self._allowance, self.work, self._endless, self._clock = allowance, 0, None, 0
         self._sightings.clear()
         self._values.clear()
@@ -57,6 +63,7 @@ class Hooks:
         self._expression = edit[1]
 
     def watched(self) -> bytes:
+        """Return the encoded trace of the latest call."""
         for site, values in self._values.items():
             self._sightings[site].values = [_safely(_in_brief, value, "?") for value in values]
             self._sightings[site].keys = _safely(_keys, values[-1], [])
@@ -64,6 +71,7 @@ class Hooks:
         return msgspec.msgpack.encode(Watched(self._sightings, self.work, is_cut, self._endless))
 
     def _edited(self) -> Any:
+        """Evaluate the current edit's expression among the calling code's own variables."""
         frame = sys._getframe(1)
         if " for " not in self._expression and not frame.f_code.co_name.endswith(">"):
             return eval(_compiled(self._expression), frame.f_globals, frame.f_locals)
@@ -77,6 +85,7 @@ class Hooks:
         return eval(_compiled(self._expression), {**frame.f_globals, **names})
 
     def _seen(self, site: int, value: Any) -> Any:
+        """Note the type and shape of an expression's value, and return the value."""
         if self._allowance is None:
             return value
         self._clock += 1
@@ -90,12 +99,14 @@ class Hooks:
         sighting.type, sighting.shape = type(value).__name__[:80], _shape(value)
         is_real = isinstance(value, np.ndarray | np.generic) and value.dtype.kind == "f"
         if (is_real or type(value) is float) and not np.isfinite(value).all():
-            sighting.inf = sighting.inf or self._clock * bool(np.isinf(value).any())
-            sighting.nan = sighting.nan or self._clock * bool(np.isnan(value).any())
+            if not sighting.inf and np.isinf(value).any():
+                sighting.inf = self._clock
+            if not sighting.nan and np.isnan(value).any():
+                sighting.nan = self._clock
         return value
 
     def _made(self, site: int, value: Any) -> Any:
-        """Keeps the first value and the last."""
+        """Note a value that is assigned, keeping the first and the last, and return the value."""
         if self._allowance is not None:
             self._seen(site, value)
             is_studied = self._sightings[site].count <= _MOST_STUDIED
@@ -130,7 +141,7 @@ def _shape(value: Any) -> tuple[int, ...] | None:
 
 
 def _snapshot(value: Any) -> Any:
-    """A later line may change it in place."""
+    """Return a copy of a value that a later line may change, or a description if it is large."""
     if isinstance(value, np.ndarray | list | dict | set) or tables.is_table(value):
         size = getattr(value, "size", None) or len(value)
         return copy.copy(value) if size <= _MOST_COPIED else _Text(_in_brief(value))
@@ -151,7 +162,7 @@ def _keys(value: Any) -> list[str]:
 
 
 def _safely(function: Callable[[Any], Any], value: Any, otherwise: Any) -> Any:
-    """A student's own class may do anything when it is looked at."""
+    """Return `function(value)`, or `otherwise` if a student's object makes that raise."""
     try:
         return function(value)
     except Exception:

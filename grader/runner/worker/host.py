@@ -18,13 +18,14 @@ from typing import Any, NoReturn
 from grader.files import remove_tree
 from grader.runner.launcher import FORK, Confinement
 from grader.runner.worker import actions, guards
-from grader.runner.worker.serve import ShutIn, serve
+from grader.runner.worker.serve import Confine, serve
 
 _PR_SET_PDEATHSIG = 1
 _POLL_SECONDS = 0.2
 
 
 def main(settings: dict[str, Any]) -> None:
+    """Run this process as a host or as a single worker, as the launcher's `settings` say."""
     sys.path.pop()  # It was only there so that this package could be found.
     sys.dont_write_bytecode = settings["confinement"] is not None
     # Or an interrupt from outside would look like an exception in student code.
@@ -36,12 +37,12 @@ def main(settings: dict[str, Any]) -> None:
         connection = socket.socket(fileno=settings["socket"])
     confinement = settings["confinement"] and Confinement(*settings["confinement"])
     parent = os.getpid() if settings["role"] == "host" else settings["parent"]
-    shut_in = _preparation(confinement, settings["scratch_root"], parent)
+    confine = _prepare_sandbox(confinement, settings["scratch_root"], parent)
     _preload(settings["preload"])
     if settings["role"] == "worker":
-        _work(connection, shut_in)
+        _work(connection, confine)
     try:
-        _fork_on_request(connection, partial(_work, shut_in=shut_in))
+        _fork_on_request(connection, partial(_work, confine=confine))
     finally:
         remove_tree(settings["scratch_root"])
 
@@ -54,21 +55,21 @@ def _preload(modules: list[str]) -> None:
     actions.rehearse()
 
 
-def _preparation(confinement: Confinement | None, scratch_root: str, parent: int) -> ShutIn:
-    """Do the slow part of confining once, and return the part that each worker does."""
+def _prepare_sandbox(confinement: Confinement | None, scratch_root: str, parent: int) -> Confine:
+    """Build the sandbox once, and return the function with which each worker enters it."""
     sandbox = None
     if confinement:
         from grader.runner.worker.sandbox import Sandbox
 
         sandbox = Sandbox(confinement, scratch_root)
 
-    def shut_in(scratch: str) -> list[int]:
+    def confine(scratch: str) -> list[int]:
         if sandbox:
             sandbox.change_user(scratch)
         die_with(parent)  # A change of user would undo this, and the sandbox forbids it.
         return sandbox.enter(scratch) if sandbox else []
 
-    return shut_in
+    return confine
 
 
 def die_with(parent: int) -> None:
@@ -82,22 +83,24 @@ def die_with(parent: int) -> None:
 
 
 def _exit_once_orphaned(parent: int) -> NoReturn:
-    """It polls, since any way of waiting needs a descriptor, and a worker closes them all."""
+    """Exit when the parent has gone. This polls, since a worker closes spare descriptors."""
     while os.getppid() == parent:
         time.sleep(_POLL_SECONDS)
     os._exit(1)
 
 
-def _work(connection: socket.socket, shut_in: ShutIn) -> NoReturn:
+def _work(connection: socket.socket, confine: Confine) -> NoReturn:
+    """Serve the runner's requests until it has gone, and then exit."""
     gc.freeze()  # Or the first collection would copy every page that is shared with the host.
     gc.enable()
     try:
-        serve(connection, shut_in)
+        serve(connection, confine)
     finally:
         os._exit(0)
 
 
 def _fork_on_request(control: socket.socket, work: Callable[[socket.socket], NoReturn]) -> None:
+    """Fork a worker whenever the launcher asks, and kill each one when told to."""
     selector = selectors.DefaultSelector()
     selector.register(control, selectors.EVENT_READ)
     while True:
@@ -114,7 +117,7 @@ def _fork_on_request(control: socket.socket, work: Callable[[socket.socket], NoR
                 continue
             sockets = [socket.socket(fileno=number) for number in descriptors]
             try:
-                connection, leash = sockets
+                connection, stop_socket = sockets
                 pid = os.fork()
             except (ValueError, OSError):  # The machine is out of descriptors, or of processes.
                 for unused in sockets:
@@ -124,8 +127,8 @@ def _fork_on_request(control: socket.socket, work: Callable[[socket.socket], NoR
                 _become_a_worker(selector, connection, work)
             connection.close()
             with suppress(OSError):
-                leash.send(b"%d" % pid)
-            selector.register(leash, selectors.EVENT_READ, (pid, leash))
+                stop_socket.send(b"%d" % pid)
+            selector.register(stop_socket, selectors.EVENT_READ, (pid, stop_socket))
 
 
 def _become_a_worker(
@@ -139,10 +142,11 @@ def _become_a_worker(
     work(connection)
 
 
-def _reap(pid: int, leash: socket.socket) -> None:
+def _reap(pid: int, stop_socket: socket.socket) -> None:
+    """Kill a worker, and send its exit status to the launcher."""
     for kill in (os.killpg, os.kill):
         with suppress(ProcessLookupError):
             kill(pid, signal.SIGKILL)
     status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    with leash, suppress(OSError):
-        leash.send(b"%d" % status)
+    with stop_socket, suppress(OSError):
+        stop_socket.send(b"%d" % status)

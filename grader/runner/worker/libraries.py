@@ -16,78 +16,115 @@ from grader.runner.worker.stand_ins import StandInFunction
 # Both are for one graded call.
 _MOST_NOTED = 50  # for each rule
 _MOST_TRACED = 20  # calls from one place, since reading the stack is slow
-_MOST_REMEMBERED = 5000
+_MOST_CACHED = 5000
 _CALL_THEIR_ARGUMENTS = ("map", "filter", "iter", "min", "max", "sorted", "sort")
 
 
-def owner_of(function: Any) -> Any:
-    """The object whose method it is, if it is one."""
-    if type(function) in (MethodType, BuiltinMethodType):
-        return None if isinstance(function.__self__, ModuleType) else function.__self__
-    return None
+class LibraryWatch:
+    """Notes the student's calls of the libraries and functions in `names`, and stops none."""
 
+    def __init__(self, names: Sequence[str], own_files: Collection[str]) -> None:
+        self._names = names
+        self._own_files = own_files
+        self._known: dict[object, tuple[Any, list[str]]] = {}  # Holding each keeps its id its own.
+        self._noted: dict[LibraryCall, None] = {}
+        self._counts: Counter[object] = Counter()  # by rule, and by place
+        self._free: dict[int, Any] = {}  # by id, the functions that no rule covers
+        self._called: dict[int, Any] = {}  # the latest at each site
+        self._task = ""
 
-def covers(name: str, function: Any) -> bool:
-    try:
-        named, owner = _loaded(name), owner_of(function)
-        if isinstance(named, ModuleType):
-            return _is_from(name, owner if isinstance(owner, np.ufunc) else function)
-        if named is None:
-            return False
-        if isinstance(named, type):
-            made = function if owner is None else owner
-            return issubclass(made if isinstance(made, type) else type(made), named)
-        if owner is None:
-            return function is named
-        unbound = getattr(type(owner), function.__name__, None)
-        return owner is named or unbound is named or function == named
-    except Exception:  # A student's own object may do anything when it is looked at.
-        return False
+    def hooks(self) -> dict[str, Any]:
+        """Return the globals that the code inserted around each call needs."""
+        return {Hook.CALLING: self._calling, Hook.PASSING: self._passing}
 
+    def begin(self, task: str, function: Any) -> None:
+        """Start a call of a task's function, which may itself be a library's function."""
+        self._task = task
+        if self._names:
+            self._calling(function)
 
-def _loaded(name: str) -> Any:
-    """None if it has not been imported, since then it cannot have been called."""
-    first, *rest = name.split(".")
-    found = sys.modules.get(first)
-    for part in rest:
-        if isinstance(found, ModuleType):  # `getattr` might import it.
-            found = vars(found).get(part) or sys.modules.get(f"{found.__name__}.{part}")
-        else:
-            found = getattr(found, part, None)
-    return found
+    def take(self) -> list[LibraryCall]:
+        """Return the library calls noted since this was last asked."""
+        noted, self._noted = list(self._noted), {}
+        self._counts.clear()
+        return noted
 
+    def _calling(self, function: Any, site: int = 0) -> Any:
+        """Return a function that is about to be called, noting it if a library rule covers it."""
+        self._called[site] = function
+        if id(function) not in self._free and (rules := self._rules_on(function)):
+            self._note(function, rules, site)
+        return function
 
-def _is_from(module: str, function: Any) -> bool:
-    """It was defined there; or the module offers it, and it is not some other library's."""
-    owner, name = owner_of(function), getattr(function, "__name__", "")
-    home = getattr(function, "__module__", None) or ""
-    if not home and owner is not None:
-        home = (owner if isinstance(owner, type) else type(owner)).__module__
-    if not home and vars(np).get(name) is function:  # Ufuncs did not always say.
-        home = "numpy"
-    if _is_within(home, module):
-        return True
-    if home[:1] not in ("", "_") and not _is_within(home, module.partition(".")[0]):
-        return False
-    if not name:  # An object that can be called, which no module offers.
-        return False
-    for path, loaded in list(sys.modules.items()):
-        if _is_within(path, module) and "._" not in path and name in _offered(loaded):
-            return vars(loaded).get(name) is function
-    return False
+    def _passing(self, value: Any, site: int) -> Any:
+        """Return an argument, wrapped if it is a covered function that a library may call.
 
+        So a function that is handed to `map` or to an optimiser counts if it is run, and not
+        before.
+        """
+        if not callable(value) or isinstance(value, type) or not self._rules_on(value):
+            return value
+        is_function = "__name__" in dir(value)  # and not an object, whose type may be needed
+        if is_function and self._calls_unseen(self._called[site]):
+            return _Handed(value, self._calling)
+        return value
 
-def _offered(module: ModuleType) -> Collection[str]:
-    offered: Collection[str] = vars(module).get("__all__") or vars(module)
-    return offered
+    def _calls_unseen(self, function: Any) -> bool:
+        """Say whether a function may call its arguments out of sight of the inserted code.
 
+        The student's own functions do not. They get the real argument, which they may compare with
+        `is`.
+        """
+        home = getattr(function, "__module__", None) or type(owner_of(function)).__module__
+        if home == "builtins":
+            return getattr(function, "__name__", "") in _CALL_THEIR_ARGUMENTS
+        return not str(home).startswith(("__main__", "submission:"))
 
-def _is_within(name: str, package: str) -> bool:
-    return f"{name}.".startswith(f"{package}.")
+    def _note(self, function: Any, rules: list[str], site: int) -> None:
+        outer = sys._getframe(2).f_back  # what called the code that makes this call
+        place = site, tuple(rules), outer and (outer.f_code.co_filename, outer.f_lasti)
+        self._counts[place] += 1
+        if self._counts[place] > _MOST_TRACED:
+            return
+        frames = []
+        frame: FrameType | None = sys._getframe()
+        while frame:
+            if frame.f_code.co_filename in self._own_files:
+                frames.append((frame.f_code.co_filename, frame.f_lineno))
+            frame = frame.f_back
+        name = str(getattr(function, "__name__", type(function).__name__))[:80]
+        for rule in rules:
+            call = LibraryCall(rule, name, self._task, tuple(dict.fromkeys(frames)))
+            if call not in self._noted and self._counts[rule] < _MOST_NOTED:
+                self._counts[rule] += 1
+                self._noted[call] = None
+
+    def _rules_on(self, function: Any) -> list[str]:
+        """List the names of the library rules that cover a function."""
+        kind = type(function)
+        plain = function.__func__ if kind is MethodType else function
+        if type(plain) is FunctionType and plain.__code__.co_filename in self._own_files:
+            return []
+        key: object = id(function)
+        if (owner := owner_of(function)) is not None:  # A method is made anew each time it is read.
+            is_shared = isinstance(owner, type | np.ufunc)
+            key = id(owner if is_shared else type(owner)), getattr(function, "__name__", "")
+        if key not in self._known:
+            if len(self._known) == _MOST_CACHED:
+                self._known.clear()
+                self._free.clear()
+            names = () if kind is StandInFunction else self._names
+            self._known[key] = function, [name for name in names if covers(name, function)]
+            if owner is None and not self._known[key][1]:
+                self._free[id(function)] = function
+        return self._known[key][1]
 
 
 class _Handed:
-    """A function on its way to a library. It is equal to the real one, which pandas looks up."""
+    """A wrapper that notes the calls of a function that has been passed to a library.
+
+    It compares equal to the real function, since pandas looks functions up.
+    """
 
     def __init__(self, function: Any, calling: Callable[[Any], Any]) -> None:
         self._function, self._calling = function, calling
@@ -112,89 +149,68 @@ class _Handed:
         return operator.getitem, ([self._function], 0)
 
 
-class LibraryWatch:
-    """It only looks: the call goes ahead, whatever the rule."""
+def owner_of(function: Any) -> Any:
+    """Return the object that a method is bound to, or None for any other function."""
+    if type(function) in (MethodType, BuiltinMethodType):
+        return None if isinstance(function.__self__, ModuleType) else function.__self__
+    return None
 
-    def __init__(self, names: Sequence[str], own_files: Collection[str]) -> None:
-        self._names = names
-        self._own_files = own_files
-        self._known: dict[object, tuple[Any, list[str]]] = {}  # Holding each keeps its id its own.
-        self._noted: dict[LibraryCall, None] = {}
-        self._counts: Counter[object] = Counter()  # by rule, and by place
-        self._free: dict[int, Any] = {}  # by id, the functions that no rule covers
-        self._callees: dict[int, Any] = {}  # the latest at each site
-        self._task = ""
 
-    def hooks(self) -> dict[str, Any]:
-        return {Hook.CALLING: self._calling, Hook.PASSING: self._passing}
+def covers(name: str, function: Any) -> bool:
+    """Say whether a function is, or belongs to, the module, class or function called `name`."""
+    try:
+        named, owner = _loaded(name), owner_of(function)
+        if isinstance(named, ModuleType):
+            return _is_from(name, owner if isinstance(owner, np.ufunc) else function)
+        if named is None:
+            return False
+        if isinstance(named, type):
+            made = function if owner is None else owner
+            return issubclass(made if isinstance(made, type) else type(made), named)
+        if owner is None:
+            return function is named
+        unbound = getattr(type(owner), function.__name__, None)
+        return owner is named or unbound is named or function == named
+    except Exception:  # A student's own object may do anything when it is looked at.
+        return False
 
-    def begin(self, task: str, function: Any) -> None:
-        """The graded function may itself be the library's."""
-        self._task = task
-        if self._names:
-            self._calling(function)
 
-    def take(self) -> list[LibraryCall]:
-        noted, self._noted = list(self._noted), {}
-        self._counts.clear()
-        return noted
+def _loaded(name: str) -> Any:
+    """Return the object with this dotted name, or None if it has not been imported."""
+    first, *rest = name.split(".")
+    found = sys.modules.get(first)
+    for part in rest:
+        if isinstance(found, ModuleType):  # `getattr` might import it.
+            found = vars(found).get(part) or sys.modules.get(f"{found.__name__}.{part}")
+        else:
+            found = getattr(found, part, None)
+    return found
 
-    def _calling(self, function: Any, site: int = 0) -> Any:
-        self._callees[site] = function
-        if id(function) not in self._free and (rules := self._rules_on(function)):
-            self._note(function, rules, site)
-        return function
 
-    def _passing(self, value: Any, site: int) -> Any:
-        """What is handed to `map` or an optimiser counts if it is then run, and not before."""
-        if not callable(value) or isinstance(value, type) or not self._rules_on(value):
-            return value
-        is_function = "__name__" in dir(value)  # and not an object, whose type may be needed
-        if is_function and self._calls_unseen(self._callees[site]):
-            return _Handed(value, self._calling)
-        return value
+def _is_from(module: str, function: Any) -> bool:
+    """Say whether a function was defined in a module, or is exported by it as its own."""
+    owner, name = owner_of(function), getattr(function, "__name__", "")
+    home = getattr(function, "__module__", None) or ""
+    if not home and owner is not None:
+        home = (owner if isinstance(owner, type) else type(owner)).__module__
+    if not home and vars(np).get(name) is function:  # Ufuncs did not always say.
+        home = "numpy"
+    if _is_within(home, module):
+        return True
+    if home[:1] not in ("", "_") and not _is_within(home, module.partition(".")[0]):
+        return False
+    if not name:  # An object that can be called, which no module exports.
+        return False
+    for path, loaded in list(sys.modules.items()):
+        if _is_within(path, module) and "._" not in path and name in _exported(loaded):
+            return vars(loaded).get(name) is function
+    return False
 
-    def _calls_unseen(self, callee: Any) -> bool:
-        """The student's own code gets the very thing, which it may compare with `is`."""
-        home = getattr(callee, "__module__", None) or type(owner_of(callee)).__module__
-        if home == "builtins":
-            return getattr(callee, "__name__", "") in _CALL_THEIR_ARGUMENTS
-        return not str(home).startswith(("__main__", "submission:"))
 
-    def _note(self, function: Any, rules: list[str], site: int) -> None:
-        outer = sys._getframe(2).f_back  # what called the code that makes this call
-        place = site, tuple(rules), outer and (outer.f_code.co_filename, outer.f_lasti)
-        self._counts[place] += 1
-        if self._counts[place] > _MOST_TRACED:
-            return
-        frames = []
-        frame: FrameType | None = sys._getframe()
-        while frame:
-            if frame.f_code.co_filename in self._own_files:
-                frames.append((frame.f_code.co_filename, frame.f_lineno))
-            frame = frame.f_back
-        name = str(getattr(function, "__name__", type(function).__name__))[:80]
-        for rule in rules:
-            call = LibraryCall(rule, name, self._task, tuple(dict.fromkeys(frames)))
-            if call not in self._noted and self._counts[rule] < _MOST_NOTED:
-                self._counts[rule] += 1
-                self._noted[call] = None
+def _exported(module: ModuleType) -> Collection[str]:
+    exported: Collection[str] = vars(module).get("__all__") or vars(module)
+    return exported
 
-    def _rules_on(self, function: Any) -> list[str]:
-        kind = type(function)
-        plain = function.__func__ if kind is MethodType else function
-        if type(plain) is FunctionType and plain.__code__.co_filename in self._own_files:
-            return []
-        key: object = id(function)
-        if (owner := owner_of(function)) is not None:  # A method is made anew each time it is read.
-            is_shared = isinstance(owner, type | np.ufunc)
-            key = id(owner if is_shared else type(owner)), getattr(function, "__name__", "")
-        if key not in self._known:
-            if len(self._known) == _MOST_REMEMBERED:
-                self._known.clear()
-                self._free.clear()
-            names = () if kind is StandInFunction else self._names
-            self._known[key] = function, [name for name in names if covers(name, function)]
-            if owner is None and not self._known[key][1]:
-                self._free[id(function)] = function
-        return self._known[key][1]
+
+def _is_within(name: str, package: str) -> bool:
+    return f"{name}.".startswith(f"{package}.")

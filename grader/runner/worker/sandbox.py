@@ -42,6 +42,97 @@ _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS, _MODE_FILTER = 22, 38, 2
 _INSTRUCTION_BYTES = 8
 
 
+class Sandbox:
+    """The kernel's confinement of workers. The host builds it once, and each worker enters it."""
+
+    def __init__(self, confinement: Confinement, scratch_root: str) -> None:
+        self._user = confinement.user
+        self._filter = _Filter(_system_call_rules()) if confinement.seccomp else None
+        self._landlock = None
+        if confinement.landlock:
+            self._landlock = Landlock(confinement.landlock, confinement.secrets, scratch_root)
+        if self._user is not None:
+            os.chmod(scratch_root, 0o711)
+
+    def change_user(self, scratch: str) -> None:
+        """Give up root for the configured user, if there is one, who then owns `scratch`."""
+        if self._user is not None:
+            os.chown(scratch, self._user, self._user)
+            os.setgroups([])
+            os.setgid(self._user)
+            os.setuid(self._user)
+
+    def enter(self, scratch: str) -> list[int]:
+        """Confine this process for good, and return the descriptors that must stay open."""
+        kept_open = self._landlock.enter(scratch) if self._landlock else []
+        if self._filter:
+            self._filter.load()
+        return kept_open
+
+
+class Landlock:
+    """The kernel's rules on which files a worker may read and write.
+
+    A file must be allowed by two layers: a large one that is built once, and one for each worker.
+    """
+
+    def __init__(self, version: int, secrets: Iterable[str], scratch_root: str) -> None:
+        version = abi.ABIVersion(version)
+        self._handled = abi.get_supported_fs(version)
+        self._attributes = landlock_sys.RulesetAttr(
+            self._handled, abi.get_supported_net(version), abi.get_supported_scope(version)
+        )
+        roots = [Path(root) for root in libraries()]
+        self._for_every_worker = list(self._rules([(os.devnull, _FILE), *map(_reading, roots)]))
+        access = [(os.devnull, _FILE), (scratch_root, _WRITE), ("/proc", AccessFs.READ_FILE)]
+        access += [(str(root), AccessFs.READ_DIR) for root in roots if root.is_dir()]
+        hidden = [Path(path).resolve() for path in (*secrets, str(PACKAGE))]
+        for root in roots:
+            access += map(_reading, _carve(root, hidden))
+        self._without_secrets = landlock_sys.create_ruleset(self._attributes)
+        for rule in self._rules(access):
+            landlock_sys.add_rule(self._without_secrets, rule)
+            os.close(rule.parent_fd)
+
+    def enter(self, scratch: str) -> list[int]:
+        """Restrict this process for good, and return the descriptors that must stay open.
+
+        A rule on a file in /proc lasts only while that file is open.
+        """
+        own = list(self._rules([(path, AccessFs.READ_FILE) for path in OWN_PROCESS]))
+        ruleset = landlock_sys.create_ruleset(self._attributes)
+        for rule in (*self._for_every_worker, *own, *self._rules([(scratch, _WRITE)])):
+            landlock_sys.add_rule(ruleset, rule)
+        prctl.set_no_new_privs()
+        landlock_sys.restrict_self(self._without_secrets, None)
+        landlock_sys.restrict_self(ruleset, None)
+        if not self._handled & AccessFs.REFER:
+            copy_where_refused()
+        return [rule.parent_fd for rule in own]
+
+    def _rules(self, access: Iterable[Access]) -> Iterator[Any]:
+        for path, allowed in access:
+            with suppress(PermissionError, FileNotFoundError):  # Then it is out of reach anyway.
+                descriptor = os.open(path, os.O_PATH)
+                yield landlock_sys.PathBeneathAttr(allowed & self._handled, descriptor)
+
+
+def _reading(path: Path) -> Access:
+    if path.is_dir():
+        return str(path), AccessFs.READ_FILE | AccessFs.READ_DIR
+    return str(path), AccessFs.READ_FILE
+
+
+def _carve(root: Path, secrets: list[Path]) -> Iterator[Path]:
+    """Yield the paths that cover all of `root` but the secrets, since Landlock can only allow."""
+    if not any(secret.is_relative_to(root) for secret in secrets):
+        yield root
+    elif root not in secrets:
+        for child in root.iterdir():
+            if not child.is_symlink():
+                yield from _carve(child, secrets)
+
+
 def copy_where_refused() -> None:
     """Make `os.rename` and `os.replace` copy and delete, where the kernel will not move."""
     vars(os).update(rename=_move, replace=_move)
@@ -50,7 +141,7 @@ def copy_where_refused() -> None:
 
 
 def _move(src: Any, dst: Any, **folders: Any) -> None:
-    """The parameters have the names of `os.rename`'s."""
+    """Rename a file, or copy and delete it if that is refused. The parameters are `os.rename`'s."""
     try:
         _rename(src, dst, **folders)
     except OSError as error:
@@ -73,89 +164,8 @@ def _copy_and_delete(source: str, target: str) -> None:
     os.rmdir(source)
 
 
-class Landlock:
-    """Access needs both of two layers: a large one built once, and one for each worker."""
-
-    def __init__(self, version: int, secrets: Iterable[str], scratch_root: str) -> None:
-        version = abi.ABIVersion(version)
-        self._handled = abi.get_supported_fs(version)
-        self._attributes = landlock_sys.RulesetAttr(
-            self._handled, abi.get_supported_net(version), abi.get_supported_scope(version)
-        )
-        roots = [Path(root) for root in libraries()]
-        self._for_every_worker = list(self._rules([(os.devnull, _FILE), *map(_reading, roots)]))
-        access = [(os.devnull, _FILE), (scratch_root, _WRITE), ("/proc", AccessFs.READ_FILE)]
-        access += [(str(root), AccessFs.READ_DIR) for root in roots if root.is_dir()]
-        hidden = [Path(path).resolve() for path in (*secrets, str(PACKAGE))]
-        access += [_reading(part) for root in roots for part in _carve(root, hidden)]
-        self._without_secrets = landlock_sys.create_ruleset(self._attributes)
-        for rule in self._rules(access):
-            landlock_sys.add_rule(self._without_secrets, rule)
-            os.close(rule.parent_fd)
-
-    def enter(self, scratch: str) -> list[int]:
-        """Gives descriptors to keep open: a rule on a file in /proc lasts only while it is."""
-        own = list(self._rules([(path, AccessFs.READ_FILE) for path in OWN_PROCESS]))
-        ruleset = landlock_sys.create_ruleset(self._attributes)
-        for rule in (*self._for_every_worker, *own, *self._rules([(scratch, _WRITE)])):
-            landlock_sys.add_rule(ruleset, rule)
-        prctl.set_no_new_privs()
-        landlock_sys.restrict_self(self._without_secrets, None)
-        landlock_sys.restrict_self(ruleset, None)
-        if not self._handled & AccessFs.REFER:
-            copy_where_refused()
-        return [rule.parent_fd for rule in own]
-
-    def _rules(self, access: Iterable[Access]) -> Iterator[Any]:
-        for path, allowed in access:
-            with suppress(PermissionError, FileNotFoundError):  # Then it is out of reach anyway.
-                descriptor = os.open(path, os.O_PATH)
-                yield landlock_sys.PathBeneathAttr(allowed & self._handled, descriptor)
-
-
-def _reading(path: Path) -> Access:
-    return str(path), AccessFs.READ_FILE | AccessFs(AccessFs.READ_DIR * path.is_dir())
-
-
-def _carve(root: Path, secrets: list[Path]) -> Iterator[Path]:
-    """Landlock can only allow. To leave a secret out, allow everything around it."""
-    if not any(secret.is_relative_to(root) for secret in secrets):
-        yield root
-    elif root not in secrets:
-        for child in root.iterdir():
-            if not child.is_symlink():
-                yield from _carve(child, secrets)
-
-
-class Sandbox:
-    """Built once, in the host. Each worker then enters it for good."""
-
-    def __init__(self, confinement: Confinement, scratch_root: str) -> None:
-        self._user = confinement.user
-        self._filter = _Filter(_system_call_rules()) if confinement.seccomp else None
-        self._landlock = None
-        if confinement.landlock:
-            self._landlock = Landlock(confinement.landlock, confinement.secrets, scratch_root)
-        if self._user is not None:
-            os.chmod(scratch_root, 0o711)
-
-    def change_user(self, scratch: str) -> None:
-        if self._user is not None:
-            os.chown(scratch, self._user, self._user)
-            os.setgroups([])
-            os.setgid(self._user)
-            os.setuid(self._user)
-
-    def enter(self, scratch: str) -> list[int]:
-        """Gives the descriptors that must stay open."""
-        held = self._landlock.enter(scratch) if self._landlock else []
-        if self._filter:
-            self._filter.load()
-        return held
-
-
 class _Filter:
-    """Compiled once. libseccomp's own `load` would compile it again in every worker."""
+    """A seccomp filter that is compiled once, where libseccomp would do so in every worker."""
 
     def __init__(self, rules: Any) -> None:
         with tempfile.TemporaryFile(buffering=0) as file:
@@ -178,6 +188,7 @@ class _Filter:
 
 
 def _system_call_rules() -> Any:
+    """Build the seccomp rules, which refuse every system call that is not listed."""
     import pyseccomp as seccomp
 
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))

@@ -25,8 +25,8 @@ from grader.runner.protocol import (
     Outcome,
     Raised,
     Reply,
+    ResourceTest,
     Setup,
-    Trial,
     frame,
     read_frame,
 )
@@ -39,14 +39,16 @@ from grader.values import codec
 if sys.platform == "linux":
     import resource
 
-_requests = codec.decoder(Setup | Load | Call | Trial)
+_requests = codec.decoder(Setup | Load | Call | ResourceTest)
 _answers = msgspec.msgpack.Decoder(list[bytes | None])
 _asking = threading.Lock()  # A student's threads may each call a helper.
 _MAX_FOLDER_DEPTH = 100
-ShutIn = Callable[[str], list[int]]  # from the scratch folder to descriptors that must stay open
+Confine = Callable[[str], list[int]]  # from the scratch folder to descriptors that must stay open
 
 
-def serve(connection: socket.socket, shut_in: ShutIn) -> None:
+def serve(connection: socket.socket, confine: Confine) -> None:
+    """Set this process up as a worker, and answer the runner's requests until it has gone."""
+
     def reply(outcomes: list[Outcome], reached: tuple[str, int] | None = None) -> None:
         noticed = shortages.take_noticed()
         connection.sendall(frame(Reply(outcomes, time.process_time(), reached, noticed)))
@@ -60,7 +62,7 @@ def serve(connection: socket.socket, shut_in: ShutIn) -> None:
         return
     setup: Setup = _requests.decode(message)
     try:
-        _settle(setup, connection.fileno(), shut_in)
+        _set_up(setup, connection.fileno(), confine)
     except Exception as error:
         shortages.notice(error, str(error))
         reply([Outcome(raised=Raised(type(error).__name__, str(error)))])
@@ -75,7 +77,7 @@ def serve(connection: socket.socket, shut_in: ShutIn) -> None:
         if isinstance(request, Call):
             reply(_call_each(callers[request.slot], request, output))
             continue
-        if isinstance(request, Trial):
+        if isinstance(request, ResourceTest):
             reply([Outcome(shortages.try_to_use(request.resource, setup.limits))])
             continue
         surroundings.seed(0)
@@ -86,7 +88,8 @@ def serve(connection: socket.socket, shut_in: ShutIn) -> None:
         reply([Outcome(raised=raised) for raised in exceptions.latest])
 
 
-def _settle(setup: Setup, connection: int, shut_in: ShutIn) -> None:
+def _set_up(setup: Setup, connection: int, confine: Confine) -> None:
+    """Apply the limits, the sandbox and the guards, and write the student's files."""
     null = os.open(os.devnull, os.O_RDWR)
     for standard in range(3):
         os.dup2(null, standard)
@@ -96,7 +99,7 @@ def _settle(setup: Setup, connection: int, shut_in: ShutIn) -> None:
     os.chdir(setup.folder or setup.scratch)
     if sys.platform == "linux":
         _limit_resources(setup.limits)
-    kept = sorted({connection, *shut_in(setup.scratch)})
+    kept = sorted({connection, *confine(setup.scratch)})
     if sys.platform != "win32":
         for low, high in zip([2, *kept], [*kept, 1 << 16], strict=True):
             os.closerange(low + 1, high)
@@ -142,6 +145,7 @@ def _limit_resources(limits: Limits) -> None:
 
 
 def _call_each(caller: Caller, call: Call, output: Output) -> list[Outcome]:
+    """Make each call in turn, stopping after one that breaks a limit."""
     outcomes = []
     for index, encoded in enumerate(call.arguments):
         outcome = caller.outcome(encoded, call.action, index)

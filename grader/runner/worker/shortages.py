@@ -40,23 +40,26 @@ _memory_limit = math.inf
 
 
 def begin(limits: Limits) -> None:
+    """Remember the memory limit, to tell a greedy request from a shortage."""
     global _memory_limit
     _memory_limit = limits.memory_mb * MEGABYTE
 
 
 def notice(error: BaseException, message: str) -> None:
+    """Note the resource, if any, whose lack would explain this error."""
     if resource := lacking(error, message):
         _noticed.add(resource)
 
 
 def take_noticed() -> list[Resource]:
+    """Return the resources that have seemed to be lacking since this was last asked."""
     noticed = sorted(_noticed)
     _noticed.clear()
     return noticed
 
 
 def lacking(error: BaseException, message: str = "") -> Resource | None:
-    """The resource whose lack would explain this error."""
+    """Return the resource whose lack would explain this error, or None."""
     if isinstance(error, MemoryError):
         # NumPy says how much was asked for. More than the limit would fail on any machine.
         asked = getattr(error, "_total_size", 0)
@@ -70,7 +73,7 @@ def lacking(error: BaseException, message: str = "") -> Resource | None:
 
 
 def try_to_use(resource: Resource, limits: Limits) -> bool:
-    """Whether this worker can have as much of the resource as student code is allowed."""
+    """Say whether this worker can get as much of a resource as student code is allowed."""
     try:
         if resource == "disk":
             _write_a_file(limits.scratch_mb)

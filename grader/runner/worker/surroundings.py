@@ -17,11 +17,11 @@ _KEPT = 2000  # characters
 
 
 class Flood(BaseException):
-    """Not an Exception, so that a student's `except Exception` lets it by."""
+    """A call printed more than it may. A student's `except Exception` does not catch this."""
 
 
 class Output(io.TextIOBase):
-    """Keeps the start of what one call prints, and stops a flood."""
+    """A replacement for stdout that keeps the start of what a call prints, and limits its size."""
 
     encoding = "utf-8"
 
@@ -45,18 +45,21 @@ class Output(io.TextIOBase):
         )
 
     def reconfigure(self, **_: Any) -> None:
-        """Scripts for Windows consoles ask for UTF-8 in this way."""
+        """Do nothing. Scripts for Windows consoles call this to ask for UTF-8."""
 
     def take(self) -> str:
+        """Return what has been printed since this was last asked, cut short if it is long."""
         if not self._size:
             return ""
-        text = self._kept + ("\n… (cut short)" if self._size > _KEPT else "")
+        text = self._kept
+        if self._size > _KEPT:
+            text += "\n… (cut short)"
         self._kept, self._size = "", 0
         return text.encode(errors="replace").decode()
 
 
 class _Entropy:
-    """Stands in for the system's. Few calls draw from it, so it is seeded only when one does."""
+    """A repeatable source of seeds, in place of the system's. It is seeded only when used."""
 
     def __init__(self) -> None:
         self.next_seed: int | None = None
@@ -73,13 +76,14 @@ _entropy = _Entropy()
 
 
 def seed(number: int) -> None:
+    """Seed Python's and NumPy's global generators, and any that student code makes afterwards."""
     random.seed(number)
     np.random.seed(number)
     _entropy.next_seed = number + (1 << 32)  # another stream than the global one's
 
 
 def replace_entropy() -> None:
-    """`default_rng()` and `random.Random()` would otherwise ask the system for a seed."""
+    """Make `default_rng()` and `random.Random()` repeatable when they are given no seed."""
     seed_as_usual = random.Random.seed
 
     def seed_repeatably(self: random.Random, a: Any = None, version: int = 2) -> None:
@@ -91,23 +95,30 @@ def replace_entropy() -> None:
 
 
 def switch_off_debuggers() -> None:
-    """A leftover `breakpoint()` or `set_trace()` then does nothing."""
+    """Make a leftover `breakpoint()` or `set_trace()` do nothing."""
     sys.breakpointhook = _nothing
     bdb.Bdb.set_trace = _nothing  # type: ignore[method-assign]
 
 
 def keep_room_to_recurse() -> None:
-    """The worker's own frames lie under the student's, and their number varies by system."""
+    """Stop student code from lowering the recursion limit.
+
+    The worker's own frames lie under the student's, and their number varies from system to system.
+    """
     least, set_limit = sys.getrecursionlimit(), sys.setrecursionlimit
     vars(sys).update(setrecursionlimit=lambda limit: set_limit(max(limit, least)))
 
 
 def replacements() -> dict[str, Any]:
+    """Return the globals that each program is given, such as Jupyter's `display`."""
     return {"display": _display, "get_ipython": _Shell, SYNTAX_ERROR: _syntax_error}
 
 
 class _Shell:
-    """The magics that define things were turned into Python before they got here."""
+    """A fake IPython shell, which carries out `%%writefile` and ignores every other magic.
+
+    The magics that define things have already been turned into Python.
+    """
 
     def run_cell_magic(self, name: str, line: str, body: str) -> None:
         if name in ("writefile", "file") and (words := line.split()):

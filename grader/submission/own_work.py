@@ -1,0 +1,54 @@
+"""Finds a student's work on their own machine: in files, or in the notebook that is running."""
+
+import json
+import re
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from grader.errors import GradeError
+from grader.submission import files
+from grader.submission.files import Submission
+from grader.submission.naming import Names
+
+
+def in_files(names: Names, path: Path | None) -> Submission:
+    """Return the work at `path`, or else the work that is found in the working folder."""
+    return files.from_path(path) if path else files.find_here(names, Path.cwd())
+
+
+def in_notebook_or_files(names: Names, path: Path | None) -> Submission:
+    """Return the work at `path`, or else in the running notebook, or else in the working folder."""
+    cells = None if path else _cells_run(names)
+    return cells or in_files(names, path)
+
+
+def file_stamps(names: Names, path: Path | None) -> list[tuple[Path, int, int]]:
+    """List the time and size of each of the work's files, which change whenever one is saved."""
+    with suppress(GradeError, OSError):
+        submission = in_files(names, path)
+        assert submission.folder
+        paths = set(map(submission.folder.joinpath, submission.candidates))
+        for pattern in ("*.py", "*.ipynb", "*-answers.md"):
+            paths.update(submission.folder.glob(pattern))
+        stamps = []
+        for file in filter(Path.exists, sorted(paths)):
+            status = file.stat()
+            stamps.append((file, status.st_mtime_ns, status.st_size))
+        return stamps
+    return []
+
+
+def _cells_run(names: Names) -> Submission | None:
+    """Return the cells that this Jupyter kernel has run, or None if they define no task.
+
+    They come from the kernel's history, so unsaved work counts. Cell n is the one marked In [n].
+    """
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    history = shell.user_ns.get("In", [])[1:] if shell else []
+    defined = re.findall(r"(?:def|class) +(\w+)", "\n".join(history))
+    if not any(map(names.is_function, defined)):
+        return None
+    cells = [{"cell_type": "code", "source": source} for source in history]
+    content = {"notebook.ipynb": json.dumps({"cells": cells}).encode()}
+    return Submission("this notebook", tuple(content), Path.cwd(), content)
