@@ -1,15 +1,17 @@
-"""Places in an author's own files."""
+"""Finds lines and definitions in an author's own source files."""
 
 import ast
 import os
 import sys
 from collections.abc import Collection
 
+from grader.submission.names import attributes_in, methods_of, variables_in
+
 _THIS_PACKAGE = (os.path.dirname(__file__), "<string>")  # The latter is a dataclass's __init__.
 
 
 def authors_line() -> str:
-    """The one from which the API is being called."""
+    """Return the file and line of the author's code that is calling the API."""
     frame = sys._getframe()
     while frame.f_back and frame.f_code.co_filename.startswith(_THIS_PACKAGE):
         frame = frame.f_back
@@ -17,46 +19,42 @@ def authors_line() -> str:
 
 
 def definitions(module: ast.Module) -> dict[str, ast.FunctionDef]:
-    """By their tasks' names: a method as "Class.method", and `__init__` as its class."""
+    """Return a file's functions and methods, each under the name that its task would have.
+
+    A method's name is "Class.method", except that `__init__` goes by its class's name.
+    """
     found = {}
-    classes: dict[str, dict[str, ast.FunctionDef]] = {}
+    classes: dict[str, ast.ClassDef] = {}
     for node in module.body:
         if isinstance(node, ast.FunctionDef):
             found[node.name] = node
         elif isinstance(node, ast.ClassDef):
-            methods = classes[node.name] = {}
-            for base in reversed(node.bases):
-                methods.update(classes.get(getattr(base, "id", ""), {}))
-            methods.update({one.name: one for one in node.body if isinstance(one, ast.FunctionDef)})
-            for name, method in methods.items():
+            for name, method in methods_of(node, classes).items():
                 found[node.name if name == "__init__" else f"{node.name}.{name}"] = method
+            classes[node.name] = node
     return found
 
 
 def statement_of(module: ast.Module, task: str) -> ast.stmt | None:
-    """For a class, the whole of it."""
+    """Return the `def` for a task, or the whole `class` statement if the task is a class."""
     classes = {node.name: node for node in module.body if isinstance(node, ast.ClassDef)}
     return classes.get(task) or definitions(module).get(task)
 
 
-def parameters(function: ast.FunctionDef) -> list[str]:
-    """Without a method's `self`."""
-    given = function.args
-    names = [one.arg for one in (*given.posonlyargs, *given.args, *given.kwonlyargs)]
-    return names[1:] if names[:1] in (["self"], ["cls"]) else names
-
-
 def reached(found: dict[str, ast.FunctionDef], name: str, stop_at: Collection[str]) -> list[str]:
-    """The `definitions` that this one may call, itself or through others."""
+    """List the functions in `found` that the one called `name` may call, directly or not.
+
+    Those in `stop_at` are neither listed nor followed.
+    """
     names = [name]
-    for one in names:
-        nodes = list(ast.walk(found[one])) if one in found else []
-        globals_ = {node.id for node in nodes if isinstance(node, ast.Name)}
-        attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
-        classes = globals_ | {known.partition(".")[0] for known in names}
+    for caller in names:
+        if caller not in found:
+            continue
+        variables, attributes = variables_in(found[caller]), attributes_in(found[caller])
+        classes = variables | {known.partition(".")[0] for known in names}
         for other in found:
             owner, _, method = other.partition(".")
-            is_called = (owner in classes and method in attributes) if method else owner in globals_
+            is_called = owner in classes and method in attributes if method else owner in variables
             if is_called and other not in names and other not in stop_at:
                 names.append(other)
     return names[1:]

@@ -12,7 +12,7 @@ from grader.errors import GradeError
 from grader.files import PACKAGE
 from grader.runner.launcher import Confinement, Launcher
 from grader.runner.machine import short_of, with_retries
-from grader.runner.protocol import Limits, Program, Resource, Statement
+from grader.runner.protocol import Importable, ImportTable, Limits, Program, Resource, Statement
 from grader.runner.remote import LOAD_SECONDS, Budget, Request
 from grader.runner.supervisor import Supervisor
 from grader.values import codec
@@ -135,10 +135,9 @@ def _prove_confined(launcher: Launcher, limits: Limits) -> None:
 def _is_refused(supervisor: Supervisor, code: str, paths: list[str]) -> bool:
     source = f"import os, socket\ndef attempt(other, package): {code}"
     statement = Statement(marshal.dumps(compile(source, "trial", "exec")), 1, ["attempt"])
-    program, budget = (
-        Program("trial", "attempt", {"trial": [statement]}, {}, []),
-        Budget(LOAD_SECONDS),
-    )
+    imports = ImportTable({"trial": Importable("trial")})
+    program = Program("trial", "attempt", {"trial": [statement]}, imports, [])
+    budget = Budget(LOAD_SECONDS)
     supervisor.load(program, budget, [])
     [outcome] = supervisor.call(program, Request([codec.encode(paths)], budget))
     return outcome.raised is not None and outcome.raised.type == "PermissionError"

@@ -21,6 +21,9 @@ MOST_OPEN_FILES = 64
 MOST_THREADS = 200
 LENGTH = struct.Struct("<Q")
 SYNTAX_ERROR = "__syntax_error__"  # called by what takes the place of code that does not parse
+RUN_PREFIX = "./"  # begins the module name in the import that a `%run` is compiled to
+PRIVATE_PREFIX = "submission:"  # begins the name of a student's module that cannot have its own
+NEEDED_STATEMENT = ("", 0)  # announced in place of a file and line, if it may not be left out
 ITSELF = "self"  # the type of the Opaque that is sent when a method returns its own instance
 NUMBERS = {np.ndarray, float, int}
 
@@ -93,16 +96,42 @@ class RecordedCall(msgspec.Struct, array_like=True, frozen=True):
     answer: bytes
 
 
+class Importable(msgspec.Struct, array_like=True, frozen=True):
+    """One of the student's modules or packages."""
+
+    path: str  # of its file, or "" for a package without an __init__.py
+    folder: str | None = None  # of a package, as in "a/b/"
+
+
+class TryBlock(msgspec.Struct, array_like=True, frozen=True):
+    """The lines that a `try` covers, and the names of the exceptions that it handles."""
+
+    first: int
+    last: int
+    catches: list[str]
+
+
+class ImportTable(msgspec.Struct, frozen=True):
+    """Tells a worker which of the student's files each module name means."""
+
+    modules: dict[str, Importable]  # by dotted name
+    renamed: list[str] = []  # top-level names that must stay free in sys.modules, for libraries
+    packaged: list[str] = []  # the files that are parts of packages, and so run whole
+    try_blocks: dict[str, list[TryBlock]] = {}  # by file; given only if there are packages
+
+
 class Program(msgspec.Struct, frozen=True, eq=False):
     """The statements that make one function, by file."""
 
     path: str
     name: str
     modules: dict[str, list[Statement]]
-    links: dict[str, dict[str, str]]  # file -> imported name, or ".submodule" -> file
+    imports: ImportTable
     libraries: list[str]  # imported inside functions, so best loaded before the clock starts
     only_calculates: bool = False  # It plainly does nothing that another program could notice.
     script: str | None = None  # a file to run whole, before the function is looked up
+    entry: str | None = None  # the script that imports the function's package, to be loaded first
+    optional: dict[str, set[int]] = {}  # by file, lines that a slice runs but does not need
     set_by_calls: list[str] = []  # globals that the script's own functions assign
     stand_ins: dict[str, dict[str, list[StandIn]]] = {}  # file -> a function's or class's name
     earlier: dict[str, tuple[str, str]] = {}  # the file and name of each task that it comes after
@@ -112,6 +141,11 @@ class Program(msgspec.Struct, frozen=True, eq=False):
     title: str = ""  # such as Ridge.fit, where `name` is only the class
     # The student never meant it to be run, so it may not touch their files.
     is_a_guess: bool = False
+
+    @property
+    def runs_whole_files(self) -> bool:
+        """Whether the program runs top-level code that its function does not need."""
+        return bool(self.script or self.imports.packaged)
 
 
 class Setup(msgspec.Struct, tag=True):

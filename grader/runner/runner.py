@@ -119,7 +119,7 @@ class Runner:
         Another function may have damaged the shared worker in any way at all, so a loss there
         never counts. With `isolated`, the shared worker is not tried.
         """
-        if not (isolated or program.script) and self.would_start_a_worker(program):
+        if not (isolated or program.runs_whole_files) and self.would_start_a_worker(program):
             shared = run(False)
             if is_final(shared):
                 return shared
@@ -136,7 +136,7 @@ class Runner:
 
     def forgetful_remote(self, program: Program, *, isolated: bool = False) -> "_InWorker":
         """Return a way to call the program in which every call really runs."""
-        is_apart = isolated or bool(program.script) or program.is_a_guess
+        is_apart = isolated or program.runs_whole_files or program.is_a_guess
         return _InWorker(self, program, is_apart and self.would_start_a_worker(program))
 
     def send(self, program: Program, isolated: bool, request: Request) -> list[Outcome]:
@@ -221,7 +221,7 @@ class Runner:
         supervisor = self._isolated.pop(program, None)
         if len(self._isolated) == _MOST_ISOLATED_WORKERS:
             self._isolated.pop(next(iter(self._isolated))).close()
-        on_a_copy = bool(program.script) or program.is_a_guess
+        on_a_copy = program.runs_whole_files or program.is_a_guess
         self._isolated[program] = supervisor or self._supervisor(on_a_copy=on_a_copy)
         return self._isolated[program]
 

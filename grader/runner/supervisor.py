@@ -19,6 +19,7 @@ from grader.runner.protocol import (
     LENGTH,
     MEGABYTE,
     MOST_THREADS,
+    NEEDED_STATEMENT,
     Call,
     HelperCall,
     Limits,
@@ -144,9 +145,10 @@ class Supervisor:
         load = Load(len(self._slots), program, budget.load_seconds, leave_out)
         reply = self._ask(load, Budget(seconds))
         last_moment = time.monotonic() + seconds + _backstop(self._limits.seconds)
-        while reply.reached and program.script:  # Each statement has as long as a check.
-            self.reached = reply.reached
-            reply = self._ask(None, Budget(self._limits.seconds))
+        while reply.reached and program.runs_whole_files:
+            # A statement that may be left out has only as long as a check.
+            self.reached = None if reply.reached == NEEDED_STATEMENT else reply.reached
+            reply = self._ask(None, Budget(self._limits.seconds if self.reached else seconds))
             if time.monotonic() > last_moment:
                 self._stop(Stopped(because("slow_file"), "timeout"))
         self._slots[program] = load.slot

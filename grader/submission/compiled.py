@@ -1,4 +1,4 @@
-"""One way of turning a definition into a program that a worker can load."""
+"""The record of a compiled definition, which slicing.py and whole_file.py both produce."""
 
 import ast
 from collections import defaultdict
@@ -9,12 +9,15 @@ from msgspec.structs import replace
 
 from grader.runner.protocol import Program, StandIn
 from grader.submission.definition import Definition
-from grader.submission.project import Project, first_part
+from grader.submission.project import Project
 
 
 @dataclass(frozen=True, eq=False)
 class Compiled:
-    """Either a slice, or the whole file."""
+    """A definition, the program that makes it, and the names that it may use.
+
+    The program holds either a slice or the whole file.
+    """
 
     definition: Definition
     program: Program
@@ -22,46 +25,14 @@ class Compiled:
     attributes: set[str]
 
     def files_using(self, name: str) -> list[str]:
+        """List the files in which the function may use a global of this name."""
         return [path for path, names in self.names.items() if name in names]
 
     def with_stand_ins(self, project: Project, stand_ins: Mapping[str, list[StandIn]]) -> Program:
-        """Return the program with stand-ins, given by name. None takes a module's name."""
+        """Return the program with stand-ins for these names, except where a name is a module's."""
         by_file: dict[str, dict[str, list[StandIn]]] = defaultdict(dict)
         for name, stand_in in stand_ins.items():
             for path in self.files_using(name):
                 if not isinstance(project.module(path).bindings.get(name), ast.Import):
                     by_file[path][name] = stand_in
         return replace(self.program, stand_ins=dict(by_file))
-
-
-def earlier_places(definition: Definition) -> dict[str, tuple[str, str]]:
-    """The file and the name of each task that it comes after. One that is missing is not found."""
-    return {
-        task: (found.module.path, found.name) if found else (definition.module.path, task)
-        for task, found in definition.earlier
-    }
-
-
-class Links:
-    """Which of the student's files each import in a program leads to."""
-
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self.by_file: dict[str, dict[str, str]] = defaultdict(dict)
-
-    def follow(self, importer: str, module: str) -> list[str]:
-        """The packages on the way, and then the module. None of them, if it is a library."""
-        first, rest = first_part(module)
-        target = self._project.resolve(importer, first)
-        if target is None:
-            return []
-        self.by_file[importer][first] = target
-        path = [target]
-        for part in rest:
-            path.append(self.submodule(path[-1], part) or path[-1])
-        return path
-
-    def submodule(self, package: str, name: str) -> str | None:
-        if child := self._project.child(package, name):
-            self.by_file[package][f".{name}"] = child
-        return child

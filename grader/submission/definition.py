@@ -6,6 +6,7 @@ from functools import cached_property
 
 from grader.result import Place
 from grader.submission.module import Module
+from grader.submission.names import attributes_in, methods_of, parameters, variables_in
 from grader.submission.naming import squashed
 
 _MAX_LISTING = 150
@@ -13,6 +14,8 @@ _MAX_LISTING = 150
 
 @dataclass(frozen=True)
 class Definition:
+    """The statement that a student wrote for one task, and the file that holds it."""
+
     module: Module
     name: str
     statement: ast.stmt
@@ -21,25 +24,19 @@ class Definition:
 
     @property
     def title(self) -> str:
+        """The name to show in messages, such as `predict` or `Ridge.fit`."""
         if not self.method:
             return self.name
         return f"{self.name}.{self.function.name if self.function else self.method[0]}"
 
     @cached_property
     def methods(self) -> dict[str, ast.FunctionDef]:
-        """A class's own, and those that it inherits within its file."""
-        found: dict[str, ast.FunctionDef] = {}
-        classes = [self.statement]
-        for one in classes:
-            if isinstance(one, ast.ClassDef):
-                found = {s.name: s for s in one.body if isinstance(s, ast.FunctionDef)} | found
-                bases = [self.module.bindings.get(getattr(base, "id", "")) for base in one.bases]
-                classes += [base for base in bases if base and base not in classes]
-        return found
+        """The methods of a class by name, including those that it inherits within its file."""
+        return methods_of(self.statement, self.module.bindings)
 
     @cached_property
     def function(self) -> ast.FunctionDef | None:
-        """Its `def`, which a later statement may wrap, as in `f = np.vectorize(f)`."""
+        """The `def` of the function or method, even if `f = np.vectorize(f)` wraps it later."""
         if self.method:
             loose = [name for name in self.methods if squashed(name) in map(squashed, self.method)]
             names = [*self.method, *(name for name in loose if name[0] != "_")]
@@ -51,37 +48,26 @@ class Definition:
 
     @property
     def names(self) -> list[str]:
-        """Its own, and the `g` of `f = g`."""
+        """The names that the function goes by: both `f` and `g`, if it is defined by `f = g`."""
         value = getattr(self.statement, "value", None)
         return [self.name, value.id] if isinstance(value, ast.Name) else [self.name]
 
     @property
     def place(self) -> Place:
+        """The file and line at which the definition begins."""
         return self.module.source.place((self.function or self.statement).lineno)
 
     @property
     def parameters(self) -> list[str]:
-        """Without a method's `self`."""
-        function = self.function if self.method else self.function or self.methods.get("__init__")
-        if function is None:
-            return []
-        given = function.args
-        names = [p.arg for p in (*given.posonlyargs, *given.args, *given.kwonlyargs)]
-        return names[1:] if self.methods and names[:1] in (["self"], ["cls"]) else names
-
-    def attributes_reached(self) -> set[str]:
-        """Those that it mentions, itself or through the methods of its class."""
-        found: set[str] = set()
-        pending: list[ast.AST] = [self.function or self.statement]
-        for part in pending:
-            new = {node.attr for node in ast.walk(part) if isinstance(node, ast.Attribute)} - found
-            found |= new
-            pending += [self.methods[name] for name in new if name in self.methods]
-        return found
+        """The names of the parameters, without `self`. A class has those of its `__init__`."""
+        function = self.function
+        if function is None and not self.method:
+            function = self.methods.get("__init__")
+        return parameters(function, keep_self=not self.methods) if function else []
 
     @property
     def listing(self) -> tuple[Place, ...]:
-        """Its lines, without the docstring, which is usually the stub's."""
+        """The definition's lines for the report, without the docstring, which is the stub's."""
         node = self.function or self.statement
         lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
         skip = range(0)
@@ -91,12 +77,40 @@ class Definition:
         shown = [line for line in lines if line not in skip][:_MAX_LISTING]
         return tuple(self.module.source.place(line) for line in shown)
 
+    def earlier_places(self) -> dict[str, tuple[str, str]]:
+        """Map each task that this one comes after to the file and name of its definition.
+
+        A task that the student has not defined is given this file, where a worker will miss it.
+        """
+        places = {}
+        for task, found in self.earlier:
+            places[task] = (found.module.path, found.name) if found else (self.module.path, task)
+        return places
+
+    def attributes_reached(self) -> set[str]:
+        """Return the attributes that the code mentions, directly or in methods that it calls."""
+        found: set[str] = set()
+        pending: list[ast.AST] = [self.function or self.statement]
+        for part in pending:
+            new = attributes_in(part) - found
+            found |= new
+            pending += [self.methods[name] for name in new if name in self.methods]
+        return found
+
     def body(self) -> list[ast.stmt]:
-        statements = self.function.body if self.function else [self.statement]
-        if self.methods and not self.function:
-            own = [method for name, method in self.methods.items() if name != "__init__"]
-            inside = [inner for method in own or self.methods.values() for inner in method.body]
-            statements = [] if self.method else inside
+        """List the statements that do the work, without docstrings.
+
+        For a class, those are the statements of its methods, with `__init__` as a last resort.
+        """
+        statements: list[ast.stmt] = []
+        if self.function:
+            statements = self.function.body
+        elif not self.methods:
+            statements = [self.statement]
+        elif not self.method:
+            others = [method for name, method in self.methods.items() if name != "__init__"]
+            for method in others or self.methods.values():
+                statements += method.body
         return [
             statement
             for statement in statements
@@ -104,24 +118,26 @@ class Definition:
         ]
 
     def is_empty(self) -> bool:
+        """Say whether the body holds only `pass` and `raise`, as an untouched stub does."""
         return all(isinstance(statement, ast.Pass | ast.Raise) for statement in self.body())
 
     def does_arithmetic(self) -> bool:
-        """With all of its arguments in play, which tells a wrong attempt from a stub."""
-        nodes = [node for statement in self.body() for node in ast.walk(statement)]
+        """Say whether the code calculates and uses all of its arguments, which no stub does."""
+        nodes = ast.walk(ast.Module(self.body(), []))
         operates = any(isinstance(node, ast.BinOp | ast.AugAssign | ast.Compare) for node in nodes)
         return operates and self.uses_its_arguments()
 
     def uses_its_arguments(self) -> bool:
-        nodes = [node for statement in self.body() for node in ast.walk(statement)]
-        used = {node.id for node in nodes if isinstance(node, ast.Name)}
+        """Say whether this is a function whose body mentions every one of its parameters."""
+        used = variables_in(ast.Module(self.body(), []))
         return bool(self.function) and used.issuperset(self.parameters)
 
     def is_same_as(self, other: "Definition") -> bool:
-        return self == other or self._text() == other._text()
+        """Say whether two definitions have the same code, apart from layout and comments."""
+        return self == other or self._flattened() == other._flattened()
 
-    def _text(self) -> list[object]:
-        """Without recursion, since a function may be nested deeply."""
+    def _flattened(self) -> list[object]:
+        """Flatten the syntax tree for comparison. `ast.dump` would fail on deeply nested code."""
         found: list[object] = [self.parameters]
         for statement in self.body():
             for node in ast.walk(statement):

@@ -8,9 +8,10 @@ from functools import cache
 
 from grader.submission import names
 from grader.submission.compiled import Compiled
+from grader.submission.imports import imported_modules
 from grader.submission.module import Module
 from grader.submission.names import Import
-from grader.submission.project import Project, first_part, imported_modules
+from grader.submission.project import Project
 
 _WRITES_A_FILE = re.compile(r"save(?!fig)|dump|write|to_?(csv|file|json|pickle)|download|retrieve")
 Located = tuple[Module, ast.stmt]
@@ -18,13 +19,16 @@ Users = dict[str, list[Located]]  # by each name, the top-level statements that 
 
 
 def statements_behind(project: Project, sliced: Compiled, *, lacks_a_file: bool) -> list[Located]:
-    """Top-level statements. With `lacks_a_file`, those that write files count too."""
+    """List the top-level statements that may affect a function, in any of the student's files.
+
+    If the function `lacks_a_file`, the statements that write files count too.
+    """
     modules = _modules_involved(project, sliced)
     pending: list[Located] = []
     for module in modules:
         pending += [(module, statement) for statement in module.side_effects.indirect]
         if lacks_a_file:
-            pending += [(module, one) for one in module.statements if _writes_a_file(module, one)]
+            pending += [(module, s) for s in module.statements if _writes_a_file(module, s)]
     wanted = set().union(*sliced.names.values())
     users = cache(_users)
     pending += _setting(wanted, modules, users)
@@ -40,27 +44,28 @@ def statements_behind(project: Project, sliced: Compiled, *, lacks_a_file: bool)
 
 
 def library_imports(project: Project, statements: list[Located]) -> Iterator[tuple[str, Import]]:
-    """Each module that they import from outside the submission, with its import statement."""
+    """Yield the name of each library that these statements import, with the import itself."""
     for module, statement in statements:
         for node in ast.walk(statement):
             if not isinstance(node, Import) or (isinstance(node, ast.ImportFrom) and node.level):
                 continue
             for dotted in imported_modules(node):
-                first = first_part(dotted)[0]
-                if first.isidentifier() and not project.resolve(module.path, first):
+                is_a_name = dotted.partition(".")[0].isidentifier()  # and not a `%run`
+                if is_a_name and not project.is_own_import(module, node, dotted):
                     yield dotted, node
 
 
 def _modules_involved(project: Project, sliced: Compiled) -> list[Module]:
-    """The function's own files, and any script that imports it and so may set it up."""
+    """List the function's own files, any script that imports it, and all that those import."""
     home = sliced.definition.module
-    scripts = [one for one in project.candidates if home in project.with_imported([one])]
+    scripts = [other for other in project.candidates if home in project.with_imported([other])]
     return project.with_imported([*map(project.module, sliced.names), *scripts])
 
 
 def _setting(
     wanted: set[str], modules: list[Module], users: Callable[[Module], Users]
 ) -> Iterator[Located]:
+    """Yield the top-level statements that may set any of the wanted names."""
     for module in modules:
         for name in sorted(wanted):
             for statement in module.setters.get(name, []):
@@ -74,6 +79,7 @@ def _setting(
 
 
 def _users(module: Module) -> Users:
+    """Map each global name to the top-level statements of a file that use it."""
     users = defaultdict(list)
     for statement in module.statements:
         for name in _names_used(module, statement):
@@ -88,7 +94,10 @@ def _outermost(module: Module, statement: ast.stmt) -> ast.stmt:
 
 
 def _names_used(module: Module, statement: ast.stmt) -> set[str]:
-    return {name for inner in names.leaves([statement]) for name in module.uses(inner).names}
+    used = set()
+    for inner in names.leaves([statement]):
+        used |= module.uses(inner).names
+    return used
 
 
 def _writes_a_file(module: Module, statement: ast.stmt) -> bool:

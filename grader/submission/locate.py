@@ -19,19 +19,25 @@ _MOST_LOOKED_AT = 400  # names in a file
 
 
 class Locator:
+    """Searches a submission's files for each task's definition, and picks among several."""
+
     def __init__(self, project: Project, names: Names) -> None:
         self._project = project
         self._names = names
-        self._exact = {name for spellings in names.functions for name in spellings}
-        self._in = cache(self._definitions_in)
+        self._exact = set().union(*names.functions)
+        self._defined_in = cache(self._definitions_in)
         self._in_use = project.with_imported([*project.candidates, *project.beside])
         self._modules = project.with_imported([*self._in_use, *project.written])
-        if project.unreadable and not any(map(self._share, self._modules)):
+        if project.unreadable and not any(map(self._tasks_held, self._modules)):
             raise next(iter(project.unreadable.values()))
 
     def find(self, spellings: Spellings, method: Spellings = ()) -> list[Definition]:
-        """The definitions to try, in order. With a `method`, the `spellings` are its class's."""
-        options = [found for m in self._modules if (found := self._in(m, spellings, method))]
+        """List the definitions of a function that are worth trying, the likeliest first.
+
+        With a `method`, the `spellings` are those of its class.
+        """
+        by_file = [self._defined_in(module, spellings, method) for module in self._modules]
+        options = [found for found in by_file if found]
         if len(options) < 2:
             return options[0] if options else []
         best = max(self._rank(found[0]) for found in options)
@@ -44,26 +50,27 @@ class Locator:
         return sorted(by_name.values(), key=lambda d: (d.is_empty(), order.index(d.name)))
 
     def find_in(self, paths: Collection[str], spellings: Spellings) -> list[Definition]:
-        """The definitions in the likeliest of these files."""
-        options = [self._in(self._project.module(path), spellings) for path in sorted(paths)]
-        return max(filter(None, options), key=lambda found: self._rank(found[0]), default=[])
+        """List a function's definitions in whichever of these files is the likeliest."""
+        by_file = [self._defined_in(self._project.module(p), spellings) for p in sorted(paths)]
+        return max(filter(None, by_file), key=lambda found: self._rank(found[0]), default=[])
 
     def made_when_run(self, spellings: Spellings) -> list[Definition]:
-        """For a function that no statement plainly defines: where running a file might."""
+        """List statements that might make a function when run, although none plainly defines it."""
         found = []
         for module in self._project.candidates:
             for name in spellings:
-                if not self._share(module) or any(name in line for line in module.source.lines):
+                makers = self._star_imports_for(module, name)
+                if not self._tasks_held(module) or _mentions(module, name):
                     effects = module.side_effects
-                    makers = effects.binders.get(name) or effects.indirect
-                    found += [Definition(module, name, maker) for maker in makers[-1:]]
+                    makers = effects.binders.get(name) or effects.indirect or makers
+                found += [Definition(module, name, maker) for maker in makers[-1:]]
         return found
 
     def passed_over(self, spellings: Spellings, chosen: Definition) -> list[str]:
-        """Remarks on other files that hold another version of this function."""
+        """List notes for the student on other files that hold another version of a function."""
         remarks = []
         for module in self._project.candidates:
-            for other in self._in(module, spellings, chosen.method)[:1]:
+            for other in self._defined_in(module, spellings, chosen.method)[:1]:
                 is_rival = module is not chosen.module and other.function and not other.is_empty()
                 if is_rival and not other.is_same_as(chosen):
                     remarks.append(
@@ -73,7 +80,7 @@ class Locator:
         return remarks
 
     def unclaimed(self) -> list[Definition]:
-        """The functions and classes that have no task's name."""
+        """List the student's functions and classes that are not named after any task."""
         found = []
         for module in self._modules:
             if not self._names.has_other_number(module.path):
@@ -84,88 +91,128 @@ class Locator:
         return found
 
     def likely_meant(self, spellings: Spellings, parameters: int) -> Definition | None:
-        """A function whose name is like the missing one's, and no more like another task's."""
-        best, most = None, 0.7
+        """Find a function whose name is like a missing one's, and no more like another task's."""
+        best, best_score = None, 0.7
         for other in self.unclaimed():
-            own = likeness(other.name, spellings)
-            score = own + 0.2 * (len(other.parameters) == parameters)
-            if score >= most and all(
-                likeness(other.name, one) <= own for one in self._names.functions
-            ):
-                best, most = other, score + 1e-9
+            alike = likeness(other.name, spellings)
+            score = alike + 0.2 if len(other.parameters) == parameters else alike
+            if score < best_score:
+                continue
+            if all(likeness(other.name, task) <= alike for task in self._names.functions):
+                best, best_score = other, score + 1e-9
         return best
 
     def _definitions_in(
         self, module: Module, spellings: Spellings, method: Spellings = ()
     ) -> list[Definition]:
+        """List one file's definitions of a function, with any empty ones last."""
         present = [name for name in spellings if name in module.bindings]
         wanted = set(map(squashed, spellings))
         for name, statement in module.bindings.items():
             if squashed(name) in wanted and name not in self._exact and _is_function(statement):
                 present.append(name)
         found = [Definition(module, name, module.bindings[name], method) for name in present]
-        own = [definition for definition in found if not self._is_imported_from_own(definition)]
+        own = [definition for definition in found if not self._is_only_imported(definition)]
         return sorted(own, key=Definition.is_empty)
 
-    def _is_imported_from_own(self, definition: Definition) -> bool:
-        """An import of the student's own function is better graded where it is written."""
-        statement = definition.statement
+    def _is_only_imported(self, definition: Definition) -> bool:
+        """Say whether a name is imported as a module, or from another of the student's files.
+
+        Such a function is better graded where it is written.
+        """
+        module, statement, name = definition.module, definition.statement, definition.name
         if not isinstance(statement, ast.ImportFrom):
             return isinstance(statement, Import)
-        path = self._project.resolve(definition.module.path, statement.module or "")
-        renamed = any(alias.asname for alias in statement.names)
-        return bool(path and not renamed and definition.name in self._project.module(path).bindings)
+        imports = self._project.imports_around(module, name)
+        if imports.origin(module.path, name) is not module:
+            return True
+        route = imports.route(module.path, statement, statement.module or "")
+        return bool(route and imports.submodule(route[-1], name))
 
-    def _share(self, module: Module) -> int:
-        """How many of the graded functions a file holds or imports, not counting empty ones."""
+    def _star_imports_for(self, script: Module, name: str) -> list[ast.stmt]:
+        """List a script's star imports, if one of its packages mentions this name."""
+        imports = self._project.imports_from(script)
+        if imports not in self._project.package_users:
+            return []
+        if not any(_mentions(imports.files[path], name) for path in imports.packaged):
+            return []
+        return script.setters.get("*", [])
+
+    def _tasks_held(self, module: Module) -> int:
+        """Count the graded functions that a file defines or imports, leaving out empty ones."""
         count = 0
         for spellings in self._names.functions:
-            held = [*self._in(module, tuple(spellings))]
-            held += [Definition(module, n, s) for n in spellings if (s := module.bindings.get(n))]
-            count += not all(map(Definition.is_empty, held))
+            held = list(self._defined_in(module, tuple(spellings)))
+            for name in spellings:
+                if name in module.bindings:
+                    held.append(Definition(module, name, module.bindings[name]))
+            if not all(map(Definition.is_empty, held)):
+                count += 1
         return count
 
+    def _is_internal(self, definition: Definition) -> bool:
+        """Say whether a definition lies in a package whose script uses another of that name."""
+        module, name = definition.module, definition.name
+        origins = []
+        for imports in self._project.package_users:
+            script = imports.script.path
+            if not imports.is_in_a_package(module.path):
+                continue
+            offered = [task for task in self._exact if imports.origin(script, task)]
+            if len(offered) >= self._tasks_held(module):  # It is no mere test of one function.
+                origins.append(imports.origin(script, name))
+        if module in origins:
+            return False
+        for origin in filter(None, origins):
+            if not Definition(origin, name, origin.bindings[name]).is_empty():
+                return True
+        return False
+
     def _rank(self, definition: Definition) -> tuple[bool | int, ...]:
+        """Rank a definition by how likely it is to be the one that the student wants graded."""
         module = definition.module
-        is_written_out = (
-            definition.function
-            or definition.methods
-            or isinstance(getattr(definition.statement, "value", None), ast.Lambda)
-        )
+        is_lambda = isinstance(getattr(definition.statement, "value", None), ast.Lambda)
         return (
             not self._names.has_other_number(module.path),
             not definition.is_empty(),
+            not self._is_internal(definition),
             module in self._project.candidates,
             module in self._in_use,
-            bool(is_written_out),
+            bool(definition.function or definition.methods or is_lambda),
             definition.name in self._exact,
             squashed(PurePosixPath(module.path).stem) == squashed(definition.name),
-            self._share(module),
+            self._tasks_held(module),
             not self._names.is_other_assignment(module.path),
         )
 
 
-def _refuse_rivals(one: Definition, other: Definition) -> None:
-    if not one.is_same_as(other) and not (one.is_empty() or other.is_empty()):
-        raise GradeError(
-            f"{one.module.path} and {other.module.path} both define `{one.title}`, differently. "
-            "Keep only the one to be graded."
-        )
-
-
-def _is_function(statement: ast.stmt) -> bool:
-    value = getattr(statement, "value", None)
-    return isinstance(statement, ast.FunctionDef | ast.ClassDef | ast.ImportFrom) or isinstance(
-        value, ast.Lambda
-    )
-
-
 def likeness(name: str, spellings: Collection[str]) -> float:
+    """Score from 0 to 1 how much a name is like the nearest of a task's spellings."""
     return max(_likeness(name[:100], ours) for ours in spellings)
 
 
 def _likeness(theirs: str, ours: str) -> float:
     ratio = difflib.SequenceMatcher(None, squashed(ours), squashed(theirs)).ratio()
-    words = re.findall(r"[A-Z]?[a-z]+", theirs)
-    is_part = len(theirs) > 2 and all(word.lower() in squashed(ours) for word in words or [theirs])
-    return max(ratio, 0.6 * is_part)
+    words = re.findall(r"[A-Z]?[a-z]+", theirs) or [theirs]
+    is_part = len(theirs) > 2 and all(word.lower() in squashed(ours) for word in words)
+    return max(ratio, 0.6) if is_part else ratio
+
+
+def _refuse_rivals(first: Definition, other: Definition) -> None:
+    """Raise a GradeError if two equally likely definitions are both written, and differ."""
+    if not first.is_same_as(other) and not (first.is_empty() or other.is_empty()):
+        raise GradeError(
+            f"{first.module.path} and {other.module.path} both define `{first.title}`, "
+            "differently. Keep only the one to be graded."
+        )
+
+
+def _mentions(module: Module, name: str) -> bool:
+    return any(name in line for line in module.source.lines)
+
+
+def _is_function(statement: ast.stmt) -> bool:
+    """Say whether a statement plainly binds a function or a class, or imports one."""
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef | ast.ImportFrom):
+        return True
+    return isinstance(getattr(statement, "value", None), ast.Lambda)

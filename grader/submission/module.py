@@ -9,94 +9,121 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 from types import CodeType
 
-from grader.runner.protocol import Statement
+from grader.runner.protocol import Statement, TryBlock
 from grader.submission import names
 from grader.submission.names import Compound, Declaration, Import, SideEffects
 from grader.submission.parsing import compile_statement
 from grader.submission.source import Source
 
-# `predict = np.array(predict)` follows a `predict = predict(…)` that was left out.
-_RESULT_HANDLING = (
-    "array",
-    "asarray",
-    "round",
-    "ravel",
-    "reshape",
-    "squeeze",
-    "float",
-    "int",
-    "list",
-)
+# These take a result, not a function: `predict = np.array(predict)` follows `predict = predict(…)`.
+_RESULT_HANDLING = "array asarray round ravel reshape squeeze float int list".split()  # noqa: SIM905
+_NOTEBOOK_IMPORTERS = ("ipynb.fs.full.", "ipynb.fs.defs.")
 
 
 class Module:
+    """A parsed script or notebook, which knows the statements that set each global name."""
+
     def __init__(self, source: Source) -> None:
         self.source = source
         self.path = source.path
-        self.statements = list(_flatten(source.statements))
+        self.all_imports = _imports_in(source)  # those inside functions too
+        self.statements = list(_flatten(source.statements, as_script=True))
         leaves = list(names.leaves(self.statements))
         self.functions = {s.name: s for s in leaves if isinstance(s, ast.FunctionDef)}
         self.imports = [statement for statement in leaves if isinstance(statement, Import)]
-        self.added_to_path = [name for statement in leaves for name in _path_entries(statement)]
+        self.added_to_path: list[tuple[str, bool]] = []  # each folder, and whether it goes first
         self.parents: dict[ast.stmt, ast.stmt] = {}
         for statement in leaves:
+            self.added_to_path += _path_entries(statement)
             if isinstance(statement, Compound):
-                for block in names.blocks(statement):
-                    self.parents.update(dict.fromkeys(block, statement))
+                self.parents.update(dict.fromkeys(names.children(statement), statement))
         self.bindings: dict[str, ast.stmt] = {}  # the last statement to bind each name
         self.setters: dict[str, list[ast.stmt]] = defaultdict(list)  # all that give it its value
         self._index(leaves)
-        self._steps: dict[ast.stmt, Statement] = {}
-        self._stepped: dict[int, ast.stmt] = {}  # by the id of its step
+        self._compiled: dict[ast.stmt, Statement] = {}
+        self._trees: dict[int, ast.stmt] = {}  # by the id of the compiled statement
         self._recompiled: list[Statement] = []  # held, so that their ids stay their own
         self._uses: dict[ast.stmt, names.Uses] = {}
 
     @cached_property
+    def statements_when_imported(self) -> list[ast.stmt]:
+        """The top-level statements that run when the file is imported, and is not the script."""
+        return list(_flatten(self.source.statements, as_script=False))
+
+    @cached_property
     def side_effects(self) -> SideEffects:
+        """What running the whole file might do to its global names."""
         return SideEffects(self.statements)
 
-    def step(self, statement: ast.stmt) -> Statement:
-        if statement not in self._steps:
+    @cached_property
+    def try_blocks(self) -> list[TryBlock]:
+        """The stretches of the file in which exceptions are handled, by `try` or `suppress`."""
+        found = []
+        for statement in names.all_statements(self.source.statements):
+            if isinstance(statement, ast.Try | ast.With) and (catches := _caught_by(statement)):
+                last = statement.body[-1]
+                found.append(TryBlock(statement.lineno, last.end_lineno or last.lineno, catches))
+        return found
+
+    def compile(self, statement: ast.stmt) -> Statement:
+        """Compile a top-level statement for a worker, or return it from the cache."""
+        if statement not in self._compiled:
             code = marshal.dumps(compile_statement(statement, self.path))
             bound = set().union(*map(names.binds, names.leaves([statement])))
-            self._steps[statement] = Statement(code, statement.lineno, sorted(bound))
-            self._stepped[id(self._steps[statement])] = statement
-        return self._steps[statement]
+            self._compiled[statement] = Statement(code, statement.lineno, sorted(bound))
+            self._trees[id(self._compiled[statement])] = statement
+        return self._compiled[statement]
 
-    def with_code(self, step: Statement, code: CodeType) -> Statement:
-        """Another step for the same statement."""
-        self._recompiled.append(other := Statement(marshal.dumps(code), step.line, step.binds))
-        self._stepped[id(other)] = self.statement(step)
+    def compile_all(self, *, as_script: bool) -> list[Statement]:
+        """Compile every top-level statement that runs, in a script or else in an import."""
+        statements = self.statements if as_script else self.statements_when_imported
+        first = statements[:1]  # It may be the docstring.
+        active = [statement for statement in statements[1:] if not _is_idle(statement)]
+        return [self.compile(statement) for statement in first + active]
+
+    def with_code(self, compiled: Statement, code: CodeType) -> Statement:
+        """Copy a compiled statement with other code, still traceable to the same syntax tree."""
+        other = Statement(marshal.dumps(code), compiled.line, compiled.binds)
+        self._recompiled.append(other)
+        self._trees[id(other)] = self.statement(compiled)
         return other
 
-    def statement(self, step: Statement) -> ast.stmt:
-        return self._stepped[id(step)]
+    def statement(self, compiled: Statement) -> ast.stmt:
+        """Return the syntax tree from which a statement was compiled."""
+        return self._trees[id(compiled)]
 
     def uses(self, statement: ast.stmt) -> names.Uses:
-        """Of the statement itself, and not of any block inside it."""
+        """Return what a statement uses. For an if, a loop or a try, only its header counts."""
         if statement not in self._uses:
             if isinstance(statement, Compound):
                 self._uses[statement] = names.uses_in_header(statement)
             elif isinstance(statement, Import):
                 self._uses[statement] = names.Uses(imports=True)
             else:
-                self._uses[statement] = names.uses(marshal.loads(self.step(statement).code))
+                self._uses[statement] = names.uses(marshal.loads(self.compile(statement).code))
         return self._uses[statement]
 
     def is_data(self, name: str) -> bool:
-        """Whether it is a variable of the script, and no function or library."""
+        """Say whether a global name is a variable, and not a function, a class or a library."""
         setter = self.bindings.get(name)
         is_set = isinstance(setter, ast.Assign | ast.AugAssign | ast.AnnAssign | ast.For)
         return is_set and not isinstance(getattr(setter, "value", None), ast.Lambda)
 
-    def every_step(self, *, as_script: bool) -> list[Statement]:
-        statements = self.statements
-        if not as_script:
-            statements = list(_flatten(self.source.statements, as_script=False))
-        return [self.step(statement) for statement in statements if not _is_idle(statement)]
+    def exports(self, name: str) -> bool:
+        """Say whether `from this_file import *` may take a name, if the file has it."""
+        match self.setters.get("__all__", []):
+            case []:
+                return not name.startswith("_")
+            case [ast.Assign(value=ast.List(listed) | ast.Tuple(listed))]:
+                return any(not isinstance(e, ast.Constant) or e.value == name for e in listed)
+        return True
 
     def _index(self, leaves: list[ast.stmt]) -> None:
-        """Leaves out what is the script's business: a new value for a name that is in use above."""
+        """Fill in `bindings` and `setters`, leaving out statements that are only the script's.
+
+        Those are the ones that reuse a function's name for data, or that give a new value to a
+        name which a function above them uses.
+        """
         declared = [names.binds(s) for s in leaves if isinstance(s, Declaration | Import)]
         fixed = set().union(*declared)
         effects = cache(self._effects)
@@ -123,7 +150,7 @@ class Module:
 
 
 class _Mentions:
-    """The names in some functions, which are read only once somebody asks."""
+    """The set of names that some functions mention. They are read only when it is first needed."""
 
     def __init__(self) -> None:
         self._unread: list[ast.stmt] = []
@@ -134,57 +161,94 @@ class _Mentions:
 
     def __contains__(self, name: str) -> bool:
         while self._unread:
-            nodes = ast.walk(self._unread.pop())
-            self._names.update(node.id for node in nodes if isinstance(node, ast.Name))
+            self._names |= names.variables_in(self._unread.pop())
         return name in self._names
 
 
+def _imports_in(source: Source) -> list[Import]:
+    """List all of a file's imports, after turning `from ipynb.fs.full.x` into plain `from x`."""
+    found = [node for node in names.all_statements(source.statements) if isinstance(node, Import)]
+    for node in found:
+        if isinstance(node, ast.ImportFrom) and node.module:
+            for prefix in _NOTEBOOK_IMPORTERS:
+                node.module = node.module.removeprefix(prefix)
+    return found
+
+
 def _is_idle(statement: ast.stmt) -> bool:
+    """Say whether a statement is a bare constant or name, and so does nothing."""
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant | ast.Name)
 
 
-def _path_entries(statement: ast.stmt) -> list[str]:
-    """The subfolder in `sys.path.append("lib")`."""
+def _path_entries(statement: ast.stmt) -> list[tuple[str, bool]]:
+    """List the folders that a call such as `sys.path.append("lib")` may add.
+
+    Each comes with whether it is inserted ahead of the libraries.
+    """
     match statement:
-        case ast.Expr(ast.Call(ast.Attribute(ast.Attribute(ast.Name("sys"), "path")), arguments)):
-            nodes = (node for argument in arguments for node in ast.walk(argument))
-            return [str(n.value).strip("./") for n in nodes if isinstance(n, ast.Constant)]
-    return []
+        case ast.Expr(ast.Call(ast.Attribute(ast.Attribute(ast.Name("sys"), "path"), method))):
+            nodes = [node for node in ast.walk(statement) if isinstance(node, ast.Constant)]
+        case _:
+            return []
+    nodes.sort(key=lambda node: (node.lineno, node.col_offset))
+    texts = [node.value.strip("./") for node in nodes if isinstance(node.value, str)]
+    parts = [text for text in texts if text]
+    # Several strings may be the parts of one path, as in `os.path.join(HERE, "src", "lib")`.
+    return [(entry, method == "insert") for entry in dict.fromkeys([*parts, "/".join(parts)])]
 
 
-def _flatten(statements: list[ast.stmt], *, as_script: bool = True) -> Iterator[ast.stmt]:
+def _caught_by(statement: ast.Try | ast.With) -> list[str]:
+    """List the names of the exceptions that a `try`, or a `with suppress(…)`, handles."""
+    kinds: list[ast.expr] = []
+    for handler in getattr(statement, "handlers", []):
+        kind = handler.type or ast.Name("BaseException")
+        kinds += kind.elts if isinstance(kind, ast.Tuple) else [kind]
+    for item in getattr(statement, "items", []):
+        call = item.context_expr
+        if isinstance(call, ast.Call) and names.last_name(call.func) == "suppress":
+            kinds += call.args
+    return [names.last_name(kind) for kind in kinds]
+
+
+def _flatten(statements: list[ast.stmt], *, as_script: bool) -> Iterator[ast.stmt]:
     """Open up `if __name__ == "__main__"`, and give each imported name a statement of its own."""
     for statement in statements:
         if isinstance(statement, ast.If) and _is_main_guard(statement.test):
-            yield from _flatten(
-                statement.body if as_script else statement.orelse, as_script=as_script
-            )
+            branch = statement.body if as_script else statement.orelse
+            yield from _flatten(branch, as_script=as_script)
         elif isinstance(statement, Import):
             for alias in statement.names:
                 single = copy.copy(statement)
                 single.names = [alias]
                 yield single
         else:
-            if isinstance(statement, ast.FunctionDef):
+            # In an imported module, a decorator that fills a registry must not run twice.
+            if isinstance(statement, ast.FunctionDef) and (
+                as_script or not statement.decorator_list
+            ):
                 yield from _without_defaults(statement)
             yield statement
 
 
 def _without_defaults(function: ast.FunctionDef) -> Iterator[ast.stmt]:
-    """A copy that stands if `def f(X=X)` fails for want of the script's data."""
-    if not all(isinstance(default, ast.Constant) for default in function.args.defaults):
-        spare = copy.copy(function)
-        spare.args = copy.copy(function.args)
-        spare.args.defaults = [
-            default
-            if isinstance(default, ast.Constant)
-            else ast.copy_location(ast.Constant(None), default)
-            for default in function.args.defaults
-        ]
-        yield spare
+    """Yield a copy of a function with None for its computed defaults, if it has any.
+
+    The copy runs first, and so remains if `def f(X=X)` fails for want of the script's data.
+    """
+    if all(isinstance(default, ast.Constant) for default in function.args.defaults):
+        return
+    spare = copy.copy(function)
+    spare.args = copy.copy(function.args)
+    spare.args.defaults = []
+    for default in function.args.defaults:
+        if not isinstance(default, ast.Constant):
+            default = ast.copy_location(ast.Constant(None), default)
+        spare.args.defaults.append(default)
+    yield spare
 
 
 def _is_main_guard(test: ast.expr) -> bool:
+    """Say whether a condition is `__name__ == "__main__"`, however the string is misspelt."""
     if not isinstance(test, ast.Compare):
         return False
     sides = [test.left, *test.comparators]
@@ -194,8 +258,9 @@ def _is_main_guard(test: ast.expr) -> bool:
 
 
 def _is_code(statement: ast.stmt, fixed: set[str]) -> bool:
-    """`sigmoid = np.vectorize(sigmoid)` is still a function; `cost = cost(X, y)` is a script's.
+    """Say whether a statement binds a function or a module, and not data.
 
+    `sigmoid = np.vectorize(sigmoid)` does, and `cost = cost(X, y)` does not.
     `fixed` holds the names that the file defines or imports.
     """
     match getattr(statement, "value", None):

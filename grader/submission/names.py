@@ -1,9 +1,9 @@
-"""Works out which global names a statement binds, alters and reads."""
+"""Helpers for syntax trees: which global names a statement binds, alters and reads."""
 
 import ast
 import dis
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from types import CodeType
 from typing import NamedTuple
@@ -24,6 +24,8 @@ _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 @dataclass
 class Uses:
+    """The global names and attributes that some code reads, and what else it does."""
+
     names: set[str] = field(default_factory=set)
     attributes: set[str] = field(default_factory=set)
     imports: bool = False
@@ -32,7 +34,10 @@ class Uses:
 
 
 def uses(code: CodeType) -> Uses:
-    """Read from the bytecode, because the compiler has already told globals from locals."""
+    """Find what compiled code uses, including the functions and classes inside it.
+
+    This reads bytecode, because the compiler has already told globals from locals.
+    """
     found = Uses()
     pending = [code]
     while pending:
@@ -53,7 +58,7 @@ def uses(code: CodeType) -> Uses:
 
 
 def uses_in_header(statement: Compound) -> Uses:
-    """Of the line that opens it, and its `except` lines."""
+    """Find what an if, loop, with or try uses in its opening line and its `except` lines."""
     headers = [getattr(statement, name, None) for name in ("test", "iter")]
     headers += getattr(statement, "items", [])
     headers += [handler.type for handler in getattr(statement, "handlers", [])]
@@ -68,25 +73,76 @@ def uses_in_header(statement: Compound) -> Uses:
 
 
 def blocks(statement: ast.stmt) -> list[list[ast.stmt]]:
-    """The lists of statements directly inside it."""
+    """List the blocks directly inside a statement, such as an if's body and its else."""
     found = [getattr(statement, name, []) for name in ("body", "orelse", "finalbody")]
     for branch in (*getattr(statement, "handlers", []), *getattr(statement, "cases", [])):
         found.append(branch.body)
     return [block for block in found if block]
 
 
+def children(statement: ast.stmt) -> list[ast.stmt]:
+    """List the statements directly inside a statement, from all of its blocks."""
+    found = []
+    for block in blocks(statement):
+        found += block
+    return found
+
+
 def leaves(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
-    """The statements that run at the top level, looking inside ifs, loops and tries."""
+    """Yield these statements and those inside their ifs, loops, withs and tries, in order."""
     pending = statements[::-1]
     while pending:
-        yield (statement := pending.pop())
+        statement = pending.pop()
+        yield statement
         if isinstance(statement, Compound):
-            for block in reversed(blocks(statement)):
-                pending += reversed(block)
+            pending += reversed(children(statement))
+
+
+def all_statements(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """Yield these statements and every one inside them, even in functions and classes."""
+    pending = statements[::-1]
+    while pending:
+        statement = pending.pop()
+        yield statement
+        if "body" in statement._fields or isinstance(statement, ast.Match):
+            pending += reversed(children(statement))
+
+
+def parameters(function: ast.FunctionDef, *, keep_self: bool = False) -> list[str]:
+    """List the names of a function's parameters, by default without a leading `self` or `cls`."""
+    given = function.args
+    names = [parameter.arg for parameter in (*given.posonlyargs, *given.args, *given.kwonlyargs)]
+    if not keep_self and names[:1] in (["self"], ["cls"]):
+        return names[1:]
+    return names
+
+
+def methods_of(statement: ast.stmt, known: Mapping[str, ast.stmt]) -> dict[str, ast.FunctionDef]:
+    """Return a class's methods by name, including those inherited from the `known` classes."""
+    found: dict[str, ast.FunctionDef] = {}
+    classes = [statement]
+    for node in classes:
+        if not isinstance(node, ast.ClassDef):
+            continue
+        own = {member.name: member for member in node.body if isinstance(member, ast.FunctionDef)}
+        found = own | found
+        bases = [known.get(getattr(base, "id", "")) for base in node.bases]
+        classes += [base for base in bases if base and base not in classes]
+    return found
+
+
+def variables_in(tree: ast.AST) -> set[str]:
+    """Return the name of every variable that some code mentions, whether local or global."""
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+
+
+def attributes_in(tree: ast.AST) -> set[str]:
+    """Return the name of every attribute that some code mentions."""
+    return {node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
 
 
 def located(statement: ast.stmt, line: int) -> ast.stmt:
-    """The statement, with all of it moved to this line."""
+    """Move a statement and everything inside it to one line number, and return it."""
     for node in ast.walk(statement):
         if "lineno" in node._attributes:
             vars(node).update(lineno=line, end_lineno=line, col_offset=0, end_col_offset=0)
@@ -94,11 +150,12 @@ def located(statement: ast.stmt, line: int) -> ast.stmt:
 
 
 def bound_by_import(alias: ast.alias) -> str:
+    """Return the name that an import binds: `np` for `numpy as np`, and `os` for `os.path`."""
     return alias.asname or alias.name.split(".")[0]
 
 
 def binds(statement: ast.stmt) -> set[str]:
-    """Names given a value by the statement itself, and not by any block inside it."""
+    """Return the names that a statement itself gives a value, ignoring any block inside it."""
     if isinstance(statement, Declaration):
         return {statement.name}
     if isinstance(statement, Import):
@@ -107,43 +164,56 @@ def binds(statement: ast.stmt) -> set[str]:
 
 
 class Effects(NamedTuple):
-    """What calling one of the file's own functions alters."""
+    """The arguments and globals that a function alters when it is called."""
 
     positions: list[int]  # of its arguments
     names: set[str]  # globals
 
 
 def effects_of(function: ast.FunctionDef) -> Effects:
+    """Work out which of its arguments, and which globals, a function alters."""
     body = list(leaves(function.body))
-    altered = set().union(*(builds(inner, lambda _: None) for inner in body))
-    parameters = [parameter.arg for parameter in function.args.args]
-    outer = altered.difference(parameters, *map(binds, body))
+    altered = set().union(*map(builds, body))
+    taken = [parameter.arg for parameter in function.args.args]
+    outer = altered.difference(taken, *map(binds, body))
     outer.update(*(inner.names for inner in body if isinstance(inner, ast.Global)))
-    return Effects([i for i, name in enumerate(parameters) if name in altered], outer)
+    return Effects([i for i, name in enumerate(taken) if name in altered], outer)
 
 
-def builds(statement: ast.stmt, effects: Callable[[str], Effects | None]) -> set[str]:
-    """Names whose value the statement alters: `T[0] = 1`, `T.append(1)` or `fill(T)`."""
+def builds(
+    statement: ast.stmt, effects: Callable[[str], Effects | None] = lambda _: None
+) -> set[str]:
+    """Return the names whose value a statement alters, as `T[0] = 1` and `T.append(1)` do.
+
+    A call such as `fill(T)` counts too, if `effects` knows the function by its name.
+    """
     changed = [target for target in _targets(statement) if not isinstance(target, ast.Name)]
     names = set()
     if isinstance(statement, ast.Expr) and isinstance(call := statement.value, ast.Call):
         if isinstance(call.func, ast.Attribute) and call.func.attr not in _SCRIPT_METHODS:
             changed.append(call.func)
-            changed += call.args[:1] if call.func.attr in ("fill_diagonal", "put") else []
-        elif isinstance(call.func, ast.Name) and (callee := effects(call.func.id)):
-            changed += [a for position, a in enumerate(call.args) if position in callee.positions]
-            names.update(callee.names)
+            if call.func.attr in ("fill_diagonal", "put"):
+                changed += call.args[:1]
+        elif isinstance(call.func, ast.Name) and (effect := effects(call.func.id)):
+            changed += [given for i, given in enumerate(call.args) if i in effect.positions]
+            names.update(effect.names)
     return names | {name for name in map(base_name, changed) if name}
 
 
+def last_name(node: ast.AST) -> str:
+    """Return the name that an expression ends with: `c` for `a.b.c`, and "" if there is none."""
+    return str(getattr(node, "id", "") or getattr(node, "attr", ""))
+
+
 def base_name(node: ast.AST) -> str | None:
-    """The `a` of `a.b[0].c`."""
+    """Return the variable that an expression starts from: `a` for `a.b[0].c`."""
     while isinstance(node, ast.Attribute | ast.Subscript):
         node = node.value
     return node.id if isinstance(node, ast.Name) else None
 
 
 def _targets(statement: ast.stmt) -> Iterator[ast.expr]:
+    """Yield each thing that a statement assigns to, with tuples taken apart."""
     pending: list[ast.expr] = []
     if isinstance(statement, ast.Assign):
         pending = list(statement.targets)
@@ -162,12 +232,13 @@ def _targets(statement: ast.stmt) -> Iterator[ast.expr]:
 
 
 class SideEffects:
+    """Everything that running a file from top to bottom might do to its global names."""
+
     def __init__(self, statements: list[ast.stmt]) -> None:
         # By name, the top-level statements that might bind it, themselves or when they are called.
         self.binders: dict[str, list[ast.stmt]] = defaultdict(list)
         self.indirect: list[ast.stmt] = []  # those that might bind any name
         self.altered: set[str] = set()  # both the `a` and the `b` of `a.b = 1`
-        self.imports: list[Import] = []  # wherever they stand
         self.declared_global: set[str] = set()
         self.exits = False
         for statement in statements:
@@ -176,10 +247,10 @@ class SideEffects:
                 node, is_local = pending.pop()
                 self._note(node, statement, is_local)
                 is_local = is_local or isinstance(node, _Function)
-                pending += [(child, is_local) for child in _children(node)]
+                pending += [(child, is_local) for child in _child_nodes(node)]
 
     def is_settled(self, name: str) -> bool:
-        """Whether plain definitions, imports or one constant say all there is about its value."""
+        """Say whether a name gets its value only from plain definitions, imports or a constant."""
         binders = self.binders.get(name, [])
         if len(binders) > 1 and self.exits and not all(isinstance(b, Import) for b in binders):
             return False
@@ -188,6 +259,7 @@ class SideEffects:
         return all(_is_plain_declaration(binder, name) for binder in binders)
 
     def _note(self, node: ast.AST, statement: ast.stmt, is_local: bool) -> None:
+        """Record what one node of a top-level statement may do. `is_local` is true in functions."""
         is_method = isinstance(statement, ast.ClassDef) and node is not statement
         bound = set() if is_local or is_method else _bound_by(node)
         if isinstance(node, ast.Global):
@@ -195,9 +267,7 @@ class SideEffects:
             self.declared_global |= bound
         for name in bound:
             self.binders[name].append(statement)
-        if isinstance(node, Import):
-            self.imports.append(node)
-        word = getattr(node, "id", None) or getattr(node, "attr", None)
+        word = last_name(node)
         if word in _INDIRECT:
             self.indirect.append(statement)
         self.exits |= word in _EXITS
@@ -207,7 +277,8 @@ class SideEffects:
             self.altered |= {node.attr, base_name(node) or node.attr}
 
 
-def _children(node: ast.AST) -> list[ast.AST]:
+def _child_nodes(node: ast.AST) -> list[ast.AST]:
+    """List a node's children, leaving out constants, of which pasted data has very many."""
     if isinstance(node, ast.Name | ast.Constant):
         return []
     return [child for child in ast.iter_child_nodes(node) if type(child) is not ast.Constant]
@@ -229,9 +300,10 @@ def _is_constant(statement: ast.stmt) -> bool:
 
 
 def _is_plain_declaration(statement: ast.stmt, name: str) -> bool:
+    """Say whether a statement is an import, or defines `name` without running any other code."""
     if isinstance(statement, ast.ClassDef):
-        members = [one for one in statement.body if not isinstance(one, ast.Expr)]
-        is_plain = all(_is_plain_declaration(one, getattr(one, "name", "")) for one in members)
+        members = [member for member in statement.body if not isinstance(member, ast.Expr)]
+        is_plain = all(_is_plain_declaration(m, getattr(m, "name", "")) for m in members)
         return is_plain and not statement.decorator_list and name == statement.name
     if not isinstance(statement, ast.FunctionDef):
         return isinstance(statement, Import)

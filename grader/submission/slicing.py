@@ -1,37 +1,29 @@
-"""Follows one function to the statements that it needs, leaving out the script around it.
+"""Compiles a slice: the statements that one function needs, without the script around it.
 
-This saves starting a worker, or waiting for one, and nothing else. In doubt, the answer is no.
+Only loose scripts and notebooks are cut down. The modules of a package run whole, as in Python,
+but those of their statements that the function does not need are marked as optional.
 """
 
 import ast
 import copy
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
-from grader.runner.protocol import Program
+from grader.runner.protocol import Importable, Program, Statement
 from grader.submission import names
-from grader.submission.compiled import Compiled, Links, earlier_places
+from grader.submission.compiled import Compiled
 from grader.submission.definition import Definition
+from grader.submission.imports import DYNAMIC_IMPORTERS, Imports, imported_modules
 from grader.submission.module import Module
 from grader.submission.names import Compound, Declaration, Import, Uses
-from grader.submission.project import Project, imported_modules
+from grader.submission.project import Project
 
+_STAR = "*"  # `from numpy import *` may supply any name, or replace one.
+# Code that keeps to these libraries, and away from these names, only calculates.
 _LIBRARIES = ("numpy", "scipy", "math")
 _REACHING = {"getattr", "setattr", "delattr", "vars", "globals", "locals", "exec", "eval", "open"}
 _SETTINGS = ("_", "set", "register", "ctypes", "sys", "os")
 _WRITING = ("save", "tofile", "dump", "memmap", "write")
-_STAR = "*"  # `from numpy import *` may supply any name, or replace one.
-
-
-def only_calculates(uses: Uses) -> bool:
-    if uses.sets_attributes or not uses.names.isdisjoint(_REACHING):
-        return False
-    return not any(name.startswith(_SETTINGS + _WRITING) for name in uses.attributes | uses.names)
-
-
-def is_for_calculating(library: str, statement: Import) -> bool:
-    names = [part for alias in statement.names for part in alias.name.split(".")]
-    return library.split(".")[0] in _LIBRARIES and not any(n.startswith(_SETTINGS) for n in names)
 
 
 def compile_slice(
@@ -40,66 +32,139 @@ def compile_slice(
     without: Collection[str] = (),
     also: Collection[str] = (),
 ) -> Compiled:
-    """The statements that set the names in `without` are left out, and those in `also` taken in."""
-    return _Slicer(project, without).read(definition, also)
+    """Compile the statements that a definition needs into a program.
+
+    The statements that set the names in `without` are left out, and those for `also` taken in.
+    """
+    home, earlier = definition.module, definition.earlier_places()
+    script = project.imports_around(home, definition.name).script
+    imports = project.imports_from(script, [project.module(path) for path, _ in earlier.values()])
+    goals = [(home.path, name) for name in (*also, definition.name)] + list(earlier.values())
+    needed = included = _Slicer(imports, without, goals)
+    optional = {}
+    if needed.touches_a_package():
+        included = _Slicer(imports, without, goals)
+        included.keep_packages()
+        needed.keep_registrations()
+        optional = {path: included.lines(path) - needed.lines(path) for path in included.wanted}
+    modules = {path: included.compile(path) for path in included.wanted}
+    program = Program(
+        home.path,
+        definition.name,
+        modules,
+        imports.table(modules),
+        sorted(needed.libraries),
+        included.only_calculates,
+        entry=None if script is home else script.path,
+        optional=optional,
+        earlier=earlier,
+        title=definition.title,
+    )
+    used = {path: needed.wanted.get(path, set()) for path in modules}
+    return Compiled(definition, program, used, needed.attributes)
 
 
 class _Slicer:
-    """Each name and each statement is visited once."""
+    """Collects the statements that some global names depend on, visiting each statement once.
 
-    def __init__(self, project: Project, without: Collection[str]) -> None:
-        self._project = project
+    `goals` holds those names, each after the path of its file.
+    """
+
+    def __init__(
+        self, imports: Imports, without: Collection[str], goals: list[tuple[str, str]]
+    ) -> None:
+        self.wanted: dict[str, set[str]] = defaultdict(set)  # global names, by file
+        self.attributes: set[str] = set()
+        self.libraries: set[str] = set()  # imported inside functions
+        self.only_calculates = True
+        self._imports = imports
         self._without = without
-        self._links = Links(project)
         self._pending: list[tuple[str, str]] = []
-        self._wanted: dict[str, set[str]] = defaultdict(set)
         self._kept: set[ast.stmt] = set()
-        self._attributes: set[str] = set()
-        self._imported_whole: set[str] = set()
-        self._starred: dict[str, set[str]] = defaultdict(set)  # by the file that imports them
-        self._libraries: set[str] = set()  # imported inside functions
-        self._only_calculates = True
-
-    def read(self, definition: Definition, also: Collection[str]) -> Compiled:
-        earlier = earlier_places(definition)
-        self._want(definition.module.path, set(also))
-        for path, name in [(definition.module.path, definition.name), *earlier.values()]:
+        self._used_as_objects: list[Importable] = []  # modules, as after `import module`
+        self._starred: dict[str, list[Importable]] = defaultdict(list)  # by the importing file
+        for path, name in goals:
             self._want(path, {name})
-        while self._pending:
-            self._follow(*self._pending.pop())
-        steps = {}
-        for path in self._wanted:
-            module = self._project.module(path)
-            kept = [statement for statement in module.statements if statement in self._kept]
-            steps[path] = [module.step(_hollow(statement, self._kept)) for statement in kept]
-        links, libraries = dict(self._links.by_file), sorted(self._libraries)
-        program = Program(
-            definition.module.path,
-            definition.name,
-            steps,
-            links,
-            libraries,
-            self._only_calculates,
-            earlier=earlier,
-            title=definition.title,
-        )
-        return Compiled(definition, program, dict(self._wanted), self._attributes)
+        for path, _ in goals:
+            for package in imports.packages_of(path):
+                self._want(package, set())
+        self._follow_pending()
+
+    def touches_a_package(self) -> bool:
+        """Say whether any of the statements kept so far is part of a package, or imports one."""
+        return not self._imports.packaged.isdisjoint(self.wanted)
+
+    def keep_packages(self) -> None:
+        """Keep every statement of every package, and every import of one by a loose file.
+
+        An import may be there only for what it does, such as filling a registry.
+        """
+        for path in sorted(self._imports.packaged):
+            module = self._imports.files[path]
+            self._want(path, set())
+            for statement in names.leaves(module.statements_when_imported):
+                self._keep(module, statement)
+        self._want(self._imports.script.path, set())
+        self._follow_pending()
+        for path in sorted(self.wanted.keys() - self._imports.packaged):
+            module = self._imports.files[path]
+            for statement in module.imports:
+                if self._imports_a_package(module, statement):
+                    self._keep(module, statement)
+        self._follow_pending()
+
+    def keep_registrations(self) -> None:
+        """Keep the packages' statements that add to data in use, as `@register` does."""
+        modules = [self._imports.files[path] for path in sorted(self._imports.packaged)]
+        waiting = dict(_registrations(modules))
+        while True:
+            data: set[str] = set()
+            for path, wanted in self.wanted.items():
+                data.update(filter(self._imports.files[path].is_data, wanted))
+            due = [place for place, altered in waiting.items() if altered & data]
+            if not due:
+                return
+            for module, statement in due:
+                del waiting[module, statement]
+                self._want(module.path, names.binds(statement))
+                self._keep(module, statement)
+            self._follow_pending()
+
+    def lines(self, path: str) -> set[int]:
+        """Return the lines on which a file's kept top-level statements begin."""
+        module = self._imports.files[path]
+        statements = (*module.statements, *module.statements_when_imported)
+        return {statement.lineno for statement in statements if statement in self._kept}
+
+    def compile(self, path: str) -> list[Statement]:
+        """Compile a file's kept statements, or all of them if it is part of a package."""
+        module = self._imports.files[path]
+        if path in self._imports.packaged:
+            return module.compile_all(as_script=False)
+        kept = [statement for statement in module.statements if statement in self._kept]
+        return [module.compile(_hollow(statement, self._kept)) for statement in kept]
 
     def _want(self, path: str, wanted: set[str]) -> None:
-        new = (wanted | {_STAR}) - self._wanted[path]
-        self._wanted[path] |= new
-        self._pending += [(path, name) for name in sorted(new)]
+        """Note that a file is loaded, and that these of its globals are needed."""
+        if path:  # A namespace package has no file.
+            new = (wanted | {_STAR}) - self.wanted[path]
+            self.wanted[path] |= new
+            self._pending += [(path, name) for name in sorted(new)]
 
-    def _follow(self, path: str, name: str) -> None:
-        module = self._project.module(path)
-        if name not in self._without:
-            for statement in module.setters.get(name, []):
-                self._keep(module, statement)
-        for starred in self._starred[path]:
-            self._want(starred, {name} - module.bindings.keys())
+    def _follow_pending(self) -> None:
+        """Keep the statements that set each wanted name, until no new name is wanted."""
+        while self._pending:
+            path, name = self._pending.pop()
+            module = self._imports.files[path]
+            if name not in self._without:
+                for statement in module.setters.get(name, []):
+                    self._keep(module, statement)
+            if name not in module.bindings:
+                for source in self._starred[path]:
+                    self._take_name(source, name)
 
     def _keep(self, module: Module, statement: ast.stmt) -> None:
-        """Along with the ifs, loops and tries around it."""
+        """Keep a statement, along with the ifs, loops and tries around it."""
         pending = [statement]
         while pending:
             statement = pending.pop()
@@ -113,63 +178,135 @@ class _Slicer:
                 self._take_uses(module, statement)
 
     def _take_uses(self, module: Module, statement: ast.stmt) -> None:
+        """Want the names, attributes and modules that a kept statement uses."""
         uses = module.uses(statement)
-        self._only_calculates &= only_calculates(uses)
+        self.only_calculates &= _only_calculates(uses)
         self._want(module.path, uses.names)
-        new = uses.attributes - self._attributes
-        self._attributes |= new
-        for path in sorted(self._imported_whole):
-            self._want_attributes(path, new)
+        new = uses.attributes - self.attributes
+        self.attributes |= new
+        for used in list(self._used_as_objects):
+            self._want_attributes(used, new)
+        if "__import__" in uses.names:
+            self._take_dynamic_imports(module)
         if uses.imports:
-            for node in ast.walk(statement):
+            is_local = isinstance(statement, Declaration)
+            for node in names.all_statements([statement]):
                 if isinstance(node, Import):
-                    self._follow_import(module, node, is_local=isinstance(statement, Declaration))
+                    self._follow_import(module, node, is_local=is_local)
 
     def _follow_import(self, module: Module, node: Import, *, is_local: bool) -> None:
         for dotted in imported_modules(node):
-            way = self._links.follow(module.path, dotted)
-            if not way:
-                self._only_calculates &= is_for_calculating(dotted, node)
-            if not way and is_local:
-                self._libraries.add(dotted)
-                if isinstance(node, ast.ImportFrom):
-                    self._libraries.update(f"{dotted}.{alias.name}" for alias in node.names)
-            for path in way:
-                self._want(path, set())
-            if isinstance(node, ast.Import):
-                for path in way:
-                    self._import_whole(path)
-            elif way:
-                self._import_names(module, way[-1], [alias.name for alias in node.names])
-
-    def _import_names(self, module: Module, target: str, imported: list[str]) -> None:
-        for name in imported:
-            if name == _STAR:
-                self._starred[module.path].add(target)
-                self._want(target, self._wanted[module.path] - module.bindings.keys())
-            elif child := self._links.submodule(target, name):
-                self._import_whole(child)
+            route = self._imports.route(module.path, node, dotted)
+            for loaded in route:
+                self._want(loaded.path, set())
+            if not route:
+                self._note_library(module, node, dotted, is_local=is_local)
+            elif isinstance(node, ast.Import):
+                for loaded in route:
+                    self._use_as_object(loaded)
             else:
-                self._want(target, {name})
+                for alias in node.names:
+                    self._import_name(module, route[-1], alias.name)
 
-    def _import_whole(self, path: str) -> None:
-        """Any attribute that is used anywhere might be one of its names."""
-        if path not in self._imported_whole:
-            self._imported_whole.add(path)
-            self._want_attributes(path, set(self._attributes))
+    def _note_library(self, module: Module, node: Import, dotted: str, *, is_local: bool) -> None:
+        self.only_calculates &= _is_for_calculating(dotted, node)
+        if dotted.startswith(DYNAMIC_IMPORTERS):
+            self._take_dynamic_imports(module)
+        if is_local and not getattr(node, "level", 0):
+            self.libraries.add(dotted)
+            if isinstance(node, ast.ImportFrom):
+                self.libraries.update(f"{dotted}.{alias.name}" for alias in node.names)
 
-    def _want_attributes(self, path: str, attributes: set[str]) -> None:
-        self._want(path, attributes & self._project.module(path).bindings.keys())
-        for attribute in sorted(attributes):
-            if child := self._links.submodule(path, attribute):
-                self._import_whole(child)
+    def _take_dynamic_imports(self, module: Module) -> None:
+        for possible in self._imports.dynamic.get(module.path, []):
+            self._use_as_object(possible)
+
+    def _import_name(self, module: Module, source: Importable, name: str) -> None:
+        if name != _STAR:
+            self._take_name(source, name)
+        elif source not in self._starred[module.path]:
+            self._starred[module.path].append(source)
+            for wanted in sorted(self.wanted[module.path] - module.bindings.keys()):
+                self._take_name(source, wanted)
+
+    def _take_name(self, source: Importable, name: str) -> None:
+        """Want a name from a module, where it may be a global, a submodule, or both."""
+        submodule = self._imports.submodule(source, name)
+        if submodule:
+            self._use_as_object(submodule)
+        if not submodule or self._imports.origin(source.path, name):
+            self._want(source.path, {name})
+
+    def _use_as_object(self, module: Importable) -> None:
+        """Note that code holds a module itself, so any attribute in use may be one of its names."""
+        if module not in self._used_as_objects:
+            self._used_as_objects.append(module)
+            self._want(module.path, set())
+            self._want_attributes(module, set(self.attributes))
+
+    def _want_attributes(self, module: Importable, attributes: set[str]) -> None:
+        for name in sorted(attributes):
+            if self._imports.submodule(module, name) or self._imports.origin(module.path, name):
+                self._take_name(module, name)
+
+    def _imports_a_package(self, module: Module, statement: Import) -> bool:
+        for dotted in imported_modules(statement):
+            if any(loaded.folder for loaded in self._imports.route(module.path, statement, dotted)):
+                return True
+        return False
+
+
+def _registrations(modules: list[Module]) -> Iterator[tuple[tuple[Module, ast.stmt], set[str]]]:
+    """Yield each top-level statement of these modules with the globals that it may add to.
+
+    That is done directly, by a call, or by a decorator. Names are matched across files by their
+    spelling alone. This decides only what feedback looks at and what gets a stand-in.
+    """
+    altered_by: dict[str, set[str]] = defaultdict(set)  # by the name of a function
+    for module in modules:
+        for name, function in module.functions.items():
+            for inner in names.all_statements(function.body):
+                altered_by[name] |= names.builds(inner)
+    for module in modules:
+        for statement in names.leaves(module.statements):
+            altered = names.builds(statement)
+            called = list(getattr(statement, "decorator_list", []))
+            if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
+                called.append(statement.value)
+            for callee in called:
+                callee = callee.func if isinstance(callee, ast.Call) else callee
+                altered |= altered_by[names.last_name(callee)]
+                altered.add(names.base_name(callee) or "")
+            yield (module, statement), altered
+
+
+def _only_calculates(uses: Uses) -> bool:
+    """Say whether code plainly does nothing that another program in its worker could notice.
+
+    A yes saves starting a worker, and nothing else. In doubt, the answer is no.
+    """
+    if uses.sets_attributes or not uses.names.isdisjoint(_REACHING):
+        return False
+    return not any(name.startswith(_SETTINGS + _WRITING) for name in uses.attributes | uses.names)
+
+
+def _is_for_calculating(library: str, statement: Import) -> bool:
+    """Say whether an import takes only arithmetic from a library, and none of its settings."""
+    if library.split(".")[0] not in _LIBRARIES:
+        return False
+    for alias in statement.names:
+        if any(part.startswith(_SETTINGS) for part in alias.name.split(".")):
+            return False
+    return True
 
 
 def _steering(statement: ast.stmt) -> list[ast.stmt]:
-    """Whether an import fails, or a loop is left, decides what the rest computes."""
+    """List the statements that decide which parts of a try or a loop run.
+
+    Those are a try's imports, which may fail, and a loop's `break` and `continue`.
+    """
     if isinstance(statement, ast.Try):
-        inside = [inner for block in names.blocks(statement) for inner in block]
-        return [inner for inner in inside if isinstance(inner, Import)]
+        return [inner for inner in names.children(statement) if isinstance(inner, Import)]
     if not isinstance(statement, ast.For | ast.While):
         return []
     exits: list[ast.stmt] = []
@@ -177,18 +314,19 @@ def _steering(statement: ast.stmt) -> list[ast.stmt]:
     while pending:
         inner = pending.pop()
         if isinstance(inner, ast.If | ast.With | ast.Try):
-            pending += [leaf for block in names.blocks(inner) for leaf in block]
+            pending += names.children(inner)
         elif isinstance(inner, ast.Break | ast.Continue):
             exits.append(inner)
     return exits
 
 
 def _hollow(statement: ast.stmt, kept: set[ast.stmt]) -> ast.stmt:
-    """A copy of an if, a loop or a try, emptied of everything in it that is not kept."""
+    """Copy an if, a loop or a try without those of its inner statements that are not kept."""
 
     def copied(inner: ast.stmt) -> ast.stmt:
         if isinstance(inner, Compound):
-            pending.append(inner := copy.copy(inner))
+            inner = copy.copy(inner)
+            pending.append(inner)
         return inner
 
     pending: list[ast.AST] = []

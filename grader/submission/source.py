@@ -9,12 +9,13 @@ from dataclasses import dataclass, field, replace
 from itertools import count, repeat
 
 from grader.result import Place
+from grader.runner.protocol import RUN_PREFIX
 from grader.submission import magics, names
 from grader.submission.magics import Magic
 from grader.submission.parsing import parse_tolerantly
 
 Cells = dict[int | None, str]
-# From a folder and a name as `%run` has it, to that file's path and code.
+# From the file that has a `%run`, and the name after it, to the named file's path and code.
 Opener = Callable[[str, str], tuple[str, Cells] | None]
 
 _VARIABLE = re.compile(r"\$(\w+)|\{(\w+)\}")
@@ -144,13 +145,13 @@ class _Reader:
         words = magics.words(_VARIABLE.sub(lambda m: self._texts.get(m[1] or m[2], m[0]), line))
         name = next((word for word in words if word[:1] != "-" and not word.isdigit()), "")
         name = name if "-m" in words else posixpath.join(self._folder, name)
-        opened = self._opener(posixpath.dirname(self._source.path), name)
+        opened = self._opener(self._source.path, name)
         if opened and opened[0] in self._open_files:
             return None
         if opened and (opened[0].lower().endswith(".ipynb") or "-i" in words):
             return self.file(*opened)  # These share their names with the notebook that runs them.
         self.python("", origin)
-        module = name if "-m" in words else f"./{name}"
+        module = name if "-m" in words else RUN_PREFIX + name
         statement = ast.ImportFrom(module, [ast.alias("*")], 0, lineno=len(self._source.lines))
         return [names.located(statement, statement.lineno)]
 

@@ -25,7 +25,7 @@ from grader.checks.function import Function
 from grader.checks.key import Key, Suite
 from grader.checks.mistake import Mistake
 from grader.checks.misuse import blame
-from grader.checks.source import definitions, parameters
+from grader.checks.source import definitions
 from grader.checks.task import Task
 from grader.errors import GradeError
 from grader.grading.answers.finding import Finder
@@ -36,6 +36,7 @@ from grader.grading.wording import in_words
 from grader.result import Result
 from grader.runner.launcher import Launcher
 from grader.submission.files import Submission
+from grader.submission.names import parameters
 
 WIDE_MARGIN = 5  # tolerances
 KEY_RULE = "the key is current"

@@ -27,10 +27,11 @@ from grader.classroom.similarity.dataflow import (
 )
 from grader.result import Result
 from grader.submission import names
+from grader.submission.imports import imported_modules
 from grader.submission.locate import Locator
 from grader.submission.module import Module
 from grader.submission.naming import squashed
-from grader.submission.project import Project, first_part, imported_modules
+from grader.submission.project import Project
 
 MOST_LINES = 1500
 _MOST_CHARACTERS = 100_000
@@ -176,8 +177,7 @@ class _Collector:
             return leaf(task)
         statement = module.bindings.get(name)
         if isinstance(statement, names.Import):
-            source = first_part(imported_modules(statement)[0])[0]
-            if not self._project.resolve(module.path, source):
+            if not self._project.is_own_import(module, statement, imported_modules(statement)[0]):
                 return imported_names(statement).get(name) or library_name(name)
             if isinstance(statement, ast.Import):
                 return OWN_FILE

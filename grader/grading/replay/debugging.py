@@ -11,6 +11,7 @@ import numpy as np
 
 from grader.grading.assembly import FailingCall
 from grader.grading.replay.call import in_python, unpacked
+from grader.runner.worker.importing import own_path
 from grader.values.show import show
 
 HELP = (
@@ -75,4 +76,4 @@ def _own_part(entry: TracebackType | None) -> TracebackType | None:
 
 
 def _is_own(frame: FrameType) -> bool:
-    return str(frame.f_globals.get("__name__")).startswith("submission:")
+    return own_path(frame) is not None

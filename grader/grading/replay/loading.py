@@ -1,9 +1,10 @@
-"""Loads a student's functions into this very process, without the script around them."""
+"""Loads a student's functions into this process, for a debugger or a replay script."""
 
 import ast
 import copy
 import linecache
 import marshal
+import math
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +17,8 @@ from grader.checks import course
 from grader.checks.assignment import Assignment
 from grader.checks.task import Task
 from grader.errors import GradeError
-from grader.runner.protocol import Load, Statement
+from grader.result import Place
+from grader.runner.protocol import Load, Program, Statement
 from grader.runner.worker.exceptions import Undefined
 from grader.runner.worker.loader import LoadedProgram
 from grader.submission.definition import Definition
@@ -26,25 +28,29 @@ from grader.submission.module import Module
 from grader.submission.parsing import compile_statement
 from grader.submission.project import Project
 from grader.submission.slicing import compile_slice
+from grader.submission.source import Source
 
 
 def load(assignment: Assignment, submission: Submission, tasks: Sequence[Task]) -> SimpleNamespace:
-    """Their functions and classes, and those that they come after, under the stub's names."""
+    """Load the student's definitions of these tasks, and of the tasks that they come after.
+
+    Each is given under the name that the stub has for it. The script around them is not run.
+    """
     project = Project(submission)
     found = _definitions(assignment, project, tasks)
     if not found:
         raise GradeError(f"{submission.name} does not define {tasks[0].spellings[0]}.")
     together = replace(next(iter(found.values())), earlier=tuple(found.items()))
-    program = compile_slice(project, together).program
     folder = submission.folder or Path.cwd()
-    steps = {
-        path: [_for_a_debugger(project.module(path), step, folder) for step in own]
-        for path, own in program.modules.items()
-    }
+    program = _for_this_process(project, compile_slice(project, together).program, folder)
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
-    load = Load(0, msgspec.structs.replace(program, modules=steps), 0, [])
-    loaded = LoadedProgram(load, announce=lambda path, line: None, ask=lambda call: None)
+    loaded = LoadedProgram(
+        Load(0, program, math.inf, []),
+        announce=lambda path, line: None,
+        ask=lambda call: None,
+        folder=str(folder),
+    )
     try:
         return SimpleNamespace(**{name: loaded.function(name) for name in found})
     except Undefined as error:
@@ -54,7 +60,9 @@ def load(assignment: Assignment, submission: Submission, tasks: Sequence[Task]) 
 def _definitions(
     assignment: Assignment, project: Project, tasks: Sequence[Task]
 ) -> dict[str, Definition]:
-    locator, found = Locator(project, course.names_of(assignment)), {}
+    """Find the definition of each task, and of those that it comes after, by the task's name."""
+    locator = Locator(project, course.names_of(assignment))
+    found = {}
     for task in tasks:
         for signature in (task.signature, *task.signature.after):
             name = signature.owner or signature.name
@@ -63,17 +71,35 @@ def _definitions(
     return found
 
 
-def _for_a_debugger(module: Module, step: Statement, folder: Path) -> Statement:
-    """Compiled under the file's full name, or its cell's, with the student's own line numbers."""
-    statement, source = module.statement(step), module.source
-    place = source.place(statement.lineno)
+def _for_this_process(project: Project, program: Program, folder: Path) -> Program:
+    """Adapt a worker's program to a process that the student goes on using."""
+    modules = {}
+    for path, statements in program.modules.items():
+        module = project.module(path)
+        modules[path] = [_for_a_debugger(module, statement, folder) for statement in statements]
+    # A later `import ex2` must give the whole file, so no slice may take its file's name.
+    loose = [name for name, found in program.imports.modules.items() if found.folder is None]
+    imports = msgspec.structs.replace(program.imports, renamed=[*program.imports.renamed, *loose])
+    return msgspec.structs.replace(program, modules=modules, imports=imports)
+
+
+def _for_a_debugger(module: Module, compiled: Statement, folder: Path) -> Statement:
+    """Recompile a statement with its file's or cell's full name, and its own line numbers."""
+    statement = module.statement(compiled)
+    place = module.source.place(statement.lineno)
     name = str(folder / place.file)
     if place.cell is not None:
         name = f"<{place.file}, cell {place.cell}>"
-        pairs = zip(source.origins, source.lines, strict=True)
-        typed = {at[2]: line for at, line in pairs if at[:2] == (place.file, place.cell)}
-        lines = [typed.get(number, "") + "\n" for number in range(1, max(typed) + 1)]
-        linecache.cache[name] = (0, None, lines, name)
+        linecache.cache[name] = (0, None, _lines_of_cell(module.source, place), name)
     if shift := place.line - statement.lineno:
         statement = ast.increment_lineno(copy.deepcopy(statement), shift)
-    return msgspec.structs.replace(step, code=marshal.dumps(compile_statement(statement, name)))
+    return msgspec.structs.replace(compiled, code=marshal.dumps(compile_statement(statement, name)))
+
+
+def _lines_of_cell(source: Source, place: Place) -> list[str]:
+    """List the lines of the notebook cell that holds a place, as the student typed them."""
+    typed = {}
+    for (file, cell, number), line in zip(source.origins, source.lines, strict=True):
+        if (file, cell) == (place.file, place.cell):
+            typed[number] = line
+    return [typed.get(number, "") + "\n" for number in range(1, max(typed) + 1)]

@@ -43,6 +43,7 @@ class Caller:
 
     def outcome(self, encoded: bytes, action: Action, index: int = 0) -> Outcome:
         """Make one encoded call, and return its outcome. `index` is its place in the request."""
+        self.program.importer.activate()
         hooks, self._is_watching = self.program.hooks, isinstance(action, Watch)
         if isinstance(action, Watch):
             hooks.begin(action.allowance)

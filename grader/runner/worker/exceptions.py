@@ -17,10 +17,11 @@ import numpy as np
 from grader.runner.protocol import ErrorKind, Origin, Raised
 from grader.runner.worker import shortages
 from grader.runner.worker.guards import Forbidden
+from grader.runner.worker.importing import is_own
 from grader.runner.worker.surroundings import Flood
 from grader.values.special import NotPlain
 
-_NOT_LIBRARIES = ("grader.", "importlib", "_frozen_importlib", "submission:", "__main__")
+_NOT_LIBRARIES = ("grader.", "importlib", "_frozen_importlib")
 _CANNOT_IMPORT = re.compile(r"cannot import name '(\w+)'")
 _NOT_IN_MODULE = re.compile(r"module '([\w.]+)' has no attribute '(\w+)'")
 ARRAY_AS_NUMBER = re.compile(
@@ -98,7 +99,7 @@ def _with_causes(error: BaseException) -> list[BaseException]:
 
 
 def _kind(error: BaseException) -> ErrorKind:
-    if isinstance(error, ImportError) and str(error.name).startswith("submission:"):
+    if isinstance(error, ImportError) and is_own(str(error.name)):
         return "error"  # The module is the student's own, and lacks a name.
     kinds: dict[type[BaseException], ErrorKind] = {
         Undefined: "undefined",
@@ -173,7 +174,7 @@ def _of_a_call(error: BaseException, owns: Callable[[FrameType], bool]) -> Origi
         return Origin("numpy", old_habit=True)
     for frame in frames[own[-1] + 1 :]:
         module = str(frame.f_globals.get("__name__"))
-        if not module.startswith(_NOT_LIBRARIES):
+        if not (module.startswith(_NOT_LIBRARIES) or is_own(module)):
             return Origin(module, old_habit=_is_a_position_for_a_label(error, frame))
     return None
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from grader.runner.protocol import Hook, LibraryCall
+from grader.runner.worker.importing import is_own
 from grader.runner.worker.stand_ins import StandInFunction
 
 # Both are for one graded call.
@@ -78,7 +79,7 @@ class LibraryWatch:
         home = getattr(function, "__module__", None) or type(owner_of(function)).__module__
         if home == "builtins":
             return getattr(function, "__name__", "") in _CALL_THEIR_ARGUMENTS
-        return not str(home).startswith(("__main__", "submission:"))
+        return not is_own(str(home))
 
     def _note(self, function: Any, rules: list[str], site: int) -> None:
         outer = sys._getframe(2).f_back  # what called the code that makes this call

@@ -1,20 +1,20 @@
-"""Runs a program in modules of its own, one statement at a time, going on past errors."""
+"""Runs a program's modules one statement at a time, going on past those that fail."""
 
 import builtins
 import importlib
 import marshal
 import os
-import posixpath
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from types import FrameType, ModuleType
 from typing import Any
 
-from grader.runner.protocol import Load, Raised, Statement
-from grader.runner.worker import surroundings
+from msgspec.structs import replace
+
+from grader.runner.protocol import NEEDED_STATEMENT, PRIVATE_PREFIX, Load, Raised, Statement
+from grader.runner.worker import importing, surroundings
 from grader.runner.worker.exceptions import Undefined, describe
 from grader.runner.worker.hooks import Hooks
 from grader.runner.worker.libraries import LibraryWatch
@@ -22,32 +22,44 @@ from grader.runner.worker.stand_ins import Ask, StandIns
 
 
 class LoadedProgram:
-    """`announce` is told of each statement of a whole file, just before it runs."""
+    """A program whose top-level statements have been run, so that its function can be called.
 
-    def __init__(self, load: Load, announce: Callable[[str, int], None], ask: Ask) -> None:
+    `announce` is given the file and line of each optional statement just before it runs, so that
+    one which hangs or crashes can be left out next time. `folder` holds the submission's files,
+    and is the working folder by default.
+    """
+
+    def __init__(
+        self, load: Load, announce: Callable[[str, int], None], ask: Ask, folder: str = ""
+    ) -> None:
         self._program = program = load.program
         self._leave_out = set(load.leave_out)
         self._announce = announce
+        self._announced = NEEDED_STATEMENT
+        self._running: list[tuple[str, int]] = []  # as they were announced, outermost first
         self._deadline = time.process_time() + load.seconds
-        self._modules: dict[str, ModuleType] = {}
         self._failures: dict[str, Raised] = {}  # by each name that a failed statement binds
+        self._folder = folder or os.getcwd()
         self.stand_ins = StandIns(ask)
         self.hooks = Hooks()
         self.watch = LibraryWatch(program.watched, program.modules)
+        self.importer = importing.Importer(program.imports, self._folder, self._run_module)
         for library in program.libraries:
             with suppress(Exception):
                 importlib.import_module(library)
-        self._is_script_running = False
-        self._running: list[tuple[str, int]] = []  # statements, outermost first
+        self._is_loading = True
         if program.script:
             self._run_script(program.script)
-        self._module(program.path)
+        elif program.entry:
+            self.importer.module(program.entry)
+        self._modules = {program.path: self.importer.module(program.path)}
+        self._is_loading = False
         self.watch.take()  # What the script does is no part of a graded call.
 
     def function(self, task: str) -> Callable[..., Any]:
-        """The program's own, unless the task is one of those that it comes after."""
+        """Return the program's function, or the function of an earlier task that it comes after."""
         path, name = self._program.earlier.get(task) or (self._program.path, self._program.name)
-        names = vars(self._module(path))
+        names = vars(self._modules.get(path) or self.importer.module(path))
         if name not in names:
             raise Undefined(f"name '{name}' is not defined")
         function: Callable[..., Any] = names[name]
@@ -58,128 +70,128 @@ class LoadedProgram:
     @property
     def names(self) -> dict[str, Any]:
         """The globals of the function's own file."""
-        return vars(self._module(self._program.path))
+        return vars(self._modules[self._program.path])
 
     def owns(self, frame: FrameType) -> bool:
+        """Say whether a frame is running the student's code."""
         return frame.f_code.co_filename in self._program.modules
 
     def describe(self, error: BaseException) -> Raised:
-        return describe(error, self.owns, self._failures)
+        """Describe an exception as plain data, without the worker's own names for things."""
+        raised = describe(error, self.owns, self._failures)
+        message = raised.message.replace(os.path.join(self._folder, ""), "")
+        return replace(raised, message=message.replace(f"'{PRIVATE_PREFIX}", "'"))
 
     def _run_script(self, path: str) -> None:
-        """As `python FILE` does in the file's own folder."""
+        """Run a file as `python FILE` does in the file's own folder."""
         with suppress(OSError):
             os.chdir(os.path.dirname(path))
         sys.path.append(os.getcwd())
         sys.argv = [os.path.basename(path)]
-        self._is_script_running = True
-        self._module(path, as_script=True)
-        self._is_script_running = False
+        self.importer.is_running_a_script = True
+        self.importer.run_as_main(path)
+        self.importer.is_running_a_script = False
 
-    def _module(self, path: str, *, as_script: bool = False) -> ModuleType:
-        if path in self._modules:
-            return self._modules[path]
-        module = self._modules[path] = ModuleType("__main__" if as_script else f"submission:{path}")
-        sys.modules[module.__name__] = module  # dataclasses look themselves up there
+    def _run_module(self, path: str, module: ModuleType) -> None:
+        """Run a file's statements in a new module."""
         names = vars(module)
-        names.update(
-            __file__=posixpath.relpath(path, posixpath.dirname(self._program.script or "") or "."),
-            __getattr__=partial(self._submodule, path),
-            __builtins__={
-                **vars(builtins),
-                **surroundings.replacements(),
-                **self.hooks.names(),
-                **self.watch.hooks(),
-                "__import__": partial(self._import, path),
-                "input": self._input,
-            },
-        )
+        names["__builtins__"] = {
+            **vars(builtins),
+            **surroundings.replacements(),
+            **self.hooks.names(),
+            **self.watch.hooks(),
+            "__import__": self.importer.student_import,
+            "input": self._input,
+        }
         self._put_stand_ins(path, names)
         has_exited = False
-        for step in self._program.modules.get(path, []):
+        for statement in self._program.modules.get(path, []):
             # Python would have stopped at the exit, so what follows may only fill gaps.
-            if has_exited and not names.keys().isdisjoint(step.binds):
+            if has_exited and not names.keys().isdisjoint(statement.binds):
                 continue
-            if self._is_script_running:
-                has_exited |= isinstance(self._run_watched(path, step, names), SystemExit)
-            else:
-                self._run(step, names)
+            error = self._run_unless_left_out(path, statement, names)
+            if error is not None and self._importer_would_catch(path, error):
+                raise error
+            has_exited |= self.importer.is_running_a_script and isinstance(error, SystemExit)
             self._put_stand_ins(path, names)
-        return module
 
-    def _run_watched(
-        self, path: str, step: Statement, names: dict[str, Any]
+    def _run_unless_left_out(
+        self, path: str, statement: Statement, names: dict[str, Any]
     ) -> BaseException | None:
-        if (path, step.line) in self._leave_out or time.process_time() > self._deadline:
-            self._skip(path, step, names)
-            return None
-        self._running.append((path, step.line))
-        self._announce(path, step.line)
-        error = self._run(step, names)
+        """Announce and run a statement, and return its error. An optional one may be skipped."""
+        place = NEEDED_STATEMENT
+        optional = self._program.optional.get(path, ())
+        if self.importer.is_running_a_script or statement.line in optional:
+            place = path, statement.line
+            is_late = self._is_loading and time.process_time() > self._deadline
+            if is_late or place in self._leave_out:
+                self._skip(path, statement, names)
+                return None
+        self._running.append(place)
+        self._announce_innermost()
+        error = self._run(statement, names)
         self._running.pop()
-        if self._running:  # the statement that imported this file
-            self._announce(*self._running[-1])
+        self._announce_innermost()  # the statement that imported this file
         return error
 
-    def _run(self, step: Statement, names: dict[str, Any]) -> BaseException | None:
+    def _announce_innermost(self) -> None:
+        """Say which statement is running, unless the runner is waiting for a call's result."""
+        if not (self._is_loading and self._running):
+            return
+        place = self._running[-1]
+        if place != NEEDED_STATEMENT or self._announced != NEEDED_STATEMENT:
+            self._announced = place
+            self._announce(*place)
+
+    def _run(self, statement: Statement, names: dict[str, Any]) -> BaseException | None:
         try:
-            exec(marshal.loads(step.code), names)
+            exec(marshal.loads(statement.code), names)
         except BaseException as error:
             # It matters only if a function then misses one of these names.
             raised = self.describe(error)
-            self._failures.update(dict.fromkeys(step.binds, raised))
+            self._failures.update(dict.fromkeys(statement.binds, raised))
             if len(raised.frames) > 1:
                 self._failures.update(dict.fromkeys(self._program.set_by_calls, raised))
             return error
         return None
 
-    def _skip(self, path: str, step: Statement, names: dict[str, Any]) -> None:
-        """What it would have set has no value, rather than a value from before."""
-        for name in step.binds:
+    def _importer_would_catch(self, path: str, error: BaseException) -> bool:
+        """Say whether a package's module is being imported inside a `try` that handles its error.
+
+        The import must then fail as it does in Python, so that the student's fallback is used.
+        """
+        table = self._program.imports
+        if path not in table.packaged:
+            return False
+        kinds = {kind.__name__ for kind in type(error).__mro__}
+        frame: FrameType | None = sys._getframe()
+        while frame:
+            for block in table.try_blocks.get(importing.own_path(frame) or "", []):
+                if block.first <= frame.f_lineno <= block.last and kinds & set(block.catches):
+                    return True
+            frame = frame.f_back
+        return False
+
+    def _skip(self, path: str, statement: Statement, names: dict[str, Any]) -> None:
+        """Pass over a statement, leaving the variables that it sets with no value at all."""
+        stopped = Raised("Stopped", "it did not end", frames=[(path, statement.line)])
+        for name in statement.binds:
             if not callable(names.get(name)):
                 names.pop(name, None)
-            self._failures[name] = Raised("Stopped", "it did not end", frames=[(path, step.line)])
+            self._failures[name] = stopped
 
     def _put_stand_ins(self, path: str, names: dict[str, Any]) -> None:
-        """After every statement, so that whatever takes the helper's value gets the stand-in."""
+        """Put the stand-ins among a file's globals.
+
+        This follows every statement, so that whatever takes a helper's value gets its stand-in.
+        """
         for name, stand_ins in self._program.stand_ins.get(path, {}).items():
+            if name not in names and self.importer.has(f"{names.get('__name__')}.{name}"):
+                continue  # A stand-in would keep Python from importing that submodule.
             for stand_in in stand_ins:
                 self.stand_ins.put(names, name, stand_in, self._program.modules)
 
     def _input(self, *_: Any) -> str:
-        if self._is_script_running:
+        if self.importer.is_running_a_script:
             return ""  # "Press enter to continue."
         raise EOFError("input() was called")
-
-    def _submodule(self, path: str, name: str) -> ModuleType:
-        if target := self._program.links.get(path, {}).get(f".{name}"):
-            return self._module(target)
-        raise AttributeError(f"{path} has no attribute '{name}'")
-
-    def _import(
-        self,
-        path: str,
-        name: str,
-        globals: Any = None,
-        locals: Any = None,
-        fromlist: Any = (),
-        level: int = 0,
-    ) -> ModuleType:
-        links = self._program.links.get(path, {})
-        if name.startswith("./") and name in links:
-            return self._run_as_script(links[name])
-        first, *rest = name.split(".")
-        if name.startswith("./") or first not in links:
-            return builtins.__import__(name, None, None, fromlist)
-        top = module = self._module(links[first])
-        for part in rest:
-            module = getattr(module, part)
-        return module if fromlist else top
-
-    def _run_as_script(self, path: str) -> ModuleType:
-        """For `%run`, which unlike `import *` takes every name."""
-        script = self._module(path, as_script=self._is_script_running)
-        taken = ModuleType(path)
-        names = {name: value for name, value in vars(script).items() if not name.startswith("__")}
-        vars(taken).update(names, __all__=list(names))
-        return taken

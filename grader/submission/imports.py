@@ -1,0 +1,326 @@
+"""Works out which of the student's files each module name means when one script is run.
+
+Python's own rules come first. Only a name that Python would not find is looked for more widely:
+in another letter case, as a notebook, and in the importing file's folder and those above it.
+"""
+
+import ast
+import os
+import re
+import sys
+from collections.abc import Callable, Collection, Sequence
+from functools import cache
+from importlib.machinery import FrozenImporter, PathFinder
+from pathlib import PurePosixPath
+
+from grader.runner.protocol import PRIVATE_PREFIX, RUN_PREFIX, Importable, ImportTable
+from grader.submission.folders import Folders, folder_of, folders_above
+from grader.submission.module import Module
+from grader.submission.names import Import
+
+# With one of these, code can import a module whose name is in a string.
+DYNAMIC_IMPORTERS = ("importlib", "pkgutil", "__import__")
+_QUOTED_NAME = re.compile(r"""["']([A-Za-z_]\w*(?:\.\w+)*)""")
+_MAX_PACKAGE_DEPTH = 6
+
+
+class Imports:
+    """All of the student's modules that running one script may import, under Python's names.
+
+    `others` are files that must be importable too, even if the script never imports them.
+    """
+
+    def __init__(
+        self,
+        folders: Folders,
+        read: Callable[[str], Module],
+        script: Module,
+        others: Sequence[Module] = (),
+    ) -> None:
+        self.script = script
+        self.files: dict[str, Module] = {}  # by path, the script first
+        self.packaged: set[str] = set()  # the files that are imported as parts of packages
+        self.run_by_magic: set[str] = set()  # the files that `%run` runs
+        self.dynamic: dict[str, list[Importable]] = {}  # what each file may import by a string
+        self._folders = folders
+        self._read = read
+        self._modules: dict[str, Importable] = {}  # by dotted name
+        self._unread: list[str] = []
+        self._routes: dict[tuple[str, int, str], list[Importable]] = {}
+        self._submodules: dict[tuple[Importable, str], Importable] = {}
+        # Together these stand for sys.path, on which the libraries lie between the two.
+        self._before_libraries = [folder_of(script.path)]
+        self._after_libraries: list[str] = []
+        if packages := self._packages_around(script):
+            self._before_libraries = [folder_of(packages[0])]
+        for module in (script, *others):
+            if module.path not in self.files:
+                self._add_unimported(module)
+            while self._unread:
+                self._follow_imports_of(self._unread.pop(0))
+
+    def route(self, importer: str, statement: Import, dotted: str) -> list[Importable]:
+        """List what an import loads: the packages on the way, and then the module itself.
+
+        The list is empty for a library. `dotted` is one of the statement's `imported_modules`.
+        """
+        return self._routes.get((importer, getattr(statement, "level", 0), dotted), [])
+
+    def submodule(self, package: Importable, name: str) -> Importable | None:
+        """Return a package's submodule of this name, if anything imports it."""
+        return self._submodules.get((package, name))
+
+    def origin(self, path: str, name: str, seen: set[str] | None = None) -> Module | None:
+        """Follow a file's global name back through `from` imports to the file that defines it."""
+        seen = set() if seen is None else seen
+        if not path or path in seen:
+            return None
+        seen.add(path)
+        module = self._read(path)
+        binding = module.bindings.get(name)
+        for statement in reversed(module.imports):
+            if binding and statement.lineno < binding.lineno:
+                break
+            source = self._source_of(name, module, statement)
+            if source and (found := self.origin(source, name, seen)):
+                return found
+        return module if binding else None
+
+    def packages_of(self, path: str) -> list[str]:
+        """List the `__init__.py` files that Python runs before it imports a file."""
+        name = next(name for name, module in self._modules.items() if module.path == path)
+        found = []
+        while name := name.rpartition(".")[0]:
+            found.append(self._modules[name].path)
+        return found
+
+    def is_in_a_package(self, path: str) -> bool:
+        """Say whether a file lies in the folder of an imported package, imported itself or not."""
+        folders = [module.folder for module in self._modules.values() if module.folder]
+        return path != self.script.path and path.startswith(tuple(folders))
+
+    def table(self, paths: Collection[str]) -> ImportTable:
+        """Make the table by which a worker imports these files."""
+        modules = {}
+        for name, module in self._modules.items():
+            if not module.path or module.path in paths:
+                modules[name] = module
+        packaged = sorted(self.packaged.intersection(paths))
+        try_blocks = {path: self._read(path).try_blocks for path in paths} if packaged else {}
+        clashing = [name for name in modules if name.isidentifier() and _is_library(name)]
+        return ImportTable(modules, clashing, packaged, try_blocks)
+
+    def _source_of(self, name: str, module: Module, statement: Import) -> str | None:
+        """Return the student's file from which an import takes this name, without renaming it."""
+        if not isinstance(statement, ast.ImportFrom):
+            return None
+        route = self.route(module.path, statement, statement.module or "")
+        if not (route and route[-1].path):
+            return None
+        for alias in statement.names:
+            is_named = alias.name == name and alias.asname in (None, name)
+            if is_named or (alias.name == "*" and self._read(route[-1].path).exports(name)):
+                return route[-1].path
+        return None
+
+    def _packages_around(self, module: Module) -> list[str]:
+        """List the folders of the packages that a file plainly belongs to, outermost first."""
+        folders = folders_above(module.path)
+        depth = max((getattr(node, "level", 0) for node in module.all_imports), default=0)
+        if not depth and folders[0]:
+            # Editors leave an empty __init__.py beside ordinary scripts.
+            init = self._folders.package_at(folders[0]).path
+            depth = 1 if init and self._read(init).statements else 0
+        while 0 < depth < len(folders) - 1 and self._folders.package_at(folders[depth]).path:
+            depth += 1
+        return folders[:depth][::-1]
+
+    def _add_unimported(self, module: Module) -> None:
+        """Name a file that no import leads to, along with the packages around it."""
+        chain = [self._folders.package_at(folder) for folder in self._packages_around(module)]
+        if not chain or chain[-1].path != module.path:
+            chain.append(Importable(module.path))
+        self.files[module.path] = module
+        name = _name_for(chain[0])
+        meant = self._modules.get(name) or self._find("", name)
+        if meant != chain[0]:  # An import of that name would lead somewhere else.
+            name = PRIVATE_PREFIX + (chain[0].folder or chain[0].path).replace(".", "_")
+        self._add(name, chain[0])
+        for part in chain[1:]:
+            name = f"{name}.{_name_for(part)}"
+            self._add(name, part)
+        self.packaged.update(part.path for part in chain if part.path and part.folder is not None)
+
+    def _add(self, name: str, module: Importable) -> None:
+        if name not in self._modules:
+            self._modules[name] = module
+            if module.path:
+                self.files[module.path] = self._read(module.path)
+                self._unread.append(name)
+
+    def _follow_imports_of(self, name: str) -> None:
+        """Add every module that one module may import, wherever the import stands."""
+        importer = self._modules[name]
+        module = self.files[importer.path]
+        package = name.rpartition(".")[0] if importer.folder is None else name
+        self._extend_search_path(module)
+        for statement in module.all_imports:
+            level = getattr(statement, "level", 0)
+            for dotted in imported_modules(statement):
+                route = self._resolve(module.path, package, level, dotted)
+                if not route:
+                    continue
+                self._routes[module.path, level, dotted] = [self._modules[part] for part in route]
+                if isinstance(statement, ast.ImportFrom):
+                    self._add_named_submodules(route[-1], [a.name for a in statement.names])
+        code = "\n".join(module.source.lines)
+        if any(word in code for word in DYNAMIC_IMPORTERS):
+            self._add_dynamic(module.path, code)
+
+    def _extend_search_path(self, module: Module) -> None:
+        for entry, comes_first in module.added_to_path:
+            for start in folders_above(module.path):
+                folder = self._folders.descend(start, entry.split("/"))
+                if folder is None or folder in (*self._before_libraries, *self._after_libraries):
+                    continue
+                if comes_first:
+                    self._before_libraries.insert(0, folder)
+                else:
+                    self._after_libraries.append(folder)
+                break
+
+    def _resolve(self, importer: str, package: str, level: int, dotted: str) -> list[str]:
+        """Add the modules that an import loads, and return their names, outermost first."""
+        if dotted.startswith(RUN_PREFIX):
+            return self._resolve_run(importer, dotted)
+        parts = dotted.split(".") if dotted else []
+        if level:
+            around = package.split(".") if package else []
+            if level > len(around):
+                return []
+            parts = around[: len(around) - level + 1] + parts
+        elif not parts:
+            return []
+        top = self._modules.get(parts[0]) or self._find(importer, parts[0])
+        if top is None or top == Importable(importer):
+            return []
+        self._add(parts[0], top)
+        if top.folder and top.path:
+            self.packaged.add(top.path)
+        route = parts[:1]
+        for part in parts[1:]:
+            if not self._add_submodule(route[-1], part):
+                break
+            route.append(f"{route[-1]}.{part}")
+        return route
+
+    def _resolve_run(self, importer: str, target: str) -> list[str]:
+        path = self._folders.file_to_run(folder_of(importer), target)
+        if path is None:
+            return []
+        if path not in self.files:
+            self._add_unimported(self._read(path))
+        self.run_by_magic.add(path)
+        self._modules.setdefault(target, Importable(path))
+        return [target]
+
+    def _find(self, importer: str, name: str) -> Importable | None:
+        """Find the student's module that a top-level name means, unless it means a library."""
+        for folder in self._before_libraries:
+            found = self._folders.module_in(folder, name)
+            if found and found != Importable(importer):
+                return None if _is_built_in(name) else found
+        on_path = [*self._before_libraries, *self._after_libraries]
+        matches = [self._folders.module_in(folder, name) for folder in self._after_libraries]
+        for folder in dict.fromkeys([*on_path, *folders_above(importer)]):
+            matches.append(self._folders.module_in(folder, name))
+            matches.append(self._folders.near_match_in(folder, name))
+        for found in matches:
+            if found and found != Importable(importer):
+                return None if _is_library(name) else found
+        return None
+
+    def _add_submodule(self, package: str, name: str, *, exact: bool = False) -> bool:
+        """Add a package's submodule, and say whether there is one of this name."""
+        parent = self._modules[package]
+        if parent.folder is None:
+            return False
+        found = self._modules.get(f"{package}.{name}")
+        found = found or self._folders.module_in(parent.folder, name)
+        if found is None and (not exact or self._folders.subfolder(parent.folder, name)):
+            found = self._folders.near_match_in(parent.folder, name)
+        if found is None:
+            return False
+        self._add(f"{package}.{name}", found)
+        self._submodules[parent, name] = found
+        # Files in the top folder are loose scripts, even if they import each other with a dot.
+        if found.path and (parent.folder or found.folder):
+            self.packaged.add(found.path)
+        return True
+
+    def _add_named_submodules(self, package: str, names: list[str]) -> None:
+        """Add the submodules among the names in `from package import names`."""
+        path = self._modules[package].path
+        bindings = self.files[path].bindings if path else {}
+        for name in names:
+            if name != "*":
+                # The class `Model` must not be taken for model.py in another letter case.
+                self._add_submodule(package, name, exact=name in bindings or "*" in bindings)
+            elif "__all__" in bindings:
+                self._add_all_submodules(package, only=self.files[path].exports)
+
+    def _add_dynamic(self, importer: str, code: str) -> None:
+        """Add whatever a file might import by a string: modules it names, and whole packages."""
+        named = []
+        for text in dict.fromkeys(_QUOTED_NAME.findall(code)):
+            named += self._resolve(importer, "", 0, text)
+        for name in list(self._modules):
+            if "." not in name:
+                self._add_all_submodules(name)
+        named += [name for name, module in self._modules.items() if module.path in self.packaged]
+        self.dynamic[importer] = [self._modules[name] for name in named]
+
+    def _add_all_submodules(
+        self, package: str, only: Callable[[str], bool] = str.isidentifier
+    ) -> None:
+        folder = self._modules[package].folder
+        if not folder or package.count(".") >= _MAX_PACKAGE_DEPTH:
+            return
+        for entry in self._folders.entries(folder):
+            name = entry.removesuffix(".py")
+            if name.startswith("__") or not (name.isidentifier() and only(name)):
+                continue
+            inside = self._folders.subfolder(folder, entry)
+            is_code = self._folders.holds_python(inside) if inside else name != entry
+            if is_code and self._add_submodule(package, name):
+                self._add_all_submodules(f"{package}.{name}")
+
+
+def imported_modules(statement: Import) -> list[str]:
+    """List the dotted names of the modules in an import, without any leading dots."""
+    if isinstance(statement, ast.ImportFrom):
+        return [statement.module or ""]
+    return [alias.name for alias in statement.names]
+
+
+@cache
+def _is_library(name: str) -> bool:
+    """Say whether the standard library or an installed package has this top-level name."""
+    if name in sys.stdlib_module_names:
+        return True
+    # The working folder is often on sys.path, and is often the student's own.
+    places = [entry for entry in sys.path if os.path.isabs(entry) and entry != os.getcwd()]
+    spec = PathFinder.find_spec(name, places)
+    return bool(spec and spec.origin)
+
+
+def _is_built_in(name: str) -> bool:
+    """Say whether Python finds this module inside itself, before it looks at any folder."""
+    return name in sys.builtin_module_names or FrozenImporter.find_spec(name) is not None
+
+
+def _name_for(module: Importable) -> str:
+    """Return the last part of a module's dotted name, going by its folder or its file."""
+    if module.folder is not None:
+        return PurePosixPath(module.folder).name.replace(".", "_")
+    return PurePosixPath(module.path).stem.replace(".", "_")
