@@ -6,13 +6,14 @@ import numpy as np
 
 from grader import Assignment, Case, Function, Plot, expect
 
-from ..shared import properties
+from ..shared import conventions, properties
 from ..shared.data import Array, table, with_ones
 from ..shared.descent import FEW_STEPS, RESULTS, declare_regularised_descent
 from . import cases
 
 ex = Assignment(__file__, "Linear regression")
 ex.flag("sklearn")
+conventions.declare_column_of_ones(ex)
 SQUARES = r"J = \frac{1}{2m}\sum_{i=1}^{m}\left(\theta^T x_i - y_i\right)^2"
 ONE_FEATURE = {"there is one feature": properties.SITUATIONS["there is one feature"]}
 

@@ -4,12 +4,13 @@ import numpy as np
 
 from grader import Assignment, Case, Draw, Function, Plot, expect
 
-from ..shared import logistic, properties
+from ..shared import conventions, logistic, properties
 from ..shared.data import Array, Inputs, split, table, with_ones
 from ..shared.problems import logistic_cases, logistic_problems, logistic_slopes
 
 ex = Assignment(__file__, "Logistic regression", preload=["scipy.optimize"])
 ex.flag("sklearn")
+conventions.declare_column_of_ones(ex)
 
 
 def scores(draw: Draw) -> Inputs:

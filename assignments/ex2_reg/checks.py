@@ -4,13 +4,14 @@ import numpy as np
 
 from grader import Assignment, Case, Draw, Function, Plot
 
-from ..shared import logistic, problems, properties
+from ..shared import conventions, logistic, problems, properties
 from ..shared.data import Array, Inputs, split, table
 from ..shared.descent import declare_regularised_descent
 from ..shared.problems import logistic_cases, logistic_problems, logistic_slopes
 
 ex = Assignment(__file__, "Regularised logistic regression", preload=["scipy.optimize"])
 ex.flag("sklearn")
+conventions.declare_column_of_ones(ex)
 
 logistic.declare_sigmoid(ex, points=0)
 

@@ -6,12 +6,13 @@ import numpy as np
 
 from grader import Assignment, Case, Draw, Function, Plot, expect
 
-from ..shared import logistic, problems, properties
+from ..shared import conventions, logistic, problems, properties
 from ..shared.data import Array, Inputs, split, table, with_ones
 from ..shared.problems import logistic_cases, logistic_problems, logistic_slopes
 
 ex = Assignment(__file__, "One-vs-all classification", preload=["scipy.optimize"])
 ex.flag("sklearn")
+conventions.declare_column_of_ones(ex)
 TRAINING_SECONDS = 120  # enough for a cost that loops over every pixel in Python
 
 logistic.declare_sigmoid(ex, points=0)
@@ -110,6 +111,9 @@ def accuracy(f: Function, case: Case) -> float:
     X, y = pixels_and_labels(case.test)
     scores = with_ones(X) @ train(f, case).T
     return float(np.mean((scores >= scores[np.arange(len(y)), y][:, None]).sum(axis=1) == 1))
+
+
+conventions.declare_last_label_for_zero(ex, judged_by="one_vs_all.accuracy")
 
 
 def classifiers(draw: Draw, m: int, n: int) -> Inputs:

@@ -10,6 +10,7 @@ from typing import Any
 
 from grader.checks.case import Case
 from grader.checks.check import Check
+from grader.checks.convention import Convention
 from grader.checks.signature import Signature, declare, names
 from grader.checks.source import authors_line
 from grader.checks.task import LibraryRule, Task, declare_rules
@@ -67,6 +68,7 @@ class Assignment:
         self.tasks: dict[str, Task] = {}
         self.questions: dict[str, Question] = {}
         self.libraries: list[LibraryRule] = []
+        self.conventions: list[Convention] = []
 
     def task(
         self,
@@ -172,6 +174,28 @@ class Assignment:
         if squashed(name) in map(squashed, [*self.questions, *self.tasks]):
             raise AuthorError(f"there is already a question or a task called {name}")
         self.questions[name] = question
+
+    def convention(
+        self,
+        advice: str,
+        *,
+        argument: Callable[[Any], Any] | None = None,
+        result: Callable[[Any], Any] | None = None,
+        when: Callable[[Any], Any] | None = None,
+        step: str = "",
+        judged_by: str = "",
+    ) -> None:
+        """Declare another form in which learners expect an argument, or give a result.
+
+        Work that is right in that form earns no more, but is given `advice` on what to change.
+        """
+        if judged_by and judged_by not in [check.id for check in self.checks]:
+            raise AuthorError(f"judged_by must name a check above, and {judged_by!r} is none")
+        self.conventions.append(
+            Convention(
+                advice, argument=argument, result=result, when=when, step=step, judged_by=judged_by
+            )
+        )
 
     def forbid(self, *names: str) -> None:
         """Take all the points of any function that calls one of these libraries or functions."""

@@ -160,7 +160,7 @@ def binds(statement: ast.stmt) -> set[str]:
         return {statement.name}
     if isinstance(statement, Import):
         return {bound_by_import(alias) for alias in statement.names}
-    return {target.id for target in _targets(statement) if isinstance(target, ast.Name)}
+    return {target.id for target in targets(statement) if isinstance(target, ast.Name)}
 
 
 class Effects(NamedTuple):
@@ -187,7 +187,7 @@ def builds(
 
     A call such as `fill(T)` counts too, if `effects` knows the function by its name.
     """
-    changed = [target for target in _targets(statement) if not isinstance(target, ast.Name)]
+    changed = [target for target in targets(statement) if not isinstance(target, ast.Name)]
     names = set()
     if isinstance(statement, ast.Expr) and isinstance(call := statement.value, ast.Call):
         if isinstance(call.func, ast.Attribute) and call.func.attr not in _SCRIPT_METHODS:
@@ -212,7 +212,7 @@ def base_name(node: ast.AST) -> str | None:
     return node.id if isinstance(node, ast.Name) else None
 
 
-def _targets(statement: ast.stmt) -> Iterator[ast.expr]:
+def targets(statement: ast.stmt) -> Iterator[ast.expr]:
     """Yield each thing that a statement assigns to, with tuples taken apart."""
     pending: list[ast.expr] = []
     if isinstance(statement, ast.Assign):
@@ -222,7 +222,7 @@ def _targets(statement: ast.stmt) -> Iterator[ast.expr]:
     elif isinstance(statement, ast.With):
         pending = [item.optional_vars for item in statement.items if item.optional_vars]
     while pending:
-        target = pending.pop()
+        target = pending.pop(0)
         if isinstance(target, ast.Tuple | ast.List):
             pending += target.elts
         elif isinstance(target, ast.Starred):

@@ -87,7 +87,7 @@ def test_an_endless_constant_costs_only_those_who_need_it(grade, monkeypatch):
     monkeypatch.setattr("grader.runner.runner.LOAD_SECONDS", 1)
     searched = []  # A search would wait for the same loop again.
     monkeypatch.setattr(
-        "grader.grading.feedback.pointing.Edited", lambda *given: searched.append(given)
+        "grader.grading.feedback.pointing.EditedRemote", lambda *given: searched.append(given)
     )
     work = changed(
         "ex2", "N = 0\nwhile True:\n    N += 1\ndef predict(theta, X):\n    return X @ theta >= N"

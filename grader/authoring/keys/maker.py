@@ -27,7 +27,7 @@ from grader.checks.signature import KINDS
 from grader.checks.task import Task
 from grader.decoding import decode_code
 from grader.errors import AuthorError, GradeError, GraderFault
-from grader.grading.feedback import behaviour
+from grader.grading.feedback import targets
 from grader.grading.feedback.recognition import symptoms_of
 from grader.grading.marking.checking import run_check
 from grader.grading.marking.screening import constant_in_reference
@@ -187,9 +187,9 @@ class KeyMaker:
                 ends = zip(seen[::2], seen[1::2], strict=True)
                 known += [KnownMistake(*words, near, far) for near, far in ends]
             else:
-                probes = behaviour.probes_of(task, suite)
+                cases = targets.value_targets(task, suite)
                 for source, one in zip(sources, seen, strict=True):
-                    is_seen = behaviour.margin(one, probes) > 1
+                    is_seen = targets.margin(one, cases) > 1
                     symptoms = {} if is_seen else symptoms_of(self.verdicts(task, source, suite))
                     known.append(KnownMistake(*words, one, symptoms=symptoms or UNSET))
         return known
@@ -198,8 +198,8 @@ class KeyMaker:
         seen = []
         with self.solution(source) as solution, np.errstate(all="ignore"):
             for suite in suites:
-                proxy, probes = solution.proxy(task), behaviour.probes_of(task, suite)
-                seen.append({part: behaviour.observe(proxy, probes[part]) for part in probes})
+                proxy, cases = solution.proxy(task), targets.value_targets(task, suite)
+                seen.append({part: targets.observe(proxy, cases[part]) for part in cases})
         return seen
 
     def verdicts(self, task: Task, source: str, suite: Suite) -> list[CheckVerdict]:

@@ -29,7 +29,7 @@ from grader.checks.source import definitions
 from grader.checks.task import Task
 from grader.errors import GradeError
 from grader.grading.answers.finding import Finder
-from grader.grading.feedback import behaviour
+from grader.grading.feedback import targets
 from grader.grading.grader import Grader
 from grader.grading.report import handout, html
 from grader.grading.wording import in_words
@@ -225,7 +225,7 @@ def {task.name}(*arguments):
             which = f"Variant {number}" if len(sources) > 1 else "It"
             behaviours = self.maker.behaviour(task, source, list(self._suites.values()))
             for (seed, suite), seen in zip(self._suites.items(), behaviours, strict=True):
-                margin = behaviour.margin(seen, behaviour.probes_of(task, suite))
+                margin = targets.margin(seen, targets.value_targets(task, suite))
                 if margin <= 1 and self._fails_a_rule(task, source, suite):
                     continue
                 if margin < WIDE_MARGIN:

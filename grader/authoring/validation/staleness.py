@@ -10,7 +10,7 @@ from grader.authoring.stubs import generate
 from grader.checks import course
 from grader.checks.assignment import Assignment
 from grader.checks.key import Behaviour, Key, KnownMistake
-from grader.grading.feedback import behaviour
+from grader.grading.feedback import targets
 from grader.grading.feedback.recognition import has_symptoms
 
 
@@ -44,9 +44,9 @@ def _changes(key: Key, assignment: Assignment, maker: KeyMaker) -> Iterator[str]
     if list(map(_wording, mistakes)) != list(map(_wording, key.mistakes)):
         yield "the mistakes, or their hints, have changed"
     for new, old in zip(mistakes, key.mistakes, strict=False):
-        probes = behaviour.probes_of(assignment.tasks[new.function], key.public)
+        cases = targets.value_targets(assignment.tasks[new.function], key.public)
         ends = (new.behaviour, old.behaviour), (new.far_end or {}, old.far_end or {})
-        has_same_values = all(_same_behaviour(a, b, probes) for a, b in ends)
+        has_same_values = all(_same_behaviour(a, b, cases) for a, b in ends)
         if not (has_same_values and has_symptoms(old, new.symptoms or {})):
             yield f"the mistake {new.name} now behaves differently"
 
@@ -55,9 +55,9 @@ def _wording(mistake: KnownMistake) -> tuple[str, ...]:
     return mistake.name, mistake.function, mistake.idea, mistake.question
 
 
-def _same_behaviour(now: Behaviour, then: Behaviour, probes: behaviour.Probes) -> bool:
+def _same_behaviour(now: Behaviour, then: Behaviour, cases: targets.ValueTargets) -> bool:
     return now.keys() == then.keys() and all(
-        behaviour.alike(a, b, probe)
+        targets.alike(a, b, target)
         for part in now
-        for probe, a, b in zip(probes[part], now[part], then[part], strict=True)
+        for target, a, b in zip(cases[part], now[part], then[part], strict=True)
     )

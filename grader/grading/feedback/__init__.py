@@ -1,1 +1,1 @@
-"""From verdicts to words, places and pictures. Nothing here can change a mark."""
+"""Turns verdicts into messages, suspect lines and figures. Nothing here can change a mark."""

@@ -1,4 +1,4 @@
-"""What feedback hands on. It has no field for a score or a status."""
+"""The records that feedback hands on. They have no field for a score or a status."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from grader.result import Clue, Evidence, Figure, Place
 
 @dataclass(frozen=True)
 class Explanation:
-    """Why one check did not pass."""
+    """The account of why one check did not pass."""
 
     message: str = ""
     mistake: str | None = None
@@ -19,12 +19,14 @@ class Explanation:
     suspects: Mapping[Place, Clue] = field(default_factory=dict)  # the best first
     convention: bool = False
     case: Case | None = None  # the one that the evidence shows
-    is_as_written: bool = False  # That is from a run with the student's own faulty helpers.
+    is_as_written: bool = False  # The evidence is from a run with the student's own faulty helpers.
 
 
 @dataclass(frozen=True)
 class Advice:
+    """All the feedback on one submission."""
+
     explanations: Mapping[str, Explanation] = field(default_factory=dict)  # by check
-    behaviours: Mapping[str, str | None] = field(default_factory=dict)  # by task
+    behaviours: Mapping[str, str | None] = field(default_factory=dict)  # fingerprints, by task
     figures: Mapping[str, tuple[Figure, ...]] = field(default_factory=dict)  # by task
     notes: tuple[str, ...] = ()

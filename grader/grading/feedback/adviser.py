@@ -1,6 +1,7 @@
-"""Goes through the verdicts, and gathers all that there is to say. Start reading here."""
+"""Goes through a submission's verdicts, and gathers all the feedback. Start reading here."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from grader.checks.key import Key
 from grader.checks.misuse import blame
@@ -8,102 +9,159 @@ from grader.checks.task import Task
 from grader.errors import trace
 from grader.grading.feedback import explanations, notes
 from grader.grading.feedback.advice import Advice, Explanation
-from grader.grading.feedback.causes import with_causes
-from grader.grading.feedback.conventions import advising, finding, wording
-from grader.grading.feedback.experiments import Experiments
-from grader.grading.feedback.figures import figures_of
+from grader.grading.feedback.conventions.advising import advise_on_convention
+from grader.grading.feedback.diagnosis import Shrinker
+from grader.grading.feedback.experiments import Experiments, MarkedWork
 from grader.grading.feedback.pointing import Pointer
-from grader.grading.feedback.shrinking import Searches, shrink_first_property
+from grader.grading.feedback.sizes import SizeBudgets
 from grader.grading.marking.session import Session
-from grader.grading.marking.verdict import Verdict, Verdicts
+from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
 from grader.result import Figure
+
+Explanations = Mapping[str, Explanation]  # by check
 
 
 class Adviser:
-    """With `brief`, no time goes on notes, figures, small examples, conventions or lines."""
+    """The maker of feedback, for any number of submissions that are marked with one key.
+
+    With `brief`, no time goes on notes, figures, smaller examples, conventions or suspects.
+    """
 
     def __init__(self, key: Key, *, brief: bool, search: bool) -> None:
         self._key = key
         self._brief = brief
         self._search = search
-        self._searches: Searches = {}
+        self._shrinker = Shrinker()
 
     def advise(self, session: Session, verdicts: Verdicts, selected: Sequence[Task]) -> Advice:
+        """Explain every check that did not pass, and gather the notes and figures."""
+        work = MarkedWork(session, self._key, verdicts, SizeBudgets(self._key.public))
         explained: dict[str, Explanation] = {}
         behaviours: dict[str, str | None] = {}
         figures: dict[str, tuple[Figure, ...]] = {}
         remarks = notes.on_the_files(session, selected) + notes.on_stand_ins(verdicts, selected)
         shown = {task.name for task in selected}
-        pointer = Pointer(session, search=self._search)
+        pointer = Pointer(search=self._search)
         for name, verdict in verdicts.items():
-            in_full = not self._brief and (name in shown or verdict.task.given)
-            own = (
-                Experiments(session, self._key, verdicts, verdict, verdict.attempt)
-                if verdict.attempt
-                else None
-            )
             try:
-                advice = (
-                    self._on_attempt(own, in_full=in_full and name in shown)
-                    if own
-                    else Advice(explanations.of_missing(verdict))
-                )
-                said = dict(advice.explanations)
-                if in_full and said:
-                    said |= self._on_convention(session, verdicts, verdict, own, said, pointer)
-                said = with_causes(verdict, said, verdicts, explained, shown)
-                if in_full and own:
-                    said = pointer.pointed(own, said, explained)
+                advice = self._on_task(work, verdict, pointer, explained, shown)
             except Exception as error:  # Not even by failing may feedback take a mark away.
                 trace(error)
-                slip = blame(error, session.assignment.folder.parent)
-                advice = Advice(notes=(f"The advice on `{name}` could not be worked out. {slip}",))
-                said = with_causes(verdict, explanations.bare(verdict), verdicts, explained, shown)
-            explained |= said
+                why = blame(error, session.assignment.folder.parent)
+                said = _with_causes(verdict, explanations.bare(verdict), verdicts, explained, shown)
+                note = f"The advice on `{name}` could not be worked out. {why}"
+                advice = Advice(said, notes=(note,))
+            explained |= advice.explanations
             behaviours |= advice.behaviours
             figures |= advice.figures
             remarks += advice.notes
         explained = explanations.without_false_leads(verdicts, explained)
         return Advice(explained, behaviours, figures, tuple(dict.fromkeys(remarks)))
 
+    def _on_task(
+        self,
+        work: MarkedWork,
+        verdict: Verdict,
+        pointer: Pointer,
+        earlier: Explanations,
+        shown: set[str],
+    ) -> Advice:
+        """Advise on one task. `earlier` explains those above it; `shown` are in the result."""
+        is_shown = verdict.task.name in shown
+        in_full = not self._brief and (is_shown or verdict.task.given)
+        if verdict.attempt:
+            own = Experiments(work, verdict, verdict.attempt)
+            advice = self._on_attempt(own, in_full=in_full and is_shown)
+        else:
+            own = None
+            advice = Advice(explanations.of_missing(verdict))
+        said = dict(advice.explanations)
+        if in_full and said:
+            said |= advise_on_convention(work, verdict, own, said, pointer)
+        said = _with_causes(verdict, said, work.verdicts, earlier, shown)
+        if in_full and own:
+            said = pointer.with_suspects(own, said, earlier)
+        return replace(advice, explanations=said)
+
     def _on_attempt(self, experiments: Experiments, *, in_full: bool) -> Advice:
-        name, behaviour = experiments.task.name, experiments.fingerprint()
+        name, fingerprint = experiments.task.name, experiments.fingerprint()
         if not in_full:
-            return Advice(explanations.of_attempt(experiments, {}), {name: behaviour})
-        shrunk = shrink_first_property(experiments, behaviour, self._searches) if behaviour else {}
+            return Advice(explanations.of_attempt(experiments, {}), {name: fingerprint})
+        shrunk = self._shrinker.smaller_failures(experiments, fingerprint) if fingerprint else {}
         explained = explanations.of_attempt(experiments, shrunk)
         remarks = tuple(notes.on_a_function(experiments))
-        return Advice(explained, {name: behaviour}, {name: figures_of(experiments)}, remarks)
+        return Advice(explained, {name: fingerprint}, {name: notes.figures(experiments)}, remarks)
 
-    def _on_convention(
-        self,
-        session: Session,
-        verdicts: Verdicts,
-        verdict: Verdict,
-        own: Experiments | None,
-        said: dict[str, Explanation],
-        pointer: Pointer,
-    ) -> dict[str, Explanation]:
-        """What takes the place of all that is `said`, if the work is under another convention."""
-        is_named = any(one.mistake for one in said.values())
-        match = finding.find(session, self._key.public, verdicts, verdict, is_explained=is_named)
-        named = own.definition if own else None
-        changes = wording.changes(match, named) if match else []
-        if not (match and changes):
-            return {}
-        own = own if own and own.attempt.attempted else None
-        if own and advising.is_only_a_slip(match, own, pointer):
-            return {}
-        lost = [one.check.id for one in verdict.checks if not (one.passed or one.error)]
-        if match.is_right:
-            return {
-                check: advising.of_right_work(match, changes, said[check], own, pointer)
-                for check in lost
-            }
-        if own and (
-            wording.is_only_lacking(match) or (is_named and match.convention.calling.is_in_order)
-        ):
-            return {}
-        adapted = advising.under(match, session, self._key, verdicts, verdict)
-        explanation = advising.of_wrong_work(match, changes, adapted, own, pointer)
-        return dict.fromkeys(lost, explanation) if explanation else {}
+
+def _with_causes(
+    verdict: Verdict, own: Explanations, verdicts: Verdicts, earlier: Explanations, shown: set[str]
+) -> dict[str, Explanation]:
+    """Put each failure under the one that explains it, so that one fault is one complaint."""
+    explained = dict(own)
+    is_named = any(map(_name_of_fault, own.values()))
+    for checked in verdict.checks:
+        check = checked.check.id
+        if checked.charged_for:
+            theirs = earlier[_first_lost(verdicts[checked.charged_for])]
+            message = (
+                f"The fault is in the `{checked.charged_for}` that it calls, and costs this one "
+                f"check. {theirs.message}"
+            )
+            explained[check] = replace(theirs, message=message, cause=None)
+        elif checked.failure and not is_named and (helper := _culprit(verdict, checked, verdicts)):
+            lead = _first_lost(helper)
+            theirs = earlier[lead]
+            if helper.task.name in shown:
+                explained[check] = replace(own[check], cause=theirs.cause or lead)
+            else:
+                message = f"{own[check].message} As for `{helper.task.name}`: {theirs.message}"
+                explained[check] = replace(own[check], message=message)
+    return _grouped(verdict, explained)
+
+
+def _culprit(verdict: Verdict, checked: CheckVerdict, verdicts: Verdicts) -> Verdict | None:
+    """Return the verdict on the first faulty function that a lost check depended on."""
+    names = {*verdict.faulty_helpers, *checked.used_faulty}
+    if checked.fault and checked.fault.blocked_by:
+        names.add(checked.fault.blocked_by)
+    for name, other in verdicts.items():
+        if other is verdict:
+            break
+        if name in names and not other.works:
+            return other
+    return None
+
+
+def _first_lost(verdict: Verdict) -> str:
+    """Return the id of the first check that a function lost by its own fault."""
+    lost = [checked for checked in verdict.checks if not (checked.passed or checked.charged_for)]
+    return lost[0].check.id
+
+
+def _grouped(verdict: Verdict, explained: dict[str, Explanation]) -> dict[str, Explanation]:
+    """Make each distinct named mistake a complaint, and put other failures under the first."""
+    without_cause = []
+    for checked in verdict.checks:
+        if not checked.passed and explained[checked.check.id].cause is None:
+            without_cause.append(checked)
+    first_named: dict[str | None, str] = {}
+    complaints = []
+    for checked in without_cause:
+        check = checked.check.id
+        name = _name_of_fault(explained[check])
+        is_first = name and first_named.setdefault(name, check) == check
+        # A crash is no consequence of a wrong value, and neither is the grader's own fault.
+        if is_first or checked.status in ("timeout", "crashed", "grader_error"):
+            complaints.append(check)
+    if without_cause and not complaints:
+        complaints.append(without_cause[0].check.id)
+    for checked in without_cause:
+        check = checked.check.id
+        if check not in complaints:
+            cause = first_named.get(_name_of_fault(explained[check]), complaints[0])
+            explained[check] = replace(explained[check], cause=cause)
+    return explained
+
+
+def _name_of_fault(explanation: Explanation) -> str | None:
+    return "convention" if explanation.convention else explanation.mistake

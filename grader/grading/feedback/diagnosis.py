@@ -1,45 +1,261 @@
-"""Gives one account of a wrong result: a listed mistake, or else what a detector finds."""
+"""Finds out more about a wrong result: a listed mistake, a pattern in it, or a smaller example."""
 
+import ast
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
+
+from grader.checks import draw
+from grader.checks.case import Case
+from grader.checks.check import Property, Value
+from grader.checks.failure import Failure
 from grader.checks.key import KnownMistake
-from grader.grading.feedback.detectors import outside, patterns
 from grader.grading.feedback.experiments import Experiments
 from grader.grading.feedback.recognition import recognise, recognise_by_symptoms, symptoms_of
+from grader.grading.feedback.sizes import ALWAYS_ALLOWED, size_of
+from grader.grading.feedback.targets import Target
+from grader.submission.module import Module
+from grader.submission.names import Declaration, Import
+from grader.values import tree
+from grader.values.arrays import Array, close, is_numbers
+from grader.values.show import number
 
-# The most telling first. Only one of them is heard.
-_DETECTORS = (
-    patterns.transposed,
-    patterns.regular_error,
-    patterns.right_in_one_situation,
-    patterns.wrong_on_an_edge,
-    outside.reads_a_global,
-    outside.helper_alters_an_argument,
-)
+_MOST_TRIES = 100  # for a smaller example
+_FEWEST_TRIES = 10  # that are worth beginning
+_SHRINKING_BUDGET = ALWAYS_ALLOWED / 10  # the total size of the large cases that it may draw
+_MOST_CACHED = 1000  # smaller examples
 
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """One account of a wrong result: a listed mistake, a hint, or neither."""
+
     mistake: KnownMistake | None = None
     hint: str = ""
     is_own_fault: bool = False  # and cannot be that of a helper
 
 
 def diagnose(experiments: Experiments, part: str) -> Diagnosis:
+    """Match a wrong result to a listed mistake, or else take the first detector's hint."""
     if experiments.verdict.faulty_helpers and not experiments.is_independent_of_helpers(part):
         return Diagnosis()
-    known = [m for m in experiments.key.mistakes if m.function == experiments.task.name]
-    mistake = recognise(part, experiments.behaviour, experiments.probes, known)
+    mistake = recognise(
+        part,
+        experiments.behaviour,
+        experiments.targets,
+        experiments.known_mistakes,
+        experiments.work.budgets.diagnosis,
+    )
     if mistake:  # Its own words frame the whole message, and no lesser guess should follow them.
         return Diagnosis(mistake, is_own_fault=True)
-    hints = (detect(experiments, part) for detect in _DETECTORS)
-    return Diagnosis(hint=next(filter(None, hints), ""), is_own_fault=True)
+    for detect in (  # the most telling first
+        _transposed,
+        _regular_error,
+        _right_in_one_situation,
+        _wrong_on_an_edge,
+        _reads_a_global,
+        _helper_alters_an_argument,
+    ):
+        if hint := detect(experiments, part):
+            return Diagnosis(hint=hint, is_own_fault=True)
+    return Diagnosis(is_own_fault=True)
 
 
 def diagnose_rules(experiments: Experiments) -> Diagnosis:
-    """For a function that loses no value check."""
+    """Match a function that loses no value check to a listed mistake, by the rules it breaks."""
     symptoms = symptoms_of(experiments.attempt.checks)
     if experiments.verdict.faulty_helpers or not symptoms:
         return Diagnosis()
-    known = [m for m in experiments.key.mistakes if m.function == experiments.task.name]
-    return Diagnosis(recognise_by_symptoms(symptoms, known))
+    return Diagnosis(recognise_by_symptoms(symptoms, experiments.known_mistakes))
+
+
+def _transposed(experiments: Experiments, part: str) -> str | None:
+    """Return a hint if every wrong answer is the right one transposed."""
+    for index, target in enumerate(experiments.targets[part]):
+        if experiments.is_right(part, index):
+            continue
+        answer = experiments.behaviour[part][index].value
+        if not is_numbers(answer) or answer.T.shape != getattr(target.expected[0], "shape", None):
+            return None
+        if not target.check.accepts(answer.T, target.expected):
+            return None
+    return "Yours is the right answer transposed: its rows should be its columns."
+
+
+def _regular_error(experiments: Experiments, part: str) -> str | None:
+    """Return a hint if every answer is wrong by the same sign, factor, offset or entry."""
+    targets, answers = experiments.targets[part], experiments.behaviour[part]
+    check = targets[0].check
+    if check.measure or check.comparison.up_to or not all(seen.well_shaped for seen in answers):
+        return None
+    results = [seen.value for seen in answers]
+    for accepted in range(len(targets[0].expected)):
+        right = [target.expected[min(accepted, len(target.expected) - 1)] for target in targets]
+        if text := _relation(results, right, targets):
+            return f"On every input {text}."
+    return None
+
+
+def _relation(results: Sequence[Any], right: Sequence[Any], targets: list[Target[Value]]) -> str:
+    """Describe how wrong results relate to the right ones. Return "" if nothing simple fits.
+
+    Only arrays of real numbers, and dicts and lists of them, are studied.
+    """
+    their_arrays, our_arrays = _arrays_in(results), _arrays_in(right)
+    their_shapes = {path: array.shape for path, array in their_arrays.items()}
+    our_shapes = {path: array.shape for path, array in our_arrays.items()}
+    if not their_shapes or their_shapes != our_shapes:
+        return ""
+    theirs = np.concatenate([their_arrays[path].ravel() for path in our_arrays])
+    ours = np.concatenate([array.ravel() for array in our_arrays.values()])
+    comparisons = [target.comparison for target in targets]
+    atols = [
+        np.broadcast_to(comparisons[path[0]].atol_for(array), array.shape).ravel()
+        for path, array in our_arrays.items()
+    ]
+    atol = np.concatenate(atols)
+
+    def agree(these: Array, entries: Any = slice(None)) -> bool:
+        return close(these[entries], ours[entries], comparisons[0].rtol, atol[entries])
+
+    factor, offset = theirs @ ours / (ours @ ours), np.mean(theirs - ours)
+    if agree(-theirs):
+        return "yours has the right size and the opposite sign"
+    if agree(theirs / factor):
+        return f"yours is {factor:.4g} times the right answer"
+    if agree(theirs - offset):
+        amount = number(round(abs(offset), 4) or abs(offset))
+        return f"yours is too {'large' if offset > 0 else 'small'} by {amount}"
+    are_vectors = all(is_numbers(answer) and answer.ndim == 1 for answer in right)
+    if not are_vectors or ours.size <= 2 * len(right):
+        return ""
+    is_first = np.concatenate([np.arange(answer.size) == 0 for answer in right])
+    for entries, text in (
+        (~is_first, "only entry 0 differs; all the others are right"),
+        (~np.roll(is_first, -1), "only the last entry differs; all the others are right"),
+        (is_first, "entry 0 is right; the fault is in the others"),
+    ):
+        if agree(theirs, entries):
+            return text
+    return ""
+
+
+def _arrays_in(values: Sequence[Any]) -> dict[tree.Path, Array]:
+    """Map each array of numbers to its path. Return nothing if there is any other kind of leaf."""
+    arrays = {}
+    for path, leaf in tree.leaves(list(values)):
+        if not is_numbers(leaf):
+            return {}
+        arrays[path] = leaf
+    return arrays
+
+
+def _right_in_one_situation(experiments: Experiments, part: str) -> str | None:
+    """Return a hint if the result is right in one of the author's situations, and only there."""
+    for words, applies in experiments.task.situations.items():
+        inside: list[bool] = []
+        outside: list[bool] = []
+        for index, target in enumerate(experiments.targets[part]):
+            side = inside if applies(target.case) else outside
+            side.append(experiments.is_right(part, index))
+        if inside and all(inside) and sum(outside) <= len(outside) / 5:  # A few may be lucky.
+            return f"It is right when {words}, but not in general."
+    return None
+
+
+def _wrong_on_an_edge(experiments: Experiments, part: str) -> str | None:
+    """Return a hint if the result is wrong only on the author's edge cases."""
+    checks = {target.check for target in experiments.targets[part]}
+    lost = [checked for checked in experiments.lost if checked.check in checks]
+    if lost and all(checked.edge for checked in lost):
+        return f"It is right in general, but not when {lost[0].edge}. Only such calls lose points."
+    return None
+
+
+def _reads_a_global(experiments: Experiments, part: str) -> str | None:
+    """Return a hint if the function reads one of its script's variables."""
+    function, module = experiments.definition.function, experiments.definition.module
+    if function is None:
+        return None
+    read = module.uses(function).names
+    for node in ast.walk(function):
+        if isinstance(node, ast.Name) and node.id in read and _is_variable(module, node.id):
+            return (
+                f"It reads the global `{node.id}` ({module.source.place(node.lineno)}), which does "
+                "not follow the arguments that it is given."
+            )
+    return None
+
+
+def _is_variable(module: Module, name: str) -> bool:
+    """Say whether a global holds a script's data, and not a function or a constant like EPSILON."""
+    setter = module.bindings.get(name)
+    if setter is None or isinstance(setter, Declaration | Import):
+        return False
+    if isinstance(getattr(setter, "value", None), ast.Lambda | ast.Attribute | ast.Name):
+        return False
+    code = module.source.place(setter.lineno).code.lower()
+    return not ("eps" in code or "e-" in code or (name.isupper() and len(name) > 1))
+
+
+def _helper_alters_an_argument(experiments: Experiments, part: str) -> str | None:
+    """Return a hint if the function calls a helper that changes an argument in place."""
+    for name in experiments.verdict.helpers:
+        helper = experiments.verdicts[name].attempt
+        if helper is None or name in experiments.attempt.stood_in:
+            continue
+        if any(outcome.changed for outcome in helper.outcomes.values()):
+            return (
+                f"It calls `{helper.compiled.definition.title}`, which changes an argument in "
+                "place, so look there first."
+            )
+    return None
+
+
+class Shrinker:
+    """The finder of smaller inputs on which a function breaks an invariant.
+
+    Students who are wrong in the same way share an example, so it is looked for only once.
+    """
+
+    def __init__(self) -> None:
+        self._found: dict[tuple[str, str], draw.Inputs | None] = {}  # by check and fingerprint
+
+    def smaller_failures(self, experiments: Experiments, fingerprint: str) -> dict[str, Failure]:
+        """Shrink the first broken invariant's case, and return that failure under its check."""
+        for checked in experiments.attempt.checks:
+            check, failure = checked.check, checked.failure
+            if isinstance(check, Property) and failure and not failure.fault:
+                smaller = self._shrink(experiments, check, failure.case, fingerprint)
+                return {check.id: smaller} if smaller else {}
+        return {}
+
+    def _shrink(
+        self, experiments: Experiments, check: Property, failing: Case, fingerprint: str
+    ) -> Failure | None:
+        frozen = experiments.suite[check.id]
+        tries = _MOST_TRIES
+        if largest := max(map(size_of, frozen.inputs)):  # Each try may draw a case as large.
+            tries = min(tries, int(_SHRINKING_BUDGET / largest))
+        if tries < _FEWEST_TRIES:
+            return None
+        proxy = experiments.proxy(check.seconds, frozen.recordings)
+
+        def violation(inputs: draw.Inputs) -> Failure | None:
+            try:
+                failure = check.judge(proxy, Case(**inputs), [])
+            except Exception:
+                return None
+            return None if failure and failure.fault else failure
+
+        if (check.id, fingerprint) not in self._found:
+            if len(self._found) > _MOST_CACHED:
+                self._found.clear()
+            found = draw.shrink(check.cases, lambda inputs: bool(violation(inputs)), tries)
+            self._found[check.id, fingerprint] = found
+        inputs = self._found.get((check.id, fingerprint))
+        if inputs and draw.complexity(inputs) <= draw.complexity(vars(failing)):
+            return violation(inputs)
+        return None

@@ -3,8 +3,7 @@
 import re
 
 from grader.checks.signature import Signature
-from grader.grading.feedback import tracing
-from grader.grading.feedback.watching import Look
+from grader.grading.feedback.tracing import Trace
 from grader.runner.protocol import Raised
 from grader.submission.definition import Definition
 from grader.submission.project import Project
@@ -62,8 +61,8 @@ _ADVICE = (
 )
 
 
-def needs_a_look(raised: Raised) -> bool:
-    """Whether watching the call again would say more."""
+def needs_a_trace(raised: Raised) -> bool:
+    """Say whether tracing the call would tell more about this exception."""
     is_unknown = raised.type in ("NameError", "AttributeError") and not raised.because
     return is_unknown or bool(re.search(_SHAPES, raised.message))
 
@@ -71,59 +70,64 @@ def needs_a_look(raised: Raised) -> bool:
 def explain(
     raised: Raised,
     signature: Signature,
-    found: Definition,
+    definition: Definition,
     project: Project,
-    look: Look | None = None,
+    trace: Trace | None = None,
 ) -> str:
-    trace = project.places(raised.frames)
-    where = f" at {trace[-1]}" if trace else ""
-    again = look.outcome.raised if look else None
-    if look and again and (again.type, again.frames[-1:]) == (raised.type, raised.frames[-1:]):
-        if re.search(_SHAPES, raised.message) and (shapes := tracing.shapes(look)):
-            return f"The shapes do not fit together{where}: {shapes}."
-        if again.near and again.near.replace(".", "").isidentifier() and not _advice(raised):
-            return f"There is no `{str(again.name)[:80]}`{where}. Did you mean `{again.near[:80]}`?"
-    return _in_words(raised, signature, found, project)
-
-
-def _in_words(raised: Raised, signature: Signature, found: Definition, project: Project) -> str:
-    trace = project.places(raised.frames)
-    where = f" at {trace[-1]}" if trace else ""
+    """Tell the student what an exception means, and where in their code it was raised."""
+    places = project.places(raised.frames)
+    where = f" at {places[-1]}" if places else ""
+    if trace and (told := _from_trace(raised, where, trace)):
+        return told
     summary = raised.message[:500].split("\n")[0].rstrip(". ")
     if raised.kind == "forbidden":
-        return f"`{found.title}` was refused{where}. {_refusal(raised)}"
+        return f"`{definition.title}` was refused{where}. {_refusal(raised)}"
     if raised.kind == "import":
         return f"An import failed{where}: {summary}. {_INSTALL}"
     if raised.type == "SyntaxError":
         return f"There is a syntax error{where}: {summary}.{_advice(raised)}"
-    if raised.type == "TypeError" and not trace and "argument" in summary:
-        return _other_parameters(summary, signature, found)
+    if raised.type == "TypeError" and not places and "argument" in summary:
+        return _other_parameters(summary, signature, definition)
     if raised.type == "SystemExit":
-        return f"`{found.title}` called `exit`{where}, instead of returning."
+        return f"`{definition.title}` called `exit`{where}, instead of returning."
     if raised.name and (raised.type == "NameError" or raised.because) and not _advice(raised):
         return _undefined(raised, where, project)
     summary = f": {summary}" if summary else ""
     return f"{raised.type[:80]} was raised{where}{summary}.{_advice(raised)}"
 
 
-def _other_parameters(summary: str, signature: Signature, found: Definition) -> str:
+def _from_trace(raised: Raised, where: str, trace: Trace) -> str:
+    """Name the shapes that clash, or the name that was meant, if the trace shows them."""
+    again = trace.outcome.raised
+    if not again or (again.type, again.frames[-1:]) != (raised.type, raised.frames[-1:]):
+        return ""
+    if re.search(_SHAPES, raised.message) and (shapes := trace.describe_shapes()):
+        return f"The shapes do not fit together{where}: {shapes}."
+    if again.near and again.near.replace(".", "").isidentifier() and not _advice(raised):
+        return f"There is no `{str(again.name)[:80]}`{where}. Did you mean `{again.near[:80]}`?"
+    return ""
+
+
+def _other_parameters(summary: str, signature: Signature, definition: Definition) -> str:
+    """Explain that the function does not take the arguments with which it is called."""
+    title = definition.title
     for parameter, name in zip(signature.parameters, signature.takes, strict=True):
         if name in signature.optional and "missing" in summary and f"'{parameter}'" in summary:
-            return f"`{found.title}` is called here without `{parameter}`, which needs a default."
+            return f"`{title}` is called here without `{parameter}`, which needs a default."
     return (
-        f"Your `{found.title}` takes ({', '.join(found.parameters)}), but it is called as "
+        f"Your `{title}` takes ({', '.join(definition.parameters)}), but it is called as "
         f"`{signature.name}({', '.join(signature.parameters)})`."
     )
 
 
 def _undefined(raised: Raised, where: str, project: Project) -> str:
+    """Explain why a global that the function uses has no value."""
     opening = f"The global `{str(raised.name)[:80]}` is used{where}, but"
-    cause = raised.because
-    if cause is None:
+    if raised.because is None:
         return f"{opening} nothing defines it. Is it misspelt, or not imported, or an argument?"
-    cause = cause.root()
-    trace = project.places(cause.frames)
-    line = trace[0] if trace else "an earlier line"
+    cause = raised.because.root()
+    places = project.places(cause.frames)
+    line = places[0] if places else "an earlier line"
     mend = "A function should take its data from its arguments."
     if cause.type in ("ModuleNotFoundError", "ImportError"):
         mend = _INSTALL
@@ -131,14 +135,14 @@ def _undefined(raised: Raised, where: str, project: Project) -> str:
         return f"{opening} it has no value, because {line} was refused. {_refusal(cause)}"
     elif cause.type == "SyntaxError" or _advice(cause):
         mend = _advice(cause).strip()
+    summary = cause.message[:200].splitlines()[0] if cause.message else ""
     return (
-        f"{opening} it has no value, because {line} failed "
-        f"({cause.type[:80]}: {cause.message[:200].splitlines()[0] if cause.message else ''}). "
-        f"{mend}"
+        f"{opening} it has no value, because {line} failed ({cause.type[:80]}: {summary}). {mend}"
     )
 
 
 def _refusal(raised: Raised) -> str:
+    """Say what a guard or the sandbox refused to let the code do."""
     what = raised.message[:300].rstrip(". ")
     if raised.type != "Forbidden":
         what = f"The system denied it ({raised.type[:80]}: {what})"
@@ -146,7 +150,11 @@ def _refusal(raised: Raised) -> str:
 
 
 def _advice(raised: Raised) -> str:
+    """Return the advice for a well-known error message, after a space, or else nothing."""
     removed = re.search(r"'numpy' has no attribute '(\w+)'|`np\.(\w+)` was removed", raised.message)
     if removed and (mend := _REMOVED.get(removed[1] or removed[2])):
         return f" {mend}{_MAY_BE_RIGHT}"
-    return next((f" {text}" for sign, text in _ADVICE if re.search(sign, raised.message)), "")
+    for pattern, text in _ADVICE:
+        if re.search(pattern, raised.message):
+            return f" {text}"
+    return ""

@@ -1,46 +1,68 @@
 """Runs a marked function again, to learn more about it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from grader.checks.case import Case
 from grader.checks.failure import CallFault
 from grader.checks.instance import instances_in
-from grader.checks.key import Behaviour, Key
+from grader.checks.key import Behaviour, Key, KnownMistake
 from grader.checks.proxy import FunctionProxy
 from grader.checks.recording import Recording
-from grader.grading.feedback import behaviour
-from grader.grading.feedback.watching import Watcher
+from grader.checks.task import Task
+from grader.grading.feedback import targets
+from grader.grading.feedback.sizes import SizeBudgets
+from grader.grading.feedback.tracing import Tracer
 from grader.grading.marking.helpers import with_stand_ins
 from grader.grading.marking.others import OtherFunctions
 from grader.grading.marking.session import Session
-from grader.grading.marking.verdict import Attempt, Verdict, Verdicts
+from grader.grading.marking.verdict import Attempt, CheckVerdict, Verdict, Verdicts
 from grader.reason import because
 from grader.result import MOST_PRINTED
 from grader.runner.remote import Budget, Remote, Stopped
 
 
+@dataclass(frozen=True)
+class MarkedWork:
+    """A submission that has been marked on the public cases, and is to be given feedback."""
+
+    session: Session
+    key: Key
+    verdicts: Verdicts
+    budgets: SizeBudgets
+
+    def recordings(self, task: Task) -> list[Recording]:
+        """List what the reference's other functions answered during all of a task's checks."""
+        found: list[Recording] = []
+        for check in task.checks:
+            found += self.key.public[check.id].recordings
+        return found
+
+
 class Experiments:
-    """`adapt` stands in front of the function, to call it under another convention."""
+    """The means to call one marked function again, with a cache of what the calls have shown.
+
+    `adapt` wraps the function's remote, so that it is called under another convention.
+    """
 
     def __init__(
         self,
-        session: Session,
-        key: Key,
-        verdicts: Verdicts,
+        work: MarkedWork,
         verdict: Verdict,
         attempt: Attempt,
         adapt: Callable[[Remote], Remote] = lambda remote: remote,
     ) -> None:
-        self.session = session
-        self.key = key
-        self.verdicts = verdicts
+        self.work = work
+        self.session = work.session
+        self.verdicts = work.verdicts
+        self.suite = work.key.public
         self.verdict = verdict
         self.attempt = attempt
-        self.adapt = adapt
         self.task = verdict.task
         self.definition = attempt.compiled.definition
+        self._adapt = adapt
+        self._is_right: dict[tuple[str, int], bool] = {}
 
     def proxy(
         self,
@@ -49,7 +71,10 @@ class Experiments:
         *,
         isolated: bool = False,
     ) -> FunctionProxy:
-        """With a budget of its own. One that broke a limit answers only from memory."""
+        """Make a proxy for the function, with a time budget of its own.
+
+        A function that has broken a limit is not run again, and answers only from the cache.
+        """
         budget = self.session.runner.budget(seconds)
         if self.attempt.stopped:
             budget.stopped = Stopped(because("not_run_again", function=self.definition.title))
@@ -57,31 +82,65 @@ class Experiments:
             self.session, self.verdicts, recordings, isolated or self.attempt.isolated
         )
         proxy = others.proxy(self.task, self.attempt, budget)
-        return replace(proxy, remote=self.adapt(proxy.remote))
+        return replace(proxy, remote=self._adapt(proxy.remote))
 
-    def through(self, remote: Remote, budget: Budget) -> FunctionProxy:
-        """For another program that takes the function's place."""
+    def proxy_for(self, remote: Remote, budget: Budget) -> FunctionProxy:
+        """Make a proxy for another version of the function, such as a traced or an edited one."""
         others = OtherFunctions(self.session, self.verdicts, self.recordings, self.attempt.isolated)
         from_reference = self.attempt.program.from_reference
         return FunctionProxy(
-            self.task.signature, self.adapt(remote), budget, others, from_reference=from_reference
+            self.task.signature, self._adapt(remote), budget, others, from_reference=from_reference
         )
+
+    @property
+    def lost(self) -> list[CheckVerdict]:
+        """The verdicts on the checks that the function did not pass."""
+        return [checked for checked in self.attempt.checks if not checked.passed]
+
+    @property
+    def known_mistakes(self) -> list[KnownMistake]:
+        """The mistakes that the author has listed for this task."""
+        return [known for known in self.work.key.mistakes if known.function == self.task.name]
+
+    @cached_property
+    def recordings(self) -> list[Recording]:
+        """The answers that the reference's other functions gave during this task's checks."""
+        return self.work.recordings(self.task)
 
     @cached_property
     def as_written(self) -> "Experiments":
-        """With the student's own helpers, where this has stand-ins."""
+        """The experiments on the same function with the student's own helpers, not stand-ins."""
         if self.verdict.as_written is None:
             return self
-        return Experiments(
-            self.session, self.key, self.verdicts, self.verdict, self.verdict.as_written
-        )
+        return Experiments(self.work, self.verdict, self.verdict.as_written)
 
     @cached_property
-    def watcher(self) -> Watcher:
-        return Watcher(self.session, self.attempt, self.through)
+    def tracer(self) -> Tracer:
+        """The tracer of this function's calls."""
+        return Tracer(self.session, self.attempt, self.proxy_for, self.work.budgets.tracing)
+
+    @cached_property
+    def targets(self) -> targets.ValueTargets:
+        """The cases of the task's value checks, by the result that each looks at."""
+        return targets.value_targets(self.task, self.suite)
+
+    @cached_property
+    def behaviour(self) -> Behaviour:
+        """The function's answers on the cases of the value checks, by result."""
+        proxy = self.proxy(recordings=self.recordings)
+        return {part: targets.observe(proxy, some) for part, some in self.targets.items()}
+
+    def is_right(self, part: str, index: int) -> bool:
+        """Say whether one result is right on one of its cases. No answer is compared twice."""
+        if (part, index) not in self._is_right:
+            target, seen = self.targets[part][index], self.behaviour[part][index]
+            failed_cases = [checked.failure.case for checked in self.lost if checked.failure]
+            has_failed = any(case is target.case for case in failed_cases)
+            self._is_right[part, index] = not has_failed and target.accepts(seen)
+        return self._is_right[part, index]
 
     def printed(self, case: Case) -> str:
-        """By the call on this very case."""
+        """Return what the function prints when it is called on this case."""
         is_silent = not any(outcome.printed for outcome in self.attempt.outcomes.values())
         if is_silent or instances_in(case) or not self.task.signature.can_take(vars(case)):
             return ""
@@ -90,44 +149,36 @@ class Experiments:
         except CallFault:
             return ""
 
-    @cached_property
-    def probes(self) -> behaviour.Probes:
-        return behaviour.probes_of(self.task, self.key.public)
-
-    @cached_property
-    def behaviour(self) -> Behaviour:
-        proxy = self.proxy(recordings=self.recordings)
-        return {part: behaviour.observe(proxy, probes) for part, probes in self.probes.items()}
-
     def fingerprint(self) -> str | None:
-        """Equal for students who are wrong in the same way."""
-        lost = [one for one in self.attempt.checks if one.failure]
-        if not lost or not self.attempt.usable:
+        """Return a hash that is equal for students who are wrong in the same way.
+
+        Return None for a function that is right, or that gives no answers.
+        """
+        failed = [checked for checked in self.attempt.checks if checked.failure]
+        if not failed or not self.attempt.usable:
             return None
-        errors = [one.raised.type for one in lost if one.raised]
-        values = [one for one in lost if one.check.kind == "value"]
-        checks = [one.check.id for one in values or lost]
-        return behaviour.fingerprint(self.behaviour, self.probes, [*errors[:1], *checks])
+        errors = [checked.raised.type for checked in failed if checked.raised]
+        on_values = [checked for checked in failed if checked.check.kind == "value"]
+        checks = [checked.check.id for checked in on_values or failed]
+        return targets.fingerprint(self.behaviour, self.targets, [*errors[:1], *checks])
 
     def is_independent_of_helpers(self, part: str) -> bool:
-        """Whether this result stays as it is when the faulty helpers are taken away."""
+        """Say whether one result stays the same when the faulty helpers return only zeros."""
         names = (*self.verdict.stand_ins, *self.verdict.faulty_helpers)
         helpers = [self.verdicts[name] for name in names]
         after = {earlier.name for earlier in self.task.signature.after}
-        if any(h.task.signature.owner or h.task.name in after for h in helpers):
-            return False  # Those cannot be taken away.
+        if any(helper.task.signature.owner or helper.task.name in after for helper in helpers):
+            return False  # Methods, and tasks that prepare the call, cannot be replaced so.
+        of_part = self.targets[part]
+        if not self.work.budgets.diagnosis.spend(sum(target.size for target in of_part)):
+            return False
         program = with_stand_ins(self.session, self.attempt.compiled, helpers, zeros=True)
         proxy = self.proxy(recordings=self.recordings)
-        remote = self.adapt(self.session.runner.remote(program))
-        probes = self.probes[part]
-        without = behaviour.observe(
-            FunctionProxy(proxy.signature, remote, proxy.budget, proxy.others), probes
+        remote = self._adapt(self.session.runner.remote(program))
+        with_zeros = targets.observe(
+            FunctionProxy(proxy.signature, remote, proxy.budget, proxy.others), of_part
         )
-        return all(
-            one.well_shaped and behaviour.alike(one, other, probe)
-            for probe, one, other in zip(probes, self.behaviour[part], without, strict=True)
-        )
-
-    @cached_property
-    def recordings(self) -> list[Recording]:
-        return [one for check in self.task.checks for one in self.key.public[check.id].recordings]
+        for target, before, now in zip(of_part, self.behaviour[part], with_zeros, strict=True):
+            if not (before.well_shaped and targets.alike(before, now, target)):
+                return False
+        return True

@@ -8,7 +8,7 @@ from grader.checks.check import Check, Value
 from grader.checks.failure import Failure
 from grader.checks.misuse import blame
 from grader.checks.task import Task
-from grader.grading.feedback import errors, tracing
+from grader.grading.feedback import errors
 from grader.grading.feedback.advice import Explanation
 from grader.grading.feedback.diagnosis import Diagnosis, diagnose, diagnose_rules
 from grader.grading.feedback.experiments import Experiments
@@ -21,156 +21,174 @@ from grader.values.show import show
 _BETWEEN_SENTENCES = re.compile(r"(?<=[.?]) (?=[A-Z])")
 
 
+def of_attempt(experiments: Experiments, shrunk: Mapping[str, Failure]) -> dict[str, Explanation]:
+    """Explain each check that a function lost. `shrunk` holds smaller examples, by check."""
+    diagnoses: dict[str, Diagnosis] = {}  # by result
+    for checked in experiments.lost:
+        part = _part_to_diagnose(checked)
+        if part and part not in diagnoses:
+            diagnoses[part] = diagnose(experiments, part)
+    has_own_fault = any(diagnosis.is_own_fault for diagnosis in diagnoses.values())
+    of_rules = diagnose_rules(experiments)
+    explanations = {}
+    for checked in experiments.lost:
+        check = checked.check.id
+        if checked.error:
+            explanations[check] = _of_author_error(experiments, checked.error)
+            continue
+        part = _part_to_diagnose(checked)
+        diagnosis = diagnoses[part] if part else of_rules
+        explanation = _of_failure(experiments, checked, diagnosis, shrunk.get(check))
+        if not diagnosis.mistake and (checked.used_faulty or not has_own_fault):
+            explanation = _under_faulty_helper(experiments.verdict, checked, explanation)
+        explanations[check] = explanation
+    for checked in experiments.verdict.checks:
+        if checked.broke_down_in:
+            explanation = _of_failure(experiments, checked, Diagnosis(), None)
+            message = (
+                f"It passes its own cases, but fails when {checked.broke_down_in.id} calls it. "
+                f"That costs this one check. {explanation.message}"
+            )
+            explanations[checked.check.id] = replace(explanation, message=message)
+    return explanations
+
+
 def of_missing(verdict: Verdict) -> dict[str, Explanation]:
-    task, meant = verdict.task, verdict.lookalike
-    name, noun = task.spellings[0], "class" if task.signature.owner else "function"
-    takes = (task.signature.constructor if task.signature.owner else task.signature).parameters
-    message = _not_there(task)
-    if meant:
+    """Explain the checks of a task whose function is not in the submission."""
+    task, lookalike = verdict.task, verdict.lookalike
+    explanation = Explanation(_not_there(task))
+    if lookalike:
+        called = task.signature.constructor if task.signature.owner else task.signature
         message = (
-            f"No {noun} is called `{name}`. Your `{meant.name}` ({meant.place}) has a similar "
-            f"name, but does not give its answers. If it is meant for that, rename it, and have "
-            f"it take ({', '.join(takes)})."
+            f"No {_noun(task)} is called `{task.spellings[0]}`. Your `{lookalike.name}` "
+            f"({lookalike.place}) has a similar name, but does not give its answers. If it is "
+            f"meant for that, rename it, and have it take ({', '.join(called.parameters)})."
         )
-    explanation = Explanation(message, place=meant.place if meant else None)
+        explanation = Explanation(message, place=lookalike.place)
     return {check.id: explanation for check in task.checks}
+
+
+def bare(verdict: Verdict) -> dict[str, Explanation]:
+    """Explain each lost check by its reason alone, without running any of the student's code."""
+    explanations = {}
+    for checked in verdict.checks:
+        if not checked.passed:
+            said = in_words(checked.failure.reason) if checked.failure else ""
+            explanations[checked.check.id] = Explanation(said or "This check did not pass.")
+    return explanations
 
 
 def without_false_leads(
     verdicts: Verdicts, explained: Mapping[str, Explanation]
 ) -> dict[str, Explanation]:
-    """A function that has been shown to do one task's work is not offered for another's."""
-    taken = {one.place for one in explained.values() if one.convention}
+    """Stop offering a function for one task, once it has been shown to do another task's work."""
+    taken = {said.place for said in explained.values() if said.convention}
     corrected = dict(explained)
     for verdict in verdicts.values():
-        if verdict.lookalike and verdict.lookalike.place in taken:
-            for check in verdict.task.checks:
-                if (said := explained.get(check.id)) and not said.convention:
-                    corrected[check.id] = Explanation(_not_there(verdict.task), cause=said.cause)
+        if not (verdict.lookalike and verdict.lookalike.place in taken):
+            continue
+        for check in verdict.task.checks:
+            said = explained.get(check.id)
+            if said and not said.convention:
+                corrected[check.id] = Explanation(_not_there(verdict.task), cause=said.cause)
     return corrected
 
 
 def _not_there(task: Task) -> str:
-    noun = "class" if task.signature.owner else "function"
-    return in_words(because("undefined", function=task.spellings[0], noun=noun))
+    return in_words(because("undefined", function=task.spellings[0], noun=_noun(task)))
 
 
-def bare(verdict: Verdict) -> dict[str, Explanation]:
-    """Only what the checks themselves said."""
-    explanations = {}
-    for one in verdict.checks:
-        if not one.passed:
-            said = in_words(one.failure.reason) if one.failure else ""
-            explanations[one.check.id] = Explanation(said or "This check did not pass.")
-    return explanations
+def _noun(task: Task) -> str:
+    return "class" if task.signature.owner else "function"
 
 
-def of_attempt(experiments: Experiments, shrunk: Mapping[str, Failure]) -> dict[str, Explanation]:
-    """`shrunk` holds smaller examples, by check."""
-    lost = [one for one in experiments.attempt.checks if not one.passed]
-    diagnoses: dict[str, Diagnosis] = {}  # by result
-    for one in lost:
-        if isinstance(one.check, Value) and one.check.part not in diagnoses and _has_numbers(one):
-            diagnoses[one.check.part] = diagnose(experiments, one.check.part)
-    has_own_fault = any(diagnosis.is_own_fault for diagnosis in diagnoses.values())
-    of_rules = diagnose_rules(experiments)
-    explanations = {}
-    for one in lost:
-        if one.error:
-            explanations[one.check.id] = _of_authors_slip(experiments, one.error)
-            continue
-        diagnosis = of_rules
-        if isinstance(one.check, Value) and _has_numbers(one):
-            diagnosis = diagnoses[one.check.part]
-        explanation = _of_failure(experiments, one, diagnosis, shrunk.get(one.check.id))
-        if not (diagnosis.mistake or (has_own_fault and not one.used_faulty)):
-            explanation = _under_faulty_helper(experiments.verdict, one, explanation)
-        explanations[one.check.id] = explanation
-    for one in experiments.verdict.checks:
-        if one.broke_down_in:
-            explanation = _of_failure(experiments, one, Diagnosis(), None)
-            opening = f"It passes its own cases, but fails when {one.broke_down_in.id} calls it."
-            message = f"{opening} That costs this one check. {explanation.message}"
-            explanations[one.check.id] = replace(explanation, message=message)
-    return explanations
+def _part_to_diagnose(checked: CheckVerdict) -> str | None:
+    """Return the result that a lost value check looks at, if there are answers to study."""
+    if not isinstance(checked.check, Value) or checked.status != "failed" or checked.obstacle:
+        return None
+    if checked.fault and checked.fault.stopped:
+        return None
+    if checked.raised and checked.raised.type in ("SyntaxError", "NameError"):
+        return None
+    return checked.check.part
 
 
-def _has_numbers(one: CheckVerdict) -> bool:
-    """Whether there is any behaviour to study."""
-    if one.status != "failed" or (one.fault and one.fault.stopped):
-        return False
-    is_unrelated = one.raised and one.raised.type in ("SyntaxError", "NameError")
-    return not (is_unrelated or one.obstacle)
-
-
-def _of_authors_slip(experiments: Experiments, error: Exception) -> Explanation:
-    slip = blame(error, experiments.session.assignment.folder.parent)
-    return Explanation(f"The check itself failed, so this work is not graded. {slip}")
+def _of_author_error(experiments: Experiments, error: Exception) -> Explanation:
+    why = blame(error, experiments.session.assignment.folder.parent)
+    return Explanation(f"The check itself failed, so this work is not graded. {why}")
 
 
 def _of_failure(
-    experiments: Experiments, one: CheckVerdict, diagnosis: Diagnosis, smaller: Failure | None
+    experiments: Experiments, checked: CheckVerdict, diagnosis: Diagnosis, smaller: Failure | None
 ) -> Explanation:
-    """Numbers come from the code as it is written, or else it is said that they do not."""
+    """Explain one lost check. If its numbers come from a run with stand-ins, say so."""
     stand_ins = " and ".join(f"`{name}`" for name in experiments.verdict.stand_ins)
-    as_written = _as_written(experiments.verdict, one)
-    failure = as_written or smaller or one.failure
+    as_written = _failure_as_written(experiments.verdict, checked)
+    failure = as_written or smaller or checked.failure
     assert failure
     shown = experiments.as_written if as_written else experiments
-    fact = _fact(shown, failure)
+    fact = _what_happened(shown, failure)
     mistake = diagnosis.mistake
     idea, question = (mistake.idea, mistake.question) if mistake else ("", "")
-    if mistake and not failure.fault:  # Its question is the one to ask.
-        fact = " ".join(s for s in _BETWEEN_SENTENCES.split(fact) if not s.endswith("?"))
+    if mistake and not failure.fault:  # The mistake's question is the one to ask.
+        sentences = _BETWEEN_SENTENCES.split(fact)
+        fact = " ".join(sentence for sentence in sentences if not sentence.endswith("?"))
     if as_written:
         sentences = [fact, f"It would fail with a correct {stand_ins} too.", idea, question]
         if mistake or diagnosis.hint:
             sentences.insert(2, "The rest of this is about that run.")
-    elif stand_ins and one.status == "failed":
+    elif stand_ins and checked.status == "failed":
         sentences = [f"This was run with a correct {stand_ins} standing in.", idea, fact, question]
     else:
         sentences = [idea, fact, question]
-    evidence = _evidence(shown, one.check, failure, is_shrunk=failure is smaller)
+    evidence = _evidence(shown, checked.check, failure, is_shrunk=failure is smaller)
     return Explanation(
         " ".join(filter(None, [*sentences, diagnosis.hint])),
         mistake.name if mistake else None,
         place=evidence.traceback[-1] if evidence.traceback else experiments.definition.place,
-        evidence=evidence if one.status == "failed" else None,
+        evidence=evidence if checked.status == "failed" else None,
         case=failure.case,
         is_as_written=as_written is not None,
     )
 
 
-def _as_written(verdict: Verdict, one: CheckVerdict) -> Failure | None:
-    """The wrong numbers that the student's own helpers give on the same check."""
-    if not (verdict.stand_ins and verdict.as_written) or one.raised or one.status != "failed":
+def _failure_as_written(verdict: Verdict, checked: CheckVerdict) -> Failure | None:
+    """Return how the same check fails with the student's own helpers, if by a wrong value."""
+    if not (verdict.stand_ins and verdict.as_written):
         return None
-    own = next(other for other in verdict.as_written.checks if other.check is one.check)
+    if checked.raised or checked.status != "failed":
+        return None
+    own = next(other for other in verdict.as_written.checks if other.check is checked.check)
     return own.failure if own.status == "failed" and not own.raised else None
 
 
-def _fact(experiments: Experiments, failure: Failure) -> str:
+def _what_happened(experiments: Experiments, failure: Failure) -> str:
+    """Put a failure into words, with where a nan was made or what an exception means."""
     fault, session = failure.fault, experiments.session
     said = in_words(failure.reason)
     if fault and fault.well_shaped and fault.task == experiments.task.name:
-        look = experiments.watcher.look(failure.case)
-        return f"{said} {tracing.where_not_finite(look) if look else ''}".strip()
+        trace = experiments.tracer.trace(failure.case)
+        origin = trace.describe_first_not_finite() if trace else ""
+        return f"{said} {origin}".strip()
     if not (fault and fault.raised) or fault.reason.code not in ("raised", "blocked"):
         return said
     task, definition = experiments.task, experiments.definition
-    if (name := fault.blocked_by or fault.task) != task.name and name:  # Another task raised it.
-        task = session.assignment.tasks[name]
+    raiser = fault.blocked_by or fault.task
+    if raiser and raiser != task.name:
+        task = session.assignment.tasks[raiser]
         definition = next(iter(session.definitions(task)), definition)
-    look = experiments.watcher.look(failure.case) if errors.needs_a_look(fault.raised) else None
-    explanation = errors.explain(fault.raised, task.signature, definition, session.project, look)
-    return f"{said} {explanation}".strip()
+    trace = experiments.tracer.trace(failure.case) if errors.needs_a_trace(fault.raised) else None
+    meaning = errors.explain(fault.raised, task.signature, definition, session.project, trace)
+    return f"{said} {meaning}".strip()
 
 
 def _evidence(
     experiments: Experiments, check: Check, failure: Failure, *, is_shrunk: bool
 ) -> Evidence:
     fault, inputs, signature = failure.fault, vars(failure.case), experiments.task.signature
-    takes = [name for one in (*signature.needed(inputs), signature) for name in one.takes]
+    takes: list[str] = []
+    for called in (*signature.needed(inputs), signature):
+        takes += called.takes
     if signature.owner:  # A rule may pass anything in its case to an instance.
         takes += [name for name in inputs if check.kind == "property" or "." in name]
     raised = fault.raised if fault else None
@@ -186,10 +204,11 @@ def _evidence(
 
 
 def _under_faulty_helper(
-    verdict: Verdict, one: CheckVerdict, explanation: Explanation
+    verdict: Verdict, checked: CheckVerdict, explanation: Explanation
 ) -> Explanation:
-    faulty = [*verdict.faulty_helpers, *one.used_faulty]
-    if not faulty or one.status in ("blocked", "not_attempted"):
+    """Begin an explanation by saying that a faulty helper may be to blame, if one was called."""
+    faulty = [*verdict.faulty_helpers, *checked.used_faulty]
+    if not faulty or checked.status in ("blocked", "not_attempted"):
         return explanation
     opening = (
         f"This depends on your `{faulty[0]}`, which is not right yet. Fix that first: the fault "

@@ -1,7 +1,10 @@
-"""Remarks that cost nothing."""
+"""Makes the notes and the figures in a report, neither of which costs any points."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 
+from grader.checks.case import Case, copy_of
 from grader.checks.check import Unchanged
 from grader.checks.failure import CallFault
 from grader.checks.function import Function
@@ -9,18 +12,23 @@ from grader.checks.proxy import FunctionProxy
 from grader.checks.task import Note, Task
 from grader.grading.feedback.experiments import Experiments
 from grader.grading.marking.session import Session
-from grader.grading.marking.verdict import Verdicts
+from grader.grading.marking.verdict import Attempt, Verdicts
+from grader.result import Figure
 from grader.runner.protocol import MEGABYTE, Keep
 from grader.submission.files import is_code
+from grader.values.plot import Plot
 
 _ARITHMETIC = ("OverflowError", "ZeroDivisionError", "FloatingPointError", "ValueError")
+_MOST_BARS = 24
+_KEY_IN_A_RESULT = re.compile(r'^\w+\["(.*?)"\]')  # An axis has room for W1[0], not grads["W1"][0].
 
 
 def on_the_files(session: Session, tasks: Sequence[Task]) -> list[str]:
+    """Write notes on how the submission's files were read, and on any that were left out."""
     notes = session.project.remarks()
     for task in tasks:
-        for chosen in session.definitions(task)[:1]:
-            notes += session.locator.passed_over(task.spellings, chosen)
+        if definitions := session.definitions(task):
+            notes += session.locator.passed_over(task.spellings, definitions[0])
     submission = session.submission
     if submission.folder is None:
         copied = submission.copy(session.assignment.limits.scratch_mb * MEGABYTE)
@@ -29,13 +37,41 @@ def on_the_files(session: Session, tasks: Sequence[Task]) -> list[str]:
     return notes
 
 
+def on_stand_ins(verdicts: Verdicts, tasks: Sequence[Task]) -> list[str]:
+    """Write a note for each helper that a stand-in replaced, naming the functions that call it."""
+    callers: dict[tuple[str, bool], list[str]] = {}  # by the helper, and whether it is missing
+    for task in tasks:
+        verdict = verdicts[task.name]
+        for helper in verdict.stand_ins:
+            assert verdict.attempt
+            name = verdict.attempt.compiled.definition.title
+            callers.setdefault((helper, helper in verdict.missing), []).append(f"`{name}`")
+    notes = []
+    for (helper, is_missing), names in callers.items():
+        if len(names) == 1:
+            graded = f"so {names[0]} was graded with a correct one."
+        else:
+            graded = f"so {', '.join(names[:-1])} and {names[-1]} were graded with a correct one."
+        if is_missing:
+            notes.append(f"`{helper}` is missing, {graded} To run your code, define or import it.")
+        elif verdicts[helper].works:
+            notes.append(f"Your `{helper}` rounds its result, {graded}")
+        elif verdicts[helper].faulty_helpers:
+            notes.append(f"`{helper}` does not pass yet, {graded}")
+        else:
+            notes.append(f"Your `{helper}` is not right yet, {graded}")
+    return notes
+
+
 def on_a_function(experiments: Experiments) -> list[str]:
-    name, notes = experiments.definition.title, []
-    signature, changed = experiments.task.signature, set()
+    """Write notes on arguments that a function changes, and add the author's that apply to it."""
+    name, signature = experiments.definition.title, experiments.task.signature
+    changed = set()
     for (action, _), outcome in experiments.attempt.outcomes.items():
         if not isinstance(action, Keep):  # Those may be calls to other methods.
             changed.update(outcome.changed)
     is_marked = any(isinstance(check, Unchanged) for check in experiments.task.checks)
+    notes = []
     for position, argument in enumerate(signature.parameters):
         is_meant = argument in signature.sets and not signature.owner
         if position in changed and not (is_meant or is_marked):
@@ -50,29 +86,8 @@ def on_a_function(experiments: Experiments) -> list[str]:
     return notes
 
 
-def on_stand_ins(verdicts: Verdicts, tasks: Sequence[Task]) -> list[str]:
-    callers: dict[tuple[str, bool], list[str]] = {}  # by the helper, and whether it is missing
-    for verdict in (verdicts[task.name] for task in tasks):
-        for helper in verdict.stand_ins:
-            assert verdict.attempt
-            name = verdict.attempt.compiled.definition.title
-            callers.setdefault((helper, helper in verdict.missing), []).append(f"`{name}`")
-    notes = []
-    for (helper, is_missing), names in callers.items():
-        who = f"{', '.join(names[:-1])} and {names[-1]} were" if names[1:] else f"{names[0]} was"
-        graded = f"so {who} graded with a correct one."
-        if is_missing:
-            notes.append(f"`{helper}` is missing, {graded} To run your code, define or import it.")
-        elif verdicts[helper].works:
-            notes.append(f"Your `{helper}` rounds its result, {graded}")
-        elif verdicts[helper].faulty_helpers:
-            notes.append(f"`{helper}` does not pass yet, {graded}")
-        else:
-            notes.append(f"Your `{helper}` is not right yet, {graded}")
-    return notes
-
-
 def _applies(rule: Note, experiments: Experiments) -> bool:
+    """Say whether the function fails a note's rule, so that the note is to be shown."""
     objection = _objection(rule, experiments.proxy())
     raised = objection.raised if isinstance(objection, CallFault) else None
     if raised and raised.type not in _ARITHMETIC:  # Another function may have damaged the worker.
@@ -81,6 +96,7 @@ def _applies(rule: Note, experiments: Experiments) -> bool:
 
 
 def _objection(rule: Note, proxy: FunctionProxy) -> Exception | None:
+    """Run a note's rule, and return the exception by which the function fails it, if any."""
     try:
         rule(Function(proxy))
     except AssertionError as unmet:
@@ -88,5 +104,31 @@ def _objection(rule: Note, proxy: FunctionProxy) -> Exception | None:
     except CallFault as fault:
         return None if fault.stopped else fault
     except Exception:
-        return None  # An author's slip, which `grade validate` reports.
+        return None  # An author's error, which `grade validate` reports.
     return None
+
+
+def figures(experiments: Experiments) -> tuple[Figure, ...]:
+    """Draw the author's figures from a function's results, and a chart of any wrong gradient."""
+    drawn = _gradient_figures(experiments.attempt)
+    if not experiments.attempt.usable:
+        return tuple(drawn)
+    for title, picture, check in experiments.task.figures:
+        frozen = experiments.suite[check.id]
+        f = Function(experiments.proxy(check.seconds, frozen.recordings))
+        # Wrong results may be impossible to draw. `grade validate` sees that right ones are not.
+        with suppress(Exception):
+            plots = picture(f, copy_of(Case(**frozen.inputs[0])))
+            drawn.append(Figure(title, (plots,) if isinstance(plots, Plot) else tuple(plots)))
+    return tuple(drawn)
+
+
+def _gradient_figures(attempt: Attempt) -> list[Figure]:
+    for checked in attempt.checks:
+        if checked.failure and (entries := checked.failure.entries[:_MOST_BARS]):
+            names = [_KEY_IN_A_RESULT.sub(r"\1", entry.name) for entry in entries]
+            plot = Plot("Each pair of bars should be level.", "entry", "slope")
+            plot.bars(names, [float(entry.analytic) for entry in entries], "your gradient")
+            plot.bars(names, [float(entry.numerical) for entry in entries], "slope of the cost")
+            return [Figure("Your gradient beside the measured slope", (plot,))]
+    return []

@@ -6,16 +6,12 @@ from dataclasses import replace
 
 import msgspec
 
-from grader.grading.feedback import tracing
 from grader.grading.feedback.advice import Explanation
 from grader.grading.feedback.experiments import Experiments
-from grader.grading.feedback.search import suspects
-from grader.grading.feedback.search.effort import CALLS, Effort
-from grader.grading.feedback.search.suspects import Suspects
-from grader.grading.feedback.search.trials import NO_EDIT, Edited
-from grader.grading.feedback.targets import Target, targets_of
-from grader.grading.feedback.watching import is_busy
-from grader.grading.marking.session import Session
+from grader.grading.feedback.search.suspects import Suspects, find_suspects
+from grader.grading.feedback.search.trials import CALLS, NO_EDIT, EditedRemote, Effort
+from grader.grading.feedback.targets import AnyTarget, part_of, targets_of
+from grader.grading.feedback.tracing import is_busy
 from grader.grading.marking.verdict import CheckVerdict
 from grader.runner.remote import Cached
 
@@ -23,99 +19,131 @@ _SEARCHES = 3  # whole ones, for a submission
 
 
 class Pointer:
-    """Serves one submission, whose searches share a budget."""
+    """The finder of suspect lines in one submission, whose searches share a budget of calls."""
 
-    def __init__(self, session: Session, *, search: bool) -> None:
-        self._session = session
+    def __init__(self, *, search: bool) -> None:
         self._calls_left = _SEARCHES * CALLS if search else 0
         self._found: dict[tuple[Experiments, str], Suspects] = {}
 
-    def pointed(
+    def with_suspects(
         self,
         experiments: Experiments,
         own: Mapping[str, Explanation],
         earlier: Mapping[str, Explanation],
     ) -> dict[str, Explanation]:
-        """Only a complaint is searched. What fails with it shares its lines."""
-        explained, verdict = dict(own), experiments.verdict
-        for one in verdict.checks:
-            said = own.get(one.check.id)
-            if said is None or said.cause or one.charged_for:
-                continue
-            if not (
-                said.convention
-                or (not said.mistake and (verdict.faulty_helpers or one.used_faulty))
-            ):
-                found = self.suspects(experiments, one, is_thorough=not said.mistake)
-                said = replace(said, suspects=found.clues)
-            if experiments.attempt.stopped and said.case is not None and not vars(said.case):
-                target = self._first_to_fail(experiments, one)  # It was stopped amid many calls.
-                said = replace(said, case=target.case if target else None)
-            is_traced = said.evidence and said.evidence.trace
-            shown = experiments.as_written if said.is_as_written else experiments
-            explained[one.check.id] = said if is_traced else with_trace(said, shown)
+        """Add suspects and a trace to a function's explanations.
+
+        Only a failure that has no other cause is searched. Those that it causes share its lines.
+        """
+        explained = dict(own)
+        for checked in experiments.verdict.checks:
+            said = own.get(checked.check.id)
+            if said and not (said.cause or checked.charged_for):
+                explained[checked.check.id] = self._completed(experiments, checked, said)
         for check, said in explained.items():
-            if lead := explained.get(said.cause or "") or earlier.get(said.cause or ""):
+            if said.cause and (lead := explained.get(said.cause) or earlier.get(said.cause)):
                 explained[check] = replace(said, suspects=lead.suspects)
         return explained
 
     def suspects(
-        self, experiments: Experiments, one: CheckVerdict, *, is_thorough: bool = True
+        self, experiments: Experiments, checked: CheckVerdict, *, is_thorough: bool = True
     ) -> Suspects:
-        for (earlier, check), found in self._found.items():
-            if earlier is experiments and (found.is_whole or check == one.check.id):
+        """Find the lines that may have lost a check, unless an earlier search has shown them."""
+        for (searched, check), found in self._found.items():
+            if searched is experiments and (found.is_whole or check == checked.check.id):
                 return found
-        found = self._found[experiments, one.check.id] = self._search(experiments, one, is_thorough)
+        found = self._search(experiments, checked, is_thorough)
+        self._found[experiments, checked.check.id] = found
         return found
 
-    def _search(self, experiments: Experiments, one: CheckVerdict, is_thorough: bool) -> Suspects:
-        if self._calls_left <= 0 or not _is_worth_a_search(experiments, one):
+    def _completed(
+        self, experiments: Experiments, checked: CheckVerdict, said: Explanation
+    ) -> Explanation:
+        has_faulty_helper = experiments.verdict.faulty_helpers or checked.used_faulty
+        if not said.convention and (said.mistake or not has_faulty_helper):
+            found = self.suspects(experiments, checked, is_thorough=not said.mistake)
+            said = replace(said, suspects=found.clues)
+        if experiments.attempt.stopped and said.case is not None and not vars(said.case):
+            target = _first_to_fail(experiments, checked)  # It was stopped amid many calls.
+            said = replace(said, case=target.case if target else None)
+        if said.evidence and said.evidence.trace:
+            return said
+        return with_trace(said, experiments.as_written if said.is_as_written else experiments)
+
+    def _search(
+        self, experiments: Experiments, checked: CheckVerdict, is_thorough: bool
+    ) -> Suspects:
+        if self._calls_left <= 0 or not _is_worth_a_search(experiments, checked):
             return Suspects()
-        calls = min(CALLS, self._calls_left)
-        effort = Effort(self._session.runner.limits.seconds, calls, is_thorough)
-        target = self._first_to_fail(experiments, one)
+        target = _first_to_fail(experiments, checked)
         if target is None:
             return Suspects()
-        assert one.failure
-        look = experiments.watcher.look(one.failure.case) or experiments.watcher.look(target.case)
+        assert checked.failure
+        case = checked.failure.case
+        if target.size and (smaller := _smaller_failing_target(experiments, target)):
+            target, case = smaller, smaller.case
+        trace = experiments.tracer.trace(case) or experiments.tracer.trace(target.case)
+        if trace is None:
+            return Suspects()
+        calls = min(CALLS, self._calls_left)
+        effort = Effort(experiments.session.runner.limits.seconds, calls, is_thorough)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # An author's rule meets odd results here.
-            found = suspects.find(experiments, look, target, effort) if look else Suspects()
+            found = find_suspects(experiments, trace, target, effort)
         self._calls_left -= calls - effort.calls
         return found
 
-    def _first_to_fail(self, experiments: Experiments, one: CheckVerdict) -> Target | None:
-        targets = targets_of(one.check, experiments.key.public)
-        for target in targets:
-            if one.failure and target.case is one.failure.case:
-                return target
-        proxy = experiments.proxy(recordings=experiments.recordings)
-        if experiments.attempt.stopped:  # It is run again only where its work is counted.
-            if experiments.watcher.remote is None or not is_busy(experiments.attempt):
-                return None
-            if experiments.attempt.program in self._session.runner.stopped_while_loading:
-                return None  # No call was made, and loading it again would take as long.
-            effort = Effort(self._session.runner.limits.seconds)
-            counted = Edited(
-                experiments.watcher.remote, [NO_EDIT], experiments.watcher.allowance, effort
-            )
-            proxy = experiments.through(Cached(counted), experiments.watcher.budget)
-        return next((target for target in targets if target.judge(proxy) != "right"), None)
-
 
 def with_trace(explanation: Explanation, experiments: Experiments) -> Explanation:
-    look = experiments.watcher.look(explanation.case) if explanation.case else None
-    if not (look and explanation.evidence):
+    """Add to an explanation's evidence what each line made, in the call that it shows."""
+    trace = experiments.tracer.trace(explanation.case) if explanation.case else None
+    if not (trace and explanation.evidence):
         return explanation
-    evidence = msgspec.structs.replace(explanation.evidence, trace=tracing.trace(look))
+    evidence = msgspec.structs.replace(explanation.evidence, trace=trace.lines())
     return replace(explanation, evidence=evidence)
 
 
-def _is_worth_a_search(experiments: Experiments, one: CheckVerdict) -> bool:
-    if one.status == "not_attempted":  # A slip can make real work give one answer throughout.
-        return not one.raised and experiments.definition.uses_its_arguments()
-    if one.status not in ("failed", "timeout", "crashed") or not one.failure or one.obstacle:
+def _is_worth_a_search(experiments: Experiments, checked: CheckVerdict) -> bool:
+    if checked.status == "not_attempted":  # A slip can make real work give one answer throughout.
+        return not checked.raised and experiments.definition.uses_its_arguments()
+    if checked.status not in ("failed", "timeout", "crashed") or not checked.failure:
         return False
-    return one.check.kind != "accuracy" and not (
-        one.raised and one.raised.root().type == "SyntaxError"
-    )
+    if checked.obstacle or checked.check.kind == "accuracy":
+        return False
+    return not (checked.raised and checked.raised.root().type == "SyntaxError")
+
+
+def _first_to_fail(experiments: Experiments, checked: CheckVerdict) -> AnyTarget | None:
+    """Find the first of a lost check's public cases on which the function fails."""
+    targets = targets_of([checked.check], experiments.suite)
+    for target in targets:
+        if checked.failure and target.case is checked.failure.case:
+            return target
+    proxy = experiments.proxy(recordings=experiments.recordings)
+    if experiments.attempt.stopped:  # It is run again only where its work is counted.
+        tracer, runner = experiments.tracer, experiments.session.runner
+        if tracer.remote is None or not is_busy(experiments.attempt):
+            return None
+        if experiments.attempt.program in runner.stopped_while_loading:
+            return None  # No call was made, and loading it again would take as long.
+        effort = Effort(runner.limits.seconds)
+        counted = EditedRemote(tracer.remote, [NO_EDIT], tracer.allowance, effort)
+        proxy = experiments.proxy_for(Cached(counted), tracer.budget)
+    for target in targets:
+        if target.judge(proxy) != "right":
+            return target
+    return None
+
+
+def _smaller_failing_target(experiments: Experiments, large: AnyTarget) -> AnyTarget | None:
+    """Find the smallest case on which another check of the same result fails, if it is smaller."""
+    found = []
+    for checked in experiments.lost:
+        is_alike = large.part is None or part_of(checked.check) == large.part
+        if not is_alike or checked.check is large.check:
+            continue
+        if _is_worth_a_search(experiments, checked):
+            target = _first_to_fail(experiments, checked)
+            if target and target.size < large.size:
+                found.append(target)
+    return min(found, key=lambda target: target.size, default=None)

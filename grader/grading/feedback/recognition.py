@@ -1,4 +1,4 @@
-"""Which of the author's listed mistakes behaves as a student's function does."""
+"""Finds which of the author's listed mistakes behaves as a student's function does."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from grader.checks.key import Behaviour, KnownMistake, Seen, Symptom
-from grader.grading.feedback.behaviour import Probes, alike
+from grader.grading.feedback.sizes import SizeBudget, size_of
+from grader.grading.feedback.targets import ValueTargets, alike
 from grader.grading.marking.verdict import CheckVerdict
 from grader.reason import Reason
 from grader.values import summary, tree
@@ -34,38 +35,49 @@ _STORED_PHRASES = {
 }
 
 
+class _OverBudget(Exception):
+    """The answers are too large to be compared with those of every listed mistake."""
+
+
 def recognise(
-    part: str, behaviour: Behaviour, probes: Probes, known: Sequence[KnownMistake]
+    part: str,
+    behaviour: Behaviour,
+    targets: ValueTargets,
+    known: Sequence[KnownMistake],
+    budget: SizeBudget,
 ) -> KnownMistake | None:
-    """The one mistake that explains this result on every probe. In doubt, none."""
+    """Find the one mistake that gives this result on every case. In doubt, find none."""
     ranked = []
-    for mistake in known:
-        if _matches(mistake, part, behaviour, probes):
-            explained = sum(_matches(mistake, other, behaviour, probes) for other in probes)
-            ranked.append(((mistake.far_end is None, explained), mistake))
+    try:
+        for mistake in known:
+            if not _matches(mistake, part, behaviour, targets, budget):
+                continue
+            others = [other for other in targets if other != part]
+            also = sum(_matches(mistake, other, behaviour, targets, budget) for other in others)
+            ranked.append(((mistake.far_end is None, also), mistake))
+    except _OverBudget:
+        return None
     best = max((rank for rank, _ in ranked), default=None)
-    winners = {mistake.name: mistake for rank, mistake in ranked if rank == best}
-    return winners.popitem()[1] if len(winners) == 1 else None
+    return _only([mistake for rank, mistake in ranked if rank == best])
 
 
 def recognise_by_symptoms(
     symptoms: Mapping[str, Symptom], known: Sequence[KnownMistake]
 ) -> KnownMistake | None:
     """Find the one mistake that fails the same checks in the same way. In doubt, find none."""
-    winners = {mistake.name: mistake for mistake in known if has_symptoms(mistake, symptoms)}
-    return winners.popitem()[1] if len(winners) == 1 else None
+    return _only([mistake for mistake in known if has_symptoms(mistake, symptoms)])
 
 
 def symptoms_of(checks: Sequence[CheckVerdict]) -> dict[str, Symptom]:
     """Describe each lost check, unless a value check or an exception says more of the mistake."""
     symptoms = {}
-    for one in checks:
-        if one.passed:
+    for checked in checks:
+        if checked.passed:
             continue
-        if one.check.kind == "value" or one.raised or one.status != "failed":
+        if checked.check.kind == "value" or checked.raised or checked.status != "failed":
             return {}
-        if one.failure:
-            symptoms[one.check.id] = _symptom(one.failure.reason)
+        if checked.failure:
+            symptoms[checked.check.id] = _symptom(checked.failure.reason)
     return symptoms
 
 
@@ -78,17 +90,25 @@ def has_symptoms(mistake: KnownMistake, symptoms: Mapping[str, Symptom]) -> bool
     return all(_is_told_by(mistake.sentences[check], symptoms[check]) for check in symptoms)
 
 
+def _only(mistakes: Sequence[KnownMistake]) -> KnownMistake | None:
+    """Return the last of these mistakes if they all have one name, and otherwise None."""
+    names = {mistake.name for mistake in mistakes}
+    return mistakes[-1] if len(names) == 1 else None
+
+
 def _symptom(reason: Reason) -> Symptom:
     facts: list[str] = []
-    for one in reason.chain():
-        for name, datum in one.data.items():
+    for link in reason.chain():
+        for name, datum in link.data.items():
             if name in ("title", "up_to") or isinstance(datum, Reason | bool):
                 continue  # The first two belong to the check, and not to the failure.
             if name.endswith("_text"):
                 facts += _NUMBER.findall(str(datum))
+            elif isinstance(datum, list):
+                facts += datum
             else:
-                facts += datum if isinstance(datum, list) else [str(datum)]
-    return Symptom([one.code for one in reason.chain()], [fact for fact in facts if fact])
+                facts.append(str(datum))
+    return Symptom([link.code for link in reason.chain()], [fact for fact in facts if fact])
 
 
 def _is_told_by(sentence: str, symptom: Symptom) -> bool:
@@ -97,29 +117,50 @@ def _is_told_by(sentence: str, symptom: Symptom) -> bool:
         return False
     numbers = _NUMBER.findall(sentence)
     for fact in symptom.facts:
-        if fact not in (numbers if _NUMBER.fullmatch(fact) else sentence):
+        is_told = fact in numbers if _NUMBER.fullmatch(fact) else fact in sentence
+        if not is_told:
             return False
     return True
 
 
-def _matches(mistake: KnownMistake, part: str, behaviour: Behaviour, probes: Probes) -> bool:
+def _matches(
+    mistake: KnownMistake,
+    part: str,
+    behaviour: Behaviour,
+    targets: ValueTargets,
+    budget: SizeBudget,
+) -> bool:
+    """Say whether a mistake gives the same answers as the student does, for one result."""
     theirs, known = behaviour[part], mistake.behaviour.get(part)
     if known is None:
         return False
+    sizes = [size_of(target.expected) for target in targets[part]]
     if mistake.far_end:
+        if any(
+            size and not is_numbers(seen.value) for size, seen in zip(sizes, theirs, strict=True)
+        ):
+            return False  # Only arrays can be read through that quickly.
+        _charge(budget, sum(sizes))
         known = _nearest_between(theirs, known, mistake.far_end[part])
     # Raising errors or returning NaN throughout is what a great many bugs do.
     if not any(_says_something(seen.value) for seen in known):
         return False
     sometimes_right_shape = any(seen.well_shaped for seen in known)
-    for probe, their, our in zip(probes[part], theirs, known, strict=True):
+    cases = zip(sizes, targets[part], theirs, known, strict=True)
+    for size, target, their, our in sorted(cases, key=lambda case: case[0]):
         if their.well_shaped != our.well_shaped:
             return False
         if sometimes_right_shape and not our.well_shaped:
             continue
-        if not alike(their, our, probe):
+        _charge(budget, size / 2)  # Nothing is sent or received.
+        if not alike(their, our, target):
             return False
     return True
+
+
+def _charge(budget: SizeBudget, size: float) -> None:
+    if not budget.spend(size):
+        raise _OverBudget
 
 
 def _says_something(value: Any) -> bool:
@@ -129,20 +170,25 @@ def _says_something(value: Any) -> bool:
 
 
 def _nearest_between(theirs: list[Seen], near: list[Seen], far: list[Seen]) -> list[Seen]:
-    sides = [[seen.value for seen in side] for side in (theirs, near, far)]
+    """Return the answers on the line from `near` to `far` that lie closest to the student's."""
+    sides = [_values(theirs), _values(near), _values(far)]
     is_comparable = len({summary.outline(side) for side in sides}) == 1
     if not (is_comparable and all(seen.well_shaped for seen in (*theirs, *near, *far))):
         return near
-    target, start, end = (
+    point, start, end = (
         np.nan_to_num(summary.numbers_in(side), posinf=0, neginf=0) for side in sides
     )
     length = (end - start) @ (end - start)
-    share = np.clip((target - start) @ (end - start) / length, 0, 1) if length else 0
-    ends = (leaf for _, leaf in tree.leaves(sides[2]))
+    share = np.clip((point - start) @ (end - start) / length, 0, 1) if length else 0
+    far_leaves = (leaf for _, leaf in tree.leaves(_values(far)))
 
     def moved(leaf: Any) -> Any:
-        other = next(ends)
+        other = next(far_leaves)
         is_real = is_numbers(leaf) or isinstance(leaf, float)
         return np.asarray(leaf + share * (other - leaf)) if is_real else leaf
 
-    return [Seen(value, True) for value in tree.mapped(sides[1], moved)]
+    return [Seen(value, True) for value in tree.mapped(_values(near), moved)]
+
+
+def _values(answers: list[Seen]) -> list[Any]:
+    return [seen.value for seen in answers]

@@ -1,37 +1,64 @@
-"""The public cases by which another version of a function, or way of calling it, is judged."""
+"""Pairs each check with its cases, and describes what a function does on them.
+
+A target is one case of one check. A function's behaviour is its answers on the targets of the
+value checks. Keys record the behaviour of each listed mistake.
+"""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Generic, Literal, TypeVar
+
+import numpy as np
 
 from grader.checks.case import Case
 from grader.checks.check import Check, Unchanged, Value
 from grader.checks.failure import CallFault
-from grader.checks.key import Suite
+from grader.checks.key import Behaviour, Seen, Suite
 from grader.checks.proxy import FunctionProxy
 from grader.checks.task import Task
+from grader.grading.feedback.sizes import size_of
 from grader.runner.protocol import Outcome
-from grader.values import codec
+from grader.values import codec, summary
+from grader.values.arrays import ATOL, close, excess, is_finite, is_numbers
+from grader.values.difference import Comparison
 from grader.values.special import NotPlain
 
 Judgement = Literal["right", "wrong", "unfit"]  # What is unfit is not even of the right shape.
+CheckType = TypeVar("CheckType", bound=Check, covariant=True)
 
 
-@dataclass(frozen=True)
-class Target:
-    """One case of one check."""
+@dataclass(frozen=True, eq=False)
+class Target(Generic[CheckType]):
+    """One case of one check, with the answers that it accepts."""
 
-    check: Check
+    check: CheckType
     case: Case
     expected: list[Any]
 
     @property
     def part(self) -> str | None:
+        """The name of the one result that the check compares, or None if it runs a rule."""
         return part_of(self.check)
 
+    @property
+    def comparison(self: "Target[Value]") -> Comparison:
+        """The tolerances with which a value check compares answers on this case."""
+        return self.check.comparison_for(self.expected)
+
+    @cached_property
+    def size(self) -> float:
+        """The cost of making the call and judging its answer, or 0 for a small case."""
+        return size_of(vars(self.case)) + size_of(self.expected)
+
+    def accepts(self: "Target[Value]", seen: Seen) -> bool:
+        """Say whether an answer that has already been fetched is right on this case."""
+        return seen.well_shaped and self.check.accepts(seen.value, self.expected)
+
     def judge(self, proxy: FunctionProxy) -> Judgement:
+        """Call a function on this case, and say whether its answer is right, wrong or unfit."""
         try:
             if isinstance(self.check, Value):  # No words are needed, and they take time.
                 actual = self.check.observe(proxy, self.case)
@@ -41,34 +68,149 @@ class Target:
             return "wrong" if fault.well_shaped else "unfit"
         except Exception:  # An author's rule need not cope with whatever comes of a guess.
             return "unfit"
-        return "right" if failure is None else "unfit" if failure.fault else "wrong"
+        if failure is None:
+            return "right"
+        return "unfit" if failure.fault else "wrong"
+
+
+AnyTarget = Target[Check]
+ValueTargets = dict[str, list[Target[Value]]]  # by the result that they look at
+
+
+def targets_of(checks: Iterable[CheckType], suite: Suite) -> list[Target[CheckType]]:
+    """List every case of these checks, in order."""
+    targets = []
+    for check in checks:
+        frozen = suite[check.id]
+        for case, expected in zip(frozen.cases, frozen.answers, strict=True):
+            targets.append(Target(check, case, expected))
+    return targets
+
+
+def value_targets(task: Task, suite: Suite) -> ValueTargets:
+    """Group the cases of a task's value checks by the result that each check looks at."""
+    targets: ValueTargets = {}
+    for check in task.checks:
+        if isinstance(check, Value):
+            targets.setdefault(check.part, []).extend(targets_of([check], suite))
+    return targets
+
+
+def affordable(targets: Sequence[AnyTarget]) -> list[AnyTarget]:
+    """Keep the small targets or, if all of them are large, only the smallest."""
+    small = [target for target in targets if not target.size]
+    return small or sorted(targets, key=lambda target: target.size)[:1]
 
 
 def part_of(check: Check) -> str | None:
-    """The one result that it looks at, if it looks at nothing else."""
-    return check.part if isinstance(check, Value) and not check.measure else None
-
-
-def targets_of(check: Check, suite: Suite) -> list[Target]:
-    frozen = suite[check.id]
-    return [Target(check, *pair) for pair in zip(frozen.cases, frozen.answers, strict=True)]
+    """Return the name of the one result that a check compares, or None if it runs a rule."""
+    if isinstance(check, Value) and not check.measure:
+        return check.part
+    return None
 
 
 def deciding_checks(task: Task) -> list[Check]:
-    """Values are enough to tell right from wrong, where a task has them."""
+    """List the checks that are enough to tell whether a version of the function is right."""
     if any(map(part_of, task.checks)):
         return [check for check in task.checks if isinstance(check, Value | Unchanged)]
     return [check for check in task.checks if check.kind != "accuracy"]
 
 
-def ask_ahead(proxy: FunctionProxy, targets: Sequence[Target]) -> None:
-    """In one message. A remote that remembers then has the answers ready."""
-    with suppress(CallFault):
+def prefetch(proxy: FunctionProxy, targets: Sequence[AnyTarget]) -> None:
+    """Send these targets' calls in one message, so that later calls find their results cached."""
+    with suppress(CallFault):  # A fault shows again when its own call is made.
         proxy.outcomes([target.case for target in targets if target.part])
 
 
+def observe(proxy: FunctionProxy, targets: Sequence[Target[Value]]) -> list[Seen]:
+    """Call a function on each of these cases, and return its answers."""
+    seen = []
+    prefetch(proxy, [target for target in targets if not target.size])
+    for target in targets:
+        try:
+            seen.append(Seen(target.check.observe(proxy, target.case), True))
+        except CallFault as fault:
+            seen.append(Seen(fault.got, fault.well_shaped))
+    return seen
+
+
+def alike(first: Seen, second: Seen, target: Target[Value]) -> bool:
+    """Say whether two answers to one case agree within its tolerance, be they right or wrong."""
+    if first.value is None or second.value is None:
+        return first.value is second.value
+    comparison = target.comparison
+    if comparison.up_to or not (is_numbers(first.value) and is_numbers(second.value)):
+        return not comparison.first(first.value, second.value)
+    a, b = first.value.squeeze(), second.value.squeeze()
+    if a.shape != b.shape:
+        return False
+    # Behind a measure, a misshapen result's entries differ between right ways of working.
+    if target.check.measure and not first.well_shaped:
+        return True
+    atol = _atol_by_position(target, b.shape)
+    if is_finite(a) and is_finite(b):
+        return close(a, b, comparison.rtol, atol)
+    # Whether a division by zero ends as inf or as NaN depends on the order of the arithmetic.
+    a, b = np.where(np.isfinite(a), a, np.nan), np.where(np.isfinite(b), b, np.nan)
+    return np.allclose(a, b, comparison.rtol, atol, equal_nan=True)
+
+
+def _atol_by_position(target: Target[Value], shape: tuple[int, ...]) -> Any:
+    """Return the tolerance of each entry of the right answer, for comparing two wrong ones."""
+    comparison, right = target.comparison, target.expected[0]
+    if is_numbers(right) and right.squeeze().shape == shape:
+        return comparison.atol_for(right.squeeze())
+    return comparison.atol
+
+
+def margin(behaviour: Behaviour, targets: ValueTargets) -> float:
+    """Measure how far the worst answer lies from the nearest accepted one, in tolerances."""
+    worst = 0.0
+    for part, answers in behaviour.items():
+        for target, seen in zip(targets[part], answers, strict=True):
+            if not seen.well_shaped:
+                return np.inf
+            distances = [_distance(seen.value, expected, target) for expected in target.expected]
+            worst = max(worst, min(distances))
+    return worst
+
+
+def _distance(actual: Any, expected: Any, target: Target[Value]) -> float:
+    comparison = target.comparison
+    differences = comparison.differences(actual, expected)
+    found = max((difference.excess for difference in differences), default=0)
+    is_plain = is_numbers(actual) and np.shape(actual) == np.shape(expected)
+    if found or comparison.up_to or not is_plain:
+        return found
+    errors = excess(actual, expected, comparison.rtol, comparison.atol_for(expected))
+    return float(np.nan_to_num(errors).max(initial=0))
+
+
+def fingerprint(behaviour: Behaviour, targets: ValueTargets, errors: Sequence[str]) -> str:
+    """Hash a function's rounded answers, so that those who err in the same way get one hash."""
+    hashed = hashlib.sha256(repr(errors).encode())
+    for part, answers in behaviour.items():
+        for target, seen in zip(targets[part], answers, strict=True):
+            hashed.update(_rounded_bytes(seen.value, target))
+    return hashed.hexdigest()[:12]
+
+
+def _rounded_bytes(answer: Any, target: Target[Value]) -> bytes:
+    if answer is None:
+        return b"-"
+    outline, numbers = b"", answer
+    if not is_numbers(answer):
+        if target.size:  # Picking the numbers out to round them would take longer than marking.
+            return digest(Outcome(answer))
+        outline, numbers = summary.outline(answer).encode(), summary.numbers_in(answer)
+    if not target.check.has_own_atol:
+        # Small answers are enlarged first, or they would all round to zero.
+        numbers = numbers / (target.comparison.atol / ATOL)
+    return outline + bytes((np.round(numbers, 3) + 0.0).tobytes())
+
+
 def digest(outcome: Outcome) -> bytes:
-    """Equal for equal answers."""
+    """Hash exactly what a call gave and changed. Return no bytes if that cannot be encoded."""
     try:
         return hashlib.sha256(codec.encode([outcome.value, outcome.left, outcome.changed])).digest()
     except NotPlain:

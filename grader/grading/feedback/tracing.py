@@ -1,12 +1,30 @@
-"""Puts a watched call into words: what each line made, and where things first went wrong."""
+"""Makes one call again, records the value of each expression, and puts that into words."""
 
 import ast
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from grader.grading.feedback.rewriting.outline import Site, Statement
-from grader.grading.feedback.watching import Look
+import msgspec
+
+from grader.checks.case import Case
+from grader.checks.failure import CallFault
+from grader.checks.instance import instances_in
+from grader.checks.proxy import FunctionProxy
+from grader.grading.feedback import rewriting
+from grader.grading.feedback.outline import Outline, Site, SourceStatement, TooLong
+from grader.grading.feedback.sizes import SizeBudget, size_of
+from grader.grading.marking.session import Session
+from grader.grading.marking.verdict import Attempt
 from grader.result import TracedLine
-from grader.runner.protocol import Sighting
+from grader.runner.protocol import Allowance, Evaluate, Outcome, Sighting, Watch, Watched
+from grader.runner.remote import Budget, Remote, Request
+from grader.submission.compiled import Compiled
+from grader.submission.slicing import compile_slice
 
+ALLOWANCE = Allowance(work=400_000, turns=20_000)
+_UNTIL_IT_SEEMS_ENDLESS = Allowance(work=400_000, turns=300)
+_MOST_UNUSED = 4  # functions
 _MOST_LINES = 80
 _LONGEST_VALUE = 120  # characters
 _CAUSES = {
@@ -17,84 +35,226 @@ _CAUSES = {
 }
 
 
-def trace(look: Look) -> tuple[TracedLine, ...]:
-    """In the order of the file. A line in a loop is there once, with its first and last values."""
-    lines = []
-    for statement in look.outline.statements.values():
-        made = [_made(site.text, look.at(site)) for site in statement.made]
-        if isinstance(statement.node, ast.Return) and statement.sites:
-            made.append(_made("returns", look.at(statement.sites[-1])))
-        if statement is look.raising and look.outcome.raised:
-            made = [*filter(None, made), f"raises {look.outcome.raised.type[:80]}"]
-        if any(made) or look.times(statement):
-            times = max(1, look.times(statement))
-            lines.append(TracedLine(statement.place, times, tuple(filter(None, made))))
-    return tuple(lines[:_MOST_LINES])
+class Tracer:
+    """The maker of traces of one function's calls, which it caches."""
+
+    def __init__(
+        self,
+        session: Session,
+        attempt: Attempt,
+        proxy_for: Callable[[Remote, Budget], FunctionProxy],
+        size_budget: SizeBudget,
+    ) -> None:
+        self._session = session
+        self._attempt = attempt
+        self._proxy_for = proxy_for
+        self._size_budget = size_budget
+        self._traces: dict[bytes, Trace | None] = {}  # by call
+        self.budget = session.runner.budget()
+        self.allowance = _UNTIL_IT_SEEMS_ENDLESS if attempt.stopped else ALLOWANCE
+
+    def trace(self, case: Case) -> "Trace | None":
+        """Trace the function's call on a case. Return None if that cannot be done."""
+        if instances_in(case) or (self._attempt.stopped and not is_busy(self._attempt)):
+            return None
+        if not (self.outline and self.remote):
+            return None
+        remote = _TracingRemote(self.remote, self.allowance)
+        proxy = self._proxy_for(remote, self.budget)
+        if not proxy.signature.can_take(vars(case)):
+            return None
+        call = proxy.encode(case)
+        if call in self._traces:
+            return self._traces[call]
+        if not self._size_budget.spend(size_of(vars(case))):
+            return None
+        try:
+            proxy.send([call])
+            watched = msgspec.msgpack.decode(remote.outcome.value, type=Watched)
+            self._traces[call] = Trace(self.outline, watched, remote.outcome)
+        except (CallFault, TypeError, msgspec.DecodeError):  # The worker is not trusted.
+            self._traces[call] = None
+        return self._traces[call]
+
+    @cached_property
+    def outline(self) -> Outline | None:
+        """The outline of the program, or None if that is too long or needs its whole file run."""
+        compiled = replace(self._attempt.compiled, program=self._attempt.program)
+        try:
+            compiled = self._with_unused_functions(compiled)
+            return None if compiled.program.script else Outline(self._session.project, compiled)
+        except (TooLong, RecursionError):
+            return None
+
+    @cached_property
+    def remote(self) -> Remote | None:
+        """The remote for the traceable copy of the program, if one can be made."""
+        if self.outline is None:
+            return None
+        try:
+            program = rewriting.traceable(self.outline)
+        except (SyntaxError, RecursionError):  # Python nests blocks only so deeply.
+            return None
+        return self._session.runner.forgetful_remote(program)
+
+    def _with_unused_functions(self, compiled: Compiled) -> Compiled:
+        """Add a few of the file's uncalled functions, since the fault may be a forgotten call."""
+        module, program = compiled.definition.module, compiled.program
+        unused = []
+        for name, function in module.functions.items():
+            if len(function.args.args) != 1 or compiled.files_using(name):
+                continue
+            if not any(map(module.is_data, module.uses(function).names)):
+                unused.append(name)
+        if not unused or program.script or program.stand_ins or program.from_reference:
+            return compiled
+        wider = compile_slice(
+            self._session.project, compiled.definition, also=unused[:_MOST_UNUSED]
+        )
+        return wider if wider.program.only_calculates == program.only_calculates else compiled
 
 
-def _made(name: str, sighting: Sighting | None) -> str:
+@dataclass
+class _TracingRemote:
+    """A remote that has its one call traced, and keeps the outcome."""
+
+    remote: Remote
+    allowance: Allowance
+    outcome: Outcome = field(default_factory=Outcome)
+
+    def send(self, request: Request) -> list[Outcome]:
+        assert isinstance(request.action, Evaluate)
+        action = Watch(request.action, self.allowance)
+        [self.outcome] = self.remote.send(Request(request.arguments, request.budget, action))
+        return [Outcome(raised=self.outcome.raised)]
+
+
+def is_busy(attempt: Attempt) -> bool:
+    """Say whether a function broke a limit by doing too much, which counting its steps can stop."""
+    codes = [checked.fault.reason.code for checked in attempt.checks if checked.fault]
+    return any(code in ("still_running", "out_of_memory", "too_much_output") for code in codes)
+
+
+@dataclass(frozen=True)
+class Trace:
+    """The record of one call: the type, shape and value that each expression had."""
+
+    outline: Outline
+    watched: Watched
+    outcome: Outcome
+
+    def at(self, site: Site | None) -> Sighting | None:
+        """Return what was seen of an expression, or None if it never ran."""
+        return self.watched.sightings.get(site.number) if site else None
+
+    def seen(self, sites: Iterable[Site]) -> dict[Site, Sighting]:
+        """Map each of these expressions that ran to what was seen of it."""
+        return {site: sighting for site in sites if (sighting := self.at(site))}
+
+    @property
+    def was_stopped(self) -> bool:
+        """Whether the call was ended early, for doing too much work."""
+        return self.watched.is_cut_short or self.watched.endless is not None
+
+    @cached_property
+    def raising(self) -> SourceStatement | None:
+        """The innermost statement of the student's that was running when the call raised."""
+        raised = self.outcome.raised
+        if not (raised and raised.frames) or self.was_stopped:
+            return None
+        return self.outline.statement_at(*raised.frames[-1])
+
+    @property
+    def endless_loop(self) -> SourceStatement | None:
+        """The `while` loop that was stopped for turning too often, if any."""
+        number = self.watched.endless
+        if number is None or not 0 <= number < len(self.outline.sites):
+            return None
+        return self.outline.sites[number].statement
+
+    def lines(self) -> tuple[TracedLine, ...]:
+        """List what each line made, in the order of the file.
+
+        A line in a loop is there once, with its first and last values.
+        """
+        lines = []
+        for statement in self.outline.statements.values():
+            made = [_describe(site.text, self.at(site)) for site in statement.made]
+            if isinstance(statement.node, ast.Return) and statement.sites:
+                made.append(_describe("returns", self.at(statement.sites[-1])))
+            if statement is self.raising and self.outcome.raised:
+                made.append(f"raises {self.outcome.raised.type[:80]}")
+            times = self._times_run(statement)
+            if any(made) or times:
+                lines.append(TracedLine(statement.place, max(1, times), tuple(filter(None, made))))
+        return tuple(lines[:_MOST_LINES])
+
+    def _times_run(self, statement: SourceStatement) -> int:
+        seen = self.seen(statement.made or statement.sites[-1:])
+        return max((sighting.count for sighting in seen.values()), default=0)
+
+    def operands(self) -> list[Site]:
+        """List the operands of the operation that raised an exception."""
+        statement = self.raising
+        if statement is None or not (seen := self.seen(statement.sites)):
+            return []
+        latest = max(seen, key=lambda site: seen[site].last)
+        if latest.parent:
+            return [child for child in latest.parent.children if child in seen]
+        value = self.outline.by_node.get(getattr(statement.node, "value", statement.node))
+        return [site for site in (statement.target, value) if site and self.at(site)]
+
+    def describe_shapes(self) -> str:
+        """Name the shapes of the operands that raised, as in "`a` is (5, 2) and `b` is (5,)"."""
+        operands = self.operands()
+        if len(operands) == 1 and isinstance(operands[0].node, ast.List | ast.Tuple):
+            operands = operands[0].children  # as in np.hstack([a, b])
+        shapes = {site: sighting.shape for site, sighting in self.seen(operands).items()}
+        told = [f"`{site.written}` is {shape}" for site, shape in shapes.items() if shape]
+        numbers = [site for site, shape in shapes.items() if shape == ()]
+        if len(told) == 1 and numbers:
+            told.append(f"`{numbers[0].written}` is one number")
+        return " and ".join(told[:4]) if len(told) > 1 else ""
+
+    def describe_first_not_finite(self) -> str:
+        """Say which expression first made a nan or an inf. Return no text if none did."""
+        found = self._first_not_finite()
+        if found is None:
+            return ""
+        site, what = found
+        if isinstance(site.node, ast.Call):
+            operation = getattr(site.node.func, "attr", "")
+        else:
+            operation = type(getattr(site.node, "op", None)).__name__
+        cause = f", from {_CAUSES[operation]}" if operation in _CAUSES else ""
+        return f"The first {what} is made at {site.place}, by `{site.written}`{cause}."
+
+    def _first_not_finite(self) -> tuple[Site, str] | None:
+        """Find the expression that first made a nan, or else the inf from which that came."""
+        made = self.seen(site for site in self.outline.sites if not _is_only_read(site))
+        with_nan = [site for site in made if made[site].nan]
+        with_inf = [site for site in made if made[site].inf and "inf" not in site.text]
+        if with_nan:
+            first = min(with_nan, key=lambda site: made[site].nan)
+            comes_of_inf = any(operand.inf for operand in self.seen(first.children).values())
+            if not (with_inf and comes_of_inf):
+                return first, "nan"
+        if with_inf:
+            return min(with_inf, key=lambda site: made[site].inf), "inf"
+        return None
+
+
+def _describe(name: str, sighting: Sighting | None) -> str:
+    """Give a variable's name with its first and last values, or no text if it was never set."""
     if not (sighting and sighting.values):
         return ""
-    first, last = (sighting.values[end][:_LONGEST_VALUE] for end in (0, -1))
+    first, last = sighting.values[0][:_LONGEST_VALUE], sighting.values[-1][:_LONGEST_VALUE]
     values = first if first == last else f"{first}, and in the end {last}"
     return f"{name}: {values}"
 
 
-def operands(look: Look) -> list[Site]:
-    """Those of the operation that raised."""
-    statement = look.raising
-    seen = {site: at.last for site in statement.sites if (at := look.at(site))} if statement else {}
-    if not (statement and seen):
-        return []
-    latest = max(seen, key=seen.__getitem__)
-    if latest.parent:
-        return [child for child in latest.parent.children if child in seen]
-    value = look.outline.by_node.get(getattr(statement.node, "value", statement.node))
-    return [site for site in (statement.target, value) if site and look.at(site)]
-
-
-def shapes(look: Look) -> str:
-    """Such as: `X` is (5, 2) and `h - y` is (5,)."""
-    found = [(site, at.shape) for site in operands(look) if (at := look.at(site))]
-    if len(found) == 1 and isinstance(found[0][0].node, ast.List | ast.Tuple):  # np.hstack([a, b])
-        found = [(site, at.shape) for site in found[0][0].children if (at := look.at(site))]
-    told = [f"`{site.written}` is {shape}" for site, shape in found if shape]
-    if len(told) == 1:
-        told += [f"`{site.written}` is one number" for site, shape in found if shape == ()][:1]
-    return " and ".join(told[:4]) if len(told) > 1 else ""
-
-
-def where_not_finite(look: Look) -> str:
-    found = _first_not_finite(look)
-    if found is None:
-        return ""
-    site, what = found
-    function = getattr(site.node, "func", None)
-    operation = getattr(function, "attr", None) or type(getattr(site.node, "op", None)).__name__
-    cause = f", from {_CAUSES[operation]}" if operation in _CAUSES else ""
-    return f"The first {what} is made at {site.place}, by `{site.written}`{cause}."
-
-
-def _first_not_finite(look: Look) -> tuple[Site, str] | None:
-    """The expression that first made a nan, or the inf that it came of."""
-    seen = [(site, at) for site in look.outline.sites if (at := look.at(site))]
-    made = [(site, at) for site, at in seen if not _is_given(site)]
-    with_nan = [(at.nan, site) for site, at in made if at.nan]
-    with_inf = [(at.inf, site) for site, at in made if at.inf and "inf" not in site.text]
-    if with_nan:
-        site = min(with_nan, key=lambda pair: pair[0])[1]
-        if not (with_inf and any(at.inf for child in site.children if (at := look.at(child)))):
-            return site, "nan"
-    return (min(with_inf, key=lambda pair: pair[0])[1], "inf") if with_inf else None
-
-
-def _is_given(site: Site) -> bool:
-    return site in site.statement.function.parameters or (
-        isinstance(site.node, ast.Name) and site not in site.statement.made
-    )
-
-
-def endless(look: Look) -> Statement | None:
-    number = look.watched.endless
-    is_real = number is not None and 0 <= number < len(look.outline.sites)
-    return look.outline.sites[number or 0].statement if is_real else None
+def _is_only_read(site: Site) -> bool:
+    """Say whether a site is a parameter, or a variable that its statement does not set."""
+    if site in site.statement.function.parameters:
+        return True
+    return isinstance(site.node, ast.Name) and site not in site.statement.made

@@ -1,149 +1,251 @@
-"""The ways in which a function might be handed the stub's arguments."""
+"""Lists the ways in which a function might take the stub's arguments, or give its results."""
 
 import ast
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from grader.checks.convention import Convention
 from grader.checks.signature import Signature
-from grader.grading.feedback.conventions.forms import Form, forms_of, given_as
 from grader.submission.compiled import Compiled
 from grader.submission.naming import squashed
 
 _MOST_PARAMETERS = 7
 _MOST_GLOBALS = 3
-_MOST_MATCHINGS = 130
+_MOST_ORDERS = 130
 _MOST_CHANGES = 3  # of form, at once
 _OF_TABLES = {"values", "to_numpy", "iloc", "loc", "columns", "index", "apply", "drop", "insert"}
 
+ArrayType = Literal["arrays", "matrices", "tables"]
+Forms = tuple[tuple[int, Convention], ...]  # each with the position of its argument
 
-class Source(NamedTuple):
-    """One of the stub's arguments, by position; or its length along an axis."""
 
-    argument: int
+def _has_dimensions(value: Any, count: int) -> bool:
+    """Say whether a value is an array of real numbers, not empty, with this many dimensions."""
+    is_numbers = isinstance(value, np.ndarray) and value.dtype.kind in "fiu"
+    return is_numbers and value.size > 0 and value.ndim == count
+
+
+def _for_arrays(change: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Wrap a change so that it spares numbers and empty arrays, which later cases may hold."""
+
+    def changed(value: Any) -> Any:
+        is_array = isinstance(value, np.ndarray) and value.ndim and value.size
+        return change(value) if is_array else value
+
+    return changed
+
+
+def _counted_from_zero(value: Any) -> Any:
+    """Subtract 1 from whole numbers that count from 1. Return None for any other value."""
+    if isinstance(value, list) and all(type(item) is int for item in value):
+        value = np.array(value)
+    if not (isinstance(value, np.ndarray) and value.dtype.kind in "fiu" and value.ndim):
+        return None
+    return value - 1 if (value >= 1).all() and (value % 1 == 0).all() else None
+
+
+# These are habits from other languages' arrays, which a learner may bring to any course.
+COLUMN = Convention(
+    "expect {} to be 1-D, and not a 2-D array of one column",
+    argument=_for_arrays(lambda vector: vector.reshape(-1, 1)),
+    when=lambda value: _has_dimensions(value, 1),
+)
+ROW = Convention(
+    "expect {} to be 1-D, and not a 2-D array of one row",
+    argument=_for_arrays(lambda vector: vector.reshape(1, -1)),
+    when=lambda value: _has_dimensions(value, 1),
+)
+_FROM_ONE = (
+    Convention(
+        "count the labels in {} from 0, and not from 1",
+        argument=_for_arrays(lambda vector: vector + 1),
+        when=lambda value: (
+            _has_dimensions(value, 1) and value.dtype.kind != "f" and not value.min()
+        ),
+    ),
+    Convention("count the {} that it returns from 0, and not from 1", result=_counted_from_zero),
+)
+_TRANSPOSED = (
+    Convention(
+        "expect {} the other way round: its rows are what you take for its columns",
+        argument=_for_arrays(lambda matrix: matrix.T.copy()),
+        when=lambda value: _has_dimensions(value, 2),
+    ),
+    Convention(
+        "return {} transposed, with its rows as its columns",
+        result=lambda matrix: matrix.T,
+        when=lambda value: _has_dimensions(value, 2),
+    ),
+)
+
+
+def with_built_in(declared: Sequence[Convention]) -> list[Convention]:
+    """List an assignment's own conventions among the built-in ones, in the order to try them."""
+    return [COLUMN, ROW, *_FROM_ONE, *declared, *_TRANSPOSED]
+
+
+class Argument(NamedTuple):
+    """One of the stub's arguments, by position, or else its length along an axis."""
+
+    position: int
     axis: int | None = None
+
+
+Globals = tuple[tuple[str, Argument], ...]  # each with the name of the global that is set to it
 
 
 @dataclass(frozen=True)
 class Calling:
+    """One way to hand the stub's arguments to a learner's function."""
+
     count: int  # of the stub's arguments that go by position; the rest are passed as they are
-    parameters: tuple[Source, ...]
-    globals: tuple[tuple[str, Source], ...] = ()
-    forms: tuple[tuple[int, Form], ...] = ()  # by argument
-    arrays_as: Literal["arrays", "matrices", "tables"] = "arrays"
+    parameters: tuple[Argument, ...]  # what each of the learner's parameters is given
+    globals: Globals = ()
+    forms: Forms = ()
+    arrays_as: ArrayType = "arrays"
 
     @property
     def is_in_order(self) -> bool:
-        return self.parameters == tuple(map(Source, range(self.count)))
+        """Whether the learner's parameters are the stub's, in the stub's order."""
+        return self.parameters == _first(self.count)
 
     @property
     def changes(self) -> int:
-        return len(self.globals) + len(self.forms) + (self.arrays_as != "arrays")
+        """The number of differences from the stub's call, other than the parameters' order."""
+        count = len(self.globals) + len(self.forms)
+        return count if self.arrays_as == "arrays" else count + 1
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether this is just how the stub is called."""
+        return self.is_in_order and not self.changes
 
     @property
     def is_far_fetched(self) -> bool:
-        """Nearly any code can be made to run so. Only right answers speak for it."""
-        sources = [*self.parameters, *(source for _, source in self.globals)]
-        return self.arrays_as == "matrices" or any(one.axis is not None for one in sources)
+        """Whether nearly any code would run so, which makes only right answers count for it."""
+        passes_a_size = any(given.axis is not None for given in self.parameters)
+        return self.arrays_as == "matrices" or passes_a_size or bool(self.size_globals)
 
-    def arguments(self, given: list[Any]) -> list[Any]:
-        """With the values for the globals last."""
-        forms = dict(self.forms)
+    @property
+    def size_globals(self) -> set[str]:
+        """The globals that are set to the length of an argument."""
+        return {name for name, given in self.globals if given.axis is not None}
 
-        def value(source: Source) -> Any:
-            argument = given[source.argument]
-            if source.axis is not None:
-                return np.shape(argument)[source.axis]
-            return given_as(forms.get(source.argument, Form.AS_IS), argument)
+    def arguments(self, stubs: list[Any]) -> list[Any]:
+        """Turn the stub's arguments into the learner's, with the values for the globals last."""
+        changes = {position: convention.argument for position, convention in self.forms}
 
-        by_name = given[self.count :]
-        return [*map(value, self.parameters), *by_name, *(value(s) for _, s in self.globals)]
+        def value(given: Argument) -> Any:
+            argument = stubs[given.position]
+            if given.axis is not None:
+                return np.shape(argument)[given.axis]
+            change = changes.get(given.position)
+            return change(argument) if change else argument
+
+        for_globals = [value(given) for _, given in self.globals]
+        return [*map(value, self.parameters), *stubs[self.count :], *for_globals]
 
 
-def callings(signature: Signature, compiled: Compiled, example: Sequence[Any]) -> Iterator[Calling]:
-    """Those that change the least come first. `example` holds one case's arguments."""
-    by_name = [
-        p in signature.keywords or t in signature.optional
-        for p, t in zip(signature.parameters, signature.takes, strict=True)
-    ]
-    count = by_name.index(True) if any(by_name) else len(by_name)
-    ours, example = list(signature.parameters[:count]), example[:count]
+def callings(
+    signature: Signature, compiled: Compiled, example: Sequence[Any], declared: Sequence[Convention]
+) -> Iterator[Calling]:
+    """Yield the ways to call a learner's function, beginning with those that change the least.
+
+    `example` holds one case's arguments, and `declared` the assignment's own conventions.
+    """
+    count = _count_by_position(signature)
+    stubs, example = list(signature.parameters[:count]), example[:count]
     sizes = _sizes(example)
-    matchings = list(
-        itertools.islice(
-            _matchings(ours, _positional(compiled, signature, count), sizes), _MOST_MATCHINGS
-        )
-    )
-    plain = [
-        Calling(count, matching, from_globals)
-        for matching in matchings
-        for from_globals in _from_globals(ours, compiled, matching, sizes)
-    ]
+    orders = _orders(stubs, _parameters_to_fill(compiled, signature, count), sizes)
+    plain = []
+    for order in itertools.islice(orders, _MOST_ORDERS):
+        for from_globals in _globals_to_set(stubs, compiled, order, sizes):
+            plain.append(Calling(count, order, from_globals))
     plain.sort(key=lambda calling: calling.changes)
     yield from plain
-    for forms, arrays_as in _other_forms(example):
-        with_ones = [form for _, form in forms if form in (Form.WITH_ONES, Form.WITHOUT_ONES)]
-        if len(with_ones) < 2 and (arrays_as != "tables" or compiled.attributes & _OF_TABLES):
-            yield from (replace(calling, forms=forms, arrays_as=arrays_as) for calling in plain)
+    for forms, arrays_as in _other_forms(example, with_built_in(declared)):
+        # The same change to two arguments may cancel out, and make wrong work look right.
+        authors = [convention for _, convention in forms if convention in declared]
+        if len(set(authors)) < len(authors):
+            continue
+        if arrays_as == "tables" and not compiled.attributes & _OF_TABLES:
+            continue
+        for calling in plain:
+            yield replace(calling, forms=forms, arrays_as=arrays_as)
 
 
-def _positional(compiled: Compiled, signature: Signature, count: int) -> list[str]:
-    """The parameters that have to be given something."""
+def _first(count: int) -> tuple[Argument, ...]:
+    return tuple(map(Argument, range(count)))
+
+
+def _count_by_position(signature: Signature) -> int:
+    """Count the stub's parameters that come before any which is optional or passed by name."""
+    for position, name in enumerate(signature.parameters):
+        if name in signature.keywords or signature.takes[position] in signature.optional:
+            return position
+    return len(signature.parameters)
+
+
+def _parameters_to_fill(compiled: Compiled, signature: Signature, count: int) -> list[str]:
+    """List the learner's parameters that have to be given an argument by position."""
     definition = compiled.definition
     function = definition.function or getattr(definition.statement, "value", None)
     if not isinstance(function, ast.FunctionDef | ast.Lambda) or function.args.vararg:
         return list(signature.parameters[:count])
-    names = [one.arg for one in (*function.args.posonlyargs, *function.args.args)]
+    names = [parameter.arg for parameter in (*function.args.posonlyargs, *function.args.args)]
     required = len(names) - len(function.args.defaults)
     if definition.method:
         names, required = names[1:], required - 1
-    return [
-        name for name in names[: max(required, count)] if name not in signature.parameters[count:]
-    ]
+    by_name = signature.parameters[count:]
+    return [name for name in names[: max(required, count)] if name not in by_name]
 
 
-def _matchings(
-    ours: list[str], theirs: list[str], sizes: list[Source]
-) -> Iterator[tuple[Source, ...]]:
-    """A parameter that has the name of one of the stub's is taken to be that one."""
-    if len(theirs) > _MOST_PARAMETERS:
+def _orders(
+    stubs: list[str], learners: list[str], sizes: list[Argument]
+) -> Iterator[tuple[Argument, ...]]:
+    """Yield each way to fill the learner's parameters. One with a stub's name gets that one."""
+    if len(learners) > _MOST_PARAMETERS:
         return
-    fixed: dict[int, Source] = {}
-    for position, name in enumerate(theirs):
-        source = _named(name, ours)
-        if source and source not in fixed.values():
-            fixed[position] = source
-    free = [position for position in range(len(theirs)) if position not in fixed]
-    left = [source for source in map(Source, range(len(ours))) if source not in fixed.values()]
-    spare = max(0, len(free) - len(left))
-    for extra in itertools.combinations(sizes, spare):
+    fixed: dict[int, Argument] = {}
+    for position, name in enumerate(learners):
+        named = _named(name, stubs)
+        if named and named not in fixed.values():
+            fixed[position] = named
+    free = [position for position in range(len(learners)) if position not in fixed]
+    left = [argument for argument in _first(len(stubs)) if argument not in fixed.values()]
+    for extra in itertools.combinations(sizes, max(0, len(free) - len(left))):
         for chosen in itertools.permutations([*left, *extra], len(free)):
-            sources = fixed | dict(zip(free, chosen, strict=True))
-            yield tuple(sources[position] for position in range(len(theirs)))
+            given = fixed | dict(zip(free, chosen, strict=True))
+            yield tuple(given[position] for position in range(len(learners)))
 
 
-def _from_globals(
-    ours: list[str], compiled: Compiled, matching: tuple[Source, ...], sizes: list[Source]
-) -> Iterator[tuple[tuple[str, Source], ...]]:
-    module, options = compiled.definition.module, []
-    unused = [source for source in map(Source, range(len(ours))) if source not in matching]
+def _globals_to_set(
+    stubs: list[str], compiled: Compiled, order: tuple[Argument, ...], sizes: list[Argument]
+) -> Iterator[Globals]:
+    """Yield each way to put arguments, or their sizes, in the globals that the code reads."""
+    module, every = compiled.definition.module, _first(len(stubs))
+    unused = [argument for argument in every if argument not in order]
+    options = []
     for name in _globals_read(compiled):
-        named = _named(name, ours)
+        named = _named(name, stubs)
         if module.is_data(name):
-            sources = [named] if named else [*unused, *sizes, *map(Source, range(len(ours)))]
-        else:  # Otherwise it is more likely misspelt.
-            sources = [named] if named in unused and name not in module.bindings else []
-        if sources:
-            options.append([None, *((name, source) for source in dict.fromkeys(sources) if source)])
-    for chosen in itertools.islice(itertools.product(*options[:_MOST_GLOBALS]), _MOST_MATCHINGS):
+            possible = [named] if named else [*unused, *sizes, *every]
+        elif named and named in unused and name not in module.bindings:
+            possible = [named]
+        else:  # An undefined name is more likely misspelt.
+            possible = []
+        if possible:
+            options.append([None, *((name, given) for given in dict.fromkeys(possible))])
+    for chosen in itertools.islice(itertools.product(*options[:_MOST_GLOBALS]), _MOST_ORDERS):
         yield tuple(filter(None, chosen))
 
 
 def _globals_read(compiled: Compiled) -> list[str]:
-    """By its functions, and not only by the statements that work those globals out."""
+    """List the globals that a program's functions read, ignoring its top-level statements."""
     module, found = compiled.definition.module, set()
     for name in compiled.names.get(module.path, ()):
         statement = module.bindings.get(name)
@@ -152,35 +254,45 @@ def _globals_read(compiled: Compiled) -> list[str]:
     return sorted(found)
 
 
-def _named(name: str, ours: list[str]) -> Source | None:
-    if name in ours:
-        return Source(ours.index(name))
-    alike = [position for position, one in enumerate(ours) if squashed(one) == squashed(name)]
-    return Source(alike[0]) if len(alike) == 1 else None
+def _named(name: str, stubs: list[str]) -> Argument | None:
+    """Find the stub's parameter that has this name, or has it but for case and underscores."""
+    if name in stubs:
+        return Argument(stubs.index(name))
+    alike = [position for position, stub in enumerate(stubs) if squashed(stub) == squashed(name)]
+    return Argument(alike[0]) if len(alike) == 1 else None
 
 
-def _sizes(example: Sequence[Any]) -> list[Source]:
-    sizes: dict[int, Source] = {}
+def _sizes(example: Sequence[Any]) -> list[Argument]:
+    """List up to three distinct lengths of the arrays among some arguments."""
+    sizes: dict[int, Argument] = {}
     arrays = [(i, value) for i, value in enumerate(example) if isinstance(value, np.ndarray)]
     for position, array in sorted(arrays, key=lambda pair: -pair[1].ndim):
         for axis, length in enumerate(array.shape):
-            sizes.setdefault(length, Source(position, axis))
+            sizes.setdefault(length, Argument(position, axis))
     return list(sizes.values())[:3]
 
 
-def _other_forms(example: Sequence[Any]) -> Iterator[tuple[tuple[tuple[int, Form], ...], Any]]:
-    options = [
-        [(position, form) for form in forms_of(value)] for position, value in enumerate(example)
-    ]
-    arrays = [one for one in options if one]
-    vectors = [one[:2] for one in arrays if one[0][1] is Form.COLUMN]
-    if not arrays:
+def _other_forms(
+    example: Sequence[Any], conventions: Sequence[Convention]
+) -> Iterator[tuple[Forms, ArrayType]]:
+    """Yield the combinations of other forms for some arguments, the fewest changes first."""
+    by_argument = []
+    for position, value in enumerate(example):
+        applying = [form for form in conventions if form.argument and form.applies_to(value)]
+        if applying:
+            by_argument.append([(position, form) for form in applying])
+    if not by_argument:
         return
-    yield from (((change,), "arrays") for one in arrays for change in one)
+    vectors = [position for position, value in enumerate(example) if COLUMN.applies_to(value)]
+    for change in itertools.chain(*by_argument):
+        yield (change,), "arrays"
     if len(vectors) > 1:
-        yield tuple(one[0] for one in vectors), "arrays"
+        yield tuple((position, COLUMN) for position in vectors), "arrays"
     yield (), "tables"
-    yield from ((forms, "matrices") for forms in itertools.product(*vectors[:_MOST_CHANGES]))
+    either_way = [[(position, COLUMN), (position, ROW)] for position in vectors[:_MOST_CHANGES]]
+    for forms in itertools.product(*either_way):
+        yield forms, "matrices"
     for count in range(2, _MOST_CHANGES + 1):
-        for chosen in itertools.combinations(arrays, count):
-            yield from ((forms, "arrays") for forms in itertools.product(*chosen))
+        for chosen in itertools.combinations(by_argument, count):
+            for forms in itertools.product(*chosen):
+                yield forms, "arrays"

@@ -1,233 +1,375 @@
-"""Runs a function under one convention after another, and keeps the one that fits it best."""
+"""Runs a learner's functions under one convention after another, and keeps the best fit."""
 
+import ast
 import itertools
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
-from grader.checks.key import Suite
+import msgspec
+
 from grader.checks.proxy import FunctionProxy
 from grader.checks.task import Task
-from grader.grading.feedback.conventions.calling import Calling, callings
-from grader.grading.feedback.conventions.convention import Convention, Pick, several
-from grader.grading.feedback.conventions.forms import Form
-from grader.grading.feedback.targets import Target, ask_ahead, deciding_checks, digest, targets_of
+from grader.grading.feedback.conventions.adapter import Adapter, Pick, Runnable, separate_results
+from grader.grading.feedback.conventions.calling import Calling, callings, with_built_in
+from grader.grading.feedback.experiments import MarkedWork
+from grader.grading.feedback.targets import (
+    AnyTarget,
+    Judgement,
+    affordable,
+    deciding_checks,
+    digest,
+    prefetch,
+    targets_of,
+)
 from grader.grading.marking.others import OtherFunctions
 from grader.grading.marking.session import Session
-from grader.grading.marking.verdict import Verdicts
-from grader.runner.protocol import Outcome, Program
-from grader.runner.remote import Remote, Request, Stopped
-from grader.submission.compiled import Compiled
+from grader.grading.marking.verdict import Attempt, Verdict
+from grader.runner.protocol import Outcome
+from grader.runner.remote import Request, Stopped
+from grader.submission.definition import Definition
+from grader.submission.locate import likeness
 from grader.submission.naming import squashed
 
-_MOST_COMPARED = 50  # ways of calling
-_RESULT_FORMS = (Form.AS_IS, Form.FROM_ONE, Form.TRANSPOSED)
-
-
-class Runnable(NamedTuple):
-    compiled: Compiled
-    program: Program
-    remote: Remote
+_FEW, _MANY = 14, 300  # ways of calling one function
+_MOST_COMPARED = 50  # ways of calling, for a global that may not be a size
+_MOST_OTHERS = 8  # functions under other names
 
 
 @dataclass(frozen=True)
 class Match:
-    convention: Convention
-    right: frozenset[str]  # the results that pass on every case
-    passes: int  # cases
-    is_fit: bool  # Whatever it gives has the right shape, on every case.
+    """An adapter for a learner's function, with how well the function does through it."""
 
-    @property
-    def lacking(self) -> list[str]:
-        convention = self.convention
-        given = {*convention.picks, *(convention.second.picks if convention.second else ())}
-        return [
-            part
-            for part in convention.signature.parts
-            if part not in given and part in convention.signature.returns
-        ]
+    adapter: Adapter
+    right: frozenset[str] = frozenset()  # the results that pass on every case
+    passes: int = 0  # cases
+    is_fit: bool = False  # Whatever it gives has the right shape, on every case.
 
     @property
     def is_right(self) -> bool:
-        """As far as it goes."""
-        return bool(self.right) and self.right.issuperset(
-            set(self.convention.signature.parts) - set(self.lacking)
-        )
+        """Whether every result that the function gives is right, though some may be lacking."""
+        given = set(self.adapter.signature.parts) - set(self.adapter.lacking)
+        return bool(self.right) and self.right.issuperset(given)
 
     @property
     def merit(self) -> tuple[bool, int, bool]:
+        """A sort key, which is greater for a better match."""
         return self.is_right, self.passes, self.is_fit
 
 
-class Matcher:
-    """For one task."""
+def find_match(work: MarkedWork, verdict: Verdict, *, only_if_right: bool) -> Match | None:
+    """Find the function and the convention under which a task's work does best.
 
-    def __init__(self, session: Session, suite: Suite, verdicts: Verdicts, task: Task) -> None:
-        self._session = session
-        self._suite = suite
+    The match may be no better than the function as it stands.
+    """
+    if not _is_worth_trying(verdict):
+        return None
+    task, attempt, session = verdict.task, verdict.attempt, work.session
+    matcher, others = Matcher(work, task), _unclaimed(session, task)
+    if attempt and attempt.attempted:
+        match = _under_its_own_name(session, matcher, attempt, only_if_right)
+    else:
+        match = _under_another_name(session, matcher, others, verdict.lookalike)
+    if match and match.adapter.lacking and match.adapter.picks:
+        return _with_a_second(session, matcher, match, others)
+    return match
+
+
+def _is_worth_trying(verdict: Verdict) -> bool:
+    task, attempt = verdict.task, verdict.attempt
+    if not (attempt and attempt.attempted):  # Right work that leaves out an extra is not slowed.
+        return not task.given and (not task.extra or verdict.lookalike is not None)
+    if attempt.stopped or any(checked.obstacle for checked in attempt.checks):
+        return False
+    deciding = deciding_checks(task)
+    return any(not checked.passed for checked in attempt.checks if checked.check in deciding)
+
+
+def _under_its_own_name(
+    session: Session, matcher: "Matcher", attempt: Attempt, only_if_right: bool
+) -> Match | None:
+    remote = session.runner.remote(
+        attempt.program, isolated=attempt.isolated, known=attempt.outcomes
+    )
+    function = Runnable(attempt.compiled, attempt.program, remote)
+    faults = [checked.fault for checked in attempt.checks if checked.fault]
+    misshapen = [fault for fault in faults if not fault.well_shaped]
+    match = matcher.best(function, _MANY if misshapen else _FEW, only_if_right=only_if_right)
+    if match:
+        return None if match.is_right and matcher.suits_any_size(match) else match
+    if match := matcher.by_names(function):
+        return match
+    # Code that is written for the sizes of one data set runs off the end of other cases' arrays.
+    if misshapen and misshapen[0].raised and misshapen[0].raised.type == "IndexError":
+        return matcher.by_authors_check(function)
+    return None
+
+
+def _under_another_name(
+    session: Session, matcher: "Matcher", others: list[Definition], lookalike: Definition | None
+) -> Match | None:
+    """Find the unclaimed function that does a task best.
+
+    One that is not right is offered only if its name, or some of its answers, speak for it.
+    """
+    best = None
+    for definition in others:
+        match = matcher.best(_as_a_guess(session, definition), _MANY)
+        if match is None:
+            continue
+        is_alike = lookalike is not None and lookalike.statement is definition.statement
+        is_likely = match.passes > 1 or (is_alike and not match.adapter.calling.is_far_fetched)
+        if not (match.is_right or (match.is_fit and is_likely)):
+            continue
+        if best is None or match.merit > best.merit:
+            best = match
+        if best.is_right and not best.adapter.lacking:
+            break
+    return best
+
+
+def _with_a_second(
+    session: Session, matcher: "Matcher", match: Match, others: list[Definition]
+) -> Match:
+    """Add to a match another function that gives the results which it lacks, if there is one."""
+    for definition in others:
+        if definition.statement is not match.adapter.definition.statement:
+            second = matcher.best(_as_a_guess(session, definition), _MANY, match.adapter.lacking)
+            if second and second.is_right:
+                return matcher.judged(replace(match.adapter, second=second.adapter))
+    return match
+
+
+def _as_a_guess(session: Session, definition: Definition) -> Runnable:
+    """Make ready a function that the student never meant to be run, away from their files."""
+    compiled = session.slice(definition)
+    program = msgspec.structs.replace(compiled.program, is_a_guess=True)
+    return Runnable(compiled, program, session.runner.remote(program))
+
+
+def _unclaimed(session: Session, task: Task) -> list[Definition]:
+    """List what the student has written that no task lays claim to, most alike in name first."""
+    signature, found = task.signature, session.definitions(task)
+    if signature.method and found:
+        claimed: set[str] = set()
+        for method in signature.constructor.methods.values():
+            claimed.update(method.method)
+        names = [name for name in found[0].methods if name not in claimed and name[:2] != "__"]
+        return [replace(found[0], method=(name,)) for name in names[:_MOST_OTHERS]]
+    kind = ast.ClassDef if signature.owner else ast.FunctionDef
+    others = [
+        session.placed(task, replace(definition, method=signature.method))
+        for definition in session.locator.unclaimed()
+        if isinstance(definition.statement, kind) and not definition.is_empty()
+    ]
+    others.sort(key=lambda definition: -likeness(definition.name, task.spellings))
+    return others[:_MOST_OTHERS]
+
+
+class Matcher:
+    """The judge of how well any function does one task, under each way of calling it."""
+
+    def __init__(self, work: MarkedWork, task: Task) -> None:
+        session = work.session
+        self._work = work
         self._task = task
+        self._signature = task.signature
+        self._declared = session.assignment.conventions
         self._budget = session.runner.budget(session.runner.limits.seconds / 2)
-        recordings = [one for check in task.checks for one in suite[check.id].recordings]
-        self._others = OtherFunctions(session, verdicts, recordings)
-        checks = [c for c in deciding_checks(task) if c.kind == "value"] or deciding_checks(task)
-        self._targets = [target for check in checks for target in targets_of(check, suite)]
-        self._by_part = {
-            part: [target for target in self._targets if target.part == part]
-            or [target for target in self._targets if target.part is None]
-            for part in task.signature.parts
-        }
+        self._others = OtherFunctions(session, work.verdicts, work.recordings(task))
+        self._judged_on_large: dict[Hashable, Judgement] = {}
+        deciding = deciding_checks(task)
+        on_values = [check for check in deciding if check.kind == "value"]
+        targets = targets_of(on_values or deciding, work.key.public)
+        self._targets = affordable(targets)
+        of_rules = [target for target in targets if target.part is None]
+        self._by_part: dict[str, list[AnyTarget]] = {}
+        for part in task.signature.parts:
+            of_part = [target for target in targets if target.part == part]
+            self._by_part[part] = affordable(of_part or of_rules)
 
     def best(
         self,
-        runnable: Runnable,
+        function: Runnable,
         most: int,
         parts: Sequence[str] = (),
         *,
         only_if_right: bool = False,
     ) -> Match | None:
-        """Of the first `most` ways to call it. With `parts`, only those results are wanted."""
-        best, seen = None, set()
-        for calling in itertools.islice(self._callings(runnable.compiled), most):
-            convention = Convention(self._task.signature, *runnable, calling, {})
-            outcome = self._first_outcome(convention)
-            if outcome is None or outcome.raised or (answer := digest(outcome)) in seen:
+        """Try the first `most` ways to call a function, and return the one that does best.
+
+        With `parts`, only those results are wanted of it.
+        """
+        best, answers = None, set()
+        for calling in itertools.islice(self._callings(function), most):
+            if not self._work.budgets.conventions.spend(self._targets[0].size):
+                break
+            adapter = Adapter(self._signature, function, calling, {})
+            outcome = self._first_outcome(adapter)
+            if outcome is None or outcome.raised or (answer := digest(outcome)) in answers:
                 continue
-            seen.add(answer)
-            convention = self._with_picks(convention, outcome, parts)
-            if only_if_right and any(
-                self._judge(convention, p) != "right" for p in convention.picks
-            ):
+            answers.add(answer)
+            adapter = self._with_picks(adapter, outcome, parts)
+            if only_if_right and not self._is_right_at_first(adapter):
                 continue
-            match = self.judged(convention)
+            match = self.judged(adapter)
             if best is None or match.merit > best.merit:
                 best = match
             if best.is_right:
                 break
         return best
 
-    def by_names(self, runnable: Runnable) -> Match | None:
-        """For code that raises however it is called: its parameters' names may still tell."""
-        signature, calling = self._task.signature, next(self._callings(runnable.compiled), None)
-        theirs = runnable.compiled.definition.parameters
-        if (
-            not calling
-            or calling.is_in_order
-            or sorted(map(squashed, theirs)) != sorted(map(squashed, signature.parameters))
-        ):
+    def by_names(self, function: Runnable) -> Match | None:
+        """Match a function that always raises, if it has the stub's parameters in another order."""
+        calling = next(self._callings(function), None)
+        if calling is None or calling.is_in_order:
             return None
-        picks = {
-            part: Pick(i if len(signature.returns) > 1 else None)
-            for i, part in enumerate(signature.returns)
-        }
-        return Match(Convention(signature, *runnable, calling, picks), frozenset(), 0, False)
+        learners = sorted(map(squashed, function.compiled.definition.parameters))
+        if learners != sorted(map(squashed, self._signature.parameters)):
+            return None
+        return Match(Adapter(self._signature, function, calling, self._stubs_picks()))
 
-    def by_accuracy(self, runnable: Runnable) -> Match | None:
-        """For code that suits only the real data's number of labels."""
-        checks = [check for check in self._task.checks if check.kind == "accuracy"]
-        targets = [target for check in checks for target in targets_of(check, self._suite)]
-        if not targets or len(self._task.signature.returns) != 1:
-            return None
-        for calling in self._callings(runnable.compiled):
-            if calling.changes == 1 and Form.LAST_FOR_ZERO in dict(calling.forms).values():
-                picks = dict.fromkeys(self._task.signature.returns, Pick())
-                convention = Convention(self._task.signature, *runnable, calling, picks)
-                proxy = replace(
-                    self.proxy(convention), budget=self._session.runner.budget(checks[0].seconds)
-                )
-                is_right = all(target.judge(proxy) == "right" for target in targets)
-                return Match(convention, frozenset(picks), len(targets), True) if is_right else None
+    def by_authors_check(self, function: Runnable) -> Match | None:
+        """Try each convention that names a check of this task in `judged_by`, on that check."""
+        for check in self._task.checks:
+            for convention in self._declared:
+                if convention.judged_by != check.id:
+                    continue
+                for calling in self._callings(function):
+                    if calling.changes == 1 and convention in dict(calling.forms).values():
+                        adapter = Adapter(self._signature, function, calling, self._stubs_picks())
+                        targets = targets_of([check], self._work.key.public)
+                        if match := self._if_right_on(adapter, targets):
+                            return match
+                        break
         return None
 
     def suits_any_size(self, match: Match) -> bool:
-        """Then a global that was taken for a size is something else, such as a switch."""
-        convention, calling = match.convention, match.convention.calling
-        sizes = {name for name, source in calling.globals if source.axis is not None}
-        for other in (
-            itertools.islice(self._callings(convention.compiled), _MOST_COMPARED) if sizes else ()
-        ):
+        """Say whether a function stays right when a global that was set to a size gets another.
+
+        If so, that global is no size, but something else, such as a switch.
+        """
+        adapter, calling = match.adapter, match.adapter.calling
+        if not calling.size_globals:
+            return False
+        for other in itertools.islice(self._callings(adapter.function), _MOST_COMPARED):
             is_rival = other != calling and replace(other, globals=calling.globals) == calling
-            if is_rival and sizes == {name for name, one in other.globals if one.axis is not None}:
-                return self.judged(replace(convention, calling=other)).is_right
+            if is_rival and other.size_globals == calling.size_globals:
+                return self.judged(replace(adapter, calling=other)).is_right
         return False
 
-    def judged(self, convention: Convention) -> Match:
-        proxy = self.proxy(convention)
-        lacking = Match(convention, frozenset(), 0, False).lacking
-        wanted = {part: some for part, some in self._by_part.items() if part not in lacking}
-        ask_ahead(proxy, [target for some in wanted.values() for target in some])
-        judged = {part: [target.judge(proxy) for target in some] for part, some in wanted.items()}
-        every = [judgement for some in judged.values() for judgement in some]
-        right = frozenset(part for part, some in judged.items() if set(some) <= {"right"})
-        return Match(
-            convention,
-            right if every else frozenset(),
-            every.count("right"),
-            bool(every) and "unfit" not in every,
-        )
+    def judged(self, adapter: Adapter) -> Match:
+        """Run a function through an adapter on the deciding cases, and sum up how it does."""
+        wanted = {part: some for part, some in self._by_part.items() if part not in adapter.lacking}
+        prefetch(self._proxy(adapter), list(itertools.chain(*wanted.values())))
+        right, every = set(), []
+        for part, targets in wanted.items():
+            judgements = [self._judge(adapter, target) for target in targets]
+            every += judgements
+            if set(judgements) <= {"right"}:
+                right.add(part)
+        if not every:
+            return Match(adapter)
+        return Match(adapter, frozenset(right), every.count("right"), "unfit" not in every)
 
-    def proxy(self, convention: Convention) -> FunctionProxy:
-        remote = convention.adapt(convention.remote)
-        return FunctionProxy(self._task.signature, remote, self._budget, self._others)
+    def _proxy(self, adapter: Adapter) -> FunctionProxy:
+        remote = adapter.wrap(adapter.function.remote)
+        return FunctionProxy(self._signature, remote, self._budget, self._others)
 
-    def _callings(self, compiled: Compiled) -> Iterator[Calling]:
-        signature = self._task.signature
+    def _callings(self, function: Runnable) -> Iterator[Calling]:
+        signature = self._signature
         if self._targets and signature.parts and signature.can_take(vars(self._targets[0].case)):
             example = [vars(self._targets[0].case).get(name) for name in signature.takes]
-            yield from callings(signature, compiled, example)
+            yield from callings(signature, function.compiled, example, self._declared)
 
-    def _first_outcome(self, convention: Convention) -> Outcome | None:
-        call = self.proxy(convention).encode(self._targets[0].case)
-        with suppress(Stopped):
-            return convention.called(convention.remote, Request([call], self._budget))[0]
-        return None
+    def _first_outcome(self, adapter: Adapter) -> Outcome | None:
+        """Return the learner's own results on the first case, or None if that breaks a limit."""
+        call = self._proxy(adapter).encode(self._targets[0].case)
+        try:
+            return adapter.call(adapter.function.remote, Request([call], self._budget))[0]
+        except Stopped:
+            return None
 
-    def _with_picks(
-        self, convention: Convention, outcome: Outcome, wanted: Sequence[str]
-    ) -> Convention:
-        """First the results that are right somewhere, and then those that have the right shape."""
-        signature = self._task.signature
+    def _stubs_picks(self) -> dict[str, Pick]:
+        """Return the picks for a function that gives its results just as the stub does."""
+        returned = self._signature.returned
+        if len(returned) == 1:
+            return {returned[0]: Pick()}
+        return {part: Pick(position) for position, part in enumerate(returned)}
+
+    def _with_picks(self, adapter: Adapter, outcome: Outcome, wanted: Sequence[str]) -> Adapter:
+        """Work out which of a learner's results is which of the stub's, from the first case.
+
+        Results that are right are placed first, and then those that only have the right shape.
+        """
+        returns = self._signature.returns
+        parts = [part for part in wanted or self._signature.parts if part in returns]
         picks: dict[str, Pick] = {}
-        parts = [part for part in wanted or signature.parts if part in signature.returns]
         for accepted in (("right",), ("right", "wrong")):
             for part in parts:
-                taken = {pick.index for pick in picks.values()}
-                for pick in self._picks(part, outcome) if part not in picks else ():
-                    if pick.index in taken or (taken and None in {pick.index, *taken}):
-                        continue
-                    if (
-                        self._judge(replace(convention, picks=picks | {part: pick}), part)
-                        in accepted
-                    ):
+                if part in picks:
+                    continue
+                for pick in self._possible_picks(part, outcome, picks):
+                    tried = replace(adapter, picks=picks | {part: pick})
+                    if self._judge_first(tried, part) in accepted:
                         picks[part] = pick
                         break
-        return replace(convention, picks=picks | self._unfit(picks, parts, outcome))
+        # A result that is there, and is of no use, is wrong. It is not lacking.
+        positions = range(len(separate_results(outcome.value)))
+        spare = [Pick(position) for position in positions if _is_free(position, picks)]
+        unplaced = [part for part in parts if part not in picks]
+        return replace(adapter, picks=picks | dict(zip(unplaced, spare, strict=False)))
 
-    def _picks(self, part: str, outcome: Outcome) -> Iterator[Pick]:
-        returned, count = self._task.signature.returned, len(several(outcome.value))
-        indices = (
-            [returned.index(part), *range(count), None]
-            if len(returned) > 1
-            else [None, *range(count)]
-        )
-        for form, index in itertools.product(_RESULT_FORMS, dict.fromkeys(indices)):
-            if (pick := Pick(index, form)).of(outcome.value) is not None:
-                yield pick
+    def _possible_picks(self, part: str, outcome: Outcome, picks: dict[str, Pick]) -> list[Pick]:
+        """List the places and forms that a result may have, the likeliest first."""
+        returned = self._signature.returned
+        separate = range(len(separate_results(outcome.value)))
+        if len(returned) > 1:
+            positions = [returned.index(part), *separate, None]
+        else:
+            positions = [None, *separate]
+        forms = [form for form in with_built_in(self._declared) if form.result]
+        possible = []
+        for form, position in itertools.product([None, *forms], dict.fromkeys(positions)):
+            pick = Pick(position, form)
+            if _is_free(position, picks) and pick.of(outcome.value) is not None:
+                possible.append(pick)
+        return possible
 
-    def _unfit(self, picks: dict[str, Pick], parts: list[str], outcome: Outcome) -> dict[str, Pick]:
-        """A result that is there, and is of no use, is wrong. It is not lacking."""
-        taken = {pick.index for pick in picks.values()}
-        spare = [
-            i for i in range(len(several(outcome.value))) if i not in taken and None not in taken
-        ]
-        return dict(
-            zip([part for part in parts if part not in picks], map(Pick, spare), strict=False)
-        )
+    def _is_right_at_first(self, adapter: Adapter) -> bool:
+        return all(self._judge_first(adapter, part) == "right" for part in adapter.picks)
 
-    def _judge(self, convention: Convention, part: str) -> str:
-        targets: list[Target] = self._by_part[part]
-        if not targets or targets[0].part is None:  # A rule needs the other results as well.
-            returned = self._task.signature.returned
-            rest = {name: Pick(index) for index, name in enumerate(returned)}
-            convention = replace(convention, picks=rest | dict(convention.picks))
-        return targets[0].judge(self.proxy(convention)) if targets else "right"
+    def _judge_first(self, adapter: Adapter, part: str) -> Judgement:
+        """Judge one result on its first case."""
+        targets = self._by_part[part]
+        if not targets:
+            return "right"
+        if targets[0].part is None:  # A rule needs the other results as well.
+            rest = {name: Pick(position) for position, name in enumerate(self._signature.returned)}
+            adapter = replace(adapter, picks=rest | dict(adapter.picks))
+        return self._judge(adapter, targets[0])
+
+    def _judge(self, adapter: Adapter, target: AnyTarget) -> Judgement:
+        """Judge a function on one case. A large answer is compared only once."""
+        if not target.size:
+            return target.judge(self._proxy(adapter))
+        picks = [pair for pair in adapter.picks.items() if target.part in (None, pair[0])]
+        question = (adapter.function.program, adapter.calling, adapter.second, target, *picks)
+        if question not in self._judged_on_large:
+            self._judged_on_large[question] = target.judge(self._proxy(adapter))
+        return self._judged_on_large[question]
+
+    def _if_right_on(self, adapter: Adapter, targets: Sequence[AnyTarget]) -> Match | None:
+        """Return a right match if a function passes one check's cases, in that check's time."""
+        budget = self._work.session.runner.budget(targets[0].check.seconds)
+        proxy = replace(self._proxy(adapter), budget=budget)
+        if all(target.judge(proxy) == "right" for target in targets):
+            return Match(adapter, frozenset(adapter.picks), len(targets), is_fit=True)
+        return None
+
+
+def _is_free(position: int | None, picks: dict[str, Pick]) -> bool:
+    """Say whether a place among a learner's results is not yet taken. None is all of them."""
+    taken = {pick.position for pick in picks.values()}
+    if not taken:
+        return True
+    return position is not None and position not in taken and None not in taken

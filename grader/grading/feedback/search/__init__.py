@@ -1,1 +1,1 @@
-"""Finds the faulty line: a line is suspect if one small edit there makes the checks pass."""
+"""Finds the faulty line: a line is a suspect if one small edit there makes the checks pass."""

@@ -1,156 +1,259 @@
-"""What a student may have left out, around an expression."""
+"""Lists what a student may have left out around an expression, and the rarer slips."""
 
 import ast
+import copy
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from grader.grading.feedback.rewriting.outline import Site
+from grader.grading.feedback.outline import Site
 from grader.grading.feedback.search import calls
-from grader.grading.feedback.search.edits import Rewrite, Slip
-from grader.grading.feedback.search.scope import NOT_DATA, Scope
-from grader.grading.feedback.search.throughout import throughout
+from grader.grading.feedback.search.edits import NOT_DATA, Rewrite, Scope, Slip, rewrites
 
+# In each template, `_` stands for the student's expression.
+Templates = dict[Slip, list[str]]
+_HOLE = re.compile(r"\b_\b")
 _OF_ARRAYS = {
-    Slip.MISSING: "numpy.sum(_)|numpy.mean(_)",
-    Slip.INDEX: "_[1:]|_[0]|_[::-1]|_[:-1]",
+    Slip.MISSING: ["numpy.sum(_)", "numpy.mean(_)"],
+    Slip.INDEX: ["_[1:]", "_[0]", "_[::-1]", "_[:-1]"],
 }
 _OF_MATRICES = {
-    Slip.SHAPE: "_.T|_.ravel()",
-    Slip.MISSING: "_.sum(0)|_.sum(1)|_.mean(0)|_ - _.mean(0)|_ - _.max(1, keepdims=True)"
-    "|_ / _.sum(1, keepdims=True)|numpy.c_[numpy.ones(len(_)), _]",
-    Slip.INDEX: "_[:, 1:]|_[:, ::-1]",
+    Slip.SHAPE: ["_.T", "_.ravel()"],
+    Slip.MISSING: [
+        "_.sum(0)",
+        "_.sum(1)",
+        "_.mean(0)",
+        "_ - _.mean(0)",
+        "_ - _.max(1, keepdims=True)",
+        "_ / _.sum(1, keepdims=True)",
+    ],
+    Slip.INDEX: ["_[:, 1:]", "_[:, ::-1]"],
 }
 _OF_VECTORS = {
-    Slip.SHAPE: "_[:, None]",
-    Slip.MISSING: "numpy.r_[0, _[1:]]|numpy.r_[0, _]|_ / _.sum()",
+    Slip.SHAPE: ["_[:, None]"],
+    Slip.MISSING: ["numpy.r_[0, _[1:]]", "numpy.r_[0, _]", "_ / _.sum()"],
 }
 _OF_TABLES = {
-    Slip.SHARED: "_.copy()",
-    Slip.MISSING: "_.dropna()|_.str.strip()|_.str.lower()|_.index|_.values"
-    "|_.reset_index(drop=True)",
-    Slip.SHAPE: "_.T",
+    Slip.SHARED: ["_.copy()"],
+    Slip.MISSING: [
+        "_.dropna()",
+        "_.str.strip()",
+        "_.str.lower()",
+        "_.index",
+        "_.values",
+        "_.reset_index(drop=True)",
+    ],
+    Slip.SHAPE: ["_.T"],
 }
 _OF_OTHERS = {
-    Slip.TYPE: "numpy.array(_)|list(_)|sorted(_)",
-    Slip.MISSING: "len(_)|_[0]|_.x|_()|_.copy()|_.items()|_[::-1]|numpy.unique(_)",
-    Slip.ORDER: "[pair[::-1] for pair in _]",
-    Slip.INDEX: "[pair[1] for pair in _]",
+    Slip.TYPE: ["numpy.array(_)", "list(_)", "sorted(_)"],
+    Slip.MISSING: [
+        "len(_)",
+        "_[0]",
+        "_.x",
+        "_()",
+        "_.copy()",
+        "_.items()",
+        "_[::-1]",
+        "numpy.unique(_)",
+    ],
+    Slip.ORDER: ["[pair[::-1] for pair in _]"],
+    Slip.INDEX: ["[pair[1] for pair in _]"],
 }
-_RARE = {
-    Slip.MISSING: "numpy.exp(_)|numpy.tanh(_)|numpy.log(_)|abs(_)|1 / _|1 - _|numpy.ceil(_)"
-    "|numpy.unique(_)|_ > 0|_ >= 0.5|numpy.maximum(_, 0)|_[-1]",
-}
-_HOLE = re.compile(r"\b_\b")
+_RARE_STEPS = [
+    "numpy.exp(_)",
+    "numpy.tanh(_)",
+    "numpy.log(_)",
+    "abs(_)",
+    "1 / _",
+    "1 - _",
+    "numpy.ceil(_)",
+    "numpy.unique(_)",
+    "_ > 0",
+    "_ >= 0.5",
+    "numpy.maximum(_, 0)",
+    "_[-1]",
+]
 _SCALING = (ast.Mult, ast.Div, ast.MatMult, ast.USub)
+_MOST_NAMES = 6
 
 
 def additions(site: Site, scope: Scope) -> Iterator[Rewrite]:
-    seen, text = scope.seen(site.node), f"({site.text})"
+    """Yield an expression with each of the steps that are most often forgotten around it."""
+    seen = scope.seen(site.node)
     if seen is None or isinstance(site.node, ast.Constant) or _is_no_data(site, scope):
         return
     if seen.shape is None:
         is_table = seen.type in ("DataFrame", "Series")
-        yield from _filled(_OF_TABLES if is_table else _OF_OTHERS, text)
+        yield from _from_templates(site, _OF_TABLES if is_table else _OF_OTHERS)
         return
     if seen.type.startswith("int"):
-        yield from _filled({Slip.CONSTANT: "_ + 1|_ - 1"}, text)
-    if _ends(site, _SCALING) and not _is_an_index(site):
-        yield from _filled({Slip.SIGN: "-_", Slip.MISSING: "_ / 2|_ * 2"}, text)
-        for name in scope.numbers + scope.sizes:
-            yield from _filled({Slip.MISSING: f"_ / {name}|_ * {name}"}, text)
+        yield from _wrapped(site, Slip.CONSTANT, "_ + 1", "_ - 1")
     if not _is_an_index(site):
-        yield from _filled({Slip.MISSING: "_ ** 2|numpy.sqrt(_)"}, text)
-        yield from ((Slip.MISSING, name + text) for name in scope.functions(1))
-    yield from _for_the_shape(seen.shape, site, text)
-
-
-def _for_the_shape(shape: tuple[int, ...], site: Site, text: str) -> Iterator[Rewrite]:
-    if not shape:
-        yield from (
-            _filled({Slip.TYPE: "int(_)|round(_)"}, text)
-            if _is_an_index(site) or not site.parent
-            else ()
-        )
-        return
-    if site.parent is None or isinstance(site.parent.node, ast.Call | ast.Tuple):
-        yield from _filled(
-            {Slip.SHARED: "_.copy()", Slip.TYPE: "_.astype(float)|_.astype(int)"}, text
-        )
-    yield from _filled(_OF_ARRAYS, text)
-    yield from _filled(_OF_VECTORS if len(shape) == 1 else _OF_MATRICES, text)
+        yield from _arithmetic_steps(site, scope)
+    if seen.shape:
+        yield from _array_steps(site, seen.shape, scope)
+    elif _is_an_index(site) or not site.parent:
+        yield from _wrapped(site, Slip.TYPE, "int(_)", "round(_)")
 
 
 def rarer_additions(site: Site, scope: Scope) -> Iterator[Rewrite]:
-    seen, text = scope.seen(site.node), f"({site.text})"
-    yield from throughout(site, scope)
+    """Yield the less likely rewrites of an expression, which are tried last."""
+    seen = scope.seen(site.node)
+    yield from _inner_parts(site, scope)
+    if site.children and not site.parent:
+        yield from _throughout(site, scope)
     if isinstance(site.node, ast.Call) and (seen is None or seen.shape is None):
         yield from calls.with_one_more_argument(site.node, scope)
     if seen is None or _is_no_data(site, scope):
         return
-    yield from _other_data(site, seen.shape, scope)
+    yield from rewrites(Slip.NAME, _other_data(site, seen.shape, scope))
     if isinstance(site.node, ast.Constant):
-        yield from ((Slip.CONSTANT, other) for other in ("numpy.inf", "-numpy.inf", "1000", "1e-9"))
+        yield from rewrites(Slip.CONSTANT, ("numpy.inf", "-numpy.inf", "1000", "1e-9"))
         return
     if seen.shape != ():
-        yield from _indexed(scope, text)
-        yield from ((Slip.INDEX, f"{text}[{key!r}]") for key in scope.strings if seen.shape is None)
-    if seen.type.startswith("int") or (len(seen.shape or ()) == 1):
-        tables = [name for name, at in scope.variables.items() if at.type in ("ndarray", "list")]
-        yield from ((Slip.INDEX, f"{name}[{site.text}]") for name in tables)
+        yield from _indexed(site, scope)
+    if seen.shape is None:
+        yield from rewrites(Slip.INDEX, (f"({site.text})[{key!r}]" for key in scope.strings))
+    if seen.type.startswith("int") or len(seen.shape or ()) == 1:  # It may be meant as an index.
+        indexable = scope.of_type("ndarray", "list")
+        yield from rewrites(Slip.INDEX, (f"{name}[{site.text}]" for name in indexable))
     if seen.shape is not None and not _is_an_index(site):
-        yield from _filled(_RARE, text)
-        yield from _with_variables(site, scope, text)
+        yield from _wrapped(site, Slip.MISSING, *_RARE_STEPS)
+        yield from _wrapped(site, Slip.MISSING, *_terms_and_factors(site, scope))
 
 
-def _other_data(site: Site, shape: tuple[int, ...] | None, scope: Scope) -> Iterator[Rewrite]:
-    """A variable, or an entry of one, in place of the whole expression."""
+def _arithmetic_steps(site: Site, scope: Scope) -> Iterator[Rewrite]:
+    """Yield an expression with a sign, a factor, a power or one of the student's functions."""
+    if _is_whole(site, _SCALING):
+        yield from _wrapped(site, Slip.SIGN, "-_")
+        yield from _wrapped(site, Slip.MISSING, "_ / 2", "_ * 2")
+        for name in scope.numbers + scope.sizes:
+            yield from _wrapped(site, Slip.MISSING, f"_ / {name}", f"_ * {name}")
+    yield from _wrapped(site, Slip.MISSING, "_ ** 2", "numpy.sqrt(_)")
+    for name in scope.functions(1):
+        yield Slip.MISSING, f"{name}({site.text})"
+
+
+def _array_steps(site: Site, shape: tuple[int, ...], scope: Scope) -> Iterator[Rewrite]:
+    """Yield an array copied, converted, reduced, sliced, or put through an author's step."""
+    if site.parent is None or isinstance(site.parent.node, ast.Call | ast.Tuple):
+        yield from _wrapped(site, Slip.SHARED, "_.copy()")
+        yield from _wrapped(site, Slip.TYPE, "_.astype(float)", "_.astype(int)")
+    yield from _from_templates(site, _OF_ARRAYS)
+    templates = _OF_VECTORS if len(shape) == 1 else _OF_MATRICES
+    steps = templates[Slip.MISSING] + scope.declared_steps(shape)
+    yield from _from_templates(site, templates | {Slip.MISSING: steps})
+
+
+def _other_data(site: Site, shape: tuple[int, ...] | None, scope: Scope) -> Iterator[str]:
+    """Yield the variables, and their entries, that could replace a whole expression."""
     if isinstance(site.node, ast.Constant | ast.Subscript | ast.Call | ast.BinOp):
-        yield from ((Slip.NAME, name) for name, at in scope.variables.items() if at.shape == shape)
+        yield from scope.of_shape(shape)
     if shape == () and isinstance(site.node, ast.Constant | ast.Subscript | ast.Name):
-        yield from ((Slip.NAME, entry) for entry in scope.entries)
+        yield from scope.entries
     if shape == () and site.parent is None:
-        yield from ((Slip.NAME, f"{name}[0]") for name in scope.arrays)
+        yield from (f"{name}[0]" for name in scope.arrays)
 
 
-def _indexed(scope: Scope, text: str) -> Iterator[Rewrite]:
+def _indexed(site: Site, scope: Scope) -> Iterator[Rewrite]:
+    """Yield an expression indexed by each variable, reshaped, or given a new axis."""
     for name in scope.integers:
-        yield from _filled({Slip.INDEX: f"_[{name}]|_[:, {name}]|_[:{name}]"}, text)
-    for name, at in scope.variables.items():
-        if at.shape and len(at.shape) == 1:
-            yield Slip.INDEX, f"{text}[{name}]"
-            yield from ((Slip.INDEX, f"{text}[{name} == {one}]") for one in scope.counters)
-        elif at.shape:
-            yield Slip.SHAPE, f"{text}.reshape({name}.shape)"
-    yield from _filled({Slip.SHAPE: "_[:, None]|_[None]|_[..., None]"}, text)
+        yield from _wrapped(site, Slip.INDEX, f"_[{name}]", f"_[:, {name}]", f"_[:{name}]")
+    for name, seen in scope.variables.items():
+        if seen.shape and len(seen.shape) == 1:
+            yield Slip.INDEX, f"({site.text})[{name}]"
+            for counter in scope.counters:
+                yield Slip.INDEX, f"({site.text})[{name} == {counter}]"
+        elif seen.shape:
+            yield Slip.SHAPE, f"({site.text}).reshape({name}.shape)"
+    yield from _wrapped(site, Slip.SHAPE, "_[:, None]", "_[None]", "_[..., None]")
 
 
-def _with_variables(site: Site, scope: Scope, text: str) -> Iterator[Rewrite]:
+def _terms_and_factors(site: Site, scope: Scope) -> Iterator[str]:
+    """Yield templates that combine an expression with each variable, or with an entry of one."""
+    is_a_whole_product = _is_whole(site, _SCALING)
     for name in scope.numbers + scope.arrays:
-        if _ends(site, (ast.Add, ast.Sub)):
-            yield from _filled({Slip.MISSING: f"_ + {name}|_ - {name}"}, text)
-        if _ends(site, _SCALING) and name in scope.arrays:
-            yield from _filled({Slip.MISSING: f"_ * {name}|_ / {name}"}, text)
-        if _ends(site, _SCALING) and name in scope.numbers:
-            yield from _filled({Slip.MISSING: f"_ * (1 - {name})|_ / (1 - {name})"}, text)
-    for entry in (
-        scope.entries
-        if site.parent is None or (_ends(site, _SCALING) and isinstance(site.node, ast.BinOp))
-        else ()
-    ):
-        yield from _filled({Slip.MISSING: f"_ * {entry}|_ + {entry}|_ - {entry}"}, text)
-    for name in scope.integers if isinstance(site.node, ast.Name | ast.Attribute) else ():
-        yield from _filled({Slip.MISSING: f"_ ** {name}|_ == {name}"}, text)
+        if _is_whole(site, (ast.Add, ast.Sub)):
+            yield from (f"_ + {name}", f"_ - {name}")
+        if is_a_whole_product and name in scope.arrays:
+            yield from (f"_ * {name}", f"_ / {name}")
+        if is_a_whole_product and name in scope.numbers:
+            yield from (f"_ * (1 - {name})", f"_ / (1 - {name})")
+    if site.parent is None or (is_a_whole_product and isinstance(site.node, ast.BinOp)):
+        for entry in scope.entries:
+            yield from (f"_ * {entry}", f"_ + {entry}", f"_ - {entry}")
+    if isinstance(site.node, ast.Name | ast.Attribute):
+        for name in scope.integers:
+            yield from (f"_ ** {name}", f"_ == {name}")
 
 
-def _filled(forms: dict[Slip, str], text: str) -> Iterator[Rewrite]:
-    """Each form has `_` where the expression goes."""
-    for slip, alternatives in forms.items():
-        for form in alternatives.split("|"):
-            yield slip, _HOLE.sub(lambda _: text, form)
+def _inner_parts(site: Site, scope: Scope) -> Iterator[Rewrite]:
+    """Yield the deeper parts that have the whole's shape, since all around one may be too much."""
+    shape = scope.shape(site.node)
+    for part in site.walk()[1:]:
+        if part.parent is not site and scope.shape(part.node) == shape and part.children:
+            yield Slip.EXTRA, part.text
 
 
-def _ends(site: Site, operators: tuple[type[ast.AST], ...]) -> bool:
-    """Whether it is a whole product, or a whole sum. A change to a part would come to the same."""
+def _throughout(site: Site, scope: Scope) -> Iterator[Rewrite]:
+    """Yield an expression with one slip undone in every place where it occurs."""
+    nodes = [part.node for part in site.walk()]
+    names = [node.id for node in nodes[1:] if isinstance(node, ast.Name)]
+    distinct = list(dict.fromkeys(names))[:_MOST_NAMES]
+    for first, second in itertools.combinations(distinct, 2):
+        yield Slip.ORDER, _renamed(site, {first: second, second: first})
+    for name in distinct:
+        if names.count(name) > 1:
+            for other in scope.variables:
+                yield Slip.NAME, _renamed(site, {name: other})
+    if sum(isinstance(node, ast.Subscript) for node in nodes[1:]) > 1:
+        yield Slip.INDEX, _transformed(site, _without_index)
+    if sum(isinstance(getattr(node, "op", None), ast.Mult) for node in nodes) > 1:
+        yield Slip.OPERATOR, site.text.replace(" * ", " @ ")
+
+
+def _renamed(site: Site, names: dict[str, str]) -> str:
+    def rename(node: ast.AST) -> ast.AST:
+        if isinstance(node, ast.Name):
+            return ast.Name(names.get(node.id, node.id), node.ctx)
+        return node
+
+    return _transformed(site, rename)
+
+
+def _without_index(node: ast.AST) -> ast.AST:
+    if isinstance(node, ast.Subscript) and isinstance(node.value, ast.Name):
+        return node.value
+    return node
+
+
+def _transformed(site: Site, change: Callable[[ast.AST], ast.AST]) -> str:
+    """Return the code of an expression, after a change to each of its nodes."""
+
+    class Transformer(ast.NodeTransformer):
+        def visit(self, node: ast.AST) -> ast.AST:
+            return change(self.generic_visit(node))
+
+    return ast.unparse(Transformer().visit(copy.deepcopy(site.node)))
+
+
+def _from_templates(site: Site, templates: Templates) -> Iterator[Rewrite]:
+    for slip, some in templates.items():
+        yield from _wrapped(site, slip, *some)
+
+
+def _wrapped(site: Site, slip: Slip, *templates: str) -> Iterator[Rewrite]:
+    """Yield each template, with the expression in place of its `_`."""
+    for template in templates:
+        yield slip, _HOLE.sub(lambda _: f"({site.text})", template)
+
+
+def _is_whole(site: Site, operators: tuple[type[ast.AST], ...]) -> bool:
+    """Say whether an expression is no operand of these operators.
+
+    A factor on one part of a product comes to the same as on the whole, so only that is tried.
+    """
     return not (site.parent and isinstance(getattr(site.parent.node, "op", None), operators))
 
 
@@ -162,7 +265,7 @@ def _is_an_index(site: Site) -> bool:
 
 
 def _is_no_data(site: Site, scope: Scope) -> bool:
-    """It is only measured, or is part of a library, as `np.r_` is."""
+    """Say whether an expression is only measured, or is part of a library, as `np.r_` is."""
     parent = site.parent.text if site.parent else ""
     if parent in (f"len({site.text})", f"{site.text}.shape", f"{site.text}.size"):
         return True

@@ -1,12 +1,12 @@
-"""Other ways to write a call."""
+"""Lists other ways to write a call."""
 
 import ast
 import itertools
 from collections.abc import Iterator
 
 from grader.grading.feedback.search import operators
-from grader.grading.feedback.search.edits import Rewrite, Slip
-from grader.grading.feedback.search.scope import Scope
+from grader.grading.feedback.search.edits import Rewrite, Scope, Slip, rewrites, swapped
+from grader.submission.names import last_name
 
 # Any of a family may have been written for another.
 _FAMILIES = [
@@ -82,45 +82,35 @@ _KEYWORDS = {
 _PRODUCTS = ("dot", "matmul", "multiply", "outer", "inner")
 
 
-def siblings(name: str) -> list[str]:
-    found = [other for family in _FAMILIES if name in family for other in family]
-    return [other for other in dict.fromkeys(found) if other != name]
-
-
 def of_call(node: ast.Call, scope: Scope) -> Iterator[Rewrite]:
-    function, given = _function(node, scope), _arguments(node, scope)
+    """Yield a call with another function or other arguments, or replaced by an operand."""
+    name, function, given = last_name(node.func), _function(node, scope), _arguments(node, scope)
     for other in _other_functions(node, scope):
         yield Slip.FUNCTION, f"{other}({', '.join(given)})"
     for slip, others in _other_arguments(node, scope):
         yield slip, f"{function}({', '.join(others)})"
     operands = _operands(node, scope)
-    if _name(node) in _PRODUCTS and len(operands) == 2:
+    if name in _PRODUCTS and len(operands) == 2:
         yield from operators.of_product(operands[0], operands[1], scope)
-    for operand in operands[:2]:
-        yield Slip.EXTRA, scope.text(operand)
-    if isinstance(node.func, ast.Name) and node.func.id in scope.variables and node.args:
+    yield from rewrites(Slip.EXTRA, map(scope.text, operands[:2]))
+    if isinstance(node.func, ast.Name) and name in scope.variables and node.args:
         yield Slip.BRACKETS, f"{function}[{', '.join(given)}]"
         yield Slip.OPERATOR, f"{function} * ({given[0]})"
-    if _name(node) in ("maximum", "clip", "where") and operands:
+    if operands and name in ("maximum", "clip", "where"):
         yield Slip.FUNCTION, f"numpy.tanh({scope.text(operands[0])})"
-    if operands and _name(node) in _REDUCING.split():
-        if "GroupBy" in getattr(scope.seen(operands[0]), "type", ""):
-            yield Slip.FUNCTION, f"{scope.text(operands[0])}.transform({_name(node)!r})"
-        for name, axis in itertools.product(
-            siblings(_name(node))[:3], ("", ", axis=0", ", axis=1")
-        ):
-            yield Slip.FUNCTION, f"numpy.{name}({scope.text(operands[0])}{axis})"
+    if operands and name in _REDUCING.split():
+        yield from rewrites(Slip.FUNCTION, _other_reductions(name, operands[0], scope))
 
 
 def brackets_moved(node: ast.Call | ast.BinOp, scope: Scope) -> Iterator[Rewrite]:
-    """As between `f(a + b)` and `f(a) + b`, or between `f(g(a))` and `g(f(a))`."""
+    """Yield `f(a + b)` for `f(a) + b` and the reverse, and `g(f(a))` for `f(g(a))`."""
     if isinstance(node, ast.BinOp):
         symbol = operators.SYMBOLS.get(type(node.op), "+")
-        a, b = f"({scope.text(node.left)})", f"({scope.text(node.right)})"
+        a, b = scope.bracketed(node.left), scope.bracketed(node.right)
         if isinstance(node.left, ast.Call) and (inner := _operands(node.left, scope)):
-            yield Slip.BRACKETS, _on(node.left, f"({scope.text(inner[0])}) {symbol} {b}", scope)
+            yield Slip.BRACKETS, _on(node.left, f"{scope.bracketed(inner[0])} {symbol} {b}", scope)
         if isinstance(node.right, ast.Call) and (inner := _operands(node.right, scope)):
-            yield Slip.BRACKETS, _on(node.right, f"{a} {symbol} ({scope.text(inner[0])})", scope)
+            yield Slip.BRACKETS, _on(node.right, f"{a} {symbol} {scope.bracketed(inner[0])}", scope)
         return
     operand = next(iter(_operands(node, scope)), None)
     if isinstance(operand, ast.BinOp):
@@ -134,13 +124,27 @@ def brackets_moved(node: ast.Call | ast.BinOp, scope: Scope) -> Iterator[Rewrite
         yield Slip.ORDER, _on(operand, _on(node, scope.text(inner[0]), scope), scope)
 
 
+def with_one_more_argument(node: ast.Call, scope: Scope) -> Iterator[Rewrite]:
+    """Yield a call with each variable added in each position."""
+    function, given = _function(node, scope), _arguments(node, scope)
+    for name in scope.variables:
+        for place in range(len(node.args) + 1):
+            yield Slip.ARGUMENT, f"{function}({', '.join([*given[:place], name, *given[place:]])})"
+
+
+def siblings(name: str) -> list[str]:
+    """List the library names that a learner may have meant by this one."""
+    found = []
+    for family in _FAMILIES:
+        if name in family:
+            found += family
+    return [other for other in dict.fromkeys(found) if other != name]
+
+
 def _other_functions(node: ast.Call, scope: Scope) -> Iterator[str]:
-    name, function = _name(node), _function(node, scope)
-    owner = function.removesuffix(name)
-    raised = scope.look.outcome.raised
-    if raised and raised.near and raised.name == name:
-        yield owner + raised.near
-    for other in siblings(name):
+    name = last_name(node.func)
+    owner = _function(node, scope).removesuffix(name)
+    for other in [*scope.near_names(name), *siblings(name)]:
         yield owner + other
     if not _is_a_method(node, scope) and owner not in ("np.", "numpy."):
         yield f"numpy.{name}"  # and not `math`'s, or Python's own
@@ -149,12 +153,21 @@ def _other_functions(node: ast.Call, scope: Scope) -> Iterator[str]:
         yield from scope.functions(len(node.args))
     if "random" in owner:
         for generator in scope.generators:
-            yield f"{generator}.{name}"
-            yield from (f"{generator}.{other}" for other in siblings(name))
+            yield from (f"{generator}.{other}" for other in [name, *siblings(name)])
+
+
+def _other_reductions(name: str, operand: ast.expr, scope: Scope) -> Iterator[str]:
+    """Yield what may have been meant by a sum, a mean or the like of one operand."""
+    seen, text = scope.seen(operand), scope.text(operand)
+    if seen and "GroupBy" in seen.type:
+        yield f"{text}.transform({name!r})"
+    for other in siblings(name)[:3]:
+        for axis in ("", ", axis=0", ", axis=1"):
+            yield f"numpy.{other}({text}{axis})"
 
 
 def _other_arguments(node: ast.Call, scope: Scope) -> Iterator[tuple[Slip, list[str]]]:
-    given, count, name = _arguments(node, scope), len(node.args), _name(node)
+    given, count, name = _arguments(node, scope), len(node.args), last_name(node.func)
     for i, j in itertools.combinations(range(min(count, 6)), 2):
         yield Slip.ORDER, swapped(given, i, j)
     for i, j in itertools.permutations(range(min(count, 6)), 2):
@@ -162,68 +175,73 @@ def _other_arguments(node: ast.Call, scope: Scope) -> Iterator[tuple[Slip, list[
         yield Slip.ORDER, [*rest[:j], given[i], *rest[j:]]
     for i in range(len(given)):
         yield Slip.ARGUMENT, given[:i] + given[i + 1 :]
-    for names, keywords in _KEYWORDS.items():
-        for keyword in keywords if name in names.split() else ():
-            others = [one for one in given if one.partition("=")[0] + "=" not in keyword]
-            yield Slip.ARGUMENT, [*others, keyword]
+    for arguments in _with_usual_keywords(name, given):
+        yield Slip.ARGUMENT, arguments
     if count > 1:
         yield Slip.BRACKETS, [f"({', '.join(given[:count])})", *given[count:]]
-    for text in scope.strings if name in ("dropna", "drop_duplicates") else ():
-        yield Slip.ARGUMENT, [f"subset=[{text!r}]"]
+    for arguments in _with_values_in_scope(name, given, scope):
+        yield Slip.ARGUMENT, arguments
+
+
+def _with_usual_keywords(name: str, given: list[str]) -> Iterator[list[str]]:
+    """Yield the arguments with each keyword that is often forgotten for this function."""
+    for names, keywords in _KEYWORDS.items():
+        if name not in names.split():
+            continue
+        for keyword in keywords:
+            others = [text for text in given if text.partition("=")[0] + "=" not in keyword]
+            yield [*others, keyword]
+
+
+def _with_values_in_scope(name: str, given: list[str], scope: Scope) -> Iterator[list[str]]:
+    """Yield the arguments with a column's name, other ends of a range, or a random generator."""
+    if name in ("dropna", "drop_duplicates"):
+        yield from ([f"subset=[{text!r}]"] for text in scope.strings)
     if name in ("range", "arange"):
-        yield Slip.ARGUMENT, ["1", *given]
-        yield Slip.ARGUMENT, ["1", *(f"({one}) + 1" for one in given[:1])]
-        yield Slip.ARGUMENT, [f"({one}) - 1" for one in given[1:]]
-        yield from ((Slip.ARGUMENT, [*given, other]) for other in scope.integers)
-        yield from ((Slip.ARGUMENT, ["0", *given, other]) for other in scope.integers)
-        yield Slip.ARGUMENT, [f"({given[-1]}) - 1"] if given else []
-    yield from ((Slip.ARGUMENT, [*given, f"random_state={one}"]) for one in scope.generators)
-
-
-def with_one_more_argument(node: ast.Call, scope: Scope) -> Iterator[Rewrite]:
-    function, given = _function(node, scope), _arguments(node, scope)
-    for name in scope.variables:
-        for place in range(len(node.args) + 1):
-            yield Slip.ARGUMENT, f"{function}({', '.join([*given[:place], name, *given[place:]])})"
-
-
-def swapped(items: list[str], i: int, j: int) -> list[str]:
-    return [items[j if k == i else i if k == j else k] for k in range(len(items))]
-
-
-def _name(node: ast.Call) -> str:
-    return getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+        yield ["1", *given]
+        yield ["1", *(f"({end}) + 1" for end in given[:1])]
+        yield [f"({end}) - 1" for end in given[1:]]
+        yield from ([*given, other] for other in scope.integers)
+        yield from (["0", *given, other] for other in scope.integers)
+        yield [f"({end}) - 1" for end in given[-1:]]
+    yield from ([*given, f"random_state={generator}"] for generator in scope.generators)
 
 
 def _function(node: ast.Call, scope: Scope) -> str:
+    """Return the code of what is called."""
     if isinstance(node.func, ast.Attribute) and _is_a_method(node, scope):
-        return f"({scope.text(node.func.value)}).{node.func.attr}"
+        return f"{scope.bracketed(node.func.value)}.{node.func.attr}"
     return scope.text(node.func)
 
 
 def _arguments(node: ast.Call, scope: Scope) -> list[str]:
-    named = [
-        f"{one.arg}={scope.text(one.value)}" if one.arg else f"**{scope.text(one.value)}"
-        for one in node.keywords
-    ]
-    return [*map(scope.text, node.args), *named]
+    """List the code of each argument of a call, those with names last."""
+    texts = [scope.text(argument) for argument in node.args]
+    for named in node.keywords:
+        prefix = f"{named.arg}=" if named.arg else "**"
+        texts.append(prefix + scope.text(named.value))
+    return texts
 
 
 def _is_a_method(node: ast.Call, scope: Scope) -> bool:
+    """Say whether a call is to a method of a value, and not to a module's function."""
     if not isinstance(node.func, ast.Attribute):
         return False
-    owner = scope.seen(node.func.value)
-    return owner.type != "module" if owner else node.func.value in scope.look.outline.by_node
+    if owner := scope.seen(node.func.value):
+        return owner.type != "module"
+    return node.func.value in scope.trace.outline.by_node
 
 
 def _operands(node: ast.Call, scope: Scope) -> list[ast.expr]:
-    is_method = isinstance(node.func, ast.Attribute) and _is_a_method(node, scope)
-    return [node.func.value, *node.args] if is_method else node.args  # type: ignore[attr-defined]
+    """List a call's positional arguments, after the value whose method it is, if any."""
+    if isinstance(node.func, ast.Attribute) and _is_a_method(node, scope):
+        return [node.func.value, *node.args]
+    return node.args
 
 
 def _on(node: ast.Call, operand: str, scope: Scope) -> str:
-    """The same call, with another first operand."""
+    """Return the code of the same call, with another first operand."""
     given = _arguments(node, scope)
     if _is_a_method(node, scope):
-        return f"({operand}).{_name(node)}({', '.join(given)})"
+        return f"({operand}).{last_name(node.func)}({', '.join(given)})"
     return f"{_function(node, scope)}({', '.join([operand, *given[1:]])})"

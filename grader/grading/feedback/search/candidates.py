@@ -1,174 +1,318 @@
-"""The statements in which a fault may lie, the likeliest first."""
+"""Ranks the statements in which a fault may lie, by which results depend on them."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
 from grader.checks.signature import Signature
 from grader.grading.feedback.experiments import Experiments
-from grader.grading.feedback.rewriting.outline import Function, Site, Statement
-from grader.grading.feedback.search.flow import Flow
-from grader.grading.feedback.targets import Target, part_of
-from grader.grading.feedback.watching import Look
+from grader.grading.feedback.outline import (
+    LOOPS,
+    Outline,
+    Site,
+    SourceFunction,
+    SourceStatement,
+)
+from grader.grading.feedback.targets import AnyTarget, part_of
+from grader.grading.feedback.tracing import Trace
+from grader.submission.names import last_name
+
+Statements = list[SourceStatement]
+Variable = tuple[SourceFunction | None, str]  # An attribute of `self` belongs to no one function.
 
 
 class Candidates:
-    def __init__(self, experiments: Experiments, look: Look, target: Target) -> None:
+    """The statements that may have made a function fail on one case."""
+
+    def __init__(self, experiments: Experiments, trace: Trace, target: AnyTarget) -> None:
         self._experiments = experiments
-        self._look = look
-        self.flow = Flow(look.outline)
-        self.own = _function_of(experiments, look)
+        self._trace = trace
+        self._flow = DataFlow(trace.outline)
+        self.own = _function_of(experiments, trace)  # the task's own function
         cleared = self._cleared()
-        self._open = [one for one in self._all() if one not in cleared]
-        signature, checks = experiments.task.signature, experiments.attempt.checks
-        self._behind_wrong = self._behind(signature, target.part or "")
-        if look.raising:
-            self._behind_wrong = self.flow.behind(look.raising.sites, [look.raising])
-            self._behind_wrong |= set(self._on_the_way_to_raising())
-        lost = {part_of(one.check) for one in checks if not one.passed}
-        right = {part_of(one.check) for one in checks if one.passed} - lost - {None}
-        if target.part is None:  # A rule may see a fault in a result whose values all pass.
-            right = set()
-        self._behind_right = {s for part in right for s in self._behind(signature, str(part))}
+        self._open = [statement for statement in self._called() if statement not in cleared]
+        if trace.raising:
+            self._behind_wrong = self._behind_raising(trace.raising)
+        else:
+            self._behind_wrong = self._behind(target.part or "")
+        self._behind_right: set[SourceStatement] = set()
+        if target.part:  # A rule may see a fault in a result whose values all pass.
+            lost = {part_of(checked.check) for checked in experiments.lost}
+            for checked in experiments.attempt.checks:
+                part = part_of(checked.check)
+                if part and part not in lost:
+                    self._behind_right |= self._behind(part)
 
-    def likely(self) -> list[Statement]:
-        """Those that the wrong result depends on, and no right one does."""
-        return [one for one in self.possible() if one not in self._behind_right or _is_return(one)]
+    def in_order(self) -> Statements:
+        """List every statement that is not cleared by another task's checks, likeliest first."""
+        return sorted(self._open, key=self._rank)
 
-    def first_to_search(self) -> list[Statement]:
-        """A statement that nothing depends on may be at fault for that very reason."""
-        if self._look.was_stopped:
+    def possible(self) -> Statements:
+        """List the statements that the wrong result depends on."""
+        return [statement for statement in self.in_order() if statement in self._behind_wrong]
+
+    def likely(self) -> Statements:
+        """List the statements that the wrong result depends on, and no right result does."""
+        return [
+            statement
+            for statement in self.possible()
+            if statement not in self._behind_right or _is_return(statement)
+        ]
+
+    def first_to_search(self) -> Statements:
+        """List the likely statements, and then the idle ones, whose idleness may be the fault."""
+        if self._trace.was_stopped:
             return self.in_order()
         return list(dict.fromkeys([*self.likely(), *self.idle]))
 
-    def possible(self) -> list[Statement]:
-        return [one for one in self.in_order() if one in self._behind_wrong]
+    def sources(self, sites: Iterable[Site]) -> Statements:
+        """List the statements that set the variables among these sites, the latest first."""
+        found = set()
+        for site in sites:
+            found.update(self._flow.setters(site))
+        return [statement for statement in reversed(self._open) if statement in found]
 
-    def in_order(self) -> list[Statement]:
-        return sorted(self._open, key=self._doubt)
-
-    def sources(self, sites: Iterable[Site]) -> list[Statement]:
-        """Where the variables among these are set, the latest first."""
-        found = {one for site in sites for one in self.flow.setters(site)}
-        return [one for one in reversed(self._open) if one in found]
-
-    def callers(self, function: Function) -> list[Statement]:
+    def callers(self, function: SourceFunction) -> Statements:
+        """List the statements behind the wrong result that call this function."""
         return [
-            one
-            for one in self.possible()
-            if any(self.flow.called_by(site) is function for site in one.sites)
+            statement
+            for statement in self.possible()
+            if function in map(self._flow.called_by, statement.sites)
         ]
 
-    def near(self, statements: list[Statement]) -> list[Statement]:
-        """Those that lie a step or two before these, and the ones that directly use them."""
+    def near(self, statements: Statements) -> Statements:
+        """List the statements that feed these within two steps, and those that use them."""
         found = set(statements)
         for _ in range(2):
-            sites = [site for one in found for site in (*one.sites, *one.made)]
-            called = [function for site in sites if (function := self.flow.called_by(site))]
-            found |= {*self.sources(sites), *(one for f in called for one in f.statements)}
-        found |= {
-            one for one in self._open if not set(statements).isdisjoint(self.sources(one.sites))
-        }
+            sites: list[Site] = []
+            for statement in found:
+                sites += statement.sites + statement.made
+            found.update(self.sources(sites))
+            for function in filter(None, map(self._flow.called_by, sites)):
+                found.update(function.statements)
+        for statement in self._open:
+            if not set(statements).isdisjoint(self.sources(statement.sites)):
+                found.add(statement)
         found = (found - self._behind_right) | set(self.idle)
-        return [one for one in self.in_order() if one in found]
+        return [statement for statement in self.in_order() if statement in found]
 
     @cached_property
-    def idle(self) -> list[Statement]:
-        """Those that set a variable which is never read, or work something out and drop it."""
-        dropped = [one for one in self._open if _is_dropped(one)]
+    def idle(self) -> Statements:
+        """The statements that set a variable which is never read, or drop what they work out."""
+        dropped = [statement for statement in self._open if _is_dropped(statement)]
         return [site.statement for site in self.unused() if site.statement.parent] + dropped
 
     def unused(self) -> list[Site]:
-        """The arguments and variables that are never read."""
-        unused, sets = [], self._experiments.task.signature.sets
-        attributes = {
-            site.text for one in self._look.outline.statements.values() for site in one.sites
-        }
-        for function in dict.fromkeys(one.function for one in self._open):
-            names = [node for node in ast.walk(function.node) if isinstance(node, ast.Name)]
-            read = {"self", "_", *(node.id for node in names if isinstance(node.ctx, ast.Load))}
-            setters = [one for one in function.statements if not isinstance(one.node, ast.For)]
-            for site in (*function.parameters, *(site for one in setters for site in one.made)):
-                is_read = site.text in (attributes if site.text.startswith("self.") else read)
-                if not (is_read or site.text.removeprefix("self.") in sets):
+        """List the parameters and variables that are never read."""
+        read_anywhere: set[str] = set()
+        for statement in self._trace.outline.statements.values():
+            read_anywhere.update(site.text for site in statement.sites)
+        unused = []
+        for function in dict.fromkeys(statement.function for statement in self._open):
+            read_here = {"self", "_", *_names_read(function)}
+            for site in _variables_set(function):
+                read = read_anywhere if site.text.startswith("self.") else read_here
+                is_a_result = site.text.removeprefix("self.") in self._signature.sets
+                if site.text not in read and not is_a_result:
                     unused.append(site)
         return unused
 
-    def _doubt(self, statement: Statement) -> tuple[bool, ...]:
+    @property
+    def _signature(self) -> Signature:
+        return self._experiments.task.signature
+
+    def _rank(self, statement: SourceStatement) -> tuple[bool, ...]:
+        """Return a sort key that is least for the statement most likely to be at fault."""
+        has_run = not statement.sites or any(map(self._trace.at, statement.sites))
         return (
-            statement is not self._look.raising,
-            not self._has_run(statement),
+            statement is not self._trace.raising,
+            not has_run,
             statement not in self._behind_wrong,
             statement in self._behind_right,
         )
 
-    def _has_run(self, statement: Statement) -> bool:
-        return not statement.sites or any(map(self._look.at, statement.sites))
+    def _called(self) -> Statements:
+        """List the statements of the task's own function, and then of each other that ran."""
+        statements = list(self.own.statements) if self.own else []
+        for function in self._trace.outline.functions.values():
+            sites = list(function.parameters)
+            for statement in function.statements:
+                sites += statement.sites
+            if function is not self.own and any(map(self._trace.at, sites)):
+                statements += function.statements
+        return statements
 
-    def _all(self) -> list[Statement]:
-        functions = self._look.outline.functions.values()
-        called = [
-            f
-            for f in functions
-            if f is self.own
-            or any(self._look.at(s) for one in f.statements for s in (*one.sites, *f.parameters))
-        ]
-        called.sort(key=lambda function: function is not self.own)
-        return [statement for function in called for statement in function.statements]
-
-    def _cleared(self) -> set[Statement]:
-        """Another task's code has checks of its own, as far as those can see."""
-        experiments, cleared = self._experiments, set()
-        for verdict in experiments.verdicts.values():
+    def _cleared(self) -> set[SourceStatement]:
+        """Collect the statements of other tasks' functions that their own checks vouch for."""
+        cleared: set[SourceStatement] = set()
+        for verdict in self._experiments.verdicts.values():
             attempt, signature = verdict.attempt, verdict.task.signature
-            if not attempt or verdict.task is experiments.task:
+            if not attempt or verdict.task is self._experiments.task:
                 continue
             definition = attempt.compiled.definition
-            function = self._look.outline.functions.get(definition.function or definition.statement)
-            if (
-                function is None
-                or function is self.own
-                or any(o.changed for o in attempt.outcomes.values())
-            ):
+            node = definition.function or definition.statement
+            function = self._trace.outline.functions.get(node)
+            alters_an_argument = any(outcome.changed for outcome in attempt.outcomes.values())
+            if function is None or function is self.own or alters_an_argument:
                 continue
-            if signature.kept or signature.sets:  # It hands on more than is checked.
-                checked = [self.flow.of_part(function, signature, part) for part in signature.parts]
-                cleared |= {one for part in checked for one in part if not _is_return(one)}
-            else:
-                cleared |= set(function.statements)
+            if not (signature.kept or signature.sets):
+                cleared.update(function.statements)
+                continue
+            for part in signature.parts:  # The function hands on more than is checked.
+                behind = self._flow.behind_part(function, signature, part)
+                cleared.update(statement for statement in behind if not _is_return(statement))
         return cleared
 
-    def _behind(self, signature: Signature, part: str) -> set[Statement]:
+    def _behind(self, part: str) -> set[SourceStatement]:
+        """Collect the statements that one of the task's results depends on."""
         if self.own is None:
             return set(self._open)
-        behind = self.flow.of_part(self.own, signature, part)
-        if signature.after and not signature.owner:  # What it is handed comes from those.
-            behind |= {one for one in self._open if one.function is not self.own}
+        behind = self._flow.behind_part(self.own, self._signature, part)
+        if self._signature.after and not self._signature.owner:  # Its arguments come from those.
+            behind.update(other for other in self._open if other.function is not self.own)
         return behind
 
-    def _on_the_way_to_raising(self) -> list[Statement]:
-        """The statements that led to the one that raised, with all that they depend on."""
-        raised = self._look.outcome.raised
-        found: list[Statement] = []
-        for path, line in raised.frames[:-1] if raised else ():
-            if statement := self._look.outline.statement_at(path, line):
-                found += self.flow.behind(
-                    [s for s in statement.sites if not self.flow.called_by(s)], [statement]
-                )
+    def _behind_raising(self, raising: SourceStatement) -> set[SourceStatement]:
+        """Collect the statement that raised, those that called it, and all that they depend on."""
+        found = self._flow.behind(raising.sites, [raising])
+        raised = self._trace.outcome.raised
+        assert raised
+        for path, line in raised.frames[:-1]:
+            if statement := self._trace.outline.statement_at(path, line):
+                sites = [site for site in statement.sites if not self._flow.called_by(site)]
+                found |= self._flow.behind(sites, [statement])
         return found
 
 
-def _function_of(experiments: Experiments, look: Look) -> Function | None:
+class DataFlow:
+    """A map of which statements each value in a program may depend on."""
+
+    def __init__(self, outline: Outline) -> None:
+        self._setters: dict[Variable, Statements] = defaultdict(list)
+        self._by_name = {function.name: function for function in outline.functions.values()}
+        for function in outline.functions.values():
+            for statement in function.statements:
+                for site in statement.made:
+                    self._setters[_variable(site)].append(statement)
+
+    def setters(self, site: Site) -> Statements:
+        """List the statements that may have given a variable its value."""
+        found = self._setters.get(_variable(site), [])
+        return [setter for setter in found if _may_precede(setter, site.statement)]
+
+    def called_by(self, site: Site) -> SourceFunction | None:
+        """Return the student's function that an expression calls or hands on, if any."""
+        node = site.node.func if isinstance(site.node, ast.Call) else site.node
+        return self._by_name.get(last_name(node))
+
+    def behind_part(
+        self, function: SourceFunction, signature: Signature, part: str
+    ) -> set[SourceStatement]:
+        """Collect the statements that one result depends on, or all if `part` names no result."""
+        if part in signature.sets:
+            variable = (None, f"self.{part}") if signature.owner else (function, part)
+            starts = self._setters.get(variable, [])
+        elif part in signature.returns:
+            starts = list(filter(_is_return, function.statements))
+        else:
+            starts = []
+        starts = starts or function.statements
+        sites: list[Site] = []
+        for statement in starts:
+            sites += _sites_for_part(statement, signature, part)
+        return self.behind(sites, starts)
+
+    def behind(self, sites: Iterable[Site], holders: Statements) -> set[SourceStatement]:
+        """Collect the statements that these expressions depend on, with those that hold them."""
+        found, pending = set(holders), list(sites)
+
+        def add(statements: Iterable[SourceStatement]) -> None:
+            for statement in statements:
+                if statement not in found:
+                    found.add(statement)
+                    pending.extend(statement.sites)
+                    if statement.target:
+                        pending.append(statement.target)
+                    add(_controls(statement))
+
+        for holder in holders:
+            add(_controls(holder))
+        while pending:
+            site = pending.pop()
+            add(self.setters(site))
+            if function := self.called_by(site):
+                add(function.statements)
+        return found
+
+
+def _sites_for_part(statement: SourceStatement, signature: Signature, part: str) -> list[Site]:
+    """List a statement's expressions; of a tuple of all the results, only those of one result."""
+    if part in signature.returns and part not in signature.sets and statement.sites:
+        whole = statement.sites[-1]
+        if isinstance(whole.node, ast.Tuple) and len(whole.children) == len(signature.returns):
+            return whole.children[signature.returned.index(part)].walk()
+    return statement.sites
+
+
+def _variable(site: Site) -> Variable:
+    if not isinstance(site.node, ast.Name | ast.Attribute):
+        return None, ""
+    if site.text.startswith("self."):
+        return None, site.text
+    return site.statement.function, site.text
+
+
+def _controls(statement: SourceStatement) -> Statements:
+    """List the loop or the `if` around a statement, and each `break` or `continue` inside that."""
+    parent = statement.parent
+    if parent is None or parent.parent is None:
+        return []
+    exits = [
+        other
+        for other in statement.function.statements
+        if isinstance(other.node, ast.Break | ast.Continue) and parent in other.ancestors
+    ]
+    return [parent, *exits]
+
+
+def _may_precede(setter: SourceStatement, reader: SourceStatement) -> bool:
+    """Say whether one statement can run before another, as it can from below in a loop."""
+    if setter.function is not reader.function or setter.node.lineno < reader.node.lineno:
+        return True
+    loops = [outer for outer in setter.ancestors if isinstance(outer.node, LOOPS)]
+    return any(loop is reader or loop in reader.ancestors for loop in loops)
+
+
+def _function_of(experiments: Experiments, trace: Trace) -> SourceFunction | None:
+    """Find the task's own function in the outline. For a class, that is its `__init__`."""
     definition = experiments.definition
-    node = definition.function or definition.methods.get("__init__") or definition.statement
-    return look.outline.functions.get(node)
+    function = definition.function or definition.methods.get("__init__")
+    return trace.outline.functions.get(function or definition.statement)
 
 
-def _is_dropped(statement: Statement) -> bool:
-    node = statement.node
+def _names_read(function: SourceFunction) -> set[str]:
+    return {
+        node.id
+        for node in ast.walk(function.node)
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
+    }
+
+
+def _variables_set(function: SourceFunction) -> list[Site]:
+    """List a function's parameters, and the variables that it sets other than by a `for`."""
+    sites = list(function.parameters)
+    for statement in function.statements:
+        if not isinstance(statement.node, ast.For):
+            sites += statement.made
+    return sites
+
+
+def _is_dropped(statement: SourceStatement) -> bool:
+    """Say whether a statement works out a value, and neither stores nor prints it."""
     is_printed = bool(statement.sites) and statement.sites[-1].text.startswith("print(")
-    return isinstance(node, ast.Expr) and not (statement.made or is_printed)
+    return isinstance(statement.node, ast.Expr) and not (statement.made or is_printed)
 
 
-def _is_return(statement: Statement) -> bool:
+def _is_return(statement: SourceStatement) -> bool:
     return isinstance(statement.node, ast.Return)

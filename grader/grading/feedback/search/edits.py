@@ -1,16 +1,30 @@
-"""One small change to a student's code. It is tried, and never shown."""
+"""Defines an edit of a student's code, and the variables and sizes that one may draw on."""
 
-from collections.abc import Sequence
+import ast
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import NamedTuple
 
-from grader.grading.feedback.rewriting.outline import Site, Statement
-from grader.grading.feedback.rewriting.programs import Change
+import numpy as np
+
+from grader.checks.convention import Convention
+from grader.grading.feedback.outline import LOOPS, Site, SourceFunction, SourceStatement
+from grader.grading.feedback.rewriting import StatementChange
+from grader.grading.feedback.tracing import Trace
 from grader.result import Place
+from grader.runner.protocol import Sighting
+
+NOT_DATA = ("module", "function", "type", "builtin_function_or_method", "ufunc")
+_MOST_OF_EACH = 16
+_MOST_DIMENSIONS = 8
+_A_COUNTER = Sighting(0, type="int", shape=())
 
 
 class Slip(Enum):
-    """All that a student is told of an edit that worked."""
+    """The kind of small error that an edit undoes. Its words are all that a student is told."""
 
     OPERATOR = "An operator may be the wrong one."
     ORDER = "Two things may be the wrong way round."
@@ -32,18 +46,212 @@ class Slip(Enum):
     POSITION = "The line may be in the wrong place, or at the wrong depth."
 
 
+Rewrite = tuple[Slip, str]  # code to try in the place of an expression or a statement
+
+
 class Edit(NamedTuple):
-    """Of one expression, or else of whole statements."""
+    """One small change to an expression, or to whole statements. It is tried, and never shown."""
 
     slip: Slip
-    statement: Statement
+    statement: SourceStatement
     site: Site | None = None
     expression: str = ""
-    changes: Sequence[Change] = ()
+    changes: Sequence[StatementChange] = ()
 
     @property
     def line(self) -> Place:
+        """The line that becomes a suspect if this edit works."""
         return self.site.place if self.site else self.statement.place
 
 
-Rewrite = tuple[Slip, str]  # an expression to try in another's place
+def rewrites(slip: Slip, texts: Iterable[str]) -> Iterator[Rewrite]:
+    """Pair each piece of code with the kind of slip that it would undo."""
+    for text in texts:
+        yield slip, text
+
+
+def swapped(items: list[str], i: int, j: int) -> list[str]:
+    """Return a copy of a list in which two items have changed places."""
+    copy = list(items)
+    copy[i], copy[j] = items[j], items[i]
+    return copy
+
+
+@dataclass
+class Scope:
+    """The variables, sizes, strings and functions that an edit of one statement may use."""
+
+    trace: Trace
+    statement: SourceStatement
+    conventions: Sequence[Convention]  # that the assignment declares
+
+    def seen(self, node: ast.AST) -> Sighting | None:
+        """Return what the trace saw of an expression, or None if it never ran."""
+        return self.trace.at(self.trace.outline.by_node.get(node))
+
+    def shape(self, node: ast.AST) -> tuple[int, ...] | None:
+        """Return the shape of an expression's value, or None unless that was numbers."""
+        sighting = self.seen(node)
+        return sighting.shape if sighting else None
+
+    def text(self, node: ast.AST) -> str:
+        """Return an expression's code."""
+        site = self.trace.outline.by_node.get(node)
+        return site.text if site else ast.unparse(node)
+
+    def bracketed(self, node: ast.AST) -> str:
+        """Return an expression's code, in brackets."""
+        return f"({self.text(node)})"
+
+    def near_names(self, name: str) -> list[str]:
+        """List the known name that is most like this one, if this one was found undefined."""
+        raised = self.trace.outcome.raised
+        return [raised.near] if raised and raised.near and raised.name == name else []
+
+    def functions(self, count: int) -> list[str]:
+        """List the student's other functions that take this many arguments."""
+        found = []
+        for function in self.trace.outline.functions.values():
+            if function is not self.statement.function and _takes(function, count):
+                found.append(function.name)
+        return found[:_MOST_OF_EACH]
+
+    def declared_steps(self, shape: tuple[int, ...]) -> list[str]:
+        """List the code of the author's conventions that apply to arrays like this one."""
+        example = np.zeros((2,) * min(len(shape), _MOST_DIMENSIONS))
+        steps = []
+        for convention in self.conventions:
+            if convention.step and convention.applies_to(example):
+                steps.append(convention.step)
+        return steps
+
+    @cached_property
+    def variables(self) -> dict[str, Sighting]:
+        """The variables that have a value by this statement, the most recently set first."""
+        own = self.trace.seen(self.statement.sites).values()
+        now = float("inf")
+        if own and self.statement is not self.trace.raising:
+            now = max(sighting.last for sighting in own)
+        mentions = self.trace.seen(self._mentions())
+        variables: dict[str, Sighting] = {}
+        for site, sighting in sorted(mentions.items(), key=lambda pair: pair[1].first):
+            if sighting.first > now or sighting.type in NOT_DATA or site.text in ("self", "_"):
+                continue
+            if site in site.statement.made or site.text not in variables:
+                variables.pop(site.text, None)
+                variables[site.text] = sighting
+        for name in self._local_names():  # One that is never read is never seen.
+            variables.setdefault(name, _A_COUNTER)
+        return dict(list(variables.items())[::-1][: 2 * _MOST_OF_EACH])
+
+    def of_type(self, *types: str) -> list[str]:
+        """List the variables whose values are of one of these types, given by name."""
+        return [name for name, seen in self.variables.items() if seen.type in types]
+
+    def of_shape(self, shape: tuple[int, ...] | None) -> list[str]:
+        """List the variables whose values have this shape. None stands for all but numbers."""
+        return [name for name, seen in self.variables.items() if seen.shape == shape]
+
+    @cached_property
+    def numbers(self) -> list[str]:
+        """The variables that hold one number."""
+        return self.of_shape(())[:_MOST_OF_EACH]
+
+    @cached_property
+    def integers(self) -> list[str]:
+        """The variables that hold one whole number."""
+        return [name for name in self.numbers if self.variables[name].type.startswith("int")]
+
+    @cached_property
+    def arrays(self) -> list[str]:
+        """The variables that hold an array of numbers."""
+        return [name for name, seen in self.variables.items() if seen.shape][:_MOST_OF_EACH]
+
+    @cached_property
+    def generators(self) -> list[str]:
+        """The variables that hold a random generator."""
+        return self.of_type("Generator")
+
+    @cached_property
+    def selections(self) -> list[str]:
+        """The lists and vectors, any of which might pick rows out of an array."""
+        found = []
+        for name, seen in self.variables.items():
+            if seen.type == "list" or len(seen.shape or ()) == 1:
+                found.append(name)
+        return found[:_MOST_OF_EACH]
+
+    @cached_property
+    def counters(self) -> list[str]:
+        """The whole numbers that the loops around this statement go through."""
+        names = self._local_names()
+        for outer in self.statement.ancestors:
+            if isinstance(outer.node, LOOPS):
+                names += [site.text for site in (*outer.made, *outer.sites[:1])]
+        return [name for name in dict.fromkeys(names) if name in self.integers]
+
+    @cached_property
+    def entries(self) -> list[str]:
+        """The ways to index each array by the loops' counters, such as `a[i, j]`."""
+        found = []
+        for name in self.arrays:
+            for count in range(1, min(2, len(self.variables[name].shape or ())) + 1):
+                for index in itertools.permutations(self.counters, count):
+                    found.append(f"{name}[{', '.join(index)}]")
+        return found[: 2 * _MOST_OF_EACH]
+
+    @cached_property
+    def sizes(self) -> list[str]:
+        """The code for each length of an array, a list or a table that no variable holds."""
+        in_variables = set()
+        for name in self.integers:
+            in_variables.update(self.variables[name].values[-1:])
+        sizes = {}  # by length, so that equal ones are tried once
+        for name, seen in self.variables.items():
+            for axis, length in enumerate((seen.shape or ())[:3]):
+                if str(length) not in in_variables:
+                    sizes[length] = f"{name}.shape[{axis}]"
+            if seen.type in ("list", "DataFrame", "Series"):  # The trace has no length for these.
+                sizes[-len(sizes) - 1] = f"len({name})"
+        return list(sizes.values())[:6]
+
+    @cached_property
+    def strings(self) -> list[str]:
+        """The keys of the dicts and tables in scope, and the short strings in the program."""
+        found = []
+        for seen in self.variables.values():
+            found += [key[:80] for key in seen.keys]
+        for site in self.trace.outline.sites:
+            value = site.node.value if isinstance(site.node, ast.Constant) else None
+            if isinstance(value, str) and len(value) < 30:
+                found.append(value)
+        return list(dict.fromkeys(found))[:_MOST_OF_EACH]
+
+    def _local_names(self) -> list[str]:
+        """List the names that the statement's own comprehensions and lambdas bind."""
+        names = []
+        for child in ast.iter_child_nodes(self.statement.node):
+            if not isinstance(child, ast.expr):
+                continue
+            for node in ast.walk(child):
+                if isinstance(node, ast.arg):
+                    names.append(node.arg)
+                elif isinstance(node, ast.comprehension) and isinstance(node.target, ast.Name):
+                    names.append(node.target.id)
+        return [name for name in names if name != "_"]
+
+    def _mentions(self) -> list[Site]:
+        """List the names that the statement reads, and all that its function or class sets."""
+        function = self.statement.function
+        sites = [site for site in self.statement.sites if isinstance(site.node, ast.Name)]
+        for statement in self.trace.outline.statements.values():
+            if statement.function is function:
+                sites += statement.made
+            elif function.parameters and function.parameters[0].text == "self":
+                sites += [site for site in statement.made if site.text.startswith("self.")]
+        return sites
+
+
+def _takes(function: SourceFunction, count: int) -> bool:
+    names = [site.text for site in function.parameters]
+    return len(names) == count and names[:1] != ["self"]

@@ -1,107 +1,117 @@
 """Looks for the edits that put a function right, the commonest kinds first."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
 
 from grader.checks.failure import CallFault
 from grader.grading.feedback.experiments import Experiments
-from grader.grading.feedback.rewriting.outline import Site, Statement
+from grader.grading.feedback.outline import SourceStatement
 from grader.grading.feedback.search.additions import additions, rarer_additions
 from grader.grading.feedback.search.candidates import Candidates
-from grader.grading.feedback.search.edits import Edit, Rewrite
-from grader.grading.feedback.search.effort import Effort
+from grader.grading.feedback.search.edits import Edit, Scope
 from grader.grading.feedback.search.replacements import replacements
-from grader.grading.feedback.search.scope import Scope
 from grader.grading.feedback.search.statements import restated, retargeted
-from grader.grading.feedback.search.trials import Trials
-from grader.grading.feedback.targets import Target, deciding_checks, digest, targets_of
-from grader.grading.feedback.watching import ALLOWANCE, Look
+from grader.grading.feedback.search.trials import Effort, Trials
+from grader.grading.feedback.targets import AnyTarget, deciding_checks, digest, targets_of
+from grader.grading.feedback.tracing import ALLOWANCE, Trace
 from grader.runner.protocol import Allowance
 
+MOST_SUSPECTS = 3  # lines
 _MOST_STATEMENTS = 60
 _MOST_EDITS = 400  # of one statement, in one round
 _AT_ONCE = 32  # edits in one message
-ENOUGH = 3  # lines
-_ROUNDS: list[
-    tuple[Callable[[Site, Scope], Iterator[Rewrite]], Callable[[Scope], Iterator[Edit]]]
-] = [
-    (replacements, restated),
-    (additions, retargeted),
-    (rarer_additions, lambda scope: iter(())),
-]
+# Each round's edits of expressions, and of whole statements.
+_ROUNDS = ((replacements, restated), (additions, retargeted), (rarer_additions, None))
 
 
 @dataclass
 class Repairs:
+    """The edits that were found to work."""
+
     whole: list[Edit] = field(default_factory=list)  # The function then passes.
-    partial: list[Edit] = field(default_factory=list)  # Only this one check does.
+    partial: list[Edit] = field(default_factory=list)  # Only the failed check does.
 
 
 class Repairer:
-    """Finds one repair for each line at most."""
+    """The search for edits that make a function pass a failing case: at most one for each line."""
 
     def __init__(
-        self, experiments: Experiments, look: Look, target: Target, effort: Effort
+        self, experiments: Experiments, trace: Trace, failing: AnyTarget, effort: Effort
     ) -> None:
         self._experiments = experiments
-        self._look = look
+        self._trace = trace
+        self._failing = failing
         self._effort = effort
         self._found = Repairs()
-        self._edits = cache(self._made)
-        self._scope = cache(lambda statement: Scope(look, statement))
+        self._edits = cache(self._make_edits)
+        conventions = experiments.session.assignment.conventions
+        self._scope = cache(lambda statement: Scope(trace, statement, conventions))
         self._tried: set[int] = set()  # edits, by id
-        self._unedited = b""
         self._wrong: set[bytes] = set()  # answers, by digest
-        suite, checks = experiments.key.public, experiments.attempt.checks
-        others = [check for check in deciding_checks(experiments.task) if check is not target.check]
-        passed = {one.check for one in checks if one.passed}
-        kept = [t for check in others if check in passed for t in targets_of(check, suite)]
-        own = [other for other in targets_of(target.check, suite) if other.case is not target.case]
-        # A value is far quicker to judge than a rule is.
-        self._probe = next((one for one in (target, *kept) if one.part), target)
-        if not self._probe.part:
-            self._unedited = _answer(experiments, target)
-        self._needed = [*own[::-1], *kept] if target.part else [target, *own, *kept]
-        self._others = [
-            t for check in others if check not in passed for t in targets_of(check, suite)
+
+        suite = experiments.suite
+        others = [
+            other for other in deciding_checks(experiments.task) if other is not failing.check
         ]
-        # An edit may well make a loop endless, so it gets little more than the call itself took.
-        is_whole = not (look.was_stopped or look.outcome.raised) and self._probe is target
-        work = (
-            2000 + 4 * look.watched.work
-            if is_whole
-            else 20_000 + 4 * look.watched.work * (not look.was_stopped)
-        )
-        self._brief = Allowance(work, max(300, work // 20) if is_whole else 300)
+        passed = {checked.check for checked in experiments.attempt.checks if checked.passed}
+        passing = targets_of([check for check in others if check in passed], suite)
+        same_check = [
+            other for other in targets_of([failing.check], suite) if other.case is not failing.case
+        ]
+        # Every edit is tried first on one case. A value is far quicker to judge than a rule is.
+        quick = [
+            other for other in (failing, *passing) if other.part and other.size <= failing.size
+        ]
+        self._first = quick[0] if quick else failing
+        self._unedited = b"" if self._first.part else _digest_of_answer(experiments, failing)
+        # A partial repair must also pass these, and a whole one the other lost checks' as well.
+        if failing.part:
+            self._for_partial = [*reversed(same_check), *passing]
+        else:
+            self._for_partial = [failing, *same_check, *passing]
+        self._for_whole = targets_of([check for check in others if check not in passed], suite)
+        self._first_allowance = _allowance_like(trace, is_same_case=self._first is failing)
 
     def repairs(self, candidates: Candidates) -> Repairs:
+        """Try edits round by round, until one repairs the function or the effort is spent."""
         every, likely = candidates.in_order()[:_MOST_STATEMENTS], candidates.first_to_search()
         if unused := candidates.unused():  # What is never read was most likely meant to be.
-            mention = re.compile("|".join(rf"(?<![\w.]){re.escape(one.text)}\b" for one in unused))
-            edits = [e for number in range(3) for one in every for e in self._edits(one, number)]
-            self._try([edit for edit in edits if mention.search(edit.expression)])
-        stages = [(likely, 0), (likely, 1), (every, 0), (likely, 2), (every, 1), (every, 2)]
-        for statements, number in stages if self._effort.is_thorough else stages[:3]:
+            self._try(self._edits_mentioning([site.text for site in unused], every))
+        stages = [(likely, 0), (likely, 1), (every, 0)]
+        if self._effort.is_thorough:
+            stages += [(likely, 2), (every, 1), (every, 2)]
+        for statements, number in stages:
             if self._found.whole or self._effort.is_spent:
                 break
             self._try_round(statements[:_MOST_STATEMENTS], number)
-        for number in range(2) if self._found.whole else ():
-            # It may only make up for a slip on the way there.
-            near = candidates.near([edit.statement for edit in self._found.whole])
-            self._try_round(near, number)
+        if self._found.whole:  # A repair may only make up for a slip on the way to its line.
+            for number in (0, 1):
+                near = candidates.near([edit.statement for edit in self._found.whole])
+                self._try_round(near, number)
         return self._found
 
-    def _try_round(self, statements: list[Statement], number: int) -> None:
-        if len(self._found.whole) < ENOUGH and not self._effort.is_spent:
-            settled = {
-                edit.statement for edit in self._found.whole if len(edit.statement.lines) == 1
-            }
-            self._try(
-                [e for one in statements if one not in settled for e in self._edits(one, number)]
-            )
+    def _edits_mentioning(self, names: list[str], statements: list[SourceStatement]) -> list[Edit]:
+        mention = re.compile("|".join(rf"(?<![\w.]){re.escape(name)}\b" for name in names))
+        edits = []
+        for number in range(len(_ROUNDS)):
+            edits += self._edits_of_round(statements, number)
+        return [edit for edit in edits if mention.search(edit.expression)]
+
+    def _edits_of_round(self, statements: Iterable[SourceStatement], number: int) -> list[Edit]:
+        edits = []
+        for statement in statements:
+            edits += self._edits(statement, number)
+        return edits
+
+    def _try_round(self, statements: list[SourceStatement], number: int) -> None:
+        if len(self._found.whole) >= MOST_SUSPECTS or self._effort.is_spent:
+            return
+        settled = {edit.statement for edit in self._found.whole if len(edit.statement.lines) == 1}
+        unsettled = [statement for statement in statements if statement not in settled]
+        self._try(self._edits_of_round(unsettled, number))
 
     def _try(self, edits: list[Edit]) -> None:
         edits = [edit for edit in edits if id(edit) not in self._tried and not self._is_found(edit)]
@@ -109,29 +119,33 @@ class Repairer:
         if not edits:
             return
         try:
-            trials = Trials(self._experiments, self._look.outline, edits, self._effort)
+            trials = Trials(self._experiments, self._trace.outline, edits, self._effort)
         except (SyntaxError, RecursionError):  # Python nests blocks only so deeply.
             return
+        at_once = 1 if self._first.size else _AT_ONCE
         pending = (edit for edit in edits if not self._is_found(edit))
-        while (some := list(islice(pending, _AT_ONCE))) and not self._effort.is_spent:
-            for edit, answer in trials.hopeful(some, self._probe, self._brief):
+        while (some := list(islice(pending, at_once))) and not self._effort.is_spent:
+            for edit, answer in trials.promising(some, self._first, self._first_allowance):
                 if not self._is_found(edit) and answer not in self._wrong:
                     self._verify(trials, edit, answer)
 
     def _verify(self, trials: Trials, edit: Edit, answer: bytes) -> None:
-        if not trials.passes(edit, self._needed, ALLOWANCE):
+        """Try a promising edit on the other cases, and record it if it is a repair."""
+        if not trials.passes(edit, self._for_partial, ALLOWANCE, self._failing):
             # Unless the answer is the unedited one, and the fault shows only in another call.
             if answer and answer != self._unedited:
                 self._wrong.add(answer)
-        elif trials.passes(edit, self._others, ALLOWANCE):
+        elif trials.passes(edit, self._for_whole, ALLOWANCE, self._failing):
             self._found.whole.append(edit)
         elif all(other.line != edit.line for other in self._found.partial):
             self._found.partial.append(edit)
 
     def _is_found(self, edit: Edit) -> bool:
+        """Say whether this edit's line already has a repair."""
         return any(other.line == edit.line for other in self._found.whole)
 
-    def _made(self, statement: Statement, number: int) -> list[Edit]:
+    def _make_edits(self, statement: SourceStatement, number: int) -> list[Edit]:
+        """Make one round's edits of a statement, without repeats."""
         of_expression, of_statement = _ROUNDS[number]
         scope, edits = self._scope(statement), []
         for site in statement.sites:
@@ -140,15 +154,28 @@ class Repairer:
                 if expression not in seen:
                     seen.add(expression)
                     edits.append(Edit(slip, statement, site, expression))
-        return [*edits[:_MOST_EDITS], *of_statement(scope)]
+        del edits[_MOST_EDITS:]
+        if of_statement:
+            edits += of_statement(scope)
+        return edits
 
 
-def _answer(experiments: Experiments, target: Target) -> bytes:
+def _allowance_like(trace: Trace, *, is_same_case: bool) -> Allowance:
+    """Allow an edited call a few times the work of the traced one, since it may never end."""
+    if trace.was_stopped:
+        return Allowance(work=20_000, turns=300)
+    if trace.outcome.raised or not is_same_case:
+        return Allowance(work=20_000 + 4 * trace.watched.work, turns=300)
+    work = 2000 + 4 * trace.watched.work
+    return Allowance(work, turns=max(300, work // 20))
+
+
+def _digest_of_answer(experiments: Experiments, target: AnyTarget) -> bytes:
+    """Hash the unedited function's answer on a case. Return no bytes if it gives none."""
     if not experiments.task.signature.can_take(vars(target.case)):
         return b""
+    proxy = experiments.proxy(recordings=experiments.recordings)
     try:
-        return digest(
-            experiments.proxy(recordings=experiments.recordings).outcomes([target.case])[0]
-        )
+        return digest(proxy.outcomes([target.case])[0])
     except CallFault:
         return b""

@@ -2,66 +2,77 @@
 
 import ast
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
-from grader.checks.check import Value
 from grader.checks.failure import CallFault
-from grader.grading.feedback import tracing
 from grader.grading.feedback.experiments import Experiments
-from grader.grading.feedback.rewriting.outline import Site, Statement
+from grader.grading.feedback.outline import Site, SourceStatement
 from grader.grading.feedback.search.candidates import Candidates
 from grader.grading.feedback.search.edits import Edit
-from grader.grading.feedback.search.effort import Effort, weight_of
-from grader.grading.feedback.search.flow import inside
-from grader.grading.feedback.search.repairs import ENOUGH, Repairer
-from grader.grading.feedback.targets import Target
-from grader.grading.feedback.watching import Look
+from grader.grading.feedback.search.repairs import MOST_SUSPECTS, Repairer
+from grader.grading.feedback.search.trials import Effort, weight_of
+from grader.grading.feedback.targets import AnyTarget
+from grader.grading.feedback.tracing import Trace
 from grader.result import Clue, Place
-from grader.values import tables, tree
+from grader.values import tables
 
 _FEEDS = Clue(kind="What goes wrong further on may begin here.")
 _STRAY = Clue(kind="A key or a column may have the wrong name.")
 _ENDLESS = Clue(kind="The loop's condition never becomes false.")
+_MOST_ITEMS_READ = 1000  # of one list, for the keys inside it
 
 
 @dataclass(frozen=True)
 class Suspects:
+    """The lines that a student should look at, each with a clue."""
+
     clues: dict[Place, Clue] = field(default_factory=dict)  # the best first
     is_whole: bool = False  # One edit there puts the whole function right.
 
 
-def find(experiments: Experiments, look: Look, target: Target, effort: Effort) -> Suspects:
-    candidates = Candidates(experiments, look, target)
-    effort.weight = weight_of(look)
-    repairs = Repairer(experiments, look, target, effort).repairs(candidates)
+def find_suspects(
+    experiments: Experiments, trace: Trace, target: AnyTarget, effort: Effort
+) -> Suspects:
+    """Name the lines where an edit makes a failing case pass, or else the few that could fail."""
+    candidates = Candidates(experiments, trace, target)
+    effort.weight = weight_of(trace)
+    repairs = Repairer(experiments, trace, target, effort).repairs(candidates)
+    if repairs.whole:
+        return Suspects(_of_repairs(repairs.whole, candidates, is_whole=True), is_whole=True)
     # Where one check can be met from many lines, that says little of any of them.
     # Nor does it say much that some value will do for a name that is not defined.
-    is_undefined = look.outcome.raised and look.outcome.raised.type == "NameError"
-    partial = [] if is_undefined or len(repairs.partial) > ENOUGH else repairs.partial
-    if edits := repairs.whole or partial:
-        clues = _of_repairs(edits, candidates, is_whole=bool(repairs.whole))
-        return Suspects(clues, bool(repairs.whole))
+    is_undefined = trace.outcome.raised and trace.outcome.raised.type == "NameError"
+    if 0 < len(repairs.partial) <= MOST_SUSPECTS and not is_undefined:
+        return Suspects(_of_repairs(repairs.partial, candidates, is_whole=False))
     if not experiments.attempt.attempted:
         return Suspects()
-    return Suspects(
-        _of_a_loop(look, candidates)
-        or _of_a_crash(look, candidates)
-        or _of_stray_labels(experiments, target, candidates)
-        or _by_elimination(candidates)
-    )
+    # A sound loop over a large case may turn more often than a trace allows.
+    may_be_endless = experiments.attempt.stopped or not target.size
+    if may_be_endless and (clues := _of_a_loop(trace)):
+        return Suspects(clues)
+    if clues := _of_a_crash(trace, candidates):
+        return Suspects(clues)
+    if clues := _of_stray_keys(experiments, target, candidates):
+        return Suspects(clues)
+    if target.size and trace.was_stopped:  # The statements that never ran may all be sound.
+        return Suspects()
+    return Suspects(_by_elimination(candidates))
 
 
 def _of_repairs(edits: list[Edit], candidates: Candidates, *, is_whole: bool) -> dict[Place, Clue]:
+    """Name the lines of the edits that worked, and then those that they may make up for."""
     clues: dict[Place, Clue] = {}
     for edit in edits:
         clues.setdefault(edit.line, _clue(edit))
-    for edit in edits:  # The expression may run over several lines.
-        for place in _lines_of(edit.site) if edit.site else ():
-            clues.setdefault(place, Clue(kind=edit.slip.value))
+    for edit in edits:
+        if edit.site:  # The expression may run over several lines.
+            for place in _lines_of(edit.site):
+                clues.setdefault(place, Clue(kind=edit.slip.value))
     for edit in edits:
         for statement in _made_up_for(edit, candidates, is_whole=is_whole):
             clues.setdefault(statement.place, _FEEDS)
-    return dict(list(clues.items())[:ENOUGH])
+    return dict(list(clues.items())[:MOST_SUSPECTS])
 
 
 def _clue(edit: Edit) -> Clue:
@@ -73,113 +84,134 @@ def _clue(edit: Edit) -> Clue:
 
 
 def _lines_of(site: Site) -> list[Place]:
-    return [
-        site.statement.function.module.source.place(site.node.lineno),
-        *(one.place for one in inside(site)),
-        site.statement.place,
-    ]
+    first = site.statement.function.place(site.node.lineno)
+    return [first, *(inner.place for inner in site.walk()), site.statement.place]
 
 
-def _made_up_for(edit: Edit, candidates: Candidates, *, is_whole: bool) -> list[Statement]:
-    """The statements whose fault the edit may only hide."""
+def _made_up_for(edit: Edit, candidates: Candidates, *, is_whole: bool) -> list[SourceStatement]:
+    """List the statements whose fault an edit may only be hiding."""
     site, statement = edit.site, edit.statement
-    if isinstance(statement.node, ast.If):  # It may steer around a faulty branch.
-        branches = [one for one in candidates.possible() if one.parent is statement]
-        return branches if len(branches) < ENOUGH else []
+    if isinstance(statement.node, ast.If):  # The edit may steer around a faulty branch.
+        branches = [other for other in candidates.possible() if other.parent is statement]
+        return branches if len(branches) < MOST_SUSPECTS else []
     if site is None or not isinstance(site.node, ast.Name | ast.Attribute):
         return []
     if is_whole and site.text not in edit.expression:
         return []
     # An edit to a variable could as well be made where that is set, or where it is handed on.
-    is_handed_back = (
-        isinstance(statement.node, ast.Return) and statement.function is not candidates.own
-    )
-    callers = candidates.callers(statement.function) if is_handed_back else []
+    found = []
+    if isinstance(statement.node, ast.Return) and statement.function is not candidates.own:
+        found += candidates.callers(statement.function)[:1]
     setters = candidates.sources([site])
-    further = candidates.sources(site for one in setters for site in one.sites)
-    return [*callers[:1], *setters, *(further if len(further) == 1 else [])]
+    found += setters
+    read_by_setters: list[Site] = []
+    for setter in setters:
+        read_by_setters += setter.sites
+    further = candidates.sources(read_by_setters)
+    if len(further) == 1:
+        found += further
+    return found
 
 
-def _of_a_loop(look: Look, candidates: Candidates) -> dict[Place, Clue]:
-    loop = tracing.endless(look)
+def _of_a_loop(trace: Trace) -> dict[Place, Clue]:
+    """Name a loop that did not end, and the lines below it that set what it tests."""
+    loop = trace.endless_loop
     if loop is None:
         return {}
     tested = {site.text for site in loop.sites}
-    setters = [
-        one
-        for one in loop.function.statements
-        if one.node.lineno > loop.node.lineno and tested & {site.text for site in one.made}
-    ]
-    return {loop.place: _ENDLESS} | {one.place: _FEEDS for one in setters[: ENOUGH - 1]}
+    setters = []
+    for statement in loop.function.statements:
+        is_below = statement.node.lineno > loop.node.lineno
+        if is_below and any(site.text in tested for site in statement.made):
+            setters.append(statement.place)
+    return {loop.place: _ENDLESS} | dict.fromkeys(setters[: MOST_SUSPECTS - 1], _FEEDS)
 
 
-def _of_a_crash(look: Look, candidates: Candidates) -> dict[Place, Clue]:
-    """The line that raised, and those that made what it worked on."""
-    raised, statement = look.outcome.raised, look.raising
+def _of_a_crash(trace: Trace, candidates: Candidates) -> dict[Place, Clue]:
+    """Name the line that raised, and those that made what it worked on, if they are few."""
+    raised, statement = trace.outcome.raised, trace.raising
     if not (raised and statement) or statement not in candidates.in_order():
         return {}
-    line = statement.function.module.source.place(raised.frames[-1][1])
-    operands = [site for operand in tracing.operands(look) for site in inside(operand)]
-    if raised.type == "NameError" or (
-        raised.type == "AttributeError" and raised.message.startswith("module")
-    ):
+    line = statement.function.place(raised.frames[-1][1])
+    is_not_in_a_library = raised.type == "AttributeError" and raised.message.startswith("module")
+    if raised.type == "NameError" or is_not_in_a_library:
         return {line: Clue()}
-    places = [
-        line,
-        *(statement.lines if len(statement.lines) <= ENOUGH else ()),
-        *(site.place for site in operands),
-        *(place for one in candidates.sources(operands) for place in one.lines),
-    ]
-    clues = {place: Clue() for place in places}
-    return clues if len(clues) <= ENOUGH else {}
+    operands: list[Site] = []
+    for operand in trace.operands():
+        operands += operand.walk()
+    places = [line]
+    if len(statement.lines) <= MOST_SUSPECTS:
+        places += statement.lines
+    places += [site.place for site in operands]
+    for source in candidates.sources(operands):
+        places += source.lines
+    clues = dict.fromkeys(places, Clue())
+    return clues if len(clues) <= MOST_SUSPECTS else {}
 
 
-def _of_stray_labels(
-    experiments: Experiments, target: Target, candidates: Candidates
+def _of_stray_keys(
+    experiments: Experiments, target: AnyTarget, candidates: Candidates
 ) -> dict[Place, Clue]:
-    """Where a key or a column is named that the result should not have."""
-    if not (target.part and isinstance(target.check, Value)):
+    """Name the lines that mention a key or a column which the result should not have."""
+    if not target.part:
         return {}
     try:
         proxy = experiments.proxy(recordings=experiments.recordings)
         answer = proxy.outcomes([target.case])[0].value
     except CallFault:
         return {}
-    stray = _labels_in(answer) - _labels_in([target.expected, vars(target.case)])
+    stray = _keys_in(answer) - _keys_in([target.expected, vars(target.case)])
     clues = {}
     for statement in candidates.possible():
-        for node in (
-            inner
-            for site in statement.sites
-            for inner in (site.node, *getattr(site.node, "keywords", ()))
-        ):
-            label = node.value if isinstance(node, ast.Constant) else getattr(node, "arg", None)
-            if isinstance(label, str) and label in stray:
-                clues[statement.function.module.source.place(node.lineno)] = _STRAY
-    return clues if len(clues) <= ENOUGH else {}
+        for text, line in _strings_and_keywords(statement):
+            if text in stray:
+                clues[statement.function.place(line)] = _STRAY
+    return clues if len(clues) <= MOST_SUSPECTS else {}
 
 
-def _labels_in(value: Any) -> set[Any]:
-    labels: set[Any] = set()
-    for path, leaf in tree.leaves(value):
-        labels.update(path, leaf.keys() if tables.is_table(leaf) else ())
-    return labels
+def _strings_and_keywords(statement: SourceStatement) -> list[tuple[str, int]]:
+    """List each string and each keyword argument's name in a statement, with its line."""
+    found = []
+    for site in statement.sites:
+        if isinstance(site.node, ast.Constant) and isinstance(site.node.value, str):
+            found.append((site.node.value, site.node.lineno))
+        elif isinstance(site.node, ast.Call):
+            found += [(named.arg, named.lineno) for named in site.node.keywords if named.arg]
+    return found
+
+
+def _keys_in(value: Any) -> set[Any]:
+    """Collect the keys of the dicts in a value, and the columns of its tables."""
+    if tables.is_table(value):
+        return set(value.keys())
+    keys: set[Any] = set()
+    if isinstance(value, dict):
+        keys.update(value)
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for item in islice(value, _MOST_ITEMS_READ):
+            keys |= _keys_in(item)
+    return keys
 
 
 def _by_elimination(candidates: Candidates) -> dict[Place, Clue]:
-    """With no repair to go by, lines are named only if there are no others that it could be."""
+    """Name all the lines that could be at fault, if they are few enough."""
     for statements in (candidates.possible(), candidates.likely()):
-        statements = sorted(statements + candidates.idle, key=lambda one: -len(one.sites))
-        places = [place for one in statements if not _is_bare(one) for place in one.lines]
-        if 0 < len(set(places)) <= ENOUGH:
+        places = []
+        for statement in sorted(statements + candidates.idle, key=lambda some: -len(some.sites)):
+            if not _is_bare(statement):
+                places += statement.lines
+        if 0 < len(set(places)) <= MOST_SUSPECTS:
             return dict.fromkeys(places, Clue())
     return {}
 
 
-def _is_bare(statement: Statement) -> bool:
-    """Such as `return J, grad` or `m = len(y)`, where the search has tried all that there is."""
-    names = [site for site in statement.sites if not isinstance(site.node, ast.Name | ast.Tuple)]
-    return not names or (
-        len(statement.sites) <= 3
-        and any(word in statement.sites[-1].text for word in ("len(", ".shape", ".size"))
-    )
+def _is_bare(statement: SourceStatement) -> bool:
+    """Say whether a statement is so simple that the search has tried all that it could be.
+
+    Examples are `return a, b` and `n = len(a)`.
+    """
+    if all(isinstance(site.node, ast.Name | ast.Tuple) for site in statement.sites):
+        return True
+    is_a_size = any(word in statement.sites[-1].text for word in ("len(", ".shape", ".size"))
+    return is_a_size and len(statement.sites) <= 3

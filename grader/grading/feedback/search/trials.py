@@ -1,5 +1,7 @@
-"""Runs a function with one edit after another, and judges each by the public checks."""
+"""Runs a function with one edit after another, and counts the effort that this takes."""
 
+import ast
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,29 +9,157 @@ from dataclasses import dataclass
 from grader.checks.check import Value
 from grader.checks.failure import CallFault
 from grader.checks.proxy import FunctionProxy
+from grader.grading.feedback import rewriting
 from grader.grading.feedback.experiments import Experiments
-from grader.grading.feedback.rewriting import programs
-from grader.grading.feedback.rewriting.outline import Outline
+from grader.grading.feedback.outline import Outline, Site
 from grader.grading.feedback.search.edits import Edit
-from grader.grading.feedback.search.effort import Effort
-from grader.grading.feedback.targets import Target, ask_ahead, digest
-from grader.runner.protocol import Allowance, Outcome, Raised, Watch, WithEdits
+from grader.grading.feedback.sizes import size_of_calls
+from grader.grading.feedback.targets import AnyTarget, digest, prefetch
+from grader.grading.feedback.tracing import Trace
+from grader.runner.protocol import Allowance, Outcome, Raised, Sighting, Watch, WithEdits
 from grader.runner.remote import LOAD_SECONDS, Budget, Cached, Remote, Request, Stopped
+from grader.submission.names import last_name
 
+Choice = tuple[int, str]  # the number that switches an edit on, and its expression if it has one
 NO_EDIT = (-1, "")
 _STOPPED = Outcome(raised=Raised("Stopped", ""))
 
+CALLS = 3000  # for one search
+_STOPS = 4  # of the worker, at one of its limits
+# The work of one search, and the cost of each thing in it, in units of about a microsecond.
+_WORK = 5_000_000
+_OF_A_RULE = 1500  # which the grader itself runs
+_OF_PLAIN_PYTHON = 0.4  # for one expression
+_OF_AN_ARRAY = 2
+_OF_A_LIBRARY = 120  # such as a table
+_OF_A_CALLBACK = 200  # such as an optimiser makes
+_OF_A_LARGE_CALL = 4  # times its size, since a rule can make one from a small case
+_PLAIN = ("list", "tuple", "dict", "set", "str", "range", "zip", "enumerate", "NoneType")
+
 
 @dataclass
-class Edited:
-    """Makes each call with the next of the edits; or all of them with the one edit."""
+class Effort:
+    """What is left of one search's budget. It is counted, not timed, so that a search repeats."""
+
+    seconds: float  # for one message, since counting cannot stop a library's call
+    calls: int = CALLS
+    is_thorough: bool = True  # There is less need to be, once the mistake has been named.
+    work: float = _WORK
+    stops: int = _STOPS
+    weight: float = 1  # of one expression
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether the search must end."""
+        return self.calls <= 0 or self.work <= 0 or self.stops <= 0
+
+    def spend_on(self, calls: Sequence[bytes], outcomes: Sequence[Outcome]) -> None:
+        """Charge for calls that have been made, and for the expressions that they evaluated."""
+        self.calls -= len(outcomes)
+        self.work -= self.weight * sum(max(0, outcome.work) for outcome in outcomes)
+        self.work -= _OF_A_LARGE_CALL * size_of_calls(calls)
+
+    def spend_on_judging(self, target: AnyTarget) -> None:
+        """Charge for running the author's rule on a case, if its check has one."""
+        if not target.part:
+            self.work -= _OF_A_RULE
+
+
+class Trials:
+    """One copy of a program in which any of some edits can be switched on, and judged."""
+
+    def __init__(
+        self, experiments: Experiments, outline: Outline, edits: Sequence[Edit], effort: Effort
+    ) -> None:
+        self._experiments = experiments
+        self._effort = effort
+        self._size_budget = experiments.work.budgets.search
+        self._choices: dict[int, Choice] = {}  # by the id of the edit
+        sites: set[Site] = set()
+        changes: rewriting.Changes = {}
+        # Edits of statements are numbered on from the sites.
+        for number, edit in enumerate(edits, start=len(outline.sites)):
+            if edit.site:
+                sites.add(edit.site)
+                self._choices[id(edit)] = (edit.site.number, edit.expression)
+            else:
+                changes[number] = edit.changes
+                self._choices[id(edit)] = (number, "")
+        program = rewriting.editable(outline, sites, changes)
+        self._remote = experiments.session.runner.forgetful_remote(program)
+
+    def promising(
+        self, edits: Sequence[Edit], target: AnyTarget, allowance: Allowance
+    ) -> Iterator[tuple[Edit, bytes]]:
+        """Try edits on one case, in one message, and yield those that may be right.
+
+        Where a value check owns the case, those are the edits that pass it. Where a rule does,
+        they are all that raise nothing, and each comes with a digest of its answer.
+        """
+        proxy = self._proxy(self._edited(edits, allowance))
+        if not proxy.signature.can_take(vars(target.case)):
+            for edit in edits:
+                yield edit, b""
+            return
+        if not self._size_budget.spend(target.size * len(edits)):
+            self._effort.work = 0  # Every other edit would have to be tried on this case too.
+            return
+        outcomes = proxy.send([proxy.encode(target.case)] * len(edits))
+        for edit, outcome in zip(edits, outcomes, strict=True):
+            if not outcome.raised and _is_accepted(outcome, target, proxy):
+                yield edit, b"" if target.part else digest(outcome)
+
+    def passes(
+        self, edit: Edit, targets: Sequence[AnyTarget], allowance: Allowance, failing: AnyTarget
+    ) -> bool:
+        """Say whether an edit passes on all of these cases, the smallest first.
+
+        Once the budget for large cases has run out, they are skipped, except for the `failing`
+        one, without which nothing is shown.
+        """
+        proxy = self._proxy(Cached(self._edited([edit], allowance)))
+        for index, target in enumerate(sorted(targets, key=lambda target: target.size)):
+            if index == 1:  # Most edits fall at the first.
+                prefetch(proxy, [other for other in targets if not other.size])
+            if not self._size_budget.spend(target.size):
+                if target is failing:
+                    self._effort.work = 0
+                    return False
+                continue
+            self._effort.spend_on_judging(target)
+            if self._effort.is_spent or target.judge(proxy) != "right":
+                return False
+        return True
+
+    def _proxy(self, remote: Remote) -> FunctionProxy:
+        return self._experiments.proxy_for(remote, self._experiments.session.runner.budget())
+
+    def _edited(self, edits: Sequence[Edit], allowance: Allowance) -> "EditedRemote":
+        choices = [self._choices[id(edit)] for edit in edits]
+        return EditedRemote(self._remote, choices, allowance, self._effort)
+
+
+def _is_accepted(outcome: Outcome, target: AnyTarget, proxy: FunctionProxy) -> bool:
+    """Say whether an outcome passes a value check's case. For a rule's case, any outcome does."""
+    if not (target.part and isinstance(target.check, Value)):
+        return True
+    with suppress(CallFault):
+        result = proxy.result(target.part, proxy.signature.kind(target.part, target.case), outcome)
+        return target.check.accepts(result, target.expected)
+    return False
+
+
+@dataclass
+class EditedRemote:
+    """A remote that makes each call with the next of its edits, or all with its only edit."""
 
     remote: Remote
-    edits: Sequence[tuple[int, str]]
+    edits: Sequence[Choice]
     allowance: Allowance
     effort: Effort
 
     def send(self, request: Request) -> list[Outcome]:
+        """Make the calls. One that stops the worker is answered with an exception."""
         count = len(request.arguments)
         edits = self.edits if len(self.edits) == count else [self.edits[0]] * count
         if (outcomes := self._outcomes(request, edits)) is not None:
@@ -37,11 +167,13 @@ class Edited:
         if count == 1 or len(self.edits) == 1:
             return [_STOPPED] * count
         # One of the edits stopped the worker, and the others deserve their turn.
-        singles = [Request([call], request.budget, request.action) for call in request.arguments]
-        found = [self._outcomes(one, [edit]) for one, edit in zip(singles, edits, strict=True)]
-        return [one[0] if one else _STOPPED for one in found]
+        outcomes = []
+        for call, edit in zip(request.arguments, edits, strict=True):
+            single = Request([call], request.budget, request.action)
+            outcomes += self._outcomes(single, [edit]) or [_STOPPED]
+        return outcomes
 
-    def _outcomes(self, request: Request, edits: Sequence[tuple[int, str]]) -> list[Outcome] | None:
+    def _outcomes(self, request: Request, edits: Sequence[Choice]) -> list[Outcome] | None:
         assert not isinstance(request.action, Watch | WithEdits)
         if self.effort.stops <= 0:
             return None
@@ -52,64 +184,35 @@ class Edited:
         except Stopped:
             self.effort.stops -= 1
             return None
-        self.effort.spend_on(outcomes)
+        self.effort.spend_on(request.arguments, outcomes)
         return outcomes
 
 
-class Trials:
-    """Holds one program, in which any of these edits can be switched on."""
-
-    def __init__(
-        self, experiments: Experiments, outline: Outline, edits: Sequence[Edit], effort: Effort
-    ) -> None:
-        self._experiments = experiments
-        self._effort = effort
-        first = len(outline.sites)  # Edits of statements are numbered on from the sites.
-        changes = {first + i: edit.changes for i, edit in enumerate(edits) if not edit.site}
-        self._choices = {
-            id(edit): (edit.site.number if edit.site else first + i, edit.expression)
-            for i, edit in enumerate(edits)
-        }
-        program = programs.editable(outline, {edit.site for edit in edits if edit.site}, changes)
-        self._remote = experiments.session.runner.forgetful_remote(program)
-
-    def hopeful(
-        self, edits: Sequence[Edit], probe: Target, allowance: Allowance
-    ) -> Iterator[tuple[Edit, bytes]]:
-        """Those that give the probe's case an answer, and the right one where a check knows it.
-
-        Each comes with a digest of that answer.
-        """
-        proxy = self._through(self._edited(edits, allowance))
-        if not proxy.signature.can_take(vars(probe.case)):
-            yield from ((edit, b"") for edit in edits)
-            return
-        outcomes = proxy.send([proxy.encode(probe.case)] * len(edits))
-        for edit, outcome in zip(edits, outcomes, strict=True):
-            if not outcome.raised and _is_accepted(outcome, probe, proxy):
-                yield edit, b"" if probe.part else digest(outcome)
-
-    def passes(self, edit: Edit, targets: Sequence[Target], allowance: Allowance) -> bool:
-        proxy = self._through(Cached(self._edited([edit], allowance)))
-        for index, target in enumerate(targets):
-            if index == 1:  # Most fall at the first.
-                ask_ahead(proxy, targets)
-            self._effort.spend_on_judging(target)
-            if self._effort.is_spent or target.judge(proxy) != "right":
-                return False
-        return True
-
-    def _through(self, remote: Remote) -> FunctionProxy:
-        return self._experiments.through(remote, self._experiments.session.runner.budget())
-
-    def _edited(self, edits: Sequence[Edit], allowance: Allowance) -> Edited:
-        return Edited(self._remote, [self._choices[id(e)] for e in edits], allowance, self._effort)
+def weight_of(trace: Trace) -> float:
+    """Estimate the cost of a program's average expression, from the types of the values."""
+    total = count = 0.0
+    for site, sighting in trace.seen(trace.outline.sites).items():
+        times = max(1, sighting.count)
+        total += _cost_of(site, sighting) * times
+        count += times
+    return (total + _OF_A_CALLBACK * _callbacks(trace)) / count if count else 1
 
 
-def _is_accepted(outcome: Outcome, probe: Target, proxy: FunctionProxy) -> bool:
-    if not (probe.part and isinstance(probe.check, Value)):
-        return True
-    with suppress(CallFault):
-        result = proxy.result(probe.part, proxy.signature.kind(probe.part, probe.case), outcome)
-        return probe.check.accepts(result, probe.expected)
-    return False
+def _cost_of(site: Site, sighting: Sighting) -> float:
+    is_worked_out = isinstance(site.node, ast.Call | ast.Subscript | ast.BinOp | ast.Compare)
+    if is_worked_out and sighting.shape is None and sighting.type not in _PLAIN:
+        return _OF_A_LIBRARY
+    return _OF_AN_ARRAY if sighting.shape else _OF_PLAIN_PYTHON
+
+
+def _callbacks(trace: Trace) -> int:
+    """Count the times that a library, and not the student's code, called their functions."""
+    called: Counter[str] = Counter()
+    for site, sighting in trace.seen(trace.outline.sites).items():
+        if isinstance(site.node, ast.Call):
+            called[last_name(site.node.func)] += sighting.count
+    total = 0
+    for function in trace.outline.functions.values():
+        if function.parameters and (entered := trace.at(function.parameters[0])):
+            total += max(0, entered.count - called[function.name] - 1)
+    return total

@@ -1,0 +1,133 @@
+"""Calls a learner's function in their own way, and hands back its results in the stub's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from grader.checks.convention import Convention
+from grader.checks.signature import Signature
+from grader.grading.feedback.conventions.calling import Argument, Calling
+from grader.runner import protocol
+from grader.runner.protocol import Action, Evaluate, ListCalls, Minimise, Outcome, Program
+from grader.runner.remote import Remote, Request
+from grader.submission.compiled import Compiled
+from grader.submission.definition import Definition
+
+_MOST_RESULTS = 6
+_MOST_CACHED = 64  # calls
+
+
+class Runnable(NamedTuple):
+    """A learner's function, ready to be called."""
+
+    compiled: Compiled
+    program: Program
+    remote: Remote
+
+
+class Pick(NamedTuple):
+    """The place of one of the stub's results among a learner's, and the form that it has there."""
+
+    position: int | None = None  # With none, all that the function returns is that result.
+    form: Convention | None = None
+
+    def of(self, returned: Any) -> Any:
+        """Take the result from what a function returned. Return None if it is not there."""
+        if self.position is not None:
+            results = separate_results(returned)
+            if self.position >= len(results):
+                return None
+            returned = results[self.position]
+        return self.form.read(returned) if self.form else returned
+
+
+def separate_results(returned: Any) -> list[Any]:
+    """List the items of a short tuple or list that a function returned, or else nothing."""
+    is_several = isinstance(returned, list | tuple) and len(returned) <= _MOST_RESULTS
+    return list(returned) if is_several else []
+
+
+@dataclass(frozen=True, eq=False)
+class Adapter:
+    """A recipe for calling a learner's function and reading its results, as if it were the stub."""
+
+    signature: Signature
+    function: Runnable
+    calling: Calling
+    picks: Mapping[str, Pick]  # by the stub's result
+    second: "Adapter | None" = None  # for another function, which gives the results that this lacks
+    # The learner's form of each call. Copies that differ only in their picks share this.
+    converted: dict[tuple[Calling, bytes], bytes] = field(default_factory=dict)
+
+    @property
+    def definition(self) -> Definition:
+        """The learner's function."""
+        return self.function.compiled.definition
+
+    @property
+    def lacking(self) -> list[str]:
+        """The stub's results that neither the function nor the second one returns."""
+        given = set(self.picks)
+        if self.second:
+            given.update(self.second.picks)
+        returns = self.signature.returns
+        return [part for part in self.signature.parts if part in returns and part not in given]
+
+    def wrap(self, remote: Remote) -> Remote:
+        """Wrap a remote of the learner's function, so that it answers as the stub's would."""
+        return _AdaptedRemote(self, remote)
+
+    def call(self, remote: Remote, request: Request) -> list[Outcome]:
+        """Make the stub's calls in the learner's way, and return the learner's own results."""
+        calls = [self._convert(call) for call in request.arguments]
+        return remote.send(Request(calls, request.budget, self._action(request.action)))
+
+    def _convert(self, call: bytes) -> bytes:
+        method = self.definition.method
+        if self.calling.is_plain and not method:
+            return call
+        if (self.calling, call) not in self.converted:
+            if len(self.converted) == _MOST_CACHED:
+                self.converted.clear()
+            converted = protocol.adapted(call, self.calling.arguments, method)
+            self.converted[self.calling, call] = converted
+        return self.converted[self.calling, call]
+
+    def _action(self, action: Action) -> Action:
+        calling = self.calling
+        if isinstance(action, Evaluate):
+            return Evaluate(calling.arrays_as, tuple(name for name, _ in calling.globals))
+        if isinstance(action, Minimise | ListCalls):
+            argument = Argument(action.position)
+            if argument in calling.parameters:
+                return replace(action, position=calling.parameters.index(argument))
+        return action
+
+
+@dataclass(frozen=True)
+class _AdaptedRemote:
+    adapter: Adapter
+    remote: Remote
+
+    def send(self, request: Request) -> list[Outcome]:
+        outcomes, second = self.adapter.call(self.remote, request), self.adapter.second
+        if not isinstance(request.action, Evaluate):
+            return outcomes
+        of_second = second.call(second.function.remote, request) if second else outcomes
+        return list(map(self._in_stubs_form, outcomes, of_second))
+
+    def _in_stubs_form(self, outcome: Outcome, of_second: Outcome) -> Outcome:
+        if outcome.raised or outcome.value is None:
+            return outcome
+        adapter, results = self.adapter, []
+        for part in adapter.signature.returns:
+            if part in adapter.picks:
+                results.append(adapter.picks[part].of(outcome.value))
+            elif adapter.second and part in adapter.second.picks:
+                results.append(adapter.second.picks[part].of(of_second.value))
+            else:
+                results.append(None)
+        value = results[0] if len(results) == 1 else tuple(results)
+        return replace(outcome, value=value, changed=[])

@@ -1,0 +1,193 @@
+"""Makes copies of a student's program that can be traced, or run with one edit.
+
+A copy calls its worker's hooks around each site. One copy serves every edit, so trying an edit
+costs little more than the call itself.
+"""
+
+import ast
+import marshal
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from grader.grading.feedback.outline import Outline, Site, SourceStatement
+from grader.runner.protocol import Hook, Program
+from grader.submission.parsing import compile_statement
+
+Node = TypeVar("Node", bound=ast.AST)
+_LOAD = ast.Load()
+_REPEATED = (ast.For, ast.While, ast.FunctionDef)  # Their bodies may run any number of times.
+
+
+class StatementChange(NamedTuple):
+    """New statements that go before, after or instead of one of the student's."""
+
+    where: Literal["before", "instead", "after"]
+    statement: ast.stmt
+    new: Sequence[ast.stmt]
+
+
+Changes = dict[int, Sequence[StatementChange]]  # by the number of the edit that they make up
+
+
+def traceable(outline: Outline) -> Program:
+    """Compile a copy of a program that reports the value of each of its expressions."""
+    return _TracingRewriter(outline).program()
+
+
+def editable(outline: Outline, sites: set[Site], changes: Changes) -> Program:
+    """Compile a copy of a program in which any one of these edits can be switched on.
+
+    An edit is chosen by the number of its site, or by its number in `changes`.
+    """
+    return _EditingRewriter(outline, sites, changes).program()
+
+
+class _Rewriter:
+    """A copier of a program's functions, which has each of them and each loop count its work."""
+
+    def __init__(self, outline: Outline) -> None:
+        self._outline = outline
+        self._position: dict[str, int] = {}  # of whatever is added
+
+    def program(self) -> Program:
+        program, modules = self._outline.compiled.program, {}
+        for path, top_level in program.modules.items():
+            modules[path] = list(top_level)
+            for index, statement in enumerate(top_level):
+                if holder := self._outline.holders.get(id(statement)):
+                    code = compile_statement(self._rewritten(holder)[0], path)
+                    modules[path][index] = replace(statement, code=marshal.dumps(code))
+        return replace(program, modules=modules, is_a_guess=True)
+
+    def _expression(self, site: Site, copied: ast.expr) -> ast.expr:
+        """Return what takes the place of an expression. Subclasses wrap the copy."""
+        return copied
+
+    def _statement(self, statement: SourceStatement, copied: ast.stmt) -> list[ast.stmt]:
+        """Return what takes the place of a statement. Subclasses add to the copy."""
+        return [copied]
+
+    def _rewritten(self, node: Any) -> Sequence[Any]:
+        """Return the nodes that take the place of one node of the student's syntax tree."""
+        if not isinstance(node, ast.AST):
+            return [node]
+        copied = self._copy(node)
+        if site := self._outline.by_node.get(node):
+            self._move_to(site.node)
+            return [self._expression(site, copied)]  # type: ignore[arg-type]
+        statement = self._outline.statements.get(node)
+        return self._counted(statement, copied) if statement else [copied]
+
+    def _copy(self, node: Node) -> Node:
+        if not node._fields:
+            return node
+        copied = type(node).__new__(type(node))
+        vars(copied).update(vars(node))
+        for name in node._fields:
+            value = getattr(node, name, None)
+            if isinstance(value, ast.AST):
+                setattr(copied, name, self._rewritten(value)[0])
+            elif isinstance(value, list):
+                items: list[Any] = []
+                for item in value:
+                    items += self._rewritten(item)
+                setattr(copied, name, items)
+        return copied
+
+    def _counted(self, statement: SourceStatement, copied: Any) -> list[ast.stmt]:
+        """Rewrite a statement, with hooks that count the work and turns of a loop or function."""
+        self._move_to(statement.node)
+        if isinstance(copied, _REPEATED):
+            work = 1
+            for inner in statement.function.statements:
+                if _repeater_of(inner) is statement:
+                    work += len(inner.sites)
+            copied.body.insert(0, self._call_statement(Hook.WORK, work))
+        if not (isinstance(copied, ast.While) and statement.sites):
+            return self._statement(statement, copied)
+        number = statement.sites[-1].number
+        copied.body.insert(0, self._call_statement(Hook.TURN, number))
+        return [self._call_statement(Hook.LOOP, number), *self._statement(statement, copied)]
+
+    def _move_to(self, node: ast.expr | ast.stmt) -> None:
+        """Give the nodes that are added from now on the line number of this one."""
+        self._position = {
+            "lineno": node.lineno,
+            "end_lineno": node.lineno,
+            "col_offset": 0,
+            "end_col_offset": 0,
+        }
+
+    def _new(self, kind: type[Node], *fields: Any) -> Node:
+        return kind(*fields, **self._position)
+
+    def _call(self, hook: str, *arguments: int | ast.expr) -> ast.expr:
+        given = []
+        for argument in arguments:
+            given.append(self._new(ast.Constant, argument) if type(argument) is int else argument)
+        return self._new(ast.Call, self._new(ast.Name, hook, _LOAD), given, [])
+
+    def _call_statement(self, hook: str, *arguments: int | ast.expr) -> ast.stmt:
+        return self._new(ast.Expr, self._call(hook, *arguments))
+
+
+class _TracingRewriter(_Rewriter):
+    def _expression(self, site: Site, copied: ast.expr) -> ast.expr:
+        is_returned = site.parent is None and isinstance(site.statement.node, ast.Return)
+        return self._call(Hook.MADE if is_returned else Hook.SEEN, site.number, copied)
+
+    def _statement(self, statement: SourceStatement, copied: ast.stmt) -> list[ast.stmt]:
+        made = [self._report(Hook.MADE, site) for site in statement.made]
+        if isinstance(copied, ast.For | ast.FunctionDef | ast.AsyncFunctionDef):
+            copied.body[:0] = made
+            return [copied]
+        before = [self._report(Hook.SEEN, statement.target)] if statement.target else []
+        return [*before, copied, *made]
+
+    def _report(self, hook: str, site: Site) -> ast.stmt:
+        """Make a statement that reports a variable's value, and does nothing if it has none."""
+        error = self._new(ast.Name, "Exception", _LOAD)
+        ignore = self._new(ast.ExceptHandler, error, None, [self._new(ast.Pass)])
+        report = self._call_statement(hook, site.number, site.node)
+        return self._new(ast.Try, [report], [ignore], [], [])
+
+
+class _EditingRewriter(_Rewriter):
+    def __init__(self, outline: Outline, sites: set[Site], changes: Changes) -> None:
+        super().__init__(outline)
+        self._sites = sites
+        self._changes: dict[ast.stmt, list[tuple[int, StatementChange]]] = defaultdict(list)
+        for number, parts in changes.items():
+            for change in parts:
+                self._changes[change.statement].append((number, change))
+
+    def _expression(self, site: Site, copied: ast.expr) -> ast.expr:
+        if site not in self._sites:
+            return copied
+        return self._new(ast.IfExp, self._is_chosen(site.number), self._call(Hook.EDITED), copied)
+
+    def _statement(self, statement: SourceStatement, copied: ast.stmt) -> list[ast.stmt]:
+        parts: dict[str, list[ast.stmt]] = {"before": [], "instead": [copied], "after": []}
+        for number, change in self._changes.get(statement.node, ()):
+            test, new = self._is_chosen(number), list(change.new) or [self._new(ast.Pass)]
+            if change.where == "instead":
+                parts["instead"] = [self._new(ast.If, test, new, parts["instead"])]
+            else:
+                parts[change.where].append(self._new(ast.If, test, new, []))
+        return [*parts["before"], *parts["instead"], *parts["after"]]
+
+    def _is_chosen(self, number: int) -> ast.expr:
+        """Make an expression that is true while the edit with this number is switched on."""
+        chosen = self._new(ast.Name, Hook.CHOSEN, _LOAD)
+        return self._new(ast.Compare, self._new(ast.Constant, number), [ast.In()], [chosen])
+
+
+def _repeater_of(statement: SourceStatement) -> SourceStatement | None:
+    """Return the nearest loop or function around a statement."""
+    for outer in statement.ancestors:
+        if isinstance(outer.node, _REPEATED):
+            return outer
+    return None

@@ -1,1 +1,0 @@
-"""Makes copies of a student's program that can be watched, or run with one edit."""

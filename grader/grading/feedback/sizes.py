@@ -1,0 +1,99 @@
+"""Limits the work that feedback does on large cases.
+
+A size is a count of entries, weighted so that one unit takes about a microsecond to send to a
+worker, or to receive and compare. Nothing is timed, so the same work gets the same feedback.
+A small value has the size 0, and so is never refused.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from grader.checks.key import Suite
+from grader.values import tables
+
+LARGE = 2000  # the least size that is charged for
+ALWAYS_ALLOWED = 1_000_000  # about what it takes to start the grader, however few the cases
+
+_OF_A_BYTE = 0.004
+_OF_A_TABLE_CELL = 0.2
+_OF_AN_OBJECT = 4
+_SAMPLED = 8  # items of a long collection
+
+
+class SizeBudget:
+    """The total size of the large cases that one kind of feedback may still work on."""
+
+    def __init__(self, share: float, whole: Callable[[], float]) -> None:
+        self._share = share
+        self._whole = whole
+        self._spent = 0.0
+
+    def spend(self, size: float) -> bool:
+        """Charge for work on a value of this size, and say whether that work may be done.
+
+        Work is refused only once the budget has run out, so any budget allows one case.
+        """
+        if not size:
+            return True
+        if self._spent >= self._share * self._whole():
+            return False
+        self._spent += size
+        return True
+
+
+class SizeBudgets:
+    """One submission's budgets. Together they allow about twice the work of marking it."""
+
+    def __init__(self, suite: Suite) -> None:
+        @cache
+        def marking() -> float:
+            total: float = ALWAYS_ALLOWED
+            for frozen in suite.values():
+                total += sum(map(size_of, frozen.inputs)) + sum(map(size_of, frozen.expected))
+            return total
+
+        self.search = SizeBudget(1, marking)
+        self.diagnosis = SizeBudget(0.4, marking)
+        self.conventions = SizeBudget(0.2, marking)
+        self.tracing = SizeBudget(0.2, marking)
+
+
+def size_of(value: Any) -> float:
+    """Estimate the size of a value without reading all of it. Return 0 if it is small."""
+    size = _estimate(value)
+    return size if size >= LARGE else 0
+
+
+def size_of_calls(calls: Sequence[bytes]) -> float:
+    """Add up the sizes of the large ones among some encoded calls."""
+    return sum(map(size_of, calls))
+
+
+def _estimate(value: Any) -> float:
+    if isinstance(value, np.ndarray):
+        if value.dtype.kind in "fiubc":
+            return _OF_AN_OBJECT + _OF_A_BYTE * value.nbytes
+        return _OF_AN_OBJECT * (1 + value.size)
+    if isinstance(value, str | bytes):
+        return _OF_AN_OBJECT + _OF_A_BYTE * len(value)
+    if isinstance(value, list | tuple):
+        return _of_items(value[:: 1 + len(value) // _SAMPLED], len(value))
+    if isinstance(value, dict):
+        # A case's inputs are a dict, and any one of them may be the large one.
+        return _of_items(list(islice(value.values(), 8 * _SAMPLED)), len(value))
+    if isinstance(value, set | frozenset):
+        return _OF_AN_OBJECT * (1 + len(value))
+    if tables.is_table(value):
+        return _OF_AN_OBJECT + _OF_A_TABLE_CELL * int(value.size)
+    return _OF_AN_OBJECT
+
+
+def _of_items(sample: Sequence[Any], count: int) -> float:
+    """Estimate the size of a collection of `count` items from a sample of them."""
+    if not sample:
+        return _OF_AN_OBJECT
+    return _OF_AN_OBJECT + count * sum(map(_estimate, sample)) / len(sample)
