@@ -2,6 +2,10 @@
 
 import numpy as np
 
+# Two clusters cut this ring in half, in one of 7 ways. The first row decides which.
+ANGLES = 2 * np.pi * np.arange(14) / 14
+RING = 3 * np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
+
 
 def scattered(draw):
     """Each centroid is moved off the grid by its own amount, so that no two distances tie."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from grader import ArrayOf, Assignment, expect
 
-from .cases import blobs, clouds, labelled, scattered, shapeless
+from .cases import RING, blobs, clouds, labelled, scattered, shapeless
 
 ex = Assignment(__file__, "k-means and principal components")
 
@@ -36,15 +36,24 @@ kmeans.matches(blobs, part="centroids", up_to="order", points=10)
 kmeans.matches(blobs, part="labels", up_to="relabelling", points=10)
 
 
+def cut_of_the_ring(f, seed):
+    """Which points share a cluster with the first."""
+    labels = f(X=RING, k=2, rng=np.random.default_rng(seed)).labels
+    return list(labels == labels[0])
+
+
 @kmeans.invariant(shapeless, points=10)
 def has_settled(f, case):
-    """When it stops, another round would change nothing."""
+    """It starts at random, and stops when another round would change nothing."""
     centroids, labels = f(case)
     distances = np.linalg.norm(case.X[:, None] - centroids, axis=2)
     own = distances[np.arange(len(labels)), labels]
     expect("each row's distance from its own centroid", own, at_most=distances.min(axis=1))
     for label in np.unique(labels):
         expect(f"centroid {label}", centroids[label], equals=case.X[labels == label].mean(axis=0))
+    first = cut_of_the_ring(f, 0)
+    varies = any(cut_of_the_ring(f, seed) != first for seed in range(1, 15))
+    assert varies, "With 15 different generators, it cuts a ring of points in the same place."
 
 
 def dividing_by_m(reference, case):

@@ -26,9 +26,10 @@ def tidy(draw):
 
 
 def messy(draw):
-    """The first row of each species has no mass, and the last row of all has no species."""
+    """Each species has a row with no mass. One row has no island, and another has no species."""
     table = birds(draw, draw.in_turn([(4, 5), (4, 4, 5)]))
     table["mass"] = table["mass"].where(table["species"].duplicated())
+    table["island"] = table["island"].where(np.arange(len(table)) != 1)
     spellings = [str, str.upper, str.title, " {}".format, "{} ".format]
     table["species"] = [draw.choice(spellings)(name) for name in table["species"][:-1]] + [None]
     return {"birds": shuffled(draw, table)}

@@ -44,6 +44,8 @@ def drops_a_share(f, case):
     expect("the share of zeros", first == 0, mean=case.p)
     expect("the share of pairs that are both 0", first[0::2] + first[1::2] == 0, mean=case.p**2)
     expect("the mask from an equal generator", f(case), equals=first)
+    other = f(case, rng=np.random.default_rng(1000))  # No case has this seed.
+    assert case.p == 0 or (other != first).any(), "Another `rng` gives the same mask."
 
 
 forward = ex.task(
@@ -56,11 +58,15 @@ forward.matches(without_dropout, points=15)
 
 @forward.invariant(one_unit_to_each_output, points=10, count=3)
 def drops_hidden_units(f, case):
-    """Dropout acts on the hidden units, after the tanh."""
+    """Dropout acts on each hidden unit separately, after the tanh, by a draw from `rng`."""
     hidden = f(case).out - case.params["b2"]
     is_dropped = np.abs(hidden) < 1e-6
     expect("the share of hidden units at 0", is_dropped, mean=case.p)
     expect("the other units", hidden[~is_dropped], equals=np.tanh(case.X[0, 0]) / (1 - case.p))
+    assert (is_dropped != is_dropped[:, :1]).any(), "Each example loses all of its units, or none."
+    outs = [f(case, X=case.X[:50], rng=np.random.default_rng(seed)).out for seed in (1, 1, 2)]
+    expect("`out` from an equal generator", outs[1], equals=outs[0])
+    assert (outs[2] != outs[0]).any(), "Another `rng` drops the same units."
 
 
 backward = ex.task(

@@ -6,7 +6,7 @@ import numpy as np
 
 from grader import ArrayOf, Assignment, expect
 
-from .cases import batches, datasets, slopes
+from .cases import another_generator, batches, datasets, slopes
 
 ex = Assignment(__file__, "Optimisers")
 POINT = {"x": lambda case: case.x.shape}
@@ -21,7 +21,8 @@ adam = ex.task(
     returns=POINT,
     situations={"it takes a single step": lambda case: case.steps == 1},
 )
-adam.matches(slopes, points=30)
+adam.matches(slopes, points=25)
+adam.unchanged(slopes, points=5)
 
 minibatches = ex.task(
     "minibatches", takes=["m", "size", "rng"], returns={"batches": Sequence[ArrayOf(int)]}
@@ -40,6 +41,8 @@ def shuffled(f, case):
     orders = [np.concatenate(f(case, rng=np.random.default_rng(seed))) for seed in range(100)]
     for order in orders:
         expect("the indices", order, equals=np.arange(case.m), up_to="order")
+    is_near = np.abs(np.diff(np.concatenate(f(case, m=400)))) < 10  # By chance, 1 in 22 is.
+    assert is_near.mean() < 0.25, "With m = 400, indices that began close together stay so."
     expect("the share of calls that start with 0", [o[0] == 0 for o in orders], mean=1 / case.m)
     expect("the batches from an equal generator", f(case), equals=f(case))
 
@@ -51,13 +54,15 @@ sgd = ex.task(
 
 @sgd.invariant(datasets, points=10)
 def sees_every_row(f, case):
-    """Each epoch goes through all of the rows, in batches, in a new order."""
+    """Each epoch goes through all of the rows, in batches, in a new order from `rng`."""
     seen, m = [rows[:, 0] for _, rows in f.calls_to("gradient", case)], len(case.data)
     one_epoch = [min(case.size, m - start) for start in range(0, m, case.size)]
     expect("the batches' sizes", [len(rows) for rows in seen], equals=one_epoch * case.epochs)
     epochs = np.concatenate(seen).reshape(case.epochs, m)
     expect("each epoch's rows, sorted", np.sort(epochs), equals=np.arange(m))
     assert (epochs[0] != epochs[1]).any(), "Two epochs have the same order."
+    others = [rows[:, 0] for _, rows in f.calls_to("gradient", case, rng=another_generator())]
+    assert list(map(list, others)) != list(map(list, seen)), "Another `rng` gives the same order."
 
 
 @sgd.invariant(datasets, points=15)

@@ -17,7 +17,7 @@ def momentum(gradient, x, rate, beta, steps):
 
 
 def adam(gradient, x, rate, steps, *, beta1=0.9, beta2=0.999, epsilon=1e-8):
-    """Where x is after this many steps of Adam."""
+    """Where x is after this many steps of Adam. Leave the array x as it is."""
     # Your code here
     raise NotImplementedError
 
@@ -35,6 +35,7 @@ def sgd(gradient, x, data, rate, size, epochs, rng):
     """Where x is after one step for each mini-batch of the rows of data, in each epoch.
 
     gradient: a function of a point and some rows
+    x: the starting point. Here you may update it in place.
     """
     # Your code here
     raise NotImplementedError

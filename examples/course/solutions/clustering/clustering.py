@@ -35,7 +35,7 @@ def move_centroids(X, labels, centroids):
 def kmeans(X, k, rng):
     """Start from k rows that lie far apart, and repeat the two steps until nothing changes.
 
-    rng: a NumPy random generator, for choosing the first row
+    rng: a NumPy random generator, which you may use to choose the first row at random
     Returns centroids, labels: shapes (k, n) and (m,). The clusters may come in any order.
     """
     ### BEGIN SOLUTION

@@ -1,4 +1,4 @@
-from grader import Mistake
+from grader import Mistake, Waiver
 
 MISTAKES = [
     Mistake(
@@ -40,5 +40,21 @@ MISTAKES = [
         question="Does the function that you call give its vectors as rows, or as columns?",
         old="directions[:k]",
         new="directions.T[:k]",
+    ),
+    Mistake(
+        "same-start",
+        function="kmeans",
+        idea="Your clusters are the same whichever generator you are given.",
+        question="How should the first row be chosen?",
+        old="rng.integers(len(X))",
+        new=["0", "np.random.default_rng(0).integers(len(X))"],
+    ),
+]
+
+WAIVERS = [
+    Waiver(
+        "kmeans",
+        line="centroids = X[[_unseeded(rng).integers(len(X))]]",
+        reason="The handout allows any generator that has no fixed seed.",
     ),
 ]

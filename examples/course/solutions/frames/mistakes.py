@@ -26,6 +26,14 @@ MISTAKES = [
         new="",
     ),
     Mistake(
+        "drops-unknown-islands",
+        function="clean",
+        idea="You also drop the rows that have no island.",
+        question="Which column must be there for a row to be kept?",
+        old='subset=["species"]',
+        new='subset=["species", "island"]',
+    ),
+    Mistake(
         "islands-counted-twice",
         function="summarise",
         idea="Your `islands` counts an island once for every bird on it.",

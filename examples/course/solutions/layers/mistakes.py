@@ -41,4 +41,20 @@ MISTAKES = [
         old=".T * mask *",
         new=".T *",
     ),
+    Mistake(
+        "own-generator",
+        function="dropout_mask",
+        idea="Your mask is the same whichever generator you are given.",
+        question="Where should the random numbers come from?",
+        old="rng.random(shape)",
+        new="np.random.default_rng(0).random(shape)",
+    ),
+    Mistake(
+        "whole-examples-dropped",
+        function="forward",
+        idea="Your mask has one draw for each example, which all of its hidden units share.",
+        question="What shape must the mask have, for each unit to be dropped on its own?",
+        old="hidden.shape",
+        new="(len(X), 1)",
+    ),
 ]

@@ -1,4 +1,4 @@
-from grader import Mistake
+from grader import Mistake, Waiver
 
 MISTAKES = [
     Mistake(
@@ -40,5 +40,37 @@ MISTAKES = [
         question="What should the last batch hold?",
         old="range(0, m, size)",
         new="range(0, m - size + 1, size)",
+    ),
+    Mistake(
+        "steps-in-place",
+        function="adam",
+        idea="Your steps are right, but they are written over the caller's starting point.",
+        question="What does `x -= step` do that `x = x - step` does not?",
+        old="x = x - rate",
+        new="x -= rate",
+    ),
+    Mistake(
+        "not-mixed",
+        function="minibatches",
+        idea="Your batches hold runs of neighbouring indices.",
+        question="Are all of the indices shuffled together, before they are cut into batches?",
+        old="rng.permutation(m)",
+        new=["np.arange(m)", "np.roll(np.arange(m), rng.integers(m))"],
+    ),
+    Mistake(
+        "own-generator",
+        function="sgd",
+        idea="Your rows come in the same order whichever generator you are given.",
+        question="Where should the random numbers come from?",
+        old="size, rng):\n            x",
+        new="size, np.random.default_rng(_)):\n            x",
+    ),
+]
+
+WAIVERS = [
+    Waiver(
+        "sgd",
+        line="x -= rate * gradient(x, data[batch])",
+        reason="The handout lets sgd update x in place.",
     ),
 ]

@@ -22,7 +22,7 @@ def momentum(gradient, x, rate, beta, steps):
 
 
 def adam(gradient, x, rate, steps, *, beta1=0.9, beta2=0.999, epsilon=1e-8):
-    """Where x is after this many steps of Adam."""
+    """Where x is after this many steps of Adam. Leave the array x as it is."""
     ### BEGIN SOLUTION
     m = v = np.zeros_like(x)
     for t in range(1, steps + 1):
@@ -50,6 +50,7 @@ def sgd(gradient, x, data, rate, size, epochs, rng):
     """Where x is after one step for each mini-batch of the rows of data, in each epoch.
 
     gradient: a function of a point and some rows
+    x: the starting point. Here you may update it in place.
     """
     ### BEGIN SOLUTION
     for _ in range(epochs):
