@@ -8,7 +8,7 @@ from grader.version import __version__
 
 if TYPE_CHECKING:
     from grader.api import grade, load, unpack
-    from grader.authoring.validation.pytest_items import validation_tests
+    from grader.authoring.validation.requirements import validation_tests
     from grader.checks.assignment import Assignment
     from grader.checks.case import Case
     from grader.checks.draw import Draw
@@ -59,7 +59,7 @@ _HOMES = {
     "grade": "api",
     "load": "api",
     "unpack": "api",
-    "validation_tests": "authoring.validation.pytest_items",
+    "validation_tests": "authoring.validation.requirements",
 }
 
 

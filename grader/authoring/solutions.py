@@ -1,4 +1,4 @@
-"""What an instructor keeps beside an assignment: its solutions, mistakes and private checks."""
+"""Loads an assignment's folder in solutions/: its reference, mistakes and private checks."""
 
 import ast
 import re
@@ -16,16 +16,18 @@ from grader.submission.text import cells_of, notebook_in
 
 @dataclass(frozen=True)
 class Solutions:
+    """Everything that an author keeps from students for one assignment."""
+
     path: Path  # of the reference: a .py file, or a notebook
     reference: str
     alternatives: dict[str, str]
     mistakes: list[Mistake]
     waivers: list[Waiver]
-    whole: Assignment  # with the private checks, if there are any
+    whole: Assignment  # the assignment with its private checks, if it has any
     private_files: dict[str, bytes]
 
     def place(self, line: int) -> str:
-        """Of a line of `reference`."""
+        """Say where a line of `reference` is in the author's file or notebook."""
         if self.path.suffix == ".ipynb":
             for cell, code in _code_cells(self.path).items():
                 if line <= code.count("\n") + 1:
@@ -35,6 +37,7 @@ class Solutions:
 
 
 def solutions_folder(assignment: Assignment, here: Path) -> Path | None:
+    """Find the folder that holds an assignment's reference, or return None if there is none."""
     for root in (assignment.folder.parent.parent, here):
         folder = root / "solutions" / assignment.name
         if _references(folder):
@@ -45,6 +48,7 @@ def solutions_folder(assignment: Assignment, here: Path) -> Path | None:
 
 
 def load_solutions(assignment: Assignment, here: Path) -> Solutions:
+    """Read an assignment's solutions, from its own course or from the one in `here`."""
     folder = solutions_folder(assignment, here)
     if folder is None:
         raise GradeError(
@@ -56,7 +60,7 @@ def load_solutions(assignment: Assignment, here: Path) -> Solutions:
     return Solutions(
         path,
         read_code(path) if path.suffix == ".py" else "\n".join(_code_cells(path).values()),
-        {one.stem: read_code(one) for one in sorted((folder / "alternatives").glob("*.py"))},
+        {file.stem: read_code(file) for file in sorted((folder / "alternatives").glob("*.py"))},
         _listed(assignment, folder / "mistakes.py", "MISTAKES", Mistake, None),
         _listed(assignment, folder / "mistakes.py", "WAIVERS", Waiver, []),
         course.added(assignment, private) if is_private else assignment,
@@ -65,24 +69,25 @@ def load_solutions(assignment: Assignment, here: Path) -> Solutions:
 
 
 def without_magics(code: str) -> str:
-    """A cell as Python, with as many lines."""
+    """Comment out a cell's IPython magics and shell commands, and keep its line numbers."""
     try:
         ast.parse(code)
     except (SyntaxError, ValueError):
         if re.match(r"\s*%%(?!time|capture)", code):
             return re.sub(r"(?m)^", "# ", code)
-        return re.sub(
-            r"(?m)^([ \t]+)([%!])", r"\1pass  # \2", re.sub(r"(?m)^[%!]", r"# \g<0>", code)
-        )
+        code = re.sub(r"(?m)^[%!]", r"# \g<0>", code)
+        return re.sub(r"(?m)^([ \t]+)([%!])", r"\1pass  # \2", code)  # No block may be left empty.
     return code
 
 
 def _references(folder: Path) -> list[Path]:
+    """List the reference files in a folder of solutions: the script first, then the notebook."""
     paths = [folder / f"{folder.name}{suffix}" for suffix in (".py", ".ipynb")]
     return [path for path in paths if path.is_file()]
 
 
 def _code_cells(path: Path) -> dict[int, str]:
+    """Return a notebook's code cells as plain Python, by cell number."""
     cells = {}
     for cell in cells_of(notebook_in(str(path), read_text(path))):
         if cell.kind == "code":
@@ -96,15 +101,16 @@ def _code_cells(path: Path) -> dict[int, str]:
 
 
 def _listed(assignment: Assignment, path: Path, name: str, kind: Any, default: Any) -> Any:
+    """Read the list called `name` from mistakes.py, and check that each entry names a task."""
     if not path.is_file():
         return []
     listed = getattr(import_file(path), name, default)
-    if not isinstance(listed, list) or not all(isinstance(one, kind) for one in listed):
+    if not isinstance(listed, list) or not all(isinstance(entry, kind) for entry in listed):
         raise GradeError(f"{path} must set {name} to a list of {kind.__name__}.")
-    for one in listed:
-        if one.function not in assignment.tasks:
+    for entry in listed:
+        if entry.function not in assignment.tasks:
             raise GradeError(
-                f"{one.where}: {getattr(one, 'name', 'the waiver')} is in {one.function}, not a "
-                f"task. The tasks are: {', '.join(assignment.tasks)}."
+                f"{entry.where}: {getattr(entry, 'name', 'the waiver')} is in {entry.function}, "
+                f"not a task. The tasks are: {', '.join(assignment.tasks)}."
             )
     return listed

@@ -1,35 +1,33 @@
-"""grade new, key, validate, release and export."""
+"""The author's commands: `grade new`, `key`, `validate`, `release` and `export`."""
 
 import os
 from argparse import Namespace
 from pathlib import Path
 
-from msgspec import UNSET
-
-from grader.authoring.keys.maker import KeyMaker
-from grader.authoring.keys.private import lost_by_reference, out_of, private_key
+from grader.authoring.keys.private import out_of, private_key, read_for_gradescope
 from grader.authoring.release import release, scaffold
-from grader.authoring.solutions import load_solutions
-from grader.authoring.stubs import generate
-from grader.authoring.stubs.markers import has_solutions
-from grader.authoring.validation import libraries, ties
 from grader.authoring.validation.mutation import mutants_of, mutate
-from grader.authoring.validation.rules import Validation
+from grader.authoring.validation.requirements import (
+    KEY_IS_CURRENT,
+    Validation,
+    library_warnings,
+    tie_warnings,
+)
+from grader.authoring.workspace import Workspace, authors_launcher
 from grader.checks import course, key
-from grader.checks.assignment import Assignment
 from grader.classroom.gradescope import export
 from grader.cli.arguments import COMMANDS
 from grader.cli.output import check_output, progress, say
 from grader.errors import GradeError
 from grader.files import write, write_new
 from grader.grading.report import junit, words
-from grader.runner.launcher import Launcher
 from grader.values.show import counted
 
 _MOST_PROBLEMS_SHOWN = 5
 
 
 def run_new(options: Namespace) -> int:
+    """Create an assignment from the template or as a fork, and build its key."""
     here, name = Path.cwd(), options.assignment
     if name in COMMANDS:
         raise GradeError(f"{name} is one of grade's commands, so it cannot name an assignment.")
@@ -41,11 +39,12 @@ def run_new(options: Namespace) -> int:
 
 
 def run_release(options: Namespace) -> int:
+    """Write the folder that students are given."""
     assignment = course.load(options.assignment, Path.cwd())
     out = options.out or Path(f"{assignment.name}-release")
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise GradeError(f"{out} exists already. Remove it, or choose another --out.")
-    with Launcher(rules=False) as launcher:
+    with authors_launcher() as launcher:
         files = release.for_students(assignment, Path.cwd(), launcher)
     write_new(out, files)
     say(f"wrote {out}. In that folder, students run: grade {assignment.name}")
@@ -53,38 +52,32 @@ def run_release(options: Namespace) -> int:
 
 
 def run_export(options: Namespace) -> int:
+    """Write the autograder zip for Gradescope."""
     here = Path.cwd()
     assignment = course.load(options.assignment, here)
     out = options.out or Path(f"{assignment.name}-gradescope.zip")
     if out.exists():
         raise GradeError(f"{out} exists already. Remove it, or choose another --out.")
-    with Launcher(rules=False) as launcher:
-        files = release.checked_files(assignment, here, launcher)
+    with authors_launcher() as launcher:
+        workspace = Workspace.load(assignment, here, launcher)
+        files = release.checked_files(workspace)
         if options.key:
-            private, solutions = key.read(assignment, options.key), load_solutions(assignment, here)
-            if check := lost_by_reference(assignment, solutions, private, launcher):
-                raise GradeError(f"{options.key} is stale: the reference fails {check} on it.")
-            if (
-                private.hidden
-                and (private.private.files if private.private else {}) != solutions.private_files
-            ):
-                raise GradeError(f"{options.key} is stale: the private checks have changed.")
+            private = read_for_gradescope(workspace, options.key)
         else:
             private = private_key(assignment, here, launcher, None)
-    if not private.hidden:
-        raise GradeError(f"{options.key} is a public key, and Gradescope needs a private one.")
     write(out, export.bundle(assignment, files, private), private=True)
     say(f"wrote {out}. It holds hidden cases, so give it to nobody.")
     total = words.points(out_of(assignment, private))
     say(f"Upload it to Gradescope, for an assignment out of {total}.")
     say("Give it a container with 1 GB more memory than the assignment's limit.")
-    asked = [f"{one.name} ({words.points(one.points)})" for one in assignment.questions.values()]
-    if asked:
+    if questions := assignment.questions.values():
+        asked = [f"{question.name} ({words.points(question.points)})" for question in questions]
         say(f"Then turn on manual grading there, and add the questions: {', '.join(asked)}.")
     return 0
 
 
 def run_key(options: Namespace) -> int:
+    """Build and write each assignment's public key, or one private key."""
     here = Path.cwd()
     if options.private and len(options.assignments) != 1:
         raise GradeError("--private needs exactly one assignment.")
@@ -92,74 +85,74 @@ def run_key(options: Namespace) -> int:
         raise GradeError(f"{options.private} exists already, and a private key is never replaced.")
     if options.seed and not options.private:
         raise GradeError("--seed goes with --private: the public key has one fixed seed.")
-    with Launcher(rules=False) as launcher:
+    with authors_launcher() as launcher:
         for assignment in course.select(here, options.assignments):
-            launcher.preload(assignment.preload)
             if options.private:
                 built = private_key(assignment, here, launcher, options.seed)
-            else:
-                built = _public_key(assignment, here, launcher)
-            path = options.private or assignment.folder / key.PUBLIC
-            write(path, key.dump(built), private=bool(options.private))
-            say(f"wrote {path}")
+                write(options.private, key.dump(built), private=True)
+                say(f"wrote {options.private}")
+                continue
+            written = Workspace.load(assignment, here, launcher).write_public_key()
+            for stub in written.stubs:
+                say(f"wrote {stub}")
+            if written.kept_own_stub:
+                say(f"kept  {assignment.stub}, which is your own. Delete it to have one generated.")
+            say(f"wrote {written.key}")
     return 0
 
 
-def _public_key(assignment: Assignment, here: Path, launcher: Launcher) -> key.Key:
-    """The stubs are written only once it is built, since it is what says that they were made."""
-    solutions = load_solutions(assignment, here)
-    due = generate.due(assignment, solutions)
-    built = KeyMaker(assignment, solutions, launcher).public()
-    built.stubs = generate.digests(due) or UNSET
-    for name, text in due.items():
-        if generate.on_disk(assignment, name) != text:
-            write(assignment.folder / name, text)
-            say(f"wrote {assignment.folder / name}")
-    if not due and has_solutions(solutions.reference):
-        say(f"kept  {assignment.stub}, which is your own. Delete it to have one generated.")
-    return built
-
-
 def run_validate(options: Namespace) -> int:
+    """Validate each assignment, print what fails, and return 1 if anything does."""
     check_output(options.junit, ".xml")
+    here = Path.cwd()
     tests: list[junit.Test] = []
-    with Launcher(rules=False) as launcher:
-        for assignment in course.select(Path.cwd(), options.assignments):
-            validation = Validation(assignment, Path.cwd(), options.seeds)
-            validation.start(launcher)
-            found = [_test(assignment.name, r, validation.problems(r)) for r in validation.rules()]
-            held = sum(not test.problem for test in found)
-            say(
-                f"{assignment.name}, out of {validation.solutions.whole.max_score:g}: "
-                f"{held} of {len(found)} rules hold, for the reference, "
-                f"{counted(len(validation.solutions.alternatives), 'alternative')} and "
-                f"{counted(len(validation.solutions.mistakes), 'mistake')}, "
-                f"on {counted(options.seeds, 'fresh seed')}."
-            )
-            warnings = () if found[0].problem else ties.warnings(validation)
-            for warning in (*warnings, *libraries.warnings(assignment)):
-                say(f"Warning: {warning}")
-            if options.mutate and not found[0].problem:
-                found.append(_mutation_test(validation))
-            tests += found
+    with authors_launcher() as launcher:
+        for assignment in course.select(here, options.assignments):
+            validation = Validation(Workspace.load(assignment, here, launcher), options.seeds)
+            tests += _report_validation(validation, options)
     if options.junit:
         write(options.junit, junit.xml("grade validate", tests))
     return 1 if any(test.problem for test in tests) else 0
 
 
-def _test(
-    assignment: str, rule: str, problems: list[str], *, most: int = _MOST_PROBLEMS_SHOWN
+def _report_validation(validation: Validation, options: Namespace) -> list[junit.Test]:
+    """Print one assignment's failures, summary and warnings, and return them as JUnit tests."""
+    name, solutions = validation.assignment.name, validation.solutions
+    tests = {}
+    for requirement in validation.requirements:
+        tests[requirement] = _report_problems(name, requirement, validation.problems(requirement))
+    met = sum(not test.problem for test in tests.values())
+    say(
+        f"{name}, out of {solutions.whole.max_score:g}: "
+        f"{met} of {len(tests)} rules hold, for the reference, "
+        f"{counted(len(solutions.alternatives), 'alternative')} and "
+        f"{counted(len(solutions.mistakes), 'mistake')}, "
+        f"on {counted(options.seeds, 'fresh seed')}."
+    )
+    has_current_key = not tests[KEY_IS_CURRENT].problem  # Ties and mutants are judged by the key.
+    ties = tie_warnings(validation) if has_current_key else ()
+    for warning in (*ties, *library_warnings(validation.assignment)):
+        say(f"Warning: {warning}")
+    if options.mutate and has_current_key:
+        return [*tests.values(), _report_mutation(validation)]
+    return list(tests.values())
+
+
+def _report_problems(
+    assignment: str, requirement: str, problems: list[str], *, most: int = _MOST_PROBLEMS_SHOWN
 ) -> junit.Test:
+    """Print the first few problems with a requirement, and return its outcome as a JUnit test."""
     if problems:
-        say(f"FAILED {assignment}: {rule}")
+        say(f"FAILED {assignment}: {requirement}")
     for line in "\n".join(problems[:most]).splitlines():
         say(f"  {line}")
     if len(problems) > most:
         say(f"  … and {len(problems) - most} more")
-    return junit.Test(assignment, rule, "failure" if problems else None, "\n".join(problems))
+    return junit.Test(assignment, requirement, "failure" if problems else None, "\n".join(problems))
 
 
-def _mutation_test(validation: Validation) -> junit.Test:
+def _report_mutation(validation: Validation) -> junit.Test:
+    """Grade the mutants, print each survivor as a diff, and return the outcome as a JUnit test."""
     name, made = validation.assignment.name, mutants_of(validation)
     with progress(f"Grading {len(made)} mutants", len(made)) as advance:
         tally = mutate(validation, made, advance)
@@ -168,8 +161,10 @@ def _mutation_test(validation: Validation) -> junit.Test:
     for mutant in tally.survivors:
         place = validation.solutions.place(mutant.line).removeprefix(folder)
         diffs.append(f"@@ {place}, for {mutant.function}\n-{mutant.before}\n+{mutant.after}")
-    idle = [f"{w.where}: no surviving mutant of {w.function} has this line." for w in tally.idle]
-    test = _test(name, "no differing mutant survives", diffs + idle, most=len(diffs + idle))
+    problems = list(diffs)
+    for waiver in tally.idle:
+        problems.append(f"{waiver.where}: no surviving mutant of {waiver.function} has this line.")
+    test = _report_problems(name, "no differing mutant survives", problems, most=len(problems))
     if diffs:
         say("  Add a check that catches each. If one is a right answer, list it in WAIVERS.")
     waived = f"{tally.waived} are waived, " if tally.waived else ""

@@ -10,7 +10,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 
 from grader import Assignment
 from grader.authoring.release import release
-from grader.authoring.release.rubric_search import plain_item
+from grader.authoring.release.rubrics import plain_item
 from grader.authoring.stubs import generate
 from grader.authoring.stubs.leftovers import refuse_answers_in_file, refuse_markers_in_file
 from grader.checks import course

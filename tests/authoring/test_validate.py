@@ -1,4 +1,4 @@
-"""Each rule of `grade validate`, broken."""
+"""Each requirement of `grade validate`, broken."""
 
 import shutil
 import sys
@@ -99,7 +99,7 @@ def test_a_new_assignment_validates_at_once(pristine):
         ),
     ],
 )
-def test_a_broken_rule_is_named(edit, tmp_path, name, old, new, rebuild, phrase):
+def test_a_broken_requirement_is_named(edit, tmp_path, name, old, new, rebuild, phrase):
     edit(name, old, new)
     if rebuild:
         assert run("key", cwd=tmp_path).returncode == 0

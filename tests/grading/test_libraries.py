@@ -337,7 +337,7 @@ def test_a_rule_that_could_never_apply_is_refused(names, advice):
 
 
 def test_validation_finds_a_misspelt_rule(tmp_path):
-    from grader.authoring.validation import libraries
+    from grader.authoring.validation.requirements import library_warnings, misspelt_library_rules
 
     checks = (ROOT / "examples/network/assignments/backprop/checks.py").read_text("utf-8")
     more = """
@@ -345,5 +345,5 @@ def test_validation_finds_a_misspelt_rule(tmp_path):
     """
     save(tmp_path, {"assignments/typo/checks.py": checks + textwrap.dedent(more)})
     assignment = course.load("typo", tmp_path)
-    [problem], [warning] = libraries.problems(assignment), libraries.warnings(assignment)
+    [problem], [warning] = misspelt_library_rules(assignment), library_warnings(assignment)
     assert "there is no numpy.linalg.inverse" in problem and "sklaern is not installed" in warning

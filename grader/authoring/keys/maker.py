@@ -1,8 +1,9 @@
-"""Draws the cases, and records what the reference and its mistakes answer."""
+"""Builds the parts of a key: draws cases, and records what the reference and mistakes answer."""
 
+import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -10,19 +11,19 @@ import numpy as np
 from msgspec import UNSET
 
 from grader.authoring.keys import helper_calls
-from grader.authoring.keys.freezing import freeze
-from grader.authoring.keys.recipe import recipe_of
-from grader.authoring.keys.scaling import measure_scales, met_by
+from grader.authoring.keys.scaling import measure_scales, scales_passed
 from grader.authoring.keys.solution import Solution
 from grader.authoring.solutions import Solutions
 from grader.checks import course
 from grader.checks.assignment import Assignment
+from grader.checks.case import Case
 from grader.checks.check import Check, Property, Value
 from grader.checks.draw import Generator, Inputs, draw_seeded, draw_with_hypothesis
 from grader.checks.failure import CallFault
-from grader.checks.key import VERSION, Behaviour, Key, KnownMistake, Suite
+from grader.checks.key import VERSION, Behaviour, FrozenCases, Key, KnownMistake, Suite
 from grader.checks.misuse import blame
-from grader.checks.proxy import FunctionProxy
+from grader.checks.proxy import FunctionProxy, Version
+from grader.checks.recording import Recorded, Recording
 from grader.checks.signature import KINDS
 from grader.checks.task import Task
 from grader.decoding import decode_code
@@ -36,6 +37,7 @@ from grader.grading.report.handout import mathml
 from grader.grading.wording import in_words
 from grader.runner import machine
 from grader.runner.launcher import Launcher
+from grader.runner.remote import Budget, Noted
 from grader.submission.files import is_code
 from grader.values import codec, summary
 from grader.values.show import brief
@@ -46,6 +48,11 @@ _IMPORTED = re.compile(r"^[ \t]*(?:import|from) +(\w+)", re.MULTILINE)
 
 
 class KeyMaker:
+    """Draws an assignment's cases and runs its solutions on them, to make the parts of a key.
+
+    Give an older `version` in order to add to a key of that format, or to compare with one.
+    """
+
     def __init__(
         self,
         assignment: Assignment,
@@ -53,53 +60,65 @@ class KeyMaker:
         launcher: Launcher,
         version: int = VERSION,
     ) -> None:
-        """An older `version` is for adding to a key of that format, or comparing with one."""
         self._version = version
         self._assignment = assignment
         self._solutions = solutions
         self._launcher = launcher
 
     def public(self) -> Key:
-        suite = self.measured_suite(self.draw(PUBLIC_SEED), refuses=True)
-        whole = self._solutions.whole
-        if private := [check for check in whole.checks if check.id not in suite]:
-            # These are frozen only when a class is graded, which is too late to ask for an atol.
-            maker = KeyMaker(whole, self._solutions, self._launcher, self._version)
-            values = [check for check in private if isinstance(check, Value)]
-            if values:
-                maker.measured_suite(maker.draw(PUBLIC_SEED, checks=values), refuses=True)
-        tasks = [task for task in self._assignment.tasks.values() if task.formula]
+        """Build the public key, which students get with the assignment."""
+        suite = self.measured_suite(self.draw(PUBLIC_SEED), demands_atol=True)
+        # Private checks are recorded only when a class is graded: too late to ask for an atol.
+        private = [check for check in self.private_checks(suite) if isinstance(check, Value)]
+        if private:
+            maker = self.with_private_checks()
+            maker.measured_suite(maker.draw(PUBLIC_SEED, checks=private), demands_atol=True)
         return Key(
             assignment=self._assignment.name,
             recipe=self.recipe(),
-            formulas={
-                task.name: (
-                    task.formula,
-                    "".join(mathml(line, block=True) for line in task.formula.splitlines()),
-                )
-                for task in tasks
-            },
+            formulas=self._formulas(),
             mistakes=self.mistakes(suite),
             public=self.with_helper_calls(suite, helper_calls.PUBLIC_ROOM),
             withheld=course.withheld(self._assignment, self._solutions.whole) or UNSET,
             versions=self._versions(),
         )
 
+    def _formulas(self) -> dict[str, tuple[str, str]]:
+        """Return each task's formula as LaTeX and as MathML, by the task's name."""
+        formulas = {}
+        for task in self._assignment.tasks.values():
+            if task.formula:
+                lines = [mathml(line, block=True) for line in task.formula.splitlines()]
+                formulas[task.name] = task.formula, "".join(lines)
+        return formulas
+
     def _versions(self) -> machine.Versions:
-        """Of the usual libraries, and of any other that the checks or the solutions import."""
+        """Look up the versions of the usual libraries, and of any that the author imports."""
         checks = course.files_of(self._assignment)
         sources = [self._solutions.reference, *self._solutions.alternatives.values()]
         sources += [decode_code(name, checks[name]) for name in checks if is_code(name)]
         imported = _IMPORTED.findall("\n".join(sources))
         return machine.versions([*self._assignment.preload, *imported])
 
+    def with_private_checks(self) -> "KeyMaker":
+        """Return a maker for the same assignment with its private checks added."""
+        return KeyMaker(self._solutions.whole, self._solutions, self._launcher, self._version)
+
+    def private_checks(self, public: Suite) -> list[Check]:
+        """List the author's checks that the public suite does not have."""
+        return [check for check in self._solutions.whole.checks if check.id not in public]
+
     def solution(self, source: str) -> Solution:
+        """Load source code, so that its tasks can be called in a worker."""
         return Solution(self._assignment, source, self._launcher, seeds_each_call=self._version > 1)
 
     def draw(
         self, seed: str, *, hidden: bool = False, checks: Sequence[Check] = ()
     ) -> dict[str, list[Inputs]]:
-        """Checks that share a generator share its cases, so that one call serves them all."""
+        """Draw the inputs for these checks, or for all of them, and return them by check id.
+
+        Checks that share a generator share its cases, so that one call serves them all.
+        """
         drawn: dict[tuple[Generator, int, bool], list[Inputs]] = {}
         inputs = {}
         for check in checks or self._assignment.checks:
@@ -116,7 +135,7 @@ class KeyMaker:
         return inputs
 
     def recipe(self) -> dict[str, str]:
-        """Changes when a generator does, and not when Hypothesis or BLAS does."""
+        """Return a digest of how each check draws its cases, by check id."""
         digests = {}
         for check in self._assignment.checks:
             with self.authors_code(check):
@@ -133,37 +152,44 @@ class KeyMaker:
                 checks = [check for check in task.checks if check.id in inputs]
                 for check in checks:
                     with self.authors_code(check):
-                        suite[check.id] = freeze(reference, task, check, inputs[check.id])
+                        suite[check.id] = _freeze(reference, task, check, inputs[check.id])
                 if checks and checks == task.checks:
                     with self.authors_code(checks[0]):
                         constant = constant_in_reference(task, reference.proxy(task), suite)
                     suite[checks[0].id].constant = constant or UNSET
         return suite
 
-    def measured_suite(self, inputs: dict[str, list[Inputs]], *, refuses: bool = False) -> Suite:
-        """Record a suite, with the scales that its own answers need."""
+    def measured_suite(
+        self, inputs: dict[str, list[Inputs]], *, demands_atol: bool = False
+    ) -> Suite:
+        """Record a suite, and measure the smaller tolerances that its tiny answers need.
+
+        With `demands_atol`, raise GradeError where the author must choose the tolerance.
+        """
         suite = self.suite(inputs)
         sources = [self._solutions.reference, *self._solutions.alternatives.values()]
         with ExitStack() as stack, np.errstate(all="ignore"):
             solutions = [stack.enter_context(self.solution(source)) for source in sources]
             for task, check in self._checks_in(suite):
-                reference, *others = [partial(_steady, one, task, check) for one in solutions]
+                reference, *others = [
+                    partial(_steady, solution, task, check) for solution in solutions
+                ]
                 frozen = suite[check.id]
                 with self.authors_code(check):
                     frozen.scales = measure_scales(
-                        check, frozen, reference, others, refuses=refuses
+                        check, frozen, reference, others, demands_atol=demands_atol
                     )
         return suite
 
     def suite_like(self, public: Suite, inputs: dict[str, list[Inputs]]) -> Suite:
-        """Record a suite with the scales of the public one, so that it is never the stricter."""
+        """Record a suite with the public one's tolerances, so that it is never the stricter."""
         suite = self.suite(inputs)
         with self.solution(self._solutions.reference) as solution, np.errstate(all="ignore"):
             for task, check in self._checks_in(suite):
                 reference, frozen = partial(_steady, solution, task, check), suite[check.id]
                 with self.authors_code(check):
                     scales = public[check.id].scales_in_force
-                    frozen.scales = met_by(reference, check, frozen, scales)
+                    frozen.scales = scales_passed(reference, check, frozen, scales)
         return suite
 
     def with_helper_calls(self, suite: Suite, room: int = helper_calls.SECRET_ROOM) -> Suite:
@@ -174,9 +200,12 @@ class KeyMaker:
 
     def _checks_in(self, suite: Suite) -> Iterator[tuple[Task, Check]]:
         for task in self._assignment.tasks.values():
-            yield from ((task, check) for check in task.checks if check.id in suite)
+            for check in task.checks:
+                if check.id in suite:
+                    yield task, check
 
     def mistakes(self, suite: Suite) -> list[KnownMistake]:
+        """Record how each of the author's mistakes behaves, so that feedback can recognise it."""
         known = []
         for mistake in self._solutions.mistakes:
             task = self._assignment.tasks[mistake.function]
@@ -188,13 +217,15 @@ class KeyMaker:
                 known += [KnownMistake(*words, near, far) for near, far in ends]
             else:
                 cases = targets.value_targets(task, suite)
-                for source, one in zip(sources, seen, strict=True):
-                    is_seen = targets.margin(one, cases) > 1
+                for source, results in zip(sources, seen, strict=True):
+                    # A mistake whose values look right is known by the rules that it breaks.
+                    is_seen = targets.margin(results, cases) > 1
                     symptoms = {} if is_seen else symptoms_of(self.verdicts(task, source, suite))
-                    known.append(KnownMistake(*words, one, symptoms=symptoms or UNSET))
+                    known.append(KnownMistake(*words, results, symptoms=symptoms or UNSET))
         return known
 
     def behaviour(self, task: Task, source: str, suites: Sequence[Suite]) -> list[Behaviour]:
+        """Record what this source's version of a task returns on each suite's value checks."""
         seen = []
         with self.solution(source) as solution, np.errstate(all="ignore"):
             for suite in suites:
@@ -203,6 +234,7 @@ class KeyMaker:
         return seen
 
     def verdicts(self, task: Task, source: str, suite: Suite) -> list[CheckVerdict]:
+        """Run all of a task's checks on this source, and return their verdicts."""
         verdicts: list[CheckVerdict] = []
         with self.solution(source) as solution, np.errstate(all="ignore"):
             for check in task.checks:
@@ -212,26 +244,30 @@ class KeyMaker:
 
     @contextmanager
     def authors_code(self, check: Check) -> Iterator[None]:
+        """Turn any failure in the block into a GradeError that tells the author where to look."""
         try:
             yield
         except (GradeError, GraderFault):
             raise
         except CallFault as fault:
             if not isinstance(fault.__cause__, AssertionError | None):  # The rule itself broke.
-                raise self._slip(check, fault.__cause__) from fault
+                raise self._cannot_run(check, fault.__cause__) from fault
             raise GradeError(self._reference_fails(check, fault)) from fault
         except Exception as error:
-            raise self._slip(check, error) from error
+            raise self._cannot_run(check, error) from error
 
-    def _slip(self, check: Check, error: BaseException) -> GradeError:
+    def _cannot_run(self, check: Check, error: BaseException) -> GradeError:
+        """Make the error for a check whose own code raised an exception."""
         roots = self._assignment.folder.parent, self._solutions.path.parent
         return GradeError(
             f"The check {check.id} cannot run. {blame(error, *roots, otherwise=check.where)}"
         )
 
     def _reference_fails(self, check: Check, fault: CallFault) -> str:
+        """Write the message for a check that the reference fails, with advice if there is any."""
         where, raised = check.where, ""
-        if cause := fault.raised and fault.raised.root():
+        if fault.raised:
+            cause = fault.raised.root()
             raised = f"{cause.type}: {cause.message}. "
             if cause.frames:
                 where = self._solutions.place(cause.frames[-1][1])
@@ -250,12 +286,79 @@ class KeyMaker:
         return f"The reference fails {check.id} ({where}): {raised}{said.strip()}{advice}"
 
 
+def recipe_of(check: Check, version: int) -> str:
+    """Compute a digest of how a check draws its cases, by which a stale key is noticed.
+
+    It changes when the generator does, and not when Hypothesis or BLAS does.
+    """
+    digest = hashlib.sha256(f"{check.kind} {check.count}".encode())
+    for inputs in draw_seeded(check.cases, 2 * check.count, "recipe"):
+        for name, value in inputs.items():
+            digest.update(codec.encode([name, _rounded(value, version)]))
+    return digest.hexdigest()[:16]
+
+
+def _rounded(value: object, version: int) -> object:
+    """Round the numbers in an input, since their last digits differ between machines."""
+    if isinstance(value, str):
+        return value
+    if version == 1:
+        with suppress(TypeError, ValueError):  # It is of a kind that format 1 did not have.
+            return np.round(np.multiply(value, 1.0), 5) + 0.0  # type: ignore[call-overload]
+    [value] = codec.decode(codec.encode([value]))  # so that an object is seen as its parts
+    numbers = np.round(summary.numbers_in(value), 5) + 0.0
+    return [summary.outline(value), np.nan_to_num(numbers, nan=0.12345)]
+
+
+def _freeze(reference: Solution, task: Task, check: Check, inputs: list[Inputs]) -> FrozenCases:
+    """Run one check on the reference, and record all that grading will need of it."""
+    recordings: dict[tuple[str, float, str], Recording] = {}
+    uses: set[str] = set()
+    calls: list[bytes] = []
+
+    def others(name: str, version: Version, budget: Budget) -> FunctionProxy:
+        uses.add(name)
+        proxy = replace(reference.other(name, version, budget), others=others)
+        if version == "as_written":
+            return proxy
+        return replace(proxy, remote=Recorded(proxy.remote, name, recordings))
+
+    proxy = reference.proxy(task, check.seconds, others)
+    expected = _answers(check, replace(proxy, remote=Noted(proxy.remote, calls)), inputs)
+    # Run it again as it will be run for a student whose earlier tasks are faulty, to record those.
+    if from_reference := {earlier.name: True for earlier in task.signature.after if earlier.parts}:
+        for values, answers in zip(inputs, expected, strict=True):
+            with suppress(CallFault):
+                again = reference.proxy(task, check.seconds, others)
+                check.judge(replace(again, from_reference=from_reference), Case(**values), answers)
+    return FrozenCases(inputs, expected, list(recordings.values()), calls, sorted(uses))
+
+
+def _answers(check: Check, reference: FunctionProxy, inputs: list[Inputs]) -> list[list[object]]:
+    """Return the answers that each case accepts. Raise CallFault if the reference fails one."""
+    cases = [Case(**values) for values in inputs]
+    expected = []
+    for case in cases:
+        try:
+            expected.append(check.expected(reference, case))
+        except CallFault as fault:
+            fault.case = case
+            raise
+    for case, answers in zip(cases, expected, strict=True):
+        if failure := check.judge(reference, case, answers):
+            unmet = failure.fault or CallFault(failure.reason)
+            unmet.case = case
+            raise unmet
+    return expected
+
+
 def _steady(solution: Solution, task: Task, check: Check) -> FunctionProxy:
-    """Give a callee that draws the same random numbers for a value, however it is nudged."""
+    """Make a proxy whose random draws, in a value check, stay the same when its inputs move."""
     return replace(solution.proxy(task, check.seconds), common_seed=isinstance(check, Value))
 
 
 def _as_stored(inputs: Inputs) -> Inputs:
+    """Encode and decode a case's inputs, so that they are as a stored key would give them back."""
     stored = {}
     for name, value in inputs.items():
         try:

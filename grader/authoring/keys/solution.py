@@ -1,4 +1,4 @@
-"""An author's own file, made callable with no marking in between."""
+"""Runs an author's own code in a worker, so that its functions can be called without marking."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,10 +18,16 @@ from grader.submission.files import Submission, from_memory
 
 
 def as_submission(assignment: Assignment, source: str) -> Submission:
+    """Wrap source code as a submission, as if a student had handed it in."""
     return from_memory(assignment.stub.name, {assignment.stub.name: source.encode()})
 
 
 class Solution:
+    """The reference, an alternative or a mistake, loaded so that its tasks can be called.
+
+    Use it in a `with` block, which stops its workers at the end.
+    """
+
     def __init__(
         self,
         assignment: Assignment,
@@ -45,9 +51,11 @@ class Solution:
     def proxy(
         self, task: Task, seconds: float | None = None, others: Others | None = None
     ) -> FunctionProxy:
+        """Make a proxy for one task's function, with a fresh budget of CPU time."""
         return self._proxy(task, self._session.runner.budget(seconds), others or self.other)
 
     def other(self, name: str, _: Version, budget: Budget) -> FunctionProxy:
+        """Make the proxy that a rule gets when it asks for another task, with `f.using`."""
         return self._proxy(self._tasks[name], budget, self.other)
 
     def recording(self, task: Task, helpers: Sequence[Task], budget: Budget) -> FunctionProxy:
@@ -72,6 +80,7 @@ class Solution:
         return FunctionProxy(task.signature, remote, budget, others)
 
     def _compiled(self, task: Task) -> Compiled:
+        """Compile the slice of the source that a task needs."""
         found = self._session.definitions(task)
         if not found:
             noun = "class" if task.signature.owner else "function"

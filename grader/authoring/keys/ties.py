@@ -1,5 +1,10 @@
-"""Finds the cases whose answer hangs on a tie, which right answers may break either way."""
+"""Finds the cases whose answer hangs on a tie, which right answers may break either way.
 
+There are two signs of a tie. The reference's answer jumps when its inputs move by a rounding error,
+or it changes when the reference is rewritten to take the last of equals in place of the first.
+"""
+
+import ast
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
@@ -9,7 +14,6 @@ from typing import Any
 
 import numpy as np
 
-from grader.authoring.keys.last_wins import last_wins
 from grader.authoring.keys.maker import KeyMaker
 from grader.authoring.keys.solution import Solution
 from grader.checks.assignment import Assignment
@@ -25,18 +29,49 @@ from grader.values import tree
 from grader.values.arrays import is_numbers
 from grader.values.scale import Scales
 
-Drawn = dict[str, list[Inputs]]  # by check
-Variant = Callable[[Task, float | None], FunctionProxy]  # given a check's seconds
+Drawn = dict[str, list[Inputs]]  # by check id
+_Variant = Callable[[Task, float | None], FunctionProxy]  # is given a check's seconds
+
+_ARRAY_ORDERS = ("argmin", "argmax", "argsort")
+_OTHER_WAY = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt}
+
+# Numbers that differ by rounding alone count as equal: another formula might order them otherwise.
+_LAST_WINS_CODE = """
+def _coarse(value):
+    import numpy
+    if isinstance(value, tuple):
+        return tuple(map(_coarse, value))
+    if isinstance(value, (float, numpy.ndarray)) and numpy.asarray(value).dtype == float:
+        fraction, exponent = numpy.frexp(value)
+        return numpy.ldexp(numpy.round(fraction * 2**36), exponent - 36)
+    return value
+
+def _array_order(name, values, axis=None, **named):
+    import numpy
+    values = _coarse(numpy.asarray(values))
+    if name == "argsort":
+        axis, named = -1 if axis is None else axis, {"kind": "stable"}
+    length = values.size if axis is None else values.shape[axis]
+    return length - 1 - getattr(numpy.flip(values, axis), name)(axis, **named)
+
+def _item_order(choose, items, key=None, **named):
+    def score(item):
+        rank = key(item) if key else item
+        # In (distance, index), the index is there to be carried along.
+        is_scored = isinstance(rank, tuple) and rank and isinstance(rank[0], float)
+        return _coarse(rank[0] if is_scored and not key else rank)
+    return choose(list(items)[::-1], key=score, **named)
+"""
 
 
 def without_ties(
     assignment: Assignment, maker: KeyMaker, source: str, drawn: Drawn, public: Suite
 ) -> Drawn:
-    """The cases on which the reference, `source`, gives one answer however ties are broken."""
-    kept, backwards = dict(drawn), last_wins(source)
+    """Keep the cases on which the reference, `source`, answers alike however ties are broken."""
+    kept, backwards = dict(drawn), _last_wins(source)
     with ExitStack() as stack, np.errstate(all="ignore"):
         reference = stack.enter_context(maker.solution(source))
-        variants: list[Variant] = [partial(_on_nudged_inputs, reference)]
+        variants: list[_Variant] = [partial(_on_nudged_inputs, reference)]
         if backwards:
             variants.append(stack.enter_context(maker.solution(backwards)).proxy)
         for task, variant in product(assignment.graded, variants):
@@ -54,8 +89,9 @@ def _agreed(
     cases: list[Inputs],
     scales: Scales,
     reference: Solution,
-    variant: Variant,
+    variant: _Variant,
 ) -> list[Inputs]:
+    """Keep the cases on which the check accepts the answer of a variant of the reference."""
     agreed: list[Inputs] = []
     for number, inputs in enumerate(cases):
         right = replace(reference.proxy(task, check.seconds), common_seed=True)
@@ -72,12 +108,13 @@ def _agreed(
 
 
 def _on_nudged_inputs(reference: Solution, task: Task, seconds: float | None) -> FunctionProxy:
+    """Make a proxy that moves its arguments by a rounding error, and then calls the reference."""
     proxy = reference.proxy(task, seconds)
     return replace(proxy, remote=OtherArguments(proxy.remote, _nudged))
 
 
 def _nudged(arguments: list[Any]) -> Any:
-    """By as much as rounding might. Equal numbers stay equal, and labels stay whole."""
+    """Move numbers by as much as rounding might. Equal ones stay equal, and labels stay whole."""
 
     def nudge(leaf: Any) -> Any:
         if not is_numbers(leaf) or np.array_equal(leaf, leaf.round()):
@@ -85,3 +122,70 @@ def _nudged(arguments: list[Any]) -> Any:
         return leaf * (1 + 1e-12 * np.sin(1000 * leaf + 1))
 
     return tree.mapped(arguments, nudge)
+
+
+def _last_wins(source: str) -> str | None:
+    """Rewrite a solution to take the last of equals. Return None if it shows no such choice."""
+    module = ast.parse(source)
+    before = ast.unparse(module)
+    if ast.unparse(_LastWins().visit(module)) == before:
+        return None
+    future = [node for node in module.body if getattr(node, "module", "") == "__future__"]
+    rest = [node for node in module.body if node not in future]
+    module.body = future + ast.parse(_LAST_WINS_CODE).body + rest
+    return ast.unparse(module)
+
+
+class _LastWins(ast.NodeTransformer):
+    """Rewrites each choice of a least or greatest item, so that the last of equals wins."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        """Rewrite a call such as `argmin`, `idxmax` or `sorted` to search from the far end."""
+        self.generic_visit(node)
+        match node.func:
+            case ast.Attribute(owner, name) if name in _ARRAY_ORDERS:
+                arguments = [ast.Constant(name), *node.args]
+                if getattr(owner, "id", "") not in ("np", "numpy"):  # It is an array's method.
+                    arguments.insert(1, owner)
+                return ast.Call(ast.Name("_array_order"), arguments, node.keywords)
+            case ast.Attribute(owner, "idxmin" | "idxmax") if not (node.args or node.keywords):
+                node.func.value = _around(owner, "({}).iloc[::-1]")
+            case ast.Attribute(owner, "most_common"):
+                node.func.value = _around(
+                    owner, "(lambda c: type(c)(dict(reversed(c.items()))))({})"
+                )
+            case ast.Name("min" | "max" | "sorted") if len(node.args) == 1:
+                return ast.Call(ast.Name("_item_order"), [node.func, *node.args], node.keywords)
+        return node
+
+    def visit_If(self, node: ast.If) -> ast.AST:
+        """Swap `<` and `<=` in a test that keeps the best so far: `if cost < best: best = cost`."""
+        self.generic_visit(node)
+        for test in ast.walk(node.test):
+            match test:
+                case ast.Compare(left, [order], [right]) if type(order) in _OTHER_WAY:
+                    if _records(node, left, right) or _records(node, right, left):
+                        test.ops = [_OTHER_WAY[type(order)]()]
+                        test.left = _around(left, "_coarse({})")
+                        test.comparators = [_around(right, "_coarse({})")]
+        return node
+
+
+def _records(branch: ast.If, new: ast.expr, best: ast.expr) -> bool:
+    """Say whether an `if` stores `new` where `best` is read from, by itself or in a tuple."""
+    for statement in branch.body:
+        if isinstance(statement, ast.Assign) and ast.unparse(new) in _parts(statement.value):
+            holder = best.value if isinstance(best, ast.Subscript) else best
+            if _parts(statement.targets[0]) & {ast.unparse(best), ast.unparse(holder)}:
+                return True
+    return False
+
+
+def _parts(node: ast.expr) -> set[str]:
+    """Return the code of each item of a tuple or list, or else of the expression itself."""
+    return {ast.unparse(part) for part in getattr(node, "elts", [node])}
+
+
+def _around(inner: ast.expr, template: str) -> ast.expr:
+    """Put an expression in the place of the `{}` in a template of code."""
+    return ast.parse(template.format(ast.unparse(inner)), mode="eval").body

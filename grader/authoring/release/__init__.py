@@ -1,1 +1,1 @@
-"""What is handed out: starter files, new assignments, releases and autograder bundles."""
+"""Starts new assignments, and prepares the files that are handed out to students."""

@@ -1,15 +1,17 @@
-"""An assignment's files, once it is certain that they give nothing away."""
+"""Collects the files of a release, and refuses any that would give a solution away."""
 
 import ast
 import re
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from grader.authoring.release import rubrics
-from grader.authoring.solutions import Solutions, load_solutions
+from grader.authoring.solutions import Solutions
 from grader.authoring.stubs.leftovers import refuse_answers_in_file, refuse_markers_in_file
 from grader.authoring.stubs.markers import own_markers
-from grader.authoring.validation.rules import KEY_RULE, STUB_RULE, Validation
+from grader.authoring.validation.requirements import KEY_IS_CURRENT, STUB_GETS_ZERO, Validation
+from grader.authoring.workspace import Workspace
 from grader.checks import course, key
 from grader.checks.assignment import Assignment
 from grader.checks.source import definitions, reached
@@ -25,9 +27,10 @@ _TOO_SHORT_TO_TELL = 12  # characters
 
 
 def for_students(assignment: Assignment, here: Path, launcher: Launcher) -> dict[str, bytes | str]:
-    """Every file of a release, by its path there."""
-    files = checked_files(assignment, here, launcher)
-    markers = own_markers(load_solutions(assignment, here).path)
+    """Return every file that students are to be given, by its path in the release."""
+    workspace = Workspace.load(assignment, here, launcher)
+    files = checked_files(workspace)
+    markers = own_markers(workspace.solutions.path)
     for path, content in files.items():
         text = _text_of(path, content)
         refuse_markers_in_file(path, text, markers)
@@ -35,38 +38,50 @@ def for_students(assignment: Assignment, here: Path, launcher: Launcher) -> dict
         if path.endswith(".ipynb") and "data" not in path.split("/")[2:]:
             cleaned = starter.cleaned_notebook(assignment.folder.parent / path.partition("/")[2])
             files[path] = notebook_text(cleaned).encode()
-    released = rubrics.left_out(assignment, files, here, launcher)
+    released = rubrics.leave_out(workspace, files, here)
     # These are made from the files above, so they hold nothing more.
     return {**released, **starter.files(assignment)}
 
 
-def checked_files(assignment: Assignment, here: Path, launcher: Launcher) -> dict[str, bytes]:
-    """The assignment's files, if its key is current and none holds a solution or a private key."""
-    validation = Validation(assignment, here, seeds=0)
+def checked_files(workspace: Workspace) -> dict[str, bytes]:
+    """Return an assignment's own files, by path, after checking that they are safe to hand out.
+
+    Raise GradeError if one holds a solution or a private key, if the public key is stale, or if the
+    stub earns points.
+    """
+    assignment, solutions = workspace.assignment, workspace.solutions
     files = {
         path: content
         for path, content in course.files_of(assignment).items()
         if not starter.is_litter(path)
     }
-    answers = _answers(assignment, validation.solutions)
+    answers = _answers(assignment, solutions)
     for name, content in files.items():
         if key.is_private(content):
             raise GradeError(f"Refused: {name} is a private key. Move it out of assignments/.")
-        if content.strip() and content in validation.solutions.private_files.values():
+        if content.strip() and content in solutions.private_files.values():
             raise GradeError(f"Refused: {name} is a copy of one of the private checks' files.")
-        text = _text_of(name, content)
-        readings = [_squeezed(text), _without_comments(text) if name.endswith(".py") else ""]
-        with suppress(GradeError):
-            cells = cells_of(notebook_in(name, text)) if name.endswith(".ipynb") else []
-            readings += [_without_comments(cell.source) for cell in cells]
+        texts = _searchable_texts(name, content)
         for answer, function in answers.items():
-            if any(answer in reading for reading in readings):
+            if any(answer in text for text in texts):
                 raise GradeError(f"Refused: {name} holds a solution to {function}.")
-    validation.start(launcher)
-    for rule in (KEY_RULE, STUB_RULE):
-        for problem in validation.problems(rule):
-            raise GradeError(f"Refused: {problem}")
+    validation = Validation(workspace)
+    for requirement in (KEY_IS_CURRENT, STUB_GETS_ZERO):
+        if problems := validation.problems(requirement):
+            raise GradeError(f"Refused: {problems[0]}")
     return files
+
+
+def _searchable_texts(name: str, content: bytes) -> list[str]:
+    """Return a file's text without layout, and also any code in it without its comments."""
+    text = _text_of(name, content)
+    texts = [_squeezed(text)]
+    if name.endswith(".py"):
+        texts.append(_without_comments(text))
+    elif name.endswith(".ipynb"):
+        with suppress(GradeError):
+            texts += [_without_comments(cell.source) for cell in cells_of(notebook_in(name, text))]
+    return texts
 
 
 def _text_of(path: str, content: bytes) -> str:
@@ -74,10 +89,14 @@ def _text_of(path: str, content: bytes) -> str:
 
 
 def _answers(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
-    """The body of all that students are to write, in every solution and near-solution."""
+    """Map the body of each function that students must write to that function's name.
+
+    The bodies are taken from the reference, the alternatives and the mistakes.
+    """
     to_write = _to_write(assignment, solutions.reference)
     sources = [solutions.reference, *solutions.alternatives.values()]
-    sources += [source for m in solutions.mistakes for source in m.sources(solutions.reference)]
+    for mistake in solutions.mistakes:
+        sources += mistake.sources(solutions.reference)
     answers = {}
     for source in sources:
         for name, node in definitions(ast.parse(source)).items():
@@ -87,6 +106,7 @@ def _answers(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
 
 
 def _to_write(assignment: Assignment, reference: str) -> set[str]:
+    """Name the functions and methods of the reference that students must write themselves."""
     solved = definitions(ast.parse(reference))
     stub = definitions(ast.parse(course.read_code(assignment.stub)))
     left_blank = {name for name in stub.keys() & solved if _body(stub[name]) != _body(solved[name])}
@@ -94,11 +114,13 @@ def _to_write(assignment: Assignment, reference: str) -> set[str]:
     for task in assignment.graded:
         signature, called = task.signature, reached(solved, task.name, assignment.tasks)
         if signature.method:
-            names |= {f"{owner}.{own}" for owner in task.spellings for own in signature.method}
+            names |= set(map(".".join, product(task.spellings, signature.method)))
         elif signature.owner:
-            names |= {task.name} if signature.sets else set()
+            if signature.sets:
+                names.add(task.name)
             if not signature.methods:  # It is marked as a whole.
-                names |= {n for n in solved if n.startswith(f"{task.name}.") and ".__" not in n}
+                methods = [name for name in solved if name.startswith(f"{task.name}.")]
+                names |= {name for name in methods if ".__" not in name}
         elif task.name not in left_blank and left_blank.intersection(called):
             # It is handed out, and only calls what students write. A class's name is its __init__.
             classes = {name.partition(".")[0] for name in solved if "." in name}
@@ -109,16 +131,18 @@ def _to_write(assignment: Assignment, reference: str) -> set[str]:
 
 
 def _body(function: ast.FunctionDef) -> str:
+    """Return a function's code without its signature, its docstring or its layout."""
     body = function.body[1:] if ast.get_docstring(function) else function.body
     return _squeezed("".join(map(ast.unparse, body)))
 
 
 def _without_comments(code: str) -> str:
+    """Return Python code without comments or layout, or an empty string if it does not parse."""
     with suppress(SyntaxError, ValueError):
         return _squeezed(ast.unparse(ast.parse(code)))
     return ""
 
 
 def _squeezed(text: str) -> str:
-    """Without whatever differs between a script, a notebook's JSON and a page of Markdown."""
+    """Remove the spaces, quotes and escapes that differ between a script, a notebook and a page."""
     return re.sub(r"\\n|[\s\"',()\\]", "", text)

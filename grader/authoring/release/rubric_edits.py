@@ -10,11 +10,13 @@ import ast
 import io
 import re
 import tokenize
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
 
-from grader.authoring.release.rubric_search import Rubric
 from grader.decoding import decode_code
+
+Rubric = Mapping[str, float]  # the points for each item
 
 _CHANGING_METHODS = ("update", "append", "extend", "insert", "setdefault", "add", "pop")
 
@@ -22,14 +24,14 @@ _CHANGING_METHODS = ("update", "append", "extend", "insert", "setdefault", "add"
 def without_rubrics(
     code: dict[str, bytes], rubrics: list[Rubric], secrets: Collection[str]
 ) -> dict[str, bytes]:
-    """Edit these Python files, by path. Those that hold no rubric come back unchanged.
+    """Remove the rubrics from these Python files, which are given and returned by path.
 
     `secrets` are the items that can be nothing else, even without their points.
     """
     files = {}
     for path, content in code.items():
         try:
-            files[path] = _File(path, content)
+            files[path] = _EditedFile(path, content)
         except (SyntaxError, ValueError):
             continue  # It cannot have been run, and is searched like any other text.
     freed: set[str] = set()
@@ -42,17 +44,21 @@ def without_rubrics(
     return code | {path: file.content for path, file in files.items() if file.is_edited}
 
 
-def _drop_unused(files: list["_File"], names: set[str]) -> None:
-    """Drop the definitions of those names that nothing reads now, and then of those they read."""
+def _drop_unused(files: list["_EditedFile"], names: set[str]) -> None:
+    """Delete the definitions of these names if nothing reads them, and so on for what they read."""
     done: set[str] = set()
-    while unused := sorted(n for n in names - done if not any(f.reads(n) for f in files)):
+
+    def is_unused(name: str) -> bool:
+        return not any(file.reads(name) for file in files)
+
+    while unused := sorted(filter(is_unused, names - done)):
         done.update(unused)
         for name in unused:
             for file in files:
                 names = names | file.drop_definitions(name)
 
 
-class _File:
+class _EditedFile:
     """A Python file, which is edited in place so that its other lines stay as they were."""
 
     def __init__(self, path: str, content: bytes) -> None:
@@ -63,18 +69,18 @@ class _File:
         self._tree = ast.parse(self.content)
 
     def drop_comments(self, rubrics: list[Rubric]) -> None:
-        """Those in and directly above a question or a rubric, and any that speak of a rubric."""
+        """Delete comments in or just above a question or a rubric, and any that mention one."""
         lines = self.content.decode().split("\n")
         tokens = tokenize.generate_tokens(io.StringIO("\n".join(lines)).readline)
         comments = {token.start[0]: token for token in tokens if token.type == tokenize.COMMENT}
-        isolated = {n for n, token in comments.items() if lines[n - 1].lstrip().startswith("#")}
-        doomed = {n for n, token in comments.items() if "rubric" in token.string.lower()}
-        for number in sorted(isolated):  # A comment may run on.
-            if number - 1 in doomed & isolated:
+        whole_lines = {number for number in comments if lines[number - 1].lstrip().startswith("#")}
+        doomed = {number for number, token in comments.items() if "rubric" in token.string.lower()}
+        for number in sorted(whole_lines):  # A comment may run on.
+            if number - 1 in doomed & whole_lines:
                 doomed.add(number)
         for statement in _statements_around(self._tree, self._marking_nodes(rubrics)):
             doomed.update(range(statement.lineno, (statement.end_lineno or 0) + 1))
-        for number in sorted(isolated, reverse=True):
+        for number in sorted(whole_lines, reverse=True):
             if number + 1 in doomed:
                 doomed.add(number)
         for number in sorted(doomed & comments.keys(), reverse=True):
@@ -85,34 +91,35 @@ class _File:
         self._tree = ast.parse(self.content)
 
     def _marking_nodes(self, rubrics: list[Rubric]) -> list[ast.AST]:
+        """List the nodes that declare a question or spell out a rubric's item."""
         questions = [node for node in ast.walk(self._tree) if _is_a_question(node)]
         return [*questions, *_items_in(self._tree, rubrics)]
 
     def drop_rubric_arguments(self) -> set[str]:
-        """Returns the names that they read."""
-        values = [
-            keyword.value
-            for node in ast.walk(self._tree)
-            if isinstance(node, ast.Call) and _is_a_question(node)
-            for keyword in node.keywords
-            if keyword.arg == "rubric"
-        ]
+        """Replace each question's `rubric=` with None, and return the names that those used."""
+        values = []
+        for node in ast.walk(self._tree):
+            if isinstance(node, ast.Call) and _is_a_question(node):
+                values += [keyword.value for keyword in node.keywords if keyword.arg == "rubric"]
         self._replace(dict.fromkeys(values, "None"))
-        return {name for value in values for name in _names_in(value)}
+        return set().union(*map(_names_in, values))
 
     def reads(self, name: str) -> bool:
+        """Say whether any statement uses this name, apart from those that define it."""
         others = [statement for statement in self._tree.body if _defined(statement) != {name}]
         return any(name in _names_in(statement) for statement in others)
 
     def drop_definitions(self, name: str) -> set[str]:
-        """Returns the names that they read."""
+        """Delete the statements that define or import a name, and return the names they used."""
         edits: dict[ast.stmt | ast.expr, str] = {}
         freed = set()
         for statement in self._tree.body:
             if isinstance(statement, ast.ImportFrom):
-                dropped = [one for one in statement.names if (one.asname or one.name) == name]
-                freed |= {one.name for one in dropped}
-                statement.names = [one for one in statement.names if one not in dropped]
+                dropped = [
+                    alias for alias in statement.names if name == (alias.asname or alias.name)
+                ]
+                freed |= {alias.name for alias in dropped}
+                statement.names = [alias for alias in statement.names if alias not in dropped]
                 if dropped:
                     edits[statement] = ast.unparse(statement) if statement.names else ""
             elif _defined(statement) == {name}:
@@ -122,23 +129,24 @@ class _File:
         return freed
 
     def replace_items(self, rubrics: list[Rubric], secrets: Collection[str]) -> None:
-        """Their points stay, since other code may add them up."""
+        """Replace each rubric item's text with "Item N". Its points stay, as code may sum them."""
         if not self._marking_nodes(rubrics):
             return  # It may be code for students, which needs its strings.
-        items = [item for rubric in rubrics for item in rubric]
+        items = list(chain(*rubrics))
         nodes = [node for node in ast.walk(self._tree) if isinstance(node, ast.Constant)]
-        found = [*_items_in(self._tree, rubrics), *(n for n in nodes if _string(n) in secrets)]
+        found = list(_items_in(self._tree, rubrics))
+        found += [node for node in nodes if _string(node) in secrets]
         self._replace({node: f'"Item {items.index(_string(node)) + 1}"' for node in found})
 
     def _replace(self, edits: dict[ast.stmt | ast.expr, str]) -> None:
-        """Put new code in each node's place. Comments on it go too, as they may explain it."""
+        """Put new code in each node's place, and delete the comments that may explain the old."""
         lines = self.content.splitlines(keepends=True)
         starts = [0]
         for line in lines:
             starts.append(starts[-1] + len(line))
         content, done = b"", 0
         for node in sorted(edits, key=lambda node: (node.lineno, node.col_offset)):
-            first = min(one.lineno for one in [node, *getattr(node, "decorator_list", ())])
+            first = min(part.lineno for part in [node, *getattr(node, "decorator_list", ())])
             start = starts[first - 1] + node.col_offset
             if start < done:  # It lies within the last one.
                 continue
@@ -158,6 +166,7 @@ class _File:
 
 
 def _string(node: ast.AST | None) -> str:
+    """Return the text of a string literal, or an empty string for any other node."""
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
 
 
@@ -166,7 +175,7 @@ def _is_a_question(node: ast.AST) -> bool:
 
 
 def _statements_around(tree: ast.AST, nodes: list[ast.AST]) -> list[ast.stmt]:
-    """The innermost statement around each node."""
+    """Find the innermost statement around each node."""
     parents = {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
     statements = []
     for node in nodes:
@@ -177,8 +186,8 @@ def _statements_around(tree: ast.AST, nodes: list[ast.AST]) -> list[ast.stmt]:
 
 
 def _items_in(tree: ast.AST, rubrics: list[Rubric]) -> Iterator[ast.expr]:
-    """The strings that are a rubric's keys, or that stand beside their points, as in a pair."""
-    items = [item for rubric in rubrics for item in rubric if item]
+    """Yield the string literals that are a rubric's keys, or that stand beside their points."""
+    items = [item for item in chain(*rubrics) if item]
     for node in ast.walk(tree):
         if isinstance(node, ast.Dict) and _is_rubric(node, items):
             yield from filter(None, node.keys)
@@ -191,6 +200,7 @@ def _items_in(tree: ast.AST, rubrics: list[Rubric]) -> Iterator[ast.expr]:
 
 
 def _parts(node: ast.AST) -> list[ast.expr]:
+    """List the items of a tuple or list, the values of a dict, or the arguments of a call."""
     match node:
         case ast.Tuple(elts=parts) | ast.List(elts=parts) | ast.Dict(values=parts):
             return parts
@@ -200,20 +210,21 @@ def _parts(node: ast.AST) -> list[ast.expr]:
 
 
 def _literal(node: ast.expr) -> object:
+    """Return the value of a literal expression, or None if it is not one."""
     with suppress(ValueError, TypeError):
         return ast.literal_eval(node)
     return None
 
 
 def _is_rubric(node: ast.Dict, items: list[str]) -> bool:
-    """Whether it maps items to numbers. An item may also be a result's name, such as "cost"."""
+    """Say whether a dict maps rubric items to numbers, and not a name like "cost" to code."""
     are_items = all(_string(key) in items for key in node.keys)
     are_points = all(isinstance(value, ast.Constant | ast.UnaryOp) for value in node.values)
     return bool(node.keys) and are_items and are_points
 
 
 def _names_in(node: ast.AST) -> set[str]:
-    """An attribute counts, since it may be a name in another of the course's modules."""
+    """Collect the names that a node uses. Attributes count, as they may be another module's."""
     names = set()
     for part in ast.walk(node):
         if isinstance(part, ast.Name):
@@ -226,7 +237,7 @@ def _names_in(node: ast.AST) -> set[str]:
 
 
 def _defined(statement: ast.stmt) -> set[str]:
-    """The names that this statement exists to bind or to fill. "" stands for anything else."""
+    """Return the names that a statement exists to bind or fill, with "" for any other effect."""
     match statement:
         case ast.FunctionDef(name=name, decorator_list=[]) | ast.ClassDef(name=name):
             return {name}
@@ -237,13 +248,14 @@ def _defined(statement: ast.stmt) -> set[str]:
         case ast.Expr(ast.Call(ast.Attribute(value=value, attr=attr))) if attr in _CHANGING_METHODS:
             return {_root(value)}
         case ast.For(body=body, orelse=orelse) | ast.If(body=body, orelse=orelse):
-            return {name for one in (*body, *orelse) for name in _defined(one)}
+            return set().union(*map(_defined, body + orelse))
         case ast.With(body=body):
-            return {name for one in body for name in _defined(one)}
+            return set().union(*map(_defined, body))
     return {""}
 
 
 def _root(target: ast.expr) -> str:
+    """Return the variable that a target such as `table["a"]` belongs to, or "" if there is none."""
     while isinstance(target, ast.Subscript):
         target = target.value
     return target.id if isinstance(target, ast.Name) else ""

@@ -6,32 +6,40 @@ import json
 import re
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
-from grader.authoring.release.rubric_edits import without_rubrics
-from grader.authoring.release.rubric_search import Rubric, found_in, is_telling, plain_item
-from grader.authoring.solutions import load_solutions
-from grader.authoring.validation.rules import KEY_RULE, Validation
+from grader.authoring.release.rubric_edits import Rubric, without_rubrics
+from grader.authoring.validation.requirements import KEY_IS_CURRENT, Validation
+from grader.authoring.workspace import Workspace
 from grader.checks import course, key
 from grader.checks.assignment import LEFT_OUT, Assignment, Question
 from grader.decoding import decode_text
 from grader.errors import GradeError
 from grader.files import write_new
-from grader.runner.launcher import Launcher
 
 _PLAIN_RUBRIC = "Write each rubric as a dict in checks.py, and use it for nothing but `rubric=`."
+_FEWEST_WORDS, _FEWEST_BYTES = 3, 16
+_WORDS_IN_A_SENTENCE = 7
+_ABOUT_AN_ANSWER = re.compile(r"(?i)(says|states|mentions|names|notes|explains|identifies) ")
+_UNIT = r"(?:points?|pts?|marks?|score)"
+_GAP = r"[^\w\n]{1,8}"
 
 
-def left_out(
-    assignment: Assignment, files: dict[str, bytes], here: Path, launcher: Launcher
-) -> dict[str, bytes]:
-    """The files without any rubric. Shared code may hold other assignments', which go too."""
+def leave_out(workspace: Workspace, files: dict[str, bytes], here: Path) -> dict[str, bytes]:
+    """Return an assignment's files with every rubric removed, or refuse if one can still be read.
+
+    Shared code may hold the rubrics of other assignments, and those are removed too.
+    """
+    assignment = workspace.assignment
     folder = f"assignments/{assignment.name}/"
     is_shared = not all(path.startswith(folder) for path in files)
     own = list(assignment.questions.values())
-    every = own + (_others_questions(assignment, here) if is_shared else [])
+    every = list(own)
+    if is_shared:
+        every += _others_questions(assignment, here)
     if not every:
         return files
     # What students are told anyway is no secret, unless it is plainly the rubric.
@@ -42,8 +50,8 @@ def left_out(
             told += _texts_in(path, content)
         elif path.endswith(".py"):
             code[path] = content
-    telling = {item for rubric in _rubrics(every) for item in rubric if is_telling(item)}
-    secrets = telling.difference(found_in("\n".join(told), telling))
+    telling = set(filter(_is_telling, chain(*_rubrics(every))))
+    secrets = telling.difference(_found_in("\n".join(told), telling))
     rubrics = [question.written_rubric for question in every if question.written_rubric]
     released = files | without_rubrics(code, rubrics, secrets)
     checks = f"{folder}checks.py"
@@ -52,19 +60,19 @@ def left_out(
         sought = own if path.startswith(folder) else every
         text, for_students = "\n".join(_texts_in(path, content)), _is_for_students(path, assignment)
         if item := _readable_item(text, sought, secrets, for_students=for_students):
-            name = next(one.name for one in sought if item in (one.written_rubric or ()))
+            name = next(asked.name for asked in sought if item in (asked.written_rubric or ()))
             raise GradeError(
                 f'Refused: students could read "{item}", from the rubric of {name}, in {path}. '
                 "Reword it there or in the rubric, or move that file to solutions/. If students "
                 f"are meant to see it, say it in the question's own text too. {_PLAIN_RUBRIC}"
             )
     if released != files:
-        _refuse_unless_it_grades_alike(assignment, released, secrets, here, launcher)
+        _refuse_unless_it_grades_alike(workspace, released, secrets)
     return released
 
 
 def _is_for_students(path: str, assignment: Assignment) -> bool:
-    """Whether it is the handout, a stub or data."""
+    """Say whether a file is one that students are meant to read: the handout, a stub or data."""
     inner = path.removeprefix(f"assignments/{assignment.name}/")
     names = assignment.handout.name, assignment.stub.name, f"{assignment.name}.ipynb"
     return inner in names or "data" in path.split("/")[2:]
@@ -73,13 +81,18 @@ def _is_for_students(path: str, assignment: Assignment) -> bool:
 def _readable_item(
     text: str, questions: list[Question], secrets: set[str], *, for_students: bool = False
 ) -> str | None:
+    """Find an item of these questions' rubrics that can be read in a text, or return None.
+
+    `secrets` are the items that count wherever their words appear.
+    """
     rubrics = _rubrics(questions)
-    for item in found_in(text, [item for rubric in rubrics for item in rubric if item in secrets]):
-        return item
+    if found := _found_in(text, [item for item in chain(*rubrics) if item in secrets]):
+        return found[0]
     return plain_item(rubrics, text, for_students=for_students)
 
 
 def _others_questions(assignment: Assignment, here: Path) -> list[Question]:
+    """List the questions of the course's other assignments, whose rubrics shared code may hold."""
     questions: list[Question] = []
     for name, folder in course.discovered(assignment.folder.parent.parent).items():
         if folder.parent != assignment.folder.parent or name == assignment.name:
@@ -98,7 +111,7 @@ def _others_questions(assignment: Assignment, here: Path) -> list[Question]:
 
 
 def _texts_in(path: str, content: bytes) -> Iterator[str]:
-    """The file as text, and then its strings without their escapes."""
+    """Yield a file's content as text, and then the strings in it with their escapes decoded."""
     if path.endswith(f"/{key.PUBLIC}"):
         with suppress(OSError, EOFError):
             content = gzip.decompress(content)
@@ -113,22 +126,17 @@ def _texts_in(path: str, content: bytes) -> Iterator[str]:
 
 
 def _refuse_unless_it_grades_alike(
-    assignment: Assignment,
-    released: dict[str, bytes],
-    secrets: set[str],
-    here: Path,
-    launcher: Launcher,
+    workspace: Workspace, released: dict[str, bytes], secrets: set[str]
 ) -> None:
-    """Load the edited copy, and prove that the key is current for it too."""
-    solutions_course = load_solutions(assignment, here).path.parents[2]
+    """Load the edited files, and refuse them unless they still fit the key and hold no rubric."""
+    assignment, solutions_course = workspace.assignment, workspace.solutions.path.parents[2]
     with tempfile.TemporaryDirectory(prefix="grade-release-") as temporary:
         root = Path(temporary).resolve()
         write_new(root, released)
         try:
             copy = course.load_folder(root / "assignments" / assignment.name)
-            validation = Validation(copy, solutions_course, seeds=0)
-            validation.start(launcher)
-            problems = validation.problems(KEY_RULE)
+            validation = Validation(Workspace.load(copy, solutions_course, workspace.launcher))
+            problems = validation.problems(KEY_IS_CURRENT)
             if _outline(copy) != _outline(assignment):
                 problems.append("Its questions or its points differ.")
             if item := _item_still_made(copy, assignment, secrets):
@@ -143,41 +151,108 @@ def _refuse_unless_it_grades_alike(
 
 
 def _item_still_made(copy: Assignment, original: Assignment, secrets: set[str]) -> str | None:
-    """An item that no file spells out, but that the copy's code builds from pieces."""
+    """Find a rubric item that the edited code still builds from pieces when it is run."""
     questions = list(original.questions.values())
-    items = {item for rubric in _rubrics(questions) for item in rubric}
+    items = set(chain(*_rubrics(questions)))
     for question in copy.questions.values():
         for item in items.intersection(question.written_rubric or ()):
             return item
     package = course.import_file(copy.folder / "checks.py").__name__.partition(".")[0]
     modules = [module for name, module in sys.modules.items() if name.startswith(f"{package}.")]
-    values = [
-        value
-        for module in modules
-        for name, value in vars(module).items()
-        if isinstance(value, str | list | tuple | dict) and not name.startswith("__")
-    ]
+    values = []
+    for module in modules:
+        for name, value in vars(module).items():
+            if isinstance(value, str | list | tuple | dict) and not name.startswith("__"):
+                values.append(value)
     return _readable_item(repr(values), questions, secrets)
 
 
 def _rubrics(questions: list[Question]) -> list[Rubric]:
-    """The written ones, without the items that a question's own text tells students."""
+    """Return the questions' rubrics, without the items that a question's text tells students."""
     asked = " ".join(question.prompt for question in questions)
     rubrics: list[Rubric] = []
     for question in questions:
         rubric = question.written_rubric or {}
-        said = found_in(asked, rubric)
+        said = _found_in(asked, rubric)
         rubrics.append({item: points for item, points in rubric.items() if item not in said})
     return rubrics
 
 
 def _outline(assignment: Assignment) -> list[tuple[str, str, float]]:
+    """List the name, the text and the points of each check and each question."""
     checks = [(check.id, check.title, check.points) for check in assignment.checks]
-    return checks + [(one.name, one.prompt, one.points) for one in assignment.questions.values()]
+    questions = assignment.questions.values()
+    return checks + [(question.name, question.prompt, question.points) for question in questions]
 
 
 def _marked_as_left_out(checks: bytes, questions: list[Question]) -> bytes:
-    """Add the line to checks.py by which marking from this copy is refused."""
+    """Add a line to checks.py that lists the removed rubrics, so that nobody marks from it."""
     names = sorted(question.name for question in questions if question.written_rubric)
+    if not names:
+        return checks
     note = "# This copy is for students, so these questions' rubrics are not in it."
-    return checks + f"\n{note}\n{LEFT_OUT} = {names!a}\n".encode() if names else checks
+    return checks + f"\n{note}\n{LEFT_OUT} = {names!a}\n".encode()
+
+
+def plain_item(rubrics: list[Rubric], text: str, *, for_students: bool) -> str | None:
+    """Find a rubric item that is plainly in this text, and not there by chance.
+
+    In text that was written for students, a few of an item's words may be a term or an instruction.
+    """
+    present = set(_found_in(text, chain(*rubrics)))
+    for rubric in rubrics:
+        found = [item for item in rubric if item in present]
+        if sentences := list(filter(_is_a_markers_sentence, found)):
+            return sentences[0]
+        priced = [item for item in found if _is_beside_its_points(item, rubric[item], text)]
+        if len(priced) > 1:
+            return priced[0]
+        listed = [item for item in found if _stands_alone(item, text)]
+        if not listed or len(listed) < len(rubric):
+            continue
+        may_be_instructions = for_students and "rubric" not in text.lower()
+        if priced or (len(listed) > 1 and not may_be_instructions):
+            return listed[0]
+    return None
+
+
+def _is_telling(item: str) -> bool:
+    """Say whether an item is long enough to search for. "Correct" turns up anywhere by chance."""
+    words = re.findall(r"\w+", item)
+    is_long = len("".join(words).encode()) >= _FEWEST_BYTES
+    return is_long or sum(len(word) > 1 for word in words) >= _FEWEST_WORDS
+
+
+def _found_in(text: str, items: Iterable[str]) -> list[str]:
+    """List the items that occur in this text, whatever its spacing, punctuation or capitals."""
+    letters = _letters(text)
+    return [item for item in items if _letters(item) and _letters(item) in letters]
+
+
+def _is_a_markers_sentence(item: str) -> bool:
+    """Say whether a rubric item reads as a sentence written for the person who marks."""
+    is_about_an_answer = _is_telling(item) and bool(_ABOUT_AN_ANSWER.match(item))
+    return is_about_an_answer or len(item.split()) >= _WORDS_IN_A_SENTENCE
+
+
+def _is_beside_its_points(item: str, points: float, text: str) -> bool:
+    """Say whether a text has an item next to its points.
+
+    Examples are `"Overshoots": 2`, `Overshoots (2 points)` and `2 marks: overshoots`.
+    """
+    words = r"(?<!\w)" + r"[\W_]*".join(re.findall(r"[^\W_]+", item)) + r"(?!\w)"
+    number = rf"(?<![\w.]){re.escape(f'{abs(points):g}')}(?:\.0+)?(?!\d|\.\d)"
+    after = rf"{words}(?:{_GAP}|\W+{_UNIT}{_GAP}){number}"
+    before = rf"{number}(?!\.)(?: ?{_UNIT})?{_GAP}{words}"
+    return bool(re.search(f"(?i){after}|{before}", text))
+
+
+def _stands_alone(item: str, text: str) -> bool:
+    """Say whether an item makes up a whole string, field, line or list entry in a text."""
+    start, end = r"""(?:^[ \t]*[-*+]?|["',;|\t])""", r"""(?:\r?$|["',;|\t:=])"""
+    return bool(re.search(rf"(?m){start} *{re.escape(item)} *{end}", text))
+
+
+def _letters(text: str) -> str:
+    """Reduce a text to its letters and digits, in lower case."""
+    return re.sub(r"[\W_]+", "", text.casefold())

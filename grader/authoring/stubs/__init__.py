@@ -1,1 +1,1 @@
-"""Makes the stub that students get, from a reference in which the solutions are marked."""
+"""Makes the stub that students get, from a reference that has solution markers."""

@@ -1,4 +1,4 @@
-"""Makes the stub from a reference that marks its solutions. One written by hand is left alone."""
+"""Generates the stub from a reference with solution markers. A hand-written stub is left alone."""
 
 import ast
 import re
@@ -24,26 +24,32 @@ from grader.submission.text import notebook_in, tidied
 
 
 def due(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
-    """The stubs as they should now be, by file name. It is empty if the author keeps their own."""
+    """Return the text that each generated stub should now have, by file name.
+
+    The result is empty if the author writes the stub by hand.
+    """
     if not _is_authors_own(assignment):
-        return _made(assignment, solutions)
+        return _generated(assignment, solutions)
     with suppress(GradeError):
-        made = _made(assignment, solutions)
+        made = _generated(assignment, solutions)
         if all(on_disk(assignment, name) in (None, text) for name, text in made.items()):
             return made
     return {}
 
 
 def digests(stubs: dict[str, str]) -> dict[str, str]:
+    """Compute a digest of each stub, by which a key remembers that it was generated."""
     return {name: digest({"": text.encode()}) for name, text in stubs.items()}
 
 
 def on_disk(assignment: Assignment, name: str) -> str | None:
+    """Read a file from the assignment's folder, or return None if it does not exist."""
     path = assignment.folder / name
     return tidied(decode_code(name, path.read_bytes())) if path.is_file() else None
 
 
 def _is_authors_own(assignment: Assignment) -> bool:
+    """Say whether the stub on disk was written or edited by hand, and not generated."""
     names = assignment.stub.name, f"{assignment.name}.ipynb"
     there = {name: text for name in names if (text := on_disk(assignment, name)) is not None}
     with suppress(GradeError):
@@ -52,7 +58,8 @@ def _is_authors_own(assignment: Assignment) -> bool:
     return bool(there)
 
 
-def _made(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
+def _generated(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
+    """Generate the script stub, and a notebook too if the reference is one, by file name."""
     path, script, stubs = solutions.path, assignment.stub.name, {}
     if path.suffix == ".ipynb":
         notebook = students_notebook(assignment, path)
@@ -76,7 +83,10 @@ def _made(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
 
 
 def students_notebook(assignment: Assignment, path: Path) -> dict[str, Any]:
-    """A master notebook as students should get it. Outputs and metadata may hold a solution."""
+    """Make the students' notebook from the author's master notebook.
+
+    Outputs and metadata are dropped, since they may hold a solution.
+    """
     notebook = notebook_in(str(path), read_text(path))
     cells = list(_cells(assignment, read_master(notebook, path)))
     saved = notebook.get("metadata") or {}
@@ -85,6 +95,7 @@ def students_notebook(assignment: Assignment, path: Path) -> dict[str, Any]:
 
 
 def _cells(assignment: Assignment, master: Master) -> Iterator[dict[str, Any]]:
+    """Yield the students' version of each cell, with prompts in the place of model answers."""
     answering = None  # the question whose model answer has just been passed
     for cell in master.cells:
         lines = markers.without_staff_lines(cell.text, cell.place)
@@ -110,6 +121,7 @@ def _cells(assignment: Assignment, master: Master) -> Iterator[dict[str, Any]]:
 
 
 def _new_cell(cell: Cell, text: str, master: Master) -> dict[str, Any]:
+    """Make a notebook cell with this text, and refuse it if a solution marker is left in it."""
     text = _with_students_seed(text, master.settings.get("seed"))
     refuse_markers(f"what is left of {cell.place}", text)
     made: dict[str, Any] = {"cell_type": cell.kind, "id": cell.id, "metadata": {}, "source": text}
@@ -121,17 +133,22 @@ def _new_cell(cell: Cell, text: str, master: Master) -> dict[str, Any]:
 
 
 def _with_students_seed(text: str, seed: object) -> str:
-    """Otter's `seed` setting names a variable, whose value in the master is a secret."""
+    """Give the variable that Otter's `seed` setting names its value for students.
+
+    Its value in the master notebook is a secret.
+    """
     if not (isinstance(seed, dict) and seed.get("variable")):
         return text
     # A value ends with its line, or with the comma or bracket that ends a keyword argument.
     assignment = rf"(?m)^([ \t]*{re.escape(str(seed['variable']))})[ \t]*=(?!=)"
     value = r"(?:\([^#\n]*\)|[^#,()\n])*(?:#.*)?"
-    return re.sub(assignment + value, lambda m: f"{m[1]} = {seed.get('student_value')}", text)
+    return re.sub(
+        assignment + value, lambda match: f"{match[1]} = {seed.get('student_value')}", text
+    )
 
 
 def _answer_label(assignment: Assignment, lines: list[Line]) -> tuple[int, Question] | None:
-    """The line at which a model answer starts, and its question."""
+    """Find where a model answer starts, and return that line's number and its question."""
     for line in lines:
         label = places.label_in(line.text, assignment.questions)
         if label and label.is_answer:
@@ -140,7 +157,10 @@ def _answer_label(assignment: Assignment, lines: list[Line]) -> tuple[int, Quest
 
 
 def _refuse_if_it_may_run_on(question: Question, cell: Cell, text: str) -> None:
-    """It could be the rest of a model answer, or the next instructions. Neither is a safe guess."""
+    """Refuse a cell after a model answer, unless it plainly starts something new.
+
+    It could be the rest of the answer or the next instructions, and neither is a safe guess.
+    """
     text = text.strip()
     if cell.kind == "code":
         is_new = not question.is_plot or bool(re.match(r"(def|class|from grader)\b", text))

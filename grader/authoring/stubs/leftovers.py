@@ -1,4 +1,4 @@
-"""Refuses a file for students in which a marker's words remain, or a model answer."""
+"""Refuses a file for students that still holds a solution marker or a model answer."""
 
 import re
 from collections.abc import Collection
@@ -38,13 +38,20 @@ _BLANK_CODE = re.compile(
 
 
 def refuse_markers(place: str, text: str, own_markers: Collection[str] = ()) -> None:
+    """Raise GradeError if a line of this text holds a solution marker.
+
+    `place` names the text in the error. `own_markers` are a course's own words for the markers.
+    """
     for line in text.split("\n"):
         if _MARKER.search(line) or any(words in line for words in own_markers):
             raise _refusal(place, line)
 
 
 def refuse_markers_in_file(path: str, text: str, own_markers: Collection[str] = ()) -> None:
-    """`path` is within a course, such as assignments/hw/hw.py."""
+    """Raise GradeError if a script, notebook or data file holds a solution marker.
+
+    `path` is within a course, such as assignments/hw/hw.py.
+    """
     if path.endswith(".ipynb") and (cells := _cells(text)):
         for number, cell in enumerate(cells, 1):
             _refuse_in_cell(f"{path}, cell {number}", cell, own_markers)
@@ -55,18 +62,23 @@ def refuse_markers_in_file(path: str, text: str, own_markers: Collection[str] = 
 
 
 def refuse_answers_in_file(path: str, text: str, questions: Collection[str]) -> None:
-    """Refuse words under an answer's label in a text file. Validation looks in notebooks."""
+    """Raise GradeError if a text file has words under an answer's label.
+
+    Notebooks are left to validation.
+    """
     if not (questions and path.lower().endswith((".md", ".markdown", ".txt"))):
         return
     answering = None
     for line in text.split("\n"):
         if label := places.label_in(line, questions):
-            answering, line = label.question if label.is_answer else None, label.rest
+            answering = label.question if label.is_answer else None
+            line = label.rest
         elif line.startswith("#"):
             answering = None
         if answering is None:
             continue
-        if re.search(r"[^\W_]", _BLANK_TEXT.sub("", places.without_placeholders(line, answering))):
+        written = _BLANK_TEXT.sub("", places.without_placeholders(line, answering))
+        if re.search(r"[^\W_]", written):
             raise GradeError(
                 f"Refused: {path} has an answer to {answering}: `{line.strip()[:70]}`. Move the "
                 "file to solutions/. If it is meant for students, leave only the answer's label."
@@ -74,13 +86,15 @@ def refuse_answers_in_file(path: str, text: str, questions: Collection[str]) -> 
 
 
 def _refuse_in_cell(place: str, cell: dict[str, Any], own_markers: Collection[str]) -> None:
+    """Raise GradeError if a notebook cell holds a solution marker, or is an unblanked answer."""
     source, is_code = cell["source"], cell.get("cell_type") == "code"
     is_block = cell.get("cell_type") == "raw" and _RAW_BLOCK.match(source)
     if is_block or is_staff_cell(source, is_code=is_code):
         raise _refusal(place, source.lstrip().partition("\n")[0])
     refuse_markers(place, source, own_markers)
     # nbgrader gives a checksum to each cell that it has made ready for students.
-    role = (cell.get("metadata") or {}).get("nbgrader") or {}
+    metadata = cell.get("metadata") or {}
+    role = metadata.get("nbgrader") or {}
     is_unreleased = role.get("solution") and not role.get("checksum")
     blank = _BLANK_CODE if is_code else _BLANK_TEXT
     if is_unreleased and source.strip() and not blank.search(source):
@@ -91,6 +105,7 @@ def _refuse_in_cell(place: str, cell: dict[str, Any], own_markers: Collection[st
 
 
 def _cells(text: str) -> list[dict[str, Any]] | None:
+    """Parse a notebook's cells, each with its source as one string. Return None if that fails."""
     try:
         return [
             {**cell, "source": "".join(cell.get("source", ""))}
@@ -101,6 +116,7 @@ def _cells(text: str) -> list[dict[str, Any]] | None:
 
 
 def _refusal(place: str, line: str) -> GradeError:
+    """Make the error for a solution marker that was found on this line."""
     return GradeError(
         f"Refused: students would get a marker, and perhaps what it marks, in {place}: "
         f"`{line.strip()[:70]}`. Remove both. If it is meant for students, reword it."

@@ -1,4 +1,4 @@
-"""Takes out of a text the lines that nbgrader's and Otter's markers keep from students."""
+"""Removes the lines that nbgrader's and Otter's solution markers keep from students."""
 
 import ast
 import re
@@ -15,18 +15,25 @@ TEXT_PROMPT = ("*Your answer here.*",)
 
 
 class Line(NamedTuple):
+    """One line of text, with the number that it had before any were removed."""
+
     number: int  # in the author's text, from 1
     text: str
 
 
 class _Region(NamedTuple):
+    """A kind of region that students must not see, with the patterns that open and close it."""
+
     name: str
     begin: re.Pattern[str]
     end: re.Pattern[str]
 
 
 def _nbgrader_region(name: str) -> _Region:
-    """nbgrader finds the capitals anywhere in a line. Other cases count in a comment alone."""
+    """Make the patterns for nbgrader's `BEGIN name` and `END name` lines.
+
+    nbgrader finds the capitals anywhere in a line. Other letter cases count only in a comment.
+    """
     words = name.replace(" ", r"\s+")
 
     def marker(side: str) -> re.Pattern[str]:
@@ -60,7 +67,7 @@ _NBGRADER_WORDS = {"solution": "SOLUTION", "test": "HIDDEN TESTS", "mark_scheme"
 
 
 def own_markers(reference: Path) -> dict[str, str]:
-    """The words that the course's nbgrader_config.py gives a marker, and the usual ones."""
+    """Map the solution markers that a course's nbgrader_config.py sets to the usual ones."""
     markers = {}
     for folder in reference.parents[:3]:  # the assignment's solutions, solutions/ and the course
         if (config := folder / "nbgrader_config.py").is_file():
@@ -70,14 +77,14 @@ def own_markers(reference: Path) -> dict[str, str]:
 
 
 def in_usual_words(text: str, markers: dict[str, str]) -> str:
-    """Rewrite each line that holds one of the course's own markers."""
+    """Replace each line that holds one of a course's own solution markers with the usual one."""
     for own, usual in markers.items():
         text = re.sub(rf"(?m)^([ \t]*).*{re.escape(own)}.*", rf"\1### {usual}", text)
     return text
 
 
 def is_staff_cell(text: str, *, is_code: bool) -> bool:
-    """Whether its first line keeps the whole cell from students."""
+    """Say whether a cell's first line keeps the whole cell from students."""
     first = text.lstrip().partition("\n")[0]
     if re.match(r"(?i)##\s*(IGNORE|HIDDEN\s+TEST)\s*##", first):
         return True
@@ -86,14 +93,17 @@ def is_staff_cell(text: str, *, is_code: bool) -> bool:
 
 
 def has_solutions(text: str) -> bool:
-    """Whether any of this code is marked as a solution."""
+    """Say whether any of this code has a solution marker."""
     return any(
         _SOLUTION.begin.search(line) or _SOLUTION_LINE.match(line) for line in text.split("\n")
     )
 
 
 def for_students(text: str, place: str, *, is_code: bool = True) -> str:
-    """The text as students should get it. `place` names the file or the cell, for errors."""
+    """Return a text with its solutions replaced by prompts, and its staff-only lines removed.
+
+    `place` names the file or the cell, for errors.
+    """
     lines = without_staff_lines(text, place)
     return joined(without_solutions(lines, place, is_code=is_code))
 
@@ -103,7 +113,7 @@ def joined(lines: list[Line]) -> str:
 
 
 def without_staff_lines(text: str, place: str) -> list[Line]:
-    """Drop what leaves no trace: ignored lines, plugins, hidden tests and mark schemes."""
+    """Split a text into lines, dropping ignored ones, plugins, hidden tests and mark schemes."""
     lines = [Line(*pair) for pair in enumerate(re.split(r"\r?\n", text), 1)]
     for region in _STAFF_REGIONS:
         lines = _replace_regions(lines, region, place, lambda _: [])
@@ -121,13 +131,19 @@ def without_solutions(lines: list[Line], place: str, *, is_code: bool) -> list[L
     kept = _replace_regions(lines, _SOLUTION, place, prompt)
     if not is_code:
         return kept
-    return [Line(line.number, text) for line in kept for text in _code_line(line.text)]
+    code = []
+    for line in kept:
+        code += [Line(line.number, text) for text in _code_line(line.text)]
+    return code
 
 
 def _replace_regions(
     lines: list[Line], region: _Region, place: str, replacement: Callable[[list[Line]], list[str]]
 ) -> list[Line]:
-    """`replacement` is given each region's lines, from its opening marker on."""
+    """Replace every region of one kind with the lines that `replacement` returns for it.
+
+    `replacement` is given the region's lines, from its opening solution marker on.
+    """
     kept: list[Line] = []
     inside: list[Line] = []
     for line in lines:
@@ -152,7 +168,7 @@ def _replace_regions(
 
 
 def _code_line(line: str) -> list[str]:
-    """What students get of one line of code that lies in no region."""
+    """Return the lines that students get for one line of code, which may end in `# SOLUTION`."""
     if _DROPPED_CODE.search(line):
         return []
     solution = _SOLUTION_LINE.match(line)
@@ -166,7 +182,7 @@ def _code_line(line: str) -> list[str]:
 
 
 def _assigned_to(code: str) -> str:
-    """The start of an assignment, such as `parts["mean"] = `. Other code has none."""
+    """Return the start of an assignment, such as `parts["mean"] = `, or "" for other code."""
     for sign in re.finditer(r"(?<!=)=(?!=)", code):
         with suppress(SyntaxError, ValueError):
             statements = ast.parse(f"{code[: sign.end()]} 0").body
@@ -176,9 +192,9 @@ def _assigned_to(code: str) -> str:
 
 
 def _code_prompt(lines: list[Line], region: list[Line]) -> list[str]:
-    """A prompt that is indented as the solution is."""
+    """Make the lines that replace a solution in code, indented as the solution is."""
     code = [line for line in region[1:] if line.text.strip()[:1] not in ("", "#")]
-    first = (code or region)[0]
+    first = code[0] if code else region[0]
     indent = first.text.removesuffix(first.text.lstrip())
     if _is_outside_functions(joined(lines), lines.index(region[0]) + 1):
         return [indent + CODE_PROMPT[0], indent + "..."]  # Raising would stop the whole file.
@@ -186,6 +202,7 @@ def _code_prompt(lines: list[Line], region: list[Line]) -> list[str]:
 
 
 def _is_outside_functions(code: str, number: int) -> bool:
+    """Say whether the line of this number lies outside every function of this code."""
     try:
         module = ast.parse(code)
     except (SyntaxError, ValueError):

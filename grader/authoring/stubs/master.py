@@ -1,4 +1,4 @@
-"""Reads a master notebook's structure: Otter's blocks and settings, and nbgrader's metadata."""
+"""Reads an author's master notebook: Otter's blocks and settings, and nbgrader's metadata."""
 
 import re
 from collections.abc import Iterator
@@ -21,6 +21,8 @@ _IGNORED_BY_OTTER = re.compile(r"(?i)#[^\S\n]*IGNORE")
 
 @dataclass(frozen=True)
 class Cell:
+    """One cell of a master notebook, with what students should get in its place."""
+
     id: str
     place: str  # for errors
     kind: str  # code, markdown or raw
@@ -33,13 +35,20 @@ class Cell:
 
 @dataclass
 class Master:
+    """A master notebook without the cells that only staff may see."""
+
     cells: list[Cell] = field(default_factory=list)  # those that students get something of
     settings: dict[str, Any] = field(default_factory=dict)  # Otter's
 
 
 def read_master(notebook: Any, path: Path) -> Master:
-    """Leave out configuration, markers, tests and ignored cells, and tell which are answers."""
-    cells = [part for cell in _cells(notebook, path) for part in _split_at_fences(cell)]
+    """Pick out the cells that students get something of, and note which are model answers.
+
+    Configuration, block markers, tests and ignored cells are left out.
+    """
+    cells = []
+    for cell in _cells(notebook, path):
+        cells += _split_at_fences(cell)
     is_otters = any(_is_config(cell) or _block_marker(cell) for cell in cells)
     master, blocks = Master(), _Blocks()
     for cell in cells:
@@ -59,13 +68,14 @@ def read_master(notebook: Any, path: Path) -> Master:
 
 
 class _Blocks:
-    """Which of Otter's blocks the reading has entered."""
+    """Tracks which of Otter's blocks are open, as a notebook is read from the top."""
 
     def __init__(self) -> None:
         self.open: dict[str, Cell] = {}
         self.needs_prompt = True
 
     def cross(self, cell: Cell, side: str, name: str) -> None:
+        """Open or close a block, at a cell such as `# BEGIN QUESTION` or `# END QUESTION`."""
         if side == "END":
             if self.open.pop(name, None) is None:
                 raise GradeError(f"{cell.place}: a {name} block ends, but was never begun.")
@@ -80,6 +90,7 @@ class _Blocks:
 
 
 def _with_its_role(cell: Cell, blocks: _Blocks, settings: dict[str, Any]) -> Cell:
+    """Return the cell, flagged as a model answer if nbgrader or Otter would take it for one."""
     if cell.metadata.get("nbgrader", {}).get("solution") and "BEGIN SOLUTION" not in cell.text:
         return replace(cell, is_answer=True)
     if cell.kind == "code" or "SOLUTION" not in blocks.open:
@@ -92,6 +103,7 @@ def _with_its_role(cell: Cell, blocks: _Blocks, settings: dict[str, Any]) -> Cel
 
 
 def _cells(notebook: Any, path: Path) -> Iterator[Cell]:
+    """Yield a notebook's cells, with a course's own solution markers put in the usual words."""
     own_markers = markers.own_markers(path)
     for cell in cells_of(notebook):
         text = markers.in_usual_words(cell.source.replace("\r\n", "\n"), own_markers)
@@ -100,7 +112,7 @@ def _cells(notebook: Any, path: Path) -> Iterator[Cell]:
 
 
 def _split_at_fences(cell: Cell) -> list[Cell]:
-    """Each `otter` fence becomes a raw cell, and the prose around it cells of its own."""
+    """Split a Markdown cell into a raw cell for each `otter` fence, and cells for the prose."""
     if cell.kind == "code" or "```otter" not in map(str.strip, cell.text.split("\n")):
         return [cell]
     pieces: list[tuple[str, list[str]]] = [("markdown", [])]
@@ -120,7 +132,8 @@ def _split_at_fences(cell: Cell) -> list[Cell]:
     metadata = {name: value for name, value in cell.metadata.items() if name != "tags"}
     parts = []
     for number, (kind, lines) in enumerate(pieces, 1):
-        if (text := "\n".join(lines).strip("\n")).strip():
+        text = "\n".join(lines).strip("\n")
+        if text.strip():
             parts.append(
                 replace(cell, id=f"{cell.id}-{number}", kind=kind, text=text, metadata=metadata)
             )
@@ -128,6 +141,7 @@ def _split_at_fences(cell: Cell) -> list[Cell]:
 
 
 def _block_marker(cell: Cell) -> re.Match[str] | None:
+    """Match the line that opens or closes one of Otter's blocks, if a raw cell starts with one."""
     marker = _BLOCK.match(cell.text) if cell.kind == "raw" else None
     if marker and "END SOLUTION" in cell.text[marker.end() :]:
         return None  # It is a region of nbgrader's, within one cell.
@@ -135,6 +149,7 @@ def _block_marker(cell: Cell) -> re.Match[str] | None:
 
 
 def _is_config(cell: Cell) -> bool:
+    """Say whether a cell is Otter's `# ASSIGNMENT CONFIG`."""
     marker = _CONFIG.match(cell.text)
     if marker is None:
         return False
@@ -143,6 +158,7 @@ def _is_config(cell: Cell) -> bool:
 
 
 def _settings(cell: Cell, folder: Path) -> dict[str, Any]:
+    """Read Otter's settings from a configuration cell, and from any file that it names."""
     settings = _yaml(cell.text, cell.place)
     if not settings.get("config_file"):
         return settings
@@ -154,6 +170,7 @@ def _settings(cell: Cell, folder: Path) -> dict[str, Any]:
 
 
 def _yaml(text: str, place: str) -> dict[str, Any]:
+    """Parse Otter's settings as YAML. Anything but a mapping counts as no settings."""
     try:
         settings = yaml.safe_load(text)
     except yaml.YAMLError as error:

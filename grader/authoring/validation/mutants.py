@@ -1,4 +1,8 @@
-"""Small changes to a function: one operator, constant, index, axis or argument at a time."""
+"""Makes mutants: copies of the reference that each have one small change, as a student might make.
+
+The changes are to an operator, a constant, an index or an argument; to how random numbers are
+drawn; to a list of column names; and from making a new array to overwriting the old one.
+"""
 
 import ast
 import copy
@@ -6,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from grader.checks.source import definitions
-from grader.submission.names import parameters as parameters_of
+from grader.submission.names import parameters
 
 _OPERATORS: dict[type[ast.AST], tuple[type[ast.AST], ...]] = {
     ast.Add: (ast.Sub, ast.Mult),
@@ -30,68 +34,267 @@ _OPERATORS: dict[type[ast.AST], tuple[type[ast.AST], ...]] = {
 _PAIRS = (("sum", "mean"), ("min", "max"), ("argmin", "argmax"), ("zeros", "ones"), ("std", "var"))
 _TWINS = {**dict(_PAIRS), **{second: first for first, second in _PAIRS}}
 
+# The methods of NumPy's and Python's random generators, by what they do.
+_SHUFFLES = {"permutation", "permuted", "shuffle"}
+_DRAWS = {
+    *("random", "rand", "random_sample", "uniform", "integers", "randint", "choice"),
+    *("normal", "randn", "standard_normal", "gauss", "multivariate_normal"),
+    *("binomial", "multinomial", "poisson", "exponential", "beta", "gamma", "dirichlet"),
+}
+_GLOBAL_GENERATORS = {"np.random", "numpy.random", "random"}
+_GENERATOR_NAMES = {"rng", "random_state", "seed"}  # of parameters and keywords
+_SEEDED_BY_ARGUMENT = {"default_rng", "RandomState", "Random", "seed"}
+
+# A mutant that calls one of these has its code added. Authors' waivers quote the names.
+_ADDED_FUNCTIONS = {
+    "_fixed_seed": """
+def _fixed_seed(rng):
+    import random, numpy
+    if rng is random or isinstance(rng, random.Random):
+        return random.Random(0)
+    if rng is numpy.random or isinstance(rng, numpy.random.RandomState):
+        return numpy.random.RandomState(0)
+    return numpy.random.default_rng(0) if isinstance(rng, numpy.random.Generator) else 0
+""",
+    "_unseeded": """
+def _unseeded(rng):
+    import random, numpy
+    if isinstance(rng, random.Random):
+        return random
+    if isinstance(rng, numpy.random.RandomState):
+        return numpy.random
+    return numpy.random.default_rng() if isinstance(rng, numpy.random.Generator) else None
+""",
+    "_unshuffled": """
+def _unshuffled(items):
+    import numpy
+    return numpy.array(items) if numpy.ndim(items) else numpy.arange(items)
+""",
+    "_rotated": """
+def _rotated(items, rng):
+    import numpy
+    items = numpy.array(items) if numpy.ndim(items) else numpy.arange(items)
+    return numpy.roll(items, int(rng.random() * len(items)), axis=0)
+""",
+    "_same_along": """
+def _same_along(draws, axis):
+    import numpy
+    if not isinstance(draws, numpy.ndarray) or not draws.ndim or not draws.size:
+        return draws
+    return draws.take([0], axis).repeat(draws.shape[axis], axis)
+""",
+}
+
 
 @dataclass(frozen=True)
 class Mutant:
-    function: str
+    """The reference with one change, and the changed line as it was and as it is."""
+
+    function: str  # the task by which it is judged
     source: str
     line: int  # in the reference
     before: str
     after: str
 
 
+@dataclass(frozen=True)
+class _Vocabulary:
+    """The names that a change to one function may draw on."""
+
+    parameters: list[str]
+    generators: set[str]  # the code of each random generator or seed that it is given
+    columns: list[str]  # the strings that the module uses as subscripts
+
+
 def mutants(source: str, functions: dict[str, str]) -> Iterator[Mutant]:
-    """`functions` maps each function to be altered to the task by which it is judged."""
+    """Yield every distinct mutant of these functions.
+
+    `functions` maps each function that is to be changed to the task by which it is judged.
+    """
     module = ast.parse(source)
     original = ast.unparse(module)
     seen = {original}
+    generators, columns = _generators_in(module), _columns_in(module)
     for name, function in definitions(module).items():
         if name not in functions:
             continue
-        parameters = parameters_of(function)
-        for node in [node for statement in function.body for node in ast.walk(statement)]:
-            for field, value in ast.iter_fields(node):
-                for changed in _alterations(value, parameters):
-                    setattr(node, field, changed)
-                    text = ast.unparse(module)
-                    setattr(node, field, value)
-                    if text not in seen:
-                        seen.add(text)
-                        pairs = zip(original.split("\n"), text.split("\n"), strict=False)
-                        before, after = next(pair for pair in pairs if pair[0] != pair[1])
-                        line = getattr(node, "lineno", function.lineno)
-                        yield Mutant(functions[name], text, line, before, after)
+        own = parameters(function)
+        given = {code for code in generators if code in own or code.startswith("self.")}
+        for line, text in _changed_modules(module, function, _Vocabulary(own, given, columns)):
+            if text in seen:
+                continue
+            seen.add(text)
+            pairs = zip(original.split("\n"), text.split("\n"), strict=False)
+            before, after = next(pair for pair in pairs if pair[0] != pair[1])
+            added = [code for called, code in _ADDED_FUNCTIONS.items() if f"{called}(" in after]
+            yield Mutant(functions[name], "\n".join([text, *added]), line, before, after)
 
 
-def _alterations(value: object, parameters: list[str]) -> Iterator[object]:
+def _changed_modules(
+    module: ast.Module, function: ast.FunctionDef, vocabulary: _Vocabulary
+) -> Iterator[tuple[int, str]]:
+    """Make each change to a function in turn, and yield its line and the whole module's code."""
+    places: list[tuple[ast.AST, str]] = [(function, "body")]
+    for statement in function.body:
+        for node in ast.walk(statement):
+            places += [(node, field) for field in node._fields]
+    for node, field in places:
+        value = getattr(node, field, None)
+        for replaced, changed in _changes(value, vocabulary):
+            setattr(node, field, changed)
+            text = ast.unparse(module)
+            setattr(node, field, value)
+            # An operator has no line of its own.
+            yield getattr(replaced, "lineno", getattr(node, "lineno", function.lineno)), text
+
+
+def _changes(value: object, vocabulary: _Vocabulary) -> Iterator[tuple[ast.AST, object]]:
+    """Yield each new value for a field of a syntax tree, after the node that it replaces."""
     if isinstance(value, list):
         for index, item in enumerate(value):
-            for changed in _alterations(item, parameters):
-                yield [*value[:index], changed, *value[index + 1 :]]
+            for replaced, changed in _changes(item, vocabulary):
+                yield replaced, [*value[:index], changed, *value[index + 1 :]]
     elif isinstance(value, ast.AST):
-        yield from (other() for other in _OPERATORS.get(type(value), ()))
-        yield from _other_expressions(value, parameters)
+        for changed in (
+            *(other() for other in _OPERATORS.get(type(value), ())),
+            *_other_values(value, vocabulary),
+            *_other_arguments(value),
+            *_other_generators(value, vocabulary),
+            *_weaker_draws(value, vocabulary),
+            *_weaker_shuffles(value),
+            *_other_columns(value, vocabulary),
+            *_in_place(value),
+        ):
+            yield value, changed
 
 
-def _other_expressions(node: ast.AST, parameters: list[str]) -> Iterator[ast.AST]:
-    if isinstance(node, ast.Constant) and isinstance(node.value, bool):
-        yield ast.Constant(not node.value)
-    elif isinstance(node, ast.Constant) and isinstance(node.value, int | float):
-        nudged = [node.value * 1.1] if isinstance(node.value, float) else []
-        yield from map(ast.Constant, [node.value + 1, node.value - 1, *nudged])
-    elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and node.id in parameters:
-        yield from (ast.Name(other, ast.Load()) for other in parameters if other != node.id)
-    elif isinstance(node, ast.Attribute) and node.attr == "T":
-        yield node.value
-    elif isinstance(node, ast.Attribute) and node.attr in _TWINS:
-        yield ast.Attribute(node.value, _TWINS[node.attr], node.ctx)
-    elif isinstance(node, ast.Slice) and (node.lower or node.upper):
-        yield ast.Slice()
-    elif isinstance(node, ast.Call):
-        for index in range(len(node.args) - 1):
-            swapped = copy.copy(node)
-            swapped.args = list(node.args)
-            swapped.args[index : index + 2] = node.args[index + 1], node.args[index]
-            yield swapped
-        for keyword in node.keywords:
-            yield ast.Call(node.func, node.args, [k for k in node.keywords if k is not keyword])
+def _other_values(node: ast.AST, vocabulary: _Vocabulary) -> Iterator[ast.AST]:
+    """Change a constant, a parameter, a transpose, a slice, or a function such as `sum`."""
+    match node:
+        case ast.Constant(bool(value)):
+            yield ast.Constant(not value)
+        case ast.Constant(int(number)):
+            yield from map(ast.Constant, [number + 1, number - 1])
+        case ast.Constant(float(real)):
+            yield from map(ast.Constant, [real + 1, real - 1, real * 1.1])
+        case ast.Name(name, ast.Load()) if name in vocabulary.parameters:
+            yield from (ast.Name(other) for other in vocabulary.parameters if other != name)
+        case ast.Attribute(array, "T"):
+            yield array
+        case ast.Attribute(owner, name) if name in _TWINS:
+            yield ast.Attribute(owner, _TWINS[name], node.ctx)
+        case ast.Slice(lower, upper) if lower or upper:
+            yield ast.Slice()
+
+
+def _other_arguments(node: ast.AST) -> Iterator[ast.AST]:
+    """Swap two neighbouring arguments of a call, or drop one of its keyword arguments."""
+    if not isinstance(node, ast.Call):
+        return
+    for index in range(len(node.args) - 1):
+        swapped = copy.copy(node)
+        swapped.args = list(node.args)
+        swapped.args[index : index + 2] = node.args[index + 1], node.args[index]
+        yield swapped
+    for dropped in node.keywords:
+        kept = [keyword for keyword in node.keywords if keyword is not dropped]
+        yield ast.Call(node.func, node.args, kept)
+
+
+def _other_generators(node: ast.AST, vocabulary: _Vocabulary) -> Iterator[ast.AST]:
+    """Replace a random generator or a seed with a fixed one, or with one that has no seed."""
+    match node:
+        case ast.Name(ctx=ast.Load()) | ast.Attribute(ctx=ast.Load()) if (
+            ast.unparse(node) in vocabulary.generators
+        ):
+            yield _expression("_fixed_seed({})", node)
+            yield _expression("_unseeded({})", node)
+        case ast.Attribute(owner, method) if method in _DRAWS | _SHUFFLES:
+            if ast.unparse(owner) in _GLOBAL_GENERATORS:
+                yield ast.Attribute(_expression("_fixed_seed({})", owner), method)
+        case ast.Call(ast.Attribute(attr="default_rng" | "RandomState"), [], []):
+            yield ast.Call(node.func, [ast.Constant(0)], [])
+
+
+def _weaker_draws(node: ast.AST, vocabulary: _Vocabulary) -> Iterator[ast.AST]:
+    """Make an array of random draws repeat its first row or column, as if it were broadcast."""
+    if not isinstance(node, ast.Call):
+        return
+    arguments = [*node.args, *(keyword.value for keyword in node.keywords)]
+    if isinstance(node.func, ast.Attribute):
+        is_random = node.func.attr in _DRAWS
+    else:  # It may be one of the author's functions, which draws with the generator it is passed.
+        is_random = any(ast.unparse(argument) in vocabulary.generators for argument in arguments)
+    if is_random and arguments:
+        yield _expression("_same_along({}, axis=0)", node)
+        yield _expression("_same_along({}, axis=-1)", node)
+
+
+def _weaker_shuffles(node: ast.AST) -> Iterator[ast.AST]:
+    """Replace a shuffle with the original order, or with a random rotation of that order."""
+    match node:
+        case ast.Call(ast.Attribute(rng, "permutation" | "permuted"), [items]):
+            yield _expression("_unshuffled({})", items)
+            yield _expression("_rotated({}, {})", items, rng)
+        case ast.Expr(ast.Call(ast.Attribute(rng, "shuffle"), [items])):
+            yield ast.Pass()
+            code = ast.unparse(items)
+            yield ast.parse(f"{code}[:] = _rotated({code}, {ast.unparse(rng)})").body[0]
+
+
+def _other_columns(node: ast.AST, vocabulary: _Vocabulary) -> Iterator[ast.AST]:
+    """Add a name to a list of column names, or take one out of it."""
+    if not isinstance(node, ast.List):
+        return
+    names = [item.value if isinstance(item, ast.Constant) else None for item in node.elts]
+    if not names or not all(isinstance(name, str) for name in names):
+        return
+    for column in vocabulary.columns:
+        if column not in names:
+            yield ast.List([*node.elts, ast.Constant(column)])
+    if len(names) > 1:
+        for dropped in node.elts:
+            yield ast.List([item for item in node.elts if item is not dropped])
+
+
+def _in_place(node: ast.AST) -> Iterator[ast.AST]:
+    """Overwrite an array where the reference makes a new one: drop a copy, or write `x -= step`."""
+    match node:
+        case ast.Assign([ast.Name(name) as target], ast.BinOp(ast.Name(left), operator, right)):
+            if name == left:
+                yield ast.AugAssign(target, operator, right)
+        case ast.Call(ast.Attribute(original, "copy"), []):
+            yield original
+        case ast.Call(ast.Attribute(attr="copy" | "deepcopy"), [original]):
+            yield original
+        case ast.Call(ast.Attribute(numpy, "array"), [ast.Name(), *_]):
+            yield ast.Call(ast.Attribute(numpy, "asarray"), node.args, node.keywords)
+
+
+def _generators_in(module: ast.Module) -> set[str]:
+    """Find the code of each name or attribute that is used as a random generator or as a seed."""
+    found = set(_GENERATOR_NAMES)
+    for node in ast.walk(module):
+        match node:
+            case ast.Call(ast.Attribute(owner, method)) if method in _DRAWS | _SHUFFLES:
+                found.add(ast.unparse(owner))
+            case ast.Call(ast.Attribute(attr=maker), [seed]) if maker in _SEEDED_BY_ARGUMENT:
+                found.add(ast.unparse(seed))
+            case ast.keyword(name, value) if name in _GENERATOR_NAMES:
+                found.add(ast.unparse(value))
+    return found
+
+
+def _columns_in(module: ast.Module) -> list[str]:
+    """List the strings that a module uses as subscripts, as in `table["mass"]`."""
+    found = set()
+    for node in ast.walk(module):
+        match node:
+            case ast.Subscript(slice=ast.Constant(str(name))):
+                found.add(name)
+    return sorted(found)
+
+
+def _expression(template: str, *parts: ast.AST) -> ast.expr:
+    """Parse a template of code, with an expression in the place of each `{}`."""
+    return ast.parse(template.format(*map(ast.unparse, parts)), mode="eval").body

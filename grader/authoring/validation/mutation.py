@@ -1,4 +1,8 @@
-"""Grades mutants of the reference, to show what the checks miss."""
+"""Grades mutants of the reference, to show what the checks miss.
+
+A mutant that keeps full marks is then compared with the reference on many more inputs. If the two
+differ, the mutant survives, and the checks have a gap.
+"""
 
 import ast
 import re
@@ -9,18 +13,20 @@ from typing import Any
 
 import numpy as np
 
+from grader.authoring.keys.solution import Solution
 from grader.authoring.validation.mutants import Mutant, mutants
-from grader.authoring.validation.rules import Validation
+from grader.authoring.validation.requirements import Validation
 from grader.checks.assignment import Assignment
 from grader.checks.case import Case
 from grader.checks.check import Value
 from grader.checks.draw import Inputs, draw_seeded
 from grader.checks.failure import CallFault
+from grader.checks.key import Suite
 from grader.checks.mistake import Waiver
 from grader.checks.proxy import FunctionProxy
 from grader.checks.source import definitions, reached
 from grader.checks.task import Task
-from grader.values import summary
+from grader.values import summary, tables
 from grader.values.difference import Comparison
 from grader.values.scale import Scale
 
@@ -29,24 +35,27 @@ _FRESH_CASES = 30  # for each generator
 
 @dataclass
 class Tally:
+    """What became of an assignment's mutants."""
+
     caught: int = 0
-    equivalent: int = 0
+    equivalent: int = 0  # They keep full marks, but no difference from the reference was found.
     waived: int = 0
     survivors: list[Mutant] = field(default_factory=list)
-    idle: list[Waiver] = field(default_factory=list)  # those that waive nothing
+    idle: list[Waiver] = field(default_factory=list)  # the waivers that waive nothing
 
 
 def mutants_of(validation: Validation) -> list[Mutant]:
+    """List the mutants of all the code that students must write for an assignment."""
     return list(mutants(validation.solutions.reference, _judged_by(validation)))
 
 
 def mutate(validation: Validation, made: list[Mutant], advance: Callable[[], None]) -> Tally:
+    """Grade each mutant, and count what becomes of them. `advance` is called after each one."""
     solutions = validation.solutions
     tally = Tally(idle=list(solutions.waivers))
     for mutant in made:
         tasks = _affected(solutions.whole, mutant.function)
-        results = (validation.marks(mutant.source, task.name) for task in tasks)
-        if any(check.status != "passed" for result in results for check in result.checks):
+        if any(_loses_points(validation, task, mutant.source) for task in tasks):
             tally.caught += 1
         elif waivers := [waiver for waiver in solutions.waivers if _waives(waiver, mutant)]:
             tally.waived += 1
@@ -60,13 +69,16 @@ def mutate(validation: Validation, made: list[Mutant], advance: Callable[[], Non
 
 
 def _judged_by(validation: Validation) -> dict[str, str]:
-    """Each task answers for itself, and for the helpers that it is first to call."""
+    """Map each function of the reference to the task whose checks should catch its mutants.
+
+    A function that is not itself a task belongs to the first task that calls it.
+    """
     found = definitions(ast.parse(validation.solutions.reference))
     tasks = [task for task in validation.assignment.tasks.values() if not task.given]
     judged = {task.name: task.name for task in tasks}
     for task in tasks:
-        for helper in reached(found, task.name, validation.assignment.tasks):
-            judged.setdefault(helper, task.name)
+        for called in reached(found, task.name, validation.assignment.tasks):
+            judged.setdefault(called, task.name)
     for task in tasks:
         if task.checks and not task.signature.methods:  # A class is then marked as a whole.
             own = [name for name in found if name.startswith(f"{task.name}.")]
@@ -75,51 +87,62 @@ def _judged_by(validation: Validation) -> dict[str, str]:
 
 
 def _affected(assignment: Assignment, name: str) -> list[Task]:
-    """What a task keeps in the worker shows only in the tasks that come after it."""
+    """List the tasks in which a change to the named one may show.
+
+    State that it leaves in the worker, such as a cache, shows only in the tasks that come after it.
+    """
     own = assignment.tasks[name].signature
-    keeps = bool(own.owner or own.kept)
-    return [t for t in assignment.graded if t.name == name or (keeps and own in t.signature.after)]
+    keeps_state = bool(own.owner or own.kept)
+    return [
+        task
+        for task in assignment.graded
+        if task.name == name or (keeps_state and own in task.signature.after)
+    ]
+
+
+def _loses_points(validation: Validation, task: Task, source: str) -> bool:
+    result = validation.grade(source, validation.public, "off", only=task.name)
+    return any(check.status != "passed" for check in result.checks)
 
 
 def _waives(waiver: Waiver, mutant: Mutant) -> bool:
-    written, made = (
-        re.sub(r"^\+|\s", "", line).replace('"', "'") for line in (waiver.line, mutant.after)
-    )
-    return waiver.function == mutant.function and written == made
+    """Say whether a waiver quotes this mutant's line, whatever its spacing and quotation marks."""
+
+    def plain(line: str) -> str:
+        return re.sub(r"^\+|\s", "", line).replace('"', "'")
+
+    return waiver.function == mutant.function and plain(waiver.line) == plain(mutant.after)
 
 
 def _differs(validation: Validation, task: Task, source: str) -> bool:
-    maker = validation.whole_maker
+    """Say whether a mutant's version of a task behaves unlike the reference on any fresh input."""
+    maker = validation.maker
     with (
         maker.solution(validation.solutions.reference) as right,
         maker.solution(source) as altered,
         np.errstate(all="ignore"),
     ):
         for inputs in _fresh_inputs(task):
-            reference, mutant = right.proxy(task), altered.proxy(task)
-            case = Case(**inputs)
+            reference, mutant, case = right.proxy(task), altered.proxy(task), Case(**inputs)
             for part in task.signature.parts:
-                if _part_differs(validation, task, part, reference, mutant, case):
+                if _part_differs(validation.public, task, part, reference, mutant, case):
                     return True
+            if _changes_more_arguments(reference, mutant, case):
+                return True
         # An instance may go wrong only on a later call, which none but a rule makes.
-        for check in task.checks if task.signature.owner else ():
-            for inputs in draw_seeded(check.cases, check.count * 3, "mutation"):
-                case = Case(**inputs)
-                with suppress(CallFault):
-                    expected = check.expected(right.proxy(task, check.seconds), case)
-                    if check.judge(altered.proxy(task, check.seconds), case, expected):
-                        return True
-    return False
+        return bool(task.signature.owner) and _fails_on_fresh_cases(task, right, altered)
 
 
 def _part_differs(
-    validation: Validation,
+    public: Suite,
     task: Task,
     part: str,
     reference: FunctionProxy,
     mutant: FunctionProxy,
     case: Case,
 ) -> bool:
+    """Say whether one of a mutant's results on a case is unlike every right answer."""
+
     def answer(proxy: FunctionProxy) -> Any:
         return getattr(proxy.answers([case])[0], part)
 
@@ -136,29 +159,58 @@ def _part_differs(
     up_to = frozenset().union(*(check.comparison.up_to for check in own))
     scales: dict[str, Scale] = {}
     for check in own:
-        scales |= validation.public[check.id].scales_in_force
+        scales |= public[check.id].scales_in_force
     comparison = Comparison(up_to=up_to).scaled(scales, accepted).times(factor)
     try:
-        return all(comparison.first(answer(mutant), one) for one in accepted)
+        return all(comparison.first(answer(mutant), right) for right in accepted)
     except CallFault:
         return True
 
 
+def _changes_more_arguments(reference: FunctionProxy, mutant: FunctionProxy, case: Case) -> bool:
+    """Say whether a mutant overwrites an argument that the reference leaves as it was."""
+    try:
+        [right], [altered] = reference.outcomes([case]), mutant.outcomes([case])
+    except CallFault:
+        return False
+    return not right.raised and not set(altered.changed) <= set(right.changed)
+
+
+def _fails_on_fresh_cases(task: Task, reference: Solution, mutant: Solution) -> bool:
+    """Say whether a mutant fails any of a task's checks, given three times as many new cases."""
+    for check in task.checks:
+        for inputs in draw_seeded(check.cases, check.count * 3, "mutation"):
+            case = Case(**inputs)
+            with suppress(CallFault):
+                expected = check.expected(reference.proxy(task, check.seconds), case)
+                if check.judge(mutant.proxy(task, check.seconds), case, expected):
+                    return True
+    return False
+
+
 def _fresh_inputs(task: Task) -> list[Inputs]:
-    """New draws, then the same moved off their grid, so that a generator's blind spots show."""
-    state = np.random.RandomState(0)
-    drawn = [
-        inputs
-        for generator in dict.fromkeys(c.cases for c in task.checks if c.kind != "accuracy")
-        for inputs in draw_seeded(generator, _FRESH_CASES, "mutation")
-        if task.signature.can_take(inputs)
-    ]
-    movable = {n for n in task.signature.inputs if not _are_labels([d[n] for d in drawn if n in d])}
-    moved = [{n: _moved(v, state) if n in movable else v for n, v in d.items()} for d in drawn]
+    """Draw new inputs for a task, and add altered copies that its generators could not draw.
+
+    The copies show a generator's blind spots. Their numbers are moved off the grid, and a table
+    that has missing values gets one in every column.
+    """
+    drawn: list[Inputs] = []
+    generators = [check.cases for check in task.checks if check.kind != "accuracy"]
+    for generator in dict.fromkeys(generators):
+        drawn += filter(task.signature.can_take, draw_seeded(generator, _FRESH_CASES, "mutation"))
+    movable = set()
+    for name in task.signature.inputs:
+        if not _are_labels([inputs[name] for inputs in drawn if name in inputs]):
+            movable.add(name)
+    state, moved = np.random.RandomState(0), []
+    for inputs in drawn:
+        changes = {name: _moved(value, state) for name, value in inputs.items() if name in movable}
+        moved.append(inputs | changes)
     return drawn + moved
 
 
 def _are_labels(values: list[object]) -> bool:
+    """Say whether the values drawn for one input look like class labels, which must stay whole."""
     if not (values and isinstance(values[0], np.ndarray) and values[0].ndim == 1):
         return False
     numbers = summary.numbers_in(values)
@@ -167,13 +219,26 @@ def _are_labels(values: list[object]) -> bool:
 
 
 def _moved(value: object, state: np.random.RandomState) -> object:
+    """Add noise to the floats in an input, or add missing values if it is a table."""
     if isinstance(value, dict):
         return {name: _moved(item, state) for name, item in value.items()}
     if isinstance(value, float):
         return value * state.uniform(0.5, 1.5) + state.uniform(0, 0.25)
+    if tables.is_table(value):
+        return _with_more_gaps(value, state)
     if not isinstance(value, np.ndarray) or value.dtype.kind != "f":
         return value
     noise = state.uniform(-0.5, 0.5, value.shape)
     if value.ndim == 2:
         noise *= ~(value == 1).all(axis=0)  # A column of ones is part of the contract.
     return value + noise
+
+
+def _with_more_gaps(table: Any, state: np.random.RandomState) -> Any:
+    """Blank one cell in each complete column of a DataFrame that has missing values already."""
+    if table.ndim == 1 or not table.isna().any(axis=None):
+        return table  # Nothing says that the function must cope with missing values.
+    blanks = np.zeros(table.shape, bool)
+    for column in np.flatnonzero(table.notna().all()):
+        blanks[state.randint(len(table)), column] = True
+    return table.mask(blanks)

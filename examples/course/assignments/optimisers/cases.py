@@ -29,11 +29,6 @@ def slopes(draw):
     }
 
 
-def another_generator():
-    """No case has this seed."""
-    return np.random.default_rng(1000)
-
-
 def batches(draw):
     m, size = draw.in_turn([(7, 3), (8, 4), (3, 5), (9, 2)])
     return {"m": m, "size": size, "rng": np.random.default_rng(draw.integer(0, 999))}

@@ -6,7 +6,7 @@ import numpy as np
 
 from grader import ArrayOf, Assignment, expect
 
-from .cases import another_generator, batches, datasets, slopes
+from .cases import batches, datasets, slopes
 
 ex = Assignment(__file__, "Optimisers")
 POINT = {"x": lambda case: case.x.shape}
@@ -61,8 +61,9 @@ def sees_every_row(f, case):
     epochs = np.concatenate(seen).reshape(case.epochs, m)
     expect("each epoch's rows, sorted", np.sort(epochs), equals=np.arange(m))
     assert (epochs[0] != epochs[1]).any(), "Two epochs have the same order."
-    others = [rows[:, 0] for _, rows in f.calls_to("gradient", case, rng=another_generator())]
-    assert list(map(list, others)) != list(map(list, seen)), "Another `rng` gives the same order."
+    calls = f.calls_to("gradient", case, rng=np.random.default_rng(1000))  # No case has this seed.
+    other = [row[0] for _, rows in calls for row in rows]
+    assert other != list(epochs.flat), "Another `rng` gives the same order."
 
 
 @sgd.invariant(datasets, points=15)

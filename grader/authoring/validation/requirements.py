@@ -1,0 +1,362 @@
+"""The requirements that `grade validate` holds an assignment to, and the warnings that it gives.
+
+Each requirement is a function that yields the problems it finds, as sentences for the author.
+"""
+
+import ast
+import doctest
+import importlib.util
+import os
+import pkgutil
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from grader.authoring.keys.maker import PUBLIC_SEED, KeyMaker
+from grader.authoring.keys.outdated import why_stale
+from grader.authoring.keys.solution import as_submission
+from grader.authoring.keys.ties import without_ties
+from grader.authoring.solutions import Solutions, load_solutions
+from grader.authoring.workspace import Feedback, Workspace, authors_launcher
+from grader.checks import course
+from grader.checks.assignment import Assignment
+from grader.checks.case import Case, copy_of
+from grader.checks.check import Value
+from grader.checks.draw import draw_seeded
+from grader.checks.failure import CallFault
+from grader.checks.function import Function
+from grader.checks.key import Suite
+from grader.checks.mistake import Mistake
+from grader.checks.misuse import blame
+from grader.checks.source import definitions
+from grader.checks.task import LibraryRule, Task
+from grader.errors import GradeError
+from grader.grading.answers.finding import Finder
+from grader.grading.feedback import targets
+from grader.grading.report import handout, html
+from grader.grading.wording import in_words
+from grader.result import Result
+from grader.runner.launcher import Launcher
+from grader.submission.files import Submission
+from grader.submission.names import parameters
+
+KEY_IS_CURRENT = "the key is current"
+STUB_GETS_ZERO = "the stub gets 0"
+_WIDE_MARGIN = 5  # tolerances
+_TIE_DRAWS = 10  # for each case of a check, since other seeds may make ties that the key lacks
+
+Requirement = Callable[["Validation"], Iterator[str]]
+
+
+class Validation:
+    """Tests one assignment against the requirements, on its public cases and on fresh ones.
+
+    Private checks are validated as if they were public.
+    """
+
+    def __init__(self, workspace: Workspace, seeds: int = 0) -> None:
+        self.workspace = workspace
+        self.assignment = workspace.assignment
+        self.solutions = workspace.solutions
+        self.requirements = _requirements(workspace.solutions)
+        self._seeds = seeds
+
+    def problems(self, requirement: str) -> list[str]:
+        """Test the requirement of this name, and list its problems. None means that it is met."""
+        try:
+            return list(self.requirements[requirement](self))
+        except GradeError as error:
+            return [str(error)]
+
+    @property
+    def maker(self) -> KeyMaker:
+        """A key maker for the assignment with its private checks."""
+        return self.workspace.maker.with_private_checks()
+
+    @cached_property
+    def public(self) -> Suite:
+        """The public key's suite, with cases for the private checks added."""
+        maker, public = self.maker, self.workspace.public_key.public
+        if private := maker.private_checks(public):
+            return public | maker.measured_suite(maker.draw(PUBLIC_SEED, checks=private))
+        return public
+
+    @cached_property
+    def suites(self) -> dict[str, Suite]:
+        """The public suite and the fresh ones, by the name of their seed."""
+        maker, suites = self.maker, {"public": self.public}
+        for number in range(1, self._seeds + 1):
+            seed = f"validate-{number}"
+            suites[seed] = maker.suite_like(self.public, maker.draw(seed))
+        return suites
+
+    def grade(
+        self, source: str, suite: Suite, feedback: Feedback = "brief", only: str | None = None
+    ) -> Result:
+        """Grade source code on this suite, with the private checks and no known mistakes."""
+        chosen = msgspec.structs.replace(self.workspace.public_key, public=suite, mistakes=[])
+        grader = self.workspace.grader(chosen, feedback, whole=True)
+        return grader.grade(as_submission(self.assignment, source), only)
+
+
+def validation_tests(
+    folder: str | os.PathLike[str] = ".", *, seeds: int = 2
+) -> Callable[..., None]:
+    """Make a pytest test that validates a course, with one item for each requirement.
+
+    In a test file, write `test_assignments = validation_tests()`.
+    """
+    import pytest
+
+    here, stack = Path(folder).resolve(), ExitStack()
+    assignments = {assignment.name: assignment for assignment in course.select(here, [])}
+    items = []
+    for name, assignment in assignments.items():
+        for requirement in _requirements(load_solutions(assignment, here)):
+            items.append(pytest.param(name, requirement, id=f"{name}: {requirement}"))
+
+    # No process starts until a test runs, so that collecting the tests stays quick.
+    @cache
+    def launcher() -> Launcher:
+        return stack.enter_context(authors_launcher())
+
+    @cache
+    def validation(name: str) -> Validation:
+        return Validation(Workspace.load(assignments[name], here, launcher()), seeds)
+
+    @pytest.mark.parametrize(("assignment", "requirement"), items)
+    def test(assignment: str, requirement: str, request: pytest.FixtureRequest) -> None:
+        request.config.add_cleanup(stack.close)
+        if problems := validation(assignment).problems(requirement):
+            pytest.fail("\n".join(problems), pytrace=False)
+
+    return test
+
+
+def _requirements(solutions: Solutions) -> dict[str, Requirement]:
+    """List the requirements by name. Each alternative and each mistake adds one of its own."""
+    found: dict[str, Requirement] = {
+        KEY_IS_CURRENT: _key_is_current,
+        "the stub's signatures match": _signatures_match,
+        STUB_GETS_ZERO: _stub_gets_zero,
+        "the handout's values are true": _handout_is_true,
+        "the report draws": _report_draws,
+        "reference gets full marks": _reference_passes,
+    }
+    for name, source in solutions.alternatives.items():
+        found[f"alternative {name} gets full marks"] = partial(_gets_full_marks, source)
+    mistakes: dict[str, list[Mistake]] = {}
+    for mistake in solutions.mistakes:
+        mistakes.setdefault(f"{mistake.name} in {mistake.function}", []).append(mistake)
+    for name, entries in mistakes.items():
+        found[f"{name} is caught and named"] = partial(_is_caught_and_named, entries)
+    return found
+
+
+def _key_is_current(validation: Validation) -> Iterator[str]:
+    if change := why_stale(validation.workspace):
+        yield f"The key is stale: {change}. Run `grade key {validation.assignment.name}`."
+
+
+def _signatures_match(validation: Validation) -> Iterator[str]:
+    """Report each task whose parameters differ between checks.py, the reference and the stub."""
+    stub = _parameters_in(course.read_code(validation.assignment.stub))
+    reference = _parameters_in(validation.solutions.reference)
+    for task in validation.assignment.tasks.values():
+        declared, wanted = list(task.signature.parameters), reference.get(task.name)
+        if wanted is None and task.signature.owner:
+            continue  # It is inherited from a library, or the class is a dataclass.
+        positional = declared[: len(declared) - len(task.signature.keywords)]
+        if wanted is None or positional != wanted[: len(positional)]:
+            yield (
+                f"{task.name} takes {wanted or []} in the reference, but not in checks.py "
+                f"({task.where})."
+            )
+        if task.name not in stub:
+            yield f"The stub has no {task.name}."
+        elif stub[task.name] != wanted:
+            yield f"{task.name} takes {stub[task.name]} in the stub, not {wanted}."
+
+
+def _parameters_in(source: str) -> dict[str, list[str]]:
+    """Map each function and method in this code to the names of its parameters."""
+    return {name: parameters(node) for name, node in definitions(ast.parse(source)).items()}
+
+
+def _stub_gets_zero(validation: Validation) -> Iterator[str]:
+    """Report any points that the stub earns, and any written answer that it gives away."""
+    assignment = validation.assignment
+    for check in validation.grade(course.read_code(assignment.stub), validation.public).checks:
+        if check.score or check.status == "grader_error":
+            yield f"The stub earns {check.score:g} points from {check.id}. {check.message}"
+    handed_out = Submission("the stub", (), None, course.files_of(assignment))
+    for name, answer in Finder(assignment).answers(handed_out).items():
+        if (answer.text or answer.pictures) and not answer.is_stray:
+            yield (
+                f"The stub has an answer to {name}: {answer.text or 'a picture':.60} Leave "
+                "only its label."
+            )
+
+
+def _handout_is_true(validation: Validation) -> Iterator[str]:
+    """Draw the handout, and report each of its `>>>` examples that fails on the reference."""
+    assignment = validation.assignment
+    handout.page(assignment)
+    path = assignment.handout
+    text = course.read_text(path).replace("```", "")
+    complaints: list[str] = []
+    names: dict[str, Any] = {"np": np}
+    try:
+        exec(compile(validation.solutions.reference, "the reference", "exec"), names)
+        examples = doctest.DocTestParser().get_doctest(text, names, path.name, str(path), 0)
+    except Exception as error:
+        yield f"The handout's examples cannot be run: {error}"
+        return
+    runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.NORMALIZE_WHITESPACE)
+    here = Path.cwd()
+    os.chdir(assignment.folder)  # where data/ is, as it is for students
+    try:
+        runner.run(examples, out=complaints.append)
+    finally:
+        os.chdir(here)
+    for complaint in complaints:
+        yield complaint.strip("*\n")
+
+
+def _report_draws(validation: Validation) -> Iterator[str]:
+    """Report each figure or note that raises on the reference. Grading would silently skip it."""
+    workspace, reference = validation.workspace, validation.solutions.reference
+    with workspace.maker.solution(reference) as solution:
+        for task in workspace.assignment.graded:
+            try:
+                for _, picture, check in task.figures:
+                    f = Function(solution.proxy(task, check.seconds))
+                    picture(f, copy_of(Case(**workspace.public_key.public[check.id].inputs[0])))
+                for _, note in task.notes:
+                    with suppress(AssertionError, CallFault):
+                        note(Function(solution.proxy(task)))
+            except Exception as error:
+                cause = blame(error, workspace.assignment.folder.parent)
+                yield f"A figure or a note on {task.name} fails on the reference. {cause}"
+    html.report(workspace.grade_as_student(reference, "full"))
+
+
+def _reference_passes(validation: Validation) -> Iterator[str]:
+    """Report any check that the reference or a stand-in fails, and any misspelt library rule."""
+    yield from misspelt_library_rules(validation.assignment)
+    yield from _gets_full_marks(validation.solutions.reference, validation)
+    for task in validation.assignment.tasks.values():
+        if task.stand_in:
+            yield from _stand_in_passes(task, validation)
+
+
+def _gets_full_marks(source: str, validation: Validation) -> Iterator[str]:
+    """Report each check that a right solution loses, on any of the suites."""
+    for seed, suite in validation.suites.items():
+        for check in validation.grade(source, suite).checks:
+            if check.status != "passed" and not check.cause:
+                yield f"On the {seed} cases it loses {check.id}: {check.message}"
+
+
+def _stand_in_passes(task: Task, validation: Validation) -> Iterator[str]:
+    """Report the first of a task's checks that its stand-in fails."""
+    module, _, function = str(task.stand_in).partition(":")
+    source = f"""{validation.solutions.reference}
+def {task.name}(*arguments):
+    import importlib
+    return getattr(importlib.import_module({module!r}), {function!r})(*arguments)"""
+    for verdict in validation.maker.verdicts(task, source, validation.public):
+        if not verdict.failure:
+            continue
+        if verdict.raised:
+            why = f"{verdict.raised.type}: {verdict.raised.message}."
+        else:
+            why = in_words(verdict.failure.reason)
+        yield (
+            f"The stand-in {task.stand_in} ({task.where}) fails {verdict.check.id}. {why} It must "
+            "be a function of an installed library that takes the task's arguments."
+        )
+        return
+
+
+def _is_caught_and_named(entries: list[Mistake], validation: Validation) -> Iterator[str]:
+    """Report each variant of one mistake that the checks nearly miss, or that feedback misnames."""
+    name, task = entries[0].name, validation.assignment.tasks[entries[0].function]
+    sources = []
+    for mistake in entries:
+        sources += mistake.sources(validation.solutions.reference)
+    for number, source in enumerate(sources, 1):
+        which = f"Variant {number}" if len(sources) > 1 else "It"
+        for seed, margin in _narrow_margins(task, source, validation):
+            yield (
+                f"{which} is not caught by a wide margin on the {seed} cases: it is "
+                f"{margin:.2g} tolerances from right, and {_WIDE_MARGIN} are needed."
+            )
+        if task.given and not task.stand_in:
+            continue
+        only = None if task.given else task.name
+        result = validation.workspace.grade_as_student(source, "brief", only)
+        named = {check.mistake for check in result.checks if check.mistake}
+        if not named:
+            yield (
+                f"{which} is named as nothing. On some case it must differ from every "
+                "other mistake, and give more than an error or nan."
+            )
+        elif named != {name}:
+            yield f"{which} is named as {', '.join(sorted(named))}."
+
+
+def _narrow_margins(task: Task, source: str, validation: Validation) -> Iterator[tuple[str, float]]:
+    """Yield the seed and margin of each suite on which a mistake comes too near to passing."""
+    maker, suites = validation.workspace.maker, validation.suites
+    behaviours = maker.behaviour(task, source, list(suites.values()))
+    for (seed, suite), seen in zip(suites.items(), behaviours, strict=True):
+        margin = targets.margin(seen, targets.value_targets(task, suite))
+        if margin <= 1 and not all(check.passed for check in maker.verdicts(task, source, suite)):
+            continue  # Its values look right, but a rule catches it.
+        if margin < _WIDE_MARGIN:
+            yield seed, margin
+
+
+def misspelt_library_rules(assignment: Assignment) -> Iterator[str]:
+    """Report each library rule that names something its library lacks, and so would never apply."""
+    for rule in assignment.every_library_rule:
+        if "." in rule.name and _is_installed(rule):
+            try:
+                pkgutil.resolve_name(rule.name)
+            except (ImportError, AttributeError):
+                yield f"{rule.where}: there is no {rule.title}."
+
+
+def library_warnings(assignment: Assignment) -> Iterator[str]:
+    """Warn of each library rule whose spelling cannot be checked, as its library is missing."""
+    for rule in assignment.every_library_rule:
+        if not _is_installed(rule):
+            yield f"{rule.where}: {rule.title} is not installed, so its spelling is unchecked."
+
+
+def _is_installed(rule: LibraryRule) -> bool:
+    return importlib.util.find_spec(rule.name.partition(".")[0]) is not None
+
+
+def tie_warnings(validation: Validation) -> Iterator[str]:
+    """Warn of each value check whose generator can draw a case with a tie."""
+    whole, reference = validation.solutions.whole, validation.solutions.reference
+    checks = [check for check in whole.checks if isinstance(check, Value)]
+    drawn = {}
+    for check in checks:
+        drawn[check.id] = draw_seeded(check.cases, _TIE_DRAWS * check.count, "ties")
+    kept = without_ties(whole, validation.maker, reference, drawn, validation.public)
+    for check in checks:
+        count = len(drawn[check.id])
+        if tied := count - len(kept[check.id]):
+            yield (
+                f"{check.where}: in {tied} of {count} fresh cases, the answer to {check.id} hangs "
+                "on a tie, which a right answer may break the other way. Draw cases without "
+                "ties, or state the rule in the handout."
+            )

@@ -1,0 +1,88 @@
+"""The set-up that every author's command shares: a launcher, the solutions and the public key."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from msgspec import UNSET
+
+from grader.authoring.keys.maker import KeyMaker
+from grader.authoring.keys.solution import as_submission
+from grader.authoring.solutions import Solutions, load_solutions
+from grader.authoring.stubs import generate
+from grader.authoring.stubs.markers import has_solutions
+from grader.checks import key
+from grader.checks.assignment import Assignment
+from grader.checks.key import Key
+from grader.files import write
+from grader.grading.grader import Grader
+from grader.result import Result
+from grader.runner.launcher import Launcher
+
+Feedback = Literal["full", "brief", "off"]
+
+
+def authors_launcher() -> Launcher:
+    """Start a launcher for an author's own code, which is trusted and so runs without guards."""
+    return Launcher(rules=False)
+
+
+class Written(NamedTuple):
+    """The files that building a public key wrote."""
+
+    stubs: list[Path]
+    key: Path
+    kept_own_stub: bool  # A stub could have been generated, but the author has written their own.
+
+
+@dataclass
+class Workspace:
+    """An assignment as its author has it: with its solutions, and a launcher to run them."""
+
+    assignment: Assignment
+    solutions: Solutions
+    launcher: Launcher
+
+    @classmethod
+    def load(cls, assignment: Assignment, here: Path, launcher: Launcher) -> "Workspace":
+        """Read an assignment's solutions, and have the launcher import the libraries it needs."""
+        launcher.preload(assignment.preload)
+        return cls(assignment, load_solutions(assignment, here), launcher)
+
+    @cached_property
+    def public_key(self) -> Key:
+        """The key that is stored in the assignment's folder."""
+        return key.read(self.assignment)
+
+    @property
+    def maker(self) -> KeyMaker:
+        """A key maker that works in the format of the stored public key."""
+        return KeyMaker(self.assignment, self.solutions, self.launcher, self.public_key.version)
+
+    def grader(self, chosen: Key, feedback: Feedback, *, whole: bool = False) -> Grader:
+        """Make a grader for this key. With `whole`, the key's public suite has private checks."""
+        assignment = self.solutions.whole if whole else self.assignment
+        return Grader(assignment, chosen, self.launcher, feedback=feedback)
+
+    def grade_as_student(self, source: str, feedback: Feedback, only: str | None = None) -> Result:
+        """Grade source code with the public key, as a student's own run would."""
+        work = as_submission(self.assignment, source)
+        return self.grader(self.public_key, feedback).grade(work, only)
+
+    def write_public_key(self) -> Written:
+        """Build the public key and write it, together with any generated stub that has changed."""
+        assignment, solutions = self.assignment, self.solutions
+        due = generate.due(assignment, solutions)
+        built = KeyMaker(assignment, solutions, self.launcher).public()
+        built.stubs = generate.digests(due) or UNSET
+        # The stubs wait until the key is built, since only the key says that they are generated.
+        changed = [name for name in due if generate.on_disk(assignment, name) != due[name]]
+        for name in changed:
+            write(assignment.folder / name, due[name])
+        write(assignment.folder / key.PUBLIC, key.dump(built))
+        return Written(
+            stubs=[assignment.folder / name for name in changed],
+            key=assignment.folder / key.PUBLIC,
+            kept_own_stub=not due and has_solutions(solutions.reference),
+        )
