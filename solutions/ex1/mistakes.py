@@ -1,6 +1,6 @@
 from functools import partial
 
-from grader import Mistake
+from grader import Mistake, Waiver
 
 from ..shared import costs
 from ..shared.descent import in_descent
@@ -97,4 +97,13 @@ MISTAKES = [
         old="L[0, 0] = 0",
         new="pass",
     ),
+]
+
+WAIVERS = [
+    Waiver(
+        function,
+        line="theta -= alpha * gradient",
+        reason="Nothing forbids updating theta in place, and the textbook alternative does so.",
+    )
+    for function in ("gradient_descent", "ridge_gradient_descent")
 ]

@@ -64,6 +64,7 @@ def sees_every_row(f, case):
     calls = f.calls_to("gradient", case, rng=np.random.default_rng(1000))  # No case has this seed.
     other = [row[0] for _, rows in calls for row in rows]
     assert other != list(epochs.flat), "Another `rng` gives the same order."
+    expect("x from an equal generator", f(case), equals=f(case))
 
 
 @sgd.invariant(datasets, points=15)

@@ -1,4 +1,4 @@
-from grader import Mistake
+from grader import Mistake, Waiver
 
 MISTAKES = [
     Mistake(
@@ -16,5 +16,13 @@ MISTAKES = [
         question="Should more examples mean longer steps?",
         old=" / len(y)",
         new="",
+    ),
+]
+
+WAIVERS = [
+    Waiver(
+        "descend",
+        line="theta -= rate * X.T @ (X @ theta - y) / len(y)",
+        reason="The handout does not ask for theta to be left as it was.",
     ),
 ]
