@@ -7,12 +7,14 @@ import sys
 import pytest
 
 from grader.authoring.keys.solution import as_submission
+from grader.authoring.solutions import load_solutions
 from grader.checks import course, key
 from grader.grading.grader import Grader
 from tests.classroom.conftest import table
-from tests.released.make import COURSE, HERE, losses, sources
 from tests.support import ROOT, batch, grades, linux_only, reference, run, save, scores
 
+HERE = ROOT / "tests/released"
+COURSE = HERE / "course"
 MARKS = json.loads((HERE / "marks.json").read_text("utf-8"))
 UNTIMED = "accept work without a time = yes"
 # Every mark that has changed since, with its reason.
@@ -27,6 +29,22 @@ CORRECTED = {
 def released(tmp_path):
     shutil.copytree(HERE, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pyc*"))
     return tmp_path
+
+
+def sources(name, root):
+    """Return the reference, every alternative and every mistake, under marks.json's labels."""
+    solutions = load_solutions(course.load(name, root), root)
+    found = {"reference": solutions.reference, **solutions.alternatives}
+    for number, mistake in enumerate(solutions.mistakes):
+        for way, source in enumerate(mistake.sources(solutions.reference)):
+            found[f"{mistake.function} {mistake.name} {number}.{way}"] = source
+    return found
+
+
+def losses(result):
+    """Return the points lost, by check."""
+    lost = {c["id"]: round(c["max_score"] - c["score"], 6) for c in result["checks"]}
+    return {check: points for check, points in lost.items() if points}
 
 
 def marks_of(result):

@@ -1,6 +1,11 @@
-"""A doubt: a reason why a mark may be wrong. The mark stays out of the LMS until it is settled."""
+"""Doubts and notices: the two ways in which a batch draws an instructor's attention to something.
 
-from typing import Literal
+A doubt is a reason why a mark may be wrong. The mark is held, which means that it stays out of the
+LMS, until the doubt is settled. A notice is only for information, and holds no mark.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -19,7 +24,10 @@ Kind = Literal[
 
 
 class Doubt(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Doubts that differ only in `detail` are shown as one, with all whom they touch."""
+    """A reason why a mark may be wrong, with what the instructor should do about it.
+
+    Doubts that differ only in `detail` are shown once, above all the students whom they concern.
+    """
 
     kind: Kind
     why: str
@@ -29,11 +37,29 @@ class Doubt(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def remedy(self) -> str:
-        """The step, followed by the line that accepts the marks as they are, if there is one."""
+        """The advice on settling this doubt, with the line that accepts it if there is one."""
         if not self.accept:
             return self.step
         line = f"`accept {self.accept} = yes`"
         return f"{self.step} If these marks are right, add {line} to mark-policy.txt."
 
+    def is_among(self, doubts: Iterable["Doubt"]) -> bool:
+        """Say whether this doubt is one of `doubts`, which an earlier release may have worded.
+
+        A doubt is recognised by the name under which it is accepted, so it must have one.
+        """
+        assert self.accept
+        return any(doubt.accept == self.accept for doubt in doubts)
+
     def __str__(self) -> str:
         return " ".join(filter(None, (self.why, self.detail, self.remedy)))
+
+
+class Notice(NamedTuple):
+    """Something that the instructor should know, but which holds no mark."""
+
+    code: str  # the same for all notices of one kind, whichever student or file they are about
+    text: str
+
+
+Notify = Callable[[Notice], None]

@@ -27,7 +27,7 @@ _MODULES = {
     "list": "student",
     "debug": "student",
     "batch": "instructor",
-    "show": "show",
+    "show": "instructor",
     "review": "review",
 }
 _REPLACE = "replace marks in the LMS that did not come from these results"

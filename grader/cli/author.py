@@ -15,7 +15,7 @@ from grader.authoring.validation.requirements import (
 )
 from grader.authoring.workspace import Workspace, authors_launcher
 from grader.checks import course, key
-from grader.classroom.gradescope import export
+from grader.classroom import gradescope
 from grader.cli.arguments import COMMANDS
 from grader.cli.output import check_output, progress, say
 from grader.errors import GradeError
@@ -65,7 +65,7 @@ def run_export(options: Namespace) -> int:
             private = read_for_gradescope(workspace, options.key)
         else:
             private = private_key(assignment, here, launcher, None)
-    write(out, export.bundle(assignment, files, private), private=True)
+    write(out, gradescope.bundle(assignment, files, private), private=True)
     say(f"wrote {out}. It holds hidden cases, so give it to nobody.")
     total = words.points(out_of(assignment, private))
     say(f"Upload it to Gradescope, for an assignment out of {total}.")

@@ -1,28 +1,27 @@
-"""grade canvas pull, and grade canvas push."""
+"""The commands `grade canvas pull` and `grade canvas push`, and what they print."""
 
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from grader.classroom.batch import holds
-from grader.classroom.batch.changes import mark
-from grader.classroom.batch.marks import is_same_mark
-from grader.classroom.batch.store import locked, manifest_of
-from grader.classroom.canvas import address
-from grader.classroom.canvas.plan import Step
-from grader.classroom.lms.cells import natural
-from grader.cli.held import say_holds
+from grader.classroom.batch.changes import points_or_none
+from grader.classroom.batch.doubts import holds_of
+from grader.classroom.canvas import api
+from grader.classroom.canvas.plan import Posting
+from grader.cli.instructor import say_holds
 from grader.cli.output import progress, say, say_list
 from grader.errors import GradeError
-from grader.grading.report.words import command
+from grader.grading.report.words import command, points
 
+# These need canvasapi, so they are imported only once `_connect` has found it.
 if TYPE_CHECKING:
     from grader.classroom.canvas.client import Client
     from grader.classroom.canvas.push import Pusher
 
 
 def run_pull(options: Namespace) -> int:
+    """Fetch an assignment's submissions from Canvas into a folder, and print what came."""
     client = _connect(options)
     from grader.classroom.canvas.pull import Puller
 
@@ -30,25 +29,12 @@ def run_pull(options: Namespace) -> int:
     size = len(puller.submissions)
     with progress(f"Fetching the work of {size} students", size) as advance:
         puller.run(advance)
-    students = puller.pull.students
-    counts = {
-        "handed in": sum(bool(one.submitted or one.uploads) for one in students),
-        "late": sum(one.late for one in students),
-        "with a due date of their own": sum(one.due != puller.pull.due for one in students),
-        "excused": sum(one.excused for one in students),
-        "groups": len({one.group for one in students} - {""}),
-    }
-    listed = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+    listed = ", ".join(f"{count} {what}" for what, count in puller.pull.counts().items() if count)
     say(f"{puller.assignment.name}: {size} students; {listed or 'nothing is handed in'}.")
     say(f"Fetched {puller.fetched} new files into {options.out}.")
     if puller.pull.deducts:
         say("This course has a late policy in Canvas, which deducts from the marks by itself.")
-    problems = [
-        f"{one.name} ({one.id}), {upload.name}: {upload.problem}"
-        for one in students
-        for upload in one.uploads
-        if upload.problem
-    ]
+    problems = puller.pull.problems()
     say_list("Not fetched", problems)
     say()
     say(f"To grade them: grade batch ASSIGNMENT {command(options.out)} --out results")
@@ -56,21 +42,18 @@ def run_pull(options: Namespace) -> int:
 
 
 def run_push(options: Namespace) -> int:
+    """Show what would change in Canvas, ask, and then post the marks and reports."""
     client = _connect(options)
-    from grader.classroom.canvas.push import Pusher
+    from grader.classroom.canvas.push import prepared
 
-    manifest_of(options.results)
-    with locked(options.results):
-        pusher = Pusher(
-            client,
-            options.results,
-            with_reports=not options.no_reports,
-            replaces=options.replace_marks,
-        )
-        waiting = _say_plan(pusher)
+    with prepared(
+        client, options.results, with_reports=not options.no_reports, replaces=options.replace_marks
+    ) as pusher:
+        _say_plan(pusher)
         if options.dry_run:
             return 0
-        pusher.settle()
+        pusher.note_arrivals()
+        waiting = len(pusher.waiting)
         if not waiting:
             return 0
         if not (options.yes or _agrees()):
@@ -81,45 +64,47 @@ def run_push(options: Namespace) -> int:
     say(f"Posted for {len(pusher.posted)} of {waiting} students.")
     _say_held(pusher.failed)
     _say_reasons("Not posted", pusher.failed)
-    if len(pusher.posted) < waiting:
-        say()
-        say("Run this again for the rest. Nothing will be posted twice.")
-    return 0 if len(pusher.posted) == waiting else 1
+    if len(pusher.posted) == waiting:
+        return 0
+    say()
+    say("Run this again for the rest. Nothing will be posted twice.")
+    return 1
 
 
 def _connect(options: Namespace) -> "Client":
-    where = address.parse(options.address)
+    """Make a client for the assignment whose address was given."""
+    address = api.parse_address(options.address)
     try:
         from grader.classroom.canvas.client import Client
     except ImportError as error:
         raise GradeError("This needs canvasapi: python -m pip install canvasapi") from error
-    return Client(where, address.token())
+    return Client(address, api.token())
 
 
-def _say_plan(pusher: "Pusher") -> int:
-    """Print what a push would do, and return how many students it has something to post for."""
-    assignment = pusher.assignment
-    steps = sorted(pusher.steps, key=lambda step: natural(step.student.id))
-    _say_held(steps)
-    say(f"{assignment.name}, out of {mark(assignment.points_possible)}.")
-    waiting = [step for step in steps if step.has_work]
-    say_list("To post", [f"{step.student}: {_described(step)}" for step in waiting])
-    _say_reasons("Left alone", steps)
-    marks, reports = sum(s.sends_mark for s in waiting), sum(bool(s.report) for s in waiting)
-    held, left = sum(bool(s.doubts) for s in steps), sum(bool(s.why_not) for s in steps)
+def _say_plan(pusher: "Pusher") -> None:
+    """Print what a push would do for each student, and the totals."""
+    postings, waiting = pusher.postings, pusher.waiting
+    _say_held(postings)
+    say(f"{pusher.assignment.name}, out of {points_or_none(pusher.assignment.points_possible)}.")
+    say_list("To post", [str(posting) for posting in waiting])
+    _say_reasons("Left alone", postings)
+    marks = sum(posting.sends_mark for posting in waiting)
+    reports = sum(bool(posting.report) for posting in waiting)
+    held = sum(bool(posting.doubts) for posting in postings)
+    left = sum(bool(posting.why_not) for posting in postings)
     say()
     say(
         f"Marks to post: {marks}. Reports to post: {reports}. Up to date: "
-        f"{len(steps) - len(waiting) - held - left}. Held: {held}. Left alone: {left}."
+        f"{len(postings) - len(waiting) - held - left}. Held: {held}. Left alone: {left}."
     )
     if waiting:
         say(_who_sees_them(waiting))
-    return len(waiting)
 
 
-def _who_sees_them(steps: Sequence[Step]) -> str:
-    at_once = sum(step.is_seen_at_once for step in steps)
-    if at_once == len(steps):
+def _who_sees_them(postings: Sequence[Posting]) -> str:
+    """Return the sentence that says when students will see what is posted."""
+    at_once = sum(posting.is_seen_at_once for posting in postings)
+    if at_once == len(postings):
         return "Students will see them at once."
     if not at_once:
         return "Students see them once you post the grades in Canvas."
@@ -129,29 +114,25 @@ def _who_sees_them(steps: Sequence[Step]) -> str:
     )
 
 
-def _say_held(steps: Sequence[Step]) -> None:
-    say_holds(holds.grouped((step.student, doubt) for step in steps for doubt in step.doubts))
+def _say_held(postings: Sequence[Posting]) -> None:
+    say_holds(holds_of((posting.student, posting.doubts) for posting in postings))
 
 
-def _described(step: Step) -> str:
-    deduction = ", less Canvas's own late deduction" * step.is_deducted
-    if not step.sends_mark:
-        return f"a new report; the mark stays {mark(step.points)}{deduction}"
-    if is_same_mark(step.now, step.points):
-        return f"{mark(step.points)} again, for their new work{deduction}"
-    return f"{mark(step.now)} → {mark(step.points)}{deduction}"
-
-
-def _say_reasons(heading: str, steps: Sequence[Step]) -> None:
+def _say_reasons(heading: str, postings: Sequence[Posting]) -> None:
+    """Print each reason for sending nothing once, followed by the students whom it concerns."""
     by_reason = defaultdict(list)
-    for step in steps:
-        ours = "" if step.points is None else f", {mark(step.points)} here"
-        if step.why_not:
-            by_reason[step.why_not].append(f"  {step.student}{ours}")
-    say_list(heading, [line for why, who in by_reason.items() for line in (why, *who)])
+    for posting in postings:
+        if posting.why_not:
+            ours = "" if posting.points is None else f", {points(posting.points)} here"
+            by_reason[posting.why_not].append(f"  {posting.student}{ours}")
+    lines = []
+    for reason, students in by_reason.items():
+        lines += [reason, *students]
+    say_list(heading, lines)
 
 
 def _agrees() -> bool:
+    """Ask the instructor whether to post."""
     try:
         return input("Post them? [y/N] ").strip().lower() in ("y", "yes")
     except EOFError:

@@ -6,14 +6,14 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
+from grader.cli.show import run_show
 
 from grader.classroom.batch import marks
 from grader.classroom.batch.machines import Machines
-from grader.classroom.batch.record import Graded, ungraded
+from grader.classroom.batch.student_results import GradedWork, ungraded
 from grader.cli.arguments import parse
 from grader.cli.instructor import run_batch
-from grader.cli.show import run_show
-from grader.decoding import decode_text
+from grader.files import as_text
 from tests.support import ROOT, grades, save, scores, zipped
 
 
@@ -39,7 +39,7 @@ def as_stated(self, queue, key, at_most):
         result = {"schema": 1, "score": mark, "bonus": bonus, "max_bonus": 5, "problem": ""}
         function = {"name": "spread", "score": mark, "behaviour": None, "code": ""}
         more = {"status": "graded", "confinement": "", "functions": [function]}
-        yield Graded(one.student, result | more, "<p>Findings.</p>")
+        yield GradedWork(one.student, result | more, "<p>Findings.</p>")
 
 
 class Desk:

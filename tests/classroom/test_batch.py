@@ -223,7 +223,9 @@ def test_a_job_that_dies_leaves_one_student_ungraded(tmp_path):
     assert scores(tmp_path / "out") == {"a": "100", "b": "", "c": "100"}
 
 
-@pytest.mark.parametrize(("size", "kills"), [(40, 3), pytest.param(500, 10, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("size", "kills"), [(40, 3), pytest.param(500, 10, marks=pytest.mark.slow)]
+)
 def test_killed_at_random_and_run_again(tmp_path, size, kills):
     source, out, chance = (
         classes.write("ex2", size, tmp_path / "in"),

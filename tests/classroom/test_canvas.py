@@ -9,7 +9,7 @@ from contextlib import redirect_stdout
 import pytest
 
 from grader import GradeError
-from grader.classroom.canvas import address, transport
+from grader.classroom.canvas import api, client
 from grader.cli import canvas as command
 from grader.cli.arguments import parse
 from tests.classroom.canvas_server import DUE, TOKEN, serving
@@ -25,7 +25,7 @@ ENV = {"CANVAS_TOKEN": TOKEN}
 @pytest.fixture
 def canvas(monkeypatch):
     monkeypatch.setenv("CANVAS_TOKEN", TOKEN)
-    monkeypatch.setattr(transport, "_PAUSES", (0.001,) * 7)
+    monkeypatch.setattr(client, "_PAUSES", (0.001,) * 7)
     with serving() as served:
         yield served
     assert [entry for entry in served.log if entry[0] == "files" and entry[3]] == []
@@ -438,7 +438,7 @@ def test_a_partial_failure_is_made_good_once(canvas, desk, monkeypatch, moment, 
         return None
 
     canvas.interfere = interfere
-    monkeypatch.setattr(transport, "_TIMEOUT", (10, 1))
+    monkeypatch.setattr(client, "_TIMEOUT", (10, 1))
     assert "Posted for 2 of 3" in push(canvas, status=1)
     canvas.interfere = lambda *_: None
     push(canvas)
@@ -531,10 +531,10 @@ def test_a_batch_from_the_zip_can_be_pushed(canvas, desk):
 )
 def test_addresses(text, meant):
     if meant:
-        assert str(address.parse(text)) == f"https://{meant}/courses/1/assignments/2"
+        assert str(api.parse_address(text)) == f"https://{meant}/courses/1/assignments/2"
     else:
         with pytest.raises(GradeError):
-            address.parse(text)
+            api.parse_address(text)
 
 
 def test_the_command_asks_first(canvas, desk):

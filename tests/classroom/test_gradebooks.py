@@ -3,7 +3,7 @@ import re
 import pytest
 
 from grader import GradeError
-from grader.classroom.lms import column
+from grader.classroom.lms import gradebook
 from tests.classroom.conftest import table, work
 from tests.support import batch, linux_only, reference, save, zipped
 
@@ -421,7 +421,10 @@ def test_another_assignments_column_is_not_filled(desk):
     ],
 )
 def test_a_title_names_the_assignment_only_if_it_is_whole(title, is_named):
-    assert column._is_named(title, column.Names("ex2", "Logistic regression", [])) == is_named
+    assert (
+        gradebook._is_named(title, gradebook.AssignmentNames("ex2", "Logistic regression", []))
+        == is_named
+    )
 
 
 # The words of Moodle's worksheet: its headings up to the due dates; those after them; a status;

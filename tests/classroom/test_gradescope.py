@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from grader import GradeError
 from grader.checks import course, key
-from grader.classroom.gradescope import autograder, export
+from grader.classroom import gradescope
 from grader.result import CheckResult, Result
 from tests.classroom.machine import small_disk
 from tests.support import (
@@ -116,7 +116,7 @@ def test_from_setup_onward(open_folder, tmp_path):
 def test_the_zip_asks_for_the_authors_versions():
     assignment = course.load("ex2", ROOT)
     versions = {"python": "3.13.2", "pandas": "2.2.3", "torch": "2.9.1+cpu"}
-    made = export.bundle(assignment, {}, replace(key.read(assignment), versions=versions))
+    made = gradescope.bundle(assignment, {}, replace(key.read(assignment), versions=versions))
     with zipfile.ZipFile(io.BytesIO(made)) as bundle:
         assert bundle.read("python-version") == b"3.13\n"
         wanted = set(bundle.read("requirements.txt").decode().splitlines())
@@ -129,7 +129,7 @@ def test_a_container_that_is_too_small_gives_no_score(tmp_path):
 
     unpack(tmp_path)
     # As an ordinary user, who can read this Python wherever it is installed.
-    start = "import os, runpy; os.geteuid = lambda: 1; runpy.run_module('grader.classroom.gradescope.autograder', run_name='__main__')"
+    start = "import os, runpy; os.geteuid = lambda: 1; runpy.run_module('grader.classroom.gradescope', run_name='__main__')"
     command, results = [sys.executable, "-c", start], tmp_path / "results/results.json"
 
     def graded(code, command=command, **options):
@@ -155,7 +155,7 @@ def test_points_have_two_decimals_and_add_up(worth, share):
     checks = [CheckResult(**same, score=points * share, max_score=points) for points in worth]
     totals = {"score": sum(worth) * share, "max_score": sum(worth), "bonus": 0, "max_bonus": 0}
     result = Result(assignment="", title="", submission="", checks=checks, **totals)
-    report = autograder._report(result, [])
+    report = gradescope._report(result, [])
     assert not re.search(r"\.\d{3}", json.dumps(report))
     assert report["score"] == round(sum(worth) * share, 2)
     assert round(sum(test["max_score"] for test in report["tests"]), 6) == round(sum(worth), 2)
@@ -163,8 +163,8 @@ def test_points_have_two_decimals_and_add_up(worth, share):
 
 
 def test_a_checkout_that_is_not_installed_cannot_export(monkeypatch):
-    requires = export.metadata.requires
-    monkeypatch.setattr(export.metadata, "requires", lambda name: requires(f"no-{name}"))
+    requires = gradescope.metadata.requires
+    monkeypatch.setattr(gradescope.metadata, "requires", lambda name: requires(f"no-{name}"))
     assignment = course.load("ex2", ROOT)
     with pytest.raises(GradeError, match="Install numgrade"):
-        export.bundle(assignment, {}, key.read(assignment))
+        gradescope.bundle(assignment, {}, key.read(assignment))

@@ -12,7 +12,7 @@ import pytest
 
 from grader.authoring.keys.private import private_key
 from grader.checks import course, key
-from grader.classroom.batch.record import Work, grade_one
+from grader.classroom.batch.student_results import Work, grade_one
 from grader.grading.grader import Grader
 from grader.runner.confinement import Offer
 from grader.runner.launcher import Launcher

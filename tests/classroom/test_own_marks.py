@@ -9,7 +9,7 @@ import pytest
 
 from grader.checks import course, key
 from grader.classroom.batch.machines import Machines
-from grader.classroom.batch.record import ungraded
+from grader.classroom.batch.student_results import ungraded
 from tests.classroom import made_up
 from tests.classroom.conftest import as_stated, table, work
 from tests.classroom.made_up import DUE, Person, blackboard, brightspace, canvas, moodle

@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from grader import GradeError
-from grader.classroom.batch.lateness import LatePolicy, read_late_policy
-from grader.classroom.lms.times import parse_time
+from grader.classroom.batch.deadlines import LatePolicy, read_late_policy
+from grader.classroom.lms.cells import parse_time
 from tests.classroom.conftest import work
 from tests.support import save
 

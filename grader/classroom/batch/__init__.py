@@ -1,1 +1,1 @@
-"""Grades a class: from a download to marks, reports and a picture of the whole."""
+"""Grades a whole class, and keeps its results in a folder. Start reading at run.py."""

@@ -1,16 +1,22 @@
-"""Which final marks differ between two runs, and why."""
+"""Finds which final marks differ between two runs, and says why."""
 
-from collections.abc import Iterator
+from collections.abc import Collection
 from datetime import datetime
+from typing import Literal
 
-from grader.classroom.batch.marks import Change, Marks, Standing
+from grader.classroom.batch.marks import Change, Marks, StudentMark
+from grader.classroom.batch.student_results import Adjustment
 from grader.classroom.lms.cells import natural
 from grader.grading.report.words import points
 
-_SOURCES = {
+# Why the checks gave another mark. The first three are also the keys of `Marks.sources`.
+_Cause = Literal["checks", "key", "grader", "work", "regrade"]
+_CAUSES: dict[_Cause, str] = {
     "checks": "The checks were edited",
     "key": "The key changed",
     "grader": "Graded by another version of grade",
+    "work": "The work changed",
+    "regrade": "The same work was graded again",
 }
 _WITHOUT_A_MARK = {
     "unreadable": "it cannot be read",
@@ -20,59 +26,96 @@ _WITHOUT_A_MARK = {
 }
 
 
-def between(before: Marks, now: Marks) -> list[Change]:
+def between(before: Marks, now: Marks, overrides: Collection[Adjustment]) -> list[Change]:
+    """List a change for each student whose final mark differs between two runs.
+
+    `overrides` are the adjustments by which the instructor now sets a whole mark.
+    """
     time = datetime.now().astimezone().replace(microsecond=0)
-    # A new key follows from edited checks, so only the first cause is given.
-    differing = (name for name in _SOURCES if before.sources.get(name) != now.sources[name])
-    cause = _SOURCES.get(next(differing, ""), "The same work was graded again")
-    cause = cause if before.sources else _SOURCES["grader"]
-    changes, had_a_mark = [], {change.student for change in before.history}
+    cause = _cause_for_class(before, now)
+    had_a_mark = {change.student for change in before.history}
+    changes = []
     for student in sorted(before.students.keys() | now.students.keys(), key=natural):
         old, new = before.students.get(student), now.students.get(student)
-        was, has = old.final if old else None, new.final if new else None
-        if was != has:
-            why = " ".join(f"{sentence.rstrip('.')}." for sentence in _why(old, new, cause))
-            was_waiting = old is not None and old.is_pending and student not in had_a_mark
-            is_first = was_waiting or not before.students
-            changes.append(Change(time, student, was, has, why, is_first))
+        old_mark = old.final if old else None
+        new_mark = new.final if new else None
+        if old_mark == new_mark:
+            continue
+        why = " ".join(f"{text.rstrip('.')}." for text in _why(old, new, cause, overrides))
+        was_waiting = old is not None and old.is_pending and student not in had_a_mark
+        is_first = was_waiting or not before.students
+        changes.append(Change(time, student, old_mark, new_mark, why, is_first))
     return changes
 
 
 def in_words(change: Change) -> str:
-    return f"{mark(change.old)} → {mark(change.new)}. {change.why}"
+    """Describe a change in one line, such as "70 → 80. The key changed: cost 10 → 20."."""
+    return f"{points_or_none(change.old)} → {points_or_none(change.new)}. {change.why}"
 
 
-def mark(value: float | None) -> str:
-    return "none" if value is None else points(value)
+def points_or_none(mark: float | None) -> str:
+    """Write a mark as a number, or as "none" if there is no mark."""
+    return "none" if mark is None else points(mark)
 
 
-def _why(old: Standing | None, new: Standing | None, cause: str) -> Iterator[str]:
+def _cause_for_class(before: Marks, now: Marks) -> _Cause:
+    """Return why unchanged work may have earned another mark in this run."""
+    if not before.sources:  # The first release did not record them.
+        return "grader"
+    # A new key follows from edited checks, so only the first cause is given.
+    for source in ("checks", "key", "grader"):
+        if before.sources.get(source) != now.sources[source]:
+            return source
+    return "regrade"
+
+
+def _why(
+    old: StudentMark | None,
+    new: StudentMark | None,
+    cause: _Cause,
+    overrides: Collection[Adjustment],
+) -> list[str]:
+    """Return the sentences that explain one student's change of mark."""
     if new is None:
-        yield "No longer in the input"
-        return
+        return ["No longer in the input"]
+    sentences = []
     if old is None or (new.handed_in and not old.handed_in):
-        yield from ["Graded for the first time"] if new.raw is not None else []
+        if new.raw is not None:
+            sentences.append("Graded for the first time")
     elif (old.raw, old.bonus) != (new.raw, new.bonus):
-        is_other_work = old.work and old.work != new.work
-        yield f"{'The work changed' if is_other_work else cause}: {_by_function(old, new)}"
+        if old.work and old.work != new.work:
+            cause = "work"
+        sentences.append(f"{_CAUSES[cause]}: {_by_function(old, new)}")
     if new.is_pending:
-        yield "An answer is waiting for a marker"
-        return
-    reasons = [one.reason for one in old.adjustments] if old else []
-    for one in new.adjustments:
-        is_reset = old and one not in old.adjustments and one.reason.startswith("Set by")
-        if one.reason not in reasons or is_reset:
-            yield one.reason
-    for reason in reasons:
-        if reason not in [one.reason for one in new.adjustments]:
-            yield f"No longer applies: {reason}"
+        return [*sentences, "An answer is waiting for a marker"]
+    return sentences + _changed_steps(old.adjustments if old else [], new.adjustments, overrides)
 
 
-def _by_function(old: Standing, new: Standing) -> str:
+def _changed_steps(
+    old: list[Adjustment], new: list[Adjustment], overrides: Collection[Adjustment]
+) -> list[str]:
+    """Quote the adjustments that were added or dropped, and any override with a new amount."""
+    old_reasons = [step.reason for step in old]
+    new_reasons = [step.reason for step in new]
+    lines = []
+    for step in new:
+        if step.reason not in old_reasons or (step in overrides and step not in old):
+            lines.append(step.reason)
+    for reason in old_reasons:
+        if reason not in new_reasons:
+            lines.append(f"No longer applies: {reason}")
+    return lines
+
+
+def _by_function(old: StudentMark, new: StudentMark) -> str:
+    """Describe how the raw mark changed, such as "cost 10 → 20"."""
     if new.raw is None:
         return _WITHOUT_A_MARK[new.status]
     if old.raw is None:
         return "it can now be marked"
-    names = dict.fromkeys([*new.functions, *old.functions])
-    scores = [(name, old.functions.get(name), new.functions.get(name)) for name in names]
-    return ", ".join(f"{name} {mark(a)} → {mark(b)}" for name, a, b in scores if a != b)
+    differences = []
+    for name in new.functions | old.functions:
+        before, after = old.functions.get(name), new.functions.get(name)
+        if before != after:
+            differences.append(f"{name} {points_or_none(before)} → {points_or_none(after)}")
+    return ", ".join(differences)

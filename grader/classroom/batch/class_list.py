@@ -1,4 +1,4 @@
-"""Who is in a batch: the download, the gradebook or roster, and the groups, put together."""
+"""Works out who is in a batch, from the download, the gradebook or roster, and groups.csv."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,16 +9,22 @@ from msgspec.structs import replace
 from grader.checks import course
 from grader.checks.assignment import Assignment
 from grader.classroom.batch import groups
-from grader.classroom.batch.request import Request
-from grader.classroom.batch.students import StudentFiles, folder_names, folders_in
-from grader.classroom.doubt import Doubt
-from grader.classroom.lms import archive, column, download, matching, pulled
-from grader.classroom.lms.archive import Notice
+from grader.classroom.batch.instructions import BatchOptions
+from grader.classroom.batch.student_results import StudentFiles, folder_names, folders_in
+from grader.classroom.doubt import Doubt, Notice, Notify
+from grader.classroom.lms import archive, download, gradebook, pulled
 from grader.classroom.lms.cells import identifier
 from grader.classroom.lms.gradebook import Gradebook
-from grader.classroom.lms.roster import CANVAS, MOODLE, Roster, read_roster
-from grader.classroom.lms.student import Person, Student
-from grader.errors import GradeError
+from grader.classroom.lms.roster import (
+    CANVAS,
+    MOODLE,
+    Roster,
+    make_is_listed,
+    match_students,
+    read_roster,
+    tie_to_rows,
+)
+from grader.classroom.lms.student import ListedPerson, Student
 
 _OTHER_NAME = Doubt(
     "owner",
@@ -37,89 +43,102 @@ _MAY_HAVE_WORK = Doubt(
 
 
 class ClassList:
-    def __init__(self, request: Request, assignment: Assignment, notice: Notice) -> None:
-        self._notice = notice
+    """Every student in a batch with their work, including those who handed in nothing."""
+
+    def __init__(self, options: BatchOptions, assignment: Assignment, notify: Notify) -> None:
+        self._notify = notify
         self.gradebook: Gradebook | None = None
         self.roster: Roster | None = None
-        self.pull = pulled.read(request.input) if request.layout in (None, "canvas") else None
-        if request.gradebook and request.roster:
-            raise GradeError("Give --gradebook or --roster, not both: either is the class list.")
-        if request.gradebook:
+        self.pull = pulled.read(options.input) if options.layout in (None, "canvas") else None
+        if options.gradebook:
             others = course.names_of(assignment).other_assignments
             canvas_id = self.pull.address.rpartition("/")[2] if self.pull else ""
-            titles = column.Names(assignment.name, assignment.title, others, canvas_id)
-            self.gradebook = Gradebook(request.gradebook, titles, request.column, request.points)
+            titles = gradebook.AssignmentNames(assignment.name, assignment.title, others, canvas_id)
+            self.gradebook = Gradebook(options.gradebook, titles, options.column, options.points)
             self.roster = self.gradebook.roster
-        elif request.roster:
-            self.roster = read_roster(request.roster)
-        found = self._download(request, assignment)
+        elif options.roster:
+            self.roster = read_roster(options.roster)
+        found = self._download(options, assignment)
         self.layout, self.students, self.uploads = found.layout, found.students, found.uploads
         if self.roster:
             self._match(self.roster, assignment.name)
-        self._form_groups(request.out / "groups.csv")
-        self._out = request.out
+        self._form_groups(options.out / "groups.csv")
+        self._out = options.out
         self.folders = folder_names([student.id for student in self.students])
-        self._question_other_names()
-        self._question_vanished_work()
+        self._doubt_other_names()
+        self._doubt_vanished_work()
 
     def files(self, student: Student) -> StudentFiles:
+        """Return the student's files in the results folder."""
         return StudentFiles(self._out, self.folders[student.id])
 
     @property
     def source(self) -> str:
-        """What says who is in the class."""
+        """The name of whatever lists the class, such as "the gradebook", for use in a message."""
         if self.roster:
             return "the gradebook" if self.gradebook else "the roster"
         return "Canvas" if self.pull else "groups.csv"
 
     @property
     def lms_with_late_policy(self) -> str:
-        """Canvas or Moodle, if the marks go to one of those two, which can deduct for lateness."""
+        """The name of the LMS, if it is Canvas or Moodle, which can deduct for lateness."""
         listed_by = self.roster.format if self.roster else None
         if listed_by in (CANVAS, MOODLE):
             return listed_by.name
         return {"canvas": "Canvas", "moodle": "Moodle"}.get(self.layout, "")
 
     def canvas_id(self, student: Student) -> str:
+        """Return the student's user id in Canvas, or "" if it is not known."""
         if self.roster and self.roster.format is CANVAS and not student.is_group:
             return student.people[0].ids[0] if student.people else ""
         is_listed = self.layout == "canvas" and student.id in self._downloaded
         return student.id if is_listed and not student.anonymous else ""
 
     def doubt_about_zeros(self) -> Doubt | None:
-        """Say why those who seem to have handed in nothing may have done so after all."""
+        """Return a doubt if some work has no owner, and may be that of a student who gets a zero."""
         for sign, step in self._signs_of_stray_work():
             return replace(_MAY_HAVE_WORK, why=f"{_MAY_HAVE_WORK.why} {sign}", step=step)
         return None
 
     def _signs_of_stray_work(self) -> Iterator[tuple[str, str]]:
-        """Yield each sign, with the step that removes it."""
+        """Yield each sign of work that has no certain owner, with the step that would remove it."""
         for path in self._stray_files:
             yield f"{path} was not graded.", "Put it with its owner's work, or take it out."
         for who, where in self._unknown:
             yield f"{who} matches nobody.", f"Correct {where}."
-        present = set(self.folders.values())
-        for name in [] if self.pull else folders_in(self._out):
-            record = None if name in present else StudentFiles(self._out, name).record()
-            if record and record.fingerprint and record.student not in self._downloaded:
+        if not self.pull:  # A pull has everybody's work.
+            for name in self._folders_of_absent_work():
                 sign = f"students/{name} is from work that is not in this input."
                 yield sign, "Add that work to the input, or delete that folder of the results."
         for student in self.students:
             if student.handed_in and any(doubt.kind == "owner" for doubt in student.doubts):
                 yield f"It is not certain whose work {student} is.", _MAY_HAVE_WORK.step
 
-    def _download(self, request: Request, assignment: Assignment) -> download.Download:
+    def _folders_of_absent_work(self) -> Iterator[str]:
+        """Yield the folders of results for work that an earlier input had, and this one lacks."""
+        present = set(self.folders.values())
+        for name in folders_in(self._out):
+            if name in present:
+                continue
+            result = StudentFiles(self._out, name).read_result()
+            if result and result.fingerprint and result.student not in self._downloaded:
+                yield name
+
+    def _download(self, options: BatchOptions, assignment: Assignment) -> download.Download:
+        """Read the input and sort it into students, noting any files that belong to nobody."""
         left_out: list[str] = []
-        entries = archive.entries(request.input, self._notice, skip=request.out, left_out=left_out)
+        entries = archive.entries(options.input, self._notify, skip=options.out, left_out=left_out)
         if self.pull:
             found = pulled.download(self.pull, entries)
         else:
-            names = {assignment.name, *(s for task in assignment.graded for s in task.spellings)}
+            names = {assignment.name}
+            for task in assignment.graded:
+                names.update(task.spellings)
             listed = self.roster.people if self.roster and self.roster.format is CANVAS else []
             known = {person.ids[0]: person.name for person in listed}
-            is_listed = matching.lister(self.roster) if self.roster else None
+            is_listed = make_is_listed(self.roster) if self.roster else None
             hints = download.Hints(names, known, bool(assignment.questions), is_listed)
-            found = download.sort(entries, request.layout, hints, self._notice)
+            found = download.sort(entries, options.layout, hints, self._notify)
         if not assignment.questions:  # With questions, any file may hold an answer.
             left_out = [path for path in left_out if archive.is_work(path) or path.endswith("/")]
         self._stray_files = [*found.unplaced, *_give_to_owners(left_out, found.students)]
@@ -127,21 +146,24 @@ class ClassList:
         return found
 
     def _match(self, roster: Roster, assignment: str) -> None:
+        """Tie each student to their rows of the class list, and add those who handed in nothing."""
         if self.pull:
             for student in self.students:
                 student.people = []
         if self.layout == "canvas":
-            self.students = [one for one in self.students if one.id != roster.test_student]
-        matching.match(self.students, roster, self.layout, assignment)
+            self.students = [
+                student for student in self.students if student.id != roster.test_student
+            ]
+        match_students(self.students, roster, self.layout, assignment)
         claimed = {person.line for student in self.students for person in student.people}
-        others: dict[tuple[object, ...], list[Person]] = {}
+        others: dict[tuple[object, ...], list[ListedPerson]] = {}
         for person in roster.people:
             if person.line not in claimed:
                 others.setdefault((person.name, person.ids), []).append(person)
         taken = {identifier(student.id) for student in self.students}
         for people in others.values():
             student = Student(_free_id(people[0], taken), people[0].name, handed_in=False)
-            matching.learn(student, people)
+            tie_to_rows(student, people)
             student.group = people[0].group
             if people[0].has_work:
                 why = f"{roster.format.name} has work of theirs that is not in this input."
@@ -149,57 +171,83 @@ class ClassList:
             self.students.append(student)
 
     def _form_groups(self, path: Path) -> None:
+        """Apply groups.csv, and split any Moodle group whose members need marks of their own."""
         listed = groups.read(path)
         taken = {identifier(student.id) for student in self.students if not student.is_group}
         students: list[Student] = []
         for student in self.students:
-            terms = {(one.due, one.unreadable_due) for one in student.people}
+            terms = {(person.due, person.unreadable_due) for person in student.people}
             if student.is_group and (listed or len(terms) > 1):
                 students += _members(student, taken)
             else:
                 students.append(student)
         is_whole_class = bool(self.roster or self.pull)
-        self.students, self._unknown = groups.applied(
+        self.students, self._unknown = groups.share_work(
             listed, students, is_whole_class=is_whole_class
         )
         for who, where in self._unknown:
-            self._notice(f"{where} was not applied: {who} is not in the class list.")
+            self._notify(
+                Notice(
+                    "group_member_unknown",
+                    f"{where} was not applied: {who} is not in the class list.",
+                )
+            )
 
-    def _question_vanished_work(self) -> None:
-        """An input with only the late work must not turn everybody else's mark into a zero."""
+    def _doubt_vanished_work(self) -> None:
+        """Raise a doubt about each student who had work in an earlier run, and has none now.
+
+        An input with only the late work must not turn everybody else's mark into a zero.
+        """
         why = "An earlier run had work of theirs, and this input has none."
         step = "Add it to the input, or delete their folder in students/."
         for student in self.students:
-            record = None if student.handed_in else self.files(student).record()
-            if record and record.student == student.id and record.fingerprint:
+            result = None if student.handed_in else self.files(student).read_result()
+            if result and result.student == student.id and result.fingerprint:
                 student.doubts.append(Doubt("work", why, step))
 
-    def _question_other_names(self) -> None:
-        """Doubt each file that Canvas's id ties to a row with another name, bar listed groups'."""
-        sizes = Counter(one.group for one in self.students if one.group)
+    def _doubt_other_names(self) -> None:
+        """Raise a doubt about each file that has a student's Canvas id, but another name.
+
+        If groups.csv lists that student's group, the file is taken as the group's work instead.
+        """
+        sizes = Counter(student.group for student in self.students if student.group)
         # Canvas's zip has a group's work once only if the assignment gives each group one mark.
-        has_groups = any(one.stands_for_a_group and sizes[one.group] > 1 for one in self.students)
+        has_groups = any(
+            student.has_a_groups_name and sizes[student.group] > 1 for student in self.students
+        )
         for student in self.students:
             if has_groups:
                 student.shares_a_mark = sizes[student.group] > 1
                 student.may_be_in_a_group = not (student.group or student.handed_in)
-            if student.stands_for_a_group and not student.group:
+            if student.has_a_groups_name and not student.group:
                 detail = f"The class list has {student.people[0]}."
                 student.doubts.append(replace(_OTHER_NAME, detail=detail))
-        if self.roster is None and (count := sum(one.anonymous for one in self.students)):
-            self._notice(
-                f"{count} submissions are anonymous, and Canvas's gradebook lacks those ids, so "
-                "their marks cannot be uploaded. Turn off anonymous grading and download them "
-                "again."
+        if self.roster is None and (count := sum(student.anonymous for student in self.students)):
+            self._notify(
+                Notice(
+                    "anonymous_work",
+                    f"{count} submissions are anonymous, and Canvas's gradebook lacks those ids, so "
+                    "their marks cannot be uploaded. Turn off anonymous grading and download them "
+                    "again.",
+                )
             )
-        if self.gradebook and not any(one.people for one in self.students if one.handed_in):
-            self._notice("No submission matches a row of the gradebook. Is it the right one?")
+        if self.gradebook and not any(
+            student.people for student in self.students if student.handed_in
+        ):
+            self._notify(
+                Notice(
+                    "wrong_gradebook",
+                    "No submission matches a row of the gradebook. Is it the right one?",
+                )
+            )
 
 
 def _give_to_owners(paths: list[str], students: list[Student]) -> Iterator[str]:
-    """Note each unread path on the student in whose folder it lies, and yield the rest."""
-    folders: dict[str, Student | None] = {}
-    for student in students if paths else []:
+    """Note each unread path on the student in whose folder it lies, and yield the other paths."""
+    if not paths:
+        return
+    folders: dict[str, Student | None] = {}  # None for a folder that several students share
+    for student in students:
         for name, entry in student.work.items():
             folder = entry.path.removesuffix(name)
             is_shared = folders.get(folder, student) is not student
@@ -214,16 +262,20 @@ def _give_to_owners(paths: list[str], students: list[Student]) -> Iterator[str]:
 
 
 def _members(group: Student, taken: set[str]) -> Iterator[Student]:
+    """Yield a student for each member of a Moodle group, each with the group's work."""
     for person in group.people:
         member = Student(_free_id(person, taken), person.name, group=group.name)
         member.take_work_of(group)
         member.doubts = list(group.doubts)
-        matching.learn(member, [person])
+        tie_to_rows(member, [person])
         yield member
 
 
-def _free_id(person: Person, taken: set[str]) -> str:
-    """A download's numbers are not always the class list's, and may coincide with them."""
+def _free_id(person: ListedPerson, taken: set[str]) -> str:
+    """Choose an id for a listed person that is not in `taken`, and add it there.
+
+    A download's numbers are not always the class list's, so the two may collide.
+    """
     chosen = person.id
     if identifier(chosen) in taken:
         chosen = f"{person.name or 'student'} {person.id}"

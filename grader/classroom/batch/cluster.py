@@ -12,22 +12,26 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from grader.checks import course, key
-from grader.classroom.batch.pool import Grade
-from grader.classroom.batch.record import Graded, Work, grade_one, ungraded
+from grader.classroom.batch.machines import Work, grade_one, lost
+from grader.classroom.batch.student_results import GradedWork
+from grader.classroom.confined import ConfinedGrading
 from grader.errors import GradeError
 from grader.files import digest, own_code, write_new
 from grader.grading.grader import Grader
 from grader.runner import machine
-from grader.runner.confinement import Offer, in_force, probe, prove
+from grader.runner.confinement import in_force, probe
 from grader.runner.machine import MachineFault
 from grader.version import __version__
 
 _CONNECT_SECONDS = 10
 _FIRST_WORKER_SECONDS = 600
 _SCHEDULER_LOST = "The scheduler was lost. Run this again to grade the rest."
+_SETTING_UP = threading.Lock()
 
 
 class Job(NamedTuple):
+    """All that a cluster's worker needs to grade a batch: the assignment, the key and the settings."""
+
     id: str
     assignment: str
     files: dict[str, bytes]
@@ -41,10 +45,12 @@ class Job(NamedTuple):
 
 
 def version() -> str:
+    """Return our version with a digest of our code, which every worker must match."""
     return f"{__version__} ({digest(own_code())[:8]})"
 
 
 def connect(address: str) -> Any:
+    """Connect to the Dask scheduler at this address, and return the client."""
     try:
         import distributed
     except ImportError as error:
@@ -55,15 +61,18 @@ def connect(address: str) -> Any:
         raise GradeError(f"No Dask scheduler answers at {address}.") from error
 
 
-def grade_all(client: Any, job: Job, queue: Iterator[Work], lost: Grade) -> Iterator[Graded]:
-    """Grade on the cluster. Work on which the grader fails is tried again on another worker."""
+def grade_on_cluster(client: Any, job: Job, queue: Iterator[Work]) -> Iterator[GradedWork]:
+    """Grade the queue on the cluster, and yield the results as they finish.
+
+    Work on which the grader fails is tried again on another worker.
+    """
     try:
         # As a task, and not scattered data, it can be made again if its worker is lost.
         shared = client.submit(Job._make, tuple(job), key=f"job-{job.id}")
         faulty: set[str] = set()
-        failed: list[tuple[Work, Graded]] = []
-        for work, address, graded in _results(client, shared, queue, lost):
-            if address and graded.result["status"] == "grader_error":
+        failed: list[tuple[Work, GradedWork]] = []
+        for work, address, graded in _results(client, shared, queue):
+            if address and graded.status == "grader_error":
                 faulty.add(address)
                 failed.append((work, graded))
             else:
@@ -72,7 +81,7 @@ def grade_all(client: Any, job: Job, queue: Iterator[Work], lost: Grade) -> Iter
             # One for each worker, or the idle faulty ones would steal the work back.
             wave, failed = failed[: len(others)], failed[len(others) :]
             again = (work for work, _ in wave)
-            yield from (graded for _, _, graded in _results(client, shared, again, lost, others))
+            yield from (graded for _, _, graded in _results(client, shared, again, others))
         yield from (graded for _, graded in failed)
     except (OSError, CancelledError) as error:
         raise GradeError(_SCHEDULER_LOST) from error
@@ -82,8 +91,8 @@ def grade_all(client: Any, job: Job, queue: Iterator[Work], lost: Grade) -> Iter
 
 
 def _results(
-    client: Any, job: Any, queue: Iterator[Work], lost: Grade, workers: list[str] | None = None
-) -> Iterator[tuple[Work, str, Graded]]:
+    client: Any, job: Any, queue: Iterator[Work], workers: list[str] | None = None
+) -> Iterator[tuple[Work, str, GradedWork]]:
     """Yield each piece of work with its worker's address and its result, as they come."""
     import distributed
 
@@ -109,7 +118,10 @@ def _results(
 
 
 def admit_workers(client: Any, *, confined: bool) -> list[str]:
-    """Refuse a cluster with an unfit worker. Gives the fingerprints of what they have installed."""
+    """Check that every worker is fit to grade, and return fingerprints of what they have installed.
+
+    Raise GradeError if one has another version of this package, or cannot confine student code.
+    """
     try:
         _refuse_unfit_workers(client, confined)
         return sorted(set(client.run(machine.fingerprint).values()))
@@ -118,20 +130,21 @@ def admit_workers(client: Any, *, confined: bool) -> list[str]:
 
 
 def _refuse_unfit_workers(client: Any, confined: bool) -> None:
+    """Wait for a first worker, and raise GradeError naming each one that is unfit."""
     try:
         client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
     except TimeoutError as error:
         raise GradeError(f"No worker joined the cluster in {_FIRST_WORKER_SECONDS} s.") from error
     workers = client.scheduler_info(n_workers=-1)["workers"]
     # By `eval`, so that a worker without this package can say so.
-    module = "__import__('grader.classroom.batch.cluster', fromlist='_')"
-    question = f"{module}.objection({version()!r}, {confined})"
-    refusals = [
-        f"{workers.get(address, {}).get('name', address)} ({address}): "
-        + (answer if isinstance(answer, str) else f"it cannot load grade ({answer!r})")
-        for address, answer in client.run(eval, question, on_error="return").items()
-        if answer
-    ]
+    module = f"__import__({__name__!r}, fromlist='_')"
+    question = f"{module}.why_unfit({version()!r}, {confined})"
+    refusals = []
+    for address, answer in client.run(eval, question, on_error="return").items():
+        if answer:
+            name = workers.get(address, {}).get("name", address)
+            why = answer if isinstance(answer, str) else f"it cannot load grade ({answer!r})"
+            refusals.append(f"{name} ({address}): {why}")
     if refusals:
         raise GradeError(f"Refused the worker {'; '.join(refusals)}.")
 
@@ -139,49 +152,51 @@ def _refuse_unfit_workers(client: Any, confined: bool) -> None:
 # What follows runs on the cluster's workers.
 
 
-def objection(wanted: str, confined: bool) -> str:
+def why_unfit(wanted: str, confined: bool) -> str:
+    """Say why this machine may not grade for the version `wanted`, or return "" if it may."""
     if version() != wanted:
         return f"it has grade {version()}, and this machine has {wanted}"
     missing = probe().missing() if confined else ""
     return f"it cannot confine student code, since {missing}" if missing else ""
 
 
-class _Post(NamedTuple):
+class _SetUp(NamedTuple):
+    """What one of the cluster's workers keeps between the submissions of one job."""
+
     grader: Grader
-    offer: Offer
+    confinement: str
     cleanup: ExitStack
 
 
-_SETTING_UP = threading.Lock()
-
-
-def _posts() -> dict[str, _Post]:
+def _set_ups() -> dict[str, _SetUp]:
+    """Return this worker's set-ups, by job id."""
     from distributed import get_worker
 
-    posts: dict[str, _Post] = vars(get_worker()).setdefault("grade_posts", {})
-    return posts
+    set_ups: dict[str, _SetUp] = vars(get_worker()).setdefault("grade_set_ups", {})
+    return set_ups
 
 
-def _grade(job: Job, work: Work) -> tuple[str, Graded]:
-    """Gives this worker's address too."""
+def _grade(job: Job, work: Work) -> tuple[str, GradedWork]:
+    """Grade one submission on this worker, and return the worker's address with the result."""
     from distributed import get_worker
 
     worker = get_worker()
     try:
         with _SETTING_UP:
-            if job.id not in _posts():
-                _posts()[job.id] = _set_up(job)
+            if job.id not in _set_ups():
+                _set_ups()[job.id] = _set_up(job)
     except (MachineFault, OSError) as error:
         problem = f"The cluster's worker {worker.name} could not begin: {error}"
-        return worker.address, ungraded(work, "grader_error", problem)
-    post = _posts()[job.id]
-    return worker.address, grade_one(post.grader, str(post.offer), work, compares=job.compares)
+        return worker.address, GradedWork(work.student, "grader_error", problem)
+    set_up = _set_ups()[job.id]
+    return worker.address, grade_one(set_up.grader, set_up.confinement, work, compares=job.compares)
 
 
-def _set_up(job: Job) -> _Post:
+def _set_up(job: Job) -> _SetUp:
+    """Check this worker, write the assignment to a temporary folder, and make its grader."""
     from distributed import get_worker
 
-    if reason := objection(job.version, job.confined):  # It may have joined after the start.
+    if reason := why_unfit(job.version, job.confined):  # It may have joined after the start.
         raise GradeError(f"Refused the worker {get_worker().name}: {reason}.")
     if machine.fingerprint() not in job.fingerprints:  # A rerun could not tell its results apart.
         raise MachineFault("It has other libraries than the workers that the run began with.")
@@ -190,16 +205,14 @@ def _set_up(job: Job) -> _Post:
     with ExitStack() as cleanup:
         folder = Path(tempfile.mkdtemp(prefix="grade-course-"))
         cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
-        launcher = cleanup.enter_context(offer.launcher(job.secrets))
         write_new(folder, job.files)
         assignment = course.load(job.assignment, folder)
-        launcher.preload(assignment.preload)
-        prove(launcher, assignment.limits)
-        sent = key.parse(job.key, "that was sent", assignment)
-        grader = Grader(assignment, sent, launcher, search=job.search)
-        return _Post(grader, offer, cleanup.pop_all())
+        confined = cleanup.enter_context(ConfinedGrading(assignment, offer, job.secrets))
+        grader = confined.grader(key.parse(job.key, "that was sent", assignment), search=job.search)
+        return _SetUp(grader, str(offer), cleanup.pop_all())
 
 
 def _close(job: str, dask_worker: Any) -> None:
-    if post := vars(dask_worker).get("grade_posts", {}).pop(job, None):
-        post.cleanup.close()
+    """Stop this worker's grader for a job, and delete its temporary folder."""
+    if set_up := vars(dask_worker).get("grade_set_ups", {}).pop(job, None):
+        set_up.cleanup.close()

@@ -1,27 +1,112 @@
-"""When each student's work was due, when it came, and how many days late that makes it."""
+"""Reads the late policy, and works out when each student's work was due and how late it was."""
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import datetime, timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone, tzinfo
 from pathlib import Path
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from grader.classroom.batch.class_list import ClassList
-from grader.classroom.batch.lateness import read_late_policy
+from grader.classroom.batch.instructions import Extension, read_settings
+from grader.classroom.lms.cells import parse_time, parse_zone, spelled_out
 from grader.classroom.lms.student import Student
-from grader.classroom.lms.times import parse_zone, spelled_out
 from grader.errors import GradeError
 
+_SETTINGS = (
+    *("due", "percent per day", "grace minutes", "zero after days", "time zone"),
+    *("canvas deducts", "moodle deducts", "due is right"),
+)
 
-class Extension(NamedTuple):
-    """A row of extensions.csv."""
 
-    due: datetime | None
-    submitted: datetime | None
-    where: str
+@dataclass
+class LatePolicy:
+    """The settings of late-policy.txt, and the arithmetic of lateness under them."""
+
+    due: datetime | None = None
+    zone: tzinfo | None = None
+    percent_per_day: float = 0
+    grace_minutes: float = 0
+    zero_after_days: float = math.inf
+    is_set: bool = False
+    lms_deducts: bool | None = None  # whether it has a late policy of its own; None if unknown
+    due_is_right: bool = False
+
+    def in_zone(self, time: datetime) -> datetime:
+        """Convert a time to the policy's time zone, if it has one."""
+        if time.tzinfo and self.zone:
+            return time.astimezone(self.zone)
+        return time.replace(tzinfo=time.tzinfo or self.zone)
+
+    def after(self, due: datetime, time: datetime) -> timedelta:
+        """Return how long after `due` a time is, in whole minutes. It is negative if it is earlier.
+
+        Seconds are dropped, so work at 23:59:30 meets a deadline of 23:59.
+        """
+        if (self.in_zone(due).tzinfo is None) != (self.in_zone(time).tzinfo is None):
+            raise GradeError(
+                f"Only one of the times {due:%Y-%m-%d %H:%M%z} and {time:%Y-%m-%d %H:%M%z} has a "
+                "time zone. Set `time zone` in late-policy.txt."
+            )
+        # Where a change of the clocks leaves doubt, the student has the benefit of it.
+        return min(self._instants(time)) - max(self._instants(due))
+
+    def days_late(self, due: datetime, time: datetime) -> int:
+        """Count the days by which `time` is late, where a day that has begun counts in full.
+
+        Each day ends at the due time by the clock, so one may have 23 hours, or 25.
+        """
+        over = self.after(due, time)
+        if over <= timedelta(minutes=self.grace_minutes):
+            return 0
+        clock = self.in_zone(due).replace(tzinfo=None if self.zone else due.tzinfo)
+        days = max(1, over.days - 1)
+        while self.after(clock + timedelta(days=days), time) > timedelta():
+            days += 1
+        return days
+
+    def percent_off(self, days: int) -> float:
+        """Return the percentage of full marks that this many days of lateness cost."""
+        return 100 if days > self.zero_after_days else min(100, days * self.percent_per_day)
+
+    def _instants(self, time: datetime) -> list[datetime]:
+        """List the moments that a clock time may mean: two different ones when clocks go back."""
+        time = time.replace(second=0, microsecond=0)
+        if time.tzinfo and not isinstance(time.tzinfo, ZoneInfo):
+            return [time]
+        zone = time.tzinfo or self.zone or timezone.utc
+        return [time.replace(tzinfo=zone, fold=fold).astimezone(timezone.utc) for fold in (0, 1)]
+
+
+def read_late_policy(path: Path, *, needs_due: bool = True) -> LatePolicy:
+    """Read late-policy.txt. Without `needs_due`, it may set a penalty and no due date."""
+    settings, policy = read_settings(path, _SETTINGS), LatePolicy()
+    for name, setting in settings.items():
+        if name == "due":
+            policy.due = parse_time(*setting)
+        elif name == "time zone":
+            policy.zone = parse_zone(*setting)
+        elif name in ("canvas deducts", "moodle deducts"):
+            policy.lms_deducts = setting.is_yes()
+        elif name == "due is right":
+            policy.due_is_right = setting.is_yes()
+        else:
+            setattr(policy, name.replace(" ", "_"), setting.number())
+    if policy.due and isinstance(policy.due.tzinfo, ZoneInfo):
+        policy.zone = policy.zone or policy.due.tzinfo
+    policy.is_set = "percent per day" in settings or "zero after days" in settings
+    if bool(policy.due) != policy.is_set and (policy.due or needs_due):
+        raise GradeError(
+            f"{path} needs both `due` and either `percent per day` or `zero after days`."
+        )
+    return policy
 
 
 class Timing(NamedTuple):
+    """When one student's work was due and was handed in, and how many days late it counts as."""
+
     due: datetime | None = None
     submitted: datetime | None = None
     is_extended: bool = False
@@ -29,58 +114,69 @@ class Timing(NamedTuple):
 
 
 class Deadlines:
-    def __init__(self, path: Path, who: ClassList, extensions: Mapping[str, Extension]) -> None:
-        pull = who.pull
+    """Every student's timing, from the late policy at `path`, the LMS and the extensions."""
+
+    def __init__(
+        self, path: Path, class_list: ClassList, extensions: Mapping[str, Extension]
+    ) -> None:
+        pull = class_list.pull
         policy = self.policy = read_late_policy(path, needs_due=pull is None)
-        self.follows_canvas = pull is not None and policy.due is None
+        self.follows_canvas = pull is not None and policy.due is None  # for each due date
         if pull:
             with suppress(GradeError):
                 policy.zone = policy.zone or parse_zone(pull.time_zone, "")
             policy.due = policy.due or pull.due
             if pull.deducts is not None:
                 policy.lms_deducts = pull.deducts
-        self.applies = policy.is_set and not policy.lms_deducts
+        self.applies = policy.is_set and not policy.lms_deducts  # We make the deductions.
         self.extensions = extensions
-        self._lms = who.lms_with_late_policy or "The LMS"
+        self.lms = class_list.lms_with_late_policy or "The LMS"  # as a sentence begins
         # A group's members share their work, and so the time at which it came.
-        self._corrected = {
-            one.group: extensions[one.id].submitted
-            for one in who.students
-            if one.handed_in and one.group and one.id in extensions and extensions[one.id].submitted
+        self._group_times: dict[str, datetime] = {}
+        for student in class_list.students:
+            row = extensions.get(student.id)
+            if student.handed_in and student.group and row and row.submitted:
+                self._group_times[student.group] = row.submitted
+        self.timings = {
+            student.id: self.timing(student, extensions.get(student.id))
+            for student in class_list.students
         }
-        self.timings = {one.id: self.timing(one, extensions.get(one.id)) for one in who.students}
 
     def facts(self) -> list[str]:
+        """Return the lines about lateness for the batch's summary."""
         policy = self.policy
         if policy.lms_deducts:
-            unused = ", and late-policy.txt is not applied" * policy.is_set
-            return [f"Late work: {self._lms} makes its own deduction from each mark{unused}."]
+            unused = ", and late-policy.txt is not applied" if policy.is_set else ""
+            return [f"Late work: {self.lms} makes its own deduction from each mark{unused}."]
         if not (self.applies and policy.due):
             return []
         late = sum(timing.days > 0 for timing in self.timings.values())
         return [f"Due: {spelled_out(policy.in_zone(policy.due))}. Late: {late}."]
 
     def timing(self, student: Student, extension: Extension | None) -> Timing:
-        """Work out a student's times, as they would be with this row of extensions.csv."""
+        """Work out a student's timing, as it would be with this row of extensions.csv."""
         policy = self.policy
-        submitted = extension.submitted if extension else None
-        submitted = submitted or self._corrected.get(student.group) or student.submitted
-        shown = submitted and policy.in_zone(submitted)
+        submitted = self._group_times.get(student.group, student.submitted)
+        if extension and extension.submitted:
+            submitted = extension.submitted
+        shown = policy.in_zone(submitted) if submitted else None
         if student.waived:
             return Timing(None, shown)
         if not self.applies:
-            due = (extension.due if extension else None) or student.due or policy.due
-            return Timing(due and policy.in_zone(due), shown)
+            due = student.due or policy.due
+            if extension and extension.due:
+                due = extension.due
+            return Timing(policy.in_zone(due) if due else None, shown)
         due, is_extended = self._latest_due_date(student, extension)
         days = 0
         if due and submitted and student.handed_in:
             days = policy.days_late(due, submitted)
         elif due and student.late and not is_extended:
             days = 1  # Canvas's zip says only that the work is late, so this mark is held.
-        return Timing(due and policy.in_zone(due), shown, is_extended, days)
+        return Timing(policy.in_zone(due) if due else None, shown, is_extended, days)
 
     def is_late_in_lms(self, student: Student) -> bool:
-        """Say whether the LMS has the work as late. It knows nothing of extensions.csv."""
+        """Say whether the LMS, which knows nothing of extensions.csv, has the work as late."""
         if student.late is not None:
             return student.late
         due = student.due or self.policy.due
@@ -88,12 +184,17 @@ class Deadlines:
             return False
         return self.policy.after(due, student.submitted) > timedelta()
 
+    def is_deducted_by_lms(self, student: Student) -> bool:
+        """Say whether the LMS will take its own late deduction from this student's mark."""
+        is_late = self.is_late_in_lms(student) and not student.has_borrowed_work
+        return bool(self.policy.lms_deducts) and is_late
+
     def _latest_due_date(
         self, student: Student, extension: Extension | None
     ) -> tuple[datetime | None, bool]:
         """Find the latest date that anybody has granted, and whether that is an extension."""
         policy = self.policy
-        due = (student.due if self.follows_canvas else None) or policy.due
+        due = student.due if self.follows_canvas and student.due else policy.due
         if due is None:
             return None, False
         is_extended = False

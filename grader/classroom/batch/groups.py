@@ -1,4 +1,4 @@
-"""Gives a group's work to each of its members."""
+"""Reads groups.csv, and gives each group's work to all of its members."""
 
 import re
 from collections import defaultdict
@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from grader.classroom.batch import instructions
-from grader.classroom.batch.directory import Directory
 from grader.classroom.doubt import Doubt
 from grader.classroom.lms.archive import is_work
 from grader.classroom.lms.cells import identifier, label, words
-from grader.classroom.lms.student import Student
+from grader.classroom.lms.student import Directory, Student
 from grader.classroom.lms.table import Table
 from grader.errors import GradeError
 
@@ -22,7 +21,7 @@ _MEMBERS_ID = ("canvasuserid", "studentid", "id", "username", "loginid", "email"
 
 
 def read(path: Path) -> Listed:
-    """A row has one member or several, in one cell or in many."""
+    """Read groups.csv, and return each group's members. A row may list one member or several."""
     listed: Listed = defaultdict(list)
     if instructions.is_untouched(path):
         return {}
@@ -34,12 +33,14 @@ def read(path: Path) -> Listed:
     for row in table.rows:
         group, where = row[table.column(*_GROUP)], table.where(row)
         cells = [*(row[column] for column in columns), *row.cells[len(table.header.cells) :]]
-        members = [name.strip() for cell in cells for name in re.split(r"[;|\n]", cell)]
+        members = [name.strip() for name in re.split(r"[;|\n]", ";".join(cells))]
         if group and not any(members):
             raise GradeError(f"{where} names no student, or has another separator than the header.")
         if any(members) and not (group or is_exported):
             raise GradeError(f"{where} names no group. Fill it in, or delete the row.")
-        for member in filter(None, members if group else []):
+        if not group:
+            continue
+        for member in filter(None, members):
             listed[spellings.setdefault(words(group), group)].append((member, where))
     return dict(listed)
 
@@ -49,20 +50,21 @@ def _is_header(labels: list[str]) -> bool:
     return has_members and any(name in _GROUP for name in labels)
 
 
-def applied(
+def share_work(
     listed: Listed, students: Sequence[Student], *, is_whole_class: bool
 ) -> tuple[list[Student], list[tuple[str, str]]]:
-    """Work that was handed in under a group's name gives way to the group's members.
+    """Give each listed group's work to its members.
 
-    Also returns the members who are not in the class list.
+    Return the students, now without any entry that stood for a whole group, and the members who
+    match nobody. Unless `is_whole_class`, such a member is added as a new student instead.
     """
     if not listed:
         return list(students), []
     unknown = []
     everyone = {student.id: student for student in students}
     named = dict(_under_a_groups_name(listed, students))
-    unowned = {one.id for one in named.values() if not one.people}
-    directory = Directory.of(one for one in students if one.id not in unowned)
+    unowned = {student.id for student in named.values() if not student.people}
+    directory = Directory.of(student for student in students if student.id not in unowned)
     groups: dict[str, str] = {}  # by member
     for group, written in listed.items():
         members = {}
@@ -79,8 +81,9 @@ def applied(
             if groups.setdefault(found, group) != group:
                 raise GradeError(f"{where}: {who} is in the group {groups[found]} too.")
             members[found] = everyone[found]
-        if own := named.get(group):
-            members |= {own.id: own} if own.people else {}
+        own = named.get(group)  # the work that was handed in under the group's name
+        if own and own.people:
+            members[own.id] = own
         _share(group, list(members.values()), own)
         if own and members and own.id not in members:
             del everyone[own.id]
@@ -90,29 +93,41 @@ def applied(
 def _one_at_a_time(
     written: list[tuple[str, str]], directory: Directory
 ) -> Iterator[tuple[str, str]]:
-    """A comma may part members, or one member's names; and so may a space."""
+    """Yield each member as written, with where, splitting any cell that lists several.
+
+    A comma or a space may separate two members, or two parts of one member's name.
+    """
     for who, where in written:
-        parts = [part.strip() for part in (who.split(",") if "," in who else who.split())]
-        is_list = not directory.find(who, where) and (
-            who.count(",") > 1 or all(directory.find(part, where) for part in parts if part)
-        )
-        yield from ((part, where) for part in (parts if is_list else [who]) if part)
+        pieces = who.split(",") if "," in who else who.split()
+        parts = [piece.strip() for piece in pieces if piece.strip()]
+        if directory.find(who, where):
+            yield who, where
+        elif who.count(",") > 1 or all(directory.find(part, where) for part in parts):
+            yield from ((part, where) for part in parts)
+        else:
+            yield who, where
 
 
 def _under_a_groups_name(
     listed: Listed, students: Sequence[Student]
 ) -> Iterator[tuple[str, Student]]:
+    """Yield each group that has work in the input under its own name, with that work."""
     by_name = defaultdict(list)
     for student in students:
         if student.handed_in and not student.people:
             for key in {identifier(student.id), label(student.id), label(student.name)}:
                 by_name[key].append(student)
-        elif student.handed_in and student.stands_for_a_group:
+        elif student.handed_in and student.has_a_groups_name:
             by_name[label(student.name)].append(student)
-    member_of = {identifier(who): group for group, written in listed.items() for who, _ in written}
+    member_of = {}
+    for group, written in listed.items():
+        for who, _ in written:
+            member_of[identifier(who)] = group
     for group, written in listed.items():
         found = by_name.get(identifier(group)) or by_name.get(label(group) or group) or []
-        found = [one for one in found if member_of.get(identifier(one.id), group) == group]
+        found = [
+            student for student in found if member_of.get(identifier(student.id), group) == group
+        ]
         if len(found) > 1:
             raise GradeError(f"{written[0][1]}: {group} could be {found[0]} or {found[1]}.")
         if found:
@@ -120,30 +135,47 @@ def _under_a_groups_name(
 
 
 def _share(group: str, members: list[Student], named: Student | None) -> None:
-    sources = [one for one in (named, *members) if one and one.handed_in]
-    sources = [one for one in sources if any(map(is_work, one.work))] or sources
+    """Put these students in a group, and give each of them the submission that counts.
+
+    `named` is the work that was handed in under the group's own name, if any was.
+    """
     for member in members:
         member.group = group
-    if not sources:
+    handed_in = [student for student in (named, *members) if student and student.handed_in]
+    if not handed_in:
         return
-    times = [one.submitted.timestamp() for one in sources if one.submitted]
-    last = sources[times.index(max(times))] if len(times) == len(sources) else None
-    if all(_is_same_work(sources[0], one) for one in sources):
-        # Handing in the same files again does not make them late.
-        first = sources[times.index(min(times))] if last else None
-        last = first or min(sources, key=lambda one: bool(one.late))
+    with_code = [student for student in handed_in if any(map(is_work, student.work))]
+    source = _work_that_counts(with_code or handed_in)
     for member in members:
-        if last:
-            member.has_borrowed_work = not (member.handed_in or last.stands_for_a_group)
-            member.take_work_of(last)
+        if source:
+            member.has_borrowed_work = not (member.handed_in or source.has_a_groups_name)
+            member.take_work_of(source)
         else:
             why = "Members of a group handed in different work, and which came last is not known."
             step = "Leave one submission for each group in the input."
             member.doubts.append(Doubt("work", why, step, detail=f"In {group}."))
 
 
-def _is_same_work(one: Student, other: Student) -> bool:
-    ours, theirs = (sorted(s.work.values(), key=lambda entry: entry.size) for s in (one, other))
-    if one is other or len(ours) != len(theirs):
-        return one is other
-    return all(a.is_same_as(b) for a, b in zip(ours, theirs, strict=True))
+def _work_that_counts(sources: list[Student]) -> Student | None:
+    """Choose the latest of a group's submissions, or return None if that cannot be told.
+
+    If they are all the same, choose the earliest: handing the files in again is not lateness.
+    """
+    times = [source.submitted.timestamp() for source in sources if source.submitted]
+    has_times = len(times) == len(sources)
+    if not all(_is_same_work(sources[0], source) for source in sources):
+        return sources[times.index(max(times))] if has_times else None
+    if has_times:
+        return sources[times.index(min(times))]
+    return min(sources, key=lambda source: bool(source.late))
+
+
+def _is_same_work(first: Student, second: Student) -> bool:
+    """Say whether two students handed in files of the same content, under whatever names."""
+    if first is second:
+        return True
+    if len(first.work) != len(second.work):
+        return False
+    ours = sorted(first.work.values(), key=lambda entry: entry.size)
+    theirs = sorted(second.work.values(), key=lambda entry: entry.size)
+    return all(entry.is_same_as(other) for entry, other in zip(ours, theirs, strict=True))

@@ -1,15 +1,22 @@
-"""The plain files in a results folder through which an instructor has their say."""
+"""Reads what the instructor asks of a batch: its options, and the files in the results folder.
+
+Those files are late-policy.txt, mark-policy.txt, extensions.csv, overrides.csv and groups.csv. The
+first run writes a template of each.
+"""
 
 import difflib
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from grader.classroom.doubt import Doubt
-from grader.classroom.lms.archive import Notice
-from grader.classroom.lms.cells import label, parse_number, words
+from grader.classroom.doubt import Doubt, Kind, Notice, Notify
+from grader.classroom.lms.cells import is_summary, label, parse_number, parse_time, words
+from grader.classroom.lms.student import Directory, Student
 from grader.classroom.lms.table import Row, Table, read_text
 from grader.errors import GradeError
 from grader.files import digest
@@ -36,23 +43,72 @@ TEMPLATES = {
     "groups.csv": "group,student\n",
 }
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers", ".docx", ".rtf")
+_SIGN = re.compile(r"'?(?:(\+|plus)|([-−–]|minus))\s*", re.IGNORECASE)
+_Rows = dict[str, tuple[Table, Row]]
+
+
+@dataclass(frozen=True)
+class BatchOptions:
+    """The arguments and flags of `grade batch`."""
+
+    assignment: str
+    input: Path
+    out: Path
+    gradebook: Path | None = None
+    roster: Path | None = None
+    column: str | None = None
+    points: float | None = None
+    layout: str | None = None
+    key: Path | None = None
+    public_key: bool = False
+    replace_marks: bool = False
+    jobs: int | None = None
+    scheduler: str | None = None
+    no_sandbox: bool = False
+    regrade: bool = False
+    no_search: bool = False
+    no_similar: bool = False
+    compare: Sequence[Path] = ()
 
 
 class Setting(NamedTuple):
+    """The value on one line of a policy file, with the file and line for any error about it."""
+
     value: str
     where: str
 
     def number(self) -> float:
+        """Read the value as a number, which may end in a percent sign."""
         return parse_number(self.value.removesuffix("%"), self.where)
 
     def is_yes(self) -> bool:
+        """Say whether the value is yes. Raise GradeError unless it is yes or no."""
         if label(self.value) not in ("yes", "no", "true", "false"):
             raise GradeError(f"{self.where}: '{self.value:.40}' is neither yes nor no.")
         return label(self.value) in ("yes", "true")
 
 
+class Extension(NamedTuple):
+    """A row of extensions.csv: a student's own due date, the time of their work, or both."""
+
+    due: datetime | None
+    submitted: datetime | None
+    where: str
+
+
+class Override(NamedTuple):
+    """A row of overrides.csv: a whole mark, or a change to the mark such as +5."""
+
+    amount: float
+    is_relative: bool
+    comment: str
+
+
 def read_settings(path: Path, known: Sequence[str]) -> dict[str, Setting]:
-    """Read a file of `name = value` lines. A known name of `accept ...` allows any ending."""
+    """Read a file of `name = value` lines, whose names must be among `known`.
+
+    If `known` has "accept ...", any name that begins with "accept" is allowed.
+    """
     settings: dict[str, Setting] = {}
     lines: dict[str, int] = {}
     content = "" if is_untouched(path) else read_text(path).content
@@ -72,8 +128,105 @@ def read_settings(path: Path, known: Sequence[str]) -> dict[str, Setting]:
     return settings
 
 
-def read_rows(path: Path, wanted: Sequence[str], notice: Notice) -> Iterator[tuple[Table, Row]]:
-    """A table with a student in each row, and at least one of the `wanted` columns."""
+class StudentRows:
+    """Reads extensions.csv and overrides.csv, and finds the student whom each row is for.
+
+    `earlier` has the ids and names of everybody who was in an earlier run.
+    """
+
+    def __init__(
+        self, students: Sequence[Student], earlier: Mapping[str, list[str]], notify: Notify
+    ) -> None:
+        self._earlier = Directory()
+        for student_id, names in earlier.items():
+            self._earlier.add(student_id, names)
+        self._students = students
+        self._notify = notify
+        self._directory = Directory.of(students)
+        self._in_moodle_groups = Directory()
+        for group in students:
+            if group.is_group:
+                for person in group.people:
+                    self._in_moodle_groups.add(group.id, filter(None, (person.name, *person.ids)))
+
+    def extensions(self, path: Path) -> tuple[dict[str, Extension], dict[str, Extension]]:
+        """Read extensions.csv.
+
+        Return the extensions by student id, and those that match nobody by the name in their row.
+        """
+        owned, ownerless = self._rows(path, ("due", "submitted"))
+        return (
+            {student: _extension(*row) for student, row in owned.items()},
+            {name: _extension(*row) for name, row in ownerless.items()},
+        )
+
+    def overrides(self, path: Path, cap: float) -> tuple[dict[str, Override], dict[str, str]]:
+        """Read overrides.csv.
+
+        Return the overrides by student id, and the file and line of each row that matches nobody
+        by the name in it.
+        """
+        owned, ownerless = self._rows(path, ("score",))
+        return (
+            {student: _override(table, row, cap) for student, (table, row) in owned.items()},
+            {name: table.where(row) for name, (table, row) in ownerless.items()},
+        )
+
+    def _rows(self, path: Path, wanted: tuple[str, ...]) -> tuple[_Rows, _Rows]:
+        """Return a table's rows by student id, and those that match nobody by the name in them.
+
+        A group's row goes to each of its members, unless they have a row of their own.
+        """
+        members = defaultdict(list)
+        for student in self._students:
+            members[words(student.group)].append(student.id)
+        for_groups: _Rows = {}
+        for_students: _Rows = {}
+        ownerless: _Rows = {}
+        seen: dict[object, Row] = {}
+        for table, row in _read_rows(path, wanted, self._notify):
+            who, where = row[table.column("student")], table.where(row)
+            found, group = self._whom(who, where), members.get(words(who) or ("",), [])
+            if found and group and found not in group:
+                raise GradeError(f"{where}: {who} could be a student or a group.")
+            if not (found or group):
+                if not is_summary([who]):
+                    self._notify(
+                        Notice(
+                            "row_for_nobody",
+                            f"{where} was not applied: no submission is from {who}.",
+                        )
+                    )
+                if not (is_summary([who]) or self._has_left(who, where)):
+                    ownerless[who] = table, row
+                continue
+            if (first := seen.setdefault(found or words(who), row)).cells != row.cells:
+                raise GradeError(f"{where}: {who} is on line {first.line} too.")
+            if found:
+                for_students[found] = table, row
+            else:
+                for_groups |= dict.fromkeys(group, (table, row))
+        return for_groups | for_students, ownerless
+
+    def _has_left(self, who: str, where: str) -> bool:
+        """Say whether a row is for somebody whom an earlier run had, and so is not misspelt."""
+        return self._earlier.find(who, where) is not None
+
+    def _whom(self, who: str, where: str) -> str | None:
+        """Return the id of the student whom a row names, or None."""
+        found = self._directory.find(who, where)
+        is_by_name = found and not who.isdecimal()  # A group may be named after its one member.
+        if not is_by_name and (group := self._in_moodle_groups.find(who, where)):
+            name = next(student.name for student in self._students if student.id == group)
+            raise GradeError(
+                f"{where}: {who} is in a group, which has one mark. Name it: {name}. Or, to mark "
+                "its members separately, list them in groups.csv."
+            )
+        return found
+
+
+def _read_rows(path: Path, wanted: Sequence[str], notify: Notify) -> Iterator[tuple[Table, Row]]:
+    """Yield the rows of a table that has a `student` column and one of the `wanted` columns."""
     if is_untouched(path):
         return
     table = Table(
@@ -81,7 +234,7 @@ def read_rows(path: Path, wanted: Sequence[str], notice: Notice) -> Iterator[tup
         lambda labels: "student" in labels and any(name in labels for name in wanted),
         f"the columns student and {wanted[0]}",
     )
-    _question_columns(table, notice)
+    _check_columns(table, notify)
     for row in table.rows:
         who = row[table.column("student")]
         if any(cell.strip() for cell in row.cells[len(table.header.cells) :]):
@@ -96,18 +249,67 @@ def read_rows(path: Path, wanted: Sequence[str], notice: Notice) -> Iterator[tup
         yield table, row
 
 
-def _question_columns(table: Table, notice: Notice) -> None:
+def _check_columns(table: Table, notify: Notify) -> None:
+    """Refuse a column whose heading looks misspelt, and give notice of any other unknown one."""
     known = TEMPLATES[table.path.name].strip().split(",")
     for column, name in enumerate(table.labels):
         if name not in known and any(row[column] for row in table.rows):
             heading = f"{table.path}: the column '{table.header[column]}'"
             if meant := difflib.get_close_matches(name, known, n=1, cutoff=0.8):
                 raise GradeError(f"{heading} is not known. Is '{meant[0]}' meant?")
-            notice(f"{heading} is not one of {', '.join(known)}, so it was ignored.")
+            notify(
+                Notice(
+                    "unknown_column",
+                    f"{heading} is not one of {', '.join(known)}, so it was ignored.",
+                )
+            )
 
 
-def look_alikes(folder: Path) -> Iterator[Doubt]:
-    """Doubt every mark if Save As has left instructions in a file that is not read."""
+def _extension(table: Table, row: Row) -> Extension:
+    """Read one row of extensions.csv."""
+    where = table.where(row)
+
+    def time(column: str) -> datetime | None:
+        cell = row[table.column(column)]
+        return parse_time(cell, where) if cell else None
+
+    extension = Extension(time("due"), time("submitted"), where)
+    if not (extension.due or extension.submitted):
+        raise GradeError(f"{where}: it gives no date.")
+    return extension
+
+
+def _override(table: Table, row: Row, cap: float) -> Override:
+    """Read one row of overrides.csv, whose amount may not exceed `cap`."""
+    text, comment = row[table.column("score")], row[table.column("comment")]
+    where, sign = table.where(row), _SIGN.match(text)
+    number = text[sign.end() :] if sign else text
+    if (amount := parse_number(number, where)) > cap:
+        raise GradeError(
+            f"{where}: give the final mark, from 0 to {cap:g}, or a change, such as +5."
+        )
+    if number.isdigit() and comment.isdigit() and table.separator == ",":
+        raise GradeError(f"{where}: if {text},{comment} is one number, use a point.")
+    if sign and sign[2]:  # a minus
+        amount = -amount
+    return Override(amount, bool(sign), comment)
+
+
+def doubt_about_unknown_name(kind: Kind, name: str, where: str) -> Doubt:
+    """Make the doubt about a row of extensions.csv or overrides.csv that matches no student."""
+    return Doubt(
+        kind,
+        f"{where} is for {name}, who matches nobody. It may be meant for one of these.",
+        "Correct that row, or delete it.",
+        accept=f"unknown {' '.join(words(name))}",
+    )
+
+
+def doubts_about_file_names(folder: Path) -> Iterator[Doubt]:
+    """Yield a doubt for each file that is named almost like one of ours, and so is not read.
+
+    A spreadsheet's Save As often leaves the instructor's edits in such a file.
+    """
     for path, name in product(sorted(folder.glob("*")), TEMPLATES):
         if _is_mistaken_for(path, folder / name):
             why = f"{path} is not read. Only {name} is, under exactly that name."
@@ -116,6 +318,7 @@ def look_alikes(folder: Path) -> Iterator[Doubt]:
 
 
 def _is_mistaken_for(path: Path, meant: Path) -> bool:
+    """Say whether `path` looks as if it holds what should be in the file `meant`."""
     is_near = label(path.name).startswith(label(meant.stem).rstrip("s"))
     if not is_near or path.name.startswith((".", "~", "#")) or not path.is_file():
         return False
@@ -127,11 +330,12 @@ def _is_mistaken_for(path: Path, meant: Path) -> bool:
 
 
 def digests(folder: Path) -> dict[str, str]:
-    """Of those that say anything, so that an edit since the last run can be noticed."""
+    """Return a digest of each file that the instructor has filled in, to show later edits."""
     paths = [folder / name for name in TEMPLATES if not is_untouched(folder / name)]
     return {path.name: digest({"": read_limited(path)}) for path in paths}
 
 
 def is_untouched(path: Path) -> bool:
+    """Say whether one of the instructor's files is missing, empty or still the template."""
     template = TEMPLATES[path.name].strip().encode()
     return not path.exists() or read_limited(path).strip() in (b"", template)

@@ -1,4 +1,4 @@
-"""Which key a batch uses. It is kept with the results, so that a regrade is the same test."""
+"""Chooses the key for a batch, and keeps it with the results so that a regrade uses it too."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -11,9 +11,8 @@ from grader.authoring.solutions import load_solutions, solutions_folder
 from grader.checks import course, key
 from grader.checks.assignment import Assignment
 from grader.checks.key import Key
-from grader.classroom.batch.store import Store
-from grader.classroom.doubt import Doubt
-from grader.classroom.lms.archive import Notice
+from grader.classroom.batch.store import ResultsFolder
+from grader.classroom.doubt import Doubt, Notice, Notify
 from grader.errors import GradeError
 from grader.files import digest, write
 from grader.runner.launcher import Launcher
@@ -21,24 +20,39 @@ from grader.values import codec
 
 
 class KeyChooser:
+    """Chooses a batch's key, and checks that it still fits the checks and the reference.
+
+    `launcher` is called only if the reference has to be run. If the key is stale and cannot be
+    built again here, `doubt` says so afterwards.
+    """
+
     def __init__(
-        self, assignment: Assignment, store: Store, launcher: Callable[[], Launcher], notice: Notice
+        self,
+        assignment: Assignment,
+        store: ResultsFolder,
+        launcher: Callable[[], Launcher],
+        notify: Notify,
     ) -> None:
         self._assignment = assignment
         self._store = store
         self._launcher = launcher
-        self._notice = notice
+        self._notify = notify
         self._here = here = Path.cwd()
         has_solutions = solutions_folder(assignment, here)
         self.solutions = load_solutions(assignment, here) if has_solutions else None
-        self._reference = self.solutions and digest({"": self.solutions.reference.encode()})
+        self._reference: str | None = None  # a digest, as `_checks` is
+        if self.solutions:
+            self._reference = digest({"": self.solutions.reference.encode()})
         self._checks = digest(course.files_of(assignment))
         self.doubt: Doubt | None = None  # about a stale key that cannot be built again here
 
     def choose(self, given: Path | None, *, is_public_wanted: bool) -> Key:
-        """Pick the key that was asked for, or else the one that is kept, or else a new one."""
+        """Return the key that was asked for, or else the one that is kept, or else a new one."""
         assignment, store = self._assignment, self._store
-        chosen = _complete(key.read(assignment, given)) if given or is_public_wanted else None
+        chosen = None
+        if given or is_public_wanted:
+            chosen = key.read(assignment, given)
+            _require_private_checks(chosen)
         if chosen and not chosen.hidden:  # A public key is never kept for a later run.
             self.doubt = self._doubt_about(chosen, f"Run `grade key {assignment.name}`.")
             return chosen
@@ -56,11 +70,11 @@ class KeyChooser:
             )
         self.doubt = self._doubt_about(chosen, step)
         if self.doubt is None:
-            self._vouch()
+            self._note_that_key_fits()
         return chosen
 
     def _own_key(self) -> Key:
-        """Use the key that is kept if it still fits the solutions, and otherwise build one."""
+        """Return the key that is kept if it still fits the solutions, and otherwise build one."""
         store = self._store
         seed = store.manifest.seed
         if not _has_a_private_key(store):
@@ -68,18 +82,19 @@ class KeyChooser:
         kept = key.read(self._assignment, store.key_path, current=False)
         if reason := self._why_build_again(kept):
             built = self._build(seed or new_seed())
-            self._notice(f"{reason}, so the private key was built again.")
+            self._notify(Notice("key_rebuilt", f"{reason}, so the private key was built again."))
             return built
-        self._vouch()
+        self._note_that_key_fits()
         return kept
 
     def _why_build_again(self, kept: Key) -> str:
+        """Say why the kept key no longer fits, or return "" if it still does."""
         assert self.solutions
         if self._has_other_private_checks(kept):
             return "The private checks have changed"
         if not key.has_same_public_half(kept, key.read(self._assignment)):
             return "The public key has changed"
-        if self._is_vouched_for(kept):  # An unchanged batch starts no worker.
+        if self._is_known_to_fit(kept):  # An unchanged batch starts no worker.
             return ""
         if lost_by_reference(self._assignment, self.solutions, kept, self._launcher()):
             is_same = self._store.manifest.reference == self._reference
@@ -87,6 +102,7 @@ class KeyChooser:
         return "The checks have changed" if any(self._changes(kept)) else ""
 
     def _build(self, seed: str) -> Key:
+        """Build a private key from the solutions, and keep it."""
         if change := next(self._changes(key.read(self._assignment)), None):
             raise GradeError(
                 f"The public key is stale: {change}. Run `grade key {self._assignment.name}`, and "
@@ -94,17 +110,18 @@ class KeyChooser:
             )
         built = private_key(self._assignment, self._here, self._launcher(), seed)
         self._keep(built, seed)
-        self._vouch()
+        self._note_that_key_fits()
         return built
 
     def _doubt_about(self, chosen: Key, step: str) -> Doubt | None:
-        """Look for a sign that the key is older than the checks or the reference."""
+        """Return a doubt, with `step` as its advice, if the key is older than its sources."""
         assignment, solutions = self._assignment, self.solutions
         changes = list(self._signs_in_other_files(chosen))
-        if not self._is_vouched_for(chosen):
-            if solutions and (
-                lost := lost_by_reference(assignment, solutions, chosen, self._launcher())
-            ):
+        if not self._is_known_to_fit(chosen):
+            lost = None
+            if solutions:
+                lost = lost_by_reference(assignment, solutions, chosen, self._launcher())
+            if lost:
                 return Doubt("key", f"The key is stale: the reference fails {lost} on it.", step)
             changes = [*self._changes(chosen), *changes]
         if not changes:
@@ -114,6 +131,7 @@ class KeyChooser:
         return Doubt("key", f"The key is stale: {changes[0]}.", step, accept=f"older key {state}")
 
     def _signs_in_other_files(self, chosen: Key) -> Iterator[str]:
+        """Yield each way in which a key disagrees with the private checks or the public key."""
         if self.solutions:
             if self._has_other_private_checks(chosen):
                 yield "the private checks have changed"
@@ -121,9 +139,8 @@ class KeyChooser:
         # With no reference to run, the public key is the only witness to a change in it.
         for check_id, now in key.read(self._assignment).public.items():
             then = chosen.public[check_id]
-            if codec.encode([now.inputs, now.expected]) != codec.encode(
-                [then.inputs, then.expected]
-            ):
+            cases_now = codec.encode([now.inputs, now.expected])
+            if cases_now != codec.encode([then.inputs, then.expected]):
                 yield f"the public key has other cases or answers for {check_id}"
 
     def _has_other_private_checks(self, chosen: Key) -> bool:
@@ -131,6 +148,7 @@ class KeyChooser:
         return (chosen.private.files if chosen.private else {}) != self.solutions.private_files
 
     def _changes(self, chosen: Key) -> Iterator[str]:
+        """Yield each way in which the checks or the reference now give other cases or answers."""
         assignment = self._assignment
         # A check that cannot run at all is reported by the grading, with its line.
         with suppress(Exception):
@@ -142,18 +160,20 @@ class KeyChooser:
                 with suppress(GradeError):
                     yield from outdated.other_answers(suite, assignment, maker)
 
-    def _is_vouched_for(self, chosen: Key) -> bool:
+    def _is_known_to_fit(self, chosen: Key) -> bool:
         """Say whether an earlier run saw the kept key fit these checks and this reference."""
         manifest = self._store.manifest
         is_same = manifest.checks == self._checks and self._reference in (None, manifest.reference)
         return is_same and bool(chosen.hidden)  # The public key is never the one that is kept.
 
-    def _vouch(self) -> None:
+    def _note_that_key_fits(self) -> None:
+        """Record that the kept key fits these checks and this reference, to save checking again."""
         manifest = self._store.manifest
-        manifest.checks, manifest.reference = self._checks, self._reference or None
+        manifest.checks, manifest.reference = self._checks, self._reference
         self._store.save_manifest()
 
-    def _keep(self, chosen: Key, seed: str | None) -> Key:
+    def _keep(self, chosen: Key, seed: str | None) -> None:
+        """Save a key in the results folder, setting aside any different one that was there."""
         store, content = self._store, key.dump(chosen)
         earlier = store.key_path.read_bytes() if store.key_path.exists() else None
         if earlier != content:
@@ -163,11 +183,10 @@ class KeyChooser:
             store.manifest.seed, store.manifest.reference, store.manifest.checks = seed, None, None
             store.save_manifest()
             write(store.key_path, content, private=True)
-        return chosen
 
 
-def require_a_private_key(assignment: Assignment, store: Store) -> None:
-    """Stop a batch that has no private key, and no solutions to build one from."""
+def require_a_private_key(assignment: Assignment, store: ResultsFolder) -> None:
+    """Raise GradeError if a batch has no private key, and no solutions to build one from."""
     if not (_has_a_private_key(store) or solutions_folder(assignment, Path.cwd())):
         raise GradeError(
             f"There is no private key, and no solutions/{assignment.name} here to build one from. "
@@ -176,15 +195,15 @@ def require_a_private_key(assignment: Assignment, store: Store) -> None:
         )
 
 
-def _has_a_private_key(store: Store) -> bool:
-    """One that is damaged does not count, nor does a public one that an earlier version kept."""
+def _has_a_private_key(store: ResultsFolder) -> bool:
+    """Say whether the results folder holds a key that is private and undamaged."""
     return store.key_path.is_file() and key.is_private(store.key_path.read_bytes())
 
 
-def _complete(chosen: Key) -> Key:
+def _require_private_checks(chosen: Key) -> None:
+    """Raise GradeError if the assignment has private checks that this key lacks."""
     if chosen.withheld and not chosen.private:
         raise GradeError(
             f"{chosen.assignment} has private checks, which a public key lacks. Run this beside "
             "solutions/, or give a private key with --key."
         )
-    return chosen

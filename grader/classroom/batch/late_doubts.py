@@ -1,4 +1,4 @@
-"""Finds the marks whose late penalty may be wrong."""
+"""Raises the doubts about marks whose late penalty may be wrong."""
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
@@ -6,13 +6,12 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from grader.classroom.batch.class_list import ClassList
-from grader.classroom.batch.deadlines import Deadlines, Extension, Timing
-from grader.classroom.batch.marks import Standing
-from grader.classroom.doubt import Doubt
-from grader.classroom.lms.archive import Notice
-from grader.classroom.lms.cells import words
+from grader.classroom.batch.deadlines import Deadlines, Timing
+from grader.classroom.batch.instructions import Extension, doubt_about_unknown_name
+from grader.classroom.batch.marks import StudentMark
+from grader.classroom.doubt import Doubt, Notice, Notify
+from grader.classroom.lms.cells import spelled_out
 from grader.classroom.lms.student import Student
-from grader.classroom.lms.times import spelled_out
 from grader.errors import GradeError
 
 _FAR = timedelta(days=21)
@@ -72,17 +71,22 @@ _DISTANT_EXTENSION = Doubt(
 
 
 class LateDoubts:
+    """Finds the doubts about each student's lateness.
+
+    `ownerless` has the rows of extensions.csv that match nobody, by the name in them. A date that
+    cannot be right raises GradeError at once.
+    """
+
     def __init__(
-        self, deadlines: Deadlines, who: ClassList, ownerless: Mapping[str, Extension]
+        self, deadlines: Deadlines, class_list: ClassList, ownerless: Mapping[str, Extension]
     ) -> None:
-        """`ownerless` has the rows of extensions.csv that match nobody, by the name in them."""
         self._deadlines = deadlines
         self._policy = deadlines.policy
-        self._who = who
-        self._lms = who.lms_with_late_policy
+        self._class_list = class_list
+        self._lms = class_list.lms_with_late_policy
         self._ownerless = ownerless
         self._refuse_distant_times()
-        self._far_due_date = self._question_the_due_date()
+        self._far_due_date = self._doubt_about_due_date()
 
     def of(self, student: Student) -> list[Doubt]:
         """List the doubts about the lateness of a student who handed in work."""
@@ -97,42 +101,48 @@ class LateDoubts:
         return doubts + self.about_ownerless_rows(student)
 
     def about_ownerless_rows(self, student: Student) -> list[Doubt]:
-        """Name each row that matches nobody, and would change this mark if it were theirs."""
+        """List a doubt for each unmatched extension that would change this student's mark."""
         return [
-            Doubt(
-                "lateness",
-                f"{row.where} is for {name}, who matches nobody. It may be meant for one of these.",
-                "Correct that row, or delete it.",
-                accept=f"unknown {' '.join(words(name))}",
-            )
+            doubt_about_unknown_name("lateness", name, row.where)
             for name, row in self._ownerless.items()
             if self._would_change(student, row)
         ]
 
-    def about_changed_work(self, now: Standing, before: Standing | None) -> Iterator[Doubt]:
-        """Notice when the work has changed and its time has not, or the other way round."""
+    def about_changed_work(self, now: StudentMark, before: StudentMark | None) -> Iterator[Doubt]:
+        """Yield a doubt if the work has changed since the last run but not its time, or vice versa."""
         if before is None or not before.work:
             return
-        is_same_work, was_doubted = before.work == now.work, set(before.doubts)
+        is_same_work = before.work == now.work
         if now.time_given and now.time_given == before.time_given:
-            is_in_doubt = not is_same_work or _TIME_OF_OTHER_WORK in was_doubted
+            is_in_doubt = not is_same_work or _TIME_OF_OTHER_WORK.is_among(before.doubts)
             if is_in_doubt and self._deadlines.applies:
                 yield _TIME_OF_OTHER_WORK
         has_moved = before.time_listed and now.time_listed not in ("", before.time_listed)
-        if is_same_work and (has_moved or _HANDED_IN_AGAIN in was_doubted):
+        if is_same_work and (has_moved or _HANDED_IN_AGAIN.is_among(before.doubts)):
             yield _HANDED_IN_AGAIN
 
-    def give_notices(self, notice: Notice) -> None:
-        """Tell the instructor of settings that change no mark."""
+    def give_notices(self, notify: Notify) -> None:
+        """Tell the instructor of late work and extensions that no late policy acts on."""
         if self._deadlines.applies or self._policy.lms_deducts:
             return
-        if late := sum(bool(one.late) for one in self._who.students):
-            notice(f"Canvas has {late} submissions as late, and late-policy.txt sets no penalty.")
-        for student in self._who.students:
+        if late := sum(bool(student.late) for student in self._class_list.students):
+            notify(
+                Notice(
+                    "no_late_penalty",
+                    f"Canvas has {late} submissions as late, and late-policy.txt sets no penalty.",
+                )
+            )
+        for student in self._class_list.students:
             if student.handed_in and (row := self._deadlines.extensions.get(student.id)):
-                notice(f"{row.where} has no effect: late-policy.txt sets no due date.")
+                notify(
+                    Notice(
+                        "extension_unused",
+                        f"{row.where} has no effect: late-policy.txt sets no due date.",
+                    )
+                )
 
     def _would_change(self, student: Student, row: Extension) -> bool:
+        """Say whether this row of extensions.csv would change the student's mark if it were theirs."""
         deadlines = self._deadlines
         if not student.handed_in:  # They would get no zero while their time has not run out.
             return bool(row.due and row.due > datetime.now(row.due.tzinfo))
@@ -145,13 +155,14 @@ class LateDoubts:
         return days_with_it < days or (days_with_it > days and is_another_time)
 
     def _about_the_lms(self, student: Student) -> Iterator[Doubt]:
+        """Yield the doubts about what the LMS's own late policy will do to this student's mark."""
         lms, deadlines = self._lms, self._deadlines
         is_late = deadlines.is_late_in_lms(student)
         is_unknown = lms and self._policy.lms_deducts is None
         is_dealt_with_here = deadlines.applies or student.id in deadlines.extensions
         if is_unknown and is_dealt_with_here and (is_late or deadlines.timings[student.id].days):
             question = f"Look in {lms} under {_WHERE_TO_LOOK[lms]}."
-            if self._who.layout != lms.lower():
+            if self._class_list.layout != lms.lower():
                 question += f" It deducts only if the work was handed in to {lms} itself."
             yield Doubt(
                 "lms_penalty",
@@ -177,6 +188,7 @@ class LateDoubts:
             )
 
     def _about_the_time(self, student: Student, timing: Timing) -> Iterator[Doubt]:
+        """Yield a doubt if it is not known when the work was handed in."""
         if timing.submitted or timing.due is None:
             return
         policy = self._policy
@@ -190,7 +202,8 @@ class LateDoubts:
             yield _NO_TIME
 
     def _about_the_due_date(self, student: Student, timing: Timing) -> Iterator[Doubt]:
-        policy, pull = self._policy, self._who.pull
+        """Yield a doubt if the due date is unreadable, implausible or at odds with Canvas's."""
+        policy, pull = self._policy, self._class_list.pull
         row = self._deadlines.extensions.get(student.id)
         if timing.days and student.unreadable_due and not (row and row.due):
             yield replace(_UNREADABLE_DUE, detail=f"It says '{student.unreadable_due}'.")
@@ -198,10 +211,10 @@ class LateDoubts:
             yield self._far_due_date
         if policy.due_is_right or self._deadlines.follows_canvas or timing.is_extended:
             return
-        theirs = student.due or (pull.due if pull else None)
-        if not (pull and theirs and timing.submitted):
+        if not (pull and timing.submitted):
             return
-        if policy.days_late(theirs, timing.submitted) != timing.days:
+        theirs = student.due or pull.due
+        if theirs and policy.days_late(theirs, timing.submitted) != timing.days:
             yield Doubt(
                 "lateness",
                 f"Their due date in Canvas is {spelled_out(policy.in_zone(theirs))}, and the one "
@@ -210,6 +223,7 @@ class LateDoubts:
             )
 
     def _about_their_extension(self, student: Student, timing: Timing) -> Iterator[Doubt]:
+        """Yield a doubt if the student's extension ends too early or too late to be meant."""
         row = self._deadlines.extensions.get(student.id)
         usual = self._deadlines.timing(student, None).due
         if not (row and row.due and usual):
@@ -222,6 +236,7 @@ class LateDoubts:
             yield replace(_DISTANT_EXTENSION, detail=detail)
 
     def _refuse_distant_times(self) -> None:
+        """Raise GradeError if extensions.csv has work as handed in about a year from the due date."""
         due = self._policy.due
         if not (due and self._deadlines.applies):
             return
@@ -230,16 +245,21 @@ class LateDoubts:
                 time = spelled_out(row.submitted)
                 raise GradeError(f"{row.where}: {time} is far from the due date.")
 
-    def _question_the_due_date(self) -> Doubt | None:
-        """Doubt a due date that is weeks from every submission. If it cannot be right, stop."""
+    def _doubt_about_due_date(self) -> Doubt | None:
+        """Return a doubt if the due date is weeks from every submission.
+
+        Raise GradeError if it is so far off that it cannot be right.
+        """
         policy, deadlines = self._policy, self._deadlines
-        if (
-            not (deadlines.applies and policy.due)
-            or policy.due_is_right
-            or deadlines.follows_canvas
-        ):
+        if not (deadlines.applies and policy.due):
             return None
-        times = [deadlines.timings[one.id].submitted for one in self._who.students if one.handed_in]
+        if policy.due_is_right or deadlines.follows_canvas:
+            return None
+        times = [
+            deadlines.timings[student.id].submitted
+            for student in self._class_list.students
+            if student.handed_in
+        ]
         gaps = [policy.after(policy.due, time) for time in times if time]
         nearest = min(map(abs, gaps), default=timedelta())
         if nearest <= _FAR:

@@ -1,104 +1,306 @@
-"""Where a batch's work is graded: confined on this machine's cores, or on a cluster."""
+"""Grades submissions in parallel with student code confined, on this machine or on a cluster."""
 
+import gc
+import multiprocessing
+import os
 import secrets
+import signal
 import sys
-from collections.abc import Generator, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent import futures
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
 
 from grader.authoring.solutions import solutions_folder
 from grader.checks import course, key
 from grader.checks.assignment import Assignment
-from grader.classroom.batch.record import Graded, Work, grade_one, ungraded
-from grader.classroom.batch.request import Request
-from grader.errors import GradeError
-from grader.grading.grader import Grader
+from grader.classroom.batch.instructions import BatchOptions
+from grader.classroom.batch.student_results import GradedWork
+from grader.classroom.confined import ConfinedGrading
+from grader.classroom.review.extract import Extract, code_of
+from grader.classroom.similarity.profile import profile_of
+from grader.errors import GradeError, trace
+from grader.grading.grader import Examined, Grader, examine_for_good
 from grader.grading.report import html
 from grader.runner import machine
-from grader.runner.confinement import in_force, prove
-from grader.runner.launcher import Launcher
+from grader.runner.confinement import in_force
+from grader.runner.machine import MachineFault
+from grader.runner.worker.host import die_with
+from grader.submission.files import Submission, from_memory
 
-_lost = partial(ungraded, status="grader_error", problem="The grader crashed, or was killed.")
 _ELSEWHERE = {
     "win32": " Run this in WSL 2, or on a Linux server.",
     "darwin": " Run this in a Linux virtual machine, or on a Linux server.",
 }
+_Grade = Callable[["Work"], GradedWork]
+_Submit = Callable[["Work"], "futures.Future[GradedWork]"]
+_grade_in_this_job: _Grade  # set in each forked job, which inherits it ready to use
+
+
+class Work(NamedTuple):
+    """One submission's files, ready to be sent to whichever process will grade them."""
+
+    student: str
+    files: dict[str, bytes]
+    last_upload: dict[str, bytes] | None = None  # graded instead, if `files` cannot be
 
 
 class Machines(ExitStack):
-    def __init__(self, request: Request, assignment: Assignment) -> None:
+    """The machines on which a batch grades: this one, or a cluster if --scheduler is given.
+
+    Nothing is started until it is needed, and everything is stopped when this is closed.
+    """
+
+    def __init__(self, options: BatchOptions, assignment: Assignment) -> None:
         super().__init__()
-        self._request = request
+        self._options = options
         self._assignment = assignment
-        self._offer = in_force(no_sandbox=request.no_sandbox)
-        if not (request.no_sandbox or request.scheduler) and (missing := self._offer.missing()):
+        offer = in_force(no_sandbox=options.no_sandbox)
+        if not (options.no_sandbox or options.scheduler) and (missing := offer.missing()):
             elsewhere = _ELSEWHERE.get(sys.platform, "")
             raise GradeError(
                 f"Student code cannot be confined here: {missing}.{elsewhere} With --no-sandbox it "
                 "runs anyway, under what this machine does offer, and a determined student can "
                 "read and change whatever you can."
             )
-
-    @cached_property
-    def launcher(self) -> Launcher:
-        launcher = self.enter_context(self._offer.launcher(self._secrets))
-        launcher.preload(self._assignment.preload)
-        return launcher
+        self._secrets = _secret_paths(options, assignment)
+        self.local = self.enter_context(ConfinedGrading(assignment, offer, self._secrets))
 
     @cached_property
     def fingerprint(self) -> str:
-        """It changes with the Python, the libraries or the rules that student code would meet."""
-        found = self._workers_fingerprints if self._request.scheduler else [machine.fingerprint()]
-        return f"{found} {self._request.no_sandbox}"
+        """A text that changes whenever the Python, libraries or confinement for grading do."""
+        found = self._workers_fingerprints if self._options.scheduler else [machine.fingerprint()]
+        return f"{found} {self._options.no_sandbox}"
+
+    def grade(
+        self, queue: Iterator[Work], chosen: key.Key, at_most: int
+    ) -> Generator[GradedWork, None, None]:
+        """Grade everything in `queue` with this key, and yield the results as they finish.
+
+        `at_most` limits the number of jobs on this machine.
+        """
+        options = self._options
+        if options.scheduler:
+            yield from self._grade_on_cluster(queue, chosen)
+            return
+        grader = self.local.grader(chosen, search=not options.no_search)
+        html.warm_up()
+        jobs = min(options.jobs or _cores(), at_most)
+        grade = partial(grade_one, grader, str(self.local.offer), compares=not options.no_similar)
+        yield from _grade_in_pool(grade, queue, jobs)
+
+    def _grade_on_cluster(self, queue: Iterator[Work], chosen: key.Key) -> Iterator[GradedWork]:
+        from grader.classroom.batch import cluster
+
+        job = cluster.Job(
+            id=secrets.token_hex(8),
+            assignment=self._assignment.name,
+            files=course.files_of(self._assignment),
+            key=key.dump(chosen),
+            version=cluster.version(),
+            confined=not self._options.no_sandbox,
+            secrets=self._secrets,
+            fingerprints=self._workers_fingerprints,
+            search=not self._options.no_search,
+            compares=not self._options.no_similar,
+        )
+        return cluster.grade_on_cluster(self._client, job, queue)
 
     @cached_property
     def _client(self) -> Any:
         from grader.classroom.batch import cluster
 
-        return self.enter_context(cluster.connect(str(self._request.scheduler)))
+        return self.enter_context(cluster.connect(str(self._options.scheduler)))
 
     @cached_property
     def _workers_fingerprints(self) -> list[str]:
         from grader.classroom.batch import cluster
 
-        return cluster.admit_workers(self._client, confined=not self._request.no_sandbox)
+        return cluster.admit_workers(self._client, confined=not self._options.no_sandbox)
 
-    @cached_property
-    def _secrets(self) -> list[str]:
-        request, solutions = self._request, solutions_folder(self._assignment, Path.cwd())
-        paths = [request.input, request.out, request.key, request.gradebook, request.roster]
-        paths += [*request.compare, self._assignment.folder, solutions and solutions.parent]
-        return [str(path.resolve()) for path in paths if path]
 
-    def grade(
-        self, queue: Iterator[Work], chosen: key.Key, at_most: int
-    ) -> Generator[Graded, None, None]:
-        request, assignment = self._request, self._assignment
-        if request.scheduler:
-            from grader.classroom.batch import cluster
+def _secret_paths(options: BatchOptions, assignment: Assignment) -> list[str]:
+    """List the files and folders that student code must not be able to read."""
+    paths = [options.input, options.out, options.key, options.gradebook, options.roster]
+    paths += [*options.compare, assignment.folder]
+    if solutions := solutions_folder(assignment, Path.cwd()):
+        paths.append(solutions.parent)
+    return [str(path.resolve()) for path in paths if path]
 
-            job = cluster.Job(
-                secrets.token_hex(8),
-                assignment.name,
-                course.files_of(assignment),
-                key.dump(chosen),
-                cluster.version(),
-                not request.no_sandbox,
-                self._secrets,
-                self._workers_fingerprints,
-                search=not request.no_search,
-                compares=not request.no_similar,
+
+def grade_one(grader: Grader, confinement: str, work: Work, *, compares: bool = True) -> GradedWork:
+    """Grade one submission. If that fails, return it as ungraded: never raise, or give a zero.
+
+    With `compares`, also prepare what is needed to compare it with other students' work.
+    """
+    try:
+        examined = examine_for_good(grader, from_memory("The submission", work.files))
+        return _graded(work, examined, grader.assignment, confinement, compares=compares)
+    except GradeError as error:
+        if work.last_upload:
+            later = Work(work.student, work.last_upload)
+            last = grade_one(grader, confinement, later, compares=compares)
+            if last.status == "grader_error":
+                return last
+            if last.score:
+                return last._replace(problem=f"{error} So the later upload was graded.")
+        answers = grader.finder.answers(Submission("", (), None, work.files))
+        return GradedWork(work.student, "unreadable", str(error), extract=Extract(answers, {}))
+    except MachineFault as fault:
+        return GradedWork(work.student, "grader_error", str(fault))
+    except Exception as error:
+        trace(error)
+        # The type alone: its text might hold something from a hidden case.
+        problem = f"The grader failed ({type(error).__name__})."
+        return GradedWork(work.student, "grader_error", problem)
+
+
+def lost(work: Work) -> GradedWork:
+    """Make the outcome for work whose grading process died."""
+    return GradedWork(work.student, "grader_error", "The grader crashed, or was killed.")
+
+
+def _graded(
+    work: Work, examined: Examined, assignment: Assignment, confinement: str, *, compares: bool
+) -> GradedWork:
+    """Gather all that a batch keeps from a submission that has been examined."""
+    result = examined.result
+    errors = [check.message for check in result.checks if check.status == "grader_error"]
+    # Only the report needs the figures, and it is rendered here, so they need not travel.
+    functions = tuple(replace(function, figures=(), blamed={}) for function in result.functions)
+    return GradedWork(
+        work.student,
+        status="grader_error" if errors else "graded",
+        problem=errors[0] if errors else "",
+        result=replace(result, functions=functions),
+        confinement=confinement,
+        findings=html.findings(result),
+        hidden=examined.hidden_failures,
+        extract=_extract(assignment, examined, compares=compares),
+    )
+
+
+def _extract(assignment: Assignment, examined: Examined, *, compares: bool) -> Extract:
+    """Take from a graded submission what markers are shown, and its profile for comparison."""
+    result, session, project = examined.result, examined.session, examined.session.project
+    holders = []
+    for task in assignment.graded:
+        if definitions := session.definitions(task):
+            holders.append(definitions[0].module)
+    code = code_of(result, project.with_imported(holders or project.candidates))
+    profile = b""
+    try:
+        if compares:
+            profile = msgspec.msgpack.encode(
+                profile_of(assignment, project, session.locator, result)
             )
-            yield from cluster.grade_all(self._client, job, queue, _lost)
-            return
-        from grader.classroom.batch import pool
+    except Exception as error:  # Not even by failing may the comparison take a mark away.
+        trace(error)
+    return Extract(examined.answers, code, profile)
 
-        grader = Grader(assignment, chosen, self.launcher, search=not request.no_search)
-        grader.warm_up()
-        html.warm_up()
-        prove(self.launcher, assignment.limits)
-        jobs = min(request.jobs or pool.cores(), at_most)
-        grade = partial(grade_one, grader, str(self._offer), compares=not request.no_similar)
-        yield from pool.grade_all(grade, queue, jobs, _lost)
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def _grade_in_pool(grade: _Grade, queue: Iterator[Work], jobs: int) -> Iterator[GradedWork]:
+    """Grade the queue in this many parallel jobs, and yield the results as they finish.
+
+    If a job dies, the work that was running is tried again one piece at a time, so that only the
+    piece that killed it goes ungraded.
+    """
+    while True:
+        running: dict[futures.Future[GradedWork], Work] = {}
+        try:
+            with _pool(grade, jobs) as submit:
+                yield from _drain(submit, queue, running, 3 * jobs)
+            return
+        except BrokenProcessPool:
+            pass
+        for work in running.values():  # One at a time, to find which of them it was.
+            try:
+                with _pool(grade, 1) as submit:
+                    yield submit(work).result()
+            except BrokenProcessPool:
+                yield lost(work)
+
+
+def _drain(
+    submit: _Submit,
+    queue: Iterable[Work],
+    running: "dict[futures.Future[GradedWork], Work]",
+    window: int,
+) -> Iterator[GradedWork]:
+    """Submit all of the queue and yield its results, keeping at most `window` in `running`.
+
+    So only a few submissions are in memory at once, however large the class.
+    """
+    while True:
+        for work in islice(queue, window - len(running)):
+            running[submit(work)] = work
+        if not running:
+            return
+        for done in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
+            graded = done.result()
+            del running[done]
+            yield graded
+
+
+@contextmanager
+def _pool(grade: _Grade, jobs: int) -> Iterator[_Submit]:
+    """Start the parallel jobs, and provide a function that submits work to them."""
+    pool: futures.Executor
+    task: _Grade
+    if sys.platform == "linux":
+        context = multiprocessing.get_context("fork")
+        core_sets = context.SimpleQueue()
+        everywhere = os.sched_getaffinity(0)
+        # A job and its worker take turns. With a core for each pair, the turns cost less.
+        is_pinned = jobs == len(everywhere)
+        for index in range(jobs):
+            core_sets.put({sorted(everywhere)[index]} if is_pinned else everywhere)
+        pool = futures.ProcessPoolExecutor(
+            jobs, context, _begin_job, (grade, os.getpid(), core_sets.get)
+        )
+        task = _run
+    else:  # Starting the workers is most of the cost there, and threads do that side by side.
+        pool, task = futures.ThreadPoolExecutor(jobs), grade
+
+    def submit(work: Work) -> "futures.Future[GradedWork]":
+        try:
+            return pool.submit(task, work)
+        except BrokenProcessPool as error:
+            failed: futures.Future[GradedWork] = futures.Future()
+            failed.set_exception(error)
+            return failed
+
+    try:
+        yield submit
+    except BaseException:
+        for job in multiprocessing.active_children():
+            job.kill()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _begin_job(grade: _Grade, parent: int, take_cores: Callable[[], set[int]]) -> None:
+    """Prepare a newly forked job: pin it to its cores, and make it end with its parent."""
+    global _grade_in_this_job
+    _grade_in_this_job = grade
+    gc.freeze()  # Or a collection would copy every page that is shared with the parent.
+    die_with(parent)
+    os.sched_setaffinity(0, take_cores())
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _run(work: Work) -> GradedWork:
+    return _grade_in_this_job(work)

@@ -1,25 +1,39 @@
-"""private/marks.json: where every student stood after the last run, and each change until then."""
+"""Defines private/marks.json: every student's mark after the last whole run, and its history.
 
+The tables, the class page, a push and `grade show` all take their marks from here.
+"""
+
+import difflib
 from datetime import datetime
 from pathlib import Path
 
 import msgspec
 
+from grader.authoring.solutions import Solutions
+from grader.checks import course
+from grader.checks.assignment import Assignment
 from grader.classroom.batch import instructions
-from grader.classroom.batch.directory import Directory
-from grader.classroom.batch.record import Adjustment, Record, Status
-from grader.classroom.batch.sources import SourceFiles
 from grader.classroom.batch.store import read_versioned
-from grader.classroom.batch.students import StudentFiles, folders_in
+from grader.classroom.batch.student_results import (
+    Adjustment,
+    Status,
+    StoredResult,
+    StudentFiles,
+    folders_in,
+)
 from grader.classroom.doubt import Doubt
-from grader.classroom.lms.cells import name_and_id, natural
-from grader.classroom.review import database
-from grader.files import write
+from grader.classroom.lms.cells import label, name_and_id, natural, words
+from grader.classroom.lms.student import Directory
+from grader.classroom.review import ledger
+from grader.errors import GradeError
+from grader.files import digest, write
 
 VERSION = 2
 
 
-class Standing(msgspec.Struct, kw_only=True, omit_defaults=True):
+class StudentMark(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """One student's raw and final mark, with the steps between them and any open doubts."""
+
     id: str
     name: str = ""
     folder: str  # under students/
@@ -31,8 +45,8 @@ class Standing(msgspec.Struct, kw_only=True, omit_defaults=True):
     functions: dict[str, float] = {}
     answers: dict[str, float | None] = {}  # None until a person has marked it
     adjustments: list[Adjustment] = []
-    report: str = ""  # a digest
-    work: str = ""  # likewise
+    report: str = ""  # a digest of their report
+    work: str = ""  # a digest of their files
     aliases: list[str] = []
     group: str = ""
     submitted: str = ""
@@ -52,12 +66,17 @@ class Standing(msgspec.Struct, kw_only=True, omit_defaults=True):
         return name_and_id(self.name, self.id)
 
     @property
+    def all_names(self) -> list[str]:
+        """Every id, email and name by which an instructor may refer to this student."""
+        return list(filter(None, (self.id, self.name, *self.aliases)))
+
+    @property
     def handed_in(self) -> bool:
         return self.status not in ("missing", "excused")
 
     @property
     def is_pending(self) -> bool:
-        """Only a marker stands between them and a mark."""
+        """Whether the work is graded, but an answer still waits for a marker."""
         return self.raw is not None and self.final is None
 
     @property
@@ -67,21 +86,22 @@ class Standing(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     @property
     def shown_status(self) -> str:
+        """The status that tables show, which is "pending" or "held" if the mark is not released."""
         if self.is_pending:
             return "pending"
         return "held" if self.doubts and self.final is not None else self.status
 
 
-class Download(msgspec.Struct):
-    """The gradebook that was last given."""
+class GradebookState(msgspec.Struct):
+    """Identifies the gradebook file that was last given, and says when it was first used."""
 
     column: str = ""  # what tells our column from any other
     digest: str = ""
     used: datetime | None = None  # when the first upload was made from it
 
 
-class Entered(msgspec.Struct, array_like=True):
-    """What uploads have given one person, to the gradebook's scale."""
+class UploadedMarks(msgspec.Struct, array_like=True):
+    """The marks that our uploads have given one person, on the gradebook's scale."""
 
     marks: list[float]  # the oldest first, from the last that is known to have been imported
     download: datetime | None  # the `used` of the download from which the last was written
@@ -89,27 +109,68 @@ class Entered(msgspec.Struct, array_like=True):
 
 
 class Change(msgspec.Struct, array_like=True):
+    """One change to a student's final mark, with the reason in words."""
+
     time: datetime
     student: str
     old: float | None
     new: float | None
     why: str
-    is_first: bool = False  # It is from the first run, and so changes nothing.
+    is_first: bool = False  # It is their first mark, so it is not listed as a change.
+
+
+class SourceFiles(msgspec.Struct):
+    """Digests of the files that decided a batch's marks, so that a later edit is noticed."""
+
+    folder: str = ""  # in which the batch was run
+    digests: dict[str, str] = {}  # by path, from that folder if the file lies within it
+
+    def edited(self) -> list[str]:
+        """List the files that have changed since. A file that cannot be found is passed over."""
+        changed = []
+        for name, then in self.digests.items():
+            # The course may have been moved, or the results taken to another copy of it.
+            places = [Path(self.folder, name), Path.cwd() / name]
+            path = next(filter(Path.is_file, places), None)
+            if path and digest({"": path.read_bytes()}) != then:
+                changed.append(name)
+        return changed
+
+
+def note_source_files(assignment: Assignment, solutions: Solutions | None) -> SourceFiles:
+    """Take a digest of each of the checks, their data, the public key and the reference."""
+    files = {
+        assignment.folder.parent / name.removeprefix("assignments/"): content
+        for name, content in course.files_of(assignment).items()
+        if not name.endswith(".md")
+    }
+    if solutions:
+        private = (solutions.path.parent / course.FOLDER).rglob("*")
+        for path in [solutions.path, *private]:
+            if path.is_file() and "__pycache__" not in path.parts:
+                files[path] = path.read_bytes()
+    here, noted = Path.cwd(), SourceFiles(str(Path.cwd()).encode(errors="replace").decode())
+    for path, content in files.items():
+        name = str(path.relative_to(here) if path.is_relative_to(here) else path)
+        noted.digests[name.encode(errors="replace").decode()] = digest({"": content})
+    return noted
 
 
 class Marks(msgspec.Struct, kw_only=True):
+    """The marks of a whole class, and all that must be remembered from one run to the next."""
+
     version: int = VERSION
     out_of: float = 0
-    students: dict[str, Standing] = {}
+    students: dict[str, StudentMark] = {}
     sources: dict[str, str] = {}  # digests of the checks, the key and the grader
-    instructions: dict[str, str] | None = None  # and of the instructor's files
+    instructions: dict[str, str] | None = None  # digests of the instructor's files
     canvas: str = ""  # the address that the work was pulled from
     canvas_column: str = ""  # Canvas's number for the assignment, from the gradebook's heading
     # Lateness was left to the LMS's own policy.
     lms_deducts: bool = msgspec.field(default=False, name="canvas_deducts")
     has_late_policy: bool = False  # Lateness was dealt with here.
-    entered: dict[str, Entered] = {}  # by the gradebook's id for the person
-    download: Download = msgspec.field(default_factory=Download)
+    entered: dict[str, UploadedMarks] = {}  # by the gradebook's id for the person
+    download: GradebookState = msgspec.field(default_factory=GradebookState)
     # The share of full marks that each student had under a version that did not record its uploads.
     unrecorded: dict[str, float] = {}
     former: dict[str, list[str]] = {}  # the ids and names of those who are no longer in the input
@@ -118,35 +179,69 @@ class Marks(msgspec.Struct, kw_only=True):
     reviewed: int = 0  # the last of the markers' actions that is counted
     history: list[Change] = []
 
-    def in_order(self) -> list[Standing]:
+    def in_order(self) -> list[StudentMark]:
+        """List the students' marks by id, with s9 before s10."""
         return [self.students[student] for student in sorted(self.students, key=natural)]
 
-    def directory(self) -> Directory:
-        directory = Directory()
-        for one in self.students.values():
-            directory.add(one.id, filter(None, (one.id, one.name, *one.aliases)))
-        return directory
+    def needing_a_look(self) -> list[StudentMark]:
+        """List the students with a concern, beginning with those whose mark is not released."""
+        flagged = [student for student in self.in_order() if student.concern]
+        flagged.sort(key=lambda student: student.final is not None and not student.is_held_back)
+        return flagged
+
+    def find(self, who: str, folder: Path) -> StudentMark:
+        """Return the mark of the student whom an id, an email or a name means.
+
+        Part of a name will do, if it fits only one student. Otherwise raise GradeError, with
+        the nearest names in the results `folder`.
+        """
+        if who in self.students:
+            return self.students[who]
+        everyone, directory = self.students.values(), Directory()
+        for student in everyone:
+            directory.add(student.id, student.all_names)
+        if found := directory.find(who, str(folder)):
+            return self.students[found]
+        near = self._partly_named(who)
+        if len(near) == 1:
+            return near[0]
+        if not near:
+            names = {student.name or student.id: student for student in everyone}
+            near = [names[name] for name in difflib.get_close_matches(who, names)]
+        advice = f" Is it {' or '.join(map(str, near[:6]))}?" if near else ""
+        raise GradeError(f"{folder} has no one student called {who}.{advice}")
+
+    def _partly_named(self, who: str) -> list[StudentMark]:
+        """List the students whose names have all of these words, or else the group so named."""
+        wanted, by_name, by_group = set(words(who)), [], []
+        for student in self.students.values():
+            if wanted and wanted.issubset(words(" ".join(student.all_names))):
+                by_name.append(student)
+            if student.group and label(student.group) == label(who):
+                by_group.append(student)
+        return by_name or by_group
 
     def everyone_so_far(self) -> dict[str, list[str]]:
-        """Give the ids and names of everybody who has been in any run."""
-        present = {one.id: [one.id, one.name, *one.aliases] for one in self.students.values()}
-        return self.former | {who: list(filter(None, names)) for who, names in present.items()}
+        """Map the id of everybody who has been in any run to all of their ids and names."""
+        return self.former | {student.id: student.all_names for student in self.students.values()}
 
     def carry_on_from(self, before: "Marks") -> None:
-        """Take over what must be remembered from one run to the next."""
+        """Copy from the last run what is known of uploads, and of students who have since left."""
         self.entered, self.download = before.entered, before.download
         self.unrecorded = before.unrecorded
         everyone = before.everyone_so_far()
         self.former = {who: everyone[who] for who in everyone if who not in self.students}
 
     def edited_since(self, folder: Path) -> list[str]:
-        """Name whatever has been edited since the batch, and may change its marks."""
+        """List whatever has been edited since the batch was run, and may change its marks."""
         then, now = self.instructions, instructions.digests(folder)
         if then is None:
             return []
         edited = sorted(name for name in {*then, *now} if then.get(name) != now.get(name))
         edited += self.source_files.edited()
-        return edited + ["the marking"] * (database.latest_action_in(folder) != self.reviewed)
+        if ledger.latest_in(folder) != self.reviewed:
+            edited.append("the marking")
+        return edited
 
 
 class _HeldInVersion1(msgspec.Struct):
@@ -159,51 +254,62 @@ class _Version1(msgspec.Struct):
     students: dict[str, _HeldInVersion1] = {}
 
 
-def is_same_mark(one: float | None, other: float | None) -> bool:
-    """Compare two marks to the two decimals that an LMS keeps."""
-    return one is other if one is None or other is None else abs(one - other) < 0.005
+def is_same_mark(first: float | None, second: float | None) -> bool:
+    """Say whether two marks agree to the two decimals that an LMS keeps. None equals only None."""
+    if first is None or second is None:
+        return first is second
+    return abs(first - second) < 0.005
 
 
-def standing_of(record: Record, folder: str) -> Standing:
-    is_graded = record.status == "graded"
-    return Standing(
-        id=record.student,
+def mark_from(result: StoredResult, folder: str) -> StudentMark:
+    """Make a student's mark from their stored result. `folder` is its name under students/."""
+    is_graded = result.status == "graded"
+    return StudentMark(
+        id=result.student,
         folder=folder,
-        status=record.status,
-        raw=record.score,
-        final=record.final,
-        bonus=record.bonus,
-        bonus_by_hand=sum(one.change for one in record.review.functions if one.extra),
-        functions={one.name: one.score for one in record.functions if is_graded},
-        answers={answer.name: answer.score for answer in record.review.answers},
-        adjustments=record.adjustments,
-        report=record.report,
+        status=result.status,
+        raw=result.score,
+        final=result.final,
+        bonus=result.bonus,
+        bonus_by_hand=sum(
+            function.change for function in result.review.functions if function.extra
+        ),
+        functions={function.name: function.score for function in result.functions if is_graded},
+        answers={answer.name: answer.score for answer in result.review.answers},
+        adjustments=result.adjustments,
+        report=result.report,
     )
 
 
 def read(folder: Path) -> Marks:
+    """Read the marks in a results folder, whichever release wrote it. A new folder has none."""
     loss = "The marks are worked out again, but their history is lost"
     marks = read_versioned(_path(folder), Marks, VERSION, loss)
     if marks is None:
         return _with_unrecorded(_from_the_results(folder))
     if marks.version == 1 and (old := read_versioned(_path(folder), _Version1, 1, loss)):
-        for student, one in old.students.items():
-            if one.held:
-                marks.students[student].doubts = [Doubt("work", one.held, "Run the batch again.")]
+        for student, stored in old.students.items():
+            if stored.held:
+                marks.students[student].doubts = [
+                    Doubt("work", stored.held, "Run the batch again.")
+                ]
         return _with_unrecorded(marks)
     return marks
 
 
 def _with_unrecorded(marks: Marks) -> Marks:
-    """Take each mark as one that may have been uploaded."""
-    for one in marks.students.values():
-        if one.final is not None and marks.out_of and not one.is_held_back:
-            marks.unrecorded[one.id] = one.final / marks.out_of
+    """Note each released mark as possibly uploaded, for a release that kept no record of that."""
+    for student in marks.students.values():
+        if student.final is not None and marks.out_of and not student.is_held_back:
+            marks.unrecorded[student.id] = student.final / marks.out_of
     return marks
 
 
-def fixed(folder: Path) -> Marks:
-    """The marks to compare with, saved first, since a run that is killed changes some results."""
+def read_and_keep(folder: Path) -> Marks:
+    """Read the last run's marks, and save them to marks.json if they are not there yet.
+
+    Without that file they are read from the students' results, which this run will change.
+    """
     marks = read(folder)
     if not _path(folder).exists():
         save(folder, marks)
@@ -211,6 +317,7 @@ def fixed(folder: Path) -> Marks:
 
 
 def save(folder: Path, marks: Marks) -> None:
+    """Write the marks to private/marks.json."""
     write(_path(folder), msgspec.json.encode(marks), private=True)
 
 
@@ -222,8 +329,8 @@ def _from_the_results(folder: Path) -> Marks:
     """Read the marks from each result.json, which is all that version 0.1.0 kept."""
     marks = Marks()
     for name in folders_in(folder):
-        if record := StudentFiles(folder, name).record():
-            one = marks.students[record.student] = standing_of(record, name)
-            one.name = record.submission.removesuffix(f" ({one.id})")
-            marks.out_of = record.max_score or marks.out_of
+        if result := StudentFiles(folder, name).read_result():
+            student = marks.students[result.student] = mark_from(result, name)
+            student.name = result.submission.removesuffix(f" ({student.id})")
+            marks.out_of = result.max_score or marks.out_of
     return marks

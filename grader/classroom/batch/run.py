@@ -1,166 +1,146 @@
-"""One run of a batch, from the download to the files that the instructor uploads."""
+"""Runs a batch from start to end: from the LMS's download to the files that go back to it."""
 
+import sqlite3
+import sys
+from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
 from grader.authoring.keys.private import out_of
+from grader.authoring.solutions import solutions_folder
 from grader.checks import course, key
 from grader.checks.assignment import Assignment
-from grader.classroom.batch import (
-    changes,
-    feedback_zip,
-    hand_marks,
-    holds,
-    instructions,
-    journal,
-    marks,
-    outputs,
-    sources,
-)
+from grader.classroom.batch import changes, instructions, marks, outputs
 from grader.classroom.batch.class_list import ClassList
+from grader.classroom.batch.doubts import DoubtFinder, hold_uneven_groups
+from grader.classroom.batch.instructions import BatchOptions
 from grader.classroom.batch.keys import KeyChooser, require_a_private_key
 from grader.classroom.batch.machines import Machines
 from grader.classroom.batch.marks import Change, Marks
+from grader.classroom.batch.outputs import Summary
 from grader.classroom.batch.policy import Policy
-from grader.classroom.batch.questioning import Questioning
-from grader.classroom.batch.request import Request
 from grader.classroom.batch.similar import Comparison
-from grader.classroom.batch.store import Store
-from grader.classroom.batch.students import folders_in
+from grader.classroom.batch.store import ResultsFolder
+from grader.classroom.batch.student_results import folders_in
 from grader.classroom.batch.tally import Tally
 from grader.classroom.batch.upload import Upload
+from grader.classroom.canvas import journal
+from grader.classroom.doubt import Doubt, Notice, Notify
 from grader.classroom.lms.cells import natural
 from grader.classroom.review import database
 from grader.classroom.review.intake import Intake
 from grader.classroom.review.scoring import Scorer
+from grader.classroom.review.topics import topics_of
 from grader.errors import GradeError
 from grader.files import digest, own_code, write
+from grader.grading.answers.finding import Finder
 from grader.grading.grader import with_private_checks
+from grader.grading.report import words
+from grader.submission.files import Submission
 
 
 class Batch:
-    """Every input is read, and every slip in one reported, before any grading starts."""
+    """One run of `grade batch`.
 
-    def __init__(self, request: Request) -> None:
-        self._request = request
-        self.notices: list[str] = []
+    Making a batch reads the download and the class list, and `run` does the rest. Every input is
+    read, and any mistake in it reported, before grading starts.
+    """
+
+    def __init__(self, options: BatchOptions) -> None:
+        self._options = options
+        self._notices: set[Notice] = set()
+        self._notify = self._notices.add
         self.written: list[Path] = []
-        self.facts: list[str] = []
+        self.facts: list[str] = []  # lines of the summary, about how the class was graded
         self.changes: list[Change] = []
-        self.assignment = course.load(request.assignment, Path.cwd())
-        self._machines = Machines(request, self.assignment)
-        if request.out.resolve() == request.input.resolve():
-            raise GradeError("--out must be another folder than the input.")
-        book = request.gradebook
-        if book and book.resolve().parent == request.out.resolve() and book.match("upload-*"):
-            raise GradeError("Give --gradebook a download from the LMS, not this batch's upload.")
-        if request.key and request.public_key:
-            raise GradeError("Give --key or --public-key, not both.")
-        edits = instructions.digests(request.out)
-        self.who = ClassList(request, self.assignment, self.notices.append)
-        self._automatic = out_of(
-            self.assignment, key.read(self.assignment, request.key, current=False)
-        )
-        total = round(self._automatic + self.assignment.points_by_hand, 6)
-        self.comparison = self._comparison()
-        self._policy = Policy(request.out, self.who, total, self.notices.append)
-        self._store = Store(request.out, self.assignment.name)
-        if not (request.key or request.public_key):
-            require_a_private_key(self.assignment, self._store)
+        self.newly_graded = 0
+        self.assignment = course.load(options.assignment, Path.cwd())
+        self._machines = Machines(options, self.assignment)
+        _refuse_conflicts(options)
+        edits = instructions.digests(options.out)
+        self.class_list = ClassList(options, self.assignment, self._notify)
+        any_key = key.read(self.assignment, options.key, current=False)
+        self._points_from_checks = out_of(self.assignment, any_key)
+        total = round(self._points_from_checks + self.assignment.points_by_hand, 6)
         self.marks = Marks(out_of=total, instructions=edits)
-        self.tally = Tally(
-            self.assignment,
-            self.who,
-            self._policy,
-            self.marks,
-            self.notices.append,
-            regrade=request.regrade,
-        )
-
-    def _comparison(self) -> Comparison | None:
-        request = self._request
-        if request.no_similar and request.compare:
-            raise GradeError("Give --compare or --no-similar, not both.")
-        for path in request.compare:
-            if path.resolve() in (request.input.resolve(), request.out.resolve()):
-                raise GradeError(f"--compare is for another term's work, and {path} is this one's.")
-        if request.no_similar:
-            return None
-        return Comparison(self.assignment, request.compare, self.notices.append)
+        self.comparison = None
+        if not options.no_similar:
+            self.comparison = Comparison(self.assignment, options.compare, self._notify)
+        self._folder = ResultsFolder(options.out, self.assignment.name)
+        if not (options.key or options.public_key):
+            require_a_private_key(self.assignment, self._folder)
 
     def run(self, advance: Callable[[], None]) -> None:
-        self.tally.on_each, out = advance, self._request.out
-        with self._store.opened(), self._machines:
-            before = marks.fixed(out)
+        """Grade the class and write the results, calling `advance` after each student."""
+        out, class_list, notify = self._options.out, self.class_list, self._notify
+        with self._folder.opened(), self._machines:
+            before = marks.read_and_keep(out)
+            policy = Policy(out, class_list, self.marks.out_of, before.everyone_so_far(), notify)
+            doubt_finder = DoubtFinder(out, class_list, policy, before, notify)
             with database.opened(out, create=True, counted=before.reviewed) as connection:
-                chooser = KeyChooser(
-                    self.assignment,
-                    self._store,
-                    lambda: self._machines.launcher,
-                    self.notices.append,
-                )
-                self.marks.source_files = sources.note(self.assignment, chooser.solutions)
-                chosen = chooser.choose(
-                    self._request.key, is_public_wanted=self._request.public_key
-                )
+                chosen, key_doubt = self._choose_key()
                 whole = self._with_private_checks(chosen)
-                self._note_sources(chosen)
-                intake = hand_marks.begin(connection, whole, self.notices.append)
-                questioning = Questioning(self._policy, chooser.doubt, before)
-                self._grade(chosen, intake, Scorer(connection), questioning)
-                upload = self._plan_upload(before)
-                self.changes = changes.between(before, self.marks)
+                self._note_sources(chosen, policy)
+                tally = Tally(
+                    self.assignment,
+                    class_list,
+                    policy,
+                    doubt_finder,
+                    key_doubt,
+                    _begin_intake(connection, whole, notify),
+                    Scorer(connection),
+                    self.marks,
+                    self._setting(),
+                    self._options.regrade,
+                    notify,
+                    advance,
+                )
+                self._grade(tally, chosen)
+                self.marks.carry_on_from(before)
+                upload = self._plan_upload(policy, before)
+                self.changes = changes.between(before, self.marks, policy.whole_overrides())
                 self.marks.history = before.history + self.changes
                 marks.save(out, self.marks)
-                self.facts = self._facts(chosen)
-                similar = self._write_similar(intake)
-                self._write_outputs(whole, upload)
+                self.facts = [*self._facts(chosen, tally.summary), *policy.deadlines.facts()]
+                similar = self._write_similar(tally)
+                self._write_outputs(whole, upload, tally.summary)
                 self.written += similar
 
+    def notices(self, *, rarest_first: bool = False) -> list[str]:
+        """List the texts of this run's notices, in alphabetical order.
+
+        With `rarest_first`, the kinds that are given once come before those that are given for
+        one student after another, so that a list which is cut short still has them.
+        """
+        ordered = sorted(self._notices, key=lambda notice: natural(notice.text))
+        if rarest_first:
+            counts = Counter(notice.code for notice in ordered)
+            ordered.sort(key=lambda notice: counts[notice.code])
+        return [notice.text for notice in ordered]
+
+    def _choose_key(self) -> tuple[key.Key, Doubt | None]:
+        """Return the key to grade with, and the doubt about it if it is stale."""
+        local, options = self._machines.local, self._options
+        chooser = KeyChooser(self.assignment, self._folder, lambda: local.launcher, self._notify)
+        self.marks.source_files = marks.note_source_files(self.assignment, chooser.solutions)
+        chosen = chooser.choose(options.key, is_public_wanted=options.public_key)
+        return chosen, chooser.doubt
+
     def _with_private_checks(self, chosen: key.Key) -> Assignment:
+        """Return the assignment with the key's private checks, which must give the right total."""
         whole = with_private_checks(self.assignment, chosen)
-        if whole.max_score != self._automatic:
+        if whole.max_score != self._points_from_checks:
             raise GradeError(
                 f"This batch's key is out of {whole.max_score:g}, and the assignment is "
-                f"out of {self._automatic:g}. Give a new private key with --key."
+                f"out of {self._points_from_checks:g}. Give a new private key with --key."
             )
         return whole
 
-    def _grade(
-        self, chosen: key.Key, intake: Intake, scorer: Scorer, questioning: Questioning
-    ) -> None:
-        """Grade whatever has changed, and bring every student's mark up to date."""
-        request, students = self._request, self.who.students
-        self.marks.reviewed = scorer.latest
-        setting = f"{self.marks.sources} {request.no_search} {request.no_similar}"
-        setting += self._machines.fingerprint
-        queue = self.tally.changed_work(setting, intake, scorer, questioning)
-        if first := next(queue, None):  # With nothing to grade, nothing is started.
-            work = chain([first], queue)
-            with closing(self._machines.grade(work, chosen, len(students))) as results:
-                for graded in results:
-                    self.tally.keep(graded)
-        intake.keep_only({one.id for one in students if one.handed_in})
-
-    def _plan_upload(self, before: Marks) -> Upload | None:
-        """Add the doubts that need the whole class's marks, and choose the cells to fill."""
-        students, book = self.who.students, self.who.gradebook
-        self.marks.carry_on_from(before)
-        upload = None
-        if book:
-            self.marks.canvas_column = book.canvas_id
-            posted = journal.last_posted(self._request.out, book.canvas_id)
-            upload = Upload(book, students, before, self.marks, posted)
-            upload.question(self._policy, replaces=self._request.replace_marks)
-        holds.question_shared_marks(students, self.marks)
-        if upload:
-            upload.fill(self.notices.append)
-        return upload
-
-    def _note_sources(self, chosen: key.Key) -> None:
-        files = course.files_of(self.assignment)
+    def _note_sources(self, chosen: key.Key, policy: Policy) -> None:
+        """Record in the marks what they are made from, for the next run and for a push."""
+        files, class_list = course.files_of(self.assignment), self.class_list
         checks = {name: content for name, content in files.items() if not name.endswith(key.PUBLIC)}
         private = chosen.private.files if chosen.private else {}
         self.marks.sources = {
@@ -168,50 +148,123 @@ class Batch:
             "key": digest({"": key.dump(chosen)}),
             "grader": digest(own_code()),
         }
-        self.marks.lms_deducts = bool(self._policy.deadlines.policy.lms_deducts)
-        self.marks.has_late_policy = self._policy.deadlines.applies
-        self.marks.canvas = self.who.pull.address if self.who.pull else ""
-        self.marks.uploads = sorted(self.who.uploads) if self.who.layout == "canvas" else None
+        self.marks.lms_deducts = bool(policy.deadlines.policy.lms_deducts)
+        self.marks.has_late_policy = policy.deadlines.applies
+        self.marks.canvas = class_list.pull.address if class_list.pull else ""
+        self.marks.uploads = sorted(class_list.uploads) if class_list.layout == "canvas" else None
 
-    def _facts(self, chosen: key.Key) -> list[str]:
-        confinement = ", ".join(sorted(self.tally.summary.confinements - {""})) or "nothing was run"
+    def _setting(self) -> str:
+        """Return a text that changes with everything but the work that could change a result."""
+        flags = f"{self._options.no_search} {self._options.no_similar}"
+        return f"{self.marks.sources} {flags}{self._machines.fingerprint}"
+
+    def _grade(self, tally: Tally, chosen: key.Key) -> None:
+        """Grade whatever has changed, and bring every student's mark up to date."""
+        students = self.class_list.students
+        self.marks.reviewed = tally.scorer.latest
+        queue = tally.changed_work()
+        if first := next(queue, None):  # With nothing to grade, nothing is started.
+            work = chain([first], queue)
+            with closing(self._machines.grade(work, chosen, len(students))) as results:
+                for graded in results:
+                    tally.keep(graded)
+        tally.intake.keep_only({student.id for student in students if student.handed_in})
+        self.newly_graded = tally.newly_graded
+
+    def _plan_upload(self, policy: Policy, before: Marks) -> Upload | None:
+        """Add the doubts that need the whole class's marks, and choose the cells to fill."""
+        students, book = self.class_list.students, self.class_list.gradebook
+        upload = None
+        if book:
+            self.marks.canvas_column = book.canvas_id
+            posted = journal.last_posted(self._options.out, book.canvas_id)
+            upload = Upload(book, students, before, self.marks, posted)
+            upload.add_doubts(policy, replaces=self._options.replace_marks)
+        hold_uneven_groups(students, self.marks)
+        if upload:
+            upload.fill(self._notify)
+        return upload
+
+    def _facts(self, chosen: key.Key, summary: Summary) -> list[str]:
+        """Return the lines that say which layout, key and confinement were used."""
+        which_key = "public, as you asked"
+        if chosen.hidden:
+            which_key = f"private, with hidden cases, kept in {self._folder.key_path.parent.name}/"
+        confinement = ", ".join(sorted(summary.confinements - {""})) or "nothing was run"
         return [
-            f"Layout: {self.who.layout}.",
-            f"Key: private, with hidden cases, kept in {self._store.key_path.parent.name}/."
-            if chosen.hidden
-            else "Key: public, as you asked.",
+            f"Layout: {self.class_list.layout}.",
+            f"Key: {which_key}.",
             f"Confinement: {confinement}.",
-            *self._policy.deadlines.facts(),
         ]
 
-    def _write_similar(self, intake: Intake) -> list[Path]:
-        page, teams = self._request.out / "similar.html", self.tally.one_of_each_team
+    def _write_similar(self, tally: Tally) -> list[Path]:
+        """Compare the class's work, write similar.csv and similar.html, and return their paths."""
+        page, teams = self._options.out / "similar.html", tally.one_of_each_team
         if self.comparison is None:
             if page.exists():
-                self.notices.append("similar.csv and similar.html are from an earlier run.")
+                text = "similar.csv and similar.html are from an earlier run."
+                self._notify(Notice("stale_similar", text))
             return []
-        profiles = intake.profiles()
-        self.comparison.compare((teams[who], one) for who, one in profiles if who in teams)
+        profiles = tally.intake.profiles()
+        self.comparison.compare((teams[who], profile) for who, profile in profiles if who in teams)
         write(page, self.comparison.page(), private=True)
-        table = self.comparison.table()
-        return [self._store.write_table("similar.csv", table, self.notices.append), page]
+        table = self._folder.write_table("similar.csv", self.comparison.table(), self._notify)
+        return [table, page]
 
-    def _write_outputs(self, whole: Assignment, upload: Upload | None) -> None:
-        out, source, notice = self._request.out, self._request.gradebook, self.notices.append
-        if strangers := sorted(set(folders_in(out)) - set(self.who.folders.values())):
-            notice(f"Left out, as they are not in this input: {', '.join(strangers)}.")
+    def _write_outputs(self, whole: Assignment, upload: Upload | None, summary: Summary) -> None:
+        """Write grades.csv, the gradebook's upload, feedback.zip and the class page."""
+        out, gradebook, notify = self._options.out, self._options.gradebook, self._notify
+        if strangers := sorted(set(folders_in(out)) - set(self.class_list.folders.values())):
+            text = f"Left out, as they are not in this input: {', '.join(strangers)}."
+            notify(Notice("not_in_input", text))
         tables = {"grades.csv": outputs.grades_csv(whole, self.marks)}
-        if upload and source:
-            tables[f"upload-{source.name}"] = upload.content()
+        if upload and gradebook:
+            tables[f"upload-{gradebook.name}"] = upload.content()
             self.facts.append(upload.fact())
         for old in {path.name for path in out.glob("upload-*")} - tables.keys():
-            self._store.withdraw_table(old, notice)
-        self.written = [self._store.write_table(*table, notice) for table in tables.items()]
-        has_feedback = feedback_zip.write(out, self.who, self.marks, notice)
-        self.notices[:] = sorted(set(self.notices), key=natural)
+            self._folder.withdraw_table(old, notify)
+        for name, content in tables.items():
+            self.written.append(self._folder.write_table(name, content, notify))
+        has_feedback = outputs.write_feedback_zip(out, self.class_list, self.marks, notify)
         similar = len(self.comparison.groups) if self.comparison else None
-        page = outputs.class_page(
-            whole, self.marks, self.tally.summary, self.notices, self.facts, similar
-        )
+        page = outputs.class_page(whole, self.marks, summary, self.notices(), self.facts, similar)
         write(out / "index.html", page, private=True)
-        self.written += [out / "index.html", *[out / "feedback.zip"] * has_feedback]
+        self.written.append(out / "index.html")
+        if has_feedback:
+            self.written.append(out / "feedback.zip")
+
+
+def _refuse_conflicts(options: BatchOptions) -> None:
+    """Raise GradeError if the options contradict each other."""
+    source, out, book = options.input.resolve(), options.out.resolve(), options.gradebook
+    if out == source:
+        raise GradeError("--out must be another folder than the input.")
+    if book and book.resolve().parent == out and book.match("upload-*"):
+        raise GradeError("Give --gradebook a download from the LMS, not this batch's upload.")
+    if book and options.roster:
+        raise GradeError("Give --gradebook or --roster, not both: either is the class list.")
+    if options.key and options.public_key:
+        raise GradeError("Give --key or --public-key, not both.")
+    if options.no_similar and options.compare:
+        raise GradeError("Give --compare or --no-similar, not both.")
+    for path in options.compare:
+        if path.resolve() in (source, out):
+            raise GradeError(f"--compare is for another term's work, and {path} is this one's.")
+
+
+def _begin_intake(connection: sqlite3.Connection, assignment: Assignment, notify: Notify) -> Intake:
+    """Tell the markers' database what there is to mark, and return the way to add work to it."""
+    intake = Intake(connection)
+    command = f"{words.command('cd', Path.cwd())} && {words.command('grade', *sys.argv[1:])}"
+    facts = {"assignment": assignment.name, "command": command.encode(errors="replace").decode()}
+    topics = topics_of(assignment, _model_answers(assignment))
+    intake.declare(topics, facts, lambda text: notify(Notice("marking", text)))
+    return intake
+
+
+def _model_answers(assignment: Assignment) -> dict[str, str]:
+    """Return the author's answers, from the reference's notebook or a Markdown file beside it."""
+    if not (assignment.questions and (folder := solutions_folder(assignment, Path.cwd()))):
+        return {}
+    found = Finder(assignment).answers(Submission("", (f"{assignment.name}.ipynb",), folder))
+    return {name: answer.text for name, answer in found.items() if not answer.is_stray}

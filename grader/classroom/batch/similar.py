@@ -1,4 +1,4 @@
-"""similar.csv and similar.html: the pairs and groups whose work is unusually alike."""
+"""Compares a class's work, and makes similar.csv and similar.html from what is unusually alike."""
 
 import csv
 import io
@@ -10,9 +10,9 @@ import msgspec
 from grader.authoring.solutions import load_solutions, solutions_folder
 from grader.checks import course
 from grader.checks.assignment import Assignment
+from grader.classroom.doubt import Notice, Notify
 from grader.classroom.lms import archive, download
-from grader.classroom.lms.archive import Notice
-from grader.classroom.lms.cells import as_text
+from grader.classroom.lms.cells import not_a_formula
 from grader.classroom.lms.student import Student
 from grader.classroom.review import database
 from grader.classroom.similarity.features import FeatureSet, feature_set_of
@@ -32,22 +32,27 @@ _COLUMNS = """student_a student_b strength name_a name_b percent_alike rare_line
 
 
 class Comparison:
-    """The earlier terms are read at once, so that a wrong path stops the run before it starts."""
+    """Compares a class's submissions with each other, the reference, and earlier terms' work.
 
-    def __init__(self, assignment: Assignment, earlier: Sequence[Path], notice: Notice) -> None:
+    The `earlier` terms are read at once, so that a wrong path stops the run before grading starts.
+    """
+
+    def __init__(self, assignment: Assignment, earlier: Sequence[Path], notify: Notify) -> None:
         self._assignment = assignment
         self._names = course.names_of(assignment)
-        self._others = [
-            entry._replace(id=f"{label}/{entry.id}")
-            for label, path in _labelled(earlier).items()
-            for entry in self._earlier(path, notice)
-        ]
+        self._others: list[Entry] = []
+        for label, path in _labelled(earlier).items():
+            for entry in self._earlier(path, notify):
+                self._others.append(entry._replace(id=f"{label}/{entry.id}"))
         self._count = 0
         self.found: list[Match] = []
         self.groups: list[Group] = []
 
     def compare(self, students: Iterable[tuple[Student, bytes]]) -> None:
-        """A group comes once, as its first member."""
+        """Find the similar pairs and groups among these students, each given with their profile.
+
+        Students who worked as a group should be given once, as their first member.
+        """
         assignment, others = self._assignment, list(self._others)
         if solutions_folder(assignment, Path.cwd()):
             reference = load_solutions(assignment, Path.cwd()).reference.encode()
@@ -55,14 +60,15 @@ class Comparison:
             others.append(ComparedWork("(the reference)", "", msgspec.msgpack.encode(profile)))
         stub = assignment.stub.read_bytes() if assignment.stub.is_file() else b""
         entries = [
-            ComparedWork(one.id, one.group or one.name, made, one.group) for one, made in students
+            Entry(student.id, student.group or student.name, packed, student.group)
+            for student, packed in students
         ]
         self.found = matches(entries, others, self.profile({assignment.stub.name: stub}))
         self.groups = groups_of(self.found)
         self._count = len(entries)
 
     def summary(self) -> str:
-        """What was found, such as "2 pairs and a group of 6". It is empty if nothing was."""
+        """Describe what was found, such as "2 pairs and a group of 6", or return "" for nothing."""
         sizes = [len(group.members) for group in self.groups]
         larger = [size for size in sizes if size > 2]
         parts = [counted(sizes.count(2), "pair")] if 2 in sizes else []
@@ -73,23 +79,31 @@ class Comparison:
         return " and ".join(parts)
 
     def table(self) -> bytes:
+        """Return similar.csv, which has a row for each similar pair."""
         buffer = io.StringIO()
         writer = csv.writer(buffer)
         writer.writerow(_COLUMNS)
-        numbers = {
-            member.id: number
-            for number, group in enumerate(self.groups, 1)
-            for member in group.members
-        }
-        for one in self.found:
-            cells: list[object] = [one.first.id, one.second.id, round(one.strength, 1)]
-            cells += [one.first.name, one.second.name, round(100 * one.likeness), one.lines]
-            cells += [" ".join(one.functions), " ".join(one.wrong_answers), one.comments, one.names]
-            cells.append(numbers[one.first.id])
-            writer.writerow(as_text(printable(" ".join(str(cell).splitlines()))) for cell in cells)
+        numbers = {}
+        for number, group in enumerate(self.groups, 1):
+            for member in group.members:
+                numbers[member.id] = number
+        for pair in self.found:
+            cells: list[object] = [pair.first.id, pair.second.id, round(pair.strength, 1)]
+            cells += [pair.first.name, pair.second.name, round(100 * pair.likeness), pair.lines]
+            cells += [
+                " ".join(pair.functions),
+                " ".join(pair.wrong_answers),
+                pair.comments,
+                pair.names,
+            ]
+            cells.append(numbers[pair.first.id])
+            writer.writerow(
+                not_a_formula(printable(" ".join(str(cell).splitlines()))) for cell in cells
+            )
         return buffer.getvalue().encode()
 
     def page(self) -> str:
+        """Return similar.html, which shows similar work side by side."""
         return html.render(
             "similar.html",
             assignment=self._assignment,
@@ -100,10 +114,11 @@ class Comparison:
             most_links=MOST_LINKS_SHOWN,
         )
 
-    def _earlier(self, path: Path, notice: Notice) -> list[ComparedWork]:
+    def _earlier(self, path: Path, notify: Notify) -> list[Entry]:
+        """Read an earlier term's work, from its results folder or from its download."""
         is_results = (path / "private" / "batch.json").is_file()
-        found = list(self._from_results(path) if is_results else self._from_download(path, notice))
-        if not any(msgspec.msgpack.decode(one.features, type=FeatureSet).packed for one in found):
+        found = list(self._from_results(path) if is_results else self._from_download(path, notify))
+        if not any(msgspec.msgpack.decode(entry.profile, type=Profile).packed for entry in found):
             raise GradeError(f"{path} holds no work on {self._assignment.name} to compare with.")
         return found
 
@@ -115,11 +130,11 @@ class Comparison:
                 query = "SELECT id, name, profile FROM students WHERE length(profile)"
                 yield from (ComparedWork(*row) for row in connection.execute(query))
 
-    def _from_download(self, path: Path, notice: Notice) -> Iterator[ComparedWork]:
-        own_names = {
-            self._assignment.name,
-            *(one for each in self._names.functions for one in each),
-        }
+    def _from_download(self, path: Path, notify: Notify) -> Iterator[Entry]:
+        """Yield each student's work from an earlier term's download, without running it."""
+        own_names = {self._assignment.name}
+        for spellings in self._names.functions:
+            own_names.update(spellings)
         entries = archive.entries(path, lambda _: None)
         try:
             hints = download.Hints(own_names, {})
@@ -132,15 +147,16 @@ class Comparison:
                 yield ComparedWork(student.id, student.name, msgspec.msgpack.encode(profile))
             except Exception as error:  # One odd file from another year must not stop this batch.
                 trace(error)
-                notice(f"{student}, in {path}, was not compared. {error}")
+                notify(Notice("not_compared", f"{student}, in {path}, was not compared. {error}"))
 
-    def profile(self, files: dict[str, bytes]) -> FeatureSet:
+    def profile(self, files: dict[str, bytes]) -> Profile:
+        """Make the profile by which the code in these files is compared."""
         project = Project(from_memory("It", files))
         return feature_set_of(self._assignment, project, Locator(project, self._names))
 
 
 def _labelled(paths: Sequence[Path]) -> dict[str, Path]:
-    """By as much of the end of each as tells them apart, such as 2025/submissions."""
+    """Name each path by as much of its end as tells it from the rest, such as 2025/submissions."""
     different, length = {path.resolve(): path for path in paths}, 1
     while len({whole.parts[-length:] for whole in different}) < len(different):
         length += 1

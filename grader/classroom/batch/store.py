@@ -1,4 +1,4 @@
-"""The results folder. Whatever stops a run, what is in it stays whole."""
+"""Opens and locks the results folder, and writes its tables without losing anybody's edits."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from grader.classroom.batch.instructions import TEMPLATES
-from grader.classroom.lms.archive import Notice
+from grader.classroom.doubt import Notice, Notify
 from grader.errors import GradeError
 from grader.files import digest, refuse_if_locked, write, write_new
 from grader.stored import Stored, from_json
@@ -20,6 +20,8 @@ _OUTPUTS = (
 
 
 class Manifest(msgspec.Struct):
+    """The content of private/batch.json: the assignment's name, and digests of what was written."""
+
     version: int
     assignment: str
     seed: str | None = None  # of the private key, if it was built here
@@ -28,7 +30,9 @@ class Manifest(msgspec.Struct):
     checks: str | None = None  # a digest of the last that were seen to agree with that key
 
 
-class Store:
+class ResultsFolder:
+    """The --out folder of a batch, with its manifest and the place of its private key."""
+
     def __init__(self, folder: Path, assignment: str) -> None:
         self.folder = folder
         self.key_path = folder / "private" / f"{assignment}.private.key"
@@ -37,6 +41,10 @@ class Store:
 
     @contextmanager
     def opened(self) -> Iterator[None]:
+        """Create or open the folder, and lock it until the block ends.
+
+        Raise GradeError if it holds another assignment's results, or files that no batch wrote.
+        """
         ours = self._manifest_path.exists() or (self.folder / "private" / "marks.json").exists()
         for name in ("grades.csv", "index.html", "students", "feedback.zip"):
             if not ours and (self.folder / name).exists():
@@ -62,7 +70,10 @@ class Store:
             yield
 
     def _keep_from_other_accounts(self) -> None:
-        """Close our own files, and not the folder, which may be one that others also use."""
+        """Make our files private to this account.
+
+        The folder itself may be shared, so it is left.
+        """
         (self.folder / "students").mkdir(exist_ok=True)
         for pattern in (*_OUTPUTS, *TEMPLATES):
             for path in self.folder.glob(pattern):
@@ -73,34 +84,48 @@ class Store:
     def save_manifest(self) -> None:
         write(self._manifest_path, msgspec.json.encode(self.manifest), private=True)
 
-    def write_table(self, name: str, content: bytes, notice: Notice) -> Path:
-        """Write a table of results. People edit marks where they see them, so an edit is kept."""
+    def write_table(self, name: str, content: bytes, notify: Notify) -> Path:
+        """Write a table of results, first saving a copy of the old one if somebody has edited it."""
         path = self.folder / name
         if path.is_file() and path.read_bytes() != content:
-            self._keep_any_edit(path, notice)
+            self._keep_any_edit(path, notify)
         write(path, content, private=True)
         self.manifest.tables[name] = digest({"": content})
         self.save_manifest()
         return path
 
-    def withdraw_table(self, name: str, notice: Notice) -> None:
+    def withdraw_table(self, name: str, notify: Notify) -> None:
         """Remove an upload that this run has not renewed, since its marks may be wrong by now."""
         path = self.folder / name
         if path.is_file():
-            self._keep_any_edit(path, notice)
+            self._keep_any_edit(path, notify)
             path.unlink()
-            notice(f"{name} was from an earlier run, and is removed. --gradebook writes a new one.")
+            notify(
+                Notice(
+                    "stale_upload",
+                    f"{name} was from an earlier run, and is removed. --gradebook writes a new one.",
+                )
+            )
 
-    def _keep_any_edit(self, path: Path, notice: Notice) -> None:
+    def _keep_any_edit(self, path: Path, notify: Notify) -> None:
+        """Save a copy of a table if it differs from what the batch last wrote there."""
         found = path.read_bytes()
         if (state := digest({"": found})) != self.manifest.tables.get(path.name):
             copy = path.with_name(f"edited-{state[:8]}-{path.name}")
             write(copy, found, private=True)
-            advice = " To change a mark for good, use overrides.csv." * (path.name != "similar.csv")
-            notice(f"{path.name} had been edited, and that version is now {copy.name}.{advice}")
+            advice = ""
+            if path.name != "similar.csv":
+                advice = " To change a mark for good, use overrides.csv."
+            notify(
+                Notice(
+                    "edited_table",
+                    f"{path.name} had been edited, and that version is now {copy.name}.{advice}",
+                )
+            )
 
 
 def manifest_of(folder: Path) -> Manifest:
+    """Read the manifest of a results folder. Raise GradeError if the folder is not one."""
     path = folder / "private" / "batch.json"
     loss = "It held only the key's seed, and the key itself is kept"
     if not (found := read_versioned(path, Manifest, VERSION, loss)):
@@ -109,7 +134,10 @@ def manifest_of(folder: Path) -> Manifest:
 
 
 def read_versioned(path: Path, kind: type[Stored], version: int, loss: str) -> Stored | None:
-    """Read one of the batch's own files, if it exists. `loss` says what deleting it would cost."""
+    """Read one of the batch's own JSON files, or return None if it does not exist.
+
+    If it is damaged, the error ends with `loss`, which says what deleting it would cost.
+    """
     if not path.is_file():
         return None
     try:
@@ -123,6 +151,7 @@ def read_versioned(path: Path, kind: type[Stored], version: int, loss: str) -> S
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
+    """Lock a results folder until the block ends. Raise GradeError if it is locked already."""
     from filelock import FileLock, Timeout
 
     lock = FileLock(folder / "private" / "lock")

@@ -1,21 +1,22 @@
-"""Brings each student's stored result up to date, and counts it into the class's marks."""
+"""Decides whose work has to be graded again, saves each result, and enters each student's mark."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from grader.checks.assignment import Assignment
-from grader.classroom.batch import marks
 from grader.classroom.batch.class_list import ClassList
-from grader.classroom.batch.marks import Marks
+from grader.classroom.batch.doubts import DoubtFinder
+from grader.classroom.batch.machines import Work
+from grader.classroom.batch.marks import Marks, StudentMark, mark_from
+from grader.classroom.batch.outputs import Summary, concerns
 from grader.classroom.batch.policy import Decision, Policy
-from grader.classroom.batch.questioning import Questioning
-from grader.classroom.batch.record import Graded, Record, Status, Work, ungraded
-from grader.classroom.batch.summary import Summary, concerns
-from grader.classroom.doubt import Doubt
+from grader.classroom.batch.student_results import GradedWork, ResultLabel, Status, StoredResult
+from grader.classroom.doubt import Doubt, Notice, Notify
 from grader.classroom.lms import archive
-from grader.classroom.lms.archive import Notice
+from grader.classroom.lms.cells import spelled_out
 from grader.classroom.lms.student import Student
-from grader.classroom.lms.times import spelled_out
+from grader.classroom.review.extract import Extract
 from grader.classroom.review.intake import Intake
 from grader.classroom.review.material import MarkingMaterial
 from grader.classroom.review.scoring import Review, Scorer
@@ -24,154 +25,168 @@ from grader.files import digest
 from grader.result import SCHEMA
 
 
+@dataclass
 class Tally:
-    def __init__(
-        self,
-        assignment: Assignment,
-        who: ClassList,
-        policy: Policy,
-        into: Marks,
-        notice: Notice,
-        *,
-        regrade: bool,
-    ) -> None:
-        self._assignment = assignment
-        self._who = who
-        self._policy = policy
-        self._marks = into
-        self._notice = notice
-        self._regrade = regrade
-        self._waiting: dict[str, tuple[list[Student], str]] = {}  # with a digest of their work
-        self._marking_doubts: dict[str, list[Doubt]] = {}
+    """Brings each student's stored result up to date, and enters their mark in `marks`.
+
+    `changed_work` yields the work that has to be graded, and `keep` takes each result back.
+    """
+
+    assignment: Assignment
+    class_list: ClassList
+    policy: Policy
+    doubt_finder: DoubtFinder
+    key_doubt: Doubt | None
+    intake: Intake
+    scorer: Scorer
+    marks: Marks
+    setting: str  # stands for all that decides a result, other than the work
+    regrade: bool  # whether to grade unchanged work too
+    notify: Notify
+    advance: Callable[[], None]  # is called after each student
+
+    def __post_init__(self) -> None:
         self.summary = Summary()
         self.one_of_each_team: dict[str, Student] = {}
         self.newly_graded = 0
-        self.on_each: Callable[[], None] = lambda: None
+        # For work that is being graded: who needs its result, and a digest of its files.
+        self._waiting: dict[str, tuple[list[Student], str]] = {}
 
-    def changed_work(
-        self, setting: str, intake: Intake, scorer: Scorer, questioning: Questioning
-    ) -> Iterator[Work]:
-        """Yields what must be graded, and counts in the rest as it goes by.
-
-        `setting` stands for all that decides a result, other than the work.
-        """
-        self._setting, self._intake, self._scorer = setting, intake, scorer
-        self._questioning = questioning
-        sharing = defaultdict(list)  # A group's work is graded once.
-        for student in self._who.students:
+    def changed_work(self) -> Iterator[Work]:
+        """Yield the work that has to be graded, and enter everybody else's mark on the way."""
+        teams = defaultdict(list)  # Students who share their files are graded once.
+        for student in self.class_list.students:
             if not student.handed_in:
                 self._keep_absent(student)
-            else:
-                paths = sorted((name, entry.path) for name, entry in student.work.items())
-                sharing[(student.problem, *paths) if paths else student.id].append(student)
-        for team in sharing.values():
+                continue
+            paths = sorted((name, entry.path) for name, entry in student.work.items())
+            shared = (student.problem, *paths) if paths else student.id
+            teams[shared].append(student)
+        for team in teams.values():
             self.one_of_each_team[team[0].id] = team[0]
             work, problem = self._read(team)
-            state = digest(
-                {**work.files, "": f"{problem} {sorted(work.last_upload or ())}".encode()}
-            )
-            if not (stale := [one for one in team if not self._reuse(one, state)]):
+            about_files = f"{problem} {sorted(work.last_upload or ())}"
+            work_digest = digest({**work.files, "": about_files.encode()})
+            stale = [student for student in team if not self._reuse(student, work_digest)]
+            if not stale:
                 continue
-            self._waiting[work.student] = stale, state
+            self._waiting[work.student] = stale, work_digest
             if problem:
-                self.keep(ungraded(work, "unreadable", problem))
+                self.keep(GradedWork(work.student, "unreadable", problem))
             else:
                 yield work
 
+    def keep(self, graded: GradedWork) -> None:
+        """Save a new result for each student who shares the work, and enter their marks."""
+        team, work_digest = self._waiting.pop(graded.student)
+        for student in team:
+            fingerprint = self._fingerprint(student, work_digest)
+            self.intake.add(student, fingerprint, graded.extract or Extract({}, {}))
+            review, marking_doubts = self.scorer.review(student.id)
+            decision = self.policy.decide(student, graded.score, graded.bonus, review)
+            label = self._label(student, fingerprint)
+            files = self.class_list.files(student)
+            result = files.save(graded, label, decision.adjustments, review)
+            self._enter(student, result, decision, work_digest, marking_doubts)
+            self.newly_graded += 1
+
     def _read(self, team: list[Student]) -> tuple[Work, str]:
-        """Read the files that these students share, or say why that cannot be done."""
-        student, unread = team[0], list[str]()
+        """Read the files that these students share. Return them, and any reason not to grade."""
+        student = team[0]
+        unread: list[str] = []
         try:
             files = archive.contents(
                 student.work,
                 unread.append,
-                notes=bool(self._assignment.questions),
-                bulky=lambda text: self._notice(f"{student}: {text}"),
+                notes=bool(self.assignment.questions),
+                on_large_data=lambda text: self.notify(Notice("large_data", f"{student}: {text}")),
             )
             last = archive.contents(student.last_upload, lambda _: None)
         except GradeError as error:
             return Work(student.id, {}), str(error)
         finally:
             for text in unread:
-                self._notice(f"{student}: {text}")
+                self.notify(Notice("unread_file", f"{student}: {text}"))
         for member in team:
             member.unread = [*member.unread, *unread]
         return Work(student.id, files, last), student.problem
 
-    def _fingerprint(self, student: Student, state: str) -> str:
-        return digest({"": f"{self._setting} {state} {student.heading}".encode()})
+    def _fingerprint(self, student: Student, work_digest: str) -> str:
+        """Return a digest of everything that decides this student's result and report."""
+        return digest({"": f"{self.setting} {work_digest} {student.heading}".encode()})
 
-    def _reuse(self, student: Student, state: str) -> bool:
-        files = self._who.files(student)
-        record = None if self._regrade else files.record()
-        if not record or record.fingerprint != self._fingerprint(student, state):
+    def _reuse(self, student: Student, work_digest: str) -> bool:
+        """Enter the student's mark from their stored result if it still holds, and say if it did."""
+        files = self.class_list.files(student)
+        result = None if self.regrade else files.read_result()
+        if not result or result.fingerprint != self._fingerprint(student, work_digest):
             return False
-        if record.status == "grader_error" or not files.is_whole(record):
+        if result.status == "grader_error" or not files.is_whole(result):
             return False
-        if not self._intake.has(student, record.fingerprint):
+        if not self.intake.has(student, result.fingerprint):
             return False
-        decision, review = self._decide(student, record.score, record.bonus)
-        if (decision.adjustments, review) != (record.adjustments, record.review):
-            if not (graded := files.graded(record)):
+        review, marking_doubts = self.scorer.review(student.id)
+        decision = self.policy.decide(student, result.score, result.bonus, review)
+        if (decision.adjustments, review) != (result.adjustments, result.review):
+            result = files.readjust(result, decision.adjustments, review)
+            if result is None:
                 return False
-            record = files.save(graded, decision.adjustments, review)
-        self._count(student, record, decision, state)
+        self._enter(student, result, decision, work_digest, marking_doubts)
         return True
 
-    def keep(self, graded: Graded) -> None:
-        team, state = self._waiting.pop(graded.student)
-        for student in team:
-            fingerprint, result = self._fingerprint(student, state), graded.result
-            self._intake.add(student, fingerprint, graded.extract or MarkingMaterial({}, {}))
-            decision, review = self._decide(student, result["score"], result.get("bonus", 0))
-            record = self._save(student, graded, fingerprint, decision, review)
-            self._count(student, record, decision, state)
-            self.newly_graded += 1
-
-    def _decide(self, student: Student, raw: float | None, bonus: float) -> tuple[Decision, Review]:
-        review, self._marking_doubts[student.id] = self._scorer.review(student.id)
-        return self._policy.decide(student, raw, bonus, review), review
-
     def _keep_absent(self, student: Student) -> None:
+        """Enter a student who handed in nothing. They get a report only if they get a mark."""
         status: Status = "excused" if student.excused else "missing"
-        graded = ungraded(Work(student.id, {}), status, "No work of yours was found.")
-        decision = self._policy.decide(student, None, 0, Review())
+        files = self.class_list.files(student)
+        decision = self.policy.decide(student, None, 0, Review())
         if decision.adjustments:
-            record = self._save(student, graded, "", decision, Review())
-        else:  # With no mark, there is nothing to hand back.
-            self._who.files(student).remove_if_absent()
-            record = Record(SCHEMA, status, None, "", "", [], student.id)
-        self._count(student, record, decision, "")
+            nothing = GradedWork(student.id, status, "No work of yours was found.")
+            result = files.save(nothing, self._label(student, ""), decision.adjustments, Review())
+        else:
+            files.remove_if_absent()
+            result = StoredResult(SCHEMA, status, None, "", "", [], student.id)
+        self._enter(student, result, decision, "", [])
 
-    def _save(
-        self, student: Student, graded: Graded, fingerprint: str, decision: Decision, review: Review
-    ) -> Record:
-        assignment, result = self._assignment, graded.result
-        heading = {"assignment": assignment.name, "title": assignment.title}
-        own = {"max_score": self._marks.out_of, "submission": student.heading}
-        result = result | heading | own | {"fingerprint": fingerprint}
-        return self._who.files(student).save(
-            graded._replace(student=student.id, result=result), decision.adjustments, review
-        )
+    def _label(self, student: Student, fingerprint: str) -> ResultLabel:
+        name, title = self.assignment.name, self.assignment.title
+        return ResultLabel(name, title, self.marks.out_of, student.heading, fingerprint, student.id)
 
-    def _count(self, student: Student, record: Record, decision: Decision, state: str) -> None:
-        timing = self._policy.deadlines.timings[student.id]
-        one = marks.standing_of(record, self._who.folders[student.id])
-        one.name, one.aliases, one.group = student.listed_name, student.aliases, student.group
-        one.work, one.canvas_id = state, self._who.canvas_id(student)
-        one.submitted = spelled_out(timing.submitted) if timing.submitted else ""
-        one.due = spelled_out(timing.due) if timing.due else ""
-        one.concern = " ".join(dict.fromkeys(filter(None, [*concerns(record), decision.concern])))
-        one.is_default_zero = decision.is_default_zero
-        one.excused, one.canvas_terms = student.excused, student.canvas_terms
-        one.is_penalised = timing.days > 0 and not self._policy.is_overridden(student)
-        one.is_taken_as_on_time = self._policy.is_taken_as_on_time(student)
-        row = self._policy.deadlines.extensions.get(student.id)
-        one.time_given = row.submitted.isoformat() if row and row.submitted else ""
-        listed = student.people[0].submitted if student.people and not student.draft else None
-        one.time_listed = listed.isoformat() if listed else ""
-        by_markers = self._marking_doubts.pop(student.id, [])
-        one.doubts = self._questioning.doubts(student, record, one, by_markers)
-        self._marks.students[student.id] = one
-        self.summary.add(record)
-        self.on_each()
+    def _enter(
+        self,
+        student: Student,
+        result: StoredResult,
+        decision: Decision,
+        work_digest: str,
+        marking_doubts: list[Doubt],
+    ) -> None:
+        """Add a student's mark, with its doubts, to the class's marks and the summary."""
+        mark = mark_from(result, self.class_list.folders[student.id])
+        mark.name, mark.aliases, mark.group = student.listed_name, student.aliases, student.group
+        mark.work = work_digest
+        mark.canvas_id, mark.canvas_terms = self.class_list.canvas_id(student), student.canvas_terms
+        mark.excused = student.excused
+        mark.is_default_zero = decision.is_default_zero
+        all_concerns = filter(None, [*concerns(result), decision.concern])
+        mark.concern = " ".join(dict.fromkeys(all_concerns))
+        self._note_times(student, mark)
+        if self.key_doubt:
+            marking_doubts = [self.key_doubt, *marking_doubts]
+        mark.doubts = self.doubt_finder.doubts(student, result, mark, marking_doubts)
+        self.marks.students[student.id] = mark
+        self.summary.add(result)
+        self.advance()
+
+    def _note_times(self, student: Student, mark: StudentMark) -> None:
+        """Record on a mark when the work was due and handed in, and what was made of that."""
+        timing = self.policy.deadlines.timings[student.id]
+        if timing.submitted:
+            mark.submitted = spelled_out(timing.submitted)
+        if timing.due:
+            mark.due = spelled_out(timing.due)
+        mark.is_penalised = timing.days > 0 and not self.policy.is_overridden(student)
+        mark.is_taken_as_on_time = self.policy.is_taken_as_on_time(student)
+        row = self.policy.deadlines.extensions.get(student.id)
+        if row and row.submitted:
+            mark.time_given = row.submitted.isoformat()
+        if student.people and not student.draft and student.people[0].submitted:
+            mark.time_listed = student.people[0].submitted.isoformat()

@@ -1,4 +1,4 @@
-"""Decides which cells of a gradebook are filled in. None that holds somebody else's mark is."""
+"""Decides which cells of a gradebook to fill in, so that nobody else's mark is overwritten."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,14 +7,19 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from grader.classroom.batch import holds
-from grader.classroom.batch.marks import Download, Entered, Marks, Standing, is_same_mark
+from grader.classroom.batch.doubts import as_an_override
+from grader.classroom.batch.marks import (
+    GradebookState,
+    Marks,
+    StudentMark,
+    UploadedMarks,
+    is_same_mark,
+)
 from grader.classroom.batch.policy import Policy
-from grader.classroom.doubt import Doubt
-from grader.classroom.lms.archive import Notice
+from grader.classroom.doubt import Doubt, Notice, Notify
 from grader.classroom.lms.gradebook import Gradebook
 from grader.classroom.lms.roster import CANVAS, MOODLE
-from grader.classroom.lms.student import Person, Student
+from grader.classroom.lms.student import ListedPerson, Student
 from grader.files import digest
 from grader.grading.report.words import points
 
@@ -64,24 +69,26 @@ _ABOVE_THE_MAXIMUM = Doubt(
     "Lower the cap in mark-policy.txt, and any override above it.",
 )
 
+# Where the mark that a cell has now came from.
 Content = Literal["nothing", "ours", "earlier", "deducted", "somebody else's"]
 
 
 @dataclass
 class _Cell:
-    """One person's cell. Its marks are to the gradebook's scale."""
+    """One person's cell in the gradebook's column. Its marks are on the gradebook's scale."""
 
     student: Student
-    person: Person
-    standing: Standing
-    wanted: float | None
-    found: float | None
+    person: ListedPerson
+    mark: StudentMark
+    wanted: float | None  # what it should hold
+    found: float | None  # what the gradebook has
     issued: list[float]  # by these results, the oldest first
     is_in_an_upload: bool  # that was made from this very download
     content: Content = "nothing"
 
     @property
     def is_right_already(self) -> bool:
+        """Whether the gradebook is known to have the wanted mark, so that it need not be uploaded."""
         if self.is_in_an_upload:  # The download is older than that upload, so it cannot show.
             return False
         if self.content == "deducted":
@@ -90,6 +97,12 @@ class _Cell:
 
 
 class Upload:
+    """The file of marks that the instructor will import into the LMS's gradebook.
+
+    `before` and `marks` are the last run's and this one's, and `posted` has the last mark that a
+    push gave each person. Call `add_doubts`, then `fill`, and then take the `content`.
+    """
+
     def __init__(
         self,
         book: Gradebook,
@@ -98,49 +111,56 @@ class Upload:
         marks: Marks,
         posted: Mapping[str, float],
     ) -> None:
-        """`posted` has the last mark that a push gave each person."""
         self._book, self._before, self._marks, self._posted = book, before, marks, posted
         self._now = datetime.now().astimezone()
         last = before.download
-        marks.download = Download(book.column_id, digest({"": book.path.read_bytes()}))
+        marks.download = GradebookState(book.column_id, digest({"": book.path.read_bytes()}))
         saved = datetime.fromtimestamp(book.path.stat().st_mtime).astimezone()
         if last.used and last.used > saved and replace(last, used=None) == marks.download:
             marks.download = last
         marks.entered = dict(before.entered) if last.column == book.column_id else {}
-        self._cells = [self._cell(one, person) for one in students for person in one.people]
-        self._notice_an_upload_that_was_not_imported()
-        self._filled: dict[Person, float] = {}
+        self._cells: list[_Cell] = []
+        for student in students:
+            self._cells += [self._cell(student, person) for person in student.people]
+        self._allow_for_an_upload_not_imported()
+        self._filled: dict[ListedPerson, float] = {}
         self._right_already = 0
 
-    def question(self, policy: Policy, *, replaces: bool) -> None:
-        """Add a doubt to each mark that would undo somebody else's work, or would be skipped.
+    def add_doubts(self, policy: Policy, *, replaces: bool) -> None:
+        """Add a doubt to each mark that would overwrite another's, or that the LMS would skip.
 
-        With `replaces`, marks that came from elsewhere give way to ours.
+        With `replaces`, our marks overwrite those that came from elsewhere.
         """
         for cell in self._cells:
             if not self._is_to_be_written(cell):
                 continue
-            doubt = self._why_skipped(cell) or (None if replaces else self._why_overwriting(cell))
+            doubt = self._why_skipped(cell)
+            if doubt is None and not replaces:
+                doubt = self._why_overwriting(cell)
             if doubt:
-                found = [*cell.standing.doubts, doubt]
-                cell.standing.doubts = policy.still_open(cell.student, found)
+                found = [*cell.mark.doubts, doubt]
+                cell.mark.doubts = policy.still_open(cell.student, found)
 
-    def fill(self, notice: Notice) -> None:
+    def fill(self, notify: Notify) -> None:
         """Choose the cells to upload, and note them in the marks for the next run."""
         for cell in self._cells:
-            is_released = cell.wanted is not None and not cell.standing.is_held_back
+            is_released = cell.wanted is not None and not cell.mark.is_held_back
             if is_released and self._is_to_be_written(cell):
                 self._write(cell)
             elif is_released and cell.is_right_already and cell.wanted is not None:
                 self._right_already += 1
                 self._note(cell, [cell.wanted])
             elif why := self._what_to_say(cell):
-                notice(f"{cell.person} is left out of the upload. {why}")
+                notify(
+                    Notice("left_out_of_upload", f"{cell.person} is left out of the upload. {why}")
+                )
 
     def content(self) -> bytes:
+        """Return the file to upload, in the same form as the gradebook that was downloaded."""
         return self._book.upload(self._filled)
 
     def fact(self) -> str:
+        """Return the line about the upload for the batch's summary."""
         book, count = self._book, self._right_already
         there = f" The gradebook has the right mark already for {count} more." if count else ""
         return (
@@ -148,22 +168,23 @@ class Upload:
             f"'{book.heading}', out of {points(book.points)}.{there}"
         )
 
-    def _cell(self, student: Student, person: Person) -> _Cell:
+    def _cell(self, student: Student, person: ListedPerson) -> _Cell:
+        """Describe one person's cell: what it holds, where that came from, and what it should hold."""
         book, marks = self._book, self._marks
-        standing, last = marks.students[student.id], marks.entered.get(person.id)
+        mark, last = marks.students[student.id], marks.entered.get(person.id)
         wanted = None
-        if standing.final is not None and not (person.excused or student.excused):
-            wanted = round(standing.final / marks.out_of * book.points, 2)
+        if mark.final is not None and not (person.excused or student.excused):
+            wanted = round(mark.final / marks.out_of * book.points, 2)
         is_in_an_upload = bool(last and last.download and last.download == marks.download.used)
         issued = self._issued(student, person, last)
-        cell = _Cell(
-            student, person, standing, wanted, book.mark_of(person), issued, is_in_an_upload
-        )
+        cell = _Cell(student, person, mark, wanted, book.mark_of(person), issued, is_in_an_upload)
         cell.content = self._content(cell)
         return cell
 
-    def _issued(self, student: Student, person: Person, last: Entered | None) -> list[float]:
-        """List the marks that have left these results for this cell, by any route."""
+    def _issued(
+        self, student: Student, person: ListedPerson, last: UploadedMarks | None
+    ) -> list[float]:
+        """List the marks that these results have sent for this cell, by upload or push, in order."""
         issued = list(last.marks) if last else []
         if not last and (share := self._before.unrecorded.get(student.id)) is not None:
             issued.append(round(share * self._book.points, 2))
@@ -173,6 +194,7 @@ class Upload:
         return issued
 
     def _content(self, cell: _Cell) -> Content:
+        """Work out where the mark that is in a cell came from."""
         if cell.found is None:
             return "nothing"
         if cell.is_in_an_upload:  # It was found fit to replace then.
@@ -186,10 +208,16 @@ class Upload:
             return "earlier"
         return "somebody else's"
 
-    def _notice_an_upload_that_was_not_imported(self) -> None:
+    def _allow_for_an_upload_not_imported(self) -> None:
+        """Treat our earlier marks as ours to replace, if the last upload was never imported.
+
+        That shows when several cells have an earlier mark of ours, and none has the latest.
+        """
         changed = [cell for cell in self._cells if len(cell.issued) > 1]
         earlier = [cell for cell in changed if cell.content == "earlier"]
-        if len(earlier) >= _TOO_MANY_TO_PUT_BACK and all(c.content != "ours" for c in changed):
+        if len(earlier) >= _TOO_MANY_TO_PUT_BACK and all(
+            cell.content != "ours" for cell in changed
+        ):
             for cell in earlier:
                 cell.content = "ours"
 
@@ -197,15 +225,17 @@ class Upload:
         """Say whether the cell would be filled in, if no doubt held the mark."""
         if cell.wanted is None or cell.is_right_already:
             return False
-        return cell.content in ("nothing", "ours") or not cell.standing.is_default_zero
+        return cell.content in ("nothing", "ours") or not cell.mark.is_default_zero
 
     def _why_skipped(self, cell: _Cell) -> Doubt | None:
+        """Return a doubt if the LMS would ignore this cell's new mark."""
         if self._book.is_locked(cell.person):
             return _LOCKED
         is_above = (cell.wanted or 0) > self._book.points
         return _ABOVE_THE_MAXIMUM if is_above and self._book.roster.format is MOODLE else None
 
     def _why_overwriting(self, cell: _Cell) -> Doubt | None:
+        """Return a doubt if filling this cell might undo what somebody has done in the LMS."""
         book, download = self._book, self._marks.download
         if cell.content in ("nothing", "ours"):
             # Moodle's own import skips a row that has been marked since the download.
@@ -215,7 +245,7 @@ class Upload:
             return _A_ZERO
         detail = f"It has {book.cell(cell.person)}, and ours is {points(cell.wanted or 0)}."
         if cell.content != "deducted":
-            detail += holds.as_an_override(cell.found, book.points, self._marks.out_of)
+            detail += as_an_override(cell.found, book.points, self._marks.out_of)
         if cell.content == "somebody else's":
             return replace(_SOMEBODY_ELSES, detail=detail)
         doubt = _EARLIER if cell.content == "earlier" else _DEDUCTED
@@ -223,6 +253,7 @@ class Upload:
         return replace(doubt, detail=detail, accept=f"{doubt.accept} {download.digest[:6]}")
 
     def _write(self, cell: _Cell) -> None:
+        """Put a cell's mark in the upload, and note that it has been issued."""
         assert cell.wanted is not None
         self._filled[cell.person] = cell.wanted
         download = self._marks.download
@@ -235,12 +266,13 @@ class Upload:
 
     def _note(self, cell: _Cell, marks: list[float], download: datetime | None = None) -> None:
         posted = self._posted.get(cell.person.id)
-        self._marks.entered[cell.person.id] = Entered(marks, download, posted)
+        self._marks.entered[cell.person.id] = UploadedMarks(marks, download, posted)
 
     def _what_to_say(self, cell: _Cell) -> str:
+        """Explain why a cell is left out of the upload, or return "" if that needs no notice."""
         if cell.person.excused or cell.student.excused:
             return "The LMS has them as excused." if cell.student.handed_in else ""
-        if cell.standing.is_default_zero and cell.content not in ("nothing", "ours"):
+        if cell.mark.is_default_zero and cell.content not in ("nothing", "ours"):
             return "They have a mark in the gradebook, which a zero for no work does not replace."
         if cell.content == "ours" and not is_same_mark(cell.found, cell.wanted):
             return f"The gradebook still has the {self._book.cell(cell.person)} of an earlier run."

@@ -1,1 +1,1 @@
-"""Pulling submissions from Canvas, and pushing marks to it. It needs the `canvas` extra."""
+"""Pulls submissions from Canvas, and pushes marks to it. This needs the `canvas` extra."""

@@ -1,5 +1,10 @@
-"""The calls that are made of Canvas, for one assignment."""
+"""Makes the calls to Canvas's API for one assignment.
 
+It adds what the canvasapi library leaves out: timeouts, retries, and sending the token to one host
+only.
+"""
+
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO, TypeVar
@@ -11,112 +16,129 @@ from canvasapi import exceptions
 from canvasapi.paginated_list import PaginatedList
 from canvasapi.requester import Requester
 from canvasapi.util import combine_kwargs
+from requests.adapters import HTTPAdapter
 
-from grader.classroom.canvas import replies, transport
-from grader.classroom.canvas.address import Address
+from grader.classroom.canvas import api
+from grader.classroom.canvas.api import Address, site_of
 from grader.classroom.lms.roster import is_canvas_test_student
 from grader.errors import GradeError
 
 _EVERYTHING = ["user", "group", "submission_comments"]
 
 Reply = TypeVar("Reply")
+_TIMEOUT = 10, 60  # seconds to connect, and to wait for each piece of the reply
+_PAUSES = 0.5, 1, 2, 4, 8, 16, 32  # seconds before each further try
+_TRIES_AFTER_A_FAULT = 3
 
 
 class CanvasError(GradeError):
-    """One call failed. Those for other students may still work."""
+    """One call to Canvas failed. Calls for other students may still work."""
 
 
 class NotFound(CanvasError):
-    pass
+    """Canvas has nothing at that address, or does not show it to this user."""
 
 
 class Forbidden(CanvasError):
-    pass
+    """Canvas does not let this user do that."""
 
 
 class Client:
+    """A connection to one assignment in Canvas. Every failure is raised as a GradeError."""
+
     def __init__(self, address: Address, token: str) -> None:
         self.address = address
         self._token = token
         # The session adds the token, so canvasapi, which logs its requests, never holds it.
         self._api = Requester(address.site, "")
-        self._api._session = self._session = transport.session(address.site, token)
-        self._without_token = transport.session(address.site, None)
+        self._api._session = self._session = _new_session(address.site, token)
+        self._without_token = _new_session(address.site, None)
         self._course = f"courses/{address.course}"
         self._path = f"{self._course}/assignments/{address.assignment}"
 
-    def assignment(self) -> replies.Assignment:
+    def assignment(self) -> api.Assignment:
+        """Fetch the assignment's settings."""
         with self._explained():
             found = self._call("GET", self._path, override_assignment_dates=False)
-            return msgspec.convert(found, replies.Assignment, strict=False)
+            return msgspec.convert(found, api.Assignment, strict=False)
 
     def time_zone(self) -> str:
+        """Fetch the name of the course's time zone, or return "" if it is not shown."""
         try:
             with self._explained():
                 course = self._call("GET", self._course)
-                return msgspec.convert(course, replies.Course).time_zone or ""
+                return msgspec.convert(course, api.Course).time_zone or ""
         except (NotFound, Forbidden):
             return ""
 
-    def late_policy(self) -> replies.LatePolicy | None:
-        """None if this user may not see it."""
+    def late_policy(self) -> api.LatePolicy | None:
+        """Fetch the course's late policy, or return None if this user may not see it."""
         try:
             with self._explained():
                 found = self._call("GET", f"{self._course}/late_policy")["late_policy"]
-                return msgspec.convert(found or {}, replies.LatePolicy, strict=False)
+                return msgspec.convert(found or {}, api.LatePolicy, strict=False)
         except NotFound:  # The course has never had one.
-            return replies.LatePolicy()
+            return api.LatePolicy()
         except Forbidden:
             return None
 
-    def submissions(self) -> dict[int, replies.Submission]:
-        """List the submissions by user, without that of Student View's test student."""
-        found = self._list(f"{self._path}/submissions", replies.Submission, include=_EVERYTHING)
+    def submissions(self) -> dict[int, api.Submission]:
+        """Fetch every submission, by user id, leaving out Student View's test student."""
+        found = self._list(f"{self._path}/submissions", api.Submission, include=_EVERYTHING)
         by_user, test_student = {}, self._test_student()
-        for one in found:
-            if one.user_id is None or one.user is None:
+        for submission in found:
+            if submission.user_id is None or submission.user is None:
                 raise GradeError(
                     "Canvas does not say whose these submissions are. Turn off anonymous grading."
                 )
-            names = one.user.name or "", one.user.login_id or "", one.user.sis_user_id or ""
-            if one.user_id != test_student and not is_canvas_test_student(*names):
-                by_user[one.user_id] = one
+            names = (
+                submission.user.name or "",
+                submission.user.login_id or "",
+                submission.user.sis_user_id or "",
+            )
+            if submission.user_id != test_student and not is_canvas_test_student(*names):
+                by_user[submission.user_id] = submission
         return by_user
 
     def _test_student(self) -> int | None:
-        """Ask which user Student View has made, as a token may not be shown that user's login."""
+        """Ask Canvas for the id of Student View's test student.
+
+        That user cannot always be recognised by their login, which some tokens are not shown.
+        """
         try:
-            users = self._list(
-                f"{self._course}/users", replies.User, enrollment_type=["student_view"]
-            )
+            users = self._list(f"{self._course}/users", api.User, enrollment_type=["student_view"])
         except (NotFound, Forbidden):
             return None
         return users[0].id if len(users) == 1 else None
 
-    def groups(self, assignment: replies.Assignment) -> list[replies.Group]:
+    def groups(self, assignment: api.Assignment) -> list[api.Group]:
         """List the assignment's groups with their present members, to whom a group's mark goes."""
         if not assignment.group_category_id:
             return []
         path = f"group_categories/{assignment.group_category_id}/groups"
-        groups = self._list(path, replies.Group)
+        groups = self._list(path, api.Group)
         for group in groups:
             group.members = self.members(group.id) if group.id else ()
         return groups
 
     def members(self, group: int) -> tuple[int, ...]:
-        users = self._list(f"groups/{group}/users", replies.User, exclude_inactive=True)
+        """Fetch the user ids of a group's active members, sorted."""
+        users = self._list(f"groups/{group}/users", api.User, exclude_inactive=True)
         return tuple(sorted(user.id for user in users if user.id is not None))
 
-    def is_in_no_group(self, user: int, assignment: replies.Assignment) -> bool:
+    def is_in_no_group(self, user: int, assignment: api.Assignment) -> bool:
+        """Ask Canvas whether a user is outside all of the assignment's groups."""
         path = f"group_categories/{assignment.group_category_id}/users"
-        return any(one.id == user for one in self._list(path, replies.User, unassigned=True))
+        return any(member.id == user for member in self._list(path, api.User, unassigned=True))
 
-    def submission(self, user: int) -> replies.Submission:
+    def submission(self, user: int) -> api.Submission:
+        """Fetch one user's submission as it is now."""
         with self._explained():
             found = self._call("GET", f"{self._path}/submissions/{user}", include=_EVERYTHING)
-            return msgspec.convert(found, replies.Submission, strict=False)
+            return msgspec.convert(found, api.Submission, strict=False)
 
     def download(self, url: str, file: BinaryIO, most: int) -> None:
+        """Fetch a URL into `file`. Raise CanvasError if it has more than `most` bytes."""
         with self._explained(), self._session.get(url, stream=True) as reply:
             reply.raise_for_status()
             for piece in reply.iter_content(1 << 16):
@@ -124,7 +146,10 @@ class Client:
                     raise CanvasError("It is larger than Canvas said.")
 
     def upload(self, user: int, name: str, content: bytes) -> int:
-        """A file for a comment, which no student sees until a comment has its id."""
+        """Upload a report for a comment on a user's submission, and return Canvas's id for it.
+
+        No student sees the file until a comment with that id is posted.
+        """
         with self._explained():
             path = f"{self._path}/submissions/{user}/comments/files"
             slot = self._call("POST", path, name=name, size=len(content), content_type="text/html")
@@ -151,16 +176,18 @@ class Client:
             fields["prefer_points_over_scheme"] = True
         with self._explained():
             reply = self._call("PUT", f"{self._path}/submissions/{user}", **fields)
-            changed = msgspec.convert(reply, replies.Posted, strict=False).all_submissions
-        return [one.user_id for one in changed if one.user_id is not None]
+            changed = msgspec.convert(reply, api.Posted, strict=False).all_submissions
+        return [submission.user_id for submission in changed if submission.user_id is not None]
 
     def _list(self, path: str, kind: type[Reply], **fields: Any) -> list[Reply]:
+        """Fetch every page of a list, and convert each item to `kind`."""
         with self._explained():
             asked = combine_kwargs(**fields)
             pages = PaginatedList(lambda _, data: data, self._api, "GET", path, _kwargs=asked)
-            return [msgspec.convert(one, kind, strict=False) for one in pages]
+            return [msgspec.convert(item, kind, strict=False) for item in pages]
 
     def _call(self, method: str, path: str, **fields: Any) -> Any:
+        """Make one request, and return the JSON of its reply."""
         reply = self._api.request(method, path, _kwargs=combine_kwargs(**fields))
         if reply.history and method != "GET":  # It has turned into a GET on the way.
             raise CanvasError("Canvas sent the request elsewhere. Is that its own address?")
@@ -168,7 +195,10 @@ class Client:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
-        """No error is chained, since a library's own words might quote the token."""
+        """Turn any error from the libraries inside this block into one that an instructor can read.
+
+        The original error is not chained, since its words might quote the token.
+        """
         try:
             yield
         except exceptions.InvalidAccessToken:
@@ -181,6 +211,7 @@ class Client:
             raise CanvasError(f"{self.address.site} did not answer as Canvas does.") from None
 
     def _in_words(self, error: Exception) -> CanvasError:
+        """Make the CanvasError that explains a library's error, with the token removed."""
         said = str(error).replace(self._token, "…")
         if "rate limit exceeded" in said.lower():
             return CanvasError("Canvas is still refusing requests as too many. Try again later.")
@@ -199,3 +230,51 @@ class Client:
             kind = type(error).__name__
             return CanvasError(f"The connection to {self.address.site} failed ({kind}).")
         return CanvasError(f"Canvas said: {said:.200}")
+
+
+def _new_session(site: str, token: str | None) -> requests.Session:
+    """Make an HTTP session that sends the token to `site` alone."""
+    made = requests.Session()
+    made.trust_env = site.startswith("https:")  # A proxy could read anything else.
+    for scheme in ("https://", "http://"):
+        made.mount(scheme, _Adapter(site, token))
+    return made
+
+
+def _is_throttled(reply: requests.Response) -> bool:
+    """Say whether Canvas refused a request because there have been too many."""
+    if reply.status_code == 403:
+        return "rate limit exceeded" in reply.text.lower()
+    return reply.status_code == 429
+
+
+class _Adapter(HTTPAdapter):
+    """Adds the token, a timeout and retries to every request, including each step of a redirect."""
+
+    def __init__(self, site: str, token: str | None) -> None:
+        super().__init__()
+        self._site = site
+        self._token = token
+
+    def send(self, request: requests.PreparedRequest, *args: Any, **options: Any) -> Any:
+        request = request.copy()
+        request.headers.pop("Authorization", None)
+        if self._token and site_of(request.url or "") == self._site:
+            request.headers["Authorization"] = f"Bearer {self._token}"
+        options["timeout"] = _TIMEOUT
+        for tries, pause in enumerate(_PAUSES):
+            # A throttled request did nothing. Any other that writes may have, so it is sent once.
+            may_repeat = request.method == "GET" and tries < _TRIES_AFTER_A_FAULT
+            try:
+                reply = super().send(request, *args, **options)
+            except (requests.ConnectionError, requests.Timeout):
+                if not may_repeat:
+                    raise
+            else:
+                if not (_is_throttled(reply) or (may_repeat and reply.status_code >= 500)):
+                    return reply
+                asked = reply.headers.get("Retry-After", "")
+                pause = min(float(asked), _PAUSES[-1]) if asked.isdecimal() else pause
+                reply.close()
+            time.sleep(pause)
+        return super().send(request, *args, **options)

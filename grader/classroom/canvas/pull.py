@@ -8,10 +8,10 @@ from pathlib import Path
 
 import msgspec
 
-from grader.classroom.canvas import replies
+from grader.classroom.canvas import api
 from grader.classroom.canvas.client import CanvasError, Client
 from grader.classroom.lms import pulled
-from grader.classroom.lms.pulled import Entrant, Pull, Upload
+from grader.classroom.lms.pulled import Pull, PulledFile, PulledStudent
 from grader.errors import GradeError
 from grader.files import replacing, write
 from grader.submission.files import MAX_FILE_MB, is_clutter
@@ -20,7 +20,10 @@ _MOST_FAILURES_IN_A_ROW = 5
 
 
 class Puller:
-    """Files that an earlier pull fetched are kept, and not fetched again."""
+    """Fetches one assignment's submissions into a folder.
+
+    Files that an earlier pull fetched are kept, and not fetched again.
+    """
 
     def __init__(self, client: Client, folder: Path) -> None:
         self._client = client
@@ -48,16 +51,17 @@ class Puller:
             one_mark_a_group=self.assignment.has_one_mark_a_group,
         )
         self.fetched = 0
-        self._uploads: dict[int, Upload] = {}  # A group's members all have the same ones.
+        self._uploads: dict[int, PulledFile] = {}  # A group's members all have the same ones.
         self._failures_in_a_row = 0
 
     def run(self, advance: Callable[[], None]) -> None:
+        """Fetch the files and write canvas.json, calling `advance` after each student."""
         self._folder.mkdir(parents=True, exist_ok=True)
         with suppress(OSError):  # Some file systems have no modes.
             self._folder.chmod(0o700)
         self._save()  # as not yet whole
-        for one in self.submissions:
-            self.pull.students.append(self._entrant(one))
+        for submission in self.submissions:
+            self.pull.students.append(self._pull_student(submission))
             advance()
         self.pull.is_whole = True
         self._save()
@@ -65,46 +69,56 @@ class Puller:
     def _save(self) -> None:
         write(self._folder / pulled.INDEX, msgspec.json.format(msgspec.json.encode(self.pull)))
 
-    def _entrant(self, one: replies.Submission) -> Entrant:
-        assert one.user_id is not None
-        user, due, submitted = one.user or replies.User(), self._due(one), one.submitted_at
-        if due and submitted and one.late_policy_status == "late":  # Somebody has set how late.
-            submitted = due + timedelta(seconds=one.seconds_late or 0)
+    def _pull_student(self, submission: api.Submission) -> PulledStudent:
+        """Fetch one student's files, and return their entry for canvas.json."""
+        assert submission.user_id is not None
+        user, due, submitted = (
+            submission.user or api.User(),
+            self._due(submission),
+            submission.submitted_at,
+        )
+        if (
+            due and submitted and submission.late_policy_status == "late"
+        ):  # Somebody has set how late.
+            submitted = due + timedelta(seconds=submission.seconds_late or 0)
         # An answer that gives no due date may still say that the work met its own.
-        met_another = one.late is False and due and submitted and submitted > due
-        group = self._groups.get(one.user_id)
-        return Entrant(
-            id=one.user_id,
+        met_another = submission.late is False and due and submitted and submitted > due
+        group = self._groups.get(submission.user_id)
+        return PulledStudent(
+            id=submission.user_id,
             name=user.name or "",
             other_ids=[text for text in (user.sis_user_id, user.login_id, user.email) if text],
-            group=(group.name or "") if group else "",
-            has_moved=bool(group and group.id != one.group_id),
+            group=group.name if group and group.name else "",
+            has_moved=bool(group and group.id != submission.group_id),
             submitted=submitted,
             due=due,
-            late=bool(one.late),
-            waived=one.late_policy_status in ("none", "extended") or bool(met_another),
-            terms=one.terms,
-            excused=bool(one.excused),
-            uploads=[self._upload(attachment) for attachment in one.attachments or []],
+            late=bool(submission.late),
+            waived=submission.late_policy_status in ("none", "extended") or bool(met_another),
+            terms=submission.terms,
+            excused=bool(submission.excused),
+            uploads=[self._pull_file(attachment) for attachment in submission.attachments or []],
         )
 
-    def _due(self, one: replies.Submission) -> datetime | None:
-        if one.cached_due_date is not msgspec.UNSET:
-            return one.cached_due_date
+    def _due(self, submission: api.Submission) -> datetime | None:
+        """Return a student's own due date. If Canvas omits it, work it out from their lateness."""
+        if submission.cached_due_date is not msgspec.UNSET:
+            return submission.cached_due_date
         usual = self.assignment.due_at
-        if one.late and one.submitted_at and one.seconds_late:
-            own = one.submitted_at - timedelta(seconds=one.seconds_late)
+        if submission.late and submission.submitted_at and submission.seconds_late:
+            own = submission.submitted_at - timedelta(seconds=submission.seconds_late)
             return usual if usual and abs(own - usual) <= timedelta(minutes=1) else own
         return usual
 
-    def _upload(self, attachment: replies.Attachment) -> Upload:
+    def _pull_file(self, attachment: api.Attachment) -> PulledFile:
+        """Fetch a file unless this pull has done so already, and return its entry."""
         if attachment.id not in self._uploads:
-            upload = Upload(attachment.id, attachment.display_name or "file")
+            upload = PulledFile(attachment.id, attachment.display_name or "file")
             problem = self._fetch(attachment, self._folder / upload.path)
-            self._uploads[attachment.id] = Upload(upload.id, upload.name, problem)
+            self._uploads[attachment.id] = PulledFile(upload.id, upload.name, problem)
         return self._uploads[attachment.id]
 
-    def _fetch(self, attachment: replies.Attachment, path: Path) -> str:
+    def _fetch(self, attachment: api.Attachment, path: Path) -> str:
+        """Download a file to `path`. Return why that failed, or "" if it did not."""
         if (attachment.size or 0) > MAX_FILE_MB << 20:
             return f"It is larger than the limit of {MAX_FILE_MB} MB."
         if path.is_file() and attachment.size in (None, path.stat().st_size):

@@ -1,18 +1,20 @@
-"""Posts a batch's marks and reports, one student at a time."""
+"""Posts a batch's marks and reports to Canvas, one student at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from grader.classroom.batch import marks
-from grader.classroom.batch.changes import mark
-from grader.classroom.batch.journal import Journal
-from grader.classroom.batch.store import manifest_of
-from grader.classroom.batch.students import StudentFiles
-from grader.classroom.canvas import doubts
+from grader.classroom.batch.changes import points_or_none
+from grader.classroom.batch.store import locked, manifest_of
+from grader.classroom.batch.student_results import StudentFiles
+from grader.classroom.canvas.api import Submission
 from grader.classroom.canvas.client import CanvasError, Client
-from grader.classroom.canvas.plan import Planner, Step
+from grader.classroom.canvas.journal import Journal
+from grader.classroom.canvas.plan import GROUP_CHANGED, Planner, Posting
+from grader.classroom.lms.cells import natural
 from grader.errors import GradeError
 from grader.grading.report.words import points
 
@@ -22,6 +24,11 @@ Members = tuple[int, ...]  # the users whom one mark reaches together
 
 
 class Pusher:
+    """One push of a results folder to Canvas.
+
+    Making a pusher only reads from Canvas, and plans the `postings`. Nothing is sent until `run`.
+    """
+
     def __init__(self, client: Client, folder: Path, *, with_reports: bool, replaces: bool) -> None:
         self._client = client
         self._folder = folder
@@ -41,20 +48,27 @@ class Pusher:
         )
         self._submissions = client.submissions()
         self._refuse_other_work()
-        self._teams: dict[Members, list[Step]] = {}
+        self._teams: dict[Members, list[Posting]] = {}
         self._group_ids = self._present_teams()
         for team in self._group_ids:
-            if steps := self._planner.steps({user: self._submissions.get(user) for user in team}):
-                self._teams[team] = steps
+            if postings := self._planner.postings(
+                {user: self._submissions.get(user) for user in team}
+            ):
+                self._teams[team] = postings
         if not self._teams:
             raise GradeError(f"None of the students in {folder} is in that Canvas assignment.")
-        self.steps = [step for steps in self._teams.values() for step in steps]
-        self.steps += self._planner.strangers(self._submissions)
-        self.posted: list[Step] = []
-        self.failed: list[Step] = []
+        self.postings = [posting for postings in self._teams.values() for posting in postings]
+        self.postings += self._planner.strangers(self._submissions)
+        self.postings.sort(key=lambda posting: natural(posting.student.id))
+        self.waiting = [posting for posting in self.postings if posting.has_work]
+        self.posted: list[Posting] = []
+        self.failed: list[Posting] = []
 
     def _present_teams(self) -> dict[Members, int | None]:
-        """Ask Canvas whom each mark would reach, and give the id of their group if they are one."""
+        """Ask Canvas which users get one mark together.
+
+        Map each such team to its group's id, and each student who is in no group to None.
+        """
         teams: dict[Members, int | None] = {}
         if self.assignment.has_one_mark_a_group:
             for group in self._client.groups(self.assignment):
@@ -73,10 +87,15 @@ class Pusher:
             )
 
     def _refuse_other_work(self) -> None:
-        """Canvas's zip does not name its assignment, but the numbers of its files do."""
+        """Raise GradeError if none of the graded files is in this Canvas assignment.
+
+        Canvas's zip does not name its assignment, so only the numbers of its files can show that.
+        """
         if self.marks.canvas or not self.marks.uploads:
             return
-        files = {file.id for one in self._submissions.values() for file in one.attachments or []}
+        files: set[int] = set()
+        for submission in self._submissions.values():
+            files.update(file.id for file in submission.attachments or [])
         if files.isdisjoint(self.marks.uploads):
             raise GradeError(
                 f"'{self.assignment.name}' has none of the files that were graded in "
@@ -84,66 +103,81 @@ class Pusher:
             )
 
     def _refuse_if_out_of_date(self) -> None:
+        """Raise GradeError if the batch has to be run again before its marks can be posted."""
         known, folder = self.marks, self._folder
         if edited := known.edited_since(folder):
             raise GradeError(
                 f"Since the last batch, {edited[0]} has been edited. Run it again, and then push."
             )
-        if not any(one.canvas_id for one in known.students.values()):
+        if not any(student.canvas_id for student in known.students.values()):
             raise GradeError(
                 f"{folder} has no Canvas ids. Run the batch on a pull, on Canvas's zip, or with "
                 "Canvas's gradebook."
             )
-        for one in known.students.values():
-            if one.report and not StudentFiles(folder, one.folder).read_report(one.report):
+        for student in known.students.values():
+            if student.report and not StudentFiles(folder, student.folder).read_report(
+                student.report
+            ):
                 raise GradeError(
-                    f"The report of {one} is not the one that the last whole run wrote. Run the "
+                    f"The report of {student} is not the one that the last whole run wrote. Run the "
                     "batch again, and then push."
                 )
 
-    def settle(self) -> None:
-        """Note what a run that was cut short did send, so that later changes to it are seen."""
-        for step in self.steps:
-            sent = self._journal.to(step.user)
-            if step.now is not None and round(step.now, 2) in sent.perhaps:
-                self._journal.note(step.user, round(step.now, 2), "", arrived=True)
+    def note_arrivals(self) -> None:
+        """Note in the journal the marks that an interrupted push did deliver.
+
+        If somebody changes one of those in Canvas later, that can then be seen.
+        """
+        for posting in self.postings:
+            sent = self._journal.to(posting.user)
+            if posting.now is not None and round(posting.now, 2) in sent.perhaps:
+                self._journal.note(posting.user, round(posting.now, 2), "", arrived=True)
 
     def run(self, advance: Callable[[], None]) -> None:
+        """Send everything that is waiting, calling `advance` after each student.
+
+        Each posting ends up in `posted` or `failed`, unless repeated failures stop the push.
+        """
         self._refuse_if_out_of_date()  # The question may have been on the screen for a long time.
         failures_in_a_row = 0
-        for team, steps in self._teams.items():
-            for step in (step for step in steps if step.has_work):
+        for team, postings in self._teams.items():
+            for posting in (posting for posting in postings if posting.has_work):
                 try:
-                    self._post(step, team)
+                    self._post(posting, team)
                     failures_in_a_row = 0
                 except CanvasError as error:
-                    self.failed.append(replace(step, why_not=str(error)))
+                    self.failed.append(replace(posting, why_not=str(error)))
                     failures_in_a_row += 1
                 if failures_in_a_row == _MOST_FAILURES_IN_A_ROW:
                     return
                 advance()
 
-    def _post(self, planned: Step, team: Members) -> None:
+    def _post(self, planned: Posting, team: Members) -> None:
+        """Check a planned posting against Canvas once more, and send it if it still stands."""
         user = planned.user
         is_report_owed = planned.report and planned.report != self._journal.to(user).report
         comment = self._comment(planned) if is_report_owed else None
         # Look again, since somebody may be marking, or moving students, at this moment.
         if not self._is_still_a_team(team):
-            self.failed.append(replace(planned, doubts=(doubts.GROUP_CHANGED,)))
+            self.failed.append(replace(planned, doubts=(GROUP_CHANGED,)))
             return
-        now = {
-            member: self._client.submission(member) if member in self._submissions else None
-            for member in team
-        }
-        step = next(step for step in self._planner.steps(now) if step.user == user)
-        if step.is_left_alone:
-            self.failed.append(step)
+        now: dict[int, Submission | None] = dict.fromkeys(team)
+        for member in team:
+            if member in self._submissions:
+                now[member] = self._client.submission(member)
+        posting = next(posting for posting in self._planner.postings(now) if posting.user == user)
+        if posting.is_left_alone:
+            self.failed.append(posting)
             return
         if comment is None:
-            step = replace(step, report="")
-        if step.has_work:
-            reached = [member for member, one in now.items() if one and not one.excused]
-            self._send(step, comment if step.report else None, reached)
+            posting = replace(posting, report="")
+        if posting.has_work:
+            reached = [
+                member
+                for member, submission in now.items()
+                if submission and not submission.excused
+            ]
+            self._send(posting, comment if posting.report else None, reached)
         self.posted.append(planned)
 
     def _is_still_a_team(self, team: Members) -> bool:
@@ -153,15 +187,19 @@ class Pusher:
             return self._client.is_in_no_group(team[0], self.assignment)
         return self._client.members(group) == team
 
-    def _send(self, step: Step, comment: dict[str, Any] | None, reached: list[int]) -> None:
-        sent = step.points if step.sends_mark else None
-        reports = dict.fromkeys(reached, step.report if step.is_for_the_group else "")
-        reports[step.user] = step.report
-        if comment and step.is_for_the_group:
+    def _send(self, posting: Posting, comment: dict[str, Any] | None, reached: list[int]) -> None:
+        """Send a mark or a comment, and note it in the journal before and afterwards.
+
+        `reached` lists the users whom the mark should reach. Raise GradeError if it reaches others.
+        """
+        sent = posting.points if posting.sends_mark else None
+        reports = dict.fromkeys(reached, posting.report if posting.is_for_the_group else "")
+        reports[posting.user] = posting.report
+        if comment and posting.is_for_the_group:
             comment["group_comment"] = True  # SpeedGrader shows a group no other kind.
         for member, tag in reports.items():
             self._journal.note(member, sent, tag, arrived=False)
-        changed = self._client.post(step.user, sent, comment)
+        changed = self._client.post(posting.user, sent, comment)
         for member, tag in reports.items():
             self._journal.note(member, sent, tag, arrived=True)
         others = [user for user in changed if user in self._submissions and user not in reached]
@@ -170,24 +208,36 @@ class Pusher:
                 f"{user} should have {self._mark_until_now(user)}" for user in others
             )
             raise GradeError(
-                f"The push has stopped: Canvas gave the {mark(sent)} of {step.student} to others "
+                f"The push has stopped: Canvas gave the {points_or_none(sent)} of {posting.student} to others "
                 f"too, whose group changed at that moment. In Canvas, user {theirs}. Set it to "
                 "grade students individually, put those marks back, and pull again."
             )
 
     def _mark_until_now(self, user: int) -> str:
-        posted = [step.points for step in self.posted if step.user == user]
-        return mark(posted[0] if posted else self._submissions[user].entered)
+        """Return, in words, the mark that a user had in Canvas before the last posting."""
+        posted = [posting.points for posting in self.posted if posting.user == user]
+        return points_or_none(posted[0] if posted else self._submissions[user].entered)
 
-    def _comment(self, step: Step) -> dict[str, Any]:
-        student = step.student
+    def _comment(self, posting: Posting) -> dict[str, Any]:
+        """Upload a student's report, and return the comment that attaches it."""
+        student = posting.student
         content = StudentFiles(self._folder, student.folder).read_report(student.report)
         if content is None or student.final is None:
             raise CanvasError("The report has changed. Run the batch again.")
-        file = self._client.upload(step.user, f"{self._name}-report.html", content)
+        file = self._client.upload(posting.user, f"{self._name}-report.html", content)
         score = f"{points(student.final)}/{points(self.marks.out_of)}"
-        text = f"{self._name}: {score}. Open the attached report in a browser. {step.report}"
+        text = f"{self._name}: {score}. Open the attached report in a browser. {posting.report}"
         comment = {"text_comment": text, "file_ids": [file]}
-        if attempt := self._submissions[step.user].attempt:
+        if attempt := self._submissions[posting.user].attempt:
             return comment | {"attempt": attempt}
         return comment
+
+
+@contextmanager
+def prepared(
+    client: Client, folder: Path, *, with_reports: bool, replaces: bool
+) -> Iterator[Pusher]:
+    """Plan a push, and keep any batch or other push out of the folder until the block ends."""
+    manifest_of(folder)  # This refuses a folder that holds no results.
+    with locked(folder):
+        yield Pusher(client, folder, with_reports=with_reports, replaces=replaces)

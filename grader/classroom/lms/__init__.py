@@ -1,1 +1,1 @@
-"""The files that learning-management systems give out and take back."""
+"""Reads and writes the files of a learning-management system (LMS), such as Canvas or Moodle."""

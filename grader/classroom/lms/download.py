@@ -1,26 +1,21 @@
-"""Sorts a download's entries into students, and lists whatever cannot be placed."""
+"""Sorts the files of a download into students, and lists the files that belong to nobody."""
 
 import posixpath
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from grader.classroom.doubt import Doubt
-from grader.classroom.lms import archive, canvas_zip, layouts, plain, sections
-from grader.classroom.lms.archive import Entry, Notice, is_work, is_zip
-from grader.classroom.lms.student import Placement, Student
+from grader.classroom.doubt import Doubt, Notice, Notify
+from grader.classroom.lms import archive, layouts, plain
+from grader.classroom.lms.archive import Entry, is_work, is_zip
+from grader.classroom.lms.student import PlacedFile, Student
 from grader.errors import GradeError
 from grader.submission.files import is_code
 
 _MOST_CLASS_ZIPS = 10  # More than that are the students' own.
-_BY_NAME: dict[str, Callable[[Sequence[Entry]], Iterator[Placement]]] = {
-    "gradescope": layouts.gradescope,
-    "moodle": layouts.moodle,
-    "blackboard": layouts.blackboard,
-    "brightspace": layouts.brightspace,
-}
+_LMS_LAYOUTS = ("gradescope", "moodle", "blackboard", "brightspace", "canvas")  # tried in turn
 # 2026-03-20, 20.03.2026, Mar 20, 2026 or 20 March 2026. A run of digits may well be an id.
 _DATE = re.compile(
     r"(?<!\d)(20\d\d([-._])[01]\d\2[0-3]\d|[0-3]?\d([-._])[0-3]?\d\3_?20\d\d"
@@ -36,6 +31,8 @@ _DATED_NAMES = Doubt(
 
 
 class Download(NamedTuple):
+    """The students who were found in a download, and the name of the layout that it has."""
+
     layout: str
     students: list[Student]
     uploads: set[int]  # Canvas's numbers for the files in it
@@ -43,34 +40,42 @@ class Download(NamedTuple):
 
 
 class Hints(NamedTuple):
+    """What is known of the assignment and the class that helps to tell whose a file is."""
+
     own_names: set[str]  # the stems and functions that mark one student's own files
-    canvas_ids: canvas_zip.Names
+    canvas_ids: layouts.CanvasNames
     has_questions: bool = False
-    is_listed: sections.IsListed | None = None  # if there is a class list
+    is_listed: plain.IsListed | None = None  # if there is a class list
 
 
-def sort(entries: Sequence[Entry], layout: str | None, hints: Hints, notice: Notice) -> Download:
-    entries = _with_class_zips_opened(entries, hints, notice)
+def sort(entries: Sequence[Entry], layout: str | None, hints: Hints, notify: Notify) -> Download:
+    """Sort a download's files into students. The layout is recognised if none is given."""
+    entries = _with_class_zips_opened(entries, hints, notify)
     layout, placements = _place(entries, layout, hints)
     placed = {placement.entry.path for placement in placements}
     unplaced = [entry.path for entry in entries if entry.path not in placed]
     for path in unplaced:
-        notice(f"{path} belongs to no student, so it was not graded.")
+        notify(Notice("no_owner", f"{path} belongs to no student, so it was not graded."))
     if layout == "plain":
-        placements = sections.opened(
-            placements, hints.own_names, hints.is_listed, notice, has_questions=hints.has_questions
+        placements = plain.with_sections_opened(
+            placements, hints.own_names, hints.is_listed, notify, has_questions=hints.has_questions
         )
     by_student = defaultdict(list)
     for placement in placements:
         by_student[placement.student].append(placement)
-    uploads = sorted({one.upload for one in placements if one.upload})
+    uploads = sorted({placement.upload for placement in placements if placement.upload})
     students = [
-        _student(theirs, uploads, notice) for who, theirs in sorted(by_student.items()) if who
+        _student(theirs, uploads, notify) for who, theirs in sorted(by_student.items()) if who
     ]
     if not students:
         raise GradeError(f"No submissions were found, reading the input as a {layout} download.")
     if layout == "plain" and len(students) == 1 and len(students[0].work) > 1:
-        notice(f"Everything in {students[0].id} was taken as the work of one student.")
+        notify(
+            Notice(
+                "one_student",
+                f"Everything in {students[0].id} was taken as the work of one student.",
+            )
+        )
     if layout == "plain" and all(_DATE.search(student.id) for student in students):
         for student in students:
             student.doubts.append(_DATED_NAMES)
@@ -78,9 +83,12 @@ def sort(entries: Sequence[Entry], layout: str | None, hints: Hints, notice: Not
 
 
 def _with_class_zips_opened(
-    entries: Sequence[Entry], hints: Hints, notice: Notice, depth: int = 0
+    entries: Sequence[Entry], hints: Hints, notify: Notify, depth: int = 0
 ) -> Sequence[Entry]:
-    """A download may have been zipped again, or put in a folder beside another."""
+    """Replace each zip that holds a whole class with the files inside it.
+
+    A download may have been zipped again, or put in a folder beside another.
+    """
     zips = [entry for entry in entries if is_zip(entry.path)]
     if not 0 < len(zips) <= _MOST_CLASS_ZIPS or depth == archive.MAX_NESTING:
         return entries
@@ -89,58 +97,75 @@ def _with_class_zips_opened(
     is_alone = sum(is_work(entry.path) for entry in entries) == 1
     found = [entry for entry in entries if not is_zip(entry.path) or entry.path in taken]
     for entry in (entry for entry in zips if entry.path not in taken):
-        said: list[str] = []
+        notices: list[Notice] = []
         try:
             folder = posixpath.dirname(entry.path) if is_alone else entry.path[:-4]
-            inside = archive.opened(entry, folder, said.append)
+            inside = archive.opened(entry, folder, notices.append)
         except GradeError:
             if is_alone:
                 raise
             inside = []  # It is reported as that student's.
-        class_files = _with_class_zips_opened(inside, hints, said.append, depth + 1)
+        class_files = _with_class_zips_opened(inside, hints, notices.append, depth + 1)
         if _holds_a_class(class_files, hints, is_alone=is_alone):
             found += class_files
-            for text in said:
-                notice(text)
+            for notice in notices:
+                notify(notice)
         else:
             found.append(entry)
     return sorted(found, key=lambda entry: entry.path)
 
 
 def _holds_a_class(entries: Sequence[Entry], hints: Hints, *, is_alone: bool) -> bool:
+    """Say whether a zip's files are a class's download, and not one student's work.
+
+    `is_alone` says that the zip is the only work in the input.
+    """
     layout, placements = _place(entries, None, hints)
     students = {placement.student for placement in placements}
     if layout == "canvas" and len(students) == 1:  # It may be a student's own run_1_2_final.py.
         return placements[0].student in hints.canvas_ids or placements[0].upload > 999
-    if layout != "plain" or not is_alone:
-        return layout != "plain"
-    return sections.repeat_the_work(placements, hints.own_names)
+    if layout != "plain":
+        return True
+    return is_alone and plain.is_work_of_several(placements, hints.own_names)
 
 
 def _place(
     entries: Sequence[Entry], layout: str | None, hints: Hints
-) -> tuple[str, list[Placement]]:
+) -> tuple[str, list[PlacedFile]]:
+    """Find the owner of each file, and return the layout's name too.
+
+    If no layout is given, take the first LMS's that explains at least half of the work.
+    """
+    if layout:
+        return layout, _place_as(layout, entries, hints)
     work = [entry.path for entry in entries if is_work(entry.path)]
-    for name in [layout] if layout else [*_BY_NAME, "canvas"]:
-        if name == "blackboard":
-            placements = list(layouts.blackboard(entries, hints.is_listed))
-        elif name in _BY_NAME:
-            placements = list(_BY_NAME[name](entries))
-        elif name == "canvas":
-            placements = canvas_zip.placements(entries, hints.canvas_ids, hints.own_names)
-        else:
-            break
-        if layout:
-            return name, placements
-        if name == "canvas" and not canvas_zip.is_likely(placements, hints.canvas_ids):
+    for name in _LMS_LAYOUTS:
+        placements = _place_as(name, entries, hints)
+        if name == "canvas" and not layouts.is_likely_canvas(placements, hints.canvas_ids):
             continue
         known = {placement.entry.path for placement in placements}
         if placements and 2 * sum(path in known for path in work) >= len(work):
             return name, placements
-    return "plain", plain.placements(entries, hints.own_names, has_questions=hints.has_questions)
+    return "plain", _place_as("plain", entries, hints)
 
 
-def _student(placements: list[Placement], uploads: list[int], notice: Notice) -> Student:
+def _place_as(layout: str, entries: Sequence[Entry], hints: Hints) -> list[PlacedFile]:
+    """Find the owner of each file that fits this layout."""
+    if layout == "gradescope":
+        return list(layouts.gradescope(entries))
+    if layout == "moodle":
+        return list(layouts.moodle(entries))
+    if layout == "blackboard":
+        return list(layouts.blackboard(entries, hints.is_listed))
+    if layout == "brightspace":
+        return list(layouts.brightspace(entries))
+    if layout == "canvas":
+        return layouts.canvas(entries, hints.canvas_ids, hints.own_names)
+    return plain.placements(entries, hints.own_names, has_questions=hints.has_questions)
+
+
+def _student(placements: list[PlacedFile], uploads: list[int], notify: Notify) -> Student:
+    """Make a student from their files, keeping only those of their last attempt."""
     attempts = {placement.attempt: _order(placement) for placement in placements}
     last = max(attempts, key=lambda attempt: attempts[attempt] or 0)
     counted = [placement for placement in placements if placement.attempt == last]
@@ -151,31 +176,42 @@ def _student(placements: list[Placement], uploads: list[int], notice: Notice) ->
     if len(attempts) > 1 and None in attempts.values():
         student.problem = f"The last attempt cannot be told from the dates: {'; '.join(attempts)}."
     elif len(attempts) > 1:
-        notice(f"{student} made {len(attempts)} attempts; the last counts.")
+        notify(Notice("attempts", f"{student} made {len(attempts)} attempts; the last counts."))
     latest = _uploaded_together(counted, uploads)
-    since = min(one.upload for one in latest)
-    for one in sorted(
-        counted, key=lambda one: (one.upload < since, not is_code(one.file), one.entry.path)
+    since = min(placement.upload for placement in latest)
+    for placement in sorted(
+        counted,
+        key=lambda placement: (
+            placement.upload < since,
+            not is_code(placement.file),
+            placement.entry.path,
+        ),
     ):
-        student.feedback = student.feedback or one.feedback
-        if one.file:
-            add_file(student.work, one.file, one.entry)
+        student.feedback = student.feedback or placement.feedback
+        if placement.file:
+            add_file(student.work, placement.file, placement.entry)
     if len(latest) < len(counted):
-        student.last_upload = {one.file: one.entry for one in latest if one.file}
+        student.last_upload = {
+            placement.file: placement.entry for placement in latest if placement.file
+        }
     return student
 
 
-def _uploaded_together(theirs: list[Placement], uploads: list[int]) -> list[Placement]:
-    """The last of a student's files on Canvas, back to where somebody else's comes between."""
-    ranks = {bisect_left(uploads, one.upload) for one in theirs}
+def _uploaded_together(theirs: list[PlacedFile], uploads: list[int]) -> list[PlacedFile]:
+    """Return the files of a student's last upload to Canvas.
+
+    Canvas numbers all files in order, so these are their latest files with nobody else's between
+    them. `uploads` has the numbers of the whole class, sorted.
+    """
+    ranks = {bisect_left(uploads, placement.upload) for placement in theirs}
     first = max(ranks)
     while first - 1 in ranks:
         first -= 1
-    return [one for one in theirs if bisect_left(uploads, one.upload) >= first]
+    return [placement for placement in theirs if bisect_left(uploads, placement.upload) >= first]
 
 
 def add_file(work: dict[str, Entry], name: str, entry: Entry) -> None:
-    """Of two files with one name, both are kept unless they are the same."""
+    """Add a file to a student's work. If another file has its name, keep both unless they agree."""
     if name not in work:
         work[name] = entry
     elif not entry.is_same_as(work[name]):
@@ -183,7 +219,8 @@ def add_file(work: dict[str, Entry], name: str, entry: Entry) -> None:
         work[entry.path if other in work else other] = entry
 
 
-def _order(placement: Placement) -> float | None:
+def _order(placement: PlacedFile) -> float | None:
+    """Return a number by which attempts sort in time, or None if the time is not known."""
     if placement.time:
         return placement.time.timestamp()
     return int(placement.attempt) if placement.attempt.isdecimal() else None

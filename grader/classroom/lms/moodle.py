@@ -1,7 +1,7 @@
-"""What a Moodle worksheet says of each participant.
+"""Reads what Moodle's grading worksheet says of each participant.
 
-Headings are in English, German, French, Spanish, Italian, Portuguese and Dutch. Cells are known
-by their form, which is the same in every language.
+Headings are recognised in English, German, French, Spanish, Italian, Portuguese and Dutch. Cells
+are recognised by their form, which is the same in every language.
 """
 
 import re
@@ -10,9 +10,9 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from grader.classroom.lms.student import Person
+from grader.classroom.lms.cells import parse_time
+from grader.classroom.lms.student import ListedPerson
 from grader.classroom.lms.table import Row, Table
-from grader.classroom.lms.times import parse_time
 from grader.errors import GradeError
 
 ID = ("identifier", "id", "identifiant", "identificador", "identificativo", "identificatie")
@@ -47,13 +47,17 @@ _NO = ("no", "nein", "non", "não", "nee")
 
 
 def participant(cell: str) -> str:
-    """The number in "Participant 501"."""
+    """Return the number in a cell such as "Participant 501", or else the cell as it is."""
     found = re.fullmatch(r"[^\d@]*(\d+)", cell)
     return found[1] if found else cell
 
 
 def is_locked(table: Table, row: Row, marks: int) -> bool:
-    """`Grade can be changed` follows the mark, its maximum and perhaps a workflow's state."""
+    """Say whether a row's mark cannot be changed. `marks` is the index of the column of marks.
+
+    In other languages, `Grade can be changed` is found by position: it follows the mark, its
+    maximum and perhaps a workflow's state.
+    """
     labelled = table.column("gradecanbechanged")
     columns = (marks + 2, marks + 3) if labelled is None else (labelled,)
     return any(row[column].casefold() in _NO for column in columns)
@@ -70,8 +74,8 @@ def needed_columns(table: Table, marks: int) -> list[int]:
     return [i for i, cell in enumerate(table.header.cells) if i > marks and "(" in _plain(cell)]
 
 
-def with_details(table: Table, rows: list[Row], people: list[Person]) -> list[Person]:
-    """Add each participant's group, times and status."""
+def with_details(table: Table, rows: list[Row], people: list[ListedPerson]) -> list[ListedPerson]:
+    """Return these people with the group, times and status that their rows give."""
     group = table.column(*filter(_GROUP.fullmatch, table.labels))
     submitted = table.column("lastmodifiedsubmission")
     if submitted is None:
@@ -85,6 +89,7 @@ def with_details(table: Table, rows: list[Row], people: list[Person]) -> list[Pe
         own_due = (_extension(remarks) or row[due]).strip("- ")
         time = row[submitted].strip("- ")
         handed_in, until = _time(time), _time(own_due)
+        seems_submitted = bool(time) or state.startswith("Submitted")
         detailed.append(
             replace(
                 person,
@@ -94,15 +99,17 @@ def with_details(table: Table, rows: list[Row], people: list[Person]) -> list[Pe
                 unreadable_time="" if handed_in else time,
                 unreadable_due="" if until else own_due,
                 draft=bool(_DRAFT.search(state)),
-                has_work=(bool(time) or state.startswith("Submitted"))
-                and not _NO_WORK.match(state),
+                has_work=seems_submitted and not _NO_WORK.match(state),
             )
         )
     return detailed
 
 
 def _extension(remarks: list[str]) -> str:
-    """Find the date of an extension. In any language, no other remark on a status has a year."""
+    """Return the date of an extension from the remarks on a status, or "" if there is none.
+
+    In any language, no other remark has a year in it.
+    """
     for remark in remarks:
         if _YEAR.search(remark):
             return re.sub(r"^[^\d:]*:", "", remark)  # Extension granted until:
@@ -153,6 +160,7 @@ def _plain(text: str) -> str:
 
 
 def _time(text: str) -> datetime | None:
+    """Read a time, or return None if it cannot be read."""
     with suppress(GradeError):
         return parse_time(text, "") if any(map(str.isdigit, text)) else None
     return None

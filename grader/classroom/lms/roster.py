@@ -1,22 +1,52 @@
-"""The class list: the people in an LMS's gradebook, or in any table of ids and names."""
+"""Reads the class list, and finds each submission's rows in it.
+
+The class list is an LMS's gradebook, or any table of ids and names. Where it is not certain whose a
+submission is, it gets no row and a doubt is raised.
+"""
 
 import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+from grader.classroom.doubt import Doubt
 from grader.classroom.lms import moodle
-from grader.classroom.lms.cells import identifier, is_summary, label
-from grader.classroom.lms.student import Person
+from grader.classroom.lms.cells import (
+    identifier,
+    is_same_name,
+    is_summary,
+    label,
+    name_orders,
+    words,
+)
+from grader.classroom.lms.student import ListedPerson, Student
 from grader.classroom.lms.table import Row, Table
 from grader.errors import GradeError
 
 _GIVEN = ("firstname", "givenname", "first", "vorname")
 _FAMILY = ("lastname", "familyname", "surname", "last", "nachname")
 _WHOLE_NAME = ("name", "studentname", *moodle.NAME)
+_SAY_WHOSE = (
+    "Add a line to groups.csv, with the submission's id as `group` and its owner as `student`."
+)
+_NO_ROW = Doubt("owner", "This work has no row in the class list.", _SAY_WHOSE, "unlisted students")
+_ANONYMOUS = Doubt(
+    "owner",
+    "This work is anonymous, so it matches nobody in the class list.",
+    "Turn off anonymous grading in Canvas, and download the work again.",
+)
+_SAME_GROUP_NAME = Doubt(
+    "owner", "More than one group has this name.", "Rename one in Moodle, and download both again."
+)
+_SEPARATOR = re.compile(r"[-_ .]")
 
 
 @dataclass(frozen=True)
 class Format:
+    """One kind of class list: the LMS that writes it, and the headings of its ids."""
+
     name: str
     ids: tuple[str, ...]  # headings under which a student's id may stand, the LMS's own first
 
@@ -36,6 +66,7 @@ OTHER = Format(
 
 
 def format_of(labels: list[str]) -> Format | None:
+    """Recognise which LMS wrote a table with these headings, or return None."""
     found = set(labels)
     if {"id", "section"} <= found and found & {"student", "lastname"}:
         return CANVAS
@@ -50,12 +81,17 @@ def format_of(labels: list[str]) -> Format | None:
 
 
 def is_canvas_test_student(name: str, login: str, sis_id: str) -> bool:
-    """Recognise the user that Student View makes. Its name is translated; its login is a hash."""
+    """Say whether a user is the one that Canvas's Student View makes.
+
+    That user's name is translated in other languages, but its login is always a hash.
+    """
     is_named = label(name) in ("studenttest", "teststudent")
     return not sis_id and (is_named or bool(re.fullmatch(r"[0-9a-f]{40}", login)))
 
 
 class Roster:
+    """The people in a class list, without its totals and other rows that are not people."""
+
     def __init__(self, table: Table, kind: Format) -> None:
         self.format = kind
         self.table = table
@@ -72,8 +108,12 @@ class Roster:
 
     def _find_name_columns(self) -> list[int]:
         table = self.table
-        whole = table.columns(_WHOLE_NAME) or table.columns(["student"] if self.id_columns else [])
-        return table.columns(_GIVEN)[:1] + table.columns(_FAMILY)[:1] or whole[:1]
+        if parts := table.columns(_GIVEN)[:1] + table.columns(_FAMILY)[:1]:
+            return parts
+        whole = table.columns(_WHOLE_NAME)
+        if not whole and self.id_columns:  # With no column of ids, `student` holds the ids.
+            whole = table.columns(["student"])
+        return whole[:1]
 
     def _is_a_person(self, row: Row) -> bool:
         if self.format is CANVAS:
@@ -87,11 +127,11 @@ class Roster:
             return False
         return any(row[column] for column in self.id_columns)
 
-    def _person(self, row: Row) -> Person:
+    def _person(self, row: Row) -> ListedPerson:
         ids = [row[column].lstrip("#'") for column in self.id_columns]
         if self.format is MOODLE:
             ids[0] = moodle.participant(ids[0])
-        return Person(
+        return ListedPerson(
             row.line, next(filter(None, ids), ""), self._name(row), (*map(identifier, ids),)
         )
 
@@ -100,6 +140,7 @@ class Roster:
 
 
 def read_roster(path: Path) -> Roster:
+    """Read the class list that was given with --roster."""
     known = {*OTHER.ids, *_WHOLE_NAME, "student"}
     table = Table(
         path,
@@ -109,4 +150,218 @@ def read_roster(path: Path) -> Roster:
     kind = format_of(table.labels)
     # Any table may have a column called ID or Username.
     is_worksheet = kind is MOODLE and table.columns(moodle.GRADE)
-    return Roster(table, kind if kind and (kind is CANVAS or is_worksheet) else OTHER)
+    if kind and (kind is CANVAS or is_worksheet):
+        return Roster(table, kind)
+    return Roster(table, OTHER)
+
+
+class _RowMatch(NamedTuple):
+    """The rows of the class list that one submission belongs to, or the doubt about them."""
+
+    people: list[ListedPerson]
+    is_group: bool = False
+    doubt: Doubt | None = None
+
+
+def match_students(
+    students: Sequence[Student], roster: Roster, layout: str, assignment: str
+) -> None:
+    """Tie each student to their rows of the class list, or record why that cannot be done."""
+    finder = _RowFinder(roster, layout, students)
+    found = {student.id: finder.find(student) for student in students}
+    if layout == "plain":
+        unmatched = [name for name, rows in found.items() if not (rows.people or rows.doubt)]
+        found |= finder.without_shared_part(unmatched, len(students), assignment)
+    claims = Counter(person.line for rows in found.values() for person in rows.people)
+    for student in students:
+        people, is_group, doubt = found[student.id]
+        if contested := [person for person in people if claims[person.line] > 1]:
+            why = "More than one submission matches the same row of the class list."
+            step = "Leave one of them in the input."
+            student.doubts.append(Doubt("owner", why, step, detail=f"The row is {contested[0]}."))
+        elif not people:
+            student.doubts.append(doubt or _NO_ROW)
+        else:
+            student.is_group = is_group
+            tie_to_rows(student, people)
+
+
+def make_is_listed(roster: Roster) -> Callable[[str], bool]:
+    """Make a function that says whether a file's or folder's name is that of a listed person."""
+    finder = _RowFinder(roster, "plain", [])
+
+    def is_listed(name: str) -> bool:
+        found = finder.find(Student(name))
+        return bool(found.people or found.doubt)
+
+    return is_listed
+
+
+def tie_to_rows(student: Student, people: list[ListedPerson]) -> None:
+    """Give a student their rows of the class list, and fill in what only those rows know."""
+    student.people = people
+    student.name = student.name or _name_for(student, people[0])
+    student.submitted = student.submitted or people[0].submitted
+    student.due = student.due or people[0].due
+    student.unreadable_due = people[0].unreadable_due
+    student.unreadable_time = people[0].unreadable_time
+    student.draft = student.draft or any(person.draft for person in people)
+    student.excused = student.excused or all(person.excused for person in people)
+
+
+def _name_for(student: Student, person: ListedPerson) -> str:
+    """Choose a name for a student whose download gave none.
+
+    GitHub Classroom's roster may have no column of names, and the person's name as their first id.
+    """
+    if person.name:
+        return person.name
+    return person.id if identifier(person.id) != identifier(student.id) else ""
+
+
+class _RowFinder:
+    """Finds a student's rows in a class list, by what the download's layout tells of them."""
+
+    def __init__(self, roster: Roster, layout: str, students: Sequence[Student]) -> None:
+        self._roster = roster
+        self._layout = layout
+        people = roster.people
+        self._by_own_id = _index(people, lambda person: person.ids[:1])
+        self._by_any_id = _index(people, lambda person: person.ids)
+        self._by_name = _index(people, lambda person: _name_keys(person.name))
+        self._by_group = _index(people, lambda person: [words(person.group), label(person.group)])
+        # With nothing else to go on, numbers count if every one of them is in the list.
+        numbered = {
+            student.id: self._by_own_id.get(identifier(student.id), []) for student in students
+        }
+        is_bare = not (any(person.name for person in people) or roster.table.columns(["username"]))
+        self._nameless = numbered if is_bare and all(numbered.values()) else {}
+
+    def find(self, student: Student) -> _RowMatch:
+        """Return the rows that a student's work belongs to, or the doubt about them."""
+        if student.anonymous:
+            return _RowMatch([], doubt=_ANONYMOUS)
+        if self._layout == "moodle":
+            return self._from_moodle(student)
+        if self._layout == "brightspace":
+            return self._from_brightspace(student)
+        if self._layout == self._roster.format.name.lower():
+            return _if_one_person(self._by_own_id.get(identifier(student.id), []))
+        # An id from another system may equal a stranger's, so the names must not disagree.
+        ids = identifier(student.id), identifier(student.email)
+        listed = [person for key in ids for person in self._by_any_id.get(key, [])]
+        agreeing = [person for person in listed if _could_be(student.name, person.name)]
+        return _if_one_person(agreeing or self._named(student.name or student.id))
+
+    def without_shared_part(
+        self, names: Sequence[str], class_size: int, assignment: str
+    ) -> dict[str, _RowMatch]:
+        """Match names such as hw2-ann or ann_ex2 to rows, by dropping the part that most share."""
+        options: dict[tuple[str, str], dict[str, _RowMatch]] = defaultdict(dict)
+        for name in names:
+            for cut in _SEPARATOR.finditer(name):
+                start, end = name[: cut.start()], name[cut.end() :]
+                for shared, own in ((start, ""), end), (("", end), start):
+                    found = self.find(Student(own))
+                    if found.people or found.doubt:
+                        options[shared][name] = found
+        believable = []
+        for shared, matched in options.items():
+            is_most_of_class = 2 * len(matched) > max(class_size, 2)
+            if is_most_of_class or label("".join(shared)) == label(assignment):
+                believable.append(matched)
+        believable.sort(key=len, reverse=True)
+        if len(believable) > 1 and len(believable[0]) == len(believable[1]):
+            return {}
+        return believable[0] if believable else {}
+
+    def _from_moodle(self, student: Student) -> _RowMatch:
+        """Find the rows for work from Moodle, which may be one participant's or a group's.
+
+        Participants and groups are numbered separately, so the number alone does not say which.
+        """
+        name = student.name
+        members = self._by_group.get(words(name)) or self._by_group.get(label(name)) or []
+        if len({(person.group, person.submitted) for person in members}) > 1:
+            return _RowMatch([], doubt=_SAME_GROUP_NAME)
+        if members:
+            return _RowMatch(members, is_group=True)
+        if self._roster.format is not MOODLE:
+            return _if_one_person(self._named(name))
+        numbered = self._by_own_id.get(identifier(student.id), [])
+        return _if_one_person([person for person in numbered if self._is_participant(name, person)])
+
+    def _is_participant(self, name: str, person: ListedPerson) -> bool:
+        """Say whether the name on a submission fits the worksheet's row with the same number."""
+        cells = [*self._roster.rows[person.line].cells, ""]
+        if any(label(cell) == label(name) + person.id for cell in cells):  # "Participant 501"
+            return not person.group
+        if person.group and label(name).startswith(label(person.group)):  # Group-First Last
+            name = label(name).removeprefix(label(person.group))
+        if self._roster.table.columns(moodle.GRADE) and not person.group:
+            # Its language is known, and it has no groups. So a family name is enough.
+            own = words(person.name)
+            return not own or is_same_name(name, person.name) or own[-1:] == words(name)[1:][-1:]
+        return is_same_name(name, person.name or cells[1])
+
+    def _from_brightspace(self, student: Student) -> _RowMatch:
+        """Find the rows for work from Brightspace, by the name and any username beside it.
+
+        The number in Brightspace's download is usually not the one in its gradebook.
+        """
+        parts = student.name.split()
+        for username, rest in (parts[:1], parts[1:]), (parts[-1:], parts[:-1]):
+            word, name = "".join(username).strip("(),"), " ".join(rest)
+            listed = self._by_any_id.get(identifier(word), [])
+            # With no names to confirm it, a first name may equal somebody else's username.
+            own = [person for person in listed if is_same_name(name, person.name)]
+            is_a_username = not word.isalpha() or (word.islower() and not name.islower())
+            own = own or [
+                person for person in listed if not (person.name and name) and is_a_username
+            ]
+            if own:
+                return _if_one_person(own)
+        named = self._named(student.name)
+        has_username = len(parts) > 2 and not parts[0].istitle() and parts[1].istitle()
+        if not named and has_username and not self._roster.table.columns(["username"]):
+            named = self._named(" ".join(parts[1:]))
+        return _if_one_person(named or self._nameless.get(student.id, []))
+
+    def _named(self, name: str) -> list[ListedPerson]:
+        keys = label(name), tuple(sorted(words(name)))
+        return [person for key in keys for person in self._by_name.get(key, [])]
+
+
+def _if_one_person(people: list[ListedPerson]) -> _RowMatch:
+    """Accept these rows if they are all one person's, and otherwise give a doubt.
+
+    A student in two sections has two rows, which are alike.
+    """
+    people = list(dict.fromkeys(people))
+    if len({(person.name, person.ids) for person in people}) < 2:
+        return _RowMatch(people)
+    listed = " or ".join(f"{person} on line {person.line}" for person in people[:3])
+    why = "This work matches more than one person in the class list."
+    return _RowMatch([], doubt=Doubt("owner", why, _SAY_WHOSE, detail=f"It could be {listed}."))
+
+
+def _name_keys(name: str) -> list[Hashable]:
+    return [*name_orders(name), tuple(sorted(words(name)))]
+
+
+def _could_be(name: str, other: str) -> bool:
+    """Say whether two names might be one person's: they share a word, or one is empty."""
+    return (
+        not (name and other) or is_same_name(name, other) or bool({*words(name)} & {*words(other)})
+    )
+
+
+def _index(
+    people: Sequence[ListedPerson], keys: Callable[[ListedPerson], Iterable[Hashable]]
+) -> dict[Hashable, list[ListedPerson]]:
+    """Map each of the keys that `keys` gives to the people who have it."""
+    index = defaultdict(list)
+    for person in people:
+        for key in filter(None, set(keys(person))):
+            index[key].append(person)
+    return dict(index)

@@ -1,21 +1,35 @@
-"""Whom a mark is for: as a download knows them, and as a class list does."""
+"""The records of who handed in what, and a way to look a student up.
 
+A download is first sorted into `PlacedFile`s, and those are gathered into `Student`s. Each student
+is then tied to their `ListedPerson` in the class list.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from grader.classroom.doubt import Doubt
 from grader.classroom.lms.archive import Entry
-from grader.classroom.lms.cells import is_same_name, name_and_id
+from grader.classroom.lms.cells import (
+    identifier,
+    is_same_name,
+    label,
+    name_and_id,
+    name_orders,
+    natural,
+)
+from grader.errors import GradeError
 
 
 @dataclass(frozen=True, slots=True)
-class Placement:
-    """Whose an entry of a download is."""
+class PlacedFile:
+    """One file of a download, with what its name tells of its owner and their attempt."""
 
     entry: Entry
-    student: str = ""  # none for a file of the LMS's own
+    student: str = ""  # empty for a file of the LMS's own
     name: str = ""
-    file: str = ""  # its name within the submission; none if it is not part of the work
+    file: str = ""  # its name within the submission; empty if it is not part of the work
     attempt: str = ""
     time: datetime | None = None
     late: bool | None = None
@@ -27,7 +41,7 @@ class Placement:
 
 
 @dataclass(frozen=True, slots=True)
-class Person:
+class ListedPerson:
     """One row of a gradebook or a roster."""
 
     line: int
@@ -49,26 +63,29 @@ class Person:
 
 @dataclass(slots=True)
 class Student:
-    """One line of the results. A Moodle group is one too, since Moodle gives it one mark."""
+    """Somebody who is to get one mark, with their work and what the LMS says about it.
+
+    A Moodle group counts as one student, since Moodle gives it one mark.
+    """
 
     id: str
     name: str = ""
     email: str = ""
     submitted: datetime | None = None
-    late: bool | None = None  # Canvas's own word on that
+    late: bool | None = None  # whether Canvas says so; None for other LMSs
     due: datetime | None = None  # their own, from the LMS
     waived: bool = False  # The LMS has been told that the work is not late.
     canvas_terms: str = ""  # their due date and status, as they were pulled
-    feedback: str = ""
+    feedback: str = ""  # the name under which the LMS takes their report back
     work: dict[str, Entry] = field(default_factory=dict)
-    last_upload: dict[str, Entry] = field(default_factory=dict)  # counts if the work disagrees
+    last_upload: dict[str, Entry] = field(default_factory=dict)  # graded if `work` is ambiguous
     handed_in: bool = True
     attempts: int = 1
     problem: str = ""  # why the work cannot be graded
     unread: list[str] = field(default_factory=list)  # why any file that may hold code was left
-    people: list[Person] = field(default_factory=list)  # their rows in the class list
-    is_group: bool = False
-    group: str = ""  # whose work they share
+    people: list[ListedPerson] = field(default_factory=list)  # their rows in the class list
+    is_group: bool = False  # This is a whole Moodle group.
+    group: str = ""  # the name of the group whose work they share
     anonymous: bool = False
     excused: bool = False
     draft: bool = False
@@ -92,19 +109,25 @@ class Student:
 
     @property
     def heading(self) -> str:
-        """Whom the report names. Members who share a mark can then share one report."""
+        """The name at the top of their report.
+
+        Members of a group who share a mark get the group's name, so that they can share one report.
+        """
         return self.group if self.shares_a_mark else str(self)
 
     @property
     def aliases(self) -> list[str]:
-        """All that an instructor may call them."""
+        """Every id, email and name by which an instructor may refer to this student."""
         listed = [] if self.is_group else self.people
         more = [alias for person in listed for alias in (person.name, *person.ids)]
         return list(dict.fromkeys(filter(None, (self.id, self.email, self.name, *more))))
 
     @property
-    def stands_for_a_group(self) -> bool:
-        """Whether the file has another name than its row, as a group's has in Canvas's zip."""
+    def has_a_groups_name(self) -> bool:
+        """Whether Canvas's zip gives this work another name than the class list gives its owner.
+
+        That is how a group's work looks: it has the group's name, and one member's id.
+        """
         names = [person.name for person in self.people if person.name]
         is_canvas = self.late is not None and self.feedback
         if not (is_canvas and names):
@@ -113,6 +136,45 @@ class Student:
         return not (is_same_name(self.name, names[0]) or is_same_name(self.name, without_accented))
 
     def take_work_of(self, other: "Student") -> None:
+        """Give this student another's files, along with the time at which they were handed in."""
         self.work, self.problem, self.handed_in = other.work, other.problem, True
         self.submitted, self.late, self.attempts = other.submitted, other.late, other.attempts
         self.draft, self.last_upload, self.unread = other.draft, other.last_upload, other.unread
+
+
+class Directory:
+    """An index that finds a student's id from any id, email or name of theirs."""
+
+    def __init__(self) -> None:
+        self._by_id: dict[str, set[str]] = defaultdict(set)
+        self._by_name: dict[str, set[str]] = defaultdict(set)
+
+    @classmethod
+    def of(cls, students: Iterable[Student]) -> "Directory":
+        """Make a directory of these students."""
+        directory, students = cls(), list(students)
+        taken = {identifier(student.id) for student in students if student.handed_in}
+        for student in students:
+            aliases = student.aliases
+            if not student.handed_in:  # A Moodle group's number stays the group's.
+                aliases = [alias for alias in aliases if identifier(alias) not in taken]
+            directory.add(student.id, [student.id, *aliases])
+        return directory
+
+    def add(self, student: str, aliases: Iterable[str]) -> None:
+        """Let the student with this id be found by each of `aliases`."""
+        for alias in aliases:
+            self._by_id[identifier(alias)].add(student)
+            self._by_name[label(alias)].add(student)
+
+    def find(self, who: str, where: str) -> str | None:
+        """Return the id of the student whom `who` means, or None.
+
+        Raise GradeError, beginning with `where`, if it could mean more than one.
+        """
+        found = self._by_id.get(identifier(who), set())
+        if not found and any(map(str.isalpha, who)):
+            found = found.union(*(self._by_name.get(order, ()) for order in name_orders(who)))
+        if len(found) > 1:
+            raise GradeError(f"{where}: {who} could be {' or '.join(sorted(found, key=natural))}.")
+        return next(iter(found), None)

@@ -1,4 +1,4 @@
-"""A CSV or TSV file as a spreadsheet saves it, of which a part can be written back."""
+"""Reads a CSV or TSV file as a spreadsheet saves it, and writes rows back in the same form."""
 
 import csv
 import io
@@ -17,6 +17,8 @@ _HEADER_WITHIN = 30  # rows
 
 @dataclass
 class Row:
+    """One row of a table. Indexing it gives a stripped cell, or "" if there is no such column."""
+
     line: int
     cells: list[str]
     text: str  # as it stands in the file
@@ -26,28 +28,35 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Text:
+class DecodedText:
+    """A file's text, with what is needed to encode other text in the same way."""
+
     content: str
     encoding: str
-    mark: bytes  # the byte-order mark, if there is one
+    bom: bytes  # the byte-order mark, if there is one
 
     def encode(self, content: str) -> bytes:
-        return self.mark + content.encode(self.encoding)
+        return self.bom + content.encode(self.encoding)
 
 
-def read_text(path: Path) -> Text:
+def read_text(path: Path) -> DecodedText:
+    """Read a text file in any usual encoding. Raise GradeError if it is not text."""
     data = read_limited(path)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise GradeError(f"{path} is a workbook or a zip. Save it as CSV.")
     content, encoding = decode_text(data)
     if "\0" in content or encoding == "latin-1":
         raise GradeError(f"{path} is not text in a known encoding. Save it as CSV, in UTF-8.")
-    mark = "\ufeff".encode(encoding, "ignore")
-    return Text(content, encoding, mark if data.startswith(mark) else b"")
+    bom = "\ufeff".encode(encoding, "ignore")
+    return DecodedText(content, encoding, bom if data.startswith(bom) else b"")
 
 
 class Table:
-    """The header is the first row that `is_header` accepts, under any usual separator."""
+    """The header and rows of a CSV or TSV file.
+
+    The header is the first row that `is_header` accepts, under any usual separator. `wanted`
+    describes that row, for the error that is raised if there is none.
+    """
 
     def __init__(self, path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> None:
         self.path = path
@@ -69,6 +78,7 @@ class Table:
         raise GradeError(f"{path} has no header row with {wanted}, or has a quote left open.")
 
     def column(self, *labels: str) -> int | None:
+        """Return the index of the first of these headings that the table has, or None."""
         ours = self.labels
         found = next((name for name in labels if name in ours), None)
         if found and ours.count(found) > 1:
@@ -78,9 +88,11 @@ class Table:
         return ours.index(found) if found else None
 
     def columns(self, labels: Collection[str]) -> list[int]:
+        """Return the indexes of all columns with one of these headings, in the order of `labels`."""
         return [index for name in labels for index, own in enumerate(self.labels) if own == name]
 
     def where(self, row: Row) -> str:
+        """Name the file and line of a row, for use in a message."""
         return f"{self.path}, line {row.line}"
 
     def in_same_form(self, rows: Iterable[Sequence[str]]) -> bytes:

@@ -1,4 +1,8 @@
-"""What has been sent to Canvas, noted before it is sent, so that a kill at any point is safe."""
+"""Keeps private/canvas.jsonl, the record of what has been sent to Canvas.
+
+Each mark is noted before it is sent and again once it has arrived, so a push can be killed at any
+point and run again.
+"""
 
 import os
 from collections.abc import Iterator
@@ -13,6 +17,8 @@ VERSION = 1
 
 
 class _Line(msgspec.Struct):
+    """One line of the journal: a mark or report that is about to be sent, or that has arrived."""
+
     version: int
     address: str
     user: int
@@ -23,7 +29,7 @@ class _Line(msgspec.Struct):
 
 @dataclass
 class Sent:
-    """To one student."""
+    """What has been sent to Canvas for one student."""
 
     points: float | None = None  # the last that is known to have arrived
     perhaps: set[float] = field(default_factory=set)  # sent since, with no answer
@@ -31,6 +37,8 @@ class Sent:
 
 
 class Journal:
+    """The record of what one results folder has sent to one Canvas assignment."""
+
     def __init__(self, results: Path, address: str) -> None:
         self._path = _path(results)
         self._address = address
@@ -40,9 +48,11 @@ class Journal:
                 self._apply(line)
 
     def to(self, user: int) -> Sent:
+        """Return what has been sent for this user so far."""
         return self._sent.setdefault(user, Sent())
 
     def note(self, user: int, points: float | None, report: str, *, arrived: bool) -> None:
+        """Write to the disk that a mark or a report's tag is about to be sent, or has arrived."""
         line = _Line(VERSION, self._address, user, points, report, arrived)
         with open(self._path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(b"\n" + msgspec.json.encode(line))
@@ -61,7 +71,7 @@ class Journal:
 
 
 def last_posted(results: Path, assignment: str) -> dict[str, float]:
-    """Find the last mark that arrived for each user, in the Canvas assignment of this number."""
+    """Return the last mark that arrived for each user, in the Canvas assignment of this number."""
     return {
         str(line.user): line.points
         for line in _lines(results)

@@ -1,0 +1,297 @@
+"""Defines one student's result in a batch, and reads and writes the three files that hold it.
+
+The student may see students/ID/report.html and result.json. What is known of their hidden cases is
+kept apart, in private/students/ID.json.
+"""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from grader.classroom.review.extract import Extract
+from grader.classroom.review.scoring import Review
+from grader.errors import GradeError
+from grader.files import digest, is_a_device, replacing, write
+from grader.grading.assembly import HiddenFailure
+from grader.grading.report import html
+from grader.result import SCHEMA, CheckResult, Circumstance, LibraryUse, Result
+
+_PRIVATE_VERSION = 1
+_IN_REPORT_HEADING = (
+    "assignment",
+    "title",
+    "submission",
+    "score",
+    "max_score",
+    "bonus",
+    "max_bonus",
+)
+_UNREADABLE = (OSError, msgspec.DecodeError)
+Status = Literal["graded", "unreadable", "grader_error", "missing", "excused"]
+
+
+class Adjustment(msgspec.Struct, frozen=True):
+    """One step from a raw mark to a final one: its reason in words, and the mark after it."""
+
+    reason: str
+    score: float  # once it has been made
+
+
+def adjusted(raw: float | None, adjustments: list[Adjustment]) -> float | None:
+    """Return the mark after the last adjustment, or the raw mark if there is none."""
+    return adjustments[-1].score if adjustments else raw
+
+
+def final_mark(raw: float | None, adjustments: list[Adjustment], review: Review) -> float | None:
+    """Return a student's final mark. While an answer is unmarked, only an override gives one."""
+    return adjusted(None if review.unmarked else raw, adjustments)
+
+
+class GradedWork(NamedTuple):
+    """What came of grading one submission, as it comes back from whichever machine graded it."""
+
+    student: str
+    status: Status
+    problem: str = ""  # why it has no result, or what else a person should know
+    result: Result | None = None
+    confinement: str = ""
+    findings: str = ""  # the part of the report that no adjustment changes
+    hidden: dict[str, HiddenFailure] | None = None
+    extract: Extract | None = None
+
+    @property
+    def score(self) -> float | None:
+        return self.result.score if self.result else None
+
+    @property
+    def bonus(self) -> float:
+        return self.result.bonus if self.result else 0
+
+
+class ResultLabel(NamedTuple):
+    """The fields of result.json that say whose result it is, and for what."""
+
+    assignment: str
+    title: str
+    max_score: float  # with the points that markers give
+    submission: str  # the name at the top of the report
+    fingerprint: str  # a digest of all that decided the result; empty if nothing was handed in
+    student: str
+
+
+class StoredCheck(msgspec.Struct, gc=False):
+    """The fields of one check's result that the class's outputs need."""
+
+    id: str
+    function: str
+    status: str
+    message: str
+    mistake: str | None
+    cause: str | None
+    hidden: bool
+    reason: str | None = None
+    extra: bool = False
+    convention: bool = False
+    forbidden: bool = False
+    obstacle: str | None = None
+    circumstances: list[Circumstance] = []
+
+
+class StoredFunction(msgspec.Struct, gc=False):
+    """The fields of one function's result that the class's outputs need."""
+
+    name: str
+    score: float
+    behaviour: str | None
+    code: str
+
+
+class StoredResult(msgspec.Struct):
+    """The part of a student's result.json that the class's outputs are made from."""
+
+    schema: int
+    status: Status
+    score: float | None  # before any adjustment
+    fingerprint: str
+    confinement: str
+    adjustments: list[Adjustment]
+    student: str = ""
+    submission: str = ""
+    report: str = ""  # a digest of report.html
+    problem: str = ""
+    max_score: float = 0
+    bonus: float = 0
+    checks: list[StoredCheck] = []
+    functions: list[StoredFunction] = []
+    libraries: list[LibraryUse] = []
+    review: Review = Review()
+
+    @property
+    def final(self) -> float | None:
+        """The mark after all adjustments, or None if there is none yet."""
+        return final_mark(self.score, self.adjustments, self.review)
+
+
+class DetailedResult(msgspec.Struct):
+    """A student's result.json with its checks in full, which is slower to read."""
+
+    fingerprint: str
+    score: float | None
+    problem: str = ""
+    checks: list[CheckResult] = []
+    review: Review = Review()
+
+
+_RESULT_DECODER = msgspec.json.Decoder(StoredResult)
+
+
+class PrivateResult(msgspec.Struct):
+    """What is kept of a result for the instructor alone, and the body of the student's report."""
+
+    version: int
+    fingerprint: str
+    findings: str
+    hidden: dict[str, HiddenFailure]
+
+
+class StudentFiles:
+    """One student's files in the folder `results`. `name` is their folder under students/."""
+
+    def __init__(self, results: Path, name: str) -> None:
+        self.report = results / "students" / name / "report.html"
+        self.result = self.report.with_name("result.json")
+        self._private = results / "private" / "students" / f"{name}.json"
+
+    def read_result(self) -> StoredResult | None:
+        """Read result.json, or return None if it is missing, damaged or of another schema."""
+        try:
+            result = _RESULT_DECODER.decode(self.result.read_bytes())
+        except _UNREADABLE:
+            return None
+        return result if result.schema == SCHEMA else None
+
+    def read_details(self, raw: float | None) -> DetailedResult:
+        """Read result.json in full. Raise GradeError unless it is sound and has this raw mark."""
+        try:
+            details = msgspec.json.decode(self.result.read_bytes(), type=DetailedResult)
+        except _UNREADABLE as error:
+            raise GradeError(
+                f"{self.result} is missing or damaged. Run the batch again."
+            ) from error
+        if details.score != raw:
+            raise GradeError("The last batch did not finish. Run it again.")
+        return details
+
+    def is_whole(self, result: StoredResult) -> bool:
+        """Say whether the report and the private file that go with this result are both there."""
+        return self._private.is_file() and self.read_report(result.report) is not None
+
+    def read_report(self, expected: str) -> bytes | None:
+        """Return the report's content if it has the `expected` digest, and otherwise None."""
+        try:
+            content = self.report.read_bytes()
+        except OSError:
+            return None
+        return content if digest({"": content}) == expected else None
+
+    def private(self, fingerprint: str) -> PrivateResult | None:
+        """Read the private file, or return None unless it has this result's fingerprint."""
+        try:
+            found = msgspec.json.decode(self._private.read_bytes(), type=PrivateResult)
+        except _UNREADABLE:
+            return None
+        return (
+            found if (found.version, found.fingerprint) == (_PRIVATE_VERSION, fingerprint) else None
+        )
+
+    def remove_if_absent(self) -> None:
+        """Delete these files if they only record a mark for handing in nothing."""
+        if (result := self.read_result()) and not result.fingerprint:
+            for path in (self.result, self.report, self._private):
+                path.unlink(missing_ok=True)
+            with suppress(OSError):
+                self.report.parent.rmdir()
+
+    def save(
+        self, graded: GradedWork, label: ResultLabel, adjustments: list[Adjustment], review: Review
+    ) -> StoredResult:
+        """Write the three files for newly graded work, and return the result as it is stored."""
+        fields: dict[str, Any] = {"schema": SCHEMA, "score": None}
+        if graded.result:
+            fields = graded.result.to_dict()
+        fields.update(status=graded.status, problem=graded.problem, confinement=graded.confinement)
+        fields.update(label._asdict())
+        private = PrivateResult(
+            _PRIVATE_VERSION, label.fingerprint, graded.findings, graded.hidden or {}
+        )
+        return self._write(fields, private, adjustments, review)
+
+    def readjust(
+        self, stored: StoredResult, adjustments: list[Adjustment], review: Review
+    ) -> StoredResult | None:
+        """Write a stored result again with other adjustments. Return None if part of it is lost."""
+        private = self.private(stored.fingerprint)
+        if private is None:
+            return None
+        fields = msgspec.json.decode(self.result.read_bytes())
+        return self._write(fields, private, adjustments, review)
+
+    def _write(
+        self,
+        fields: dict[str, Any],
+        private: PrivateResult,
+        adjustments: list[Adjustment],
+        review: Review,
+    ) -> StoredResult:
+        """Render the report and write all three files. `fields` is result.json's object so far."""
+        known: dict[str, Any] = {"bonus": 0, "max_bonus": 0, **fields}  # Ungraded work has neither.
+        totals = Result(**{name: known[name] for name in _IN_REPORT_HEADING}, checks=())
+        page = html.framed(
+            totals,
+            private.findings,
+            problem=fields["problem"],
+            adjustments=adjustments,
+            review=review,
+        )
+        content = page.encode(errors="replace")
+        fields.update(
+            adjustments=adjustments,
+            final_score=final_mark(totals.score, adjustments, review),
+            report=digest({"": content}),
+            review=review,
+        )
+        data = msgspec.json.encode(fields)
+        self.report.parent.mkdir(parents=True, exist_ok=True)
+        self._private.parent.mkdir(mode=0o700, exist_ok=True)
+        # All are written before any is moved into place, and result.json is moved last.
+        with replacing(self.result) as file, replacing(self._private, private=True) as secret:
+            file.write(data)
+            secret.write(msgspec.json.encode(private))
+            file.flush()
+            secret.flush()
+            write(self.report, content)
+        return _RESULT_DECODER.decode(data)
+
+
+def folder_names(students: Sequence[str]) -> dict[str, str]:
+    """Choose a folder name for each student id, which is safe and distinct on any file system."""
+    spellings = Counter(student.casefold() for student in students)
+    return {name: _folder_name(name, spellings[name.casefold()] > 1) for name in students}
+
+
+def folders_in(results: Path) -> Iterator[str]:
+    """Yield the names of the students' folders in a results folder, in order."""
+    return (path.name for path in sorted(results.glob("students/*")) if path.is_dir())
+
+
+def _folder_name(student: str, clashes: bool) -> str:
+    safe = re.sub(r"[^\w .,@'()+-]", "_", student).strip(" .-")[:50]
+    if safe == student and not clashes and not is_a_device(safe):
+        return safe
+    return f"{safe.replace('.', '_')}_{hashlib.sha256(student.encode()).hexdigest()[:8]}"

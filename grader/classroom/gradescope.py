@@ -1,0 +1,171 @@
+"""Makes the autograder zip for Gradescope, and is the program that the zip runs there."""
+
+import io
+import json
+import os
+import sys
+import zipfile
+from collections.abc import Iterator, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from grader.checks import course, key
+from grader.checks.assignment import Assignment
+from grader.classroom.confined import ConfinedGrading
+from grader.classroom.lms import archive
+from grader.errors import GradeError
+from grader.files import BUNDLED, own_code, write
+from grader.grading.grader import examine_for_good
+from grader.grading.report import words
+from grader.result import CheckResult, Result
+from grader.runner import machine
+from grader.runner.confinement import probe
+from grader.runner.machine import MachineFault
+from grader.runner.worker.shortages import lacking
+from grader.submission.files import from_memory
+
+_NOBODY = 65534
+_NOT_GRADED = 3  # With no results, Gradescope shows a failed autograder, and not a zero.
+_STUDENTS_MAY_IMPORT = (*machine.USUAL_LIBRARIES.values(), "seaborn", "tqdm")
+
+
+def bundle(assignment: Assignment, files: dict[str, bytes], private: key.Key) -> bytes:
+    """Return the autograder zip: our code, the assignment's `files`, the key and the scripts."""
+    scripts = {
+        path.name: path.read_bytes() for path in (BUNDLED / "templates/gradescope").iterdir()
+    }
+    versions = dict(private.versions or machine.versions(assignment.preload))
+    python = ".".join(versions.pop(machine.PYTHON).split(".")[:2])
+    for name, text in scripts.items():
+        scripts[name] = text.replace(b"ASSIGNMENT", assignment.name.encode())
+    contents = {
+        **scripts,
+        **own_code(),
+        **files,
+        "requirements.txt": "\n".join([*_requirements(), *_libraries(versions), ""]).encode(),
+        "python-version": f"{python}\n".encode(),
+        "private.key": key.dump(private),
+    }
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as zipped:
+        for name, content in contents.items():
+            info = zipfile.ZipInfo(name)
+            info.external_attr = (0o100755 if name in scripts else 0o100644) << 16
+            zipped.writestr(info, content, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def _libraries(versions: machine.Versions) -> list[str]:
+    """List the libraries to install: the author's versions, and the usual ones that they lack."""
+    lines = [name for name in _STUDENTS_MAY_IMPORT if name not in versions]
+    for name, version in versions.items():
+        lines.append(f"{name}=={version.partition('+')[0]}")  # No index has a local build.
+    return sorted(lines)
+
+
+def _requirements() -> list[str]:
+    """List the packages that the grader itself needs."""
+    try:
+        return [line for line in metadata.requires("numgrade") or [] if "extra ==" not in line]
+    except metadata.PackageNotFoundError as error:
+        raise GradeError("Install numgrade with pip first: the zip lists what it needs.") from error
+
+
+def run(name: str, root: Path) -> int:
+    """Grade the submission in Gradescope's folder `root`, and write results/results.json.
+
+    Return the exit status. If the fault is ours or the machine's, no results are written.
+    """
+    source, results = root / "source", root / "results"
+    results.mkdir(exist_ok=True)
+    (results / "results.json").unlink(missing_ok=True)
+    offer = probe()
+    user = _NOBODY if os.geteuid() == 0 else None
+    if user is None and not offer.landlock:
+        raise GradeError("Without Landlock, this must start as root to protect its key.")
+    for folder in (source, results):
+        folder.chmod(0o700)
+    assignment = course.load(name, source)
+    private = key.read(assignment, source / "private.key")
+    notices: list[str] = []
+    with ConfinedGrading(assignment, offer, [str(source), str(results)], user) as confined:
+        grader = confined.grader(private)
+        try:
+            entries = archive.entries(
+                root / "submission", lambda notice: notices.append(notice.text)
+            )
+            work = {entry.path: entry for entry in entries}
+            submission = from_memory("Your submission", archive.contents(work, notices.append))
+            result = examine_for_good(grader, submission).result
+        except MachineFault as fault:
+            print(f"{fault} Give the autograder a larger container, or run it again.")
+            return _NOT_GRADED
+        except GradeError as error:
+            if isinstance(error.__cause__, OSError) and lacking(error.__cause__):
+                raise
+            report = {"score": 0, "output": words.printable("\n".join([str(error), *notices]))}
+        else:
+            if result.score is None:
+                for check in result.checks:
+                    if check.status == "grader_error":
+                        print(check.message)
+                return _NOT_GRADED
+            report = _report(result, notices)
+    fixed = {"output_format": "text", "stdout_visibility": "hidden"}
+    facts = {
+        "confinement": str(offer),
+        "unprivileged": user is not None,
+        "versions": machine.versions(),
+    }
+    write(results / "results.json", json.dumps({**report, **fixed, "extra_data": facts}))
+    return 0
+
+
+def _report(result: Result, notices: list[str]) -> dict[str, Any]:
+    """Turn a result into the score, summary and list of tests that Gradescope shows."""
+    first = [f"Fix first: {check.message}" for check in result.complaints()[:1]]
+    blank = [
+        f"Not answered: {question.name}. {question.message}"
+        for question in result.questions
+        if not question.answered
+    ]
+    lines = [f"Score: {words.mark(result)}", *first, *blank, *result.notes, *notices]
+    return {
+        "score": round(result.score or 0, 2),
+        "output": words.printable("\n\n".join(lines)),
+        "tests": list(_tests(result.checks)),
+    }
+
+
+def _tests(checks: Sequence[CheckResult]) -> Iterator[dict[str, Any]]:
+    """Yield Gradescope's entry for each check, with its points rounded to two decimals.
+
+    It is the running total that is rounded, so that three thirds of a point still add up to one.
+    """
+    total = 0.0
+    for number, check in enumerate(checks, 1):
+        before = total
+        if not check.extra:
+            total += check.max_score
+        most = round(round(total, 2) - round(before, 2), 2)
+        score = most if check.score == check.max_score else min(round(check.score, 2), most)
+        yield _test(number, check) | {"score": score, "max_score": most}
+
+
+def _test(number: int, check: CheckResult) -> dict[str, Any]:
+    """Make Gradescope's entry for one check, without its points."""
+    lines = [check.message, *words.details(check)]
+    function = f"{check.function} (extra)" if check.extra else check.function
+    return {
+        "number": str(number),
+        "name": f"{function}: {check.title}",
+        "status": "passed" if check.status == "passed" else "failed",
+        "output": words.printable("\n".join(lines)),
+        "output_format": "text",
+        "visibility": "visible",  # A result holds nothing of a hidden case but a yes or a no.
+    }
+
+
+if __name__ == "__main__":
+    sys.exit(run(sys.argv[1], Path(sys.argv[2]).resolve()))

@@ -1,1 +1,0 @@
-"""Gradescope: the autograder's zip, and the program that runs inside it."""
