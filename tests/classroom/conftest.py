@@ -6,40 +6,50 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
-from grader.cli.show import run_show
 
 from grader.classroom.batch import marks
 from grader.classroom.batch.machines import Machines
-from grader.classroom.batch.student_results import GradedWork, ungraded
+from grader.classroom.batch.student_results import GradedWork
 from grader.cli.arguments import parse
-from grader.cli.instructor import run_batch
-from grader.files import as_text
+from grader.cli.instructor import run_batch, run_show
+from grader.decoding import decode_text
+from grader.result import FunctionResult, Result
 from tests.support import ROOT, grades, save, scores, zipped
 
 
 def work(mark, bonus=0):
-    """A submission for `desk`, which states its own raw mark."""
+    """Make a submission for `desk`, which states its own raw mark."""
     return f"def spread():\n    'mark {mark} bonus {bonus}'\n"
 
 
 def table(content):
-    """The rows of a gradebook or an upload."""
+    """Return the rows of a gradebook or an upload."""
     text = content if isinstance(content, str) else decode_text(content)[0]
     separator = max(",;\t", key=text.partition("\n")[0].count)
     return [row for row in csv.reader(io.StringIO(text), delimiter=separator) if row]
 
 
 def as_stated(self, queue, key, at_most):
-    for one in queue:
-        stated = set(re.findall(rb"mark (\S+) bonus (\S+)'", b"".join(one.files.values())))
+    """Stand in for `Machines.grade`, giving each submission the mark that it states."""
+    for submission in queue:
+        content = b"".join(submission.files.values())
+        stated = set(re.findall(rb"mark (\S+) bonus (\S+)'", content))
         if len(stated) != 1:
-            yield ungraded(one, "unreadable", "It has no work, or two versions.")
+            yield GradedWork(submission.student, "unreadable", "It has no work, or two versions.")
             continue
         mark, bonus = map(float, stated.pop())
-        result = {"schema": 1, "score": mark, "bonus": bonus, "max_bonus": 5, "problem": ""}
-        function = {"name": "spread", "score": mark, "behaviour": None, "code": ""}
-        more = {"status": "graded", "confinement": "", "functions": [function]}
-        yield GradedWork(one.student, result | more, "<p>Findings.</p>")
+        result = Result(
+            assignment="kit",
+            title="",
+            submission="",
+            score=mark,
+            max_score=100,
+            bonus=bonus,
+            max_bonus=5,
+            checks=(),
+            functions=(FunctionResult(name="spread", score=mark, max_score=100, extra=False),),
+        )
+        yield GradedWork(submission.student, "graded", result=result, findings="<p>Findings.</p>")
 
 
 class Desk:
@@ -80,7 +90,7 @@ class Desk:
         return (self.out / "index.html").read_text("utf-8")
 
     def cells(self, whose="ID"):
-        """The marks in the upload, by what stands in the column `whose`."""
+        """Return the marks in the upload, by what stands in the column `whose`."""
         header, *rows = table(self.upload)
         column = header.index(re.search(r"filled in under '(.*)', out of", self.shown)[1])
         people = [row for row in rows if "Points Possible" not in "".join(row)]

@@ -1,5 +1,7 @@
 import re
 
+from grader.classroom.batch.outputs import Summary
+from grader.classroom.batch.student_results import StoredCheck, StoredFunction, StoredResult
 from tests.classroom.conftest import work
 from tests.support import batch, linux_only, reference, save
 
@@ -51,3 +53,30 @@ def test_order_the_histogram_phones_and_going_back(desk, visit):
     page.go_back()
     assert students() == order and order[0] == "s2"
     assert abs(link.bounding_box()["y"] - place) < 2
+
+
+def test_losses_are_one_lesson_only_where_they_are_one_fault():
+    losses = {
+        "a": ("returned_none", "`cost` returned None."),
+        "b": ("returned_none", "`computeCost` returned None."),
+        "c": ("raised", "`m` is not defined."),
+        "d": ("raised", "It divides by zero."),
+        "e": (None, "`m` is not defined."),  # Earlier releases stored no reason.
+    }
+    summary = Summary()
+    for student, (reason, message) in losses.items():
+        check = StoredCheck("cost.value", "cost", "failed", message, None, None, False, reason)
+        functions = [StoredFunction("cost", 0, None, "")]
+        summary.add(
+            StoredResult(1, "graded", 0, "", "", [], student, checks=[check], functions=functions)
+        )
+    groups = {"".join(lesson.students) for lesson in summary.lessons()}
+    assert groups == {"ab", "ce", "d"}
+
+
+def test_a_notice_that_is_given_once_is_not_crowded_out(desk):
+    rows = "".join(f"\nstranger{letter},50" for letter in "abcdefghijklmnopqrstuvwxyz")
+    desk.batch({"ann.py": work(60), "zzz.pdf": "Notes."}, overrides=f"student,score{rows}")
+    notices = desk.shown.partition("Notices:\n")[2].splitlines()
+    assert notices[0].strip().startswith("zzz.pdf") and "7 more" in notices[20]
+    assert "strangerz" in desk.page

@@ -12,7 +12,7 @@ import pytest
 
 from grader.authoring.keys.private import private_key
 from grader.checks import course, key
-from grader.classroom.batch.student_results import Work, grade_one
+from grader.classroom.batch.machines import Work, grade_one
 from grader.grading.grader import Grader
 from grader.runner.confinement import Offer
 from grader.runner.launcher import Launcher
@@ -47,7 +47,7 @@ WRONG = reference("ex2").replace(">= 0", ">= 0.5")
 def graded(launcher, code):
     assignment = course.load("ex2", ROOT)
     grader = Grader(assignment, key.read(assignment), launcher, feedback="brief")
-    return grade_one(grader, "", Work("a", {"ex2.py": code.encode()}), compares=False).result
+    return grade_one(grader, "", Work("a", {"ex2.py": code.encode()}), compares=False)
 
 
 def test_a_full_disk_leaves_ungraded_only_those_who_write_to_it(tmp_path):
@@ -127,7 +127,7 @@ OWN_FAULTS = {
 @pytest.mark.parametrize("fault", OWN_FAULTS)
 def test_a_students_own_fault_is_marked(launcher, fault):
     result = graded(launcher, in_predict(OWN_FAULTS[fault]))
-    assert (result["status"], result["score"]) == ("graded", 75)
+    assert (result.status, result.score) == ("graded", 75)
 
 
 @contextmanager
@@ -159,14 +159,14 @@ STRIKES = {
 @pytest.mark.parametrize("strike", STRIKES)
 def test_a_worker_that_is_struck_from_outside_is_tried_again(monkeypatch, strike):
     with struck(monkeypatch, STRIKES[strike], 1) as launcher:
-        assert graded(launcher, reference("ex2"))["score"] == 100
+        assert graded(launcher, reference("ex2")).score == 100
 
 
 def test_a_worker_that_is_always_killed_gives_no_mark(monkeypatch):
     with struck(monkeypatch, psutil.Process.kill, 1000) as launcher:
         result = graded(launcher, reference("ex2"))
-    assert (result["status"], result["score"]) == ("grader_error", None)
-    assert "killed from outside" in result["problem"]
+    assert (result.status, result.score) == ("grader_error", None)
+    assert "killed from outside" in result.problem
 
 
 def test_a_private_key_is_the_same_after_a_kill_or_is_not_built(monkeypatch, launcher):
@@ -207,7 +207,7 @@ def test_files_can_be_moved_between_folders_on_the_first_landlock():
         assert open(f'{here}/e/a').read() == 'kept' and os.listdir(f'{here}/d') == []
     """
     with Offer(landlock=1, seccomp=True).launcher([]) as launcher:
-        assert graded(launcher, in_predict(moves))["score"] == 100
+        assert graded(launcher, in_predict(moves)).score == 100
 
 
 def test_off_linux_a_worker_ends_with_its_parent_though_it_has_closed_every_file():

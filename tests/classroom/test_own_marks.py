@@ -6,10 +6,11 @@ import random
 from pathlib import Path
 
 import pytest
+from msgspec import structs
 
 from grader.checks import course, key
 from grader.classroom.batch.machines import Machines
-from grader.classroom.batch.student_results import ungraded
+from grader.classroom.batch.student_results import GradedWork
 from tests.classroom import made_up
 from tests.classroom.conftest import as_stated, table, work
 from tests.classroom.made_up import DUE, Person, blackboard, brightspace, canvas, moodle
@@ -177,10 +178,11 @@ def machine(desk, monkeypatch):
     def grade(self, queue, chosen, at_most):
         for one in queue:
             [graded] = as_stated(self, [one], chosen, at_most)
-            if graded.result["score"] and graded.result["score"] == state["case"].unlucky:
-                yield ungraded(one, "grader_error", "The disk is full.")
+            if graded.score and graded.score == state["case"].unlucky:
+                yield GradedWork(one.student, "grader_error", "The disk is full.")
+            elif chosen.hidden:
+                yield graded._replace(result=structs.replace(graded.result, score=7))
             else:
-                graded.result["score"] = 7 if chosen.hidden else graded.result["score"]
                 yield graded
 
     monkeypatch.setattr(Machines, "grade", grade)

@@ -95,7 +95,7 @@ class ClassList:
         return student.id if is_listed and not student.anonymous else ""
 
     def doubt_about_zeros(self) -> Doubt | None:
-        """Return a doubt if some work has no owner, and may be that of a student who gets a zero."""
+        """Return a doubt if some work has no owner, and so a zero for no work may be wrong."""
         for sign, step in self._signs_of_stray_work():
             return replace(_MAY_HAVE_WORK, why=f"{_MAY_HAVE_WORK.why} {sign}", step=step)
         return None
@@ -226,9 +226,9 @@ class ClassList:
             self._notify(
                 Notice(
                     "anonymous_work",
-                    f"{count} submissions are anonymous, and Canvas's gradebook lacks those ids, so "
-                    "their marks cannot be uploaded. Turn off anonymous grading and download them "
-                    "again.",
+                    f"{count} submissions are anonymous, and Canvas's gradebook lacks those ids, "
+                    "so their marks cannot be uploaded. Turn off anonymous grading and "
+                    "download them again.",
                 )
             )
         if self.gradebook and not any(

@@ -30,7 +30,7 @@ _SETTING_UP = threading.Lock()
 
 
 class Job(NamedTuple):
-    """All that a cluster's worker needs to grade a batch: the assignment, the key and the settings."""
+    """All that a cluster's worker needs to grade a batch: the assignment, key and settings."""
 
     id: str
     assignment: str

@@ -212,7 +212,8 @@ def _about_version(library: Circumstance, where: str) -> Doubt:
         why += f" The grading machine has {library.installed}."
     step = "Read their report, and give an override if the work is right under their version."
     if library.authors:
-        step = f"Run the batch again with the author's {library.title} {library.authors}. Or {step.lower()}"
+        authors = f"{library.title} {library.authors}"
+        step = f"Run the batch again with the author's {authors}. Or {step.lower()}"
     detail = f"{where} Their files record {library.students}." if library.students else where
     return Doubt("version", why, step, f"version of {library.title}", detail)
 

@@ -109,7 +109,7 @@ class LateDoubts:
         ]
 
     def about_changed_work(self, now: StudentMark, before: StudentMark | None) -> Iterator[Doubt]:
-        """Yield a doubt if the work has changed since the last run but not its time, or vice versa."""
+        """Yield a doubt if only one of the work and its time has changed since the last run."""
         if before is None or not before.work:
             return
         is_same_work = before.work == now.work
@@ -142,7 +142,7 @@ class LateDoubts:
                 )
 
     def _would_change(self, student: Student, row: Extension) -> bool:
-        """Say whether this row of extensions.csv would change the student's mark if it were theirs."""
+        """Say whether this extension would change the student's mark if it were theirs."""
         deadlines = self._deadlines
         if not student.handed_in:  # They would get no zero while their time has not run out.
             return bool(row.due and row.due > datetime.now(row.due.tzinfo))
@@ -236,7 +236,7 @@ class LateDoubts:
             yield replace(_DISTANT_EXTENSION, detail=detail)
 
     def _refuse_distant_times(self) -> None:
-        """Raise GradeError if extensions.csv has work as handed in about a year from the due date."""
+        """Raise GradeError if extensions.csv dates some work about a year from the due date."""
         due = self._policy.due
         if not (due and self._deadlines.applies):
             return

@@ -24,8 +24,8 @@ from grader.checks.assignment import Assignment
 from grader.classroom.batch.instructions import BatchOptions
 from grader.classroom.batch.student_results import GradedWork
 from grader.classroom.confined import ConfinedGrading
-from grader.classroom.review.extract import Extract, code_of
-from grader.classroom.similarity.profile import profile_of
+from grader.classroom.review.material import MarkingMaterial, code_of
+from grader.classroom.similarity.features import feature_set_of
 from grader.errors import GradeError, trace
 from grader.grading.grader import Examined, Grader, examine_for_good
 from grader.grading.report import html
@@ -152,7 +152,9 @@ def grade_one(grader: Grader, confinement: str, work: Work, *, compares: bool = 
             if last.score:
                 return last._replace(problem=f"{error} So the later upload was graded.")
         answers = grader.finder.answers(Submission("", (), None, work.files))
-        return GradedWork(work.student, "unreadable", str(error), extract=Extract(answers, {}))
+        return GradedWork(
+            work.student, "unreadable", str(error), material=MarkingMaterial(answers, {})
+        )
     except MachineFault as fault:
         return GradedWork(work.student, "grader_error", str(fault))
     except Exception as error:
@@ -183,12 +185,14 @@ def _graded(
         confinement=confinement,
         findings=html.findings(result),
         hidden=examined.hidden_failures,
-        extract=_extract(assignment, examined, compares=compares),
+        material=_marking_material(assignment, examined, compares=compares),
     )
 
 
-def _extract(assignment: Assignment, examined: Examined, *, compares: bool) -> Extract:
-    """Take from a graded submission what markers are shown, and its profile for comparison."""
+def _marking_material(
+    assignment: Assignment, examined: Examined, *, compares: bool
+) -> MarkingMaterial:
+    """Take from a graded submission what markers are shown, and its features for comparison."""
     result, session, project = examined.result, examined.session, examined.session.project
     holders = []
     for task in assignment.graded:
@@ -199,11 +203,11 @@ def _extract(assignment: Assignment, examined: Examined, *, compares: bool) -> E
     try:
         if compares:
             profile = msgspec.msgpack.encode(
-                profile_of(assignment, project, session.locator, result)
+                feature_set_of(assignment, project, session.locator, result)
             )
     except Exception as error:  # Not even by failing may the comparison take a mark away.
         trace(error)
-    return Extract(examined.answers, code, profile)
+    return MarkingMaterial(examined.answers, code, profile)
 
 
 def _cores() -> int:

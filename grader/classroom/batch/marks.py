@@ -24,7 +24,7 @@ from grader.classroom.batch.student_results import (
 from grader.classroom.doubt import Doubt
 from grader.classroom.lms.cells import label, name_and_id, natural, words
 from grader.classroom.lms.student import Directory
-from grader.classroom.review import ledger
+from grader.classroom.review import database
 from grader.errors import GradeError
 from grader.files import digest, write
 
@@ -239,7 +239,7 @@ class Marks(msgspec.Struct, kw_only=True):
             return []
         edited = sorted(name for name in {*then, *now} if then.get(name) != now.get(name))
         edited += self.source_files.edited()
-        if ledger.latest_in(folder) != self.reviewed:
+        if database.latest_action_in(folder) != self.reviewed:
             edited.append("the marking")
         return edited
 

@@ -128,8 +128,8 @@ def _to_hand_back(class_list: ClassList, marks: Marks, notify: Notify) -> dict[s
             notify(
                 Notice(
                     "group_reports_differ",
-                    f"{mark.group} is left out of feedback.zip: Canvas would hand one member's report "
-                    "to all, and their reports differ.",
+                    f"{mark.group} is left out of feedback.zip: Canvas would hand one member's "
+                    "report to all, and their reports differ.",
                 )
             )
             continue

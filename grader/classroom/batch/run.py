@@ -31,8 +31,8 @@ from grader.classroom.doubt import Doubt, Notice, Notify
 from grader.classroom.lms.cells import natural
 from grader.classroom.review import database
 from grader.classroom.review.intake import Intake
+from grader.classroom.review.material import markables_of
 from grader.classroom.review.scoring import Scorer
-from grader.classroom.review.topics import topics_of
 from grader.errors import GradeError
 from grader.files import digest, own_code, write
 from grader.grading.answers.finding import Finder
@@ -257,8 +257,8 @@ def _begin_intake(connection: sqlite3.Connection, assignment: Assignment, notify
     intake = Intake(connection)
     command = f"{words.command('cd', Path.cwd())} && {words.command('grade', *sys.argv[1:])}"
     facts = {"assignment": assignment.name, "command": command.encode(errors="replace").decode()}
-    topics = topics_of(assignment, _model_answers(assignment))
-    intake.declare(topics, facts, lambda text: notify(Notice("marking", text)))
+    markables = markables_of(assignment, _model_answers(assignment))
+    intake.declare(markables, facts, lambda text: notify(Notice("marking", text)))
     return intake
 
 

@@ -40,7 +40,7 @@ class Comparison:
     def __init__(self, assignment: Assignment, earlier: Sequence[Path], notify: Notify) -> None:
         self._assignment = assignment
         self._names = course.names_of(assignment)
-        self._others: list[Entry] = []
+        self._others: list[ComparedWork] = []
         for label, path in _labelled(earlier).items():
             for entry in self._earlier(path, notify):
                 self._others.append(entry._replace(id=f"{label}/{entry.id}"))
@@ -49,7 +49,7 @@ class Comparison:
         self.groups: list[Group] = []
 
     def compare(self, students: Iterable[tuple[Student, bytes]]) -> None:
-        """Find the similar pairs and groups among these students, each given with their profile.
+        """Find the similar pairs and groups among these students, each given with their features.
 
         Students who worked as a group should be given once, as their first member.
         """
@@ -60,7 +60,7 @@ class Comparison:
             others.append(ComparedWork("(the reference)", "", msgspec.msgpack.encode(profile)))
         stub = assignment.stub.read_bytes() if assignment.stub.is_file() else b""
         entries = [
-            Entry(student.id, student.group or student.name, packed, student.group)
+            ComparedWork(student.id, student.group or student.name, packed, student.group)
             for student, packed in students
         ]
         self.found = matches(entries, others, self.profile({assignment.stub.name: stub}))
@@ -114,11 +114,13 @@ class Comparison:
             most_links=MOST_LINKS_SHOWN,
         )
 
-    def _earlier(self, path: Path, notify: Notify) -> list[Entry]:
+    def _earlier(self, path: Path, notify: Notify) -> list[ComparedWork]:
         """Read an earlier term's work, from its results folder or from its download."""
         is_results = (path / "private" / "batch.json").is_file()
         found = list(self._from_results(path) if is_results else self._from_download(path, notify))
-        if not any(msgspec.msgpack.decode(entry.profile, type=Profile).packed for entry in found):
+        if not any(
+            msgspec.msgpack.decode(entry.features, type=FeatureSet).packed for entry in found
+        ):
             raise GradeError(f"{path} holds no work on {self._assignment.name} to compare with.")
         return found
 
@@ -130,7 +132,7 @@ class Comparison:
                 query = "SELECT id, name, profile FROM students WHERE length(profile)"
                 yield from (ComparedWork(*row) for row in connection.execute(query))
 
-    def _from_download(self, path: Path, notify: Notify) -> Iterator[Entry]:
+    def _from_download(self, path: Path, notify: Notify) -> Iterator[ComparedWork]:
         """Yield each student's work from an earlier term's download, without running it."""
         own_names = {self._assignment.name}
         for spellings in self._names.functions:
@@ -149,8 +151,8 @@ class Comparison:
                 trace(error)
                 notify(Notice("not_compared", f"{student}, in {path}, was not compared. {error}"))
 
-    def profile(self, files: dict[str, bytes]) -> Profile:
-        """Make the profile by which the code in these files is compared."""
+    def profile(self, files: dict[str, bytes]) -> FeatureSet:
+        """Return the features by which the code in these files is compared."""
         project = Project(from_memory("It", files))
         return feature_set_of(self._assignment, project, Locator(project, self._names))
 

@@ -85,7 +85,7 @@ class ResultsFolder:
         write(self._manifest_path, msgspec.json.encode(self.manifest), private=True)
 
     def write_table(self, name: str, content: bytes, notify: Notify) -> Path:
-        """Write a table of results, first saving a copy of the old one if somebody has edited it."""
+        """Write a table of results, first saving a copy of the old one if it has been edited."""
         path = self.folder / name
         if path.is_file() and path.read_bytes() != content:
             self._keep_any_edit(path, notify)
@@ -103,7 +103,8 @@ class ResultsFolder:
             notify(
                 Notice(
                     "stale_upload",
-                    f"{name} was from an earlier run, and is removed. --gradebook writes a new one.",
+                    f"{name} was from an earlier run, and is removed. "
+                    "--gradebook writes a new one.",
                 )
             )
 

@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from grader.classroom.review.extract import Extract
+from grader.classroom.review.material import MarkingMaterial
 from grader.classroom.review.scoring import Review
 from grader.errors import GradeError
 from grader.files import digest, is_a_device, replacing, write
@@ -63,7 +63,7 @@ class GradedWork(NamedTuple):
     confinement: str = ""
     findings: str = ""  # the part of the report that no adjustment changes
     hidden: dict[str, HiddenFailure] | None = None
-    extract: Extract | None = None
+    material: MarkingMaterial | None = None
 
     @property
     def score(self) -> float | None:

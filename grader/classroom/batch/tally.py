@@ -16,7 +16,6 @@ from grader.classroom.doubt import Doubt, Notice, Notify
 from grader.classroom.lms import archive
 from grader.classroom.lms.cells import spelled_out
 from grader.classroom.lms.student import Student
-from grader.classroom.review.extract import Extract
 from grader.classroom.review.intake import Intake
 from grader.classroom.review.material import MarkingMaterial
 from grader.classroom.review.scoring import Review, Scorer
@@ -81,7 +80,7 @@ class Tally:
         team, work_digest = self._waiting.pop(graded.student)
         for student in team:
             fingerprint = self._fingerprint(student, work_digest)
-            self.intake.add(student, fingerprint, graded.extract or Extract({}, {}))
+            self.intake.add(student, fingerprint, graded.material or MarkingMaterial({}, {}))
             review, marking_doubts = self.scorer.review(student.id)
             decision = self.policy.decide(student, graded.score, graded.bonus, review)
             label = self._label(student, fingerprint)
@@ -116,7 +115,7 @@ class Tally:
         return digest({"": f"{self.setting} {work_digest} {student.heading}".encode()})
 
     def _reuse(self, student: Student, work_digest: str) -> bool:
-        """Enter the student's mark from their stored result if it still holds, and say if it did."""
+        """Enter a student's mark from their stored result. Return False if that is out of date."""
         files = self.class_list.files(student)
         result = None if self.regrade else files.read_result()
         if not result or result.fingerprint != self._fingerprint(student, work_digest):

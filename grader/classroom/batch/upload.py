@@ -88,7 +88,7 @@ class _Cell:
 
     @property
     def is_right_already(self) -> bool:
-        """Whether the gradebook is known to have the wanted mark, so that it need not be uploaded."""
+        """Whether the gradebook is known to have the wanted mark already."""
         if self.is_in_an_upload:  # The download is older than that upload, so it cannot show.
             return False
         if self.content == "deducted":
@@ -169,7 +169,7 @@ class Upload:
         )
 
     def _cell(self, student: Student, person: ListedPerson) -> _Cell:
-        """Describe one person's cell: what it holds, where that came from, and what it should hold."""
+        """Describe one cell: what it holds, where that came from, and what it should hold."""
         book, marks = self._book, self._marks
         mark, last = marks.students[student.id], marks.entered.get(person.id)
         wanted = None
@@ -184,7 +184,7 @@ class Upload:
     def _issued(
         self, student: Student, person: ListedPerson, last: UploadedMarks | None
     ) -> list[float]:
-        """List the marks that these results have sent for this cell, by upload or push, in order."""
+        """List the marks that we have sent for this cell, by upload or push, oldest first."""
         issued = list(last.marks) if last else []
         if not last and (share := self._before.unrecorded.get(student.id)) is not None:
             issued.append(round(share * self._book.points, 2))

@@ -227,13 +227,12 @@ class Planner:
             return ""
         if self._is_automatic(now) or self._was_uploaded(user, now):
             return ""
+        posted, found = points_or_none(sent.points), points_or_none(now.entered)
         if now.entered is None:
-            return f"Somebody has removed the {points_or_none(sent.points)} that was posted."
+            return f"Somebody has removed the {posted} that was posted."
         if sent.points is None:
-            return (
-                f"Canvas already has {points_or_none(now.entered)}, which was not posted from here."
-            )
-        return f"Somebody has changed the {points_or_none(sent.points)} to {points_or_none(now.entered)} in Canvas."
+            return f"Canvas already has {found}, which was not posted from here."
+        return f"Somebody has changed the {posted} to {found} in Canvas."
 
     def _was_uploaded(self, user: int, now: api.Submission) -> bool:
         """Say whether Canvas's mark came from one of our gradebook uploads, made after any push."""

@@ -119,8 +119,8 @@ class Pusher:
                 student.report
             ):
                 raise GradeError(
-                    f"The report of {student} is not the one that the last whole run wrote. Run the "
-                    "batch again, and then push."
+                    f"The report of {student} is not the one that the last whole run wrote. Run "
+                    "the batch again, and then push."
                 )
 
     def note_arrivals(self) -> None:
@@ -208,9 +208,9 @@ class Pusher:
                 f"{user} should have {self._mark_until_now(user)}" for user in others
             )
             raise GradeError(
-                f"The push has stopped: Canvas gave the {points_or_none(sent)} of {posting.student} to others "
-                f"too, whose group changed at that moment. In Canvas, user {theirs}. Set it to "
-                "grade students individually, put those marks back, and pull again."
+                f"The push has stopped: Canvas gave the {points(sent)} of {posting.student} to "
+                f"others too, whose group changed at that moment. In Canvas, user {theirs}. Set it "
+                "to grade students individually, put those marks back, and pull again."
             )
 
     def _mark_until_now(self, user: int) -> str:

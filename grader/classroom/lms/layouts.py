@@ -18,6 +18,7 @@ from typing import Any
 from grader.classroom.lms.archive import Entry, is_work
 from grader.classroom.lms.cells import identifier, label, name_orders, parse_time
 from grader.classroom.lms.student import PlacedFile
+from grader.decoding import decode_text
 from grader.errors import GradeError
 from grader.grading.answers.cells import PICTURE_TYPES
 from grader.submission.files import without_added_suffix
@@ -87,7 +88,7 @@ def _read_receipts(
         if file is not None:
             continue
         with suppress(GradeError):
-            receipt = entry.read().decode("utf-8-sig", "replace")
+            receipt = decode_text(entry.read()).text
             person = re.search(r"^[^:\n]+: *(.+) \(([^()\s]+)\)\s*$", receipt, re.MULTILINE)
             if person and prefix.endswith(f"_{person[2]}"):
                 people[prefix] = person[2], person[1]
@@ -297,7 +298,7 @@ def _folder(placed: PlacedFile) -> str:
 
 
 def without_repeat_number(file: str) -> str:
-    """Remove the number that Canvas adds to a file name which it has seen before: a-1.py is a.py."""
+    """Remove the number that Canvas adds to a repeated file name, so that a-1.py is a.py."""
     return _REPEAT.sub("", file)
 
 

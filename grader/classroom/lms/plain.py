@@ -47,7 +47,7 @@ def _work(entries: Sequence[Entry], own_names: set[str]) -> Iterator[PlacedFile]
 
 
 def _beside(entries: Sequence[Entry], placed: Sequence[PlacedFile]) -> Iterator[PlacedFile]:
-    """Place the answers and pictures that are named after a file of work, such as ada-answers.md."""
+    """Place the answers and pictures that are named after some work, such as ada-answers.md."""
     owners = {
         _stem(work.entry.path): work.student for work in placed if _stem(work.file) == work.student
     }

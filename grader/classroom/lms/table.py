@@ -28,7 +28,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class DecodedText:
+class FileText:
     """A file's text, with what is needed to encode other text in the same way."""
 
     content: str
@@ -39,7 +39,7 @@ class DecodedText:
         return self.bom + content.encode(self.encoding)
 
 
-def read_text(path: Path) -> DecodedText:
+def read_text(path: Path) -> FileText:
     """Read a text file in any usual encoding. Raise GradeError if it is not text."""
     data = read_limited(path)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -48,7 +48,7 @@ def read_text(path: Path) -> DecodedText:
     if "\0" in content or encoding == "latin-1":
         raise GradeError(f"{path} is not text in a known encoding. Save it as CSV, in UTF-8.")
     bom = "\ufeff".encode(encoding, "ignore")
-    return DecodedText(content, encoding, bom if data.startswith(bom) else b"")
+    return FileText(content, encoding, bom if data.startswith(bom) else b"")
 
 
 class Table:
@@ -88,7 +88,7 @@ class Table:
         return ours.index(found) if found else None
 
     def columns(self, labels: Collection[str]) -> list[int]:
-        """Return the indexes of all columns with one of these headings, in the order of `labels`."""
+        """Return the index of every column with one of these headings, in the order given."""
         return [index for name in labels for index, own in enumerate(self.labels) if own == name]
 
     def where(self, row: Row) -> str:
