@@ -7,6 +7,7 @@ import zipfile
 from datetime import timedelta
 
 import pytest
+from msgspec import structs
 
 from grader import GradeError
 from grader.classroom.batch import marks
@@ -441,3 +442,15 @@ def test_the_gradebook_says_where_a_blackboard_username_begins(desk):
     book = "Username,kit [Total Pts: 100] |1\nlee,\nann_lee,\n"
     desk.batch({"HW_2_ann_lee_attempt_2026-03-20-09-00-00_kit.py": work(90)}, book=book)
     assert desk.cells("Username") == {"ann_lee": "90.00"}
+
+
+def test_a_doubt_stays_open_although_an_earlier_release_worded_it_otherwise(desk):
+    time_given = "student,submitted\nann,2026-03-20"
+    desk.batch({"ann.py": work(40)}, late_policy=LATE, extensions=time_given)
+    desk.batch({"ann.py": work(80)})
+    known = marks.read(desk.out)
+    [doubt] = known.students["ann"].doubts
+    known.students["ann"].doubts = [structs.replace(doubt, why="In other words.")]
+    marks.save(desk.out, known)
+    desk.batch()
+    assert desk.held == {"ann": {"lateness"}}
