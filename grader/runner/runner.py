@@ -203,10 +203,22 @@ class Runner:
             try:
                 return self._note_load_errors(supervisor.load(program, budget, self._left_out))
             except Stopped:
-                if supervisor.reached is None or len(self._left_out) == _MOST_LEFT_OUT:
+                if not (supervisor.reached and self._leave_out(program, supervisor.reached)):
                     self.stopped_while_loading.add(program)
                     raise
-                self._left_out.append(supervisor.reached)
+
+    def _leave_out(self, program: Program, place: tuple[str, int]) -> bool:
+        """Leave out a statement that stopped a worker, and say whether to load again.
+
+        Only a few are waited for. After those, a slice does without all that it does not need.
+        """
+        if len(self._left_out) < _MOST_LEFT_OUT:
+            self._left_out.append(place)
+            return True
+        count = len(self._left_out)
+        for path, lines in program.optional.items():
+            self._left_out += [(path, line) for line in lines if (path, line) not in self._left_out]
+        return len(self._left_out) > count
 
     def _note_load_errors(self, load_errors: list[Raised]) -> None:
         """Note the errors of top-level statements, unless they could reveal a hidden case."""

@@ -1,4 +1,4 @@
-"""Which files make up a submission."""
+"""Decides which files make up a submission, and reads them within the limits on size."""
 
 import os
 import posixpath
@@ -27,7 +27,7 @@ _ADDED_SUFFIX = re.compile(r"(?is)(.+\.(?:py|ipynb))(?: ?\(\d+\)|-\d)?\.(txt|jso
 
 @dataclass(frozen=True)
 class Submission:
-    """Files that stay in a folder of this machine, or that are held in memory."""
+    """One student's files, which either lie in a folder or are held in memory."""
 
     name: str
     candidates: tuple[str, ...]  # where to look for graded functions; other files may be imported
@@ -41,11 +41,13 @@ class Submission:
                 raise GradeError(f"The name {path} is not in UTF-8. Rename it.")
 
     def read(self, path: str) -> bytes:
+        """Return the content of one of the files."""
         if self.folder is None or path in self.files:
             return self.files[path]
         return read_limited(self.folder / path)
 
     def size(self, path: str) -> int:
+        """Return a file's size in bytes, or 0 if it cannot be read."""
         if self.folder is None or path in self.files:
             return len(self.files[path])
         try:
@@ -54,17 +56,20 @@ class Submission:
             return 0
 
     def listing(self, directory: str) -> list[str]:
-        """The names in one of its directories, given as "" or "a/b/"."""
+        """List the names in one of the directories, which is given as "" or "a/b/"."""
         if self.folder is not None:
             return sorted(os.listdir(self.folder / directory))
         inside = [path[len(directory) :] for path in self.files if path.startswith(directory)]
         return sorted({path.partition("/")[0] for path in inside})
 
     def is_directory(self, path: str) -> bool:
-        return path not in self.files if self.folder is None else (self.folder / path).is_dir()
+        """Say whether a path that `listing` gave is a directory, and not a file."""
+        if self.folder is None:
+            return path not in self.files
+        return (self.folder / path).is_dir()
 
     def copy(self, room: int) -> dict[str, bytes]:
-        """As many of its files as fit, smallest first, for its code to read."""
+        """Read as many files as fit in `room` bytes, smallest first, and return them by path."""
         copied = {}
         for name, size in sorted(self._sizes.items(), key=lambda item: item[1]):
             room -= size
@@ -76,6 +81,7 @@ class Submission:
 
     @cached_property
     def _sizes(self) -> dict[str, int]:
+        """The size of each file that may be copied for the student's code to read."""
         if self.folder is None:
             return {name: len(content) for name, content in self.files.items()}
         sizes = {name: self.size(name) for name in islice(_files_under(self.folder), MAX_FILES)}
@@ -83,6 +89,7 @@ class Submission:
 
 
 def read_limited(path: Path) -> bytes:
+    """Read a file, or raise a GradeError if it is missing, unreadable or too large."""
     try:
         if not path.is_file():
             raise GradeError(f"There is no file {path}.")
@@ -94,45 +101,51 @@ def read_limited(path: Path) -> bytes:
 
 
 def is_clutter(name: str) -> bool:
-    """Whether a tool, and not the student, made this file or folder."""
+    """Say whether a tool, and not the student, made the file or folder of this name."""
     return (name.startswith(".") and name != "..") or name.lower() in _NOT_WORK
 
 
 def is_code(path: str) -> bool:
+    """Say whether a file is named as a Python script or a notebook."""
     return path.lower().endswith(CODE_SUFFIXES)
 
 
 def without_added_suffix(path: str) -> str:
-    """The name that a code file had before it was saved as something else."""
+    """Return a code file's name without any suffix added in saving: a.py for a.py.txt."""
     found = _ADDED_SUFFIX.fullmatch(path)
     return found[1] if found else path
 
 
 def is_code_saved_as_text(path: str) -> bool:
+    """Say whether a file is a script or a notebook with .txt or .json added to its name."""
     return without_added_suffix(path) != path and path.lower().endswith((".txt", ".json"))
 
 
 def from_memory(name: str, files: dict[str, bytes]) -> Submission:
-    """Code that was saved as text gets its suffix back.
+    """Make a submission from the contents of its files, given by path.
 
-    If there is other code, and none with the same stem, it is a spare copy or a helper.
+    Code that was saved as text gets its suffix back. If there is other code, and none with the
+    same stem, it is taken for a spare copy or a supporting file.
     """
     stems = {posixpath.splitext(path)[0] for path in files if is_code(path)}
     files, beside = dict(files), []
     for path in [path for path in files if is_code_saved_as_text(path)][:MAX_CODE_FILES]:
         stem, suffix = posixpath.splitext(without_added_suffix(path))
-        own = f"{stem} (saved as text){suffix}" if stem + suffix in files else stem + suffix
+        own = stem + suffix
+        if own in files:
+            own = f"{stem} (saved as text){suffix}"
         files[own] = files[path]
         if stems and stem not in stems:
             beside.append(own)
-    candidates = _checked(name, [path for path in files if path not in beside])
+    candidates = _code_files(name, [path for path in files if path not in beside])
     return Submission(name, candidates, None, files, tuple(beside))
 
 
 def from_path(path: Path) -> Submission:
+    """Make a submission from a code file or a folder on this machine."""
     if path.is_dir():
         folder = path.resolve()
-        return Submission(folder.name, _checked(str(path), _files_under(folder)), folder)
+        return Submission(folder.name, _code_files(str(path), _files_under(folder)), folder)
     if not path.exists():
         raise GradeError(f"There is no file {path}.")
     if not (is_code(path.name) or is_code_saved_as_text(path.name)):
@@ -141,7 +154,7 @@ def from_path(path: Path) -> Submission:
 
 
 def find_here(names: Names, folder: Path) -> Submission:
-    """The work that `grade NAME` means when it is given no path."""
+    """Find in a folder the work that `grade NAME` means when it is given no path."""
     assignment = names.assignment
     here = sorted(name for name in os.listdir(folder) if is_code(name) and not is_clutter(name))
     # A renamed copy joins in, so that work done in it is not passed over for an untouched stub.
@@ -162,7 +175,7 @@ def find_here(names: Names, folder: Path) -> Submission:
 
 
 def _files_under(folder: Path) -> Iterator[str]:
-    """The nearest first."""
+    """Yield the relative paths of the student's files in a folder, the shallowest first."""
     directories = [""]
     for directory in directories:
         try:
@@ -179,7 +192,8 @@ def _files_under(folder: Path) -> Iterator[str]:
                 directories.append(f"{directory}{entry.name}/")
 
 
-def _checked(name: str, paths: Iterable[str]) -> tuple[str, ...]:
+def _code_files(name: str, paths: Iterable[str]) -> tuple[str, ...]:
+    """Pick out the code files, and raise a GradeError if there are none or too many."""
     code, others = [], []
     for path in paths:
         if is_code(path):
@@ -189,15 +203,18 @@ def _checked(name: str, paths: Iterable[str]) -> tuple[str, ...]:
         if len(code) > MAX_CODE_FILES:
             raise GradeError(f"{name} holds more than {MAX_CODE_FILES} code files.")
     if not code:
-        raise GradeError(f"{name} holds no .py file and no .ipynb notebook{_instead(others)}.")
+        raise GradeError(f"{name} holds no .py file and no .ipynb notebook{_hint_from(others)}.")
     return tuple(sorted(code))
 
 
-def _instead(paths: list[str]) -> str:
+def _hint_from(paths: list[str]) -> str:
+    """Word the end of the message for a submission with no code, from the files that it has."""
     for path in paths:
         if is_code_saved_as_text(path):
             return f". Rename {path} to {without_added_suffix(path)}"
         if (original := without_added_suffix(path)) != path:
             return f". {path} is a page that shows code, and {original} itself is needed"
-    more = f" and {len(paths) - 3} more" if paths[3:] else ""
-    return f", only {', '.join(paths[:3])}{more}" if paths else ""
+    if not paths:
+        return ""
+    more = f" and {len(paths) - 3} more" if len(paths) > 3 else ""
+    return f", only {', '.join(paths[:3])}{more}"

@@ -131,8 +131,8 @@ class Locator:
 
     def _star_imports_for(self, script: Module, name: str) -> list[ast.stmt]:
         """List a script's star imports, if one of its packages mentions this name."""
-        imports = self._project.imports_from(script)
-        if imports not in self._project.package_users:
+        imports = self._project.imports_around(script)
+        if imports.script is not script or imports not in self._project.package_users:
             return []
         if not any(_mentions(imports.files[path], name) for path in imports.packaged):
             return []

@@ -1,4 +1,4 @@
-"""Whether a file or a function goes by a name, however it was typed."""
+"""Recognises the name of an assignment or a function, however the student has typed it."""
 
 import re
 from collections.abc import Sequence
@@ -12,35 +12,42 @@ _LONGEST_ABBREVIATION = 3
 
 
 def squashed(name: str) -> str:
-    """Names that differ only in case or underscores are squashed to the same."""
+    """Return a name in lower case without underscores, so that near spellings compare equal."""
     return name.replace("_", "").lower()
 
 
 @dataclass(frozen=True)
 class Names:
-    """What to look for in a submission."""
+    """The names of an assignment and its functions, by which the student's work is found."""
 
     assignment: str
     functions: Sequence[Sequence[str]]  # for each, its name and then its aliases
     other_assignments: Sequence[str] = ()
 
     def is_function(self, name: str) -> bool:
+        """Say whether a name is a graded function's, ignoring letter case and underscores."""
         return any(squashed(name) in map(squashed, spellings) for spellings in self.functions)
 
     def is_assignment(self, path: str) -> bool:
-        """`Homework 01 (2).ipynb` names hw1, and `hw1_b.py` does too, unless there is a hw1_b."""
+        """Say whether a file is named after this assignment.
+
+        `Homework 01 (2).ipynb` is named after hw1. So is `hw1_b.py`, unless there is a hw1_b.
+        """
         if PurePosixPath(path).stem.lower() == self.assignment.lower():
             return True
         ours = squashed(self.assignment)
         longer = [other for other in self.other_assignments if squashed(other).startswith(ours)]
-        return _names(path, self.assignment) and not any(_names(path, other) for other in longer)
+        return _is_named_after(path, self.assignment) and not any(
+            _is_named_after(path, other) for other in longer
+        )
 
     def is_other_assignment(self, path: str) -> bool:
-        named = any(_names(path, other) for other in self.other_assignments)
+        """Say whether a file is named after another assignment of the course, and not this one."""
+        named = any(_is_named_after(path, other) for other in self.other_assignments)
         return named and not self.is_assignment(path)
 
     def has_other_number(self, path: str) -> bool:
-        """Whether it names a hw4 and no hw1, when hw1 is what is being graded."""
+        """Say whether a path has another number in the series, as hw4/a.py has for hw1."""
         words = _WORDS.findall(self.assignment.lower())
         position = next((i for i, word in enumerate(words) if word.isdigit()), 0)
         if not position:
@@ -50,18 +57,21 @@ class Names:
         return bool(numbers) and str(int(words[position])) not in numbers
 
 
-def _names(path: str, assignment: str) -> bool:
-    return bool(_compiled(assignment).search(path.lower()))
+def _is_named_after(path: str, assignment: str) -> bool:
+    """Say whether a path holds an assignment's name, in any of the usual spellings."""
+    return bool(_name_pattern(assignment).search(path.lower()))
 
 
 @lru_cache
-def _compiled(assignment: str) -> re.Pattern[str]:
+def _name_pattern(assignment: str) -> re.Pattern[str]:
+    """Compile the pattern that finds an assignment's name in a lower-case path."""
     words = _WORDS.findall(assignment.lower())
     ending = "" if any(word.isdigit() for word in words) else "(?![a-z])"
     return re.compile(_pattern(words) + ending)
 
 
 def _pattern(words: list[str]) -> str:
+    """Build a regular expression for the words of a name, such that hw 1 matches homework_01."""
     parts = []
     for word, following in zip(words, [*words[1:], ""], strict=False):
         if word.isdigit():

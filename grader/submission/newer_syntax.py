@@ -1,10 +1,10 @@
 """Reads code that was written for a newer Python than the one that is grading it.
 
-Earlier versions refuse a field that holds the string's own quote, a backslash, a comment or a
-line break. For them, a placeholder takes the place of such a field's expression.
-
 Most newer syntax can be spelt in an older way, and such code then earns its mark. The rest is
 recognised, so that its syntax error can name the Python that it needs. Lines keep their numbers.
+
+Before 3.12, Python refuses an f-string field that holds the string's own quote, a backslash, a
+comment or a line break. So a placeholder takes the place of such a field during parsing.
 """
 
 import ast
@@ -45,17 +45,22 @@ _RECOGNISED = (
 
 
 class _Unclosed(Exception):
-    pass
+    """A string, or a field in an f-string, is never closed."""
 
 
 @dataclass(frozen=True)
-class Scanned:
+class _Scanned:
+    """Source code in which the strings and comments have been told apart from the rest."""
+
     text: str
     masked: str  # as long as `text`, with blanks inside strings and comments
     fields: dict[str, str]  # by placeholder, the expression that it stands for
 
-    def with_code_replaced(self, pattern: str, replacement: str) -> "Scanned":
-        """As `re.sub`, outside strings and comments. What is kept of a match must hold none."""
+    def with_code_replaced(self, pattern: str, replacement: str) -> "_Scanned":
+        """Apply `re.sub` to the code, but not inside its strings and comments.
+
+        The groups that `replacement` keeps must hold no string or comment.
+        """
         text, masked, position = [], [], 0
         for match in re.finditer(pattern, self.masked):
             new = match.expand(replacement)
@@ -67,8 +72,42 @@ class Scanned:
         return replace(self, text="".join(text), masked="".join(masked))
 
 
-def scan(code: str) -> Scanned:
-    """From a string that is never closed onward, the code is left as it is."""
+def parse_newer(code: str, error: SyntaxError, parse: Parse) -> list[ast.stmt]:
+    """Parse code that this Python refused with `error`, or raise the error that fits it best."""
+    scanned = _scan(code)
+    for version, new, old in _RESPELT:
+        if sys.version_info < version:
+            scanned = scanned.with_code_replaced(new, old)
+    if scanned.text != code:
+        try:
+            return _with_fields(parse(scanned.text), scanned.fields)
+        except SyntaxError as remaining:
+            error = remaining
+    if version_needed := _version_needed(scanned, parse):
+        error.msg = "this needs Python {}.{} or later".format(*version_needed)
+    raise error
+
+
+def _version_needed(scanned: _Scanned, parse: Parse) -> tuple[int, int] | None:
+    """Return the version of Python that would parse this code, if one can be named."""
+    used = []
+    for version, new, old in _RECOGNISED:
+        if sys.version_info < version:
+            before, scanned = scanned, scanned.with_code_replaced(new, old)
+            if scanned.text != before.text:
+                used.append(version)
+    if used:
+        with suppress(SyntaxError):
+            parse(scanned.text)
+            return max(used)
+    return None
+
+
+def _scan(code: str) -> _Scanned:
+    """Find the strings and comments in code, and put placeholders for awkward f-string fields.
+
+    From a string that is never closed onward, the code is left as it is.
+    """
     text, masked, position = [], [], 0
     fields: dict[str, str] = {}
     while found := _IN_CODE.search(code, position):
@@ -86,11 +125,13 @@ def scan(code: str) -> Scanned:
         position = end
     text.append(code[position:])
     masked.append(code[position:])
-    return Scanned("".join(text), "".join(masked), fields)
+    return _Scanned("".join(text), "".join(masked), fields)
 
 
 def _with_placeholders(code: str, string: Span, spans: list[Span], fields: dict[str, str]) -> str:
-    pieces, (position, last), lines_lost = [], string, 0
+    """Return a string's text with a placeholder for each awkward field, noted in `fields`."""
+    position, last = string
+    pieces, lines_lost = [], 0
     for start, end in spans:
         expression = code[start:end]
         if _AWKWARD.search(expression) and expression.strip():
@@ -103,7 +144,7 @@ def _with_placeholders(code: str, string: Span, spans: list[Span], fields: dict[
 
 
 def _end_of_string(code: str, opening: re.Match[str], spans: list[Span]) -> int:
-    """Adds the span of each of its fields' expressions to `spans`."""
+    """Return the position after a string, and add its fields' expressions to `spans`."""
     quote, position = opening["quote"], opening.end()
     has_fields = "f" in (opening["prefix"] or "").lower()
     while found := _IN_STRING.search(code, position):
@@ -120,6 +161,7 @@ def _end_of_string(code: str, opening: re.Match[str], spans: list[Span]) -> int:
 
 
 def _end_of_field(code: str, start: int, spans: list[Span]) -> int:
+    """Return the position after an f-string's field, and add its expressions to `spans`."""
     position = _end_of_expression(code, start)
     spans.append((start, position))
     while position < len(code):  # through the conversion and the format, which may hold fields
@@ -132,6 +174,7 @@ def _end_of_field(code: str, start: int, spans: list[Span]) -> int:
 
 
 def _end_of_expression(code: str, position: int) -> int:
+    """Return the position at which the expression in an f-string's field ends."""
     depth = 0
     while found := _IN_FIELD.search(code, position):
         position = found.end()
@@ -148,40 +191,11 @@ def _end_of_expression(code: str, position: int) -> int:
     raise _Unclosed
 
 
-def parse_newer(code: str, error: SyntaxError, parse: Parse) -> list[ast.stmt]:
-    """Parse code that this Python refused with `error`, or raise the error that fits it best."""
-    scanned = scan(code)
-    for version, new, old in _RESPELT:
-        if sys.version_info < version:
-            scanned = scanned.with_code_replaced(new, old)
-    if scanned.text != code:
-        try:
-            return _with_fields(parse(scanned.text), scanned.fields)
-        except SyntaxError as remaining:
-            error = remaining
-    if version_needed := _version_needed(scanned, parse):
-        error.msg = "this needs Python {}.{} or later".format(*version_needed)
-    raise error
-
-
-def _version_needed(scanned: Scanned, parse: Parse) -> tuple[int, int] | None:
-    used = []
-    for version, new, old in _RECOGNISED:
-        if sys.version_info < version:
-            before, scanned = scanned, scanned.with_code_replaced(new, old)
-            if scanned.text != before.text:
-                used.append(version)
-    if used:
-        with suppress(SyntaxError):
-            parse(scanned.text)
-            return max(used)
-    return None
-
-
 def _with_fields(statements: list[ast.stmt], fields: dict[str, str]) -> list[ast.stmt]:
     """Put each expression that was taken out of an f-string in place of its placeholder."""
-    nodes = [node for statement in statements for node in ast.walk(statement)] if fields else []
-    for node in nodes:
+    if not fields:
+        return statements
+    for node in list(ast.walk(ast.Module(statements, []))):
         if isinstance(node, ast.FormattedValue) and getattr(node.value, "id", "") in fields:
             node.value = _expression(fields[getattr(node.value, "id", "")], node.lineno)
         elif isinstance(node, ast.Constant) and isinstance(node.value, str):
@@ -191,7 +205,8 @@ def _with_fields(statements: list[ast.stmt], fields: dict[str, str]) -> list[ast
 
 
 def _expression(code: str, line: int) -> ast.expr:
-    scanned = scan(f"({code}\n)")
+    """Parse the expression of an f-string's field, and place it on the given line."""
+    scanned = _scan(f"({code}\n)")
     try:
         [statement] = _with_fields(ast.parse(scanned.text).body, scanned.fields)
     except SyntaxError as inner:

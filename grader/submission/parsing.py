@@ -12,11 +12,9 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain
 from types import CodeType
-from typing import Any
 
 from grader.runner.protocol import SYNTAX_ERROR
 from grader.submission import magics, names
-from grader.submission.lines import logical_starts
 
 _UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 _CONTINUATION = re.compile(r"\s|(?:else|elif|except|finally)\b|[])}]")
@@ -33,7 +31,7 @@ MIXED_TABS = "mixed_tabs"  # set on statements that Python itself would refuse f
 
 
 def parse_tolerantly(code: str, offset: int) -> list[ast.stmt]:
-    """A statement that does not parse becomes one that raises its error.
+    """Parse code, replacing each statement that does not parse with one that raises its error.
 
     `offset` is the number of lines above this code. The time taken is in proportion to its size.
     """
@@ -44,7 +42,10 @@ def parse_tolerantly(code: str, offset: int) -> list[ast.stmt]:
 
 
 def compile_statement(statement: ast.stmt, path: str) -> CodeType:
-    """Annotations stay unevaluated, so that they need no imports."""
+    """Compile one top-level statement, or else a replacement that raises its syntax error.
+
+    Annotations stay unevaluated, so that they need no imports.
+    """
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -55,30 +56,35 @@ def compile_statement(statement: ast.stmt, path: str) -> CodeType:
             return code
     except _UNPARSABLE as error:
         line = _line(error, statement.lineno)
-        if isinstance(statement, ast.ClassDef) and (rest := _with_raiser(statement, line, error)):
+        if isinstance(statement, ast.ClassDef) and (
+            rest := _with_broken_method(statement, line, error)
+        ):
             return compile_statement(rest, path)
         name = getattr(statement, "name", "_")
-        raiser = _raising(name, True, line, _reason(error))
-        return compile_statement(raiser, path)
+        return compile_statement(_raising_function(name, line, _reason(error)), path)
 
 
-def _with_raiser(whole: ast.ClassDef, line: int, error: BaseException) -> ast.ClassDef | None:
-    """The class, with the method that holds this line raising the error."""
+def _with_broken_method(
+    whole: ast.ClassDef, line: int, error: BaseException
+) -> ast.ClassDef | None:
+    """Copy a class, with the method that holds this line made to raise the error."""
     for index, member in enumerate(whole.body):
-        is_there = member.lineno <= line <= (member.end_lineno or 0) and not is_broken(member)
+        is_there = member.lineno <= line <= (member.end_lineno or 0) and not _is_broken(member)
         if is_there and isinstance(member, ast.FunctionDef):
             changed = copy.copy(whole)
             changed.body = list(whole.body)
-            changed.body[index] = _raising(member.name, True, line, _reason(error))
+            changed.body[index] = _raising_function(member.name, line, _reason(error))
             return changed
     return None
 
 
-def is_broken(statement: ast.stmt) -> bool:
+def _is_broken(statement: ast.stmt) -> bool:
+    """Say whether a statement is the replacement for one with a syntax error."""
     return hasattr(statement, SYNTAX_ERROR)
 
 
 def _parse_or_recover(code: str, offset: int) -> list[ast.stmt]:
+    """Parse code as plain Python, or else as IPython, or else a statement at a time."""
     with suppress(*_UNPARSABLE):
         return _parse_exactly(code, offset)
     as_python = magics.as_calls(code)
@@ -88,6 +94,7 @@ def _parse_or_recover(code: str, offset: int) -> list[ast.stmt]:
 
 
 def _parse(code: str, offset: int) -> list[ast.stmt]:
+    """Parse code, allowing newer syntax and tabs among spaces, or raise a SyntaxError."""
     try:
         return _parse_any_version(code, offset)
     except IndentationError:
@@ -97,7 +104,7 @@ def _parse(code: str, offset: int) -> list[ast.stmt]:
 
 
 def _with_tabs_as_spaces(code: str, offset: int) -> list[ast.stmt] | None:
-    """Tabs among spaces are accepted when the usual tab widths allow only one reading."""
+    """Parse code that mixes tabs and spaces, if the usual tab widths allow only one meaning."""
     readings = {}
     for width in (4, 8):
         try:
@@ -120,6 +127,7 @@ def _parse_any_version(code: str, offset: int) -> list[ast.stmt]:
 
 
 def _parse_exactly(code: str, offset: int) -> list[ast.stmt]:
+    """Parse code as this Python does, numbering its lines from `offset` + 1."""
     if sys.version_info < (3, 11) and len(code) > 10_000:
         # Its `ast.parse` crashes on a very long sum, where compiling raises RecursionError.
         with suppress(SyntaxError):
@@ -155,7 +163,10 @@ def _recover(lines: list[str], offset: int) -> Iterator[ast.stmt]:
 
 
 def _swallowed(lines: list[str], start: int, end: int, error: int) -> int | None:
-    """An unclosed quote or a stray indent makes one statement swallow the next function."""
+    """Return the line of a definition that a broken statement has run on into, if there is one.
+
+    An unclosed quote or a stray indent makes one statement swallow the next function.
+    """
     previous = ""
     for index in range(start, end):
         text = lines[index]
@@ -165,37 +176,38 @@ def _swallowed(lines: list[str], start: int, end: int, error: int) -> int | None
             stray = index == error or re.match(r"return\b", previous)
             if text.startswith("def") or (stray and not lines[start].startswith("class")):
                 return index
-        previous = text.strip() if text.strip() and not text.strip().startswith("#") else previous
+        if text.strip() and not text.strip().startswith("#"):
+            previous = text.strip()
     return None
 
 
 def _salvage(lines: list[str], first: int, line: int, reason: str) -> Iterator[ast.stmt]:
-    """What a statement that does not parse was meant to be."""
+    """Yield replacements for a statement that does not parse, going by what it seems to be."""
     code = [text for text in lines if text.strip() and not text.lstrip().startswith(("#", "@"))]
     opening = code[0][:300] if code else ""
     has_body = any(re.match(r"\s+return\b", text) for text in code[1:])
     misspelt = _MISSPELT_DEFINITION.match(opening) if has_body else None
     if name := re.match(r"class\s+(\w+)", opening):
-        yield _class_by_methods(lines, first) or _raising(name[1], False, line, reason)
+        yield _class_by_methods(lines, first) or _raising_assignment(name[1], line, reason)
     elif name := _DEFINITION.match(opening) or misspelt:
-        raiser = _raising("_".join(name[1].split()), True, line, reason)
+        raiser = _raising_function("_".join(name[1].split()), line, reason)
         raiser.lineno, raiser.end_lineno = first, max(line, first + len(lines) - 1)
         yield raiser
     elif has_body or re.match(r"return\b", opening):  # the rest of the function above
         yield ast.Return(None, lineno=first, col_offset=0)
     elif name := re.match(r"(\w+)\s*=[^=]", opening):
-        yield _raising(name[1], False, line, reason)
+        yield _raising_assignment(name[1], line, reason)
     else:
         for number, text in enumerate(lines, first):
             if name := _IMPORT.match(text[:300]):
                 try:
                     yield from _parse_exactly(text.strip(), number - 1)
                 except _UNPARSABLE:
-                    yield _raising(name[1], False, number, reason)
+                    yield _raising_assignment(name[1], number, reason)
 
 
 def _class_by_methods(lines: list[str], first: int) -> ast.ClassDef | None:
-    """Each method is parsed by itself. None if the fault lies above them all."""
+    """Parse a class one method at a time. Return None if the error lies above them all."""
     starts = _method_starts(lines)
     if not starts:
         return None
@@ -219,10 +231,14 @@ def _class_by_methods(lines: list[str], first: int) -> ast.ClassDef | None:
 
 
 def _method_starts(lines: list[str]) -> list[int]:
-    starts, indent, is_decorated = [], None, False
+    """List the lines on which a class's methods begin, counting from their decorators."""
+    starts, indent, is_decorated = [], 0, False
     for index, text in enumerate(lines):
         opening = re.match(r"(\s+)(@|def\s)", text.expandtabs(4))
-        if opening and len(opening[1]) <= (indent := indent or len(opening[1])):
+        if not opening:
+            continue
+        indent = indent or len(opening[1])
+        if len(opening[1]) <= indent:
             if not is_decorated:
                 starts.append(index)
             is_decorated = opening[2] == "@"
@@ -230,9 +246,9 @@ def _method_starts(lines: list[str]) -> list[int]:
 
 
 def _spans(lines: list[str], first: int) -> Iterator[tuple[int, int]]:
-    """The line ranges of the top-level statements from `first` on."""
+    """Yield the range of lines of each top-level statement, from line `first` on."""
     start, is_decorated = first, False
-    for index in logical_starts(lines, first):
+    for index in magics.logical_starts(lines, first):
         if _CONTINUATION.match(lines[index]):
             continue
         if index > start and not is_decorated:
@@ -243,37 +259,49 @@ def _spans(lines: list[str], first: int) -> Iterator[tuple[int, int]]:
 
 
 def _blame_stray_returns(statements: list[ast.stmt]) -> list[ast.stmt]:
+    """Turn each function whose `return` was left unindented into one that says so."""
     latest = None
     for index, statement in enumerate(statements):
         if isinstance(statement, ast.FunctionDef):
             is_finished = isinstance(statement.body[-1], ast.Return)
             latest = None if is_finished else (index, statement)
-        elif isinstance(statement, ast.Return) and latest and not is_broken(latest[1]):
+        elif isinstance(statement, ast.Return) and latest and not _is_broken(latest[1]):
             reason = "this line is outside the function; indent it like the rest"
-            statements[latest[0]] = _raising(latest[1].name, True, statement.lineno, reason)
+            statements[latest[0]] = _raising_function(latest[1].name, statement.lineno, reason)
             statements[latest[0]].lineno = latest[1].lineno
     return statements
 
 
-def _raising(name: str, is_function: bool, line: int, reason: str) -> ast.stmt:
-    where: Any = {"lineno": line, "end_lineno": line, "col_offset": 0, "end_col_offset": 0}
-    raiser = ast.Name(SYNTAX_ERROR, ast.Load(), **where)
-    call = ast.Call(raiser, [ast.Constant(reason, **where)], [], **where)
-    statement: ast.stmt = ast.Assign([ast.Name(name, ast.Store(), **where)], call, **where)
-    if is_function:
-        function = names.located(ast.parse("def _(*arguments, **named): pass").body[0], line)
-        assert isinstance(function, ast.FunctionDef)
-        function.name, function.body = name, [ast.Expr(call, **where)]
-        statement = function
+def _raising_function(name: str, line: int, reason: str) -> ast.stmt:
+    """Make a function that raises a syntax error when it is called."""
+    return _broken(f"def _(*arguments, **named): {SYNTAX_ERROR}({reason!r})", name, line)
+
+
+def _raising_assignment(name: str, line: int, reason: str) -> ast.stmt:
+    """Make an assignment that raises a syntax error, so that the name's users can be told why."""
+    return _broken(f"_ = {SYNTAX_ERROR}({reason!r})", name, line)
+
+
+def _broken(code: str, name: str, line: int) -> ast.stmt:
+    """Parse the replacement for a statement with a syntax error, and have it bind `name`."""
+    statement = names.located(ast.parse(code).body[0], line)
+    # The name is put in afterwards, because it may be a keyword or otherwise not parse.
+    match statement:
+        case ast.FunctionDef():
+            statement.name = name
+        case ast.Assign([ast.Name() as target]):
+            target.id = name
     setattr(statement, SYNTAX_ERROR, True)
     return statement
 
 
 def _line(error: BaseException, first: int) -> int:
+    """Return the line of a syntax error, which is no earlier than `first`."""
     return max(first, getattr(error, "lineno", None) or first)
 
 
 def _reason(error: BaseException) -> str:
+    """Word the cause of a failure to parse, for the student."""
     if not isinstance(error, SyntaxError):
         return "this is nested too deeply, or is not text"
     # Line numbers inside Python's message would be wrong in a notebook.

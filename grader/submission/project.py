@@ -100,8 +100,13 @@ class Project:
     @cached_property
     def package_users(self) -> list[Imports]:
         """The imports of each script that uses the student's packages and is not part of one."""
-        every = [self.imports_from(module) for module in self.candidates]
-        packaged = set().union(*(imports.packaged for imports in every))
+        every: list[Imports] = []
+        packaged: set[str] = set()
+        # Scripts lie above their packages, whose many files can then be passed over.
+        for module in sorted(self.candidates, key=lambda module: module.path.count("/")):
+            if module.path not in packaged:
+                every.append(self.imports_from(module))
+                packaged |= every[-1].packaged
         return [found for found in every if found.packaged and found.script.path not in packaged]
 
     def is_own_import(self, module: Module, statement: Import, dotted: str) -> bool:
@@ -109,10 +114,10 @@ class Project:
         return bool(self.imports_around(module).route(module.path, statement, dotted))
 
     def with_imported(self, modules: list[Module]) -> list[Module]:
-        """List these modules, followed by all of the student's own that they may import."""
+        """List these modules, followed by all of the student's own that may be loaded with them."""
         found = dict.fromkeys(modules)
-        for module in modules:
-            found.update(dict.fromkeys(self.imports_from(module).files.values()))
+        for imports in dict.fromkeys(map(self.imports_around, modules)):
+            found.update(dict.fromkeys(imports.files.values()))
         return list(found)
 
     def _follow_imports(self, script: Module, *others: Module) -> Imports:

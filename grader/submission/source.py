@@ -1,4 +1,4 @@
-"""One script or notebook, as numbered lines and top-level statements."""
+"""Reads one script or notebook into numbered lines and top-level statements."""
 
 import ast
 import posixpath
@@ -23,8 +23,8 @@ _DEEPEST = 20  # magics within magics
 
 
 @dataclass(frozen=True)
-class Origin:
-    """Where a piece of code stands in the student's files."""
+class _Start:
+    """The place in the student's files at which a piece of code begins."""
 
     file: str
     cell: int | None = None
@@ -34,7 +34,10 @@ class Origin:
 
 @dataclass(eq=False)
 class Source:
-    """Cells are laid end to end, so that one number locates any line."""
+    """The lines and statements of a script or a notebook.
+
+    A notebook's cells are laid end to end, so that one number locates any line.
+    """
 
     path: str
     lines: list[str] = field(default_factory=list)
@@ -43,6 +46,7 @@ class Source:
     written: dict[str, "Source"] = field(default_factory=dict)  # by `%%writefile`, by name
 
     def place(self, line: int) -> Place:
+        """Return the file, cell and line that the student knows one of these lines by."""
         if not self.lines:
             return Place(self.path, None, 1, "")
         index = max(1, min(line, len(self.lines))) - 1
@@ -50,6 +54,7 @@ class Source:
 
 
 def read_source(path: str, cells: Cells, opener: Opener) -> Source:
+    """Parse a file's cells into a Source. `opener` reads any file that a `%run` names."""
     source = Source(path)
     source.statements = _Reader(source, opener).file(path, cells)
     return source
@@ -67,15 +72,19 @@ class _Reader:
         self._texts: dict[str, str] = {}  # variables that hold a string, for `%run $name`
 
     def file(self, path: str, cells: Cells) -> list[ast.stmt]:
+        """Add all of a file's cells, and return their statements."""
         self._open_files.add(path)
         statements = []
         for number, code in cells.items():
-            read = self.python if number is None and not code.startswith("%%") else self.cell
-            statements += read(code, Origin(path, number))
+            if number is None and not code.startswith("%%"):
+                statements += self.python(code, _Start(path))
+            else:
+                statements += self.cell(code, _Start(path, number))
         self._open_files.remove(path)
         return statements
 
-    def cell(self, code: str, origin: Origin) -> list[ast.stmt]:
+    def cell(self, code: str, origin: _Start) -> list[ast.stmt]:
+        """Add a cell, which may begin with a cell magic, and return its statements."""
         code = magics.as_typed_in_a_cell(code)
         magic = magics.cell_magic(code)
         if magic is None:
@@ -84,7 +93,8 @@ class _Reader:
         body = origin if origin.is_quoted else replace(origin, line=origin.line + above)
         return self._expand(magic, body) or []
 
-    def python(self, code: str, origin: Origin, *, dedent: bool = False) -> list[ast.stmt]:
+    def python(self, code: str, origin: _Start, *, dedent: bool = False) -> list[ast.stmt]:
+        """Add Python code, which may hold line magics, and return its statements."""
         source, lines = self._source, code.split("\n")
         offset = len(source.lines)
         numbers = repeat(origin.line) if origin.is_quoted else count(origin.line)
@@ -100,6 +110,7 @@ class _Reader:
         return statements
 
     def _expand_calls(self, statements: list[ast.stmt]) -> None:
+        """Replace the calls of magics among these statements, at any depth, in place."""
         pending = [(statements, False)]
         for block, in_function in pending:
             expanded = []
@@ -110,25 +121,26 @@ class _Reader:
             block[:] = expanded
 
     def _in_place_of(self, statement: ast.stmt, in_function: bool) -> list[ast.stmt]:
+        """Return what a statement's magic would run, or else the statement itself."""
         magic = magics.called_in(statement)
-        if magic is None or (
-            in_function and (magic.name not in magics.RUN_THEIR_CODE or magic.body)
-        ):
+        if magic is None:
             return [statement]
-        origin = Origin(*self._source.origins[statement.lineno - 1], is_quoted=True)
+        if in_function and (magic.name not in magics.RUN_THEIR_CODE or magic.body):
+            return [statement]
+        origin = _Start(*self._source.origins[statement.lineno - 1], is_quoted=True)
         if magic.body is not None or magic.name == "run":
             return self._expand(magic, origin) or [statement]
         if magic.name == "cd":
             self._folder = posixpath.join(self._folder, *magics.words(magic.line)[-1:])
         inner = parse_tolerantly(magics.as_python(magic), 0)
-        inner = [names.located(one, statement.lineno) for one in inner]
+        inner = [names.located(parsed, statement.lineno) for parsed in inner]
         if isinstance(statement, ast.Assign) and inner and isinstance(inner[-1], ast.Expr):
             statement.value = inner[-1].value
             return [*inner[:-1], statement]
         return inner if inner and isinstance(statement, ast.Expr) else [statement]
 
-    def _expand(self, magic: Magic, origin: Origin) -> list[ast.stmt] | None:
-        """A magic that brings code with it: a cell's body, or another file."""
+    def _expand(self, magic: Magic, origin: _Start) -> list[ast.stmt] | None:
+        """Return the statements that a cell magic or a `%run` brings in, if there are any."""
         if self._depth == _DEEPEST:
             return None
         self._depth += 1
@@ -141,10 +153,12 @@ class _Reader:
         finally:
             self._depth -= 1
 
-    def _run(self, line: str, origin: Origin) -> list[ast.stmt] | None:
+    def _run(self, line: str, origin: _Start) -> list[ast.stmt] | None:
+        """Return the statements for a `%run`: a notebook's own, or an import of a script."""
         words = magics.words(_VARIABLE.sub(lambda m: self._texts.get(m[1] or m[2], m[0]), line))
         name = next((word for word in words if word[:1] != "-" and not word.isdigit()), "")
-        name = name if "-m" in words else posixpath.join(self._folder, name)
+        if "-m" not in words:
+            name = posixpath.join(self._folder, name)
         opened = self._opener(self._source.path, name)
         if opened and opened[0] in self._open_files:
             return None
@@ -155,8 +169,11 @@ class _Reader:
         statement = ast.ImportFrom(module, [ast.alias("*")], 0, lineno=len(self._source.lines))
         return [names.located(statement, statement.lineno)]
 
-    def _write(self, magic: Magic, origin: Origin) -> list[ast.stmt] | None:
-        """Code that is saved to a file, or run by another Python, is a module of its own."""
+    def _write(self, magic: Magic, origin: _Start) -> list[ast.stmt] | None:
+        """Handle a cell that is saved to a file, or run by another Python.
+
+        Code becomes a module of its own. For data, return a statement that writes the file.
+        """
         words, body = magics.words(magic.line), magic.body or ""
         is_file = magic.name in ("writefile", "file") and bool(words)
         name = words[-1].removeprefix("./") if is_file else f"line {len(self._source.lines)}.py"

@@ -41,7 +41,7 @@ class NotebookCell(NamedTuple):
 
 
 def code_in(path: str, content: bytes) -> dict[int | None, str]:
-    """By the cell's number. A script is one cell, with none."""
+    """Return the code in a file, by cell number. A script is one cell, numbered None."""
     text = decode_code(path, content)
     if path.lower().endswith(".ipynb"):
         return _cells(path, text)
@@ -93,6 +93,7 @@ def _cells(path: str, text: str) -> dict[int | None, str]:
 
 
 def _upgraded(text: str) -> Any:
+    """Convert a notebook from one of Jupyter's older formats."""
     import nbformat  # slow to import, and only old notebooks need it
 
     try:
@@ -102,12 +103,15 @@ def _upgraded(text: str) -> Any:
 
 
 def tidied(text: str) -> str:
-    """With one kind of line end, and no half characters, which only JSON can hold."""
+    """Return text with plain line ends, and without the half characters that JSON can hold."""
     return text.encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", "\n")
 
 
 def recorded_versions(submission: Submission, path: str) -> dict[str, str]:
-    """From a notebook's metadata and its `pip install` lines, and from a requirements.txt."""
+    """Return the versions of Python and of libraries that a student's files say they used.
+
+    They come from a notebook's metadata, `pip install` lines and a requirements.txt.
+    """
     text = _text(submission, path)
     pins = [_text(submission, "requirements.txt"), *_PIP.findall(text)]
     found = dict(_PIN.findall("\n".join(pins)))
@@ -117,6 +121,7 @@ def recorded_versions(submission: Submission, path: str) -> dict[str, str]:
 
 
 def _text(submission: Submission, path: str) -> str:
+    """Return a file's text, or "" if it is missing or unreadable."""
     with suppress(GradeError, KeyError):
         return decode_code(path, submission.read(path))
     return ""

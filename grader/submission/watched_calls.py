@@ -1,4 +1,4 @@
-"""Compiles a program again, so that its worker sees what each of its calls is a call of.
+"""Compiles a program again for library rules, so that its worker sees every function it calls.
 
 `f(g, 1)` becomes `__calling__(f, site)(__passing__(g, site), 1)`, where the site is its place.
 """
@@ -11,6 +11,7 @@ from types import CodeType
 from msgspec.structs import replace
 
 from grader.runner.protocol import Hook, Program
+from grader.submission.names import last_name
 from grader.submission.parsing import compile_statement
 from grader.submission.project import Project
 
@@ -20,18 +21,22 @@ _WAYS_TO_ANY_LIBRARY = ("importlib", "__import__", "modules", "pickle", "joblib"
 
 
 def watching(project: Project, program: Program, names: Sequence[str]) -> Program | None:
-    """Make a program's watched copy. None if it has no way to these libraries, which is usual."""
+    """Copy a program so that its calls of these libraries or functions are noted.
+
+    Return None if the program cannot reach any of them, which is usual.
+    """
     if not _may_reach(project, program, {name.partition(".")[0] for name in names}):
         return None
     modules = {}
-    for path, steps in program.modules.items():
+    for path, statements in program.modules.items():
         module = project.module(path)
-        codes = [_compiled(module.statement(step), path) for step in steps]
-        modules[path] = list(map(module.with_code, steps, codes))
+        codes = [_with_hooks(module.statement(compiled), path) for compiled in statements]
+        modules[path] = list(map(module.with_code, statements, codes))
     return replace(program, modules=modules, watched=tuple(names))
 
 
 def _may_reach(project: Project, program: Program, libraries: set[str]) -> bool:
+    """Say whether a program's code could get hold of any of these libraries."""
     if not libraries or libraries & _ALWAYS_AT_HAND:
         return bool(libraries)
     mention = re.compile(rf"\b(?:{'|'.join([*libraries, *_WAYS_TO_ANY_LIBRARY])})\b")
@@ -39,29 +44,32 @@ def _may_reach(project: Project, program: Program, libraries: set[str]) -> bool:
     if not any(map(mention.search, texts)):
         return False
     # The file names one. A slice leaves out what its function does not use, such as that import.
-    for path, steps in program.modules.items():
-        for step in steps:
-            if any(map(mention.search, _words(project.module(path).statement(step)))):
+    for path, statements in program.modules.items():
+        for compiled in statements:
+            if any(map(mention.search, _words(project.module(path).statement(compiled)))):
                 return True
     return False
 
 
 def _words(statement: ast.stmt) -> Iterator[str]:
-    """Give every name and string in a statement."""
+    """Yield every name and string in a statement."""
     for node in ast.walk(statement):
         yield from (value for _, value in ast.iter_fields(node) if isinstance(value, str))
 
 
-def _compiled(statement: ast.stmt, path: str) -> CodeType:
-    """The tree is changed and put back, since it may be too deep to copy."""
+def _with_hooks(statement: ast.stmt, path: str) -> CodeType:
+    """Compile a statement with a hook around each function called and each argument passed.
+
+    The tree is changed and then put back, since it may be too deep to copy.
+    """
     calls = [(call, call.func, call.args, call.keywords) for call in _calls(statement)]
     for call, function, arguments, keywords in calls:
         site = hash((path, call.lineno, call.col_offset, call.end_lineno, call.end_col_offset))
         call.func = _through(Hook.CALLING, function, site)
         call.args = [_passed(argument, site) for argument in arguments]
         call.keywords = [
-            ast.copy_location(ast.keyword(one.arg, _passed(one.value, site)), one)
-            for one in keywords
+            ast.copy_location(ast.keyword(keyword.arg, _passed(keyword.value, site)), keyword)
+            for keyword in keywords
         ]
     try:
         return compile_statement(statement, path)
@@ -71,21 +79,22 @@ def _compiled(statement: ast.stmt, path: str) -> CodeType:
 
 
 def _calls(statement: ast.stmt) -> Iterator[ast.Call]:
-    """But for those in a function that Numba or the like compiles, which would refuse the hooks."""
+    """Yield the calls in a statement, except under a `jit` decorator, which would refuse hooks."""
     pending: list[ast.AST] = [statement]
     for node in pending:
         if isinstance(node, ast.Call):
             yield node
-        if not any(map(_compiles, getattr(node, "decorator_list", ()))):
+        if not any(map(_is_jit, getattr(node, "decorator_list", ()))):
             pending += ast.iter_child_nodes(node)
 
 
-def _compiles(decorator: ast.expr) -> bool:
+def _is_jit(decorator: ast.expr) -> bool:
     named = decorator.func if isinstance(decorator, ast.Call) else decorator
-    return str(getattr(named, "id", None) or getattr(named, "attr", "")).endswith("jit")
+    return last_name(named).endswith("jit")
 
 
 def _passed(argument: ast.expr, site: int) -> ast.expr:
+    """Wrap in a hook each part of an argument that might be a function."""
     match argument:
         case ast.Name() | ast.Attribute() | ast.IfExp() | ast.Call(ast.Name("getattr")):
             return _through(Hook.PASSING, argument, site)
@@ -98,6 +107,7 @@ def _passed(argument: ast.expr, site: int) -> ast.expr:
 
 
 def _through(hook: str, value: ast.expr, site: int) -> ast.expr:
+    """Build the expression `hook(value, site)`."""
     number = ast.copy_location(ast.Constant(site), value)
     name = ast.copy_location(ast.Name(hook, ast.Load()), value)
     return ast.copy_location(ast.Call(name, [value, number], []), value)

@@ -53,8 +53,9 @@ def _scripts(project: Project, definition: Definition) -> list[Module]:
     if package_user is not module:
         return [package_user, module]
     for other in project.candidates:
-        if other is not module and module in project.with_imported([other]):
-            return [module, other]
+        imports = project.imports_around(other)
+        if imports.script is not module and module.path in imports.files:
+            return [module, imports.script]
     return [module]
 
 

@@ -174,6 +174,7 @@ TROUBLE = {
     "hangs": "while True: pass",
     "sleeps": "import time; time.sleep(99)",
     "crashes": "import os; os._exit(1)",
+    "crashes many times": "import os\n" + "os._exit(1)\n" * 5,
     "exits": "raise SystemExit",
     "fails": "data = open('absent.txt')",
     "lacks a library": "import nonesuch",
@@ -207,7 +208,7 @@ def test_a_loose_script_that_a_package_imports_is_sliced(grade):
     files = {
         **PACKAGE,
         "net/config.py": "from settings import T",
-        "settings.py": "T = 0.5\n" + "import os; os._exit(1)\n" * 5,
+        "settings.py": "T = 0.5\nexec('T = 0.9')",
     }
     assert grade("ex2", files).score == 100
 
