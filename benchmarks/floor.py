@@ -40,7 +40,7 @@ class Timed(LoadedProgram):
 
 def send_to_this_process(runner, program, private, request):
     """In place of a worker: the benchmark's students are our own."""
-    setup = Setup(runner.limits, "", None, {}, rules=False, seeds_each_call=False)
+    setup = Setup(runner.limits, "", None, {}, guards=False, seeds_each_call=False)
     caller = Caller(Timed(Load(0, program, 60, []), print, lambda call: None), setup)
     outcomes = [caller.outcome(call, request.action) for call in request.arguments]
     return codec.untrusted_decoder(list[Outcome]).decode(msgspec.msgpack.encode(outcomes))

@@ -25,7 +25,7 @@ Feedback = Literal["full", "brief", "off"]
 
 def authors_launcher() -> Launcher:
     """Start a launcher for an author's own code, which is trusted and so runs without guards."""
-    return Launcher(rules=False)
+    return Launcher(guards=False)
 
 
 class Written(NamedTuple):

@@ -14,7 +14,7 @@ from functools import cache
 from grader.grading import api_changes
 from grader.runner import machine
 from grader.runner.machine import PYTHON, Versions
-from grader.runner.protocol import Origin, Raised
+from grader.runner.protocol import ErrorOrigin, Raised
 from grader.submission.newer_syntax import NEEDS_PYTHON
 
 _KEYWORD = (
@@ -142,7 +142,9 @@ def _with_known_change(raised: Raised, used: Collection[str]) -> str | None:
     return None
 
 
-def _may_have_changed(library: str, raised: Raised, origin: Origin, others: list[Versions]) -> bool:
+def _may_have_changed(
+    library: str, raised: Raised, origin: ErrorOrigin, others: list[Versions]
+) -> bool:
     """Say whether an error that came from a library might not arise in another version of it."""
     if origin.old_habit or has_changed(library, f"{origin.owner}.{origin.name}"):
         return True

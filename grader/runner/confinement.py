@@ -35,7 +35,7 @@ class Offer(NamedTuple):
 
     landlock: int  # its ABI version, or 0
     seccomp: bool
-    rules: bool = True  # They need nothing of the kernel.
+    guards: bool = True  # They need nothing of the kernel.
 
     def missing(self) -> str:
         """Describe the first protection that the kernel lacks, or return "" if it has them all."""
@@ -48,8 +48,8 @@ class Offer(NamedTuple):
     def launcher(self, secrets: Sequence[str], user: int | None = None) -> Launcher:
         """Make a launcher whose workers have these protections, and cannot read `secrets`."""
         if not (self.landlock or self.seccomp or user):
-            return Launcher(rules=self.rules)
-        return Launcher(Confinement(self.landlock, self.seccomp, secrets, user), rules=self.rules)
+            return Launcher(guards=self.guards)
+        return Launcher(Confinement(self.landlock, self.seccomp, secrets, user), guards=self.guards)
 
     def __str__(self) -> str:
         names = []
@@ -67,7 +67,7 @@ def in_force(*, no_sandbox: bool) -> Offer:
     only mean that student code is to be refused nothing.
     """
     offer = probe()
-    return Offer(0, False, rules=False) if no_sandbox and not offer.missing() else offer
+    return Offer(0, False, guards=False) if no_sandbox and not offer.missing() else offer
 
 
 def probe() -> Offer:
@@ -88,7 +88,7 @@ def probe() -> Offer:
 
 def prove_available(resource: Resource, launcher: Launcher, limits: Limits) -> None:
     """Raise MachineFault unless a fresh worker gets as much of a resource as the limits allow."""
-    supervisor = Supervisor(launcher, limits, None, {}, rules=False)
+    supervisor = Supervisor(launcher, limits, None, {}, guards=False)
     try:
         supervisor.start()
         if not supervisor.can_use(resource):
@@ -113,7 +113,7 @@ def _prove_confined(launcher: Launcher, limits: Limits) -> None:
     if confinement and confinement.seccomp:
         attempts |= _AGAINST_SECCOMP
     # Without the guards, so that only the kernel stands in the way.
-    supervisor = Supervisor(launcher, limits, None, {}, rules=False)
+    supervisor = Supervisor(launcher, limits, None, {}, guards=False)
     allowed = []
     try:
         supervisor.start()

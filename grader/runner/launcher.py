@@ -33,7 +33,7 @@ _BOOTSTRAP = (
 )
 
 if sys.platform == "win32":
-    from grader.runner.windows_job import Job
+    from grader.runner.windows_job import JobObject
 
     _INHERITED += ["PATH", "SYSTEMROOT", "WINDIR", "PROCESSOR_ARCHITECTURE"]
     _OWN_SHARE_MB = 512  # what Python and its libraries reserve
@@ -59,11 +59,11 @@ class Process(NamedTuple):
 class Launcher:
     """Starts workers. It may be shared between threads, and with forked processes.
 
-    With `rules`, workers refuse what the sandbox would, whether or not they are in one.
+    With `guards`, workers refuse what the sandbox would, whether or not they are in one.
     """
 
-    def __init__(self, confinement: Confinement | None = None, *, rules: bool = True) -> None:
-        self.rules = rules
+    def __init__(self, confinement: Confinement | None = None, *, guards: bool = True) -> None:
+        self.guards = guards
         self.confinement = confinement
         self.forks = sys.platform == "linux" and os.environ.get("GRADE_START_METHOD") != "spawn"
         self._preloaded: tuple[str, ...] = ()
@@ -179,7 +179,7 @@ class Spawned:
                 command = [vars(sys)["_base_executable"], *arguments]
                 apart = subprocess.DETACHED_PROCESS  # from the console, and so from Ctrl-C
                 self._process = subprocess.Popen(command, creationflags=apart, **options)
-                self._job = Job(self._process.pid, (memory_mb + _OWN_SHARE_MB) << 20)
+                self._job = JobObject(self._process.pid, (memory_mb + _OWN_SHARE_MB) << 20)
                 # It waits for this line, so no student code runs outside the job.
                 assert self._process.stdin
                 self._process.stdin.write(f"{connection.share(self._process.pid).hex()}\n".encode())

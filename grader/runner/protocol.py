@@ -155,7 +155,7 @@ class Setup(msgspec.Struct, tag=True):
     scratch: str
     folder: str | None  # where to run; without one, `files` are put in the scratch folder
     files: dict[str, bytes]
-    rules: bool  # whether to refuse in Python what the sandbox would
+    guards: bool  # whether to refuse in Python what the sandbox would
     seeds_each_call: bool
 
 
@@ -313,7 +313,7 @@ ErrorKind = Literal[
 ]
 
 
-class Origin(msgspec.Struct, frozen=True):
+class ErrorOrigin(msgspec.Struct, frozen=True):
     """The module that raised an exception, or in which a name was not found."""
 
     module: str
@@ -336,7 +336,7 @@ class Raised(msgspec.Struct, frozen=True):
     bases: list[str] = []  # the names of its class, and of those above it
     earlier: str | None = None  # the task that raised it, while the call was being prepared
     near: str | None = None  # in a watched call, the known name that is most like `name`
-    origin: Origin | None = None
+    origin: ErrorOrigin | None = None
     refused: str = ""  # which of the guards' ACTIONS was refused
 
     def root(self) -> "Raised":

@@ -18,7 +18,7 @@ LOAD_SECONDS = 20.0  # Importing a large library with no compiled files can take
 Outcomes = Mapping[tuple[Action, bytes], Outcome]  # in the order in which the calls were made
 _MOST_CACHED = 64 * MEGABYTE
 _SMALL_CALL = 4096  # bytes
-_MOST_NOTED = 500
+_MOST_LOGGED = 500
 
 
 @dataclass(eq=False)
@@ -97,7 +97,7 @@ class Cached:
         return [fresh.get(call) or known[action, call] for call in request.arguments]
 
 
-class Noted(msgspec.Struct, frozen=True):
+class Logged(msgspec.Struct, frozen=True):
     """A wrapper that logs each small, ordinary call in `calls`.
 
     The key stores the log, so that the same calls can be sent to a student's function in one
@@ -108,7 +108,7 @@ class Noted(msgspec.Struct, frozen=True):
     calls: list[bytes]
 
     def send(self, request: Request) -> list[Outcome]:
-        if request.action == Evaluate() and len(self.calls) < _MOST_NOTED:
+        if request.action == Evaluate() and len(self.calls) < _MOST_LOGGED:
             for call in request.arguments:
                 if len(call) < _SMALL_CALL and call not in self.calls:
                     self.calls.append(call)

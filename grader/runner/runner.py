@@ -244,10 +244,10 @@ class Runner:
         """
         launcher, folder = self._launcher, self._submission.folder
         if folder and not on_a_copy:
-            return self._new_supervisor(str(folder), {}, rules=launcher.rules)
+            return self._new_supervisor(str(folder), {}, guards=launcher.guards)
         files = self._submission.copy(self.limits.scratch_mb * MEGABYTE)
         files = {**self._handed_out, **files}
-        return self._new_supervisor(None, files, rules=launcher.rules or on_a_copy)
+        return self._new_supervisor(None, files, guards=launcher.guards or on_a_copy)
 
 
 class _InWorker(msgspec.Struct, frozen=True):

@@ -72,14 +72,14 @@ class Supervisor:
         folder: str | None,
         files: dict[str, bytes],
         *,
-        rules: bool,
+        guards: bool,
         seeds_each_call: bool = True,
     ) -> None:
         self._launcher = launcher
         self._limits = limits
         self._folder = folder
         self._files = files
-        self._rules = rules
+        self._guards = guards
         self._seeds_each_call = seeds_each_call
         self._process: Process | None = None
         self._slots: dict[Program, int] = {}
@@ -107,7 +107,7 @@ class Supervisor:
             self._scratch.path,
             self._folder,
             self._files,
-            self._rules,
+            self._guards,
             self._seeds_each_call,
         )
         try:

@@ -37,7 +37,7 @@ class _ExtendedLimits(ctypes.Structure):
     )
 
 
-class Job:
+class JobObject:
     """A Windows Job Object that limits the memory of one process and its children.
 
     Only the grader has its handle, so the worker ends even if the grader is killed.

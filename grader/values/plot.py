@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 
 @dataclass(frozen=True)
-class Mark:
+class Layer:
     """One layer of a plot, such as a set of points or a line."""
 
     kind: Literal["points", "line", "contours", "bars", "matrix", "images"]
@@ -31,43 +31,45 @@ class Plot:
     description: str
     x_label: str = ""
     y_label: str = ""
-    marks: list[Mark] = field(default_factory=list, init=False)
+    layers: list[Layer] = field(default_factory=list, init=False)
 
     def points(self, x: ArrayLike, y: ArrayLike, label: str = "") -> "Plot":
         """Add a point at each `(x[i], y[i])`."""
-        return self._add(Mark("points", label, *_floats(x, y, ())))
+        return self._add(Layer("points", label, *_floats(x, y, ())))
 
     def line(self, x: ArrayLike, y: ArrayLike, label: str = "") -> "Plot":
         """Add a line through each `(x[i], y[i])` in turn."""
-        return self._add(Mark("line", label, *_floats(x, y, ())))
+        return self._add(Layer("line", label, *_floats(x, y, ())))
 
     def contours(
         self, x: ArrayLike, y: ArrayLike, z: ArrayLike, levels: Sequence[float], label: str = ""
     ) -> "Plot":
         """Add lines of equal `z`, where `z[i, j]` is the value at `(x[j], y[i])`."""
-        return self._add(Mark("contours", label, *_floats(x, y, z), levels=levels))
+        return self._add(Layer("contours", label, *_floats(x, y, z), levels=levels))
 
     def bars(self, names: Sequence[str], heights: ArrayLike, label: str = "") -> "Plot":
         """Add a bar for each name. Bars that are added by several calls stand side by side."""
-        return self._add(Mark("bars", label, *_floats(range(len(names)), heights, ()), names=names))
+        return self._add(
+            Layer("bars", label, *_floats(range(len(names)), heights, ()), names=names)
+        )
 
     def matrix(self, counts: ArrayLike) -> "Plot":
         """Fill the plot with a table of shaded, numbered cells."""
-        return self._add(Mark("matrix", "", *_floats((), (), counts)))
+        return self._add(Layer("matrix", "", *_floats((), (), counts)))
 
     def images(self, pixels: ArrayLike, captions: Sequence[str]) -> "Plot":
         """Fill the plot with small pictures. `pixels` is (count, height, width), from 0 to 1."""
-        return self._add(Mark("images", "", *_floats((), (), pixels), names=captions))
+        return self._add(Layer("images", "", *_floats((), (), pixels), names=captions))
 
-    def _add(self, mark: Mark) -> "Plot":
-        if mark.kind == "contours":
-            fits = mark.z.shape == (mark.y.size, mark.x.size)
+    def _add(self, layer: Layer) -> "Plot":
+        if layer.kind == "contours":
+            fits = layer.z.shape == (layer.y.size, layer.x.size)
         else:
-            fits = mark.z.ndim == {"matrix": 2, "images": 3}.get(mark.kind, 1)
-            fits = fits and mark.x.ndim == 1 and mark.x.shape == mark.y.shape
+            fits = layer.z.ndim == {"matrix": 2, "images": 3}.get(layer.kind, 1)
+            fits = fits and layer.x.ndim == 1 and layer.x.shape == layer.y.shape
         if not fits:
-            raise ValueError(f"the arrays given to {mark.kind}() have shapes that do not fit")
-        self.marks.append(mark)
+            raise ValueError(f"the arrays given to {layer.kind}() have shapes that do not fit")
+        self.layers.append(layer)
         return self
 
 

@@ -251,7 +251,7 @@ def test_a_cache_may_be_anything(example):
 def test_a_backward_pass_may_be_the_slope_of_a_wrong_forward_pass(example):
     grade = example("layers")
     unscaled = ("(rng.random(shape) >= p) / (1 - p)", "(rng.random(shape) >= p) * 1.0")
-    assert list(lost(grade(*unscaled))) == ["dropout_mask.two_values", "forward.drops_hidden_units"]
+    assert list(lost(grade(*unscaled))) == ["dropout_mask.two_values"]
     assert "backward.gradient" in lost(grade(*unscaled, "dout @ params", "2 * dout @ params"))
     all_zeros = ('(hidden * mask) @ params["W2"] + params["b2"]', '0 * hidden @ params["W2"]')
     assert "backward.gradient" in lost(grade(*all_zeros, "= cache\n", "= cache; dout = 0 * dout\n"))

@@ -99,13 +99,13 @@ def test_no_worker_outlives_a_killed_grader(home):
 
 
 def test_a_job_ends_all_that_its_process_has_started():
-    from grader.runner.windows_job import Job
+    from grader.runner.windows_job import JobObject
 
     python = vars(sys)["_base_executable"]
     child = "import subprocess, sys; input(); p = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(99)']); print(p.pid, flush=True); p.wait()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen([python, "-c", child], **pipes) as started:
-        job = Job(started.pid, 500 << 20)
+        job = JobObject(started.pid, 500 << 20)
         started.stdin.write(b"\n")
         both = [psutil.Process(started.pid), psutil.Process(int(started.stdout.readline()))]
         job.end()

@@ -37,7 +37,7 @@ from grader.grading.report.handout import mathml
 from grader.grading.wording import in_words
 from grader.runner import machine
 from grader.runner.launcher import Launcher
-from grader.runner.remote import Budget, Noted
+from grader.runner.remote import Budget, Logged
 from grader.submission.files import is_code
 from grader.values import codec, summary
 from grader.values.show import brief
@@ -324,7 +324,7 @@ def _freeze(reference: Solution, task: Task, check: Check, inputs: list[Inputs])
         return replace(proxy, remote=Recorded(proxy.remote, name, recordings))
 
     proxy = reference.proxy(task, check.seconds, others)
-    expected = _answers(check, replace(proxy, remote=Noted(proxy.remote, calls)), inputs)
+    expected = _answers(check, replace(proxy, remote=Logged(proxy.remote, calls)), inputs)
     # Run it again as it will be run for a student whose earlier tasks are faulty, to record those.
     if from_reference := {earlier.name: True for earlier in task.signature.after if earlier.parts}:
         for values, answers in zip(inputs, expected, strict=True):

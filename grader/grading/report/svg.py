@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from grader.values.plot import Mark, Plot
+from grader.values.plot import Layer, Plot
 
 Array = NDArray[np.float64]
 WIDTH, HEIGHT = 300, 210  # of the area inside the axes
@@ -74,25 +74,25 @@ class _Axis:
 
 def chart(plot: Plot) -> Chart:
     """Lay a plot out in pixels: its ticks, and an SVG path for each line or set of points."""
-    bars = [mark for mark in plot.marks if mark.kind == "bars"]
+    bars = [layer for layer in plot.layers if layer.kind == "bars"]
     across, up = _axes(plot, bars)
     drawn = Chart(across.ticks(), up.ticks())
     if bars:
         drawn.x_ticks = _bar_labels(bars[0], across)
-        if all(np.array_equal(mark.y, np.round(mark.y)) for mark in bars):  # They show counts.
+        if all(np.array_equal(layer.y, np.round(layer.y)) for layer in bars):  # They show counts.
             drawn.y_ticks = [tick for tick in drawn.y_ticks if float(tick[1]).is_integer()]
-    for index, mark in enumerate(plot.marks):
+    for index, layer in enumerate(plot.layers):
         style = index % len(SYMBOLS)
-        if mark.kind == "contours":
-            path = "".join(_line(across(x), up(y)) for x, y in _contours(mark))
-        elif mark.kind == "line":
-            path = _line(across(mark.x), up(mark.y))
-        elif mark.kind == "points":
-            path = _points(tuple(_finite(across(mark.x), up(mark.y))), SYMBOLS[style])
+        if layer.kind == "contours":
+            path = "".join(_line(across(x), up(y)) for x, y in _contours(layer))
+        elif layer.kind == "line":
+            path = _line(across(layer.x), up(layer.y))
+        elif layer.kind == "points":
+            path = _points(tuple(_finite(across(layer.x), up(layer.y))), SYMBOLS[style])
         else:
-            path = _bars(mark, index, len(bars), across, up)
-        drawn.series.append(Series(mark.kind, mark.label, style, path))
-        if not all(np.isfinite(values).all() for values in (mark.x, mark.y, mark.z)):
+            path = _bars(layer, index, len(bars), across, up)
+        drawn.series.append(Series(layer.kind, layer.label, style, path))
+        if not all(np.isfinite(values).all() for values in (layer.x, layer.y, layer.z)):
             drawn.incomplete = True
     return drawn
 
@@ -118,27 +118,27 @@ def inks(image: Array) -> list[tuple[float, str]]:
     return paths
 
 
-def _axes(plot: Plot, bars: list[Mark]) -> tuple[_Axis, _Axis]:
+def _axes(plot: Plot, bars: list[Layer]) -> tuple[_Axis, _Axis]:
     """Return the horizontal and the vertical axis.
 
     They fit the contours if there are any, or else the points. A wild line then runs off the edge,
     and does not flatten the data that it should pass through.
     """
-    contours = [mark for mark in plot.marks if mark.kind == "contours"]
-    points = [mark for mark in plot.marks if mark.kind == "points"]
-    fitted = contours or points or list(plot.marks)
+    contours = [layer for layer in plot.layers if layer.kind == "contours"]
+    points = [layer for layer in plot.layers if layer.kind == "points"]
+    fitted = contours or points or list(plot.layers)
     pad = 0 if contours else 0.05
-    heights: list[Array] = [mark.y for mark in fitted]
+    heights: list[Array] = [layer.y for layer in fitted]
     if bars:
-        ends = [np.array([-0.5, len(mark.names) - 0.5]) for mark in bars]
+        ends = [np.array([-0.5, len(layer.names) - 0.5]) for layer in bars]
         across = _Axis(ends, 0, WIDTH, pad=0)
         heights.append(np.zeros(1))  # Bars stand on zero.
     else:
-        across = _Axis([mark.x for mark in fitted], 0, WIDTH, pad=pad)
+        across = _Axis([layer.x for layer in fitted], 0, WIDTH, pad=pad)
     return across, _Axis(heights, HEIGHT, 0, pad=pad)
 
 
-def _bar_labels(bars: Mark, across: _Axis) -> list[tuple[float, str]]:
+def _bar_labels(bars: Layer, across: _Axis) -> list[tuple[float, str]]:
     """Return the position and name of as many evenly spaced bars as there is room to label."""
     longest = max(map(len, bars.names), default=0)
     fitting = np.clip(WIDTH / (_LETTER_WIDTH * (longest + 1)), 1, 6)
@@ -148,7 +148,7 @@ def _bar_labels(bars: Mark, across: _Axis) -> list[tuple[float, str]]:
     return list(zip(across(bars.x).tolist(), bars.names, strict=True))[::every]
 
 
-def _bars(bars: Mark, index: int, count: int, across: _Axis, up: _Axis) -> str:
+def _bars(bars: Layer, index: int, count: int, across: _Axis, up: _Axis) -> str:
     """Return the SVG path of one series of bars, of `count` series that stand side by side."""
     share = 0.8 / count
     lefts, floor = across(bars.x - 0.4 + index * share), up(np.zeros(1))[0]
@@ -171,12 +171,12 @@ def _line(x: Array, y: Array) -> str:
     return "M" + "L".join(f"{a} {b}" for a, b in points) if points else ""
 
 
-def _contours(mark: Mark) -> list[Array]:
+def _contours(layer: Layer) -> list[Array]:
     from contourpy import contour_generator
 
-    if min(mark.z.shape) < 2:
+    if min(layer.z.shape) < 2:
         return []
-    heights = np.ma.masked_invalid(np.clip(mark.z, -_HUGE, _HUGE))
-    generator = contour_generator(mark.x, mark.y, heights, line_type="Separate")
-    levels = [level for level in mark.levels if math.isfinite(level)]
+    heights = np.ma.masked_invalid(np.clip(layer.z, -_HUGE, _HUGE))
+    generator = contour_generator(layer.x, layer.y, heights, line_type="Separate")
+    levels = [level for level in layer.levels if math.isfinite(level)]
     return [np.transpose(np.asarray(line)) for level in levels for line in generator.lines(level)]

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.runner.protocol import ErrorKind, Origin, Raised
+from grader.runner.protocol import ErrorKind, ErrorOrigin, Raised
 from grader.runner.worker import shortages
 from grader.runner.worker.guards import Forbidden
 from grader.runner.worker.importing import is_own
@@ -115,28 +115,28 @@ def _kind(error: BaseException) -> ErrorKind:
     return "error"
 
 
-def origin_of(chain: list[BaseException], owns: Callable[[FrameType], bool]) -> Origin | None:
+def origin_of(chain: list[BaseException], owns: Callable[[FrameType], bool]) -> ErrorOrigin | None:
     """Find the module that an exception came from, or that lacks what was looked up.
 
     `chain` is the exception and its causes. `owns` tells the student's frames from others.
     """
     try:
         if _is_a_grouping_column(chain[0]):
-            return Origin("pandas", old_habit=True)
+            return ErrorOrigin("pandas", old_habit=True)
         return _of_a_lookup(chain) or _of_a_call(chain[0], owns)
     except BaseException:  # A student's own objects may do anything when they are looked at.
         return None
 
 
-def _of_a_lookup(chain: list[BaseException]) -> Origin | None:
+def _of_a_lookup(chain: list[BaseException]) -> ErrorOrigin | None:
     """Return the origin of an error about a missing module or attribute, or else None."""
     error = chain[0]
     for cause in chain:  # A library may report in its own words that it needs another.
         if isinstance(cause, ModuleNotFoundError) and cause.name:
             package, _, name = str(cause.name).rpartition(".")
             if not package:
-                return Origin(name, lacks="module")
-            return Origin(package, "submodule", package, name, _has_a_like_name(package, name))
+                return ErrorOrigin(name, lacks="module")
+            return ErrorOrigin(package, "submodule", package, name, _has_a_like_name(package, name))
     if isinstance(error, ImportError) and (quoted := _CANNOT_IMPORT.match(str(error))):
         return _in_module(str(error.name), quoted[1])
     # NumPy leaves `error.name` empty for the names that it has removed.
@@ -147,11 +147,11 @@ def _of_a_lookup(chain: list[BaseException]) -> Origin | None:
     if isinstance(error.obj, ModuleType):
         return _in_module(error.obj.__name__, str(error.name))
     holder = error.obj if isinstance(error.obj, type) else type(error.obj)
-    return Origin(str(holder.__module__), "attribute", holder.__name__, str(error.name))
+    return ErrorOrigin(str(holder.__module__), "attribute", holder.__name__, str(error.name))
 
 
-def _in_module(module: str, name: str) -> Origin:
-    return Origin(module, "attribute", module, name, _has_a_like_name(module, name))
+def _in_module(module: str, name: str) -> ErrorOrigin:
+    return ErrorOrigin(module, "attribute", module, name, _has_a_like_name(module, name))
 
 
 @cache
@@ -164,18 +164,18 @@ def _has_a_like_name(module: str, name: str) -> bool:
     return bool(difflib.get_close_matches(name, [*names, *dir(holder)], 1, 0.75))
 
 
-def _of_a_call(error: BaseException, owns: Callable[[FrameType], bool]) -> Origin | None:
+def _of_a_call(error: BaseException, owns: Callable[[FrameType], bool]) -> ErrorOrigin | None:
     """Return the origin of an error inside a library that the student called, or else None."""
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     own = [index for index, frame in enumerate(frames) if owns(frame)]
     if not own:
         return None
     if ARRAY_AS_NUMBER.match(str(error)) and _has_columns(frames[own[-1]]):
-        return Origin("numpy", old_habit=True)
+        return ErrorOrigin("numpy", old_habit=True)
     for frame in frames[own[-1] + 1 :]:
         module = str(frame.f_globals.get("__name__"))
         if not (module.startswith(_NOT_LIBRARIES) or is_own(module)):
-            return Origin(module, old_habit=_is_a_position_for_a_label(error, frame))
+            return ErrorOrigin(module, old_habit=_is_a_position_for_a_label(error, frame))
     return None
 
 

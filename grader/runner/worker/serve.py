@@ -110,7 +110,7 @@ def _set_up(setup: Setup, connection: int, confine: Confine) -> None:
     surroundings.switch_off_debuggers()
     surroundings.keep_room_to_recurse()
     surroundings.replace_entropy()
-    if setup.rules:
+    if setup.guards:
         guards.enforce([setup.scratch, setup.folder or setup.scratch])
 
 
