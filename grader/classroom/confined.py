@@ -7,22 +7,26 @@ from functools import cached_property
 from grader.checks.assignment import Assignment
 from grader.checks.key import Key
 from grader.grading.grader import Grader
-from grader.runner.confinement import Offer, prove
+from grader.runner.confinement import Protections, prove
 from grader.runner.launcher import Launcher
 
 
 class ConfinedGrading(ExitStack):
     """Owns the launcher of confined workers for one assignment, and stops it when closed.
 
-    `offer` is the confinement to apply, `secrets` are paths that student code must not read, and
+    The workers get `protections`. `secrets` are paths that student code must not read, and
     `user` is the account that workers run as, if it is not this one.
     """
 
     def __init__(
-        self, assignment: Assignment, offer: Offer, secrets: Sequence[str], user: int | None = None
+        self,
+        assignment: Assignment,
+        protections: Protections,
+        secrets: Sequence[str],
+        user: int | None = None,
     ) -> None:
         super().__init__()
-        self.offer = offer
+        self.protections = protections
         self._assignment = assignment
         self._secrets = secrets
         self._user = user
@@ -30,7 +34,7 @@ class ConfinedGrading(ExitStack):
     @cached_property
     def launcher(self) -> Launcher:
         """The launcher, which is started when it is first needed."""
-        launcher = self.enter_context(self.offer.launcher(self._secrets, self._user))
+        launcher = self.enter_context(self.protections.launcher(self._secrets, self._user))
         launcher.preload(self._assignment.preload)
         return launcher
 

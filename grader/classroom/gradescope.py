@@ -80,16 +80,16 @@ def run(name: str, root: Path) -> int:
     source, results = root / "source", root / "results"
     results.mkdir(exist_ok=True)
     (results / "results.json").unlink(missing_ok=True)
-    offer = probe()
+    protections = probe()
     user = _NOBODY if os.geteuid() == 0 else None
-    if user is None and not offer.landlock:
+    if user is None and not protections.landlock:
         raise GradeError("Without Landlock, this must start as root to protect its key.")
     for folder in (source, results):
         folder.chmod(0o700)
     assignment = course.load(name, source)
     private = key.read(assignment, source / "private.key")
     notices: list[str] = []
-    with ConfinedGrading(assignment, offer, [str(source), str(results)], user) as confined:
+    with ConfinedGrading(assignment, protections, [str(source), str(results)], user) as confined:
         grader = confined.grader(private)
         try:
             entries = archive.entries(
@@ -114,7 +114,7 @@ def run(name: str, root: Path) -> int:
             report = _report(result, notices)
     fixed = {"output_format": "text", "stdout_visibility": "hidden"}
     facts = {
-        "confinement": str(offer),
+        "confinement": str(protections),
         "unprivileged": user is not None,
         "versions": machine.versions(),
     }

@@ -30,7 +30,7 @@ _AGAINST_SECCOMP = {
 }
 
 
-class Offer(NamedTuple):
+class Protections(NamedTuple):
     """The protections that workers can be given on this machine."""
 
     landlock: int  # its ABI version, or 0
@@ -60,17 +60,21 @@ class Offer(NamedTuple):
         return " and ".join(names) or "none"
 
 
-def in_force(*, no_sandbox: bool) -> Offer:
+def in_force(*, no_sandbox: bool) -> Protections:
     """Return the protections that a batch is to run under.
 
     If the kernel lacks one, `no_sandbox` gives up only that. If it lacks none, `no_sandbox` can
     only mean that student code is to be refused nothing.
     """
-    offer = probe()
-    return Offer(0, False, guards=False) if no_sandbox and not offer.missing() else offer
+    protections = probe()
+    return (
+        Protections(0, False, guards=False)
+        if no_sandbox and not protections.missing()
+        else protections
+    )
 
 
-def probe() -> Offer:
+def probe() -> Protections:
     """Ask the kernel whether it supports Landlock and seccomp."""
     landlock, seccomp = 0, False
     if sys.platform == "linux":
@@ -83,7 +87,7 @@ def probe() -> Offer:
             import pyseccomp
 
             seccomp = pyseccomp.get_api() >= 2  # Level 1 is also what a kernel without it gives.
-    return Offer(landlock, seccomp)
+    return Protections(landlock, seccomp)
 
 
 def prove_available(resource: Resource, launcher: Launcher, limits: Limits) -> None:

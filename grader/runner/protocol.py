@@ -207,7 +207,7 @@ class ListCalls(msgspec.Struct, tag=True, frozen=True):
     position: int
 
 
-class Allowance(msgspec.Struct, frozen=True):
+class WorkLimit(msgspec.Struct, frozen=True):
     """The most work that one call of a traced or edited program may do before it is stopped."""
 
     work: int  # roughly, the expressions that it evaluates
@@ -218,7 +218,7 @@ class Watch(msgspec.Struct, tag=True, frozen=True):
     """The action of tracing a call. The worker sends an encoded `Watched`, and no result."""
 
     action: Evaluate
-    allowance: Allowance
+    work_limit: WorkLimit
 
 
 class WithEdits(msgspec.Struct, tag=True, frozen=True):
@@ -229,13 +229,13 @@ class WithEdits(msgspec.Struct, tag=True, frozen=True):
 
     action: Evaluate | Keep | Minimise | CountLines | ListCalls
     edits: Sequence[tuple[int, str]]
-    allowance: Allowance
+    work_limit: WorkLimit
 
 
 Action = Evaluate | Keep | Minimise | CountLines | ListCalls | Watch | WithEdits
 
 
-class Sighting(msgspec.Struct, array_like=True):
+class Observation(msgspec.Struct, array_like=True):
     """What one expression or variable held during a traced call.
 
     `first`, `last`, `nan` and `inf` are times, on a clock that ticks whenever any value is traced.
@@ -255,7 +255,7 @@ class Sighting(msgspec.Struct, array_like=True):
 class Watched(msgspec.Struct):
     """The trace of one call: what each expression held, and whether the call was stopped."""
 
-    sightings: dict[int, Sighting]  # by site
+    observations: dict[int, Observation]  # by site
     work: int
     is_cut_short: bool
     endless: int | None  # the loop that used up its turns

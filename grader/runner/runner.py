@@ -129,12 +129,12 @@ class Runner:
         self, program: Program, *, isolated: bool = False, known: Outcomes | None = None
     ) -> Cached:
         """Return a way to call the program that caches its outcomes, along with those `known`."""
-        remote = self.forgetful_remote(program, isolated=isolated)
+        remote = self.uncached_remote(program, isolated=isolated)
         if (program, remote.isolated) not in self._remotes:
             self._remotes[program, remote.isolated] = Cached(remote, known)
         return self._remotes[program, remote.isolated]
 
-    def forgetful_remote(self, program: Program, *, isolated: bool = False) -> "_InWorker":
+    def uncached_remote(self, program: Program, *, isolated: bool = False) -> "_InWorker":
         """Return a way to call the program in which every call really runs."""
         is_apart = isolated or program.runs_whole_files or program.is_a_guess
         return _InWorker(self, program, is_apart and self.would_start_a_worker(program))

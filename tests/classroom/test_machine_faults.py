@@ -14,7 +14,7 @@ from grader.authoring.keys.private import private_key
 from grader.checks import course, key
 from grader.classroom.batch.machines import Work, grade_one
 from grader.grading.grader import Grader
-from grader.runner.confinement import Offer
+from grader.runner.confinement import Protections
 from grader.runner.launcher import Launcher
 from grader.runner.machine import MachineFault
 from grader.runner.supervisor import Supervisor
@@ -206,7 +206,7 @@ def test_files_can_be_moved_between_folders_on_the_first_landlock():
         pathlib.Path(here, 'd/e').rename(f'{here}/e')
         assert open(f'{here}/e/a').read() == 'kept' and os.listdir(f'{here}/d') == []
     """
-    with Offer(landlock=1, seccomp=True).launcher([]) as launcher:
+    with Protections(landlock=1, seccomp=True).launcher([]) as launcher:
         assert graded(launcher, in_predict(moves)).score == 100
 
 

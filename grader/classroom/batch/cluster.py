@@ -201,15 +201,15 @@ def _set_up(job: Job) -> _SetUp:
     if machine.fingerprint() not in job.fingerprints:  # A rerun could not tell its results apart.
         raise MachineFault("It has other libraries than the workers that the run began with.")
     machine.forget()
-    offer = in_force(no_sandbox=not job.confined)
+    protections = in_force(no_sandbox=not job.confined)
     with ExitStack() as cleanup:
         folder = Path(tempfile.mkdtemp(prefix="grade-course-"))
         cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
         write_new(folder, job.files)
         assignment = course.load(job.assignment, folder)
-        confined = cleanup.enter_context(ConfinedGrading(assignment, offer, job.secrets))
+        confined = cleanup.enter_context(ConfinedGrading(assignment, protections, job.secrets))
         grader = confined.grader(key.parse(job.key, "that was sent", assignment), search=job.search)
-        return _SetUp(grader, str(offer), cleanup.pop_all())
+        return _SetUp(grader, str(protections), cleanup.pop_all())
 
 
 def _close(job: str, dask_worker: Any) -> None:

@@ -62,8 +62,8 @@ class Machines(ExitStack):
         super().__init__()
         self._options = options
         self._assignment = assignment
-        offer = in_force(no_sandbox=options.no_sandbox)
-        if not (options.no_sandbox or options.scheduler) and (missing := offer.missing()):
+        protections = in_force(no_sandbox=options.no_sandbox)
+        if not (options.no_sandbox or options.scheduler) and (missing := protections.missing()):
             elsewhere = _ELSEWHERE.get(sys.platform, "")
             raise GradeError(
                 f"Student code cannot be confined here: {missing}.{elsewhere} With --no-sandbox it "
@@ -71,7 +71,7 @@ class Machines(ExitStack):
                 "read and change whatever you can."
             )
         self._secrets = _secret_paths(options, assignment)
-        self.local = self.enter_context(ConfinedGrading(assignment, offer, self._secrets))
+        self.local = self.enter_context(ConfinedGrading(assignment, protections, self._secrets))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -93,7 +93,9 @@ class Machines(ExitStack):
         grader = self.local.grader(chosen, search=not options.no_search)
         html.warm_up()
         jobs = min(options.jobs or _cores(), at_most)
-        grade = partial(grade_one, grader, str(self.local.offer), compares=not options.no_similar)
+        grade = partial(
+            grade_one, grader, str(self.local.protections), compares=not options.no_similar
+        )
         yield from _grade_in_pool(grade, queue, jobs)
 
     def _grade_on_cluster(self, queue: Iterator[Work], chosen: key.Key) -> Iterator[GradedWork]:

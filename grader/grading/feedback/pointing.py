@@ -127,7 +127,7 @@ def _first_to_fail(experiments: Experiments, checked: CheckVerdict) -> AnyTarget
         if experiments.attempt.program in runner.stopped_while_loading:
             return None  # No call was made, and loading it again would take as long.
         effort = Effort(runner.limits.seconds)
-        counted = EditedRemote(tracer.remote, [NO_EDIT], tracer.allowance, effort)
+        counted = EditedRemote(tracer.remote, [NO_EDIT], tracer.work_limit, effort)
         proxy = experiments.proxy_for(Cached(counted), tracer.budget)
     for target in targets:
         if target.judge(proxy) != "right":

@@ -17,13 +17,13 @@ from grader.grading.feedback.sizes import SizeBudget, size_of
 from grader.grading.marking.session import Session
 from grader.grading.marking.verdict import Attempt
 from grader.result import TracedLine
-from grader.runner.protocol import Allowance, Evaluate, Outcome, Sighting, Watch, Watched
+from grader.runner.protocol import Evaluate, Observation, Outcome, Watch, Watched, WorkLimit
 from grader.runner.remote import Budget, Remote, Request
 from grader.submission.compiled import Compiled
 from grader.submission.slicing import compile_slice
 
-ALLOWANCE = Allowance(work=400_000, turns=20_000)
-_UNTIL_IT_SEEMS_ENDLESS = Allowance(work=400_000, turns=300)
+WORK_LIMIT = WorkLimit(work=400_000, turns=20_000)
+_UNTIL_IT_SEEMS_ENDLESS = WorkLimit(work=400_000, turns=300)
 _MOST_UNUSED = 4  # functions
 _MOST_LINES = 80
 _LONGEST_VALUE = 120  # characters
@@ -51,7 +51,7 @@ class Tracer:
         self._size_budget = size_budget
         self._traces: dict[bytes, Trace | None] = {}  # by call
         self.budget = session.runner.budget()
-        self.allowance = _UNTIL_IT_SEEMS_ENDLESS if attempt.stopped else ALLOWANCE
+        self.work_limit = _UNTIL_IT_SEEMS_ENDLESS if attempt.stopped else WORK_LIMIT
 
     def trace(self, case: Case) -> "Trace | None":
         """Trace the function's call on a case. Return None if that cannot be done."""
@@ -59,7 +59,7 @@ class Tracer:
             return None
         if not (self.outline and self.remote):
             return None
-        remote = _TracingRemote(self.remote, self.allowance)
+        remote = _TracingRemote(self.remote, self.work_limit)
         proxy = self._proxy_for(remote, self.budget)
         if not proxy.signature.can_take(vars(case)):
             return None
@@ -95,7 +95,7 @@ class Tracer:
             program = rewriting.traceable(self.outline)
         except (SyntaxError, RecursionError):  # Python nests blocks only so deeply.
             return None
-        return self._session.runner.forgetful_remote(program)
+        return self._session.runner.uncached_remote(program)
 
     def _with_unused_functions(self, compiled: Compiled) -> Compiled:
         """Add a few of the file's uncalled functions, since the fault may be a forgotten call."""
@@ -119,12 +119,12 @@ class _TracingRemote:
     """A remote that has its one call traced, and keeps the outcome."""
 
     remote: Remote
-    allowance: Allowance
+    work_limit: WorkLimit
     outcome: Outcome = field(default_factory=Outcome)
 
     def send(self, request: Request) -> list[Outcome]:
         assert isinstance(request.action, Evaluate)
-        action = Watch(request.action, self.allowance)
+        action = Watch(request.action, self.work_limit)
         [self.outcome] = self.remote.send(Request(request.arguments, request.budget, action))
         return [Outcome(raised=self.outcome.raised)]
 
@@ -143,13 +143,13 @@ class Trace:
     watched: Watched
     outcome: Outcome
 
-    def at(self, site: Site | None) -> Sighting | None:
+    def at(self, site: Site | None) -> Observation | None:
         """Return what was seen of an expression, or None if it never ran."""
-        return self.watched.sightings.get(site.number) if site else None
+        return self.watched.observations.get(site.number) if site else None
 
-    def seen(self, sites: Iterable[Site]) -> dict[Site, Sighting]:
+    def seen(self, sites: Iterable[Site]) -> dict[Site, Observation]:
         """Map each of these expressions that ran to what was seen of it."""
-        return {site: sighting for site in sites if (sighting := self.at(site))}
+        return {site: observation for site in sites if (observation := self.at(site))}
 
     @property
     def was_stopped(self) -> bool:
@@ -191,7 +191,7 @@ class Trace:
 
     def _times_run(self, statement: SourceStatement) -> int:
         seen = self.seen(statement.made or statement.sites[-1:])
-        return max((sighting.count for sighting in seen.values()), default=0)
+        return max((observation.count for observation in seen.values()), default=0)
 
     def operands(self) -> list[Site]:
         """List the operands of the operation that raised an exception."""
@@ -209,7 +209,7 @@ class Trace:
         operands = self.operands()
         if len(operands) == 1 and isinstance(operands[0].node, ast.List | ast.Tuple):
             operands = operands[0].children  # as in np.hstack([a, b])
-        shapes = {site: sighting.shape for site, sighting in self.seen(operands).items()}
+        shapes = {site: observation.shape for site, observation in self.seen(operands).items()}
         told = [f"`{site.written}` is {shape}" for site, shape in shapes.items() if shape]
         numbers = [site for site, shape in shapes.items() if shape == ()]
         if len(told) == 1 and numbers:
@@ -244,11 +244,11 @@ class Trace:
         return None
 
 
-def _describe(name: str, sighting: Sighting | None) -> str:
+def _describe(name: str, observation: Observation | None) -> str:
     """Give a variable's name with its first and last values, or no text if it was never set."""
-    if not (sighting and sighting.values):
+    if not (observation and observation.values):
         return ""
-    first, last = sighting.values[0][:_LONGEST_VALUE], sighting.values[-1][:_LONGEST_VALUE]
+    first, last = observation.values[0][:_LONGEST_VALUE], observation.values[-1][:_LONGEST_VALUE]
     values = first if first == last else f"{first}, and in the end {last}"
     return f"{name}: {values}"
 

@@ -46,10 +46,10 @@ class Caller:
         self.program.importer.activate()
         hooks, self._is_watching = self.program.hooks, isinstance(action, Watch)
         if isinstance(action, Watch):
-            hooks.begin(action.allowance)
+            hooks.begin(action.work_limit)
             return replace(self._outcome(encoded, action.action), value=hooks.watched())
         if isinstance(action, WithEdits):
-            hooks.begin(action.allowance, action.edits[index])
+            hooks.begin(action.work_limit, action.edits[index])
             outcome = self._outcome(encoded, action.action)
             if outcome.raised and outcome.raised.kind != "error":  # which would end the worker
                 outcome = Outcome(raised=Raised(outcome.raised.type, ""))

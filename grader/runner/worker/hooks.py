@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from grader.runner.protocol import Allowance, Hook, Sighting, Watched
+from grader.runner.protocol import Hook, Observation, Watched, WorkLimit
 from grader.values import show, tables
 
 _MOST_KEYS = 12
@@ -31,12 +31,12 @@ class Hooks:
 
     def __init__(self) -> None:
         self.work = 0
-        self._allowance: Allowance | None = None  # There is none while a program loads.
+        self._work_limit: WorkLimit | None = None  # There is none while a program loads.
         self._chosen: set[int] = set()
         self._expression = ""
         self._turns: dict[int, int] = {}
         self._endless: int | None = None
-        self._sightings: dict[int, Sighting] = {}
+        self._observations: dict[int, Observation] = {}
         self._values: dict[int, list[Any]] = {}
         self._clock = 0
 
@@ -53,10 +53,10 @@ class Hooks:
             Hook.TURN: self._turn,
         }
 
-    def begin(self, allowance: Allowance, edit: tuple[int, str] = (-1, "")) -> None:
+    def begin(self, work_limit: WorkLimit, edit: tuple[int, str] = (-1, "")) -> None:
         """Get ready for a new call, with this limit on its work and this edit switched on."""
-        self._allowance, self.work, self._endless, self._clock = allowance, 0, None, 0
-        self._sightings.clear()
+        self._work_limit, self.work, self._endless, self._clock = work_limit, 0, None, 0
+        self._observations.clear()
         self._values.clear()
         self._chosen.clear()
         self._chosen.add(edit[0])
@@ -65,10 +65,10 @@ class Hooks:
     def watched(self) -> bytes:
         """Return the encoded trace of the latest call."""
         for site, values in self._values.items():
-            self._sightings[site].values = [_safely(_in_brief, value, "?") for value in values]
-            self._sightings[site].keys = _safely(_keys, values[-1], [])
-        is_cut = self._allowance is not None and self.work > self._allowance.work
-        return msgspec.msgpack.encode(Watched(self._sightings, self.work, is_cut, self._endless))
+            self._observations[site].values = [_safely(_in_brief, value, "?") for value in values]
+            self._observations[site].keys = _safely(_keys, values[-1], [])
+        is_cut = self._work_limit is not None and self.work > self._work_limit.work
+        return msgspec.msgpack.encode(Watched(self._observations, self.work, is_cut, self._endless))
 
     def _edited(self) -> Any:
         """Evaluate the current edit's expression among the calling code's own variables."""
@@ -86,37 +86,37 @@ class Hooks:
 
     def _seen(self, site: int, value: Any) -> Any:
         """Note the type and shape of an expression's value, and return the value."""
-        if self._allowance is None:
+        if self._work_limit is None:
             return value
         self._clock += 1
-        if site not in self._sightings:
-            self._sightings[site] = Sighting(self._clock)
-        sighting = self._sightings[site]
-        sighting.count += 1
-        sighting.last = self._clock
-        if sighting.count > _MOST_STUDIED:
+        if site not in self._observations:
+            self._observations[site] = Observation(self._clock)
+        observation = self._observations[site]
+        observation.count += 1
+        observation.last = self._clock
+        if observation.count > _MOST_STUDIED:
             return value
-        sighting.type, sighting.shape = type(value).__name__[:80], _shape(value)
+        observation.type, observation.shape = type(value).__name__[:80], _shape(value)
         is_real = isinstance(value, np.ndarray | np.generic) and value.dtype.kind == "f"
         if (is_real or type(value) is float) and not np.isfinite(value).all():
-            if not sighting.inf and np.isinf(value).any():
-                sighting.inf = self._clock
-            if not sighting.nan and np.isnan(value).any():
-                sighting.nan = self._clock
+            if not observation.inf and np.isinf(value).any():
+                observation.inf = self._clock
+            if not observation.nan and np.isnan(value).any():
+                observation.nan = self._clock
         return value
 
     def _made(self, site: int, value: Any) -> Any:
         """Note a value that is assigned, keeping the first and the last, and return the value."""
-        if self._allowance is not None:
+        if self._work_limit is not None:
             self._seen(site, value)
-            is_studied = self._sightings[site].count <= _MOST_STUDIED
+            is_studied = self._observations[site].count <= _MOST_STUDIED
             kept = _safely(_snapshot, value, value) if is_studied else value
             self._values.setdefault(site, [])[1:] = [kept]
         return value
 
     def _work(self, amount: int) -> None:
         self.work += amount
-        if self._allowance and self.work > self._allowance.work:
+        if self._work_limit and self.work > self._work_limit.work:
             raise Overrun
 
     def _loop(self, site: int) -> None:
@@ -124,7 +124,7 @@ class Hooks:
 
     def _turn(self, site: int) -> None:
         self._turns[site] += 1
-        if self._allowance and self._turns[site] > self._allowance.turns:
+        if self._work_limit and self._turns[site] > self._work_limit.turns:
             self._endless = site
             raise Overrun
 

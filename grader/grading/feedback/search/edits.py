@@ -15,12 +15,12 @@ from grader.grading.feedback.outline import LOOPS, Site, SourceFunction, SourceS
 from grader.grading.feedback.rewriting import StatementChange
 from grader.grading.feedback.tracing import Trace
 from grader.result import Place
-from grader.runner.protocol import Sighting
+from grader.runner.protocol import Observation
 
 NOT_DATA = ("module", "function", "type", "builtin_function_or_method", "ufunc")
 _MOST_OF_EACH = 16
 _MOST_DIMENSIONS = 8
-_A_COUNTER = Sighting(0, type="int", shape=())
+_A_COUNTER = Observation(0, type="int", shape=())
 
 
 class Slip(Enum):
@@ -85,14 +85,14 @@ class Scope:
     statement: SourceStatement
     conventions: Sequence[Convention]  # that the assignment declares
 
-    def seen(self, node: ast.AST) -> Sighting | None:
+    def seen(self, node: ast.AST) -> Observation | None:
         """Return what the trace saw of an expression, or None if it never ran."""
         return self.trace.at(self.trace.outline.by_node.get(node))
 
     def shape(self, node: ast.AST) -> tuple[int, ...] | None:
         """Return the shape of an expression's value, or None unless that was numbers."""
-        sighting = self.seen(node)
-        return sighting.shape if sighting else None
+        observation = self.seen(node)
+        return observation.shape if observation else None
 
     def text(self, node: ast.AST) -> str:
         """Return an expression's code."""
@@ -126,20 +126,24 @@ class Scope:
         return steps
 
     @cached_property
-    def variables(self) -> dict[str, Sighting]:
+    def variables(self) -> dict[str, Observation]:
         """The variables that have a value by this statement, the most recently set first."""
         own = self.trace.seen(self.statement.sites).values()
         now = float("inf")
         if own and self.statement is not self.trace.raising:
-            now = max(sighting.last for sighting in own)
+            now = max(observation.last for observation in own)
         mentions = self.trace.seen(self._mentions())
-        variables: dict[str, Sighting] = {}
-        for site, sighting in sorted(mentions.items(), key=lambda pair: pair[1].first):
-            if sighting.first > now or sighting.type in NOT_DATA or site.text in ("self", "_"):
+        variables: dict[str, Observation] = {}
+        for site, observation in sorted(mentions.items(), key=lambda pair: pair[1].first):
+            if (
+                observation.first > now
+                or observation.type in NOT_DATA
+                or site.text in ("self", "_")
+            ):
                 continue
             if site in site.statement.made or site.text not in variables:
                 variables.pop(site.text, None)
-                variables[site.text] = sighting
+                variables[site.text] = observation
         for name in self._local_names():  # One that is never read is never seen.
             variables.setdefault(name, _A_COUNTER)
         return dict(list(variables.items())[::-1][: 2 * _MOST_OF_EACH])

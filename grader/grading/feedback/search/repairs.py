@@ -16,8 +16,8 @@ from grader.grading.feedback.search.replacements import replacements
 from grader.grading.feedback.search.statements import restated, retargeted
 from grader.grading.feedback.search.trials import Effort, Trials
 from grader.grading.feedback.targets import AnyTarget, deciding_checks, digest, targets_of
-from grader.grading.feedback.tracing import ALLOWANCE, Trace
-from grader.runner.protocol import Allowance
+from grader.grading.feedback.tracing import WORK_LIMIT, Trace
+from grader.runner.protocol import WorkLimit
 
 MOST_SUSPECTS = 3  # lines
 _MOST_STATEMENTS = 60
@@ -73,7 +73,7 @@ class Repairer:
         else:
             self._for_partial = [failing, *same_check, *passing]
         self._for_whole = targets_of([check for check in others if check not in passed], suite)
-        self._first_allowance = _allowance_like(trace, is_same_case=self._first is failing)
+        self._first_work_limit = _work_limit_like(trace, is_same_case=self._first is failing)
 
     def repairs(self, candidates: Candidates) -> Repairs:
         """Try edits round by round, until one repairs the function or the effort is spent."""
@@ -125,17 +125,17 @@ class Repairer:
         at_once = 1 if self._first.size else _AT_ONCE
         pending = (edit for edit in edits if not self._is_found(edit))
         while (some := list(islice(pending, at_once))) and not self._effort.is_spent:
-            for edit, answer in trials.promising(some, self._first, self._first_allowance):
+            for edit, answer in trials.promising(some, self._first, self._first_work_limit):
                 if not self._is_found(edit) and answer not in self._wrong:
                     self._verify(trials, edit, answer)
 
     def _verify(self, trials: Trials, edit: Edit, answer: bytes) -> None:
         """Try a promising edit on the other cases, and record it if it is a repair."""
-        if not trials.passes(edit, self._for_partial, ALLOWANCE, self._failing):
+        if not trials.passes(edit, self._for_partial, WORK_LIMIT, self._failing):
             # Unless the answer is the unedited one, and the fault shows only in another call.
             if answer and answer != self._unedited:
                 self._wrong.add(answer)
-        elif trials.passes(edit, self._for_whole, ALLOWANCE, self._failing):
+        elif trials.passes(edit, self._for_whole, WORK_LIMIT, self._failing):
             self._found.whole.append(edit)
         elif all(other.line != edit.line for other in self._found.partial):
             self._found.partial.append(edit)
@@ -160,14 +160,14 @@ class Repairer:
         return edits
 
 
-def _allowance_like(trace: Trace, *, is_same_case: bool) -> Allowance:
+def _work_limit_like(trace: Trace, *, is_same_case: bool) -> WorkLimit:
     """Allow an edited call a few times the work of the traced one, since it may never end."""
     if trace.was_stopped:
-        return Allowance(work=20_000, turns=300)
+        return WorkLimit(work=20_000, turns=300)
     if trace.outcome.raised or not is_same_case:
-        return Allowance(work=20_000 + 4 * trace.watched.work, turns=300)
+        return WorkLimit(work=20_000 + 4 * trace.watched.work, turns=300)
     work = 2000 + 4 * trace.watched.work
-    return Allowance(work, turns=max(300, work // 20))
+    return WorkLimit(work, turns=max(300, work // 20))
 
 
 def _digest_of_answer(experiments: Experiments, target: AnyTarget) -> bytes:

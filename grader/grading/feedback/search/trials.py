@@ -16,7 +16,7 @@ from grader.grading.feedback.search.edits import Edit
 from grader.grading.feedback.sizes import size_of_calls
 from grader.grading.feedback.targets import AnyTarget, digest, prefetch
 from grader.grading.feedback.tracing import Trace
-from grader.runner.protocol import Allowance, Outcome, Raised, Sighting, Watch, WithEdits
+from grader.runner.protocol import Observation, Outcome, Raised, Watch, WithEdits, WorkLimit
 from grader.runner.remote import LOAD_SECONDS, Budget, Cached, Remote, Request, Stopped
 from grader.submission.names import last_name
 
@@ -86,17 +86,17 @@ class Trials:
                 changes[number] = edit.changes
                 self._choices[id(edit)] = (number, "")
         program = rewriting.editable(outline, sites, changes)
-        self._remote = experiments.session.runner.forgetful_remote(program)
+        self._remote = experiments.session.runner.uncached_remote(program)
 
     def promising(
-        self, edits: Sequence[Edit], target: AnyTarget, allowance: Allowance
+        self, edits: Sequence[Edit], target: AnyTarget, work_limit: WorkLimit
     ) -> Iterator[tuple[Edit, bytes]]:
         """Try edits on one case, in one message, and yield those that may be right.
 
         Where a value check owns the case, those are the edits that pass it. Where a rule does,
         they are all that raise nothing, and each comes with a digest of its answer.
         """
-        proxy = self._proxy(self._edited(edits, allowance))
+        proxy = self._proxy(self._edited(edits, work_limit))
         if not proxy.signature.can_take(vars(target.case)):
             for edit in edits:
                 yield edit, b""
@@ -110,14 +110,14 @@ class Trials:
                 yield edit, b"" if target.part else digest(outcome)
 
     def passes(
-        self, edit: Edit, targets: Sequence[AnyTarget], allowance: Allowance, failing: AnyTarget
+        self, edit: Edit, targets: Sequence[AnyTarget], work_limit: WorkLimit, failing: AnyTarget
     ) -> bool:
         """Say whether an edit passes on all of these cases, the smallest first.
 
         Once the budget for large cases has run out, they are skipped, except for the `failing`
         one, without which nothing is shown.
         """
-        proxy = self._proxy(Cached(self._edited([edit], allowance)))
+        proxy = self._proxy(Cached(self._edited([edit], work_limit)))
         for index, target in enumerate(sorted(targets, key=lambda target: target.size)):
             if index == 1:  # Most edits fall at the first.
                 prefetch(proxy, [other for other in targets if not other.size])
@@ -134,9 +134,9 @@ class Trials:
     def _proxy(self, remote: Remote) -> FunctionProxy:
         return self._experiments.proxy_for(remote, self._experiments.session.runner.budget())
 
-    def _edited(self, edits: Sequence[Edit], allowance: Allowance) -> "EditedRemote":
+    def _edited(self, edits: Sequence[Edit], work_limit: WorkLimit) -> "EditedRemote":
         choices = [self._choices[id(edit)] for edit in edits]
-        return EditedRemote(self._remote, choices, allowance, self._effort)
+        return EditedRemote(self._remote, choices, work_limit, self._effort)
 
 
 def _is_accepted(outcome: Outcome, target: AnyTarget, proxy: FunctionProxy) -> bool:
@@ -155,7 +155,7 @@ class EditedRemote:
 
     remote: Remote
     edits: Sequence[Choice]
-    allowance: Allowance
+    work_limit: WorkLimit
     effort: Effort
 
     def send(self, request: Request) -> list[Outcome]:
@@ -177,7 +177,7 @@ class EditedRemote:
         assert not isinstance(request.action, Watch | WithEdits)
         if self.effort.stops <= 0:
             return None
-        action = WithEdits(request.action, edits, self.allowance)
+        action = WithEdits(request.action, edits, self.work_limit)
         budget = Budget(self.effort.seconds, LOAD_SECONDS)
         try:
             outcomes = self.remote.send(Request(request.arguments, budget, action))
@@ -191,26 +191,26 @@ class EditedRemote:
 def weight_of(trace: Trace) -> float:
     """Estimate the cost of a program's average expression, from the types of the values."""
     total = count = 0.0
-    for site, sighting in trace.seen(trace.outline.sites).items():
-        times = max(1, sighting.count)
-        total += _cost_of(site, sighting) * times
+    for site, observation in trace.seen(trace.outline.sites).items():
+        times = max(1, observation.count)
+        total += _cost_of(site, observation) * times
         count += times
     return (total + _OF_A_CALLBACK * _callbacks(trace)) / count if count else 1
 
 
-def _cost_of(site: Site, sighting: Sighting) -> float:
+def _cost_of(site: Site, observation: Observation) -> float:
     is_worked_out = isinstance(site.node, ast.Call | ast.Subscript | ast.BinOp | ast.Compare)
-    if is_worked_out and sighting.shape is None and sighting.type not in _PLAIN:
+    if is_worked_out and observation.shape is None and observation.type not in _PLAIN:
         return _OF_A_LIBRARY
-    return _OF_AN_ARRAY if sighting.shape else _OF_PLAIN_PYTHON
+    return _OF_AN_ARRAY if observation.shape else _OF_PLAIN_PYTHON
 
 
 def _callbacks(trace: Trace) -> int:
     """Count the times that a library, and not the student's code, called their functions."""
     called: Counter[str] = Counter()
-    for site, sighting in trace.seen(trace.outline.sites).items():
+    for site, observation in trace.seen(trace.outline.sites).items():
         if isinstance(site.node, ast.Call):
-            called[last_name(site.node.func)] += sighting.count
+            called[last_name(site.node.func)] += observation.count
     total = 0
     for function in trace.outline.functions.values():
         if function.parameters and (entered := trace.at(function.parameters[0])):
