@@ -32,6 +32,7 @@ class Importer:
         self.is_running_a_script = False
         self._folder = folder
         self._run = run
+        self._try_blocks = table.try_blocks
         self._scripts: dict[str, ModuleType] = {}  # those that were run as `__main__`, by path
         self._put_aside: dict[str, ModuleType] = {}  # while another importer is active
         self._modules: dict[str, Importable] = {}  # by their names in sys.modules
@@ -82,6 +83,17 @@ class Importer:
         """Say whether this is the real name of one of the program's modules, imported or not."""
         return name in self._modules
 
+    def would_be_caught(self, kind: type[BaseException]) -> bool:
+        """Say whether the student's code is now inside a `try` that handles this kind of error."""
+        kinds = {base.__name__ for base in kind.__mro__}
+        frame: FrameType | None = sys._getframe()
+        while frame:
+            for block in self._try_blocks.get(own_path(frame) or "", []):
+                if block.first <= frame.f_lineno <= block.last and kinds & set(block.catches):
+                    return True
+            frame = frame.f_back
+        return False
+
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         """Tell Python how to load a module, if it is one of this program's."""
         return self._spec(name) if name in self._modules else None
@@ -105,7 +117,8 @@ class Importer:
         module = builtins.__import__(name, globals, locals, fromlist, level)
         if module is importlib and self._renamed:
             return self._students_importlib()
-        if fromlist == ("*",) and is_own(getattr(module, "__name__", "")):
+        is_own_star = fromlist == ("*",) and is_own(getattr(module, "__name__", ""))
+        if is_own_star and not self.would_be_caught(AttributeError):
             return _without_missing_exports(module)
         return module
 

@@ -104,14 +104,15 @@ class LoadedProgram:
             "input": self._input,
         }
         self._put_stand_ins(path, names)
+        is_packaged = path in self._program.imports.packaged
         has_exited = False
         for statement in self._program.modules.get(path, []):
             # Python would have stopped at the exit, so what follows may only fill gaps.
             if has_exited and not names.keys().isdisjoint(statement.binds):
                 continue
             error = self._run_unless_left_out(path, statement, names)
-            if error is not None and self._importer_would_catch(path, error):
-                raise error
+            if error is not None and is_packaged and self.importer.would_be_caught(type(error)):
+                raise error  # The import fails, as in Python, and the student's fallback is used.
             has_exited |= self.importer.is_running_a_script and isinstance(error, SystemExit)
             self._put_stand_ins(path, names)
 
@@ -154,23 +155,6 @@ class LoadedProgram:
                 self._failures.update(dict.fromkeys(self._program.set_by_calls, raised))
             return error
         return None
-
-    def _importer_would_catch(self, path: str, error: BaseException) -> bool:
-        """Say whether a package's module is being imported inside a `try` that handles its error.
-
-        The import must then fail as it does in Python, so that the student's fallback is used.
-        """
-        table = self._program.imports
-        if path not in table.packaged:
-            return False
-        kinds = {kind.__name__ for kind in type(error).__mro__}
-        frame: FrameType | None = sys._getframe()
-        while frame:
-            for block in table.try_blocks.get(importing.own_path(frame) or "", []):
-                if block.first <= frame.f_lineno <= block.last and kinds & set(block.catches):
-                    return True
-            frame = frame.f_back
-        return False
 
     def _skip(self, path: str, statement: Statement, names: dict[str, Any]) -> None:
         """Pass over a statement, leaving the variables that it sets with no value at all."""
