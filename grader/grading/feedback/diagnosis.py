@@ -41,15 +41,11 @@ def diagnose(experiments: Experiments, part: str) -> Diagnosis:
     """Match a wrong result to a listed mistake, or else take the first detector's hint."""
     if experiments.verdict.faulty_helpers and not experiments.is_independent_of_helpers(part):
         return Diagnosis()
-    mistake = recognise(
-        part,
-        experiments.behaviour,
-        experiments.targets,
-        experiments.known_mistakes,
-        experiments.work.budgets.diagnosis,
-    )
-    if mistake:  # Its own words frame the whole message, and no lesser guess should follow them.
-        return Diagnosis(mistake, is_own_fault=True)
+    if known := experiments.known_mistakes:
+        budget = experiments.work.budgets.diagnosis
+        if mistake := recognise(part, experiments.behaviour, experiments.targets, known, budget):
+            # Its own words frame the whole message, and no lesser guess should follow them.
+            return Diagnosis(mistake, is_own_fault=True)
     for detect in (  # the most telling first
         _transposed,
         _regular_error,
@@ -76,8 +72,11 @@ def _transposed(experiments: Experiments, part: str) -> str | None:
     for index, target in enumerate(experiments.targets[part]):
         if experiments.is_right(part, index):
             continue
+        shape = getattr(target.expected[0], "shape", None)
+        if shape is None:
+            return None
         answer = experiments.behaviour[part][index].value
-        if not is_numbers(answer) or answer.T.shape != getattr(target.expected[0], "shape", None):
+        if not is_numbers(answer) or answer.T.shape != shape:
             return None
         if not target.check.accepts(answer.T, target.expected):
             return None
@@ -86,9 +85,13 @@ def _transposed(experiments: Experiments, part: str) -> str | None:
 
 def _regular_error(experiments: Experiments, part: str) -> str | None:
     """Return a hint if every answer is wrong by the same sign, factor, offset or entry."""
-    targets, answers = experiments.targets[part], experiments.behaviour[part]
-    check = targets[0].check
-    if check.measure or check.comparison.up_to or not all(seen.well_shaped for seen in answers):
+    targets = experiments.targets[part]
+    if targets[0].check.measure or targets[0].check.comparison.up_to:
+        return None
+    if any(target.is_slow_to_read and not _arrays_in(target.expected) for target in targets):
+        return None
+    answers = experiments.behaviour[part]
+    if not all(seen.well_shaped for seen in answers):
         return None
     results = [seen.value for seen in answers]
     for accepted in range(len(targets[0].expected)):

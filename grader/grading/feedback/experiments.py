@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 from grader.checks.case import Case
 from grader.checks.failure import CallFault
@@ -133,10 +134,11 @@ class Experiments:
     def is_right(self, part: str, index: int) -> bool:
         """Say whether one result is right on one of its cases. No answer is compared twice."""
         if (part, index) not in self._is_right:
-            target, seen = self.targets[part][index], self.behaviour[part][index]
+            target = self.targets[part][index]
             failed_cases = [checked.failure.case for checked in self.lost if checked.failure]
-            has_failed = any(case is target.case for case in failed_cases)
-            self._is_right[part, index] = not has_failed and target.accepts(seen)
+            if any(case is target.case for case in failed_cases):
+                return False
+            self._is_right[part, index] = target.accepts(self.behaviour[part][index])
         return self._is_right[part, index]
 
     def printed(self, case: Case) -> str:
@@ -160,7 +162,13 @@ class Experiments:
         errors = [checked.raised.type for checked in failed if checked.raised]
         on_values = [checked for checked in failed if checked.check.kind == "value"]
         checks = [checked.check.id for checked in on_values or failed]
-        return targets.fingerprint(self.behaviour, self.targets, [*errors[:1], *checks])
+        facts = [*errors[:1], *checks]
+        if not any(target.is_slow_to_read for target in chain(*self.targets.values())):
+            return targets.fingerprint(self.behaviour, self.targets, facts)
+        for checked in failed:  # What marking saw of the answers will have to do.
+            assert checked.failure
+            facts += [repr(checked.failure.reason), str(checked.failure.actual)]
+        return targets.fingerprint({}, {}, facts)
 
     def is_independent_of_helpers(self, part: str) -> bool:
         """Say whether one result stays the same when the faulty helpers return only zeros."""

@@ -136,10 +136,8 @@ def _matches(
         return False
     sizes = [size_of(target.expected) for target in targets[part]]
     if mistake.far_end:
-        if any(
-            size and not is_numbers(seen.value) for size, seen in zip(sizes, theirs, strict=True)
-        ):
-            return False  # Only arrays can be read through that quickly.
+        if any(target.is_slow_to_read for target in targets[part]):
+            return False
         _charge(budget, sum(sizes))
         known = _nearest_between(theirs, known, mistake.far_end[part])
     # Raising errors or returning NaN throughout is what a great many bugs do.

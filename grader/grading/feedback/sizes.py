@@ -15,17 +15,18 @@ import numpy as np
 from grader.checks.key import Suite
 from grader.values import tables
 
-LARGE = 2000  # the least size that is charged for
+SMALL = 500  # This much of any value is free.
+LARGE = 50_000  # From this size on, feedback makes do with as few cases as it can.
 ALWAYS_ALLOWED = 1_000_000  # about what it takes to start the grader, however few the cases
 
-_OF_A_BYTE = 0.004
-_OF_A_TABLE_CELL = 0.2
-_OF_AN_OBJECT = 4
+_OF_A_BYTE = 0.006
+_OF_A_TABLE_CELL = 1
+_OF_AN_OBJECT = 6
 _SAMPLED = 8  # items of a long collection
 
 
 class SizeBudget:
-    """The total size of the large cases that one kind of feedback may still work on."""
+    """The total size of the cases that one kind of feedback may still work on."""
 
     def __init__(self, share: float, whole: Callable[[], float]) -> None:
         self._share = share
@@ -46,7 +47,7 @@ class SizeBudget:
 
 
 class SizeBudgets:
-    """One submission's budgets. Together they allow about twice the work of marking it."""
+    """One submission's budgets. Together they allow less than twice the work of marking it."""
 
     def __init__(self, suite: Suite) -> None:
         @cache
@@ -56,7 +57,7 @@ class SizeBudgets:
                 total += sum(map(size_of, frozen.inputs)) + sum(map(size_of, frozen.expected))
             return total
 
-        self.search = SizeBudget(1, marking)
+        self.search = SizeBudget(0.8, marking)
         self.diagnosis = SizeBudget(0.4, marking)
         self.conventions = SizeBudget(0.2, marking)
         self.tracing = SizeBudget(0.2, marking)
@@ -64,12 +65,11 @@ class SizeBudgets:
 
 def size_of(value: Any) -> float:
     """Estimate the size of a value without reading all of it. Return 0 if it is small."""
-    size = _estimate(value)
-    return size if size >= LARGE else 0
+    return max(0, _estimate(value) - SMALL)
 
 
 def size_of_calls(calls: Sequence[bytes]) -> float:
-    """Add up the sizes of the large ones among some encoded calls."""
+    """Add up the sizes of some encoded calls."""
     return sum(map(size_of, calls))
 
 
@@ -77,7 +77,7 @@ def _estimate(value: Any) -> float:
     if isinstance(value, np.ndarray):
         if value.dtype.kind in "fiubc":
             return _OF_AN_OBJECT + _OF_A_BYTE * value.nbytes
-        return _OF_AN_OBJECT * (1 + value.size)
+        return _OF_AN_OBJECT + _OF_A_TABLE_CELL * value.size
     if isinstance(value, str | bytes):
         return _OF_AN_OBJECT + _OF_A_BYTE * len(value)
     if isinstance(value, list | tuple):

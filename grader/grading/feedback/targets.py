@@ -19,7 +19,7 @@ from grader.checks.failure import CallFault
 from grader.checks.key import Behaviour, Seen, Suite
 from grader.checks.proxy import FunctionProxy
 from grader.checks.task import Task
-from grader.grading.feedback.sizes import size_of
+from grader.grading.feedback.sizes import LARGE, size_of
 from grader.runner.protocol import Outcome
 from grader.values import codec, summary
 from grader.values.arrays import ATOL, close, excess, is_finite, is_numbers
@@ -52,6 +52,16 @@ class Target(Generic[CheckType]):
     def size(self) -> float:
         """The cost of making the call and judging its answer, or 0 for a small case."""
         return size_of(vars(self.case)) + size_of(self.expected)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether the case is so large that feedback should use it only where it must."""
+        return self.size >= LARGE
+
+    @property
+    def is_slow_to_read(self) -> bool:
+        """Whether the answer is large and is no array, so that it is read an item at a time."""
+        return size_of(self.expected) >= LARGE and not is_numbers(self.expected[0])
 
     def accepts(self: "Target[Value]", seen: Seen) -> bool:
         """Say whether an answer that has already been fetched is right on this case."""
@@ -97,9 +107,9 @@ def value_targets(task: Task, suite: Suite) -> ValueTargets:
 
 
 def affordable(targets: Sequence[AnyTarget]) -> list[AnyTarget]:
-    """Keep the small targets or, if all of them are large, only the smallest."""
-    small = [target for target in targets if not target.size]
-    return small or sorted(targets, key=lambda target: target.size)[:1]
+    """Leave out the large targets or, if all of them are large, all but the smallest."""
+    kept = [target for target in targets if not target.is_large]
+    return kept or sorted(targets, key=lambda target: target.size)[:1]
 
 
 def part_of(check: Check) -> str | None:
@@ -125,7 +135,7 @@ def prefetch(proxy: FunctionProxy, targets: Sequence[AnyTarget]) -> None:
 def observe(proxy: FunctionProxy, targets: Sequence[Target[Value]]) -> list[Seen]:
     """Call a function on each of these cases, and return its answers."""
     seen = []
-    prefetch(proxy, [target for target in targets if not target.size])
+    prefetch(proxy, [target for target in targets if not target.is_large])
     for target in targets:
         try:
             seen.append(Seen(target.check.observe(proxy, target.case), True))
@@ -186,9 +196,9 @@ def _distance(actual: Any, expected: Any, target: Target[Value]) -> float:
     return float(np.nan_to_num(errors).max(initial=0))
 
 
-def fingerprint(behaviour: Behaviour, targets: ValueTargets, errors: Sequence[str]) -> str:
-    """Hash a function's rounded answers, so that those who err in the same way get one hash."""
-    hashed = hashlib.sha256(repr(errors).encode())
+def fingerprint(behaviour: Behaviour, targets: ValueTargets, facts: Sequence[str]) -> str:
+    """Hash a function's rounded answers, with any other facts about how it failed."""
+    hashed = hashlib.sha256(repr(facts).encode())
     for part, answers in behaviour.items():
         for target, seen in zip(targets[part], answers, strict=True):
             hashed.update(_rounded_bytes(seen.value, target))
@@ -200,8 +210,6 @@ def _rounded_bytes(answer: Any, target: Target[Value]) -> bytes:
         return b"-"
     outline, numbers = b"", answer
     if not is_numbers(answer):
-        if target.size:  # Picking the numbers out to round them would take longer than marking.
-            return digest(Outcome(answer))
         outline, numbers = summary.outline(answer).encode(), summary.numbers_in(answer)
     if not target.check.has_own_atol:
         # Small answers are enlarged first, or they would all round to zero.

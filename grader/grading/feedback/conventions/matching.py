@@ -260,7 +260,9 @@ class Matcher:
     def judged(self, adapter: Adapter) -> Match:
         """Run a function through an adapter on the deciding cases, and sum up how it does."""
         wanted = {part: some for part, some in self._by_part.items() if part not in adapter.lacking}
-        prefetch(self._proxy(adapter), list(itertools.chain(*wanted.values())))
+        cases = list(itertools.chain(*wanted.values()))
+        self._work.budgets.conventions.spend(sum(target.size for target in cases[1:]))
+        prefetch(self._proxy(adapter), cases)
         right, every = set(), []
         for part, targets in wanted.items():
             judgements = [self._judge(adapter, target) for target in targets]
@@ -352,11 +354,25 @@ class Matcher:
         """Judge a function on one case. A large answer is compared only once."""
         if not target.size:
             return target.judge(self._proxy(adapter))
+        if self._was_marked_wrong(adapter, target):
+            return "wrong"
         picks = [pair for pair in adapter.picks.items() if target.part in (None, pair[0])]
         question = (adapter.function.program, adapter.calling, adapter.second, target, *picks)
         if question not in self._judged_on_large:
             self._judged_on_large[question] = target.judge(self._proxy(adapter))
         return self._judged_on_large[question]
+
+    def _was_marked_wrong(self, adapter: Adapter, target: AnyTarget) -> bool:
+        """Say whether marking has already made this very call, and found its value wrong."""
+        attempt = self._work.verdicts[self._task.name].attempt
+        if not (attempt and adapter.function.program is attempt.program):
+            return False
+        if not (adapter.calling.is_plain and target.part in adapter.picks):
+            return False
+        if adapter.picks[target.part] != self._stubs_picks()[target.part]:
+            return False
+        failures = [checked.failure for checked in attempt.checks if checked.failure]
+        return any(failure.case is target.case and not failure.fault for failure in failures)
 
     def _if_right_on(self, adapter: Adapter, targets: Sequence[AnyTarget]) -> Match | None:
         """Return a right match if a function passes one check's cases, in that check's time."""

@@ -15,6 +15,7 @@ from grader.grading.feedback.search.edits import Edit, Scope
 from grader.grading.feedback.search.replacements import replacements
 from grader.grading.feedback.search.statements import restated, retargeted
 from grader.grading.feedback.search.trials import Effort, Trials
+from grader.grading.feedback.sizes import LARGE
 from grader.grading.feedback.targets import AnyTarget, deciding_checks, digest, targets_of
 from grader.grading.feedback.tracing import WORK_LIMIT, Trace
 from grader.runner.protocol import WorkLimit
@@ -58,8 +59,11 @@ class Repairer:
         ]
         passed = {checked.check for checked in experiments.attempt.checks if checked.passed}
         passing = targets_of([check for check in others if check in passed], suite)
+        # It is no accident to be right on one large case, so the others of its check are spared.
         same_check = [
-            other for other in targets_of([failing.check], suite) if other.case is not failing.case
+            other
+            for other in targets_of([failing.check], suite)
+            if other.case is not failing.case and not (failing.is_large and other.is_large)
         ]
         # Every edit is tried first on one case. A value is far quicker to judge than a rule is.
         quick = [
@@ -122,7 +126,7 @@ class Repairer:
             trials = Trials(self._experiments, self._trace.outline, edits, self._effort)
         except (SyntaxError, RecursionError):  # Python nests blocks only so deeply.
             return
-        at_once = 1 if self._first.size else _AT_ONCE
+        at_once = max(1, min(_AT_ONCE, int(LARGE / (1 + self._first.size))))
         pending = (edit for edit in edits if not self._is_found(edit))
         while (some := list(islice(pending, at_once))) and not self._effort.is_spent:
             for edit, answer in trials.promising(some, self._first, self._first_work_limit):
@@ -137,6 +141,8 @@ class Repairer:
                 self._wrong.add(answer)
         elif trials.passes(edit, self._for_whole, WORK_LIMIT, self._failing):
             self._found.whole.append(edit)
+            if self._failing.is_large:  # A second line would cost as much again to find.
+                self._effort.give_up()
         elif all(other.line != edit.line for other in self._found.partial):
             self._found.partial.append(edit)
 

@@ -48,14 +48,14 @@ def find_suspects(
     if not experiments.attempt.attempted:
         return Suspects()
     # A sound loop over a large case may turn more often than a trace allows.
-    may_be_endless = experiments.attempt.stopped or not target.size
+    may_be_endless = experiments.attempt.stopped or not target.is_large
     if may_be_endless and (clues := _of_a_loop(trace)):
         return Suspects(clues)
     if clues := _of_a_crash(trace, candidates):
         return Suspects(clues)
     if clues := _of_stray_keys(experiments, target, candidates):
         return Suspects(clues)
-    if target.size and trace.was_stopped:  # The statements that never ran may all be sound.
+    if target.is_large and trace.was_stopped:  # The statements that never ran may all be sound.
         return Suspects()
     return Suspects(_by_elimination(candidates))
 

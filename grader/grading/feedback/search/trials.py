@@ -33,7 +33,7 @@ _OF_PLAIN_PYTHON = 0.4  # for one expression
 _OF_AN_ARRAY = 2
 _OF_A_LIBRARY = 120  # such as a table
 _OF_A_CALLBACK = 200  # such as an optimiser makes
-_OF_A_LARGE_CALL = 4  # times its size, since a rule can make one from a small case
+_OF_A_CALLS_SIZE = 3  # A rule can make a large call from a small case.
 _PLAIN = ("list", "tuple", "dict", "set", "str", "range", "zip", "enumerate", "NoneType")
 
 
@@ -53,11 +53,15 @@ class Effort:
         """Whether the search must end."""
         return self.calls <= 0 or self.work <= 0 or self.stops <= 0
 
+    def give_up(self) -> None:
+        """End the search, leaving its unused calls for the submission's other searches."""
+        self.work = 0
+
     def spend_on(self, calls: Sequence[bytes], outcomes: Sequence[Outcome]) -> None:
         """Charge for calls that have been made, and for the expressions that they evaluated."""
         self.calls -= len(outcomes)
         self.work -= self.weight * sum(max(0, outcome.work) for outcome in outcomes)
-        self.work -= _OF_A_LARGE_CALL * size_of_calls(calls)
+        self.work -= _OF_A_CALLS_SIZE * size_of_calls(calls)
 
     def spend_on_judging(self, target: AnyTarget) -> None:
         """Charge for running the author's rule on a case, if its check has one."""
@@ -102,7 +106,7 @@ class Trials:
                 yield edit, b""
             return
         if not self._size_budget.spend(target.size * len(edits)):
-            self._effort.work = 0  # Every other edit would have to be tried on this case too.
+            self._effort.give_up()  # Every other edit would have to be tried on this case too.
             return
         outcomes = proxy.send([proxy.encode(target.case)] * len(edits))
         for edit, outcome in zip(edits, outcomes, strict=True):
@@ -123,7 +127,7 @@ class Trials:
                 prefetch(proxy, [other for other in targets if not other.size])
             if not self._size_budget.spend(target.size):
                 if target is failing:
-                    self._effort.work = 0
+                    self._effort.give_up()
                     return False
                 continue
             self._effort.spend_on_judging(target)
