@@ -43,6 +43,11 @@ FORBIDDEN = {
     "cli/": r"ast|numpy|grader\.grading\.(marking|feedback)|grader\.runner\.worker",
     "api.py": r"ast|numpy|grader\.grading\.(marking|feedback)|grader\.runner\.worker",
 }
+# What a course on regression must declare for itself, with `Assignment.convention`.
+OF_REGRESSION = (
+    r"\bX\b|(?i:theta|θ|lambda_|intercept|\bbias|regression|(?:of|with|without)[ _]ones"
+    r"|for[ _]zero|standing for|(?:c_\[|stack\(\W*)(?:np|numpy)\.ones)"
+)
 
 
 def imported(path, source):
@@ -147,6 +152,8 @@ def test_the_package_knows_no_courses_names():
     for path, source in SOURCES.items():
         code = re.sub(r'(?s)""".*?"""|#[^\n]*|such as[^"]*', "", source)
         assert not re.search(r"\bex\d|[Ee]xercise|_reg\b|sigmoid", code), path
+        if not path.endswith("api_changes.py"):  # which lists the names in libraries
+            assert re.findall(OF_REGRESSION, code) == [], path
 
 
 def test_verdicts_are_frozen_and_advice_holds_no_mark():

@@ -4,6 +4,9 @@ import textwrap
 
 import pytest
 
+from grader import Assignment
+from grader.errors import AuthorError
+from grader.grading.feedback.search.edits import Slip
 from tests.support import first, lost
 
 START = "import numpy as np\nfrom scipy.special import expit\nfrom scipy.optimize import minimize\n"
@@ -131,3 +134,72 @@ def test_a_global_that_is_no_data_is_not_taken_for_a_size(grade):
     code = "LOUD = SETTINGS.loud\ndef predict(theta, X):\n if LOUD:\n  print(X)\n return X @ theta >= 0"
     lead = first(grade("ex2", START + code))
     assert not lead.convention and "SETTINGS" in lead.message
+
+
+def test_labels_that_only_suit_the_real_data_are_judged_on_it(grade):
+    code = """
+        def one_vs_all(X, y, K, lambda_):
+            A = np.c_[np.ones(len(X)), X]
+            out = np.zeros((K, A.shape[1]))
+            for k in range(1, 11):
+                given = (A, y == k, lambda_)
+                out[k % 10] = minimize(lr_cost_function, 0 * A[0], given, "L-BFGS-B", True).x
+            return out
+    """
+    source = START + textwrap.dedent(COST) + textwrap.dedent(code)
+    lead = first(grade("ex3", source, only="one_vs_all"))
+    assert lead.convention and "from 1 to K with K standing for 0" in lead.message
+
+
+ANGLES = """
+    def cases(draw):
+        return dict(angles=draw.grid(4, 0.25, 1.5))
+    ex.task("halve", takes=["angles"], returns=dict(out=(4,))).matches(cases, points=1)
+"""
+HALVE = "def halve(angles):\n    return np.sin(angles / 2)"
+DECLARED = """
+    ex.convention("expect {} in radians", argument=np.degrees, when=lambda a: a.ndim == 1)
+    ex.convention("never mind {}", argument=np.degrees, when=lambda a: a.no_such_thing)
+    ex.convention("return {} as an array", result=lambda parts: parts["values"])
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "advice"),
+    [
+        ("angles / 2", "np.radians(angles) / 2", "expect `angles` in radians"),
+        ("np.sin(angles / 2)", "dict(values=np.sin(angles / 2))", "return `out` as an array"),
+    ],
+)
+def test_a_convention_is_recognised_only_where_it_is_declared(authored, old, new, advice):
+    lead = first(authored(ANGLES + DECLARED, HALVE)(old, new))
+    assert lead.message == f"Your mathematics is right, but the marks need this change: {advice}."
+    assert lead.convention and lead.score == 0
+    assert not first(authored(ANGLES, HALVE)(old, new)).convention
+
+
+def test_the_search_tries_a_declared_step(authored):
+    step = '    ex.convention("sort {}", argument=np.flip, step="numpy.sort(_)")'
+    reference = "def halve(angles):\n    return np.sort(angles) / 2"
+    clues = [
+        first(authored(checks, reference)("np.sort(angles)", "angles")).clues[0].kind
+        for checks in (ANGLES + step, ANGLES)
+    ]
+    assert clues == [Slip.MISSING.value, ""]
+
+
+@pytest.mark.parametrize(
+    ("advice", "options", "phrase"),
+    [
+        ("no name", {"argument": abs}, "needs {}"),
+        ("{}", {}, "either argument= or result="),
+        ("{}", {"argument": abs, "result": abs}, "either argument= or result="),
+        ("{}", {"argument": abs, "when": True}, "when must be"),
+        ("{}", {"result": abs, "step": "abs(_)"}, "go with argument="),
+        ("{}", {"argument": abs, "step": "abs(x)"}, "with _ for the array"),
+        ("{}", {"argument": abs, "judged_by": "f.accuracy"}, "a check above"),
+    ],
+)
+def test_a_faulty_declaration_is_refused(advice, options, phrase):
+    with pytest.raises(AuthorError, match=phrase):
+        Assignment(__file__, "Homework").convention(advice, **options)
