@@ -45,7 +45,8 @@ FORBIDDEN = {
 }
 # What a course on regression must declare for itself, with `Assignment.convention`.
 OF_REGRESSION = (
-    r"\bX\b|(?i:theta|θ|lambda_|intercept|\bbias|regression|(?:of|with|without)[ _]ones"
+    r"\.X\b|\bX[.\[]|\"X\"(?!:)"
+    r"|(?i:theta|θ|lambda_|intercept|\bbias|regression|(?:of|with|without)[ _]ones"
     r"|for[ _]zero|standing for|(?:c_\[|stack\(\W*)(?:np|numpy)\.ones)"
 )
 

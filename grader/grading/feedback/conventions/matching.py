@@ -367,9 +367,10 @@ class Matcher:
         attempt = self._work.verdicts[self._task.name].attempt
         if not (attempt and adapter.function.program is attempt.program):
             return False
-        if not (adapter.calling.is_plain and target.part in adapter.picks):
+        part = target.part
+        if not (adapter.calling.is_plain and part and part in adapter.picks):
             return False
-        if adapter.picks[target.part] != self._stubs_picks()[target.part]:
+        if adapter.picks[part] != self._stubs_picks()[part]:
             return False
         failures = [checked.failure for checked in attempt.checks if checked.failure]
         return any(failure.case is target.case and not failure.fault for failure in failures)
