@@ -31,13 +31,13 @@ def files_of(checks, reference):
 def _grades_edits(assignment, chosen, launcher, reference):
     """Takes pairs of old and new text, and grades the reference with those changes."""
 
-    def graded(*edits, more=""):
+    def graded(*edits, more="", feedback="full"):
         source = reference
         for old, new in zip(edits[::2], edits[1::2], strict=True):
             assert source.count(old) == 1, old
             source = source.replace(old, new)
         work = as_submission(assignment, f"{source}\n{textwrap.dedent(more)}")
-        return Grader(assignment, chosen, launcher).grade(work)
+        return Grader(assignment, chosen, launcher, feedback=feedback).grade(work)
 
     return graded
 

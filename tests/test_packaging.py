@@ -21,7 +21,7 @@ from tests.support import (
 )
 
 pytestmark = linux_only
-INSTALL = ["install", "-q", "--no-compile"]  # Compiling all of SciPy is most of what pip would do.
+INSTALL = ["install", "-q", "--no-compile"]  # Python compiles the little that is used.
 
 
 @pytest.mark.parametrize("name", ASSIGNMENTS)
@@ -59,8 +59,15 @@ def test_no_solution_is_shipped(installed):
         assert [line for line in answers if line.encode() in content] == [], name
 
 
+def make_venv(folder):
+    """Make an environment with pip, and with the two libraries that pip is slowest to unpack."""
+    uv = [sys.executable, "-m", "uv", "--quiet"]
+    subprocess.run([*uv, "venv", "--python", sys.executable, folder], check=True)
+    subprocess.run([*uv, "pip", "install", "--python", folder, "pip", "numpy", "scipy"], check=True)
+
+
 def test_from_a_git_url(tmp_path):
-    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
+    make_venv(tmp_path / "venv")
     subprocess.run([tmp_path / "venv/bin/pip", *INSTALL, f"git+{ROOT.as_uri()}"], check=True)
     shutil.copy(ROOT / "solutions/ex2/ex2.py", tmp_path)
     assert run("ex2", cwd=tmp_path, command=[tmp_path / "venv/bin/grade"]).returncode == 0
@@ -69,7 +76,7 @@ def test_from_a_git_url(tmp_path):
 def test_the_upgrade_from_the_distribution_called_grade(installed, tmp_path):
     subprocess.run(["git", "clone", "-q", ROOT, tmp_path / "old"], check=True)
     subprocess.run(["git", "-C", tmp_path / "old", "checkout", "-q", "cbf158b"], check=True)
-    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
+    make_venv(tmp_path / "venv")
     pip, command = [tmp_path / "venv/bin/pip", "-q"], [tmp_path / "venv/bin/grade"]
     subprocess.run([*pip, *INSTALL, tmp_path / "old"], check=True)
     assert run("--version", cwd=tmp_path, command=command).stdout == "grade 0.1.0\n"

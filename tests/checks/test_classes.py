@@ -187,7 +187,8 @@ def test_a_method_that_calls_an_unwritten_function(authored):
         """,
     )
     unwritten = grade("if n < 1:", "raise NotImplementedError\n    if n < 1:")
-    assert lost(unwritten)["Model.fit.value"] == "This needs a working `pieces`."
+    assert marks(unwritten) == {"pieces": 0, "Model.fit": 1}  # The key answers for `pieces`.
+    assert first(unwritten).reason == "not_implemented"
     assert first(grade("n < 1", "n < 0")).evidence.inputs["n"] == "0"
 
 

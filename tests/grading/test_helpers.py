@@ -34,7 +34,7 @@ def own_answer(source, function, evidence):
 )  # fmt: skip
 def test_yours_is_what_the_code_gives(grade, helper, call):
     source = f"import numpy as np\n{helper}\n{PREDICT.format(f'({call})')}"
-    complaint = first(grade("ex3", source, only="predict_one_vs_all"))
+    complaint = first(grade("ex3", source, only="predict_one_vs_all", seconds=0.5))
     theirs = own_answer(source, "predict_one_vs_all", complaint.evidence)
     assert json.loads(complaint.evidence.actual) == theirs.tolist()
     assert complaint.mistake == "labels-off-by-one"
@@ -46,7 +46,7 @@ def test_a_module_is_not_replaced_by_a_function(grade):
         + PREDICT.format("sigmoid.squash(A @ all_theta.T)"),
         "sigmoid.py": RIGHT.replace("sigmoid", "squash"),
     }
-    result = grade("ex3", files, only="predict_one_vs_all")
+    result = grade("ex3", files, only="predict_one_vs_all", seconds=0.5)
     assert first(result).mistake == "labels-off-by-one" and result.notes == ()
 
 

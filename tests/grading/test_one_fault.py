@@ -82,9 +82,10 @@ def test_a_right_caller_may_be_written_in_other_ways(graded):
 
 def test_a_wrong_caller_loses_its_own_points_and_no_others(graded):
     for edit in WRONG_CALLERS:
-        assert marks(graded(*edit)) == {"cost": 10, "descend": 0, "gain": 30}, edit
+        result = graded(*edit, feedback="off")
+        assert marks(result) == {"cost": 10, "descend": 0, "gain": 30}, edit
         for kind in ("wrong", "not attempted"):
-            result = graded(BODY, BROKEN[kind], *edit)
+            result = graded(BODY, BROKEN[kind], *edit, feedback="off")
             assert marks(result) == {"cost": 0, "descend": 0, "gain": 30}, edit
 
 
