@@ -36,9 +36,12 @@ _COMMAND_BOOTSTRAP = (
     "serve_commands(int(sys.argv[1]), *sys.argv[2:])"
 )
 _ColdHost = launcher.Spawned
+# Two servers take turns, so that one command and the next hash their strings differently.
+_turns = itertools.cycle(range(2))
 _servers = ExitStack()
 _usual_environment = {}
 _is_on = False
+_host_server = None  # its address, once there is one
 _shared_folder = None  # where all the commands of a run keep their keys
 
 
@@ -65,8 +68,8 @@ def switched_off():
 
 def fork_hosts_from(address):
     """Have the launchers of a forked command use the host server that pytest started."""
-    global _hosts
-    _hosts = lambda: address  # noqa: E731
+    global _host_server
+    _host_server = address
     begin()
 
 
@@ -174,22 +177,20 @@ def _folder():
     return folder
 
 
-@cache
 def _hosts():
-    """Start the host server as a real host is started, so with the same clean environment."""
-    address = f"{_folder()}/hosts"
-    settings = {"scratch_root": _folder(), "server": fork_server.__file__}
-    with mock.patch.object(launcher, "_BOOTSTRAP", _HOST_BOOTSTRAP):
-        _servers.callback(_ColdHost(fork_server.listen(address), settings, 0).stop)
-    return address
-
-
-# Two servers take turns, so that one command and the next hash their strings differently.
-_turns = itertools.cycle(range(2))
+    """Return the host server's address. It is started as a host is, with the same environment."""
+    global _host_server
+    if _host_server is None:
+        _host_server = f"{_folder()}/hosts"
+        settings = {"scratch_root": _folder(), "server": fork_server.__file__}
+        with mock.patch.object(launcher, "_BOOTSTRAP", _HOST_BOOTSTRAP):
+            _servers.callback(_ColdHost(fork_server.listen(_host_server), settings, 0).stop)
+    return _host_server
 
 
 @cache
 def _commands(turn):
+    """Start a command server, and return its address."""
     address = f"{_folder()}/commands-{turn}"
     with fork_server.listen(address) as listener:
         arguments = str(listener.fileno()), _hosts(), _shared_folder
