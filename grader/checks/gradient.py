@@ -96,7 +96,8 @@ class Gradient(Check):
             agrees = np.array(_agreeing(analytic, slope, moving))
             for index in np.ndindex(agrees.shape):
                 if not (agrees[index] or is_wrong):  # One wrong entry is enough to decide.
-                    agrees[index] = self._is_at_a_kink(proxy, moving, slope, index, analytic[index])
+                    value = float(analytic[index])
+                    agrees[index] = self._is_at_a_kink(proxy, moving, slope, index, value)
                     is_wrong = not agrees[index]
             measured.append((name, analytic, slope.values, agrees))
         if not measured:
