@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from xml.etree import ElementTree
 
 import psutil
@@ -135,7 +136,11 @@ def test_no_process_is_left_behind(tmp_path, monkeypatch, method, how):
     monkeypatch.setenv("GRADE_START_METHOD", method)
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     save(tmp_path, {"ex2.py": in_predict("open('started', 'w').close()\nwhile True: pass")})
-    with subprocess.Popen([*GRADE, "ex2"], cwd=tmp_path, stderr=subprocess.PIPE) as grading:
+    # If a shell has run pytest in the background, the command would inherit an ignored Ctrl-C.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        [*GRADE, "ex2"], cwd=tmp_path, stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c
+    ) as grading:
         wait_until((tmp_path / "started").exists)
         children = psutil.Process(grading.pid).children(recursive=True)
         grading.send_signal(getattr(signal, how))

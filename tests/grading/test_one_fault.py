@@ -89,7 +89,8 @@ def test_a_wrong_caller_loses_its_own_points_and_no_others(graded):
             assert marks(result) == {"cost": 0, "descend": 0, "gain": 30}, edit
 
 
-def test_a_callers_own_fault_is_found_behind_a_wrong_helper(graded):
+def test_a_callers_own_fault_is_found_behind_a_wrong_helper(authored):
+    graded = authored(f"from grader import Limits\nex.limits = Limits(seconds=0.5){CHECKS}", RIGHT)
     result = graded(BODY, BROKEN["wrong"], "cost(w, X))", "cost(w, X) + 1)")
     assert [check.function for check in result.complaints()] == ["cost", "descend"]
     assert "+ 1" in result.complaints()[1].suspects[0].code
