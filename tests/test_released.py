@@ -5,6 +5,7 @@ import shutil
 import sys
 
 import pytest
+from msgspec import UNSET
 
 from grader.authoring.keys.solution import as_submission
 from grader.authoring.solutions import load_solutions
@@ -23,6 +24,15 @@ CORRECTED = {
     f"ex1: feature_normalize integer-features 17.{way}": {"feature_normalize.X_norm": 1.4}
     for way in range(5)
 }
+# Under a key that records its helpers' answers, the caller of a wrong one keeps its points.
+CALLERS = {
+    "compute_cost": "gradient_descent",
+    "ridge_cost": "ridge_gradient_descent",
+    "cost_function_reg": "gradient_descent_reg",
+    "lr_cost_function": "one_vs_all",
+}
+# The first is measured with the student's own cost. The second makes too many calls to record.
+STILL_LOST = {"one_vs_all.cost_above_minimum", "one_vs_all.accuracy"}
 
 
 @pytest.fixture
@@ -71,11 +81,21 @@ def test_every_mark_is_as_released_with_feedback_on_or_off(launcher, name):
         Grader(assignment, key.read(assignment), launcher, feedback=setting)
         for setting in ("full", "off")
     )
+    as_issued = key.read(assignment)
+    for frozen in as_issued.public.values():
+        frozen.helper_calls = UNSET
+    without_records = Grader(assignment, as_issued, launcher, feedback="off")
     work = {f"{name}: {label}": source for label, source in sources(name, root).items()}
     assert work.keys() == {label for label in MARKS if label.startswith(f"{name}: ")}
     for label, source in work.items():
         explained, bare = (g.grade(as_submission(assignment, source)).to_dict() for g in (on, off))
-        assert losses(explained) == CORRECTED.get(label, MARKS[label]), label
+        expected, now = CORRECTED.get(label, MARKS[label]), losses(explained)
+        if caller := CALLERS.get(label.split()[1]):
+            issued = without_records.grade(as_submission(assignment, source)).to_dict()
+            assert losses(issued) == expected, label
+            kept = {check for check in expected if check.startswith(f"{caller}.")} - STILL_LOST
+            expected = {check: lost for check, lost in expected.items() if check not in kept}
+        assert now == expected, label
         assert marks_of(bare) == marks_of(explained), label
         assert not any(check["message"] for check in bare["checks"])
 

@@ -363,12 +363,12 @@ class Outcome(msgspec.Struct, array_like=True, frozen=True):
     raised: Raised | None = None
     printed: str = ""
     changed: list[int] = []  # positions of arguments altered in place
-    stood_in: list[str] = []  # tasks whose stand-ins have answered so far
+    stood_in: list[str] = []  # tasks whose stand-ins answered in this call
     left: dict[str, Any] = {}  # the attributes and arguments that the task sets
     work: int = 0  # of a rewritten program
     libraries: list[LibraryCall] = []
     chained_assignment: bool = False  # pandas ignored one, where an earlier release would not
-    unanswered: list[str] = []  # tasks whose stand-ins have so far lacked a right answer
+    unanswered: list[str] = []  # tasks whose stand-ins lacked a right answer in this call
     recorded: list[RecordedCall] = []  # by the reference's stand-ins
 
 

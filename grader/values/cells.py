@@ -7,9 +7,9 @@ read here.
 
 import datetime
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from typing import Any
 
@@ -24,6 +24,8 @@ _LABELS = (str, bytes, datetime.date, datetime.time, datetime.timedelta)  # They
 _LARGEST_EXACT = 2**53  # Beyond this, two integers may be the same float.
 _NUMBER, _MISSING = 0, -1  # the codes of cells that are not labels
 _FEW_ROWS = 32
+_MOST_MOVED = 200  # rows that are asked to take another partner, to make room for one
+FREE = -1  # stands for the partner of an actual row that has none
 
 Positions = NDArray[np.intp]
 _brief_text = lru_cache(1024)(brief)
@@ -67,6 +69,31 @@ def _cell_key(cell: Any) -> tuple[float, str]:
     return math.inf, "" if is_missing(cell) else brief(cell)
 
 
+def make_room(row: int, agreeing: Callable[[int], Iterable[int]], partners: Positions) -> bool:
+    """Pair an expected row by moving others to new partners, and say whether that was possible.
+
+    Agreement within a tolerance is not transitive, so an earlier row may have taken the only
+    partner of this one. `agreeing` lists the actual rows that agree with an expected one, and
+    `partners` holds each actual row's expected one.
+    """
+    wanted_by: dict[int, int] = {}  # from an actual row to the expected row that would take it
+    gives_up = {row: FREE}  # from an expected row to the actual row that it would leave
+    asked = [row]
+    for expected in asked:
+        for actual in agreeing(expected):
+            if partners[actual] == FREE:
+                while actual != FREE:
+                    partners[actual] = expected
+                    actual = gives_up[expected]
+                    expected = wanted_by.get(actual, FREE)
+                return True
+            if actual not in wanted_by and len(asked) < _MOST_MOVED:
+                wanted_by[actual] = expected
+                gives_up[int(partners[actual])] = actual
+                asked.append(int(partners[actual]))
+    return False
+
+
 @dataclass(frozen=True)
 class Matrices:
     """The actual and the expected rows, written as numbers so that NumPy can compare them.
@@ -85,40 +112,51 @@ class Matrices:
         return np.flatnonzero(~self._agree(slice(None), slice(None)))
 
     def unpaired(self) -> tuple[int | None, int | None]:
-        """Sort both sides, and pair each expected row with the first free row that agrees.
+        """Pair each expected row with an actual row that agrees.
 
         Return the positions of the first expected row and of the first actual row that are left
         without a partner. Either may be None.
         """
+        if self.actual.shape == self.expected.shape:
+            theirs, ours = np.lexsort(self.actual.T[::-1]), np.lexsort(self.expected.T[::-1])
+            if self._agree(theirs, ours).all():  # as for any shuffle, and any right single column
+                return None, None
         candidates = _sorted_positions(self.actual_cells)
-        is_taken = np.zeros(len(candidates), bool)
-        missing = self._pair(_sorted_positions(self.expected_cells), candidates, is_taken)
-        free = candidates[~is_taken[candidates]]
+        partners = np.full(len(candidates), FREE)
+        missing = self._pair(_sorted_positions(self.expected_cells), candidates, partners)
+        free = candidates[partners[candidates] == FREE]
         return missing, int(free[0]) if free.size else None
 
-    def _pair(self, wanted: Positions, candidates: Positions, is_taken: NDArray[Any]) -> int | None:
-        """Pair each `wanted` expected row in turn with the first free candidate that agrees.
+    def _pair(self, wanted: Positions, candidates: Positions, partners: Positions) -> int | None:
+        """Pair each `wanted` expected row in turn, with the first free candidate if one agrees.
 
         Return the first expected row that finds no partner, or None. `candidates` are positions
-        of actual rows, and `is_taken` is updated to show which of them have been paired.
+        of actual rows, and `partners` is updated with the expected row that each of them gets.
         """
-        candidates = self._within_reach(wanted, candidates[~is_taken[candidates]])
+        candidates = self._within_reach(wanted, candidates[partners[candidates] == FREE])
         leading = candidates[: len(wanted)]
         if len(leading) == len(wanted) and self._agree(leading, wanted).all():
-            is_taken[leading] = True
+            partners[leading] = wanted
             return None
         if len(wanted) > _FEW_ROWS:
             # Each half reaches fewer candidates, which keeps the search from being quadratic.
             for half in np.array_split(wanted, 2):
-                if (row := self._pair(half, candidates, is_taken)) is not None:
+                if (row := self._pair(half, candidates, partners)) is not None:
                     return row
             return None
         for row, agrees in zip(wanted, self._agree(candidates, wanted[:, None]), strict=True):
-            partners = candidates[agrees & ~is_taken[candidates]]
-            if not partners.size:
+            free = candidates[agrees & (partners[candidates] == FREE)]
+            if free.size:
+                partners[free[0]] = row
+            elif not make_room(int(row), partial(self._agreeing, partners), partners):
                 return int(row)
-            is_taken[partners[0]] = True
         return None
+
+    def _agreeing(self, partners: Positions, row: int) -> list[int]:
+        """List the first of the actual rows that agree with an expected one, free rows first."""
+        found = np.flatnonzero(self._agree(slice(None), row))
+        ordered = found[np.argsort(partners[found] != FREE, kind="stable")]
+        return list(map(int, ordered[:_MOST_MOVED]))
 
     def _agree(self, actual_rows: Any, expected_rows: Any) -> NDArray[np.bool_]:
         """Say, for each pair of positions, whether those two rows agree in every cell."""

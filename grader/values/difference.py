@@ -1,7 +1,6 @@
 """Finds where a student's value differs from the expected one, whatever their types."""
 
 import math
-from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -21,7 +20,7 @@ from grader.values.arrays import (
     unmasked,
     worst_entry,
 )
-from grader.values.cells import ROWS, as_python, is_missing, is_number, sort_key
+from grader.values.cells import FREE, ROWS, as_python, is_missing, is_number, make_room, sort_key
 from grader.values.kinds import other_keys
 from grader.values.scale import WHOLE, Scales, part_named, parts_of, size_of
 from grader.values.show import brief, counted, entry_name, in_words, number, shape_in_words
@@ -256,25 +255,34 @@ class Comparison:
             yield from inner.differences(theirs, ours, f"{where}[:, {position}]")
 
     def _in_any_order(self, actual: Any, expected: Any, where: str, verb: str) -> Differences:
-        """Sort both sides, and pair each expected item with the first free one that agrees."""
+        """Pair each expected item with an actual one that agrees, and yield one that is left."""
         if matrices := self._as_matrices([actual], [expected]):
             missing, extra = matrices.unpaired()
             if missing is not None:
                 yield _missing_item(expected[missing], where, verb)
             elif extra is not None:
                 yield _extra_item(actual[extra], where, verb)
-            return
-        free = deque(sorted(actual, key=sort_key))
-        for item in sorted(expected, key=sort_key):
-            for position, candidate in enumerate(free):
-                if not self.first(candidate, item):
-                    del free[position]
-                    break
-            else:
+        else:
+            yield from self._items_in_any_order(actual, expected, where, verb)
+
+    def _items_in_any_order(self, actual: Any, expected: Any, where: str, verb: str) -> Differences:
+        """Pair items one at a time, where they cannot be compared by whole columns."""
+        # Both are sorted, so that an item's partner is nearly always the next free one.
+        theirs, ours = sorted(actual, key=sort_key), sorted(expected, key=sort_key)
+        partners = np.full(len(theirs), FREE)
+
+        def agreeing(position: int) -> Iterator[int]:
+            for group in (partners == FREE, partners != FREE):
+                for candidate in np.flatnonzero(group):
+                    if not self.first(theirs[candidate], ours[position]):
+                        yield int(candidate)
+
+        for position, item in enumerate(ours):
+            if not make_room(position, agreeing, partners):
                 yield _missing_item(item, where, verb)
                 return
-        if free:
-            yield _extra_item(free[0], where, verb)
+        if (partners == FREE).any():
+            yield _extra_item(theirs[int(np.argmax(partners == FREE))], where, verb)
 
     def _tables(self, actual: Any, expected: Any, where: str) -> Differences:
         if actual.ndim != expected.ndim:

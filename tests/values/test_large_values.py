@@ -1,6 +1,7 @@
 """Large values are compared by whole columns, with the same outcome as one cell at a time."""
 
 import datetime
+import itertools
 import math
 import random
 
@@ -59,13 +60,25 @@ def plainly_in_order(comparison, actual, expected):
 
 
 def plainly_in_any_order(comparison, actual, expected):
-    free = sorted(actual, key=cells.sort_key)
-    for row in sorted(expected, key=cells.sort_key):
-        partners = (i for i, theirs in enumerate(free) if not comparison.first(theirs, row))
-        if (partner := next(partners, None)) is None:
+    """Kuhn's matching: a row whose partner is taken asks the taker to find another."""
+    theirs, ours = sorted(actual, key=cells.sort_key), sorted(expected, key=cells.sort_key)
+    partners = {}
+
+    def pair(row, asked):
+        free = (i for i in range(len(theirs)) if i not in partners)
+        for i in itertools.chain(free, list(partners)):
+            if i not in asked and not comparison.first(theirs[i], row):
+                asked.add(i)
+                if i not in partners or pair(partners[i], asked):
+                    partners[i] = row
+                    return True
+        return False
+
+    for row in ours:
+        if not pair(row, set()):
             return "missing_item", brief(row)
-        del free[partner]
-    return ("extra_item", brief(free[0])) if free else None
+    left = [row for i, row in enumerate(theirs) if i not in partners]
+    return ("extra_item", brief(left[0])) if left else None
 
 
 def code_and_item(difference):
@@ -126,3 +139,24 @@ def test_the_work_on_a_large_table_is_not_quadratic_nor_done_cell_by_cell(monkey
     assert comparison.first(expected.assign(x=np.float32(expected.x)), expected) is None
     assert comparison.first(wrong, expected) and comparison.first(with_extras, expected)
     assert work["cells"] < 100 and work["rows"] < 100 * count
+
+
+@pytest.mark.parametrize("columns", [1, 2])
+@pytest.mark.parametrize("as_items", [np.array, lambda rows: [{"x": row} for row in rows.tolist()]])
+def test_crowded_values_are_accepted_in_any_order(columns, as_items):
+    """Many lie within a tolerance of several others, so the first partner is not always right."""
+    rng, comparison = np.random.default_rng(0), Comparison(up_to=frozenset(["order"]))
+    for _ in range(10):
+        expected = 1 + rng.random((40, columns)) * 0.008
+        actual = rng.permutation(expected + rng.uniform(-9e-4, 9e-4, expected.shape))
+        assert comparison.first(as_items(actual), as_items(expected)) is None
+        actual[:20] = actual.max(axis=0)
+        assert comparison.first(as_items(actual), as_items(expected)).how.code == "missing_item"
+
+
+@pytest.mark.parametrize("size", [300, 1000, 100_000])
+def test_a_shuffle_of_random_numbers_is_accepted(size):
+    rng, comparison = np.random.default_rng(size), Comparison(up_to=frozenset(["order"]))
+    for _ in range(3):
+        expected = rng.random(size)
+        assert comparison.first(rng.permutation(expected).astype("f4"), expected) is None

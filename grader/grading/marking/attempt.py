@@ -16,7 +16,7 @@ from grader.grading.marking.session import Context
 from grader.grading.marking.verdict import Attempt, CheckVerdict, Screening, Verdict
 from grader.reason import because
 from grader.runner.protocol import Program
-from grader.runner.remote import Budget, Request, Stopped
+from grader.runner.remote import Budget, Outcomes, Request, Stopped
 from grader.submission.compiled import Compiled
 
 
@@ -27,6 +27,7 @@ class Way:
     compiled: Compiled  # its slice, or a whole file
     program: Program  # the compiled one, perhaps with stand-ins or the reference's results
     rechecks: Verdict | None = None  # Only this verdict's doubtful losses are to be run again.
+    known: Outcomes | None = None  # Calls with these outcomes need not be made.
 
 
 def run_public(context: Context, way: Way) -> Verdict:
@@ -35,6 +36,7 @@ def run_public(context: Context, way: Way) -> Verdict:
         return _rechecked(context, way.rechecks)
 
     def attempt(run: Run) -> Attempt:
+        context.session.runner.remote(way.program, isolated=run.isolated, known=way.known)
         checks, definition = context.task.checks, way.compiled.definition
         try:
             screening = screen(context.task, definition, run.proxy(checks[0]), context.suite)

@@ -11,6 +11,7 @@ from grader.grading.marking.checking import failed
 from grader.grading.marking.session import Context, Session
 from grader.grading.marking.verdict import Attempt, Verdict, Verdicts
 from grader.runner.protocol import Program, Source, StandIn
+from grader.runner.remote import Outcomes
 from grader.submission.compiled import Compiled
 from grader.submission.slicing import compile_slice
 
@@ -99,6 +100,21 @@ def with_reference_results(program: Program, context: Context) -> Program | None
         if verdict and not verdict.works and signature.parts:
             is_still_run[signature.name] = not (verdict.attempt and verdict.attempt.stopped)
     return msgspec.structs.replace(program, from_reference=is_still_run) if is_still_run else None
+
+
+def unhelped_outcomes(helped: Verdict, replaced: Sequence[Verdict]) -> Outcomes:
+    """Return the outcomes that came of the student's own helpers alone, for want of a record.
+
+    A run as written would only give them again, and they tend to be the long calls.
+    """
+    assert helped.attempt
+    if not all(map(_is_usable, replaced)):  # Zeros were given in place of those.
+        return {}
+    found = {}
+    for call, outcome in helped.attempt.outcomes.items():
+        if outcome.unanswered and not (outcome.stood_in or outcome.raised):
+            found[call] = msgspec.structs.replace(outcome, unanswered=[])
+    return found
 
 
 def out_of_reach(verdict: Verdict, helpers: Sequence[Verdict]) -> list[Verdict]:

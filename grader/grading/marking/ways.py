@@ -60,7 +60,8 @@ def ways_for(context: Context, compiled: Compiled, tried: Tried) -> Iterator[Way
     if faulty:
         yield from _with_stand_ins(context, compiled, faulty, tried)
         if _may_differ_as_written(tried[-1], faulty):
-            yield from _variants(context, Way(compiled, compiled.program), tried)
+            known = helpers.unhelped_outcomes(tried[-1], faulty)
+            yield from _variants(context, Way(compiled, compiled.program, known=known), tried)
         return
     yield from _variants(context, Way(compiled, compiled.program), tried)
     if unfound := helpers.out_of_reach(tried[-1], used):

@@ -153,7 +153,7 @@ def _call_each(caller: Caller, call: Call, output: Output) -> list[Outcome]:
             outcome = replace(outcome, printed=exceptions.without_addresses(printed))
         stand_ins = caller.program.stand_ins
         if stand_ins.answered or stand_ins.unanswered:
-            answered, unanswered = sorted(stand_ins.answered), sorted(stand_ins.unanswered)
+            answered, unanswered = stand_ins.take_tasks()
             outcome = replace(outcome, stood_in=answered, unanswered=unanswered)
         if recorded := stand_ins.take_recorded():
             outcome = replace(outcome, recorded=recorded)

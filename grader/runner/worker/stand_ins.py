@@ -53,6 +53,12 @@ class StandIns:
         self._misses, self._room = 0, _MOST_RECORDED
         self._instance, self._state = instance, self._undeclared_state(instance)
 
+    def take_tasks(self) -> tuple[list[str], list[str]]:
+        """Hand over the tasks that were answered since the last time, and those that were not."""
+        taken = sorted(self.answered), sorted(self.unanswered)
+        self.answered, self.unanswered = set(), set()
+        return taken
+
     def take_recorded(self) -> list[RecordedCall]:
         """Hand over the calls that have been recorded since the last time."""
         taken, self._recorded = self._recorded, []
