@@ -30,7 +30,6 @@ class Uses:
     attributes: set[str] = field(default_factory=set)
     imports: bool = False
     sets_attributes: bool = False
-    sets_globals: bool = False  # from inside a function
 
 
 def uses(code: CodeType) -> Uses:
@@ -52,8 +51,6 @@ def uses(code: CodeType) -> Uses:
                 found.imports = True
             elif instruction.opname in ("STORE_ATTR", "DELETE_ATTR"):
                 found.sets_attributes = True
-            elif instruction.opname in ("STORE_GLOBAL", "DELETE_GLOBAL"):
-                found.sets_globals = True
     return found
 
 
