@@ -12,10 +12,10 @@ from grader.runner.launcher import Launcher
 
 
 class ConfinedGrading(ExitStack):
-    """Owns the launcher of confined workers for one assignment, and stops it when closed.
+    """Starts sandboxed workers for one assignment, and stops their launcher when it is closed.
 
-    The workers get `protections`. `secrets` are paths that student code must not read, and
-    `user` is the account that workers run as, if it is not this one.
+    `protections` are the sandbox's restrictions, and `secrets` are paths that student code must not
+    read. `user` is the id of the account that workers run as, or None for the present one.
     """
 
     def __init__(
@@ -33,13 +33,16 @@ class ConfinedGrading(ExitStack):
 
     @cached_property
     def launcher(self) -> Launcher:
-        """The launcher, which is started when it is first needed."""
+        """The object that starts sandboxed workers. It is created when it is first needed."""
         launcher = self.enter_context(self.protections.launcher(self._secrets, self._user))
         launcher.preload(self._assignment.preload)
         return launcher
 
     def grader(self, key: Key, *, search: bool = True) -> Grader:
-        """Make a grader for this key, once trial workers have shown that confinement holds."""
+        """Make a grader for this key, after testing with trial workers that the sandbox works.
+
+        `search` says whether the grader should search for the lines that cause a failure.
+        """
         grader = Grader(self._assignment, key, self.launcher, search=search)
         grader.warm_up()  # The launcher is starting meanwhile.
         prove(self.launcher, self._assignment.limits)

@@ -26,7 +26,7 @@ Kind = Literal[
 class Doubt(msgspec.Struct, frozen=True, omit_defaults=True):
     """A reason why a mark may be wrong, with what the instructor should do about it.
 
-    Doubts that differ only in `detail` are shown once, above all the students whom they concern.
+    Doubts that differ only in `detail` are shown once, followed by a list of their students.
     """
 
     kind: Kind
@@ -37,16 +37,17 @@ class Doubt(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def remedy(self) -> str:
-        """The advice on settling this doubt, with the line that accepts it if there is one."""
+        """The advice on settling this doubt, with any mark-policy.txt line that dismisses it."""
         if not self.accept:
             return self.step
         line = f"`accept {self.accept} = yes`"
         return f"{self.step} If these marks are right, add {line} to mark-policy.txt."
 
     def is_among(self, doubts: Iterable["Doubt"]) -> bool:
-        """Say whether this doubt is one of `doubts`, which an earlier release may have worded.
+        """Say whether one of `doubts` has the same `accept` name as this doubt.
 
-        A doubt is recognised by the name under which it is accepted, so it must have one.
+        This doubt must have such a name. The wording is not compared, since an older version of the
+        grader may have written `doubts`.
         """
         assert self.accept
         return any(doubt.accept == self.accept for doubt in doubts)
@@ -56,7 +57,7 @@ class Doubt(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Notice(NamedTuple):
-    """Something that the instructor should know, but which holds no mark."""
+    """A message for the instructor. Unlike a doubt, it keeps no mark out of the LMS."""
 
     code: str  # the same for all notices of one kind, whichever student or file they are about
     text: str

@@ -57,7 +57,10 @@ def bundle(assignment: Assignment, files: dict[str, bytes], private: key.Key) ->
 
 
 def _libraries(versions: machine.Versions) -> list[str]:
-    """List the libraries to install: the author's versions, and the usual ones that they lack."""
+    """List the pip requirements for the libraries that student code may import.
+
+    Those in `versions` are pinned to the author's version. Other common libraries are unpinned.
+    """
     lines = [name for name in _STUDENTS_MAY_IMPORT if name not in versions]
     for name, version in versions.items():
         lines.append(f"{name}=={version.partition('+')[0]}")  # No index has a local build.
@@ -75,7 +78,8 @@ def _requirements() -> list[str]:
 def run(name: str, root: Path) -> int:
     """Grade the submission in Gradescope's folder `root`, and write results/results.json.
 
-    Return the exit status. If the fault is ours or the machine's, no results are written.
+    `name` is the assignment's name. Return the exit status. If the grader or the machine fails, no
+    results are written.
     """
     source, results = root / "source", root / "results"
     results.mkdir(exist_ok=True)

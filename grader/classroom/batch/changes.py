@@ -29,7 +29,7 @@ _WITHOUT_A_MARK = {
 def between(before: Marks, now: Marks, overrides: Collection[Adjustment]) -> list[Change]:
     """List a change for each student whose final mark differs between two runs.
 
-    `overrides` are the adjustments by which the instructor now sets a whole mark.
+    `overrides` has the adjustments, in the later run, by which overrides.csv replaces a mark.
     """
     time = datetime.now().astimezone().replace(microsecond=0)
     cause = _cause_for_class(before, now)
@@ -59,7 +59,10 @@ def points_or_none(mark: float | None) -> str:
 
 
 def _cause_for_class(before: Marks, now: Marks) -> _Cause:
-    """Return why unchanged work may have earned another mark in this run."""
+    """Return what changed between the runs that could give the same submission another mark.
+
+    The answer is the first of "checks", "key" and "grader" that changed, or else "regrade".
+    """
     if not before.sources:  # The first release did not record them.
         return "grader"
     # A new key follows from edited checks, so only the first cause is given.
@@ -108,7 +111,7 @@ def _changed_steps(
 
 
 def _by_function(old: StudentMark, new: StudentMark) -> str:
-    """Describe how the raw mark changed, such as "cost 10 → 20"."""
+    """Describe how each function's points changed, such as "cost 10 → 20"."""
     if new.raw is None:
         return _WITHOUT_A_MARK[new.status]
     if old.raw is None:

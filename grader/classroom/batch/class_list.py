@@ -81,7 +81,10 @@ class ClassList:
 
     @property
     def lms_with_late_policy(self) -> str:
-        """The name of the LMS, if it is Canvas or Moodle, which can deduct for lateness."""
+        """The name of the LMS if it is Canvas or Moodle, and otherwise "".
+
+        Only those two can make their own deduction for lateness.
+        """
         listed_by = self.roster.format if self.roster else None
         if listed_by in (CANVAS, MOODLE):
             return listed_by.name
@@ -95,13 +98,16 @@ class ClassList:
         return student.id if is_listed and not student.anonymous else ""
 
     def doubt_about_zeros(self) -> Doubt | None:
-        """Return a doubt if some work has no owner, and so a zero for no work may be wrong."""
+        """Return a doubt if some submission has no known owner, and otherwise None.
+
+        The doubt is for students who get a zero for handing in nothing, since it may be theirs.
+        """
         for sign, step in self._signs_of_stray_work():
             return replace(_MAY_HAVE_WORK, why=f"{_MAY_HAVE_WORK.why} {sign}", step=step)
         return None
 
     def _signs_of_stray_work(self) -> Iterator[tuple[str, str]]:
-        """Yield each sign of work that has no certain owner, with the step that would remove it."""
+        """Yield (problem, advice) for each sign that some submission has no certain owner."""
         for path in self._stray_files:
             yield f"{path} was not graded.", "Put it with its owner's work, or take it out."
         for who, where in self._unknown:
@@ -115,7 +121,7 @@ class ClassList:
                 yield f"It is not certain whose work {student} is.", _MAY_HAVE_WORK.step
 
     def _folders_of_absent_work(self) -> Iterator[str]:
-        """Yield the folders of results for work that an earlier input had, and this one lacks."""
+        """Yield the name of each folder in students/ whose submission is not in this input."""
         present = set(self.folders.values())
         for name in folders_in(self._out):
             if name in present:
@@ -194,7 +200,7 @@ class ClassList:
             )
 
     def _doubt_vanished_work(self) -> None:
-        """Raise a doubt about each student who had work in an earlier run, and has none now.
+        """Add a doubt to each student who had work in an earlier run, and has none now.
 
         An input with only the late work must not turn everybody else's mark into a zero.
         """
@@ -206,7 +212,7 @@ class ClassList:
                 student.doubts.append(Doubt("work", why, step))
 
     def _doubt_other_names(self) -> None:
-        """Raise a doubt about each file that has a student's Canvas id, but another name.
+        """Add a doubt to each student whose file has their Canvas id but somebody else's name.
 
         If groups.csv lists that student's group, the file is taken as the group's work instead.
         """
@@ -243,7 +249,10 @@ class ClassList:
 
 
 def _give_to_owners(paths: list[str], students: list[Student]) -> Iterator[str]:
-    """Note each unread path on the student in whose folder it lies, and yield the other paths."""
+    """Record each unread path on the student whose folder contains it.
+
+    Yield the paths that are in no single student's folder.
+    """
     if not paths:
         return
     folders: dict[str, Student | None] = {}  # None for a folder that several students share
@@ -272,9 +281,9 @@ def _members(group: Student, taken: set[str]) -> Iterator[Student]:
 
 
 def _free_id(person: ListedPerson, taken: set[str]) -> str:
-    """Choose an id for a listed person that is not in `taken`, and add it there.
+    """Choose an id for a person that is not in `taken`, add it to `taken`, and return it.
 
-    A download's numbers are not always the class list's, so the two may collide.
+    The person's id in the class list may already be another student's id in the download.
     """
     chosen = person.id
     if identifier(chosen) in taken:

@@ -93,7 +93,11 @@ def grade_on_cluster(client: Any, job: Job, queue: Iterator[Work]) -> Iterator[G
 def _results(
     client: Any, job: Any, queue: Iterator[Work], workers: list[str] | None = None
 ) -> Iterator[tuple[Work, str, GradedWork]]:
-    """Yield each piece of work with its worker's address and its result, as they come."""
+    """Send the submissions in `queue` to the cluster, and yield each result as it finishes.
+
+    Each item is (submission, Dask worker's address, result). `workers` has the addresses of the
+    Dask workers to prefer.
+    """
     import distributed
 
     running: dict[Any, Work] = {}
@@ -118,9 +122,10 @@ def _results(
 
 
 def admit_workers(client: Any, *, confined: bool) -> list[str]:
-    """Check that every worker is fit to grade, and return fingerprints of what they have installed.
+    """Check each Dask worker, and return the distinct fingerprints of their installed software.
 
-    Raise GradeError if one has another version of this package, or cannot confine student code.
+    Raise GradeError if a worker has another version of this package or, when `confined` is true,
+    cannot run student code in a sandbox.
     """
     try:
         _refuse_unfit_workers(client, confined)
@@ -130,7 +135,7 @@ def admit_workers(client: Any, *, confined: bool) -> list[str]:
 
 
 def _refuse_unfit_workers(client: Any, confined: bool) -> None:
-    """Wait for a first worker, and raise GradeError naming each one that is unfit."""
+    """Wait for a Dask worker to join, then raise GradeError if `why_unfit` rejects any."""
     try:
         client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
     except TimeoutError as error:
@@ -153,7 +158,11 @@ def _refuse_unfit_workers(client: Any, confined: bool) -> None:
 
 
 def why_unfit(wanted: str, confined: bool) -> str:
-    """Say why this machine may not grade for the version `wanted`, or return "" if it may."""
+    """Return the reason why this machine must not grade, or "" if there is none.
+
+    It must have the version `wanted` of this package. If `confined` is true, it must also be able
+    to run student code in a sandbox.
+    """
     if version() != wanted:
         return f"it has grade {version()}, and this machine has {wanted}"
     missing = probe().missing() if confined else ""
@@ -169,7 +178,7 @@ class _SetUp(NamedTuple):
 
 
 def _set_ups() -> dict[str, _SetUp]:
-    """Return this worker's set-ups, by job id."""
+    """Return the graders that this Dask worker has prepared, by the id of their job."""
     from distributed import get_worker
 
     set_ups: dict[str, _SetUp] = vars(get_worker()).setdefault("grade_set_ups", {})

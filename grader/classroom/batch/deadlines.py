@@ -41,7 +41,7 @@ class LatePolicy:
         return time.replace(tzinfo=time.tzinfo or self.zone)
 
     def after(self, due: datetime, time: datetime) -> timedelta:
-        """Return how long after `due` a time is, in whole minutes. It is negative if it is earlier.
+        """Return `time` minus `due` in whole minutes, which is negative if `time` is earlier.
 
         Seconds are dropped, so work at 23:59:30 meets a deadline of 23:59.
         """
@@ -81,7 +81,11 @@ class LatePolicy:
 
 
 def read_late_policy(path: Path, *, needs_due: bool = True) -> LatePolicy:
-    """Read late-policy.txt. Without `needs_due`, it may set a penalty and no due date."""
+    """Read late-policy.txt.
+
+    Raise GradeError if it has a due date but no penalty or, when `needs_due` is true, a penalty but
+    no due date.
+    """
     settings, policy = read_settings(path, _SETTINGS), LatePolicy()
     for name, setting in settings.items():
         if name == "due":
@@ -154,7 +158,10 @@ class Deadlines:
         return [f"Due: {spelled_out(policy.in_zone(policy.due))}. Late: {late}."]
 
     def timing(self, student: Student, extension: Extension | None) -> Timing:
-        """Work out a student's timing, as it would be with this row of extensions.csv."""
+        """Return when a student's work was due and was handed in, and how many days late it is.
+
+        `extension` is the row of extensions.csv to apply, if any.
+        """
         policy = self.policy
         submitted = self._group_times.get(student.group, student.submitted)
         if extension and extension.submitted:
@@ -192,7 +199,10 @@ class Deadlines:
     def _latest_due_date(
         self, student: Student, extension: Extension | None
     ) -> tuple[datetime | None, bool]:
-        """Find the latest date that anybody has granted, and whether that is an extension."""
+        """Return the student's due date, and whether it comes from an extension.
+
+        It is the latest of the usual date, their date in the LMS and their date in extensions.csv.
+        """
         policy = self.policy
         due = student.due if self.follows_canvas and student.due else policy.due
         if due is None:

@@ -93,8 +93,8 @@ class DoubtFinder:
     ) -> list[Doubt]:
         """List the doubts about a student's mark that the instructor has not settled.
 
-        `about_marking` are those about the key and the markers' work. They count only if the
-        student's work was graded.
+        `about_marking` has doubts, found by the caller, about the key and about marking by hand.
+        They are included only if the student's submission was graded.
         """
         if student.excused:  # No mark of theirs goes to the LMS.
             return []
@@ -161,7 +161,11 @@ def _about_the_files(student: Student, result: StoredResult) -> Iterator[Doubt]:
 
 
 def _mark_before_override(student: StudentMark) -> float | None:
-    """Return the last mark, among the steps to the final one, that differs from it."""
+    """Return the mark that the student had before an override set their final mark.
+
+    This is the last of the raw and adjusted marks that differs from the final mark, or the final
+    mark if none differs.
+    """
     for mark in reversed([student.raw, *(step.score for step in student.adjustments)]):
         if mark != student.final:
             return mark
@@ -221,10 +225,11 @@ def _about_version(library: Circumstance, where: str) -> Doubt:
 def doubt_about_group(
     marks: Iterable[float | None], *, is_any_held: bool, if_they_differ: Doubt
 ) -> Doubt | None:
-    """Return the doubt that stops a Canvas group's one mark from going out, or None.
+    """Return a doubt if a Canvas group's marks cannot be sent to Canvas, and otherwise None.
 
-    Canvas gives the mark of any member to all of them. So every member must have the same mark,
-    and no member's may be held.
+    Canvas copies any member's mark to the whole group. So the members' `marks` must all be equal,
+    and none may be withheld (`is_any_held`). `if_they_differ` is the doubt to return for unequal
+    marks.
     """
     if is_any_held:
         return _A_MEMBER_IS_HELD
@@ -232,7 +237,10 @@ def doubt_about_group(
 
 
 def hold_uneven_groups(students: Iterable[Student], marks: Marks) -> None:
-    """Add a doubt to the marks of each Canvas group for which no one mark is right."""
+    """Add a doubt to the marks of each Canvas group in which a mark differs or is in doubt.
+
+    Canvas copies any member's mark to the whole group, so none of them can be uploaded.
+    """
     groups = defaultdict(list)
     for student in students:
         if student.shares_a_mark and not student.excused:
@@ -249,9 +257,10 @@ def hold_uneven_groups(students: Iterable[Student], marks: Marks) -> None:
 
 
 def as_an_override(found: float | None, scale: float, out_of: float) -> str:
-    """Return a sentence on which override would keep the mark `found` in the LMS.
+    """Return a sentence that tells the instructor which override would keep the LMS's mark.
 
-    The LMS's column is out of `scale`, and the assignment is out of `out_of`.
+    `found` is the mark that the LMS has now, out of `scale`. An override is out of `out_of`. Return
+    "" if `found` is not a number.
     """
     if found is None or math.isnan(found):
         return ""
@@ -262,14 +271,20 @@ def as_an_override(found: float | None, scale: float, out_of: float) -> str:
 
 @dataclass
 class Hold:
-    """One doubt, with each student whose mark it holds and the detail that is theirs alone."""
+    """One doubt, and the students whose marks are withheld from the LMS because of it.
+
+    Each student is paired with the text of the doubt that applies only to them.
+    """
 
     doubt: Doubt
     students: list[tuple[StudentMark, str]] = field(default_factory=list)
 
 
 def holds_of(doubted: Iterable[tuple[StudentMark, Iterable[Doubt]]]) -> list[Hold]:
-    """Gather students under their doubts, beginning with the doubt that holds the most marks."""
+    """Group students by doubt, with the doubt that affects the most students first.
+
+    `doubted` pairs each student's mark with the doubts about it.
+    """
     holds: dict[Doubt, Hold] = {}
     for student, doubts in doubted:
         for doubt in doubts:
@@ -279,5 +294,5 @@ def holds_of(doubted: Iterable[tuple[StudentMark, Iterable[Doubt]]]) -> list[Hol
 
 
 def holds_in_class(marks: Marks) -> list[Hold]:
-    """Gather all of a class's held marks under their doubts."""
+    """Group a class's withheld marks by the doubt that keeps them out of the LMS."""
     return holds_of((student, student.doubts) for student in marks.in_order())

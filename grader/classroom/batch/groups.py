@@ -53,10 +53,11 @@ def _is_header(labels: list[str]) -> bool:
 def share_work(
     listed: Listed, students: Sequence[Student], *, is_whole_class: bool
 ) -> tuple[list[Student], list[tuple[str, str]]]:
-    """Give each listed group's work to its members.
+    """Give each group's submission to all of the members that groups.csv lists for it.
 
-    Return the students, now without any entry that stood for a whole group, and the members who
-    match nobody. Unless `is_whole_class`, such a member is added as a new student instead.
+    Return the students, without any entry that stood for a whole group, and the (name, file and
+    line) of each member who matches no student. `is_whole_class` says that `students` is complete.
+    If it is false, an unmatched member is added as a new student instead.
     """
     if not listed:
         return list(students), []
@@ -93,9 +94,10 @@ def share_work(
 def _one_at_a_time(
     written: list[tuple[str, str]], directory: Directory
 ) -> Iterator[tuple[str, str]]:
-    """Yield each member as written, with where, splitting any cell that lists several.
+    """Yield (member, file and line) for cells of groups.csv, splitting any that names several.
 
-    A comma or a space may separate two members, or two parts of one member's name.
+    A comma or a space may separate two members, or two parts of one member's name, so `directory`
+    is used to tell which.
     """
     for who, where in written:
         pieces = who.split(",") if "," in who else who.split()
@@ -111,7 +113,7 @@ def _one_at_a_time(
 def _under_a_groups_name(
     listed: Listed, students: Sequence[Student]
 ) -> Iterator[tuple[str, Student]]:
-    """Yield each group that has work in the input under its own name, with that work."""
+    """Yield (group name, submission) for each submission that is named after a listed group."""
     by_name = defaultdict(list)
     for student in students:
         if student.handed_in and not student.people:
@@ -135,9 +137,9 @@ def _under_a_groups_name(
 
 
 def _share(group: str, members: list[Student], named: Student | None) -> None:
-    """Put these students in a group, and give each of them the submission that counts.
+    """Put these students in a group, and give them all the one submission that will be graded.
 
-    `named` is the work that was handed in under the group's own name, if any was.
+    `named` is the submission that was handed in under the group's name, if there is one.
     """
     for member in members:
         member.group = group
@@ -157,9 +159,10 @@ def _share(group: str, members: list[Student], named: Student | None) -> None:
 
 
 def _work_that_counts(sources: list[Student]) -> Student | None:
-    """Choose the latest of a group's submissions, or return None if that cannot be told.
+    """Return the group member whose submission is to be graded, which is the latest one.
 
-    If they are all the same, choose the earliest: handing the files in again is not lateness.
+    Return None if the submissions differ and some have no time. If they all have the same files,
+    choose the earliest, so that handing in a copy does not make the group late.
     """
     times = [source.submitted.timestamp() for source in sources if source.submitted]
     has_times = len(times) == len(sources)

@@ -89,7 +89,7 @@ class Setting(NamedTuple):
 
 
 class Extension(NamedTuple):
-    """A row of extensions.csv: a student's own due date, the time of their work, or both."""
+    """A row of extensions.csv: a student's due date, the time when they handed in, or both."""
 
     due: datetime | None
     submitted: datetime | None
@@ -97,7 +97,7 @@ class Extension(NamedTuple):
 
 
 class Override(NamedTuple):
-    """A row of overrides.csv: a whole mark, or a change to the mark such as +5."""
+    """A row of overrides.csv: a mark that replaces the student's, or a change such as +5."""
 
     amount: float
     is_relative: bool
@@ -150,9 +150,10 @@ class StudentRows:
                     self._in_moodle_groups.add(group.id, filter(None, (person.name, *person.ids)))
 
     def extensions(self, path: Path) -> tuple[dict[str, Extension], dict[str, Extension]]:
-        """Read extensions.csv.
+        """Read extensions.csv, and return two dictionaries of extensions.
 
-        Return the extensions by student id, and those that match nobody by the name in their row.
+        The first is keyed by student id. The second has the rows that match no student, keyed by
+        the name written in the row.
         """
         owned, ownerless = self._rows(path, ("due", "submitted"))
         return (
@@ -161,10 +162,10 @@ class StudentRows:
         )
 
     def overrides(self, path: Path, cap: float) -> tuple[dict[str, Override], dict[str, str]]:
-        """Read overrides.csv.
+        """Read overrides.csv, in which no amount may exceed `cap`, and return two dictionaries.
 
-        Return the overrides by student id, and the file and line of each row that matches nobody
-        by the name in it.
+        The first maps student ids to overrides. The second is for rows that match no student, and
+        maps the name written in the row to its file and line.
         """
         owned, ownerless = self._rows(path, ("score",))
         return (
@@ -173,9 +174,10 @@ class StudentRows:
         )
 
     def _rows(self, path: Path, wanted: tuple[str, ...]) -> tuple[_Rows, _Rows]:
-        """Return a table's rows by student id, and those that match nobody by the name in them.
+        """Read a table that has one of the `wanted` columns, and return two dictionaries of rows.
 
-        A group's row goes to each of its members, unless they have a row of their own.
+        The first is keyed by student id. The second has the rows that match no student, keyed by
+        the name written in the row. A group's row is used for each member who has no row.
         """
         members = defaultdict(list)
         for student in self._students:
@@ -209,11 +211,17 @@ class StudentRows:
         return for_groups | for_students, ownerless
 
     def _has_left(self, who: str, where: str) -> bool:
-        """Say whether a row is for somebody whom an earlier run had, and so is not misspelt."""
+        """Say whether `who` names a student from an earlier run, and so is not a misspelling.
+
+        `where` is the file and line, for an error message.
+        """
         return self._earlier.find(who, where) is not None
 
     def _whom(self, who: str, where: str) -> str | None:
-        """Return the id of the student whom a row names, or None."""
+        """Return the id of the student whom the name or id `who` refers to, or None.
+
+        `where` is the file and line, for an error message.
+        """
         found = self._directory.find(who, where)
         is_by_name = found and not who.isdecimal()  # A group may be named after its one member.
         if not is_by_name and (group := self._in_moodle_groups.find(who, where)):
@@ -296,7 +304,10 @@ def _override(table: Table, row: Row, cap: float) -> Override:
 
 
 def doubt_about_unknown_name(kind: Kind, name: str, where: str) -> Doubt:
-    """Make the doubt about a row of extensions.csv or overrides.csv that matches no student."""
+    """Make the doubt about a row of extensions.csv or overrides.csv that matches no student.
+
+    `kind` is the doubt's category, `name` is the name in the row, and `where` is its file and line.
+    """
     return Doubt(
         kind,
         f"{where} is for {name}, who matches nobody. It may be meant for one of these.",
@@ -306,9 +317,10 @@ def doubt_about_unknown_name(kind: Kind, name: str, where: str) -> Doubt:
 
 
 def doubts_about_file_names(folder: Path) -> Iterator[Doubt]:
-    """Yield a doubt for each file that is named almost like one of ours, and so is not read.
+    """Yield a doubt for each file that seems to be misnamed, such as "overrides (1).csv".
 
-    A spreadsheet's Save As often leaves the instructor's edits in such a file.
+    The batch does not read such a file, but a spreadsheet's Save As often leaves the instructor's
+    edits in it.
     """
     for path, name in product(sorted(folder.glob("*")), TEMPLATES):
         if _is_mistaken_for(path, folder / name):
@@ -318,7 +330,7 @@ def doubts_about_file_names(folder: Path) -> Iterator[Doubt]:
 
 
 def _is_mistaken_for(path: Path, meant: Path) -> bool:
-    """Say whether `path` looks as if it holds what should be in the file `meant`."""
+    """Say whether `path` looks like a misnamed copy of the instructor's file `meant`."""
     is_near = label(path.name).startswith(label(meant.stem).rstrip("s"))
     if not is_near or path.name.startswith((".", "~", "#")) or not path.is_file():
         return False

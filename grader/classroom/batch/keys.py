@@ -22,8 +22,8 @@ from grader.values import codec
 class KeyChooser:
     """Chooses a batch's key, and checks that it still fits the checks and the reference.
 
-    `launcher` is called only if the reference has to be run. If the key is stale and cannot be
-    built again here, `doubt` says so afterwards.
+    `launcher` returns the object that starts workers, and is called only if the reference has to be
+    run. If the key is out of date and is not rebuilt, `choose` sets the attribute `doubt`.
     """
 
     def __init__(
@@ -47,7 +47,11 @@ class KeyChooser:
         self.doubt: Doubt | None = None  # about a stale key that cannot be built again here
 
     def choose(self, given: Path | None, *, is_public_wanted: bool) -> Key:
-        """Return the key that was asked for, or else the one that is kept, or else a new one."""
+        """Return the key to grade with.
+
+        This is the key in the file `given`, or the public key if `is_public_wanted`. With neither,
+        it is the private key saved in the results folder, which is built first if necessary.
+        """
         assignment, store = self._assignment, self._store
         chosen = None
         if given or is_public_wanted:
@@ -74,7 +78,7 @@ class KeyChooser:
         return chosen
 
     def _own_key(self) -> Key:
-        """Return the key that is kept if it still fits the solutions, and otherwise build one."""
+        """Return the private key saved in the results folder, building it if missing or stale."""
         store = self._store
         seed = store.manifest.seed
         if not _has_a_private_key(store):
@@ -88,7 +92,7 @@ class KeyChooser:
         return kept
 
     def _why_build_again(self, kept: Key) -> str:
-        """Say why the kept key no longer fits, or return "" if it still does."""
+        """Return the reason why the saved key `kept` is out of date, or "" if it is not."""
         assert self.solutions
         if self._has_other_private_checks(kept):
             return "The private checks have changed"
@@ -114,7 +118,10 @@ class KeyChooser:
         return built
 
     def _doubt_about(self, chosen: Key, step: str) -> Doubt | None:
-        """Return a doubt, with `step` as its advice, if the key is older than its sources."""
+        """Return a doubt if the checks or the reference have changed since the key was built.
+
+        `step` is the advice that the doubt gives to the instructor.
+        """
         assignment, solutions = self._assignment, self.solutions
         changes = list(self._signs_in_other_files(chosen))
         if not self._is_known_to_fit(chosen):
@@ -148,7 +155,7 @@ class KeyChooser:
         return (chosen.private.files if chosen.private else {}) != self.solutions.private_files
 
     def _changes(self, chosen: Key) -> Iterator[str]:
-        """Yield each way in which the checks or the reference now give other cases or answers."""
+        """Describe each way in which rebuilding this key would change its cases or answers."""
         assignment = self._assignment
         # A check that cannot run at all is reported by the grading, with its line.
         with suppress(Exception):
@@ -161,19 +168,25 @@ class KeyChooser:
                     yield from outdated.other_answers(suite, assignment, maker)
 
     def _is_known_to_fit(self, chosen: Key) -> bool:
-        """Say whether an earlier run saw the kept key fit these checks and this reference."""
+        """Say whether the saved key has been verified for the present checks and reference."""
         manifest = self._store.manifest
         is_same = manifest.checks == self._checks and self._reference in (None, manifest.reference)
         return is_same and bool(chosen.hidden)  # The public key is never the one that is kept.
 
     def _note_that_key_fits(self) -> None:
-        """Record that the kept key fits these checks and this reference, to save checking again."""
+        """Record that the saved key is valid for the present checks and reference.
+
+        A later run can then skip verifying it.
+        """
         manifest = self._store.manifest
         manifest.checks, manifest.reference = self._checks, self._reference
         self._store.save_manifest()
 
     def _keep(self, chosen: Key, seed: str | None) -> None:
-        """Save a key in the results folder, setting aside any different one that was there."""
+        """Save a key in the results folder, keeping a backup of any different key that was there.
+
+        `seed` is the random seed that the key was built with, or None if it was built elsewhere.
+        """
         store, content = self._store, key.dump(chosen)
         earlier = store.key_path.read_bytes() if store.key_path.exists() else None
         if earlier != content:

@@ -73,8 +73,8 @@ _DISTANT_EXTENSION = Doubt(
 class LateDoubts:
     """Finds the doubts about each student's lateness.
 
-    `ownerless` has the rows of extensions.csv that match nobody, by the name in them. A date that
-    cannot be right raises GradeError at once.
+    `ownerless` has the rows of extensions.csv that match no student, keyed by the name written in
+    the row. The constructor raises GradeError for a date that is too far off to be right.
     """
 
     def __init__(
@@ -109,7 +109,11 @@ class LateDoubts:
         ]
 
     def about_changed_work(self, now: StudentMark, before: StudentMark | None) -> Iterator[Doubt]:
-        """Yield a doubt if only one of the work and its time has changed since the last run."""
+        """Yield a doubt if a student's files or hand-in time changed, but not both.
+
+        `now` and `before` are their marks in this run and the last. New files with the old time, or
+        a new time with the old files, suggest that one of the inputs is out of date.
+        """
         if before is None or not before.work:
             return
         is_same_work = before.work == now.work
@@ -223,7 +227,10 @@ class LateDoubts:
             )
 
     def _about_their_extension(self, student: Student, timing: Timing) -> Iterator[Doubt]:
-        """Yield a doubt if the student's extension ends too early or too late to be meant."""
+        """Yield a doubt if the student's extension looks like a typing mistake.
+
+        It does if it ends before the usual due date, or about a year or more after it.
+        """
         row = self._deadlines.extensions.get(student.id)
         usual = self._deadlines.timing(student, None).due
         if not (row and row.due and usual):
@@ -236,7 +243,7 @@ class LateDoubts:
             yield replace(_DISTANT_EXTENSION, detail=detail)
 
     def _refuse_distant_times(self) -> None:
-        """Raise GradeError if extensions.csv dates some work about a year from the due date."""
+        """Raise GradeError if extensions.csv has a hand-in time over 300 days from the deadline."""
         due = self._policy.due
         if not (due and self._deadlines.applies):
             return

@@ -75,16 +75,16 @@ class Machines(ExitStack):
 
     @cached_property
     def fingerprint(self) -> str:
-        """A text that changes whenever the Python, libraries or confinement for grading do."""
+        """A string that changes with the Python, libraries or sandbox used for grading."""
         found = self._workers_fingerprints if self._options.scheduler else [machine.fingerprint()]
         return f"{found} {self._options.no_sandbox}"
 
     def grade(
         self, queue: Iterator[Work], chosen: key.Key, at_most: int
     ) -> Generator[GradedWork, None, None]:
-        """Grade everything in `queue` with this key, and yield the results as they finish.
+        """Grade each submission in `queue` with the key `chosen`, and yield results as they finish.
 
-        `at_most` limits the number of jobs on this machine.
+        `at_most` limits the number of parallel jobs on this machine.
         """
         options = self._options
         if options.scheduler:
@@ -140,7 +140,8 @@ def _secret_paths(options: BatchOptions, assignment: Assignment) -> list[str]:
 def grade_one(grader: Grader, confinement: str, work: Work, *, compares: bool = True) -> GradedWork:
     """Grade one submission. If that fails, return it as ungraded: never raise, or give a zero.
 
-    With `compares`, also prepare what is needed to compare it with other students' work.
+    `confinement` describes the sandbox, and is recorded in the result. If `compares` is true, also
+    extract the features that are used to find similar submissions.
     """
     try:
         examined = examine_for_good(grader, from_memory("The submission", work.files))
@@ -174,7 +175,10 @@ def lost(work: Work) -> GradedWork:
 def _graded(
     work: Work, examined: Examined, assignment: Assignment, confinement: str, *, compares: bool
 ) -> GradedWork:
-    """Gather all that a batch keeps from a submission that has been examined."""
+    """Return the result of a graded submission, with its report text and material for markers.
+
+    `confinement` and `compares` are as for `grade_one`.
+    """
     result = examined.result
     errors = [check.message for check in result.checks if check.status == "grader_error"]
     # Only the report needs the figures, and it is rendered here, so they need not travel.
@@ -194,7 +198,10 @@ def _graded(
 def _marking_material(
     assignment: Assignment, examined: Examined, *, compares: bool
 ) -> MarkingMaterial:
-    """Take from a graded submission what markers are shown, and its features for comparison."""
+    """Return the answers and code that markers are shown for a graded submission.
+
+    If `compares` is true, include the features that are used to find similar submissions.
+    """
     result, session, project = examined.result, examined.session, examined.session.project
     holders = []
     for task in assignment.graded:
@@ -244,9 +251,10 @@ def _drain(
     running: "dict[futures.Future[GradedWork], Work]",
     window: int,
 ) -> Iterator[GradedWork]:
-    """Submit all of the queue and yield its results, keeping at most `window` in `running`.
+    """Call `submit` on each submission in `queue`, and yield the results as they finish.
 
-    So only a few submissions are in memory at once, however large the class.
+    `running` is kept filled with the unfinished submissions, at most `window` at a time, so that
+    only a few are in memory however large the class is.
     """
     while True:
         for work in islice(queue, window - len(running)):
@@ -298,7 +306,10 @@ def _pool(grade: _Grade, jobs: int) -> Iterator[_Submit]:
 
 
 def _begin_job(grade: _Grade, parent: int, take_cores: Callable[[], set[int]]) -> None:
-    """Prepare a newly forked job: pin it to its cores, and make it end with its parent."""
+    """Prepare a newly forked process to grade submissions with the function `grade`.
+
+    It will exit when the process `parent` does, and use the CPU cores that `take_cores` returns.
+    """
     global _grade_in_this_job
     _grade_in_this_job = grade
     gc.freeze()  # Or a collection would copy every page that is shared with the parent.

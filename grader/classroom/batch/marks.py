@@ -81,7 +81,10 @@ class StudentMark(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     @property
     def is_held_back(self) -> bool:
-        """Whether the mark and its report must stay out of the upload, feedback.zip and a push."""
+        """Whether the mark and its report are withheld from the LMS.
+
+        They are if the mark is in doubt or waits for a marker, or if the student is excused.
+        """
         return bool(self.doubts) or self.is_pending or self.excused
 
     @property
@@ -93,7 +96,7 @@ class StudentMark(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 
 class GradebookState(msgspec.Struct):
-    """Identifies the gradebook file that was last given, and says when it was first used."""
+    """Identifies the downloaded gradebook, and says when an upload was first made from it."""
 
     column: str = ""  # what tells our column from any other
     digest: str = ""
@@ -126,7 +129,7 @@ class SourceFiles(msgspec.Struct):
     digests: dict[str, str] = {}  # by path, from that folder if the file lies within it
 
     def edited(self) -> list[str]:
-        """List the files that have changed since. A file that cannot be found is passed over."""
+        """List the files whose content no longer matches its digest, skipping missing ones."""
         changed = []
         for name, then in self.digests.items():
             # The course may have been moved, or the results taken to another copy of it.
@@ -184,16 +187,19 @@ class Marks(msgspec.Struct, kw_only=True):
         return [self.students[student] for student in sorted(self.students, key=natural)]
 
     def needing_a_look(self) -> list[StudentMark]:
-        """List the students with a concern, beginning with those whose mark is not released."""
+        """List the students whom the instructor should look at.
+
+        Those whose mark is missing or withheld from the LMS come first.
+        """
         flagged = [student for student in self.in_order() if student.concern]
         flagged.sort(key=lambda student: student.final is not None and not student.is_held_back)
         return flagged
 
     def find(self, who: str, folder: Path) -> StudentMark:
-        """Return the mark of the student whom an id, an email or a name means.
+        """Return the mark of the student whose id, email or name is `who`.
 
-        Part of a name will do, if it fits only one student. Otherwise raise GradeError, with
-        the nearest names in the results `folder`.
+        Part of a name is enough if it fits only one student. Otherwise raise GradeError, suggesting
+        similar names. `folder` is the results folder, and is used only in error messages.
         """
         if who in self.students:
             return self.students[who]
@@ -212,7 +218,10 @@ class Marks(msgspec.Struct, kw_only=True):
         raise GradeError(f"{folder} has no one student called {who}.{advice}")
 
     def _partly_named(self, who: str) -> list[StudentMark]:
-        """List the students whose names have all of these words, or else the group so named."""
+        """List the students whose names include every word of `who`.
+
+        If there are none, list the members of the group that is called `who`.
+        """
         wanted, by_name, by_group = set(words(who)), [], []
         for student in self.students.values():
             if wanted and wanted.issubset(words(" ".join(student.all_names))):
@@ -233,7 +242,11 @@ class Marks(msgspec.Struct, kw_only=True):
         self.former = {who: everyone[who] for who in everyone if who not in self.students}
 
     def edited_since(self, folder: Path) -> list[str]:
-        """List whatever has been edited since the batch was run, and may change its marks."""
+        """List the inputs that have been edited since the batch ran, and so may change its marks.
+
+        These are the names of files, and "the marking" if a marker has made a change. `folder` is
+        the results folder.
+        """
         then, now = self.instructions, instructions.digests(folder)
         if then is None:
             return []
@@ -249,7 +262,7 @@ class _HeldInVersion1(msgspec.Struct):
 
 
 class _Version1(msgspec.Struct):
-    """What version 1 had in place of doubts: one sentence, for each mark that was held."""
+    """The part of a version 1 marks.json that gives the reason why each mark was withheld."""
 
     students: dict[str, _HeldInVersion1] = {}
 
@@ -282,7 +295,10 @@ def mark_from(result: StoredResult, folder: str) -> StudentMark:
 
 
 def read(folder: Path) -> Marks:
-    """Read the marks in a results folder, whichever release wrote it. A new folder has none."""
+    """Read the marks in a results folder, even if an older version of the grader wrote it.
+
+    For a new folder, return an empty `Marks`.
+    """
     loss = "The marks are worked out again, but their history is lost"
     marks = read_versioned(_path(folder), Marks, VERSION, loss)
     if marks is None:
@@ -298,7 +314,10 @@ def read(folder: Path) -> Marks:
 
 
 def _with_unrecorded(marks: Marks) -> Marks:
-    """Note each released mark as possibly uploaded, for a release that kept no record of that."""
+    """Record each mark that was not withheld as possibly uploaded, and return `marks`.
+
+    This is for results from older versions of the grader, which kept no record of uploads.
+    """
     for student in marks.students.values():
         if student.final is not None and marks.out_of and not student.is_held_back:
             marks.unrecorded[student.id] = student.final / marks.out_of

@@ -96,7 +96,7 @@ def write_feedback_zip(folder: Path, class_list: ClassList, marks: Marks, notify
 
 
 def _to_hand_back(class_list: ClassList, marks: Marks, notify: Notify) -> dict[str, StudentMark]:
-    """Return the students whose reports can safely be handed back, by the name in the zip."""
+    """Return the marks whose reports can safely go in feedback.zip, by file name in the zip."""
     if class_list.layout == "moodle" and not (
         class_list.roster and class_list.roster.format is MOODLE
     ):
@@ -150,7 +150,7 @@ class Lesson:
 
 
 class _Fault(NamedTuple):
-    """What students must have in common for their losses to be one lesson."""
+    """Identifies a fault, so that students who lost points in the same way are counted together."""
 
     function: str
     kind: str
@@ -166,7 +166,7 @@ class Summary:
         self._lessons: dict[_Fault, Lesson] = {}
 
     def add(self, result: StoredResult) -> None:
-        """Count in one student's result."""
+        """Add one student's result to the class's totals of passed checks and common faults."""
         self.confinements.add(result.confinement)
         if result.status != "graded":
             return
@@ -182,7 +182,7 @@ class Summary:
                 lesson.code = "" if needs_no_example else code[check.function]
 
     def lessons(self) -> list[Lesson]:
-        """List the lessons, beginning with the one that most students need."""
+        """List the class's faults as lessons to reteach, with the most common fault first."""
 
         def rank(fault: _Fault) -> tuple[int, str, str]:
             lesson = self._lessons[fault]
@@ -201,7 +201,11 @@ def class_page(
     facts: list[str],
     similar: int | None,
 ) -> str:
-    """Render index.html. `similar` counts the groups of similar work, if work was compared."""
+    """Return the HTML of index.html, the instructor's overview of the class.
+
+    `facts` are lines about how the class was graded. `similar` is the number of groups of similar
+    submissions, or None if submissions were not compared.
+    """
     lines = marks.in_order()
     scores = [line.final for line in lines if line.final is not None]
     history = [change for change in marks.history if not change.is_first]
@@ -265,7 +269,11 @@ def concerns(result: StoredResult) -> list[str]:
 
 
 def _concerns_about_checks(checks: list[StoredCheck]) -> Iterator[str]:
-    """Describe each obstacle, failure on hidden cases alone, crash and timeout."""
+    """Yield a sentence about each failed check that the instructor should look at.
+
+    These are failed imports, actions that the sandbox refused, failures on hidden cases alone,
+    crashes and timeouts.
+    """
     failing = {check.function for check in checks if check.status != "passed" and not check.hidden}
     obstructed = set()
     for check in checks:
@@ -282,7 +290,7 @@ def _concerns_about_checks(checks: list[StoredCheck]) -> Iterator[str]:
 def _own_faults(result: StoredResult) -> dict[_Fault, StoredCheck]:
     """Map each of a student's faults to the first check that shows it.
 
-    Losses that follow from another, or that the grading machine may have caused, are left out.
+    Leave out checks that failed because another did, or perhaps because of the grading machine.
     """
     behaviours = {function.name: function.behaviour for function in result.functions}
     obstructed = {check.function for check in result.checks if check.obstacle}
@@ -299,7 +307,11 @@ def _own_faults(result: StoredResult) -> dict[_Fault, StoredCheck]:
 
 
 def _fault_of(check: StoredCheck, behaviour: str | None) -> _Fault:
-    """Identify the fault behind a loss. `behaviour` is equal where wrong answers are equal."""
+    """Return the fault that made a check fail, in a form that can be compared across students.
+
+    `behaviour` is a string that is the same for students whose function gives the same wrong
+    answers, or None if there is none.
+    """
     function, kind = check.function, _kind_of_loss(check)
     if kind == "mistake":
         return _Fault(function, kind, check.mistake or "")
@@ -315,7 +327,10 @@ def _fault_of(check: StoredCheck, behaviour: str | None) -> _Fault:
 
 
 def _kind_of_loss(check: StoredCheck) -> str:
-    """Return "mistake" for a known mistake, and otherwise a key of `_TITLES`."""
+    """Return the category of a check's failure, such as "timeout" or "hidden_case".
+
+    It is "mistake" for a recognised mistake, and otherwise one of the keys of `_TITLES`.
+    """
     if check.forbidden:
         return "forbidden_call"
     if check.hidden:

@@ -67,7 +67,11 @@ class Policy:
             student.doubts = self._not_accepted(student.doubts)
 
     def decide(self, student: Student, raw: float | None, bonus: float, review: Review) -> Decision:
-        """Work out the steps from a student's raw mark to their final one."""
+        """Work out the adjustments that turn a student's raw mark into their final mark.
+
+        `raw` is the mark from the checks, or None if nothing was graded. `bonus` is the points from
+        extra tasks, and `review` has the points that markers gave by hand.
+        """
         if raw is not None and review.unmarked:
             if not self.is_overridden(student):
                 return Decision([])
@@ -94,19 +98,23 @@ class Policy:
         return Decision(steps, concern, is_zero)
 
     def still_open(self, student: Student, doubts: Iterable[Doubt]) -> list[Doubt]:
-        """Return those of a student's doubts that no `accept` line or override has settled."""
+        """Return the doubts about a student that the instructor has not settled.
+
+        A doubt is settled by an `accept` line in mark-policy.txt or, for most doubts, by an
+        override that replaces the mark.
+        """
         remaining = self._not_accepted(doubts)
         if self.is_overridden(student):
             return [doubt for doubt in remaining if doubt.kind in _OUTLAST_AN_OVERRIDE]
         return remaining
 
     def is_overridden(self, student: Student) -> bool:
-        """Say whether the instructor has given the student's whole mark."""
+        """Say whether overrides.csv replaces the student's mark. A change such as +5 does not."""
         override = self.overrides.get(student.id)
         return override is not None and not override.is_relative
 
     def whole_overrides(self) -> set[Adjustment]:
-        """Return the adjustments by which the instructor sets anybody's whole mark."""
+        """Return an adjustment for each override that replaces a mark, but not those like +5."""
         overrides = self.overrides.values()
         return {_set_by(override) for override in overrides if not override.is_relative}
 
@@ -164,7 +172,10 @@ class Policy:
 
 
 def _from_markers(review: Review, raw: float, bonus: float) -> tuple[list[Adjustment], float]:
-    """Return the steps by which markers change the checks' mark, and the bonus that they leave."""
+    """Return the adjustments that markers made by hand, and the bonus after their changes.
+
+    `raw` and `bonus` are the mark and the bonus points from the checks alone.
+    """
     steps, mark = [], raw
     for function in review.functions:
         if not function.change:
@@ -185,7 +196,7 @@ def _from_markers(review: Review, raw: float, bonus: float) -> tuple[list[Adjust
 
 
 def _set_by(override: Override) -> Adjustment:
-    """Make the step for an override that gives the whole mark."""
+    """Return the adjustment for an override that replaces the mark with a fixed number."""
     return Adjustment(_with_comment("Set by the instructor", override), override.amount)
 
 

@@ -111,8 +111,8 @@ class Batch:
     def notices(self, *, rarest_first: bool = False) -> list[str]:
         """List the texts of this run's notices, in alphabetical order.
 
-        With `rarest_first`, the kinds that are given once come before those that are given for
-        one student after another, so that a list which is cut short still has them.
+        With `rarest_first`, sort first by how many notices have the same code, fewest first. A list
+        that is cut short then still shows the notices that occur only once.
         """
         ordered = sorted(self._notices, key=lambda notice: natural(notice.text))
         if rarest_first:
@@ -129,7 +129,10 @@ class Batch:
         return chosen, chooser.doubt
 
     def _with_private_checks(self, chosen: key.Key) -> Assignment:
-        """Return the assignment with the key's private checks, which must give the right total."""
+        """Return the assignment with the private checks from the key `chosen` added.
+
+        Raise GradeError if the checks' points do not then add up to the expected total.
+        """
         whole = with_private_checks(self.assignment, chosen)
         if whole.max_score != self._points_from_checks:
             raise GradeError(
@@ -139,7 +142,11 @@ class Batch:
         return whole
 
     def _note_sources(self, chosen: key.Key, policy: Policy) -> None:
-        """Record in the marks what they are made from, for the next run and for a push."""
+        """Record in `self.marks` how the marks were produced, for the next run and for a push.
+
+        This covers digests of the checks, key and grader, who deducts for lateness, and where in
+        Canvas the submissions came from.
+        """
         files, class_list = course.files_of(self.assignment), self.class_list
         checks = {name: content for name, content in files.items() if not name.endswith(key.PUBLIC)}
         private = chosen.private.files if chosen.private else {}
@@ -154,7 +161,10 @@ class Batch:
         self.marks.uploads = sorted(class_list.uploads) if class_list.layout == "canvas" else None
 
     def _setting(self) -> str:
-        """Return a text that changes with everything but the work that could change a result."""
+        """Return a string that changes whenever the checks, key, grader, flags or machine change.
+
+        A stored result is reused only if this string and the student's files are unchanged.
+        """
         flags = f"{self._options.no_search} {self._options.no_similar}"
         return f"{self.marks.sources} {flags}{self._machines.fingerprint}"
 
@@ -172,7 +182,10 @@ class Batch:
         self.newly_graded = tally.newly_graded
 
     def _plan_upload(self, policy: Policy, before: Marks) -> Upload | None:
-        """Add the doubts that need the whole class's marks, and choose the cells to fill."""
+        """Add the doubts about overwriting and about groups, and choose the marks to upload.
+
+        `before` is the last run's marks. Return the upload, or None if no gradebook was given.
+        """
         students, book = self.class_list.students, self.class_list.gradebook
         upload = None
         if book:
@@ -212,7 +225,10 @@ class Batch:
         return [table, page]
 
     def _write_outputs(self, whole: Assignment, upload: Upload | None, summary: Summary) -> None:
-        """Write grades.csv, the gradebook's upload, feedback.zip and the class page."""
+        """Write grades.csv, the gradebook's upload, feedback.zip and index.html.
+
+        `whole` is the assignment with its private checks included.
+        """
         out, gradebook, notify = self._options.out, self._options.gradebook, self._notify
         if strangers := sorted(set(folders_in(out)) - set(self.class_list.folders.values())):
             text = f"Left out, as they are not in this input: {', '.join(strangers)}."
@@ -253,7 +269,10 @@ def _refuse_conflicts(options: BatchOptions) -> None:
 
 
 def _begin_intake(connection: sqlite3.Connection, assignment: Assignment, notify: Notify) -> Intake:
-    """Tell the markers' database what there is to mark, and return the way to add work to it."""
+    """Record in the markers' database what can be marked by hand in this assignment.
+
+    Return the `Intake` through which students' submissions are added to that database.
+    """
     intake = Intake(connection)
     command = f"{words.command('cd', Path.cwd())} && {words.command('grade', *sys.argv[1:])}"
     facts = {"assignment": assignment.name, "command": command.encode(errors="replace").decode()}

@@ -34,7 +34,8 @@ _COLUMNS = """student_a student_b strength name_a name_b percent_alike rare_line
 class Comparison:
     """Compares a class's submissions with each other, the reference, and earlier terms' work.
 
-    The `earlier` terms are read at once, so that a wrong path stops the run before grading starts.
+    `earlier` has a download or a results folder for each earlier term. The constructor reads them,
+    so that a wrong path stops the run before grading starts.
     """
 
     def __init__(self, assignment: Assignment, earlier: Sequence[Path], notify: Notify) -> None:
@@ -158,7 +159,7 @@ class Comparison:
 
 
 def _labelled(paths: Sequence[Path]) -> dict[str, Path]:
-    """Name each path by as much of its end as tells it from the rest, such as 2025/submissions."""
+    """Label each path with enough of its last components to be unique, as in 2025/submissions."""
     different, length = {path.resolve(): path for path in paths}, 1
     while len({whole.parts[-length:] for whole in different}) < len(different):
         length += 1

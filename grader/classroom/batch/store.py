@@ -31,7 +31,7 @@ class Manifest(msgspec.Struct):
 
 
 class ResultsFolder:
-    """The --out folder of a batch, with its manifest and the place of its private key."""
+    """The --out folder of a batch, with its manifest and the path of its private key."""
 
     def __init__(self, folder: Path, assignment: str) -> None:
         self.folder = folder
@@ -70,9 +70,9 @@ class ResultsFolder:
             yield
 
     def _keep_from_other_accounts(self) -> None:
-        """Make our files private to this account.
+        """Remove other users' permissions from the batch's files in the results folder.
 
-        The folder itself may be shared, so it is left.
+        The folder's own permissions are unchanged, since it may be shared on purpose.
         """
         (self.folder / "students").mkdir(exist_ok=True)
         for pattern in (*_OUTPUTS, *TEMPLATES):
@@ -95,7 +95,7 @@ class ResultsFolder:
         return path
 
     def withdraw_table(self, name: str, notify: Notify) -> None:
-        """Remove an upload that this run has not renewed, since its marks may be wrong by now."""
+        """Delete a gradebook upload file left by an earlier run, as its marks may be stale."""
         path = self.folder / name
         if path.is_file():
             self._keep_any_edit(path, notify)
@@ -135,9 +135,10 @@ def manifest_of(folder: Path) -> Manifest:
 
 
 def read_versioned(path: Path, kind: type[Stored], version: int, loss: str) -> Stored | None:
-    """Read one of the batch's own JSON files, or return None if it does not exist.
+    """Read one of the batch's JSON files as the type `kind`, or return None if it is missing.
 
-    If it is damaged, the error ends with `loss`, which says what deleting it would cost.
+    `version` is the present version of the file's format. If the file is damaged, raise GradeError
+    ending with `loss`, a sentence about what deleting the file would lose.
     """
     if not path.is_file():
         return None

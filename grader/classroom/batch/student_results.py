@@ -49,7 +49,10 @@ def adjusted(raw: float | None, adjustments: list[Adjustment]) -> float | None:
 
 
 def final_mark(raw: float | None, adjustments: list[Adjustment], review: Review) -> float | None:
-    """Return a student's final mark. While an answer is unmarked, only an override gives one."""
+    """Return a student's mark after all adjustments, or None if there is none yet.
+
+    While `review` has an answer that no marker has marked, the raw mark is not used.
+    """
     return adjusted(None if review.unmarked else raw, adjustments)
 
 
@@ -75,7 +78,7 @@ class GradedWork(NamedTuple):
 
 
 class ResultLabel(NamedTuple):
-    """The fields of result.json that say whose result it is, and for what."""
+    """The fields of result.json that identify the student, the submission and the assignment."""
 
     assignment: str
     title: str
@@ -201,7 +204,10 @@ class StudentFiles:
         return content if digest({"": content}) == expected else None
 
     def private(self, fingerprint: str) -> PrivateResult | None:
-        """Read the private file, or return None unless it has this result's fingerprint."""
+        """Read the student's file in private/students/, which has their failures on hidden cases.
+
+        Return None if it is missing or damaged, or was saved with a different `fingerprint`.
+        """
         try:
             found = msgspec.json.decode(self._private.read_bytes(), type=PrivateResult)
         except _UNREADABLE:
@@ -211,7 +217,7 @@ class StudentFiles:
         )
 
     def remove_if_absent(self) -> None:
-        """Delete these files if they only record a mark for handing in nothing."""
+        """Delete the student's result files if they only record that nothing was handed in."""
         if (result := self.read_result()) and not result.fingerprint:
             for path in (self.result, self.report, self._private):
                 path.unlink(missing_ok=True)
@@ -221,7 +227,10 @@ class StudentFiles:
     def save(
         self, graded: GradedWork, label: ResultLabel, adjustments: list[Adjustment], review: Review
     ) -> StoredResult:
-        """Write the three files for newly graded work, and return the result as it is stored."""
+        """Write report.html, result.json and the private file for a newly graded submission.
+
+        Return the result as it is stored. `review` has the points that markers gave by hand.
+        """
         fields: dict[str, Any] = {"schema": SCHEMA, "score": None}
         if graded.result:
             fields = graded.result.to_dict()
@@ -235,7 +244,10 @@ class StudentFiles:
     def readjust(
         self, stored: StoredResult, adjustments: list[Adjustment], review: Review
     ) -> StoredResult | None:
-        """Write a stored result again with other adjustments. Return None if part of it is lost."""
+        """Rewrite a student's result files with new adjustments and marking, without regrading.
+
+        Return the new result, or None if the private file is missing, damaged or out of date.
+        """
         private = self.private(stored.fingerprint)
         if private is None:
             return None
@@ -249,7 +261,10 @@ class StudentFiles:
         adjustments: list[Adjustment],
         review: Review,
     ) -> StoredResult:
-        """Render the report and write all three files. `fields` is result.json's object so far."""
+        """Write the student's report.html, result.json and private file, and return the result.
+
+        `fields` is the content of result.json, to which the adjustments and final mark are added.
+        """
         known: dict[str, Any] = {"bonus": 0, "max_bonus": 0, **fields}  # Ungraded work has neither.
         totals = Result(**{name: known[name] for name in _IN_REPORT_HEADING}, checks=())
         page = html.framed(

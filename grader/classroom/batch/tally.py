@@ -52,7 +52,10 @@ class Tally:
         self._waiting: dict[str, tuple[list[Student], str]] = {}
 
     def changed_work(self) -> Iterator[Work]:
-        """Yield the work that has to be graded, and enter everybody else's mark on the way."""
+        """Yield each submission that has to be graded, because it has no up-to-date result.
+
+        The marks of all other students are added to `self.marks` during the iteration.
+        """
         teams = defaultdict(list)  # Students who share their files are graded once.
         for student in self.class_list.students:
             if not student.handed_in:
@@ -76,7 +79,7 @@ class Tally:
                 yield work
 
     def keep(self, graded: GradedWork) -> None:
-        """Save a new result for each student who shares the work, and enter their marks."""
+        """Save a new result for each student who shares this submission, and record their marks."""
         team, work_digest = self._waiting.pop(graded.student)
         for student in team:
             fingerprint = self._fingerprint(student, work_digest)
@@ -90,7 +93,10 @@ class Tally:
             self.newly_graded += 1
 
     def _read(self, team: list[Student]) -> tuple[Work, str]:
-        """Read the files that these students share. Return them, and any reason not to grade."""
+        """Read the submission that these students share.
+
+        Return its files, and the reason why it cannot be graded, which is "" if it can.
+        """
         student = team[0]
         unread: list[str] = []
         try:
@@ -115,7 +121,10 @@ class Tally:
         return digest({"": f"{self.setting} {work_digest} {student.heading}".encode()})
 
     def _reuse(self, student: Student, work_digest: str) -> bool:
-        """Enter a student's mark from their stored result. Return False if that is out of date."""
+        """Record a student's mark from their stored result, and say whether that was possible.
+
+        It is not if the result is missing or out of date. `work_digest` is a digest of their files.
+        """
         files = self.class_list.files(student)
         result = None if self.regrade else files.read_result()
         if not result or result.fingerprint != self._fingerprint(student, work_digest):
@@ -134,7 +143,7 @@ class Tally:
         return True
 
     def _keep_absent(self, student: Student) -> None:
-        """Enter a student who handed in nothing. They get a report only if they get a mark."""
+        """Record a student who handed in nothing. They get a report only if they get a mark."""
         status: Status = "excused" if student.excused else "missing"
         files = self.class_list.files(student)
         decision = self.policy.decide(student, None, 0, Review())
@@ -176,7 +185,7 @@ class Tally:
         self.advance()
 
     def _note_times(self, student: Student, mark: StudentMark) -> None:
-        """Record on a mark when the work was due and handed in, and what was made of that."""
+        """Record on `mark` the due date, the hand-in time, and whether lateness was penalised."""
         timing = self.policy.deadlines.timings[student.id]
         if timing.submitted:
             mark.submitted = spelled_out(timing.submitted)

@@ -99,8 +99,8 @@ class _Cell:
 class Upload:
     """The file of marks that the instructor will import into the LMS's gradebook.
 
-    `before` and `marks` are the last run's and this one's, and `posted` has the last mark that a
-    push gave each person. Call `add_doubts`, then `fill`, and then take the `content`.
+    `before` is the last run's marks, and `marks` is this run's. `posted` has the last mark that
+    `grade canvas push` sent for each person. Call `add_doubts`, then `fill`, then `content`.
     """
 
     def __init__(
@@ -127,9 +127,10 @@ class Upload:
         self._right_already = 0
 
     def add_doubts(self, policy: Policy, *, replaces: bool) -> None:
-        """Add a doubt to each mark that would overwrite another's, or that the LMS would skip.
+        """Add a doubt to each mark that would overwrite one entered elsewhere, or be ignored.
 
-        With `replaces`, our marks overwrite those that came from elsewhere.
+        The LMS may ignore a mark that is locked or above its maximum. If `replaces` is true,
+        overwriting is allowed and causes no doubt.
         """
         for cell in self._cells:
             if not self._is_to_be_written(cell):
@@ -142,7 +143,7 @@ class Upload:
                 cell.mark.doubts = policy.still_open(cell.student, found)
 
     def fill(self, notify: Notify) -> None:
-        """Choose the cells to upload, and note them in the marks for the next run."""
+        """Choose which marks go in the upload file, and record them for the next run."""
         for cell in self._cells:
             is_released = cell.wanted is not None and not cell.mark.is_held_back
             if is_released and self._is_to_be_written(cell):
@@ -169,7 +170,7 @@ class Upload:
         )
 
     def _cell(self, student: Student, person: ListedPerson) -> _Cell:
-        """Describe one cell: what it holds, where that came from, and what it should hold."""
+        """Return a person's gradebook cell: its present mark, who set that, and the new mark."""
         book, marks = self._book, self._marks
         mark, last = marks.students[student.id], marks.entered.get(person.id)
         wanted = None
@@ -184,7 +185,10 @@ class Upload:
     def _issued(
         self, student: Student, person: ListedPerson, last: UploadedMarks | None
     ) -> list[float]:
-        """List the marks that we have sent for this cell, by upload or push, oldest first."""
+        """List the marks that have been uploaded or pushed for this person, oldest first.
+
+        `last` is the record of earlier uploads for them, if there is one.
+        """
         issued = list(last.marks) if last else []
         if not last and (share := self._before.unrecorded.get(student.id)) is not None:
             issued.append(round(share * self._book.points, 2))
@@ -209,9 +213,10 @@ class Upload:
         return "somebody else's"
 
     def _allow_for_an_upload_not_imported(self) -> None:
-        """Treat our earlier marks as ours to replace, if the last upload was never imported.
+        """Allow marks from older uploads to be overwritten, if the last upload was never imported.
 
-        That shows when several cells have an earlier mark of ours, and none has the latest.
+        That is assumed when at least three cells still have a mark from an older upload, and no
+        cell whose mark has changed has the latest one.
         """
         changed = [cell for cell in self._cells if len(cell.issued) > 1]
         earlier = [cell for cell in changed if cell.content == "earlier"]
@@ -222,7 +227,7 @@ class Upload:
                 cell.content = "ours"
 
     def _is_to_be_written(self, cell: _Cell) -> bool:
-        """Say whether the cell would be filled in, if no doubt held the mark."""
+        """Say whether the cell's new mark belongs in the upload, ignoring any doubts about it."""
         if cell.wanted is None or cell.is_right_already:
             return False
         return cell.content in ("nothing", "ours") or not cell.mark.is_default_zero
@@ -253,7 +258,7 @@ class Upload:
         return replace(doubt, detail=detail, accept=f"{doubt.accept} {download.digest[:6]}")
 
     def _write(self, cell: _Cell) -> None:
-        """Put a cell's mark in the upload, and note that it has been issued."""
+        """Put a cell's new mark in the upload, and add it to the record of uploaded marks."""
         assert cell.wanted is not None
         self._filled[cell.person] = cell.wanted
         download = self._marks.download

@@ -166,7 +166,7 @@ class Submission(Struct):
 
     @property
     def entered(self) -> float | None:
-        """The mark as it was given, before Canvas's own deduction."""
+        """The mark as it was entered in Canvas, before Canvas's deduction for lateness."""
         if self.entered_score is not None:
             return self.entered_score
         return None if self.score is None else self.score + (self.points_deducted or 0)

@@ -166,9 +166,9 @@ class Client:
             return int(msgspec.json.decode(reply.text.removeprefix("while(1);"))["id"])
 
     def post(self, user: int, points: float | None, comment: dict[str, Any] | None) -> list[int]:
-        """Send a mark, a comment or both, and return the users whom the mark has reached.
+        """Send a mark, a comment or both, and return the ids of the users whom Canvas updated.
 
-        Canvas saves the mark first, so it may have arrived although the call fails.
+        Canvas saves the mark first, so it may have been saved even if this call fails.
         """
         fields: dict[str, Any] = {"comment": comment} if comment else {}
         if points is not None:

@@ -52,7 +52,10 @@ class Journal:
         return self._sent.setdefault(user, Sent())
 
     def note(self, user: int, points: float | None, report: str, *, arrived: bool) -> None:
-        """Write to the disk that a mark or a report's tag is about to be sent, or has arrived."""
+        """Append to the journal that a mark or a report is about to be sent, or has `arrived`.
+
+        `points` is the mark or None, and `report` is the tag that identifies the report, or "".
+        """
         line = _Line(VERSION, self._address, user, points, report, arrived)
         with open(self._path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(b"\n" + msgspec.json.encode(line))
@@ -71,7 +74,10 @@ class Journal:
 
 
 def last_posted(results: Path, assignment: str) -> dict[str, float]:
-    """Return the last mark that arrived for each user, in the Canvas assignment of this number."""
+    """Return the last mark that Canvas is known to have received for each user id.
+
+    `results` is the results folder, and `assignment` is Canvas's number for the assignment.
+    """
     return {
         str(line.user): line.points
         for line in _lines(results)

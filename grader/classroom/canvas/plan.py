@@ -99,9 +99,10 @@ class Posting:
 
 
 class Planner:
-    """Plans the posting for each student, from a batch's marks and their submission in Canvas.
+    """Decides what to send to Canvas for each student, from a batch's marks and Canvas's state.
 
-    With `replaces`, our marks overwrite those that came from elsewhere.
+    If `with_reports` is true, reports are sent too. If `replaces` is true, marks that somebody else
+    entered in Canvas are overwritten.
     """
 
     def __init__(
@@ -140,7 +141,10 @@ class Planner:
                 yield Posting(student, 0, doubts=tuple(student.doubts), why_not=why_not)
 
     def postings(self, team: Team) -> list[Posting]:
-        """Plan the postings for one student, or for a group whose members all get one mark."""
+        """Plan what to send to Canvas for one student, or for a group that gets a single mark.
+
+        `team` maps each member's user id to their present submission in Canvas, or to None.
+        """
         postings, receivers = [], []
         for user, now in team.items():
             if now and user in self.by_user:
@@ -154,9 +158,9 @@ class Planner:
         return self._as_a_group(reached, is_whole=len(reached) == len(receivers)) + excused
 
     def _as_a_group(self, postings: list[Posting], *, is_whole: bool) -> list[Posting]:
-        """Hold a group's postings, unless one mark is right for all of its members.
+        """Return a group's postings, adding a doubt unless all members can be sent one mark.
 
-        `is_whole` says whether every member is in these results.
+        `is_whole` says whether every member of the group is in the batch's results.
         """
         doubt: Doubt | None = _MEMBER_UNKNOWN
         if is_whole:
@@ -176,7 +180,10 @@ class Planner:
         ]
 
     def _posting(self, user: int, now: api.Submission) -> Posting:
-        """Plan one student's posting, without regard to their group."""
+        """Plan what to send to Canvas for one student, without regard to their group.
+
+        `now` is their present submission in Canvas.
+        """
         student = self.by_user[user]
         posting = Posting(student, user, now.entered)
         if now.excused:
@@ -209,7 +216,10 @@ class Planner:
         return replace(posting, doubts=(_doubt_about_overwriting(detail),))
 
     def _held(self, posting: Posting, now: api.Submission) -> Posting:
-        """Explain why a student has nothing to post, and name any mark that was posted before."""
+        """Return `posting` with the reason why the student's mark is missing or withheld.
+
+        If their present submission in Canvas, `now`, still has a mark from an earlier push, say so.
+        """
         student, sent = posting.student, self._journal.to(posting.user).points
         left = ""
         if sent is not None and is_same_mark(now.entered, sent):
@@ -221,7 +231,10 @@ class Planner:
         return replace(posting, why_not=_why_no_mark(student) + left)
 
     def _somebody_elses_mark(self, user: int, now: api.Submission) -> str:
-        """Describe the mark that Canvas has, or return "" if it is ours to replace."""
+        """Return a sentence if somebody else has set or removed the user's mark in Canvas.
+
+        Return "" if the mark is safe to overwrite. `now` is their present submission in Canvas.
+        """
         sent = self._journal.to(user)
         if any(is_same_mark(now.entered, ours) for ours in (sent.points, *sent.perhaps)):
             return ""
@@ -235,23 +248,29 @@ class Planner:
         return f"Somebody has changed the {posted} to {found} in Canvas."
 
     def _was_uploaded(self, user: int, now: api.Submission) -> bool:
-        """Say whether Canvas's mark came from one of our gradebook uploads, made after any push."""
+        """Say whether the user's mark in Canvas came from a gradebook upload that the batch wrote.
+
+        The upload must be later than any push. `now` is their present submission in Canvas.
+        """
         last = self._marks.entered.get(str(user))
         if last is None or last.posted != self._journal.to(user).points:
             return False
         return is_same_mark(now.entered, last.marks[-1])
 
     def _is_automatic(self, now: api.Submission) -> bool:
-        """Say whether Canvas's mark is its own for missing work that has since been handed in."""
+        """Say whether a submission's mark is an outdated one that Canvas gave for missing work.
+
+        Canvas sets such a mark automatically, and keeps it when the student later hands in.
+        """
         has_policy = self._policy and self._policy.missing_submission_deduction_enabled
         is_outdated = now.grade_matches_current_submission is False and now.entered is not None
         return bool(has_policy and is_outdated and now.grader_id is None)
 
     def _report_to_send(self, student: StudentMark, user: int, now: api.Submission) -> str:
-        """Return the tag of the student's report, or "" if no report is to be sent.
+        """Return the tag that identifies the student's report, or "" if no report is to be sent.
 
-        Each report is posted in a comment that ends with its tag, which shows later that it has
-        arrived.
+        A report is posted in a comment that ends with its tag. So it is not sent again if the last
+        such comment on `now`, their present submission in Canvas, has the same tag.
         """
         tag = f"[report {student.report[:8]}]"
         texts = [comment.comment or "" for comment in now.submission_comments or []]
@@ -271,7 +290,7 @@ def _doubt_about_overwriting(detail: str) -> Doubt:
 
 
 class _LastCheck:
-    """Raises the doubts that appear only when a batch's results are compared with Canvas."""
+    """Finds the doubts that appear only when a batch's results are compared with Canvas."""
 
     def __init__(self, marks: Marks, policy: api.LatePolicy | None) -> None:
         self._marks = marks
@@ -279,16 +298,17 @@ class _LastCheck:
         self._uploads = None if marks.uploads is None else set(marks.uploads)
 
     def doubt(self, student: StudentMark, now: api.Submission, *, has_work: bool) -> Doubt | None:
-        """Return a doubt if the work or its lateness has changed in Canvas since the batch.
+        """Return a doubt if a student's files or lateness have changed in Canvas since the batch.
 
-        `has_work` says whether anything would be sent for this student.
+        `now` is their present submission in Canvas. `has_work` says whether there is a mark or a
+        report to send for them.
         """
         if has_work and self._marks.version == 1:
             return _EARLIER_VERSION
         return self._about_the_work(student, now) or self._about_lateness(student, now)
 
     def _about_the_work(self, student: StudentMark, now: api.Submission) -> Doubt | None:
-        """Return a doubt if the work that was graded is not what Canvas has from the student."""
+        """Return a doubt if the graded files are not those of `now`, the submission in Canvas."""
         if now.submitted_at and not student.handed_in:
             return _NEWER_WORK
         if self._uploads is None:  # The work did not come from Canvas.
@@ -304,7 +324,10 @@ class _LastCheck:
         return None if is_theirs else _NOT_THEIRS
 
     def _about_lateness(self, student: StudentMark, now: api.Submission) -> Doubt | None:
-        """Return a doubt if Canvas now sees the student's lateness otherwise than the batch did."""
+        """Return a doubt if Canvas and the batch disagree about the student's lateness or penalty.
+
+        `now` is their present submission in Canvas.
+        """
         if student.canvas_terms and student.canvas_terms != now.terms:
             return _OTHER_TERMS
         if not now.late:

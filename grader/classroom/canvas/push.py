@@ -65,9 +65,9 @@ class Pusher:
         self.failed: list[Posting] = []
 
     def _present_teams(self) -> dict[Members, int | None]:
-        """Ask Canvas which users get one mark together.
+        """Ask Canvas which users share a mark, and map each tuple of user ids to their group's id.
 
-        Map each such team to its group's id, and each student who is in no group to None.
+        A student who is marked alone is a tuple of one id, which maps to None.
         """
         teams: dict[Members, int | None] = {}
         if self.assignment.has_one_mark_a_group:
@@ -124,9 +124,9 @@ class Pusher:
                 )
 
     def note_arrivals(self) -> None:
-        """Note in the journal the marks that an interrupted push did deliver.
+        """Record as arrived each mark that an interrupted push sent, and that Canvas now has.
 
-        If somebody changes one of those in Canvas later, that can then be seen.
+        A later push can then notice if somebody changes that mark in Canvas.
         """
         for posting in self.postings:
             sent = self._journal.to(posting.user)
@@ -153,7 +153,10 @@ class Pusher:
                 advance()
 
     def _post(self, planned: Posting, team: Members) -> None:
-        """Check a planned posting against Canvas once more, and send it if it still stands."""
+        """Send one student's mark and report, unless a fresh look at Canvas shows a reason not to.
+
+        `team` has the ids of the users who share the mark. Add the posting to `posted` or `failed`.
+        """
         user = planned.user
         is_report_owed = planned.report and planned.report != self._journal.to(user).report
         comment = self._comment(planned) if is_report_owed else None
@@ -237,7 +240,11 @@ class Pusher:
 def prepared(
     client: Client, folder: Path, *, with_reports: bool, replaces: bool
 ) -> Iterator[Pusher]:
-    """Plan a push, and keep any batch or other push out of the folder until the block ends."""
+    """Lock the results folder until the `with` block ends, and provide a `Pusher` for it.
+
+    If `with_reports` is true, it will send reports too. If `replaces` is true, it will overwrite
+    marks that somebody else entered in Canvas.
+    """
     manifest_of(folder)  # This refuses a folder that holds no results.
     with locked(folder):
         yield Pusher(client, folder, with_reports=with_reports, replaces=replaces)

@@ -63,8 +63,8 @@ class Entry:
     def defined_names(self) -> set[str]:
         """Return the names of the functions and classes that the file seems to define.
 
-        This is a quick search of the text, which is enough to tell two versions of a file from two
-        parts of the work.
+        This is a quick search of the text. It is enough to tell whether two files are versions of
+        the same code, or hold different functions.
         """
         if is_code(without_added_suffix(self.path)):
             with suppress(GradeError):
@@ -126,9 +126,9 @@ def contents(
 ) -> dict[str, bytes]:
     """Read one student's files, opening their zips, and return the contents by name.
 
-    `on_unread` is given a sentence about each file that may hold code and was not read, and
-    `on_large_data` one about each data file that is too large. With `notes`, a note of its size
-    takes the place of such a data file.
+    `on_unread` is called with a message for each file that may hold code and was not read.
+    `on_large_data` is called with a message for each data file that is too large. If `notes` is
+    true, such a data file is replaced by a placeholder that gives its size.
     """
     on_large_data = on_large_data or on_unread
     files: dict[str, bytes] = {}
@@ -172,7 +172,11 @@ def _is_large_data(name: str, entry: Entry) -> bool:
 def _in_students_zip(
     name: str, entry: Entry, depth: int, on_unread: Callable[[str], None]
 ) -> list[tuple[str, Entry, int]]:
-    """List the name, entry and depth of each file in a zip that lies inside `depth` others."""
+    """List (name, entry, depth) for each file in a student's zip.
+
+    `depth` is the number of zips around this one. If there are too many, list nothing and call
+    `on_unread` with a message.
+    """
     if depth == MAX_NESTING:
         on_unread(f"{name} lies inside {MAX_NESTING} zips already, so it was not opened.")
         return []
@@ -181,7 +185,10 @@ def _in_students_zip(
 
 
 def _report_unreadable_code(files: Mapping[str, bytes], on_unread: Callable[[str], None]) -> None:
-    """Report the pages and archives that may hold code, but which cannot be graded."""
+    """Call `on_unread` with a message for each file that may hold code but cannot be graded.
+
+    These are pages that only display code, and archives other than zips.
+    """
     for name in files:
         if not is_code_saved_as_text(name) and without_added_suffix(name) not in files:
             on_unread(f"{name} is a page that shows code, so it was not graded.")
@@ -191,7 +198,10 @@ def _report_unreadable_code(files: Mapping[str, bytes], on_unread: Callable[[str
 
 
 def _limited(listed: Iterator[Entry], label: str) -> list[Entry]:
-    """Return the entries sorted by path. Raise GradeError if there are too many."""
+    """Return the entries sorted by path.
+
+    If there are too many, raise GradeError, using `label` as the name of their folder or zip.
+    """
     found = list(islice(listed, MAX_ENTRIES + 1))
     if len(found) > MAX_ENTRIES:
         raise GradeError(f"{label} holds more than the limit of {MAX_ENTRIES:,} files.")
@@ -199,7 +209,10 @@ def _limited(listed: Iterator[Entry], label: str) -> list[Entry]:
 
 
 def _in_folder(root: Path, notify: Notify, skip: Path | None, leave: _LeaveOut) -> Iterator[Entry]:
-    """Yield every ordinary file under `root`, without following links."""
+    """Yield every ordinary file under `root`, except in the folder `skip`, following no links.
+
+    `leave` is called with the path and the reason for each link or unreadable folder.
+    """
     skipped = str(skip.resolve()) if skip else None
     pending = [(str(root.resolve()), "")]
     while pending:
@@ -231,7 +244,11 @@ def _read_file(path: str) -> bytes:
 def _in_zip(
     file: Path | io.BytesIO, label: str, notify: Notify, leave: _LeaveOut | None = None
 ) -> Iterator[Entry]:
-    """Yield the members of a zip that are safe to read. `label` names the zip in messages."""
+    """Yield the files in a zip that are safe to read.
+
+    `label` names the zip in messages. `leave`, if given, is called with the path and the reason for
+    each file that is left out.
+    """
     leave = leave or (lambda name, why: notify(Notice("left_out", f"{name} {why}.")))
     archive = _open_zip(file, label)
     seen = set()

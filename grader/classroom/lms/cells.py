@@ -205,7 +205,10 @@ def _with_numeric_month(text: str) -> str:
 
 
 def _readings(text: str, subject: str) -> list[datetime]:
-    """List every time that the text may mean: 03/04/2026 has two readings."""
+    """List every date and time that the text may mean: 03/04/2026 may be in March or April.
+
+    `subject` is the start of any error message.
+    """
     from dateutil import parser
 
     def zone(name: str | None, offset: int | None) -> tzinfo | None:

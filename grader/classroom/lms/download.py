@@ -40,7 +40,7 @@ class Download(NamedTuple):
 
 
 class Hints(NamedTuple):
-    """What is known of the assignment and the class that helps to tell whose a file is."""
+    """Facts about the assignment and the class that help to decide which student owns a file."""
 
     own_names: set[str]  # the stems and functions that mark one student's own files
     canvas_ids: layouts.CanvasNames
@@ -49,7 +49,11 @@ class Hints(NamedTuple):
 
 
 def sort(entries: Sequence[Entry], layout: str | None, hints: Hints, notify: Notify) -> Download:
-    """Sort a download's files into students. The layout is recognised if none is given."""
+    """Group a download's files by student.
+
+    `layout` names the way in which the files are named, such as "canvas" or "plain". If it is None,
+    it is detected.
+    """
     entries = _with_class_zips_opened(entries, hints, notify)
     layout, placements = _place(entries, layout, hints)
     placed = {placement.entry.path for placement in placements}
@@ -132,9 +136,10 @@ def _holds_a_class(entries: Sequence[Entry], hints: Hints, *, is_alone: bool) ->
 def _place(
     entries: Sequence[Entry], layout: str | None, hints: Hints
 ) -> tuple[str, list[PlacedFile]]:
-    """Find the owner of each file, and return the layout's name too.
+    """Find the owner of each file, and return the layout's name with the files and their owners.
 
-    If no layout is given, take the first LMS's that explains at least half of the work.
+    If `layout` is None, use the first LMS whose naming scheme fits at least half of the scripts,
+    notebooks and zips, or else "plain".
     """
     if layout:
         return layout, _place_as(layout, entries, hints)
@@ -165,7 +170,10 @@ def _place_as(layout: str, entries: Sequence[Entry], hints: Hints) -> list[Place
 
 
 def _student(placements: list[PlacedFile], uploads: list[int], notify: Notify) -> Student:
-    """Make a student from their files, keeping only those of their last attempt."""
+    """Make a student from their files, keeping only the files of their last attempt.
+
+    `uploads` has Canvas's numbers for all of the class's files, sorted.
+    """
     attempts = {placement.attempt: _order(placement) for placement in placements}
     last = max(attempts, key=lambda attempt: attempts[attempt] or 0)
     counted = [placement for placement in placements if placement.attempt == last]
@@ -198,10 +206,10 @@ def _student(placements: list[PlacedFile], uploads: list[int], notify: Notify) -
 
 
 def _uploaded_together(theirs: list[PlacedFile], uploads: list[int]) -> list[PlacedFile]:
-    """Return the files of a student's last upload to Canvas.
+    """Return the files, out of one student's files `theirs`, that were in their last upload.
 
-    Canvas numbers all files in order, so these are their latest files with nobody else's between
-    them. `uploads` has the numbers of the whole class, sorted.
+    Canvas numbers all files in order of upload, so these are the student's latest files with no
+    other student's file between them. `uploads` has the whole class's numbers, sorted.
     """
     ranks = {bisect_left(uploads, placement.upload) for placement in theirs}
     first = max(ranks)
@@ -211,7 +219,11 @@ def _uploaded_together(theirs: list[PlacedFile], uploads: list[int]) -> list[Pla
 
 
 def add_file(work: dict[str, Entry], name: str, entry: Entry) -> None:
-    """Add a file to a student's work. If another file has its name, keep both unless they agree."""
+    """Add a file to `work`, a student's files by name.
+
+    If the name is taken, skip the file if its content is the same, and otherwise add it under its
+    name in the download.
+    """
     if name not in work:
         work[name] = entry
     elif not entry.is_same_as(work[name]):

@@ -130,9 +130,10 @@ def _cells(row: Row, columns: list[int]) -> list[str]:
 
 
 def _choose_column(table: Table, kind: Format, names: AssignmentNames, asked: str | None) -> int:
-    """Return the index of the column that takes the marks. `asked` is the value of --column.
+    """Return the index of the gradebook's column for this assignment's marks.
 
-    Raise GradeError unless exactly one column fits.
+    `kind` says which LMS wrote the table, and `asked` is the value of --column. Raise GradeError
+    unless exactly one column fits.
     """
     headings = [cell.strip() for cell in table.header.cells]
     titles = {}  # of the columns that hold marks, without what the LMS has added
@@ -161,7 +162,11 @@ def _choose_column(table: Table, kind: Format, names: AssignmentNames, asked: st
 def _columns_called(
     asked: str, headings: list[str], titles: dict[int, str], id_columns: list[int]
 ) -> list[int]:
-    """List the columns that --column may mean. A whole heading wins over part of one."""
+    """List the indexes of the columns that match `asked`, the value of --column.
+
+    Exact matches are preferred to partial ones. `titles` maps each column of marks to its heading
+    without the suffix that the LMS adds.
+    """
     allowed = list(titles)
     if not allowed:
         allowed = [column for column in range(len(headings)) if column not in id_columns]
@@ -196,7 +201,7 @@ def _points_possible_rows(table: Table) -> list[Row]:
 
 
 def _stated_maximum(table: Table, kind: Format, column: int) -> str:
-    """Return what the gradebook says that a column is out of, as written, or "" if it is silent."""
+    """Return the maximum mark that the gradebook gives for a column, as text, or "" if none."""
     if kind is CANVAS:
         for row in _points_possible_rows(table):
             return row[column]
@@ -208,9 +213,9 @@ def _stated_maximum(table: Table, kind: Format, column: int) -> str:
 
 
 def _maximum(table: Table, kind: Format, column: int, given: float | None) -> float:
-    """Return what a column is out of. `given` is the value of --points.
+    """Return a column's maximum mark, from the gradebook or from `given`, the value of --points.
 
-    Raise GradeError if that is not certain, or if the column does not take points.
+    Raise GradeError if the two disagree or both are missing, or if the column is not in points.
     """
     if given is not None and not 0 < given < 1e6:
         raise GradeError("--points must be above 0.")
@@ -253,12 +258,15 @@ def _why_unusable(table: Table, kind: Format, column: int) -> str:
 
 
 def _end(kind: Format, heading: str) -> re.Match[str] | None:
-    """Find the ending that this LMS adds to the heading of a column of marks."""
+    """Match the suffix that the LMS `kind` adds to a heading of marks, such as Canvas's "(34)"."""
     return re.search(_ENDINGS[kind], heading, re.IGNORECASE)
 
 
 def _in_ending(kind: Format, heading: str, part: str) -> str:
-    """Return the "points" or the "display" that the LMS has added to a heading, or else ""."""
+    """Return one field of the suffix that the LMS `kind` adds to a heading, or "" if it is absent.
+
+    `part` is "points" for the maximum mark, or "display" for the way in which marks are shown.
+    """
     end = _end(kind, heading)
     if end is None:
         return ""

@@ -44,7 +44,10 @@ CanvasNames = Mapping[str, str]  # by Canvas's user id, from a gradebook
 
 
 def moodle(entries: Sequence[Entry]) -> Iterator[PlacedFile]:
-    """Place the files of Moodle's download, named NAME_NUMBER_assignsubmission_file/FILE."""
+    """Yield each file of Moodle's download with its owner.
+
+    The files are named NAME_NUMBER_assignsubmission_file/FILE.
+    """
     for entry in entries:
         if match := _MOODLE.fullmatch(entry.path):
             name, number, file = match.groups()
@@ -56,7 +59,11 @@ def moodle(entries: Sequence[Entry]) -> Iterator[PlacedFile]:
 def blackboard(
     entries: Sequence[Entry], is_listed: Callable[[str], bool] | None = None
 ) -> Iterator[PlacedFile]:
-    """Place the files of Blackboard's download, named TITLE_USERNAME_attempt_TIME_FILE."""
+    """Yield each file of Blackboard's download with its owner.
+
+    The files are named TITLE_USERNAME_attempt_TIME_FILE. `is_listed` says whether a username is in
+    the class list.
+    """
     matches = []
     for entry in entries:
         if match := _BLACKBOARD.fullmatch(entry.path):
@@ -76,10 +83,10 @@ def blackboard(
 def _read_receipts(
     matches: list[tuple[Entry, re.Match[str]]],
 ) -> tuple[dict[str, tuple[str, str]], dict[str, str]]:
-    """Read the text files that Blackboard adds to each attempt.
+    """Read the text files that Blackboard adds to each attempt, and return two dictionaries.
 
-    Return each username and full name by TITLE_USERNAME, and the name that each file was uploaded
-    under by its name in the download.
+    The first maps TITLE_USERNAME to (username, full name). The second maps each file's name in the
+    download to the name that the student gave it.
     """
     people: dict[str, tuple[str, str]] = {}
     original_names: dict[str, str] = {}
@@ -98,9 +105,10 @@ def _read_receipts(
 
 
 def _title(prefixes: set[str], is_listed: Callable[[str], bool] | None) -> str:
-    """Find the assignment's title in TITLE_USERNAME, where both parts may hold underscores.
+    """Return the TITLE from strings of the form TITLE_USERNAME, where both may hold underscores.
 
-    The title is what every prefix shares, or as much of that as leaves the most listed usernames.
+    It is the start that all of the `prefixes` share. If `is_listed` is given, that start is cut at
+    the point that leaves the most usernames that are in the class list.
     """
     shared = list(_shared_start([prefix.split("_")[:-1] for prefix in prefixes]))
     best, most_listed = "_".join(shared), 0
@@ -123,7 +131,10 @@ def _shared_start(titles: list[list[str]]) -> Iterator[str]:
 
 
 def brightspace(entries: Sequence[Entry]) -> Iterator[PlacedFile]:
-    """Place the files of Brightspace's download, named NUMBER-NUMBER - NAME - TIME - FILE."""
+    """Yield each file of Brightspace's download with its owner.
+
+    The files are named NUMBER-NUMBER - NAME - TIME - FILE.
+    """
     for entry in entries:
         match = _BRIGHTSPACE.fullmatch(entry.path)
         if match := match or _BRIGHTSPACE_WITH_UNDERSCORES.fullmatch(entry.path):
@@ -137,7 +148,7 @@ def brightspace(entries: Sequence[Entry]) -> Iterator[PlacedFile]:
 
 
 def gradescope(entries: Sequence[Entry]) -> Iterator[PlacedFile]:
-    """Place the files of Gradescope's export, in which an index says who owns each folder."""
+    """Yield each file of Gradescope's export with its owner, from submission_metadata.yml."""
     indexes = [entry for entry in entries if entry.path.rpartition("/")[2] == _GRADESCOPE_INDEX]
     index = min(indexes, key=lambda entry: len(entry.path), default=None)
     root = index.path.removesuffix(_GRADESCOPE_INDEX) if index else ""
@@ -184,9 +195,10 @@ def _read_metadata(index: Entry) -> dict[str, list[tuple[dict[str, Any], datetim
 
 
 def canvas(entries: Sequence[Entry], known: CanvasNames, graded: set[str]) -> list[PlacedFile]:
-    """Place the files of Canvas's zip, named NAME[_LATE]_USER_UPLOAD_FILE.
+    """List each file of Canvas's zip with its owner.
 
-    `known` has the gradebook's names, and `graded` the assignment's file and function names.
+    The files are named NAME[_LATE]_USER_UPLOAD_FILE. `known` maps user ids to names in the
+    gradebook, and `graded` has the names of the assignment and of its functions.
     """
     by_student = defaultdict(list)
     for placement in _read_canvas_names(entries, known):
@@ -198,9 +210,10 @@ def canvas(entries: Sequence[Entry], known: CanvasNames, graded: set[str]) -> li
 
 
 def is_likely_canvas(placed: Sequence[PlacedFile], known: CanvasNames) -> bool:
-    """Say whether files that fit Canvas's pattern really came from Canvas.
+    """Say whether files whose names fit Canvas's pattern really came from Canvas.
 
-    The pattern is loose enough to fit alice_2026_03_work.py, in a folder for each student.
+    Other names can fit too, such as alice_2026_03_work.py. `known` maps Canvas's user ids to names
+    in the gradebook.
     """
     people = {(file.student, file.name) for file in placed}
     if 2 * sum(identifier(student) in known for student, _ in people) > len(people):
@@ -216,7 +229,10 @@ def is_likely_canvas(placed: Sequence[PlacedFile], known: CanvasNames) -> bool:
 
 
 def _read_canvas_names(entries: Sequence[Entry], known: CanvasNames) -> Iterator[PlacedFile]:
-    """Place each file by the likeliest reading of its name."""
+    """Yield each file that has a Canvas-style name, with its most likely owner.
+
+    `known` maps Canvas's user ids to names in the gradebook.
+    """
     names = [posixpath.basename(entry.path) for entry in entries]
     readings = [list(_IDS.finditer(name)) for name in names]
     sure = [found[0] for found in readings if len(found) == 1]
@@ -240,17 +256,20 @@ def _read_canvas_names(entries: Sequence[Entry], known: CanvasNames) -> Iterator
 
 
 def _with_upload(placed: PlacedFile, upload: str, file: str) -> PlacedFile:
-    """Add Canvas's number for the upload, the file's own name, and the name for its report."""
+    """Return a copy of `placed` with its upload number, its file name and a name for its report.
+
+    `upload` is Canvas's number for the file, and `file` is its name without Canvas's prefix.
+    """
     feedback = placed.file.removesuffix(file) + "report.html"
     return replace(placed, file=file, upload=int(upload), feedback=feedback)
 
 
 def _oddness(match: re.Match[str], known: CanvasNames, usual: list[float]) -> tuple[float, ...]:
-    """Score how unlikely one reading of a file's name is, so that the lowest can be chosen.
+    """Score one way of splitting a Canvas file name into its parts. The lowest score is likeliest.
 
-    A name such as team_1_101_9001_2_a.py has several readings, since a group's name may end in a
-    number and a file's may begin with one. The gradebook decides, and then the lengths of id that
-    are usual in this download.
+    In team_1_101_9001_2_a.py, several numbers could be the user's id. An id in `known`, the
+    gradebook's names by id, is best. Next best are a user id and an upload number whose lengths are
+    near the two in `usual`.
     """
     user, person = identifier(match[1]), match.string[: match.start()].removesuffix("_LATE")
     lengths = len(match[1]), len(match[2])
@@ -263,7 +282,11 @@ def _oddness(match: re.Match[str], known: CanvasNames, usual: list[float]) -> tu
 
 
 def _is_convincing(match: re.Match[str], known: CanvasNames, usual: list[float]) -> bool:
-    """Say whether a reading gives a listed user or, with no list, ids of the usual lengths."""
+    """Say whether `match` splits a Canvas file name at a believable user id.
+
+    The id must be in `known`, the gradebook's names by id. With no gradebook, the user id and the
+    upload number must have the two lengths in `usual`.
+    """
     is_stranger, _, unusual, _ = _oddness(match, known, usual)
     if known:
         return not is_stranger
@@ -271,9 +294,10 @@ def _is_convincing(match: re.Match[str], known: CanvasNames, usual: list[float])
 
 
 def _in_attempts(theirs: list[PlacedFile], graded: set[str]) -> Iterator[PlacedFile]:
-    """Sort one student's files into attempts, newest first.
+    """Yield one student's files, newest first, each labelled with the attempt that it is from.
 
-    One download holds one attempt, but two downloads may have been put together.
+    One download holds one attempt, but two downloads may have been put together. `graded` has the
+    names of the assignment and of its functions.
     """
     newest = {
         _folder(placed): placed.upload
@@ -303,7 +327,10 @@ def without_repeat_number(file: str) -> str:
 
 
 def _replaces(later: PlacedFile, earlier: PlacedFile, graded: set[str]) -> bool:
-    """Say whether the later file is from a new attempt, and not another part of the same one."""
+    """Say whether the file `later` is from a newer attempt than `earlier`, not from the same one.
+
+    `graded` has the names of the assignment and of its functions.
+    """
     if later.late != earlier.late or _folder(later) != _folder(earlier):
         return True
     if _plain_name(later.file) != _plain_name(earlier.file):

@@ -64,7 +64,10 @@ def is_locked(table: Table, row: Row, marks: int) -> bool:
 
 
 def needed_columns(table: Table, marks: int) -> list[int]:
-    """List the columns without which Moodle refuses a worksheet, apart from the first."""
+    """List the columns, apart from the first, without which Moodle refuses an uploaded worksheet.
+
+    `marks` is the index of the column of marks.
+    """
     labelled = table.column("lastmodifiedgrade")
     if labelled is not None:
         return [labelled]
@@ -131,9 +134,10 @@ def _status_column(table: Table, rows: list[Row]) -> int | None:
 
 
 def _due_by_position(rows: list[Row], before: int) -> int | None:
-    """Find the due dates, which are the second of three date columns that follow `Status`.
+    """Return the index of the column of due dates, found without its heading, or None.
 
-    Moodle adds those only to an assignment with overrides. The first and third may be empty.
+    It is the second of three date columns that follow `Status` and come before the column `before`.
+    Moodle adds them only to an assignment with overrides, and the other two may be empty.
     """
     for status in range(1, before - 3):
         is_status = all(row[status] and not _looks_like_a_date(row[status]) for row in rows)
@@ -148,7 +152,10 @@ def _looks_like_a_date(cell: str) -> bool:
 
 
 def _modified_columns(table: Table) -> list[int]:
-    """Find `Last modified (submission)` and `(grade)`: the pair that differ in their brackets."""
+    """Return the indexes of `Last modified (submission)` and `Last modified (grade)`.
+
+    In any language, they are the two headings that are the same up to an opening bracket.
+    """
     headings = [_plain(cell) for cell in table.header.cells]
     starts = [heading.partition("(")[0] if "(" in heading else "" for heading in headings]
     return [i for i, start in enumerate(starts) if start and starts.count(start) == 2][:2]

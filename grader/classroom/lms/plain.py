@@ -24,7 +24,11 @@ IsListed = Callable[[str], bool]  # whether the class list has somebody of this 
 def placements(
     entries: Sequence[Entry], own_names: set[str], *, has_questions: bool
 ) -> list[PlacedFile]:
-    """Find the owner of each file of work and, with `has_questions`, of each answer too."""
+    """List the files with their owners, where each file or folder is named after its student.
+
+    `own_names` has the names of the assignment and of its functions. If the assignment has written
+    questions (`has_questions`), files such as ada-answers.md are included too.
+    """
     found = list(_work(entries, own_names))
     if has_questions:
         found += list(_beside(entries, found))
@@ -32,7 +36,10 @@ def placements(
 
 
 def _work(entries: Sequence[Entry], own_names: set[str]) -> Iterator[PlacedFile]:
-    """Place each file of work, and everything in a student's folder."""
+    """Yield the students' files, each owned by the student whom it or its folder is named after.
+
+    `own_names` has the names of the assignment and of its functions.
+    """
     work, wrapper = [entry.path for entry in entries if is_work(entry.path)], ""
     while inner := _enclosing_folder([path[len(wrapper) :] for path in work], own_names):
         wrapper += inner
@@ -47,7 +54,10 @@ def _work(entries: Sequence[Entry], own_names: set[str]) -> Iterator[PlacedFile]
 
 
 def _beside(entries: Sequence[Entry], placed: Sequence[PlacedFile]) -> Iterator[PlacedFile]:
-    """Place the answers and pictures that are named after some work, such as ada-answers.md."""
+    """Yield each file whose name extends that of a student's file in `placed`, with that owner.
+
+    For example, ada-answers.md belongs to the owner of ada.py.
+    """
     owners = {
         _stem(work.entry.path): work.student for work in placed if _stem(work.file) == work.student
     }
@@ -63,9 +73,10 @@ def _stem(name: str) -> str:
 
 
 def _enclosing_folder(paths: list[str], own_names: set[str]) -> str:
-    """Return the one folder that holds a whole class, or "" if there is none.
+    """Return the top folder of `paths` if they all share it and it holds a class, or else "".
 
-    A single folder that looks like one student's work does not count.
+    A folder is taken as one student's if it has a single file, or if at least half of its contents
+    are named after the assignment or its functions (`own_names`).
     """
     tops = {path.partition("/")[0] for path in paths}
     if len(tops) != 1 or not all("/" in path for path in paths):
@@ -86,10 +97,11 @@ def with_sections_opened(
     *,
     has_questions: bool,
 ) -> list[PlacedFile]:
-    """Replace each section in a plain layout with the students in it.
+    """Split each zip or folder that holds a section of the class into its students' submissions.
 
-    A class list shows which names are students'. Without one, every zip or folder must look
-    like a class, since a single student may well hand in two versions of a file.
+    `is_listed` says whether a name is in the class list. If it is None, nothing is split unless
+    every zip or folder looks like a section, since one student may hand in two versions of a file.
+    `own_names` and `has_questions` are as for `placements`.
     """
     by_folder = defaultdict(list)
     for placement in placements:
@@ -120,7 +132,10 @@ def with_sections_opened(
 def _inside(
     files: Sequence[PlacedFile], own_names: set[str], notify: Notify, *, has_questions: bool
 ) -> list[PlacedFile]:
-    """Place the contents of one zip or folder as if they were a whole class."""
+    """List the contents of one zip or folder with their owners, as if it held a whole class.
+
+    `own_names` and `has_questions` are as for `placements`.
+    """
     if len(files) == 1 and is_zip(files[0].file):
         try:
             entries = archive.opened(files[0].entry, "", notify)
@@ -149,9 +164,10 @@ def _is_a_section(
     is_listed: IsListed | None,
     others: Iterable[Sequence[PlacedFile]],
 ) -> bool:
-    """Say whether the contents of a zip or folder are several students' work.
+    """Say whether `inside`, the contents of a zip or folder, are several students' submissions.
 
-    `others` are the sections that have been found so far.
+    `own_names` has the names of the assignment and of its functions, `is_listed` says whether a
+    name is in the class list, and `others` are the sections that have been found so far.
     """
     names = {file.student for file in inside}
     if is_listed:
@@ -168,7 +184,8 @@ def _is_a_section(
 def is_work_of_several(placements: Iterable[PlacedFile], own_names: set[str]) -> bool:
     """Say whether these files come from several students, and not from one.
 
-    A class defines the same functions many times over, and one student defines each once.
+    They do if more than one supposed owner has a zip, or defines the same function out of
+    `own_names`, the assignment's function names.
     """
     defined: dict[str, set[str]] = defaultdict(set)
     for placed in placements:

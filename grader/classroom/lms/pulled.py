@@ -83,7 +83,7 @@ class Pull(msgspec.Struct, kw_only=True):
     students: list[PulledStudent] = []
 
     def counts(self) -> dict[str, int]:
-        """Count the students of each sort, and the groups, under a label for each count."""
+        """Return totals for the pull's summary, such as {"handed in": 30, "late": 2, ...}."""
         students = self.students
         return {
             "handed in": sum(student.handed_in for student in students),

@@ -166,7 +166,11 @@ class _RowMatch(NamedTuple):
 def match_students(
     students: Sequence[Student], roster: Roster, layout: str, assignment: str
 ) -> None:
-    """Tie each student to their rows of the class list, or record why that cannot be done."""
+    """Link each student to their rows of the class list, or add a doubt if that cannot be done.
+
+    `layout` is the download's naming scheme, such as "canvas". `assignment` is the assignment's
+    name, which may be part of each file's name.
+    """
     finder = _RowFinder(roster, layout, students)
     found = {student.id: finder.find(student) for student in students}
     if layout == "plain":
@@ -198,7 +202,10 @@ def make_is_listed(roster: Roster) -> Callable[[str], bool]:
 
 
 def tie_to_rows(student: Student, people: list[ListedPerson]) -> None:
-    """Give a student their rows of the class list, and fill in what only those rows know."""
+    """Link a student to their rows of the class list, `people`, and copy details from those rows.
+
+    The details include the name, hand-in time and due date, if the student has none yet.
+    """
     student.people = people
     student.name = student.name or _name_for(student, people[0])
     student.submitted = student.submitted or people[0].submitted
@@ -220,7 +227,10 @@ def _name_for(student: Student, person: ListedPerson) -> str:
 
 
 class _RowFinder:
-    """Finds a student's rows in a class list, by what the download's layout tells of them."""
+    """Finds a student's rows in a class list, from the ids and names that the download gives.
+
+    `layout` is the download's naming scheme, such as "moodle", which decides how they are matched.
+    """
 
     def __init__(self, roster: Roster, layout: str, students: Sequence[Student]) -> None:
         self._roster = roster
@@ -256,7 +266,10 @@ class _RowFinder:
     def without_shared_part(
         self, names: Sequence[str], class_size: int, assignment: str
     ) -> dict[str, _RowMatch]:
-        """Match names such as hw2-ann or ann_ex2 to rows, by dropping the part that most share."""
+        """Match names such as hw2-ann or ann_ex2 to rows, after dropping a common prefix or suffix.
+
+        The dropped text must be the `assignment`'s name, or be shared by over half of the class.
+        """
         options: dict[tuple[str, str], dict[str, _RowMatch]] = defaultdict(dict)
         for name in names:
             for cut in _SEPARATOR.finditer(name):

@@ -124,9 +124,9 @@ class Student:
 
     @property
     def has_a_groups_name(self) -> bool:
-        """Whether Canvas's zip gives this work another name than the class list gives its owner.
+        """Whether the name on the file in Canvas's zip differs from the owner's in the class list.
 
-        That is how a group's work looks: it has the group's name, and one member's id.
+        This suggests a group's submission, which has the group's name and one member's id.
         """
         names = [person.name for person in self.people if person.name]
         is_canvas = self.late is not None and self.feedback
@@ -168,9 +168,9 @@ class Directory:
             self._by_name[label(alias)].add(student)
 
     def find(self, who: str, where: str) -> str | None:
-        """Return the id of the student whom `who` means, or None.
+        """Return the id of the student whose id, email or name is `who`, or None.
 
-        Raise GradeError, beginning with `where`, if it could mean more than one.
+        If several match, raise GradeError beginning with `where`, such as a file and line.
         """
         found = self._by_id.get(identifier(who), set())
         if not found and any(map(str.isalpha, who)):
