@@ -37,7 +37,10 @@ class Solutions:
 
 
 def solutions_folder(assignment: Assignment, here: Path) -> Path | None:
-    """Find the folder that holds an assignment's reference, or return None if there is none."""
+    """Return the folder that holds an assignment's reference, or None if there is none.
+
+    Look in the assignment's own course first, and then under the working folder, `here`.
+    """
     for root in (assignment.folder.parent.parent, here):
         folder = root / "solutions" / assignment.name
         if _references(folder):
@@ -48,7 +51,7 @@ def solutions_folder(assignment: Assignment, here: Path) -> Path | None:
 
 
 def load_solutions(assignment: Assignment, here: Path) -> Solutions:
-    """Read an assignment's solutions, from its own course or from the one in `here`."""
+    """Read an assignment's solutions from its course, or else from the working folder `here`."""
     folder = solutions_folder(assignment, here)
     if folder is None:
         raise GradeError(
@@ -101,7 +104,11 @@ def _code_cells(path: Path) -> dict[int, str]:
 
 
 def _listed(assignment: Assignment, path: Path, name: str, kind: Any, default: Any) -> Any:
-    """Read the list called `name` from mistakes.py, and check that each entry names a task."""
+    """Return the list called `name` in the mistakes.py at `path`, or `default` if it is not set.
+
+    Raise GradeError unless the result is a list of instances of the class `kind`, each of which
+    names a task. Return an empty list if the file does not exist.
+    """
     if not path.is_file():
         return []
     listed = getattr(import_file(path), name, default)

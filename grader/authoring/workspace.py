@@ -61,7 +61,11 @@ class Workspace:
         return KeyMaker(self.assignment, self.solutions, self.launcher, self.public_key.version)
 
     def grader(self, chosen: Key, feedback: Feedback, *, whole: bool = False) -> Grader:
-        """Make a grader for this key. With `whole`, the key's public suite has private checks."""
+        """Make a grader that uses the key `chosen`.
+
+        With `whole`, the private checks are graded too, so the key's public suite must have their
+        cases.
+        """
         assignment = self.solutions.whole if whole else self.assignment
         return Grader(assignment, chosen, self.launcher, feedback=feedback)
 

@@ -152,7 +152,10 @@ def _report_problems(
 
 
 def _report_mutation(validation: Validation) -> junit.Test:
-    """Grade the mutants, print each survivor as a diff, and return the outcome as a JUnit test."""
+    """Grade mutants (copies of the reference with one change), and print any that no check catches.
+
+    Return the outcome as a JUnit test.
+    """
     name, made = validation.assignment.name, mutants_of(validation)
     with progress(f"Grading {len(made)} mutants", len(made)) as advance:
         tally = mutate(validation, made, advance)

@@ -82,7 +82,7 @@ def _connect(options: Namespace) -> "Client":
 
 
 def _say_plan(pusher: "Pusher") -> None:
-    """Print what a push would do for each student, and the totals."""
+    """Print what `grade canvas push` would post for each student, and the totals."""
     postings, waiting = pusher.postings, pusher.waiting
     _say_held(postings)
     say(f"{pusher.assignment.name}, out of {points_or_none(pusher.assignment.points_possible)}.")

@@ -42,9 +42,9 @@ def run_batch(options: Namespace) -> int:
 
 
 def say_holds(holds: Sequence[Hold], whole_list: str = "") -> None:
-    """Print the held marks, each under its doubt and the step that settles it.
+    """Print the marks that are withheld from the LMS, grouped by doubt, with how to settle each.
 
-    Long lists are cut short only if `whole_list` names a file that has all of them.
+    Long lists are cut short only if `whole_list` names a file that has them in full.
     """
     if not holds:
         return
@@ -81,7 +81,7 @@ def _say_totals(batch: Batch) -> None:
 
 
 def _say_students(batch: Batch) -> None:
-    """Print whose marks changed, who needs a look, and who handed in nothing."""
+    """Print the students whose marks changed, who need attention, or who handed in nothing."""
     changed = []
     for change in batch.changes:
         if not change.is_first:

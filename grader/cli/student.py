@@ -108,7 +108,7 @@ def run_list(options: Namespace) -> int:
 
 
 def _once(grader: "Grader", options: Namespace) -> int:
-    """Grade the work, print and write all that was asked for, and return the exit status."""
+    """Grade the student's work once, print and write the results, and return the exit status."""
     from grader.grading.report.student import write_report
     from grader.grading.report.terminal import Terminal
     from grader.submission import own_work
@@ -141,7 +141,7 @@ def _once(grader: "Grader", options: Namespace) -> int:
 def _examine(
     grader: "Grader", submission: "Submission", options: Namespace, terminal: "Terminal"
 ) -> "Examined":
-    """Grade the work, and print the marks without waiting for the advice."""
+    """Grade the submission and return the result, printing the marks before the advice is ready."""
     from grader.grading.report import html
 
     # The host is still importing the assignment's libraries, so these cost the student no time.

@@ -25,12 +25,18 @@ SECRET_ROOM = 4 * PUBLIC_ROOM
 
 
 class _NoRoom(BaseException):
-    """The records have outgrown their room. It is no Exception, so that no rule catches it."""
+    """Raised when the recorded calls of helpers exceed their size limit.
+
+    It does not derive from Exception, so that a rule's `except Exception` cannot catch it.
+    """
 
 
 @dataclass
 class _Collector:
-    """Passes requests on to a remote, and keeps the helpers' calls that come back."""
+    """Forwards requests to a worker, and collects the calls of helpers that the worker reports.
+
+    `room` is how many more bytes of calls may be collected before _NoRoom is raised.
+    """
 
     remote: Remote
     room: int
@@ -60,7 +66,11 @@ class _NotingCases(FunctionProxy):
 
 
 def record(assignment: Assignment, reference: Solution, suite: Suite, room: int) -> None:
-    """Add to each check of a suite the calls of helpers that a right function is likely to make."""
+    """Store in a suite the calls of helpers that a right solution is likely to make.
+
+    Each call is stored with the reference's answer, so that the key can stand in for a student's
+    faulty helper. `room` limits the bytes of calls that are recorded for one check.
+    """
     tasks = [task for task in assignment.tasks.values() if task.checks]
     for index, task in enumerate(tasks):
         helpers = [earlier for earlier in tasks[:index] if _can_be_recorded(earlier, task)]
@@ -72,7 +82,11 @@ def record(assignment: Assignment, reference: Solution, suite: Suite, room: int)
 
 
 def _can_be_recorded(helper: Task, task: Task) -> bool:
-    """Say whether a task could call this one, and has no better stand-in for it."""
+    """Say whether calls of `helper` should be recorded in the key for the checks of `task`.
+
+    They should if the task's code could call the helper, unless the helper has a stand-in already,
+    is run first to prepare the task, or returns something that stays in the worker.
+    """
     if helper.stand_in or task.comes_after(helper) or helper.signature.kept:
         return False
     if helper.signature.owner is None:
@@ -89,9 +103,11 @@ def _calls(
     seconds: float,
     room: int,
 ) -> Iterator[RecordedCall]:
-    """Yield the reference's own calls of helpers, and then each helper's answers to the cases.
+    """Yield the calls of helpers to record for one check, each with the reference's answer.
 
-    The second kind is for a student who uses a helper where the reference does not.
+    First come the calls that the reference makes during the check. Then each helper is called
+    directly on the check's cases (`frozen`), in case a student uses a helper where the reference
+    does not. `seconds` is the check's time limit, and `room` is a size limit in bytes.
     """
     cases = list(frozen.cases)
     called = [helper for helper in helpers if reference.may_call(task, helper)]
@@ -117,6 +133,6 @@ def _calls(
 
 
 def _shares_most_inputs(helper: Task, task: Task) -> bool:
-    """Say whether a helper takes at least half of what the task does, so may be a part of it."""
+    """Say whether at least half of the task's parameters are also parameters of the helper."""
     shared = set(helper.signature.takes) & set(task.signature.takes)
     return 2 * len(shared) >= len(task.signature.takes)

@@ -115,9 +115,10 @@ class KeyMaker:
     def draw(
         self, seed: str, *, hidden: bool = False, checks: Sequence[Check] = ()
     ) -> dict[str, list[Inputs]]:
-        """Draw the inputs for these checks, or for all of them, and return them by check id.
+        """Generate the cases for `checks`, or for every check, and return them by check id.
 
-        Checks that share a generator share its cases, so that one call serves them all.
+        Checks that share a generator share its cases, so that one call of a function serves them
+        all. With `hidden`, property and gradient checks get half as many cases.
         """
         drawn: dict[tuple[Generator, int, bool], list[Inputs]] = {}
         inputs = {}
@@ -145,7 +146,10 @@ class KeyMaker:
         return digests
 
     def suite(self, inputs: dict[str, list[Inputs]]) -> Suite:
-        """Record the reference's answers to these cases, and see that it passes on them."""
+        """Build a suite by recording the reference's answers to `inputs`, the cases by check id.
+
+        Raise GradeError if the reference fails a check.
+        """
         suite = {}
         with self.solution(self._solutions.reference) as reference, np.errstate(all="ignore"):
             for task in self._assignment.tasks.values():
@@ -162,9 +166,10 @@ class KeyMaker:
     def measured_suite(
         self, inputs: dict[str, list[Inputs]], *, demands_atol: bool = False
     ) -> Suite:
-        """Record a suite, and measure the smaller tolerances that its tiny answers need.
+        """Build a suite from these cases, with smaller tolerances for answers that are tiny.
 
-        With `demands_atol`, raise GradeError where the author must choose the tolerance.
+        With `demands_atol`, raise GradeError if it is unclear whether a tiny answer means zero, so
+        that the author must set the check's `atol`.
         """
         suite = self.suite(inputs)
         sources = [self._solutions.reference, *self._solutions.alternatives.values()]
@@ -182,7 +187,10 @@ class KeyMaker:
         return suite
 
     def suite_like(self, public: Suite, inputs: dict[str, list[Inputs]]) -> Suite:
-        """Record a suite with the public one's tolerances, so that it is never the stricter."""
+        """Build a suite from these cases, with the tolerances of the `public` suite.
+
+        The new suite is then never stricter than the public suite.
+        """
         suite = self.suite(inputs)
         with self.solution(self._solutions.reference) as solution, np.errstate(all="ignore"):
             for task, check in self._checks_in(suite):
@@ -193,7 +201,10 @@ class KeyMaker:
         return suite
 
     def with_helper_calls(self, suite: Suite, room: int = helper_calls.SECRET_ROOM) -> Suite:
-        """Add to a suite what the reference's helpers answer on its cases, and return it."""
+        """Add recorded calls of helpers, with the reference's answers, to a suite and return it.
+
+        `room` limits the bytes of calls that are recorded for one check.
+        """
         with self.solution(self._solutions.reference) as reference, np.errstate(all="ignore"):
             helper_calls.record(self._assignment, reference, suite, room)
         return suite
@@ -225,7 +236,10 @@ class KeyMaker:
         return known
 
     def behaviour(self, task: Task, source: str, suites: Sequence[Suite]) -> list[Behaviour]:
-        """Record what this source's version of a task returns on each suite's value checks."""
+        """Run the task's function from `source` on the cases of each suite's value checks.
+
+        Return one record of the function's results for each suite.
+        """
         seen = []
         with self.solution(source) as solution, np.errstate(all="ignore"):
             for suite in suites:
@@ -311,7 +325,10 @@ def _rounded(value: object, version: int) -> object:
 
 
 def _freeze(reference: Solution, task: Task, check: Check, inputs: list[Inputs]) -> FrozenCases:
-    """Run one check on the reference, and record all that grading will need of it."""
+    """Run one check on the reference, and return what the key stores for that check.
+
+    That is the cases, the expected answers, and the calls of this task and others that were made.
+    """
     recordings: dict[tuple[str, float, str], Recording] = {}
     uses: set[str] = set()
     calls: list[bytes] = []
@@ -353,7 +370,11 @@ def _answers(check: Check, reference: FunctionProxy, inputs: list[Inputs]) -> li
 
 
 def _steady(solution: Solution, task: Task, check: Check) -> FunctionProxy:
-    """Make a proxy whose random draws, in a value check, stay the same when its inputs move."""
+    """Make a proxy for the task's function in `solution`.
+
+    For a value check, every call uses the same random seed, so that a change to the inputs does not
+    also change the random draws.
+    """
     return replace(solution.proxy(task, check.seconds), common_seed=isinstance(check, Value))
 
 

@@ -29,7 +29,10 @@ def why_stale(workspace: Workspace) -> str | None:
 
 
 def other_cases(then: dict[str, str], now: dict[str, str]) -> Iterator[str]:
-    """Yield a phrase for each check whose generator has changed, given two sets of digests."""
+    """Yield a message for each check whose generator of cases has changed.
+
+    `then` and `now` map each check's id to the old and the new digest of its generator.
+    """
     for check_id, digest in now.items():
         if then.get(check_id) != digest:
             yield f"{check_id} now draws other cases"

@@ -23,7 +23,11 @@ from grader.runner.machine import with_retries
 
 
 def private_key(assignment: Assignment, here: Path, launcher: Launcher, seed: str | None) -> Key:
-    """Build a private key from this seed, or from a random one. Refuse a stale public key."""
+    """Build a private key, with hidden cases drawn from `seed`, or from a random seed if None.
+
+    Raise GradeError if the public key is stale. `here` is the working folder, in which the
+    solutions are looked for if the assignment's course does not have them.
+    """
     workspace = Workspace.load(assignment, here, launcher)
     public, solutions = workspace.public_key, workspace.solutions
     # Otherwise the two halves would want different answers, and nobody could pass both.
@@ -76,7 +80,7 @@ def read_for_gradescope(workspace: Workspace, path: Path) -> Key:
 
 
 def out_of(assignment: Assignment, chosen: Key) -> float:
-    """Return the highest mark that can be had under this key, private checks included."""
+    """Return the highest possible mark under the key `chosen`, counting its private checks."""
     withheld = chosen.withheld or {}
     more = [withheld.get(task.name, 0) for task in assignment.graded if not task.extra]
     return round(assignment.max_score + sum(more), 6)
@@ -85,7 +89,10 @@ def out_of(assignment: Assignment, chosen: Key) -> float:
 def lost_by_reference(
     assignment: Assignment, solutions: Solutions, chosen: Key, launcher: Launcher
 ) -> str | None:
-    """Grade today's reference with a key, and return the id of the first check that it fails."""
+    """Grade the current reference with the key `chosen`, to see whether the key is stale.
+
+    Return the id of the first check that the reference fails, or None if it fails none.
+    """
     grader = Workspace(assignment, solutions, launcher).grader(chosen, "off")
     result = examine_for_good(grader, as_submission(assignment, solutions.reference)).result
     lost = [check for check in result.checks if check.status not in ("passed", "grader_error")]
@@ -95,9 +102,10 @@ def lost_by_reference(
 
 
 def _refuse_if_the_machine_differs(check: CheckResult) -> None:
-    """Raise GradeError if a check was lost to a missing library, or to another version of one.
+    """Raise GradeError if the reference failed this check because of this machine's libraries.
 
-    The key is then not stale, and a new one would not help.
+    A library may be missing, or differ in version from the author's. The key is then not stale, and
+    a new key would not help.
     """
     opening = f"The reference fails {check.id} on this machine, which"
     for cause in check.circumstances:

@@ -44,7 +44,7 @@ NewProxy = Callable[[], FunctionProxy]  # for the reference or an alternative, w
 
 
 class _Meaning(Enum):
-    """What a tiny answer stands for: a real small number, or zero with some error."""
+    """Whether a tiny answer is a true small number, such as a likelihood, or an inexact zero."""
 
     REAL = auto()
     ZERO = auto()
@@ -82,10 +82,12 @@ def measure_scales(
     *,
     demands_atol: bool,
 ) -> dict[str, Scale]:
-    """Measure the scale of each part of the answers that is always tiny, and is not meant as zero.
+    """Work out smaller tolerances for the parts of a check's answers that are tiny in every case.
 
-    A part whose meaning is unclear keeps the usual tolerance. With `demands_atol`, it raises a
-    GradeError that asks the author to choose one.
+    Return a `Scale` for each such part, by name, unless the part is only an inexact zero. If that
+    is unclear, the part keeps the usual tolerance, or with `demands_atol` a GradeError asks the
+    author to set one. `frozen` holds the check's cases and expected answers. `reference` and
+    `alternatives` each make a proxy for one right solution.
     """
     if isinstance(check, Value):
         cases = [] if check.has_own_atol else list(map(scale.parts_of, frozen.expected))
@@ -128,7 +130,11 @@ def measure_scales(
 def scales_passed(
     reference: NewProxy, check: Check, frozen: FrozenCases, scales: Scales
 ) -> dict[str, Scale]:
-    """Keep the scales under which the reference passes. A rule may take a small value for zero."""
+    """Return those of the smaller tolerances, `scales`, with which the reference still passes.
+
+    The reference can fail if the check's rule expects a small value to count as zero. `frozen`
+    holds the check's cases, and `reference` makes a proxy for the reference.
+    """
     if isinstance(check, Value):
         return dict(scales)
     kept = {}
@@ -154,7 +160,10 @@ def _compared(check: Check, solution: NewProxy, cases: Sequence[Inputs]) -> list
 
 
 def _gap(answers: Sequence[Array], others: Sequence[Array]) -> float:
-    """Find how far an alternative lies from the reference, whatever its order and signs."""
+    """Return the largest difference between two solutions' answers to the same cases.
+
+    The signs and the order of the numbers in each answer are ignored.
+    """
     gaps = [0.0]
     for ours, theirs in zip(answers, others, strict=True):
         if ours.size and ours.shape == theirs.shape:
@@ -174,7 +183,10 @@ def _asks_for_atol(check: Value, name: str, largest: float) -> str:
 
 
 def _meaning_of(answers: Sequence[Array], inputs: Sequence[Inputs], ask: _Ask) -> _Meaning:
-    """Decide whether answers that are tiny in every case are real numbers, or stand for zero."""
+    """Decide whether answers that are tiny in every case are true values or inexact zeros.
+
+    `ask` returns the reference's answers to the inputs after a small change to them.
+    """
     meaning = _by_nudging(answers, inputs, ask)
     if meaning is _Meaning.REAL and _stop_at_a_threshold(answers):
         return _Meaning.UNCLEAR
@@ -182,7 +194,11 @@ def _meaning_of(answers: Sequence[Array], inputs: Sequence[Inputs], ask: _Ask) -
 
 
 def _by_nudging(answers: Sequence[Array], inputs: Sequence[Inputs], ask: _Ask) -> _Meaning:
-    """Decide what tiny answers mean by nudging their inputs, or else by how they look."""
+    """Decide whether tiny answers are true values or inexact zeros, by changing their inputs.
+
+    `ask` returns the reference's answers after a small change to the inputs. If too few answers
+    respond, decide from the answers' values alone.
+    """
     # Whole numbers may be labels or counts, so they are moved only if nothing else tells.
     for moves_whole_numbers in (False, True):
         asked = [ask(_Nudge(share, moves_whole_numbers)) for share in (0, _FINE, _COARSE)]
@@ -195,7 +211,11 @@ def _by_nudging(answers: Sequence[Array], inputs: Sequence[Inputs], ask: _Ask) -
 
 
 def _response(before: Array, fine: Array, coarse: Array) -> _Response | None:
-    """Measure how an answer moved under the two nudges. Return None if that shows nothing."""
+    """Measure how steeply an answer changed when its inputs were changed slightly.
+
+    `before` is the original answer. `fine` and `coarse` are the answers after a smaller and a
+    larger change. Return None if they are equal or differ in shape, or if `before` is zero.
+    """
     size = size_of(before)
     if not size or not before.shape == fine.shape == coarse.shape:
         return None
@@ -207,7 +227,11 @@ def _response(before: Array, fine: Array, coarse: Array) -> _Response | None:
 
 
 def _from_responses(responses: Sequence[_Response], answers: Sequence[Array]) -> _Meaning:
-    """Decide what tiny answers mean, from how steeply and steadily they follow their inputs."""
+    """Decide whether tiny answers are true values or inexact zeros.
+
+    `responses` say how steeply each answer changed when its inputs were changed slightly. A true
+    value changes in proportion to its inputs.
+    """
     fine = median_low(response.fine for response in responses)
     coarse = median_low(response.coarse for response in responses)
     if coarse > _STEEP:
@@ -228,14 +252,21 @@ def _from_responses(responses: Sequence[_Response], answers: Sequence[Array]) ->
 
 
 def _stop_at_a_threshold(answers: Sequence[Array]) -> bool:
-    """Say whether the answers all lie just under a power of ten, as a loop's tolerance would."""
+    """Say whether the answers all lie just under one power of ten, such as 1e-6.
+
+    Such answers may be the error that was left when a loop reached its tolerance and stopped.
+    """
     sizes = sizes_of(answers)
     threshold = 10.0 ** math.ceil(math.log10(sizes[-1]))
     return len(sizes) > 3 and sizes[0] > 0.4 * threshold and sizes[-1] > 0.8 * threshold
 
 
 def _is_plainly_rounding_error(answers: Sequence[Array]) -> bool:
-    """Say whether the answers look like rounding error: minute, and of either sign or few bits."""
+    """Say whether the answers look like floating-point rounding error.
+
+    None may exceed 1e-12 in size. They must also have mixed signs, or else include exact zeros and
+    have only a few significant bits.
+    """
     sizes = sizes_of(answers)
     if sizes[-1] > 1e-12:
         return False
@@ -244,7 +275,10 @@ def _is_plainly_rounding_error(answers: Sequence[Array]) -> bool:
 
 
 def _nudged(nudge: _Nudge, leaf: Any) -> Any:
-    """Move numbers away from zero, unevenly. Equal numbers stay equal."""
+    """Return one input value with its numbers moved slightly away from zero, by varying amounts.
+
+    Numbers that were equal stay equal.
+    """
     if tables.is_table(leaf):
         return _nudged_table(nudge, leaf)
     if not isinstance(leaf, int | float | np.ndarray) or np.asarray(leaf).dtype.kind not in "fiu":

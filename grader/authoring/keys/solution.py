@@ -51,7 +51,10 @@ class Solution:
     def proxy(
         self, task: Task, seconds: float | None = None, others: Others | None = None
     ) -> FunctionProxy:
-        """Make a proxy for one task's function, with a fresh budget of CPU time."""
+        """Make a proxy for one task's function, with a fresh budget of `seconds` of CPU time.
+
+        `others` makes the proxies for any other tasks that a rule asks for with `f.using`.
+        """
         return self._proxy(task, self._session.runner.budget(seconds), others or self.other)
 
     def other(self, name: str, _: Version, budget: Budget) -> FunctionProxy:

@@ -67,7 +67,10 @@ def _item_order(choose, items, key=None, **named):
 def without_ties(
     assignment: Assignment, maker: KeyMaker, source: str, drawn: Drawn, public: Suite
 ) -> Drawn:
-    """Keep the cases on which the reference, `source`, answers alike however ties are broken."""
+    """Return the `drawn` cases, less those whose answer depends on how a tie is broken.
+
+    `source` is the reference's code. The `public` suite supplies the tolerances.
+    """
     kept, backwards = dict(drawn), _last_wins(source)
     with ExitStack() as stack, np.errstate(all="ignore"):
         reference = stack.enter_context(maker.solution(source))
@@ -91,7 +94,11 @@ def _agreed(
     reference: Solution,
     variant: _Variant,
 ) -> list[Inputs]:
-    """Keep the cases on which the check accepts the answer of a variant of the reference."""
+    """Return the cases on which the check also accepts the answer of `variant`.
+
+    `variant` makes a proxy for a version of the reference that breaks ties differently. `scales`
+    are the check's tolerances for tiny answers.
+    """
     agreed: list[Inputs] = []
     for number, inputs in enumerate(cases):
         right = replace(reference.proxy(task, check.seconds), common_seed=True)
@@ -114,7 +121,10 @@ def _on_nudged_inputs(reference: Solution, task: Task, seconds: float | None) ->
 
 
 def _nudged(arguments: list[Any]) -> Any:
-    """Move numbers by as much as rounding might. Equal ones stay equal, and labels stay whole."""
+    """Change the numbers in a call's arguments by about the size of a rounding error.
+
+    Numbers that were equal stay equal, and class labels stay whole numbers.
+    """
 
     def nudge(leaf: Any) -> Any:
         if not is_numbers(leaf) or np.array_equal(leaf, leaf.round()):
@@ -125,7 +135,10 @@ def _nudged(arguments: list[Any]) -> Any:
 
 
 def _last_wins(source: str) -> str | None:
-    """Rewrite a solution to take the last of equals. Return None if it shows no such choice."""
+    """Rewrite a solution's code to break ties the other way: `argmin` then picks the last minimum.
+
+    Return None if the code has nothing to rewrite.
+    """
     module = ast.parse(source)
     before = ast.unparse(module)
     if ast.unparse(_LastWins().visit(module)) == before:
@@ -137,7 +150,7 @@ def _last_wins(source: str) -> str | None:
 
 
 class _LastWins(ast.NodeTransformer):
-    """Rewrites each choice of a least or greatest item, so that the last of equals wins."""
+    """Rewrites code that picks a least or greatest item, so that a tie goes to the last item."""
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         """Rewrite a call such as `argmin`, `idxmax` or `sorted` to search from the far end."""
@@ -172,7 +185,10 @@ class _LastWins(ast.NodeTransformer):
 
 
 def _records(branch: ast.If, new: ast.expr, best: ast.expr) -> bool:
-    """Say whether an `if` stores `new` where `best` is read from, by itself or in a tuple."""
+    """Say whether the body of an `if` assigns `new` to `best`, alone or as part of a tuple.
+
+    An example is `if cost < best: best, index = cost, i`, where `new` is `cost`.
+    """
     for statement in branch.body:
         if isinstance(statement, ast.Assign) and ast.unparse(new) in _parts(statement.value):
             holder = best.value if isinstance(best, ast.Subscript) else best

@@ -27,7 +27,11 @@ _TOO_SHORT_TO_TELL = 12  # characters
 
 
 def for_students(assignment: Assignment, here: Path, launcher: Launcher) -> dict[str, bytes | str]:
-    """Return every file that students are to be given, by its path in the release."""
+    """Return the content of every file that students are to be given, by its path in the release.
+
+    `here` is the working folder, in which the solutions are looked for if the assignment's course
+    does not have them.
+    """
     workspace = Workspace.load(assignment, here, launcher)
     files = checked_files(workspace)
     markers = own_markers(workspace.solutions.path)

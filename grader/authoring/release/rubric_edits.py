@@ -24,9 +24,10 @@ _CHANGING_METHODS = ("update", "append", "extend", "insert", "setdefault", "add"
 def without_rubrics(
     code: dict[str, bytes], rubrics: list[Rubric], secrets: Collection[str]
 ) -> dict[str, bytes]:
-    """Remove the rubrics from these Python files, which are given and returned by path.
+    """Remove the rubrics from Python files. `code` and the result map each path to its content.
 
-    `secrets` are the items that can be nothing else, even without their points.
+    `secrets` are the texts of rubric items that are distinctive enough to be replaced even where
+    they do not stand beside their points.
     """
     files = {}
     for path, content in code.items():
@@ -45,7 +46,10 @@ def without_rubrics(
 
 
 def _drop_unused(files: list["_EditedFile"], names: set[str]) -> None:
-    """Delete the definitions of these names if nothing reads them, and so on for what they read."""
+    """Delete from the files the definition of each of these names that no code uses.
+
+    Repeat this for the names that the deleted definitions used.
+    """
     done: set[str] = set()
 
     def is_unused(name: str) -> bool:
@@ -96,7 +100,10 @@ class _EditedFile:
         return [*questions, *_items_in(self._tree, rubrics)]
 
     def drop_rubric_arguments(self) -> set[str]:
-        """Replace each question's `rubric=` with None, and return the names that those used."""
+        """Change each question's `rubric=` argument to None.
+
+        Return the names of the variables that the old arguments used.
+        """
         values = []
         for node in ast.walk(self._tree):
             if isinstance(node, ast.Call) and _is_a_question(node):
@@ -129,7 +136,10 @@ class _EditedFile:
         return freed
 
     def replace_items(self, rubrics: list[Rubric], secrets: Collection[str]) -> None:
-        """Replace each rubric item's text with "Item N". Its points stay, as code may sum them."""
+        """Replace each rubric item's text with "Item N". Its points stay, as code may sum them.
+
+        The item texts in `secrets` are replaced even where they do not stand beside their points.
+        """
         if not self._marking_nodes(rubrics):
             return  # It may be code for students, which needs its strings.
         items = list(chain(*rubrics))
@@ -139,7 +149,11 @@ class _EditedFile:
         self._replace({node: f'"Item {items.index(_string(node)) + 1}"' for node in found})
 
     def _replace(self, edits: dict[ast.stmt | ast.expr, str]) -> None:
-        """Put new code in each node's place, and delete the comments that may explain the old."""
+        """Replace each node's code with the text that `edits` gives for that node.
+
+        Also delete the comment at the end of the old code, and those above a deleted top-level
+        statement.
+        """
         lines = self.content.splitlines(keepends=True)
         starts = [0]
         for line in lines:
@@ -186,7 +200,10 @@ def _statements_around(tree: ast.AST, nodes: list[ast.AST]) -> list[ast.stmt]:
 
 
 def _items_in(tree: ast.AST, rubrics: list[Rubric]) -> Iterator[ast.expr]:
-    """Yield the string literals that are a rubric's keys, or that stand beside their points."""
+    """Yield the string literals in `tree` that spell out a rubric item.
+
+    These are the keys of a rubric's dict, and any item's text that is listed with its points.
+    """
     items = [item for item in chain(*rubrics) if item]
     for node in ast.walk(tree):
         if isinstance(node, ast.Dict) and _is_rubric(node, items):
@@ -237,7 +254,10 @@ def _names_in(node: ast.AST) -> set[str]:
 
 
 def _defined(statement: ast.stmt) -> set[str]:
-    """Return the names that a statement exists to bind or fill, with "" for any other effect."""
+    """Return the names of the variables, functions or classes that a statement defines or changes.
+
+    The result includes "" if the statement does anything else, such as printing.
+    """
     match statement:
         case ast.FunctionDef(name=name, decorator_list=[]) | ast.ClassDef(name=name):
             return {name}

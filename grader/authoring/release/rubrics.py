@@ -29,9 +29,10 @@ _GAP = r"[^\w\n]{1,8}"
 
 
 def leave_out(workspace: Workspace, files: dict[str, bytes], here: Path) -> dict[str, bytes]:
-    """Return an assignment's files with every rubric removed, or refuse if one can still be read.
+    """Return an assignment's files with every rubric removed, or raise GradeError if one remains.
 
-    Shared code may hold the rubrics of other assignments, and those are removed too.
+    Shared code may hold the rubrics of other assignments, and those are removed too. `here` is the
+    folder in which `grade` was run.
     """
     assignment = workspace.assignment
     folder = f"assignments/{assignment.name}/"
@@ -81,9 +82,10 @@ def _is_for_students(path: str, assignment: Assignment) -> bool:
 def _readable_item(
     text: str, questions: list[Question], secrets: set[str], *, for_students: bool = False
 ) -> str | None:
-    """Find an item of these questions' rubrics that can be read in a text, or return None.
+    """Return an item of these questions' rubrics that a text gives away, or None.
 
-    `secrets` are the items that count wherever their words appear.
+    An item in `secrets` counts wherever its words appear. Any other item counts only if
+    `plain_item` finds it. `for_students` says that the text was written for students to read.
     """
     rubrics = _rubrics(questions)
     if found := _found_in(text, [item for item in chain(*rubrics) if item in secrets]):
@@ -128,7 +130,11 @@ def _texts_in(path: str, content: bytes) -> Iterator[str]:
 def _refuse_unless_it_grades_alike(
     workspace: Workspace, released: dict[str, bytes], secrets: set[str]
 ) -> None:
-    """Load the edited files, and refuse them unless they still fit the key and hold no rubric."""
+    """Raise GradeError if removing the rubrics changed the grading, or left a rubric behind.
+
+    `released` holds the edited files, by path. `secrets` are the texts of rubric items that must
+    not appear anywhere in the loaded code's values.
+    """
     assignment, solutions_course = workspace.assignment, workspace.solutions.path.parents[2]
     with tempfile.TemporaryDirectory(prefix="grade-release-") as temporary:
         root = Path(temporary).resolve()
@@ -151,7 +157,11 @@ def _refuse_unless_it_grades_alike(
 
 
 def _item_still_made(copy: Assignment, original: Assignment, secrets: set[str]) -> str | None:
-    """Find a rubric item that the edited code still builds from pieces when it is run."""
+    """Return a rubric item that the edited assignment, `copy`, still builds when run, or None.
+
+    Code may join an item's text from pieces, which a search of the files would miss. `secrets` are
+    the items that count wherever their words appear.
+    """
     questions = list(original.questions.values())
     items = set(chain(*_rubrics(questions)))
     for question in copy.questions.values():
@@ -168,7 +178,7 @@ def _item_still_made(copy: Assignment, original: Assignment, secrets: set[str]) 
 
 
 def _rubrics(questions: list[Question]) -> list[Rubric]:
-    """Return the questions' rubrics, without the items that a question's text tells students."""
+    """Return the questions' rubrics, leaving out each item that appears in a question's prompt."""
     asked = " ".join(question.prompt for question in questions)
     rubrics: list[Rubric] = []
     for question in questions:
@@ -195,9 +205,11 @@ def _marked_as_left_out(checks: bytes, questions: list[Question]) -> bytes:
 
 
 def plain_item(rubrics: list[Rubric], text: str, *, for_students: bool) -> str | None:
-    """Find a rubric item that is plainly in this text, and not there by chance.
+    """Return a rubric item that appears in this text as part of a rubric, and not by chance.
 
-    In text that was written for students, a few of an item's words may be a term or an instruction.
+    Return None if there is none. `for_students` says that the text was written for students. A bare
+    list of the items may then be instructions, and counts only if the text also gives points or
+    says "rubric".
     """
     present = set(_found_in(text, chain(*rubrics)))
     for rubric in rubrics:

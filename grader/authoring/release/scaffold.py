@@ -14,9 +14,9 @@ _TEXT = (".py", ".md", ".ipynb")  # the files in which a fork is renamed
 
 
 def create(name: str, here: Path, source: Path | None) -> list[str]:
-    """Write a new assignment and its solutions into the course in `here`, and list their paths.
+    """Write a new assignment and its solutions into the course folder `here`, and list the paths.
 
-    It is a fork of `source` if that is given, and otherwise a copy of the template.
+    The files are copied from the existing assignment `source`, or from the template if it is None.
     """
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,40}", name) or name in (SHARED, "checks", "mistakes"):
         raise GradeError(f"'{name}' will not do: use a name such as hw1, in a-z, 0-9 and _.")
@@ -39,9 +39,10 @@ def create(name: str, here: Path, source: Path | None) -> list[str]:
 
 
 def _forked_files(name: str, source: Path, here: Path) -> dict[str, bytes]:
-    """Copy an assignment, its solutions and its shared code under a new name, in memory.
+    """Return copies of an assignment's files, solutions and shared code, renamed to `name`.
 
-    `source` is the assignment's folder, or its name. The result goes by path within this course.
+    `source` is the original assignment's folder, or its name. The result maps each path within the
+    course folder `here` to its content. Nothing is written.
     """
     original, solutions = _find_original(source, here)
     old, found = original.name, {}

@@ -133,9 +133,9 @@ def _new_cell(cell: Cell, text: str, master: Master) -> dict[str, Any]:
 
 
 def _with_students_seed(text: str, seed: object) -> str:
-    """Give the variable that Otter's `seed` setting names its value for students.
+    """Replace the secret random seed that a cell's code assigns with the seed meant for students.
 
-    Its value in the master notebook is a secret.
+    `seed` is Otter's setting of that name, which gives the `variable` and its `student_value`.
     """
     if not (isinstance(seed, dict) and seed.get("variable")):
         return text
@@ -157,9 +157,10 @@ def _answer_label(assignment: Assignment, lines: list[Line]) -> tuple[int, Quest
 
 
 def _refuse_if_it_may_run_on(question: Question, cell: Cell, text: str) -> None:
-    """Refuse a cell after a model answer, unless it plainly starts something new.
+    """Raise GradeError if the cell after a model answer might be more of that answer.
 
-    It could be the rest of the answer or the next instructions, and neither is a safe guess.
+    The cell could be the rest of the answer or the next instructions, and neither is a safe guess.
+    A cell that plainly starts something new, such as a heading, is allowed.
     """
     text = text.strip()
     if cell.kind == "code":

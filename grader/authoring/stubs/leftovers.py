@@ -62,9 +62,10 @@ def refuse_markers_in_file(path: str, text: str, own_markers: Collection[str] = 
 
 
 def refuse_answers_in_file(path: str, text: str, questions: Collection[str]) -> None:
-    """Raise GradeError if a text file has words under an answer's label.
+    """Raise GradeError if a Markdown or text file holds an answer to one of the named questions.
 
-    Notebooks are left to validation.
+    An answer is any text under a label such as "Answer to `curves`:". Notebooks are not checked
+    here, as validation checks them.
     """
     if not (questions and path.lower().endswith((".md", ".markdown", ".txt"))):
         return

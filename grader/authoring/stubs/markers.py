@@ -67,7 +67,10 @@ _NBGRADER_WORDS = {"solution": "SOLUTION", "test": "HIDDEN TESTS", "mark_scheme"
 
 
 def own_markers(reference: Path) -> dict[str, str]:
-    """Map the solution markers that a course's nbgrader_config.py sets to the usual ones."""
+    """Map each custom solution marker in a course's nbgrader_config.py to the standard marker.
+
+    The configuration file is looked for in the three folders above the `reference` file.
+    """
     markers = {}
     for folder in reference.parents[:3]:  # the assignment's solutions, solutions/ and the course
         if (config := folder / "nbgrader_config.py").is_file():
@@ -77,7 +80,10 @@ def own_markers(reference: Path) -> dict[str, str]:
 
 
 def in_usual_words(text: str, markers: dict[str, str]) -> str:
-    """Replace each line that holds one of a course's own solution markers with the usual one."""
+    """Replace each line that has a course's custom solution marker with the standard marker.
+
+    `markers` maps the custom words to the standard words, such as "BEGIN SOLUTION".
+    """
     for own, usual in markers.items():
         text = re.sub(rf"(?m)^([ \t]*).*{re.escape(own)}.*", rf"\1### {usual}", text)
     return text

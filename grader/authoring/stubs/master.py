@@ -42,9 +42,9 @@ class Master:
 
 
 def read_master(notebook: Any, path: Path) -> Master:
-    """Pick out the cells that students get something of, and note which are model answers.
+    """Return the cells of an author's notebook from which the students' notebook is made.
 
-    Configuration, block markers, tests and ignored cells are left out.
+    Model answers are flagged. Configuration, block markers, tests and ignored cells are left out.
     """
     cells = []
     for cell in _cells(notebook, path):
@@ -75,7 +75,10 @@ class _Blocks:
         self.needs_prompt = True
 
     def cross(self, cell: Cell, side: str, name: str) -> None:
-        """Open or close a block, at a cell such as `# BEGIN QUESTION` or `# END QUESTION`."""
+        """Open or close a block, at a cell such as `# BEGIN QUESTION` or `# END QUESTION`.
+
+        `side` is "BEGIN" or "END", and `name` is the word after it.
+        """
         if side == "END":
             if self.open.pop(name, None) is None:
                 raise GradeError(f"{cell.place}: a {name} block ends, but was never begun.")
@@ -103,7 +106,7 @@ def _with_its_role(cell: Cell, blocks: _Blocks, settings: dict[str, Any]) -> Cel
 
 
 def _cells(notebook: Any, path: Path) -> Iterator[Cell]:
-    """Yield a notebook's cells, with a course's own solution markers put in the usual words."""
+    """Yield a notebook's cells, with a course's custom solution markers made standard."""
     own_markers = markers.own_markers(path)
     for cell in cells_of(notebook):
         text = markers.in_usual_words(cell.source.replace("\r\n", "\n"), own_markers)

@@ -99,7 +99,7 @@ class Mutant:
 
 @dataclass(frozen=True)
 class _Vocabulary:
-    """The names that a change to one function may draw on."""
+    """The names that may be substituted into one function to make a mutant of it."""
 
     parameters: list[str]
     generators: set[str]  # the code of each random generator or seed that it is given
@@ -149,7 +149,10 @@ def _changed_modules(
 
 
 def _changes(value: object, vocabulary: _Vocabulary) -> Iterator[tuple[ast.AST, object]]:
-    """Yield each new value for a field of a syntax tree, after the node that it replaces."""
+    """Yield each way to mutate `value`, which is a syntax tree's node or a list of nodes.
+
+    Each is a pair: the node that is replaced, and the whole new value.
+    """
     if isinstance(value, list):
         for index, item in enumerate(value):
             for replaced, changed in _changes(item, vocabulary):
@@ -169,7 +172,7 @@ def _changes(value: object, vocabulary: _Vocabulary) -> Iterator[tuple[ast.AST, 
 
 
 def _other_values(node: ast.AST, vocabulary: _Vocabulary) -> Iterator[ast.AST]:
-    """Change a constant, a parameter, a transpose, a slice, or a function such as `sum`."""
+    """Yield mutations of a constant, a parameter, a transpose, a slice or a name like `sum`."""
     match node:
         case ast.Constant(bool(value)):
             yield ast.Constant(not value)

@@ -50,7 +50,10 @@ def mutants_of(validation: Validation) -> list[Mutant]:
 
 
 def mutate(validation: Validation, made: list[Mutant], advance: Callable[[], None]) -> Tally:
-    """Grade each mutant, and count what becomes of them. `advance` is called after each one."""
+    """Grade each mutant in `made`, and tally which are caught, waived, equivalent or surviving.
+
+    `advance` is called after each mutant, to move a progress bar.
+    """
     solutions = validation.solutions
     tally = Tally(idle=list(solutions.waivers))
     for mutant in made:
@@ -87,9 +90,10 @@ def _judged_by(validation: Validation) -> dict[str, str]:
 
 
 def _affected(assignment: Assignment, name: str) -> list[Task]:
-    """List the tasks in which a change to the named one may show.
+    """List the tasks whose results could change if the named task's code changed.
 
-    State that it leaves in the worker, such as a cache, shows only in the tasks that come after it.
+    They are the named task itself and, if it can leave state in the worker (such as a cache), the
+    tasks for which it is called first as preparation.
     """
     own = assignment.tasks[name].signature
     keeps_state = bool(own.owner or own.kept)
@@ -106,7 +110,11 @@ def _loses_points(validation: Validation, task: Task, source: str) -> bool:
 
 
 def _waives(waiver: Waiver, mutant: Mutant) -> bool:
-    """Say whether a waiver quotes this mutant's line, whatever its spacing and quotation marks."""
+    """Say whether a waiver, by which an author lets a mutant survive, applies to this mutant.
+
+    The waiver must name the mutant's function and quote its changed line. Spacing and the style of
+    quotation marks are ignored.
+    """
 
     def plain(line: str) -> str:
         return re.sub(r"^\+|\s", "", line).replace('"', "'")
@@ -141,7 +149,11 @@ def _part_differs(
     mutant: FunctionProxy,
     case: Case,
 ) -> bool:
-    """Say whether one of a mutant's results on a case is unlike every right answer."""
+    """Say whether a mutant's result on a case differs from every accepted answer.
+
+    `part` names the piece of the result to compare. The `public` suite supplies the tolerances for
+    tiny answers.
+    """
 
     def answer(proxy: FunctionProxy) -> Any:
         return getattr(proxy.answers([case])[0], part)
@@ -191,8 +203,8 @@ def _fails_on_fresh_cases(task: Task, reference: Solution, mutant: Solution) -> 
 def _fresh_inputs(task: Task) -> list[Inputs]:
     """Draw new inputs for a task, and add altered copies that its generators could not draw.
 
-    The copies show a generator's blind spots. Their numbers are moved off the grid, and a table
-    that has missing values gets one in every column.
+    The copies reveal faults that the generators' cases would miss. Noise is added to their floats,
+    and a table that has missing values gets one in every column.
     """
     drawn: list[Inputs] = []
     generators = [check.cases for check in task.checks if check.kind != "accuracy"]

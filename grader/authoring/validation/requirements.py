@@ -98,7 +98,10 @@ class Validation:
     def grade(
         self, source: str, suite: Suite, feedback: Feedback = "brief", only: str | None = None
     ) -> Result:
-        """Grade source code on this suite, with the private checks and no known mistakes."""
+        """Grade source code on this suite, including the private checks, without naming mistakes.
+
+        `only` names a single task to grade.
+        """
         chosen = msgspec.structs.replace(self.workspace.public_key, public=suite, mistakes=[])
         grader = self.workspace.grader(chosen, feedback, whole=True)
         return grader.grade(as_submission(self.assignment, source), only)
@@ -285,7 +288,10 @@ def {task.name}(*arguments):
 
 
 def _is_caught_and_named(entries: list[Mistake], validation: Validation) -> Iterator[str]:
-    """Report each variant of one mistake that the checks nearly miss, or that feedback misnames."""
+    """Yield a problem for each variant of a mistake that nearly passes, or that feedback misnames.
+
+    `entries` are the author's declarations of that one mistake.
+    """
     name, task = entries[0].name, validation.assignment.tasks[entries[0].function]
     sources = []
     for mistake in entries:
@@ -312,7 +318,10 @@ def _is_caught_and_named(entries: list[Mistake], validation: Validation) -> Iter
 
 
 def _narrow_margins(task: Task, source: str, validation: Validation) -> Iterator[tuple[str, float]]:
-    """Yield the seed and margin of each suite on which a mistake comes too near to passing."""
+    """Yield the seed and the margin of each suite on which the mistake in `source` nearly passes.
+
+    The margin is how far the mistake's results are from the right answers, in tolerances.
+    """
     maker, suites = validation.workspace.maker, validation.suites
     behaviours = maker.behaviour(task, source, list(suites.values()))
     for (seed, suite), seen in zip(suites.items(), behaviours, strict=True):

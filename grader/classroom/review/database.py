@@ -63,10 +63,10 @@ def path_in(results: Path) -> Path:
 def opened(
     results: Path, *, create: bool = False, counted: int = 0
 ) -> Iterator[sqlite3.Connection]:
-    """Open the database, and refuse it if markers' work is missing from it.
+    """Open the review database, and raise GradeError if some of the markers' actions are missing.
 
-    `counted` is the id of the last action that the results are known to include. A batch passes
-    `create`: the database is then made if need be, and every row of it is checked.
+    `counted` is the id of the last action that the results folder is known to include. With
+    `create`, which a batch passes, the database is made if need be, and every row is checked.
     """
     path = path_in(results)
     if os.access(path.parent, os.W_OK) and _is_disk_full(path.parent):
@@ -109,9 +109,9 @@ def writing(connection: sqlite3.Connection) -> Iterator[None]:
 
 @contextmanager
 def recording(connection: sqlite3.Connection, results: Path) -> Iterator[None]:
-    """Run a marker's action as one transaction, and move it from SQLite's log into the database.
+    """Run the block, which saves a marker's action, as one transaction, then flush SQLite's log.
 
-    review.sqlite alone is then a whole backup, however the server ends.
+    The file review.sqlite is then a complete backup by itself, even if the server is killed.
     """
     with writing(connection):
         yield

@@ -40,7 +40,10 @@ class PageVersion(NamedTuple):
 
 
 def edit_mark(markable: Markable, mark: Mark, content: Content, form: Form) -> tuple[Mark, str]:
-    """Apply a form to a mark. Return the new mark, and a description for the history."""
+    """Apply a marker's submitted form to a mark. Return the new mark and a line for the history.
+
+    `content` is the student's answer or code that is being marked.
+    """
     if "on" in form or "off" in form:
         return _toggle_item(markable, mark, form)
     if "points" in form:
@@ -60,7 +63,10 @@ def edit_mark(markable: Markable, mark: Mark, content: Content, form: Form) -> t
 
 
 def reapplied(markable: Markable, old: Mark, current: Mark, content: Content) -> Mark:
-    """Return an old mark as it applies today, with the comments that have been written since."""
+    """Return the `old` mark adapted to the current rubric and to `content`, the work being marked.
+
+    The comments of the `current` mark are kept.
+    """
     lines = tuple(dict.fromkeys((*old.lines, *current.lines)))
     comment = current.comment or old.comment
     mark = replace(rubrics.kept(markable, old), comment=comment, lines=lines)
@@ -93,7 +99,11 @@ def edit_rubric(markable: Markable, form: Form, new_id: int) -> tuple[list[Rubri
 
 
 def basis_of(markable: Markable, members: Sequence[StudentWork], content: Content | None) -> str:
-    """Return a digest of the question, of who is marked together, and of the work on show."""
+    """Return a digest of what a marking page shows, by which an out-of-date page is noticed.
+
+    It covers the question or function, the `members` of the group that is marked together, and
+    `content`, which is the answer or code on the page.
+    """
     keys = [(work.own_key, work.group_key) for work in members]
     return digest({"": msgspec.msgpack.encode((markable, keys, content))})
 
@@ -101,7 +111,11 @@ def basis_of(markable: Markable, members: Sequence[StudentWork], content: Conten
 def refuse_if_changed(
     mark_store: MarkStore, marker: str, key: str, members: Sequence[StudentWork], seen: int
 ) -> None:
-    """Raise Stale if an action after `seen` changed this mark, its rubric, or who has the mark."""
+    """Raise Stale if the mark under `key` has changed since the action with the id `seen`.
+
+    A change to the rubric counts too, as does a change to which of the group's `members` are marked
+    individually.
+    """
     markable, group_key = members[0].markable, members[0].group_key
     follows_group = mark_store.mark(markable, key) is None
     own_keys = {work.own_key for work in members}
@@ -144,7 +158,11 @@ def _toggle_item(markable: Markable, mark: Mark, form: Form) -> tuple[Mark, str]
 
 
 def _confirmed(markable: Markable, mark: Mark, content: Content) -> Mark:
-    """Return the mark as given just now, to this work and under today's checks and rubric."""
+    """Return the mark as freshly confirmed by a marker, so that it needs no second look.
+
+    An adjustment to a function records the automatic score of `content`, the student's code, and
+    the function's current points. Any other mark loses its "requeued" flag and its earlier score.
+    """
     if isinstance(content, StoredCode) and mark.points is not None:
         return replace(mark, automatic=content.score, out_of=markable.points)
     return replace(mark, automatic=None, out_of=None, is_requeued=False, before=None)

@@ -60,7 +60,11 @@ class Intake:
     def declare(
         self, markables: Iterable[Markable], facts: Mapping[str, str], notice: Callable[[str], None]
     ) -> None:
-        """Store the assignment's questions and functions as checks.py now has them."""
+        """Store the assignment's questions and functions as checks.py now has them.
+
+        `facts` are other values to store, such as the assignment's name. `notice` is called with a
+        warning for each question or function that has marks but is no longer in checks.py.
+        """
         with writing(self._connection):
             rows = self._run("SELECT name, topic FROM topics").fetchall()
             stored = {name: msgspec.json.decode(encoded, type=Markable) for name, encoded in rows}
@@ -106,7 +110,10 @@ class Intake:
             self._new_edition()
 
     def keep_only(self, present: set[str]) -> None:
-        """Take all but these students out of the queues. Their marks stay, in case they return."""
+        """Remove from the marking queues every student whose id is not in `present`.
+
+        Their marks are kept, in case those students return in a later batch.
+        """
         with writing(self._connection):
             for student, is_present in self._run("SELECT id, is_present FROM students").fetchall():
                 if bool(is_present) != (student in present):
@@ -167,10 +174,11 @@ class Intake:
     def _marked_before_rewording(
         self, student: Student, question: str, new: StoredAnswer
     ) -> StudentWork | None:
-        """Return the answer's last version, if it is marked and only its `leftover` text differs.
+        """Return the student's previous answer if marked and equal to `new` but for `leftover`.
 
-        When a question or the handout is reworded, the old words in a student's files look like
-        their own. They are no new answer, so the mark stays.
+        `leftover` is text found outside the answer's cell. When a question or the handout is
+        reworded, the old wording in a student's files is taken for such text. That is not a new
+        answer, so the mark should stay. Return None otherwise.
         """
         versions = self._marked_versions(student, question)
         if not versions:
@@ -184,7 +192,11 @@ class Intake:
     def _answer_keys(
         self, student: Student, question: str, found: Answer, identity: str
     ) -> tuple[str, str]:
-        """Return an answer's own key and its group's. One that is marked keeps those it has."""
+        """Return two keys under which an answer can be marked: the student's, and the group's.
+
+        `found` is the answer, and `identity` is the digest by which identical answers are grouped.
+        An answer that was marked before keeps the keys that it had then.
+        """
         own_key = _own_key(student.id, identity)
         versions = self._marked_versions(student, question)
         if not versions:
@@ -239,7 +251,10 @@ def _own_key(student: str, content: str) -> str:
 
 
 def _is_the_same_answer(version: _MarkedVersion, found: Answer, identity: str) -> bool:
-    """Say whether a marked version is the answer just found, so that its mark still applies."""
+    """Say whether an earlier, marked `version` is the same answer as `found`, so keeps its mark.
+
+    `identity` is the digest of `found`, by which identical answers are grouped.
+    """
     old = version.content
     if not isinstance(old, StoredAnswer):
         return False
@@ -278,10 +293,10 @@ def _zip_has_a_problem(name: str, student: Student) -> bool:
 
 
 def _corrected(answer: Answer, student: Student, skipped: list[Original]) -> Answer:
-    """Correct an answer by what only the batch knows: the student's name, and the skipped files.
+    """Return the answer, corrected using the student's name and the files that grading `skipped`.
 
-    Each skipped file that may hold the answer is added, and a line that only signs the work is
-    dropped.
+    Each skipped file that may hold the answer is listed as unread. A line of leftover text that is
+    only the student's signature is dropped.
     """
     unread = dict(answer.unread)
     is_missing = answer.is_blank or answer.is_stray
@@ -297,7 +312,7 @@ def _corrected(answer: Answer, student: Student, skipped: list[Original]) -> Ans
 
 
 def _is_a_signature(line: str, student: Student) -> bool:
-    """Say whether the line has one of the student's names or ids whole, and says nothing else."""
+    """Say whether a line is only a signature: the student's name or id, with no other content."""
     words, names = _words_in(line), [_words_in(alias) for alias in student.aliases]
     has_a_name = any(name and name <= words for name in names)
     return has_a_name and words <= _IN_A_SIGNATURE.union(*names)

@@ -122,7 +122,11 @@ def is_loss_accepted(path: Path) -> bool:
 
 
 def salvage(path: Path) -> None:
-    """Set a copy of the database aside, drop whatever cannot be read, and forget the count."""
+    """Recover what can be read of a damaged database, after saving a copy of it.
+
+    Damaged rows are repaired or dropped, and a file that is beyond repair is deleted. The separate
+    record of how many actions the database should hold is deleted too.
+    """
     copies = (path.with_name(f"set-aside-{number}-{path.name}") for number in count(1))
     copy = next(copy for copy in copies if not copy.exists())
     for suffix in ("", "-wal"):
@@ -162,7 +166,10 @@ def _repair_rows(path: Path) -> bool:
 
 
 def _repair_row(connection: sqlite3.Connection, column: _EncodedColumn, row: int) -> None:
-    """Restore a mark from the history, or drop the damaged value. A batch rewrites its own."""
+    """Repair one damaged row: restore a mark or rubric from the history, or drop any other value.
+
+    The next batch stores again any dropped question or student's work.
+    """
     if column.table == "actions":
         connection.execute(_FORGET_ACTION, (row,))
     elif column.table == "state":

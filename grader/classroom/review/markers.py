@@ -20,7 +20,10 @@ class Marker(NamedTuple):
 
 
 def admit(connection: sqlite3.Connection, names: Sequence[str], *, new_links: bool) -> None:
-    """Let these people mark, and nobody else. All begin with the students' names hidden."""
+    """Let the named people mark, and nobody else. All begin with the students' names hidden.
+
+    With `new_links`, every marker gets a new token, and the old links stop working.
+    """
     with writing(connection):
         if new_links:
             connection.execute("DELETE FROM markers")
@@ -52,14 +55,14 @@ def show_names(connection: sqlite3.Connection, marker: Marker, *, shown: bool) -
 
 
 class Reservation(NamedTuple):
-    """A note that a marker has the work under this key open."""
+    """A record that a marker has open the answer or function that `key` identifies."""
 
     marker: str
     key: str
 
 
 class Reservations:
-    """Reserves the work that one browser tab has open, so that no other tab is handed it.
+    """Reserves the answer or function that a browser tab has open, so that no other tab gets it.
 
     A tab has at most one reservation. The database and the page's script call it a "claim".
     """
@@ -70,12 +73,15 @@ class Reservations:
         self._tab = tab
 
     def of_other_tabs(self, markable: str) -> list[Reservation]:
-        """Return what the other tabs have reserved, of one question or function."""
+        """Return the other browser tabs' unexpired reservations for one question or function."""
         query = "SELECT marker, key FROM claims WHERE topic = ? AND tab != ? AND until > ?"
         return list(map(Reservation._make, self._run(query, (markable, self._tab, time.time()))))
 
     def reserve(self, markable: str, key: str) -> None:
-        """Reserve this work for the tab, in place of whatever it had."""
+        """Reserve the answer or function under `key` for this tab.
+
+        The tab's previous reservation is dropped.
+        """
         row = self._tab, self._marker, markable, key, time.time() + _RESERVATION_SECONDS
         self._run("REPLACE INTO claims VALUES (?, ?, ?, ?, ?)", row)
 

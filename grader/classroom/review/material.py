@@ -20,7 +20,10 @@ MOST_OTHER_LINES = 500
 
 
 class MarkingMaterial(NamedTuple):
-    """What the review database keeps of one submission. It is made where that is graded."""
+    """What the review database keeps of one submission: its answers, functions and features.
+
+    It is made by the process that grades the submission.
+    """
 
     answers: dict[str, Answer]
     functions: dict[str, StoredCode]
@@ -47,9 +50,10 @@ def markables_of(assignment: Assignment, model_answers: Mapping[str, str]) -> It
 
 
 def code_of(result: Result, modules: Sequence[Module]) -> dict[str, StoredCode]:
-    """Return each graded function's code and result by name, and the rest under OTHER_CODE.
+    """Return each graded function's code and result, by the function's name.
 
-    `modules` are those that hold the graded functions, and those that they import.
+    All other lines of `modules` are returned under the name OTHER_CODE. `modules` are the student's
+    files that define the graded functions, and the files that those import.
     """
     others = _other_lines(result, modules)
     found = {function.name: _code(result, function, others) for function in result.functions}
@@ -57,7 +61,11 @@ def code_of(result: Result, modules: Sequence[Module]) -> dict[str, StoredCode]:
 
 
 def _rubric_of(question: Question, starts_from_full: bool) -> tuple[RubricItem, ...]:
-    """Return the author's rubric, with an item for no answer, and one for full marks if need be."""
+    """Return the author's rubric items, followed by an item for "No answer".
+
+    `starts_from_full` says that the items are deductions from full marks. An item "Right" is then
+    put first, unless the author already has an item worth 0.
+    """
     items = []
     if starts_from_full and 0 not in question.rubric.values():
         items.append(RubricItem(1, "Right", 0, is_alone=True))

@@ -61,11 +61,17 @@ class Queue:
         self._item_ids = {item.id for item in markable.rubric}
 
     def members(self, key: str) -> list[StudentWork]:
-        """Return the work under a key: a whole group's, or one student's for their own key."""
+        """Return the work of every student in the group that has this key.
+
+        If `key` is one student's `own_key`, return only that student's work.
+        """
         return self._snapshot.by_key.get(key, [])
 
     def key_for(self, work: StudentWork) -> str:
-        """Return the key that this work is marked under: its own if it is marked apart."""
+        """Return the key under which this student's work is marked.
+
+        That is its `own_key` if the student has an individual mark, and otherwise its `group_key`.
+        """
         return work.own_key if work.own_key in self.marks else work.group_key
 
     def is_marked(self, work: StudentWork) -> bool:
@@ -99,7 +105,11 @@ class Queue:
         return markers
 
     def next_free(self, after: str = "") -> str | None:
-        """Return the key of the next unmarked work that no tab has open, going round at the end."""
+        """Return the key of the next unmarked answer or function that no other tab has open.
+
+        Return None if there is none. The search starts after the key `after`, and wraps round to
+        the start of the queue.
+        """
         taken = self.open_elsewhere()
         current = {work.group_key for work in self.members(after)}
         start = next((i for i, group in enumerate(self.groups, 1) if group.key in current), 0)

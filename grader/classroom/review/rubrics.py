@@ -40,10 +40,11 @@ def chosen_items(question: Markable, mark: Mark) -> list[RubricItem]:
 
 
 def kept(question: Markable, mark: Mark) -> Mark:
-    """Take a requeued mark out of the queue, with any adjustment that it needs to keep its points.
+    """Confirm a mark that a change of rubric sent back to the queue, and return the new mark.
 
-    If the question's points have changed, its items count at their new values. If one of those
-    is gone too, it keeps its share of the points.
+    Points are added or taken off so that the answer keeps its earlier share of the question's
+    points. The exception is when the question's points have changed and all the chosen rubric items
+    still exist: the items then count at their new values.
     """
     before = mark.before
     mark = replace(mark, is_requeued=False, before=None)
@@ -86,7 +87,10 @@ class Conversion(NamedTuple):
 
 
 def scaled(question: Markable, new: MarkScheme) -> Conversion:
-    """Plan to keep the markers' rubric, and give every answer the same share of the new points."""
+    """Return a plan that keeps the markers' rubric, and scales it to the `new` scheme's points.
+
+    Every answer keeps the same share of the question's points.
+    """
     factor = new.points / question.points
     rubric = tuple(replace(item, points=item.points * factor) for item in question.rubric)
     after = replace(question, points=new.points, rubric=rubric, declared=new, revised=None)
@@ -98,7 +102,11 @@ def scaled(question: Markable, new: MarkScheme) -> Conversion:
 
 
 def adopted(question: Markable, new: MarkScheme, latest_action: int) -> Conversion:
-    """Plan to use the author's new rubric. An item with the same words stays chosen."""
+    """Return a plan that replaces the question's rubric with the author's `new` rubric.
+
+    An item that a marker chose stays chosen if its text is unchanged. `latest_action` is the id of
+    the markers' latest action, from which unused ids for the new items are made.
+    """
     ids_by_text: dict[str, int] = {}
     reworded: dict[str, int] = {}
     if question.starts_from_full == new.starts_from_full:
@@ -133,7 +141,11 @@ def adopted(question: Markable, new: MarkScheme, latest_action: int) -> Conversi
 
 
 def follow_the_author(mark_store: MarkStore, old: Markable, new: Markable) -> None:
-    """Bring a question whose marking has begun up to date with checks.py, as far as is certain."""
+    """Update a partly marked question from `old`, as stored, to `new`, as checks.py now has it.
+
+    If the points or the rubric have changed, the marks are converted only when no marker's decision
+    would be lost. Otherwise the new mark scheme is stored as `revised`, for a marker to decide on.
+    """
     declared = old.declared or _declared_in_format_1(old, mark_store)
     wanted = new.mark_scheme
     stored = replace(old, prompt=new.prompt, model_answer=new.model_answer)
@@ -160,7 +172,10 @@ def _points_from_items(question: Markable, mark: Mark) -> float:
 
 
 def _requeued(question: Markable, mark: Mark) -> Mark:
-    """Put a mark back in the queue, and note its score under `question`'s outgoing rubric."""
+    """Return the mark flagged to be marked again, with a note of its score under the old rubric.
+
+    `question` must still have the old rubric.
+    """
     score = score_of(question, mark)
     if score is None:  # It may be in the queue already.
         return replace(mark, is_requeued=True)
@@ -182,9 +197,10 @@ def _reworded_items(question: Markable, new: MarkScheme) -> dict[str, int]:
 
 
 def _declared_in_format_1(question: Markable, mark_store: MarkStore) -> MarkScheme:
-    """Work out the mark scheme that the marks follow, for a database that did not store it.
+    """Work out a question's mark scheme for a database in format 1, which did not store it.
 
-    If the author raised the points, format 1 stored them beside a rubric that fell short of them.
+    If the author raised the question's points, format 1 stored the new points with the old rubric.
+    So when the rubric adds up to less than the points, the rubric's total is used.
     """
     current = mark_store.with_current_rubric(question)
     most = sum(max(item.points, 0) for item in question.rubric)
@@ -195,7 +211,7 @@ def _declared_in_format_1(question: Markable, mark_store: MarkStore) -> MarkSche
 
 
 def _is_proportional(old: MarkScheme, new: MarkScheme) -> bool:
-    """Say whether both have the same items, each worth the same share of the points."""
+    """Say whether two mark schemes have the same items, each worth the same share of the points."""
     before, after = _points_by_text(old.rubric), _points_by_text(new.rubric)
     if before.keys() != after.keys() or old.starts_from_full != new.starts_from_full:
         return False
@@ -205,7 +221,10 @@ def _is_proportional(old: MarkScheme, new: MarkScheme) -> bool:
 def _can_adopt(
     question: Markable, declared: MarkScheme, new: MarkScheme, marks: list[Mark]
 ) -> bool:
-    """Say whether the author's new rubric can be adopted without losing anything a marker did."""
+    """Say whether the author's `new` rubric can be applied without losing anything a marker did.
+
+    `declared` is the author's previous mark scheme, and `question` has the rubric now in use.
+    """
     current = _points_by_text(question.rubric)
     before, after = _points_by_text(declared.rubric), _points_by_text(new.rubric)
     if current not in (before, after):  # Markers have edited the rubric.

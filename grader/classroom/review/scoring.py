@@ -121,7 +121,11 @@ class Scorer:
     def _score_answer(
         self, question: Markable, mark: Mark | None
     ) -> tuple[MarkedAnswer, Doubt | None]:
-        """Score an answer, with a doubt if the score depends on a rubric yet to be chosen."""
+        """Score an answer, and return the result together with a doubt or None.
+
+        There is a doubt if the author has changed the mark scheme, no marker has yet chosen between
+        scaling the old rubric and adopting the new, and that choice would change this score.
+        """
         if question.revised is None:
             return marked_answer(question, mark), None
         scaled = rubrics.scaled(question, question.revised)
@@ -167,7 +171,10 @@ def marked_function(function: Markable, code: StoredCode, mark: Mark) -> MarkedF
 
 
 def adjustment_of(mark: Mark | None, function: Markable, code: StoredCode) -> float:
-    """Return a mark's adjustment, limited to leave the function between no points and all."""
+    """Return the points that a marker added to or took off a function's automatic score.
+
+    The amount is limited so that the final score stays between zero and the function's points.
+    """
     wanted = code.score
     if mark and mark.points:
         wanted += mark.points
@@ -210,7 +217,11 @@ def _doubt_if_checks_changed(function: Markable, code: StoredCode, mark: Mark) -
 def adjustments_to_check(
     function: Markable, marks: Mapping[str, Mark], work_store: WorkStore
 ) -> dict[str, StudentWork]:
-    """Map the key of each adjustment that is in doubt to one student's work that has it."""
+    """Find the markers' adjustments to a function's score that need checking again.
+
+    An adjustment needs checking if the code or its checks have changed since it was made. The
+    result maps the key under which to mark it to the work of one student whom it affects.
+    """
     adjusted = {key for key, mark in marks.items() if mark.points}
     if not adjusted:
         return {}
@@ -234,15 +245,20 @@ def adjustments_to_check(
 
 
 def comment_on(place: Place, code: StoredCode, text: str) -> LineComment:
-    """Make a comment on this line, in a form that can be placed in other students' code too."""
+    """Make a marker's comment on the line `place` of a student's code.
+
+    The comment identifies the line by its text, so that it can be shown in other students' code
+    too.
+    """
     repeat = _lines_like(place.code, code.listing).index(place)
     return LineComment(place.code.strip(), repeat, place in code.suspects[:1], text)
 
 
 def _place_of(comment: LineComment, code: StoredCode) -> Place | None:
-    """Find the line of this student's code on which a comment belongs.
+    """Return the line of this student's code on which a marker's comment belongs, or None.
 
-    That is the same line, or the same but for its variables' names, or else their own suspect line.
+    Prefer a line with the same text, and then one that differs only in its variables' names.
+    Failing that, a comment that was made on a suspect line goes on this student's first suspect.
     """
     same = _lines_like(comment.code, code.listing)
     if comment.repeat < len(same):

@@ -53,7 +53,10 @@ class WorkStore:
     def last_marked(
         self, work: StudentWork, marks: Mapping[str, Mark]
     ) -> tuple[Mark, Content] | None:
-        """Return the mark and content of the latest earlier version of this work that has one."""
+        """Return the mark and the content of the student's latest earlier version that was marked.
+
+        Return None if no earlier version of this answer or function has a mark.
+        """
         for earlier, content in self.earlier(work.student, work.markable):
             if mark := mark_of(earlier, marks):
                 return mark, content

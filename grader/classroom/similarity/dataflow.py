@@ -129,7 +129,11 @@ class FunctionHasher:
         return self._combine(f"{type(node).__name__} {details}", operands)
 
     def _block(self, block: Sequence[ast.stmt], around: int) -> None:
-        """Hash each statement, both alone and with `around`, the hash of its `if` or loop."""
+        """Add two hashes to `found` for each statement: one alone, and one combined with `around`.
+
+        `around` is the hash of the first line of the enclosing `if`, loop or `with`. It is 0 if
+        there is none, and the second hash is then left out.
+        """
         for statement in block:
             is_live = statement in self._live
             self._line = statement.lineno
@@ -178,7 +182,10 @@ class FunctionHasher:
         return self._combine(type(statement).__name__, operands).written
 
     def _assign(self, target: ast.expr, value: ValueHash) -> int:
-        """Note that the target now holds this value, and return a hash of the target's form."""
+        """Record that `value` is assigned to `target`, and return a hash of the target's shape.
+
+        The hash tells `a`, `a, b` and `a[i]` apart, whatever the variables are called.
+        """
         if isinstance(target, ast.Name):
             self._values[target.id] = value
             self.variables.setdefault(target.id, self._line)

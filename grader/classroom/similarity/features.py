@@ -57,21 +57,31 @@ class Passage(msgspec.Struct, array_like=True):
 
 
 class FeatureSet(msgspec.Struct, array_like=True):
-    """One submission's features, with the code that they came from. The database's "profile"."""
+    """The hashes ("features") by which one submission is compared, with the code they came from.
+
+    The database calls this a "profile".
+    """
 
     packed: bytes
     passages: list[Passage]
 
     @property
     def features(self) -> NDArray[np.void]:
-        """An array of each feature's hash, line and kind. Lines count through all the passages."""
+        """An array with one row for each feature: its hash, its line number and its `FeatureKind`.
+
+        Lines are numbered as if all the `passages` were joined into one text.
+        """
         return np.frombuffer(self.packed, _FEATURE)
 
 
 def feature_set_of(
     assignment: Assignment, project: Project, locator: Locator, result: Result | None = None
 ) -> FeatureSet:
-    """Collect the features of the graded functions and of what they use, but of no other code."""
+    """Collect the hashes ("features") by which a submission is compared with others.
+
+    They come only from the graded functions and the definitions that those use. If the grading
+    `result` is given, unusual wrong answers become features too.
+    """
     collector = _Collector(assignment, project)
     starts = {}
     for task in assignment.graded:
@@ -89,9 +99,9 @@ def feature_set_of(
 
 
 def _unusual_wrong_answers(result: Result) -> Iterator[tuple[str, str]]:
-    """Yield the name of each function that is wrong in an unforeseen way, and its answers' digest.
+    """Yield the name of each function with unusual wrong answers, and a digest of those answers.
 
-    A known mistake does not count, and nor does a crash or what follows from another fault.
+    A known mistake does not count, and nor does a crash or a failure caused by another function.
     """
     for function in result.functions:
         lead = result.lead_for(function.name)
@@ -122,7 +132,10 @@ class _Collector:
         self.features.setdefault(feature, (feature, line, kind))
 
     def read(self, module: Module, statement: ast.stmt) -> int | None:
-        """Add a definition's features. Return its first line, or None if there is no room."""
+        """Add the features of a function or class, and return its first line in the collected code.
+
+        Return None, and add nothing, if the collected code would exceed its size limit.
+        """
         if statement in self._starts:
             return self._starts[statement]
         lines = module.source.lines[statement.lineno - 1 : statement.end_lineno]

@@ -14,7 +14,7 @@ _feature_sets = msgspec.msgpack.Decoder(FeatureSet)
 
 
 class ComparedWork(NamedTuple):
-    """One submission to compare. Students who handed in together have one between them."""
+    """One submission to compare for similarity. Students who handed in together share one."""
 
     id: str
     name: str
@@ -45,7 +45,10 @@ class Match:
     _shared_hashes: bytes
 
     def side_by_side(self) -> Iterator[tuple[Side | None, Side | None]]:
-        """Yield both students' functions in pairs: first those with one name, and then the rest."""
+        """Yield pairs of functions, one from each student, to show side by side.
+
+        Functions with the same name come first. The rest are paired in order, with None as padding.
+        """
         left, right = self._sides(self.first), self._sides(self.second)
         for side in list(left):
             namesakes = [other for other in right if other.passage.name == side.passage.name]
@@ -68,7 +71,10 @@ class Match:
 
 @dataclass
 class Group:
-    """Submissions that matches link together, so that they are read once and not pair by pair."""
+    """Submissions that are connected by matches.
+
+    If A matches B and B matches C, all three form one group.
+    """
 
     members: list[ComparedWork]
     # The strongest matches that are enough to link all the members, the strongest first.
@@ -115,7 +121,11 @@ def matches(
 
 
 def groups_of(pairs: Sequence[Match]) -> list[Group]:
-    """Join pairs that share a member into groups. Both are in order of strength, greatest first."""
+    """Join the pairs that share a submission into groups.
+
+    `pairs` must be sorted with the strongest match first, and the groups are returned in that
+    order.
+    """
     group_of: dict[str, Group] = {}
     for pair in pairs:
         first = group_of.setdefault(pair.first.id, Group([pair.first]))
@@ -138,7 +148,7 @@ def groups_of(pairs: Sequence[Match]) -> list[Group]:
 
 
 def _starts(feature_set: FeatureSet) -> list[int]:
-    """Return the line on which each passage starts, counting through all of them."""
+    """Return the line on which each function or class starts, if all are joined into one text."""
     return [0, *accumulate(len(passage.lines) for passage in feature_set.passages)]
 
 

@@ -104,7 +104,11 @@ class Ranking:
         self._oddness = np.minimum(mean_rarity / (np.median(attempted) if attempted.size else 1), 1)
 
     def pairs(self, count: int) -> list[RankedPair]:
-        """Return the strong pairs that have one of the first `count` submissions, best first."""
+        """Return the pairs of submissions that are suspiciously alike, the strongest match first.
+
+        Each pair includes one of the first `count` submissions. The rest, such as an earlier term's
+        work, are not compared with each other.
+        """
         found: dict[tuple[int, int], RankedPair] = {}
         for first, second in self._candidates(count):
             shared = self._has[first].multiply(self._has[second]) @ self._weights
@@ -122,11 +126,15 @@ class Ranking:
         return sorted(found.values(), key=lambda pair: (-pair.strength, pair.first, pair.second))
 
     def rare_among(self, features: NDArray[np.void]) -> NDArray[np.void]:
-        """Return those of one submission's features that only a few others have."""
+        """Return those of one submission's features that only a few other submissions have."""
         return features[self._is_rare[np.searchsorted(self._hashes, features["hash"])]]
 
     def _candidates(self, count: int) -> Iterator[tuple[Indices, Indices]]:
-        """Yield each submission's likeliest partners, by the most that their strength could be."""
+        """Yield the pairs of submissions that are worth scoring, in batches.
+
+        A batch is two arrays of indices. Each of the first `count` submissions is paired with those
+        that could score highest with it.
+        """
         at_most = self._weights @ [1, 1, 1, _WRONG_ANSWERS + _WRONG_ANSWERS_IN_LIKE_CODE, 0]
         telling = np.flatnonzero(at_most)
         has = self._has[:, telling]
@@ -144,9 +152,11 @@ class Ranking:
 
 
 def _rings_in(code: Matrix, least_overlap: float) -> Indices:
-    """Return a label for each submission. Those whose code is nearly the same share one.
+    """Return a label for each submission, so that nearly identical submissions (a ring) share one.
 
-    The overlap of two submissions is the share that both have, of the features that either has.
+    `code` has a row for each submission and a column for each feature. Two submissions are linked
+    if the features that both have are at least the fraction `least_overlap` of those that either
+    has.
     """
     size = code.shape[0]
     first, second = _likely_pairs(code)
@@ -161,7 +171,12 @@ def _rings_in(code: Matrix, least_overlap: float) -> Indices:
 
 
 def _surplus_holders(has: Matrix, rings: Indices) -> NDArray[np.float64]:
-    """Count each feature's holders past the second, in every ring in which most members have it."""
+    """Return how much to subtract from each feature's count so that a ring counts only twice.
+
+    A ring is a set of nearly identical submissions, and `rings` gives each submission's ring. Only
+    rings in which most members have the feature are counted. `has` has a row for each submission
+    and a column for each feature.
+    """
     sizes, size = np.bincount(rings), len(rings)
     members = sparse.csr_array((np.ones(size), (rings, np.arange(size))))
     counts = (members @ has).tocoo()
@@ -171,9 +186,11 @@ def _surplus_holders(has: Matrix, rings: Indices) -> NDArray[np.float64]:
 
 
 def _likely_pairs(code: Matrix) -> tuple[Indices, Indices]:
-    """Pair each submission with the holders before and after it of its rarest shared features.
+    """Return pairs of submissions that may be nearly identical, as two arrays of indices.
 
-    Comparing every pair would take time that grows with the square of the class.
+    `code` has a row for each submission and a column for each feature. For each of its rarest
+    shared features, a submission is paired with the previous and the next submission to have that
+    feature. Comparing every pair would take time that grows with the square of the class.
     """
     by_feature = sparse.csc_array(code)
     by_feature.sort_indices()
@@ -192,7 +209,10 @@ def _likely_pairs(code: Matrix) -> tuple[Indices, Indices]:
 
 
 def _is_among_first_two(rings: Indices) -> NDArray[np.bool_]:
-    """Say of each submission whether it is one of the two that stand for its ring."""
+    """Say of each submission whether it is one of the first two in its ring.
+
+    A ring is a set of nearly identical submissions, and `rings` gives each submission's ring.
+    """
     order = np.argsort(rings, kind="stable")
     rank = np.empty(len(rings), np.intp)
     rank[order] = _rank_among_equals(rings[order])

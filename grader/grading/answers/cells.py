@@ -140,7 +140,10 @@ def _output_text(output: _Output) -> str:
 
 
 def _pictures(data: dict[str, Any]) -> list[Picture]:
-    """Return the pictures in one output or attachment, in the first of the forms it is saved in."""
+    """Return the pictures in one notebook output or attachment, whose `data` is by media type.
+
+    If a picture is saved in several formats, only one is returned.
+    """
     for kind in PICTURE_TYPES.values():
         if saved := _joined(data.get(kind)):
             if kind == PICTURE_TYPES[".svg"] and "<" in saved:
@@ -150,7 +153,10 @@ def _pictures(data: dict[str, Any]) -> list[Picture]:
 
 
 def _from_base64(kind: str, encoded: str) -> list[Picture]:
-    """Return a list of the one picture, or an empty list if it is damaged or of an unknown type."""
+    """Decode a base64 picture of the media type `kind`, and return it in a list.
+
+    The list is empty if the picture is damaged or its type is unknown.
+    """
     with suppress(binascii.Error, ValueError):
         if kind in PICTURE_TYPES.values() and (content := base64.b64decode(encoded)):
             return [Picture(kind, content)]

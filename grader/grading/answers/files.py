@@ -45,7 +45,7 @@ class AnswerFiles:
         self.paths = sorted(paths)
 
     def read(self, path: str) -> bytes:
-        """Return a file's bytes, or none if it is the course's own, too large or unreadable."""
+        """Return a file's bytes, or b"" if it is from the course, too large or unreadable."""
         with suppress(GradeError):
             if is_code(path) or self.submission.size(path) <= MAX_DATA_FILE_MB << 20:
                 content = self.submission.read(path)
@@ -53,7 +53,10 @@ class AnswerFiles:
         return b""
 
     def holds_no_answer(self, path: str) -> bool:
-        """Say whether a file is empty, the course's, our own output, or a copy of a code file."""
+        """Say whether a file can be skipped in the search for a student's answers.
+
+        It can if it is empty, came from the course, was written by `grade`, or copies a code file.
+        """
         content = self.read(path)
         if path.endswith(TOO_LARGE):  # Its content is then only its size.
             found = posixpath.basename(path.removesuffix(TOO_LARGE)), content
@@ -77,10 +80,10 @@ class AnswerFiles:
         return 2 * sum(map(str.isalpha, text)) > len(text) and "requirements" not in path
 
     def reports(self, *, with_printouts: bool) -> dict[str, str]:
-        """Return a digest of each PDF or other document that cannot be shown, by its name.
+        """Return a digest of each PDF or other document that the marking page cannot show, by name.
 
-        Such a file may add to any answer, however complete. A printout is one that is named after
-        a code file, such as work.pdf beside work.ipynb.
+        Such a file may hold part of any answer. A document named after a code file, such as
+        work.pdf beside work.ipynb, is included only if `with_printouts` is true.
         """
         code = {posixpath.splitext(path)[0] for path in self.paths if is_code(path)}
         found = {}
@@ -95,7 +98,7 @@ class AnswerFiles:
         return found
 
     def pictures(self, paths: Sequence[str]) -> list[Picture]:
-        """Read those of these files that are pictures, up to one more than an answer can show."""
+        """Read the picture files among `paths`, and stop at one more than an answer can show."""
         found: list[Picture] = []
         for path in paths:
             kind = PICTURE_TYPES.get(posixpath.splitext(path)[1].lower())

@@ -188,7 +188,10 @@ def _text_outside_answers(sections: Sequence[Section]) -> list[DocumentCell]:
 
 
 def _answer(cells: Sequence[DocumentCell], files: AnswerFiles, question: str = "") -> Answer:
-    """Make an answer of these cells, the pictures they link to, and any named for the question."""
+    """Build an `Answer` from these cells and the pictures that they link to.
+
+    If `question` is given, add the picture files that are named after that question.
+    """
     pictures = [picture for cell in cells for picture in cell.pictures]
 
     def take_picture(link: re.Match[str]) -> str:
@@ -230,7 +233,7 @@ def _is_answered(question: Question, answer: Answer) -> bool:
 
 
 def _might_answer(question: Question, sections: Sequence[Section]) -> list[DocumentCell]:
-    """Return the cells in which an answer may be, if its own place is empty."""
+    """Return the other cells that may hold the answer, for use when the answer's cell is empty."""
     cells = []
     for section in sections:
         if section.question == question.name:
@@ -248,9 +251,10 @@ def _might_answer(question: Question, sections: Sequence[Section]) -> list[Docum
 
 
 def _with_strays(own: Answer, cells: list[DocumentCell], files: AnswerFiles) -> Answer:
-    """Add these cells, and any loose pictures or PDFs, to an answer whose own place is empty.
+    """Add possibly misplaced material to `own`, an answer that was not found where it belongs.
 
-    An answer in the wrong place is then seen, and is not marked with the empty ones.
+    The material is `cells`, the pictures that no other answer uses, and any PDFs. A marker then
+    sees an answer that was put in the wrong place, and does not mark it as blank.
     """
     stray = _answer(cells, files)
     loose = files.pictures([path for path in files.paths if path not in files.taken])
@@ -268,7 +272,11 @@ def _with_strays(own: Answer, cells: list[DocumentCell], files: AnswerFiles) -> 
 
 
 def _with_unaccounted(answer: Answer, in_place: Answer, question: Question, audit: Audit) -> Answer:
-    """Add all that is unaccounted for to a missing answer, and to any other what it refers to."""
+    """Add to `answer` the student's text and files that lie outside the answer's proper cell.
+
+    `in_place` is what was found in the proper cell. If that answers the question, add only what the
+    answer refers to. Otherwise add everything that might be the answer.
+    """
     if _is_answered(question, in_place):
         lines, files = _referred_to(answer, question, audit)
     else:
@@ -290,7 +298,10 @@ def _with_unaccounted(answer: Answer, in_place: Answer, question: Question, audi
 def _referred_to(
     answer: Answer, question: Question, audit: Audit
 ) -> tuple[list[str], dict[str, str]]:
-    """Return the unaccounted lines and files that an answer points to, as by "see notes.pdf"."""
+    """Return the lines and files elsewhere in a submission that an answer may be referring to.
+
+    An example is an answer that says "see notes.pdf". Files are returned as digests, by path.
+    """
 
     def is_named(path: str) -> bool:
         return posixpath.basename(path).lower() in answer.text.lower()

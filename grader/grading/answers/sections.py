@@ -41,10 +41,10 @@ class Splitter(msgspec.Struct, frozen=True):
     functions: frozenset[str]  # every accepted name of a graded function
 
     def sections(self, cells: Sequence[DocumentCell]) -> list[Section]:
-        """Split one document's cells into sections.
+        """Split one document's cells into sections, each belonging to one question or to none.
 
-        A label in a cell's text decides where it belongs. Failing that, its id does, then its
-        position, and then its metadata.
+        A label such as "Answer to `curves`:" decides which question a cell belongs to. Without a
+        label, the cell's id decides, then its position, and then its metadata.
         """
         sections = [Section("")]
         for cell in cells:
@@ -59,9 +59,10 @@ class Splitter(msgspec.Struct, frozen=True):
     def _cut_at_labels(
         self, cell: DocumentCell
     ) -> tuple[DocumentCell, list[tuple[Section, DocumentCell]]]:
-        """Return what lies above a cell's first label, and a section and a piece for each label.
+        """Split a cell at each label, such as "Answer to `curves`:".
 
-        The cell's pictures and outputs go with its last piece.
+        Return the piece above the first label, and a list with a new section and a piece of the
+        cell for each label. The cell's pictures and outputs go with its last piece.
         """
         sections: list[Section] = []
         pieces: list[DocumentCell] = []
@@ -91,7 +92,10 @@ class Splitter(msgspec.Struct, frozen=True):
         return None
 
     def _place(self, cell: DocumentCell, sections: list[Section], *, has_label: bool) -> None:
-        """Add unlabelled text to the last section, or start a new section with it."""
+        """Add a cell that has no label to the last of `sections`, or start a new section with it.
+
+        `has_label` says that `cell` is only the top of a cell that has a label further down.
+        """
         last, is_from_stub = sections[-1], self._is_from_stub(cell)
         is_under_a_question = bool(last.question) and not last.is_answer
         named = cell.made_for
@@ -136,7 +140,11 @@ class Splitter(msgspec.Struct, frozen=True):
         return bool(lines) and lines <= self.handed_out
 
     def _continues(self, section: Section, cell: DocumentCell) -> bool:
-        """Say whether a cell carries on the section before it. Only a plot goes on in code."""
+        """Say whether a cell with no label is a continuation of the section before it.
+
+        A code cell can continue an answer only if the cell is empty or the question asks for a
+        plot.
+        """
         if not section.question:
             return True
         if not cell.is_code:

@@ -48,7 +48,7 @@ _STRING_PREFIX = re.compile(r"(?i)^[rbfu]{1,2}(?=['\"])")
 
 
 class Unaccounted(NamedTuple):
-    """All that might answer a question, apart from what is in the answer's own place."""
+    """The text and files that might answer a question, but lie outside its answer cell."""
 
     lines: dict[str, list[str]]  # what can be shown, by file
     files: dict[str, str]  # a digest of what cannot be shown, by file
@@ -61,7 +61,7 @@ class Unaccounted(NamedTuple):
 
 
 class Audit:
-    """Checks one submission against what the course handed out, and what its answers hold."""
+    """Searches a submission for text and files that the student added outside the answer cells."""
 
     def __init__(
         self,
@@ -89,7 +89,7 @@ class Audit:
                     self._answer_outputs.add(cell.unshown)
 
     def unaccounted(self, question: Question) -> Unaccounted:
-        """Return all that might answer this question, apart from what is in its own place."""
+        """Return the text and files outside the answer cell that might answer this question."""
         found = Unaccounted({}, dict(self.other_files), set())
         cells = [cell for document in self._documents.values() for cell in document]
         for cell in [*cells, *self._scripts.values()]:
@@ -133,7 +133,7 @@ class Audit:
         return {path: page for path, page in pages.items() if self._handout.is_copied_in(page)}
 
     def _prose(self, question: Question) -> list[DocumentCell]:
-        """Return the cells outside this question's place whose text may be meant for it."""
+        """Return the cells outside this question's section whose text might be an answer to it."""
         has_place = any(section.question == question.name for section in self._sections)
         found = []
         for section in self._sections:
@@ -153,7 +153,11 @@ class Audit:
         return found
 
     def _in_code(self, cell: DocumentCell, question: Question) -> list[str]:
-        """Return the lines that hold the student's own words, or that may draw the plot."""
+        """Return the lines of a code cell that might be part of an answer to the question.
+
+        They are the student's own comments and text, and the lines that may draw a plot it asks
+        for.
+        """
         lines, words = cell.text.split("\n"), _words_in_code(cell.text)
         if words is None:
             return [line for line in lines if self._is_their_own(line)]
@@ -172,7 +176,7 @@ class Audit:
         return [line for line in cell.printed.split("\n") if _WORD.search(_REPR.sub("", line))]
 
     def _unshown(self, cell: DocumentCell, question: Question) -> str:
-        """Return a digest of the cell's pictures and rich outputs that lie in no answer."""
+        """Return a digest of the cell's pictures and rich outputs that no answer includes."""
         if _prints_our_report(cell) or (self._is_the_courses(cell) and not question.is_plot):
             return ""
         unshown = "" if cell.unshown in self._answer_outputs else cell.unshown
@@ -188,7 +192,10 @@ class Audit:
         return cell.is_code and bool(cell.text) and not any(map(self._is_their_own, lines))
 
     def _is_their_own(self, line: str) -> bool:
-        """Say whether a line has anything but a label, a placeholder, or the course's own words."""
+        """Say whether the student wrote any of this line.
+
+        Labels, placeholders and lines that the course handed out do not count.
+        """
         if bare(line) in self._handed_out:
             return False
         if label := label_in(line.lstrip(), self._questions):
@@ -249,9 +256,9 @@ def handed_out_words(files: Mapping[str, bytes]) -> set[str]:
 
 
 def _words_in_code(code: str) -> list[tuple[int, str]] | None:
-    """Return the comments, magics and strings that read as text, each with its line from 0.
+    """Return the comments, IPython magics and prose strings in some code, with line numbers from 0.
 
-    Return None if the code is not Python, or is very long: any of it may then be words.
+    Return None if the code is not Python or is very long, in which case any line may be prose.
     """
     if len(code) > _LONGEST_CODE or code.lstrip().startswith("%%"):
         return None

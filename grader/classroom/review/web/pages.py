@@ -115,11 +115,12 @@ class Pages:
     def work(
         self, queue: Queue, key: str, shown: str, notice: str = "", seen: PageVersion | None = None
     ) -> str:
-        """Render the page on which the work under `key` is marked.
+        """Render the page on which the answer or function under `key` is marked.
 
-        `shown` is the own key of the group's member to show. The reply to a change gives `seen`,
-        the state just after it. Keys that were pressed meanwhile then cannot act on what somebody
-        else has done since.
+        `shown` is the `own_key` of the student in the group whose work to display, and `notice` is
+        a message for the marker. A reply to a change passes `seen`, the state just after that
+        change, so that keystrokes made while waiting cannot overwrite another marker's later
+        change.
         """
         markable, members = queue.markable, queue.members(key)
         index = next((i for i, member in enumerate(members) if member.own_key == shown), 0)

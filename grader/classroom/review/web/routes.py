@@ -31,7 +31,7 @@ _FIRST_NEW_ITEM = 1000  # The ids of markers' own items start here, well above t
 
 
 class _OnShow(NamedTuple):
-    """The work that was on the page from which a change came."""
+    """The answer or function that a marker was looking at when they submitted a change."""
 
     queue: Queue
     key: str
@@ -83,7 +83,10 @@ def picture(digest: str) -> Reply:
 
 
 def handed_in_file(name: str, key: str, digest: str) -> Reply:
-    """Send a file that was handed in, as a download or as plain text, and never as its own type."""
+    """Send a file that a student handed in, as a download or as plain text, so no browser runs it.
+
+    `name` is the question or function, `key` identifies the student's work, and `digest` the file.
+    """
     pages = _pages()
     members = _queue(name).members(key)
     if not members:
@@ -200,7 +203,11 @@ def show_names() -> Reply:
 
 
 def _change(name: str, key: str, save: Callable[[_OnShow], None]) -> Reply:
-    """Make a change, unless its page was out of date. Reply with the page as it then is."""
+    """Call `save` to store a marker's change, unless the marker's page was out of date.
+
+    Reply with the up-to-date page. `name` is the question or function, and `key` identifies the
+    work that is being marked.
+    """
     pages, shown = _pages(), request.args.get("of", "")
     try:
         with recording(pages.connection, g.results):
@@ -217,7 +224,11 @@ def _change(name: str, key: str, save: Callable[[_OnShow], None]) -> Reply:
 
 
 def _as_it_was_seen(name: str, key: str, shown: str) -> _OnShow:
-    """Return the work that the marker was looking at. Raise Stale if it has changed since."""
+    """Return the work that the marker was looking at. Raise Stale if it has changed since.
+
+    `name` is the question or function, `key` identifies the work that is being marked, and `shown`
+    is the `own_key` of the student who was on the page.
+    """
     pages = _pages()
     markable = pages.mark_store.markables().get(name)  # read again, now that nobody else can write
     if markable is None:

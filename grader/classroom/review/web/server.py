@@ -87,7 +87,10 @@ def serve(app: Flask, listener: socket.socket) -> None:
 
 
 def _objection(hosts: Collection[str]) -> str:
-    """Return why the request is refused whatever its token, or "" if it may go on."""
+    """Return the reason to refuse the current request, even with a valid token, or "" if none.
+
+    It is refused if it names a host that is not in `hosts`, or comes from another site.
+    """
     host, origin = request.headers.get("Host", ""), request.headers.get("Origin")
     if _host_name(host) not in hosts:  # Another site's name may have been pointed at this machine.
         return "This server does not answer to that name. `grade review --allow-host` adds one."
