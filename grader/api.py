@@ -23,7 +23,8 @@ def grade(
 ) -> "Report":
     """Grade a file or folder. With no path, in Jupyter, grade the cells that have been run.
 
-    Raises GradeError for an unknown assignment or an unreadable submission.
+    `only` names the tasks to grade, and the default is all of them. Raises GradeError for an
+    unknown assignment or an unreadable submission.
     """
     with open_grader(assignment) as grader:
         from grader.grading.report.student import Report
@@ -40,9 +41,10 @@ def load(
     *,
     only: str | Sequence[str] | None = None,
 ) -> SimpleNamespace:
-    """Return the work's functions and classes under the stub's names, without its other code.
+    """Load a submission's functions and classes, under the names that the assignment asks for.
 
-    This runs the work here, unconfined and with no limits, so use it only on your own.
+    Code that they do not need is not run. `only` names the tasks to load. The submission runs in
+    this process, with no sandbox and no limits, so use this only on code that you wrote.
     """
     from grader.checks import course
     from grader.grading.grader import selected
@@ -56,7 +58,7 @@ def load(
 
 
 def unpack(text: str) -> Any:
-    """Decode an input in a script that `grade debug --write` made. Doing so may run code."""
+    """Decode an input that `grade debug --write` embedded in a script. Decoding may run code."""
     from grader.grading.replay import call
 
     return call.unpacked(text)

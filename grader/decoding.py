@@ -39,7 +39,7 @@ def decode_code(path: str, content: bytes) -> str:
 def decode_text(content: bytes) -> Decoded:
     """Decode a table, a written answer or any other text that is not code.
 
-    The encoding is reported as Latin-1 only if the file is in none of the usual ones.
+    Latin-1 is the last resort, used only if the file is neither Unicode nor Windows-1252.
     """
     if not content.strip(_BYTE_ORDER_MARKS):  # The library misreads an empty file.
         return Decoded("", "utf-8")

@@ -27,7 +27,7 @@ def digest(files: Mapping[str, bytes]) -> str:
 
 
 def own_code() -> dict[str, bytes]:
-    """Return the package's own source and templates, by their paths in a wheel."""
+    """Return the contents of the grader's source files and templates, by their paths in a wheel."""
     code = {path.relative_to(PACKAGE): path for path in PACKAGE.rglob("*.py")}
     code |= {path.relative_to(BUNDLED): path for path in (BUNDLED / "templates").glob("*.*")}
     return {
@@ -39,9 +39,9 @@ def own_code() -> dict[str, bytes]:
 
 @contextmanager
 def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
-    """Open a file for writing that takes the place of `path` only once it is whole.
+    """Open a temporary file for writing, and move it to `path` once it has been written in full.
 
-    A `private` file can be read by its owner alone.
+    A `private` file can be read only by its owner.
     """
     if path.is_dir() or (path.exists() and not path.is_file()):
         raise GradeError(f"Cannot write {path}: it is not an ordinary file.")
@@ -84,7 +84,7 @@ def is_a_device(name: str) -> bool:
 
 
 def write(path: Path, content: bytes | str, *, private: bool = False) -> None:
-    """Write a whole file or none of it. Text is written as UTF-8."""
+    """Write a file atomically, with text as UTF-8. Only its owner can read a `private` file."""
     with replacing(path, private=private) as file:
         file.write(content.encode(errors="replace") if isinstance(content, str) else content)
 
@@ -99,7 +99,7 @@ def write_new(folder: Path, files: Mapping[str, bytes | str]) -> list[str]:
 
 
 def remove_tree(root: str) -> None:
-    """Remove a folder however deep it is, which shutil cannot. What resists is left."""
+    """Delete a folder, even one nested too deeply for shutil. Skip whatever cannot be deleted."""
     with suppress(OSError):
         return os.rmdir(root)
     pending, moved = [root], 0

@@ -81,10 +81,10 @@ Datum = Union[str, int, float, bool, list[str], "Reason"]
 
 
 class Reason(msgspec.Struct, frozen=True):
-    """A code, and the names and numbers that go with it.
+    """Why a check did not pass, as a code and the names and numbers that go with it.
 
-    A datum may be another reason, which gives the detail. One whose name ends in `_text`
-    describes something in English, so nothing may depend on its words.
+    A value in `data` may be another Reason, which gives more detail. An entry whose name ends in
+    `_text` is English for display, so code must not depend on its wording.
     """
 
     code: Code

@@ -46,7 +46,10 @@ class LibraryUse(msgspec.Struct, frozen=True):
 
 
 class Circumstance(msgspec.Struct, frozen=True):
-    """A missing module, a refusal or a version on the grading machine that may explain a loss."""
+    """A fact about the grading machine that may explain lost marks.
+
+    It is a missing module, an action that the sandbox refused, or a library's version.
+    """
 
     kind: Literal["missing_module", "refusal", "version"]
     name: str  # the module, what was refused, or the library; empty if it cannot be told
@@ -61,7 +64,7 @@ class Circumstance(msgspec.Struct, frozen=True):
 
     @property
     def versions(self) -> str:
-        """Sentences that give the library's version here, and the author's and student's."""
+        """Sentences that give the library's version for the grader, the author and the student."""
         sentences = [f"It was graded with {self.title} {self.installed}."]
         if self.authors:
             sentences.append(f"The assignment was made with {self.authors}.")
@@ -197,7 +200,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def full_marks(self) -> bool:
-        """Whether every point was earned. If only extras were graded, it is their bonus."""
+        """Whether every point was earned. If only extra tasks were graded, bonus points count."""
         return self.score == self.max_score and (
             self.max_score > 0 or self.bonus == self.max_bonus  # only extras were asked for
         )
@@ -208,9 +211,10 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         return round(sum(question.max_score for question in self.questions), 6)
 
     def complaints(self) -> list[CheckResult]:
-        """List the failed checks to fix, in order, with one check for each cause.
+        """List the failed checks that the student should fix, those of required tasks first.
 
-        Extra tasks that the student has left alone are not listed.
+        A check is left out if another check's failure explains it. So is an extra task that the
+        student has not started, unless only extra tasks were graded.
         """
         leads = [
             check
@@ -222,17 +226,20 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         return sorted(leads, key=lambda check: (check.extra, check.is_untouched))
 
     def lead_for(self, function: str) -> CheckResult | None:
-        """Return the check that explains a function's first failure, or None if it has none."""
+        """Return a function's first failed check, or the check that caused it to fail.
+
+        Return None if all of the function's checks passed.
+        """
         lost = [c for c in self.checks if c.function == function and c.status != "passed"]
         lead = (lost[0].cause or lost[0].id) if lost else None
         return next((check for check in self.checks if check.id == lead), None)
 
     def consequences(self, lead: CheckResult) -> list[CheckResult]:
-        """List the checks that failed only because this one did."""
+        """List the checks that failed only because the check `lead` failed."""
         return [check for check in self.checks if check.cause == lead.id]
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the documented JSON object, which leaves out what only a page can show."""
+        """Return the result in its documented JSON form, which omits figures and formulas."""
         data: dict[str, Any] = msgspec.to_builtins(msgspec.structs.replace(self, functions=()))
         fields = ("name", "score", "max_score", "extra", "printed", "behaviour")
         data["functions"] = [

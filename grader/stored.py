@@ -10,19 +10,26 @@ Stored = TypeVar("Stored")
 
 
 class Versioned(msgspec.Struct):
-    """The one field that every stored format has. It is decoded first, by itself."""
+    """The `version` field of every stored format, which is decoded before the other fields."""
 
     version: int
 
 
 def check_version(origin: object, found: int, *known: int) -> None:
-    """Raise GradeError unless the version that was found is one of those that are known."""
+    """Raise GradeError unless the format version `found` is among the versions `known`.
+
+    `origin` names the file in the message.
+    """
     if found not in known:
         raise GradeError(f"{origin} has format {found}; upgrade numgrade to read it.")
 
 
 def from_json(content: bytes, kind: type[Stored], version: int, origin: object) -> Stored:
-    """Decode a format of this version or an earlier one. Damage raises msgspec.DecodeError."""
+    """Decode JSON as the type `kind`, provided that its format version is at most `version`.
+
+    A later version raises GradeError, with `origin` naming the file. Damaged content raises
+    msgspec.DecodeError.
+    """
     found = msgspec.json.decode(content, type=Versioned).version
     check_version(origin, found, *range(1, version + 1))
     return msgspec.json.decode(content, type=kind)

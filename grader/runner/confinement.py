@@ -46,7 +46,11 @@ class Protections(NamedTuple):
         return "" if self.seccomp else "seccomp is not available (is libseccomp installed?)"
 
     def launcher(self, secrets: Sequence[str], user: int | None = None) -> Launcher:
-        """Make a launcher whose workers have these protections, and cannot read `secrets`."""
+        """Make a launcher whose workers have these protections, and cannot read `secrets`.
+
+        `secrets` holds paths of files and folders. `user` is the id of the user that workers switch
+        to when the grader runs as root.
+        """
         if not (self.landlock or self.seccomp or user):
             return Launcher(guards=self.guards)
         return Launcher(Confinement(self.landlock, self.seccomp, secrets, user), guards=self.guards)
@@ -61,10 +65,11 @@ class Protections(NamedTuple):
 
 
 def in_force(*, no_sandbox: bool) -> Protections:
-    """Return the protections that a batch is to run under.
+    """Return the protections to use when grading a batch of submissions.
 
-    If the kernel lacks one, `no_sandbox` gives up only that. If it lacks none, `no_sandbox` can
-    only mean that student code is to be refused nothing.
+    These are normally all that the kernel supports. If the kernel supports them all, `no_sandbox`
+    switches them all off, including the guards in Python. Otherwise `no_sandbox` changes nothing
+    here.
     """
     protections = probe()
     return (

@@ -57,9 +57,10 @@ class Process(NamedTuple):
 
 
 class Launcher:
-    """Starts workers. It may be shared between threads, and with forked processes.
+    """Starts workers. One launcher may be shared between threads, and with forked processes.
 
-    With `guards`, workers refuse what the sandbox would, whether or not they are in one.
+    With `guards`, each worker uses Python hooks to refuse the actions that the kernel's sandbox
+    forbids, even where there is no sandbox.
     """
 
     def __init__(self, confinement: Confinement | None = None, *, guards: bool = True) -> None:
@@ -87,9 +88,10 @@ class Launcher:
         remove_tree(self.scratch_root)
 
     def restart_if_lost(self) -> None:
-        """Start afresh if the host has been killed, or the scratch folders have been deleted.
+        """Restart the launcher if the host was killed or the scratch folders were deleted.
 
-        A forked process then has a host of its own, which tidies up when that process ends.
+        If this is called in a forked process, that process gets a new host, which deletes the new
+        scratch folders when the process ends.
         """
         with self._restarting:
             if self._is_open and os.path.isdir(self.scratch_root) and not self._has_lost_its_host():
@@ -107,7 +109,7 @@ class Launcher:
         return True
 
     def preload(self, modules: Sequence[str]) -> None:
-        """Have these libraries imported before any later worker starts, outside its time limit."""
+        """Import these libraries in advance for future workers, to save them the time."""
         self._preloaded = tuple(dict.fromkeys([*self._preloaded, *modules]))
         if self.forks and modules:
             with suppress(ConnectionError):  # The host that replaces a lost one will import them.
@@ -153,10 +155,10 @@ class Launcher:
 
 
 class Spawned:
-    """A new Python process that runs a host or a worker, and takes over `connection`.
+    """A new Python process that runs a host or a worker. The socket `connection` is handed to it.
 
-    `memory_mb` is applied here only on Windows. Elsewhere a worker limits its own memory, if it
-    can.
+    This class enforces `memory_mb` only on Windows. Elsewhere a worker sets its own memory limit,
+    where the system allows.
     """
 
     def __init__(self, connection: socket.socket, settings: dict[str, Any], memory_mb: int) -> None:

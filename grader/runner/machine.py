@@ -50,7 +50,7 @@ def short_of(resource: "Resource") -> MachineFault:
 
 
 def with_retries(action: Callable[[], T]) -> T:
-    """Run `action` again from its start if the machine fails. The last failure is raised."""
+    """Call `action` and return its result, trying up to twice more if it raises MachineFault."""
     for pause in _PAUSES:
         try:
             return action()
@@ -61,7 +61,7 @@ def with_retries(action: Callable[[], T]) -> T:
 
 
 def versions(modules: Iterable[str] = ()) -> Versions:
-    """Return the versions of Python, of the usual libraries, and of those behind `modules`."""
+    """Return the versions of Python, USUAL_LIBRARIES and the libraries that provide `modules`."""
     found = {}
     for module in ["builtins", *USUAL_LIBRARIES, *modules]:
         library = library_of(module)
@@ -98,7 +98,7 @@ def _libraries_by_module() -> dict[str, str]:
 
 
 def forget() -> None:
-    """Clear the cache of installed libraries, in a process that outlives one run."""
+    """Clear the cached list of installed libraries, so that newly installed ones are seen."""
     _libraries_by_module.cache_clear()
     importlib.invalidate_caches()
 
@@ -116,9 +116,10 @@ def version_of(library: str) -> str | None:
 
 
 def fingerprint() -> str:
-    """Return a digest that changes with Python's version, and with the installed libraries.
+    """Return a hash that changes whenever Python's version or the installed libraries change.
 
-    It only lists folders, since the name of a library's .dist-info holds its version.
+    It is made from file and folder names alone, since a .dist-info folder's name includes the
+    library's version.
     """
     folders = [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
     folders += filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))

@@ -79,10 +79,7 @@ class StandIn(msgspec.Struct, frozen=True):
 
 
 class HelperCall(msgspec.Struct, array_like=True, frozen=True):
-    """A short summary of one call of a helper, by which its recorded answer is found.
-
-    Keys store these.
-    """
+    """A summary of one call of a helper, used to look up the reference's answer in the key."""
 
     task: str
     outline: str  # a digest of all but the arguments' numbers
@@ -90,7 +87,7 @@ class HelperCall(msgspec.Struct, array_like=True, frozen=True):
 
 
 class RecordedCall(msgspec.Struct, array_like=True, frozen=True):
-    """A call of one of the reference's helpers, with its encoded answer. Keys store these."""
+    """A call of one of the reference's helpers, with its encoded answer, as stored in the key."""
 
     call: HelperCall
     answer: bytes
@@ -121,7 +118,7 @@ class ImportTable(msgspec.Struct, frozen=True):
 
 
 class Program(msgspec.Struct, frozen=True, eq=False):
-    """The statements that make one function, by file."""
+    """The compiled statements that a worker runs to define one function, grouped by file."""
 
     path: str
     name: str
@@ -185,14 +182,17 @@ class Evaluate(msgspec.Struct, tag=True, frozen=True):
 
 
 class Keep(msgspec.Struct, tag=True, frozen=True):
-    """The action of a call that makes or uses an object which stays in the worker.
+    """An action that tells a worker to make a call which creates or uses an object kept there.
 
     Such a call is never answered from a cache.
     """
 
 
 class Minimise(msgspec.Struct, tag=True, frozen=True):
-    """The action of finding the value of one argument at which the first result is least."""
+    """An action that tells a worker to minimise the function's first result.
+
+    The argument at `position` is varied, and its best value is sent back.
+    """
 
     position: int
 
@@ -202,29 +202,33 @@ class CountLines(msgspec.Struct, tag=True, frozen=True):
 
 
 class ListCalls(msgspec.Struct, tag=True, frozen=True):
-    """The action of listing the calls that the function makes to one of its arguments."""
+    """An action that tells a worker to record how the student's function calls a callback.
+
+    The callback is the argument at `position`. The arguments of each call of it are sent back.
+    """
 
     position: int
 
 
 class WorkLimit(msgspec.Struct, frozen=True):
-    """The most work that one call of a traced or edited program may do before it is stopped."""
+    """Limits on the expressions evaluated and the loop iterations in one traced or edited call."""
 
     work: int  # roughly, the expressions that it evaluates
     turns: int  # of one `while` loop
 
 
 class Watch(msgspec.Struct, tag=True, frozen=True):
-    """The action of tracing a call. The worker sends an encoded `Watched`, and no result."""
+    """An action that tells a worker to trace a call, and to send back an encoded `Watched`."""
 
     action: Evaluate
     work_limit: WorkLimit
 
 
 class WithEdits(msgspec.Struct, tag=True, frozen=True):
-    """The action of making each call with a different trial edit of the program switched on.
+    """An action that tells a worker to make each call with a different trial edit switched on.
 
-    Each edit is its number, and the expression to put in if it needs one.
+    A trial edit is a small change to the student's code that may fix it. `edits` holds a pair for
+    each call: the edit's number, and the expression to substitute if the edit needs one.
     """
 
     action: Evaluate | Keep | Minimise | CountLines | ListCalls
@@ -236,9 +240,10 @@ Action = Evaluate | Keep | Minimise | CountLines | ListCalls | Watch | WithEdits
 
 
 class Observation(msgspec.Struct, array_like=True):
-    """What one expression or variable held during a traced call.
+    """A record of the values that one expression or variable had during a traced call.
 
-    `first`, `last`, `nan` and `inf` are times, on a clock that ticks whenever any value is traced.
+    `first` and `last` say when it was first and last evaluated, and `nan` and `inf` when it first
+    contained NaN or infinity. Time is measured by counting the values traced so far.
     """
 
     first: int
@@ -272,7 +277,7 @@ class Call(msgspec.Struct, tag=True):
 class PlanStep(msgspec.Struct, frozen=True, omit_defaults=True):
     """One operation in a worker: a call, or reading or setting an attribute.
 
-    Its results stay in the worker under its number, where a `Handle` can refer to them.
+    The worker keeps the results under the step's `number`, so that a `Handle` can refer to them.
     """
 
     number: int
@@ -290,9 +295,9 @@ class PlanStep(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A call that needs several steps.
+    """A call that needs several steps, such as making an object and then calling its method.
 
-    The last is the call itself, and the others prepare for it.
+    The last step is the call to be graded, and the earlier steps prepare for it.
     """
 
     steps: tuple[PlanStep, ...]
@@ -340,7 +345,7 @@ class Raised(msgspec.Struct, frozen=True):
     refused: str = ""  # which of the guards' ACTIONS was refused
 
     def root(self) -> "Raised":
-        """Follow `because` back to the exception that caused this one, which may be itself."""
+        """Follow `because` to the original exception. With no cause, return this exception."""
         cause = self
         while cause.because:
             cause = cause.because
@@ -416,7 +421,11 @@ def is_numbers(call: list[Any] | Plan) -> bool:
 def adapted(
     call: bytes, adapt: Callable[[list[Any]], list[Any]], method: tuple[str, ...] = ()
 ) -> bytes:
-    """Return an encoded call with its arguments changed by `adapt`, and perhaps its `method`."""
+    """Decode a call, replace its arguments with `adapt(arguments)`, and encode it again.
+
+    For a Plan, only the last step changes. If `method` is not empty, it replaces the names by which
+    that step looks for its method.
+    """
     plan = decode(call)
     if isinstance(plan, list):
         return codec.encode(adapt(plan))

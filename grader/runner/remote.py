@@ -30,7 +30,7 @@ class Stopped(Exception):
     raised: Raised | None = None
 
     def of(self, function: str) -> "Stopped":
-        """Return a copy whose reason names the function."""
+        """Return a copy of this exception, with the name `function` added to its reason."""
         reason = Reason(self.reason.code, {**self.reason.data, "function": function})
         return Stopped(reason, self.status, self.raised)
 
@@ -70,7 +70,10 @@ class Remote(Protocol):
 
 
 class Cached:
-    """A wrapper that answers repeated calls from memory, unless they use a worker's object."""
+    """A wrapper around a Remote that caches outcomes, so that a repeated call is not run again.
+
+    Calls with the `Keep` action are always run. `known` holds outcomes to start the cache with.
+    """
 
     def __init__(self, remote: Remote, known: Outcomes | None = None) -> None:
         self.outcomes = dict(known or {})
@@ -98,10 +101,10 @@ class Cached:
 
 
 class Logged(msgspec.Struct, frozen=True):
-    """A wrapper that logs each small, ordinary call in `calls`.
+    """A wrapper around a Remote that appends each small call with the default action to `calls`.
 
-    The key stores the log, so that the same calls can be sent to a student's function in one
-    message.
+    The key stores this list, so that the same calls can later be sent to a student's function in
+    one message.
     """
 
     remote: Remote

@@ -30,24 +30,24 @@ T = TypeVar("T")
 
 
 class SubmissionFiles(Protocol):
-    """The files that student code finds beside it."""
+    """The files of a submission, which student code can open from its working folder."""
 
     @property
     def folder(self) -> Path | None:
-        """The folder that they are in, or None if they are held in memory."""
+        """The folder that contains the files, or None if they are only in memory."""
 
     def copy(self, room: int) -> dict[str, bytes]:
-        """Return as many of them as fit in `room` bytes, by path."""
+        """Return the contents of as many of the files as fit in `room` bytes, by path."""
 
 
 class Runner:
-    """Runs one submission's programs, in a shared worker or in isolated ones.
+    """Runs one submission's programs, either in one shared worker or each in an isolated worker.
 
-    The shared worker is quick. An isolated program has a worker that no other code can have
-    damaged. `handed_out` holds files to put beside the student's own, if they did not hand them in.
+    The shared worker is quicker, but one program may disturb another there. `handed_out` holds the
+    assignment's files, which are supplied where the submission lacks them.
 
-    After a fault of the machine's, every request raises it, and so does `close`. So no mark is
-    made, whoever catches it on the way.
+    After a MachineFault, every later request raises the fault again, and so does `close`. This
+    ensures that no mark is produced, even if some caller catches the fault.
     """
 
     def __init__(
@@ -81,7 +81,7 @@ class Runner:
         self._fault: MachineFault | None = None
 
     def more_patient(self, times: float) -> "Runner":
-        """Make another runner for this submission, with its own workers and longer time limits."""
+        """Make another runner for this submission, with its time limit multiplied by `times`."""
         limits = msgspec.structs.replace(self.limits, seconds=self.limits.seconds * times)
         other = Runner(
             self._launcher,
@@ -95,14 +95,14 @@ class Runner:
         return other
 
     def budget(self, seconds: float | None = None) -> Budget:
-        """Make a fresh time budget, by default of the assignment's limit for one check."""
+        """Make a time budget of `seconds`, by default the assignment's limit for one check."""
         return Budget(seconds or self.limits.seconds, LOAD_SECONDS)
 
     def would_start_a_worker(self, program: Program) -> bool:
-        """Say whether isolating this program would need a new worker.
+        """Say whether running this program in isolation would need a separate worker.
 
-        It would not while all the code that has run only calculates, since the shared worker is
-        then as good as new.
+        It would not if this program, and every program run so far in the shared worker, is free of
+        side effects. The shared worker is then as clean as a new one.
         """
         return not (self._is_shared_sound and program.only_calculates)
 
@@ -114,10 +114,11 @@ class Runner:
         is_final: Callable[[T], bool],
         isolated: bool = False,
     ) -> T:
-        """Call `run(False)` for the shared worker, and `run(True)` unless that result is final.
+        """Return the result of `run`, trying the shared worker first and then an isolated worker.
 
-        Another function may have damaged the shared worker in any way at all, so a loss there
-        never counts. With `isolated`, the shared worker is not tried.
+        `run(False)` uses the shared worker, and its result is returned if `is_final` accepts it.
+        Otherwise `run(True)` uses an isolated worker, since another function may have caused the
+        failure in the shared one. With `isolated`, only `run(True)` is called.
         """
         if not (isolated or program.runs_whole_files) and self.would_start_a_worker(program):
             shared = run(False)
@@ -128,19 +129,30 @@ class Runner:
     def remote(
         self, program: Program, *, isolated: bool = False, known: Outcomes | None = None
     ) -> Cached:
-        """Return a way to call the program that caches its outcomes, along with those `known`."""
+        """Return a Remote that calls the program and caches the outcomes.
+
+        `isolated` asks for a worker that no other program can have disturbed. `known` holds
+        outcomes to start a new cache with.
+        """
         remote = self.uncached_remote(program, isolated=isolated)
         if (program, remote.isolated) not in self._remotes:
             self._remotes[program, remote.isolated] = Cached(remote, known)
         return self._remotes[program, remote.isolated]
 
     def uncached_remote(self, program: Program, *, isolated: bool = False) -> "_InWorker":
-        """Return a way to call the program in which every call really runs."""
+        """Return a Remote that calls the program without caching, so that every call really runs.
+
+        `isolated` asks for a worker that no other program can have disturbed.
+        """
         is_apart = isolated or program.runs_whole_files or program.is_a_guess
         return _InWorker(self, program, is_apart and self.would_start_a_worker(program))
 
     def send(self, program: Program, isolated: bool, request: Request) -> list[Outcome]:
-        """Make a request's calls of a program, in its isolated worker or in the shared one."""
+        """Run the calls in `request` on the program's function, and return their outcomes.
+
+        With `isolated`, they run in a separate worker for this program, and otherwise in the shared
+        worker.
+        """
         if self._fault:
             raise self._fault
         try:
@@ -183,7 +195,7 @@ class Runner:
             self.suspected.add(resource)
 
     def start_afresh(self) -> None:
-        """Have every program loaded again, so that it remembers nothing of earlier calls."""
+        """Discard all loaded programs and cached outcomes, so that later calls start afresh."""
         self._has_started_afresh = True
         self._remotes.clear()
         self._shared.unload()
@@ -191,14 +203,14 @@ class Runner:
             self._isolated.popitem()[1].close()
 
     def close(self) -> None:
-        """Stop every worker. Raises the machine's fault, if there has been one."""
+        """Stop every worker. If a MachineFault occurred earlier, raise it again."""
         self.start_afresh()
         self._shared.close()
         if self._fault:
             raise self._fault
 
     def _load(self, supervisor: Supervisor, program: Program, budget: Budget) -> None:
-        """Load a program. If a statement of a whole file stops the worker, try again without it."""
+        """Load a program. If an optional top-level statement hangs or crashes, retry without it."""
         while True:
             try:
                 return self._note_load_errors(supervisor.load(program, budget, self._left_out))
@@ -208,9 +220,10 @@ class Runner:
                     raise
 
     def _leave_out(self, program: Program, place: tuple[str, int]) -> bool:
-        """Leave out a statement that stopped a worker, and say whether to load again.
+        """Mark a statement that hung or crashed as one to skip, and say whether to retry the load.
 
-        Only a few are waited for. After those, a slice does without all that it does not need.
+        `place` is the statement's file and line. Once a few statements have been skipped one by
+        one, all of the program's optional statements are skipped together.
         """
         if len(self._left_out) < _MOST_LEFT_OUT:
             self._left_out.append(place)
@@ -229,7 +242,10 @@ class Runner:
                 self.load_errors.setdefault(raised.frames[0], raised)
 
     def _isolated_supervisor(self, program: Program) -> Supervisor:
-        """Return the supervisor of a program's own worker, closing the oldest if need be."""
+        """Return the supervisor of the program's isolated worker, making one if there is none.
+
+        If there are too many isolated workers, the least recently used is closed.
+        """
         supervisor = self._isolated.pop(program, None)
         if len(self._isolated) == _MOST_ISOLATED_WORKERS:
             self._isolated.pop(next(iter(self._isolated))).close()
@@ -238,9 +254,10 @@ class Runner:
         return self._isolated[program]
 
     def _supervisor(self, *, on_a_copy: bool) -> Supervisor:
-        """Make a supervisor, whose worker runs in the student's folder or on a copy of it.
+        """Make a supervisor, whose worker runs in the student's folder or on a copy of the files.
 
-        A script may write files or post to a server, so it gets a copy, and always has the guards.
+        `on_a_copy` forces a copy, and switches on the guards that refuse network access and the
+        like. It is for running scripts, which may write files or post to a server.
         """
         launcher, folder = self._launcher, self._submission.folder
         if folder and not on_a_copy:

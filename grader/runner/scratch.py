@@ -26,7 +26,7 @@ class Scratch:
         self._measured = 0.0
 
     def mark_untouched(self) -> None:
-        """Set the folder's time to zero, so that making any file in it shows at once."""
+        """Set the folder's modification time to zero, so that `is_touched` detects new files."""
         os.utime(self.path, ns=(0, 0))
 
     def is_touched(self) -> bool:
@@ -34,7 +34,11 @@ class Scratch:
         return bool(os.stat(self.path).st_mtime_ns)
 
     def is_due(self, seconds: float) -> bool:
-        """Say whether to measure the folder: it is in use, or was last measured `seconds` ago."""
+        """Say whether it is time to measure the folder's size again.
+
+        It is if a file has been made in the folder, or if more than `seconds` have passed since the
+        last measurement.
+        """
         return self.is_touched() or time.monotonic() > self._measured + seconds
 
     def is_on_a_full_disk(self) -> bool:

@@ -137,7 +137,10 @@ class Supervisor:
     def load(
         self, program: Program, budget: Budget, leave_out: list[tuple[str, int]]
     ) -> list[Raised]:
-        """Load a program, and return the errors of its top-level statements that failed."""
+        """Load a program, and return the errors of its top-level statements that failed.
+
+        `leave_out` lists the file and line of each statement to skip.
+        """
         if self._process is None:
             self.start()
         self.reached = None
@@ -159,7 +162,7 @@ class Supervisor:
         self._slots.clear()
 
     def call(self, program: Program, request: Request) -> list[Outcome]:
-        """Make a request's calls of a loaded program, and return their outcomes."""
+        """Run the calls in `request` on a loaded program's function, and return their outcomes."""
         call = Call(self._slots[program], request.action, request.arguments)
         outcomes = self._ask(call, request.budget).outcomes
         if outcomes and outcomes[-1].raised:
@@ -186,7 +189,10 @@ class Supervisor:
             self._scratch.remove()
 
     def _ask(self, message: Any, budget: Budget) -> Reply:
-        """Send a message and return the reply, answering any stand-in's calls on the way."""
+        """Send a message to the worker and return its reply.
+
+        While waiting, answer each request from a stand-in for a helper's recorded result.
+        """
         reply, count = self._exchange(message, budget), 0
         while reply.asks:
             count += 1
@@ -204,7 +210,10 @@ class Supervisor:
         return self._cpu_seconds
 
     def _exchange(self, message: Any, budget: Budget) -> Reply:
-        """Send a message, if there is one, and return the next reply, charging its CPU time."""
+        """Send `message` unless it is None, and return the worker's next reply.
+
+        The CPU time that the worker used is added to `budget`.
+        """
         watch = partial(self._watch, budget)
         try:
             if message is not None:
@@ -226,7 +235,11 @@ class Supervisor:
         return reply
 
     def _find_why_it_ended(self, budget: Budget) -> NoReturn:
-        """Raise Stopped if the worker died by its own doing, and MachineFault if it was killed."""
+        """Wait for a worker that has disconnected to exit, and raise an error that says why.
+
+        The error is Stopped if it exited or crashed by itself, and MachineFault if it was killed
+        from outside.
+        """
         # Let it end by itself. Our own kill could not be told from somebody else's.
         with suppress(EOFError):
             while True:
@@ -280,7 +293,7 @@ class Supervisor:
             self._stop(Stopped(because("still_running", seconds=budget.seconds), "timeout"))
 
     def _check_raised(self, raised: Raised) -> None:
-        """Stop the worker if this exception shows that it met one of its own limits."""
+        """Stop the worker and raise Stopped if the exception `raised` shows that it hit a limit."""
         if raised.kind == "memory":
             self._stop(self._out_of_memory(raised))
         if raised.kind == "output":
@@ -312,7 +325,11 @@ class _TooLarge(Exception):
 
 
 class _Connection:
-    """The grader's end of a worker's socket. Whenever it has to wait, it calls `watch`."""
+    """The grader's end of a worker's socket.
+
+    While `send` or `receive` is waiting, it regularly calls its `watch` argument, which checks the
+    worker's limits.
+    """
 
     def __init__(self, connection: socket.socket, tick: float, largest: float) -> None:
         connection.settimeout(tick)
@@ -329,7 +346,10 @@ class _Connection:
                 watch()
 
     def receive(self, watch: Callable[[], None]) -> bytes:
-        """Wait for one message and return it. Raises EOFError if the worker has gone."""
+        """Wait for one message and return it, calling `watch` regularly in the meantime.
+
+        Raises EOFError if the worker has gone.
+        """
         size: int = LENGTH.unpack(self._read(LENGTH.size, watch))[0]
         if size > self._largest:
             raise _TooLarge
@@ -355,7 +375,7 @@ class _Connection:
 
 
 def _is_asleep(status: str, cpu_seconds: float) -> bool:
-    """Say whether a process is idle, given the CPU time that it has used since the last look."""
+    """Say whether a process is idle, from its status and the CPU time used since last asked."""
     import psutil
 
     if sys.platform == "linux":  # The time shows if another of its threads is at work.
@@ -365,7 +385,10 @@ def _is_asleep(status: str, cpu_seconds: float) -> bool:
 
 
 def _backstop(seconds: float) -> float:
-    """Return the wall time after which a busy machine is given up on, for this time limit."""
+    """Return how many real seconds to wait for code whose CPU time limit is `seconds`.
+
+    After that long, the machine is considered too busy to grade.
+    """
     return 30 + 15 * seconds
 
 

@@ -19,9 +19,9 @@ ATOL = 1e-4
 
 
 def split(value: Any, count: int) -> list[Any]:
-    """Split what a function returned into at most `count` results.
+    """Split a function's return value into a list of at most `count` results.
 
-    A function that returns too few is taken to have returned the first ones.
+    If the function returned fewer than `count`, they are taken to be its first results.
     """
     if count == 1 or not isinstance(value, _SEVERAL):
         return [value]
@@ -81,7 +81,7 @@ def objects(items: Any) -> NDArray[Any]:
 
 
 def is_numbers(value: Any) -> bool:
-    """Say whether the value is an array of floats, as a result declared by its shape is."""
+    """Say whether the value is a NumPy array of floats."""
     return isinstance(value, np.ndarray) and value.dtype.kind == "f"
 
 
@@ -91,7 +91,11 @@ def is_numeric(value: Any) -> bool:
 
 
 def in_shape(array: NDArray[Any], shape: Lengths) -> NDArray[Any] | None:
-    """Return the array in this shape if they differ only in axes of length 1, or else None."""
+    """Return the array reshaped to `shape`, or None if more than axes of length 1 would change.
+
+    For example, (3, 1) can become (3,), but (3, 2) cannot become (2, 3). A None in `shape` allows
+    any length.
+    """
     if array.shape == shape or _fits(array.shape, shape):
         return array
     if array.shape == (0,) and shape[:1] in ((None,), (0,)):  # an empty list of rows
@@ -127,7 +131,7 @@ def shaped_like(actual: Any, expected: Any) -> Any:
 
 
 def signed_like(actual: Any, expected: Any) -> Any:
-    """Return `actual` with each row negated, if need be, to point the way the expected row does."""
+    """Return `actual`, negating each row whose dot product with its expected row is negative."""
     rows = (len(expected), -1) if expected.ndim > 1 else (1, -1)
     if not expected.size:
         return actual
@@ -145,7 +149,7 @@ def is_finite(array: Array) -> bool:
 def excess(actual: Any, expected: Any, rtol: float, atol: float | Array) -> Array:
     """Return each entry's error as a multiple of its tolerance.
 
-    Up to 1 agrees, and NaN does not.
+    An entry agrees if its multiple is at most 1. An entry whose multiple is NaN does not agree.
     """
     result: Array = np.abs(actual - expected) / (atol + rtol * np.abs(expected))
     return result
@@ -166,9 +170,9 @@ def worst_entry(errors: Array) -> tuple[int, ...]:
 
 
 def rounding_unit(values: Array, decimals: int, further: int = 2) -> float:
-    """Return the unit, such as 0.01, to which every entry has been rounded, or 0 if none.
+    """Return the unit, such as 0.01, to which every entry has been rounded, or 0 if there is none.
 
-    It tries `decimals` places first, and then up to `further` more.
+    The numbers of decimal places that are tried run from `decimals` to `decimals + further`.
     """
     for places in range(decimals, decimals + further + 1):
         slack = np.minimum(1e-7 * np.abs(values), 0.1 ** (places + 1))  # for float32
@@ -178,7 +182,10 @@ def rounding_unit(values: Array, decimals: int, further: int = 2) -> float:
 
 
 def all_the_same(arrays: Sequence[Array]) -> bool:
-    """Say whether the arrays are finite, and are either all equal or all filled with one number."""
+    """Say whether the arrays are finite and are all the same, in either of two senses.
+
+    Either the arrays equal each other, or every entry of every array is the same number.
+    """
     numbers = np.concatenate([array.ravel() for array in arrays])
     if not np.isfinite(numbers).all():
         return False
@@ -186,7 +193,10 @@ def all_the_same(arrays: Sequence[Array]) -> bool:
 
 
 def all_flat(arrays: Sequence[Array]) -> bool:
-    """Say whether each array only repeats one number, and some have more than one entry."""
+    """Say whether each array is filled with a single number, which may differ between arrays.
+
+    The answer is False if the arrays average no more than one entry each.
+    """
     if sum(array.size for array in arrays) <= len(arrays):
         return False
     return all((array == array.flat[:1]).all() for array in arrays)

@@ -70,11 +70,11 @@ def _cell_key(cell: Any) -> tuple[float, str]:
 
 
 def make_room(row: int, agreeing: Callable[[int], Iterable[int]], partners: Positions) -> bool:
-    """Pair an expected row by moving others to new partners, and say whether that was possible.
+    """Find an actual row to pair with the expected row `row`, and say whether one was found.
 
-    Agreement within a tolerance is not transitive, so an earlier row may have taken the only
-    partner of this one. `agreeing` lists the actual rows that agree with an expected one, and
-    `partners` holds each actual row's expected one.
+    Earlier pairs are rearranged if need be, since another expected row may have taken the only
+    match. Rows are identified by position. `agreeing(i)` lists the actual rows that match expected
+    row `i`. `partners[j]` is the expected row paired with actual row `j`, or FREE, and is updated.
     """
     wanted_by: dict[int, int] = {}  # from an actual row to the expected row that would take it
     gives_up = {row: FREE}  # from an expected row to the actual row that it would leave
@@ -96,9 +96,10 @@ def make_room(row: int, agreeing: Callable[[int], Iterable[int]], partners: Posi
 
 @dataclass(frozen=True)
 class Matrices:
-    """The actual and the expected rows, written as numbers so that NumPy can compare them.
+    """The student's rows and the expected rows, written as numbers so that NumPy can compare them.
 
-    Each cell takes two entries: its value if it is a number, and a code that tells labels apart.
+    Each cell becomes two numbers: its value (0 if it is not a number), and a code. The code says
+    whether the cell is a number or is missing, or else which string or date it is.
     """
 
     actual: Array
@@ -128,10 +129,10 @@ class Matrices:
         return missing, int(free[0]) if free.size else None
 
     def _pair(self, wanted: Positions, candidates: Positions, partners: Positions) -> int | None:
-        """Pair each `wanted` expected row in turn, with the first free candidate if one agrees.
+        """Pair each expected row in `wanted` with a matching, unpaired actual row in `candidates`.
 
-        Return the first expected row that finds no partner, or None. `candidates` are positions
-        of actual rows, and `partners` is updated with the expected row that each of them gets.
+        Return the first expected row that cannot be paired, or None. Rows are identified by
+        position. `partners[j]` is set to the expected row that is paired with actual row `j`.
         """
         candidates = self._within_reach(wanted, candidates[partners[candidates] == FREE])
         leading = candidates[: len(wanted)]
@@ -153,7 +154,10 @@ class Matrices:
         return None
 
     def _agreeing(self, partners: Positions, row: int) -> list[int]:
-        """List the first of the actual rows that agree with an expected one, free rows first."""
+        """List the positions of the actual rows that agree with expected row `row`, up to a limit.
+
+        Rows that are still unpaired in `partners` come first.
+        """
         found = np.flatnonzero(self._agree(slice(None), row))
         ordered = found[np.argsort(partners[found] != FREE, kind="stable")]
         return list(map(int, ordered[:_MOST_MOVED]))
@@ -166,7 +170,11 @@ class Matrices:
         return np.asarray((is_close | (actual == expected)).all(axis=-1))
 
     def _within_reach(self, wanted: Positions, candidates: Positions) -> Positions:
-        """Drop the candidates that lie outside the range of the wanted rows in some column."""
+        """Return the actual rows in `candidates` that might match an expected row in `wanted`.
+
+        A candidate is dropped if, in some column, it lies well outside the range of the wanted
+        rows. Rows are identified by position.
+        """
         actual, expected = self.actual[candidates], self.expected[wanted]
         with np.errstate(all="ignore"):
             reach = 2 * self.tolerances[wanted]  # Doubled, so that rounding drops no partner.
@@ -177,9 +185,11 @@ class Matrices:
 def as_matrices(
     actual: list[Any], expected: list[Any], rtol: float, atol_for: Callable[[Array], Any]
 ) -> Matrices | None:
-    """Write two lists of columns as matrices. Return None if that would change the verdict.
+    """Convert the actual and the expected columns to Matrices, for a quick comparison.
 
-    A column is a sequence of cells, or of rows of cells that all have one length.
+    Return None if comparing the matrices might give a different answer from comparing cell by cell.
+    A column is a sequence of cells, or of equally long rows of cells. `atol_for` returns the
+    absolute tolerance for an array of expected numbers.
     """
     codes: dict[Any, int] = {}
     theirs, ours, tolerances = [], [], []
@@ -205,7 +215,7 @@ def as_matrices(
 
 
 class _NotACell(Exception):
-    """A value cannot be written exactly as a float and a code."""
+    """Raised for a value that `Matrices` cannot hold exactly, such as a dict or a huge integer."""
 
 
 def _as_cells(column: Any) -> NDArray[Any]:
@@ -219,7 +229,11 @@ def _as_cells(column: Any) -> NDArray[Any]:
 
 
 def _read(cells: NDArray[Any], codes: dict[Any, int]) -> tuple[Array, Array, NDArray[np.bool_]]:
-    """Return three matrices: each cell's number, its code, and whether it is an integer."""
+    """Return three matrices: each cell's number, its code, and whether it is an integer.
+
+    The code says whether a cell is a number or is missing, or else which string or date it is.
+    `codes` maps the strings and dates seen so far to their codes, and new ones are added to it.
+    """
     if cells.dtype.kind in "fiub" and cells.dtype.itemsize <= 8:
         is_nan = np.isnan(cells)
         numbers = np.where(is_nan, 0, cells).astype(float)

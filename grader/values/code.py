@@ -28,9 +28,9 @@ _Node = ast.FunctionDef | ast.Lambda | ast.ClassDef
 
 @dataclass(eq=False)
 class AuthorCode:
-    """An author's function or class, as its source and the outside names that it uses.
+    """An author's function or class, stored as its source and the global names that it uses.
 
-    `source` is a `def`, a `class` or an expression. Nothing is run until it is used.
+    `source` is a `def`, a `class` or an expression. It is not run until the object is needed.
     """
 
     source: str
@@ -42,7 +42,10 @@ class AuthorCode:
         return [self.source, self.names, self.imports]
 
     def build(self, classes: Classes) -> Any:
-        """Run the source, and return the function, class or value that it makes."""
+        """Run the source, and return the function, class or value that it makes.
+
+        `classes` caches the classes built so far, by their source, so that each is built only once.
+        """
         if self.source in classes:
             return classes[self.source]
         # A dataclass looks up its module, and every process has this one.
@@ -61,7 +64,7 @@ class AuthorCode:
 
     @cached_property
     def _built(self) -> Any:
-        """The real object, built on first use, so that a rule can call it or read from it."""
+        """The function, class or value that the source makes. It is built on first use."""
         return copy.deepcopy(self).build({})
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
@@ -77,9 +80,9 @@ class AuthorCode:
 
 
 class CopiedObject(AuthorCode):
-    """An author's object, as the class, arguments and state from which to copy it.
+    """An object that an author made, stored as the class, arguments and state needed to rebuild it.
 
-    Its `source` is only a description.
+    Its `source` is a description in words, and is never run.
     """
 
     def build(self, classes: Classes) -> Any:
@@ -102,7 +105,10 @@ class CopiedObject(AuthorCode):
 
 
 def built(value: Any, classes: Classes) -> Any:
-    """Return a copy of the value, with each AuthorCode in it built into the real object."""
+    """Return a copy of the value, with each AuthorCode in it built into the real object.
+
+    `classes` caches the classes built so far, by their source, so that each is built only once.
+    """
     return tree.mapped(
         value, lambda leaf: leaf.build(classes) if isinstance(leaf, AuthorCode) else leaf
     )
@@ -132,7 +138,7 @@ def as_code(value: Any) -> AuthorCode | None:
 
 
 def _from_state(value: Any) -> CopiedObject | None:
-    """Describe an object by what `copy` would use to copy it, or return None."""
+    """Return a CopiedObject made from the object's `__reduce_ex__`, or None if that fails."""
     try:
         parts: list[Any] = [*value.__reduce_ex__(4), None, None, None]
     except TypeError:
@@ -155,7 +161,10 @@ def _from_state(value: Any) -> CopiedObject | None:
 
 
 def _owner(method: Any) -> Any:
-    """Return the object that a method is bound to, or its class for the likes of `str.split`."""
+    """Return the object that a method is bound to, or the class of an unbound one like `str.split`.
+
+    Return None if neither can be found.
+    """
     if hasattr(method, "__self__"):
         return method.__self__
     if hasattr(method, "__objclass__"):
@@ -219,9 +228,10 @@ def _closure(function: FunctionType) -> dict[str, Any]:
 
 
 def _with_named_defaults(node: ast.FunctionDef | ast.Lambda, function: Any) -> dict[str, Any]:
-    """Rewrite a function's defaults as names, and return the value of each name.
+    """Replace each default in the syntax tree `node` by a name, and return each name's value.
 
-    Defaults were worked out where the function was defined, so they are sent as values.
+    For example, `def f(a=g())` becomes `def f(a=a_)`, and the value of `a_` is read from
+    `function`. The default then need not be evaluated again when the source is run elsewhere.
     """
     arguments = node.args = copy.copy(node.args)
     positional = [a.arg for a in (*arguments.posonlyargs, *arguments.args)]

@@ -22,22 +22,28 @@ def encode(value: Any) -> bytes:
 
 
 def encode_arguments(arguments: list[Any]) -> bytes:
-    """Return the same bytes as `encode`, but sooner for a list of ordinary arrays and numbers."""
+    """Return the same bytes as `encode`, but faster for a list of ordinary arrays and numbers."""
     return msgspec.msgpack.encode(pack_usual(arguments) or Packer().pack(arguments))
 
 
 def pack(value: Any) -> Any:
-    """Prepare a value to be a field of a struct, where msgspec would turn its tuples into lists."""
+    """Convert a value to MessagePack's types, so that it can be stored in a msgspec struct's field.
+
+    Without this step, msgspec would turn the value's tuples into lists.
+    """
     return Packer(math.inf).pack(value, -4)  # The field's own lists are not the value's depth.
 
 
 def decoder(kind: Any) -> "msgspec.msgpack.Decoder[Any]":
-    """Make a decoder of this type for an author's values, which may include functions."""
+    """Make a decoder that returns the type `kind`, for an author's values, including functions."""
     return msgspec.msgpack.Decoder(kind, ext_hook=_FROM_AUTHORS.unpack)
 
 
 def untrusted_decoder(kind: Any) -> "msgspec.msgpack.Decoder[Any]":
-    """Make a decoder of this type for what a worker sends. It refuses all that is not data."""
+    """Make a decoder that returns the type `kind`, for messages from a worker.
+
+    It accepts plain data only, and refuses encoded functions and objects.
+    """
     return msgspec.msgpack.Decoder(kind, ext_hook=_FROM_WORKERS.unpack)
 
 

@@ -44,10 +44,11 @@ Differences = Iterator[Difference]
 
 @dataclass(frozen=True)
 class Comparison:
-    """The tolerances within which two values agree, and the differences (`up_to`) to ignore.
+    """The settings for comparing two values: the tolerances, and which differences to ignore.
 
-    Values are compared by what they hold: a list may equal a tuple, an array or a Series.
-    Integers in the expected value are matched exactly, and a missing value matches any other.
+    `up_to` names the differences to ignore, such as "order" or "sign". Values are compared by their
+    contents, so a list may equal a tuple, an array or a Series. Expected integers must be matched
+    exactly. Missing values, such as None and NaN, all equal each other.
     """
 
     rtol: float = RTOL
@@ -60,7 +61,10 @@ class Comparison:
         return next(self.differences(actual, expected), None)
 
     def differences(self, actual: Any, expected: Any, where: str = "") -> Differences:
-        """Yield the differences between two values. An array of numbers gives only its worst."""
+        """Yield the differences between two values. For a numeric array, yield only the largest.
+
+        `where` is the subscript at which the two values lie in a larger result, such as `["W"][0]`.
+        """
         actual, expected = unmasked(actual), unmasked(expected)
         if isinstance(expected, dict):
             return self._dicts(actual, expected, where)
@@ -79,7 +83,11 @@ class Comparison:
         return self._singles(actual, expected, where)
 
     def scaled(self, scales: Scales, answers: list[Any], unit: float = 0) -> "Comparison":
-        """Fit the tolerance to one case's answers, for a result that is rounded to `unit`."""
+        """Return a copy whose absolute tolerances suit the expected `answers` of one case.
+
+        `scales` holds the smaller tolerances for results that are always tiny. `unit` is the step
+        to which the student's result is rounded, such as 0.01, or 0 if it is not rounded.
+        """
         if not scales:
             return self
         parts = parts_of(answers)
@@ -112,7 +120,7 @@ class Comparison:
         return np.reshape(atols, np.shape(sizes))
 
     def _without(self, *names: str) -> "Comparison":
-        """Return a copy without these entries of `up_to`, or without any if none is named."""
+        """Return a copy with the given names removed from `up_to`. With no names, empty `up_to`."""
         return replace(self, up_to=self.up_to.difference(names or UP_TO)) if self.up_to else self
 
     def _dicts(self, actual: Any, expected: dict[Any, Any], where: str) -> Differences:
@@ -190,12 +198,15 @@ class Comparison:
                 yield from self.differences(actual[row], expected[row], f"{where}[{row}]")
 
     def _may_differ(self, actual: Any, expected: Any) -> list[int]:
-        """List the positions in two sequences of one length, less those known to agree."""
+        """List the positions at which two equally long sequences may differ.
+
+        Positions are left out only where a quick comparison of whole columns shows that they agree.
+        """
         matrices = self._as_matrices([actual], [expected])
         return matrices.differing_rows().tolist() if matrices else list(range(len(expected)))
 
     def _as_matrices(self, actual: list[Any], expected: list[Any]) -> cells.Matrices | None:
-        """Prepare two lists of columns to be compared whole, if that is possible and quicker."""
+        """Convert two lists of columns to Matrices. Return None if that cannot speed comparison."""
         if self.up_to - {"index"} or sum(map(_count, expected)) < _MANY_CELLS:
             return None
         return cells.as_matrices(actual, expected, self.rtol, self.atol_for)
@@ -221,7 +232,7 @@ class Comparison:
             yield Difference(entry_name(where, index), how, float(errors[index]))
 
     def _up_to(self, actual: Any, expected: Any, where: str) -> Differences:
-        """Compare two sequences, ignoring the differences that `up_to` names."""
+        """Yield the differences between two sequences, except those that `self.up_to` ignores."""
         by_column = self.up_to & {"column sign", "column order"}
         if by_column and _is_matrix(actual) and _is_matrix(expected):
             yield from self._by_column(actual, expected, where)
@@ -255,7 +266,11 @@ class Comparison:
             yield from inner.differences(theirs, ours, f"{where}[:, {position}]")
 
     def _in_any_order(self, actual: Any, expected: Any, where: str, verb: str) -> Differences:
-        """Pair each expected item with an actual one that agrees, and yield one that is left."""
+        """Compare two collections in any order, and yield one missing or extra item, if any.
+
+        `where` is their subscript in the whole result. `verb` goes into the message, and is "hold"
+        or "have the row", for example.
+        """
         if matrices := self._as_matrices([actual], [expected]):
             missing, extra = matrices.unpaired()
             if missing is not None:
@@ -266,7 +281,11 @@ class Comparison:
             yield from self._items_in_any_order(actual, expected, where, verb)
 
     def _items_in_any_order(self, actual: Any, expected: Any, where: str, verb: str) -> Differences:
-        """Pair items one at a time, where they cannot be compared by whole columns."""
+        """Compare two collections in any order, pairing their items one by one without NumPy.
+
+        Yield a Difference for one missing or extra item. `where` is their subscript in the whole
+        result. `verb` goes into the message, and is "hold" or "have the row", for example.
+        """
         # Both are sorted, so that an item's partner is nearly always the next free one.
         theirs, ours = sorted(actual, key=sort_key), sorted(expected, key=sort_key)
         partners = np.full(len(theirs), FREE)
@@ -308,7 +327,10 @@ class Comparison:
             yield from self._without()._table_cells(actual, expected, where)
 
     def _other_labels(self, actual: Any, expected: Any, noun: str) -> Reason | None:
-        """Return how the labels of two tables' rows or columns differ, or None."""
+        """Return a reason that says how two lists of table labels differ, or None if they agree.
+
+        `noun` is "row" or "column", and says which labels these are.
+        """
         counts = because(
             "other_size", expected_text=counted(len(expected), noun), actual=len(actual)
         )
@@ -338,7 +360,7 @@ class Comparison:
             yield from plain._in_any_order(_as_rows(theirs), _as_rows(ours), where, verb)
 
     def _table_cells(self, actual: Any, expected: Any, where: str) -> Differences:
-        """Compare two tables of one shape, column by column."""
+        """Yield the differences between two tables of the same shape, column by column."""
         row_labels = list(actual.index)
         pairs = zip(tables.columns_of(actual), tables.columns_of(expected), strict=True)
         column_labels = list(expected.columns) if expected.ndim == 2 else [None]
@@ -367,7 +389,10 @@ def _as_rows(columns: list[Any]) -> list[list[Any]]:
 
 
 def _hashable(value: Any) -> Any:
-    """Return something that stands for the value as the key of a dict."""
+    """Return a form of the value that can be a dict key: its text, if it cannot be hashed.
+
+    Every missing value becomes None.
+    """
     if is_missing(value):
         return None
     try:
@@ -395,7 +420,10 @@ def _extra_item(item: Any, where: str, verb: str) -> Difference:
 
 
 def _other_groups(actual: Any, expected: Any, where: str) -> Differences:
-    """Yield the first two entries that share a label on one side, and not on the other."""
+    """Compare two lists of cluster labels, and yield a Difference if they group items differently.
+
+    It names the first two positions that share a label in one list but not in the other.
+    """
     first_of_theirs: dict[Any, int] = {}
     first_of_ours: dict[Any, int] = {}
     for position, (theirs, ours) in enumerate(zip(actual, expected, strict=True)):

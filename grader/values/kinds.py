@@ -26,9 +26,9 @@ _SCALARS = (int, float, bool, complex, str)
 
 @dataclass(frozen=True)
 class ArrayOf:
-    """Declares that a result is an array of `int`, `bool`, `str`, `Any` or `float`.
+    """A declaration that a result is an array of `int`, `bool`, `str`, `Any` or `float`.
 
-    Unlike those of a result that is declared by its shape alone, its floats may be nan or inf.
+    `ArrayOf(float)` allows NaN and infinity, which a plain shape such as `(3,)` does not.
     """
 
     entries: Any
@@ -45,7 +45,10 @@ class Misfit(Exception):
 
 
 def fit(value: Any, kind: Kind, name: str) -> Any:
-    """Convert a value to its declared shape or type, or raise a Misfit that calls it `name`."""
+    """Convert a value to the declared shape or type `kind`, or raise Misfit if that is impossible.
+
+    `name` is what the message calls the value.
+    """
     if isinstance(kind, tuple):
         return _numbers(value, kind, name)
     if isinstance(kind, ArrayOf):
@@ -112,12 +115,18 @@ def kind_in_words(kind: Kind) -> str:
 
 
 def wrong_type(name: str, kind: Kind, actual: str) -> Reason:
-    """Make the reason for a value that lacks its declared type. `actual` says what it is."""
+    """Make the reason for a value, called `name`, that is not of its declared shape or type `kind`.
+
+    `actual` describes in words what the value is instead, such as "a string".
+    """
     return because("wrong_type", name=name, expected_text=kind_in_words(kind), actual_text=actual)
 
 
 def other_keys(actual: Any, expected: Any, noun: str = "key") -> Reason | None:
-    """Return how a dict's keys, or a table's labels, differ from those expected, or None."""
+    """Return a reason that names a missing or extra dict key or table label, or None if none is.
+
+    `noun` is the word for a key in the message, such as "key" or "column".
+    """
     if missing := [key for key in expected if key not in actual]:
         has = ", ".join(map(key_name, list(actual)[:8])) or "none"
         return because("missing_key", noun=noun, expected=key_name(missing[0]), actual=has)
@@ -140,7 +149,10 @@ def _other_type(value: Any, kind: Kind, name: str) -> Misfit:
 
 
 def _numbers(value: Any, shape: Lengths, name: str) -> Any:
-    """Convert a value to a finite array of floats in this shape."""
+    """Convert a value to a finite array of floats in this shape, or raise Misfit.
+
+    `name` is what the message calls the value.
+    """
     array = as_array(value)
     if array is None and isinstance(value, list | tuple):
         raise Misfit(because("not_numbers", name=name, expected_text=shape_in_words(shape)))
@@ -189,7 +201,10 @@ def _array_of(value: Any, kind: ArrayOf, name: str) -> Any:
 
 
 def _keyed(value: Any, kinds: dict[Any, Kind], name: str) -> dict[Any, Any]:
-    """Convert a dict that must have exactly the keys of `kinds`."""
+    """Convert each item of a dict to the shape or type that `kinds` declares for its key.
+
+    Raise Misfit, calling the dict `name`, unless it has exactly the keys of `kinds`.
+    """
     value = _of_type(value, dict, name)
     if how := other_keys(value, kinds):
         raise Misfit(because("wrong_keys", name=name, how=how), value)
@@ -197,7 +212,10 @@ def _keyed(value: Any, kinds: dict[Any, Kind], name: str) -> dict[Any, Any]:
 
 
 def _within(whole: Any, key: Any, kind: Kind, name: str) -> Any:
-    """Convert one item of a collection. If it does not fit, the Misfit shows the whole."""
+    """Convert `whole[key]` to the declared shape or type `kind`.
+
+    If that fails, raise a Misfit that holds the collection `whole`, which is called `name`.
+    """
     try:
         return fit(whole[key], kind, path_name(name, (key,)))
     except Misfit as misfit:
@@ -205,7 +223,10 @@ def _within(whole: Any, key: Any, kind: Kind, name: str) -> Any:
 
 
 def _each(items: Any, kinds: Sequence[Kind], name: str) -> Any:
-    """Convert a list or a tuple that must have one item for each of `kinds`."""
+    """Convert each item of a list or tuple to the shape or type at the same position in `kinds`.
+
+    Raise Misfit, calling the sequence `name`, if the lengths differ or an item cannot be converted.
+    """
     if len(items) != len(kinds):
         raise Misfit(
             because("wrong_count", name=name, expected=len(kinds), actual=len(items)), items
@@ -214,7 +235,10 @@ def _each(items: Any, kinds: Sequence[Kind], name: str) -> Any:
 
 
 def _either(value: Any, kind: Kind, name: str) -> Any:
-    """Convert a value to the first member of a union that it fits, trying its own type first."""
+    """Convert a value to the first type that it fits in the union `kind`, such as `int | None`.
+
+    The type that the value already has is tried first. Raise Misfit if no type fits.
+    """
     options = sorted(typing.get_args(kind), key=lambda option: type(value) is not option)
     for option in options:
         try:
@@ -226,7 +250,10 @@ def _either(value: Any, kind: Kind, name: str) -> Any:
 
 
 def _generic(value: Any, inner: tuple[Kind, ...], name: str) -> Any:
-    """Convert the items of a collection that is declared as `list[str]` or the like."""
+    """Convert the items of a collection to their declared types.
+
+    `inner` holds the declaration's type arguments, such as `(str,)` for `list[str]`.
+    """
     if not inner:
         return value
     if isinstance(value, dict):

@@ -29,7 +29,10 @@ _COLLECTIONS = (set, frozenset, Mapping)
 
 
 class Tag(IntEnum):
-    """The number of each MessagePack extension. Keys store these, so none may change."""
+    """The number that identifies each MessagePack extension type.
+
+    The numbers are stored in key files, so they must never change.
+    """
 
     FLOATS = 0
     INTEGERS = 1
@@ -58,7 +61,7 @@ _USUAL_TAGS = {usual: tag for tag, usual in enumerate(USUAL_DTYPES)}
 
 
 def pack_usual(values: list[Any]) -> list[Any] | None:
-    """Pack a list of ordinary arrays and numbers quickly, or return None if it holds more."""
+    """Pack a list of ordinary arrays and numbers quickly. Return None if it holds anything else."""
     packed, room = [], MOST_MB * 2**20
     for value in values:
         if type(value) is ndarray and value.dtype in _USUAL_TAGS and value.nbytes < room:
@@ -190,17 +193,17 @@ class Packer:
         )
 
     def _spend(self, count: int) -> None:
-        """Count this many bytes against the limit, and raise NotPlain once it is passed."""
+        """Add `count` bytes to the size packed so far, and raise NotPlain if it is too large."""
         self._room -= count
         if self._room < 0:
             raise NotPlain(f"more than {self._limit_mb:g} MB")
 
 
 class ResultPacker(Packer):
-    """Packs whatever a student's function returns, with a placeholder for what is not data.
+    """Packs a student's result in a worker, with a placeholder for each object that is not data.
 
-    Only workers use it. With `only_numbers`, a table becomes an array, so that the grader need not
-    import pandas, and an iterator is not run.
+    With `only_numbers`, a table is packed as an array, so that the grader need not import pandas,
+    and an iterator becomes a placeholder instead of being read into a list.
     """
 
     def __init__(self, limit_mb: float, *, only_numbers: bool) -> None:

@@ -24,16 +24,20 @@ Parts = dict[str, Array]  # the floats in a value, by the key or column that the
 
 
 class Scale(msgspec.Struct, frozen=True, array_like=True):
-    """The tolerance for a part of a result that is tiny in all of a check's cases.
+    """A smaller absolute tolerance, for floats that are tiny in every case of a check.
 
-    Keys store it.
+    It applies to one part of a result, such as a dict entry or a table column, and is stored in the
+    key.
     """
 
     least: float  # No case gets a smaller atol.
     rounding: float  # the coarsest unit to which a result may be rounded
 
     def atol(self, size: float, unit: float = 0) -> float:
-        """Return the tolerance for an answer of this size, and a result rounded to `unit`."""
+        """Return the absolute tolerance for an expected answer whose largest magnitude is `size`.
+
+        `unit` is the step to which the student's result is rounded, such as 0.01, or 0 for none.
+        """
         if not size:
             return ATOL
         return min(ATOL, max(self.least, _allowed_error(size), min(unit, self.rounding) / 2))
@@ -43,7 +47,10 @@ Scales = Mapping[str, Scale]  # by part, or by the name that a rule gives a valu
 
 
 def scale_of(answers: Sequence[Array]) -> Scale:
-    """Choose the tolerance for one tiny part of a result, from its answer in each case."""
+    """Choose a smaller tolerance for floats that are always tiny, from their typical magnitude.
+
+    `answers` holds an array of the expected floats for each case.
+    """
     sizes = sizes_of(answers)
     # The smallest answer may be only the rounding error of a zero, and the largest may be rare.
     typical = sizes[len(sizes) // 2]
@@ -52,9 +59,10 @@ def scale_of(answers: Sequence[Array]) -> Scale:
 
 
 def atol_in_a_rule(scale: Scale | None, value: Any) -> float:
-    """Return the absolute tolerance with which `expect` judges a student's value.
+    """Return the absolute tolerance that `expect` uses for a student's value in a rule.
 
-    A value of 0 is treated as tiny, so it does not earn the usual, wider tolerance.
+    Without a `scale`, this is the default ATOL. With one, it is a smaller tolerance that depends on
+    the value's magnitude, and that stays small even if the value is 0.
     """
     return scale.atol(size_of(floats_in(value)) or scale.least) if scale else ATOL
 
@@ -75,9 +83,10 @@ def floats_in(value: Any) -> Array:
 
 
 def parts_of(value: Any, name: str = "") -> Parts:
-    """Split a value's floats by dict key, tuple position and table column.
+    """Group a value's floats into flat arrays, one for each dict key, tuple position or column.
 
-    A list is like an array, and is not split. A float that is not finite counts as 0.
+    Each array is stored under `name` followed by its subscript, such as `["W"]`. The items of a
+    list stay together. NaN and infinity become 0.
     """
     if isinstance(value, np.ndarray) and value.dtype.kind == "O":
         value = value.ravel().tolist()
@@ -104,23 +113,32 @@ def parts_of(value: Any, name: str = "") -> Parts:
 
 
 def part_named(parts: Parts, name: str) -> Array:
-    """Return the floats of one part, or of all the parts together if the name is WHOLE."""
+    """Return the array called `name` in `parts`, or all the arrays joined if `name` is WHOLE."""
     return _joined(parts.values()) if name == WHOLE else parts.get(name, np.zeros(0))
 
 
 def names_in(cases: Sequence[Parts]) -> list[str]:
-    """List the names of the parts that every case's answer has, or only WHOLE if they vary."""
+    """List the part names that the cases share, given the result of `parts_of` for each case.
+
+    Return `[WHOLE]`, which stands for all the floats together, if the names differ between cases.
+    """
     names = {frozenset(parts) for parts in cases if parts}
     return sorted(names.pop()) if len(names) == 1 else [WHOLE]
 
 
 def is_tiny(answers: Sequence[Array]) -> bool:
-    """Say whether the usual tolerance takes 0 for all of these answers, though some are not 0."""
+    """Say whether the answers are so small that 0 would pass for each, at the default tolerance.
+
+    Answers that are all exactly 0 do not count as tiny.
+    """
     return 0 < max(map(size_of, answers), default=0) <= TINY
 
 
 def estimated(answers: Sequence[Any], inputs: Sequence[Any]) -> dict[str, Scale]:
-    """Estimate a check's tolerances from its answers alone, for a key that recorded none."""
+    """Estimate the smaller tolerances that a check's tiny answers need, when the key stores none.
+
+    `answers` and `inputs` hold the expected results and the inputs of the check's cases.
+    """
     cases = list(map(parts_of, answers))
     scales = {}
     for name in names_in(cases):
@@ -154,9 +172,10 @@ def has_both_signs(answers: Sequence[Array]) -> bool:
 
 
 def _allowed_error(size: float) -> float:
-    """Return the error to allow in a tiny answer of this size.
+    """Return the absolute error to allow in a tiny answer of magnitude `size`.
 
-    It is a large share of the size near ATOL, where epsilons and float32 have their effect.
+    This is 25% of `size` near ATOL, where an added epsilon or the use of float32 matters, and falls
+    to 0.5% for much smaller answers.
     """
     share = _WIDEST_SHARE * math.sqrt(size / ATOL)
     return size * min(_WIDEST_SHARE, max(_NARROWEST_SHARE, share))

@@ -190,7 +190,7 @@ def _table(table: Any) -> str:
 
 
 def _cell(value: Any) -> str:
-    """Write one cell of a table. Text keeps its quotes only if they show an unseen space."""
+    """Write one cell of a table. A string is quoted only if empty or padded with spaces."""
     text = brief(value)
     is_bare = isinstance(value, str) and value and value == value.strip()
     return _cut(text[1:-1] if is_bare else text, 24)

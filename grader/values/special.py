@@ -20,4 +20,4 @@ class Handle:
 
 
 class NotPlain(Exception):
-    """A value cannot be sent to or from a worker. The message names the part that cannot."""
+    """Raised when a value cannot be sent to or from a worker. The message says what was refused."""

@@ -25,7 +25,7 @@ def checksum(value: Any) -> float:
 
 
 def outline(value: Any) -> str:
-    """Return a digest of everything in a value but its numbers: text, None, shapes and nesting."""
+    """Return a hash of a value's text, Nones, shapes and nesting, which ignores its numbers."""
     return hashlib.sha256(repr(_without_numbers(value)).encode()).hexdigest()[:12]
 
 

@@ -33,13 +33,16 @@ def columns_of(table: Any) -> list[Any]:
 
 
 def cells_of(table: Any, with_index: bool) -> list[Any]:
-    """Return an array of cells for each column of a table, after one for its index if asked."""
+    """Return each column of a table as an array. With `with_index`, the index comes first."""
     columns = [table.index, *columns_of(table)] if with_index else columns_of(table)
     return [column_cells(column) for column in columns]
 
 
 def column_cells(column: Any) -> Any:
-    """Return the values of a Series or an Index as an array, each of the type that pandas gives."""
+    """Return the values of a Series or an Index as an array.
+
+    Each value has the type that iterating in pandas would give, so a date stays a Timestamp.
+    """
     if isinstance(column.dtype, np.dtype):
         is_held_as_given = column.dtype.kind not in "mM"
     else:
@@ -48,7 +51,10 @@ def column_cells(column: Any) -> Any:
 
 
 def objects_in(value: Any) -> list[Any]:
-    """List a table's names, labels and cells that might have further values inside them."""
+    """List a table's names, and those of its labels and cells that are stored as Python objects.
+
+    These are the only places where a table can hold nested values. Anything but a table gives [].
+    """
     if not is_table(value):
         return []
     found = [*value.index.names, *(value.columns.names if value.ndim == 2 else [value.name])]
@@ -80,7 +86,7 @@ def taken_apart(value: Any) -> list[Any] | None:
 
 
 def put_together(parts: list[Any]) -> Any:
-    """Build a pandas object from what `taken_apart` gave. Raises an error if that is damaged."""
+    """Rebuild a pandas object from the list that `taken_apart` made. Raise if it is damaged."""
     import pandas as pd
 
     match parts:
@@ -140,7 +146,10 @@ def _column(column: Any) -> list[Any]:
 
 
 def _zone_name(column: Any) -> str | None:
-    """Name a column's time zone, or else the one offset from UTC that all of its times have."""
+    """Return the name of a column's time zone, or failing that its offset, such as "UTC+01:00".
+
+    Return None if the zone has no usable name and the times have different offsets.
+    """
     name = str(column.dtype.tz)
     if from_file := _ZONE_FILE.fullmatch(name):
         name = from_file[1]

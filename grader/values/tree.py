@@ -42,7 +42,7 @@ def replaced(value: Any, path: Path, leaf: Any) -> Any:
 
 
 def quoted(text: str) -> str:
-    """Return text as a Python literal, between double quotes unless it holds one."""
+    """Return text as a Python string literal, in double quotes unless it contains any."""
     written = repr(str(text))
     return written if '"' in text else f'"{written[1:-1]}"'
 

@@ -28,14 +28,18 @@ _COLLECTIONS = (list, tuple, set, frozenset)
 
 
 class Unpacker:
-    """Builds values from what a Packer made. Only with `author` will it build more than data."""
+    """Rebuilds the values that a Packer packed.
+
+    With `author`, the source is trusted, so functions, objects and random generators are rebuilt
+    too. Otherwise only plain data is accepted.
+    """
 
     def __init__(self, *, author: bool) -> None:
         self._makers = {**_DATA, **_FROM_AUTHORS} if author else _DATA
         self._decode = msgspec.msgpack.Decoder(ext_hook=self.unpack).decode
 
     def unpack(self, tag: int, data: memoryview) -> Any:
-        """Build the value of one extension. Raises msgspec.DecodeError if it is damaged."""
+        """Decode a MessagePack extension of type `tag`, or raise msgspec.DecodeError."""
         try:
             if 0 <= tag < len(USUAL_DTYPES):
                 shape = _SHAPES[data[0]].unpack_from(data, 1)

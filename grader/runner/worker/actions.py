@@ -32,7 +32,7 @@ def perform(
 
 
 def rehearse() -> None:
-    """Run SciPy's minimiser in the host, so that no worker pays for its slow first run."""
+    """Run SciPy's minimiser in the host, so that workers are spared its slow first run."""
     if "scipy.optimize" in sys.modules:
         for _ in range(3):
             _minimise(lambda x: (np.sum(np.exp(x) - 2 * x), np.exp(x) - 2), [np.zeros(3)], 0)
@@ -41,7 +41,11 @@ def rehearse() -> None:
 def _call_adapted(
     function: StudentFunction, arguments: list[Any], action: Evaluate, names: dict[str, Any]
 ) -> Any:
-    """Call a function with its arrays converted, or some arguments put in the globals `names`."""
+    """Call a function after converting its array arguments to the type in `action.arrays_as`.
+
+    If `action.as_globals` lists names, the last arguments are not passed. They are set under those
+    names in `names`, the function's globals, for the duration of the call.
+    """
     converters: dict[str, Callable[[Any], Any]] = {
         "arrays": np.asarray,
         "matrices": np.asmatrix,
@@ -79,7 +83,10 @@ class _LikeATable(np.ndarray):
 def _count_lines(
     function: StudentFunction, arguments: list[Any], owns: Callable[[FrameType], bool]
 ) -> int:
-    """Call a function, and count the lines that it runs. `owns` recognises student code."""
+    """Call a function, and return how many lines it runs, not counting the functions that it calls.
+
+    `owns(frame)` says whether a stack frame is running the student's code.
+    """
     count = 0
     counted: set[FrameType] = set()
 
@@ -102,7 +109,10 @@ def _count_lines(
 
 
 def _list_calls(function: StudentFunction, arguments: list[Any], position: int) -> list[Any]:
-    """Call a function, and list what it passes each time to its argument at `position`."""
+    """Call a function whose argument at `position` is a callback, and record the callback's calls.
+
+    Return the arguments of each of those calls.
+    """
     calls = []
 
     def listed(*given: Any, **named: Any) -> Any:
@@ -116,7 +126,10 @@ def _list_calls(function: StudentFunction, arguments: list[Any], position: int) 
 def _in_order(
     function: StudentFunction, given: tuple[Any, ...], named: dict[str, Any]
 ) -> tuple[Any, ...]:
-    """Return a call's arguments in the order of the function's parameters, with defaults."""
+    """Return a call's arguments in the order of the function's parameters, with defaults filled in.
+
+    `given` holds the positional arguments, and `named` the keyword arguments.
+    """
     try:
         bound = inspect.signature(function).bind(*given, **named)
     except (TypeError, ValueError):  # Not every library function says what it takes.
@@ -126,10 +139,10 @@ def _in_order(
 
 
 def _minimise(function: StudentFunction, arguments: list[Any], position: int) -> Any:
-    """Return the value of the argument at `position` that minimises the function's cost.
+    """Return the value of the argument at `position` that minimises the function's first result.
 
-    This runs in the worker because it makes many calls. The grader judges the point that comes
-    back.
+    The second result must be the gradient. The search runs in the worker because it makes many
+    calls.
     """
     from scipy.optimize import minimize
 

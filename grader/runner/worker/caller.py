@@ -42,7 +42,11 @@ class Caller:
         self._is_watching = False
 
     def outcome(self, encoded: bytes, action: Action, index: int = 0) -> Outcome:
-        """Make one encoded call, and return its outcome. `index` is its place in the request."""
+        """Run one encoded call, and return its outcome.
+
+        `index` is the call's position in its request, which selects the edit for a WithEdits
+        action.
+        """
         self.program.importer.activate()
         hooks, self._is_watching = self.program.hooks, isinstance(action, Watch)
         if isinstance(action, Watch):
@@ -76,7 +80,7 @@ class Caller:
         return self._last(last, arguments, action, only_numbers=call.only_numbers)
 
     def _prepare(self, step: PlanStep) -> None:
-        """Run a step that comes before the call itself, and keep its results."""
+        """Run one of a plan's preparatory steps, and keep its results for later steps."""
         self._objects.pop(step.number, None)
         result = self._function(step)(*self._real(codec.decode(step.arguments)))
         self._objects[step.number] = _results(result, step.results)
@@ -86,7 +90,10 @@ class Caller:
     def _last(
         self, step: PlanStep, arguments: list[Any], action: Action, *, only_numbers: bool
     ) -> Outcome:
-        """Run the call itself, and return its result with its effects on the arguments."""
+        """Run the last step of a call, and return the outcome, including changed arguments.
+
+        `only_numbers` means that only numbers are expected, so a table is sent back as an array.
+        """
         packer = ResultPacker(self._setup.limits.result_mb, only_numbers=only_numbers)
         value = raised = None
         before, left = [], {}
@@ -139,7 +146,11 @@ class Caller:
         return partial(_with_keywords, function, step.keywords) if step.keywords else function
 
     def _left_by(self, step: PlanStep, result: Any, arguments: list[Any]) -> dict[str, Any]:
-        """Collect the attributes, and the arguments changed in place, that a step is to send."""
+        """Return, by name, the values that a step asks to have sent back besides its result.
+
+        These are the attributes in `step.attributes`, and the arguments in `step.altered`, which
+        the call changes in place.
+        """
         instance = self._object(Handle(*step.on)) if step.on else result
         left = {name: arguments[position] for name, position in step.altered}
         for name in step.attributes:
@@ -184,14 +195,20 @@ def _member(instance: Any, step: PlanStep) -> Any:
 
 
 def _with_keywords(function: Callable[..., Any], keywords: tuple[str, ...], *arguments: Any) -> Any:
-    """Call a function, passing the last arguments by these names. A name of "" drops one."""
+    """Call a function, passing the last arguments as keyword arguments named by `keywords`.
+
+    An argument whose keyword is "" is left out.
+    """
     named = dict(zip(keywords, arguments[-len(keywords) :], strict=True))
     named.pop("", None)
     return function(*arguments[: -len(keywords)], **named)
 
 
 def _state(argument: Any) -> Any:
-    """Return a snapshot that differs once an argument is altered. Random generators are ignored."""
+    """Return a snapshot of an argument, to compare before and after a call to detect changes.
+
+    Changes to a random generator are ignored.
+    """
     if type(argument) is np.ndarray and not argument.dtype.hasobject:
         return argument.shape, argument.tobytes()
     if isinstance(argument, (float, int, str)):

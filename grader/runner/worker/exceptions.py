@@ -41,10 +41,10 @@ class Undefined(NameError):
 def describe(
     error: BaseException, owns: Callable[[FrameType], bool], failures: Mapping[str, Raised]
 ) -> Raised:
-    """Describe an exception as plain data, with the student's own lines that led to it.
+    """Describe an exception as plain data, including the student's lines in its traceback.
 
-    `owns` tells the student's frames from others. `failures` holds, by name, the error of each
-    top-level statement that should have defined that name.
+    `owns(frame)` says whether a stack frame is running the student's code. `failures` maps a name
+    to the error of the top-level statement that should have defined it.
     """
     stack = traceback.walk_tb(error.__traceback__)
     frames = [(frame.f_code.co_filename, line) for frame, line in stack if owns(frame)]
@@ -76,7 +76,7 @@ def describe(
 
 
 def without_addresses(text: str) -> str:
-    """Hide the memory addresses in some text, so that the same work gets the same report."""
+    """Hide the memory addresses in some text, so that a submission always gets the same report."""
     return _ADDRESS.sub("at 0x…", text)
 
 
@@ -88,7 +88,7 @@ def _message(error: BaseException) -> str:
 
 
 def _with_causes(error: BaseException) -> list[BaseException]:
-    """List the error, then the one that led to it, and so on."""
+    """List the exception, then the exception that caused it, and so on."""
     chain = [error]
     while len(chain) < _MOST_CAUSES:
         cause = chain[-1].__cause__ or chain[-1].__context__
@@ -116,9 +116,10 @@ def _kind(error: BaseException) -> ErrorKind:
 
 
 def origin_of(chain: list[BaseException], owns: Callable[[FrameType], bool]) -> ErrorOrigin | None:
-    """Find the module that an exception came from, or that lacks what was looked up.
+    """Find the module that raised an exception or lacked the requested name, or return None.
 
-    `chain` is the exception and its causes. `owns` tells the student's frames from others.
+    `chain` is the exception followed by its causes. `owns(frame)` says whether a stack frame is
+    running the student's code.
     """
     try:
         if _is_a_grouping_column(chain[0]):
@@ -129,7 +130,10 @@ def origin_of(chain: list[BaseException], owns: Callable[[FrameType], bool]) -> 
 
 
 def _of_a_lookup(chain: list[BaseException]) -> ErrorOrigin | None:
-    """Return the origin of an error about a missing module or attribute, or else None."""
+    """Return the module involved if an error is about a missing module or attribute, or else None.
+
+    `chain` is the exception followed by its causes.
+    """
     error = chain[0]
     for cause in chain:  # A library may report in its own words that it needs another.
         if isinstance(cause, ModuleNotFoundError) and cause.name:
@@ -156,7 +160,7 @@ def _in_module(module: str, name: str) -> ErrorOrigin:
 
 @cache
 def _has_a_like_name(module: str, name: str) -> bool:
-    """Say whether a module has a name so like this one that it may have been meant."""
+    """Say whether a module has a name so similar that `name` may be a typing slip for it."""
     import pkgutil  # It is seldom needed, and every worker would wait for it.
 
     holder = sys.modules.get(module)
@@ -165,7 +169,10 @@ def _has_a_like_name(module: str, name: str) -> bool:
 
 
 def _of_a_call(error: BaseException, owns: Callable[[FrameType], bool]) -> ErrorOrigin | None:
-    """Return the origin of an error inside a library that the student called, or else None."""
+    """Return the library module in which an error arose when the student called it, or else None.
+
+    `owns(frame)` says whether a stack frame is running the student's code.
+    """
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     own = [index for index, frame in enumerate(frames) if owns(frame)]
     if not own:
@@ -180,9 +187,9 @@ def _of_a_call(error: BaseException, owns: Callable[[FrameType], bool]) -> Error
 
 
 def _has_columns(frame: FrameType) -> bool:
-    """Say whether a frame has a matrix, or an array with an axis of length 1.
+    """Say whether any local variable is an `np.matrix`, or an array with an axis of length 1.
 
-    Sums of those give arrays of one entry, which NumPy once took for numbers.
+    Summing such a value can give an array of one entry, which older NumPy accepted as a number.
     """
     for value in frame.f_locals.values():
         if isinstance(value, np.matrix) or (isinstance(value, np.ndarray) and 1 in value.shape):
@@ -224,12 +231,12 @@ def ignore_warnings() -> None:
 
 
 def take_chained_assignment() -> bool:
-    """Say whether pandas has ignored a `df[a][b] = c` since this was last asked."""
+    """Say whether pandas has ignored a `df[a][b] = c` since the last call of this function."""
     return bool(_chained_assignments and _chained_assignments.pop())
 
 
 def nearest(error: BaseException, name: str) -> str | None:
-    """Suggest the known name that was probably meant by one that is not defined, or return None."""
+    """Return the defined name that the student probably meant by the undefined `name`, or None."""
     if isinstance(error, AttributeError):
         owner = getattr(error, "obj", None)
         return None if owner is None else _most_like(name, list(object.__dir__(owner)))

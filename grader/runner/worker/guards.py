@@ -55,9 +55,9 @@ _OTHER_SYSTEMS = {
 
 
 class Forbidden(PermissionError):
-    """Student code tried something that the guards refuse.
+    """Raised when student code tries a forbidden action, such as using the network.
 
-    It is a PermissionError, which is what libraries that can do without something expect.
+    It is a PermissionError because libraries often catch that and carry on without the action.
     """
 
     action = ""  # one of ACTIONS
@@ -88,9 +88,10 @@ def enforce(own_folders: list[str]) -> None:
 
 @cache
 def libraries() -> list[str]:
-    """List the folders and files of Python, its libraries and the system that workers may read.
+    """List the paths of Python, its libraries and the system files that workers may read.
 
-    This is not the whole of sys.path: an editable install puts a checkout there, solutions and all.
+    Not all of sys.path is included, since an editable install adds a checkout that may contain the
+    solutions.
     """
     roots = [
         *_SYSTEM,
@@ -116,7 +117,11 @@ def is_inside(path: str, roots: Iterable[str]) -> bool:
 
 
 def _replace_unannounced(own: list[str]) -> None:
-    """Replace the functions that raise no audit event, or that can safely be faked."""
+    """Replace the forbidden functions that Python's audit hook cannot see, such as `socketpair`.
+
+    Most of the replacements raise Forbidden. Multiprocessing's lock gets a harmless substitute, and
+    `os.chmod` does nothing inside `own`, the paths that the worker may write to.
+    """
 
     def change_mode(path: Any, *_: Any, **__: Any) -> None:
         if _is_outside(path, own):  # Inside, as when a file is copied, it need not really happen.
@@ -142,7 +147,7 @@ class _LockForThreads:
 
     @property
     def kind(self) -> NoReturn:
-        """Refused, since this is read only in order to hand the lock to another process."""
+        """Raise Forbidden. Multiprocessing reads this only to pass the lock to another process."""
         _refuse(_PROCESSES)
 
     def __enter__(self) -> Any:

@@ -20,7 +20,11 @@ _MOST_ARRAYS = 64  # in one call
 
 
 def describe(task: str, arguments: Sequence[Any]) -> HelperCall | None:
-    """Sketch a call's numbers, and outline all else about it. Return None unless it is all data."""
+    """Summarise a call of the helper `task`, so that its answer can be looked up in the key.
+
+    The summary has a few checksums of the arguments' numbers, and a hash of everything else in
+    them. Return None if the arguments are not plain data, or hold too many separate values.
+    """
     if not is_data(arguments):
         return None
     plain = [_as_array(argument) for argument in arguments]
@@ -48,7 +52,11 @@ def is_data(value: Any) -> bool:
 
 
 def encode_answer(result: Any, arguments: Sequence[Any], before: Sequence[bytes]) -> bytes | None:
-    """Encode a result, with the arguments that the call changed. `before` is each one, encoded."""
+    """Encode a helper's result, together with any arguments that the call changed in place.
+
+    `before` holds each argument as it was encoded before the call. Return None if a value is not
+    plain data, or if a change could not be replayed.
+    """
     if not is_data([result, arguments]):
         return None
     changed = {}
@@ -61,7 +69,7 @@ def encode_answer(result: Any, arguments: Sequence[Any], before: Sequence[bytes]
 
 
 def apply_answer(answer: bytes, arguments: Sequence[Any]) -> Any:
-    """Change the arguments as the recorded call did, and return its result."""
+    """Replay an answer from `encode_answer`: change `arguments` in place, and return the result."""
     result, changed = codec.decode(answer)
     for position, after in changed.items():
         argument = arguments[position]
@@ -82,7 +90,7 @@ def _as_array(argument: Any) -> Any:
 
 
 def _sketch(leaf: Any) -> Array:
-    """Fold any amount of numbers into a few, which change if any of those does."""
+    """Reduce all the numbers in a value to SKETCH_WIDTH weighted sums, which act as checksums."""
     is_plain = isinstance(leaf, np.ndarray) and leaf.dtype.kind in "fiub"
     numbers = np.asarray(leaf).ravel() if is_plain else summary.numbers_in(leaf)
     weights = _weights(numbers.size)
@@ -96,5 +104,8 @@ def _sketch(leaf: Any) -> Array:
 
 @lru_cache(maxsize=16)
 def _weights(size: int) -> Array:
-    """Give a weight to each position, padded to whole rows. Keys depend on these."""
+    """Return the weights that `_sketch` gives to `size` numbers, padded to a multiple of its width.
+
+    Checksums stored in key files depend on these weights, so they must never change.
+    """
     return np.cos(np.arange((size // SKETCH_WIDTH + 1) * SKETCH_WIDTH))

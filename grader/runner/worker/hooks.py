@@ -19,14 +19,18 @@ _MOST_COPIED = 2000  # entries
 
 
 class Overrun(BaseException):
-    """A call has done more work than it may. A student's `except Exception` does not catch this."""
+    """Raised when a traced or edited call evaluates too many expressions or loops too many times.
+
+    A student's `except Exception` does not catch this.
+    """
 
 
 class Hooks:
-    """Traces a program's values, switches its trial edits on, and limits its work.
+    """The functions that code inserted into a student's program calls while the program runs.
 
-    The limits are counts, and not seconds, so that the same code always meets them at the same
-    point. A site is the number of one expression, variable or loop.
+    They record values, switch trial edits on, and stop a call that runs too long. The limits count
+    expressions and loop iterations instead of seconds, so the same code always stops at the same
+    point. A `site` is the number that identifies one expression, variable or loop.
     """
 
     def __init__(self) -> None:
@@ -41,7 +45,7 @@ class Hooks:
         self._clock = 0
 
     def names(self) -> dict[str, Any]:
-        """Return the globals that the inserted code needs."""
+        """Return the hook functions and values, by the global names that the inserted code uses."""
         return {
             Hook.CHOSEN: self._chosen,
             Hook.EDITED: self._edited,
@@ -54,7 +58,10 @@ class Hooks:
         }
 
     def begin(self, work_limit: WorkLimit, edit: tuple[int, str] = (-1, "")) -> None:
-        """Get ready for a new call, with this limit on its work and this edit switched on."""
+        """Clear the trace before a new call, set its limits, and switch on one trial edit.
+
+        `edit` is the edit's number and the expression that it substitutes. The default is no edit.
+        """
         self._work_limit, self.work, self._endless, self._clock = work_limit, 0, None, 0
         self._observations.clear()
         self._values.clear()
@@ -71,7 +78,7 @@ class Hooks:
         return msgspec.msgpack.encode(Watched(self._observations, self.work, is_cut, self._endless))
 
     def _edited(self) -> Any:
-        """Evaluate the current edit's expression among the calling code's own variables."""
+        """Evaluate the current trial edit's expression, using the calling code's variables."""
         frame = sys._getframe(1)
         if " for " not in self._expression and not frame.f_code.co_name.endswith(">"):
             return eval(_compiled(self._expression), frame.f_globals, frame.f_locals)
@@ -85,7 +92,7 @@ class Hooks:
         return eval(_compiled(self._expression), {**frame.f_globals, **names})
 
     def _seen(self, site: int, value: Any) -> Any:
-        """Note the type and shape of an expression's value, and return the value."""
+        """Record the type and shape of a value of expression number `site`. Return the value."""
         if self._work_limit is None:
             return value
         self._clock += 1
@@ -106,7 +113,10 @@ class Hooks:
         return value
 
     def _made(self, site: int, value: Any) -> Any:
-        """Note a value that is assigned, keeping the first and the last, and return the value."""
+        """Record a value assigned to the variable numbered `site`, and return the value.
+
+        Only the first and the latest of the variable's values are kept.
+        """
         if self._work_limit is not None:
             self._seen(site, value)
             is_studied = self._observations[site].count <= _MOST_STUDIED
@@ -141,7 +151,10 @@ def _shape(value: Any) -> tuple[int, ...] | None:
 
 
 def _snapshot(value: Any) -> Any:
-    """Return a copy of a value that a later line may change, or a description if it is large."""
+    """Return a copy of a mutable value, or a description if it is large.
+
+    Any other value is returned unchanged.
+    """
     if isinstance(value, np.ndarray | list | dict | set) or tables.is_table(value):
         size = getattr(value, "size", None) or len(value)
         return copy.copy(value) if size <= _MOST_COPIED else _Text(_in_brief(value))
@@ -149,7 +162,7 @@ def _snapshot(value: Any) -> Any:
 
 
 class _Text(str):
-    """A value that is already in words."""
+    """A description of a value that was too large to copy, to be shown without quotes."""
 
 
 def _in_brief(value: Any) -> str:

@@ -56,7 +56,10 @@ def _preload(modules: list[str]) -> None:
 
 
 def _prepare_sandbox(confinement: Confinement | None, scratch_root: str, parent: int) -> Confine:
-    """Build the sandbox once, and return the function with which each worker enters it."""
+    """Build the sandbox once, and return the function that each worker calls to enter it.
+
+    That function also makes the worker exit when the process with the id `parent` does.
+    """
     sandbox = None
     if confinement:
         from grader.runner.worker.sandbox import Sandbox
@@ -90,7 +93,10 @@ def _exit_once_orphaned(parent: int) -> NoReturn:
 
 
 def _work(connection: socket.socket, confine: Confine) -> NoReturn:
-    """Serve the runner's requests until it has gone, and then exit."""
+    """Answer the runner's requests until it closes the connection, and then exit.
+
+    `confine` is the function that puts this process in the sandbox.
+    """
     gc.freeze()  # Or the first collection would copy every page that is shared with the host.
     gc.enable()
     try:
@@ -100,7 +106,10 @@ def _work(connection: socket.socket, confine: Confine) -> NoReturn:
 
 
 def _fork_on_request(control: socket.socket, work: Callable[[socket.socket], NoReturn]) -> None:
-    """Fork a worker whenever the launcher asks, and kill each one when told to."""
+    """Fork a worker for each request on the `control` socket, and kill workers on demand.
+
+    Each new worker runs `work` with its connection to the runner.
+    """
     selector = selectors.DefaultSelector()
     selector.register(control, selectors.EVENT_READ)
     while True:

@@ -20,10 +20,11 @@ RunModule = Callable[[str, ModuleType], None]  # runs the statements of a file i
 
 
 class Importer:
-    """The finder for one program's modules. `folder` is where the submission's files lie.
+    """The import finder for one program's modules. `folder` contains the submission's files.
 
-    A module whose name a library has too, such as a `random.py`, goes into `sys.modules` under a
-    private name. The student's imports lead to it, and everyone else's lead to the library.
+    A student's module with the same name as a library, such as `random.py`, goes into `sys.modules`
+    under a private name. The student's imports then get that module, while all other code gets the
+    library. `run(path, module)` runs a file's statements in a module.
     """
 
     active: ClassVar["Importer | None"] = None
@@ -80,11 +81,14 @@ class Importer:
         return self._scripts[path]
 
     def has(self, name: str) -> bool:
-        """Say whether this is the real name of one of the program's modules, imported or not."""
+        """Say whether `name`, as used in `sys.modules`, belongs to one of the program's modules.
+
+        The module need not have been imported yet.
+        """
         return name in self._modules
 
     def would_be_caught(self, kind: type[BaseException]) -> bool:
-        """Say whether the student's code is now inside a `try` that handles this kind of error."""
+        """Say whether the student's code is inside a `try` that catches the exception `kind`."""
         kinds = {base.__name__ for base in kind.__mro__}
         frame: FrameType | None = sys._getframe()
         while frame:
@@ -127,14 +131,20 @@ class Importer:
         return PRIVATE_PREFIX + name if name.partition(".")[0] in self._renamed else name
 
     def _meant_by(self, importer: str | None, name: str) -> str:
-        """Return the real name for an import. Inside a `numpy.py`, `numpy` means the library."""
+        """Return the name in `sys.modules` that `import name` refers to in the module `importer`.
+
+        Inside a student's `numpy.py`, for example, `import numpy` refers to the library.
+        """
         top = self._real_name(name.partition(".")[0])
         if top == importer and self._modules[top].folder is None:
             return name
         return self._real_name(name)
 
     def _students_importlib(self) -> ModuleType:
-        """Make a copy of `importlib` whose `import_module` knows of the private names."""
+        """Make a copy of `importlib` whose `import_module` finds the student's renamed modules.
+
+        A module is renamed if its name clashes with a library's, as with `random.py`.
+        """
 
         def import_module(name: str, package: str | None = None) -> ModuleType:
             self.activate()
@@ -146,7 +156,10 @@ class Importer:
         return copy
 
     def _run_magic(self, path: str) -> ModuleType:
-        """Run a file for `%run`, which unlike `import *` takes names with an underscore too."""
+        """Run a file for Jupyter's `%run`, and return a module that exports the file's globals.
+
+        Unlike a plain `import *`, this includes names that start with one underscore.
+        """
         module = self.run_as_main(path) if self.is_running_a_script else self.module(path)
         return _exporting(module, [name for name in vars(module) if not name.startswith("__")])
 
@@ -172,9 +185,9 @@ class Importer:
 
 
 class _Loader(SourceFileLoader):
-    """Runs a program's compiled statements in place of a file's text.
+    """An import loader that runs a program's compiled statements instead of the file's source.
 
-    The base class serves the data files beside it to `importlib.resources` and `pkgutil`.
+    Its base class lets `importlib.resources` and `pkgutil` read data files beside the module.
     """
 
     def __init__(self, name: str, file: str, own_path: str, run: RunModule) -> None:
@@ -193,7 +206,7 @@ def is_own(name: str) -> bool:
 
 
 def own_path(frame: FrameType) -> str | None:
-    """Return the path of the student's file in whose globals a frame runs, if there is one."""
+    """Return the path of the student's file whose globals a stack frame uses, or None."""
     loader = frame.f_globals.get("__loader__")
     return loader.own_path if isinstance(loader, _Loader) else None
 
@@ -206,7 +219,7 @@ def _without_missing_exports(module: ModuleType) -> ModuleType:
 
 
 def _exporting(module: ModuleType, names: list[str]) -> ModuleType:
-    """Make a module from which `import *` takes exactly these names of another."""
+    """Make a new module with only the listed attributes of `module`, for `import *` to read."""
     copy = ModuleType(module.__name__)
     vars(copy).update({name: getattr(module, name) for name in names}, __all__=names)
     return copy

@@ -22,7 +22,10 @@ _CALL_THEIR_ARGUMENTS = ("map", "filter", "iter", "min", "max", "sorted", "sort"
 
 
 class LibraryWatch:
-    """Notes the student's calls of the libraries and functions in `names`, and stops none."""
+    """Records the student's calls of the libraries and functions in `names`, without blocking them.
+
+    `own_files` holds the paths of the student's files.
+    """
 
     def __init__(self, names: Sequence[str], own_files: Collection[str]) -> None:
         self._names = names
@@ -35,33 +38,40 @@ class LibraryWatch:
         self._task = ""
 
     def hooks(self) -> dict[str, Any]:
-        """Return the globals that the code inserted around each call needs."""
+        """Return the hook functions, by the global names that the inserted code calls them."""
         return {Hook.CALLING: self._calling, Hook.PASSING: self._passing}
 
     def begin(self, task: str, function: Any) -> None:
-        """Start a call of a task's function, which may itself be a library's function."""
+        """Attribute later library calls to `task`, whose `function` is about to be called.
+
+        If `function` is itself a watched library function, record that as a call too.
+        """
         self._task = task
         if self._names:
             self._calling(function)
 
     def take(self) -> list[LibraryCall]:
-        """Return the library calls noted since this was last asked."""
+        """Return the library calls recorded so far, and clear the record."""
         noted, self._noted = list(self._noted), {}
         self._counts.clear()
         return noted
 
     def _calling(self, function: Any, site: int = 0) -> Any:
-        """Return a function that is about to be called, noting it if a library rule covers it."""
+        """Record that `function` is about to be called, if a library rule covers it, and return it.
+
+        `site` is the number that identifies the call in the student's code.
+        """
         self._called[site] = function
         if id(function) not in self._free and (rules := self._rules_on(function)):
             self._note(function, rules, site)
         return function
 
     def _passing(self, value: Any, site: int) -> Any:
-        """Return an argument, wrapped if it is a covered function that a library may call.
+        """Return an argument of the call numbered `site`, wrapped if its calls need to be recorded.
 
-        So a function that is handed to `map` or to an optimiser counts if it is run, and not
-        before.
+        It is wrapped if it is a function that a library rule covers, and is being passed to a
+        library. A function passed to `map` or to an optimiser is thus recorded only if it really
+        runs.
         """
         if not callable(value) or isinstance(value, type) or not self._rules_on(value):
             return value
@@ -71,10 +81,10 @@ class LibraryWatch:
         return value
 
     def _calls_unseen(self, function: Any) -> bool:
-        """Say whether a function may call its arguments out of sight of the inserted code.
+        """Say whether `function` is library code that might call a function passed to it.
 
-        The student's own functions do not. They get the real argument, which they may compare with
-        `is`.
+        No hooks are inserted in libraries, so such a call would go unrecorded. The answer is False
+        for the student's functions, and for built-ins other than the likes of `map` and `sorted`.
         """
         home = getattr(function, "__module__", None) or type(owner_of(function)).__module__
         if home == "builtins":
@@ -189,7 +199,10 @@ def _loaded(name: str) -> Any:
 
 
 def _is_from(module: str, function: Any) -> bool:
-    """Say whether a function was defined in a module, or is exported by it as its own."""
+    """Say whether a function was defined in the named module, or is part of its public interface.
+
+    A function that the module merely imports from another library does not count.
+    """
     owner, name = owner_of(function), getattr(function, "__name__", "")
     home = getattr(function, "__module__", None) or ""
     if not home and owner is not None:

@@ -24,9 +24,10 @@ from grader.runner.worker.stand_ins import Ask, StandIns
 class LoadedProgram:
     """A program whose top-level statements have been run, so that its function can be called.
 
-    `announce` is given the file and line of each optional statement just before it runs, so that
-    one which hangs or crashes can be left out next time. `folder` holds the submission's files,
-    and is the working folder by default.
+    `announce` is called with the file and line of each optional statement just before it runs, so
+    that a statement which hangs or crashes can be skipped next time. `ask` fetches a helper's
+    recorded answer from the grader. `folder` contains the submission's files, and defaults to the
+    working folder.
     """
 
     def __init__(
@@ -57,7 +58,11 @@ class LoadedProgram:
         self.watch.take()  # What the script does is no part of a graded call.
 
     def function(self, task: str) -> Callable[..., Any]:
-        """Return the program's function, or the function of an earlier task that it comes after."""
+        """Return the student's function for `task`, or raise Undefined if it was not defined.
+
+        `task` may name an earlier task that the program includes. Any other name gives the
+        program's main function.
+        """
         path, name = self._program.earlier.get(task) or (self._program.path, self._program.name)
         names = vars(self._modules.get(path) or self.importer.module(path))
         if name not in names:
@@ -69,7 +74,7 @@ class LoadedProgram:
 
     @property
     def names(self) -> dict[str, Any]:
-        """The globals of the function's own file."""
+        """The globals of the file that defines the program's function."""
         return vars(self._modules[self._program.path])
 
     def owns(self, frame: FrameType) -> bool:
@@ -77,7 +82,10 @@ class LoadedProgram:
         return frame.f_code.co_filename in self._program.modules
 
     def describe(self, error: BaseException) -> Raised:
-        """Describe an exception as plain data, without the worker's own names for things."""
+        """Describe an exception as plain data, tidying its message for the student.
+
+        The submission's folder, and the prefix of any renamed module, are removed from the message.
+        """
         raised = describe(error, self.owns, self._failures)
         message = raised.message.replace(os.path.join(self._folder, ""), "")
         return replace(raised, message=message.replace(f"'{PRIVATE_PREFIX}", "'"))
@@ -119,7 +127,11 @@ class LoadedProgram:
     def _run_unless_left_out(
         self, path: str, statement: Statement, names: dict[str, Any]
     ) -> BaseException | None:
-        """Announce and run a statement, and return its error. An optional one may be skipped."""
+        """Run a statement with the globals `names`, and return its exception, or None.
+
+        The runner is told first which statement is starting. An optional statement is skipped if it
+        stopped an earlier worker, or if the time for loading has run out.
+        """
         place = NEEDED_STATEMENT
         optional = self._program.optional.get(path, ())
         if self.importer.is_running_a_script or statement.line in optional:
@@ -136,7 +148,7 @@ class LoadedProgram:
         return error
 
     def _announce_innermost(self) -> None:
-        """Say which statement is running, unless the runner is waiting for a call's result."""
+        """Tell the runner which top-level statement is running, if the program is loading."""
         if not (self._is_loading and self._running):
             return
         place = self._running[-1]
@@ -157,7 +169,11 @@ class LoadedProgram:
         return None
 
     def _skip(self, path: str, statement: Statement, names: dict[str, Any]) -> None:
-        """Pass over a statement, leaving the variables that it sets with no value at all."""
+        """Skip a statement, and delete the variables that it sets from the globals `names`.
+
+        Functions and classes are kept. Each name is recorded as failed, to explain a later
+        NameError.
+        """
         stopped = Raised("Stopped", "it did not end", frames=[(path, statement.line)])
         for name in statement.binds:
             if not callable(names.get(name)):
@@ -165,9 +181,10 @@ class LoadedProgram:
             self._failures[name] = stopped
 
     def _put_stand_ins(self, path: str, names: dict[str, Any]) -> None:
-        """Put the stand-ins among a file's globals.
+        """Replace faulty helpers with their stand-ins in `names`, the globals of the file `path`.
 
-        This follows every statement, so that whatever takes a helper's value gets its stand-in.
+        This is called after every statement, so that an alias such as `g = helper` gets the
+        stand-in too.
         """
         for name, stand_ins in self._program.stand_ins.get(path, {}).items():
             if name not in names and self.importer.has(f"{names.get('__name__')}.{name}"):

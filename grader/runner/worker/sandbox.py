@@ -55,7 +55,7 @@ class Sandbox:
             os.chmod(scratch_root, 0o711)
 
     def change_user(self, scratch: str) -> None:
-        """Give up root for the configured user, if there is one, who then owns `scratch`."""
+        """Switch from root to the configured user, if any, who becomes the owner of `scratch`."""
         if self._user is not None:
             os.chown(scratch, self._user, self._user)
             os.setgroups([])
@@ -63,7 +63,10 @@ class Sandbox:
             os.setuid(self._user)
 
     def enter(self, scratch: str) -> list[int]:
-        """Confine this process for good, and return the descriptors that must stay open."""
+        """Confine this process permanently, and return the file descriptors that must stay open.
+
+        `scratch` is the folder that it may still write to.
+        """
         kept_open = self._landlock.enter(scratch) if self._landlock else []
         if self._filter:
             self._filter.load()
@@ -73,7 +76,8 @@ class Sandbox:
 class Landlock:
     """The kernel's rules on which files a worker may read and write.
 
-    A file must be allowed by two layers: a large one that is built once, and one for each worker.
+    Access must be allowed by both of two rule sets: a large set that hides `secrets` and is built
+    once, and a small set that is built for each worker.
     """
 
     def __init__(self, version: int, secrets: Iterable[str], scratch_root: str) -> None:
@@ -95,9 +99,10 @@ class Landlock:
             os.close(rule.parent_fd)
 
     def enter(self, scratch: str) -> list[int]:
-        """Restrict this process for good, and return the descriptors that must stay open.
+        """Restrict this process permanently, and return the file descriptors that must stay open.
 
-        A rule on a file in /proc lasts only while that file is open.
+        `scratch` is the folder that it may still write to. The descriptors are for files in /proc,
+        where a rule lasts only while the file is open.
         """
         own = list(self._rules([(path, AccessFs.READ_FILE) for path in OWN_PROCESS]))
         ruleset = landlock_sys.create_ruleset(self._attributes)
@@ -124,7 +129,10 @@ def _reading(path: Path) -> Access:
 
 
 def _carve(root: Path, secrets: list[Path]) -> Iterator[Path]:
-    """Yield the paths that cover all of `root` but the secrets, since Landlock can only allow."""
+    """Yield paths that together cover everything under `root` except the paths in `secrets`.
+
+    This is needed because Landlock has rules to allow a path, but none to deny one.
+    """
     if not any(secret.is_relative_to(root) for secret in secrets):
         yield root
     elif root not in secrets:
@@ -134,7 +142,7 @@ def _carve(root: Path, secrets: list[Path]) -> Iterator[Path]:
 
 
 def copy_where_refused() -> None:
-    """Make `os.rename` and `os.replace` copy and delete, where the kernel will not move."""
+    """Patch `os.rename` and `os.replace` to copy and then delete when the kernel refuses a move."""
     vars(os).update(rename=_move, replace=_move)
     if accessor := getattr(pathlib, "_NormalAccessor", None):  # Python 3.10 keeps its own copies.
         accessor.rename = accessor.replace = staticmethod(_move)
@@ -165,7 +173,7 @@ def _copy_and_delete(source: str, target: str) -> None:
 
 
 class _Filter:
-    """A seccomp filter that is compiled once, where libseccomp would do so in every worker."""
+    """A seccomp filter that is compiled once in the host, so that workers need only load it."""
 
     def __init__(self, rules: Any) -> None:
         with tempfile.TemporaryFile(buffering=0) as file:

@@ -47,7 +47,10 @@ Confine = Callable[[str], list[int]]  # from the scratch folder to descriptors t
 
 
 def serve(connection: socket.socket, confine: Confine) -> None:
-    """Set this process up as a worker, and answer the runner's requests until it has gone."""
+    """Set this process up as a worker, and answer the runner's requests until it disconnects.
+
+    `confine` is the function that puts this process in the sandbox.
+    """
 
     def reply(outcomes: list[Outcome], reached: tuple[str, int] | None = None) -> None:
         noticed = shortages.take_noticed()
@@ -89,7 +92,11 @@ def serve(connection: socket.socket, confine: Confine) -> None:
 
 
 def _set_up(setup: Setup, connection: int, confine: Confine) -> None:
-    """Apply the limits, the sandbox and the guards, and write the student's files."""
+    """Prepare a new worker: apply its limits, confine it, and write the student's files.
+
+    `connection` is the socket's file descriptor, which stays open. `confine` is the function that
+    puts this process in the sandbox.
+    """
     null = os.open(os.devnull, os.O_RDWR)
     for standard in range(3):
         os.dup2(null, standard)

@@ -40,7 +40,7 @@ _memory_limit = math.inf
 
 
 def begin(limits: Limits) -> None:
-    """Remember the memory limit, to tell a greedy request from a shortage."""
+    """Store the memory limit, so that an allocation above it is not blamed on the machine."""
     global _memory_limit
     _memory_limit = limits.memory_mb * MEGABYTE
 
@@ -52,7 +52,7 @@ def notice(error: BaseException, message: str) -> None:
 
 
 def take_noticed() -> list[Resource]:
-    """Return the resources that have seemed to be lacking since this was last asked."""
+    """Return the resources that errors have suggested are running out, and clear that record."""
     noticed = sorted(_noticed)
     _noticed.clear()
     return noticed

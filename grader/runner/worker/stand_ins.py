@@ -19,7 +19,10 @@ _MOST_RECORDED = 1 << 20  # bytes, in one graded call
 
 
 class StandIns:
-    """One program's stand-ins. `ask` looks a call up in the key, which the grader holds."""
+    """Installs one program's stand-ins, and keeps track of the calls that they answer.
+
+    `ask` sends a call to the grader, and returns the answer from the key or None.
+    """
 
     def __init__(self, ask: Ask) -> None:
         self.answered: set[str] = set()  # tasks
@@ -35,7 +38,11 @@ class StandIns:
     def put(
         self, names: dict[str, Any], name: str, stand_in: StandIn, files: Container[str]
     ) -> None:
-        """Put a stand-in among a module's globals, or on a class that is written in `files`."""
+        """Replace the helper called `name` in the module globals `names` with a stand-in.
+
+        If the helper is a method, `name` is its class, and the method is replaced only if it is
+        defined in `files`, the student's files.
+        """
         own = names.get(name)
         if stand_in.method is None:
             if name not in names or (callable(own) and not isinstance(own, StandInFunction | type)):
@@ -49,23 +56,31 @@ class StandIns:
                 self._declared = set(stand_in.attributes)
 
     def begin_call(self, instance: Any) -> None:
-        """Get ready for a graded call, of a method if there is an instance."""
+        """Reset the counters before a graded call. `instance` is a method's `self`, or None."""
         self._misses, self._room = 0, _MOST_RECORDED
         self._instance, self._state = instance, self._undeclared_state(instance)
 
     def take_tasks(self) -> tuple[list[str], list[str]]:
-        """Hand over the tasks that were answered since the last time, and those that were not."""
+        """Return the tasks whose stand-ins answered a call, and the tasks whose stand-ins failed.
+
+        Both records are then cleared.
+        """
         taken = sorted(self.answered), sorted(self.unanswered)
         self.answered, self.unanswered = set(), set()
         return taken
 
     def take_recorded(self) -> list[RecordedCall]:
-        """Hand over the calls that have been recorded since the last time."""
+        """Return the helper calls recorded so far, and clear the record."""
         taken, self._recorded = self._recorded, []
         return taken
 
     def describe(self, stand_in: StandIn, arguments: list[Any], instance: Any) -> HelperCall | None:
-        """Describe a call, or return None if its answer may depend on more than can be seen."""
+        """Summarise a call of a helper, so that its answer can be recorded or looked up in the key.
+
+        `instance` is the object of a method call. Return None if the answer may depend on
+        attributes that the task does not declare, or if too many calls have been missed or recorded
+        already.
+        """
         if self._misses >= _MOST_MISSES or self._room <= 0:
             return None
         if stand_in.method is not None:
@@ -85,7 +100,7 @@ class StandIns:
         return answer
 
     def record(self, call: HelperCall, answer: bytes) -> None:
-        """Keep one of the reference's answers, for the key."""
+        """Record the reference's answer to a call of a helper, to be stored in the key."""
         self._room -= len(call.sketch) + len(answer)
         self._recorded.append(RecordedCall(call, answer))
 
@@ -100,7 +115,11 @@ class StandIns:
 
 
 class StandInFunction:
-    """Answers the calls that mean what the task means. Any other goes to the student's own."""
+    """A callable that replaces a student's helper, and answers from a library or from the key.
+
+    A call that it cannot answer goes to `own`, the student's function, or returns zeros if
+    `stand_in.source` says so. `every` keeps track of all the program's stand-ins.
+    """
 
     def __init__(self, stand_in: StandIn, own: Callable[..., Any] | None, every: StandIns) -> None:
         self.__name__ = stand_in.task
@@ -175,7 +194,7 @@ class StandInFunction:
 
 
 def _signature(own: Callable[..., Any] | None) -> inspect.Signature | None:
-    """Return a function's signature, or None if that says nothing of what its arguments mean."""
+    """Return the signature of the function `own`, or None if it has none or starts with `*args`."""
     try:
         signature = inspect.signature(own)  # type: ignore[arg-type]
     except (TypeError, ValueError):
@@ -190,7 +209,11 @@ def _as_declared(
     arguments: tuple[Any, ...],
     named: dict[str, Any],
 ) -> list[Any] | None:
-    """Put the arguments in the task's order, whatever the student has called the parameters."""
+    """Return a call's arguments in the order of `takes`, the parameters that the task declares.
+
+    `signature` is that of the student's function, whose parameters may have other names. Return
+    None if the call does not match, as when it passes a non-default value for an extra parameter.
+    """
     try:
         bound = signature.bind(*arguments, **named)
     except TypeError:

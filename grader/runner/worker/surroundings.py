@@ -17,7 +17,7 @@ _KEPT = 2000  # characters
 
 
 class Flood(BaseException):
-    """A call printed more than it may. A student's `except Exception` does not catch this."""
+    """Raised when a call prints too much. A student's `except Exception` does not catch this."""
 
 
 class Output(io.TextIOBase):
@@ -48,7 +48,7 @@ class Output(io.TextIOBase):
         """Do nothing. Scripts for Windows consoles call this to ask for UTF-8."""
 
     def take(self) -> str:
-        """Return what has been printed since this was last asked, cut short if it is long."""
+        """Return the text printed so far, cut short if it is long, and clear it."""
         if not self._size:
             return ""
         text = self._kept
@@ -59,7 +59,10 @@ class Output(io.TextIOBase):
 
 
 class _Entropy:
-    """A repeatable source of seeds, in place of the system's. It is seeded only when used."""
+    """A repeatable source of random seeds, which replaces the operating system's randomness.
+
+    To save time, `next_seed` is applied only when random bits are next requested.
+    """
 
     def __init__(self) -> None:
         self.next_seed: int | None = None
@@ -103,7 +106,8 @@ def switch_off_debuggers() -> None:
 def keep_room_to_recurse() -> None:
     """Stop student code from lowering the recursion limit.
 
-    The worker's own frames lie under the student's, and their number varies from system to system.
+    The worker's stack frames count towards that limit, and their number varies between systems, so
+    a low limit would give different results on different machines.
     """
     least, set_limit = sys.getrecursionlimit(), sys.setrecursionlimit
     vars(sys).update(setrecursionlimit=lambda limit: set_limit(max(limit, least)))
