@@ -117,7 +117,10 @@ def _check(verdict: Verdict, judged: CheckVerdict, advice: Advice) -> CheckResul
 
 
 def _reason_code(judged: CheckVerdict) -> str | None:
-    """Return the code of why a check failed, which is a general one for a secret case."""
+    """Return the reason code of a failed check, or None if it passed.
+
+    A hidden or private case gets a generic code, which reveals nothing about the case.
+    """
     if judged.passed:
         return None
     if judged.forbidden:
@@ -186,7 +189,10 @@ class FailingCall(msgspec.Struct, frozen=True):
 
     @property
     def inputs(self) -> dict[str, Any]:
-        """The call's inputs in the order of its parameters, after those of any earlier call."""
+        """The call's inputs by name, in the order of its parameters.
+
+        The inputs of any call that must come first, such as a constructor, are listed before them.
+        """
         given, signature = vars(self.case), self.task.signature
         names: list[str] = []
         for called in (*signature.needed(given), signature):
@@ -197,7 +203,7 @@ class FailingCall(msgspec.Struct, frozen=True):
 
 
 def first_failing_call(result: Result, verdicts: Verdicts, advice: Advice) -> FailingCall | None:
-    """Return the public call behind the first complaint that has one, or None."""
+    """Return the first reported failure that can be replayed on a public case, or None."""
     for check in result.complaints():
         said = advice.explanations.get(check.id)
         if said is None or said.case is None or check.hidden or check.private or check.forbidden:

@@ -43,7 +43,10 @@ _NAMED_IN_WORDS = re.compile(r"(?:No module named|[Mm]issing optional dependency
 
 
 def with_circumstances(result: Result, verdicts: Verdicts, session: Session, key: Key) -> Result:
-    """Return the result, with each failed check noting what about this machine may explain it."""
+    """Return the result, with notes on failed checks that this machine's setup may have caused.
+
+    Such a cause, a circumstance, is a missing module, a refused action or a library's version.
+    """
     found: dict[str, tuple[Circumstance, ...]] = {}
     for verdict in verdicts.values():
         if verdict.attempt is None:
@@ -60,7 +63,10 @@ def with_circumstances(result: Result, verdicts: Verdicts, session: Session, key
 
 
 def _noted(check: CheckResult, circumstances: tuple[Circumstance, ...]) -> CheckResult:
-    """Attach circumstances to a check, and add a sentence for each that a student should see."""
+    """Return the check with these possible causes attached, such as a module that is not installed.
+
+    Unless the check is hidden or private, its message also mentions missing modules and versions.
+    """
     sentences = [check.message]
     if not (check.hidden or check.private):
         for circumstance in circumstances:
@@ -73,7 +79,7 @@ def _noted(check: CheckResult, circumstances: tuple[Circumstance, ...]) -> Check
 
 
 class _Losses:
-    """Looks for what about this machine may explain the failed checks of one function."""
+    """Looks for anything in this machine's setup that may explain one function's failed checks."""
 
     def __init__(self, verdict: Verdict, session: Session, key: Key) -> None:
         assert verdict.attempt
@@ -85,7 +91,7 @@ class _Losses:
         self._authors = key.versions or {}
 
     def circumstances(self, judged: CheckVerdict) -> tuple[Circumstance, ...]:
-        """Return the circumstances that may explain one failed check."""
+        """Return the missing modules, refused actions and versions that may explain a failure."""
         raised = (judged.in_secret or judged).raised
         cause = raised.root() if raised else None
         if judged.forbidden or (cause and cause.type == "NotImplementedError" and not cause.origin):
@@ -110,7 +116,7 @@ class _Losses:
         return tuple(dict.fromkeys(found))
 
     def _in_the_error(self, raised: Raised) -> Circumstance | None:
-        """Return the circumstance that an exception points to, or None."""
+        """Return the missing module, refused action or version that may explain an exception."""
         origin = raised.origin
         if raised.kind == "forbidden":
             action = raised.refused if raised.refused in ACTIONS else ""  # It is not trusted.
@@ -132,9 +138,10 @@ class _Losses:
         return None
 
     def _may_be_one_entry_as_a_number(self, raised: Raised) -> bool:
-        """Say whether the error may come from using an unnamed array of one entry as a number.
+        """Say whether the error may come from using a temporary one-entry array as a number.
 
-        An example is `float(x[x == x.max()])`. The worker can see only the arrays that have names.
+        Older NumPy allowed that, as in `float(x[x == x.max()])`. The worker can inspect only arrays
+        that are in variables, so this guesses from the source.
         """
         if not (raised.frames and ARRAY_AS_NUMBER.match(raised.message)):
             return False
@@ -147,9 +154,10 @@ class _Losses:
         return False
 
     def _is_always_an_old_habit(self, raised: Raised) -> bool:
-        """Say whether this error looked like an outdated usage in every call that raised it.
+        """Say whether every call that raised this error seemed to rely on an old library version.
 
-        One call is not enough: in the smallest case, even a whole vector may have only one entry.
+        An example is using a one-entry array as a number. One call is not enough to tell: in the
+        smallest case, even a whole vector may have only one entry.
         """
         for outcome in self._attempt.outcomes.values():
             other = outcome.raised
@@ -160,7 +168,7 @@ class _Losses:
         return True
 
     def _in_loading(self) -> Iterator[Circumstance]:
-        """Yield the circumstances behind top-level statements that failed.
+        """Yield the missing modules, refusals and versions behind errors in top-level code.
 
         Such a failure may raise nothing later, and only leave a global with its earlier value.
         """
@@ -178,7 +186,11 @@ class _Losses:
                     yield self._version("numpy")
 
     def _in_the_code(self, *, has_raised: bool) -> Iterator[Circumstance]:
-        """Yield the circumstances that the code shows, even if it raises nothing or catches it."""
+        """Yield the missing modules and version differences that show in the function's source.
+
+        These count even if no exception was seen, except that a missing `from x import *` counts
+        only if the call `has_raised`.
+        """
         if "pandas" in self._libraries and self._looks_for_text_as_objects():
             yield self._version("pandas")
         for dotted, node in self._imports:
@@ -250,15 +262,15 @@ class _Losses:
 
     @cached_property
     def _libraries(self) -> set[str]:
-        """The libraries that the function imports, and those whose objects it may be given."""
+        """The libraries that the function imports, and those whose objects may be passed to it."""
         modules = [dotted for dotted, _ in self._imports] + list(self._session.assignment.preload)
         return {PYTHON, "numpy", *filter(None, map(machine.library_of, modules))}
 
     @cached_property
     def _uses_another_major_pandas(self) -> bool:
-        """Whether it uses pandas, and the author or the student had another major version.
+        """Whether the function uses pandas, and the author or student had another major version.
 
-        A major release of pandas silently changes too many answers for a list of them.
+        A major release of pandas silently changes too many results to list them one by one.
         """
         if not any("pandas" in versions for versions in self._elsewhere):
             return False
@@ -273,7 +285,7 @@ class _Losses:
 
     @property
     def _elsewhere(self) -> list[Versions]:
-        """The versions that the author had, and those that the student's files record."""
+        """The author's library versions, and the student's as recorded in the submitted files."""
         return [self._authors, self._students]
 
     @cached_property
@@ -312,7 +324,7 @@ def _is_installed(module: str) -> bool:
 
 
 def _missing(module: str) -> Circumstance | None:
-    """Make the circumstance of a missing module, or return None for a misspelling like `nump`."""
+    """Return a `Circumstance` for a missing module, or None for a typo like `nump`."""
     if not module.isidentifier() or module in _NICKNAMES:
         return None
     for meant in difflib.get_close_matches(module.lower(), _OFTEN_MISSPELT, 1, 0.8):

@@ -78,7 +78,7 @@ class Grader:
 
     @cached_property
     def _adviser(self) -> "Adviser | None":
-        """The maker of advice, which is imported only when it is needed."""
+        """The `Adviser`, whose module is imported on first use, or None if feedback is off."""
         if self._feedback == "off":
             return None
         from grader.grading.feedback.adviser import Adviser
@@ -86,7 +86,7 @@ class Grader:
         return Adviser(self._key, brief=self._feedback == "brief", search=self._search)
 
     def warm_up(self) -> None:
-        """Import what advice needs now, while the caller has something else to wait for."""
+        """Import the feedback modules ahead of time, so that the first grading is quicker."""
         _ = self._adviser
 
     def grade(self, submission: Submission, only: str | Sequence[str] | None = None) -> Result:
@@ -101,10 +101,11 @@ class Grader:
         on_marks: Callable[[Result], None] | None = None,
         on_work: Callable[[str], None] | None = None,
     ) -> Examined:
-        """Grade one submission, and return the result with what else was learnt.
+        """Grade one submission, and return the result with details for debuggers and staff.
 
-        `on_marks` is called once the marks are final, which may be before the advice is ready.
-        `on_work` is called often, with the name of the function that is running.
+        `only` names the functions to grade, and by default is all of them. `on_marks` is called
+        once the marks are final, which may be before the advice is ready. `on_work` is called
+        often, with the name of the function that is running.
         """
         tasks = selected(self.assignment.graded, only, self.assignment.name)
         session = Session(
@@ -183,7 +184,7 @@ def _names(task: Task) -> tuple[str, ...]:
 
 
 def examine_for_good(grader: Grader, submission: Submission) -> Examined:
-    """Grade work whose mark will last, and grade it again if the machine may have been at fault.
+    """Grade a submission for a recorded mark, retrying if the machine may have caused a failure.
 
     Raise MachineFault if the machine keeps failing.
     """

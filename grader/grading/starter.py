@@ -41,12 +41,15 @@ def files(assignment: Assignment, *, notebook: bool = False) -> dict[str, bytes 
 
 
 def is_litter(path: str) -> bool:
-    """Say whether an editor or Python left this file behind. It may hold an older, fuller text."""
+    """Say whether a path is a backup, cache or hidden file, which may contain an old solution."""
     return bool(re.search(r"(^|/)(\.|__pycache__/)|(\.py[co]|\.bak|\.orig|~|#)$", path))
 
 
 def cleaned_notebook(path: Path) -> dict[str, Any]:
-    """Read a notebook, without the outputs, metadata and pictures that solving it leaves."""
+    """Read a notebook, removing its outputs, most metadata and unused images.
+
+    Any of those could reveal the author's answers.
+    """
     notebook = notebook_in(str(path), course.read_text(path))
     notebook["metadata"] = _harmless_metadata(notebook.get("metadata"))
     for cell in notebook["cells"]:
@@ -64,7 +67,7 @@ def notebook_text(notebook: dict[str, Any]) -> str:
 
 
 def shown_attachments(attachments: dict[str, Any], text: str) -> dict[str, Any]:
-    """Return the attachments that a cell's text shows. Any other may picture an answer."""
+    """Return only the attachments that a cell's text refers to. Others may show answers."""
     return {
         name: content
         for name, content in attachments.items()

@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 
 @contextmanager
 def open_grader(name: str, key_file: Path | None = None) -> Iterator["Grader"]:
-    """Yield a grader for the assignment of this name, and stop its workers afterwards.
+    """Yield a grader for the named assignment, and stop its workers afterwards.
 
-    The assignment is looked for from the working folder. By default, its public key is used.
+    The search for the assignment starts in the current folder. Without `key_file`, the assignment's
+    public key is used.
     """
     with Launcher() as launcher:
         from grader.checks import course, key

@@ -53,10 +53,10 @@ _PLAIN_MISTAKE = re.compile(
 def library_behind(
     raised: Raised, used: Collection[str], elsewhere: Iterable[Versions], own: Collection[str]
 ) -> str | None:
-    """Name the library, or PYTHON, that might not raise this in another version, or return None.
+    """Return the library, or PYTHON, of which another version might not raise this error, or None.
 
-    `used` are the libraries that the function uses, and `own` the student's own names. `elsewhere`
-    holds the versions that the author and the student are known to have had.
+    `used` are the libraries that the function uses, and `own` the names that the student defines.
+    `elsewhere` holds the versions that the author and the student are known to have had.
     """
     others = list(elsewhere)
     if raised.type == "SyntaxError" and NEEDS_PYTHON.match(raised.message):
@@ -80,19 +80,29 @@ def library_behind(
 
 
 def has_another_major(library: str, others: list[Versions]) -> bool:
-    """Say whether any of `others` has another major version of the library than this machine."""
+    """Say whether `others` include a major version of the library other than this machine's.
+
+    `others` are the author's and the student's versions.
+    """
     major = _release(machine.version_of(library) or "")[:1]
     return any(release[:1] != major for release in _differing(library, others))
 
 
 def took_arrays_for_numbers(others: list[Versions]) -> bool:
-    """Say whether any of `others` has an older NumPy, which took a one-entry array for a number."""
+    """Say whether `others` include a NumPy before 2.4, while this machine has 2.4 or later.
+
+    The older releases accept a one-entry array as a number. `others` are the author's and the
+    student's versions.
+    """
     here = _release(machine.version_of("numpy") or "")
     return any(release < (2, 4) <= here for release in _differing("numpy", others))
 
 
 def has_changed(library: str, name: str) -> bool:
-    """Say whether only some releases of a library have this `owner.name` or `function(name)`."""
+    """Say whether `name` exists in only some releases of a library.
+
+    `name` is an attribute, written `owner.attribute`, or a keyword, written `function(keyword)`.
+    """
     return name in _changed_names(library)
 
 
@@ -108,9 +118,10 @@ def _short_name(library: str) -> str:
 
 
 def _may_work_in_python_2(raised: Raised) -> bool:
-    """Say whether Python 2 might not raise this error.
+    """Say whether the code that raised this error might have run without it in Python 2.
 
-    Its division, text and lists all differ, so only a name that it also lacks rules that out.
+    Python 2 differs in so many ways that the answer is yes, unless the error is about a missing
+    name or attribute that is not known to exist in Python 2.
     """
     origin = raised.origin
     if raised.type == "NameError":
@@ -145,7 +156,10 @@ def _with_known_change(raised: Raised, used: Collection[str]) -> str | None:
 def _may_have_changed(
     library: str, raised: Raised, origin: ErrorOrigin, others: list[Versions]
 ) -> bool:
-    """Say whether an error that came from a library might not arise in another version of it."""
+    """Say whether an error that came from a library might not arise in another version of it.
+
+    `others` are the author's and the student's versions.
+    """
     if origin.old_habit or has_changed(library, f"{origin.owner}.{origin.name}"):
         return True
     if _SAYS_SO.search(raised.message):
@@ -170,14 +184,17 @@ def _may_have_changed(
 
 
 def _differing(library: str, others: list[Versions]) -> list[tuple[int, ...]]:
-    """List the library's releases in `others` that differ from this machine's, patches aside."""
+    """List the library's `(major, minor)` versions in `others` that differ from this machine's."""
     here = _release(machine.version_of(library) or "")
     releases = [_release(versions[library]) for versions in others if library in versions]
     return [release for release in releases if release != here]
 
 
 def _was_compared(library: str, others: list[Versions]) -> bool:
-    """Say whether the list of known changes reaches as far as every version that is involved."""
+    """Say whether the list of known API changes covers the newest version of the library in use.
+
+    The versions in use are this machine's and those in `others`.
+    """
     compared = api_changes.RELEASES.get(_short_name(library))
     if compared is None:
         return False

@@ -98,7 +98,7 @@ _OPTIONAL = {
 
 
 def in_words(reason: Reason) -> str:
-    """Write out a reason, with any that are inside it."""
+    """Return the message that a student reads for a reason, including any reasons nested in it."""
     template = TEMPLATES[reason.code]
     for name, phrase in _OPTIONAL.items():
         template = template.replace(f"{{?{name}}}", phrase if reason.data.get(name) else "")
@@ -114,7 +114,7 @@ def in_words(reason: Reason) -> str:
 
 
 def _freedoms(up_to: list[str]) -> str:
-    """Name what a check lets differ, such as "labels and the sign"."""
+    """Describe the differences that a check tolerates, such as "labels and the sign"."""
     names = {"relabelling": "labels"}
     if "column order" in up_to:
         names["order"] = "row order"

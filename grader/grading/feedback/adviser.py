@@ -22,9 +22,10 @@ Explanations = Mapping[str, Explanation]  # by check
 
 
 class Adviser:
-    """The maker of feedback, for any number of submissions that are marked with one key.
+    """Makes the feedback for any number of submissions that are marked with one key.
 
-    With `brief`, no time goes on notes, figures, smaller examples, conventions or suspects.
+    With `brief`, it leaves out notes, figures, smaller examples, conventions and suspects. `search`
+    turns on the search for suspects.
     """
 
     def __init__(self, key: Key, *, brief: bool, search: bool) -> None:
@@ -34,7 +35,10 @@ class Adviser:
         self._shrinker = Shrinker()
 
     def advise(self, session: Session, verdicts: Verdicts, selected: Sequence[Task]) -> Advice:
-        """Explain every check that did not pass, and gather the notes and figures."""
+        """Explain every check that did not pass, and gather the notes and figures.
+
+        `selected` are the tasks that will appear in the result.
+        """
         work = MarkedWork(session, self._key, verdicts, SizeBudgets(self._key.public))
         explained: dict[str, Explanation] = {}
         behaviours: dict[str, str | None] = {}
@@ -66,7 +70,11 @@ class Adviser:
         earlier: Explanations,
         shown: set[str],
     ) -> Advice:
-        """Advise on one task. `earlier` explains those above it; `shown` are in the result."""
+        """Return the advice on one task.
+
+        `earlier` holds the explanations already made for earlier tasks, by check id. `shown` names
+        the tasks that will appear in the result.
+        """
         is_shown = verdict.task.name in shown
         in_full = not self._brief and (is_shown or verdict.task.given)
         if verdict.attempt:
@@ -96,7 +104,11 @@ class Adviser:
 def _with_causes(
     verdict: Verdict, own: Explanations, verdicts: Verdicts, earlier: Explanations, shown: set[str]
 ) -> dict[str, Explanation]:
-    """Put each failure under the one that explains it, so that one fault is one complaint."""
+    """Link each failed check to the failure that caused it, so that a fault is reported once.
+
+    `own` holds this task's explanations and `earlier` those of earlier tasks, both by check id.
+    `shown` names the tasks that will appear in the result. Return an updated copy of `own`.
+    """
     explained = dict(own)
     is_named = any(map(_name_of_fault, own.values()))
     for checked in verdict.checks:
@@ -133,13 +145,17 @@ def _culprit(verdict: Verdict, checked: CheckVerdict, verdicts: Verdicts) -> Ver
 
 
 def _first_lost(verdict: Verdict) -> str:
-    """Return the id of the first check that a function lost by its own fault."""
+    """Return the id of the first failed check, ignoring any charged for another function."""
     lost = [checked for checked in verdict.checks if not (checked.passed or checked.charged_for)]
     return lost[0].check.id
 
 
 def _grouped(verdict: Verdict, explained: dict[str, Explanation]) -> dict[str, Explanation]:
-    """Make each distinct named mistake a complaint, and put other failures under the first."""
+    """Choose which failed checks to report, and set each other failure's `cause` to one of them.
+
+    The first failure of each named mistake is reported, as is every timeout, crash and grader
+    error. If there are none of these, the first failure is reported.
+    """
     without_cause = []
     for checked in verdict.checks:
         if not checked.passed and explained[checked.check.id].cause is None:

@@ -30,7 +30,7 @@ _MOST_CACHED = 1000  # smaller examples
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """One account of a wrong result: a listed mistake, a hint, or neither."""
+    """The likely cause of a wrong result: a mistake the author listed, a hint, or nothing."""
 
     mistake: KnownMistake | None = None
     hint: str = ""
@@ -38,7 +38,11 @@ class Diagnosis:
 
 
 def diagnose(experiments: Experiments, part: str) -> Diagnosis:
-    """Match a wrong result to a listed mistake, or else take the first detector's hint."""
+    """Work out why the result named `part` is wrong.
+
+    Look first for a mistake that the author listed. Failing that, give a hint from the first
+    general pattern that fits, such as a transposed answer.
+    """
     if experiments.verdict.faulty_helpers and not experiments.is_independent_of_helpers(part):
         return Diagnosis()
     if known := experiments.known_mistakes:
@@ -60,7 +64,10 @@ def diagnose(experiments: Experiments, part: str) -> Diagnosis:
 
 
 def diagnose_rules(experiments: Experiments) -> Diagnosis:
-    """Match a function that loses no value check to a listed mistake, by the rules it breaks."""
+    """Find the author's listed mistake that breaks the same rules as this function does.
+
+    This applies only to a function that passes every check which compares values.
+    """
     symptoms = symptoms_of(experiments.attempt.checks)
     if experiments.verdict.faulty_helpers or not symptoms:
         return Diagnosis()
@@ -146,7 +153,10 @@ def _relation(results: Sequence[Any], right: Sequence[Any], targets: list[Target
 
 
 def _arrays_in(values: Sequence[Any]) -> dict[tree.Path, Array]:
-    """Map each array of numbers to its path. Return nothing if there is any other kind of leaf."""
+    """Map the path of each numeric array nested in `values` to that array.
+
+    Return an empty dict if the nested lists and dicts hold anything other than numeric arrays.
+    """
     arrays = {}
     for path, leaf in tree.leaves(list(values)):
         if not is_numbers(leaf):
@@ -156,7 +166,10 @@ def _arrays_in(values: Sequence[Any]) -> dict[tree.Path, Array]:
 
 
 def _right_in_one_situation(experiments: Experiments, part: str) -> str | None:
-    """Return a hint if the result is right in one of the author's situations, and only there."""
+    """Return a hint if the result named `part` is right only under a condition the author listed.
+
+    The hint reads "It is right when ..., but not in general."
+    """
     for words, applies in experiments.task.situations.items():
         inside: list[bool] = []
         outside: list[bool] = []
@@ -218,7 +231,7 @@ def _helper_alters_an_argument(experiments: Experiments, part: str) -> str | Non
 
 
 class Shrinker:
-    """The finder of smaller inputs on which a function breaks an invariant.
+    """Finds smaller inputs on which a function still breaks one of the author's rules.
 
     Students who are wrong in the same way share an example, so it is looked for only once.
     """
@@ -227,7 +240,11 @@ class Shrinker:
         self._found: dict[tuple[str, str], draw.Inputs | None] = {}  # by check and fingerprint
 
     def smaller_failures(self, experiments: Experiments, fingerprint: str) -> dict[str, Failure]:
-        """Shrink the first broken invariant's case, and return that failure under its check."""
+        """Find smaller failing inputs for the first rule that the function breaks.
+
+        Return `{check id: failure}`, or an empty dict if none are found. `fingerprint` is a hash of
+        the function's wrong answers, under which the inputs are cached.
+        """
         for checked in experiments.attempt.checks:
             check, failure = checked.check, checked.failure
             if isinstance(check, Property) and failure and not failure.fault:

@@ -97,7 +97,10 @@ def explain(
 
 
 def _from_trace(raised: Raised, where: str, trace: Trace) -> str:
-    """Name the shapes that clash, or the name that was meant, if the trace shows them."""
+    """Explain an exception from the trace: the array shapes that clash, or the misspelt name.
+
+    Return "" if the trace shows neither. `where` is a phrase that says where it was raised.
+    """
     again = trace.outcome.raised
     if not again or (again.type, again.frames[-1:]) != (raised.type, raised.frames[-1:]):
         return ""
@@ -142,7 +145,7 @@ def _undefined(raised: Raised, where: str, project: Project) -> str:
 
 
 def _refusal(raised: Raised) -> str:
-    """Say what a guard or the sandbox refused to let the code do."""
+    """Return a message about something that the grader did not allow the code to do."""
     what = raised.message[:300].rstrip(". ")
     if raised.type != "Forbidden":
         what = f"The system denied it ({raised.type[:80]}: {what})"

@@ -34,7 +34,7 @@ class MarkedWork:
     budgets: SizeBudgets
 
     def recordings(self, task: Task) -> list[Recording]:
-        """List what the reference's other functions answered during all of a task's checks."""
+        """List what the reference's other functions returned during a task's checks."""
         found: list[Recording] = []
         for check in task.checks:
             found += self.key.public[check.id].recordings
@@ -42,9 +42,9 @@ class MarkedWork:
 
 
 class Experiments:
-    """The means to call one marked function again, with a cache of what the calls have shown.
+    """Calls one student function again after marking, to learn about it, and caches the findings.
 
-    `adapt` wraps the function's remote, so that it is called under another convention.
+    `adapt` wraps the connection to the function, so that it is called under another convention.
     """
 
     def __init__(
@@ -72,9 +72,11 @@ class Experiments:
         *,
         isolated: bool = False,
     ) -> FunctionProxy:
-        """Make a proxy for the function, with a time budget of its own.
+        """Make a proxy for the function, with a fresh time budget of `seconds`.
 
-        A function that has broken a limit is not run again, and answers only from the cache.
+        `recordings` are the key's answers for any other task's function that a rule calls. With
+        `isolated`, the function does not share a worker with other functions. A function that was
+        stopped at a limit is not run again, and answers only from the cache.
         """
         budget = self.session.runner.budget(seconds)
         if self.attempt.stopped:
@@ -110,7 +112,7 @@ class Experiments:
 
     @cached_property
     def as_written(self) -> "Experiments":
-        """The experiments on the same function with the student's own helpers, not stand-ins."""
+        """The `Experiments` for this function with the student's helpers, and no stand-ins."""
         if self.verdict.as_written is None:
             return self
         return Experiments(self.work, self.verdict, self.verdict.as_written)
@@ -122,17 +124,17 @@ class Experiments:
 
     @cached_property
     def targets(self) -> targets.ValueTargets:
-        """The cases of the task's value checks, by the result that each looks at."""
+        """The cases of the checks that compare values, grouped by the name of the result."""
         return targets.value_targets(self.task, self.suite)
 
     @cached_property
     def behaviour(self) -> Behaviour:
-        """The function's answers on the cases of the value checks, by result."""
+        """The function's answers on the cases in `targets`, grouped by the name of the result."""
         proxy = self.proxy(recordings=self.recordings)
         return {part: targets.observe(proxy, some) for part, some in self.targets.items()}
 
     def is_right(self, part: str, index: int) -> bool:
-        """Say whether one result is right on one of its cases. No answer is compared twice."""
+        """Say whether the result named `part` is right on its case number `index`."""
         if (part, index) not in self._is_right:
             target = self.targets[part][index]
             failed_cases = [checked.failure.case for checked in self.lost if checked.failure]
@@ -171,7 +173,7 @@ class Experiments:
         return targets.fingerprint({}, {}, facts)
 
     def is_independent_of_helpers(self, part: str) -> bool:
-        """Say whether one result stays the same when the faulty helpers return only zeros."""
+        """Say whether the result named `part` is unchanged when faulty helpers return zeros."""
         names = (*self.verdict.stand_ins, *self.verdict.faulty_helpers)
         helpers = [self.verdicts[name] for name in names]
         after = {earlier.name for earlier in self.task.signature.after}

@@ -22,7 +22,10 @@ _BETWEEN_SENTENCES = re.compile(r"(?<=[.?]) (?=[A-Z])")
 
 
 def of_attempt(experiments: Experiments, shrunk: Mapping[str, Failure]) -> dict[str, Explanation]:
-    """Explain each check that a function lost. `shrunk` holds smaller examples, by check."""
+    """Return an explanation for each check that a function failed, by check id.
+
+    `shrunk` holds failures on smaller inputs, by check id, to show in place of the original ones.
+    """
     diagnoses: dict[str, Diagnosis] = {}  # by result
     for checked in experiments.lost:
         part = _part_to_diagnose(checked)
@@ -81,7 +84,7 @@ def bare(verdict: Verdict) -> dict[str, Explanation]:
 def without_false_leads(
     verdicts: Verdicts, explained: Mapping[str, Explanation]
 ) -> dict[str, Explanation]:
-    """Stop offering a function for one task, once it has been shown to do another task's work."""
+    """Remove suggestions to rename a function for one task, if it turned out to solve another."""
     taken = {said.place for said in explained.values() if said.convention}
     corrected = dict(explained)
     for verdict in verdicts.values():
@@ -103,7 +106,10 @@ def _noun(task: Task) -> str:
 
 
 def _part_to_diagnose(checked: CheckVerdict) -> str | None:
-    """Return the result that a lost value check looks at, if there are answers to study."""
+    """Return the name of the result that a failed check compares, or None.
+
+    It is None if the check compares no value, or if the function gave no answers to study.
+    """
     if not isinstance(checked.check, Value) or checked.status != "failed" or checked.obstacle:
         return None
     if checked.fault and checked.fault.stopped:
@@ -121,7 +127,10 @@ def _of_author_error(experiments: Experiments, error: Exception) -> Explanation:
 def _of_failure(
     experiments: Experiments, checked: CheckVerdict, diagnosis: Diagnosis, smaller: Failure | None
 ) -> Explanation:
-    """Explain one lost check. If its numbers come from a run with stand-ins, say so."""
+    """Explain one failed check, and say so if the values shown come from a run with stand-ins.
+
+    `smaller` is a failure of the same check on smaller inputs, if one was found.
+    """
     stand_ins = " and ".join(f"`{name}`" for name in experiments.verdict.stand_ins)
     as_written = _failure_as_written(experiments.verdict, checked)
     failure = as_written or smaller or checked.failure
@@ -153,7 +162,10 @@ def _of_failure(
 
 
 def _failure_as_written(verdict: Verdict, checked: CheckVerdict) -> Failure | None:
-    """Return how the same check fails with the student's own helpers, if by a wrong value."""
+    """Return the check's failure in the run that used the student's helpers and no stand-ins.
+
+    Return None if there was no such run, or unless both runs failed without an exception.
+    """
     if not (verdict.stand_ins and verdict.as_written):
         return None
     if checked.raised or checked.status != "failed":
@@ -163,7 +175,7 @@ def _failure_as_written(verdict: Verdict, checked: CheckVerdict) -> Failure | No
 
 
 def _what_happened(experiments: Experiments, failure: Failure) -> str:
-    """Put a failure into words, with where a nan was made or what an exception means."""
+    """Describe a failure in words, adding where a NaN first appeared or what an exception means."""
     fault, session = failure.fault, experiments.session
     said = in_words(failure.reason)
     if fault and fault.well_shaped and fault.task == experiments.task.name:

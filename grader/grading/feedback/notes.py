@@ -64,7 +64,11 @@ def on_stand_ins(verdicts: Verdicts, tasks: Sequence[Task]) -> list[str]:
 
 
 def on_a_function(experiments: Experiments) -> list[str]:
-    """Write notes on arguments that a function changes, and add the author's that apply to it."""
+    """Return the report's notes on one function.
+
+    They warn of arguments that it changes in place. If it passed, they also include each of the
+    author's notes whose rule it fails.
+    """
     name, signature = experiments.definition.title, experiments.task.signature
     changed = set()
     for (action, _), outcome in experiments.attempt.outcomes.items():

@@ -34,7 +34,7 @@ class SourceFunction:
     parameters: list["Site"] = field(default_factory=list)
 
     def place(self, line: int) -> Place:
-        """Return the place of a line in this function's file."""
+        """Return the `Place` for a line number in this function's file."""
         return self.module.source.place(line)
 
 
@@ -84,7 +84,7 @@ class Site:
 
     @cached_property
     def place(self) -> Place:
-        """The line that holds the expression, or its operator if it runs over several."""
+        """The expression's line or, if it spans several lines, its operator's line."""
         return self.statement.function.place(_line_of(self.node))
 
     @property
@@ -97,7 +97,7 @@ class Site:
         return typed[:_LONGEST_QUOTATION]
 
     def walk(self) -> list["Site"]:
-        """List this expression and all those inside it, each before its own parts."""
+        """List this expression and all those nested in it, each before its subexpressions."""
         found = [self]
         for child in self.children:
             found += child.walk()
@@ -246,7 +246,7 @@ def _variables_of(expressions: list[ast.expr]) -> list[ast.expr]:
 
 
 def _is_own(variable: ast.expr, function: SourceFunction) -> bool:
-    """Say whether a variable is an attribute of `self`, or one that the function has set."""
+    """Say whether a variable is an attribute of `self`, or has been assigned in the function."""
     text = ast.unparse(variable)
     if "self." in text:
         return True
@@ -257,7 +257,11 @@ def _is_own(variable: ast.expr, function: SourceFunction) -> bool:
 
 
 def _readable_target(node: ast.stmt) -> ast.expr | None:
-    """Return the `a[i]` of `a[i] = b` or the `a` of `a += b`, if reading it can do no harm."""
+    """Return the `a[i]` of `a[i] = b` or the `a` of `a += b`, as an expression that reads it.
+
+    Return None for other statements, and for a target with a call in it, which may have side
+    effects.
+    """
     targets = assigned_by(node)
     if len(targets) != 1 or any(isinstance(part, ast.Call) for part in ast.walk(targets[0])):
         return None
@@ -271,7 +275,10 @@ def _for_reading(target: ast.expr) -> ast.expr:
 
 
 def _is_value(node: ast.expr) -> bool:
-    """Say whether an expression could stand in brackets by itself."""
+    """Say whether a node yields a value by itself, unlike a slice, `*a` or an assignment's target.
+
+    A lambda does not count either.
+    """
     if isinstance(node, ast.Tuple) and any(isinstance(item, ast.Slice) for item in node.elts):
         return False
     is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
@@ -285,6 +292,6 @@ def _is_a_library(node: ast.AST, statement: SourceStatement) -> bool:
 
 
 def _is_idle(node: ast.stmt) -> bool:
-    """Say whether a statement works nothing out, as with a docstring or an import."""
+    """Say whether a statement has no value worth tracing, as with a docstring or an import."""
     is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
     return is_text or isinstance(node, names.Import | ast.Global | ast.Nonlocal | ast.ClassDef)

@@ -19,7 +19,7 @@ _SEARCHES = 3  # whole ones, for a submission
 
 
 class Pointer:
-    """The finder of suspect lines in one submission, whose searches share a budget of calls."""
+    """Finds the suspect lines in one submission, within one overall limit on calls to its code."""
 
     def __init__(self, *, search: bool) -> None:
         self._calls_left = _SEARCHES * CALLS if search else 0
@@ -31,9 +31,10 @@ class Pointer:
         own: Mapping[str, Explanation],
         earlier: Mapping[str, Explanation],
     ) -> dict[str, Explanation]:
-        """Add suspects and a trace to a function's explanations.
+        """Return a function's explanations, `own`, with suspect lines and a trace added.
 
-        Only a failure that has no other cause is searched. Those that it causes share its lines.
+        A failure that was caused by another failure is not searched, and gets that failure's
+        suspects. `earlier` holds the explanations of earlier tasks. Both mappings are by check id.
         """
         explained = dict(own)
         for checked in experiments.verdict.checks:
@@ -48,7 +49,10 @@ class Pointer:
     def suspects(
         self, experiments: Experiments, checked: CheckVerdict, *, is_thorough: bool = True
     ) -> Suspects:
-        """Find the lines that may have lost a check, unless an earlier search has shown them."""
+        """Find the lines that may have made a check fail, reusing an earlier search where possible.
+
+        With `is_thorough` off, the less likely edits are not tried.
+        """
         for (searched, check), found in self._found.items():
             if searched is experiments and (found.is_whole or check == checked.check.id):
                 return found
@@ -95,7 +99,7 @@ class Pointer:
 
 
 def with_trace(explanation: Explanation, experiments: Experiments) -> Explanation:
-    """Add to an explanation's evidence what each line made, in the call that it shows."""
+    """Return the explanation with a line-by-line trace of its failing call added."""
     trace = experiments.tracer.trace(explanation.case) if explanation.case else None
     if not (trace and explanation.evidence):
         return explanation
@@ -136,7 +140,10 @@ def _first_to_fail(experiments: Experiments, checked: CheckVerdict) -> AnyTarget
 
 
 def _smaller_failing_target(experiments: Experiments, large: AnyTarget) -> AnyTarget | None:
-    """Find the smallest case on which another check of the same result fails, if it is smaller."""
+    """Find a failing case that is smaller than `large`, in another check of the same result.
+
+    Return the smallest one found, or None.
+    """
     found = []
     for checked in experiments.lost:
         is_alike = large.part is None or part_of(checked.check) == large.part

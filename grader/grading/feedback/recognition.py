@@ -46,7 +46,11 @@ def recognise(
     known: Sequence[KnownMistake],
     budget: SizeBudget,
 ) -> KnownMistake | None:
-    """Find the one mistake that gives this result on every case. In doubt, find none."""
+    """Find the author's listed mistake whose answers match the student's on every case.
+
+    `part` names the result to compare, and `behaviour` holds the student's answers. Return None if
+    no mistake matches, if different mistakes match equally well, or if `budget` runs out.
+    """
     ranked = []
     try:
         for mistake in known:
@@ -64,12 +68,19 @@ def recognise(
 def recognise_by_symptoms(
     symptoms: Mapping[str, Symptom], known: Sequence[KnownMistake]
 ) -> KnownMistake | None:
-    """Find the one mistake that fails the same checks in the same way. In doubt, find none."""
+    """Find the listed mistake that fails the same checks in the same way as the student's code.
+
+    Return None if no mistake does, or if differently named mistakes do.
+    """
     return _only([mistake for mistake in known if has_symptoms(mistake, symptoms)])
 
 
 def symptoms_of(checks: Sequence[CheckVerdict]) -> dict[str, Symptom]:
-    """Describe each lost check, unless a value check or an exception says more of the mistake."""
+    """Summarise how each failed check failed, by check id, for matching against listed mistakes.
+
+    Return an empty dict if any of them compares values, raised an exception or did not run to its
+    end.
+    """
     symptoms = {}
     for checked in checks:
         if checked.passed:
@@ -82,7 +93,7 @@ def symptoms_of(checks: Sequence[CheckVerdict]) -> dict[str, Symptom]:
 
 
 def has_symptoms(mistake: KnownMistake, symptoms: Mapping[str, Symptom]) -> bool:
-    """Say whether a key records just these symptoms for a mistake."""
+    """Say whether a listed mistake fails exactly the checks in `symptoms`, and in the same ways."""
     if not mistake.sentences:
         return (mistake.symptoms or {}) == symptoms
     if mistake.sentences.keys() != symptoms.keys():
@@ -112,7 +123,10 @@ def _symptom(reason: Reason) -> Symptom:
 
 
 def _is_told_by(sentence: str, symptom: Symptom) -> bool:
-    """Say whether a sentence from an earlier key states every fact of a symptom."""
+    """Say whether a failure message contains every fact in `symptom`.
+
+    Keys written by older versions of the grader store such messages in place of symptoms.
+    """
     if any(_STORED_PHRASES.get(code, "") not in sentence for code in symptom.codes):
         return False
     numbers = _NUMBER.findall(sentence)
@@ -130,7 +144,7 @@ def _matches(
     targets: ValueTargets,
     budget: SizeBudget,
 ) -> bool:
-    """Say whether a mistake gives the same answers as the student does, for one result."""
+    """Say whether a listed mistake gives the student's answers for the result named `part`."""
     theirs, known = behaviour[part], mistake.behaviour.get(part)
     if known is None:
         return False
@@ -168,7 +182,11 @@ def _says_something(value: Any) -> bool:
 
 
 def _nearest_between(theirs: list[Seen], near: list[Seen], far: list[Seen]) -> list[Seen]:
-    """Return the answers on the line from `near` to `far` that lie closest to the student's."""
+    """Interpolate between two lists of answers, and return the blend closest to `theirs`.
+
+    `theirs` are the student's answers. `near` and `far` are the answers at the two extremes of a
+    mistake that comes in degrees. Return `near` if the three cannot be compared.
+    """
     sides = [_values(theirs), _values(near), _values(far)]
     is_comparable = len({summary.outline(side) for side in sides}) == 1
     if not (is_comparable and all(seen.well_shaped for seen in (*theirs, *near, *far))):

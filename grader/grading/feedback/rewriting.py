@@ -38,15 +38,16 @@ def traceable(outline: Outline) -> Program:
 
 
 def editable(outline: Outline, sites: set[Site], changes: Changes) -> Program:
-    """Compile a copy of a program in which any one of these edits can be switched on.
+    """Compile a copy of a program in which edits can be switched on at run time, one at a time.
 
-    An edit is chosen by the number of its site, or by its number in `changes`.
+    `sites` are the expressions that may be replaced, each selected by its site's number. `changes`
+    holds the edits to whole statements, each selected by its key.
     """
     return _EditingRewriter(outline, sites, changes).program()
 
 
 class _Rewriter:
-    """A copier of a program's functions, which has each of them and each loop count its work."""
+    """Copies a program, adding code to each function and loop to count the steps run."""
 
     def __init__(self, outline: Outline) -> None:
         self._outline = outline
@@ -63,11 +64,11 @@ class _Rewriter:
         return replace(program, modules=modules, is_a_guess=True)
 
     def _expression(self, site: Site, copied: ast.expr) -> ast.expr:
-        """Return what takes the place of an expression. Subclasses wrap the copy."""
+        """Return the node to use for an expression: here `copied`, which subclasses may wrap."""
         return copied
 
     def _statement(self, statement: SourceStatement, copied: ast.stmt) -> list[ast.stmt]:
-        """Return what takes the place of a statement. Subclasses add to the copy."""
+        """Return the nodes to use for a statement: here `[copied]`. Subclasses add more."""
         return [copied]
 
     def _rewritten(self, node: Any) -> Sequence[Any]:
@@ -98,7 +99,10 @@ class _Rewriter:
         return copied
 
     def _counted(self, statement: SourceStatement, copied: Any) -> list[ast.stmt]:
-        """Rewrite a statement, with hooks that count the work and turns of a loop or function."""
+        """Rewrite a statement. If it is a loop or a function, add calls that count the steps run.
+
+        A `while` loop also has its iterations counted.
+        """
         self._move_to(statement.node)
         if isinstance(copied, _REPEATED):
             work = 1
@@ -113,7 +117,7 @@ class _Rewriter:
         return [self._call_statement(Hook.LOOP, number), *self._statement(statement, copied)]
 
     def _move_to(self, node: ast.expr | ast.stmt) -> None:
-        """Give the nodes that are added from now on the line number of this one."""
+        """Use `node`'s line number for all the syntax nodes that are created from now on."""
         self._position = {
             "lineno": node.lineno,
             "end_lineno": node.lineno,

@@ -26,7 +26,10 @@ _SAMPLED = 8  # items of a long collection
 
 
 class SizeBudget:
-    """The total size of the cases that one kind of feedback may still work on."""
+    """A limit on how much large-case data one step of feedback, such as tracing, may process.
+
+    The limit is the fraction `share` of the size that `whole` returns.
+    """
 
     def __init__(self, share: float, whole: Callable[[], float]) -> None:
         self._share = share
@@ -34,9 +37,10 @@ class SizeBudget:
         self._spent = 0.0
 
     def spend(self, size: float) -> bool:
-        """Charge for work on a value of this size, and say whether that work may be done.
+        """Deduct `size` from the budget and return True, or return False if it was already used up.
 
-        Work is refused only once the budget has run out, so any budget allows one case.
+        The last deduction may overdraw the budget, so at least one case is always allowed. A size
+        of 0 is never refused.
         """
         if not size:
             return True
@@ -47,7 +51,10 @@ class SizeBudget:
 
 
 class SizeBudgets:
-    """One submission's budgets. Together they allow less than twice the work of marking it."""
+    """The `SizeBudget` of each step of feedback, for one submission.
+
+    Together they allow less than twice the data that marking the submission processes.
+    """
 
     def __init__(self, suite: Suite) -> None:
         @cache

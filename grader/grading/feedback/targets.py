@@ -50,7 +50,7 @@ class Target(Generic[CheckType]):
 
     @cached_property
     def size(self) -> float:
-        """The cost of making the call and judging its answer, or 0 for a small case."""
+        """The rough cost in microseconds of calling and judging this case, or 0 if it is small."""
         return size_of(vars(self.case)) + size_of(self.expected)
 
     @property
@@ -60,7 +60,7 @@ class Target(Generic[CheckType]):
 
     @property
     def is_slow_to_read(self) -> bool:
-        """Whether the answer is large and is no array, so that it is read an item at a time."""
+        """Whether the expected answer is large and not an array, so is compared item by item."""
         return size_of(self.expected) >= LARGE and not is_numbers(self.expected[0])
 
     def accepts(self: "Target[Value]", seen: Seen) -> bool:
@@ -68,7 +68,11 @@ class Target(Generic[CheckType]):
         return seen.well_shaped and self.check.accepts(seen.value, self.expected)
 
     def judge(self, proxy: FunctionProxy) -> Judgement:
-        """Call a function on this case, and say whether its answer is right, wrong or unfit."""
+        """Call a function on this case, and return "right", "wrong" or "unfit".
+
+        "unfit" means that there was no answer of the right shape, or that the call or the rule
+        raised.
+        """
         try:
             if isinstance(self.check, Value):  # No words are needed, and they take time.
                 actual = self.check.observe(proxy, self.case)
@@ -107,7 +111,7 @@ def value_targets(task: Task, suite: Suite) -> ValueTargets:
 
 
 def affordable(targets: Sequence[AnyTarget]) -> list[AnyTarget]:
-    """Leave out the large targets or, if all of them are large, all but the smallest."""
+    """Return the targets that are not large. If all are large, return only the smallest."""
     kept = [target for target in targets if not target.is_large]
     return kept or sorted(targets, key=lambda target: target.size)[:1]
 
@@ -166,7 +170,10 @@ def alike(first: Seen, second: Seen, target: Target[Value]) -> bool:
 
 
 def _atol_by_position(target: Target[Value], shape: tuple[int, ...]) -> Any:
-    """Return the tolerance of each entry of the right answer, for comparing two wrong ones."""
+    """Return the absolute tolerance with which to compare two wrong answers of this shape.
+
+    If the right answer has the same shape, use its per-entry tolerances. Otherwise use the check's.
+    """
     comparison, right = target.comparison, target.expected[0]
     if is_numbers(right) and right.squeeze().shape == shape:
         return comparison.atol_for(right.squeeze())
@@ -174,7 +181,10 @@ def _atol_by_position(target: Target[Value], shape: tuple[int, ...]) -> Any:
 
 
 def margin(behaviour: Behaviour, targets: ValueTargets) -> float:
-    """Measure how far the worst answer lies from the nearest accepted one, in tolerances."""
+    """Return the largest error among a function's answers, as a multiple of the tolerance.
+
+    Each error is measured from the nearest accepted answer. A misshapen answer gives infinity.
+    """
     worst = 0.0
     for part, answers in behaviour.items():
         for target, seen in zip(targets[part], answers, strict=True):
@@ -218,7 +228,7 @@ def _rounded_bytes(answer: Any, target: Target[Value]) -> bytes:
 
 
 def digest(outcome: Outcome) -> bytes:
-    """Hash exactly what a call gave and changed. Return no bytes if that cannot be encoded."""
+    """Hash a call's result and its changes to its arguments. Return b"" if that is impossible."""
     try:
         return hashlib.sha256(codec.encode([outcome.value, outcome.left, outcome.changed])).digest()
     except NotPlain:

@@ -36,7 +36,7 @@ _CAUSES = {
 
 
 class Tracer:
-    """The maker of traces of one function's calls, which it caches."""
+    """Calls one function while recording the value of each expression, and caches those traces."""
 
     def __init__(
         self,
@@ -78,7 +78,7 @@ class Tracer:
 
     @cached_property
     def outline(self) -> Outline | None:
-        """The outline of the program, or None if that is too long or needs its whole file run."""
+        """The program's `Outline`, or None if the program is too long or runs a whole file."""
         compiled = replace(self._attempt.compiled, program=self._attempt.program)
         try:
             compiled = self._with_unused_functions(compiled)
@@ -88,7 +88,7 @@ class Tracer:
 
     @cached_property
     def remote(self) -> Remote | None:
-        """The remote for the traceable copy of the program, if one can be made."""
+        """The connection to a worker with the traceable copy of the program, if one can be made."""
         if self.outline is None:
             return None
         try:
@@ -116,7 +116,7 @@ class Tracer:
 
 @dataclass
 class _TracingRemote:
-    """A remote that has its one call traced, and keeps the outcome."""
+    """A connection to a worker that makes a single call with tracing on, and stores the outcome."""
 
     remote: Remote
     work_limit: WorkLimit
@@ -130,7 +130,10 @@ class _TracingRemote:
 
 
 def is_busy(attempt: Attempt) -> bool:
-    """Say whether a function broke a limit by doing too much, which counting its steps can stop."""
+    """Say whether a function ran out of time or memory, or printed too much.
+
+    Such a function can safely be run again with a limit on its number of steps.
+    """
     codes = [checked.fault.reason.code for checked in attempt.checks if checked.fault]
     return any(code in ("still_running", "out_of_memory", "too_much_output") for code in codes)
 
@@ -144,16 +147,16 @@ class Trace:
     outcome: Outcome
 
     def at(self, site: Site | None) -> Observation | None:
-        """Return what was seen of an expression, or None if it never ran."""
+        """Return the type, shape and values recorded for an expression, or None if it never ran."""
         return self.watched.observations.get(site.number) if site else None
 
     def seen(self, sites: Iterable[Site]) -> dict[Site, Observation]:
-        """Map each of these expressions that ran to what was seen of it."""
+        """Map each of these expressions that ran to its recorded type, shape and values."""
         return {site: observation for site in sites if (observation := self.at(site))}
 
     @property
     def was_stopped(self) -> bool:
-        """Whether the call was ended early, for doing too much work."""
+        """Whether the call was ended early, for exceeding its limit on steps or loop iterations."""
         return self.watched.is_cut_short or self.watched.endless is not None
 
     @cached_property
@@ -166,16 +169,16 @@ class Trace:
 
     @property
     def endless_loop(self) -> SourceStatement | None:
-        """The `while` loop that was stopped for turning too often, if any."""
+        """The `while` loop that was stopped for running too many iterations, if any."""
         number = self.watched.endless
         if number is None or not 0 <= number < len(self.outline.sites):
             return None
         return self.outline.sites[number].statement
 
     def lines(self) -> tuple[TracedLine, ...]:
-        """List what each line made, in the order of the file.
+        """List the values that each line assigned or returned, in the order of the file.
 
-        A line in a loop is there once, with its first and last values.
+        A line in a loop is listed once, with its first and last values.
         """
         lines = []
         for statement in self.outline.statements.values():
@@ -230,7 +233,11 @@ class Trace:
         return f"The first {what} is made at {site.place}, by `{site.written}`{cause}."
 
     def _first_not_finite(self) -> tuple[Site, str] | None:
-        """Find the expression that first made a nan, or else the inf from which that came."""
+        """Return the expression that first produced a NaN or an infinity, with "nan" or "inf".
+
+        A NaN is preferred, unless it was computed from an infinity. Return None if there was
+        neither.
+        """
         made = self.seen(site for site in self.outline.sites if not _is_only_read(site))
         with_nan = [site for site in made if made[site].nan]
         with_inf = [site for site in made if made[site].inf and "inf" not in site.text]

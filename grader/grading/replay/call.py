@@ -28,7 +28,11 @@ _TAKEN = ("np", "grader", "work", "instance", "PACKED")
 
 @dataclass
 class CallInPython:
-    """A failing call as Python. It expects `np`, `grader`, the loaded `work`, and `PACKED`."""
+    """The Python source that repeats a failing call.
+
+    The source uses the names `np`, `grader`, `work` (the student's loaded functions) and `PACKED`
+    (the encoded inputs in `packed`), which must be defined where it runs.
+    """
 
     lines: list[str] = field(default_factory=list)  # the inputs, and any earlier calls
     function: str = ""
@@ -57,7 +61,7 @@ def in_python(failing: FailingCall) -> CallInPython:
 def written_out(value: Any) -> str | None:
     """Return Python source that gives exactly this value, or None if it is too large or unusual.
 
-    NumPy is written as `np`. Further lines are indented as if the source began a line.
+    NumPy is written as `np`. Source of several lines is indented as if it started in column 0.
     """
     if type(value) is float and not math.isfinite(value):
         return _NOT_FINITE[repr(value)]
@@ -111,7 +115,10 @@ def _array(array: Any) -> str | None:
 
 
 def _bracketed(opening: str, items: list[str | None], closing: str) -> str | None:
-    """Join items between brackets, a line each if they are nested. Return None if any item is."""
+    """Join items with commas between brackets, one per line if they contain brackets themselves.
+
+    Return None if any item is None.
+    """
     texts = [item for item in items if item is not None]
     if len(texts) < len(items):
         return None
@@ -122,7 +129,10 @@ def _bracketed(opening: str, items: list[str | None], closing: str) -> str | Non
 
 
 def _earlier_call(earlier: Signature, failing: FailingCall, known: set[str]) -> list[str]:
-    """Return the lines for a call that must come first, such as a constructor or `fit`."""
+    """Return source lines for a call that must precede the failing one, such as a constructor.
+
+    `known` names the values that are available to pass as its arguments.
+    """
     given = vars(failing.case)
     results = ["_" if name in given else _variable(name) for name in earlier.returns]
     if earlier.owner == earlier.name:

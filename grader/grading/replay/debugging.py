@@ -34,7 +34,10 @@ class _Debugger(pdb.Pdb):
 
 
 def debug(failing: FailingCall, work: SimpleNamespace) -> None:
-    """Make a failing call under pdb, and print what it returns or raises."""
+    """Repeat a failing call under pdb, and print what it returns or raises.
+
+    `work` holds the student's loaded functions.
+    """
     function = failing.definition.function
     debugger = _Debugger(function.name if function else None)
     # Or, from Python 3.14, a `breakpoint()` starts a second debugger, and both stop at each line.
@@ -53,7 +56,10 @@ def debug(failing: FailingCall, work: SimpleNamespace) -> None:
 
 
 def _prepared(failing: FailingCall, work: SimpleNamespace) -> Callable[[], Any]:
-    """Make the inputs and any earlier calls, and return the failing call, ready to be made."""
+    """Build the inputs, run any earlier calls, and return a callable that makes the failing call.
+
+    `work` holds the student's loaded functions.
+    """
     call = in_python(failing)
     grader = SimpleNamespace(unpack=unpacked)
     names = {"np": np, "grader": grader, "work": work, "PACKED": call.packed, "_partial": partial}

@@ -32,9 +32,10 @@ from grader.submission.source import Source
 
 
 def load(assignment: Assignment, submission: Submission, tasks: Sequence[Task]) -> SimpleNamespace:
-    """Load the student's definitions of these tasks, and of the tasks that they come after.
+    """Load the student's functions for these tasks, and for any tasks that must be called first.
 
-    Each is given under the name that the stub has for it. The script around them is not run.
+    Return a namespace that has each function under the stub's name for it. Top-level code that the
+    functions do not need is not run.
     """
     project = Project(submission)
     found = _definitions(assignment, project, tasks)
@@ -60,7 +61,7 @@ def load(assignment: Assignment, submission: Submission, tasks: Sequence[Task]) 
 def _definitions(
     assignment: Assignment, project: Project, tasks: Sequence[Task]
 ) -> dict[str, Definition]:
-    """Find the definition of each task, and of those that it comes after, by the task's name."""
+    """Map task names to the student's definitions, for `tasks` and any to be called first."""
     locator = Locator(project, course.names_of(assignment))
     found = {}
     for task in tasks:
@@ -72,7 +73,11 @@ def _definitions(
 
 
 def _for_this_process(project: Project, program: Program, folder: Path) -> Program:
-    """Adapt a worker's program to a process that the student goes on using."""
+    """Adapt a program that was compiled for a worker, so that it can run in the student's process.
+
+    Its statements get their real file names and line numbers, and a later `import` of the student's
+    file still loads the whole file.
+    """
     modules = {}
     for path, statements in program.modules.items():
         module = project.module(path)
@@ -84,7 +89,7 @@ def _for_this_process(project: Project, program: Program, folder: Path) -> Progr
 
 
 def _for_a_debugger(module: Module, compiled: Statement, folder: Path) -> Statement:
-    """Recompile a statement with its file's or cell's full name, and its own line numbers."""
+    """Recompile a statement with its real file or cell name and line numbers, for a debugger."""
     statement = module.statement(compiled)
     place = module.source.place(statement.lineno)
     name = str(folder / place.file)
@@ -97,7 +102,7 @@ def _for_a_debugger(module: Module, compiled: Statement, folder: Path) -> Statem
 
 
 def _lines_of_cell(source: Source, place: Place) -> list[str]:
-    """List the lines of the notebook cell that holds a place, as the student typed them."""
+    """List the lines of the notebook cell that contains `place`, as the student typed them."""
     typed = {}
     for (file, cell, number), line in zip(source.origins, source.lines, strict=True):
         if (file, cell) == (place.file, place.cell):

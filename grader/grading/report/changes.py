@@ -29,13 +29,17 @@ class Marks(msgspec.Struct, frozen=True):
 
 
 def identity(result: Result, folder: Path | None) -> str:
-    """Return a digest of which work was graded: its assignment, its name and its folder."""
+    """Identify a submission by a hash of its assignment, its name and its folder."""
     place = os.fsencode(folder.resolve()) if folder else b""
     return digest({f"{result.assignment} {result.submission}": place})
 
 
 def last_marks(report: Path, work: str) -> dict[str, float]:
-    """Read each function's mark from the last report, unless that was on other work."""
+    """Read each function's mark from the previous HTML report.
+
+    `work` is the submission's hash from `identity`. Return an empty dict if the report cannot be
+    read, or is about another submission.
+    """
     with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
         if not report.is_file():
             return {}
@@ -49,7 +53,11 @@ def last_marks(report: Path, work: str) -> dict[str, float]:
 
 
 def marks_now(result: Result, work: str, last: dict[str, float]) -> Marks:
-    """Return the marks to keep in the new report. A function not graded now keeps its last."""
+    """Return the marks to store in the new report.
+
+    `work` is the submission's hash from `identity`. A function that was not graded this time keeps
+    its mark from `last`, the previous report's marks.
+    """
     scores = dict(last)
     if result.score is not None:
         scores.update({function.name: function.score for function in result.functions})
@@ -57,7 +65,10 @@ def marks_now(result: Result, work: str, last: dict[str, float]) -> Marks:
 
 
 def in_words(result: Result, last: dict[str, float]) -> str:
-    """Return a sentence on how the marks have changed, or "" if there is nothing to compare."""
+    """Return a sentence on how the marks differ from `last`, the previous run's marks by function.
+
+    Return "" if there is nothing to compare.
+    """
     compared = [function for function in result.functions if function.name in last]
     if result.score is None or not compared:
         return ""

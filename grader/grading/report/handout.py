@@ -60,7 +60,7 @@ def _prompt(markdown: MarkdownIt, question: Question) -> str:
 
 
 def _library_rules(assignment: Assignment) -> dict[tuple[str, bool], list[str]]:
-    """Map each library rule's title, and whether it forbids, to the tasks that it applies to.
+    """Map `(title, is_forbidden)` of each library rule to the names of the tasks that it covers.
 
     An empty list means every task.
     """

@@ -39,16 +39,19 @@ def report(
     marks: object = None,
     replay: Mapping[str, str] | None = None,
 ) -> str:
-    """Render a student's whole report.
+    """Render a student's whole report as HTML.
 
-    `marks` are kept in the page for the next run to read. `replay` has, for each failed check,
-    the command that makes its call again.
+    `changes` is a sentence on how the marks have changed since the last run. `marks` are stored in
+    the page for the next run to read. `replay` says, by check id, how to repeat the failing call.
     """
     return framed(result, findings(result, changes, replay), time=time, marks=marks)
 
 
 def findings(result: Result, changes: str = "", replay: Mapping[str, str] | None = None) -> str:
-    """Render the part of a report that says what the checks found."""
+    """Render the section of a report that says what the checks found.
+
+    `changes` and `replay` are as in `report`.
+    """
     return render("findings.html", result=result, changes=changes, replay=replay or {})
 
 
@@ -62,9 +65,11 @@ def framed(
     time: datetime | None = None,
     marks: object = None,
 ) -> str:
-    """Render a whole report around findings that are already rendered.
+    """Render a whole report page around `found`, the HTML that `findings` returned.
 
-    `found` comes from `findings`. Only the totals of `result` are read.
+    Only the totals of `result` are read. `problem` is a message to show if `found` is empty,
+    `adjustments` are later changes to its mark, and `review` is the marking done by hand. `time`
+    and `marks` are as in `report`.
     """
     return render(
         "report.html",
@@ -79,7 +84,7 @@ def framed(
 
 
 def warm_up() -> None:
-    """Get ready to render a report, while there is something else to wait for."""
+    """Load the modules and templates that a report needs, so that rendering it later is quick."""
     for module in ("contourpy", "numpy.ma"):
         import_module(module)
     for name in _REPORT_TEMPLATES:
@@ -93,7 +98,7 @@ def render(template: str, **values: Any) -> str:
 
 @cache
 def script(name: str) -> dict[str, str]:
-    """Return a page's script, and the hash by which its security policy lets only that run."""
+    """Return a JavaScript file's text, and its hash for the page's Content Security Policy."""
     text = (BUNDLED / "templates" / name).read_text("utf-8")
     hashed = base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
     return {"script": text, "script_hash": hashed}
@@ -121,10 +126,10 @@ def wrapping(mathml: str) -> Markup:
 
 
 def _terms(parts: Iterable[ElementTree.Element]) -> list[list[str]]:
-    """Split a formula into terms, and each term into pieces of MathML.
+    """Split a formula's MathML elements into terms, and each term into smaller pieces.
 
-    A line breaks between terms if it can. A term that is too wide by itself breaks between its
-    pieces, which begin at a sum or at some words.
+    The page wraps between terms where it can, and between pieces only if a term is too wide. A term
+    begins at a sign such as = or +, and a piece at a symbol such as ∑ or at some words.
     """
     terms, depth, previous = [[""]], 0, "="
     for part in parts:
@@ -149,7 +154,7 @@ def _terms(parts: Iterable[ElementTree.Element]) -> list[list[str]]:
 
 
 def _prose(text: str) -> Markup:
-    """Escape a message, and set what it has in backticks as code."""
+    """Escape a message for HTML, and wrap any text between backticks in `<code>`."""
     return Markup(_CODE.sub(r"<code>\1</code>", str(escape(text))))
 
 

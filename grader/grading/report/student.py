@@ -59,9 +59,9 @@ class Report:
 
 
 def write_report(path: Path, result: Result, folder: Path | None, replay: dict[str, str]) -> str:
-    """Write the report on the work in `folder`, and say what has changed since the last one.
+    """Write the HTML report to `path`, and return a sentence on how the marks have changed.
 
-    `replay` holds, by check, a sentence on how to make its failing call again.
+    `folder` is the submission's folder. `replay` says, by check id, how to repeat the failing call.
     """
     work = changes.identity(result, folder)
     last = changes.last_marks(path, work)

@@ -109,7 +109,7 @@ def shades(values: Array) -> list[list[tuple[str, float]]]:
 
 
 def inks(image: Array) -> list[tuple[float, str]]:
-    """Return a greyscale image as four SVG paths of pixels, each with its opacity."""
+    """Convert a greyscale image to four `(opacity, SVG path)` pairs, one for each level of grey."""
     levels = np.round(np.clip(np.nan_to_num(image), 0, 1) * 4)
     paths = []
     for level in range(1, 5):
@@ -121,8 +121,8 @@ def inks(image: Array) -> list[tuple[float, str]]:
 def _axes(plot: Plot, bars: list[Layer]) -> tuple[_Axis, _Axis]:
     """Return the horizontal and the vertical axis.
 
-    They fit the contours if there are any, or else the points. A wild line then runs off the edge,
-    and does not flatten the data that it should pass through.
+    Their ranges fit the contours if there are any, or else the points, or else all the layers. A
+    badly wrong line then runs off the edge, and does not squash the data into a strip.
     """
     contours = [layer for layer in plot.layers if layer.kind == "contours"]
     points = [layer for layer in plot.layers if layer.kind == "points"]
@@ -139,7 +139,7 @@ def _axes(plot: Plot, bars: list[Layer]) -> tuple[_Axis, _Axis]:
 
 
 def _bar_labels(bars: Layer, across: _Axis) -> list[tuple[float, str]]:
-    """Return the position and name of as many evenly spaced bars as there is room to label."""
+    """Return the position and label of evenly spaced bars, as many as fit on the axis `across`."""
     longest = max(map(len, bars.names), default=0)
     fitting = np.clip(WIDTH / (_LETTER_WIDTH * (longest + 1)), 1, 6)
     least, steps = max(math.ceil(len(bars.names) / fitting), 1), len(bars.names) - 1
@@ -149,7 +149,10 @@ def _bar_labels(bars: Layer, across: _Axis) -> list[tuple[float, str]]:
 
 
 def _bars(bars: Layer, index: int, count: int, across: _Axis, up: _Axis) -> str:
-    """Return the SVG path of one series of bars, of `count` series that stand side by side."""
+    """Return the SVG path for one series of bars, number `index` of `count` side by side.
+
+    `across` and `up` are the horizontal and the vertical axis.
+    """
     share = 0.8 / count
     lefts, floor = across(bars.x - 0.4 + index * share), up(np.zeros(1))[0]
     width = round(WIDTH / max(len(bars.names), 1) * share, 1)

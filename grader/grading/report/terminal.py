@@ -18,7 +18,7 @@ _MOST_PRINTED_LINES = 6
 
 
 class Terminal:
-    """Prints a result. `names` are those of all its rows, and set the first column's width."""
+    """Prints a result in the terminal. `names` are the row labels, which set the column's width."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self._console = Console(highlight=False)
@@ -59,9 +59,10 @@ class Terminal:
         self._say(f"{symbol} {name:{self._width}} {score:>{_DIGITS}}  {said}".rstrip(), style, 2)
 
     def advice(self, result: Result, report: Path, *, changes: str, debug: str) -> None:
-        """Print what to fix, any notes, the score, and where the report is.
+        """Print what to fix, any notes, the score, and the path of the report.
 
-        `debug` is the command that replays the first failure, if one does.
+        `changes` is a sentence on how the marks have changed since the last run. `debug` is the
+        command that replays the first failure. Either may be empty.
         """
         complaints = result.complaints()
         faults = [check for check in complaints if not check.is_untouched]

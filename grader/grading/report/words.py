@@ -67,12 +67,12 @@ def by_hand(more: float) -> str:
 
 
 def overall(checks: list[CheckResult]) -> str:
-    """Return one status for a function: that of its first check that did not pass."""
+    """Return the status of the first check that did not pass, or "passed" if all did."""
     return next((check.status for check in checks if check.status != "passed"), "passed")
 
 
 def details(check: CheckResult) -> list[str]:
-    """Return all that follows a failure's message, as lines of plain text."""
+    """Return the lines of text to show under a failed check's message: suspects, then evidence."""
     return where_to_look(check) + evidence(check.evidence, check.suspects)
 
 
@@ -86,7 +86,10 @@ def where_to_look(check: CheckResult) -> list[str]:
 
 
 def evidence(found: Evidence | None, suspects: tuple[Place, ...] = ()) -> list[str]:
-    """Return the lines that show a failing call: its traceback, its inputs and both results."""
+    """Return lines of text for a failing call: traceback, inputs, and expected and actual results.
+
+    The traceback is left out if it has the same lines as `suspects`.
+    """
     if not found:
         return []
     lines = []

@@ -28,13 +28,17 @@ class Runnable(NamedTuple):
 
 
 class Pick(NamedTuple):
-    """The place of one of the stub's results among a learner's, and the form that it has there."""
+    """Says where to find one expected result in what a student's function returns.
+
+    `position` is an index into the returned tuple or list. `form` converts the value found there,
+    for example by transposing it.
+    """
 
     position: int | None = None  # With none, all that the function returns is that result.
     form: Convention | None = None
 
     def of(self, returned: Any) -> Any:
-        """Take the result from what a function returned. Return None if it is not there."""
+        """Extract this result from a function's return value. Return None if it is not there."""
         if self.position is not None:
             results = separate_results(returned)
             if self.position >= len(results):
@@ -51,7 +55,7 @@ def separate_results(returned: Any) -> list[Any]:
 
 @dataclass(frozen=True, eq=False)
 class Adapter:
-    """A recipe for calling a learner's function and reading its results, as if it were the stub."""
+    """Translates calls and results between the stub's signature and a student's different one."""
 
     signature: Signature
     function: Runnable
@@ -68,7 +72,7 @@ class Adapter:
 
     @property
     def lacking(self) -> list[str]:
-        """The stub's results that neither the function nor the second one returns."""
+        """The names of the results that neither the student's function nor `second` returns."""
         given = set(self.picks)
         if self.second:
             given.update(self.second.picks)
@@ -76,11 +80,14 @@ class Adapter:
         return [part for part in self.signature.parts if part in returns and part not in given]
 
     def wrap(self, remote: Remote) -> Remote:
-        """Wrap a remote of the learner's function, so that it answers as the stub's would."""
+        """Wrap the connection to the student's function, so that it seems to match the stub.
+
+        The wrapper converts the arguments on the way in, and the results on the way out.
+        """
         return _AdaptedRemote(self, remote)
 
     def call(self, remote: Remote, request: Request) -> list[Outcome]:
-        """Make the stub's calls in the learner's way, and return the learner's own results."""
+        """Call the student's function with converted arguments. Return its results as is."""
         calls = [self._convert(call) for call in request.arguments]
         return remote.send(Request(calls, request.budget, self._action(request.action)))
 

@@ -38,9 +38,10 @@ def advise_on_convention(
     said: Mapping[str, Explanation],
     pointer: Pointer,
 ) -> dict[str, Explanation]:
-    """Return explanations to replace what is `said`, if the work is under another convention.
+    """Return new explanations, by check id, if the student's code follows another convention.
 
-    `own` runs the function that has the stub's name, if there is one.
+    They replace the explanations so far, which are in `said`. `own` can call the student's function
+    that has the stub's name, and is None if there is no such function.
     """
     is_named = any(explanation.mistake for explanation in said.values())
     match = find_match(work, verdict, only_if_right=is_named)
@@ -66,7 +67,10 @@ def advise_on_convention(
 
 
 def _is_only_a_slip(match: Match, own: Experiments, pointer: Pointer) -> bool:
-    """Say whether code that suits `np.matrix` does so by chance, as with a `*` meant for `@`."""
+    """Say whether the code works with `np.matrix` inputs only by accident.
+
+    An example is code written for plain arrays that has `*` where `@` was meant.
+    """
     calling = match.adapter.calling
     if calling.arrays_as != "matrices" or not calling.is_in_order:
         return False
@@ -84,7 +88,11 @@ def _of_right_work(
     own: Experiments | None,
     pointer: Pointer,
 ) -> Explanation:
-    """Explain a check that only the convention has lost, with the lines to change if known."""
+    """Explain a check that failed only because correct code follows another convention.
+
+    `advice` says what to change, and `as_it_stands` is the check's explanation so far. `own` can
+    call the function that has the stub's name. Suspect lines are added if any are found.
+    """
     suspects = {}
     if own and adapter.calling.is_in_order:
         if not (adapter.lacking or adapter.second):
@@ -99,7 +107,11 @@ def _of_right_work(
 def _of_wrong_work(
     match: Match, advice: str, adapted: Experiments, own: Experiments | None, pointer: Pointer
 ) -> Explanation | None:
-    """Explain a convention and the bug behind it, if there is good reason to believe in both."""
+    """Explain code that both follows another convention and has a bug.
+
+    Return None if the evidence for that is weak. `advice` says how to match the stub. `adapted`
+    calls the function under its convention, and `own` calls it as the stub would be called.
+    """
     is_plain_to_see = own is None or not match.adapter.calling.is_in_order
     if own and not is_plain_to_see:
         passes = _cases_passed(own)
@@ -117,7 +129,10 @@ def _of_wrong_work(
 
 
 def _marked_through(adapter: Adapter, work: MarkedWork, verdict: Verdict) -> Experiments:
-    """Run a function's deciding checks through an adapter, as if the stub were written so."""
+    """Mark a function again through an adapter, and return `Experiments` on that new attempt.
+
+    Only checks from `deciding_checks` are run. The student's real mark does not change.
+    """
     task, session, function = verdict.task, work.session, adapter.function
     checks = deciding_checks(task)
     if any(map(part_of, checks)):
@@ -154,7 +169,7 @@ def _suspects(experiments: Experiments, pointer: Pointer) -> Suspects:
 
 
 def _cases_passed(own: Experiments) -> int:
-    """Count the cases of plain value checks that the function passes as it stands."""
+    """Count the cases that the function passes with no adapter, in checks that compare a result."""
     proxy = own.proxy(recordings=own.recordings)
     targets = affordable(targets_of(filter(part_of, own.task.checks), own.suite))
     return sum(target.judge(proxy) == "right" for target in targets)
@@ -172,7 +187,10 @@ def _in_words(match: Match, changes: list[str]) -> str:
 
 
 def _changes(adapter: Adapter, with_stubs_name: Definition | None) -> list[str]:
-    """List, in words, each change that would make the adapter needless."""
+    """List, in words, the changes that the student must make for their function to match the stub.
+
+    `with_stubs_name` is the student's definition that already has the stub's name, if any.
+    """
     return [
         *_of_name(adapter, with_stubs_name),
         *_of_arguments(adapter),

@@ -30,7 +30,7 @@ def _has_dimensions(value: Any, count: int) -> bool:
 
 
 def _for_arrays(change: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """Wrap a change so that it spares numbers and empty arrays, which later cases may hold."""
+    """Return a version of `change` that alters only non-empty arrays, and no other value."""
 
     def changed(value: Any) -> Any:
         is_array = isinstance(value, np.ndarray) and value.ndim and value.size
@@ -84,12 +84,12 @@ _TRANSPOSED = (
 
 
 def with_built_in(declared: Sequence[Convention]) -> list[Convention]:
-    """List an assignment's own conventions among the built-in ones, in the order to try them."""
+    """Return the built-in conventions and the assignment's `declared` ones, in the order to try."""
     return [COLUMN, ROW, *_FROM_ONE, *declared, *_TRANSPOSED]
 
 
 class Argument(NamedTuple):
-    """One of the stub's arguments, by position, or else its length along an axis."""
+    """Refers to one of the stub's arguments or, if `axis` is set, to its length along that axis."""
 
     position: int
     axis: int | None = None
@@ -126,7 +126,11 @@ class Calling:
 
     @property
     def is_far_fetched(self) -> bool:
-        """Whether nearly any code would run so, which makes only right answers count for it."""
+        """Whether this way of calling would let almost any code run without an error.
+
+        That is so if it passes `np.matrix` inputs or array lengths. Only right answers are then
+        evidence that the student meant the function to be called this way.
+        """
         passes_a_size = any(given.axis is not None for given in self.parameters)
         return self.arrays_as == "matrices" or passes_a_size or bool(self.size_globals)
 
@@ -136,7 +140,10 @@ class Calling:
         return {name for name, given in self.globals if given.axis is not None}
 
     def arguments(self, stubs: list[Any]) -> list[Any]:
-        """Turn the stub's arguments into the learner's, with the values for the globals last."""
+        """Convert the stub's list of arguments into the list for the student's function.
+
+        Values to be assigned to the student's globals are added at the end.
+        """
         changes = {position: convention.argument for position, convention in self.forms}
 
         def value(given: Argument) -> Any:
@@ -207,7 +214,12 @@ def _parameters_to_fill(compiled: Compiled, signature: Signature, count: int) ->
 def _orders(
     stubs: list[str], learners: list[str], sizes: list[Argument]
 ) -> Iterator[tuple[Argument, ...]]:
-    """Yield each way to fill the learner's parameters. One with a stub's name gets that one."""
+    """Yield each way to assign the stub's arguments to the student's parameters.
+
+    `stubs` and `learners` are the two lists of parameter names. A parameter named as in the stub
+    always gets that argument. If the student has extra parameters, array lengths from `sizes` are
+    passed too.
+    """
     if len(learners) > _MOST_PARAMETERS:
         return
     fixed: dict[int, Argument] = {}
@@ -226,7 +238,11 @@ def _orders(
 def _globals_to_set(
     stubs: list[str], compiled: Compiled, order: tuple[Argument, ...], sizes: list[Argument]
 ) -> Iterator[Globals]:
-    """Yield each way to put arguments, or their sizes, in the globals that the code reads."""
+    """Yield each way to assign arguments, or array lengths, to the globals that the code reads.
+
+    `stubs` are the stub's parameter names, `order` is what the student's parameters already
+    receive, and `sizes` are the array lengths on offer.
+    """
     module, every = compiled.definition.module, _first(len(stubs))
     unused = [argument for argument in every if argument not in order]
     options = []
@@ -255,7 +271,7 @@ def _globals_read(compiled: Compiled) -> list[str]:
 
 
 def _named(name: str, stubs: list[str]) -> Argument | None:
-    """Find the stub's parameter that has this name, or has it but for case and underscores."""
+    """Find `name` among the stub's parameter names, ignoring case and underscores if need be."""
     if name in stubs:
         return Argument(stubs.index(name))
     alike = [position for position, stub in enumerate(stubs) if squashed(stub) == squashed(name)]
@@ -275,7 +291,11 @@ def _sizes(example: Sequence[Any]) -> list[Argument]:
 def _other_forms(
     example: Sequence[Any], conventions: Sequence[Convention]
 ) -> Iterator[tuple[Forms, ArrayType]]:
-    """Yield the combinations of other forms for some arguments, the fewest changes first."""
+    """Yield ways to convert the arguments in `example`, such as passing a vector as a column.
+
+    Each item is the conversions, by argument position, and the type in which to pass arrays. Items
+    with the fewest changes come first.
+    """
     by_argument = []
     for position, value in enumerate(example):
         applying = [form for form in conventions if form.argument and form.applies_to(value)]

@@ -57,9 +57,10 @@ class Match:
 
 
 def find_match(work: MarkedWork, verdict: Verdict, *, only_if_right: bool) -> Match | None:
-    """Find the function and the convention under which a task's work does best.
+    """Find the student's function, and the convention, that come closest to passing a task.
 
-    The match may be no better than the function as it stands.
+    The match may be no better than the function called in the normal way. With `only_if_right`, a
+    function that has the stub's name is tried only under conventions that pass the first case.
     """
     if not _is_worth_trying(verdict):
         return None
@@ -107,9 +108,10 @@ def _under_its_own_name(
 def _under_another_name(
     session: Session, matcher: "Matcher", others: list[Definition], lookalike: Definition | None
 ) -> Match | None:
-    """Find the unclaimed function that does a task best.
+    """Find which of the student's `others`, functions with no task's name, does a task best.
 
-    One that is not right is offered only if its name, or some of its answers, speak for it.
+    A function that is not fully right counts only if its results have the right shapes, and it
+    either passes several cases or is `lookalike`, the function whose name resembles the task's.
     """
     best = None
     for definition in others:
@@ -130,7 +132,11 @@ def _under_another_name(
 def _with_a_second(
     session: Session, matcher: "Matcher", match: Match, others: list[Definition]
 ) -> Match:
-    """Add to a match another function that gives the results which it lacks, if there is one."""
+    """Complete a match whose function returns only some of the expected results.
+
+    Look among `others` for a second function that gets the remaining results right. If there is
+    none, return the match unchanged.
+    """
     for definition in others:
         if definition.statement is not match.adapter.definition.statement:
             second = matcher.best(_as_a_guess(session, definition), _MANY, match.adapter.lacking)
@@ -140,14 +146,22 @@ def _with_a_second(
 
 
 def _as_a_guess(session: Session, definition: Definition) -> Runnable:
-    """Make ready a function that the student never meant to be run, away from their files."""
+    """Prepare to call a function that the grader only guesses is meant for a task.
+
+    The student did not expect the function to be called, so it gets a worker to itself, and only a
+    copy of their files.
+    """
     compiled = session.slice(definition)
     program = msgspec.structs.replace(compiled.program, is_a_guess=True)
     return Runnable(compiled, program, session.runner.remote(program))
 
 
 def _unclaimed(session: Session, task: Task) -> list[Definition]:
-    """List what the student has written that no task lays claim to, most alike in name first."""
+    """List the student's definitions that match no task's name, and so might be meant for `task`.
+
+    Functions and classes are sorted by how like the task's name theirs is. For a task that is a
+    method, list the unmatched methods of its class.
+    """
     signature, found = task.signature, session.definitions(task)
     if signature.method and found:
         claimed: set[str] = set()
@@ -166,7 +180,7 @@ def _unclaimed(session: Session, task: Task) -> list[Definition]:
 
 
 class Matcher:
-    """The judge of how well any function does one task, under each way of calling it."""
+    """Tries a student's functions on one task's cases, calling them in various ways."""
 
     def __init__(self, work: MarkedWork, task: Task) -> None:
         session = work.session
@@ -195,9 +209,10 @@ class Matcher:
         *,
         only_if_right: bool = False,
     ) -> Match | None:
-        """Try the first `most` ways to call a function, and return the one that does best.
+        """Try up to `most` ways to call a function, and return the match that does best.
 
-        With `parts`, only those results are wanted of it.
+        `parts` names the results that the function should return, and by default is all of them.
+        `only_if_right` skips any way of calling that fails the first case.
         """
         best, answers = None, set()
         for calling in itertools.islice(self._callings(function), most):
@@ -219,7 +234,10 @@ class Matcher:
         return best
 
     def by_names(self, function: Runnable) -> Match | None:
-        """Match a function that always raises, if it has the stub's parameters in another order."""
+        """Return a match if the function has the stub's parameter names in a different order.
+
+        The function is not run. This is for a function that raises however it is called.
+        """
         calling = next(self._callings(function), None)
         if calling is None or calling.is_in_order:
             return None
@@ -229,7 +247,10 @@ class Matcher:
         return Match(Adapter(self._signature, function, calling, self._stubs_picks()))
 
     def by_authors_check(self, function: Runnable) -> Match | None:
-        """Try each convention that names a check of this task in `judged_by`, on that check."""
+        """Return a match if one of the author's conventions lets the function pass a certain check.
+
+        That check is the one named in the convention's `judged_by`.
+        """
         for check in self._task.checks:
             for convention in self._declared:
                 if convention.judged_by != check.id:
@@ -244,9 +265,10 @@ class Matcher:
         return None
 
     def suits_any_size(self, match: Match) -> bool:
-        """Say whether a function stays right when a global that was set to a size gets another.
+        """Say whether the function is still right with a different array length in its global.
 
-        If so, that global is no size, but something else, such as a switch.
+        The match guessed that a global holds an array's length. If another length works too, the
+        guess was wrong, and the global is something else, such as an on/off flag.
         """
         adapter, calling = match.adapter, match.adapter.calling
         if not calling.size_globals:
@@ -258,7 +280,7 @@ class Matcher:
         return False
 
     def judged(self, adapter: Adapter) -> Match:
-        """Run a function through an adapter on the deciding cases, and sum up how it does."""
+        """Run a function through an adapter on the task's cases, and return how well it does."""
         wanted = {part: some for part, some in self._by_part.items() if part not in adapter.lacking}
         cases = list(itertools.chain(*wanted.values()))
         self._work.budgets.conventions.spend(sum(target.size for target in cases[1:]))
@@ -284,7 +306,10 @@ class Matcher:
             yield from callings(signature, function.compiled, example, self._declared)
 
     def _first_outcome(self, adapter: Adapter) -> Outcome | None:
-        """Return the learner's own results on the first case, or None if that breaks a limit."""
+        """Call the function on the first case, and return the outcome with its results unconverted.
+
+        Return None if the call is stopped at a limit, such as the time limit.
+        """
         call = self._proxy(adapter).encode(self._targets[0].case)
         try:
             return adapter.call(adapter.function.remote, Request([call], self._budget))[0]
@@ -292,16 +317,18 @@ class Matcher:
             return None
 
     def _stubs_picks(self) -> dict[str, Pick]:
-        """Return the picks for a function that gives its results just as the stub does."""
+        """Return a `Pick` for each result, for a function that returns what the stub does."""
         returned = self._signature.returned
         if len(returned) == 1:
             return {returned[0]: Pick()}
         return {part: Pick(position) for position, part in enumerate(returned)}
 
     def _with_picks(self, adapter: Adapter, outcome: Outcome, wanted: Sequence[str]) -> Adapter:
-        """Work out which of a learner's results is which of the stub's, from the first case.
+        """Return the adapter with a `Pick` that locates each expected result in the return value.
 
-        Results that are right are placed first, and then those that only have the right shape.
+        `outcome` is the student's outcome on the first case. `wanted` names the results to look
+        for, or is empty for all. Right values are paired first, and then values that only have the
+        right shape.
         """
         returns = self._signature.returns
         parts = [part for part in wanted or self._signature.parts if part in returns]
@@ -322,7 +349,10 @@ class Matcher:
         return replace(adapter, picks=picks | dict(zip(unplaced, spare, strict=False)))
 
     def _possible_picks(self, part: str, outcome: Outcome, picks: dict[str, Pick]) -> list[Pick]:
-        """List the places and forms that a result may have, the likeliest first."""
+        """List where, and in what form, the result named `part` might be in the returned value.
+
+        The likeliest come first. Positions already used by `picks` are left out.
+        """
         returned = self._signature.returned
         separate = range(len(separate_results(outcome.value)))
         if len(returned) > 1:
@@ -341,7 +371,7 @@ class Matcher:
         return all(self._judge_first(adapter, part) == "right" for part in adapter.picks)
 
     def _judge_first(self, adapter: Adapter, part: str) -> Judgement:
-        """Judge one result on its first case."""
+        """Judge the result named `part` on the first case that tests it."""
         targets = self._by_part[part]
         if not targets:
             return "right"
@@ -376,7 +406,7 @@ class Matcher:
         return any(failure.case is target.case and not failure.fault for failure in failures)
 
     def _if_right_on(self, adapter: Adapter, targets: Sequence[AnyTarget]) -> Match | None:
-        """Return a right match if a function passes one check's cases, in that check's time."""
+        """Return a match if the adapted function passes all these cases within the time limit."""
         budget = self._work.session.runner.budget(targets[0].check.seconds)
         proxy = replace(self._proxy(adapter), budget=budget)
         if all(target.judge(proxy) == "right" for target in targets):
@@ -385,7 +415,10 @@ class Matcher:
 
 
 def _is_free(position: int | None, picks: dict[str, Pick]) -> bool:
-    """Say whether a place among a learner's results is not yet taken. None is all of them."""
+    """Say whether none of `picks` uses this position in the student's returned tuple.
+
+    A position of None means the whole return value, and so overlaps every other.
+    """
     taken = {pick.position for pick in picks.values()}
     if not taken:
         return True

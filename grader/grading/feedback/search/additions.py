@@ -79,7 +79,7 @@ _MOST_NAMES = 6
 
 
 def additions(site: Site, scope: Scope) -> Iterator[Rewrite]:
-    """Yield an expression with each of the steps that are most often forgotten around it."""
+    """Yield an expression with each commonly forgotten step added, such as `.T` or `/ 2`."""
     seen = scope.seen(site.node)
     if seen is None or isinstance(site.node, ast.Constant) or _is_no_data(site, scope):
         return
@@ -124,7 +124,7 @@ def rarer_additions(site: Site, scope: Scope) -> Iterator[Rewrite]:
 
 
 def _arithmetic_steps(site: Site, scope: Scope) -> Iterator[Rewrite]:
-    """Yield an expression with a sign, a factor, a power or one of the student's functions."""
+    """Yield an expression negated, scaled, raised to a power or passed to a student function."""
     if _is_whole(site, _SCALING):
         yield from _wrapped(site, Slip.SIGN, "-_")
         yield from _wrapped(site, Slip.MISSING, "_ / 2", "_ * 2")
@@ -136,7 +136,10 @@ def _arithmetic_steps(site: Site, scope: Scope) -> Iterator[Rewrite]:
 
 
 def _array_steps(site: Site, shape: tuple[int, ...], scope: Scope) -> Iterator[Rewrite]:
-    """Yield an array copied, converted, reduced, sliced, or put through an author's step."""
+    """Yield versions of an array expression with one step added, such as a copy, a sum or a slice.
+
+    The steps include those of the author's conventions.
+    """
     if site.parent is None or isinstance(site.parent.node, ast.Call | ast.Tuple):
         yield from _wrapped(site, Slip.SHARED, "_.copy()")
         yield from _wrapped(site, Slip.TYPE, "_.astype(float)", "_.astype(int)")
@@ -171,7 +174,7 @@ def _indexed(site: Site, scope: Scope) -> Iterator[Rewrite]:
 
 
 def _terms_and_factors(site: Site, scope: Scope) -> Iterator[str]:
-    """Yield templates that combine an expression with each variable, or with an entry of one."""
+    """Yield templates such as `_ + x` and `_ * a[i]`, where `_` stands for the expression."""
     is_a_whole_product = _is_whole(site, _SCALING)
     for name in scope.numbers + scope.arrays:
         if _is_whole(site, (ast.Add, ast.Sub)):
@@ -189,7 +192,10 @@ def _terms_and_factors(site: Site, scope: Scope) -> Iterator[str]:
 
 
 def _inner_parts(site: Site, scope: Scope) -> Iterator[Rewrite]:
-    """Yield the deeper parts that have the whole's shape, since all around one may be too much."""
+    """Yield deeply nested subexpressions whose values have the same shape as the whole expression.
+
+    Each is tried in place of the whole, in case the code around it should not be there.
+    """
     shape = scope.shape(site.node)
     for part in site.walk()[1:]:
         if part.parent is not site and scope.shape(part.node) == shape and part.children:
@@ -197,7 +203,7 @@ def _inner_parts(site: Site, scope: Scope) -> Iterator[Rewrite]:
 
 
 def _throughout(site: Site, scope: Scope) -> Iterator[Rewrite]:
-    """Yield an expression with one slip undone in every place where it occurs."""
+    """Yield versions of an expression with one change made throughout, such as every `*` to `@`."""
     nodes = [part.node for part in site.walk()]
     names = [node.id for node in nodes[1:] if isinstance(node, ast.Name)]
     distinct = list(dict.fromkeys(names))[:_MOST_NAMES]
@@ -244,15 +250,15 @@ def _from_templates(site: Site, templates: Templates) -> Iterator[Rewrite]:
 
 
 def _wrapped(site: Site, slip: Slip, *templates: str) -> Iterator[Rewrite]:
-    """Yield each template, with the expression in place of its `_`."""
+    """Yield `(slip, code)` for each template, with the expression in place of its `_`."""
     for template in templates:
         yield slip, _HOLE.sub(lambda _: f"({site.text})", template)
 
 
 def _is_whole(site: Site, operators: tuple[type[ast.AST], ...]) -> bool:
-    """Say whether an expression is no operand of these operators.
+    """Say whether an expression is not an operand of any of these operators.
 
-    A factor on one part of a product comes to the same as on the whole, so only that is tried.
+    Scaling `a` in `a * b` is the same as scaling `a * b`, so callers try only the latter.
     """
     return not (site.parent and isinstance(getattr(site.parent.node, "op", None), operators))
 
@@ -265,7 +271,10 @@ def _is_an_index(site: Site) -> bool:
 
 
 def _is_no_data(site: Site, scope: Scope) -> bool:
-    """Say whether an expression is only measured, or is part of a library, as `np.r_` is."""
+    """Say whether an expression is not a data value to which a step could usefully be added.
+
+    Examples are the `a` of `len(a)` or `a.shape`, `self`, a function, and a library's `np.r_`.
+    """
     parent = site.parent.text if site.parent else ""
     if parent in (f"len({site.text})", f"{site.text}.shape", f"{site.text}.size"):
         return True

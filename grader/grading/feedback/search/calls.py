@@ -83,7 +83,7 @@ _PRODUCTS = ("dot", "matmul", "multiply", "outer", "inner")
 
 
 def of_call(node: ast.Call, scope: Scope) -> Iterator[Rewrite]:
-    """Yield a call with another function or other arguments, or replaced by an operand."""
+    """Yield variants of a call: another function, other arguments, or one argument by itself."""
     name, function, given = last_name(node.func), _function(node, scope), _arguments(node, scope)
     for other in _other_functions(node, scope):
         yield Slip.FUNCTION, f"{other}({', '.join(given)})"
@@ -133,7 +133,7 @@ def with_one_more_argument(node: ast.Call, scope: Scope) -> Iterator[Rewrite]:
 
 
 def siblings(name: str) -> list[str]:
-    """List the library names that a learner may have meant by this one."""
+    """List the library names that are easily confused with `name`, such as "argmax" for "max"."""
     found = []
     for family in _FAMILIES:
         if name in family:
@@ -157,7 +157,7 @@ def _other_functions(node: ast.Call, scope: Scope) -> Iterator[str]:
 
 
 def _other_reductions(name: str, operand: ast.expr, scope: Scope) -> Iterator[str]:
-    """Yield what may have been meant by a sum, a mean or the like of one operand."""
+    """Yield alternatives to a reduction such as `sum(a)`: similar functions, along various axes."""
     seen, text = scope.seen(operand), scope.text(operand)
     if seen and "GroupBy" in seen.type:
         yield f"{text}.transform({name!r})"
@@ -184,7 +184,10 @@ def _other_arguments(node: ast.Call, scope: Scope) -> Iterator[tuple[Slip, list[
 
 
 def _with_usual_keywords(name: str, given: list[str]) -> Iterator[list[str]]:
-    """Yield the arguments with each keyword that is often forgotten for this function."""
+    """Yield the argument list `given` with one often-forgotten keyword added, such as `axis=0`.
+
+    `name` is the name of the function called.
+    """
     for names, keywords in _KEYWORDS.items():
         if name not in names.split():
             continue
@@ -194,7 +197,10 @@ def _with_usual_keywords(name: str, given: list[str]) -> Iterator[list[str]]:
 
 
 def _with_values_in_scope(name: str, given: list[str], scope: Scope) -> Iterator[list[str]]:
-    """Yield the arguments with a column's name, other ends of a range, or a random generator."""
+    """Yield alternatives to `given`, the arguments of a call to the function `name`.
+
+    They give `dropna` a column, shift the bounds of a `range`, or add a `random_state`.
+    """
     if name in ("dropna", "drop_duplicates"):
         yield from ([f"subset=[{text!r}]"] for text in scope.strings)
     if name in ("range", "arange"):
@@ -208,7 +214,7 @@ def _with_values_in_scope(name: str, given: list[str], scope: Scope) -> Iterator
 
 
 def _function(node: ast.Call, scope: Scope) -> str:
-    """Return the code of what is called."""
+    """Return the source of the function in a call, such as "np.sum" for `np.sum(a)`."""
     if isinstance(node.func, ast.Attribute) and _is_a_method(node, scope):
         return f"{scope.bracketed(node.func.value)}.{node.func.attr}"
     return scope.text(node.func)
@@ -233,14 +239,14 @@ def _is_a_method(node: ast.Call, scope: Scope) -> bool:
 
 
 def _operands(node: ast.Call, scope: Scope) -> list[ast.expr]:
-    """List a call's positional arguments, after the value whose method it is, if any."""
+    """List a call's positional arguments. For a method call such as `a.dot(b)`, `a` comes first."""
     if isinstance(node.func, ast.Attribute) and _is_a_method(node, scope):
         return [node.func.value, *node.args]
     return node.args
 
 
 def _on(node: ast.Call, operand: str, scope: Scope) -> str:
-    """Return the code of the same call, with another first operand."""
+    """Return a call's source with `operand` as its first argument, or as the method's object."""
     given = _arguments(node, scope)
     if _is_a_method(node, scope):
         return f"({operand}).{last_name(node.func)}({', '.join(given)})"

@@ -45,7 +45,10 @@ class Candidates:
                     self._behind_right |= self._behind(part)
 
     def in_order(self) -> Statements:
-        """List every statement that is not cleared by another task's checks, likeliest first."""
+        """List the statements that may be at fault, likeliest first.
+
+        Statements that another task's checks already cover are left out.
+        """
         return sorted(self._open, key=self._rank)
 
     def possible(self) -> Statements:
@@ -61,20 +64,23 @@ class Candidates:
         ]
 
     def first_to_search(self) -> Statements:
-        """List the likely statements, and then the idle ones, whose idleness may be the fault."""
+        """List the statements to try editing first: `likely`, then any whose value is unused.
+
+        If the traced call was stopped for running too long, list every candidate.
+        """
         if self._trace.was_stopped:
             return self.in_order()
         return list(dict.fromkeys([*self.likely(), *self.idle]))
 
     def sources(self, sites: Iterable[Site]) -> Statements:
-        """List the statements that set the variables among these sites, the latest first."""
+        """List the statements that assign any variable among these expressions, latest first."""
         found = set()
         for site in sites:
             found.update(self._flow.setters(site))
         return [statement for statement in reversed(self._open) if statement in found]
 
     def callers(self, function: SourceFunction) -> Statements:
-        """List the statements behind the wrong result that call this function."""
+        """List the statements that call `function` and on which the wrong result depends."""
         return [
             statement
             for statement in self.possible()
@@ -82,7 +88,11 @@ class Candidates:
         ]
 
     def near(self, statements: Statements) -> Statements:
-        """List the statements that feed these within two steps, and those that use them."""
+        """List the statements that are close to `statements` in the flow of data.
+
+        These supply their values, up to two steps back, or use their results. Statements on which a
+        right result depends are left out, and statements whose values are never used are added.
+        """
         found = set(statements)
         for _ in range(2):
             sites: list[Site] = []
@@ -99,7 +109,7 @@ class Candidates:
 
     @cached_property
     def idle(self) -> Statements:
-        """The statements that set a variable which is never read, or drop what they work out."""
+        """The statements that set a variable which is never read, or discard their value."""
         dropped = [statement for statement in self._open if _is_dropped(statement)]
         return [site.statement for site in self.unused() if site.statement.parent] + dropped
 
@@ -133,7 +143,7 @@ class Candidates:
         )
 
     def _called(self) -> Statements:
-        """List the statements of the task's own function, and then of each other that ran."""
+        """List the statements of the task's function, then of every other function that ran."""
         statements = list(self.own.statements) if self.own else []
         for function in self._trace.outline.functions.values():
             sites = list(function.parameters)
@@ -144,7 +154,7 @@ class Candidates:
         return statements
 
     def _cleared(self) -> set[SourceStatement]:
-        """Collect the statements of other tasks' functions that their own checks vouch for."""
+        """Return the statements in other tasks' functions that those tasks' checks cover."""
         cleared: set[SourceStatement] = set()
         for verdict in self._experiments.verdicts.values():
             attempt, signature = verdict.attempt, verdict.task.signature
@@ -165,7 +175,7 @@ class Candidates:
         return cleared
 
     def _behind(self, part: str) -> set[SourceStatement]:
-        """Collect the statements that one of the task's results depends on."""
+        """Return the statements on which the result named `part` depends."""
         if self.own is None:
             return set(self._open)
         behind = self._flow.behind_part(self.own, self._signature, part)
@@ -197,19 +207,23 @@ class DataFlow:
                     self._setters[_variable(site)].append(statement)
 
     def setters(self, site: Site) -> Statements:
-        """List the statements that may have given a variable its value."""
+        """List the statements that may have assigned the value of the variable at `site`."""
         found = self._setters.get(_variable(site), [])
         return [setter for setter in found if _may_precede(setter, site.statement)]
 
     def called_by(self, site: Site) -> SourceFunction | None:
-        """Return the student's function that an expression calls or hands on, if any."""
+        """Return the student's function that an expression calls or refers to by name, if any."""
         node = site.node.func if isinstance(site.node, ast.Call) else site.node
         return self._by_name.get(last_name(node))
 
     def behind_part(
         self, function: SourceFunction, signature: Signature, part: str
     ) -> set[SourceStatement]:
-        """Collect the statements that one result depends on, or all if `part` names no result."""
+        """Return the statements on which the function's result named `part` depends.
+
+        If no result has that name, return all the function's statements and all that they depend
+        on.
+        """
         if part in signature.sets:
             variable = (None, f"self.{part}") if signature.owner else (function, part)
             starts = self._setters.get(variable, [])
@@ -224,7 +238,10 @@ class DataFlow:
         return self.behind(sites, starts)
 
     def behind(self, sites: Iterable[Site], holders: Statements) -> set[SourceStatement]:
-        """Collect the statements that these expressions depend on, with those that hold them."""
+        """Return the statements on which the expressions `sites` depend.
+
+        `holders` are the statements that contain those expressions, and are included.
+        """
         found, pending = set(holders), list(sites)
 
         def add(statements: Iterable[SourceStatement]) -> None:
@@ -247,7 +264,11 @@ class DataFlow:
 
 
 def _sites_for_part(statement: SourceStatement, signature: Signature, part: str) -> list[Site]:
-    """List a statement's expressions; of a tuple of all the results, only those of one result."""
+    """List the expressions in a statement that bear on the result named `part`.
+
+    For `return cost, grad` and the part "grad", that is `grad` alone. If the statement has no such
+    tuple of all the results, list all its expressions.
+    """
     if part in signature.returns and part not in signature.sets and statement.sites:
         whole = statement.sites[-1]
         if isinstance(whole.node, ast.Tuple) and len(whole.children) == len(signature.returns):
@@ -277,7 +298,7 @@ def _controls(statement: SourceStatement) -> Statements:
 
 
 def _may_precede(setter: SourceStatement, reader: SourceStatement) -> bool:
-    """Say whether one statement can run before another, as it can from below in a loop."""
+    """Say whether `setter` can run before `reader`. In a loop, a later line can do so."""
     if setter.function is not reader.function or setter.node.lineno < reader.node.lineno:
         return True
     loops = [outer for outer in setter.ancestors if isinstance(outer.node, LOOPS)]
@@ -285,7 +306,7 @@ def _may_precede(setter: SourceStatement, reader: SourceStatement) -> bool:
 
 
 def _function_of(experiments: Experiments, trace: Trace) -> SourceFunction | None:
-    """Find the task's own function in the outline. For a class, that is its `__init__`."""
+    """Find the function under test in the trace's outline. For a class, that is its `__init__`."""
     definition = experiments.definition
     function = definition.function or definition.methods.get("__init__")
     return trace.outline.functions.get(function or definition.statement)

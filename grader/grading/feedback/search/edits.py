@@ -24,7 +24,10 @@ _A_COUNTER = Observation(0, type="int", shape=())
 
 
 class Slip(Enum):
-    """The kind of small error that an edit undoes. Its words are all that a student is told."""
+    """A category of small error that an edit corrects, such as a wrong sign.
+
+    Each value is the sentence that the student sees. The edit itself is never shown.
+    """
 
     OPERATOR = "An operator may be the wrong one."
     ORDER = "Two things may be the wrong way round."
@@ -65,7 +68,7 @@ class Edit(NamedTuple):
 
 
 def rewrites(slip: Slip, texts: Iterable[str]) -> Iterator[Rewrite]:
-    """Pair each piece of code with the kind of slip that it would undo."""
+    """Yield `(slip, text)` for each piece of replacement code in `texts`."""
     for text in texts:
         yield slip, text
 
@@ -86,11 +89,11 @@ class Scope:
     conventions: Sequence[Convention]  # that the assignment declares
 
     def seen(self, node: ast.AST) -> Observation | None:
-        """Return what the trace saw of an expression, or None if it never ran."""
+        """Return the type, shape and values recorded for an expression, or None if it never ran."""
         return self.trace.at(self.trace.outline.by_node.get(node))
 
     def shape(self, node: ast.AST) -> tuple[int, ...] | None:
-        """Return the shape of an expression's value, or None unless that was numbers."""
+        """Return the shape of an expression's value, or None if the value was not numeric."""
         observation = self.seen(node)
         return observation.shape if observation else None
 
@@ -104,7 +107,10 @@ class Scope:
         return f"({self.text(node)})"
 
     def near_names(self, name: str) -> list[str]:
-        """List the known name that is most like this one, if this one was found undefined."""
+        """Return a list of the likely spelling of `name`, if the traced call raised for lack of it.
+
+        Otherwise return an empty list.
+        """
         raised = self.trace.outcome.raised
         return [raised.near] if raised and raised.near and raised.name == name else []
 
@@ -117,7 +123,7 @@ class Scope:
         return found[:_MOST_OF_EACH]
 
     def declared_steps(self, shape: tuple[int, ...]) -> list[str]:
-        """List the code of the author's conventions that apply to arrays like this one."""
+        """List code templates for the author's conventions that suit an array of this shape."""
         example = np.zeros((2,) * min(len(shape), _MOST_DIMENSIONS))
         steps = []
         for convention in self.conventions:
@@ -153,7 +159,7 @@ class Scope:
         return [name for name, seen in self.variables.items() if seen.type in types]
 
     def of_shape(self, shape: tuple[int, ...] | None) -> list[str]:
-        """List the variables whose values have this shape. None stands for all but numbers."""
+        """List the variables whose values have this shape. None selects non-numeric values."""
         return [name for name, seen in self.variables.items() if seen.shape == shape]
 
     @cached_property
@@ -178,7 +184,7 @@ class Scope:
 
     @cached_property
     def selections(self) -> list[str]:
-        """The lists and vectors, any of which might pick rows out of an array."""
+        """The variables that hold a list or a vector, and so might index an array's rows."""
         found = []
         for name, seen in self.variables.items():
             if seen.type == "list" or len(seen.shape or ()) == 1:
@@ -187,7 +193,7 @@ class Scope:
 
     @cached_property
     def counters(self) -> list[str]:
-        """The whole numbers that the loops around this statement go through."""
+        """The integer variables that count the loops around this statement, such as `i`."""
         names = self._local_names()
         for outer in self.statement.ancestors:
             if isinstance(outer.node, LOOPS):
@@ -206,7 +212,10 @@ class Scope:
 
     @cached_property
     def sizes(self) -> list[str]:
-        """The code for each length of an array, a list or a table that no variable holds."""
+        """Expressions such as `a.shape[0]` and `len(b)`, for the lengths of the variables in scope.
+
+        An array's length is left out if an integer variable already has that value.
+        """
         in_variables = set()
         for name in self.integers:
             in_variables.update(self.variables[name].values[-1:])
@@ -232,7 +241,7 @@ class Scope:
         return list(dict.fromkeys(found))[:_MOST_OF_EACH]
 
     def _local_names(self) -> list[str]:
-        """List the names that the statement's own comprehensions and lambdas bind."""
+        """List the variables that comprehensions and lambdas inside the statement introduce."""
         names = []
         for child in ast.iter_child_nodes(self.statement.node):
             if not isinstance(child, ast.expr):
@@ -245,7 +254,10 @@ class Scope:
         return [name for name in names if name != "_"]
 
     def _mentions(self) -> list[Site]:
-        """List the names that the statement reads, and all that its function or class sets."""
+        """List the variables that the statement reads, and those that its function assigns.
+
+        In a method, also list the attributes of `self` that are assigned elsewhere.
+        """
         function = self.statement.function
         sites = [site for site in self.statement.sites if isinstance(site.node, ast.Name)]
         for statement in self.trace.outline.statements.values():

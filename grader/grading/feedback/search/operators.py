@@ -57,7 +57,7 @@ def of_arithmetic(node: ast.BinOp, scope: Scope) -> Iterator[Rewrite]:
 
 
 def of_product(left: ast.expr, right: ast.expr, scope: Scope) -> Iterator[Rewrite]:
-    """Yield the other products of two values: by entry, outer, and of matrices in any order."""
+    """Yield ways to multiply two values: `*`, outer product, and `@` with swaps and transposes."""
     a, b = scope.bracketed(left), scope.bracketed(right)
     shapes = scope.shape(left), scope.shape(right)
     if () in shapes and not any(shapes):
@@ -94,7 +94,7 @@ def of_comparison(node: ast.Compare, scope: Scope) -> Iterator[Rewrite]:
 
 
 def of_logic(node: ast.BoolOp, scope: Scope) -> Iterator[Rewrite]:
-    """Yield `a and b` joined in each other way, and each of its parts alone."""
+    """Yield variants of `a and b`: with each logical or bitwise joiner, and each operand alone."""
     parts = [scope.bracketed(value) for value in node.values]
     for word in (" and ", " or ", " & ", " | "):
         yield Slip.CONDITION, word.join(parts)
@@ -102,7 +102,7 @@ def of_logic(node: ast.BoolOp, scope: Scope) -> Iterator[Rewrite]:
 
 
 def regrouped(node: ast.BinOp, scope: Scope) -> Iterator[Rewrite]:
-    """Yield a chain of arithmetic with a pair of brackets added, taken away or moved."""
+    """Yield an arithmetic expression with a pair of brackets added, removed or moved."""
     chain = _chain(node)
     yield from _with_another_binding(_words(chain, scope))
     versions = [chain]
@@ -123,7 +123,10 @@ def regrouped(node: ast.BinOp, scope: Scope) -> Iterator[Rewrite]:
 
 
 def _with_another_binding(words: list[str]) -> Iterator[Rewrite]:
-    """Yield the changes of one operator that regroup a chain, as `a - b * c` does `a - b + c`."""
+    """Yield an expression with one operator replaced by one of a different precedence.
+
+    For example, `a - b + c` gives `a - b * c`. `words` are the operands and operators, in order.
+    """
     if not 3 < len(words) < 2 * _LONGEST_CHAIN:
         return
     for index in range(1, len(words), 2):
@@ -133,7 +136,10 @@ def _with_another_binding(words: list[str]) -> Iterator[Rewrite]:
 
 
 def _brackets_matter(words: list[str], start: int, end: int) -> bool:
-    """Say whether brackets from one operand to another could change a chain's value."""
+    """Say whether putting brackets around `words[start : end + 1]` could change the value.
+
+    `words` are an arithmetic expression's operands and operators, in order.
+    """
     loosest = min(_BINDING.get(symbol, 0) for symbol in words[start + 1 : end : 2])
     before = words[start - 1] if start else "+"
     after = words[end + 1] if end + 1 < len(words) else "+"
@@ -144,14 +150,20 @@ def _brackets_matter(words: list[str], start: int, end: int) -> bool:
 
 
 def _chain(node: ast.BinOp) -> list[ast.expr | str]:
-    """List an expression's operands and operators in turn, as deep as no brackets are needed."""
+    """Flatten an expression into its operands and operators, in order.
+
+    A subexpression that needs brackets stays whole: `a * (b + c)` gives `a`, "*" and `b + c`.
+    """
     symbol = SYMBOLS.get(type(node.op), "<<")
     binding = _BINDING.get(symbol, 9)
     return [*_side(node.left, binding), symbol, *_side(node.right, binding + 1)]
 
 
 def _side(node: ast.expr, least_binding: int) -> list[ast.expr | str]:
-    """List one side of an operator as a chain if it binds tightly enough, or else whole."""
+    """Flatten an operand with `_chain` if its operator's precedence is at least `least_binding`.
+
+    Otherwise return a list of just that operand.
+    """
     if isinstance(node, ast.BinOp):
         binding = _BINDING.get(SYMBOLS.get(type(node.op), ""), 0)
         if binding >= least_binding:
@@ -160,7 +172,7 @@ def _side(node: ast.expr, least_binding: int) -> list[ast.expr | str]:
 
 
 def _words(chain: list[ast.expr | str], scope: Scope) -> list[str]:
-    """List the code of each operand and operator in a chain."""
+    """Convert a list of operands and operators, as `_chain` returns, into source strings."""
     words = []
     for part in chain:
         if isinstance(part, str):

@@ -30,7 +30,7 @@ _ROUNDS = ((replacements, restated), (additions, retargeted), (rarer_additions, 
 
 @dataclass
 class Repairs:
-    """The edits that were found to work."""
+    """The edits found to make a function pass: all its checks (`whole`), or one (`partial`)."""
 
     whole: list[Edit] = field(default_factory=list)  # The function then passes.
     partial: list[Edit] = field(default_factory=list)  # Only the failed check does.
@@ -80,7 +80,7 @@ class Repairer:
         self._first_work_limit = _work_limit_like(trace, is_same_case=self._first is failing)
 
     def repairs(self, candidates: Candidates) -> Repairs:
-        """Try edits round by round, until one repairs the function or the effort is spent."""
+        """Try edits, commonest first, until one fixes the function or the budget runs out."""
         every, likely = candidates.in_order()[:_MOST_STATEMENTS], candidates.first_to_search()
         if unused := candidates.unused():  # What is never read was most likely meant to be.
             self._try(self._edits_mentioning([site.text for site in unused], every))
@@ -134,7 +134,11 @@ class Repairer:
                     self._verify(trials, edit, answer)
 
     def _verify(self, trials: Trials, edit: Edit, answer: bytes) -> None:
-        """Try a promising edit on the other cases, and record it if it is a repair."""
+        """Test an edit on the remaining cases after its first trial, and record it if it passes.
+
+        `answer` is a hash of the edited function's answer in that trial, or is empty. If the edit
+        fails, later edits with the same answer are skipped.
+        """
         if not trials.passes(edit, self._for_partial, WORK_LIMIT, self._failing):
             # Unless the answer is the unedited one, and the fault shows only in another call.
             if answer and answer != self._unedited:
@@ -147,11 +151,11 @@ class Repairer:
             self._found.partial.append(edit)
 
     def _is_found(self, edit: Edit) -> bool:
-        """Say whether this edit's line already has a repair."""
+        """Say whether an edit that fixes the whole function has already been found on this line."""
         return any(other.line == edit.line for other in self._found.whole)
 
     def _make_edits(self, statement: SourceStatement, number: int) -> list[Edit]:
-        """Make one round's edits of a statement, without repeats."""
+        """List the distinct edits to try on a statement in round `number` of the search."""
         of_expression, of_statement = _ROUNDS[number]
         scope, edits = self._scope(statement), []
         for site in statement.sites:
@@ -167,7 +171,11 @@ class Repairer:
 
 
 def _work_limit_like(trace: Trace, *, is_same_case: bool) -> WorkLimit:
-    """Allow an edited call a few times the work of the traced one, since it may never end."""
+    """Return a limit on the steps that an edited call may run, since an edit may loop for ever.
+
+    It is a few times the steps of the traced call. `is_same_case` says whether the edited call has
+    the same inputs as the traced one.
+    """
     if trace.was_stopped:
         return WorkLimit(work=20_000, turns=300)
     if trace.outcome.raised or not is_same_case:

@@ -14,7 +14,7 @@ _EINSUM = re.compile(r"[a-z,]{1,16}->[a-z]{0,6}")
 
 
 def replacements(site: Site, scope: Scope) -> Iterator[Rewrite]:
-    """Yield the expressions that may have been meant in this one's place."""
+    """Yield expressions that the student may have meant to write in place of the one at `site`."""
     match node := site.node:
         case ast.BinOp():
             yield from operators.of_arithmetic(node, scope)
@@ -73,7 +73,7 @@ def _of_the_rest(node: ast.expr, scope: Scope) -> Iterator[Rewrite]:
 
 
 def _other_variables(site: Site, scope: Scope) -> Iterator[str]:
-    """Yield the variables and sizes that could stand in for a variable or a size."""
+    """Yield other variables and array lengths to try in place of a variable or a length."""
     seen = scope.seen(site.node)
     is_size = seen and seen.type == "int" and not isinstance(site.node, ast.BinOp | ast.Constant)
     is_attribute = isinstance(site.node, ast.Attribute) and site.text.startswith("self.")
@@ -87,7 +87,7 @@ def _other_variables(site: Site, scope: Scope) -> Iterator[str]:
 
 
 def _starting_values(site: Site, scope: Scope) -> Iterator[str]:
-    """Yield other first values, for a variable that is set here and built up later."""
+    """Yield other initial values to try for a variable that is updated later, as in `total = 1`."""
     statement, seen = site.statement, scope.seen(site.node)
     if site.parent or not seen or not isinstance(statement.node, ast.Assign) or not statement.made:
         return

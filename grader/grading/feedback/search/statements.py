@@ -25,7 +25,7 @@ def restated(scope: Scope) -> Iterator[Edit]:
 
 
 def retargeted(scope: Scope) -> Iterator[Edit]:
-    """Yield the edits that store a statement's value somewhere else."""
+    """Yield the edits that assign a statement's value to a different variable or index."""
     statement, node = scope.statement, scope.statement.node
     texts: list[Rewrite] = []
     if isinstance(node, ast.Assign | ast.AugAssign) and node is not statement.function.node:
@@ -85,7 +85,7 @@ def _other_assignments(node: ast.Assign, target: ast.expr, scope: Scope) -> Iter
 
 
 def _uses_for(dropped: ast.expr, scope: Scope) -> Iterator[Rewrite]:
-    """Yield statements that store, return or raise a value that is now dropped or printed."""
+    """Yield statements that assign, return or raise a value which is now discarded or printed."""
     text = scope.text(dropped)
     sites = scope.statement.sites
     names = [site.text for site in sites if isinstance(site.node, ast.Name | ast.Subscript)]
@@ -146,13 +146,13 @@ def _other_unpackings(targets: ast.Tuple, scope: Scope) -> Iterator[tuple[Slip, 
 
 
 def _undefined_name(scope: Scope) -> str | None:
-    """Return the name that the traced call raised an exception for lacking, if any."""
+    """Return the name that was undefined, if the traced call raised such an error, or else None."""
     raised = scope.trace.outcome.raised
     return raised.name if raised else None
 
 
 def _out_of_its_blocks(statement: SourceStatement) -> Iterator[StatementChange]:
-    """Yield a place for a statement just outside each block that it ends or begins."""
+    """Yield insertions that move a statement out of a loop or an `if` that it begins or ends."""
     node, inner = statement.node, statement
     # A `break` or a `continue` has to stay inside its loop.
     limit = _loop_around(statement) if isinstance(node, ast.Break | ast.Continue) else None
@@ -166,7 +166,11 @@ def _out_of_its_blocks(statement: SourceStatement) -> Iterator[StatementChange]:
 
 
 def _among_its_neighbours(statement: SourceStatement) -> Iterator[StatementChange]:
-    """Yield a place for a statement at the end of the blocks above it, and in or past the next."""
+    """Yield insertions that move a statement a short way.
+
+    It goes to the end of the block just above it, after the next statement, or to the start of the
+    next statement's body if that is a loop.
+    """
     node, block = statement.node, statement.block
     index = block.index(node)
     above = block[index - 1] if index else node

@@ -34,7 +34,10 @@ class Suspects:
 def find_suspects(
     experiments: Experiments, trace: Trace, target: AnyTarget, effort: Effort
 ) -> Suspects:
-    """Name the lines where an edit makes a failing case pass, or else the few that could fail."""
+    """Return the lines on which a small edit makes the failing case, `target`, pass.
+
+    If no edit works, fall back on other evidence, such as the line that raised an exception.
+    """
     candidates = Candidates(experiments, trace, target)
     effort.weight = weight_of(trace)
     repairs = Repairer(experiments, trace, target, effort).repairs(candidates)
@@ -61,7 +64,11 @@ def find_suspects(
 
 
 def _of_repairs(edits: list[Edit], candidates: Candidates, *, is_whole: bool) -> dict[Place, Clue]:
-    """Name the lines of the edits that worked, and then those that they may make up for."""
+    """Return the suspect lines, with clues, for the edits that worked.
+
+    The edited lines come first, then lines whose faults the edits may only be compensating for.
+    `is_whole` says that the edits fix the whole function, and not just one check.
+    """
     clues: dict[Place, Clue] = {}
     for edit in edits:
         clues.setdefault(edit.line, _clue(edit))
@@ -89,7 +96,10 @@ def _lines_of(site: Site) -> list[Place]:
 
 
 def _made_up_for(edit: Edit, candidates: Candidates, *, is_whole: bool) -> list[SourceStatement]:
-    """List the statements whose fault an edit may only be hiding."""
+    """List the statements that may hold the real fault, for which `edit` only compensates.
+
+    `is_whole` says that the edit fixes the whole function, and not just one check.
+    """
     site, statement = edit.site, edit.statement
     if isinstance(statement.node, ast.If):  # The edit may steer around a faulty branch.
         branches = [other for other in candidates.possible() if other.parent is statement]
@@ -114,7 +124,7 @@ def _made_up_for(edit: Edit, candidates: Candidates, *, is_whole: bool) -> list[
 
 
 def _of_a_loop(trace: Trace) -> dict[Place, Clue]:
-    """Name a loop that did not end, and the lines below it that set what it tests."""
+    """Return as suspects an endless `while`, and later lines that set its test's variables."""
     loop = trace.endless_loop
     if loop is None:
         return {}
@@ -128,7 +138,10 @@ def _of_a_loop(trace: Trace) -> dict[Place, Clue]:
 
 
 def _of_a_crash(trace: Trace, candidates: Candidates) -> dict[Place, Clue]:
-    """Name the line that raised, and those that made what it worked on, if they are few."""
+    """Return as suspects the line that raised and the lines that computed its operands.
+
+    Return an empty dict if that would be more than `MOST_SUSPECTS` lines.
+    """
     raised, statement = trace.outcome.raised, trace.raising
     if not (raised and statement) or statement not in candidates.in_order():
         return {}
@@ -207,7 +220,7 @@ def _by_elimination(candidates: Candidates) -> dict[Place, Clue]:
 
 
 def _is_bare(statement: SourceStatement) -> bool:
-    """Say whether a statement is so simple that the search has tried all that it could be.
+    """Say whether a statement is so simple that the search has already tried every likely fix.
 
     Examples are `return a, b` and `n = len(a)`.
     """

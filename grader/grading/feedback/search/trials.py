@@ -39,7 +39,10 @@ _PLAIN = ("list", "tuple", "dict", "set", "str", "range", "zip", "enumerate", "N
 
 @dataclass
 class Effort:
-    """What is left of one search's budget. It is counted, not timed, so that a search repeats."""
+    """The remaining budget of one search for suspect lines.
+
+    It counts calls and steps, not time, so that the same code always gets the same feedback.
+    """
 
     seconds: float  # for one message, since counting cannot stop a library's call
     calls: int = CALLS
@@ -58,19 +61,19 @@ class Effort:
         self.work = 0
 
     def spend_on(self, calls: Sequence[bytes], outcomes: Sequence[Outcome]) -> None:
-        """Charge for calls that have been made, and for the expressions that they evaluated."""
+        """Deduct from the budget the calls made, and the expressions that they evaluated."""
         self.calls -= len(outcomes)
         self.work -= self.weight * sum(max(0, outcome.work) for outcome in outcomes)
         self.work -= _OF_A_CALLS_SIZE * size_of_calls(calls)
 
     def spend_on_judging(self, target: AnyTarget) -> None:
-        """Charge for running the author's rule on a case, if its check has one."""
+        """Deduct the cost of running the author's rule, if the case's check has one."""
         if not target.part:
             self.work -= _OF_A_RULE
 
 
 class Trials:
-    """One copy of a program in which any of some edits can be switched on, and judged."""
+    """Runs and judges a set of edits, using one copy of the program that can switch each one on."""
 
     def __init__(
         self, experiments: Experiments, outline: Outline, edits: Sequence[Edit], effort: Effort
@@ -95,10 +98,11 @@ class Trials:
     def promising(
         self, edits: Sequence[Edit], target: AnyTarget, work_limit: WorkLimit
     ) -> Iterator[tuple[Edit, bytes]]:
-        """Try edits on one case, in one message, and yield those that may be right.
+        """Try all the edits on one case, and yield `(edit, hash)` for each that may be right.
 
-        Where a value check owns the case, those are the edits that pass it. Where a rule does,
-        they are all that raise nothing, and each comes with a digest of its answer.
+        If the case's check compares a value, these are the edits that pass, and the hash is empty.
+        If the check runs a rule, they are the edits that raise no exception, and the hash is of the
+        answer.
         """
         proxy = self._proxy(self._edited(edits, work_limit))
         if not proxy.signature.can_take(vars(target.case)):
@@ -116,10 +120,10 @@ class Trials:
     def passes(
         self, edit: Edit, targets: Sequence[AnyTarget], work_limit: WorkLimit, failing: AnyTarget
     ) -> bool:
-        """Say whether an edit passes on all of these cases, the smallest first.
+        """Say whether the edited function passes all these cases, trying the smallest first.
 
-        Once the budget for large cases has run out, they are skipped, except for the `failing`
-        one, without which nothing is shown.
+        Once the budget for large cases has run out, large cases are skipped. If `failing`, the case
+        that the student failed, would be skipped, return False and end the search.
         """
         proxy = self._proxy(Cached(self._edited([edit], work_limit)))
         for index, target in enumerate(sorted(targets, key=lambda target: target.size)):
@@ -144,7 +148,7 @@ class Trials:
 
 
 def _is_accepted(outcome: Outcome, target: AnyTarget, proxy: FunctionProxy) -> bool:
-    """Say whether an outcome passes a value check's case. For a rule's case, any outcome does."""
+    """Say whether an outcome has the expected value. If the check runs a rule, always say yes."""
     if not (target.part and isinstance(target.check, Value)):
         return True
     with suppress(CallFault):
@@ -155,7 +159,10 @@ def _is_accepted(outcome: Outcome, target: AnyTarget, proxy: FunctionProxy) -> b
 
 @dataclass
 class EditedRemote:
-    """A remote that makes each call with the next of its edits, or all with its only edit."""
+    """A connection to a worker that switches on an edit for each call.
+
+    Each call in a request gets the next of `edits`. If there is only one edit, every call gets it.
+    """
 
     remote: Remote
     edits: Sequence[Choice]
@@ -163,7 +170,7 @@ class EditedRemote:
     effort: Effort
 
     def send(self, request: Request) -> list[Outcome]:
-        """Make the calls. One that stops the worker is answered with an exception."""
+        """Make the calls. A call that is stopped at a limit gets an exception as its outcome."""
         count = len(request.arguments)
         edits = self.edits if len(self.edits) == count else [self.edits[0]] * count
         if (outcomes := self._outcomes(request, edits)) is not None:
@@ -193,7 +200,7 @@ class EditedRemote:
 
 
 def weight_of(trace: Trace) -> float:
-    """Estimate the cost of a program's average expression, from the types of the values."""
+    """Estimate the microseconds that an average expression takes, from the traced values' types."""
     total = count = 0.0
     for site, observation in trace.seen(trace.outline.sites).items():
         times = max(1, observation.count)
@@ -210,7 +217,7 @@ def _cost_of(site: Site, observation: Observation) -> float:
 
 
 def _callbacks(trace: Trace) -> int:
-    """Count the times that a library, and not the student's code, called their functions."""
+    """Count the calls to the student's functions that came from a library, such as an optimiser."""
     called: Counter[str] = Counter()
     for site, observation in trace.seen(trace.outline.sites).items():
         if isinstance(site.node, ast.Call):
