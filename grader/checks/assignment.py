@@ -35,7 +35,7 @@ class Question:
 
     @property
     def rubric(self) -> Mapping[str, float]:
-        """The items to mark by, with their points. Raises GradeError in a students' copy."""
+        """The points for each item of the rubric. Raises GradeError in the students' copy."""
         if self.is_rubric_left_out:
             raise GradeError(
                 f"This is the students' copy of the assignment, which lacks the rubric of "
@@ -89,7 +89,17 @@ class Assignment:
     ) -> Task:
         """Declare a function for students to write, or a method as "Class.method".
 
-        Declare it after any task that it may call.
+        Declare it below any task that it may call.
+
+        `takes` names its parameters, of which a case may omit the `optional` ones. `returns` maps
+        each result's name to its shape or type. `sets` does the same for attributes that it sets,
+        or arguments that it alters. The tasks in `after` are called first, to prepare each call.
+
+        An `extra` task earns a bonus. A `given` task is supplied in the starter file, and earns
+        nothing. `stand_in` names a library function, as "module:function", to replace a faulty
+        version. `formula` is LaTeX for feedback. `situations` and `edges` map descriptions to tests
+        of a case: feedback uses `situations` to say when the function is right, and failing only
+        `edges` costs just those cases' share of a check.
         """
         class_name, _, own_name = name.rpartition(".")
         self._check_name(name, own_name)
@@ -147,7 +157,8 @@ class Assignment:
     ) -> Task:
         """Declare a class for students to write, and what its `__init__` takes.
 
-        The class needs no checks of its own if its methods have some.
+        The parameters are as for `task`. The class needs no checks of its own if its methods have
+        some.
         """
         self._check_name(name, name)
         signature = declare(
@@ -185,9 +196,14 @@ class Assignment:
         step: str = "",
         judged_by: str = "",
     ) -> None:
-        """Declare another form in which learners expect an argument, or give a result.
+        """Declare another form in which students may expect an argument, or return a result.
 
-        Work that is right in that form earns no more, but is given `advice` on what to change.
+        A function that is right in that form earns no more, but the student is shown `advice`.
+
+        Pass either `argument`, which converts an argument to the student's form, or `result`, which
+        converts the student's result to the assignment's form. `when` selects the values to
+        convert. `step` is `argument` as an expression in `_`, used in searching for the faulty
+        line. `judged_by` names the check that decides whether the function is right in that form.
         """
         if judged_by and judged_by not in [check.id for check in self.checks]:
             raise AuthorError(f"judged_by must name a check above, and {judged_by!r} is none")
@@ -198,7 +214,7 @@ class Assignment:
         )
 
     def forbid(self, *names: str) -> None:
-        """Take all the points of any function that calls one of these libraries or functions."""
+        """Give zero points to any function that calls one of these libraries or functions."""
         self.libraries += declare_rules(names, is_forbidden=True)
 
     def flag(self, *names: str) -> None:
@@ -206,9 +222,9 @@ class Assignment:
         self.libraries += declare_rules(names, is_forbidden=False)
 
     def library_rules(self, task: Task) -> dict[str, LibraryRule]:
-        """Return the library rules that apply to a task, by the name that each covers.
+        """Return the library rules that apply to a task, keyed by library or function name.
 
-        A task's own overrides its class's, which overrides the assignment's.
+        A rule on the task overrides a rule on its class, which overrides a rule on the assignment.
         """
         owner = self.tasks.get(task.signature.owner or "")
         rules = [*self.libraries, *(owner or task).libraries, *task.libraries]
@@ -226,7 +242,7 @@ class Assignment:
 
     @property
     def max_score(self) -> float:
-        """The total points of the checks, leaving out those of extra tasks."""
+        """The total points of the checks, leaving out the bonus points of `extra` tasks."""
         points = []
         for task in self.graded:
             if not task.extra:

@@ -39,7 +39,7 @@ class FrozenCase(Case):
 
 
 def once(case: Case, label: Hashable, derive: Callable[[], T]) -> T:
-    """Return `derive()`, cached under `label` if the case is a frozen one."""
+    """Return `derive()`. For a FrozenCase, compute it only once and cache it under `label`."""
     if not isinstance(case, FrozenCase):
         return derive()
     if label not in case._derived:

@@ -27,7 +27,7 @@ _FEWEST_PLACES, _MOST_PLACES = 4, 15  # to which a small result may be rounded
 
 
 class Expected(list[Any]):
-    """The answers that one case accepts, with the scales of its check."""
+    """The list of accepted answers for one case, with `scales`, the tolerances for tiny values."""
 
     def __init__(self, answers: Iterable[Any], scales: Scales):
         super().__init__(answers)
@@ -48,11 +48,14 @@ class Check:
     seconds: float | None = None
 
     def expected(self, reference: FunctionProxy, case: Case) -> list[Any]:
-        """Work out from the reference what the key is to record for one case."""
+        """Run the reference on one case, and return the accepted answers to store in the key."""
         return []
 
     def compared(self, reference: FunctionProxy, case: Case) -> Parts:
-        """Return the reference's floats, by name, that are judged with the default tolerance."""
+        """Run the reference on a case, and return the floats that this check compares, by name.
+
+        They are used to choose tolerances for tiny values.
+        """
         return {}
 
     def judge(self, proxy: FunctionProxy, case: Case, expected: list[Any]) -> Failure | None:
@@ -69,7 +72,7 @@ class Check:
         raise NotImplementedError
 
     def _broken(self, unmet: AssertionError) -> Reason:
-        """Make the reason for a rule that failed, by `expect` or by an `assert` of its own."""
+        """Make the Reason for an author's rule that failed an `expect` call or a plain `assert`."""
         if isinstance(unmet, Unmet):
             return because("breaks_rule", title=self.title, how=unmet.reason)
         how = because("assertion", message=str(unmet).rstrip())
@@ -116,7 +119,10 @@ class Value(Check):
         return parts_of(self.expected(reference, case))
 
     def comparison_for(self, expected: list[Any], unit: float = 0) -> Comparison:
-        """Return the comparison to use for these answers, and a result rounded to `unit`."""
+        """Return the Comparison, with its tolerances, for judging a result against `expected`.
+
+        `unit` is the step to which the student's result seems to be rounded, such as 0.0001, or 0.
+        """
         if self.has_own_atol:
             return self.comparison
         return self.comparison.scaled(scales_in(expected), expected, unit)
@@ -230,12 +236,15 @@ class Accuracy(Check):
 
 
 def scales_in(expected: list[Any]) -> Scales:
-    """Return the tolerances for tiny answers that came with these answers, if any did."""
+    """Return the tolerances for very small values that are attached to `expected`, or `{}`."""
     return expected.scales if isinstance(expected, Expected) else {}
 
 
 def _rounded_to(result: Any) -> float:
-    """Find the coarsest unit to which every tiny number in a result is rounded, or 0."""
+    """Return the largest step, such as 0.0001, to which a result's tiny numbers are all rounded.
+
+    Return 0 if they are not rounded.
+    """
     numbers = floats_in(result)
     tiny = numbers[np.abs(numbers) < 2 * TINY]
     return rounding_unit(tiny, _FEWEST_PLACES, _MOST_PLACES - _FEWEST_PLACES)
@@ -251,7 +260,7 @@ def _agree(actual: Any, expected: Any, comparison: Comparison) -> bool:
 
 
 def _as_data(measured: Any) -> Any:
-    """Convert what a rule measured to an array of floats, or to the form that a key would hold."""
+    """Convert a rule's return value to an array of floats, or else to data as a key stores it."""
     measured = unmasked(measured)
     try:
         if not tables.is_table(measured) and np.asarray(measured).dtype.kind in "fiub":

@@ -9,10 +9,10 @@ from grader.errors import AuthorError
 
 @dataclass(frozen=True, eq=False)
 class Convention:
-    """Another form of an argument or a result, with the words that say what to change.
+    """Another form in which a student may take an argument or return a result, such as degrees.
 
-    A convention earns no points. It lets feedback tell a student that their work is right in that
-    form. Authors declare one with `Assignment.convention`.
+    A convention earns no points. It lets feedback tell a student that their function is right in
+    that form, and what to change. Authors declare a convention with `Assignment.convention`.
     """
 
     advice: str  # with `{}` for the name of the argument or result
@@ -40,14 +40,14 @@ class Convention:
             raise AuthorError('step must be one expression, with _ for the array: "numpy.sort(_)"')
 
     def applies_to(self, value: Any) -> bool:
-        """Say whether a value has this other form. If `when` raises an exception, it has not."""
+        """Say whether the convention applies to a value, going by `when`. An exception means no."""
         try:
             return self.when is None or bool(self.when(value))
         except Exception:  # `when` meets every task's values, and most are of other types.
             return False
 
     def read(self, value: Any) -> Any:
-        """Convert a learner's result to the stub's form. Return None if it cannot be."""
+        """Convert a student's result to the form that the assignment asks for, or return None."""
         if self.result is None or not self.applies_to(value):
             return None
         try:
@@ -56,7 +56,7 @@ class Convention:
             return None
 
     def advice_on(self, names: list[str]) -> str:
-        """Return the advice, with these names of arguments or results in it."""
+        """Return the advice, with its `{}` replaced by these names of arguments or results."""
         return self.advice.replace("{}", " and ".join(f"`{name}`" for name in names))
 
 

@@ -26,7 +26,10 @@ FOLDER = "private"  # the folder of a solution that holds its private checks
 
 
 def load(name: str, here: Path) -> Assignment:
-    """Load the assignment of this name. Raises GradeError if there is none that may be run."""
+    """Load the assignment of this name, searching from the folder `here`.
+
+    Raise GradeError if it is not found, or if its code is not safe to run.
+    """
     folders = discovered(here)
     if folder := folders.get(name) or folders.get(name.lower()):
         if reason := refusal(folder, here):
@@ -39,7 +42,7 @@ def load(name: str, here: Path) -> Assignment:
 
 
 def select(here: Path, names: list[str]) -> list[Assignment]:
-    """Load the assignments with these names, or all of this course's own if none is given."""
+    """Load the named assignments, or if `names` is empty, all those of the course folder `here`."""
     own = [name for name, folder in discovered(here).items() if folder.parent.parent == here]
     if not (names or own):
         raise GradeError("There is no assignments/ folder here. Run this in the course's folder.")
@@ -47,7 +50,7 @@ def select(here: Path, names: list[str]) -> list[Assignment]:
 
 
 def available(here: Path) -> dict[str, Path]:
-    """Return the folder of each assignment that may safely be loaded from here, by name."""
+    """Return the folder of each assignment found from `here` that is safe to run, by name."""
     found: dict[str, Path] = {}
     for folder in _folders(here):
         if not refusal(folder, here):
@@ -56,9 +59,10 @@ def available(here: Path) -> dict[str, Path]:
 
 
 def discovered(here: Path) -> dict[str, Path]:
-    """Return the nearest folder of each assignment, by name, whoever owns it.
+    """Map the name of each assignment found from the folder `here` to its nearest folder.
 
-    Pass the name to `load`, which checks that it is safe.
+    File ownership is not checked. Pass the name to `load`, which checks that the code is safe to
+    run.
     """
     found: dict[str, Path] = {}
     for folder in _folders(here):
@@ -67,7 +71,7 @@ def discovered(here: Path) -> dict[str, Path]:
 
 
 def _folders(here: Path) -> Iterator[Path]:
-    """Yield the assignments' folders: those here, then those above, and then the bundled ones."""
+    """Yield the assignment folders in `here`, then in its parents, then in the grader's package."""
     for root in (here, *here.absolute().parents, BUNDLED):
         for checks in sorted((root / "assignments").glob("*/checks.py")):
             yield checks.parent
@@ -76,8 +80,9 @@ def _folders(here: Path) -> Iterator[Path]:
 def refusal(folder: Path, here: Path) -> str:
     """Return why the code in an assignment's or a solution's folder must not be run, or "".
 
-    Anybody may have put one in a shared folder, such as /tmp. Running a command in a course's own
-    folder shows trust in it, unless everybody can write there.
+    Code that another user owns is refused, as anybody may have put it in a folder such as /tmp. But
+    a course is trusted if the command is run in its folder, `here`, and that folder is not writable
+    by everybody.
     """
     root, course = folder.parent, folder.parent.parent
     if course == BUNDLED or sys.platform == "win32":
@@ -94,7 +99,11 @@ def refusal(folder: Path, here: Path) -> str:
 
 
 def passed_over(assignment: Assignment, work: Path) -> Path | None:
-    """Return the folder of another copy of the assignment beside or above the work, or None."""
+    """Return the folder of an unused copy of the assignment near the student's files, or None.
+
+    The copy is looked for in the assignments/ folder of the path `work`, and of each of its
+    parents.
+    """
     for root in (work.resolve(), *work.resolve().parents):
         folder = root / "assignments" / assignment.name
         if (folder / "checks.py").is_file():
@@ -215,7 +224,7 @@ def files_in(folder: Path) -> dict[str, bytes]:
 
 
 def added(assignment: Assignment, folder: Path) -> Assignment:
-    """Return a second copy of the assignment, with the private checks of this folder added."""
+    """Return a second copy of the assignment, with the private checks in `folder` added."""
     path = folder / "checks.py"
     add_checks = getattr(import_file(path), "add_checks", None) if path.is_file() else None
     if not callable(add_checks):
@@ -240,9 +249,10 @@ def added(assignment: Assignment, folder: Path) -> Assignment:
 
 
 def added_from_key(assignment: Assignment, files: Mapping[str, bytes]) -> Assignment:
-    """Return a second copy of the assignment, with the private checks that a key holds.
+    """Return a second copy of the assignment, with the private checks from a key added.
 
-    Their files are written to a folder that no worker can read, which lasts as long as that copy.
+    `files` holds the checks' code and data. They are written to a temporary folder that no worker
+    can read, which is deleted when the copy is garbage collected.
     """
     root = tempfile.mkdtemp(prefix="grade-private-")
     try:
@@ -258,7 +268,10 @@ def added_from_key(assignment: Assignment, files: Mapping[str, bytes]) -> Assign
 
 
 def withheld(assignment: Assignment, whole: Assignment) -> dict[str, float]:
-    """Return the points of each task's private checks: those in `whole` and not in `assignment`."""
+    """Return the total points of each task's private checks, by task name.
+
+    `assignment` has only the public checks, and `whole` is its copy with the private checks added.
+    """
     points = {}
     for name, task in whole.tasks.items():
         if private := task.checks[len(assignment.tasks[name].checks) :]:

@@ -20,7 +20,7 @@ _HYPOTHESIS = threading.Lock()
 
 
 class Draw:
-    """The source of every random choice in a case generator, which is passed one as `draw`."""
+    """The source of random values for a case generator, passed as its `draw` argument."""
 
     def __init__(self, pick: Callable[[int, int, int], Any], turn: int | None = None) -> None:
         self._pick = pick
@@ -35,7 +35,10 @@ class Draw:
         return options[self.integer(0, len(options) - 1)]
 
     def in_turn(self, options: Sequence[T]) -> T:
-        """Take the next option for each of a value check's cases. Elsewhere, draw one at random."""
+        """Cycle through the options, one for each case, when drawing the cases of a value check.
+
+        For other checks, whose cases Hypothesis draws, pick an option at random.
+        """
         return self.choice(options) if self._turn is None else options[self._turn % len(options)]
 
     def grid(
@@ -64,10 +67,10 @@ def draw_seeded(generator: Generator, count: int, seed: str) -> list[Inputs]:
 
 
 def draw_with_hypothesis(generator: Generator, count: int, seed: str) -> list[Inputs]:
-    """Draw cases that differ from each other, and range from small to large.
+    """Draw cases with Hypothesis that differ from each other, and range from small to large.
 
-    Hypothesis begins with a case of all zeros, and follows others with long runs of near copies.
-    So more are drawn than are needed, and those are kept only to make up the number.
+    Hypothesis begins with a case of all zeros, and produces many near duplicates. So extra cases
+    are drawn, and the zeros and duplicates are used only if needed to reach `count`.
     """
     fresh: list[Inputs] = []
     dull: list[Inputs] = []
@@ -116,7 +119,7 @@ def shrink(generator: Generator, fails: Callable[[Inputs], bool], budget: int) -
 
 
 def complexity(inputs: Inputs) -> tuple[int, float]:
-    """Return a key that sorts cases by how many entries they have, and then by their size."""
+    """Return a sort key for a case: how many entries it has, then the sum of their magnitudes."""
     return summary.entries(inputs), float(np.nansum(np.abs(summary.numbers_in(inputs))))
 
 
@@ -129,7 +132,7 @@ class _OutOfBudget(BaseException):
 
 
 def _is_near_copy(picks: list[int], previous: list[int]) -> bool:
-    """Say whether at least three quarters of a case's choices are those of the one before."""
+    """Say whether at least three quarters of a case's random `picks` equal the previous case's."""
     if len(picks) != len(previous):
         return False
     return sum(a == b for a, b in zip(picks, previous, strict=True)) >= 0.75 * len(picks)

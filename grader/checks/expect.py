@@ -51,8 +51,9 @@ def expect(
 ) -> None:
     """Fail the check unless every entry of `actual` is as stated. `what` names it for students.
 
-    With `mean` or `follows`, `actual` holds independent random draws. Right ones fail with a
-    chance below one in a billion.
+    `up_to` names differences to ignore when comparing with `equals`, such as "sign". With `mean`,
+    or with a distribution in `follows`, `actual` must hold independent random draws. Correct draws
+    fail with a chance below one in a billion.
     """
     if not isinstance(what, str):
         raise AuthorError(
@@ -83,7 +84,10 @@ def expect(
 
 
 def checked_up_to(up_to: str | Sequence[str]) -> frozenset[str]:
-    """Return an author's `up_to` as a set of names. Raises AuthorError for an unknown one."""
+    """Return `up_to`, the differences that a comparison ignores, as a set of names.
+
+    Raise AuthorError for an unknown name.
+    """
     names = [up_to] if isinstance(up_to, str) else list(up_to)
     for name in names:
         if name not in UP_TO:
@@ -144,7 +148,10 @@ def _plain_numbers(value: Any) -> Array | None:
 
 
 def _broadcasts(actual: Any, value: Array, expected: Any, limit: Array) -> bool:
-    """Say whether two arrays may be compared by broadcasting one against the other."""
+    """Say whether `actual` and `expected` may be compared by NumPy broadcasting.
+
+    `value` is `actual` as an array of floats, and `limit` is `expected` as an array of floats.
+    """
     if tables.is_table(actual) and tables.is_table(expected):
         return False
     if value.shape == limit.shape or not limit.ndim:
@@ -170,7 +177,11 @@ def _numbers(what: str, actual: Any) -> Array:
 def _within(
     what: str, value: Array, judged: Array, limit: Array, code: Code, comparison: Comparison
 ) -> None:
-    """Raise Unmet, quoting `value`, unless `judged` is within tolerance of `limit`."""
+    """Raise Unmet unless the array `judged` is within tolerance of the array `limit`.
+
+    `value` is the student's value, to show in the message. `judged` is the same, but clipped to the
+    limit for `at_least` or `at_most`. `code` is the reason's code, such as "too_low".
+    """
     if close(judged, limit, comparison.rtol, comparison.atol):
         return
     index = worst_entry(excess(judged, limit, comparison.rtol, comparison.atol + 1e-300))
@@ -182,9 +193,10 @@ def _within(
 
 
 def _expect_mean(what: str, draws: Array, mean: Any, low: Any, high: Any) -> None:
-    """Fail if the draws' mean is too far from `mean`, by Hoeffding's first inequality.
+    """Raise Unmet if the mean of random draws is too far from `mean`, by Hoeffding's inequality.
 
-    A `mean` with a shape is that of the draws' last axes.
+    Each draw lies between `low` and `high`. If `mean` is an array, its shape must match the last
+    axes of `draws`.
     """
     mean, low, high = (np.asarray(value, float) for value in (mean, low, high))
     if np.any((mean < low) | (mean > high) | (low >= high)):
@@ -246,7 +258,10 @@ def _expect_distribution(what: str, draws: Array, distribution: Any) -> None:
 def _unlikely(
     code: Code, draws: Array, count: int, expected: str, actual: str, **data: Datum
 ) -> Unmet:
-    """Make the failure for random draws that are too far from what was stated."""
+    """Make the Unmet exception for `count` random draws that do not fit the expected statistics.
+
+    `code` and `data` go into its reason. `expected` and `actual` are the two statistics, as text.
+    """
     all_same = bool(np.all(draws == draws[0]))
     data |= {"expected": expected, "actual": actual, "draws": count}
     reason = because(code, **data, all_same=all_same, varied=not all_same)
@@ -263,5 +278,9 @@ def _divergence(found: Array, stated: Array) -> Array:
 
 
 def _too_few(what: str, count: int) -> Unmet:
-    """Make the failure of a test that has too few draws ever to fail, which warns its author."""
+    """Make the Unmet exception for a statistical test whose `count` of draws is too small.
+
+    Such a test could never detect an error, so it fails in order to warn its author. `what` names
+    the value that was tested.
+    """
     return Unmet(because("too_few_draws", what=what, draws=count), "more draws", str(count))

@@ -24,17 +24,20 @@ class CallFault(Exception):
 
     @property
     def blocked_by(self) -> str | None:
-        """The task that has to work before this call can be judged."""
+        """The name of the other task that must work before this call can be judged, or None."""
         return str(self.reason.data["task"]) if self.reason.code == "blocked" else None
 
 
 def blocked(task: str, raised: Raised | None = None) -> CallFault:
-    """Make the fault of a call that needs another task's function to work first."""
+    """Make the CallFault for a call that cannot be judged until the function for `task` works."""
     return CallFault(because("blocked", task=task), "blocked", raised)
 
 
 class Unmet(AssertionError):
-    """A value is not what a rule expects. `expected` and `actual` are as a student sees them."""
+    """Raised when a value is not what an author's rule expects.
+
+    `expected` and `actual` are the two values as text, to show to the student.
+    """
 
     def __init__(self, reason: Reason, expected: str, actual: str) -> None:
         super().__init__(f"expected {expected}, and got {actual}")
@@ -57,5 +60,5 @@ class Failure:
 
     @classmethod
     def of(cls, fault: CallFault, case: Case | None = None) -> "Failure":
-        """Make the failure for a case on which a call gave no result that can be judged."""
+        """Make the Failure for a call that gave no result to judge, from the call's CallFault."""
         return cls(case or Case(), fault.reason, fault=fault)

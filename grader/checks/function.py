@@ -22,14 +22,14 @@ _NEVER_MEANT = ("NotImplementedError", "NameError", "SyntaxError")
 
 
 class Declared(Protocol):
-    """A task, as far as this module needs one. `task.py` imports this module."""
+    """Anything with a `signature`. It is used in place of `Task`, to avoid a circular import."""
 
     @property
     def signature(self) -> Signature: ...
 
 
 class _Calls(msgspec.Struct):
-    """The calls that one run of a rule has made so far, and the objects that it holds."""
+    """The calls made by one run of an author's rule, and the student's objects that it uses."""
 
     own: FunctionProxy
     made: dict[tuple[str, bytes], int] = {}  # how often
@@ -40,7 +40,10 @@ class _Calls(msgspec.Struct):
     latest_result: Any = None
 
     def as_used(self, case: Case) -> Case:
-        """Return the case, with any change that the rule made to it in all of its calls."""
+        """Return a copy of the case, with the inputs that the rule overrode alike in every call.
+
+        If the rule only ever called `f(case, lambda_=0)`, the copy has `lambda_` set to 0.
+        """
         values = dict(vars(case))
         first = self.cases[0] if self.cases else Case()
         for name, value in vars(first).items():
@@ -50,7 +53,7 @@ class _Calls(msgspec.Struct):
         return Case(**values)
 
     def store(self, signature: Signature) -> ObjectStore:
-        """Return the store for the objects of the worker that runs this task."""
+        """Return the ObjectStore for the worker that runs the task with this signature."""
         self.has_open_results = True
         is_own = self.own.signature.reaches(signature)
         name = self.own.signature.name if is_own else signature.name
@@ -122,8 +125,10 @@ class Function:
     def using(self, task: Declared, *, as_written: bool = False) -> "Function":
         """Return the student's function for an earlier task, for the rule to call.
 
-        If that function is faulty, the key supplies what the reference answered, so that the fault
-        is not paid for twice. Where the calls depend on the student's results, pass `as_written`.
+        If that function is faulty, the reference's recorded answers are used instead, so that one
+        fault does not lose points twice. `as_written` always uses the student's function. Pass it
+        if the arguments depend on the student's results, since such calls cannot have been
+        recorded.
         """
         if not hasattr(task, "signature"):
             raise AuthorError("f.using takes a task, which is what ex.task(…) returned")
@@ -131,7 +136,11 @@ class Function:
         return Function(proxy, self._calls)
 
     def instance(self, case: Case | None = None, /, **changes: Any) -> Instance:
-        """Make a new instance of the task's class, and call the methods in `after` on it."""
+        """Create an instance of the student's class, ready for the task's method to be called.
+
+        The methods that the task declares in `after`, such as `fit`, are called on the instance
+        first.
+        """
         if self._signature.owner is None:
             raise AuthorError(
                 f"{self._signature.name} is no class or method. Write f(case) to call it"
@@ -177,7 +186,7 @@ class Function:
         return best
 
     def lines_run(self, case: Case | None = None, /, **changes: Any) -> int:
-        """Count the lines of the student's code that one call runs. Loops make it grow."""
+        """Count the lines of the student's code that one call executes, including repeats."""
         count = self._value(self._changed(case, changes), CountLines())
         return count if isinstance(count, int) else 0
 
@@ -202,7 +211,11 @@ class Function:
         return outcome.value
 
     def _changed(self, case: Case | None, changes: dict[str, Any], others: Any = ()) -> Case:
-        """Return the case with these changes, after checking that the rule called `f` rightly."""
+        """Return a copy of the case with the inputs in `changes` replaced.
+
+        Raise AuthorError for an unknown input, or if `f` was passed further positional arguments,
+        `others`.
+        """
         if others or not (case is None or isinstance(case, Case)):
             example = ", ".join(f"{name}=…" for name in self._signature.takes)
             raise AuthorError(f"f takes a case, or names: write f(case) or f({example})")
@@ -220,8 +233,8 @@ class Function:
 def apply(rule: Callable[[Function, Case], Any], proxy: FunctionProxy, case: Case) -> Any:
     """Run an author's rule on the function behind `proxy`, and return what the rule returns.
 
-    A rule may break on a result whose declaration leaves something open, such as a table's columns.
-    It works on the reference's results, so that counts as the student's fault.
+    The rule may crash on a result whose form is not fully declared, such as a table that lacks a
+    column. Since the rule works on the reference, that crash is raised as the student's CallFault.
     """
     calls = _Calls(proxy)
     try:

@@ -54,7 +54,10 @@ class Gradient(Check):
     def _gradients(
         self, proxy: FunctionProxy, case: Case
     ) -> Iterator[tuple[tree.Path, str, Array]]:
-        """Yield each array's path in the case, with the name and the value of its gradient."""
+        """Yield (path, name, gradient) for each input array that the gradient is taken by.
+
+        The path locates the array in the case, and the name is the gradient's name in messages.
+        """
         answer = None if self.implied else proxy.answers([case])[0]
         for argument, part in self.wrt.items():
             whole = apply(self.implied, proxy, case) if self.implied else getattr(answer, part)
@@ -86,7 +89,11 @@ class Gradient(Check):
     def _against(
         self, proxy: FunctionProxy, cost: FunctionProxy, case: Case, scales: Scales
     ) -> Failure | None:
-        """Compare every entry of the gradient with this cost's slope."""
+        """Compare the gradient from `proxy` with the numerical slope of `cost`, entry by entry.
+
+        Return a Failure, or None if all entries agree. `scales` holds tolerances for tiny
+        gradients.
+        """
         cost = replace(cost, common_seed=proxy.common_seed)
         measured, is_wrong = [], False
         for path, name, analytic in self._gradients(proxy, case):
@@ -114,7 +121,11 @@ class Gradient(Check):
     def _is_at_a_kink(
         self, proxy: FunctionProxy, moving: "_Moving", slope: "_Slope", index: Index, value: float
     ) -> bool:
-        """Say whether kinks explain why one entry of the gradient differs from the slope."""
+        """Say whether a kink in the cost, as in ReLU, explains why a gradient entry seems wrong.
+
+        `value` is the student's gradient at `index`, and `slope` is the numerical estimate.
+        `moving` is the cost as a function of the input array.
+        """
         if _agrees_across_kinks(value, slope, index, self._along(proxy, moving, index, _STEP)):
             return True
         blur = _BLUR * rounding_unit(slope.costs, _DECIMALS) / _STEP
@@ -129,7 +140,10 @@ class Gradient(Check):
     def _along(
         self, proxy: FunctionProxy, moving: "_Moving", index: Index, step: float
     ) -> Array | None:
-        """Return one entry of the gradient at evenly spaced points across that entry's step."""
+        """Sample the gradient's entry `index` evenly as that input entry moves across ±`step`.
+
+        `moving` says which input array is varied. Return None if a call fails.
+        """
         label = moving.path, index, step
         cases = once(moving.case, label, lambda: moving.across_step(index, step))
         values = []
@@ -173,7 +187,11 @@ def _draws_at_random(proxy: FunctionProxy, case: Case) -> bool:
 def _by_array(
     proxy: FunctionProxy, point: Any, gradient: Any, name: str, path: tree.Path
 ) -> Iterator[tuple[tree.Path, str, Array]]:
-    """Yield each array in the point with its gradient. That of "W" may be kept under "dW"."""
+    """Yield (path, name, gradient) for each array in `point`, an input that may be a dict or list.
+
+    `gradient` must have the same structure, except that the gradient for the key "W" may be under
+    "dW". `path` locates the input in the case, and `name` is the gradient's name in messages.
+    """
     if isinstance(point, dict):
         if not isinstance(gradient, dict):
             raise proxy.fault(wrong_type(name, dict, in_words(gradient)))
@@ -194,7 +212,7 @@ def _by_array(
 
 
 class _Moving(NamedTuple):
-    """A cost, as a function of one array in a case."""
+    """A cost function, seen as a function of one input array with the rest of the case fixed."""
 
     cost: FunctionProxy
     case: Case
@@ -203,7 +221,7 @@ class _Moving(NamedTuple):
     atol: float  # to suit the size of its gradient
 
     def point(self) -> Array:
-        """Return the array that is moved."""
+        """Return the input array that is varied to measure the slope, as it is in the case."""
         value: Any = vars(self.case)
         for key in self.path:
             value = value[key]
@@ -218,7 +236,7 @@ class _Moving(NamedTuple):
         ]
 
     def across_step(self, index: Index, step: float) -> list[Case]:
-        """Make the cases in which one entry runs from a step below to a step above."""
+        """Make copies of the case with the array's entry `index` moved evenly across ±`step`."""
         cases: list[Case] = []
         for position in range(_INTERVALS + 1):
             point = self.point().copy()
@@ -227,7 +245,7 @@ class _Moving(NamedTuple):
         return cases
 
     def costs(self, step: float) -> list[Any]:
-        """Return four costs for each entry: a step either way, and half a step either way."""
+        """Return the cost with each array entry in turn moved by ±`step` and ±`step / 2`."""
         cases = once(self.case, (self.path, step), lambda: self._moved(step))
         part = self.cost.signature.parts[0]
         results = self.cost.results(part, cases)
@@ -244,7 +262,7 @@ class _Moving(NamedTuple):
 
 
 class _Slope(NamedTuple):
-    """The measured slope of a cost by each entry of an array."""
+    """The numerical derivative of a cost with respect to each entry of an input array."""
 
     step: float
     values: Array
@@ -255,7 +273,10 @@ class _Slope(NamedTuple):
 
 
 def _agreeing(analytic: Array, slope: _Slope, moving: _Moving) -> NDArray[np.bool_]:
-    """Say which entries of a gradient agree with the slope, allowing for a rounded cost."""
+    """Say which entries of the student's gradient, `analytic`, match the numerical `slope`.
+
+    If the cost seems to be rounded, the slope of `moving` is measured again with a wider step.
+    """
     error = np.abs(analytic - slope.values)
     agrees = error <= slope.tolerance
     if agrees.all():
@@ -274,7 +295,11 @@ def _agreeing(analytic: Array, slope: _Slope, moving: _Moving) -> NDArray[np.boo
 
 
 def _agrees_across_kinks(value: float, slope: _Slope, index: Index, along: Array | None) -> bool:
-    """Say whether a gradient jumps within the step, and averages to the cost's change across it."""
+    """Say whether a gradient entry has a jump near the input, yet is right on average.
+
+    `value` is the gradient at `index`, and `along` holds samples of it across the finite-difference
+    step. The samples must jump, and their average must match the cost's slope over the whole step.
+    """
     tolerance = slope.tolerance[index]
     if along is None or abs(along[_INTERVALS // 2] - value) > tolerance:
         return False  # It is wrong on the case as given, which may hold integers.
@@ -290,7 +315,11 @@ def _agrees_across_kinks(value: float, slope: _Slope, index: Index, along: Array
 
 
 def _slope(moving: _Moving, step: float) -> _Slope:
-    """Measure the slope by every entry, with this step and with half of it."""
+    """Estimate the cost's derivative for every array entry, by central differences.
+
+    `moving` is the cost as a function of the array. Estimates at `step` and `step / 2` are
+    combined.
+    """
     point = moving.point()
     costs = np.reshape(moving.costs(step), (-1, 4))
     coarse = np.reshape((costs[:, 0] - costs[:, 1]) / (2 * step), point.shape)

@@ -56,7 +56,7 @@ class Instance:
 
 
 class ObjectStore:
-    """The objects that one run of a rule has in one worker, and the calls that make them.
+    """Makes the calls that create and use a student's objects in one worker, for one run of a rule.
 
     These calls are never answered from a cache.
     """
@@ -72,13 +72,19 @@ class ObjectStore:
         return replace(self.proxy, signature=signature, constant=frozenset())
 
     def call(self, signature: Signature, case: Case) -> Any:
-        """Call a task on a case, and return its results. Objects among them stay in the worker."""
+        """Call a task's function on a case, and return its results.
+
+        A result that is declared as `object` stays in the worker, and is returned as an Instance.
+        """
         builder = self.proxy_for(signature).prepared(self.with_handles(case), self.numbers)
         builder.call(signature)
         return self.results(signature, case, builder.steps, continues=bool(instances_in(case)))
 
     def instance(self, signature: Signature, case: Case) -> Instance:
-        """Make an instance of a task's class, in the state in which the task's method finds it."""
+        """Create an instance of the student's class, ready for the task's method to be called.
+
+        Methods that must be called before that method, such as `fit`, are called on the instance.
+        """
         proxy = self.proxy_for(signature)
         builder = proxy.prepared(self.with_handles(case), self.numbers)
         if not signature.method:
@@ -93,7 +99,10 @@ class ObjectStore:
     def results(
         self, signature: Signature, case: Case, steps: list[PlanStep], *, continues: bool
     ) -> Any:
-        """Run these steps, and return the results of the last, with an Instance for each object."""
+        """Run steps in the worker, and return the last step's results, with objects as Instances.
+
+        With `continues`, the global random generators are not seeded again first.
+        """
         proxy, outcome = self.proxy_for(signature), self.send(steps, continues)
         proxy.refuse_if_raised(outcome)
 
@@ -107,10 +116,10 @@ class ObjectStore:
         return as_returned(signature, result)
 
     def send(self, steps: list[PlanStep], continues: bool) -> Outcome:
-        """Run these steps, and return the outcome.
+        """Run these steps in the worker, and return the outcome.
 
-        With `continues`, the global generators are not seeded again, since an object may have
-        seeded them itself.
+        With `continues`, the global random generators are not seeded again first, since the
+        student's object may have seeded them itself.
         """
         call = protocol.encode(Plan(tuple(steps), seed="none" if continues else "own"))
         return self.proxy.send([call], Keep())[0]
@@ -132,9 +141,10 @@ class ObjectStore:
 
 
 class KeptObject:
-    """Sends the operations on one Instance to its worker.
+    """Sends method calls and attribute accesses to an object that the student's code made.
 
-    The methods and attributes of a `declared` class are checked against their declarations.
+    If `declared`, the signature of its class, is passed, then results and attributes are checked
+    against their declared shapes and types.
     """
 
     def __init__(
@@ -182,15 +192,15 @@ class KeptObject:
         return self.store.results(signature, self._case, [step], continues=True)
 
     def planned(self, arguments: list[Any], **details: Any) -> PlanStep:
-        """Make a step that operates on this object. `details` are fields of PlanStep."""
+        """Build a PlanStep on this object, but do not run it. `details` are PlanStep fields."""
         encoded = encode_arguments("an object", tree.mapped(arguments, self._as_handle))
         on = self.handle.step, self.handle.index
         return PlanStep(next(self.store.numbers), "", encoded, on=on, **details)
 
     def _as_handle(self, value: Any) -> Any:
-        """Return a handle for an Instance or a random generator, and other values as they are.
+        """Return a handle for an Instance or a random generator, and other values unchanged.
 
-        A generator is kept in the worker, so that it moves on from one call to the next.
+        A random generator is stored in the worker, so that its state advances from call to call.
         """
         if not isinstance(value, np.random.Generator | np.random.RandomState):
             return self.store.as_handle(value)
@@ -201,7 +211,11 @@ class KeptObject:
         return self._generators[value]
 
     def step(self, arguments: list[Any], **details: Any) -> Any:
-        """Run one operation on the object, and return its result, as an Instance if not data."""
+        """Call a method of the object, or get or set an attribute, and return the result.
+
+        `details` are the PlanStep fields that say which. A result that is not plain data stays in
+        the worker, and is returned as an Instance.
+        """
         step = self.planned(arguments, **details)
         outcome = self.store.send([step], continues=True)
         self.store.proxy.refuse_if_raised(outcome)
@@ -218,7 +232,10 @@ def instances_in(case: Case) -> list[Instance]:
 
 
 def as_returned(signature: Signature, result: Callable[[str], Any]) -> Any:
-    """Return a task's only result by itself, or else an object that holds all of its results."""
+    """Return a task's result if it has only one, or else a Results object with all of them.
+
+    `result(name)` gives the value of the result of that name.
+    """
     if len(signature.returns) == 1 and not signature.sets:
         return result(signature.returned[0])
     return Results(signature, result)
@@ -227,7 +244,10 @@ def as_returned(signature: Signature, result: Callable[[str], Any]) -> Any:
 def _as_declared(
     signature: Signature, arguments: tuple[Any, ...], named: dict[str, Any]
 ) -> list[Any] | None:
-    """List a call's arguments in the declared order, or return None if they are not those."""
+    """List a call's positional and `named` arguments in the order of the declared parameters.
+
+    Return None if the arguments do not fit those parameters.
+    """
     kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
     declared = inspect.Signature([inspect.Parameter(name, kind) for name in signature.parameters])
     try:

@@ -44,12 +44,12 @@ class FrozenCases(msgspec.Struct, dict=True):
 
     @cached_property
     def scales_in_force(self) -> Scales:
-        """The tolerances for tiny answers: those recorded, or else an estimate."""
+        """The tolerances for tiny expected values: from the key, or estimated if it has none."""
         return estimated(self.expected, self.inputs) if self.scales is UNSET else self.scales
 
     @cached_property
     def answers(self) -> list[Expected]:
-        """The answers that each case accepts, with the tolerances for tiny ones attached."""
+        """The accepted answers for each case, with the tolerances for tiny values attached."""
         return [Expected(answers, self.scales_in_force) for answers in self.expected]
 
     @cached_property
@@ -59,7 +59,7 @@ class FrozenCases(msgspec.Struct, dict=True):
 
     @cached_property
     def passed(self) -> set[Hashable]:
-        """The sets of answers that have already passed this check, in this process."""
+        """A cache that identifies the sets of students' answers seen to pass this check so far."""
         return set()
 
 
@@ -77,7 +77,7 @@ Behaviour = dict[str, list[Seen]]  # by result, over the cases of the value chec
 
 
 class Symptom(msgspec.Struct, array_like=True):
-    """How a function failed one check, in a form that no rewording changes."""
+    """How a function failed one check, as reason codes and data rather than the message's words."""
 
     codes: list[str]  # of the reason, and of those inside it
     facts: list[str]  # the names and numbers in their data
@@ -122,7 +122,7 @@ class Key(msgspec.Struct, kw_only=True):
 
     @property
     def seeds_each_call(self) -> bool:
-        """Whether every call gets its own random seed. In format 1, one stream ran through all."""
+        """Whether every call gets its own random seed, which is false only in version 1 keys."""
         return self.version > 1
 
 
@@ -172,7 +172,7 @@ def _packed_seen(behaviour: Behaviour | None) -> Any:
 
 
 def has_same_public_half(first: Key, second: Key) -> bool:
-    """Say whether two keys are the same, apart from their secret parts and library versions."""
+    """Say whether two keys are equal but for hidden cases, private checks and library versions."""
     halves = [replace(key, hidden={}, private=UNSET, versions=UNSET) for key in (first, second)]
     return dump(halves[0]) == dump(halves[1])
 

@@ -12,10 +12,10 @@ from grader.errors import AuthorError, GradeError
 class Mistake:
     """A mistake that students make, written as an edit to the reference, with its advice.
 
-    In `function`, the text `old` becomes `new`. Several `new`s are ways of making one mistake.
-
-    With `between`, `new` holds a `{}` that stands for any number in that range. The result must
-    vary along a straight line as that number varies, as it does with a factor or a divisor.
+    In the reference's `function`, the text `old` is replaced by `new`. `new` may be a list of
+    variants of the same mistake. With `between`, `new` has a `{}` that stands for any number in
+    that range. The function's result must then move along a straight line as the number varies, as
+    it does if the number is a factor or a divisor.
     """
 
     name: str
@@ -52,7 +52,7 @@ class Mistake:
         return sources
 
     def _edits(self) -> list[str]:
-        """List the texts that replace `old`. With `between`, there is one for each end."""
+        """List the texts that replace `old`, with `{}` filled in by each end of `between`."""
         written = [self.new] if isinstance(self.new, str) else list(self.new)
         if not self.between:
             return written
@@ -64,9 +64,9 @@ class Mistake:
 
 @dataclass(frozen=True)
 class Waiver:
-    """Declares that a changed line which `grade validate --mutate` reports is right too.
+    """An author's statement that a mutation of the reference is still correct code.
 
-    `line` is that line, as the command prints it.
+    `line` is the mutated line, as `grade validate --mutate` prints it.
     """
 
     function: str

@@ -17,9 +17,10 @@ from grader.errors import AuthorError
 
 
 def blame(error: BaseException, *roots: Path, otherwise: str = "") -> str:
-    """Describe an author's exception, with the last line under `roots` that led to it.
+    """Return a message for an exception in an author's code, starting with its file and line.
 
-    `otherwise` is the place to name if no such line did.
+    The line is the last in the traceback that is in one of the folders `roots`. If there is none,
+    the text `otherwise` is shown as the location.
     """
     places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     message = str(error)
@@ -38,7 +39,7 @@ def blame(error: BaseException, *roots: Path, otherwise: str = "") -> str:
 
 
 def _methods_had(error: BaseException) -> str:
-    """Return a sentence that lists the real methods if one of the API's was misspelt, or ""."""
+    """Return a sentence listing an API object's methods if `error` is a misspelt method, or ""."""
     owner = error.obj if isinstance(error, AttributeError) else None
     if not isinstance(owner, Assignment | Task | Draw | Function):
         return ""

@@ -71,7 +71,11 @@ class FunctionProxy:
     common_seed: bool = False  # Every call starts the global generators from the same seed.
 
     def other(self, task: str, version: Version) -> "FunctionProxy":
-        """Return a proxy for another task's function, which shares this one's time budget."""
+        """Return a proxy for another task's function, which shares this proxy's time budget.
+
+        `version` selects the student's function ("as_written"), the reference ("reference"), or the
+        student's if it is right and otherwise the reference ("working").
+        """
         return self.others(task, version, self.budget)
 
     def answers(self, cases: Sequence[Case]) -> list[Results]:
@@ -84,12 +88,12 @@ class FunctionProxy:
         return [self.result(part, kind(part, case), outcome) for case, outcome in pairs]
 
     def answer(self, case: Case, outcome: Outcome) -> Results:
-        """Return the results of a call that has already been made."""
+        """Wrap the raw `outcome` of a call on `case` as Results, which are checked when read."""
         kind = self.signature.kind
         return Results(self.signature, lambda part: self.result(part, kind(part, case), outcome))
 
     def fault(self, reason: Reason, **details: Any) -> CallFault:
-        """Make a CallFault that is charged to this task's function."""
+        """Make a CallFault that names this task's function as the one at fault."""
         return CallFault(reason, task=self.signature.name, **details)
 
     def outcomes(self, cases: Sequence[Case], action: Action = _PLAIN_CALL) -> list[Outcome]:
@@ -97,7 +101,10 @@ class FunctionProxy:
         return self.send([self.encode(case) for case in cases], action)
 
     def encode(self, case: Case, repeat: int = 0) -> bytes:
-        """Encode the call for one case. Each `repeat` number gets its own random seed."""
+        """Encode the function's call on one case as bytes to send to a worker.
+
+        `repeat` counts the identical calls made before, so that each gets a different random seed.
+        """
         if repeat or self.common_seed or self.from_reference or type(case) is Case:
             return self._encode(case, repeat)
         return once(case, self.signature, lambda: self._encode(case, 0))
@@ -113,9 +120,10 @@ class FunctionProxy:
         return protocol.encode(protocol.Plan(tuple(builder.steps), repeat, seed, is_plain))
 
     def prepared(self, case: Case, numbers: Iterator[int] | None = None) -> "PlanBuilder":
-        """Start a plan with the steps that must come before the call on this case.
+        """Return a PlanBuilder with the calls of earlier tasks that prepare the call on a case.
 
-        Where an earlier task is faulty, the reference's results are used in place of its own.
+        If an earlier task is faulty, the reference's results are used in place of the student's.
+        `numbers` supplies the numbers that identify the steps.
         """
         values = dict(vars(case))
         if self.from_reference:
@@ -129,7 +137,7 @@ class FunctionProxy:
         return builder
 
     def _reference_results(self, earlier: Signature, case: Case) -> dict[str, Any]:
-        """Return what the reference's version of an earlier task gives, as inputs for a case."""
+        """Return the reference's results for an earlier task, by name, to use as inputs."""
         [answer] = self.other(earlier.name, "reference").answers([case])
         values = {}
         for part in earlier.parts:
@@ -140,7 +148,11 @@ class FunctionProxy:
         return values
 
     def send(self, calls: Sequence[bytes], action: Action = _PLAIN_CALL) -> list[Outcome]:
-        """Send encoded calls, and return their outcomes. Raises CallFault if they were stopped."""
+        """Send encoded calls to the worker, and return their outcomes.
+
+        Raise CallFault if the calls were stopped, as by a time limit, or need a recording that is
+        missing.
+        """
         try:
             return self.remote.send(Request(calls, self.budget, action))
         except NotRecorded as missing:
@@ -159,7 +171,11 @@ class FunctionProxy:
         raise self.fault(because("raised"), raised=outcome.raised)
 
     def result(self, part: str, kind: kinds.Kind, outcome: Outcome) -> Any:
-        """Return one result of a call, as declared. Raises CallFault if it cannot be judged."""
+        """Return the result named `part` from a call, converted to the shape or type `kind`.
+
+        Raise CallFault if the call raised, or the result is missing, does not fit or ignores the
+        input.
+        """
         self.refuse_if_raised(outcome)
         value = self._unchecked(part, kind, outcome)
         if part in self.constant:
@@ -170,7 +186,10 @@ class FunctionProxy:
         return value if kind is object else self.fit(part, value, kind)
 
     def _unchecked(self, part: str, kind: kinds.Kind, outcome: Outcome) -> Any:
-        """Pick one result out of an outcome, whatever its shape or type."""
+        """Return the result named `part` from a call, without checking its shape or type.
+
+        The declared shape or type, `kind`, decides only whether None is allowed.
+        """
         name, returns = self.signature.name, self.signature.returned
         if part not in returns:
             if part not in outcome.left:
@@ -188,7 +207,7 @@ class FunctionProxy:
         return values[index]
 
     def fit(self, part: str, value: Any, kind: kinds.Kind) -> Any:
-        """Convert a result to its declared shape or type, or raise a CallFault."""
+        """Convert the result named `part` to the shape or type `kind`, or raise CallFault."""
         try:
             return kinds.fit(value, kind, part)
         except kinds.Misfit as misfit:
@@ -200,10 +219,11 @@ class FunctionProxy:
 
 
 class PlanBuilder:
-    """Builds the steps of a plan: the earlier tasks that a call needs, and then the call.
+    """Builds the list of steps for a worker to run: calls of earlier tasks, then the main call.
 
-    Steps take their numbers from `numbers`. Without it they get negative ones, which cannot clash
-    with those of the objects that a rule keeps in the worker.
+    `values` are the case's inputs. Each step is identified by the next of `numbers`. By default
+    these are negative, so as not to clash with the numbers of objects that a rule keeps in the
+    worker.
     """
 
     def __init__(self, values: Mapping[str, Any], numbers: Iterator[int] | None = None) -> None:
@@ -214,9 +234,10 @@ class PlanBuilder:
         self._numbers = numbers or itertools.count(-1, -1)
 
     def prepare(self, signature: Signature, without: Collection[str] = ()) -> None:
-        """Add the calls that must come before this task's.
+        """Add steps that call the earlier tasks which must run before the task with this signature.
 
-        Those named in `without` are skipped if the case gives all that they would set.
+        A method named in `without` is skipped if the case supplies every attribute that it would
+        set.
         """
         for earlier in signature.needed(self._given):
             if earlier.name in without and earlier.is_replaced_by(self._given):
@@ -241,9 +262,10 @@ class PlanBuilder:
                 self._values[name] = Handle(number, index)
 
     def set_attributes(self, signature: Signature) -> None:
-        """Add steps that put the case's `self.…` inputs on the instance.
+        """Add steps that set the case's `self.…` inputs as attributes of the student's object.
 
-        A new instance gets all of them. After a method, only those that it sets are put back.
+        If `signature` is a class's, set all of them. If it is a method's, set only the attributes
+        that the method sets, overwriting the method's values.
         """
         on = self.instances[signature.owner]
         for key, value in self._values.items():
@@ -266,7 +288,10 @@ def encode_arguments(task: str, arguments: list[Any]) -> bytes:
 def step_for(
     signature: Signature, number: int, arguments: list[Any], on: Handle | None
 ) -> PlanStep:
-    """Make the step of a plan that calls a task's function, or its method `on` an object."""
+    """Make the PlanStep that calls a task's function, or calls its method on the object `on`.
+
+    `number` identifies the step, so that later steps can refer to its results.
+    """
     positions = {name: position for position, name in enumerate(signature.parameters)}
     return PlanStep(
         number,

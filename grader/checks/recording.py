@@ -31,7 +31,7 @@ _SAME_CALL = 1e-5
 
 
 class Recording(msgspec.Struct, array_like=True, omit_defaults=True):
-    """One call and its answer. Keys store these."""
+    """One call of a reference function and what it returned, as stored in a key."""
 
     function: str
     checksum: float  # of the arguments' numbers
@@ -41,7 +41,10 @@ class Recording(msgspec.Struct, array_like=True, omit_defaults=True):
 
 
 class Recorded(msgspec.Struct, frozen=True):
-    """A remote that records each call and its answer. A repeat is kept only if it differs."""
+    """Forwards calls to `remote`, and stores each call and its answer in `recordings`.
+
+    A repeated call is stored again only if its answer differs from the first.
+    """
 
     remote: Remote
     function: str
@@ -61,7 +64,10 @@ class Recorded(msgspec.Struct, frozen=True):
 
 
 class Replayed(msgspec.Struct, frozen=True):
-    """A remote that answers from recordings. Any other call goes to `otherwise`, if it is set."""
+    """Answers calls of a function from the reference's recorded answers, in place of a worker.
+
+    A request with a call that was not recorded is sent to `otherwise`, or raises NotRecorded.
+    """
 
     function: str
     recordings: Sequence[Recording]
@@ -89,9 +95,11 @@ class Replayed(msgspec.Struct, frozen=True):
 
 
 def _identify(call: bytes, action: Action) -> tuple[float, list[str]]:
-    """Return a call's checksum and its outline, followed for a repeat by the first call's outline.
+    """Return the checksum and the outlines by which a call is looked up among recordings.
 
-    Keys store these, so they may not change.
+    The checksum covers the numbers in the arguments, and an outline covers everything else. A
+    repeated or specially seeded call has two outlines: its own, and then the ordinary call's. Keys
+    store these values, so the way in which they are computed must not change.
     """
     arguments, variant = protocol.decode(call), ""
     if isinstance(arguments, protocol.Plan):
@@ -106,10 +114,10 @@ def _identify(call: bytes, action: Action) -> tuple[float, list[str]]:
 
 
 class HelperAnswers:
-    """The reference's answers to calls of helpers, for the stand-ins of a student's faulty ones.
+    """The reference's recorded answers to calls of helpers, for stand-ins to return.
 
-    They stay in the grader. A worker gets one only by making that very call, so a wrong caller
-    learns nothing that a right helper would not have told it.
+    The answers stay in the grader's process. A worker gets an answer only by making the matching
+    call, so student code learns nothing that a correct helper would not have returned.
     """
 
     def __init__(self, by_check: Mapping[str, bytes]) -> None:
@@ -139,7 +147,11 @@ class HelperAnswers:
 
     @cached_property
     def _tables(self) -> dict[tuple[str, str, int], tuple[Array, Array, list[bytes | None]]]:
-        """The sketches, tolerances and answers of the calls that share a task and an outline."""
+        """The recorded calls, grouped by task and by the non-numeric form of their arguments.
+
+        Each group holds its calls' sketches (short numeric summaries of the arguments), the
+        tolerances for matching them, and the answers.
+        """
         groups: dict[tuple[str, str, int], dict[bytes, bytes | None]] = {}
         for recorded in self._calls.values():
             for entry in recorded:
@@ -156,5 +168,5 @@ class HelperAnswers:
 
 
 def _rows(sketch: bytes) -> Array:
-    """Read a sketch, which has one row for each array or number in the call."""
+    """Decode a sketch, a numeric summary of a call, into one row per array or number passed."""
     return np.frombuffer(sketch, "<f4").astype(float).reshape(-1, SKETCH_WIDTH)

@@ -43,12 +43,12 @@ class Signature:
 
     @cached_property
     def parts(self) -> list[str]:
-        """The names of the results, returned or set, that a check can compare."""
+        """The names of the values that the task returns or sets, unless declared as `object`."""
         return [name for name, kind in {**self.returns, **self.sets}.items() if kind is not object]
 
     @cached_property
     def inputs(self) -> list[str]:
-        """The names of all the inputs that this task, or one before it, may take from a case."""
+        """The names of the inputs that this task and its `after` tasks may take from a case."""
         inputs: list[str] = []
         for task in (*self.after, self):
             inputs += task.takes
@@ -56,7 +56,10 @@ class Signature:
 
     @cached_property
     def is_plain(self) -> bool:
-        """Whether a call is just a list of arguments, with no object, keyword or earlier task."""
+        """Whether this is a function that just takes positional arguments and returns data.
+
+        It also needs no earlier task to be called first, and alters no argument.
+        """
         is_by_name = self.keywords or self.optional
         return not (self.owner or self.after or self.sets or is_by_name or self.kept)
 
@@ -73,11 +76,11 @@ class Signature:
 
     @property
     def constructor(self) -> "Signature":
-        """The signature of the class that this task is, or is a method of."""
+        """The signature of this task's class, if the task is a class or a method."""
         return next(task for task in (self, *self.after) if task.name == self.owner)
 
     def reaches(self, other: "Signature") -> bool:
-        """Say whether this task's program also holds the other task's code."""
+        """Say whether the program loaded for this task also includes the `other` task's code."""
         for task in (self, *self.after):
             if other.name == task.name or (other.owner and other.owner == task.owner):
                 return True
@@ -94,9 +97,10 @@ class Signature:
             ) from None
 
     def keywords_for(self, given: Collection[str]) -> tuple[str, ...]:
-        """Name the last arguments of a call, which are passed by keyword.
+        """List the keywords for a call's last arguments, if a case has the inputs in `given`.
 
-        Once an optional one is left out, all that follow go by keyword. Its own name is then "".
+        Once an optional argument is omitted, all later arguments are passed by keyword. An omitted
+        argument appears in the list as "".
         """
         keywords: list[str] = []
         for parameter, name in zip(self.parameters, self.takes, strict=True):
@@ -120,7 +124,7 @@ class Signature:
         return kind
 
     def has_only_shapes(self, case: Case) -> bool:
-        """Say whether every returned result is declared by a shape on this case."""
+        """Say whether every returned result is declared as an array shape for this case."""
         for part, kind in self.returns.items():
             try:
                 declared = kind(case) if part in self._by_case else kind
@@ -131,7 +135,7 @@ class Signature:
         return True
 
     def needed(self, given: Collection[str]) -> list["Signature"]:
-        """List the earlier tasks that have to be called first, for a case with these inputs."""
+        """List the tasks to call before this task, if a case has the inputs named in `given`."""
         found, owners, wanted = [], {self.owner}, set(self.takes).difference(given)
         for earlier in reversed(self.after):
             if (earlier.owner and earlier.owner in owners) or wanted.intersection(earlier.returns):
@@ -143,11 +147,11 @@ class Signature:
         return found[::-1]
 
     def is_replaced_by(self, given: Collection[str]) -> bool:
-        """Say whether these inputs give every attribute that this method would set."""
+        """Say whether the names in `given` include `self.x` for each `x` that this method sets."""
         return bool(self.method and self.sets) and all(f"self.{n}" in given for n in self.sets)
 
     def can_take(self, given: Collection[str]) -> bool:
-        """Say whether these inputs are enough to call this task, and those before it."""
+        """Say whether the inputs named in `given` suffice for this task and its `after` tasks."""
         available = set(given)
         for task in (*self.needed(given), self):
             if not available.issuperset(task.required):
@@ -157,7 +161,7 @@ class Signature:
 
 
 def depends_on_case(kind: Kind) -> bool:
-    """Say whether a declaration is a function of the case, and not a type or a shape."""
+    """Say whether a result's declared shape or type, `kind`, is a function of the case."""
     if type(kind) is tuple or isinstance(kind, type):
         return False
     return callable(kind) and type(kind).__module__ not in ("typing", "types")
@@ -174,7 +178,10 @@ def declare(
     method: tuple[str, ...] = (),
     optional: Sequence[str] = (),
 ) -> Signature:
-    """Make a signature from what an author wrote. Raises AuthorError if that is not valid."""
+    """Make a Signature from the arguments of `Assignment.task`, or raise AuthorError if invalid.
+
+    For a class or a method, `owner` is the class's name. `method` is a method's name and aliases.
+    """
     written = names(takes, "takes")
     if owner and written[:1] == ("self",):
         raise AuthorError("leave `self` out of takes")
@@ -214,7 +221,10 @@ def declare(
 
 
 def names(written: Sequence[str] | Mapping[str, str], argument: str) -> tuple[str, ...]:
-    """Return an author's list of names as a tuple, refusing a single string."""
+    """Return an author's list of names as a tuple. Raise AuthorError if it is a single string.
+
+    `argument` is the name of the parameter that the list was passed as, for the error message.
+    """
     if isinstance(written, str):
         raise AuthorError(
             f'{argument} must be a list of names, not one string: {argument}=["{written}"]'

@@ -42,9 +42,9 @@ def statement_of(module: ast.Module, task: str) -> ast.stmt | None:
 
 
 def reached(found: dict[str, ast.FunctionDef], name: str, stop_at: Collection[str]) -> list[str]:
-    """List the functions in `found` that the one called `name` may call, directly or not.
+    """List the functions in `found` that the function `name` may call, directly or indirectly.
 
-    Those in `stop_at` are neither listed nor followed.
+    Functions named in `stop_at` are not listed, and their calls are not followed.
     """
     names = [name]
     for caller in names:

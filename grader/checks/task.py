@@ -34,7 +34,7 @@ Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
 
 class LibraryRule(msgspec.Struct, frozen=True):
-    """A library, or one function of it, that students are forbidden to call or flagged for."""
+    """A rule that forbids calls of a library or function, or reports them to the instructor."""
 
     name: str  # in full, such as numpy.linalg.inv or builtins.sorted
     is_forbidden: bool  # or else only flagged
@@ -42,7 +42,7 @@ class LibraryRule(msgspec.Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        """The name as students are shown it."""
+        """The library's or function's name as shown to students, without `builtins.`."""
         return self.name.removeprefix("builtins.")
 
 
@@ -82,7 +82,7 @@ class Task:
         return any(earlier.name == other.name for earlier in self.signature.after)
 
     def edge_of(self, case: Case) -> str | None:
-        """Return the author's words for the edge case that this case is, or None if it is none."""
+        """Return the author's description of the edge case that `case` is, or None if ordinary."""
         for words, applies in self.edges.items():
             with suppress(AttributeError):  # The case is from a generator without that input.
                 if applies(case):
@@ -104,9 +104,10 @@ class Task:
         decimals: int | None = None,
         up_to: str | Sequence[str] = (),
     ) -> None:
-        """Add a check that the result called `part` equals the reference's.
+        """Add a check that the result called `part` equals the reference's, on `count` cases.
 
-        `also(reference, case)` may give a second answer that is accepted too.
+        `also(reference, case)` may give a second answer that is accepted too. The student's result
+        may be rounded to `decimals` places. `up_to` names differences to ignore, such as "sign".
         """
         parts = self.signature.parts
         if part is None and len(parts) == 1:
@@ -145,10 +146,11 @@ class Task:
         what: str = "",
         explain: Callable[[Any, Any], str] | None = None,
     ) -> Callable[[Decorated], Decorated]:
-        """Decorate a `rule(f, case)` whose return value must equal what it gives on the reference.
+        """Decorate a `rule(f, case)` that must return the same for the student and the reference.
 
-        Use this where right results may differ, but something measured from them may not.
-        `explain(measured, expected)` may put a difference into the assignment's own words.
+        Use this where correct results may differ, but a quantity computed from them may not. `what`
+        names that quantity for students, and `explain(measured, expected)` may word the failure
+        message. `up_to` names differences to ignore, such as "sign".
         """
 
         def add(rule: Rule) -> None:
@@ -179,11 +181,13 @@ class Task:
         upstream: str | None = None,
         count: int = 2,
     ) -> None:
-        """Add a check that the gradient is the slope of the student's own cost.
+        """Add a check that the student's gradient matches the numerical slope of their cost.
 
-        The first result is the cost, and those after it are its gradients with respect to `wrt`, in
-        order. Alternatively, the `cost` may be another task's first result, and the gradient may be
-        worked out by `implied(f, case)`.
+        By default the function's first result is the cost, and the rest are its gradients with
+        respect to the inputs named in `wrt`, in order. Pass `cost` to use another task's first
+        result as the cost, and `implied(f, case)` to compute the gradient by a rule. If the cost is
+        an array, as a layer's output is, `upstream` names the input that holds the gradient with
+        respect to that array.
         """
         if not isinstance(cost, Task | None):
             raise AuthorError("cost must be a task, which is what ex.task(…) returned")
@@ -263,7 +267,7 @@ class Task:
         return self._decorator(add)
 
     def forbid(self, *names: str) -> None:
-        """Take all of this task's points if it calls one of these libraries or functions."""
+        """Give this task zero points if it calls one of these libraries or library functions."""
         self.libraries += declare_rules(names, is_forbidden=True)
 
     def flag(self, *names: str) -> None:
@@ -271,7 +275,11 @@ class Task:
         self.libraries += declare_rules(names, is_forbidden=False)
 
     def note(self, rule: Decorated) -> Decorated:
-        """Decorate a `rule(f)` whose docstring is shown, at no cost, if it fails on right work."""
+        """Decorate a `rule(f)` that gives advice, and never costs points.
+
+        If a function passes its checks but fails this rule, the student is shown the rule's
+        docstring.
+        """
         self.notes.append((_title(rule), rule))
         return rule
 
@@ -290,9 +298,10 @@ class Task:
         return self._decorator(add)
 
     def _decorator(self, add: Callable[[Any], None]) -> Callable[[Decorated], Decorated]:
-        """Make a decorator that passes its function to `add`.
+        """Make a decorator that passes the decorated function to `add`.
 
-        It is listed until it has been applied, or a forgotten `@` would drop a check in silence.
+        The decorator is listed in `self.unapplied` until it is used, so that a forgotten `@` is
+        reported.
         """
         self.unapplied[add] = authors_line()
 
@@ -305,7 +314,7 @@ class Task:
         return decorate
 
     def _common(self, name: str, cases: Generator, points: float, count: int) -> dict[str, Any]:
-        """Check the arguments that every kind of check takes, and return them as its fields."""
+        """Validate the arguments common to all checks, and return them as fields for a Check."""
         identifier = f"{self.name}.{name}"
         if any(check.id == identifier for check in self.checks):
             raise AuthorError(

@@ -14,7 +14,7 @@ from grader.submission.project import Project
 
 @dataclass(frozen=True, eq=False)
 class Compiled:
-    """A definition, the program that makes it, and the names that it may use.
+    """A student's definition, compiled into a program, with the names that its code may use.
 
     The program holds either a slice or the whole file.
     """
@@ -29,7 +29,10 @@ class Compiled:
         return [path for path, names in self.names.items() if name in names]
 
     def with_stand_ins(self, project: Project, stand_ins: Mapping[str, list[StandIn]]) -> Program:
-        """Return the program with stand-ins for these names, except where a name is a module's."""
+        """Return a copy of the program in which `stand_ins` replace the helpers of those names.
+
+        A name that a file binds with `import name` is a module, and is not replaced in that file.
+        """
         by_file: dict[str, dict[str, list[StandIn]]] = defaultdict(dict)
         for name, stand_in in stand_ins.items():
             for path in self.files_using(name):

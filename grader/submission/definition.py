@@ -67,7 +67,10 @@ class Definition:
 
     @property
     def listing(self) -> tuple[Place, ...]:
-        """The definition's lines for the report, without the docstring, which is the stub's."""
+        """The definition's source lines, to show in the report.
+
+        The docstring is left out, because it came with the starter file.
+        """
         node = self.function or self.statement
         lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
         skip = range(0)
@@ -78,9 +81,10 @@ class Definition:
         return tuple(self.module.source.place(line) for line in shown)
 
     def earlier_places(self) -> dict[str, tuple[str, str]]:
-        """Map each task that this one comes after to the file and name of its definition.
+        """Map each task that must be called before this task to its definition's file and name.
 
-        A task that the student has not defined is given this file, where a worker will miss it.
+        A task that the student has not defined is mapped to this definition's file, so that the
+        worker looks there and finds it missing.
         """
         places = {}
         for task, found in self.earlier:
@@ -98,9 +102,10 @@ class Definition:
         return found
 
     def body(self) -> list[ast.stmt]:
-        """List the statements that do the work, without docstrings.
+        """List the statements in the function's body, without docstrings.
 
-        For a class, those are the statements of its methods, with `__init__` as a last resort.
+        For a class, list the statements of its methods. `__init__` is included only if the class
+        has no other method.
         """
         statements: list[ast.stmt] = []
         if self.function:
@@ -122,7 +127,10 @@ class Definition:
         return all(isinstance(statement, ast.Pass | ast.Raise) for statement in self.body())
 
     def does_arithmetic(self) -> bool:
-        """Say whether the code calculates and uses all of its arguments, which no stub does."""
+        """Say whether the function has an operator such as `+` or `<`, and uses every parameter.
+
+        An untouched starter function does not.
+        """
         nodes = ast.walk(ast.Module(self.body(), []))
         operates = any(isinstance(node, ast.BinOp | ast.AugAssign | ast.Compare) for node in nodes)
         return operates and self.uses_its_arguments()

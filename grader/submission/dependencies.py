@@ -21,7 +21,8 @@ Users = dict[str, list[Located]]  # by each name, the top-level statements that 
 def statements_behind(project: Project, sliced: Compiled, *, lacks_a_file: bool) -> list[Located]:
     """List the top-level statements that may affect a function, in any of the student's files.
 
-    If the function `lacks_a_file`, the statements that write files count too.
+    `sliced` is the function's compiled slice. Pass `lacks_a_file` if the function failed for want
+    of a file: statements that write files are then listed too.
     """
     modules = _modules_involved(project, sliced)
     pending: list[Located] = []
@@ -56,7 +57,10 @@ def library_imports(project: Project, statements: list[Located]) -> Iterator[tup
 
 
 def _modules_involved(project: Project, sliced: Compiled) -> list[Module]:
-    """List the function's own files, any script that imports it, and all that those import."""
+    """List the modules in a function's slice, and the scripts that import the function's file.
+
+    All of the student's modules that these import are listed too.
+    """
     home = sliced.definition.module
     scripts = [other for other in project.candidates if home in project.with_imported([other])]
     return project.with_imported([*map(project.module, sliced.names), *scripts])
@@ -65,7 +69,10 @@ def _modules_involved(project: Project, sliced: Compiled) -> list[Module]:
 def _setting(
     wanted: set[str], modules: list[Module], users: Callable[[Module], Users]
 ) -> Iterator[Located]:
-    """Yield the top-level statements that may set any of the wanted names."""
+    """Yield the top-level statements that may set any of the `wanted` global names.
+
+    `users(module)` maps each global name to the statements of that module that use the name.
+    """
     for module in modules:
         for name in sorted(wanted):
             for statement in module.setters.get(name, []):

@@ -122,10 +122,10 @@ def is_code_saved_as_text(path: str) -> bool:
 
 
 def from_memory(name: str, files: dict[str, bytes]) -> Submission:
-    """Make a submission from the contents of its files, given by path.
+    """Make a submission from the contents of its files, keyed by path.
 
-    Code that was saved as text gets its suffix back. If there is other code, and none with the
-    same stem, it is taken for a spare copy or a supporting file.
+    Code that was saved as text, such as a.py.txt, is also added as a.py. If the submission has
+    other code files and none is called `a`, a.py is searched only for functions that they lack.
     """
     stems = {posixpath.splitext(path)[0] for path in files if is_code(path)}
     files, beside = dict(files), []
@@ -154,7 +154,7 @@ def from_path(path: Path) -> Submission:
 
 
 def find_here(names: Names, folder: Path) -> Submission:
-    """Find in a folder the work that `grade NAME` means when it is given no path."""
+    """Find the student's files in `folder`, for when `grade NAME` is run without a path."""
     assignment = names.assignment
     here = sorted(name for name in os.listdir(folder) if is_code(name) and not is_clutter(name))
     # A renamed copy joins in, so that work done in it is not passed over for an untouched stub.
@@ -193,7 +193,10 @@ def _files_under(folder: Path) -> Iterator[str]:
 
 
 def _code_files(name: str, paths: Iterable[str]) -> tuple[str, ...]:
-    """Pick out the code files, and raise a GradeError if there are none or too many."""
+    """Return the .py and .ipynb files among `paths`. Raise GradeError if none, or too many.
+
+    `name` is the submission's name, for the error message.
+    """
     code, others = [], []
     for path in paths:
         if is_code(path):
@@ -208,7 +211,10 @@ def _code_files(name: str, paths: Iterable[str]) -> tuple[str, ...]:
 
 
 def _hint_from(paths: list[str]) -> str:
-    """Word the end of the message for a submission with no code, from the files that it has."""
+    """Return a hint with which to end the error message for a submission that has no code.
+
+    The hint names the files that were handed in, `paths`, or says which of them to rename.
+    """
     for path in paths:
         if is_code_saved_as_text(path):
             return f". Rename {path} to {without_added_suffix(path)}"

@@ -40,7 +40,11 @@ class Folders:
         return None
 
     def near_match_in(self, folder: str, name: str) -> Importable | None:
-        """Find a namespace package, a .py file in another letter case, or a notebook."""
+        """Find a looser match in `folder` for `import name`, for use when `module_in` finds none.
+
+        The match is a folder with no `__init__.py`, a .py file in another letter case, or a
+        notebook.
+        """
         inside = self.subfolder(folder, name)
         if inside and self.holds_python(inside):
             return self.package_at(inside)
@@ -69,7 +73,10 @@ class Folders:
         return self.file_in(place, file) or self.file_in(place, f"{file}.py")
 
     def descend(self, folder: str, parts: list[str]) -> str | None:
-        """Follow the parts of a relative path, and return the folder that they lead to, if any."""
+        """Return the folder reached from `folder` by a relative path, or None if there is none.
+
+        `parts` is the path split at its slashes, such as `["..", "lib"]`.
+        """
         for part in parts:
             if part == ".." and folder:
                 folder = folder_of(folder)
@@ -105,7 +112,7 @@ def folder_of(path: str) -> str:
 
 
 def folders_above(path: str) -> list[str]:
-    """List the folders that hold a file, from its own up to the submission's top folder."""
+    """List the folders that contain a file, innermost first, up to the submission's top folder."""
     folders = [folder_of(path)]
     while folders[-1]:
         folders.append(folder_of(folders[-1]))

@@ -25,9 +25,10 @@ _MAX_PACKAGE_DEPTH = 6
 
 
 class Imports:
-    """All of the student's modules that running one script may import, under Python's names.
+    """The student's modules that running one script may import, by their dotted names.
 
-    `others` are files that must be importable too, even if the script never imports them.
+    `read` returns the parsed module at a path. `others` are files that must be importable too, even
+    if the script never imports them.
     """
 
     def __init__(
@@ -60,9 +61,10 @@ class Imports:
                 self._follow_imports_of(self._unread.pop(0))
 
     def route(self, importer: str, statement: Import, dotted: str) -> list[Importable]:
-        """List what an import loads: the packages on the way, and then the module itself.
+        """List the student's modules that an import loads: for `import a.b`, `a` and then `a.b`.
 
-        The list is empty for a library. `dotted` is one of the statement's `imported_modules`.
+        `importer` is the path of the file that has the statement, and `dotted` is one module name
+        in the statement. The list is empty if that module is a library.
         """
         return self._routes.get((importer, getattr(statement, "level", 0), dotted), [])
 
@@ -71,7 +73,11 @@ class Imports:
         return self._submodules.get((package, name))
 
     def origin(self, path: str, name: str, seen: set[str] | None = None) -> Module | None:
-        """Follow a file's global name back through `from` imports to the file that defines it."""
+        """Return the module that defines a file's global `name`, following `from` imports back.
+
+        Return None if the name is not defined. `seen` holds the paths visited so far, to stop
+        cycles.
+        """
         seen = set() if seen is None else seen
         if not path or path in seen:
             return None
@@ -95,12 +101,15 @@ class Imports:
         return found
 
     def is_in_a_package(self, path: str) -> bool:
-        """Say whether a file lies in the folder of an imported package, imported itself or not."""
+        """Say whether a file is inside the folder of a package that is imported.
+
+        The file itself need not be imported.
+        """
         folders = [module.folder for module in self._modules.values() if module.folder]
         return path != self.script.path and path.startswith(tuple(folders))
 
     def table(self, paths: Collection[str]) -> ImportTable:
-        """Make the table by which a worker imports these files."""
+        """Make the table that tells a worker the module names of the files in `paths`."""
         modules = {}
         for name, module in self._modules.items():
             if not module.path or module.path in paths:
@@ -111,7 +120,11 @@ class Imports:
         return ImportTable(modules, clashing, packaged, try_blocks)
 
     def _source_of(self, name: str, module: Module, statement: Import) -> str | None:
-        """Return the student's file from which an import takes this name, without renaming it."""
+        """Return the path of the student's file from which a `from` import takes `name`, or None.
+
+        `module` is the file that has the statement. An import that renames with `as` does not
+        count.
+        """
         if not isinstance(statement, ast.ImportFrom):
             return None
         route = self.route(module.path, statement, statement.module or "")
@@ -136,7 +149,7 @@ class Imports:
         return folders[:depth][::-1]
 
     def _add_unimported(self, module: Module) -> None:
-        """Name a file that no import leads to, along with the packages around it."""
+        """Give module names to a file that nothing imports, and to its enclosing packages."""
         chain = [self._folders.package_at(folder) for folder in self._packages_around(module)]
         if not chain or chain[-1].path != module.path:
             chain.append(Importable(module.path))
@@ -159,7 +172,7 @@ class Imports:
                 self._unread.append(name)
 
     def _follow_imports_of(self, name: str) -> None:
-        """Add every module that one module may import, wherever the import stands."""
+        """Register the student's modules that the module `name` imports, even in functions."""
         importer = self._modules[name]
         module = self.files[importer.path]
         package = name.rpartition(".")[0] if importer.folder is None else name
@@ -190,7 +203,11 @@ class Imports:
                 break
 
     def _resolve(self, importer: str, package: str, level: int, dotted: str) -> list[str]:
-        """Add the modules that an import loads, and return their names, outermost first."""
+        """Register the student's modules that an import loads; list their names, outermost first.
+
+        The import is in the file `importer`, which belongs to `package`. It asks for the module
+        `dotted`, after `level` leading dots.
+        """
         if dotted.startswith(RUN_PREFIX):
             return self._resolve_run(importer, dotted)
         parts = dotted.split(".") if dotted else []
@@ -225,7 +242,10 @@ class Imports:
         return [target]
 
     def _find(self, importer: str, name: str) -> Importable | None:
-        """Find the student's module that a top-level name means, unless it means a library."""
+        """Return the student's module that `import name` loads in the file at the path `importer`.
+
+        Return None if the import loads a library, or finds nothing.
+        """
         for folder in self._before_libraries:
             found = self._folders.module_in(folder, name)
             if found and found != Importable(importer):
@@ -241,7 +261,10 @@ class Imports:
         return None
 
     def _add_submodule(self, package: str, name: str, *, exact: bool = False) -> bool:
-        """Add a package's submodule, and say whether there is one of this name."""
+        """Register the submodule `package.name` if it exists, and say whether it does.
+
+        With `exact`, a notebook or a file in another letter case is not accepted as the submodule.
+        """
         parent = self._modules[package]
         if parent.folder is None:
             return False
@@ -259,7 +282,7 @@ class Imports:
         return True
 
     def _add_named_submodules(self, package: str, names: list[str]) -> None:
-        """Add the submodules among the names in `from package import names`."""
+        """Register each name in `from package import names` that is a submodule of the package."""
         path = self._modules[package].path
         bindings = self.files[path].bindings if path else {}
         for name in names:
@@ -270,7 +293,10 @@ class Imports:
                 self._add_all_submodules(package, only=self.files[path].exports)
 
     def _add_dynamic(self, importer: str, code: str) -> None:
-        """Add whatever a file might import by a string: modules it names, and whole packages."""
+        """Register the modules that the file `importer` might load with `importlib` or similar.
+
+        They are the modules named in quotes in its `code`, and all submodules of imported packages.
+        """
         named = []
         for text in dict.fromkeys(_QUOTED_NAME.findall(code)):
             named += self._resolve(importer, "", 0, text)

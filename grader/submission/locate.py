@@ -32,9 +32,10 @@ class Locator:
             raise next(iter(project.unreadable.values()))
 
     def find(self, spellings: Spellings, method: Spellings = ()) -> list[Definition]:
-        """List the definitions of a function that are worth trying, the likeliest first.
+        """List the student's definitions of a function that are worth trying, the likeliest first.
 
-        With a `method`, the `spellings` are those of its class.
+        `spellings` are the function's name and aliases. To find a method, pass the class's names as
+        `spellings`, and the method's names as `method`.
         """
         by_file = [self._defined_in(module, spellings, method) for module in self._modules]
         options = [found for found in by_file if found]
@@ -50,12 +51,18 @@ class Locator:
         return sorted(by_name.values(), key=lambda d: (d.is_empty(), order.index(d.name)))
 
     def find_in(self, paths: Collection[str], spellings: Spellings) -> list[Definition]:
-        """List a function's definitions in whichever of these files is the likeliest."""
+        """List a function's definitions in the file of `paths` likeliest to be meant for grading.
+
+        `spellings` are the function's name and aliases.
+        """
         by_file = [self._defined_in(self._project.module(p), spellings) for p in sorted(paths)]
         return max(filter(None, by_file), key=lambda found: self._rank(found[0]), default=[])
 
     def made_when_run(self, spellings: Spellings) -> list[Definition]:
-        """List statements that might make a function when run, although none plainly defines it."""
+        """List statements that might create a function at run time, such as `exec` or `import *`.
+
+        This is for a function with no ordinary definition. `spellings` are its name and aliases.
+        """
         found = []
         for module in self._project.candidates:
             for name in spellings:
@@ -67,7 +74,11 @@ class Locator:
         return found
 
     def passed_over(self, spellings: Spellings, chosen: Definition) -> list[str]:
-        """List notes for the student on other files that hold another version of a function."""
+        """List notes that tell the student of versions of a function that were not graded.
+
+        `spellings` are the function's name and aliases, and `chosen` is the definition that was
+        graded.
+        """
         remarks = []
         for module in self._project.candidates:
             for other in self._defined_in(module, spellings, chosen.method)[:1]:
@@ -91,7 +102,11 @@ class Locator:
         return found
 
     def likely_meant(self, spellings: Spellings, parameters: int) -> Definition | None:
-        """Find a function whose name is like a missing one's, and no more like another task's."""
+        """Find the student's function that is probably a missing task's function, misnamed.
+
+        Its name must resemble one of the task's names, `spellings`, at least as much as any other
+        task's. A function that takes the expected number of `parameters` is preferred.
+        """
         best, best_score = None, 0.7
         for other in self.unclaimed():
             alike = likeness(other.name, spellings)
@@ -105,7 +120,10 @@ class Locator:
     def _definitions_in(
         self, module: Module, spellings: Spellings, method: Spellings = ()
     ) -> list[Definition]:
-        """List one file's definitions of a function, with any empty ones last."""
+        """List one file's definitions of a function, with any empty definitions last.
+
+        `spellings` and `method` are the names to look for, as in `find`.
+        """
         present = [name for name in spellings if name in module.bindings]
         wanted = set(map(squashed, spellings))
         for name, statement in module.bindings.items():
@@ -116,9 +134,9 @@ class Locator:
         return sorted(own, key=Definition.is_empty)
 
     def _is_only_imported(self, definition: Definition) -> bool:
-        """Say whether a name is imported as a module, or from another of the student's files.
+        """Say whether a definition just imports a module, or a name from the student's own files.
 
-        Such a function is better graded where it is written.
+        An imported function is better graded in the file where it is written.
         """
         module, statement, name = definition.module, definition.statement, definition.name
         if not isinstance(statement, ast.ImportFrom):
@@ -130,7 +148,7 @@ class Locator:
         return bool(route and imports.submodule(route[-1], name))
 
     def _star_imports_for(self, script: Module, name: str) -> list[ast.stmt]:
-        """List a script's star imports, if one of its packages mentions this name."""
+        """List a script's `import *` statements, if a package that it uses mentions `name`."""
         imports = self._project.imports_around(script)
         if imports.script is not script or imports not in self._project.package_users:
             return []
@@ -151,7 +169,11 @@ class Locator:
         return count
 
     def _is_internal(self, definition: Definition) -> bool:
-        """Say whether a definition lies in a package whose script uses another of that name."""
+        """Say whether a definition is internal to a package, and so not the version to grade.
+
+        That is so if a script that uses the package gets a different, non-empty function of that
+        name.
+        """
         module, name = definition.module, definition.name
         origins = []
         for imports in self._project.package_users:
@@ -187,7 +209,7 @@ class Locator:
 
 
 def likeness(name: str, spellings: Collection[str]) -> float:
-    """Score from 0 to 1 how much a name is like the nearest of a task's spellings."""
+    """Score from 0 to 1 how closely `name` resembles the most similar name in `spellings`."""
     return max(_likeness(name[:100], ours) for ours in spellings)
 
 
@@ -199,7 +221,7 @@ def _likeness(theirs: str, ours: str) -> float:
 
 
 def _refuse_rivals(first: Definition, other: Definition) -> None:
-    """Raise a GradeError if two equally likely definitions are both written, and differ."""
+    """Raise a GradeError if two equally likely definitions differ, and neither is empty."""
     if not first.is_same_as(other) and not (first.is_empty() or other.is_empty()):
         raise GradeError(
             f"{first.module.path} and {other.module.path} both define `{first.title}`, "

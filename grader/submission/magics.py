@@ -37,7 +37,10 @@ class Magic(NamedTuple):
 
 
 def as_typed_in_a_cell(code: str) -> str:
-    """Tidy a cell as Jupyter does: drop pasted prompts, and give a lone magic its %."""
+    """Tidy a cell as Jupyter does before running it.
+
+    Pasted prompts such as `>>>` are removed, and a cell of just `run x.py` becomes `%run x.py`.
+    """
     if _PROMPT.match(code.lstrip("\n")):
         return "\n".join(map(_without_prompt, code.split("\n")))
     if len(code) < 1000 and _WITHOUT_PERCENT.fullmatch(code):
@@ -77,7 +80,7 @@ def as_calls(code: str) -> str:
 
 
 def _take_continued(lines: list[str], index: int) -> str:
-    """Join a line with those that backslashes continue it on, and blank those in `lines`."""
+    """Return `lines[index]` joined to its backslash continuation lines, which are blanked."""
     parts = [lines[index]]
     while parts[-1].endswith("\\") and index + 1 < len(lines):
         index += 1
@@ -106,7 +109,10 @@ def called_in(statement: ast.stmt) -> Magic | None:
 
 
 def as_python(magic: Magic) -> str:
-    """Return Python code that does what a line magic does, or "" if that affects no function."""
+    """Return Python code that does what an IPython line magic does.
+
+    Return "" for a magic that cannot affect the student's functions, such as `%matplotlib`.
+    """
     if magic.name in RUN_THEIR_CODE:
         return _OPTIONS.sub("", magic.line, count=1)
     if magic.name == "pylab":
@@ -150,7 +156,11 @@ def logical_starts(lines: Sequence[str], first: int = 0) -> Iterator[int]:
 
 
 def _scan(line: str, depth: int, quote: str) -> tuple[int, str, bool]:
-    """Return the bracket depth and open triple quote after a line, and if it has a comment."""
+    """Return the bracket depth and open triple quote after a line, and whether it has a comment.
+
+    `depth` is the number of brackets open before the line, and `quote` is the triple quote that is
+    open before the line, or "".
+    """
     position = 0
     while True:
         found = _CLOSERS[quote].match(line, position) if quote else _TOKEN.search(line, position)

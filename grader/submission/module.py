@@ -47,7 +47,7 @@ class Module:
 
     @cached_property
     def statements_when_imported(self) -> list[ast.stmt]:
-        """The top-level statements that run when the file is imported, and is not the script."""
+        """The top-level statements that run when the file is imported, not run as a script."""
         return list(_flatten(self.source.statements, as_script=False))
 
     @cached_property
@@ -75,14 +75,17 @@ class Module:
         return self._compiled[statement]
 
     def compile_all(self, *, as_script: bool) -> list[Statement]:
-        """Compile every top-level statement that runs, in a script or else in an import."""
+        """Compile the top-level statements that run on import, or in a run `as_script`."""
         statements = self.statements if as_script else self.statements_when_imported
         first = statements[:1]  # It may be the docstring.
         active = [statement for statement in statements[1:] if not _is_idle(statement)]
         return [self.compile(statement) for statement in first + active]
 
     def with_code(self, compiled: Statement, code: CodeType) -> Statement:
-        """Copy a compiled statement with other code, still traceable to the same syntax tree."""
+        """Return a copy of a compiled statement with its bytecode replaced by `code`.
+
+        `self.statement` returns the same syntax tree for the copy as for the original.
+        """
         other = Statement(marshal.dumps(code), compiled.line, compiled.binds)
         self._recompiled.append(other)
         self._trees[id(other)] = self.statement(compiled)
@@ -93,7 +96,10 @@ class Module:
         return self._trees[id(compiled)]
 
     def uses(self, statement: ast.stmt) -> names.Uses:
-        """Return what a statement uses. For an if, a loop or a try, only its header counts."""
+        """Return the global names and attributes that a statement reads.
+
+        For an `if`, a loop, a `with` or a `try`, the statements inside are not counted.
+        """
         if statement not in self._uses:
             if isinstance(statement, Compound):
                 self._uses[statement] = names.uses_in_header(statement)
@@ -110,7 +116,7 @@ class Module:
         return is_set and not isinstance(getattr(setter, "value", None), ast.Lambda)
 
     def exports(self, name: str) -> bool:
-        """Say whether `from this_file import *` may take a name, if the file has it."""
+        """Say whether `from this_file import *` may import `name`, supposing that it is defined."""
         match self.setters.get("__all__", []):
             case []:
                 return not name.startswith("_")
@@ -119,10 +125,11 @@ class Module:
         return True
 
     def _index(self, leaves: list[ast.stmt]) -> None:
-        """Fill in `bindings` and `setters`, leaving out statements that are only the script's.
+        """Record which of the statements in `leaves` set each global name.
 
-        Those are the ones that reuse a function's name for data, or that give a new value to a
-        name which a function above them uses.
+        `bindings` gets the last statement to bind each name, and `setters` gets all that build its
+        value. Both ignore a statement that reuses a function's name for data. `setters` also
+        ignores the reassignment of a name that a function further up the file uses.
         """
         declared = [names.binds(s) for s in leaves if isinstance(s, Declaration | Import)]
         fixed = set().union(*declared)
@@ -150,7 +157,7 @@ class Module:
 
 
 class _Mentions:
-    """The set of names that some functions mention. They are read only when it is first needed."""
+    """The set of variable names that some functions mention, worked out on the first look-up."""
 
     def __init__(self) -> None:
         self._unread: list[ast.stmt] = []
@@ -181,9 +188,9 @@ def _is_idle(statement: ast.stmt) -> bool:
 
 
 def _path_entries(statement: ast.stmt) -> list[tuple[str, bool]]:
-    """List the folders that a call such as `sys.path.append("lib")` may add.
+    """List the folders that a statement such as `sys.path.append("lib")` may add to `sys.path`.
 
-    Each comes with whether it is inserted ahead of the libraries.
+    Each folder is paired with True if it is inserted ahead of the libraries.
     """
     match statement:
         case ast.Expr(ast.Call(ast.Attribute(ast.Attribute(ast.Name("sys"), "path"), method))):
@@ -211,7 +218,10 @@ def _caught_by(statement: ast.Try | ast.With) -> list[str]:
 
 
 def _flatten(statements: list[ast.stmt], *, as_script: bool) -> Iterator[ast.stmt]:
-    """Open up `if __name__ == "__main__"`, and give each imported name a statement of its own."""
+    """Yield top-level statements, with `import a, b` split into one statement for each name.
+
+    `if __name__ == "__main__"` is replaced by its body if `as_script`, and otherwise by its `else`.
+    """
     for statement in statements:
         if isinstance(statement, ast.If) and _is_main_guard(statement.test):
             branch = statement.body if as_script else statement.orelse
@@ -231,9 +241,10 @@ def _flatten(statements: list[ast.stmt], *, as_script: bool) -> Iterator[ast.stm
 
 
 def _without_defaults(function: ast.FunctionDef) -> Iterator[ast.stmt]:
-    """Yield a copy of a function with None for its computed defaults, if it has any.
+    """Yield a copy of a `def` in which None replaces each default that is not a constant.
 
-    The copy runs first, and so remains if `def f(X=X)` fails for want of the script's data.
+    Yield nothing if there is no such default. The copy is run before the original, so the function
+    still exists if `def f(X=X)` fails because `X` is undefined.
     """
     if all(isinstance(default, ast.Constant) for default in function.args.defaults):
         return

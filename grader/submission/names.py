@@ -24,7 +24,7 @@ _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 @dataclass
 class Uses:
-    """The global names and attributes that some code reads, and what else it does."""
+    """The globals and attributes that code reads, and whether it imports or sets attributes."""
 
     names: set[str] = field(default_factory=set)
     attributes: set[str] = field(default_factory=set)
@@ -86,7 +86,7 @@ def children(statement: ast.stmt) -> list[ast.stmt]:
 
 
 def leaves(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
-    """Yield these statements and those inside their ifs, loops, withs and tries, in order."""
+    """Yield these statements in order, with all those nested in an if, loop, with or try."""
     pending = statements[::-1]
     while pending:
         statement = pending.pop()
@@ -152,7 +152,7 @@ def bound_by_import(alias: ast.alias) -> str:
 
 
 def binds(statement: ast.stmt) -> set[str]:
-    """Return the names that a statement itself gives a value, ignoring any block inside it."""
+    """Return the names that a statement assigns, defines or imports, ignoring nested statements."""
     if isinstance(statement, Declaration):
         return {statement.name}
     if isinstance(statement, Import):
@@ -180,9 +180,9 @@ def effects_of(function: ast.FunctionDef) -> Effects:
 def builds(
     statement: ast.stmt, effects: Callable[[str], Effects | None] = lambda _: None
 ) -> set[str]:
-    """Return the names whose value a statement alters, as `T[0] = 1` and `T.append(1)` do.
+    """Return the names whose value a statement alters in place, as `T[0] = 1` or `T.append(1)` do.
 
-    A call such as `fill(T)` counts too, if `effects` knows the function by its name.
+    A call such as `fill(T)` counts too, if `effects("fill")` says that it alters that argument.
     """
     changed = [target for target in targets(statement) if not isinstance(target, ast.Name)]
     names = set()
@@ -256,7 +256,10 @@ class SideEffects:
         return all(_is_plain_declaration(binder, name) for binder in binders)
 
     def _note(self, node: ast.AST, statement: ast.stmt, is_local: bool) -> None:
-        """Record what one node of a top-level statement may do. `is_local` is true in functions."""
+        """Record the global names that one syntax node of a top-level statement may bind or alter.
+
+        `is_local` says whether the node is inside a function.
+        """
         is_method = isinstance(statement, ast.ClassDef) and node is not statement
         bound = set() if is_local or is_method else _bound_by(node)
         if isinstance(node, ast.Global):
@@ -275,7 +278,7 @@ class SideEffects:
 
 
 def _child_nodes(node: ast.AST) -> list[ast.AST]:
-    """List a node's children, leaving out constants, of which pasted data has very many."""
+    """List a syntax node's children, skipping constants to save time on large pasted data."""
     if isinstance(node, ast.Name | ast.Constant):
         return []
     return [child for child in ast.iter_child_nodes(node) if type(child) is not ast.Constant]

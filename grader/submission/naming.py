@@ -18,7 +18,7 @@ def squashed(name: str) -> str:
 
 @dataclass(frozen=True)
 class Names:
-    """The names of an assignment and its functions, by which the student's work is found."""
+    """The names of an assignment and its functions, used to find the student's files and code."""
 
     assignment: str
     functions: Sequence[Sequence[str]]  # for each, its name and then its aliases
@@ -31,7 +31,8 @@ class Names:
     def is_assignment(self, path: str) -> bool:
         """Say whether a file is named after this assignment.
 
-        `Homework 01 (2).ipynb` is named after hw1. So is `hw1_b.py`, unless there is a hw1_b.
+        `Homework 01 (2).ipynb` is named after hw1. So is `hw1_b.py`, unless the course also has an
+        assignment called hw1_b.
         """
         if PurePosixPath(path).stem.lower() == self.assignment.lower():
             return True
@@ -47,7 +48,7 @@ class Names:
         return named and not self.is_assignment(path)
 
     def has_other_number(self, path: str) -> bool:
-        """Say whether a path has another number in the series, as hw4/a.py has for hw1."""
+        """Say whether a path names this assignment with another number: hw4/a.py, for hw1."""
         words = _WORDS.findall(self.assignment.lower())
         position = next((i for i, word in enumerate(words) if word.isdigit()), 0)
         if not position:

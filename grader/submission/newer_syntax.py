@@ -45,7 +45,7 @@ _RECOGNISED = (
 
 
 class _Unclosed(Exception):
-    """A string, or a field in an f-string, is never closed."""
+    """Raised when a string, or a `{…}` field in an f-string, is never closed."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,11 @@ class _Scanned:
 
 
 def parse_newer(code: str, error: SyntaxError, parse: Parse) -> list[ast.stmt]:
-    """Parse code that this Python refused with `error`, or raise the error that fits it best."""
+    """Parse code that uses a newer Python's syntax, by rewriting it and calling `parse` on it.
+
+    `error` is the SyntaxError that the original code raised. If rewriting does not help, raise a
+    SyntaxError, which names the Python version that is needed if that is known.
+    """
     scanned = _scan(code)
     for version, new, old in _RESPELT:
         if sys.version_info < version:
@@ -104,9 +108,9 @@ def _version_needed(scanned: _Scanned, parse: Parse) -> tuple[int, int] | None:
 
 
 def _scan(code: str) -> _Scanned:
-    """Find the strings and comments in code, and put placeholders for awkward f-string fields.
+    """Find the strings and comments in code, stopping at any string that is never closed.
 
-    From a string that is never closed onward, the code is left as it is.
+    Each `{…}` field of an f-string that only Python 3.12 or later may parse gets a placeholder.
     """
     text, masked, position = [], [], 0
     fields: dict[str, str] = {}
@@ -129,7 +133,11 @@ def _scan(code: str) -> _Scanned:
 
 
 def _with_placeholders(code: str, string: Span, spans: list[Span], fields: dict[str, str]) -> str:
-    """Return a string's text with a placeholder for each awkward field, noted in `fields`."""
+    """Return an f-string's text, with placeholders for expressions that may need Python 3.12.
+
+    `string` and `spans` are the start and end positions in `code` of the string and of its
+    expressions. Each replaced expression is added to `fields`, under its placeholder.
+    """
     position, last = string
     pieces, lines_lost = [], 0
     for start, end in spans:
@@ -144,7 +152,10 @@ def _with_placeholders(code: str, string: Span, spans: list[Span], fields: dict[
 
 
 def _end_of_string(code: str, opening: re.Match[str], spans: list[Span]) -> int:
-    """Return the position after a string, and add its fields' expressions to `spans`."""
+    """Return the position in `code` just after the string whose opening quote is `opening`.
+
+    For an f-string, add the start and end of each `{…}` expression to `spans`.
+    """
     quote, position = opening["quote"], opening.end()
     has_fields = "f" in (opening["prefix"] or "").lower()
     while found := _IN_STRING.search(code, position):
@@ -161,7 +172,10 @@ def _end_of_string(code: str, opening: re.Match[str], spans: list[Span]) -> int:
 
 
 def _end_of_field(code: str, start: int, spans: list[Span]) -> int:
-    """Return the position after an f-string's field, and add its expressions to `spans`."""
+    """Return the position in `code` just after the f-string `{…}` field that begins at `start`.
+
+    Add the start and end of each expression in the field to `spans`.
+    """
     position = _end_of_expression(code, start)
     spans.append((start, position))
     while position < len(code):  # through the conversion and the format, which may hold fields

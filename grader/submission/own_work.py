@@ -13,18 +13,21 @@ from grader.submission.naming import Names
 
 
 def in_files(names: Names, path: Path | None) -> Submission:
-    """Return the work at `path`, or else the work that is found in the working folder."""
+    """Return the submission at `path`, or without a path, the one found in the current folder."""
     return files.from_path(path) if path else files.find_here(names, Path.cwd())
 
 
 def in_notebook_or_files(names: Names, path: Path | None) -> Submission:
-    """Return the work at `path`, or else in the running notebook, or else in the working folder."""
+    """Return the submission at `path`, if a path is passed.
+
+    Otherwise use the running notebook's cells if they define a task, or else the current folder.
+    """
     cells = None if path else _cells_run(names)
     return cells or in_files(names, path)
 
 
 def file_stamps(names: Names, path: Path | None) -> list[tuple[Path, int, int]]:
-    """List the time and size of each of the work's files, which change whenever one is saved."""
+    """List the path, modification time and size of the student's files, to detect a save."""
     with suppress(GradeError, OSError):
         submission = in_files(names, path)
         assert submission.folder

@@ -31,9 +31,9 @@ MIXED_TABS = "mixed_tabs"  # set on statements that Python itself would refuse f
 
 
 def parse_tolerantly(code: str, offset: int) -> list[ast.stmt]:
-    """Parse code, replacing each statement that does not parse with one that raises its error.
+    """Parse code, replacing each invalid statement with code that raises its syntax error.
 
-    `offset` is the number of lines above this code. The time taken is in proportion to its size.
+    `offset` is the number of lines above this code. The time taken is linear in the code's length.
     """
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -67,7 +67,7 @@ def compile_statement(statement: ast.stmt, path: str) -> CodeType:
 def _with_broken_method(
     whole: ast.ClassDef, line: int, error: BaseException
 ) -> ast.ClassDef | None:
-    """Copy a class, with the method that holds this line made to raise the error."""
+    """Copy the class `whole`, replacing the method at `line` with a method that raises `error`."""
     for index, member in enumerate(whole.body):
         is_there = member.lineno <= line <= (member.end_lineno or 0) and not _is_broken(member)
         if is_there and isinstance(member, ast.FunctionDef):
@@ -104,7 +104,10 @@ def _parse(code: str, offset: int) -> list[ast.stmt]:
 
 
 def _with_tabs_as_spaces(code: str, offset: int) -> list[ast.stmt] | None:
-    """Parse code that mixes tabs and spaces, if the usual tab widths allow only one meaning."""
+    """Parse code that mixes tabs and spaces, with its line numbers increased by `offset`.
+
+    Tab widths of 4 and 8 are tried. Return None if neither parses, or if their meanings differ.
+    """
     readings = {}
     for width in (4, 8):
         try:
@@ -142,7 +145,10 @@ def _parse_exactly(code: str, offset: int) -> list[ast.stmt]:
 
 
 def _recover(lines: list[str], offset: int) -> Iterator[ast.stmt]:
-    """Parse each top-level statement by itself."""
+    """Parse each top-level statement separately, so that a syntax error spoils only one.
+
+    `offset` is the number of lines above this code.
+    """
     spans = _spans(lines, 0)
     may_read_again = len(lines) + 5000
     while span := next(spans, None):
@@ -163,9 +169,10 @@ def _recover(lines: list[str], offset: int) -> Iterator[ast.stmt]:
 
 
 def _swallowed(lines: list[str], start: int, end: int, error: int) -> int | None:
-    """Return the line of a definition that a broken statement has run on into, if there is one.
+    """Return the index of a `def` or `class` line wrongly taken as part of a broken statement.
 
-    An unclosed quote or a stray indent makes one statement swallow the next function.
+    An unclosed quote or a stray indent can cause this. The statement is `lines[start:end]`, and
+    `error` is the index of the line with its syntax error. Return None if there is no such line.
     """
     previous = ""
     for index in range(start, end):
@@ -182,7 +189,11 @@ def _swallowed(lines: list[str], start: int, end: int, error: int) -> int | None
 
 
 def _salvage(lines: list[str], first: int, line: int, reason: str) -> Iterator[ast.stmt]:
-    """Yield replacements for a statement that does not parse, going by what it seems to be."""
+    """Yield replacements for a statement that does not parse, guessing what it meant to define.
+
+    For example, a broken `def f` becomes an `f` that raises the syntax error. The statement's
+    `lines` start at line number `first`. The error is at `line`, and `reason` is its message.
+    """
     code = [text for text in lines if text.strip() and not text.lstrip().startswith(("#", "@"))]
     opening = code[0][:300] if code else ""
     has_body = any(re.match(r"\s+return\b", text) for text in code[1:])
@@ -207,7 +218,10 @@ def _salvage(lines: list[str], first: int, line: int, reason: str) -> Iterator[a
 
 
 def _class_by_methods(lines: list[str], first: int) -> ast.ClassDef | None:
-    """Parse a class one method at a time. Return None if the error lies above them all."""
+    """Parse a class one method at a time, so that a syntax error spoils only its own method.
+
+    `lines` start at line number `first`. Return None if the error is above the first method.
+    """
     starts = _method_starts(lines)
     if not starts:
         return None
@@ -259,7 +273,10 @@ def _spans(lines: list[str], first: int) -> Iterator[tuple[int, int]]:
 
 
 def _blame_stray_returns(statements: list[ast.stmt]) -> list[ast.stmt]:
-    """Turn each function whose `return` was left unindented into one that says so."""
+    """Replace each function whose `return` was left unindented with a function that raises.
+
+    The syntax error that it raises tells the student to indent that line.
+    """
     latest = None
     for index, statement in enumerate(statements):
         if isinstance(statement, ast.FunctionDef):
@@ -278,12 +295,15 @@ def _raising_function(name: str, line: int, reason: str) -> ast.stmt:
 
 
 def _raising_assignment(name: str, line: int, reason: str) -> ast.stmt:
-    """Make an assignment that raises a syntax error, so that the name's users can be told why."""
+    """Make an assignment to `name` that raises a syntax error with the message `reason`.
+
+    A function that uses the name can then be reported with the real cause of its failure.
+    """
     return _broken(f"_ = {SYNTAX_ERROR}({reason!r})", name, line)
 
 
 def _broken(code: str, name: str, line: int) -> ast.stmt:
-    """Parse the replacement for a statement with a syntax error, and have it bind `name`."""
+    """Parse `code`, which replaces a statement with a syntax error, and make it define `name`."""
     statement = names.located(ast.parse(code).body[0], line)
     # The name is put in afterwards, because it may be a keyword or otherwise not parse.
     match statement:
@@ -301,7 +321,7 @@ def _line(error: BaseException, first: int) -> int:
 
 
 def _reason(error: BaseException) -> str:
-    """Word the cause of a failure to parse, for the student."""
+    """Return the message that tells the student why their code did not parse."""
     if not isinstance(error, SyntaxError):
         return "this is nested too deeply, or is not text"
     # Line numbers inside Python's message would be wrong in a notebook.

@@ -22,8 +22,8 @@ MAX_CHARACTERS_IN_ALL = 3_000_000
 class Project:
     """A submission's parsed files, and the imports between them.
 
-    Graded functions are looked for in `candidates`, then in `beside`, and then in `written`, which
-    holds the files that `%%writefile` cells create.
+    Graded functions are looked for first in `candidates`, the main code files, then in `beside`,
+    the fallback files, and then in `written`, the files that `%%writefile` cells create.
     """
 
     def __init__(self, submission: Submission) -> None:
@@ -58,9 +58,9 @@ class Project:
         return self._modules.get(path)
 
     def places(self, frames: Sequence[tuple[str, int]]) -> tuple[Place, ...]:
-        """Turn the last few frames of a traceback into places in the student's files.
+        """Convert a traceback's last few (path, line) frames to locations in the student's files.
 
-        A worker is not trusted to name real files, so unknown ones are dropped.
+        A worker is not trusted to name real files, so frames with unknown paths are dropped.
         """
         found = [(self.loaded(path), line) for path, line in frames[-8:]]
         return tuple(module.source.place(line) for module, line in found if module)
@@ -76,16 +76,19 @@ class Project:
         return remarks
 
     def imports_from(self, script: Module, others: Sequence[Module] = ()) -> Imports:
-        """Return the imports as they are when this file is the script that Python runs."""
+        """Work out which of the student's files each import loads when Python runs `script`.
+
+        `others` are files that must be importable too, even if the script never imports them.
+        """
         imports = self._imports(script)
         missing = [module for module in others if module.path not in imports.files]
         return self._imports(script, *missing) if missing else imports
 
     def imports_around(self, module: Module, name: str = "") -> Imports:
-        """Return the imports as they are when this file is used in the way that it is meant to be.
+        """Work out which of the student's files each import loads when `module` is in use.
 
-        A part of a package is meant to be imported by a script, for preference by one that takes
-        `name` from it. Any other file is a script itself.
+        If the module is in a package, start from a script that imports the package, preferably a
+        script that takes `name` from the module. Otherwise treat the module itself as the script.
         """
         importers = []
         if folder_of(module.path):
@@ -99,7 +102,7 @@ class Project:
 
     @cached_property
     def package_users(self) -> list[Imports]:
-        """The imports of each script that uses the student's packages and is not part of one."""
+        """One `Imports` for each script that uses a student's package and is not in a package."""
         every: list[Imports] = []
         packaged: set[str] = set()
         # Scripts lie above their packages, whose many files can then be passed over.
@@ -110,11 +113,11 @@ class Project:
         return [found for found in every if found.packaged and found.script.path not in packaged]
 
     def is_own_import(self, module: Module, statement: Import, dotted: str) -> bool:
-        """Say whether a module named in an import is the student's own, and not a library."""
+        """Say whether the imported module `dotted` is a student's file, and not a library."""
         return bool(self.imports_around(module).route(module.path, statement, dotted))
 
     def with_imported(self, modules: list[Module]) -> list[Module]:
-        """List these modules, followed by all of the student's own that may be loaded with them."""
+        """List these modules, followed by the student's other modules that may load with them."""
         found = dict.fromkeys(modules)
         for imports in dict.fromkeys(map(self.imports_around, modules)):
             found.update(dict.fromkeys(imports.files.values()))

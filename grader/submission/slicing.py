@@ -32,9 +32,10 @@ def compile_slice(
     without: Collection[str] = (),
     also: Collection[str] = (),
 ) -> Compiled:
-    """Compile the statements that a definition needs into a program.
+    """Compile a program of only the statements that a definition needs.
 
-    The statements that set the names in `without` are left out, and those for `also` taken in.
+    Statements that set the global names in `without` are left out. Statements that the global names
+    in `also` need are included as well.
     """
     home, earlier = definition.module, definition.earlier_places()
     script = project.imports_around(home, definition.name).script
@@ -67,7 +68,8 @@ def compile_slice(
 class _Slicer:
     """Collects the statements that some global names depend on, visiting each statement once.
 
-    `goals` holds those names, each after the path of its file.
+    `goals` lists the names as (file path, name) pairs. Statements that set the names in `without`
+    are left out.
     """
 
     def __init__(
@@ -95,9 +97,9 @@ class _Slicer:
         return not self._imports.packaged.isdisjoint(self.wanted)
 
     def keep_packages(self) -> None:
-        """Keep every statement of every package, and every import of one by a loose file.
+        """Add to the slice all statements of the student's packages, and all imports of them.
 
-        An import may be there only for what it does, such as filling a registry.
+        An import may be needed only for its side effects, such as filling a registry.
         """
         for path in sorted(self._imports.packaged):
             module = self._imports.files[path]
@@ -114,7 +116,10 @@ class _Slicer:
         self._follow_pending()
 
     def keep_registrations(self) -> None:
-        """Keep the packages' statements that add to data in use, as `@register` does."""
+        """Add to the slice the package statements that alter a variable which the slice uses.
+
+        An example is a function decorated with `@register`, which adds the function to a dict.
+        """
         modules = [self._imports.files[path] for path in sorted(self._imports.packaged)]
         waiting = dict(_registrations(modules))
         while True:
@@ -137,7 +142,7 @@ class _Slicer:
         return {statement.lineno for statement in statements if statement in self._kept}
 
     def compile(self, path: str) -> list[Statement]:
-        """Compile a file's kept statements, or all of them if it is part of a package."""
+        """Compile a file's statements that are in the slice, or all of a file in a package."""
         module = self._imports.files[path]
         if path in self._imports.packaged:
             return module.compile_all(as_script=False)
@@ -145,14 +150,14 @@ class _Slicer:
         return [module.compile(_hollow(statement, self._kept)) for statement in kept]
 
     def _want(self, path: str, wanted: set[str]) -> None:
-        """Note that a file is loaded, and that these of its globals are needed."""
+        """Note that the slice loads the file at `path`, and needs the `wanted` globals from it."""
         if path:  # A namespace package has no file.
             new = (wanted | {_STAR}) - self.wanted[path]
             self.wanted[path] |= new
             self._pending += [(path, name) for name in sorted(new)]
 
     def _follow_pending(self) -> None:
-        """Keep the statements that set each wanted name, until no new name is wanted."""
+        """Add to the slice the statements that set each needed name, until no more are needed."""
         while self._pending:
             path, name = self._pending.pop()
             module = self._imports.files[path]
@@ -164,7 +169,7 @@ class _Slicer:
                     self._take_name(source, name)
 
     def _keep(self, module: Module, statement: ast.stmt) -> None:
-        """Keep a statement, along with the ifs, loops and tries around it."""
+        """Add a statement to the slice, along with any `if`, loop or `try` that encloses it."""
         pending = [statement]
         while pending:
             statement = pending.pop()
@@ -178,7 +183,7 @@ class _Slicer:
                 self._take_uses(module, statement)
 
     def _take_uses(self, module: Module, statement: ast.stmt) -> None:
-        """Want the names, attributes and modules that a kept statement uses."""
+        """Mark as needed the global names, attributes and modules that a statement uses."""
         uses = module.uses(statement)
         self.only_calculates &= _only_calculates(uses)
         self._want(module.path, uses.names)
@@ -230,7 +235,7 @@ class _Slicer:
                 self._take_name(source, wanted)
 
     def _take_name(self, source: Importable, name: str) -> None:
-        """Want a name from a module, where it may be a global, a submodule, or both."""
+        """Mark `name` as needed from the module `source`, as a global, a submodule, or both."""
         submodule = self._imports.submodule(source, name)
         if submodule:
             self._use_as_object(submodule)
@@ -238,7 +243,11 @@ class _Slicer:
             self._want(source.path, {name})
 
     def _use_as_object(self, module: Importable) -> None:
-        """Note that code holds a module itself, so any attribute in use may be one of its names."""
+        """Note that the code refers to a module object, as it does after `import module`.
+
+        Any attribute `x.name` in the slice may then mean the module's `name`, which is marked as
+        needed.
+        """
         if module not in self._used_as_objects:
             self._used_as_objects.append(module)
             self._want(module.path, set())
@@ -257,10 +266,11 @@ class _Slicer:
 
 
 def _registrations(modules: list[Module]) -> Iterator[tuple[tuple[Module, ast.stmt], set[str]]]:
-    """Yield each top-level statement of these modules with the globals that it may add to.
+    """Yield each top-level statement of these modules, with the globals that it may alter.
 
-    That is done directly, by a call, or by a decorator. Names are matched across files by their
-    spelling alone. This decides only what feedback looks at and what gets a stand-in.
+    A statement may alter a global directly, through a call, or through a decorator. Names are
+    matched across files by spelling alone. The result affects only which lines feedback examines,
+    and which helpers get a stand-in.
     """
     altered_by: dict[str, set[str]] = defaultdict(set)  # by the name of a function
     for module in modules:
@@ -281,9 +291,9 @@ def _registrations(modules: list[Module]) -> Iterator[tuple[tuple[Module, ast.st
 
 
 def _only_calculates(uses: Uses) -> bool:
-    """Say whether code plainly does nothing that another program in its worker could notice.
+    """Say whether code that `uses` these names clearly has no side effects on other programs.
 
-    A yes saves starting a worker, and nothing else. In doubt, the answer is no.
+    Such code may share a worker, which only saves time. If unsure, return False.
     """
     if uses.sets_attributes or not uses.names.isdisjoint(_REACHING):
         return False
@@ -291,7 +301,10 @@ def _only_calculates(uses: Uses) -> bool:
 
 
 def _is_for_calculating(library: str, statement: Import) -> bool:
-    """Say whether an import takes only arithmetic from a library, and none of its settings."""
+    """Say whether an import is of NumPy, SciPy or `math`, and takes no name such as `seterr`.
+
+    Names of that sort could change settings that other programs in the worker share.
+    """
     if library.split(".")[0] not in _LIBRARIES:
         return False
     for alias in statement.names:
@@ -321,7 +334,7 @@ def _steering(statement: ast.stmt) -> list[ast.stmt]:
 
 
 def _hollow(statement: ast.stmt, kept: set[ast.stmt]) -> ast.stmt:
-    """Copy an if, a loop or a try without those of its inner statements that are not kept."""
+    """Copy an `if`, a loop or a `try`, leaving out the nested statements that are not in `kept`."""
 
     def copied(inner: ast.stmt) -> ast.stmt:
         if isinstance(inner, Compound):

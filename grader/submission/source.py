@@ -46,7 +46,7 @@ class Source:
     written: dict[str, "Source"] = field(default_factory=dict)  # by `%%writefile`, by name
 
     def place(self, line: int) -> Place:
-        """Return the file, cell and line that the student knows one of these lines by."""
+        """Convert a line number in this Source to the file, cell and line that the student sees."""
         if not self.lines:
             return Place(self.path, None, 1, "")
         index = max(1, min(line, len(self.lines))) - 1
@@ -72,7 +72,7 @@ class _Reader:
         self._texts: dict[str, str] = {}  # variables that hold a string, for `%run $name`
 
     def file(self, path: str, cells: Cells) -> list[ast.stmt]:
-        """Add all of a file's cells, and return their statements."""
+        """Add a file's cells to the Source, and return their parsed statements."""
         self._open_files.add(path)
         statements = []
         for number, code in cells.items():
@@ -84,7 +84,10 @@ class _Reader:
         return statements
 
     def cell(self, code: str, origin: _Start) -> list[ast.stmt]:
-        """Add a cell, which may begin with a cell magic, and return its statements."""
+        """Add a cell, which may begin with a `%%` magic, to the Source and return its statements.
+
+        `origin` is where the cell begins in the student's files.
+        """
         code = magics.as_typed_in_a_cell(code)
         magic = magics.cell_magic(code)
         if magic is None:
@@ -94,7 +97,10 @@ class _Reader:
         return self._expand(magic, body) or []
 
     def python(self, code: str, origin: _Start, *, dedent: bool = False) -> list[ast.stmt]:
-        """Add Python code, which may hold line magics, and return its statements."""
+        """Add Python code, which may hold `%` magics, to the Source and return its statements.
+
+        `origin` is where the code begins in the student's files.
+        """
         source, lines = self._source, code.split("\n")
         offset = len(source.lines)
         numbers = repeat(origin.line) if origin.is_quoted else count(origin.line)
@@ -110,7 +116,7 @@ class _Reader:
         return statements
 
     def _expand_calls(self, statements: list[ast.stmt]) -> None:
-        """Replace the calls of magics among these statements, at any depth, in place."""
+        """Replace, in place, each IPython magic in these statements with the code it runs."""
         pending = [(statements, False)]
         for block, in_function in pending:
             expanded = []
@@ -121,7 +127,11 @@ class _Reader:
             block[:] = expanded
 
     def _in_place_of(self, statement: ast.stmt, in_function: bool) -> list[ast.stmt]:
-        """Return what a statement's magic would run, or else the statement itself."""
+        """Return the statements that an IPython magic would run, or else `[statement]`.
+
+        If the statement is inside a function, only magics that wrap code, such as `%time`, are
+        expanded.
+        """
         magic = magics.called_in(statement)
         if magic is None:
             return [statement]
@@ -154,7 +164,11 @@ class _Reader:
             self._depth -= 1
 
     def _run(self, line: str, origin: _Start) -> list[ast.stmt] | None:
-        """Return the statements for a `%run`: a notebook's own, or an import of a script."""
+        """Return the statements that replace `%run line`, which the student wrote at `origin`.
+
+        For a notebook, these are the notebook's statements. For a script, they are `import *` from
+        it.
+        """
         words = magics.words(_VARIABLE.sub(lambda m: self._texts.get(m[1] or m[2], m[0]), line))
         name = next((word for word in words if word[:1] != "-" and not word.isdigit()), "")
         if "-m" not in words:
@@ -170,9 +184,10 @@ class _Reader:
         return [names.located(statement, statement.lineno)]
 
     def _write(self, magic: Magic, origin: _Start) -> list[ast.stmt] | None:
-        """Handle a cell that is saved to a file, or run by another Python.
+        """Handle a cell such as `%%writefile` or `%%python`, whose body the notebook does not run.
 
-        Code becomes a module of its own. For data, return a statement that writes the file.
+        Python code is stored as a separate module, and None is returned. For a data file, return a
+        statement that writes the file.
         """
         words, body = magics.words(magic.line), magic.body or ""
         is_file = magic.name in ("writefile", "file") and bool(words)

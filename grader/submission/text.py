@@ -103,7 +103,7 @@ def _upgraded(text: str) -> Any:
 
 
 def tidied(text: str) -> str:
-    """Return text with plain line ends, and without the half characters that JSON can hold."""
+    """Return text with Unix line endings, and with `?` in place of lone Unicode surrogates."""
     return text.encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", "\n")
 
 

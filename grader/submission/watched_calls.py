@@ -21,9 +21,9 @@ _WAYS_TO_ANY_LIBRARY = ("importlib", "__import__", "modules", "pickle", "joblib"
 
 
 def watching(project: Project, program: Program, names: Sequence[str]) -> Program | None:
-    """Copy a program so that its calls of these libraries or functions are noted.
+    """Return a copy of a program that records its calls to the libraries or functions in `names`.
 
-    Return None if the program cannot reach any of them, which is usual.
+    Return None if the program cannot call any of them, which is usual.
     """
     if not _may_reach(project, program, {name.partition(".")[0] for name in names}):
         return None
@@ -58,9 +58,10 @@ def _words(statement: ast.stmt) -> Iterator[str]:
 
 
 def _with_hooks(statement: ast.stmt, path: str) -> CodeType:
-    """Compile a statement with a hook around each function called and each argument passed.
+    """Compile a statement so that each function called and argument passed goes through a hook.
 
-    The tree is changed and then put back, since it may be too deep to copy.
+    The hooks let the worker record library calls. The syntax tree is changed in place and then
+    restored, since it may be too deep to copy.
     """
     calls = [(call, call.func, call.args, call.keywords) for call in _calls(statement)]
     for call, function, arguments, keywords in calls:
@@ -94,7 +95,10 @@ def _is_jit(decorator: ast.expr) -> bool:
 
 
 def _passed(argument: ast.expr, site: int) -> ast.expr:
-    """Wrap in a hook each part of an argument that might be a function."""
+    """Wrap an argument, or its items, in the hook that notices library functions being passed.
+
+    Only expressions that might be functions are wrapped. `site` is a number identifying the call.
+    """
     match argument:
         case ast.Name() | ast.Attribute() | ast.IfExp() | ast.Call(ast.Name("getattr")):
             return _through(Hook.PASSING, argument, site)

@@ -12,14 +12,14 @@ from grader.submission.project import Project
 
 
 def compile_whole_files(project: Project, definition: Definition) -> list[Compiled]:
-    """Compile a program for each script that may make the function, in the order to try them."""
+    """Compile a whole-file program for each script that may define the function, best first."""
     return [_compile(project, definition, script) for script in _scripts(project, definition)]
 
 
 def may_differ(project: Project, sliced: Compiled) -> bool:
-    """Say whether running the whole file might give another function than the slice does.
+    """Say whether running the whole file might define the function differently from its slice.
 
-    This errs toward yes. A no only spares work that is simply wrong the wait for its script.
+    If unsure, return True. False only saves the time of running the script of a wrong function.
     """
     used = sliced.attributes.union(*sliced.names.values())
     if "__name__" in used or sliced.program.imports.packaged:
@@ -47,7 +47,10 @@ def _defined_twice(names: set[str], modules: list[Module]) -> bool:
 
 
 def _scripts(project: Project, definition: Definition) -> list[Module]:
-    """List the definition's own file, and one script that imports it and so may set it up."""
+    """List the files to try running whole: the definition's file, and one script that imports it.
+
+    That script may set up something that the function needs.
+    """
     module = definition.module
     package_user = project.imports_around(module, definition.name).script
     if package_user is not module:
@@ -95,13 +98,16 @@ def _compile(project: Project, definition: Definition, script: Module) -> Compil
 
 
 def _calls(statement: ast.stmt, name: str) -> bool:
-    """Say whether a statement keeps the result of calling `name`, as `f = f(X)` does."""
+    """Say whether a statement stores the result of calling `name`, as `f = f(X)` does."""
     value = getattr(statement, "value", None)
     return isinstance(value, ast.Call) and getattr(value.func, "id", None) == name
 
 
 def _reachable(modules: list[Module], name: str) -> set[str]:
-    """Return a name, the names in the statements that might bind it, and so on in turn."""
+    """Return `name` and every name that it may depend on in these modules, directly or not.
+
+    A name depends on all the names in any statement that might bind it.
+    """
     found, pending, seen = {name}, [name], set()
     while pending:
         name = pending.pop()

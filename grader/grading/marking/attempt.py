@@ -22,7 +22,7 @@ from grader.submission.compiled import Compiled
 
 @dataclass(frozen=True)
 class Way:
-    """One way to run a function."""
+    """A choice of how to run a function: its slice or whole file, with stand-ins or without."""
 
     compiled: Compiled  # its slice, or a whole file
     program: Program  # the compiled one, perhaps with stand-ins or the reference's results
@@ -31,7 +31,10 @@ class Way:
 
 
 def run_public(context: Context, way: Way) -> Verdict:
-    """Screen a function, and put it through all of its checks on the public cases."""
+    """Return the verdict from running all of a task's checks on the public cases, in one way.
+
+    The function is first called on a few cases, to see whether the student has attempted it.
+    """
     if way.rechecks:
         return _rechecked(context, way.rechecks)
 
@@ -51,7 +54,10 @@ def run_public(context: Context, way: Way) -> Verdict:
 def run_secret(
     context: Context, way: Way, public: Attempt, checks: Callable[["Run"], list[CheckVerdict]]
 ) -> Verdict:
-    """Put a function through the hidden or private checks that `checks` runs."""
+    """Return the verdict from running a function on hidden cases or private checks, in one way.
+
+    `checks(run)` runs the checks. `public` is the function's attempt on the public cases.
+    """
     if way.rechecks:
         return _rechecked(context, way.rechecks)
 
@@ -77,7 +83,11 @@ def _verdict(
 
 @dataclass(frozen=True)
 class Run:
-    """One program going through some checks, isolated or in the shared worker."""
+    """Runs checks on one program.
+
+    If `isolated`, the program runs where no other function can have interfered. Otherwise it runs
+    in the worker that the submission's functions share.
+    """
 
     context: Context
     program: Program
@@ -85,7 +95,10 @@ class Run:
     constant: frozenset[str] = frozenset()  # results that screening found to ignore the input
 
     def checks(self, checks: Sequence[Check]) -> list[CheckVerdict]:
-        """Run checks in order. In the shared worker, stop at the first that does not pass."""
+        """Run checks in order, and return their verdicts.
+
+        Unless the run is isolated, stop after the first check that does not pass.
+        """
         verdicts: list[CheckVerdict] = []
         for index, check in enumerate(checks):
             if index == 1 and verdicts[0].passed:
@@ -101,7 +114,12 @@ class Run:
     def check(
         self, check: Check, so_far: Sequence[CheckVerdict], *, recorded_only: bool = False
     ) -> CheckVerdict:
-        """Run one check, and note which of the student's other functions it called."""
+        """Run one check. If it fails, note in its verdict which other tasks' functions it called.
+
+        `so_far` holds the verdicts on the task's earlier checks. With `recorded_only`, the
+        reference's recorded answers replace other tasks' functions even if those functions passed
+        their checks.
+        """
         context, others = self.context, self._others(check, recorded_only=recorded_only)
         frozen = context.suite[check.id]
         verdict = run_check(context.task, check, self.proxy(check, others), frozen, so_far)
@@ -111,7 +129,7 @@ class Run:
         return replace(verdict, used_faulty=used_faulty, used_working=tuple(others.used_working))
 
     def prefetch(self, checks: Sequence[Check]) -> None:
-        """Send all of these checks' calls in one message, so that each finds its own cached."""
+        """Send all of these checks' calls to the worker in one message, to cache the outcomes."""
         runner = self.context.session.runner
         if self.isolated and runner.would_start_a_worker(self.program):
             return  # It may be isolated for being slow.
@@ -122,7 +140,10 @@ class Run:
             runner.remote(self.program).send(Request(calls, Budget(runner.limits.seconds / 4)))
 
     def proxy(self, check: Check, others: OtherFunctions | None = None) -> FunctionProxy:
-        """Make the proxy through which one check calls the function, with that check's time."""
+        """Make the proxy through which a check calls the student's function, with its time limit.
+
+        `others` supplies the proxies for any other tasks that the check calls.
+        """
         session, task = self.context.session, self.context.task
         budget = session.runner.budget(check.seconds)
         if not self.isolated:  # so that an endless loop is not waited for twice
@@ -138,7 +159,7 @@ class Run:
         )
 
     def attempt(self, way: Way, screening: Screening, checks: Sequence[CheckVerdict]) -> Attempt:
-        """Gather what came of this run."""
+        """Build the Attempt that records this run's verdicts and the outcomes of its calls."""
         remote = self.context.session.runner.remote(self.program, isolated=self.isolated)
         return Attempt(
             way.compiled,
@@ -161,13 +182,19 @@ class Run:
 
 
 def is_worth_rechecking(verdict: Verdict) -> bool:
-    """Say whether a check may have been lost to another function, which passed its own checks."""
+    """Say whether a failed check may be the fault of another task's function that it called.
+
+    Only functions that passed their own checks are suspected.
+    """
     checks = verdict.checks
     return any(_suspicion(check, checks[:index]) for index, check in enumerate(checks))
 
 
 def _rechecked(context: Context, verdict: Verdict) -> Verdict:
-    """Run the suspicious checks again, with the reference's answers for the other functions."""
+    """Rerun each failed check that may be another function's fault, and return the new verdict.
+
+    In the rerun, the reference's recorded answers replace the other tasks' functions.
+    """
     attempt = verdict.attempt
     assert attempt
     run = Run(context, attempt.program, attempt.isolated, attempt.screening.constant)
@@ -183,7 +210,10 @@ def _rechecked(context: Context, verdict: Verdict) -> Verdict:
 
 
 def _suspicion(verdict: CheckVerdict, so_far: Sequence[CheckVerdict]) -> CallFault | None:
-    """Return what another task's function may have done wrong in this check, if anything."""
+    """Return a CallFault naming another task's function that may have failed this check, or None.
+
+    `so_far` holds the verdicts on the earlier checks of the same task.
+    """
     used = verdict.used_working
     if verdict.used_faulty or not used:
         return None

@@ -8,7 +8,11 @@ from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
 
 
 def charge_for_given(verdict: Verdict, earlier: Sequence[Verdict]) -> Verdict:
-    """Take away the first check that a broken given function upsets, since it has no points."""
+    """Fail one check of this task if the student broke a supplied helper that the task calls.
+
+    A helper from the starter file (a `given` task) has no points to lose. So the first check that
+    passes only with its stand-in is failed, unless a task in `earlier` has lost a check for it.
+    """
     for helper in earlier:
         name = helper.task.name
         was_replaced = name in verdict.stand_ins and name not in verdict.missing
@@ -25,7 +29,7 @@ def charge_for_given(verdict: Verdict, earlier: Sequence[Verdict]) -> Verdict:
 
 
 def is_charged(given: str, verdicts: Iterable[Verdict]) -> bool:
-    """Say whether some check has paid for this given function already."""
+    """Say whether a check was already failed because the supplied function `given` is broken."""
     for verdict in verdicts:
         if any(check.charged_for == given for check in verdict.checks):
             return True
@@ -33,9 +37,9 @@ def is_charged(given: str, verdicts: Iterable[Verdict]) -> bool:
 
 
 def charge_for_breakdowns(verdicts: Verdicts) -> dict[str, Verdict]:
-    """Take the last check from each function that fails only when another task's check calls it.
+    """Fail the last check of each function that passed its own checks but failed in another task's.
 
-    The other task loses nothing.
+    The task whose check called the function loses nothing.
     """
     charged = dict(verdicts)
     for verdict in verdicts.values():
@@ -50,7 +54,7 @@ def charge_for_breakdowns(verdicts: Verdicts) -> dict[str, Verdict]:
 
 
 def _first_upset(verdict: Verdict) -> CheckVerdict | None:
-    """Find the first check that passes only with the stand-in."""
+    """Return the first check that passes with stand-ins but not with the student's own helpers."""
     for index, check in enumerate(verdict.checks):
         if check.passed and not (verdict.as_written and verdict.as_written.checks[index].passed):
             return check
@@ -58,6 +62,6 @@ def _first_upset(verdict: Verdict) -> CheckVerdict | None:
 
 
 def _with(verdict: Verdict, new: CheckVerdict) -> Verdict:
-    """Return the verdict with one check's part of it replaced."""
+    """Return a copy of a task's verdict, with `new` replacing the old verdict on the same check."""
     checks = tuple(new if marked.check is new.check else marked for marked in verdict.checks)
     return replace(verdict, checks=checks)

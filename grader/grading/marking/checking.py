@@ -20,7 +20,11 @@ def run_check(
     frozen: FrozenCases,
     earlier: Sequence[CheckVerdict],
 ) -> CheckVerdict:
-    """Judge a function on one check. `earlier` holds the verdicts on its task's checks so far."""
+    """Run one check on a student's function, and return the verdict.
+
+    `frozen` holds the check's cases from the key. `earlier` holds the verdicts on the task's
+    earlier checks.
+    """
     try:
         if proxy.from_reference:  # Its calls are not the ones that the key lists.
             return _judge(task, check, proxy, frozen, earlier)
@@ -41,7 +45,7 @@ def run_check(
 
 
 def failed(check: Check, failure: Failure) -> CheckVerdict:
-    """Make the verdict on a check that this failure costs in full."""
+    """Make the verdict that gives a check zero points because of this failure."""
     return CheckVerdict(check, failure.fault.status if failure.fault else "failed", 0, failure)
 
 
@@ -52,7 +56,11 @@ def _judge(
     frozen: FrozenCases,
     earlier: Sequence[CheckVerdict],
 ) -> CheckVerdict:
-    """Go through the cases. A failure costs the whole check, but edge cases only their share."""
+    """Run a check on each of its cases in `frozen`, and return the verdict.
+
+    Failing an ordinary case loses all of the check's points. Failing only edge cases loses just
+    their share. `earlier` holds the verdicts on the task's earlier checks.
+    """
     cases = frozen.cases
     on_edges: list[tuple[str, Failure]] = []
     for case, expected in zip(cases, frozen.answers, strict=True):  # smallest first
@@ -76,7 +84,7 @@ def _judge(
 
 
 def _is_paid_for(failure: Failure, earlier: Sequence[CheckVerdict]) -> bool:
-    """Say whether this same exception, on an edge case, has cost an earlier check points."""
+    """Say whether an earlier check already lost points on an edge case for the same exception."""
     raised = failure.fault.raised if failure.fault else None
     paid = [verdict.raised for verdict in earlier if verdict.edge and verdict.raised]
     return raised is not None and any(

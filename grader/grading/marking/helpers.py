@@ -17,7 +17,7 @@ from grader.submission.slicing import compile_slice
 
 
 def used_by(task: Task, compiled: Compiled, earlier: Verdicts) -> list[Verdict]:
-    """Return the verdicts on the earlier tasks that this code calls, or comes `after`."""
+    """Return the verdicts on the earlier tasks that a task's code calls, or declares in `after`."""
     return [other for other in earlier.values() if _is_used(task, compiled, other)]
 
 
@@ -34,7 +34,12 @@ def _is_used(task: Task, compiled: Compiled, other: Verdict) -> bool:
 
 
 def needs_a_stand_in(helper: Verdict, context: Context) -> bool:
-    """Say whether a helper is faulty, and something could do better in its place."""
+    """Say whether to replace a helper with a stand-in, going by the verdict on the helper.
+
+    A helper that cannot be called is always replaced. A wrong helper is replaced if a library
+    function or recorded answers exist for it. A library function also replaces a helper that
+    rounds.
+    """
     if not _is_usable(helper):
         return True  # Even zeros let the rest of the function be seen.
     assert helper.attempt
@@ -50,9 +55,9 @@ def with_stand_ins(
 ) -> Program:
     """Return the program with a stand-in for each of these helpers.
 
-    That is the library function which the task names, or else the answers recorded in the key.
-    A call that has no record goes to the student's own helper. It gets zeros if that cannot be
-    called, and with `zeros` every call does.
+    A stand-in is the library function that the helper's task names, or else the answers recorded in
+    the key. A call that was not recorded goes to the student's own helper, or returns zeros if that
+    helper cannot be called. With `zeros`, zeros replace both the key's answers and the student's.
     """
     stand_ins: dict[str, list[StandIn]] = {}
     hanging = []
@@ -72,7 +77,10 @@ def with_stand_ins(
 
 
 def stand_in_for(task: Task, source: Source) -> StandIn:
-    """Describe a task to the worker that is to answer in place of its function."""
+    """Build the StandIn that tells a worker how to replace a task's function.
+
+    `source` says where the answers come from, such as "key, or zeros".
+    """
     signature = task.signature
     attributes: set[str] = set()
     if signature.owner:
@@ -90,9 +98,10 @@ def stand_in_for(task: Task, source: Source) -> StandIn:
 
 
 def with_reference_results(program: Program, context: Context) -> Program | None:
-    """Return the program, to be given the reference's results for faulty tasks that it is `after`.
+    """Return a copy of the program that takes the reference's results for faulty earlier tasks.
 
-    Return None if no such task hands on data.
+    Only tasks that are called to prepare this task's calls (its `after` tasks) count. Return None
+    if none of those is both faulty and has results that are plain data.
     """
     is_still_run = {}
     for signature in context.task.signature.after:
@@ -103,9 +112,10 @@ def with_reference_results(program: Program, context: Context) -> Program | None
 
 
 def unhelped_outcomes(helped: Verdict, replaced: Sequence[Verdict]) -> Outcomes:
-    """Return the outcomes that came of the student's own helpers alone, for want of a record.
+    """Return the outcomes of calls in which stand-ins only fell back on the student's own helpers.
 
-    A run as written would only give them again, and they tend to be the long calls.
+    `helped` is the verdict from the run with stand-ins for the helpers in `replaced`. A run without
+    stand-ins would give the same outcomes, so these calls, which are often slow, can be skipped.
     """
     assert helped.attempt
     if not all(map(_is_usable, replaced)):  # Zeros were given in place of those.
@@ -118,7 +128,10 @@ def unhelped_outcomes(helped: Verdict, replaced: Sequence[Verdict]) -> Outcomes:
 
 
 def out_of_reach(verdict: Verdict, helpers: Sequence[Verdict]) -> list[Verdict]:
-    """Return the helpers that lie in another file, and that this function failed to find."""
+    """Return the helpers that are defined in another file and caused this function a NameError.
+
+    Only helpers for which a library function can stand in are returned.
+    """
     assert verdict.attempt
     errors = [check.raised for check in verdict.checks if check.raised]
     undefined = {error.name for error in errors if error.type == "NameError"}
@@ -132,14 +145,14 @@ def out_of_reach(verdict: Verdict, helpers: Sequence[Verdict]) -> list[Verdict]:
 
 
 def is_missing(helper: Verdict) -> bool:
-    """Say whether a helper is not there at all, perhaps along with the module that held it."""
+    """Say whether a helper's function is absent from the submission, rather than merely wrong."""
     if helper.attempt is None:
         return True
     return not helper.attempt.usable and helper.attempt.compiled.definition.function is None
 
 
 def verdict_on(attempt: Attempt, context: Context) -> Verdict:
-    """Make the verdict that an attempt earns, and note what part each helper had in it."""
+    """Make a task's verdict from an attempt, noting which helpers were used, faulty or replaced."""
     helpers = used_by(context.task, attempt.compiled, context.earlier)
     attempt = _blocked_by_unwritten(_blocked_by_zeros(attempt, helpers), helpers)
     # The student's code may use more of a faulty task's work than the reference's results replace.
@@ -162,7 +175,10 @@ def verdict_on(attempt: Attempt, context: Context) -> Verdict:
 
 
 def _blocked_by_zeros(attempt: Attempt, helpers: Sequence[Verdict]) -> Attempt:
-    """Put the losses down to a helper that was answered with zeros, which prove nothing."""
+    """Mark an attempt's failed checks as blocked by a helper, if its stand-in returned zeros.
+
+    A failure that follows from such made-up values says nothing about the calling function.
+    """
     zeros = []
     for helper in helpers:
         is_function = not helper.task.signature.owner
@@ -180,7 +196,7 @@ def _blocked_by_zeros(attempt: Attempt, helpers: Sequence[Verdict]) -> Attempt:
 
 
 def _blocked_by_unwritten(attempt: Attempt, helpers: Sequence[Verdict]) -> Attempt:
-    """Put the losses down to a helper, if the NotImplementedError was raised inside that."""
+    """Mark an attempt's checks as blocked by a helper, if the helper raised NotImplementedError."""
     raised = attempt.checks[0].raised if attempt.checks else None
     if attempt.attempted or raised is None or len(raised.frames) < 2:
         return attempt
@@ -197,7 +213,7 @@ def _is_usable(helper: Verdict) -> bool:
 
 
 def _names(helper: Verdict) -> list[str]:
-    """List the global names that a helper function goes by. A class or a method has none."""
+    """List a helper function's global names and aliases. Return [] for a class or a method."""
     if helper.task.signature.owner:
         return []
     own = helper.attempt.compiled.definition.names if helper.attempt else []

@@ -20,9 +20,10 @@ _MOST_KNOWN = 500  # for one check
 
 
 class Answers:
-    """One function's answers to the calls that the key lists for one check.
+    """A student's answers to one check's usual calls, used to skip judging the same answers twice.
 
-    It also stands between the check and the function, to see if the check asks for anything else.
+    The usual calls are listed in the key. This object also relays the check's calls, to notice
+    whether the check makes any others.
     """
 
     def __init__(self, check: Check, proxy: FunctionProxy, frozen: FrozenCases) -> None:
@@ -34,15 +35,15 @@ class Answers:
         self._are_all_that_counts = bool(frozen.calls and digest)
 
     def are_known_to_pass(self) -> bool:
-        """Say whether the check has passed on just these answers before."""
+        """Say whether identical answers, as from another student, have passed this check before."""
         return self._label in self._frozen.passed
 
     def watched(self) -> FunctionProxy:
-        """Return a proxy for the check to call, which notices any call that is not listed."""
+        """Return a proxy for the check to use, which notices any call not listed in the key."""
         return replace(self._proxy, remote=self, others=self._other)
 
     def note_a_pass(self) -> None:
-        """Remember that these answers pass, if nothing else had a say in that."""
+        """Remember that these answers pass, unless the check made calls not listed in the key."""
         if self._are_all_that_counts and len(self._frozen.passed) < _MOST_KNOWN:
             self._frozen.passed.add(self._label)
 
@@ -57,7 +58,7 @@ class Answers:
 
 
 def _digest(outcomes: Sequence[Outcome]) -> bytes | None:
-    """Hash all that a check can see of some outcomes, or return None if any raised."""
+    """Return a hash of the calls' results and altered values, or None if any call raised."""
     values, extras = [], []
     for index, outcome in enumerate(outcomes):
         if outcome.raised:

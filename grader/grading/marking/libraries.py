@@ -35,19 +35,25 @@ class SeenCalls:
 
 
 def watch_public(session: Session, verdicts: Verdicts) -> SeenCalls:
-    """Watch the program that earned each mark. Others were tried, and count for nothing."""
+    """Repeat the calls made on public cases, and return the library calls that they make.
+
+    For each task, only the program that earned its mark is run, and not others that were tried.
+    """
     chosen = {name: marked.attempt.program for name, marked in verdicts.items() if marked.attempt}
     log = session.take_requests()
     return _watch(session, {key: log[key] for key in chosen.items() if key in log})
 
 
 def watch_secret(session: Session) -> SeenCalls:
-    """Watch the calls that hidden cases and private checks have made."""
+    """Repeat the calls made for hidden cases and private checks, and return their library calls."""
     return _watch(session, session.take_requests())
 
 
 def _watch(session: Session, log: dict[tuple[str, Program], list[Request]]) -> SeenCalls:
-    """Repeat these requests on watched copies of their programs."""
+    """Repeat logged requests on copies of their programs that record library calls; return those.
+
+    `log` holds the requests by task name and program.
+    """
     seen = SeenCalls()
     # Every task's rules are watched for, since one task's function may call another's.
     assignment = session.assignment
@@ -67,7 +73,7 @@ def _watch(session: Session, log: dict[tuple[str, Program], list[Request]]) -> S
 def _repeat(
     runner: Runner, watched: Program, requests: Sequence[Request], seen: list[LibraryCall]
 ) -> None:
-    """Send the requests again, in order, and add each new library call to `seen`."""
+    """Send the requests again to the program `watched`, adding each new library call to `seen`."""
     remote = runner.remote(watched, isolated=True)
     for request in requests:
         seconds = max(request.budget.used * _MOST_SLOWING, runner.limits.seconds)
@@ -79,9 +85,10 @@ def _repeat(
 def under_library_rules(
     session: Session, verdicts: Verdicts, public: SeenCalls, secret: SeenCalls
 ) -> Verdicts:
-    """Note each function's library calls, and take its marks away for a forbidden one.
+    """Return the verdicts with library calls noted, and zero points for a forbidden call.
 
-    This comes last, so that a function which calls the one at fault keeps its own mark.
+    `public` and `secret` are the library calls seen on public and on hidden or private cases. This
+    is the last step of marking, so that the callers of an offending function keep their own marks.
     """
     shown = list(_uses(session, verdicts, public.calls))
     both = {name: public.calls.get(name, []) + secret.calls.get(name, []) for name in verdicts}
@@ -106,7 +113,10 @@ def under_library_rules(
 
 
 def _without_details(use: LibraryUse, verdict: Verdict) -> LibraryUse:
-    """Reduce a call to its function and its library rule, so that no case shows in it."""
+    """Return a copy of a library call's record that cannot reveal a hidden case to the student.
+
+    The line and the name that was called are replaced by the definition's line and the rule's name.
+    """
     assert verdict.attempt
     place, called = verdict.attempt.compiled.definition.place, use.rule.rpartition(".")[2]
     return LibraryUse(use.function, use.rule, called, use.forbidden, place, hidden=True)
@@ -115,7 +125,10 @@ def _without_details(use: LibraryUse, verdict: Verdict) -> LibraryUse:
 def _forfeited(
     verdict: Verdict, use: LibraryUse, in_full: LibraryUse | None
 ) -> tuple[CheckVerdict, ...]:
-    """Fail every check. `in_full` is a call on a hidden case, which only the instructor sees."""
+    """Return a failed verdict for each of a task's checks, because of the forbidden call `use`.
+
+    If the call was made on a hidden case, `in_full` has its details, for the instructor alone.
+    """
     first, *rest = (
         CheckVerdict(marked.check, "failed", private=marked.private, forbidden=use)
         for marked in verdict.checks
@@ -126,7 +139,10 @@ def _forfeited(
 
 
 def _undecided(session: Session, verdict: Verdict) -> tuple[CheckVerdict, ...]:
-    """Give no mark to a function that might have gone on to make a forbidden call."""
+    """Return the check verdicts for a function whose search for library calls did not finish.
+
+    If the task forbids any library, each check that earned points becomes a grader error.
+    """
     rules = session.assignment.library_rules(verdict.task).values()
     if not any(rule.is_forbidden for rule in rules):
         return verdict.checks
@@ -142,7 +158,7 @@ def _undecided(session: Session, verdict: Verdict) -> tuple[CheckVerdict, ...]:
 def _uses(
     session: Session, verdicts: Verdicts, seen: Mapping[str, list[LibraryCall]]
 ) -> Iterator[LibraryUse]:
-    """Yield each call that a library rule names, under the function that answers for it."""
+    """Yield each call in `seen` that a library rule covers, attributed to the task responsible."""
     calls = {name: seen.get(name, []) for name in verdicts}
     of_constructors = set()
     for name, verdict in verdicts.items():
@@ -163,7 +179,11 @@ def _uses(
 def _answerable(
     session: Session, verdicts: Verdicts, graded: Verdict, call: LibraryCall
 ) -> Verdict | None:
-    """Find the task that answers for a call: the innermost one, unless the stub had that line."""
+    """Return the verdict on the task that is responsible for a library call, or None.
+
+    That is the innermost task on the call stack, or by default `graded`, the task being marked. No
+    task is responsible for a call that the starter file's own code makes.
+    """
     for depth, (path, line) in enumerate(call.frames):
         for verdict in (graded, *verdicts.values()):
             if not verdict.task.given and _holds(verdict, path, line):
@@ -178,7 +198,11 @@ def _answerable(
 def _is_a_helpers(
     session: Session, call: LibraryCall, helpers: list[tuple[Verdict, list[LibraryCall]]]
 ) -> bool:
-    """Say whether a call was made by a helper that has no frame, as after `f = library.g`."""
+    """Say whether a library call belongs to a helper that does not appear on the call stack.
+
+    That happens if the helper is defined as `f = library.g`. `helpers` pairs each helper's verdict
+    with the library calls that were seen when that helper was marked.
+    """
     for helper, its_calls in helpers:
         names = helper.attempt.compiled.definition.names[:1] if helper.attempt else []
         for its in its_calls:

@@ -14,7 +14,12 @@ from grader.runner.remote import Budget, Remote
 
 @dataclass
 class OtherFunctions:
-    """Gives one check its proxies for other tasks, and notes which of the student's it has used."""
+    """Supplies the proxies through which one check calls other tasks' functions.
+
+    It notes which of the student's functions were used. `recordings` are the reference's answers,
+    which replace a faulty function, or with `recorded_only` a working function too. `isolated`
+    keeps the calls out of the worker that the submission's functions share.
+    """
 
     session: Session
     verdicts: Verdicts
@@ -42,7 +47,7 @@ class OtherFunctions:
         return self.proxy(task, verdict.attempt, budget)
 
     def proxy(self, task: Task, attempt: Attempt, budget: Budget) -> FunctionProxy:
-        """Make a proxy that calls a function in the way that earned its mark."""
+        """Make a proxy that calls a task's function through the program used in `attempt`."""
         remote = self.session.runner.remote(
             attempt.program, isolated=self.isolated or attempt.isolated, known=attempt.outcomes
         )
@@ -57,7 +62,10 @@ class OtherFunctions:
         )
 
     def _is_sound(self, verdict: Verdict) -> bool:
-        """Say whether a function would be right on any input, and not only with recorded help."""
+        """Say whether a function passed its checks without faulty helpers or answers from the key.
+
+        Such a function can be trusted on inputs for which the key has no recorded answers.
+        """
         if not (verdict.attempt and verdict.works) or verdict.faulty_helpers:
             return False
         if verdict.attempt.program.from_reference:
@@ -65,7 +73,11 @@ class OtherFunctions:
         return all(self.verdicts[name].task.stand_in for name in verdict.stand_ins)
 
     def _not_marked_yet(self, task: Task, version: Version, budget: Budget) -> FunctionProxy:
-        """Make a proxy for a task that is declared further down, with recorded answers first."""
+        """Make a proxy for a task that has no verdict yet, because it is declared later.
+
+        For the "working" version, use the reference's recorded answers, and call the student's
+        function only for calls that were not recorded.
+        """
         remote: Remote | None = None
         for definition in self.session.definitions(task)[:1]:
             program = self.session.slice(definition).program

@@ -22,7 +22,7 @@ def mark_public(
     suite: Suite,
     selected: Sequence[Task],
 ) -> Verdicts:
-    """Return a verdict on each selected task, and on the earlier ones that it depends on."""
+    """Mark the selected tasks on the public cases, with any earlier tasks that they depend on."""
     verdicts: dict[str, Verdict] = {}
     for task in _needed(session, suite, selected):
         verdict = _mark_task(Context(session, task, suite, MappingProxyType(dict(verdicts))))
@@ -33,7 +33,10 @@ def mark_public(
 
 
 def _mark_task(context: Context) -> Verdict:
-    """Mark a function. If it is there under several names, the first that is attempted counts."""
+    """Mark one task on the public cases, and return its verdict.
+
+    If the student defines the function under several names, mark the first that is attempted.
+    """
     session, task = context.session, context.task
     run = partial(run_public, context)
     untouched = []
@@ -55,7 +58,10 @@ def _mark_task(context: Context) -> Verdict:
 
 
 def _beside_own_helpers(context: Context, verdict: Verdict, tried: Tried) -> Verdict:
-    """Add to a verdict that stand-ins earned what came of the student's own helpers."""
+    """Add to a verdict earned with stand-ins how the function did with the student's own helpers.
+
+    Also note which helpers were missing. `tried` holds the verdicts from every way run so far.
+    """
     attempt = verdict.attempt
     assert attempt
     replaced = [context.earlier[name] for name in verdict.helpers if name in attempt.offered]
@@ -76,7 +82,11 @@ def _beside_own_helpers(context: Context, verdict: Verdict, tried: Tried) -> Ver
 
 
 def _may_be_charged_for(replaced: list[Verdict], context: Context) -> bool:
-    """Say whether a broken given function is among these, whose cost only a run with it shows."""
+    """Say whether a `replaced` helper came with the starter file, and the student has broken it.
+
+    Return False if a check has already lost points for that, or if any of the helpers broke a
+    limit.
+    """
     if any(helper.attempt and helper.attempt.stopped for helper in replaced):
         return False  # That helper has been waited for once already.
     for helper in replaced:
@@ -99,7 +109,7 @@ def _missing(session: Session, task: Task) -> Verdict:
 
 
 def _needed(session: Session, suite: Suite, selected: Sequence[Task]) -> list[Task]:
-    """List the selected tasks, and the earlier ones whose verdicts may bear on theirs."""
+    """List the selected tasks, and the earlier tasks that their code or checks may call."""
     tasks = [task for task in session.assignment.tasks.values() if task.checks]
     if len(selected) == len(session.assignment.graded):
         return tasks

@@ -32,9 +32,9 @@ _FEWEST_TO_TELL = 3  # answers
 
 
 def screen(task: Task, definition: Definition, proxy: FunctionProxy, suite: Suite) -> Screening:
-    """Call a function on its first cases, to see whether it answers and uses its input.
+    """Call a function on some cases, to see whether it returns results that depend on its input.
 
-    Raise a CallFault if it is not attempted, or breaks a limit.
+    Raise a CallFault if the student has not attempted it, or if it breaks a limit.
     """
     cases = _first_cases(task, suite)
     outcomes = proxy.outcomes(cases)
@@ -50,13 +50,19 @@ def screen(task: Task, definition: Definition, proxy: FunctionProxy, suite: Suit
 
 
 def constant_in_reference(task: Task, reference: FunctionProxy, suite: Suite) -> list[str]:
-    """List the results that rightly ignore the input, such as a bias that starts at zero."""
+    """List the names of the results that do not depend on the input even in the reference.
+
+    An example is a bias that always starts at zero.
+    """
     cases = _first_cases(task, suite)
     return sorted(_constant(task, *_answered(task, cases, reference.outcomes(cases))))
 
 
 def _is_meant_as_zero(task: Task, part: str, suite: Suite) -> bool:
-    """Say whether 0 is right in every case, so that an exact method gives a constant."""
+    """Say whether 0 is an accepted value of the result named `part` in every case.
+
+    If so, a student's function may rightly return a constant for that result.
+    """
     checks = [one for one in task.checks if isinstance(one, Value) and one.part == part]
     for check in checks:
         frozen = suite[check.id]
@@ -69,7 +75,11 @@ def _is_meant_as_zero(task: Task, part: str, suite: Suite) -> bool:
 
 
 def _first_cases(task: Task, suite: Suite) -> list[Case]:
-    """Gather the cases of the value checks, or else of the checks of the first kind."""
+    """List the cases on which to test whether a function has been attempted.
+
+    They come from the task's value checks. If it has none, they come from all checks of the same
+    type as its first check.
+    """
     kinds = [check.kind for check in task.checks]
     kind = "value" if "value" in kinds else kinds[0]
     cases = []
@@ -80,7 +90,7 @@ def _first_cases(task: Task, suite: Suite) -> list[Case]:
 
 
 def _refuse_if_untouched(task: Task, definition: Definition, outcomes: Sequence[Outcome]) -> None:
-    """Raise a CallFault if the function is missing, or is still the stub."""
+    """Raise a CallFault if the function is undefined, empty or only raises NotImplementedError."""
     title = definition.title
     raised = [outcome.raised for outcome in outcomes if outcome.raised]
     if raised and len(raised) == len(outcomes):
@@ -102,7 +112,10 @@ def _refuse_if_untouched(task: Task, definition: Definition, outcomes: Sequence[
 def _answered(
     task: Task, cases: Sequence[Case], outcomes: Sequence[Outcome]
 ) -> tuple[list[list[Any]], dict[str, list[Any]]]:
-    """Return the arguments of the answered calls, and each result that all of those calls gave."""
+    """Return the arguments of each call that did not raise, and those calls' results by name.
+
+    A result is left out unless every such call gave it. With under three calls, all are left out.
+    """
     signature, calls, rows = task.signature, [], []
     for case, outcome in zip(cases, outcomes, strict=True):
         if not outcome.raised:
@@ -123,7 +136,7 @@ def _answered(
 
 
 def _is_numbers(task: Task, part: str, case: Case) -> bool:
-    """Say whether a result is declared to be numbers. Anything else is then of the wrong kind."""
+    """Say whether the result named `part` is declared as a number or an array of numbers."""
     try:
         return isinstance(task.signature.kind(part, case), tuple)
     except AttributeError:
@@ -131,7 +144,10 @@ def _is_numbers(task: Task, part: str, case: Case) -> bool:
 
 
 def _constant(task: Task, calls: list[list[Any]], results: dict[str, list[Any]]) -> set[str]:
-    """Find the results that are always the same, or are an argument handed back."""
+    """Return the names of the results that are the same in every call, or just echo an argument.
+
+    `calls` holds each call's arguments, and `results` holds each result's values across the calls.
+    """
     constant = set()
     for part, values in results.items():
         arguments = list(zip(*calls, strict=True))
@@ -158,7 +174,7 @@ def _is_same(value: Any, other: Any) -> bool:
 
 
 def _rounds(task: Task, results: dict[str, list[Any]]) -> bool:
-    """Say whether the function rounds a result, as its check allows it to."""
+    """Say whether any result is always rounded, to the `decimals` that its check permits."""
     for check in task.checks:
         if isinstance(check, Value) and check.decimals is not None and check.part in results:
             places, values = check.decimals, results[check.part]

@@ -23,7 +23,7 @@ from grader.result import Status
 def mark_hidden(
     session: Session, hidden: Suite, public: Verdicts, selected: Sequence[Task]
 ) -> Verdicts:
-    """Return the public verdicts, less the checks that hidden cases fail."""
+    """Run the hidden cases, and return the verdicts with zero points for checks that fail them."""
     session.runner.start_afresh()  # Nor can anything that feedback ran bear on these marks.
     verdicts = dict(public)
     for task in selected:
@@ -46,7 +46,10 @@ def mark_hidden(
 def mark_private(
     session: Session, whole: Assignment, suite: Suite, so_far: Verdicts, selected: Sequence[Task]
 ) -> Verdicts:
-    """Return the verdicts so far, with the private checks added to each."""
+    """Run the private checks, and return the verdicts in `so_far` with those checks added.
+
+    `whole` is the copy of the assignment that includes the private checks.
+    """
     verdicts = dict(so_far)
     for name in (task.name for task in selected):
         verdict, task = so_far[name], whole.tasks[name]
@@ -76,10 +79,11 @@ def _best_checks(
 
 
 def _hidden_checks(public: Verdict, run: Run) -> list[CheckVerdict]:
-    """Run the checks that earned points in public.
+    """Run on the hidden cases the checks that earned points on the public cases.
 
-    Work that is known to be wrong meets only the exact comparisons, unless it fails one of those
-    too. So its partial credit does not depend on the luck of a draw.
+    Direct comparisons with the reference's results run first. If they all pass, but the function or
+    a helper is known to be faulty, the other checks are passed without being run. That keeps
+    partial credit from depending on which random cases were drawn.
     """
     earning = [marked.check for marked in public.checks if marked.score]
     exact = [check for check in earning if isinstance(check, Value) and not check.measure]
@@ -106,7 +110,10 @@ def _private_checks(
 
 
 def _without_failed_edges(verdict: Verdict, hidden: Suite) -> Suite:
-    """Drop the edge cases if one has cost points in public, so that it is paid for once."""
+    """Return the hidden cases without any edge cases, if an edge case already lost public points.
+
+    The student then loses points for edge cases only once.
+    """
     if not any(check.edge for check in verdict.checks):
         return hidden
     suite = {}

@@ -25,7 +25,7 @@ from grader.submission.slicing import compile_slice
 
 @dataclass(frozen=True)
 class _Logged:
-    """A remote that keeps a list of the requests that it has answered."""
+    """Forwards requests to `remote`, and appends each request that is answered to `requests`."""
 
     remote: Remote
     requests: list[Request]
@@ -66,18 +66,21 @@ class Session:
         self.helper_answers = HelperAnswers({})
 
     def answer_helpers_from(self, answers: HelperAnswers) -> None:
-        """Have stand-ins answer from these records, until others are given."""
+        """Set the recorded answers that stand-ins will return from now on."""
         self.helper_answers = answers
         self.runner.answer_helper = answers.look_up
 
     def logged(self, task: Task, program: Program, remote: Remote) -> Remote:
-        """Keep the requests that this remote answers, if library rules will need them again."""
+        """Return `remote` wrapped to log its requests, or unchanged if there are no library rules.
+
+        The logged requests are repeated later, to look for forbidden or flagged library calls.
+        """
         if not self.assignment.every_library_rule:
             return remote
         return _Logged(remote, self._requests.setdefault((task.name, program), []))
 
     def take_requests(self) -> dict[tuple[str, Program], list[Request]]:
-        """Hand over the requests so far, by the task that was being marked and its program."""
+        """Return the logged requests, keyed by task name and program, and clear the log."""
         taken, self._requests = self._requests, {}
         return taken
 
@@ -85,7 +88,11 @@ class Session:
         return [self.placed(task, definition) for definition in self._located(task)]
 
     def placed(self, task: Task, definition: Definition) -> Definition:
-        """Add to a definition those of the tasks that it comes after, outside its own class."""
+        """Return the definition with `earlier` set to the definitions of the task's `after` tasks.
+
+        Those tasks are called first, to prepare each call. Methods, and the task's own class, are
+        left out.
+        """
         earlier = []
         for signature in task.signature.after:
             if not signature.method and signature.name != task.signature.owner:
@@ -94,7 +101,11 @@ class Session:
         return replace(definition, earlier=tuple(earlier)) if earlier else definition
 
     def _located(self, task: Task) -> list[Definition]:
-        """Find a task's definitions. A given function counts only where its callers see it."""
+        """Find the student's definitions of a task.
+
+        A function supplied in the starter file is looked for only in the files whose code uses it,
+        or failing that, in the files that define graded functions.
+        """
         if task.signature.owner or not task.given:
             return self.locator.find(task.spellings, task.signature.method)
         found = [one for graded in self.assignment.graded for one in self._located(graded)]
@@ -124,7 +135,7 @@ class Session:
 
 @dataclass(frozen=True)
 class Context:
-    """What one task is marked with."""
+    """What is needed to mark one task: the session, the cases and earlier tasks' verdicts."""
 
     session: Session
     task: Task

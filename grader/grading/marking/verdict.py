@@ -47,7 +47,10 @@ class CheckVerdict:
 
     @property
     def obstacle(self) -> Obstacle | None:
-        """What about the grading machine stopped the code, if anything did."""
+        """The limit of the grading machine that stopped the code: confinement or a missing package.
+
+        It is None if there was no such obstacle.
+        """
         kind = self.raised.root().kind if self.raised else None
         if kind == "forbidden":
             return "confinement"
@@ -56,7 +59,7 @@ class CheckVerdict:
 
 @dataclass(frozen=True)
 class Screening:
-    """What a function's first answers show of whether it has been attempted."""
+    """What trial calls show: whether a function runs, ignores its input, or rounds results."""
 
     usable: bool = False  # Calling it gives something.
     constant: frozenset[str] = frozenset()  # results that ignore the input
@@ -65,7 +68,7 @@ class Screening:
 
 @dataclass(frozen=True)
 class Attempt:
-    """One program, put through its task's checks."""
+    """The record of running a task's checks on one program."""
 
     compiled: Compiled
     program: Program  # the compiled one, perhaps with stand-ins
@@ -85,7 +88,7 @@ class Attempt:
 
     @property
     def usable(self) -> bool:
-        """Whether the function can be called: it answers, and within the limits."""
+        """Whether the function returned from a trial call, and broke no limit, such as on time."""
         return self.screening.usable and not self.stopped
 
     @property
@@ -94,17 +97,17 @@ class Attempt:
 
     @property
     def stood_in(self) -> set[str]:
-        """The tasks whose stand-ins answered."""
+        """The names of the helpers whose stand-ins answered at least one call."""
         return {task for outcome in self.outcomes.values() for task in outcome.stood_in}
 
     @property
     def unanswered(self) -> set[str]:
-        """The tasks whose stand-ins had no right answer to some call."""
+        """The names of the helpers whose stand-ins had no correct answer for at least one call."""
         return {task for outcome in self.outcomes.values() for task in outcome.unanswered}
 
     @property
     def offered(self) -> set[str]:
-        """The tasks that had stand-ins, whether or not those were called."""
+        """The names of the helpers that were replaced by stand-ins, even if never called."""
         found: set[str] = set()
         for by_name in self.program.stand_ins.values():
             for stand_ins in by_name.values():
@@ -113,7 +116,7 @@ class Attempt:
 
     @property
     def is_partly_helped(self) -> bool:
-        """Whether it failed on a mixture of the reference's results and the student's own."""
+        """Whether the attempt failed while mixing the reference's results with the student's."""
         has_mixed_answers = self.unanswered and all(c.status != "blocked" for c in self.checks)
         return not self.passed and bool(has_mixed_answers or self.program.from_reference)
 
@@ -135,12 +138,15 @@ class Verdict:
 
     @property
     def works(self) -> bool:
-        """Whether the function itself is right, whatever it pays for a given one."""
+        """Whether the function passed every check, except any lost for a broken supplied helper."""
         return self.attempt is not None and all(c.passed or c.charged_for for c in self.checks)
 
     @property
     def may_be_a_helpers_fault(self) -> bool:
-        """Whether a faulty helper was in play, and the function has work in it to spoil."""
+        """Whether a faulty helper may be to blame for the function's failures.
+
+        It is False if the function was not attempted, or if all of its results ignore the input.
+        """
         if not (self.attempt and self.faulty_helpers and self.attempt.attempted):
             return False
         if any(check.status == "blocked" for check in self.checks):

@@ -19,7 +19,10 @@ Tried = list[Verdict]
 
 
 def best_verdict(ways: Iterator[Way], tried: Tried, run: Callable[[Way], Verdict]) -> Verdict:
-    """Try the ways in order until one passes, and return the best verdict."""
+    """Call `run` on each way in order until the function passes, and return the best verdict.
+
+    Each verdict is appended to `tried`, which the `ways` generator reads to choose the next way.
+    """
     for way in ways:
         tried.append(run(way))
         if tried[-1].works:
@@ -28,7 +31,10 @@ def best_verdict(ways: Iterator[Way], tried: Tried, run: Callable[[Way], Verdict
 
 
 def merit(verdict: Verdict) -> tuple[float | bool, ...]:
-    """Rank a verdict by its score, and then by how much it says of the function itself."""
+    """Return a sort key for a verdict: its score, then how clearly it shows the function's fault.
+
+    Among equal scores, a verdict ranks higher if no faulty helper or undefined name is to blame.
+    """
     attempt = verdict.attempt
     assert attempt
     errors = [check.raised for check in verdict.checks if check.raised]
@@ -44,7 +50,10 @@ def merit(verdict: Verdict) -> tuple[float | bool, ...]:
 
 
 def public_ways(context: Context, definition: Definition, tried: Tried) -> Iterator[Way]:
-    """Yield the ways to run a function: its slice first, and then the whole file."""
+    """Yield the ways to run a function: its slice, and then the whole file if that may differ.
+
+    `tried` holds the verdicts so far. The caller adds a verdict after running each way.
+    """
     project = context.session.project
     sliced = context.session.slice(definition)
     yield from ways_for(context, sliced, tried)
@@ -54,7 +63,10 @@ def public_ways(context: Context, definition: Definition, tried: Tried) -> Itera
 
 
 def ways_for(context: Context, compiled: Compiled, tried: Tried) -> Iterator[Way]:
-    """Yield the ways to run some code: with stand-ins for faulty helpers, and then as written."""
+    """Yield the ways to run compiled code: with stand-ins for faulty helpers, and then without.
+
+    `tried` holds the verdicts so far. The caller adds a verdict after running each way.
+    """
     used = helpers.used_by(context.task, compiled, context.earlier)
     faulty = [helper for helper in used if helpers.needs_a_stand_in(helper, context)]
     if faulty:
@@ -69,9 +81,10 @@ def ways_for(context: Context, compiled: Compiled, tried: Tried) -> Iterator[Way
 
 
 def secret_ways(context: Context, public: Verdict, tried: Tried) -> Iterator[Way]:
-    """Yield the ways to run hidden or private cases, starting with the one that earned the mark.
+    """Yield the ways to run hidden or private cases, first the way that earned the public mark.
 
-    A helper may pass in public and fail here, and then it gets a stand-in too.
+    If a helper passed the public cases but has since failed, a further way replaces that helper
+    too. `tried` holds the verdicts so far.
     """
     assert public.attempt
     compiled, program = public.attempt.compiled, public.attempt.program
@@ -99,7 +112,11 @@ def _with_stand_ins(
 
 
 def _variants(context: Context, way: Way, tried: Tried) -> Iterator[Way]:
-    """Yield a way, but first the same with the reference's results for faulty `after` tasks."""
+    """Yield `way`, after a version of it with the reference's results for faulty earlier tasks.
+
+    Only the tasks that prepare this task's calls (its `after` tasks) count. If one of them broke a
+    limit, `way` itself is skipped. `tried` holds the verdicts so far.
+    """
     helped = helpers.with_reference_results(way.program, context)
     if helped:
         yield from _and_rechecked(Way(way.compiled, helped), tried)
@@ -109,14 +126,22 @@ def _variants(context: Context, way: Way, tried: Tried) -> Iterator[Way]:
 
 
 def _and_rechecked(way: Way, tried: Tried) -> Iterator[Way]:
-    """Yield a way, and then the same with the reference's answers wherever a check calls others."""
+    """Yield `way`, and then a rerun if another task's function may have made a check fail.
+
+    The rerun uses the reference's answers for other tasks. The caller must append the verdict from
+    `way` to `tried` before asking for the next item.
+    """
     yield way
     if is_worth_rechecking(tried[-1]):
         yield Way(way.compiled, way.program, rechecks=tried[-1])
 
 
 def _may_differ_as_written(helped: Verdict, replaced: Sequence[Verdict]) -> bool:
-    """Say whether a run with the student's own helpers could give something else, in good time."""
+    """Say whether it is worth running a function again with the student's own helpers.
+
+    `helped` is the verdict from the run with stand-ins for the helpers in `replaced`. It is not
+    worth it if the stand-ins played no role, or if one of those helpers broke a limit.
+    """
     assert helped.attempt
     if any(helper.attempt and helper.attempt.stopped for helper in replaced):
         return False  # That helper has been waited for once already.
@@ -125,6 +150,9 @@ def _may_differ_as_written(helped: Verdict, replaced: Sequence[Verdict]) -> bool
 
 
 def _lacks_a_file(verdict: Verdict) -> bool:
-    """Say whether it missed a file or a module, which the script might have made or pointed to."""
+    """Say whether a check failed because a file or a module was not found.
+
+    Running the whole script might create that file, or add the module's folder to `sys.path`.
+    """
     causes = [check.raised.root() for check in verdict.checks if check.raised]
     return any(cause.kind == "import" or cause.type == "FileNotFoundError" for cause in causes)
