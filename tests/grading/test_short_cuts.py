@@ -9,12 +9,14 @@ from grader.submission.files import from_memory
 from tests.courses import files_of
 from tests.support import (
     ROOT,
+    batch,
     changed,
     in_predict,
     lost,
     reference,
     run,
     save,
+    scores,
 )
 
 DOUBLE = """
@@ -130,3 +132,17 @@ def test_a_preloaded_library_is_never_imported_on_the_students_clock(tmp_path):
     for how in ("fork", "spawn"):
         finished = run("hw", cwd=tmp_path, env=library | {"GRADE_START_METHOD": how})
         assert finished.returncode == 0, finished.stdout
+
+
+@pytest.mark.cold
+def test_what_the_host_puts_off_importing_is_there_for_a_student(tmp_path):
+    uses_it = """
+        import sys
+        assert "scipy.optimize" in sys.modules and "numpy.f2py.f2py2e" not in sys.modules
+        from numpy.testing import assert_equal
+        assert_equal(X.shape[1], len(theta))
+        assert np.testing is sys.modules["numpy.testing"]
+    """
+    save(tmp_path, {"in/tests_itself.py": in_predict(uses_it)})
+    batch(tmp_path / "in", tmp_path / "out")
+    assert scores(tmp_path / "out") == {"tests_itself": "100"}

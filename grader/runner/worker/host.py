@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import importlib.util
 import os
 import selectors
 import signal
@@ -12,8 +13,9 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from typing import Any, NoReturn
+
+import numpy as np
 
 from grader.files import remove_tree
 from grader.runner.launcher import FORK, Confinement
@@ -22,6 +24,8 @@ from grader.runner.worker.serve import Confine, serve
 
 _PR_SET_PDEATHSIG = 1
 _POLL_SECONDS = 0.2
+# SciPy copies every name in NumPy, which would run these, in a tenth of a student's whole wait.
+_SELDOM_USED = ("numpy.f2py", "numpy.testing")
 
 
 def main(settings: dict[str, Any]) -> None:
@@ -49,10 +53,22 @@ def main(settings: dict[str, Any]) -> None:
 
 def _preload(modules: list[str]) -> None:
     """Import an assignment's libraries. A missing one fails later, in the code that needs it."""
+    for name in _SELDOM_USED:
+        _import_on_first_use(name)
     for module in modules:
         with suppress(ImportError):
-            import_module(module)
+            importlib.import_module(module)
     actions.rehearse()
+
+
+def _import_on_first_use(name: str) -> None:
+    """Import a submodule of NumPy, but put off running its code until something in it is used."""
+    spec = None if name in sys.modules else importlib.util.find_spec(name)
+    if spec and spec.loader:
+        spec.loader = importlib.util.LazyLoader(spec.loader)
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        setattr(np, name.removeprefix("numpy."), module)
 
 
 def _prepare_sandbox(confinement: Confinement | None, scratch_root: str, parent: int) -> Confine:
