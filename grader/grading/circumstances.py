@@ -168,9 +168,10 @@ class _Losses:
         return True
 
     def _in_loading(self) -> Iterator[Circumstance]:
-        """Yield the missing modules, refusals and versions behind errors in top-level code.
+        """Yield each problem with this machine's setup that made needed top-level code raise.
 
-        Such a failure may raise nothing later, and only leave a global with its earlier value.
+        The problem is a missing module, an action that the grader refused, or a library's version.
+        The function itself may raise nothing, and just read a global that was never updated.
         """
         errors = self._session.runner.load_errors
         if not errors:
@@ -188,8 +189,8 @@ class _Losses:
     def _in_the_code(self, *, has_raised: bool) -> Iterator[Circumstance]:
         """Yield the missing modules and version differences that show in the function's source.
 
-        These count even if no exception was seen, except that a missing `from x import *` counts
-        only if the call `has_raised`.
+        `has_raised` says whether the failing call raised an exception. A missing module that is
+        imported with `from x import *` is reported only if so.
         """
         if "pandas" in self._libraries and self._looks_for_text_as_objects():
             yield self._version("pandas")
@@ -205,7 +206,10 @@ class _Losses:
                 yield self._version(library)
 
     def _looks_for_text_as_objects(self) -> bool:
-        """Say whether the code tests for the `object` dtype, which text lost in pandas 3."""
+        """Say whether the code tests for the `object` dtype, and this machine is not on pandas 2.
+
+        Text columns have that dtype in pandas 2, but not in pandas 3.
+        """
         if (machine.version_of("pandas") or "").startswith("2."):
             return False
         for _, statement in self._statements:
@@ -219,9 +223,10 @@ class _Losses:
         return False
 
     def _names_taken_from_modules(self) -> Iterator[tuple[str, str]]:
-        """Yield each module and name that the code uses from NumPy, `math` or `itertools`.
+        """Yield `(module, name)` for each name that the code uses from NumPy, math or itertools.
 
-        The grader always has those three loaded, and it imports nothing on a student's behalf.
+        Only those three are examined, because the grader has already imported them, and must not
+        import a module just because a student's code names it.
         """
         modules = {}
         for dotted, node in self._imports:
@@ -301,7 +306,11 @@ def _holds_a_table(value: object) -> bool:
 
 
 def _uses_an_unnamed_result(statement: ast.stmt, line: int) -> bool:
-    """Say whether this line passes on, stores or formats the result of a call or a subscript."""
+    """Say whether a line uses the result of a call or a subscript without naming it first.
+
+    The uses that count are as an argument, `float(x[i])`, as an entry's new value, `a[i] = f(x)`,
+    and in `%` formatting.
+    """
     for node in ast.walk(statement):
         match node:
             case ast.Call(args=values):

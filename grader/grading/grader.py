@@ -41,7 +41,10 @@ if TYPE_CHECKING:
 
 
 class Examined(NamedTuple):
-    """A submission's result, with what only a debugger, a marker or an instructor needs."""
+    """A submission's result, plus details for `grade debug` and for course staff.
+
+    The details include the first failing call and the failures on hidden cases.
+    """
 
     result: Result
     failing_call: FailingCall | None

@@ -53,10 +53,11 @@ _PLAIN_MISTAKE = re.compile(
 def library_behind(
     raised: Raised, used: Collection[str], elsewhere: Iterable[Versions], own: Collection[str]
 ) -> str | None:
-    """Return the library, or PYTHON, of which another version might not raise this error, or None.
+    """Name the library whose version on this machine may have caused an exception.
 
-    `used` are the libraries that the function uses, and `own` the names that the student defines.
-    `elsewhere` holds the versions that the author and the student are known to have had.
+    Return `PYTHON` if Python's version may have, or None if no version is suspected. `used` are the
+    libraries that the function uses, and `own` the names that the student defines. `elsewhere`
+    holds the versions that the author and the student are known to have had.
     """
     others = list(elsewhere)
     if raised.type == "SyntaxError" and NEEDS_PYTHON.match(raised.message):

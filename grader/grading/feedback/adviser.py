@@ -24,8 +24,8 @@ Explanations = Mapping[str, Explanation]  # by check
 class Adviser:
     """Makes the feedback for any number of submissions that are marked with one key.
 
-    With `brief`, it leaves out notes, figures, smaller examples, conventions and suspects. `search`
-    turns on the search for suspects.
+    With `brief`, the feedback has no notes, figures, smaller failing inputs, advice on conventions
+    or suspect lines. `search` turns on the search for suspect lines.
     """
 
     def __init__(self, key: Key, *, brief: bool, search: bool) -> None:
@@ -132,7 +132,7 @@ def _with_causes(
 
 
 def _culprit(verdict: Verdict, checked: CheckVerdict, verdicts: Verdicts) -> Verdict | None:
-    """Return the verdict on the first faulty function that a lost check depended on."""
+    """Return the verdict on the first faulty helper that a failed check depended on, or None."""
     names = {*verdict.faulty_helpers, *checked.used_faulty}
     if checked.fault and checked.fault.blocked_by:
         names.add(checked.fault.blocked_by)

@@ -91,7 +91,10 @@ def _transposed(experiments: Experiments, part: str) -> str | None:
 
 
 def _regular_error(experiments: Experiments, part: str) -> str | None:
-    """Return a hint if every answer is wrong by the same sign, factor, offset or entry."""
+    """Return a hint if the result named `part` is wrong in the same simple way on every case.
+
+    Examples are the opposite sign, a constant factor, a constant offset and one wrong entry.
+    """
     targets = experiments.targets[part]
     if targets[0].check.measure or targets[0].check.comparison.up_to:
         return None
@@ -191,7 +194,7 @@ def _wrong_on_an_edge(experiments: Experiments, part: str) -> str | None:
 
 
 def _reads_a_global(experiments: Experiments, part: str) -> str | None:
-    """Return a hint if the function reads one of its script's variables."""
+    """Return a hint if the function reads a global variable that holds data, not a constant."""
     function, module = experiments.definition.function, experiments.definition.module
     if function is None:
         return None

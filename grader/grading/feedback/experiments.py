@@ -34,7 +34,7 @@ class MarkedWork:
     budgets: SizeBudgets
 
     def recordings(self, task: Task) -> list[Recording]:
-        """List what the reference's other functions returned during a task's checks."""
+        """List the calls that a task's checks made to other tasks' reference functions."""
         found: list[Recording] = []
         for check in task.checks:
             found += self.key.public[check.id].recordings
@@ -107,7 +107,7 @@ class Experiments:
 
     @cached_property
     def recordings(self) -> list[Recording]:
-        """The answers that the reference's other functions gave during this task's checks."""
+        """The calls that this task's checks made to other tasks' reference functions."""
         return self.work.recordings(self.task)
 
     @cached_property

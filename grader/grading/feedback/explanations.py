@@ -84,7 +84,11 @@ def bare(verdict: Verdict) -> dict[str, Explanation]:
 def without_false_leads(
     verdicts: Verdicts, explained: Mapping[str, Explanation]
 ) -> dict[str, Explanation]:
-    """Remove suggestions to rename a function for one task, if it turned out to solve another."""
+    """Return the explanations, less any mistaken suggestion to rename a function.
+
+    A suggestion is mistaken if the function's name resembles one task's, but the function turned
+    out to solve a different task.
+    """
     taken = {said.place for said in explained.values() if said.convention}
     corrected = dict(explained)
     for verdict in verdicts.values():

@@ -66,8 +66,8 @@ def on_stand_ins(verdicts: Verdicts, tasks: Sequence[Task]) -> list[str]:
 def on_a_function(experiments: Experiments) -> list[str]:
     """Return the report's notes on one function.
 
-    They warn of arguments that it changes in place. If it passed, they also include each of the
-    author's notes whose rule it fails.
+    The notes warn of arguments that the function changes in place. The author can also write notes,
+    each with a rule. If the function passed its checks but fails such a rule, that note is added.
     """
     name, signature = experiments.definition.title, experiments.task.signature
     changed = set()

@@ -69,7 +69,10 @@ class SourceStatement:
 
 @dataclass(eq=False)
 class Site:
-    """One expression, or one variable just after a statement has set it."""
+    """A point in the student's code whose value can be traced.
+
+    It is either an expression, or a variable just after a statement has assigned to it.
+    """
 
     number: int
     node: ast.expr

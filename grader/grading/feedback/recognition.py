@@ -184,8 +184,8 @@ def _says_something(value: Any) -> bool:
 def _nearest_between(theirs: list[Seen], near: list[Seen], far: list[Seen]) -> list[Seen]:
     """Interpolate between two lists of answers, and return the blend closest to `theirs`.
 
-    `theirs` are the student's answers. `near` and `far` are the answers at the two extremes of a
-    mistake that comes in degrees. Return `near` if the three cannot be compared.
+    `theirs` are the student's answers. `near` and `far` are the answers from the two extreme
+    versions of a mistake whose size can vary. Return `near` if the three cannot be compared.
     """
     sides = [_values(theirs), _values(near), _values(far)]
     is_comparable = len({summary.outline(side) for side in sides}) == 1

@@ -40,8 +40,8 @@ def traceable(outline: Outline) -> Program:
 def editable(outline: Outline, sites: set[Site], changes: Changes) -> Program:
     """Compile a copy of a program in which edits can be switched on at run time, one at a time.
 
-    `sites` are the expressions that may be replaced, each selected by its site's number. `changes`
-    holds the edits to whole statements, each selected by its key.
+    `sites` are the expressions that may be replaced, and `changes` holds the edits to whole
+    statements. An edit is switched on by a number: `Site.number`, or its dict key in `changes`.
     """
     return _EditingRewriter(outline, sites, changes).program()
 

@@ -26,9 +26,10 @@ _SAMPLED = 8  # items of a long collection
 
 
 class SizeBudget:
-    """A limit on how much large-case data one step of feedback, such as tracing, may process.
+    """A limit on how much data from large cases one step of feedback, such as tracing, may process.
 
-    The limit is the fraction `share` of the size that `whole` returns.
+    The limit is `share * whole()`, in the units of `size_of`. `whole` returns the amount of data
+    that marking processes.
     """
 
     def __init__(self, share: float, whole: Callable[[], float]) -> None:
@@ -51,7 +52,7 @@ class SizeBudget:
 
 
 class SizeBudgets:
-    """The `SizeBudget` of each step of feedback, for one submission.
+    """One submission's limits on how much data each step of feedback may process.
 
     Together they allow less than twice the data that marking the submission processes.
     """

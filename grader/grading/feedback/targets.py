@@ -64,7 +64,7 @@ class Target(Generic[CheckType]):
         return size_of(self.expected) >= LARGE and not is_numbers(self.expected[0])
 
     def accepts(self: "Target[Value]", seen: Seen) -> bool:
-        """Say whether an answer that has already been fetched is right on this case."""
+        """Say whether `seen`, an answer that a function already gave, is right for this case."""
         return seen.well_shaped and self.check.accepts(seen.value, self.expected)
 
     def judge(self, proxy: FunctionProxy) -> Judgement:
@@ -124,7 +124,11 @@ def part_of(check: Check) -> str | None:
 
 
 def deciding_checks(task: Task) -> list[Check]:
-    """List the checks that are enough to tell whether a version of the function is right."""
+    """List the checks to run when deciding whether an edited or adapted function is right.
+
+    They are the `Value` and `Unchanged` checks. If the task compares no values, they are all its
+    checks except those of accuracy.
+    """
     if any(map(part_of, task.checks)):
         return [check for check in task.checks if isinstance(check, Value | Unchanged)]
     return [check for check in task.checks if check.kind != "accuracy"]
@@ -207,7 +211,10 @@ def _distance(actual: Any, expected: Any, target: Target[Value]) -> float:
 
 
 def fingerprint(behaviour: Behaviour, targets: ValueTargets, facts: Sequence[str]) -> str:
-    """Hash a function's rounded answers, with any other facts about how it failed."""
+    """Hash a function's rounded answers, which are in `behaviour`.
+
+    `facts` are strings that describe how else the function failed, and are hashed too.
+    """
     hashed = hashlib.sha256(repr(facts).encode())
     for part, answers in behaviour.items():
         for target, seen in zip(targets[part], answers, strict=True):

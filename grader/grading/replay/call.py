@@ -131,7 +131,8 @@ def _bracketed(opening: str, items: list[str | None], closing: str) -> str | Non
 def _earlier_call(earlier: Signature, failing: FailingCall, known: set[str]) -> list[str]:
     """Return source lines for a call that must precede the failing one, such as a constructor.
 
-    `known` names the values that are available to pass as its arguments.
+    `earlier` is the signature of the function to call, and `known` names the values that are
+    available to pass as its arguments.
     """
     given = vars(failing.case)
     results = ["_" if name in given else _variable(name) for name in earlier.returns]

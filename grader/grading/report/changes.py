@@ -18,7 +18,7 @@ _HEAD = 65536  # bytes
 
 
 class Marks(msgspec.Struct, frozen=True):
-    """The marks that a report keeps in a `meta` element, for the next run to compare with."""
+    """Each function's score, stored in the HTML report so that the next run can show changes."""
 
     version: Literal[1]
     work: str  # a digest of what was graded, and where it lies

@@ -67,9 +67,9 @@ def framed(
 ) -> str:
     """Render a whole report page around `found`, the HTML that `findings` returned.
 
-    Only the totals of `result` are read. `problem` is a message to show if `found` is empty,
-    `adjustments` are later changes to its mark, and `review` is the marking done by hand. `time`
-    and `marks` are as in `report`.
+    Only the totals of `result` are used. `problem` is a message to show if `found` is empty,
+    `adjustments` are later changes to the mark, and `review` is the marking done by hand. `marks`
+    are stored in the page for the next run to read.
     """
     return render(
         "report.html",

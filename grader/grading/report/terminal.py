@@ -18,7 +18,10 @@ _MOST_PRINTED_LINES = 6
 
 
 class Terminal:
-    """Prints a result in the terminal. `names` are the row labels, which set the column's width."""
+    """Prints a result in the terminal.
+
+    `names` are the labels of all the rows. The longest sets the width of the label column.
+    """
 
     def __init__(self, names: Sequence[str]) -> None:
         self._console = Console(highlight=False)

@@ -48,7 +48,10 @@ class Pick(NamedTuple):
 
 
 def separate_results(returned: Any) -> list[Any]:
-    """List the items of a short tuple or list that a function returned, or else nothing."""
+    """List the items of a returned tuple or list, treating each as a separate result.
+
+    Return an empty list for any other value, or if there are more than `_MOST_RESULTS` items.
+    """
     is_several = isinstance(returned, list | tuple) and len(returned) <= _MOST_RESULTS
     return list(returned) if is_several else []
 
@@ -72,7 +75,10 @@ class Adapter:
 
     @property
     def lacking(self) -> list[str]:
-        """The names of the results that neither the student's function nor `second` returns."""
+        """The names of the expected results that the student's code does not return.
+
+        A result is not lacking if `second`, another of the student's functions, returns it.
+        """
         given = set(self.picks)
         if self.second:
             given.update(self.second.picks)

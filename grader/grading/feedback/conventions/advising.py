@@ -176,7 +176,10 @@ def _cases_passed(own: Experiments) -> int:
 
 
 def _in_words(match: Match, changes: list[str]) -> str:
-    """Join the changes into one sentence, which begins by saying whether the work is right."""
+    """Join the changes that the student must make into one sentence.
+
+    If the function is right under `match`, the sentence begins "Your mathematics is right".
+    """
     listed = changes[0]
     if len(changes) > 1:
         listed = f"{'; '.join(changes[:-1])}; and {changes[-1]}"

@@ -121,7 +121,7 @@ class Calling:
 
     @property
     def is_plain(self) -> bool:
-        """Whether this is just how the stub is called."""
+        """Whether the student's function gets the stub's arguments, unchanged and in order."""
         return self.is_in_order and not self.changes
 
     @property
@@ -279,7 +279,10 @@ def _named(name: str, stubs: list[str]) -> Argument | None:
 
 
 def _sizes(example: Sequence[Any]) -> list[Argument]:
-    """List up to three distinct lengths of the arrays among some arguments."""
+    """List up to three distinct axis lengths of the arrays in `example`, one case's arguments.
+
+    Each length is given as an `Argument`, which says which array and which axis.
+    """
     sizes: dict[int, Argument] = {}
     arrays = [(i, value) for i, value in enumerate(example) if isinstance(value, np.ndarray)]
     for position, array in sorted(arrays, key=lambda pair: -pair[1].ndim):

@@ -46,7 +46,7 @@ class Match:
 
     @property
     def is_right(self) -> bool:
-        """Whether every result that the function gives is right, though some may be lacking."""
+        """Whether every result that the function returns is right, even if it omits some."""
         given = set(self.adapter.signature.parts) - set(self.adapter.lacking)
         return bool(self.right) and self.right.issuperset(given)
 
@@ -108,7 +108,7 @@ def _under_its_own_name(
 def _under_another_name(
     session: Session, matcher: "Matcher", others: list[Definition], lookalike: Definition | None
 ) -> Match | None:
-    """Find which of the student's `others`, functions with no task's name, does a task best.
+    """Return the best match for a task among `others`, the functions not named after any task.
 
     A function that is not fully right counts only if its results have the right shapes, and it
     either passes several cases or is `lookalike`, the function whose name resembles the task's.
@@ -247,9 +247,9 @@ class Matcher:
         return Match(Adapter(self._signature, function, calling, self._stubs_picks()))
 
     def by_authors_check(self, function: Runnable) -> Match | None:
-        """Return a match if one of the author's conventions lets the function pass a certain check.
+        """Return a match if the function is right under a convention that the author declared.
 
-        That check is the one named in the convention's `judged_by`.
+        Each convention is tested with the check that its `judged_by` names.
         """
         for check in self._task.checks:
             for convention in self._declared:
@@ -265,10 +265,10 @@ class Matcher:
         return None
 
     def suits_any_size(self, match: Match) -> bool:
-        """Say whether the function is still right with a different array length in its global.
+        """Say whether a function stays right when a global is set to a different array length.
 
-        The match guessed that a global holds an array's length. If another length works too, the
-        guess was wrong, and the global is something else, such as an on/off flag.
+        `match` guessed that the function reads an array's length from that global. If another
+        length works too, the guess was wrong, and the global is something else, such as a flag.
         """
         adapter, calling = match.adapter, match.adapter.calling
         if not calling.size_globals:
@@ -317,7 +317,7 @@ class Matcher:
             return None
 
     def _stubs_picks(self) -> dict[str, Pick]:
-        """Return a `Pick` for each result, for a function that returns what the stub does."""
+        """Map each result's name to a `Pick` for its position in the stub's return value."""
         returned = self._signature.returned
         if len(returned) == 1:
             return {returned[0]: Pick()}

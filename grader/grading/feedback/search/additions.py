@@ -150,7 +150,7 @@ def _array_steps(site: Site, shape: tuple[int, ...], scope: Scope) -> Iterator[R
 
 
 def _other_data(site: Site, shape: tuple[int, ...] | None, scope: Scope) -> Iterator[str]:
-    """Yield the variables, and their entries, that could replace a whole expression."""
+    """Yield variables of this shape, and array entries like `a[i]`, to replace an expression."""
     if isinstance(site.node, ast.Constant | ast.Subscript | ast.Call | ast.BinOp):
         yield from scope.of_shape(shape)
     if shape == () and isinstance(site.node, ast.Constant | ast.Subscript | ast.Name):
@@ -250,7 +250,10 @@ def _from_templates(site: Site, templates: Templates) -> Iterator[Rewrite]:
 
 
 def _wrapped(site: Site, slip: Slip, *templates: str) -> Iterator[Rewrite]:
-    """Yield `(slip, code)` for each template, with the expression in place of its `_`."""
+    """Yield `(slip, code)` for each template, with the expression in place of its `_`.
+
+    `slip` is the category of error that these templates correct.
+    """
     for template in templates:
         yield slip, _HOLE.sub(lambda _: f"({site.text})", template)
 

@@ -125,7 +125,7 @@ def brackets_moved(node: ast.Call | ast.BinOp, scope: Scope) -> Iterator[Rewrite
 
 
 def with_one_more_argument(node: ast.Call, scope: Scope) -> Iterator[Rewrite]:
-    """Yield a call with each variable added in each position."""
+    """Yield copies of a call with one extra argument: each variable in scope, at each position."""
     function, given = _function(node, scope), _arguments(node, scope)
     for name in scope.variables:
         for place in range(len(node.args) + 1):
@@ -197,9 +197,10 @@ def _with_usual_keywords(name: str, given: list[str]) -> Iterator[list[str]]:
 
 
 def _with_values_in_scope(name: str, given: list[str], scope: Scope) -> Iterator[list[str]]:
-    """Yield alternatives to `given`, the arguments of a call to the function `name`.
+    """Yield other argument lists to try in a call to the function `name`.
 
-    They give `dropna` a column, shift the bounds of a `range`, or add a `random_state`.
+    `given` is the source of the call's present arguments. The new lists pass a column to `dropna`,
+    shift the bounds of a `range`, or add a `random_state`.
     """
     if name in ("dropna", "drop_duplicates"):
         yield from ([f"subset=[{text!r}]"] for text in scope.strings)

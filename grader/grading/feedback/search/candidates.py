@@ -64,9 +64,10 @@ class Candidates:
         ]
 
     def first_to_search(self) -> Statements:
-        """List the statements to try editing first: `likely`, then any whose value is unused.
+        """List the statements to try editing first: `likely()`, then any whose value is unused.
 
-        If the traced call was stopped for running too long, list every candidate.
+        If the traced call was stopped for running too long, list every statement that may be at
+        fault.
         """
         if self._trace.was_stopped:
             return self.in_order()
@@ -154,7 +155,7 @@ class Candidates:
         return statements
 
     def _cleared(self) -> set[SourceStatement]:
-        """Return the statements in other tasks' functions that those tasks' checks cover."""
+        """Return the statements not to suspect, because another task's checks already test them."""
         cleared: set[SourceStatement] = set()
         for verdict in self._experiments.verdicts.values():
             attempt, signature = verdict.attempt, verdict.task.signature
@@ -285,7 +286,10 @@ def _variable(site: Site) -> Variable:
 
 
 def _controls(statement: SourceStatement) -> Statements:
-    """List the loop or the `if` around a statement, and each `break` or `continue` inside that."""
+    """List the statements that decide whether `statement` runs.
+
+    They are the nearest enclosing loop or `if`, and each `break` or `continue` in its body.
+    """
     parent = statement.parent
     if parent is None or parent.parent is None:
         return []

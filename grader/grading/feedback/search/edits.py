@@ -53,7 +53,10 @@ Rewrite = tuple[Slip, str]  # code to try in the place of an expression or a sta
 
 
 class Edit(NamedTuple):
-    """One small change to an expression, or to whole statements. It is tried, and never shown."""
+    """A small trial change to the student's code, made to see whether it fixes a failure.
+
+    It changes one expression, or whole statements. The student is never shown the change.
+    """
 
     slip: Slip
     statement: SourceStatement
@@ -82,7 +85,11 @@ def swapped(items: list[str], i: int, j: int) -> list[str]:
 
 @dataclass
 class Scope:
-    """The variables, sizes, strings and functions that an edit of one statement may use."""
+    """Lists the building blocks for trial fixes to one statement of the student's code.
+
+    They are the variables, array lengths, strings and functions available at that statement, as
+    found by tracing a failing call.
+    """
 
     trace: Trace
     statement: SourceStatement
@@ -107,7 +114,7 @@ class Scope:
         return f"({self.text(node)})"
 
     def near_names(self, name: str) -> list[str]:
-        """Return a list of the likely spelling of `name`, if the traced call raised for lack of it.
+        """Return `[correct spelling]` if the traced call raised because `name` was misspelt.
 
         Otherwise return an empty list.
         """
@@ -123,7 +130,7 @@ class Scope:
         return found[:_MOST_OF_EACH]
 
     def declared_steps(self, shape: tuple[int, ...]) -> list[str]:
-        """List code templates for the author's conventions that suit an array of this shape."""
+        """List code templates by which the author's conventions convert arrays of this shape."""
         example = np.zeros((2,) * min(len(shape), _MOST_DIMENSIONS))
         steps = []
         for convention in self.conventions:

@@ -94,7 +94,7 @@ def of_comparison(node: ast.Compare, scope: Scope) -> Iterator[Rewrite]:
 
 
 def of_logic(node: ast.BoolOp, scope: Scope) -> Iterator[Rewrite]:
-    """Yield variants of `a and b`: with each logical or bitwise joiner, and each operand alone."""
+    """Yield a condition's operands joined by `and`, `or`, `&` and `|`, then each operand alone."""
     parts = [scope.bracketed(value) for value in node.values]
     for word in (" and ", " or ", " & ", " | "):
         yield Slip.CONDITION, word.join(parts)

@@ -30,7 +30,10 @@ _ROUNDS = ((replacements, restated), (additions, retargeted), (rarer_additions, 
 
 @dataclass
 class Repairs:
-    """The edits found to make a function pass: all its checks (`whole`), or one (`partial`)."""
+    """The small changes to a student's function that were found to fix a failure.
+
+    Each change in `whole` makes the function pass. Each in `partial` fixes only the failed check.
+    """
 
     whole: list[Edit] = field(default_factory=list)  # The function then passes.
     partial: list[Edit] = field(default_factory=list)  # Only the failed check does.

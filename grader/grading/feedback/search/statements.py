@@ -166,10 +166,10 @@ def _out_of_its_blocks(statement: SourceStatement) -> Iterator[StatementChange]:
 
 
 def _among_its_neighbours(statement: SourceStatement) -> Iterator[StatementChange]:
-    """Yield insertions that move a statement a short way.
+    """Yield changes that insert a statement at a nearby position, so as to move it there.
 
-    It goes to the end of the block just above it, after the next statement, or to the start of the
-    next statement's body if that is a loop.
+    The positions are the end of the block just above, after the next statement, and the start of
+    the next statement's body if that is a loop.
     """
     node, block = statement.node, statement.block
     index = block.index(node)

@@ -124,7 +124,10 @@ def _made_up_for(edit: Edit, candidates: Candidates, *, is_whole: bool) -> list[
 
 
 def _of_a_loop(trace: Trace) -> dict[Place, Clue]:
-    """Return as suspects an endless `while`, and later lines that set its test's variables."""
+    """Return the suspect lines for a `while` loop that never ended.
+
+    They are the `while` line, and later lines that assign the variables in the loop's condition.
+    """
     loop = trace.endless_loop
     if loop is None:
         return {}
@@ -208,7 +211,10 @@ def _keys_in(value: Any) -> set[Any]:
 
 
 def _by_elimination(candidates: Candidates) -> dict[Place, Clue]:
-    """Name all the lines that could be at fault, if they are few enough."""
+    """Return as suspects all the lines that could be at fault, if there are few enough.
+
+    Return an empty dict if there are more than `MOST_SUSPECTS`.
+    """
     for statements in (candidates.possible(), candidates.likely()):
         places = []
         for statement in sorted(statements + candidates.idle, key=lambda some: -len(some.sites)):

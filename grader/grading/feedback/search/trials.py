@@ -73,7 +73,10 @@ class Effort:
 
 
 class Trials:
-    """Runs and judges a set of edits, using one copy of the program that can switch each one on."""
+    """Tries small changes to a student's function, to see which ones make it pass.
+
+    The program is compiled once with all the changes, and each call switches on just one.
+    """
 
     def __init__(
         self, experiments: Experiments, outline: Outline, edits: Sequence[Edit], effort: Effort
