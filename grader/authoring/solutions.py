@@ -27,7 +27,7 @@ class Solutions:
     private_files: dict[str, bytes]
 
     def place(self, line: int) -> str:
-        """Say where a line of `reference` is in the author's file or notebook."""
+        """Return the location of a line of the reference, such as "hw.ipynb, cell 3, line 2"."""
         if self.path.suffix == ".ipynb":
             for cell, code in _code_cells(self.path).items():
                 if line <= code.count("\n") + 1:

@@ -38,7 +38,7 @@ class Written(NamedTuple):
 
 @dataclass
 class Workspace:
-    """An assignment as its author has it: with its solutions, and a launcher to run them."""
+    """An assignment, its author's solutions, and the launcher that starts workers to run them."""
 
     assignment: Assignment
     solutions: Solutions
@@ -52,7 +52,7 @@ class Workspace:
 
     @cached_property
     def public_key(self) -> Key:
-        """The key that is stored in the assignment's folder."""
+        """The public key (the cases and answers that students get), read from its file."""
         return key.read(self.assignment)
 
     @property
@@ -63,8 +63,8 @@ class Workspace:
     def grader(self, chosen: Key, feedback: Feedback, *, whole: bool = False) -> Grader:
         """Make a grader that uses the key `chosen`.
 
-        With `whole`, the private checks are graded too, so the key's public suite must have their
-        cases.
+        If `whole` is true, the private checks are graded too. The key's public suite must then
+        include cases for the private checks.
         """
         assignment = self.solutions.whole if whole else self.assignment
         return Grader(assignment, chosen, self.launcher, feedback=feedback)

@@ -27,7 +27,7 @@ _MOST_PROBLEMS_SHOWN = 5
 
 
 def run_new(options: Namespace) -> int:
-    """Create an assignment from the template or as a fork, and build its key."""
+    """Run `grade new`: create an assignment from the template or another one, and build its key."""
     here, name = Path.cwd(), options.assignment
     if name in COMMANDS:
         raise GradeError(f"{name} is one of grade's commands, so it cannot name an assignment.")

@@ -163,7 +163,7 @@ def run_show(options: Namespace) -> int:
 
 
 def _say_steps(student: StudentMark) -> None:
-    """Print the raw mark, and each step from it to the final one."""
+    """Print a student's mark from the checks, and then the mark after each adjustment, with why."""
     if student.handed_in:
         lines = [f"{changes.points_or_none(student.raw):>6}  From the checks"]
     else:

@@ -35,9 +35,10 @@ def complain(message: str, status: int) -> int:
 
 
 def check_output(path: Path | None, *suffixes: str) -> None:
-    """Raise GradeError if `path` cannot be written, or is a file without one of these suffixes.
+    """Raise GradeError if `path` cannot be written, or if writing might destroy the wrong file.
 
-    A slip such as `--report ex2.py` must not overwrite anyone's work.
+    An existing file may be replaced only if its name ends in one of `suffixes`. A slip such as
+    `--report ex2.py` must not overwrite anyone's work.
     """
     if path and path.is_file() and path.suffix.lower() not in suffixes:
         raise GradeError(f"{path} exists and is not a {suffixes[0]} file, so it is left alone.")
@@ -89,7 +90,7 @@ class Waiting:
         print(text, end="" if self._is_terminal else "\n", file=sys.stderr, flush=True)
 
     def close(self) -> None:
-        """Rub the line out. A later update writes it again."""
+        """Erase the status line from the terminal. A later `update` prints it again."""
         if self._shown:
             print(f"\r{' ' * len(self._shown)}\r", end="", file=sys.stderr, flush=True)
             self._shown = ""

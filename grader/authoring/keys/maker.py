@@ -136,7 +136,10 @@ class KeyMaker:
         return inputs
 
     def recipe(self) -> dict[str, str]:
-        """Return a digest of how each check draws its cases, by check id."""
+        """Return a digest of each check's generator of cases, by check id.
+
+        The key stores these digests, so that a later change to a generator is noticed.
+        """
         digests = {}
         for check in self._assignment.checks:
             with self.authors_code(check):
@@ -216,7 +219,10 @@ class KeyMaker:
                     yield task, check
 
     def mistakes(self, suite: Suite) -> list[KnownMistake]:
-        """Record how each of the author's mistakes behaves, so that feedback can recognise it."""
+        """Run the author's deliberately wrong solutions on a suite, and return records of them.
+
+        Feedback uses the records to recognise the same mistakes in a student's code.
+        """
         known = []
         for mistake in self._solutions.mistakes:
             task = self._assignment.tasks[mistake.function]
@@ -327,7 +333,8 @@ def _rounded(value: object, version: int) -> object:
 def _freeze(reference: Solution, task: Task, check: Check, inputs: list[Inputs]) -> FrozenCases:
     """Run one check on the reference, and return what the key stores for that check.
 
-    That is the cases, the expected answers, and the calls of this task and others that were made.
+    The key stores the cases (`inputs`), the expected answers, and the calls that the check made to
+    this task's function and to other tasks' functions.
     """
     recordings: dict[tuple[str, float, str], Recording] = {}
     uses: set[str] = set()

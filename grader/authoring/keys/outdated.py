@@ -51,7 +51,7 @@ def other_answers(suite: Suite, assignment: Assignment, maker: KeyMaker) -> Iter
 
 
 def _changes_around_cases(workspace: Workspace) -> Iterator[str]:
-    """Yield the signs of a stale public key that can be seen without running a solution."""
+    """Yield a message for each sign that the public key is out of date, running no solution."""
     key, assignment, solutions = workspace.public_key, workspace.assignment, workspace.solutions
     if key.hidden:
         yield "it is a private key, with hidden cases"

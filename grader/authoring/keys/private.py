@@ -66,7 +66,11 @@ def _with_hidden_cases(workspace: Workspace, seed: str) -> Key:
 
 
 def read_for_gradescope(workspace: Workspace, path: Path) -> Key:
-    """Read a key from a file, and refuse it unless it is private and fits today's solutions."""
+    """Read a private key from a file, for use in a Gradescope autograder.
+
+    Raise GradeError if the key is public, if the current reference fails a check under the key, or
+    if the private checks have changed since the key was made.
+    """
     assignment, solutions = workspace.assignment, workspace.solutions
     chosen = key.read(assignment, path)
     if check := lost_by_reference(assignment, solutions, chosen, workspace.launcher):

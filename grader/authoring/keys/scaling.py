@@ -44,7 +44,7 @@ NewProxy = Callable[[], FunctionProxy]  # for the reference or an alternative, w
 
 
 class _Meaning(Enum):
-    """Whether a tiny answer is a true small number, such as a likelihood, or an inexact zero."""
+    """What a tiny answer means: a true small number, zero plus numerical error, or unclear."""
 
     REAL = auto()
     ZERO = auto()
@@ -146,7 +146,10 @@ def scales_passed(
 
 
 def _compared(check: Check, solution: NewProxy, cases: Sequence[Inputs]) -> list[Parts]:
-    """Return the numbers that a check compares in each case, or none where the solution fails."""
+    """Run a check on a solution, and return the numbers that the check compares in each case.
+
+    The entry for a case is empty if the solution fails on that case.
+    """
     found: list[Parts] = [{} for _ in cases]
     for number, inputs in enumerate(cases):
         try:

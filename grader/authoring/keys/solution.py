@@ -62,7 +62,7 @@ class Solution:
         return self._proxy(self._tasks[name], budget, self.other)
 
     def recording(self, task: Task, helpers: Sequence[Task], budget: Budget) -> FunctionProxy:
-        """Make a proxy whose outcomes list the calls that were made of these helpers."""
+        """Make a proxy for the task's function that records its calls of `helpers`."""
         stand_ins: dict[str, list[StandIn]] = {}
         for helper in helpers:
             name = self._compiled(helper).definition.name

@@ -77,7 +77,11 @@ def checked_files(workspace: Workspace) -> dict[str, bytes]:
 
 
 def _searchable_texts(name: str, content: bytes) -> list[str]:
-    """Return a file's text without layout, and also any code in it without its comments."""
+    """Return the forms of a file's text in which to search for a leaked solution.
+
+    The first is the whole text without spaces, quotes or escapes. A script or a notebook also gives
+    its code with the comments removed.
+    """
     text = _text_of(name, content)
     texts = [_squeezed(text)]
     if name.endswith(".py"):

@@ -73,7 +73,11 @@ class _EditedFile:
         self._tree = ast.parse(self.content)
 
     def drop_comments(self, rubrics: list[Rubric]) -> None:
-        """Delete comments in or just above a question or a rubric, and any that mention one."""
+        """Delete the comments that might reveal a rubric.
+
+        These are comments that contain the word "rubric", and comments in or just above a statement
+        that declares a question or one of its rubric items.
+        """
         lines = self.content.decode().split("\n")
         tokens = tokenize.generate_tokens(io.StringIO("\n".join(lines)).readline)
         comments = {token.start[0]: token for token in tokens if token.type == tokenize.COMMENT}

@@ -196,7 +196,10 @@ def _outline(assignment: Assignment) -> list[tuple[str, str, float]]:
 
 
 def _marked_as_left_out(checks: bytes, questions: list[Question]) -> bytes:
-    """Add a line to checks.py that lists the removed rubrics, so that nobody marks from it."""
+    """Return the content of checks.py, with a list added of the questions that lost a rubric.
+
+    The list stops anyone from marking with this copy, which is meant for students.
+    """
     names = sorted(question.name for question in questions if question.written_rubric)
     if not names:
         return checks

@@ -38,7 +38,10 @@ def due(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
 
 
 def digests(stubs: dict[str, str]) -> dict[str, str]:
-    """Compute a digest of each stub, by which a key remembers that it was generated."""
+    """Return a digest of each generated stub's text, by file name.
+
+    The key stores these digests, so that a generated stub can be told from one edited by hand.
+    """
     return {name: digest({"": text.encode()}) for name, text in stubs.items()}
 
 
@@ -159,8 +162,9 @@ def _answer_label(assignment: Assignment, lines: list[Line]) -> tuple[int, Quest
 def _refuse_if_it_may_run_on(question: Question, cell: Cell, text: str) -> None:
     """Raise GradeError if the cell after a model answer might be more of that answer.
 
-    The cell could be the rest of the answer or the next instructions, and neither is a safe guess.
-    A cell that plainly starts something new, such as a heading, is allowed.
+    `text` is the cell's text. An empty cell is allowed, and so is a text cell that starts with a
+    heading. A code cell is allowed if the question asks for no plot, or if the cell starts with
+    `def`, `class` or `from grader`.
     """
     text = text.strip()
     if cell.kind == "code":

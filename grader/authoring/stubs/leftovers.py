@@ -87,7 +87,10 @@ def refuse_answers_in_file(path: str, text: str, questions: Collection[str]) -> 
 
 
 def _refuse_in_cell(place: str, cell: dict[str, Any], own_markers: Collection[str]) -> None:
-    """Raise GradeError if a notebook cell holds a solution marker, or is an unblanked answer."""
+    """Raise GradeError if a notebook cell has a solution marker, or still has a model answer.
+
+    `place` names the cell in the error. `own_markers` are a course's custom solution markers.
+    """
     source, is_code = cell["source"], cell.get("cell_type") == "code"
     is_block = cell.get("cell_type") == "raw" and _RAW_BLOCK.match(source)
     if is_block or is_staff_cell(source, is_code=is_code):

@@ -22,7 +22,10 @@ class Line(NamedTuple):
 
 
 class _Region(NamedTuple):
-    """A kind of region that students must not see, with the patterns that open and close it."""
+    """A type of passage that students must not see, such as a solution or a hidden test.
+
+    `begin` and `end` match the lines that open and close such a passage.
+    """
 
     name: str
     begin: re.Pattern[str]
@@ -90,7 +93,7 @@ def in_usual_words(text: str, markers: dict[str, str]) -> str:
 
 
 def is_staff_cell(text: str, *, is_code: bool) -> bool:
-    """Say whether a cell's first line keeps the whole cell from students."""
+    """Say whether a cell starts with a line, such as `# HIDDEN`, that hides it from students."""
     first = text.lstrip().partition("\n")[0]
     if re.match(r"(?i)##\s*(IGNORE|HIDDEN\s+TEST)\s*##", first):
         return True
@@ -119,7 +122,11 @@ def joined(lines: list[Line]) -> str:
 
 
 def without_staff_lines(text: str, place: str) -> list[Line]:
-    """Split a text into lines, dropping ignored ones, plugins, hidden tests and mark schemes."""
+    """Return the numbered lines of a text, without those that only the course's staff may see.
+
+    Hidden tests, mark schemes, Otter plugin blocks and lines flagged as ignored are dropped.
+    `place` names the file or the cell, for errors.
+    """
     lines = [Line(*pair) for pair in enumerate(re.split(r"\r?\n", text), 1)]
     for region in _STAFF_REGIONS:
         lines = _replace_regions(lines, region, place, lambda _: [])
@@ -127,7 +134,10 @@ def without_staff_lines(text: str, place: str) -> list[Line]:
 
 
 def without_solutions(lines: list[Line], place: str, *, is_code: bool) -> list[Line]:
-    """Put a prompt in the place of each solution."""
+    """Return the lines with each solution replaced by a prompt for the student to fill in.
+
+    `place` names the file or the cell, for errors.
+    """
 
     def prompt(region: list[Line]) -> list[str]:
         if re.search(r"(?i)SOLUTION\s+NO\s+PROMPT", region[0].text):

@@ -21,7 +21,7 @@ _IGNORED_BY_OTTER = re.compile(r"(?i)#[^\S\n]*IGNORE")
 
 @dataclass(frozen=True)
 class Cell:
-    """One cell of a master notebook, with what students should get in its place."""
+    """One cell of the author's notebook, with flags that say how to make the students' version."""
 
     id: str
     place: str  # for errors
@@ -115,7 +115,7 @@ def _cells(notebook: Any, path: Path) -> Iterator[Cell]:
 
 
 def _split_at_fences(cell: Cell) -> list[Cell]:
-    """Split a Markdown cell into a raw cell for each `otter` fence, and cells for the prose."""
+    """Split a Markdown cell into a raw cell for each ```otter block, and cells for the prose."""
     if cell.kind == "code" or "```otter" not in map(str.strip, cell.text.split("\n")):
         return [cell]
     pieces: list[tuple[str, list[str]]] = [("markdown", [])]

@@ -88,7 +88,10 @@ def _same_along(draws, axis):
 
 @dataclass(frozen=True)
 class Mutant:
-    """The reference with one change, and the changed line as it was and as it is."""
+    """A copy of the reference with one small change, which the checks ought to catch.
+
+    `before` and `after` are the text of the changed line.
+    """
 
     function: str  # the task by which it is judged
     source: str
@@ -172,7 +175,11 @@ def _changes(value: object, vocabulary: _Vocabulary) -> Iterator[tuple[ast.AST, 
 
 
 def _other_values(node: ast.AST, vocabulary: _Vocabulary) -> Iterator[ast.AST]:
-    """Yield mutations of a constant, a parameter, a transpose, a slice or a name like `sum`."""
+    """Yield slightly wrong replacements for one node of a syntax tree.
+
+    For example, `2` becomes `3`, `X.T` becomes `X`, `1:` becomes `:`, and one of the function's
+    parameters becomes another.
+    """
     match node:
         case ast.Constant(bool(value)):
             yield ast.Constant(not value)
@@ -205,7 +212,7 @@ def _other_arguments(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def _other_generators(node: ast.AST, vocabulary: _Vocabulary) -> Iterator[ast.AST]:
-    """Replace a random generator or a seed with a fixed one, or with one that has no seed."""
+    """Yield mutations of a node that make its random draws use a fixed seed, or no seed."""
     match node:
         case ast.Name(ctx=ast.Load()) | ast.Attribute(ctx=ast.Load()) if (
             ast.unparse(node) in vocabulary.generators

@@ -35,7 +35,7 @@ _FRESH_CASES = 30  # for each generator
 
 @dataclass
 class Tally:
-    """What became of an assignment's mutants."""
+    """The results of grading an assignment's mutants (copies of the reference with one change)."""
 
     caught: int = 0
     equivalent: int = 0  # They keep full marks, but no difference from the reference was found.

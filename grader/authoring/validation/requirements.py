@@ -67,7 +67,7 @@ class Validation:
         self._seeds = seeds
 
     def problems(self, requirement: str) -> list[str]:
-        """Test the requirement of this name, and list its problems. None means that it is met."""
+        """Test the named requirement, and list its problems. The list is empty if it is met."""
         try:
             return list(self.requirements[requirement](self))
         except GradeError as error:
@@ -88,7 +88,7 @@ class Validation:
 
     @cached_property
     def suites(self) -> dict[str, Suite]:
-        """The public suite and the fresh ones, by the name of their seed."""
+        """The public suite, and suites of newly drawn cases, by the name of their seed."""
         maker, suites = self.maker, {"public": self.public}
         for number in range(1, self._seeds + 1):
             seed = f"validate-{number}"
@@ -98,9 +98,10 @@ class Validation:
     def grade(
         self, source: str, suite: Suite, feedback: Feedback = "brief", only: str | None = None
     ) -> Result:
-        """Grade source code on this suite, including the private checks, without naming mistakes.
+        """Grade source code on this suite, including the private checks.
 
-        `only` names a single task to grade.
+        Feedback does not try to recognise the author's known mistakes. `only` names a single task
+        to grade.
         """
         chosen = msgspec.structs.replace(self.workspace.public_key, public=suite, mistakes=[])
         grader = self.workspace.grader(chosen, feedback, whole=True)
@@ -207,7 +208,7 @@ def _stub_gets_zero(validation: Validation) -> Iterator[str]:
 
 
 def _handout_is_true(validation: Validation) -> Iterator[str]:
-    """Draw the handout, and report each of its `>>>` examples that fails on the reference."""
+    """Render the handout, and report each of its `>>>` examples that fails on the reference."""
     assignment = validation.assignment
     handout.page(assignment)
     path = assignment.handout
@@ -232,7 +233,10 @@ def _handout_is_true(validation: Validation) -> Iterator[str]:
 
 
 def _report_draws(validation: Validation) -> Iterator[str]:
-    """Report each figure or note that raises on the reference. Grading would silently skip it."""
+    """Report each task whose figures or notes for the student's report fail on the reference.
+
+    An author's function makes each figure or note. Grading silently skips one that raises.
+    """
     workspace, reference = validation.workspace, validation.solutions.reference
     with workspace.maker.solution(reference) as solution:
         for task in workspace.assignment.graded:
@@ -259,7 +263,7 @@ def _reference_passes(validation: Validation) -> Iterator[str]:
 
 
 def _gets_full_marks(source: str, validation: Validation) -> Iterator[str]:
-    """Report each check that a right solution loses, on any of the suites."""
+    """Report each check that `source`, a right solution, fails on public or newly drawn cases."""
     for seed, suite in validation.suites.items():
         for check in validation.grade(source, suite).checks:
             if check.status != "passed" and not check.cause:

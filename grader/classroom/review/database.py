@@ -92,7 +92,11 @@ def opened(
 
 
 def prepare_for_writing(connection: sqlite3.Connection, results: Path) -> None:
-    """Check every row, and upgrade an old format. A command that only reads needs neither."""
+    """Raise GradeError if any row is damaged, and upgrade a database that has an old format.
+
+    Also record the number of markers' actions in the `results` folder. A command that only reads
+    the database need not call this.
+    """
     integrity.refuse_if_damaged(connection, path_in(results))
     if connection.execute("PRAGMA user_version").fetchone()[0] == 1:
         connection.executescript(f"BEGIN IMMEDIATE; {_ADDED_IN_FORMAT_2}; COMMIT")
@@ -151,7 +155,10 @@ def latest_action(connection: sqlite3.Connection) -> int:
 
 
 def latest_action_in(results: Path) -> int:
-    """Return the id of the markers' latest action, having checked that none of it is damaged."""
+    """Return the id of the markers' latest action in a results folder, or 0 if there is none.
+
+    Raise GradeError if the review database is damaged.
+    """
     path = path_in(results)
     # The results of 0.1.0 have no database, and a killed first run may have left an empty one.
     if _is_empty(path) and not integrity.noted_count(path):
@@ -196,7 +203,11 @@ def _connect(path: Path) -> sqlite3.Connection:
 
 
 def _check_or_create_tables(connection: sqlite3.Connection, path: Path, expected: int) -> None:
-    """Refuse a later format, or fewer actions than `expected`. Give a new database its tables."""
+    """Create the tables of a new review database, or check that an existing one can be used.
+
+    Raise GradeError if its format is newer than this program knows, or if it records fewer than
+    `expected` actions by markers.
+    """
     version = connection.execute("PRAGMA user_version").fetchone()[0]
     check_version(path, version, 0, 1, VERSION)
     found = latest_action(connection) if version else 0

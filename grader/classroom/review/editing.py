@@ -33,7 +33,10 @@ class Stale(Refused):
 
 
 class PageVersion(NamedTuple):
-    """The state that a page was drawn from. The page sends this back with every change."""
+    """Identifies the data that a marking page showed, so that an out-of-date page is noticed.
+
+    The browser sends this back with every change that the marker makes.
+    """
 
     action: int  # the id of the markers' latest action
     basis: str  # a digest of what the batch wrote; see `basis_of`

@@ -174,11 +174,11 @@ class Intake:
     def _marked_before_rewording(
         self, student: Student, question: str, new: StoredAnswer
     ) -> StudentWork | None:
-        """Return the student's previous answer if marked and equal to `new` but for `leftover`.
+        """Return the student's previous answer if it was marked and matches `new`, or else None.
 
-        `leftover` is text found outside the answer's cell. When a question or the handout is
-        reworded, the old wording in a student's files is taken for such text. That is not a new
-        answer, so the mark should stay. Return None otherwise.
+        The comparison ignores `leftover`, the text found outside the answer's cell. When a question
+        or the handout is reworded, the old wording in a student's files is taken for such text.
+        That is not a new answer, so the mark should stay.
         """
         versions = self._marked_versions(student, question)
         if not versions:

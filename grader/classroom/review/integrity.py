@@ -66,7 +66,10 @@ _COLUMNS = (
 
 
 def noted_count(path: Path) -> int:
-    """Return how many actions the database is known to have held."""
+    """Return the count of markers' actions that was saved in a file beside the database.
+
+    Return 0 if that file is missing or cannot be read.
+    """
     file = path.with_name(_COUNT_FILE)
     try:
         return from_json(file.read_bytes(), _ActionCount, _COUNT_VERSION, file).actions
@@ -101,7 +104,10 @@ def refuse_if_damaged(connection: sqlite3.Connection, path: Path) -> None:
 
 
 def loss_error(path: Path, problem: str) -> GradeError:
-    """Return the error that tells an instructor what is wrong, and the two ways to go on."""
+    """Make the error for a damaged or incomplete review database, which `problem` describes.
+
+    The message tells the instructor to restore a backup, or else to accept the loss.
+    """
     return GradeError(
         f"{path}, which holds the markers' work, {problem}. Put its latest copy back from a "
         "backup. Or, to go on with what is left and mark the rest afresh, make an empty file "
@@ -117,7 +123,10 @@ def means_damage(error: Exception) -> bool:
 
 
 def is_loss_accepted(path: Path) -> bool:
-    """Say whether the instructor has asked to go on without the work that is lost."""
+    """Say whether the instructor has agreed to go on without the marks that the database lost.
+
+    They agree by making an empty file with a special name beside the database at `path`.
+    """
     return path.with_name(_ACCEPT_FILE).exists()
 
 

@@ -68,7 +68,10 @@ class MarkStore:
         return bool(self._run("SELECT 1 FROM actions WHERE topic = ?", (markable,)).fetchone())
 
     def mark(self, markable: str, key: str) -> Mark | None:
-        """Return the mark that is stored under a student's or a group's key, if there is one."""
+        """Return the mark for the question or function named `markable`, or None if there is none.
+
+        `key` identifies the student's work, or the group of work, that was marked.
+        """
         value = self._value(markable, key)
         return _marks.decode(value) if value else None
 
@@ -141,7 +144,11 @@ class MarkStore:
         description: str,
         undoes: int | None = None,
     ) -> None:
-        """Add an action to the history, and set the value that it changes."""
+        """Store a new value for a mark or a rubric, and add the change to the history.
+
+        `after` is the encoded value, or None to remove the value. `undoes` is the id of the action
+        that this change takes back, if any.
+        """
         time = datetime.now().astimezone().isoformat(timespec="seconds")
         row = marker, time, markable, key, description, self._value(markable, key), after, undoes
         self._run("INSERT INTO actions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0)", row)

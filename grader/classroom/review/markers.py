@@ -55,7 +55,7 @@ def show_names(connection: sqlite3.Connection, marker: Marker, *, shown: bool) -
 
 
 class Reservation(NamedTuple):
-    """A record that a marker has open the answer or function that `key` identifies."""
+    """A record that a marker is viewing an answer or function, which `key` identifies."""
 
     marker: str
     key: str

@@ -20,9 +20,9 @@ MOST_OTHER_LINES = 500
 
 
 class MarkingMaterial(NamedTuple):
-    """What the review database keeps of one submission: its answers, functions and features.
+    """What the review database keeps of one submission, as made by the process that grades it.
 
-    It is made by the process that grades the submission.
+    It has the written answers, the functions, and the hashes by which similar work is found.
     """
 
     answers: dict[str, Answer]
@@ -31,7 +31,10 @@ class MarkingMaterial(NamedTuple):
 
 
 def markables_of(assignment: Assignment, model_answers: Mapping[str, str]) -> Iterator[Markable]:
-    """Yield the assignment's questions, then its functions, and last an entry for other code."""
+    """Yield a `Markable` for each of the assignment's questions, and then for each graded task.
+
+    A final `Markable`, worth no points, stands for the student's code outside the graded functions.
+    """
     for name, question in assignment.questions.items():
         starts_from_full = max(question.rubric.values()) <= 0
         yield Markable(

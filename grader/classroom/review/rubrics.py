@@ -35,7 +35,7 @@ def score_of(question: Markable, mark: Mark | None) -> float | None:
 
 
 def chosen_items(question: Markable, mark: Mark) -> list[RubricItem]:
-    """Return those of the mark's items that are still in the rubric."""
+    """Return the rubric items that the marker chose, except any since removed from the rubric."""
     return [item for item in question.rubric if item.id in mark.items]
 
 

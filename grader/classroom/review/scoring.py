@@ -52,7 +52,7 @@ class MarkedAnswer(msgspec.Struct, frozen=True):
 
 
 class PlacedComment(msgspec.Struct, frozen=True):
-    """A marker's comment on a line, placed in this student's own code."""
+    """A marker's comment, with the line of one student's code beside which it is shown."""
 
     place: Place | None  # None if it was written on a line that this student does not have
     text: str
@@ -146,7 +146,7 @@ class Scorer:
 
 
 def marked_answer(question: Markable, mark: Mark | None) -> MarkedAnswer:
-    """Return an answer's score, with the items that it got and those that it missed."""
+    """Return an answer's score, with the rubric items that it earned and those that it missed."""
     score = rubrics.score_of(question, mark)
     if mark is None or score is None:
         return MarkedAnswer(question.name, question.points)

@@ -63,7 +63,10 @@ class WorkStore:
         return None
 
     def students_with(self, markable: str, keys: set[str]) -> list[str]:
-        """Return the students who have, or once had, work under one of these keys."""
+        """Return the ids of the students whose current or earlier work has one of `keys`.
+
+        Only work on the question or function named `markable` counts.
+        """
         query = """SELECT student, own, shared FROM parts JOIN students
             ON students.id = student WHERE topic = ? AND is_present ORDER BY own"""
         students = []

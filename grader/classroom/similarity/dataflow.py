@@ -49,7 +49,10 @@ def leaf(text: str) -> ValueHash:
 
 
 def library_name(name: str) -> ValueHash:
-    """Return the hashes of a library's name. Only its last part counts, however it was imported."""
+    """Return the hashes of a name that comes from a library, such as `numpy.linalg.inv`.
+
+    Only the text after the last dot is hashed, so the style of import makes no difference.
+    """
     return leaf(name.rpartition(".")[2])._replace(is_library=True)
 
 
@@ -158,7 +161,7 @@ class FunctionHasher:
         return value.written
 
     def _statement(self, statement: ast.stmt) -> int:
-        """Return the hash of a simple statement as it is written, and note what it assigns."""
+        """Return a hash of a simple statement, and store the hash of each variable it sets."""
         match statement:
             case ast.Assign([target, *_], node) | ast.AnnAssign(target, _, ast.expr() as node):
                 value = self.expression(node)
@@ -263,7 +266,11 @@ def _reachable(
 
 
 def _matters(statement: ast.stmt, needed: set[str], parameters: set[str]) -> bool:
-    """Say whether a statement sets a needed variable, alters an argument, or leaves its block."""
+    """Say whether a statement can affect its function's result.
+
+    It can if it sets or alters a variable in `needed`, alters one of the function's `parameters` in
+    place, yields, or leaves its block, as `return` does.
+    """
     if isinstance(statement, _ASSIGNMENTS):
         targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
         elements: list[ast.expr] = []

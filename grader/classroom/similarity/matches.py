@@ -84,9 +84,10 @@ class Group:
 def matches(
     students: Sequence[ComparedWork], others: Sequence[ComparedWork], stub: FeatureSet
 ) -> list[Match]:
-    """Return the pairs that are unusually alike, the strongest first.
+    """Return the pairs of submissions that are unusually alike, the strongest match first.
 
-    `others`, such as an earlier term's work, are compared only with the students.
+    `others`, such as an earlier term's work, are compared with `students` but not with each other.
+    Code that is in the `stub` does not count towards a match.
     """
     this_class = [work for work in students if work.features]
     all_work = [*this_class, *others]
@@ -153,6 +154,6 @@ def _starts(feature_set: FeatureSet) -> list[int]:
 
 
 def _functions_at(feature_set: FeatureSet, lines: list[int]) -> list[str]:
-    """Return the names of the passages that these lines lie in."""
+    """Return the names of the functions and classes that contain these line numbers."""
     indices = np.unique(np.searchsorted(_starts(feature_set), lines, side="right") - 1)
     return [feature_set.passages[index].name for index in indices]

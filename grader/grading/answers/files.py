@@ -28,7 +28,11 @@ _OUR_PAGE = b"""content="default-src 'none'; style-src 'unsafe-inline'; img-src 
 
 
 class AnswerFiles:
-    """The files that were handed in, or on a student's own machine the files beside their work."""
+    """The files in which to look for a student's written answers.
+
+    These are the files that were handed in or, when students grade on their own machines, the files
+    in the same folders as their code.
+    """
 
     def __init__(self, submission: Submission, handed_out: Mapping[str, bytes]) -> None:
         self.submission = submission
@@ -98,7 +102,10 @@ class AnswerFiles:
         return found
 
     def pictures(self, paths: Sequence[str]) -> list[Picture]:
-        """Read the picture files among `paths`, and stop at one more than an answer can show."""
+        """Read and return the pictures among the files at `paths`.
+
+        Stop after MOST_PICTURES + 1, so that the caller can tell if there are too many to show.
+        """
         found: list[Picture] = []
         for path in paths:
             kind = PICTURE_TYPES.get(posixpath.splitext(path)[1].lower())

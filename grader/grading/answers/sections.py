@@ -33,7 +33,7 @@ class Section:
 
 
 class Splitter(msgspec.Struct, frozen=True):
-    """Splits documents into sections, knowing which of their lines came with the stub."""
+    """Splits a notebook or text file into sections, each belonging to one question or to none."""
 
     questions: Mapping[str, Question]
     handed_out: frozenset[str]  # the stub's lines, as `bare` gives them
@@ -116,7 +116,7 @@ class Splitter(msgspec.Struct, frozen=True):
             self._add(sections[-1], cell)
 
     def _add(self, section: Section, cell: DocumentCell) -> None:
-        """Add a cell to a section, without the stub's placeholder or the question's own words."""
+        """Add a cell to a section, without "Your answer here" or any quoted question text."""
         text = without_placeholders(cell.text, section.question)
         if not section.is_answer:
             quoted = " ".join(" ".join(_QUOTED.findall(text)).split())

@@ -155,8 +155,9 @@ class Audit:
     def _in_code(self, cell: DocumentCell, question: Question) -> list[str]:
         """Return the lines of a code cell that might be part of an answer to the question.
 
-        They are the student's own comments and text, and the lines that may draw a plot it asks
-        for.
+        Only lines that the student wrote count. They are comments, prose strings, lines that
+        mention the question or the word "answer", and plotting code if the question asks for a
+        plot.
         """
         lines, words = cell.text.split("\n"), _words_in_code(cell.text)
         if words is None:
@@ -204,10 +205,10 @@ class Audit:
 
 
 class Handout:
-    """Finds what a student has added to their copy of the handout's page.
+    """Finds the text that a student has added to their copy of the handout's HTML page.
 
-    The page is compared with what it is made from, so it does not matter which version of `grade`
-    styled it.
+    The copy is compared with the handout's source, so it does not matter which version of `grade`
+    made the page.
     """
 
     def __init__(self, assignment: Assignment, course_files: Mapping[str, bytes]) -> None:
@@ -245,7 +246,10 @@ class Handout:
 
 
 def handed_out_words(files: Mapping[str, bytes]) -> set[str]:
-    """Return each line, comment and string of the course's own code, as `bare` gives it."""
+    """Return the lines, comments and prose strings of the code files that the course handed out.
+
+    Spaces, comment signs and quotes are stripped from the ends of each.
+    """
     known: set[str] = set()
     for path in filter(is_code, files):
         with suppress(GradeError):  # A spare notebook that is damaged must cost no student a mark.

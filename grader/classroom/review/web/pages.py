@@ -32,7 +32,7 @@ _HIDDEN = "▒▒▒"
 
 
 class ListedFile(NamedTuple):
-    """A file that was handed in, under the name that this marker may see."""
+    """A file that a student handed in, with the name to show for it, which may be anonymised."""
 
     original: Original
     name: str
@@ -61,7 +61,10 @@ class Pages:
         self.markables = self.mark_store.markables()
 
     def address(self, *path: str, **query: object) -> str:
-        """Return a URL under this marker's token. Empty values are left out of its query."""
+        """Return the URL `/TOKEN/path?query`, where TOKEN is this marker's secret token.
+
+        Empty values are left out of the query.
+        """
         segments = "/".join(quote(segment, safe="") for segment in path)
         address = f"/{self.marker.token}/{segments}"
         given = {name: value for name, value in query.items() if value not in ("", None)}
@@ -91,7 +94,11 @@ class Pages:
         )
 
     def listing(self, markable: Markable, start: int, item_id: int | None) -> str:
-        """Render the list of groups from row `start`, or only those with one rubric item."""
+        """Render one page of the list of the class's work on a question or function.
+
+        Each row is a group of work that shares a mark, and the page begins at row `start`. If
+        `item_id` is given, list only the groups whose mark includes that rubric item.
+        """
         queue = self.queue(markable)
         queued = [work for group in queue.groups for work in group.members]
         members_by_key: dict[str, list[StudentWork]] = {}

@@ -114,7 +114,10 @@ def listing(name: str) -> Reply:
 
 
 def open_work(name: str, key: str) -> Reply:
-    """Show the work under this key, and reserve it for the tab that asked."""
+    """Show the marking page for an answer or function, and reserve it for this browser tab.
+
+    `name` is the question or function, and `key` identifies one student's work or a group's.
+    """
     pages, queue, shown = _pages(), _queue(name), request.args.get("of", "")
     own_keys = [work.own_key for work in queue.members(key)]
     if not own_keys:
@@ -138,7 +141,10 @@ def release_reservation() -> Reply:
 
 
 def go_to_next(name: str) -> Reply:
-    """Reserve and show the next unmarked work, or go to the overview if none is free."""
+    """Reserve and show the next unmarked work on the question or function called `name`.
+
+    Redirect to the overview page if all of that work is marked, or open in other browser tabs.
+    """
     pages = _pages()
     with writing(pages.connection):  # so that two tabs are never handed the same
         queue = _queue(name)
@@ -278,7 +284,11 @@ def _save_rubric(on_show: _OnShow) -> None:
 
 
 def _refused(refusal: Refused, name: str = "", key: str = "") -> Reply:
-    """Reply to a refused change with the page as it now is. Its script keeps what was typed."""
+    """Reply to a change that was not saved with the current page and the reason (HTTP 409).
+
+    `name` is the question or function, and `key` identifies the work that was being marked. The
+    page's JavaScript keeps what the marker had typed.
+    """
     pages, notice, shown = _new_pages(), f"Not saved. {refusal}", request.args.get("of", "")
     headers = {"Grade-Stale": "yes"} if isinstance(refusal, Stale) else {}
     if name in pages.markables:
@@ -297,7 +307,10 @@ def _refused(refusal: Refused, name: str = "", key: str = "") -> Reply:
 
 
 def _successor(name: str, own_key: str) -> StudentWork | None:
-    """Find the student's current work, given the key of a version that they have replaced."""
+    """Return a student's current work on the question or function `name`, or None.
+
+    `own_key` identifies an earlier version of that work, which the student has since replaced.
+    """
     work_store = _pages().work_store
     for student in work_store.students_with(name, {own_key}):
         if current := work_store.of_student(student).get(name):
