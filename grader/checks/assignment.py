@@ -264,7 +264,7 @@ class Assignment:
 
     @property
     def data(self) -> dict[str, bytes]:
-        """The data files that students are handed, by their paths relative to the stub."""
+        """The contents of the assignment's data files, keyed by paths such as "data/train.csv"."""
         paths = sorted(path for path in (self.folder / "data").rglob("*") if path.is_file())
         return {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in paths}
 

@@ -49,7 +49,10 @@ def once(case: Case, label: Hashable, derive: Callable[[], T]) -> T:
 
 
 def copy_of(case: Case) -> Case:
-    """Copy a case for an author's rule, which might alter a dict or draw from a generator in it."""
+    """Return a copy of a case, so that an author's rule cannot alter the original.
+
+    A rule might change a dict in the case, or draw from a random generator in the case.
+    """
     for value in vars(case).values():
         if not isinstance(value, _NUMBERS):
             return Case(**copy.deepcopy(vars(case)))

@@ -27,7 +27,10 @@ _FEWEST_PLACES, _MOST_PLACES = 4, 15  # to which a small result may be rounded
 
 
 class Expected(list[Any]):
-    """The list of accepted answers for one case, with `scales`, the tolerances for tiny values."""
+    """The list of accepted answers for one case.
+
+    `scales` holds the tighter tolerances that are used where the answers are very close to zero.
+    """
 
     def __init__(self, answers: Iterable[Any], scales: Scales):
         super().__init__(answers)
@@ -54,7 +57,7 @@ class Check:
     def compared(self, reference: FunctionProxy, case: Case) -> Parts:
         """Run the reference on a case, and return the floats that this check compares, by name.
 
-        They are used to choose tolerances for tiny values.
+        The floats are used to choose tighter tolerances for results that are very close to zero.
         """
         return {}
 

@@ -99,10 +99,10 @@ def refusal(folder: Path, here: Path) -> str:
 
 
 def passed_over(assignment: Assignment, work: Path) -> Path | None:
-    """Return the folder of an unused copy of the assignment near the student's files, or None.
+    """Return the folder of a second copy of the assignment, which was not the copy loaded.
 
-    The copy is looked for in the assignments/ folder of the path `work`, and of each of its
-    parents.
+    `work` is the path of the student's files. The copy is looked for in an assignments/ folder in
+    `work` or in any parent of `work`. Return None if there is none, or the nearest copy was loaded.
     """
     for root in (work.resolve(), *work.resolve().parents):
         folder = root / "assignments" / assignment.name
@@ -153,7 +153,10 @@ def _is_from_pandas(value: object) -> bool:
 
 
 def files_of(assignment: Assignment) -> dict[str, bytes]:
-    """Return the files that are needed to load an assignment elsewhere, by path within a course."""
+    """Return the contents of the files that are needed to load an assignment on another machine.
+
+    They are keyed by path within the course folder, such as "assignments/hw1/checks.py".
+    """
     root = assignment.folder.parent
     paths = [*assignment.folder.rglob("*"), *(root / SHARED).rglob("*"), *root.glob("*.py")]
     relative = [path.relative_to(root) for path in sorted(paths) if path.is_file()]

@@ -35,9 +35,10 @@ class Draw:
         return options[self.integer(0, len(options) - 1)]
 
     def in_turn(self, options: Sequence[T]) -> T:
-        """Cycle through the options, one for each case, when drawing the cases of a value check.
+        """Return the first option for the first case, the second for the next, and so on.
 
-        For other checks, whose cases Hypothesis draws, pick an option at random.
+        This applies to checks that compare results with the reference's. For checks whose cases are
+        drawn by the Hypothesis library, an option is picked at random.
         """
         return self.choice(options) if self._turn is None else options[self._turn % len(options)]
 

@@ -109,7 +109,10 @@ def with_scales(scales: Scales) -> Iterator[None]:
 
 @contextmanager
 def noting_values() -> Iterator[dict[str, list[Any]]]:
-    """Collect, by name, the values that `expect` judges with the default tolerance."""
+    """Yield a dict that collects the values which `expect` judges inside the `with` block.
+
+    Only comparisons with the default tolerance count. The dict is keyed by `expect`'s `what`.
+    """
     values: dict[str, list[Any]] = {}
     token = _noted.set(values)
     try:

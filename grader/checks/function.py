@@ -40,9 +40,10 @@ class _Calls(msgspec.Struct):
     latest_result: Any = None
 
     def as_used(self, case: Case) -> Case:
-        """Return a copy of the case, with the inputs that the rule overrode alike in every call.
+        """Return a copy of the case, updated with the inputs that the rule passed in all its calls.
 
-        If the rule only ever called `f(case, lambda_=0)`, the copy has `lambda_` set to 0.
+        If the rule only ever called `f(case, lambda_=0)`, the copy has `lambda_` set to 0. An input
+        whose value differed between calls is not updated.
         """
         values = dict(vars(case))
         first = self.cases[0] if self.cases else Case()

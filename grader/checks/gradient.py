@@ -54,7 +54,7 @@ class Gradient(Check):
     def _gradients(
         self, proxy: FunctionProxy, case: Case
     ) -> Iterator[tuple[tree.Path, str, Array]]:
-        """Yield (path, name, gradient) for each input array that the gradient is taken by.
+        """Call the function, and yield (path, name, gradient) for each input array named in `wrt`.
 
         The path locates the array in the case, and the name is the gradient's name in messages.
         """
@@ -140,9 +140,10 @@ class Gradient(Check):
     def _along(
         self, proxy: FunctionProxy, moving: "_Moving", index: Index, step: float
     ) -> Array | None:
-        """Sample the gradient's entry `index` evenly as that input entry moves across ±`step`.
+        """Return the gradient's entry `index` at evenly spaced values of that input entry.
 
-        `moving` says which input array is varied. Return None if a call fails.
+        The input entry is moved from `step` below its value in the case to `step` above. `moving`
+        says which input array is varied. Return None if a call fails.
         """
         label = moving.path, index, step
         cases = once(moving.case, label, lambda: moving.across_step(index, step))

@@ -192,7 +192,10 @@ class KeptObject:
         return self.store.results(signature, self._case, [step], continues=True)
 
     def planned(self, arguments: list[Any], **details: Any) -> PlanStep:
-        """Build a PlanStep on this object, but do not run it. `details` are PlanStep fields."""
+        """Build, without running it, a step that calls a method or gets or sets an attribute.
+
+        The step acts on the student's object in the worker. `details` are further PlanStep fields.
+        """
         encoded = encode_arguments("an object", tree.mapped(arguments, self._as_handle))
         on = self.handle.step, self.handle.index
         return PlanStep(next(self.store.numbers), "", encoded, on=on, **details)

@@ -27,7 +27,7 @@ _DAMAGE = (OSError, EOFError, zlib.error, msgspec.DecodeError)
 
 
 class FrozenCases(msgspec.Struct, dict=True):
-    """The cases that a key holds for one check, with what the reference did on them."""
+    """The cases that a key stores for one check, with the reference's answers and calls on them."""
 
     inputs: list[dict[str, Any]]
     expected: list[list[Any]]  # for each case, the answers accepted
@@ -59,7 +59,7 @@ class FrozenCases(msgspec.Struct, dict=True):
 
     @cached_property
     def passed(self) -> set[Hashable]:
-        """A cache that identifies the sets of students' answers seen to pass this check so far."""
+        """A cache with a hash of each set of student answers that has passed this check."""
         return set()
 
 
@@ -106,7 +106,10 @@ class PrivateChecks(msgspec.Struct):
 
 
 class Key(msgspec.Struct, kw_only=True):
-    """The cases and expected answers of an assignment, and all else that is recorded with them."""
+    """The contents of a key file: an assignment's cases and the reference's answers to them.
+
+    It also holds formulas, known mistakes and any private checks.
+    """
 
     version: int = VERSION
     assignment: str

@@ -29,7 +29,7 @@ class Mistake:
     where: str = field(default_factory=authors_line, init=False, repr=False, compare=False)
 
     def sources(self, reference: str) -> list[str]:
-        """Return the reference's source with this mistake in it, once for each way of making it."""
+        """Return one edited copy of the source code `reference` per variant of this mistake."""
         lines = reference.splitlines(keepends=True)
         node = statement_of(ast.parse(reference), self.function)
         body = "".join(lines[node.lineno - 1 : node.end_lineno]) if node else ""

@@ -264,8 +264,9 @@ class PlanBuilder:
     def set_attributes(self, signature: Signature) -> None:
         """Add steps that set the case's `self.…` inputs as attributes of the student's object.
 
-        If `signature` is a class's, set all of them. If it is a method's, set only the attributes
-        that the method sets, overwriting the method's values.
+        If `signature` describes a class, set all such inputs. If it describes a method, set only
+        the attributes that the method is declared to set, overwriting the values that the method
+        stored.
         """
         on = self.instances[signature.owner]
         for key, value in self._values.items():

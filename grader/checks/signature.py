@@ -56,9 +56,9 @@ class Signature:
 
     @cached_property
     def is_plain(self) -> bool:
-        """Whether this is a function that just takes positional arguments and returns data.
+        """Whether the task is a simple function, which takes positional arguments and returns data.
 
-        It also needs no earlier task to be called first, and alters no argument.
+        Such a function also needs no earlier task to be called first, and alters no argument.
         """
         is_by_name = self.keywords or self.optional
         return not (self.owner or self.after or self.sets or is_by_name or self.kept)
@@ -147,7 +147,10 @@ class Signature:
         return found[::-1]
 
     def is_replaced_by(self, given: Collection[str]) -> bool:
-        """Say whether the names in `given` include `self.x` for each `x` that this method sets."""
+        """Say whether a case supplies every attribute that this method would set.
+
+        `given` holds the names of the case's inputs, in which an attribute `x` appears as "self.x".
+        """
         return bool(self.method and self.sets) and all(f"self.{n}" in given for n in self.sets)
 
     def can_take(self, given: Collection[str]) -> bool:

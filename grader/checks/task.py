@@ -222,9 +222,10 @@ class Task:
     def invariant(
         self, cases: Generator, *, points: float, count: int = 6
     ) -> Callable[[Decorated], Decorated]:
-        """Decorate a `rule(f, case)` whose calls of `expect` must all hold.
+        """Make a decorator that adds a `rule(f, case)` as a check of this task.
 
-        Hypothesis draws its cases.
+        The check passes if all of the rule's `expect` calls hold. The Hypothesis library draws
+        `count` cases from the generator `cases`.
         """
 
         def add(rule: Rule) -> None:
@@ -284,9 +285,10 @@ class Task:
         return rule
 
     def figure(self, cases: Generator) -> Callable[[Decorated], Decorated]:
-        """Decorate a `picture(f, case)` that returns a Plot, or several, for the report.
+        """Make a decorator that adds a `picture(f, case)` function to draw a figure for the report.
 
-        `cases` must be the generator of a check declared above, one of whose public cases is used.
+        `picture` returns a Plot, or several. `cases` must be the case generator of a check declared
+        above, and `picture` is called on one of that check's public cases.
         """
         check = next((check for check in self.checks if check.cases is cases), None)
         if check is None:

@@ -16,7 +16,8 @@ from grader.submission.project import Project
 class Compiled:
     """A student's definition, compiled into a program, with the names that its code may use.
 
-    The program holds either a slice or the whole file.
+    The program holds either a slice (only the statements that the definition needs) or the whole
+    file.
     """
 
     definition: Definition

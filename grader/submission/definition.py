@@ -48,7 +48,7 @@ class Definition:
 
     @property
     def names(self) -> list[str]:
-        """The names that the function goes by: both `f` and `g`, if it is defined by `f = g`."""
+        """The function's names: `["f", "g"]` if it is defined by `f = g`, and otherwise `["f"]`."""
         value = getattr(self.statement, "value", None)
         return [self.name, value.id] if isinstance(value, ast.Name) else [self.name]
 
@@ -81,10 +81,10 @@ class Definition:
         return tuple(self.module.source.place(line) for line in shown)
 
     def earlier_places(self) -> dict[str, tuple[str, str]]:
-        """Map each task that must be called before this task to its definition's file and name.
+        """Return the file and function name of each task that must be called before this task.
 
-        A task that the student has not defined is mapped to this definition's file, so that the
-        worker looks there and finds it missing.
+        The result is keyed by task name. A task that the student has not defined is mapped to this
+        definition's file, so that the worker looks there and finds the task missing.
         """
         places = {}
         for task, found in self.earlier:

@@ -69,7 +69,7 @@ class Imports:
         return self._routes.get((importer, getattr(statement, "level", 0), dotted), [])
 
     def submodule(self, package: Importable, name: str) -> Importable | None:
-        """Return a package's submodule of this name, if anything imports it."""
+        """Return a package's submodule of this name, or None if no code imports it."""
         return self._submodules.get((package, name))
 
     def origin(self, path: str, name: str, seen: set[str] | None = None) -> Module | None:
@@ -137,7 +137,12 @@ class Imports:
         return None
 
     def _packages_around(self, module: Module) -> list[str]:
-        """List the folders of the packages that a file plainly belongs to, outermost first."""
+        """List the folders of the packages that contain a file, outermost first.
+
+        A file is in a package if it uses a relative import, or if it lies in a subfolder whose
+        `__init__.py` has code. Enclosing subfolders count too, as long as each has an
+        `__init__.py`.
+        """
         folders = folders_above(module.path)
         depth = max((getattr(node, "level", 0) for node in module.all_imports), default=0)
         if not depth and folders[0]:

@@ -51,7 +51,7 @@ class Locator:
         return sorted(by_name.values(), key=lambda d: (d.is_empty(), order.index(d.name)))
 
     def find_in(self, paths: Collection[str], spellings: Spellings) -> list[Definition]:
-        """List a function's definitions in the file of `paths` likeliest to be meant for grading.
+        """List a function's definitions in one file of `paths`: the likeliest file to grade.
 
         `spellings` are the function's name and aliases.
         """
@@ -102,10 +102,11 @@ class Locator:
         return found
 
     def likely_meant(self, spellings: Spellings, parameters: int) -> Definition | None:
-        """Find the student's function that is probably a missing task's function, misnamed.
+        """Return a function that the student probably wrote for a task but misnamed, or None.
 
-        Its name must resemble one of the task's names, `spellings`, at least as much as any other
-        task's. A function that takes the expected number of `parameters` is preferred.
+        `spellings` are the task's name and aliases. The function's name must resemble them at least
+        as much as it resembles any other task's name. `parameters` is the number of parameters that
+        the task takes, and a function with that many is preferred.
         """
         best, best_score = None, 0.7
         for other in self.unclaimed():
@@ -171,8 +172,8 @@ class Locator:
     def _is_internal(self, definition: Definition) -> bool:
         """Say whether a definition is internal to a package, and so not the version to grade.
 
-        That is so if a script that uses the package gets a different, non-empty function of that
-        name.
+        A definition is internal if a script that uses the package gets a different, non-empty
+        function under the same name.
         """
         module, name = definition.module, definition.name
         origins = []
@@ -234,7 +235,7 @@ def _mentions(module: Module, name: str) -> bool:
 
 
 def _is_function(statement: ast.stmt) -> bool:
-    """Say whether a statement plainly binds a function or a class, or imports one."""
+    """Say whether a statement is a `def`, a `class`, a `from` import or an assigned `lambda`."""
     if isinstance(statement, ast.FunctionDef | ast.ClassDef | ast.ImportFrom):
         return True
     return isinstance(getattr(statement, "value", None), ast.Lambda)

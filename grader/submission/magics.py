@@ -138,7 +138,8 @@ def words(line: str) -> list[str]:
 def logical_starts(lines: Sequence[str], first: int = 0) -> Iterator[int]:
     """Yield the index of each line on which a statement begins, in code that may not parse.
 
-    Blank lines, comments, and the later lines of a string or a bracket are passed over.
+    The search starts at index `first`. Blank lines, comments, and lines that continue a string or a
+    bracket are skipped.
     """
     depth, quote, continued, in_magic = 0, "", False, False
     for index in range(first, len(lines)):

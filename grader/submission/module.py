@@ -125,11 +125,13 @@ class Module:
         return True
 
     def _index(self, leaves: list[ast.stmt]) -> None:
-        """Record which of the statements in `leaves` set each global name.
+        """Fill in `bindings` and `setters`, which say which statements set each global name.
 
-        `bindings` gets the last statement to bind each name, and `setters` gets all that build its
-        value. Both ignore a statement that reuses a function's name for data. `setters` also
-        ignores the reassignment of a name that a function further up the file uses.
+        `leaves` are the file's statements, including those nested in an `if`, loop, `with` or
+        `try`. `bindings` maps a name to the last statement that binds it, and `setters` to every
+        statement that assigns or alters it. Both ignore a statement that reuses a function's name
+        for data. `setters` also ignores the reassignment of a name that a function further up the
+        file uses.
         """
         declared = [names.binds(s) for s in leaves if isinstance(s, Declaration | Import)]
         fixed = set().union(*declared)
@@ -269,10 +271,10 @@ def _is_main_guard(test: ast.expr) -> bool:
 
 
 def _is_code(statement: ast.stmt, fixed: set[str]) -> bool:
-    """Say whether a statement binds a function or a module, and not data.
+    """Say whether a statement gives a name to a function or a module, rather than to data.
 
-    `sigmoid = np.vectorize(sigmoid)` does, and `cost = cost(X, y)` does not.
-    `fixed` holds the names that the file defines or imports.
+    It is True for `sigmoid = np.vectorize(sigmoid)`, and False for `cost = cost(X, y)`. `fixed`
+    holds the names that the file defines with `def` or `class`, or imports.
     """
     match getattr(statement, "value", None):
         case ast.Call(ast.Name(wrapper) | ast.Attribute(attr=wrapper), [wrapped, *_]):

@@ -55,7 +55,10 @@ def uses(code: CodeType) -> Uses:
 
 
 def uses_in_header(statement: Compound) -> Uses:
-    """Find what an if, loop, with or try uses in its opening line and its `except` lines."""
+    """Return the names and attributes read in the opening line of an if, loop, with or try.
+
+    The `except` lines of a `try` are included.
+    """
     headers = [getattr(statement, name, None) for name in ("test", "iter")]
     headers += getattr(statement, "items", [])
     headers += [handler.type for handler in getattr(statement, "handlers", [])]
@@ -247,7 +250,12 @@ class SideEffects:
                 pending += [(child, is_local) for child in _child_nodes(node)]
 
     def is_settled(self, name: str) -> bool:
-        """Say whether a name gets its value only from plain definitions, imports or a constant."""
+        """Say whether a global name is set only by statements that run none of the student's code.
+
+        These are imports, a single assignment of a constant, and `def` or `class` statements with
+        no decorators or computed defaults. A name defined twice does not count if the file may exit
+        early.
+        """
         binders = self.binders.get(name, [])
         if len(binders) > 1 and self.exits and not all(isinstance(b, Import) for b in binders):
             return False

@@ -57,9 +57,9 @@ class _Scanned:
     fields: dict[str, str]  # by placeholder, the expression that it stands for
 
     def with_code_replaced(self, pattern: str, replacement: str) -> "_Scanned":
-        """Apply `re.sub` to the code, but not inside its strings and comments.
+        """Return a copy with `re.sub` applied to the code, except inside strings and comments.
 
-        The groups that `replacement` keeps must hold no string or comment.
+        Any group that `replacement` refers to must not match a string or a comment.
         """
         text, masked, position = [], [], 0
         for match in re.finditer(pattern, self.masked):
@@ -93,7 +93,10 @@ def parse_newer(code: str, error: SyntaxError, parse: Parse) -> list[ast.stmt]:
 
 
 def _version_needed(scanned: _Scanned, parse: Parse) -> tuple[int, int] | None:
-    """Return the version of Python that would parse this code, if one can be named."""
+    """Return the newer Python version whose syntax the code uses, or None if that is not known.
+
+    Known newer syntax is rewritten in an older form, and `parse` is called to confirm the result.
+    """
     used = []
     for version, new, old in _RECOGNISED:
         if sys.version_info < version:

@@ -303,7 +303,10 @@ def _raising_assignment(name: str, line: int, reason: str) -> ast.stmt:
 
 
 def _broken(code: str, name: str, line: int) -> ast.stmt:
-    """Parse `code`, which replaces a statement with a syntax error, and make it define `name`."""
+    """Parse `code`, a `def` or assignment that replaces a student's statement which did not parse.
+
+    The statement returned defines `name`, lies at `line`, and is tagged as a syntax error.
+    """
     statement = names.located(ast.parse(code).body[0], line)
     # The name is put in afterwards, because it may be a keyword or otherwise not parse.
     match statement:

@@ -102,7 +102,7 @@ class Project:
 
     @cached_property
     def package_users(self) -> list[Imports]:
-        """One `Imports` for each script that uses a student's package and is not in a package."""
+        """The `Imports` of each script that imports a student's package and lies in no package."""
         every: list[Imports] = []
         packaged: set[str] = set()
         # Scripts lie above their packages, whose many files can then be passed over.
@@ -117,7 +117,7 @@ class Project:
         return bool(self.imports_around(module).route(module.path, statement, dotted))
 
     def with_imported(self, modules: list[Module]) -> list[Module]:
-        """List these modules, followed by the student's other modules that may load with them."""
+        """List these modules, then any of the student's modules that importing them may load."""
         found = dict.fromkeys(modules)
         for imports in dict.fromkeys(map(self.imports_around, modules)):
             found.update(dict.fromkeys(imports.files.values()))
@@ -133,7 +133,7 @@ class Project:
             self._add(written)
 
     def _code(self, path: str) -> Cells:
-        """Read a file's code, and count it against the limits."""
+        """Read a file's code by cell. Raise GradeError if the file or submission is too long."""
         cells = code_in(path, self._submission.read(path))
         size = sum(map(len, cells.values()))
         if size > MAX_CHARACTERS:

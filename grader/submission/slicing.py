@@ -136,7 +136,7 @@ class _Slicer:
             self._follow_pending()
 
     def lines(self, path: str) -> set[int]:
-        """Return the lines on which a file's kept top-level statements begin."""
+        """Return the first line number of each of a file's top-level statements in the slice."""
         module = self._imports.files[path]
         statements = (*module.statements, *module.statements_when_imported)
         return {statement.lineno for statement in statements if statement in self._kept}

@@ -150,7 +150,10 @@ class _Reader:
         return inner if inner and isinstance(statement, ast.Expr) else [statement]
 
     def _expand(self, magic: Magic, origin: _Start) -> list[ast.stmt] | None:
-        """Return the statements that a cell magic or a `%run` brings in, if there are any."""
+        """Return the statements that a `%%` cell magic or a `%run` would execute, or None.
+
+        `origin` is where the magic is in the student's files.
+        """
         if self._depth == _DEEPEST:
             return None
         self._depth += 1

@@ -36,7 +36,7 @@ def watching(project: Project, program: Program, names: Sequence[str]) -> Progra
 
 
 def _may_reach(project: Project, program: Program, libraries: set[str]) -> bool:
-    """Say whether a program's code could get hold of any of these libraries."""
+    """Say whether a program's code might import or otherwise use any of these libraries."""
     if not libraries or libraries & _ALWAYS_AT_HAND:
         return bool(libraries)
     mention = re.compile(rf"\b(?:{'|'.join([*libraries, *_WAYS_TO_ANY_LIBRARY])})\b")
@@ -95,9 +95,10 @@ def _is_jit(decorator: ast.expr) -> bool:
 
 
 def _passed(argument: ast.expr, site: int) -> ast.expr:
-    """Wrap an argument, or its items, in the hook that notices library functions being passed.
+    """Wrap a call's argument in a hook that records whether the argument is a library function.
 
-    Only expressions that might be functions are wrapped. `site` is a number identifying the call.
+    In a tuple, list or dict, each item is wrapped instead. Only expressions that might be functions
+    are wrapped. `site` is a number identifying the call.
     """
     match argument:
         case ast.Name() | ast.Attribute() | ast.IfExp() | ast.Call(ast.Name("getattr")):

@@ -19,7 +19,8 @@ def compile_whole_files(project: Project, definition: Definition) -> list[Compil
 def may_differ(project: Project, sliced: Compiled) -> bool:
     """Say whether running the whole file might define the function differently from its slice.
 
-    If unsure, return True. False only saves the time of running the script of a wrong function.
+    If unsure, return True. False only saves time, by not trying the whole file after the slice has
+    failed its checks.
     """
     used = sliced.attributes.union(*sliced.names.values())
     if "__name__" in used or sliced.program.imports.packaged:
@@ -38,7 +39,10 @@ def may_differ(project: Project, sliced: Compiled) -> bool:
 
 
 def _defined_twice(names: set[str], modules: list[Module]) -> bool:
-    """Say whether two files define one of these names, so that `import *` may swap them."""
+    """Say whether any of `names` is defined, and not just imported, in two or more `modules`.
+
+    `import *` might then replace one definition with the other.
+    """
     for name in names:
         binders = [module.bindings[name] for module in modules if name in module.bindings]
         if sum(not isinstance(binder, Import) for binder in binders) > 1:

@@ -31,9 +31,10 @@ class Way:
 
 
 def run_public(context: Context, way: Way) -> Verdict:
-    """Return the verdict from running all of a task's checks on the public cases, in one way.
+    """Run all of a task's checks on the public cases, and return the verdict.
 
-    The function is first called on a few cases, to see whether the student has attempted it.
+    `way` says how the function is run. The function is first called on a few cases, to see whether
+    the student has attempted it.
     """
     if way.rechecks:
         return _rechecked(context, way.rechecks)
@@ -54,9 +55,10 @@ def run_public(context: Context, way: Way) -> Verdict:
 def run_secret(
     context: Context, way: Way, public: Attempt, checks: Callable[["Run"], list[CheckVerdict]]
 ) -> Verdict:
-    """Return the verdict from running a function on hidden cases or private checks, in one way.
+    """Run a function on hidden cases or private checks, and return the verdict.
 
-    `checks(run)` runs the checks. `public` is the function's attempt on the public cases.
+    `way` says how the function is run. `checks` is a callback that runs the checks on the Run
+    passed to it. `public` is the function's attempt on the public cases.
     """
     if way.rechecks:
         return _rechecked(context, way.rechecks)

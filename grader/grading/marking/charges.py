@@ -11,7 +11,8 @@ def charge_for_given(verdict: Verdict, earlier: Sequence[Verdict]) -> Verdict:
     """Fail one check of this task if the student broke a supplied helper that the task calls.
 
     A helper from the starter file (a `given` task) has no points to lose. So the first check that
-    passes only with its stand-in is failed, unless a task in `earlier` has lost a check for it.
+    passes only with the helper's stand-in is failed. `earlier` holds the verdicts on earlier tasks:
+    if one of those tasks has already lost a check for the helper, this task loses nothing.
     """
     for helper in earlier:
         name = helper.task.name
@@ -37,9 +38,10 @@ def is_charged(given: str, verdicts: Iterable[Verdict]) -> bool:
 
 
 def charge_for_breakdowns(verdicts: Verdicts) -> dict[str, Verdict]:
-    """Fail the last check of each function that passed its own checks but failed in another task's.
+    """Return the verdicts, with a penalty for each function that made another task's check fail.
 
-    The task whose check called the function loses nothing.
+    This applies to a function that passed all of its own checks: its last check is now failed. The
+    task whose check called the function loses nothing.
     """
     charged = dict(verdicts)
     for verdict in verdicts.values():

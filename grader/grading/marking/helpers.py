@@ -112,10 +112,10 @@ def with_reference_results(program: Program, context: Context) -> Program | None
 
 
 def unhelped_outcomes(helped: Verdict, replaced: Sequence[Verdict]) -> Outcomes:
-    """Return the outcomes of calls in which stand-ins only fell back on the student's own helpers.
+    """Return the outcomes from a run with stand-ins that a run without stand-ins can reuse.
 
-    `helped` is the verdict from the run with stand-ins for the helpers in `replaced`. A run without
-    stand-ins would give the same outcomes, so these calls, which are often slow, can be skipped.
+    These are the calls in which every stand-in lacked an answer and called the student's helper.
+    `helped` is the verdict from the run with stand-ins for the helpers in `replaced`.
     """
     assert helped.attempt
     if not all(map(_is_usable, replaced)):  # Zeros were given in place of those.
@@ -128,9 +128,10 @@ def unhelped_outcomes(helped: Verdict, replaced: Sequence[Verdict]) -> Outcomes:
 
 
 def out_of_reach(verdict: Verdict, helpers: Sequence[Verdict]) -> list[Verdict]:
-    """Return the helpers that are defined in another file and caused this function a NameError.
+    """Return the helpers that a function could not call because they are defined in another file.
 
-    Only helpers for which a library function can stand in are returned.
+    `verdict` is the verdict on the function, and such a helper shows in it as a NameError. Only
+    helpers for which a library function can stand in are returned.
     """
     assert verdict.attempt
     errors = [check.raised for check in verdict.checks if check.raised]

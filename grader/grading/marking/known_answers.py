@@ -20,10 +20,10 @@ _MOST_KNOWN = 500  # for one check
 
 
 class Answers:
-    """A student's answers to one check's usual calls, used to skip judging the same answers twice.
+    """A student's answers for one check, used to skip judging answers that have passed before.
 
-    The usual calls are listed in the key. This object also relays the check's calls, to notice
-    whether the check makes any others.
+    The answers are the results of the calls that the key lists for the check. This object also
+    forwards the check's calls to the worker, to notice any call that the key does not list.
     """
 
     def __init__(self, check: Check, proxy: FunctionProxy, frozen: FrozenCases) -> None:

@@ -50,9 +50,9 @@ def watch_secret(session: Session) -> SeenCalls:
 
 
 def _watch(session: Session, log: dict[tuple[str, Program], list[Request]]) -> SeenCalls:
-    """Repeat logged requests on copies of their programs that record library calls; return those.
+    """Repeat logged requests with library calls being recorded, and return the calls seen.
 
-    `log` holds the requests by task name and program.
+    `log` holds the requests that were sent to workers, keyed by task name and program.
     """
     seen = SeenCalls()
     # Every task's rules are watched for, since one task's function may call another's.

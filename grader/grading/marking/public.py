@@ -58,9 +58,10 @@ def _mark_task(context: Context) -> Verdict:
 
 
 def _beside_own_helpers(context: Context, verdict: Verdict, tried: Tried) -> Verdict:
-    """Add to a verdict earned with stand-ins how the function did with the student's own helpers.
+    """Return a verdict earned with stand-ins, with the attempt that used no stand-ins attached.
 
-    Also note which helpers were missing. `tried` holds the verdicts from every way run so far.
+    That attempt shows how the function did with the student's own helpers. The verdict returned
+    also names any missing helpers. `tried` holds the verdicts from every way run so far.
     """
     attempt = verdict.attempt
     assert attempt

@@ -114,7 +114,8 @@ def _answered(
 ) -> tuple[list[list[Any]], dict[str, list[Any]]]:
     """Return the arguments of each call that did not raise, and those calls' results by name.
 
-    A result is left out unless every such call gave it. With under three calls, all are left out.
+    A result is left out unless every such call gave it. If there are fewer than three such calls,
+    no results are returned.
     """
     signature, calls, rows = task.signature, [], []
     for case, outcome in zip(cases, outcomes, strict=True):

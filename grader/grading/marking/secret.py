@@ -110,9 +110,9 @@ def _private_checks(
 
 
 def _without_failed_edges(verdict: Verdict, hidden: Suite) -> Suite:
-    """Return the hidden cases without any edge cases, if an edge case already lost public points.
+    """Return the hidden cases, leaving out edge cases if the student failed a public edge case.
 
-    The student then loses points for edge cases only once.
+    The student then loses points for edge cases only once. `verdict` is from the public cases.
     """
     if not any(check.edge for check in verdict.checks):
         return hidden

@@ -88,10 +88,10 @@ class Session:
         return [self.placed(task, definition) for definition in self._located(task)]
 
     def placed(self, task: Task, definition: Definition) -> Definition:
-        """Return the definition with `earlier` set to the definitions of the task's `after` tasks.
+        """Return the definition, with the definitions of the task's `after` tasks in its `earlier`.
 
-        Those tasks are called first, to prepare each call. Methods, and the task's own class, are
-        left out.
+        The `after` tasks are called first, to prepare each call. Methods, and the class that the
+        task belongs to, are left out.
         """
         earlier = []
         for signature in task.signature.after:

@@ -116,7 +116,11 @@ class Attempt:
 
     @property
     def is_partly_helped(self) -> bool:
-        """Whether the attempt failed while mixing the reference's results with the student's."""
+        """Whether the attempt failed while mixing the reference's results with the student's.
+
+        Either a stand-in had no answer for some call, or the reference's results replaced those of
+        a faulty task that prepares the call.
+        """
         has_mixed_answers = self.unanswered and all(c.status != "blocked" for c in self.checks)
         return not self.passed and bool(has_mixed_answers or self.program.from_reference)
 
@@ -138,7 +142,10 @@ class Verdict:
 
     @property
     def works(self) -> bool:
-        """Whether the function passed every check, except any lost for a broken supplied helper."""
+        """Whether the function passed every check.
+
+        A check is ignored if it was failed only as a penalty for breaking a starter file's helper.
+        """
         return self.attempt is not None and all(c.passed or c.charged_for for c in self.checks)
 
     @property

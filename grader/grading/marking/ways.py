@@ -112,10 +112,10 @@ def _with_stand_ins(
 
 
 def _variants(context: Context, way: Way, tried: Tried) -> Iterator[Way]:
-    """Yield `way`, after a version of it with the reference's results for faulty earlier tasks.
+    """Yield a version of `way` that uses the reference's results for faulty tasks, and then `way`.
 
-    Only the tasks that prepare this task's calls (its `after` tasks) count. If one of them broke a
-    limit, `way` itself is skipped. `tried` holds the verdicts so far.
+    Only the tasks that prepare this task's calls (its `after` tasks) are replaced. If one of them
+    broke a limit, `way` itself is skipped. `tried` holds the verdicts so far.
     """
     helped = helpers.with_reference_results(way.program, context)
     if helped:
