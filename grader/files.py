@@ -90,7 +90,7 @@ def write(path: Path, content: bytes | str, *, private: bool = False) -> None:
 
 
 def write_new(folder: Path, files: Mapping[str, bytes | str]) -> list[str]:
-    """Write those files that are not there yet, and return their names."""
+    """Write each of `files` that does not yet exist in `folder`, and return the names written."""
     missing = [name for name in files if not os.path.lexists(folder / name)]
     for name in missing:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -91,7 +91,7 @@ class Reason(msgspec.Struct, frozen=True):
     data: dict[str, Datum] = {}
 
     def chain(self) -> list["Reason"]:
-        """List this reason, followed by those inside it."""
+        """List this reason, followed by every reason nested in its `data`, at any depth."""
         found = [self]
         for datum in self.data.values():
             if isinstance(datum, Reason):

@@ -83,7 +83,7 @@ class QuestionResult(msgspec.Struct, frozen=True):
 
 
 class Entry(msgspec.Struct, frozen=True):
-    """One entry of a gradient: what the student returned, and the slope that was measured."""
+    """One entry of a gradient, as the student computed it and as estimated numerically."""
 
     name: str
     analytic: str
@@ -108,7 +108,7 @@ class TracedLine(msgspec.Struct, frozen=True):
 
 
 class Evidence(msgspec.Struct, frozen=True):
-    """What a report shows of a failing call: its inputs, its results, and where it raised."""
+    """The details of a failing call for the report, such as its inputs, results and traceback."""
 
     inputs: dict[str, str] = {}
     expected: str | None = None
@@ -153,7 +153,7 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def marked(self) -> tuple[Place, ...]:
-        """The lines to highlight as at fault: the suspects, or else the line that raised."""
+        """The lines to highlight: the suspects, or else the line that raised an exception."""
         return self.suspects or (self.evidence.traceback[-1:] if self.evidence else ())
 
 
@@ -211,10 +211,11 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         return round(sum(question.max_score for question in self.questions), 6)
 
     def complaints(self) -> list[CheckResult]:
-        """List the failed checks that the student should fix, those of required tasks first.
+        """List the failed checks that the student should fix, with those of required tasks first.
 
-        A check is left out if another check's failure explains it. So is an extra task that the
-        student has not started, unless only extra tasks were graded.
+        A check is left out if another check's failure explains it. The checks of an optional
+        (extra) task that the student has not started are also left out, unless only optional tasks
+        were graded.
         """
         leads = [
             check

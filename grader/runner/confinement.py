@@ -65,11 +65,10 @@ class Protections(NamedTuple):
 
 
 def in_force(*, no_sandbox: bool) -> Protections:
-    """Return the protections to use when grading a batch of submissions.
+    """Return the sandbox protections to use when grading a batch of submissions.
 
-    These are normally all that the kernel supports. If the kernel supports them all, `no_sandbox`
-    switches them all off, including the guards in Python. Otherwise `no_sandbox` changes nothing
-    here.
+    Normally these are all that the kernel supports. `no_sandbox` switches off every protection,
+    including the checks made in Python, but is ignored if the kernel lacks any protection.
     """
     protections = probe()
     return (
@@ -96,7 +95,10 @@ def probe() -> Protections:
 
 
 def prove_available(resource: Resource, launcher: Launcher, limits: Limits) -> None:
-    """Raise MachineFault unless a fresh worker gets as much of a resource as the limits allow."""
+    """Raise MachineFault unless a new worker can use as much `resource` as the limits allow.
+
+    A resource is memory, disk space, open files or threads.
+    """
     supervisor = Supervisor(launcher, limits, None, {}, guards=False)
     try:
         supervisor.start()
@@ -107,9 +109,9 @@ def prove_available(resource: Resource, launcher: Launcher, limits: Limits) -> N
 
 
 def prove(launcher: Launcher, limits: Limits) -> None:
-    """Check on a trial worker that the sandbox refuses what it should.
+    """Start a trial worker, and check that the sandbox blocks its forbidden actions.
 
-    Raises GradeError if it does not, and MachineFault if no worker can start.
+    Raise GradeError if one is not blocked, and MachineFault if no worker can start.
     """
     with_retries(lambda: _prove_confined(launcher, limits))
 

@@ -203,7 +203,7 @@ class Spawned:
 
 
 def _stop_forked(stop_socket: socket.socket) -> int:
-    """Have the host kill a worker, and return the worker's exit status."""
+    """Ask the host, through `stop_socket`, to kill a worker. Return the worker's exit status."""
     with stop_socket, suppress(OSError, ValueError):
         stop_socket.shutdown(socket.SHUT_WR)
         return int(stop_socket.recv(32))

@@ -45,7 +45,7 @@ class MachineFault(GraderFault):
 
 
 def short_of(resource: "Resource") -> MachineFault:
-    """Make the error for a machine that lacks this resource."""
+    """Make the MachineFault that says the machine is short of a resource, such as memory."""
     return MachineFault(f"The grading machine {_SHORT_OF[resource]}.")
 
 

@@ -169,22 +169,22 @@ Resource = Literal["disk", "memory", "descriptors", "threads"]
 
 
 class ResourceTest(msgspec.Struct, tag=True):
-    """A request to test whether the worker can get as much of a resource as the limits allow."""
+    """A request to test that a worker can use its full allowance of a resource, such as memory."""
 
     resource: Resource
 
 
 class Evaluate(msgspec.Struct, tag=True, frozen=True):
-    """The action of calling the function, and sending back its result."""
+    """An action that tells a worker to call the function and send back its result."""
 
     arrays_as: Literal["arrays", "matrices", "tables"] = "arrays"
     as_globals: tuple[str, ...] = ()  # The last arguments are put in these, and not passed.
 
 
 class Keep(msgspec.Struct, tag=True, frozen=True):
-    """An action that tells a worker to make a call which creates or uses an object kept there.
+    """An action that tells a worker to make a call that creates or uses an object in the worker.
 
-    Such a call is never answered from a cache.
+    The object is kept for later calls, so such a call is never answered from a cache.
     """
 
 
@@ -198,7 +198,7 @@ class Minimise(msgspec.Struct, tag=True, frozen=True):
 
 
 class CountLines(msgspec.Struct, tag=True, frozen=True):
-    """The action of counting the lines of student code that a call runs."""
+    """An action that tells a worker to count the lines of student code that a call runs."""
 
 
 class ListCalls(msgspec.Struct, tag=True, frozen=True):
@@ -211,14 +211,20 @@ class ListCalls(msgspec.Struct, tag=True, frozen=True):
 
 
 class WorkLimit(msgspec.Struct, frozen=True):
-    """Limits on the expressions evaluated and the loop iterations in one traced or edited call."""
+    """Limits on how many expressions one call may evaluate, and how often a loop may repeat.
+
+    They apply when a call is traced, or is run with a trial change to the student's code.
+    """
 
     work: int  # roughly, the expressions that it evaluates
     turns: int  # of one `while` loop
 
 
 class Watch(msgspec.Struct, tag=True, frozen=True):
-    """An action that tells a worker to trace a call, and to send back an encoded `Watched`."""
+    """An action that tells a worker to record the values of expressions during a call.
+
+    The worker sends back the record as an encoded `Watched`.
+    """
 
     action: Evaluate
     work_limit: WorkLimit
@@ -258,7 +264,7 @@ class Observation(msgspec.Struct, array_like=True):
 
 
 class Watched(msgspec.Struct):
-    """The trace of one call: what each expression held, and whether the call was stopped."""
+    """A record of each expression's values in one call, and of whether a limit stopped the call."""
 
     observations: dict[int, Observation]  # by site
     work: int

@@ -44,7 +44,7 @@ class NotRecorded(Exception):
 
 @dataclass(eq=False)
 class Budget:
-    """The time that one check may take, and how much its requests have used so far."""
+    """The time that one check may take, and how much of that time has been used so far."""
 
     seconds: float  # of CPU time, and as long again asleep
     load_seconds: float = LOAD_SECONDS  # for loading a program, which is counted apart
@@ -101,10 +101,10 @@ class Cached:
 
 
 class Logged(msgspec.Struct, frozen=True):
-    """A wrapper around a Remote that appends each small call with the default action to `calls`.
+    """A wrapper around a Remote that keeps a list, `calls`, of the calls sent through it.
 
-    The key stores this list, so that the same calls can later be sent to a student's function in
-    one message.
+    Only small calls with the plain `Evaluate` action are listed. The key stores the list, so that
+    the same calls can later be sent to a student's function in one message.
     """
 
     remote: Remote

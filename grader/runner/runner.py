@@ -189,7 +189,11 @@ class Runner:
                 self._rule_out(suspected)
 
     def _rule_out(self, shortages: set[Resource]) -> None:
-        """Raise MachineFault if the machine really lacks any of these resources."""
+        """Raise MachineFault if a new worker confirms that the machine is short of a resource.
+
+        `shortages` holds the resources, such as memory, that errors in student code suggested were
+        running out. Each is tested only once.
+        """
         for resource in sorted(shortages - self.suspected):
             prove_available(resource, self._launcher, self.limits)
             self.suspected.add(resource)
@@ -234,7 +238,10 @@ class Runner:
         return len(self._left_out) > count
 
     def _note_load_errors(self, load_errors: list[Raised]) -> None:
-        """Note the errors of top-level statements, unless they could reveal a hidden case."""
+        """Add the errors raised by a program's top-level statements to `self.load_errors`.
+
+        Do nothing after `start_afresh`, since an error might then reveal a hidden case.
+        """
         if self._has_started_afresh:  # By now a worker may have seen hidden cases.
             return
         for raised in load_errors:
@@ -268,7 +275,7 @@ class Runner:
 
 
 class _InWorker(msgspec.Struct, frozen=True):
-    """The remote that sends one program's requests to its worker."""
+    """A Remote that sends one program's requests to a worker, through a Runner."""
 
     runner: Runner
     program: Program

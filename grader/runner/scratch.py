@@ -52,7 +52,11 @@ class Scratch:
             return True
 
     def is_overfull(self) -> bool:
-        """Say whether the folder holds too much, or is too deep or locked to be measured."""
+        """Say whether the folder's contents exceed its size limit.
+
+        The answer is also True if a subfolder cannot be measured, being unreadable or nested too
+        deeply.
+        """
         self._measured = time.monotonic()
         room, folders = self._room, [self.path]
         while folders and room >= 0:

@@ -121,9 +121,9 @@ class Supervisor:
         self._scratch.mark_untouched()
 
     def can_use(self, resource: Resource) -> bool:
-        """Say whether the worker gets as much of a resource as the limits allow.
+        """Say whether the worker can use its full allowance of a resource, such as memory.
 
-        Ask only a worker that has run no student code, since any other may lie.
+        Ask only a worker that has run no student code, since student code could fake the answer.
         """
         try:
             return bool(self._ask(ResourceTest(resource), Budget(LOAD_SECONDS)).outcomes[0].value)
@@ -257,7 +257,11 @@ class Supervisor:
         raise Stopped(_cause_of_death(status)) from None
 
     def _watch(self, budget: Budget) -> None:
-        """Check a slow worker against the limits. Time spent waiting for a CPU is not counted."""
+        """Stop the worker and raise an error if it has exceeded a limit, such as time or memory.
+
+        This is called regularly while waiting for a reply. Time that the worker spends waiting for
+        a CPU does not count against the student.
+        """
         import psutil
 
         assert self._process
@@ -375,7 +379,10 @@ class _Connection:
 
 
 def _is_asleep(status: str, cpu_seconds: float) -> bool:
-    """Say whether a process is idle, from its status and the CPU time used since last asked."""
+    """Say whether a process is idle, given its psutil status and its recent use of the CPU.
+
+    `cpu_seconds` is the CPU time that the process has used since it was last checked.
+    """
     import psutil
 
     if sys.platform == "linux":  # The time shows if another of its threads is at work.

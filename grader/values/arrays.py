@@ -21,7 +21,8 @@ ATOL = 1e-4
 def split(value: Any, count: int) -> list[Any]:
     """Split a function's return value into a list of at most `count` results.
 
-    If the function returned fewer than `count`, they are taken to be its first results.
+    A value that cannot be split, or a sequence of plain numbers whose length is not `count`, is
+    treated as a single result.
     """
     if count == 1 or not isinstance(value, _SEVERAL):
         return [value]

@@ -263,7 +263,7 @@ def _read_cell(cell: Any, codes: dict[Any, int]) -> tuple[float, int, bool]:
 
 
 def _sorted_positions(columns: list[NDArray[Any]]) -> Positions:
-    """Return the positions of the rows in the order in which `sort_key` would put them."""
+    """Sort a table's rows by `sort_key`, and return their original positions in sorted order."""
     ranks = []
     for column in columns:
         ranks.append(_ranks(column))

@@ -175,9 +175,10 @@ def _owner(method: Any) -> Any:
 
 
 def _library_place(value: Any) -> str | None:
-    """Return "module:name" for a library's function or class, or None for any other.
+    """Return where to import a library's function or class from, as "module:name".
 
-    The shortest module name is chosen, since a library's inner modules move between versions.
+    Return None if the value is not from a library. The shortest module name is chosen, since a
+    library's inner modules move between versions.
     """
     name, module = getattr(value, "__name__", ""), getattr(value, "__module__", None)
     if module and module.startswith((COURSE_PACKAGE, "__main__")):

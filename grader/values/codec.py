@@ -17,7 +17,7 @@ _FROM_WORKERS = Unpacker(author=False)
 
 
 def encode(value: Any) -> bytes:
-    """Return the value as bytes. Raises NotPlain if it cannot be sent."""
+    """Encode a value as bytes for a worker. Raise NotPlain if it is unsupported or too large."""
     return msgspec.msgpack.encode(Packer().pack(value))
 
 
@@ -35,7 +35,10 @@ def pack(value: Any) -> Any:
 
 
 def decoder(kind: Any) -> "msgspec.msgpack.Decoder[Any]":
-    """Make a decoder that returns the type `kind`, for an author's values, including functions."""
+    """Make a decoder that turns MessagePack bytes into a value of the type `kind`.
+
+    It also rebuilds encoded functions and objects, so use it only on data from an author.
+    """
     return msgspec.msgpack.Decoder(kind, ext_hook=_FROM_AUTHORS.unpack)
 
 

@@ -83,10 +83,11 @@ class Comparison:
         return self._singles(actual, expected, where)
 
     def scaled(self, scales: Scales, answers: list[Any], unit: float = 0) -> "Comparison":
-        """Return a copy whose absolute tolerances suit the expected `answers` of one case.
+        """Return a copy of this Comparison, with absolute tolerances to suit one case's `answers`.
 
-        `scales` holds the smaller tolerances for results that are always tiny. `unit` is the step
-        to which the student's result is rounded, such as 0.01, or 0 if it is not rounded.
+        `answers` are the expected results. `scales` holds the smaller tolerances for results that
+        are always tiny. `unit` is the step to which the student's result is rounded, such as 0.01,
+        or 0 if it is not rounded.
         """
         if not scales:
             return self
@@ -232,7 +233,10 @@ class Comparison:
             yield Difference(entry_name(where, index), how, float(errors[index]))
 
     def _up_to(self, actual: Any, expected: Any, where: str) -> Differences:
-        """Yield the differences between two sequences, except those that `self.up_to` ignores."""
+        """Yield the differences between two sequences, ignoring those named in `self.up_to`.
+
+        `where` is the subscript at which the sequences lie in the whole result, such as `["W"]`.
+        """
         by_column = self.up_to & {"column sign", "column order"}
         if by_column and _is_matrix(actual) and _is_matrix(expected):
             yield from self._by_column(actual, expected, where)

@@ -72,7 +72,7 @@ def fit(value: Any, kind: Kind, name: str) -> Any:
 
 
 def is_kind(kind: Kind) -> bool:
-    """Say whether this is a valid way to declare the shape or type of a result."""
+    """Say whether `kind` validly declares a result's shape or type, as `(3,)` and `int` do."""
     if isinstance(kind, tuple):
         return all(length is None or isinstance(length, int | np.integer) for length in kind)
     if isinstance(kind, ArrayOf):
@@ -123,9 +123,10 @@ def wrong_type(name: str, kind: Kind, actual: str) -> Reason:
 
 
 def other_keys(actual: Any, expected: Any, noun: str = "key") -> Reason | None:
-    """Return a reason that names a missing or extra dict key or table label, or None if none is.
+    """Compare two sets of dict keys or table labels, and return a Reason if they differ.
 
-    `noun` is the word for a key in the message, such as "key" or "column".
+    The Reason names one key that is missing from `actual`, or else one that is extra. `noun` is the
+    word for a key in the message, such as "key" or "column".
     """
     if missing := [key for key in expected if key not in actual]:
         has = ", ".join(map(key_name, list(actual)[:8])) or "none"
@@ -214,7 +215,8 @@ def _keyed(value: Any, kinds: dict[Any, Kind], name: str) -> dict[Any, Any]:
 def _within(whole: Any, key: Any, kind: Kind, name: str) -> Any:
     """Convert `whole[key]` to the declared shape or type `kind`.
 
-    If that fails, raise a Misfit that holds the collection `whole`, which is called `name`.
+    If that fails, raise a Misfit with the entire collection `whole` attached. `name` is what the
+    message calls the collection.
     """
     try:
         return fit(whole[key], kind, path_name(name, (key,)))

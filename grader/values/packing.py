@@ -61,7 +61,10 @@ _USUAL_TAGS = {usual: tag for tag, usual in enumerate(USUAL_DTYPES)}
 
 
 def pack_usual(values: list[Any]) -> list[Any] | None:
-    """Pack a list of ordinary arrays and numbers quickly. Return None if it holds anything else."""
+    """Quickly convert a list of ordinary arrays and numbers to MessagePack's types.
+
+    Return None if the list holds anything else, or is too large.
+    """
     packed, room = [], MOST_MB * 2**20
     for value in values:
         if type(value) is ndarray and value.dtype in _USUAL_TAGS and value.nbytes < room:
@@ -74,9 +77,9 @@ def pack_usual(values: list[Any]) -> list[Any] | None:
 
 
 class Packer:
-    """Converts an author's values to what MessagePack can hold, within a limit on their size.
+    """Converts an author's values to MessagePack's types, within a limit on their total size.
 
-    What it makes is a copy, which later changes to the value do not reach.
+    The result is a copy, so changing the original value afterwards does not affect it.
     """
 
     def __init__(self, limit_mb: float = MOST_MB) -> None:

@@ -54,7 +54,7 @@ class Plot:
         )
 
     def matrix(self, counts: ArrayLike) -> "Plot":
-        """Fill the plot with a table of shaded, numbered cells."""
+        """Draw the matrix `counts` as a grid of shaded cells, each showing its value."""
         return self._add(Layer("matrix", "", *_floats((), (), counts)))
 
     def images(self, pixels: ArrayLike, captions: Sequence[str]) -> "Plot":

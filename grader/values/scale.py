@@ -61,8 +61,9 @@ def scale_of(answers: Sequence[Array]) -> Scale:
 def atol_in_a_rule(scale: Scale | None, value: Any) -> float:
     """Return the absolute tolerance that `expect` uses for a student's value in a rule.
 
-    Without a `scale`, this is the default ATOL. With one, it is a smaller tolerance that depends on
-    the value's magnitude, and that stays small even if the value is 0.
+    `scale` is the check's tolerance for tiny answers. If it is None, return the default, ATOL.
+    Otherwise the tolerance depends on the value's magnitude, and stays small even if the value is
+    0.
     """
     return scale.atol(size_of(floats_in(value)) or scale.least) if scale else ATOL
 
@@ -113,14 +114,18 @@ def parts_of(value: Any, name: str = "") -> Parts:
 
 
 def part_named(parts: Parts, name: str) -> Array:
-    """Return the array called `name` in `parts`, or all the arrays joined if `name` is WHOLE."""
+    """Return the array of floats stored under `name` in `parts`, a result of `parts_of`.
+
+    If `name` is WHOLE, return all the arrays joined. If it is absent, return an empty array.
+    """
     return _joined(parts.values()) if name == WHOLE else parts.get(name, np.zeros(0))
 
 
 def names_in(cases: Sequence[Parts]) -> list[str]:
-    """List the part names that the cases share, given the result of `parts_of` for each case.
+    """List the subscripts, such as `["W"]`, under which every case's answer holds floats.
 
-    Return `[WHOLE]`, which stands for all the floats together, if the names differ between cases.
+    `cases` holds the result of `parts_of` for each answer. If the subscripts differ between cases,
+    return `[WHOLE]`, which stands for all of an answer's floats together.
     """
     names = {frozenset(parts) for parts in cases if parts}
     return sorted(names.pop()) if len(names) == 1 else [WHOLE]
@@ -149,7 +154,11 @@ def estimated(answers: Sequence[Any], inputs: Sequence[Any]) -> dict[str, Scale]
 
 
 def is_plainly_real(answers: Sequence[Array], inputs: Sequence[Any]) -> bool:
-    """Say whether tiny answers are meaningful, and not rounding error or a solver's residual."""
+    """Say whether a check's tiny expected answers seem to be real values, not inexact zeros.
+
+    An inexact zero is rounding error or a solver's residual. `answers` and `inputs` hold the
+    expected floats and the inputs of each case.
+    """
     sizes = sizes_of(answers)
     if sizes[len(sizes) // 2] < 1e-40:  # That is less than the square of a rounding error.
         return True

@@ -218,7 +218,7 @@ def _code(code: AuthorCode, depth: int) -> str:
 
 
 def _with_ellipsis(shown: list[str], total: int) -> list[str]:
-    """Add an ellipsis to the items that are shown, if they are fewer than `total`."""
+    """Return the list `shown`, with "…" appended if it has fewer than `total` items."""
     return [*shown, "…"] if total > len(shown) else shown
 
 

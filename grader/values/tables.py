@@ -51,7 +51,7 @@ def column_cells(column: Any) -> Any:
 
 
 def objects_in(value: Any) -> list[Any]:
-    """List a table's names, and those of its labels and cells that are stored as Python objects.
+    """List a pandas table's axis names, and its labels and cells that have the dtype `object`.
 
     These are the only places where a table can hold nested values. Anything but a table gives [].
     """
@@ -110,13 +110,13 @@ def put_together(parts: list[Any]) -> Any:
 
 
 def _index(index: Any) -> list[Any]:
-    """Return an index as its names, and a column for each of its levels."""
+    """Convert a pandas index to `[names, levels]`, with each level converted by `_column`."""
     levels = [_column(index.get_level_values(level)) for level in range(index.nlevels)]
     return [list(index.names), levels]
 
 
 def _made_index(parts: list[Any]) -> Any:
-    """Build an index from what `_index` gave."""
+    """Rebuild a pandas index from the list that `_index` returned."""
     import pandas as pd
 
     names, levels = parts[0], [_made_column(level) for level in parts[1]]
@@ -163,7 +163,7 @@ def _zone_name(column: Any) -> str | None:
 
 
 def _made_column(parts: list[Any]) -> Any:
-    """Build a Series from what `_column` gave."""
+    """Rebuild a pandas Series from the list that `_column` returned."""
     import pandas as pd
 
     name, values, *rest = parts

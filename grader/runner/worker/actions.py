@@ -19,7 +19,11 @@ StudentFunction = Callable[..., Any]
 def perform(
     action: Action, function: StudentFunction, arguments: list[Any], program: LoadedProgram
 ) -> Any:
-    """Carry out an action on a student's function, and return what is to be sent back."""
+    """Call a student's function as `action` directs, and return the value for the grader.
+
+    For example, `Evaluate` gives the function's result, and `CountLines` gives the number of lines
+    run. `program` is the loaded program that defines the function.
+    """
     if isinstance(action, Minimise):
         return _minimise(function, arguments, action.position)
     if isinstance(action, CountLines):

@@ -44,8 +44,8 @@ class Caller:
     def outcome(self, encoded: bytes, action: Action, index: int = 0) -> Outcome:
         """Run one encoded call, and return its outcome.
 
-        `index` is the call's position in its request, which selects the edit for a WithEdits
-        action.
+        `index` is the call's position in its request. A WithEdits action uses it to choose which
+        trial change to the student's code to switch on.
         """
         self.program.importer.activate()
         hooks, self._is_watching = self.program.hooks, isinstance(action, Watch)
@@ -80,7 +80,7 @@ class Caller:
         return self._last(last, arguments, action, only_numbers=call.only_numbers)
 
     def _prepare(self, step: PlanStep) -> None:
-        """Run one of a plan's preparatory steps, and keep its results for later steps."""
+        """Run a step that comes before the graded call in a Plan, and keep its results."""
         self._objects.pop(step.number, None)
         result = self._function(step)(*self._real(codec.decode(step.arguments)))
         self._objects[step.number] = _results(result, step.results)
@@ -90,9 +90,10 @@ class Caller:
     def _last(
         self, step: PlanStep, arguments: list[Any], action: Action, *, only_numbers: bool
     ) -> Outcome:
-        """Run the last step of a call, and return the outcome, including changed arguments.
+        """Run the graded call, which is the last step of a Plan, and return its outcome.
 
-        `only_numbers` means that only numbers are expected, so a table is sent back as an array.
+        The outcome also says which arguments the call changed in place. `only_numbers` means that
+        only numbers are expected, so a table is sent back as an array.
         """
         packer = ResultPacker(self._setup.limits.result_mb, only_numbers=only_numbers)
         value = raised = None
@@ -120,7 +121,7 @@ class Caller:
         return raised
 
     def _real(self, arguments: list[Any]) -> list[Any]:
-        """Replace each handle in the arguments by its object, and build each author's function."""
+        """Return the arguments, with each Handle and AuthorCode replaced by the real object."""
         classes: Classes = {}
 
         def real(value: Any) -> Any:

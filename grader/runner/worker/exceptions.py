@@ -169,7 +169,7 @@ def _has_a_like_name(module: str, name: str) -> bool:
 
 
 def _of_a_call(error: BaseException, owns: Callable[[FrameType], bool]) -> ErrorOrigin | None:
-    """Return the library module in which an error arose when the student called it, or else None.
+    """Return the library module that raised an error when student code called it, or None.
 
     `owns(frame)` says whether a stack frame is running the student's code.
     """
@@ -198,7 +198,10 @@ def _has_columns(frame: FrameType) -> bool:
 
 
 def _is_a_grouping_column(error: BaseException) -> bool:
-    """Say whether the error is for a column that `groupby().apply` leaves out since pandas 3."""
+    """Say whether the error comes from using a grouping column inside `groupby().apply`.
+
+    Since pandas 3, the applied function no longer receives those columns.
+    """
     if not isinstance(error, KeyError | AttributeError):
         return False
     for frame, _ in traceback.walk_tb(error.__traceback__):
@@ -211,7 +214,11 @@ def _is_a_grouping_column(error: BaseException) -> bool:
 
 
 def _is_a_position_for_a_label(error: BaseException, frame: FrameType) -> bool:
-    """Say whether the error is from `row[0]` on named labels, which worked before pandas 3."""
+    """Say whether the error comes from indexing a Series by position, as in `row[0]`.
+
+    Before pandas 3, that worked if the labels were not numbers. `frame` is the stack frame of the
+    library function that the student called.
+    """
     if not isinstance(error, KeyError) or frame.f_globals.get("__name__") != "pandas.core.series":
         return False
     is_position = isinstance(error.args[0], int | np.integer)

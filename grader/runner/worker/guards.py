@@ -64,7 +64,11 @@ class Forbidden(PermissionError):
 
 
 def enforce(own_folders: list[str]) -> None:
-    """Refuse, from now on, processes, the network, signals, and files outside `own_folders`."""
+    """Forbid this process to start processes, use the network, send signals or reach most files.
+
+    Files in `own_folders` may still be read and written. Libraries and some system files may still
+    be read.
+    """
     own = [os.devnull, *own_folders, *map(os.path.realpath, own_folders)]
     readable = [*own, *OWN_PROCESS, *libraries(), *_OTHER_SYSTEMS]
 
@@ -165,7 +169,7 @@ def _refuse(action: str, path: str = "") -> NoReturn:
 
 
 def _is_importing(frame: FrameType | None) -> bool:
-    """Say whether a frame is Python's importer, which may read and write wherever it needs."""
+    """Say whether a stack frame is in Python's import system, which may access any file."""
     return frame is not None and frame.f_code.co_filename.startswith("<frozen importlib")
 
 

@@ -58,9 +58,10 @@ class Hooks:
         }
 
     def begin(self, work_limit: WorkLimit, edit: tuple[int, str] = (-1, "")) -> None:
-        """Clear the trace before a new call, set its limits, and switch on one trial edit.
+        """Prepare for a new call: clear the recorded values, set the limits, and choose an edit.
 
-        `edit` is the edit's number and the expression that it substitutes. The default is no edit.
+        An edit is a trial change to the student's code. `edit` holds its number and the expression
+        that it substitutes. The default is no edit.
         """
         self._work_limit, self.work, self._endless, self._clock = work_limit, 0, None, 0
         self._observations.clear()
@@ -78,7 +79,7 @@ class Hooks:
         return msgspec.msgpack.encode(Watched(self._observations, self.work, is_cut, self._endless))
 
     def _edited(self) -> Any:
-        """Evaluate the current trial edit's expression, using the calling code's variables."""
+        """Evaluate the expression being tried as a fix, using the calling code's variables."""
         frame = sys._getframe(1)
         if " for " not in self._expression and not frame.f_code.co_name.endswith(">"):
             return eval(_compiled(self._expression), frame.f_globals, frame.f_locals)

@@ -92,7 +92,7 @@ def _prepare_sandbox(confinement: Confinement | None, scratch_root: str, parent:
 
 
 def die_with(parent: int) -> None:
-    """End this process when its parent ends, however that comes about."""
+    """Arrange for this process to end when its parent, with the process id `parent`, ends."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         if os.getppid() != parent:
@@ -102,7 +102,10 @@ def die_with(parent: int) -> None:
 
 
 def _exit_once_orphaned(parent: int) -> NoReturn:
-    """Exit when the parent has gone. This polls, since a worker closes spare descriptors."""
+    """Wait until the parent process, whose id is `parent`, has ended, and then exit.
+
+    This polls instead of waiting on a pipe, since a worker closes its spare file descriptors.
+    """
     while os.getppid() == parent:
         time.sleep(_POLL_SECONDS)
     os._exit(1)

@@ -110,7 +110,7 @@ class Importer:
         fromlist: Any = (),
         level: int = 0,
     ) -> Any:
-        """Carry out an import in the student's code, as their `__import__`."""
+        """Import a module for the student's code, which has this method as its `__import__`."""
         self.activate()
         if name in self._run_targets:
             return self._run_magic(self._run_targets[name])
@@ -200,7 +200,7 @@ class _Loader(SourceFileLoader):
 
 
 def is_own(name: str) -> bool:
-    """Say whether a dotted name lies within one of the running program's modules."""
+    """Say whether a dotted module name refers to the student's code in the running program."""
     top = name.partition(".")[0]
     return top == "__main__" or bool(Importer.active and Importer.active.has(top))
 

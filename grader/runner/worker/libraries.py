@@ -38,7 +38,7 @@ class LibraryWatch:
         self._task = ""
 
     def hooks(self) -> dict[str, Any]:
-        """Return the hook functions, by the global names that the inserted code calls them."""
+        """Return the functions that code inserted into the program calls, by their global names."""
         return {Hook.CALLING: self._calling, Hook.PASSING: self._passing}
 
     def begin(self, task: str, function: Any) -> None:
@@ -67,11 +67,10 @@ class LibraryWatch:
         return function
 
     def _passing(self, value: Any, site: int) -> Any:
-        """Return an argument of the call numbered `site`, wrapped if its calls need to be recorded.
+        """Return `value`, an argument of the call numbered `site`, wrapping it if necessary.
 
-        It is wrapped if it is a function that a library rule covers, and is being passed to a
-        library. A function passed to `map` or to an optimiser is thus recorded only if it really
-        runs.
+        A function that a library rule covers is wrapped when it is passed to a library, as to `map`
+        or an optimiser. The wrapper records a use only if the function is really called.
         """
         if not callable(value) or isinstance(value, type) or not self._rules_on(value):
             return value
@@ -132,9 +131,10 @@ class LibraryWatch:
 
 
 class _Handed:
-    """A wrapper that notes the calls of a function that has been passed to a library.
+    """A wrapper that records the calls of a function that has been passed to a library.
 
-    It compares equal to the real function, since pandas looks functions up.
+    It compares equal to the real function, since pandas recognises functions such as `np.mean` by
+    looking them up in a dict.
     """
 
     def __init__(self, function: Any, calling: Callable[[Any], Any]) -> None:

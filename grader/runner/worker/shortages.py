@@ -46,7 +46,7 @@ def begin(limits: Limits) -> None:
 
 
 def notice(error: BaseException, message: str) -> None:
-    """Note the resource, if any, whose lack would explain this error."""
+    """Record the resource, such as memory, whose shortage would explain this error, if any."""
     if resource := lacking(error, message):
         _noticed.add(resource)
 
@@ -59,7 +59,7 @@ def take_noticed() -> list[Resource]:
 
 
 def lacking(error: BaseException, message: str = "") -> Resource | None:
-    """Return the resource whose lack would explain this error, or None."""
+    """Return the resource, such as memory, whose shortage would explain this error, or None."""
     if isinstance(error, MemoryError):
         # NumPy says how much was asked for. More than the limit would fail on any machine.
         asked = getattr(error, "_total_size", 0)
@@ -73,7 +73,7 @@ def lacking(error: BaseException, message: str = "") -> Resource | None:
 
 
 def try_to_use(resource: Resource, limits: Limits) -> bool:
-    """Say whether this worker can get as much of a resource as student code is allowed."""
+    """Try to use the full allowance of a resource, such as memory, and say whether it worked."""
     try:
         if resource == "disk":
             _write_a_file(limits.scratch_mb)

@@ -56,7 +56,10 @@ class StandIns:
                 self._declared = set(stand_in.attributes)
 
     def begin_call(self, instance: Any) -> None:
-        """Reset the counters before a graded call. `instance` is a method's `self`, or None."""
+        """Reset the limits on failed look-ups and on recorded helper calls, before a graded call.
+
+        `instance` is the object whose method is about to be called, or None for a plain function.
+        """
         self._misses, self._room = 0, _MOST_RECORDED
         self._instance, self._state = instance, self._undeclared_state(instance)
 
@@ -78,8 +81,8 @@ class StandIns:
         """Summarise a call of a helper, so that its answer can be recorded or looked up in the key.
 
         `instance` is the object of a method call. Return None if the answer may depend on
-        attributes that the task does not declare, or if too many calls have been missed or recorded
-        already.
+        attributes that the task does not declare, if too many look-ups have already failed, or if
+        no more answers may be recorded.
         """
         if self._misses >= _MOST_MISSES or self._room <= 0:
             return None
@@ -94,7 +97,7 @@ class StandIns:
         return helper_calls.describe(stand_in.task, arguments)
 
     def look_up(self, call: HelperCall) -> bytes | None:
-        """Ask the grader for the reference's answer."""
+        """Fetch the reference's encoded answer to a helper call from the grader, or None."""
         answer = self._ask(call)
         self._misses += answer is None
         return answer
