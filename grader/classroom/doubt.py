@@ -44,10 +44,11 @@ class Doubt(msgspec.Struct, frozen=True, omit_defaults=True):
         return f"{self.step} If these marks are right, add {line} to mark-policy.txt."
 
     def is_among(self, doubts: Iterable["Doubt"]) -> bool:
-        """Say whether one of `doubts` has the same `accept` name as this doubt.
+        """Say whether `doubts` includes this doubt, comparing only the `accept` fields.
 
-        This doubt must have such a name. The wording is not compared, since an older version of the
-        grader may have written `doubts`.
+        `accept` is the name by which mark-policy.txt dismisses a doubt, and must be set on this
+        doubt. The wording is not compared, since an older version of the grader may have written
+        `doubts`.
         """
         assert self.accept
         return any(doubt.accept == self.accept for doubt in doubts)

@@ -145,7 +145,7 @@ def _report(result: Result, notices: list[str]) -> dict[str, Any]:
 def _tests(checks: Sequence[CheckResult]) -> Iterator[dict[str, Any]]:
     """Yield Gradescope's entry for each check, with its points rounded to two decimals.
 
-    It is the running total that is rounded, so that three thirds of a point still add up to one.
+    The rounding preserves the total: three checks worth a third each get 0.33, 0.34 and 0.33.
     """
     total = 0.0
     for number, check in enumerate(checks, 1):

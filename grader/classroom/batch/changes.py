@@ -29,7 +29,7 @@ _WITHOUT_A_MARK = {
 def between(before: Marks, now: Marks, overrides: Collection[Adjustment]) -> list[Change]:
     """List a change for each student whose final mark differs between two runs.
 
-    `overrides` has the adjustments, in the later run, by which overrides.csv replaces a mark.
+    `overrides` are the adjustments in `now` that come from overrides.csv and set a mark outright.
     """
     time = datetime.now().astimezone().replace(microsecond=0)
     cause = _cause_for_class(before, now)
@@ -59,9 +59,10 @@ def points_or_none(mark: float | None) -> str:
 
 
 def _cause_for_class(before: Marks, now: Marks) -> _Cause:
-    """Return what changed between the runs that could give the same submission another mark.
+    """Return the class-wide reason why an unchanged submission might get a new mark in this run.
 
-    The answer is the first of "checks", "key" and "grader" that changed, or else "regrade".
+    It is the first of "checks", "key" and "grader" that differs between the runs, or "regrade" if
+    none does.
     """
     if not before.sources:  # The first release did not record them.
         return "grader"
@@ -97,7 +98,10 @@ def _why(
 def _changed_steps(
     old: list[Adjustment], new: list[Adjustment], overrides: Collection[Adjustment]
 ) -> list[str]:
-    """Quote the adjustments that were added or dropped, and any override with a new amount."""
+    """List the reason of each adjustment that is in only one of `old` and `new`.
+
+    Also list the reason of any adjustment in `overrides` whose amount has changed.
+    """
     old_reasons = [step.reason for step in old]
     new_reasons = [step.reason for step in new]
     lines = []

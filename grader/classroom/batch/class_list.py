@@ -100,7 +100,8 @@ class ClassList:
     def doubt_about_zeros(self) -> Doubt | None:
         """Return a doubt if some submission has no known owner, and otherwise None.
 
-        The doubt is for students who get a zero for handing in nothing, since it may be theirs.
+        The doubt applies to students who get a zero for handing in nothing, since that submission
+        may belong to one of them.
         """
         for sign, step in self._signs_of_stray_work():
             return replace(_MAY_HAVE_WORK, why=f"{_MAY_HAVE_WORK.why} {sign}", step=step)
@@ -121,7 +122,7 @@ class ClassList:
                 yield f"It is not certain whose work {student} is.", _MAY_HAVE_WORK.step
 
     def _folders_of_absent_work(self) -> Iterator[str]:
-        """Yield the name of each folder in students/ whose submission is not in this input."""
+        """Yield the result folder's name for each graded submission that this input lacks."""
         present = set(self.folders.values())
         for name in folders_in(self._out):
             if name in present:
@@ -249,9 +250,10 @@ class ClassList:
 
 
 def _give_to_owners(paths: list[str], students: list[Student]) -> Iterator[str]:
-    """Record each unread path on the student whose folder contains it.
+    """Add each path in `paths`, which could not be read, to its owner's list of unread files.
 
-    Yield the paths that are in no single student's folder.
+    The owner is the student whose folder contains the path. Yield the paths that have no single
+    owner.
     """
     if not paths:
         return
@@ -271,7 +273,10 @@ def _give_to_owners(paths: list[str], students: list[Student]) -> Iterator[str]:
 
 
 def _members(group: Student, taken: set[str]) -> Iterator[Student]:
-    """Yield a student for each member of a Moodle group, each with the group's work."""
+    """Yield a `Student` for each member of a Moodle group, each with the group's submission.
+
+    `taken` has the student ids that are already in use. The members' ids are added to it.
+    """
     for person in group.people:
         member = Student(_free_id(person, taken), person.name, group=group.name)
         member.take_work_of(group)

@@ -45,7 +45,7 @@ class Job(NamedTuple):
 
 
 def version() -> str:
-    """Return our version with a digest of our code, which every worker must match."""
+    """Return this package's version and a digest of its code. Every Dask worker must match it."""
     return f"{__version__} ({digest(own_code())[:8]})"
 
 
@@ -170,7 +170,7 @@ def why_unfit(wanted: str, confined: bool) -> str:
 
 
 class _SetUp(NamedTuple):
-    """What one of the cluster's workers keeps between the submissions of one job."""
+    """The grader that a Dask worker has prepared for a job, and reuses for each submission."""
 
     grader: Grader
     confinement: str

@@ -183,7 +183,7 @@ class Deadlines:
         return Timing(policy.in_zone(due) if due else None, shown, is_extended, days)
 
     def is_late_in_lms(self, student: Student) -> bool:
-        """Say whether the LMS, which knows nothing of extensions.csv, has the work as late."""
+        """Say whether the LMS counts the student's submission as late, ignoring extensions.csv."""
         if student.late is not None:
             return student.late
         due = student.due or self.policy.due

@@ -128,7 +128,11 @@ class DoubtFinder:
     def _about_the_override(
         self, student: Student, now: StudentMark, before: StudentMark | None
     ) -> Iterator[Doubt]:
-        """Yield the reasons why an override may no longer give what the instructor meant."""
+        """Yield doubts if a student's override may not give the mark that the instructor meant.
+
+        For example, the student would now score more without it. `now` and `before` are the
+        student's marks in this run and the last.
+        """
         policy = self._policy
         amount = policy.overrides[student.id].amount
         if amount and policy.deadlines.is_deducted_by_lms(student):

@@ -106,7 +106,7 @@ class KeyChooser:
         return "The checks have changed" if any(self._changes(kept)) else ""
 
     def _build(self, seed: str) -> Key:
-        """Build a private key from the solutions, and keep it."""
+        """Build a private key from the solutions, save it in the results folder, and return it."""
         if change := next(self._changes(key.read(self._assignment)), None):
             raise GradeError(
                 f"The public key is stale: {change}. Run `grade key {self._assignment.name}`, and "
@@ -138,7 +138,11 @@ class KeyChooser:
         return Doubt("key", f"The key is stale: {changes[0]}.", step, accept=f"older key {state}")
 
     def _signs_in_other_files(self, chosen: Key) -> Iterator[str]:
-        """Yield each way in which a key disagrees with the private checks or the public key."""
+        """Yield a description of each sign that the key `chosen` is out of date.
+
+        If there are solutions, compare the key with the private checks. Otherwise compare it with
+        the public key.
+        """
         if self.solutions:
             if self._has_other_private_checks(chosen):
                 yield "the private checks have changed"

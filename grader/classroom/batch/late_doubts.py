@@ -109,10 +109,11 @@ class LateDoubts:
         ]
 
     def about_changed_work(self, now: StudentMark, before: StudentMark | None) -> Iterator[Doubt]:
-        """Yield a doubt if a student's files or hand-in time changed, but not both.
+        """Yield a doubt if a student's files changed but their hand-in time did not, or vice versa.
 
-        `now` and `before` are their marks in this run and the last. New files with the old time, or
-        a new time with the old files, suggest that one of the inputs is out of date.
+        New files with the old time, or a new time with the old files, suggest that the download or
+        the list of times is out of date. `now` and `before` are the student's marks in this run and
+        the last.
         """
         if before is None or not before.work:
             return
@@ -126,7 +127,7 @@ class LateDoubts:
             yield _HANDED_IN_AGAIN
 
     def give_notices(self, notify: Notify) -> None:
-        """Tell the instructor of late work and extensions that no late policy acts on."""
+        """Warn the instructor if there are late submissions or extensions, but no late policy."""
         if self._deadlines.applies or self._policy.lms_deducts:
             return
         if late := sum(bool(student.late) for student in self._class_list.students):

@@ -96,7 +96,7 @@ class StudentMark(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 
 class GradebookState(msgspec.Struct):
-    """Identifies the downloaded gradebook, and says when an upload was first made from it."""
+    """A digest of the gradebook downloaded from the LMS, and when an upload file first used it."""
 
     column: str = ""  # what tells our column from any other
     digest: str = ""
@@ -104,7 +104,7 @@ class GradebookState(msgspec.Struct):
 
 
 class UploadedMarks(msgspec.Struct, array_like=True):
-    """The marks that our uploads have given one person, on the gradebook's scale."""
+    """The marks written for one person in gradebook upload files, on the gradebook's scale."""
 
     marks: list[float]  # the oldest first, from the last that is known to have been imported
     download: datetime | None  # the `used` of the download from which the last was written
@@ -235,7 +235,7 @@ class Marks(msgspec.Struct, kw_only=True):
         return self.former | {student.id: student.all_names for student in self.students.values()}
 
     def carry_on_from(self, before: "Marks") -> None:
-        """Copy from the last run what is known of uploads, and of students who have since left."""
+        """Copy the record of uploaded marks, and the list of former students, from the last run."""
         self.entered, self.download = before.entered, before.download
         self.unrecorded = before.unrecorded
         everyone = before.everyone_so_far()

@@ -74,9 +74,9 @@ def _cell(value: object) -> str:
 
 
 def write_feedback_zip(folder: Path, class_list: ClassList, marks: Marks, notify: Notify) -> bool:
-    """Bring feedback.zip up to date, and say whether it holds any report.
+    """Write the students' reports to feedback.zip, and say whether the zip has any report in it.
 
-    The reports in it have the names by which Canvas or Moodle hands each to its student.
+    Each report is named so that Canvas or Moodle will deliver it to the right student.
     """
     reports = _to_hand_back(class_list, marks, notify)
     path = folder / "feedback.zip"
@@ -288,9 +288,10 @@ def _concerns_about_checks(checks: list[StoredCheck]) -> Iterator[str]:
 
 
 def _own_faults(result: StoredResult) -> dict[_Fault, StoredCheck]:
-    """Map each of a student's faults to the first check that shows it.
+    """Map each of a student's faults to the first check that shows the fault.
 
-    Leave out checks that failed because another did, or perhaps because of the grading machine.
+    Leave out checks that failed only because another check failed, and checks whose failure may be
+    due to the grading machine.
     """
     behaviours = {function.name: function.behaviour for function in result.functions}
     obstructed = {check.function for check in result.checks if check.obstacle}

@@ -134,7 +134,7 @@ class Policy:
         return remaining
 
     def _bonus_and_lateness(self, student: Student, mark: float, bonus: float) -> list[Adjustment]:
-        """Return the steps that add the bonus, note an extension, and deduct for lateness."""
+        """Return the adjustments to `mark` for the bonus, any extension and any late penalty."""
         steps, timing = [], self.deadlines.timings[student.id]
         if bonus and self._adds_bonus:
             reason = f"Bonus of {points(bonus)} added{self._cap_note(mark + bonus)}"
@@ -160,7 +160,7 @@ class Policy:
         return not any(due > datetime.now(due.tzinfo) for due in dues)
 
     def _changed_by(self, change: Override, mark: float) -> Adjustment:
-        """Make the step for an override such as +5."""
+        """Return the adjustment for an override that raises or lowers `mark`, such as +5."""
         wanted = mark + change.amount
         how = "Raised" if change.amount >= 0 else "Lowered"
         reason = f"{how} by the instructor, by {points(abs(change.amount))}{self._cap_note(wanted)}"

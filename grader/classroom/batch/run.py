@@ -169,7 +169,7 @@ class Batch:
         return f"{self.marks.sources} {flags}{self._machines.fingerprint}"
 
     def _grade(self, tally: Tally, chosen: key.Key) -> None:
-        """Grade whatever has changed, and bring every student's mark up to date."""
+        """Grade each submission that has no up-to-date result, and update every student's mark."""
         students = self.class_list.students
         self.marks.reviewed = tally.scorer.latest
         queue = tally.changed_work()
@@ -182,9 +182,11 @@ class Batch:
         self.newly_graded = tally.newly_graded
 
     def _plan_upload(self, policy: Policy, before: Marks) -> Upload | None:
-        """Add the doubts about overwriting and about groups, and choose the marks to upload.
+        """Choose the marks for the gradebook upload file, and return the `Upload`.
 
-        `before` is the last run's marks. Return the upload, or None if no gradebook was given.
+        First add a doubt to each mark that would overwrite somebody else's entry, or that differs
+        within a Canvas group. `before` is the last run's marks. Return None if no gradebook was
+        given.
         """
         students, book = self.class_list.students, self.class_list.gradebook
         upload = None

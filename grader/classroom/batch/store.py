@@ -109,7 +109,7 @@ class ResultsFolder:
             )
 
     def _keep_any_edit(self, path: Path, notify: Notify) -> None:
-        """Save a copy of a table if it differs from what the batch last wrote there."""
+        """Save a copy of the CSV file at `path` if it was edited after the batch wrote it."""
         found = path.read_bytes()
         if (state := digest({"": found})) != self.manifest.tables.get(path.name):
             copy = path.with_name(f"edited-{state[:8]}-{path.name}")

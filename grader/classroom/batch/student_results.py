@@ -155,7 +155,10 @@ _RESULT_DECODER = msgspec.json.Decoder(StoredResult)
 
 
 class PrivateResult(msgspec.Struct):
-    """What is kept of a result for the instructor alone, and the body of the student's report."""
+    """A student's failures on hidden cases, which only the instructor may see.
+
+    The body of the student's report is stored here too.
+    """
 
     version: int
     fingerprint: str
@@ -180,7 +183,11 @@ class StudentFiles:
         return result if result.schema == SCHEMA else None
 
     def read_details(self, raw: float | None) -> DetailedResult:
-        """Read result.json in full. Raise GradeError unless it is sound and has this raw mark."""
+        """Read result.json in full, including the details of each check.
+
+        Raise GradeError if the file is missing or damaged, or if its score differs from `raw`, the
+        expected mark before adjustments.
+        """
         try:
             details = msgspec.json.decode(self.result.read_bytes(), type=DetailedResult)
         except _UNREADABLE as error:

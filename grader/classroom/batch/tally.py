@@ -28,7 +28,7 @@ from grader.result import SCHEMA
 class Tally:
     """Brings each student's stored result up to date, and enters their mark in `marks`.
 
-    `changed_work` yields the work that has to be graded, and `keep` takes each result back.
+    The caller grades each submission that `changed_work` yields, and passes the result to `keep`.
     """
 
     assignment: Assignment
@@ -167,7 +167,11 @@ class Tally:
         work_digest: str,
         marking_doubts: list[Doubt],
     ) -> None:
-        """Add a student's mark, with its doubts, to the class's marks and the summary."""
+        """Add a student's mark, with its doubts, to the class's marks and the summary.
+
+        `work_digest` is a digest of the student's files. `marking_doubts` are about marking by
+        hand.
+        """
         mark = mark_from(result, self.class_list.folders[student.id])
         mark.name, mark.aliases, mark.group = student.listed_name, student.aliases, student.group
         mark.work = work_digest

@@ -198,7 +198,7 @@ class Upload:
         return issued
 
     def _content(self, cell: _Cell) -> Content:
-        """Work out where the mark that is in a cell came from."""
+        """Return who set the mark in a gradebook cell, such as "ours" or "somebody else's"."""
         if cell.found is None:
             return "nothing"
         if cell.is_in_an_upload:  # It was found fit to replace then.
@@ -215,8 +215,8 @@ class Upload:
     def _allow_for_an_upload_not_imported(self) -> None:
         """Allow marks from older uploads to be overwritten, if the last upload was never imported.
 
-        That is assumed when at least three cells still have a mark from an older upload, and no
-        cell whose mark has changed has the latest one.
+        This is judged from the people who have been given more than one mark. At least three of
+        them must still have an older mark in the gradebook, and none may have their latest mark.
         """
         changed = [cell for cell in self._cells if len(cell.issued) > 1]
         earlier = [cell for cell in changed if cell.content == "earlier"]

@@ -78,7 +78,7 @@ class Posting:
 
     @property
     def is_left_alone(self) -> bool:
-        """Whether a doubt or some other reason stops anything from being sent."""
+        """Whether nothing will be sent for this student, because of a doubt or `why_not`."""
         return bool(self.doubts or self.why_not)
 
     @property
@@ -131,7 +131,7 @@ class Planner:
         }
 
     def strangers(self, submissions: Mapping[int, api.Submission]) -> Iterator[Posting]:
-        """Yield an empty posting for each student who has a mark, but whom Canvas does not list."""
+        """Yield a `Posting` that sends nothing for each graded student who is not in Canvas."""
         for student in self._marks.students.values():
             user = int(student.canvas_id) if student.canvas_id.isdecimal() else None
             if student.final is not None and user not in submissions:

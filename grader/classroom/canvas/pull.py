@@ -100,7 +100,7 @@ class Puller:
         )
 
     def _due(self, submission: api.Submission) -> datetime | None:
-        """Return a student's own due date. If Canvas omits it, work it out from their lateness."""
+        """Return this student's due date. If Canvas omits it, derive it from how late they were."""
         if submission.cached_due_date is not msgspec.UNSET:
             return submission.cached_due_date
         usual = self.assignment.due_at

@@ -87,9 +87,10 @@ class Pusher:
             )
 
     def _refuse_other_work(self) -> None:
-        """Raise GradeError if none of the graded files is in this Canvas assignment.
+        """Raise GradeError if none of the graded files was handed in to this Canvas assignment.
 
-        Canvas's zip does not name its assignment, so only the numbers of its files can show that.
+        A zip from Canvas does not name its assignment, so the files' Canvas ids are compared
+        instead.
         """
         if self.marks.canvas or not self.marks.uploads:
             return
@@ -217,7 +218,7 @@ class Pusher:
             )
 
     def _mark_until_now(self, user: int) -> str:
-        """Return, in words, the mark that a user had in Canvas before the last posting."""
+        """Return, as text, the mark that a user had in Canvas before the latest mark was sent."""
         posted = [posting.points for posting in self.posted if posting.user == user]
         return points_or_none(posted[0] if posted else self._submissions[user].entered)
 

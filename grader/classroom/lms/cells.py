@@ -90,7 +90,7 @@ def identifier(text: str) -> str:
 
 
 def name_orders(name: str) -> set[str]:
-    """Return a name's words run together, in each order that rotating them gives.
+    """Return each rotation of a name's words, in lower case and joined without spaces.
 
     "Ada Lovelace" gives adalovelace and lovelaceada, since the family name may come first or last.
     """
@@ -161,7 +161,7 @@ def parse_zone(text: str, where: str) -> tzinfo:
 
 
 def spelled_out(time: datetime) -> str:
-    """Write a time with its weekday, month and zone in words, so that a misreading is plain."""
+    """Write a time unambiguously, such as "Friday 3 April 2026, 23:59 (UTC+01:00)"."""
     text = f"{time:%A} {time.day} {time:%B %Y, %H:%M}"
     if not (offset := f"{time:%z}"):
         return text

@@ -155,7 +155,7 @@ def _place(
 
 
 def _place_as(layout: str, entries: Sequence[Entry], hints: Hints) -> list[PlacedFile]:
-    """Find the owner of each file that fits this layout."""
+    """List the files whose names follow the naming scheme `layout`, each with its owner."""
     if layout == "gradescope":
         return list(layouts.gradescope(entries))
     if layout == "moodle":
@@ -170,9 +170,9 @@ def _place_as(layout: str, entries: Sequence[Entry], hints: Hints) -> list[Place
 
 
 def _student(placements: list[PlacedFile], uploads: list[int], notify: Notify) -> Student:
-    """Make a student from their files, keeping only the files of their last attempt.
+    """Make a `Student` from one student's files, keeping only their most recent submission.
 
-    `uploads` has Canvas's numbers for all of the class's files, sorted.
+    `uploads` is the sorted list of the upload numbers that Canvas gave to the whole class's files.
     """
     attempts = {placement.attempt: _order(placement) for placement in placements}
     last = max(attempts, key=lambda attempt: attempts[attempt] or 0)
@@ -206,10 +206,10 @@ def _student(placements: list[PlacedFile], uploads: list[int], notify: Notify) -
 
 
 def _uploaded_together(theirs: list[PlacedFile], uploads: list[int]) -> list[PlacedFile]:
-    """Return the files, out of one student's files `theirs`, that were in their last upload.
+    """Return the files in `theirs`, one student's files, that the student uploaded last.
 
-    Canvas numbers all files in order of upload, so these are the student's latest files with no
-    other student's file between them. `uploads` has the whole class's numbers, sorted.
+    Canvas numbers files in order of upload, and `uploads` is the sorted list of those numbers for
+    the whole class. The last upload is the student's final unbroken run of files in that list.
     """
     ranks = {bisect_left(uploads, placement.upload) for placement in theirs}
     first = max(ranks)
@@ -219,10 +219,10 @@ def _uploaded_together(theirs: list[PlacedFile], uploads: list[int]) -> list[Pla
 
 
 def add_file(work: dict[str, Entry], name: str, entry: Entry) -> None:
-    """Add a file to `work`, a student's files by name.
+    """Add the file `entry` to `work`, a student's files by name, under `name`.
 
-    If the name is taken, skip the file if its content is the same, and otherwise add it under its
-    name in the download.
+    If `work` already has an identical file under `name`, do nothing. If it has a different file
+    there, use the name that `entry` has in the download instead.
     """
     if name not in work:
         work[name] = entry

@@ -41,7 +41,7 @@ _EXPECTED_COLUMNS = (
 
 
 class AssignmentNames(NamedTuple):
-    """The names by which an assignment's column is told from the others in a gradebook."""
+    """The names that are used to find an assignment's column in a gradebook."""
 
     assignment: str
     title: str
@@ -81,7 +81,7 @@ class Gradebook:
         self._has_comma = marks == {","} or (not marks and table.separator == ";")
 
     def cell(self, person: ListedPerson) -> str:
-        """Return the text in a person's cell of our column."""
+        """Return the text in a person's cell of this assignment's column."""
         return self.roster.rows[person.line][self._column]
 
     def mark_of(self, person: ListedPerson) -> float | None:
@@ -100,10 +100,10 @@ class Gradebook:
         return self.roster.format is MOODLE and moodle.is_locked(self._table, row, self._column)
 
     def upload(self, marks: Mapping[ListedPerson, float]) -> bytes:
-        """Return the file that uploads these marks, with only the columns that the LMS needs.
+        """Return the content of a file that imports these marks into the LMS.
 
-        An import applies every cell that it is given, even a blank. So any other cell of the
-        download could undo what somebody has done in the LMS since.
+        It has only the columns that the LMS needs. An import applies every cell, even a blank one,
+        so other columns could undo edits made in the LMS since the gradebook was downloaded.
         """
         table, columns = self._table, self._columns_to_upload()
         top = [table.header, *_points_possible_rows(table)]

@@ -105,10 +105,11 @@ def _read_receipts(
 
 
 def _title(prefixes: set[str], is_listed: Callable[[str], bool] | None) -> str:
-    """Return the TITLE from strings of the form TITLE_USERNAME, where both may hold underscores.
+    """Return the assignment's title from the starts of Blackboard's file names.
 
-    It is the start that all of the `prefixes` share. If `is_listed` is given, that start is cut at
-    the point that leaves the most usernames that are in the class list.
+    Each of `prefixes` is TITLE_USERNAME, so "hw_1_ada" and "hw_1_bob" give "hw_1". Usernames may
+    contain underscores too. So if `is_listed`, which says whether a username is in the class list,
+    is given, choose the title that leaves the most listed usernames.
     """
     shared = list(_shared_start([prefix.split("_")[:-1] for prefix in prefixes]))
     best, most_listed = "_".join(shared), 0
@@ -265,11 +266,11 @@ def _with_upload(placed: PlacedFile, upload: str, file: str) -> PlacedFile:
 
 
 def _oddness(match: re.Match[str], known: CanvasNames, usual: list[float]) -> tuple[float, ...]:
-    """Score one way of splitting a Canvas file name into its parts. The lowest score is likeliest.
+    """Score a guess at which numbers in a Canvas file name are the user id and upload number.
 
-    In team_1_101_9001_2_a.py, several numbers could be the user's id. An id in `known`, the
-    gradebook's names by id, is best. Next best are a user id and an upload number whose lengths are
-    near the two in `usual`.
+    A lower score means a likelier guess. In team_1_101_9001_2_a.py, for example, the user id could
+    be 1, 101 or 9001. The best guess has an id in `known`, which maps the gradebook's ids to names.
+    Next best is one close to `usual`, the typical digit counts of a user id and an upload number.
     """
     user, person = identifier(match[1]), match.string[: match.start()].removesuffix("_LATE")
     lengths = len(match[1]), len(match[2])
@@ -282,10 +283,10 @@ def _oddness(match: re.Match[str], known: CanvasNames, usual: list[float]) -> tu
 
 
 def _is_convincing(match: re.Match[str], known: CanvasNames, usual: list[float]) -> bool:
-    """Say whether `match` splits a Canvas file name at a believable user id.
+    """Say whether `match` has picked a believable user id out of a Canvas file name.
 
-    The id must be in `known`, the gradebook's names by id. With no gradebook, the user id and the
-    upload number must have the two lengths in `usual`.
+    The id must be in `known`, which maps the gradebook's ids to names. If `known` is empty, the
+    user id and the upload number must instead have the typical numbers of digits, given in `usual`.
     """
     is_stranger, _, unusual, _ = _oddness(match, known, usual)
     if known:
@@ -327,9 +328,10 @@ def without_repeat_number(file: str) -> str:
 
 
 def _replaces(later: PlacedFile, earlier: PlacedFile, graded: set[str]) -> bool:
-    """Say whether the file `later` is from a newer attempt than `earlier`, not from the same one.
+    """Say whether the file `later` belongs to a resubmission that supersedes the file `earlier`.
 
-    `graded` has the names of the assignment and of its functions.
+    If not, the two files were handed in together. `graded` has the names of the assignment and of
+    its functions.
     """
     if later.late != earlier.late or _folder(later) != _folder(earlier):
         return True

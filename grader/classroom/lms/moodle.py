@@ -53,10 +53,10 @@ def participant(cell: str) -> str:
 
 
 def is_locked(table: Table, row: Row, marks: int) -> bool:
-    """Say whether a row's mark cannot be changed. `marks` is the index of the column of marks.
+    """Say whether Moodle forbids changing a row's mark. `marks` is the mark column's index.
 
-    In other languages, `Grade can be changed` is found by position: it follows the mark, its
-    maximum and perhaps a workflow's state.
+    The answer is in the column "Grade can be changed". If the worksheet is not in English, that
+    column is looked for two or three columns after the mark.
     """
     labelled = table.column("gradecanbechanged")
     columns = (marks + 2, marks + 3) if labelled is None else (labelled,)
@@ -109,9 +109,10 @@ def with_details(table: Table, rows: list[Row], people: list[ListedPerson]) -> l
 
 
 def _extension(remarks: list[str]) -> str:
-    """Return the date of an extension from the remarks on a status, or "" if there is none.
+    """Return the date of a deadline extension, as text, or "" if there is none.
 
-    In any language, no other remark has a year in it.
+    `remarks` are the notes in a Moodle status cell, such as "Extension granted until: ...". The
+    extension is recognised, in any language, as the note that contains a year.
     """
     for remark in remarks:
         if _YEAR.search(remark):
@@ -120,7 +121,10 @@ def _extension(remarks: list[str]) -> str:
 
 
 def _status_column(table: Table, rows: list[Row]) -> int | None:
-    """Find `Status`: by its heading, or else as the first column with a draft or an extension."""
+    """Return the index of the "Status" column of a Moodle worksheet, or None.
+
+    If no heading matches, use the first column in which a cell mentions a draft or an extension.
+    """
     if (labelled := table.column(*_STATUS)) is not None:
         return labelled
     marks = next(iter(table.columns(GRADE)), len(table.labels))
@@ -134,10 +138,11 @@ def _status_column(table: Table, rows: list[Row]) -> int | None:
 
 
 def _due_by_position(rows: list[Row], before: int) -> int | None:
-    """Return the index of the column of due dates, found without its heading, or None.
+    """Guess the index of the column of due dates from the cells alone, or return None.
 
-    It is the second of three date columns that follow `Status` and come before the column `before`.
-    Moodle adds them only to an assignment with overrides, and the other two may be empty.
+    Look for a column of statuses followed by three columns of dates, all to the left of the index
+    `before`. The due date is the middle one of the three. Moodle adds these columns only to an
+    assignment with overrides, and the other two may be empty.
     """
     for status in range(1, before - 3):
         is_status = all(row[status] and not _looks_like_a_date(row[status]) for row in rows)

@@ -54,9 +54,10 @@ def _work(entries: Sequence[Entry], own_names: set[str]) -> Iterator[PlacedFile]
 
 
 def _beside(entries: Sequence[Entry], placed: Sequence[PlacedFile]) -> Iterator[PlacedFile]:
-    """Yield each file whose name extends that of a student's file in `placed`, with that owner.
+    """Yield the extra files that are named after a student's submission, each with that student.
 
-    For example, ada-answers.md belongs to the owner of ada.py.
+    For example, ada-answers.md belongs to the owner of ada.py. `placed` has the files whose owners
+    are already known.
     """
     owners = {
         _stem(work.entry.path): work.student for work in placed if _stem(work.file) == work.student
@@ -73,10 +74,10 @@ def _stem(name: str) -> str:
 
 
 def _enclosing_folder(paths: list[str], own_names: set[str]) -> str:
-    """Return the top folder of `paths` if they all share it and it holds a class, or else "".
+    """Return the folder that contains all of `paths` if it holds a class's submissions, or "".
 
-    A folder is taken as one student's if it has a single file, or if at least half of its contents
-    are named after the assignment or its functions (`own_names`).
+    The folder is taken as one student's instead if it has a single file, or if at least half of its
+    contents have a name in `own_names`, the names of the assignment and of its functions.
     """
     tops = {path.partition("/")[0] for path in paths}
     if len(tops) != 1 or not all("/" in path for path in paths):

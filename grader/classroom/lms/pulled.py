@@ -104,7 +104,7 @@ class Pull(msgspec.Struct, kw_only=True):
 
 
 class _Header(msgspec.Struct):
-    """The fields by which our canvas.json is told from any other file of that name."""
+    """The fields that identify a canvas.json as written by `grade canvas pull`."""
 
     version: int
     address: str
@@ -126,7 +126,7 @@ def read(folder: Path) -> Pull | None:
 
 
 def download(pull: Pull, entries: Sequence[Entry]) -> Download:
-    """Make the students of a pull, each with their files from among `entries`."""
+    """Return a `Download` of the students in canvas.json, with their files from `entries`."""
     if not pull.is_whole:
         raise GradeError("That pull did not finish. Run `grade canvas pull` again.")
     files = {entry.path: entry for entry in entries}

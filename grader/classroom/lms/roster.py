@@ -217,9 +217,10 @@ def tie_to_rows(student: Student, people: list[ListedPerson]) -> None:
 
 
 def _name_for(student: Student, person: ListedPerson) -> str:
-    """Choose a name for a student whose download gave none.
+    """Return a name from the class list's row `person`, for a student whose download gave none.
 
-    GitHub Classroom's roster may have no column of names, and the person's name as their first id.
+    If the row has no name, use its id, unless that is the student's id already. GitHub Classroom's
+    roster may give a person's name as their id.
     """
     if person.name:
         return person.name
@@ -372,7 +373,7 @@ def _could_be(name: str, other: str) -> bool:
 def _index(
     people: Sequence[ListedPerson], keys: Callable[[ListedPerson], Iterable[Hashable]]
 ) -> dict[Hashable, list[ListedPerson]]:
-    """Map each of the keys that `keys` gives to the people who have it."""
+    """Return a dictionary from each value that `keys(person)` yields to the people who have it."""
     index = defaultdict(list)
     for person in people:
         for key in filter(None, set(keys(person))):

@@ -24,7 +24,7 @@ from grader.errors import GradeError
 
 @dataclass(frozen=True, slots=True)
 class PlacedFile:
-    """One file of a download, with what its name tells of its owner and their attempt."""
+    """One file of a download, with the owner and submission details read from its name."""
 
     entry: Entry
     student: str = ""  # empty for a file of the LMS's own
@@ -101,7 +101,7 @@ class Student:
 
     @property
     def listed_name(self) -> str:
-        """Their name as the class list spells it, since a download may run the words together."""
+        """The student's name as the class list spells it. A download may run the words together."""
         is_in_doubt = any(doubt.kind == "owner" for doubt in self.doubts)
         if self.is_group or is_in_doubt or not self.people:
             return self.name

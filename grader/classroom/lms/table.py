@@ -96,7 +96,7 @@ class Table:
         return f"{self.path}, line {row.line}"
 
     def in_same_form(self, rows: Iterable[Sequence[str]]) -> bytes:
-        """Write other rows with this file's encoding, separator, quoting and line endings."""
+        """Return `rows` as bytes in this table's encoding, separator, quoting and line endings."""
         line = self.header.text.rstrip("\r\n")
         ending = self.header.text[len(line) :] or "\n"
         is_all_quoted = line == self._join(self.header.cells, csv.QUOTE_ALL)
