@@ -296,17 +296,24 @@ def _agreeing(analytic: Array, slope: _Slope, moving: _Moving) -> NDArray[np.boo
 
 
 def _agrees_across_kinks(value: float, slope: _Slope, index: Index, along: Array | None) -> bool:
-    """Say whether a gradient entry has a jump near the input, yet is right on average.
+    """Say whether one entry of a gradient is right, given that the cost has a kink nearby.
 
-    `value` is the gradient at `index`, and `along` holds samples of it across the finite-difference
-    step. The samples must jump, and their average must match the cost's slope over the whole step.
+    `value` is that entry on the case itself. `along` holds it at evenly spaced points across the
+    step, or is None if a call failed there. Those values must jump somewhere, as they do at a
+    kink, and their average must equal the change in the cost divided by the step's length.
     """
-    tolerance = slope.tolerance[index]
-    if along is None or abs(along[_INTERVALS // 2] - value) > tolerance:
+    tolerance, middle = slope.tolerance[index], _INTERVALS // 2
+    if along is None or abs(along[middle] - value) > tolerance:
         return False  # It is wrong on the case as given, which may hold integers.
+    from_below = 2 * along[middle - 1] - along[middle - 2]
+    from_above = 2 * along[middle + 1] - along[middle + 2]
+    if abs(from_above - from_below) <= tolerance < abs(value - from_below) / 2:
+        return False  # No kink lies at the case itself, so there it has only one right value.
+    along = along.copy()
+    along[middle] = (along[middle - 1] + along[middle + 1]) / 2  # One point has no area.
     changes = np.diff(along)
     jumps = np.sort(np.abs(changes - np.median(changes)))[-_MOST_KINKS:]
-    if jumps[-1] <= tolerance / 2:
+    if jumps[-1] <= tolerance / 4:
         return False
     # The trapezium rule cannot tell where in its interval a jump lies.
     allowed = tolerance + jumps.sum() / (2 * _INTERVALS)

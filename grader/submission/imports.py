@@ -140,15 +140,15 @@ class Imports:
         """List the folders of the packages that contain a file, outermost first.
 
         A file is in a package if it uses a relative import, or if it lies in a subfolder whose
-        `__init__.py` has code. Enclosing subfolders count too, as long as each has an
+        `__init__.py` imports something. Enclosing subfolders count too, as long as each has an
         `__init__.py`.
         """
         folders = folders_above(module.path)
         depth = max((getattr(node, "level", 0) for node in module.all_imports), default=0)
         if not depth and folders[0]:
-            # Editors leave an empty __init__.py beside ordinary scripts.
+            # Editors leave an __init__.py beside ordinary scripts, perhaps with a docstring.
             init = self._folders.package_at(folders[0]).path
-            depth = 1 if init and self._read(init).statements else 0
+            depth = 1 if init and self._read(init).all_imports else 0
         while 0 < depth < len(folders) - 1 and self._folders.package_at(folders[depth]).path:
             depth += 1
         return folders[:depth][::-1]

@@ -87,3 +87,16 @@ def test_a_backward_pass_of_its_own_keeps_its_points_at_kinks(authored):
     assert graded().score == 10
     assert graded("dout * mask", "dout").score == 5
     assert graded("np.maximum(x, 0), 1.0 * (x > 0)", "x, np.ones(6)").score == 5
+
+
+def test_a_gradient_that_is_wrong_at_one_smooth_point_fails(authored):
+    checks = """
+        def points(draw):
+            return {"x": np.append(draw.grid(3, -1, 1), 0.0)}
+        ex.task("f", takes=["x"], returns={"J": (), "grad": (4,)}).gradient(
+            points, wrt="x", points=5
+        )
+    """
+    graded = authored(checks, "def f(x):\n    return np.exp(x).sum(), (x == x) * np.exp(x)")
+    for wrong in ("(x != 0)", "(1 + 1000 * (x == 0))"):
+        assert first(graded("(x == x)", wrong)).reason == "wrong_gradient"

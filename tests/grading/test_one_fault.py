@@ -89,11 +89,75 @@ def test_a_wrong_caller_loses_its_own_points_and_no_others(graded):
             assert marks(result) == {"cost": 0, "descend": 0, "gain": 30}, edit
 
 
-def test_a_callers_own_fault_is_found_behind_a_wrong_helper(authored):
-    graded = authored(f"from grader import Limits\nex.limits = Limits(seconds=0.5){CHECKS}", RIGHT)
+def test_a_loss_beside_a_wrong_helper_is_never_said_to_be_the_callers_own(graded):
     result = graded(BODY, BROKEN["wrong"], "cost(w, X))", "cost(w, X) + 1)")
-    assert [check.function for check in result.complaints()] == ["cost", "descend"]
-    assert "+ 1" in result.complaints()[1].suspects[0].code
+    assert [check.function for check in result.complaints()] == ["cost"]
+    assert not any("would fail" in check.message for check in result.checks)
+
+
+def test_a_caller_that_makes_up_for_its_helper_keeps_its_points(authored):
+    square = """
+ex.task("square", takes=["w"], returns={"s": (3,)}, stand_in="numpy:square").matches(data, points=5)
+"""
+    checks = CHECKS.replace("cost = ex", f"{square}cost = ex")
+    right = RIGHT.replace("cost(w, X))", "cost(w, X) + square(w).sum())")
+    graded = authored(checks, f"{right}def square(w):\n    return w * w\n")
+    doubled = BODY, BROKEN["wrong"], "cost(w, X) +", "cost(w, X) / 2 +"
+    assert marks(graded(*doubled, "w * w", "w + w"))["descend"] == 20
+
+
+def test_a_stand_in_hides_no_bug_in_how_it_is_called(authored):
+    checks = """
+        def data(draw):
+            return {"w": draw.grid(3, 1, 3)}
+        ex.task("step", takes=["w"], returns={"new": (3,)}).matches(data, points=10)
+        ex.task("path", takes=["w"], returns={"h": (4, 3)}).matches(data, points=20)
+    """
+    right = """
+        def step(w):
+            w *= 0.5
+            return w
+        def path(w):
+            return [step(w).copy() for _ in range(4)]
+    """
+    graded, slip = authored(checks, right), ("0.5", "0.4")
+    assert marks(graded(*slip)) == {"step": 0, "path": 20}
+    assert graded(*slip, ".copy()", "").score == 0
+    assert graded(*slip, "[step(w)", "[step(weights=w)").score == 0
+
+
+def test_an_earlier_task_that_does_not_fit_the_cases_is_passed_over(authored):
+    checks = """
+        def tables(draw):
+            return {"X": draw.grid((4, 3), 1, 3)}
+        def columns(draw):
+            return {"X": draw.grid(4, 1, 3)}
+        means = ex.task("means", takes=["X"], returns={"m": lambda case: (case.X.shape[1],)})
+        means.matches(tables, points=10)
+        ex.task("total", takes=["X"], returns={"t": ()}).matches(columns, points=20)
+    """
+    right = "def means(X):\n    return X.mean(0)\ndef total(X):\n    return X.sum()"
+    assert authored(checks, right)().score == 30
+
+
+def test_a_method_that_takes_no_arguments(authored):
+    checks = """
+        def data(draw):
+            return {"x": draw.grid(4, 1, 3)}
+        ex.class_task("Sample", takes=["x"], sets={"x": (4,)})
+        ex.task("Sample.mean", takes=[], returns={"m": ()}).matches(data, points=10)
+        ex.task("Sample.var", takes=[], returns={"v": ()}).matches(data, points=20)
+    """
+    right = """
+        class Sample:
+            def __init__(self, x):
+                self.x = x
+            def mean(self):
+                return self.x.mean()
+            def var(self):
+                return np.mean((self.x - self.mean()) ** 2)
+    """
+    assert authored(checks, right)("x.mean()", "x.sum()").score == 20
 
 
 def test_a_helper_that_the_reference_does_not_use(authored):
@@ -193,6 +257,39 @@ def test_on_hidden_cases_too_and_none_of_them_gets_out(tmp_path):
     at_home = json.loads(run("hw", "in/prints.py", "--json", cwd=tmp_path).stdout)
     stored = json.loads((tmp_path / "out/students/prints/result.json").read_text())
     assert (stored["functions"], stored["checks"]) == (at_home["functions"], at_home["checks"])
+
+
+def test_a_caller_that_is_right_as_written_keeps_its_points_on_private_cases(tmp_path):
+    """There the reference skips some points, so recorded answers would mix with the student's."""
+    checks = """
+        def pairs(draw):
+            return {"a": draw.grid(2, 2, 9), "b": draw.grid(2, -9, -2)}
+        def few(draw):
+            return {"x": draw.grid(2, -9, 9), "C": draw.grid((3, 2), -9, 9, step=0.001)}
+        ex.task("dist", takes=["a", "b"], returns={"d": ()}).matches(pairs, points=10)
+        farthest = ex.task("farthest", takes=["x", "C"], returns={"c": (2,)})
+        farthest.matches(few, points=10)
+    """
+    private = """
+def many(draw):
+    return {"x": draw.grid(2, -9, 9), "C": draw.grid((30, 2), -9, 9, step=0.001)}
+def add_checks(public):
+    public.farthest.matches(many, points=10, name="many")
+"""
+    right = """
+        def dist(a, b):
+            return np.sqrt(np.sum((a - b) ** 2))
+        def farthest(x, C):
+            C = C[np.argsort(((C - x) ** 2).sum(1))[-10:]]
+            return C[np.argmax([dist(x, c) for c in C])]
+    """
+    work = "import numpy as np\ndef dist(a, b):\n    return np.sum((a - b) ** 2)\n"
+    work += "def farthest(x, C):\n    return C[np.argmax([dist(x, c) for c in C])]"
+    save(tmp_path, files_of(checks, right) | {"solutions/hw/private/checks.py": private})
+    save(tmp_path, {"assignments/hw/hw.py": "", "in/no_root.py": work})
+    assert run("key", "hw", cwd=tmp_path).returncode == 0
+    batch("in", "out", "--no-search", name="hw", cwd=tmp_path)
+    assert grades(tmp_path / "out")["no_root"]["score"] == "20"
 
 
 def test_the_references_code_is_never_recorded(tmp_path):

@@ -138,6 +138,16 @@ LENIENT = {
     "the inside of a package": {
         path.removeprefix("net/"): code for path, code in PACKAGE.items() if path != "ex2.py"
     },
+    "a script beside an __init__.py and a file with a library's name": {
+        "hw/__init__.py": '"""My homework."""',
+        "hw/ex2.py": f"from statistics import T\n{USES_T}",
+        "hw/statistics.py": "T = 0.5",
+    },
+    "a missing library that nothing needs, behind a try": {
+        "ex2.py": f"try:\n    from src.util import T\nexcept ImportError:\n    from util import T\n{USES_T}",
+        "src/__init__.py": "",
+        "src/util.py": "import no_such_plots\nT = 0.5",
+    },
     "a dot in a loose script": {"ex2.py": f"from .config import T\n{USES_T}", "config.py": "T = 0.5"},
     "a package that a notebook writes": {
         "ex2.ipynb": notebook(

@@ -10,11 +10,11 @@ from grader.authoring.keys.solution import Solution
 from grader.checks.assignment import Assignment
 from grader.checks.case import Case
 from grader.checks.check import Check
-from grader.checks.failure import CallFault
 from grader.checks.instance import instances_in
 from grader.checks.key import FrozenCases, Suite
 from grader.checks.proxy import FunctionProxy
 from grader.checks.task import Task
+from grader.errors import GraderFault
 from grader.runner.protocol import Outcome, RecordedCall
 from grader.runner.remote import Budget, Remote, Request
 
@@ -127,9 +127,13 @@ def _calls(
         # The helper was not written for these cases, and may well fail or hang on them.
         proxy = reference.recording(helper, [helper], Budget(seconds / 8))
         collector = _Collector(proxy.remote, room // 4)
-        with suppress(_NoRoom, CallFault):
+        try:
             replace(proxy, remote=collector).outcomes(fitting)
-            yield from collector.calls
+        except GraderFault:
+            raise
+        except (_NoRoom, Exception):  # Its declared shapes need not fit these cases either.
+            continue
+        yield from collector.calls
 
 
 def _shares_most_inputs(helper: Task, task: Task) -> bool:

@@ -146,7 +146,9 @@ def _of_failure(
     if mistake and not failure.fault:  # The mistake's question is the one to ask.
         sentences = _BETWEEN_SENTENCES.split(fact)
         fact = " ".join(sentence for sentence in sentences if not sentence.endswith("?"))
-    if as_written:
+    if as_written and experiments.verdict.faulty_helpers:
+        sentences = [idea, fact, question]  # A correct helper might yet put this check right.
+    elif as_written:
         sentences = [fact, f"It would fail with a correct {stand_ins} too.", idea, question]
         if mistake or diagnosis.hint:
             sentences.insert(2, "The rest of this is about that run.")

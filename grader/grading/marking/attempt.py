@@ -40,7 +40,6 @@ def run_public(context: Context, way: Way) -> Verdict:
         return _rechecked(context, way.rechecks)
 
     def attempt(run: Run) -> Attempt:
-        context.session.runner.remote(way.program, isolated=run.isolated, known=way.known)
         checks, definition = context.task.checks, way.compiled.definition
         try:
             screening = screen(context.task, definition, run.proxy(checks[0]), context.suite)
@@ -74,9 +73,15 @@ def run_secret(
 def _verdict(
     context: Context, way: Way, attempt: Callable[["Run"], Attempt], *, isolated: bool
 ) -> Verdict:
-    made = context.session.runner.shared_then_isolated(
+    runner = context.session.runner
+
+    def run(is_isolated: bool) -> Attempt:
+        runner.remote(way.program, isolated=is_isolated, known=way.known)  # This fills its cache.
+        return attempt(Run(context, way.program, is_isolated))
+
+    made = runner.shared_then_isolated(
         way.program,
-        lambda is_isolated: attempt(Run(context, way.program, is_isolated)),
+        run,
         is_final=lambda shared: shared.passed or not shared.attempted,
         isolated=isolated,
     )

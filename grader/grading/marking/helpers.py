@@ -50,6 +50,11 @@ def needs_a_stand_in(helper: Verdict, context: Context) -> bool:
     return is_recorded and not helper.works
 
 
+def without_records(helpers: Sequence[Verdict]) -> list[Verdict]:
+    """Keep the helpers that would have a stand-in even if the key had recorded no answers."""
+    return [helper for helper in helpers if helper.task.stand_in or not _is_usable(helper)]
+
+
 def with_stand_ins(
     session: Session, compiled: Compiled, helpers: Sequence[Verdict], *, zeros: bool = False
 ) -> Program:
@@ -158,20 +163,23 @@ def verdict_on(attempt: Attempt, context: Context) -> Verdict:
     attempt = _blocked_by_unwritten(_blocked_by_zeros(attempt, helpers), helpers)
     # The student's code may use more of a faulty task's work than the reference's results replace.
     replaced = set(attempt.program.from_reference if attempt.passed else ())
-    replaced |= attempt.stood_in - attempt.unanswered
+    stood_in = set(attempt.stood_in)
+    if attempt.passed:  # Recorded answers are only near enough, so a loss with them proves nothing.
+        replaced |= stood_in - attempt.unanswered
     faulty = []
     for helper in helpers:
         name = helper.task.name
         has_a_library = helper.task.stand_in and name in attempt.offered
         if not (helper.works or has_a_library or name in replaced):
             faulty.append(name)
+    stood_in |= replaced
     return Verdict(
         context.task,
         attempt.checks,
         attempt,
         helpers=tuple(helper.task.name for helper in helpers),
         faulty_helpers=tuple(faulty),
-        stand_ins=tuple(helper.task.name for helper in helpers if helper.task.name in replaced),
+        stand_ins=tuple(helper.task.name for helper in helpers if helper.task.name in stood_in),
     )
 
 

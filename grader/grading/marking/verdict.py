@@ -1,13 +1,13 @@
 """The records that marking makes. They are frozen, so that feedback cannot change a mark."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from grader.checks.check import Check
 from grader.checks.failure import CallFault, Failure
 from grader.checks.task import Task
 from grader.result import LibraryUse, Obstacle, Status
-from grader.runner.protocol import Program, Raised
+from grader.runner.protocol import Program, Raised, StandIn
 from grader.runner.remote import Outcomes
 from grader.submission.compiled import Compiled
 from grader.submission.definition import Definition
@@ -108,11 +108,7 @@ class Attempt:
     @property
     def offered(self) -> set[str]:
         """The names of the helpers that were replaced by stand-ins, even if never called."""
-        found: set[str] = set()
-        for by_name in self.program.stand_ins.values():
-            for stand_ins in by_name.values():
-                found.update(stand_in.task for stand_in in stand_ins)
-        return found
+        return {stand_in.task for stand_in in self._stand_ins()}
 
     @property
     def is_partly_helped(self) -> bool:
@@ -121,8 +117,19 @@ class Attempt:
         Either a stand-in had no answer for some call, or the reference's results replaced those of
         a faulty task that prepares the call.
         """
-        has_mixed_answers = self.unanswered and all(c.status != "blocked" for c in self.checks)
-        return not self.passed and bool(has_mixed_answers or self.program.from_reference)
+        if self.passed:
+            return False
+        if self.program.from_reference:
+            return True
+        if any(check.status == "blocked" for check in self.checks):
+            return False
+        called = self.stood_in | self.unanswered
+        return any(one.task in called and not one.library for one in self._stand_ins())
+
+    def _stand_ins(self) -> Iterator[StandIn]:
+        for by_name in self.program.stand_ins.values():
+            for stand_ins in by_name.values():
+                yield from stand_ins
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ function is run in one way after another until it passes, and the best result co
 
 from collections.abc import Callable, Iterator, Sequence
 
+import msgspec
+
 from grader.grading.marking import helpers
 from grader.grading.marking.attempt import Way, is_worth_rechecking
 from grader.grading.marking.session import Context
@@ -71,6 +73,10 @@ def ways_for(context: Context, compiled: Compiled, tried: Tried) -> Iterator[Way
     faulty = [helper for helper in used if helpers.needs_a_stand_in(helper, context)]
     if faulty:
         yield from _with_stand_ins(context, compiled, faulty, tried)
+        fewer = helpers.without_records(faulty)
+        if fewer and fewer != faulty and _may_differ_as_written(tried[-1], faulty):
+            # The function may make up for one helper's fault, and still need another replaced.
+            yield from _with_stand_ins(context, compiled, fewer, tried)
         if _may_differ_as_written(tried[-1], faulty):
             known = helpers.unhelped_outcomes(tried[-1], faulty)
             yield from _variants(context, Way(compiled, compiled.program, known=known), tried)
@@ -90,6 +96,14 @@ def secret_ways(context: Context, public: Verdict, tried: Tried) -> Iterator[Way
     compiled, program = public.attempt.compiled, public.attempt.program
     yield from _and_rechecked(Way(compiled, program), tried)
     used = [context.earlier[name] for name in public.helpers]
+    offered = [helper for helper in used if helper.task.name in public.attempt.offered]
+    fewer = helpers.without_records(offered)
+    if fewer != offered and _may_differ_as_written(tried[-1], offered):
+        # These cases may have no records, or a mixture of answers may do worse than none.
+        plain = helpers.with_stand_ins(context.session, compiled, fewer)
+        plain = msgspec.structs.replace(plain, from_reference=program.from_reference)
+        known = helpers.unhelped_outcomes(tried[-1], offered)
+        yield from _and_rechecked(Way(compiled, plain, known=known), tried)
     newly_faulty = [
         helper for helper in used if helper.attempt and helper.attempt.passed and not helper.works
     ]

@@ -65,12 +65,17 @@ def encode_answer(result: Any, arguments: Sequence[Any], before: Sequence[bytes]
             if not isinstance(argument, (np.ndarray, *_GENERATORS)):
                 return None  # Only these can be changed again in place, exactly.
             changed[position] = argument
+    for position, argument in enumerate(arguments):
+        if result is argument and isinstance(result, np.ndarray):
+            return codec.encode([None, changed, position])
+    if _shares_memory(result, arguments):
+        return None  # A copy would hide the bug of a caller that ought to make one.
     return codec.encode([result, changed])
 
 
 def apply_answer(answer: bytes, arguments: Sequence[Any]) -> Any:
     """Replay an answer from `encode_answer`: change `arguments` in place, and return the result."""
-    result, changed = codec.decode(answer)
+    result, changed, *returned_argument = codec.decode(answer)
     for position, after in changed.items():
         argument = arguments[position]
         if isinstance(after, np.random.Generator):
@@ -79,7 +84,18 @@ def apply_answer(answer: bytes, arguments: Sequence[Any]) -> Any:
             argument.set_state(after.get_state())
         else:
             argument[:] = after
-    return result
+    return arguments[returned_argument[0]] if returned_argument else result
+
+
+def _shares_memory(result: Any, arguments: Sequence[Any]) -> bool:
+    """Say whether changing the result later could change an argument, or the other way round."""
+    if isinstance(result, list | dict) and any(result is argument for argument in arguments):
+        return True
+    given = [leaf for _, leaf in tree.leaves(list(arguments)) if isinstance(leaf, np.ndarray)]
+    for _, leaf in tree.leaves(result):
+        if isinstance(leaf, np.ndarray) and any(np.may_share_memory(leaf, a) for a in given):
+            return True
+    return False
 
 
 def _as_array(argument: Any) -> Any:

@@ -119,7 +119,15 @@ class LoadedProgram:
             if has_exited and not names.keys().isdisjoint(statement.binds):
                 continue
             error = self._run_unless_left_out(path, statement, names)
-            if error is not None and is_packaged and self.importer.would_be_caught(type(error)):
+            # The student's machine may well have a library that this one lacks.
+            is_optional = statement.line in self._program.optional.get(path, ())
+            is_excused = is_optional and isinstance(error, ModuleNotFoundError)
+            may_fail_the_import = is_packaged and not is_excused
+            if (
+                error is not None
+                and may_fail_the_import
+                and self.importer.would_be_caught(type(error))
+            ):
                 raise error  # The import fails, as in Python, and the student's fallback is used.
             has_exited |= self.importer.is_running_a_script and isinstance(error, SystemExit)
             self._put_stand_ins(path, names)

@@ -151,13 +151,20 @@ class StandInFunction:
         own = functools.partial(self._call_own, given, named)
         if stand_in.library:
             return own() if ordered is None else self._from_library(stand_in.library, ordered)
+        if not self._accepts_keywords(named):
+            ordered = None  # That is the caller's own bug, which no answer may hide.
         call = None
         if ordered is not None and stand_in.source != "zeros":
             with suppress(Exception):  # A student's argument may be anything at all.
                 call = self._every.describe(stand_in, ordered, instance)
         if stand_in.source == "recording":
-            return self._recording(call, ordered, instance, own) if call and ordered else own()
+            return self._recording(call, ordered or [], instance, own) if call else own()
         return self._from_key(call, ordered or [], own)
+
+    def _accepts_keywords(self, named: dict[str, Any]) -> bool:
+        """Say whether every keyword is a parameter of the task, or of the student's function."""
+        own = self._signature.parameters if self._signature else ()
+        return all(name in own or name in self._stand_in.takes for name in named)
 
     def _call_own(self, given: tuple[Any, ...], named: dict[str, Any]) -> Any:
         if self._own is None:
