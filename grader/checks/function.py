@@ -54,7 +54,10 @@ class _Calls(msgspec.Struct):
         return Case(**values)
 
     def store(self, signature: Signature) -> ObjectStore:
-        """Return the ObjectStore for the worker that runs the task with this signature."""
+        """Return the record of the student's objects that this rule has made for a task.
+
+        Objects stay in the process that made them, so tasks that share a program share a record.
+        """
         self.has_open_results = True
         is_own = self.own.signature.reaches(signature)
         name = self.own.signature.name if is_own else signature.name

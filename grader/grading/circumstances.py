@@ -267,7 +267,7 @@ class _Losses:
 
     @cached_property
     def _libraries(self) -> set[str]:
-        """The libraries that the function imports, and those whose objects may be passed to it."""
+        """The libraries that the student's function imports, or that the assignment preloads."""
         modules = [dotted for dotted, _ in self._imports] + list(self._session.assignment.preload)
         return {PYTHON, "numpy", *filter(None, map(machine.library_of, modules))}
 

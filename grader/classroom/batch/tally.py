@@ -143,7 +143,10 @@ class Tally:
         return True
 
     def _keep_absent(self, student: Student) -> None:
-        """Record a student who handed in nothing. They get a report only if they get a mark."""
+        """Add a student who handed in nothing to the class's marks, as missing or excused.
+
+        A report is written only if an override gives the student a mark.
+        """
         status: Status = "excused" if student.excused else "missing"
         files = self.class_list.files(student)
         decision = self.policy.decide(student, None, 0, Review())
@@ -169,8 +172,8 @@ class Tally:
     ) -> None:
         """Add a student's mark, with its doubts, to the class's marks and the summary.
 
-        `work_digest` is a digest of the student's files. `marking_doubts` are about marking by
-        hand.
+        `work_digest` is a digest of the student's files. `decision` is the final mark, after
+        adjustments. `marking_doubts` are causes to withhold it that come from `grade review`.
         """
         mark = mark_from(result, self.class_list.folders[student.id])
         mark.name, mark.aliases, mark.group = student.listed_name, student.aliases, student.group

@@ -132,7 +132,8 @@ class _TracingRemote:
 def is_busy(attempt: Attempt) -> bool:
     """Say whether a function ran out of time or memory, or printed too much.
 
-    Such a function can safely be run again with a limit on its number of steps.
+    A limit on its number of steps stops such a function early, so it can be traced. One that
+    slept or crashed cannot.
     """
     codes = [checked.fault.reason.code for checked in attempt.checks if checked.fault]
     return any(code in ("still_running", "out_of_memory", "too_much_output") for code in codes)

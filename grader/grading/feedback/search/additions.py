@@ -192,7 +192,7 @@ def _terms_and_factors(site: Site, scope: Scope) -> Iterator[str]:
 
 
 def _inner_parts(site: Site, scope: Scope) -> Iterator[Rewrite]:
-    """Yield deeply nested subexpressions whose values have the same shape as the whole expression.
+    """Yield the inner expressions, two or more levels down, that have the whole's array shape.
 
     Each is tried in place of the whole, in case the code around it should not be there.
     """
