@@ -126,10 +126,16 @@ class Gradient(Check):
         `value` is the student's gradient at `index`, and `slope` is the numerical estimate.
         `moving` is the cost as a function of the input array.
         """
+        blur = _BLUR * rounding_unit(slope.costs, _DECIMALS) / _STEP
+        error, allowed = abs(value - slope.values[index]), slope.tolerance[index] + blur
+        if slope.bend[index] <= allowed:
+            # The cost looks smooth, so three calls may show that no kink could explain so much.
+            ends = self._along(proxy, moving, index, _STEP, intervals=2)
+            if ends is None or error > allowed + 2 * np.abs(ends - value).sum():
+                return False
         if _agrees_across_kinks(value, slope, index, self._along(proxy, moving, index, _STEP)):
             return True
-        blur = _BLUR * rounding_unit(slope.costs, _DECIMALS) / _STEP
-        if abs(value - slope.values[index]) > slope.tolerance[index] + blur:
+        if error > allowed:
             return False
         # The cost is rounded, so it was the wide step that decided, and the kink may lie in that.
         wide = _slope(moving, _WIDE_STEP)
@@ -138,15 +144,20 @@ class Gradient(Check):
         )
 
     def _along(
-        self, proxy: FunctionProxy, moving: "_Moving", index: Index, step: float
+        self,
+        proxy: FunctionProxy,
+        moving: "_Moving",
+        index: Index,
+        step: float,
+        intervals: int = _INTERVALS,
     ) -> Array | None:
         """Return the gradient's entry `index` at evenly spaced values of that input entry.
 
         The input entry is moved from `step` below its value in the case to `step` above. `moving`
         says which input array is varied. Return None if a call fails.
         """
-        label = moving.path, index, step
-        cases = once(moving.case, label, lambda: moving.across_step(index, step))
+        label = moving.path, index, step, intervals
+        cases = once(moving.case, label, lambda: moving.across_step(index, step, intervals))
         values = []
         try:
             if not self.implied:
@@ -236,12 +247,12 @@ class _Moving(NamedTuple):
             for distance in (step, -step, step / 2, -step / 2)
         ]
 
-    def across_step(self, index: Index, step: float) -> list[Case]:
+    def across_step(self, index: Index, step: float, intervals: int) -> list[Case]:
         """Make copies of the case with the array's entry `index` moved evenly across ±`step`."""
         cases: list[Case] = []
-        for position in range(_INTERVALS + 1):
+        for position in range(intervals + 1):
             point = self.point().copy()
-            point[index] += step * (2 * position / _INTERVALS - 1)
+            point[index] += step * (2 * position / intervals - 1)
             cases.append(FrozenCase(**tree.replaced(vars(self.case), self.path, point[()])))
         return cases
 

@@ -40,6 +40,7 @@ class Caller:
         self._setup = setup
         self._objects: dict[int, list[Any]] = {}
         self._is_watching = False
+        self._is_trying_an_edit = False
 
     def outcome(self, encoded: bytes, action: Action, index: int = 0) -> Outcome:
         """Run one encoded call, and return its outcome.
@@ -49,6 +50,7 @@ class Caller:
         """
         self.program.importer.activate()
         hooks, self._is_watching = self.program.hooks, isinstance(action, Watch)
+        self._is_trying_an_edit = isinstance(action, WithEdits)
         if isinstance(action, Watch):
             hooks.begin(action.work_limit)
             return replace(self._outcome(encoded, action.action), value=hooks.watched())
@@ -115,7 +117,7 @@ class Caller:
         return Outcome(value, raised, changed=changed, left=left)
 
     def _describe(self, error: BaseException) -> Raised:
-        raised = self.program.describe(error)
+        raised = self.program.describe(error, with_origin=not self._is_trying_an_edit)
         if self._is_watching and raised.name:
             return replace(raised, near=exceptions.nearest(error, raised.name))
         return raised

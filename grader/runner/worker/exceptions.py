@@ -27,6 +27,8 @@ _NOT_IN_MODULE = re.compile(r"module '([\w.]+)' has no attribute '(\w+)'")
 ARRAY_AS_NUMBER = re.compile(
     r"only 0-dimensional arrays can be|setting an array element with a sequence\.?$"
 )
+# Compiled here, as `warnings` would compile it, so that each worker finds it in the cache of `re`.
+_SET_ON_A_COPY = re.compile("A value is (being|trying to be) set on a copy", re.IGNORECASE)
 _QUOTED_NAME = re.compile(r"(?:name|has no attribute) '(\w+)'")
 _ADDRESS = re.compile(r"\bat 0x[0-9a-f]+")
 _MOST_CAUSES = 10
@@ -39,12 +41,17 @@ class Undefined(NameError):
 
 
 def describe(
-    error: BaseException, owns: Callable[[FrameType], bool], failures: Mapping[str, Raised]
+    error: BaseException,
+    owns: Callable[[FrameType], bool],
+    failures: Mapping[str, Raised],
+    *,
+    with_origin: bool = True,
 ) -> Raised:
     """Describe an exception as plain data, including the student's lines in its traceback.
 
     `owns(frame)` says whether a stack frame is running the student's code. `failures` maps a name
-    to the error of the top-level statement that should have defined it.
+    to the error of the top-level statement that should have defined it. Finding the library
+    that an error came from is slow, and is skipped without `with_origin`.
     """
     stack = traceback.walk_tb(error.__traceback__)
     frames = [(frame.f_code.co_filename, line) for frame, line in stack if owns(frame)]
@@ -68,7 +75,7 @@ def describe(
         name=name,
         because=because and because.root(),
         bases=[base.__name__[:80] for base in type(error).__mro__[:20]],
-        origin=origin_of(chain, owns),
+        origin=origin_of(chain, owns) if with_origin else None,
         refused=str(error.action) if isinstance(error, Forbidden) else "",
     )
     latest.append(raised)
@@ -233,7 +240,7 @@ def ignore_warnings() -> None:
             _chained_assignments[:] = [True]
 
     warnings.simplefilter("ignore")
-    warnings.filterwarnings("always", "A value is (being|trying to be) set on a copy")
+    warnings.filterwarnings("always", _SET_ON_A_COPY.pattern)
     warnings.showwarning = note
 
 

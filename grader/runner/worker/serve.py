@@ -1,5 +1,6 @@
 """A worker's life: take on the limits, then load and call student functions on request."""
 
+import gc
 import os
 import socket
 import sys
@@ -168,6 +169,8 @@ def _call_each(caller: Caller, call: Call, output: Output) -> list[Outcome]:
             outcome = replace(outcome, libraries=libraries)
         if exceptions.take_chained_assignment():
             outcome = replace(outcome, chained_assignment=True)
+        if outcome.raised and outcome.raised.kind == "forbidden":
+            gc.collect()  # Or the pipes of each refused pool add up to the limit on open files.
         outcomes.append(outcome)
         if outcome.raised and outcome.raised.kind in ("memory", "output", "result"):
             break
