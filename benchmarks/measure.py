@@ -61,19 +61,6 @@ def run(command, folder, *, sample_every=None):
     return Cost(wall, cpu, max(sizes) / 2**20, finished.returncode, finished.stdout)
 
 
-def seconds_until(text, command, folder):
-    """Until a terminal is sent this. The command then runs to its end."""
-    screen, terminal = os.openpty()
-    start, shown = time.perf_counter(), b""
-    with subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=terminal):
-        os.close(terminal)
-        while text not in shown:
-            shown += os.read(screen, 4096)
-        seconds = time.perf_counter() - start
-    os.close(screen)
-    return seconds
-
-
 def batch(grade, name, source, out, *flags):
     cost = run([grade, "batch", name, source, "--out", out, *flags], ROOT, sample_every=0.5)
     assert cost.status == 0 and " 0 without a mark" in cost.output, cost.output

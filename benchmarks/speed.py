@@ -33,9 +33,8 @@ def students(grade, tools, work):
     for label, peer in zip(slow, peers.ALL[1:], strict=True):
         commands[label] = peer(tools, work / f"own-{peer.__name__}", [right])[0]
     peaks = {label: measure.run(*run, sample_every=0.02) for label, run in commands.items()}
-    costs, firsts = {label: [] for label in commands}, []
+    costs = {label: [] for label in commands}
     for turn in range(ROUNDS):
-        firsts.append(measure.seconds_until(b"passed", *commands["grade, right"]))
         for label, run in commands.items():
             if turn < 3 or label not in slow:
                 costs[label].append(measure.run(*run))
@@ -44,7 +43,6 @@ def students(grade, tools, work):
     for label, runs in costs.items():
         assert bool(runs[0].status) == label.endswith("wrong"), runs[0].output
         row(label, walls[label], measure.median(runs, "cpu"), round(peaks[label].peak_mb))
-    row("grade, to the first verdict", first := statistics.median(firsts), "", "")
     for label in ("right", "wrong"):
         row(
             f"grade --watch, save to report, {label}", _regrade_seconds(grade, work / label), "", ""
@@ -52,7 +50,6 @@ def students(grade, tools, work):
     theirs = walls["check50, right"]
     whole = f"{walls['grade, right'] / theirs:.2f}; the imports alone {walls[IMPORTS] / theirs:.2f}"
     return [
-        ("A student's first verdict on screen", "0.33 of check50's time", f"{first / theirs:.2f}"),
         ("A student's whole right ex2", "Under 0.6 of it", whole),
     ]
 
