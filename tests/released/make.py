@@ -13,10 +13,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from grader.solutions import load_solutions
-
 import grader
 from grader import course
+from grader.solutions import load_solutions
 
 HERE = Path(__file__).resolve().parent
 COURSE = HERE / "course"
