@@ -8,7 +8,7 @@ import builtins
 import importlib.util
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import partial
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import FrameType, ModuleType
@@ -87,12 +87,19 @@ class Importer:
         """
         return name in self._modules
 
-    def would_be_caught(self, kind: type[BaseException]) -> bool:
-        """Say whether the student's code is inside a `try` that catches the exception `kind`."""
+    def would_be_caught(
+        self, kind: type[BaseException], only_in: Container[str] | None = None
+    ) -> bool:
+        """Say whether the student's code is now inside a `try` that handles this kind of error.
+
+        With `only_in`, a `try` counts only if it is in one of those files.
+        """
         kinds = {base.__name__ for base in kind.__mro__}
         frame: FrameType | None = sys._getframe()
         while frame:
-            for block in self._try_blocks.get(own_path(frame) or "", []):
+            path = own_path(frame) or ""
+            blocks = self._try_blocks.get(path, []) if only_in is None or path in only_in else []
+            for block in blocks:
                 if block.first <= frame.f_lineno <= block.last and kinds & set(block.catches):
                     return True
             frame = frame.f_back

@@ -112,25 +112,28 @@ class LoadedProgram:
             "input": self._input,
         }
         self._put_stand_ins(path, names)
-        is_packaged = path in self._program.imports.packaged
         has_exited = False
         for statement in self._program.modules.get(path, []):
             # Python would have stopped at the exit, so what follows may only fill gaps.
             if has_exited and not names.keys().isdisjoint(statement.binds):
                 continue
             error = self._run_unless_left_out(path, statement, names)
-            # The student's machine may well have a library that this one lacks.
-            is_optional = statement.line in self._program.optional.get(path, ())
-            is_excused = is_optional and isinstance(error, ModuleNotFoundError)
-            may_fail_the_import = is_packaged and not is_excused
-            if (
-                error is not None
-                and may_fail_the_import
-                and self.importer.would_be_caught(type(error))
-            ):
+            if error is not None and self._fails_the_import(path, statement, error):
                 raise error  # The import fails, as in Python, and the student's fallback is used.
             has_exited |= self.importer.is_running_a_script and isinstance(error, SystemExit)
             self._put_stand_ins(path, names)
+
+    def _fails_the_import(self, path: str, statement: Statement, error: BaseException) -> bool:
+        """Say whether a statement's error is to end its module's import, for a `try` to catch."""
+        packaged = self._program.imports.packaged
+        if path not in packaged:
+            return False
+        is_optional = statement.line in self._program.optional.get(path, ())
+        if is_optional and isinstance(error, ModuleNotFoundError):
+            # The student's machine may have this library, and the function does not need it. A
+            # script's `try` is there to find the package, so only the package's own one counts.
+            return self.importer.would_be_caught(type(error), only_in=packaged)
+        return self.importer.would_be_caught(type(error))
 
     def _run_unless_left_out(
         self, path: str, statement: Statement, names: dict[str, Any]
