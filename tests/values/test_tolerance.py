@@ -330,7 +330,9 @@ def test_hidden_cases_are_scaled_too(likelihood):
         likelihood, {f"in/{who}.py": f"import numpy as np\n{work(results[who])}" for who in results}
     )
     assert run("hw", "in/remembers.py", cwd=likelihood).returncode == 0
-    batch("in", likelihood / "out", name="hw", cwd=likelihood)
+    # On a few seeds every hidden answer rounds to 0 at six places, and then 0 is accepted.
+    run("key", "hw", "--private", "hw.key", "--seed", "tiny", cwd=likelihood, check=True)
+    batch("in", likelihood / "out", "--key", "hw.key", name="hw", cwd=likelihood)
     assert scores(likelihood / "out") == {"right": "10", "remembers": "0"}
 
 
