@@ -8,7 +8,8 @@ from typing import Any
 
 from grader.checks import course
 from grader.checks.assignment import Assignment
-from grader.checks.course import import_file, read_code, read_text, refusal
+from grader.checks.course import read_code, read_text, refusal
+from grader.checks.course_code import import_file
 from grader.checks.mistake import Mistake, Waiver
 from grader.errors import GradeError
 from grader.submission.text import cells_of, notebook_in

@@ -2,8 +2,6 @@
 
 import ast
 import difflib
-import hashlib
-import importlib.util
 import os
 import stat
 import sys
@@ -15,6 +13,7 @@ from pathlib import Path
 from types import ModuleType
 
 from grader.checks.assignment import LEFT_OUT, Assignment
+from grader.checks.course_code import import_afresh, import_file
 from grader.checks.misuse import blame
 from grader.decoding import decode_code, decode_text
 from grader.errors import GradeError
@@ -196,28 +195,6 @@ def read_code(path: Path) -> str:
         line, reason = getattr(error, "lineno", 1), getattr(error, "msg", error)
         raise GradeError(f"{path}, line {line}: {reason}.") from error
     return source
-
-
-def import_file(file: Path) -> ModuleType:
-    """Import ROOT/NAME/FILE.py with ROOT as a package, so that `from ..shared import` works."""
-    root = file.resolve().parent.parent
-    package = f"_course_{hashlib.sha256(os.fsencode(root)).hexdigest()[:12]}"
-    if package not in sys.modules:
-        sys.modules[package] = ModuleType(package)
-        sys.modules[package].__path__ = [str(root)]
-    try:
-        return importlib.import_module(f"{package}.{file.parent.name}.{file.stem}")
-    except Exception as error:
-        raise GradeError(blame(error, root)) from error
-
-
-def import_afresh(file: Path) -> ModuleType:
-    """Import a second copy of a module, which can be changed without affecting the first."""
-    first = import_file(file)
-    assert first.__spec__ and first.__spec__.loader
-    module = importlib.util.module_from_spec(first.__spec__)
-    first.__spec__.loader.exec_module(module)
-    return module
 
 
 def files_in(folder: Path) -> dict[str, bytes]:

@@ -9,6 +9,7 @@ import pytest
 
 from grader import Limits
 from grader.checks import course, key
+from grader.checks.course_code import import_afresh
 from grader.errors import AuthorError
 from grader.grading.grader import Grader
 from grader.grading.report import handout
@@ -38,7 +39,7 @@ def ruled(launcher):
 
     def graded(work, *rules, name="ex2", root=ROOT, seconds=4):
         folder = course.load(name, root).folder
-        assignment = course.assignment_in(course.import_afresh(folder / "checks.py"), folder)
+        assignment = course.assignment_in(import_afresh(folder / "checks.py"), folder)
         assignment.limits = Limits(seconds=seconds)
         for task, verb, library in rules:
             getattr(assignment.tasks[task] if task else assignment, verb)(library)

@@ -16,6 +16,7 @@ from grader.authoring.validation.requirements import KEY_IS_CURRENT, Validation
 from grader.authoring.workspace import Workspace
 from grader.checks import course, key
 from grader.checks.assignment import LEFT_OUT, Assignment, Question
+from grader.checks.course_code import import_file
 from grader.decoding import decode_text
 from grader.errors import GradeError
 from grader.files import write_new
@@ -167,7 +168,7 @@ def _item_still_made(copy: Assignment, original: Assignment, secrets: set[str]) 
     for question in copy.questions.values():
         for item in items.intersection(question.written_rubric or ()):
             return item
-    package = course.import_file(copy.folder / "checks.py").__name__.partition(".")[0]
+    package = import_file(copy.folder / "checks.py").__name__.partition(".")[0]
     modules = [module for name, module in sys.modules.items() if name.startswith(f"{package}.")]
     values = []
     for module in modules:
