@@ -42,6 +42,10 @@ class Scale(msgspec.Struct, frozen=True, array_like=True):
             return ATOL
         return min(ATOL, max(self.least, _allowed_error(size), min(unit, self.rounding) / 2))
 
+    def accepts_zero_for(self, size: float) -> bool:
+        """Say whether 0 passes, as a rounded result, for an expected answer of this magnitude."""
+        return size <= self.atol(size, self.rounding) + RTOL * size
+
 
 Scales = Mapping[str, Scale]  # by part, or by the name that a rule gives a value
 

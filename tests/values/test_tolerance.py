@@ -1,8 +1,11 @@
 """The default tolerance follows the size of the right answers."""
 
 import msgspec
+import numpy as np
 import pytest
 
+from grader.authoring.keys.hidden import hidden_suite
+from grader.authoring.workspace import Workspace
 from grader.checks import course, key
 from grader.errors import GradeError
 from tests.courses import files_of
@@ -330,10 +333,31 @@ def test_hidden_cases_are_scaled_too(likelihood):
         likelihood, {f"in/{who}.py": f"import numpy as np\n{work(results[who])}" for who in results}
     )
     assert run("hw", "in/remembers.py", cwd=likelihood).returncode == 0
-    # On a few seeds every hidden answer rounds to 0 at six places, and then 0 is accepted.
-    run("key", "hw", "--private", "hw.key", "--seed", "tiny", cwd=likelihood, check=True)
-    batch("in", likelihood / "out", "--key", "hw.key", name="hw", cwd=likelihood)
+    batch("in", likelihood / "out", name="hw", cwd=likelihood)
     assert scores(likelihood / "out") == {"right": "10", "remembers": "0"}
+
+
+SELDOM_TRUE = "draw.grid(1, 0, 1, step=0.05)", "()", "x[0] > 0.7"
+MOSTLY_TINIER = chances(8), "()", "np.prod(x)"
+
+
+@pytest.mark.parametrize(("cases", "returns", "right"), [SELDOM_TRUE, MOSTLY_TINIER])
+def test_no_unlucky_seed_lets_zero_pass_the_hidden_cases(launcher, tmp_path, cases, returns, right):
+    check = "work.matches(cases, points=10, count=4)"
+    save(tmp_path, files_of(task(cases, returns, check), work(right)))
+    run("key", "hw", cwd=tmp_path, check=True)
+    workspace = Workspace.load(course.load("hw", tmp_path), tmp_path, launcher)
+    [check] = workspace.assignment.checks
+
+    def passes(suite):
+        return all(check.accepts(np.array(0.0), a) for a in suite[check.id].answers)
+
+    public, maker = workspace.public_key.public, workspace.maker
+    assert not passes(public)
+    seeds = [str(number) for number in range(25)]
+    unlucky = [s for s in seeds if passes(maker.suite_like(public, maker.draw(s, hidden=True)))]
+    assert unlucky
+    assert not any(passes(hidden_suite(workspace, seed)) for seed in unlucky)
 
 
 def issue_without_scales(folder):

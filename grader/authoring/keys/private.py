@@ -8,8 +8,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from grader.authoring.keys.hidden import hidden_suite
 from grader.authoring.keys.solution import as_submission
-from grader.authoring.keys.ties import without_ties
 from grader.authoring.solutions import Solutions
 from grader.authoring.workspace import Workspace
 from grader.checks import course, key
@@ -53,11 +53,7 @@ def new_seed() -> str:
 def _with_hidden_cases(workspace: Workspace, seed: str) -> Key:
     """Add hidden cases and the private checks to a copy of the public key."""
     public, solutions, maker = workspace.public_key, workspace.solutions, workspace.maker
-    drawn = maker.draw(seed, hidden=True)
-    # Nobody could see why a hidden tie was lost. A check of nothing but ties is meant as one.
-    fair = without_ties(workspace.assignment, maker, solutions.reference, drawn, public.public)
-    hidden = maker.suite_like(public.public, {name: fair[name] or drawn[name] for name in drawn})
-    made = replace(public, hidden=maker.with_helper_calls(hidden))
+    made = replace(public, hidden=hidden_suite(workspace, seed))
     if private := maker.private_checks(public.public):
         maker = maker.with_private_checks()
         suite = maker.measured_suite(maker.draw(seed, checks=private))
