@@ -125,6 +125,8 @@ class Program(msgspec.Struct, frozen=True, eq=False):
     modules: dict[str, list[Statement]]
     imports: ImportTable
     libraries: list[str]  # imported inside functions, so best loaded before the clock starts
+    local_modules: list[str] = []  # the student's files that are imported inside functions
+    imports_early: bool = False  # whether those files too are loaded before the clock starts
     only_calculates: bool = False  # It plainly does nothing that another program could notice.
     script: str | None = None  # a file to run whole, before the function is looked up
     entry: str | None = None  # the script that imports the function's package, to be loaded first

@@ -55,7 +55,8 @@ def compile_slice(
         modules,
         imports.table(modules),
         sorted(needed.libraries),
-        included.only_calculates,
+        local_modules=[path for path in needed.local_modules if path in modules],
+        only_calculates=included.only_calculates,
         entry=None if script is home else script.path,
         optional=optional,
         earlier=earlier,
@@ -78,6 +79,7 @@ class _Slicer:
         self.wanted: dict[str, set[str]] = defaultdict(set)  # global names, by file
         self.attributes: set[str] = set()
         self.libraries: set[str] = set()  # imported inside functions
+        self.local_modules: dict[str, None] = {}  # the student's files, likewise, in the order met
         self.only_calculates = True
         self._imports = imports
         self._without = without
@@ -187,6 +189,9 @@ class _Slicer:
         uses = module.uses(statement)
         self.only_calculates &= _only_calculates(uses)
         self._want(module.path, uses.names)
+        is_local = isinstance(statement, Declaration)
+        if is_local:
+            self._note_local_modules(module, statement, uses)
         new = uses.attributes - self.attributes
         self.attributes |= new
         for used in list(self._used_as_objects):
@@ -194,10 +199,25 @@ class _Slicer:
         if "__import__" in uses.names:
             self._take_dynamic_imports(module)
         if uses.imports:
-            is_local = isinstance(statement, Declaration)
             for node in names.all_statements([statement]):
                 if isinstance(node, Import):
                     self._follow_import(module, node, is_local=is_local)
+
+    def _note_local_modules(self, module: Module, declaration: ast.stmt, uses: Uses) -> None:
+        """Note the student's files that a function or a class may import when it is called."""
+        found: list[Importable | None] = []
+        if not (uses.names | uses.attributes).isdisjoint(("__import__", "import_module")):
+            found += self._imports.dynamic.get(module.path, [])
+        statements = names.all_statements([declaration]) if uses.imports else []
+        for node in statements:
+            if not isinstance(node, Import):
+                continue
+            for dotted in imported_modules(node):
+                route = self._imports.route(module.path, node, dotted)
+                found += route
+                if route and isinstance(node, ast.ImportFrom):
+                    found += [self._imports.submodule(route[-1], one.name) for one in node.names]
+        self.local_modules.update({one.path: None for one in found if one and one.path})
 
     def _follow_import(self, module: Module, node: Import, *, is_local: bool) -> None:
         for dotted in imported_modules(node):

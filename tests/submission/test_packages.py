@@ -200,6 +200,34 @@ def test_a_statement_that_no_function_needs_costs_nothing(grade, tmp_path, kind)
     assert not (tmp_path / "litter.txt").exists()
 
 
+LOCAL_IMPORTS = {
+    "from": "from net.config import T",
+    "a submodule": "from net import config; T = config.T",
+    "dotted": "import net.config; T = net.config.T",
+    "by name": "import importlib; T = importlib.import_module('net.config').T",
+}
+
+
+def imports_in_predict(line, config):
+    predict = PREDICT.replace("    return", f"    {line}\n    return")
+    return {"ex2.py": IMPORT + SIGMOID + COST + predict, "net/config.py": config}
+
+
+@pytest.mark.parametrize(
+    ("how", "kind"),
+    [*((how, "hangs") for how in LOCAL_IMPORTS), ("from", "crashes"), ("from", "fails")],
+)
+def test_nor_does_it_if_a_function_imports_the_module_itself(grade, how, kind):
+    files = imports_in_predict(LOCAL_IMPORTS[how], f"T = 0.5\n{TROUBLE[kind]}")
+    assert grade("ex2", files, seconds=0.4).score == 100
+
+
+def test_an_import_in_a_function_buys_that_function_no_time(grade):
+    files = imports_in_predict("from net.config import T\n    while T: pass", "T = 0.5")
+    result = grade("ex2", files, seconds=0.2, feedback="off")
+    assert marks(result) == {"sigmoid": 20, "cost_function": 55, "predict": 0}
+
+
 @pytest.mark.parametrize(
     "value", ["1 / 0", "(0.5", "__import__('os')._exit(1)", "max(iter(int, 1))"]
 )
@@ -212,6 +240,8 @@ def test_a_statement_that_one_function_needs_costs_only_that(grade, monkeypatch,
 def test_a_needed_statement_may_take_longer_than_a_check(grade):
     slow = "import time\nT = 0.5\nend = time.process_time() + 0.8\nwhile time.process_time() < end:\n    T = 0.5"
     assert grade("ex2", {**PACKAGE, "net/config.py": slow}, only="predict", seconds=0.2).full_marks
+    in_a_call = imports_in_predict(LOCAL_IMPORTS["from"], slow)
+    assert grade("ex2", in_a_call, only="predict", seconds=0.2).full_marks
 
 
 def test_a_loose_script_that_a_package_imports_is_sliced(grade):

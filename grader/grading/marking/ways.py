@@ -94,7 +94,7 @@ def secret_ways(context: Context, public: Verdict, tried: Tried) -> Iterator[Way
     """
     assert public.attempt
     compiled, program = public.attempt.compiled, public.attempt.program
-    yield from _and_rechecked(Way(compiled, program), tried)
+    yield from _and_retried(Way(compiled, program), tried)
     used = [context.earlier[name] for name in public.helpers]
     offered = [helper for helper in used if helper.task.name in public.attempt.offered]
     fewer = helpers.without_records(offered)
@@ -103,7 +103,7 @@ def secret_ways(context: Context, public: Verdict, tried: Tried) -> Iterator[Way
         plain = helpers.with_stand_ins(context.session, compiled, fewer)
         plain = msgspec.structs.replace(plain, from_reference=program.from_reference)
         known = helpers.unhelped_outcomes(tried[-1], offered)
-        yield from _and_rechecked(Way(compiled, plain, known=known), tried)
+        yield from _and_retried(Way(compiled, plain, known=known), tried)
     newly_faulty = [
         helper for helper in used if helper.attempt and helper.attempt.passed and not helper.works
     ]
@@ -115,7 +115,7 @@ def secret_ways(context: Context, public: Verdict, tried: Tried) -> Iterator[Way
         program = helpers.with_stand_ins(context.session, compiled, replaced)
     program = helpers.with_reference_results(program, context) or program
     if program is not public.attempt.program:
-        yield from _and_rechecked(Way(compiled, program), tried)
+        yield from _and_retried(Way(compiled, program), tried)
 
 
 def _with_stand_ins(
@@ -133,19 +133,24 @@ def _variants(context: Context, way: Way, tried: Tried) -> Iterator[Way]:
     """
     helped = helpers.with_reference_results(way.program, context)
     if helped:
-        yield from _and_rechecked(Way(way.compiled, helped), tried)
+        yield from _and_retried(Way(way.compiled, helped), tried)
         if not all(helped.from_reference.values()):
             return  # One of those tasks hangs, and is not waited for again.
-    yield from _and_rechecked(way, tried)
+    yield from _and_retried(way, tried)
 
 
-def _and_rechecked(way: Way, tried: Tried) -> Iterator[Way]:
-    """Yield `way`, and then a rerun if another task's function may have made a check fail.
+def _and_retried(way: Way, tried: Tried) -> Iterator[Way]:
+    """Yield `way`, and then a retry for each cause of a failure that may lie outside the function.
 
-    The rerun uses the reference's answers for other tasks. The caller must append the verdict from
-    `way` to `tried` before asking for the next item.
+    One cause is a slow or crashing module that the function imports, which is then loaded before
+    the clock starts. The other is another task's function, which the reference's answers replace.
     """
     yield way
+    program, attempt = way.program, tried[-1].attempt
+    if attempt and attempt.stopped and program.local_modules and not program.imports_early:
+        # Python would import these modules later, and the order may matter, so this comes second.
+        way = Way(way.compiled, msgspec.structs.replace(program, imports_early=True))
+        yield way
     if is_worth_rechecking(tried[-1]):
         yield Way(way.compiled, way.program, rechecks=tried[-1])
 

@@ -54,6 +54,9 @@ class LoadedProgram:
         elif program.entry:
             self.importer.module(program.entry)
         self._modules = {program.path: self.importer.module(program.path)}
+        if program.imports_early:
+            for path in program.local_modules:
+                self.importer.module(path)
         self._is_loading = False
         self.watch.take()  # What the script does is no part of a graded call.
 
