@@ -59,12 +59,16 @@ class Circumstance(msgspec.Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        """The name of the module or library, as it reads in a sentence."""
+        """The module's or library's name for use in a message, or "a library" if it is unknown."""
         return "Python" if self.name == "python" else self.name or "a library"
 
     @property
     def versions(self) -> str:
-        """Sentences that give the library's version for the grader, the author and the student."""
+        """Text that says which version of the library was used in grading.
+
+        It also gives the author's version and the student's, if they are known and differ from that
+        one.
+        """
         sentences = [f"It was graded with {self.title} {self.installed}."]
         if self.authors:
             sentences.append(f"The assignment was made with {self.authors}.")
@@ -200,7 +204,10 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def full_marks(self) -> bool:
-        """Whether every point was earned. If only extra tasks were graded, bonus points count."""
+        """Whether the student earned every point available.
+
+        Bonus points are ignored, unless they are the only points available.
+        """
         return self.score == self.max_score and (
             self.max_score > 0 or self.bonus == self.max_bonus  # only extras were asked for
         )
@@ -227,9 +234,10 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         return sorted(leads, key=lambda check: (check.extra, check.is_untouched))
 
     def lead_for(self, function: str) -> CheckResult | None:
-        """Return a function's first failed check, or the check that caused it to fail.
+        """Return the check that best explains why a function failed, or None if it passed.
 
-        Return None if all of the function's checks passed.
+        That is the function's first failed check, unless that failure was caused by another
+        check's. In that case, return the other check.
         """
         lost = [c for c in self.checks if c.function == function and c.status != "passed"]
         lead = (lost[0].cause or lost[0].id) if lost else None

@@ -10,7 +10,7 @@ Stored = TypeVar("Stored")
 
 
 class Versioned(msgspec.Struct):
-    """The `version` field of every stored format, which is decoded before the other fields."""
+    """Just the `version` field of a stored file, so it can be checked before the rest is read."""
 
     version: int
 

@@ -105,10 +105,10 @@ def _code_cells(path: Path) -> dict[int, str]:
 
 
 def _listed(assignment: Assignment, path: Path, name: str, kind: Any, default: Any) -> Any:
-    """Return the list called `name` in the mistakes.py at `path`, or `default` if it is not set.
+    """Import the mistakes.py at `path`, and return the list in its variable called `name`.
 
-    Raise GradeError unless the result is a list of instances of the class `kind`, each of which
-    names a task. Return an empty list if the file does not exist.
+    Use `default` if there is no such variable, and return an empty list if there is no such file.
+    Raise GradeError unless every item is an instance of `kind` and names one of the tasks.
     """
     if not path.is_file():
         return []

@@ -29,7 +29,7 @@ def authors_launcher() -> Launcher:
 
 
 class Written(NamedTuple):
-    """The files that building a public key wrote."""
+    """The paths of the files that were written in building a public key."""
 
     stubs: list[Path]
     key: Path
@@ -57,14 +57,14 @@ class Workspace:
 
     @property
     def maker(self) -> KeyMaker:
-        """A key maker that works in the format of the stored public key."""
+        """A KeyMaker that uses the same version of the key format as the existing public key."""
         return KeyMaker(self.assignment, self.solutions, self.launcher, self.public_key.version)
 
     def grader(self, chosen: Key, feedback: Feedback, *, whole: bool = False) -> Grader:
         """Make a grader that uses the key `chosen`.
 
-        If `whole` is true, the private checks are graded too. The key's public suite must then
-        include cases for the private checks.
+        If `whole` is true, the private checks are graded as if they were public, so their cases
+        must be in the key's public suite.
         """
         assignment = self.solutions.whole if whole else self.assignment
         return Grader(assignment, chosen, self.launcher, feedback=feedback)

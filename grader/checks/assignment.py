@@ -198,12 +198,15 @@ class Assignment:
     ) -> None:
         """Declare another form in which students may expect an argument, or return a result.
 
-        A function that is right in that form earns no more, but the student is shown `advice`.
+        A function that is right in that form earns no extra points, but the student is shown
+        `advice`.
 
-        Pass either `argument`, which converts an argument to the student's form, or `result`, which
-        converts the student's result to the assignment's form. `when` selects the values to
-        convert. `step` is `argument` as an expression in `_`, used in searching for the faulty
-        line. `judged_by` names the check that decides whether the function is right in that form.
+        Pass either `argument`, a function that converts an argument to the student's form, or
+        `result`, a function that converts the student's result to the assignment's form.
+        `when(value)` says whether to convert a value. `step` is the argument's conversion as source
+        text, with `_` for the argument, such as "_.T"; feedback tries it as a fix to the student's
+        code. `judged_by` names the check that decides whether the function is right in the
+        student's form.
         """
         if judged_by and judged_by not in [check.id for check in self.checks]:
             raise AuthorError(f"judged_by must name a check above, and {judged_by!r} is none")
@@ -218,7 +221,10 @@ class Assignment:
         self.libraries += declare_rules(names, is_forbidden=True)
 
     def flag(self, *names: str) -> None:
-        """Tell the instructor of any call of these libraries or functions, at no cost in points."""
+        """Report to the instructor any student who calls these libraries or functions.
+
+        The student loses no points.
+        """
         self.libraries += declare_rules(names, is_forbidden=False)
 
     def library_rules(self, task: Task) -> dict[str, LibraryRule]:

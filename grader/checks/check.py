@@ -124,7 +124,8 @@ class Value(Check):
     def comparison_for(self, expected: list[Any], unit: float = 0) -> Comparison:
         """Return the Comparison, with its tolerances, for judging a result against `expected`.
 
-        `unit` is the step to which the student's result seems to be rounded, such as 0.0001, or 0.
+        `unit` is the precision to which the student's result seems to be rounded, such as 0.0001.
+        It is 0 if the result is not rounded.
         """
         if self.has_own_atol:
             return self.comparison
@@ -239,12 +240,15 @@ class Accuracy(Check):
 
 
 def scales_in(expected: list[Any]) -> Scales:
-    """Return the tolerances for very small values that are attached to `expected`, or `{}`."""
+    """Return the tolerances for near-zero answers that were stored with the expected answers.
+
+    Return {} if `expected` is a plain list, which stores none.
+    """
     return expected.scales if isinstance(expected, Expected) else {}
 
 
 def _rounded_to(result: Any) -> float:
-    """Return the largest step, such as 0.0001, to which a result's tiny numbers are all rounded.
+    """Return the precision, such as 0.0001, to which a result's near-zero numbers are rounded.
 
     Return 0 if they are not rounded.
     """
@@ -263,7 +267,10 @@ def _agree(actual: Any, expected: Any, comparison: Comparison) -> bool:
 
 
 def _as_data(measured: Any) -> Any:
-    """Convert a rule's return value to an array of floats, or else to data as a key stores it."""
+    """Convert a value that an author's rule measured to the form in which a key stores it.
+
+    Numbers become an array of floats. Anything else is encoded and decoded again.
+    """
     measured = unmasked(measured)
     try:
         if not tables.is_table(measured) and np.asarray(measured).dtype.kind in "fiub":

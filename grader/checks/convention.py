@@ -40,14 +40,20 @@ class Convention:
             raise AuthorError('step must be one expression, with _ for the array: "numpy.sort(_)"')
 
     def applies_to(self, value: Any) -> bool:
-        """Say whether the convention applies to a value, going by `when`. An exception means no."""
+        """Say whether a value meets this convention's condition, the function `self.when`.
+
+        Return True if there is no condition, and False if the condition raises an exception.
+        """
         try:
             return self.when is None or bool(self.when(value))
         except Exception:  # `when` meets every task's values, and most are of other types.
             return False
 
     def read(self, value: Any) -> Any:
-        """Convert a student's result to the form that the assignment asks for, or return None."""
+        """Convert a student's result to the form that the assignment asks for.
+
+        Return None if this convention cannot convert it.
+        """
         if self.result is None or not self.applies_to(value):
             return None
         try:

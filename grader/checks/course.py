@@ -58,10 +58,10 @@ def available(here: Path) -> dict[str, Path]:
 
 
 def discovered(here: Path) -> dict[str, Path]:
-    """Map the name of each assignment found from the folder `here` to its nearest folder.
+    """Find the available assignments, and map each one's name to its folder.
 
-    File ownership is not checked. Pass the name to `load`, which checks that the code is safe to
-    run.
+    Search `here`, then its parents, then the grader's own package. The first folder found for a
+    name wins. Unlike `load`, this does not check that the folder's code is safe to run.
     """
     found: dict[str, Path] = {}
     for folder in _folders(here):
@@ -77,10 +77,10 @@ def _folders(here: Path) -> Iterator[Path]:
 
 
 def refusal(folder: Path, here: Path) -> str:
-    """Return why the code in an assignment's or a solution's folder must not be run, or "".
+    """Return why it is unsafe to run the code in `folder`, or "" if it is safe.
 
-    Code that another user owns is refused, as anybody may have put it in a folder such as /tmp. But
-    a course is trusted if the command is run in its folder, `here`, and that folder is not writable
+    Code that another user owns is unsafe, since anybody could have put it in a place such as /tmp.
+    The exception is when `here`, the working folder, is the course's own folder and is not writable
     by everybody.
     """
     root, course = folder.parent, folder.parent.parent
@@ -98,10 +98,11 @@ def refusal(folder: Path, here: Path) -> str:
 
 
 def passed_over(assignment: Assignment, work: Path) -> Path | None:
-    """Return the folder of a second copy of the assignment, which was not the copy loaded.
+    """Return the folder of a copy of the assignment that lies near `work` but was not loaded.
 
-    `work` is the path of the student's files. The copy is looked for in an assignments/ folder in
-    `work` or in any parent of `work`. Return None if there is none, or the nearest copy was loaded.
+    This is used to warn a student who has two copies. `work` is the path of the student's files.
+    Find the nearest assignments/<name> folder in `work` or its parents, and return None if there is
+    none or it is the one that was loaded.
     """
     for root in (work.resolve(), *work.resolve().parents):
         folder = root / "assignments" / assignment.name
@@ -111,7 +112,10 @@ def passed_over(assignment: Assignment, work: Path) -> Path | None:
 
 
 def names_of(assignment: Assignment) -> Names:
-    """Return the names by which a submission's files and functions are recognised."""
+    """Return the assignment's name, its tasks' names, and the course's other assignments' names.
+
+    They are used to pick out the right files and functions in a submission.
+    """
     others = [
         name for name in available(assignment.folder.parent.parent) if name != assignment.name
     ]
@@ -171,7 +175,7 @@ def _is_hidden(path: Path) -> bool:
 
 
 def read_text(path: Path) -> str:
-    """Return the text of an author's file. Refuse a file whose encoding would be a guess."""
+    """Return the text of an author's file. Raise GradeError if its encoding is uncertain."""
     if not path.is_file():
         raise GradeError(f"There is no file {path}.")
     content = path.read_bytes()
@@ -204,7 +208,7 @@ def files_in(folder: Path) -> dict[str, bytes]:
 
 
 def added(assignment: Assignment, folder: Path) -> Assignment:
-    """Return a second copy of the assignment, with the private checks in `folder` added."""
+    """Load the assignment afresh, add the private checks from `folder`, and return it."""
     path = folder / "checks.py"
     add_checks = getattr(import_file(path), "add_checks", None) if path.is_file() else None
     if not callable(add_checks):
@@ -229,10 +233,10 @@ def added(assignment: Assignment, folder: Path) -> Assignment:
 
 
 def added_from_key(assignment: Assignment, files: Mapping[str, bytes]) -> Assignment:
-    """Return a second copy of the assignment, with the private checks from a key added.
+    """Return a copy of the assignment that also has the private checks stored in a key.
 
-    `files` holds the checks' code and data. They are written to a temporary folder that no worker
-    can read, which is deleted when the copy is garbage collected.
+    `files` holds the code and data of those checks, by path. The files are written to a temporary
+    folder that no worker can read. The folder is deleted when the copy is garbage collected.
     """
     root = tempfile.mkdtemp(prefix="grade-private-")
     try:

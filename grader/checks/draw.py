@@ -37,15 +37,18 @@ class Draw:
     def in_turn(self, options: Sequence[T]) -> T:
         """Return the first option for the first case, the second for the next, and so on.
 
-        This applies to checks that compare results with the reference's. For checks whose cases are
-        drawn by the Hypothesis library, an option is picked at random.
+        In a property check, whose cases come from the Hypothesis library, return a random option
+        instead.
         """
         return self.choice(options) if self._turn is None else options[self._turn % len(options)]
 
     def grid(
         self, shape: int | tuple[int, ...], low: float, high: float, *, step: float = 0.25
     ) -> NDArray[np.float64]:
-        """Draw an array of multiples of `step`, which stay readable in a report."""
+        """Return an array of random multiples of `step`, from `low` to `high`.
+
+        Such round numbers are easy to read in a report.
+        """
         steps = self._pick(round(low / step), round(high / step), int(np.prod(shape)))
         return np.reshape(np.asarray(steps, float) * step, shape)
 
@@ -68,7 +71,7 @@ def draw_seeded(generator: Generator, count: int, seed: str) -> list[Inputs]:
 
 
 def draw_with_hypothesis(generator: Generator, count: int, seed: str) -> list[Inputs]:
-    """Draw cases with Hypothesis that differ from each other, and range from small to large.
+    """Use Hypothesis to draw `count` varied cases, ranging from small to large.
 
     Hypothesis begins with a case of all zeros, and produces many near duplicates. So extra cases
     are drawn, and the zeros and duplicates are used only if needed to reach `count`.
@@ -133,7 +136,7 @@ class _OutOfBudget(BaseException):
 
 
 def _is_near_copy(picks: list[int], previous: list[int]) -> bool:
-    """Say whether at least three quarters of a case's random `picks` equal the previous case's."""
+    """Say whether a case nearly repeats the last: at least 75% of its random numbers match."""
     if len(picks) != len(previous):
         return False
     return sum(a == b for a, b in zip(picks, previous, strict=True)) >= 0.75 * len(picks)

@@ -49,11 +49,13 @@ def expect(
     mean: ArrayLike | None = None,
     follows: Any = None,
 ) -> None:
-    """Fail the check unless every entry of `actual` is as stated. `what` names it for students.
+    """Fail the check unless `actual` meets the given conditions, such as `equals` or `at_least`.
 
-    `up_to` names differences to ignore when comparing with `equals`, such as "sign". With `mean`,
-    or with a distribution in `follows`, `actual` must hold independent random draws. Correct draws
-    fail with a chance below one in a billion.
+    `what` is the value's name in messages to students. `up_to` names differences for `equals` to
+    ignore, such as "sign".
+
+    `mean` and `follows` test an array of independent random draws for its mean or its distribution.
+    Correct draws fail less than once in a billion times.
     """
     if not isinstance(what, str):
         raise AuthorError(
@@ -99,7 +101,10 @@ def checked_up_to(up_to: str | Sequence[str]) -> frozenset[str]:
 
 @contextmanager
 def with_scales(scales: Scales) -> Iterator[None]:
-    """Have `expect` use these tolerances for tiny values, inside the `with` block."""
+    """Within the `with` block, make `expect` use the tighter tolerances in `scales`.
+
+    They are for values so close to zero that the usual tolerance would accept wrong answers.
+    """
     token = _scales.set(scales)
     try:
         yield
@@ -109,9 +114,10 @@ def with_scales(scales: Scales) -> Iterator[None]:
 
 @contextmanager
 def noting_values() -> Iterator[dict[str, list[Any]]]:
-    """Yield a dict that collects the values which `expect` judges inside the `with` block.
+    """Yield a dict that collects the values passed to `expect` inside the `with` block.
 
-    Only comparisons with the default tolerance count. The dict is keyed by `expect`'s `what`.
+    The values are listed under their description, which is the `what` argument of `expect`. Only
+    values compared with the default tolerance are collected.
     """
     values: dict[str, list[Any]] = {}
     token = _noted.set(values)
@@ -182,8 +188,9 @@ def _within(
 ) -> None:
     """Raise Unmet unless the array `judged` is within tolerance of the array `limit`.
 
-    `value` is the student's value, to show in the message. `judged` is the same, but clipped to the
-    limit for `at_least` or `at_most`. `code` is the reason's code, such as "too_low".
+    `value` is the student's array, which the message shows. `judged` is that array too, except that
+    for a one-sided limit, entries on the allowed side have been set equal to the limit. `code`
+    names the failure, such as "too_low".
     """
     if close(judged, limit, comparison.rtol, comparison.atol):
         return
@@ -196,10 +203,10 @@ def _within(
 
 
 def _expect_mean(what: str, draws: Array, mean: Any, low: Any, high: Any) -> None:
-    """Raise Unmet if the mean of random draws is too far from `mean`, by Hoeffding's inequality.
+    """Raise Unmet if the mean of random draws is too far from `mean` to be due to chance.
 
-    Each draw lies between `low` and `high`. If `mean` is an array, its shape must match the last
-    axes of `draws`.
+    The limit comes from Hoeffding's inequality, which needs each draw to lie between `low` and
+    `high`. If `mean` is an array, its shape must match the last axes of `draws`.
     """
     mean, low, high = (np.asarray(value, float) for value in (mean, low, high))
     if np.any((mean < low) | (mean > high) | (low >= high)):
@@ -223,9 +230,10 @@ def _expect_mean(what: str, draws: Array, mean: Any, low: Any, high: Any) -> Non
 
 
 def _expect_distribution(what: str, draws: Array, distribution: Any) -> None:
-    """Fail if the draws are too far from a distribution.
+    """Fail the check if the random `draws` are very unlikely to come from `distribution`.
 
-    The bound is the Dvoretzky–Kiefer–Wolfowitz inequality, with Massart's constant.
+    The test is the largest gap between the two cumulative distributions. The allowed gap comes from
+    the Dvoretzky–Kiefer–Wolfowitz inequality, with Massart's constant.
     """
     cdf = getattr(distribution, "cdf", distribution)
     if not callable(cdf):
@@ -261,9 +269,10 @@ def _expect_distribution(what: str, draws: Array, distribution: Any) -> None:
 def _unlikely(
     code: Code, draws: Array, count: int, expected: str, actual: str, **data: Datum
 ) -> Unmet:
-    """Make the Unmet exception for `count` random draws that do not fit the expected statistics.
+    """Make the exception that fails a check when random draws do not fit the expected statistic.
 
-    `code` and `data` go into its reason. `expected` and `actual` are the two statistics, as text.
+    `expected` and `actual` are that statistic's two values, as text, and `count` is the number of
+    draws. `code` and `data` make up the failure's reason.
     """
     all_same = bool(np.all(draws == draws[0]))
     data |= {"expected": expected, "actual": actual, "draws": count}
@@ -272,7 +281,11 @@ def _unlikely(
 
 
 def _divergence(found: Array, stated: Array) -> Array:
-    """Return the Kullback–Leibler divergence of two coins with these chances of heads."""
+    """Measure how far the observed proportions `found` are from the probabilities `stated`.
+
+    The measure is the Kullback–Leibler divergence of Bernoulli distributions, entry by entry. It is
+    0 where the two are equal.
+    """
     with np.errstate(all="ignore"):
         heads = np.where(found == 0, 0, found * np.log(found / stated))
         tails = np.where(found == 1, 0, (1 - found) * np.log((1 - found) / (1 - stated)))

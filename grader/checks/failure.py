@@ -49,7 +49,10 @@ class Unmet(AssertionError):
 
 @dataclass(frozen=True)
 class Failure:
-    """A case on which a check did not pass, through a wrong result or a call's `fault`."""
+    """Describes how a check failed on one case.
+
+    Either the result was wrong, or the call gave no result, and then `fault` says why.
+    """
 
     case: Case
     reason: Reason

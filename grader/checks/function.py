@@ -29,7 +29,7 @@ class Declared(Protocol):
 
 
 class _Calls(msgspec.Struct):
-    """The calls made by one run of an author's rule, and the student's objects that it uses."""
+    """A record of the calls made, and the student's objects used, in one run of a check's rule."""
 
     own: FunctionProxy
     made: dict[tuple[str, bytes], int] = {}  # how often
@@ -54,9 +54,10 @@ class _Calls(msgspec.Struct):
         return Case(**values)
 
     def store(self, signature: Signature) -> ObjectStore:
-        """Return the record of the student's objects that this rule has made for a task.
+        """Return the store of the student's objects that this rule has created for a task.
 
-        Objects stay in the process that made them, so tasks that share a program share a record.
+        Tasks that run in the same program share a store, since an object cannot leave the process
+        that made it.
         """
         self.has_open_results = True
         is_own = self.own.signature.reaches(signature)
@@ -68,10 +69,10 @@ class _Calls(msgspec.Struct):
 
 
 class Function:
-    """A student's function, as an author's rule calls it.
+    """A wrapper through which an author's rule calls the student's function.
 
-    Call it with a case, changes to a case, or both: `f(case, lambda_=0)`. Results come back in
-    their declared shapes and types, and any other result fails the check.
+    `f(case)` calls it on a case's inputs, and `f(case, lambda_=0)` overrides one input. The check
+    fails if a result does not fit the shape or type that the task declares.
     """
 
     def __init__(self, proxy: FunctionProxy, calls: _Calls | None = None) -> None:
@@ -142,8 +143,8 @@ class Function:
     def instance(self, case: Case | None = None, /, **changes: Any) -> Instance:
         """Create an instance of the student's class, ready for the task's method to be called.
 
-        The methods that the task declares in `after`, such as `fit`, are called on the instance
-        first.
+        If the task says that other methods must run first, such as `fit` before `predict`, they are
+        called on the instance.
         """
         if self._signature.owner is None:
             raise AuthorError(
@@ -174,9 +175,10 @@ class Function:
         raise Unmet(because("not_raised", expected=wanted, actual=theirs), wanted, theirs)
 
     def minimise(self, over: str, case: Case | None = None, /, **changes: Any) -> Array:
-        """Return the value of the argument `over` that gives the function's least cost.
+        """Find and return the value of the argument named `over` that minimises the cost.
 
-        SciPy searches for it, starting from its value in the case.
+        The cost is what the function returns. SciPy does the search, starting from that argument's
+        value in `case`. `changes` overrides inputs of the case.
         """
         case = self._changed(case, changes)
         position = self._position(over)
@@ -195,9 +197,10 @@ class Function:
         return count if isinstance(count, int) else 0
 
     def calls_to(self, argument: str, case: Case | None = None, /, **changes: Any) -> list[Any]:
-        """List the calls that the student's code makes to the function passed as `argument`.
+        """Run the student's function, and list the calls that it makes to a callback.
 
-        Each call is a tuple of the arguments that were passed.
+        `argument` is the name of the parameter that receives the callback. Each call is listed as a
+        tuple of its arguments.
         """
         self._calls.has_open_results = True
         calls = self._value(self._changed(case, changes), ListCalls(self._position(argument)))
@@ -217,8 +220,8 @@ class Function:
     def _changed(self, case: Case | None, changes: dict[str, Any], others: Any = ()) -> Case:
         """Return a copy of the case with the inputs in `changes` replaced.
 
-        Raise AuthorError for an unknown input, or if `f` was passed further positional arguments,
-        `others`.
+        Raise AuthorError if `changes` names an unknown input, or if `others` is not empty. `others`
+        holds any positional arguments that the author's rule passed after the case.
         """
         if others or not (case is None or isinstance(case, Case)):
             example = ", ".join(f"{name}=…" for name in self._signature.takes)
@@ -235,10 +238,11 @@ class Function:
 
 
 def apply(rule: Callable[[Function, Case], Any], proxy: FunctionProxy, case: Case) -> Any:
-    """Run an author's rule on the function behind `proxy`, and return what the rule returns.
+    """Run an author's rule on the student's function, and return what the rule returns.
 
-    The rule may crash on a result whose form is not fully declared, such as a table that lacks a
-    column. Since the rule works on the reference, that crash is raised as the student's CallFault.
+    A rule may crash on a result that it did not expect, such as a table that lacks a column. If the
+    result's form was not fully declared, the crash is blamed on the student and raised as a
+    CallFault, since the same rule works on the reference.
     """
     calls = _Calls(proxy)
     try:

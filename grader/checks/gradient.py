@@ -47,16 +47,17 @@ class Gradient(Check):
     upstream: str | None = None  # the input that weighs the entries of that result
 
     def compared(self, reference: FunctionProxy, case: Case) -> Parts:
-        """Return the reference's gradients, by the name of their input."""
+        """Return the reference's gradient with respect to each input, by the input's name."""
         gradients = self._gradients(reference, case)
         return {_label(path): floats_in(analytic) for path, _, analytic in gradients}
 
     def _gradients(
         self, proxy: FunctionProxy, case: Case
     ) -> Iterator[tuple[tree.Path, str, Array]]:
-        """Call the function, and yield (path, name, gradient) for each input array named in `wrt`.
+        """Call the function, and yield its gradient for each input array that is being checked.
 
-        The path locates the array in the case, and the name is the gradient's name in messages.
+        Each item is (path, name, gradient). The path says where the array is among the case's
+        inputs, and the name is what messages call the gradient.
         """
         answer = None if self.implied else proxy.answers([case])[0]
         for argument, part in self.wrt.items():
@@ -121,10 +122,10 @@ class Gradient(Check):
     def _is_at_a_kink(
         self, proxy: FunctionProxy, moving: "_Moving", slope: "_Slope", index: Index, value: float
     ) -> bool:
-        """Say whether a kink in the cost, as in ReLU, explains why a gradient entry seems wrong.
+        """Say whether a gradient entry seems wrong only because the cost has a kink, as ReLU does.
 
-        `value` is the student's gradient at `index`, and `slope` is the numerical estimate.
-        `moving` is the cost as a function of the input array.
+        A numerical slope is unreliable at a kink. `value` is the student's gradient at `index`, and
+        `slope` is the numerical estimate. `moving` gives the cost as a function of the input array.
         """
         blur = _BLUR * rounding_unit(slope.costs, _DECIMALS) / _STEP
         error, allowed = abs(value - slope.values[index]), slope.tolerance[index] + blur
@@ -151,10 +152,11 @@ class Gradient(Check):
         step: float,
         intervals: int = _INTERVALS,
     ) -> Array | None:
-        """Return the gradient's entry `index` at evenly spaced values of that input entry.
+        """Vary one input entry, and return the student's gradient for that entry at each value.
 
-        The input entry is moved from `step` below its value in the case to `step` above. `moving`
-        says which input array is varied. Return None if a call fails.
+        The entry is at `index` in the input array that `moving` identifies. It takes evenly spaced
+        values, from `step` below its value in the case to `step` above. Return None if a call
+        fails.
         """
         label = moving.path, index, step, intervals
         cases = once(moving.case, label, lambda: moving.across_step(index, step, intervals))
@@ -199,10 +201,11 @@ def _draws_at_random(proxy: FunctionProxy, case: Case) -> bool:
 def _by_array(
     proxy: FunctionProxy, point: Any, gradient: Any, name: str, path: tree.Path
 ) -> Iterator[tuple[tree.Path, str, Array]]:
-    """Yield (path, name, gradient) for each array in `point`, an input that may be a dict or list.
+    """Pair each array in the input `point` with its gradient, and yield (path, name, gradient).
 
-    `gradient` must have the same structure, except that the gradient for the key "W" may be under
-    "dW". `path` locates the input in the case, and `name` is the gradient's name in messages.
+    `point` is an array, or a dict or list of arrays, and `gradient` must be laid out the same way.
+    In a dict, the gradient for "W" may be under "W" or "dW". `path` says where the array is among
+    the case's inputs, and `name` is what messages call its gradient.
     """
     if isinstance(point, dict):
         if not isinstance(gradient, dict):
@@ -224,7 +227,10 @@ def _by_array(
 
 
 class _Moving(NamedTuple):
-    """A cost function, seen as a function of one input array with the rest of the case fixed."""
+    """A cost function and a case, with one input array to vary in order to measure the slope.
+
+    `path` locates that array among the case's inputs. The other inputs stay fixed.
+    """
 
     cost: FunctionProxy
     case: Case
@@ -233,7 +239,7 @@ class _Moving(NamedTuple):
     atol: float  # to suit the size of its gradient
 
     def point(self) -> Array:
-        """Return the input array that is varied to measure the slope, as it is in the case."""
+        """Return the case's original value of the input array that the gradient check varies."""
         value: Any = vars(self.case)
         for key in self.path:
             value = value[key]
@@ -248,7 +254,10 @@ class _Moving(NamedTuple):
         ]
 
     def across_step(self, index: Index, step: float, intervals: int) -> list[Case]:
-        """Make copies of the case with the array's entry `index` moved evenly across ±`step`."""
+        """Make copies of the case, each with a different offset added to the array entry `index`.
+
+        The offsets run from `-step` to `step` in `intervals` equal intervals.
+        """
         cases: list[Case] = []
         for position in range(intervals + 1):
             point = self.point().copy()
@@ -257,7 +266,11 @@ class _Moving(NamedTuple):
         return cases
 
     def costs(self, step: float) -> list[Any]:
-        """Return the cost with each array entry in turn moved by ±`step` and ±`step / 2`."""
+        """Evaluate the cost at points near the input array, to estimate the gradient from.
+
+        Each entry in turn is moved by `step`, `-step`, `step / 2` and `-step / 2`, giving four
+        costs.
+        """
         cases = once(self.case, (self.path, step), lambda: self._moved(step))
         part = self.cost.signature.parts[0]
         results = self.cost.results(part, cases)
@@ -287,7 +300,9 @@ class _Slope(NamedTuple):
 def _agreeing(analytic: Array, slope: _Slope, moving: _Moving) -> NDArray[np.bool_]:
     """Say which entries of the student's gradient, `analytic`, match the numerical `slope`.
 
-    If the cost seems to be rounded, the slope of `moving` is measured again with a wider step.
+    Rounding in the student's cost makes the slope imprecise. If the cost seems to be rounded, the
+    slope is therefore measured again with a wider step, using `moving`, which gives the cost as a
+    function of the input array.
     """
     error = np.abs(analytic - slope.values)
     agrees = error <= slope.tolerance
@@ -307,11 +322,11 @@ def _agreeing(analytic: Array, slope: _Slope, moving: _Moving) -> NDArray[np.boo
 
 
 def _agrees_across_kinks(value: float, slope: _Slope, index: Index, along: Array | None) -> bool:
-    """Say whether one entry of a gradient is right, given that the cost has a kink nearby.
+    """Say whether one gradient entry is right where the cost has a kink, as `abs` has at 0.
 
-    `value` is that entry on the case itself. `along` holds it at evenly spaced points across the
-    step, or is None if a call failed there. Those values must jump somewhere, as they do at a
-    kink, and their average must equal the change in the cost divided by the step's length.
+    `value` is the student's gradient entry on the case. `along` is the same entry at evenly spaced
+    points on both sides of the case, or None if a call failed. To pass, the values in `along` must
+    jump somewhere, and their average must equal the cost's average slope over that range.
     """
     tolerance, middle = slope.tolerance[index], _INTERVALS // 2
     if along is None or abs(along[middle] - value) > tolerance:
@@ -334,10 +349,10 @@ def _agrees_across_kinks(value: float, slope: _Slope, index: Index, along: Array
 
 
 def _slope(moving: _Moving, step: float) -> _Slope:
-    """Estimate the cost's derivative for every array entry, by central differences.
+    """Estimate the gradient of a cost with respect to one input array, by central differences.
 
-    `moving` is the cost as a function of the array. Estimates at `step` and `step / 2` are
-    combined.
+    `moving` evaluates the cost as entries of that array are changed. For accuracy, the estimates
+    with `step` and with `step / 2` are combined.
     """
     point = moving.point()
     costs = np.reshape(moving.costs(step), (-1, 4))

@@ -56,9 +56,9 @@ class Instance:
 
 
 class ObjectStore:
-    """Makes the calls that create and use a student's objects in one worker, for one run of a rule.
+    """Creates instances of a student's classes in a worker, and calls their methods there.
 
-    These calls are never answered from a cache.
+    Each run of an author's rule has its own store. Its calls are never answered from a cache.
     """
 
     def __init__(self, proxy: FunctionProxy) -> None:
@@ -74,7 +74,8 @@ class ObjectStore:
     def call(self, signature: Signature, case: Case) -> Any:
         """Call a task's function on a case, and return its results.
 
-        A result that is declared as `object` stays in the worker, and is returned as an Instance.
+        If a result's declared type is `object`, it stays in the worker, and the caller gets an
+        `Instance` through which to use it.
         """
         builder = self.proxy_for(signature).prepared(self.with_handles(case), self.numbers)
         builder.call(signature)
@@ -83,7 +84,7 @@ class ObjectStore:
     def instance(self, signature: Signature, case: Case) -> Instance:
         """Create an instance of the student's class, ready for the task's method to be called.
 
-        Methods that must be called before that method, such as `fit`, are called on the instance.
+        For example, if the task is `predict`, the instance has already had `fit` called on it.
         """
         proxy = self.proxy_for(signature)
         builder = proxy.prepared(self.with_handles(case), self.numbers)
@@ -99,9 +100,10 @@ class ObjectStore:
     def results(
         self, signature: Signature, case: Case, steps: list[PlanStep], *, continues: bool
     ) -> Any:
-        """Run steps in the worker, and return the last step's results, with objects as Instances.
+        """Run `steps` in the worker, and return the results of the last step.
 
-        With `continues`, the global random generators are not seeded again first.
+        A result that stays in the worker is returned as an Instance, which refers to it. The global
+        random generators are seeded first, unless `continues` is true.
         """
         proxy, outcome = self.proxy_for(signature), self.send(steps, continues)
         proxy.refuse_if_raised(outcome)
@@ -118,18 +120,18 @@ class ObjectStore:
     def send(self, steps: list[PlanStep], continues: bool) -> Outcome:
         """Run these steps in the worker, and return the outcome.
 
-        With `continues`, the global random generators are not seeded again first, since the
-        student's object may have seeded them itself.
+        The global random generators are seeded first, unless `continues` is true. That option lets
+        an object from an earlier call keep any seed that it set for itself.
         """
         call = protocol.encode(Plan(tuple(steps), seed="none" if continues else "own"))
         return self.proxy.send([call], Keep())[0]
 
     def with_handles(self, case: Case) -> Case:
-        """Return a copy of the case, with a handle in place of each Instance."""
+        """Return a copy of the case, with each of the student's objects replaced by its handle."""
         return Case(**tree.mapped(vars(case), self.as_handle))
 
     def as_handle(self, value: Any) -> Any:
-        """Return the handle of an Instance, and any other value as it is."""
+        """Return the handle of an instance of a student's class, or any other value unchanged."""
         if not isinstance(value, Instance):
             return value
         if value._object.store is not self:
@@ -141,10 +143,10 @@ class ObjectStore:
 
 
 class KeptObject:
-    """Sends method calls and attribute accesses to an object that the student's code made.
+    """Forwards method calls and attribute accesses to a student's object in the worker.
 
-    If `declared`, the signature of its class, is passed, then results and attributes are checked
-    against their declared shapes and types.
+    `declared` is the author's signature for the object's class. If it is given, results and
+    attributes are checked against their declared shapes and types.
     """
 
     def __init__(
@@ -201,9 +203,10 @@ class KeptObject:
         return PlanStep(next(self.store.numbers), "", encoded, on=on, **details)
 
     def _as_handle(self, value: Any) -> Any:
-        """Return a handle for an Instance or a random generator, and other values unchanged.
+        """Prepare an argument for sending: replace an object kept in the worker by its handle.
 
-        A random generator is stored in the worker, so that its state advances from call to call.
+        Such objects are instances of the student's classes, and random generators. A generator is
+        kept there so that its state advances from call to call. Other values are unchanged.
         """
         if not isinstance(value, np.random.Generator | np.random.RandomState):
             return self.store.as_handle(value)
@@ -216,8 +219,9 @@ class KeptObject:
     def step(self, arguments: list[Any], **details: Any) -> Any:
         """Call a method of the object, or get or set an attribute, and return the result.
 
-        `details` are the PlanStep fields that say which. A result that is not plain data stays in
-        the worker, and is returned as an Instance.
+        `details` name the operation and the method or attribute. If the result is an object that
+        cannot be sent back, it stays in the worker, and an `Instance` that refers to it is
+        returned.
         """
         step = self.planned(arguments, **details)
         outcome = self.store.send([step], continues=True)
@@ -230,7 +234,7 @@ class KeptObject:
 
 
 def instances_in(case: Case) -> list[Instance]:
-    """List the student's objects among a case's inputs."""
+    """List the instances of the student's classes that are among a case's inputs."""
     return [leaf for _, leaf in tree.leaves(vars(case)) if isinstance(leaf, Instance)]
 
 

@@ -27,7 +27,7 @@ _DAMAGE = (OSError, EOFError, zlib.error, msgspec.DecodeError)
 
 
 class FrozenCases(msgspec.Struct, dict=True):
-    """The cases that a key stores for one check, with the reference's answers and calls on them."""
+    """What a key stores for one check: the cases, the reference's answers, and the calls made."""
 
     inputs: list[dict[str, Any]]
     expected: list[list[Any]]  # for each case, the answers accepted
@@ -44,12 +44,15 @@ class FrozenCases(msgspec.Struct, dict=True):
 
     @cached_property
     def scales_in_force(self) -> Scales:
-        """The tolerances for tiny expected values: from the key, or estimated if it has none."""
+        """The tighter tolerances to use for expected values that are very close to zero.
+
+        They are read from the key, or estimated if the key is too old to have them.
+        """
         return estimated(self.expected, self.inputs) if self.scales is UNSET else self.scales
 
     @cached_property
     def answers(self) -> list[Expected]:
-        """The accepted answers for each case, with the tolerances for tiny values attached."""
+        """The accepted answers for each case, with the tighter tolerances for values near zero."""
         return [Expected(answers, self.scales_in_force) for answers in self.expected]
 
     @cached_property
@@ -59,7 +62,10 @@ class FrozenCases(msgspec.Struct, dict=True):
 
     @cached_property
     def passed(self) -> set[Hashable]:
-        """A cache with a hash of each set of student answers that has passed this check."""
+        """Hashes of the answers that have passed this check, to avoid comparing them again.
+
+        Each hash covers all of one student's answers to the check.
+        """
         return set()
 
 
@@ -77,7 +83,10 @@ Behaviour = dict[str, list[Seen]]  # by result, over the cases of the value chec
 
 
 class Symptom(msgspec.Struct, array_like=True):
-    """How a function failed one check, as reason codes and data rather than the message's words."""
+    """A record of how a function failed one check, for comparing one failure with another.
+
+    It holds the reason codes, names and numbers behind the failure's message, but not its wording.
+    """
 
     codes: list[str]  # of the reason, and of those inside it
     facts: list[str]  # the names and numbers in their data
@@ -189,9 +198,10 @@ def is_private(content: bytes) -> bool:
 
 
 def parse(content: bytes, origin: object, assignment: Assignment, *, current: bool = True) -> Key:
-    """Read a key from its bytes. Raises GradeError, naming `origin`, if it cannot be used.
+    """Read a key from its bytes, or raise GradeError if the key cannot be used.
 
-    With `current`, the key must cover exactly the assignment's checks.
+    `origin` says where the bytes came from, for error messages. If `current` is true, the key must
+    have the same checks as the assignment has now.
     """
     try:
         data = gzip.decompress(content)

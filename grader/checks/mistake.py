@@ -10,12 +10,13 @@ from grader.errors import AuthorError, GradeError
 
 @dataclass(frozen=True)
 class Mistake:
-    """A mistake that students make, written as an edit to the reference, with its advice.
+    """A common student mistake, with advice for a student who makes it.
 
-    In the reference's `function`, the text `old` is replaced by `new`. `new` may be a list of
-    variants of the same mistake. With `between`, `new` has a `{}` that stands for any number in
-    that range. The function's result must then move along a straight line as the number varies, as
-    it does if the number is a factor or a divisor.
+    The author describes the mistake as a change to the reference: in the function named `function`,
+    the text `old` becomes `new`. `new` may be a list of alternatives.
+
+    With `between=(low, high)`, a `{}` in `new` stands for any number in that range. Only the two
+    ends are run, so the result must be linear in the number or in its reciprocal.
     """
 
     name: str
@@ -52,7 +53,11 @@ class Mistake:
         return sources
 
     def _edits(self) -> list[str]:
-        """List the texts that replace `old`, with `{}` filled in by each end of `between`."""
+        """List the pieces of wrong code that this mistake puts in place of the reference's code.
+
+        If the mistake has a range of numbers, each piece is listed twice, with its `{}` filled in
+        by the lowest number and by the highest.
+        """
         written = [self.new] if isinstance(self.new, str) else list(self.new)
         if not self.between:
             return written

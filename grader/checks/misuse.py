@@ -39,7 +39,10 @@ def blame(error: BaseException, *roots: Path, otherwise: str = "") -> str:
 
 
 def _methods_had(error: BaseException) -> str:
-    """Return a sentence listing an API object's methods if `error` is a misspelt method, or ""."""
+    """Return a hint that lists the valid methods, if an author misspelt one, or else "".
+
+    This applies to an AttributeError on an Assignment, Task, Draw or Function.
+    """
     owner = error.obj if isinstance(error, AttributeError) else None
     if not isinstance(owner, Assignment | Task | Draw | Function):
         return ""

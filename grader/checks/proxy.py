@@ -31,9 +31,10 @@ _PLAIN_CALL = Evaluate()
 
 
 class Results:
-    """The several results of one call, to be read by name or unpacked.
+    """The results of one call, which can be read as attributes or unpacked like a tuple.
 
-    Each is checked only when it is read, so a bad one fails only the checks that use it.
+    A result's shape and type are checked only when it is read, so a bad result fails only the
+    checks that use it.
     """
 
     def __init__(self, signature: Signature, result: Callable[[str], Any]) -> None:
@@ -88,7 +89,10 @@ class FunctionProxy:
         return [self.result(part, kind(part, case), outcome) for case, outcome in pairs]
 
     def answer(self, case: Case, outcome: Outcome) -> Results:
-        """Wrap the raw `outcome` of a call on `case` as Results, which are checked when read."""
+        """Return the function's named results on `case`, from the worker's reply `outcome`.
+
+        Each result's shape or type is checked only when that result is read.
+        """
         kind = self.signature.kind
         return Results(self.signature, lambda part: self.result(part, kind(part, case), outcome))
 
@@ -120,10 +124,11 @@ class FunctionProxy:
         return protocol.encode(protocol.Plan(tuple(builder.steps), repeat, seed, is_plain))
 
     def prepared(self, case: Case, numbers: Iterator[int] | None = None) -> "PlanBuilder":
-        """Return a PlanBuilder with the calls of earlier tasks that prepare the call on a case.
+        """Start a plan for calling the function on a case, by adding the calls that come first.
 
-        If an earlier task is faulty, the reference's results are used in place of the student's.
-        `numbers` supplies the numbers that identify the steps.
+        Those are calls of earlier tasks, such as `fit` before `predict`. If an earlier task is
+        faulty, the reference's results are used in place of the student's. `numbers` supplies an id
+        for each step of the plan.
         """
         values = dict(vars(case))
         if self.from_reference:
@@ -137,7 +142,10 @@ class FunctionProxy:
         return builder
 
     def _reference_results(self, earlier: Signature, case: Case) -> dict[str, Any]:
-        """Return the reference's results for an earlier task, by name, to use as inputs."""
+        """Run the reference's version of an earlier task on `case`, and return results by name.
+
+        The results serve as inputs to the task that is being checked.
+        """
         [answer] = self.other(earlier.name, "reference").answers([case])
         values = {}
         for part in earlier.parts:
@@ -150,8 +158,8 @@ class FunctionProxy:
     def send(self, calls: Sequence[bytes], action: Action = _PLAIN_CALL) -> list[Outcome]:
         """Send encoded calls to the worker, and return their outcomes.
 
-        Raise CallFault if the calls were stopped, as by a time limit, or need a recording that is
-        missing.
+        Raise CallFault if the worker was stopped, for example at a time limit, or if a call needs
+        one of the reference's recorded answers and the key lacks it.
         """
         try:
             return self.remote.send(Request(calls, self.budget, action))
@@ -171,10 +179,11 @@ class FunctionProxy:
         raise self.fault(because("raised"), raised=outcome.raised)
 
     def result(self, part: str, kind: kinds.Kind, outcome: Outcome) -> Any:
-        """Return the result named `part` from a call, converted to the shape or type `kind`.
+        """Take the result named `part` from a call's outcome, and convert it to `kind`.
 
-        Raise CallFault if the call raised, or the result is missing, does not fit or ignores the
-        input.
+        `kind` is a shape or a type. Raise CallFault if the call raised, if the result is missing or
+        cannot be converted, or if the function is known to give this result the same value for
+        every input.
         """
         self.refuse_if_raised(outcome)
         value = self._unchecked(part, kind, outcome)
@@ -188,7 +197,8 @@ class FunctionProxy:
     def _unchecked(self, part: str, kind: kinds.Kind, outcome: Outcome) -> Any:
         """Return the result named `part` from a call, without checking its shape or type.
 
-        The declared shape or type, `kind`, decides only whether None is allowed.
+        Fail if the result is missing. `kind`, the declared shape or type, is used only to decide
+        whether the function may return None.
         """
         name, returns = self.signature.name, self.signature.returned
         if part not in returns:
@@ -219,11 +229,10 @@ class FunctionProxy:
 
 
 class PlanBuilder:
-    """Builds the list of steps for a worker to run: calls of earlier tasks, then the main call.
+    """Builds the steps that a worker runs for a case: calls of earlier tasks, then the main call.
 
-    `values` are the case's inputs. Each step is identified by the next of `numbers`. By default
-    these are negative, so as not to clash with the numbers of objects that a rule keeps in the
-    worker.
+    `values` are the case's inputs, and `numbers` supplies an id for each step. The default ids are
+    negative, so that they cannot clash with the ids of objects that are kept in the worker.
     """
 
     def __init__(self, values: Mapping[str, Any], numbers: Iterator[int] | None = None) -> None:
@@ -234,10 +243,10 @@ class PlanBuilder:
         self._numbers = numbers or itertools.count(-1, -1)
 
     def prepare(self, signature: Signature, without: Collection[str] = ()) -> None:
-        """Add steps that call the earlier tasks which must run before the task with this signature.
+        """Add to the plan the calls that must precede this task, such as `fit` before `predict`.
 
-        A method named in `without` is skipped if the case supplies every attribute that it would
-        set.
+        A method named in `without` is skipped if the case supplies every attribute that the method
+        would set.
         """
         for earlier in signature.needed(self._given):
             if earlier.name in without and earlier.is_replaced_by(self._given):
@@ -262,11 +271,10 @@ class PlanBuilder:
                 self._values[name] = Handle(number, index)
 
     def set_attributes(self, signature: Signature) -> None:
-        """Add steps that set the case's `self.…` inputs as attributes of the student's object.
+        """Add steps that copy case inputs such as `self.w` to attributes of the student's object.
 
-        If `signature` describes a class, set all such inputs. If it describes a method, set only
-        the attributes that the method is declared to set, overwriting the values that the method
-        stored.
+        If `signature` describes a class, copy all such inputs. If it describes a method, copy only
+        the attributes that the task says the method sets, overwriting what the method stored.
         """
         on = self.instances[signature.owner]
         for key, value in self._values.items():
@@ -289,9 +297,9 @@ def encode_arguments(task: str, arguments: list[Any]) -> bytes:
 def step_for(
     signature: Signature, number: int, arguments: list[Any], on: Handle | None
 ) -> PlanStep:
-    """Make the PlanStep that calls a task's function, or calls its method on the object `on`.
+    """Make one step of a multi-step call: a call of a task's function, or of a method of `on`.
 
-    `number` identifies the step, so that later steps can refer to its results.
+    `number` is the step's id, by which later steps can refer to its results.
     """
     positions = {name: position for position, name in enumerate(signature.parameters)}
     return PlanStep(

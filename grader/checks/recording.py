@@ -64,9 +64,10 @@ class Recorded(msgspec.Struct, frozen=True):
 
 
 class Replayed(msgspec.Struct, frozen=True):
-    """Answers calls of a function from the reference's recorded answers, in place of a worker.
+    """A replacement for a worker, which answers calls from the reference's recorded answers.
 
-    A request with a call that was not recorded is sent to `otherwise`, or raises NotRecorded.
+    If any call in a request was not recorded, the request is passed to the fallback, `otherwise`.
+    With no fallback, NotRecorded is raised.
     """
 
     function: str
@@ -95,11 +96,13 @@ class Replayed(msgspec.Struct, frozen=True):
 
 
 def _identify(call: bytes, action: Action) -> tuple[float, list[str]]:
-    """Return the checksum and the outlines by which a call is looked up among recordings.
+    """Return the values by which to look up a call among the calls recorded in the key.
 
-    The checksum covers the numbers in the arguments, and an outline covers everything else. A
-    repeated or specially seeded call has two outlines: its own, and then the ordinary call's. Keys
-    store these values, so the way in which they are computed must not change.
+    They are a checksum of the numbers in the arguments, and a list of strings that describe
+    everything else about the call. The list usually has one string. A repeated or specially seeded
+    call has two: its own, then that of the ordinary call as a fallback.
+
+    Keys store these values, so the way in which they are computed must not change.
     """
     arguments, variant = protocol.decode(call), ""
     if isinstance(arguments, protocol.Plan):
@@ -131,7 +134,11 @@ class HelperAnswers:
         return False
 
     def look_up(self, call: HelperCall) -> bytes | None:
-        """Return the encoded answer to the nearest recorded call, if that is near enough."""
+        """Return the reference's encoded answer to a call of a helper, or None if it is unknown.
+
+        The answer is that of the recorded call with the closest arguments, if they are within
+        tolerance.
+        """
         found = self._tables.get((call.task, call.outline, len(call.sketch)))
         if found is None:
             return None
@@ -147,10 +154,11 @@ class HelperAnswers:
 
     @cached_property
     def _tables(self) -> dict[tuple[str, str, int], tuple[Array, Array, list[bytes | None]]]:
-        """The recorded calls, grouped by task and by the non-numeric form of their arguments.
+        """Lookup tables for finding the recorded answer to a call of a helper.
 
-        Each group holds its calls' sketches (short numeric summaries of the arguments), the
-        tolerances for matching them, and the answers.
+        There is one table for each task and each structure of its arguments. A table has three
+        parts, each with an entry per recorded call: a short numeric summary of the arguments, the
+        tolerances for matching that summary, and the answer.
         """
         groups: dict[tuple[str, str, int], dict[bytes, bytes | None]] = {}
         for recorded in self._calls.values():
@@ -168,5 +176,8 @@ class HelperAnswers:
 
 
 def _rows(sketch: bytes) -> Array:
-    """Decode a sketch, a numeric summary of a call, into one row per array or number passed."""
+    """Decode `sketch`, the bytes that summarise a call's arguments, into a 2-D array.
+
+    There is one row for each array or number among the arguments.
+    """
     return np.frombuffer(sketch, "<f4").astype(float).reshape(-1, SKETCH_WIDTH)

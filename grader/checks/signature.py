@@ -38,17 +38,26 @@ class Signature:
 
     @cached_property
     def kept(self) -> tuple[int, ...]:
-        """The positions of the results that are declared as `object`, and stay in the worker."""
+        """The positions of the function's results that stay in the worker and are not sent back.
+
+        These are the results whose declared type is `object`.
+        """
         return tuple(i for i, kind in enumerate(self.returns.values()) if kind is object)
 
     @cached_property
     def parts(self) -> list[str]:
-        """The names of the values that the task returns or sets, unless declared as `object`."""
+        """The names of the task's results: the values that it returns or sets.
+
+        Results that are declared with the type `object` are left out.
+        """
         return [name for name, kind in {**self.returns, **self.sets}.items() if kind is not object]
 
     @cached_property
     def inputs(self) -> list[str]:
-        """The names of the inputs that this task and its `after` tasks may take from a case."""
+        """The names of the inputs that a call of this task may take from a case.
+
+        This includes the inputs of any tasks that are called first to prepare the call.
+        """
         inputs: list[str] = []
         for task in (*self.after, self):
             inputs += task.takes
@@ -70,13 +79,13 @@ class Signature:
 
     @cached_property
     def _by_case(self) -> dict[str, Kind]:
-        """The results whose shape or type is declared as a function of the case."""
+        """The results whose shape or type varies from case to case, each with its declaration."""
         declared = {**self.returns, **self.sets}
         return {part: kind for part, kind in declared.items() if depends_on_case(kind)}
 
     @property
     def constructor(self) -> "Signature":
-        """The signature of this task's class, if the task is a class or a method."""
+        """The signature of the `__init__` of this task's class. Only for a class or a method."""
         return next(task for task in (self, *self.after) if task.name == self.owner)
 
     def reaches(self, other: "Signature") -> bool:
@@ -97,10 +106,10 @@ class Signature:
             ) from None
 
     def keywords_for(self, given: Collection[str]) -> tuple[str, ...]:
-        """List the keywords for a call's last arguments, if a case has the inputs in `given`.
+        """List the keywords by which to pass a call's last arguments, with "" for any omitted.
 
-        Once an optional argument is omitted, all later arguments are passed by keyword. An omitted
-        argument appears in the list as "".
+        `given` names the inputs that the case has. Every argument after an omitted one must be
+        passed by keyword: for `f(a, b=1, c=2)` with `a` and `c` given, the result is `("", "c")`.
         """
         keywords: list[str] = []
         for parameter, name in zip(self.parameters, self.takes, strict=True):
@@ -124,7 +133,10 @@ class Signature:
         return kind
 
     def has_only_shapes(self, case: Case) -> bool:
-        """Say whether every returned result is declared as an array shape for this case."""
+        """Say whether every result of the task is declared by a shape tuple, such as `(3, 2)`.
+
+        A declaration that is a function of the case is evaluated on `case`.
+        """
         for part, kind in self.returns.items():
             try:
                 declared = kind(case) if part in self._by_case else kind
@@ -135,7 +147,11 @@ class Signature:
         return True
 
     def needed(self, given: Collection[str]) -> list["Signature"]:
-        """List the tasks to call before this task, if a case has the inputs named in `given`."""
+        """List the tasks that must be called before this one, such as `fit` before `predict`.
+
+        `given` names the inputs that the case supplies. A task that would only provide those is
+        left out.
+        """
         found, owners, wanted = [], {self.owner}, set(self.takes).difference(given)
         for earlier in reversed(self.after):
             if (earlier.owner and earlier.owner in owners) or wanted.intersection(earlier.returns):
@@ -154,7 +170,11 @@ class Signature:
         return bool(self.method and self.sets) and all(f"self.{n}" in given for n in self.sets)
 
     def can_take(self, given: Collection[str]) -> bool:
-        """Say whether the inputs named in `given` suffice for this task and its `after` tasks."""
+        """Say whether this task can be called with only the inputs named in `given`.
+
+        Earlier tasks that have to run first must get their inputs too, and their results count as
+        inputs for later tasks.
+        """
         available = set(given)
         for task in (*self.needed(given), self):
             if not available.issuperset(task.required):
@@ -164,7 +184,10 @@ class Signature:
 
 
 def depends_on_case(kind: Kind) -> bool:
-    """Say whether a result's declared shape or type, `kind`, is a function of the case."""
+    """Say whether a result's shape or type was declared as a function that takes the case.
+
+    An example is `lambda case: case.X.shape`, as opposed to `(3,)` or `int`.
+    """
     if type(kind) is tuple or isinstance(kind, type):
         return False
     return callable(kind) and type(kind).__module__ not in ("typing", "types")

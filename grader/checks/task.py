@@ -78,7 +78,7 @@ class Task:
         self.unapplied: dict[object, str] = {}  # decorators, and where they were asked for
 
     def comes_after(self, other: "Task") -> bool:
-        """Say whether the other task is called first, to prepare each call of this one."""
+        """Say whether the task `other` is called before each call of this task, to prepare it."""
         return any(earlier.name == other.name for earlier in self.signature.after)
 
     def edge_of(self, case: Case) -> str | None:
@@ -146,11 +146,12 @@ class Task:
         what: str = "",
         explain: Callable[[Any, Any], str] | None = None,
     ) -> Callable[[Decorated], Decorated]:
-        """Decorate a `rule(f, case)` that must return the same for the student and the reference.
+        """Make a decorator that adds a check on a quantity computed from the function's results.
 
-        Use this where correct results may differ, but a quantity computed from them may not. `what`
-        names that quantity for students, and `explain(measured, expected)` may word the failure
-        message. `up_to` names differences to ignore, such as "sign".
+        Use this where correct results may differ, but that quantity may not. The decorated `rule(f,
+        case)` returns the quantity, which must be the same for the student's function as for the
+        reference. `what` is its name in messages. `explain(measured, expected)`, if given, returns
+        the failure message. `up_to` names differences to ignore, such as "sign".
         """
 
         def add(rule: Rule) -> None:
@@ -183,11 +184,12 @@ class Task:
     ) -> None:
         """Add a check that the student's gradient matches the numerical slope of their cost.
 
-        By default the function's first result is the cost, and the rest are its gradients with
-        respect to the inputs named in `wrt`, in order. Pass `cost` to use another task's first
-        result as the cost, and `implied(f, case)` to compute the gradient by a rule. If the cost is
-        an array, as a layer's output is, `upstream` names the input that holds the gradient with
-        respect to that array.
+        By default the function must return the cost, and then one gradient for each input named in
+        `wrt`. If another task computes the cost, pass that task as `cost`. If the function returns
+        no gradient, pass a rule `implied(f, case)` that works the gradient out.
+
+        For backpropagation through a layer, the layer's output takes the place of the cost.
+        `upstream` then names the input that holds the gradient with respect to that output.
         """
         if not isinstance(cost, Task | None):
             raise AuthorError("cost must be a task, which is what ex.task(…) returned")
@@ -276,10 +278,10 @@ class Task:
         self.libraries += declare_rules(names, is_forbidden=False)
 
     def note(self, rule: Decorated) -> Decorated:
-        """Decorate a `rule(f)` that gives advice, and never costs points.
+        """Decorate a function `rule(f)` that tests the student's function `f`, for advice only.
 
-        If a function passes its checks but fails this rule, the student is shown the rule's
-        docstring.
+        It never costs points. If `f` passes its checks but fails this rule, the student is shown
+        the rule's docstring.
         """
         self.notes.append((_title(rule), rule))
         return rule
@@ -302,8 +304,8 @@ class Task:
     def _decorator(self, add: Callable[[Any], None]) -> Callable[[Decorated], Decorated]:
         """Make a decorator that passes the decorated function to `add`.
 
-        The decorator is listed in `self.unapplied` until it is used, so that a forgotten `@` is
-        reported.
+        To catch an author who forgets the `@`, the author's line is recorded in `self.unapplied`
+        until the decorator is applied.
         """
         self.unapplied[add] = authors_line()
 

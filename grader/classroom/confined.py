@@ -12,10 +12,11 @@ from grader.runner.launcher import Launcher
 
 
 class ConfinedGrading(ExitStack):
-    """Starts sandboxed workers for one assignment, and stops their launcher when it is closed.
+    """A context manager for grading one assignment with the student's code in a sandbox.
 
-    `protections` are the sandbox's restrictions, and `secrets` are paths that student code must not
-    read. `user` is the id of the account that workers run as, or None for the present one.
+    Closing it stops the process that starts the workers. `protections` are the sandbox's
+    restrictions, and `secrets` are paths that student code must not read. `user` is the id of the
+    account that workers run as, or None for the current account.
     """
 
     def __init__(

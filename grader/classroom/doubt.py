@@ -37,18 +37,21 @@ class Doubt(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def remedy(self) -> str:
-        """The advice on settling this doubt, with any mark-policy.txt line that dismisses it."""
+        """Advice to the instructor on how to settle this doubt.
+
+        If a line in mark-policy.txt can dismiss the doubt, the advice quotes that line.
+        """
         if not self.accept:
             return self.step
         line = f"`accept {self.accept} = yes`"
         return f"{self.step} If these marks are right, add {line} to mark-policy.txt."
 
     def is_among(self, doubts: Iterable["Doubt"]) -> bool:
-        """Say whether `doubts` includes this doubt, comparing only the `accept` fields.
+        """Say whether one of `doubts` has the same `accept` label as this doubt.
 
-        `accept` is the name by which mark-policy.txt dismisses a doubt, and must be set on this
-        doubt. The wording is not compared, since an older version of the grader may have written
-        `doubts`.
+        The label is what an instructor writes in mark-policy.txt to dismiss a doubt, and this doubt
+        must have one. Messages are not compared, since they may differ between versions of the
+        grader.
         """
         assert self.accept
         return any(doubt.accept == self.accept for doubt in doubts)

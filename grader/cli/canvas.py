@@ -119,7 +119,7 @@ def _say_held(postings: Sequence[Posting]) -> None:
 
 
 def _say_reasons(heading: str, postings: Sequence[Posting]) -> None:
-    """Print each reason for sending nothing once, followed by the students whom it concerns."""
+    """Print the students for whom nothing is sent to Canvas, grouped by the reason."""
     by_reason = defaultdict(list)
     for posting in postings:
         if posting.why_not:

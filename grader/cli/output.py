@@ -79,7 +79,7 @@ class Waiting:
         self._shown = ""
 
     def update(self, function: str) -> None:
-        """Show or refresh the line, if enough time has passed."""
+        """Print the progress message "Still working, on FUNCTION: N s", if it is time to."""
         seconds = int(time.monotonic() - self._start)
         if seconds < self._next:
             return

@@ -201,7 +201,7 @@ def _watch(grader: "Grader", options: Namespace) -> int:
 
 
 def _without_a_call(result: "Result") -> int:
-    """Say why there is no call to debug, and return the exit status."""
+    """Print why there is no failing call to debug, and return the exit status."""
     from grader.grading.report import words
 
     if result.full_marks:

@@ -63,9 +63,10 @@ def with_circumstances(result: Result, verdicts: Verdicts, session: Session, key
 
 
 def _noted(check: CheckResult, circumstances: tuple[Circumstance, ...]) -> CheckResult:
-    """Return the check with these possible causes attached, such as a module that is not installed.
+    """Return a copy of a check's result, with possible outside causes of its failure attached.
 
-    Unless the check is hidden or private, its message also mentions missing modules and versions.
+    Examples are a module that is not installed, or a different version of a library. These two are
+    also added to the message, unless the check is hidden or private.
     """
     sentences = [check.message]
     if not (check.hidden or check.private):
@@ -91,7 +92,11 @@ class _Losses:
         self._authors = key.versions or {}
 
     def circumstances(self, judged: CheckVerdict) -> tuple[Circumstance, ...]:
-        """Return the missing modules, refused actions and versions that may explain a failure."""
+        """Return facts about this machine's setup that may explain why a check failed.
+
+        Examples are a module that is not installed, an action that the sandbox refused, and a
+        library's version.
+        """
         raised = (judged.in_secret or judged).raised
         cause = raised.root() if raised else None
         if judged.forbidden or (cause and cause.type == "NotImplementedError" and not cause.origin):
@@ -116,7 +121,11 @@ class _Losses:
         return tuple(dict.fromkeys(found))
 
     def _in_the_error(self, raised: Raised) -> Circumstance | None:
-        """Return the missing module, refused action or version that may explain an exception."""
+        """Return the fact about this machine that may have caused an exception, or None.
+
+        The fact is that a module is missing, that the sandbox refused an action, or that a library
+        is at a different version.
+        """
         origin = raised.origin
         if raised.kind == "forbidden":
             action = raised.refused if raised.refused in ACTIONS else ""  # It is not trusted.
@@ -138,10 +147,10 @@ class _Losses:
         return None
 
     def _may_be_one_entry_as_a_number(self, raised: Raised) -> bool:
-        """Say whether the error may come from using a temporary one-entry array as a number.
+        """Say whether the error may come from treating a one-element array as a number.
 
-        Older NumPy allowed that, as in `float(x[x == x.max()])`. The worker can inspect only arrays
-        that are in variables, so this guesses from the source.
+        Older NumPy allowed that, as in `float(x[x == x.max()])`. This guesses from the source code,
+        since the worker cannot inspect an array that was never stored in a variable.
         """
         if not (raised.frames and ARRAY_AS_NUMBER.match(raised.message)):
             return False
@@ -154,10 +163,10 @@ class _Losses:
         return False
 
     def _is_always_an_old_habit(self, raised: Raised) -> bool:
-        """Say whether every call that raised this error seemed to rely on an old library version.
+        """Say whether every call that raised this error did what only an old library allowed.
 
-        An example is using a one-entry array as a number. One call is not enough to tell: in the
-        smallest case, even a whole vector may have only one entry.
+        An example is using an array with one entry as a number. One such call proves nothing,
+        because on a tiny case, a vector that was used by mistake may also have only one entry.
         """
         for outcome in self._attempt.outcomes.values():
             other = outcome.raised
@@ -168,10 +177,11 @@ class _Losses:
         return True
 
     def _in_loading(self) -> Iterator[Circumstance]:
-        """Yield each problem with this machine's setup that made needed top-level code raise.
+        """Yield the problems with this machine that made the student's top-level code raise.
 
-        The problem is a missing module, an action that the grader refused, or a library's version.
-        The function itself may raise nothing, and just read a global that was never updated.
+        Examples are a missing module, an action that the grader forbids, and a different library
+        version. These are looked for separately because the function may then give wrong answers
+        without raising anything itself.
         """
         errors = self._session.runner.load_errors
         if not errors:
@@ -187,10 +197,11 @@ class _Losses:
                     yield self._version("numpy")
 
     def _in_the_code(self, *, has_raised: bool) -> Iterator[Circumstance]:
-        """Yield the missing modules and version differences that show in the function's source.
+        """Yield the missing modules and library version differences that may affect this code.
 
-        `has_raised` says whether the failing call raised an exception. A missing module that is
-        imported with `from x import *` is reported only if so.
+        They are found by reading the function's source. A module that is imported by `from x import
+        *` counts as missing only if `has_raised`, which says that the failing call raised an
+        exception.
         """
         if "pandas" in self._libraries and self._looks_for_text_as_objects():
             yield self._version("pandas")
@@ -206,9 +217,9 @@ class _Losses:
                 yield self._version(library)
 
     def _looks_for_text_as_objects(self) -> bool:
-        """Say whether the code tests for the `object` dtype, and this machine is not on pandas 2.
+        """Say whether the code tests for the `object` dtype, on a machine without pandas 2.
 
-        Text columns have that dtype in pandas 2, but not in pandas 3.
+        Such a test finds text columns in pandas 2, but misses them in pandas 3.
         """
         if (machine.version_of("pandas") or "").startswith("2."):
             return False
@@ -273,9 +284,10 @@ class _Losses:
 
     @cached_property
     def _uses_another_major_pandas(self) -> bool:
-        """Whether the function uses pandas, and the author or student had another major version.
+        """Whether a different major version of pandas might explain the function's failure.
 
-        A major release of pandas silently changes too many results to list them one by one.
+        It might if the function uses pandas, and this machine's major version differs from the
+        author's or the student's. A major release changes too many results to be more exact.
         """
         if not any("pandas" in versions for versions in self._elsewhere):
             return False
@@ -306,10 +318,10 @@ def _holds_a_table(value: object) -> bool:
 
 
 def _uses_an_unnamed_result(statement: ast.stmt, line: int) -> bool:
-    """Say whether a line uses the result of a call or a subscript without naming it first.
+    """Say whether a line uses the result of a call or of indexing directly, not via a variable.
 
-    The uses that count are as an argument, `float(x[i])`, as an entry's new value, `a[i] = f(x)`,
-    and in `%` formatting.
+    Three uses count: as an argument, as in `float(x[i])`; as an item's new value, as in `a[i] =
+    f(x)`; and in `%` formatting.
     """
     for node in ast.walk(statement):
         match node:

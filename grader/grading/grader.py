@@ -187,7 +187,7 @@ def _names(task: Task) -> tuple[str, ...]:
 
 
 def examine_for_good(grader: Grader, submission: Submission) -> Examined:
-    """Grade a submission for a recorded mark, retrying if the machine may have caused a failure.
+    """Grade a submission for its official mark, retrying if the machine may have been at fault.
 
     Raise MachineFault if the machine keeps failing.
     """

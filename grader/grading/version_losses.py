@@ -55,9 +55,9 @@ def library_behind(
 ) -> str | None:
     """Name the library whose version on this machine may have caused an exception.
 
-    Return `PYTHON` if Python's version may have, or None if no version is suspected. `used` are the
-    libraries that the function uses, and `own` the names that the student defines. `elsewhere`
-    holds the versions that the author and the student are known to have had.
+    Return the constant `PYTHON` if the suspect is Python's own version, or None if there is no
+    suspect. `used` lists the libraries that the function uses, and `own` lists the names that the
+    student defines. `elsewhere` holds the versions on the author's and the student's machines.
     """
     others = list(elsewhere)
     if raised.type == "SyntaxError" and NEEDS_PYTHON.match(raised.message):
@@ -81,19 +81,19 @@ def library_behind(
 
 
 def has_another_major(library: str, others: list[Versions]) -> bool:
-    """Say whether `others` include a major version of the library other than this machine's.
+    """Say whether a library's major version differs between this machine and any of `others`.
 
-    `others` are the author's and the student's versions.
+    `others` holds the library versions on the author's machine and on the student's.
     """
     major = _release(machine.version_of(library) or "")[:1]
     return any(release[:1] != major for release in _differing(library, others))
 
 
 def took_arrays_for_numbers(others: list[Versions]) -> bool:
-    """Say whether `others` include a NumPy before 2.4, while this machine has 2.4 or later.
+    """Say whether this machine's NumPy is 2.4 or later, and the author's or student's is older.
 
-    The older releases accept a one-entry array as a number. `others` are the author's and the
-    student's versions.
+    Only the older releases accept a one-entry array as a number. `others` are the library versions
+    on the author's and the student's machines.
     """
     here = _release(machine.version_of("numpy") or "")
     return any(release < (2, 4) <= here for release in _differing("numpy", others))
@@ -119,10 +119,10 @@ def _short_name(library: str) -> str:
 
 
 def _may_work_in_python_2(raised: Raised) -> bool:
-    """Say whether the code that raised this error might have run without it in Python 2.
+    """Say whether code that raised this error might work in Python 2.
 
-    Python 2 differs in so many ways that the answer is yes, unless the error is about a missing
-    name or attribute that is not known to exist in Python 2.
+    Python 2 differs in so many ways that the answer is usually yes. For a missing name or
+    attribute, it is yes only if Python 2 is likely to have had that name, as with `xrange`.
     """
     origin = raised.origin
     if raised.type == "NameError":
@@ -137,7 +137,10 @@ def _may_work_in_python_2(raised: Raised) -> bool:
 
 
 def _with_known_change(raised: Raised, used: Collection[str]) -> str | None:
-    """Name the library whose list of known changes explains this error, or return None."""
+    """Return the name of a library whose known change between versions explains this error.
+
+    Return None if there is none. `used` names the libraries that the student's code uses.
+    """
     if raised.type == "NameError" and has_changed(PYTHON, f"builtins.{raised.name}"):
         return PYTHON
     keyword = _KEYWORD[0].match(raised.message) or _KEYWORD[1].match(raised.message)
@@ -157,9 +160,9 @@ def _with_known_change(raised: Raised, used: Collection[str]) -> str | None:
 def _may_have_changed(
     library: str, raised: Raised, origin: ErrorOrigin, others: list[Versions]
 ) -> bool:
-    """Say whether an error that came from a library might not arise in another version of it.
+    """Say whether an error from a library could be due to the version that is installed here.
 
-    `others` are the author's and the student's versions.
+    `others` are the library versions on the author's and the student's machines.
     """
     if origin.old_habit or has_changed(library, f"{origin.owner}.{origin.name}"):
         return True
@@ -192,9 +195,9 @@ def _differing(library: str, others: list[Versions]) -> list[tuple[int, ...]]:
 
 
 def _was_compared(library: str, others: list[Versions]) -> bool:
-    """Say whether the list of known API changes covers the newest version of the library in use.
+    """Say whether our list of a library's API changes is recent enough for the versions in use.
 
-    The versions in use are this machine's and those in `others`.
+    It must reach the newest of this machine's version and the versions in `others`.
     """
     compared = api_changes.RELEASES.get(_short_name(library))
     if compared is None:

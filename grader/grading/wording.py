@@ -114,7 +114,7 @@ def in_words(reason: Reason) -> str:
 
 
 def _freedoms(up_to: list[str]) -> str:
-    """Describe the differences that a check tolerates, such as "labels and the sign"."""
+    """Put into words what a check lets differ from the reference, such as "labels and the sign"."""
     names = {"relabelling": "labels"}
     if "column order" in up_to:
         names["order"] = "row order"

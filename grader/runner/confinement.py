@@ -67,8 +67,9 @@ class Protections(NamedTuple):
 def in_force(*, no_sandbox: bool) -> Protections:
     """Return the sandbox protections to use when grading a batch of submissions.
 
-    Normally these are all that the kernel supports. `no_sandbox` switches off every protection,
-    including the checks made in Python, but is ignored if the kernel lacks any protection.
+    Normally these are all that the kernel supports. If `no_sandbox` is true and the kernel supports
+    every protection, they are all switched off, and so are the guards written in Python. On any
+    other kernel, `no_sandbox` has no effect.
     """
     protections = probe()
     return (

@@ -59,8 +59,8 @@ class Process(NamedTuple):
 class Launcher:
     """Starts workers. One launcher may be shared between threads, and with forked processes.
 
-    With `guards`, each worker uses Python hooks to refuse the actions that the kernel's sandbox
-    forbids, even where there is no sandbox.
+    With `guards`, each worker also blocks forbidden actions from within Python. So they are refused
+    even on a machine that has no kernel sandbox.
     """
 
     def __init__(self, confinement: Confinement | None = None, *, guards: bool = True) -> None:
@@ -88,10 +88,10 @@ class Launcher:
         remove_tree(self.scratch_root)
 
     def restart_if_lost(self) -> None:
-        """Restart the launcher if the host was killed or the scratch folders were deleted.
+        """Restart the launcher if its host process died or its temporary folders were deleted.
 
-        If this is called in a forked process, that process gets a new host, which deletes the new
-        scratch folders when the process ends.
+        If a forked process does the restart, it gets a host of its own. That host deletes the new
+        folders when the forked process ends.
         """
         with self._restarting:
             if self._is_open and os.path.isdir(self.scratch_root) and not self._has_lost_its_host():
@@ -155,10 +155,10 @@ class Launcher:
 
 
 class Spawned:
-    """A new Python process that runs a host or a worker. The socket `connection` is handed to it.
+    """A newly started Python process that runs a host or a worker.
 
-    This class enforces `memory_mb` only on Windows. Elsewhere a worker sets its own memory limit,
-    where the system allows.
+    The process communicates through the socket `connection`. The memory limit `memory_mb` is
+    applied here only on Windows. On other systems, each worker limits its own memory if it can.
     """
 
     def __init__(self, connection: socket.socket, settings: dict[str, Any], memory_mb: int) -> None:

@@ -87,7 +87,10 @@ class HelperCall(msgspec.Struct, array_like=True, frozen=True):
 
 
 class RecordedCall(msgspec.Struct, array_like=True, frozen=True):
-    """A call of one of the reference's helpers, with its encoded answer, as stored in the key."""
+    """One call that the reference made to a helper, and the encoded answer, as the key stores them.
+
+    Stand-ins look up their answers in these records.
+    """
 
     call: HelperCall
     answer: bytes
@@ -159,7 +162,7 @@ class Setup(msgspec.Struct, tag=True):
 
 
 class Load(msgspec.Struct, tag=True):
-    """A request to run a program's statements, and to keep its function under the number `slot`."""
+    """A request that a worker load a program, and store the resulting function as number `slot`."""
 
     slot: int
     program: Program
@@ -184,16 +187,17 @@ class Evaluate(msgspec.Struct, tag=True, frozen=True):
 
 
 class Keep(msgspec.Struct, tag=True, frozen=True):
-    """An action that tells a worker to make a call that creates or uses an object in the worker.
+    """Tells a worker to make a call that creates or uses an object, and to keep that object.
 
-    The object is kept for later calls, so such a call is never answered from a cache.
+    Later calls depend on the object's state, so such a call is never answered from a cache.
     """
 
 
 class Minimise(msgspec.Struct, tag=True, frozen=True):
-    """An action that tells a worker to minimise the function's first result.
+    """Tells a worker to find the value of one argument that minimises the function's result.
 
-    The argument at `position` is varied, and its best value is sent back.
+    `position` says which argument. If the function returns several results, the first is minimised.
+    The worker sends back the argument's best value.
     """
 
     position: int
@@ -204,9 +208,9 @@ class CountLines(msgspec.Struct, tag=True, frozen=True):
 
 
 class ListCalls(msgspec.Struct, tag=True, frozen=True):
-    """An action that tells a worker to record how the student's function calls a callback.
+    """Tells a worker to send back the arguments of every call that is made to a callback.
 
-    The callback is the argument at `position`. The arguments of each call of it are sent back.
+    The callback is the argument at `position` in the call of the student's function.
     """
 
     position: int
@@ -223,9 +227,9 @@ class WorkLimit(msgspec.Struct, frozen=True):
 
 
 class Watch(msgspec.Struct, tag=True, frozen=True):
-    """An action that tells a worker to record the values of expressions during a call.
+    """Tells a worker to record the values of expressions while it makes a call.
 
-    The worker sends back the record as an encoded `Watched`.
+    The worker sends back those values as an encoded `Watched` object.
     """
 
     action: Evaluate
@@ -250,8 +254,9 @@ Action = Evaluate | Keep | Minimise | CountLines | ListCalls | Watch | WithEdits
 class Observation(msgspec.Struct, array_like=True):
     """A record of the values that one expression or variable had during a traced call.
 
-    `first` and `last` say when it was first and last evaluated, and `nan` and `inf` when it first
-    contained NaN or infinity. Time is measured by counting the values traced so far.
+    `first` and `last` are the times of its first and last evaluation. `nan` and `inf` are the times
+    at which it first held NaN or infinity. A time is the number of values recorded so far in the
+    call.
     """
 
     first: int
@@ -283,9 +288,9 @@ class Call(msgspec.Struct, tag=True):
 
 
 class PlanStep(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One operation in a worker: a call, or reading or setting an attribute.
+    """One operation for a worker to perform: a call, or reading or setting an attribute.
 
-    The worker keeps the results under the step's `number`, so that a `Handle` can refer to them.
+    The worker stores the results under `number`, so that later steps can use them through a Handle.
     """
 
     number: int
@@ -353,7 +358,7 @@ class Raised(msgspec.Struct, frozen=True):
     refused: str = ""  # which of the guards' ACTIONS was refused
 
     def root(self) -> "Raised":
-        """Follow `because` to the original exception. With no cause, return this exception."""
+        """Return the first exception in this one's chain of causes, or itself if it has none."""
         cause = self
         while cause.because:
             cause = cause.because
@@ -361,7 +366,7 @@ class Raised(msgspec.Struct, frozen=True):
 
 
 class LibraryCall(msgspec.Struct, array_like=True, frozen=True):
-    """A call that student code made to a library or function that a library rule names."""
+    """A record that student code called a function which a library rule covers."""
 
     rule: str  # one of the program's `watched`
     function: str
@@ -422,7 +427,7 @@ encode = msgspec.msgpack.Encoder().encode
 
 
 def is_numbers(call: list[Any] | Plan) -> bool:
-    """Say whether a call is only a list of arrays and numbers."""
+    """Say whether a call is a plain list of arguments, each of which is an array or a number."""
     return isinstance(call, list) and NUMBERS.issuperset(map(type, call))
 
 
@@ -431,8 +436,8 @@ def adapted(
 ) -> bytes:
     """Decode a call, replace its arguments with `adapt(arguments)`, and encode it again.
 
-    For a Plan, only the last step changes. If `method` is not empty, it replaces the names by which
-    that step looks for its method.
+    If the call has several steps (a Plan), only the last step changes. A non-empty `method` gives
+    new names for the method that the last step calls.
     """
     plan = decode(call)
     if isinstance(plan, list):

@@ -30,7 +30,7 @@ class Stopped(Exception):
     raised: Raised | None = None
 
     def of(self, function: str) -> "Stopped":
-        """Return a copy of this exception, with the name `function` added to its reason."""
+        """Return a copy of this exception whose reason names the function that was stopped."""
         reason = Reason(self.reason.code, {**self.reason.data, "function": function})
         return Stopped(reason, self.status, self.raised)
 
@@ -70,9 +70,10 @@ class Remote(Protocol):
 
 
 class Cached:
-    """A wrapper around a Remote that caches outcomes, so that a repeated call is not run again.
+    """A connection to a worker that caches outcomes, so that a repeated call is not run again.
 
-    Calls with the `Keep` action are always run. `known` holds outcomes to start the cache with.
+    A call that creates or uses an object kept in the worker is always run. `known` holds outcomes
+    to start the cache with.
     """
 
     def __init__(self, remote: Remote, known: Outcomes | None = None) -> None:
@@ -101,10 +102,10 @@ class Cached:
 
 
 class Logged(msgspec.Struct, frozen=True):
-    """A wrapper around a Remote that keeps a list, `calls`, of the calls sent through it.
+    """Forwards calls to the function behind `remote`, and lists them in `calls`.
 
-    Only small calls with the plain `Evaluate` action are listed. The key stores the list, so that
-    the same calls can later be sent to a student's function in one message.
+    Only ordinary calls with small arguments are listed. The key stores the list, so that the same
+    calls can later be sent to a student's function in one message.
     """
 
     remote: Remote

@@ -99,10 +99,10 @@ class Runner:
         return Budget(seconds or self.limits.seconds, LOAD_SECONDS)
 
     def would_start_a_worker(self, program: Program) -> bool:
-        """Say whether running this program in isolation would need a separate worker.
+        """Say whether isolating this program from other code would take a separate worker.
 
-        It would not if this program, and every program run so far in the shared worker, is free of
-        side effects. The shared worker is then as clean as a new one.
+        The shared worker will do instead, provided that neither this program nor any already run
+        there has side effects.
         """
         return not (self._is_shared_sound and program.only_calculates)
 
@@ -129,7 +129,7 @@ class Runner:
     def remote(
         self, program: Program, *, isolated: bool = False, known: Outcomes | None = None
     ) -> Cached:
-        """Return a Remote that calls the program and caches the outcomes.
+        """Return an object that calls the program's function in a worker, and caches outcomes.
 
         `isolated` asks for a worker that no other program can have disturbed. `known` holds
         outcomes to start a new cache with.
@@ -189,10 +189,10 @@ class Runner:
                 self._rule_out(suspected)
 
     def _rule_out(self, shortages: set[Resource]) -> None:
-        """Raise MachineFault if a new worker confirms that the machine is short of a resource.
+        """Raise MachineFault if the machine really is short of any resource in `shortages`.
 
-        `shortages` holds the resources, such as memory, that errors in student code suggested were
-        running out. Each is tested only once.
+        `shortages` holds resources, such as memory, that seemed to run out in the student's code.
+        Each is tested in a new worker, unless it has passed that test before.
         """
         for resource in sorted(shortages - self.suspected):
             prove_available(resource, self._launcher, self.limits)
@@ -214,7 +214,10 @@ class Runner:
             raise self._fault
 
     def _load(self, supervisor: Supervisor, program: Program, budget: Budget) -> None:
-        """Load a program. If an optional top-level statement hangs or crashes, retry without it."""
+        """Load a program in a worker, retrying without any optional statement that stops it.
+
+        A top-level statement stops the load if it hangs or crashes the worker.
+        """
         while True:
             try:
                 return self._note_load_errors(supervisor.load(program, budget, self._left_out))
@@ -224,10 +227,11 @@ class Runner:
                     raise
 
     def _leave_out(self, program: Program, place: tuple[str, int]) -> bool:
-        """Mark a statement that hung or crashed as one to skip, and say whether to retry the load.
+        """Skip from now on a top-level statement that hung or crashed. Say whether to load again.
 
-        `place` is the statement's file and line. Once a few statements have been skipped one by
-        one, all of the program's optional statements are skipped together.
+        `place` is the statement's file and line. If several statements have already been skipped,
+        skip all of the program's optional statements instead, and return False if none was left to
+        skip.
         """
         if len(self._left_out) < _MOST_LEFT_OUT:
             self._left_out.append(place)
@@ -240,7 +244,8 @@ class Runner:
     def _note_load_errors(self, load_errors: list[Raised]) -> None:
         """Add the errors raised by a program's top-level statements to `self.load_errors`.
 
-        Do nothing after `start_afresh`, since an error might then reveal a hidden case.
+        Do nothing once hidden cases may have been run (that is, after `start_afresh`), since an
+        error's message could reveal one to the student.
         """
         if self._has_started_afresh:  # By now a worker may have seen hidden cases.
             return
@@ -261,10 +266,11 @@ class Runner:
         return self._isolated[program]
 
     def _supervisor(self, *, on_a_copy: bool) -> Supervisor:
-        """Make a supervisor, whose worker runs in the student's folder or on a copy of the files.
+        """Make a supervisor, which starts a worker and enforces its limits.
 
-        `on_a_copy` forces a copy, and switches on the guards that refuse network access and the
-        like. It is for running scripts, which may write files or post to a server.
+        The worker runs in the student's folder, if there is one. With `on_a_copy`, it runs on a
+        copy of the files instead, and cannot use the network. That is for whole scripts, which may
+        write files or send data to a server.
         """
         launcher, folder = self._launcher, self._submission.folder
         if folder and not on_a_copy:
@@ -275,7 +281,7 @@ class Runner:
 
 
 class _InWorker(msgspec.Struct, frozen=True):
-    """A Remote that sends one program's requests to a worker, through a Runner."""
+    """The object through which one program is called in a worker, with no caching of answers."""
 
     runner: Runner
     program: Program

@@ -26,7 +26,7 @@ class Scratch:
         self._measured = 0.0
 
     def mark_untouched(self) -> None:
-        """Set the folder's modification time to zero, so that `is_touched` detects new files."""
+        """Set the folder's modification time to zero, so that adding a file can be detected."""
         os.utime(self.path, ns=(0, 0))
 
     def is_touched(self) -> bool:

@@ -121,9 +121,10 @@ class Supervisor:
         self._scratch.mark_untouched()
 
     def can_use(self, resource: Resource) -> bool:
-        """Say whether the worker can use its full allowance of a resource, such as memory.
+        """Test whether the worker can get as much of a resource, such as memory, as it is allowed.
 
-        Ask only a worker that has run no student code, since student code could fake the answer.
+        Call this only on a worker that has run no student code, since student code could fake the
+        answer.
         """
         try:
             return bool(self._ask(ResourceTest(resource), Budget(LOAD_SECONDS)).outcomes[0].value)
@@ -191,7 +192,8 @@ class Supervisor:
     def _ask(self, message: Any, budget: Budget) -> Reply:
         """Send a message to the worker and return its reply.
 
-        While waiting, answer each request from a stand-in for a helper's recorded result.
+        Before it replies, a stand-in in the worker may ask for the recorded results of a helper.
+        Send each one that it asks for.
         """
         reply, count = self._exchange(message, budget), 0
         while reply.asks:
@@ -392,9 +394,9 @@ def _is_asleep(status: str, cpu_seconds: float) -> bool:
 
 
 def _backstop(seconds: float) -> float:
-    """Return how many real seconds to wait for code whose CPU time limit is `seconds`.
+    """Return the wall-clock seconds to wait for code whose CPU time limit is `seconds`.
 
-    After that long, the machine is considered too busy to grade.
+    If the code has neither finished nor used up its CPU time by then, the machine is too busy.
     """
     return 30 + 15 * seconds
 

@@ -40,7 +40,7 @@ class _ExtendedLimits(ctypes.Structure):
 class JobObject:
     """A Windows Job Object that limits the memory of one process and its children.
 
-    Only the grader has its handle, so the worker ends even if the grader is killed.
+    Windows also kills those processes when the grader exits, even if the grader itself is killed.
     """
 
     def __init__(self, pid: int, memory: int) -> None:

@@ -26,13 +26,14 @@ class Compiled:
     attributes: set[str]
 
     def files_using(self, name: str) -> list[str]:
-        """List the files in which the function may use a global of this name."""
+        """List the student's files in which this program may use the global variable `name`."""
         return [path for path, names in self.names.items() if name in names]
 
     def with_stand_ins(self, project: Project, stand_ins: Mapping[str, list[StandIn]]) -> Program:
-        """Return a copy of the program in which `stand_ins` replace the helpers of those names.
+        """Return a copy of the program in which helpers are replaced by their stand-ins.
 
-        A name that a file binds with `import name` is a module, and is not replaced in that file.
+        `stand_ins` is keyed by helper name. In a file that has `import sigmoid`, for example,
+        `sigmoid` is a module rather than the helper, so it is not replaced there.
         """
         by_file: dict[str, dict[str, list[StandIn]]] = defaultdict(dict)
         for name, stand_in in stand_ins.items():

@@ -127,9 +127,9 @@ class Definition:
         return all(isinstance(statement, ast.Pass | ast.Raise) for statement in self.body())
 
     def does_arithmetic(self) -> bool:
-        """Say whether the function has an operator such as `+` or `<`, and uses every parameter.
+        """Say whether the function uses every parameter, and has an operator such as `+` or `<`.
 
-        An untouched starter function does not.
+        This tells real work from an untouched stub.
         """
         nodes = ast.walk(ast.Module(self.body(), []))
         operates = any(isinstance(node, ast.BinOp | ast.AugAssign | ast.Compare) for node in nodes)
@@ -145,7 +145,10 @@ class Definition:
         return self == other or self._flattened() == other._flattened()
 
     def _flattened(self) -> list[object]:
-        """Flatten the syntax tree for comparison. `ast.dump` would fail on deeply nested code."""
+        """Return the syntax tree as a flat list, so that two definitions can be compared.
+
+        `ast.dump` is not used, since it fails on deeply nested code.
+        """
         found: list[object] = [self.parameters]
         for statement in self.body():
             for node in ast.walk(statement):

@@ -57,9 +57,10 @@ def library_imports(project: Project, statements: list[Located]) -> Iterator[tup
 
 
 def _modules_involved(project: Project, sliced: Compiled) -> list[Module]:
-    """List the modules in a function's slice, and the scripts that import the function's file.
+    """List the student's files whose code may affect a function.
 
-    All of the student's modules that these import are listed too.
+    These are the files in the function's slice, the scripts that import the function's file, and
+    every file of the student's that any of those imports.
     """
     home = sliced.definition.module
     scripts = [other for other in project.candidates if home in project.with_imported([other])]

@@ -81,7 +81,7 @@ class Submission:
 
     @cached_property
     def _sizes(self) -> dict[str, int]:
-        """The size of each file that may be copied for the student's code to read."""
+        """The size in bytes of each submitted file that the student's code may read, by name."""
         if self.folder is None:
             return {name: len(content) for name, content in self.files.items()}
         sizes = {name: self.size(name) for name in islice(_files_under(self.folder), MAX_FILES)}
@@ -124,8 +124,9 @@ def is_code_saved_as_text(path: str) -> bool:
 def from_memory(name: str, files: dict[str, bytes]) -> Submission:
     """Make a submission from the contents of its files, keyed by path.
 
-    Code that was saved as text, such as a.py.txt, is also added as a.py. If the submission has
-    other code files and none is called `a`, a.py is searched only for functions that they lack.
+    Code that was saved as text, such as a.py.txt, is also added as a.py. If there are real code
+    files too, and all have names other than `a`, then a.py is only a fallback for functions that
+    they lack.
     """
     stems = {posixpath.splitext(path)[0] for path in files if is_code(path)}
     files, beside = dict(files), []

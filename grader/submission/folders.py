@@ -40,10 +40,10 @@ class Folders:
         return None
 
     def near_match_in(self, folder: str, name: str) -> Importable | None:
-        """Find a looser match in `folder` for `import name`, for use when `module_in` finds none.
+        """Find what `import name` probably means in `folder`, when no module matches exactly.
 
-        The match is a folder with no `__init__.py`, a .py file in another letter case, or a
-        notebook.
+        Accept a subfolder with no `__init__.py`, a .py file whose name differs only in letter case,
+        or a notebook. Return None if there is none of these.
         """
         inside = self.subfolder(folder, name)
         if inside and self.holds_python(inside):

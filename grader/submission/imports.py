@@ -25,9 +25,9 @@ _MAX_PACKAGE_DEPTH = 6
 
 
 class Imports:
-    """The student's modules that running one script may import, by their dotted names.
+    """Works out which of the student's modules a script may import, and under what names.
 
-    `read` returns the parsed module at a path. `others` are files that must be importable too, even
+    `read(path)` returns a file's parsed module. `others` are further files to make importable, even
     if the script never imports them.
     """
 
@@ -120,10 +120,10 @@ class Imports:
         return ImportTable(modules, clashing, packaged, try_blocks)
 
     def _source_of(self, name: str, module: Module, statement: Import) -> str | None:
-        """Return the path of the student's file from which a `from` import takes `name`, or None.
+        """Return the path of the student's file from which `statement` imports `name`, or None.
 
-        `module` is the file that has the statement. An import that renames with `as` does not
-        count.
+        Only `from ... import name` and `from ... import *` count, and not `import name as other`.
+        `module` is the file that contains the statement.
         """
         if not isinstance(statement, ast.ImportFrom):
             return None
@@ -154,7 +154,10 @@ class Imports:
         return folders[:depth][::-1]
 
     def _add_unimported(self, module: Module) -> None:
-        """Give module names to a file that nothing imports, and to its enclosing packages."""
+        """Make a student's file importable, although no other file imports it.
+
+        The file is registered under a module name, and so is each package that contains it.
+        """
         chain = [self._folders.package_at(folder) for folder in self._packages_around(module)]
         if not chain or chain[-1].path != module.path:
             chain.append(Importable(module.path))
@@ -177,7 +180,10 @@ class Imports:
                 self._unread.append(name)
 
     def _follow_imports_of(self, name: str) -> None:
-        """Register the student's modules that the module `name` imports, even in functions."""
+        """Find and register each of the student's modules that the module `name` imports.
+
+        Imports inside functions count too.
+        """
         importer = self._modules[name]
         module = self.files[importer.path]
         package = name.rpartition(".")[0] if importer.folder is None else name
@@ -208,10 +214,10 @@ class Imports:
                 break
 
     def _resolve(self, importer: str, package: str, level: int, dotted: str) -> list[str]:
-        """Register the student's modules that an import loads; list their names, outermost first.
+        """Find and record the student's modules that one import loads, and return their names.
 
-        The import is in the file `importer`, which belongs to `package`. It asks for the module
-        `dotted`, after `level` leading dots.
+        For `import a.b`, the names are "a" and "a.b". The import is in the file `importer`, within
+        `package`. It names the module `dotted`, and `level` is its number of leading dots.
         """
         if dotted.startswith(RUN_PREFIX):
             return self._resolve_run(importer, dotted)
@@ -268,7 +274,8 @@ class Imports:
     def _add_submodule(self, package: str, name: str, *, exact: bool = False) -> bool:
         """Register the submodule `package.name` if it exists, and say whether it does.
 
-        With `exact`, a notebook or a file in another letter case is not accepted as the submodule.
+        Unless `exact` is true, a notebook or a file whose name differs only in capitals also
+        counts.
         """
         parent = self._modules[package]
         if parent.folder is None:
@@ -300,7 +307,8 @@ class Imports:
     def _add_dynamic(self, importer: str, code: str) -> None:
         """Register the modules that the file `importer` might load with `importlib` or similar.
 
-        They are the modules named in quotes in its `code`, and all submodules of imported packages.
+        These are each module whose name appears as a string in `code`, the file's text, and every
+        submodule of the student's imported packages.
         """
         named = []
         for text in dict.fromkeys(_QUOTED_NAME.findall(code)):

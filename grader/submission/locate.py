@@ -51,9 +51,11 @@ class Locator:
         return sorted(by_name.values(), key=lambda d: (d.is_empty(), order.index(d.name)))
 
     def find_in(self, paths: Collection[str], spellings: Spellings) -> list[Definition]:
-        """List a function's definitions in one file of `paths`: the likeliest file to grade.
+        """List the definitions of one function, taken from just one of the files in `paths`.
 
-        `spellings` are the function's name and aliases.
+        If several files define it, the one most likely meant for grading is used. `spellings` are
+        the function's name and aliases. The list is empty if none of the files defines the
+        function.
         """
         by_file = [self._defined_in(self._project.module(p), spellings) for p in sorted(paths)]
         return max(filter(None, by_file), key=lambda found: self._rank(found[0]), default=[])
@@ -104,9 +106,9 @@ class Locator:
     def likely_meant(self, spellings: Spellings, parameters: int) -> Definition | None:
         """Return a function that the student probably wrote for a task but misnamed, or None.
 
-        `spellings` are the task's name and aliases. The function's name must resemble them at least
-        as much as it resembles any other task's name. `parameters` is the number of parameters that
-        the task takes, and a function with that many is preferred.
+        `spellings` are the task's name and aliases. A function whose name is closer to another
+        task's is not chosen. One that has the task's number of parameters, `parameters`, is
+        preferred.
         """
         best, best_score = None, 0.7
         for other in self.unclaimed():
@@ -123,7 +125,8 @@ class Locator:
     ) -> list[Definition]:
         """List one file's definitions of a function, with any empty definitions last.
 
-        `spellings` and `method` are the names to look for, as in `find`.
+        `spellings` are the function's name and aliases. For a method, `spellings` are the class's
+        names, and `method` has the method's names.
         """
         present = [name for name in spellings if name in module.bindings]
         wanted = set(map(squashed, spellings))
@@ -149,7 +152,11 @@ class Locator:
         return bool(route and imports.submodule(route[-1], name))
 
     def _star_imports_for(self, script: Module, name: str) -> list[ast.stmt]:
-        """List a script's `import *` statements, if a package that it uses mentions `name`."""
+        """List a script's `import *` statements if they might supply `name`.
+
+        The list is empty unless `name` appears in one of the student's packages that the script
+        imports.
+        """
         imports = self._project.imports_around(script)
         if imports.script is not script or imports not in self._project.package_users:
             return []
@@ -170,10 +177,10 @@ class Locator:
         return count
 
     def _is_internal(self, definition: Definition) -> bool:
-        """Say whether a definition is internal to a package, and so not the version to grade.
+        """Say whether a definition is a package's inner version of a function, not to be graded.
 
-        A definition is internal if a script that uses the package gets a different, non-empty
-        function under the same name.
+        That is so if a script that imports the same name from the package gets a different
+        function, and that function is not empty.
         """
         module, name = definition.module, definition.name
         origins = []
@@ -222,7 +229,10 @@ def _likeness(theirs: str, ours: str) -> float:
 
 
 def _refuse_rivals(first: Definition, other: Definition) -> None:
-    """Raise a GradeError if two equally likely definitions differ, and neither is empty."""
+    """Raise GradeError if two files define a function differently, so neither can be chosen.
+
+    No error is raised if either definition is empty.
+    """
     if not first.is_same_as(other) and not (first.is_empty() or other.is_empty()):
         raise GradeError(
             f"{first.module.path} and {other.module.path} both define `{first.title}`, "

@@ -52,7 +52,7 @@ class Module:
 
     @cached_property
     def side_effects(self) -> SideEffects:
-        """What running the whole file might do to its global names."""
+        """A summary of which global names might be set or altered by running the whole file."""
         return SideEffects(self.statements)
 
     @cached_property
@@ -84,7 +84,7 @@ class Module:
     def with_code(self, compiled: Statement, code: CodeType) -> Statement:
         """Return a copy of a compiled statement with its bytecode replaced by `code`.
 
-        `self.statement` returns the same syntax tree for the copy as for the original.
+        The module remembers that the copy comes from the same source statement as the original.
         """
         other = Statement(marshal.dumps(code), compiled.line, compiled.binds)
         self._recompiled.append(other)
@@ -125,13 +125,14 @@ class Module:
         return True
 
     def _index(self, leaves: list[ast.stmt]) -> None:
-        """Fill in `bindings` and `setters`, which say which statements set each global name.
+        """Record which of the file's statements set each global name.
 
-        `leaves` are the file's statements, including those nested in an `if`, loop, `with` or
-        `try`. `bindings` maps a name to the last statement that binds it, and `setters` to every
-        statement that assigns or alters it. Both ignore a statement that reuses a function's name
-        for data. `setters` also ignores the reassignment of a name that a function further up the
-        file uses.
+        `self.bindings` gets the last statement that binds each name, and `self.setters` gets every
+        statement that assigns or alters it. `leaves` are the file's statements, including those
+        inside an `if`, a loop, a `with` or a `try`.
+
+        Both ignore a statement that overwrites a function's name with data. `self.setters` also
+        ignores the reassignment of a name that is used by a function defined above it.
         """
         declared = [names.binds(s) for s in leaves if isinstance(s, Declaration | Import)]
         fixed = set().union(*declared)
@@ -175,7 +176,10 @@ class _Mentions:
 
 
 def _imports_in(source: Source) -> list[Import]:
-    """List all of a file's imports, after turning `from ipynb.fs.full.x` into plain `from x`."""
+    """List all of a file's import statements, rewriting imports of notebooks as ordinary ones.
+
+    For example, `from ipynb.fs.full.hw import f` is changed in place to `from hw import f`.
+    """
     found = [node for node in names.all_statements(source.statements) if isinstance(node, Import)]
     for node in found:
         if isinstance(node, ast.ImportFrom) and node.module:
@@ -243,10 +247,10 @@ def _flatten(statements: list[ast.stmt], *, as_script: bool) -> Iterator[ast.stm
 
 
 def _without_defaults(function: ast.FunctionDef) -> Iterator[ast.stmt]:
-    """Yield a copy of a `def` in which None replaces each default that is not a constant.
+    """Yield a fallback copy of a `def`, with None for each default that is not a constant.
 
-    Yield nothing if there is no such default. The copy is run before the original, so the function
-    still exists if `def f(X=X)` fails because `X` is undefined.
+    The copy is run before the original, so that the function still exists if `def f(X=X)` fails
+    because `X` is undefined. Yield nothing if all the defaults are constants.
     """
     if all(isinstance(default, ast.Constant) for default in function.args.defaults):
         return
@@ -261,7 +265,7 @@ def _without_defaults(function: ast.FunctionDef) -> Iterator[ast.stmt]:
 
 
 def _is_main_guard(test: ast.expr) -> bool:
-    """Say whether a condition is `__name__ == "__main__"`, however the string is misspelt."""
+    """Say whether a condition is `__name__ == "__main__"`, even if "__main__" is misspelt."""
     if not isinstance(test, ast.Compare):
         return False
     sides = [test.left, *test.comparators]
@@ -271,10 +275,11 @@ def _is_main_guard(test: ast.expr) -> bool:
 
 
 def _is_code(statement: ast.stmt, fixed: set[str]) -> bool:
-    """Say whether a statement gives a name to a function or a module, rather than to data.
+    """Say whether the name that a statement sets refers to code, and not to data.
 
-    It is True for `sigmoid = np.vectorize(sigmoid)`, and False for `cost = cost(X, y)`. `fixed`
-    holds the names that the file defines with `def` or `class`, or imports.
+    It is True for `sigmoid = np.vectorize(sigmoid)`, which makes a function, and False for `cost =
+    cost(X, y)`, which makes a number. `fixed` holds the names that the file gets from `def`,
+    `class` and `import`.
     """
     match getattr(statement, "value", None):
         case ast.Call(ast.Name(wrapper) | ast.Attribute(attr=wrapper), [wrapped, *_]):

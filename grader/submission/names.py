@@ -24,7 +24,10 @@ _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 @dataclass
 class Uses:
-    """The globals and attributes that code reads, and whether it imports or sets attributes."""
+    """What some code uses: the global names and the attributes that it reads.
+
+    It also records whether the code has an import, and whether it assigns to any attribute.
+    """
 
     names: set[str] = field(default_factory=set)
     attributes: set[str] = field(default_factory=set)
@@ -33,9 +36,10 @@ class Uses:
 
 
 def uses(code: CodeType) -> Uses:
-    """Find what compiled code uses, including the functions and classes inside it.
+    """Find the globals and attributes that compiled code uses, including in nested functions.
 
-    This reads bytecode, because the compiler has already told globals from locals.
+    This reads bytecode rather than source, because bytecode already distinguishes globals from
+    locals.
     """
     found = Uses()
     pending = [code]
@@ -250,11 +254,11 @@ class SideEffects:
                 pending += [(child, is_local) for child in _child_nodes(node)]
 
     def is_settled(self, name: str) -> bool:
-        """Say whether a global name is set only by statements that run none of the student's code.
+        """Say whether a global's value can be known without running the student's code.
 
-        These are imports, a single assignment of a constant, and `def` or `class` statements with
-        no decorators or computed defaults. A name defined twice does not count if the file may exit
-        early.
+        It is if the name is set only by imports, by a single assignment of a constant, or by `def`
+        or `class` statements with no decorators or computed defaults. It is not if the name is
+        defined twice in a file that may exit early.
         """
         binders = self.binders.get(name, [])
         if len(binders) > 1 and self.exits and not all(isinstance(b, Import) for b in binders):

@@ -72,7 +72,10 @@ def _name_pattern(assignment: str) -> re.Pattern[str]:
 
 
 def _pattern(words: list[str]) -> str:
-    """Build a regular expression for the words of a name, such that hw 1 matches homework_01."""
+    """Build a regular expression that matches spellings of a name, given as a list of words.
+
+    For example, the words "hw" and "1" match "homework_01".
+    """
     parts = []
     for word, following in zip(words, [*words[1:], ""], strict=False):
         if word.isdigit():

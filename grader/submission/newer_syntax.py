@@ -50,7 +50,7 @@ class _Unclosed(Exception):
 
 @dataclass(frozen=True)
 class _Scanned:
-    """Source code in which the strings and comments have been told apart from the rest."""
+    """Source code, together with a copy in which its strings and comments are blanked out."""
 
     text: str
     masked: str  # as long as `text`, with blanks inside strings and comments
@@ -59,7 +59,7 @@ class _Scanned:
     def with_code_replaced(self, pattern: str, replacement: str) -> "_Scanned":
         """Return a copy with `re.sub` applied to the code, except inside strings and comments.
 
-        Any group that `replacement` refers to must not match a string or a comment.
+        If `replacement` refers to a regex group, that group must not capture a string or a comment.
         """
         text, masked, position = [], [], 0
         for match in re.finditer(pattern, self.masked):
@@ -93,9 +93,10 @@ def parse_newer(code: str, error: SyntaxError, parse: Parse) -> list[ast.stmt]:
 
 
 def _version_needed(scanned: _Scanned, parse: Parse) -> tuple[int, int] | None:
-    """Return the newer Python version whose syntax the code uses, or None if that is not known.
+    """Return the Python version that the code needs, if its syntax is too new for this one.
 
-    Known newer syntax is rewritten in an older form, and `parse` is called to confirm the result.
+    Return None if no known newer syntax explains the syntax error. To confirm, the newer syntax is
+    rewritten in an older form, which `parse` must then accept.
     """
     used = []
     for version, new, old in _RECOGNISED:
@@ -111,9 +112,10 @@ def _version_needed(scanned: _Scanned, parse: Parse) -> tuple[int, int] | None:
 
 
 def _scan(code: str) -> _Scanned:
-    """Find the strings and comments in code, stopping at any string that is never closed.
+    """Return two versions of the code: one to parse, and one with strings and comments blanked.
 
-    Each `{…}` field of an f-string that only Python 3.12 or later may parse gets a placeholder.
+    Before Python 3.12, each `{…}` field of an f-string that may need newer syntax is replaced by a
+    placeholder, and the original fields are returned too. Scanning stops at an unclosed string.
     """
     text, masked, position = [], [], 0
     fields: dict[str, str] = {}
@@ -209,7 +211,10 @@ def _end_of_expression(code: str, position: int) -> int:
 
 
 def _with_fields(statements: list[ast.stmt], fields: dict[str, str]) -> list[ast.stmt]:
-    """Put each expression that was taken out of an f-string in place of its placeholder."""
+    """Put the original expressions back into f-strings that were parsed with placeholders.
+
+    `fields` maps each placeholder's name to the source code of the expression that it replaced.
+    """
     if not fields:
         return statements
     for node in list(ast.walk(ast.Module(statements, []))):

@@ -18,9 +18,9 @@ def in_files(names: Names, path: Path | None) -> Submission:
 
 
 def in_notebook_or_files(names: Names, path: Path | None) -> Submission:
-    """Return the submission at `path`, if a path is passed.
+    """Find the student's work: at `path`, in the running notebook, or in the current folder.
 
-    Otherwise use the running notebook's cells if they define a task, or else the current folder.
+    `path` is used if it is given. The notebook is used only if its cells define one of the tasks.
     """
     cells = None if path else _cells_run(names)
     return cells or in_files(names, path)

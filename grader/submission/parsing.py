@@ -42,9 +42,11 @@ def parse_tolerantly(code: str, offset: int) -> list[ast.stmt]:
 
 
 def compile_statement(statement: ast.stmt, path: str) -> CodeType:
-    """Compile one top-level statement, or else a replacement that raises its syntax error.
+    """Compile one top-level statement, without evaluating its type annotations.
 
-    Annotations stay unevaluated, so that they need no imports.
+    Annotations therefore need no imports. If the statement does not compile, return code that
+    defines a function of the same name, which raises the syntax error when it is called. In a
+    class, only the broken method is replaced, if possible.
     """
     try:
         with warnings.catch_warnings():
@@ -79,7 +81,7 @@ def _with_broken_method(
 
 
 def _is_broken(statement: ast.stmt) -> bool:
-    """Say whether a statement is the replacement for one with a syntax error."""
+    """Say whether a statement is a placeholder that was put in for code with a syntax error."""
     return hasattr(statement, SYNTAX_ERROR)
 
 
@@ -104,9 +106,10 @@ def _parse(code: str, offset: int) -> list[ast.stmt]:
 
 
 def _with_tabs_as_spaces(code: str, offset: int) -> list[ast.stmt] | None:
-    """Parse code that mixes tabs and spaces, with its line numbers increased by `offset`.
+    """Parse code that is indented with a mix of tabs and spaces, trying tab widths of 4 and 8.
 
-    Tab widths of 4 and 8 are tried. Return None if neither parses, or if their meanings differ.
+    Return None if neither width parses, or if the two give different programs. `offset` is added to
+    every line number.
     """
     readings = {}
     for width in (4, 8):
@@ -245,7 +248,10 @@ def _class_by_methods(lines: list[str], first: int) -> ast.ClassDef | None:
 
 
 def _method_starts(lines: list[str]) -> list[int]:
-    """List the lines on which a class's methods begin, counting from their decorators."""
+    """List the index of the line where each method of a class begins.
+
+    A decorated method begins at its first decorator.
+    """
     starts, indent, is_decorated = [], 0, False
     for index, text in enumerate(lines):
         opening = re.match(r"(\s+)(@|def\s)", text.expandtabs(4))
@@ -295,17 +301,19 @@ def _raising_function(name: str, line: int, reason: str) -> ast.stmt:
 
 
 def _raising_assignment(name: str, line: int, reason: str) -> ast.stmt:
-    """Make an assignment to `name` that raises a syntax error with the message `reason`.
+    """Make a statement that stands in for an assignment to `name` that did not parse.
 
-    A function that uses the name can then be reported with the real cause of its failure.
+    When run, it raises a syntax error with the message `reason`. A function that uses `name` can
+    then be reported with the real cause of its failure.
     """
     return _broken(f"_ = {SYNTAX_ERROR}({reason!r})", name, line)
 
 
 def _broken(code: str, name: str, line: int) -> ast.stmt:
-    """Parse `code`, a `def` or assignment that replaces a student's statement which did not parse.
+    """Make a placeholder for a student's statement that has a syntax error.
 
-    The statement returned defines `name`, lies at `line`, and is tagged as a syntax error.
+    `code` is the placeholder's source, a `def` or an assignment. The statement returned defines
+    `name`, has the line number `line`, and is tagged as standing for a syntax error.
     """
     statement = names.located(ast.parse(code).body[0], line)
     # The name is put in afterwards, because it may be a keyword or otherwise not parse.

@@ -22,8 +22,9 @@ MAX_CHARACTERS_IN_ALL = 3_000_000
 class Project:
     """A submission's parsed files, and the imports between them.
 
-    Graded functions are looked for first in `candidates`, the main code files, then in `beside`,
-    the fallback files, and then in `written`, the files that `%%writefile` cells create.
+    The files are in three lists, which are searched for graded functions in this order:
+    `candidates` has the main code files, `beside` has fallback files, and `written` has the files
+    that `%%writefile` cells create.
     """
 
     def __init__(self, submission: Submission) -> None:
@@ -87,8 +88,9 @@ class Project:
     def imports_around(self, module: Module, name: str = "") -> Imports:
         """Work out which of the student's files each import loads when `module` is in use.
 
-        If the module is in a package, start from a script that imports the package, preferably a
-        script that takes `name` from the module. Otherwise treat the module itself as the script.
+        That depends on which script is run. For a module in a package, assume a script that imports
+        the package, preferably one that imports `name` from the module. Otherwise assume that the
+        module itself is run.
         """
         importers = []
         if folder_of(module.path):
@@ -102,7 +104,10 @@ class Project:
 
     @cached_property
     def package_users(self) -> list[Imports]:
-        """The `Imports` of each script that imports a student's package and lies in no package."""
+        """The `Imports` of each standalone script that imports one of the student's packages.
+
+        A standalone script is one that is not itself inside a package.
+        """
         every: list[Imports] = []
         packaged: set[str] = set()
         # Scripts lie above their packages, whose many files can then be passed over.
@@ -146,7 +151,10 @@ class Project:
         return cells
 
     def _open_to_run(self, runner: str, name: str) -> tuple[str, Cells] | None:
-        """Return the path and the code of the file that `%run name` means in the file `runner`."""
+        """Find the file that `%run name` refers to, and return its path and its code, or None.
+
+        `runner` is the path of the file that contains the `%run` line.
+        """
         path = self._folders.file_to_run(folder_of(runner), name)
         if path is None or path in self._folders.written.values():
             return None

@@ -95,7 +95,7 @@ class _Slicer:
         self._follow_pending()
 
     def touches_a_package(self) -> bool:
-        """Say whether any of the statements kept so far is part of a package, or imports one."""
+        """Say whether the slice so far loads any file from a package that the student wrote."""
         return not self._imports.packaged.isdisjoint(self.wanted)
 
     def keep_packages(self) -> None:
@@ -144,7 +144,10 @@ class _Slicer:
         return {statement.lineno for statement in statements if statement in self._kept}
 
     def compile(self, path: str) -> list[Statement]:
-        """Compile a file's statements that are in the slice, or all of a file in a package."""
+        """Compile the statements that the slice needs from the file at `path`.
+
+        A file that is part of a package is compiled whole.
+        """
         module = self._imports.files[path]
         if path in self._imports.packaged:
             return module.compile_all(as_script=False)
@@ -255,7 +258,7 @@ class _Slicer:
                 self._take_name(source, wanted)
 
     def _take_name(self, source: Importable, name: str) -> None:
-        """Mark `name` as needed from the module `source`, as a global, a submodule, or both."""
+        """Add to the slice what `from source import name` needs: a global, a submodule, or both."""
         submodule = self._imports.submodule(source, name)
         if submodule:
             self._use_as_object(submodule)
@@ -263,10 +266,10 @@ class _Slicer:
             self._want(source.path, {name})
 
     def _use_as_object(self, module: Importable) -> None:
-        """Note that the code refers to a module object, as it does after `import module`.
+        """Note that the code uses a module as a whole, as it can after `import module`.
 
-        Any attribute `x.name` in the slice may then mean the module's `name`, which is marked as
-        needed.
+        Any variable `x` might then hold that module. So wherever the slice reads `x.name`, the
+        module's definition of `name` is kept too.
         """
         if module not in self._used_as_objects:
             self._used_as_objects.append(module)
@@ -286,11 +289,11 @@ class _Slicer:
 
 
 def _registrations(modules: list[Module]) -> Iterator[tuple[tuple[Module, ast.stmt], set[str]]]:
-    """Yield each top-level statement of these modules, with the globals that it may alter.
+    """Yield ((module, statement), globals that it may alter) for each top-level statement.
 
-    A statement may alter a global directly, through a call, or through a decorator. Names are
-    matched across files by spelling alone. The result affects only which lines feedback examines,
-    and which helpers get a stand-in.
+    For example, a `def` decorated with `@register` alters the dict that `register` adds to. Globals
+    of the same name in different files are not told apart. That is precise enough, since the result
+    decides only which lines feedback examines and which helpers get a stand-in.
     """
     altered_by: dict[str, set[str]] = defaultdict(set)  # by the name of a function
     for module in modules:
@@ -311,9 +314,10 @@ def _registrations(modules: list[Module]) -> Iterator[tuple[tuple[Module, ast.st
 
 
 def _only_calculates(uses: Uses) -> bool:
-    """Say whether code that `uses` these names clearly has no side effects on other programs.
+    """Say whether code is safe to run in a shared worker, judging by the names that it uses.
 
-    Such code may share a worker, which only saves time. If unsure, return False.
+    It is safe if it clearly has no side effects on other programs. If unsure, return False, since
+    sharing a worker only saves time.
     """
     if uses.sets_attributes or not uses.names.isdisjoint(_REACHING):
         return False
@@ -321,9 +325,10 @@ def _only_calculates(uses: Uses) -> bool:
 
 
 def _is_for_calculating(library: str, statement: Import) -> bool:
-    """Say whether an import is of NumPy, SciPy or `math`, and takes no name such as `seterr`.
+    """Say whether an import brings in only harmless maths from NumPy, SciPy or `math`.
 
-    Names of that sort could change settings that other programs in the worker share.
+    Importing a name such as `seterr` is not harmless, since it could change settings for other
+    programs in the same worker.
     """
     if library.split(".")[0] not in _LIBRARIES:
         return False

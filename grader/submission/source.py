@@ -61,7 +61,10 @@ def read_source(path: str, cells: Cells, opener: Opener) -> Source:
 
 
 class _Reader:
-    """Adds code to a Source, with each magic replaced by the statements that it would run."""
+    """Parses a student's code into a `Source`, turning IPython magics such as `%run` into Python.
+
+    It keeps track of the file, cell and line that each statement came from.
+    """
 
     def __init__(self, source: Source, opener: Opener, depth: int = 0) -> None:
         self._source = source
@@ -72,7 +75,7 @@ class _Reader:
         self._texts: dict[str, str] = {}  # variables that hold a string, for `%run $name`
 
     def file(self, path: str, cells: Cells) -> list[ast.stmt]:
-        """Add a file's cells to the Source, and return their parsed statements."""
+        """Add a file's cells to the source code being collected, and return their statements."""
         self._open_files.add(path)
         statements = []
         for number, code in cells.items():
@@ -127,10 +130,10 @@ class _Reader:
             block[:] = expanded
 
     def _in_place_of(self, statement: ast.stmt, in_function: bool) -> list[ast.stmt]:
-        """Return the statements that an IPython magic would run, or else `[statement]`.
+        """Replace an IPython magic with the statements that it would run, and return them.
 
-        If the statement is inside a function, only magics that wrap code, such as `%time`, are
-        expanded.
+        Any other statement is returned unchanged, in a list. Inside a function, the only magics
+        replaced are those that just run the code after them, such as `%time`.
         """
         magic = magics.called_in(statement)
         if magic is None:
@@ -167,10 +170,11 @@ class _Reader:
             self._depth -= 1
 
     def _run(self, line: str, origin: _Start) -> list[ast.stmt] | None:
-        """Return the statements that replace `%run line`, which the student wrote at `origin`.
+        """Return the Python statements that replace the IPython magic `%run <line>`.
 
-        For a notebook, these are the notebook's statements. For a script, they are `import *` from
-        it.
+        Running a notebook becomes that notebook's statements, and running a script becomes `from
+        script import *`. `origin` is where the magic is in the student's files. Return None if a
+        file would end up running itself.
         """
         words = magics.words(_VARIABLE.sub(lambda m: self._texts.get(m[1] or m[2], m[0]), line))
         name = next((word for word in words if word[:1] != "-" and not word.isdigit()), "")

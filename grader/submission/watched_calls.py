@@ -58,10 +58,10 @@ def _words(statement: ast.stmt) -> Iterator[str]:
 
 
 def _with_hooks(statement: ast.stmt, path: str) -> CodeType:
-    """Compile a statement so that each function called and argument passed goes through a hook.
+    """Compile a statement with added code that lets the worker record its calls to libraries.
 
-    The hooks let the worker record library calls. The syntax tree is changed in place and then
-    restored, since it may be too deep to copy.
+    Each function that is called, and each argument, is wrapped in a call to a recording hook. The
+    syntax tree is changed in place and then restored, since it may be too deep to copy.
     """
     calls = [(call, call.func, call.args, call.keywords) for call in _calls(statement)]
     for call, function, arguments, keywords in calls:
@@ -80,7 +80,10 @@ def _with_hooks(statement: ast.stmt, path: str) -> CodeType:
 
 
 def _calls(statement: ast.stmt) -> Iterator[ast.Call]:
-    """Yield the calls in a statement, except under a `jit` decorator, which would refuse hooks."""
+    """Yield every call in a statement, except those in functions that have a `jit` decorator.
+
+    Code will be added to each call to record it, and a JIT compiler would reject that code.
+    """
     pending: list[ast.AST] = [statement]
     for node in pending:
         if isinstance(node, ast.Call):
@@ -95,10 +98,11 @@ def _is_jit(decorator: ast.expr) -> bool:
 
 
 def _passed(argument: ast.expr, site: int) -> ast.expr:
-    """Wrap a call's argument in a hook that records whether the argument is a library function.
+    """Rewrite a call's argument so that the worker can notice a library function being passed.
 
-    In a tuple, list or dict, each item is wrapped instead. Only expressions that might be functions
-    are wrapped. `site` is a number identifying the call.
+    An example is the `np.mean` in `map(np.mean, rows)`. An expression that might be a function is
+    wrapped in a call to a hook, even inside a tuple, list or dict. `site` is a number that
+    identifies the outer call.
     """
     match argument:
         case ast.Name() | ast.Attribute() | ast.IfExp() | ast.Call(ast.Name("getattr")):
@@ -112,7 +116,10 @@ def _passed(argument: ast.expr, site: int) -> ast.expr:
 
 
 def _through(hook: str, value: ast.expr, site: int) -> ast.expr:
-    """Build the expression `hook(value, site)`."""
+    """Build the syntax tree of `hook(value, site)`, which lets the worker see `value` in use.
+
+    `site` is a number that identifies the call in the student's code where `value` appears.
+    """
     number = ast.copy_location(ast.Constant(site), value)
     name = ast.copy_location(ast.Name(hook, ast.Load()), value)
     return ast.copy_location(ast.Call(name, [value, number], []), value)

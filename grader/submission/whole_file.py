@@ -12,15 +12,19 @@ from grader.submission.project import Project
 
 
 def compile_whole_files(project: Project, definition: Definition) -> list[Compiled]:
-    """Compile a whole-file program for each script that may define the function, best first."""
+    """Compile programs that get the student's function by running a whole file, best first.
+
+    One runs the file that defines the function. Another may run a script that imports that file,
+    since the script may set up something that the function needs.
+    """
     return [_compile(project, definition, script) for script in _scripts(project, definition)]
 
 
 def may_differ(project: Project, sliced: Compiled) -> bool:
-    """Say whether running the whole file might define the function differently from its slice.
+    """Say whether a function might behave differently if its whole file is run, not its slice.
 
-    If unsure, return True. False only saves time, by not trying the whole file after the slice has
-    failed its checks.
+    If unsure, return True. A False answer just saves time: when the slice fails its checks, the
+    whole file is then not tried.
     """
     used = sliced.attributes.union(*sliced.names.values())
     if "__name__" in used or sliced.program.imports.packaged:
@@ -67,7 +71,10 @@ def _scripts(project: Project, definition: Definition) -> list[Module]:
 
 
 def _compile(project: Project, definition: Definition, script: Module) -> Compiled:
-    """Compile a program that runs one script whole, and then looks the function up."""
+    """Compile a program that runs all of `script`, and then finds the student's function by name.
+
+    The script may define the function itself, or import it.
+    """
     name, earlier = definition.name, definition.earlier_places()
     others = [definition.module, *(project.module(path) for path, _ in earlier.values())]
     imports = project.imports_from(script, others)

@@ -19,10 +19,10 @@ ATOL = 1e-4
 
 
 def split(value: Any, count: int) -> list[Any]:
-    """Split a function's return value into a list of at most `count` results.
+    """Split a function's return value, such as a tuple, into a list of up to `count` results.
 
-    A value that cannot be split, or a sequence of plain numbers whose length is not `count`, is
-    treated as a single result.
+    Return `[value]` if it is not a sequence. Do the same for a sequence of plain numbers whose
+    length is not `count`, since that is probably one vector.
     """
     if count == 1 or not isinstance(value, _SEVERAL):
         return [value]
@@ -92,7 +92,7 @@ def is_numeric(value: Any) -> bool:
 
 
 def in_shape(array: NDArray[Any], shape: Lengths) -> NDArray[Any] | None:
-    """Return the array reshaped to `shape`, or None if more than axes of length 1 would change.
+    """Reshape an array to `shape` by adding or removing axes of length 1, or else return None.
 
     For example, (3, 1) can become (3,), but (3, 2) cannot become (2, 3). A None in `shape` allows
     any length.
@@ -183,9 +183,9 @@ def rounding_unit(values: Array, decimals: int, further: int = 2) -> float:
 
 
 def all_the_same(arrays: Sequence[Array]) -> bool:
-    """Say whether the arrays are finite and are all the same, in either of two senses.
+    """Say whether the arrays are all equal, or are all filled with the same single number.
 
-    Either the arrays equal each other, or every entry of every array is the same number.
+    Return False if any entry is nan or infinite.
     """
     numbers = np.concatenate([array.ravel() for array in arrays])
     if not np.isfinite(numbers).all():
@@ -194,9 +194,9 @@ def all_the_same(arrays: Sequence[Array]) -> bool:
 
 
 def all_flat(arrays: Sequence[Array]) -> bool:
-    """Say whether each array is filled with a single number, which may differ between arrays.
+    """Say whether each array repeats one number throughout, as [2, 2] and [5, 5, 5] both do.
 
-    The answer is False if the arrays average no more than one entry each.
+    One entry alone is no repetition, so return False unless there are more entries than arrays.
     """
     if sum(array.size for array in arrays) <= len(arrays):
         return False

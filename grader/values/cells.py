@@ -70,11 +70,11 @@ def _cell_key(cell: Any) -> tuple[float, str]:
 
 
 def make_room(row: int, agreeing: Callable[[int], Iterable[int]], partners: Positions) -> bool:
-    """Find an actual row to pair with the expected row `row`, and say whether one was found.
+    """Try to pair expected row number `row` with a matching actual row, and say if it worked.
 
-    Earlier pairs are rearranged if need be, since another expected row may have taken the only
-    match. Rows are identified by position. `agreeing(i)` lists the actual rows that match expected
-    row `i`. `partners[j]` is the expected row paired with actual row `j`, or FREE, and is updated.
+    If every matching actual row is taken, other pairs are rearranged to free one. `agreeing(i)`
+    lists the actual rows that match expected row `i`. `partners` holds the pairs, and is updated:
+    `partners[j]` is the expected row paired with actual row `j`, or FREE if there is none.
     """
     wanted_by: dict[int, int] = {}  # from an actual row to the expected row that would take it
     gives_up = {row: FREE}  # from an expected row to the actual row that it would leave
@@ -129,10 +129,11 @@ class Matrices:
         return missing, int(free[0]) if free.size else None
 
     def _pair(self, wanted: Positions, candidates: Positions, partners: Positions) -> int | None:
-        """Pair each expected row in `wanted` with a matching, unpaired actual row in `candidates`.
+        """Pair each expected row with an unused row of the actual matrix that matches it.
 
-        Return the first expected row that cannot be paired, or None. Rows are identified by
-        position. `partners[j]` is set to the expected row that is paired with actual row `j`.
+        `wanted` has the indices of the expected rows, and `candidates` the indices of the actual
+        rows. Pairing actual row `j` with expected row `i` sets `partners[j] = i`. Return the index
+        of the first expected row that cannot be paired, or None if all are paired.
         """
         candidates = self._within_reach(wanted, candidates[partners[candidates] == FREE])
         leading = candidates[: len(wanted)]
@@ -154,26 +155,31 @@ class Matrices:
         return None
 
     def _agreeing(self, partners: Positions, row: int) -> list[int]:
-        """List the positions of the actual rows that agree with expected row `row`, up to a limit.
+        """List the indices of the student's rows that agree with expected row number `row`.
 
-        Rows that are still unpaired in `partners` come first.
+        The list has a maximum length. Rows that `partners` has not yet paired with an expected row
+        come first.
         """
         found = np.flatnonzero(self._agree(slice(None), row))
         ordered = found[np.argsort(partners[found] != FREE, kind="stable")]
         return list(map(int, ordered[:_MOST_MOVED]))
 
     def _agree(self, actual_rows: Any, expected_rows: Any) -> NDArray[np.bool_]:
-        """Say, for each pair of positions, whether those two rows agree in every cell."""
+        """Compare actual rows with expected rows in pairs, and say which pairs match in every cell.
+
+        Both arguments are row indices: row `actual_rows[k]` is compared with row
+        `expected_rows[k]`.
+        """
         actual, expected = self.actual[actual_rows], self.expected[expected_rows]
         with np.errstate(all="ignore"):
             is_close = np.abs(actual - expected) <= self.tolerances[expected_rows]
         return np.asarray((is_close | (actual == expected)).all(axis=-1))
 
     def _within_reach(self, wanted: Positions, candidates: Positions) -> Positions:
-        """Return the actual rows in `candidates` that might match an expected row in `wanted`.
+        """Narrow down `candidates` to the actual rows that might match an expected row in `wanted`.
 
-        A candidate is dropped if, in some column, it lies well outside the range of the wanted
-        rows. Rows are identified by position.
+        Both arguments and the result are arrays of row indices. A candidate is dropped if its value
+        in some column is well outside the range that the wanted rows have in that column.
         """
         actual, expected = self.actual[candidates], self.expected[wanted]
         with np.errstate(all="ignore"):
@@ -215,11 +221,11 @@ def as_matrices(
 
 
 class _NotACell(Exception):
-    """Raised for a value that `Matrices` cannot hold exactly, such as a dict or a huge integer."""
+    """Raised for a table entry that cannot be encoded exactly as numbers, such as a dict."""
 
 
 def _as_cells(column: Any) -> NDArray[Any]:
-    """Return a column as an array, with a second axis if it is made of rows of one length."""
+    """Convert a column to an array, which is 2-D if the items are lists or tuples of one length."""
     if isinstance(column, np.ndarray) and (column.ndim > 1 or column.dtype.kind != "O"):
         return column
     are_rows = set(map(type, column)) <= {list, tuple}
@@ -229,10 +235,11 @@ def _as_cells(column: Any) -> NDArray[Any]:
 
 
 def _read(cells: NDArray[Any], codes: dict[Any, int]) -> tuple[Array, Array, NDArray[np.bool_]]:
-    """Return three matrices: each cell's number, its code, and whether it is an integer.
+    """Convert table cells to three matrices for NumPy: `(numbers, cell codes, is_integer)`.
 
-    The code says whether a cell is a number or is missing, or else which string or date it is.
-    `codes` maps the strings and dates seen so far to their codes, and new ones are added to it.
+    All numeric cells share one code, missing cells share another, and each distinct string or date
+    has its own. `codes` maps the strings and dates seen so far to their codes, and new ones are
+    added to it.
     """
     if cells.dtype.kind in "fiub" and cells.dtype.itemsize <= 8:
         is_nan = np.isnan(cells)
@@ -274,7 +281,10 @@ def _sorted_positions(columns: list[NDArray[Any]]) -> Positions:
 
 
 def _ranks(cells: NDArray[Any]) -> Array:
-    """Return a matrix of numbers that sort in the same order as the cells do."""
+    """Return a matrix with a number for each cell, such that the numbers sort as the cells do.
+
+    Floats are rounded to three decimal places.
+    """
     if cells.dtype.kind in "iu":
         ranks = cells.astype(float)
     elif cells.dtype.kind == "f":

@@ -64,7 +64,7 @@ class AuthorCode:
 
     @cached_property
     def _built(self) -> Any:
-        """The function, class or value that the source makes. It is built on first use."""
+        """The function, class or value that running the source code creates. It is cached."""
         return copy.deepcopy(self).build({})
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
@@ -80,9 +80,9 @@ class AuthorCode:
 
 
 class CopiedObject(AuthorCode):
-    """An object that an author made, stored as the class, arguments and state needed to rebuild it.
+    """An author's object, stored as the class, arguments and state needed to rebuild it.
 
-    Its `source` is a description in words, and is never run.
+    The inherited field `source` holds only a description of the object, not code.
     """
 
     def build(self, classes: Classes) -> Any:
@@ -105,9 +105,10 @@ class CopiedObject(AuthorCode):
 
 
 def built(value: Any, classes: Classes) -> Any:
-    """Return a copy of the value, with each AuthorCode in it built into the real object.
+    """Return a copy of `value`, with the author's stored code turned back into real objects.
 
-    `classes` caches the classes built so far, by their source, so that each is built only once.
+    Each AuthorCode in `value` becomes the function, class or object that it describes. `classes`
+    caches classes by their source, so that each is built only once.
     """
     return tree.mapped(
         value, lambda leaf: leaf.build(classes) if isinstance(leaf, AuthorCode) else leaf
@@ -138,7 +139,10 @@ def as_code(value: Any) -> AuthorCode | None:
 
 
 def _from_state(value: Any) -> CopiedObject | None:
-    """Return a CopiedObject made from the object's `__reduce_ex__`, or None if that fails."""
+    """Describe how to rebuild an object, as pickle would. Return None if that is impossible.
+
+    The result holds the object's class, constructor arguments and state.
+    """
     try:
         parts: list[Any] = [*value.__reduce_ex__(4), None, None, None]
     except TypeError:
@@ -193,7 +197,7 @@ def _library_place(value: Any) -> str | None:
 
 
 def _from_source(value: Any) -> AuthorCode:
-    """Return the source of an author's function or class, with the outside names it uses."""
+    """Package an author's function or class as source code, with the non-local names it uses."""
     node = copy.copy(_node_of(value))
     outside = dict(vars(sys.modules[value.__module__]) if value.__module__ in sys.modules else {})
     if isinstance(node, ast.FunctionDef | ast.Lambda):
@@ -247,7 +251,7 @@ def _with_named_defaults(node: ast.FunctionDef | ast.Lambda, function: Any) -> d
 
 @lru_cache(256)
 def _outside_names(source: str) -> list[str]:
-    """List the global names that some source reads."""
+    """List the global names that the Python code in `source` reads."""
     names: set[str] = set()
     pending = [compile(source, "", "exec", LAZY_ANNOTATIONS, True)]
     for code in pending:
@@ -276,7 +280,7 @@ def _node_of(value: Any) -> _Node:
 
 
 def _could_be(node: _Node, code: Any) -> bool:
-    """Say whether this definition may be the one from which `code` was compiled."""
+    """Say whether the code object `code` may have been compiled from this node's source."""
     if not isinstance(node, ast.Lambda):
         return bool(node.name == code.co_name)
     if code.co_name != "<lambda>":

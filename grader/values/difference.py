@@ -83,11 +83,11 @@ class Comparison:
         return self._singles(actual, expected, where)
 
     def scaled(self, scales: Scales, answers: list[Any], unit: float = 0) -> "Comparison":
-        """Return a copy of this Comparison, with absolute tolerances to suit one case's `answers`.
+        """Return a copy of this Comparison, with tighter tolerances for tiny expected values.
 
-        `answers` are the expected results. `scales` holds the smaller tolerances for results that
-        are always tiny. `unit` is the step to which the student's result is rounded, such as 0.01,
-        or 0 if it is not rounded.
+        `answers` are one case's expected results. `scales` gives the tolerances for results that
+        are tiny in every case. `unit` is the step to which the student's result is rounded, such as
+        0.01, or 0 if it is not rounded.
         """
         if not scales:
             return self
@@ -121,7 +121,10 @@ class Comparison:
         return np.reshape(atols, np.shape(sizes))
 
     def _without(self, *names: str) -> "Comparison":
-        """Return a copy with the given names removed from `up_to`. With no names, empty `up_to`."""
+        """Return a copy that no longer ignores the named differences, such as "sign" or "order".
+
+        With no names, the copy ignores none of these kinds of difference.
+        """
         return replace(self, up_to=self.up_to.difference(names or UP_TO)) if self.up_to else self
 
     def _dicts(self, actual: Any, expected: dict[Any, Any], where: str) -> Differences:
@@ -207,7 +210,10 @@ class Comparison:
         return matrices.differing_rows().tolist() if matrices else list(range(len(expected)))
 
     def _as_matrices(self, actual: list[Any], expected: list[Any]) -> cells.Matrices | None:
-        """Convert two lists of columns to Matrices. Return None if that cannot speed comparison."""
+        """Encode two tables, each a list of columns, as numbers that NumPy can compare quickly.
+
+        Return None if the tables are too small to benefit, or cannot be compared in that way.
+        """
         if self.up_to - {"index"} or sum(map(_count, expected)) < _MANY_CELLS:
             return None
         return cells.as_matrices(actual, expected, self.rtol, self.atol_for)
@@ -233,9 +239,10 @@ class Comparison:
             yield Difference(entry_name(where, index), how, float(errors[index]))
 
     def _up_to(self, actual: Any, expected: Any, where: str) -> Differences:
-        """Yield the differences between two sequences, ignoring those named in `self.up_to`.
+        """Yield the differences between two sequences, except those that the check allows.
 
-        `where` is the subscript at which the sequences lie in the whole result, such as `["W"]`.
+        `self.up_to` names what is allowed to differ, such as "order" or "sign". `where` says where
+        the sequences are in the whole result, such as `["W"]`.
         """
         by_column = self.up_to & {"column sign", "column order"}
         if by_column and _is_matrix(actual) and _is_matrix(expected):
@@ -270,10 +277,10 @@ class Comparison:
             yield from inner.differences(theirs, ours, f"{where}[:, {position}]")
 
     def _in_any_order(self, actual: Any, expected: Any, where: str, verb: str) -> Differences:
-        """Compare two collections in any order, and yield one missing or extra item, if any.
+        """Compare two collections, ignoring order, and yield at most one missing or extra item.
 
-        `where` is their subscript in the whole result. `verb` goes into the message, and is "hold"
-        or "have the row", for example.
+        `where` says where the collections lie in the whole result, such as `["rows"]`. `verb` is
+        the wording for the message, such as "hold" or "have the row".
         """
         if matrices := self._as_matrices([actual], [expected]):
             missing, extra = matrices.unpaired()
@@ -285,10 +292,10 @@ class Comparison:
             yield from self._items_in_any_order(actual, expected, where, verb)
 
     def _items_in_any_order(self, actual: Any, expected: Any, where: str, verb: str) -> Differences:
-        """Compare two collections in any order, pairing their items one by one without NumPy.
+        """Yield a Difference for one missing or extra item of a collection, ignoring order.
 
-        Yield a Difference for one missing or extra item. `where` is their subscript in the whole
-        result. `verb` goes into the message, and is "hold" or "have the row", for example.
+        `where` locates the collection in the whole result, such as `[0]`. `verb` is the wording for
+        the message, such as "hold" or "have the row".
         """
         # Both are sorted, so that an item's partner is nearly always the next free one.
         theirs, ours = sorted(actual, key=sort_key), sorted(expected, key=sort_key)

@@ -88,12 +88,15 @@ def is_kind(kind: Kind) -> bool:
 
 
 def allows_none(kind: Kind) -> bool:
-    """Say whether None is a valid result under this declaration."""
+    """Say whether `kind`, a result's declared shape or type, allows the result to be None."""
     return kind in (None, Any) or (_is_union(kind) and types.NoneType in typing.get_args(kind))
 
 
 def is_fixed(kind: Kind) -> bool:
-    """Say whether a declaration allows only arrays of floats, in one exact shape."""
+    """Say whether the declared type `kind` is an array shape with every length given.
+
+    That is so for (3, 2), but not for (None, 2) or `int`.
+    """
     return isinstance(kind, tuple) and None not in kind
 
 
@@ -215,8 +218,8 @@ def _keyed(value: Any, kinds: dict[Any, Kind], name: str) -> dict[Any, Any]:
 def _within(whole: Any, key: Any, kind: Kind, name: str) -> Any:
     """Convert `whole[key]` to the declared shape or type `kind`.
 
-    If that fails, raise a Misfit with the entire collection `whole` attached. `name` is what the
-    message calls the collection.
+    If that is impossible, raise a Misfit exception that carries all of `whole`, and not just that
+    item. `name` is what the error message calls `whole`.
     """
     try:
         return fit(whole[key], kind, path_name(name, (key,)))

@@ -203,10 +203,11 @@ class Packer:
 
 
 class ResultPacker(Packer):
-    """Packs a student's result in a worker, with a placeholder for each object that is not data.
+    """Encodes a student's result so that the worker can send it to the grader.
 
-    With `only_numbers`, a table is packed as an array, so that the grader need not import pandas,
-    and an iterator becomes a placeholder instead of being read into a list.
+    Anything that is not plain data, such as a function, is replaced by a placeholder. With
+    `only_numbers`, a table is sent as an array, so that the grader need not import pandas, and an
+    iterator is replaced by a placeholder instead of being read into a list.
     """
 
     def __init__(self, limit_mb: float, *, only_numbers: bool) -> None:
@@ -242,7 +243,10 @@ def _extension(tag: Tag, content: Any) -> Ext:
 
 
 def _python_number(value: Any) -> Any:
-    """Convert a NumPy scalar to Python's type, even a long double, which `item` leaves alone."""
+    """Convert a NumPy scalar to a built-in Python value, such as an int or a float.
+
+    Unlike `value.item()`, this also converts a long double.
+    """
     if value.dtype.kind == "f":
         return float(value)
     return complex(value) if value.dtype.kind == "c" else value.item()

@@ -51,9 +51,10 @@ Scales = Mapping[str, Scale]  # by part, or by the name that a rule gives a valu
 
 
 def scale_of(answers: Sequence[Array]) -> Scale:
-    """Choose a smaller tolerance for floats that are always tiny, from their typical magnitude.
+    """Choose a tolerance for tiny expected values, in proportion to their median size.
 
-    `answers` holds an array of the expected floats for each case.
+    The usual tolerance would be too loose for them. `answers` has an array of expected floats for
+    each case.
     """
     sizes = sizes_of(answers)
     # The smallest answer may be only the rounding error of a zero, and the largest may be rare.
@@ -63,11 +64,11 @@ def scale_of(answers: Sequence[Array]) -> Scale:
 
 
 def atol_in_a_rule(scale: Scale | None, value: Any) -> float:
-    """Return the absolute tolerance that `expect` uses for a student's value in a rule.
+    """Return the absolute tolerance for a student's value that a rule tests with `expect`.
 
-    `scale` is the check's tolerance for tiny answers. If it is None, return the default, ATOL.
-    Otherwise the tolerance depends on the value's magnitude, and stays small even if the value is
-    0.
+    This is the default, ATOL, unless the check's answers are so small that it has its own `scale`.
+    The tolerance is then a fraction of the value's magnitude, but no less than `scale.least` and no
+    more than ATOL.
     """
     return scale.atol(size_of(floats_in(value)) or scale.least) if scale else ATOL
 
@@ -78,7 +79,7 @@ def size_of(numbers: Array) -> float:
 
 
 def sizes_of(answers: Iterable[Array]) -> list[float]:
-    """List the largest absolute value of each answer that is not all zeros, smallest first."""
+    """Return each answer's largest absolute value, in ascending order, leaving out zeros."""
     return sorted(filter(None, map(size_of, answers)))
 
 
@@ -88,10 +89,11 @@ def floats_in(value: Any) -> Array:
 
 
 def parts_of(value: Any, name: str = "") -> Parts:
-    """Group a value's floats into flat arrays, one for each dict key, tuple position or column.
+    """Return a dict of the floats in a value, with a flat array for each part of the value.
 
-    Each array is stored under `name` followed by its subscript, such as `["W"]`. The items of a
-    list stay together. NaN and infinity become 0.
+    A part is a dict entry, a tuple item or a table column. With `name` "grads", the floats in
+    `value["W"]` are stored under `grads["W"]`. A list's items are merged, and not made separate
+    parts. NaN and infinity become 0.
     """
     if isinstance(value, np.ndarray) and value.dtype.kind == "O":
         value = value.ravel().tolist()
@@ -118,18 +120,18 @@ def parts_of(value: Any, name: str = "") -> Parts:
 
 
 def part_named(parts: Parts, name: str) -> Array:
-    """Return the array of floats stored under `name` in `parts`, a result of `parts_of`.
+    """Return the array of floats called `name` in `parts`, or an empty array if there is none.
 
-    If `name` is WHOLE, return all the arrays joined. If it is absent, return an empty array.
+    The special name WHOLE gives all the arrays joined into one.
     """
     return _joined(parts.values()) if name == WHOLE else parts.get(name, np.zeros(0))
 
 
 def names_in(cases: Sequence[Parts]) -> list[str]:
-    """List the subscripts, such as `["W"]`, under which every case's answer holds floats.
+    """List the subscripts, such as `["W"]`, at which a check's answers hold floats.
 
-    `cases` holds the result of `parts_of` for each answer. If the subscripts differ between cases,
-    return `[WHOLE]`, which stands for all of an answer's floats together.
+    `cases` has one dict for each case, from subscript to floats. If the cases have different
+    subscripts, return `[WHOLE]`, which means that all of an answer's floats are treated together.
     """
     names = {frozenset(parts) for parts in cases if parts}
     return sorted(names.pop()) if len(names) == 1 else [WHOLE]
@@ -144,9 +146,10 @@ def is_tiny(answers: Sequence[Array]) -> bool:
 
 
 def estimated(answers: Sequence[Any], inputs: Sequence[Any]) -> dict[str, Scale]:
-    """Estimate the smaller tolerances that a check's tiny answers need, when the key stores none.
+    """Estimate tighter tolerances for those of a check's answers that are very close to zero.
 
-    `answers` and `inputs` hold the expected results and the inputs of the check's cases.
+    This is for older keys, which store no such tolerances. `answers` and `inputs` hold each case's
+    expected results and inputs.
     """
     cases = list(map(parts_of, answers))
     scales = {}
@@ -158,10 +161,10 @@ def estimated(answers: Sequence[Any], inputs: Sequence[Any]) -> dict[str, Scale]
 
 
 def is_plainly_real(answers: Sequence[Array], inputs: Sequence[Any]) -> bool:
-    """Say whether a check's tiny expected answers seem to be real values, not inexact zeros.
+    """Say whether a check's tiny expected answers are clearly meant to be non-zero.
 
-    An inexact zero is rounding error or a solver's residual. `answers` and `inputs` hold the
-    expected floats and the inputs of each case.
+    The alternative is that they stand for zero, and only hold rounding error or a solver's error.
+    `answers` and `inputs` hold each case's expected floats and its inputs.
     """
     sizes = sizes_of(answers)
     if sizes[len(sizes) // 2] < 1e-40:  # That is less than the square of a rounding error.
@@ -187,8 +190,8 @@ def has_both_signs(answers: Sequence[Array]) -> bool:
 def _allowed_error(size: float) -> float:
     """Return the absolute error to allow in a tiny answer of magnitude `size`.
 
-    This is 25% of `size` near ATOL, where an added epsilon or the use of float32 matters, and falls
-    to 0.5% for much smaller answers.
+    This is 25% of `size` if `size` is at least ATOL, the default tolerance, and falls to 0.5% for
+    much smaller answers. The wide margin allows for code that adds an epsilon or uses float32.
     """
     share = _WIDEST_SHARE * math.sqrt(size / ATOL)
     return size * min(_WIDEST_SHARE, max(_NARROWEST_SHARE, share))

@@ -16,16 +16,19 @@ _COLLECTIONS = (list, tuple, set, frozenset)
 
 
 def checksum(value: Any) -> float:
-    """Return a weighted sum of all the numbers in a value.
+    """Return a weighted sum of all the numbers in a value, as a fingerprint of the value.
 
-    Unlike a hash, it survives differences in the last digit from one machine to another.
+    Unlike a hash, the sum barely changes when the numbers' last digits differ between machines.
     """
     numbers = np.nan_to_num(numbers_in(value), nan=0.12345, posinf=1e6, neginf=-1e6)
     return float(numbers @ np.cos(np.arange(numbers.size)))
 
 
 def outline(value: Any) -> str:
-    """Return a hash of a value's text, Nones, shapes and nesting, which ignores its numbers."""
+    """Return a hash of a value's strings, Nones, shapes and nesting, but not of its numbers.
+
+    Two values that differ only in their numbers get the same hash.
+    """
     return hashlib.sha256(repr(_without_numbers(value)).encode()).hexdigest()[:12]
 
 
@@ -45,7 +48,7 @@ def numbers_in(value: Any) -> Any:
 
 
 def entries(value: Any) -> int:
-    """Count the numbers, characters, cells and other items that a reader would see in a value."""
+    """Return a value's size, counting each number, character, table cell or other item as one."""
     count = 0
     for _, leaf in tree.leaves(value):
         if isinstance(leaf, np.ndarray) or tables.is_table(leaf):
@@ -82,9 +85,10 @@ def _is_numeric(value: Any) -> bool:
 
 
 def _opened(value: Any) -> Any:
-    """Return the contents of an array, a table or a function as lists, or else None.
+    """Convert an array, a table or a function to plain lists. Return None for anything else.
 
-    The lists are the same under every version of Python, NumPy and pandas.
+    A function is represented by its source and the globals that it uses. The lists are the same
+    under every version of Python, NumPy and pandas.
     """
     if isinstance(value, np.ndarray):
         return [str(value.shape), value.ravel().tolist()]

@@ -51,9 +51,10 @@ def column_cells(column: Any) -> Any:
 
 
 def objects_in(value: Any) -> list[Any]:
-    """List a pandas table's axis names, and its labels and cells that have the dtype `object`.
+    """List the items in a pandas table that could be arbitrary Python objects, such as lists.
 
-    These are the only places where a table can hold nested values. Anything but a table gives [].
+    These are the names of the axes, and the contents of each index or column whose dtype is
+    `object`. Return [] if `value` is not a table.
     """
     if not is_table(value):
         return []
@@ -110,13 +111,13 @@ def put_together(parts: list[Any]) -> Any:
 
 
 def _index(index: Any) -> list[Any]:
-    """Convert a pandas index to `[names, levels]`, with each level converted by `_column`."""
+    """Convert a pandas index to `[names, levels]`: each level's name, and each level's values."""
     levels = [_column(index.get_level_values(level)) for level in range(index.nlevels)]
     return [list(index.names), levels]
 
 
 def _made_index(parts: list[Any]) -> Any:
-    """Rebuild a pandas index from the list that `_index` returned."""
+    """Rebuild a pandas index from `parts`, a list of its names and its encoded levels."""
     import pandas as pd
 
     names, levels = parts[0], [_made_column(level) for level in parts[1]]

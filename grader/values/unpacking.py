@@ -56,7 +56,7 @@ class Unpacker:
 
 
 def is_shallow(values: list[Any]) -> bool:
-    """Say whether these values are nested no deeper than a Packer allows."""
+    """Say whether these values are nested within the depth limit for sending, MOST_DEPTH."""
     for _ in range(MOST_DEPTH + 2):
         inner: list[Any] = []
         for value in values:
@@ -82,7 +82,10 @@ def _inside(value: Any) -> Any:
 
 
 def _refuse_if_vast(shape: Any) -> None:
-    """Raise ValueError for an empty array with a huge axis, which would take long to walk."""
+    """Raise ValueError if an empty array's shape has huge other axes, as `(10**9, 0)` does.
+
+    Such an array takes few bytes to send, but looping over its rows would take a long time.
+    """
     if math.prod(filter(None, shape)) > _MOST_EMPTY:
         raise ValueError
 
@@ -108,7 +111,10 @@ def _objects(content: Any) -> Any:
 
 
 def _hashable(items: list[Any]) -> list[Any]:
-    """Return the items, or raise ValueError if so many share a hash that a set would be slow."""
+    """Return `items` unchanged, but raise ValueError if too many of them have the same hash.
+
+    Building a set or dict from such items would be very slow.
+    """
     if max(Counter(map(hash, items)).values(), default=0) > _MOST_COLLISIONS:
         raise ValueError
     return items

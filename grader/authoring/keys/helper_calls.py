@@ -33,9 +33,9 @@ class _NoRoom(BaseException):
 
 @dataclass
 class _Collector:
-    """Forwards requests to a worker, and collects the calls of helpers that the worker reports.
+    """Forwards requests to a worker, and collects the helper calls that the worker recorded.
 
-    `room` is how many more bytes of calls may be collected before _NoRoom is raised.
+    `room` is the number of bytes left for storing those calls. _NoRoom is raised when it runs out.
     """
 
     remote: Remote
@@ -56,7 +56,7 @@ class _Collector:
 
 @dataclass(frozen=True)
 class _NotingCases(FunctionProxy):
-    """A proxy that lists the cases with which it is called."""
+    """A proxy that appends each case that it is called with to its list, `cases`."""
 
     cases: list[Case] = field(default_factory=list)
 
@@ -82,10 +82,11 @@ def record(assignment: Assignment, reference: Solution, suite: Suite, room: int)
 
 
 def _can_be_recorded(helper: Task, task: Task) -> bool:
-    """Say whether calls of `helper` should be recorded in the key for the checks of `task`.
+    """Say whether the key should record the answers that `helper` gives when `task` calls it.
 
-    They should if the task's code could call the helper, unless the helper has a stand-in already,
-    is run first to prepare the task, or returns something that stays in the worker.
+    The answer is no if the helper has a library function as its stand-in, is run beforehand to set
+    up the task, or returns an object that stays in the worker. It is also no if the helper is a
+    class, or a method of a class other than the task's.
     """
     if helper.stand_in or task.comes_after(helper) or helper.signature.kept:
         return False
@@ -103,11 +104,12 @@ def _calls(
     seconds: float,
     room: int,
 ) -> Iterator[RecordedCall]:
-    """Yield the calls of helpers to record for one check, each with the reference's answer.
+    """Yield the helper calls to store in the key for one check, with the reference's answers.
 
     First come the calls that the reference makes during the check. Then each helper is called
-    directly on the check's cases (`frozen`), in case a student uses a helper where the reference
-    does not. `seconds` is the check's time limit, and `room` is a size limit in bytes.
+    directly on the check's cases (`frozen`), since a student may use a helper where the reference
+    does not. `seconds` is the check's time limit, and `room` limits the size of the stored calls,
+    in bytes.
     """
     cases = list(frozen.cases)
     called = [helper for helper in helpers if reference.may_call(task, helper)]

@@ -48,9 +48,10 @@ _IMPORTED = re.compile(r"^[ \t]*(?:import|from) +(\w+)", re.MULTILINE)
 
 
 class KeyMaker:
-    """Draws an assignment's cases and runs its solutions on them, to make the parts of a key.
+    """Builds a key, by generating an assignment's cases and running its solutions on them.
 
-    Give an older `version` in order to add to a key of that format, or to compare with one.
+    `version` is the version of the key file's format. Pass an older version when adding to an older
+    key, or comparing with one.
     """
 
     def __init__(
@@ -117,8 +118,8 @@ class KeyMaker:
     ) -> dict[str, list[Inputs]]:
         """Generate the cases for `checks`, or for every check, and return them by check id.
 
-        Checks that share a generator share its cases, so that one call of a function serves them
-        all. With `hidden`, property and gradient checks get half as many cases.
+        Checks with the same case generator get the same cases, which saves calls of the student's
+        function. With `hidden`, property checks and gradient checks get half as many cases.
         """
         drawn: dict[tuple[Generator, int, bool], list[Inputs]] = {}
         inputs = {}
@@ -136,9 +137,9 @@ class KeyMaker:
         return inputs
 
     def recipe(self) -> dict[str, str]:
-        """Return a digest of each check's generator of cases, by check id.
+        """Map each check's id to a hash that identifies how its cases are generated.
 
-        The key stores these digests, so that a later change to a generator is noticed.
+        The key stores these hashes, so that a later change to a case generator is noticed.
         """
         digests = {}
         for check in self._assignment.checks:
@@ -169,10 +170,10 @@ class KeyMaker:
     def measured_suite(
         self, inputs: dict[str, list[Inputs]], *, demands_atol: bool = False
     ) -> Suite:
-        """Build a suite from these cases, with smaller tolerances for answers that are tiny.
+        """Build a suite from these cases, with tighter tolerances for answers that are tiny.
 
-        With `demands_atol`, raise GradeError if it is unclear whether a tiny answer means zero, so
-        that the author must set the check's `atol`.
+        A tiny answer may also be just zero plus numerical error. If that cannot be decided and
+        `demands_atol` is true, raise GradeError, asking the author to set the check's `atol`.
         """
         suite = self.suite(inputs)
         sources = [self._solutions.reference, *self._solutions.alternatives.values()]
@@ -190,10 +191,7 @@ class KeyMaker:
         return suite
 
     def suite_like(self, public: Suite, inputs: dict[str, list[Inputs]]) -> Suite:
-        """Build a suite from these cases, with the tolerances of the `public` suite.
-
-        The new suite is then never stricter than the public suite.
-        """
+        """Build a suite from the cases `inputs`, with tolerances no stricter than in `public`."""
         suite = self.suite(inputs)
         with self.solution(self._solutions.reference) as solution, np.errstate(all="ignore"):
             for task, check in self._checks_in(suite):
@@ -204,9 +202,9 @@ class KeyMaker:
         return suite
 
     def with_helper_calls(self, suite: Suite, room: int = helper_calls.SECRET_ROOM) -> Suite:
-        """Add recorded calls of helpers, with the reference's answers, to a suite and return it.
+        """Add the reference's calls to its helpers, with their answers, to `suite`. Return it.
 
-        `room` limits the bytes of calls that are recorded for one check.
+        Stand-ins use these answers later. At most `room` bytes are recorded for each check.
         """
         with self.solution(self._solutions.reference) as reference, np.errstate(all="ignore"):
             helper_calls.record(self._assignment, reference, suite, room)
@@ -242,9 +240,9 @@ class KeyMaker:
         return known
 
     def behaviour(self, task: Task, source: str, suites: Sequence[Suite]) -> list[Behaviour]:
-        """Run the task's function from `source` on the cases of each suite's value checks.
+        """Record what the code in `source` returns for a task, and return one record per suite.
 
-        Return one record of the function's results for each suite.
+        The function is run only on the cases of checks that compare values with the reference's.
         """
         seen = []
         with self.solution(source) as solution, np.errstate(all="ignore"):
@@ -307,9 +305,9 @@ class KeyMaker:
 
 
 def recipe_of(check: Check, version: int) -> str:
-    """Compute a digest of how a check draws its cases, by which a stale key is noticed.
+    """Return a hash of sample inputs from a check's generator, to detect an outdated key.
 
-    It changes when the generator does, and not when Hypothesis or BLAS does.
+    The hash changes when the generator does, but not with the version of Hypothesis or BLAS.
     """
     digest = hashlib.sha256(f"{check.kind} {check.count}".encode())
     for inputs in draw_seeded(check.cases, 2 * check.count, "recipe"):
@@ -379,8 +377,8 @@ def _answers(check: Check, reference: FunctionProxy, inputs: list[Inputs]) -> li
 def _steady(solution: Solution, task: Task, check: Check) -> FunctionProxy:
     """Make a proxy for the task's function in `solution`.
 
-    For a value check, every call uses the same random seed, so that a change to the inputs does not
-    also change the random draws.
+    If `check` compares values with the reference's, every call uses the same random seed. The
+    results of two calls then differ only because their inputs do.
     """
     return replace(solution.proxy(task, check.seconds), common_seed=isinstance(check, Value))
 

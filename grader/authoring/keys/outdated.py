@@ -39,7 +39,7 @@ def other_cases(then: dict[str, str], now: dict[str, str]) -> Iterator[str]:
 
 
 def other_answers(suite: Suite, assignment: Assignment, maker: KeyMaker) -> Iterator[str]:
-    """Yield a phrase for each check of a suite that the reference now answers differently."""
+    """Yield a message for each check whose stored answers no longer match the reference's."""
     inputs = {check_id: frozen.inputs for check_id, frozen in suite.items()}
     replayed = with_retries(lambda: maker.suite(inputs))
     for check in assignment.checks:
@@ -51,7 +51,11 @@ def other_answers(suite: Suite, assignment: Assignment, maker: KeyMaker) -> Iter
 
 
 def _changes_around_cases(workspace: Workspace) -> Iterator[str]:
-    """Yield a message for each sign that the public key is out of date, running no solution."""
+    """Yield a message for each sign that the public key is out of date.
+
+    Only signs that can be found without running the reference are covered, such as a changed
+    formula or generator of cases.
+    """
     key, assignment, solutions = workspace.public_key, workspace.assignment, workspace.solutions
     if key.hidden:
         yield "it is a private key, with hidden cases"
@@ -67,7 +71,10 @@ def _changes_around_cases(workspace: Workspace) -> Iterator[str]:
 
 
 def _changes_in_results(workspace: Workspace) -> Iterator[str]:
-    """Yield the ways in which the reference and the mistakes now differ from the public key."""
+    """Yield a message for each way in which the public key's stored results are out of date.
+
+    The reference and the author's example mistakes are run again, and compared with the key.
+    """
     key, assignment, maker = workspace.public_key, workspace.assignment, workspace.maker
     yield from other_answers(key.public, assignment, maker)
     mistakes = maker.mistakes(key.public)
@@ -86,7 +93,7 @@ def _wording(mistake: KnownMistake) -> tuple[str, ...]:
 
 
 def _same_behaviour(now: Behaviour, then: Behaviour, cases: targets.ValueTargets) -> bool:
-    """Say whether two records of a mistake's results agree on every case."""
+    """Say whether a known mistake gives the same results `now` as it did `then`, on every case."""
     if now.keys() != then.keys():
         return False
     for part in now:
@@ -97,7 +104,11 @@ def _same_behaviour(now: Behaviour, then: Behaviour, cases: targets.ValueTargets
 
 
 def _same_answers(check: Check, now: list[Any], then: list[Any]) -> bool:
-    """Say whether two sets of answers to a case agree, well within the check's tolerance."""
+    """Say whether the answers to a case are the same `now` as they were `then`.
+
+    Small numerical differences are allowed: for a check that compares values, up to a tenth of the
+    check's own tolerance.
+    """
     comparison = Comparison(0, _SCORE_TOLERANCE)
     if isinstance(check, Value):
         comparison = check.comparison_for(then).times(0.1)

@@ -44,7 +44,7 @@ NewProxy = Callable[[], FunctionProxy]  # for the reference or an alternative, w
 
 
 class _Meaning(Enum):
-    """What a tiny answer means: a true small number, zero plus numerical error, or unclear."""
+    """Classifies a tiny expected answer: truly non-zero, zero with numerical error, or unclear."""
 
     REAL = auto()
     ZERO = auto()
@@ -52,13 +52,16 @@ class _Meaning(Enum):
 
 
 class _Nudge(NamedTuple):
-    """A small relative change to every number in a case's inputs."""
+    """A small change to a case's input numbers, to see how much the answer moves with them.
+
+    `share` is the rough size of the change, as a fraction of each number.
+    """
 
     share: float
     moves_whole_numbers: bool
 
     def applied_to(self, inputs: Inputs) -> Inputs:
-        """Return a copy of the inputs with their numbers moved."""
+        """Return a copy of a case's inputs with their numbers changed slightly."""
         nudged: Inputs = tree.mapped(inputs, partial(_nudged, self))
         return nudged
 
@@ -67,7 +70,10 @@ _Ask = Callable[[_Nudge], Sequence[Array]]  # gives each case's answer, or an em
 
 
 class _Response(NamedTuple):
-    """How steeply one case's answer changes when its inputs are nudged."""
+    """How much one case's answer changes for each unit of a small change in its inputs.
+
+    The slope is measured twice: with a tiny change (`fine`) and with a larger one (`coarse`).
+    """
 
     fine: float  # the slope under the fine nudge
     coarse: float
@@ -82,12 +88,14 @@ def measure_scales(
     *,
     demands_atol: bool,
 ) -> dict[str, Scale]:
-    """Work out smaller tolerances for the parts of a check's answers that are tiny in every case.
+    """Work out tighter tolerances for those of a check's results that are tiny in every case.
 
-    Return a `Scale` for each such part, by name, unless the part is only an inexact zero. If that
-    is unclear, the part keeps the usual tolerance, or with `demands_atol` a GradeError asks the
-    author to set one. `frozen` holds the check's cases and expected answers. `reference` and
-    `alternatives` each make a proxy for one right solution.
+    Return a `Scale`, which sets the tolerance, for each such result by name. A result that is
+    really zero plus numerical error keeps the usual tolerance. So does one that might be, unless
+    `demands_atol` is true: then a GradeError asks the author to set a tolerance.
+
+    `frozen` holds the check's cases and expected answers. `reference` and each of `alternatives`
+    make a proxy for a correct solution.
     """
     if isinstance(check, Value):
         cases = [] if check.has_own_atol else list(map(scale.parts_of, frozen.expected))
@@ -130,10 +138,11 @@ def measure_scales(
 def scales_passed(
     reference: NewProxy, check: Check, frozen: FrozenCases, scales: Scales
 ) -> dict[str, Scale]:
-    """Return those of the smaller tolerances, `scales`, with which the reference still passes.
+    """Return the entries of `scales` with which the reference still passes the check.
 
-    The reference can fail if the check's rule expects a small value to count as zero. `frozen`
-    holds the check's cases, and `reference` makes a proxy for the reference.
+    Each entry is a proposed tighter tolerance. The reference may fail with one if the check's rule
+    expects a tiny value to count as zero. `frozen` holds the check's cases, and `reference()` makes
+    a proxy for the reference.
     """
     if isinstance(check, Value):
         return dict(scales)
@@ -175,7 +184,10 @@ def _gap(answers: Sequence[Array], others: Sequence[Array]) -> float:
 
 
 def _asks_for_atol(check: Value, name: str, largest: float) -> str:
-    """Write the message that asks an author to give a check its own `atol`."""
+    """Return the error message that asks an author to set a check's absolute tolerance, `atol`.
+
+    The result is never larger than `largest`, so the default tolerance would accept 0.
+    """
     what = check.part if name == scale.WHOLE else check.part + name
     return (
         f"The check {check.id} needs an atol ({check.where}). `{what}` is at most {largest:.2g} "
@@ -186,9 +198,10 @@ def _asks_for_atol(check: Value, name: str, largest: float) -> str:
 
 
 def _meaning_of(answers: Sequence[Array], inputs: Sequence[Inputs], ask: _Ask) -> _Meaning:
-    """Decide whether answers that are tiny in every case are true values or inexact zeros.
+    """Decide whether tiny answers are really non-zero, or are zeros with numerical error.
 
-    `ask` returns the reference's answers to the inputs after a small change to them.
+    The test is how the answers move when `inputs` change slightly. `ask` gets the reference's
+    answers for the changed inputs.
     """
     meaning = _by_nudging(answers, inputs, ask)
     if meaning is _Meaning.REAL and _stop_at_a_threshold(answers):
@@ -197,10 +210,10 @@ def _meaning_of(answers: Sequence[Array], inputs: Sequence[Inputs], ask: _Ask) -
 
 
 def _by_nudging(answers: Sequence[Array], inputs: Sequence[Inputs], ask: _Ask) -> _Meaning:
-    """Decide whether tiny answers are true values or inexact zeros, by changing their inputs.
+    """Decide whether tiny answers are real values, or zeros blurred by rounding error.
 
-    `ask` returns the reference's answers after a small change to the inputs. If too few answers
-    respond, decide from the answers' values alone.
+    The test is how the answers move when the inputs are changed slightly: `ask` runs the reference
+    on such inputs. If fewer than half of the answers move, judge from the original numbers instead.
     """
     # Whole numbers may be labels or counts, so they are moved only if nothing else tells.
     for moves_whole_numbers in (False, True):
@@ -216,8 +229,9 @@ def _by_nudging(answers: Sequence[Array], inputs: Sequence[Inputs], ask: _Ask) -
 def _response(before: Array, fine: Array, coarse: Array) -> _Response | None:
     """Measure how steeply an answer changed when its inputs were changed slightly.
 
-    `before` is the original answer. `fine` and `coarse` are the answers after a smaller and a
-    larger change. Return None if they are equal or differ in shape, or if `before` is zero.
+    `before` is the original answer, `fine` is the answer after a small change, and `coarse` is the
+    answer after a larger one. Return None if `fine` equals `coarse`, if the three shapes are not
+    all the same, or if `before` is all zeros.
     """
     size = size_of(before)
     if not size or not before.shape == fine.shape == coarse.shape:
@@ -230,10 +244,10 @@ def _response(before: Array, fine: Array, coarse: Array) -> _Response | None:
 
 
 def _from_responses(responses: Sequence[_Response], answers: Sequence[Array]) -> _Meaning:
-    """Decide whether tiny answers are true values or inexact zeros.
+    """Decide whether tiny answers are really non-zero, or are zeros with numerical error.
 
-    `responses` say how steeply each answer changed when its inputs were changed slightly. A true
-    value changes in proportion to its inputs.
+    `responses` say how much each answer changed when its inputs were changed slightly. A real
+    answer changes in proportion to the change in its inputs.
     """
     fine = median_low(response.fine for response in responses)
     coarse = median_low(response.coarse for response in responses)
@@ -265,10 +279,10 @@ def _stop_at_a_threshold(answers: Sequence[Array]) -> bool:
 
 
 def _is_plainly_rounding_error(answers: Sequence[Array]) -> bool:
-    """Say whether the answers look like floating-point rounding error.
+    """Say whether the answers look like zeros with floating-point rounding error.
 
-    None may exceed 1e-12 in size. They must also have mixed signs, or else include exact zeros and
-    have only a few significant bits.
+    No answer may exceed 1e-12 in size. In addition, either both signs must occur, or some answers
+    must be exactly 0 and the rest have only a few significant bits.
     """
     sizes = sizes_of(answers)
     if sizes[-1] > 1e-12:

@@ -53,12 +53,15 @@ class Solution:
     ) -> FunctionProxy:
         """Make a proxy for one task's function, with a fresh budget of `seconds` of CPU time.
 
-        `others` makes the proxies for any other tasks that a rule asks for with `f.using`.
+        If a check's rule also calls another task's function, `others` makes the proxy for that one.
         """
         return self._proxy(task, self._session.runner.budget(seconds), others or self.other)
 
     def other(self, name: str, _: Version, budget: Budget) -> FunctionProxy:
-        """Make the proxy that a rule gets when it asks for another task, with `f.using`."""
+        """Return a proxy for this solution's function for the task `name`.
+
+        This is called when a rule asks for another task's function with `f.using(task)`.
+        """
         return self._proxy(self._tasks[name], budget, self.other)
 
     def recording(self, task: Task, helpers: Sequence[Task], budget: Budget) -> FunctionProxy:

@@ -67,9 +67,9 @@ def _item_order(choose, items, key=None, **named):
 def without_ties(
     assignment: Assignment, maker: KeyMaker, source: str, drawn: Drawn, public: Suite
 ) -> Drawn:
-    """Return the `drawn` cases, less those whose answer depends on how a tie is broken.
+    """Return the cases in `drawn`, without those whose answer depends on how a tie is broken.
 
-    `source` is the reference's code. The `public` suite supplies the tolerances.
+    `source` is the reference's code. Answers are compared with the tolerances in `public`.
     """
     kept, backwards = dict(drawn), _last_wins(source)
     with ExitStack() as stack, np.errstate(all="ignore"):
@@ -94,10 +94,10 @@ def _agreed(
     reference: Solution,
     variant: _Variant,
 ) -> list[Inputs]:
-    """Return the cases on which the check also accepts the answer of `variant`.
+    """Return the cases on which the check still passes when ties are broken another way.
 
-    `variant` makes a proxy for a version of the reference that breaks ties differently. `scales`
-    are the check's tolerances for tiny answers.
+    `variant` makes a proxy for a copy of the reference that breaks ties differently. `scales` holds
+    the tolerances that the check uses for answers close to zero.
     """
     agreed: list[Inputs] = []
     for number, inputs in enumerate(cases):
@@ -115,15 +115,20 @@ def _agreed(
 
 
 def _on_nudged_inputs(reference: Solution, task: Task, seconds: float | None) -> FunctionProxy:
-    """Make a proxy that moves its arguments by a rounding error, and then calls the reference."""
+    """Make a proxy that calls the reference with its arguments changed very slightly.
+
+    The changes are about the size of a rounding error, and so reveal cases whose answer depends on
+    rounding.
+    """
     proxy = reference.proxy(task, seconds)
     return replace(proxy, remote=OtherArguments(proxy.remote, _nudged))
 
 
 def _nudged(arguments: list[Any]) -> Any:
-    """Change the numbers in a call's arguments by about the size of a rounding error.
+    """Return a call's arguments, with each number changed by about a rounding error.
 
-    Numbers that were equal stay equal, and class labels stay whole numbers.
+    Numbers that were equal stay equal. Arrays of whole numbers, such as class labels, are
+    unchanged.
     """
 
     def nudge(leaf: Any) -> Any:
@@ -153,7 +158,7 @@ class _LastWins(ast.NodeTransformer):
     """Rewrites code that picks a least or greatest item, so that a tie goes to the last item."""
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
-        """Rewrite a call such as `argmin`, `idxmax` or `sorted` to search from the far end."""
+        """Rewrite a call such as `argmin`, `idxmax` or `sorted` to break ties the opposite way."""
         self.generic_visit(node)
         match node.func:
             case ast.Attribute(owner, name) if name in _ARRAY_ORDERS:
@@ -172,7 +177,10 @@ class _LastWins(ast.NodeTransformer):
         return node
 
     def visit_If(self, node: ast.If) -> ast.AST:
-        """Swap `<` and `<=` in a test that keeps the best so far: `if cost < best: best = cost`."""
+        """Make a search for the best item break ties the other way, by swapping `<` and `<=`.
+
+        This applies to code such as `if cost < best: best = cost`.
+        """
         self.generic_visit(node)
         for test in ast.walk(node.test):
             match test:
@@ -198,10 +206,13 @@ def _records(branch: ast.If, new: ast.expr, best: ast.expr) -> bool:
 
 
 def _parts(node: ast.expr) -> set[str]:
-    """Return the code of each item of a tuple or list, or else of the expression itself."""
+    """Return the source text of each item in a tuple or list expression.
+
+    Any other expression counts as a single item.
+    """
     return {ast.unparse(part) for part in getattr(node, "elts", [node])}
 
 
 def _around(inner: ast.expr, template: str) -> ast.expr:
-    """Put an expression in the place of the `{}` in a template of code."""
+    """Return the expression `template`, with its `{}` replaced by the expression `inner`."""
     return ast.parse(template.format(ast.unparse(inner)), mode="eval").body

@@ -29,8 +29,8 @@ _TOO_SHORT_TO_TELL = 12  # characters
 def for_students(assignment: Assignment, here: Path, launcher: Launcher) -> dict[str, bytes | str]:
     """Return the content of every file that students are to be given, by its path in the release.
 
-    `here` is the working folder, in which the solutions are looked for if the assignment's course
-    does not have them.
+    `here` is the working folder. The solutions are looked for there if they are not in the course's
+    own folder.
     """
     workspace = Workspace.load(assignment, here, launcher)
     files = checked_files(workspace)
@@ -77,10 +77,10 @@ def checked_files(workspace: Workspace) -> dict[str, bytes]:
 
 
 def _searchable_texts(name: str, content: bytes) -> list[str]:
-    """Return the forms of a file's text in which to search for a leaked solution.
+    """Return the versions of a file's text in which to search for a leaked solution.
 
-    The first is the whole text without spaces, quotes or escapes. A script or a notebook also gives
-    its code with the comments removed.
+    The first is the whole text, with spaces, quotes and escapes removed. For a script or a
+    notebook, the list also has the code with its comments removed.
     """
     text = _text_of(name, content)
     texts = [_squeezed(text)]
@@ -97,9 +97,11 @@ def _text_of(path: str, content: bytes) -> str:
 
 
 def _answers(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
-    """Map the body of each function that students must write to that function's name.
+    """Map each solution's function bodies to their names, to detect a leak in released files.
 
-    The bodies are taken from the reference, the alternatives and the mistakes.
+    The solutions are the reference, the author's other right solutions, and the author's
+    deliberately wrong ones. Only functions that students must write are included, and very short
+    bodies are left out.
     """
     to_write = _to_write(assignment, solutions.reference)
     sources = [solutions.reference, *solutions.alternatives.values()]
@@ -152,5 +154,8 @@ def _without_comments(code: str) -> str:
 
 
 def _squeezed(text: str) -> str:
-    """Remove the spaces, quotes and escapes that differ between a script, a notebook and a page."""
+    """Remove whitespace, quotes, commas, parentheses and escapes from a text.
+
+    The same code then gives the same string whether it is in a script, a notebook or a page.
+    """
     return re.sub(r"\\n|[\s\"',()\\]", "", text)

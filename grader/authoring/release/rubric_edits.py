@@ -24,10 +24,10 @@ _CHANGING_METHODS = ("update", "append", "extend", "insert", "setdefault", "add"
 def without_rubrics(
     code: dict[str, bytes], rubrics: list[Rubric], secrets: Collection[str]
 ) -> dict[str, bytes]:
-    """Remove the rubrics from Python files. `code` and the result map each path to its content.
+    """Return `code`, which maps paths to file contents, with the marking rubrics taken out.
 
-    `secrets` are the texts of rubric items that are distinctive enough to be replaced even where
-    they do not stand beside their points.
+    Where a rubric item's text remains beside its points, the text is replaced by "Item N". The
+    texts in `secrets` are distinctive, so they are replaced even without their points.
     """
     files = {}
     for path, content in code.items():
@@ -116,7 +116,7 @@ class _EditedFile:
         return set().union(*map(_names_in, values))
 
     def reads(self, name: str) -> bool:
-        """Say whether any statement uses this name, apart from those that define it."""
+        """Say whether `name` is used anywhere in the file, other than in its own definition."""
         others = [statement for statement in self._tree.body if _defined(statement) != {name}]
         return any(name in _names_in(statement) for statement in others)
 
@@ -140,9 +140,11 @@ class _EditedFile:
         return freed
 
     def replace_items(self, rubrics: list[Rubric], secrets: Collection[str]) -> None:
-        """Replace each rubric item's text with "Item N". Its points stay, as code may sum them.
+        """Hide the rubric from students by replacing each item's text with "Item N".
 
-        The item texts in `secrets` are replaced even where they do not stand beside their points.
+        The points are kept, since code may add them up. An item's text is normally replaced only
+        where it is written beside its points, but a text in `secrets` is replaced everywhere in the
+        file.
         """
         if not self._marking_nodes(rubrics):
             return  # It may be code for students, which needs its strings.
@@ -153,10 +155,10 @@ class _EditedFile:
         self._replace({node: f'"Item {items.index(_string(node)) + 1}"' for node in found})
 
     def _replace(self, edits: dict[ast.stmt | ast.expr, str]) -> None:
-        """Replace each node's code with the text that `edits` gives for that node.
+        """Replace the source code of each node in `edits` with the text given for that node.
 
-        Also delete the comment at the end of the old code, and those above a deleted top-level
-        statement.
+        A comment just after the old code on its line is deleted. If a top-level statement is
+        replaced with nothing, the comment lines above it are deleted too.
         """
         lines = self.content.splitlines(keepends=True)
         starts = [0]
@@ -204,9 +206,9 @@ def _statements_around(tree: ast.AST, nodes: list[ast.AST]) -> list[ast.stmt]:
 
 
 def _items_in(tree: ast.AST, rubrics: list[Rubric]) -> Iterator[ast.expr]:
-    """Yield the string literals in `tree` that spell out a rubric item.
+    """Yield the string literals in `tree` that are the text of a rubric item.
 
-    These are the keys of a rubric's dict, and any item's text that is listed with its points.
+    A string counts if it is a key of a rubric's dict, or if it appears beside the item's points.
     """
     items = [item for item in chain(*rubrics) if item]
     for node in ast.walk(tree):
@@ -238,14 +240,17 @@ def _literal(node: ast.expr) -> object:
 
 
 def _is_rubric(node: ast.Dict, items: list[str]) -> bool:
-    """Say whether a dict maps rubric items to numbers, and not a name like "cost" to code."""
+    """Say whether a dict literal is a rubric: it maps texts in `items` to constants (points)."""
     are_items = all(_string(key) in items for key in node.keys)
     are_points = all(isinstance(value, ast.Constant | ast.UnaryOp) for value in node.values)
     return bool(node.keys) and are_items and are_points
 
 
 def _names_in(node: ast.AST) -> set[str]:
-    """Collect the names that a node uses. Attributes count, as they may be another module's."""
+    """Return every name that a node uses, including attribute names: `a.b` gives `a` and `b`.
+
+    Attributes are included because `b` may be a global of the module `a`.
+    """
     names = set()
     for part in ast.walk(node):
         if isinstance(part, ast.Name):
@@ -279,7 +284,10 @@ def _defined(statement: ast.stmt) -> set[str]:
 
 
 def _root(target: ast.expr) -> str:
-    """Return the variable that a target such as `table["a"]` belongs to, or "" if there is none."""
+    """Return the name of the variable being indexed: "table" for `table["a"][0]`.
+
+    A bare variable gives its own name. Anything else, such as `f()[0]`, gives "".
+    """
     while isinstance(target, ast.Subscript):
         target = target.value
     return target.id if isinstance(target, ast.Name) else ""

@@ -83,10 +83,11 @@ def _is_for_students(path: str, assignment: Assignment) -> bool:
 def _readable_item(
     text: str, questions: list[Question], secrets: set[str], *, for_students: bool = False
 ) -> str | None:
-    """Return an item of these questions' rubrics that a text gives away, or None.
+    """Return a rubric item of these questions that `text` would reveal to students, or None.
 
-    An item in `secrets` counts wherever its words appear. Any other item counts only if
-    `plain_item` finds it. `for_students` says that the text was written for students to read.
+    An item in `secrets` is revealed if its words appear at all. Any other item must appear as part
+    of a rubric, and not by chance. `for_students` says that the text was written for students, so a
+    mere list of items may be instructions.
     """
     rubrics = _rubrics(questions)
     if found := _found_in(text, [item for item in chain(*rubrics) if item in secrets]):
@@ -95,7 +96,10 @@ def _readable_item(
 
 
 def _others_questions(assignment: Assignment, here: Path) -> list[Question]:
-    """List the questions of the course's other assignments, whose rubrics shared code may hold."""
+    """List the questions of the course's other assignments.
+
+    Their rubrics may be in code that the assignments share, and must not be released with this one.
+    """
     questions: list[Question] = []
     for name, folder in course.discovered(assignment.folder.parent.parent).items():
         if folder.parent != assignment.folder.parent or name == assignment.name:
@@ -114,7 +118,11 @@ def _others_questions(assignment: Assignment, here: Path) -> list[Question]:
 
 
 def _texts_in(path: str, content: bytes) -> Iterator[str]:
-    """Yield a file's content as text, and then the strings in it with their escapes decoded."""
+    """Yield several readings of a file's text, in which to search for a leaked rubric.
+
+    First comes the content itself. For a Python, JSON or notebook file, the strings in it follow,
+    with their backslash escapes decoded.
+    """
     if path.endswith(f"/{key.PUBLIC}"):
         with suppress(OSError, EOFError):
             content = gzip.decompress(content)
@@ -133,8 +141,8 @@ def _refuse_unless_it_grades_alike(
 ) -> None:
     """Raise GradeError if removing the rubrics changed the grading, or left a rubric behind.
 
-    `released` holds the edited files, by path. `secrets` are the texts of rubric items that must
-    not appear anywhere in the loaded code's values.
+    `released` maps each path to the file's content after the removal. These files are loaded, and
+    their variables are searched for the rubric texts in `secrets`.
     """
     assignment, solutions_course = workspace.assignment, workspace.solutions.path.parents[2]
     with tempfile.TemporaryDirectory(prefix="grade-release-") as temporary:
@@ -158,10 +166,11 @@ def _refuse_unless_it_grades_alike(
 
 
 def _item_still_made(copy: Assignment, original: Assignment, secrets: set[str]) -> str | None:
-    """Return a rubric item that the edited assignment, `copy`, still builds when run, or None.
+    """Return a rubric item that is still in `copy` after the rubrics were removed, or None.
 
-    Code may join an item's text from pieces, which a search of the files would miss. `secrets` are
-    the items that count wherever their words appear.
+    `copy` is the students' version of the assignment `original`. Its questions and its variables
+    are searched, because code can build a text from pieces that a search of the files would miss.
+    `secrets` are the items that count as leaked wherever they appear.
     """
     questions = list(original.questions.values())
     items = set(chain(*_rubrics(questions)))
@@ -197,9 +206,9 @@ def _outline(assignment: Assignment) -> list[tuple[str, str, float]]:
 
 
 def _marked_as_left_out(checks: bytes, questions: list[Question]) -> bytes:
-    """Return the content of checks.py, with a list added of the questions that lost a rubric.
+    """Append to the content of checks.py a list of the questions whose rubrics were removed.
 
-    The list stops anyone from marking with this copy, which is meant for students.
+    This copy of checks.py is for students. The list stops staff from marking with it by mistake.
     """
     names = sorted(question.name for question in questions if question.written_rubric)
     if not names:
@@ -209,11 +218,11 @@ def _marked_as_left_out(checks: bytes, questions: list[Question]) -> bytes:
 
 
 def plain_item(rubrics: list[Rubric], text: str, *, for_students: bool) -> str | None:
-    """Return a rubric item that appears in this text as part of a rubric, and not by chance.
+    """If this text gives away a marking rubric, return one item that it reveals, or else None.
 
-    Return None if there is none. `for_students` says that the text was written for students. A bare
-    list of the items may then be instructions, and counts only if the text also gives points or
-    says "rubric".
+    A chance occurrence of an item's words does not count. Text written `for_students` may list the
+    items simply as instructions, so there a list counts only if the text also gives points or says
+    "rubric".
     """
     present = set(_found_in(text, chain(*rubrics)))
     for rubric in rubrics:
@@ -233,7 +242,7 @@ def plain_item(rubrics: list[Rubric], text: str, *, for_students: bool) -> str |
 
 
 def _is_telling(item: str) -> bool:
-    """Say whether an item is long enough to search for. "Correct" turns up anywhere by chance."""
+    """Say whether a rubric item's text is long enough that it is unlikely to occur by chance."""
     words = re.findall(r"\w+", item)
     is_long = len("".join(words).encode()) >= _FEWEST_BYTES
     return is_long or sum(len(word) > 1 for word in words) >= _FEWEST_WORDS
@@ -246,13 +255,16 @@ def _found_in(text: str, items: Iterable[str]) -> list[str]:
 
 
 def _is_a_markers_sentence(item: str) -> bool:
-    """Say whether a rubric item reads as a sentence written for the person who marks."""
+    """Say whether a rubric item is so distinctive that finding it in a text means it has leaked.
+
+    It is if it is a long sentence, or a shorter one that begins like "Says ..." or "Explains ...".
+    """
     is_about_an_answer = _is_telling(item) and bool(_ABOUT_AN_ANSWER.match(item))
     return is_about_an_answer or len(item.split()) >= _WORDS_IN_A_SENTENCE
 
 
 def _is_beside_its_points(item: str, points: float, text: str) -> bool:
-    """Say whether a text has an item next to its points.
+    """Say whether the rubric item `item` appears in `text` right next to its number of points.
 
     Examples are `"Overshoots": 2`, `Overshoots (2 points)` and `2 marks: overshoots`.
     """
@@ -264,7 +276,10 @@ def _is_beside_its_points(item: str, points: float, text: str) -> bool:
 
 
 def _stands_alone(item: str, text: str) -> bool:
-    """Say whether an item makes up a whole string, field, line or list entry in a text."""
+    """Say whether the rubric item's text appears in `text` on its own, not within a sentence.
+
+    For example, it may be a whole line, a quoted string, a CSV field or a bullet point.
+    """
     start, end = r"""(?:^[ \t]*[-*+]?|["',;|\t])""", r"""(?:\r?$|["',;|\t:=])"""
     return bool(re.search(rf"(?m){start} *{re.escape(item)} *{end}", text))
 

@@ -136,9 +136,10 @@ def _new_cell(cell: Cell, text: str, master: Master) -> dict[str, Any]:
 
 
 def _with_students_seed(text: str, seed: object) -> str:
-    """Replace the secret random seed that a cell's code assigns with the seed meant for students.
+    """Replace the instructor's secret random seed in a cell's code with the students' seed.
 
-    `seed` is Otter's setting of that name, which gives the `variable` and its `student_value`.
+    `seed` is the `seed` setting of a notebook written for Otter-Grader. It is a dict with the name
+    of the seed's `variable`, and the `student_value` to assign to it.
     """
     if not (isinstance(seed, dict) and seed.get("variable")):
         return text
@@ -160,11 +161,11 @@ def _answer_label(assignment: Assignment, lines: list[Line]) -> tuple[int, Quest
 
 
 def _refuse_if_it_may_run_on(question: Question, cell: Cell, text: str) -> None:
-    """Raise GradeError if the cell after a model answer might be more of that answer.
+    """Raise GradeError if the cell after a model answer may be a continuation of the answer.
 
-    `text` is the cell's text. An empty cell is allowed, and so is a text cell that starts with a
-    heading. A code cell is allowed if the question asks for no plot, or if the cell starts with
-    `def`, `class` or `from grader`.
+    Students would otherwise be given that cell. `text` is the cell's text. The cell is safe if it
+    is empty, or is a text cell that starts with a heading. A code cell is safe if the question asks
+    for no plot, or if it starts with `def`, `class` or `from grader`.
     """
     text = text.strip()
     if cell.kind == "code":

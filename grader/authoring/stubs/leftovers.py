@@ -40,7 +40,8 @@ _BLANK_CODE = re.compile(
 def refuse_markers(place: str, text: str, own_markers: Collection[str] = ()) -> None:
     """Raise GradeError if a line of this text holds a solution marker.
 
-    `place` names the text in the error. `own_markers` are a course's own words for the markers.
+    `place` says where the text is from, for the error message. `own_markers` are extra strings that
+    the course uses as solution markers.
     """
     for line in text.split("\n"):
         if _MARKER.search(line) or any(words in line for words in own_markers):

@@ -33,9 +33,10 @@ class _Region(NamedTuple):
 
 
 def _nbgrader_region(name: str) -> _Region:
-    """Make the patterns for nbgrader's `BEGIN name` and `END name` lines.
+    """Make the regular expressions for nbgrader's `BEGIN name` and `END name` lines.
 
-    nbgrader finds the capitals anywhere in a line. Other letter cases count only in a comment.
+    In capitals, the words match anywhere in a line, as they do in nbgrader. Otherwise they match
+    only in a comment.
     """
     words = name.replace(" ", r"\s+")
 
@@ -122,10 +123,10 @@ def joined(lines: list[Line]) -> str:
 
 
 def without_staff_lines(text: str, place: str) -> list[Line]:
-    """Return the numbered lines of a text, without those that only the course's staff may see.
+    """Return a text's lines with their numbers, leaving out what students must not see.
 
-    Hidden tests, mark schemes, Otter plugin blocks and lines flagged as ignored are dropped.
-    `place` names the file or the cell, for errors.
+    Hidden tests, mark schemes, Otter-Grader plugin blocks and lines flagged to be ignored are left
+    out. `place` names the file or the cell in error messages.
     """
     lines = [Line(*pair) for pair in enumerate(re.split(r"\r?\n", text), 1)]
     for region in _STAFF_REGIONS:
@@ -156,9 +157,11 @@ def without_solutions(lines: list[Line], place: str, *, is_code: bool) -> list[L
 def _replace_regions(
     lines: list[Line], region: _Region, place: str, replacement: Callable[[list[Line]], list[str]]
 ) -> list[Line]:
-    """Replace every region of one kind with the lines that `replacement` returns for it.
+    """Replace each marked block of lines, such as `# BEGIN SOLUTION` to `# END SOLUTION`.
 
-    `replacement` is given the region's lines, from its opening solution marker on.
+    `region` says which opening and closing comments to look for. `replacement` is given a block's
+    lines, without the closing comment, and returns the new lines. `place` names the file or cell in
+    errors.
     """
     kept: list[Line] = []
     inside: list[Line] = []
@@ -184,7 +187,10 @@ def _replace_regions(
 
 
 def _code_line(line: str) -> list[str]:
-    """Return the lines that students get for one line of code, which may end in `# SOLUTION`."""
+    """Return what one line of the author's code becomes in the stub, as a list of lines.
+
+    For example, `x = a + b # SOLUTION` becomes `x = ...`, and an ordinary line is unchanged.
+    """
     if _DROPPED_CODE.search(line):
         return []
     solution = _SOLUTION_LINE.match(line)

@@ -35,16 +35,17 @@ class Cell:
 
 @dataclass
 class Master:
-    """A master notebook without the cells that only staff may see."""
+    """An author's notebook, from which the students' is made, without its staff-only cells."""
 
     cells: list[Cell] = field(default_factory=list)  # those that students get something of
     settings: dict[str, Any] = field(default_factory=dict)  # Otter's
 
 
 def read_master(notebook: Any, path: Path) -> Master:
-    """Return the cells of an author's notebook from which the students' notebook is made.
+    """Read an author's notebook, and return the cells from which the students' notebook is made.
 
-    Model answers are flagged. Configuration, block markers, tests and ignored cells are left out.
+    Cells that hold model answers are labelled as such. Left out are tests, configuration,
+    staff-only or ignored cells, and cells such as `# BEGIN QUESTION`.
     """
     cells = []
     for cell in _cells(notebook, path):
@@ -68,7 +69,10 @@ def read_master(notebook: Any, path: Path) -> Master:
 
 
 class _Blocks:
-    """Tracks which of Otter's blocks are open, as a notebook is read from the top."""
+    """Tracks which blocks are open while a notebook in Otter-Grader's format is read from the top.
+
+    A block runs from a cell such as `# BEGIN QUESTION` to the matching `# END QUESTION`.
+    """
 
     def __init__(self) -> None:
         self.open: dict[str, Cell] = {}
@@ -93,7 +97,10 @@ class _Blocks:
 
 
 def _with_its_role(cell: Cell, blocks: _Blocks, settings: dict[str, Any]) -> Cell:
-    """Return the cell, flagged as a model answer if nbgrader or Otter would take it for one."""
+    """Return the cell, with `is_answer` set if it holds the author's model answer.
+
+    Such cells are recognised by the conventions of the grading tools nbgrader and Otter.
+    """
     if cell.metadata.get("nbgrader", {}).get("solution") and "BEGIN SOLUTION" not in cell.text:
         return replace(cell, is_answer=True)
     if cell.kind == "code" or "SOLUTION" not in blocks.open:
@@ -144,7 +151,10 @@ def _split_at_fences(cell: Cell) -> list[Cell]:
 
 
 def _block_marker(cell: Cell) -> re.Match[str] | None:
-    """Match the line that opens or closes one of Otter's blocks, if a raw cell starts with one."""
+    """Match a line such as `# BEGIN QUESTION` or `# END QUESTION` at the start of a raw cell.
+
+    Otter-Grader uses these lines to divide a notebook into blocks. Return None for any other cell.
+    """
     marker = _BLOCK.match(cell.text) if cell.kind == "raw" else None
     if marker and "END SOLUTION" in cell.text[marker.end() :]:
         return None  # It is a region of nbgrader's, within one cell.
@@ -173,7 +183,7 @@ def _settings(cell: Cell, folder: Path) -> dict[str, Any]:
 
 
 def _yaml(text: str, place: str) -> dict[str, Any]:
-    """Parse Otter's settings as YAML. Anything but a mapping counts as no settings."""
+    """Parse settings written for Otter-Grader as YAML. Return {} if they are not a mapping."""
     try:
         settings = yaml.safe_load(text)
     except yaml.YAMLError as error:

@@ -102,7 +102,7 @@ class Mutant:
 
 @dataclass(frozen=True)
 class _Vocabulary:
-    """The names that may be substituted into one function to make a mutant of it."""
+    """The names that can be swapped into a reference function to make a mutant (a faulty copy)."""
 
     parameters: list[str]
     generators: set[str]  # the code of each random generator or seed that it is given
@@ -136,7 +136,10 @@ def mutants(source: str, functions: dict[str, str]) -> Iterator[Mutant]:
 def _changed_modules(
     module: ast.Module, function: ast.FunctionDef, vocabulary: _Vocabulary
 ) -> Iterator[tuple[int, str]]:
-    """Make each change to a function in turn, and yield its line and the whole module's code."""
+    """Yield `(line number, module source)` for each small bug that can be put into `function`.
+
+    Each source has just one of the bugs, on that line.
+    """
     places: list[tuple[ast.AST, str]] = [(function, "body")]
     for statement in function.body:
         for node in ast.walk(statement):
@@ -152,9 +155,9 @@ def _changed_modules(
 
 
 def _changes(value: object, vocabulary: _Vocabulary) -> Iterator[tuple[ast.AST, object]]:
-    """Yield each way to mutate `value`, which is a syntax tree's node or a list of nodes.
+    """Yield mutations of `value`, which is a syntax tree node or a list of nodes.
 
-    Each is a pair: the node that is replaced, and the whole new value.
+    Each is a pair: the original node that was changed, and the mutated version of `value`.
     """
     if isinstance(value, list):
         for index, item in enumerate(value):
@@ -212,7 +215,7 @@ def _other_arguments(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def _other_generators(node: ast.AST, vocabulary: _Vocabulary) -> Iterator[ast.AST]:
-    """Yield mutations of a node that make its random draws use a fixed seed, or no seed."""
+    """Yield changed versions of a node, in which random numbers use a fixed seed or no seed."""
     match node:
         case ast.Name(ctx=ast.Load()) | ast.Attribute(ctx=ast.Load()) if (
             ast.unparse(node) in vocabulary.generators
@@ -227,7 +230,11 @@ def _other_generators(node: ast.AST, vocabulary: _Vocabulary) -> Iterator[ast.AS
 
 
 def _weaker_draws(node: ast.AST, vocabulary: _Vocabulary) -> Iterator[ast.AST]:
-    """Make an array of random draws repeat its first row or column, as if it were broadcast."""
+    """Yield faulty versions of a call that draws a random array, to test the checks with.
+
+    In one version every row repeats the first row, and in the other every column repeats the first
+    column. Yield nothing if `node` is not such a call.
+    """
     if not isinstance(node, ast.Call):
         return
     arguments = [*node.args, *(keyword.value for keyword in node.keywords)]
@@ -241,7 +248,10 @@ def _weaker_draws(node: ast.AST, vocabulary: _Vocabulary) -> Iterator[ast.AST]:
 
 
 def _weaker_shuffles(node: ast.AST) -> Iterator[ast.AST]:
-    """Replace a shuffle with the original order, or with a random rotation of that order."""
+    """Yield faulty versions of code that shuffles: one does nothing, and one only rotates.
+
+    Yield nothing if `node` is not a shuffle.
+    """
     match node:
         case ast.Call(ast.Attribute(rng, "permutation" | "permuted"), [items]):
             yield _expression("_unshuffled({})", items)
@@ -268,7 +278,10 @@ def _other_columns(node: ast.AST, vocabulary: _Vocabulary) -> Iterator[ast.AST]:
 
 
 def _in_place(node: ast.AST) -> Iterator[ast.AST]:
-    """Overwrite an array where the reference makes a new one: drop a copy, or write `x -= step`."""
+    """Yield faulty versions of `node` that change an array in place instead of making a new one.
+
+    For example, `x.copy()` becomes `x`, and `x = x - step` becomes `x -= step`.
+    """
     match node:
         case ast.Assign([ast.Name(name) as target], ast.BinOp(ast.Name(left), operator, right)):
             if name == left:
@@ -282,7 +295,10 @@ def _in_place(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def _generators_in(module: ast.Module) -> set[str]:
-    """Find the code of each name or attribute that is used as a random generator or as a seed."""
+    """Return the source of each expression that the module uses as a random generator or a seed.
+
+    The usual names for these are always included.
+    """
     found = set(_GENERATOR_NAMES)
     for node in ast.walk(module):
         match node:
@@ -306,5 +322,5 @@ def _columns_in(module: ast.Module) -> list[str]:
 
 
 def _expression(template: str, *parts: ast.AST) -> ast.expr:
-    """Parse a template of code, with an expression in the place of each `{}`."""
+    """Parse `template` as an expression, with each `{}` replaced by the next node in `parts`."""
     return ast.parse(template.format(*map(ast.unparse, parts)), mode="eval").body

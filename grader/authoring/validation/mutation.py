@@ -45,13 +45,18 @@ class Tally:
 
 
 def mutants_of(validation: Validation) -> list[Mutant]:
-    """List the mutants of all the code that students must write for an assignment."""
+    """List copies of the reference, each with one deliberate bug, for testing the checks.
+
+    Bugs are put only in the code that students must write.
+    """
     return list(mutants(validation.solutions.reference, _judged_by(validation)))
 
 
 def mutate(validation: Validation, made: list[Mutant], advance: Callable[[], None]) -> Tally:
-    """Grade each mutant in `made`, and tally which are caught, waived, equivalent or surviving.
+    """Grade each mutant (a slightly altered reference), to see whether the checks catch it.
 
+    Each mutant in `made` is tallied as caught (it loses points), waived (the author has excused
+    it), surviving (it is wrong, yet loses nothing) or equivalent (no difference was found).
     `advance` is called after each mutant, to move a progress bar.
     """
     solutions = validation.solutions
@@ -90,10 +95,10 @@ def _judged_by(validation: Validation) -> dict[str, str]:
 
 
 def _affected(assignment: Assignment, name: str) -> list[Task]:
-    """List the tasks whose results could change if the named task's code changed.
+    """List the tasks whose results could change if the code of the task `name` changed.
 
-    They are the named task itself and, if it can leave state in the worker (such as a cache), the
-    tasks for which it is called first as preparation.
+    The list always has that task. If the task leaves state behind, as a `fit` method does, the list
+    also has the tasks that need it to be called first.
     """
     own = assignment.tasks[name].signature
     keeps_state = bool(own.owner or own.kept)
@@ -110,10 +115,10 @@ def _loses_points(validation: Validation, task: Task, source: str) -> bool:
 
 
 def _waives(waiver: Waiver, mutant: Mutant) -> bool:
-    """Say whether a waiver, by which an author lets a mutant survive, applies to this mutant.
+    """Say whether `waiver` is the author's permission for the checks to miss this mutant.
 
-    The waiver must name the mutant's function and quote its changed line. Spacing and the style of
-    quotation marks are ignored.
+    A mutant is the reference with one deliberate bug. The waiver must name the mutant's function
+    and quote its changed line. Spacing and the style of quotation marks are ignored.
     """
 
     def plain(line: str) -> str:
@@ -123,7 +128,10 @@ def _waives(waiver: Waiver, mutant: Mutant) -> bool:
 
 
 def _differs(validation: Validation, task: Task, source: str) -> bool:
-    """Say whether a mutant's version of a task behaves unlike the reference on any fresh input."""
+    """Say whether a mutant (an altered reference) differs from the reference on new inputs.
+
+    `source` is the mutant's code, and only its function for `task` is compared.
+    """
     maker = validation.maker
     with (
         maker.solution(validation.solutions.reference) as right,
@@ -149,10 +157,10 @@ def _part_differs(
     mutant: FunctionProxy,
     case: Case,
 ) -> bool:
-    """Say whether a mutant's result on a case differs from every accepted answer.
+    """Say whether a mutant, an altered copy of the reference, gives a wrong result on a case.
 
-    `part` names the piece of the result to compare. The `public` suite supplies the tolerances for
-    tiny answers.
+    Only the result named `part` is compared. The `public` suite supplies the tolerances for answers
+    that are very close to zero.
     """
 
     def answer(proxy: FunctionProxy) -> Any:
@@ -189,7 +197,10 @@ def _changes_more_arguments(reference: FunctionProxy, mutant: FunctionProxy, cas
 
 
 def _fails_on_fresh_cases(task: Task, reference: Solution, mutant: Solution) -> bool:
-    """Say whether a mutant fails any of a task's checks, given three times as many new cases."""
+    """Say whether `mutant`, a deliberately altered reference, fails a check on newly drawn cases.
+
+    Each of the task's checks is given three times its usual number of cases.
+    """
     for check in task.checks:
         for inputs in draw_seeded(check.cases, check.count * 3, "mutation"):
             case = Case(**inputs)
@@ -201,10 +212,10 @@ def _fails_on_fresh_cases(task: Task, reference: Solution, mutant: Solution) -> 
 
 
 def _fresh_inputs(task: Task) -> list[Inputs]:
-    """Draw new inputs for a task, and add altered copies that its generators could not draw.
+    """Generate new inputs for a task, plus altered copies of those inputs.
 
-    The copies reveal faults that the generators' cases would miss. Noise is added to their floats,
-    and a table that has missing values gets one in every column.
+    The copies can reveal faults that the author's cases would miss. In a copy, noise is added to
+    the floats, and a table with any missing value gets a missing value in every column.
     """
     drawn: list[Inputs] = []
     generators = [check.cases for check in task.checks if check.kind != "accuracy"]
@@ -231,7 +242,10 @@ def _are_labels(values: list[object]) -> bool:
 
 
 def _moved(value: object, state: np.random.RandomState) -> object:
-    """Add noise to the floats in an input, or add missing values if it is a table."""
+    """Return a case's input with random noise added to its floats.
+
+    A table gets no noise, but may get more missing values.
+    """
     if isinstance(value, dict):
         return {name: _moved(item, state) for name, item in value.items()}
     if isinstance(value, float):
@@ -247,7 +261,7 @@ def _moved(value: object, state: np.random.RandomState) -> object:
 
 
 def _with_more_gaps(table: Any, state: np.random.RandomState) -> Any:
-    """Blank one cell in each complete column of a DataFrame that has missing values already."""
+    """If a DataFrame has missing values, return a copy in which every column has at least one."""
     if table.ndim == 1 or not table.isna().any(axis=None):
         return table  # Nothing says that the function must cope with missing values.
     blanks = np.zeros(table.shape, bool)

@@ -54,9 +54,10 @@ Requirement = Callable[["Validation"], Iterator[str]]
 
 
 class Validation:
-    """Tests one assignment against the requirements, on its public cases and on fresh ones.
+    """Tests that an author's assignment is fit to release, one named requirement at a time.
 
-    Private checks are validated as if they were public.
+    It uses the public cases, and `seeds` further sets of newly drawn cases. Private checks are
+    tested in the same way as public ones.
     """
 
     def __init__(self, workspace: Workspace, seeds: int = 0) -> None:
@@ -75,7 +76,7 @@ class Validation:
 
     @property
     def maker(self) -> KeyMaker:
-        """A key maker for the assignment with its private checks."""
+        """An object that builds keys for the assignment, including its private checks."""
         return self.workspace.maker.with_private_checks()
 
     @cached_property
@@ -88,7 +89,7 @@ class Validation:
 
     @cached_property
     def suites(self) -> dict[str, Suite]:
-        """The public suite, and suites of newly drawn cases, by the name of their seed."""
+        """The suites to validate on, by name: "public", and a newly generated one for each seed."""
         maker, suites = self.maker, {"public": self.public}
         for number in range(1, self._seeds + 1):
             seed = f"validate-{number}"
@@ -100,8 +101,8 @@ class Validation:
     ) -> Result:
         """Grade source code on this suite, including the private checks.
 
-        Feedback does not try to recognise the author's known mistakes. `only` names a single task
-        to grade.
+        The key's known mistakes are left out, so the feedback never names one. If `only` is given,
+        only that task is graded.
         """
         chosen = msgspec.structs.replace(self.workspace.public_key, public=suite, mistakes=[])
         grader = self.workspace.grader(chosen, feedback, whole=True)
@@ -143,7 +144,10 @@ def validation_tests(
 
 
 def _requirements(solutions: Solutions) -> dict[str, Requirement]:
-    """List the requirements by name. Each alternative and each mistake adds one of its own."""
+    """Return the tests that an assignment must pass in `grade validate`, by name.
+
+    Besides the standard tests, there is one for each alternative solution and each known mistake.
+    """
     found: dict[str, Requirement] = {
         KEY_IS_CURRENT: _key_is_current,
         "the stub's signatures match": _signatures_match,
@@ -193,7 +197,7 @@ def _parameters_in(source: str) -> dict[str, list[str]]:
 
 
 def _stub_gets_zero(validation: Validation) -> Iterator[str]:
-    """Report any points that the stub earns, and any written answer that it gives away."""
+    """Yield a problem if the untouched stub earns points, or already has a written answer."""
     assignment = validation.assignment
     for check in validation.grade(course.read_code(assignment.stub), validation.public).checks:
         if check.score or check.status == "grader_error":
@@ -233,9 +237,10 @@ def _handout_is_true(validation: Validation) -> Iterator[str]:
 
 
 def _report_draws(validation: Validation) -> Iterator[str]:
-    """Report each task whose figures or notes for the student's report fail on the reference.
+    """Yield a message for each task whose figure or note functions raise on the reference.
 
-    An author's function makes each figure or note. Grading silently skips one that raises.
+    The author writes these functions to add figures and notes to a student's report. Grading
+    silently skips one that raises, so the author would not otherwise find out.
     """
     workspace, reference = validation.workspace, validation.solutions.reference
     with workspace.maker.solution(reference) as solution:
@@ -263,7 +268,10 @@ def _reference_passes(validation: Validation) -> Iterator[str]:
 
 
 def _gets_full_marks(source: str, validation: Validation) -> Iterator[str]:
-    """Report each check that `source`, a right solution, fails on public or newly drawn cases."""
+    """Yield a message for each check that the correct solution `source` fails.
+
+    It is graded on the public cases, and on newly drawn ones.
+    """
     for seed, suite in validation.suites.items():
         for check in validation.grade(source, suite).checks:
             if check.status != "passed" and not check.cause:
@@ -292,9 +300,10 @@ def {task.name}(*arguments):
 
 
 def _is_caught_and_named(entries: list[Mistake], validation: Validation) -> Iterator[str]:
-    """Yield a problem for each variant of a mistake that nearly passes, or that feedback misnames.
+    """Check that a known mistake clearly fails, and that feedback identifies it correctly.
 
-    `entries` are the author's declarations of that one mistake.
+    Yield a message for each problem found. `entries` are the author's declarations of the mistake,
+    and each may give several versions of the wrong code.
     """
     name, task = entries[0].name, validation.assignment.tasks[entries[0].function]
     sources = []
@@ -322,9 +331,9 @@ def _is_caught_and_named(entries: list[Mistake], validation: Validation) -> Iter
 
 
 def _narrow_margins(task: Task, source: str, validation: Validation) -> Iterator[tuple[str, float]]:
-    """Yield the seed and the margin of each suite on which the mistake in `source` nearly passes.
+    """Yield `(seed, margin)` for each suite on which the wrong solution `source` nearly passes.
 
-    The margin is how far the mistake's results are from the right answers, in tolerances.
+    The margin is the solution's largest error divided by the tolerance, so 1 or less would pass.
     """
     maker, suites = validation.workspace.maker, validation.suites
     behaviours = maker.behaviour(task, source, list(suites.values()))
@@ -337,7 +346,10 @@ def _narrow_margins(task: Task, source: str, validation: Validation) -> Iterator
 
 
 def misspelt_library_rules(assignment: Assignment) -> Iterator[str]:
-    """Report each library rule that names something its library lacks, and so would never apply."""
+    """Yield a message for each library rule that names a function which does not exist.
+
+    Such a rule is probably misspelt, and would never apply.
+    """
     for rule in assignment.every_library_rule:
         if "." in rule.name and _is_installed(rule):
             try:
@@ -347,7 +359,10 @@ def misspelt_library_rules(assignment: Assignment) -> Iterator[str]:
 
 
 def library_warnings(assignment: Assignment) -> Iterator[str]:
-    """Warn of each library rule whose spelling cannot be checked, as its library is missing."""
+    """Yield a warning for each library rule that names a library which is not installed.
+
+    Without the library, a misspelt name in the rule cannot be detected.
+    """
     for rule in assignment.every_library_rule:
         if not _is_installed(rule):
             yield f"{rule.where}: {rule.title} is not installed, so its spelling is unchecked."
@@ -358,7 +373,11 @@ def _is_installed(rule: LibraryRule) -> bool:
 
 
 def tie_warnings(validation: Validation) -> Iterator[str]:
-    """Warn of each value check whose generator can draw a case with a tie."""
+    """Yield a warning for each check whose expected answer can depend on how a tie is broken.
+
+    A correct function could break the tie the other way, and fail. Ties are looked for in newly
+    drawn cases.
+    """
     whole, reference = validation.solutions.whole, validation.solutions.reference
     checks = [check for check in whole.checks if isinstance(check, Value)]
     drawn = {}

@@ -27,9 +27,10 @@ _WITHOUT_A_MARK = {
 
 
 def between(before: Marks, now: Marks, overrides: Collection[Adjustment]) -> list[Change]:
-    """List a change for each student whose final mark differs between two runs.
+    """List the changes in students' final marks from the run `before` to the run `now`.
 
-    `overrides` are the adjustments in `now` that come from overrides.csv and set a mark outright.
+    `overrides` are the adjustments from overrides.csv that set a mark outright. They are used in
+    explaining each change.
     """
     time = datetime.now().astimezone().replace(microsecond=0)
     cause = _cause_for_class(before, now)
@@ -49,7 +50,7 @@ def between(before: Marks, now: Marks, overrides: Collection[Adjustment]) -> lis
 
 
 def in_words(change: Change) -> str:
-    """Describe a change in one line, such as "70 → 80. The key changed: cost 10 → 20."."""
+    """Describe a change to a student's mark in one line: "OLD → NEW. Reason"."""
     return f"{points_or_none(change.old)} → {points_or_none(change.new)}. {change.why}"
 
 
@@ -59,10 +60,10 @@ def points_or_none(mark: float | None) -> str:
 
 
 def _cause_for_class(before: Marks, now: Marks) -> _Cause:
-    """Return the class-wide reason why an unchanged submission might get a new mark in this run.
+    """Name what has changed for the whole class since the last run, to explain changed marks.
 
-    It is the first of "checks", "key" and "grader" that differs between the runs, or "regrade" if
-    none does.
+    Return "checks" if the checks changed, or else "key" if the key did, or else "grader" if the
+    grader did. Return "regrade" if none of them changed.
     """
     if not before.sources:  # The first release did not record them.
         return "grader"
@@ -98,9 +99,10 @@ def _why(
 def _changed_steps(
     old: list[Adjustment], new: list[Adjustment], overrides: Collection[Adjustment]
 ) -> list[str]:
-    """List the reason of each adjustment that is in only one of `old` and `new`.
+    """Describe how the adjustments to a student's mark differ between `old` and `new`.
 
-    Also list the reason of any adjustment in `overrides` whose amount has changed.
+    Return the reason for each adjustment that was added or removed. A changed amount counts only
+    for the adjustments in `overrides`.
     """
     old_reasons = [step.reason for step in old]
     new_reasons = [step.reason for step in new]

@@ -108,7 +108,7 @@ class ClassList:
         return None
 
     def _signs_of_stray_work(self) -> Iterator[tuple[str, str]]:
-        """Yield (problem, advice) for each sign that some submission has no certain owner."""
+        """Yield (problem, advice) for each sign that work may not be credited to its owner."""
         for path in self._stray_files:
             yield f"{path} was not graded.", "Put it with its owner's work, or take it out."
         for who, where in self._unknown:
@@ -122,7 +122,7 @@ class ClassList:
                 yield f"It is not certain whose work {student} is.", _MAY_HAVE_WORK.step
 
     def _folders_of_absent_work(self) -> Iterator[str]:
-        """Yield the result folder's name for each graded submission that this input lacks."""
+        """Yield the folder name of each student who was graded before, but is not in this input."""
         present = set(self.folders.values())
         for name in folders_in(self._out):
             if name in present:
@@ -178,7 +178,11 @@ class ClassList:
             self.students.append(student)
 
     def _form_groups(self, path: Path) -> None:
-        """Apply groups.csv, and split any Moodle group whose members need marks of their own."""
+        """Apply groups.csv, so that the members of each group share their submitted work.
+
+        A Moodle group is first split into its members if groups.csv lists any groups, or if the
+        members have different due dates.
+        """
         listed = groups.read(path)
         taken = {identifier(student.id) for student in self.students if not student.is_group}
         students: list[Student] = []
@@ -203,7 +207,8 @@ class ClassList:
     def _doubt_vanished_work(self) -> None:
         """Add a doubt to each student who had work in an earlier run, and has none now.
 
-        An input with only the late work must not turn everybody else's mark into a zero.
+        Otherwise an instructor who graded only the late submissions would give everybody else a
+        zero.
         """
         why = "An earlier run had work of theirs, and this input has none."
         step = "Add it to the input, or delete their folder in students/."
@@ -215,7 +220,8 @@ class ClassList:
     def _doubt_other_names(self) -> None:
         """Add a doubt to each student whose file has their Canvas id but somebody else's name.
 
-        If groups.csv lists that student's group, the file is taken as the group's work instead.
+        If groups.csv puts the student in a group, the file is taken as the group's work instead.
+        Also warn if the submissions are anonymous, or if none matches the gradebook.
         """
         sizes = Counter(student.group for student in self.students if student.group)
         # Canvas's zip has a group's work once only if the assignment gives each group one mark.
@@ -286,9 +292,9 @@ def _members(group: Student, taken: set[str]) -> Iterator[Student]:
 
 
 def _free_id(person: ListedPerson, taken: set[str]) -> str:
-    """Choose an id for a person that is not in `taken`, add it to `taken`, and return it.
+    """Choose a unique id for a person on the class list, add it to `taken`, and return it.
 
-    The person's id in the class list may already be another student's id in the download.
+    Their listed id is used unless it is already in `taken`. In that case their name is added to it.
     """
     chosen = person.id
     if identifier(chosen) in taken:

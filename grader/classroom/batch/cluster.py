@@ -30,7 +30,7 @@ _SETTING_UP = threading.Lock()
 
 
 class Job(NamedTuple):
-    """All that a cluster's worker needs to grade a batch: the assignment, key and settings."""
+    """Everything that a machine in a cluster needs for grading: assignment, key and settings."""
 
     id: str
     assignment: str
@@ -122,10 +122,11 @@ def _results(
 
 
 def admit_workers(client: Any, *, confined: bool) -> list[str]:
-    """Check each Dask worker, and return the distinct fingerprints of their installed software.
+    """Check each Dask worker, and list the different software set-ups that the workers have.
 
-    Raise GradeError if a worker has another version of this package or, when `confined` is true,
-    cannot run student code in a sandbox.
+    Each set-up is given as a fingerprint string. Raise GradeError if a worker has a different
+    version of the grader. If `confined` is true, also raise it if a worker cannot run student code
+    in a sandbox.
     """
     try:
         _refuse_unfit_workers(client, confined)
@@ -135,7 +136,11 @@ def admit_workers(client: Any, *, confined: bool) -> list[str]:
 
 
 def _refuse_unfit_workers(client: Any, confined: bool) -> None:
-    """Wait for a Dask worker to join, then raise GradeError if `why_unfit` rejects any."""
+    """Wait for a Dask worker to join, then raise GradeError if any worker is unfit to grade.
+
+    A worker is unfit if it has a different version of this package, or if `confined` is true and
+    the worker cannot sandbox student code.
+    """
     try:
         client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
     except TimeoutError as error:
@@ -202,7 +207,10 @@ def _grade(job: Job, work: Work) -> tuple[str, GradedWork]:
 
 
 def _set_up(job: Job) -> _SetUp:
-    """Check this worker, write the assignment to a temporary folder, and make its grader."""
+    """Prepare this Dask worker for a job: write out the assignment's files, and make a grader.
+
+    Raise an error if this machine is unfit for the job, as when it has the wrong library versions.
+    """
     from distributed import get_worker
 
     if reason := why_unfit(job.version, job.confined):  # It may have joined after the start.
@@ -222,6 +230,6 @@ def _set_up(job: Job) -> _SetUp:
 
 
 def _close(job: str, dask_worker: Any) -> None:
-    """Stop this worker's grader for a job, and delete its temporary folder."""
+    """Stop the grader that a Dask worker set up for `job`, and delete its temporary folder."""
     if set_up := vars(dask_worker).get("grade_set_ups", {}).pop(job, None):
         set_up.cleanup.close()

@@ -54,9 +54,10 @@ class LatePolicy:
         return min(self._instants(time)) - max(self._instants(due))
 
     def days_late(self, due: datetime, time: datetime) -> int:
-        """Count the days by which `time` is late, where a day that has begun counts in full.
+        """Count the days by which `time` is after `due`, rounding up.
 
-        Each day ends at the due time by the clock, so one may have 23 hours, or 25.
+        Return 0 within the grace period. Each day ends at the same clock time as `due`, so when the
+        clocks change, a day may last 23 or 25 hours.
         """
         over = self.after(due, time)
         if over <= timedelta(minutes=self.grace_minutes):
@@ -72,7 +73,11 @@ class LatePolicy:
         return 100 if days > self.zero_after_days else min(100, days * self.percent_per_day)
 
     def _instants(self, time: datetime) -> list[datetime]:
-        """List the moments that a clock time may mean: two different ones when clocks go back."""
+        """List the moments that a local time may mean, ignoring seconds.
+
+        When the clocks go back, a time such as 01:30 happens twice, so there are two different
+        moments.
+        """
         time = time.replace(second=0, microsecond=0)
         if time.tzinfo and not isinstance(time.tzinfo, ZoneInfo):
             return [time]
@@ -118,7 +123,11 @@ class Timing(NamedTuple):
 
 
 class Deadlines:
-    """Every student's timing, from the late policy at `path`, the LMS and the extensions."""
+    """Works out when each student's work was due, when it was handed in, and how late it is.
+
+    It uses the late policy in the file `path`, the dates from the LMS, and the students'
+    extensions.
+    """
 
     def __init__(
         self, path: Path, class_list: ClassList, extensions: Mapping[str, Extension]

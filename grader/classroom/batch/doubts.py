@@ -74,7 +74,10 @@ _A_MEMBER_IS_HELD = Doubt(
 
 
 class DoubtFinder:
-    """Gathers the doubts about one student's mark at a time. `before` is the last run's marks."""
+    """Finds the reasons to doubt each student's mark.
+
+    `before` holds the marks from the previous time that the class was graded.
+    """
 
     def __init__(
         self, folder: Path, class_list: ClassList, policy: Policy, before: Marks, notify: Notify
@@ -105,7 +108,10 @@ class DoubtFinder:
         return self._policy.still_open(student, found)
 
     def _about_the_student(self, student: Student, mark: StudentMark) -> list[Doubt]:
-        """List the doubts that come from the class list and the instructor's files."""
+        """List the doubts about a mark that do not come from running the student's code.
+
+        They concern matters such as whose work it is, lateness and overrides.
+        """
         before = self._before.students.get(student.id)
         doubts = list(student.doubts)
         if student.handed_in and student.draft:
@@ -128,10 +134,10 @@ class DoubtFinder:
     def _about_the_override(
         self, student: Student, now: StudentMark, before: StudentMark | None
     ) -> Iterator[Doubt]:
-        """Yield doubts if a student's override may not give the mark that the instructor meant.
+        """Yield doubts if the instructor's override of a student's mark may no longer be right.
 
-        For example, the student would now score more without it. `now` and `before` are the
-        student's marks in this run and the last.
+        For example, the student would now score more without the override. `now` and `before` are
+        the student's marks in this run and the previous run.
         """
         policy = self._policy
         amount = policy.overrides[student.id].amount
@@ -156,7 +162,11 @@ class DoubtFinder:
 
 
 def _about_the_files(student: Student, result: StoredResult) -> Iterator[Doubt]:
-    """Yield a doubt if the work may be in a file or an attempt that was not graded."""
+    """Yield a doubt if the student's real work may not have been graded.
+
+    That is so if a file could not be read and a required check counts as not attempted, or if the
+    student submitted more than once and the last submission scored nothing.
+    """
     required = [check for check in result.checks if not check.extra]
     if student.unread and any(check.status == "not_attempted" for check in required):
         yield replace(_UNREAD_FILES, detail=student.unread[0])
@@ -165,10 +175,10 @@ def _about_the_files(student: Student, result: StoredResult) -> Iterator[Doubt]:
 
 
 def _mark_before_override(student: StudentMark) -> float | None:
-    """Return the mark that the student had before an override set their final mark.
+    """Return the mark that the student would have without the instructor's override.
 
-    This is the last of the raw and adjusted marks that differs from the final mark, or the final
-    mark if none differs.
+    It is found by going back through the adjustments, and then the raw mark, to the first score
+    that differs from the final mark. If none differs, the final mark is returned.
     """
     for mark in reversed([student.raw, *(step.score for step in student.adjustments)]):
         if mark != student.final:
@@ -261,10 +271,10 @@ def hold_uneven_groups(students: Iterable[Student], marks: Marks) -> None:
 
 
 def as_an_override(found: float | None, scale: float, out_of: float) -> str:
-    """Return a sentence that tells the instructor which override would keep the LMS's mark.
+    """Return a sentence such as " An override of 8 would keep theirs." for the instructor.
 
-    `found` is the mark that the LMS has now, out of `scale`. An override is out of `out_of`. Return
-    "" if `found` is not a number.
+    It says what override would preserve the mark already in the LMS, which is `found` out of
+    `scale`. That mark is converted to one out of `out_of`. Return "" if `found` is None or NaN.
     """
     if found is None or math.isnan(found):
         return ""
@@ -277,7 +287,7 @@ def as_an_override(found: float | None, scale: float, out_of: float) -> str:
 class Hold:
     """One doubt, and the students whose marks are withheld from the LMS because of it.
 
-    Each student is paired with the text of the doubt that applies only to them.
+    Each item of `students` pairs a student's mark with the details of the doubt in their case.
     """
 
     doubt: Doubt

@@ -55,9 +55,9 @@ def share_work(
 ) -> tuple[list[Student], list[tuple[str, str]]]:
     """Give each group's submission to all of the members that groups.csv lists for it.
 
-    Return the students, without any entry that stood for a whole group, and the (name, file and
-    line) of each member who matches no student. `is_whole_class` says that `students` is complete.
-    If it is false, an unmatched member is added as a new student instead.
+    Return `(students, unknown)`. The returned students omit any entry that stood for a whole group.
+    `unknown` has a (name, place in groups.csv) pair for each member who is not in `students`. If
+    `is_whole_class` is false, such members are added as new students instead.
     """
     if not listed:
         return list(students), []
@@ -94,10 +94,10 @@ def share_work(
 def _one_at_a_time(
     written: list[tuple[str, str]], directory: Directory
 ) -> Iterator[tuple[str, str]]:
-    """Yield (member, file and line) for cells of groups.csv, splitting any that names several.
+    """Yield each member named in cells of groups.csv, with the file and line of the cell.
 
-    A comma or a space may separate two members, or two parts of one member's name, so `directory`
-    is used to tell which.
+    A cell such as "ada, bob" is split into two members, but "Lovelace, Ada" is not. To tell which
+    is meant, the text is looked up in `directory`, which knows the class's students.
     """
     for who, where in written:
         pieces = who.split(",") if "," in who else who.split()
@@ -137,9 +137,9 @@ def _under_a_groups_name(
 
 
 def _share(group: str, members: list[Student], named: Student | None) -> None:
-    """Put these students in a group, and give them all the one submission that will be graded.
+    """Make `members` a group, and give every member the one submission that counts for the group.
 
-    `named` is the submission that was handed in under the group's name, if there is one.
+    That is either a member's own submission or `named`, one handed in under the group's name.
     """
     for member in members:
         member.group = group

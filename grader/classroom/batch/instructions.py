@@ -89,7 +89,7 @@ class Setting(NamedTuple):
 
 
 class Extension(NamedTuple):
-    """A row of extensions.csv: a student's due date, the time when they handed in, or both."""
+    """A row of extensions.csv, which replaces a student's due date, hand-in time, or both."""
 
     due: datetime | None
     submitted: datetime | None
@@ -105,9 +105,9 @@ class Override(NamedTuple):
 
 
 def read_settings(path: Path, known: Sequence[str]) -> dict[str, Setting]:
-    """Read a file of `name = value` lines, whose names must be among `known`.
+    """Read a file of `name = value` lines, and raise GradeError for a name not in `known`.
 
-    If `known` has "accept ...", any name that begins with "accept" is allowed.
+    The special entry "accept ..." in `known` allows every name whose first word is "accept".
     """
     settings: dict[str, Setting] = {}
     lines: dict[str, int] = {}
@@ -211,9 +211,10 @@ class StudentRows:
         return for_groups | for_students, ownerless
 
     def _has_left(self, who: str, where: str) -> bool:
-        """Say whether `who` names a student from an earlier run, and so is not a misspelling.
+        """Say whether the unrecognised name `who` belonged to a student in an earlier run.
 
-        `where` is the file and line, for an error message.
+        If so, that student has left, and the name is not a misspelling. `where` is the file and
+        line, for an error message.
         """
         return self._earlier.find(who, where) is not None
 
@@ -342,7 +343,10 @@ def _is_mistaken_for(path: Path, meant: Path) -> bool:
 
 
 def digests(folder: Path) -> dict[str, str]:
-    """Return a digest of each file that the instructor has filled in, to show later edits."""
+    """Return a digest of each settings file that the instructor has filled in, by file name.
+
+    An example is overrides.csv. The digests are used to detect later edits.
+    """
     paths = [folder / name for name in TEMPLATES if not is_untouched(folder / name)]
     return {path.name: digest({"": read_limited(path)}) for path in paths}
 

@@ -20,10 +20,11 @@ from grader.values import codec
 
 
 class KeyChooser:
-    """Chooses a batch's key, and checks that it still fits the checks and the reference.
+    """Chooses the key with which to grade a class, and notices if that key is out of date.
 
-    `launcher` returns the object that starts workers, and is called only if the reference has to be
-    run. If the key is out of date and is not rebuilt, `choose` sets the attribute `doubt`.
+    A key goes out of date when the checks or the reference change. If it cannot be rebuilt,
+    `choose` sets `self.doubt`. `launcher` is called only if workers are needed to run the
+    reference.
     """
 
     def __init__(
@@ -120,7 +121,7 @@ class KeyChooser:
     def _doubt_about(self, chosen: Key, step: str) -> Doubt | None:
         """Return a doubt if the checks or the reference have changed since the key was built.
 
-        `step` is the advice that the doubt gives to the instructor.
+        `step` is a sentence that tells the instructor what to do about it.
         """
         assignment, solutions = self._assignment, self.solutions
         changes = list(self._signs_in_other_files(chosen))
@@ -138,10 +139,10 @@ class KeyChooser:
         return Doubt("key", f"The key is stale: {changes[0]}.", step, accept=f"older key {state}")
 
     def _signs_in_other_files(self, chosen: Key) -> Iterator[str]:
-        """Yield a description of each sign that the key `chosen` is out of date.
+        """Yield a message for each sign that the key `chosen` is out of date.
 
-        If there are solutions, compare the key with the private checks. Otherwise compare it with
-        the public key.
+        If the author's solutions are available, look for a change in the private checks. Otherwise
+        look for public cases or answers that differ from those in the public key.
         """
         if self.solutions:
             if self._has_other_private_checks(chosen):
@@ -172,7 +173,10 @@ class KeyChooser:
                     yield from outdated.other_answers(suite, assignment, maker)
 
     def _is_known_to_fit(self, chosen: Key) -> bool:
-        """Say whether the saved key has been verified for the present checks and reference."""
+        """Say whether the saved private key was verified against the assignment as it is now.
+
+        It was if neither the checks nor the reference has changed since then.
+        """
         manifest = self._store.manifest
         is_same = manifest.checks == self._checks and self._reference in (None, manifest.reference)
         return is_same and bool(chosen.hidden)  # The public key is never the one that is kept.

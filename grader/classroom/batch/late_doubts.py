@@ -101,7 +101,10 @@ class LateDoubts:
         return doubts + self.about_ownerless_rows(student)
 
     def about_ownerless_rows(self, student: Student) -> list[Doubt]:
-        """List a doubt for each unmatched extension that would change this student's mark."""
+        """List a doubt for each extension that names no known student, and may matter to this one.
+
+        An extension matters if it would change this student's mark, had it been meant for them.
+        """
         return [
             doubt_about_unknown_name("lateness", name, row.where)
             for name, row in self._ownerless.items()
@@ -147,7 +150,7 @@ class LateDoubts:
                 )
 
     def _would_change(self, student: Student, row: Extension) -> bool:
-        """Say whether this extension would change the student's mark if it were theirs."""
+        """Say whether applying the extension `row` to this student would change their mark."""
         deadlines = self._deadlines
         if not student.handed_in:  # They would get no zero while their time has not run out.
             return bool(row.due and row.due > datetime.now(row.due.tzinfo))
@@ -254,9 +257,9 @@ class LateDoubts:
                 raise GradeError(f"{row.where}: {time} is far from the due date.")
 
     def _doubt_about_due_date(self) -> Doubt | None:
-        """Return a doubt if the due date is weeks from every submission.
+        """Return a doubt if the due date looks mistyped: no work was handed in within weeks of it.
 
-        Raise GradeError if it is so far off that it cannot be right.
+        Raise GradeError instead if the date is so early that it cannot be right.
         """
         policy, deadlines = self._policy, self._deadlines
         if not (deadlines.applies and policy.due):

@@ -177,7 +177,8 @@ def _graded(
 ) -> GradedWork:
     """Return the result of a graded submission, with its report text and material for markers.
 
-    `confinement` and `compares` are as for `grade_one`.
+    `confinement` describes the sandbox that was used. If `compares` is true, include the hashes
+    that are used to find similar submissions.
     """
     result = examined.result
     errors = [check.message for check in result.checks if check.status == "grader_error"]
@@ -269,7 +270,7 @@ def _drain(
 
 @contextmanager
 def _pool(grade: _Grade, jobs: int) -> Iterator[_Submit]:
-    """Start the parallel jobs, and provide a function that submits work to them."""
+    """Start `jobs` processes or threads that run `grade`, and yield a function to submit work."""
     pool: futures.Executor
     task: _Grade
     if sys.platform == "linux":

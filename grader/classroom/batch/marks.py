@@ -89,14 +89,18 @@ class StudentMark(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     @property
     def shown_status(self) -> str:
-        """The status that tables show, which is "pending" or "held" if the mark is not released."""
+        """The status to show in tables: "pending", "held", or else the stored `status`.
+
+        "pending" means that an answer awaits a marker, and "held" that there is a doubt about the
+        mark.
+        """
         if self.is_pending:
             return "pending"
         return "held" if self.doubts and self.final is not None else self.status
 
 
 class GradebookState(msgspec.Struct):
-    """A digest of the gradebook downloaded from the LMS, and when an upload file first used it."""
+    """Identifies a gradebook downloaded from the LMS, and when we first made an upload from it."""
 
     column: str = ""  # what tells our column from any other
     digest: str = ""
@@ -104,7 +108,10 @@ class GradebookState(msgspec.Struct):
 
 
 class UploadedMarks(msgspec.Struct, array_like=True):
-    """The marks written for one person in gradebook upload files, on the gradebook's scale."""
+    """The marks that have been written for one student in files for upload to the gradebook.
+
+    They are scaled to the gradebook's maximum points.
+    """
 
     marks: list[float]  # the oldest first, from the last that is known to have been imported
     download: datetime | None  # the `used` of the download from which the last was written
@@ -123,13 +130,13 @@ class Change(msgspec.Struct, array_like=True):
 
 
 class SourceFiles(msgspec.Struct):
-    """Digests of the files that decided a batch's marks, so that a later edit is noticed."""
+    """Digests of the files on which a batch's marks were based, for detecting later edits."""
 
     folder: str = ""  # in which the batch was run
     digests: dict[str, str] = {}  # by path, from that folder if the file lies within it
 
     def edited(self) -> list[str]:
-        """List the files whose content no longer matches its digest, skipping missing ones."""
+        """List the files that have changed since their digests were taken. Ignore missing files."""
         changed = []
         for name, then in self.digests.items():
             # The course may have been moved, or the results taken to another copy of it.
@@ -141,7 +148,10 @@ class SourceFiles(msgspec.Struct):
 
 
 def note_source_files(assignment: Assignment, solutions: Solutions | None) -> SourceFiles:
-    """Take a digest of each of the checks, their data, the public key and the reference."""
+    """Return a digest of each file that the marks depend on, so that a later change is noticed.
+
+    The files are the checks, their data, the public key and the reference.
+    """
     files = {
         assignment.folder.parent / name.removeprefix("assignments/"): content
         for name, content in course.files_of(assignment).items()
@@ -231,7 +241,7 @@ class Marks(msgspec.Struct, kw_only=True):
         return by_name or by_group
 
     def everyone_so_far(self) -> dict[str, list[str]]:
-        """Map the id of everybody who has been in any run to all of their ids and names."""
+        """Map each student's id to all their ids and names, including students of earlier runs."""
         return self.former | {student.id: student.all_names for student in self.students.values()}
 
     def carry_on_from(self, before: "Marks") -> None:
@@ -242,10 +252,10 @@ class Marks(msgspec.Struct, kw_only=True):
         self.former = {who: everyone[who] for who in everyone if who not in self.students}
 
     def edited_since(self, folder: Path) -> list[str]:
-        """List the inputs that have been edited since the batch ran, and so may change its marks.
+        """List the batch's input files that were edited after these marks were worked out.
 
-        These are the names of files, and "the marking" if a marker has made a change. `folder` is
-        the results folder.
+        The list also has the string "the marking" if a marker has changed anything since then.
+        `folder` is the results folder.
         """
         then, now = self.instructions, instructions.digests(folder)
         if then is None:
@@ -275,7 +285,7 @@ def is_same_mark(first: float | None, second: float | None) -> bool:
 
 
 def mark_from(result: StoredResult, folder: str) -> StudentMark:
-    """Make a student's mark from their stored result. `folder` is its name under students/."""
+    """Make a student's mark from their stored result, which is in students/`folder`."""
     is_graded = result.status == "graded"
     return StudentMark(
         id=result.student,
@@ -325,9 +335,10 @@ def _with_unrecorded(marks: Marks) -> Marks:
 
 
 def read_and_keep(folder: Path) -> Marks:
-    """Read the last run's marks, and save them to marks.json if they are not there yet.
+    """Return the marks from the previous grading run, and write marks.json if it is missing.
 
-    Without that file they are read from the students' results, which this run will change.
+    If that file is missing, the marks are read from each student's result files. They must be saved
+    now, because this run will overwrite those files.
     """
     marks = read(folder)
     if not _path(folder).exists():
@@ -345,7 +356,10 @@ def _path(folder: Path) -> Path:
 
 
 def _from_the_results(folder: Path) -> Marks:
-    """Read the marks from each result.json, which is all that version 0.1.0 kept."""
+    """Read the marks from each student's result.json, for a folder written by version 0.1.0.
+
+    That version of the grader kept no other record of the marks.
+    """
     marks = Marks()
     for name in folders_in(folder):
         if result := StudentFiles(folder, name).read_result():

@@ -67,7 +67,10 @@ def grades_csv(assignment: Assignment, marks: Marks) -> bytes:
 
 
 def _cell(value: object) -> str:
-    """Write a value for a cell of grades.csv, on one line and never as a formula."""
+    """Format a value as one line for grades.csv, so that a spreadsheet cannot run it as a formula.
+
+    Numbers are formatted as points.
+    """
     if isinstance(value, int | float):
         return points(value)
     return not_a_formula(printable(" ".join(str(value or "").splitlines())))
@@ -96,7 +99,11 @@ def write_feedback_zip(folder: Path, class_list: ClassList, marks: Marks, notify
 
 
 def _to_hand_back(class_list: ClassList, marks: Marks, notify: Notify) -> dict[str, StudentMark]:
-    """Return the marks whose reports can safely go in feedback.zip, by file name in the zip."""
+    """Choose the students whose reports go in feedback.zip, and map each file name to its mark.
+
+    A report is left out if the mark is being withheld, or if the LMS might show it to the wrong
+    student.
+    """
     if class_list.layout == "moodle" and not (
         class_list.roster and class_list.roster.format is MOODLE
     ):
@@ -139,7 +146,7 @@ def _to_hand_back(class_list: ClassList, marks: Marks, notify: Notify) -> dict[s
 
 @dataclass
 class Lesson:
-    """One card under "What to reteach": the students who lost points to the same fault."""
+    """A fault that cost students points, listed under "What to reteach" on the class page."""
 
     function: str
     title: str
@@ -182,7 +189,7 @@ class Summary:
                 lesson.code = "" if needs_no_example else code[check.function]
 
     def lessons(self) -> list[Lesson]:
-        """List the class's faults as lessons to reteach, with the most common fault first."""
+        """List the faults found in the class's work, the most common first, with who made each."""
 
         def rank(fault: _Fault) -> tuple[int, str, str]:
             lesson = self._lessons[fault]
@@ -238,7 +245,7 @@ def _address(student: StudentMark) -> str:
 
 
 def _histogram(scores: list[float], out_of: float) -> Plot:
-    """Plot how many students have a final mark in each tenth of the scale."""
+    """Plot a histogram of final marks, with bars 10% wide and a separate bar for full marks."""
     counts = [0] * 11  # Full marks get a bar of their own.
     for score in scores:
         counts[min(int(score * 10 / out_of + 1e-9), 10)] += 1
@@ -328,9 +335,9 @@ def _fault_of(check: StoredCheck, behaviour: str | None) -> _Fault:
 
 
 def _kind_of_loss(check: StoredCheck) -> str:
-    """Return the category of a check's failure, such as "timeout" or "hidden_case".
+    """Return the category of a check's failure, such as "timeout", "hidden_case" or "mistake".
 
-    It is "mistake" for a recognised mistake, and otherwise one of the keys of `_TITLES`.
+    "mistake" means that the failure was recognised as one of the author's listed mistakes.
     """
     if check.forbidden:
         return "forbidden_call"

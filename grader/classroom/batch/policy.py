@@ -31,7 +31,7 @@ class Decision(NamedTuple):
 
 
 class Policy:
-    """The instructor's rules and exceptions for this class, read from the results folder.
+    """The instructor's marking settings, deadlines and overrides, read from the results folder.
 
     `earlier` has the ids and names of everybody who was in an earlier run.
     """
@@ -109,24 +109,27 @@ class Policy:
         return remaining
 
     def is_overridden(self, student: Student) -> bool:
-        """Say whether overrides.csv replaces the student's mark. A change such as +5 does not."""
+        """Say whether overrides.csv sets the student's mark outright, not by a change like +5."""
         override = self.overrides.get(student.id)
         return override is not None and not override.is_relative
 
     def whole_overrides(self) -> set[Adjustment]:
-        """Return an adjustment for each override that replaces a mark, but not those like +5."""
+        """Return an `Adjustment` for each mark that the instructor has replaced with a fixed value.
+
+        Relative overrides, such as +5, are left out.
+        """
         overrides = self.overrides.values()
         return {_set_by(override) for override in overrides if not override.is_relative}
 
     def is_taken_as_on_time(self, student: Student) -> bool:
-        """Say whether the student escapes the late policy because their work has no known time."""
+        """Say whether a student gets no late penalty only because their hand-in time is unknown."""
         timing = self.deadlines.timings[student.id]
         if not self.deadlines.applies or self.is_overridden(student):
             return False
         return student.handed_in and not (timing.submitted or timing.days or timing.is_extended)
 
     def _not_accepted(self, doubts: Iterable[Doubt]) -> list[Doubt]:
-        """Return the doubts, each once, without those that mark-policy.txt accepts."""
+        """Return the distinct doubts that the instructor has not dismissed in mark-policy.txt."""
         remaining = []
         for doubt in dict.fromkeys(doubts):
             if not (doubt.accept and label(doubt.accept) in self._accepted):
@@ -196,7 +199,7 @@ def _from_markers(review: Review, raw: float, bonus: float) -> tuple[list[Adjust
 
 
 def _set_by(override: Override) -> Adjustment:
-    """Return the adjustment for an override that replaces the mark with a fixed number."""
+    """Return an `Adjustment` that sets the mark to the number in the instructor's override."""
     return Adjustment(_with_comment("Set by the instructor", override), override.amount)
 
 

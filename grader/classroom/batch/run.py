@@ -42,10 +42,10 @@ from grader.submission.files import Submission
 
 
 class Batch:
-    """One run of `grade batch`.
+    """One run of `grade batch`, which grades a whole class.
 
-    Making a batch reads the download and the class list, and `run` does the rest. Every input is
-    read, and any mistake in it reported, before grading starts.
+    The constructor reads the download and the class list, and `run` does the rest. Mistakes in any
+    input are reported before grading starts.
     """
 
     def __init__(self, options: BatchOptions) -> None:
@@ -142,10 +142,10 @@ class Batch:
         return whole
 
     def _note_sources(self, chosen: key.Key, policy: Policy) -> None:
-        """Record in `self.marks` how the marks were produced, for the next run and for a push.
+        """Record in `self.marks` what the marks were based on, for later runs and for Canvas.
 
-        This covers digests of the checks, key and grader, who deducts for lateness, and where in
-        Canvas the submissions came from.
+        This includes hashes of the checks, the key and the grader's code, whether the LMS applies
+        the late penalty itself, and which Canvas assignment the submissions came from.
         """
         files, class_list = course.files_of(self.assignment), self.class_list
         checks = {name: content for name, content in files.items() if not name.endswith(key.PUBLIC)}
@@ -182,11 +182,10 @@ class Batch:
         self.newly_graded = tally.newly_graded
 
     def _plan_upload(self, policy: Policy, before: Marks) -> Upload | None:
-        """Choose the marks for the gradebook upload file, and return the `Upload`.
+        """Prepare the file of marks to upload to the gradebook. Return None without a gradebook.
 
-        First add a doubt to each mark that would overwrite somebody else's entry, or that differs
-        within a Canvas group. `before` is the last run's marks. Return None if no gradebook was
-        given.
+        A mark is held back if it would overwrite one that somebody else entered, or if the members
+        of its Canvas group have different marks. `before` has the marks from the previous run.
         """
         students, book = self.class_list.students, self.class_list.gradebook
         upload = None
@@ -201,7 +200,10 @@ class Batch:
         return upload
 
     def _facts(self, chosen: key.Key, summary: Summary) -> list[str]:
-        """Return the lines that say which layout, key and confinement were used."""
+        """Return lines for the instructor that say how the class was graded.
+
+        They name the download's format, the key (public or private) and the sandbox's restrictions.
+        """
         which_key = "public, as you asked"
         if chosen.hidden:
             which_key = f"private, with hidden cases, kept in {self._folder.key_path.parent.name}/"

@@ -50,9 +50,10 @@ class Comparison:
         self.groups: list[Group] = []
 
     def compare(self, students: Iterable[tuple[Student, bytes]]) -> None:
-        """Find the similar pairs and groups among these students, each given with their features.
+        """Find the pairs and clusters of students whose code is suspiciously alike.
 
-        Students who worked as a group should be given once, as their first member.
+        Each student comes with the encoded hashes of their code. For students who worked as a
+        group, pass only the first member.
         """
         assignment, others = self._assignment, list(self._others)
         if solutions_folder(assignment, Path.cwd()):

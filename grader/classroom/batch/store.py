@@ -31,7 +31,10 @@ class Manifest(msgspec.Struct):
 
 
 class ResultsFolder:
-    """The --out folder of a batch, with its manifest and the path of its private key."""
+    """The folder to which `grade batch --out` writes a class's results.
+
+    Its `manifest` records the assignment's name, and digests of what was written.
+    """
 
     def __init__(self, folder: Path, assignment: str) -> None:
         self.folder = folder

@@ -49,9 +49,10 @@ def adjusted(raw: float | None, adjustments: list[Adjustment]) -> float | None:
 
 
 def final_mark(raw: float | None, adjustments: list[Adjustment], review: Review) -> float | None:
-    """Return a student's mark after all adjustments, or None if there is none yet.
+    """Return a student's mark after all adjustments, or None if there is no mark yet.
 
-    While `review` has an answer that no marker has marked, the raw mark is not used.
+    While an answer in `review` still awaits a marker, the result is None unless an adjustment has
+    set a mark.
     """
     return adjusted(None if review.unmarked else raw, adjustments)
 
@@ -107,7 +108,7 @@ class StoredCheck(msgspec.Struct, gc=False):
 
 
 class StoredFunction(msgspec.Struct, gc=False):
-    """The fields of one function's result that the class's outputs need."""
+    """The summary of one student's result on one function, as used in the reports on the class."""
 
     name: str
     score: float
@@ -199,7 +200,7 @@ class StudentFiles:
         return details
 
     def is_whole(self, result: StoredResult) -> bool:
-        """Say whether the report and the private file that go with this result are both there."""
+        """Say whether this result's report and its instructor-only file both still exist."""
         return self._private.is_file() and self.read_report(result.report) is not None
 
     def read_report(self, expected: str) -> bytes | None:
@@ -213,7 +214,8 @@ class StudentFiles:
     def private(self, fingerprint: str) -> PrivateResult | None:
         """Read the student's file in private/students/, which has their failures on hidden cases.
 
-        Return None if it is missing or damaged, or was saved with a different `fingerprint`.
+        Return None if the file is missing, damaged or out of date. It is up to date if it was saved
+        with this `fingerprint`, a digest of the student's work and the grading settings.
         """
         try:
             found = msgspec.json.decode(self._private.read_bytes(), type=PrivateResult)
@@ -234,9 +236,10 @@ class StudentFiles:
     def save(
         self, graded: GradedWork, label: ResultLabel, adjustments: list[Adjustment], review: Review
     ) -> StoredResult:
-        """Write report.html, result.json and the private file for a newly graded submission.
+        """Save a newly graded submission's results, and return them as a StoredResult.
 
-        Return the result as it is stored. `review` has the points that markers gave by hand.
+        This writes report.html, result.json and a private file with the failures on hidden cases.
+        `review` has the points that markers gave by hand.
         """
         fields: dict[str, Any] = {"schema": SCHEMA, "score": None}
         if graded.result:
@@ -268,9 +271,10 @@ class StudentFiles:
         adjustments: list[Adjustment],
         review: Review,
     ) -> StoredResult:
-        """Write the student's report.html, result.json and private file, and return the result.
+        """Write the student's report.html and result.json, and a file for the instructor alone.
 
         `fields` is the content of result.json, to which the adjustments and final mark are added.
+        Return that content as a StoredResult.
         """
         known: dict[str, Any] = {"bonus": 0, "max_bonus": 0, **fields}  # Ungraded work has neither.
         totals = Result(**{name: known[name] for name in _IN_REPORT_HEADING}, checks=())

@@ -26,9 +26,10 @@ from grader.result import SCHEMA
 
 @dataclass
 class Tally:
-    """Brings each student's stored result up to date, and enters their mark in `marks`.
+    """Brings each student's stored result up to date, and records their mark in `marks`.
 
-    The caller grades each submission that `changed_work` yields, and passes the result to `keep`.
+    It does no grading itself. The caller grades each submission from the method `changed_work`, and
+    passes the result to the method `keep`.
     """
 
     assignment: Assignment
@@ -172,8 +173,8 @@ class Tally:
     ) -> None:
         """Add a student's mark, with its doubts, to the class's marks and the summary.
 
-        `work_digest` is a digest of the student's files. `decision` is the final mark, after
-        adjustments. `marking_doubts` are causes to withhold it that come from `grade review`.
+        `work_digest` is a digest of the student's files. `decision` holds the adjustments that lead
+        to the final mark. `marking_doubts` are the doubts about marking by hand.
         """
         mark = mark_from(result, self.class_list.folders[student.id])
         mark.name, mark.aliases, mark.group = student.listed_name, student.aliases, student.group

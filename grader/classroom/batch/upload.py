@@ -75,7 +75,10 @@ Content = Literal["nothing", "ours", "earlier", "deducted", "somebody else's"]
 
 @dataclass
 class _Cell:
-    """One person's cell in the gradebook's column. Its marks are on the gradebook's scale."""
+    """One student's cell in the gradebook: the mark that it has, and the mark it should have.
+
+    Marks here are scaled to the gradebook's maximum points.
+    """
 
     student: Student
     person: ListedPerson
@@ -170,7 +173,7 @@ class Upload:
         )
 
     def _cell(self, student: Student, person: ListedPerson) -> _Cell:
-        """Return a person's gradebook cell: its present mark, who set that, and the new mark."""
+        """Return a person's current gradebook mark, who entered it, and the mark to upload."""
         book, marks = self._book, self._marks
         mark, last = marks.students[student.id], marks.entered.get(person.id)
         wanted = None
@@ -185,9 +188,10 @@ class Upload:
     def _issued(
         self, student: Student, person: ListedPerson, last: UploadedMarks | None
     ) -> list[float]:
-        """List the marks that have been uploaded or pushed for this person, oldest first.
+        """List the marks already sent to the LMS for this person, oldest first.
 
-        `last` is the record of earlier uploads for them, if there is one.
+        They were sent in an upload file or by `grade canvas push`. `last` is the record of the
+        person's earlier uploads, if there is one.
         """
         issued = list(last.marks) if last else []
         if not last and (share := self._before.unrecorded.get(student.id)) is not None:
@@ -198,7 +202,11 @@ class Upload:
         return issued
 
     def _content(self, cell: _Cell) -> Content:
-        """Return who set the mark in a gradebook cell, such as "ours" or "somebody else's"."""
+        """Return where the mark now in a gradebook cell came from.
+
+        The answer is "nothing" (the cell is empty), "ours", "earlier" (an older mark of ours),
+        "deducted" (ours, less Canvas's late penalty) or "somebody else's".
+        """
         if cell.found is None:
             return "nothing"
         if cell.is_in_an_upload:  # It was found fit to replace then.
@@ -213,10 +221,11 @@ class Upload:
         return "somebody else's"
 
     def _allow_for_an_upload_not_imported(self) -> None:
-        """Allow marks from older uploads to be overwritten, if the last upload was never imported.
+        """If our last upload was never imported into the LMS, let older marks be overwritten.
 
-        This is judged from the people who have been given more than one mark. At least three of
-        them must still have an older mark in the gradebook, and none may have their latest mark.
+        An older mark in the gradebook would otherwise look like somebody's deliberate change. The
+        test looks at the people whose mark has changed between uploads: at least three must still
+        have an older mark, and none may have their latest.
         """
         changed = [cell for cell in self._cells if len(cell.issued) > 1]
         earlier = [cell for cell in changed if cell.content == "earlier"]
@@ -227,20 +236,30 @@ class Upload:
                 cell.content = "ours"
 
     def _is_to_be_written(self, cell: _Cell) -> bool:
-        """Say whether the cell's new mark belongs in the upload, ignoring any doubts about it."""
+        """Say whether a student's new mark should be written to their cell of the gradebook.
+
+        It should not if the cell already has that mark, or if a zero for missing work would replace
+        a mark from elsewhere. Doubts are not considered here.
+        """
         if cell.wanted is None or cell.is_right_already:
             return False
         return cell.content in ("nothing", "ours") or not cell.mark.is_default_zero
 
     def _why_skipped(self, cell: _Cell) -> Doubt | None:
-        """Return a doubt if the LMS would ignore this cell's new mark."""
+        """Return a doubt if the LMS would ignore the new mark for this gradebook cell.
+
+        That happens if the cell is locked or, in Moodle, if the mark is above the maximum.
+        """
         if self._book.is_locked(cell.person):
             return _LOCKED
         is_above = (cell.wanted or 0) > self._book.points
         return _ABOVE_THE_MAXIMUM if is_above and self._book.roster.format is MOODLE else None
 
     def _why_overwriting(self, cell: _Cell) -> Doubt | None:
-        """Return a doubt if filling this cell might undo what somebody has done in the LMS."""
+        """Return a doubt if uploading a mark to this gradebook cell might undo a change in the LMS.
+
+        For example, the cell may hold a mark that somebody else entered.
+        """
         book, download = self._book, self._marks.download
         if cell.content in ("nothing", "ours"):
             # Moodle's own import skips a row that has been marked since the download.
@@ -274,7 +293,10 @@ class Upload:
         self._marks.entered[cell.person.id] = UploadedMarks(marks, download, posted)
 
     def _what_to_say(self, cell: _Cell) -> str:
-        """Explain why a cell is left out of the upload, or return "" if that needs no notice."""
+        """Tell the instructor why a student's mark is left out of the gradebook upload.
+
+        Return the explanation, or "" if none is needed.
+        """
         if cell.person.excused or cell.student.excused:
             return "The LMS has them as excused." if cell.student.handed_in else ""
         if cell.mark.is_default_zero and cell.content not in ("nothing", "ours"):

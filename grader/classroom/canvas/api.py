@@ -19,7 +19,7 @@ _DEFAULT_PORTS = {"https": ":443", "http": ":80"}
 
 
 class Address(NamedTuple):
-    """The site, course and number of one assignment in Canvas."""
+    """The parts of a Canvas assignment's URL: the server, the course id and the assignment id."""
 
     site: str
     course: int

@@ -101,9 +101,9 @@ class Client:
         return by_user
 
     def _test_student(self) -> int | None:
-        """Ask Canvas for the id of Student View's test student.
+        """Return the id of the dummy student that Canvas makes for its Student View, or None.
 
-        That user cannot always be recognised by their login, which some tokens are not shown.
+        Its login name would identify it too, but Canvas hides login names from some API tokens.
         """
         try:
             users = self._list(f"{self._course}/users", api.User, enrollment_type=["student_view"])

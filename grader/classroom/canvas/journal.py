@@ -52,9 +52,9 @@ class Journal:
         return self._sent.setdefault(user, Sent())
 
     def note(self, user: int, points: float | None, report: str, *, arrived: bool) -> None:
-        """Append to the journal that a mark or a report is about to be sent, or has `arrived`.
+        """Record on disk that a mark or report is about to be sent to Canvas, or has arrived.
 
-        `points` is the mark or None, and `report` is the tag that identifies the report, or "".
+        `points` is the mark, or None for no mark. `report` is the report's id, or "" for no report.
         """
         line = _Line(VERSION, self._address, user, points, report, arrived)
         with open(self._path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:

@@ -78,12 +78,12 @@ class Posting:
 
     @property
     def is_left_alone(self) -> bool:
-        """Whether nothing will be sent for this student, because of a doubt or `why_not`."""
+        """Whether this student is skipped, because of a doubt or a reason such as being excused."""
         return bool(self.doubts or self.why_not)
 
     @property
     def has_work(self) -> bool:
-        """Whether there is a mark or a report to send, and nothing stops it."""
+        """Whether a mark or a report will be sent to Canvas for this student."""
         return not self.is_left_alone and (self.sends_mark or bool(self.report))
 
     def __str__(self) -> str:
@@ -131,7 +131,7 @@ class Planner:
         }
 
     def strangers(self, submissions: Mapping[int, api.Submission]) -> Iterator[Posting]:
-        """Yield a `Posting` that sends nothing for each graded student who is not in Canvas."""
+        """Yield a "send nothing" entry for each graded student who is not listed in Canvas."""
         for student in self._marks.students.values():
             user = int(student.canvas_id) if student.canvas_id.isdecimal() else None
             if student.final is not None and user not in submissions:
@@ -158,9 +158,11 @@ class Planner:
         return self._as_a_group(reached, is_whole=len(reached) == len(receivers)) + excused
 
     def _as_a_group(self, postings: list[Posting], *, is_whole: bool) -> list[Posting]:
-        """Return a group's postings, adding a doubt unless all members can be sent one mark.
+        """Check that one mark can be sent to a whole group, and return the members' `postings`.
 
-        `is_whole` says whether every member of the group is in the batch's results.
+        Each posting is what will be sent to Canvas for one member. If the members cannot share a
+        mark, the returned postings carry a doubt. `is_whole` says whether every member of the group
+        is in the batch's results.
         """
         doubt: Doubt | None = _MEMBER_UNKNOWN
         if is_whole:
@@ -180,9 +182,10 @@ class Planner:
         ]
 
     def _posting(self, user: int, now: api.Submission) -> Posting:
-        """Plan what to send to Canvas for one student, without regard to their group.
+        """Decide which mark and report, if any, to send to Canvas for one student.
 
-        `now` is their present submission in Canvas.
+        Any group that the student belongs to is ignored here. `now` is the student's submission as
+        Canvas has it at present.
         """
         student = self.by_user[user]
         posting = Posting(student, user, now.entered)
@@ -216,9 +219,10 @@ class Planner:
         return replace(posting, doubts=(_doubt_about_overwriting(detail),))
 
     def _held(self, posting: Posting, now: api.Submission) -> Posting:
-        """Return `posting` with the reason why the student's mark is missing or withheld.
+        """Return a copy of a student's planned upload, with the reason why no mark will be sent.
 
-        If their present submission in Canvas, `now`, still has a mark from an earlier push, say so.
+        `now` is their current submission in Canvas. If it still has a mark that was sent earlier,
+        the reason mentions that mark.
         """
         student, sent = posting.student, self._journal.to(posting.user).points
         left = ""
@@ -231,9 +235,10 @@ class Planner:
         return replace(posting, why_not=_why_no_mark(student) + left)
 
     def _somebody_elses_mark(self, user: int, now: api.Submission) -> str:
-        """Return a sentence if somebody else has set or removed the user's mark in Canvas.
+        """Return a warning if somebody else has set or removed this student's mark in Canvas.
 
-        Return "" if the mark is safe to overwrite. `now` is their present submission in Canvas.
+        Return "" if the mark is safe to overwrite. `user` is the student's Canvas id, and `now` is
+        their current submission there.
         """
         sent = self._journal.to(user)
         if any(is_same_mark(now.entered, ours) for ours in (sent.points, *sent.perhaps)):
@@ -248,9 +253,10 @@ class Planner:
         return f"Somebody has changed the {posted} to {found} in Canvas."
 
     def _was_uploaded(self, user: int, now: api.Submission) -> bool:
-        """Say whether the user's mark in Canvas came from a gradebook upload that the batch wrote.
+        """Say whether the student's mark in Canvas came from one of our gradebook upload files.
 
-        The upload must be later than any push. `now` is their present submission in Canvas.
+        The answer is no if `grade canvas push` has sent a different mark since that file was
+        written. `now` is the student's current submission in Canvas.
         """
         last = self._marks.entered.get(str(user))
         if last is None or last.posted != self._journal.to(user).points:
@@ -267,10 +273,10 @@ class Planner:
         return bool(has_policy and is_outdated and now.grader_id is None)
 
     def _report_to_send(self, student: StudentMark, user: int, now: api.Submission) -> str:
-        """Return the tag that identifies the student's report, or "" if no report is to be sent.
+        """Return a tag such as "[report 1a2b3c4d]" if the student's report is to be sent, or "".
 
-        A report is posted in a comment that ends with its tag. So it is not sent again if the last
-        such comment on `now`, their present submission in Canvas, has the same tag.
+        The tag ends the Canvas comment that carries the report, so that the same report is not sent
+        twice in a row. `now` is the student's current submission in Canvas, with its comments.
         """
         tag = f"[report {student.report[:8]}]"
         texts = [comment.comment or "" for comment in now.submission_comments or []]

@@ -110,7 +110,7 @@ class Puller:
         return usual
 
     def _pull_file(self, attachment: api.Attachment) -> PulledFile:
-        """Fetch a file unless this pull has done so already, and return its entry."""
+        """Download a file from Canvas, once per run, and return its id, name and any problem."""
         if attachment.id not in self._uploads:
             upload = PulledFile(attachment.id, attachment.display_name or "file")
             problem = self._fetch(attachment, self._folder / upload.path)

@@ -24,9 +24,10 @@ Members = tuple[int, ...]  # the users whom one mark reaches together
 
 
 class Pusher:
-    """One push of a results folder to Canvas.
+    """Sends the marks and reports in a results folder to Canvas.
 
-    Making a pusher only reads from Canvas, and plans the `postings`. Nothing is sent until `run`.
+    The constructor only reads from Canvas, and plans what to send for each student. Nothing is sent
+    until `run` is called.
     """
 
     def __init__(self, client: Client, folder: Path, *, with_reports: bool, replaces: bool) -> None:
@@ -125,9 +126,9 @@ class Pusher:
                 )
 
     def note_arrivals(self) -> None:
-        """Record as arrived each mark that an interrupted push sent, and that Canvas now has.
+        """Record which marks reached Canvas during an earlier upload that was interrupted.
 
-        A later push can then notice if somebody changes that mark in Canvas.
+        A later upload can then notice if somebody changes one of those marks in Canvas.
         """
         for posting in self.postings:
             sent = self._journal.to(posting.user)
@@ -135,9 +136,10 @@ class Pusher:
                 self._journal.note(posting.user, round(posting.now, 2), "", arrived=True)
 
     def run(self, advance: Callable[[], None]) -> None:
-        """Send everything that is waiting, calling `advance` after each student.
+        """Send the planned marks and reports to Canvas, calling `advance` after each student.
 
-        Each posting ends up in `posted` or `failed`, unless repeated failures stop the push.
+        Each student's outcome is added to `self.posted` or `self.failed`. Sending stops early after
+        several failures in a row.
         """
         self._refuse_if_out_of_date()  # The question may have been on the screen for a long time.
         failures_in_a_row = 0
@@ -154,9 +156,10 @@ class Pusher:
                 advance()
 
     def _post(self, planned: Posting, team: Members) -> None:
-        """Send one student's mark and report, unless a fresh look at Canvas shows a reason not to.
+        """Send one student's mark and report, after checking again in Canvas that it is safe to.
 
-        `team` has the ids of the users who share the mark. Add the posting to `posted` or `failed`.
+        `team` has the ids of the users who share the mark. The outcome is recorded in `self.posted`
+        or `self.failed`.
         """
         user = planned.user
         is_report_owed = planned.report and planned.report != self._journal.to(user).report
@@ -192,9 +195,10 @@ class Pusher:
         return self._client.members(group) == team
 
     def _send(self, posting: Posting, comment: dict[str, Any] | None, reached: list[int]) -> None:
-        """Send a mark or a comment, and note it in the journal before and afterwards.
+        """Send one student's mark or comment to Canvas, and log it before and after sending.
 
-        `reached` lists the users whom the mark should reach. Raise GradeError if it reaches others.
+        `reached` has the ids of the users who should get the mark, such as a group's members. Raise
+        GradeError if Canvas gives the mark to any other student.
         """
         sent = posting.points if posting.sends_mark else None
         reports = dict.fromkeys(reached, posting.report if posting.is_for_the_group else "")
@@ -218,7 +222,7 @@ class Pusher:
             )
 
     def _mark_until_now(self, user: int) -> str:
-        """Return, as text, the mark that a user had in Canvas before the latest mark was sent."""
+        """Return, as text, the mark that a user should have if the last mark sent is undone."""
         posted = [posting.points for posting in self.posted if posting.user == user]
         return points_or_none(posted[0] if posted else self._submissions[user].entered)
 

@@ -187,7 +187,7 @@ def _in_students_zip(
 def _report_unreadable_code(files: Mapping[str, bytes], on_unread: Callable[[str], None]) -> None:
     """Call `on_unread` with a message for each file that may hold code but cannot be graded.
 
-    These are pages that only display code, and archives other than zips.
+    These are code saved as HTML or PDF, and archives other than zips.
     """
     for name in files:
         if not is_code_saved_as_text(name) and without_added_suffix(name) not in files:

@@ -72,7 +72,10 @@ def words(text: str) -> tuple[str, ...]:
 
 
 def is_summary(cells: Iterable[str]) -> bool:
-    """Say whether a row's ids and names mark it as a spreadsheet's total or average."""
+    """Say whether a spreadsheet row is a line such as "Total" or "Average", and not a student.
+
+    `cells` are the row's id and name cells.
+    """
     texts = [" ".join(words(cell)) for cell in cells if words(cell)]
     if not (texts and _SUMMARY.fullmatch(texts[0])):
         return False
@@ -233,7 +236,11 @@ def _readings(text: str, subject: str) -> list[datetime]:
 
 
 def _orders(text: str) -> list[tuple[bool, bool]]:
-    """List the orders in which a date may be written, each as (day first, year first)."""
+    """List the possible orders of day, month and year in the date `text`.
+
+    Each order is a pair of flags: whether the day comes first, and whether the year comes first.
+    For example, "3/4/2024" may be day first or month first, so it gives two pairs.
+    """
     date = re.sub(r"^[^\W\d]+\.?,? (?=\d+[-./]\d|\d\d? [A-Za-z])", "", text)  # without a weekday
     if re.match(r"\d{4}\D|\d{8}|\d\d? [A-Za-z]+ \d{4}", date):
         return [(False, False)]

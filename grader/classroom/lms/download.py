@@ -31,7 +31,7 @@ _DATED_NAMES = Doubt(
 
 
 class Download(NamedTuple):
-    """The students who were found in a download, and the name of the layout that it has."""
+    """The students found in a download, and the name of its file-naming scheme (`layout`)."""
 
     layout: str
     students: list[Student]
@@ -89,9 +89,9 @@ def sort(entries: Sequence[Entry], layout: str | None, hints: Hints, notify: Not
 def _with_class_zips_opened(
     entries: Sequence[Entry], hints: Hints, notify: Notify, depth: int = 0
 ) -> Sequence[Entry]:
-    """Replace each zip that holds a whole class with the files inside it.
+    """Return the download's files, with each zip of a whole class's work unpacked.
 
-    A download may have been zipped again, or put in a folder beside another.
+    Such zips occur when an instructor has zipped a download again, or put several in one folder.
     """
     zips = [entry for entry in entries if is_zip(entry.path)]
     if not 0 < len(zips) <= _MOST_CLASS_ZIPS or depth == archive.MAX_NESTING:
@@ -120,9 +120,9 @@ def _with_class_zips_opened(
 
 
 def _holds_a_class(entries: Sequence[Entry], hints: Hints, *, is_alone: bool) -> bool:
-    """Say whether a zip's files are a class's download, and not one student's work.
+    """Say whether a zip holds the submissions of a whole class, and not one student's work.
 
-    `is_alone` says that the zip is the only work in the input.
+    `is_alone` is true if there are no other submissions beside the zip.
     """
     layout, placements = _place(entries, None, hints)
     students = {placement.student for placement in placements}
@@ -206,10 +206,10 @@ def _student(placements: list[PlacedFile], uploads: list[int], notify: Notify) -
 
 
 def _uploaded_together(theirs: list[PlacedFile], uploads: list[int]) -> list[PlacedFile]:
-    """Return the files in `theirs`, one student's files, that the student uploaded last.
+    """Return the files of one student's latest upload, out of all their files, `theirs`.
 
-    Canvas numbers files in order of upload, and `uploads` is the sorted list of those numbers for
-    the whole class. The last upload is the student's final unbroken run of files in that list.
+    Canvas numbers files in order of upload, and `uploads` lists the whole class's numbers, sorted.
+    Files count as one upload if no other student's file has a number between theirs.
     """
     ranks = {bisect_left(uploads, placement.upload) for placement in theirs}
     first = max(ranks)

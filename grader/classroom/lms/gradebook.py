@@ -162,10 +162,10 @@ def _choose_column(table: Table, kind: Format, names: AssignmentNames, asked: st
 def _columns_called(
     asked: str, headings: list[str], titles: dict[int, str], id_columns: list[int]
 ) -> list[int]:
-    """List the indexes of the columns that match `asked`, the value of --column.
+    """List the indexes of the columns whose heading matches `asked`, the value of --column.
 
-    Exact matches are preferred to partial ones. `titles` maps each column of marks to its heading
-    without the suffix that the LMS adds.
+    Partial matches are listed only if there is no exact match. `titles` has the heading of each
+    column of marks, by index, without any suffix that the LMS added.
     """
     allowed = list(titles)
     if not allowed:
@@ -263,9 +263,10 @@ def _end(kind: Format, heading: str) -> re.Match[str] | None:
 
 
 def _in_ending(kind: Format, heading: str, part: str) -> str:
-    """Return one field of the suffix that the LMS `kind` adds to a heading, or "" if it is absent.
+    """Extract a detail that the LMS `kind` has added to the end of a column's heading.
 
-    `part` is "points" for the maximum mark, or "display" for the way in which marks are shown.
+    `part` chooses the detail: "points" for the maximum mark, or "display" for how marks are shown.
+    Return "" if the heading does not have it.
     """
     end = _end(kind, heading)
     if end is None:
@@ -292,5 +293,5 @@ def _is_anothers(title: str, names: AssignmentNames) -> bool:
 
 
 def _mentions(heading: str, name: str) -> bool:
-    """Say whether a heading has this name in it as whole words."""
+    """Say whether `name` occurs in `heading` as whole words, and not as part of a longer word."""
     return bool(re.search(rf"(?<!\w){re.escape(name.strip())}(?!\w)", heading, re.IGNORECASE))

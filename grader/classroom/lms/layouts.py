@@ -107,9 +107,9 @@ def _read_receipts(
 def _title(prefixes: set[str], is_listed: Callable[[str], bool] | None) -> str:
     """Return the assignment's title from the starts of Blackboard's file names.
 
-    Each of `prefixes` is TITLE_USERNAME, so "hw_1_ada" and "hw_1_bob" give "hw_1". Usernames may
-    contain underscores too. So if `is_listed`, which says whether a username is in the class list,
-    is given, choose the title that leaves the most listed usernames.
+    Each of `prefixes` is TITLE_USERNAME, so "hw_1_ada" and "hw_1_bob" give "hw_1". A username may
+    contain underscores too, which makes the split ambiguous. If `is_listed` is given, choose the
+    split for which it finds the most usernames in the class list.
     """
     shared = list(_shared_start([prefix.split("_")[:-1] for prefix in prefixes]))
     best, most_listed = "_".join(shared), 0
@@ -124,7 +124,7 @@ def _title(prefixes: set[str], is_listed: Callable[[str], bool] | None) -> str:
 
 
 def _shared_start(titles: list[list[str]]) -> Iterator[str]:
-    """Yield the words with which all of these lists begin."""
+    """Yield the longest run of words that starts every one of these lists."""
     for words in zip(*titles, strict=False):
         if len(set(words)) > 1:
             return
@@ -196,10 +196,11 @@ def _read_metadata(index: Entry) -> dict[str, list[tuple[dict[str, Any], datetim
 
 
 def canvas(entries: Sequence[Entry], known: CanvasNames, graded: set[str]) -> list[PlacedFile]:
-    """List each file of Canvas's zip with its owner.
+    """List each file in a download from Canvas, with the student who handed it in.
 
-    The files are named NAME[_LATE]_USER_UPLOAD_FILE. `known` maps user ids to names in the
-    gradebook, and `graded` has the names of the assignment and of its functions.
+    Canvas puts the student's name and user id, and an upload number, before each file's name.
+    `known` maps user ids to names in the gradebook, and `graded` has the names of the assignment
+    and of its functions.
     """
     by_student = defaultdict(list)
     for placement in _read_canvas_names(entries, known):
@@ -257,9 +258,10 @@ def _read_canvas_names(entries: Sequence[Entry], known: CanvasNames) -> Iterator
 
 
 def _with_upload(placed: PlacedFile, upload: str, file: str) -> PlacedFile:
-    """Return a copy of `placed` with its upload number, its file name and a name for its report.
+    """Return a copy of `placed` with the details from its Canvas file name filled in.
 
-    `upload` is Canvas's number for the file, and `file` is its name without Canvas's prefix.
+    `upload` is Canvas's number for the file, and `file` is the name without Canvas's prefix. The
+    student's report is given the same prefix, followed by report.html.
     """
     feedback = placed.file.removesuffix(file) + "report.html"
     return replace(placed, file=file, upload=int(upload), feedback=feedback)
@@ -268,9 +270,9 @@ def _with_upload(placed: PlacedFile, upload: str, file: str) -> PlacedFile:
 def _oddness(match: re.Match[str], known: CanvasNames, usual: list[float]) -> tuple[float, ...]:
     """Score a guess at which numbers in a Canvas file name are the user id and upload number.
 
-    A lower score means a likelier guess. In team_1_101_9001_2_a.py, for example, the user id could
-    be 1, 101 or 9001. The best guess has an id in `known`, which maps the gradebook's ids to names.
-    Next best is one close to `usual`, the typical digit counts of a user id and an upload number.
+    In team_1_101_9001_2_a.py, for example, the user id could be 1, 101 or 9001. A lower score is
+    better. The main test is whether the id is in `known`, the gradebook's names by id. Ties go to
+    the numbers whose lengths are nearest to `usual`, the typical lengths of the two numbers.
     """
     user, person = identifier(match[1]), match.string[: match.start()].removesuffix("_LATE")
     lengths = len(match[1]), len(match[2])
@@ -283,10 +285,11 @@ def _oddness(match: re.Match[str], known: CanvasNames, usual: list[float]) -> tu
 
 
 def _is_convincing(match: re.Match[str], known: CanvasNames, usual: list[float]) -> bool:
-    """Say whether `match` has picked a believable user id out of a Canvas file name.
+    """Say whether the user id that `match` found in a Canvas file name is believable.
 
-    The id must be in `known`, which maps the gradebook's ids to names. If `known` is empty, the
-    user id and the upload number must instead have the typical numbers of digits, given in `usual`.
+    If `known` lists the gradebook's users, the id must be among them. Otherwise the two numbers in
+    the file name (the user's id and the upload's id) must have the typical numbers of digits, which
+    are in `usual`.
     """
     is_stranger, _, unusual, _ = _oddness(match, known, usual)
     if known:
@@ -295,10 +298,10 @@ def _is_convincing(match: re.Match[str], known: CanvasNames, usual: list[float])
 
 
 def _in_attempts(theirs: list[PlacedFile], graded: set[str]) -> Iterator[PlacedFile]:
-    """Yield one student's files, newest first, each labelled with the attempt that it is from.
+    """Yield one student's files, newest first, each labelled with the submission it came in.
 
-    One download holds one attempt, but two downloads may have been put together. `graded` has the
-    names of the assignment and of its functions.
+    A download from Canvas has one submission for each student, but two downloads may have been
+    merged. `graded` has the names of the assignment and of its functions.
     """
     newest = {
         _folder(placed): placed.upload

@@ -138,11 +138,11 @@ def _status_column(table: Table, rows: list[Row]) -> int | None:
 
 
 def _due_by_position(rows: list[Row], before: int) -> int | None:
-    """Guess the index of the column of due dates from the cells alone, or return None.
+    """Guess the index of the due-date column without reading the headings, or return None.
 
-    Look for a column of statuses followed by three columns of dates, all to the left of the index
-    `before`. The due date is the middle one of the three. Moodle adds these columns only to an
-    assignment with overrides, and the other two may be empty.
+    When an assignment has overrides, Moodle puts three date columns after the status column, with
+    the due date in the middle. The other two may be empty. Look for that pattern to the left of the
+    column with the index `before`.
     """
     for status in range(1, before - 3):
         is_status = all(row[status] and not _looks_like_a_date(row[status]) for row in rows)
@@ -157,9 +157,9 @@ def _looks_like_a_date(cell: str) -> bool:
 
 
 def _modified_columns(table: Table) -> list[int]:
-    """Return the indexes of `Last modified (submission)` and `Last modified (grade)`.
+    """Return the column indexes of "Last modified (submission)" and "Last modified (grade)".
 
-    In any language, they are the two headings that are the same up to an opening bracket.
+    The headings may be translated, so look for two that have the same text before a "(".
     """
     headings = [_plain(cell) for cell in table.header.cells]
     starts = [heading.partition("(")[0] if "(" in heading else "" for heading in headings]

@@ -54,7 +54,7 @@ def _work(entries: Sequence[Entry], own_names: set[str]) -> Iterator[PlacedFile]
 
 
 def _beside(entries: Sequence[Entry], placed: Sequence[PlacedFile]) -> Iterator[PlacedFile]:
-    """Yield the extra files that are named after a student's submission, each with that student.
+    """Yield each extra file that is named after a student's submission, with its owner.
 
     For example, ada-answers.md belongs to the owner of ada.py. `placed` has the files whose owners
     are already known.
@@ -74,10 +74,11 @@ def _stem(name: str) -> str:
 
 
 def _enclosing_folder(paths: list[str], own_names: set[str]) -> str:
-    """Return the folder that contains all of `paths` if it holds a class's submissions, or "".
+    """Return the one folder that wraps a whole class's download, or "" if there is none.
 
-    The folder is taken as one student's instead if it has a single file, or if at least half of its
-    contents have a name in `own_names`, the names of the assignment and of its functions.
+    A folder that contains all of `paths` may instead be one student's submission. It is taken to be
+    so if it holds a single code file, or if at least half of its contents are named after the
+    assignment or its functions (`own_names`).
     """
     tops = {path.partition("/")[0] for path in paths}
     if len(tops) != 1 or not all("/" in path for path in paths):
@@ -100,9 +101,12 @@ def with_sections_opened(
 ) -> list[PlacedFile]:
     """Split each zip or folder that holds a section of the class into its students' submissions.
 
-    `is_listed` says whether a name is in the class list. If it is None, nothing is split unless
-    every zip or folder looks like a section, since one student may hand in two versions of a file.
-    `own_names` and `has_questions` are as for `placements`.
+    `is_listed` says whether a name is in the class list. If `is_listed` is None, nothing is split
+    unless every zip or folder looks like a section, since one student's two versions of a file
+    could be mistaken for two students.
+
+    `own_names` has the names of the assignment and of its functions. `has_questions` says whether
+    the assignment has written questions.
     """
     by_folder = defaultdict(list)
     for placement in placements:
@@ -133,9 +137,10 @@ def with_sections_opened(
 def _inside(
     files: Sequence[PlacedFile], own_names: set[str], notify: Notify, *, has_questions: bool
 ) -> list[PlacedFile]:
-    """List the contents of one zip or folder with their owners, as if it held a whole class.
+    """List the files in one zip or folder that holds a whole class, each with its student.
 
-    `own_names` and `has_questions` are as for `placements`.
+    `own_names` has the names of the assignment and of its functions. If the assignment has written
+    questions (`has_questions`), files such as ada-answers.md are included too.
     """
     if len(files) == 1 and is_zip(files[0].file):
         try:
@@ -165,10 +170,11 @@ def _is_a_section(
     is_listed: IsListed | None,
     others: Iterable[Sequence[PlacedFile]],
 ) -> bool:
-    """Say whether `inside`, the contents of a zip or folder, are several students' submissions.
+    """Say whether a zip or folder holds several students' work, such as one section of a class.
 
-    `own_names` has the names of the assignment and of its functions, `is_listed` says whether a
-    name is in the class list, and `others` are the sections that have been found so far.
+    `inside` are its files. `own_names` has the names of the assignment and of its functions.
+    `is_listed` says whether a name is in the class list. `others` has the files of each such zip or
+    folder that was found earlier.
     """
     names = {file.student for file in inside}
     if is_listed:
@@ -185,8 +191,8 @@ def _is_a_section(
 def is_work_of_several(placements: Iterable[PlacedFile], own_names: set[str]) -> bool:
     """Say whether these files come from several students, and not from one.
 
-    They do if more than one supposed owner has a zip, or defines the same function out of
-    `own_names`, the assignment's function names.
+    Each file comes with a guess at its owner. The answer is yes if two of those owners each have a
+    zip, or both define the same one of the assignment's functions, `own_names`.
     """
     defined: dict[str, set[str]] = defaultdict(set)
     for placed in placements:

@@ -166,7 +166,7 @@ def _form_group(name: str, members: list[tuple[PulledStudent, Student]], pull: P
 
 
 def _student(pulled: PulledStudent, pull: Pull, files: dict[str, Entry]) -> Student:
-    """Make a student from their entry in canvas.json and the pulled files."""
+    """Build a Student from their record in canvas.json and the files fetched from Canvas."""
     student = Student(str(pulled.id), pulled.name, submitted=pulled.submitted, late=pulled.late)
     student.people = [ListedPerson(0, student.id, pulled.name, (student.id, *pulled.other_ids))]
     student.excused, student.waived = pulled.excused, pulled.waived

@@ -45,7 +45,7 @@ _SEPARATOR = re.compile(r"[-_ .]")
 
 @dataclass(frozen=True)
 class Format:
-    """One kind of class list: the LMS that writes it, and the headings of its ids."""
+    """One format of class list: which LMS exports it, and which columns may hold student ids."""
 
     name: str
     ids: tuple[str, ...]  # headings under which a student's id may stand, the LMS's own first
@@ -156,7 +156,7 @@ def read_roster(path: Path) -> Roster:
 
 
 class _RowMatch(NamedTuple):
-    """The rows of the class list that one submission belongs to, or the doubt about them."""
+    """The rows of the class list that one submission belongs to, or why they are in doubt."""
 
     people: list[ListedPerson]
     is_group: bool = False
@@ -217,10 +217,10 @@ def tie_to_rows(student: Student, people: list[ListedPerson]) -> None:
 
 
 def _name_for(student: Student, person: ListedPerson) -> str:
-    """Return a name from the class list's row `person`, for a student whose download gave none.
+    """Return a name for a student whose download gave none, from their class list row `person`.
 
-    If the row has no name, use its id, unless that is the student's id already. GitHub Classroom's
-    roster may give a person's name as their id.
+    If the row has no name, return the row's id, because GitHub Classroom's roster may use names as
+    ids. Return "" if that id is the same as `student.id`.
     """
     if person.name:
         return person.name
@@ -249,7 +249,7 @@ class _RowFinder:
         self._nameless = numbered if is_bare and all(numbered.values()) else {}
 
     def find(self, student: Student) -> _RowMatch:
-        """Return the rows that a student's work belongs to, or the doubt about them."""
+        """Find the student's rows in the class list, or give a doubt if the match is unsure."""
         if student.anonymous:
             return _RowMatch([], doubt=_ANONYMOUS)
         if self._layout == "moodle":
@@ -267,9 +267,10 @@ class _RowFinder:
     def without_shared_part(
         self, names: Sequence[str], class_size: int, assignment: str
     ) -> dict[str, _RowMatch]:
-        """Match names such as hw2-ann or ann_ex2 to rows, after dropping a common prefix or suffix.
+        """Match names such as hw2-ann or ann_ex2 to roster rows, ignoring the "hw2" or "ex2".
 
-        The dropped text must be the `assignment`'s name, or be shared by over half of the class.
+        A prefix or suffix is ignored only if it is the assignment's name, or if over half of the
+        class uses it.
         """
         options: dict[tuple[str, str], dict[str, _RowMatch]] = defaultdict(dict)
         for name in names:
@@ -290,9 +291,9 @@ class _RowFinder:
         return believable[0] if believable else {}
 
     def _from_moodle(self, student: Student) -> _RowMatch:
-        """Find the rows for work from Moodle, which may be one participant's or a group's.
+        """Find the class list's rows for the student or group that made a Moodle submission.
 
-        Participants and groups are numbered separately, so the number alone does not say which.
+        Groups are looked up first, by name, since a group and a student can have the same number.
         """
         name = student.name
         members = self._by_group.get(words(name)) or self._by_group.get(label(name)) or []
@@ -306,7 +307,11 @@ class _RowFinder:
         return _if_one_person([person for person in numbered if self._is_participant(name, person)])
 
     def _is_participant(self, name: str, person: ListedPerson) -> bool:
-        """Say whether the name on a submission fits the worksheet's row with the same number."""
+        """Say whether the name on a Moodle submission agrees with the class list row `person`.
+
+        The row is the one in Moodle's grading worksheet that has the submission's participant
+        number.
+        """
         cells = [*self._roster.rows[person.line].cells, ""]
         if any(label(cell) == label(name) + person.id for cell in cells):  # "Participant 501"
             return not person.group
@@ -319,9 +324,9 @@ class _RowFinder:
         return is_same_name(name, person.name or cells[1])
 
     def _from_brightspace(self, student: Student) -> _RowMatch:
-        """Find the rows for work from Brightspace, by the name and any username beside it.
+        """Find a Brightspace student's rows in the class list, by their name or username.
 
-        The number in Brightspace's download is usually not the one in its gradebook.
+        The id number in Brightspace's download usually differs from the id in its gradebook.
         """
         parts = student.name.split()
         for username, rest in (parts[:1], parts[1:]), (parts[-1:], parts[:-1]):
@@ -347,9 +352,9 @@ class _RowFinder:
 
 
 def _if_one_person(people: list[ListedPerson]) -> _RowMatch:
-    """Accept these rows if they are all one person's, and otherwise give a doubt.
+    """Return a match with these class list rows, or a doubt if they name different people.
 
-    A student in two sections has two rows, which are alike.
+    One person may have several rows, for example if they are in two sections.
     """
     people = list(dict.fromkeys(people))
     if len({(person.name, person.ids) for person in people}) < 2:
@@ -364,7 +369,7 @@ def _name_keys(name: str) -> list[Hashable]:
 
 
 def _could_be(name: str, other: str) -> bool:
-    """Say whether two names might be one person's: they share a word, or one is empty."""
+    """Say whether two names could be the same person's: they share a word, or one is empty."""
     return (
         not (name and other) or is_same_name(name, other) or bool({*words(name)} & {*words(other)})
     )

@@ -101,7 +101,10 @@ class Student:
 
     @property
     def listed_name(self) -> str:
-        """The student's name as the class list spells it. A download may run the words together."""
+        """The student's name as the class list spells it, or else as the download does.
+
+        The class list is preferred because a download may have "lovelaceada" for "Ada Lovelace".
+        """
         is_in_doubt = any(doubt.kind == "owner" for doubt in self.doubts)
         if self.is_group or is_in_doubt or not self.people:
             return self.name
@@ -124,9 +127,10 @@ class Student:
 
     @property
     def has_a_groups_name(self) -> bool:
-        """Whether the name on the file in Canvas's zip differs from the owner's in the class list.
+        """Whether the Canvas file seems to be named after a group, and not after this student.
 
-        This suggests a group's submission, which has the group's name and one member's id.
+        Canvas gives a group's file the group's name and one member's id. So this is True if the
+        name on the file differs from that member's name in the class list.
         """
         names = [person.name for person in self.people if person.name]
         is_canvas = self.late is not None and self.feedback

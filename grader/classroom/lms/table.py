@@ -54,8 +54,9 @@ def read_text(path: Path) -> FileText:
 class Table:
     """The header and rows of a CSV or TSV file.
 
-    The header is the first row that `is_header` accepts, under any usual separator. `wanted`
-    describes that row, for the error that is raised if there is none.
+    The separator is detected, and the header is the first row for which `is_header` returns True.
+    If there is no such row, GradeError says that the file "has no header row with" the text
+    `wanted`.
     """
 
     def __init__(self, path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> None:

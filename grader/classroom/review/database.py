@@ -63,10 +63,10 @@ def path_in(results: Path) -> Path:
 def opened(
     results: Path, *, create: bool = False, counted: int = 0
 ) -> Iterator[sqlite3.Connection]:
-    """Open the review database, and raise GradeError if some of the markers' actions are missing.
+    """Open the database of marks given by hand. Raise GradeError if markers' work has been lost.
 
-    `counted` is the id of the last action that the results folder is known to include. With
-    `create`, which a batch passes, the database is made if need be, and every row is checked.
+    Markers' actions are numbered, and the database must have them at least up to the number
+    `counted`. With `create`, make the database if it is missing, and check every row for damage.
     """
     path = path_in(results)
     if os.access(path.parent, os.W_OK) and _is_disk_full(path.parent):
@@ -92,10 +92,10 @@ def opened(
 
 
 def prepare_for_writing(connection: sqlite3.Connection, results: Path) -> None:
-    """Raise GradeError if any row is damaged, and upgrade a database that has an old format.
+    """Prepare the marking database for changes, upgrading it if it has an old format.
 
-    Also record the number of markers' actions in the `results` folder. A command that only reads
-    the database need not call this.
+    Raise GradeError if any row is damaged. Also note, in the `results` folder, how many actions the
+    markers have taken, so that a later loss of marking can be noticed.
     """
     integrity.refuse_if_damaged(connection, path_in(results))
     if connection.execute("PRAGMA user_version").fetchone()[0] == 1:
@@ -113,9 +113,10 @@ def writing(connection: sqlite3.Connection) -> Iterator[None]:
 
 @contextmanager
 def recording(connection: sqlite3.Connection, results: Path) -> Iterator[None]:
-    """Run the block, which saves a marker's action, as one transaction, then flush SQLite's log.
+    """Run the `with` block as one transaction, and then flush it to the main database file.
 
-    The file review.sqlite is then a complete backup by itself, even if the server is killed.
+    That file, review.sqlite, then holds all the markers' work without SQLite's separate log, so a
+    copy of it is a complete backup even if the server is killed.
     """
     with writing(connection):
         yield

@@ -66,9 +66,10 @@ def edit_mark(markable: Markable, mark: Mark, content: Content, form: Form) -> t
 
 
 def reapplied(markable: Markable, old: Mark, current: Mark, content: Content) -> Mark:
-    """Return the `old` mark adapted to the current rubric and to `content`, the work being marked.
+    """Return the `old` mark adjusted to the current rubric, so that it can be used again.
 
-    The comments of the `current` mark are kept.
+    `content` is the answer or code being marked, and `current` is the mark that it has now.
+    Comments on `current` are copied to the new mark.
     """
     lines = tuple(dict.fromkeys((*old.lines, *current.lines)))
     comment = current.comment or old.comment
@@ -77,9 +78,10 @@ def reapplied(markable: Markable, old: Mark, current: Mark, content: Content) ->
 
 
 def edit_rubric(markable: Markable, form: Form, new_id: int) -> tuple[list[RubricItem], str]:
-    """Add, change or remove a rubric item. Return the new rubric, and a description of the change.
+    """Add, change or remove a rubric item. Return the new rubric and what was done, in words.
 
-    `new_id` must never have been an item's, so that no old mark can come to mean a new item.
+    An added item gets the id `new_id`. That id must never have been used before, or old marks would
+    point to the new item.
     """
     items = list(markable.rubric)
     old = _item_with_id(markable, form["item"]) if "item" in form else None
@@ -102,10 +104,10 @@ def edit_rubric(markable: Markable, form: Form, new_id: int) -> tuple[list[Rubri
 
 
 def basis_of(markable: Markable, members: Sequence[StudentWork], content: Content | None) -> str:
-    """Return a digest of what a marking page shows, by which an out-of-date page is noticed.
+    """Return a digest of what a marking page shows, so that an out-of-date page can be detected.
 
-    It covers the question or function, the `members` of the group that is marked together, and
-    `content`, which is the answer or code on the page.
+    The digest covers the question or function, which students' work is being marked together
+    (`members`), and the answer or code on the page (`content`).
     """
     keys = [(work.own_key, work.group_key) for work in members]
     return digest({"": msgspec.msgpack.encode((markable, keys, content))})
@@ -114,10 +116,11 @@ def basis_of(markable: Markable, members: Sequence[StudentWork], content: Conten
 def refuse_if_changed(
     mark_store: MarkStore, marker: str, key: str, members: Sequence[StudentWork], seen: int
 ) -> None:
-    """Raise Stale if the mark under `key` has changed since the action with the id `seen`.
+    """Raise Stale if a mark has changed since the marker's page was loaded.
 
-    A change to the rubric counts too, as does a change to which of the group's `members` are marked
-    individually.
+    `key` identifies the mark, and `seen` is the id of the latest marking action when the page was
+    loaded. Also raise Stale if the rubric has changed, or if one of the group's `members` has
+    gained or lost an individual mark.
     """
     markable, group_key = members[0].markable, members[0].group_key
     follows_group = mark_store.mark(markable, key) is None
@@ -134,9 +137,10 @@ def refuse_if_changed(
 
 
 def refuse_if_busy_elsewhere(mark_store: MarkStore, marker: str, seen: int) -> None:
-    """Raise Stale if the marker has acted since action `seen`, as they may in another tab.
+    """Raise Stale if the marker has done something in another tab since this page was loaded.
 
-    Undo would otherwise take back an action that this page has never shown.
+    `seen` is the id of the latest action that the page knows of. Without this test, Undo could take
+    back an action that the page never showed.
     """
     if any(action.marker == marker for action in mark_store.actions_since(seen)):
         raise Stale("Your last action was in another tab, so nothing was undone. See the History.")
@@ -149,7 +153,10 @@ def _stale(action: Action, marker: str, what: str) -> Stale:
 
 
 def _toggle_item(markable: Markable, mark: Mark, form: Form) -> tuple[Mark, str]:
-    """Choose the rubric item that the form names under "on", or take off the one under "off"."""
+    """Add a rubric item to a mark or remove one. Return the new mark and a description.
+
+    The item's id is in the form's field "on" to add it, or in the field "off" to remove it.
+    """
     item = _item_with_id(markable, form.get("on") or form.get("off", ""))
     chosen = set(mark.items) - {item.id}
     description = f"took off “{item.text}”"
@@ -161,10 +168,11 @@ def _toggle_item(markable: Markable, mark: Mark, form: Form) -> tuple[Mark, str]
 
 
 def _confirmed(markable: Markable, mark: Mark, content: Content) -> Mark:
-    """Return the mark as freshly confirmed by a marker, so that it needs no second look.
+    """Return a copy of the mark that counts as just reviewed, and so needs no second look.
 
-    An adjustment to a function records the automatic score of `content`, the student's code, and
-    the function's current points. Any other mark loses its "requeued" flag and its earlier score.
+    If the mark adjusts a function's score, the copy records the current automatic score and maximum
+    points, so that later changes can be noticed. For any other mark, the copy is no longer flagged
+    for marking again.
     """
     if isinstance(content, StoredCode) and mark.points is not None:
         return replace(mark, automatic=content.score, out_of=markable.points)

@@ -86,7 +86,10 @@ class Intake:
         return self._fingerprints.get(student.id) == fingerprint
 
     def add(self, student: Student, fingerprint: str, material: MarkingMaterial) -> None:
-        """Store a student's answers, code and files. Earlier versions stay, for their marks."""
+        """Store a student's answers, code and files, for marking by hand.
+
+        Earlier versions of the work are kept, so that the marks given to them are not lost.
+        """
         file_names: set[str] = set()
         for code in material.functions.values():
             file_names.update(place.file for place in code.listing)
@@ -174,11 +177,11 @@ class Intake:
     def _marked_before_rewording(
         self, student: Student, question: str, new: StoredAnswer
     ) -> StudentWork | None:
-        """Return the student's previous answer if it was marked and matches `new`, or else None.
+        """Return the student's earlier, marked answer if `new` is really the same, or else None.
 
-        The comparison ignores `leftover`, the text found outside the answer's cell. When a question
-        or the handout is reworded, the old wording in a student's files is taken for such text.
-        That is not a new answer, so the mark should stay.
+        Only the answers themselves are compared, and not stray text found elsewhere in the
+        student's files. When the instructor rewords a question, its old wording in those files
+        starts to look like stray text, and that must not cost the answer its mark.
         """
         versions = self._marked_versions(student, question)
         if not versions:
@@ -192,10 +195,11 @@ class Intake:
     def _answer_keys(
         self, student: Student, question: str, found: Answer, identity: str
     ) -> tuple[str, str]:
-        """Return two keys under which an answer can be marked: the student's, and the group's.
+        """Return the two ids under which a mark for the answer `found` can be stored.
 
-        `found` is the answer, and `identity` is the digest by which identical answers are grouped.
-        An answer that was marked before keeps the keys that it had then.
+        The first is for this student alone. The second is shared by all who gave the same answer,
+        and is normally `identity`, the answer's hash. An answer that was marked before keeps its
+        old ids.
         """
         own_key = _own_key(student.id, identity)
         versions = self._marked_versions(student, question)
@@ -227,7 +231,10 @@ class Intake:
         self._insert(work, code)
 
     def _marked_versions(self, student: Student, markable: str) -> list[_MarkedVersion]:
-        """Return the student's earlier versions that have a mark, the latest first."""
+        """List the student's earlier versions of an answer or function that have been marked.
+
+        The latest comes first. `markable` is the name of the question or function.
+        """
         if student.id not in self._fingerprints:
             return []
         versions = []
@@ -251,9 +258,9 @@ def _own_key(student: str, content: str) -> str:
 
 
 def _is_the_same_answer(version: _MarkedVersion, found: Answer, identity: str) -> bool:
-    """Say whether an earlier, marked `version` is the same answer as `found`, so keeps its mark.
+    """Say whether the answer `found` is unchanged from a `version` that has already been marked.
 
-    `identity` is the digest of `found`, by which identical answers are grouped.
+    If so, the answer keeps its mark. `identity` is the digest of `found`.
     """
     old = version.content
     if not isinstance(old, StoredAnswer):
@@ -272,7 +279,10 @@ def _is_the_same_answer(version: _MarkedVersion, found: Answer, identity: str) -
 
 
 def _skipped_files(student: Student, originals: list[Original]) -> list[Original]:
-    """Find the files that grading did not read whole: large ones, and zips with a problem."""
+    """List the student's files that grading skipped, wholly or in part.
+
+    They are the files over the size limit, and the zips that could not be read in full.
+    """
     skipped = []
     for original in originals:
         if archive.is_zip(original.name):
@@ -293,10 +303,11 @@ def _zip_has_a_problem(name: str, student: Student) -> bool:
 
 
 def _corrected(answer: Answer, student: Student, skipped: list[Original]) -> Answer:
-    """Return the answer, corrected using the student's name and the files that grading `skipped`.
+    """Return a written answer with any signature removed, and with its unread files listed.
 
-    Each skipped file that may hold the answer is listed as unread. A line of leftover text that is
-    only the student's signature is dropped.
+    A line of text outside the answer cells is dropped if it is only the student's signature.
+    `skipped` are the files that grading did not open. Any that may hold the answer is added to the
+    answer's `unread`.
     """
     unread = dict(answer.unread)
     is_missing = answer.is_blank or answer.is_stray

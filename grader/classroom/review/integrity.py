@@ -42,7 +42,10 @@ class _ActionCount(msgspec.Struct):
 
 
 class _EncodedColumn(NamedTuple):
-    """A column that holds encoded records, in those rows that match `where`."""
+    """A column of the review database that holds JSON or MessagePack, with its decoder.
+
+    `where` is an SQL condition that selects the rows to which the decoder applies.
+    """
 
     table: str
     name: str
@@ -66,9 +69,10 @@ _COLUMNS = (
 
 
 def noted_count(path: Path) -> int:
-    """Return the count of markers' actions that was saved in a file beside the database.
+    """Return how many actions by markers the database at `path` should hold, at the least.
 
-    Return 0 if that file is missing or cannot be read.
+    The count is kept in a separate file, so that a loss of data is noticed. Return 0 if that file
+    is missing or cannot be read.
     """
     file = path.with_name(_COUNT_FILE)
     try:
@@ -78,7 +82,10 @@ def noted_count(path: Path) -> int:
 
 
 def note_count(path: Path, actions: int) -> None:
-    """Write down how many actions the database holds. The count is never lowered."""
+    """Save the database's number of marking actions in a separate file, to detect later loss.
+
+    Do nothing if that file already has an equal or higher number.
+    """
     if actions > noted_count(path):
         with suppress(GradeError):  # The action itself is saved, and must not be called a failure.
             note = msgspec.json.encode(_ActionCount(_COUNT_VERSION, actions))
@@ -86,7 +93,10 @@ def note_count(path: Path, actions: int) -> None:
 
 
 def refuse_if_actions_are_missing(path: Path, found: int, expected: int) -> None:
-    """Raise GradeError if the database has fewer actions than it is known to have held."""
+    """Raise GradeError if the review database has lost some of the markers' recorded actions.
+
+    `found` is how many actions it holds now, and `expected` is how many it is known to have held.
+    """
     if found >= expected:
         return
     if not path.exists():
@@ -125,7 +135,7 @@ def means_damage(error: Exception) -> bool:
 def is_loss_accepted(path: Path) -> bool:
     """Say whether the instructor has agreed to go on without the marks that the database lost.
 
-    They agree by making an empty file with a special name beside the database at `path`.
+    They agree by making a file called accept-lost-marking beside the database at `path`.
     """
     return path.with_name(_ACCEPT_FILE).exists()
 
@@ -175,9 +185,10 @@ def _repair_rows(path: Path) -> bool:
 
 
 def _repair_row(connection: sqlite3.Connection, column: _EncodedColumn, row: int) -> None:
-    """Repair one damaged row: restore a mark or rubric from the history, or drop any other value.
+    """Repair one damaged row of the marking database.
 
-    The next batch stores again any dropped question or student's work.
+    A mark or a rubric is restored from the history of markers' actions. Other damaged data is
+    discarded. The next batch run stores any discarded question or student's work again.
     """
     if column.table == "actions":
         connection.execute(_FORGET_ACTION, (row,))

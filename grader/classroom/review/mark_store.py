@@ -68,20 +68,24 @@ class MarkStore:
         return bool(self._run("SELECT 1 FROM actions WHERE topic = ?", (markable,)).fetchone())
 
     def mark(self, markable: str, key: str) -> Mark | None:
-        """Return the mark for the question or function named `markable`, or None if there is none.
+        """Return the mark given by hand to one piece of work, or None if it has none.
 
-        `key` identifies the student's work, or the group of work, that was marked.
+        `markable` is the name of the question or function. `key` identifies one student's work on
+        it, or a group of students' work that is marked together.
         """
         value = self._value(markable, key)
         return _marks.decode(value) if value else None
 
     def marks(self, markable: str) -> dict[str, Mark]:
-        """Return every mark for one question or function, by key."""
+        """Return every mark for one question or function, by the id of the work that was marked."""
         rows = self._run("SELECT key, value FROM state WHERE topic = ?", (markable,))
         return {key: _marks.decode(value) for key, value in rows if key != RUBRIC_KEY}
 
     def marks_changed_since(self, markable: str, action_id: int) -> dict[str, Mark | None]:
-        """Return the marks that changed after this action, by key. A removed mark is None."""
+        """Return the marks on one question or function that changed after action `action_id`.
+
+        Each is keyed by the work that it was given to. A mark that was removed is None.
+        """
         values = {}
         for action in self.actions_since(action_id):
             if action.markable == markable and action.key != RUBRIC_KEY:
@@ -101,11 +105,14 @@ class MarkStore:
         return self._actions("id < ? ORDER BY id DESC LIMIT ?", action_id, most)
 
     def actions_since(self, action_id: int) -> list[Action]:
-        """Return the actions that came after this one, the earliest first."""
+        """Return the markers' actions since the one with the id `action_id`, earliest first."""
         return self._actions("id > ? ORDER BY id", action_id)
 
     def save(self, marker: str, markable: str, key: str, value: object, description: str) -> None:
-        """Store a mark or a rubric, and add the change to the history. None removes the value."""
+        """Store a mark or a rubric, and add the change to the history.
+
+        If `value` is None, delete the stored mark or rubric instead.
+        """
         after = None if value is None else msgspec.json.encode(value).decode()
         if after != self._value(markable, key):
             self._record(marker, markable, key, after, description)

@@ -12,7 +12,10 @@ _RESERVATION_SECONDS = 300  # An open page renews it, so this runs out only if t
 
 
 class Marker(NamedTuple):
-    """A person who marks. The token in their link lasts from one `grade review` to the next."""
+    """A person who marks by hand, with the secret token in their link to the marking pages.
+
+    The token stays the same when `grade review` is restarted.
+    """
 
     name: str
     token: str
@@ -20,9 +23,9 @@ class Marker(NamedTuple):
 
 
 def admit(connection: sqlite3.Connection, names: Sequence[str], *, new_links: bool) -> None:
-    """Let the named people mark, and nobody else. All begin with the students' names hidden.
+    """Allow only the named people to mark, and hide the students' names from each to begin with.
 
-    With `new_links`, every marker gets a new token, and the old links stop working.
+    With `new_links`, every marker gets a new login link, and the old links stop working.
     """
     with writing(connection):
         if new_links:
@@ -41,7 +44,7 @@ def admitted(connection: sqlite3.Connection) -> list[Marker]:
 
 
 def with_token(connection: sqlite3.Connection, token: str) -> Marker | None:
-    """Return the admitted marker whose link has this token, if there is one."""
+    """Return the marker whose link has this token, or None if no current marker has it."""
     given = token.encode(errors="replace")
     for marker in admitted(connection):
         if secrets.compare_digest(marker.token.encode(), given):
@@ -73,18 +76,23 @@ class Reservations:
         self._tab = tab
 
     def of_other_tabs(self, markable: str) -> list[Reservation]:
-        """Return the other browser tabs' unexpired reservations for one question or function."""
+        """List the work that is reserved for marking in other browser tabs, and by whom.
+
+        Only the question or function named `markable` is covered. Expired reservations are left
+        out.
+        """
         query = "SELECT marker, key FROM claims WHERE topic = ? AND tab != ? AND until > ?"
         return list(map(Reservation._make, self._run(query, (markable, self._tab, time.time()))))
 
     def reserve(self, markable: str, key: str) -> None:
-        """Reserve the answer or function under `key` for this tab.
+        """Record that this browser tab is marking the work `key`, so that other tabs skip it.
 
-        The tab's previous reservation is dropped.
+        `markable` is the name of the question or function. The tab's previous reservation is
+        dropped.
         """
         row = self._tab, self._marker, markable, key, time.time() + _RESERVATION_SECONDS
         self._run("REPLACE INTO claims VALUES (?, ?, ?, ?, ?)", row)
 
     def release(self) -> None:
-        """Give up this tab's reservation, and clear away any that have run out."""
+        """Give up this browser tab's claim on the work it is marking. Delete expired claims too."""
         self._run("DELETE FROM claims WHERE tab = ? OR until < ?", (self._tab, time.time()))

@@ -20,9 +20,10 @@ MOST_OTHER_LINES = 500
 
 
 class MarkingMaterial(NamedTuple):
-    """What the review database keeps of one submission, as made by the process that grades it.
+    """The parts of one submission that are stored in the database for marking by hand.
 
-    It has the written answers, the functions, and the hashes by which similar work is found.
+    They are the written answers, the functions' code, and the hashes by which similar work is
+    found.
     """
 
     answers: dict[str, Answer]
@@ -66,8 +67,8 @@ def code_of(result: Result, modules: Sequence[Module]) -> dict[str, StoredCode]:
 def _rubric_of(question: Question, starts_from_full: bool) -> tuple[RubricItem, ...]:
     """Return the author's rubric items, followed by an item for "No answer".
 
-    `starts_from_full` says that the items are deductions from full marks. An item "Right" is then
-    put first, unless the author already has an item worth 0.
+    If `starts_from_full` is true, the items are deductions from full marks. The rubric then begins
+    with an extra item, "Right", which deducts nothing, unless the author already has such an item.
     """
     items = []
     if starts_from_full and 0 not in question.rubric.values():
@@ -112,6 +113,6 @@ def _code(result: Result, function: FunctionResult, others: tuple[Place, ...]) -
 
 
 def _digest_of(lines: Sequence[Place]) -> str:
-    """Return a digest of some code that ignores blank lines and trailing spaces."""
+    """Return a hash of these lines of code, ignoring blank lines and trailing spaces."""
     text = "\n".join(place.code.rstrip() for place in lines if place.code.strip())
     return digest({"": text.encode(errors="replace")})

@@ -21,10 +21,10 @@ class WorkGroup:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The groups and marks of one question or function, cached from one request to the next.
+    """A cached copy of the marks for one question or function, and of how the work is grouped.
 
-    Reading every mark is slow in a large class, so a request reads only the actions since the
-    snapshot. Several threads share it, so nothing in it is ever changed.
+    Reading every mark is slow in a large class, so a web request reads only the changes made since
+    this copy. Several threads share the copy, so it is never modified.
     """
 
     edition: str  # see database.EDITION
@@ -40,7 +40,8 @@ class Snapshot:
 class Queue:
     """The class's work on one question or function, in the order in which it is marked.
 
-    `snapshots` is the server's cache, by name. Making a queue brings its entry up to date.
+    `snapshots` is the server's cache of the work and marks for each question or function. The
+    constructor refreshes the cached data for this one.
     """
 
     def __init__(
@@ -61,16 +62,17 @@ class Queue:
         self._item_ids = {item.id for item in markable.rubric}
 
     def members(self, key: str) -> list[StudentWork]:
-        """Return the work of every student in the group that has this key.
+        """Return the work of every student whom a mark saved under `key` would cover.
 
-        If `key` is one student's `own_key`, return only that student's work.
+        A key identifies either one student's work, or a group of work that is marked together.
         """
         return self._snapshot.by_key.get(key, [])
 
     def key_for(self, work: StudentWork) -> str:
-        """Return the key under which this student's work is marked.
+        """Return the id under which this student's mark is stored.
 
-        That is its `own_key` if the student has an individual mark, and otherwise its `group_key`.
+        That is the student's own id, `own_key`, if they were marked individually. Otherwise it is
+        `group_key`, which they share with others who gave the same answer.
         """
         return work.own_key if work.own_key in self.marks else work.group_key
 
@@ -88,7 +90,7 @@ class Queue:
         return marked, len(self._snapshot.queued)
 
     def item_uses(self) -> Counter[int]:
-        """Count the students who have each item of the rubric, by the item's id."""
+        """Count how many students were given each rubric item, by the item's id."""
         uses: Counter[int] = Counter()
         for mark, count in self._snapshot.counts.items():
             if mark is not None:
@@ -97,7 +99,10 @@ class Queue:
         return uses
 
     def open_elsewhere(self) -> dict[str, list[str]]:
-        """Map the key of each group that another tab has open to the markers who have it."""
+        """Return who is marking what in other browser tabs, as {group's key: markers' names}.
+
+        A group is a set of students whose work is marked together.
+        """
         markers: dict[str, list[str]] = {}
         for reservation in self._reservations.of_other_tabs(self.markable.name):
             if members := self.members(reservation.key):
@@ -105,10 +110,10 @@ class Queue:
         return markers
 
     def next_free(self, after: str = "") -> str | None:
-        """Return the key of the next unmarked answer or function that no other tab has open.
+        """Return the id of the next unmarked work that is not open in another browser tab.
 
-        Return None if there is none. The search starts after the key `after`, and wraps round to
-        the start of the queue.
+        Return None if there is none. The search starts after the work whose id is `after`, and
+        wraps round to the start of the queue.
         """
         taken = self.open_elsewhere()
         current = {work.group_key for work in self.members(after)}
@@ -130,7 +135,11 @@ class Queue:
 
 
 def up_to_date(old: Snapshot | None, connection: sqlite3.Connection, markable: str) -> Snapshot:
-    """Return a current snapshot, by applying the newer actions to `old` where that is possible."""
+    """Return an up-to-date snapshot of the marks for the question or function `markable`.
+
+    To save time, the earlier snapshot `old` is reused where possible, and only the marks that have
+    changed since are read.
+    """
     mark_store = MarkStore(connection)
     # Both are read first. An action that comes meanwhile is then applied twice, to no effect.
     edition, latest = database.fact(connection, database.EDITION), mark_store.latest_action()

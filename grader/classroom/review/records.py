@@ -34,7 +34,7 @@ class MarkScheme(msgspec.Struct, frozen=True):
 
 
 class Markable(msgspec.Struct, frozen=True, kw_only=True):
-    """A question or a function of the assignment, which markers go through for the whole class."""
+    """One written question or one function of the assignment, as something to mark by hand."""
 
     name: str
     kind: Literal["question", "function"]
@@ -57,7 +57,8 @@ class Markable(msgspec.Struct, frozen=True, kw_only=True):
 class LineComment(msgspec.Struct, frozen=True):
     """A marker's comment on one line of a function.
 
-    The line is identified by its text, since others in the group have it at other line numbers.
+    The line is identified by its text and not its number, because the comment is shared by several
+    students, whose line numbers differ.
     """
 
     code: str
@@ -71,7 +72,7 @@ class LineComment(msgspec.Struct, frozen=True):
 
 
 class EarlierScore(msgspec.Struct, frozen=True):
-    """The score that an answer had before a new rubric put it back in the queue."""
+    """The score that an answer had before a change of rubric meant that it needed marking again."""
 
     score: float
     out_of: float
@@ -91,9 +92,10 @@ class Mark(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     before: EarlierScore | None = None  # set only while it is requeued
 
     def gives_a_score(self, item_ids: set[int]) -> bool:
-        """Say whether this mark settles an answer's score, under a rubric with these items.
+        """Say whether this mark gives the answer a score, and not just a comment.
 
-        A comment alone does not, and nor does an item that has left the rubric.
+        It does if it has points, or one of the current rubric's items, `item_ids`. A mark that was
+        sent back to be marked again does not.
         """
         if self.is_requeued:
             return False
@@ -119,7 +121,7 @@ class StoredAnswer(msgspec.Struct, frozen=True, tag="answer"):
 
 
 class StoredCode(msgspec.Struct, frozen=True, tag="code"):
-    """One student's function, with what the checks said of it."""
+    """The code of one student's function, with its score and feedback, as stored for markers."""
 
     listing: tuple[Place, ...]
     identity: str  # a digest of the code
@@ -133,10 +135,10 @@ Content = StoredAnswer | StoredCode
 
 
 class StudentWork(msgspec.Struct, frozen=True, gc=False):
-    """One student's answer or function, with the two keys under which a mark can reach it.
+    """One student's answer or function, with the ids under which its mark can be stored.
 
-    Work is marked in groups: identical answers, or functions that are wrong in the same way. A
-    mark under `own_key` is for this student alone, and takes the place of the group's.
+    Identical answers, or functions that are wrong in the same way, share one mark, stored under
+    `group_key`. A mark stored under `own_key` overrides it for this student alone.
     """
 
     student: str

@@ -40,11 +40,11 @@ def chosen_items(question: Markable, mark: Mark) -> list[RubricItem]:
 
 
 def kept(question: Markable, mark: Mark) -> Mark:
-    """Confirm a mark that a change of rubric sent back to the queue, and return the new mark.
+    """Return the mark to store when a marker keeps an answer's score after the rubric changed.
 
-    Points are added or taken off so that the answer keeps its earlier share of the question's
-    points. The exception is when the question's points have changed and all the chosen rubric items
-    still exist: the items then count at their new values.
+    The mark is adjusted so that the answer gets the same fraction of the question's points as
+    before. But if the question's points have changed and all the chosen rubric items still exist,
+    the items simply count at their new values.
     """
     before = mark.before
     mark = replace(mark, is_requeued=False, before=None)
@@ -68,7 +68,11 @@ class Conversion(NamedTuple):
     has_new_items: bool = False  # Nobody has been marked against those yet.
 
     def convert(self, mark: Mark) -> Mark:
-        """Return the mark under the new mark scheme, requeued if a marker must look again."""
+        """Adapt a mark given by hand to the question's changed rubric or points.
+
+        The mark goes back in the marking queue if a rubric item that it used has been removed, or
+        if a new item might earn it more.
+        """
         is_decided = bool(mark.items) or mark.points is not None
         may_earn_more = self.has_new_items and is_decided and mark.items != (NOTHING_EARNED,)
         if may_earn_more or self.dropped.intersection(mark.items):
@@ -78,7 +82,10 @@ class Conversion(NamedTuple):
         return mark
 
     def apply(self, mark_store: MarkStore, marker: str) -> None:
-        """Save the new rubric and every converted mark. Earlier actions can then not be undone."""
+        """Save the new rubric, and convert every existing mark to it.
+
+        Afterwards, markers cannot undo anything that they did to this question before.
+        """
         name = self.new.name
         for key, mark in mark_store.marks(name).items():
             mark_store.save(marker, name, key, self.convert(mark), self.description)
@@ -87,9 +94,10 @@ class Conversion(NamedTuple):
 
 
 def scaled(question: Markable, new: MarkScheme) -> Conversion:
-    """Return a plan that keeps the markers' rubric, and scales it to the `new` scheme's points.
+    """Return a plan that rescales the markers' rubric to the points of the `new` mark scheme.
 
-    Every answer keeps the same share of the question's points.
+    If a question goes from 5 points to 10, for example, every rubric item and every mark is
+    doubled.
     """
     factor = new.points / question.points
     rubric = tuple(replace(item, points=item.points * factor) for item in question.rubric)
@@ -102,10 +110,11 @@ def scaled(question: Markable, new: MarkScheme) -> Conversion:
 
 
 def adopted(question: Markable, new: MarkScheme, latest_action: int) -> Conversion:
-    """Return a plan that replaces the question's rubric with the author's `new` rubric.
+    """Return a plan for replacing the question's rubric with the author's `new` rubric.
 
-    An item that a marker chose stays chosen if its text is unchanged. `latest_action` is the id of
-    the markers' latest action, from which unused ids for the new items are made.
+    Items with unchanged text keep their ids, so markers' choices of those items are kept. Ids for
+    new items are derived from `latest_action`, the id of the markers' latest action, so that no id
+    is reused.
     """
     ids_by_text: dict[str, int] = {}
     reworded: dict[str, int] = {}
@@ -141,10 +150,11 @@ def adopted(question: Markable, new: MarkScheme, latest_action: int) -> Conversi
 
 
 def follow_the_author(mark_store: MarkStore, old: Markable, new: Markable) -> None:
-    """Update a partly marked question from `old`, as stored, to `new`, as checks.py now has it.
+    """Update a stored question, `old`, to the author's latest version of it, `new`.
 
-    If the points or the rubric have changed, the marks are converted only when no marker's decision
-    would be lost. Otherwise the new mark scheme is stored as `revised`, for a marker to decide on.
+    If the points or the rubric have changed, the existing marks are converted, provided that no
+    marker's decision would be lost. Otherwise the new mark scheme is only stored, for a marker to
+    decide on.
     """
     declared = old.declared or _declared_in_format_1(old, mark_store)
     wanted = new.mark_scheme
@@ -172,9 +182,10 @@ def _points_from_items(question: Markable, mark: Mark) -> float:
 
 
 def _requeued(question: Markable, mark: Mark) -> Mark:
-    """Return the mark flagged to be marked again, with a note of its score under the old rubric.
+    """Return a copy of `mark` that is flagged for marking again after a change of rubric.
 
-    `question` must still have the old rubric.
+    The copy records the score that the old rubric gave, so `question` must still have the old
+    rubric.
     """
     score = score_of(question, mark)
     if score is None:  # It may be in the queue already.
@@ -184,7 +195,10 @@ def _requeued(question: Markable, mark: Mark) -> Mark:
 
 
 def _reworded_items(question: Markable, new: MarkScheme) -> dict[str, int]:
-    """Map each new item's text to the id of the old item with the same position and points."""
+    """Find the rubric items that were only reworded, and map each one's new text to its old id.
+
+    An item counts as reworded if its text changed, but its position and its points did not.
+    """
     before, after = _points_by_text(question.rubric), _points_by_text(new.rubric)
     found = {}
     for old, item in zip(question.rubric, new.rubric, strict=False):
@@ -197,10 +211,11 @@ def _reworded_items(question: Markable, new: MarkScheme) -> dict[str, int]:
 
 
 def _declared_in_format_1(question: Markable, mark_store: MarkStore) -> MarkScheme:
-    """Work out a question's mark scheme for a database in format 1, which did not store it.
+    """Work out a question's points and rubric as the author declared them, for an old database.
 
-    If the author raised the question's points, format 1 stored the new points with the old rubric.
-    So when the rubric adds up to less than the points, the rubric's total is used.
+    Format 1 of the database did not store that declaration. If the author raised the points, it
+    stored the new points with the old rubric. So if the rubric adds up to less than the stored
+    points, use the rubric's total as the points.
     """
     current = mark_store.with_current_rubric(question)
     most = sum(max(item.points, 0) for item in question.rubric)
@@ -221,9 +236,10 @@ def _is_proportional(old: MarkScheme, new: MarkScheme) -> bool:
 def _can_adopt(
     question: Markable, declared: MarkScheme, new: MarkScheme, marks: list[Mark]
 ) -> bool:
-    """Say whether the author's `new` rubric can be applied without losing anything a marker did.
+    """Say whether the author's `new` mark scheme can be applied without losing markers' work.
 
-    `declared` is the author's previous mark scheme, and `question` has the rubric now in use.
+    `declared` is the author's previous mark scheme. `question` holds the rubric now in use, which
+    markers may have edited.
     """
     current = _points_by_text(question.rubric)
     before, after = _points_by_text(declared.rubric), _points_by_text(new.rubric)

@@ -69,7 +69,7 @@ class MarkedFunction(msgspec.Struct, frozen=True):
 
 
 class Review(msgspec.Struct, frozen=True):
-    """All that one student is told of the marking by hand. It does not say who marked."""
+    """The results of marking by hand, as shown to one student. No marker is named."""
 
     answers: tuple[MarkedAnswer, ...] = ()
     functions: tuple[MarkedFunction, ...] = ()
@@ -81,7 +81,10 @@ class Review(msgspec.Struct, frozen=True):
 
 
 class Scorer:
-    """Works out each student's `Review`. It reads the marks once, so markers can carry on."""
+    """Works out the scores and comments that each student has been given by markers.
+
+    The marks are read once, at the start, so marking that goes on meanwhile has no effect.
+    """
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         mark_store = MarkStore(connection)
@@ -121,10 +124,11 @@ class Scorer:
     def _score_answer(
         self, question: Markable, mark: Mark | None
     ) -> tuple[MarkedAnswer, Doubt | None]:
-        """Score an answer, and return the result together with a doubt or None.
+        """Return the scored answer, and a doubt about its score or None.
 
-        There is a doubt if the author has changed the mark scheme, no marker has yet chosen between
-        scaling the old rubric and adopting the new, and that choice would change this score.
+        A doubt arises when the author has changed the question's points or rubric. A marker must
+        then choose between scaling the old rubric and adopting the new one. Until then, the score
+        is in doubt if the two choices give different scores.
         """
         if question.revised is None:
             return marked_answer(question, mark), None
@@ -164,7 +168,11 @@ def marked_answer(question: Markable, mark: Mark | None) -> MarkedAnswer:
 
 
 def marked_function(function: Markable, code: StoredCode, mark: Mark) -> MarkedFunction:
-    """Return a mark's adjustment and comments, as they apply to this student's code."""
+    """Return a marker's change to one student's score for a function, with the comments.
+
+    The change is limited to keep the score in range. Each comment on a line is moved to the
+    matching line of this student's `code`.
+    """
     lines = tuple(PlacedComment(_place_of(comment, code), comment.text) for comment in mark.lines)
     change = adjustment_of(mark, function, code)
     return MarkedFunction(function.name, change, function.is_extra, mark.comment, lines)
@@ -217,10 +225,11 @@ def _doubt_if_checks_changed(function: Markable, code: StoredCode, mark: Mark) -
 def adjustments_to_check(
     function: Markable, marks: Mapping[str, Mark], work_store: WorkStore
 ) -> dict[str, StudentWork]:
-    """Find the markers' adjustments to a function's score that need checking again.
+    """Find where a marker changed a function's score by hand, and should now look again.
 
-    An adjustment needs checking if the code or its checks have changed since it was made. The
-    result maps the key under which to mark it to the work of one student whom it affects.
+    A second look is needed if the student's code or the checks have changed since. In the result,
+    each key identifies a student or a group to mark again, and its value is the work of one
+    affected student.
     """
     adjusted = {key for key, mark in marks.items() if mark.points}
     if not adjusted:
@@ -255,10 +264,12 @@ def comment_on(place: Place, code: StoredCode, text: str) -> LineComment:
 
 
 def _place_of(comment: LineComment, code: StoredCode) -> Place | None:
-    """Return the line of this student's code on which a marker's comment belongs, or None.
+    """Find the line of this student's code on which to show a marker's comment, or return None.
 
-    Prefer a line with the same text, and then one that differs only in its variables' names.
-    Failing that, a comment that was made on a suspect line goes on this student's first suspect.
+    The comment may have been written on another student's code. Look for a line with the same text
+    as the commented line, and then for one that differs only in variable names. Failing that, if
+    the commented line was a suspect (a line flagged as likely wrong), use this student's first
+    suspect.
     """
     same = _lines_like(comment.code, code.listing)
     if comment.repeat < len(same):
@@ -277,6 +288,6 @@ def _without_variable_names(line: str) -> str:
 
 
 def _lines_like(line: str, listing: Sequence[Place]) -> list[Place]:
-    """Return the lines of the listing that differ from this one only in spacing."""
+    """Return the lines in `listing` that are the same as `line`, ignoring whitespace."""
     wanted = "".join(line.split())
     return [place for place in listing if "".join(place.code.split()) == wanted]

@@ -22,7 +22,7 @@ _contents = msgspec.msgpack.Decoder(Content)
 
 
 class StudentNames(NamedTuple):
-    """A student's name, and the ids and file names that would tell a marker whose work it is."""
+    """A student's name, and the ids and file names that could reveal who they are to a marker."""
 
     name: str
     aliases: list[str]
@@ -46,7 +46,10 @@ class WorkStore:
         return {work.markable: (work, content) for work, content in found}
 
     def earlier(self, student: str, markable: str) -> list[tuple[StudentWork, Content]]:
-        """Return the versions that the student has since replaced, the latest first."""
+        """Return a student's replaced versions of an answer or function, the latest first.
+
+        `markable` is the name of the question or function.
+        """
         condition = "student = ? AND topic = ? AND NOT is_current ORDER BY id DESC"
         return self._select(condition, student, markable)
 
@@ -63,9 +66,9 @@ class WorkStore:
         return None
 
     def students_with(self, markable: str, keys: set[str]) -> list[str]:
-        """Return the ids of the students whose current or earlier work has one of `keys`.
+        """Return the ids of the students whose work is identified by one of `keys`.
 
-        Only work on the question or function named `markable` counts.
+        Only work on the question or function named `markable` counts, including earlier versions.
         """
         query = """SELECT student, own, shared FROM parts JOIN students
             ON students.id = student WHERE topic = ? AND is_present ORDER BY own"""
@@ -92,7 +95,11 @@ class WorkStore:
 
 
 def mark_of(work: StudentWork, marks: Mapping[str, Mark]) -> Mark | None:
-    """Return the mark that applies to this work: the student's own, or else their group's."""
+    """Return the mark that a marker gave to this work, or None.
+
+    Matching work from several students is marked once, as a group. A mark for this student alone
+    overrides the group's mark.
+    """
     return marks.get(work.own_key) or marks.get(work.group_key)
 
 
@@ -152,7 +159,7 @@ class OriginalStore:
         return path if original.digest.isalnum() and path.is_file() else None
 
     def remove_replaced(self) -> None:
-        """Delete the copies that no longer belong to any student."""
+        """Delete stored copies of handed-in files that the database no longer lists."""
         wanted = {digest for (digest,) in self._connection.execute("SELECT digest FROM files")}
         for path in self._folder.glob("*"):
             if path.name not in wanted:

@@ -31,7 +31,7 @@ class ValueHash(NamedTuple):
 
 
 class LineHash(NamedTuple):
-    """A hash, with the line of code that gave it."""
+    """The hash of one operation or statement, and its line number. It is used to detect copying."""
 
     hash: int
     line: int
@@ -44,7 +44,7 @@ def text_hash(text: str) -> int:
 
 
 def leaf(text: str) -> ValueHash:
-    """Return the hashes of a value with no calculation beneath it, such as a constant."""
+    """Return the `ValueHash` of a value that has no operands, such as a constant."""
     return ValueHash((text_hash(text),) * (DEPTH + 1), text_hash(text))
 
 
@@ -57,7 +57,7 @@ def library_name(name: str) -> ValueHash:
 
 
 def imported_names(statement: names.Import) -> dict[str, ValueHash]:
-    """Return the hashes of each name that an import statement binds."""
+    """Map each name that an import statement defines to the hashes of what it imports."""
     found = {}
     for alias in statement.names:
         found[alias.asname or alias.name.partition(".")[0]] = library_name(alias.name)
@@ -69,9 +69,9 @@ OWN_FILE = leaf("own file")
 
 
 class FunctionHasher:
-    """Walks through a function, and collects a hash for each of its operations and statements.
+    """Hashes each operation and statement of a function, so that copied code can be detected.
 
-    `look_up` gives the hashes of a name that the function does not itself define.
+    `look_up` returns the hashes for a name that is defined outside the function.
     """
 
     def __init__(self, look_up: Callable[[str], ValueHash]) -> None:
@@ -83,14 +83,20 @@ class FunctionHasher:
         self.variables: dict[str, int] = {}  # the line on which each is first set
 
     def add_function(self, function: ast.FunctionDef) -> None:
-        """Add the function's hashes to `found`, and its variables' names to `variables`."""
+        """Hash each operation and statement of a function, for comparing students' code.
+
+        The hashes are added to `self.found`, and the function's variable names to `self.variables`.
+        """
         self._live |= _live_statements(function)
         for position, parameter in enumerate((*function.args.args, *function.args.kwonlyargs)):
             self._values[parameter.arg] = leaf(f"parameter {position}")
         self._block(function.body, 0)
 
     def expression(self, node: ast.expr) -> ValueHash:
-        """Return the hashes of an expression, and add those of its operations to `found`."""
+        """Return hashes that describe how an expression's value is calculated.
+
+        The hashes of the operations inside it are also recorded in `self.found`.
+        """
         match node:
             case ast.Name(name):
                 known = self._values.get(name)
@@ -132,10 +138,10 @@ class FunctionHasher:
         return self._combine(f"{type(node).__name__} {details}", operands)
 
     def _block(self, block: Sequence[ast.stmt], around: int) -> None:
-        """Add two hashes to `found` for each statement: one alone, and one combined with `around`.
+        """Hash each statement in `block`, and add the hashes to `self.found`.
 
-        `around` is the hash of the first line of the enclosing `if`, loop or `with`. It is 0 if
-        there is none, and the second hash is then left out.
+        A statement inside an `if`, loop or `with` gets a second hash, which combines its own with
+        `around`, the hash of that opening line. `around` is 0 for other statements.
         """
         for statement in block:
             is_live = statement in self._live
@@ -153,7 +159,7 @@ class FunctionHasher:
                     self.found.append(LineHash(hash((around, written)), statement.lineno))
 
     def _header(self, statement: ast.stmt) -> int:
-        """Return the hash of the first line of an `if`, a loop or a `with`, as it is written."""
+        """Hash the first line of an `if`, a loop or a `with`, ignoring the names of variables."""
         operands = [self.expression(node) for node in _header_expressions(statement)]
         value = self._combine(type(statement).__name__, operands)
         if isinstance(statement, ast.For):
@@ -185,9 +191,10 @@ class FunctionHasher:
         return self._combine(type(statement).__name__, operands).written
 
     def _assign(self, target: ast.expr, value: ValueHash) -> int:
-        """Record that `value` is assigned to `target`, and return a hash of the target's shape.
+        """Record the assignment `target = value`, and return a hash of its left side's form.
 
-        The hash tells `a`, `a, b` and `a[i]` apart, whatever the variables are called.
+        The forms `a`, `a, b` and `a[i]` get different hashes. The variables' names make no
+        difference.
         """
         if isinstance(target, ast.Name):
             self._values[target.id] = value
@@ -206,7 +213,11 @@ class FunctionHasher:
     def _combine(
         self, operation: str, operands: Sequence[ValueHash], *, commutes: bool = False
     ) -> ValueHash:
-        """Return the hashes of an operation on these operands, and add them to `found`."""
+        """Hash one operation, such as `+`, together with the hashes of its operands.
+
+        The new hashes are returned, and also recorded for comparison with other submissions. With
+        `commutes`, the order of the operands makes no difference.
+        """
         order = sorted if commutes else list
         top = text_hash(operation)
         by_depth = [top]
@@ -249,7 +260,11 @@ def _live_statements(function: ast.FunctionDef) -> set[ast.stmt]:
 def _reachable(
     block: Sequence[ast.stmt], around: tuple[ast.stmt, ...]
 ) -> Iterator[tuple[ast.stmt, tuple[ast.stmt, ...]]]:
-    """Yield each simple statement that can run, with the `if`s and loops that it lies in."""
+    """Yield (statement, enclosing statements) for each statement in `block` that can ever run.
+
+    An `if`, a loop or the like is not yielded itself, but the statements inside it are. Dead code,
+    such as that after a `return`, is skipped. `around` holds the statements that enclose `block`.
+    """
     for statement in block:
         match statement:
             case ast.If(ast.Constant(is_taken), body, otherwise):

@@ -57,9 +57,9 @@ class Passage(msgspec.Struct, array_like=True):
 
 
 class FeatureSet(msgspec.Struct, array_like=True):
-    """The hashes ("features") by which one submission is compared, with the code they came from.
+    """The hashes ("features") of one submission's code, which are used to detect copying.
 
-    The database calls this a "profile".
+    It also holds the source code that was hashed. The database calls this a "profile".
     """
 
     packed: bytes
@@ -67,9 +67,9 @@ class FeatureSet(msgspec.Struct, array_like=True):
 
     @property
     def features(self) -> NDArray[np.void]:
-        """An array with one row for each feature: its hash, its line number and its `FeatureKind`.
+        """An array with a row for each hashed piece of the work: its hash, line number and kind.
 
-        Lines are numbered as if all the `passages` were joined into one text.
+        Lines are numbered as if all the compared text were joined into one file.
         """
         return np.frombuffer(self.packed, _FEATURE)
 
@@ -113,7 +113,11 @@ def _unusual_wrong_answers(result: Result) -> Iterator[tuple[str, str]]:
 
 
 class _Collector:
-    """Gathers features, one definition at a time, and lists the definitions that those use."""
+    """Collects the hashes by which a submission's code is compared with other submissions.
+
+    It reads one function or class at a time. Other definitions that this code uses are added to
+    `pending`, to be read later.
+    """
 
     def __init__(self, assignment: Assignment, project: Project) -> None:
         self._project = project
@@ -132,9 +136,10 @@ class _Collector:
         self.features.setdefault(feature, (feature, line, kind))
 
     def read(self, module: Module, statement: ast.stmt) -> int | None:
-        """Add the features of a function or class, and return its first line in the collected code.
+        """Add a function or class to the code that is hashed for finding copies.
 
-        Return None, and add nothing, if the collected code would exceed its size limit.
+        Return the line at which it starts, counting through all the code collected so far. Return
+        None, and add nothing, if the collected code would exceed its size limit.
         """
         if statement in self._starts:
             return self._starts[statement]
@@ -158,7 +163,11 @@ class _Collector:
         self.passages.append(Passage(name, str(place).rpartition(", line")[0], place.line, lines))
 
     def _add_calculations(self, module: Module, statement: ast.stmt, length: int) -> None:
-        """Add the features of a definition's calculations, and of its variables' names."""
+        """Hash a definition's calculations and variable names, for finding similar code.
+
+        The hashes are added to the submission's features. `length` is the number of lines in the
+        definition `statement`.
+        """
         hasher = FunctionHasher(partial(self._look_up, module))
         members = statement.body if isinstance(statement, ast.ClassDef) else [statement]
         with suppress(RecursionError):
@@ -185,7 +194,10 @@ class _Collector:
                 self.add(feature, position, FeatureKind.COMMENT)
 
     def _look_up(self, module: Module, name: str) -> ValueHash:
-        """Return the hashes of a global name. If the student defined it, queue it to be read."""
+        """Return the hashes that stand for a global name when comparing students' code.
+
+        If the name is the student's own helper, also queue its definition to be hashed later.
+        """
         if task := self._task_names.get(squashed(name.lstrip("."))):
             return leaf(task)
         statement = module.bindings.get(name)

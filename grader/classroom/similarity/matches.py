@@ -71,9 +71,9 @@ class Match:
 
 @dataclass
 class Group:
-    """Submissions that are connected by matches.
+    """A set of submissions that are suspiciously alike, directly or through one another.
 
-    If A matches B and B matches C, all three form one group.
+    If A resembles B and B resembles C, all three form one group.
     """
 
     members: list[ComparedWork]
@@ -122,10 +122,9 @@ def matches(
 
 
 def groups_of(pairs: Sequence[Match]) -> list[Group]:
-    """Join the pairs that share a submission into groups.
+    """Merge pairs of similar submissions into groups: A-B and B-C become the group A, B, C.
 
-    `pairs` must be sorted with the strongest match first, and the groups are returned in that
-    order.
+    `pairs` must be sorted with the most similar first. The groups are returned in the same order.
     """
     group_of: dict[str, Group] = {}
     for pair in pairs:
@@ -149,7 +148,11 @@ def groups_of(pairs: Sequence[Match]) -> list[Group]:
 
 
 def _starts(feature_set: FeatureSet) -> list[int]:
-    """Return the line on which each function or class starts, if all are joined into one text."""
+    """Return the line at which each of a submission's functions and classes starts.
+
+    Lines are counted from 0, as if the functions and classes were joined end to end. The last item
+    is the total: lengths of 3 and 5 lines give [0, 3, 8].
+    """
     return [0, *accumulate(len(passage.lines) for passage in feature_set.passages)]
 
 

@@ -52,9 +52,10 @@ class RankedPair(NamedTuple):
 
 
 class Ranking:
-    """Weighs each feature by its rarity in the class, and scores pairs by what they share.
+    """Scores pairs of submissions by the features that they share, with rare ones worth more.
 
-    `features` has each submission's features. Those in `handed_out`, the stub's, count for nothing.
+    A feature is a hash of something in a submission, such as a fragment of code. `features` has an
+    array of them for each submission. `handed_out` has the stub's features, which are ignored.
     """
 
     def __init__(self, features: Sequence[NDArray[np.void]], handed_out: NDArray[np.void]) -> None:
@@ -126,14 +127,17 @@ class Ranking:
         return sorted(found.values(), key=lambda pair: (-pair.strength, pair.first, pair.second))
 
     def rare_among(self, features: NDArray[np.void]) -> NDArray[np.void]:
-        """Return those of one submission's features that only a few other submissions have."""
+        """Return those of a submission's code hashes (`features`) that few other submissions share.
+
+        Only such rare hashes are evidence of copying.
+        """
         return features[self._is_rare[np.searchsorted(self._hashes, features["hash"])]]
 
     def _candidates(self, count: int) -> Iterator[tuple[Indices, Indices]]:
-        """Yield the pairs of submissions that are worth scoring, in batches.
+        """Yield the pairs of submissions that may be alike enough to be worth a full comparison.
 
-        A batch is two arrays of indices. Each of the first `count` submissions is paired with those
-        that could score highest with it.
+        Each of the first `count` submissions is paired with its most promising matches. The pairs
+        come in batches, each as two parallel arrays of indices.
         """
         at_most = self._weights @ [1, 1, 1, _WRONG_ANSWERS + _WRONG_ANSWERS_IN_LIKE_CODE, 0]
         telling = np.flatnonzero(at_most)
@@ -152,11 +156,11 @@ class Ranking:
 
 
 def _rings_in(code: Matrix, least_overlap: float) -> Indices:
-    """Return a label for each submission, so that nearly identical submissions (a ring) share one.
+    """Cluster the nearly identical submissions, and return each submission's cluster number.
 
-    `code` has a row for each submission and a column for each feature. Two submissions are linked
-    if the features that both have are at least the fraction `least_overlap` of those that either
-    has.
+    `code` has a row for each submission and a column for each feature (a hash of some code). Two
+    submissions join one cluster if the number of features in both, divided by the number in either,
+    is at least `least_overlap`.
     """
     size = code.shape[0]
     first, second = _likely_pairs(code)
@@ -171,11 +175,11 @@ def _rings_in(code: Matrix, least_overlap: float) -> Indices:
 
 
 def _surplus_holders(has: Matrix, rings: Indices) -> NDArray[np.float64]:
-    """Return how much to subtract from each feature's count so that a ring counts only twice.
+    """Return how much to lower each feature's count so that a ring of copies counts only as two.
 
-    A ring is a set of nearly identical submissions, and `rings` gives each submission's ring. Only
-    rings in which most members have the feature are counted. `has` has a row for each submission
-    and a column for each feature.
+    A ring is a set of nearly identical submissions, and `rings` gives each submission's ring. A
+    ring is discounted only for features that most of its members have. `has` says which submissions
+    (rows) have which features (columns).
     """
     sizes, size = np.bincount(rings), len(rings)
     members = sparse.csr_array((np.ones(size), (rings, np.arange(size))))
@@ -188,9 +192,9 @@ def _surplus_holders(has: Matrix, rings: Indices) -> NDArray[np.float64]:
 def _likely_pairs(code: Matrix) -> tuple[Indices, Indices]:
     """Return pairs of submissions that may be nearly identical, as two arrays of indices.
 
-    `code` has a row for each submission and a column for each feature. For each of its rarest
-    shared features, a submission is paired with the previous and the next submission to have that
-    feature. Comparing every pair would take time that grows with the square of the class.
+    This shortlist avoids comparing every pair, which is too slow for a large class. `code` has a
+    row for each submission, and a column for each feature (a hashed fragment of code). Two
+    submissions are listed if they share a rare feature, and no row between them has that feature.
     """
     by_feature = sparse.csc_array(code)
     by_feature.sort_indices()

@@ -73,7 +73,7 @@ class AnswerFiles:
         return self.is_our_page(path) or not content.strip() or bool(_FOR_GRADING.fullmatch(path))
 
     def is_our_page(self, path: str) -> bool:
-        """Say whether a file is a handout or a report that `grade` wrote."""
+        """Say whether a file is an HTML page that this grader wrote: a handout or a report."""
         return path.lower().endswith(".html") and _OUR_PAGE in self.read(path)[:500]
 
     def is_prose(self, path: str) -> bool:
@@ -84,10 +84,10 @@ class AnswerFiles:
         return 2 * sum(map(str.isalpha, text)) > len(text) and "requirements" not in path
 
     def reports(self, *, with_printouts: bool) -> dict[str, str]:
-        """Return a digest of each PDF or other document that the marking page cannot show, by name.
+        """Return {name: digest} for documents, such as PDFs, that the marking page cannot show.
 
-        Such a file may hold part of any answer. A document named after a code file, such as
-        work.pdf beside work.ipynb, is included only if `with_printouts` is true.
+        Such a file may hold part of any answer. A printout of a code file, such as work.pdf beside
+        work.ipynb, is included only if `with_printouts` is true.
         """
         code = {posixpath.splitext(path)[0] for path in self.paths if is_code(path)}
         found = {}
@@ -114,7 +114,7 @@ class AnswerFiles:
         return found
 
     def take(self, paths: Sequence[str]) -> list[Picture]:
-        """Read the pictures among these files, and note that an answer has used the files."""
+        """Return the pictures among the files at `paths`, and record all those files as used."""
         self.taken.update(paths)
         return self.pictures(paths)
 

@@ -116,7 +116,10 @@ class Finder:
         return tuple(results)
 
     def _make_splitter(self) -> Splitter:
-        """Make a splitter that knows the lines of this assignment's stubs."""
+        """Make the object that splits a student's file into sections, one for each answer.
+
+        It is given the starter files' lines, so that it can tell them from the student's writing.
+        """
         assignment = self._assignment
         lines = [places.HOW_TO_RUN, places.answers_file(assignment).partition("\n")[0]]
         lines += ["from grader import grade", f'grade("{assignment.name}")']
@@ -174,7 +177,7 @@ class Finder:
 
 
 def _cells_of(sections: Sequence[Section], question: str) -> list[DocumentCell]:
-    """Return the cells in a question's sections. Exact copies of a cell count once."""
+    """Return the cells of all the sections that belong to `question`, without duplicates."""
     cells = {}
     for section in sections:
         if section.question == question:
@@ -251,10 +254,10 @@ def _might_answer(question: Question, sections: Sequence[Section]) -> list[Docum
 
 
 def _with_strays(own: Answer, cells: list[DocumentCell], files: AnswerFiles) -> Answer:
-    """Add possibly misplaced material to `own`, an answer that was not found where it belongs.
+    """Return the answer `own`, extended with anything that may be the student's misplaced answer.
 
-    The material is `cells`, the pictures that no other answer uses, and any PDFs. A marker then
-    sees an answer that was put in the wrong place, and does not mark it as blank.
+    This is used when the answer was not found in its proper place, so that a marker does not take
+    it for blank. It adds `cells`, any PDFs, and the pictures that no other answer uses.
     """
     stray = _answer(cells, files)
     loose = files.pictures([path for path in files.paths if path not in files.taken])
@@ -272,9 +275,9 @@ def _with_strays(own: Answer, cells: list[DocumentCell], files: AnswerFiles) -> 
 
 
 def _with_unaccounted(answer: Answer, in_place: Answer, question: Question, audit: Audit) -> Answer:
-    """Add to `answer` the student's text and files that lie outside the answer's proper cell.
+    """Return `answer` plus any text and files that the student put outside the answer cell.
 
-    `in_place` is what was found in the proper cell. If that answers the question, add only what the
+    `in_place` is what the answer cell itself holds. If that answers the question, add only what the
     answer refers to. Otherwise add everything that might be the answer.
     """
     if _is_answered(question, in_place):

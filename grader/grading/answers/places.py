@@ -57,9 +57,10 @@ def without_placeholders(text: str, name: str) -> str:
 
 
 def label_in(line: str, names: Iterable[str]) -> Label | None:
-    """Return the label that begins this line, however it was retyped or reformatted, or None.
+    """Parse a label such as "Answer to `curves`:" at the start of a line, or return None.
 
-    A sentence that only mentions a question is no label.
+    `names` are the questions' names. Differences in case and Markdown formatting are ignored. A
+    sentence that only mentions a question is not a label.
     """
     opening = re.match(r"(?i)[ \t#*_]{0,12}(question|answer(?: to| for)?)[ :*`]{1,6}", line)
     if opening is None:
@@ -74,7 +75,7 @@ def label_in(line: str, names: Iterable[str]) -> Label | None:
 
 
 def is_a_questions_heading(line: str) -> bool:
-    """Say whether a line is a stub's heading for some question, even one since removed."""
+    """Say whether a line has the form of a question's heading in a stub, whatever the question."""
     return bool(re.fullmatch(r"## Question `\w+` \([\d.]+ points?\)", line))
 
 
@@ -86,7 +87,8 @@ def name_pattern(name: str) -> str:
 def _question_text(question: Question) -> str:
     """Return a question's heading and prompt, in Markdown.
 
-    The prompt is quoted, so that no later change to its words can look like part of an answer.
+    The prompt is a `>` block quote, so it is not mistaken for the student's answer even if the
+    author later rewords it.
     """
     quoted = "\n".join(f"> {line}".rstrip() for line in question.prompt.split("\n"))
     worth = "1 point" if question.points == 1 else f"{question.points:g} points"

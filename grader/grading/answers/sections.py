@@ -94,7 +94,8 @@ class Splitter(msgspec.Struct, frozen=True):
     def _place(self, cell: DocumentCell, sections: list[Section], *, has_label: bool) -> None:
         """Add a cell that has no label to the last of `sections`, or start a new section with it.
 
-        `has_label` says that `cell` is only the top of a cell that has a label further down.
+        A label is a line such as "Answer to `curves`:". `has_label` is true if `cell` is really the
+        part of a larger cell that lies above such a line.
         """
         last, is_from_stub = sections[-1], self._is_from_stub(cell)
         is_under_a_question = bool(last.question) and not last.is_answer
@@ -116,7 +117,7 @@ class Splitter(msgspec.Struct, frozen=True):
             self._add(sections[-1], cell)
 
     def _add(self, section: Section, cell: DocumentCell) -> None:
-        """Add a cell to a section, without "Your answer here" or any quoted question text."""
+        """Add a cell to a section, after removing "Your answer here" and any quoted question."""
         text = without_placeholders(cell.text, section.question)
         if not section.is_answer:
             quoted = " ".join(" ".join(_QUOTED.findall(text)).split())
@@ -140,10 +141,11 @@ class Splitter(msgspec.Struct, frozen=True):
         return bool(lines) and lines <= self.handed_out
 
     def _continues(self, section: Section, cell: DocumentCell) -> bool:
-        """Say whether a cell with no label is a continuation of the section before it.
+        """Say whether a cell that names no question belongs to the section just before it.
 
-        A code cell can continue an answer only if the cell is empty or the question asks for a
-        plot.
+        If that section belongs to a question, a text cell continues it unless the cell starts with
+        one of the stub's headings. A code cell continues it only if the cell is empty or the
+        question asks for a plot.
         """
         if not section.question:
             return True

@@ -107,7 +107,10 @@ class Audit:
 
     @cached_property
     def other_files(self) -> dict[str, str]:
-        """A digest of each file that was not read as text, as code, or as an answer's picture."""
+        """A hash of each submitted file that might hold an answer but was not read, by path.
+
+        Documents, scripts and the pictures already used in answers are not included.
+        """
         found = {}
         for path in self._files.paths:
             is_read = path in self._documents or path in self._scripts
@@ -133,7 +136,7 @@ class Audit:
         return {path: page for path, page in pages.items() if self._handout.is_copied_in(page)}
 
     def _prose(self, question: Question) -> list[DocumentCell]:
-        """Return the cells outside this question's section whose text might be an answer to it."""
+        """Return the cells that may hold an answer to this question, written in the wrong place."""
         has_place = any(section.question == question.name for section in self._sections)
         found = []
         for section in self._sections:
@@ -153,11 +156,10 @@ class Audit:
         return found
 
     def _in_code(self, cell: DocumentCell, question: Question) -> list[str]:
-        """Return the lines of a code cell that might be part of an answer to the question.
+        """Return the lines that the student wrote in a code cell that might answer the question.
 
-        Only lines that the student wrote count. They are comments, prose strings, lines that
-        mention the question or the word "answer", and plotting code if the question asks for a
-        plot.
+        These are comments, strings of prose, and lines that mention the question or the word
+        "answer". If the question asks for a plot, lines that draw one count too.
         """
         lines, words = cell.text.split("\n"), _words_in_code(cell.text)
         if words is None:
@@ -171,13 +173,20 @@ class Audit:
         return [lines[number] for number in sorted(chosen)]
 
     def _in_output(self, cell: DocumentCell) -> list[str]:
-        """Return the lines that the student's own cell printed, if they have words in them."""
+        """Return the lines of a cell's output that contain words, and so might be an answer.
+
+        The grader's own report is ignored. So is the output of a cell that the course supplied,
+        unless that cell calls `input`.
+        """
         if _prints_our_report(cell) or (self._is_the_courses(cell) and "input(" not in cell.text):
             return []
         return [line for line in cell.printed.split("\n") if _WORD.search(_REPR.sub("", line))]
 
     def _unshown(self, cell: DocumentCell, question: Question) -> str:
-        """Return a digest of the cell's pictures and rich outputs that no answer includes."""
+        """Return a hash of the cell's pictures and rich outputs that markers will not be shown.
+
+        Those that are already part of an answer are left out. Return "" if none remain.
+        """
         if _prints_our_report(cell) or (self._is_the_courses(cell) and not question.is_plot):
             return ""
         unshown = "" if cell.unshown in self._answer_outputs else cell.unshown
@@ -193,9 +202,10 @@ class Audit:
         return cell.is_code and bool(cell.text) and not any(map(self._is_their_own, lines))
 
     def _is_their_own(self, line: str) -> bool:
-        """Say whether the student wrote any of this line.
+        """Say whether this line has any text that the student wrote.
 
-        Labels, placeholders and lines that the course handed out do not count.
+        A label such as "Answer to `curves`:" does not count. Nor does placeholder text, or a line
+        that the course handed out.
         """
         if bare(line) in self._handed_out:
             return False
@@ -207,8 +217,8 @@ class Audit:
 class Handout:
     """Finds the text that a student has added to their copy of the handout's HTML page.
 
-    The copy is compared with the handout's source, so it does not matter which version of `grade`
-    made the page.
+    The page is compared with the text from which the handout was made. A newly rendered page would
+    not do, since another version of `grade` may have made the student's copy.
     """
 
     def __init__(self, assignment: Assignment, course_files: Mapping[str, bytes]) -> None:
@@ -246,9 +256,10 @@ class Handout:
 
 
 def handed_out_words(files: Mapping[str, bytes]) -> set[str]:
-    """Return the lines, comments and prose strings of the code files that the course handed out.
+    """Return the text that the course's own code files contain, to tell it from students' writing.
 
-    Spaces, comment signs and quotes are stripped from the ends of each.
+    The set holds each line, comment and string of prose, with spaces, comment signs and quotes
+    stripped from its ends.
     """
     known: set[str] = set()
     for path in filter(is_code, files):
@@ -288,7 +299,7 @@ def _words_in_code(code: str) -> list[tuple[int, str]] | None:
 
 
 def _reads_as_text(token: tokenize.TokenInfo) -> bool:
-    """Say whether a token is a string that a person is meant to read, and not a key or a name."""
+    """Say whether a token is a string of prose, and not a string such as a dict key or a name."""
     if tokenize.tok_name[token.type] not in _STRING_TOKENS:
         return False
     stands_alone = token.line.strip() == token.string or token.string.endswith(('"""', "'''"))

@@ -9,7 +9,7 @@ from grader.result import Clue, Evidence, Figure, Place
 
 @dataclass(frozen=True)
 class Explanation:
-    """The account of why one check did not pass."""
+    """The feedback on one check that did not pass: a message, evidence and suspect lines."""
 
     message: str = ""
     mistake: str | None = None

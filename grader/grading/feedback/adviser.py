@@ -145,16 +145,19 @@ def _culprit(verdict: Verdict, checked: CheckVerdict, verdicts: Verdicts) -> Ver
 
 
 def _first_lost(verdict: Verdict) -> str:
-    """Return the id of the first failed check, ignoring any charged for another function."""
+    """Return the id of the first check that the function failed through its own fault.
+
+    A check that was failed as the penalty for breaking a supplied helper is skipped.
+    """
     lost = [checked for checked in verdict.checks if not (checked.passed or checked.charged_for)]
     return lost[0].check.id
 
 
 def _grouped(verdict: Verdict, explained: dict[str, Explanation]) -> dict[str, Explanation]:
-    """Choose which failed checks to report, and set each other failure's `cause` to one of them.
+    """Choose which failed checks to report, and record the others as caused by those.
 
-    The first failure of each named mistake is reported, as is every timeout, crash and grader
-    error. If there are none of these, the first failure is reported.
+    Report every timeout, crash and grader error, and the first failure due to each recognised
+    mistake. If that selects nothing, report the first failure.
     """
     without_cause = []
     for checked in verdict.checks:

@@ -64,9 +64,9 @@ def diagnose(experiments: Experiments, part: str) -> Diagnosis:
 
 
 def diagnose_rules(experiments: Experiments) -> Diagnosis:
-    """Find the author's listed mistake that breaks the same rules as this function does.
+    """Find which of the author's known mistakes fails its checks just as this function does.
 
-    This applies only to a function that passes every check which compares values.
+    This applies only to a function that passes every check that compares values, but fails a rule.
     """
     symptoms = symptoms_of(experiments.attempt.checks)
     if experiments.verdict.faulty_helpers or not symptoms:
@@ -112,9 +112,10 @@ def _regular_error(experiments: Experiments, part: str) -> str | None:
 
 
 def _relation(results: Sequence[Any], right: Sequence[Any], targets: list[Target[Value]]) -> str:
-    """Describe how wrong results relate to the right ones. Return "" if nothing simple fits.
+    """Describe a simple pattern in wrong results, such as "yours is 2 times the right answer".
 
-    Only arrays of real numbers, and dicts and lists of them, are studied.
+    Return "" if there is none. Only arrays of real numbers are compared, including those inside
+    dicts and lists.
     """
     their_arrays, our_arrays = _arrays_in(results), _arrays_in(right)
     their_shapes = {path: array.shape for path, array in their_arrays.items()}
@@ -169,9 +170,10 @@ def _arrays_in(values: Sequence[Any]) -> dict[tree.Path, Array]:
 
 
 def _right_in_one_situation(experiments: Experiments, part: str) -> str | None:
-    """Return a hint if the result named `part` is right only under a condition the author listed.
+    """Return a hint such as "It is right when lambda is 0, but not in general.", or None.
 
-    The hint reads "It is right when ..., but not in general."
+    `part` names the result to examine. The conditions that are tried, such as "lambda is 0", are
+    those that the author listed for the task.
     """
     for words, applies in experiments.task.situations.items():
         inside: list[bool] = []
@@ -234,19 +236,19 @@ def _helper_alters_an_argument(experiments: Experiments, part: str) -> str | Non
 
 
 class Shrinker:
-    """Finds smaller inputs on which a function still breaks one of the author's rules.
+    """Finds smaller inputs on which a function still breaks a rule, to show to the student.
 
-    Students who are wrong in the same way share an example, so it is looked for only once.
+    The inputs are cached, and reused for other students whose function fails in the same way.
     """
 
     def __init__(self) -> None:
         self._found: dict[tuple[str, str], draw.Inputs | None] = {}  # by check and fingerprint
 
     def smaller_failures(self, experiments: Experiments, fingerprint: str) -> dict[str, Failure]:
-        """Find smaller failing inputs for the first rule that the function breaks.
+        """Find a smaller, easier-to-read failing input for the first property check that failed.
 
-        Return `{check id: failure}`, or an empty dict if none are found. `fingerprint` is a hash of
-        the function's wrong answers, under which the inputs are cached.
+        Return `{check id: failure}`, or an empty dict if none is found. `fingerprint` is a hash of
+        the function's wrong answers, and is used for caching the search.
         """
         for checked in experiments.attempt.checks:
             check, failure = checked.check, checked.failure

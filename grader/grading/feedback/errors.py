@@ -62,7 +62,11 @@ _ADVICE = (
 
 
 def needs_a_trace(raised: Raised) -> bool:
-    """Say whether tracing the call would tell more about this exception."""
+    """Say whether to rerun the call, recording its values, in order to explain this exception.
+
+    That helps for an error about array shapes, and for a NameError or AttributeError that has no
+    explanation yet.
+    """
     is_unknown = raised.type in ("NameError", "AttributeError") and not raised.because
     return is_unknown or bool(re.search(_SHAPES, raised.message))
 
@@ -153,7 +157,7 @@ def _refusal(raised: Raised) -> str:
 
 
 def _advice(raised: Raised) -> str:
-    """Return the advice for a well-known error message, after a space, or else nothing."""
+    """Return advice on a well-known error message, with a leading space, or "" if there is none."""
     removed = re.search(r"'numpy' has no attribute '(\w+)'|`np\.(\w+)` was removed", raised.message)
     if removed and (mend := _REMOVED.get(removed[1] or removed[2])):
         return f" {mend}{_MAY_BE_RIGHT}"

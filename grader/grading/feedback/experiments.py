@@ -34,7 +34,10 @@ class MarkedWork:
     budgets: SizeBudgets
 
     def recordings(self, task: Task) -> list[Recording]:
-        """List the calls that a task's checks made to other tasks' reference functions."""
+        """List the calls, with answers, that a task's checks make to other tasks' functions.
+
+        They were recorded from the reference, and are read from the key's public suite.
+        """
         found: list[Recording] = []
         for check in task.checks:
             found += self.key.public[check.id].recordings
@@ -42,9 +45,10 @@ class MarkedWork:
 
 
 class Experiments:
-    """Calls one student function again after marking, to learn about it, and caches the findings.
+    """Reruns one of a student's functions after marking, to find out what is wrong with it.
 
-    `adapt` wraps the connection to the function, so that it is called under another convention.
+    The findings are cached. `adapt` can wrap the connection to the function's worker, for example
+    to pass the arguments in a different order.
     """
 
     def __init__(
@@ -72,11 +76,11 @@ class Experiments:
         *,
         isolated: bool = False,
     ) -> FunctionProxy:
-        """Make a proxy for the function, with a fresh time budget of `seconds`.
+        """Make a proxy for the student's function, with a new time limit of `seconds`.
 
-        `recordings` are the key's answers for any other task's function that a rule calls. With
-        `isolated`, the function does not share a worker with other functions. A function that was
-        stopped at a limit is not run again, and answers only from the cache.
+        `recordings` are the reference's answers, for a rule that calls another task's function.
+        With `isolated`, the function gets a worker of its own. If it hit a limit during marking, it
+        is not run again, and the proxy gives only cached answers.
         """
         budget = self.session.runner.budget(seconds)
         if self.attempt.stopped:
@@ -107,34 +111,37 @@ class Experiments:
 
     @cached_property
     def recordings(self) -> list[Recording]:
-        """The calls that this task's checks made to other tasks' reference functions."""
+        """The calls of other tasks that this task's checks make, with the reference's answers."""
         return self.work.recordings(self.task)
 
     @cached_property
     def as_written(self) -> "Experiments":
-        """The `Experiments` for this function with the student's helpers, and no stand-ins."""
+        """An `Experiments` that runs the function with the student's own helpers, not stand-ins."""
         if self.verdict.as_written is None:
             return self
         return Experiments(self.work, self.verdict, self.verdict.as_written)
 
     @cached_property
     def tracer(self) -> Tracer:
-        """The tracer of this function's calls."""
+        """The `Tracer`, which calls the student's function and records each expression's value."""
         return Tracer(self.session, self.attempt, self.proxy_for, self.work.budgets.tracing)
 
     @cached_property
     def targets(self) -> targets.ValueTargets:
-        """The cases of the checks that compare values, grouped by the name of the result."""
+        """The cases on which a result is compared with the reference's, by that result's name."""
         return targets.value_targets(self.task, self.suite)
 
     @cached_property
     def behaviour(self) -> Behaviour:
-        """The function's answers on the cases in `targets`, grouped by the name of the result."""
+        """The function's answers on the cases of the checks that compare values, by result name."""
         proxy = self.proxy(recordings=self.recordings)
         return {part: targets.observe(proxy, some) for part, some in self.targets.items()}
 
     def is_right(self, part: str, index: int) -> bool:
-        """Say whether the result named `part` is right on its case number `index`."""
+        """Say whether the student's result named `part` is right on one case.
+
+        `index` is the case's position among the cases that test that result.
+        """
         if (part, index) not in self._is_right:
             target = self.targets[part][index]
             failed_cases = [checked.failure.case for checked in self.lost if checked.failure]
@@ -154,9 +161,9 @@ class Experiments:
             return ""
 
     def fingerprint(self) -> str | None:
-        """Return a hash that is equal for students who are wrong in the same way.
+        """Return a hash that is the same for all students whose function fails in the same way.
 
-        Return None for a function that is right, or that gives no answers.
+        Return None if the function passes its checks, or gives no answers.
         """
         failed = [checked for checked in self.attempt.checks if checked.failure]
         if not failed or not self.attempt.usable:
@@ -173,7 +180,10 @@ class Experiments:
         return targets.fingerprint({}, {}, facts)
 
     def is_independent_of_helpers(self, part: str) -> bool:
-        """Say whether the result named `part` is unchanged when faulty helpers return zeros."""
+        """Say whether the result named `part` is unaffected by the student's faulty helpers.
+
+        The test is to make those helpers return zeros, and see whether the result stays the same.
+        """
         names = (*self.verdict.stand_ins, *self.verdict.faulty_helpers)
         helpers = [self.verdicts[name] for name in names]
         after = {earlier.name for earlier in self.task.signature.after}

@@ -72,7 +72,10 @@ def of_missing(verdict: Verdict) -> dict[str, Explanation]:
 
 
 def bare(verdict: Verdict) -> dict[str, Explanation]:
-    """Explain each lost check by its reason alone, without running any of the student's code."""
+    """Give each check that did not pass a basic explanation: its reason, put into words.
+
+    None of the student's code is run.
+    """
     explanations = {}
     for checked in verdict.checks:
         if not checked.passed:
@@ -84,10 +87,10 @@ def bare(verdict: Verdict) -> dict[str, Explanation]:
 def without_false_leads(
     verdicts: Verdicts, explained: Mapping[str, Explanation]
 ) -> dict[str, Explanation]:
-    """Return the explanations, less any mistaken suggestion to rename a function.
+    """Return the explanations, without any mistaken advice to rename a function.
 
-    A suggestion is mistaken if the function's name resembles one task's, but the function turned
-    out to solve a different task.
+    Such advice is given when a function's name is close to that of a missing task. It is mistaken
+    if the function turns out to be the student's answer to a different task.
     """
     taken = {said.place for said in explained.values() if said.convention}
     corrected = dict(explained)
@@ -110,9 +113,10 @@ def _noun(task: Task) -> str:
 
 
 def _part_to_diagnose(checked: CheckVerdict) -> str | None:
-    """Return the name of the result that a failed check compares, or None.
+    """Return the name of the result, such as "J", that a failed check compared with the key.
 
-    It is None if the check compares no value, or if the function gave no answers to study.
+    Return None if the check is not of that kind, or if the function could not run and so gave no
+    answers to study.
     """
     if not isinstance(checked.check, Value) or checked.status != "failed" or checked.obstacle:
         return None
@@ -131,9 +135,10 @@ def _of_author_error(experiments: Experiments, error: Exception) -> Explanation:
 def _of_failure(
     experiments: Experiments, checked: CheckVerdict, diagnosis: Diagnosis, smaller: Failure | None
 ) -> Explanation:
-    """Explain one failed check, and say so if the values shown come from a run with stand-ins.
+    """Write the explanation of one failed check for the student.
 
-    `smaller` is a failure of the same check on smaller inputs, if one was found.
+    If the values shown come from a run with stand-ins, the explanation mentions that. `smaller` is
+    a failure of the same check on smaller inputs, if one was found.
     """
     stand_ins = " and ".join(f"`{name}`" for name in experiments.verdict.stand_ins)
     as_written = _failure_as_written(experiments.verdict, checked)
@@ -168,9 +173,10 @@ def _of_failure(
 
 
 def _failure_as_written(verdict: Verdict, checked: CheckVerdict) -> Failure | None:
-    """Return the check's failure in the run that used the student's helpers and no stand-ins.
+    """Return how a check failed when run with the student's own helpers instead of stand-ins.
 
-    Return None if there was no such run, or unless both runs failed without an exception.
+    Return None unless the check was run both with and without stand-ins, and failed both times
+    without raising an exception.
     """
     if not (verdict.stand_ins and verdict.as_written):
         return None
@@ -181,7 +187,10 @@ def _failure_as_written(verdict: Verdict, checked: CheckVerdict) -> Failure | No
 
 
 def _what_happened(experiments: Experiments, failure: Failure) -> str:
-    """Describe a failure in words, adding where a NaN first appeared or what an exception means."""
+    """Describe a failure in words, for the student.
+
+    For a NaN result, add where the NaN first appeared. For an exception, add what it means.
+    """
     fault, session = failure.fault, experiments.session
     said = in_words(failure.reason)
     if fault and fault.well_shaped and fault.task == experiments.task.name:

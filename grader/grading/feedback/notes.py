@@ -64,10 +64,11 @@ def on_stand_ins(verdicts: Verdicts, tasks: Sequence[Task]) -> list[str]:
 
 
 def on_a_function(experiments: Experiments) -> list[str]:
-    """Return the report's notes on one function.
+    """Return the remarks that the report adds about one function, apart from its checks.
 
-    The notes warn of arguments that the function changes in place. The author can also write notes,
-    each with a rule. If the function passed its checks but fails such a rule, that note is added.
+    There is a warning for each argument that the function changes in place, unless that is intended
+    or has its own check. The author can also write rules that carry a remark instead of points. If
+    the function passes its checks but fails such a rule, that remark is added.
     """
     name, signature = experiments.definition.title, experiments.task.signature
     changed = set()
@@ -91,7 +92,10 @@ def on_a_function(experiments: Experiments) -> list[str]:
 
 
 def _applies(rule: Note, experiments: Experiments) -> bool:
-    """Say whether the function fails a note's rule, so that the note is to be shown."""
+    """Say whether the student's function fails `rule`, and so should be given its advice.
+
+    Such a rule is called a note. Failing it costs no points.
+    """
     objection = _objection(rule, experiments.proxy())
     raised = objection.raised if isinstance(objection, CallFault) else None
     if raised and raised.type not in _ARITHMETIC:  # Another function may have damaged the worker.
@@ -100,7 +104,10 @@ def _applies(rule: Note, experiments: Experiments) -> bool:
 
 
 def _objection(rule: Note, proxy: FunctionProxy) -> Exception | None:
-    """Run a note's rule, and return the exception by which the function fails it, if any."""
+    """Run an author's feedback-only test, and return the exception if the function fails it.
+
+    Return None if the function passes, or if the test could not be finished.
+    """
     try:
         rule(Function(proxy))
     except AssertionError as unmet:

@@ -20,7 +20,7 @@ _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 class TooLong(Exception):
-    """A program has too many expressions to be studied."""
+    """Raised when a student's program has too many expressions for feedback to analyse."""
 
 
 @dataclass(eq=False)
@@ -57,7 +57,7 @@ class SourceStatement:
 
     @property
     def lines(self) -> list[Place]:
-        """The statement's first line, and every other that holds one of its expressions."""
+        """The statement's first line, and any later lines that hold one of its expressions."""
         numbers = {self.node.lineno, *(_line_of(site.node) for site in self.sites)}
         return [self.function.place(number) for number in sorted(numbers)]
 
@@ -82,17 +82,23 @@ class Site:
 
     @cached_property
     def text(self) -> str:
-        """The expression as Python would print it."""
+        """The expression's source code, as `ast.unparse` writes it."""
         return ast.unparse(self.node)
 
     @cached_property
     def place(self) -> Place:
-        """The expression's line or, if it spans several lines, its operator's line."""
+        """The line of the student's code that holds this expression.
+
+        If the expression spans several lines, this is the line with its operator or method name.
+        """
         return self.statement.function.place(_line_of(self.node))
 
     @property
     def written(self) -> str:
-        """The expression as the student typed it, if that was on one line, or else its `text`."""
+        """The expression's source code as the student typed it, shortened if it is long.
+
+        An expression that spans several lines is regenerated from its syntax tree instead.
+        """
         line = self.statement.function.place(self.node.lineno).code.encode()
         typed = line[self.node.col_offset : self.node.end_col_offset].decode(errors="ignore")
         if self.node.lineno != self.node.end_lineno or not typed:
@@ -108,9 +114,9 @@ class Site:
 
 
 class Outline:
-    """The functions, statements and expressions of a program.
+    """An index of the functions, statements and expressions in a student's program.
 
-    Making one raises TooLong, or RecursionError, for code that would take too long to study.
+    The constructor raises TooLong or RecursionError if the code is too big or too deep to analyse.
     """
 
     def __init__(self, project: Project, compiled: Compiled) -> None:
@@ -203,14 +209,14 @@ class Outline:
 
 
 def assigned_by(node: ast.stmt) -> list[ast.expr]:
-    """List the targets to which an assignment or a `for` gives values."""
+    """List what an assignment or a `for` assigns to, such as `a` and `b[0]` in `a, b[0] = x`."""
     if isinstance(node, ast.With) or (isinstance(node, ast.AnnAssign) and not node.value):
         return []
     return list(names.targets(node))
 
 
 def _line_of(node: ast.expr) -> int:
-    """Return the number of the line that holds an expression's operator or method's name."""
+    """Return the line number of an expression's operator, or of the method name that it calls."""
     if isinstance(node, ast.BinOp):
         return node.right.lineno
     if isinstance(node, ast.Call):
@@ -236,7 +242,10 @@ def _made_by(node: ast.stmt, function: SourceFunction) -> list[ast.expr]:
 
 
 def _variables_of(expressions: list[ast.expr]) -> list[ast.expr]:
-    """List the variable of each expression: the `a` of `a[i].b`, or `self.a` of `self.a[i]`."""
+    """List the variable that each expression starts with, such as `a` for `a[i].b`.
+
+    An attribute of `self` counts as a variable, so `self.a[i]` gives `self.a`.
+    """
     variables: list[ast.expr] = []
     for node in expressions:
         while isinstance(node, ast.Subscript | ast.Attribute | ast.Starred):
@@ -249,7 +258,10 @@ def _variables_of(expressions: list[ast.expr]) -> list[ast.expr]:
 
 
 def _is_own(variable: ast.expr, function: SourceFunction) -> bool:
-    """Say whether a variable is an attribute of `self`, or has been assigned in the function."""
+    """Say whether a variable is assigned in `function`, or is an attribute of `self`.
+
+    This tells `a.append(b)`, which changes the student's `a`, from a call on a module such as `np`.
+    """
     text = ast.unparse(variable)
     if "self." in text:
         return True
@@ -260,10 +272,10 @@ def _is_own(variable: ast.expr, function: SourceFunction) -> bool:
 
 
 def _readable_target(node: ast.stmt) -> ast.expr | None:
-    """Return the `a[i]` of `a[i] = b` or the `a` of `a += b`, as an expression that reads it.
+    """Return an expression that reads the old value which an assignment is about to update.
 
-    Return None for other statements, and for a target with a call in it, which may have side
-    effects.
+    That is `a[i]` for `a[i] = b`, and `a` for `a += b`. Return None for other statements, including
+    a plain `a = b`. Also return None if the left side contains a call, which may have side effects.
     """
     targets = assigned_by(node)
     if len(targets) != 1 or any(isinstance(part, ast.Call) for part in ast.walk(targets[0])):
@@ -278,9 +290,9 @@ def _for_reading(target: ast.expr) -> ast.expr:
 
 
 def _is_value(node: ast.expr) -> bool:
-    """Say whether a node yields a value by itself, unlike a slice, `*a` or an assignment's target.
+    """Say whether an expression could be evaluated on its own to give a data value.
 
-    A lambda does not count either.
+    This is false of a slice, `*a`, a lambda, and the left side of an assignment.
     """
     if isinstance(node, ast.Tuple) and any(isinstance(item, ast.Slice) for item in node.elts):
         return False

@@ -19,7 +19,10 @@ _SEARCHES = 3  # whole ones, for a submission
 
 
 class Pointer:
-    """Finds the suspect lines in one submission, within one overall limit on calls to its code."""
+    """Finds the lines of a submission that are likely to have made its checks fail.
+
+    All the searches in one submission share a limit on how often the student's code is called.
+    """
 
     def __init__(self, *, search: bool) -> None:
         self._calls_left = _SEARCHES * CALLS if search else 0
@@ -31,10 +34,10 @@ class Pointer:
         own: Mapping[str, Explanation],
         earlier: Mapping[str, Explanation],
     ) -> dict[str, Explanation]:
-        """Return a function's explanations, `own`, with suspect lines and a trace added.
+        """Return the explanations `own`, with suspect lines and a trace of the call added.
 
-        A failure that was caused by another failure is not searched, and gets that failure's
-        suspects. `earlier` holds the explanations of earlier tasks. Both mappings are by check id.
+        If one failure was caused by another, it reuses the suspects of its cause. `own` is for this
+        task and `earlier` is for earlier tasks. Both map check ids to explanations.
         """
         explained = dict(own)
         for checked in experiments.verdict.checks:
@@ -49,9 +52,10 @@ class Pointer:
     def suspects(
         self, experiments: Experiments, checked: CheckVerdict, *, is_thorough: bool = True
     ) -> Suspects:
-        """Find the lines that may have made a check fail, reusing an earlier search where possible.
+        """Find the lines that may have made a check fail, by trying small edits to the code.
 
-        With `is_thorough` off, the less likely edits are not tried.
+        The result of an earlier search is reused where possible. If `is_thorough` is false, the
+        less likely edits are skipped.
         """
         for (searched, check), found in self._found.items():
             if searched is experiments and (found.is_whole or check == checked.check.id):
@@ -118,7 +122,7 @@ def _is_worth_a_search(experiments: Experiments, checked: CheckVerdict) -> bool:
 
 
 def _first_to_fail(experiments: Experiments, checked: CheckVerdict) -> AnyTarget | None:
-    """Find the first of a lost check's public cases on which the function fails."""
+    """Return the first public case of a failed check on which the function fails, or None."""
     targets = targets_of([checked.check], experiments.suite)
     for target in targets:
         if checked.failure and target.case is checked.failure.case:
@@ -140,9 +144,9 @@ def _first_to_fail(experiments: Experiments, checked: CheckVerdict) -> AnyTarget
 
 
 def _smaller_failing_target(experiments: Experiments, large: AnyTarget) -> AnyTarget | None:
-    """Find a failing case that is smaller than `large`, in another check of the same result.
+    """Return the smallest failing case found that is smaller than the case `large`, or None.
 
-    Return the smallest one found, or None.
+    Look in the other failed checks that test the same result of the function.
     """
     found = []
     for checked in experiments.lost:

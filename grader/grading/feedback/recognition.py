@@ -36,7 +36,7 @@ _STORED_PHRASES = {
 
 
 class _OverBudget(Exception):
-    """The answers are too large to be compared with those of every listed mistake."""
+    """Raised when comparing a student's answers with known mistakes would take too long."""
 
 
 def recognise(
@@ -76,10 +76,10 @@ def recognise_by_symptoms(
 
 
 def symptoms_of(checks: Sequence[CheckVerdict]) -> dict[str, Symptom]:
-    """Summarise how each failed check failed, by check id, for matching against listed mistakes.
+    """Summarise each failed check, by id, for comparison with how the known mistakes fail.
 
-    Return an empty dict if any of them compares values, raised an exception or did not run to its
-    end.
+    Return an empty dict if any failed check raised an exception, did not finish, or is the kind of
+    check that compares a result with the reference's.
     """
     symptoms = {}
     for checked in checks:
@@ -93,7 +93,11 @@ def symptoms_of(checks: Sequence[CheckVerdict]) -> dict[str, Symptom]:
 
 
 def has_symptoms(mistake: KnownMistake, symptoms: Mapping[str, Symptom]) -> bool:
-    """Say whether a listed mistake fails exactly the checks in `symptoms`, and in the same ways."""
+    """Say whether the student's function fails in just the way that a known mistake does.
+
+    `symptoms` says how the function failed each check. The mistake must fail exactly the same
+    checks, for the same reasons.
+    """
     if not mistake.sentences:
         return (mistake.symptoms or {}) == symptoms
     if mistake.sentences.keys() != symptoms.keys():
@@ -102,7 +106,7 @@ def has_symptoms(mistake: KnownMistake, symptoms: Mapping[str, Symptom]) -> bool
 
 
 def _only(mistakes: Sequence[KnownMistake]) -> KnownMistake | None:
-    """Return the last of these mistakes if they all have one name, and otherwise None."""
+    """If all these mistakes have the same name, return the last. Otherwise return None."""
     names = {mistake.name for mistake in mistakes}
     return mistakes[-1] if len(names) == 1 else None
 
@@ -123,9 +127,10 @@ def _symptom(reason: Reason) -> Symptom:
 
 
 def _is_told_by(sentence: str, symptom: Symptom) -> bool:
-    """Say whether a failure message contains every fact in `symptom`.
+    """Say whether a failure message describes the same failure as `symptom`.
 
-    Keys written by older versions of the grader store such messages in place of symptoms.
+    The message must contain all the names and numbers in `symptom`. This is needed for keys from
+    older versions of the grader, which store only the message.
     """
     if any(_STORED_PHRASES.get(code, "") not in sentence for code in symptom.codes):
         return False
@@ -144,7 +149,10 @@ def _matches(
     targets: ValueTargets,
     budget: SizeBudget,
 ) -> bool:
-    """Say whether a listed mistake gives the student's answers for the result named `part`."""
+    """Say whether the student's code gives the same answers as the author's known `mistake`.
+
+    Only the result named `part` is compared. `behaviour` holds the student's answers on each case.
+    """
     theirs, known = behaviour[part], mistake.behaviour.get(part)
     if known is None:
         return False
@@ -182,10 +190,11 @@ def _says_something(value: Any) -> bool:
 
 
 def _nearest_between(theirs: list[Seen], near: list[Seen], far: list[Seen]) -> list[Seen]:
-    """Interpolate between two lists of answers, and return the blend closest to `theirs`.
+    """Return the answers that a known mistake would give at the size that best fits the student's.
 
-    `theirs` are the student's answers. `near` and `far` are the answers from the two extreme
-    versions of a mistake whose size can vary. Return `near` if the three cannot be compared.
+    Some mistakes, such as a wrong constant factor, have a range of sizes. `near` and `far` are the
+    answers at the two ends of the range. The result is the point between them that is closest to
+    `theirs`, the student's answers. Return `near` if the three lists cannot be compared.
     """
     sides = [_values(theirs), _values(near), _values(far)]
     is_comparable = len({summary.outline(side) for side in sides}) == 1

@@ -33,21 +33,22 @@ Changes = dict[int, Sequence[StatementChange]]  # by the number of the edit that
 
 
 def traceable(outline: Outline) -> Program:
-    """Compile a copy of a program that reports the value of each of its expressions."""
+    """Compile a copy of the student's program with added code to record each expression's value."""
     return _TracingRewriter(outline).program()
 
 
 def editable(outline: Outline, sites: set[Site], changes: Changes) -> Program:
-    """Compile a copy of a program in which edits can be switched on at run time, one at a time.
+    """Compile a copy of a program in which trial fixes can be switched on, one at a time.
 
-    `sites` are the expressions that may be replaced, and `changes` holds the edits to whole
-    statements. An edit is switched on by a number: `Site.number`, or its dict key in `changes`.
+    A fix either replaces one of the expressions in `sites`, or is one of the `changes` to whole
+    statements. It is selected at run time by a number: the expression's `number`, or the key in
+    `changes`.
     """
     return _EditingRewriter(outline, sites, changes).program()
 
 
 class _Rewriter:
-    """Copies a program, adding code to each function and loop to count the steps run."""
+    """Copies a program, and inserts counters in its functions and loops to measure work done."""
 
     def __init__(self, outline: Outline) -> None:
         self._outline = outline
@@ -64,15 +65,24 @@ class _Rewriter:
         return replace(program, modules=modules, is_a_guess=True)
 
     def _expression(self, site: Site, copied: ast.expr) -> ast.expr:
-        """Return the node to use for an expression: here `copied`, which subclasses may wrap."""
+        """Return `copied`, the copy of an expression, as it is. Subclasses may wrap it instead.
+
+        `site` describes the original expression.
+        """
         return copied
 
     def _statement(self, statement: SourceStatement, copied: ast.stmt) -> list[ast.stmt]:
-        """Return the nodes to use for a statement: here `[copied]`. Subclasses add more."""
+        """Return the statements that replace `statement` in the rewritten program.
+
+        By default that is just its copy, `copied`. Subclasses add statements around it.
+        """
         return [copied]
 
     def _rewritten(self, node: Any) -> Sequence[Any]:
-        """Return the nodes that take the place of one node of the student's syntax tree."""
+        """Copy a node of the student's syntax tree, adding the grader's code, such as counters.
+
+        The result is a list, since one statement may become several.
+        """
         if not isinstance(node, ast.AST):
             return [node]
         copied = self._copy(node)
@@ -99,9 +109,10 @@ class _Rewriter:
         return copied
 
     def _counted(self, statement: SourceStatement, copied: Any) -> list[ast.stmt]:
-        """Rewrite a statement. If it is a loop or a function, add calls that count the steps run.
+        """Rewrite a statement for tracing, with counters so that endless code can be stopped.
 
-        A `while` loop also has its iterations counted.
+        The body of a loop or a function gains a call that counts the steps run. A `while` loop also
+        has its iterations counted.
         """
         self._move_to(statement.node)
         if isinstance(copied, _REPEATED):
@@ -152,7 +163,10 @@ class _TracingRewriter(_Rewriter):
         return [*before, copied, *made]
 
     def _report(self, hook: str, site: Site) -> ast.stmt:
-        """Make a statement that reports a variable's value, and does nothing if it has none."""
+        """Build a statement that passes a variable's value to the tracing function named `hook`.
+
+        The statement is wrapped in `try`, since the variable may not be set when it runs.
+        """
         error = self._new(ast.Name, "Exception", _LOAD)
         ignore = self._new(ast.ExceptHandler, error, None, [self._new(ast.Pass)])
         report = self._call_statement(hook, site.number, site.node)
@@ -184,7 +198,11 @@ class _EditingRewriter(_Rewriter):
         return [*parts["before"], *parts["instead"], *parts["after"]]
 
     def _is_chosen(self, number: int) -> ast.expr:
-        """Make an expression that is true while the edit with this number is switched on."""
+        """Build the expression that tests, at run time, whether change `number` is switched on.
+
+        Many possible corrections are compiled into the student's code at once, and each is switched
+        on by its number.
+        """
         chosen = self._new(ast.Name, Hook.CHOSEN, _LOAD)
         return self._new(ast.Compare, self._new(ast.Constant, number), [ast.In()], [chosen])
 

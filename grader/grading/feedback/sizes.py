@@ -26,10 +26,10 @@ _SAMPLED = 8  # items of a long collection
 
 
 class SizeBudget:
-    """A limit on how much data from large cases one step of feedback, such as tracing, may process.
+    """A limit on how much data one step of feedback may process, to keep large cases quick.
 
-    The limit is `share * whole()`, in the units of `size_of`. `whole` returns the amount of data
-    that marking processes.
+    The limit is the fraction `share` of `whole()`, which is the amount of data that marking
+    processes.
     """
 
     def __init__(self, share: float, whole: Callable[[], float]) -> None:
@@ -72,12 +72,15 @@ class SizeBudgets:
 
 
 def size_of(value: Any) -> float:
-    """Estimate the size of a value without reading all of it. Return 0 if it is small."""
+    """Estimate from a sample how much data a value holds, in units of about one table cell.
+
+    The first `SMALL` units are not counted, so a small value gives 0.
+    """
     return max(0, _estimate(value) - SMALL)
 
 
 def size_of_calls(calls: Sequence[bytes]) -> float:
-    """Add up the sizes of some encoded calls."""
+    """Estimate the total size of these encoded calls. A small call counts as 0."""
     return sum(map(size_of, calls))
 
 

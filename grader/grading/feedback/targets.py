@@ -32,7 +32,7 @@ CheckType = TypeVar("CheckType", bound=Check, covariant=True)
 
 @dataclass(frozen=True, eq=False)
 class Target(Generic[CheckType]):
-    """One case of one check, with the answers that it accepts."""
+    """One case of one check, together with the answers that count as right for that case."""
 
     check: CheckType
     case: Case
@@ -40,27 +40,33 @@ class Target(Generic[CheckType]):
 
     @property
     def part(self) -> str | None:
-        """The name of the one result that the check compares, or None if it runs a rule."""
+        """The name of the result that this case's check compares with the reference's.
+
+        It is None if the check runs an author's rule instead.
+        """
         return part_of(self.check)
 
     @property
     def comparison(self: "Target[Value]") -> Comparison:
-        """The tolerances with which a value check compares answers on this case."""
+        """The tolerances that the check uses to compare an answer with this case's expected one."""
         return self.check.comparison_for(self.expected)
 
     @cached_property
     def size(self) -> float:
-        """The rough cost in microseconds of calling and judging this case, or 0 if it is small."""
+        """The estimated microseconds that this case's size adds to running and judging it.
+
+        It is 0 if the case is small.
+        """
         return size_of(vars(self.case)) + size_of(self.expected)
 
     @property
     def is_large(self) -> bool:
-        """Whether the case is so large that feedback should use it only where it must."""
+        """Whether the case is so large that feedback avoids rerunning it, to save time."""
         return self.size >= LARGE
 
     @property
     def is_slow_to_read(self) -> bool:
-        """Whether the expected answer is large and not an array, so is compared item by item."""
+        """Whether the expected answer is slow to compare: it is large, and not a numeric array."""
         return size_of(self.expected) >= LARGE and not is_numbers(self.expected[0])
 
     def accepts(self: "Target[Value]", seen: Seen) -> bool:
@@ -70,8 +76,8 @@ class Target(Generic[CheckType]):
     def judge(self, proxy: FunctionProxy) -> Judgement:
         """Call a function on this case, and return "right", "wrong" or "unfit".
 
-        "unfit" means that there was no answer of the right shape, or that the call or the rule
-        raised.
+        "unfit" means that the answer was missing or had the wrong shape, or that the function or
+        the author's rule raised an exception.
         """
         try:
             if isinstance(self.check, Value):  # No words are needed, and they take time.
@@ -102,7 +108,7 @@ def targets_of(checks: Iterable[CheckType], suite: Suite) -> list[Target[CheckTy
 
 
 def value_targets(task: Task, suite: Suite) -> ValueTargets:
-    """Group the cases of a task's value checks by the result that each check looks at."""
+    """Map each result's name to the cases on which it is compared with the reference's result."""
     targets: ValueTargets = {}
     for check in task.checks:
         if isinstance(check, Value):
@@ -111,23 +117,30 @@ def value_targets(task: Task, suite: Suite) -> ValueTargets:
 
 
 def affordable(targets: Sequence[AnyTarget]) -> list[AnyTarget]:
-    """Return the targets that are not large. If all are large, return only the smallest."""
+    """Return the cases in `targets` that are small enough for feedback to run cheaply.
+
+    If all are large, return a list of just the smallest.
+    """
     kept = [target for target in targets if not target.is_large]
     return kept or sorted(targets, key=lambda target: target.size)[:1]
 
 
 def part_of(check: Check) -> str | None:
-    """Return the name of the one result that a check compares, or None if it runs a rule."""
+    """Return the name of the result that a check compares directly with the reference's.
+
+    Return None for any other kind of check, such as one that runs an author's rule.
+    """
     if isinstance(check, Value) and not check.measure:
         return check.part
     return None
 
 
 def deciding_checks(task: Task) -> list[Check]:
-    """List the checks to run when deciding whether an edited or adapted function is right.
+    """List the checks that decide whether a trial change makes the student's function right.
 
-    They are the `Value` and `Unchanged` checks. If the task compares no values, they are all its
-    checks except those of accuracy.
+    They are the checks that compare results with the reference's, and those that test that
+    arguments are left unchanged. If no check compares results, list every check except the accuracy
+    checks.
     """
     if any(map(part_of, task.checks)):
         return [check for check in task.checks if isinstance(check, Value | Unchanged)]
@@ -135,7 +148,11 @@ def deciding_checks(task: Task) -> list[Check]:
 
 
 def prefetch(proxy: FunctionProxy, targets: Sequence[AnyTarget]) -> None:
-    """Send these targets' calls in one message, so that later calls find their results cached."""
+    """Call the function on all these cases in one message to the worker, to cache the results.
+
+    Each of `targets` holds one case of a check. A case is skipped unless its check tests one named
+    result.
+    """
     with suppress(CallFault):  # A fault shows again when its own call is made.
         proxy.outcomes([target.case for target in targets if target.part])
 
@@ -174,9 +191,10 @@ def alike(first: Seen, second: Seen, target: Target[Value]) -> bool:
 
 
 def _atol_by_position(target: Target[Value], shape: tuple[int, ...]) -> Any:
-    """Return the absolute tolerance with which to compare two wrong answers of this shape.
+    """Return the absolute tolerance for deciding whether two wrong answers are the same.
 
-    If the right answer has the same shape, use its per-entry tolerances. Otherwise use the check's.
+    If the right answer also has this `shape`, each entry gets the tolerance that it has in the
+    right answer. Otherwise the check's general tolerance is used.
     """
     comparison, right = target.comparison, target.expected[0]
     if is_numbers(right) and right.squeeze().shape == shape:
@@ -211,9 +229,10 @@ def _distance(actual: Any, expected: Any, target: Target[Value]) -> float:
 
 
 def fingerprint(behaviour: Behaviour, targets: ValueTargets, facts: Sequence[str]) -> str:
-    """Hash a function's rounded answers, which are in `behaviour`.
+    """Return a hash that is the same for functions that are wrong in the same way.
 
-    `facts` are strings that describe how else the function failed, and are hashed too.
+    It covers the function's answers, `behaviour`, after rounding. It also covers `facts`, which are
+    further details of the failure, such as the ids of the failed checks.
     """
     hashed = hashlib.sha256(repr(facts).encode())
     for part, answers in behaviour.items():

@@ -78,7 +78,10 @@ class Tracer:
 
     @cached_property
     def outline(self) -> Outline | None:
-        """The program's `Outline`, or None if the program is too long or runs a whole file."""
+        """The program's functions, statements and expressions, or None if it cannot be traced.
+
+        It cannot be traced if it is too long, or if it runs a whole file rather than a slice.
+        """
         compiled = replace(self._attempt.compiled, program=self._attempt.program)
         try:
             compiled = self._with_unused_functions(compiled)
@@ -88,7 +91,10 @@ class Tracer:
 
     @cached_property
     def remote(self) -> Remote | None:
-        """The connection to a worker with the traceable copy of the program, if one can be made."""
+        """A connection for calling a copy of the program that records its expressions' values.
+
+        It is None if no such copy can be made.
+        """
         if self.outline is None:
             return None
         try:
@@ -98,7 +104,10 @@ class Tracer:
         return self._session.runner.uncached_remote(program)
 
     def _with_unused_functions(self, compiled: Compiled) -> Compiled:
-        """Add a few of the file's uncalled functions, since the fault may be a forgotten call."""
+        """Return the program with a few more of the student's functions, which it never calls.
+
+        Feedback can then try calling them, in case the student's mistake was to forget a call.
+        """
         module, program = compiled.definition.module, compiled.program
         unused = []
         for name, function in module.functions.items():
@@ -130,10 +139,10 @@ class _TracingRemote:
 
 
 def is_busy(attempt: Attempt) -> bool:
-    """Say whether a function ran out of time or memory, or printed too much.
+    """Say whether a function computed for too long, used too much memory, or printed too much.
 
-    A limit on its number of steps stops such a function early, so it can be traced. One that
-    slept or crashed cannot.
+    Such a function can still be traced, because the tracer stops it after a set number of steps.
+    That does not work for a function that slept or crashed.
     """
     codes = [checked.fault.reason.code for checked in attempt.checks if checked.fault]
     return any(code in ("still_running", "out_of_memory", "too_much_output") for code in codes)
@@ -152,7 +161,10 @@ class Trace:
         return self.watched.observations.get(site.number) if site else None
 
     def seen(self, sites: Iterable[Site]) -> dict[Site, Observation]:
-        """Map each of these expressions that ran to its recorded type, shape and values."""
+        """Map each expression in `sites` to its recorded type, shape and values.
+
+        Expressions that never ran are left out.
+        """
         return {site: observation for site in sites if (observation := self.at(site))}
 
     @property
@@ -198,7 +210,7 @@ class Trace:
         return max((observation.count for observation in seen.values()), default=0)
 
     def operands(self) -> list[Site]:
-        """List the operands of the operation that raised an exception."""
+        """List the operands of the operation that raised, such as `a` and `b` in `a @ b`."""
         statement = self.raising
         if statement is None or not (seen := self.seen(statement.sites)):
             return []
@@ -253,7 +265,10 @@ class Trace:
 
 
 def _describe(name: str, observation: Observation | None) -> str:
-    """Give a variable's name with its first and last values, or no text if it was never set."""
+    """Return text such as "J: 0, and in the end 3.5", from a variable's first and last values.
+
+    Return "" if no value was recorded.
+    """
     if not (observation and observation.values):
         return ""
     first, last = observation.values[0][:_LONGEST_VALUE], observation.values[-1][:_LONGEST_VALUE]
@@ -262,7 +277,11 @@ def _describe(name: str, observation: Observation | None) -> str:
 
 
 def _is_only_read(site: Site) -> bool:
-    """Say whether a site is a parameter, or a variable that its statement does not set."""
+    """Say whether an expression only holds a value from elsewhere, and computes nothing.
+
+    That is so for a parameter of the function, and for a variable that is read but not set by the
+    statement in which it appears.
+    """
     if site in site.statement.function.parameters:
         return True
     return isinstance(site.node, ast.Name) and site not in site.statement.made

@@ -104,7 +104,8 @@ class Run:
     def checks(self, checks: Sequence[Check]) -> list[CheckVerdict]:
         """Run checks in order, and return their verdicts.
 
-        Unless the run is isolated, stop after the first check that does not pass.
+        If the worker is shared with other functions, stop after the first check that does not pass,
+        since those functions may have interfered.
         """
         verdicts: list[CheckVerdict] = []
         for index, check in enumerate(checks):
@@ -121,11 +122,11 @@ class Run:
     def check(
         self, check: Check, so_far: Sequence[CheckVerdict], *, recorded_only: bool = False
     ) -> CheckVerdict:
-        """Run one check. If it fails, note in its verdict which other tasks' functions it called.
+        """Run a check. If it fails, note in its verdict which other tasks' functions it called.
 
-        `so_far` holds the verdicts on the task's earlier checks. With `recorded_only`, the
-        reference's recorded answers replace other tasks' functions even if those functions passed
-        their checks.
+        `so_far` holds the verdicts on the task's earlier checks. If `recorded_only` is true, calls
+        to other tasks' functions are always answered from the key, even if the student's versions
+        are right.
         """
         context, others = self.context, self._others(check, recorded_only=recorded_only)
         frozen = context.suite[check.id]
@@ -189,18 +190,19 @@ class Run:
 
 
 def is_worth_rechecking(verdict: Verdict) -> bool:
-    """Say whether a failed check may be the fault of another task's function that it called.
+    """Say whether a check of this task may have failed because of another task's function.
 
-    Only functions that passed their own checks are suspected.
+    Only a function that the check called, and that passed all its own checks, is considered.
     """
     checks = verdict.checks
     return any(_suspicion(check, checks[:index]) for index, check in enumerate(checks))
 
 
 def _rechecked(context: Context, verdict: Verdict) -> Verdict:
-    """Rerun each failed check that may be another function's fault, and return the new verdict.
+    """Rerun the checks that may have failed because of another task's function.
 
-    In the rerun, the reference's recorded answers replace the other tasks' functions.
+    In the rerun, calls to other tasks' functions get the reference's recorded answers. Return a new
+    verdict that includes the checks which now pass.
     """
     attempt = verdict.attempt
     assert attempt
@@ -217,9 +219,10 @@ def _rechecked(context: Context, verdict: Verdict) -> Verdict:
 
 
 def _suspicion(verdict: CheckVerdict, so_far: Sequence[CheckVerdict]) -> CallFault | None:
-    """Return a CallFault naming another task's function that may have failed this check, or None.
+    """If a check may have failed because it called another task's function, return that fault.
 
-    `so_far` holds the verdicts on the earlier checks of the same task.
+    Otherwise return None. Only functions that passed their own checks are suspected. `so_far` holds
+    the verdicts on this task's earlier checks.
     """
     used = verdict.used_working
     if verdict.used_faulty or not used:

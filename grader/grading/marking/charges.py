@@ -8,11 +8,11 @@ from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
 
 
 def charge_for_given(verdict: Verdict, earlier: Sequence[Verdict]) -> Verdict:
-    """Fail one check of this task if the student broke a supplied helper that the task calls.
+    """Fail one of this task's checks if it calls a starter-file helper that the student broke.
 
-    A helper from the starter file (a `given` task) has no points to lose. So the first check that
-    passes only with the helper's stand-in is failed. `earlier` holds the verdicts on earlier tasks:
-    if one of those tasks has already lost a check for the helper, this task loses nothing.
+    Such a helper has no points of its own to lose. The check chosen is the first that passes only
+    with the helper's stand-in. The penalty applies once for each helper, so it is skipped if a
+    verdict in `earlier` already has it.
     """
     for helper in earlier:
         name = helper.task.name
@@ -30,7 +30,10 @@ def charge_for_given(verdict: Verdict, earlier: Sequence[Verdict]) -> Verdict:
 
 
 def is_charged(given: str, verdicts: Iterable[Verdict]) -> bool:
-    """Say whether a check was already failed because the supplied function `given` is broken."""
+    """Say whether the student has already lost a check for breaking the function named `given`.
+
+    That function came with the starter file, so it has no points of its own to lose.
+    """
     for verdict in verdicts:
         if any(check.charged_for == given for check in verdict.checks):
             return True
@@ -38,10 +41,10 @@ def is_charged(given: str, verdicts: Iterable[Verdict]) -> bool:
 
 
 def charge_for_breakdowns(verdicts: Verdicts) -> dict[str, Verdict]:
-    """Return the verdicts, with a penalty for each function that made another task's check fail.
+    """Return the verdicts, after penalising each function that broke down in another task's check.
 
-    This applies to a function that passed all of its own checks: its last check is now failed. The
-    task whose check called the function loses nothing.
+    For example, `cost` passes all its own checks, but raises when a check of `gradient` calls it.
+    The last check of `cost` is then changed to a failure, and `gradient` loses nothing.
     """
     charged = dict(verdicts)
     for verdict in verdicts.values():

@@ -58,8 +58,9 @@ def _judge(
 ) -> CheckVerdict:
     """Run a check on each of its cases in `frozen`, and return the verdict.
 
-    Failing an ordinary case loses all of the check's points. Failing only edge cases loses just
-    their share. `earlier` holds the verdicts on the task's earlier checks.
+    Failing an ordinary case loses all of the check's points. If only edge cases fail, the loss is
+    in proportion: one case in ten loses a tenth. `earlier` holds the verdicts on the task's earlier
+    checks.
     """
     cases = frozen.cases
     on_edges: list[tuple[str, Failure]] = []
@@ -84,7 +85,11 @@ def _judge(
 
 
 def _is_paid_for(failure: Failure, earlier: Sequence[CheckVerdict]) -> bool:
-    """Say whether an earlier check already lost points on an edge case for the same exception."""
+    """Say whether the exception in `failure` has already cost points in an earlier check.
+
+    Only points lost on an edge case count. The exception must have the same type, and come from the
+    same lines.
+    """
     raised = failure.fault.raised if failure.fault else None
     paid = [verdict.raised for verdict in earlier if verdict.edge and verdict.raised]
     return raised is not None and any(

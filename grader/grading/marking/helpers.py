@@ -17,7 +17,11 @@ from grader.submission.slicing import compile_slice
 
 
 def used_by(task: Task, compiled: Compiled, earlier: Verdicts) -> list[Verdict]:
-    """Return the verdicts on the earlier tasks that a task's code calls, or declares in `after`."""
+    """Return the verdicts on the earlier tasks that this task uses.
+
+    It uses a task if its code calls that task's function, or if that function must be called first,
+    as `fit` is before `predict`.
+    """
     return [other for other in earlier.values() if _is_used(task, compiled, other)]
 
 
@@ -34,11 +38,11 @@ def _is_used(task: Task, compiled: Compiled, other: Verdict) -> bool:
 
 
 def needs_a_stand_in(helper: Verdict, context: Context) -> bool:
-    """Say whether to replace a helper with a stand-in, going by the verdict on the helper.
+    """Say whether to replace a student's helper with a stand-in, given the helper's verdict.
 
-    A helper that cannot be called is always replaced. A wrong helper is replaced if a library
-    function or recorded answers exist for it. A library function also replaces a helper that
-    rounds.
+    Replace a helper that cannot be called. Replace a wrong helper if a library function or the key
+    can answer for it. Replace a helper that rounds its results if a library function can answer for
+    it.
     """
     if not _is_usable(helper):
         return True  # Even zeros let the rest of the function be seen.
@@ -51,18 +55,23 @@ def needs_a_stand_in(helper: Verdict, context: Context) -> bool:
 
 
 def without_records(helpers: Sequence[Verdict]) -> list[Verdict]:
-    """Keep the helpers that would have a stand-in even if the key had recorded no answers."""
+    """Return the helpers that still get a stand-in when the key's recorded answers are not used.
+
+    These are the helpers whose task names a library function as its stand-in, and those that the
+    student's code lacks or that cannot be called successfully.
+    """
     return [helper for helper in helpers if helper.task.stand_in or not _is_usable(helper)]
 
 
 def with_stand_ins(
     session: Session, compiled: Compiled, helpers: Sequence[Verdict], *, zeros: bool = False
 ) -> Program:
-    """Return the program with a stand-in for each of these helpers.
+    """Return the program with a stand-in in place of each of these helpers.
 
-    A stand-in is the library function that the helper's task names, or else the answers recorded in
-    the key. A call that was not recorded goes to the student's own helper, or returns zeros if that
-    helper cannot be called. With `zeros`, zeros replace both the key's answers and the student's.
+    If a helper's task names a library function, that function is the stand-in. Otherwise the
+    stand-in looks each call up in the key. If the call is not there, it calls the student's own
+    helper, or returns zeros if that helper is unusable. With `zeros`, it skips the lookup and
+    always returns zeros.
     """
     stand_ins: dict[str, list[StandIn]] = {}
     hanging = []
@@ -84,7 +93,8 @@ def with_stand_ins(
 def stand_in_for(task: Task, source: Source) -> StandIn:
     """Build the StandIn that tells a worker how to replace a task's function.
 
-    `source` says where the answers come from, such as "key, or zeros".
+    `source` says where the replacement gets its answers. For example, "key, or zeros" means the
+    answer recorded in the key if there is one, and zeros if not.
     """
     signature = task.signature
     attributes: set[str] = set()
@@ -103,10 +113,11 @@ def stand_in_for(task: Task, source: Source) -> StandIn:
 
 
 def with_reference_results(program: Program, context: Context) -> Program | None:
-    """Return a copy of the program that takes the reference's results for faulty earlier tasks.
+    """Return a copy of the program in which faulty earlier tasks cannot spoil its inputs.
 
-    Only tasks that are called to prepare this task's calls (its `after` tasks) count. Return None
-    if none of those is both faulty and has results that are plain data.
+    Some tasks take the results of earlier tasks as inputs. Where the student's version of such an
+    earlier task is faulty, the copy uses the reference's results, provided that they are plain
+    data. Return None if there is nothing to replace.
     """
     is_still_run = {}
     for signature in context.task.signature.after:
@@ -117,10 +128,10 @@ def with_reference_results(program: Program, context: Context) -> Program | None
 
 
 def unhelped_outcomes(helped: Verdict, replaced: Sequence[Verdict]) -> Outcomes:
-    """Return the outcomes from a run with stand-ins that a run without stand-ins can reuse.
+    """Return the outcomes of calls that need not be repeated when stand-ins are turned off.
 
-    These are the calls in which every stand-in lacked an answer and called the student's helper.
-    `helped` is the verdict from the run with stand-ins for the helpers in `replaced`.
+    `helped` is the verdict from a run with stand-ins for the helpers in `replaced`. A call need not
+    be repeated if its stand-ins had no answer for it, so that the student's own helpers ran anyway.
     """
     assert helped.attempt
     if not all(map(_is_usable, replaced)):  # Zeros were given in place of those.
@@ -135,8 +146,8 @@ def unhelped_outcomes(helped: Verdict, replaced: Sequence[Verdict]) -> Outcomes:
 def out_of_reach(verdict: Verdict, helpers: Sequence[Verdict]) -> list[Verdict]:
     """Return the helpers that a function could not call because they are defined in another file.
 
-    `verdict` is the verdict on the function, and such a helper shows in it as a NameError. Only
-    helpers for which a library function can stand in are returned.
+    They are found from the NameErrors in `verdict`, the function's verdict. A helper is returned
+    only if it has a library function as its stand-in.
     """
     assert verdict.attempt
     errors = [check.raised for check in verdict.checks if check.raised]
@@ -158,7 +169,11 @@ def is_missing(helper: Verdict) -> bool:
 
 
 def verdict_on(attempt: Attempt, context: Context) -> Verdict:
-    """Make a task's verdict from an attempt, noting which helpers were used, faulty or replaced."""
+    """Make a task's verdict from an attempt.
+
+    The verdict also lists the helpers that the function uses, those that are faulty, and those that
+    were replaced by stand-ins.
+    """
     helpers = used_by(context.task, attempt.compiled, context.earlier)
     attempt = _blocked_by_unwritten(_blocked_by_zeros(attempt, helpers), helpers)
     # The student's code may use more of a faulty task's work than the reference's results replace.
@@ -184,9 +199,11 @@ def verdict_on(attempt: Attempt, context: Context) -> Verdict:
 
 
 def _blocked_by_zeros(attempt: Attempt, helpers: Sequence[Verdict]) -> Attempt:
-    """Mark an attempt's failed checks as blocked by a helper, if its stand-in returned zeros.
+    """Blame a helper for an attempt's failed checks, if the helper's stand-in returned zeros.
 
-    A failure that follows from such made-up values says nothing about the calling function.
+    A stand-in returns zeros when neither the key nor the student's helper can answer a call. A
+    failure that follows says nothing about the calling function, so the returned attempt shows
+    those checks as blocked.
     """
     zeros = []
     for helper in helpers:

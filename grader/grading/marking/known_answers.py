@@ -20,10 +20,10 @@ _MOST_KNOWN = 500  # for one check
 
 
 class Answers:
-    """A student's answers for one check, used to skip judging answers that have passed before.
+    """Saves judging a student's answers to a check when identical answers have already passed.
 
-    The answers are the results of the calls that the key lists for the check. This object also
-    forwards the check's calls to the worker, to notice any call that the key does not list.
+    Only the calls that the key lists for the check are compared. So this object also watches the
+    check's calls, and a pass is not remembered if the check made any other call.
     """
 
     def __init__(self, check: Check, proxy: FunctionProxy, frozen: FrozenCases) -> None:
@@ -39,11 +39,18 @@ class Answers:
         return self._label in self._frozen.passed
 
     def watched(self) -> FunctionProxy:
-        """Return a proxy for the check to use, which notices any call not listed in the key."""
+        """Return a proxy that records whether the check makes any call that the key does not list.
+
+        If it does, a pass cannot be reused for other students with the same answers.
+        """
         return replace(self._proxy, remote=self, others=self._other)
 
     def note_a_pass(self) -> None:
-        """Remember that these answers pass, unless the check made calls not listed in the key."""
+        """Remember that these answers passed the check, so that identical ones need no judging.
+
+        Do nothing if the check made calls beyond those that the key lists, since the pass then
+        depended on more than these answers.
+        """
         if self._are_all_that_counts and len(self._frozen.passed) < _MOST_KNOWN:
             self._frozen.passed.add(self._label)
 
@@ -58,7 +65,10 @@ class Answers:
 
 
 def _digest(outcomes: Sequence[Outcome]) -> bytes | None:
-    """Return a hash of the calls' results and altered values, or None if any call raised."""
+    """Return a hash of what the calls returned, and of the arguments and attributes they set.
+
+    Return None if any call raised an exception, or if the values are too large to encode.
+    """
     values, extras = [], []
     for index, outcome in enumerate(outcomes):
         if outcome.raised:

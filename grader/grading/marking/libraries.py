@@ -28,7 +28,7 @@ _MOST_SLOWING = 300  # A loop of nothing but tiny calls has been seen to take 70
 
 @dataclass
 class SeenCalls:
-    """The library calls that were seen on one set of cases."""
+    """The library calls that a student's code made while it ran on one set of cases, by task."""
 
     calls: dict[str, list[LibraryCall]] = field(default_factory=dict)  # by the task being marked
     unfinished: set[str] = field(default_factory=set)  # tasks that broke a limit when watched
@@ -45,14 +45,17 @@ def watch_public(session: Session, verdicts: Verdicts) -> SeenCalls:
 
 
 def watch_secret(session: Session) -> SeenCalls:
-    """Repeat the calls made for hidden cases and private checks, and return their library calls."""
+    """Return the library calls that the student's code makes on hidden cases and private checks.
+
+    The calls that marking made are run again to find them.
+    """
     return _watch(session, session.take_requests())
 
 
 def _watch(session: Session, log: dict[tuple[str, Program], list[Request]]) -> SeenCalls:
-    """Repeat logged requests with library calls being recorded, and return the calls seen.
+    """Repeat the calls in `log`, and return the calls to libraries that the code makes.
 
-    `log` holds the requests that were sent to workers, keyed by task name and program.
+    `log` holds the requests that were sent to workers earlier, keyed by task name and program.
     """
     seen = SeenCalls()
     # Every task's rules are watched for, since one task's function may call another's.
@@ -73,7 +76,11 @@ def _watch(session: Session, log: dict[tuple[str, Program], list[Request]]) -> S
 def _repeat(
     runner: Runner, watched: Program, requests: Sequence[Request], seen: list[LibraryCall]
 ) -> None:
-    """Send the requests again to the program `watched`, adding each new library call to `seen`."""
+    """Repeat earlier calls of a student's function, to find which library calls it makes.
+
+    `watched` is a version of the program that records its library calls. Each one found is appended
+    to `seen`, unless it is there already.
+    """
     remote = runner.remote(watched, isolated=True)
     for request in requests:
         seconds = max(request.budget.used * _MOST_SLOWING, runner.limits.seconds)
@@ -85,10 +92,11 @@ def _repeat(
 def under_library_rules(
     session: Session, verdicts: Verdicts, public: SeenCalls, secret: SeenCalls
 ) -> Verdicts:
-    """Return the verdicts with library calls noted, and zero points for a forbidden call.
+    """Apply the library rules to the verdicts: a function with a forbidden call scores zero.
 
-    `public` and `secret` are the library calls seen on public and on hidden or private cases. This
-    is the last step of marking, so that the callers of an offending function keep their own marks.
+    Each verdict returned also lists the function's library calls. `public` has the calls seen on
+    public cases, and `secret` has those seen on hidden cases and private checks. This is the last
+    step of marking, so that a function loses no marks for its helper's forbidden call.
     """
     shown = list(_uses(session, verdicts, public.calls))
     both = {name: public.calls.get(name, []) + secret.calls.get(name, []) for name in verdicts}
@@ -113,9 +121,10 @@ def under_library_rules(
 
 
 def _without_details(use: LibraryUse, verdict: Verdict) -> LibraryUse:
-    """Return a copy of a library call's record that cannot reveal a hidden case to the student.
+    """Return a copy of a library call's record, without details that could leak a hidden case.
 
-    The line and the name that was called are replaced by the definition's line and the rule's name.
+    The copy points to the function's definition, not to the line of the call. It takes the called
+    function's name from the library rule, not from the student's code.
     """
     assert verdict.attempt
     place, called = verdict.attempt.compiled.definition.place, use.rule.rpartition(".")[2]
@@ -139,9 +148,10 @@ def _forfeited(
 
 
 def _undecided(session: Session, verdict: Verdict) -> tuple[CheckVerdict, ...]:
-    """Return the check verdicts for a function whose search for library calls did not finish.
+    """Return a function's check verdicts, for when its library calls could not all be checked.
 
-    If the task forbids any library, each check that earned points becomes a grader error.
+    If the task forbids any library, the function may have broken that rule, so each check that
+    earned points is changed to a grader error with no points. Otherwise the verdicts are unchanged.
     """
     rules = session.assignment.library_rules(verdict.task).values()
     if not any(rule.is_forbidden for rule in rules):
@@ -158,7 +168,10 @@ def _undecided(session: Session, verdict: Verdict) -> tuple[CheckVerdict, ...]:
 def _uses(
     session: Session, verdicts: Verdicts, seen: Mapping[str, list[LibraryCall]]
 ) -> Iterator[LibraryUse]:
-    """Yield each call in `seen` that a library rule covers, attributed to the task responsible."""
+    """Yield each library call that a library rule flags or forbids, with the task to blame for it.
+
+    `seen` maps each task's name to the library calls that were made while that task was marked.
+    """
     calls = {name: seen.get(name, []) for name in verdicts}
     of_constructors = set()
     for name, verdict in verdicts.items():
@@ -179,10 +192,10 @@ def _uses(
 def _answerable(
     session: Session, verdicts: Verdicts, graded: Verdict, call: LibraryCall
 ) -> Verdict | None:
-    """Return the verdict on the task that is responsible for a library call, or None.
+    """Return the verdict of the task that is to blame for a call to a library.
 
-    That is the innermost task on the call stack, or by default `graded`, the task being marked. No
-    task is responsible for a call that the starter file's own code makes.
+    That is the innermost task whose function is on the call stack, or by default `graded`, the task
+    being marked. Return None if the call was made by code that was handed out to students.
     """
     for depth, (path, line) in enumerate(call.frames):
         for verdict in (graded, *verdicts.values()):
@@ -198,10 +211,11 @@ def _answerable(
 def _is_a_helpers(
     session: Session, call: LibraryCall, helpers: list[tuple[Verdict, list[LibraryCall]]]
 ) -> bool:
-    """Say whether a library call belongs to a helper that does not appear on the call stack.
+    """Say whether a library call was really made through a helper, and not directly.
 
-    That happens if the helper is defined as `f = library.g`. `helpers` pairs each helper's verdict
-    with the library calls that were seen when that helper was marked.
+    A helper defined as an alias, such as `mean = np.mean`, leaves no frame on the call stack, so
+    this looks for the helper's name in the calling line. `helpers` pairs each helper's verdict with
+    the library calls seen when that helper was marked.
     """
     for helper, its_calls in helpers:
         names = helper.attempt.compiled.definition.names[:1] if helper.attempt else []

@@ -14,11 +14,11 @@ from grader.runner.remote import Budget, Remote
 
 @dataclass
 class OtherFunctions:
-    """Supplies the proxies through which one check calls other tasks' functions.
+    """Supplies the proxies through which a check calls the functions of other tasks.
 
-    It notes which of the student's functions were used. `recordings` are the reference's answers,
-    which replace a faulty function, or with `recorded_only` a working function too. `isolated`
-    keeps the calls out of the worker that the submission's functions share.
+    A faulty function is replaced by the reference's answers, `recordings`. With `recorded_only`, a
+    working function is replaced too. With `isolated`, the calls do not run in the shared worker.
+    The object also notes which of the student's functions were called.
     """
 
     session: Session
@@ -47,7 +47,7 @@ class OtherFunctions:
         return self.proxy(task, verdict.attempt, budget)
 
     def proxy(self, task: Task, attempt: Attempt, budget: Budget) -> FunctionProxy:
-        """Make a proxy that calls a task's function through the program used in `attempt`."""
+        """Make a proxy for a task's function, which runs the same program that `attempt` ran."""
         remote = self.session.runner.remote(
             attempt.program, isolated=self.isolated or attempt.isolated, known=attempt.outcomes
         )
@@ -62,9 +62,10 @@ class OtherFunctions:
         )
 
     def _is_sound(self, verdict: Verdict) -> bool:
-        """Say whether a function passed its checks without faulty helpers or answers from the key.
+        """Say whether a student's function passed its checks, and can be trusted on new inputs.
 
-        Such a function can be trusted on inputs for which the key has no recorded answers.
+        It cannot be trusted if it calls a faulty helper, or if it passed with the aid of answers
+        from the key or the reference.
         """
         if not (verdict.attempt and verdict.works) or verdict.faulty_helpers:
             return False
@@ -73,10 +74,10 @@ class OtherFunctions:
         return all(self.verdicts[name].task.stand_in for name in verdict.stand_ins)
 
     def _not_marked_yet(self, task: Task, version: Version, budget: Budget) -> FunctionProxy:
-        """Make a proxy for a task that has no verdict yet, because it is declared later.
+        """Make a proxy for the function of a later task, which has not been marked yet.
 
-        For the "working" version, use the reference's recorded answers, and call the student's
-        function only for calls that were not recorded.
+        If `version` is "working", the proxy gives the reference's recorded answer to a call if
+        there is one. All other calls go to the student's function.
         """
         remote: Remote | None = None
         for definition in self.session.definitions(task)[:1]:

@@ -35,7 +35,8 @@ def mark_public(
 def _mark_task(context: Context) -> Verdict:
     """Mark one task on the public cases, and return its verdict.
 
-    If the student defines the function under several names, mark the first that is attempted.
+    If the student defines the function under several accepted names, use the first definition that
+    is a real attempt and not just a stub.
     """
     session, task = context.session, context.task
     run = partial(run_public, context)
@@ -58,10 +59,10 @@ def _mark_task(context: Context) -> Verdict:
 
 
 def _beside_own_helpers(context: Context, verdict: Verdict, tried: Tried) -> Verdict:
-    """Return a verdict earned with stand-ins, with the attempt that used no stand-ins attached.
+    """If a verdict relied on stand-ins, add how the function did with the student's own helpers.
 
-    That attempt shows how the function did with the student's own helpers. The verdict returned
-    also names any missing helpers. `tried` holds the verdicts from every way run so far.
+    The returned verdict also names any missing helpers. `tried` holds the verdicts from every way
+    run so far.
     """
     attempt = verdict.attempt
     assert attempt
@@ -83,10 +84,10 @@ def _beside_own_helpers(context: Context, verdict: Verdict, tried: Tried) -> Ver
 
 
 def _may_be_charged_for(replaced: list[Verdict], context: Context) -> bool:
-    """Say whether a `replaced` helper came with the starter file, and the student has broken it.
+    """Say whether the student broke a helper that the course supplied, and is not yet penalised.
 
-    Return False if a check has already lost points for that, or if any of the helpers broke a
-    limit.
+    `replaced` has the verdicts of the helpers to consider. Return False if any of them broke a
+    limit, such as on time, since running that helper again would mean another wait.
     """
     if any(helper.attempt and helper.attempt.stopped for helper in replaced):
         return False  # That helper has been waited for once already.
@@ -122,7 +123,7 @@ def _needed(session: Session, suite: Suite, selected: Sequence[Task]) -> list[Ta
 
 
 def _may_use(session: Session, suite: Suite, task: Task, earlier: Task) -> bool:
-    """Say whether a task's code or checks may call an earlier task. In doubt, say yes."""
+    """Say whether a task's code or checks might call the task `earlier`. If unsure, say yes."""
     if task.signature.reaches(earlier.signature):
         return True
     for check in task.checks:

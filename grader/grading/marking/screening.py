@@ -32,9 +32,10 @@ _FEWEST_TO_TELL = 3  # answers
 
 
 def screen(task: Task, definition: Definition, proxy: FunctionProxy, suite: Suite) -> Screening:
-    """Call a function on some cases, to see whether it returns results that depend on its input.
+    """Try a function on some cases, to tell a real attempt from an untouched stub.
 
-    Raise a CallFault if the student has not attempted it, or if it breaks a limit.
+    Return what was learnt, such as which results never change with the input. Raise CallFault if
+    the student has not attempted the function, or if it exceeds a limit such as time.
     """
     cases = _first_cases(task, suite)
     outcomes = proxy.outcomes(cases)
@@ -77,8 +78,8 @@ def _is_meant_as_zero(task: Task, part: str, suite: Suite) -> bool:
 def _first_cases(task: Task, suite: Suite) -> list[Case]:
     """List the cases on which to test whether a function has been attempted.
 
-    They come from the task's value checks. If it has none, they come from all checks of the same
-    type as its first check.
+    They are the cases of the task's checks that compare values with the reference's. If there are
+    no such checks, use the first check and all others of its kind.
     """
     kinds = [check.kind for check in task.checks]
     kind = "value" if "value" in kinds else kinds[0]
@@ -112,10 +113,10 @@ def _refuse_if_untouched(task: Task, definition: Definition, outcomes: Sequence[
 def _answered(
     task: Task, cases: Sequence[Case], outcomes: Sequence[Outcome]
 ) -> tuple[list[list[Any]], dict[str, list[Any]]]:
-    """Return the arguments of each call that did not raise, and those calls' results by name.
+    """Return the arguments and the results of the calls that did not raise an exception.
 
-    A result is left out unless every such call gave it. If there are fewer than three such calls,
-    no results are returned.
+    The results are a dict from each result's name to its values, one for each call. The dict omits
+    a result that some call did not give, and is empty if there are fewer than three calls.
     """
     signature, calls, rows = task.signature, [], []
     for case, outcome in zip(cases, outcomes, strict=True):
@@ -175,7 +176,10 @@ def _is_same(value: Any, other: Any) -> bool:
 
 
 def _rounds(task: Task, results: dict[str, list[Any]]) -> bool:
-    """Say whether any result is always rounded, to the `decimals` that its check permits."""
+    """Say whether the student's function rounds one of its results in every case.
+
+    Only rounding that a check permits, with its `decimals` option, counts.
+    """
     for check in task.checks:
         if isinstance(check, Value) and check.decimals is not None and check.part in results:
             places, values = check.decimals, results[check.part]

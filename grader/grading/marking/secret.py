@@ -79,11 +79,11 @@ def _best_checks(
 
 
 def _hidden_checks(public: Verdict, run: Run) -> list[CheckVerdict]:
-    """Run on the hidden cases the checks that earned points on the public cases.
+    """Take each check that earned points on the public cases, and run it on the hidden cases.
 
-    Direct comparisons with the reference's results run first. If they all pass, but the function or
-    a helper is known to be faulty, the other checks are passed without being run. That keeps
-    partial credit from depending on which random cases were drawn.
+    Checks that compare a result directly with the reference's run first. If those all pass, but the
+    function or a helper is already known to be faulty, the remaining checks pass without being run.
+    This stops partial credit from depending on which random cases were drawn.
     """
     earning = [marked.check for marked in public.checks if marked.score]
     exact = [check for check in earning if isinstance(check, Value) and not check.measure]

@@ -88,10 +88,11 @@ class Session:
         return [self.placed(task, definition) for definition in self._located(task)]
 
     def placed(self, task: Task, definition: Definition) -> Definition:
-        """Return the definition, with the definitions of the task's `after` tasks in its `earlier`.
+        """Return `definition` with the definitions of the functions that must run before it.
 
-        The `after` tasks are called first, to prepare each call. Methods, and the class that the
-        task belongs to, are left out.
+        A task may declare other tasks that are called first, to prepare its inputs. The student's
+        definitions of those go in the `earlier` field. Methods, and the task's own class, are left
+        out.
         """
         earlier = []
         for signature in task.signature.after:
@@ -103,8 +104,8 @@ class Session:
     def _located(self, task: Task) -> list[Definition]:
         """Find the student's definitions of a task.
 
-        A function supplied in the starter file is looked for only in the files whose code uses it,
-        or failing that, in the files that define graded functions.
+        For a function that the course supplied in the starter file, search only the files that use
+        it. If no file uses it, search the files that define the graded functions.
         """
         if task.signature.owner or not task.given:
             return self.locator.find(task.spellings, task.signature.method)

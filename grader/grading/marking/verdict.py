@@ -47,9 +47,9 @@ class CheckVerdict:
 
     @property
     def obstacle(self) -> Obstacle | None:
-        """The limit of the grading machine that stopped the code: confinement or a missing package.
+        """What on the grading machine stopped the student's code, or None if nothing did.
 
-        It is None if there was no such obstacle.
+        It is "confinement" if the sandbox refused an action, or "missing_package".
         """
         kind = self.raised.root().kind if self.raised else None
         if kind == "forbidden":
@@ -88,7 +88,7 @@ class Attempt:
 
     @property
     def usable(self) -> bool:
-        """Whether the function returned from a trial call, and broke no limit, such as on time."""
+        """Whether the function returned from a test call, and broke no time or other limit."""
         return self.screening.usable and not self.stopped
 
     @property
@@ -107,15 +107,16 @@ class Attempt:
 
     @property
     def offered(self) -> set[str]:
-        """The names of the helpers that were replaced by stand-ins, even if never called."""
+        """The names of the helpers that had stand-ins, whether or not those were called."""
         return {stand_in.task for stand_in in self._stand_ins()}
 
     @property
     def is_partly_helped(self) -> bool:
-        """Whether the attempt failed while mixing the reference's results with the student's.
+        """Whether the attempt failed while using both the reference's and the student's results.
 
-        Either a stand-in had no answer for some call, or the reference's results replaced those of
-        a faulty task that prepares the call.
+        That happens if a stand-in had no answer in the key for some call. It also happens if a
+        faulty earlier task, such as `fit` before `predict`, had its results replaced by the
+        reference's.
         """
         if self.passed:
             return False
@@ -149,17 +150,19 @@ class Verdict:
 
     @property
     def works(self) -> bool:
-        """Whether the function passed every check.
+        """Whether the function passed every check, ignoring any check that was lost as a penalty.
 
-        A check is ignored if it was failed only as a penalty for breaking a starter file's helper.
+        The penalty is for breaking a helper that came in the starter file, and is no fault of this
+        function.
         """
         return self.attempt is not None and all(c.passed or c.charged_for for c in self.checks)
 
     @property
     def may_be_a_helpers_fault(self) -> bool:
-        """Whether a faulty helper may be to blame for the function's failures.
+        """Whether this function's failures may have been caused by a faulty helper that it calls.
 
-        It is False if the function was not attempted, or if all of its results ignore the input.
+        It is False if the student did not attempt the function, or if the function returns the same
+        results whatever its input.
         """
         if not (self.attempt and self.faulty_helpers and self.attempt.attempted):
             return False

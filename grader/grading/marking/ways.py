@@ -33,9 +33,10 @@ def best_verdict(ways: Iterator[Way], tried: Tried, run: Callable[[Way], Verdict
 
 
 def merit(verdict: Verdict) -> tuple[float | bool, ...]:
-    """Return a sort key for a verdict: its score, then how clearly it shows the function's fault.
+    """Return a sort key for choosing the best verdict on a function. Higher is better.
 
-    Among equal scores, a verdict ranks higher if no faulty helper or undefined name is to blame.
+    The score counts first. Among equal scores, prefer a verdict whose failures are the function's
+    own fault, and are not due to a faulty helper or an undefined name.
     """
     attempt = verdict.attempt
     assert attempt
@@ -52,9 +53,10 @@ def merit(verdict: Verdict) -> tuple[float | bool, ...]:
 
 
 def public_ways(context: Context, definition: Definition, tried: Tried) -> Iterator[Way]:
-    """Yield the ways to run a function: its slice, and then the whole file if that may differ.
+    """Yield the ways to run a function: first its slice, and then if need be its whole file.
 
-    `tried` holds the verdicts so far. The caller adds a verdict after running each way.
+    The whole file is tried if it might behave differently from the slice. After running each way,
+    the caller appends its verdict to `tried`.
     """
     project = context.session.project
     sliced = context.session.slice(definition)
@@ -87,10 +89,11 @@ def ways_for(context: Context, compiled: Compiled, tried: Tried) -> Iterator[Way
 
 
 def secret_ways(context: Context, public: Verdict, tried: Tried) -> Iterator[Way]:
-    """Yield the ways to run hidden or private cases, first the way that earned the public mark.
+    """Yield the ways to run a function on hidden cases or private checks.
 
-    If a helper passed the public cases but has since failed, a further way replaces that helper
-    too. `tried` holds the verdicts so far.
+    First comes the way that earned `public`, the verdict on the public cases. Later ways use fewer
+    stand-ins, or add a stand-in for a helper that passed its public cases but has since failed.
+    `tried` holds the verdicts of the ways run so far.
     """
     assert public.attempt
     compiled, program = public.attempt.compiled, public.attempt.program
@@ -126,10 +129,11 @@ def _with_stand_ins(
 
 
 def _variants(context: Context, way: Way, tried: Tried) -> Iterator[Way]:
-    """Yield a version of `way` that uses the reference's results for faulty tasks, and then `way`.
+    """Yield the variations of `way` to try, in case an earlier task is at fault.
 
-    Only the tasks that prepare this task's calls (its `after` tasks) are replaced. If one of them
-    broke a limit, `way` itself is skipped. `tried` holds the verdicts so far.
+    Some tasks are called first, to prepare this task's calls. If any of them is faulty, begin with
+    a way that uses the reference's results for it. Then yield `way` itself, unless the faulty task
+    hit a limit, as by hanging. `tried` holds the verdicts so far.
     """
     helped = helpers.with_reference_results(way.program, context)
     if helped:
@@ -156,10 +160,11 @@ def _and_retried(way: Way, tried: Tried) -> Iterator[Way]:
 
 
 def _may_differ_as_written(helped: Verdict, replaced: Sequence[Verdict]) -> bool:
-    """Say whether it is worth running a function again with the student's own helpers.
+    """Say whether a function's result might change with the student's own helpers put back.
 
-    `helped` is the verdict from the run with stand-ins for the helpers in `replaced`. It is not
-    worth it if the stand-ins played no role, or if one of those helpers broke a limit.
+    `helped` is the function's verdict from a run in which stand-ins took the place of the helpers
+    in `replaced`. Return False if that run finished without calling a stand-in. Also return False
+    if one of the helpers broke a limit, such as on time, to avoid waiting for that helper again.
     """
     assert helped.attempt
     if any(helper.attempt and helper.attempt.stopped for helper in replaced):

@@ -149,7 +149,7 @@ def _earlier_call(earlier: Signature, failing: FailingCall, known: set[str]) -> 
 
 
 def _function(signature: Signature, failing: FailingCall) -> str:
-    """Return the source that names the student's function or method."""
+    """Return code that refers to the student's function or method, such as `work.sigmoid`."""
     if not signature.method:
         return f"work.{signature.name}"
     own = dict(failing.definition.earlier).get(str(signature.owner)) or failing.definition

@@ -61,7 +61,11 @@ def load(assignment: Assignment, submission: Submission, tasks: Sequence[Task]) 
 def _definitions(
     assignment: Assignment, project: Project, tasks: Sequence[Task]
 ) -> dict[str, Definition]:
-    """Map task names to the student's definitions, for `tasks` and any to be called first."""
+    """Map the name of each of `tasks` to the student's definition of it.
+
+    Tasks that must be called before them, such as `fit` before `predict`, are included. For a
+    method, the entry is its class.
+    """
     locator = Locator(project, course.names_of(assignment))
     found = {}
     for task in tasks:
@@ -73,10 +77,10 @@ def _definitions(
 
 
 def _for_this_process(project: Project, program: Program, folder: Path) -> Program:
-    """Adapt a program that was compiled for a worker, so that it can run in the student's process.
+    """Return a copy of a program that can run in the current process instead of in a worker.
 
-    Its statements get their real file names and line numbers, and a later `import` of the student's
-    file still loads the whole file.
+    Its statements get their real file names and line numbers, for the debugger. Loading it does not
+    affect a later `import` of the student's file, which still gives the whole file.
     """
     modules = {}
     for path, statements in program.modules.items():

@@ -37,8 +37,8 @@ def identity(result: Result, folder: Path | None) -> str:
 def last_marks(report: Path, work: str) -> dict[str, float]:
     """Read each function's mark from the previous HTML report.
 
-    `work` is the submission's hash from `identity`. Return an empty dict if the report cannot be
-    read, or is about another submission.
+    Return an empty dict if the report cannot be read, or is not about the submission that the hash
+    `work` identifies.
     """
     with suppress(OSError, msgspec.DecodeError, UnicodeDecodeError):
         if not report.is_file():
@@ -53,9 +53,9 @@ def last_marks(report: Path, work: str) -> dict[str, float]:
 
 
 def marks_now(result: Result, work: str, last: dict[str, float]) -> Marks:
-    """Return the marks to store in the new report.
+    """Return each function's mark, to be saved so that the next report can show what has changed.
 
-    `work` is the submission's hash from `identity`. A function that was not graded this time keeps
+    `work` is a hash that identifies the submission. A function that was not graded this time keeps
     its mark from `last`, the previous report's marks.
     """
     scores = dict(last)

@@ -60,9 +60,10 @@ def _prompt(markdown: MarkdownIt, question: Question) -> str:
 
 
 def _library_rules(assignment: Assignment) -> dict[tuple[str, bool], list[str]]:
-    """Map `(title, is_forbidden)` of each library rule to the names of the tasks that it covers.
+    """Map each library rule to the names of the tasks that it applies to.
 
-    An empty list means every task.
+    A rule is given as `(title, is_forbidden)`. The list of names is empty if the rule applies to
+    every task.
     """
     rules: dict[tuple[str, bool], list[str]] = {}
     for task in assignment.graded:

@@ -41,8 +41,9 @@ def report(
 ) -> str:
     """Render a student's whole report as HTML.
 
-    `changes` is a sentence on how the marks have changed since the last run. `marks` are stored in
-    the page for the next run to read. `replay` says, by check id, how to repeat the failing call.
+    `changes` is a sentence on how the marks have changed since the last run. `marks` is stored in
+    the page, so that the next run can compare against it. `replay` maps a check's id to the text
+    that tells how to repeat its failing call.
     """
     return framed(result, findings(result, changes, replay), time=time, marks=marks)
 
@@ -50,7 +51,8 @@ def report(
 def findings(result: Result, changes: str = "", replay: Mapping[str, str] | None = None) -> str:
     """Render the section of a report that says what the checks found.
 
-    `changes` and `replay` are as in `report`.
+    `changes` is a sentence on how the marks have changed since the last run. `replay` says, by
+    check id, how to repeat the failing call.
     """
     return render("findings.html", result=result, changes=changes, replay=replay or {})
 
@@ -65,11 +67,11 @@ def framed(
     time: datetime | None = None,
     marks: object = None,
 ) -> str:
-    """Render a whole report page around `found`, the HTML that `findings` returned.
+    """Render a whole report page, with `found`, the HTML of the feedback, as its main part.
 
-    Only the totals of `result` are used. `problem` is a message to show if `found` is empty,
-    `adjustments` are later changes to the mark, and `review` is the marking done by hand. `marks`
-    are stored in the page for the next run to read.
+    Only the totals of `result` are used. `problem` is a message to show if `found` is empty.
+    `adjustments` are changes to the mark, such as a late penalty, and `review` is the marking done
+    by hand. `marks` is stored in the page, so that the next run can compare against it.
     """
     return render(
         "report.html",
@@ -126,10 +128,10 @@ def wrapping(mathml: str) -> Markup:
 
 
 def _terms(parts: Iterable[ElementTree.Element]) -> list[list[str]]:
-    """Split a formula's MathML elements into terms, and each term into smaller pieces.
+    """Split a formula's MathML where a line may wrap, and return a list of pieces for each term.
 
-    The page wraps between terms where it can, and between pieces only if a term is too wide. A term
-    begins at a sign such as = or +, and a piece at a symbol such as ∑ or at some words.
+    A term begins at a sign such as = or +. A piece begins at a symbol such as ∑, or at words. The
+    page wraps between pieces only if a whole term is too wide.
     """
     terms, depth, previous = [[""]], 0, "="
     for part in parts:

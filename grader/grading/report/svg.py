@@ -109,7 +109,11 @@ def shades(values: Array) -> list[list[tuple[str, float]]]:
 
 
 def inks(image: Array) -> list[tuple[float, str]]:
-    """Convert a greyscale image to four `(opacity, SVG path)` pairs, one for each level of grey."""
+    """Draw a greyscale image as four `(opacity, SVG path)` pairs.
+
+    Pixels are rounded to four levels of grey or to blank, and each path covers the pixels of one
+    level.
+    """
     levels = np.round(np.clip(np.nan_to_num(image), 0, 1) * 4)
     paths = []
     for level in range(1, 5):
@@ -139,7 +143,10 @@ def _axes(plot: Plot, bars: list[Layer]) -> tuple[_Axis, _Axis]:
 
 
 def _bar_labels(bars: Layer, across: _Axis) -> list[tuple[float, str]]:
-    """Return the position and label of evenly spaced bars, as many as fit on the axis `across`."""
+    """Return the position and text of the labels under a bar chart's bars.
+
+    If there is no room to label every bar, label every nth. `across` is the horizontal axis.
+    """
     longest = max(map(len, bars.names), default=0)
     fitting = np.clip(WIDTH / (_LETTER_WIDTH * (longest + 1)), 1, 6)
     least, steps = max(math.ceil(len(bars.names) / fitting), 1), len(bars.names) - 1

@@ -62,7 +62,7 @@ def not_yet_graded(withheld: float) -> str:
 
 
 def by_hand(more: float) -> str:
-    """Describe the points that wait for a marker, or return "" if there are none."""
+    """Return text such as "5 more for a person to mark", or "" if `more`, the points, is 0."""
     return f"{points(more)} more for a person to mark" if more else ""
 
 
@@ -72,12 +72,15 @@ def overall(checks: list[CheckResult]) -> str:
 
 
 def details(check: CheckResult) -> list[str]:
-    """Return the lines of text to show under a failed check's message: suspects, then evidence."""
+    """Return the lines of text to show under a failed check's message.
+
+    They say where in the code to look, and then give the evidence of the failure.
+    """
     return where_to_look(check) + evidence(check.evidence, check.suspects)
 
 
 def where_to_look(check: CheckResult) -> list[str]:
-    """Return a line of text for each line of the student's code that is suspected."""
+    """Return a "Look at …" message for each line of code that may have made the check fail."""
     lines = []
     for index, place in enumerate(check.suspects):
         opening = "Look at" if index == 0 else "Or at"

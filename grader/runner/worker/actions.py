@@ -47,8 +47,9 @@ def _call_adapted(
 ) -> Any:
     """Call a function after converting its array arguments to the type in `action.arrays_as`.
 
-    If `action.as_globals` lists names, the last arguments are not passed. They are set under those
-    names in `names`, the function's globals, for the duration of the call.
+    Some students' functions read global variables in place of their last parameters. If
+    `action.as_globals` names such variables, the last arguments are put in them for the length of
+    the call, and not passed. `names` is the function's globals.
     """
     converters: dict[str, Callable[[Any], Any]] = {
         "arrays": np.asarray,
@@ -76,7 +77,7 @@ def _as_table(array: Any) -> Any:
 
 
 class _LikeATable(np.ndarray):
-    """An array with `values`, `iloc` and `to_numpy`, to pass as a table where pandas is missing."""
+    """A NumPy array that imitates a pandas table, for use when pandas is not installed."""
 
     def to_numpy(self) -> Any:
         return np.asarray(self)
@@ -87,7 +88,7 @@ class _LikeATable(np.ndarray):
 def _count_lines(
     function: StudentFunction, arguments: list[Any], owns: Callable[[FrameType], bool]
 ) -> int:
-    """Call a function, and return how many lines it runs, not counting the functions that it calls.
+    """Call a function, and count the lines that it executes, excluding those of nested calls.
 
     `owns(frame)` says whether a stack frame is running the student's code.
     """

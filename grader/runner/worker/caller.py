@@ -45,8 +45,8 @@ class Caller:
     def outcome(self, encoded: bytes, action: Action, index: int = 0) -> Outcome:
         """Run one encoded call, and return its outcome.
 
-        `index` is the call's position in its request. A WithEdits action uses it to choose which
-        trial change to the student's code to switch on.
+        `index` is the call's position in its request. If `action` lists a trial fix to the
+        student's code for each call, `index` selects the fix to apply.
         """
         self.program.importer.activate()
         hooks, self._is_watching = self.program.hooks, isinstance(action, Watch)
@@ -82,7 +82,7 @@ class Caller:
         return self._last(last, arguments, action, only_numbers=call.only_numbers)
 
     def _prepare(self, step: PlanStep) -> None:
-        """Run a step that comes before the graded call in a Plan, and keep its results."""
+        """Run a set-up step, such as making an object, and keep its results for later steps."""
         self._objects.pop(step.number, None)
         result = self._function(step)(*self._real(codec.decode(step.arguments)))
         self._objects[step.number] = _results(result, step.results)
@@ -92,7 +92,7 @@ class Caller:
     def _last(
         self, step: PlanStep, arguments: list[Any], action: Action, *, only_numbers: bool
     ) -> Outcome:
-        """Run the graded call, which is the last step of a Plan, and return its outcome.
+        """Make the graded call, which follows any preparatory calls, and return its outcome.
 
         The outcome also says which arguments the call changed in place. `only_numbers` means that
         only numbers are expected, so a table is sent back as an array.
@@ -123,7 +123,11 @@ class Caller:
         return raised
 
     def _real(self, arguments: list[Any]) -> list[Any]:
-        """Return the arguments, with each Handle and AuthorCode replaced by the real object."""
+        """Return the arguments, with each placeholder in them replaced by the real object.
+
+        A Handle becomes the object that it refers to. An AuthorCode, which holds source code,
+        becomes the function or class that the source defines.
+        """
         classes: Classes = {}
 
         def real(value: Any) -> Any:
@@ -137,7 +141,7 @@ class Caller:
         return self._objects[handle.step][handle.index]
 
     def _function(self, step: PlanStep) -> Callable[..., Any]:
-        """Return the function that carries out a step."""
+        """Return the function to call for one step of a multi-step call to the student's code."""
         function: Callable[..., Any]
         if step.operation == "keep":
             return lambda value: value
@@ -149,10 +153,10 @@ class Caller:
         return partial(_with_keywords, function, step.keywords) if step.keywords else function
 
     def _left_by(self, step: PlanStep, result: Any, arguments: list[Any]) -> dict[str, Any]:
-        """Return, by name, the values that a step asks to have sent back besides its result.
+        """Return the attributes and changed arguments to send back after a call, by name.
 
-        These are the attributes in `step.attributes`, and the arguments in `step.altered`, which
-        the call changes in place.
+        `step.attributes` names the attributes of the student's object that are wanted, and
+        `step.altered` names the arguments that the call is meant to change in place.
         """
         instance = self._object(Handle(*step.on)) if step.on else result
         left = {name: arguments[position] for name, position in step.altered}
@@ -181,7 +185,11 @@ def _results(result: Any, count: int) -> list[Any]:
 
 
 def _member(instance: Any, step: PlanStep) -> Any:
-    """Return the method that a step names, or a function that gets or sets an attribute."""
+    """Return the function to call in order to carry out `step` on an object.
+
+    That is the object's method that the step names, or else `getattr` or `setattr` bound to the
+    object.
+    """
     if step.operation != "call":
         return partial(getattr if step.operation == "get" else setattr, instance)
     if not step.method:

@@ -123,8 +123,9 @@ def _kind(error: BaseException) -> ErrorKind:
 
 
 def origin_of(chain: list[BaseException], owns: Callable[[FrameType], bool]) -> ErrorOrigin | None:
-    """Find the module that raised an exception or lacked the requested name, or return None.
+    """Return the module that an error comes from, or None if that cannot be told.
 
+    It is the library that raised the error, or the module that was missing or lacked an attribute.
     `chain` is the exception followed by its causes. `owns(frame)` says whether a stack frame is
     running the student's code.
     """
@@ -167,7 +168,7 @@ def _in_module(module: str, name: str) -> ErrorOrigin:
 
 @cache
 def _has_a_like_name(module: str, name: str) -> bool:
-    """Say whether a module has a name so similar that `name` may be a typing slip for it."""
+    """Say whether `name` looks like a misspelling of an attribute or submodule of `module`."""
     import pkgutil  # It is seldom needed, and every worker would wait for it.
 
     holder = sys.modules.get(module)

@@ -121,10 +121,11 @@ def is_inside(path: str, roots: Iterable[str]) -> bool:
 
 
 def _replace_unannounced(own: list[str]) -> None:
-    """Replace the forbidden functions that Python's audit hook cannot see, such as `socketpair`.
+    """Replace forbidden functions that raise no audit event, and so cannot be blocked by a hook.
 
-    Most of the replacements raise Forbidden. Multiprocessing's lock gets a harmless substitute, and
-    `os.chmod` does nothing inside `own`, the paths that the worker may write to.
+    Most replacements, such as that of `socketpair`, raise Forbidden. The lock of `multiprocessing`
+    gets a harmless substitute. `os.chmod` does nothing on the worker's writable paths, `own`, and
+    raises elsewhere.
     """
 
     def change_mode(path: Any, *_: Any, **__: Any) -> None:
@@ -140,7 +141,10 @@ def _replace_unannounced(own: list[str]) -> None:
 
 
 class _LockForThreads:
-    """A lock for threads, in place of multiprocessing's own, which needs shared memory."""
+    """A substitute for multiprocessing's lock, which works between threads only.
+
+    It is used in a worker because multiprocessing's own lock needs shared memory.
+    """
 
     SEM_VALUE_MAX = _multiprocessing.SemLock.SEM_VALUE_MAX
     handle = name = None
@@ -151,7 +155,10 @@ class _LockForThreads:
 
     @property
     def kind(self) -> NoReturn:
-        """Raise Forbidden. Multiprocessing reads this only to pass the lock to another process."""
+        """Raise Forbidden, since student code may not start other processes.
+
+        `multiprocessing` reads this attribute only when it passes the lock to another process.
+        """
         _refuse(_PROCESSES)
 
     def __enter__(self) -> Any:

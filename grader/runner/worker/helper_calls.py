@@ -35,7 +35,10 @@ def describe(task: str, arguments: Sequence[Any]) -> HelperCall | None:
 
 
 def is_data(value: Any) -> bool:
-    """Say whether a value holds no code. The reference's code must never get into a key."""
+    """Say whether a value is plain data, with no functions or other code inside it.
+
+    This keeps the reference's code from being stored in a key.
+    """
     for _, leaf in tree.leaves(value):
         if isinstance(leaf, np.ndarray):
             if leaf.dtype.hasobject and not is_data(leaf.tolist()):
@@ -54,8 +57,9 @@ def is_data(value: Any) -> bool:
 def encode_answer(result: Any, arguments: Sequence[Any], before: Sequence[bytes]) -> bytes | None:
     """Encode a helper's result, together with any arguments that the call changed in place.
 
-    `before` holds each argument as it was encoded before the call. Return None if a value is not
-    plain data, or if a change could not be replayed.
+    `before` holds each argument as it was encoded before the call. Return None if the call's effect
+    could not be reproduced from the encoding, as when a value is not plain data or the result is a
+    view of an argument.
     """
     if not is_data([result, arguments]):
         return None
@@ -74,7 +78,11 @@ def encode_answer(result: Any, arguments: Sequence[Any], before: Sequence[bytes]
 
 
 def apply_answer(answer: bytes, arguments: Sequence[Any]) -> Any:
-    """Replay an answer from `encode_answer`: change `arguments` in place, and return the result."""
+    """Imitate a recorded call of a helper, and return the result that the helper gave.
+
+    If the helper changed its arguments in place, make the same changes to `arguments`. `answer` is
+    the recording, made by `encode_answer`.
+    """
     result, changed, *returned_argument = codec.decode(answer)
     for position, after in changed.items():
         argument = arguments[position]
@@ -99,14 +107,17 @@ def _shares_memory(result: Any, arguments: Sequence[Any]) -> bool:
 
 
 def _as_array(argument: Any) -> Any:
-    """Turn a flat list of numbers into an array, since a helper may be given either."""
+    """Convert a flat list or tuple of numbers to an array. Return anything else unchanged.
+
+    A call to a helper then looks the same whether it passed a list or an array.
+    """
     if isinstance(argument, list | tuple) and all(isinstance(x, float | int) for x in argument):
         return np.array(argument, float)
     return argument
 
 
 def _sketch(leaf: Any) -> Array:
-    """Reduce all the numbers in a value to SKETCH_WIDTH weighted sums, which act as checksums."""
+    """Return a short array of checksums of the numbers in a value. Each is a weighted sum."""
     is_plain = isinstance(leaf, np.ndarray) and leaf.dtype.kind in "fiub"
     numbers = np.asarray(leaf).ravel() if is_plain else summary.numbers_in(leaf)
     weights = _weights(numbers.size)
@@ -120,8 +131,9 @@ def _sketch(leaf: Any) -> Array:
 
 @lru_cache(maxsize=16)
 def _weights(size: int) -> Array:
-    """Return the weights that `_sketch` gives to `size` numbers, padded to a multiple of its width.
+    """Return the fixed weights by which `size` numbers are multiplied to make checksums.
 
-    Checksums stored in key files depend on these weights, so they must never change.
+    Extra weights are added to make the length a multiple of SKETCH_WIDTH. The weights must never
+    change, because existing key files hold checksums made with them.
     """
     return np.cos(np.arange((size // SKETCH_WIDTH + 1) * SKETCH_WIDTH))

@@ -19,18 +19,20 @@ _MOST_COPIED = 2000  # entries
 
 
 class Overrun(BaseException):
-    """Raised when a traced or edited call evaluates too many expressions or loops too many times.
+    """Raised to stop a call that evaluates too many expressions, or loops too many times.
 
-    A student's `except Exception` does not catch this.
+    These limits apply only while feedback traces a student's function, or tries a possible fix to
+    it. A student's `except Exception` does not catch this.
     """
 
 
 class Hooks:
-    """The functions that code inserted into a student's program calls while the program runs.
+    """Callbacks through which feedback watches and alters a student's program as it runs.
 
-    They record values, switch trial edits on, and stop a call that runs too long. The limits count
-    expressions and loop iterations instead of seconds, so the same code always stops at the same
-    point. A `site` is the number that identifies one expression, variable or loop.
+    Calls to them are inserted into the student's code. They record values, swap in trial fixes, and
+    stop a call that runs too long. Limits count expressions and loop iterations, not seconds, so
+    the same code always stops at the same point. In the methods, `site` is the id number of an
+    expression, variable or loop.
     """
 
     def __init__(self) -> None:
@@ -45,7 +47,7 @@ class Hooks:
         self._clock = 0
 
     def names(self) -> dict[str, Any]:
-        """Return the hook functions and values, by the global names that the inserted code uses."""
+        """Return the globals that the tracing code inserted into a student's program needs."""
         return {
             Hook.CHOSEN: self._chosen,
             Hook.EDITED: self._edited,
@@ -58,10 +60,10 @@ class Hooks:
         }
 
     def begin(self, work_limit: WorkLimit, edit: tuple[int, str] = (-1, "")) -> None:
-        """Prepare for a new call: clear the recorded values, set the limits, and choose an edit.
+        """Get ready for a new call: forget the values recorded so far, and set the work limit.
 
-        An edit is a trial change to the student's code. `edit` holds its number and the expression
-        that it substitutes. The default is no edit.
+        `edit` switches on one trial change to the student's code. It holds the change's number and
+        the expression to substitute. By default the code runs unchanged.
         """
         self._work_limit, self.work, self._endless, self._clock = work_limit, 0, None, 0
         self._observations.clear()
@@ -71,7 +73,7 @@ class Hooks:
         self._expression = edit[1]
 
     def watched(self) -> bytes:
-        """Return the encoded trace of the latest call."""
+        """Return, as bytes, the values that were recorded for each expression in the last call."""
         for site, values in self._values.items():
             self._observations[site].values = [_safely(_in_brief, value, "?") for value in values]
             self._observations[site].keys = _safely(_keys, values[-1], [])
@@ -114,9 +116,10 @@ class Hooks:
         return value
 
     def _made(self, site: int, value: Any) -> Any:
-        """Record a value assigned to the variable numbered `site`, and return the value.
+        """Record, for a trace, that a variable was assigned `value`, and return `value`.
 
-        Only the first and the latest of the variable's values are kept.
+        `site` is a number that identifies the assignment in the code. Only its first and latest
+        values are kept.
         """
         if self._work_limit is not None:
             self._seen(site, value)

@@ -20,11 +20,11 @@ RunModule = Callable[[str, ModuleType], None]  # runs the statements of a file i
 
 
 class Importer:
-    """The import finder for one program's modules. `folder` contains the submission's files.
+    """A `sys.meta_path` finder that imports the student's modules for one program.
 
-    A student's module with the same name as a library, such as `random.py`, goes into `sys.modules`
-    under a private name. The student's imports then get that module, while all other code gets the
-    library. `run(path, module)` runs a file's statements in a module.
+    If a student's module has the same name as a library, such as `random.py`, the student's code
+    gets that module and all other code gets the library. `folder` contains the submission's files,
+    and `run(path, module)` runs a file's statements in a module.
     """
 
     active: ClassVar["Importer | None"] = None
@@ -213,13 +213,19 @@ def is_own(name: str) -> bool:
 
 
 def own_path(frame: FrameType) -> str | None:
-    """Return the path of the student's file whose globals a stack frame uses, or None."""
+    """Return the path of the student's file that a stack frame is running, or None for other code.
+
+    The file is identified from the frame's globals.
+    """
     loader = frame.f_globals.get("__loader__")
     return loader.own_path if isinstance(loader, _Loader) else None
 
 
 def _without_missing_exports(module: ModuleType) -> ModuleType:
-    """Drop from `__all__` the names whose statements failed, so that `import *` gets the rest."""
+    """Return the module with undefined names left out of `__all__`, so that `import *` works.
+
+    A name is undefined if the statement that should have set it failed.
+    """
     listed = getattr(module, "__all__", ())
     present = [name for name in listed if hasattr(module, name)]
     return module if len(present) == len(listed) else _exporting(module, present)

@@ -38,7 +38,10 @@ class LibraryWatch:
         self._task = ""
 
     def hooks(self) -> dict[str, Any]:
-        """Return the functions that code inserted into the program calls, by their global names."""
+        """Return the functions that record library calls, keyed by their global names.
+
+        The grader inserts calls to these functions into the student's code.
+        """
         return {Hook.CALLING: self._calling, Hook.PASSING: self._passing}
 
     def begin(self, task: str, function: Any) -> None:
@@ -57,9 +60,10 @@ class LibraryWatch:
         return noted
 
     def _calling(self, function: Any, site: int = 0) -> Any:
-        """Record that `function` is about to be called, if a library rule covers it, and return it.
+        """Return `function`, which the student's code is about to call, and record the call.
 
-        `site` is the number that identifies the call in the student's code.
+        The call is recorded only if a library rule covers `function`. `site` is a number that
+        identifies the call in the student's code.
         """
         self._called[site] = function
         if id(function) not in self._free and (rules := self._rules_on(function)):
@@ -67,10 +71,10 @@ class LibraryWatch:
         return function
 
     def _passing(self, value: Any, site: int) -> Any:
-        """Return `value`, an argument of the call numbered `site`, wrapping it if necessary.
+        """Return the argument `value`, wrapped to record its calls if a library rule covers it.
 
-        A function that a library rule covers is wrapped when it is passed to a library, as to `map`
-        or an optimiser. The wrapper records a use only if the function is really called.
+        This catches a forbidden function that the student passes to a library, as in `map(f, xs)`,
+        without calling it directly. `site` is the id number of the call that receives `value`.
         """
         if not callable(value) or isinstance(value, type) or not self._rules_on(value):
             return value
@@ -82,8 +86,8 @@ class LibraryWatch:
     def _calls_unseen(self, function: Any) -> bool:
         """Say whether `function` is library code that might call a function passed to it.
 
-        No hooks are inserted in libraries, so such a call would go unrecorded. The answer is False
-        for the student's functions, and for built-ins other than the likes of `map` and `sorted`.
+        Only calls written in the student's code are recorded directly, so such a call could be
+        missed. Of Python's built-ins, only those such as `map` and `sorted` count.
         """
         home = getattr(function, "__module__", None) or type(owner_of(function)).__module__
         if home == "builtins":
@@ -168,7 +172,7 @@ def owner_of(function: Any) -> Any:
 
 
 def covers(name: str, function: Any) -> bool:
-    """Say whether a function is, or belongs to, the module, class or function called `name`."""
+    """Say whether `function` is the thing called `name`, or is part of that module or class."""
     try:
         named, owner = _loaded(name), owner_of(function)
         if isinstance(named, ModuleType):

@@ -63,8 +63,8 @@ class LoadedProgram:
     def function(self, task: str) -> Callable[..., Any]:
         """Return the student's function for `task`, or raise Undefined if it was not defined.
 
-        `task` may name an earlier task that the program includes. Any other name gives the
-        program's main function.
+        Unless `task` names an earlier task that is included in the program, return the function
+        that the program was built for.
         """
         path, name = self._program.earlier.get(task) or (self._program.path, self._program.name)
         names = vars(self._modules.get(path) or self.importer.module(path))
@@ -127,7 +127,11 @@ class LoadedProgram:
             self._put_stand_ins(path, names)
 
     def _fails_the_import(self, path: str, statement: Statement, error: BaseException) -> bool:
-        """Say whether a statement's error is to end its module's import, for a `try` to catch."""
+        """Say whether an error in a module's top-level statement should make the import fail.
+
+        It should only if the module is part of a package, and a `try` around the import would catch
+        the error.
+        """
         packaged = self._program.imports.packaged
         if path not in packaged:
             return False
@@ -143,8 +147,9 @@ class LoadedProgram:
     ) -> BaseException | None:
         """Run a statement with the globals `names`, and return its exception, or None.
 
-        The runner is told first which statement is starting. An optional statement is skipped if it
-        stopped an earlier worker, or if the time for loading has run out.
+        A statement that the function does not need is skipped if it hung or crashed an earlier
+        worker, or if the time for loading has run out. The runner is told of each statement as it
+        starts, so that it knows which one to blame.
         """
         place = NEEDED_STATEMENT
         optional = self._program.optional.get(path, ())
@@ -162,7 +167,7 @@ class LoadedProgram:
         return error
 
     def _announce_innermost(self) -> None:
-        """Tell the runner which top-level statement is running, if the program is loading."""
+        """While the program loads, tell the runner which top-level statement is being run."""
         if not (self._is_loading and self._running):
             return
         place = self._running[-1]

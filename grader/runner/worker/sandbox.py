@@ -43,7 +43,10 @@ _INSTRUCTION_BYTES = 8
 
 
 class Sandbox:
-    """The kernel's confinement of workers. The host builds it once, and each worker enters it."""
+    """Restricts the files and system calls that a worker may use, through the Linux kernel.
+
+    The host process builds the sandbox once, and each worker calls `enter`.
+    """
 
     def __init__(self, confinement: Confinement, scratch_root: str) -> None:
         self._user = confinement.user
@@ -74,10 +77,10 @@ class Sandbox:
 
 
 class Landlock:
-    """The kernel's rules on which files a worker may read and write.
+    """Limits the files that a worker may read and write, using Linux's Landlock sandbox.
 
-    Access must be allowed by both of two rule sets: a large set that hides `secrets` and is built
-    once, and a small set that is built for each worker.
+    Two sets of rules apply, and both must allow an access. One hides the paths in `secrets`, and is
+    built only once because it is large. The other is small, and is built for each worker.
     """
 
     def __init__(self, version: int, secrets: Iterable[str], scratch_root: str) -> None:
@@ -99,10 +102,10 @@ class Landlock:
             os.close(rule.parent_fd)
 
     def enter(self, scratch: str) -> list[int]:
-        """Restrict this process permanently, and return the file descriptors that must stay open.
+        """Restrict this process's file access for good, and return file descriptors to keep open.
 
-        `scratch` is the folder that it may still write to. The descriptors are for files in /proc,
-        where a rule lasts only while the file is open.
+        `scratch` is the folder that the process may still write to. The descriptors are for files
+        in /proc, since permission to read such a file lasts only while it stays open.
         """
         own = list(self._rules([(path, AccessFs.READ_FILE) for path in OWN_PROCESS]))
         ruleset = landlock_sys.create_ruleset(self._attributes)
@@ -131,7 +134,7 @@ def _reading(path: Path) -> Access:
 def _carve(root: Path, secrets: list[Path]) -> Iterator[Path]:
     """Yield paths that together cover everything under `root` except the paths in `secrets`.
 
-    This is needed because Landlock has rules to allow a path, but none to deny one.
+    This is needed because Linux's Landlock sandbox can allow a path, but cannot deny one.
     """
     if not any(secret.is_relative_to(root) for secret in secrets):
         yield root
@@ -149,7 +152,7 @@ def copy_where_refused() -> None:
 
 
 def _move(src: Any, dst: Any, **folders: Any) -> None:
-    """Rename a file, or copy and delete it if that is refused. The parameters are `os.rename`'s."""
+    """Act as `os.rename`, but copy and delete the file if the sandbox refuses to move it."""
     try:
         _rename(src, dst, **folders)
     except OSError as error:

@@ -40,19 +40,22 @@ _memory_limit = math.inf
 
 
 def begin(limits: Limits) -> None:
-    """Store the memory limit, so that an allocation above it is not blamed on the machine."""
+    """Store the worker's memory limit, for deciding later who is to blame if memory runs out.
+
+    A request for more than the limit is the student's fault, and not the machine's.
+    """
     global _memory_limit
     _memory_limit = limits.memory_mb * MEGABYTE
 
 
 def notice(error: BaseException, message: str) -> None:
-    """Record the resource, such as memory, whose shortage would explain this error, if any."""
+    """If this error suggests that a resource such as memory ran out, record which resource."""
     if resource := lacking(error, message):
         _noticed.add(resource)
 
 
 def take_noticed() -> list[Resource]:
-    """Return the resources that errors have suggested are running out, and clear that record."""
+    """Return and clear the list of resources, such as memory, that seem to have run short."""
     noticed = sorted(_noticed)
     _noticed.clear()
     return noticed

@@ -38,10 +38,10 @@ class StandIns:
     def put(
         self, names: dict[str, Any], name: str, stand_in: StandIn, files: Container[str]
     ) -> None:
-        """Replace the helper called `name` in the module globals `names` with a stand-in.
+        """Replace the helper called `name` with a stand-in. `names` is its module's globals.
 
-        If the helper is a method, `name` is its class, and the method is replaced only if it is
-        defined in `files`, the student's files.
+        If the helper is a method, `name` is the name of its class. A method is replaced only if it
+        was defined in one of the student's `files`.
         """
         own = names.get(name)
         if stand_in.method is None:
@@ -56,9 +56,11 @@ class StandIns:
                 self._declared = set(stand_in.attributes)
 
     def begin_call(self, instance: Any) -> None:
-        """Reset the limits on failed look-ups and on recorded helper calls, before a graded call.
+        """Prepare the stand-ins for a new call of the student's function.
 
-        `instance` is the object whose method is about to be called, or None for a plain function.
+        This resets two limits: on failed searches for a helper's answer in the key, and on how much
+        may be recorded. `instance` is the object whose method will be called, or None for a plain
+        function.
         """
         self._misses, self._room = 0, _MOST_RECORDED
         self._instance, self._state = instance, self._undeclared_state(instance)
@@ -78,11 +80,11 @@ class StandIns:
         return taken
 
     def describe(self, stand_in: StandIn, arguments: list[Any], instance: Any) -> HelperCall | None:
-        """Summarise a call of a helper, so that its answer can be recorded or looked up in the key.
+        """Return a summary of a call to a helper, under which the key stores that call's answer.
 
-        `instance` is the object of a method call. Return None if the answer may depend on
-        attributes that the task does not declare, if too many look-ups have already failed, or if
-        no more answers may be recorded.
+        Return None if too many look-ups have failed, or too many answers have been recorded. For a
+        method, also return None if its object, `instance`, may have changed in an attribute that
+        the task does not declare, since that could change the answer.
         """
         if self._misses >= _MOST_MISSES or self._room <= 0:
             return None
@@ -120,8 +122,8 @@ class StandIns:
 class StandInFunction:
     """A callable that replaces a student's helper, and answers from a library or from the key.
 
-    A call that it cannot answer goes to `own`, the student's function, or returns zeros if
-    `stand_in.source` says so. `every` keeps track of all the program's stand-ins.
+    If it has no answer for a call, it either calls `own`, the student's function, or returns zeros,
+    as set by `stand_in.source`. `every` is the state that all the program's stand-ins share.
     """
 
     def __init__(self, stand_in: StandIn, own: Callable[..., Any] | None, every: StandIns) -> None:
@@ -162,7 +164,10 @@ class StandInFunction:
         return self._from_key(call, ordered or [], own)
 
     def _accepts_keywords(self, named: dict[str, Any]) -> bool:
-        """Say whether every keyword is a parameter of the task, or of the student's function."""
+        """Say whether all the keyword arguments in `named` have valid parameter names.
+
+        A name is valid if either the task or the student's own function has that parameter.
+        """
         own = self._signature.parameters if self._signature else ()
         return all(name in own or name in self._stand_in.takes for name in named)
 
@@ -219,10 +224,11 @@ def _as_declared(
     arguments: tuple[Any, ...],
     named: dict[str, Any],
 ) -> list[Any] | None:
-    """Return a call's arguments in the order of `takes`, the parameters that the task declares.
+    """Return the arguments of a call as one list, in the order that the task declares them.
 
-    `signature` is that of the student's function, whose parameters may have other names. Return
-    None if the call does not match, as when it passes a non-default value for an extra parameter.
+    `takes` names the task's parameters, and `signature` is that of the student's function, which
+    may name them differently. Return None if the call does not fit, as when it gives a non-default
+    value to a parameter that the student added.
     """
     try:
         bound = signature.bind(*arguments, **named)

@@ -21,7 +21,10 @@ class Flood(BaseException):
 
 
 class Output(io.TextIOBase):
-    """A replacement for stdout that keeps the start of what a call prints, and limits its size."""
+    """A replacement for stdout that keeps the first part of what a call prints.
+
+    It raises Flood if the call prints more than `limit_mb` megabytes.
+    """
 
     encoding = "utf-8"
 
@@ -59,9 +62,9 @@ class Output(io.TextIOBase):
 
 
 class _Entropy:
-    """A repeatable source of random seeds, which replaces the operating system's randomness.
+    """Replaces the operating system's randomness with a seeded generator, so that runs repeat.
 
-    To save time, `next_seed` is applied only when random bits are next requested.
+    Set `next_seed` to reseed it. To save time, the reseeding waits until random bits are needed.
     """
 
     def __init__(self) -> None:

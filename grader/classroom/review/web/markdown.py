@@ -29,7 +29,10 @@ _ATTRIBUTES = re.compile(
 
 @lru_cache(64)
 def rendered(text: str) -> Markup:
-    """Render Markdown and LaTeX as safe HTML. A very long or wide text is shown as it was typed."""
+    """Render Markdown and LaTeX as safe HTML.
+
+    Text with very many lines or table columns would be slow to parse, and is shown as it was typed.
+    """
     lines = text.split("\n")
     if len(lines) > _MOST_LINES or any(line.count("|") > _MOST_COLUMNS for line in lines):
         return Markup("<pre>{}</pre>").format(text)  # Parsing it could take a minute.
@@ -68,9 +71,10 @@ def _dollar_formula(latex: str, options: dict[str, Any]) -> str:
 
 @lru_cache(256)
 def _formula(latex: str, *, block: bool) -> str:
-    """Convert LaTeX to MathML that has only harmless tags and attributes.
+    """Convert LaTeX to MathML, keeping only harmless tags and attributes.
 
-    The converter itself passes on whatever is in \\text, \\href and \\style.
+    The filtering is needed because the converting library copies the contents of some LaTeX
+    commands, such as `href` and `style`, without checking them.
     """
     as_typed = f"<code>{escape(latex)}</code>"
     if len(latex) > _LONGEST_FORMULA or _MACROS.search(latex):

@@ -122,12 +122,13 @@ class Pages:
     def work(
         self, queue: Queue, key: str, shown: str, notice: str = "", seen: PageVersion | None = None
     ) -> str:
-        """Render the page on which the answer or function under `key` is marked.
+        """Render the page on which a marker marks the answer or function identified by `key`.
 
-        `shown` is the `own_key` of the student in the group whose work to display, and `notice` is
-        a message for the marker. A reply to a change passes `seen`, the state just after that
-        change, so that keystrokes made while waiting cannot overwrite another marker's later
-        change.
+        If several students' work is marked together, `shown` says whose to display. `notice` is a
+        message for the marker.
+
+        After saving a change, pass `seen`, the page's version just after that change. It stops the
+        marker's queued keystrokes from overwriting a later change by another marker.
         """
         markable, members = queue.markable, queue.members(key)
         index = next((i for i, member in enumerate(members) if member.own_key == shown), 0)

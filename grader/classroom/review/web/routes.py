@@ -165,7 +165,11 @@ def change_rubric(name: str, key: str) -> Reply:
 
 
 def choose_mark_scheme(name: str) -> Reply:
-    """Convert a question's marks as the marker chose: scale them, or adopt the author's rubric."""
+    """Handle a marker's choice of how to update marks after the author changed a question.
+
+    The marker either scales the existing marks to the question's new points, or adopts the author's
+    new rubric.
+    """
     pages = _pages()
     mark_store = pages.mark_store
     try:
@@ -232,8 +236,9 @@ def _change(name: str, key: str, save: Callable[[_OnShow], None]) -> Reply:
 def _as_it_was_seen(name: str, key: str, shown: str) -> _OnShow:
     """Return the work that the marker was looking at. Raise Stale if it has changed since.
 
-    `name` is the question or function, `key` identifies the work that is being marked, and `shown`
-    is the `own_key` of the student who was on the page.
+    `name` is the name of the question or function. `key` identifies the group of similar work, or
+    the one student's work, that is being marked. `shown` identifies the group member who was on the
+    page.
     """
     pages = _pages()
     markable = pages.mark_store.markables().get(name)  # read again, now that nobody else can write
@@ -284,10 +289,11 @@ def _save_rubric(on_show: _OnShow) -> None:
 
 
 def _refused(refusal: Refused, name: str = "", key: str = "") -> Reply:
-    """Reply to a change that was not saved with the current page and the reason (HTTP 409).
+    """Build the HTTP 409 reply that tells a marker why their change was not saved.
 
-    `name` is the question or function, and `key` identifies the work that was being marked. The
-    page's JavaScript keeps what the marker had typed.
+    The reply is an up-to-date page with the reason on it. `name` is the question or function, and
+    `key` identifies the work that was being marked. The page's JavaScript keeps what the marker had
+    typed.
     """
     pages, notice, shown = _new_pages(), f"Not saved. {refusal}", request.args.get("of", "")
     headers = {"Grade-Stale": "yes"} if isinstance(refusal, Stale) else {}
@@ -319,13 +325,16 @@ def _successor(name: str, own_key: str) -> StudentWork | None:
 
 
 def _leave_the_work() -> None:
-    """Release the tab's reservation, if the request says which tab it came from."""
+    """Release the work that this request's browser tab had reserved, so others can mark it.
+
+    Do nothing if the request does not say which tab it came from.
+    """
     if TAB_HEADER in request.headers:
         _pages().reservations.release()
 
 
 def _new_pages() -> Pages:
-    """Replace the request's `Pages`, since the request may have changed a rubric."""
+    """Create and return a new page renderer for this request, in case a rubric has changed."""
     old = _pages()
     pages = g.pages = Pages(old.connection, old.marker, old.tab, old.snapshots)
     return pages

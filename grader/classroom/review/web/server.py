@@ -112,9 +112,10 @@ def _host_name(header: str) -> str | None:
 
 
 def _is_following_a_link() -> bool:
-    """Say whether somebody has clicked a link to the first page, as a marker may in webmail.
+    """Say whether this request comes from clicking a link to the overview page, as in an email.
 
-    That is safe, since the first page changes nothing and shows no work.
+    Such a request is allowed even from another site, since that page changes nothing and shows no
+    student's work.
     """
     how = request.headers.get("Sec-Fetch-Mode"), request.headers.get("Sec-Fetch-Dest")
     is_first_page = request.method == "GET" and request.endpoint == "overview"

@@ -38,7 +38,7 @@ class Pick(NamedTuple):
     form: Convention | None = None
 
     def of(self, returned: Any) -> Any:
-        """Extract this result from a function's return value. Return None if it is not there."""
+        """Return the one result that this `Pick` selects from a return value, or None if absent."""
         if self.position is not None:
             results = separate_results(returned)
             if self.position >= len(results):
@@ -58,7 +58,10 @@ def separate_results(returned: Any) -> list[Any]:
 
 @dataclass(frozen=True, eq=False)
 class Adapter:
-    """Translates calls and results between the stub's signature and a student's different one."""
+    """Lets a student's function be called like the stub's, although its signature differs.
+
+    It converts the arguments on the way in, and the results on the way out.
+    """
 
     signature: Signature
     function: Runnable
@@ -70,14 +73,15 @@ class Adapter:
 
     @property
     def definition(self) -> Definition:
-        """The learner's function."""
+        """The definition of the student's function that this adapter calls."""
         return self.function.compiled.definition
 
     @property
     def lacking(self) -> list[str]:
-        """The names of the expected results that the student's code does not return.
+        """The names of the results that the task asks for and the student's code does not return.
 
-        A result is not lacking if `second`, another of the student's functions, returns it.
+        The student may have split the work between two functions. A result that either one returns
+        is not listed.
         """
         given = set(self.picks)
         if self.second:
@@ -93,7 +97,10 @@ class Adapter:
         return _AdaptedRemote(self, remote)
 
     def call(self, remote: Remote, request: Request) -> list[Outcome]:
-        """Call the student's function with converted arguments. Return its results as is."""
+        """Convert the arguments to the form that the student's function takes, and call it.
+
+        The results are not converted.
+        """
         calls = [self._convert(call) for call in request.arguments]
         return remote.send(Request(calls, request.budget, self._action(request.action)))
 

@@ -40,8 +40,8 @@ def advise_on_convention(
 ) -> dict[str, Explanation]:
     """Return new explanations, by check id, if the student's code follows another convention.
 
-    They replace the explanations so far, which are in `said`. `own` can call the student's function
-    that has the stub's name, and is None if there is no such function.
+    They replace the current explanations, `said`. `own` is used to rerun the student's function,
+    and is None if the student has no function with the expected name.
     """
     is_named = any(explanation.mistake for explanation in said.values())
     match = find_match(work, verdict, only_if_right=is_named)
@@ -67,9 +67,10 @@ def advise_on_convention(
 
 
 def _is_only_a_slip(match: Match, own: Experiments, pointer: Pointer) -> bool:
-    """Say whether the code works with `np.matrix` inputs only by accident.
+    """Say whether it is only by accident that the code works when given `np.matrix` inputs.
 
-    An example is code written for plain arrays that has `*` where `@` was meant.
+    For example, a student who writes `*` for `@` has made a mistake, although `*` happens to
+    multiply `np.matrix` values in the way that they meant.
     """
     calling = match.adapter.calling
     if calling.arrays_as != "matrices" or not calling.is_in_order:
@@ -90,8 +91,9 @@ def _of_right_work(
 ) -> Explanation:
     """Explain a check that failed only because correct code follows another convention.
 
-    `advice` says what to change, and `as_it_stands` is the check's explanation so far. `own` can
-    call the function that has the stub's name. Suspect lines are added if any are found.
+    The message is `advice`, which says what to change. Other details are kept from the current
+    explanation, `as_it_stands`. `own` reruns the student's function to look for suspect lines, and
+    is None if the student wrote no function with the expected name.
     """
     suspects = {}
     if own and adapter.calling.is_in_order:
@@ -107,10 +109,11 @@ def _of_right_work(
 def _of_wrong_work(
     match: Match, advice: str, adapted: Experiments, own: Experiments | None, pointer: Pointer
 ) -> Explanation | None:
-    """Explain code that both follows another convention and has a bug.
+    """Explain a function that differs from the stub in name or form, and also has a bug.
 
-    Return None if the evidence for that is weak. `advice` says how to match the stub. `adapted`
-    calls the function under its convention, and `own` calls it as the stub would be called.
+    Return None if the evidence for that is weak. `advice` tells the student how to match the stub.
+    `adapted` calls the function in the way that the student wrote it, and `own` calls it in the way
+    that the stub expects.
     """
     is_plain_to_see = own is None or not match.adapter.calling.is_in_order
     if own and not is_plain_to_see:
@@ -129,9 +132,11 @@ def _of_wrong_work(
 
 
 def _marked_through(adapter: Adapter, work: MarkedWork, verdict: Verdict) -> Experiments:
-    """Mark a function again through an adapter, and return `Experiments` on that new attempt.
+    """Rerun a function's checks under another convention, to see what feedback should say.
 
-    Only checks from `deciding_checks` are run. The student's real mark does not change.
+    `adapter` converts the arguments and results. Only the checks that show whether the function is
+    right are run, and the student's real mark does not change. Return an `Experiments` for studying
+    the new attempt.
     """
     task, session, function = verdict.task, work.session, adapter.function
     checks = deciding_checks(task)
@@ -169,7 +174,10 @@ def _suspects(experiments: Experiments, pointer: Pointer) -> Suspects:
 
 
 def _cases_passed(own: Experiments) -> int:
-    """Count the cases that the function passes with no adapter, in checks that compare a result."""
+    """Count the cases on which the student's function, called as written, gives the right result.
+
+    Only checks that compare a result with the reference's are counted.
+    """
     proxy = own.proxy(recordings=own.recordings)
     targets = affordable(targets_of(filter(part_of, own.task.checks), own.suite))
     return sum(target.judge(proxy) == "right" for target in targets)
@@ -178,7 +186,8 @@ def _cases_passed(own: Experiments) -> int:
 def _in_words(match: Match, changes: list[str]) -> str:
     """Join the changes that the student must make into one sentence.
 
-    If the function is right under `match`, the sentence begins "Your mathematics is right".
+    If `match` shows that the function's answers are right once it is called differently, the
+    sentence begins "Your mathematics is right".
     """
     listed = changes[0]
     if len(changes) > 1:

@@ -40,7 +40,10 @@ def _for_arrays(change: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 def _counted_from_zero(value: Any) -> Any:
-    """Subtract 1 from whole numbers that count from 1. Return None for any other value."""
+    """Convert an array or list of labels that start at 1 to an array of labels that start at 0.
+
+    Return None unless every entry is a whole number of at least 1.
+    """
     if isinstance(value, list) and all(type(item) is int for item in value):
         value = np.array(value)
     if not (isinstance(value, np.ndarray) and value.dtype.kind in "fiu" and value.ndim):
@@ -89,7 +92,10 @@ def with_built_in(declared: Sequence[Convention]) -> list[Convention]:
 
 
 class Argument(NamedTuple):
-    """Refers to one of the stub's arguments or, if `axis` is set, to its length along that axis."""
+    """An argument for a student's function, taken from the stub's argument at `position`.
+
+    If `axis` is set, that argument's length along the axis is passed instead.
+    """
 
     position: int
     axis: int | None = None
@@ -100,7 +106,10 @@ Globals = tuple[tuple[str, Argument], ...]  # each with the name of the global t
 
 @dataclass(frozen=True)
 class Calling:
-    """One way to hand the stub's arguments to a learner's function."""
+    """One way to pass a call's arguments to a student's function that differs from the stub.
+
+    For example, the arguments may be reordered, converted, or assigned to global variables.
+    """
 
     count: int  # of the stub's arguments that go by position; the rest are passed as they are
     parameters: tuple[Argument, ...]  # what each of the learner's parameters is given
@@ -110,12 +119,16 @@ class Calling:
 
     @property
     def is_in_order(self) -> bool:
-        """Whether the learner's parameters are the stub's, in the stub's order."""
+        """Whether the student's function takes the stub's parameters, in the same order."""
         return self.parameters == _first(self.count)
 
     @property
     def changes(self) -> int:
-        """The number of differences from the stub's call, other than the parameters' order."""
+        """The number of adjustments that this way of calling makes to the stub's usual call.
+
+        Count one for each global that it sets, one for each conversion of an argument's form, and
+        one if it passes arrays as another type. Reordering the arguments does not count.
+        """
         count = len(self.globals) + len(self.forms)
         return count if self.arrays_as == "arrays" else count + 1
 
@@ -126,23 +139,26 @@ class Calling:
 
     @property
     def is_far_fetched(self) -> bool:
-        """Whether this way of calling would let almost any code run without an error.
+        """Whether this way of calling the function is so forgiving that not crashing proves little.
 
-        That is so if it passes `np.matrix` inputs or array lengths. Only right answers are then
-        evidence that the student meant the function to be called this way.
+        That is so if it passes arrays as `np.matrix`, or supplies an array's length. Only right
+        answers then show that the student meant the function to be called this way.
         """
         passes_a_size = any(given.axis is not None for given in self.parameters)
         return self.arrays_as == "matrices" or passes_a_size or bool(self.size_globals)
 
     @property
     def size_globals(self) -> set[str]:
-        """The globals that are set to the length of an argument."""
+        """The names of the student's globals to which this way of calling gives an array's length.
+
+        An example is a global `m` that the function expects to hold the number of rows of `X`.
+        """
         return {name for name, given in self.globals if given.axis is not None}
 
     def arguments(self, stubs: list[Any]) -> list[Any]:
-        """Convert the stub's list of arguments into the list for the student's function.
+        """Rearrange the arguments for the stub, `stubs`, into those for the student's function.
 
-        Values to be assigned to the student's globals are added at the end.
+        Any values to be assigned to the student's global variables come at the end of the list.
         """
         changes = {position: convention.argument for position, convention in self.forms}
 
@@ -160,9 +176,10 @@ class Calling:
 def callings(
     signature: Signature, compiled: Compiled, example: Sequence[Any], declared: Sequence[Convention]
 ) -> Iterator[Calling]:
-    """Yield the ways to call a learner's function, beginning with those that change the least.
+    """Yield ways to pass a task's arguments to a student's function that may not match the stub.
 
-    `example` holds one case's arguments, and `declared` the assignment's own conventions.
+    The arguments may be reordered or converted, and the smallest changes come first. `example`
+    holds one case's arguments, and `declared` holds the conventions that the author declared.
     """
     count = _count_by_position(signature)
     stubs, example = list(signature.parameters[:count]), example[:count]
@@ -190,7 +207,7 @@ def _first(count: int) -> tuple[Argument, ...]:
 
 
 def _count_by_position(signature: Signature) -> int:
-    """Count the stub's parameters that come before any which is optional or passed by name."""
+    """Count the stub's leading parameters, stopping at the first optional or keyword one."""
     for position, name in enumerate(signature.parameters):
         if name in signature.keywords or signature.takes[position] in signature.optional:
             return position
@@ -198,7 +215,10 @@ def _count_by_position(signature: Signature) -> int:
 
 
 def _parameters_to_fill(compiled: Compiled, signature: Signature, count: int) -> list[str]:
-    """List the learner's parameters that have to be given an argument by position."""
+    """List the parameters of the student's function that must be given positional arguments.
+
+    `count` is the number of positional arguments that the task normally passes.
+    """
     definition = compiled.definition
     function = definition.function or getattr(definition.statement, "value", None)
     if not isinstance(function, ast.FunctionDef | ast.Lambda) or function.args.vararg:
@@ -214,11 +234,11 @@ def _parameters_to_fill(compiled: Compiled, signature: Signature, count: int) ->
 def _orders(
     stubs: list[str], learners: list[str], sizes: list[Argument]
 ) -> Iterator[tuple[Argument, ...]]:
-    """Yield each way to assign the stub's arguments to the student's parameters.
+    """Yield each order in which a call's arguments could be passed to the student's function.
 
-    `stubs` and `learners` are the two lists of parameter names. A parameter named as in the stub
-    always gets that argument. If the student has extra parameters, array lengths from `sizes` are
-    passed too.
+    `stubs` are the stub's parameter names, and `learners` are the student's. A parameter with the
+    same name as in the stub always gets that argument. If the student's function has more
+    parameters than the stub, the extra values are array lengths from `sizes`.
     """
     if len(learners) > _MOST_PARAMETERS:
         return
@@ -238,10 +258,11 @@ def _orders(
 def _globals_to_set(
     stubs: list[str], compiled: Compiled, order: tuple[Argument, ...], sizes: list[Argument]
 ) -> Iterator[Globals]:
-    """Yield each way to assign arguments, or array lengths, to the globals that the code reads.
+    """Yield each choice of values to try for the globals that a student's function reads.
 
-    `stubs` are the stub's parameter names, `order` is what the student's parameters already
-    receive, and `sizes` are the array lengths on offer.
+    The student may have used a global in place of a parameter. So a global can be given one of the
+    call's arguments, or one of the array lengths in `sizes`. `stubs` are the stub's parameter
+    names, and `order` lists the arguments that are already passed as parameters.
     """
     module, every = compiled.definition.module, _first(len(stubs))
     unused = [argument for argument in every if argument not in order]
@@ -271,7 +292,11 @@ def _globals_read(compiled: Compiled) -> list[str]:
 
 
 def _named(name: str, stubs: list[str]) -> Argument | None:
-    """Find `name` among the stub's parameter names, ignoring case and underscores if need be."""
+    """Return the stub's parameter called `name`, as an Argument, or None if there is none.
+
+    `stubs` lists the stub's parameter names. If none is exactly `name`, accept one that differs
+    only in letter case or underscores, provided that there is just one.
+    """
     if name in stubs:
         return Argument(stubs.index(name))
     alike = [position for position, stub in enumerate(stubs) if squashed(stub) == squashed(name)]
@@ -279,9 +304,10 @@ def _named(name: str, stubs: list[str]) -> Argument | None:
 
 
 def _sizes(example: Sequence[Any]) -> list[Argument]:
-    """List up to three distinct axis lengths of the arrays in `example`, one case's arguments.
+    """List up to three different sizes, such as a row count, among the arrays in `example`.
 
-    Each length is given as an `Argument`, which says which array and which axis.
+    `example` holds one case's arguments. Each size is given by where it is found: the position of
+    the array, and the axis.
     """
     sizes: dict[int, Argument] = {}
     arrays = [(i, value) for i, value in enumerate(example) if isinstance(value, np.ndarray)]
@@ -296,8 +322,8 @@ def _other_forms(
 ) -> Iterator[tuple[Forms, ArrayType]]:
     """Yield ways to convert the arguments in `example`, such as passing a vector as a column.
 
-    Each item is the conversions, by argument position, and the type in which to pass arrays. Items
-    with the fewest changes come first.
+    Each way is a pair. The first item lists `(argument position, conversion)`, and the second is
+    how to pass arrays: "arrays", "tables" or "matrices". Simpler ways come first.
     """
     by_argument = []
     for position, value in enumerate(example):

@@ -37,7 +37,7 @@ _MOST_OTHERS = 8  # functions under other names
 
 @dataclass(frozen=True)
 class Match:
-    """An adapter for a learner's function, with how well the function does through it."""
+    """One way to call a student's function that differs from the stub, and how well it does."""
 
     adapter: Adapter
     right: frozenset[str] = frozenset()  # the results that pass on every case
@@ -46,21 +46,26 @@ class Match:
 
     @property
     def is_right(self) -> bool:
-        """Whether every result that the function returns is right, even if it omits some."""
+        """Whether all the results that the function does return are right. Some may be missing."""
         given = set(self.adapter.signature.parts) - set(self.adapter.lacking)
         return bool(self.right) and self.right.issuperset(given)
 
     @property
     def merit(self) -> tuple[bool, int, bool]:
-        """A sort key, which is greater for a better match."""
+        """A sort key, which is greater the better this way of calling the function works.
+
+        It ranks by whether all the returned results are right, then by the number of cases passed,
+        and then by whether the results have the right shape.
+        """
         return self.is_right, self.passes, self.is_fit
 
 
 def find_match(work: MarkedWork, verdict: Verdict, *, only_if_right: bool) -> Match | None:
-    """Find the student's function, and the convention, that come closest to passing a task.
+    """Find the student's function, and the way of calling it, that come closest to passing a task.
 
-    The match may be no better than the function called in the normal way. With `only_if_right`, a
-    function that has the stub's name is tried only under conventions that pass the first case.
+    Other names, argument orders and forms of result are tried, but the best may be no better than
+    the normal call. With `only_if_right`, a correctly named function is tried only in ways that
+    pass the first case.
     """
     if not _is_worth_trying(verdict):
         return None
@@ -108,10 +113,11 @@ def _under_its_own_name(
 def _under_another_name(
     session: Session, matcher: "Matcher", others: list[Definition], lookalike: Definition | None
 ) -> Match | None:
-    """Return the best match for a task among `others`, the functions not named after any task.
+    """Find a function that does a task's job under another name, or return None.
 
-    A function that is not fully right counts only if its results have the right shapes, and it
-    either passes several cases or is `lookalike`, the function whose name resembles the task's.
+    The best of `others` is chosen. One that is partly wrong must give results of the right shape.
+    It must also pass at least two cases, unless it is `lookalike`, the function whose name
+    resembles the task's.
     """
     best = None
     for definition in others:
@@ -132,10 +138,11 @@ def _under_another_name(
 def _with_a_second(
     session: Session, matcher: "Matcher", match: Match, others: list[Definition]
 ) -> Match:
-    """Complete a match whose function returns only some of the expected results.
+    """Look for a second student function that returns the results which the first one lacks.
 
-    Look among `others` for a second function that gets the remaining results right. If there is
-    none, return the match unchanged.
+    For example, a student may compute the cost and the gradient in separate functions. `match`
+    describes the first function. If one of `others` gets the missing results right, return a Match
+    that uses both functions. Otherwise return `match`.
     """
     for definition in others:
         if definition.statement is not match.adapter.definition.statement:
@@ -157,10 +164,10 @@ def _as_a_guess(session: Session, definition: Definition) -> Runnable:
 
 
 def _unclaimed(session: Session, task: Task) -> list[Definition]:
-    """List the student's definitions that match no task's name, and so might be meant for `task`.
+    """List the student's definitions that may be `task` under a wrong name.
 
-    Functions and classes are sorted by how like the task's name theirs is. For a task that is a
-    method, list the unmatched methods of its class.
+    These are the functions or classes whose names belong to no task, with the most similar name
+    first. If the task is a method, they are the methods of its class whose names belong to no task.
     """
     signature, found = task.signature, session.definitions(task)
     if signature.method and found:
@@ -209,10 +216,11 @@ class Matcher:
         *,
         only_if_right: bool = False,
     ) -> Match | None:
-        """Try up to `most` ways to call a function, and return the match that does best.
+        """Try up to `most` ways to call a student's function, and return the best, or None.
 
-        `parts` names the results that the function should return, and by default is all of them.
-        `only_if_right` skips any way of calling that fails the first case.
+        The ways differ in such things as the order of the arguments. `parts` names the results that
+        the function should return, and by default is all of them. With `only_if_right`, a way that
+        fails the first case is skipped.
         """
         best, answers = None, set()
         for calling in itertools.islice(self._callings(function), most):
@@ -234,9 +242,10 @@ class Matcher:
         return best
 
     def by_names(self, function: Runnable) -> Match | None:
-        """Return a match if the function has the stub's parameter names in a different order.
+        """Detect a function that has the stub's parameter names, but in a different order.
 
-        The function is not run. This is for a function that raises however it is called.
+        Return a `Match` that passes the arguments in the student's order, or else None. Only the
+        names are compared, so this works even for a function that always raises.
         """
         calling = next(self._callings(function), None)
         if calling is None or calling.is_in_order:
@@ -247,9 +256,10 @@ class Matcher:
         return Match(Adapter(self._signature, function, calling, self._stubs_picks()))
 
     def by_authors_check(self, function: Runnable) -> Match | None:
-        """Return a match if the function is right under a convention that the author declared.
+        """Find one of the author's conventions under which a student's function is right.
 
-        Each convention is tested with the check that its `judged_by` names.
+        Only a convention that names one of this task's checks as its test is tried, and only on
+        that check. Return the result as a `Match`, or None if no convention passes.
         """
         for check in self._task.checks:
             for convention in self._declared:
@@ -265,10 +275,11 @@ class Matcher:
         return None
 
     def suits_any_size(self, match: Match) -> bool:
-        """Say whether a function stays right when a global is set to a different array length.
+        """Test the guess that a global which the student's function reads is an array's length.
 
-        `match` guessed that the function reads an array's length from that global. If another
-        length works too, the guess was wrong, and the global is something else, such as a flag.
+        `match` is a way of calling the function that makes that guess. Return True if the function
+        is also right with the global set to a different length, which shows that the guess was
+        wrong.
         """
         adapter, calling = match.adapter, match.adapter.calling
         if not calling.size_globals:
@@ -280,7 +291,11 @@ class Matcher:
         return False
 
     def judged(self, adapter: Adapter) -> Match:
-        """Run a function through an adapter on the task's cases, and return how well it does."""
+        """Run a student's function on the task's cases, and return a record of what it gets right.
+
+        `adapter` holds the function, and converts its arguments and results to and from the stub's
+        form.
+        """
         wanted = {part: some for part, some in self._by_part.items() if part not in adapter.lacking}
         cases = list(itertools.chain(*wanted.values()))
         self._work.budgets.conventions.spend(sum(target.size for target in cases[1:]))
@@ -306,9 +321,10 @@ class Matcher:
             yield from callings(signature, function.compiled, example, self._declared)
 
     def _first_outcome(self, adapter: Adapter) -> Outcome | None:
-        """Call the function on the first case, and return the outcome with its results unconverted.
+        """Call the student's function on the first case, and return the raw outcome.
 
-        Return None if the call is stopped at a limit, such as the time limit.
+        `adapter` converts the arguments to the form that the function expects, but the results are
+        left as they are. Return None if the call breaks a limit, such as on time.
         """
         call = self._proxy(adapter).encode(self._targets[0].case)
         try:
@@ -317,18 +333,18 @@ class Matcher:
             return None
 
     def _stubs_picks(self) -> dict[str, Pick]:
-        """Map each result's name to a `Pick` for its position in the stub's return value."""
+        """Map each result's name to its position among the values that the stub returns."""
         returned = self._signature.returned
         if len(returned) == 1:
             return {returned[0]: Pick()}
         return {part: Pick(position) for position, part in enumerate(returned)}
 
     def _with_picks(self, adapter: Adapter, outcome: Outcome, wanted: Sequence[str]) -> Adapter:
-        """Return the adapter with a `Pick` that locates each expected result in the return value.
+        """Return a copy of `adapter` that knows where each result is in the student's return value.
 
-        `outcome` is the student's outcome on the first case. `wanted` names the results to look
-        for, or is empty for all. Right values are paired first, and then values that only have the
-        right shape.
+        `outcome` is what the student's function gave on the first case. `wanted` names the results
+        to look for, or is empty for all. Each result is matched to a correct value if there is one,
+        and otherwise to a value of the right shape.
         """
         returns = self._signature.returns
         parts = [part for part in wanted or self._signature.parts if part in returns]
@@ -349,9 +365,11 @@ class Matcher:
         return replace(adapter, picks=picks | dict(zip(unplaced, spare, strict=False)))
 
     def _possible_picks(self, part: str, outcome: Outcome, picks: dict[str, Pick]) -> list[Pick]:
-        """List where, and in what form, the result named `part` might be in the returned value.
+        """List ways to extract the result named `part` from what a student's function returned.
 
-        The likeliest come first. Positions already used by `picks` are left out.
+        Each way is a position in the returned tuple, with an optional conversion such as a
+        transpose. The likeliest come first. Positions that other results have taken, in `picks`,
+        are left out.
         """
         returned = self._signature.returned
         separate = range(len(separate_results(outcome.value)))
@@ -371,7 +389,7 @@ class Matcher:
         return all(self._judge_first(adapter, part) == "right" for part in adapter.picks)
 
     def _judge_first(self, adapter: Adapter, part: str) -> Judgement:
-        """Judge the result named `part` on the first case that tests it."""
+        """Judge the function's result named `part`, using only the first case that tests it."""
         targets = self._by_part[part]
         if not targets:
             return "right"
@@ -381,7 +399,10 @@ class Matcher:
         return self._judge(adapter, targets[0])
 
     def _judge(self, adapter: Adapter, target: AnyTarget) -> Judgement:
-        """Judge a function on one case. A large answer is compared only once."""
+        """Call a student's function through `adapter` on one case, and judge its answer.
+
+        For a large case the judgement is cached, because the comparison is slow.
+        """
         if not target.size:
             return target.judge(self._proxy(adapter))
         if self._was_marked_wrong(adapter, target):
@@ -393,7 +414,7 @@ class Matcher:
         return self._judged_on_large[question]
 
     def _was_marked_wrong(self, adapter: Adapter, target: AnyTarget) -> bool:
-        """Say whether marking has already made this very call, and found its value wrong."""
+        """Say whether the function already gave a wrong value for this call during marking."""
         attempt = self._work.verdicts[self._task.name].attempt
         if not (attempt and adapter.function.program is attempt.program):
             return False
@@ -406,7 +427,11 @@ class Matcher:
         return any(failure.case is target.case and not failure.fault for failure in failures)
 
     def _if_right_on(self, adapter: Adapter, targets: Sequence[AnyTarget]) -> Match | None:
-        """Return a match if the adapted function passes all these cases within the time limit."""
+        """Call the student's function through `adapter`, and return a Match if it passes.
+
+        The adapter converts the arguments and results. `targets` are the cases to try. Return None
+        if any case fails, or time runs out.
+        """
         budget = self._work.session.runner.budget(targets[0].check.seconds)
         proxy = replace(self._proxy(adapter), budget=budget)
         if all(target.judge(proxy) == "right" for target in targets):
@@ -415,9 +440,10 @@ class Matcher:
 
 
 def _is_free(position: int | None, picks: dict[str, Pick]) -> bool:
-    """Say whether none of `picks` uses this position in the student's returned tuple.
+    """Say whether this position in the student's returned tuple is still unclaimed.
 
-    A position of None means the whole return value, and so overlaps every other.
+    `picks` maps each expected result to the position that it has claimed. A position of None stands
+    for the whole return value, so it clashes with any other claim.
     """
     taken = {pick.position for pick in picks.values()}
     if not taken:

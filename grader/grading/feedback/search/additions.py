@@ -98,7 +98,10 @@ def additions(site: Site, scope: Scope) -> Iterator[Rewrite]:
 
 
 def rarer_additions(site: Site, scope: Scope) -> Iterator[Rewrite]:
-    """Yield the less likely rewrites of an expression, which are tried last."""
+    """Yield rewrites of an expression that would fix rarer mistakes, and so are tried last.
+
+    Examples are adding an index, a term or a factor, or passing one more argument to a call.
+    """
     seen = scope.seen(site.node)
     yield from _inner_parts(site, scope)
     if site.children and not site.parent:
@@ -124,7 +127,10 @@ def rarer_additions(site: Site, scope: Scope) -> Iterator[Rewrite]:
 
 
 def _arithmetic_steps(site: Site, scope: Scope) -> Iterator[Rewrite]:
-    """Yield an expression negated, scaled, raised to a power or passed to a student function."""
+    """Yield variants of an expression with one arithmetic step added, to try as fixes.
+
+    For `x`, examples are `-x`, `x / 2`, `x ** 2`, and `f(x)` for a student's function `f`.
+    """
     if _is_whole(site, _SCALING):
         yield from _wrapped(site, Slip.SIGN, "-_")
         yield from _wrapped(site, Slip.MISSING, "_ / 2", "_ * 2")
@@ -136,9 +142,9 @@ def _arithmetic_steps(site: Site, scope: Scope) -> Iterator[Rewrite]:
 
 
 def _array_steps(site: Site, shape: tuple[int, ...], scope: Scope) -> Iterator[Rewrite]:
-    """Yield versions of an array expression with one step added, such as a copy, a sum or a slice.
+    """Yield versions of an array expression with one operation added, such as a sum or a slice.
 
-    The steps include those of the author's conventions.
+    The operations include the array conversions that the assignment's author has declared.
     """
     if site.parent is None or isinstance(site.parent.node, ast.Call | ast.Tuple):
         yield from _wrapped(site, Slip.SHARED, "_.copy()")
@@ -150,7 +156,11 @@ def _array_steps(site: Site, shape: tuple[int, ...], scope: Scope) -> Iterator[R
 
 
 def _other_data(site: Site, shape: tuple[int, ...] | None, scope: Scope) -> Iterator[str]:
-    """Yield variables of this shape, and array entries like `a[i]`, to replace an expression."""
+    """Yield code to try in place of the expression `site`, as a possible fix.
+
+    The replacements are variables with the given `shape` and, for a scalar, array entries such as
+    `a[i]`.
+    """
     if isinstance(site.node, ast.Constant | ast.Subscript | ast.Call | ast.BinOp):
         yield from scope.of_shape(shape)
     if shape == () and isinstance(site.node, ast.Constant | ast.Subscript | ast.Name):
@@ -160,7 +170,7 @@ def _other_data(site: Site, shape: tuple[int, ...] | None, scope: Scope) -> Iter
 
 
 def _indexed(site: Site, scope: Scope) -> Iterator[Rewrite]:
-    """Yield an expression indexed by each variable, reshaped, or given a new axis."""
+    """Yield trial fixes that index or reshape an expression, such as `x[i]` or `x[:, None]`."""
     for name in scope.integers:
         yield from _wrapped(site, Slip.INDEX, f"_[{name}]", f"_[:, {name}]", f"_[:{name}]")
     for name, seen in scope.variables.items():
@@ -174,7 +184,10 @@ def _indexed(site: Site, scope: Scope) -> Iterator[Rewrite]:
 
 
 def _terms_and_factors(site: Site, scope: Scope) -> Iterator[str]:
-    """Yield templates such as `_ + x` and `_ * a[i]`, where `_` stands for the expression."""
+    """Yield templates that add a missing term or factor to an expression, such as `_ + x`.
+
+    In a template, `_` stands for the original expression.
+    """
     is_a_whole_product = _is_whole(site, _SCALING)
     for name in scope.numbers + scope.arrays:
         if _is_whole(site, (ast.Add, ast.Sub)):
@@ -192,9 +205,10 @@ def _terms_and_factors(site: Site, scope: Scope) -> Iterator[str]:
 
 
 def _inner_parts(site: Site, scope: Scope) -> Iterator[Rewrite]:
-    """Yield the inner expressions, two or more levels down, that have the whole's array shape.
+    """Yield parts of the expression `site` to try in its place, in case it does too much.
 
-    Each is tried in place of the whole, in case the code around it should not be there.
+    For `np.abs(a - b) * 2`, one such part is `a - b`. A part must be nested at least two levels
+    down, be more than a name or a constant, and have the same array shape as the whole expression.
     """
     shape = scope.shape(site.node)
     for part in site.walk()[1:]:
@@ -203,7 +217,7 @@ def _inner_parts(site: Site, scope: Scope) -> Iterator[Rewrite]:
 
 
 def _throughout(site: Site, scope: Scope) -> Iterator[Rewrite]:
-    """Yield versions of an expression with one change made throughout, such as every `*` to `@`."""
+    """Yield versions of an expression that change several places at once, like each `*` to `@`."""
     nodes = [part.node for part in site.walk()]
     names = [node.id for node in nodes[1:] if isinstance(node, ast.Name)]
     distinct = list(dict.fromkeys(names))[:_MOST_NAMES]
@@ -235,7 +249,7 @@ def _without_index(node: ast.AST) -> ast.AST:
 
 
 def _transformed(site: Site, change: Callable[[ast.AST], ast.AST]) -> str:
-    """Return the code of an expression, after a change to each of its nodes."""
+    """Apply `change` to every node in a copy of the expression `site`, and return the new code."""
 
     class Transformer(ast.NodeTransformer):
         def visit(self, node: ast.AST) -> ast.AST:
@@ -250,18 +264,19 @@ def _from_templates(site: Site, templates: Templates) -> Iterator[Rewrite]:
 
 
 def _wrapped(site: Site, slip: Slip, *templates: str) -> Iterator[Rewrite]:
-    """Yield `(slip, code)` for each template, with the expression in place of its `_`.
+    """Yield `(slip, code)` for each template, with the student's expression in place of `_`.
 
-    `slip` is the category of error that these templates correct.
+    For example, if the expression at `site` is `x`, the template `_.T` gives `(x).T`. `slip` is the
+    kind of mistake that the templates correct.
     """
     for template in templates:
         yield slip, _HOLE.sub(lambda _: f"({site.text})", template)
 
 
 def _is_whole(site: Site, operators: tuple[type[ast.AST], ...]) -> bool:
-    """Say whether an expression is not an operand of any of these operators.
+    """Say whether the expression `site` is not an operand of any of `operators`.
 
-    Scaling `a` in `a * b` is the same as scaling `a * b`, so callers try only the latter.
+    This avoids trying the same fix twice: doubling `a` in `a * b` is the same as doubling `a * b`.
     """
     return not (site.parent and isinstance(getattr(site.parent.node, "op", None), operators))
 
@@ -274,9 +289,9 @@ def _is_an_index(site: Site) -> bool:
 
 
 def _is_no_data(site: Site, scope: Scope) -> bool:
-    """Say whether an expression is not a data value to which a step could usefully be added.
+    """Say whether an expression is not used as data, so trial fixes should not compute with it.
 
-    Examples are the `a` of `len(a)` or `a.shape`, `self`, a function, and a library's `np.r_`.
+    Examples are `self`, a function, a library's `np.r_`, and the `a` in `len(a)` or `a.shape`.
     """
     parent = site.parent.text if site.parent else ""
     if parent in (f"len({site.text})", f"{site.text}.shape", f"{site.text}.size"):

@@ -83,7 +83,10 @@ _PRODUCTS = ("dot", "matmul", "multiply", "outer", "inner")
 
 
 def of_call(node: ast.Call, scope: Scope) -> Iterator[Rewrite]:
-    """Yield variants of a call: another function, other arguments, or one argument by itself."""
+    """Yield expressions that the student may have meant to write instead of this call.
+
+    For example, `f(a, b)` may get another function or other arguments, or become just `a`.
+    """
     name, function, given = last_name(node.func), _function(node, scope), _arguments(node, scope)
     for other in _other_functions(node, scope):
         yield Slip.FUNCTION, f"{other}({', '.join(given)})"
@@ -125,7 +128,10 @@ def brackets_moved(node: ast.Call | ast.BinOp, scope: Scope) -> Iterator[Rewrite
 
 
 def with_one_more_argument(node: ast.Call, scope: Scope) -> Iterator[Rewrite]:
-    """Yield copies of a call with one extra argument: each variable in scope, at each position."""
+    """Yield variants of a call with one more argument, to try as fixes to the student's code.
+
+    Every variable in `scope` is tried at every position.
+    """
     function, given = _function(node, scope), _arguments(node, scope)
     for name in scope.variables:
         for place in range(len(node.args) + 1):
@@ -157,7 +163,10 @@ def _other_functions(node: ast.Call, scope: Scope) -> Iterator[str]:
 
 
 def _other_reductions(name: str, operand: ast.expr, scope: Scope) -> Iterator[str]:
-    """Yield alternatives to a reduction such as `sum(a)`: similar functions, along various axes."""
+    """Yield code to try in place of a call such as `sum(a)`, for example `numpy.mean(a, axis=0)`.
+
+    `name` is the function that was called, and `operand` is its argument.
+    """
     seen, text = scope.seen(operand), scope.text(operand)
     if seen and "GroupBy" in seen.type:
         yield f"{text}.transform({name!r})"
@@ -197,10 +206,10 @@ def _with_usual_keywords(name: str, given: list[str]) -> Iterator[list[str]]:
 
 
 def _with_values_in_scope(name: str, given: list[str], scope: Scope) -> Iterator[list[str]]:
-    """Yield other argument lists to try in a call to the function `name`.
+    """Yield other argument lists to try, as possible fixes for a call to the function `name`.
 
-    `given` is the source of the call's present arguments. The new lists pass a column to `dropna`,
-    shift the bounds of a `range`, or add a `random_state`.
+    `given` has the source text of each present argument. For example, a new list may pass a column
+    to `dropna`, shift the bounds of a `range`, or add a `random_state`.
     """
     if name in ("dropna", "drop_duplicates"):
         yield from ([f"subset=[{text!r}]"] for text in scope.strings)
@@ -247,7 +256,10 @@ def _operands(node: ast.Call, scope: Scope) -> list[ast.expr]:
 
 
 def _on(node: ast.Call, operand: str, scope: Scope) -> str:
-    """Return a call's source with `operand` as its first argument, or as the method's object."""
+    """Return the code of the call `node`, changed to act on the expression `operand`.
+
+    If `operand` is `z`, then `f(x, y)` becomes `f(z, y)`, and `x.sum()` becomes `(z).sum()`.
+    """
     given = _arguments(node, scope)
     if _is_a_method(node, scope):
         return f"({operand}).{last_name(node.func)}({', '.join(given)})"

@@ -47,16 +47,19 @@ class Candidates:
     def in_order(self) -> Statements:
         """List the statements that may be at fault, likeliest first.
 
-        Statements that another task's checks already cover are left out.
+        Statements that are tested by another task's checks are left out.
         """
         return sorted(self._open, key=self._rank)
 
     def possible(self) -> Statements:
-        """List the statements that the wrong result depends on."""
+        """List the statements that helped to compute the wrong result, and so may hold the bug."""
         return [statement for statement in self.in_order() if statement in self._behind_wrong]
 
     def likely(self) -> Statements:
-        """List the statements that the wrong result depends on, and no right result does."""
+        """List the statements that affect a function's wrong result, but none of its right ones.
+
+        A `return` statement is listed even if it affects a right result too.
+        """
         return [
             statement
             for statement in self.possible()
@@ -64,24 +67,28 @@ class Candidates:
         ]
 
     def first_to_search(self) -> Statements:
-        """List the statements to try editing first: `likely()`, then any whose value is unused.
+        """List the statements on which to try fixes first.
 
-        If the traced call was stopped for running too long, list every statement that may be at
-        fault.
+        They are the statements that affect only wrong results, followed by those whose value is
+        never used. If the call was stopped for running too long, list every statement that may be
+        at fault.
         """
         if self._trace.was_stopped:
             return self.in_order()
         return list(dict.fromkeys([*self.likely(), *self.idle]))
 
     def sources(self, sites: Iterable[Site]) -> Statements:
-        """List the statements that assign any variable among these expressions, latest first."""
+        """List the statements that assign to the variables in `sites`, the latest first.
+
+        `sites` are expressions in the student's code.
+        """
         found = set()
         for site in sites:
             found.update(self._flow.setters(site))
         return [statement for statement in reversed(self._open) if statement in found]
 
     def callers(self, function: SourceFunction) -> Statements:
-        """List the statements that call `function` and on which the wrong result depends."""
+        """List the statements that call `function` and may have affected the wrong result."""
         return [
             statement
             for statement in self.possible()
@@ -89,10 +96,11 @@ class Candidates:
         ]
 
     def near(self, statements: Statements) -> Statements:
-        """List the statements that are close to `statements` in the flow of data.
+        """List more statements that may be at fault, given that `statements` are suspected.
 
-        These supply their values, up to two steps back, or use their results. Statements on which a
-        right result depends are left out, and statements whose values are never used are added.
+        Start with `statements`. Add the statements that compute their inputs (up to two steps
+        back), and those that use their outputs. Drop any that help to compute a result known to be
+        right. Finally add any whose value is never used.
         """
         found = set(statements)
         for _ in range(2):
@@ -110,7 +118,10 @@ class Candidates:
 
     @cached_property
     def idle(self) -> Statements:
-        """The statements that set a variable which is never read, or discard their value."""
+        """The statements whose result is never used.
+
+        Each either sets a variable that is never read, or computes a value and does not store it.
+        """
         dropped = [statement for statement in self._open if _is_dropped(statement)]
         return [site.statement for site in self.unused() if site.statement.parent] + dropped
 
@@ -185,7 +196,11 @@ class Candidates:
         return behind
 
     def _behind_raising(self, raising: SourceStatement) -> set[SourceStatement]:
-        """Collect the statement that raised, those that called it, and all that they depend on."""
+        """Collect the statements that could be to blame for an exception.
+
+        They are `raising`, the other statements in its traceback, and every statement that affects
+        those.
+        """
         found = self._flow.behind(raising.sites, [raising])
         raised = self._trace.outcome.raised
         assert raised
@@ -208,7 +223,10 @@ class DataFlow:
                     self._setters[_variable(site)].append(statement)
 
     def setters(self, site: Site) -> Statements:
-        """List the statements that may have assigned the value of the variable at `site`."""
+        """List the statements that may have given a variable the value that it has at `site`.
+
+        `site` is one use of the variable in the student's code.
+        """
         found = self._setters.get(_variable(site), [])
         return [setter for setter in found if _may_precede(setter, site.statement)]
 
@@ -220,10 +238,9 @@ class DataFlow:
     def behind_part(
         self, function: SourceFunction, signature: Signature, part: str
     ) -> set[SourceStatement]:
-        """Return the statements on which the function's result named `part` depends.
+        """Return the statements that help to compute the function's result named `part`.
 
-        If no result has that name, return all the function's statements and all that they depend
-        on.
+        If no result has that name, return every statement that the function has or depends on.
         """
         if part in signature.sets:
             variable = (None, f"self.{part}") if signature.owner else (function, part)
@@ -239,9 +256,9 @@ class DataFlow:
         return self.behind(sites, starts)
 
     def behind(self, sites: Iterable[Site], holders: Statements) -> set[SourceStatement]:
-        """Return the statements on which the expressions `sites` depend.
+        """Return the statements that may affect the values of the expressions in `sites`.
 
-        `holders` are the statements that contain those expressions, and are included.
+        The result includes `holders`, the statements that contain those expressions.
         """
         found, pending = set(holders), list(sites)
 
@@ -302,7 +319,10 @@ def _controls(statement: SourceStatement) -> Statements:
 
 
 def _may_precede(setter: SourceStatement, reader: SourceStatement) -> bool:
-    """Say whether `setter` can run before `reader`. In a loop, a later line can do so."""
+    """Say whether the statement `setter` might run before the statement `reader`.
+
+    Even a later line might, if both are in the same loop.
+    """
     if setter.function is not reader.function or setter.node.lineno < reader.node.lineno:
         return True
     loops = [outer for outer in setter.ancestors if isinstance(outer.node, LOOPS)]
@@ -310,7 +330,10 @@ def _may_precede(setter: SourceStatement, reader: SourceStatement) -> bool:
 
 
 def _function_of(experiments: Experiments, trace: Trace) -> SourceFunction | None:
-    """Find the function under test in the trace's outline. For a class, that is its `__init__`."""
+    """Return the record of the graded function's statements that `trace` holds, or None.
+
+    If the task is a class, the function is its `__init__`.
+    """
     definition = experiments.definition
     function = definition.function or definition.methods.get("__init__")
     return trace.outline.functions.get(function or definition.statement)
@@ -325,7 +348,7 @@ def _names_read(function: SourceFunction) -> set[str]:
 
 
 def _variables_set(function: SourceFunction) -> list[Site]:
-    """List a function's parameters, and the variables that it sets other than by a `for`."""
+    """List a function's parameters and the variables it assigns, except `for` loop variables."""
     sites = list(function.parameters)
     for statement in function.statements:
         if not isinstance(statement.node, ast.For):

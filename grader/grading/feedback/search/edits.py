@@ -66,12 +66,12 @@ class Edit(NamedTuple):
 
     @property
     def line(self) -> Place:
-        """The line that becomes a suspect if this edit works."""
+        """The line that the student is told to look at, if this change fixes their function."""
         return self.site.place if self.site else self.statement.place
 
 
 def rewrites(slip: Slip, texts: Iterable[str]) -> Iterator[Rewrite]:
-    """Yield `(slip, text)` for each piece of replacement code in `texts`."""
+    """Pair each piece of replacement code in `texts` with `slip`, the kind of error it fixes."""
     for text in texts:
         yield slip, text
 
@@ -85,10 +85,10 @@ def swapped(items: list[str], i: int, j: int) -> list[str]:
 
 @dataclass
 class Scope:
-    """Lists the building blocks for trial fixes to one statement of the student's code.
+    """The names and values that a trial fix may use in one statement of the student's code.
 
-    They are the variables, array lengths, strings and functions available at that statement, as
-    found by tracing a failing call.
+    They are the variables, array lengths, strings and functions that were available at that
+    statement during a failing call.
     """
 
     trace: Trace
@@ -114,9 +114,9 @@ class Scope:
         return f"({self.text(node)})"
 
     def near_names(self, name: str) -> list[str]:
-        """Return `[correct spelling]` if the traced call raised because `name` was misspelt.
+        """Return a list of the one name that the student probably meant by `name`.
 
-        Otherwise return an empty list.
+        The list is empty unless the failing call raised an error because `name` was misspelt.
         """
         raised = self.trace.outcome.raised
         return [raised.near] if raised and raised.near and raised.name == name else []
@@ -130,7 +130,10 @@ class Scope:
         return found[:_MOST_OF_EACH]
 
     def declared_steps(self, shape: tuple[int, ...]) -> list[str]:
-        """List code templates by which the author's conventions convert arrays of this shape."""
+        """List the conversions that the author's conventions offer for an array of this shape.
+
+        Each is a piece of code in which `_` stands for the array.
+        """
         example = np.zeros((2,) * min(len(shape), _MOST_DIMENSIONS))
         steps = []
         for convention in self.conventions:
@@ -140,7 +143,7 @@ class Scope:
 
     @cached_property
     def variables(self) -> dict[str, Observation]:
-        """The variables that have a value by this statement, the most recently set first."""
+        """The variables that have a value when this statement runs, the most recently set first."""
         own = self.trace.seen(self.statement.sites).values()
         now = float("inf")
         if own and self.statement is not self.trace.raising:
@@ -166,7 +169,7 @@ class Scope:
         return [name for name, seen in self.variables.items() if seen.type in types]
 
     def of_shape(self, shape: tuple[int, ...] | None) -> list[str]:
-        """List the variables whose values have this shape. None selects non-numeric values."""
+        """List the variables whose values have this shape. For None, list the non-numeric ones."""
         return [name for name, seen in self.variables.items() if seen.shape == shape]
 
     @cached_property
@@ -209,7 +212,7 @@ class Scope:
 
     @cached_property
     def entries(self) -> list[str]:
-        """The ways to index each array by the loops' counters, such as `a[i, j]`."""
+        """Expressions that index each array by the loop variables, such as `a[i]` and `a[i, j]`."""
         found = []
         for name in self.arrays:
             for count in range(1, min(2, len(self.variables[name].shape or ())) + 1):
@@ -219,9 +222,10 @@ class Scope:
 
     @cached_property
     def sizes(self) -> list[str]:
-        """Expressions such as `a.shape[0]` and `len(b)`, for the lengths of the variables in scope.
+        """Code for the lengths of the variables in scope, such as `a.shape[0]` and `len(b)`.
 
-        An array's length is left out if an integer variable already has that value.
+        These are tried as corrections to the student's code. An array's length is left out if an
+        integer variable already holds the same number.
         """
         in_variables = set()
         for name in self.integers:
@@ -237,7 +241,10 @@ class Scope:
 
     @cached_property
     def strings(self) -> list[str]:
-        """The keys of the dicts and tables in scope, and the short strings in the program."""
+        """Strings to try in place of a string that the student may have got wrong.
+
+        They are the keys of the dicts and tables in scope, and the program's short string literals.
+        """
         found = []
         for seen in self.variables.values():
             found += [key[:80] for key in seen.keys]
@@ -261,9 +268,9 @@ class Scope:
         return [name for name in names if name != "_"]
 
     def _mentions(self) -> list[Site]:
-        """List the variables that the statement reads, and those that its function assigns.
+        """List the places where the statement reads a variable, or its function assigns one.
 
-        In a method, also list the attributes of `self` that are assigned elsewhere.
+        In a method, also list the places where other functions assign an attribute of `self`.
         """
         function = self.statement.function
         sites = [site for site in self.statement.sites if isinstance(site.node, ast.Name)]

@@ -37,7 +37,7 @@ _LONGEST_CHAIN = 7  # operands
 
 
 def of_arithmetic(node: ast.BinOp, scope: Scope) -> Iterator[Rewrite]:
-    """Yield `a + b` with another operator, the other way round, or with one side left out."""
+    """Yield possible corrections to an expression like `a - b`, such as `a + b`, `b - a` or `a`."""
     symbol = SYMBOLS.get(type(node.op), "")
     a, b = scope.bracketed(node.left), scope.bracketed(node.right)
     for other in _MISTAKEN_FOR.get(symbol, "").split():
@@ -57,7 +57,10 @@ def of_arithmetic(node: ast.BinOp, scope: Scope) -> Iterator[Rewrite]:
 
 
 def of_product(left: ast.expr, right: ast.expr, scope: Scope) -> Iterator[Rewrite]:
-    """Yield ways to multiply two values: `*`, outer product, and `@` with swaps and transposes."""
+    """Yield code for the products that may have been meant, such as `a * b`, `a @ b` and `b @ a`.
+
+    The outer product is included, and so are matrix products with either side transposed.
+    """
     a, b = scope.bracketed(left), scope.bracketed(right)
     shapes = scope.shape(left), scope.shape(right)
     if () in shapes and not any(shapes):
@@ -78,7 +81,10 @@ def _either_way_round(text: str, shape: tuple[int, ...] | None) -> list[str]:
 
 
 def of_comparison(node: ast.Compare, scope: Scope) -> Iterator[Rewrite]:
-    """Yield a comparison with another operator, reduced by `any` or `all`, or negated."""
+    """Yield variants of a comparison such as `a < b`, to try as fixes to the student's code.
+
+    Examples are `a <= b`, `(a < b).any()` and `not (a < b)`.
+    """
     if len(node.ops) == 1:
         a, b = scope.text(node.left), scope.text(node.comparators[0])
         for symbol in _COMPARISONS:
@@ -94,7 +100,10 @@ def of_comparison(node: ast.Compare, scope: Scope) -> Iterator[Rewrite]:
 
 
 def of_logic(node: ast.BoolOp, scope: Scope) -> Iterator[Rewrite]:
-    """Yield a condition's operands joined by `and`, `or`, `&` and `|`, then each operand alone."""
+    """Yield conditions that the student may have meant instead of this `and` or `or`.
+
+    They are the same operands joined by each of `and`, `or`, `&` and `|`, and each operand alone.
+    """
     parts = [scope.bracketed(value) for value in node.values]
     for word in (" and ", " or ", " & ", " | "):
         yield Slip.CONDITION, word.join(parts)
@@ -160,9 +169,10 @@ def _chain(node: ast.BinOp) -> list[ast.expr | str]:
 
 
 def _side(node: ast.expr, least_binding: int) -> list[ast.expr | str]:
-    """Flatten an operand with `_chain` if its operator's precedence is at least `least_binding`.
+    """Flatten one side of a binary operation into a list of operands and operator symbols.
 
-    Otherwise return a list of just that operand.
+    For example, `a * b` gives `a`, "*" and `b`. If its operator's precedence is below
+    `least_binding`, it needs brackets and stays whole, so the result is `[node]`.
     """
     if isinstance(node, ast.BinOp):
         binding = _BINDING.get(SYMBOLS.get(type(node.op), ""), 0)
@@ -172,7 +182,10 @@ def _side(node: ast.expr, least_binding: int) -> list[ast.expr | str]:
 
 
 def _words(chain: list[ast.expr | str], scope: Scope) -> list[str]:
-    """Convert a list of operands and operators, as `_chain` returns, into source strings."""
+    """Return the source code of each operand and operator in a list such as `[a, "*", b + c]`.
+
+    A compound operand is put in brackets, so that example gives "a", "*" and "(b + c)".
+    """
     words = []
     for part in chain:
         if isinstance(part, str):

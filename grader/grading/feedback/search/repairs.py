@@ -30,9 +30,10 @@ _ROUNDS = ((replacements, restated), (additions, retargeted), (rarer_additions, 
 
 @dataclass
 class Repairs:
-    """The small changes to a student's function that were found to fix a failure.
+    """The small changes to a student's function that were found to fix a failed check.
 
-    Each change in `whole` makes the function pass. Each in `partial` fixes only the failed check.
+    Any one change in `whole` makes the function pass all its checks. A change in `partial` fixes
+    that one check, but the function still fails another.
     """
 
     whole: list[Edit] = field(default_factory=list)  # The function then passes.
@@ -40,7 +41,10 @@ class Repairs:
 
 
 class Repairer:
-    """The search for edits that make a function pass a failing case: at most one for each line."""
+    """Searches for small changes to a student's function that make it pass a failing case.
+
+    At most one successful change is kept for each line.
+    """
 
     def __init__(
         self, experiments: Experiments, trace: Trace, failing: AnyTarget, effort: Effort
@@ -83,7 +87,11 @@ class Repairer:
         self._first_work_limit = _work_limit_like(trace, is_same_case=self._first is failing)
 
     def repairs(self, candidates: Candidates) -> Repairs:
-        """Try edits, commonest first, until one fixes the function or the budget runs out."""
+        """Try small changes to a student's function until one fixes it, or the budget runs out.
+
+        Fixes for the commonest mistakes are tried first. `candidates` supplies the statements to
+        change.
+        """
         every, likely = candidates.in_order()[:_MOST_STATEMENTS], candidates.first_to_search()
         if unused := candidates.unused():  # What is never read was most likely meant to be.
             self._try(self._edits_mentioning([site.text for site in unused], every))
@@ -137,10 +145,10 @@ class Repairer:
                     self._verify(trials, edit, answer)
 
     def _verify(self, trials: Trials, edit: Edit, answer: bytes) -> None:
-        """Test an edit on the remaining cases after its first trial, and record it if it passes.
+        """Test a promising trial fix on more cases, and record it as a whole or partial fix.
 
-        `answer` is a hash of the edited function's answer in that trial, or is empty. If the edit
-        fails, later edits with the same answer are skipped.
+        `answer` is a hash of what the fixed function returned on the first case, or is empty. If
+        the fix is rejected, later fixes that return the same answer are skipped.
         """
         if not trials.passes(edit, self._for_partial, WORK_LIMIT, self._failing):
             # Unless the answer is the unedited one, and the fault shows only in another call.
@@ -154,11 +162,14 @@ class Repairer:
             self._found.partial.append(edit)
 
     def _is_found(self, edit: Edit) -> bool:
-        """Say whether an edit that fixes the whole function has already been found on this line."""
+        """Say whether a complete fix is already known for the line that `edit` changes."""
         return any(other.line == edit.line for other in self._found.whole)
 
     def _make_edits(self, statement: SourceStatement, number: int) -> list[Edit]:
-        """List the distinct edits to try on a statement in round `number` of the search."""
+        """List the possible corrections to try on a statement in round `number` of the search.
+
+        Each round tries less common kinds of correction than the round before.
+        """
         of_expression, of_statement = _ROUNDS[number]
         scope, edits = self._scope(statement), []
         for site in statement.sites:
@@ -174,10 +185,10 @@ class Repairer:
 
 
 def _work_limit_like(trace: Trace, *, is_same_case: bool) -> WorkLimit:
-    """Return a limit on the steps that an edited call may run, since an edit may loop for ever.
+    """Return a limit on the steps that a trial fix may run, in case it loops for ever.
 
-    It is a few times the steps of the traced call. `is_same_case` says whether the edited call has
-    the same inputs as the traced one.
+    The limit allows about four times the steps of the original call, recorded in `trace`, plus a
+    fixed number. `is_same_case` says whether the fix will be run on the same inputs as that call.
     """
     if trace.was_stopped:
         return WorkLimit(work=20_000, turns=300)
@@ -188,7 +199,10 @@ def _work_limit_like(trace: Trace, *, is_same_case: bool) -> WorkLimit:
 
 
 def _digest_of_answer(experiments: Experiments, target: AnyTarget) -> bytes:
-    """Hash the unedited function's answer on a case. Return no bytes if it gives none."""
+    """Hash the answer that the student's original function gives on the case `target`.
+
+    Return b"" if it gives no answer.
+    """
     if not experiments.task.signature.can_take(vars(target.case)):
         return b""
     proxy = experiments.proxy(recordings=experiments.recordings)

@@ -14,7 +14,7 @@ _EINSUM = re.compile(r"[a-z,]{1,16}->[a-z]{0,6}")
 
 
 def replacements(site: Site, scope: Scope) -> Iterator[Rewrite]:
-    """Yield expressions that the student may have meant to write in place of the one at `site`."""
+    """Yield expressions that the student may have meant instead of the expression `site`."""
     match node := site.node:
         case ast.BinOp():
             yield from operators.of_arithmetic(node, scope)
@@ -73,7 +73,11 @@ def _of_the_rest(node: ast.expr, scope: Scope) -> Iterator[Rewrite]:
 
 
 def _other_variables(site: Site, scope: Scope) -> Iterator[str]:
-    """Yield other variables and array lengths to try in place of a variable or a length."""
+    """Yield the variables and array lengths that the student may have meant to use at `site`.
+
+    `site` is an expression in their code. Yield nothing unless it is a variable or could be a
+    length.
+    """
     seen = scope.seen(site.node)
     is_size = seen and seen.type == "int" and not isinstance(site.node, ast.BinOp | ast.Constant)
     is_attribute = isinstance(site.node, ast.Attribute) and site.text.startswith("self.")
@@ -87,7 +91,10 @@ def _other_variables(site: Site, scope: Scope) -> Iterator[str]:
 
 
 def _starting_values(site: Site, scope: Scope) -> Iterator[str]:
-    """Yield other initial values to try for a variable that is updated later, as in `total = 1`."""
+    """Yield other starting values to try for a variable, such as 0 in place of `total = 1`.
+
+    This applies only if another statement of the function updates the variable.
+    """
     statement, seen = site.statement, scope.seen(site.node)
     if site.parent or not seen or not isinstance(statement.node, ast.Assign) or not statement.made:
         return
@@ -155,7 +162,7 @@ def _of_subscript(node: ast.Subscript, scope: Scope) -> Iterator[Rewrite]:
 
 
 def _other_slices(node: ast.expr, scope: Scope) -> Iterator[str]:
-    """Yield what may have been meant by the index or slice along one axis."""
+    """Yield possible corrections to one index or slice, such as `i:` or `:i` in place of `i`."""
     if not isinstance(node, ast.Slice):
         if scope.shape(node) == ():
             yield from (f"{scope.text(node)}:", f":{scope.text(node)}", ":")

@@ -13,7 +13,10 @@ from grader.submission.names import blocks
 
 
 def restated(scope: Scope) -> Iterator[Edit]:
-    """Yield the edits that delete a simple statement, write it in another form, or move it."""
+    """Yield possible fixes for the current statement: deleting it, rewriting it or moving it.
+
+    Yield nothing for a statement that contains others, such as a loop or an `if`.
+    """
     statement, node = scope.statement, scope.statement.node
     if blocks(node) or node is statement.function.node:
         return
@@ -25,7 +28,10 @@ def restated(scope: Scope) -> Iterator[Edit]:
 
 
 def retargeted(scope: Scope) -> Iterator[Edit]:
-    """Yield the edits that assign a statement's value to a different variable or index."""
+    """Yield trial fixes that store a statement's value in a different variable or index.
+
+    For example, `a[i] = x` may become `a[j] = x`.
+    """
     statement, node = scope.statement, scope.statement.node
     texts: list[Rewrite] = []
     if isinstance(node, ast.Assign | ast.AugAssign) and node is not statement.function.node:
@@ -43,7 +49,10 @@ def retargeted(scope: Scope) -> Iterator[Edit]:
 
 
 def _as_edits(statement: SourceStatement, texts: Iterable[Rewrite]) -> Iterator[Edit]:
-    """Yield an edit that puts each piece of code in a statement's place, if the code parses."""
+    """Yield a trial fix for each piece of code in `texts`: to replace `statement` with that code.
+
+    Code that does not parse is skipped.
+    """
     for slip, text in texts:
         try:
             new = ast.parse(text).body
@@ -85,7 +94,11 @@ def _other_assignments(node: ast.Assign, target: ast.expr, scope: Scope) -> Iter
 
 
 def _uses_for(dropped: ast.expr, scope: Scope) -> Iterator[Rewrite]:
-    """Yield statements that assign, return or raise a value which is now discarded or printed."""
+    """Yield possible fixes for a statement that computes a value and then discards or prints it.
+
+    Each fix assigns, returns or raises the value: `x + 1` gives `x = x + 1` and `return x + 1`, for
+    example.
+    """
     text = scope.text(dropped)
     sites = scope.statement.sites
     names = [site.text for site in sites if isinstance(site.node, ast.Name | ast.Subscript)]
@@ -99,7 +112,10 @@ def _uses_for(dropped: ast.expr, scope: Scope) -> Iterator[Rewrite]:
 
 
 def _other_endings(scope: Scope) -> Iterator[Rewrite]:
-    """Yield what may have been meant by a `return`, `break`, `continue` or `pass`."""
+    """Yield statements to try in place of a `return`, `break`, `continue` or `pass`.
+
+    For example, `raise x` is tried in place of `return x`.
+    """
     if _loop_around(scope.statement):
         yield from rewrites(Slip.POSITION, ("break", "continue"))
     value = getattr(scope.statement.node, "value", None)
@@ -111,7 +127,10 @@ def _other_endings(scope: Scope) -> Iterator[Rewrite]:
 
 
 def _other_targets(scope: Scope) -> Iterator[Rewrite]:
-    """Yield what may have been meant on the left of an assignment that has one target."""
+    """Yield possible corrections to the left side of an assignment, such as `x[0]` for `x`.
+
+    Yield nothing if the statement assigns to more than one thing.
+    """
     targets = assigned_by(scope.statement.node)
     if len(targets) != 1:
         return
@@ -132,7 +151,11 @@ def _other_targets(scope: Scope) -> Iterator[Rewrite]:
 
 
 def _other_unpackings(targets: ast.Tuple, scope: Scope) -> Iterator[tuple[Slip, list[str]]]:
-    """Yield the targets of `a, b = …` with one of them changed, dropped or added."""
+    """Yield other left-hand sides for an assignment like `a, b = …`, to try as fixes.
+
+    Each has one name changed or dropped, or an extra `_` added. It comes with the kind of error
+    that it would fix.
+    """
     names = [ast.unparse(target) for target in targets.elts]
     others = list(scope.variables)
     if undefined := _undefined_name(scope):
@@ -152,7 +175,11 @@ def _undefined_name(scope: Scope) -> str | None:
 
 
 def _out_of_its_blocks(statement: SourceStatement) -> Iterator[StatementChange]:
-    """Yield insertions that move a statement out of a loop or an `if` that it begins or ends."""
+    """Yield trial fixes that move a statement out of the loop or `if` that contains it.
+
+    The last statement of a block goes after the block, and the first goes before it. Each change
+    only inserts the statement in its new place.
+    """
     node, inner = statement.node, statement
     # A `break` or a `continue` has to stay inside its loop.
     limit = _loop_around(statement) if isinstance(node, ast.Break | ast.Continue) else None
@@ -166,10 +193,10 @@ def _out_of_its_blocks(statement: SourceStatement) -> Iterator[StatementChange]:
 
 
 def _among_its_neighbours(statement: SourceStatement) -> Iterator[StatementChange]:
-    """Yield changes that insert a statement at a nearby position, so as to move it there.
+    """Yield nearby places to which a statement might be moved, each as an insertion of it.
 
-    The positions are the end of the block just above, after the next statement, and the start of
-    the next statement's body if that is a loop.
+    The places are: at the end of the body of a loop or `if` just above it, after the next
+    statement, and, if the next statement is a loop, at the start of that loop's body.
     """
     node, block = statement.node, statement.block
     index = block.index(node)

@@ -64,10 +64,11 @@ def find_suspects(
 
 
 def _of_repairs(edits: list[Edit], candidates: Candidates, *, is_whole: bool) -> dict[Place, Clue]:
-    """Return the suspect lines, with clues, for the edits that worked.
+    """Return the lines to point the student to, each with a clue, from the fixes that worked.
 
-    The edited lines come first, then lines whose faults the edits may only be compensating for.
-    `is_whole` says that the edits fix the whole function, and not just one check.
+    `edits` are those fixes: trial changes to the student's code. The changed lines come first, then
+    other lines that may hold the real bug. `is_whole` says that the changes fix the whole function,
+    and not just one check.
     """
     clues: dict[Place, Clue] = {}
     for edit in edits:
@@ -96,9 +97,10 @@ def _lines_of(site: Site) -> list[Place]:
 
 
 def _made_up_for(edit: Edit, candidates: Candidates, *, is_whole: bool) -> list[SourceStatement]:
-    """List the statements that may hold the real fault, for which `edit` only compensates.
+    """List other statements that may hold the real bug, given a trial change that fixed a check.
 
-    `is_whole` says that the edit fixes the whole function, and not just one check.
+    The change, `edit`, may only cancel out a bug elsewhere, such as where a variable was set.
+    `is_whole` says that the change fixes the whole function, and not just one check.
     """
     site, statement = edit.site, edit.statement
     if isinstance(statement.node, ast.If):  # The edit may steer around a faulty branch.
@@ -168,7 +170,7 @@ def _of_a_crash(trace: Trace, candidates: Candidates) -> dict[Place, Clue]:
 def _of_stray_keys(
     experiments: Experiments, target: AnyTarget, candidates: Candidates
 ) -> dict[Place, Clue]:
-    """Name the lines that mention a key or a column which the result should not have."""
+    """Find the lines of code that mention a dict key or column the result should not have."""
     if not target.part:
         return {}
     try:
@@ -226,9 +228,9 @@ def _by_elimination(candidates: Candidates) -> dict[Place, Clue]:
 
 
 def _is_bare(statement: SourceStatement) -> bool:
-    """Say whether a statement is so simple that the search has already tried every likely fix.
+    """Say whether a statement is too simple to be a suspect, like `return a, b` or `n = len(a)`.
 
-    Examples are `return a, b` and `n = len(a)`.
+    If such a statement were wrong, the automatic search for a fix would already have found one.
     """
     if all(isinstance(site.node, ast.Name | ast.Tuple) for site in statement.sites):
         return True

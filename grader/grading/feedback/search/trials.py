@@ -53,21 +53,25 @@ class Effort:
 
     @property
     def is_spent(self) -> bool:
-        """Whether the search must end."""
+        """Whether the search for suspect lines has used up its budget, and must end."""
         return self.calls <= 0 or self.work <= 0 or self.stops <= 0
 
     def give_up(self) -> None:
-        """End the search, leaving its unused calls for the submission's other searches."""
+        """End this search for a faulty line, leaving its unused calls for other searches."""
         self.work = 0
 
     def spend_on(self, calls: Sequence[bytes], outcomes: Sequence[Outcome]) -> None:
-        """Deduct from the budget the calls made, and the expressions that they evaluated."""
+        """Deduct the cost of these calls from the search's budget.
+
+        The cost counts the calls, the size of their inputs, and the expressions that they
+        evaluated.
+        """
         self.calls -= len(outcomes)
         self.work -= self.weight * sum(max(0, outcome.work) for outcome in outcomes)
         self.work -= _OF_A_CALLS_SIZE * size_of_calls(calls)
 
     def spend_on_judging(self, target: AnyTarget) -> None:
-        """Deduct the cost of running the author's rule, if the case's check has one."""
+        """Charge this search's budget for one run of the rule, if the case's check uses a rule."""
         if not target.part:
             self.work -= _OF_A_RULE
 
@@ -101,11 +105,11 @@ class Trials:
     def promising(
         self, edits: Sequence[Edit], target: AnyTarget, work_limit: WorkLimit
     ) -> Iterator[tuple[Edit, bytes]]:
-        """Try all the edits on one case, and yield `(edit, hash)` for each that may be right.
+        """Try each edit to the student's code on one case, and yield those that may be a fix.
 
-        If the case's check compares a value, these are the edits that pass, and the hash is empty.
-        If the check runs a rule, they are the edits that raise no exception, and the hash is of the
-        answer.
+        Each item is `(edit, hash)`. For a check that compares values, an edit must pass the case,
+        and the hash is empty. For a check that runs a rule, an edit need only raise no exception,
+        and the hash is that of the edited function's answer.
         """
         proxy = self._proxy(self._edited(edits, work_limit))
         if not proxy.signature.can_take(vars(target.case)):
@@ -123,10 +127,11 @@ class Trials:
     def passes(
         self, edit: Edit, targets: Sequence[AnyTarget], work_limit: WorkLimit, failing: AnyTarget
     ) -> bool:
-        """Say whether the edited function passes all these cases, trying the smallest first.
+        """Say whether the student's function, with `edit` applied, passes the cases in `targets`.
 
-        Once the budget for large cases has run out, large cases are skipped. If `failing`, the case
-        that the student failed, would be skipped, return False and end the search.
+        Large cases use up a budget, and are skipped once it is spent. But `failing`, the case that
+        the student failed, is essential: if it cannot be afforded, return False and end the search
+        for a fix.
         """
         proxy = self._proxy(Cached(self._edited([edit], work_limit)))
         for index, target in enumerate(sorted(targets, key=lambda target: target.size)):
@@ -151,7 +156,10 @@ class Trials:
 
 
 def _is_accepted(outcome: Outcome, target: AnyTarget, proxy: FunctionProxy) -> bool:
-    """Say whether an outcome has the expected value. If the check runs a rule, always say yes."""
+    """Say whether a call's `outcome` holds an accepted answer for the case in `target`.
+
+    Return True if the check uses an author's rule, since a rule cannot be judged from one outcome.
+    """
     if not (target.part and isinstance(target.check, Value)):
         return True
     with suppress(CallFault):
@@ -162,9 +170,10 @@ def _is_accepted(outcome: Outcome, target: AnyTarget, proxy: FunctionProxy) -> b
 
 @dataclass
 class EditedRemote:
-    """A connection to a worker that switches on an edit for each call.
+    """A connection to a worker that makes each call with a trial fix to the student's code applied.
 
-    Each call in a request gets the next of `edits`. If there is only one edit, every call gets it.
+    `edits` holds the fixes: either one for each call in a request, or a single fix for all the
+    calls.
     """
 
     remote: Remote
@@ -173,7 +182,10 @@ class EditedRemote:
     effort: Effort
 
     def send(self, request: Request) -> list[Outcome]:
-        """Make the calls. A call that is stopped at a limit gets an exception as its outcome."""
+        """Make the requested calls on edited versions of the function, and return the outcomes.
+
+        A call that breaks a limit, such as on time, is reported as if it had raised an exception.
+        """
         count = len(request.arguments)
         edits = self.edits if len(self.edits) == count else [self.edits[0]] * count
         if (outcomes := self._outcomes(request, edits)) is not None:
@@ -203,7 +215,10 @@ class EditedRemote:
 
 
 def weight_of(trace: Trace) -> float:
-    """Estimate the microseconds that an average expression takes, from the traced values' types."""
+    """Estimate how many microseconds an average expression in the traced call takes to run.
+
+    The estimate is based on the types of the expressions' values, and nothing is timed.
+    """
     total = count = 0.0
     for site, observation in trace.seen(trace.outline.sites).items():
         times = max(1, observation.count)
