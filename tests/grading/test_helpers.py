@@ -186,3 +186,12 @@ def test_calls_that_differ_only_in_a_string_are_replayed_rightly(tmp_path):
     assert run("key", cwd=save(tmp_path, {**NORMS, "norms.py": wrong_norm})).returncode == 0
     result = json.loads(run("norms", "--json", cwd=tmp_path).stdout)
     assert {f["name"]: f["score"] for f in result["functions"]} == {"norm": 0, "gap": 50}
+
+
+def test_a_right_caller_is_given_no_advice_from_a_check_that_trusts_its_wrong_helper(grade):
+    work = reference("ex3").replace("grad = X.T @", "grad = -X.T @")
+    result = grade("ex3", work, only=["lr_cost_function", "one_vs_all"])
+    assert [complaint.function for complaint in result.complaints()] == ["lr_cost_function"]
+    assert marks(result)["one_vs_all"] == 25  # Training on the digits is too long to record.
+    other_route = grade("ex3", work.replace('"L-BFGS-B"', '"TNC"'))
+    assert not any(check.convention for check in other_route.checks)

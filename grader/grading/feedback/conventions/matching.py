@@ -87,7 +87,9 @@ def _is_worth_trying(verdict: Verdict) -> bool:
     if attempt.stopped or any(checked.obstacle for checked in attempt.checks):
         return False
     deciding = deciding_checks(task)
-    return any(not checked.passed for checked in attempt.checks if checked.check in deciding)
+    lost = [one for one in attempt.checks if one.check in deciding and not one.passed]
+    # A check that measures with the student's own faulty function may pass on anything.
+    return any(not checked.used_faulty for checked in lost)
 
 
 def _under_its_own_name(
