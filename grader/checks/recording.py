@@ -28,6 +28,7 @@ from grader.values.arrays import Array
 
 # Of a sketch's largest number. Single precision passes, and no step of a wrong method does.
 _SAME_CALL = 1e-5
+_BySketch = dict[bytes, bytes | None]  # the answer to each call
 
 
 class Recording(msgspec.Struct, array_like=True, omit_defaults=True):
@@ -143,9 +144,11 @@ class HelperAnswers:
         if found is None:
             return None
         sketches, tolerances, answers = found
+        if call.sketch in answers:  # as it usually is, and this saves the search below
+            return answers[call.sketch]
         distances = (np.abs(sketches - _rows(call.sketch)) / tolerances).max(axis=(1, 2), initial=0)
         nearest = int(distances.argmin())
-        return answers[nearest] if distances[nearest] <= 1 else None
+        return list(answers.values())[nearest] if distances[nearest] <= 1 else None
 
     @cached_property
     def _calls(self) -> dict[str, list[RecordedCall]]:
@@ -153,14 +156,14 @@ class HelperAnswers:
         return {check: decoder.decode(data) for check, data in self._encoded.items() if data}
 
     @cached_property
-    def _tables(self) -> dict[tuple[str, str, int], tuple[Array, Array, list[bytes | None]]]:
+    def _tables(self) -> dict[tuple[str, str, int], tuple[Array, Array, _BySketch]]:
         """Lookup tables for finding the recorded answer to a call of a helper.
 
         There is one table for each task and each structure of its arguments. A table has three
         parts, each with an entry per recorded call: a short numeric summary of the arguments, the
         tolerances for matching that summary, and the answer.
         """
-        groups: dict[tuple[str, str, int], dict[bytes, bytes | None]] = {}
+        groups: dict[tuple[str, str, int], _BySketch] = {}
         for recorded in self._calls.values():
             for entry in recorded:
                 call, answer = entry.call, entry.answer
@@ -171,7 +174,7 @@ class HelperAnswers:
         for label, answers in groups.items():
             sketches = np.array([_rows(sketch) for sketch in answers])
             tolerances = _SAME_CALL * np.abs(sketches).max(axis=2, keepdims=True) + 1e-30
-            tables[label] = sketches, tolerances, list(answers.values())
+            tables[label] = sketches, tolerances, answers
         return tables
 
 

@@ -236,18 +236,23 @@ class Watch(msgspec.Struct, tag=True, frozen=True):
     work_limit: WorkLimit
 
 
-class WithEdits(msgspec.Struct, tag=True, frozen=True):
-    """An action that tells a worker to make each call with a different trial edit switched on.
+class TrialEdit(msgspec.Struct, array_like=True, frozen=True):
+    """A small change to the student's code that may fix it, which a worker can switch on."""
 
-    A trial edit is a small change to the student's code that may fix it. `edits` holds a pair for
-    each call: the edit's number, and the expression to substitute if the edit needs one.
-    """
+    number: int  # by which the rewritten program knows it
+    expression: bytes = b""  # marshalled code, if the change replaces an expression
+    has_a_comprehension: bool = False
+
+
+class WithEdits(msgspec.Struct, tag=True, frozen=True):
+    """An action that tells a worker to make each call with its own one of `edits` switched on."""
 
     action: Evaluate | Keep | Minimise | CountLines | ListCalls
-    edits: Sequence[tuple[int, str]]
+    edits: Sequence[TrialEdit]
     work_limit: WorkLimit
 
 
+NO_EDIT = TrialEdit(-1)
 Action = Evaluate | Keep | Minimise | CountLines | ListCalls | Watch | WithEdits
 
 

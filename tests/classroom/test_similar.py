@@ -6,13 +6,17 @@ import re
 from functools import cache
 
 import msgspec
+import numpy as np
 import pytest
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from benchmarks import similar
 from benchmarks.bulk import BULK
 from grader.checks import course
 from grader.classroom.batch.similar import Comparison
 from grader.classroom.lms.student import Student
+from grader.classroom.similarity.ranking import _clusters
 from tests.support import ROOT, batch, changed, notebook, reference, refused, run, save, scores
 
 OWN = """
@@ -246,3 +250,11 @@ def test_a_wrong_earlier_term_stops_the_run_before_it_starts(tmp_path):
             run("batch", "ex2", source, "--out", tmp_path / "out", "--compare", path, cwd=ROOT), why
         )
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("links", [0, 20, 60, 300])
+def test_clusters_are_those_that_scipy_finds(links):
+    first, second = np.random.default_rng(links).integers(0, 80, (2, links))
+    graph = sparse.coo_array((np.ones(links), (first, second)), (80, 80))
+    labels = np.unique(_clusters(80, first, second), return_inverse=True)[1]
+    assert np.array_equal(labels, connected_components(graph, directed=False)[1])

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import marshal
 import re
 import textwrap
 from html import unescape
@@ -245,7 +246,9 @@ def test_hidden_cases_bear_on_nothing_that_is_shown_or_searched(launcher, action
 
     # Nor does a worker see an expected value, as a number or in an edit.
     sent = b"".join(call for _, calls in runs[0][1] for call in calls)
-    edits = " ".join(text for action, _ in runs[0][1] for _, text in getattr(action, "edits", ()))
+    tried = [edit.expression for action, _ in runs[0][1] for edit in getattr(action, "edits", ())]
+    edits = " ".join(repr(marshal.loads(code).co_consts) for code in tried if code)
+    assert edits
     expected = [leaf for _, leaf in tree.leaves(public.public["cost_function.grad"].expected)]
     telling = [x for leaf in expected for x in np.ravel(leaf) if round(x, 6) != x]
     assert telling and not any(x.tobytes() in sent or f"{x:.4f}"[:-1] in edits for x in telling)

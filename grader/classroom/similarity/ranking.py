@@ -17,7 +17,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from grader.classroom.similarity.features import FeatureKind
 
@@ -167,10 +166,20 @@ def _rings_in(code: Matrix, least_overlap: float) -> Indices:
     counts = np.diff(code.indptr)
     both = np.diff(sparse.csr_array(code[first].multiply(code[second])).indptr)
     is_near = both >= least_overlap * (counts[first] + counts[second] - both)
-    links = sparse.coo_array(
-        (np.ones(is_near.sum()), (first[is_near], second[is_near])), (size, size)
-    )
-    labels: Indices = connected_components(links, directed=False)[1]
+    return _clusters(size, first[is_near], second[is_near])
+
+
+def _clusters(size: int, first: Indices, second: Indices) -> Indices:
+    """Label each of `size` items with the lowest item that a chain of pairs links it to.
+
+    SciPy's `connected_components` does this, but takes longer to import than a class takes to rank.
+    """
+    labels = np.arange(size)
+    while (labels[first] != labels[second]).any():
+        ends = labels[first], labels[second]
+        np.minimum.at(labels, np.maximum(*ends), np.minimum(*ends))
+        while (labels != labels[labels]).any():
+            labels = labels[labels]
     return labels
 
 

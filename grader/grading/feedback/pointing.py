@@ -9,10 +9,11 @@ import msgspec
 from grader.grading.feedback.advice import Explanation
 from grader.grading.feedback.experiments import Experiments
 from grader.grading.feedback.search.suspects import Suspects, find_suspects
-from grader.grading.feedback.search.trials import CALLS, NO_EDIT, EditedRemote, Effort
+from grader.grading.feedback.search.trials import CALLS, EditedRemote, Effort
 from grader.grading.feedback.targets import AnyTarget, part_of, targets_of
 from grader.grading.feedback.tracing import is_busy
 from grader.grading.marking.verdict import CheckVerdict
+from grader.runner.protocol import NO_EDIT
 from grader.runner.remote import Cached
 
 _SEARCHES = 3  # whole ones, for a submission

@@ -57,8 +57,6 @@ class Caller:
         if isinstance(action, WithEdits):
             hooks.begin(action.work_limit, action.edits[index])
             outcome = self._outcome(encoded, action.action)
-            if outcome.raised and outcome.raised.kind != "error":  # which would end the worker
-                outcome = Outcome(raised=Raised(outcome.raised.type, ""))
             return replace(outcome, work=hooks.work)
         return self._outcome(encoded, action)
 
@@ -117,7 +115,9 @@ class Caller:
         return Outcome(value, raised, changed=changed, left=left)
 
     def _describe(self, error: BaseException) -> Raised:
-        raised = self.program.describe(error, with_origin=not self._is_trying_an_edit)
+        if self._is_trying_an_edit:
+            return exceptions.only_the_type(error)
+        raised = self.program.describe(error)
         if self._is_watching and raised.name:
             return replace(raised, near=exceptions.nearest(error, raised.name))
         return raised

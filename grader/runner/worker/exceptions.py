@@ -44,14 +44,11 @@ def describe(
     error: BaseException,
     owns: Callable[[FrameType], bool],
     failures: Mapping[str, Raised],
-    *,
-    with_origin: bool = True,
 ) -> Raised:
     """Describe an exception as plain data, including the student's lines in its traceback.
 
     `owns(frame)` says whether a stack frame is running the student's code. `failures` maps a name
-    to the error of the top-level statement that should have defined it. Finding the library
-    that an error came from is slow, and is skipped without `with_origin`.
+    to the error of the top-level statement that should have defined it.
     """
     stack = traceback.walk_tb(error.__traceback__)
     frames = [(frame.f_code.co_filename, line) for frame, line in stack if owns(frame)]
@@ -74,12 +71,25 @@ def describe(
         frames=list(dict.fromkeys(frames))[-8:],
         name=name,
         because=because and because.root(),
-        bases=[base.__name__[:80] for base in type(error).__mro__[:20]],
-        origin=origin_of(chain, owns) if with_origin else None,
+        bases=_bases(error),
+        origin=origin_of(chain, owns),
         refused=str(error.action) if isinstance(error, Forbidden) else "",
     )
     latest.append(raised)
     return raised
+
+
+def only_the_type(error: BaseException) -> Raised:
+    """Describe an exception by its type alone, which is all that the trial of an edit needs.
+
+    A broken limit, such as on memory, is described as an ordinary error, so the worker goes on.
+    """
+    bases = _bases(error) if _kind(error) == "error" else []
+    return Raised(type(error).__name__[:80], "", bases=bases)
+
+
+def _bases(error: BaseException) -> list[str]:
+    return [base.__name__[:80] for base in type(error).__mro__[:20]]
 
 
 def without_addresses(text: str) -> str:

@@ -28,10 +28,10 @@ def describe(task: str, arguments: Sequence[Any]) -> HelperCall | None:
     if not is_data(arguments):
         return None
     plain = [_as_array(argument) for argument in arguments]
-    rows = [_sketch(leaf) for _, leaf in tree.leaves(plain)]
-    if len(rows) > _MOST_ARRAYS:
+    numbers = [_numbers_in(leaf) for _, leaf in tree.leaves(plain)]
+    if len(numbers) > _MOST_ARRAYS:
         return None
-    return HelperCall(task, summary.outline(plain), np.array(rows, "<f4").tobytes())
+    return HelperCall(task, summary.outline(plain), _sketch(numbers).astype("<f4").tobytes())
 
 
 def is_data(value: Any) -> bool:
@@ -116,24 +116,27 @@ def _as_array(argument: Any) -> Any:
     return argument
 
 
-def _sketch(leaf: Any) -> Array:
-    """Return a short array of checksums of the numbers in a value. Each is a weighted sum."""
-    is_plain = isinstance(leaf, np.ndarray) and leaf.dtype.kind in "fiub"
-    numbers = np.asarray(leaf).ravel() if is_plain else summary.numbers_in(leaf)
-    weights = _weights(numbers.size)
-    padded = np.zeros(weights.size)
-    padded[: numbers.size] = numbers
-    if not np.isfinite(padded).all():
-        padded = np.nan_to_num(padded, nan=0.12345, posinf=1e6, neginf=-1e6)
-    sketch: Array = (padded * weights).reshape(-1, SKETCH_WIDTH).sum(axis=0)
-    return sketch
+def _numbers_in(leaf: Any) -> Any:
+    if isinstance(leaf, np.ndarray) and leaf.dtype.kind in "fiub":
+        return np.asarray(leaf).ravel()
+    return (leaf,) if isinstance(leaf, float) else summary.numbers_in(leaf)
 
 
-@lru_cache(maxsize=16)
-def _weights(size: int) -> Array:
-    """Return the fixed weights by which `size` numbers are multiplied to make checksums.
+def _sketch(arrays: list[Any]) -> Array:
+    """Return SKETCH_WIDTH checksums for each of these flat arrays. Each is a weighted sum."""
+    numbers = np.concatenate([np.zeros(0), *arrays], dtype=float)
+    if not np.isfinite(numbers).all():
+        numbers = np.nan_to_num(numbers, nan=0.12345, posinf=1e6, neginf=-1e6)
+    sums, weights = _layout(tuple(map(len, arrays)))
+    return np.asarray(np.bincount(sums, numbers * weights, SKETCH_WIDTH * len(arrays)), float)
 
-    Extra weights are added to make the length a multiple of SKETCH_WIDTH. The weights must never
-    change, because existing key files hold checksums made with them.
+
+@lru_cache(maxsize=4)
+def _layout(sizes: tuple[int, ...]) -> tuple[Any, Array]:
+    """Return which checksum each number is added to, and its weight, for arrays of these sizes.
+
+    This must never change, because existing key files hold checksums made with it.
     """
-    return np.cos(np.arange((size // SKETCH_WIDTH + 1) * SKETCH_WIDTH))
+    positions = np.concatenate([np.zeros(0, int), *map(np.arange, sizes)])
+    firsts = np.repeat(SKETCH_WIDTH * np.arange(len(sizes)), np.array(sizes, int))
+    return firsts + positions % SKETCH_WIDTH, np.cos(positions)

@@ -1,6 +1,7 @@
 """The functions that feedback inserts into a program, to trace it or to try an edit of it."""
 
 import copy
+import marshal
 import sys
 from collections.abc import Callable
 from functools import lru_cache
@@ -10,7 +11,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from grader.runner.protocol import Hook, Observation, Watched, WorkLimit
+from grader.runner.protocol import NO_EDIT, Hook, Observation, TrialEdit, Watched, WorkLimit
 from grader.values import show, tables
 
 _MOST_KEYS = 12
@@ -39,7 +40,7 @@ class Hooks:
         self.work = 0
         self._work_limit: WorkLimit | None = None  # There is none while a program loads.
         self._chosen: set[int] = set()
-        self._expression = ""
+        self._edit = NO_EDIT
         self._turns: dict[int, int] = {}
         self._endless: int | None = None
         self._observations: dict[int, Observation] = {}
@@ -59,18 +60,17 @@ class Hooks:
             Hook.TURN: self._turn,
         }
 
-    def begin(self, work_limit: WorkLimit, edit: tuple[int, str] = (-1, "")) -> None:
+    def begin(self, work_limit: WorkLimit, edit: TrialEdit = NO_EDIT) -> None:
         """Get ready for a new call: forget the values recorded so far, and set the work limit.
 
-        `edit` switches on one trial change to the student's code. It holds the change's number and
-        the expression to substitute. By default the code runs unchanged.
+        `edit` switches on one trial change to the student's code. By default there is none.
         """
         self._work_limit, self.work, self._endless, self._clock = work_limit, 0, None, 0
         self._observations.clear()
         self._values.clear()
         self._chosen.clear()
-        self._chosen.add(edit[0])
-        self._expression = edit[1]
+        self._chosen.add(edit.number)
+        self._edit = edit
 
     def watched(self) -> bytes:
         """Return, as bytes, the values that were recorded for each expression in the last call."""
@@ -82,9 +82,9 @@ class Hooks:
 
     def _edited(self) -> Any:
         """Evaluate the expression being tried as a fix, using the calling code's variables."""
-        frame = sys._getframe(1)
-        if " for " not in self._expression and not frame.f_code.co_name.endswith(">"):
-            return eval(_compiled(self._expression), frame.f_globals, frame.f_locals)
+        frame, code = sys._getframe(1), _loaded(self._edit.expression)
+        if not (self._edit.has_a_comprehension or frame.f_code.co_name.endswith(">")):
+            return eval(code, frame.f_globals, frame.f_locals)
         names = dict(frame.f_locals)
         # A comprehension holds only those of its function's names that it mentions.
         while frame.f_code.co_name.endswith(("comp>", "expr>")) and frame.f_back:
@@ -92,7 +92,7 @@ class Hooks:
                 break
             frame = frame.f_back
             names = {**frame.f_locals, **names}
-        return eval(_compiled(self._expression), {**frame.f_globals, **names})
+        return eval(code, {**frame.f_globals, **names})
 
     def _seen(self, site: int, value: Any) -> Any:
         """Record the type and shape of a value of expression number `site`. Return the value."""
@@ -144,8 +144,9 @@ class Hooks:
 
 
 @lru_cache(64)
-def _compiled(expression: str) -> CodeType:
-    return compile(expression.replace("numpy.", f"{Hook.NUMPY}."), "<edit>", "eval")
+def _loaded(marshalled: bytes) -> CodeType:
+    code: CodeType = marshal.loads(marshalled)
+    return code
 
 
 def _shape(value: Any) -> tuple[int, ...] | None:

@@ -84,12 +84,12 @@ class LoadedProgram:
         """Say whether a frame is running the student's code."""
         return frame.f_code.co_filename in self._program.modules
 
-    def describe(self, error: BaseException, *, with_origin: bool = True) -> Raised:
+    def describe(self, error: BaseException) -> Raised:
         """Describe an exception as plain data, tidying its message for the student.
 
         The submission's folder, and the prefix of any renamed module, are removed from the message.
         """
-        raised = describe(error, self.owns, self._failures, with_origin=with_origin)
+        raised = describe(error, self.owns, self._failures)
         message = raised.message.replace(os.path.join(self._folder, ""), "")
         return replace(raised, message=message.replace(f"'{PRIVATE_PREFIX}", "'"))
 

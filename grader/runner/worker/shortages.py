@@ -27,11 +27,13 @@ _BY_NUMBER: dict[int | None, Resource] = {
     errno.EAGAIN: "threads",
 }
 # Compiled libraries often give only words.
-_BY_WORDS: dict[Resource, str] = {
-    "disk": r"No space left|quota exceeded|disk is full|disk I/O error|requested and \d+ written",
-    "memory": r"(?:not|n't|to) allocate|bad_alloc|failed to map segment|out of memory",
-    "descriptors": r"Too many open files",
-    "threads": r"can't start new thread",
+_BY_WORDS: dict[Resource, re.Pattern[str]] = {
+    "disk": re.compile(
+        r"No space left|quota exceeded|disk is full|disk I/O error|requested and \d+ written"
+    ),
+    "memory": re.compile(r"(?:not|n't|to) allocate|bad_alloc|failed to map segment|out of memory"),
+    "descriptors": re.compile(r"Too many open files"),
+    "threads": re.compile(r"can't start new thread"),
 }
 _OWN_FILES = 16  # descriptors that a worker may need for itself
 
@@ -70,7 +72,7 @@ def lacking(error: BaseException, message: str = "") -> Resource | None:
     if isinstance(error, OSError) and isinstance(error.errno, int) and error.errno in _BY_NUMBER:
         return _BY_NUMBER[error.errno]
     for resource, words in _BY_WORDS.items():
-        if re.search(words, message):
+        if words.search(message):
             return resource
     return None
 

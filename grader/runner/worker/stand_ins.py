@@ -27,7 +27,7 @@ class StandIns:
     def __init__(self, ask: Ask) -> None:
         self.answered: set[str] = set()  # tasks
         self.unanswered: set[str] = set()
-        self._ask = ask
+        self._ask = functools.lru_cache(4)(ask)  # A loop often repeats its last call.
         self._recorded: list[RecordedCall] = []
         self._room = _MOST_RECORDED
         self._misses = 0
@@ -133,6 +133,9 @@ class StandInFunction:
         self._every = every
         is_method = own is not None and stand_in.method is not None
         self._signature = _signature(functools.partial(own, None) if own and is_method else own)
+        parameters = self._signature.parameters.values() if self._signature else ()
+        by_position = [one.name for one in parameters if one.kind == one.POSITIONAL_OR_KEYWORD]
+        self._is_like_the_task = by_position == list(stand_in.takes)
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None or self._stand_in.method is None:
@@ -146,7 +149,10 @@ class StandInFunction:
         stand_in = self._stand_in
         is_method = stand_in.method is not None and bool(given)
         instance, arguments = (given[0], given[1:]) if is_method else (None, given)
-        if self._signature:
+        ordered: list[Any] | None
+        if self._is_like_the_task and len(arguments) == len(stand_in.takes) and not named:
+            ordered = list(arguments)  # as it usually is, and binding them would take longer
+        elif self._signature:
             ordered = _as_declared(self._signature, stand_in.takes, arguments, named)
         else:
             ordered = _as_the_task_has_them(stand_in.takes, arguments, named)

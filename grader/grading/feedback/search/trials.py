@@ -1,10 +1,12 @@
 """Runs a function with one edit after another, and counts the effort that this takes."""
 
 import ast
+import marshal
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 from grader.checks.check import Value
 from grader.checks.failure import CallFault
@@ -16,12 +18,19 @@ from grader.grading.feedback.search.edits import Edit
 from grader.grading.feedback.sizes import size_of_calls
 from grader.grading.feedback.targets import AnyTarget, digest, prefetch
 from grader.grading.feedback.tracing import Trace
-from grader.runner.protocol import Observation, Outcome, Raised, Watch, WithEdits, WorkLimit
+from grader.runner.protocol import (
+    Hook,
+    Observation,
+    Outcome,
+    Raised,
+    TrialEdit,
+    Watch,
+    WithEdits,
+    WorkLimit,
+)
 from grader.runner.remote import LOAD_SECONDS, Budget, Cached, Remote, Request, Stopped
 from grader.submission.names import last_name
 
-Choice = tuple[int, str]  # the number that switches an edit on, and its expression if it has one
-NO_EDIT = (-1, "")
 _STOPPED = Outcome(raised=Raised("Stopped", ""))
 
 CALLS = 3000  # for one search
@@ -88,17 +97,17 @@ class Trials:
         self._experiments = experiments
         self._effort = effort
         self._size_budget = experiments.work.budgets.search
-        self._choices: dict[int, Choice] = {}  # by the id of the edit
+        self._numbers: dict[int, int] = {}  # by the id of the edit
         sites: set[Site] = set()
         changes: rewriting.Changes = {}
         # Edits of statements are numbered on from the sites.
         for number, edit in enumerate(edits, start=len(outline.sites)):
             if edit.site:
                 sites.add(edit.site)
-                self._choices[id(edit)] = (edit.site.number, edit.expression)
+                self._numbers[id(edit)] = edit.site.number
             else:
                 changes[number] = edit.changes
-                self._choices[id(edit)] = (number, "")
+                self._numbers[id(edit)] = number
         program = rewriting.editable(outline, sites, changes)
         self._remote = experiments.session.runner.uncached_remote(program)
 
@@ -151,8 +160,22 @@ class Trials:
         return self._experiments.proxy_for(remote, self._experiments.session.runner.budget())
 
     def _edited(self, edits: Sequence[Edit], work_limit: WorkLimit) -> "EditedRemote":
-        choices = [self._choices[id(edit)] for edit in edits]
-        return EditedRemote(self._remote, choices, work_limit, self._effort)
+        trials = []
+        for edit in edits:
+            code = _compiled(edit.expression) if edit.site else b""
+            trials.append(TrialEdit(self._numbers[id(edit)], code, " for " in edit.expression))
+        return EditedRemote(self._remote, trials, work_limit, self._effort)
+
+
+@lru_cache(10_000)  # A class's searches try many of the same expressions.
+def _compiled(expression: str) -> bytes:
+    """Compile an edit's expression for a worker. An invalid one gives b"", which fails there."""
+    try:
+        return marshal.dumps(
+            compile(expression.replace("numpy.", f"{Hook.NUMPY}."), "<edit>", "eval")
+        )
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return b""
 
 
 def _is_accepted(outcome: Outcome, target: AnyTarget, proxy: FunctionProxy) -> bool:
@@ -177,7 +200,7 @@ class EditedRemote:
     """
 
     remote: Remote
-    edits: Sequence[Choice]
+    edits: Sequence[TrialEdit]
     work_limit: WorkLimit
     effort: Effort
 
@@ -199,7 +222,7 @@ class EditedRemote:
             outcomes += self._outcomes(single, [edit]) or [_STOPPED]
         return outcomes
 
-    def _outcomes(self, request: Request, edits: Sequence[Choice]) -> list[Outcome] | None:
+    def _outcomes(self, request: Request, edits: Sequence[TrialEdit]) -> list[Outcome] | None:
         assert not isinstance(request.action, Watch | WithEdits)
         if self.effort.stops <= 0:
             return None
