@@ -95,8 +95,7 @@ def cost_above_minimum(f: Function, case: Case) -> list[float]:
         best = own_cost.minimise("theta", binary, theta=0 * theta)
         gaps.append(own_cost(binary, theta=theta).J - own_cost(binary, theta=best).J)
     # Beyond 1 the gap says only how long an optimiser ran after a class that is not there.
-    # Below 0, it is our own optimiser that fell short, as it does if the cost's gradient is wrong.
-    return [round(float(gap), 5) for gap in np.clip(gaps, 0, 1)]
+    return [round(min(float(gap), 1), 5) for gap in gaps]
 
 
 @fit.invariant(clusters, points=5, count=3)

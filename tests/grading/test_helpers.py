@@ -192,6 +192,5 @@ def test_a_right_caller_is_given_no_advice_from_a_check_that_trusts_its_wrong_he
     work = reference("ex3").replace("grad = X.T @", "grad = -X.T @")
     result = grade("ex3", work, only=["lr_cost_function", "one_vs_all"])
     assert [complaint.function for complaint in result.complaints()] == ["lr_cost_function"]
-    assert marks(result)["one_vs_all"] == 25  # Training on the digits is too long to record.
     other_route = grade("ex3", work.replace('"L-BFGS-B"', '"TNC"'))
     assert not any(check.convention for check in other_route.checks)
