@@ -47,3 +47,11 @@ def decode_text(content: bytes) -> Decoded:
 
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"])
     return Decoded(decoded.unicode_markup or "", decoded.original_encoding or "utf-8")
+
+
+def without_surrogates(text: str) -> str:
+    """Replace each character that UTF-8 cannot hold with "?", so that the text can be stored.
+
+    Python uses such characters for the bytes of a file's name that it could not decode.
+    """
+    return text.encode(errors="replace").decode()

@@ -7,6 +7,7 @@ from grader.checks.case import Case
 from grader.reason import Reason, because
 from grader.result import Entry, Status
 from grader.runner.protocol import Raised
+from grader.values.show import show
 
 
 @dataclass(eq=False)
@@ -60,6 +61,13 @@ class Failure:
     actual: str | None = None
     entries: tuple[Entry, ...] = ()
     fault: CallFault | None = None
+
+    @property
+    def shown_actual(self) -> str | None:
+        """The student's result as text, even if its shape is wrong, or None if there is none."""
+        if self.fault and self.fault.got is not None:
+            return show(self.fault.got)
+        return self.actual
 
     @classmethod
     def of(cls, fault: CallFault, case: Case | None = None) -> "Failure":

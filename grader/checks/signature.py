@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from grader.checks.case import Case
+from grader.checks.case import ATTRIBUTE, Case
 from grader.errors import AuthorError
 from grader.values.kinds import Kind, is_kind
 
@@ -145,6 +145,18 @@ class Signature:
             if type(declared) is not tuple:
                 return False
         return True
+
+    def in_order(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the values in `given` that a call uses, in the order in which it takes them.
+
+        Those of earlier calls, such as a constructor's, come first, and attributes come last.
+        """
+        names: list[str] = []
+        for called in (*self.needed(given), self):
+            names += called.takes
+        if self.owner:
+            names += [name for name in given if name.startswith(ATTRIBUTE)]
+        return {name: given[name] for name in names if name in given}
 
     def needed(self, given: Collection[str]) -> list["Signature"]:
         """List the tasks that must be called before this one, such as `fit` before `predict`.

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from grader.checks.assignment import Assignment
-from grader.checks.case import ATTRIBUTE, Case
+from grader.checks.case import Case
 from grader.checks.instance import instances_in
 from grader.checks.key import Key
 from grader.checks.misuse import blame
@@ -193,13 +193,7 @@ class FailingCall(msgspec.Struct, frozen=True):
 
         The inputs of any call that must come first, such as a constructor, are listed before them.
         """
-        given, signature = vars(self.case), self.task.signature
-        names: list[str] = []
-        for called in (*signature.needed(given), signature):
-            names += called.takes
-        if signature.owner:
-            names += [name for name in given if name.startswith(ATTRIBUTE)]
-        return {name: given[name] for name in names if name in given}
+        return self.task.signature.in_order(vars(self.case))
 
 
 def first_failing_call(result: Result, verdicts: Verdicts, advice: Advice) -> FailingCall | None:
@@ -243,14 +237,14 @@ def _described(session: Session, verdict: CheckVerdict) -> HiddenFailure:
     if failure is None:
         assert verdict.error
         return HiddenFailure(blame(verdict.error, session.assignment.folder.parent))
-    message, fault = in_words(failure.reason), failure.fault
+    message = in_words(failure.reason)
     raised = verdict.raised.root() if verdict.raised else None
     if raised:
         message = f"{message} It raised {raised.type}: {raised.message}".strip()
     evidence = Evidence(
         inputs={name: show(value) for name, value in vars(failure.case).items()},
         expected=failure.expected,
-        actual=failure.actual if fault is None or fault.got is None else show(fault.got),
+        actual=failure.shown_actual,
         entries=failure.entries,
         traceback=session.project.places(raised.frames) if raised else (),
     )

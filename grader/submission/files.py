@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
+from grader.decoding import without_surrogates
 from grader.errors import GradeError
 from grader.submission.naming import Names
 
@@ -37,7 +38,7 @@ class Submission:
 
     def __post_init__(self) -> None:
         for path in (*self.candidates, str(self.folder)):
-            if path != path.encode(errors="replace").decode():
+            if path != without_surrogates(path):
                 raise GradeError(f"The name {path} is not in UTF-8. Rename it.")
 
     def read(self, path: str) -> bytes:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from grader.decoding import decode_code
+from grader.decoding import decode_code, without_surrogates
 from grader.errors import GradeError
 from grader.submission.files import Submission
 
@@ -104,7 +104,7 @@ def _upgraded(text: str) -> Any:
 
 def tidied(text: str) -> str:
     """Return text with Unix line endings, and with `?` in place of lone Unicode surrogates."""
-    return text.encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", "\n")
+    return without_surrogates(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def recorded_versions(submission: Submission, path: str) -> dict[str, str]:

@@ -7,7 +7,7 @@ from grader.runner.protocol import Program
 from grader.submission.compiled import Compiled
 from grader.submission.definition import Definition
 from grader.submission.module import Module
-from grader.submission.names import Import, last_name
+from grader.submission.names import Import, attributes_in, variables_in
 from grader.submission.project import Project
 
 
@@ -126,12 +126,7 @@ def _reachable(modules: list[Module], name: str) -> set[str]:
             for statement in module.side_effects.binders.get(name, []):
                 if statement not in seen:
                     seen.add(statement)
-                    new = _mentioned(statement) - found
+                    new = (variables_in(statement) | attributes_in(statement)) - found
                     found |= new
                     pending += new
     return found
-
-
-def _mentioned(statement: ast.stmt) -> set[str]:
-    """Return the names of all the variables and attributes in a statement."""
-    return set(filter(None, map(last_name, ast.walk(statement))))

@@ -203,11 +203,12 @@ def test_a_script_follows_the_courses_own_markers(here, released):
         released(files={"assignments/hw/tools.py": hidden})
 
 
-def test_an_extra_notebook_has_no_answer_and_no_hidden_cell():
+@pytest.mark.parametrize("name", ["a.ipynb", "A.IPYNB"])
+def test_an_extra_notebook_has_no_answer_and_no_hidden_cell(name):
     def check(new_cell, text):
         cell = new_cell(text, metadata={"nbgrader": {"solution": True}})
         refuse_markers_in_file(
-            "assignments/hw/a.ipynb", nbformat.writes(new_notebook(cells=[cell]))
+            f"assignments/hw/{name}", nbformat.writes(new_notebook(cells=[cell]))
         )
 
     check(new_markdown_cell, "Why?\n\n*Your answer here.*")

@@ -8,7 +8,7 @@ from grader.checks.assignment import Assignment
 from grader.checks.proxy import FunctionProxy, Others, Version
 from grader.checks.task import Task
 from grader.errors import GradeError
-from grader.grading.marking.helpers import stand_in_for
+from grader.grading.marking.helpers import may_call, stand_in_for
 from grader.grading.marking.session import Session
 from grader.runner.launcher import Launcher
 from grader.runner.protocol import StandIn
@@ -76,10 +76,8 @@ class Solution:
 
     def may_call(self, task: Task, helper: Task) -> bool:
         """Say whether one task's code mentions the other's function or method."""
-        compiled = self._compiled(task)
-        if helper.signature.method:
-            return not compiled.definition.attributes_reached().isdisjoint(helper.signature.method)
-        return bool(compiled.files_using(self._compiled(helper).definition.name))
+        name = self._compiled(helper).definition.name
+        return may_call(task, self._compiled(task), helper, [name])
 
     def _proxy(self, task: Task, budget: Budget, others: Others) -> FunctionProxy:
         remote = self._session.runner.remote(self._compiled(task).program)

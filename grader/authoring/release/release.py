@@ -39,7 +39,7 @@ def for_students(assignment: Assignment, here: Path, launcher: Launcher) -> dict
         text = _text_of(path, content)
         refuse_markers_in_file(path, text, markers)
         refuse_answers_in_file(path, text, assignment.questions)
-        if path.endswith(".ipynb") and "data" not in path.split("/")[2:]:
+        if path.lower().endswith(".ipynb") and "data" not in path.split("/")[2:]:
             cleaned = starter.cleaned_notebook(assignment.folder.parent / path.partition("/")[2])
             files[path] = notebook_text(cleaned).encode()
     released = rubrics.leave_out(workspace, files, here)
@@ -84,9 +84,9 @@ def _searchable_texts(name: str, content: bytes) -> list[str]:
     """
     text = _text_of(name, content)
     texts = [_squeezed(text)]
-    if name.endswith(".py"):
+    if name.lower().endswith(".py"):
         texts.append(_without_comments(text))
-    elif name.endswith(".ipynb"):
+    elif name.lower().endswith(".ipynb"):
         with suppress(GradeError):
             texts += [_without_comments(cell.source) for cell in cells_of(notebook_in(name, text))]
     return texts

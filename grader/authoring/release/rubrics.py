@@ -132,7 +132,7 @@ def _texts_in(path: str, content: bytes) -> Iterator[str]:
         if path.endswith(".py"):
             nodes = ast.walk(ast.parse(content))
             yield from (str(node.value) for node in nodes if isinstance(node, ast.Constant))
-        elif path.endswith((".ipynb", ".json")):
+        elif path.lower().endswith((".ipynb", ".json")):
             yield json.dumps(json.loads(content), ensure_ascii=False).replace("\\n", "\n")
 
 

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Collection
-from typing import Any
+from contextlib import suppress
 
 from grader.authoring.stubs.markers import is_staff_cell
 from grader.errors import GradeError
 from grader.grading.answers import places
-from grader.submission.text import notebook_in
+from grader.submission.text import NotebookCell, cells_of, notebook_in
 
 _MARKERS = (
     # nbgrader's, and near misses that it would pass over
@@ -53,9 +53,13 @@ def refuse_markers_in_file(path: str, text: str, own_markers: Collection[str] = 
 
     `path` is within a course, such as assignments/hw/hw.py.
     """
-    if path.endswith(".ipynb") and (cells := _cells(text)):
-        for number, cell in enumerate(cells, 1):
-            _refuse_in_cell(f"{path}, cell {number}", cell, own_markers)
+    cells: list[NotebookCell] = []
+    if path.lower().endswith(".ipynb"):
+        with suppress(GradeError):  # A damaged notebook is searched as plain text.
+            cells = cells_of(notebook_in(path, text))
+    if cells:
+        for cell in cells:
+            _refuse_in_cell(f"{path}, cell {cell.number}", cell, own_markers)
     elif "data" not in path.split("/")[2:] or path.endswith(".py"):
         refuse_markers(path, text, own_markers)
     elif marker := _IN_DATA.search(text):
@@ -87,19 +91,18 @@ def refuse_answers_in_file(path: str, text: str, questions: Collection[str]) -> 
             )
 
 
-def _refuse_in_cell(place: str, cell: dict[str, Any], own_markers: Collection[str]) -> None:
+def _refuse_in_cell(place: str, cell: NotebookCell, own_markers: Collection[str]) -> None:
     """Raise GradeError if a notebook cell has a solution marker, or still has a model answer.
 
     `place` names the cell in the error. `own_markers` are a course's custom solution markers.
     """
-    source, is_code = cell["source"], cell.get("cell_type") == "code"
-    is_block = cell.get("cell_type") == "raw" and _RAW_BLOCK.match(source)
+    source, is_code = cell.source, cell.kind == "code"
+    is_block = cell.kind == "raw" and _RAW_BLOCK.match(source)
     if is_block or is_staff_cell(source, is_code=is_code):
         raise _refusal(place, source.lstrip().partition("\n")[0])
     refuse_markers(place, source, own_markers)
     # nbgrader gives a checksum to each cell that it has made ready for students.
-    metadata = cell.get("metadata") or {}
-    role = metadata.get("nbgrader") or {}
+    role = cell.metadata.get("nbgrader") or {}
     is_unreleased = role.get("solution") and not role.get("checksum")
     blank = _BLANK_CODE if is_code else _BLANK_TEXT
     if is_unreleased and source.strip() and not blank.search(source):
@@ -107,17 +110,6 @@ def _refuse_in_cell(place: str, cell: dict[str, Any], own_markers: Collection[st
             f"Refused: {place} is an answer, by nbgrader's metadata, and is not blank. Empty it, "
             "or move the notebook to solutions/ and run `grade key`."
         )
-
-
-def _cells(text: str) -> list[dict[str, Any]] | None:
-    """Parse a notebook's cells, each with its source as one string. Return None if that fails."""
-    try:
-        return [
-            {**cell, "source": "".join(cell.get("source", ""))}
-            for cell in notebook_in("", text)["cells"]
-        ]
-    except GradeError:
-        return None
 
 
 def _refusal(place: str, line: str) -> GradeError:

@@ -109,13 +109,13 @@ def has_solutions(text: str) -> bool:
     )
 
 
-def for_students(text: str, place: str, *, is_code: bool = True) -> str:
-    """Return a text with its solutions replaced by prompts, and its staff-only lines removed.
+def for_students(text: str, place: str) -> str:
+    """Return code with its solutions replaced by prompts, and its staff-only lines removed.
 
     `place` names the file or the cell, for errors.
     """
     lines = without_staff_lines(text, place)
-    return joined(without_solutions(lines, place, is_code=is_code))
+    return joined(without_solutions(lines, place, is_code=True))
 
 
 def joined(lines: list[Line]) -> str:

@@ -25,6 +25,7 @@ from grader.classroom.doubt import Doubt
 from grader.classroom.lms.cells import label, name_and_id, natural, words
 from grader.classroom.lms.student import Directory
 from grader.classroom.review import database
+from grader.decoding import without_surrogates
 from grader.errors import GradeError
 from grader.files import digest, write
 
@@ -162,10 +163,10 @@ def note_source_files(assignment: Assignment, solutions: Solutions | None) -> So
         for path in [solutions.path, *private]:
             if path.is_file() and "__pycache__" not in path.parts:
                 files[path] = path.read_bytes()
-    here, noted = Path.cwd(), SourceFiles(str(Path.cwd()).encode(errors="replace").decode())
+    here, noted = Path.cwd(), SourceFiles(without_surrogates(str(Path.cwd())))
     for path, content in files.items():
         name = str(path.relative_to(here) if path.is_relative_to(here) else path)
-        noted.digests[name.encode(errors="replace").decode()] = digest({"": content})
+        noted.digests[without_surrogates(name)] = digest({"": content})
     return noted
 
 

@@ -33,6 +33,7 @@ from grader.classroom.review import database
 from grader.classroom.review.intake import Intake
 from grader.classroom.review.material import markables_of
 from grader.classroom.review.scoring import Scorer
+from grader.decoding import without_surrogates
 from grader.errors import GradeError
 from grader.files import digest, own_code, write
 from grader.grading.answers.finding import Finder
@@ -279,7 +280,7 @@ def _begin_intake(connection: sqlite3.Connection, assignment: Assignment, notify
     """
     intake = Intake(connection)
     command = f"{words.command('cd', Path.cwd())} && {words.command('grade', *sys.argv[1:])}"
-    facts = {"assignment": assignment.name, "command": command.encode(errors="replace").decode()}
+    facts = {"assignment": assignment.name, "command": without_surrogates(command)}
     markables = markables_of(assignment, _model_answers(assignment))
     intake.declare(markables, facts, lambda text: notify(Notice("marking", text)))
     return intake

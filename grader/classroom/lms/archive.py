@@ -20,6 +20,7 @@ from itertools import islice
 from pathlib import Path, PureWindowsPath
 
 from grader.classroom.doubt import Notice, Notify
+from grader.decoding import without_surrogates
 from grader.errors import GradeError
 from grader.submission.files import (
     MAX_DATA_FILE_MB,
@@ -273,7 +274,7 @@ def _in_zip(
 
 def _tidy(name: str) -> str:
     """Return a file's name as valid Unicode, with its accents composed in the standard way."""
-    return unicodedata.normalize("NFC", name.encode(errors="replace").decode())
+    return unicodedata.normalize("NFC", without_surrogates(name))
 
 
 def _name_of(info: zipfile.ZipInfo) -> str:

@@ -60,7 +60,7 @@ def imported_names(statement: names.Import) -> dict[str, ValueHash]:
     """Map each name that an import statement defines to the hashes of what it imports."""
     found = {}
     for alias in statement.names:
-        found[alias.asname or alias.name.partition(".")[0]] = library_name(alias.name)
+        found[names.bound_by_import(alias)] = library_name(alias.name)
     return found
 
 

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from grader.checks import course
 from grader.checks.assignment import Assignment, Question
+from grader.decoding import without_surrogates
 from grader.errors import GradeError
 from grader.files import digest
 from grader.grading.answers import places
@@ -225,7 +226,7 @@ def _answer(cells: Sequence[DocumentCell], files: AnswerFiles, question: str = "
 
 def _joined(texts: Sequence[str]) -> str:
     """Join texts as paragraphs, and cut the result short if it is very long."""
-    whole = "\n\n".join(filter(None, texts)).encode(errors="replace").decode()
+    whole = without_surrogates("\n\n".join(filter(None, texts)))
     if len(whole) <= MOST_CHARACTERS:
         return whole
     return f"{whole[:MOST_CHARACTERS]}\n\n(This is cut short, at {MOST_CHARACTERS:,} characters.)"

@@ -212,17 +212,15 @@ def _what_happened(experiments: Experiments, failure: Failure) -> str:
 def _evidence(
     experiments: Experiments, check: Check, failure: Failure, *, is_shrunk: bool
 ) -> Evidence:
-    fault, inputs, signature = failure.fault, vars(failure.case), experiments.task.signature
-    takes: list[str] = []
-    for called in (*signature.needed(inputs), signature):
-        takes += called.takes
-    if signature.owner:  # A rule may pass anything in its case to an instance.
-        takes += [name for name in inputs if check.kind == "property" or "." in name]
-    raised = fault.raised if fault else None
+    signature = experiments.task.signature
+    inputs = signature.in_order(vars(failure.case))
+    if signature.owner and check.kind == "property":
+        inputs |= vars(failure.case)  # A rule may pass anything in its case to an instance.
+    raised = failure.fault.raised if failure.fault else None
     return Evidence(
-        inputs={name: show(inputs[name]) for name in takes if name in inputs},
+        inputs={name: show(value) for name, value in inputs.items()},
         expected=failure.expected,
-        actual=failure.actual if fault is None or fault.got is None else show(fault.got),
+        actual=failure.shown_actual,
         entries=failure.entries,
         traceback=experiments.session.project.places(raised.frames) if raised else (),
         shrunk=is_shrunk,

@@ -22,19 +22,25 @@ def used_by(task: Task, compiled: Compiled, earlier: Verdicts) -> list[Verdict]:
     It uses a task if its code calls that task's function, or if that function must be called first,
     as `fit` is before `predict`.
     """
-    return [other for other in earlier.values() if _is_used(task, compiled, other)]
+    used = []
+    for other in earlier.values():
+        if task.comes_after(other.task) or may_call(task, compiled, other.task, _names(other)):
+            used.append(other)
+    return used
 
 
-def _is_used(task: Task, compiled: Compiled, other: Verdict) -> bool:
-    signature = other.task.signature
-    if task.comes_after(other.task):
-        return True
+def may_call(task: Task, compiled: Compiled, helper: Task, names: Sequence[str]) -> bool:
+    """Say whether `compiled`, the code for `task`, mentions the helper's function or method.
+
+    `names` are the global names that the helper has, if it is a plain function.
+    """
+    signature = helper.signature
     if signature.owner is None:
-        return any(map(compiled.files_using, _names(other)))
+        return any(map(compiled.files_using, names))
     if signature.owner == task.signature.owner:
         return not compiled.definition.attributes_reached().isdisjoint(signature.method)
     is_called = not signature.method or not compiled.attributes.isdisjoint(signature.method)
-    return is_called and any(map(compiled.files_using, other.task.spellings))
+    return is_called and any(map(compiled.files_using, helper.spellings))
 
 
 def needs_a_stand_in(helper: Verdict, context: Context) -> bool:

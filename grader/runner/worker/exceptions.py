@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from grader.decoding import without_surrogates
 from grader.runner.protocol import ErrorKind, ErrorOrigin, Raised
 from grader.runner.worker import shortages
 from grader.runner.worker.guards import Forbidden
@@ -99,7 +100,7 @@ def without_addresses(text: str) -> str:
 
 def _message(error: BaseException) -> str:
     try:
-        return without_addresses(str(error)[:500].encode(errors="replace").decode())
+        return without_addresses(without_surrogates(str(error)[:500]))
     except BaseException:
         return ""
 

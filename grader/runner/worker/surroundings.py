@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 import numpy.random.bit_generator
 
+from grader.decoding import without_surrogates
 from grader.runner.protocol import MEGABYTE, SYNTAX_ERROR
 
 _KEPT = 2000  # characters
@@ -58,7 +59,7 @@ class Output(io.TextIOBase):
         if self._size > _KEPT:
             text += "\n… (cut short)"
         self._kept, self._size = "", 0
-        return text.encode(errors="replace").decode()
+        return without_surrogates(text)
 
 
 class _Entropy:
