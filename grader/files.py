@@ -79,7 +79,7 @@ def refuse_if_locked(path: Path) -> None:
 
 
 def is_a_device(name: str) -> bool:
-    """Say whether Windows keeps this name for a device, such as NUL, and allows no such file."""
+    """Say whether a file name is reserved on Windows for a device, as NUL and con.txt are."""
     return bool(re.fullmatch(r"(?is)(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name))
 
 

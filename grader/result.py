@@ -64,10 +64,10 @@ class Circumstance(msgspec.Struct, frozen=True):
 
     @property
     def versions(self) -> str:
-        """Text that says which version of the library was used in grading.
+        """A message such as "It was graded with NumPy 2.1.0.", giving the library's version.
 
-        It also gives the author's version and the student's, if they are known and differ from that
-        one.
+        Further sentences give the author's version and the student's, if those are known and differ
+        from the version used in grading.
         """
         sentences = [f"It was graded with {self.title} {self.installed}."]
         if self.authors:

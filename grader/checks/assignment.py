@@ -35,7 +35,10 @@ class Question:
 
     @property
     def rubric(self) -> Mapping[str, float]:
-        """The points for each item of the rubric. Raises GradeError in the students' copy."""
+        """The points for each item of the question's rubric, keyed by the item's text.
+
+        Raises GradeError in the copy of the assignment that students get, which has no rubrics.
+        """
         if self.is_rubric_left_out:
             raise GradeError(
                 f"This is the students' copy of the assignment, which lacks the rubric of "
@@ -248,7 +251,7 @@ class Assignment:
 
     @property
     def max_score(self) -> float:
-        """The total points of the checks, leaving out the bonus points of `extra` tasks."""
+        """The total points of the checks, leaving out those of optional bonus tasks."""
         points = []
         for task in self.graded:
             if not task.extra:

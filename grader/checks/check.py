@@ -55,9 +55,10 @@ class Check:
         return []
 
     def compared(self, reference: FunctionProxy, case: Case) -> Parts:
-        """Run the reference on a case, and return the floats that this check compares, by name.
+        """Return the floats that this check compares when it runs the reference on `case`.
 
-        The floats are used to choose tighter tolerances for results that are very close to zero.
+        The floats are keyed by name, and are used to choose tighter tolerances for results that are
+        very close to zero. This base version returns {}, and subclasses override it.
         """
         return {}
 
@@ -97,7 +98,11 @@ class Value(Check):
     decimals: int | None = None  # to which a result may be rounded, whatever the tolerance
 
     def observe(self, proxy: FunctionProxy, case: Case) -> Any:
-        """Call the function on a case, and return the value that is to be compared."""
+        """Call the function on a case, and return the value to compare with the expected answer.
+
+        That is one of the function's results or, if the author gave a `measure` function, the value
+        that it computes.
+        """
         if not self.measure:
             return proxy.results(self.part, [case])[0]
         try:
@@ -132,7 +137,10 @@ class Value(Check):
         return self.comparison.scaled(scales_in(expected), expected, unit)
 
     def accepts(self, actual: Any, expected: list[Any]) -> bool:
-        """Say whether a value agrees with any of the expected answers, allowing for rounding."""
+        """Say whether `actual` is within the check's tolerance of any answer in `expected`.
+
+        The tolerance may be widened if `actual` seems to have been rounded.
+        """
         comparison = self.comparison_for(expected)
         for answer in expected:
             if _agree(actual, answer, comparison):
@@ -240,9 +248,9 @@ class Accuracy(Check):
 
 
 def scales_in(expected: list[Any]) -> Scales:
-    """Return the tolerances for near-zero answers that were stored with the expected answers.
+    """Return `expected.scales`, the tighter tolerances for expected answers that are near zero.
 
-    Return {} if `expected` is a plain list, which stores none.
+    Return {} if `expected` is a plain list, which has no such attribute.
     """
     return expected.scales if isinstance(expected, Expected) else {}
 

@@ -77,11 +77,11 @@ def _folders(here: Path) -> Iterator[Path]:
 
 
 def refusal(folder: Path, here: Path) -> str:
-    """Return why it is unsafe to run the code in `folder`, or "" if it is safe.
+    """Return why it is unsafe to run the assignment in `folder`, or "" if it is safe.
 
-    Code that another user owns is unsafe, since anybody could have put it in a place such as /tmp.
-    The exception is when `here`, the working folder, is the course's own folder and is not writable
-    by everybody.
+    Anybody could plant code in a place such as /tmp. So the files must belong to this user, to
+    root, or to the owner of `here`, the working folder. Ownership is not checked if `here` is the
+    course's own folder and is not writable by everybody.
     """
     root, course = folder.parent, folder.parent.parent
     if course == BUNDLED or sys.platform == "win32":

@@ -61,7 +61,10 @@ Generator = Callable[[Draw], Inputs]
 
 
 def draw_seeded(generator: Generator, count: int, seed: str) -> list[Inputs]:
-    """Draw `count` cases from a seed. They are the same under every version of NumPy."""
+    """Generate the inputs of `count` cases by calling the author's `generator`.
+
+    The same `seed` gives the same random numbers under every version of NumPy.
+    """
     state = np.random.RandomState([zlib.crc32(seed.encode()), *seed.encode()])
 
     def pick(low: int, high: int, size: int) -> Any:
@@ -136,7 +139,10 @@ class _OutOfBudget(BaseException):
 
 
 def _is_near_copy(picks: list[int], previous: list[int]) -> bool:
-    """Say whether a case nearly repeats the last: at least 75% of its random numbers match."""
+    """Say whether two cases' lists of random numbers are equal in at least 75% of positions.
+
+    Return False if the lists differ in length.
+    """
     if len(picks) != len(previous):
         return False
     return sum(a == b for a, b in zip(picks, previous, strict=True)) >= 0.75 * len(picks)
@@ -153,7 +159,10 @@ def _drawn(generator: Generator, draw: Draw) -> Inputs:
 
 
 def _explore(generator: Generator, test: Callable[[Inputs], None], count: int, seed: str) -> None:
-    """Have Hypothesis draw up to `count` cases, pass each to `test`, and shrink one that raises."""
+    """Call `test` on up to `count` cases that the Hypothesis library draws from `generator`.
+
+    If `test` raises an exception, Hypothesis goes on to look for a simpler case on which it raises.
+    """
     import hypothesis
     from hypothesis import configuration, strategies
 

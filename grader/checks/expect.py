@@ -134,7 +134,10 @@ def _default_atol(what: str, actual: Any) -> float:
 
 
 def _equal(what: str, actual: Any, expected: Any, comparison: Comparison) -> None:
-    """Raise Unmet unless two values agree. Arrays of numbers are broadcast against each other."""
+    """Raise Unmet unless `actual` equals `expected`, within the tolerances of `comparison`.
+
+    Arrays of numbers are broadcast against each other. `what` names the value in the message.
+    """
     value, limit = _plain_numbers(actual), _plain_numbers(expected)
     is_exact = not (comparison.rtol or comparison.atol)
     if value is not None and limit is not None and _broadcasts(actual, value, expected, limit):
@@ -157,9 +160,11 @@ def _plain_numbers(value: Any) -> Array | None:
 
 
 def _broadcasts(actual: Any, value: Array, expected: Any, limit: Array) -> bool:
-    """Say whether `actual` and `expected` may be compared by NumPy broadcasting.
+    """Say whether to compare `actual` and `expected` as NumPy arrays, with broadcasting.
 
     `value` is `actual` as an array of floats, and `limit` is `expected` as an array of floats.
+    Return False for two pandas tables. Also return False if `actual` is a sequence shorter than
+    `expected`, so that a result cannot pass by being too short.
     """
     if tables.is_table(actual) and tables.is_table(expected):
         return False
@@ -186,11 +191,11 @@ def _numbers(what: str, actual: Any) -> Array:
 def _within(
     what: str, value: Array, judged: Array, limit: Array, code: Code, comparison: Comparison
 ) -> None:
-    """Raise Unmet unless the array `judged` is within tolerance of the array `limit`.
+    """Fail the check, by raising Unmet, unless `judged` is within tolerance of `limit`.
 
-    `value` is the student's array, which the message shows. `judged` is that array too, except that
-    for a one-sided limit, entries on the allowed side have been set equal to the limit. `code`
-    names the failure, such as "too_low".
+    `value` is the student's array, and is used only in the message. `judged` is `value` itself for
+    a test of equality, `maximum(value, limit)` for "at most", and `minimum(value, limit)` for "at
+    least". `code` names the failure, such as "too_high".
     """
     if close(judged, limit, comparison.rtol, comparison.atol):
         return
@@ -269,10 +274,11 @@ def _expect_distribution(what: str, draws: Array, distribution: Any) -> None:
 def _unlikely(
     code: Code, draws: Array, count: int, expected: str, actual: str, **data: Datum
 ) -> Unmet:
-    """Make the exception that fails a check when random draws do not fit the expected statistic.
+    """Make the exception that fails a check because random draws have an unlikely statistic.
 
-    `expected` and `actual` are that statistic's two values, as text, and `count` is the number of
-    draws. `code` and `data` make up the failure's reason.
+    For a statistic such as the mean, `expected` is the value that it should have, and `actual` is
+    its value in `draws`. `count` is the number of draws. `code` is the failure's reason code, and
+    `data` holds further values for its message.
     """
     all_same = bool(np.all(draws == draws[0]))
     data |= {"expected": expected, "actual": actual, "draws": count}

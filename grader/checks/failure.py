@@ -12,7 +12,10 @@ from grader.values.show import show
 
 @dataclass(eq=False)
 class CallFault(Exception):
-    """A call gave no result to judge: it raised, broke a limit, or returned the wrong shape."""
+    """Raised when a call of a function under test gives no usable result.
+
+    For example, the function raised an exception, broke a limit, or returned the wrong shape.
+    """
 
     reason: Reason
     status: Status = "failed"

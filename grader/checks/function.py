@@ -22,7 +22,10 @@ _NEVER_MEANT = ("NotImplementedError", "NameError", "SyntaxError")
 
 
 class Declared(Protocol):
-    """Anything with a `signature`. It is used in place of `Task`, to avoid a circular import."""
+    """A type for any object with a `signature` attribute, such as a `Task`.
+
+    This module cannot import `Task` itself, since that import would be circular.
+    """
 
     @property
     def signature(self) -> Signature: ...
@@ -40,10 +43,10 @@ class _Calls(msgspec.Struct):
     latest_result: Any = None
 
     def as_used(self, case: Case) -> Case:
-        """Return a copy of the case, updated with the inputs that the rule passed in all its calls.
+        """Return a copy of `case`, with the input values that the rule really passed to `f`.
 
         If the rule only ever called `f(case, lambda_=0)`, the copy has `lambda_` set to 0. An input
-        whose value differed between calls is not updated.
+        whose value differed between the rule's calls is left as it is in `case`.
         """
         values = dict(vars(case))
         first = self.cases[0] if self.cases else Case()
@@ -54,10 +57,11 @@ class _Calls(msgspec.Struct):
         return Case(**values)
 
     def store(self, signature: Signature) -> ObjectStore:
-        """Return the store of the student's objects that this rule has created for a task.
+        """Return the `ObjectStore` that keeps track of the student's objects for a task.
 
-        Tasks that run in the same program share a store, since an object cannot leave the process
-        that made it.
+        `signature` identifies the task, and the store is made on first use. A task whose code is
+        loaded along with the task being checked shares that task's store, since an object cannot
+        leave the process that made it.
         """
         self.has_open_results = True
         is_own = self.own.signature.reaches(signature)
@@ -240,9 +244,9 @@ class Function:
 def apply(rule: Callable[[Function, Case], Any], proxy: FunctionProxy, case: Case) -> Any:
     """Run an author's rule on the student's function, and return what the rule returns.
 
-    A rule may crash on a result that it did not expect, such as a table that lacks a column. If the
-    result's form was not fully declared, the crash is blamed on the student and raised as a
-    CallFault, since the same rule works on the reference.
+    The rule may crash on an unexpected result, such as a table that lacks a column. The same rule
+    works on the reference, so the crash is blamed on the student and raised as a CallFault. But if
+    the rule was given only arrays of fully declared shapes, its exception is raised unchanged.
     """
     calls = _Calls(proxy)
     try:

@@ -122,10 +122,11 @@ class Gradient(Check):
     def _is_at_a_kink(
         self, proxy: FunctionProxy, moving: "_Moving", slope: "_Slope", index: Index, value: float
     ) -> bool:
-        """Say whether a gradient entry seems wrong only because the cost has a kink, as ReLU does.
+        """Say whether a gradient entry seems wrong only because the cost has a kink there.
 
-        A numerical slope is unreliable at a kink. `value` is the student's gradient at `index`, and
-        `slope` is the numerical estimate. `moving` gives the cost as a function of the input array.
+        A kink is a sharp corner, such as ReLU has at 0, where a numerical slope is unreliable.
+        `value` is the student's gradient at `index`, and `slope` is the numerical estimate.
+        `moving` holds the cost function, the case, and which input array to vary.
         """
         blur = _BLUR * rounding_unit(slope.costs, _DECIMALS) / _STEP
         error, allowed = abs(value - slope.values[index]), slope.tolerance[index] + blur
@@ -152,10 +153,10 @@ class Gradient(Check):
         step: float,
         intervals: int = _INTERVALS,
     ) -> Array | None:
-        """Vary one input entry, and return the student's gradient for that entry at each value.
+        """Return the student's gradient for one input entry, at several values of that entry.
 
-        The entry is at `index` in the input array that `moving` identifies. It takes evenly spaced
-        values, from `step` below its value in the case to `step` above. Return None if a call
+        The entry is at `index` in the input array that `moving` identifies. Its values run from
+        `step` below the original to `step` above, in `intervals` equal steps. Return None if a call
         fails.
         """
         label = moving.path, index, step, intervals
@@ -201,11 +202,13 @@ def _draws_at_random(proxy: FunctionProxy, case: Case) -> bool:
 def _by_array(
     proxy: FunctionProxy, point: Any, gradient: Any, name: str, path: tree.Path
 ) -> Iterator[tuple[tree.Path, str, Array]]:
-    """Pair each array in the input `point` with its gradient, and yield (path, name, gradient).
+    """Yield (path, name, gradient) for each array in `point`, an input of the function.
 
     `point` is an array, or a dict or list of arrays, and `gradient` must be laid out the same way.
-    In a dict, the gradient for "W" may be under "W" or "dW". `path` says where the array is among
-    the case's inputs, and `name` is what messages call its gradient.
+    In a dict, the gradient for "W" may be under "W" or "dW".
+
+    `path` locates `point` among the case's inputs, and `name` is the name of `gradient` in
+    messages. Both are extended with each array's key or index before they are yielded.
     """
     if isinstance(point, dict):
         if not isinstance(gradient, dict):
@@ -298,11 +301,12 @@ class _Slope(NamedTuple):
 
 
 def _agreeing(analytic: Array, slope: _Slope, moving: _Moving) -> NDArray[np.bool_]:
-    """Say which entries of the student's gradient, `analytic`, match the numerical `slope`.
+    """Say of each entry of the student's gradient, `analytic`, whether it is close to `slope`.
 
-    Rounding in the student's cost makes the slope imprecise. If the cost seems to be rounded, the
-    slope is therefore measured again with a wider step, using `moving`, which gives the cost as a
-    function of the input array.
+    `slope` is the finite-difference gradient of the student's cost function, with a tolerance. If
+    the costs seem to have been rounded, allow a larger error, but also compare with a slope
+    measured over a wider step. `moving` computes the cost at any input, for that second
+    measurement.
     """
     error = np.abs(analytic - slope.values)
     agrees = error <= slope.tolerance
@@ -324,9 +328,10 @@ def _agreeing(analytic: Array, slope: _Slope, moving: _Moving) -> NDArray[np.boo
 def _agrees_across_kinks(value: float, slope: _Slope, index: Index, along: Array | None) -> bool:
     """Say whether one gradient entry is right where the cost has a kink, as `abs` has at 0.
 
-    `value` is the student's gradient entry on the case. `along` is the same entry at evenly spaced
-    points on both sides of the case, or None if a call failed. To pass, the values in `along` must
-    jump somewhere, and their average must equal the cost's average slope over that range.
+    `value` is entry `index` of the student's gradient. `along` holds that entry again as the input
+    moves in small steps from just below its value to just above, or is None if a call failed. To
+    pass, `along` must have a jump, and its average must equal the cost's slope across that range,
+    which is in `slope`.
     """
     tolerance, middle = slope.tolerance[index], _INTERVALS // 2
     if along is None or abs(along[middle] - value) > tolerance:

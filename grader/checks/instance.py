@@ -66,7 +66,10 @@ class ObjectStore:
         self.numbers = itertools.count(1)
 
     def proxy_for(self, signature: Signature) -> FunctionProxy:
-        """Return a proxy for a task whose code is loaded in the same worker."""
+        """Return a proxy for the task `signature`, which uses the same worker as `self.proxy`.
+
+        The task's code must already be loaded in that worker.
+        """
         if signature.name == self.proxy.signature.name:
             return self.proxy
         return replace(self.proxy, signature=signature, constant=frozenset())
@@ -100,10 +103,11 @@ class ObjectStore:
     def results(
         self, signature: Signature, case: Case, steps: list[PlanStep], *, continues: bool
     ) -> Any:
-        """Run `steps` in the worker, and return the results of the last step.
+        """Make a series of calls, `steps`, in the worker, and return the last call's results.
 
-        A result that stays in the worker is returned as an Instance, which refers to it. The global
-        random generators are seeded first, unless `continues` is true.
+        A result that is declared as `object` stays in the worker, and an Instance that refers to it
+        is returned. The global random generators are seeded before the calls, unless `continues` is
+        true.
         """
         proxy, outcome = self.proxy_for(signature), self.send(steps, continues)
         proxy.refuse_if_raised(outcome)
@@ -118,10 +122,10 @@ class ObjectStore:
         return as_returned(signature, result)
 
     def send(self, steps: list[PlanStep], continues: bool) -> Outcome:
-        """Run these steps in the worker, and return the outcome.
+        """Run these steps, such as method calls, in the worker, and return the outcome.
 
-        The global random generators are seeded first, unless `continues` is true. That option lets
-        an object from an earlier call keep any seed that it set for itself.
+        The global random generators are seeded first, unless `continues` is true. Pass True when
+        going on with an existing object, so as not to undo a seed that the student's code has set.
         """
         call = protocol.encode(Plan(tuple(steps), seed="none" if continues else "own"))
         return self.proxy.send([call], Keep())[0]
@@ -194,9 +198,10 @@ class KeptObject:
         return self.store.results(signature, self._case, [step], continues=True)
 
     def planned(self, arguments: list[Any], **details: Any) -> PlanStep:
-        """Build, without running it, a step that calls a method or gets or sets an attribute.
+        """Describe a method call or attribute access on the student's object, without doing it.
 
-        The step acts on the student's object in the worker. `details` are further PlanStep fields.
+        The result is a `PlanStep`, which the worker can run later. `details` are fields of that
+        `PlanStep`, such as the method's name.
         """
         encoded = encode_arguments("an object", tree.mapped(arguments, self._as_handle))
         on = self.handle.step, self.handle.index
@@ -219,9 +224,9 @@ class KeptObject:
     def step(self, arguments: list[Any], **details: Any) -> Any:
         """Call a method of the object, or get or set an attribute, and return the result.
 
-        `details` name the operation and the method or attribute. If the result is an object that
-        cannot be sent back, it stays in the worker, and an `Instance` that refers to it is
-        returned.
+        For example, `step([X], method="fit")` calls `fit(X)`, and `step(["w"], operation="get")`
+        reads the attribute `w`. A result that cannot be sent back stays in the worker, and an
+        `Instance` that refers to it is returned instead.
         """
         step = self.planned(arguments, **details)
         outcome = self.store.send([step], continues=True)

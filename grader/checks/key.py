@@ -52,7 +52,10 @@ class FrozenCases(msgspec.Struct, dict=True):
 
     @cached_property
     def answers(self) -> list[Expected]:
-        """The accepted answers for each case, with the tighter tolerances for values near zero."""
+        """One `Expected` for each case: the list of its accepted answers.
+
+        Each list also carries the tighter tolerances that are used for answers near zero.
+        """
         return [Expected(answers, self.scales_in_force) for answers in self.expected]
 
     @cached_property
@@ -73,7 +76,7 @@ Suite = dict[str, FrozenCases]
 
 
 class Seen(msgspec.Struct, array_like=True):
-    """The result that a function gave on one case, with a `value` of None if it gave none."""
+    """One result that a function gave on one case. `value` is None if it gave no result."""
 
     value: Any
     well_shaped: bool
@@ -230,7 +233,11 @@ def parse(content: bytes, origin: object, assignment: Assignment, *, current: bo
 
 
 def read(assignment: Assignment, path: Path | None = None, *, current: bool = True) -> Key:
-    """Read a key from a file, which by default is the assignment's public key."""
+    """Read a key from the file `path`, which by default is the assignment's public key.
+
+    If `current` is true, raise GradeError unless the key has the same checks as the assignment has
+    now.
+    """
     path = path or assignment.folder / PUBLIC
     try:
         return parse(path.read_bytes(), path, assignment, current=current)

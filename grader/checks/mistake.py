@@ -15,8 +15,9 @@ class Mistake:
     The author describes the mistake as a change to the reference: in the function named `function`,
     the text `old` becomes `new`. `new` may be a list of alternatives.
 
-    With `between=(low, high)`, a `{}` in `new` stands for any number in that range. Only the two
-    ends are run, so the result must be linear in the number or in its reciprocal.
+    With `between=(low, high)`, a `{}` in `new` stands for any number c in that range. The code is
+    run only with `low` and `high`, and the rest is interpolated, so the function's result must be
+    linear in c or in 1/c.
     """
 
     name: str
@@ -55,8 +56,8 @@ class Mistake:
     def _edits(self) -> list[str]:
         """List the pieces of wrong code that this mistake puts in place of the reference's code.
 
-        If the mistake has a range of numbers, each piece is listed twice, with its `{}` filled in
-        by the lowest number and by the highest.
+        A piece may hold `{}` for any number in the range `self.between`. Each piece is then listed
+        twice: `x * {}` with the range (2, 5) gives `x * 2` and `x * 5`.
         """
         written = [self.new] if isinstance(self.new, str) else list(self.new)
         if not self.between:

@@ -124,11 +124,11 @@ class FunctionProxy:
         return protocol.encode(protocol.Plan(tuple(builder.steps), repeat, seed, is_plain))
 
     def prepared(self, case: Case, numbers: Iterator[int] | None = None) -> "PlanBuilder":
-        """Start a plan for calling the function on a case, by adding the calls that come first.
+        """Return a `PlanBuilder` that holds the calls to make before this function's own call.
 
-        Those are calls of earlier tasks, such as `fit` before `predict`. If an earlier task is
-        faulty, the reference's results are used in place of the student's. `numbers` supplies an id
-        for each step of the plan.
+        Those are calls of earlier tasks, such as `fit` before `predict`, with inputs from `case`.
+        If an earlier task is faulty, the reference's results are used in place of the student's.
+        `numbers` supplies an id for each call.
         """
         values = dict(vars(case))
         if self.from_reference:
@@ -142,9 +142,9 @@ class FunctionProxy:
         return builder
 
     def _reference_results(self, earlier: Signature, case: Case) -> dict[str, Any]:
-        """Run the reference's version of an earlier task on `case`, and return results by name.
+        """Return the reference's results for the task `earlier` on `case`, keyed by result name.
 
-        The results serve as inputs to the task that is being checked.
+        The task that is being checked takes these results as inputs.
         """
         [answer] = self.other(earlier.name, "reference").answers([case])
         values = {}
@@ -181,9 +181,9 @@ class FunctionProxy:
     def result(self, part: str, kind: kinds.Kind, outcome: Outcome) -> Any:
         """Take the result named `part` from a call's outcome, and convert it to `kind`.
 
-        `kind` is a shape or a type. Raise CallFault if the call raised, if the result is missing or
-        cannot be converted, or if the function is known to give this result the same value for
-        every input.
+        `kind` is a shape or a type. Raise CallFault if the call raised an exception, or if the
+        result is missing or cannot be converted. Also raise it if an earlier test found that this
+        result is constant, no matter what the input.
         """
         self.refuse_if_raised(outcome)
         value = self._unchecked(part, kind, outcome)
@@ -197,8 +197,8 @@ class FunctionProxy:
     def _unchecked(self, part: str, kind: kinds.Kind, outcome: Outcome) -> Any:
         """Return the result named `part` from a call, without checking its shape or type.
 
-        Fail if the result is missing. `kind`, the declared shape or type, is used only to decide
-        whether the function may return None.
+        Raise CallFault if that result is missing, or if the function wrongly returned None. `kind`,
+        the result's declared shape or type, is used only to tell whether None is allowed.
         """
         name, returns = self.signature.name, self.signature.returned
         if part not in returns:
@@ -229,7 +229,7 @@ class FunctionProxy:
 
 
 class PlanBuilder:
-    """Builds the steps that a worker runs for a case: calls of earlier tasks, then the main call.
+    """Builds the steps that a worker runs for one case, such as calling `fit` and then `predict`.
 
     `values` are the case's inputs, and `numbers` supplies an id for each step. The default ids are
     negative, so that they cannot clash with the ids of objects that are kept in the worker.
@@ -243,10 +243,10 @@ class PlanBuilder:
         self._numbers = numbers or itertools.count(-1, -1)
 
     def prepare(self, signature: Signature, without: Collection[str] = ()) -> None:
-        """Add to the plan the calls that must precede this task, such as `fit` before `predict`.
+        """Add the calls that must come before the task `signature`, such as `fit` for `predict`.
 
-        A method named in `without` is skipped if the case supplies every attribute that the method
-        would set.
+        `without` names earlier methods that may be skipped. One is skipped only if the case's
+        inputs include every attribute that it would set.
         """
         for earlier in signature.needed(self._given):
             if earlier.name in without and earlier.is_replaced_by(self._given):
@@ -256,7 +256,10 @@ class PlanBuilder:
                 self.set_attributes(earlier)
 
     def call(self, signature: Signature) -> None:
-        """Add a step that calls a task, and make its results available to later steps."""
+        """Add a call of the task `signature` to the list of calls that the worker will make.
+
+        Later calls in the list can use its results as arguments.
+        """
         arguments, number = signature.arguments(self._values), next(self._numbers)
         step = step_for(signature, number, arguments, self.instances.get(signature.owner))
         if signature.optional:
@@ -271,10 +274,11 @@ class PlanBuilder:
                 self._values[name] = Handle(number, index)
 
     def set_attributes(self, signature: Signature) -> None:
-        """Add steps that copy case inputs such as `self.w` to attributes of the student's object.
+        """Add steps that set the student's object's attributes from case inputs such as `self.w`.
 
-        If `signature` describes a class, copy all such inputs. If it describes a method, copy only
-        the attributes that the task says the method sets, overwriting what the method stored.
+        `signature` describes the call that has just been added to the plan. After the constructor,
+        every such attribute is set. After a method, only those that the method is declared to set
+        are, so the case's values overwrite the method's.
         """
         on = self.instances[signature.owner]
         for key, value in self._values.items():
@@ -297,9 +301,10 @@ def encode_arguments(task: str, arguments: list[Any]) -> bytes:
 def step_for(
     signature: Signature, number: int, arguments: list[Any], on: Handle | None
 ) -> PlanStep:
-    """Make one step of a multi-step call: a call of a task's function, or of a method of `on`.
+    """Return a `PlanStep`: one call, in a series of calls that a worker is to make.
 
-    `number` is the step's id, by which later steps can refer to its results.
+    The step calls the task that `signature` describes. If that is a method, `on` is the object to
+    call it on. `number` is the step's id, by which later steps can use its results.
     """
     positions = {name: position for position, name in enumerate(signature.parameters)}
     return PlanStep(

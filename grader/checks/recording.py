@@ -42,9 +42,10 @@ class Recording(msgspec.Struct, array_like=True, omit_defaults=True):
 
 
 class Recorded(msgspec.Struct, frozen=True):
-    """Forwards calls to `remote`, and stores each call and its answer in `recordings`.
+    """A wrapper that sends calls on to `remote`, and stores each call and its answer.
 
-    A repeated call is stored again only if its answer differs from the first.
+    Calls and answers go in `recordings`. A repeated call is stored again only if its answer differs
+    from the first answer.
     """
 
     remote: Remote
@@ -97,11 +98,11 @@ class Replayed(msgspec.Struct, frozen=True):
 
 
 def _identify(call: bytes, action: Action) -> tuple[float, list[str]]:
-    """Return the values by which to look up a call among the calls recorded in the key.
+    """Return `(checksum, descriptions)`, by which a call's recorded answer is found in the key.
 
-    They are a checksum of the numbers in the arguments, and a list of strings that describe
-    everything else about the call. The list usually has one string. A repeated or specially seeded
-    call has two: its own, then that of the ordinary call as a fallback.
+    `checksum` covers the numbers in the arguments, and each description is a string that covers the
+    rest of the call. Usually there is one description. A call that is repeated, or that has a
+    special random seed, gets a second to fall back on, which ignores the repetition and the seed.
 
     Keys store these values, so the way in which they are computed must not change.
     """
@@ -137,8 +138,8 @@ class HelperAnswers:
     def look_up(self, call: HelperCall) -> bytes | None:
         """Return the reference's encoded answer to a call of a helper, or None if it is unknown.
 
-        The answer is that of the recorded call with the closest arguments, if they are within
-        tolerance.
+        If that exact call was not recorded, use the recorded call with the closest arguments,
+        provided that they differ by no more than a small tolerance.
         """
         found = self._tables.get((call.task, call.outline, len(call.sketch)))
         if found is None:
@@ -159,9 +160,10 @@ class HelperAnswers:
     def _tables(self) -> dict[tuple[str, str, int], tuple[Array, Array, _BySketch]]:
         """Lookup tables for finding the recorded answer to a call of a helper.
 
-        There is one table for each task and each structure of its arguments. A table has three
-        parts, each with an entry per recorded call: a short numeric summary of the arguments, the
-        tolerances for matching that summary, and the answer.
+        Calls share a table if they are to the same task, and their arguments differ only in their
+        numbers. Each table is (checksums, tolerances, answers), with one entry per distinct call.
+        The checksums summarise a call's numbers, and the tolerances say how close another call's
+        checksums must be to match.
         """
         groups: dict[tuple[str, str, int], _BySketch] = {}
         for recorded in self._calls.values():

@@ -89,7 +89,11 @@ class Signature:
         return next(task for task in (self, *self.after) if task.name == self.owner)
 
     def reaches(self, other: "Signature") -> bool:
-        """Say whether the program loaded for this task also includes the `other` task's code."""
+        """Say whether the program loaded for this task also includes the `other` task's code.
+
+        It does if `other` is this task, is a task that is called before this one, or belongs to the
+        same class as one of those.
+        """
         for task in (self, *self.after):
             if other.name == task.name or (other.owner and other.owner == task.owner):
                 return True
@@ -133,9 +137,9 @@ class Signature:
         return kind
 
     def has_only_shapes(self, case: Case) -> bool:
-        """Say whether every result of the task is declared by a shape tuple, such as `(3, 2)`.
+        """Say whether the task declares each of its results as an array shape, such as `(3, 2)`.
 
-        A declaration that is a function of the case is evaluated on `case`.
+        Where the author gave a function that computes the shape, that function is called on `case`.
         """
         for part, kind in self.returns.items():
             try:
@@ -147,9 +151,10 @@ class Signature:
         return True
 
     def in_order(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the values in `given` that a call uses, in the order in which it takes them.
+        """Return the inputs in `given` that this task needs, in the order in which they are used.
 
-        Those of earlier calls, such as a constructor's, come first, and attributes come last.
+        First come the arguments of any preparatory calls, such as a constructor's, then the task's
+        own arguments, and last any attributes to set on the object.
         """
         names: list[str] = []
         for called in (*self.needed(given), self):
@@ -161,8 +166,8 @@ class Signature:
     def needed(self, given: Collection[str]) -> list["Signature"]:
         """List the tasks that must be called before this one, such as `fit` before `predict`.
 
-        `given` names the inputs that the case supplies. A task that would only provide those is
-        left out.
+        `given` names the inputs that the case supplies. An earlier task is left out if it is needed
+        only to compute inputs that are in `given`.
         """
         found, owners, wanted = [], {self.owner}, set(self.takes).difference(given)
         for earlier in reversed(self.after):
@@ -175,9 +180,11 @@ class Signature:
         return found[::-1]
 
     def is_replaced_by(self, given: Collection[str]) -> bool:
-        """Say whether a case supplies every attribute that this method would set.
+        """Say whether a case's inputs include every attribute that this method would set.
 
-        `given` holds the names of the case's inputs, in which an attribute `x` appears as "self.x".
+        If so, the case does not depend on the method working. `given` holds the names of the
+        inputs, in which an attribute `x` appears as "self.x". Return False for a function, or for a
+        method that sets no attribute.
         """
         return bool(self.method and self.sets) and all(f"self.{n}" in given for n in self.sets)
 

@@ -78,7 +78,7 @@ class Task:
         self.unapplied: dict[object, str] = {}  # decorators, and where they were asked for
 
     def comes_after(self, other: "Task") -> bool:
-        """Say whether the task `other` is called before each call of this task, to prepare it."""
+        """Say whether the task `other` must be called first, to set up each call of this task."""
         return any(earlier.name == other.name for earlier in self.signature.after)
 
     def edge_of(self, case: Case) -> str | None:
@@ -250,9 +250,10 @@ class Task:
         metric: str = "accuracy",
         seconds: float | None = None,
     ) -> Callable[[Decorated], Decorated]:
-        """Decorate a `rule(f, case)` that returns a score, such as an accuracy on test data.
+        """Return a decorator that adds a check on a score, such as accuracy on test data.
 
-        The student's score may fall short of the reference's by `margin`.
+        The decorated `rule(f, case)` computes the score. The check passes if the student's score is
+        at least the reference's score minus `margin`.
         """
 
         def add(rule: Rule) -> None:
@@ -274,7 +275,11 @@ class Task:
         self.libraries += declare_rules(names, is_forbidden=True)
 
     def flag(self, *names: str) -> None:
-        """Tell the instructor if this task calls one of these libraries or functions."""
+        """Have the instructor told if a student's code for this task calls any of `names`.
+
+        Each name is a library or a library function. Unlike `forbid`, this costs the student no
+        points.
+        """
         self.libraries += declare_rules(names, is_forbidden=False)
 
     def note(self, rule: Decorated) -> Decorated:
@@ -337,7 +342,11 @@ class Task:
 
 
 def declare_rules(names: tuple[str, ...], *, is_forbidden: bool) -> list[LibraryRule]:
-    """Make a library rule for each name. Raises AuthorError for one that cannot be imported."""
+    """Make a library rule for each name, such as "sklearn" or "numpy.linalg.inv".
+
+    Raise AuthorError if there are no names, or if a name is malformed or starts with an
+    abbreviation such as `np`. Nothing is imported to check that the name exists.
+    """
     example = 'such as "sklearn" or "numpy.linalg.inv"'
     if not names or not all(isinstance(name, str) for name in names):
         raise AuthorError(f"give each library or function as a string, {example}")

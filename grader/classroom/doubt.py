@@ -47,11 +47,11 @@ class Doubt(msgspec.Struct, frozen=True, omit_defaults=True):
         return f"{self.step} If these marks are right, add {line} to mark-policy.txt."
 
     def is_among(self, doubts: Iterable["Doubt"]) -> bool:
-        """Say whether one of `doubts` has the same `accept` label as this doubt.
+        """Say whether this doubt is in `doubts`, comparing only their `accept` labels.
 
-        The label is what an instructor writes in mark-policy.txt to dismiss a doubt, and this doubt
-        must have one. Messages are not compared, since they may differ between versions of the
-        grader.
+        The label is what an instructor writes in mark-policy.txt to dismiss a doubt. Do not call
+        this on a doubt that has no label. Messages are not compared, since they may differ between
+        versions of the grader.
         """
         assert self.accept
         return any(doubt.accept == self.accept for doubt in doubts)

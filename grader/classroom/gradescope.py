@@ -158,7 +158,10 @@ def _tests(checks: Sequence[CheckResult]) -> Iterator[dict[str, Any]]:
 
 
 def _test(number: int, check: CheckResult) -> dict[str, Any]:
-    """Make Gradescope's entry for one check, without its points."""
+    """Return one check's result as an item for the "tests" list in Gradescope's results.json.
+
+    The item has no score.
+    """
     lines = [check.message, *words.details(check)]
     function = f"{check.function} (extra)" if check.extra else check.function
     return {

@@ -72,7 +72,7 @@ def run_push(options: Namespace) -> int:
 
 
 def _connect(options: Namespace) -> "Client":
-    """Make a client for the assignment whose address was given."""
+    """Make a Canvas client for the assignment whose URL was given on the command line."""
     address = api.parse_address(options.address)
     try:
         from grader.classroom.canvas.client import Client

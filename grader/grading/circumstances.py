@@ -43,9 +43,9 @@ _NAMED_IN_WORDS = re.compile(r"(?:No module named|[Mm]issing optional dependency
 
 
 def with_circumstances(result: Result, verdicts: Verdicts, session: Session, key: Key) -> Result:
-    """Return the result, with notes on failed checks that this machine's setup may have caused.
+    """Return the result, noting on each failed check any way this machine may be to blame.
 
-    Such a cause, a circumstance, is a missing module, a refused action or a library's version.
+    The machine may lack a module, refuse an action, or have a different version of a library.
     """
     found: dict[str, tuple[Circumstance, ...]] = {}
     for verdict in verdicts.values():
@@ -63,10 +63,11 @@ def with_circumstances(result: Result, verdicts: Verdicts, session: Session, key
 
 
 def _noted(check: CheckResult, circumstances: tuple[Circumstance, ...]) -> CheckResult:
-    """Return a copy of a check's result, with possible outside causes of its failure attached.
+    """Return a copy of a check's result with `circumstances` attached.
 
-    Examples are a module that is not installed, or a different version of a library. These two are
-    also added to the message, unless the check is hidden or private.
+    A circumstance is a possible cause of failure outside the student's code. If it is a missing
+    module or a different library version, it is also mentioned in the result's message, unless the
+    check is hidden or private.
     """
     sentences = [check.message]
     if not (check.hidden or check.private):
@@ -121,10 +122,10 @@ class _Losses:
         return tuple(dict.fromkeys(found))
 
     def _in_the_error(self, raised: Raised) -> Circumstance | None:
-        """Return the fact about this machine that may have caused an exception, or None.
+        """Return a fact about this machine that may explain the exception `raised`, or None.
 
-        The fact is that a module is missing, that the sandbox refused an action, or that a library
-        is at a different version.
+        The possible facts are: a module is missing, the sandbox refused an action, or a library's
+        version differs from the one that the author or the student used.
         """
         origin = raised.origin
         if raised.kind == "forbidden":
@@ -163,10 +164,11 @@ class _Losses:
         return False
 
     def _is_always_an_old_habit(self, raised: Raised) -> bool:
-        """Say whether every call that raised this error did what only an old library allowed.
+        """Say whether every call that hit this error used a feature of older library versions.
 
-        An example is using an array with one entry as a number. One such call proves nothing,
-        because on a tiny case, a vector that was used by mistake may also have only one entry.
+        One such feature is treating a one-entry array as a number. A single call proves nothing: a
+        student may have used a whole vector by mistake, and on a tiny case that vector has one
+        entry too.
         """
         for outcome in self._attempt.outcomes.values():
             other = outcome.raised
@@ -177,11 +179,11 @@ class _Losses:
         return True
 
     def _in_loading(self) -> Iterator[Circumstance]:
-        """Yield the problems with this machine that made the student's top-level code raise.
+        """Yield each fact about this machine that made the student's top-level code raise.
 
         Examples are a missing module, an action that the grader forbids, and a different library
-        version. These are looked for separately because the function may then give wrong answers
-        without raising anything itself.
+        version. An error in top-level code can make the graded function give wrong answers without
+        raising any error itself.
         """
         errors = self._session.runner.load_errors
         if not errors:
@@ -197,11 +199,11 @@ class _Losses:
                     yield self._version("numpy")
 
     def _in_the_code(self, *, has_raised: bool) -> Iterator[Circumstance]:
-        """Yield the missing modules and library version differences that may affect this code.
+        """Yield each missing module or library version difference that may affect the function.
 
-        They are found by reading the function's source. A module that is imported by `from x import
-        *` counts as missing only if `has_raised`, which says that the failing call raised an
-        exception.
+        They are found by reading the function's source. `has_raised` says whether the failing call
+        raised an exception. If it did not, a missing module is ignored where it is imported with
+        `*`, since using any of its names would have raised.
         """
         if "pandas" in self._libraries and self._looks_for_text_as_objects():
             yield self._version("pandas")
@@ -217,9 +219,10 @@ class _Losses:
                 yield self._version(library)
 
     def _looks_for_text_as_objects(self) -> bool:
-        """Say whether the code tests for the `object` dtype, on a machine without pandas 2.
+        """Say whether the student's code tests for the `object` dtype, if pandas 2 is absent.
 
-        Such a test finds text columns in pandas 2, but misses them in pandas 3.
+        Such a test finds text columns in pandas 2 but misses them in pandas 3, so the version may
+        explain a failure. With pandas 2 installed, always return False.
         """
         if (machine.version_of("pandas") or "").startswith("2."):
             return False
@@ -284,10 +287,10 @@ class _Losses:
 
     @cached_property
     def _uses_another_major_pandas(self) -> bool:
-        """Whether a different major version of pandas might explain the function's failure.
+        """Whether the function uses pandas, and this machine has a different major version.
 
-        It might if the function uses pandas, and this machine's major version differs from the
-        author's or the student's. A major release changes too many results to be more exact.
+        The version is compared with the author's and the student's. A major release changes so many
+        results that it might explain any failure.
         """
         if not any("pandas" in versions for versions in self._elsewhere):
             return False
@@ -302,7 +305,10 @@ class _Losses:
 
     @property
     def _elsewhere(self) -> list[Versions]:
-        """The author's library versions, and the student's as recorded in the submitted files."""
+        """The library versions on two other machines: the author's, then the student's.
+
+        The student's versions are those recorded in the submitted files.
+        """
         return [self._authors, self._students]
 
     @cached_property
@@ -345,7 +351,7 @@ def _is_installed(module: str) -> bool:
 
 
 def _missing(module: str) -> Circumstance | None:
-    """Return a `Circumstance` for a missing module, or None for a typo like `nump`."""
+    """Return a record that `module` is not installed, or None if it is a typo like `nump`."""
     if not module.isidentifier() or module in _NICKNAMES:
         return None
     for meant in difflib.get_close_matches(module.lower(), _OFTEN_MISSPELT, 1, 0.8):

@@ -53,11 +53,11 @@ _PLAIN_MISTAKE = re.compile(
 def library_behind(
     raised: Raised, used: Collection[str], elsewhere: Iterable[Versions], own: Collection[str]
 ) -> str | None:
-    """Name the library whose version on this machine may have caused an exception.
+    """Return the name of the library whose version here may have caused the exception `raised`.
 
-    Return the constant `PYTHON` if the suspect is Python's own version, or None if there is no
-    suspect. `used` lists the libraries that the function uses, and `own` lists the names that the
-    student defines. `elsewhere` holds the versions on the author's and the student's machines.
+    Return the constant `PYTHON` if Python's own version may be the cause, or None if no version
+    seems to be. `used` lists the libraries that the function uses, and `own` lists the names that
+    the student defines. `elsewhere` holds the versions on the author's and the student's machines.
     """
     others = list(elsewhere)
     if raised.type == "SyntaxError" and NEEDS_PYTHON.match(raised.message):
@@ -90,10 +90,10 @@ def has_another_major(library: str, others: list[Versions]) -> bool:
 
 
 def took_arrays_for_numbers(others: list[Versions]) -> bool:
-    """Say whether this machine's NumPy is 2.4 or later, and the author's or student's is older.
+    """Say whether NumPy is 2.4 or later here, but older on the author's or student's machine.
 
-    Only the older releases accept a one-entry array as a number. `others` are the library versions
-    on the author's and the student's machines.
+    Code can then work there and fail here, since only older releases accept a one-entry array as a
+    number. `others` holds the library versions on those two machines.
     """
     here = _release(machine.version_of("numpy") or "")
     return any(release < (2, 4) <= here for release in _differing("numpy", others))
@@ -137,9 +137,10 @@ def _may_work_in_python_2(raised: Raised) -> bool:
 
 
 def _with_known_change(raised: Raised, used: Collection[str]) -> str | None:
-    """Return the name of a library whose known change between versions explains this error.
+    """Return the name of a library whose version may have caused the error `raised`, or None.
 
-    Return None if there is none. `used` names the libraries that the student's code uses.
+    The error is compared with known changes between versions of Python, and of the libraries in
+    `used`, which are those that the student's code uses.
     """
     if raised.type == "NameError" and has_changed(PYTHON, f"builtins.{raised.name}"):
         return PYTHON
@@ -195,9 +196,10 @@ def _differing(library: str, others: list[Versions]) -> list[tuple[int, ...]]:
 
 
 def _was_compared(library: str, others: list[Versions]) -> bool:
-    """Say whether our list of a library's API changes is recent enough for the versions in use.
+    """Say whether the grader's list of API changes goes up to the newest `library` in use.
 
-    It must reach the newest of this machine's version and the versions in `others`.
+    The versions in use are this machine's and those in `others`, which are from the author's and
+    the student's machines. Return False if the list does not cover the library at all.
     """
     compared = api_changes.RELEASES.get(_short_name(library))
     if compared is None:

@@ -114,7 +114,10 @@ def in_words(reason: Reason) -> str:
 
 
 def _freedoms(up_to: list[str]) -> str:
-    """Put into words what a check lets differ from the reference, such as "labels and the sign"."""
+    """Name the differences from the reference's answer that a check allows, for a message.
+
+    For example, `["relabelling", "sign"]` gives "labels and the sign".
+    """
     names = {"relabelling": "labels"}
     if "column order" in up_to:
         names["order"] = "row order"

@@ -67,9 +67,9 @@ class Protections(NamedTuple):
 def in_force(*, no_sandbox: bool) -> Protections:
     """Return the sandbox protections to use when grading a batch of submissions.
 
-    Normally these are all that the kernel supports. If `no_sandbox` is true and the kernel supports
-    every protection, they are all switched off, and so are the guards written in Python. On any
-    other kernel, `no_sandbox` has no effect.
+    Normally these are all that the kernel supports. `no_sandbox` switches them all off, including
+    the guards written in Python, but only on a kernel that supports every protection. On a kernel
+    that lacks any, `no_sandbox` is ignored.
     """
     protections = probe()
     return (
@@ -110,9 +110,9 @@ def prove_available(resource: Resource, launcher: Launcher, limits: Limits) -> N
 
 
 def prove(launcher: Launcher, limits: Limits) -> None:
-    """Start a trial worker, and check that the sandbox blocks its forbidden actions.
+    """Test the sandbox, by having a trial worker attempt actions that should be blocked.
 
-    Raise GradeError if one is not blocked, and MachineFault if no worker can start.
+    Raise GradeError if any action is not blocked, and MachineFault if no worker can start.
     """
     with_retries(lambda: _prove_confined(launcher, limits))
 

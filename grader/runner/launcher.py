@@ -90,8 +90,8 @@ class Launcher:
     def restart_if_lost(self) -> None:
         """Restart the launcher if its host process died or its temporary folders were deleted.
 
-        If a forked process does the restart, it gets a host of its own. That host deletes the new
-        folders when the forked process ends.
+        If this is called in a forked copy of the grader's process, that copy gets its own host.
+        When the copy exits, its host deletes the new temporary folders.
         """
         with self._restarting:
             if self._is_open and os.path.isdir(self.scratch_root) and not self._has_lost_its_host():

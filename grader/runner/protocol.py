@@ -29,7 +29,11 @@ NUMBERS = {np.ndarray, float, int}
 
 
 class Hook:
-    """The names of the worker's functions that are called by code inserted into a program."""
+    """The global names through which code added by the grader talks to the worker.
+
+    The grader adds such code to a student's program to trace it, to try fixes, and to record its
+    library calls.
+    """
 
     CHOSEN = "__chosen__"  # the set that holds the number of the edit in force
     EDITED = "__edited__"
@@ -208,9 +212,10 @@ class CountLines(msgspec.Struct, tag=True, frozen=True):
 
 
 class ListCalls(msgspec.Struct, tag=True, frozen=True):
-    """Tells a worker to send back the arguments of every call that is made to a callback.
+    """Tells a worker to report the arguments with which a student's function calls a callback.
 
-    The callback is the argument at `position` in the call of the student's function.
+    The callback is a function that is passed to the student's function, as argument number
+    `position`.
     """
 
     position: int
@@ -245,7 +250,10 @@ class TrialEdit(msgspec.Struct, array_like=True, frozen=True):
 
 
 class WithEdits(msgspec.Struct, tag=True, frozen=True):
-    """An action that tells a worker to make each call with its own one of `edits` switched on."""
+    """An instruction to a worker to try out possible fixes to the student's code, one per call.
+
+    Call number `i` is made with the fix `edits[i]` switched on.
+    """
 
     action: Evaluate | Keep | Minimise | CountLines | ListCalls
     edits: Sequence[TrialEdit]
@@ -259,9 +267,9 @@ Action = Evaluate | Keep | Minimise | CountLines | ListCalls | Watch | WithEdits
 class Observation(msgspec.Struct, array_like=True):
     """A record of the values that one expression or variable had during a traced call.
 
-    `first` and `last` are the times of its first and last evaluation. `nan` and `inf` are the times
-    at which it first held NaN or infinity. A time is the number of values recorded so far in the
-    call.
+    `first`, `last`, `nan` and `inf` are positions in the sequence of all the values recorded during
+    the call. They say when this expression was first evaluated, was last evaluated, first held NaN,
+    and first held infinity.
     """
 
     first: int
@@ -276,7 +284,10 @@ class Observation(msgspec.Struct, array_like=True):
 
 
 class Watched(msgspec.Struct):
-    """A record of each expression's values in one call, and of whether a limit stopped the call."""
+    """What was recorded during one call of a student's function, for use in feedback.
+
+    It holds the values that each expression took, and says whether a limit stopped the call early.
+    """
 
     observations: dict[int, Observation]  # by site
     work: int
@@ -441,8 +452,9 @@ def adapted(
 ) -> bytes:
     """Decode a call, replace its arguments with `adapt(arguments)`, and encode it again.
 
-    If the call has several steps (a Plan), only the last step changes. A non-empty `method` gives
-    new names for the method that the last step calls.
+    If the call has several steps, such as making an object and then calling a method, only the last
+    step changes. `method`, if not empty, replaces the names under which that step looks for its
+    method.
     """
     plan = decode(call)
     if isinstance(plan, list):

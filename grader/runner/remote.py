@@ -66,7 +66,11 @@ class Remote(Protocol):
     """A function that runs elsewhere, usually in a worker, and is called by sending requests."""
 
     def send(self, request: Request) -> list[Outcome]:
-        """Make the calls, and return an outcome for each. Raises Stopped or NotRecorded."""
+        """Make the calls in `request`, and return an outcome for each.
+
+        Raise Stopped if the function breaks a limit or crashes its worker. Raise NotRecorded if a
+        call is to be answered from the key, and the key has no answer for it.
+        """
 
 
 class Cached:
@@ -102,10 +106,10 @@ class Cached:
 
 
 class Logged(msgspec.Struct, frozen=True):
-    """Forwards calls to the function behind `remote`, and lists them in `calls`.
+    """A wrapper that sends calls on to a function in a worker, and logs them in `calls`.
 
-    Only ordinary calls with small arguments are listed. The key stores the list, so that the same
-    calls can later be sent to a student's function in one message.
+    The key stores this log, so that the same calls can later be sent to a student's function in one
+    message. Calls with large arguments or special options are not logged.
     """
 
     remote: Remote

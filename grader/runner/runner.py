@@ -99,10 +99,10 @@ class Runner:
         return Budget(seconds or self.limits.seconds, LOAD_SECONDS)
 
     def would_start_a_worker(self, program: Program) -> bool:
-        """Say whether isolating this program from other code would take a separate worker.
+        """Say whether this program would need a separate worker to be isolated from other code.
 
-        The shared worker will do instead, provided that neither this program nor any already run
-        there has side effects.
+        It would if it may have side effects, or if a program that may have them has already run in
+        the shared worker.
         """
         return not (self._is_shared_sound and program.only_calculates)
 
@@ -131,8 +131,8 @@ class Runner:
     ) -> Cached:
         """Return an object that calls the program's function in a worker, and caches outcomes.
 
-        `isolated` asks for a worker that no other program can have disturbed. `known` holds
-        outcomes to start a new cache with.
+        `isolated` asks for a worker that no other program can have disturbed. If the object has to
+        be created, its cache starts with the outcomes in `known`.
         """
         remote = self.uncached_remote(program, isolated=isolated)
         if (program, remote.isolated) not in self._remotes:
@@ -227,11 +227,11 @@ class Runner:
                     raise
 
     def _leave_out(self, program: Program, place: tuple[str, int]) -> bool:
-        """Skip from now on a top-level statement that hung or crashed. Say whether to load again.
+        """Skip a top-level statement that hung or crashed, and say whether to retry the load.
 
-        `place` is the statement's file and line. If several statements have already been skipped,
-        skip all of the program's optional statements instead, and return False if none was left to
-        skip.
+        `place` is the statement's file and line, and it is skipped in all later loads. Once several
+        have been skipped, skip instead every statement that the function can do without. Return
+        False if all of those were being skipped already.
         """
         if len(self._left_out) < _MOST_LEFT_OUT:
             self._left_out.append(place)
@@ -281,7 +281,7 @@ class Runner:
 
 
 class _InWorker(msgspec.Struct, frozen=True):
-    """The object through which one program is called in a worker, with no caching of answers."""
+    """A connection that sends one program's calls to a worker, without caching their outcomes."""
 
     runner: Runner
     program: Program

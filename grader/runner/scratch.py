@@ -26,7 +26,10 @@ class Scratch:
         self._measured = 0.0
 
     def mark_untouched(self) -> None:
-        """Set the folder's modification time to zero, so that adding a file can be detected."""
+        """Set the folder's modification time to zero, to detect later whether a file was added.
+
+        Adding a file changes that time.
+        """
         os.utime(self.path, ns=(0, 0))
 
     def is_touched(self) -> bool:

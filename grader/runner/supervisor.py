@@ -190,10 +190,10 @@ class Supervisor:
             self._scratch.remove()
 
     def _ask(self, message: Any, budget: Budget) -> Reply:
-        """Send a message to the worker and return its reply.
+        """Send a message to the worker and return its final reply.
 
-        Before it replies, a stand-in in the worker may ask for the recorded results of a helper.
-        Send each one that it asks for.
+        A stand-in in the worker may first send requests for a helper's recorded results. Each
+        request is answered while waiting.
         """
         reply, count = self._exchange(message, budget), 0
         while reply.asks:
@@ -299,7 +299,10 @@ class Supervisor:
             self._stop(Stopped(because("still_running", seconds=budget.seconds), "timeout"))
 
     def _check_raised(self, raised: Raised) -> None:
-        """Stop the worker and raise Stopped if the exception `raised` shows that it hit a limit."""
+        """If `raised` shows that the worker hit a limit, stop the worker and raise Stopped.
+
+        The limits are on memory, on printed output and on the size of a result.
+        """
         if raised.kind == "memory":
             self._stop(self._out_of_memory(raised))
         if raised.kind == "output":

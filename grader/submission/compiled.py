@@ -32,8 +32,8 @@ class Compiled:
     def with_stand_ins(self, project: Project, stand_ins: Mapping[str, list[StandIn]]) -> Program:
         """Return a copy of the program in which helpers are replaced by their stand-ins.
 
-        `stand_ins` is keyed by helper name. In a file that has `import sigmoid`, for example,
-        `sigmoid` is a module rather than the helper, so it is not replaced there.
+        `stand_ins` is keyed by helper name. A name is left alone in any file where it means a
+        module, as after `import sigmoid`.
         """
         by_file: dict[str, dict[str, list[StandIn]]] = defaultdict(dict)
         for name, stand_in in stand_ins.items():

@@ -36,7 +36,10 @@ class Definition:
 
     @cached_property
     def function(self) -> ast.FunctionDef | None:
-        """The `def` of the function or method, even if `f = np.vectorize(f)` wraps it later."""
+        """The `def` statement of the function or method, or None if there is none.
+
+        If the definition is `f = np.vectorize(f)`, this is the earlier `def f`.
+        """
         if self.method:
             loose = [name for name in self.methods if squashed(name) in map(squashed, self.method)]
             names = [*self.method, *(name for name in loose if name[0] != "_")]
@@ -81,10 +84,10 @@ class Definition:
         return tuple(self.module.source.place(line) for line in shown)
 
     def earlier_places(self) -> dict[str, tuple[str, str]]:
-        """Return the file and function name of each task that must be called before this task.
+        """Return `{task name: (file, function name)}` for the tasks called before this one.
 
-        The result is keyed by task name. A task that the student has not defined is mapped to this
-        definition's file, so that the worker looks there and finds the task missing.
+        If the student has not defined one of those tasks, its entry has this definition's file and
+        the task's own name. The worker then looks there, and reports the function as missing.
         """
         places = {}
         for task, found in self.earlier:

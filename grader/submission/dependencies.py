@@ -70,9 +70,10 @@ def _modules_involved(project: Project, sliced: Compiled) -> list[Module]:
 def _setting(
     wanted: set[str], modules: list[Module], users: Callable[[Module], Users]
 ) -> Iterator[Located]:
-    """Yield the top-level statements that may set any of the `wanted` global names.
+    """Yield (module, statement) for each top-level statement that may set a `wanted` global.
 
-    `users(module)` maps each global name to the statements of that module that use the name.
+    That includes statements which use a function that sets the global. To find those,
+    `users(module)` maps each name to the module's statements that use it.
     """
     for module in modules:
         for name in sorted(wanted):

@@ -64,7 +64,7 @@ class Submission:
         return sorted({path.partition("/")[0] for path in inside})
 
     def is_directory(self, path: str) -> bool:
-        """Say whether a path that `listing` gave is a directory, and not a file."""
+        """Say whether `path`, which must exist in the submission, is a directory."""
         if self.folder is None:
             return path not in self.files
         return (self.folder / path).is_dir()
@@ -123,11 +123,11 @@ def is_code_saved_as_text(path: str) -> bool:
 
 
 def from_memory(name: str, files: dict[str, bytes]) -> Submission:
-    """Make a submission from the contents of its files, keyed by path.
+    """Make a submission called `name` from the contents of its files, keyed by path.
 
-    Code that was saved as text, such as a.py.txt, is also added as a.py. If there are real code
-    files too, and all have names other than `a`, then a.py is only a fallback for functions that
-    they lack.
+    Code that was saved as text, such as a.py.txt, is also added as a.py. If the student handed in
+    real code files too, and none is a.py or a.ipynb, the added file is searched only for functions
+    that the real files lack.
     """
     stems = {posixpath.splitext(path)[0] for path in files if is_code(path)}
     files, beside = dict(files), []
@@ -213,9 +213,10 @@ def _code_files(name: str, paths: Iterable[str]) -> tuple[str, ...]:
 
 
 def _hint_from(paths: list[str]) -> str:
-    """Return a hint with which to end the error message for a submission that has no code.
+    """Return text to append to the error message that says a submission has no code.
 
-    The hint names the files that were handed in, `paths`, or says which of them to rename.
+    `paths` are the files that were handed in. Examples are ". Rename a.py.txt to a.py" and ", only
+    notes.pdf".
     """
     for path in paths:
         if is_code_saved_as_text(path):

@@ -57,7 +57,7 @@ class Folders:
         return None
 
     def package_at(self, folder: str) -> Importable:
-        """Describe a folder as a package, whether or not it has an `__init__.py`."""
+        """Return an `Importable` that treats `folder` as a package, even without `__init__.py`."""
         return Importable(self.file_in(folder, "__init__.py") or "", folder)
 
     def holds_python(self, folder: str) -> bool:

@@ -69,7 +69,7 @@ class Imports:
         return self._routes.get((importer, getattr(statement, "level", 0), dotted), [])
 
     def submodule(self, package: Importable, name: str) -> Importable | None:
-        """Return a package's submodule of this name, or None if no code imports it."""
+        """Return the submodule `package.name`, or None if the student's code never imports it."""
         return self._submodules.get((package, name))
 
     def origin(self, path: str, name: str, seen: set[str] | None = None) -> Module | None:
@@ -274,8 +274,8 @@ class Imports:
     def _add_submodule(self, package: str, name: str, *, exact: bool = False) -> bool:
         """Register the submodule `package.name` if it exists, and say whether it does.
 
-        Unless `exact` is true, a notebook or a file whose name differs only in capitals also
-        counts.
+        Unless `exact` is true, also accept a notebook of that name, or a file whose name matches
+        `name` when upper and lower case are treated alike.
         """
         parent = self._modules[package]
         if parent.folder is None:
@@ -307,8 +307,8 @@ class Imports:
     def _add_dynamic(self, importer: str, code: str) -> None:
         """Register the modules that the file `importer` might load with `importlib` or similar.
 
-        These are each module whose name appears as a string in `code`, the file's text, and every
-        submodule of the student's imported packages.
+        `code` is that file's text. Register each of the student's modules whose name appears there
+        in quotes. Also register every submodule of any student's package that has been imported.
         """
         named = []
         for text in dict.fromkeys(_QUOTED_NAME.findall(code)):
@@ -359,7 +359,10 @@ def _is_built_in(name: str) -> bool:
 
 
 def _name_for(module: Importable) -> str:
-    """Return the last part of a module's dotted name, going by its folder or its file."""
+    """Return the name by which to import a module: that of its folder, or else of its file.
+
+    For example, "src/utils.py" gives "utils". Any dot within the name becomes an underscore.
+    """
     if module.folder is not None:
         return PurePosixPath(module.folder).name.replace(".", "_")
     return PurePosixPath(module.path).stem.replace(".", "_")

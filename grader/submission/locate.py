@@ -61,9 +61,10 @@ class Locator:
         return max(filter(None, by_file), key=lambda found: self._rank(found[0]), default=[])
 
     def made_when_run(self, spellings: Spellings) -> list[Definition]:
-        """List statements that might create a function at run time, such as `exec` or `import *`.
+        """List statements that might create a task's function at run time, as `exec` can.
 
-        This is for a function with no ordinary definition. `spellings` are its name and aliases.
+        Another example is `import *`. Use this when the function has no ordinary definition.
+        `spellings` are the names that the function may have.
         """
         found = []
         for module in self._project.candidates:
@@ -106,9 +107,9 @@ class Locator:
     def likely_meant(self, spellings: Spellings, parameters: int) -> Definition | None:
         """Return a function that the student probably wrote for a task but misnamed, or None.
 
-        `spellings` are the task's name and aliases. A function whose name is closer to another
-        task's is not chosen. One that has the task's number of parameters, `parameters`, is
-        preferred.
+        Choose the function whose name is most like one of `spellings`, the task's name and aliases,
+        unless it is even more like another task's name. Prefer a function with the right number of
+        parameters, which is `parameters`.
         """
         best, best_score = None, 0.7
         for other in self.unclaimed():
@@ -123,10 +124,10 @@ class Locator:
     def _definitions_in(
         self, module: Module, spellings: Spellings, method: Spellings = ()
     ) -> list[Definition]:
-        """List one file's definitions of a function, with any empty definitions last.
+        """List the definitions of one function in `module`, putting any with an empty body last.
 
-        `spellings` are the function's name and aliases. For a method, `spellings` are the class's
-        names, and `method` has the method's names.
+        `spellings` are the names that the function may have. To find a method, pass the class's
+        possible names as `spellings`, and the method's as `method`.
         """
         present = [name for name in spellings if name in module.bindings]
         wanted = set(map(squashed, spellings))
@@ -138,9 +139,10 @@ class Locator:
         return sorted(own, key=Definition.is_empty)
 
     def _is_only_imported(self, definition: Definition) -> bool:
-        """Say whether a definition just imports a module, or a name from the student's own files.
+        """Say whether a definition is only an import of a module, or of the student's own code.
 
-        An imported function is better graded in the file where it is written.
+        A function that the student imports from another of their files should be graded in that
+        file.
         """
         module, statement, name = definition.module, definition.statement, definition.name
         if not isinstance(statement, ast.ImportFrom):
@@ -177,10 +179,10 @@ class Locator:
         return count
 
     def _is_internal(self, definition: Definition) -> bool:
-        """Say whether a definition is a package's inner version of a function, not to be graded.
+        """Say whether a definition is internal to a student's package, and so must not be graded.
 
-        That is so if a script that imports the same name from the package gets a different
-        function, and that function is not empty.
+        For example, `pkg/core.py` defines `f`, but a script's `from pkg import f` gets a different
+        `f` that is not empty. The `f` in `pkg/core.py` is then internal.
         """
         module, name = definition.module, definition.name
         origins = []
@@ -199,7 +201,10 @@ class Locator:
         return False
 
     def _rank(self, definition: Definition) -> tuple[bool | int, ...]:
-        """Rank a definition by how likely it is to be the one that the student wants graded."""
+        """Return a sort key that is higher the likelier the student is to want `definition` graded.
+
+        For example, a definition with code in it ranks above an empty one.
+        """
         module = definition.module
         is_lambda = isinstance(getattr(definition.statement, "value", None), ast.Lambda)
         return (

@@ -47,7 +47,7 @@ class Module:
 
     @cached_property
     def statements_when_imported(self) -> list[ast.stmt]:
-        """The top-level statements that run when the file is imported, not run as a script."""
+        """The top-level statements that run on import, when `__name__` is not "__main__"."""
         return list(_flatten(self.source.statements, as_script=False))
 
     @cached_property
@@ -75,7 +75,10 @@ class Module:
         return self._compiled[statement]
 
     def compile_all(self, *, as_script: bool) -> list[Statement]:
-        """Compile the top-level statements that run on import, or in a run `as_script`."""
+        """Compile each top-level statement that runs when this module is imported.
+
+        If `as_script` is true, compile those that run when it is the main script instead.
+        """
         statements = self.statements if as_script else self.statements_when_imported
         first = statements[:1]  # It may be the docstring.
         active = [statement for statement in statements[1:] if not _is_idle(statement)]
@@ -127,12 +130,13 @@ class Module:
     def _index(self, leaves: list[ast.stmt]) -> None:
         """Record which of the file's statements set each global name.
 
-        `self.bindings` gets the last statement that binds each name, and `self.setters` gets every
-        statement that assigns or alters it. `leaves` are the file's statements, including those
-        inside an `if`, a loop, a `with` or a `try`.
+        `leaves` are the file's statements, including those inside an `if`, a loop, a `with` or a
+        `try`. `self.bindings` maps each name to the last statement that defines it. `self.setters`
+        maps each name to every statement that defines it or alters its value.
 
-        Both ignore a statement that overwrites a function's name with data. `self.setters` also
-        ignores the reassignment of a name that is used by a function defined above it.
+        Both leave out a statement that replaces a function with data, such as `cost = cost(X)`.
+        `self.setters` also leaves out a second assignment to a variable, if a function defined
+        above that assignment uses the variable.
         """
         declared = [names.binds(s) for s in leaves if isinstance(s, Declaration | Import)]
         fixed = set().union(*declared)
@@ -160,7 +164,10 @@ class Module:
 
 
 class _Mentions:
-    """The set of variable names that some functions mention, worked out on the first look-up."""
+    """The variable names used in the functions given to `add`. Test for one with `in`.
+
+    A function's code is not searched until such a test is made.
+    """
 
     def __init__(self) -> None:
         self._unread: list[ast.stmt] = []
@@ -275,11 +282,10 @@ def _is_main_guard(test: ast.expr) -> bool:
 
 
 def _is_code(statement: ast.stmt, fixed: set[str]) -> bool:
-    """Say whether the name that a statement sets refers to code, and not to data.
+    """Say whether a statement gives its name a function, class or module, rather than data.
 
-    It is True for `sigmoid = np.vectorize(sigmoid)`, which makes a function, and False for `cost =
-    cost(X, y)`, which makes a number. `fixed` holds the names that the file gets from `def`,
-    `class` and `import`.
+    It is True for `sigmoid = np.vectorize(sigmoid)`, and False for `cost = cost(X, y)`. `fixed`
+    holds the names that the file gets from `def`, `class` and `import`.
     """
     match getattr(statement, "value", None):
         case ast.Call(ast.Name(wrapper) | ast.Attribute(attr=wrapper), [wrapped, *_]):

@@ -93,7 +93,10 @@ def children(statement: ast.stmt) -> list[ast.stmt]:
 
 
 def leaves(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
-    """Yield these statements in order, with all those nested in an if, loop, with or try."""
+    """Yield each statement, followed by those nested in it if it is an if, loop, with or try.
+
+    The bodies of functions and classes are not entered.
+    """
     pending = statements[::-1]
     while pending:
         statement = pending.pop()
@@ -217,7 +220,10 @@ def base_name(node: ast.AST) -> str | None:
 
 
 def targets(statement: ast.stmt) -> Iterator[ast.expr]:
-    """Yield each thing that a statement assigns to, with tuples taken apart."""
+    """Yield each expression that a statement assigns to: `a, b[0] = f()` gives `a` and `b[0]`.
+
+    The variable of a `for` loop counts, and so does the `x` of `with ... as x`.
+    """
     pending: list[ast.expr] = []
     if isinstance(statement, ast.Assign):
         pending = list(statement.targets)
@@ -236,7 +242,7 @@ def targets(statement: ast.stmt) -> Iterator[ast.expr]:
 
 
 class SideEffects:
-    """Everything that running a file from top to bottom might do to its global names."""
+    """A record of which global names a file's statements might assign or alter when it runs."""
 
     def __init__(self, statements: list[ast.stmt]) -> None:
         # By name, the top-level statements that might bind it, themselves or when they are called.
@@ -256,9 +262,9 @@ class SideEffects:
     def is_settled(self, name: str) -> bool:
         """Say whether a global's value can be known without running the student's code.
 
-        It is if the name is set only by imports, by a single assignment of a constant, or by `def`
-        or `class` statements with no decorators or computed defaults. It is not if the name is
-        defined twice in a file that may exit early.
+        That needs the name to be set only by imports, by a single assignment of a constant, or by
+        `def` or `class` statements with no decorators or computed defaults. Even then, return False
+        if the name is defined twice and the file may exit before its end.
         """
         binders = self.binders.get(name, [])
         if len(binders) > 1 and self.exits and not all(isinstance(b, Import) for b in binders):
@@ -268,7 +274,7 @@ class SideEffects:
         return all(_is_plain_declaration(binder, name) for binder in binders)
 
     def _note(self, node: ast.AST, statement: ast.stmt, is_local: bool) -> None:
-        """Record the global names that one syntax node of a top-level statement may bind or alter.
+        """Record the globals that `node`, a part of the top-level `statement`, may set or change.
 
         `is_local` says whether the node is inside a function.
         """

@@ -48,7 +48,10 @@ class Names:
         return named and not self.is_assignment(path)
 
     def has_other_number(self, path: str) -> bool:
-        """Say whether a path names this assignment with another number: hw4/a.py, for hw1."""
+        """Say whether `path` has the assignment's name, but with a different number.
+
+        For example, hw4/a.py does if the assignment is hw1.
+        """
         words = _WORDS.findall(self.assignment.lower())
         position = next((i for i, word in enumerate(words) if word.isdigit()), 0)
         if not position:
@@ -59,7 +62,10 @@ class Names:
 
 
 def _is_named_after(path: str, assignment: str) -> bool:
-    """Say whether a path holds an assignment's name, in any of the usual spellings."""
+    """Say whether `path` contains the name `assignment`, allowing for other spellings of it.
+
+    For example, "Homework_01.py" is named after "hw1".
+    """
     return bool(_name_pattern(assignment).search(path.lower()))
 
 

@@ -112,10 +112,12 @@ def _version_needed(scanned: _Scanned, parse: Parse) -> tuple[int, int] | None:
 
 
 def _scan(code: str) -> _Scanned:
-    """Return two versions of the code: one to parse, and one with strings and comments blanked.
+    """Find the strings and comments in `code`, and return two copies of it, with a dict.
 
-    Before Python 3.12, each `{…}` field of an f-string that may need newer syntax is replaced by a
-    placeholder, and the original fields are returned too. Scanning stops at an unclosed string.
+    The first copy is for parsing. In it, on Python older than 3.12, a placeholder replaces each
+    f-string `{…}` expression that may need 3.12. The dict maps the placeholders to those
+    expressions. The second copy has spaces in place of comments and the contents of strings. From
+    an unclosed string onwards, the code is left unchanged.
     """
     text, masked, position = [], [], 0
     fields: dict[str, str] = {}
@@ -138,10 +140,11 @@ def _scan(code: str) -> _Scanned:
 
 
 def _with_placeholders(code: str, string: Span, spans: list[Span], fields: dict[str, str]) -> str:
-    """Return an f-string's text, with placeholders for expressions that may need Python 3.12.
+    """Return an f-string's source, with placeholders for expressions that may need Python 3.12.
 
-    `string` and `spans` are the start and end positions in `code` of the string and of its
-    expressions. Each replaced expression is added to `fields`, under its placeholder.
+    Earlier versions may reject a `{…}` expression that holds a quote, a backslash, a `#` or a
+    newline. `string` is the f-string's (start, end) in `code`, and `spans` has the (start, end) of
+    each expression. Each replaced expression is stored as `fields[placeholder]`.
     """
     position, last = string
     pieces, lines_lost = [], 0

@@ -13,7 +13,11 @@ from grader.submission.naming import Names
 
 
 def in_files(names: Names, path: Path | None) -> Submission:
-    """Return the submission at `path`, or without a path, the one found in the current folder."""
+    """Load the submission at `path`. If `path` is None, look for one in the current folder.
+
+    `names` holds the names of the assignment and its functions, by which the files are recognised
+    there.
+    """
     return files.from_path(path) if path else files.find_here(names, Path.cwd())
 
 
@@ -43,9 +47,10 @@ def file_stamps(names: Names, path: Path | None) -> list[tuple[Path, int, int]]:
 
 
 def _cells_run(names: Names) -> Submission | None:
-    """Return the cells that this Jupyter kernel has run, or None if they define no task.
+    """Return this Jupyter kernel's executed cells as a submission, or None if none defines a task.
 
-    They come from the kernel's history, so unsaved work counts. Cell n is the one marked In [n].
+    The cells come from the kernel's history, so unsaved work counts. The submission's cell 3 is the
+    one that Jupyter labels `In [3]`.
     """
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     history = shell.user_ns.get("In", [])[1:] if shell else []

@@ -96,7 +96,11 @@ def _parse_or_recover(code: str, offset: int) -> list[ast.stmt]:
 
 
 def _parse(code: str, offset: int) -> list[ast.stmt]:
-    """Parse code, allowing newer syntax and tabs among spaces, or raise a SyntaxError."""
+    """Parse `code` into statements, adding `offset` to their line numbers.
+
+    Accept the syntax of newer Python versions, and indentation that mixes tabs and spaces. Raise
+    SyntaxError if the code still does not parse.
+    """
     try:
         return _parse_any_version(code, offset)
     except IndentationError:
@@ -133,7 +137,10 @@ def _parse_any_version(code: str, offset: int) -> list[ast.stmt]:
 
 
 def _parse_exactly(code: str, offset: int) -> list[ast.stmt]:
-    """Parse code as this Python does, numbering its lines from `offset` + 1."""
+    """Parse code with `ast.parse`, making no attempt to repair or translate its syntax.
+
+    The code's first line gets the line number `offset + 1`.
+    """
     if sys.version_info < (3, 11) and len(code) > 10_000:
         # Its `ast.parse` crashes on a very long sum, where compiling raises RecursionError.
         with suppress(SyntaxError):
@@ -192,10 +199,11 @@ def _swallowed(lines: list[str], start: int, end: int, error: int) -> int | None
 
 
 def _salvage(lines: list[str], first: int, line: int, reason: str) -> Iterator[ast.stmt]:
-    """Yield replacements for a statement that does not parse, guessing what it meant to define.
+    """Yield statements to use in place of a statement that has a syntax error.
 
-    For example, a broken `def f` becomes an `f` that raises the syntax error. The statement's
-    `lines` start at line number `first`. The error is at `line`, and `reason` is its message.
+    For example, a broken `def f` becomes an `f` that raises the error when called. `lines` is the
+    broken statement's text, and `first` is the line number at which it starts. `line` is the
+    error's line number, and `reason` is its message.
     """
     code = [text for text in lines if text.strip() and not text.lstrip().startswith(("#", "@"))]
     opening = code[0][:300] if code else ""
@@ -266,7 +274,10 @@ def _method_starts(lines: list[str]) -> list[int]:
 
 
 def _spans(lines: list[str], first: int) -> Iterator[tuple[int, int]]:
-    """Yield the range of lines of each top-level statement, from line `first` on."""
+    """Yield `(start, end)` for each top-level statement, which is then `lines[start:end]`.
+
+    Lines before the index `first` are skipped.
+    """
     start, is_decorated = first, False
     for index in magics.logical_starts(lines, first):
         if _CONTINUATION.match(lines[index]):
@@ -312,8 +323,9 @@ def _raising_assignment(name: str, line: int, reason: str) -> ast.stmt:
 def _broken(code: str, name: str, line: int) -> ast.stmt:
     """Make a placeholder for a student's statement that has a syntax error.
 
-    `code` is the placeholder's source, a `def` or an assignment. The statement returned defines
-    `name`, has the line number `line`, and is tagged as standing for a syntax error.
+    `code` is the placeholder's source: a `def` or an assignment, with a dummy name that is replaced
+    by `name`. The placeholder gets the line number `line`, and an attribute by which `_is_broken`
+    recognises it.
     """
     statement = names.located(ast.parse(code).body[0], line)
     # The name is put in afterwards, because it may be a keyword or otherwise not parse.
@@ -327,7 +339,7 @@ def _broken(code: str, name: str, line: int) -> ast.stmt:
 
 
 def _line(error: BaseException, first: int) -> int:
-    """Return the line of a syntax error, which is no earlier than `first`."""
+    """Return the line number of a syntax error, or `first` if that number is missing or smaller."""
     return max(first, getattr(error, "lineno", None) or first)
 
 

@@ -86,11 +86,11 @@ class Project:
         return self._imports(script, *missing) if missing else imports
 
     def imports_around(self, module: Module, name: str = "") -> Imports:
-        """Work out which of the student's files each import loads when `module` is in use.
+        """Work out which of the student's files each import statement loads when `module` is used.
 
-        That depends on which script is run. For a module in a package, assume a script that imports
-        the package, preferably one that imports `name` from the module. Otherwise assume that the
-        module itself is run.
+        Imports are resolved relative to the main script, so one must be chosen. If `module` is in a
+        package, choose a script that imports the package, preferably one that imports `name` from
+        `module`. Otherwise take `module` itself as the main script.
         """
         importers = []
         if folder_of(module.path):
@@ -104,9 +104,9 @@ class Project:
 
     @cached_property
     def package_users(self) -> list[Imports]:
-        """The `Imports` of each standalone script that imports one of the student's packages.
+        """What each script imports, for the scripts that import one of the student's packages.
 
-        A standalone script is one that is not itself inside a package.
+        A file that is itself inside a package does not count as a script.
         """
         every: list[Imports] = []
         packaged: set[str] = set()

@@ -99,9 +99,10 @@ class _Slicer:
         return not self._imports.packaged.isdisjoint(self.wanted)
 
     def keep_packages(self) -> None:
-        """Add to the slice all statements of the student's packages, and all imports of them.
+        """Add to the slice the code of the student's packages, and the imports that load it.
 
-        An import may be needed only for its side effects, such as filling a registry.
+        All of that code is kept, because importing a package may have a side effect that the
+        function needs, such as filling a registry.
         """
         for path in sorted(self._imports.packaged):
             module = self._imports.files[path]
@@ -118,9 +119,10 @@ class _Slicer:
         self._follow_pending()
 
     def keep_registrations(self) -> None:
-        """Add to the slice the package statements that alter a variable which the slice uses.
+        """Add to the slice each statement in a student's package that alters a needed variable.
 
-        An example is a function decorated with `@register`, which adds the function to a dict.
+        For example, if the slice reads a dict that a `@register` decorator fills, add the functions
+        that have that decorator.
         """
         modules = [self._imports.files[path] for path in sorted(self._imports.packaged)]
         waiting = dict(_registrations(modules))
@@ -162,7 +164,10 @@ class _Slicer:
             self._pending += [(path, name) for name in sorted(new)]
 
     def _follow_pending(self) -> None:
-        """Add to the slice the statements that set each needed name, until no more are needed."""
+        """Add to the slice the statements that set each variable still waiting in `self._pending`.
+
+        Those statements may use further variables, which are then treated in the same way.
+        """
         while self._pending:
             path, name = self._pending.pop()
             module = self._imports.files[path]
@@ -207,7 +212,10 @@ class _Slicer:
                     self._follow_import(module, node, is_local=is_local)
 
     def _note_local_modules(self, module: Module, declaration: ast.stmt, uses: Uses) -> None:
-        """Note the student's files that a function or a class may import when it is called."""
+        """Add to `self.local_modules` the student's files that `declaration` may import.
+
+        `declaration` is a function or class in `module`, whose imports run only when it is called.
+        """
         found: list[Importable | None] = []
         if not (uses.names | uses.attributes).isdisjoint(("__import__", "import_module")):
             found += self._imports.dynamic.get(module.path, [])
@@ -266,10 +274,10 @@ class _Slicer:
             self._want(source.path, {name})
 
     def _use_as_object(self, module: Importable) -> None:
-        """Note that the code uses a module as a whole, as it can after `import module`.
+        """Record that the code uses `module` as an object, as it can after `import module`.
 
-        Any variable `x` might then hold that module. So wherever the slice reads `x.name`, the
-        module's definition of `name` is kept too.
+        Any variable `x` might then hold that module. So wherever the sliced code reads `x.foo`, the
+        module's definition of `foo` is added to the slice.
         """
         if module not in self._used_as_objects:
             self._used_as_objects.append(module)
@@ -289,11 +297,13 @@ class _Slicer:
 
 
 def _registrations(modules: list[Module]) -> Iterator[tuple[tuple[Module, ast.stmt], set[str]]]:
-    """Yield ((module, statement), globals that it may alter) for each top-level statement.
+    """Yield `((module, statement), names)` for each top-level statement in `modules`.
 
-    For example, a `def` decorated with `@register` alters the dict that `register` adds to. Globals
-    of the same name in different files are not told apart. That is precise enough, since the result
-    decides only which lines feedback examines and which helpers get a stand-in.
+    `names` are the globals that the statement may alter in place. For example, a `def` decorated
+    with `@register` alters the dict that `register` adds to.
+
+    Globals with the same name in different files count as one. That is precise enough, since the
+    result decides only which lines feedback examines and which helpers get a stand-in.
     """
     altered_by: dict[str, set[str]] = defaultdict(set)  # by the name of a function
     for module in modules:
@@ -314,10 +324,11 @@ def _registrations(modules: list[Module]) -> Iterator[tuple[tuple[Module, ast.st
 
 
 def _only_calculates(uses: Uses) -> bool:
-    """Say whether code is safe to run in a shared worker, judging by the names that it uses.
+    """Say whether code can share a worker, because it clearly has no side effects.
 
-    It is safe if it clearly has no side effects on other programs. If unsure, return False, since
-    sharing a worker only saves time.
+    `uses` has the names and attributes that the code uses. Return False if the code sets an
+    attribute, or uses a risky name such as `exec`, `open` or `os`. A needless False costs only
+    time.
     """
     if uses.sets_attributes or not uses.names.isdisjoint(_REACHING):
         return False
@@ -339,9 +350,10 @@ def _is_for_calculating(library: str, statement: Import) -> bool:
 
 
 def _steering(statement: ast.stmt) -> list[ast.stmt]:
-    """List the statements that decide which parts of a try or a loop run.
+    """List the statements inside a `try` or a loop that decide which parts of it run.
 
-    Those are a try's imports, which may fail, and a loop's `break` and `continue`.
+    For a `try`, these are its imports, which may fail. For a loop, they are its `break` and
+    `continue` statements. Any other statement gives [].
     """
     if isinstance(statement, ast.Try):
         return [inner for inner in names.children(statement) if isinstance(inner, Import)]

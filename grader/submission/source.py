@@ -87,9 +87,10 @@ class _Reader:
         return statements
 
     def cell(self, code: str, origin: _Start) -> list[ast.stmt]:
-        """Add a cell, which may begin with a `%%` magic, to the Source and return its statements.
+        """Parse a notebook cell, add its code to the text read so far, and return its statements.
 
-        `origin` is where the cell begins in the student's files.
+        The cell may begin with a magic such as `%%time`. `origin` is where the cell begins in the
+        student's files.
         """
         code = magics.as_typed_in_a_cell(code)
         magic = magics.cell_magic(code)
@@ -153,9 +154,10 @@ class _Reader:
         return inner if inner and isinstance(statement, ast.Expr) else [statement]
 
     def _expand(self, magic: Magic, origin: _Start) -> list[ast.stmt] | None:
-        """Return the statements that a `%%` cell magic or a `%run` would execute, or None.
+        """Return the statements that an IPython `%%` cell magic or `%run` line would execute.
 
-        `origin` is where the magic is in the student's files.
+        Return None if there are none to run here, as for `%%writefile helpers.py`. `origin` is the
+        magic's position in the student's files.
         """
         if self._depth == _DEEPEST:
             return None
@@ -191,10 +193,11 @@ class _Reader:
         return [names.located(statement, statement.lineno)]
 
     def _write(self, magic: Magic, origin: _Start) -> list[ast.stmt] | None:
-        """Handle a cell such as `%%writefile` or `%%python`, whose body the notebook does not run.
+        """Read a cell such as `%%writefile` or `%%python`, whose body the notebook does not run.
 
-        Python code is stored as a separate module, and None is returned. For a data file, return a
-        statement that writes the file.
+        If the body is Python code, store it as a separate module and return None. If the cell
+        writes a data file, return a list of one statement that writes that file. Otherwise return
+        None.
         """
         words, body = magics.words(magic.line), magic.body or ""
         is_file = magic.name in ("writefile", "file") and bool(words)

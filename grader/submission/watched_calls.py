@@ -98,11 +98,11 @@ def _is_jit(decorator: ast.expr) -> bool:
 
 
 def _passed(argument: ast.expr, site: int) -> ast.expr:
-    """Rewrite a call's argument so that the worker can notice a library function being passed.
+    """Rewrite an argument so that the worker is told if its value is a library function.
 
-    An example is the `np.mean` in `map(np.mean, rows)`. An expression that might be a function is
-    wrapped in a call to a hook, even inside a tuple, list or dict. `site` is a number that
-    identifies the outer call.
+    This detects the use of `np.mean` in `map(np.mean, rows)`, for example. The items of a tuple,
+    list or dict are rewritten too. `site` is a number that identifies the call that takes the
+    argument.
     """
     match argument:
         case ast.Name() | ast.Attribute() | ast.IfExp() | ast.Call(ast.Name("getattr")):

@@ -12,10 +12,11 @@ from grader.submission.project import Project
 
 
 def compile_whole_files(project: Project, definition: Definition) -> list[Compiled]:
-    """Compile programs that get the student's function by running a whole file, best first.
+    """Compile programs that get the student's function by running a whole file.
 
     One runs the file that defines the function. Another may run a script that imports that file,
-    since the script may set up something that the function needs.
+    since the script may set up something that the function needs. They are listed in the order in
+    which to try them.
     """
     return [_compile(project, definition, script) for script in _scripts(project, definition)]
 
@@ -55,9 +56,10 @@ def _defined_twice(names: set[str], modules: list[Module]) -> bool:
 
 
 def _scripts(project: Project, definition: Definition) -> list[Module]:
-    """List the files to try running whole: the definition's file, and one script that imports it.
+    """List the files that may be run from top to bottom to get the student's function.
 
-    That script may set up something that the function needs.
+    They are the file that defines the function, and at most one script that imports that file. Such
+    a script may set up something that the function needs.
     """
     module = definition.module
     package_user = project.imports_around(module, definition.name).script
@@ -115,9 +117,10 @@ def _calls(statement: ast.stmt, name: str) -> bool:
 
 
 def _reachable(modules: list[Module], name: str) -> set[str]:
-    """Return `name` and every name that it may depend on in these modules, directly or not.
+    """Return `name` and every name that its value may depend on in these modules.
 
-    A name depends on all the names in any statement that might bind it.
+    If a statement may set `name`, every variable and attribute in that statement is included. The
+    search is then repeated for each of those.
     """
     found, pending, seen = {name}, [name], set()
     while pending:

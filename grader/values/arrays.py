@@ -77,7 +77,10 @@ def as_array(value: Any) -> Array | None:
 
 
 def objects(items: Any) -> NDArray[Any]:
-    """Return a one-dimensional array that holds the items themselves, whatever they are."""
+    """Return a one-dimensional array of dtype `object`, with one entry for each of `items`.
+
+    Unlike `np.array`, this keeps an item that is a list as a single entry.
+    """
     return np.fromiter(items, object, len(items))
 
 
@@ -115,7 +118,11 @@ def in_shape(array: NDArray[Any], shape: Lengths) -> NDArray[Any] | None:
 
 
 def shaped_like(actual: Any, expected: Any) -> Any:
-    """Return `actual` as an array in the shape of the array `expected`, or None if it cannot be."""
+    """Return `actual` as an array with the same shape as `expected`, or None if impossible.
+
+    Only axes of length 1 are added or removed: (3, 1) can become (3,), but (3, 2) cannot become (2,
+    3).
+    """
     if expected is None:
         return None
     array = actual if isinstance(actual, np.ndarray) else None
@@ -148,16 +155,19 @@ def is_finite(array: Array) -> bool:
 
 
 def excess(actual: Any, expected: Any, rtol: float, atol: float | Array) -> Array:
-    """Return each entry's error as a multiple of its tolerance.
+    """Return `abs(actual - expected) / (atol + rtol * abs(expected))` for each entry.
 
-    An entry agrees if its multiple is at most 1. An entry whose multiple is NaN does not agree.
+    An entry is within tolerance if this ratio is at most 1, and is not if the ratio is NaN.
     """
     result: Array = np.abs(actual - expected) / (atol + rtol * np.abs(expected))
     return result
 
 
 def close(actual: Any, expected: Any, rtol: float, atol: float | Array) -> bool:
-    """Say whether every entry is within tolerance. An infinite or NaN entry never is."""
+    """Say whether `abs(actual - expected) <= atol + rtol * abs(expected)` for every entry.
+
+    An infinite or NaN entry makes the answer False.
+    """
     if actual.ndim == 0 == expected.ndim:  # Python's floats are far quicker for one number.
         actual, expected = float(actual), float(expected)
         return bool(abs(actual - expected) - rtol * abs(expected) <= atol)
@@ -173,7 +183,8 @@ def worst_entry(errors: Array) -> tuple[int, ...]:
 def rounding_unit(values: Array, decimals: int, further: int = 2) -> float:
     """Return the unit, such as 0.01, to which every entry has been rounded, or 0 if there is none.
 
-    The numbers of decimal places that are tried run from `decimals` to `decimals + further`.
+    Try `decimals` decimal places first, then up to `further` more. With `decimals=2` and
+    `further=2`, the units tried are 0.01, 0.001 and 0.0001.
     """
     for places in range(decimals, decimals + further + 1):
         slack = np.minimum(1e-7 * np.abs(values), 0.1 ** (places + 1))  # for float32

@@ -109,14 +109,15 @@ class Matrices:
     expected_cells: list[NDArray[Any]]
 
     def differing_rows(self) -> Positions:
-        """Return the positions at which the actual row does not agree with the expected one."""
+        """Return each `i` for which actual row `i` is not within tolerance of expected row `i`."""
         return np.flatnonzero(~self._agree(slice(None), slice(None)))
 
     def unpaired(self) -> tuple[int | None, int | None]:
-        """Pair each expected row with an actual row that agrees.
+        """Find an expected row and an actual row that have no equal in the other matrix.
 
-        Return the positions of the first expected row and of the first actual row that are left
-        without a partner. Either may be None.
+        Rows are paired one to one, in any order, if they are equal within the tolerance. Return the
+        indices `(expected, actual)` of an unpaired row of each matrix, with None where none is
+        found.
         """
         if self.actual.shape == self.expected.shape:
             theirs, ours = np.lexsort(self.actual.T[::-1]), np.lexsort(self.expected.T[::-1])
@@ -155,10 +156,10 @@ class Matrices:
         return None
 
     def _agreeing(self, partners: Positions, row: int) -> list[int]:
-        """List the indices of the student's rows that agree with expected row number `row`.
+        """List the indices of the student's rows that equal expected row `row`, within tolerance.
 
-        The list has a maximum length. Rows that `partners` has not yet paired with an expected row
-        come first.
+        Rows that are not yet paired with an expected row come first, and `partners` records the
+        pairs so far. At most `_MOST_MOVED` indices are listed.
         """
         found = np.flatnonzero(self._agree(slice(None), row))
         ordered = found[np.argsort(partners[found] != FREE, kind="stable")]
@@ -235,11 +236,12 @@ def _as_cells(column: Any) -> NDArray[Any]:
 
 
 def _read(cells: NDArray[Any], codes: dict[Any, int]) -> tuple[Array, Array, NDArray[np.bool_]]:
-    """Convert table cells to three matrices for NumPy: `(numbers, cell codes, is_integer)`.
+    """Convert table cells to three numeric matrices, so that NumPy can compare them quickly.
 
-    All numeric cells share one code, missing cells share another, and each distinct string or date
-    has its own. `codes` maps the strings and dates seen so far to their codes, and new ones are
-    added to it.
+    The first holds each number's value. The second holds a code for each cell: one code for all
+    numbers, one for missing values, and one for each distinct string or date. The third says which
+    cells are integers. `codes` maps the strings and dates seen so far to their codes, and is
+    updated.
     """
     if cells.dtype.kind in "fiub" and cells.dtype.itemsize <= 8:
         is_nan = np.isnan(cells)

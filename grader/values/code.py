@@ -38,7 +38,7 @@ class AuthorCode:
     imports: dict[str, str] = field(default_factory=dict)  # name -> "module" or "module:name"
 
     def parts(self) -> list[Any]:
-        """List the fields, in the order in which they are encoded."""
+        """Return `[source, names, imports]`, which is the form in which this object is encoded."""
         return [self.source, self.names, self.imports]
 
     def build(self, classes: Classes) -> Any:
@@ -301,7 +301,11 @@ def _could_be(node: _Node, code: Any) -> bool:
 
 @lru_cache(32)
 def _definitions(text: str) -> dict[int, list[_Node]]:
-    """Map each line number of a file to the definitions that start there, outer ones first."""
+    """Map line numbers in the source `text` to the `def`, `class` and `lambda` nodes there.
+
+    Each node is listed under its first line, counting decorators. Outer nodes come before inner
+    ones.
+    """
     found: dict[int, list[_Node]] = {}
     for node in ast.walk(ast.parse(text)):
         if isinstance(node, _Node):

@@ -121,9 +121,10 @@ class Comparison:
         return np.reshape(atols, np.shape(sizes))
 
     def _without(self, *names: str) -> "Comparison":
-        """Return a copy that no longer ignores the named differences, such as "sign" or "order".
+        """Return a copy of this comparison in which the named kinds of difference count again.
 
-        With no names, the copy ignores none of these kinds of difference.
+        For example, after `_without("sign")`, `x` and `-x` are no longer treated as equal. With no
+        names, every kind of difference that was being ignored counts again.
         """
         return replace(self, up_to=self.up_to.difference(names or UP_TO)) if self.up_to else self
 
@@ -202,9 +203,10 @@ class Comparison:
                 yield from self.differences(actual[row], expected[row], f"{where}[{row}]")
 
     def _may_differ(self, actual: Any, expected: Any) -> list[int]:
-        """List the positions at which two equally long sequences may differ.
+        """List the positions in two equally long sequences whose items need a full comparison.
 
-        Positions are left out only where a quick comparison of whole columns shows that they agree.
+        For long sequences, a quick NumPy comparison rules out the positions whose items are equal
+        within tolerance. Where that cannot be used, every position is listed.
         """
         matrices = self._as_matrices([actual], [expected])
         return matrices.differing_rows().tolist() if matrices else list(range(len(expected)))
@@ -239,10 +241,10 @@ class Comparison:
             yield Difference(entry_name(where, index), how, float(errors[index]))
 
     def _up_to(self, actual: Any, expected: Any, where: str) -> Differences:
-        """Yield the differences between two sequences, except those that the check allows.
+        """Yield the differences between two sequences, ignoring the kinds that the check allows.
 
-        `self.up_to` names what is allowed to differ, such as "order" or "sign". `where` says where
-        the sequences are in the whole result, such as `["W"]`.
+        The allowed kinds are listed in `self.up_to`. With "order", for example, [1, 2] equals [2,
+        1]. `where` locates the sequences within the function's whole result, such as `["W"]`.
         """
         by_column = self.up_to & {"column sign", "column order"}
         if by_column and _is_matrix(actual) and _is_matrix(expected):

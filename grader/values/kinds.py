@@ -37,7 +37,7 @@ class ArrayOf:
 
 @dataclass(eq=False)
 class Misfit(Exception):
-    """A value does not have the shape or type that was declared."""
+    """Raised when a value does not have the shape or type that its task declares."""
 
     reason: Reason
     got: Any = None
@@ -205,9 +205,10 @@ def _array_of(value: Any, kind: ArrayOf, name: str) -> Any:
 
 
 def _keyed(value: Any, kinds: dict[Any, Kind], name: str) -> dict[Any, Any]:
-    """Convert each item of a dict to the shape or type that `kinds` declares for its key.
+    """Convert each item of the dict `value` to the shape or type that `kinds` gives for its key.
 
-    Raise Misfit, calling the dict `name`, unless it has exactly the keys of `kinds`.
+    Raise Misfit unless `value` has exactly the same keys as `kinds`. `name` is the dict's name in
+    the error message.
     """
     value = _of_type(value, dict, name)
     if how := other_keys(value, kinds):
@@ -216,10 +217,10 @@ def _keyed(value: Any, kinds: dict[Any, Kind], name: str) -> dict[Any, Any]:
 
 
 def _within(whole: Any, key: Any, kind: Kind, name: str) -> Any:
-    """Convert `whole[key]` to the declared shape or type `kind`.
+    """Return `whole[key]`, converted to the declared shape or type `kind`.
 
-    If that is impossible, raise a Misfit exception that carries all of `whole`, and not just that
-    item. `name` is what the error message calls `whole`.
+    If it cannot be converted, raise Misfit, with all of `whole` attached as the faulty value.
+    `name` is the name of `whole` in the error message.
     """
     try:
         return fit(whole[key], kind, path_name(name, (key,)))

@@ -43,7 +43,10 @@ class Scale(msgspec.Struct, frozen=True, array_like=True):
         return min(ATOL, max(self.least, _allowed_error(size), min(unit, self.rounding) / 2))
 
     def accepts_zero_for(self, size: float) -> bool:
-        """Say whether 0 passes, as a rounded result, for an expected answer of this magnitude."""
+        """Say whether a student's 0 is within tolerance of an expected answer of magnitude `size`.
+
+        The 0 is taken to be a rounded result, so it gets the tolerance that allows for rounding.
+        """
         return size <= self.atol(size, self.rounding) + RTOL * size
 
 
@@ -66,9 +69,9 @@ def scale_of(answers: Sequence[Array]) -> Scale:
 def atol_in_a_rule(scale: Scale | None, value: Any) -> float:
     """Return the absolute tolerance for a student's value that a rule tests with `expect`.
 
-    This is the default, ATOL, unless the check's answers are so small that it has its own `scale`.
-    The tolerance is then a fraction of the value's magnitude, but no less than `scale.least` and no
-    more than ATOL.
+    `scale` is None unless the check's answers are tiny, and None gives the default tolerance, ATOL.
+    Otherwise the tolerance is a fraction of the value's magnitude, kept between `scale.least` and
+    ATOL.
     """
     return scale.atol(size_of(floats_in(value)) or scale.least) if scale else ATOL
 
@@ -120,27 +123,28 @@ def parts_of(value: Any, name: str = "") -> Parts:
 
 
 def part_named(parts: Parts, name: str) -> Array:
-    """Return the array of floats called `name` in `parts`, or an empty array if there is none.
+    """Return `parts[name]`, an array of floats, or an empty array if `parts` lacks that name.
 
-    The special name WHOLE gives all the arrays joined into one.
+    If `name` is the constant WHOLE, return all the arrays in `parts` joined into one.
     """
     return _joined(parts.values()) if name == WHOLE else parts.get(name, np.zeros(0))
 
 
 def names_in(cases: Sequence[Parts]) -> list[str]:
-    """List the subscripts, such as `["W"]`, at which a check's answers hold floats.
+    """List the names of the parts, such as dict entries, that hold floats in a check's answers.
 
-    `cases` has one dict for each case, from subscript to floats. If the cases have different
-    subscripts, return `[WHOLE]`, which means that all of an answer's floats are treated together.
+    `cases` has one dict for each case's answer, which maps the name of each part to its floats. If
+    the names vary from case to case, return `[WHOLE]`, a name that stands for all the parts
+    together.
     """
     names = {frozenset(parts) for parts in cases if parts}
     return sorted(names.pop()) if len(names) == 1 else [WHOLE]
 
 
 def is_tiny(answers: Sequence[Array]) -> bool:
-    """Say whether the answers are so small that 0 would pass for each, at the default tolerance.
+    """Say whether the expected answers are so small that 0 would be accepted for all of them.
 
-    Answers that are all exactly 0 do not count as tiny.
+    The default tolerance is assumed. Return False if every answer is exactly 0.
     """
     return 0 < max(map(size_of, answers), default=0) <= TINY
 
@@ -163,8 +167,8 @@ def estimated(answers: Sequence[Any], inputs: Sequence[Any]) -> dict[str, Scale]
 def is_plainly_real(answers: Sequence[Array], inputs: Sequence[Any]) -> bool:
     """Say whether a check's tiny expected answers are clearly meant to be non-zero.
 
-    The alternative is that they stand for zero, and only hold rounding error or a solver's error.
-    `answers` and `inputs` hold each case's expected floats and its inputs.
+    An answer such as 1e-12 might instead be a zero plus numerical error. Return False if in doubt.
+    `answers` holds each case's expected floats, and `inputs` holds each case's inputs.
     """
     sizes = sizes_of(answers)
     if sizes[len(sizes) // 2] < 1e-40:  # That is less than the square of a rounding error.

@@ -87,7 +87,10 @@ def taken_apart(value: Any) -> list[Any] | None:
 
 
 def put_together(parts: list[Any]) -> Any:
-    """Rebuild a pandas object from the list that `taken_apart` made. Raise if it is damaged."""
+    """Rebuild a pandas object, such as a DataFrame, from the list that it was encoded as.
+
+    This reverses `taken_apart`. Raise an exception if the list is malformed.
+    """
     import pandas as pd
 
     match parts:
@@ -117,7 +120,7 @@ def _index(index: Any) -> list[Any]:
 
 
 def _made_index(parts: list[Any]) -> Any:
-    """Rebuild a pandas index from `parts`, a list of its names and its encoded levels."""
+    """Rebuild a pandas index from `parts`, which is `[level names, encoded levels]`."""
     import pandas as pd
 
     names, levels = parts[0], [_made_column(level) for level in parts[1]]

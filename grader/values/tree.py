@@ -48,7 +48,10 @@ def quoted(text: str) -> str:
 
 
 def key_name(key: Any) -> str:
-    """Return a key or a label as it would be typed between square brackets."""
+    """Format a dict key or a table label as it would be typed in `value[...]`.
+
+    For example, a string gets quotes. A very long key is cut short.
+    """
     if isinstance(key, np.generic):
         key = key.item()
     if isinstance(key, tuple):

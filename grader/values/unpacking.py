@@ -28,10 +28,10 @@ _COLLECTIONS = (list, tuple, set, frozenset)
 
 
 class Unpacker:
-    """Rebuilds the values that a Packer packed.
+    """Decodes the values, such as arrays, that a `Packer` encoded for sending or storing.
 
-    With `author`, the source is trusted, so functions, objects and random generators are rebuilt
-    too. Otherwise only plain data is accepted.
+    Set `author` to True only for trusted data from the assignment's author: functions, objects and
+    random generators are then decoded too. Otherwise only plain data is accepted.
     """
 
     def __init__(self, *, author: bool) -> None:

@@ -66,10 +66,10 @@ class _NotingCases(FunctionProxy):
 
 
 def record(assignment: Assignment, reference: Solution, suite: Suite, room: int) -> None:
-    """Store in a suite the calls of helpers that a right solution is likely to make.
+    """Add to `suite` the calls to helpers that a correct solution is likely to make.
 
     Each call is stored with the reference's answer, so that the key can stand in for a student's
-    faulty helper. `room` limits the bytes of calls that are recorded for one check.
+    faulty helper. `room` is the most bytes of calls to record for one check.
     """
     tasks = [task for task in assignment.tasks.values() if task.checks]
     for index, task in enumerate(tasks):
@@ -84,9 +84,9 @@ def record(assignment: Assignment, reference: Solution, suite: Suite, room: int)
 def _can_be_recorded(helper: Task, task: Task) -> bool:
     """Say whether the key should record the answers that `helper` gives when `task` calls it.
 
-    The answer is no if the helper has a library function as its stand-in, is run beforehand to set
-    up the task, or returns an object that stays in the worker. It is also no if the helper is a
-    class, or a method of a class other than the task's.
+    It should not if a library function is the helper's stand-in, if the helper is run before `task`
+    to set it up, or if the helper returns an object that stays in the worker. Nor should it if the
+    helper is a class. A method is recorded only if it is in the same class as `task`.
     """
     if helper.stand_in or task.comes_after(helper) or helper.signature.kept:
         return False

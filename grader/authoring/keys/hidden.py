@@ -14,8 +14,9 @@ _MOST_DRAWS = 20
 def hidden_suite(workspace: Workspace, seed: str) -> Suite:
     """Draw hidden cases for every check from `seed`, and record the reference's answers.
 
-    By chance, one answer such as 0 may pass all of a check's hidden cases. Code that remembered the
-    public answers could then guess the rest, so that check's cases are drawn again.
+    If by chance one constant answer, such as 0, would pass all of a check's hidden cases but not
+    its public ones, those hidden cases are drawn again. Otherwise a student could pass by
+    hard-coding the public answers and returning that constant for any other input.
     """
     public = workspace.public_key.public
     hidden = _drawn(workspace, seed, workspace.assignment.checks)
@@ -39,7 +40,11 @@ def _drawn(workspace: Workspace, seed: str, checks: Sequence[Check]) -> Suite:
 
 
 def _guesses_passed(check: Check, frozen: FrozenCases) -> set[str]:
-    """Describe the guesses that would pass every one of these cases, such as "a constant"."""
+    """Describe each blind guess that would pass the check on all the cases in `frozen`.
+
+    The guesses tried are returning the same answer every time ("a constant"), and returning 0 for a
+    tiny result.
+    """
     if not isinstance(check, Value):
         return set()
     guesses = set()

@@ -150,9 +150,10 @@ class KeyMaker:
         return digests
 
     def suite(self, inputs: dict[str, list[Inputs]]) -> Suite:
-        """Build a suite by recording the reference's answers to `inputs`, the cases by check id.
+        """Run the reference on `inputs`, and return a suite of those cases with its answers.
 
-        Raise GradeError if the reference fails a check.
+        `inputs` maps each check's id to the inputs of its cases. Raise GradeError if the reference
+        fails a check.
         """
         suite = {}
         with self.solution(self._solutions.reference) as reference, np.errstate(all="ignore"):
@@ -170,10 +171,11 @@ class KeyMaker:
     def measured_suite(
         self, inputs: dict[str, list[Inputs]], *, demands_atol: bool = False
     ) -> Suite:
-        """Build a suite from these cases, with tighter tolerances for answers that are tiny.
+        """Build a suite from the cases in `inputs`, with tighter tolerances for tiny answers.
 
-        A tiny answer may also be just zero plus numerical error. If that cannot be decided and
-        `demands_atol` is true, raise GradeError, asking the author to set the check's `atol`.
+        An answer such as 1e-9 may be a real value, or zero plus rounding error. If it is unclear
+        which, and `demands_atol` is true, raise GradeError to ask the author for the check's
+        `atol`.
         """
         suite = self.suite(inputs)
         sources = [self._solutions.reference, *self._solutions.alternatives.values()]
@@ -191,7 +193,11 @@ class KeyMaker:
         return suite
 
     def suite_like(self, public: Suite, inputs: dict[str, list[Inputs]]) -> Suite:
-        """Build a suite from the cases `inputs`, with tolerances no stricter than in `public`."""
+        """Build a suite from the cases in `inputs`, reusing the tolerances of the suite `public`.
+
+        Those are the tighter tolerances for answers that are very close to zero. One is dropped if
+        it would make the reference fail on the new cases.
+        """
         suite = self.suite(inputs)
         with self.solution(self._solutions.reference) as solution, np.errstate(all="ignore"):
             for task, check in self._checks_in(suite):
@@ -317,7 +323,11 @@ def recipe_of(check: Check, version: int) -> str:
 
 
 def _rounded(value: object, version: int) -> object:
-    """Round the numbers in an input, since their last digits differ between machines."""
+    """Reduce one input of a case to a form that gives the same hash on every machine.
+
+    Its numbers are rounded to five decimals, since their last digits differ between machines.
+    `version` is the key's format version, which decides the form of the result.
+    """
     if isinstance(value, str):
         return value
     if version == 1:
@@ -357,7 +367,10 @@ def _freeze(reference: Solution, task: Task, check: Check, inputs: list[Inputs])
 
 
 def _answers(check: Check, reference: FunctionProxy, inputs: list[Inputs]) -> list[list[object]]:
-    """Return the answers that each case accepts. Raise CallFault if the reference fails one."""
+    """Run the reference on each case's inputs, and return the accepted answers for each case.
+
+    Raise CallFault if the reference cannot be run on a case, or does not itself pass the check.
+    """
     cases = [Case(**values) for values in inputs]
     expected = []
     for case in cases:

@@ -93,7 +93,7 @@ def _wording(mistake: KnownMistake) -> tuple[str, ...]:
 
 
 def _same_behaviour(now: Behaviour, then: Behaviour, cases: targets.ValueTargets) -> bool:
-    """Say whether a known mistake gives the same results `now` as it did `then`, on every case."""
+    """Say whether two sets of a known mistake's answers, `now` and `then`, match on every case."""
     if now.keys() != then.keys():
         return False
     for part in now:

@@ -44,7 +44,11 @@ NewProxy = Callable[[], FunctionProxy]  # for the reference or an alternative, w
 
 
 class _Meaning(Enum):
-    """Classifies a tiny expected answer: truly non-zero, zero with numerical error, or unclear."""
+    """What an expected answer that is very close to zero stands for.
+
+    It is a real but small value (REAL), or 0 plus numerical error (ZERO), or could be either
+    (UNCLEAR).
+    """
 
     REAL = auto()
     ZERO = auto()
@@ -70,9 +74,10 @@ _Ask = Callable[[_Nudge], Sequence[Array]]  # gives each case's answer, or an em
 
 
 class _Response(NamedTuple):
-    """How much one case's answer changes for each unit of a small change in its inputs.
+    """The slope of one case's answer: its relative change per relative change in the inputs.
 
-    The slope is measured twice: with a tiny change (`fine`) and with a larger one (`coarse`).
+    The slope is measured twice: with a tiny change in the inputs (`fine`) and with a larger one
+    (`coarse`). `is_proportional` says whether the two slopes are within 10% of each other.
     """
 
     fine: float  # the slope under the fine nudge
@@ -88,14 +93,14 @@ def measure_scales(
     *,
     demands_atol: bool,
 ) -> dict[str, Scale]:
-    """Work out tighter tolerances for those of a check's results that are tiny in every case.
+    """Return a tighter tolerance (a `Scale`) for each result that is tiny in every case.
 
-    Return a `Scale`, which sets the tolerance, for each such result by name. A result that is
-    really zero plus numerical error keeps the usual tolerance. So does one that might be, unless
-    `demands_atol` is true: then a GradeError asks the author to set a tolerance.
+    The dict is keyed by the result's name. A result that is just zero plus numerical error is left
+    out, and keeps the usual tolerance. If it is unclear whether a result is zero, it is left out
+    too or, with `demands_atol`, a GradeError asks the author to set a tolerance.
 
-    `frozen` holds the check's cases and expected answers. `reference` and each of `alternatives`
-    make a proxy for a correct solution.
+    `frozen` holds the check's cases and expected answers. `reference` makes a proxy for the
+    reference, and `alternatives` make proxies for other correct solutions.
     """
     if isinstance(check, Value):
         cases = [] if check.has_own_atol else list(map(scale.parts_of, frozen.expected))
@@ -138,9 +143,9 @@ def measure_scales(
 def scales_passed(
     reference: NewProxy, check: Check, frozen: FrozenCases, scales: Scales
 ) -> dict[str, Scale]:
-    """Return the entries of `scales` with which the reference still passes the check.
+    """Return those of the proposed tighter tolerances, `scales`, that the reference can meet.
 
-    Each entry is a proposed tighter tolerance. The reference may fail with one if the check's rule
+    A tolerance is left out if it makes the reference fail the check, as when the check's rule
     expects a tiny value to count as zero. `frozen` holds the check's cases, and `reference()` makes
     a proxy for the reference.
     """
@@ -186,7 +191,8 @@ def _gap(answers: Sequence[Array], others: Sequence[Array]) -> float:
 def _asks_for_atol(check: Value, name: str, largest: float) -> str:
     """Return the error message that asks an author to set a check's absolute tolerance, `atol`.
 
-    The result is never larger than `largest`, so the default tolerance would accept 0.
+    It is for a value so tiny that the default tolerance would accept 0. `name` says which piece of
+    the checked result that value is, and `largest` is its greatest size in any case.
     """
     what = check.part if name == scale.WHOLE else check.part + name
     return (
@@ -198,10 +204,10 @@ def _asks_for_atol(check: Value, name: str, largest: float) -> str:
 
 
 def _meaning_of(answers: Sequence[Array], inputs: Sequence[Inputs], ask: _Ask) -> _Meaning:
-    """Decide whether tiny answers are really non-zero, or are zeros with numerical error.
+    """Classify tiny answers as really non-zero, as zeros with numerical error, or as unclear.
 
-    The test is how the answers move when `inputs` change slightly. `ask` gets the reference's
-    answers for the changed inputs.
+    The decision comes from changing `inputs` slightly, and measuring how the answers move. `ask`
+    gets the reference's answers for the changed inputs.
     """
     meaning = _by_nudging(answers, inputs, ask)
     if meaning is _Meaning.REAL and _stop_at_a_threshold(answers):
@@ -210,10 +216,11 @@ def _meaning_of(answers: Sequence[Array], inputs: Sequence[Inputs], ask: _Ask) -
 
 
 def _by_nudging(answers: Sequence[Array], inputs: Sequence[Inputs], ask: _Ask) -> _Meaning:
-    """Decide whether tiny answers are real values, or zeros blurred by rounding error.
+    """Decide whether tiny answers are truly non-zero, or are zeros with rounding error.
 
-    The test is how the answers move when the inputs are changed slightly: `ask` runs the reference
-    on such inputs. If fewer than half of the answers move, judge from the original numbers instead.
+    `ask` reruns the reference on slightly changed inputs. A truly non-zero answer changes in
+    proportion to its inputs, whereas rounding error jumps about. If fewer than half of the answers
+    change, decide from `answers` and `inputs` alone. The result may be UNCLEAR.
     """
     # Whole numbers may be labels or counts, so they are moved only if nothing else tells.
     for moves_whole_numbers in (False, True):
@@ -227,11 +234,11 @@ def _by_nudging(answers: Sequence[Array], inputs: Sequence[Inputs], ask: _Ask) -
 
 
 def _response(before: Array, fine: Array, coarse: Array) -> _Response | None:
-    """Measure how steeply an answer changed when its inputs were changed slightly.
+    """Return an answer's slope under a small change of its inputs, and under a larger change.
 
-    `before` is the original answer, `fine` is the answer after a small change, and `coarse` is the
-    answer after a larger one. Return None if `fine` equals `coarse`, if the three shapes are not
-    all the same, or if `before` is all zeros.
+    `before` is the original answer, `fine` is the answer after the small change, and `coarse` is
+    the answer after the larger one. The slopes are relative to the size of `before`. Return None if
+    `fine` equals `coarse`, if the three arrays differ in shape, or if `before` is all zeros.
     """
     size = size_of(before)
     if not size or not before.shape == fine.shape == coarse.shape:
@@ -246,8 +253,9 @@ def _response(before: Array, fine: Array, coarse: Array) -> _Response | None:
 def _from_responses(responses: Sequence[_Response], answers: Sequence[Array]) -> _Meaning:
     """Decide whether tiny answers are really non-zero, or are zeros with numerical error.
 
-    `responses` say how much each answer changed when its inputs were changed slightly. A real
-    answer changes in proportion to the change in its inputs.
+    `responses` say how much each answer changed when its inputs were changed slightly. A truly
+    non-zero answer changes in proportion, while numerical error jumps about. Return REAL, ZERO or
+    UNCLEAR.
     """
     fine = median_low(response.fine for response in responses)
     coarse = median_low(response.coarse for response in responses)
@@ -281,8 +289,9 @@ def _stop_at_a_threshold(answers: Sequence[Array]) -> bool:
 def _is_plainly_rounding_error(answers: Sequence[Array]) -> bool:
     """Say whether the answers look like zeros with floating-point rounding error.
 
-    No answer may exceed 1e-12 in size. In addition, either both signs must occur, or some answers
-    must be exactly 0 and the rest have only a few significant bits.
+    They do if none is further than 1e-12 from 0, and either of two things is true. One is that both
+    positive and negative numbers occur. The other is that some answers are exactly 0, and the rest
+    have at most six significant bits.
     """
     sizes = sizes_of(answers)
     if sizes[-1] > 1e-12:
@@ -292,9 +301,10 @@ def _is_plainly_rounding_error(answers: Sequence[Array]) -> bool:
 
 
 def _nudged(nudge: _Nudge, leaf: Any) -> Any:
-    """Return one input value with its numbers moved slightly away from zero, by varying amounts.
+    """Return the input `leaf` with each number scaled up by roughly the fraction `nudge.share`.
 
-    Numbers that were equal stay equal.
+    The fraction varies from number to number, but equal numbers stay equal. An input that holds
+    only whole numbers is left alone unless `nudge.moves_whole_numbers` is true.
     """
     if tables.is_table(leaf):
         return _nudged_table(nudge, leaf)

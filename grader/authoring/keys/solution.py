@@ -51,9 +51,10 @@ class Solution:
     def proxy(
         self, task: Task, seconds: float | None = None, others: Others | None = None
     ) -> FunctionProxy:
-        """Make a proxy for one task's function, with a fresh budget of `seconds` of CPU time.
+        """Make a proxy for this solution's function for `task`, with `seconds` of CPU time.
 
-        If a check's rule also calls another task's function, `others` makes the proxy for that one.
+        A rule may also call another task's function. `others` is the callback that makes a proxy
+        for that function, which by default also comes from this solution.
         """
         return self._proxy(task, self._session.runner.budget(seconds), others or self.other)
 
@@ -75,7 +76,7 @@ class Solution:
         return FunctionProxy(task.signature, remote, budget, self.other)
 
     def may_call(self, task: Task, helper: Task) -> bool:
-        """Say whether one task's code mentions the other's function or method."""
+        """Say whether this solution's code for `task` mentions the function or method `helper`."""
         name = self._compiled(helper).definition.name
         return may_call(task, self._compiled(task), helper, [name])
 

@@ -125,10 +125,10 @@ def _on_nudged_inputs(reference: Solution, task: Task, seconds: float | None) ->
 
 
 def _nudged(arguments: list[Any]) -> Any:
-    """Return a call's arguments, with each number changed by about a rounding error.
+    """Return a call's arguments, with each number in a float array changed by a tiny fraction.
 
-    Numbers that were equal stay equal. Arrays of whole numbers, such as class labels, are
-    unchanged.
+    The fraction is at most 1e-12. Numbers that were equal stay equal. Arrays of whole numbers, such
+    as class labels, are unchanged.
     """
 
     def nudge(leaf: Any) -> Any:

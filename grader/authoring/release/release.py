@@ -97,11 +97,11 @@ def _text_of(path: str, content: bytes) -> str:
 
 
 def _answers(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
-    """Map each solution's function bodies to their names, to detect a leak in released files.
+    """Map the body of each function in the author's solutions to the function's name.
 
-    The solutions are the reference, the author's other right solutions, and the author's
-    deliberately wrong ones. Only functions that students must write are included, and very short
-    bodies are left out.
+    The bodies are looked for in released files, to detect a leak. Both right and deliberately wrong
+    solutions are included. Very short bodies are left out, and so are functions that students need
+    not write.
     """
     to_write = _to_write(assignment, solutions.reference)
     sources = [solutions.reference, *solutions.alternatives.values()]
@@ -116,7 +116,7 @@ def _answers(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
 
 
 def _to_write(assignment: Assignment, reference: str) -> set[str]:
-    """Name the functions and methods of the reference that students must write themselves."""
+    """Return the names of the reference's functions and methods that students must write."""
     solved = definitions(ast.parse(reference))
     stub = definitions(ast.parse(course.read_code(assignment.stub)))
     left_blank = {name for name in stub.keys() & solved if _body(stub[name]) != _body(solved[name])}

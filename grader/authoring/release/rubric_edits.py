@@ -26,8 +26,9 @@ def without_rubrics(
 ) -> dict[str, bytes]:
     """Return `code`, which maps paths to file contents, with the marking rubrics taken out.
 
-    Where a rubric item's text remains beside its points, the text is replaced by "Item N". The
-    texts in `secrets` are distinctive, so they are replaced even without their points.
+    Each `rubric=` argument becomes None. Elsewhere, the text of a rubric item becomes "Item N" if
+    it stands next to its points. `secrets` are the item texts too distinctive to occur by chance,
+    which are replaced even with no points next to them.
     """
     files = {}
     for path, content in code.items():
@@ -99,7 +100,7 @@ class _EditedFile:
         self._tree = ast.parse(self.content)
 
     def _marking_nodes(self, rubrics: list[Rubric]) -> list[ast.AST]:
-        """List the nodes that declare a question or spell out a rubric's item."""
+        """List the file's syntax nodes that declare a question, or hold an item of `rubrics`."""
         questions = [node for node in ast.walk(self._tree) if _is_a_question(node)]
         return [*questions, *_items_in(self._tree, rubrics)]
 
@@ -140,11 +141,11 @@ class _EditedFile:
         return freed
 
     def replace_items(self, rubrics: list[Rubric], secrets: Collection[str]) -> None:
-        """Hide the rubric from students by replacing each item's text with "Item N".
+        """Hide the rubrics in this file by replacing each item's text with "Item N".
 
-        The points are kept, since code may add them up. An item's text is normally replaced only
-        where it is written beside its points, but a text in `secrets` is replaced everywhere in the
-        file.
+        An item's text is replaced only where it is written beside its points, unless the text is in
+        `secrets`: then every string equal to it is replaced. The points are kept, since code may
+        add them up.
         """
         if not self._marking_nodes(rubrics):
             return  # It may be code for students, which needs its strings.
@@ -206,9 +207,10 @@ def _statements_around(tree: ast.AST, nodes: list[ast.AST]) -> list[ast.stmt]:
 
 
 def _items_in(tree: ast.AST, rubrics: list[Rubric]) -> Iterator[ast.expr]:
-    """Yield the string literals in `tree` that are the text of a rubric item.
+    """Yield each string literal in `tree` that spells out an item of one of the `rubrics`.
 
-    A string counts if it is a key of a rubric's dict, or if it appears beside the item's points.
+    The string must be a key of a rubric's dict, or be in the same tuple, list, dict or call as the
+    item's points, as in `("Labels the axes", 2)`.
     """
     items = [item for item in chain(*rubrics) if item]
     for node in ast.walk(tree):
@@ -240,7 +242,10 @@ def _literal(node: ast.expr) -> object:
 
 
 def _is_rubric(node: ast.Dict, items: list[str]) -> bool:
-    """Say whether a dict literal is a rubric: it maps texts in `items` to constants (points)."""
+    """Say whether a dict literal is a rubric, such as `{"Labels the axes": 2}`.
+
+    Every key must be one of the texts in `items`, and every value must be a constant.
+    """
     are_items = all(_string(key) in items for key in node.keys)
     are_points = all(isinstance(value, ast.Constant | ast.UnaryOp) for value in node.values)
     return bool(node.keys) and are_items and are_points
@@ -263,9 +268,9 @@ def _names_in(node: ast.AST) -> set[str]:
 
 
 def _defined(statement: ast.stmt) -> set[str]:
-    """Return the names of the variables, functions or classes that a statement defines or changes.
+    """Return the names of the variables, functions or classes that a statement sets or changes.
 
-    The result includes "" if the statement does anything else, such as printing.
+    A statement that does something else, such as printing, is represented in the set by "".
     """
     match statement:
         case ast.FunctionDef(name=name, decorator_list=[]) | ast.ClassDef(name=name):

@@ -83,11 +83,12 @@ def _is_for_students(path: str, assignment: Assignment) -> bool:
 def _readable_item(
     text: str, questions: list[Question], secrets: set[str], *, for_students: bool = False
 ) -> str | None:
-    """Return a rubric item of these questions that `text` would reveal to students, or None.
+    """Return the text of a rubric item that `text` would give away to students, or None.
 
-    An item in `secrets` is revealed if its words appear at all. Any other item must appear as part
-    of a rubric, and not by chance. `for_students` says that the text was written for students, so a
-    mere list of items may be instructions.
+    `secrets` are the items too distinctive to occur by chance, so any mention of one counts. Other
+    items need more evidence, such as several appearing next to their points, or a whole rubric
+    being listed. `for_students` means that `text` was written for students, so that a bare list is
+    taken as instructions and does not count.
     """
     rubrics = _rubrics(questions)
     if found := _found_in(text, [item for item in chain(*rubrics) if item in secrets]):
@@ -166,11 +167,11 @@ def _refuse_unless_it_grades_alike(
 
 
 def _item_still_made(copy: Assignment, original: Assignment, secrets: set[str]) -> str | None:
-    """Return a rubric item that is still in `copy` after the rubrics were removed, or None.
+    """Return a rubric item that has leaked into the students' copy of an assignment, or None.
 
-    `copy` is the students' version of the assignment `original`. Its questions and its variables
-    are searched, because code can build a text from pieces that a search of the files would miss.
-    `secrets` are the items that count as leaked wherever they appear.
+    `original` is the assignment with its rubrics, and `copy` should have none. Search the loaded
+    copy's questions and global variables, since code can build text that a search of the files
+    would miss. `secrets` are the items so distinctive that any occurrence counts as a leak.
     """
     questions = list(original.questions.values())
     items = set(chain(*_rubrics(questions)))
@@ -206,9 +207,10 @@ def _outline(assignment: Assignment) -> list[tuple[str, str, float]]:
 
 
 def _marked_as_left_out(checks: bytes, questions: list[Question]) -> bytes:
-    """Append to the content of checks.py a list of the questions whose rubrics were removed.
+    """Return `checks`, the content of checks.py, with a list of its removed rubrics appended.
 
-    This copy of checks.py is for students. The list stops staff from marking with it by mistake.
+    The students' copy of checks.py has its rubrics removed. The list names the questions that had
+    one, so that staff cannot use this copy for marking by mistake.
     """
     names = sorted(question.name for question in questions if question.written_rubric)
     if not names:
@@ -218,11 +220,11 @@ def _marked_as_left_out(checks: bytes, questions: list[Question]) -> bytes:
 
 
 def plain_item(rubrics: list[Rubric], text: str, *, for_students: bool) -> str | None:
-    """If this text gives away a marking rubric, return one item that it reveals, or else None.
+    """Return one rubric item that `text` gives away, or None if it gives away no rubric.
 
-    A chance occurrence of an item's words does not count. Text written `for_students` may list the
-    items simply as instructions, so there a list counts only if the text also gives points or says
-    "rubric".
+    A rubric is given away by one distinctive sentence from it, by two of its items next to their
+    points, or by a list of all its items. In text written `for_students`, such a list may just be
+    instructions, so it counts only if the text also gives an item's points or says "rubric".
     """
     present = set(_found_in(text, chain(*rubrics)))
     for rubric in rubrics:
@@ -257,7 +259,8 @@ def _found_in(text: str, items: Iterable[str]) -> list[str]:
 def _is_a_markers_sentence(item: str) -> bool:
     """Say whether a rubric item is so distinctive that finding it in a text means it has leaked.
 
-    It is if it is a long sentence, or a shorter one that begins like "Says ..." or "Explains ...".
+    That is so if it has at least seven words. A few words are enough if the first is a verb such as
+    "Says" or "Explains".
     """
     is_about_an_answer = _is_telling(item) and bool(_ABOUT_AN_ANSWER.match(item))
     return is_about_an_answer or len(item.split()) >= _WORDS_IN_A_SENTENCE

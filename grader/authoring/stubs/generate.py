@@ -124,7 +124,11 @@ def _cells(assignment: Assignment, master: Master) -> Iterator[dict[str, Any]]:
 
 
 def _new_cell(cell: Cell, text: str, master: Master) -> dict[str, Any]:
-    """Make a notebook cell with this text, and refuse it if a solution marker is left in it."""
+    """Return the students' version of `cell`, as a notebook dict whose source is `text`.
+
+    The instructor's random seed is replaced by the students'. Raise GradeError if `text` still
+    holds a solution marker.
+    """
     text = _with_students_seed(text, master.settings.get("seed"))
     refuse_markers(f"what is left of {cell.place}", text)
     made: dict[str, Any] = {"cell_type": cell.kind, "id": cell.id, "metadata": {}, "source": text}
@@ -152,7 +156,10 @@ def _with_students_seed(text: str, seed: object) -> str:
 
 
 def _answer_label(assignment: Assignment, lines: list[Line]) -> tuple[int, Question] | None:
-    """Find where a model answer starts, and return that line's number and its question."""
+    """Find the first label such as "Answer to `curves`:" in `lines`, or return None.
+
+    Return the label's line number and the question that it names. The author's answer starts there.
+    """
     for line in lines:
         label = places.label_in(line.text, assignment.questions)
         if label and label.is_answer:

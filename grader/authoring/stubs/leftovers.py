@@ -51,7 +51,8 @@ def refuse_markers(place: str, text: str, own_markers: Collection[str] = ()) -> 
 def refuse_markers_in_file(path: str, text: str, own_markers: Collection[str] = ()) -> None:
     """Raise GradeError if a script, notebook or data file holds a solution marker.
 
-    `path` is within a course, such as assignments/hw/hw.py.
+    `text` is the file's content, and `path` is relative to the course's folder, such as
+    assignments/hw/hw.py. `own_markers` are any custom solution markers that the course uses.
     """
     cells: list[NotebookCell] = []
     if path.lower().endswith(".ipynb"):

@@ -33,10 +33,10 @@ class _Region(NamedTuple):
 
 
 def _nbgrader_region(name: str) -> _Region:
-    """Make the regular expressions for nbgrader's `BEGIN name` and `END name` lines.
+    """Make the regular expressions for nbgrader's markers, such as `BEGIN SOLUTION`.
 
-    In capitals, the words match anywhere in a line, as they do in nbgrader. Otherwise they match
-    only in a comment.
+    `name` is what follows BEGIN and END. A marker written in capitals is matched anywhere in a
+    line, as nbgrader does. A marker with lower-case letters is matched only in a comment.
     """
     words = name.replace(" ", r"\s+")
 
@@ -214,7 +214,11 @@ def _assigned_to(code: str) -> str:
 
 
 def _code_prompt(lines: list[Line], region: list[Line]) -> list[str]:
-    """Make the lines that replace a solution in code, indented as the solution is."""
+    """Return the "# Your code here" lines that replace one solution in the stub.
+
+    `region` is the solution's lines, and `lines` is all the code that contains them. The new lines
+    are indented as the solution is.
+    """
     code = [line for line in region[1:] if line.text.strip()[:1] not in ("", "#")]
     first = code[0] if code else region[0]
     indent = first.text.removesuffix(first.text.lstrip())
@@ -224,7 +228,10 @@ def _code_prompt(lines: list[Line], region: list[Line]) -> list[str]:
 
 
 def _is_outside_functions(code: str, number: int) -> bool:
-    """Say whether the line of this number lies outside every function of this code."""
+    """Say whether line `number` of `code` is outside every function.
+
+    Return False if `code` does not parse.
+    """
     try:
         module = ast.parse(code)
     except (SyntaxError, ValueError):

@@ -35,7 +35,10 @@ class Cell:
 
 @dataclass
 class Master:
-    """An author's notebook, from which the students' is made, without its staff-only cells."""
+    """The author's notebook from which the students' notebook is made.
+
+    Cells that are only for staff have been left out.
+    """
 
     cells: list[Cell] = field(default_factory=list)  # those that students get something of
     settings: dict[str, Any] = field(default_factory=dict)  # Otter's
@@ -79,9 +82,9 @@ class _Blocks:
         self.needs_prompt = True
 
     def cross(self, cell: Cell, side: str, name: str) -> None:
-        """Open or close a block, at a cell such as `# BEGIN QUESTION` or `# END QUESTION`.
+        """Record that a run of cells begins or ends at `cell`, such as `# BEGIN QUESTION`.
 
-        `side` is "BEGIN" or "END", and `name` is the word after it.
+        `side` is "BEGIN" or "END", and `name` is the word after it, such as "QUESTION".
         """
         if side == "END":
             if self.open.pop(name, None) is None:
@@ -113,7 +116,10 @@ def _with_its_role(cell: Cell, blocks: _Blocks, settings: dict[str, Any]) -> Cel
 
 
 def _cells(notebook: Any, path: Path) -> Iterator[Cell]:
-    """Yield a notebook's cells, with a course's custom solution markers made standard."""
+    """Yield each cell of the author's notebook, with its solution markers in the standard form.
+
+    A course's own wording for a marker becomes, for example, `### BEGIN SOLUTION`.
+    """
     own_markers = markers.own_markers(path)
     for cell in cells_of(notebook):
         text = markers.in_usual_words(cell.source.replace("\r\n", "\n"), own_markers)

@@ -110,9 +110,10 @@ class _Vocabulary:
 
 
 def mutants(source: str, functions: dict[str, str]) -> Iterator[Mutant]:
-    """Yield every distinct mutant of these functions.
+    """Yield each distinct mutant: a copy of `source` with one small change to one function.
 
-    `functions` maps each function that is to be changed to the task by which it is judged.
+    `functions` maps the name of each function to mutate to the name of the task whose checks should
+    catch the change.
     """
     module = ast.parse(source)
     original = ast.unparse(module)
@@ -201,7 +202,7 @@ def _other_values(node: ast.AST, vocabulary: _Vocabulary) -> Iterator[ast.AST]:
 
 
 def _other_arguments(node: ast.AST) -> Iterator[ast.AST]:
-    """Swap two neighbouring arguments of a call, or drop one of its keyword arguments."""
+    """Yield copies of a call with two neighbouring arguments swapped, or one keyword dropped."""
     if not isinstance(node, ast.Call):
         return
     for index in range(len(node.args) - 1):
@@ -263,7 +264,11 @@ def _weaker_shuffles(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def _other_columns(node: ast.AST, vocabulary: _Vocabulary) -> Iterator[ast.AST]:
-    """Add a name to a list of column names, or take one out of it."""
+    """Yield copies of a list of strings, such as `["age", "mass"]`, with one added or removed.
+
+    The added strings are the column names in `vocabulary`. Yield nothing if `node` is not a list of
+    strings.
+    """
     if not isinstance(node, ast.List):
         return
     names = [item.value if isinstance(item, ast.Constant) else None for item in node.elts]
@@ -295,9 +300,9 @@ def _in_place(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def _generators_in(module: ast.Module) -> set[str]:
-    """Return the source of each expression that the module uses as a random generator or a seed.
+    """Return the text of each expression that the module uses as a random generator or a seed.
 
-    The usual names for these are always included.
+    The names "rng", "random_state" and "seed" are always included.
     """
     found = set(_GENERATOR_NAMES)
     for node in ast.walk(module):

@@ -233,7 +233,10 @@ def _fresh_inputs(task: Task) -> list[Inputs]:
 
 
 def _are_labels(values: list[object]) -> bool:
-    """Say whether the values drawn for one input look like class labels, which must stay whole."""
+    """Say whether one input's values, across several cases, look like arrays of class labels.
+
+    They do if they are 1-D arrays of whole numbers, none negative and not all equal.
+    """
     if not (values and isinstance(values[0], np.ndarray) and values[0].ndim == 1):
         return False
     numbers = summary.numbers_in(values)

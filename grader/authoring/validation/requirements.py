@@ -56,8 +56,8 @@ Requirement = Callable[["Validation"], Iterator[str]]
 class Validation:
     """Tests that an author's assignment is fit to release, one named requirement at a time.
 
-    It uses the public cases, and `seeds` further sets of newly drawn cases. Private checks are
-    tested in the same way as public ones.
+    The tests use the public cases, and further sets of newly generated cases. `seeds` is the number
+    of those sets. Private checks are tested in the same way as public ones.
     """
 
     def __init__(self, workspace: Workspace, seeds: int = 0) -> None:
@@ -172,7 +172,10 @@ def _key_is_current(validation: Validation) -> Iterator[str]:
 
 
 def _signatures_match(validation: Validation) -> Iterator[str]:
-    """Report each task whose parameters differ between checks.py, the reference and the stub."""
+    """Yield a message for each mismatch in a task's parameters.
+
+    The reference's parameters are compared with those declared in checks.py, and with the stub's.
+    """
     stub = _parameters_in(course.read_code(validation.assignment.stub))
     reference = _parameters_in(validation.solutions.reference)
     for task in validation.assignment.tasks.values():
@@ -212,7 +215,10 @@ def _stub_gets_zero(validation: Validation) -> Iterator[str]:
 
 
 def _handout_is_true(validation: Validation) -> Iterator[str]:
-    """Render the handout, and report each of its `>>>` examples that fails on the reference."""
+    """Yield a message for each `>>>` example in the handout that fails on the reference.
+
+    The handout is also rendered, to test that it can be.
+    """
     assignment = validation.assignment
     handout.page(assignment)
     path = assignment.handout
@@ -237,10 +243,10 @@ def _handout_is_true(validation: Validation) -> Iterator[str]:
 
 
 def _report_draws(validation: Validation) -> Iterator[str]:
-    """Yield a message for each task whose figure or note functions raise on the reference.
+    """Yield a message for each task where the author's code for the report raises an exception.
 
-    The author writes these functions to add figures and notes to a student's report. Grading
-    silently skips one that raises, so the author would not otherwise find out.
+    That code adds figures and notes to a student's report, and is tried here on the reference.
+    Grading silently skips it if it raises, so the author would not otherwise find out.
     """
     workspace, reference = validation.workspace, validation.solutions.reference
     with workspace.maker.solution(reference) as solution:
@@ -259,7 +265,10 @@ def _report_draws(validation: Validation) -> Iterator[str]:
 
 
 def _reference_passes(validation: Validation) -> Iterator[str]:
-    """Report any check that the reference or a stand-in fails, and any misspelt library rule."""
+    """Yield a message for each check that the reference fails, or that a stand-in fails.
+
+    Also yield a message for each misspelt name in a library rule.
+    """
     yield from misspelt_library_rules(validation.assignment)
     yield from _gets_full_marks(validation.solutions.reference, validation)
     for task in validation.assignment.tasks.values():
@@ -279,7 +288,7 @@ def _gets_full_marks(source: str, validation: Validation) -> Iterator[str]:
 
 
 def _stand_in_passes(task: Task, validation: Validation) -> Iterator[str]:
-    """Report the first of a task's checks that its stand-in fails."""
+    """Run a task's checks on its stand-in, and yield a message about the first failure."""
     module, _, function = str(task.stand_in).partition(":")
     source = f"""{validation.solutions.reference}
 def {task.name}(*arguments):
@@ -300,10 +309,10 @@ def {task.name}(*arguments):
 
 
 def _is_caught_and_named(entries: list[Mistake], validation: Validation) -> Iterator[str]:
-    """Check that a known mistake clearly fails, and that feedback identifies it correctly.
+    """Yield a message if a known mistake nearly passes, or if feedback does not recognise it.
 
-    Yield a message for each problem found. `entries` are the author's declarations of the mistake,
-    and each may give several versions of the wrong code.
+    A known mistake is a wrong solution that the author has declared and named. `entries` are all
+    the declarations with one name. Every version of the wrong code in them is tested.
     """
     name, task = entries[0].name, validation.assignment.tasks[entries[0].function]
     sources = []
@@ -331,9 +340,10 @@ def _is_caught_and_named(entries: list[Mistake], validation: Validation) -> Iter
 
 
 def _narrow_margins(task: Task, source: str, validation: Validation) -> Iterator[tuple[str, float]]:
-    """Yield `(seed, margin)` for each suite on which the wrong solution `source` nearly passes.
+    """Yield `(suite name, margin)` wherever the wrong code `source` passes or nearly passes.
 
-    The margin is the solution's largest error divided by the tolerance, so 1 or less would pass.
+    The margin is the code's largest error divided by the tolerance, so 1 or less would pass. A
+    suite is yielded if its margin is below `_WIDE_MARGIN`.
     """
     maker, suites = validation.workspace.maker, validation.suites
     behaviours = maker.behaviour(task, source, list(suites.values()))

@@ -99,10 +99,10 @@ def _why(
 def _changed_steps(
     old: list[Adjustment], new: list[Adjustment], overrides: Collection[Adjustment]
 ) -> list[str]:
-    """Describe how the adjustments to a student's mark differ between `old` and `new`.
+    """Return a line of text for each adjustment to a student's mark that was added or removed.
 
-    Return the reason for each adjustment that was added or removed. A changed amount counts only
-    for the adjustments in `overrides`.
+    `old` and `new` are the adjustments before and after, and are compared by their reasons. An
+    adjustment whose amount alone has changed gets a line only if it is in `overrides`.
     """
     old_reasons = [step.reason for step in old]
     new_reasons = [step.reason for step in new]

@@ -69,7 +69,7 @@ class ClassList:
         self._doubt_vanished_work()
 
     def files(self, student: Student) -> StudentFiles:
-        """Return the student's files in the results folder."""
+        """Return an object for reading and writing the student's report and result files."""
         return StudentFiles(self._out, self.folders[student.id])
 
     @property
@@ -108,7 +108,10 @@ class ClassList:
         return None
 
     def _signs_of_stray_work(self) -> Iterator[tuple[str, str]]:
-        """Yield (problem, advice) for each sign that work may not be credited to its owner."""
+        """Yield (problem, advice) for each sign that a student's work may have been missed.
+
+        Examples are a file that belongs to no student, and a submission whose owner is uncertain.
+        """
         for path in self._stray_files:
             yield f"{path} was not graded.", "Put it with its owner's work, or take it out."
         for who, where in self._unknown:
@@ -122,7 +125,7 @@ class ClassList:
                 yield f"It is not certain whose work {student} is.", _MAY_HAVE_WORK.step
 
     def _folders_of_absent_work(self) -> Iterator[str]:
-        """Yield the folder name of each student who was graded before, but is not in this input."""
+        """Yield the folder name of each student graded before who is not in this download."""
         present = set(self.folders.values())
         for name in folders_in(self._out):
             if name in present:
@@ -153,7 +156,10 @@ class ClassList:
         return found
 
     def _match(self, roster: Roster, assignment: str) -> None:
-        """Tie each student to their rows of the class list, and add those who handed in nothing."""
+        """Find each student's rows in the roster, and add the people who handed in nothing.
+
+        Each such person becomes a new entry in `self.students`.
+        """
         if self.pull:
             for student in self.students:
                 student.people = []
@@ -178,10 +184,11 @@ class ClassList:
             self.students.append(student)
 
     def _form_groups(self, path: Path) -> None:
-        """Apply groups.csv, so that the members of each group share their submitted work.
+        """Read groups.csv at `path`, and give the members of each group the same submitted work.
 
-        A Moodle group is first split into its members if groups.csv lists any groups, or if the
-        members have different due dates.
+        Moodle may supply a whole group as a single student. That entry is first split into one
+        student per member, if groups.csv lists any groups or if the members have different due
+        dates.
         """
         listed = groups.read(path)
         taken = {identifier(student.id) for student in self.students if not student.is_group}
@@ -218,10 +225,11 @@ class ClassList:
                 student.doubts.append(Doubt("work", why, step))
 
     def _doubt_other_names(self) -> None:
-        """Add a doubt to each student whose file has their Canvas id but somebody else's name.
+        """Add a doubt to each student whose Canvas file has their id but a different name.
 
-        If groups.csv puts the student in a group, the file is taken as the group's work instead.
-        Also warn if the submissions are anonymous, or if none matches the gradebook.
+        The name may be a group's, so no doubt is added if groups.csv puts the student in a group.
+        Also warn the instructor if the submissions are anonymous, or if no submission matches a row
+        of the gradebook.
         """
         sizes = Counter(student.group for student in self.students if student.group)
         # Canvas's zip has a group's work once only if the assignment gives each group one mark.
@@ -294,7 +302,8 @@ def _members(group: Student, taken: set[str]) -> Iterator[Student]:
 def _free_id(person: ListedPerson, taken: set[str]) -> str:
     """Choose a unique id for a person on the class list, add it to `taken`, and return it.
 
-    Their listed id is used unless it is already in `taken`. In that case their name is added to it.
+    Use `person.id` or, if that is already in `taken`, the name and id together, such as "Ann Lee
+    123".
     """
     chosen = person.id
     if identifier(chosen) in taken:

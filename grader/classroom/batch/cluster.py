@@ -191,7 +191,7 @@ def _set_ups() -> dict[str, _SetUp]:
 
 
 def _grade(job: Job, work: Work) -> tuple[str, GradedWork]:
-    """Grade one submission on this worker, and return the worker's address with the result."""
+    """Grade one submission on this Dask worker, and return the worker's address with the result."""
     from distributed import get_worker
 
     worker = get_worker()

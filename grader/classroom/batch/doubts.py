@@ -164,8 +164,8 @@ class DoubtFinder:
 def _about_the_files(student: Student, result: StoredResult) -> Iterator[Doubt]:
     """Yield a doubt if the student's real work may not have been graded.
 
-    That is so if a file could not be read and a required check counts as not attempted, or if the
-    student submitted more than once and the last submission scored nothing.
+    One cause is an unreadable file, when a required check also counts as not attempted. The other
+    is a last submission that scored nothing, when the student submitted more than once.
     """
     required = [check for check in result.checks if not check.extra]
     if student.unread and any(check.status == "not_attempted" for check in required):
@@ -177,8 +177,8 @@ def _about_the_files(student: Student, result: StoredResult) -> Iterator[Doubt]:
 def _mark_before_override(student: StudentMark) -> float | None:
     """Return the mark that the student would have without the instructor's override.
 
-    It is found by going back through the adjustments, and then the raw mark, to the first score
-    that differs from the final mark. If none differs, the final mark is returned.
+    The raw mark and each adjustment give a series of marks. Return the last of these that differs
+    from the final mark, or the final mark if none differs.
     """
     for mark in reversed([student.raw, *(step.score for step in student.adjustments)]):
         if mark != student.final:
@@ -251,9 +251,10 @@ def doubt_about_group(
 
 
 def hold_uneven_groups(students: Iterable[Student], marks: Marks) -> None:
-    """Add a doubt to the marks of each Canvas group in which a mark differs or is in doubt.
+    """Hold a Canvas group's marks if they are not all equal, or if any one is in doubt.
 
-    Canvas copies any member's mark to the whole group, so none of them can be uploaded.
+    Each member's mark gets a doubt. Canvas copies one member's mark to the whole group, so it is
+    not safe to upload any of them.
     """
     groups = defaultdict(list)
     for student in students:
@@ -271,10 +272,10 @@ def hold_uneven_groups(students: Iterable[Student], marks: Marks) -> None:
 
 
 def as_an_override(found: float | None, scale: float, out_of: float) -> str:
-    """Return a sentence such as " An override of 8 would keep theirs." for the instructor.
+    """Return a sentence that tells the instructor which override would keep the LMS's mark.
 
-    It says what override would preserve the mark already in the LMS, which is `found` out of
-    `scale`. That mark is converted to one out of `out_of`. Return "" if `found` is None or NaN.
+    The LMS's mark is `found` out of `scale`, and overrides are out of `out_of`. So 80, 100 and 10
+    give " An override of 8 would keep theirs." Return "" if `found` is None or NaN.
     """
     if found is None or math.isnan(found):
         return ""

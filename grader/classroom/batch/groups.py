@@ -53,11 +53,12 @@ def _is_header(labels: list[str]) -> bool:
 def share_work(
     listed: Listed, students: Sequence[Student], *, is_whole_class: bool
 ) -> tuple[list[Student], list[tuple[str, str]]]:
-    """Give each group's submission to all of the members that groups.csv lists for it.
+    """Give each group's submission to every member of that group, as listed in groups.csv.
 
-    Return `(students, unknown)`. The returned students omit any entry that stood for a whole group.
-    `unknown` has a (name, place in groups.csv) pair for each member who is not in `students`. If
-    `is_whole_class` is false, such members are added as new students instead.
+    Return `(students, unknown)`. `students` is the updated list, without any entry that was really
+    a group and not a person. `unknown` has a pair of (name, place in groups.csv) for each member
+    who matches no student. If `is_whole_class` is false, such members are added to `students`
+    instead.
     """
     if not listed:
         return list(students), []
@@ -113,7 +114,11 @@ def _one_at_a_time(
 def _under_a_groups_name(
     listed: Listed, students: Sequence[Student]
 ) -> Iterator[tuple[str, Student]]:
-    """Yield (group name, submission) for each submission that is named after a listed group."""
+    """Yield (group name, submission) for each group whose work was handed in under its name.
+
+    `listed` holds the groups in groups.csv. Raise GradeError if two submissions could be the same
+    group's.
+    """
     by_name = defaultdict(list)
     for student in students:
         if student.handed_in and not student.people:
@@ -137,9 +142,11 @@ def _under_a_groups_name(
 
 
 def _share(group: str, members: list[Student], named: Student | None) -> None:
-    """Make `members` a group, and give every member the one submission that counts for the group.
+    """Put `members` in the group called `group`, and give them all the same submission.
 
-    That is either a member's own submission or `named`, one handed in under the group's name.
+    The submission is chosen from the members' own and from `named`, which was handed in under the
+    group's name. If those differ, the latest is chosen. If it is not known which is the latest,
+    each member gets a doubt instead.
     """
     for member in members:
         member.group = group
@@ -159,10 +166,10 @@ def _share(group: str, members: list[Student], named: Student | None) -> None:
 
 
 def _work_that_counts(sources: list[Student]) -> Student | None:
-    """Return the group member whose submission is to be graded, which is the latest one.
+    """Choose which member's submission to grade for a group, and return that member.
 
-    Return None if the submissions differ and some have no time. If they all have the same files,
-    choose the earliest, so that handing in a copy does not make the group late.
+    If the submissions differ, choose the latest, or return None if any has no hand-in time. If they
+    are identical, choose the earliest, so that handing in a copy does not make the group late.
     """
     times = [source.submitted.timestamp() for source in sources if source.submitted]
     has_times = len(times) == len(sources)

@@ -72,7 +72,7 @@ class BatchOptions:
 
 
 class Setting(NamedTuple):
-    """The value on one line of a policy file, with the file and line for any error about it."""
+    """The value on one line of a policy file. `where` names the file and line, for errors."""
 
     value: str
     where: str
@@ -174,10 +174,11 @@ class StudentRows:
         )
 
     def _rows(self, path: Path, wanted: tuple[str, ...]) -> tuple[_Rows, _Rows]:
-        """Read a table that has one of the `wanted` columns, and return two dictionaries of rows.
+        """Read a table, and return two dicts: its rows by student id, and the unmatched rows.
 
-        The first is keyed by student id. The second has the rows that match no student, keyed by
-        the name written in the row. A group's row is used for each member who has no row.
+        An unmatched row belongs to no student, and is keyed by the name written in it. A group's
+        row is used for each member who has no row of their own. The table must have at least one of
+        the `wanted` columns.
         """
         members = defaultdict(list)
         for student in self._students:
@@ -219,9 +220,10 @@ class StudentRows:
         return self._earlier.find(who, where) is not None
 
     def _whom(self, who: str, where: str) -> str | None:
-        """Return the id of the student whom the name or id `who` refers to, or None.
+        """Return the id of the student whose name or id is `who`, or None if there is none.
 
-        `where` is the file and line, for an error message.
+        Raise GradeError if that student is marked only as part of a Moodle group. `where` is the
+        file and line, for the error message.
         """
         found = self._directory.find(who, where)
         is_by_name = found and not who.isdecimal()  # A group may be named after its one member.
@@ -235,7 +237,11 @@ class StudentRows:
 
 
 def _read_rows(path: Path, wanted: Sequence[str], notify: Notify) -> Iterator[tuple[Table, Row]]:
-    """Yield the rows of a table that has a `student` column and one of the `wanted` columns."""
+    """Yield `(table, row)` for each row of a CSV file that the instructor has filled in.
+
+    Raise GradeError if a row is malformed, or unless the file has a `student` column and at least
+    one of the `wanted` columns.
+    """
     if is_untouched(path):
         return
     table = Table(
@@ -331,7 +337,11 @@ def doubts_about_file_names(folder: Path) -> Iterator[Doubt]:
 
 
 def _is_mistaken_for(path: Path, meant: Path) -> bool:
-    """Say whether `path` looks like a misnamed copy of the instructor's file `meant`."""
+    """Say whether `path` is probably meant to be the instructor's file `meant`, but is misnamed.
+
+    For example, override.txt may be meant as overrides.csv. A workbook such as overrides.xlsx does
+    not count if `meant` has been filled in and is newer.
+    """
     is_near = label(path.name).startswith(label(meant.stem).rstrip("s"))
     if not is_near or path.name.startswith((".", "~", "#")) or not path.is_file():
         return False

@@ -22,9 +22,9 @@ from grader.values import codec
 class KeyChooser:
     """Chooses the key with which to grade a class, and notices if that key is out of date.
 
-    A key goes out of date when the checks or the reference change. If it cannot be rebuilt,
-    `choose` sets `self.doubt`. `launcher` is called only if workers are needed to run the
-    reference.
+    A key goes out of date when the checks or the reference change. If such a key cannot be rebuilt,
+    `choose` stores a doubt about it in `self.doubt`. `launcher` is a function that returns a
+    `Launcher`, and is called only if the reference has to be run.
     """
 
     def __init__(
@@ -160,7 +160,10 @@ class KeyChooser:
         return (chosen.private.files if chosen.private else {}) != self.solutions.private_files
 
     def _changes(self, chosen: Key) -> Iterator[str]:
-        """Describe each way in which rebuilding this key would change its cases or answers."""
+        """Yield a message for each way in which the key `chosen` is out of date.
+
+        It is out of date if building it again now would give different cases or answers.
+        """
         assignment = self._assignment
         # A check that cannot run at all is reported by the grading, with its line.
         with suppress(Exception):

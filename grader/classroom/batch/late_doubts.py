@@ -101,9 +101,10 @@ class LateDoubts:
         return doubts + self.about_ownerless_rows(student)
 
     def about_ownerless_rows(self, student: Student) -> list[Doubt]:
-        """List a doubt for each extension that names no known student, and may matter to this one.
+        """List a doubt for each row of extensions.csv that may have been meant for `student`.
 
-        An extension matters if it would change this student's mark, had it been meant for them.
+        Such a row has a name that matches nobody, and would change this student's mark if it were
+        applied to them.
         """
         return [
             doubt_about_unknown_name("lateness", name, row.where)
@@ -163,7 +164,11 @@ class LateDoubts:
         return days_with_it < days or (days_with_it > days and is_another_time)
 
     def _about_the_lms(self, student: Student) -> Iterator[Doubt]:
-        """Yield the doubts about what the LMS's own late policy will do to this student's mark."""
+        """Yield a doubt for each way in which the LMS's late deduction may be wrong for a student.
+
+        The LMS may deduct on top of the grader's own penalty, miss a group's late work, or not know
+        of the student's extension.
+        """
         lms, deadlines = self._lms, self._deadlines
         is_late = deadlines.is_late_in_lms(student)
         is_unknown = lms and self._policy.lms_deducts is None

@@ -138,10 +138,11 @@ def _secret_paths(options: BatchOptions, assignment: Assignment) -> list[str]:
 
 
 def grade_one(grader: Grader, confinement: str, work: Work, *, compares: bool = True) -> GradedWork:
-    """Grade one submission. If that fails, return it as ungraded: never raise, or give a zero.
+    """Grade one submission. If grading fails, return a result that has no mark and says why.
 
-    `confinement` describes the sandbox, and is recorded in the result. If `compares` is true, also
-    extract the features that are used to find similar submissions.
+    No exception is raised, and a failure is never recorded as a zero. `confinement` describes the
+    sandbox, and is recorded in the result. If `compares` is true, also extract the features that
+    are used to find similar submissions.
     """
     try:
         examined = examine_for_good(grader, from_memory("The submission", work.files))
@@ -168,7 +169,7 @@ def grade_one(grader: Grader, confinement: str, work: Work, *, compares: bool = 
 
 
 def lost(work: Work) -> GradedWork:
-    """Make the outcome for work whose grading process died."""
+    """Return a "grader_error" result for a submission whose grading process died."""
     return GradedWork(work.student, "grader_error", "The grader crashed, or was killed.")
 
 
@@ -254,8 +255,8 @@ def _drain(
 ) -> Iterator[GradedWork]:
     """Call `submit` on each submission in `queue`, and yield the results as they finish.
 
-    `running` is kept filled with the unfinished submissions, at most `window` at a time, so that
-    only a few are in memory however large the class is.
+    At most `window` submissions are in progress at once, to save memory in a large class. This
+    function keeps them in the dict `running`, keyed by their futures.
     """
     while True:
         for work in islice(queue, window - len(running)):

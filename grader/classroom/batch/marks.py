@@ -101,7 +101,7 @@ class StudentMark(msgspec.Struct, kw_only=True, omit_defaults=True):
 
 
 class GradebookState(msgspec.Struct):
-    """Identifies a gradebook downloaded from the LMS, and when we first made an upload from it."""
+    """A hash of a gradebook from the LMS, and when a file of marks was first made from it."""
 
     column: str = ""  # what tells our column from any other
     digest: str = ""
@@ -325,9 +325,10 @@ def read(folder: Path) -> Marks:
 
 
 def _with_unrecorded(marks: Marks) -> Marks:
-    """Record each mark that was not withheld as possibly uploaded, and return `marks`.
+    """Note that each mark may already have been uploaded to the LMS, and return `marks`.
 
-    This is for results from older versions of the grader, which kept no record of uploads.
+    Marks that were withheld are left out. This is for results from older versions of the grader,
+    which kept no record of uploads.
     """
     for student in marks.students.values():
         if student.final is not None and marks.out_of and not student.is_held_back:

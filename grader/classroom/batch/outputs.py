@@ -259,9 +259,9 @@ def _histogram(scores: list[float], out_of: float) -> Plot:
 
 
 def concerns(result: StoredResult) -> list[str]:
-    """List the reasons why a person should look at this result, for "Needs a look".
+    """List the reasons why the instructor should look at this student's result.
 
-    They are losses that may not be the student's fault, and signs of work that is not honest.
+    Examples are points lost through what may not be the student's fault, and signs of cheating.
     """
     if result.status in ("missing", "excused"):
         return []
@@ -295,7 +295,7 @@ def _concerns_about_checks(checks: list[StoredCheck]) -> Iterator[str]:
 
 
 def _own_faults(result: StoredResult) -> dict[_Fault, StoredCheck]:
-    """Map each of a student's faults to the first check that shows the fault.
+    """Return each distinct cause of a student's lost points, with the first check it affects.
 
     Leave out checks that failed only because another check failed, and checks whose failure may be
     due to the grading machine.
@@ -315,10 +315,10 @@ def _own_faults(result: StoredResult) -> dict[_Fault, StoredCheck]:
 
 
 def _fault_of(check: StoredCheck, behaviour: str | None) -> _Fault:
-    """Return the fault that made a check fail, in a form that can be compared across students.
+    """Return the cause of a failed check, as a value by which students can be grouped.
 
-    `behaviour` is a string that is the same for students whose function gives the same wrong
-    answers, or None if there is none.
+    `behaviour` is a fingerprint of the function's wrong answers, or None. Students whose functions
+    give the same wrong answers have the same fingerprint.
     """
     function, kind = check.function, _kind_of_loss(check)
     if kind == "mistake":

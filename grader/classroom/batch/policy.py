@@ -23,7 +23,7 @@ _OUTLAST_AN_OVERRIDE = ("owner", "override", "lms_penalty", "overwrite")
 
 
 class Decision(NamedTuple):
-    """The steps from one student's raw mark to their final one."""
+    """The adjustments, such as a late penalty, that turn a raw mark into a final one."""
 
     adjustments: list[Adjustment]
     concern: str = ""  # why a person should look, although the mark is not in doubt
@@ -33,7 +33,8 @@ class Decision(NamedTuple):
 class Policy:
     """The instructor's marking settings, deadlines and overrides, read from the results folder.
 
-    `earlier` has the ids and names of everybody who was in an earlier run.
+    `earlier` maps the id of each student in an earlier run to their names, so that an extension or
+    override for somebody who has since left can be recognised.
     """
 
     def __init__(
@@ -170,14 +171,18 @@ class Policy:
         return Adjustment(_with_comment(reason, change), round(min(max(wanted, 0), self._cap), 2))
 
     def _cap_note(self, wanted: float) -> str:
-        """Return the words that say that a mark was capped, or "" if `wanted` is within the cap."""
+        """Return text such as ", up to the cap of 100" if `wanted` exceeds the cap, or else "".
+
+        `wanted` is a mark before capping, and the cap is the highest mark allowed.
+        """
         return f", up to the cap of {points(self._cap)}" if wanted > self._cap else ""
 
 
 def _from_markers(review: Review, raw: float, bonus: float) -> tuple[list[Adjustment], float]:
-    """Return the adjustments that markers made by hand, and the bonus after their changes.
+    """List the steps by which hand marking changes a mark, and return them with the new bonus.
 
-    `raw` and `bonus` are the mark and the bonus points from the checks alone.
+    `raw` is the mark from the checks alone, and `bonus` is the bonus from the checks alone. There
+    is a step for each function whose points a marker changed, and one for all the written answers.
     """
     steps, mark = [], raw
     for function in review.functions:
@@ -208,7 +213,11 @@ def _with_comment(reason: str, override: Override) -> str:
 
 
 def _concern_about(override: Override, mark: float | None) -> str:
-    """Say why an override of this mark may be a mistake, or return "" if nothing suggests so."""
+    """Return a warning if the instructor's override of `mark` looks mistaken, or else "".
+
+    It looks mistaken if it replaces `mark` with a lower one, or if it is a change such as +2 and
+    `mark` is None.
+    """
     if override.is_relative and mark is None:
         return f"The override of {override.amount:+g} has no mark to change. Give a whole one."
     if not override.is_relative and mark is not None and override.amount < mark:

@@ -110,10 +110,10 @@ class Batch:
                 self.written += similar
 
     def notices(self, *, rarest_first: bool = False) -> list[str]:
-        """List the texts of this run's notices, in alphabetical order.
+        """List this run's messages to the instructor, in alphabetical order.
 
-        With `rarest_first`, sort first by how many notices have the same code, fewest first. A list
-        that is cut short then still shows the notices that occur only once.
+        With `rarest_first`, messages of the rarest kinds come first, so that they are still shown
+        if the list is cut short.
         """
         ordered = sorted(self._notices, key=lambda notice: natural(notice.text))
         if rarest_first:
@@ -162,9 +162,11 @@ class Batch:
         self.marks.uploads = sorted(class_list.uploads) if class_list.layout == "canvas" else None
 
     def _setting(self) -> str:
-        """Return a string that changes whenever the checks, key, grader, flags or machine change.
+        """Return a string that identifies everything besides the work that can affect a result.
 
-        A stored result is reused only if this string and the student's files are unchanged.
+        That is the checks, the key, the grader's code, the relevant command-line flags and the
+        machine. A stored result is reused only if this string and the student's files are
+        unchanged.
         """
         flags = f"{self._options.no_search} {self._options.no_similar}"
         return f"{self.marks.sources} {flags}{self._machines.fingerprint}"
@@ -230,7 +232,7 @@ class Batch:
         return [table, page]
 
     def _write_outputs(self, whole: Assignment, upload: Upload | None, summary: Summary) -> None:
-        """Write grades.csv, the gradebook's upload, feedback.zip and index.html.
+        """Write grades.csv, feedback.zip, index.html and the file of marks to upload to the LMS.
 
         `whole` is the assignment with its private checks included.
         """

@@ -154,7 +154,7 @@ class Comparison:
                 notify(Notice("not_compared", f"{student}, in {path}, was not compared. {error}"))
 
     def profile(self, files: dict[str, bytes]) -> FeatureSet:
-        """Return the features by which the code in these files is compared."""
+        """Return hashes of the pieces of code in these files, for detecting copied work."""
         project = Project(from_memory("It", files))
         return feature_set_of(self._assignment, project, Locator(project, self._names))
 

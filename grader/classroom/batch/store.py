@@ -20,7 +20,11 @@ _OUTPUTS = (
 
 
 class Manifest(msgspec.Struct):
-    """The content of private/batch.json: the assignment's name, and digests of what was written."""
+    """The content of private/batch.json, in which a batch run leaves a record for the next run.
+
+    It holds the assignment's name and the private key's seed. It also holds digests, by which a
+    later run can tell whether the checks, the reference or an output table has changed.
+    """
 
     version: int
     assignment: str
@@ -129,7 +133,10 @@ class ResultsFolder:
 
 
 def manifest_of(folder: Path) -> Manifest:
-    """Read the manifest of a results folder. Raise GradeError if the folder is not one."""
+    """Read private/batch.json, which records the assignment that a results folder is for.
+
+    Raise GradeError if `folder` is not a results folder.
+    """
     path = folder / "private" / "batch.json"
     loss = "It held only the key's seed, and the key itself is kept"
     if not (found := read_versioned(path, Manifest, VERSION, loss)):

@@ -44,15 +44,15 @@ class Adjustment(msgspec.Struct, frozen=True):
 
 
 def adjusted(raw: float | None, adjustments: list[Adjustment]) -> float | None:
-    """Return the mark after the last adjustment, or the raw mark if there is none."""
+    """Return the score after the last of `adjustments`, or `raw` if that list is empty."""
     return adjustments[-1].score if adjustments else raw
 
 
 def final_mark(raw: float | None, adjustments: list[Adjustment], review: Review) -> float | None:
-    """Return a student's mark after all adjustments, or None if there is no mark yet.
+    """Return the mark `raw` with `adjustments` applied, or None if there is no mark yet.
 
-    While an answer in `review` still awaits a marker, the result is None unless an adjustment has
-    set a mark.
+    While an answer in `review` still awaits a marker, the result is None, unless an adjustment
+    replaces the mark with a fixed value.
     """
     return adjusted(None if review.unmarked else raw, adjustments)
 
@@ -117,7 +117,7 @@ class StoredFunction(msgspec.Struct, gc=False):
 
 
 class StoredResult(msgspec.Struct):
-    """The part of a student's result.json that the class's outputs are made from."""
+    """The fields of a student's result.json that are needed to report on the whole class."""
 
     schema: int
     status: Status
@@ -143,7 +143,10 @@ class StoredResult(msgspec.Struct):
 
 
 class DetailedResult(msgspec.Struct):
-    """A student's result.json with its checks in full, which is slower to read."""
+    """The score and every check's full result, as read from a student's result.json.
+
+    Reading the checks in full is slower than reading only a few of their fields.
+    """
 
     fingerprint: str
     score: float | None
@@ -168,7 +171,10 @@ class PrivateResult(msgspec.Struct):
 
 
 class StudentFiles:
-    """One student's files in the folder `results`. `name` is their folder under students/."""
+    """Gives access to one student's report and result files in a batch's `results` folder.
+
+    `name` is the name of the student's own folder, as in students/NAME/report.html.
+    """
 
     def __init__(self, results: Path, name: str) -> None:
         self.report = results / "students" / name / "report.html"
@@ -176,7 +182,7 @@ class StudentFiles:
         self._private = results / "private" / "students" / f"{name}.json"
 
     def read_result(self) -> StoredResult | None:
-        """Read result.json, or return None if it is missing, damaged or of another schema."""
+        """Read result.json, or return None if it is missing, damaged or in another format."""
         try:
             result = _RESULT_DECODER.decode(self.result.read_bytes())
         except _UNREADABLE:
@@ -200,7 +206,10 @@ class StudentFiles:
         return details
 
     def is_whole(self, result: StoredResult) -> bool:
-        """Say whether this result's report and its instructor-only file both still exist."""
+        """Say whether the student's report and instructor-only file are both still on disk.
+
+        The report counts only if its contents match the digest stored in `result`.
+        """
         return self._private.is_file() and self.read_report(result.report) is not None
 
     def read_report(self, expected: str) -> bytes | None:
@@ -312,7 +321,7 @@ def folder_names(students: Sequence[str]) -> dict[str, str]:
 
 
 def folders_in(results: Path) -> Iterator[str]:
-    """Yield the names of the students' folders in a results folder, in order."""
+    """Yield the name of each student's folder under `results`, sorted by name."""
     return (path.name for path in sorted(results.glob("students/*")) if path.is_dir())
 
 

@@ -91,7 +91,7 @@ class _Cell:
 
     @property
     def is_right_already(self) -> bool:
-        """Whether the gradebook is known to have the wanted mark already."""
+        """Whether this gradebook cell is known to hold the mark that would be uploaded to it."""
         if self.is_in_an_upload:  # The download is older than that upload, so it cannot show.
             return False
         if self.content == "deducted":
@@ -102,8 +102,9 @@ class _Cell:
 class Upload:
     """The file of marks that the instructor will import into the LMS's gradebook.
 
-    `before` is the last run's marks, and `marks` is this run's. `posted` has the last mark that
-    `grade canvas push` sent for each person. Call `add_doubts`, then `fill`, then `content`.
+    `before` has the marks from the last run, and `marks` has those from this run. `posted` has the
+    last mark that `grade canvas push` sent for each person. To make the file, call `add_doubts`,
+    then `fill`, then `content`.
     """
 
     def __init__(
@@ -130,10 +131,11 @@ class Upload:
         self._right_already = 0
 
     def add_doubts(self, policy: Policy, *, replaces: bool) -> None:
-        """Add a doubt to each mark that would overwrite one entered elsewhere, or be ignored.
+        """Add a doubt to each mark that the LMS might ignore, or that might undo an edit there.
 
-        The LMS may ignore a mark that is locked or above its maximum. If `replaces` is true,
-        overwriting is allowed and causes no doubt.
+        The LMS may ignore a mark if the grade is locked or the mark is above the maximum. An
+        example of an edit is a mark that somebody typed into the LMS. If `replaces` is true,
+        undoing an edit causes no doubt.
         """
         for cell in self._cells:
             if not self._is_to_be_written(cell):
@@ -164,7 +166,7 @@ class Upload:
         return self._book.upload(self._filled)
 
     def fact(self) -> str:
-        """Return the line about the upload for the batch's summary."""
+        """Return a line for the batch's summary, saying how many gradebook rows were filled in."""
         book, count = self._book, self._right_already
         there = f" The gradebook has the right mark already for {count} more." if count else ""
         return (
@@ -221,11 +223,11 @@ class Upload:
         return "somebody else's"
 
     def _allow_for_an_upload_not_imported(self) -> None:
-        """If our last upload was never imported into the LMS, let older marks be overwritten.
+        """Let our earlier marks be overwritten, if the LMS seems to have missed our last upload.
 
-        An older mark in the gradebook would otherwise look like somebody's deliberate change. The
-        test looks at the people whose mark has changed between uploads: at least three must still
-        have an older mark, and none may have their latest.
+        Otherwise an earlier mark in the gradebook would be taken for somebody's deliberate change,
+        and kept. The evidence comes from the students whose marks changed between our uploads: at
+        least three still have an earlier mark, and none has the latest.
         """
         changed = [cell for cell in self._cells if len(cell.issued) > 1]
         earlier = [cell for cell in changed if cell.content == "earlier"]
@@ -277,7 +279,7 @@ class Upload:
         return replace(doubt, detail=detail, accept=f"{doubt.accept} {download.digest[:6]}")
 
     def _write(self, cell: _Cell) -> None:
-        """Put a cell's new mark in the upload, and add it to the record of uploaded marks."""
+        """Put one student's new mark in the gradebook upload, and in the record of sent marks."""
         assert cell.wanted is not None
         self._filled[cell.person] = cell.wanted
         download = self._marks.download
@@ -293,9 +295,9 @@ class Upload:
         self._marks.entered[cell.person.id] = UploadedMarks(marks, download, posted)
 
     def _what_to_say(self, cell: _Cell) -> str:
-        """Tell the instructor why a student's mark is left out of the gradebook upload.
+        """Return a sentence on why a student's mark is left out of the gradebook upload.
 
-        Return the explanation, or "" if none is needed.
+        The sentence is for the instructor. Return "" if no explanation is needed.
         """
         if cell.person.excused or cell.student.excused:
             return "The LMS has them as excused." if cell.student.handed_in else ""

@@ -48,7 +48,7 @@ class Journal:
                 self._apply(line)
 
     def to(self, user: int) -> Sent:
-        """Return what has been sent for this user so far."""
+        """Return the record of the marks and report sent to Canvas for this user so far."""
         return self._sent.setdefault(user, Sent())
 
     def note(self, user: int, points: float | None, report: str, *, arrived: bool) -> None:

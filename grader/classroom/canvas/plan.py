@@ -78,7 +78,11 @@ class Posting:
 
     @property
     def is_left_alone(self) -> bool:
-        """Whether this student is skipped, because of a doubt or a reason such as being excused."""
+        """Whether sending to Canvas is skipped for this student.
+
+        It is skipped if there is a doubt about the mark, or some other reason, such as that the
+        student is excused.
+        """
         return bool(self.doubts or self.why_not)
 
     @property
@@ -131,7 +135,11 @@ class Planner:
         }
 
     def strangers(self, submissions: Mapping[int, api.Submission]) -> Iterator[Posting]:
-        """Yield a "send nothing" entry for each graded student who is not listed in Canvas."""
+        """Yield a Posting for each student who has a mark but is missing from `submissions`.
+
+        `submissions` is what Canvas lists, by user id. Each Posting records that nothing is to be
+        sent to Canvas for that student, and why.
+        """
         for student in self._marks.students.values():
             user = int(student.canvas_id) if student.canvas_id.isdecimal() else None
             if student.final is not None and user not in submissions:
@@ -141,9 +149,11 @@ class Planner:
                 yield Posting(student, 0, doubts=tuple(student.doubts), why_not=why_not)
 
     def postings(self, team: Team) -> list[Posting]:
-        """Plan what to send to Canvas for one student, or for a group that gets a single mark.
+        """Return a `Posting`, the plan of what to send to Canvas, for each student in `team`.
 
-        `team` maps each member's user id to their present submission in Canvas, or to None.
+        `team` is one student, or a group that gets a single mark. It maps each member's user id to
+        their present submission in Canvas, or to None. A member gets no `Posting` if they have no
+        submission there, or are not in the results.
         """
         postings, receivers = [], []
         for user, now in team.items():
@@ -158,11 +168,10 @@ class Planner:
         return self._as_a_group(reached, is_whole=len(reached) == len(receivers)) + excused
 
     def _as_a_group(self, postings: list[Posting], *, is_whole: bool) -> list[Posting]:
-        """Check that one mark can be sent to a whole group, and return the members' `postings`.
+        """Return a group's planned uploads to Canvas, with a doubt if one mark cannot suit all.
 
-        Each posting is what will be sent to Canvas for one member. If the members cannot share a
-        mark, the returned postings carry a doubt. `is_whole` says whether every member of the group
-        is in the batch's results.
+        `postings` has one planned upload for each member. A doubt is added if, for example, the
+        members' marks differ. `is_whole` says whether the batch's results include every member.
         """
         doubt: Doubt | None = _MEMBER_UNKNOWN
         if is_whole:
@@ -296,7 +305,10 @@ def _doubt_about_overwriting(detail: str) -> Doubt:
 
 
 class _LastCheck:
-    """Finds the doubts that appear only when a batch's results are compared with Canvas."""
+    """Checks, before marks are sent, that Canvas has the same files and lateness as the batch.
+
+    A difference, such as work handed in since the batch was graded, gives a doubt about the mark.
+    """
 
     def __init__(self, marks: Marks, policy: api.LatePolicy | None) -> None:
         self._marks = marks
@@ -330,9 +342,10 @@ class _LastCheck:
         return None if is_theirs else _NOT_THEIRS
 
     def _about_lateness(self, student: StudentMark, now: api.Submission) -> Doubt | None:
-        """Return a doubt if Canvas and the batch disagree about the student's lateness or penalty.
+        """Return a doubt if the mark's late penalty does not fit what Canvas now shows.
 
-        `now` is their present submission in Canvas.
+        For example, the due date may have changed, or both Canvas and the grader may deduct for
+        lateness. `now` is the student's submission as it is in Canvas at present.
         """
         if student.canvas_terms and student.canvas_terms != now.terms:
             return _OTHER_TERMS

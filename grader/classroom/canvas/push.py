@@ -66,9 +66,9 @@ class Pusher:
         self.failed: list[Posting] = []
 
     def _present_teams(self) -> dict[Members, int | None]:
-        """Ask Canvas which users share a mark, and map each tuple of user ids to their group's id.
+        """Ask Canvas which students now share a mark, and return {tuple of user ids: group id}.
 
-        A student who is marked alone is a tuple of one id, which maps to None.
+        A student who is marked alone appears as `(user,): None`.
         """
         teams: dict[Members, int | None] = {}
         if self.assignment.has_one_mark_a_group:
@@ -222,7 +222,11 @@ class Pusher:
             )
 
     def _mark_until_now(self, user: int) -> str:
-        """Return, as text, the mark that a user should have if the last mark sent is undone."""
+        """Return, as text, the mark that a Canvas user had before it was overwritten by accident.
+
+        That is the mark posted for them earlier in this run, or else the one that Canvas already
+        had.
+        """
         posted = [posting.points for posting in self.posted if posting.user == user]
         return points_or_none(posted[0] if posted else self._submissions[user].entered)
 

@@ -114,7 +114,7 @@ def is_same_name(name: str, other: str) -> bool:
 
 
 def name_and_id(name: str, id: str) -> str:
-    """Describe a student as "Ada Lovelace (101)", or by the id alone if there is no other name."""
+    """Return text such as "Ada Lovelace (101)", or just `id` if `name` is empty or equals `id`."""
     return f"{name} ({id})" if name and name != id else id
 
 

@@ -170,9 +170,10 @@ def _place_as(layout: str, entries: Sequence[Entry], hints: Hints) -> list[Place
 
 
 def _student(placements: list[PlacedFile], uploads: list[int], notify: Notify) -> Student:
-    """Make a `Student` from one student's files, keeping only their most recent submission.
+    """Make a `Student` from one student's files, keeping only their most recent attempt.
 
-    `uploads` is the sorted list of the upload numbers that Canvas gave to the whole class's files.
+    Canvas numbers files in the order of upload. `uploads` holds those numbers for the whole class,
+    sorted, and is used to tell which of this student's files were uploaded together.
     """
     attempts = {placement.attempt: _order(placement) for placement in placements}
     last = max(attempts, key=lambda attempt: attempts[attempt] or 0)
@@ -219,10 +220,10 @@ def _uploaded_together(theirs: list[PlacedFile], uploads: list[int]) -> list[Pla
 
 
 def add_file(work: dict[str, Entry], name: str, entry: Entry) -> None:
-    """Add the file `entry` to `work`, a student's files by name, under `name`.
+    """Store the file `entry` as `work[name]`, without overwriting a file that is already there.
 
-    If `work` already has an identical file under `name`, do nothing. If it has a different file
-    there, use the name that `entry` has in the download instead.
+    If the file already there is identical, do nothing. If it differs, store `entry` under the name
+    that it has in the download instead.
     """
     if name not in work:
         work[name] = entry
@@ -232,7 +233,10 @@ def add_file(work: dict[str, Entry], name: str, entry: Entry) -> None:
 
 
 def _order(placement: PlacedFile) -> float | None:
-    """Return a number by which attempts sort in time, or None if the time is not known."""
+    """Return a number for sorting a student's files by when they were handed in.
+
+    It is the file's timestamp, or failing that its attempt number, or failing that None.
+    """
     if placement.time:
         return placement.time.timestamp()
     return int(placement.attempt) if placement.attempt.isdecimal() else None

@@ -50,9 +50,10 @@ class AssignmentNames(NamedTuple):
 
 
 class Gradebook:
-    """A gradebook that was downloaded from an LMS, and the column of it that takes our marks.
+    """A gradebook that was downloaded from an LMS, and its column for this assignment's marks.
 
-    `asked` and `points` are the values of --column and --points, if those were given.
+    `asked` is the column that the instructor named with --column, and `points` is the maximum mark
+    given with --points. Either may be None.
     """
 
     def __init__(self, path: Path, names: AssignmentNames, asked: str | None, points: float | None):
@@ -196,7 +197,7 @@ def _canvas_id(heading: str) -> str:
 
 
 def _points_possible_rows(table: Table) -> list[Row]:
-    """Find Canvas's row of maximums, if the gradebook has it."""
+    """Return a list of just a Canvas gradebook's "Points Possible" row, or [] if it has none."""
     return [row for row in table.rows[:5] if "pointspossible" in map(label, row.cells)][:1]
 
 
@@ -258,7 +259,10 @@ def _why_unusable(table: Table, kind: Format, column: int) -> str:
 
 
 def _end(kind: Format, heading: str) -> re.Match[str] | None:
-    """Match the suffix that the LMS `kind` adds to a heading of marks, such as Canvas's "(34)"."""
+    """Search a gradebook's column heading for the ending that shows it is a column of marks.
+
+    The ending depends on the LMS, `kind`. For Canvas it is an id, as in "Homework 2 (34)".
+    """
     return re.search(_ENDINGS[kind], heading, re.IGNORECASE)
 
 
@@ -275,16 +279,20 @@ def _in_ending(kind: Format, heading: str, part: str) -> str:
 
 
 def _is_named(title: str, names: AssignmentNames) -> bool:
-    """Say whether a column's title names this assignment.
+    """Say whether a gradebook column's `title` has this assignment's short name or its title.
 
-    The assignment's title must be there whole: "Deep networks" is not "Networks".
+    The short name, such as "ex2", may be anywhere as a whole word. The assignment's title must fill
+    one section of `title`: "Networks" matches "Week 3: Networks", but not "Deep networks".
     """
     parts = map(label, re.split(r"[:|()\[\]]| [-–] |(?<=\d)\.? ", title))
     return _mentions(title, names.assignment) or label(names.title) in parts
 
 
 def _is_anothers(title: str, names: AssignmentNames) -> bool:
-    """Say whether a column's title names another assignment of the course."""
+    """Say whether a gradebook column's `title` has the name of another assignment of the course.
+
+    If `title` has this assignment's name too, the other name counts only if it is longer.
+    """
     longer = [other for other in names.others if len(other) > len(names.assignment)]
     rivals = longer if _mentions(title, names.assignment) else names.others
     return any(

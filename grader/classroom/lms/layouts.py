@@ -124,7 +124,10 @@ def _title(prefixes: set[str], is_listed: Callable[[str], bool] | None) -> str:
 
 
 def _shared_start(titles: list[list[str]]) -> Iterator[str]:
-    """Yield the longest run of words that starts every one of these lists."""
+    """Yield, one at a time, the words with which all the lists in `titles` begin.
+
+    For ["hw", "1", "ada"] and ["hw", "1", "bob"], yield "hw" and then "1".
+    """
     for words in zip(*titles, strict=False):
         if len(set(words)) > 1:
             return
@@ -260,19 +263,20 @@ def _read_canvas_names(entries: Sequence[Entry], known: CanvasNames) -> Iterator
 def _with_upload(placed: PlacedFile, upload: str, file: str) -> PlacedFile:
     """Return a copy of `placed` with the details from its Canvas file name filled in.
 
-    `upload` is Canvas's number for the file, and `file` is the name without Canvas's prefix. The
-    student's report is given the same prefix, followed by report.html.
+    For "ada_101_9001_hw.py", `upload` is "9001", Canvas's number for the file, and `file` is
+    "hw.py". The copy also records the name for the student's report: "ada_101_9001_report.html".
     """
     feedback = placed.file.removesuffix(file) + "report.html"
     return replace(placed, file=file, upload=int(upload), feedback=feedback)
 
 
 def _oddness(match: re.Match[str], known: CanvasNames, usual: list[float]) -> tuple[float, ...]:
-    """Score a guess at which numbers in a Canvas file name are the user id and upload number.
+    """Return a sort key for a guess at the user id and upload number in a Canvas file name.
 
-    In team_1_101_9001_2_a.py, for example, the user id could be 1, 101 or 9001. A lower score is
-    better. The main test is whether the id is in `known`, the gradebook's names by id. Ties go to
-    the numbers whose lengths are nearest to `usual`, the typical lengths of the two numbers.
+    In team_1_101_9001_2_a.py, for example, the user id could be 1, 101 or 9001. `match` is one
+    guess, and the likeliest guess sorts first. The main test is whether the guessed id is in
+    `known`, the gradebook's names by id. `usual` holds the typical lengths of the two numbers,
+    which are used to break ties.
     """
     user, person = identifier(match[1]), match.string[: match.start()].removesuffix("_LATE")
     lengths = len(match[1]), len(match[2])
@@ -285,11 +289,11 @@ def _oddness(match: re.Match[str], known: CanvasNames, usual: list[float]) -> tu
 
 
 def _is_convincing(match: re.Match[str], known: CanvasNames, usual: list[float]) -> bool:
-    """Say whether the user id that `match` found in a Canvas file name is believable.
+    """Say whether the number that `match` found in a Canvas file name is really a user id.
 
-    If `known` lists the gradebook's users, the id must be among them. Otherwise the two numbers in
-    the file name (the user's id and the upload's id) must have the typical numbers of digits, which
-    are in `usual`.
+    `known` maps the gradebook's user ids to names, and the number must be one of those ids. If
+    `known` is empty, go by length instead: `usual` gives how many digits the user id and the upload
+    number must each have.
     """
     is_stranger, _, unusual, _ = _oddness(match, known, usual)
     if known:
@@ -298,10 +302,11 @@ def _is_convincing(match: re.Match[str], known: CanvasNames, usual: list[float])
 
 
 def _in_attempts(theirs: list[PlacedFile], graded: set[str]) -> Iterator[PlacedFile]:
-    """Yield one student's files, newest first, each labelled with the submission it came in.
+    """Yield one student's files, newest first, with `attempt` set to identify their submission.
 
-    A download from Canvas has one submission for each student, but two downloads may have been
-    merged. `graded` has the names of the assignment and of its functions.
+    A student can have several submissions if two downloads from Canvas were merged. `graded` has
+    the names of the assignment and of its functions, which help to tell a resubmitted file from a
+    second file of the same submission.
     """
     newest = {
         _folder(placed): placed.upload
@@ -331,10 +336,11 @@ def without_repeat_number(file: str) -> str:
 
 
 def _replaces(later: PlacedFile, earlier: PlacedFile, graded: set[str]) -> bool:
-    """Say whether the file `later` belongs to a resubmission that supersedes the file `earlier`.
+    """Say whether the file `later` belongs to a resubmission that replaces the file `earlier`.
 
-    If not, the two files were handed in together. `graded` has the names of the assignment and of
-    its functions.
+    False means that the two files were handed in together. `graded` has the names of the assignment
+    and of its functions: part-2.py does not replace part-1.py if only part-1.py defines one of
+    those.
     """
     if later.late != earlier.late or _folder(later) != _folder(earlier):
         return True

@@ -78,7 +78,11 @@ def needed_columns(table: Table, marks: int) -> list[int]:
 
 
 def with_details(table: Table, rows: list[Row], people: list[ListedPerson]) -> list[ListedPerson]:
-    """Return these people with the group, times and status that their rows give."""
+    """Return copies of `people` with details filled in from Moodle's grading worksheet.
+
+    `rows` has one row of `table` for each person, in the same order. The details are the person's
+    group, due date, hand-in time and submission status.
+    """
     group = table.column(*filter(_GROUP.fullmatch, table.labels))
     submitted = table.column("lastmodifiedsubmission")
     if submitted is None:
@@ -172,7 +176,7 @@ def _plain(text: str) -> str:
 
 
 def _time(text: str) -> datetime | None:
-    """Read a time, or return None if it cannot be read."""
+    """Parse the date and time in a cell of a Moodle worksheet, or return None if it has none."""
     with suppress(GradeError):
         return parse_time(text, "") if any(map(str.isdigit, text)) else None
     return None

@@ -36,9 +36,11 @@ def placements(
 
 
 def _work(entries: Sequence[Entry], own_names: set[str]) -> Iterator[PlacedFile]:
-    """Yield the students' files, each owned by the student whom it or its folder is named after.
+    """Yield each file of a class's download with its owner, whose name is in its path.
 
-    `own_names` has the names of the assignment and of its functions.
+    Both ada.py and ada/hw.py belong to "ada". A folder that wraps the whole download is ignored.
+    `own_names`, the names of the assignment and its functions, help to tell such a folder from one
+    student's.
     """
     work, wrapper = [entry.path for entry in entries if is_work(entry.path)], ""
     while inner := _enclosing_folder([path[len(wrapper) :] for path in work], own_names):
@@ -74,11 +76,11 @@ def _stem(name: str) -> str:
 
 
 def _enclosing_folder(paths: list[str], own_names: set[str]) -> str:
-    """Return the one folder that wraps a whole class's download, or "" if there is none.
+    """Return the top folder that contains all of `paths`, unless it is one student's work.
 
-    A folder that contains all of `paths` may instead be one student's submission. It is taken to be
-    so if it holds a single code file, or if at least half of its contents are named after the
-    assignment or its functions (`own_names`).
+    Return "" if it is, or if there is no such folder. The folder is taken for one student's work if
+    it holds just one code file, or if at least half of the names in it are in `own_names`, the
+    names of the assignment and its functions.
     """
     tops = {path.partition("/")[0] for path in paths}
     if len(tops) != 1 or not all("/" in path for path in paths):
@@ -99,11 +101,12 @@ def with_sections_opened(
     *,
     has_questions: bool,
 ) -> list[PlacedFile]:
-    """Split each zip or folder that holds a section of the class into its students' submissions.
+    """Return `placements`, with each zip or folder of several students' work split by student.
 
-    `is_listed` says whether a name is in the class list. If `is_listed` is None, nothing is split
-    unless every zip or folder looks like a section, since one student's two versions of a file
-    could be mistaken for two students.
+    Such a zip or folder is called a section, as in a section of a large class. `is_listed` says
+    whether a name is in the class list. If `is_listed` is None, nothing is split unless every zip
+    or folder looks like a section, since one student's two versions of a file could be mistaken for
+    two students.
 
     `own_names` has the names of the assignment and of its functions. `has_questions` says whether
     the assignment has written questions.
@@ -137,10 +140,12 @@ def with_sections_opened(
 def _inside(
     files: Sequence[PlacedFile], own_names: set[str], notify: Notify, *, has_questions: bool
 ) -> list[PlacedFile]:
-    """List the files in one zip or folder that holds a whole class, each with its student.
+    """Treat one zip or folder as the work of many students, and find each file's owner.
 
-    `own_names` has the names of the assignment and of its functions. If the assignment has written
-    questions (`has_questions`), files such as ada-answers.md are included too.
+    `files` is that zip, or the files of that folder. Return the files inside, each with its
+    student. `own_names` has the names of the assignment and of its functions, by which a student's
+    work is recognised. If `has_questions` is true, written answers such as ada-answers.md are
+    included too.
     """
     if len(files) == 1 and is_zip(files[0].file):
         try:
@@ -173,8 +178,8 @@ def _is_a_section(
     """Say whether a zip or folder holds several students' work, such as one section of a class.
 
     `inside` are its files. `own_names` has the names of the assignment and of its functions.
-    `is_listed` says whether a name is in the class list. `others` has the files of each such zip or
-    folder that was found earlier.
+    `is_listed` says whether a name is in the class list. `others` has the files of each section
+    that has already been found.
     """
     names = {file.student for file in inside}
     if is_listed:
@@ -191,8 +196,9 @@ def _is_a_section(
 def is_work_of_several(placements: Iterable[PlacedFile], own_names: set[str]) -> bool:
     """Say whether these files come from several students, and not from one.
 
-    Each file comes with a guess at its owner. The answer is yes if two of those owners each have a
-    zip, or both define the same one of the assignment's functions, `own_names`.
+    Each file comes with a guess at its owner. Return True if two different owners each have a zip,
+    or if a function named in `own_names` is defined by two different owners. `own_names` has the
+    names that the assignment asks for.
     """
     defined: dict[str, set[str]] = defaultdict(set)
     for placed in placements:

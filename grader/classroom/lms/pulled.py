@@ -83,7 +83,7 @@ class Pull(msgspec.Struct, kw_only=True):
     students: list[PulledStudent] = []
 
     def counts(self) -> dict[str, int]:
-        """Return totals for the pull's summary, such as {"handed in": 30, "late": 2, ...}."""
+        """Return totals for this download from Canvas, such as {"handed in": 30, "late": 2}."""
         students = self.students
         return {
             "handed in": sum(student.handed_in for student in students),
@@ -111,7 +111,10 @@ class _Header(msgspec.Struct):
 
 
 def read(folder: Path) -> Pull | None:
-    """Read a folder's canvas.json, or return None if the folder was not written by a pull."""
+    """Read the canvas.json that `grade canvas pull` wrote in `folder`.
+
+    Return None if that command did not write the folder.
+    """
     path = folder / INDEX
     if not path.is_file():
         return None
@@ -126,7 +129,11 @@ def read(folder: Path) -> Pull | None:
 
 
 def download(pull: Pull, entries: Sequence[Entry]) -> Download:
-    """Return a `Download` of the students in canvas.json, with their files from `entries`."""
+    """Convert what `grade canvas pull` fetched into a `Download`: students with their files.
+
+    `pull` lists the students, and `entries` are the fetched files. Raise GradeError if the pull did
+    not finish.
+    """
     if not pull.is_whole:
         raise GradeError("That pull did not finish. Run `grade canvas pull` again.")
     files = {entry.path: entry for entry in entries}

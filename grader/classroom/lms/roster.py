@@ -156,7 +156,7 @@ def read_roster(path: Path) -> Roster:
 
 
 class _RowMatch(NamedTuple):
-    """The rows of the class list that one submission belongs to, or why they are in doubt."""
+    """The people in the class list whom one submission belongs to, and any doubt about that."""
 
     people: list[ListedPerson]
     is_group: bool = False
@@ -191,7 +191,7 @@ def match_students(
 
 
 def make_is_listed(roster: Roster) -> Callable[[str], bool]:
-    """Make a function that says whether a file's or folder's name is that of a listed person."""
+    """Return a function that says whether a file or folder name matches somebody in `roster`."""
     finder = _RowFinder(roster, "plain", [])
 
     def is_listed(name: str) -> bool:
@@ -202,9 +202,9 @@ def make_is_listed(roster: Roster) -> Callable[[str], bool]:
 
 
 def tie_to_rows(student: Student, people: list[ListedPerson]) -> None:
-    """Link a student to their rows of the class list, `people`, and copy details from those rows.
+    """Store `people`, a student's rows of the class list, on the student, and copy their details.
 
-    The details include the name, hand-in time and due date, if the student has none yet.
+    The name, hand-in time and due date are copied only where the student has none yet.
     """
     student.people = people
     student.name = student.name or _name_for(student, people[0])
@@ -217,10 +217,10 @@ def tie_to_rows(student: Student, people: list[ListedPerson]) -> None:
 
 
 def _name_for(student: Student, person: ListedPerson) -> str:
-    """Return a name for a student whose download gave none, from their class list row `person`.
+    """Return the name in the class list row `person`, for a student whose name is unknown.
 
     If the row has no name, return the row's id, because GitHub Classroom's roster may use names as
-    ids. Return "" if that id is the same as `student.id`.
+    ids. Return "" if that id just repeats `student.id`.
     """
     if person.name:
         return person.name
@@ -249,7 +249,10 @@ class _RowFinder:
         self._nameless = numbered if is_bare and all(numbered.values()) else {}
 
     def find(self, student: Student) -> _RowMatch:
-        """Find the student's rows in the class list, or give a doubt if the match is unsure."""
+        """Find the rows of the class list that belong to this student.
+
+        If the rows cannot be identified with confidence, the result holds a doubt.
+        """
         if student.anonymous:
             return _RowMatch([], doubt=_ANONYMOUS)
         if self._layout == "moodle":
@@ -307,10 +310,10 @@ class _RowFinder:
         return _if_one_person([person for person in numbered if self._is_participant(name, person)])
 
     def _is_participant(self, name: str, person: ListedPerson) -> bool:
-        """Say whether the name on a Moodle submission agrees with the class list row `person`.
+        """Say whether `name`, the name on a Moodle submission, could be that of `person`.
 
-        The row is the one in Moodle's grading worksheet that has the submission's participant
-        number.
+        This confirms a pairing that was made by participant number. The words of the name may be in
+        any order, and an anonymous label such as "Participant 501" is accepted too.
         """
         cells = [*self._roster.rows[person.line].cells, ""]
         if any(label(cell) == label(name) + person.id for cell in cells):  # "Participant 501"
@@ -352,9 +355,10 @@ class _RowFinder:
 
 
 def _if_one_person(people: list[ListedPerson]) -> _RowMatch:
-    """Return a match with these class list rows, or a doubt if they name different people.
+    """Accept `people`, rows of the class list, as a submission's owner if they are one person.
 
-    One person may have several rows, for example if they are in two sections.
+    One person may have several rows, for example if they are in two sections. If the rows differ in
+    name or ids, the result holds a doubt and no rows.
     """
     people = list(dict.fromkeys(people))
     if len({(person.name, person.ids) for person in people}) < 2:

@@ -140,7 +140,7 @@ class Student:
         return not (is_same_name(self.name, names[0]) or is_same_name(self.name, without_accented))
 
     def take_work_of(self, other: "Student") -> None:
-        """Give this student another's files, along with the time at which they were handed in."""
+        """Replace this student's files and hand-in details, such as the time, with `other`'s."""
         self.work, self.problem, self.handed_in = other.work, other.problem, True
         self.submitted, self.late, self.attempts = other.submitted, other.late, other.attempts
         self.draft, self.last_upload, self.unread = other.draft, other.last_upload, other.unread
@@ -155,7 +155,7 @@ class Directory:
 
     @classmethod
     def of(cls, students: Iterable[Student]) -> "Directory":
-        """Make a directory of these students."""
+        """Build an index that finds each of these students by id, email or name."""
         directory, students = cls(), list(students)
         taken = {identifier(student.id) for student in students if student.handed_in}
         for student in students:

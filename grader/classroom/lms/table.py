@@ -29,7 +29,7 @@ class Row:
 
 @dataclass(frozen=True)
 class FileText:
-    """A file's text, with what is needed to encode other text in the same way."""
+    """A file's text, encoding and byte-order mark, so that new text can be saved in that form."""
 
     content: str
     encoding: str
@@ -89,7 +89,7 @@ class Table:
         return ours.index(found) if found else None
 
     def columns(self, labels: Collection[str]) -> list[int]:
-        """Return the index of every column with one of these headings, in the order given."""
+        """Return the index of each column whose heading is in `labels`, in `labels` order."""
         return [index for name in labels for index, own in enumerate(self.labels) if own == name]
 
     def where(self, row: Row) -> str:

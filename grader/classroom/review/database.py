@@ -170,9 +170,10 @@ def latest_action_in(results: Path) -> int:
 
 
 def immutable_uri(path: PurePath) -> str:
-    """Return the URI by which SQLite opens a file without writing anything beside it.
+    """Return a URI that makes SQLite open `path` read-only, with no journal or lock files.
 
-    `Path.as_uri` will not do: it gives a Windows network path a host, which SQLite refuses.
+    `Path.as_uri` is not used, since for a Windows network path it gives a URI with a host name,
+    which SQLite refuses.
     """
     slashed = path.as_posix()
     if not slashed.startswith("/"):

@@ -66,10 +66,10 @@ def edit_mark(markable: Markable, mark: Mark, content: Content, form: Form) -> t
 
 
 def reapplied(markable: Markable, old: Mark, current: Mark, content: Content) -> Mark:
-    """Return the `old` mark adjusted to the current rubric, so that it can be used again.
+    """Return the earlier mark `old`, updated for the present rubric, to replace `current`.
 
-    `content` is the answer or code being marked, and `current` is the mark that it has now.
-    Comments on `current` are copied to the new mark.
+    `content` is the answer or code being marked. The line comments of both marks are kept. If both
+    have an overall comment, that of `current` is used.
     """
     lines = tuple(dict.fromkeys((*old.lines, *current.lines)))
     comment = current.comment or old.comment
@@ -153,9 +153,10 @@ def _stale(action: Action, marker: str, what: str) -> Stale:
 
 
 def _toggle_item(markable: Markable, mark: Mark, form: Form) -> tuple[Mark, str]:
-    """Add a rubric item to a mark or remove one. Return the new mark and a description.
+    """Select or deselect a rubric item in a mark. Return the new mark and a phrase for the change.
 
-    The item's id is in the form's field "on" to add it, or in the field "off" to remove it.
+    The form's field "on" holds the id of an item to select, or its field "off" the id of one to
+    deselect.
     """
     item = _item_with_id(markable, form.get("on") or form.get("off", ""))
     chosen = set(mark.items) - {item.id}
@@ -168,11 +169,11 @@ def _toggle_item(markable: Markable, mark: Mark, form: Form) -> tuple[Mark, str]
 
 
 def _confirmed(markable: Markable, mark: Mark, content: Content) -> Mark:
-    """Return a copy of the mark that counts as just reviewed, and so needs no second look.
+    """Return a copy of `mark`, updated to record that a marker has just reviewed it.
 
-    If the mark adjusts a function's score, the copy records the current automatic score and maximum
-    points, so that later changes can be noticed. For any other mark, the copy is no longer flagged
-    for marking again.
+    If the mark adds to or deducts from a function's automatic score, the copy stores that score and
+    the maximum points, so that a later change in them is noticed. Otherwise, the copy has its "mark
+    this again" flag cleared.
     """
     if isinstance(content, StoredCode) and mark.points is not None:
         return replace(mark, automatic=content.score, out_of=markable.points)

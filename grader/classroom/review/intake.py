@@ -60,7 +60,7 @@ class Intake:
     def declare(
         self, markables: Iterable[Markable], facts: Mapping[str, str], notice: Callable[[str], None]
     ) -> None:
-        """Store the assignment's questions and functions as checks.py now has them.
+        """Update the marking database with the questions and functions now in checks.py.
 
         `facts` are other values to store, such as the assignment's name. `notice` is called with a
         warning for each question or function that has marks but is no longer in checks.py.
@@ -126,7 +126,7 @@ class Intake:
         self._originals.remove_replaced()
 
     def profiles(self) -> Iterator[tuple[str, bytes]]:
-        """Yield each student's id, with the encoded features by which similar work is found."""
+        """Yield each student's id and the encoded hashes of their code, for finding copied work."""
         return self._run("SELECT id, profile FROM students WHERE is_present ORDER BY id")
 
     def _store_markable(self, new: Markable, old: Markable | None) -> None:
@@ -177,11 +177,11 @@ class Intake:
     def _marked_before_rewording(
         self, student: Student, question: str, new: StoredAnswer
     ) -> StudentWork | None:
-        """Return the student's earlier, marked answer if `new` is really the same, or else None.
+        """Return the student's previous answer if it was marked and equals `new`, or else None.
 
-        Only the answers themselves are compared, and not stray text found elsewhere in the
-        student's files. When the instructor rewords a question, its old wording in those files
-        starts to look like stray text, and that must not cost the answer its mark.
+        Text found outside the answer itself is ignored in the comparison. When the instructor
+        rewords a question, the old wording in the student's files is mistaken for such text, and
+        the answer must not lose its mark because of that.
         """
         versions = self._marked_versions(student, question)
         if not versions:
@@ -195,11 +195,11 @@ class Intake:
     def _answer_keys(
         self, student: Student, question: str, found: Answer, identity: str
     ) -> tuple[str, str]:
-        """Return the two ids under which a mark for the answer `found` can be stored.
+        """Return (individual id, shared id), under either of which an answer's mark is stored.
 
-        The first is for this student alone. The second is shared by all who gave the same answer,
-        and is normally `identity`, the answer's hash. An answer that was marked before keeps its
-        old ids.
+        The individual id is for this student alone. The shared id is for all who gave the same
+        answer, `found`, and is normally `identity`, the hash of that answer. An answer that was
+        marked before keeps the ids that it had then.
         """
         own_key = _own_key(student.id, identity)
         versions = self._marked_versions(student, question)
@@ -303,11 +303,11 @@ def _zip_has_a_problem(name: str, student: Student) -> bool:
 
 
 def _corrected(answer: Answer, student: Student, skipped: list[Original]) -> Answer:
-    """Return a written answer with any signature removed, and with its unread files listed.
+    """Return a written answer without the student's sign-off, and with its unread files listed.
 
-    A line of text outside the answer cells is dropped if it is only the student's signature.
-    `skipped` are the files that grading did not open. Any that may hold the answer is added to the
-    answer's `unread`.
+    A sign-off is a line outside the answer cells that only gives the student's name or id.
+    `skipped` are the files that grading did not open. Those that may contain the answer are added
+    to `answer.unread` in the copy that is returned.
     """
     unread = dict(answer.unread)
     is_missing = answer.is_blank or answer.is_stray

@@ -143,8 +143,8 @@ def is_loss_accepted(path: Path) -> bool:
 def salvage(path: Path) -> None:
     """Recover what can be read of a damaged database, after saving a copy of it.
 
-    Damaged rows are repaired or dropped, and a file that is beyond repair is deleted. The separate
-    record of how many actions the database should hold is deleted too.
+    Damaged rows are repaired or dropped, and a database that is beyond repair is deleted. Also
+    delete the file that counts the markers' actions, since the database may now hold fewer.
     """
     copies = (path.with_name(f"set-aside-{number}-{path.name}") for number in count(1))
     copy = next(copy for copy in copies if not copy.exists())

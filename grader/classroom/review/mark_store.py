@@ -84,7 +84,8 @@ class MarkStore:
     def marks_changed_since(self, markable: str, action_id: int) -> dict[str, Mark | None]:
         """Return the marks on one question or function that changed after action `action_id`.
 
-        Each is keyed by the work that it was given to. A mark that was removed is None.
+        The dict maps the id of each piece of work to its latest mark, or to None if its mark was
+        removed.
         """
         values = {}
         for action in self.actions_since(action_id):
@@ -97,7 +98,11 @@ class MarkStore:
         return database.latest_action(self._connection)
 
     def actions_on(self, markable: str, key: str) -> list[Action]:
-        """Return the history of one mark or rubric, the latest action first."""
+        """List the markers' actions on one mark or rubric, the latest first.
+
+        `markable` is the name of the question or function. `key` identifies the work that was
+        marked, or the rubric.
+        """
         return self._actions("topic = ? AND key = ? ORDER BY id DESC", markable, key)
 
     def actions_before(self, action_id: int, most: int) -> list[Action]:

@@ -56,8 +56,9 @@ def markables_of(assignment: Assignment, model_answers: Mapping[str, str]) -> It
 def code_of(result: Result, modules: Sequence[Module]) -> dict[str, StoredCode]:
     """Return each graded function's code and result, by the function's name.
 
-    All other lines of `modules` are returned under the name OTHER_CODE. `modules` are the student's
-    files that define the graded functions, and the files that those import.
+    One more entry, named OTHER_CODE, holds the lines of `modules` that belong to no graded
+    function. `modules` are the student's files that define the graded functions, and the files
+    imported by those files.
     """
     others = _other_lines(result, modules)
     found = {function.name: _code(result, function, others) for function in result.functions}
@@ -65,10 +66,10 @@ def code_of(result: Result, modules: Sequence[Module]) -> dict[str, StoredCode]:
 
 
 def _rubric_of(question: Question, starts_from_full: bool) -> tuple[RubricItem, ...]:
-    """Return the author's rubric items, followed by an item for "No answer".
+    """Return the author's rubric items for a question, followed by an item for "No answer".
 
-    If `starts_from_full` is true, the items are deductions from full marks. The rubric then begins
-    with an extra item, "Right", which deducts nothing, unless the author already has such an item.
+    `starts_from_full` means that the items are deductions from full marks. In that case an item
+    called "Right", worth 0, is put first, unless the author already has an item worth 0.
     """
     items = []
     if starts_from_full and 0 not in question.rubric.values():
@@ -80,7 +81,10 @@ def _rubric_of(question: Question, starts_from_full: bool) -> tuple[RubricItem, 
 
 
 def _other_lines(result: Result, modules: Sequence[Module]) -> tuple[Place, ...]:
-    """Return the lines of these modules that lie in no graded function."""
+    """Return the location of each non-blank line in `modules` that is outside the graded functions.
+
+    At most MOST_OTHER_LINES are returned.
+    """
     shown: set[tuple[str, int | None, int]] = set()
     for function in result.functions:
         if function.listing:

@@ -40,8 +40,8 @@ class Snapshot:
 class Queue:
     """The class's work on one question or function, in the order in which it is marked.
 
-    `snapshots` is the server's cache of the work and marks for each question or function. The
-    constructor refreshes the cached data for this one.
+    `snapshots` is the server's cache of work and marks, by the name of the question or function.
+    Creating a Queue brings the cache's entry for `markable` up to date.
     """
 
     def __init__(
@@ -69,10 +69,10 @@ class Queue:
         return self._snapshot.by_key.get(key, [])
 
     def key_for(self, work: StudentWork) -> str:
-        """Return the id under which this student's mark is stored.
+        """Return the id under which the marker's mark for this student's work is stored.
 
-        That is the student's own id, `own_key`, if they were marked individually. Otherwise it is
-        `group_key`, which they share with others who gave the same answer.
+        Students who gave the same answer share one id, `work.group_key`. A student who was marked
+        individually has a separate id, `work.own_key`.
         """
         return work.own_key if work.own_key in self.marks else work.group_key
 

@@ -94,8 +94,8 @@ class Mark(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     def gives_a_score(self, item_ids: set[int]) -> bool:
         """Say whether this mark gives the answer a score, and not just a comment.
 
-        It does if it has points, or one of the current rubric's items, `item_ids`. A mark that was
-        sent back to be marked again does not.
+        It does if the marker entered points, or chose a rubric item whose id is in `item_ids`, the
+        ids of the current rubric. Return False if the answer has been sent back to be marked again.
         """
         if self.is_requeued:
             return False

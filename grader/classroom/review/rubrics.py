@@ -40,11 +40,11 @@ def chosen_items(question: Markable, mark: Mark) -> list[RubricItem]:
 
 
 def kept(question: Markable, mark: Mark) -> Mark:
-    """Return the mark to store when a marker keeps an answer's score after the rubric changed.
+    """Return `mark` adjusted so that the answer keeps its score after a change of rubric.
 
-    The mark is adjusted so that the answer gets the same fraction of the question's points as
-    before. But if the question's points have changed and all the chosen rubric items still exist,
-    the items simply count at their new values.
+    The answer gets the same fraction of the question's points as before. There is one exception: if
+    the question's points have changed, and every rubric item that the marker chose still exists,
+    those items simply count at their new values.
     """
     before = mark.before
     mark = replace(mark, is_requeued=False, before=None)
@@ -112,9 +112,9 @@ def scaled(question: Markable, new: MarkScheme) -> Conversion:
 def adopted(question: Markable, new: MarkScheme, latest_action: int) -> Conversion:
     """Return a plan for replacing the question's rubric with the author's `new` rubric.
 
-    Items with unchanged text keep their ids, so markers' choices of those items are kept. Ids for
-    new items are derived from `latest_action`, the id of the markers' latest action, so that no id
-    is reused.
+    An item that is unchanged or only reworded keeps its id, so it stays chosen wherever a marker
+    chose it. New items need ids that have never been used, and these are computed from
+    `latest_action`, the id of the latest action by any marker.
     """
     ids_by_text: dict[str, int] = {}
     reworded: dict[str, int] = {}
@@ -152,9 +152,9 @@ def adopted(question: Markable, new: MarkScheme, latest_action: int) -> Conversi
 def follow_the_author(mark_store: MarkStore, old: Markable, new: Markable) -> None:
     """Update a stored question, `old`, to the author's latest version of it, `new`.
 
-    If the points or the rubric have changed, the existing marks are converted, provided that no
-    marker's decision would be lost. Otherwise the new mark scheme is only stored, for a marker to
-    decide on.
+    If the points or the rubric have changed, the existing marks are converted to fit. But if that
+    might lose a marker's work, the marks are left alone, and the new points and rubric are saved
+    for a marker to decide on.
     """
     declared = old.declared or _declared_in_format_1(old, mark_store)
     wanted = new.mark_scheme
@@ -211,11 +211,11 @@ def _reworded_items(question: Markable, new: MarkScheme) -> dict[str, int]:
 
 
 def _declared_in_format_1(question: Markable, mark_store: MarkStore) -> MarkScheme:
-    """Work out a question's points and rubric as the author declared them, for an old database.
+    """Work out the points and rubric that the author gave a question, from an old database.
 
-    Format 1 of the database did not store that declaration. If the author raised the points, it
-    stored the new points with the old rubric. So if the rubric adds up to less than the stored
-    points, use the rubric's total as the points.
+    A database in format 1 did not store them. When the author raised a question's points, it stored
+    the new points with the old rubric. So if the rubric adds up to less than the stored points, the
+    rubric's total is returned as the points.
     """
     current = mark_store.with_current_rubric(question)
     most = sum(max(item.points, 0) for item in question.rubric)
@@ -238,8 +238,9 @@ def _can_adopt(
 ) -> bool:
     """Say whether the author's `new` mark scheme can be applied without losing markers' work.
 
-    `declared` is the author's previous mark scheme. `question` holds the rubric now in use, which
-    markers may have edited.
+    `declared` is the scheme that the author gave before, `question` holds the rubric now in use,
+    and `marks` are the marks given so far. For example, return False if markers have made their own
+    edits to the rubric, or if marking has begun and `new` adds or removes a rubric item.
     """
     current = _points_by_text(question.rubric)
     before, after = _points_by_text(declared.rubric), _points_by_text(new.rubric)

@@ -124,11 +124,11 @@ class Scorer:
     def _score_answer(
         self, question: Markable, mark: Mark | None
     ) -> tuple[MarkedAnswer, Doubt | None]:
-        """Return the scored answer, and a doubt about its score or None.
+        """Return (the answer with its score, a doubt about that score or None).
 
-        A doubt arises when the author has changed the question's points or rubric. A marker must
-        then choose between scaling the old rubric and adopting the new one. Until then, the score
-        is in doubt if the two choices give different scores.
+        If the author has changed the question's points or rubric, a marker must choose between
+        scaling the old rubric and adopting the new one. Until then, the scaled score is used, with
+        a doubt if the other choice would give a different score.
         """
         if question.revised is None:
             return marked_answer(question, mark), None
@@ -168,10 +168,11 @@ def marked_answer(question: Markable, mark: Mark | None) -> MarkedAnswer:
 
 
 def marked_function(function: Markable, code: StoredCode, mark: Mark) -> MarkedFunction:
-    """Return a marker's change to one student's score for a function, with the comments.
+    """Return the points that a marker added to or took off a function, with their comments.
 
-    The change is limited to keep the score in range. Each comment on a line is moved to the
-    matching line of this student's `code`.
+    The points are limited so that the score stays between zero and full marks. A comment on a line
+    may have been written on another student's code, so it is attached to the matching line of this
+    student's `code`.
     """
     lines = tuple(PlacedComment(_place_of(comment, code), comment.text) for comment in mark.lines)
     change = adjustment_of(mark, function, code)
@@ -196,7 +197,11 @@ def adjustment_doubt(
     marks: Mapping[str, Mark],
     work_store: WorkStore,
 ) -> Doubt | None:
-    """Return a doubt if the code or its checks have changed since a marker adjusted it."""
+    """Return a doubt if a marker's change to a function's score may be out of date, or None.
+
+    That is so if the student's code, the automatic score or the maximum points have changed since
+    then.
+    """
     if mark := mark_of(work, marks):
         return _doubt_if_checks_changed(function, code, mark)
     earlier = work_store.last_marked(work, marks) if marks else None
@@ -225,11 +230,11 @@ def _doubt_if_checks_changed(function: Markable, code: StoredCode, mark: Mark) -
 def adjustments_to_check(
     function: Markable, marks: Mapping[str, Mark], work_store: WorkStore
 ) -> dict[str, StudentWork]:
-    """Find where a marker changed a function's score by hand, and should now look again.
+    """Find the hand-made changes to a function's score that a marker should review.
 
-    A second look is needed if the student's code or the checks have changed since. In the result,
-    each key identifies a student or a group to mark again, and its value is the work of one
-    affected student.
+    A change needs review if the student's code or the checks have been altered since it was made.
+    The result maps the id of each mark to review (a group's or one student's) to the work of one
+    student whom that mark covers.
     """
     adjusted = {key for key, mark in marks.items() if mark.points}
     if not adjusted:

@@ -29,7 +29,7 @@ class StudentNames(NamedTuple):
 
 
 class WorkStore:
-    """The students' answers and functions, as the last batch left them."""
+    """Reads the students' answers and functions that the last batch run stored for marking."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._run = connection.execute
@@ -56,9 +56,10 @@ class WorkStore:
     def last_marked(
         self, work: StudentWork, marks: Mapping[str, Mark]
     ) -> tuple[Mark, Content] | None:
-        """Return the mark and the content of the student's latest earlier version that was marked.
+        """Find the most recent earlier version of `work` that has a mark in `marks`.
 
-        Return None if no earlier version of this answer or function has a mark.
+        Return that version's `(mark, content)`, or None if there is no such version. `work` is one
+        student's answer or function.
         """
         for earlier, content in self.earlier(work.student, work.markable):
             if mark := mark_of(earlier, marks):
@@ -66,9 +67,10 @@ class WorkStore:
         return None
 
     def students_with(self, markable: str, keys: set[str]) -> list[str]:
-        """Return the ids of the students whose work is identified by one of `keys`.
+        """Return the ids of the students whose work on `markable` has one of the ids in `keys`.
 
-        Only work on the question or function named `markable` counts, including earlier versions.
+        `markable` is the name of a question or function. Each of `keys` identifies one student's
+        work, or work that several share. Earlier versions of the work count too.
         """
         query = """SELECT student, own, shared FROM parts JOIN students
             ON students.id = student WHERE topic = ? AND is_present ORDER BY own"""
@@ -112,7 +114,10 @@ class Original(NamedTuple):
     is_text: bool
 
     def holds(self, path: str) -> bool:
-        """Say whether this is the submission's file at `path`, or a zip that holds that file."""
+        """Say whether this handed-in file is the file at `path`, or a zip that it came from.
+
+        For example, "work.zip" holds the path "work/ex1.py".
+        """
         is_zip = self.name.lower().endswith(".zip")
         return path == self.name or (is_zip and path.startswith(f"{self.name[:-4]}/"))
 
@@ -128,7 +133,10 @@ class OriginalStore:
         self._folder = database.folder_of(connection) / "handed-in"
 
     def copy(self, student: Student) -> list[Original]:
-        """Copy as many of a student's files as fit the size limit, the smallest first."""
+        """Copy a student's files into this store, smallest first, until the size limit is reached.
+
+        Return a record for every file. One that was not copied has an empty digest.
+        """
         copied, room = [], MAX_MB_EACH << 20
         for name, entry in sorted(student.work.items(), key=lambda item: item[1].size):
             room -= entry.size

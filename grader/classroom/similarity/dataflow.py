@@ -23,7 +23,7 @@ _MOST_PASSES = 4
 
 
 class ValueHash(NamedTuple):
-    """The hashes that describe how one value was calculated."""
+    """Hashes of the operations that calculate one value, for finding code that is alike."""
 
     by_depth: tuple[int, ...]  # of the operation alone, then with its operands, and so on
     written: int  # of the expression as it is written, with all variables alike
@@ -49,9 +49,10 @@ def leaf(text: str) -> ValueHash:
 
 
 def library_name(name: str) -> ValueHash:
-    """Return the hashes of a name that comes from a library, such as `numpy.linalg.inv`.
+    """Hash the name of something from a library, for use in detecting copied code.
 
-    Only the text after the last dot is hashed, so the style of import makes no difference.
+    Only the text after the last dot is hashed, so `numpy.linalg.inv` and `inv` give the same
+    result.
     """
     return leaf(name.rpartition(".")[2])._replace(is_library=True)
 
@@ -138,10 +139,10 @@ class FunctionHasher:
         return self._combine(f"{type(node).__name__} {details}", operands)
 
     def _block(self, block: Sequence[ast.stmt], around: int) -> None:
-        """Hash each statement in `block`, and add the hashes to `self.found`.
+        """Hash the statements in `block` to detect copying, and add the hashes to `self.found`.
 
-        A statement inside an `if`, loop or `with` gets a second hash, which combines its own with
-        `around`, the hash of that opening line. `around` is 0 for other statements.
+        `around` is the hash of the `if`, loop or `with` line that encloses `block`, or 0 if there
+        is none. An enclosed statement is hashed twice: alone, and together with `around`.
         """
         for statement in block:
             is_live = statement in self._live
@@ -213,10 +214,11 @@ class FunctionHasher:
     def _combine(
         self, operation: str, operands: Sequence[ValueHash], *, commutes: bool = False
     ) -> ValueHash:
-        """Hash one operation, such as `+`, together with the hashes of its operands.
+        """Hash one operation, such as `+`, together with its operands, to detect copied code.
 
-        The new hashes are returned, and also recorded for comparison with other submissions. With
-        `commutes`, the order of the operands makes no difference.
+        Several hashes are made, each of which takes in one more level of nested operands. They are
+        returned together, and added to `self.found`. With `commutes`, the order of the operands
+        makes no difference.
         """
         order = sorted if commutes else list
         top = text_hash(operation)
@@ -283,8 +285,8 @@ def _reachable(
 def _matters(statement: ast.stmt, needed: set[str], parameters: set[str]) -> bool:
     """Say whether a statement can affect its function's result.
 
-    It can if it sets or alters a variable in `needed`, alters one of the function's `parameters` in
-    place, yields, or leaves its block, as `return` does.
+    It can if it sets or alters a variable in `needed`, or alters one of the function's `parameters`
+    in place. So can a `yield`, and a statement that jumps, such as `return`.
     """
     if isinstance(statement, _ASSIGNMENTS):
         targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]

@@ -99,9 +99,10 @@ def feature_set_of(
 
 
 def _unusual_wrong_answers(result: Result) -> Iterator[tuple[str, str]]:
-    """Yield the name of each function with unusual wrong answers, and a digest of those answers.
+    """Yield (function name, hash of its answers) for each function with unusual wrong answers.
 
-    A known mistake does not count, and nor does a crash or a failure caused by another function.
+    Wrong answers are unusual if no known mistake or convention explains them. A crash does not
+    count, and nor does a failure caused by another function.
     """
     for function in result.functions:
         lead = result.lead_for(function.name)
@@ -138,8 +139,8 @@ class _Collector:
     def read(self, module: Module, statement: ast.stmt) -> int | None:
         """Add a function or class to the code that is hashed for finding copies.
 
-        Return the line at which it starts, counting through all the code collected so far. Return
-        None, and add nothing, if the collected code would exceed its size limit.
+        Return its first line's number, as if all the code added so far were one file. Return None,
+        and add nothing, if the added code would exceed its size limit.
         """
         if statement in self._starts:
             return self._starts[statement]
@@ -163,10 +164,10 @@ class _Collector:
         self.passages.append(Passage(name, str(place).rpartition(", line")[0], place.line, lines))
 
     def _add_calculations(self, module: Module, statement: ast.stmt, length: int) -> None:
-        """Hash a definition's calculations and variable names, for finding similar code.
+        """Hash the calculations and the variable names in one definition, `statement`.
 
-        The hashes are added to the submission's features. `length` is the number of lines in the
-        definition `statement`.
+        The hashes are stored, to be compared with those of other submissions. `length` is the
+        number of lines in the definition.
         """
         hasher = FunctionHasher(partial(self._look_up, module))
         members = statement.body if isinstance(statement, ast.ClassDef) else [statement]
@@ -194,9 +195,10 @@ class _Collector:
                 self.add(feature, position, FeatureKind.COMMENT)
 
     def _look_up(self, module: Module, name: str) -> ValueHash:
-        """Return the hashes that stand for a global name when comparing students' code.
+        """Return the hashes that represent a use of the global `name`, for detecting copied code.
 
-        If the name is the student's own helper, also queue its definition to be hashed later.
+        If `name` is a function or variable that the student added, the hashes do not depend on its
+        spelling, and its definition is queued to be hashed later.
         """
         if task := self._task_names.get(squashed(name.lstrip("."))):
             return leaf(task)
@@ -218,7 +220,10 @@ class _Collector:
         return leaf("helper")
 
     def _in_another_file(self, module: Module, name: str) -> tuple[Module, ast.stmt | None]:
-        """Find the definition of a name among the student's files that this module imports."""
+        """Find where `name` is defined, in the student's other files that `module` imports.
+
+        Return that file and the defining statement, or `(module, None)` if no such file defines it.
+        """
         for other in self._with_imported(module)[1:]:
             if not isinstance(statement := other.bindings.get(name), names.Import | None):
                 return other, statement

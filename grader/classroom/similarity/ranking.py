@@ -104,10 +104,10 @@ class Ranking:
         self._oddness = np.minimum(mean_rarity / (np.median(attempted) if attempted.size else 1), 1)
 
     def pairs(self, count: int) -> list[RankedPair]:
-        """Return the pairs of submissions that are suspiciously alike, the strongest match first.
+        """Return the pairs of submissions that are suspiciously alike, the most suspicious first.
 
-        Each pair includes one of the first `count` submissions. The rest, such as an earlier term's
-        work, are not compared with each other.
+        Each pair includes at least one of the first `count` submissions. The submissions after
+        those, such as an earlier term's work, are not compared with each other.
         """
         found: dict[tuple[int, int], RankedPair] = {}
         for first, second in self._candidates(count):
@@ -135,8 +135,9 @@ class Ranking:
     def _candidates(self, count: int) -> Iterator[tuple[Indices, Indices]]:
         """Yield the pairs of submissions that may be alike enough to be worth a full comparison.
 
-        Each of the first `count` submissions is paired with its most promising matches. The pairs
-        come in batches, each as two parallel arrays of indices.
+        Each item is two arrays of indices, `(a, b)`, in which submission `a[k]` is paired with
+        `b[k]`. Each of the first `count` submissions, which are this term's, is paired with the few
+        that a quick estimate finds most like it.
         """
         at_most = self._weights @ [1, 1, 1, _WRONG_ANSWERS + _WRONG_ANSWERS_IN_LIKE_CODE, 0]
         telling = np.flatnonzero(at_most)
@@ -170,9 +171,10 @@ def _rings_in(code: Matrix, least_overlap: float) -> Indices:
 
 
 def _clusters(size: int, first: Indices, second: Indices) -> Indices:
-    """Label each of `size` items with the lowest item that a chain of pairs links it to.
+    """Cluster the items 0 to `size - 1`, and return the lowest item in each item's cluster.
 
-    SciPy's `connected_components` does this, but takes longer to import than a class takes to rank.
+    Items `first[i]` and `second[i]` belong to the same cluster. SciPy's `connected_components` is
+    not used because it is slow to import.
     """
     labels = np.arange(size)
     while (labels[first] != labels[second]).any():
@@ -184,11 +186,14 @@ def _clusters(size: int, first: Indices, second: Indices) -> Indices:
 
 
 def _surplus_holders(has: Matrix, rings: Indices) -> NDArray[np.float64]:
-    """Return how much to lower each feature's count so that a ring of copies counts only as two.
+    """Return, for each feature (a hash of code), how many of its holders not to count.
 
-    A ring is a set of nearly identical submissions, and `rings` gives each submission's ring. A
-    ring is discounted only for features that most of its members have. `has` says which submissions
-    (rows) have which features (columns).
+    Widely copied code must still look rare, so a ring (a set of nearly identical submissions)
+    counts as at most two holders of any feature that most of its members have. If all five members
+    have a feature, three are not counted.
+
+    `has[i, j]` says whether submission i holds feature j. `rings[i]` is the number of submission
+    i's ring.
     """
     sizes, size = np.bincount(rings), len(rings)
     members = sparse.csr_array((np.ones(size), (rings, np.arange(size))))
@@ -199,11 +204,11 @@ def _surplus_holders(has: Matrix, rings: Indices) -> NDArray[np.float64]:
 
 
 def _likely_pairs(code: Matrix) -> tuple[Indices, Indices]:
-    """Return pairs of submissions that may be nearly identical, as two arrays of indices.
+    """Return pairs of submissions that may be nearly identical, as two arrays of row indices.
 
     This shortlist avoids comparing every pair, which is too slow for a large class. `code` has a
-    row for each submission, and a column for each feature (a hashed fragment of code). Two
-    submissions are listed if they share a rare feature, and no row between them has that feature.
+    row for each submission, and a column for each fragment of code. For each of its rarest shared
+    fragments, a submission is paired with the nearest rows above and below that have the fragment.
     """
     by_feature = sparse.csc_array(code)
     by_feature.sort_indices()
@@ -222,9 +227,10 @@ def _likely_pairs(code: Matrix) -> tuple[Indices, Indices]:
 
 
 def _is_among_first_two(rings: Indices) -> NDArray[np.bool_]:
-    """Say of each submission whether it is one of the first two in its ring.
+    """Say of each submission whether it is among the first two of a set of near copies.
 
-    A ring is a set of nearly identical submissions, and `rings` gives each submission's ring.
+    `rings[i]` is the number of the set that submission `i` belongs to. The caller uses this so that
+    a much-copied solution counts only twice in the class's statistics.
     """
     order = np.argsort(rings, kind="stable")
     rank = np.empty(len(rings), np.intp)

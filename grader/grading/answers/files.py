@@ -119,9 +119,10 @@ class AnswerFiles:
         return self.pictures(paths)
 
     def linked(self, target: str) -> list[str]:
-        """Return a list of the one file that a Markdown link points to, or an empty list.
+        """Return `[path]` for the file that a Markdown link to `target` means, or [] if none.
 
-        The name alone will do, since an LMS may have taken the file out of its folder.
+        If no file has the link's whole path, a file of the same name in any folder is accepted,
+        since an LMS may have moved it.
         """
         wanted = posixpath.normpath(unquote(target.strip()).replace("\\", "/"))
         for ending in (wanted.lower(), posixpath.basename(wanted).lower()):

@@ -46,9 +46,9 @@ class Answer(msgspec.Struct, frozen=True):
         return not (self.text or self.pictures or self.code or self.unread or self.leftover)
 
     def identity(self) -> str:
-        """Return a digest by which identical answers are grouped.
+        """Return a hash of this answer, so that identical answers can be grouped for marking.
 
-        Spacing makes no difference to it, and nor does the code that drew a picture.
+        Differences in spacing are ignored. If the answer has a picture, its code is ignored too.
         """
         code = "" if self.pictures else self.code
         parts = {str(number): picture.content for number, picture in enumerate(self.pictures)}
@@ -237,7 +237,11 @@ def _is_answered(question: Question, answer: Answer) -> bool:
 
 
 def _might_answer(question: Question, sections: Sequence[Section]) -> list[DocumentCell]:
-    """Return the other cells that may hold the answer, for use when the answer's cell is empty."""
+    """Return other cells that may hold the answer to `question`, for when its own cell is empty.
+
+    Examples are a code cell just after the empty one, and text that lies outside every answer. If
+    the question asks for a plot, cells with pictures are returned in place of that text.
+    """
     cells = []
     for section in sections:
         if section.question == question.name:
@@ -255,10 +259,11 @@ def _might_answer(question: Question, sections: Sequence[Section]) -> list[Docum
 
 
 def _with_strays(own: Answer, cells: list[DocumentCell], files: AnswerFiles) -> Answer:
-    """Return the answer `own`, extended with anything that may be the student's misplaced answer.
+    """Return the answer `own`, with material from elsewhere in the submission added to it.
 
-    This is used when the answer was not found in its proper place, so that a marker does not take
-    it for blank. It adds `cells`, any PDFs, and the pictures that no other answer uses.
+    This is used when a question's answer was not found in its proper place, so that a marker does
+    not overlook a misplaced one. The material is `cells`, any PDFs, and the pictures that no other
+    answer uses.
     """
     stray = _answer(cells, files)
     loose = files.pictures([path for path in files.paths if path not in files.taken])
@@ -278,8 +283,9 @@ def _with_strays(own: Answer, cells: list[DocumentCell], files: AnswerFiles) -> 
 def _with_unaccounted(answer: Answer, in_place: Answer, question: Question, audit: Audit) -> Answer:
     """Return `answer` plus any text and files that the student put outside the answer cell.
 
-    `in_place` is what the answer cell itself holds. If that answers the question, add only what the
-    answer refers to. Otherwise add everything that might be the answer.
+    `answer` is all that has been found so far, and `in_place` is only what the answer cell holds.
+    If the cell answers the question, add only the material that the answer may point to, as with
+    "see notes.pdf". Otherwise add everything that might be a misplaced answer.
     """
     if _is_answered(question, in_place):
         lines, files = _referred_to(answer, question, audit)
@@ -302,9 +308,11 @@ def _with_unaccounted(answer: Answer, in_place: Answer, question: Question, audi
 def _referred_to(
     answer: Answer, question: Question, audit: Audit
 ) -> tuple[list[str], dict[str, str]]:
-    """Return the lines and files elsewhere in a submission that an answer may be referring to.
+    """Return the lines and files elsewhere in a submission that an answer may be pointing to.
 
-    An example is an answer that says "see notes.pdf". Files are returned as digests, by path.
+    The lines come from code files that the answer names, as in "see ex1.py". The files, as digests
+    by path, are also those that it names. But a short answer with no picture, such as "see
+    attached", gets every unread file that might hold an answer.
     """
 
     def is_named(path: str) -> bool:

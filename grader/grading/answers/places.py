@@ -80,7 +80,10 @@ def is_a_questions_heading(line: str) -> bool:
 
 
 def name_pattern(name: str) -> str:
-    """Return a regular expression for a question's name, however its underscores were typed."""
+    """Return a regular expression that matches a question's name as a student may type it.
+
+    Each underscore also matches a space, a hyphen, or an underscore escaped for Markdown.
+    """
     return name.replace("_", r"(?:\\?_|[ -])")
 
 

@@ -92,10 +92,10 @@ class Splitter(msgspec.Struct, frozen=True):
         return None
 
     def _place(self, cell: DocumentCell, sections: list[Section], *, has_label: bool) -> None:
-        """Add a cell that has no label to the last of `sections`, or start a new section with it.
+        """Put a cell in the section where it belongs: the last of `sections`, or a new one.
 
-        A label is a line such as "Answer to `curves`:". `has_label` is true if `cell` is really the
-        part of a larger cell that lies above such a line.
+        `cell` itself contains no label such as "Answer to `curves`:". `has_label` is true if it was
+        cut from the top of a larger cell, which does have a label further down.
         """
         last, is_from_stub = sections[-1], self._is_from_stub(cell)
         is_under_a_question = bool(last.question) and not last.is_answer
@@ -132,7 +132,11 @@ class Splitter(msgspec.Struct, frozen=True):
         section.cells.append(cell._replace(text=text.strip("\n").rstrip()))
 
     def _is_from_stub(self, cell: DocumentCell) -> bool:
-        """Say whether a cell defines a graded function, or has only lines that were handed out."""
+        """Say whether a cell seems to come from the stub, and so is not a written answer.
+
+        It does if it defines a graded function, or if all its lines were handed out to students. A
+        cell with a picture never does.
+        """
         if cell.pictures:
             return False
         if cell.is_code and self.functions.intersection(_DEFINES.findall(cell.text)):
@@ -141,11 +145,11 @@ class Splitter(msgspec.Struct, frozen=True):
         return bool(lines) and lines <= self.handed_out
 
     def _continues(self, section: Section, cell: DocumentCell) -> bool:
-        """Say whether a cell that names no question belongs to the section just before it.
+        """Say whether `cell`, which names no question, is part of the `section` just before it.
 
-        If that section belongs to a question, a text cell continues it unless the cell starts with
-        one of the stub's headings. A code cell continues it only if the cell is empty or the
-        question asks for a plot.
+        It always is if the section is not about a question. Otherwise a text cell is part of the
+        section unless the cell starts with one of the stub's headings. A code cell is part of it
+        only if the cell is empty or the question asks for a plot.
         """
         if not section.question:
             return True

@@ -107,9 +107,10 @@ class Audit:
 
     @cached_property
     def other_files(self) -> dict[str, str]:
-        """A hash of each submitted file that might hold an answer but was not read, by path.
+        """Maps the path of each submitted file that may hold an unseen answer to the file's hash.
 
-        Documents, scripts and the pictures already used in answers are not included.
+        This leaves out the documents and scripts that were searched for answers, and any picture
+        that is already part of an answer.
         """
         found = {}
         for path in self._files.paths:
@@ -183,9 +184,10 @@ class Audit:
         return [line for line in cell.printed.split("\n") if _WORD.search(_REPR.sub("", line))]
 
     def _unshown(self, cell: DocumentCell, question: Question) -> str:
-        """Return a hash of the cell's pictures and rich outputs that markers will not be shown.
+        """Return a hash of the cell's pictures and non-text outputs that markers cannot see.
 
-        Those that are already part of an answer are left out. Return "" if none remain.
+        They might be a misplaced answer to `question`. Any that are already part of an answer are
+        left out. Return "" if none remain.
         """
         if _prints_our_report(cell) or (self._is_the_courses(cell) and not question.is_plot):
             return ""
@@ -197,7 +199,7 @@ class Audit:
         return unshown
 
     def _is_the_courses(self, cell: DocumentCell) -> bool:
-        """Say whether this is a code cell that the student has added nothing to."""
+        """Say whether this is a non-empty code cell in which the student has written nothing."""
         lines = cell.text.split("\n")
         return cell.is_code and bool(cell.text) and not any(map(self._is_their_own, lines))
 
@@ -217,8 +219,8 @@ class Audit:
 class Handout:
     """Finds the text that a student has added to their copy of the handout's HTML page.
 
-    The page is compared with the text from which the handout was made. A newly rendered page would
-    not do, since another version of `grade` may have made the student's copy.
+    The copy is compared with the handout's source text. It is not compared with a newly rendered
+    page, which could differ just because another version of `grade` made the student's copy.
     """
 
     def __init__(self, assignment: Assignment, course_files: Mapping[str, bytes]) -> None:
@@ -226,7 +228,10 @@ class Handout:
         self._course_files = course_files
 
     def is_copied_in(self, page: str) -> bool:
-        """Say whether a page that `grade` wrote is this assignment's handout, and not a report."""
+        """Say whether `page`, some HTML made by `grade`, is a copy of this assignment's handout.
+
+        Return False for a student's report, which `grade` also makes.
+        """
         return f"<title>{self._assignment.name}: " in page and "<header>" not in page
 
     def added_text(self, page: str) -> list[str]:
@@ -299,7 +304,11 @@ def _words_in_code(code: str) -> list[tuple[int, str]] | None:
 
 
 def _reads_as_text(token: tokenize.TokenInfo) -> bool:
-    """Say whether a token is a string of prose, and not a string such as a dict key or a name."""
+    """Say whether a token is a string literal that may be prose, rather than a key or a name.
+
+    It may be if it has several words or a non-ASCII letter, is triple-quoted, is alone on its line,
+    or is on a line that starts with `print(`.
+    """
     if tokenize.tok_name[token.type] not in _STRING_TOKENS:
         return False
     stands_alone = token.line.strip() == token.string or token.string.endswith(('"""', "'''"))

@@ -24,8 +24,8 @@ Explanations = Mapping[str, Explanation]  # by check
 class Adviser:
     """Makes the feedback for any number of submissions that are marked with one key.
 
-    With `brief`, the feedback has no notes, figures, smaller failing inputs, advice on conventions
-    or suspect lines. `search` turns on the search for suspect lines.
+    `brief` leaves out the extras, such as figures, suspect lines and advice on conventions.
+    `search` turns on the search for suspect lines.
     """
 
     def __init__(self, key: Key, *, brief: bool, search: bool) -> None:
@@ -104,10 +104,11 @@ class Adviser:
 def _with_causes(
     verdict: Verdict, own: Explanations, verdicts: Verdicts, earlier: Explanations, shown: set[str]
 ) -> dict[str, Explanation]:
-    """Link each failed check to the failure that caused it, so that a fault is reported once.
+    """Return a copy of `own` in which each failed check points to the failure that caused it.
 
-    `own` holds this task's explanations and `earlier` those of earlier tasks, both by check id.
-    `shown` names the tasks that will appear in the result. Return an updated copy of `own`.
+    The cause may be in a helper, for example. This lets the report explain each fault only once.
+    `own` holds the explanations for this task, and `earlier` those for earlier tasks, both by check
+    id. `shown` names the tasks that will appear in the result.
     """
     explained = dict(own)
     is_named = any(map(_name_of_fault, own.values()))
@@ -147,17 +148,19 @@ def _culprit(verdict: Verdict, checked: CheckVerdict, verdicts: Verdicts) -> Ver
 def _first_lost(verdict: Verdict) -> str:
     """Return the id of the first check that the function failed through its own fault.
 
-    A check that was failed as the penalty for breaking a supplied helper is skipped.
+    Skip any check that was taken away as a penalty because the student broke a function that came
+    with the stub.
     """
     lost = [checked for checked in verdict.checks if not (checked.passed or checked.charged_for)]
     return lost[0].check.id
 
 
 def _grouped(verdict: Verdict, explained: dict[str, Explanation]) -> dict[str, Explanation]:
-    """Choose which failed checks to report, and record the others as caused by those.
+    """Choose which failed checks to report, and mark each other failure as caused by one of them.
 
     Report every timeout, crash and grader error, and the first failure due to each recognised
-    mistake. If that selects nothing, report the first failure.
+    mistake. If that selects nothing, report the first failure. `explained` holds the explanations
+    by check id. It is updated in place and returned.
     """
     without_cause = []
     for checked in verdict.checks:

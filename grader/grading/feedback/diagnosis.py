@@ -64,9 +64,10 @@ def diagnose(experiments: Experiments, part: str) -> Diagnosis:
 
 
 def diagnose_rules(experiments: Experiments) -> Diagnosis:
-    """Find which of the author's known mistakes fails its checks just as this function does.
+    """Look for a mistake listed by the author that fails checks as the student's function does.
 
-    This applies only to a function that passes every check that compares values, but fails a rule.
+    This is for a function that passes every check that compares values, but fails a rule. The
+    `Diagnosis` is empty if no mistake fits, or if the function calls a faulty helper.
     """
     symptoms = symptoms_of(experiments.attempt.checks)
     if experiments.verdict.faulty_helpers or not symptoms:
@@ -187,7 +188,7 @@ def _right_in_one_situation(experiments: Experiments, part: str) -> str | None:
 
 
 def _wrong_on_an_edge(experiments: Experiments, part: str) -> str | None:
-    """Return a hint if the result is wrong only on the author's edge cases."""
+    """Return a hint if the result named `part` is wrong only on edge cases, or else None."""
     checks = {target.check for target in experiments.targets[part]}
     lost = [checked for checked in experiments.lost if checked.check in checks]
     if lost and all(checked.edge for checked in lost):
@@ -196,7 +197,10 @@ def _wrong_on_an_edge(experiments: Experiments, part: str) -> str | None:
 
 
 def _reads_a_global(experiments: Experiments, part: str) -> str | None:
-    """Return a hint if the function reads a global variable that holds data, not a constant."""
+    """Return a hint for the student if the function reads a global that holds data, or None.
+
+    Functions, modules and constants such as EPSILON do not count as data. `part` is not used.
+    """
     function, module = experiments.definition.function, experiments.definition.module
     if function is None:
         return None
@@ -211,7 +215,11 @@ def _reads_a_global(experiments: Experiments, part: str) -> str | None:
 
 
 def _is_variable(module: Module, name: str) -> bool:
-    """Say whether a global holds a script's data, and not a function or a constant like EPSILON."""
+    """Say whether the global `name` seems to hold data, such as a training set.
+
+    Functions, classes, imports and aliases do not count. Nor does a constant, which is recognised
+    by an upper-case name, or by "eps" or "e-" in the line that sets it.
+    """
     setter = module.bindings.get(name)
     if setter is None or isinstance(setter, Declaration | Import):
         return False

@@ -47,8 +47,8 @@ class MarkedWork:
 class Experiments:
     """Reruns one of a student's functions after marking, to find out what is wrong with it.
 
-    The findings are cached. `adapt` can wrap the connection to the function's worker, for example
-    to pass the arguments in a different order.
+    The findings are cached. `adapt` takes the object that sends calls to the worker, and returns
+    one to use in its place, such as one that reorders each call's arguments.
     """
 
     def __init__(
@@ -111,7 +111,7 @@ class Experiments:
 
     @cached_property
     def recordings(self) -> list[Recording]:
-        """The calls of other tasks that this task's checks make, with the reference's answers."""
+        """The reference's recorded answers to calls that this task's checks make to other tasks."""
         return self.work.recordings(self.task)
 
     @cached_property
@@ -128,12 +128,18 @@ class Experiments:
 
     @cached_property
     def targets(self) -> targets.ValueTargets:
-        """The cases on which a result is compared with the reference's, by that result's name."""
+        """The cases that test each of the function's results, keyed by the result's name.
+
+        Only checks that compare a result with the reference's answer are included.
+        """
         return targets.value_targets(self.task, self.suite)
 
     @cached_property
     def behaviour(self) -> Behaviour:
-        """The function's answers on the cases of the checks that compare values, by result name."""
+        """Each result's name, mapped to the values that the student's function gives for it.
+
+        There is one value for each case on which a check compares that result with the reference's.
+        """
         proxy = self.proxy(recordings=self.recordings)
         return {part: targets.observe(proxy, some) for part, some in self.targets.items()}
 

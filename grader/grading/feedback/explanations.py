@@ -115,8 +115,8 @@ def _noun(task: Task) -> str:
 def _part_to_diagnose(checked: CheckVerdict) -> str | None:
     """Return the name of the result, such as "J", that a failed check compared with the key.
 
-    Return None if the check is not of that kind, or if the function could not run and so gave no
-    answers to study.
+    Return None if the check did not fail or does not compare values. Also return None if the
+    function gave no answers to study, as after a timeout or a NameError.
     """
     if not isinstance(checked.check, Value) or checked.status != "failed" or checked.obstacle:
         return None

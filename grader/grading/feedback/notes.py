@@ -64,11 +64,11 @@ def on_stand_ins(verdicts: Verdicts, tasks: Sequence[Task]) -> list[str]:
 
 
 def on_a_function(experiments: Experiments) -> list[str]:
-    """Return the remarks that the report adds about one function, apart from its checks.
+    """Return the report's notes about one function, which do not affect its mark.
 
-    There is a warning for each argument that the function changes in place, unless that is intended
-    or has its own check. The author can also write rules that carry a remark instead of points. If
-    the function passes its checks but fails such a rule, that remark is added.
+    One kind of note warns that the function changes an argument in place. It is omitted if the task
+    asks for that change or has a check against it. The other kind is written by the author, with a
+    rule that decides when it applies, and is given only if the function passes all its checks.
     """
     name, signature = experiments.definition.title, experiments.task.signature
     changed = set()
@@ -92,9 +92,9 @@ def on_a_function(experiments: Experiments) -> list[str]:
 
 
 def _applies(rule: Note, experiments: Experiments) -> bool:
-    """Say whether the student's function fails `rule`, and so should be given its advice.
+    """Say whether the student's function fails `rule`, and so should get the rule's advice.
 
-    Such a rule is called a note. Failing it costs no points.
+    A `Note` is an author's rule that only gives advice: failing it costs no points.
     """
     objection = _objection(rule, experiments.proxy())
     raised = objection.raised if isinstance(objection, CallFault) else None
@@ -120,7 +120,11 @@ def _objection(rule: Note, proxy: FunctionProxy) -> Exception | None:
 
 
 def figures(experiments: Experiments) -> tuple[Figure, ...]:
-    """Draw the author's figures from a function's results, and a chart of any wrong gradient."""
+    """Return the figures that the report shows for one of the student's functions.
+
+    They are a chart of the gradient, if that is wrong, and the plots that the author's plotting
+    code draws from the function's results. A plot that cannot be drawn is left out.
+    """
     drawn = _gradient_figures(experiments.attempt)
     if not experiments.attempt.usable:
         return tuple(drawn)

@@ -216,7 +216,11 @@ def assigned_by(node: ast.stmt) -> list[ast.expr]:
 
 
 def _line_of(node: ast.expr) -> int:
-    """Return the line number of an expression's operator, or of the method name that it calls."""
+    """Return the line number at which to report an expression, which may span several lines.
+
+    For `a + b` it is the line of `b`, and for `x.f()` it is the line of `f`. For most other
+    expressions it is their first line.
+    """
     if isinstance(node, ast.BinOp):
         return node.right.lineno
     if isinstance(node, ast.Call):
@@ -260,7 +264,8 @@ def _variables_of(expressions: list[ast.expr]) -> list[ast.expr]:
 def _is_own(variable: ast.expr, function: SourceFunction) -> bool:
     """Say whether a variable is assigned in `function`, or is an attribute of `self`.
 
-    This tells `a.append(b)`, which changes the student's `a`, from a call on a module such as `np`.
+    If so, a call such as `a.append(b)` may change that variable. In `np.append(a, b)`, by contrast,
+    `np` is only a module.
     """
     text = ast.unparse(variable)
     if "self." in text:

@@ -35,10 +35,10 @@ class Pointer:
         own: Mapping[str, Explanation],
         earlier: Mapping[str, Explanation],
     ) -> dict[str, Explanation]:
-        """Return the explanations `own`, with suspect lines and a trace of the call added.
+        """Return the explanations in `own`, with suspect lines and a trace of the call added.
 
-        If one failure was caused by another, it reuses the suspects of its cause. `own` is for this
-        task and `earlier` is for earlier tasks. Both map check ids to explanations.
+        `own` maps this task's check ids to explanations, and `earlier` does so for earlier tasks. A
+        check that failed because another check did is given that other check's suspect lines.
         """
         explained = dict(own)
         for checked in experiments.verdict.checks:
@@ -145,9 +145,10 @@ def _first_to_fail(experiments: Experiments, checked: CheckVerdict) -> AnyTarget
 
 
 def _smaller_failing_target(experiments: Experiments, large: AnyTarget) -> AnyTarget | None:
-    """Return the smallest failing case found that is smaller than the case `large`, or None.
+    """Look for a failing case that is smaller than `large`, and return the smallest, or None.
 
-    Look in the other failed checks that test the same result of the function.
+    The cases come from the function's other failed checks. If `large` tests one result, such as
+    "grad", only checks of that result are used.
     """
     found = []
     for checked in experiments.lost:

@@ -76,10 +76,10 @@ def recognise_by_symptoms(
 
 
 def symptoms_of(checks: Sequence[CheckVerdict]) -> dict[str, Symptom]:
-    """Summarise each failed check, by id, for comparison with how the known mistakes fail.
+    """Map each failed check's id to a summary of how it failed, to match with known mistakes.
 
-    Return an empty dict if any failed check raised an exception, did not finish, or is the kind of
-    check that compares a result with the reference's.
+    Return an empty dict if any failed check raised an exception or did not finish. Do the same if
+    any failed check is one that compares a result with the reference's answer.
     """
     symptoms = {}
     for checked in checks:
@@ -190,11 +190,11 @@ def _says_something(value: Any) -> bool:
 
 
 def _nearest_between(theirs: list[Seen], near: list[Seen], far: list[Seen]) -> list[Seen]:
-    """Return the answers that a known mistake would give at the size that best fits the student's.
+    """Return the point on the line from `near` to `far` that is closest to `theirs`.
 
-    Some mistakes, such as a wrong constant factor, have a range of sizes. `near` and `far` are the
-    answers at the two ends of the range. The result is the point between them that is closest to
-    `theirs`, the student's answers. Return `near` if the three lists cannot be compared.
+    Each list of answers is treated as one vector, and `theirs` is the student's. This recognises a
+    mistake that can be large or small, such as a wrong constant factor: `near` and `far` are the
+    answers that it gives at its two extremes. Return `near` if the lists cannot be compared.
     """
     sides = [_values(theirs), _values(near), _values(far)]
     is_comparable = len({summary.outline(side) for side in sides}) == 1

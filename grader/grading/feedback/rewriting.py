@@ -38,11 +38,10 @@ def traceable(outline: Outline) -> Program:
 
 
 def editable(outline: Outline, sites: set[Site], changes: Changes) -> Program:
-    """Compile a copy of a program in which trial fixes can be switched on, one at a time.
+    """Compile a copy of a student's program in which any one trial fix can be switched on.
 
-    A fix either replaces one of the expressions in `sites`, or is one of the `changes` to whole
-    statements. It is selected at run time by a number: the expression's `number`, or the key in
-    `changes`.
+    `sites` are the expressions that a fix may replace. `changes` holds the fixes that alter whole
+    statements. Each expression and each change has a number, by which it is chosen at run time.
     """
     return _EditingRewriter(outline, sites, changes).program()
 
@@ -65,9 +64,9 @@ class _Rewriter:
         return replace(program, modules=modules, is_a_guess=True)
 
     def _expression(self, site: Site, copied: ast.expr) -> ast.expr:
-        """Return `copied`, the copy of an expression, as it is. Subclasses may wrap it instead.
+        """Return `copied` unchanged. Subclasses override this to add code around an expression.
 
-        `site` describes the original expression.
+        `copied` is a copy of the student's expression, and `site` describes the original.
         """
         return copied
 
@@ -79,9 +78,9 @@ class _Rewriter:
         return [copied]
 
     def _rewritten(self, node: Any) -> Sequence[Any]:
-        """Copy a node of the student's syntax tree, adding the grader's code, such as counters.
+        """Return a copy of a syntax node, with added code that counts the work done as it runs.
 
-        The result is a list, since one statement may become several.
+        The copy is returned in a list, since one statement may become several.
         """
         if not isinstance(node, ast.AST):
             return [node]
@@ -109,10 +108,11 @@ class _Rewriter:
         return copied
 
     def _counted(self, statement: SourceStatement, copied: Any) -> list[ast.stmt]:
-        """Rewrite a statement for tracing, with counters so that endless code can be stopped.
+        """Add counting calls to a statement, so that code which never ends can be stopped.
 
-        The body of a loop or a function gains a call that counts the steps run. A `while` loop also
-        has its iterations counted.
+        `copied` is a copy of the statement's syntax tree, and the statements that replace it are
+        returned. The body of a loop or a function gains a call that counts the steps run. A `while`
+        loop also has its iterations counted.
         """
         self._move_to(statement.node)
         if isinstance(copied, _REPEATED):

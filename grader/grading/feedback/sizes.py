@@ -26,9 +26,9 @@ _SAMPLED = 8  # items of a long collection
 
 
 class SizeBudget:
-    """A limit on how much data one step of feedback may process, to keep large cases quick.
+    """A limit on how much data one step of feedback may process, so that feedback stays quick.
 
-    The limit is the fraction `share` of `whole()`, which is the amount of data that marking
+    The limit is `share * whole()`, where `whole()` returns the amount of data that marking
     processes.
     """
 
@@ -52,9 +52,10 @@ class SizeBudget:
 
 
 class SizeBudgets:
-    """One submission's limits on how much data each step of feedback may process.
+    """Limits on the amount of data that feedback on one submission may process.
 
-    Together they allow less than twice the data that marking the submission processes.
+    Each step of feedback has its own limit. The limits add up to less than twice the size of the
+    inputs and expected answers in `suite`, plus a fixed allowance.
     """
 
     def __init__(self, suite: Suite) -> None:
@@ -72,9 +73,9 @@ class SizeBudgets:
 
 
 def size_of(value: Any) -> float:
-    """Estimate from a sample how much data a value holds, in units of about one table cell.
+    """Estimate how much data a value holds, in table cells, beyond the first `SMALL` cells.
 
-    The first `SMALL` units are not counted, so a small value gives 0.
+    A small value therefore gives 0. The estimate is made from a sample of the value.
     """
     return max(0, _estimate(value) - SMALL)
 

@@ -40,22 +40,22 @@ class Target(Generic[CheckType]):
 
     @property
     def part(self) -> str | None:
-        """The name of the result that this case's check compares with the reference's.
+        """The name of the function's output that is compared with the reference's on this case.
 
-        It is None if the check runs an author's rule instead.
+        It is None if the check runs an author's rule, and not a direct comparison.
         """
         return part_of(self.check)
 
     @property
     def comparison(self: "Target[Value]") -> Comparison:
-        """The tolerances that the check uses to compare an answer with this case's expected one."""
+        """The `Comparison`, with its tolerances, by which an answer to this case is judged."""
         return self.check.comparison_for(self.expected)
 
     @cached_property
     def size(self) -> float:
-        """The estimated microseconds that this case's size adds to running and judging it.
+        """An estimate of how much data is in this case's inputs and expected answers.
 
-        It is 0 if the case is small.
+        It is used to limit the time that feedback spends on large cases, and is 0 for a small case.
         """
         return size_of(vars(self.case)) + size_of(self.expected)
 
@@ -126,9 +126,9 @@ def affordable(targets: Sequence[AnyTarget]) -> list[AnyTarget]:
 
 
 def part_of(check: Check) -> str | None:
-    """Return the name of the result that a check compares directly with the reference's.
+    """Return the name of the result, such as "grad", that a check compares with the reference's.
 
-    Return None for any other kind of check, such as one that runs an author's rule.
+    Return None if the check makes no such direct comparison, as when it runs an author's rule.
     """
     if isinstance(check, Value) and not check.measure:
         return check.part
@@ -148,10 +148,10 @@ def deciding_checks(task: Task) -> list[Check]:
 
 
 def prefetch(proxy: FunctionProxy, targets: Sequence[AnyTarget]) -> None:
-    """Call the function on all these cases in one message to the worker, to cache the results.
+    """Call the function on many cases in one message to the worker, to cache the results.
 
-    Each of `targets` holds one case of a check. A case is skipped unless its check tests one named
-    result.
+    Each of `targets` holds a case and its check. A case is sent only if its check compares a result
+    directly with the reference's.
     """
     with suppress(CallFault):  # A fault shows again when its own call is made.
         proxy.outcomes([target.case for target in targets if target.part])
@@ -191,10 +191,11 @@ def alike(first: Seen, second: Seen, target: Target[Value]) -> bool:
 
 
 def _atol_by_position(target: Target[Value], shape: tuple[int, ...]) -> Any:
-    """Return the absolute tolerance for deciding whether two wrong answers are the same.
+    """Return the absolute tolerance for deciding whether two wrong answers are equal.
 
-    If the right answer also has this `shape`, each entry gets the tolerance that it has in the
-    right answer. Otherwise the check's general tolerance is used.
+    `shape` is the shape of those answers. If the expected answer has the same shape, use the
+    tolerances that the check applies to it, which may differ from entry to entry. Otherwise use the
+    check's single default tolerance.
     """
     comparison, right = target.comparison, target.expected[0]
     if is_numbers(right) and right.squeeze().shape == shape:
@@ -254,7 +255,10 @@ def _rounded_bytes(answer: Any, target: Target[Value]) -> bytes:
 
 
 def digest(outcome: Outcome) -> bytes:
-    """Hash a call's result and its changes to its arguments. Return b"" if that is impossible."""
+    """Return a hash of a call's result and of the changes that the call made in place.
+
+    Return b"" if these are not plain data, and so cannot be encoded.
+    """
     try:
         return hashlib.sha256(codec.encode([outcome.value, outcome.left, outcome.changed])).digest()
     except NotPlain:

@@ -221,7 +221,11 @@ class Trace:
         return [site for site in (statement.target, value) if site and self.at(site)]
 
     def describe_shapes(self) -> str:
-        """Name the shapes of the operands that raised, as in "`a` is (5, 2) and `b` is (5,)"."""
+        """Describe the shapes of the operands in the expression that raised an exception.
+
+        An example is "`a` is (5, 2) and `b` is (5,)". Return "" if there are fewer than two shapes
+        to compare.
+        """
         operands = self.operands()
         if len(operands) == 1 and isinstance(operands[0].node, ast.List | ast.Tuple):
             operands = operands[0].children  # as in np.hstack([a, b])
@@ -277,10 +281,10 @@ def _describe(name: str, observation: Observation | None) -> str:
 
 
 def _is_only_read(site: Site) -> bool:
-    """Say whether an expression only holds a value from elsewhere, and computes nothing.
+    """Say whether the expression `site` is just a parameter, or a variable that is being read.
 
-    That is so for a parameter of the function, and for a variable that is read but not set by the
-    statement in which it appears.
+    Such an expression computes nothing. A variable does not count if the same statement also
+    assigns it.
     """
     if site in site.statement.function.parameters:
         return True

@@ -56,8 +56,9 @@ def run_secret(
 ) -> Verdict:
     """Run a function on hidden cases or private checks, and return the verdict.
 
-    `way` says how the function is run. `checks` is a callback that runs the checks on the Run
-    passed to it. `public` is the function's attempt on the public cases.
+    `way` says how the function is run. The callback `checks` is given a `Run`, which can run checks
+    on the function, and returns their verdicts. `public` is the function's earlier attempt on the
+    public cases.
     """
     if way.rechecks:
         return _rechecked(context, way.rechecks)
@@ -104,8 +105,8 @@ class Run:
     def checks(self, checks: Sequence[Check]) -> list[CheckVerdict]:
         """Run checks in order, and return their verdicts.
 
-        If the worker is shared with other functions, stop after the first check that does not pass,
-        since those functions may have interfered.
+        If other functions share the worker, stop at the first check that does not pass, since they
+        may have caused the failure. The list is then shorter than `checks`.
         """
         verdicts: list[CheckVerdict] = []
         for index, check in enumerate(checks):
@@ -192,7 +193,8 @@ class Run:
 def is_worth_rechecking(verdict: Verdict) -> bool:
     """Say whether a check of this task may have failed because of another task's function.
 
-    Only a function that the check called, and that passed all its own checks, is considered.
+    That other function must have been called by the check, and must have passed all its own checks.
+    It might still go wrong on inputs that those checks never tried.
     """
     checks = verdict.checks
     return any(_suspicion(check, checks[:index]) for index, check in enumerate(checks))
@@ -219,10 +221,11 @@ def _rechecked(context: Context, verdict: Verdict) -> Verdict:
 
 
 def _suspicion(verdict: CheckVerdict, so_far: Sequence[CheckVerdict]) -> CallFault | None:
-    """If a check may have failed because it called another task's function, return that fault.
+    """Return a fault that blames another task's function for a check's failure, or None.
 
-    Otherwise return None. Only functions that passed their own checks are suspected. `so_far` holds
-    the verdicts on this task's earlier checks.
+    This applies only if the check called other tasks' functions, and they all passed their own
+    checks. If the failing call was to one of them, blame that one. Otherwise blame the first of
+    them, provided that this task passed all its earlier checks, whose verdicts are `so_far`.
     """
     used = verdict.used_working
     if verdict.used_faulty or not used:

@@ -8,11 +8,11 @@ from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
 
 
 def charge_for_given(verdict: Verdict, earlier: Sequence[Verdict]) -> Verdict:
-    """Fail one of this task's checks if it calls a starter-file helper that the student broke.
+    """Return `verdict` with one check failed for each ready-made helper that the student broke.
 
-    Such a helper has no points of its own to lose. The check chosen is the first that passes only
-    with the helper's stand-in. The penalty applies once for each helper, so it is skipped if a
-    verdict in `earlier` already has it.
+    A ready-made helper comes complete in the stub, so it has no points of its own to lose. The
+    check that is failed is the first that passes only with stand-ins. Each helper is penalised
+    once, so it is skipped if a verdict in `earlier` already has its penalty.
     """
     for helper in earlier:
         name = helper.task.name
@@ -30,9 +30,10 @@ def charge_for_given(verdict: Verdict, earlier: Sequence[Verdict]) -> Verdict:
 
 
 def is_charged(given: str, verdicts: Iterable[Verdict]) -> bool:
-    """Say whether the student has already lost a check for breaking the function named `given`.
+    """Say whether the student has already been penalised for breaking a function in the stub.
 
-    That function came with the starter file, so it has no points of its own to lose.
+    `given` is that function's name. It was handed out complete and has no points of its own, so the
+    penalty is the loss of another task's check, in `verdicts`.
     """
     for verdict in verdicts:
         if any(check.charged_for == given for check in verdict.checks):
@@ -41,7 +42,7 @@ def is_charged(given: str, verdicts: Iterable[Verdict]) -> bool:
 
 
 def charge_for_breakdowns(verdicts: Verdicts) -> dict[str, Verdict]:
-    """Return the verdicts, after penalising each function that broke down in another task's check.
+    """Return the verdicts, after penalising each function that crashed in another task's check.
 
     For example, `cost` passes all its own checks, but raises when a check of `gradient` calls it.
     The last check of `cost` is then changed to a failure, and `gradient` loses nothing.

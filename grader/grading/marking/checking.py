@@ -85,10 +85,9 @@ def _judge(
 
 
 def _is_paid_for(failure: Failure, earlier: Sequence[CheckVerdict]) -> bool:
-    """Say whether the exception in `failure` has already cost points in an earlier check.
+    """Say whether the same exception as in `failure` made an `earlier` check fail on an edge case.
 
-    Only points lost on an edge case count. The exception must have the same type, and come from the
-    same lines.
+    Two exceptions are the same if they have the same type and were raised through the same lines.
     """
     raised = failure.fault.raised if failure.fault else None
     paid = [verdict.raised for verdict in earlier if verdict.edge and verdict.raised]

@@ -30,9 +30,10 @@ def used_by(task: Task, compiled: Compiled, earlier: Verdicts) -> list[Verdict]:
 
 
 def may_call(task: Task, compiled: Compiled, helper: Task, names: Sequence[str]) -> bool:
-    """Say whether `compiled`, the code for `task`, mentions the helper's function or method.
+    """Say whether the code for `task` mentions the function or method of the task `helper`.
 
-    `names` are the global names that the helper has, if it is a plain function.
+    `compiled` is that code. If `helper` is a plain function, `names` are the global names to look
+    for.
     """
     signature = helper.signature
     if signature.owner is None:
@@ -46,9 +47,9 @@ def may_call(task: Task, compiled: Compiled, helper: Task, names: Sequence[str])
 def needs_a_stand_in(helper: Verdict, context: Context) -> bool:
     """Say whether to replace a student's helper with a stand-in, given the helper's verdict.
 
-    Replace a helper that cannot be called. Replace a wrong helper if a library function or the key
-    can answer for it. Replace a helper that rounds its results if a library function can answer for
-    it.
+    A helper that cannot be called is always replaced. If the author named a library function as the
+    stand-in, the helper is replaced when it is wrong or rounds its results. Otherwise it is
+    replaced when it is wrong and the key has recorded answers for it.
     """
     if not _is_usable(helper):
         return True  # Even zeros let the rest of the function be seen.
@@ -61,10 +62,10 @@ def needs_a_stand_in(helper: Verdict, context: Context) -> bool:
 
 
 def without_records(helpers: Sequence[Verdict]) -> list[Verdict]:
-    """Return the helpers that still get a stand-in when the key's recorded answers are not used.
+    """Return the helpers that need a stand-in even if no answers are taken from the key.
 
-    These are the helpers whose task names a library function as its stand-in, and those that the
-    student's code lacks or that cannot be called successfully.
+    A helper is returned if the author named a library function to stand in for it. It is also
+    returned if the student's version is missing or cannot be called successfully.
     """
     return [helper for helper in helpers if helper.task.stand_in or not _is_usable(helper)]
 
@@ -119,11 +120,11 @@ def stand_in_for(task: Task, source: Source) -> StandIn:
 
 
 def with_reference_results(program: Program, context: Context) -> Program | None:
-    """Return a copy of the program in which faulty earlier tasks cannot spoil its inputs.
+    """Return a copy of `program` that uses the reference's results for faulty earlier tasks.
 
-    Some tasks take the results of earlier tasks as inputs. Where the student's version of such an
-    earlier task is faulty, the copy uses the reference's results, provided that they are plain
-    data. Return None if there is nothing to replace.
+    Some tasks take the results of earlier tasks as inputs, and a student should not lose marks
+    twice for one fault. Only results that are plain data are replaced. Return None if there is
+    nothing to replace.
     """
     is_still_run = {}
     for signature in context.task.signature.after:
@@ -134,10 +135,11 @@ def with_reference_results(program: Program, context: Context) -> Program | None
 
 
 def unhelped_outcomes(helped: Verdict, replaced: Sequence[Verdict]) -> Outcomes:
-    """Return the outcomes of calls that need not be repeated when stand-ins are turned off.
+    """Return the outcomes in `helped` that can be reused for a run without stand-ins.
 
-    `helped` is the verdict from a run with stand-ins for the helpers in `replaced`. A call need not
-    be repeated if its stand-ins had no answer for it, so that the student's own helpers ran anyway.
+    `helped` is the verdict from a run with stand-ins for the helpers in `replaced`. An outcome can
+    be reused if the stand-ins had no answers during that call, so the student's own helpers ran
+    instead.
     """
     assert helped.attempt
     if not all(map(_is_usable, replaced)):  # Zeros were given in place of those.
@@ -207,9 +209,9 @@ def verdict_on(attempt: Attempt, context: Context) -> Verdict:
 def _blocked_by_zeros(attempt: Attempt, helpers: Sequence[Verdict]) -> Attempt:
     """Blame a helper for an attempt's failed checks, if the helper's stand-in returned zeros.
 
-    A stand-in returns zeros when neither the key nor the student's helper can answer a call. A
-    failure that follows says nothing about the calling function, so the returned attempt shows
-    those checks as blocked.
+    A stand-in returns zeros when neither the key nor the student's helper can answer a call. The
+    function that got the zeros may then fail through no fault of its own. So in the returned
+    attempt, its failed checks are shown as blocked by that helper.
     """
     zeros = []
     for helper in helpers:
@@ -228,7 +230,11 @@ def _blocked_by_zeros(attempt: Attempt, helpers: Sequence[Verdict]) -> Attempt:
 
 
 def _blocked_by_unwritten(attempt: Attempt, helpers: Sequence[Verdict]) -> Attempt:
-    """Mark an attempt's checks as blocked by a helper, if the helper raised NotImplementedError."""
+    """Blame an unwritten helper for an attempt's failure, if the helper raised the exception.
+
+    The returned attempt then shows every check as blocked by that helper. Otherwise `attempt` is
+    returned unchanged.
+    """
     raised = attempt.checks[0].raised if attempt.checks else None
     if attempt.attempted or raised is None or len(raised.frames) < 2:
         return attempt
@@ -245,7 +251,10 @@ def _is_usable(helper: Verdict) -> bool:
 
 
 def _names(helper: Verdict) -> list[str]:
-    """List a helper function's global names and aliases. Return [] for a class or a method."""
+    """List every name by which a student's code may call this helper function.
+
+    Return [] if the helper is a class or a method.
+    """
     if helper.task.signature.owner:
         return []
     own = helper.attempt.compiled.definition.names if helper.attempt else []

@@ -20,10 +20,11 @@ _MOST_KNOWN = 500  # for one check
 
 
 class Answers:
-    """Saves judging a student's answers to a check when identical answers have already passed.
+    """A student's answers to one check, used to skip the check if the same answers passed before.
 
-    Only the calls that the key lists for the check are compared. So this object also watches the
-    check's calls, and a pass is not remembered if the check made any other call.
+    The answers are the function's results on the calls that the key lists for the check. If the
+    check makes any other call, its pass is not remembered, since it depended on more than these
+    answers.
     """
 
     def __init__(self, check: Check, proxy: FunctionProxy, frozen: FrozenCases) -> None:
@@ -39,17 +40,18 @@ class Answers:
         return self._label in self._frozen.passed
 
     def watched(self) -> FunctionProxy:
-        """Return a proxy that records whether the check makes any call that the key does not list.
+        """Return a proxy for the student's function that detects calls not listed in the key.
 
-        If it does, a pass cannot be reused for other students with the same answers.
+        A check's pass is reused for other students with the same answers only if the check made no
+        such call.
         """
         return replace(self._proxy, remote=self, others=self._other)
 
     def note_a_pass(self) -> None:
         """Remember that these answers passed the check, so that identical ones need no judging.
 
-        Do nothing if the check made calls beyond those that the key lists, since the pass then
-        depended on more than these answers.
+        Only the answers to the calls listed in the key are compared. So do nothing if the check
+        made any other call, since the pass may have depended on that call too.
         """
         if self._are_all_that_counts and len(self._frozen.passed) < _MOST_KNOWN:
             self._frozen.passed.add(self._label)

@@ -35,9 +35,10 @@ class SeenCalls:
 
 
 def watch_public(session: Session, verdicts: Verdicts) -> SeenCalls:
-    """Repeat the calls made on public cases, and return the library calls that they make.
+    """Rerun the student's functions on public cases, and return the library calls they make.
 
-    For each task, only the program that earned its mark is run, and not others that were tried.
+    Each function is run only in the way that earned its mark, and not in other ways that were
+    tried.
     """
     chosen = {name: marked.attempt.program for name, marked in verdicts.items() if marked.attempt}
     log = session.take_requests()
@@ -47,7 +48,7 @@ def watch_public(session: Session, verdicts: Verdicts) -> SeenCalls:
 def watch_secret(session: Session) -> SeenCalls:
     """Return the library calls that the student's code makes on hidden cases and private checks.
 
-    The calls that marking made are run again to find them.
+    To find them, the student's functions are run again on the inputs that marking gave them.
     """
     return _watch(session, session.take_requests())
 
@@ -92,11 +93,13 @@ def _repeat(
 def under_library_rules(
     session: Session, verdicts: Verdicts, public: SeenCalls, secret: SeenCalls
 ) -> Verdicts:
-    """Apply the library rules to the verdicts: a function with a forbidden call scores zero.
+    """Return the verdicts, with a score of zero for each function that broke a library rule.
 
     Each verdict returned also lists the function's library calls. `public` has the calls seen on
-    public cases, and `secret` has those seen on hidden cases and private checks. This is the last
-    step of marking, so that a function loses no marks for its helper's forbidden call.
+    public cases, and `secret` has those seen on hidden cases and private checks.
+
+    This must be the last step of marking. Otherwise a function could lose marks because its helper
+    broke a library rule.
     """
     shown = list(_uses(session, verdicts, public.calls))
     both = {name: public.calls.get(name, []) + secret.calls.get(name, []) for name in verdicts}
@@ -123,8 +126,8 @@ def under_library_rules(
 def _without_details(use: LibraryUse, verdict: Verdict) -> LibraryUse:
     """Return a copy of a library call's record, without details that could leak a hidden case.
 
-    The copy points to the function's definition, not to the line of the call. It takes the called
-    function's name from the library rule, not from the student's code.
+    The line of the call is replaced by the line where the student's function is defined. The
+    library function's name is taken from the library rule, and not from the student's code.
     """
     assert verdict.attempt
     place, called = verdict.attempt.compiled.definition.place, use.rule.rpartition(".")[2]
@@ -136,7 +139,8 @@ def _forfeited(
 ) -> tuple[CheckVerdict, ...]:
     """Return a failed verdict for each of a task's checks, because of the forbidden call `use`.
 
-    If the call was made on a hidden case, `in_full` has its details, for the instructor alone.
+    If the call was made on a hidden case, `use` omits its details, and `in_full` is the same call
+    with those details, which only the instructor sees.
     """
     first, *rest = (
         CheckVerdict(marked.check, "failed", private=marked.private, forbidden=use)
@@ -148,10 +152,11 @@ def _forfeited(
 
 
 def _undecided(session: Session, verdict: Verdict) -> tuple[CheckVerdict, ...]:
-    """Return a function's check verdicts, for when its library calls could not all be checked.
+    """Return the check verdicts to use when some of a function's library calls went unchecked.
 
-    If the task forbids any library, the function may have broken that rule, so each check that
-    earned points is changed to a grader error with no points. Otherwise the verdicts are unchanged.
+    If the task forbids a library, the function may have used that library unnoticed. So each check
+    that earned points becomes a grader error with no points. If the task forbids none, the verdicts
+    are unchanged.
     """
     rules = session.assignment.library_rules(verdict.task).values()
     if not any(rule.is_forbidden for rule in rules):
@@ -211,11 +216,11 @@ def _answerable(
 def _is_a_helpers(
     session: Session, call: LibraryCall, helpers: list[tuple[Verdict, list[LibraryCall]]]
 ) -> bool:
-    """Say whether a library call was really made through a helper, and not directly.
+    """Say whether a library call came from a helper, rather than the function being marked.
 
-    A helper defined as an alias, such as `mean = np.mean`, leaves no frame on the call stack, so
-    this looks for the helper's name in the calling line. `helpers` pairs each helper's verdict with
-    the library calls seen when that helper was marked.
+    `helpers` pairs each helper's verdict with the library calls that the helper made when it was
+    marked. `call` must repeat one of those, and the calling line must contain the helper's name.
+    The line is read because an alias, such as `mean = np.mean`, does not appear on the call stack.
     """
     for helper, its_calls in helpers:
         names = helper.attempt.compiled.definition.names[:1] if helper.attempt else []
@@ -231,7 +236,7 @@ def _is_a_helpers(
 
 
 def _holds(verdict: Verdict, path: str, line: int) -> bool:
-    """Say whether a line is part of the code that the student wrote for this task."""
+    """Say whether line `line` of the file `path` is in the student's code for `verdict`'s task."""
     if verdict.attempt is None:
         return False
     definition = verdict.attempt.compiled.definition

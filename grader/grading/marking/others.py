@@ -16,9 +16,12 @@ from grader.runner.remote import Budget, Remote
 class OtherFunctions:
     """Supplies the proxies through which a check calls the functions of other tasks.
 
-    A faulty function is replaced by the reference's answers, `recordings`. With `recorded_only`, a
-    working function is replaced too. With `isolated`, the calls do not run in the shared worker.
-    The object also notes which of the student's functions were called.
+    If a check asks for a working function and the student's is faulty, the proxy answers from
+    `recordings`, the reference's stored answers. With `recorded_only`, it does so even if the
+    student's function is right. With `isolated`, the calls do not run in the shared worker.
+
+    `used_working` and `used_faulty` collect the names of the student's functions that were
+    supplied.
     """
 
     session: Session
@@ -76,8 +79,9 @@ class OtherFunctions:
     def _not_marked_yet(self, task: Task, version: Version, budget: Budget) -> FunctionProxy:
         """Make a proxy for the function of a later task, which has not been marked yet.
 
-        If `version` is "working", the proxy gives the reference's recorded answer to a call if
-        there is one. All other calls go to the student's function.
+        The proxy calls the student's function. But if `version` is "working", meaning that the
+        check wants correct answers, the proxy first looks for the reference's recorded answer to
+        each call.
         """
         remote: Remote | None = None
         for definition in self.session.definitions(task)[:1]:

@@ -59,10 +59,10 @@ def _mark_task(context: Context) -> Verdict:
 
 
 def _beside_own_helpers(context: Context, verdict: Verdict, tried: Tried) -> Verdict:
-    """If a verdict relied on stand-ins, add how the function did with the student's own helpers.
+    """Return `verdict` with a record of how the function did with the student's own helpers.
 
-    The returned verdict also names any missing helpers. `tried` holds the verdicts from every way
-    run so far.
+    The names of any missing helpers are recorded too. A verdict that relied on no stand-in is
+    returned unchanged. `tried` holds the verdicts from every way run so far.
     """
     attempt = verdict.attempt
     assert attempt
@@ -84,10 +84,11 @@ def _beside_own_helpers(context: Context, verdict: Verdict, tried: Tried) -> Ver
 
 
 def _may_be_charged_for(replaced: list[Verdict], context: Context) -> bool:
-    """Say whether the student broke a helper that the course supplied, and is not yet penalised.
+    """Say whether the student has yet to be penalised for breaking a helper that was supplied.
 
-    `replaced` has the verdicts of the helpers to consider. Return False if any of them broke a
-    limit, such as on time, since running that helper again would mean another wait.
+    `replaced` has the verdicts of the helpers that were given stand-ins. If the result is True, the
+    caller reruns the task with the student's own helpers. So return False if any helper exceeded a
+    limit, such as the time limit, since the rerun would be slow.
     """
     if any(helper.attempt and helper.attempt.stopped for helper in replaced):
         return False  # That helper has been waited for once already.

@@ -51,9 +51,10 @@ def screen(task: Task, definition: Definition, proxy: FunctionProxy, suite: Suit
 
 
 def constant_in_reference(task: Task, reference: FunctionProxy, suite: Suite) -> list[str]:
-    """List the names of the results that do not depend on the input even in the reference.
+    """List by name the reference's results that never vary, or that just copy an input.
 
-    An example is a bias that always starts at zero.
+    An example is a bias that always starts at zero. Such a result from a student's function is no
+    sign that the function is unwritten.
     """
     cases = _first_cases(task, suite)
     return sorted(_constant(task, *_answered(task, cases, reference.outcomes(cases))))
@@ -78,8 +79,9 @@ def _is_meant_as_zero(task: Task, part: str, suite: Suite) -> bool:
 def _first_cases(task: Task, suite: Suite) -> list[Case]:
     """List the cases on which to test whether a function has been attempted.
 
-    They are the cases of the task's checks that compare values with the reference's. If there are
-    no such checks, use the first check and all others of its kind.
+    Take the cases of every check whose `kind` is "value" (it compares values with the reference's).
+    If the task has no such check, take those of every check with the same `kind` as its first
+    check.
     """
     kinds = [check.kind for check in task.checks]
     kind = "value" if "value" in kinds else kinds[0]
@@ -113,10 +115,11 @@ def _refuse_if_untouched(task: Task, definition: Definition, outcomes: Sequence[
 def _answered(
     task: Task, cases: Sequence[Case], outcomes: Sequence[Outcome]
 ) -> tuple[list[list[Any]], dict[str, list[Any]]]:
-    """Return the arguments and the results of the calls that did not raise an exception.
+    """Return `(arguments, results)` for the calls that did not raise an exception.
 
-    The results are a dict from each result's name to its values, one for each call. The dict omits
-    a result that some call did not give, and is empty if there are fewer than three calls.
+    `arguments` has one list per call. `results` maps the name of each of the task's outputs to its
+    values, one per call. An output is left out unless every call gave it. With fewer than three
+    calls, `results` is empty.
     """
     signature, calls, rows = task.signature, [], []
     for case, outcome in zip(cases, outcomes, strict=True):

@@ -79,11 +79,12 @@ def _best_checks(
 
 
 def _hidden_checks(public: Verdict, run: Run) -> list[CheckVerdict]:
-    """Take each check that earned points on the public cases, and run it on the hidden cases.
+    """Run on the hidden cases each check that earned points on the public cases.
 
-    Checks that compare a result directly with the reference's run first. If those all pass, but the
-    function or a helper is already known to be faulty, the remaining checks pass without being run.
-    This stops partial credit from depending on which random cases were drawn.
+    Checks that compare a result with the reference's answer run first. If they all pass, and the
+    function or one of its helpers failed on the public cases, the remaining checks are given full
+    points without being run. This keeps a faulty function's partial credit from depending on which
+    random cases were drawn.
     """
     earning = [marked.check for marked in public.checks if marked.score]
     exact = [check for check in earning if isinstance(check, Value) and not check.measure]

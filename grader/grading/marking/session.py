@@ -88,11 +88,10 @@ class Session:
         return [self.placed(task, definition) for definition in self._located(task)]
 
     def placed(self, task: Task, definition: Definition) -> Definition:
-        """Return `definition` with the definitions of the functions that must run before it.
+        """Return `definition` with its `earlier` field filled in.
 
-        A task may declare other tasks that are called first, to prepare its inputs. The student's
-        definitions of those go in the `earlier` field. Methods, and the task's own class, are left
-        out.
+        That field holds the student's definition of each task that is called first, to prepare the
+        inputs of `task`. It leaves out methods, and the class that `task` belongs to.
         """
         earlier = []
         for signature in task.signature.after:
@@ -104,8 +103,9 @@ class Session:
     def _located(self, task: Task) -> list[Definition]:
         """Find the student's definitions of a task.
 
-        For a function that the course supplied in the starter file, search only the files that use
-        it. If no file uses it, search the files that define the graded functions.
+        If the course supplied the function ready-made in the stub, search only the files in which
+        the student's graded code uses it. If there are none, search the files that define the
+        graded functions.
         """
         if task.signature.owner or not task.given:
             return self.locator.find(task.spellings, task.signature.method)

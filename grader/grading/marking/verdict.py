@@ -47,9 +47,10 @@ class CheckVerdict:
 
     @property
     def obstacle(self) -> Obstacle | None:
-        """What on the grading machine stopped the student's code, or None if nothing did.
+        """The feature of the grading machine that stopped the student's code, or None.
 
-        It is "confinement" if the sandbox refused an action, or "missing_package".
+        It is "confinement" if the sandbox refused an action, and "missing_package" if an import
+        failed.
         """
         kind = self.raised.root().kind if self.raised else None
         if kind == "forbidden":
@@ -102,7 +103,7 @@ class Attempt:
 
     @property
     def unanswered(self) -> set[str]:
-        """The names of the helpers whose stand-ins had no correct answer for at least one call."""
+        """The names of the helpers whose stand-ins were unable to answer at least one call."""
         return {task for outcome in self.outcomes.values() for task in outcome.unanswered}
 
     @property
@@ -112,11 +113,11 @@ class Attempt:
 
     @property
     def is_partly_helped(self) -> bool:
-        """Whether the attempt failed while using both the reference's and the student's results.
+        """Whether the attempt failed, perhaps from mixing the reference's and student's results.
 
-        That happens if a stand-in had no answer in the key for some call. It also happens if a
-        faulty earlier task, such as `fit` before `predict`, had its results replaced by the
-        reference's.
+        That may happen if it called a stand-in that answers from the key, since the key may lack
+        some calls. It may also happen if it was given the reference's results for a faulty earlier
+        task, such as `fit` before `predict`.
         """
         if self.passed:
             return False
@@ -150,10 +151,10 @@ class Verdict:
 
     @property
     def works(self) -> bool:
-        """Whether the function passed every check, ignoring any check that was lost as a penalty.
+        """Whether the function passed every check, apart from any that was failed as a penalty.
 
-        The penalty is for breaking a helper that came in the starter file, and is no fault of this
-        function.
+        That penalty is for breaking a helper that was supplied in the stub, and does not mean that
+        this function is wrong.
         """
         return self.attempt is not None and all(c.passed or c.charged_for for c in self.checks)
 

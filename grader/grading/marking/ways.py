@@ -89,10 +89,10 @@ def ways_for(context: Context, compiled: Compiled, tried: Tried) -> Iterator[Way
 
 
 def secret_ways(context: Context, public: Verdict, tried: Tried) -> Iterator[Way]:
-    """Yield the ways to run a function on hidden cases or private checks.
+    """Yield each way in which to try a function on hidden cases or private checks.
 
-    First comes the way that earned `public`, the verdict on the public cases. Later ways use fewer
-    stand-ins, or add a stand-in for a helper that passed its public cases but has since failed.
+    `public` is the verdict on the public cases, and the way that earned it comes first. Later ways
+    use fewer stand-ins, or add one for a helper that passed its public cases but failed afterwards.
     `tried` holds the verdicts of the ways run so far.
     """
     assert public.attempt
@@ -129,11 +129,12 @@ def _with_stand_ins(
 
 
 def _variants(context: Context, way: Way, tried: Tried) -> Iterator[Way]:
-    """Yield the variations of `way` to try, in case an earlier task is at fault.
+    """Yield `way` and variations of it, so that another task's fault does not cost points.
 
-    Some tasks are called first, to prepare this task's calls. If any of them is faulty, begin with
-    a way that uses the reference's results for it. Then yield `way` itself, unless the faulty task
-    hit a limit, as by hanging. `tried` holds the verdicts so far.
+    If a task that is called first, such as `fit` before `predict`, is faulty, begin with a
+    variation that uses the reference's results for that task. `way` itself comes next, unless the
+    faulty task hung or crashed. Each may be followed by retries, depending on the latest verdict in
+    `tried`.
     """
     helped = helpers.with_reference_results(way.program, context)
     if helped:
@@ -144,10 +145,11 @@ def _variants(context: Context, way: Way, tried: Tried) -> Iterator[Way]:
 
 
 def _and_retried(way: Way, tried: Tried) -> Iterator[Way]:
-    """Yield `way`, and then a retry for each cause of a failure that may lie outside the function.
+    """Yield `way`, then up to two variants of it, in case other code made the function fail.
 
-    One cause is a slow or crashing module that the function imports, which is then loaded before
-    the clock starts. The other is another task's function, which the reference's answers replace.
+    If `way` hung or crashed, one variant imports the student's other modules before the call is
+    timed. If another task's function may be to blame, one variant uses the reference's answers in
+    place of that function.
     """
     yield way
     program, attempt = way.program, tried[-1].attempt

@@ -41,7 +41,11 @@ class CallInPython:
 
 
 def in_python(failing: FailingCall) -> CallInPython:
-    """Write out a failing call, with its inputs and any calls that must come before it."""
+    """Return Python source that repeats a failing call of the student's function.
+
+    The source first sets the inputs, and makes any calls that must come earlier, such as a
+    constructor.
+    """
     call, given, signature = CallInPython(), vars(failing.case), failing.task.signature
     for name, value in failing.inputs.items():
         source = written_out(value)
@@ -173,6 +177,10 @@ def _arguments(signature: Signature, known: Collection[str]) -> str:
 
 
 def _variable(name: str) -> str:
-    """Return a valid variable name for an input, which clashes with none of the script's own."""
+    """Turn an input's name into a valid variable name for the script that replays a call.
+
+    For example, "x-1" becomes "x_1". A keyword, or a name that the script already uses, gets a
+    trailing underscore.
+    """
     plain = re.sub(r"\W|^(?=\d)", "_", name)
     return f"{plain}_" if keyword.iskeyword(plain) or plain in _TAKEN else plain

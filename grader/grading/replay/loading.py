@@ -79,8 +79,9 @@ def _definitions(
 def _for_this_process(project: Project, program: Program, folder: Path) -> Program:
     """Return a copy of a program that can run in the current process instead of in a worker.
 
-    Its statements get their real file names and line numbers, for the debugger. Loading it does not
-    affect a later `import` of the student's file, which still gives the whole file.
+    The copy's statements have their real file names and line numbers, for the debugger. The copy
+    may hold only part of a student's file, so it is loaded under another module name, and a later
+    `import` still gives the whole file.
     """
     modules = {}
     for path, statements in program.modules.items():

@@ -67,11 +67,12 @@ def framed(
     time: datetime | None = None,
     marks: object = None,
 ) -> str:
-    """Render a whole report page, with `found`, the HTML of the feedback, as its main part.
+    """Render a whole report page around `found`, the HTML of the feedback.
 
-    Only the totals of `result` are used. `problem` is a message to show if `found` is empty.
+    `result` supplies only the total scores. `problem` is a message to show if `found` is empty.
     `adjustments` are changes to the mark, such as a late penalty, and `review` is the marking done
-    by hand. `marks` is stored in the page, so that the next run can compare against it.
+    by hand. `marks` are the functions' scores, which are stored in the page so that the next report
+    can say what has changed.
     """
     return render(
         "report.html",
@@ -128,10 +129,11 @@ def wrapping(mathml: str) -> Markup:
 
 
 def _terms(parts: Iterable[ElementTree.Element]) -> list[list[str]]:
-    """Split a formula's MathML where a line may wrap, and return a list of pieces for each term.
+    """Split a MathML formula into terms, and each term into pieces, so that it can wrap.
 
-    A term begins at a sign such as = or +. A piece begins at a symbol such as ∑, or at words. The
-    page wraps between pieces only if a whole term is too wide.
+    Return a list of MathML strings for each term. A new term starts at a sign such as = or +.
+    Within a term, a new piece starts at plain text or at a symbol such as ∑. The page breaks lines
+    between terms, and between pieces only if a term is too wide.
     """
     terms, depth, previous = [[""]], 0, "="
     for part in parts:

@@ -35,7 +35,7 @@ class Series:
 
 @dataclass
 class Chart:
-    """A plot that is ready to draw. Each tick is a position in pixels, with its label."""
+    """A plot that is ready to draw. Each axis tick is a pair of (position in pixels, label)."""
 
     x_ticks: list[tuple[float, str]]
     y_ticks: list[tuple[float, str]]
@@ -44,7 +44,10 @@ class Chart:
 
 
 class _Axis:
-    """Converts values to pixels between `start` and `end`, at a scale that fits `values`."""
+    """One axis of a plot, which converts data values to positions in pixels.
+
+    The range of `values`, plus a margin, is stretched from the pixel `start` to the pixel `end`.
+    """
 
     def __init__(self, values: list[Array], start: float, end: float, *, pad: float) -> None:
         finite = np.concatenate([np.zeros(0), *values])
@@ -63,7 +66,7 @@ class _Axis:
         return pixels.round(1)
 
     def ticks(self) -> list[tuple[float, str]]:
-        """Return the position and label of about six round values."""
+        """Return `(position, label)` for about six tick marks, at round numbers on this axis."""
         rough = (self._high - self._low) / 6
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(power * size for size in (1, 2, 5, 10) if power * size >= rough)

@@ -89,9 +89,10 @@ def where_to_look(check: CheckResult) -> list[str]:
 
 
 def evidence(found: Evidence | None, suspects: tuple[Place, ...] = ()) -> list[str]:
-    """Return lines of text for a failing call: traceback, inputs, and expected and actual results.
+    """Return the report's lines about a failing call: its traceback, inputs and results.
 
-    The traceback is left out if it has the same lines as `suspects`.
+    Both the expected result and the student's are shown. The traceback is left out if it would only
+    repeat `suspects`, the lines of code that the student is already told to look at.
     """
     if not found:
         return []

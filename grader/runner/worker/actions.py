@@ -47,9 +47,9 @@ def _call_adapted(
 ) -> Any:
     """Call a function after converting its array arguments to the type in `action.arrays_as`.
 
-    Some students' functions read global variables in place of their last parameters. If
-    `action.as_globals` names such variables, the last arguments are put in them for the length of
-    the call, and not passed. `names` is the function's globals.
+    A student's function may read a global, such as `y`, instead of taking it as a parameter. If
+    `action.as_globals` is `["y"]`, the last argument is therefore not passed, but stored in the
+    global `y` until the call ends. `names` is the function's globals.
     """
     converters: dict[str, Callable[[Any], Any]] = {
         "arrays": np.asarray,

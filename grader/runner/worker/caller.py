@@ -43,10 +43,10 @@ class Caller:
         self._is_trying_an_edit = False
 
     def outcome(self, encoded: bytes, action: Action, index: int = 0) -> Outcome:
-        """Run one encoded call, and return its outcome.
+        """Decode and run one call of the student's function, and return its outcome.
 
-        `index` is the call's position in its request. If `action` lists a trial fix to the
-        student's code for each call, `index` selects the fix to apply.
+        `action` says how to run it, for example with tracing. If `action` holds a list of trial
+        fixes to the student's code, the fix at `index` is applied.
         """
         self.program.importer.activate()
         hooks, self._is_watching = self.program.hooks, isinstance(action, Watch)
@@ -153,10 +153,11 @@ class Caller:
         return partial(_with_keywords, function, step.keywords) if step.keywords else function
 
     def _left_by(self, step: PlanStep, result: Any, arguments: list[Any]) -> dict[str, Any]:
-        """Return the attributes and changed arguments to send back after a call, by name.
+        """Return, by name, the values that a call left in its arguments and in its object.
 
-        `step.attributes` names the attributes of the student's object that are wanted, and
-        `step.altered` names the arguments that the call is meant to change in place.
+        They are the arguments that the call is meant to change in place (`step.altered`), and the
+        wanted attributes of the student's object (`step.attributes`). For a constructor, that
+        object is `result`.
         """
         instance = self._object(Handle(*step.on)) if step.on else result
         left = {name: arguments[position] for name, position in step.altered}
@@ -166,7 +167,11 @@ class Caller:
         return left
 
     def _to_send(self, step: PlanStep, result: Any) -> Any:
-        """Return a step's result, with a placeholder for each object that stays in the worker."""
+        """Return the value to send back to the grader for `result`, which the call `step` gave.
+
+        Each object that stays in the worker is replaced by an `Opaque` placeholder. Return None if
+        the step declares no results.
+        """
         if step.on and result is self._object(Handle(*step.on)):
             return Opaque(protocol.ITSELF)
         if not step.results or result is None:
@@ -185,10 +190,10 @@ def _results(result: Any, count: int) -> list[Any]:
 
 
 def _member(instance: Any, step: PlanStep) -> Any:
-    """Return the function to call in order to carry out `step` on an object.
+    """Return the callable for `step`: a method call, or an attribute access, on `instance`.
 
-    That is the object's method that the step names, or else `getattr` or `setattr` bound to the
-    object.
+    For a call, it is the method that the step names, or `instance` itself if the step names none.
+    To read or write an attribute, it is `getattr` or `setattr` bound to `instance`.
     """
     if step.operation != "call":
         return partial(getattr if step.operation == "get" else setattr, instance)

@@ -81,9 +81,10 @@ def describe(
 
 
 def only_the_type(error: BaseException) -> Raised:
-    """Describe an exception by its type alone, which is all that the trial of an edit needs.
+    """Describe an exception by its type alone, which is enough when testing a trial fix.
 
-    A broken limit, such as on memory, is described as an ordinary error, so the worker goes on.
+    Even an exception from exceeding a limit, such as MemoryError, is described as an ordinary
+    error, so that the worker is not stopped.
     """
     bases = _bases(error) if _kind(error) == "error" else []
     return Raised(type(error).__name__[:80], "", bases=bases)
@@ -208,7 +209,8 @@ def _of_a_call(error: BaseException, owns: Callable[[FrameType], bool]) -> Error
 def _has_columns(frame: FrameType) -> bool:
     """Say whether any local variable is an `np.matrix`, or an array with an axis of length 1.
 
-    Summing such a value can give an array of one entry, which older NumPy accepted as a number.
+    This helps to tell whether an error is due to the NumPy version. Summing such a value can give a
+    one-element array, which only older versions accept in place of a number.
     """
     for value in frame.f_locals.values():
         if isinstance(value, np.matrix) or (isinstance(value, np.ndarray) and 1 in value.shape):
@@ -245,7 +247,7 @@ def _is_a_position_for_a_label(error: BaseException, frame: FrameType) -> bool:
 
 
 def ignore_warnings() -> None:
-    """Silence all warnings, but note pandas's warning that `df[a][b] = c` did nothing."""
+    """Silence all warnings, but record whether pandas warns that `df[a][b] = c` did nothing."""
 
     def note(message: Any, category: type, *_: Any, **__: Any) -> None:
         if category.__name__ == "ChainedAssignmentError":
@@ -257,7 +259,11 @@ def ignore_warnings() -> None:
 
 
 def take_chained_assignment() -> bool:
-    """Say whether pandas has ignored a `df[a][b] = c` since the last call of this function."""
+    """Say whether pandas has ignored a chained assignment since this function was last called.
+
+    A chained assignment, such as `df[a][b] = c`, can change a temporary copy and leave `df` as it
+    was.
+    """
     return bool(_chained_assignments and _chained_assignments.pop())
 
 

@@ -121,11 +121,11 @@ def is_inside(path: str, roots: Iterable[str]) -> bool:
 
 
 def _replace_unannounced(own: list[str]) -> None:
-    """Replace forbidden functions that raise no audit event, and so cannot be blocked by a hook.
+    """Replace the forbidden functions that an audit hook (`sys.addaudithook`) cannot block.
 
-    Most replacements, such as that of `socketpair`, raise Forbidden. The lock of `multiprocessing`
-    gets a harmless substitute. `os.chmod` does nothing on the worker's writable paths, `own`, and
-    raises elsewhere.
+    Most of the replacements raise Forbidden. The lock in `multiprocessing` is replaced by a
+    harmless one. `os.chmod` is made to do nothing inside `own`, the paths that the worker may write
+    to, and to raise Forbidden elsewhere.
     """
 
     def change_mode(path: Any, *_: Any, **__: Any) -> None:

@@ -123,7 +123,10 @@ def _numbers_in(leaf: Any) -> Any:
 
 
 def _sketch(arrays: list[Any]) -> Array:
-    """Return SKETCH_WIDTH checksums for each of these flat arrays. Each is a weighted sum."""
+    """Summarise a call's flat arrays as a few numbers, by which to look the call up in the key.
+
+    Each array gives SKETCH_WIDTH numbers, which are weighted sums of its entries.
+    """
     numbers = np.concatenate([np.zeros(0), *arrays], dtype=float)
     if not np.isfinite(numbers).all():
         numbers = np.nan_to_num(numbers, nan=0.12345, posinf=1e6, neginf=-1e6)
@@ -133,9 +136,12 @@ def _sketch(arrays: list[Any]) -> Array:
 
 @lru_cache(maxsize=4)
 def _layout(sizes: tuple[int, ...]) -> tuple[Any, Array]:
-    """Return which checksum each number is added to, and its weight, for arrays of these sizes.
+    """Return `(indices, weights)` for computing checksums of arrays with these lengths.
 
-    This must never change, because existing key files hold checksums made with it.
+    Each checksum is a weighted sum. With the arrays joined end to end, element i is multiplied by
+    `weights[i]` and added to checksum number `indices[i]`.
+
+    The formula must never change, because existing key files hold checksums made with it.
     """
     positions = np.concatenate([np.zeros(0, int), *map(np.arange, sizes)])
     firsts = np.repeat(SKETCH_WIDTH * np.arange(len(sizes)), np.array(sizes, int))

@@ -81,7 +81,10 @@ class Hooks:
         return msgspec.msgpack.encode(Watched(self._observations, self.work, is_cut, self._endless))
 
     def _edited(self) -> Any:
-        """Evaluate the expression being tried as a fix, using the calling code's variables."""
+        """Evaluate the expression that feedback is trying as a fix to the student's code.
+
+        The student's code calls this method, and the expression can use that code's variables.
+        """
         frame, code = sys._getframe(1), _loaded(self._edit.expression)
         if not (self._edit.has_a_comprehension or frame.f_code.co_name.endswith(">")):
             return eval(code, frame.f_globals, frame.f_locals)
@@ -95,7 +98,11 @@ class Hooks:
         return eval(code, {**frame.f_globals, **names})
 
     def _seen(self, site: int, value: Any) -> Any:
-        """Record the type and shape of a value of expression number `site`. Return the value."""
+        """Record the type and shape of `value` for a trace, and return `value`.
+
+        `site` is a number that identifies the expression in the student's code that gave the value.
+        The first NaN and the first infinity from that expression are noted too.
+        """
         if self._work_limit is None:
             return value
         self._clock += 1

@@ -134,13 +134,18 @@ class Importer:
         return module
 
     def _real_name(self, name: str) -> str:
-        """Return the name in `sys.modules` of the module that the student calls `name`."""
+        """Return the `sys.modules` key for the module that the student imports as `name`.
+
+        The key is `name` itself, or `name` with a prefix if the grader has renamed the student's
+        module.
+        """
         return PRIVATE_PREFIX + name if name.partition(".")[0] in self._renamed else name
 
     def _meant_by(self, importer: str | None, name: str) -> str:
-        """Return the name in `sys.modules` that `import name` refers to in the module `importer`.
+        """Return the `sys.modules` key of the module that `import name` should load.
 
-        Inside a student's `numpy.py`, for example, `import numpy` refers to the library.
+        `importer` is the name of the module that holds the import statement. It matters when a file
+        imports its own name: inside a student's `numpy.py`, `import numpy` loads the library.
         """
         top = self._real_name(name.partition(".")[0])
         if top == importer and self._modules[top].folder is None:

@@ -38,9 +38,10 @@ class LibraryWatch:
         self._task = ""
 
     def hooks(self) -> dict[str, Any]:
-        """Return the functions that record library calls, keyed by their global names.
+        """Return the functions that record which library functions the student's code calls.
 
-        The grader inserts calls to these functions into the student's code.
+        The grader inserts calls to these recorders into the student's code. Each key is the global
+        name by which that code calls the recorder.
         """
         return {Hook.CALLING: self._calling, Hook.PASSING: self._passing}
 
@@ -71,10 +72,11 @@ class LibraryWatch:
         return function
 
     def _passing(self, value: Any, site: int) -> Any:
-        """Return the argument `value`, wrapped to record its calls if a library rule covers it.
+        """Return `value`, wrapped to record its calls if it is a function under a library rule.
 
-        This catches a forbidden function that the student passes to a library, as in `map(f, xs)`,
-        without calling it directly. `site` is the id number of the call that receives `value`.
+        This catches a forbidden function that the student passes as an argument, like `f` in
+        `map(f, xs)`. `site` is the id number of the call that receives `value`, here the call of
+        `map`.
         """
         if not callable(value) or isinstance(value, type) or not self._rules_on(value):
             return value
@@ -86,8 +88,9 @@ class LibraryWatch:
     def _calls_unseen(self, function: Any) -> bool:
         """Say whether `function` is library code that might call a function passed to it.
 
-        Only calls written in the student's code are recorded directly, so such a call could be
-        missed. Of Python's built-ins, only those such as `map` and `sorted` count.
+        This matters because only calls written in the student's code are recorded directly. For
+        example, the calls that `map(f, rows)` makes to `f` could be missed. Built-ins that never
+        call an argument, such as `len`, give False.
         """
         home = getattr(function, "__module__", None) or type(owner_of(function)).__module__
         if home == "builtins":
@@ -114,7 +117,11 @@ class LibraryWatch:
                 self._noted[call] = None
 
     def _rules_on(self, function: Any) -> list[str]:
-        """List the names of the library rules that cover a function."""
+        """List the library rules that apply to calls of `function`, by their names.
+
+        A rule applies if it names `function` itself, or the module or class that `function` belongs
+        to. No rule applies to the student's own functions.
+        """
         kind = type(function)
         plain = function.__func__ if kind is MethodType else function
         if type(plain) is FunctionType and plain.__code__.co_filename in self._own_files:
@@ -172,7 +179,11 @@ def owner_of(function: Any) -> Any:
 
 
 def covers(name: str, function: Any) -> bool:
-    """Say whether `function` is the thing called `name`, or is part of that module or class."""
+    """Say whether `function` is, or belongs to, the object with the dotted name `name`.
+
+    For example, "numpy.linalg" covers `numpy.linalg.inv`, and the name of a class covers its
+    methods.
+    """
     try:
         named, owner = _loaded(name), owner_of(function)
         if isinstance(named, ModuleType):

@@ -24,10 +24,10 @@ from grader.runner.worker.stand_ins import Ask, StandIns
 class LoadedProgram:
     """A program whose top-level statements have been run, so that its function can be called.
 
-    `announce` is called with the file and line of each optional statement just before it runs, so
-    that a statement which hangs or crashes can be skipped next time. `ask` fetches a helper's
-    recorded answer from the grader. `folder` contains the submission's files, and defaults to the
-    working folder.
+    `announce(file, line)` is called just before each statement that the function can do without, so
+    that one which hangs or crashes can be skipped next time. `ask` fetches from the grader the
+    reference's recorded answer to a call of a helper. `folder` contains the submission's files, and
+    defaults to the working folder.
     """
 
     def __init__(
@@ -63,8 +63,8 @@ class LoadedProgram:
     def function(self, task: str) -> Callable[..., Any]:
         """Return the student's function for `task`, or raise Undefined if it was not defined.
 
-        Unless `task` names an earlier task that is included in the program, return the function
-        that the program was built for.
+        A program has one main function, and may also hold the functions of some earlier tasks. If
+        `task` is not one of those earlier tasks, the main function is returned.
         """
         path, name = self._program.earlier.get(task) or (self._program.path, self._program.name)
         names = vars(self._modules.get(path) or self.importer.module(path))
@@ -77,7 +77,7 @@ class LoadedProgram:
 
     @property
     def names(self) -> dict[str, Any]:
-        """The globals of the file that defines the program's function."""
+        """The globals of the module that defines the function being tested."""
         return vars(self._modules[self._program.path])
 
     def owns(self, frame: FrameType) -> bool:
@@ -129,8 +129,8 @@ class LoadedProgram:
     def _fails_the_import(self, path: str, statement: Statement, error: BaseException) -> bool:
         """Say whether an error in a module's top-level statement should make the import fail.
 
-        It should only if the module is part of a package, and a `try` around the import would catch
-        the error.
+        Return True only if the module is part of a package, and the student has put the import in a
+        `try` that would catch the error.
         """
         packaged = self._program.imports.packaged
         if path not in packaged:
@@ -147,9 +147,9 @@ class LoadedProgram:
     ) -> BaseException | None:
         """Run a statement with the globals `names`, and return its exception, or None.
 
-        A statement that the function does not need is skipped if it hung or crashed an earlier
-        worker, or if the time for loading has run out. The runner is told of each statement as it
-        starts, so that it knows which one to blame.
+        A statement that the graded function does not need is skipped if it hung or crashed in an
+        earlier worker, or if the time for loading has run out. Before a statement starts, its
+        location is sent to the runner, so that a hang or a crash can be traced to it.
         """
         place = NEEDED_STATEMENT
         optional = self._program.optional.get(path, ())
@@ -188,10 +188,10 @@ class LoadedProgram:
         return None
 
     def _skip(self, path: str, statement: Statement, names: dict[str, Any]) -> None:
-        """Skip a statement, and delete the variables that it sets from the globals `names`.
+        """Record that a statement was left out for being too slow, instead of running it.
 
-        Functions and classes are kept. Each name is recorded as failed, to explain a later
-        NameError.
+        The names that it would have set are deleted from `names`, the module's globals, unless they
+        hold functions or classes. The reason is stored for each name, to explain a later NameError.
         """
         stopped = Raised("Stopped", "it did not end", frames=[(path, statement.line)])
         for name in statement.binds:

@@ -38,10 +38,10 @@ class StandIns:
     def put(
         self, names: dict[str, Any], name: str, stand_in: StandIn, files: Container[str]
     ) -> None:
-        """Replace the helper called `name` with a stand-in. `names` is its module's globals.
+        """Replace the helper called `name` in `names`, a module's globals, with a stand-in.
 
-        If the helper is a method, `name` is the name of its class. A method is replaced only if it
-        was defined in one of the student's `files`.
+        If the helper is a method, `name` is the name of its class. The method is replaced only if
+        it was defined in one of `files`, the paths of the student's code.
         """
         own = names.get(name)
         if stand_in.method is None:
@@ -56,19 +56,20 @@ class StandIns:
                 self._declared = set(stand_in.attributes)
 
     def begin_call(self, instance: Any) -> None:
-        """Prepare the stand-ins for a new call of the student's function.
+        """Reset the stand-ins' limits, before a new call of the student's function.
 
-        This resets two limits: on failed searches for a helper's answer in the key, and on how much
-        may be recorded. `instance` is the object whose method will be called, or None for a plain
-        function.
+        Each call may make only so many failed look-ups of a helper's answer in the key, and record
+        only so many bytes of answers for a new key. `instance` is the object whose method will be
+        called, or None for a plain function.
         """
         self._misses, self._room = 0, _MOST_RECORDED
         self._instance, self._state = instance, self._undeclared_state(instance)
 
     def take_tasks(self) -> tuple[list[str], list[str]]:
-        """Return the tasks whose stand-ins answered a call, and the tasks whose stand-ins failed.
+        """Return the helpers whose stand-ins answered a call, and those whose stand-ins did not.
 
-        Both records are then cleared.
+        Each is a sorted list of task names, covering the calls made since this method was last
+        called.
         """
         taken = sorted(self.answered), sorted(self.unanswered)
         self.answered, self.unanswered = set(), set()
@@ -80,11 +81,12 @@ class StandIns:
         return taken
 
     def describe(self, stand_in: StandIn, arguments: list[Any], instance: Any) -> HelperCall | None:
-        """Return a summary of a call to a helper, under which the key stores that call's answer.
+        """Summarise a call to a helper, so that its answer can be stored or looked up in the key.
 
-        Return None if too many look-ups have failed, or too many answers have been recorded. For a
-        method, also return None if its object, `instance`, may have changed in an attribute that
-        the task does not declare, since that could change the answer.
+        Return None if too many look-ups have failed, or too many answers have been recorded. If the
+        helper is a method, the summary includes those attributes of `instance` that the task
+        declares. Return None if any other attribute may have changed, since that could change the
+        answer.
         """
         if self._misses >= _MOST_MISSES or self._room <= 0:
             return None
@@ -120,10 +122,11 @@ class StandIns:
 
 
 class StandInFunction:
-    """A callable that replaces a student's helper, and answers from a library or from the key.
+    """A callable that replaces a student's helper, and gets results from a library or the key.
 
-    If it has no answer for a call, it either calls `own`, the student's function, or returns zeros,
-    as set by `stand_in.source`. `every` is the state that all the program's stand-ins share.
+    If it has no result for a call, `stand_in.source` decides whether it returns zeros or calls
+    `own`, the student's original helper. `every` is the object that manages all the program's
+    stand-ins.
     """
 
     def __init__(self, stand_in: StandIn, own: Callable[..., Any] | None, every: StandIns) -> None:

@@ -125,7 +125,8 @@ def replacements() -> dict[str, Any]:
 class _Shell:
     """A fake IPython shell, which carries out `%%writefile` and ignores every other magic.
 
-    The magics that define things have already been turned into Python.
+    A magic that defines variables or functions never gets here, since it was rewritten as plain
+    Python when the notebook was read.
     """
 
     def run_cell_magic(self, name: str, line: str, body: str) -> None:

@@ -46,7 +46,10 @@ def rendered(text: str) -> Markup:
 
 
 def _with_dollars(formula: re.Match[str]) -> str:
-    """Rewrite a formula in LaTeX's brackets with the dollar signs that the parser knows."""
+    """Rewrite a LaTeX formula with dollar signs, which the Markdown parser recognises.
+
+    An inline formula becomes `$...$`, and a displayed one becomes `$$...$$`.
+    """
     inline, displayed = formula.groups()
     return f"${inline.strip()}$" if inline else f"$${displayed}$$"
 

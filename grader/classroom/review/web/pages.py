@@ -124,11 +124,11 @@ class Pages:
     ) -> str:
         """Render the page on which a marker marks the answer or function identified by `key`.
 
-        If several students' work is marked together, `shown` says whose to display. `notice` is a
-        message for the marker.
+        If several students' work is marked together, `shown` is the id of the piece of work to
+        display. `notice` is a message for the marker.
 
-        After saving a change, pass `seen`, the page's version just after that change. It stops the
-        marker's queued keystrokes from overwriting a later change by another marker.
+        After saving a change, pass the page's version at that moment as `seen`. The marker's next
+        change, if already typed, then cannot overwrite one that another marker has made since.
         """
         markable, members = queue.markable, queue.members(key)
         index = next((i for i, member in enumerate(members) if member.own_key == shown), 0)
@@ -165,7 +165,11 @@ class Pages:
         )
 
     def history(self, before: int | None) -> str:
-        """Render the latest actions of all the markers, or those before the action with this id."""
+        """Render one page of the history of all the markers' actions.
+
+        The page has the latest actions or, if `before` is an action's id, the latest ones before
+        that action.
+        """
         actions = self.mark_store.actions_before(before or self._latest_action + 1, PAGE_LENGTH)
         return self._render("history.html", actions=actions, rubric=RUBRIC_KEY)
 

@@ -236,9 +236,9 @@ def _change(name: str, key: str, save: Callable[[_OnShow], None]) -> Reply:
 def _as_it_was_seen(name: str, key: str, shown: str) -> _OnShow:
     """Return the work that the marker was looking at. Raise Stale if it has changed since.
 
-    `name` is the name of the question or function. `key` identifies the group of similar work, or
-    the one student's work, that is being marked. `shown` identifies the group member who was on the
-    page.
+    `name` is the name of the question or function. `key` is the id of the mark being edited, which
+    covers one student or a group with similar work. `shown` is the id of the one piece of work that
+    was on the page.
     """
     pages = _pages()
     markable = pages.mark_store.markables().get(name)  # read again, now that nobody else can write
@@ -313,9 +313,9 @@ def _refused(refusal: Refused, name: str = "", key: str = "") -> Reply:
 
 
 def _successor(name: str, own_key: str) -> StudentWork | None:
-    """Return a student's current work on the question or function `name`, or None.
+    """Return the work that a student handed in to replace the work whose id is `own_key`.
 
-    `own_key` identifies an earlier version of that work, which the student has since replaced.
+    `name` is the question or function that the work is for. Return None if there is no such work.
     """
     work_store = _pages().work_store
     for student in work_store.students_with(name, {own_key}):
@@ -350,7 +350,10 @@ def _queue(name: str) -> Queue:
 
 
 def _number(name: str) -> int | None:
-    """Return a whole number from the query or the form, or None if the request has none."""
+    """Return the request's query or form field `name` as an int, or None if it is absent.
+
+    Abort with HTTP 400 if the field is not a whole number.
+    """
     given = request.values.get(name)
     if given is None:
         return None

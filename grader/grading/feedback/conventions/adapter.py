@@ -20,7 +20,7 @@ _MOST_CACHED = 64  # calls
 
 
 class Runnable(NamedTuple):
-    """A learner's function, ready to be called."""
+    """A student's compiled function, with its program and the connection that calls it."""
 
     compiled: Compiled
     program: Program
@@ -38,7 +38,11 @@ class Pick(NamedTuple):
     form: Convention | None = None
 
     def of(self, returned: Any) -> Any:
-        """Return the one result that this `Pick` selects from a return value, or None if absent."""
+        """Extract one result from what a student's function returned, or return None if absent.
+
+        The result is the item at `self.position`, or the whole value if that is None. It is then
+        converted by `self.form`, if there is one.
+        """
         if self.position is not None:
             results = separate_results(returned)
             if self.position >= len(results):
@@ -80,8 +84,8 @@ class Adapter:
     def lacking(self) -> list[str]:
         """The names of the results that the task asks for and the student's code does not return.
 
-        The student may have split the work between two functions. A result that either one returns
-        is not listed.
+        If the student split the task between two functions, a result is listed only if neither
+        returns it.
         """
         given = set(self.picks)
         if self.second:

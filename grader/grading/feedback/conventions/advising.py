@@ -38,10 +38,11 @@ def advise_on_convention(
     said: Mapping[str, Explanation],
     pointer: Pointer,
 ) -> dict[str, Explanation]:
-    """Return new explanations, by check id, if the student's code follows another convention.
+    """Explain failed checks by the student's use of another name, argument order or result form.
 
-    They replace the current explanations, `said`. `own` is used to rerun the student's function,
-    and is None if the student has no function with the expected name.
+    Return explanations by check id, to replace the current ones in `said`, or {} if no such
+    convention explains the failures. `own` is used to rerun the student's function, and is None if
+    the student has no function with the expected name.
     """
     is_named = any(explanation.mistake for explanation in said.values())
     match = find_match(work, verdict, only_if_right=is_named)
@@ -67,10 +68,10 @@ def advise_on_convention(
 
 
 def _is_only_a_slip(match: Match, own: Experiments, pointer: Pointer) -> bool:
-    """Say whether it is only by accident that the code works when given `np.matrix` inputs.
+    """Say whether the code has an ordinary bug that passing it `np.matrix` inputs would hide.
 
-    For example, a student who writes `*` for `@` has made a mistake, although `*` happens to
-    multiply `np.matrix` values in the way that they meant.
+    For example, a student writes `*` for `@`. The code then works on `np.matrix` inputs, for which
+    `*` is matrix multiplication, although the student never meant to use them.
     """
     calling = match.adapter.calling
     if calling.arrays_as != "matrices" or not calling.is_in_order:
@@ -89,11 +90,11 @@ def _of_right_work(
     own: Experiments | None,
     pointer: Pointer,
 ) -> Explanation:
-    """Explain a check that failed only because correct code follows another convention.
+    """Explain a failed check when the code is right but follows another convention.
 
-    The message is `advice`, which says what to change. Other details are kept from the current
-    explanation, `as_it_stands`. `own` reruns the student's function to look for suspect lines, and
-    is None if the student wrote no function with the expected name.
+    The new explanation is the current one, `as_it_stands`, with `advice` as its message and with
+    new suspect lines. `own` is used to rerun the student's function to find those lines. It is None
+    if the student wrote no function with the expected name.
     """
     suspects = {}
     if own and adapter.calling.is_in_order:
@@ -111,9 +112,9 @@ def _of_wrong_work(
 ) -> Explanation | None:
     """Explain a function that differs from the stub in name or form, and also has a bug.
 
-    Return None if the evidence for that is weak. `advice` tells the student how to match the stub.
-    `adapted` calls the function in the way that the student wrote it, and `own` calls it in the way
-    that the stub expects.
+    Return None if it is not clear that both are so. `advice` tells the student how to match the
+    stub. `adapted` calls the function in the way that the student wrote it, and `own` calls it in
+    the way that the stub expects.
     """
     is_plain_to_see = own is None or not match.adapter.calling.is_in_order
     if own and not is_plain_to_see:
@@ -132,11 +133,10 @@ def _of_wrong_work(
 
 
 def _marked_through(adapter: Adapter, work: MarkedWork, verdict: Verdict) -> Experiments:
-    """Rerun a function's checks under another convention, to see what feedback should say.
+    """Rerun a function's checks with `adapter` converting its arguments and results.
 
-    `adapter` converts the arguments and results. Only the checks that show whether the function is
-    right are run, and the student's real mark does not change. Return an `Experiments` for studying
-    the new attempt.
+    This shows feedback what is still wrong once the student's convention is allowed for. The mark
+    does not change. Return an `Experiments`, the object through which feedback examines the rerun.
     """
     task, session, function = verdict.task, work.session, adapter.function
     checks = deciding_checks(task)
@@ -184,10 +184,10 @@ def _cases_passed(own: Experiments) -> int:
 
 
 def _in_words(match: Match, changes: list[str]) -> str:
-    """Join the changes that the student must make into one sentence.
+    """Join the `changes` that the student must make to their function into one sentence.
 
-    If `match` shows that the function's answers are right once it is called differently, the
-    sentence begins "Your mathematics is right".
+    `match` is the result of calling the function in the way that the student wrote it. If the
+    answers were then right, the sentence begins "Your mathematics is right".
     """
     listed = changes[0]
     if len(changes) > 1:
@@ -201,7 +201,8 @@ def _in_words(match: Match, changes: list[str]) -> str:
 def _changes(adapter: Adapter, with_stubs_name: Definition | None) -> list[str]:
     """List, in words, the changes that the student must make for their function to match the stub.
 
-    `with_stubs_name` is the student's definition that already has the stub's name, if any.
+    If the student also has a definition under the name that the stub uses, `with_stubs_name` is
+    that definition.
     """
     return [
         *_of_name(adapter, with_stubs_name),

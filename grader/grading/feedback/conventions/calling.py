@@ -92,9 +92,11 @@ def with_built_in(declared: Sequence[Convention]) -> list[Convention]:
 
 
 class Argument(NamedTuple):
-    """An argument for a student's function, taken from the stub's argument at `position`.
+    """Says which value to pass for one parameter of a student's function.
 
-    If `axis` is set, that argument's length along the axis is passed instead.
+    The student's parameters may differ from the stub's. If the stub's function would get the
+    arguments `args`, pass `args[position]`. If `axis` is set, pass `args[position].shape[axis]`
+    instead.
     """
 
     position: int
@@ -106,7 +108,7 @@ Globals = tuple[tuple[str, Argument], ...]  # each with the name of the global t
 
 @dataclass(frozen=True)
 class Calling:
-    """One way to pass a call's arguments to a student's function that differs from the stub.
+    """One way to pass arguments to a student's function whose parameters are not the stub's.
 
     For example, the arguments may be reordered, converted, or assigned to global variables.
     """
@@ -139,26 +141,27 @@ class Calling:
 
     @property
     def is_far_fetched(self) -> bool:
-        """Whether this way of calling the function is so forgiving that not crashing proves little.
+        """Whether this way of calling the function is a guess that only right answers can confirm.
 
-        That is so if it passes arrays as `np.matrix`, or supplies an array's length. Only right
-        answers then show that the student meant the function to be called this way.
+        That is so if it passes arrays as `np.matrix`, or supplies an array's length. Such a call
+        often runs without error even when the student did not intend it.
         """
         passes_a_size = any(given.axis is not None for given in self.parameters)
         return self.arrays_as == "matrices" or passes_a_size or bool(self.size_globals)
 
     @property
     def size_globals(self) -> set[str]:
-        """The names of the student's globals to which this way of calling gives an array's length.
+        """The names of the student's globals that are set to an array's length for the call.
 
-        An example is a global `m` that the function expects to hold the number of rows of `X`.
+        For example, a global `m` may be set to the number of rows of the argument `X`.
         """
         return {name for name, given in self.globals if given.axis is not None}
 
     def arguments(self, stubs: list[Any]) -> list[Any]:
-        """Rearrange the arguments for the stub, `stubs`, into those for the student's function.
+        """Convert a call's arguments from the stub's order and form to the student's.
 
-        Any values to be assigned to the student's global variables come at the end of the list.
+        `stubs` holds the argument values in the stub's order. The returned list ends with any
+        values that are to be assigned to the student's global variables.
         """
         changes = {position: convention.argument for position, convention in self.forms}
 
@@ -176,9 +179,9 @@ class Calling:
 def callings(
     signature: Signature, compiled: Compiled, example: Sequence[Any], declared: Sequence[Convention]
 ) -> Iterator[Calling]:
-    """Yield ways to pass a task's arguments to a student's function that may not match the stub.
+    """Yield ways to call a student's function, in case its parameters differ from the stub's.
 
-    The arguments may be reordered or converted, and the smallest changes come first. `example`
+    Each way may reorder or convert the arguments, and the smallest changes come first. `example`
     holds one case's arguments, and `declared` holds the conventions that the author declared.
     """
     count = _count_by_position(signature)
@@ -234,11 +237,11 @@ def _parameters_to_fill(compiled: Compiled, signature: Signature, count: int) ->
 def _orders(
     stubs: list[str], learners: list[str], sizes: list[Argument]
 ) -> Iterator[tuple[Argument, ...]]:
-    """Yield each order in which a call's arguments could be passed to the student's function.
+    """Yield each way to fill the student's parameters, as a tuple of one Argument for each.
 
-    `stubs` are the stub's parameter names, and `learners` are the student's. A parameter with the
-    same name as in the stub always gets that argument. If the student's function has more
-    parameters than the stub, the extra values are array lengths from `sizes`.
+    `stubs` are the stub's parameter names, and `learners` are the student's. A name that is in both
+    lists always gets the argument of that name, and the other arguments are tried in every order.
+    If the student has more parameters than the stub, array lengths from `sizes` make up the number.
     """
     if len(learners) > _MOST_PARAMETERS:
         return
@@ -258,11 +261,11 @@ def _orders(
 def _globals_to_set(
     stubs: list[str], compiled: Compiled, order: tuple[Argument, ...], sizes: list[Argument]
 ) -> Iterator[Globals]:
-    """Yield each choice of values to try for the globals that a student's function reads.
+    """Yield trial settings for the globals that a student's function reads in place of parameters.
 
-    The student may have used a global in place of a parameter. So a global can be given one of the
-    call's arguments, or one of the array lengths in `sizes`. `stubs` are the stub's parameter
-    names, and `order` lists the arguments that are already passed as parameters.
+    Each setting is a tuple of (global's name, argument) pairs, where the argument is one of the
+    call's own or an array length from `sizes`. `stubs` are the stub's parameter names. `order`
+    lists the arguments that the student's function already takes as parameters.
     """
     module, every = compiled.definition.module, _first(len(stubs))
     unused = [argument for argument in every if argument not in order]
@@ -282,7 +285,7 @@ def _globals_to_set(
 
 
 def _globals_read(compiled: Compiled) -> list[str]:
-    """List the globals that a program's functions read, ignoring its top-level statements."""
+    """List the global names that are read inside a program's functions and classes."""
     module, found = compiled.definition.module, set()
     for name in compiled.names.get(module.path, ()):
         statement = module.bindings.get(name)
@@ -292,7 +295,7 @@ def _globals_read(compiled: Compiled) -> list[str]:
 
 
 def _named(name: str, stubs: list[str]) -> Argument | None:
-    """Return the stub's parameter called `name`, as an Argument, or None if there is none.
+    """Return an `Argument` holding the position of `name` in `stubs`, or None if it is absent.
 
     `stubs` lists the stub's parameter names. If none is exactly `name`, accept one that differs
     only in letter case or underscores, provided that there is just one.
@@ -304,10 +307,10 @@ def _named(name: str, stubs: list[str]) -> Argument | None:
 
 
 def _sizes(example: Sequence[Any]) -> list[Argument]:
-    """List up to three different sizes, such as a row count, among the arrays in `example`.
+    """List up to three axes of the arrays in `example`, each with a different length.
 
-    `example` holds one case's arguments. Each size is given by where it is found: the position of
-    the array, and the axis.
+    `example` holds one case's arguments. Each axis is given as `Argument(position, axis)`, where
+    `position` is the array's index in `example`.
     """
     sizes: dict[int, Argument] = {}
     arrays = [(i, value) for i, value in enumerate(example) if isinstance(value, np.ndarray)]
@@ -320,10 +323,11 @@ def _sizes(example: Sequence[Any]) -> list[Argument]:
 def _other_forms(
     example: Sequence[Any], conventions: Sequence[Convention]
 ) -> Iterator[tuple[Forms, ArrayType]]:
-    """Yield ways to convert the arguments in `example`, such as passing a vector as a column.
+    """Yield other forms in which a student's function might expect the arguments in `example`.
 
-    Each way is a pair. The first item lists `(argument position, conversion)`, and the second is
-    how to pass arrays: "arrays", "tables" or "matrices". Simpler ways come first.
+    Each item is a pair. Its first half lists conversions as `(argument position, conversion)`, such
+    as turning argument 0 from a vector into a column. Its second half is the type to give all
+    arrays: "arrays", "tables" or "matrices". Simpler forms come first.
     """
     by_argument = []
     for position, value in enumerate(example):

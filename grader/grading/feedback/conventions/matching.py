@@ -37,7 +37,10 @@ _MOST_OTHERS = 8  # functions under other names
 
 @dataclass(frozen=True)
 class Match:
-    """One way to call a student's function that differs from the stub, and how well it does."""
+    """A way to call a student's function that does not follow the stub, and what it gets right.
+
+    For example, the function may pass its cases once two arguments are swapped.
+    """
 
     adapter: Adapter
     right: frozenset[str] = frozenset()  # the results that pass on every case
@@ -46,7 +49,7 @@ class Match:
 
     @property
     def is_right(self) -> bool:
-        """Whether all the results that the function does return are right. Some may be missing."""
+        """Whether every result that the function returns is right, even if some are missing."""
         given = set(self.adapter.signature.parts) - set(self.adapter.lacking)
         return bool(self.right) and self.right.issuperset(given)
 
@@ -61,11 +64,11 @@ class Match:
 
 
 def find_match(work: MarkedWork, verdict: Verdict, *, only_if_right: bool) -> Match | None:
-    """Find the student's function, and the way of calling it, that come closest to passing a task.
+    """Search for the student's function, and the way to call it, that get most of a task right.
 
-    Other names, argument orders and forms of result are tried, but the best may be no better than
-    the normal call. With `only_if_right`, a correctly named function is tried only in ways that
-    pass the first case.
+    Other function names, argument orders and forms of result are tried. The one returned may still
+    be no better than the normal call. With `only_if_right`, a function that has the expected name
+    is tried only in ways that pass the first case.
     """
     if not _is_worth_trying(verdict):
         return None
@@ -115,11 +118,12 @@ def _under_its_own_name(
 def _under_another_name(
     session: Session, matcher: "Matcher", others: list[Definition], lookalike: Definition | None
 ) -> Match | None:
-    """Find a function that does a task's job under another name, or return None.
+    """Find which of the functions in `others` does a task's job under another name, or None.
 
-    The best of `others` is chosen. One that is partly wrong must give results of the right shape.
-    It must also pass at least two cases, unless it is `lookalike`, the function whose name
-    resembles the task's.
+    Prefer a function whose results are all right, and then the one that passes most cases. A partly
+    wrong function qualifies only if its results have the right shape and it passes at least two
+    cases. `lookalike`, the function whose name resembles the task's, usually needs only the right
+    shape.
     """
     best = None
     for definition in others:
@@ -189,7 +193,10 @@ def _unclaimed(session: Session, task: Task) -> list[Definition]:
 
 
 class Matcher:
-    """Tries a student's functions on one task's cases, calling them in various ways."""
+    """Looks for a way to call a student's function that makes it right on one task's cases.
+
+    For example, it tries passing the arguments in a different order.
+    """
 
     def __init__(self, work: MarkedWork, task: Task) -> None:
         session = work.session
@@ -220,9 +227,11 @@ class Matcher:
     ) -> Match | None:
         """Try up to `most` ways to call a student's function, and return the best, or None.
 
-        The ways differ in such things as the order of the arguments. `parts` names the results that
-        the function should return, and by default is all of them. With `only_if_right`, a way that
-        fails the first case is skipped.
+        The ways differ in such things as the order of the arguments. The best is the first whose
+        results are all right, or else the one that passes the most cases.
+
+        `parts` names the results that the function should return (by default, all of the task's).
+        With `only_if_right`, a way that fails the first case is skipped.
         """
         best, answers = None, set()
         for calling in itertools.islice(self._callings(function), most):
@@ -258,10 +267,11 @@ class Matcher:
         return Match(Adapter(self._signature, function, calling, self._stubs_picks()))
 
     def by_authors_check(self, function: Runnable) -> Match | None:
-        """Find one of the author's conventions under which a student's function is right.
+        """Find a convention, among those the author declared, under which `function` is right.
 
-        Only a convention that names one of this task's checks as its test is tried, and only on
-        that check. Return the result as a `Match`, or None if no convention passes.
+        Only conventions whose `judged_by` option names a check of this task are tried. `function`
+        has to pass just that check. Return a `Match`, which says how to call the function, or None
+        if no convention makes it pass.
         """
         for check in self._task.checks:
             for convention in self._declared:
@@ -277,11 +287,11 @@ class Matcher:
         return None
 
     def suits_any_size(self, match: Match) -> bool:
-        """Test the guess that a global which the student's function reads is an array's length.
+        """Say whether a function is still right when a global is set to another array length.
 
-        `match` is a way of calling the function that makes that guess. Return True if the function
-        is also right with the global set to a different length, which shows that the guess was
-        wrong.
+        `match` is a way of calling the student's function that sets a global, such as `m`, to the
+        length of an array argument. True means that the function does not need that particular
+        length. Return False if there is no other length to try.
         """
         adapter, calling = match.adapter, match.adapter.calling
         if not calling.size_globals:
@@ -335,18 +345,22 @@ class Matcher:
             return None
 
     def _stubs_picks(self) -> dict[str, Pick]:
-        """Map each result's name to its position among the values that the stub returns."""
+        """Map each result's name to a `Pick`: its position in the stub's return value.
+
+        For `return J, grad`, "J" is at position 0 and "grad" at 1. A lone result has no position.
+        """
         returned = self._signature.returned
         if len(returned) == 1:
             return {returned[0]: Pick()}
         return {part: Pick(position) for position, part in enumerate(returned)}
 
     def _with_picks(self, adapter: Adapter, outcome: Outcome, wanted: Sequence[str]) -> Adapter:
-        """Return a copy of `adapter` that knows where each result is in the student's return value.
+        """Work out which item of the student's return value is which result, such as "grad".
 
-        `outcome` is what the student's function gave on the first case. `wanted` names the results
-        to look for, or is empty for all. Each result is matched to a correct value if there is one,
-        and otherwise to a value of the right shape.
+        Return a copy of `adapter` that records this. `outcome` is what the student's function gave
+        on the first case. `wanted` names the results to look for, or is empty for all. Each result
+        is paired with an item that is correct for it, or failing that one of the right shape, or
+        failing that any item left over.
         """
         returns = self._signature.returns
         parts = [part for part in wanted or self._signature.parts if part in returns]
@@ -391,7 +405,12 @@ class Matcher:
         return all(self._judge_first(adapter, part) == "right" for part in adapter.picks)
 
     def _judge_first(self, adapter: Adapter, part: str) -> Judgement:
-        """Judge the function's result named `part`, using only the first case that tests it."""
+        """Try one case, and say whether the output named `part` is "right", "wrong" or "unfit".
+
+        The case is the first that tests this output, and if there is none the answer is "right".
+        "unfit" means that the call raised, or that the output was missing or misshapen. `adapter`
+        converts the function's arguments and results.
+        """
         targets = self._by_part[part]
         if not targets:
             return "right"
@@ -401,9 +420,11 @@ class Matcher:
         return self._judge(adapter, targets[0])
 
     def _judge(self, adapter: Adapter, target: AnyTarget) -> Judgement:
-        """Call a student's function through `adapter` on one case, and judge its answer.
+        """Call a student's function on one case, and return "right", "wrong" or "unfit".
 
-        For a large case the judgement is cached, because the comparison is slow.
+        "unfit" means that the call raised an exception, or gave no result of the right shape.
+        `adapter` says how to pass the arguments and read the results. For a large case the
+        judgement is cached, because the comparison is slow.
         """
         if not target.size:
             return target.judge(self._proxy(adapter))
@@ -416,7 +437,11 @@ class Matcher:
         return self._judged_on_large[question]
 
     def _was_marked_wrong(self, adapter: Adapter, target: AnyTarget) -> bool:
-        """Say whether the function already gave a wrong value for this call during marking."""
+        """Say whether the student's result on the case `target` was already marked as wrong.
+
+        That counts only if `adapter` would call the function exactly as marking did. Knowing this
+        saves running a slow call again.
+        """
         attempt = self._work.verdicts[self._task.name].attempt
         if not (attempt and adapter.function.program is attempt.program):
             return False
@@ -429,10 +454,10 @@ class Matcher:
         return any(failure.case is target.case and not failure.fault for failure in failures)
 
     def _if_right_on(self, adapter: Adapter, targets: Sequence[AnyTarget]) -> Match | None:
-        """Call the student's function through `adapter`, and return a Match if it passes.
+        """Try the student's function on the cases in `targets`, and return None if any fails.
 
-        The adapter converts the arguments and results. `targets` are the cases to try. Return None
-        if any case fails, or time runs out.
+        `adapter` converts the arguments and results of each call. If every case passes in the time
+        allowed, return a `Match`, which records that this adapter works.
         """
         budget = self._work.session.runner.budget(targets[0].check.seconds)
         proxy = replace(self._proxy(adapter), budget=budget)
@@ -442,10 +467,10 @@ class Matcher:
 
 
 def _is_free(position: int | None, picks: dict[str, Pick]) -> bool:
-    """Say whether this position in the student's returned tuple is still unclaimed.
+    """Say whether `position` in the student's returned tuple is not yet used for any result.
 
-    `picks` maps each expected result to the position that it has claimed. A position of None stands
-    for the whole return value, so it clashes with any other claim.
+    `picks` says, for each result matched so far, which position it is read from. A position of None
+    means the whole return value, which cannot be shared with any other result.
     """
     taken = {pick.position for pick in picks.values()}
     if not taken:

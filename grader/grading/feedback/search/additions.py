@@ -79,7 +79,10 @@ _MOST_NAMES = 6
 
 
 def additions(site: Site, scope: Scope) -> Iterator[Rewrite]:
-    """Yield an expression with each commonly forgotten step added, such as `.T` or `/ 2`."""
+    """Yield possible fixes for an expression, each of which adds one commonly forgotten step.
+
+    For example, `x` may become `x.T` or `x / 2`.
+    """
     seen = scope.seen(site.node)
     if seen is None or isinstance(site.node, ast.Constant) or _is_no_data(site, scope):
         return
@@ -142,9 +145,10 @@ def _arithmetic_steps(site: Site, scope: Scope) -> Iterator[Rewrite]:
 
 
 def _array_steps(site: Site, shape: tuple[int, ...], scope: Scope) -> Iterator[Rewrite]:
-    """Yield versions of an array expression with one operation added, such as a sum or a slice.
+    """Yield trial fixes that add one operation, such as a sum or a slice, to an array expression.
 
-    The operations include the array conversions that the assignment's author has declared.
+    `site` is the expression, and `shape` is the shape of its value. Any array conversions that the
+    assignment's author has declared are tried too.
     """
     if site.parent is None or isinstance(site.parent.node, ast.Call | ast.Tuple):
         yield from _wrapped(site, Slip.SHARED, "_.copy()")
@@ -217,7 +221,10 @@ def _inner_parts(site: Site, scope: Scope) -> Iterator[Rewrite]:
 
 
 def _throughout(site: Site, scope: Scope) -> Iterator[Rewrite]:
-    """Yield versions of an expression that change several places at once, like each `*` to `@`."""
+    """Yield possible fixes that each change an expression in several places at once.
+
+    For example, one fix turns every `*` into `@`, and another swaps two variables.
+    """
     nodes = [part.node for part in site.walk()]
     names = [node.id for node in nodes[1:] if isinstance(node, ast.Name)]
     distinct = list(dict.fromkeys(names))[:_MOST_NAMES]
@@ -276,7 +283,8 @@ def _wrapped(site: Site, slip: Slip, *templates: str) -> Iterator[Rewrite]:
 def _is_whole(site: Site, operators: tuple[type[ast.AST], ...]) -> bool:
     """Say whether the expression `site` is not an operand of any of `operators`.
 
-    This avoids trying the same fix twice: doubling `a` in `a * b` is the same as doubling `a * b`.
+    For example, if `operators` has `ast.Mult`, the `a` in `a * b` gives False. Callers skip that
+    `a`, since doubling it would be the same fix as doubling all of `a * b`.
     """
     return not (site.parent and isinstance(getattr(site.parent.node, "op", None), operators))
 
@@ -289,9 +297,10 @@ def _is_an_index(site: Site) -> bool:
 
 
 def _is_no_data(site: Site, scope: Scope) -> bool:
-    """Say whether an expression is not used as data, so trial fixes should not compute with it.
+    """Say whether the expression `site` is something other than data that code computes with.
 
-    Examples are `self`, a function, a library's `np.r_`, and the `a` in `len(a)` or `a.shape`.
+    Examples are `self`, a function, `np.r_`, and the `a` in `len(a)` or `a.shape`. The search for a
+    fix does not try adding steps such as `.T` or `/ 2` to these.
     """
     parent = site.parent.text if site.parent else ""
     if parent in (f"len({site.text})", f"{site.text}.shape", f"{site.text}.size"):

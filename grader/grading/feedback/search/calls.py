@@ -106,7 +106,10 @@ def of_call(node: ast.Call, scope: Scope) -> Iterator[Rewrite]:
 
 
 def brackets_moved(node: ast.Call | ast.BinOp, scope: Scope) -> Iterator[Rewrite]:
-    """Yield `f(a + b)` for `f(a) + b` and the reverse, and `g(f(a))` for `f(g(a))`."""
+    """Yield trial fixes for a misplaced bracket, each as (kind of mistake, new code).
+
+    `f(a) + b` gives `f(a + b)`, and vice versa. `f(g(a))` gives `g(f(a))`.
+    """
     if isinstance(node, ast.BinOp):
         symbol = operators.SYMBOLS.get(type(node.op), "+")
         a, b = scope.bracketed(node.left), scope.bracketed(node.right)
@@ -206,10 +209,11 @@ def _with_usual_keywords(name: str, given: list[str]) -> Iterator[list[str]]:
 
 
 def _with_values_in_scope(name: str, given: list[str], scope: Scope) -> Iterator[list[str]]:
-    """Yield other argument lists to try, as possible fixes for a call to the function `name`.
+    """Yield argument lists to try in a student's call to the function `name`, as possible fixes.
 
-    `given` has the source text of each present argument. For example, a new list may pass a column
-    to `dropna`, shift the bounds of a `range`, or add a `random_state`.
+    `given` holds the call's current arguments, and each list yielded holds new ones, all as source
+    text. For example, a new list may pass a column to `dropna`, shift the bounds of a `range`, or
+    add a `random_state`.
     """
     if name in ("dropna", "drop_duplicates"):
         yield from ([f"subset=[{text!r}]"] for text in scope.strings)

@@ -56,9 +56,11 @@ class Candidates:
         return [statement for statement in self.in_order() if statement in self._behind_wrong]
 
     def likely(self) -> Statements:
-        """List the statements that affect a function's wrong result, but none of its right ones.
+        """List the statements that help to compute the wrong result, and no correct result.
 
-        A `return` statement is listed even if it affects a right result too.
+        For example, if a function returns a correct cost and a wrong gradient, these are the
+        statements that only the gradient needs. A `return` statement is listed even if it serves
+        both.
         """
         return [
             statement
@@ -69,9 +71,9 @@ class Candidates:
     def first_to_search(self) -> Statements:
         """List the statements on which to try fixes first.
 
-        They are the statements that affect only wrong results, followed by those whose value is
-        never used. If the call was stopped for running too long, list every statement that may be
-        at fault.
+        First come those that affect a wrong result of the function but none of its right results.
+        Then come those whose value is never used. If the call was stopped for running too long,
+        list every statement that may be at fault.
         """
         if self._trace.was_stopped:
             return self.in_order()
@@ -96,11 +98,11 @@ class Candidates:
         ]
 
     def near(self, statements: Statements) -> Statements:
-        """List more statements that may be at fault, given that `statements` are suspected.
+        """Widen `statements`, which are suspected of a bug, to the statements related to them.
 
-        Start with `statements`. Add the statements that compute their inputs (up to two steps
-        back), and those that use their outputs. Drop any that help to compute a result known to be
-        right. Finally add any whose value is never used.
+        Add the statements that compute their inputs (up to two steps back), and those that use
+        their outputs. Then drop any statement that helps to compute a result known to be right.
+        Finally add any statement whose value is never used.
         """
         found = set(statements)
         for _ in range(2):
@@ -166,7 +168,10 @@ class Candidates:
         return statements
 
     def _cleared(self) -> set[SourceStatement]:
-        """Return the statements not to suspect, because another task's checks already test them."""
+        """Return the statements that feedback should not blame for this task's failure.
+
+        They belong to other tasks' functions, whose own checks already test them.
+        """
         cleared: set[SourceStatement] = set()
         for verdict in self._experiments.verdicts.values():
             attempt, signature = verdict.attempt, verdict.task.signature
@@ -212,7 +217,7 @@ class Candidates:
 
 
 class DataFlow:
-    """A map of which statements each value in a program may depend on."""
+    """Finds which statements of a student's program may affect an expression's value."""
 
     def __init__(self, outline: Outline) -> None:
         self._setters: dict[Variable, Statements] = defaultdict(list)
@@ -282,10 +287,10 @@ class DataFlow:
 
 
 def _sites_for_part(statement: SourceStatement, signature: Signature, part: str) -> list[Site]:
-    """List the expressions in a statement that bear on the result named `part`.
+    """List the expressions in a statement that may affect the function's result named `part`.
 
-    For `return cost, grad` and the part "grad", that is `grad` alone. If the statement has no such
-    tuple of all the results, list all its expressions.
+    If the statement has a tuple of all the results, as `return cost, grad` does, list only the item
+    for `part` and the expressions inside that item. Otherwise list all the statement's expressions.
     """
     if part in signature.returns and part not in signature.sets and statement.sites:
         whole = statement.sites[-1]
@@ -330,9 +335,9 @@ def _may_precede(setter: SourceStatement, reader: SourceStatement) -> bool:
 
 
 def _function_of(experiments: Experiments, trace: Trace) -> SourceFunction | None:
-    """Return the record of the graded function's statements that `trace` holds, or None.
+    """Return the function being graded, as a `SourceFunction` from `trace.outline`, or None.
 
-    If the task is a class, the function is its `__init__`.
+    If the task is a class, return its `__init__`.
     """
     definition = experiments.definition
     function = definition.function or definition.methods.get("__init__")

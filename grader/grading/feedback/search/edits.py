@@ -24,9 +24,9 @@ _A_COUNTER = Observation(0, type="int", shape=())
 
 
 class Slip(Enum):
-    """A category of small error that an edit corrects, such as a wrong sign.
+    """A kind of small error in a student's code, such as a wrong sign.
 
-    Each value is the sentence that the student sees. The edit itself is never shown.
+    Each member's value is the hint that the student sees. The fix itself is never shown.
     """
 
     OPERATOR = "An operator may be the wrong one."
@@ -105,7 +105,7 @@ class Scope:
         return observation.shape if observation else None
 
     def text(self, node: ast.AST) -> str:
-        """Return an expression's code."""
+        """Return the source text of the expression `node`."""
         site = self.trace.outline.by_node.get(node)
         return site.text if site else ast.unparse(node)
 
@@ -122,7 +122,10 @@ class Scope:
         return [raised.near] if raised and raised.near and raised.name == name else []
 
     def functions(self, count: int) -> list[str]:
-        """List the student's other functions that take this many arguments."""
+        """List the names of the student's functions that take `count` arguments, up to a limit.
+
+        The function that contains `self.statement` is left out.
+        """
         found = []
         for function in self.trace.outline.functions.values():
             if function is not self.statement.function and _takes(function, count):
@@ -130,9 +133,10 @@ class Scope:
         return found[:_MOST_OF_EACH]
 
     def declared_steps(self, shape: tuple[int, ...]) -> list[str]:
-        """List the conversions that the author's conventions offer for an array of this shape.
+        """List code snippets that convert an array of this shape to a form a student may expect.
 
-        Each is a piece of code in which `_` stands for the array.
+        They come from the conventions that the author declared, such as degrees in place of
+        radians. In each snippet, `_` stands for the array.
         """
         example = np.zeros((2,) * min(len(shape), _MOST_DIMENSIONS))
         steps = []
@@ -203,7 +207,11 @@ class Scope:
 
     @cached_property
     def counters(self) -> list[str]:
-        """The integer variables that count the loops around this statement, such as `i`."""
+        """The names of the integer loop variables that this statement can use, such as `i`.
+
+        They come from the loops around the statement, and from comprehensions and lambdas inside
+        it.
+        """
         names = self._local_names()
         for outer in self.statement.ancestors:
             if isinstance(outer.node, LOOPS):
@@ -222,10 +230,10 @@ class Scope:
 
     @cached_property
     def sizes(self) -> list[str]:
-        """Code for the lengths of the variables in scope, such as `a.shape[0]` and `len(b)`.
+        """Source code for the lengths of the variables, such as "a.shape[0]" and "len(b)".
 
-        These are tried as corrections to the student's code. An array's length is left out if an
-        integer variable already holds the same number.
+        Each string is tried as a correction to the student's code. An array's length is left out if
+        an integer variable already holds the same number.
         """
         in_variables = set()
         for name in self.integers:
@@ -268,9 +276,10 @@ class Scope:
         return [name for name in names if name != "_"]
 
     def _mentions(self) -> list[Site]:
-        """List the places where the statement reads a variable, or its function assigns one.
+        """List the variables in `self.statement`, and those assigned anywhere in its function.
 
-        In a method, also list the places where other functions assign an attribute of `self`.
+        Each item is one occurrence in the code. If the function is a method, assignments to
+        `self.<name>` in other functions are listed too.
         """
         function = self.statement.function
         sites = [site for site in self.statement.sites if isinstance(site.node, ast.Name)]

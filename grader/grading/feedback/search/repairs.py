@@ -145,10 +145,11 @@ class Repairer:
                     self._verify(trials, edit, answer)
 
     def _verify(self, trials: Trials, edit: Edit, answer: bytes) -> None:
-        """Test a promising trial fix on more cases, and record it as a whole or partial fix.
+        """Test the trial fix `edit` on more cases, and record it if it is a whole or partial fix.
 
-        `answer` is a hash of what the fixed function returned on the first case, or is empty. If
-        the fix is rejected, later fixes that return the same answer are skipped.
+        `answer` is a hash of what the edited function returned on the first case, or is empty. If
+        `edit` is rejected, that hash is remembered, so that other edits with the same hash can be
+        skipped.
         """
         if not trials.passes(edit, self._for_partial, WORK_LIMIT, self._failing):
             # Unless the answer is the unedited one, and the fault shows only in another call.

@@ -43,7 +43,10 @@ def replacements(site: Site, scope: Scope) -> Iterator[Rewrite]:
 
 
 def other_indices(node: ast.Subscript, scope: Scope) -> Iterator[str]:
-    """Yield the code that may have been meant between a subscript's square brackets."""
+    """Yield other indices to try between the square brackets of `node`, as source code.
+
+    For `a[i, j]`, they include "j, i", "i, :" and "i".
+    """
     nodes = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
     parts = [scope.text(part) for part in nodes]
     yield ", ".join(parts[::-1])
@@ -73,10 +76,10 @@ def _of_the_rest(node: ast.expr, scope: Scope) -> Iterator[Rewrite]:
 
 
 def _other_variables(site: Site, scope: Scope) -> Iterator[str]:
-    """Yield the variables and array lengths that the student may have meant to use at `site`.
+    """Yield code to try in place of the student's expression `site`, such as `y` or `len(X)`.
 
-    `site` is an expression in their code. Yield nothing unless it is a variable or could be a
-    length.
+    Each item is a variable or an array's length. Yield nothing unless `site` is itself a variable,
+    or gives an integer that could be a length.
     """
     seen = scope.seen(site.node)
     is_size = seen and seen.type == "int" and not isinstance(site.node, ast.BinOp | ast.Constant)

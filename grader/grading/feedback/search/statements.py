@@ -169,16 +169,17 @@ def _other_unpackings(targets: ast.Tuple, scope: Scope) -> Iterator[tuple[Slip, 
 
 
 def _undefined_name(scope: Scope) -> str | None:
-    """Return the name that was undefined, if the traced call raised such an error, or else None."""
+    """Return the undefined name that made the student's failing call raise, or None."""
     raised = scope.trace.outcome.raised
     return raised.name if raised else None
 
 
 def _out_of_its_blocks(statement: SourceStatement) -> Iterator[StatementChange]:
-    """Yield trial fixes that move a statement out of the loop or `if` that contains it.
+    """Yield insertions that would put a statement outside the loop or `if` that contains it.
 
-    The last statement of a block goes after the block, and the first goes before it. Each change
-    only inserts the statement in its new place.
+    A statement that ends its block is inserted after the loop or `if`, and one that begins its
+    block is inserted before. To make a trial fix, the caller must also remove the original
+    statement.
     """
     node, inner = statement.node, statement
     # A `break` or a `continue` has to stay inside its loop.
@@ -193,10 +194,11 @@ def _out_of_its_blocks(statement: SourceStatement) -> Iterator[StatementChange]:
 
 
 def _among_its_neighbours(statement: SourceStatement) -> Iterator[StatementChange]:
-    """Yield nearby places to which a statement might be moved, each as an insertion of it.
+    """Yield a change that inserts `statement` at each nearby place where it may belong.
 
-    The places are: at the end of the body of a loop or `if` just above it, after the next
-    statement, and, if the next statement is a loop, at the start of that loop's body.
+    If a loop or `if` is just above the statement, one place is the end of its body. Another is
+    after the next statement. If the next statement is a loop, a third is the start of that loop's
+    body.
     """
     node, block = statement.node, statement.block
     index = block.index(node)

@@ -64,11 +64,11 @@ def find_suspects(
 
 
 def _of_repairs(edits: list[Edit], candidates: Candidates, *, is_whole: bool) -> dict[Place, Clue]:
-    """Return the lines to point the student to, each with a clue, from the fixes that worked.
+    """Return the lines to point the student to, each with a clue about what is wrong there.
 
-    `edits` are those fixes: trial changes to the student's code. The changed lines come first, then
-    other lines that may hold the real bug. `is_whole` says that the changes fix the whole function,
-    and not just one check.
+    `edits` are trial changes to the student's code that fixed a failure. The lines that they change
+    come first, then lines whose bug they may merely cancel out. `is_whole` says that the changes
+    fix the whole function, and not just one check.
     """
     clues: dict[Place, Clue] = {}
     for edit in edits:
@@ -97,10 +97,10 @@ def _lines_of(site: Site) -> list[Place]:
 
 
 def _made_up_for(edit: Edit, candidates: Candidates, *, is_whole: bool) -> list[SourceStatement]:
-    """List other statements that may hold the real bug, given a trial change that fixed a check.
+    """List other statements that may hold the bug which the trial fix `edit` made up for.
 
-    The change, `edit`, may only cancel out a bug elsewhere, such as where a variable was set.
-    `is_whole` says that the change fixes the whole function, and not just one check.
+    For example, changing `x` to `-x` where `x` is used may only cancel a wrong sign where `x` was
+    set. `is_whole` is true if `edit` fixes the whole function, and not just one check.
     """
     site, statement = edit.site, edit.statement
     if isinstance(statement.node, ast.If):  # The edit may steer around a faulty branch.
@@ -170,7 +170,12 @@ def _of_a_crash(trace: Trace, candidates: Candidates) -> dict[Place, Clue]:
 def _of_stray_keys(
     experiments: Experiments, target: AnyTarget, candidates: Candidates
 ) -> dict[Place, Clue]:
-    """Find the lines of code that mention a dict key or column the result should not have."""
+    """Find the lines of code that may have put an unwanted key or column in the result.
+
+    The student's function is called on the case `target`. A key is unwanted if it is in the result,
+    but not in the inputs or the expected answer. Each line that mentions such a key is mapped to a
+    hint.
+    """
     if not target.part:
         return {}
     try:
@@ -213,9 +218,10 @@ def _keys_in(value: Any) -> set[Any]:
 
 
 def _by_elimination(candidates: Candidates) -> dict[Place, Clue]:
-    """Return as suspects all the lines that could be at fault, if there are few enough.
+    """Return as suspects the lines that help to compute the wrong result, if they are few.
 
-    Return an empty dict if there are more than `MOST_SUSPECTS`.
+    If there are more than `MOST_SUSPECTS`, leave out those that also help to compute a correct
+    result. If there are still too many, return an empty dict.
     """
     for statements in (candidates.possible(), candidates.likely()):
         places = []
@@ -230,7 +236,8 @@ def _by_elimination(candidates: Candidates) -> dict[Place, Clue]:
 def _is_bare(statement: SourceStatement) -> bool:
     """Say whether a statement is too simple to be a suspect, like `return a, b` or `n = len(a)`.
 
-    If such a statement were wrong, the automatic search for a fix would already have found one.
+    Feedback has already tried small corrections to the code, and would have found a fault in so
+    simple a statement.
     """
     if all(isinstance(site.node, ast.Name | ast.Tuple) for site in statement.sites):
         return True

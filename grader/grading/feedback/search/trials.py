@@ -80,7 +80,11 @@ class Effort:
         self.work -= _OF_A_CALLS_SIZE * size_of_calls(calls)
 
     def spend_on_judging(self, target: AnyTarget) -> None:
-        """Charge this search's budget for one run of the rule, if the case's check uses a rule."""
+        """Deduct the cost of running an author's rule on one case from the search's budget.
+
+        Deduct nothing if that case, `target`, is judged just by comparing a result with the
+        reference's.
+        """
         if not target.part:
             self.work -= _OF_A_RULE
 
@@ -114,11 +118,12 @@ class Trials:
     def promising(
         self, edits: Sequence[Edit], target: AnyTarget, work_limit: WorkLimit
     ) -> Iterator[tuple[Edit, bytes]]:
-        """Try each edit to the student's code on one case, and yield those that may be a fix.
+        """Yield `(edit, hash)` for each change to the student's code that works on one case.
 
-        Each item is `(edit, hash)`. For a check that compares values, an edit must pass the case,
-        and the hash is empty. For a check that runs a rule, an edit need only raise no exception,
-        and the hash is that of the edited function's answer.
+        `edits` are the changes to try, and `target` holds the case and its check. If the check
+        compares values, a change must pass the case, and `hash` is empty. If the check runs a rule,
+        a change need only raise no exception, and `hash` is a hash of the changed function's
+        answer.
         """
         proxy = self._proxy(self._edited(edits, work_limit))
         if not proxy.signature.can_take(vars(target.case)):
@@ -136,11 +141,11 @@ class Trials:
     def passes(
         self, edit: Edit, targets: Sequence[AnyTarget], work_limit: WorkLimit, failing: AnyTarget
     ) -> bool:
-        """Say whether the student's function, with `edit` applied, passes the cases in `targets`.
+        """Say whether the student's function passes the cases `targets` after the change `edit`.
 
-        Large cases use up a budget, and are skipped once it is spent. But `failing`, the case that
-        the student failed, is essential: if it cannot be afforded, return False and end the search
-        for a fix.
+        There is a budget for running large cases, and a case that would exceed it is skipped. The
+        exception is `failing`, the case that the student failed: if that would exceed the budget,
+        return False and end the search for a fix.
         """
         proxy = self._proxy(Cached(self._edited([edit], work_limit)))
         for index, target in enumerate(sorted(targets, key=lambda target: target.size)):
@@ -169,7 +174,10 @@ class Trials:
 
 @lru_cache(10_000)  # A class's searches try many of the same expressions.
 def _compiled(expression: str) -> bytes:
-    """Compile an edit's expression for a worker. An invalid one gives b"", which fails there."""
+    """Compile the expression of a trial fix to marshalled code, for a worker to run.
+
+    Return b"" if it does not compile. The worker then fails when it tries that fix.
+    """
     try:
         return marshal.dumps(
             compile(expression.replace("numpy.", f"{Hook.NUMPY}."), "<edit>", "eval")
@@ -179,9 +187,10 @@ def _compiled(expression: str) -> bytes:
 
 
 def _is_accepted(outcome: Outcome, target: AnyTarget, proxy: FunctionProxy) -> bool:
-    """Say whether a call's `outcome` holds an accepted answer for the case in `target`.
+    """Say whether a call's result, in `outcome`, is an answer that the key accepts.
 
-    Return True if the check uses an author's rule, since a rule cannot be judged from one outcome.
+    `target` holds the check, the case and the accepted answers. Always return True for a check that
+    runs an author's rule, since a rule cannot be judged from one call.
     """
     if not (target.part and isinstance(target.check, Value)):
         return True
@@ -193,10 +202,9 @@ def _is_accepted(outcome: Outcome, target: AnyTarget, proxy: FunctionProxy) -> b
 
 @dataclass
 class EditedRemote:
-    """A connection to a worker that makes each call with a trial fix to the student's code applied.
+    """Sends calls to a worker, which applies a trial fix to the student's code for each call.
 
-    `edits` holds the fixes: either one for each call in a request, or a single fix for all the
-    calls.
+    `edits` holds either one fix for each call in a request, or a single fix for all the calls.
     """
 
     remote: Remote
