@@ -216,9 +216,7 @@ class _Slicer:
 
         `declaration` is a function or class in `module`, whose imports run only when it is called.
         """
-        found: list[Importable | None] = []
-        if not (uses.names | uses.attributes).isdisjoint(("__import__", "import_module")):
-            found += self._imports.dynamic.get(module.path, [])
+        found: list[Importable | None] = list(self._imports.dynamic.get(module.path, []))
         statements = names.all_statements([declaration]) if uses.imports else []
         for node in statements:
             if not isinstance(node, Import):

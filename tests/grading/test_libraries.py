@@ -348,3 +348,13 @@ def test_validation_finds_a_misspelt_rule(tmp_path):
     assignment = course.load("typo", tmp_path)
     [problem], [warning] = misspelt_library_rules(assignment), library_warnings(assignment)
     assert "there is no numpy.linalg.inverse" in problem and "sklaern is not installed" in warning
+
+
+def test_a_modules_own_test_is_not_charged_to_the_function_that_imports_it(ruled):
+    module = (
+        "import numpy as np, scipy.special as s\ndef g(z):\n    return {}\nprint(g(1), s.expit(1))"
+    )
+    script = sigmoid("", "from lib.maths import g\n    return g(z)")
+    for body, points in (("1 / (1 + np.exp(-z))", 20), ("s.expit(z)", 0)):
+        work = {"ex2.py": script, "lib/maths.py": module.format(body)}
+        assert marks(ruled(work, (None, "forbid", "scipy.special.expit")))["sigmoid"] == points

@@ -49,6 +49,7 @@ BROKEN = {
 RIGHT_CALLERS = [
     ("cost(w, X))", "cost(X=X, w=w))"),
     ("cost(w, X))", "cost(list(w), X))"),
+    ("cost(w, X))", "cost(w, X).item())"),
     ("w = w - 0.05 * X.T @ (X @ w) / 7", "w = (np.eye(3) - X.T @ X / 140) @ w"),
     ("    history = []", "    history = []; print(cost(w, X), cost(0 * w, X))"),
 ]
@@ -92,7 +93,9 @@ def test_a_wrong_caller_loses_its_own_points_and_no_others(graded):
 def test_a_loss_beside_a_wrong_helper_is_never_said_to_be_the_callers_own(graded):
     result = graded(BODY, BROKEN["wrong"], "cost(w, X))", "cost(w, X) + 1)")
     assert [check.function for check in result.complaints()] == ["cost"]
-    assert not any("would fail" in check.message for check in result.checks)
+    said = " ".join([*result.notes, *(check.message for check in result.checks)])
+    assert "would fail" not in said and "`descend` was graded with a correct" not in said
+    assert not any("standing in" in c.message for c in result.checks if c.function == "descend")
 
 
 def test_a_caller_that_makes_up_for_its_helper_keeps_its_points(authored):
@@ -124,6 +127,18 @@ def test_a_stand_in_hides_no_bug_in_how_it_is_called(authored):
     assert marks(graded(*slip)) == {"step": 0, "path": 20}
     assert graded(*slip, ".copy()", "").score == 0
     assert graded(*slip, "[step(w)", "[step(weights=w)").score == 0
+
+
+@pytest.mark.parametrize("body", ["np.round(1 / (1 + np.exp(-x)), 6)", "1 / (1 + np.exp(x))"])
+def test_nor_does_a_librarys_stand_in(grade, body):
+    for keyword, points in (("x", 25), ("z", 0), ("score", 0)):
+        work = f"""import numpy as np
+def sigmoid(x):
+    return {body}
+def predict(theta, X):
+    return sigmoid({keyword}=X @ theta) >= 0.5
+"""
+        assert marks(grade("ex2", work, feedback="off"))["predict"] == points, keyword
 
 
 def test_an_earlier_task_that_does_not_fit_the_cases_is_passed_over(authored):

@@ -204,7 +204,7 @@ LOCAL_IMPORTS = {
     "from": "from net.config import T",
     "a submodule": "from net import config; T = config.T",
     "dotted": "import net.config; T = net.config.T",
-    "by name": "import importlib; T = importlib.import_module('net.config').T",
+    "by name": "from importlib import import_module as load; T = load('net.config').T",
 }
 
 
@@ -325,3 +325,25 @@ print(ex2.UNUSED)
     assert finished.stdout.split("\n") == ["[False  True]", "[False  True]", "7", ""], (
         finished.stderr
     )
+
+
+# The student's machine has these libraries and files, so there the `try` never takes its fallback.
+ONLY_AT_HOME = {
+    "a library's constant": "import nonesuch\nCOLOURS = nonesuch.colours",
+    "a removed name": "from scipy.integrate import nonesuch\nCOLOURS = 3",
+    "a file": "COLOURS = open('C:/Users/me/colours.txt').read()",
+}
+
+
+@pytest.mark.parametrize("kind", ONLY_AT_HOME)
+@pytest.mark.parametrize("place", ["top", "function"])
+def test_a_try_around_an_import_does_not_make_unneeded_code_count(grade, kind, place):
+    guarded = (
+        "try:\n    from net.config import T\nexcept Exception:\n    from src.config import T\n"
+    )
+    files = imports_in_predict(guarded.replace("\n", "\n    "), "T = 0.5")
+    if place == "top":
+        files["ex2.py"] = guarded + USES_T
+    files |= {"net/__init__.py": "from .plots import COLOURS", "net/plots.py": ONLY_AT_HOME[kind]}
+    assert grade("ex2", files).score == 100
+    assert marks(grade("ex2", files | {"net/config.py": "T = 0.9"}))["predict"] < 25

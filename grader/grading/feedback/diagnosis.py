@@ -1,6 +1,7 @@
 """Finds out more about a wrong result: a listed mistake, a pattern in it, or a smaller example."""
 
 import ast
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -218,7 +219,7 @@ def _is_variable(module: Module, name: str) -> bool:
     """Say whether the global `name` seems to hold data, such as a training set.
 
     Functions, classes, imports and aliases do not count. Nor does a constant, which is recognised
-    by an upper-case name, or by "eps" or "e-" in the line that sets it.
+    by an upper-case name, or by a word such as `eps` or `1e-9` in the line that sets it.
     """
     setter = module.bindings.get(name)
     if setter is None or isinstance(setter, Declaration | Import):
@@ -226,7 +227,7 @@ def _is_variable(module: Module, name: str) -> bool:
     if isinstance(getattr(setter, "value", None), ast.Lambda | ast.Attribute | ast.Name):
         return False
     code = module.source.place(setter.lineno).code.lower()
-    return not ("eps" in code or "e-" in code or (name.isupper() and len(name) > 1))
+    return not (re.search(r"(?<![a-z])eps|\d\.?e-\d", code) or (name.isupper() and len(name) > 1))
 
 
 def _helper_alters_an_argument(experiments: Experiments, part: str) -> str | None:

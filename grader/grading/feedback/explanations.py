@@ -140,7 +140,9 @@ def _of_failure(
     If the values shown come from a run with stand-ins, the explanation mentions that. `smaller` is
     a failure of the same check on smaller inputs, if one was found.
     """
-    stand_ins = " and ".join(f"`{name}`" for name in experiments.verdict.stand_ins)
+    still_faulty = (*experiments.verdict.faulty_helpers, *checked.used_faulty)
+    replaced = [name for name in experiments.verdict.stand_ins if name not in still_faulty]
+    stand_ins = " and ".join(f"`{name}`" for name in replaced)
     as_written = _failure_as_written(experiments.verdict, checked)
     failure = as_written or smaller or checked.failure
     assert failure
@@ -151,7 +153,7 @@ def _of_failure(
     if mistake and not failure.fault:  # The mistake's question is the one to ask.
         sentences = _BETWEEN_SENTENCES.split(fact)
         fact = " ".join(sentence for sentence in sentences if not sentence.endswith("?"))
-    if as_written and experiments.verdict.faulty_helpers:
+    if as_written and still_faulty:
         sentences = [idea, fact, question]  # A correct helper might yet put this check right.
     elif as_written:
         sentences = [fact, f"It would fail with a correct {stand_ins} too.", idea, question]

@@ -43,6 +43,8 @@ def on_stand_ins(verdicts: Verdicts, tasks: Sequence[Task]) -> list[str]:
     for task in tasks:
         verdict = verdicts[task.name]
         for helper in verdict.stand_ins:
+            if helper in verdict.faulty_helpers:  # Its stand-in may have answered only some calls.
+                continue
             assert verdict.attempt
             name = verdict.attempt.compiled.definition.title
             callers.setdefault((helper, helper in verdict.missing), []).append(f"`{name}`")

@@ -145,20 +145,34 @@ def _variants(context: Context, way: Way, tried: Tried) -> Iterator[Way]:
 
 
 def _and_retried(way: Way, tried: Tried) -> Iterator[Way]:
-    """Yield `way`, then up to two variants of it, in case other code made the function fail.
+    """Yield `way`, and then a retry for each cause of a failure that may lie outside the function.
 
-    If `way` hung or crashed, one variant imports the student's other modules before the call is
-    timed. If another task's function may be to blame, one variant uses the reference's answers in
-    place of that function.
+    One cause is unrelated code in a module that the function imports. The other is another task's
+    function, which a check calls; in that retry, the reference's recorded answers replace it.
     """
     yield way
-    program, attempt = way.program, tried[-1].attempt
-    if attempt and attempt.stopped and program.local_modules and not program.imports_early:
-        # Python would import these modules later, and the order may matter, so this comes second.
-        way = Way(way.compiled, msgspec.structs.replace(program, imports_early=True))
+    if _may_be_an_imports_fault(tried[-1]):
+        # This is not quite what Python does, and the difference may matter, so it comes second.
+        way = Way(way.compiled, msgspec.structs.replace(way.program, imports_leniently=True))
         yield way
     if is_worth_rechecking(tried[-1]):
         yield Way(way.compiled, way.program, rechecks=tried[-1])
+
+
+def _may_be_an_imports_fault(verdict: Verdict) -> bool:
+    """Say whether a function may have failed because of other code in a module that it imports.
+
+    A module that is imported inside a function may be slow, or may crash. And if a package is
+    imported inside a `try`, any error in it ends the import, as when it opens a file that only the
+    student's machine has.
+    """
+    assert verdict.attempt
+    program = verdict.attempt.program
+    if program.imports_leniently:
+        return False
+    if verdict.attempt.stopped:
+        return bool(program.local_modules)
+    return any(program.optional.values()) and any(program.imports.try_blocks.values())
 
 
 def _may_differ_as_written(helped: Verdict, replaced: Sequence[Verdict]) -> bool:

@@ -92,7 +92,10 @@ def apply_answer(answer: bytes, arguments: Sequence[Any]) -> Any:
             argument.set_state(after.get_state())
         else:
             argument[:] = after
-    return arguments[returned_argument[0]] if returned_argument else result
+    if returned_argument:
+        return arguments[returned_argument[0]]
+    # Encoding turns NumPy's floats into Python's, which lack methods such as `item` and `round`.
+    return tree.mapped(result, lambda leaf: np.float64(leaf) if type(leaf) is float else leaf)
 
 
 def _shares_memory(result: Any, arguments: Sequence[Any]) -> bool:

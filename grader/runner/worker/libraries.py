@@ -4,7 +4,8 @@ import functools
 import operator
 import sys
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from types import BuiltinMethodType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -59,6 +60,16 @@ class LibraryWatch:
         noted, self._noted = list(self._noted), {}
         self._counts.clear()
         return noted
+
+    @contextmanager
+    def ignoring(self) -> Iterator[None]:
+        """Leave out of the record any library calls that are made within the `with` block."""
+        before = self._noted, self._counts
+        self._noted, self._counts = {}, Counter()
+        try:
+            yield
+        finally:
+            self._noted, self._counts = before
 
     def _calling(self, function: Any, site: int = 0) -> Any:
         """Return `function`, which the student's code is about to call, and record the call.

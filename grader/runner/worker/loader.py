@@ -7,7 +7,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from types import FrameType, ModuleType
 from typing import Any
 
@@ -54,7 +54,7 @@ class LoadedProgram:
         elif program.entry:
             self.importer.module(program.entry)
         self._modules = {program.path: self.importer.module(program.path)}
-        if program.imports_early:
+        if program.imports_leniently:
             for path in program.local_modules:
                 self.importer.module(path)
         self._is_loading = False
@@ -136,6 +136,8 @@ class LoadedProgram:
         if path not in packaged:
             return False
         is_optional = statement.line in self._program.optional.get(path, ())
+        if is_optional and self._program.imports_leniently:
+            return False
         if is_optional and isinstance(error, ModuleNotFoundError):
             # The student's machine may have this library, and the function does not need it. A
             # script's `try` is there to find the package, so only the package's own one counts.
@@ -161,7 +163,9 @@ class LoadedProgram:
                 return None
         self._running.append(place)
         self._announce_innermost()
-        error = self._run(statement, names)
+        # A function that imports this module is not to blame for what its optional statements call.
+        with nullcontext() if place == NEEDED_STATEMENT else self.watch.ignoring():
+            error = self._run(statement, names)
         self._running.pop()
         self._announce_innermost()  # the statement that imported this file
         return error

@@ -8,6 +8,8 @@ from contextlib import suppress
 from types import FunctionType, MethodType
 from typing import Any
 
+import numpy as np
+
 from grader.runner.protocol import HelperCall, RecordedCall, StandIn
 from grader.runner.worker import helper_calls
 from grader.values import codec
@@ -160,10 +162,10 @@ class StandInFunction:
         else:
             ordered = _as_the_task_has_them(stand_in.takes, arguments, named)
         own = functools.partial(self._call_own, given, named)
-        if stand_in.library:
-            return own() if ordered is None else self._from_library(stand_in.library, ordered)
         if not self._accepts_keywords(named):
             ordered = None  # That is the caller's own bug, which no answer may hide.
+        if stand_in.library:
+            return own() if ordered is None else self._from_library(stand_in.library, ordered)
         call = None
         if ordered is not None and stand_in.source != "zeros":
             with suppress(Exception):  # A student's argument may be anything at all.
@@ -173,12 +175,18 @@ class StandInFunction:
         return self._from_key(call, ordered or [], own)
 
     def _accepts_keywords(self, named: dict[str, Any]) -> bool:
-        """Say whether all the keyword arguments in `named` have valid parameter names.
+        """Say whether a call's keyword arguments, `named`, are ones that the helper could take.
 
-        A name is valid if either the task or the student's own function has that parameter.
+        If the student's own helper runs, they must be its parameters. Otherwise they may also be
+        the task's.
         """
-        own = self._signature.parameters if self._signature else ()
-        return all(name in own or name in self._stand_in.takes for name in named)
+        stand_in = self._stand_in
+        if self._signature is None:  # Nothing shows what the student would have called them.
+            return bool(stand_in.library) or named.keys() <= set(stand_in.takes)
+        known = set(self._signature.parameters)
+        if stand_in.source != "key, or own":
+            known.update(stand_in.takes)
+        return named.keys() <= known
 
     def _call_own(self, given: tuple[Any, ...], named: dict[str, Any]) -> Any:
         if self._own is None:
@@ -200,7 +208,8 @@ class StandInFunction:
         self._every.unanswered.add(stand_in.task)
         if stand_in.source == "key, or own" or stand_in.method is not None:
             return own()
-        return 0.0 if stand_in.results == 1 else (0.0,) * stand_in.results
+        zero = np.float64(0)
+        return zero if stand_in.results == 1 else (zero,) * stand_in.results
 
     def _recording(
         self, call: HelperCall, arguments: list[Any], instance: Any, own: Callable[[], Any]
