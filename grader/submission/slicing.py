@@ -55,7 +55,7 @@ def compile_slice(
         modules,
         imports.table(modules),
         sorted(needed.libraries),
-        local_modules=[path for path in needed.local_modules if path in modules],
+        local_modules=[path for path in included.local_modules if path in modules],
         only_calculates=included.only_calculates,
         entry=None if script is home else script.path,
         optional=optional,

@@ -136,6 +136,16 @@ def test_a_global_that_is_no_data_is_not_taken_for_a_size(grade):
     assert not lead.convention and "SETTINGS" in lead.message
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "is_data"),
+    [("steps", "9", True), ("eps", "0.5", False), ("tiny", "5e-1", False)],
+)
+def test_a_global_is_pointed_out_unless_it_is_a_small_constant(grade, name, value, is_data):
+    code = f"{name} = {value}\ndef sigmoid(z):\n return np.cos(z * {name}) ** 2"
+    lead = first(grade("ex2", START + code, only="sigmoid"))
+    assert (f"reads the global `{name}`" in lead.message) == is_data
+
+
 def test_labels_that_only_suit_the_real_data_are_judged_on_it(grade):
     code = """
         def one_vs_all(X, y, K, lambda_):

@@ -222,6 +222,16 @@ def test_nor_does_it_if_a_function_imports_the_module_itself(grade, how, kind):
     assert grade("ex2", files, seconds=0.4).score == 100
 
 
+def test_nor_if_the_package_imports_its_modules_on_first_use(grade):
+    files = imports_in_predict("T = net.config.T", f"T = 0.5\n{TROUBLE['hangs']}")
+    files["ex2.py"] = f"import net\n{files['ex2.py']}"
+    files["net/__init__.py"] = """from importlib import import_module
+def __getattr__(name):
+    return import_module(f".{name}", __name__)
+"""
+    assert grade("ex2", files, seconds=0.4).score == 100
+
+
 def test_an_import_in_a_function_buys_that_function_no_time(grade):
     files = imports_in_predict("from net.config import T\n    while T: pass", "T = 0.5")
     result = grade("ex2", files, seconds=0.2, feedback="off")
