@@ -11,7 +11,7 @@ from grader.authoring.keys.maker import KeyMaker
 from grader.authoring.keys.solution import as_submission
 from grader.authoring.solutions import Solutions, load_solutions
 from grader.authoring.stubs import generate
-from grader.authoring.stubs.markers import has_solutions
+from grader.authoring.stubs.solution_markers import has_solutions
 from grader.checks import key
 from grader.checks.assignment import Assignment
 from grader.checks.key import Key

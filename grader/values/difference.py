@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grader.reason import Code, Reason, because
-from grader.values import cells, tables
+from grader.values import tables
 from grader.values.arrays import (
     ATOL,
     RTOL,
@@ -20,7 +20,17 @@ from grader.values.arrays import (
     unmasked,
     worst_entry,
 )
-from grader.values.cells import FREE, ROWS, as_python, is_missing, is_number, make_room, sort_key
+from grader.values.columns import (
+    FREE,
+    ROWS,
+    Matrices,
+    as_matrices,
+    as_python,
+    is_missing,
+    is_number,
+    make_room,
+    sort_key,
+)
 from grader.values.kinds import other_keys
 from grader.values.scale import WHOLE, Scales, part_named, parts_of, size_of
 from grader.values.show import brief, counted, entry_name, in_words, number, shape_in_words
@@ -211,14 +221,14 @@ class Comparison:
         matrices = self._as_matrices([actual], [expected])
         return matrices.differing_rows().tolist() if matrices else list(range(len(expected)))
 
-    def _as_matrices(self, actual: list[Any], expected: list[Any]) -> cells.Matrices | None:
+    def _as_matrices(self, actual: list[Any], expected: list[Any]) -> Matrices | None:
         """Encode two tables, each a list of columns, as numbers that NumPy can compare quickly.
 
         Return None if the tables are too small to benefit, or cannot be compared in that way.
         """
         if self.up_to - {"index"} or sum(map(_count, expected)) < _MANY_CELLS:
             return None
-        return cells.as_matrices(actual, expected, self.rtol, self.atol_for)
+        return as_matrices(actual, expected, self.rtol, self.atol_for)
 
     def _numbers(self, actual: Any, expected: Any, where: str) -> Differences:
         same = (actual == expected) | ((actual != actual) & (expected != expected))

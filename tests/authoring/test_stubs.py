@@ -9,7 +9,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output, new_raw_cell
 
 from grader import GradeError
-from grader.authoring.stubs.markers import for_students
+from grader.authoring.stubs.solution_markers import for_students
 from tests.courses import files_of
 from tests.support import EXAMPLES, refused, run, save
 

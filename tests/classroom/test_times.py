@@ -6,7 +6,7 @@ import pytest
 
 from grader import GradeError
 from grader.classroom.batch.deadlines import LatePolicy, read_late_policy
-from grader.classroom.lms.cells import parse_time
+from grader.classroom.lms.dates import parse_time
 from tests.classroom.conftest import work
 from tests.support import save
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from grader.values import cells
+from grader.values.columns import Matrices, sort_key
 from grader.values.difference import Comparison
 from grader.values.show import brief
 from grader.values.tree import key_name
@@ -61,7 +61,7 @@ def plainly_in_order(comparison, actual, expected):
 
 def plainly_in_any_order(comparison, actual, expected):
     """Kuhn's matching: a row whose partner is taken asks the taker to find another."""
-    theirs, ours = sorted(actual, key=cells.sort_key), sorted(expected, key=cells.sort_key)
+    theirs, ours = sorted(actual, key=sort_key), sorted(expected, key=sort_key)
     partners = {}
 
     def pair(row, asked):
@@ -122,7 +122,7 @@ def test_the_work_on_a_large_table_is_not_quadratic_nor_done_cell_by_cell(monkey
     wrong = expected.assign(x=expected.x + (expected.index == count - 1))
     with_extras = pd.concat([expected.assign(x=-1.0), expected])
     work = {"cells": 0, "rows": 0}
-    error, agree = Comparison._error, cells.Matrices._agree
+    error, agree = Comparison._error, Matrices._agree
 
     def counted_error(*arguments):
         work["cells"] += 1
@@ -134,7 +134,7 @@ def test_the_work_on_a_large_table_is_not_quadratic_nor_done_cell_by_cell(monkey
         return agrees
 
     monkeypatch.setattr(Comparison, "_error", counted_error)
-    monkeypatch.setattr(cells.Matrices, "_agree", counted_agree)
+    monkeypatch.setattr(Matrices, "_agree", counted_agree)
     comparison = Comparison(up_to=frozenset(up_to))
     assert comparison.first(expected.assign(x=np.float32(expected.x)), expected) is None
     assert comparison.first(wrong, expected) and comparison.first(with_extras, expected)

@@ -9,7 +9,7 @@ from pathlib import Path
 from grader.authoring.release import rubrics
 from grader.authoring.solutions import Solutions
 from grader.authoring.stubs.leftovers import refuse_answers_in_file, refuse_markers_in_file
-from grader.authoring.stubs.markers import own_markers
+from grader.authoring.stubs.solution_markers import own_markers
 from grader.authoring.validation.requirements import KEY_IS_CURRENT, STUB_GETS_ZERO, Validation
 from grader.authoring.workspace import Workspace
 from grader.checks import course, key

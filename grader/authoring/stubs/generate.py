@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from grader.authoring.solutions import Solutions, without_magics
-from grader.authoring.stubs import markers
+from grader.authoring.stubs import solution_markers
 from grader.authoring.stubs.leftovers import refuse_markers
-from grader.authoring.stubs.markers import CODE_PROMPT, TEXT_PROMPT, Line
 from grader.authoring.stubs.master import Cell, Master, read_master
+from grader.authoring.stubs.solution_markers import CODE_PROMPT, TEXT_PROMPT, Line
 from grader.checks import key
 from grader.checks.assignment import Assignment, Question
 from grader.checks.course import read_text
@@ -71,9 +71,11 @@ def _generated(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
         stubs[script] = "\n\n\n".join(filter(None, code)) + "\n"
         stubs[f"{assignment.name}.ipynb"] = notebook_text(notebook)
     else:
-        reference = markers.in_usual_words(solutions.reference, markers.own_markers(path))
-        if markers.has_solutions(reference):
-            stubs[script] = markers.for_students(reference, str(path))
+        reference = solution_markers.in_usual_words(
+            solutions.reference, solution_markers.own_markers(path)
+        )
+        if solution_markers.has_solutions(reference):
+            stubs[script] = solution_markers.for_students(reference, str(path))
             refuse_markers(f"the stub made from {path}", stubs[script])
     try:
         ast.parse(stubs.get(script, ""))
@@ -101,17 +103,17 @@ def _cells(assignment: Assignment, master: Master) -> Iterator[dict[str, Any]]:
     """Yield the students' version of each cell, with prompts in the place of model answers."""
     answering = None  # the question whose model answer has just been passed
     for cell in master.cells:
-        lines = markers.without_staff_lines(cell.text, cell.place)
-        kept = markers.without_solutions(lines, cell.place, is_code=cell.kind == "code")
+        lines = solution_markers.without_staff_lines(cell.text, cell.place)
+        kept = solution_markers.without_solutions(lines, cell.place, is_code=cell.kind == "code")
         if label := _answer_label(assignment, lines):
             start, answering = label
-            above = markers.joined([line for line in kept if line.number < start]).strip()
+            above = solution_markers.joined([line for line in kept if line.number < start]).strip()
             may_be_answer = cell.is_answer or (answering.is_plot and cell.kind == "code")
             if above and not may_be_answer:
                 yield _new_cell(cell, above, master)
             yield places.answer_cell(answering)
             continue
-        text = markers.joined(kept)
+        text = solution_markers.joined(kept)
         if answering and not cell.is_answer and kept == lines:
             _refuse_if_it_may_run_on(answering, cell, text)
         if text.strip():

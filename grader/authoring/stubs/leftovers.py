@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 
-from grader.authoring.stubs.markers import is_staff_cell
+from grader.authoring.stubs.solution_markers import is_staff_cell
 from grader.errors import GradeError
 from grader.grading.answers import places
 from grader.submission.text import NotebookCell, cells_of, notebook_in

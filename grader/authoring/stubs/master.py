@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from grader.authoring.stubs import markers
+from grader.authoring.stubs import solution_markers
 from grader.checks.course import read_text
 from grader.errors import GradeError
 from grader.submission.text import cells_of
@@ -56,7 +56,7 @@ def read_master(notebook: Any, path: Path) -> Master:
     is_otters = any(_is_config(cell) or _block_marker(cell) for cell in cells)
     master, blocks = Master(), _Blocks()
     for cell in cells:
-        if markers.is_staff_cell(cell.text, is_code=cell.kind == "code"):
+        if solution_markers.is_staff_cell(cell.text, is_code=cell.kind == "code"):
             continue
         if is_otters and _IGNORED_BY_OTTER.match(cell.text):
             continue
@@ -120,9 +120,9 @@ def _cells(notebook: Any, path: Path) -> Iterator[Cell]:
 
     A course's own wording for a marker becomes, for example, `### BEGIN SOLUTION`.
     """
-    own_markers = markers.own_markers(path)
+    own_markers = solution_markers.own_markers(path)
     for cell in cells_of(notebook):
-        text = markers.in_usual_words(cell.source.replace("\r\n", "\n"), own_markers)
+        text = solution_markers.in_usual_words(cell.source.replace("\r\n", "\n"), own_markers)
         place = f"{path}, cell {cell.number}"
         yield Cell(f"cell-{cell.number}", place, cell.kind, text, cell.metadata, cell.attachments)
 

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from grader.classroom.batch.class_list import ClassList
 from grader.classroom.batch.instructions import Extension, read_settings
-from grader.classroom.lms.cells import parse_time, parse_zone, spelled_out
+from grader.classroom.lms.dates import parse_time, parse_zone, spelled_out
 from grader.classroom.lms.student import Student
 from grader.errors import GradeError
 

@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grader.classroom.doubt import Doubt, Kind, Notice, Notify
-from grader.classroom.lms.cells import is_summary, label, parse_number, parse_time, words
+from grader.classroom.lms.cells import is_summary, label, parse_number, words
+from grader.classroom.lms.dates import parse_time
 from grader.classroom.lms.student import Directory, Student
 from grader.classroom.lms.table import Row, Table, read_text
 from grader.errors import GradeError

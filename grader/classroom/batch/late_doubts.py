@@ -10,7 +10,7 @@ from grader.classroom.batch.deadlines import Deadlines, Timing
 from grader.classroom.batch.instructions import Extension, doubt_about_unknown_name
 from grader.classroom.batch.marks import StudentMark
 from grader.classroom.doubt import Doubt, Notice, Notify
-from grader.classroom.lms.cells import spelled_out
+from grader.classroom.lms.dates import spelled_out
 from grader.classroom.lms.student import Student
 from grader.errors import GradeError
 

@@ -14,7 +14,7 @@ from grader.classroom.batch.policy import Decision, Policy
 from grader.classroom.batch.student_results import GradedWork, ResultLabel, Status, StoredResult
 from grader.classroom.doubt import Doubt, Notice, Notify
 from grader.classroom.lms import archive
-from grader.classroom.lms.cells import spelled_out
+from grader.classroom.lms.dates import spelled_out
 from grader.classroom.lms.student import Student
 from grader.classroom.review.intake import Intake
 from grader.classroom.review.material import MarkingMaterial

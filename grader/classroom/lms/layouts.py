@@ -16,11 +16,12 @@ from datetime import datetime
 from typing import Any
 
 from grader.classroom.lms.archive import Entry, is_work
-from grader.classroom.lms.cells import identifier, label, name_orders, parse_time
+from grader.classroom.lms.cells import identifier, label, name_orders
+from grader.classroom.lms.dates import parse_time
 from grader.classroom.lms.student import PlacedFile
 from grader.decoding import decode_text
 from grader.errors import GradeError
-from grader.grading.answers.cells import PICTURE_TYPES
+from grader.grading.answers.documents import PICTURE_TYPES
 from grader.submission.files import without_added_suffix
 
 _GRADESCOPE_INDEX = "submission_metadata.yml"

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from grader.classroom.lms.cells import parse_time
+from grader.classroom.lms.dates import parse_time
 from grader.classroom.lms.student import ListedPerson
 from grader.classroom.lms.table import Row, Table
 from grader.errors import GradeError

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from grader.decoding import decode_text
 from grader.errors import GradeError
 from grader.files import digest
-from grader.grading.answers.cells import PICTURE_TYPES, Picture
+from grader.grading.answers.documents import PICTURE_TYPES, Picture
 from grader.submission.files import (
     MAX_DATA_FILE_MB,
     TOO_LARGE,

@@ -15,7 +15,13 @@ from grader.decoding import without_surrogates
 from grader.errors import GradeError
 from grader.files import digest
 from grader.grading.answers import places
-from grader.grading.answers.cells import IMAGE_LINK, DocumentCell, Picture, cells_in, embedded_in
+from grader.grading.answers.documents import (
+    IMAGE_LINK,
+    DocumentCell,
+    Picture,
+    cells_in,
+    embedded_in,
+)
 from grader.grading.answers.files import MOST_PICTURES, AnswerFiles, is_picture
 from grader.grading.answers.sections import Section, Splitter, bare
 from grader.grading.answers.unaccounted import Audit, Handout, handed_out_words

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from grader.checks.assignment import Question
-from grader.grading.answers.cells import DocumentCell
+from grader.grading.answers.documents import DocumentCell
 from grader.grading.answers.places import (
     Label,
     is_a_questions_heading,

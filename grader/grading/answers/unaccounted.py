@@ -19,7 +19,13 @@ from grader.checks.assignment import Assignment, Question
 from grader.decoding import decode_text
 from grader.errors import GradeError
 from grader.files import BUNDLED, digest
-from grader.grading.answers.cells import IMAGE_LINK, DocumentCell, Picture, cells_in, embedded_in
+from grader.grading.answers.documents import (
+    IMAGE_LINK,
+    DocumentCell,
+    Picture,
+    cells_in,
+    embedded_in,
+)
 from grader.grading.answers.files import AnswerFiles, is_picture
 from grader.grading.answers.places import label_in, name_pattern, without_placeholders
 from grader.grading.answers.sections import Section, bare
