@@ -133,7 +133,8 @@ class Program(msgspec.Struct, frozen=True, eq=False):
     imports: ImportTable
     libraries: list[str]  # imported inside functions, so best loaded before the clock starts
     local_modules: list[str] = []  # the student's files that are imported inside functions
-    # If so, those files are loaded before the clock starts, and no optional line fails an import.
+    imports_early: bool = False  # whether those files too are loaded before the clock starts
+    # Whether an import goes on past an optional line that may fail only on this machine.
     imports_leniently: bool = False
     only_calculates: bool = False  # It plainly does nothing that another program could notice.
     script: str | None = None  # a file to run whole, before the function is looked up

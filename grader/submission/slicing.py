@@ -47,6 +47,7 @@ def compile_slice(
         included = _Slicer(imports, without, goals)
         included.keep_packages()
         needed.keep_registrations()
+        needed.keep_raises()
         optional = {path: included.lines(path) - needed.lines(path) for path in included.wanted}
     modules = {path: included.compile(path) for path in included.wanted}
     program = Program(
@@ -55,7 +56,7 @@ def compile_slice(
         modules,
         imports.table(modules),
         sorted(needed.libraries),
-        local_modules=[path for path in included.local_modules if path in modules],
+        local_modules=[path for path in needed.local_modules if path in modules],
         only_calculates=included.only_calculates,
         entry=None if script is home else script.path,
         optional=optional,
@@ -138,6 +139,12 @@ class _Slicer:
                 self._want(module.path, names.binds(statement))
                 self._keep(module, statement)
             self._follow_pending()
+
+    def keep_raises(self) -> None:
+        """Add to the slice each top-level `raise` in a package, which is meant to end an import."""
+        for path in sorted(self._imports.packaged):
+            statements = self._imports.files[path].statements_when_imported
+            self._kept.update(one for one in statements if isinstance(one, ast.Raise))
 
     def lines(self, path: str) -> set[int]:
         """Return the first line number of each of a file's top-level statements in the slice."""
@@ -279,7 +286,9 @@ class _Slicer:
         """
         if module not in self._used_as_objects:
             self._used_as_objects.append(module)
-            self._want(module.path, set())
+            # A package's `__getattr__` may supply any attribute, often by importing it.
+            is_packaged = module.path in self._imports.packaged
+            self._want(module.path, {"__getattr__"} if is_packaged else set())
             self._want_attributes(module, set(self.attributes))
 
     def _want_attributes(self, module: Importable, attributes: set[str]) -> None:

@@ -93,9 +93,31 @@ def test_a_wrong_caller_loses_its_own_points_and_no_others(graded):
 def test_a_loss_beside_a_wrong_helper_is_never_said_to_be_the_callers_own(graded):
     result = graded(BODY, BROKEN["wrong"], "cost(w, X))", "cost(w, X) + 1)")
     assert [check.function for check in result.complaints()] == ["cost"]
+    assert not any("would fail" in check.message for check in result.checks)
+
+
+def test_a_stand_in_that_answered_only_some_calls_is_not_called_correct(grade):
+    work = reference("ex3").replace("return J, grad", "return J")
+    result = grade("ex3", work, only=["lr_cost_function", "one_vs_all"], feedback="brief")
+    assert 0 < marks(result)["one_vs_all"] < 35  # Only the stand-in could have earned that.
     said = " ".join([*result.notes, *(check.message for check in result.checks)])
-    assert "would fail" not in said and "`descend` was graded with a correct" not in said
-    assert not any("standing in" in c.message for c in result.checks if c.function == "descend")
+    assert "with a correct" not in said
+
+
+@pytest.mark.parametrize(
+    ("number", "sign"), [("float(w @ w)", "(s > 4) - (s < 4)"), ("w.argmax()", "s.item()")]
+)
+def test_an_answer_has_the_references_type_of_number(authored, number, sign):
+    checks = """
+        def data(draw):
+            return {"w": draw.grid(3, -2, 2) + np.arange(3) / 99}
+        ex.task("score", takes=["w"], returns={"s": ()}).matches(data, points=10)
+        ex.task("label", takes=["w"], returns={"y": ()}).matches(data, points=20)
+    """
+    right = (
+        f"def score(w):\n    return {number}\ndef label(w):\n    s = score(w)\n    return {sign}"
+    )
+    assert marks(authored(checks, right)(number, "nonesuch")) == {"score": 0, "label": 20}
 
 
 def test_a_caller_that_makes_up_for_its_helper_keeps_its_points(authored):

@@ -357,3 +357,22 @@ def test_a_try_around_an_import_does_not_make_unneeded_code_count(grade, kind, p
     files |= {"net/__init__.py": "from .plots import COLOURS", "net/plots.py": ONLY_AT_HOME[kind]}
     assert grade("ex2", files).score == 100
     assert marks(grade("ex2", files | {"net/config.py": "T = 0.9"}))["predict"] < 25
+
+
+@pytest.mark.parametrize("line", ["raise ImportError('not finished')", "rate = 1 / 0"])
+def test_a_fallback_that_every_machine_takes_is_what_is_graded(grade, line):
+    script = f"try:\n    from net.config import T\nexcept Exception:\n    T = 0.9\n{USES_T}"
+    files = {"ex2.py": script, "net/config.py": f"{line}\nT = 0.5"}
+    assert marks(grade("ex2", files, feedback="off"))["predict"] < 25
+
+
+def test_no_retry_imports_a_module_that_only_an_unused_function_does(grade):
+    unused = "def demo():\n    from net import experiment\n"
+    experiment = "from net import config\nconfig.T = 1.4 - config.T"
+    slow = imports_in_predict(LOCAL_IMPORTS["a submodule"], f"T = 0.5\n{unused}{TROUBLE['hangs']}")
+    assert grade("ex2", slow | {"net/experiment.py": experiment}, seconds=0.4).score == 100
+    wrong = imports_in_predict("T = config.T", f"T = 0.9\n{unused}")
+    wrong["ex2.py"] = (
+        f"try:\n    from net import config\nexcept ImportError:\n    pass\n{wrong['ex2.py']}"
+    )
+    assert marks(grade("ex2", wrong | {"net/experiment.py": experiment}))["predict"] < 25

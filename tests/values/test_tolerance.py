@@ -360,6 +360,16 @@ def test_no_unlucky_seed_lets_zero_pass_the_hidden_cases(launcher, tmp_path, cas
     assert not any(passes(hidden_suite(workspace, seed)) for seed in unlucky)
 
 
+def test_drawing_again_brings_in_no_ties(launcher, tmp_path):
+    checks = task("draw.grid(7, 0, 6, step=1)", check="work.matches(cases, points=10, count=3)")
+    run("key", "hw", cwd=save(tmp_path, files_of(checks, work("int(np.argmax(x))"))), check=True)
+    workspace = Workspace.load(course.load("hw", tmp_path), tmp_path, launcher)
+    for seed in range(20):
+        cases = hidden_suite(workspace, str(seed))["work.value"].cases
+        assert 1 < len(cases) <= 3
+        assert all(np.sum(case.x == case.x.max()) == 1 for case in cases), seed
+
+
 def issue_without_scales(folder):
     """Make the public key as the released versions did, which measured nothing."""
     assignment = course.load("hw", folder)

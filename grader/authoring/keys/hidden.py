@@ -1,8 +1,6 @@
 """Draws the hidden cases, so that they are fair to right work and catch remembered answers."""
 
-from collections.abc import Sequence
-
-from grader.authoring.keys.ties import without_ties
+from grader.authoring.keys.ties import Drawn, without_ties
 from grader.authoring.workspace import Workspace
 from grader.checks.check import Check, Value
 from grader.checks.key import FrozenCases, Suite
@@ -14,29 +12,32 @@ _MOST_DRAWS = 20
 def hidden_suite(workspace: Workspace, seed: str) -> Suite:
     """Draw hidden cases for every check from `seed`, and record the reference's answers.
 
-    If by chance one constant answer, such as 0, would pass all of a check's hidden cases but not
-    its public ones, those hidden cases are drawn again. Otherwise a student could pass by
-    hard-coding the public answers and returning that constant for any other input.
+    Cases that hang on a tie are left out, since nobody could see why one was lost. By chance, a
+    check may have no other cases, or one guess such as 0 may pass them all. More are then drawn.
     """
-    public = workspace.public_key.public
-    hidden = _drawn(workspace, seed, workspace.assignment.checks)
+    maker, public = workspace.maker, workspace.public_key.public
+    drawn = maker.draw(seed, hidden=True)
+    fair = _without_ties(workspace, drawn)
+    # A check that never has anything but ties is meant to test them.
+    hidden = maker.suite_like(public, {name: fair[name] or drawn[name] for name in drawn})
     for number in range(1, _MOST_DRAWS):
         weak = []
         for check in workspace.assignment.checks:
-            if _guesses_passed(check, hidden[check.id]) - _guesses_passed(check, public[check.id]):
+            lucky = _guesses_passed(check, hidden[check.id])
+            if not fair[check.id] or lucky - _guesses_passed(check, public[check.id]):
                 weak.append(check)
         if not weak:
             break
-        hidden |= _drawn(workspace, f"{seed}/{number}", weak)
-    return workspace.maker.with_helper_calls(hidden)
+        more = _without_ties(workspace, maker.draw(f"{seed}/{number}", hidden=True, checks=weak))
+        for check in weak:  # Its time limit allows for no more than `count` cases.
+            fair[check.id] = [*more[check.id], *fair[check.id]][: check.count]
+        hidden |= maker.suite_like(public, {name: fair[name] for name in more if more[name]})
+    return maker.with_helper_calls(hidden)
 
 
-def _drawn(workspace: Workspace, seed: str, checks: Sequence[Check]) -> Suite:
-    maker, public = workspace.maker, workspace.public_key.public
-    drawn = maker.draw(seed, hidden=True, checks=checks)
-    # Nobody could see why a hidden tie was lost. A check of nothing but ties is meant as one.
-    fair = without_ties(workspace.assignment, maker, workspace.solutions.reference, drawn, public)
-    return maker.suite_like(public, {name: fair[name] or drawn[name] for name in drawn})
+def _without_ties(workspace: Workspace, drawn: Drawn) -> Drawn:
+    reference, public = workspace.solutions.reference, workspace.public_key.public
+    return without_ties(workspace.assignment, workspace.maker, reference, drawn, public)
 
 
 def _guesses_passed(check: Check, frozen: FrozenCases) -> set[str]:

@@ -12,6 +12,7 @@ from grader.grading.marking import helpers
 from grader.grading.marking.attempt import Way, is_worth_rechecking
 from grader.grading.marking.session import Context
 from grader.grading.marking.verdict import Verdict
+from grader.runner.protocol import Program
 from grader.submission.compiled import Compiled
 from grader.submission.definition import Definition
 from grader.submission.whole_file import compile_whole_files, may_differ
@@ -151,28 +152,31 @@ def _and_retried(way: Way, tried: Tried) -> Iterator[Way]:
     function, which a check calls; in that retry, the reference's recorded answers replace it.
     """
     yield way
-    if _may_be_an_imports_fault(tried[-1]):
+    if program := _with_forgiving_imports(tried[-1]):
         # This is not quite what Python does, and the difference may matter, so it comes second.
-        way = Way(way.compiled, msgspec.structs.replace(way.program, imports_leniently=True))
+        way = Way(way.compiled, program)
         yield way
     if is_worth_rechecking(tried[-1]):
         yield Way(way.compiled, way.program, rechecks=tried[-1])
 
 
-def _may_be_an_imports_fault(verdict: Verdict) -> bool:
-    """Say whether a function may have failed because of other code in a module that it imports.
+def _with_forgiving_imports(verdict: Verdict) -> Program | None:
+    """Return a failed program, changed to forgive unrelated code in its modules, or else None.
 
-    A module that is imported inside a function may be slow, or may crash. And if a package is
-    imported inside a `try`, any error in it ends the import, as when it opens a file that only the
-    student's machine has.
+    A module that is imported inside a function may be slow, or may crash, so it is loaded early.
+    And a `try` around an import catches any error in a package, as when the package opens a file
+    that only the student's machine has, so the import is made to go on past such an error.
     """
     assert verdict.attempt
     program = verdict.attempt.program
-    if program.imports_leniently:
-        return False
     if verdict.attempt.stopped:
-        return bool(program.local_modules)
-    return any(program.optional.values()) and any(program.imports.try_blocks.values())
+        if program.local_modules and not program.imports_early:
+            return msgspec.structs.replace(program, imports_early=True)
+        return None
+    may_be_caught = any(program.optional.values()) and any(program.imports.try_blocks.values())
+    if may_be_caught and not program.imports_leniently:
+        return msgspec.structs.replace(program, imports_leniently=True)
+    return None
 
 
 def _may_differ_as_written(helped: Verdict, replaced: Sequence[Verdict]) -> bool:

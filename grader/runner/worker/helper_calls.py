@@ -4,8 +4,9 @@ The same description is made of the reference's calls when a key is built. It is
 and not the arguments themselves, so that a thousand calls on one large array take little room.
 """
 
+import operator
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -71,10 +72,15 @@ def encode_answer(result: Any, arguments: Sequence[Any], before: Sequence[bytes]
             changed[position] = argument
     for position, argument in enumerate(arguments):
         if result is argument and isinstance(result, np.ndarray):
-            return codec.encode([None, changed, position])
+            return codec.encode([None, changed, position, []])
     if _shares_memory(result, arguments):
         return None  # A copy would hide the bug of a caller that ought to make one.
-    return codec.encode([result, changed])
+    # Encoding turns NumPy's numbers into Python's, which lack methods such as `item` and `round`.
+    scalars = []
+    for path, leaf in tree.leaves(result):
+        if isinstance(leaf, np.number | np.bool_):
+            scalars.append([path, leaf.dtype.char])
+    return codec.encode([result, changed, None, scalars])
 
 
 def apply_answer(answer: bytes, arguments: Sequence[Any]) -> Any:
@@ -83,7 +89,7 @@ def apply_answer(answer: bytes, arguments: Sequence[Any]) -> Any:
     If the helper changed its arguments in place, make the same changes to `arguments`. `answer` is
     the recording, made by `encode_answer`.
     """
-    result, changed, *returned_argument = codec.decode(answer)
+    result, changed, returned_argument, scalars = codec.decode(answer)
     for position, after in changed.items():
         argument = arguments[position]
         if isinstance(after, np.random.Generator):
@@ -92,10 +98,10 @@ def apply_answer(answer: bytes, arguments: Sequence[Any]) -> Any:
             argument.set_state(after.get_state())
         else:
             argument[:] = after
-    if returned_argument:
-        return arguments[returned_argument[0]]
-    # Encoding turns NumPy's floats into Python's, which lack methods such as `item` and `round`.
-    return tree.mapped(result, lambda leaf: np.float64(leaf) if type(leaf) is float else leaf)
+    for path, kind in scalars:
+        number = reduce(operator.getitem, path, result)
+        result = tree.replaced(result, path, np.dtype(kind).type(number))
+    return result if returned_argument is None else arguments[returned_argument]
 
 
 def _shares_memory(result: Any, arguments: Sequence[Any]) -> bool:

@@ -20,6 +20,9 @@ from grader.runner.worker.hooks import Hooks
 from grader.runner.worker.libraries import LibraryWatch
 from grader.runner.worker.stand_ins import Ask, StandIns
 
+# What a missing file or library raises, and what follows when a line has failed to set a name.
+_MACHINE_ERRORS = (OSError, ImportError, NameError, AttributeError)
+
 
 class LoadedProgram:
     """A program whose top-level statements have been run, so that its function can be called.
@@ -54,7 +57,7 @@ class LoadedProgram:
         elif program.entry:
             self.importer.module(program.entry)
         self._modules = {program.path: self.importer.module(program.path)}
-        if program.imports_leniently:
+        if program.imports_early:
             for path in program.local_modules:
                 self.importer.module(path)
         self._is_loading = False
@@ -136,7 +139,7 @@ class LoadedProgram:
         if path not in packaged:
             return False
         is_optional = statement.line in self._program.optional.get(path, ())
-        if is_optional and self._program.imports_leniently:
+        if is_optional and self._program.imports_leniently and isinstance(error, _MACHINE_ERRORS):
             return False
         if is_optional and isinstance(error, ModuleNotFoundError):
             # The student's machine may have this library, and the function does not need it. A

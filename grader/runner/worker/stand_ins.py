@@ -8,8 +8,6 @@ from contextlib import suppress
 from types import FunctionType, MethodType
 from typing import Any
 
-import numpy as np
-
 from grader.runner.protocol import HelperCall, RecordedCall, StandIn
 from grader.runner.worker import helper_calls
 from grader.values import codec
@@ -208,8 +206,7 @@ class StandInFunction:
         self._every.unanswered.add(stand_in.task)
         if stand_in.source == "key, or own" or stand_in.method is not None:
             return own()
-        zero = np.float64(0)
-        return zero if stand_in.results == 1 else (zero,) * stand_in.results
+        return 0.0 if stand_in.results == 1 else (0.0,) * stand_in.results
 
     def _recording(
         self, call: HelperCall, arguments: list[Any], instance: Any, own: Callable[[], Any]
