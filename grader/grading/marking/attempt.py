@@ -56,9 +56,8 @@ def run_secret(
 ) -> Verdict:
     """Run a function on hidden cases or private checks, and return the verdict.
 
-    `way` says how the function is run. The callback `checks` is given a `Run`, which can run checks
-    on the function, and returns their verdicts. `public` is the function's earlier attempt on the
-    public cases.
+    `way` says how the function is run. `checks(run)` must run the wanted checks and return their
+    verdicts. What the attempt on the `public` cases found, such as a constant result, is reused.
     """
     if way.rechecks:
         return _rechecked(context, way.rechecks)

@@ -133,7 +133,8 @@ class LoadedProgram:
         """Say whether an error in a module's top-level statement should make the import fail.
 
         Return True only if the module is part of a package, and the student has put the import in a
-        `try` that would catch the error.
+        `try` that would catch the error. Some errors in statements that the function does not need
+        are forgiven even then, since the student's machine may not raise them.
         """
         packaged = self._program.imports.packaged
         if path not in packaged:
