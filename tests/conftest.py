@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from grader.checks import course, key
 from grader.grading.grader import Grader
 from grader.runner.launcher import ONE_THREAD, Launcher
-from grader.submission import files
+from grader.submission import own_work
 from tests import warm
 from tests.support import IS_ROOT, ROOT, fits_and_satisfies_axe, save, wait_until
 
@@ -63,7 +63,7 @@ def grade(launcher, tmp_path_factory):
             work, path = {f"{name}.py": work}, f"{name}.py"
         folder = save(folder or tmp_path_factory.mktemp("work"), work)
         grader = Grader(assignment, key.read(assignment), launcher, feedback=feedback)
-        return grader.grade(files.from_path(folder / (path or "")), only)
+        return grader.grade(own_work.in_files(grader.names, folder / (path or "")), only)
 
     return graded
 

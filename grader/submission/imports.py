@@ -116,7 +116,7 @@ class Imports:
                 modules[name] = module
         packaged = sorted(self.packaged.intersection(paths))
         try_blocks = {path: self._read(path).try_blocks for path in paths} if packaged else {}
-        clashing = [name for name in modules if name.isidentifier() and _is_library(name)]
+        clashing = [name for name in modules if name.isidentifier() and is_library(name)]
         return ImportTable(modules, clashing, packaged, try_blocks)
 
     def _source_of(self, name: str, module: Module, statement: Import) -> str | None:
@@ -268,7 +268,7 @@ class Imports:
             matches.append(self._folders.near_match_in(folder, name))
         for found in matches:
             if found and found != Importable(importer):
-                return None if _is_library(name) else found
+                return None if is_library(name) else found
         return None
 
     def _add_submodule(self, package: str, name: str, *, exact: bool = False) -> bool:
@@ -343,7 +343,7 @@ def imported_modules(statement: Import) -> list[str]:
 
 
 @cache
-def _is_library(name: str) -> bool:
+def is_library(name: str) -> bool:
     """Say whether the standard library or an installed package has this top-level name."""
     if name in sys.stdlib_module_names:
         return True

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from grader.errors import GradeError
 from grader.submission import files
+from grader.submission.enclosing import with_enclosing_package
 from grader.submission.files import Submission
 from grader.submission.naming import Names
 
@@ -18,7 +19,8 @@ def in_files(names: Names, path: Path | None) -> Submission:
     `names` holds the names of the assignment and its functions, by which the files are recognised
     there.
     """
-    return files.from_path(path) if path else files.find_here(names, Path.cwd())
+    found = files.from_path(path) if path else files.find_here(names, Path.cwd())
+    return with_enclosing_package(found)
 
 
 def in_notebook_or_files(names: Names, path: Path | None) -> Submission:
@@ -36,8 +38,9 @@ def file_stamps(names: Names, path: Path | None) -> list[tuple[Path, int, int]]:
         submission = in_files(names, path)
         assert submission.folder
         paths = set(map(submission.folder.joinpath, submission.candidates))
-        for pattern in ("*.py", "*.ipynb", "*-answers.md"):
-            paths.update(submission.folder.glob(pattern))
+        for folder in {submission.folder, *(file.parent for file in paths)}:
+            for pattern in ("*.py", "*.ipynb", "*-answers.md"):
+                paths.update(folder.glob(pattern))
         stamps = []
         for file in filter(Path.exists, sorted(paths)):
             status = file.stat()
