@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, dropwhile, takewhile
 from types import CodeType
 
 from grader.runner.protocol import SYNTAX_ERROR
@@ -22,6 +22,7 @@ _CONTINUATION = re.compile(r"\s|(?:else|elif|except|finally)\b|[])}]")
 _MAY_MATTER = re.compile(r"[=(]|^(?:import|from|def|class|return|del|function)\b", re.IGNORECASE)
 _DEFINITION = re.compile(r"\s*def\s+(\w[\w ]*)", re.IGNORECASE)
 _CLASS = re.compile(r"class\s+(\w+)(?=\s*[(:]|\s*$)")
+_DECORATOR = re.compile(r"@\w")
 # With `def` forgotten, mistyped or run together with the name, or in Octave's form.
 _MISSPELT_DEFINITION = re.compile(
     r"(?!if|for|while|with)(?:function.*=\s*|\w+\s+|def)?(\w+)\s*\(.*\)\s*:?\s*$"
@@ -179,22 +180,25 @@ def _recover(lines: list[str], offset: int) -> Iterator[ast.stmt]:
 
 
 def _swallowed(lines: list[str], start: int, end: int, error: int) -> int | None:
-    """Return the index of a `def` or `class` line wrongly taken as part of a broken statement.
+    """Return the index of the line where a function or class was swallowed by a broken statement.
 
     An unclosed quote or a stray indent can cause this. The statement is `lines[start:end]`, and
     `error` is the index of the line with its syntax error. Return None if there is no such line.
     """
-    previous = ""
+    previous, is_past_its_header = "", False
+    is_decorated = lines[start].startswith("@")
     for index in range(start, end):
         text = lines[index]
-        if previous and not previous.startswith("@") and _CLASS.match(text):
+        if is_past_its_header and (_CLASS.match(text) or _DECORATOR.match(text)):
             return index
-        if previous and not previous.startswith("@") and _DEFINITION.match(text):
+        if is_past_its_header and not previous.startswith("@") and _DEFINITION.match(text):
             stray = index == error or re.match(r"return\b", previous)
             if text.startswith("def") or (stray and not lines[start].startswith("class")):
                 return index
         if text.strip() and not text.strip().startswith("#"):
             previous = text.strip()
+            in_a_decorator = is_decorated and (text.startswith("@") or _CONTINUATION.match(text))
+            is_past_its_header |= not in_a_decorator
     return None
 
 
@@ -206,6 +210,8 @@ def _salvage(lines: list[str], first: int, line: int, reason: str) -> Iterator[a
     error's line number, and `reason` is its message.
     """
     code = [text for text in lines if text.strip() and not text.lstrip().startswith(("#", "@"))]
+    if lines[0].lstrip().startswith("@"):  # A decorator may go on over several lines.
+        code = list(dropwhile(_is_no_header, code)) or code
     opening = code[0][:300] if code else ""
     has_body = any(re.match(r"\s+return\b", text) for text in code[1:])
     misspelt = _MISSPELT_DEFINITION.match(opening) if has_body else None
@@ -214,6 +220,11 @@ def _salvage(lines: list[str], first: int, line: int, reason: str) -> Iterator[a
     elif name := _DEFINITION.match(opening) or misspelt:
         raiser = _raising_function("_".join(name[1].split()), line, reason)
         raiser.lineno, raiser.end_lineno = first, max(line, first + len(lines) - 1)
+        if decorators := _decorators_in(lines, first):
+            # A decorator may put it in a registry. The bare one follows, in case that fails.
+            decorated = copy.copy(raiser)
+            decorated.decorator_list = decorators
+            yield decorated
         yield raiser
     elif has_body or re.match(r"return\b", opening):  # the rest of the function above
         yield ast.Return(None, lineno=first, col_offset=0)
@@ -226,6 +237,23 @@ def _salvage(lines: list[str], first: int, line: int, reason: str) -> Iterator[a
                     yield from _parse_exactly(text.strip(), number - 1)
                 except _UNPARSABLE:
                     yield _raising_assignment(name[1], number, reason)
+
+
+def _is_no_header(text: str) -> bool:
+    """Say whether a line opens neither a function nor a class."""
+    return not (_DEFINITION.match(text) or _CLASS.match(text))
+
+
+def _decorators_in(lines: list[str], first: int) -> list[ast.expr]:
+    """Parse the decorators above a top-level `def`. Return [] if it has none, or they are invalid.
+
+    `lines` is the function's text, and starts at line number `first`.
+    """
+    above = takewhile(_is_no_header, lines)
+    with suppress(*_UNPARSABLE):
+        function = _parse_exactly("\n".join([*above, "def _(): pass"]), first - 1)[0]
+        return list(getattr(function, "decorator_list", []))
+    return []
 
 
 def _class_by_methods(lines: list[str], first: int) -> ast.ClassDef | None:
@@ -306,9 +334,11 @@ def _blame_stray_returns(statements: list[ast.stmt]) -> list[ast.stmt]:
     return statements
 
 
-def _raising_function(name: str, line: int, reason: str) -> ast.stmt:
+def _raising_function(name: str, line: int, reason: str) -> ast.FunctionDef:
     """Make a function that raises a syntax error when it is called."""
-    return _broken(f"def _(*arguments, **named): {SYNTAX_ERROR}({reason!r})", name, line)
+    function = _broken(f"def _(*arguments, **named): {SYNTAX_ERROR}({reason!r})", name, line)
+    assert isinstance(function, ast.FunctionDef)
+    return function
 
 
 def _raising_assignment(name: str, line: int, reason: str) -> ast.stmt:

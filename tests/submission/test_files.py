@@ -15,6 +15,11 @@ COST = '''def costFunction(theta, X, y):
 '''
 PREDICT = 'def predict(theta, X):\n    """Labels."""\n    return sigmoid(X.dot(theta)) >= 0.5\n'
 CLEAN = IMPORT + SIGMOID + COST + PREDICT
+# Without its decorator, this `predict` would be wrong.
+DECORATED = (
+    f"{IMPORT}{SIGMOID}def at(edge):\n    return lambda f: lambda *given: f(*given) >= edge\n"
+    f"{COST}@at(\n    0.5\n)\n{PREDICT.replace(' >= 0.5', '')}"
+)
 WITHOUT_COST = {"sigmoid": 20, "cost_function": 0, "predict": 25}
 TRAP = "open('ran', 'w').write('x'); import os; os._exit(1)\n"
 
@@ -197,11 +202,20 @@ def test_however_it_is_saved(grade, way):
         ("    J =", "\xa0   J =", "U+00A0. That is an invisible character"),
     ],
 )
-def test_a_syntax_error_costs_its_function(grade, old, new, phrase):
-    result = grade("ex2", CLEAN.replace(old, new))
+@pytest.mark.parametrize("work", [CLEAN, DECORATED], ids=["plain", "decorated"])
+def test_a_syntax_error_costs_its_function(grade, work, old, new, phrase):
+    result = grade("ex2", work.replace(old, new))
     assert marks(result) == WITHOUT_COST
     [complaint] = result.complaints()
     assert phrase in complaint.message and complaint.place.line >= 4
+
+
+def test_so_it_does_below_a_decorator_of_several_lines(grade):
+    work = CLEAN.replace(
+        "def costFunction(", "@np.errstate(\n    all='ignore'\n)\ndef costFunction(("
+    )
+    result = grade("ex2", work)
+    assert marks(result) == WITHOUT_COST and "syntax error" in first(result).message
 
 
 @pytest.mark.parametrize(
