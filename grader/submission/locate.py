@@ -82,10 +82,13 @@ class Locator:
         `spellings` are the function's name and aliases, and `chosen` is the definition that was
         graded.
         """
+        sources = [chosen.module]
+        if not (chosen.function or chosen.methods):  # `f = TABLE["f"]` may come from any import.
+            sources = self._project.with_imported(sources)
         remarks = []
         for module in self._project.candidates:
             for other in self._defined_in(module, spellings, chosen.method)[:1]:
-                is_rival = module is not chosen.module and other.function and not other.is_empty()
+                is_rival = module not in sources and other.function and not other.is_empty()
                 if is_rival and not other.is_same_as(chosen):
                     remarks.append(
                         f"{module.path} has another `{other.title}`; "

@@ -164,6 +164,52 @@ def test_what_python_would_not_find_is_looked_for(grade, kind):
     assert grade("ex2", LENIENT[kind]).score == 100
 
 
+BY_ITS_NAME = {
+    "net/__init__.py": "from .work import *",
+    "net/work.py": f"import net.config\nT = net.config.T\n{USES_T}",
+    "net/config.py": "T = 0.5",
+}
+WITHOUT_INIT = {"src/ex2.py": f"from src.config import T\n{USES_T}", "src/config.py": "T = 0.5"}
+DEEPER = {
+    "src/a/b/ex2.py": f"from src import config\nT = config.T\n{USES_T}",
+    "src/config.py": "T = 0.5",
+}
+DOTS = {"net/models/work.py": f"from ..config import T\n{USES_T}", "net/config.py": "T = 0.5"}
+
+
+@pytest.mark.parametrize(
+    ("files", "path"),
+    [
+        (BY_ITS_NAME, "net"),
+        (BY_ITS_NAME, "net/__init__.py"),
+        (BY_ITS_NAME, "net/work.py"),
+        (WITHOUT_INIT, "src"),
+        (WITHOUT_INIT, "src/ex2.py"),
+        (DEEPER, "src/a/b/ex2.py"),
+        (DOTS, "net/models"),
+        (DOTS, "net/models/work.py"),
+    ],
+)
+def test_the_path_may_lie_inside_the_package(grade, files, path):
+    other = {"ex2.py": "def sigmoid(z):\n    return z + 1"}  # It is above the path, so not graded.
+    result = grade("ex2", files | other, path=path)
+    assert result.score == 100
+    assert not any("missing" in note or "another" in note for note in result.notes)
+    wrong = {name: code.replace("T = 0.5", "T = 0.9") for name, code in files.items()}
+    assert marks(grade("ex2", wrong, path=path))["predict"] < 25
+
+
+def test_so_may_the_working_folder(tmp_path):
+    save(tmp_path, WITHOUT_INIT)
+    assert "Score: 100/100" in run("ex2", cwd=tmp_path / "src").stdout
+
+
+@pytest.mark.parametrize("name", ["numpy", "nonesuch"])
+def test_a_folder_that_is_only_named_after_a_library_is_no_package(grade, name):
+    guarded = f"try:\n    import {name}\n    T = {name}.pi / {name}.pi / 2\nexcept ImportError:\n    T = 0.5\n"
+    assert grade("ex2", {f"{name}/ex2.py": guarded + USES_T}, path=f"{name}/ex2.py").score == 100
+
+
 @pytest.mark.parametrize("name", ["random", "numpy", "decimal", "grader"])
 def test_a_file_with_a_librarys_name_breaks_no_library(grade, name):
     work = USES_T.replace(IMPORT, "from base import np\n").replace(">= T", f">= half({name}.T)")
@@ -287,6 +333,53 @@ def test_a_faulty_helper_gets_its_stand_in(grade, path, file):
     result = grade("ex2", files, path=path)
     assert marks(result) == {"sigmoid": 6, "cost_function": 55, "predict": 25}
     assert (first(result).mistake, first(result).place.file) == ("sigmoid-sign", f"net/{file}.py")
+
+
+def registered(code):
+    """Lay ex2 out with every function in a registry, and called only through it."""
+    code = code.replace("= sigmoid(", "= TABLE['sigmoid'](").replace(
+        "n sigmoid(", "n TABLE['sigmoid']("
+    )
+    names = "sigmoid", "cost_function", "predict"
+    return {
+        "ex2.py": "import net.work\nfrom net.table import TABLE\n"
+        + "".join(f"{name} = TABLE[{name!r}]\n" for name in names),
+        "net/table.py": REGISTRY,
+        "net/work.py": "from .table import TABLE, register\nT = 0.5\n"
+        + code.replace("def ", "@register\ndef "),
+    }
+
+
+def test_a_function_taken_from_a_registry_is_not_said_to_be_another(grade):
+    result = grade("ex2", registered(USES_T))
+    assert result.score == 100 and not any("another" in note for note in result.notes)
+
+
+def test_a_registered_helper_gets_its_stand_in(grade):
+    wrong = USES_T.replace("-z", "z")
+    right_callers = {"sigmoid": 6, "cost_function": 55, "predict": 25}
+    assert marks(grade("ex2", registered(wrong))) == right_callers
+    assert marks(grade("ex2", registered(wrong.replace(">= T", ">= 0.9"))))["predict"] < 25
+
+
+def test_a_syntax_error_in_a_registered_function_is_named_and_costs_only_that(grade):
+    result = grade("ex2", registered(USES_T.replace("(-z))", "(-z)")))
+    assert marks(result) == {"sigmoid": 0, "cost_function": 55, "predict": 25}
+    assert "syntax error at net/work.py, line 6" in first(result).message
+
+
+def test_a_syntax_error_is_named_although_its_decorator_fails_too(grade):
+    result = grade("ex2", f"T = 0.5\n{USES_T}".replace("def predict(", "@nonesuch\ndef predict(("))
+    assert marks(result) == {"sigmoid": 20, "cost_function": 55, "predict": 0}
+    assert "syntax error" in first(result).message
+
+
+def test_a_name_that_ones_own_module_lacks_is_not_said_to_need_installing(grade):
+    path = "net/models/logistic.py"
+    misnamed = {**PACKAGE, path: PACKAGE[path].replace("def predict", "def label")}
+    assert first(grade("ex2", misnamed)).message.endswith("or not written yet?")
+    unregistered = registered(USES_T.replace("def predict", "def label"))
+    assert first(grade("ex2", unregistered)).message.endswith("(KeyError: 'predict').")
 
 
 def test_a_stand_in_does_not_take_the_place_of_a_submodule(grade):

@@ -135,17 +135,19 @@ def _undefined(raised: Raised, where: str, project: Project) -> str:
     cause = raised.because.root()
     places = project.places(cause.frames)
     line = places[0] if places else "an earlier line"
-    mend = "A function should take its data from its arguments."
-    if cause.type in ("ModuleNotFoundError", "ImportError"):
+    is_the_function = raised.kind == "undefined"
+    mend = "" if is_the_function else "A function should take its data from its arguments."
+    if cause.kind == "import" or cause.type == "ModuleNotFoundError":
         mend = _INSTALL
+    elif cause.type == "ImportError":  # The module is the student's own, and lacks a name.
+        mend = "Is it misspelt in that module, or not written yet?"
     elif cause.kind == "forbidden":
         return f"{opening} it has no value, because {line} was refused. {_refusal(cause)}"
     elif cause.type == "SyntaxError" or _advice(cause):
         mend = _advice(cause).strip()
     summary = cause.message[:200].splitlines()[0] if cause.message else ""
-    return (
-        f"{opening} it has no value, because {line} failed ({cause.type[:80]}: {summary}). {mend}"
-    )
+    failure = f"{line} failed ({cause.type[:80]}: {summary})"
+    return f"{opening} it has no value, because {failure}. {mend}".rstrip()
 
 
 def _refusal(raised: Raised) -> str:

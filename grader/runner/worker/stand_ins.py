@@ -1,6 +1,7 @@
 """Functions and methods that answer in place of a student's faulty helpers."""
 
 import functools
+import gc
 import importlib
 import inspect
 from collections.abc import Callable, Container, Sequence
@@ -41,17 +42,20 @@ class StandIns:
         """Replace the helper called `name` in `names`, a module's globals, with a stand-in.
 
         If the helper is a method, `name` is the name of its class. The method is replaced only if
-        it was defined in one of `files`, the paths of the student's code.
+        it was defined in one of `files`, the paths of the student's code. A function from those
+        files is also replaced in any dict that holds it, as when a decorator has registered it.
         """
         own = names.get(name)
         if stand_in.method is None:
             if name not in names or (callable(own) and not isinstance(own, StandInFunction | type)):
+                registries = _dicts_holding(own) if _is_written_in(files, own) else []
                 names[name] = StandInFunction(stand_in, own, self)
+                for registry, key in registries:
+                    registry[key] = names[name]
             return
         for spelling in stand_in.method:
             method = inspect.getattr_static(own, spelling, None)
-            is_own = isinstance(method, FunctionType) and method.__code__.co_filename in files
-            if is_own and isinstance(own, type):
+            if _is_written_in(files, method) and isinstance(own, type):
                 setattr(own, spelling, StandInFunction(stand_in, method, self))
                 self._declared = set(stand_in.attributes)
 
@@ -221,6 +225,23 @@ class StandInFunction:
 
     def _attributes(self, instance: Any) -> bytes:
         return b"" if instance is None else codec.encode(vars(instance))
+
+
+def _is_written_in(files: Container[str], value: Any) -> bool:
+    """Say whether a value is a function that was defined in one of these files."""
+    return isinstance(value, FunctionType) and value.__code__.co_filename in files
+
+
+def _dicts_holding(function: Any) -> list[tuple[dict[Any, Any], Any]]:
+    """List each dict that has this function as a value, with the key that it is under.
+
+    A module's globals are left out, since another name there may be the graded function's.
+    """
+    found = []
+    for holder in gc.get_referrers(function):
+        if isinstance(holder, dict) and "__builtins__" not in holder:
+            found += [(holder, key) for key, value in holder.items() if value is function]
+    return found
 
 
 def _signature(own: Callable[..., Any] | None) -> inspect.Signature | None:
