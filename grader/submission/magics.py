@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 _TOKEN = re.compile(r"""#|\"\"\"|'''|"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|[][(){}]""")
 _CLOSERS = {quote: re.compile(rf"(?:[^\\]|\\.)*?{quote}") for quote in ('"""', "'''")}
-# No bracket holds these, or a decorator, so one that is still open was never closed.
+# No bracket can hold these, so one that is still open was never closed.
 _STATEMENT = re.compile(
-    r"\s*(?:def|class|import|return|try|except|finally|while|with|pass|del|global|assert)\b|@\w"
+    r"\s*(?:def|class|import|return|try|except|finally|while|with|pass|del|global|assert)\b"
 )
 # IPython's `%magic`, `!command` and `?help`, perhaps assigned to something.
 _MAGIC = re.compile(r"([ \t]*)(?:(\w[\w.,\[\] ]*)=[ \t]*)?(%%?(?=[A-Za-z])|!!?|\?\??)")

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from grader.errors import GradeError
 from grader.submission import files
-from grader.submission.enclosing import with_enclosing_package
 from grader.submission.files import Submission
 from grader.submission.naming import Names
 
@@ -19,8 +18,7 @@ def in_files(names: Names, path: Path | None) -> Submission:
     `names` holds the names of the assignment and its functions, by which the files are recognised
     there.
     """
-    found = files.from_path(path) if path else files.find_here(names, Path.cwd())
-    return with_enclosing_package(found)
+    return files.from_path(path) if path else files.find_here(names, Path.cwd())
 
 
 def in_notebook_or_files(names: Names, path: Path | None) -> Submission:
@@ -38,9 +36,8 @@ def file_stamps(names: Names, path: Path | None) -> list[tuple[Path, int, int]]:
         submission = in_files(names, path)
         assert submission.folder
         paths = set(map(submission.folder.joinpath, submission.candidates))
-        for folder in {submission.folder, *(file.parent for file in paths)}:
-            for pattern in ("*.py", "*.ipynb", "*-answers.md"):
-                paths.update(folder.glob(pattern))
+        for pattern in ("*.py", "*.ipynb", "*-answers.md"):
+            paths.update(submission.folder.glob(pattern))
         stamps = []
         for file in filter(Path.exists, sorted(paths)):
             status = file.stat()

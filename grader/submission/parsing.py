@@ -22,7 +22,7 @@ _CONTINUATION = re.compile(r"\s|(?:else|elif|except|finally)\b|[])}]")
 _MAY_MATTER = re.compile(r"[=(]|^(?:import|from|def|class|return|del|function)\b", re.IGNORECASE)
 _DEFINITION = re.compile(r"\s*def\s+(\w[\w ]*)", re.IGNORECASE)
 _CLASS = re.compile(r"class\s+(\w+)(?=\s*[(:]|\s*$)")
-_DECORATOR = re.compile(r"@\w")
+_MOST_DECORATOR_LINES = 20
 # With `def` forgotten, mistyped or run together with the name, or in Octave's form.
 _MISSPELT_DEFINITION = re.compile(
     r"(?!if|for|while|with)(?:function.*=\s*|\w+\s+|def)?(\w+)\s*\(.*\)\s*:?\s*$"
@@ -185,20 +185,19 @@ def _swallowed(lines: list[str], start: int, end: int, error: int) -> int | None
     An unclosed quote or a stray indent can cause this. The statement is `lines[start:end]`, and
     `error` is the index of the line with its syntax error. Return None if there is no such line.
     """
-    previous, is_past_its_header = "", False
-    is_decorated = lines[start].startswith("@")
+    previous, in_its_decorators = "", lines[start].startswith("@")
     for index in range(start, end):
         text = lines[index]
-        if is_past_its_header and (_CLASS.match(text) or _DECORATOR.match(text)):
-            return index
-        if is_past_its_header and not previous.startswith("@") and _DEFINITION.match(text):
+        if in_its_decorators:
+            in_its_decorators = _is_no_header(text)
+        elif previous and (_CLASS.match(text) or re.match(r"def\s+\w", text)):
+            return _first_decorator(lines, start, index)
+        elif previous and not previous.startswith("@") and _DEFINITION.match(text):
             stray = index == error or re.match(r"return\b", previous)
-            if text.startswith("def") or (stray and not lines[start].startswith("class")):
+            if stray and not lines[start].startswith("class"):
                 return index
         if text.strip() and not text.strip().startswith("#"):
             previous = text.strip()
-            in_a_decorator = is_decorated and (text.startswith("@") or _CONTINUATION.match(text))
-            is_past_its_header |= not in_a_decorator
     return None
 
 
@@ -220,7 +219,7 @@ def _salvage(lines: list[str], first: int, line: int, reason: str) -> Iterator[a
     elif name := _DEFINITION.match(opening) or misspelt:
         raiser = _raising_function("_".join(name[1].split()), line, reason)
         raiser.lineno, raiser.end_lineno = first, max(line, first + len(lines) - 1)
-        if decorators := _decorators_in(lines, first):
+        if decorators := _as_decorators(list(takewhile(_is_no_header, lines)), first):
             # A decorator may put it in a registry. The bare one follows, in case that fails.
             decorated = copy.copy(raiser)
             decorated.decorator_list = decorators
@@ -244,15 +243,27 @@ def _is_no_header(text: str) -> bool:
     return not (_DEFINITION.match(text) or _CLASS.match(text))
 
 
-def _decorators_in(lines: list[str], first: int) -> list[ast.expr]:
-    """Parse the decorators above a top-level `def`. Return [] if it has none, or they are invalid.
+def _first_decorator(lines: list[str], after: int, header: int) -> int:
+    """Return the index at which the function or class on `lines[header]` begins.
 
-    `lines` is the function's text, and starts at line number `first`.
+    That is the index of its first decorator below `lines[after]`, or `header` if it has none. An
+    unclosed bracket or quote above it makes its decorators look like part of another statement.
     """
-    above = takewhile(_is_no_header, lines)
+    for index in range(max(after + 1, header - _MOST_DECORATOR_LINES), header):
+        if lines[index].startswith("@") and _as_decorators(lines[index:header], 1):
+            return index
+    return header
+
+
+def _as_decorators(lines: list[str], first: int) -> list[ast.expr]:
+    """Parse unindented lines as decorators, or return [] if they are anything else.
+
+    The lines start at line number `first`.
+    """
     with suppress(*_UNPARSABLE):
-        function = _parse_exactly("\n".join([*above, "def _(): pass"]), first - 1)[0]
-        return list(getattr(function, "decorator_list", []))
+        match _parse_exactly("\n".join([*lines, "def _(): pass"]), first - 1):
+            case [ast.FunctionDef(decorator_list=decorators)]:
+                return decorators
     return []
 
 
@@ -311,8 +322,9 @@ def _spans(lines: list[str], first: int) -> Iterator[tuple[int, int]]:
         if _CONTINUATION.match(lines[index]):
             continue
         if index > start and not is_decorated:
-            yield start, index
-            start = index
+            end = index if _is_no_header(lines[index]) else _first_decorator(lines, start, index)
+            yield start, end
+            start = end
         is_decorated = lines[index].startswith("@")
     yield start, len(lines)
 

@@ -210,6 +210,13 @@ def test_a_syntax_error_costs_its_function(grade, work, old, new, phrase):
     assert phrase in complaint.message and complaint.place.line >= 4
 
 
+def test_an_at_sign_that_begins_a_line_need_not_be_a_decorator(grade):
+    documented = CLEAN.replace("The cost.", "The cost.\n@param theta: the weights\n@deprecated\n")
+    assert marks(grade("ex2", documented.replace("X, y):", "X, y)"))) == WITHOUT_COST
+    product = CLEAN.replace("sigmoid(X.dot(theta)) >= 0.5", "(X\n@theta >= 0)")
+    assert grade("ex2", f"{product}def unused():\n    print 'done'\n").score == 100
+
+
 def test_so_it_does_below_a_decorator_of_several_lines(grade):
     work = CLEAN.replace(
         "def costFunction(", "@np.errstate(\n    all='ignore'\n)\ndef costFunction(("
