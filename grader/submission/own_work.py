@@ -8,6 +8,7 @@ from pathlib import Path
 
 from grader.errors import GradeError
 from grader.submission import files
+from grader.submission.enclosing import with_enclosing_package
 from grader.submission.files import Submission
 from grader.submission.naming import Names
 
@@ -18,7 +19,7 @@ def in_files(names: Names, path: Path | None) -> Submission:
     `names` holds the names of the assignment and its functions, by which the files are recognised
     there.
     """
-    return files.from_path(path) if path else files.find_here(names, Path.cwd())
+    return with_enclosing_package(_at(names, path))
 
 
 def in_notebook_or_files(names: Names, path: Path | None) -> Submission:
@@ -33,7 +34,7 @@ def in_notebook_or_files(names: Names, path: Path | None) -> Submission:
 def file_stamps(names: Names, path: Path | None) -> list[tuple[Path, int, int]]:
     """List the path, modification time and size of the student's files, to detect a save."""
     with suppress(GradeError, OSError):
-        submission = in_files(names, path)
+        submission = _at(names, path)  # This runs many times a second, so it reads no file.
         assert submission.folder
         paths = set(map(submission.folder.joinpath, submission.candidates))
         for pattern in ("*.py", "*.ipynb", "*-answers.md"):
@@ -44,6 +45,10 @@ def file_stamps(names: Names, path: Path | None) -> list[tuple[Path, int, int]]:
             stamps.append((file, status.st_mtime_ns, status.st_size))
         return stamps
     return []
+
+
+def _at(names: Names, path: Path | None) -> Submission:
+    return files.from_path(path) if path else files.find_here(names, Path.cwd())
 
 
 def _cells_run(names: Names) -> Submission | None:

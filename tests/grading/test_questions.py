@@ -20,7 +20,7 @@ from grader.errors import AuthorError
 from grader.grading import starter
 from grader.grading.answers.finding import Finder
 from grader.grading.report import handout
-from grader.submission.files import from_memory
+from grader.submission.files import from_memory, from_path
 from tests.support import refused, run, save
 
 RATES = course.load("rates", COURSE)
@@ -170,6 +170,13 @@ def test_an_answer_keeps_its_accents(encoding):
 def test_a_picture_is_found_by_its_link_or_its_name(link, files):
     text = TEXT.replace("## Question `why", f"{link}\n\n## Question `why")
     assert is_as_given(found({"rates.py": CODE, "a.md": text} | files))
+
+
+@pytest.mark.parametrize("path", ["", "src", "src/rates.py"])
+def test_at_home_a_link_leads_from_the_folder_of_the_work(tmp_path, path):
+    text = TEXT.replace("## Question `why", "![](figs/p.png)\n\n## Question `why")
+    save(tmp_path / "src", {"rates.py": CODE, "rates-answers.md": text, "figs/p.png": PICTURE})
+    assert is_as_given(Finder(RATES).answers(from_path(tmp_path / path)))
 
 
 def test_blank_answers_are_one_group_and_an_answer_in_the_wrong_place_is_not_in_it():

@@ -174,6 +174,10 @@ DEEPER = {
     "src/a/b/ex2.py": f"from src import config\nT = config.T\n{USES_T}",
     "src/config.py": "T = 0.5",
 }
+IN_A_NOTEBOOK = {
+    "src/ex2.ipynb": notebook("from src.config import T", USES_T),
+    "src/config.py": "T = 0.5",
+}
 DOTS = {"net/models/work.py": f"from ..config import T\n{USES_T}", "net/config.py": "T = 0.5"}
 
 
@@ -186,6 +190,7 @@ DOTS = {"net/models/work.py": f"from ..config import T\n{USES_T}", "net/config.p
         (WITHOUT_INIT, "src"),
         (WITHOUT_INIT, "src/ex2.py"),
         (DEEPER, "src/a/b/ex2.py"),
+        (IN_A_NOTEBOOK, "src/ex2.ipynb"),
         (DOTS, "net/models"),
         (DOTS, "net/models/work.py"),
     ],
@@ -197,6 +202,17 @@ def test_the_path_may_lie_inside_the_package(grade, files, path):
     assert not any("missing" in note or "another" in note for note in result.notes)
     wrong = {name: code.replace("T = 0.5", "T = 0.9") for name, code in files.items()}
     assert marks(grade("ex2", wrong, path=path))["predict"] < 25
+
+
+@pytest.mark.parametrize("modules", [("src.config", "config"), ("config", "src.config")])
+def test_work_that_runs_in_its_own_folder_is_run_there(grade, modules):
+    script = "try:\n    from {} import HALF\nexcept ImportError:\n    from {} import HALF\n"
+    files = {
+        "src/ex2.py": f"{script.format(*modules)}T = HALF * float(open('t.txt').read())\n{USES_T}",
+        "src/config.py": "HALF = 0.5",
+        "src/t.txt": "1" + " " * 9_000_000,  # too large to be copied
+    }
+    assert grade("ex2", files, path="src/ex2.py").score == 100
 
 
 def test_so_may_the_working_folder(tmp_path):

@@ -38,9 +38,10 @@ class AnswerFiles:
         self.submission = submission
         self._handed_out = handed_out
         self.taken: set[str] = set()  # the paths that some answer has used
+        self._folders = sorted({"", *map(posixpath.dirname, submission.candidates)})
         if submission.folder:
             paths = set(submission.candidates)
-            for folder in {posixpath.dirname(path) for path in paths} | {""}:
+            for folder in self._folders:
                 with suppress(OSError):
                     names = [name for name in submission.listing(folder) if not is_clutter(name)]
                     paths.update(posixpath.join(folder, name) for name in names)
@@ -129,7 +130,10 @@ class AnswerFiles:
             if found := [path for path in self.paths if f"/{path}".lower().endswith(f"/{ending}")]:
                 return found[:1]
         is_below = not (posixpath.isabs(wanted) or ".." in wanted or ":" in wanted)
-        return [wanted] if self.submission.folder and is_below else []
+        if not (self.submission.folder and is_below):
+            return []
+        beside_code = [posixpath.join(folder, wanted) for folder in self._folders]
+        return [next(filter(self.submission.size, beside_code), wanted)]
 
     def named_for(self, question: str) -> list[str]:
         """Return the files named after a question, such as curves.png or alice-curves (1).png."""
