@@ -185,20 +185,31 @@ def _swallowed(lines: list[str], start: int, end: int, error: int) -> int | None
     An unclosed quote or a stray indent can cause this. The statement is `lines[start:end]`, and
     `error` is the index of the line with its syntax error. Return None if there is no such line.
     """
-    previous, in_its_decorators = "", lines[start].startswith("@")
-    for index in range(start, end):
+    own_header = _header_below_decorators(lines, start, end)
+    previous = ""
+    for index in range(own_header, end):
         text = lines[index]
-        if in_its_decorators:
-            in_its_decorators = _is_no_header(text)
-        elif previous and (_CLASS.match(text) or re.match(r"def\s+\w", text)):
+        if previous and (_CLASS.match(text) or re.match(r"def\s+\w", text)):
             return _first_decorator(lines, start, index)
-        elif previous and not previous.startswith("@") and _DEFINITION.match(text):
+        if previous and not previous.startswith("@") and _DEFINITION.match(text):
             stray = index == error or re.match(r"return\b", previous)
             if stray and not lines[start].startswith("class"):
                 return index
         if text.strip() and not text.strip().startswith("#"):
             previous = text.strip()
     return None
+
+
+def _header_below_decorators(lines: list[str], start: int, end: int) -> int:
+    """Return the index of the `def` or `class` line that the decorators at `lines[start]` are for.
+
+    Return `start` if no decorator is there, or if other code comes before any such line.
+    """
+    above = list(takewhile(_is_no_header, lines[start:end]))
+    if not (above and above[0].startswith("@")):
+        return start
+    is_its_own = above[-1].startswith("@") or _as_decorators(above, 1)
+    return start + len(above) if is_its_own else start
 
 
 def _salvage(lines: list[str], first: int, line: int, reason: str) -> Iterator[ast.stmt]:

@@ -217,6 +217,11 @@ def test_an_at_sign_that_begins_a_line_need_not_be_a_decorator(grade):
     assert grade("ex2", f"{product}def unused():\n    print 'done'\n").score == 100
 
 
+def test_a_decorator_with_no_def_below_it_spoils_no_later_function(grade):
+    work = CLEAN.replace("def costFunction(theta, X, y):", "@np.vectorize")
+    assert marks(grade("ex2", work)) == WITHOUT_COST
+
+
 def test_so_it_does_below_a_decorator_of_several_lines(grade):
     work = CLEAN.replace(
         "def costFunction(", "@np.errstate(\n    all='ignore'\n)\ndef costFunction(("
