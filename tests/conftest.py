@@ -2,6 +2,7 @@ import copy
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -23,6 +24,9 @@ from tests.support import IS_ROOT, ROOT, fits_and_satisfies_axe, save, wait_unti
 
 os.environ.update(ONE_THREAD)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each cold start would compile the package.
+if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    # Under nohup, a server that a test hangs up on would never end. A handler is not inherited.
+    signal.signal(signal.SIGHUP, lambda *_: None)
 pytest_plugins = ["tests.courses"]
 # Other users cannot write bytecode in the installation. This compiles just the parts that are used.
 COMPILE = """
