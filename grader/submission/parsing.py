@@ -7,7 +7,7 @@ import copy
 import re
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain, dropwhile, takewhile
@@ -52,7 +52,7 @@ def compile_statement(statement: ast.stmt, path: str) -> CodeType:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            module = ast.Module([statement], [])
+            module = ast.Module(_with_guarded_decorators(statement), [])
             code: CodeType = compile(
                 module, path, "exec", __future__.annotations.compiler_flag, True
             )
@@ -64,7 +64,29 @@ def compile_statement(statement: ast.stmt, path: str) -> CodeType:
         ):
             return compile_statement(rest, path)
         name = getattr(statement, "name", "_")
-        return compile_statement(_raising_function(name, line, _reason(error)), path)
+        # If even the placeholder does not compile, the error is in a decorator.
+        decorators = [] if _is_broken(statement) else getattr(statement, "decorator_list", [])
+        return compile_statement(_raising_function(name, line, _reason(error), decorators), path)
+
+
+def _with_guarded_decorators(statement: ast.stmt) -> list[ast.stmt]:
+    """Return `[statement]`, unless it is the decorated placeholder of a broken function.
+
+    That is defined bare, so that a call always reports the syntax error. Its decorators may put it
+    in a registry, so they are then called on it, inside a `try`.
+    """
+    if not isinstance(statement, ast.FunctionDef):
+        return [statement]
+    if not (_is_broken(statement) and statement.decorator_list):
+        return [statement]
+    bare = copy.copy(statement)
+    bare.decorator_list = []
+    decorated: ast.expr = ast.Name(statement.name, ast.Load())
+    for decorator in reversed(statement.decorator_list):
+        decorated = ast.Call(decorator, [decorated], [])
+    ignore = ast.ExceptHandler(None, None, [ast.Pass()])
+    guard = ast.copy_location(ast.Try([ast.Expr(decorated)], [ignore], [], []), statement)
+    return [bare, ast.fix_missing_locations(guard)]
 
 
 def _with_broken_method(
@@ -228,13 +250,9 @@ def _salvage(lines: list[str], first: int, line: int, reason: str) -> Iterator[a
     if name := re.match(r"class\s+(\w+)", opening):
         yield _class_by_methods(lines, first) or _raising_assignment(name[1], line, reason)
     elif name := _DEFINITION.match(opening) or misspelt:
-        raiser = _raising_function("_".join(name[1].split()), line, reason)
+        decorators = _as_decorators(list(takewhile(_is_no_header, lines)), first)
+        raiser = _raising_function("_".join(name[1].split()), line, reason, decorators)
         raiser.lineno, raiser.end_lineno = first, max(line, first + len(lines) - 1)
-        if decorators := _as_decorators(list(takewhile(_is_no_header, lines)), first):
-            # A decorator may put it in a registry. The bare one follows, in case that fails.
-            decorated = copy.copy(raiser)
-            decorated.decorator_list = decorators
-            yield decorated
         yield raiser
     elif has_body or re.match(r"return\b", opening):  # the rest of the function above
         yield ast.Return(None, lineno=first, col_offset=0)
@@ -352,15 +370,21 @@ def _blame_stray_returns(statements: list[ast.stmt]) -> list[ast.stmt]:
             latest = None if is_finished else (index, statement)
         elif isinstance(statement, ast.Return) and latest and not _is_broken(latest[1]):
             reason = "this line is outside the function; indent it like the rest"
-            statements[latest[0]] = _raising_function(latest[1].name, statement.lineno, reason)
-            statements[latest[0]].lineno = latest[1].lineno
+            position, function = latest
+            statements[position] = _raising_function(
+                function.name, statement.lineno, reason, function.decorator_list
+            )
+            statements[position].lineno = function.lineno
     return statements
 
 
-def _raising_function(name: str, line: int, reason: str) -> ast.FunctionDef:
+def _raising_function(
+    name: str, line: int, reason: str, decorators: Sequence[ast.expr] = ()
+) -> ast.FunctionDef:
     """Make a function that raises a syntax error when it is called."""
     function = _broken(f"def _(*arguments, **named): {SYNTAX_ERROR}({reason!r})", name, line)
     assert isinstance(function, ast.FunctionDef)
+    function.decorator_list = list(decorators)
     return function
 
 

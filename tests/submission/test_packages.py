@@ -384,6 +384,19 @@ def test_a_syntax_error_in_a_registered_function_is_named_and_costs_only_that(gr
     assert "syntax error at net/work.py, line 6" in first(result).message
 
 
+@pytest.mark.parametrize("body", ["    break\n    return 1 /", "    z = z + 0\nreturn 1 /"])
+def test_so_is_one_that_python_finds_only_after_parsing(grade, body):
+    result = grade("ex2", registered(USES_T.replace("    return 1 /", body)))
+    assert marks(result) == {"sigmoid": 0, "cost_function": 55, "predict": 25}
+    assert "syntax error at net/work.py" in first(result).message
+
+
+def test_a_decorator_that_does_not_compile_costs_only_its_function(grade):
+    result = grade("ex2", f"T = 0.5\n{USES_T}".replace("def predict", "@(yield)\ndef predict"))
+    assert marks(result) == {"sigmoid": 20, "cost_function": 55, "predict": 0}
+    assert "syntax error" in first(result).message
+
+
 def test_a_syntax_error_is_named_although_its_decorator_fails_too(grade):
     result = grade("ex2", f"T = 0.5\n{USES_T}".replace("def predict(", "@nonesuch\ndef predict(("))
     assert marks(result) == {"sigmoid": 20, "cost_function": 55, "predict": 0}
