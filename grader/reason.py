@@ -50,6 +50,8 @@ Code = Literal[
     "wrong_measure",
     "wrong_gradient",
     "low_accuracy",
+    "high_loss",
+    "lower_tier",
     "changes_argument",
     "breaks_rule",
     "breaks_down",

@@ -124,6 +124,23 @@ class Evidence(msgspec.Struct, frozen=True):
     trace: tuple[TracedLine, ...] = ()
 
 
+class Tier(msgspec.Struct, frozen=True):
+    """A threshold of an accuracy check, and the points that reaching it earns in all."""
+
+    threshold: float
+    points: float
+
+
+class Measurement(msgspec.Struct, frozen=True):
+    """The figure that an accuracy check measured, and that its mark comes from."""
+
+    metric: str
+    value: float  # always finite
+    lower_is_better: bool = False
+    next_tier: Tier | None = None  # the easiest that it does not reach
+    hidden: bool = False  # It is from the hidden case, where the work did worse.
+
+
 class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
     """The mark for one check, and the advice if it did not pass."""
 
@@ -149,6 +166,12 @@ class CheckResult(msgspec.Struct, frozen=True, kw_only=True):
     suspects: tuple[Place, ...] = ()  # the best first
     clues: tuple[Clue, ...] = ()  # one for each suspect
     evidence: Evidence | None = None
+    measured: Measurement | None = None  # Reports leave out that of a private check.
+
+    @property
+    def can_do_better(self) -> bool:
+        """Whether it passed, but missed a tier that the reference misses too."""
+        return self.status == "passed" and self.score < self.max_score
 
     @property
     def is_untouched(self) -> bool:

@@ -67,10 +67,15 @@ class Check:
         try:
             return self._compare(proxy, case, expected)
         except CallFault as fault:
-            if fault.case is not None and fault.task == proxy.signature.name:
-                case = Case(**vars(case) | vars(fault.case))
-            answer = show(expected[0]) if expected else None
-            return Failure(case, fault.reason, answer, fault=fault)
+            return self._faulted(proxy, case, fault, show(expected[0]) if expected else None)
+
+    def _faulted(
+        self, proxy: FunctionProxy, case: Case, fault: CallFault, answer: str | None
+    ) -> Failure:
+        """Make the Failure for a call that gave no result, with the inputs that it really had."""
+        if fault.case is not None and fault.task == proxy.signature.name:
+            case = Case(**vars(case) | vars(fault.case))
+        return Failure(case, fault.reason, answer, fault=fault)
 
     def _compare(self, proxy: FunctionProxy, case: Case, expected: list[Any]) -> Failure | None:
         raise NotImplementedError
@@ -214,37 +219,6 @@ class Unchanged(Check):
                 return Failure(case, because("changes_argument", name=name))
         list(proxy.answer(case, outcome))  # Doing nothing at all earns nothing.
         return None
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Accuracy(Check):
-    """A check that a score, worked out by an author's rule, comes close to the reference's."""
-
-    kind = "accuracy"
-    rule: Rule
-    margin: float
-    metric: str
-
-    def expected(self, reference: FunctionProxy, case: Case) -> list[Any]:
-        return [apply(self._score, reference, case) - self.margin]
-
-    def _score(self, f: Function, case: Case) -> float:
-        score = self.rule(f, case)
-        if score is None:
-            raise AuthorError("an accuracy check must return its score. Is `return` missing?")
-        return float(score)
-
-    def _compare(self, proxy: FunctionProxy, case: Case, expected: list[Any]) -> Failure | None:
-        try:
-            score = apply(self._score, proxy, case)
-        except AssertionError as unmet:
-            return Failure(Case(), self._broken(unmet))
-        if score >= expected[0]:
-            return None
-        digits = 3 if f"{score:.3g}" != f"{expected[0]:.3g}" else 6
-        theirs, least = f"{score:.{digits}g}", f"{expected[0]:.{digits}g}"
-        reason = because("low_accuracy", metric=self.metric, expected=least, actual=theirs)
-        return Failure(Case(), reason, f"at least {least}", theirs)
 
 
 def scales_in(expected: list[Any]) -> Scales:

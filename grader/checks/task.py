@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from grader.checks.accuracy import Accuracy, declare_goal
 from grader.checks.case import ATTRIBUTE, Case
-from grader.checks.check import Accuracy, Check, Property, Rule, Unchanged, Value
+from grader.checks.check import Check, Property, Rule, Unchanged, Value
 from grader.checks.draw import Generator
 from grader.checks.expect import checked_up_to
 from grader.checks.function import Function
@@ -245,24 +246,29 @@ class Task:
         self,
         cases: Generator,
         *,
-        points: float,
-        margin: float,
+        points: float | None = None,
+        margin: float | None = None,
+        at_least: float | None = None,
+        at_most: float | None = None,
+        tiers: Mapping[float, float] | None = None,
         metric: str = "accuracy",
         seconds: float | None = None,
     ) -> Callable[[Decorated], Decorated]:
-        """Return a decorator that adds a check on a score, such as accuracy on test data.
+        """Return a decorator that adds a check on a figure, such as accuracy on test data.
 
-        The decorated `rule(f, case)` computes the score. The check passes if the student's score is
-        at least the reference's score minus `margin`.
+        The decorated `rule(f, case)` computes the figure. It earns `points` if it is at least the
+        reference's less `margin`, or else `at_least` or `at_most` a fixed threshold. In place of
+        those, `tiers` maps each of several thresholds to the points that it earns in all.
         """
+        goal = declare_goal(points, margin, at_least, at_most, tiers)
 
         def add(rule: Rule) -> None:
             self.checks.append(
                 Accuracy(
-                    **self._common(rule.__name__, cases, points, 1),
+                    **self._common(rule.__name__, cases, goal.points, 1),
                     title=_title(rule),
                     rule=rule,
-                    margin=margin,
+                    goal=goal,
                     metric=metric,
                     seconds=seconds,
                 )

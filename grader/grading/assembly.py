@@ -113,6 +113,7 @@ def _check(verdict: Verdict, judged: CheckVerdict, advice: Advice) -> CheckResul
         suspects=tuple(words.suspects),
         clues=tuple(words.suspects.values()),
         evidence=words.evidence,
+        measured=judged.measured,
     )
 
 

@@ -56,6 +56,9 @@ TEMPLATES: dict[Code, str] = {
     "entries: `{name}` is {analytic}, but the cost changes at a rate of {numerical}.{?upstream}",
     "low_accuracy": "On held-out data your {metric} is {actual}, and it should be at least "
     "{expected}.",
+    "high_loss": "On held-out data your {metric} is {actual}, and it should be at most {expected}.",
+    "lower_tier": "On held-out data your {metric} is {actual}, which earns {score:g} of {most:g} "
+    "points. The next tier is {bound_text} {expected}, for {points:g}.",
     "changes_argument": "It changes the caller's `{name}` in place. Work on a copy.",
     "breaks_rule": "{title} {how}",
     "breaks_down": "With a correct one in its place, that check passes.",

@@ -3,6 +3,7 @@
 import pytest
 
 from grader.checks import course, key
+from grader.checks.accuracy import Accuracy
 from grader.checks.check import Check
 from grader.grading.grader import Grader
 from grader.submission.files import from_memory
@@ -31,6 +32,8 @@ RIGHT = "def double(x):\n    return 2 * x\n"
 def test_equal_answers_are_judged_once_for_a_class(launcher, monkeypatch):
     assignment, judged, judge = course.load("ex2", ROOT), [], Check.judge
     monkeypatch.setattr(Check, "judge", lambda *a: judged.append(a[0].id) or judge(*a))
+    assess = Accuracy.assess
+    monkeypatch.setattr(Accuracy, "assess", lambda *a: judged.append(a[0].id) or assess(*a))
     grader = Grader(assignment, key.read(assignment), launcher, feedback="off")
 
     def checks_judged(source):
@@ -39,7 +42,7 @@ def test_equal_answers_are_judged_once_for_a_class(launcher, monkeypatch):
         return set(judged)
 
     assert checks_judged(reference("ex2")) == {check.id for check in assignment.checks}
-    assert checks_judged(reference("ex2")) == {"predict.accuracy"}  # which uses another function
+    assert checks_judged(reference("ex2")) == {"predict.accuracy"}  # which has a figure to keep
     booleans = checks_judged(in_predict("pass"))
     assert booleans == {check.id for check in assignment.tasks["predict"].checks}
 

@@ -12,6 +12,7 @@ from grader.authoring.keys.maker import KeyMaker
 from grader.authoring.stubs import generate
 from grader.authoring.workspace import Workspace
 from grader.checks import course
+from grader.checks.accuracy import Accuracy
 from grader.checks.assignment import Assignment
 from grader.checks.check import Check, Value
 from grader.checks.key import Behaviour, KnownMistake, Suite
@@ -110,6 +111,8 @@ def _same_answers(check: Check, now: list[Any], then: list[Any]) -> bool:
     check's own tolerance.
     """
     comparison = Comparison(0, _SCORE_TOLERANCE)
+    if isinstance(check, Accuracy):  # An earlier key stores fewer numbers.
+        now, comparison = now[: len(then)], comparison.times(max(1, abs(then[0])))
     if isinstance(check, Value):
         comparison = check.comparison_for(then).times(0.1)
     return len(now) == len(then) and not any(map(comparison.first, now, then))

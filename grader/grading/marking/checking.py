@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from grader.checks.accuracy import Accuracy
 from grader.checks.check import Check
 from grader.checks.failure import CallFault, Failure
 from grader.checks.key import FrozenCases
@@ -26,6 +27,8 @@ def run_check(
     earlier checks.
     """
     try:
+        if isinstance(check, Accuracy) and frozen.cases:  # A known pass would have no figure.
+            return _measure(check, proxy, frozen)
         if proxy.from_reference:  # Its calls are not the ones that the key lists.
             return _judge(task, check, proxy, frozen, earlier)
         answers = Answers(check, proxy, frozen)
@@ -47,6 +50,13 @@ def run_check(
 def failed(check: Check, failure: Failure) -> CheckVerdict:
     """Make the verdict that gives a check zero points because of this failure."""
     return CheckVerdict(check, failure.fault.status if failure.fault else "failed", 0, failure)
+
+
+def _measure(check: Accuracy, proxy: FunctionProxy, frozen: FrozenCases) -> CheckVerdict:
+    """Run an accuracy check on its one case, and return the verdict with the figure."""
+    score, measured, failure = check.assess(proxy, frozen.cases[0], frozen.answers[0])
+    verdict = failed(check, failure) if failure else CheckVerdict(check, "passed")
+    return replace(verdict, score=score, measured=measured)
 
 
 def _judge(

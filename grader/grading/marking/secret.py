@@ -9,6 +9,9 @@ from dataclasses import replace
 from functools import partial
 from types import MappingProxyType
 
+import msgspec
+
+from grader.checks.accuracy import Accuracy
 from grader.checks.assignment import Assignment
 from grader.checks.check import Check, Value
 from grader.checks.key import FrozenCases, Suite
@@ -23,22 +26,17 @@ from grader.result import Status
 def mark_hidden(
     session: Session, hidden: Suite, public: Verdicts, selected: Sequence[Task]
 ) -> Verdicts:
-    """Run the hidden cases, and return the verdicts with zero points for checks that fail them."""
+    """Run the hidden cases, and return the verdicts with the worse mark for each check."""
     session.runner.start_afresh()  # Nor can anything that feedback ran bear on these marks.
     verdicts = dict(public)
     for task in selected:
         verdict = public[task.name]
-        if verdict.attempt is None or not verdict.attempt.score:
+        if verdict.attempt is None or not any(map(_has_something_to_lose, verdict.checks)):
             continue
         context = Context(session, task, _without_failed_edges(verdict, hidden), dict(verdicts))
-        lost = {}
-        for marked in _best_checks(context, verdict, partial(_hidden_checks, verdict)):
-            if not marked.passed:
-                status: Status = "grader_error" if marked.error else "failed"
-                lost[marked.check.id] = CheckVerdict(
-                    marked.check, status, hidden=True, in_secret=marked
-                )
-        checks = tuple(lost.get(marked.check.id, marked) for marked in verdict.checks)
+        again = _best_checks(context, verdict, partial(_hidden_checks, verdict))
+        by_id = {marked.check.id: marked for marked in again}
+        checks = tuple(_worse(marked, by_id.get(marked.check.id)) for marked in verdict.checks)
         verdicts[task.name] = replace(verdict, checks=checks)
     return MappingProxyType(verdicts)
 
@@ -62,11 +60,47 @@ def mark_private(
         ):
             bare.append(
                 CheckVerdict(
-                    marked.check, marked.status, marked.score, private=True, in_secret=marked
+                    marked.check,
+                    marked.status,
+                    marked.score,
+                    private=True,
+                    in_secret=marked,
+                    measured=marked.measured,
                 )
             )
         verdicts[name] = replace(verdict, checks=(*verdict.checks, *bare))
     return MappingProxyType(verdicts)
+
+
+def _has_something_to_lose(public: CheckVerdict) -> bool:
+    """Say whether a check earned points, or passed with a figure, on the public cases."""
+    return bool(public.score or (public.passed and public.measured))
+
+
+def _worse(public: CheckVerdict, hidden: CheckVerdict | None) -> CheckVerdict:
+    """Return the verdict that counts for a check, from those on its public and hidden cases.
+
+    Of two figures, the one that earns less counts, or else the worse one.
+    """
+    if hidden is None or (hidden.passed and not hidden.measured):
+        return public
+    if public.measured and hidden.measured and _rank(public) <= _rank(hidden):
+        return public
+    measured = hidden.measured and msgspec.structs.replace(hidden.measured, hidden=True)
+    if hidden.passed or (measured and hidden.score == public.score):
+        return replace(public, score=hidden.score, measured=measured)
+    status: Status = "grader_error" if hidden.error else "failed"
+    score = hidden.score if measured else 0
+    return CheckVerdict(
+        hidden.check, status, score, hidden=True, in_secret=hidden, measured=measured
+    )
+
+
+def _rank(verdict: CheckVerdict) -> tuple[float, float]:
+    """Return a sort key for the verdicts on one accuracy check. Higher is better."""
+    measured = verdict.measured
+    assert measured
+    return verdict.score, -measured.value if measured.lower_is_better else measured.value
 
 
 def _best_checks(
@@ -84,9 +118,9 @@ def _hidden_checks(public: Verdict, run: Run) -> list[CheckVerdict]:
     Checks that compare a result with the reference's answer run first. If they all pass, and the
     function or one of its helpers failed on the public cases, the remaining checks are given full
     points without being run. This keeps a faulty function's partial credit from depending on which
-    random cases were drawn.
+    random cases were drawn. An open-ended accuracy check is run even so: its figure is the mark.
     """
-    earning = [marked.check for marked in public.checks if marked.score]
+    earning = [marked.check for marked in public.checks if _has_something_to_lose(marked)]
     exact = [check for check in earning if isinstance(check, Value) and not check.measure]
     others = [check for check in earning if check not in exact]
     if public.works:
@@ -97,7 +131,9 @@ def _hidden_checks(public: Verdict, run: Run) -> list[CheckVerdict]:
         return verdicts + run.checks(others) if run.isolated else verdicts
     if public.works and not public.faulty_helpers:
         return verdicts + run.checks(others)
-    return verdicts + [CheckVerdict(check, "passed", check.points) for check in others]
+    measured = [one for one in others if isinstance(one, Accuracy) and one.goal.is_open_ended]
+    excused = [CheckVerdict(one, "passed", one.points) for one in others if one not in measured]
+    return verdicts + excused + run.checks(measured)
 
 
 def _private_checks(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from grader.checks.check import Check
 from grader.checks.failure import CallFault, Failure
 from grader.checks.task import Task
-from grader.result import LibraryUse, Obstacle, Status
+from grader.result import LibraryUse, Measurement, Obstacle, Status
 from grader.runner.protocol import Program, Raised, StandIn
 from grader.runner.remote import Outcomes
 from grader.submission.compiled import Compiled
@@ -32,9 +32,11 @@ class CheckVerdict:
     forbidden: LibraryUse | None = None  # the call that costs the whole function
     error: Exception | None = None  # of the check's own code
     in_secret: "CheckVerdict | None" = None  # on hidden or private cases; never for a student
+    measured: Measurement | None = None  # by an accuracy check
 
     @property
     def passed(self) -> bool:
+        """Whether nothing is wrong. It may yet have missed a tier that the reference misses too."""
         return self.status == "passed"
 
     @property

@@ -28,7 +28,8 @@ def best_verdict(ways: Iterator[Way], tried: Tried, run: Callable[[Way], Verdict
     """
     for way in ways:
         tried.append(run(way))
-        if tried[-1].works:
+        # Another way may reach a higher tier of an accuracy check.
+        if tried[-1].works and all(one.score == one.check.points for one in tried[-1].checks):
             break
     return max(tried, key=merit)
 
@@ -45,6 +46,7 @@ def merit(verdict: Verdict) -> tuple[float | bool, ...]:
     is_unexplained = any(error.type == "NameError" and not error.because for error in errors)
     return (
         attempt.score,
+        verdict.works,
         not verdict.may_be_a_helpers_fault,
         attempt.usable,
         attempt.attempted,
