@@ -260,7 +260,7 @@ class _Losses:
     def _version(self, library: str) -> Circumstance:
         here = machine.version_of(library) or ""
         others = self._authors.get(library, ""), self._students.get(library, "")
-        authors, students = (version if version != here else "" for version in others)
+        authors, students = ("" if machine.without_build(one) == here else one for one in others)
         return Circumstance("version", library, here, authors, students)
 
     def _is_named_in_code(self, name: str) -> bool:

@@ -36,6 +36,10 @@ USUAL_LIBRARIES = {
     "scipy": "scipy",
     "sklearn": "scikit-learn",
 }
+# Their versions matter only to an assignment that uses them. By module, the libraries of each.
+_FRAMEWORKS = {"torch": ["torch"], "jax": ["jax", "jaxlib"]}
+# What only their GPU builds bring with them.
+_FOR_A_GPU = re.compile(r"_?(nvidia|cuda|cusparselt|triton|jax_cuda\d+|jax_plugins)([-_.]|$)")
 _OUR_OWN = ("grader", "assignments", "__main__")
 Versions = dict[str, str]  # by PYTHON, or by the name that pip knows
 
@@ -62,12 +66,23 @@ def with_retries(action: Callable[[], T]) -> T:
 
 def versions(modules: Iterable[str] = ()) -> Versions:
     """Return the versions of Python, USUAL_LIBRARIES and the libraries that provide `modules`."""
+    return versions_behind(["builtins", *USUAL_LIBRARIES, *modules])
+
+
+def versions_behind(modules: Iterable[str]) -> Versions:
+    """Return the versions of the libraries that provide `modules`, none of which is imported."""
     found = {}
-    for module in ["builtins", *USUAL_LIBRARIES, *modules]:
-        library = library_of(module)
-        if library and (version := version_of(library)):
-            found[library] = version
+    for module in modules:
+        for part in _FRAMEWORKS.get(module.partition(".")[0], [module]):
+            library = library_of(part)
+            if library and (version := version_of(library)):
+                found[library] = version
     return dict(sorted(found.items()))
+
+
+def without_build(version: str) -> str:
+    """Return a version without the name of its build: "2.13.0" for "2.13.0+cpu"."""
+    return version.partition("+")[0]
 
 
 def library_of(module: str) -> str | None:
@@ -110,22 +125,30 @@ def version_of(library: str) -> str | None:
     if library == PYTHON:
         return platform.python_version()
     try:
-        return metadata.version(library)
+        return without_build(metadata.version(library))
     except metadata.PackageNotFoundError:
         return None
 
 
-def fingerprint() -> str:
+def fingerprint(preload: Iterable[str] = ()) -> str:
     """Return a hash that changes whenever Python's version or the installed libraries change.
 
     It is made from file and folder names alone, since a .dist-info folder's name includes the
-    library's version.
+    library's version. CPU and GPU builds count as the same. The version of PyTorch or JAX counts
+    only if it is in `preload`, the assignment's modules.
     """
+    used = {module.partition(".")[0] for module in preload}
+    unused = [name for module, names in _FRAMEWORKS.items() if module not in used for name in names]
     folders = [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
     folders += filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     names = {platform.python_version()}
     for folder in filter(os.path.isdir, folders):
-        names.update(name for name in os.listdir(folder) if _is_a_library(folder, name))
+        for name in os.listdir(folder):
+            if _is_a_library(folder, name) and not _FOR_A_GPU.match(name):
+                library = name.partition("-")[0]
+                names.add(
+                    library if library in unused else re.sub(r"\+.*(?=\.dist-info)", "", name)
+                )
     return digest({"": ascii(sorted(names)).encode()})
 
 

@@ -336,3 +336,23 @@ def test_a_key_keeps_the_authors_versions_and_is_never_stale_for_them(tmp_path):
     path.write_bytes(key.dump(built))
     shown = batch("in", out, name="hw", cwd=tmp_path).stdout
     assert "1 unchanged" in shown and "built again" not in shown
+
+
+def test_a_framework_counts_by_its_version_and_only_where_it_is_used(tmp_path, monkeypatch):
+    def on_a_machine(version, *more):
+        folder = tmp_path / version / "site-packages"
+        files = {f"torch-{version}.dist-info/METADATA": f"Name: torch\nVersion: {version}\n"}
+        save(folder, files | dict.fromkeys(["torch/__init__.py", *more], "raise SystemExit"))
+        with monkeypatch.context() as patch:
+            patch.setattr("sys.path", [str(folder)])
+            return (
+                machine.fingerprint(),
+                machine.fingerprint(["torch"]),
+                machine.version_of("torch"),
+            )
+
+    machine.version_of("numpy")  # so that what it imports is loaded
+    cpu = on_a_machine("2.13.0+cpu")
+    assert cpu == on_a_machine("2.13.0+cu130", "nvidia_cublas-13.dist-info/A", "triton/__init__.py")
+    older = on_a_machine("2.12.0")
+    assert cpu[0] == older[0] and cpu[1] != older[1] and cpu[2] == "2.13.0"

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -40,6 +40,7 @@ class Job(NamedTuple):
     confined: bool
     secrets: list[str]
     fingerprints: list[str]  # of what the workers had installed at the start
+    preload: tuple[str, ...]  # the assignment's, on which those depend
     search: bool
     compares: bool
 
@@ -121,7 +122,7 @@ def _results(
         yield work, address, graded
 
 
-def admit_workers(client: Any, *, confined: bool) -> list[str]:
+def admit_workers(client: Any, preload: Sequence[str], *, confined: bool) -> list[str]:
     """Check each Dask worker, and list the different software set-ups that the workers have.
 
     Each set-up is given as a fingerprint string. Raise GradeError if a worker has a different
@@ -130,7 +131,7 @@ def admit_workers(client: Any, *, confined: bool) -> list[str]:
     """
     try:
         _refuse_unfit_workers(client, confined)
-        return sorted(set(client.run(machine.fingerprint).values()))
+        return sorted(set(client.run(machine.fingerprint, preload).values()))
     except (OSError, CancelledError) as error:
         raise GradeError(_SCHEDULER_LOST) from error
 
@@ -215,7 +216,8 @@ def _set_up(job: Job) -> _SetUp:
 
     if reason := why_unfit(job.version, job.confined):  # It may have joined after the start.
         raise GradeError(f"Refused the worker {get_worker().name}: {reason}.")
-    if machine.fingerprint() not in job.fingerprints:  # A rerun could not tell its results apart.
+    # A rerun could not tell its results apart.
+    if machine.fingerprint(job.preload) not in job.fingerprints:
         raise MachineFault("It has other libraries than the workers that the run began with.")
     machine.forget()
     protections = in_force(no_sandbox=not job.confined)

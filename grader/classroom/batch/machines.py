@@ -76,7 +76,10 @@ class Machines(ExitStack):
     @cached_property
     def fingerprint(self) -> str:
         """A string that changes with the Python, libraries or sandbox used for grading."""
-        found = self._workers_fingerprints if self._options.scheduler else [machine.fingerprint()]
+        if self._options.scheduler:
+            found = self._workers_fingerprints
+        else:
+            found = [machine.fingerprint(self._assignment.preload)]
         return f"{found} {self._options.no_sandbox}"
 
     def grade(
@@ -110,6 +113,7 @@ class Machines(ExitStack):
             confined=not self._options.no_sandbox,
             secrets=self._secrets,
             fingerprints=self._workers_fingerprints,
+            preload=self._assignment.preload,
             search=not self._options.no_search,
             compares=not self._options.no_similar,
         )
@@ -125,7 +129,8 @@ class Machines(ExitStack):
     def _workers_fingerprints(self) -> list[str]:
         from grader.classroom.batch import cluster
 
-        return cluster.admit_workers(self._client, confined=not self._options.no_sandbox)
+        confined = not self._options.no_sandbox
+        return cluster.admit_workers(self._client, self._assignment.preload, confined=confined)
 
 
 def _secret_paths(options: BatchOptions, assignment: Assignment) -> list[str]:
