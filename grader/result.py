@@ -240,6 +240,10 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
         """The total points of the questions, which a person marks."""
         return round(sum(question.max_score for question in self.questions), 6)
 
+    def measurements(self) -> list[CheckResult]:
+        """List the checks whose measured figure the student may see."""
+        return [check for check in self.checks if check.measured and not check.private]
+
     def complaints(self) -> list[CheckResult]:
         """List the failed checks that the student should fix, with those of required tasks first.
 

@@ -35,7 +35,7 @@ def bundle(assignment: Assignment, files: dict[str, bytes], private: key.Key) ->
     scripts = {
         path.name: path.read_bytes() for path in (BUNDLED / "templates/gradescope").iterdir()
     }
-    versions = dict(private.versions or machine.versions(assignment.preload))
+    versions = _versions(assignment, private)
     python = ".".join(versions.pop(machine.PYTHON).split(".")[:2])
     for name, text in scripts.items():
         scripts[name] = text.replace(b"ASSIGNMENT", assignment.name.encode())
@@ -56,6 +56,13 @@ def bundle(assignment: Assignment, files: dict[str, bytes], private: key.Key) ->
     return buffer.getvalue()
 
 
+def _versions(assignment: Assignment, private: key.Key) -> machine.Versions:
+    """Return the versions that the key records, and this machine's for what it leaves out."""
+    if not private.versions:
+        return machine.versions(assignment.preload)
+    return machine.versions_behind(assignment.preload) | private.versions
+
+
 def _libraries(versions: machine.Versions) -> list[str]:
     """List the pip requirements for the libraries that student code may import.
 
@@ -63,7 +70,7 @@ def _libraries(versions: machine.Versions) -> list[str]:
     """
     lines = [name for name in _STUDENTS_MAY_IMPORT if name not in versions]
     for name, version in versions.items():
-        lines.append(f"{name}=={version.partition('+')[0]}")  # No index has a local build.
+        lines.append(f"{name}=={machine.without_build(version)}")
     return sorted(lines)
 
 
@@ -120,7 +127,7 @@ def run(name: str, root: Path) -> int:
     facts = {
         "confinement": str(protections),
         "unprivileged": user is not None,
-        "versions": machine.versions(),
+        "versions": machine.versions(assignment.preload),
     }
     write(results / "results.json", json.dumps({**report, **fixed, "extra_data": facts}))
     return 0
@@ -135,11 +142,29 @@ def _report(result: Result, notices: list[str]) -> dict[str, Any]:
         if not question.answered
     ]
     lines = [f"Score: {words.mark(result)}", *first, *blank, *result.notes, *notices]
-    return {
+    report = {
         "score": round(result.score or 0, 2),
         "output": words.printable("\n\n".join(lines)),
         "tests": list(_tests(result.checks)),
     }
+    if leaderboard := _leaderboard(result):
+        report["leaderboard"] = leaderboard
+    return report
+
+
+def _leaderboard(result: Result) -> list[dict[str, Any]]:
+    """List the figure of each accuracy check, as a column of Gradescope's leaderboard.
+
+    Work that made a forbidden call gets none, since any function may have gained by that call.
+    """
+    if any(use.forbidden for use in result.libraries):
+        return []
+    columns = []
+    for check in result.checks:
+        if found := check.measured:
+            order = {"order": "asc"} if found.lower_is_better else {}
+            columns.append({"name": f"{found.metric} ({check.id})", "value": found.value, **order})
+    return columns
 
 
 def _tests(checks: Sequence[CheckResult]) -> Iterator[dict[str, Any]]:
@@ -163,14 +188,16 @@ def _test(number: int, check: CheckResult) -> dict[str, Any]:
     The item has no score.
     """
     lines = [check.message, *words.details(check)]
+    if check.status == "passed" and not check.private:
+        lines = [words.measured(check)]
     function = f"{check.function} (extra)" if check.extra else check.function
     return {
         "number": str(number),
         "name": f"{function}: {check.title}",
-        "status": "passed" if check.status == "passed" else "failed",
+        "status": "passed" if words.overall([check]) == "passed" else "failed",
         "output": words.printable("\n".join(lines)),
         "output_format": "text",
-        "visibility": "visible",  # A result holds nothing of a hidden case but a yes or a no.
+        "visibility": "visible",  # Of a hidden case, a result holds only a mark and a figure.
     }
 
 

@@ -13,6 +13,7 @@ from grader.authoring.validation.requirements import (
     library_warnings,
     tie_warnings,
 )
+from grader.authoring.validation.tiers import unreached_tiers
 from grader.authoring.workspace import Workspace, authors_launcher
 from grader.checks import course, key
 from grader.classroom import gradescope
@@ -133,6 +134,8 @@ def _report_validation(validation: Validation, options: Namespace) -> list[junit
     ties = tie_warnings(validation) if has_current_key else ()
     for warning in (*ties, *library_warnings(validation.assignment)):
         say(f"Warning: {warning}")
+    for note in unreached_tiers(validation) if has_current_key else ():
+        say(f"Note: {note}")
     if options.mutate and has_current_key:
         return [*tests.values(), _report_mutation(validation)]
     return list(tests.values())

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from grader.classroom.batch import changes, marks
 from grader.classroom.batch.doubts import Hold, holds_in_class
 from grader.classroom.batch.instructions import BatchOptions
@@ -180,14 +182,17 @@ def _say_losses(student: StudentMark, files: StudentFiles) -> None:
         say(f"Not graded: {result.problem}")
     private = files.private(result.fingerprint)
     hidden = private.hidden if private else {}
-    lost = [check for check in result.checks if check.status != "passed"]
+    withheld = private.measured if private else {}
+    checks = [replace(one, measured=withheld.get(one.id, one.measured)) for one in result.checks]
+    say_list("Measured", [f"{one.id}: {words.measured(one)}" for one in checks if one.measured])
+    lost = [check for check in checks if check.status != "passed" or check.can_do_better]
     lines: list[str] = []
     for check in lost:
         if not (check.extra and check.is_untouched):
             lines += _loss(check, hidden.get(check.id))
     if result.checks:
         say_list("Lost points", lines or ["None."])
-    if any(check.hidden or check.private for check in lost):
+    if any((check.hidden or check.private) and not check.can_do_better for check in lost):
         say()
         if private:
             say("Hidden cases are for you alone: a student's report says only that they failed.")
@@ -202,6 +207,9 @@ def _loss(check: CheckResult, secret: HiddenFailure | None) -> Iterator[str]:
     if check.extra:
         most += " bonus"
     opening = f"{check.id}: {lost} of {most} lost"
+    if check.can_do_better:
+        yield f"{opening}, for a tier that the reference misses too."
+        return
     if check.cause and not secret:
         yield f"{opening}, which follows from {check.cause}."
         return

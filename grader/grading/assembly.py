@@ -15,6 +15,7 @@ from grader.checks.task import Task
 from grader.grading.feedback.advice import Advice, Explanation
 from grader.grading.marking.session import Session
 from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
+from grader.grading.report.words import measured
 from grader.grading.wording import in_words
 from grader.result import (
     MOST_PRINTED,
@@ -33,6 +34,7 @@ _HIDDEN = (
     "This passes the public cases but not the hidden ones. Does it follow the formula for every "
     "input, or only for those that you have seen?"
 )
+_HIDDEN_FIGURE = "This does worse on hidden data than on the public data, and the worse counts."
 _HIDDEN_ERROR = "The check itself failed on a hidden case, so this work is not graded."
 _PRIVATE = "This check did not pass. It is private, so its cases are not shown."
 _FLAGGED = "You are meant to write this yourself. It costs no points, but your instructor sees it."
@@ -91,7 +93,7 @@ def _check(verdict: Verdict, judged: CheckVerdict, advice: Advice) -> CheckResul
         words = Explanation(in_words(judged.failure.reason))
     if judged.forbidden:
         words = _on_forbidden(verdict, judged, judged.forbidden)
-    return CheckResult(
+    check = CheckResult(
         id=judged.check.id,
         function=verdict.task.name,
         kind=judged.check.kind,
@@ -115,6 +117,10 @@ def _check(verdict: Verdict, judged: CheckVerdict, advice: Advice) -> CheckResul
         evidence=words.evidence,
         measured=judged.measured,
     )
+    if judged.measured and judged.measured.hidden and not judged.passed:
+        # The advice knows only the public figure, which is not the one that counts.
+        return replace(check, message=f"{words.message} {measured(check)}".strip(), evidence=None)
+    return check
 
 
 def _reason_code(judged: CheckVerdict) -> str | None:
@@ -143,7 +149,8 @@ def _on_hidden(verdict: Verdict, judged: CheckVerdict) -> Explanation:
     if judged.status == "grader_error":
         return Explanation(_HIDDEN_ERROR)
     first = next(other for other in verdict.checks if other.hidden and other.status == "failed")
-    return Explanation(_HIDDEN, cause=None if judged is first else first.check.id)
+    message = _HIDDEN_FIGURE if judged.measured else _HIDDEN
+    return Explanation(message, cause=None if judged is first else first.check.id)
 
 
 def _on_private(verdict: Verdict, judged: CheckVerdict, advice: Advice) -> Explanation:

@@ -19,6 +19,8 @@ export PATH=/usr/local/bin:/usr/bin:/bin UV_PYTHON_INSTALL_DIR="$root/python" UV
 unset VIRTUAL_ENV CONDA_PREFIX
 uv="$root/uv/bin/uv"
 "$uv" venv --quiet --no-project --python "$(cat "$source/python-version")" "$root/venv"
-"$uv" pip install --quiet --compile-bytecode --python "$root/venv" -r "$source/requirements.txt"
+# PyTorch, if it is listed, comes from its own index of CPU builds: the CUDA build nearly fills 768 MB.
+"$uv" pip install --quiet --compile-bytecode --torch-backend cpu --python "$root/venv" \
+  -r "$source/requirements.txt"
 "$root/venv/bin/python" -m compileall -q "$source/grader"
 chmod 700 "$source"

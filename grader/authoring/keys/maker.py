@@ -15,6 +15,7 @@ from grader.authoring.keys.scaling import measure_scales, scales_passed
 from grader.authoring.keys.solution import Solution
 from grader.authoring.solutions import Solutions
 from grader.checks import course
+from grader.checks.accuracy import Accuracy
 from grader.checks.assignment import Assignment
 from grader.checks.case import Case
 from grader.checks.check import Check, Property, Value
@@ -69,8 +70,9 @@ class KeyMaker:
     def public(self) -> Key:
         """Build the public key, which students get with the assignment."""
         suite = self.measured_suite(self.draw(PUBLIC_SEED), demands_atol=True)
-        # Private checks are recorded only when a class is graded: too late to ask for an atol.
-        private = [check for check in self.private_checks(suite) if isinstance(check, Value)]
+        # Private checks are recorded only when a class is graded: too late to ask for an atol, or
+        # for an easier threshold.
+        private = [one for one in self.private_checks(suite) if isinstance(one, Value | Accuracy)]
         if private:
             maker = self.with_private_checks()
             maker.measured_suite(maker.draw(PUBLIC_SEED, checks=private), demands_atol=True)

@@ -44,6 +44,7 @@ class StudentMark(msgspec.Struct, kw_only=True, omit_defaults=True):
     bonus: float = 0
     bonus_by_hand: float = 0
     functions: dict[str, float] = {}
+    measured: dict[str, float] = {}  # by accuracy check
     answers: dict[str, float | None] = {}  # None until a person has marked it
     adjustments: list[Adjustment] = []
     report: str = ""  # a digest of their report

@@ -41,17 +41,27 @@ _TITLES = {
     "unrecognised": "an unrecognised fault",
 }
 # Each of these reason codes is one fault, whatever else the student is told about it.
-_SELF_CONTAINED_REASONS = ("returned_none", "minimum_not_finite")
+_SELF_CONTAINED_REASONS = (
+    "returned_none",
+    "minimum_not_finite",
+    "low_accuracy",
+    "high_loss",
+    "lower_tier",
+)
 
 
 def grades_csv(assignment: Assignment, marks: Marks) -> bytes:
-    """Return grades.csv, which has a row for each student and a column for each function."""
+    """Return grades.csv, which has a row for each student and a column for each function.
+
+    The figures of accuracy checks come last.
+    """
+    measuring = [check.id for check in assignment.checks if check.kind == "accuracy"]
     functions = [task.name for task in assignment.graded]
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     first = ["student", "score", "max_score", "status", "name", "raw_score", "bonus"]
     last = ["adjustments", "needs_a_look", "held_score", "held_because"]
-    writer.writerow([*first, *functions, *assignment.questions, *last])
+    writer.writerow([*first, *functions, *assignment.questions, *last, *measuring])
     for _, mark in sorted(marks.students.items()):
         bonus = None if mark.raw is None else mark.bonus + mark.bonus_by_hand
         adjustments = "; ".join(adjustment.reason for adjustment in mark.adjustments)
@@ -62,7 +72,8 @@ def grades_csv(assignment: Assignment, marks: Marks) -> bytes:
         cells += map(mark.functions.get, functions)
         cells += map(mark.answers.get, assignment.questions)
         cells += [adjustments, mark.concern, held_score, " ".join(map(str, mark.doubts))]
-        writer.writerow(map(_cell, cells))
+        # A figure is not rounded as points are.
+        writer.writerow([*map(_cell, cells), *map(mark.measured.get, measuring)])
     return buffer.getvalue().encode()
 
 
@@ -177,7 +188,9 @@ class Summary:
         self.confinements.add(result.confinement)
         if result.status != "graded":
             return
-        self.passes.update(check.id for check in result.checks if check.status == "passed")
+        for check in result.checks:
+            if check.status == "passed" and check.score == check.max_score:
+                self.passes[check.id] += 1
         code = {function.name: function.code for function in result.functions}
         for fault, check in _own_faults(result).items():
             lesson = self._lessons.setdefault(fault, Lesson(check.function, _title(check)))
@@ -270,7 +283,8 @@ def concerns(result: StoredResult) -> list[str]:
     found = [result.problem] if result.problem else []
     found += _concerns_about_checks(result.checks)
     is_wrong = any(check.status in ("failed", "blocked") for check in result.checks)
-    if result.score == 0 and not (found or is_wrong):
+    has_passed = any(check.status == "passed" for check in result.checks)  # but reached no tier
+    if result.score == 0 and not (found or is_wrong or has_passed):
         found.append("Nothing is attempted. Is it the right file?")
     return found + [f"{use}." for use in result.libraries if not use.forbidden]
 

@@ -1,7 +1,7 @@
 """Defines one student's result in a batch, and reads and writes the three files that hold it.
 
-The student may see students/ID/report.html and result.json. What is known of their hidden cases is
-kept apart, in private/students/ID.json.
+The student may see students/ID/report.html and result.json. What is known of their hidden cases and
+the figures of private checks are kept apart, in private/students/ID.json.
 """
 
 import hashlib
@@ -20,7 +20,7 @@ from grader.errors import GradeError
 from grader.files import digest, is_a_device, replacing, write
 from grader.grading.assembly import HiddenFailure
 from grader.grading.report import html
-from grader.result import SCHEMA, CheckResult, Circumstance, LibraryUse, Result
+from grader.result import SCHEMA, CheckResult, Circumstance, LibraryUse, Measurement, Result
 
 _PRIVATE_VERSION = 1
 _IN_REPORT_HEADING = (
@@ -105,6 +105,11 @@ class StoredCheck(msgspec.Struct, gc=False):
     forbidden: bool = False
     obstacle: str | None = None
     circumstances: list[Circumstance] = []
+    kind: str = ""
+    private: bool = False
+    score: float = 0
+    max_score: float = 0
+    measured: Measurement | None = None
 
 
 class StoredFunction(msgspec.Struct, gc=False):
@@ -168,6 +173,7 @@ class PrivateResult(msgspec.Struct):
     fingerprint: str
     findings: str
     hidden: dict[str, HiddenFailure]
+    measured: dict[str, Measurement] = {}  # by private check
 
 
 class StudentFiles:
@@ -234,6 +240,14 @@ class StudentFiles:
             found if (found.version, found.fingerprint) == (_PRIVATE_VERSION, fingerprint) else None
         )
 
+    def measurements(self, result: StoredResult) -> dict[str, Measurement]:
+        """Return the figure of each accuracy check that has one, private checks included."""
+        found = {check.id: check.measured for check in result.checks if check.measured}
+        has_more = any(check.private and check.kind == "accuracy" for check in result.checks)
+        if has_more and (private := self.private(result.fingerprint)):
+            found |= private.measured
+        return found
+
     def remove_if_absent(self) -> None:
         """Delete the student's result files if they only record that nothing was handed in."""
         if (result := self.read_result()) and not result.fingerprint:
@@ -251,12 +265,16 @@ class StudentFiles:
         `review` has the points that markers gave by hand.
         """
         fields: dict[str, Any] = {"schema": SCHEMA, "score": None}
+        withheld = {}
         if graded.result:
             fields = graded.result.to_dict()
+            for check, shown in zip(graded.result.checks, fields["checks"], strict=True):
+                if check.private and check.measured:
+                    withheld[check.id], shown["measured"] = check.measured, None
         fields.update(status=graded.status, problem=graded.problem, confinement=graded.confinement)
         fields.update(label._asdict())
         private = PrivateResult(
-            _PRIVATE_VERSION, label.fingerprint, graded.findings, graded.hidden or {}
+            _PRIVATE_VERSION, label.fingerprint, graded.findings, graded.hidden or {}, withheld
         )
         return self._write(fields, private, adjustments, review)
 

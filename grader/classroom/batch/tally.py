@@ -179,6 +179,9 @@ class Tally:
         mark = mark_from(result, self.class_list.folders[student.id])
         mark.name, mark.aliases, mark.group = student.listed_name, student.aliases, student.group
         mark.work = work_digest
+        if result.status == "graded":
+            measured = self.class_list.files(student).measurements(result)
+            mark.measured = {check: found.value for check, found in measured.items()}
         mark.canvas_id, mark.canvas_terms = self.class_list.canvas_id(student), student.canvas_terms
         mark.excused = student.excused
         mark.is_default_zero = decision.is_default_zero

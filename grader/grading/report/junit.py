@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 from xml.etree import ElementTree
 
-from grader.grading.report.words import printable
+from grader.grading.report.words import measured, printable
 from grader.result import CheckResult, Result
 
 Problem = Literal["failure", "error", "skipped"]
@@ -37,14 +37,18 @@ def xml(suite: str, tests: Iterable[Test]) -> bytes:
 def of_result(result: Result) -> bytes:
     """Return a JUnit report with a test case for each of a result's checks."""
     tests = [
-        Test(f"{result.assignment}.{check.function}", check.id, _problem(check), check.message)
+        Test(f"{result.assignment}.{check.function}", check.id, _problem(check), _message(check))
         for check in result.checks
     ]
     return xml(result.assignment, tests)
 
 
+def _message(check: CheckResult) -> str:
+    return measured(check) if check.can_do_better and not check.private else check.message
+
+
 def _problem(check: CheckResult) -> Problem | None:
-    if check.status == "passed":
+    if check.status == "passed" and not check.can_do_better:
         return None
     if check.status == "grader_error":
         return "error"

@@ -48,6 +48,9 @@ class Report:
         lines = [f"{self._result.assignment}: {words.mark(self._result)}"]
         for check in self._result.complaints()[:1]:
             lines += [check.message, *words.where_to_look(check)]
+        for check in self._result.measurements():
+            if check.can_do_better:
+                lines.append(words.measured(check))
         return words.printable("\n".join(lines))
 
     def _repr_html_(self) -> str:

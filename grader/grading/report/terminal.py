@@ -10,7 +10,12 @@ from rich.text import Text
 from grader.grading.report import words
 from grader.result import CheckResult, FunctionResult, Result
 
-_COLOURS = {"passed": "green", "not_attempted": "dim", "blocked": "yellow"}
+_COLOURS = {
+    "passed": "green",
+    "not_attempted": "dim",
+    "blocked": "yellow",
+    "can_do_better": "yellow",
+}
 _TOTAL = "in all"
 _DIGITS = len("99.25/100")
 _MOST_COMPLAINTS = 4
@@ -75,6 +80,7 @@ class Terminal:
             self._complaint("Next", complaints[0])
         if len(faults) > _MOST_COMPLAINTS:
             self._say(f"\nThe report has {len(faults) - _MOST_COMPLAINTS} more.")
+        self._measurements(result, faults[:_MOST_COMPLAINTS])
         for question in result.questions:
             if not question.answered:
                 self._say()
@@ -84,6 +90,14 @@ class Terminal:
             self._say()
             self._say(f"Note: {note}", "yellow")
         self._footer(result, report, changes, debug)
+
+    def _measurements(self, result: Result, explained: Sequence[CheckResult]) -> None:
+        """Print the figure of each accuracy check, except those whose failure was `explained`."""
+        for check in result.measurements():
+            if check not in explained:
+                self._say()
+                self._say(f"Measured: {check.id}", "bold")
+                self._say(words.measured(check), indent=2)
 
     def _footer(self, result: Result, report: Path, changes: str, debug: str) -> None:
         self._say()

@@ -9,6 +9,7 @@ from grader.result import CheckResult, Evidence, Place, Result
 
 STATUS = {
     "passed": ("✓", "passed"),
+    "can_do_better": ("↑", "can do better"),
     "failed": ("✗", "failed"),
     "not_attempted": ("○", "not attempted"),
     "blocked": ("–", "blocked"),
@@ -67,8 +68,28 @@ def by_hand(more: float) -> str:
 
 
 def overall(checks: list[CheckResult]) -> str:
-    """Return the status of the first check that did not pass, or "passed" if all did."""
-    return next((check.status for check in checks if check.status != "passed"), "passed")
+    """Return the key in STATUS for some checks: the status of the first that did not pass.
+
+    If all did, it is "passed", or "can_do_better" if a tier is still to be reached.
+    """
+    for check in checks:
+        if check.status != "passed":
+            return check.status
+    return "can_do_better" if any(check.can_do_better for check in checks) else "passed"
+
+
+def measured(check: CheckResult) -> str:
+    """Give an accuracy check's figure, what it earns and the next tier, or "" if it has none."""
+    found = check.measured
+    if found is None:
+        return ""
+    opening = "On hidden data your" if found.hidden else "Your"
+    earned = f"{points(check.score)} of {points(check.max_score)} points"
+    said = f"{opening} {found.metric} is {found.value:g}, which earns {earned}."
+    if tier := found.next_tier:
+        bound = "at most" if found.lower_is_better else "at least"
+        said += f" The next tier is {bound} {tier.threshold:g}, for {points(tier.points)}."
+    return said
 
 
 def details(check: CheckResult) -> list[str]:
