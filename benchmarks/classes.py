@@ -19,7 +19,7 @@ def sources(name, size):
     for number in range(size):
         is_wrong = number % 4 == 3
         source = wrong[number // 4 % len(wrong)] if is_wrong else right[number % len(right)]
-        renamed = re.sub(r"\b(grad|J|history|z)\b", rf"\1_{number}", source)
+        renamed = re.sub(r"\b(grad|J|history|z)\b", rf"\1_{number}", source[f"{name}.py"])
         yield f"# Student {number}\n{renamed}"
 
 

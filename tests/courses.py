@@ -32,11 +32,13 @@ def _grades_edits(assignment, chosen, launcher, reference):
     """Takes pairs of old and new text, and grades the reference with those changes."""
 
     def graded(*edits, more="", feedback="full"):
-        source = reference
+        source = dict(reference)
         for old, new in zip(edits[::2], edits[1::2], strict=True):
-            assert source.count(old) == 1, old
-            source = source.replace(old, new)
-        work = as_submission(assignment, f"{source}\n{textwrap.dedent(more)}")
+            [path] = [path for path, text in source.items() for _ in range(text.count(old))]
+            source[path] = source[path].replace(old, new)
+        if more:
+            source[assignment.stub.name] += f"\n{textwrap.dedent(more)}"
+        work = as_submission(assignment, source)
         return Grader(assignment, chosen, launcher, feedback=feedback).grade(work)
 
     return graded

@@ -15,6 +15,7 @@ from grader.authoring.stubs.solution_markers import has_solutions
 from grader.checks import key
 from grader.checks.assignment import Assignment
 from grader.checks.key import Key
+from grader.checks.layout import Sources
 from grader.files import write
 from grader.grading.grader import Grader
 from grader.result import Result
@@ -32,6 +33,8 @@ class Written(NamedTuple):
     """The paths of the files that were written in building a public key."""
 
     stubs: list[Path]
+    removed: list[Path]  # modules of the stub that the reference no longer has
+    held_back: list[Path]  # modules of the reference that students do not get
     key: Path
     kept_own_stub: bool  # A stub could have been generated, but the author has written their own.
 
@@ -69,7 +72,9 @@ class Workspace:
         assignment = self.solutions.whole if whole else self.assignment
         return Grader(assignment, chosen, self.launcher, feedback=feedback)
 
-    def grade_as_student(self, source: str, feedback: Feedback, only: str | None = None) -> Result:
+    def grade_as_student(
+        self, source: Sources, feedback: Feedback, only: str | None = None
+    ) -> Result:
         """Grade source code with the public key, as a student's own run would."""
         work = as_submission(self.assignment, source)
         return self.grader(self.public_key, feedback).grade(work, only)
@@ -82,11 +87,19 @@ class Workspace:
         built.stubs = generate.digests(due) or UNSET
         # The stubs wait until the key is built, since only the key says that they are generated.
         changed = [name for name in due if generate.on_disk(assignment, name) != due[name]]
+        removed = [assignment.folder / name for name in generate.obsolete(assignment, due)]
+        for path in removed:
+            path.unlink()
         for name in changed:
+            (assignment.folder / name).parent.mkdir(parents=True, exist_ok=True)
             write(assignment.folder / name, due[name])
         write(assignment.folder / key.PUBLIC, key.dump(built))
         return Written(
             stubs=[assignment.folder / name for name in changed],
+            removed=removed,
+            held_back=[
+                solutions.file(name) for name in solutions.reference if due and name not in due
+            ],
             key=assignment.folder / key.PUBLIC,
-            kept_own_stub=not due and has_solutions(solutions.reference),
+            kept_own_stub=not due and any(map(has_solutions, solutions.reference.values())),
         )

@@ -16,7 +16,7 @@ from grader.checks.source import authors_line
 from grader.checks.task import LibraryRule, Task, declare_rules
 from grader.errors import AuthorError, GradeError
 from grader.runner.protocol import Limits
-from grader.submission.naming import squashed
+from grader.submission.naming import split_name, squashed
 
 LEFT_OUT = "RUBRICS_LEFT_OUT"  # In a released checks.py, this names the questions that lost theirs.
 
@@ -92,7 +92,8 @@ class Assignment:
     ) -> Task:
         """Declare a function for students to write, or a method as "Class.method".
 
-        Declare it below any task that it may call.
+        Declare it below any task that it may call. Where two modules have a function of one name,
+        put the module first: "kit.base:double", or "kit.nn:Linear.forward".
 
         `takes` names its parameters, of which a case may omit the `optional` ones. `returns` maps
         each result's name to its shape or type. `sets` does the same for attributes that it sets,
@@ -104,7 +105,8 @@ class Assignment:
         of a case: feedback uses `situations` to say when the function is right, and failing only
         `edges` costs just those cases' share of a check.
         """
-        class_name, _, own_name = name.rpartition(".")
+        own_name = split_name(name)[1].rpartition(".")[2]
+        class_name = name.removesuffix(f".{own_name}") if "." in split_name(name)[1] else ""
         self._check_name(name, own_name)
         spellings = (own_name, *names(aliases, "aliases"))
         owner = self.tasks.get(class_name)
@@ -163,11 +165,12 @@ class Assignment:
         The parameters are as for `task`. The class needs no checks of its own if its methods have
         some.
         """
-        self._check_name(name, name)
+        own_name = split_name(name)[1]
+        self._check_name(name, own_name)
         signature = declare(
             name, takes, {}, sets or {}, after=_signatures(after), owner=name, optional=optional
         )
-        spellings = (name, *names(aliases, "aliases"))
+        spellings = (own_name, *names(aliases, "aliases"))
         self.tasks[name] = Task(signature, spellings=spellings, formula=formula, extra=extra)
         return self.tasks[name]
 
@@ -279,7 +282,7 @@ class Assignment:
 
     @property
     def stub(self) -> Path:
-        """The path of the file that students start from."""
+        """The path of the stub's main script. A stub that is a package need not have one."""
         return self.folder / f"{self.name}.py"
 
     @property
@@ -294,6 +297,14 @@ class Assignment:
     def _check_name(self, name: str, own_name: str) -> None:
         if not own_name.isidentifier() or name in self.tasks or name in self.questions:
             raise AuthorError(f"{name!r} must be a function's name, and declared only once")
+        module, rest = split_name(name)
+        if ":" in name and not all(part.isidentifier() for part in module.split(".")):
+            raise AuthorError(f'{name!r} must name its module as it is imported: "kit.base:{rest}"')
+        for other in self.tasks:
+            if split_name(other)[1] == rest and not (module and ":" in other):
+                raise AuthorError(
+                    f'two tasks are called {rest}, so each must name its module: "kit.base:{rest}"'
+                )
 
 
 def declare_question(

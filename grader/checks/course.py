@@ -12,13 +12,15 @@ from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
+from grader.checks import layout
 from grader.checks.assignment import LEFT_OUT, Assignment
 from grader.checks.course_code import import_afresh, import_file
 from grader.checks.misuse import blame
+from grader.checks.source import Code
 from grader.decoding import decode_code, decode_text
 from grader.errors import GradeError
 from grader.files import BUNDLED, remove_tree, write_new
-from grader.submission.naming import Names
+from grader.submission.naming import Home, Names, dotted, split_name
 
 SHARED = "shared"  # the folder of assignments/ that every assignment may import from
 FOLDER = "private"  # the folder of a solution that holds its private checks
@@ -120,7 +122,44 @@ def names_of(assignment: Assignment) -> Names:
         name for name in available(assignment.folder.parent.parent) if name != assignment.name
     ]
     spellings = dict.fromkeys(task.spellings for task in assignment.tasks.values())
-    return Names(assignment.name, list(spellings), others)
+    stub = stub_of(assignment)
+    modules = [] if list(stub) == [assignment.stub.name] else list(stub)
+    homes = {name: home for name in assignment.tasks if (home := _home(assignment, name, stub))}
+    return Names(assignment.name, list(spellings), others, modules, homes)
+
+
+def stub_of(assignment: Assignment) -> dict[str, str]:
+    """Return the text of each module that students start from, by its path in their folder."""
+    files = layout.python_files(assignment.folder, without=["data"])
+    script = assignment.stub.name
+    for_checks = layout.with_imported(files, files.keys() & {"checks.py"})
+    # The checks' own modules may well have a function that is named as a task is.
+    others = {
+        path: text
+        for path, text in files.items()
+        if path not in for_checks or "/" in path or path == script
+    }
+    paths = layout.program_in(others, script, assignment.tasks)
+    for path in others:  # A script that tries out the package is handed out with it.
+        if any(one.path in paths and one.path != script for one in layout.imports_of(others, path)):
+            paths.append(path)
+    return {path: files[path] for path in layout.with_imported(files, paths) if path != "checks.py"}
+
+
+def _home(assignment: Assignment, task: str, stub: layout.Sources) -> Home | None:
+    """Return where a task belongs: in the module that it names, or else where the stub has it."""
+    module, name = split_name(task)
+    name, homes = name.partition(".")[0], layout.homes_of(stub, task)
+    if not module and (len(homes) != 1 or list(stub) == [assignment.stub.name]):
+        return None
+    own = f"{module}:{name}" if module else name
+    shared_with = [one for one in assignment.tasks if split_name(one)[1] == name and one != own]
+    # The module may only import it, and then its definition is no namesake.
+    origin = Code(stub).home(own) if module and not homes else None
+    homes += [origin[0]] if origin else []
+    namesakes = [dotted(path) for path in layout.homes_of(stub, name) if path not in homes]
+    namesakes += [split_name(other)[0] for other in shared_with]
+    return Home(module or dotted(homes[0]), tuple(dict.fromkeys(namesakes)), tuple(shared_with))
 
 
 def load_folder(folder: Path) -> Assignment:

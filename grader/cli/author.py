@@ -96,8 +96,14 @@ def run_key(options: Namespace) -> int:
             written = Workspace.load(assignment, here, launcher).write_public_key()
             for stub in written.stubs:
                 say(f"wrote {stub}")
+            for stub in written.removed:
+                say(f"removed {stub}")
+            for module in written.held_back:
+                say(f"held back {module}. To hand it out, import it outside the solution markers.")
             if written.kept_own_stub:
-                say(f"kept  {assignment.stub}, which is your own. Delete it to have one generated.")
+                tops = dict.fromkeys(path.partition("/")[0] for path in course.stub_of(assignment))
+                own = " and ".join(str(assignment.folder / top) for top in tops) or assignment.stub
+                say(f"kept  {own}, which is your own. Delete it to have one generated.")
             say(f"wrote {written.key}")
     return 0
 
@@ -162,11 +168,11 @@ def _report_mutation(validation: Validation) -> junit.Test:
     name, made = validation.assignment.name, mutants_of(validation)
     with progress(f"Grading {len(made)} mutants", len(made)) as advance:
         tally = mutate(validation, made, advance)
-    folder = f"{validation.solutions.path.parent}{os.sep}"
+    folder = f"{validation.solutions.folder}{os.sep}"
     diffs = []
-    for mutant in tally.survivors:
-        place = validation.solutions.place(mutant.line).removeprefix(folder)
-        diffs.append(f"@@ {place}, for {mutant.function}\n-{mutant.before}\n+{mutant.after}")
+    for mutant, tasks in tally.survivors:
+        place = validation.solutions.place(mutant.path, mutant.line).removeprefix(folder)
+        diffs.append(f"@@ {place}, for {tasks[0].name}\n-{mutant.before}\n+{mutant.after}")
     problems = list(diffs)
     for waiver in tally.idle:
         problems.append(f"{waiver.where}: no surviving mutant of {waiver.function} has this line.")

@@ -84,7 +84,7 @@ def run_init(options: Namespace) -> int:
     written = write_new(Path.cwd(), wanted)
     for name in wanted:
         say(f"wrote {name}" if name in written else f"kept  {name}, which was already here")
-    to_fill = [name for name in wanted if name in (next(iter(wanted)), assignment.answers_file)]
+    to_fill = starter.to_fill_in(assignment, wanted)
     say(f"Read the handout, fill in {' and '.join(to_fill)}, and run: grade {assignment.name}")
     return 0
 

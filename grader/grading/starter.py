@@ -3,13 +3,15 @@
 import ast
 import json
 import re
+from collections.abc import Collection
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from grader.checks import course
+from grader.checks import course, layout
 from grader.checks.assignment import Assignment
+from grader.errors import GradeError
 from grader.grading.answers import places
 from grader.grading.report import handout
 from grader.submission.text import cells_of, notebook_in, tidied
@@ -25,19 +27,35 @@ def files(assignment: Assignment, *, notebook: bool = False) -> dict[str, bytes 
 
     The stub is a notebook if the author wrote one, or if `notebook` asks for one.
     """
-    stub = course.read_code(assignment.stub)
-    name = assignment.name
-    found: dict[str, bytes | str] = {f"{name}.py": stub}
+    name, script = assignment.name, assignment.stub.name
+    paths = list(course.stub_of(assignment)) or [script]
+    stub = {path: course.read_code(assignment.folder / path) for path in paths}
+    found: dict[str, bytes | str] = dict(stub)
+    modules = {path: text for path, text in stub.items() if path != script}
     if (written := assignment.stub.with_suffix(".ipynb")).is_file():
-        found = {written.name: _with_every_question(assignment, written)}
+        found = {written.name: _with_every_question(assignment, written), **modules}
     elif notebook:
-        found = {f"{name}.ipynb": _notebook_from_script(assignment, stub)}
+        if script not in stub:
+            raise GradeError(f"{name} is a package of modules, so it has no notebook.")
+        found = {f"{name}.ipynb": _notebook_from_script(assignment, stub[script]), **modules}
     elif assignment.questions:
         found[assignment.answers_file] = places.answers_file(assignment)
     if assignment.handout.is_file():
         found[f"{name}-handout.html"] = handout.page(assignment)
     data = {path: content for path, content in assignment.data.items() if not is_litter(path)}
     return {**found, **data}
+
+
+def to_fill_in(assignment: Assignment, paths: Collection[str]) -> list[str]:
+    """List those of the starter files, `paths`, in which a student has something to write."""
+    stub = course.stub_of(assignment)
+    homes = [path for task in assignment.graded for path in layout.homes_of(stub, task.name)]
+    wanted = (
+        *(homes or [assignment.stub.name]),
+        f"{assignment.name}.ipynb",
+        assignment.answers_file,
+    )
+    return [path for path in paths if path in wanted]
 
 
 def is_litter(path: str) -> bool:

@@ -21,6 +21,7 @@ class Definition:
     statement: ast.stmt
     method: tuple[str, ...] = ()  # the spellings of the one method of this class that is meant
     earlier: "tuple[tuple[str, Definition | None], ...]" = ()  # the tasks that it comes after
+    namesakes: frozenset[str] = frozenset()  # the files in which its name means something else
 
     @property
     def title(self) -> str:

@@ -163,17 +163,55 @@ def find_here(names: Names, folder: Path) -> Submission:
     chosen = [name for name in here if names.is_assignment(name)]
     chosen.sort(key=lambda name: PurePosixPath(name).stem.lower() != assignment.lower())
     one_function = tuple(name for name in here if names.is_function(PurePosixPath(name).stem))
+    if names.modules and (package := _package_around(names, folder)):
+        return package
     if chosen:
         return Submission(", ".join(chosen), tuple(chosen), folder, beside=one_function)
-    in_course = folder / "assignments" / assignment / f"{assignment}.py"
-    if in_course.is_file():
-        return from_path(in_course)
+    in_course = folder / "assignments" / assignment
+    if package := _package_in(names, in_course):
+        return package
+    if (in_course / f"{assignment}.py").is_file():
+        return from_path(in_course / f"{assignment}.py")
     if one_function:
         return Submission(", ".join(one_function), one_function, folder)
+    wanted = " or ".join(_tops(names)) or f"{assignment}.py or {assignment}.ipynb"
     raise GradeError(
-        f"There is no {assignment}.py or {assignment}.ipynb here. Start one with "
+        f"There is no {wanted} here. Start one with "
         f"`grade init {assignment}`, or name yours: `grade {assignment} PATH`."
     )
+
+
+def _package_around(names: Names, folder: Path) -> Submission | None:
+    """Find work that is laid out as the stub's modules are, in `folder` or in one above it."""
+    stub = None
+    for root in (folder, *folder.parents):
+        found = _package_in(names, root)
+        if found and not (root / "checks.py").is_file():
+            return found
+        stub = stub or found
+        if (root / "assignments" / names.assignment).is_dir():  # the top of the released folder
+            break
+    return stub
+
+
+def _package_in(names: Names, root: Path) -> Submission | None:
+    """Return the stub's packages and modules in `root`, and any file named after the assignment."""
+    if not any(os.path.isfile(root / path) for path in names.modules):
+        return None
+    tops = [top for top in _tops(names) if (root / top).exists()]
+    for name in sorted(os.listdir(root)):
+        if is_code(name) and not is_clutter(name) and names.is_assignment(name):
+            tops.append(name)
+    paths = []
+    for top in dict.fromkeys(tops):
+        paths += [top + path for path in _files_under(root / top)] if top.endswith("/") else [top]
+    name = ", ".join(dict.fromkeys(tops))
+    return Submission(name, _code_files(name, paths), root)
+
+
+def _tops(names: Names) -> list[str]:
+    """List what the stub has at its top: each package, as "kit/", and each loose module."""
+    return list(dict.fromkeys("".join(path.partition("/")[:2]) for path in names.modules))
 
 
 def _files_under(folder: Path) -> Iterator[str]:

@@ -4,14 +4,16 @@ import ast
 import difflib
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cache
 from pathlib import PurePosixPath
 
 from grader.errors import GradeError
 from grader.submission.definition import Definition
+from grader.submission.homes import Claim, Claims
 from grader.submission.module import Module
 from grader.submission.names import Import
-from grader.submission.naming import Names, squashed
+from grader.submission.naming import Home, Names, squashed
 from grader.submission.project import Project
 
 Spellings = tuple[str, ...]  # a function's name, and then its aliases
@@ -28,23 +30,57 @@ class Locator:
         self._defined_in = cache(self._definitions_in)
         self._in_use = project.with_imported([*project.candidates, *project.beside])
         self._modules = project.with_imported([*self._in_use, *project.written])
+        self._claims = Claims(project, self._modules, self._defined_in)
+        self.namesakes = cache(self._namesakes)
         if project.unreadable and not any(map(self._tasks_held, self._modules)):
             raise next(iter(project.unreadable.values()))
 
-    def find(self, spellings: Spellings, method: Spellings = ()) -> list[Definition]:
+    def find(
+        self, spellings: Spellings, method: Spellings = (), task: str = ""
+    ) -> list[Definition]:
         """List the student's definitions of a function that are worth trying, the likeliest first.
 
         `spellings` are the function's name and aliases. To find a method, pass the class's names as
-        `spellings`, and the method's names as `method`.
+        `spellings`, and the method's names as `method`. If the `task` of that name belongs in a
+        certain module, a definition there comes before any other.
         """
-        by_file = [self._defined_in(module, spellings, method) for module in self._modules]
+        found = self._likeliest(spellings, method, self._names.homes.get(task))
+        namesakes = self.namesakes(spellings, task)
+        return [replace(one, namesakes=namesakes) for one in found] if namesakes else found
+
+    def _namesakes(self, spellings: Spellings, task: str) -> frozenset[str]:
+        """Return the files in which a task's name means another of the assignment's functions."""
+        home = self._names.homes.get(task)
+        if not (home and home.namesakes):
+            return frozenset()
+        others = set(self._claims.on(spellings, home).of_namesakes)
+        for other in home.shared_with:
+            found = self._likeliest(spellings, (), self._names.homes[other])
+            others.update(definition.module for definition in found)
+        paths = set()
+        for module in self._modules:
+            if any(self._claims.origin(module, name) in others for name in spellings):
+                paths.add(module.path)
+        return frozenset(paths)
+
+    def _likeliest(
+        self, spellings: Spellings, method: Spellings, home: Home | None
+    ) -> list[Definition]:
+        claims = self._claims.on(spellings, home)
+        modules = [module for module in self._modules if module not in claims.of_namesakes]
+        is_shared = bool(home and home.shared_with)
+        if is_shared and claims.own:  # A function elsewhere might be meant for the other task.
+            modules = list(claims.own)
+        by_file = [self._defined_in(module, spellings, method) for module in modules]
         options = [found for found in by_file if found]
         if len(options) < 2:
             return options[0] if options else []
-        best = max(self._rank(found[0]) for found in options)
+        if is_shared and not claims.own:
+            return []
+        ranks = [self._rank(found[0], claims.own.get(found[0].module)) for found in options]
         by_name: dict[str, Definition] = {}
-        for found in options:
-            if self._rank(found[0]) == best:
+        for found, rank in zip(options, ranks, strict=True):
+            if rank == max(ranks):
                 for definition in found:
                     _refuse_rivals(by_name.setdefault(definition.name, definition), definition)
         order = [*spellings, *by_name]
@@ -60,21 +96,21 @@ class Locator:
         by_file = [self._defined_in(self._project.module(p), spellings) for p in sorted(paths)]
         return max(filter(None, by_file), key=lambda found: self._rank(found[0]), default=[])
 
-    def made_when_run(self, spellings: Spellings) -> list[Definition]:
+    def made_when_run(self, spellings: Spellings, task: str = "") -> list[Definition]:
         """List statements that might create a task's function at run time, as `exec` can.
 
         Another example is `import *`. Use this when the function has no ordinary definition.
         `spellings` are the names that the function may have.
         """
-        found = []
+        found, namesakes = [], self.namesakes(spellings, task)
         for module in self._project.candidates:
-            for name in spellings:
+            for name in spellings if module.path not in namesakes else ():
                 makers = self._star_imports_for(module, name)
                 if not self._tasks_held(module) or _mentions(module, name):
                     effects = module.side_effects
                     makers = effects.binders.get(name) or effects.indirect or makers
                 found += [Definition(module, name, maker) for maker in makers[-1:]]
-        return found
+        return [replace(one, namesakes=namesakes) for one in found]
 
     def passed_over(self, spellings: Spellings, chosen: Definition) -> list[str]:
         """List notes that tell the student of versions of a function that were not graded.
@@ -89,7 +125,11 @@ class Locator:
         for module in self._project.candidates:
             for other in self._defined_in(module, spellings, chosen.method)[:1]:
                 is_rival = module not in sources and other.function and not other.is_empty()
-                if is_rival and not other.is_same_as(chosen):
+                if (
+                    is_rival
+                    and module.path not in chosen.namesakes
+                    and not other.is_same_as(chosen)
+                ):
                     remarks.append(
                         f"{module.path} has another `{other.title}`; "
                         f"the one in {chosen.module.path} was graded."
@@ -203,16 +243,18 @@ class Locator:
                 return True
         return False
 
-    def _rank(self, definition: Definition) -> tuple[bool | int, ...]:
+    def _rank(self, definition: Definition, claim: Claim | None = None) -> tuple[bool | int, ...]:
         """Return a sort key that is higher the likelier the student is to want `definition` graded.
 
-        For example, a definition with code in it ranks above an empty one.
+        For example, a definition with code in it ranks above an empty one. `claim` says how like
+        the task's own module its file is.
         """
         module = definition.module
         is_lambda = isinstance(getattr(definition.statement, "value", None), ast.Lambda)
         return (
             not self._names.has_other_number(module.path),
             not definition.is_empty(),
+            *(claim or Claim(0, 0)),
             not self._is_internal(definition),
             module in self._project.candidates,
             module in self._in_use,

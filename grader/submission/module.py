@@ -236,7 +236,7 @@ def _flatten(statements: list[ast.stmt], *, as_script: bool) -> Iterator[ast.stm
     `if __name__ == "__main__"` is replaced by its body if `as_script`, and otherwise by its `else`.
     """
     for statement in statements:
-        if isinstance(statement, ast.If) and _is_main_guard(statement.test):
+        if isinstance(statement, ast.If) and names.is_main_guard(statement.test):
             branch = statement.body if as_script else statement.orelse
             yield from _flatten(branch, as_script=as_script)
         elif isinstance(statement, Import):
@@ -269,16 +269,6 @@ def _without_defaults(function: ast.FunctionDef) -> Iterator[ast.stmt]:
             default = ast.copy_location(ast.Constant(None), default)
         spare.args.defaults.append(default)
     yield spare
-
-
-def _is_main_guard(test: ast.expr) -> bool:
-    """Say whether a condition is `__name__ == "__main__"`, even if "__main__" is misspelt."""
-    if not isinstance(test, ast.Compare):
-        return False
-    sides = [test.left, *test.comparators]
-    return isinstance(test.ops[0], ast.Eq) and any(
-        isinstance(side, ast.Name) and side.id == "__name__" for side in sides
-    )
 
 
 def _is_code(statement: ast.stmt, fixed: set[str]) -> bool:

@@ -138,6 +138,16 @@ def methods_of(statement: ast.stmt, known: Mapping[str, ast.stmt]) -> dict[str, 
     return found
 
 
+def is_main_guard(test: ast.expr) -> bool:
+    """Say whether a condition is `__name__ == "__main__"`, even if "__main__" is misspelt."""
+    if not isinstance(test, ast.Compare):
+        return False
+    sides = [test.left, *test.comparators]
+    return isinstance(test.ops[0], ast.Eq) and any(
+        isinstance(side, ast.Name) and side.id == "__name__" for side in sides
+    )
+
+
 def variables_in(tree: ast.AST) -> set[str]:
     """Return the name of every variable that some code mentions, whether local or global."""
     return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}

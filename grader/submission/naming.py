@@ -1,8 +1,8 @@
 """Recognises the name of an assignment or a function, however the student has typed it."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import PurePosixPath
 
@@ -16,6 +16,26 @@ def squashed(name: str) -> str:
     return name.replace("_", "").lower()
 
 
+def split_name(task: str) -> tuple[str, str]:
+    """Split a name such as "kit.nn:Linear.forward" into its module, or "", and the rest."""
+    module, _, name = task.rpartition(":")
+    return module, name
+
+
+def dotted(path: str) -> str:
+    """Return the name of the module at a path: "kit.base" for kit/base.py."""
+    return ".".join(PurePosixPath(path).with_suffix("").parts).removesuffix(".__init__")
+
+
+@dataclass(frozen=True)
+class Home:
+    """The module in which a task belongs, when the assignment has several."""
+
+    module: str
+    namesakes: tuple[str, ...] = ()  # the modules in which its name means something else
+    shared_with: tuple[str, ...] = ()  # the other tasks that have its name
+
+
 @dataclass(frozen=True)
 class Names:
     """The names of an assignment and its functions, used to find the student's files and code."""
@@ -23,6 +43,8 @@ class Names:
     assignment: str
     functions: Sequence[Sequence[str]]  # for each, its name and then its aliases
     other_assignments: Sequence[str] = ()
+    modules: Sequence[str] = ()  # the paths of the stub's modules, unless it is one script
+    homes: Mapping[str, Home] = field(default_factory=dict)  # by the name of a task
 
     def is_function(self, name: str) -> bool:
         """Say whether a name is a graded function's, ignoring letter case and underscores."""

@@ -86,7 +86,8 @@ def _compile(project: Project, definition: Definition, script: Module) -> Compil
         statements[path] = module.compile_all(as_script=as_script)
     home = definition.module
     is_from_a_package = home.path in imports.packaged and imports.origin(script.path, name)
-    if is_from_a_package or name in script.side_effects.binders:
+    is_in_script = is_from_a_package or name in script.side_effects.binders
+    if is_in_script and script.path not in definition.namesakes:
         home = script
     makers = [s for s in home.side_effects.binders.get(name, []) if not _calls(s, name)]
     if makers and not isinstance(makers[-1], ast.ImportFrom):

@@ -128,7 +128,7 @@ def tally_of(folder, launcher, checks, reference, lines):
     workspace = Workspace.load(course.load("hw", folder), folder, launcher)
     workspace.write_public_key()
     validation = Validation(workspace)
-    chosen = [mutant for mutant in mutants_of(validation) if mutant.after.strip() in lines]
+    chosen = [one for one in mutants_of(validation) if one[0].after.strip() in lines]
     assert len(chosen) == len(lines)
     return mutate(validation, chosen, lambda: None)
 
@@ -167,7 +167,9 @@ def test_a_table_without_missing_values_is_given_none(tmp_path, launcher):
 )
 def test_other_spellings_are_mutated_too(code, changed):
     source = f"def make(self, table, n):\n    pass\n    return {code}"
-    made = {mutant.after.strip(): mutant for mutant in mutants(source, {"make": "make"})}
+    made = {
+        mutant.after.strip(): mutant for mutant in mutants({"hw.py": source}, "hw.py", ["make"])
+    }
     assert made[f"return {changed}"].line == 3
     for mutant in made.values():
-        ast.parse(mutant.source)
+        ast.parse(mutant.source["hw.py"])

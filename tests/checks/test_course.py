@@ -21,7 +21,8 @@ def work_on(name):
     """An alternative, and the first mistake with what should be said of it."""
     solutions = load_solutions(course.load(name, EXAMPLES), EXAMPLES)
     mistake, right = solutions.mistakes[0], next(iter(solutions.alternatives.values()))
-    return {"right.py": right, "wrong.py": mistake.sources(solutions.reference)[0]}, mistake
+    wrong = mistake.sources(solutions.reference)[0]
+    return {"right.py": right[f"{name}.py"], "wrong.py": wrong[f"{name}.py"]}, mistake
 
 
 @EACH

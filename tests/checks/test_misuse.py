@@ -125,7 +125,9 @@ def test_a_hidden_tie_costs_nothing_unless_every_case_has_one(tmp_path, launcher
     on_hidden_cases = replace(key.read(assignment), public=hidden)
     grader = Grader(assignment, on_hidden_cases, launcher, feedback="off")
     for answer, score in [("4 - x[::-1].argmax()", last_score), ("x.argmin()", 0)]:
-        work = as_submission(assignment, reference.replace("x.argmax()", answer))
+        work = as_submission(
+            assignment, {assignment.stub.name: reference.replace("x.argmax()", answer)}
+        )
         assert grader.grade(work).score == score
 
 

@@ -160,7 +160,7 @@ def test_a_students_own_mark_is_their_batch_mark(grade, tmp_path, name):
         *(s for m in solutions.mistakes for s in m.sources(solutions.reference)),
     ]
     batch(
-        save(tmp_path / "in", {f"s{i}.py": source for i, source in enumerate(sources)}),
+        save(tmp_path / "in", {f"s{i}.py": one[f"{name}.py"] for i, one in enumerate(sources)}),
         tmp_path / "out",
         name=name,
     )

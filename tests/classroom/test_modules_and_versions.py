@@ -303,7 +303,9 @@ def test_each_doubt_is_settled_by_installing_or_by_accepting(tmp_path):
     [("import nonesuch", "lacks the module nonesuch"), ("X.ptp()", "the author's 2.1.0")],
 )
 def test_a_reference_that_needs_another_machine_does_not_make_a_key_stale(launcher, code, words):
-    solutions = dataclasses.replace(load_solutions(EX2, ROOT), reference=in_predict(code))
+    solutions = dataclasses.replace(
+        load_solutions(EX2, ROOT), reference={"ex2.py": in_predict(code)}
+    )
     with pytest.raises(GradeError, match=words):
         lost_by_reference(EX2, solutions, replace(key.read(EX2), versions=NEARBY), launcher)
 

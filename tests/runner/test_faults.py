@@ -186,7 +186,7 @@ def test_feedback_cannot_use_up_what_hidden_cases_need(launcher):
     work = "SPOILT = []\n" + in_predict("SPOILT.extend([1] * (not theta.any()))\nassert not SPOILT")
     for feedback in ("full", "off"):
         grader = Grader(assignment, private, launcher, feedback=feedback)
-        assert grader.grade(as_submission(assignment, work)).score == 100
+        assert grader.grade(as_submission(assignment, {assignment.stub.name: work})).score == 100
 
 
 def test_feedback_that_fails_leaves_the_mark_alone(grade, monkeypatch):

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 from msgspec import UNSET
 
+from grader.authoring import ownership
 from grader.authoring.keys import helper_calls
 from grader.authoring.keys.scaling import measure_scales, scales_passed
 from grader.authoring.keys.solution import Solution
@@ -22,10 +23,13 @@ from grader.checks.check import Check, Property, Value
 from grader.checks.draw import Generator, Inputs, draw_seeded, draw_with_hypothesis
 from grader.checks.failure import CallFault
 from grader.checks.key import VERSION, Behaviour, FrozenCases, Key, KnownMistake, Suite
+from grader.checks.layout import Sources
+from grader.checks.mistake import Mistake
 from grader.checks.misuse import blame
 from grader.checks.proxy import FunctionProxy, Version
 from grader.checks.recording import Recorded, Recording
 from grader.checks.signature import KINDS
+from grader.checks.source import Code
 from grader.checks.task import Task
 from grader.decoding import decode_code
 from grader.errors import AuthorError, GradeError, GraderFault
@@ -98,7 +102,8 @@ class KeyMaker:
     def _versions(self) -> machine.Versions:
         """Look up the versions of the usual libraries, and of any that the author imports."""
         checks = course.files_of(self._assignment)
-        sources = [self._solutions.reference, *self._solutions.alternatives.values()]
+        solutions = [self._solutions.reference, *self._solutions.alternatives.values()]
+        sources = [text for solution in solutions for text in solution.values()]
         sources += [decode_code(name, checks[name]) for name in checks if is_code(name)]
         imported = _IMPORTED.findall("\n".join(sources))
         return machine.versions([*self._assignment.preload, *imported])
@@ -111,7 +116,7 @@ class KeyMaker:
         """List the author's checks that the public suite does not have."""
         return [check for check in self._solutions.whole.checks if check.id not in public]
 
-    def solution(self, source: str) -> Solution:
+    def solution(self, source: Sources) -> Solution:
         """Load source code, so that its tasks can be called in a worker."""
         return Solution(self._assignment, source, self._launcher, seeds_each_call=self._version > 1)
 
@@ -231,7 +236,7 @@ class KeyMaker:
         """
         known = []
         for mistake in self._solutions.mistakes:
-            task = self._assignment.tasks[mistake.function]
+            task = self.task_of(mistake, suite)
             sources = mistake.sources(self._solutions.reference)
             seen = [self.behaviour(task, source, [suite])[0] for source in sources]
             words = mistake.name, task.name, mistake.idea, mistake.question
@@ -247,7 +252,34 @@ class KeyMaker:
                     known.append(KnownMistake(*words, results, symptoms=symptoms or UNSET))
         return known
 
-    def behaviour(self, task: Task, source: str, suites: Sequence[Suite]) -> list[Behaviour]:
+    def task_of(self, mistake: Mistake, suite: Suite) -> Task:
+        """Return the task under which students are told of a mistake.
+
+        That is the function or method that it names. For a mistake in a class or in a helper, it
+        is the first task whose checks catch it.
+        """
+        assignment, reference = self._assignment, self._solutions.reference
+        named = assignment.tasks.get(mistake.function)
+        if named and named.signature.owner != named.name:
+            return named
+        code = Code(reference)
+        path, line = mistake.place(code)
+        tasks = []
+        for function, its in ownership.answerable(assignment, code, loosely=True).items():
+            if function.path == path and line in function.lines:
+                tasks += its
+        tasks = ownership.affected(assignment, [*tasks, named] if named else tasks)
+        if not tasks:
+            raise GradeError(
+                f"{mistake.where}: {mistake.name} is in {mistake.function}, which no task calls."
+            )
+        source = mistake.sources(reference)[0]
+        for task in tasks if len(tasks) > 1 else ():
+            if not all(verdict.passed for verdict in self.verdicts(task, source, suite)):
+                return task
+        return tasks[0]
+
+    def behaviour(self, task: Task, source: Sources, suites: Sequence[Suite]) -> list[Behaviour]:
         """Record what the code in `source` returns for a task, and return one record per suite.
 
         The function is run only on the cases of checks that compare values with the reference's.
@@ -259,7 +291,7 @@ class KeyMaker:
                 seen.append({part: targets.observe(proxy, cases[part]) for part in cases})
         return seen
 
-    def verdicts(self, task: Task, source: str, suite: Suite) -> list[CheckVerdict]:
+    def verdicts(self, task: Task, source: Sources, suite: Suite) -> list[CheckVerdict]:
         """Run all of a task's checks on this source, and return their verdicts."""
         verdicts: list[CheckVerdict] = []
         with self.solution(source) as solution, np.errstate(all="ignore"):
@@ -284,7 +316,7 @@ class KeyMaker:
 
     def _cannot_run(self, check: Check, error: BaseException) -> GradeError:
         """Make the error for a check whose own code raised an exception."""
-        roots = self._assignment.folder.parent, self._solutions.path.parent
+        roots = self._assignment.folder.parent, self._solutions.folder
         return GradeError(
             f"The check {check.id} cannot run. {blame(error, *roots, otherwise=check.where)}"
         )
@@ -296,7 +328,7 @@ class KeyMaker:
             cause = fault.raised.root()
             raised = f"{cause.type}: {cause.message}. "
             if cause.frames:
-                where = self._solutions.place(cause.frames[-1][1])
+                where = self._solutions.place(*cause.frames[-1])
         advice, reasons = "", fault.reason.chain()
         if fault.reason.code in ("wrong_type", "not_numbers") and "returns" in fault.reason.data:
             advice = f" If the reference is right, change `returns` to say what it gives: {KINDS}."

@@ -62,9 +62,12 @@ def _changes_around_cases(workspace: Workspace) -> Iterator[str]:
         yield "it is a private key, with hidden cases"
     if course.withheld(assignment, solutions.whole) != (key.withheld or {}):
         yield "the private checks' points have changed"
-    for name, text in generate.due(assignment, solutions).items():
+    stubs = generate.due(assignment, solutions)
+    for name, text in stubs.items():
         if generate.on_disk(assignment, name) != text:
             yield f"{name} is no longer the reference without its solutions"
+    for name in generate.obsolete(assignment, stubs):
+        yield f"{name} no longer belongs in the stub"
     yield from other_cases(key.recipe, workspace.maker.recipe())
     formulas = {task.name: task.formula for task in assignment.tasks.values() if task.formula}
     if formulas != {name: latex for name, (latex, _) in key.formulas.items()}:

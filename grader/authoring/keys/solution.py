@@ -5,6 +5,7 @@ from typing import Any
 
 from grader.checks import course
 from grader.checks.assignment import Assignment
+from grader.checks.layout import Sources
 from grader.checks.proxy import FunctionProxy, Others, Version
 from grader.checks.task import Task
 from grader.errors import GradeError
@@ -17,9 +18,9 @@ from grader.submission.compiled import Compiled
 from grader.submission.files import Submission, from_memory
 
 
-def as_submission(assignment: Assignment, source: str) -> Submission:
-    """Wrap source code as a submission, as if a student had handed it in."""
-    return from_memory(assignment.stub.name, {assignment.stub.name: source.encode()})
+def as_submission(assignment: Assignment, source: Sources) -> Submission:
+    """Wrap a solution's modules as a submission, as if a student had handed them in."""
+    return from_memory(assignment.stub.name, {path: text.encode() for path, text in source.items()})
 
 
 class Solution:
@@ -31,7 +32,7 @@ class Solution:
     def __init__(
         self,
         assignment: Assignment,
-        source: str,
+        source: Sources,
         launcher: Launcher,
         *,
         seeds_each_call: bool = True,
@@ -71,14 +72,14 @@ class Solution:
         for helper in helpers:
             name = self._compiled(helper).definition.name
             stand_ins.setdefault(name, []).append(stand_in_for(helper, "recording"))
-        program = self._compiled(task).with_stand_ins(self._session.project, stand_ins)
+        program = self._session.with_stand_ins(self._compiled(task), stand_ins)
         remote = self._session.runner.remote(program)
         return FunctionProxy(task.signature, remote, budget, self.other)
 
     def may_call(self, task: Task, helper: Task) -> bool:
         """Say whether this solution's code for `task` mentions the function or method `helper`."""
         name = self._compiled(helper).definition.name
-        return may_call(task, self._compiled(task), helper, [name])
+        return may_call(self._session, task, self._compiled(task), helper, [name])
 
     def _proxy(self, task: Task, budget: Budget, others: Others) -> FunctionProxy:
         remote = self._session.runner.remote(self._compiled(task).program)
@@ -89,7 +90,9 @@ class Solution:
         found = self._session.definitions(task)
         if not found:
             noun = "class" if task.signature.owner else "function"
-            raise GradeError(f"{task.where}: The reference has no {noun} {task.spellings[0]}.")
+            raise GradeError(
+                f"{task.where}: The reference has no {noun} {task.signature.owner or task.name}."
+            )
         return self._session.slice(found[0])
 
     def __enter__(self) -> "Solution":

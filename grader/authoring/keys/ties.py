@@ -22,6 +22,7 @@ from grader.checks.check import Expected, Value
 from grader.checks.draw import Inputs
 from grader.checks.failure import CallFault
 from grader.checks.key import Suite
+from grader.checks.layout import Sources
 from grader.checks.proxy import FunctionProxy
 from grader.checks.task import Task
 from grader.runner.remote import OtherArguments
@@ -65,17 +66,17 @@ def _item_order(choose, items, key=None, **named):
 
 
 def without_ties(
-    assignment: Assignment, maker: KeyMaker, source: str, drawn: Drawn, public: Suite
+    assignment: Assignment, maker: KeyMaker, source: Sources, drawn: Drawn, public: Suite
 ) -> Drawn:
     """Return the cases in `drawn`, without those whose answer depends on how a tie is broken.
 
     `source` is the reference's code. Answers are compared with the tolerances in `public`.
     """
-    kept, backwards = dict(drawn), _last_wins(source)
+    kept, backwards = dict(drawn), {path: _last_wins(text) or text for path, text in source.items()}
     with ExitStack() as stack, np.errstate(all="ignore"):
         reference = stack.enter_context(maker.solution(source))
         variants: list[_Variant] = [partial(_on_nudged_inputs, reference)]
-        if backwards:
+        if backwards != source:
             variants.append(stack.enter_context(maker.solution(backwards)).proxy)
         for task, variant in product(assignment.graded, variants):
             for check in task.checks:

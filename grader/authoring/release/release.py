@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
+from grader.authoring import ownership
 from grader.authoring.release import rubrics
 from grader.authoring.solutions import Solutions
 from grader.authoring.stubs.leftovers import refuse_answers_in_file, refuse_markers_in_file
@@ -14,7 +15,9 @@ from grader.authoring.validation.requirements import KEY_IS_CURRENT, STUB_GETS_Z
 from grader.authoring.workspace import Workspace
 from grader.checks import course, key
 from grader.checks.assignment import Assignment
-from grader.checks.source import definitions, reached
+from grader.checks.layout import Sources, parsed
+from grader.checks.source import Code, Global, definitions
+from grader.checks.task import Task
 from grader.decoding import decode_code, decode_text
 from grader.errors import GradeError
 from grader.grading import starter
@@ -34,7 +37,7 @@ def for_students(assignment: Assignment, here: Path, launcher: Launcher) -> dict
     """
     workspace = Workspace.load(assignment, here, launcher)
     files = checked_files(workspace)
-    markers = own_markers(workspace.solutions.path)
+    markers = own_markers(workspace.solutions.folder)
     for path, content in files.items():
         text = _text_of(path, content)
         refuse_markers_in_file(path, text, markers)
@@ -103,44 +106,61 @@ def _answers(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
     solutions are included. Very short bodies are left out, and so are functions that students need
     not write.
     """
-    to_write = _to_write(assignment, solutions.reference)
-    sources = [solutions.reference, *solutions.alternatives.values()]
+    reference = Code(solutions.reference)
+    to_write = _to_write(assignment, reference)
+    names = {name for _, name in to_write}
+    supplied = reference.functions.keys() - to_write  # One of these may be named as a task is.
+    sources: list[Sources] = [solutions.reference, *solutions.alternatives.values()]
     for mistake in solutions.mistakes:
         sources += mistake.sources(solutions.reference)
     answers = {}
     for source in sources:
-        for name, node in definitions(ast.parse(source)).items():
-            if name in to_write:
-                answers[_body(node)] = name
+        for path, text in source.items():
+            for name, node in definitions(parsed(text)).items():
+                if name in names and (path, name) not in supplied:
+                    answers[_body(node)] = name
     return {body: name for body, name in answers.items() if len(body) > _TOO_SHORT_TO_TELL}
 
 
-def _to_write(assignment: Assignment, reference: str) -> set[str]:
-    """Return the names of the reference's functions and methods that students must write."""
-    solved = definitions(ast.parse(reference))
-    stub = definitions(ast.parse(course.read_code(assignment.stub)))
-    left_blank = {name for name in stub.keys() & solved if _body(stub[name]) != _body(solved[name])}
-    names = set()
+def _to_write(assignment: Assignment, reference: Code) -> set[Global]:
+    """Return the module and name of each function and method that students must write."""
+    stub = Code(course.stub_of(assignment)).functions
+    left_blank, found = set(), set()
+    for place in stub.keys() & reference.functions.keys():
+        if _body(stub[place].node) != _body(reference.functions[place].node):
+            left_blank.add(reference.functions[place])
+            if "NotImplementedError" in _body(stub[place].node):  # It need not be a task.
+                found.add(place)
+    own = ownership.own_functions(assignment, reference)
     for task in assignment.graded:
-        signature, called = task.signature, reached(solved, task.name, assignment.tasks)
-        if signature.method:
-            names |= set(map(".".join, product(task.spellings, signature.method)))
-        elif signature.owner:
-            if signature.sets:
-                names.add(task.name)
-            if not signature.methods:  # It is marked as a whole.
-                methods = [name for name in solved if name.startswith(f"{task.name}.")]
-                names |= {name for name in methods if ".__" not in name}
-        elif task.name not in left_blank and left_blank.intersection(called):
-            # It is handed out, and only calls what students write. A class's name is its __init__.
-            classes = {name.partition(".")[0] for name in solved if "." in name}
-            names |= set(called) - classes
-        else:
-            names.update(task.spellings)
+        function, home = reference.function(task.name), reference.home(task.name)
+        called = reference.reached(function, own) if function else []
+        if not task.signature.owner and function not in left_blank and left_blank & set(called):
+            # It is handed out, and only calls what students write.
+            secret = [
+                one for one in called if one in left_blank or (one.path, one.name) not in stub
+            ]
+            found |= {(one.path, one.name) for one in secret if one.node.name != "__init__"}
+        elif home:
+            found |= {(home[0], name) for name in _own_names(task, reference)}
+    return found
+
+
+def _own_names(task: Task, reference: Code) -> list[str]:
+    """List the names that the functions which make up a task may have in a solution."""
+    signature, name = task.signature, task.spellings[0]
+    if signature.method:
+        return list(map(".".join, product(task.spellings, signature.method)))
+    if not signature.owner:
+        return list(task.spellings)
+    names = [name] if signature.sets else []
+    if not signature.methods:  # It is marked as a whole.
+        methods = [method.name for method in reference.methods(task.name)]
+        names += [one for one in methods if one.startswith(f"{name}.") and ".__" not in one]
     return names
 
 
-def _body(function: ast.FunctionDef) -> str:
+def _body(function: ast.FunctionDef | ast.ClassDef) -> str:
     """Return a function's code without its signature, its docstring or its layout."""
     body = function.body[1:] if ast.get_docstring(function) else function.body
     return _squeezed("".join(map(ast.unparse, body)))

@@ -145,7 +145,7 @@ def _refuse_unless_it_grades_alike(
     `released` maps each path to the file's content after the removal. These files are loaded, and
     their variables are searched for the rubric texts in `secrets`.
     """
-    assignment, solutions_course = workspace.assignment, workspace.solutions.path.parents[2]
+    assignment, solutions_course = workspace.assignment, workspace.solutions.folder.parents[1]
     with tempfile.TemporaryDirectory(prefix="grade-release-") as temporary:
         root = Path(temporary).resolve()
         write_new(root, released)

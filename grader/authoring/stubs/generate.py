@@ -12,29 +12,43 @@ from grader.authoring.stubs import solution_markers
 from grader.authoring.stubs.leftovers import refuse_markers
 from grader.authoring.stubs.master import Cell, Master, read_master
 from grader.authoring.stubs.solution_markers import CODE_PROMPT, TEXT_PROMPT, Line
-from grader.checks import key
+from grader.checks import key, layout
 from grader.checks.assignment import Assignment, Question
 from grader.checks.course import read_text
+from grader.checks.layout import Sources
 from grader.decoding import decode_code
 from grader.errors import GradeError
 from grader.files import digest
 from grader.grading.answers import places
 from grader.grading.starter import notebook_text, shown_attachments
+from grader.submission.naming import split_name
 from grader.submission.text import notebook_in, tidied
 
 
 def due(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
-    """Return the text that each generated stub should now have, by file name.
+    """Return the text that each generated file of the stub should now have, by path.
 
     The result is empty if the author writes the stub by hand.
     """
-    if not _is_authors_own(assignment):
+    if not _is_authors_own(assignment, solutions):
         return _generated(assignment, solutions)
     with suppress(GradeError):
         made = _generated(assignment, solutions)
         if all(on_disk(assignment, name) in (None, text) for name, text in made.items()):
             return made
     return {}
+
+
+def obsolete(assignment: Assignment, stubs: dict[str, str]) -> list[str]:
+    """List the modules that were once generated, are untouched, and are not among `stubs`."""
+    found = []
+    for name, recorded in _recorded(assignment).items():
+        text = on_disk(assignment, name)
+        is_dropped = stubs and name not in stubs and name.endswith(".py")
+        is_inside = (assignment.folder / name).resolve().is_relative_to(assignment.folder)
+        if is_dropped and is_inside and text is not None and digests({"": text})[""] == recorded:
+            found.append(name)
+    return found
 
 
 def digests(stubs: dict[str, str]) -> dict[str, str]:
@@ -51,40 +65,75 @@ def on_disk(assignment: Assignment, name: str) -> str | None:
     return tidied(decode_code(name, path.read_bytes())) if path.is_file() else None
 
 
-def _is_authors_own(assignment: Assignment) -> bool:
-    """Say whether the stub on disk was written or edited by hand, and not generated."""
-    names = assignment.stub.name, f"{assignment.name}.ipynb"
+def _is_authors_own(assignment: Assignment, solutions: Solutions) -> bool:
+    """Say whether any of the stub on disk was written or edited by hand, and not generated."""
+    names = assignment.stub.name, f"{assignment.name}.ipynb", *solutions.reference
     there = {name: text for name in names if (text := on_disk(assignment, name)) is not None}
+    return not digests(there).items() <= _recorded(assignment).items()
+
+
+def _recorded(assignment: Assignment) -> dict[str, str]:
+    """Return the digests of the files that were last generated, by path."""
     with suppress(GradeError):
-        recorded = key.read(assignment, current=False).stubs or {}
-        return not digests(there).items() <= recorded.items()
-    return bool(there)
+        return key.read(assignment, current=False).stubs or {}
+    return {}
 
 
 def _generated(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
-    """Generate the script stub, and a notebook too if the reference is one, by file name."""
-    path, script, stubs = solutions.path, assignment.stub.name, {}
-    if path.suffix == ".ipynb":
-        notebook = students_notebook(assignment, path)
-        cells = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
-        code = [without_magics(cell["source"]).strip() for cell in cells]
-        stubs[script] = "\n\n\n".join(filter(None, code)) + "\n"
-        stubs[f"{assignment.name}.ipynb"] = notebook_text(notebook)
-    else:
-        reference = solution_markers.in_usual_words(
-            solutions.reference, solution_markers.own_markers(path)
-        )
-        if solution_markers.has_solutions(reference):
-            stubs[script] = solution_markers.for_students(reference, str(path))
-            refuse_markers(f"the stub made from {path}", stubs[script])
+    """Generate the stub's modules, and a notebook too if the reference has one, by path."""
+    markers = solution_markers.own_markers(solutions.folder)
+    modules, notebooks, marked = {}, {}, []
+    for name, text in solutions.reference.items():
+        file = solutions.file(name)
+        if file == solutions.notebook:
+            notebook = students_notebook(assignment, file)
+            cells = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
+            code = [without_magics(cell["source"]).strip() for cell in cells]
+            modules[name] = "\n\n\n".join(filter(None, code)) + "\n"
+            notebooks[file.name] = notebook_text(notebook)
+            marked.append(name)
+        elif solution_markers.has_solutions(solution_markers.in_usual_words(text, markers)):
+            marked.append(name)
+    if not marked:
+        return {}
+    for name, text in solutions.reference.items():
+        if name not in modules:
+            text, file = solution_markers.in_usual_words(text, markers), solutions.file(name)
+            modules[name] = solution_markers.for_students(text, str(file))
+            refuse_markers(f"the stub made from {file}", modules[name])
+        _refuse_unless_python(modules[name], solutions.file(name))
+    paths = _for_students(assignment, solutions.reference, modules, marked)
+    return {**{path: modules[path] for path in paths}, **notebooks}
+
+
+def _refuse_unless_python(stub: str, made_from: Path) -> None:
     try:
-        ast.parse(stubs.get(script, ""))
+        ast.parse(stub)
     except SyntaxError as error:
         raise GradeError(
-            f"Without its solutions, {path} is not Python: {error.msg}, at "
+            f"Without its solutions, {made_from} is not Python: {error.msg}, at "
             f"`{(error.text or '').strip()}`. Put the markers around whole statements."
         ) from error
-    return stubs
+
+
+def _for_students(
+    assignment: Assignment, reference: Sources, stub: Sources, marked: list[str]
+) -> list[str]:
+    """List the modules that students get, of those in `stub`. The `marked` ones had solutions.
+
+    A module with no task and no marker may be a solution through and through. Unless the stub
+    imports it, it is held back if a solution imports it, or if it has a function named as a task.
+    """
+    tasks = assignment.tasks
+    holders = [path for task in tasks for path in layout.homes_of(reference, task)]
+    certain = [path for path in stub if path in (*marked, *holders, assignment.stub.name)]
+    doubtful = {path for task in tasks for path in layout.homes_of(stub, split_name(task)[1])}
+    for path in reference:
+        still_imported = {one.path for one in layout.imports_of(stub, path)}
+        hidden = {one.path for one in layout.imports_of(reference, path)} - still_imported
+        doubtful.update(layout.with_imported(reference, hidden))
+    rest = [path for path in stub if path not in doubtful]
+    return layout.with_imported(stub, [*certain, *rest])
 
 
 def students_notebook(assignment: Assignment, path: Path) -> dict[str, Any]:

@@ -120,7 +120,7 @@ def _cells(notebook: Any, path: Path) -> Iterator[Cell]:
 
     A course's own wording for a marker becomes, for example, `### BEGIN SOLUTION`.
     """
-    own_markers = solution_markers.own_markers(path)
+    own_markers = solution_markers.own_markers(path.parent)
     for cell in cells_of(notebook):
         text = solution_markers.in_usual_words(cell.source.replace("\r\n", "\n"), own_markers)
         place = f"{path}, cell {cell.number}"

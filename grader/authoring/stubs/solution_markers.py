@@ -70,13 +70,13 @@ _NBGRADER_SETTING = re.compile(
 _NBGRADER_WORDS = {"solution": "SOLUTION", "test": "HIDDEN TESTS", "mark_scheme": "MARK SCHEME"}
 
 
-def own_markers(reference: Path) -> dict[str, str]:
+def own_markers(solutions: Path) -> dict[str, str]:
     """Map each custom solution marker in a course's nbgrader_config.py to the standard marker.
 
-    The configuration file is looked for in the three folders above the `reference` file.
+    The configuration file is looked for in the assignment's folder of `solutions`, and two above.
     """
     markers = {}
-    for folder in reference.parents[:3]:  # the assignment's solutions, solutions/ and the course
+    for folder in (solutions, *solutions.parents[:2]):
         if (config := folder / "nbgrader_config.py").is_file():
             for side, region, _, words in _NBGRADER_SETTING.findall(read_text(config)):
                 markers[words] = f"{side.upper()} {_NBGRADER_WORDS[region]}"

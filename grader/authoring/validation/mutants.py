@@ -6,9 +6,10 @@ drawn; to a list of column names; and from making a new array to overwriting the
 
 import ast
 import copy
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from grader.checks.layout import Sources
 from grader.checks.source import definitions
 from grader.submission.names import parameters
 
@@ -93,8 +94,9 @@ class Mutant:
     `before` and `after` are the text of the changed line.
     """
 
-    function: str  # the task by which it is judged
-    source: str
+    source: Sources
+    path: str  # of the module that is changed
+    name: str  # of the function that is changed
     line: int  # in the reference
     before: str
     after: str
@@ -109,13 +111,12 @@ class _Vocabulary:
     columns: list[str]  # the strings that the module uses as subscripts
 
 
-def mutants(source: str, functions: dict[str, str]) -> Iterator[Mutant]:
+def mutants(source: Sources, path: str, functions: Collection[str]) -> Iterator[Mutant]:
     """Yield each distinct mutant: a copy of `source` with one small change to one function.
 
-    `functions` maps the name of each function to mutate to the name of the task whose checks should
-    catch the change.
+    `functions` names those to change, which are in the module at `path`.
     """
-    module = ast.parse(source)
+    module = ast.parse(source[path])
     original = ast.unparse(module)
     seen = {original}
     generators, columns = _generators_in(module), _columns_in(module)
@@ -131,7 +132,8 @@ def mutants(source: str, functions: dict[str, str]) -> Iterator[Mutant]:
             pairs = zip(original.split("\n"), text.split("\n"), strict=False)
             before, after = next(pair for pair in pairs if pair[0] != pair[1])
             added = [code for called, code in _ADDED_FUNCTIONS.items() if f"{called}(" in after]
-            yield Mutant(functions[name], "\n".join([text, *added]), line, before, after)
+            changed = {**source, path: "\n".join([text, *added])}
+            yield Mutant(changed, path, name, line, before, after)
 
 
 def _changed_modules(

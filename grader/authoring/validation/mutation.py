@@ -13,24 +13,28 @@ from typing import Any
 
 import numpy as np
 
+from grader.authoring import ownership
 from grader.authoring.keys.solution import Solution
 from grader.authoring.validation.mutants import Mutant, mutants
 from grader.authoring.validation.requirements import Validation
-from grader.checks.assignment import Assignment
+from grader.checks import course
 from grader.checks.case import Case
 from grader.checks.check import Value
 from grader.checks.draw import Inputs, draw_seeded
 from grader.checks.failure import CallFault
 from grader.checks.key import Suite
+from grader.checks.layout import Sources
 from grader.checks.mistake import Waiver
 from grader.checks.proxy import FunctionProxy
-from grader.checks.source import definitions, reached
+from grader.checks.source import Code
 from grader.checks.task import Task
 from grader.values import summary, tables
 from grader.values.difference import Comparison
 from grader.values.scale import Scale
 
 _FRESH_CASES = 30  # for each generator
+
+Judged = tuple[Mutant, list[Task]]  # with the tasks that answer for its function, closest first
 
 
 @dataclass
@@ -40,19 +44,31 @@ class Tally:
     caught: int = 0
     equivalent: int = 0  # They keep full marks, but no difference from the reference was found.
     waived: int = 0
-    survivors: list[Mutant] = field(default_factory=list)
+    survivors: list[Judged] = field(default_factory=list)
     idle: list[Waiver] = field(default_factory=list)  # the waivers that waive nothing
 
 
-def mutants_of(validation: Validation) -> list[Mutant]:
+def mutants_of(validation: Validation) -> list[Judged]:
     """List copies of the reference, each with one deliberate bug, for testing the checks.
 
-    Bugs are put only in the code that students must write.
+    Bugs are put in the tasks, in what they call, and in the rest of the classes that they use,
+    unless the stub supplies that rest.
     """
-    return list(mutants(validation.solutions.reference, _judged_by(validation)))
+    assignment, reference = validation.assignment, Code(validation.solutions.reference)
+    supplied = Code(course.stub_of(assignment)).functions
+    tasks = ownership.answerable(assignment, reference, loosely=False)
+    for function, more in ownership.answerable(assignment, reference, loosely=True).items():
+        in_stub = supplied.get((function.path, function.name))
+        if in_stub is None or ast.dump(in_stub.node) != ast.dump(function.node):
+            tasks.setdefault(function, more)
+    made = []
+    for path in reference.sources:
+        by_name = {function.name: its for function, its in tasks.items() if function.path == path}
+        made += [(one, by_name[one.name]) for one in mutants(reference.sources, path, by_name)]
+    return made
 
 
-def mutate(validation: Validation, made: list[Mutant], advance: Callable[[], None]) -> Tally:
+def mutate(validation: Validation, made: list[Judged], advance: Callable[[], None]) -> Tally:
     """Grade each mutant (a slightly altered reference), to see whether the checks catch it.
 
     Each mutant in `made` is tallied as caught (it loses points), waived (the author has excused
@@ -60,74 +76,44 @@ def mutate(validation: Validation, made: list[Mutant], advance: Callable[[], Non
     `advance` is called after each mutant, to move a progress bar.
     """
     solutions = validation.solutions
-    tally = Tally(idle=list(solutions.waivers))
-    for mutant in made:
-        tasks = _affected(solutions.whole, mutant.function)
+    tally, reference = Tally(idle=list(solutions.waivers)), Code(solutions.reference)
+    for mutant, answerable in made:
+        tasks = ownership.affected(solutions.whole, answerable)
         if any(_loses_points(validation, task, mutant.source) for task in tasks):
             tally.caught += 1
-        elif waivers := [waiver for waiver in solutions.waivers if _waives(waiver, mutant)]:
+        elif waivers := [w for w in solutions.waivers if _waives(w, mutant, answerable, reference)]:
             tally.waived += 1
             tally.idle = [waiver for waiver in tally.idle if waiver not in waivers]
         elif any(_differs(validation, task, mutant.source) for task in tasks):
-            tally.survivors.append(mutant)
+            tally.survivors.append((mutant, answerable))
         else:
             tally.equivalent += 1
         advance()
     return tally
 
 
-def _judged_by(validation: Validation) -> dict[str, str]:
-    """Map each function of the reference to the task whose checks should catch its mutants.
-
-    A function that is not itself a task belongs to the first task that calls it.
-    """
-    found = definitions(ast.parse(validation.solutions.reference))
-    tasks = [task for task in validation.assignment.tasks.values() if not task.given]
-    judged = {task.name: task.name for task in tasks}
-    for task in tasks:
-        for called in reached(found, task.name, validation.assignment.tasks):
-            judged.setdefault(called, task.name)
-    for task in tasks:
-        if task.checks and not task.signature.methods:  # A class is then marked as a whole.
-            own = [name for name in found if name.startswith(f"{task.name}.")]
-            judged |= dict.fromkeys(own, task.name)
-    return judged
-
-
-def _affected(assignment: Assignment, name: str) -> list[Task]:
-    """List the tasks whose results could change if the code of the task `name` changed.
-
-    The list always has that task. If the task leaves state behind, as a `fit` method does, the list
-    also has the tasks that need it to be called first.
-    """
-    own = assignment.tasks[name].signature
-    keeps_state = bool(own.owner or own.kept)
-    return [
-        task
-        for task in assignment.graded
-        if task.name == name or (keeps_state and own in task.signature.after)
-    ]
-
-
-def _loses_points(validation: Validation, task: Task, source: str) -> bool:
+def _loses_points(validation: Validation, task: Task, source: Sources) -> bool:
     result = validation.grade(source, validation.public, "off", only=task.name)
     return any(check.status != "passed" for check in result.checks)
 
 
-def _waives(waiver: Waiver, mutant: Mutant) -> bool:
+def _waives(waiver: Waiver, mutant: Mutant, tasks: list[Task], reference: Code) -> bool:
     """Say whether `waiver` is the author's permission for the checks to miss this mutant.
 
-    A mutant is the reference with one deliberate bug. The waiver must name the mutant's function
-    and quote its changed line. Spacing and the style of quotation marks are ignored.
+    A mutant is the reference with one deliberate bug. The waiver must name the mutant's function,
+    or one of the `tasks` that answer for it, and quote its changed line. Spacing and the style of
+    quotation marks are ignored.
     """
 
     def plain(line: str) -> str:
         return re.sub(r"^\+|\s", "", line).replace('"', "'")
 
-    return waiver.function == mutant.function and plain(waiver.line) == plain(mutant.after)
+    is_named = any(task.name == waiver.function for task in tasks)
+    is_named |= reference.function(waiver.function) == reference.functions[mutant.path, mutant.name]
+    return is_named and plain(waiver.line) == plain(mutant.after)
 
 
-def _differs(validation: Validation, task: Task, source: str) -> bool:
+def _differs(validation: Validation, task: Task, source: Sources) -> bool:
     """Say whether a mutant (an altered reference) differs from the reference on new inputs.
 
     `source` is the mutant's code, and only its function for `task` is compared.

@@ -4,7 +4,6 @@ Each requirement is a function that yields the problems it finds, as sentences f
 """
 
 import ast
-import doctest
 import importlib.util
 import os
 import pkgutil
@@ -12,16 +11,15 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import msgspec
-import numpy as np
 
 from grader.authoring.keys.maker import PUBLIC_SEED, KeyMaker
 from grader.authoring.keys.outdated import why_stale
 from grader.authoring.keys.solution import as_submission
 from grader.authoring.keys.ties import without_ties
 from grader.authoring.solutions import Solutions, load_solutions
+from grader.authoring.validation.examples import failing_examples
 from grader.authoring.workspace import Feedback, Workspace, authors_launcher
 from grader.checks import course
 from grader.checks.assignment import Assignment
@@ -31,9 +29,10 @@ from grader.checks.draw import draw_seeded
 from grader.checks.failure import CallFault
 from grader.checks.function import Function
 from grader.checks.key import Suite
+from grader.checks.layout import Sources
 from grader.checks.mistake import Mistake
 from grader.checks.misuse import blame
-from grader.checks.source import definitions
+from grader.checks.source import Code
 from grader.checks.task import LibraryRule, Task
 from grader.errors import GradeError
 from grader.grading.answers.finding import Finder
@@ -97,7 +96,7 @@ class Validation:
         return suites
 
     def grade(
-        self, source: str, suite: Suite, feedback: Feedback = "brief", only: str | None = None
+        self, source: Sources, suite: Suite, feedback: Feedback = "brief", only: str | None = None
     ) -> Result:
         """Grade source code on this suite, including the private checks.
 
@@ -176,10 +175,9 @@ def _signatures_match(validation: Validation) -> Iterator[str]:
 
     The reference's parameters are compared with those declared in checks.py, and with the stub's.
     """
-    stub = _parameters_in(course.read_code(validation.assignment.stub))
-    reference = _parameters_in(validation.solutions.reference)
+    stub, reference = Code(_stub(validation.assignment)), Code(validation.solutions.reference)
     for task in validation.assignment.tasks.values():
-        declared, wanted = list(task.signature.parameters), reference.get(task.name)
+        declared, wanted = list(task.signature.parameters), _parameters(reference, task)
         if wanted is None and task.signature.owner:
             continue  # It is inherited from a library, or the class is a dataclass.
         positional = declared[: len(declared) - len(task.signature.keywords)]
@@ -188,21 +186,30 @@ def _signatures_match(validation: Validation) -> Iterator[str]:
                 f"{task.name} takes {wanted or []} in the reference, but not in checks.py "
                 f"({task.where})."
             )
-        if task.name not in stub:
+        if (given := _parameters(stub, task)) is None:
             yield f"The stub has no {task.name}."
-        elif stub[task.name] != wanted:
-            yield f"{task.name} takes {stub[task.name]} in the stub, not {wanted}."
+        elif given != wanted:
+            yield f"{task.name} takes {given} in the stub, not {wanted}."
 
 
-def _parameters_in(source: str) -> dict[str, list[str]]:
-    """Map each function and method in this code to the names of its parameters."""
-    return {name: parameters(node) for name, node in definitions(ast.parse(source)).items()}
+def _parameters(code: Code, task: Task) -> list[str] | None:
+    """List the parameters of a task's function in this code, or return None if it has none."""
+    function = code.function(task.name)
+    if function is None or not isinstance(function.node, ast.FunctionDef):
+        return None
+    return parameters(function.node)
+
+
+def _stub(assignment: Assignment) -> Sources:
+    """Read the stub's modules. Raise GradeError if there are none, or if one is not Python."""
+    paths = list(course.stub_of(assignment)) or [assignment.stub.name]
+    return {path: course.read_code(assignment.folder / path) for path in paths}
 
 
 def _stub_gets_zero(validation: Validation) -> Iterator[str]:
     """Yield a problem if the untouched stub earns points, or already has a written answer."""
     assignment = validation.assignment
-    for check in validation.grade(course.read_code(assignment.stub), validation.public).checks:
+    for check in validation.grade(_stub(assignment), validation.public).checks:
         if check.score or check.status == "grader_error":
             yield f"The stub earns {check.score:g} points from {check.id}. {check.message}"
     handed_out = Submission("the stub", (), None, course.files_of(assignment))
@@ -221,25 +228,7 @@ def _handout_is_true(validation: Validation) -> Iterator[str]:
     """
     assignment = validation.assignment
     handout.page(assignment)
-    path = assignment.handout
-    text = course.read_text(path).replace("```", "")
-    complaints: list[str] = []
-    names: dict[str, Any] = {"np": np}
-    try:
-        exec(compile(validation.solutions.reference, "the reference", "exec"), names)
-        examples = doctest.DocTestParser().get_doctest(text, names, path.name, str(path), 0)
-    except Exception as error:
-        yield f"The handout's examples cannot be run: {error}"
-        return
-    runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.NORMALIZE_WHITESPACE)
-    here = Path.cwd()
-    os.chdir(assignment.folder)  # where data/ is, as it is for students
-    try:
-        runner.run(examples, out=complaints.append)
-    finally:
-        os.chdir(here)
-    for complaint in complaints:
-        yield complaint.strip("*\n")
+    yield from failing_examples(assignment, validation.solutions.reference)
 
 
 def _report_draws(validation: Validation) -> Iterator[str]:
@@ -276,7 +265,7 @@ def _reference_passes(validation: Validation) -> Iterator[str]:
             yield from _stand_in_passes(task, validation)
 
 
-def _gets_full_marks(source: str, validation: Validation) -> Iterator[str]:
+def _gets_full_marks(source: Sources, validation: Validation) -> Iterator[str]:
     """Yield a message for each check that the correct solution `source` fails.
 
     It is graded on the public cases, and on newly drawn ones.
@@ -290,11 +279,13 @@ def _gets_full_marks(source: str, validation: Validation) -> Iterator[str]:
 def _stand_in_passes(task: Task, validation: Validation) -> Iterator[str]:
     """Run a task's checks on its stand-in, and yield a message about the first failure."""
     module, _, function = str(task.stand_in).partition(":")
-    source = f"""{validation.solutions.reference}
-def {task.name}(*arguments):
+    reference = validation.solutions.reference
+    path, name = Code(reference).home(task.name) or (next(iter(reference)), task.spellings[0])
+    text = f"""{reference[path]}
+def {name}(*arguments):
     import importlib
     return getattr(importlib.import_module({module!r}), {function!r})(*arguments)"""
-    for verdict in validation.maker.verdicts(task, source, validation.public):
+    for verdict in validation.maker.verdicts(task, {**reference, path: text}, validation.public):
         if not verdict.failure:
             continue
         if verdict.raised:
@@ -314,11 +305,12 @@ def _is_caught_and_named(entries: list[Mistake], validation: Validation) -> Iter
     A known mistake is a wrong solution that the author has declared and named. `entries` are all
     the declarations with one name. Every version of the wrong code in them is tested.
     """
-    name, task = entries[0].name, validation.assignment.tasks[entries[0].function]
+    name, workspace = entries[0].name, validation.workspace
     sources = []
     for mistake in entries:
-        sources += mistake.sources(validation.solutions.reference)
-    for number, source in enumerate(sources, 1):
+        task = workspace.maker.task_of(mistake, workspace.public_key.public)
+        sources += [(task, source) for source in mistake.sources(validation.solutions.reference)]
+    for number, (task, source) in enumerate(sources, 1):
         which = f"Variant {number}" if len(sources) > 1 else "It"
         for seed, margin in _narrow_margins(task, source, validation):
             yield (
@@ -328,7 +320,7 @@ def _is_caught_and_named(entries: list[Mistake], validation: Validation) -> Iter
         if task.given and not task.stand_in:
             continue
         only = None if task.given else task.name
-        result = validation.workspace.grade_as_student(source, "brief", only)
+        result = workspace.grade_as_student(source, "brief", only)
         named = {check.mistake for check in result.checks if check.mistake}
         if not named:
             yield (
@@ -339,7 +331,9 @@ def _is_caught_and_named(entries: list[Mistake], validation: Validation) -> Iter
             yield f"{which} is named as {', '.join(sorted(named))}."
 
 
-def _narrow_margins(task: Task, source: str, validation: Validation) -> Iterator[tuple[str, float]]:
+def _narrow_margins(
+    task: Task, source: Sources, validation: Validation
+) -> Iterator[tuple[str, float]]:
     """Yield `(suite name, margin)` wherever the wrong code `source` passes or nearly passes.
 
     The margin is the code's largest error divided by the tolerance, so 1 or less would pass. A

@@ -43,7 +43,9 @@ class KeyChooser:
         self.solutions = load_solutions(assignment, here) if has_solutions else None
         self._reference: str | None = None  # a digest, as `_checks` is
         if self.solutions:
-            self._reference = digest({"": self.solutions.reference.encode()})
+            modules = {path: text.encode() for path, text in self.solutions.reference.items()}
+            modules[""] = modules.pop(assignment.stub.name, b"")  # as results folders have it
+            self._reference = digest(modules)
         self._checks = digest(course.files_of(assignment))
         self.doubt: Doubt | None = None  # about a stale key that cannot be built again here
 

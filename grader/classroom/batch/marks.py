@@ -160,8 +160,8 @@ def note_source_files(assignment: Assignment, solutions: Solutions | None) -> So
         if not name.endswith(".md")
     }
     if solutions:
-        private = (solutions.path.parent / course.FOLDER).rglob("*")
-        for path in [solutions.path, *private]:
+        private = (solutions.folder / course.FOLDER).rglob("*")
+        for path in [*map(solutions.file, solutions.reference), *private]:
             if path.is_file() and "__pycache__" not in path.parts:
                 files[path] = path.read_bytes()
     here, noted = Path.cwd(), SourceFiles(without_surrogates(str(Path.cwd())))

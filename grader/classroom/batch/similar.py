@@ -57,15 +57,16 @@ class Comparison:
         """
         assignment, others = self._assignment, list(self._others)
         if solutions_folder(assignment, Path.cwd()):
-            reference = load_solutions(assignment, Path.cwd()).reference.encode()
-            profile = self.profile({assignment.stub.name: reference})
+            reference = load_solutions(assignment, Path.cwd()).reference
+            profile = self.profile({path: text.encode() for path, text in reference.items()})
             others.append(ComparedWork("(the reference)", "", msgspec.msgpack.encode(profile)))
-        stub = assignment.stub.read_bytes() if assignment.stub.is_file() else b""
+        modules = course.stub_of(assignment) or {assignment.stub.name: ""}
+        stub = {path: text.encode() for path, text in modules.items()}
         entries = [
             ComparedWork(student.id, student.group or student.name, packed, student.group)
             for student, packed in students
         ]
-        self.found = matches(entries, others, self.profile({assignment.stub.name: stub}))
+        self.found = matches(entries, others, self.profile(stub))
         self.groups = groups_of(self.found)
         self._count = len(entries)
 

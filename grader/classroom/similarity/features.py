@@ -85,7 +85,7 @@ def feature_set_of(
     collector = _Collector(assignment, project)
     starts = {}
     for task in assignment.graded:
-        if definitions := locator.find(task.spellings, task.signature.method):
+        if definitions := locator.find(task.spellings, task.signature.method, task.name):
             starts[task.name] = collector.read(definitions[0].module, definitions[0].statement)
     while collector.pending:
         collector.read(*collector.pending.pop(0))

@@ -9,39 +9,42 @@ from grader.checks.failure import Failure, blocked
 from grader.checks.task import Task
 from grader.grading.marking.checking import failed
 from grader.grading.marking.session import Context, Session
-from grader.grading.marking.verdict import Attempt, Verdict, Verdicts
+from grader.grading.marking.verdict import Attempt, Verdict
 from grader.runner.protocol import Program, Source, StandIn
 from grader.runner.remote import Outcomes
 from grader.submission.compiled import Compiled
 from grader.submission.slicing import compile_slice
 
 
-def used_by(task: Task, compiled: Compiled, earlier: Verdicts) -> list[Verdict]:
+def used_by(context: Context, compiled: Compiled) -> list[Verdict]:
     """Return the verdicts on the earlier tasks that this task uses.
 
     It uses a task if its code calls that task's function, or if that function must be called first,
     as `fit` is before `predict`.
     """
-    used = []
-    for other in earlier.values():
-        if task.comes_after(other.task) or may_call(task, compiled, other.task, _names(other)):
+    session, task, used = context.session, context.task, []
+    for other in context.earlier.values():
+        is_called = may_call(session, task, compiled, other.task, _names(other))
+        if is_called or task.comes_after(other.task):
             used.append(other)
     return used
 
 
-def may_call(task: Task, compiled: Compiled, helper: Task, names: Sequence[str]) -> bool:
+def may_call(
+    session: Session, task: Task, compiled: Compiled, helper: Task, names: Sequence[str]
+) -> bool:
     """Say whether the code for `task` mentions the function or method of the task `helper`.
 
     `compiled` is that code. If `helper` is a plain function, `names` are the global names to look
     for.
     """
-    signature = helper.signature
+    signature, namesakes = helper.signature, session.namesakes(helper.name)
     if signature.owner is None:
-        return any(map(compiled.files_using, names))
+        return any(compiled.files_using(name, namesakes) for name in names)
     if signature.owner == task.signature.owner:
         return not compiled.definition.attributes_reached().isdisjoint(signature.method)
     is_called = not signature.method or not compiled.attributes.isdisjoint(signature.method)
-    return is_called and any(map(compiled.files_using, helper.spellings))
+    return is_called and any(compiled.files_using(name, namesakes) for name in helper.spellings)
 
 
 def needs_a_stand_in(helper: Verdict, context: Context) -> bool:
@@ -91,10 +94,10 @@ def with_stand_ins(
         for name in _names(helper) or task.spellings:
             stand_ins.setdefault(name, []).append(stand_in)
         if helper.attempt and helper.attempt.stopped:  # It may be in loading that it hangs.
-            hanging += _names(helper)
+            hanging += [name for name in _names(helper) if not session.namesakes(task.name)]
     if hanging and not compiled.program.script:
         compiled = compile_slice(session.project, compiled.definition, without=hanging)
-    return compiled.with_stand_ins(session.project, stand_ins)
+    return session.with_stand_ins(compiled, stand_ins)
 
 
 def stand_in_for(task: Task, source: Source) -> StandIn:
@@ -182,7 +185,7 @@ def verdict_on(attempt: Attempt, context: Context) -> Verdict:
     The verdict also lists the helpers that the function uses, those that are faulty, and those that
     were replaced by stand-ins.
     """
-    helpers = used_by(context.task, attempt.compiled, context.earlier)
+    helpers = used_by(context, attempt.compiled)
     attempt = _blocked_by_unwritten(_blocked_by_zeros(attempt, helpers), helpers)
     # The student's code may use more of a faulty task's work than the reference's results replace.
     replaced = set(attempt.program.from_reference if attempt.passed else ())

@@ -253,8 +253,7 @@ def _holds(verdict: Verdict, path: str, line: int) -> bool:
 
 
 def _is_in_stub(session: Session, place: Place) -> bool:
-    stub = session.assignment.stub
-    lines = course.read_text(stub).splitlines() if stub.is_file() else []
+    lines = "\n".join(course.stub_of(session.assignment).values()).splitlines()
     return place.code.strip() in map(str.strip, lines)
 
 

@@ -49,7 +49,7 @@ def _mark_task(context: Context) -> Verdict:
         untouched.append(verdict)
     if untouched:
         return untouched[0]
-    for found in session.locator.made_when_run(task.spellings):
+    for found in session.locator.made_when_run(task.spellings, task.name):
         definition = replace(found, method=task.signature.method)
         whole, tried = compile_whole_files(session.project, definition)[0], []
         verdict = best_verdict(ways_for(context, whole, tried), tried, run)

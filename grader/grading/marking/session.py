@@ -11,7 +11,7 @@ from grader.checks.recording import HelperAnswers
 from grader.checks.task import Task
 from grader.grading.marking.verdict import Verdicts
 from grader.runner.launcher import Launcher
-from grader.runner.protocol import Outcome, Program
+from grader.runner.protocol import Outcome, Program, StandIn
 from grader.runner.remote import Remote, Request
 from grader.runner.runner import Runner
 from grader.submission.compiled import Compiled
@@ -56,6 +56,7 @@ class Session:
         self.submission = submission
         self.project = Project(submission)
         self.locator = Locator(self.project, names)
+        self._homes = names.homes
         mentioned = {path: file for path, file in (data or {}).items() if self._mentions(path)}
         self.runner = Runner(
             launcher, assignment.limits, submission, mentioned, seeds_each_call=seeds_each_call
@@ -84,6 +85,14 @@ class Session:
         taken, self._requests = self._requests, {}
         return taken
 
+    def namesakes(self, task: str) -> frozenset[str]:
+        """Return the files in which this task's name means another function or class."""
+        return self.locator.namesakes(self.assignment.tasks[task].spellings, task)
+
+    def with_stand_ins(self, compiled: Compiled, stand_ins: Mapping[str, list[StandIn]]) -> Program:
+        """Return the compiled program with these stand-ins, which are keyed by helper name."""
+        return compiled.with_stand_ins(self.project, stand_ins, self.namesakes)
+
     def _definitions(self, task: Task) -> list[Definition]:
         return [self.placed(task, definition) for definition in self._located(task)]
 
@@ -103,12 +112,12 @@ class Session:
     def _located(self, task: Task) -> list[Definition]:
         """Find the student's definitions of a task.
 
-        If the course supplied the function ready-made in the stub, search only the files in which
-        the student's graded code uses it. If there are none, search the files that define the
-        graded functions.
+        If the course supplied the function ready-made in a stub of one script, search only the
+        files in which the student's graded code uses it. If there are none, search the files that
+        define the graded functions.
         """
-        if task.signature.owner or not task.given:
-            return self.locator.find(task.spellings, task.signature.method)
+        if task.signature.owner or not task.given or task.name in self._homes:
+            return self.locator.find(task.spellings, task.signature.method, task.name)
         found = [one for graded in self.assignment.graded for one in self._located(graded)]
         using: set[str] = set()
         for definition in found:

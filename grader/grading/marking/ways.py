@@ -74,7 +74,7 @@ def ways_for(context: Context, compiled: Compiled, tried: Tried) -> Iterator[Way
 
     `tried` holds the verdicts so far. The caller adds a verdict after running each way.
     """
-    used = helpers.used_by(context.task, compiled, context.earlier)
+    used = helpers.used_by(context, compiled)
     faulty = [helper for helper in used if helpers.needs_a_stand_in(helper, context)]
     if faulty:
         yield from _with_stand_ins(context, compiled, faulty, tried)
