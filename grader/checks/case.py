@@ -10,6 +10,7 @@ import numpy as np
 from grader.errors import AuthorError
 
 ATTRIBUTE = "self."  # A case's "self.W" is put on the instance before its method is called.
+WEIGHTS = "self.state_dict"  # for an `nn.Module`, by the names that the reference gives them
 _NUMBERS = (np.ndarray, float, int)
 T = TypeVar("T")
 
@@ -36,6 +37,11 @@ class FrozenCase(Case):
     def __init__(self, /, **inputs: Any) -> None:
         super().__init__(**inputs)
         self._derived: dict[Hashable, Any] = {}
+
+
+def roles_name(owner: str) -> str:
+    """Return the name of the input that says how to find places for the weights of this class."""
+    return f"roles of {owner}"
 
 
 def once(case: Case, label: Hashable, derive: Callable[[], T]) -> T:

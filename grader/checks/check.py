@@ -15,7 +15,7 @@ from grader.checks.proxy import FunctionProxy
 from grader.errors import AuthorError
 from grader.reason import Reason, because
 from grader.result import CheckKind
-from grader.values import codec, tables
+from grader.values import codec, tables, tensors
 from grader.values.arrays import close, is_finite, is_numbers, rounding_unit, unmasked
 from grader.values.difference import Comparison
 from grader.values.scale import TINY, Parts, Scales, floats_in, parts_of
@@ -253,7 +253,7 @@ def _as_data(measured: Any) -> Any:
 
     Numbers become an array of floats. Anything else is encoded and decoded again.
     """
-    measured = unmasked(measured)
+    measured = unmasked(tensors.as_arrays(measured))
     try:
         if not tables.is_table(measured) and np.asarray(measured).dtype.kind in "fiub":
             return np.asarray(measured, float)

@@ -1,17 +1,19 @@
 """Draws cases from an author's generator, with a seeded NumPy or with Hypothesis."""
 
+import sys
 import tempfile
 import threading
 import zlib
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from grader.errors import AuthorError
-from grader.values import summary
+from grader.values import summary, torch_objects
+from grader.values.special import NotPlain
 
 T = TypeVar("T")
 Inputs = dict[str, Any]
@@ -70,7 +72,7 @@ def draw_seeded(generator: Generator, count: int, seed: str) -> list[Inputs]:
     def pick(low: int, high: int, size: int) -> Any:
         return state.randint(low, high + 1, size, dtype=np.int64)
 
-    return [_drawn(generator, Draw(pick, turn)) for turn in range(count)]
+    return [_drawn(generator, Draw(pick, turn), f"{seed}/{turn}") for turn in range(count)]
 
 
 def draw_with_hypothesis(generator: Generator, count: int, seed: str) -> list[Inputs]:
@@ -90,7 +92,7 @@ def draw_with_hypothesis(generator: Generator, count: int, seed: str) -> list[In
             picks.extend(numbers := draw._pick(low, high, size))
             return numbers
 
-        inputs = _drawn(generator, Draw(pick))
+        inputs = _drawn(generator, Draw(pick), f"{seed}/{len(fresh) + len(dull)}")
         is_first = not (fresh or dull)
         if is_first or _is_near_copy(picks, previous):
             dull.append(inputs)
@@ -148,14 +150,35 @@ def _is_near_copy(picks: list[int], previous: list[int]) -> bool:
     return sum(a == b for a, b in zip(picks, previous, strict=True)) >= 0.75 * len(picks)
 
 
-def _drawn(generator: Generator, draw: Draw) -> Inputs:
-    inputs = generator(draw)
+def _drawn(generator: Generator, draw: Draw, seed: str) -> Inputs:
+    """Call a generator, and return its inputs with any tensors as a key stores them."""
+    with _torch_seeded(seed):
+        inputs = generator(draw)
     if not isinstance(inputs, dict) or not all(isinstance(name, str) for name in inputs):
         name = getattr(generator, "__name__", "a generator")
         raise AuthorError(
             f'{name} must return a dict of inputs by name, such as {{"X": X, "y": y}}'
         )
-    return inputs
+    try:
+        stored: Inputs = torch_objects.stored(inputs)
+    except NotPlain as error:
+        raise AuthorError(f"its generator gives {error}") from None
+    return stored
+
+
+@contextmanager
+def _torch_seeded(seed: str) -> Iterator[None]:
+    """Seed PyTorch for the block, so that a generator may call `torch.randn` and make layers."""
+    generator = getattr(sys.modules.get("torch"), "default_generator", None)
+    if generator is None:
+        yield
+        return
+    before = generator.get_state()
+    generator.manual_seed(zlib.crc32(seed.encode()))
+    try:
+        yield
+    finally:
+        generator.set_state(before)
 
 
 def _explore(generator: Generator, test: Callable[[Inputs], None], count: int, seed: str) -> None:
@@ -172,7 +195,7 @@ def _explore(generator: Generator, test: Callable[[Inputs], None], count: int, s
             integers = strategies.integers(low, high)
             return [take(integers) for _ in range(size)]
 
-        return _drawn(generator, Draw(pick))
+        return _drawn(generator, Draw(pick), seed)
 
     @hypothesis.seed(seed)
     @hypothesis.settings(

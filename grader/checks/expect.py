@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from grader.checks.failure import Unmet
 from grader.errors import AuthorError
 from grader.reason import Code, Datum, because
-from grader.values import tables
+from grader.values import tables, tensors
 from grader.values.arrays import (
     RTOL,
     Array,
@@ -63,6 +63,7 @@ def expect(
         )
     if equals is at_least is at_most is mean is follows is None:
         raise AuthorError("expect() needs equals, at_least, at_most, mean or follows")
+    actual, equals = tensors.as_arrays(actual), tensors.as_arrays(equals)
     if atol is None:
         atol = _default_atol(what, actual)
     if equals is not None:

@@ -1,22 +1,27 @@
 """The `f` through which an author's rule calls a student's function."""
 
-from collections.abc import Callable, Iterable, Iterator
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Protocol
 
 import msgspec
 import numpy as np
 
-from grader.checks.case import ATTRIBUTE, Case, FrozenCase, copy_of
+from grader.checks.case import ATTRIBUTE, WEIGHTS, Case, FrozenCase, copy_of
 from grader.checks.failure import CallFault, Unmet
 from grader.checks.instance import Instance, ObjectStore, as_returned, instances_in
 from grader.checks.proxy import FunctionProxy, Results
 from grader.checks.signature import Signature
 from grader.errors import AuthorError, GraderFault
 from grader.reason import because
-from grader.runner.protocol import Action, CountLines, ListCalls, Minimise
+from grader.runner.protocol import Action, CountLines, ListCalls, Minimise, Outcome
+from grader.values import tensors, torch_objects, tree
 from grader.values.arrays import Array
 from grader.values.kinds import is_fixed
+from grader.values.tensors import TensorData
+from grader.values.torch_objects import is_trained
 
 _NEVER_MEANT = ("NotImplementedError", "NameError", "SyntaxError")
 
@@ -93,15 +98,7 @@ class Function:
             answer = calls.store(signature).call(signature, case)
             calls.latest_result = None if isinstance(answer, Results | Instance) else answer
             return answer
-        call = self._proxy.encode(case)
-        repeat = calls.made.get((signature.name, call), 0)
-        calls.made[signature.name, call] = repeat + 1
-        try:
-            [outcome] = self._proxy.send([self._proxy.encode(case, repeat) if repeat else call])
-            self._proxy.refuse_if_raised(outcome)
-        except CallFault as fault:
-            fault.case = case
-            raise
+        outcome = self._outcome(case, partial(self._proxy.encode, case))
 
         def result(part: str) -> Any:
             kind = signature.kind(part, case)
@@ -114,6 +111,63 @@ class Function:
             return calls.latest_result
 
         return as_returned(signature, result)
+
+    def _outcome(self, case: Case, encode: Callable[[int], bytes]) -> Outcome:
+        """Make a call, and return its outcome. `encode` is told how often it was made before."""
+        name, made, call = self._signature.name, self._calls.made, encode(0)
+        repeat = made.get((name, call), 0)
+        made[name, call] = repeat + 1
+        try:
+            [outcome] = self._proxy.send([encode(repeat) if repeat else call])
+            self._proxy.refuse_if_raised(outcome)
+        except CallFault as fault:
+            fault.case = case
+            raise
+        return outcome
+
+    def run(self, script: Callable[..., Any], case: Case | None = None, /, **changes: Any) -> Any:
+        """Run a function of the author's beside the student's code, and return the data it gives.
+
+        `script` is passed the student's function or class, or for a method its instance. Its other
+        parameters are taken from the case by name, and it is given nothing else of the case.
+        """
+        if not callable(script):
+            raise AuthorError("f.run takes your own function first: f.run(steps, case)")
+        case, inputs = self._changed(case, changes), {}
+        for name, parameter in list(inspect.signature(script).parameters.items())[1:]:
+            if name in vars(case):
+                inputs[name] = getattr(case, name)
+            elif parameter.default is parameter.empty:
+                raise AuthorError(f"{script.__name__} takes {name}, which the case must give")
+        self._calls.has_open_results = True
+        encode = partial(self._proxy.encode_script, case, script, inputs)
+        self._calls.latest_result = self._outcome(case, encode).value
+        return self._proxy.fit("the result", self._calls.latest_result, Any)
+
+    def gradients(
+        self, case: Case | None = None, /, *, wrt: str | Sequence[str] = (), **changes: Any
+    ) -> dict[str, Array]:
+        """Return the gradient of the results by each tensor in the inputs `wrt`, by its name.
+
+        "self" stands for a module's own parameters. The default is those, and every input that has
+        `requires_grad`. A result that is not one number is summed with fixed weights.
+        """
+        case, signature = self._changed(case, changes), self._signature
+        names = [wrt] if isinstance(wrt, str) else list(wrt)
+        for name in names:
+            if name not in signature.takes and not (name == "self" and signature.method):
+                raise AuthorError(f"{signature.name} takes {', '.join(signature.takes)}, and no {name}")
+            if name != "self" and not _holds_tensors(vars(case).get(name)):
+                raise AuthorError(f"{name} must be a tensor of floats, to differentiate by it")
+        if not names:
+            names = [name for name in signature.takes if is_trained(vars(case).get(name))]
+            names += ["self"] if vars(case).get(WEIGHTS) else []
+        if not names:
+            raise AuthorError('no input has requires_grad, so say what to differentiate by: wrt="x"')
+        self._calls.has_open_results = True
+        outcome = self._outcome(case, partial(self._proxy.encode_gradients, case, names))
+        found: dict[str, Array] = self._proxy.fit("the gradients", outcome.value, dict[str, np.ndarray])
+        return found
 
     def each(self, case: Case, /, **changes: Iterable[Any]) -> list[Any]:
         """Call the function once for each of several values, sending the calls together.
@@ -235,7 +289,8 @@ class Function:
         for name in changes:
             if case and not (name in given or name in inputs or name.startswith(ATTRIBUTE)):
                 raise AuthorError(f"{task} takes no {name}. It takes {', '.join(inputs)}")
-        changed = Case(**given | changes)
+        changes = torch_objects.stored(changes, prefix="changed ")
+        changed = Case(**given | tensors.like(changes, given))
         if self._signature is self._calls.own.signature:
             self._calls.cases.append(changed)
         return changed
@@ -262,6 +317,13 @@ def apply(rule: Callable[[Function, Case], Any], proxy: FunctionProxy, case: Cas
         summary = f"{type(error).__name__}: {error}".splitlines()[0][:200]
         reason = because("unfit_for_rule", error_text=summary)
         raise proxy.fault(reason, got=calls.latest_result) from error
+
+
+def _holds_tensors(value: Any) -> bool:
+    for _, leaf in tree.leaves(value):
+        if isinstance(leaf, TensorData) and leaf.dtype.kind == "f":
+            return True
+    return is_trained(value)
 
 
 def _exception_names(given: Any) -> list[str]:

@@ -5,9 +5,11 @@ kink, such as a ReLU's, lies within the step. There the gradient is instead aver
 which must give the change in the cost whether or not it has kinks.
 """
 
+import operator
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,11 +23,12 @@ from grader.checks.proxy import FunctionProxy
 from grader.errors import AuthorError
 from grader.reason import because
 from grader.result import Entry
-from grader.values import codec, tree
+from grader.values import codec, tensors, tree
 from grader.values.arrays import ATOL, RTOL, Array, rounding_unit
 from grader.values.kinds import other_keys, wrong_type
 from grader.values.scale import Parts, Scales, atol_in_a_rule, floats_in
 from grader.values.show import entry_name, in_words, number
+from grader.values.tensors import TensorData
 
 _STEP = 0.01  # Large, so that float32 arithmetic passes; Richardson's step removes the bias.
 _WIDE_STEP = 0.1  # for costs that have been rounded
@@ -243,15 +246,19 @@ class _Moving(NamedTuple):
 
     def point(self) -> Array:
         """Return the case's original value of the input array that the gradient check varies."""
-        value: Any = vars(self.case)
-        for key in self.path:
-            value = value[key]
-        return np.asarray(value, float)
+        return np.asarray(reduce(operator.getitem, self.path, vars(self.case)), float)
+
+    def _at(self, point: Any) -> Case:
+        """Return a copy of the case in which the input array has this value."""
+        inputs = vars(self.case)
+        if isinstance(old := reduce(operator.getitem, self.path, inputs), TensorData):
+            point = tensors.like(np.asarray(point), old)
+        return FrozenCase(**tree.replaced(inputs, self.path, point))
 
     def _moved(self, step: float) -> list[Case]:
-        point, inputs = self.point(), vars(self.case)
+        point = self.point()
         return [
-            FrozenCase(**tree.replaced(inputs, self.path, point + distance * nudge))
+            self._at(point + distance * nudge)
             for nudge in np.eye(point.size).reshape(point.size, *point.shape)
             for distance in (step, -step, step / 2, -step / 2)
         ]
@@ -265,7 +272,7 @@ class _Moving(NamedTuple):
         for position in range(intervals + 1):
             point = self.point().copy()
             point[index] += step * (2 * position / intervals - 1)
-            cases.append(FrozenCase(**tree.replaced(vars(self.case), self.path, point[()])))
+            cases.append(self._at(point[()]))
         return cases
 
     def costs(self, step: float) -> list[Any]:

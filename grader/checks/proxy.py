@@ -11,13 +11,13 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from grader.checks.case import ATTRIBUTE, Case, once
+from grader.checks.case import ATTRIBUTE, WEIGHTS, Case, once, roles_name
 from grader.checks.failure import CallFault, blocked
 from grader.checks.signature import Signature
 from grader.errors import AuthorError
 from grader.reason import Reason, because
 from grader.runner import protocol
-from grader.runner.protocol import Action, Evaluate, Outcome, PlanStep
+from grader.runner.protocol import Action, Evaluate, Outcome, PlanStep, WeightsMisfit
 from grader.runner.remote import Budget, NotRecorded, Remote, Request, Stopped
 from grader.values import codec, kinds
 from grader.values.arrays import as_array, split
@@ -120,8 +120,32 @@ class FunctionProxy:
             return encode_arguments(signature.name, signature.arguments(vars(case)))
         builder = self.prepared(case)
         builder.call(signature)
+        return self._encode_plan(builder.steps, repeat, is_plain)
+
+    def encode_script(self, case: Case, script: Any, inputs: dict[str, Any], repeat: int) -> bytes:
+        """Encode a call of an author's `script` with the student's function, and these inputs.
+
+        For a method, the script gets the instance, on which the earlier tasks have been called.
+        """
+        signature, builder = self.signature, self.prepared(case)
+        on = builder.instances[signature.owner] if signature.method else None
+        arguments = encode_arguments(signature.name, [script, inputs])
+        step = PlanStep(0, signature.name, arguments, on=on and (on.step, on.index))
+        return self._encode_plan([*builder.steps, replace(step, operation="run")], repeat)
+
+    def encode_gradients(self, case: Case, by: Sequence[str], repeat: int) -> bytes:
+        """Encode a call that gives the gradients by these inputs, or by "self", and no result."""
+        signature, builder = self.signature, self.prepared(case)
+        builder.call(signature)
+        *earlier, last = builder.steps
+        positions = {name: signature.takes.index(name) if name != "self" else -1 for name in by}
+        arguments = encode_arguments(signature.name, [positions, *codec.decode(last.arguments)])
+        last = replace(last, arguments=arguments, operation="differentiate")
+        return self._encode_plan([*earlier, last], repeat)
+
+    def _encode_plan(self, steps: list[PlanStep], repeat: int, only_numbers: bool = False) -> bytes:
         seed: Any = "common" if self.common_seed else "own"
-        return protocol.encode(protocol.Plan(tuple(builder.steps), repeat, seed, is_plain))
+        return protocol.encode(protocol.Plan(tuple(steps), repeat, seed, only_numbers))
 
     def prepared(self, case: Case, numbers: Iterator[int] | None = None) -> "PlanBuilder":
         """Return a `PlanBuilder` that holds the calls to make before this function's own call.
@@ -174,6 +198,8 @@ class FunctionProxy:
         """Raise a CallFault if the call ended in an exception."""
         if outcome.raised is None:
             return
+        if misfit := outcome.raised.misfit:
+            raise self.fault(_no_weights_fit(str(self.signature.owner), misfit))
         if any(earlier.name == outcome.raised.earlier for earlier in self.signature.after):
             raise blocked(str(outcome.raised.earlier), outcome.raised)
         raise self.fault(because("raised"), raised=outcome.raised)
@@ -252,6 +278,8 @@ class PlanBuilder:
             if earlier.name in without and earlier.is_replaced_by(self._given):
                 continue
             self.call(earlier)
+            if earlier.name == signature.owner:
+                self._give_weights(signature)
             if earlier.owner and earlier.owner == signature.owner:
                 self.set_attributes(earlier)
 
@@ -273,6 +301,18 @@ class PlanBuilder:
             if name not in self._given:
                 self._values[name] = Handle(number, index)
 
+    def _give_weights(self, signature: Signature) -> None:
+        """Add a step that gives a new `nn.Module` the case's weights, if the case has any for it.
+
+        A module that they do not fit is then the fault of the task `signature`.
+        """
+        weights, roles = self._values.get(WEIGHTS), roles_name(str(signature.owner))
+        if weights is not None and roles in self._values:
+            on, number = self.instances[signature.owner], next(self._numbers)
+            arguments = encode_arguments(signature.name, [weights, self._values[roles]])
+            step = PlanStep(number, signature.name, arguments, on=(on.step, on.index))
+            self.steps.append(replace(step, operation="give weights"))
+
     def set_attributes(self, signature: Signature) -> None:
         """Add steps that set the student's object's attributes from case inputs such as `self.w`.
 
@@ -283,11 +323,19 @@ class PlanBuilder:
         on = self.instances[signature.owner]
         for key, value in self._values.items():
             name = key.removeprefix(ATTRIBUTE)
-            if name != key and (name in signature.sets or not signature.method):
+            if name != key and key != WEIGHTS and (name in signature.sets or not signature.method):
                 arguments = encode_arguments(signature.name, [name, value])
                 number, place = next(self._numbers), (on.step, on.index)
                 step = PlanStep(number, signature.name, arguments, on=place, operation="set")
                 self.steps.append(replace(step, may_fail=True))  # It may be a property.
+
+
+def _no_weights_fit(owner: str, misfit: WeightsMisfit) -> Reason:
+    if not misfit.is_a_module:
+        return because("not_a_module", name=owner)
+    lists = {"missing": misfit.missing, "spare": misfit.spare, "hidden": misfit.unregistered}
+    shortened = {name: [text[:120] for text in texts[:8]] for name, texts in lists.items()}
+    return because("no_weights_fit", name=owner, **shortened)
 
 
 def encode_arguments(task: str, arguments: list[Any]) -> bytes:

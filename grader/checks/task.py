@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from grader.checks.accuracy import Accuracy, declare_goal
+from grader.checks.autograd import Autograd, off_the_grid
 from grader.checks.case import ATTRIBUTE, Case
 from grader.checks.check import Check, Property, Rule, Unchanged, Value
 from grader.checks.draw import Generator
@@ -209,7 +210,8 @@ class Task:
         if len(arguments) != len(parts) or (isinstance(wrt, Mapping) and parts != [*wrt.values()]):
             raise AuthorError(
                 f"{self.name} must return a cost, then one gradient for each of wrt. Or give "
-                'cost=, the task that works it out, and name each gradient: wrt={"W": "dW"}'
+                'cost=, the task that works it out, and name each gradient: wrt={"W": "dW"}. '
+                "If PyTorch or JAX works the gradients out, write `autograd` in place of `gradient`"
             )
         self.checks.append(
             Gradient(
@@ -219,6 +221,36 @@ class Task:
                 cost=cost.name if cost else None,
                 implied=implied,
                 upstream=upstream,
+            )
+        )
+
+    def autograd(
+        self,
+        cases: Generator,
+        *,
+        points: float,
+        wrt: str | Sequence[str] = (),
+        name: str = "autograd",
+        count: int = 3,
+        rtol: float = RTOL,
+        atol: float = ATOL,
+    ) -> None:
+        """Add a check that PyTorch or JAX finds the same gradients as it does for the reference.
+
+        `wrt` names the inputs to differentiate by, with "self" for a module's own parameters. The
+        default is those parameters, and every input that has `requires_grad`.
+        """
+        inputs = [wrt] if isinstance(wrt, str) else list(wrt)
+        common = self._common(name, cases, points, count) | {"cases": off_the_grid(cases, inputs)}
+        self.checks.append(
+            Autograd(
+                **common,
+                title="The right gradients flow back through it.",
+                part=name,
+                measure=lambda f, case: f.gradients(case, wrt=inputs),
+                what="the gradient",
+                comparison=Comparison(rtol, atol),
+                has_own_atol=True,
             )
         )
 

@@ -50,6 +50,12 @@ TEMPLATES: dict[Code, str] = {
     "not_finite": "Your `{name}` holds {value}.",
     "unfit_for_rule": "Your result is not in the form that this check needs ({error_text}).",
     "minimum_not_finite": "Minimising your `{function}` did not give finite numbers.",
+    "not_a_module": "`{name}` should be a subclass of `nn.Module`.",
+    "no_weights_fit": "The checks give `{name}` known weights, and its parameters do not fit "
+    "them.{?missing}{?spare}{?hidden} Their names and their order do not matter.",
+    "wrong_autograd": "The gradient by `{name}{where}` {how}.",
+    "cut_graph": "No gradient flows back to `{name}`. Does a step on the way leave the graph, as "
+    "`.detach()`, `.data`, `.item()`, NumPy or making a new tensor from the values does?",
     "wrong_value": "On this input `{name}{where}` {how}.{?up_to}",
     "wrong_measure": "{title} Here {what}{?entry}{?at} {how}.{?up_to}",
     "wrong_gradient": "Your gradient is not the slope of your own cost in {wrong} of {entries} "
@@ -95,6 +101,10 @@ _OPTIONAL = {
     "at": ", at {at},",
     "upstream": " The cost here is the sum of `{upstream}` times `{cost}`'s result.",
     "message": " {message}",
+    "missing": " They look for parameters with these shapes, and find none: {missing}.",
+    "spare": " These of yours are left over: {spare}.",
+    "hidden": " `parameters()` does not see what is in {hidden}: it needs `nn.ModuleList` or "
+    "`nn.Parameter`.",
     "all_same": "Every draw is the same.",
     "varied": "That is too far off to be chance.",
 }

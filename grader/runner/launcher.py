@@ -24,6 +24,15 @@ ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OPENBLAS", "OMP", "MKL")}
 _SETTINGS = {"PYTHONHASHSEED": "0", "MPLBACKEND": "Agg", "JOBLIB_MULTIPROCESSING": "0"}
 # Or glibc hands each large temporary array back to the kernel, and has it zeroed again.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
+# PyTorch and JAX compute on the CPU, without compilers or a pool of threads for each core.
+_FOR_FRAMEWORKS = {
+    "CUDA_VISIBLE_DEVICES": "",
+    "PYTORCH_JIT": "0",
+    "TORCHDYNAMO_DISABLE": "1",
+    "JAX_PLATFORMS": "cpu",
+    "PJRT_NPROC": "1",
+    "MALLOC_ARENA_MAX": "1",  # Or each thread reserves 64 MB of the memory limit.
+}
 # What Python and its numerical libraries need in order to start; nothing else is passed on.
 _INHERITED = ["LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "OPENBLAS_CORETYPE"]
 _NO_WORKER = "The grading machine could not start a process for student code."
@@ -172,7 +181,7 @@ class Spawned:
             "stdin": subprocess.PIPE,
             "stdout": subprocess.DEVNULL,
             "cwd": settings["scratch_root"],
-            "env": {**inherited, **ONE_THREAD, **_SETTINGS, **_KEEP_MEMORY},
+            "env": {**inherited, **ONE_THREAD, **_SETTINGS, **_KEEP_MEMORY, **_FOR_FRAMEWORKS},
             "bufsize": 0,
         }
         with connection:

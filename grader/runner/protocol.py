@@ -305,6 +305,18 @@ class Call(msgspec.Struct, tag=True):
     arguments: Sequence[bytes]  # an encoded argument list, or plan, for each call
 
 
+Operation = Literal[
+    "call",
+    "get",  # an attribute
+    "set",
+    "keep",  # the argument, for later steps
+    "run",  # the first argument, an author's function, with the student's function or instance
+    "differentiate",  # the call, by the inputs that the first argument names
+    "describe weights",  # of the reference's module, for a key
+    "give weights",
+]
+
+
 class PlanStep(msgspec.Struct, frozen=True, omit_defaults=True):
     """One operation for a worker to perform: a call, or reading or setting an attribute.
 
@@ -316,7 +328,7 @@ class PlanStep(msgspec.Struct, frozen=True, omit_defaults=True):
     arguments: bytes  # an encoded list
     keywords: tuple[str, ...] = ()  # for the last of the arguments; "" for one to leave out
     on: tuple[int, int] | None = None  # the object, as a Handle's step and index
-    operation: Literal["call", "get", "set", "keep"] = "call"
+    operation: Operation = "call"
     method: tuple[str, ...] = ()  # its spellings; without any, the object itself is called
     results: int = 1
     kept: tuple[int, ...] = ()  # results that are not sent
@@ -338,6 +350,38 @@ class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
     only_numbers: bool = False  # Every result is declared by a shape.
 
 
+class Probe(msgspec.Struct, array_like=True, frozen=True):
+    """What the reference's module gave when all its pieces of one shape had equal values."""
+
+    unit: int  # the side of a piece
+    output: list[float]  # a fingerprint
+    gradients: bytes  # a fingerprint for each piece, in single precision
+
+
+class Roles(msgspec.Struct, frozen=True):
+    """The reference's parameters, and how to recognise the part that each of them plays.
+
+    A key stores this in each case of a method of an `nn.Module`.
+    """
+
+    shapes: dict[str, tuple[int, ...]]
+    starts: dict[str, float | None]  # the value of each that begins as all 0 or all 1
+    used: list[str]  # those that a student's module must have too
+    width: int  # the usual length of a matrix's rows
+    call: bytes = b""  # the encoded PlanStep with which the module is probed
+    seed: int = 0  # of the probes' values
+    probes: list[Probe] = []
+
+
+class WeightsMisfit(msgspec.Struct, frozen=True):
+    """Why a module could not be given the reference's weights. Each list has names and shapes."""
+
+    missing: list[str]
+    spare: list[str]
+    unregistered: list[str]  # attributes that hide weights from `parameters()`
+    is_a_module: bool = True
+
+
 ErrorKind = Literal[
     "error",  # an ordinary exception
     "undefined",  # The program made no function of that name.
@@ -346,6 +390,7 @@ ErrorKind = Literal[
     "memory",
     "output",  # too much of it
     "result",  # that cannot be sent
+    "grader",  # The grader's own code failed to convert a value.
 ]
 
 
@@ -374,6 +419,7 @@ class Raised(msgspec.Struct, frozen=True):
     near: str | None = None  # in a watched call, the known name that is most like `name`
     origin: ErrorOrigin | None = None
     refused: str = ""  # which of the guards' ACTIONS was refused
+    misfit: WeightsMisfit | None = None
 
     def root(self) -> "Raised":
         """Return the first exception in this one's chain of causes, or itself if it has none."""

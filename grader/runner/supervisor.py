@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 import msgspec
 
+from grader.errors import GraderFault
 from grader.reason import Reason, because
 from grader.runner.launcher import Launcher, Process
 from grader.runner.machine import MachineFault, short_of
@@ -40,6 +41,7 @@ from grader.values.unpacking import is_shallow
 
 _TICK = 0.05
 _MOST_ERRORS = 100
+_PYTHONS_SHARE = 256 * MEGABYTE
 _ASKS_BETWEEN_LOOKS = 1000
 # The signals that a process brings upon itself. Any other was sent from outside.
 _OWN_SIGNALS = {
@@ -84,6 +86,7 @@ class Supervisor:
         self._process: Process | None = None
         self._slots: dict[Program, int] = {}
         self._cpu_seconds = self._cpu_last_seen = 0.0
+        self._own_share: float = math.inf  # of the worker's memory, which the limit leaves out
         self.reached: tuple[str, int] | None = None  # the last statement of a whole file begun
         self.suspected: set[Resource] = set()  # whose lack would explain an error or a crash
         self.on_wait: Callable[[], None] = lambda: None
@@ -118,6 +121,7 @@ class Supervisor:
             self._stop(short_of(reply.shortages[0]))
         if reply.outcomes and (raised := reply.outcomes[0].raised):
             self._stop(MachineFault(f"A worker did not start: {raised.message}."))
+        self._own_share = _PYTHONS_SHARE + reply.outcomes[0].value  # No student code has run yet.
         self._scratch.mark_untouched()
 
     def can_use(self, resource: Resource) -> bool:
@@ -288,7 +292,7 @@ class Supervisor:
             self._stop(Stopped(because("still_waiting", seconds=budget.seconds), "timeout"))
         if budget.waited > _backstop(budget.seconds):  # It has neither run nor slept that long.
             self._stop(MachineFault("The grading machine is too busy to run student code."))
-        if memory > (self._limits.memory_mb + 256) * MEGABYTE:  # Python's own share
+        if memory > self._limits.memory_mb * MEGABYTE + self._own_share:
             self._stop(self._out_of_memory(None))
         if threads > MOST_THREADS:
             self._stop(Stopped(because("too_many_threads", most=MOST_THREADS)))
@@ -303,6 +307,11 @@ class Supervisor:
 
         The limits are on memory, on printed output and on the size of a result.
         """
+        if raised.kind == "grader":
+            self.close()
+            # The worker's own words might quote a hidden case, so they are only for GRADE_DEBUG.
+            fault = GraderFault("A value could not be passed to or from the graded code.")
+            raise fault from RuntimeError(raised.message)
         if raised.kind == "memory":
             self._stop(self._out_of_memory(raised))
         if raised.kind == "output":

@@ -18,10 +18,11 @@ from typing import Any
 
 from grader.values import tree
 from grader.values.special import NotPlain
+from grader.values.tensors import TensorData
 
 AUTHORS_FILE = "<the assignment's code>"
 LAZY_ANNOTATIONS = __future__.annotations.compiler_flag
-Classes = dict[str, type]  # by source, so that the objects of one call share their class
+Built = dict[str, Any]  # for one call: its classes by source, and its shared objects by label
 COURSE_PACKAGE = "_course_"  # what the names of an author's modules start with
 _Node = ast.FunctionDef | ast.Lambda | ast.ClassDef
 
@@ -41,15 +42,15 @@ class AuthorCode:
         """Return `[source, names, imports]`, which is the form in which this object is encoded."""
         return [self.source, self.names, self.imports]
 
-    def build(self, classes: Classes) -> Any:
+    def build(self, so_far: Built) -> Any:
         """Run the source, and return the function, class or value that it makes.
 
-        `classes` caches the classes built so far, by their source, so that each is built only once.
+        A class is put in `so_far`, so that it is built only once.
         """
-        if self.source in classes:
-            return classes[self.source]
+        if self.source in so_far:
+            return so_far[self.source]
         # A dataclass looks up its module, and every process has this one.
-        names = {"__name__": "__main__", **built(self.names, classes)}
+        names = {"__name__": "__main__", **built(self.names, so_far)}
         for name, place in self.imports.items():
             module, _, attribute = place.partition(":")
             imported = importlib.import_module(module)
@@ -59,7 +60,7 @@ class AuthorCode:
             return eval(compile(self.source, AUTHORS_FILE, "eval", LAZY_ANNOTATIONS, True), names)
         exec(compile(self.source, AUTHORS_FILE, "exec", LAZY_ANNOTATIONS, True), names)
         if isinstance(statement, ast.ClassDef):
-            classes[self.source] = names[statement.name]
+            so_far[self.source] = names[statement.name]
         return names[statement.name]
 
     @cached_property
@@ -85,8 +86,8 @@ class CopiedObject(AuthorCode):
     The inherited field `source` holds only a description of the object, not code.
     """
 
-    def build(self, classes: Classes) -> Any:
-        parts = built(self.names, classes)
+    def build(self, so_far: Built) -> Any:
+        parts = built(self.names, so_far)
         arguments, state = parts.get("arguments", ()), parts.get("state")
         if "class" in parts:
             made = parts["class"].__new__(parts["class"], *arguments)
@@ -104,15 +105,16 @@ class CopiedObject(AuthorCode):
         return made
 
 
-def built(value: Any, classes: Classes) -> Any:
-    """Return a copy of `value`, with the author's stored code turned back into real objects.
+def built(value: Any, so_far: Built) -> Any:
+    """Return a copy of `value`, with the author's stored code and tensors as real objects again.
 
-    Each AuthorCode in `value` becomes the function, class or object that it describes. `classes`
-    caches classes by their source, so that each is built only once.
+    `so_far` holds what has been built for the same call, and is added to.
     """
-    return tree.mapped(
-        value, lambda leaf: leaf.build(classes) if isinstance(leaf, AuthorCode) else leaf
-    )
+
+    def real(leaf: Any) -> Any:
+        return leaf.build(so_far) if isinstance(leaf, AuthorCode | TensorData) else leaf
+
+    return tree.mapped(value, real)
 
 
 def as_code(value: Any) -> AuthorCode | None:

@@ -16,6 +16,7 @@ from grader.values import tables
 from grader.values.arrays import Lengths, as_array, in_shape, is_finite, objects
 from grader.values.show import brief, entry_name, in_words, shape_in_words, type_in_words
 from grader.values.special import Opaque
+from grader.values.tensors import FRAMEWORKS
 from grader.values.tree import key_name, leaves, path_name
 
 Kind = Any  # a shape, a type, an ArrayOf, or a dict or a list of kinds
@@ -62,6 +63,8 @@ def fit(value: Any, kind: Kind, name: str) -> Any:
         return _either(value, kind, name)
     if origin := typing.get_origin(kind):
         return _generic(_of_type(value, origin, name), typing.get_args(kind), name)
+    if _is_a_tensor_class(kind):
+        kind = np.ndarray
     value = value if kind is Any else _of_type(value, kind, name)
     for path, leaf in leaves(value):
         if isinstance(leaf, Opaque):
@@ -84,7 +87,15 @@ def is_kind(kind: Kind) -> bool:
         return (_is_union(kind) or is_kind(origin)) and all(map(is_kind, inner))
     if kind is None or kind is Any or kind in (types.NoneType, Sequence, Mapping, *_TYPES):
         return True
-    return isinstance(kind, type) and kind.__name__ in ("DataFrame", "Series")
+    is_a_table_class = isinstance(kind, type) and kind.__name__ in ("DataFrame", "Series")
+    return is_a_table_class or _is_a_tensor_class(kind)
+
+
+def _is_a_tensor_class(kind: Kind) -> bool:
+    """Say whether a kind is `torch.Tensor` or `jax.Array`, either of which means any array."""
+    return isinstance(kind, type) and kind.__module__.partition(".")[0] in FRAMEWORKS and (
+        kind.__name__ in ("Tensor", "Array")
+    )
 
 
 def allows_none(kind: Kind) -> bool:

@@ -1,6 +1,7 @@
 """Turns a value into what MessagePack can hold, with a numbered extension for each other type."""
 
 import datetime
+import math
 import numbers
 import struct
 from collections.abc import Iterable, Iterator, Mapping, MappingView
@@ -14,10 +15,12 @@ from msgspec.msgpack import Ext, encode
 # Bound now, before student code can patch NumPy.
 from numpy import asarray, dtype, generic, ndarray, size
 
-from grader.values import tables
+from grader.values import tables, tensors, torch_objects
 from grader.values.arrays import is_masked, unmasked
 from grader.values.code import CopiedObject, as_code
-from grader.values.special import Handle, NotPlain, Opaque
+from grader.values.special import CodecFault, Handle, NotPlain, Opaque
+from grader.values.tensors import TensorData
+from grader.values.torch_objects import TorchObject
 
 MOST_DEPTH = 16
 MOST_MB = 64  # for the arguments of one call
@@ -54,6 +57,8 @@ class Tag(IntEnum):
     HANDLE = 22
     OBJECT = 23
     MASKED = 24
+    TENSOR = 25
+    TORCH_OBJECT = 26
 
 
 USUAL_DTYPES = (dtype("<f8"), dtype("<i8"), dtype("?"))
@@ -165,11 +170,20 @@ class Packer:
         if isinstance(value, numbers.Real):
             return float(value)
         if hasattr(value, "__array__") and not isinstance(value, type):
-            self._spend(int(size(value)))
-            if is_masked(value):
-                return self._masked(value, depth)
-            return self._array(asarray(value), depth)
+            return self._like_an_array(value, depth)
         return self._not_data(value, depth)
+
+    def _like_an_array(self, value: Any, depth: int) -> Ext:
+        if isinstance(value, TensorData) or tensors.framework_of(value):
+            return self._tensor(value, depth)
+        self._spend(int(size(value)))
+        if is_masked(value):
+            return self._masked(value, depth)
+        return self._array(asarray(value), depth)
+
+    def _tensor(self, tensor: Any, depth: int) -> Ext:
+        data = tensor if isinstance(tensor, TensorData) else tensors.data_of(tensor)
+        return _extension(Tag.TENSOR, self._each(data.parts(), depth - 1))
 
     def _masked(self, array: Any, depth: int) -> Ext:
         parts = [asarray(array), np.ma.getmaskarray(array)]
@@ -184,6 +198,10 @@ class Packer:
             return _extension(Tag.GENERATOR, [False, self.pack(value.bit_generator.state)])
         if isinstance(value, np.random.RandomState):
             return _extension(Tag.GENERATOR, [True, self.pack(value.get_state(legacy=False))])
+        if torch_objects.is_torch_object(value):
+            value = torch_objects.stored(value, prefix=None)
+        if isinstance(value, TorchObject):
+            return _extension(Tag.TORCH_OBJECT, self._each(value.parts(), depth))
         if code := as_code(value):
             tag = Tag.OBJECT if isinstance(code, CopiedObject) else Tag.FUNCTION
             return _extension(tag, self._each(code.parts(), depth))
@@ -192,7 +210,8 @@ class Packer:
     def _unknown(self, name: str, *, is_callable: bool) -> Ext:
         raise NotPlain(
             f"a {name}, which is not plain data. Use numbers, strings, arrays, lists, tuples, "
-            "sets, dicts, tables, random generators, functions, and objects that hold those"
+            "sets, dicts, tables, tensors, random generators, functions, and objects that hold "
+            "those"
         )
 
     def _spend(self, count: int) -> None:
@@ -215,9 +234,24 @@ class ResultPacker(Packer):
         self._only_numbers = only_numbers
 
     def _other(self, value: Any, depth: int) -> Any:
-        if self._only_numbers and tables.is_table(value):
-            return self._array(asarray(value), depth)
-        return super()._other(value, depth)
+        if isinstance(value, Iterator | MappingView) and not self._only_numbers:
+            return self._each(value, depth)  # type: ignore[arg-type]
+        try:
+            if self._only_numbers and tables.is_table(value):
+                return self._array(asarray(value), depth)
+            return super()._other(value, depth)
+        except (NotPlain, CodecFault, MemoryError, RecursionError):
+            raise
+        except Exception as error:
+            raise CodecFault from error
+
+    def _tensor(self, tensor: Any, depth: int) -> Ext:
+        if isinstance(tensor, TensorData):
+            return self._array(asarray(tensor), depth)
+        if not tensors.has_entries(tensor):
+            return self._unknown("placeholder for a tensor", is_callable=False)
+        self._spend(math.prod(tensor.shape))  # before a sparse one is filled in
+        return self._array(tensors.entries_of(tensor), depth)
 
     def _masked(self, array: Any, depth: int) -> Ext:
         return self._array(unmasked(array), depth)
@@ -225,8 +259,6 @@ class ResultPacker(Packer):
     def _not_data(self, value: Any, depth: int) -> Any:
         if isinstance(value, Opaque):
             return self._unknown(value.type, is_callable=value.is_callable)
-        if isinstance(value, Iterator | MappingView) and not self._only_numbers:
-            return self._each(value, depth)  # type: ignore[arg-type]
         return self._unknown(type(value).__name__, is_callable=callable(value))
 
     def _unknown(self, name: str, *, is_callable: bool) -> Ext:

@@ -9,6 +9,7 @@ from grader.values import tables
 from grader.values.arrays import Lengths, unmasked
 from grader.values.code import AuthorCode, as_code
 from grader.values.special import Handle, Opaque
+from grader.values.torch_objects import TorchObject
 from grader.values.tree import key_name, quoted
 
 _MOST_ROWS = 14
@@ -203,6 +204,8 @@ def _other(value: Any, depth: int) -> str:
         return in_words(value)
     if isinstance(value, Handle):
         return "what an earlier call returned"
+    if isinstance(value, TorchObject):
+        return value.shown
     if callable(value):
         code = as_code(value)
         return _code(code, depth) if code else in_words(value)

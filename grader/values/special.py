@@ -21,3 +21,7 @@ class Handle:
 
 class NotPlain(Exception):
     """Raised when a value cannot be sent to or from a worker. The message says what was refused."""
+
+
+class CodecFault(Exception):
+    """Raised when the grader's own code fails to convert a value. That is no student's fault."""

@@ -12,11 +12,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from grader.values import tables
+from grader.values import tables, tensors
 from grader.values.arrays import objects
 from grader.values.code import AuthorCode, CopiedObject
 from grader.values.packing import MOST_DEPTH, MOST_INTEGER_BYTES, PLAIN_KINDS, USUAL_DTYPES, Tag
 from grader.values.special import Handle, Opaque
+from grader.values.torch_objects import TorchObject
 
 _SHAPES = [struct.Struct(f"<{dimensions}I") for dimensions in range(33)]
 _DTYPE = re.compile(rf"[<>|][{PLAIN_KINDS}][1-9]\d{{0,7}}(\[\w{{1,8}}\])?")
@@ -158,5 +159,7 @@ _FROM_AUTHORS: dict[int, Callable[[Any], Any]] = {
     Tag.FUNCTION: lambda content: AuthorCode(*content),
     Tag.OBJECT: lambda content: CopiedObject(*content),
     Tag.MASKED: lambda content: np.ma.MaskedArray(*content),
+    Tag.TENSOR: tensors.from_parts,
+    Tag.TORCH_OBJECT: lambda content: TorchObject(*content),
     Tag.HANDLE: lambda content: Handle(*content),
 }

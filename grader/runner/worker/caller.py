@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
@@ -21,13 +22,15 @@ from grader.runner.protocol import (
     Watch,
     WithEdits,
 )
-from grader.runner.worker import actions, exceptions, surroundings
+from grader.runner.worker import actions, exceptions, frameworks, surroundings
 from grader.runner.worker.exceptions import Undefined
 from grader.runner.worker.loader import LoadedProgram
-from grader.values import codec, tables, tree
-from grader.values.code import AuthorCode, Classes
+from grader.values import codec, tables, tensors, torch_objects, tree
+from grader.values.code import AuthorCode, Built
 from grader.values.packing import ResultPacker
-from grader.values.special import Handle, Opaque
+from grader.values.special import CodecFault, Handle, Opaque
+from grader.values.tensors import TensorData
+from grader.values.torch_objects import TorchObject
 
 _OWN_FUNCTION = PlanStep(0, "", b"")
 
@@ -39,6 +42,8 @@ class Caller:
         self.program = program
         self._setup = setup
         self._objects: dict[int, list[Any]] = {}
+        self._steps: dict[int, PlanStep] = {}  # those of the call that is being made
+        self._built: Built = {}
         self._is_watching = False
         self._is_trying_an_edit = False
 
@@ -67,8 +72,10 @@ class Caller:
             surroundings.seed(0)
         elif seed == "own" and self._setup.seeds_each_call:
             surroundings.seed(zlib.crc32(encoded))
+        self._built = {}
         if isinstance(call, list):
             return self._last(_OWN_FUNCTION, call, action, only_numbers=True)
+        self._steps = {step.number: step for step in call.steps}
         *earlier, last = call.steps
         for step in earlier:
             try:
@@ -104,7 +111,8 @@ class Caller:
             before = list(map(_state, arguments))
             self.program.stand_ins.begin_call(self._object(Handle(*step.on)) if step.on else None)
             result = actions.perform(action, self._function(step), arguments, self.program)
-            if step is not _OWN_FUNCTION and isinstance(action, Evaluate | Keep):
+            is_a_result = step.operation not in ("run", "differentiate")
+            if step is not _OWN_FUNCTION and is_a_result and isinstance(action, Evaluate | Keep):
                 self._objects[step.number] = _results(result, step.results)
                 left = packer.pack(self._left_by(step, result, arguments), -1)
                 result = self._to_send(step, result)
@@ -126,31 +134,68 @@ class Caller:
         """Return the arguments, with each placeholder in them replaced by the real object.
 
         A Handle becomes the object that it refers to. An AuthorCode, which holds source code,
-        becomes the function or class that the source defines.
+        becomes the function or class that the source defines. A TensorData becomes a tensor.
         """
-        classes: Classes = {}
+        return [a if type(a) in protocol.NUMBERS else tree.mapped(a, self._made) for a in arguments]
 
-        def real(value: Any) -> Any:
-            if isinstance(value, Handle):
-                return self._object(value)
-            return value.build(classes) if isinstance(value, AuthorCode) else value
-
-        return [a if type(a) in protocol.NUMBERS else tree.mapped(a, real) for a in arguments]
+    def _made(self, value: Any) -> Any:
+        if isinstance(value, Handle):
+            return self._object(value)
+        if not isinstance(value, TensorData | TorchObject):
+            return value.build(self._built) if isinstance(value, AuthorCode) else value
+        try:
+            return value.build(self._built)
+        except (ImportError, MemoryError):
+            raise
+        except Exception as error:
+            raise CodecFault from error
 
     def _object(self, handle: Handle) -> Any:
         return self._objects[handle.step][handle.index]
 
     def _function(self, step: PlanStep) -> Callable[..., Any]:
         """Return the function to call for one step of a multi-step call to the student's code."""
-        function: Callable[..., Any]
         if step.operation == "keep":
             return lambda value: value
-        if step.on is None:
-            function = self.program.function(step.task)
-        else:
-            function = _member(self._object(Handle(*step.on)), step)
-        self.program.watch.begin(step.task, function if step.operation == "call" else None)
-        return partial(_with_keywords, function, step.keywords) if step.keywords else function
+        instance = self._object(Handle(*step.on)) if step.on else None
+        if step.operation in ("describe weights", "give weights"):
+            return partial(self._with_weights, step, instance)
+        function: Callable[..., Any]
+        function = _member(instance, step) if step.on else self.program.function(step.task)
+        is_called = step.operation not in ("get", "set")
+        self.program.watch.begin(step.task, function if is_called else None)
+        if step.operation == "run":
+            return lambda script, inputs: script(function, **inputs)
+        if step.keywords:
+            function = partial(_with_keywords, function, step.keywords)
+        if step.operation == "differentiate":
+            return partial(frameworks.differentiate, function, instance, step.results)
+        return function
+
+    def _with_weights(self, step: PlanStep, instance: Any, *arguments: Any) -> Any:
+        """Describe the weights of the reference's module, or give them to a student's."""
+        from grader.runner.worker.deep import weights
+
+        assert step.on
+        constructor = self._steps[step.on[0]]
+
+        def make() -> Any:
+            return self._function(constructor)(*self._real(codec.decode(constructor.arguments)))
+
+        def call(module: Any, encoded: bytes) -> Any:
+            probe = msgspec.msgpack.decode(encoded, type=PlanStep)
+            given = self._real(codec.decode(probe.arguments))
+            result = _with_keywords(_member(module, probe), probe.keywords, *given)
+            return _results(result, probe.results)
+
+        # The spare instances are no part of the student's call, and share nothing with it.
+        built, self._built = self._built, {}
+        work = weights.give if step.operation == "give weights" else weights.describe
+        try:
+            with self.program.hooks.unobserved(), surroundings.unheard(self._setup.limits):
+                return work(instance, make, call, *arguments)
+        finally:
+            self._built = built
 
     def _left_by(self, step: PlanStep, result: Any, arguments: list[Any]) -> dict[str, Any]:
         """Return, by name, the values that a call left in its arguments and in its object.
@@ -160,7 +205,7 @@ class Caller:
         object is `result`.
         """
         instance = self._object(Handle(*step.on)) if step.on else result
-        left = {name: arguments[position] for name, position in step.altered}
+        left = {name: torch_objects.state_of(arguments[place]) for name, place in step.altered}
         for name in step.attributes:
             if hasattr(instance, name):
                 left[name] = getattr(instance, name)
@@ -195,8 +240,8 @@ def _member(instance: Any, step: PlanStep) -> Any:
     For a call, it is the method that the step names, or `instance` itself if the step names none.
     To read or write an attribute, it is `getattr` or `setattr` bound to `instance`.
     """
-    if step.operation != "call":
-        return partial(getattr if step.operation == "get" else setattr, instance)
+    if step.operation in ("get", "set"):
+        return partial(getattr if step.operation == "get" else _set_attribute, instance)
     if not step.method:
         return instance
     for name in step.method:
@@ -210,14 +255,22 @@ def _member(instance: Any, step: PlanStep) -> Any:
     raise Undefined(f"{type(instance).__name__} has no method {step.method[0]}")
 
 
+def _set_attribute(instance: Any, name: str, value: Any) -> None:
+    if name == "training" and torch_objects.is_torch_object(instance):
+        instance.train(value)  # which sets it on the layers inside too
+    else:
+        setattr(instance, name, value)
+
+
 def _with_keywords(function: Callable[..., Any], keywords: tuple[str, ...], *arguments: Any) -> Any:
     """Call a function, passing the last arguments as keyword arguments named by `keywords`.
 
     An argument whose keyword is "" is left out.
     """
-    named = dict(zip(keywords, arguments[-len(keywords) :], strict=True))
+    count = len(arguments) - len(keywords)
+    named = dict(zip(keywords, arguments[count:], strict=True))
     named.pop("", None)
-    return function(*arguments[: -len(keywords)], **named)
+    return function(*arguments[:count], **named)
 
 
 def _state(argument: Any) -> Any:
@@ -236,5 +289,7 @@ def _state(argument: Any) -> Any:
 
 
 def _data_only(leaf: Any) -> Any:
+    if tensors.framework_of(leaf):
+        return tensors.entries_of(leaf)
     is_data = isinstance(leaf, np.ndarray | np.generic | float | int | str | set)
     return leaf if is_data or tables.is_table(leaf) else None

@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 
 from grader.decoding import without_surrogates
-from grader.runner.protocol import ErrorKind, ErrorOrigin, Raised
+from grader.runner.protocol import ErrorKind, ErrorOrigin, Raised, WeightsMisfit
 from grader.runner.worker import shortages
 from grader.runner.worker.guards import Forbidden
 from grader.runner.worker.importing import is_own
 from grader.runner.worker.surroundings import Flood
-from grader.values.special import NotPlain
+from grader.values.special import CodecFault, NotPlain
 
 _NOT_LIBRARIES = ("grader.", "importlib", "_frozen_importlib")
 _CANNOT_IMPORT = re.compile(r"cannot import name '(\w+)'")
@@ -41,6 +41,14 @@ class Undefined(NameError):
     """The program made no function of the name that was asked for."""
 
 
+class NoWeightsFit(Exception):
+    """A student's module does not have the parameters that the reference's has."""
+
+    def __init__(self, misfit: WeightsMisfit) -> None:
+        super().__init__(f"the module's parameters do not fit: {misfit}")
+        self.misfit = misfit
+
+
 def describe(
     error: BaseException,
     owns: Callable[[FrameType], bool],
@@ -51,6 +59,10 @@ def describe(
     `owns(frame)` says whether a stack frame is running the student's code. `failures` maps a name
     to the error of the top-level statement that should have defined it.
     """
+    if isinstance(error, CodecFault) and (cause := error.__cause__):
+        # A student's own class may fail while it is being read.
+        is_theirs = any(owns(frame) for frame, _ in traceback.walk_tb(cause.__traceback__))
+        error = cause if is_theirs else CodecFault(repr(cause))
     stack = traceback.walk_tb(error.__traceback__)
     frames = [(frame.f_code.co_filename, line) for frame, line in stack if owns(frame)]
     chain = _with_causes(error)
@@ -75,6 +87,7 @@ def describe(
         bases=_bases(error),
         origin=origin_of(chain, owns),
         refused=str(error.action) if isinstance(error, Forbidden) else "",
+        misfit=error.misfit if isinstance(error, NoWeightsFit) else None,
     )
     latest.append(raised)
     return raised
@@ -127,6 +140,7 @@ def _kind(error: BaseException) -> ErrorKind:
         MemoryError: "memory",
         Flood: "output",
         NotPlain: "result",
+        CodecFault: "grader",
     }
     for exception, kind in kinds.items():
         if isinstance(error, exception):

@@ -3,7 +3,8 @@
 import copy
 import marshal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from types import CodeType
 from typing import Any
@@ -71,6 +72,16 @@ class Hooks:
         self._chosen.clear()
         self._chosen.add(edit.number)
         self._edit = edit
+
+    @contextmanager
+    def unobserved(self) -> Iterator[None]:
+        """Leave what runs in the block out of the trace. An edit stays in force, as do limits."""
+        before = self._observations, self._values, self.work
+        self._observations, self._values = {}, {}
+        try:
+            yield
+        finally:
+            self._observations, self._values, self.work = before
 
     def watched(self) -> bytes:
         """Return, as bytes, the values that were recorded for each expression in the last call."""

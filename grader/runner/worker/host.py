@@ -19,7 +19,7 @@ import numpy as np
 
 from grader.files import remove_tree
 from grader.runner.launcher import FORK, Confinement
-from grader.runner.worker import actions, guards
+from grader.runner.worker import actions, frameworks, guards
 from grader.runner.worker.serve import Confine, serve
 
 _PR_SET_PDEATHSIG = 1
@@ -58,6 +58,7 @@ def _preload(modules: list[str]) -> None:
     for module in modules:
         with suppress(ImportError):
             importlib.import_module(module)
+    frameworks.prepare()
     actions.rehearse()
 
 

@@ -31,7 +31,7 @@ from grader.runner.protocol import (
     frame,
     read_frame,
 )
-from grader.runner.worker import exceptions, guards, shortages, surroundings
+from grader.runner.worker import exceptions, frameworks, guards, shortages, surroundings
 from grader.runner.worker.caller import Caller
 from grader.runner.worker.loader import LoadedProgram
 from grader.runner.worker.surroundings import Output
@@ -71,7 +71,7 @@ def serve(connection: socket.socket, confine: Confine) -> None:
         shortages.notice(error, str(error))
         reply([Outcome(raised=Raised(type(error).__name__, str(error)))])
         return
-    reply([])
+    reply([Outcome(frameworks.memory_held)])
     output = Output(setup.limits.output_mb)
     callers: dict[int, Caller] = {}
     while message := read_frame(connection):
@@ -172,6 +172,6 @@ def _call_each(caller: Caller, call: Call, output: Output) -> list[Outcome]:
         if outcome.raised and outcome.raised.kind == "forbidden":
             gc.collect()  # Or the pipes of each refused pool add up to the limit on open files.
         outcomes.append(outcome)
-        if outcome.raised and outcome.raised.kind in ("memory", "output", "result"):
+        if outcome.raised and outcome.raised.kind in ("memory", "output", "result", "grader"):
             break
     return outcomes

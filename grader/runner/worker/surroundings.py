@@ -4,6 +4,8 @@ import bdb
 import io
 import random
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NoReturn
@@ -12,7 +14,7 @@ import numpy as np
 import numpy.random.bit_generator
 
 from grader.decoding import without_surrogates
-from grader.runner.protocol import MEGABYTE, SYNTAX_ERROR
+from grader.runner.protocol import MEGABYTE, SYNTAX_ERROR, Limits
 
 _KEPT = 2000  # characters
 
@@ -62,6 +64,14 @@ class Output(io.TextIOBase):
         return without_surrogates(text)
 
 
+@contextmanager
+def unheard(limits: Limits) -> Iterator[None]:
+    """Discard what is printed in the block."""
+    output = Output(limits.output_mb)
+    with redirect_stdout(output), redirect_stderr(output):  # type: ignore[type-var]
+        yield
+
+
 class _Entropy:
     """Replaces the operating system's randomness with a seeded generator, so that runs repeat.
 
@@ -83,10 +93,17 @@ _entropy = _Entropy()
 
 
 def seed(number: int) -> None:
-    """Seed Python's and NumPy's global generators, and any that student code makes afterwards."""
+    """Seed Python's, NumPy's and PyTorch's global generators, and any that are made afterwards."""
     random.seed(number)
     np.random.seed(number)
+    if generator := getattr(sys.modules.get("torch"), "default_generator", None):
+        generator.manual_seed(number)
     _entropy.next_seed = number + (1 << 32)  # another stream than the global one's
+
+
+def entropy(bits: int) -> int:
+    """Return a number that takes the place of the operating system's randomness."""
+    return _entropy.getrandbits(bits)
 
 
 def replace_entropy() -> None:

@@ -1,0 +1,1 @@
+"""What a worker does for PyTorch and JAX. It is imported only for assignments that use them."""

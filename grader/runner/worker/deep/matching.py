@@ -1,0 +1,161 @@
+"""Finds which of a student's parameters plays the part of each of the reference's.
+
+Names and order cannot tell: right work may call its layers anything, and make them in any order.
+So both models are probed. All pieces of one shape get equal values, which makes two right models
+compute the same however their layers are arranged. The gradient by each piece then shows its part.
+
+A wrong model's gradients match nothing. Its pieces are paired by name and then by order, so that
+its results are still those of the weights that the student is shown.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from grader.runner.protocol import Roles
+from grader.runner.worker.deep import pieces
+from grader.runner.worker.deep.pieces import Piece, Shapes
+from grader.values.arrays import Array
+
+Pairs = list[tuple[Piece, Piece]]  # the reference's, and the student's
+
+_SAME = 2e-3  # of a fingerprint's size
+_NOISE = 1e-5  # of the largest fingerprint's size
+
+
+class Probed(NamedTuple):
+    """What a model gave with the values of a probe."""
+
+    output: Array  # a fingerprint
+    gradient: Array  # by every entry
+    used: set[str]  # the parameters that the output depends on
+
+
+class Layout(NamedTuple):
+    """A model's parameters."""
+
+    shapes: Shapes
+    starts: Mapping[str, float | None]  # the value of each that begins as all 0 or all 1
+
+
+def by_gradients(
+    roles: Roles, theirs: Layout, probe: Callable[[int], Probed | None]
+) -> Pairs | None:
+    """Pair pieces that have the same gradient, or return None if any of the reference's has none.
+
+    `probe(unit)` runs the student's model, and gives None if that fails.
+    """
+    for stored in roles.probes:
+        ours = pieces.cut(roles.shapes, stored.unit)
+        if not _enough(ours, roles, theirs, stored.unit):
+            continue
+        probed = probe(stored.unit)
+        if probed is None:
+            return None
+        if not are_close(np.array(stored.output), probed.output, 0):
+            continue
+        wanted = np.frombuffer(stored.gradients, "<f4").reshape(len(ours), -1)
+        if pairs := _with_equal_gradients(ours, wanted, roles, theirs, stored.unit, probed):
+            return pairs
+    return None
+
+
+def by_names_and_order(roles: Roles, theirs: Layout, used: set[str] | None) -> tuple[Pairs, bool]:
+    """Pair pieces by shape, preferring an equal name. Also say whether the two models fit.
+
+    They fit if no piece that either model uses is left over. `used` names the parameters that the
+    student's model uses, if that is known. If nothing fits, the pairs are of whole parameters.
+    """
+    tried = []
+    for unit in [stored.unit for stored in roles.probes] or [pieces.UNCUT]:
+        ours = pieces.cut(roles.shapes, unit)
+        free = pieces.cut(theirs.shapes, unit, and_transposed=True)
+        pairs = _paired(ours, free, roles, theirs, used or set())
+        taken = {piece.first for _, piece in pairs}
+        is_spare = any(one.name in (used or ()) and one.first not in taken for one in free)
+        if _covers(pairs, ours, roles) and not is_spare:
+            return pairs, True
+        tried.append(pairs)
+    return tried[0], False
+
+
+def are_close(ours: Array, theirs: Array, noise: float) -> bool:
+    """Say whether two fingerprints agree. `noise` is a gap that is too small to count."""
+    return bool(np.abs(ours - theirs).max() <= _SAME * np.abs(ours).max() + noise)
+
+
+def noise_in(fingerprints: Array) -> float:
+    """Return the gap between two of these fingerprints that rounding errors could explain."""
+    return _NOISE * float(np.abs(fingerprints).max())
+
+
+def _enough(ours: list[Piece], roles: Roles, theirs: Layout, unit: int) -> bool:
+    """Say whether the student's model has enough pieces of each shape, whichever way round."""
+    shapes = [sorted(piece.entries.shape) for piece in pieces.cut(theirs.shapes, unit)]
+    for piece in ours:
+        if piece.name in roles.used:
+            if sorted(piece.entries.shape) not in shapes:
+                return False
+            shapes.remove(sorted(piece.entries.shape))
+    return True
+
+
+def _with_equal_gradients(
+    ours: list[Piece], wanted: Array, roles: Roles, theirs: Layout, unit: int, probed: Probed
+) -> Pairs | None:
+    free = pieces.cut(theirs.shapes, unit, and_transposed=True)
+    found = np.array([pieces.fingerprint(probed.gradient[piece.entries]) for piece in free])
+    allowed = _SAME * np.abs(wanted).max(axis=1) + noise_in(wanted)
+    agrees = np.abs(wanted[:, None] - found[None]).max(axis=2) <= allowed[:, None]
+    pairs = _paired(ours, free, roles, theirs, probed.used, agrees)
+    return pairs if _covers(pairs, ours, roles) else None
+
+
+def _paired(
+    ours: list[Piece],
+    free: list[Piece],
+    roles: Roles,
+    theirs: Layout,
+    used: set[str],
+    agrees: Array | None = None,
+) -> Pairs:
+    """Give each of the reference's pieces the likeliest free piece of its shape, if there is one.
+
+    `agrees[i, j]` says whether `ours[i]` and `free[j]` may be paired. By default all may.
+    """
+    pairs: Pairs = []
+    taken: set[int] = set()
+    # Those that have a namesake choose first, or another piece might take it.
+    order = sorted(
+        range(len(ours)),
+        key=lambda i: (ours[i].name not in roles.used, ours[i].name not in theirs.shapes),
+    )
+    for i in order:
+        piece, start = ours[i], roles.starts[ours[i].name]
+        options = []
+        for j in range(len(free)) if agrees is None else np.flatnonzero(agrees[i]).tolist():
+            other = free[j]
+            if other.entries.shape != piece.entries.shape or other.first in taken:
+                continue
+            their_start = theirs.starts[other.name]
+            if {start, their_start} == {0, 1}:
+                continue  # A scale that starts at 0, or a shift that starts at 1, is a fault.
+            unlikeness = (
+                (other.name in used) != (piece.name in roles.used) if used else False,
+                other.name != piece.name,
+                (start == 1) != (their_start == 1),
+                other.is_transposed,
+            )
+            options.append((unlikeness, j))
+        if options:
+            best = free[min(options)[1]]
+            taken.add(best.first)
+            pairs.append((piece, best))
+    return pairs
+
+
+def _covers(pairs: Pairs, ours: list[Piece], roles: Roles) -> bool:
+    """Say whether every piece that the reference uses has a partner."""
+    paired = {piece.first for piece, _ in pairs}
+    return all(piece.first in paired for piece in ours if piece.name in roles.used)

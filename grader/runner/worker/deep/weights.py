@@ -1,0 +1,274 @@
+"""Gives a student's `nn.Module` the reference's weights, and reads its gradients by their names.
+
+`describe` runs on the reference while a key is built. `give` runs before each call of a method.
+"""
+
+import math
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache, partial
+from itertools import combinations
+from typing import Any
+
+import msgspec
+import numpy as np
+import torch
+
+from grader.runner.protocol import Probe, Roles, WeightsMisfit
+from grader.runner.worker.deep import autograd, matching, pieces
+from grader.runner.worker.deep.matching import Layout, Pairs, Probed
+from grader.runner.worker.exceptions import NoWeightsFit
+from grader.values import tensors
+from grader.values.arrays import Array
+
+Make = Callable[[], Any]  # builds another instance of the module, as the first was built
+Call = Callable[[Any, bytes], Any]  # makes an encoded call of a method on such an instance
+
+_MOST_PIECES = 256
+_MOST_SEEDS = 5  # to try, for a probe that tells all the reference's parameters apart
+_MOST_LISTED = 6
+_STATISTICS = ("running_mean", "running_var")
+
+# For each module that has been given weights, the reference's layout and how the two are paired.
+_given: dict[int, tuple[Roles, Pairs]] = {}
+
+
+def describe(
+    module: Any, make: Make, call: Call, calls: list[bytes], given: Any, seed: int
+) -> list[Any] | None:
+    """Return weights for the reference's module, and the encoded Roles that go with them.
+
+    The first of `calls` that has a gradient becomes the probe. The weights are drawn from `seed`,
+    apart from those that the author has `given`. Return None if the module has no parameters.
+    """
+    if not isinstance(module, torch.nn.Module):
+        return None
+    for encoded in calls[:1]:
+        _materialise(module, call, encoded)
+    layout = _layout(module)
+    if not layout.shapes:
+        return None
+    if unknown := [name for name in given or {} if name not in module.state_dict()]:
+        known = ", ".join(layout.shapes)
+        raise KeyError(f"self.state_dict has {unknown[0]}, and the reference has only {known}")
+    lengths = [math.prod(shape[1:]) for shape in layout.shapes.values() if len(shape) > 1]
+    width = int(np.median(lengths or [1]))
+    roles = Roles(dict(layout.shapes), dict(layout.starts), list(layout.shapes), width)
+    for encoded in calls:
+        if probed := _with_probes(msgspec.structs.replace(roles, call=encoded), make, call):
+            roles = probed
+            break
+    return [_drawn(layout, seed) | dict(given or {}), msgspec.msgpack.encode(roles)]
+
+
+def give(module: Any, make: Make, call: Call, weights: Mapping[str, Any], encoded: bytes) -> None:
+    """Put the reference's weights in the module's matching parameters, or raise NoWeightsFit."""
+    roles = msgspec.msgpack.decode(encoded, type=Roles)
+    if not isinstance(module, torch.nn.Module):
+        raise NoWeightsFit(WeightsMisfit(_listed(roles.shapes, roles.used), [], [], False))
+    _materialise(module, call, roles.call)
+    theirs = _layout(module)
+    probe = cache(partial(_probe, roles, make, call))
+    pairs = matching.by_gradients(roles, theirs, probe)
+    if pairs is None:
+        probed = probe(pieces.UNCUT) if roles.probes else None
+        pairs, fits = matching.by_names_and_order(roles, theirs, probed and probed.used)
+        if not fits:
+            raise NoWeightsFit(_misfit(module, roles, theirs, pairs))
+    ours = np.concatenate([np.ravel(weights[name]) for name in roles.shapes])
+    entries = _joined(parameters_of(module).values())
+    for piece, partner in pairs:
+        entries[partner.entries] = ours[piece.entries]
+    _fill(module, entries)
+    _give_statistics(module, weights)
+    _given[id(module)] = roles, pairs
+    weakref.finalize(module, _given.pop, id(module), None)
+
+
+def as_in_the_reference(module: Any, gradients: dict[str, Any]) -> dict[str, Any]:
+    """Rearrange the gradients by a module's parameters into the reference's names and shapes."""
+    if id(module) not in _given:
+        return gradients
+    roles, pairs = _given[id(module)]
+    sizes = [math.prod(shape) for shape in roles.shapes.values()]
+    theirs, ours = _joined(gradients.values()), np.zeros(sum(sizes))
+    for piece, partner in pairs:
+        ours[piece.entries] = theirs[partner.entries]
+    arranged = {}
+    parts = np.split(ours, np.cumsum(sizes)[:-1])
+    for (name, shape), part in zip(roles.shapes.items(), parts, strict=True):
+        arranged[name] = part.reshape(shape)
+    return arranged
+
+
+def parameters_of(module: Any) -> dict[str, Any]:
+    """Return a module's parameters by name, leaving out any that are empty or not yet made."""
+    found = {}
+    for name, parameter in module.named_parameters():
+        if tensors.has_entries(parameter) and parameter.numel():
+            found[name] = parameter
+    return found
+
+
+def _layout(module: Any) -> Layout:
+    shapes, starts = {}, {}
+    for name, parameter in parameters_of(module).items():
+        entries = tensors.entries_of(parameter)
+        first = float(entries.flat[0].real)
+        shapes[name] = entries.shape
+        starts[name] = first if first in (0, 1) and (entries == first).all() else None
+    return Layout(shapes, starts)
+
+
+def _joined(values: Any) -> Array:
+    return np.concatenate([np.zeros(0), *map(np.ravel, tensors.as_arrays(list(values)))])
+
+
+def _fill(module: Any, entries: Array) -> None:
+    start = 0
+    for parameter in parameters_of(module).values():
+        values = entries[start : start + parameter.numel()]
+        parameter.data.copy_(torch.from_numpy(values.reshape(parameter.shape)))
+        start += parameter.numel()
+
+
+def _drawn(layout: Layout, seed: int) -> dict[str, Any]:
+    """Draw weights that keep a network's values near 1 in size, with none of them 0."""
+    state, weights = np.random.RandomState(seed), {}
+    for name, shape in layout.shapes.items():
+        spread = 1 / math.sqrt(math.prod(shape[1:])) if len(shape) > 1 else 0.3
+        values = state.normal(1 if layout.starts[name] == 1 else 0, spread, shape)
+        weights[name] = np.array(values, np.float32)
+    return weights
+
+
+def _give_statistics(module: Any, weights: Mapping[str, Any]) -> None:
+    """Set batch normalisation's running statistics, in order, if the author has given them."""
+    for statistic in _STATISTICS:
+        ours = [value for name, value in weights.items() if name.endswith(statistic)]
+        theirs = [value for name, value in module.named_buffers() if name.endswith(statistic)]
+        for value, buffer in zip(ours, theirs, strict=False):
+            if np.shape(value) == buffer.shape:
+                buffer.copy_(torch.tensor(tensors.as_arrays(value)))
+
+
+def _materialise(module: Any, call: Call, encoded: bytes) -> None:
+    """Call a module once if it has layers, such as `nn.LazyLinear`, that wait for an input."""
+    if encoded and any(map(torch.nn.parameter.is_lazy, module.parameters())):
+        was_training = module.training
+        with _generator_untouched():
+            call(module.eval(), encoded)
+        module.train(was_training)
+
+
+@contextmanager
+def _generator_untouched() -> Iterator[None]:
+    """Seed PyTorch's generator for the block, and put it back afterwards."""
+    state = torch.default_generator.get_state()
+    torch.default_generator.manual_seed(0)
+    try:
+        yield
+    finally:
+        torch.default_generator.set_state(state)
+
+
+def _probe(roles: Roles, make: Make, call: Call, unit: int) -> Probed | None:
+    """Run a spare instance with a probe's values. Return None if that gives no gradient."""
+    try:
+        with _generator_untouched():
+            module = make()
+            _materialise(module, call, roles.call)
+            parameters = parameters_of(module)
+            shapes = {name: tuple(parameter.shape) for name, parameter in parameters.items()}
+            _fill(module, pieces.probe_values(shapes, unit, roles.seed, roles.width))
+            module.eval().requires_grad_()
+            outputs = autograd.floats_in(call(module, roles.call))
+            gradients = autograd.by_tensors(outputs, parameters)
+    except Exception:  # The graded call will meet the same error, and report it.
+        return None
+    used = {name for name, gradient in gradients.items() if gradient is not None}
+    gradient = _joined(autograd.or_zeros(gradients, parameters).values())
+    output = np.nan_to_num(_joined(outputs), posinf=0, neginf=0)
+    if not (used and np.isfinite(gradient).all()):
+        return None
+    return Probed(pieces.fingerprint(output), gradient, used)
+
+
+def _with_probes(roles: Roles, make: Make, call: Call) -> Roles | None:
+    """Add the reference's answers to a probe for each unit. Return None if it gives none."""
+    best, fewest = None, math.inf
+    for seed in range(_MOST_SEEDS):
+        seeded = msgspec.structs.replace(roles, seed=seed)
+        if probed := _probe(seeded, make, call, pieces.UNCUT):
+            confusions = _confusions(roles, probed)
+            if confusions < fewest:
+                best, fewest = msgspec.structs.replace(seeded, used=sorted(probed.used)), confusions
+            if not confusions:
+                break
+    if best is None:
+        return None
+    probes = []
+    for unit in _units(roles):
+        if probed := _probe(best, make, call, unit):
+            gradients = _fingerprints(pieces.cut(roles.shapes, unit), probed).astype("<f4")
+            probes.append(Probe(unit, probed.output.tolist(), gradients.tobytes()))
+    return msgspec.structs.replace(best, probes=probes)
+
+
+def _fingerprints(of: list[pieces.Piece], probed: Probed) -> Array:
+    return np.array([pieces.fingerprint(probed.gradient[piece.entries]) for piece in of])
+
+
+def _confusions(roles: Roles, probed: Probed) -> int:
+    """Count the pairs of parameters, in either orientation, that a probe cannot tell apart."""
+    whole = pieces.cut(roles.shapes, pieces.UNCUT, and_transposed=True)
+    whole = [piece for piece in whole if piece.name in probed.used]
+    found = _fingerprints(whole, probed)
+    noise, count = 10 * matching.noise_in(found), 0
+    for i, j in combinations(range(len(whole)), 2):
+        if whole[i].entries.shape == whole[j].entries.shape:
+            count += matching.are_close(found[i], found[j], noise)
+    return count
+
+
+def _units(roles: Roles) -> list[int]:
+    """List the units into which a student's model may have to be cut, the coarsest first."""
+    lengths = {length for shape in roles.shapes.values() for length in shape[:2]}
+    units = [pieces.UNCUT]
+    for unit in range(max(lengths, default=0), 1, -1):
+        divided = [length for length in lengths if length % unit == 0]
+        if divided and pieces.count(roles.shapes, unit) <= _MOST_PIECES:
+            units.append(unit)
+    return units
+
+
+def _misfit(module: Any, roles: Roles, theirs: Layout, pairs: Pairs) -> WeightsMisfit:
+    found, taken = {piece.name for piece, _ in pairs}, {partner.name for _, partner in pairs}
+    missing = [name for name in roles.shapes if name in roles.used and name not in found]
+    spare = [name for name in theirs.shapes if name not in taken]
+    return WeightsMisfit(
+        _listed(roles.shapes, missing), _listed(theirs.shapes, spare), _unregistered(module)
+    )
+
+
+def _listed(shapes: pieces.Shapes, names: list[str]) -> list[str]:
+    listed = [f"`{name[:80]}` {tuple(shapes[name])}" for name in names[:_MOST_LISTED]]
+    if len(names) > _MOST_LISTED:
+        listed.append(f"and {len(names) - _MOST_LISTED} more")
+    return listed
+
+
+def _unregistered(module: Any) -> list[str]:
+    """Name the attributes that hold layers or weights where `parameters()` cannot find them."""
+    registered = {id(parameter) for parameter in module.parameters()}
+    names = []
+    for prefix, owner in module.named_modules():
+        for name, value in vars(owner).items():
+            held = list(value.values()) if type(value) is dict else value
+            for item in held if isinstance(held, list | tuple) else [held]:
+                is_layer = isinstance(item, torch.nn.Module)
+                for weight in item.parameters() if is_layer else [item]:
+                    if getattr(weight, "requires_grad", False) and id(weight) not in registered:
+                        names.append(f"`self.{prefix}.{name[:80]}`".replace("..", "."))
+    return list(dict.fromkeys(names))[:_MOST_LISTED]

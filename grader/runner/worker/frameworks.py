@@ -1,0 +1,54 @@
+"""Imports PyTorch or JAX for an assignment that uses it, with what its workers need besides."""
+
+import importlib
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from grader.values.tensors import JAX, TORCH
+from grader.values.torch_objects import is_torch_object
+
+# A confined worker cannot read the grader's files, so each of these is imported beforehand.
+_NEEDED = {TORCH: ("pytorch", "autograd", "weights"), JAX: ("jax_on_cpu", "autograd")}
+
+memory_held = 0  # bytes, which a worker has before any student code runs
+_prepared: set[str] = set()
+
+
+def prepare() -> None:
+    """Set up each framework that has been imported, unless that has been done already."""
+    global memory_held
+    for framework, names in _NEEDED.items():
+        if framework in sys.modules and framework not in _prepared:
+            import psutil
+
+            _prepared.add(framework)
+            modules = [importlib.import_module(f"grader.runner.worker.deep.{n}") for n in names]
+            modules[0].prepare()
+            memory_held = psutil.Process().memory_info().rss
+
+
+def differentiate(
+    function: Callable[..., Any], instance: Any, results: int, by: dict[str, int], *arguments: Any
+) -> dict[str, Any]:
+    """Return the gradients of a function's first `results`, by the name of each array.
+
+    `by` has the position of each argument to differentiate by. If it has "self", the gradients by
+    the parameters of `instance` are included, under the reference's names.
+    """
+    from grader.runner.worker.deep import autograd
+
+    def declared(*given: Any) -> Any:
+        result = function(*given)
+        return result[:results] if isinstance(result, tuple) and results > 1 else result
+
+    inputs = {name: position for name, position in by.items() if name != "self"}
+    if "self" not in by or not is_torch_object(instance):
+        return autograd.gradients(declared, list(arguments), inputs, {})[0]
+    from grader.runner.worker.deep import weights
+
+    own = weights.parameters_of(instance)
+    found, by_own = autograd.gradients(declared, list(arguments), inputs, own)
+    for name, gradient in weights.as_in_the_reference(instance, by_own).items():
+        found[f"self.{name}"] = gradient
+    return found
