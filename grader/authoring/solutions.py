@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from grader.authoring.stubs.solution_markers import has_solutions
-from grader.checks import course, layout
+from grader.checks import course, frameworks, layout
 from grader.checks.assignment import Assignment
 from grader.checks.course import read_code, read_text, refusal
 from grader.checks.course_code import import_file
@@ -78,6 +78,9 @@ def load_solutions(assignment: Assignment, here: Path) -> Solutions:
         )
     private, reference = folder / course.FOLDER, _reference(assignment, folder)
     is_private = (private / "checks.py").is_file()
+    whole = course.added(assignment, private) if is_private else assignment
+    for version in (assignment, whole):  # There may be no stub yet, to show what is used.
+        version.use(frameworks.imported_by(reference.values()))
     return Solutions(
         folder,
         _notebook(folder),
@@ -85,7 +88,7 @@ def load_solutions(assignment: Assignment, here: Path) -> Solutions:
         _alternatives(assignment, folder / "alternatives", reference),
         _listed(assignment, reference, folder / "mistakes.py", "MISTAKES", Mistake, None),
         _listed(assignment, reference, folder / "mistakes.py", "WAIVERS", Waiver, []),
-        course.added(assignment, private) if is_private else assignment,
+        whole,
         course.files_in(private) if is_private else {},
     )
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from grader.checks.case import Case
 from grader.checks.check import Check
 from grader.checks.convention import Convention
@@ -17,7 +19,9 @@ from grader.checks.task import LibraryRule, Task, declare_rules
 from grader.errors import AuthorError, GradeError
 from grader.runner.protocol import Limits
 from grader.submission.naming import split_name, squashed
+from grader.values.tensors import JAX
 
+_SECONDS_WITH_JAX = 30  # It compiles each operation afresh for each shape, on the clock.
 LEFT_OUT = "RUBRICS_LEFT_OUT"  # In a released checks.py, this names the questions that lost theirs.
 
 
@@ -232,6 +236,12 @@ class Assignment:
         The student loses no points.
         """
         self.libraries += declare_rules(names, is_forbidden=False)
+
+    def use(self, libraries: Sequence[str]) -> None:
+        """Add libraries to those that are preloaded, and allow for the time that JAX takes."""
+        self.preload = tuple(dict.fromkeys([*self.preload, *libraries]))
+        if JAX in self.preload and self.limits.seconds == Limits().seconds:
+            self.limits = msgspec.structs.replace(self.limits, seconds=_SECONDS_WITH_JAX)
 
     def library_rules(self, task: Task) -> dict[str, LibraryRule]:
         """Return the library rules that apply to a task, keyed by library or function name.

@@ -7,12 +7,12 @@ import stat
 import sys
 import tempfile
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
-from grader.checks import layout
+from grader.checks import frameworks, layout
 from grader.checks.assignment import LEFT_OUT, Assignment
 from grader.checks.course_code import import_afresh, import_file
 from grader.checks.misuse import blame
@@ -21,20 +21,25 @@ from grader.decoding import decode_code, decode_text
 from grader.errors import GradeError
 from grader.files import BUNDLED, remove_tree, write_new
 from grader.submission.naming import Home, Names, dotted, split_name
+from grader.values.tensors import FRAMEWORKS
 
 SHARED = "shared"  # the folder of assignments/ that every assignment may import from
 FOLDER = "private"  # the folder of a solution that holds its private checks
+_SLOW_TO_IMPORT = ("pandas", *FRAMEWORKS)
 
 
-def load(name: str, here: Path) -> Assignment:
+def load(name: str, here: Path, preload: Callable[[list[str]], None] | None = None) -> Assignment:
     """Load the assignment of this name, searching from the folder `here`.
 
-    Raise GradeError if it is not found, or if its code is not safe to run.
+    Raise GradeError if it is not found, or if its code is not safe to run. `preload` is first told
+    of any framework that it uses, so that another process can import that at the same time.
     """
     folders = discovered(here)
     if folder := folders.get(name) or folders.get(name.lower()):
         if reason := refusal(folder, here):
             raise GradeError(reason)
+        if preload:
+            preload(frameworks.used_in(folder))
         return load_folder(folder)
     names = list(available(here))
     nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.4)
@@ -183,15 +188,15 @@ def assignment_in(module: ModuleType, folder: Path) -> Assignment:
     for name, question in assignment.questions.items():
         if name in getattr(module, LEFT_OUT, ()):
             assignment.questions[name] = replace(question, is_rubric_left_out=True)
-    # Each worker would otherwise import it again, on the student's clock.
-    if "pandas" in sys.modules and any(map(_is_from_pandas, vars(module).values())):
-        assignment.preload = tuple(dict.fromkeys([*assignment.preload, "pandas"]))
+    # Each worker would otherwise import these again, on the student's clock.
+    named = set(map(_library_of, vars(module).values()))
+    assignment.use([*sorted(named.intersection(_SLOW_TO_IMPORT)), *frameworks.used_in(folder)])
     return assignment
 
 
-def _is_from_pandas(value: object) -> bool:
+def _library_of(value: object) -> str:
     name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
-    return str(name).partition(".")[0] == "pandas"
+    return str(name).partition(".")[0]
 
 
 def files_of(assignment: Assignment) -> dict[str, bytes]:

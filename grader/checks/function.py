@@ -156,17 +156,23 @@ class Function:
         names = [wrt] if isinstance(wrt, str) else list(wrt)
         for name in names:
             if name not in signature.takes and not (name == "self" and signature.method):
-                raise AuthorError(f"{signature.name} takes {', '.join(signature.takes)}, and no {name}")
+                raise AuthorError(
+                    f"{signature.name} takes {', '.join(signature.takes)}, and no {name}"
+                )
             if name != "self" and not _holds_tensors(vars(case).get(name)):
                 raise AuthorError(f"{name} must be a tensor of floats, to differentiate by it")
         if not names:
             names = [name for name in signature.takes if is_trained(vars(case).get(name))]
             names += ["self"] if vars(case).get(WEIGHTS) else []
         if not names:
-            raise AuthorError('no input has requires_grad, so say what to differentiate by: wrt="x"')
+            raise AuthorError(
+                'no input has requires_grad, so say what to differentiate by: wrt="x"'
+            )
         self._calls.has_open_results = True
         outcome = self._outcome(case, partial(self._proxy.encode_gradients, case, names))
-        found: dict[str, Array] = self._proxy.fit("the gradients", outcome.value, dict[str, np.ndarray])
+        found: dict[str, Array] = self._proxy.fit(
+            "the gradients", outcome.value, dict[str, np.ndarray]
+        )
         return found
 
     def each(self, case: Case, /, **changes: Iterable[Any]) -> list[Any]:

@@ -134,6 +134,7 @@ class Key(msgspec.Struct, kw_only=True):
     private: PrivateChecks | UnsetType = UNSET
     stubs: dict[str, str] | UnsetType = UNSET  # a digest of each that was made from the reference
     versions: Versions | UnsetType = UNSET  # the author's, where the public key was built
+    frameworks: list[str] | UnsetType = UNSET  # to preload, even if the stub does not import them
 
     @property
     def seeds_each_call(self) -> bool:

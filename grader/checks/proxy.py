@@ -130,7 +130,7 @@ class FunctionProxy:
         signature, builder = self.signature, self.prepared(case)
         on = builder.instances[signature.owner] if signature.method else None
         arguments = encode_arguments(signature.name, [script, inputs])
-        step = PlanStep(0, signature.name, arguments, on=on and (on.step, on.index))
+        step = PlanStep(0, signature.name, arguments, on=(on.step, on.index) if on else None)
         return self._encode_plan([*builder.steps, replace(step, operation="run")], repeat)
 
     def encode_gradients(self, case: Case, by: Sequence[str], repeat: int) -> bytes:

@@ -241,7 +241,8 @@ class Task:
         default is those parameters, and every input that has `requires_grad`.
         """
         inputs = [wrt] if isinstance(wrt, str) else list(wrt)
-        common = self._common(name, cases, points, count) | {"cases": off_the_grid(cases, inputs)}
+        common = self._common(name, cases, points, count)
+        common["cases"] = off_the_grid(cases, inputs)
         self.checks.append(
             Autograd(
                 **common,

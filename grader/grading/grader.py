@@ -69,6 +69,7 @@ class Grader:
         self.names = course.names_of(assignment)
         self._key = key
         self._launcher = launcher
+        launcher.preload(key.frameworks or [])
         self._data = assignment.data
         self.finder = Finder(assignment)
         self._whole = with_private_checks(assignment, key)

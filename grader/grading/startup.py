@@ -25,7 +25,7 @@ def open_grader(name: str, key_file: Path | None = None) -> Iterator["Grader"]:
     with Launcher() as launcher:
         from grader.checks import course, key
 
-        assignment = course.load(name, Path.cwd())
+        assignment = course.load(name, Path.cwd(), launcher.preload)
         launcher.preload(assignment.preload)
 
         from grader.grading.grader import Grader

@@ -119,6 +119,7 @@ class Launcher:
 
     def preload(self, modules: Sequence[str]) -> None:
         """Import these libraries in advance for future workers, to save them the time."""
+        modules = [module for module in modules if module not in self._preloaded]
         self._preloaded = tuple(dict.fromkeys([*self._preloaded, *modules]))
         if self.forks and modules:
             with suppress(ConnectionError):  # The host that replaces a lost one will import them.

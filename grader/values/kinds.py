@@ -93,8 +93,10 @@ def is_kind(kind: Kind) -> bool:
 
 def _is_a_tensor_class(kind: Kind) -> bool:
     """Say whether a kind is `torch.Tensor` or `jax.Array`, either of which means any array."""
-    return isinstance(kind, type) and kind.__module__.partition(".")[0] in FRAMEWORKS and (
-        kind.__name__ in ("Tensor", "Array")
+    return (
+        isinstance(kind, type)
+        and kind.__module__.partition(".")[0] in FRAMEWORKS
+        and (kind.__name__ in ("Tensor", "Array"))
     )
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -47,6 +47,7 @@ from grader.submission.files import is_code
 from grader.values import codec, summary
 from grader.values.show import brief
 from grader.values.special import NotPlain
+from grader.values.tensors import FRAMEWORKS
 
 PUBLIC_SEED = "public"
 _IMPORTED = re.compile(r"^[ \t]*(?:import|from) +(\w+)", re.MULTILINE)
@@ -70,6 +71,7 @@ class KeyMaker:
         self._assignment = assignment
         self._solutions = solutions
         self._launcher = launcher
+        launcher.preload(assignment.preload)
 
     def public(self) -> Key:
         """Build the public key, which students get with the assignment."""
@@ -88,6 +90,7 @@ class KeyMaker:
             public=self.with_helper_calls(suite, helper_calls.PUBLIC_ROOM),
             withheld=course.withheld(self._assignment, self._solutions.whole) or UNSET,
             versions=self._versions(),
+            frameworks=[name for name in self._assignment.preload if name in FRAMEWORKS] or UNSET,
         )
 
     def _formulas(self) -> dict[str, tuple[str, str]]:
@@ -141,6 +144,10 @@ class KeyMaker:
                     cases = how(check.cases, count, f"{seed}/{check.id}")
                     drawn[recipe] = sorted(map(_as_stored, cases), key=summary.entries)
             inputs[check.id] = drawn[recipe]
+        with self.solution(self._solutions.reference) as reference:
+            for task, check in self._checks_in(inputs):
+                with self.authors_code(check):
+                    inputs[check.id] = [reference.with_weights(task, x) for x in inputs[check.id]]
         return inputs
 
     def recipe(self) -> dict[str, str]:
@@ -223,7 +230,7 @@ class KeyMaker:
             helper_calls.record(self._assignment, reference, suite, room)
         return suite
 
-    def _checks_in(self, suite: Suite) -> Iterator[tuple[Task, Check]]:
+    def _checks_in(self, suite: Container[str]) -> Iterator[tuple[Task, Check]]:
         for task in self._assignment.tasks.values():
             for check in task.checks:
                 if check.id in suite:

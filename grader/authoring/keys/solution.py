@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from grader.authoring.keys import weights
 from grader.checks import course
 from grader.checks.assignment import Assignment
+from grader.checks.draw import Inputs
 from grader.checks.layout import Sources
 from grader.checks.proxy import FunctionProxy, Others, Version
 from grader.checks.task import Task
@@ -16,6 +18,7 @@ from grader.runner.protocol import StandIn
 from grader.runner.remote import Budget
 from grader.submission.compiled import Compiled
 from grader.submission.files import Submission, from_memory
+from grader.values.tensors import TORCH
 
 
 def as_submission(assignment: Assignment, source: Sources) -> Submission:
@@ -65,6 +68,12 @@ class Solution:
         This is called when a rule asks for another task's function with `f.using(task)`.
         """
         return self._proxy(self._tasks[name], budget, self.other)
+
+    def with_weights(self, task: Task, inputs: Inputs) -> Inputs:
+        """Return a case's inputs, with weights added if the task is a method of an `nn.Module`."""
+        if not (task.signature.method and TORCH in self._session.assignment.preload):
+            return inputs
+        return weights.added(self.proxy(task), inputs)
 
     def recording(self, task: Task, helpers: Sequence[Task], budget: Budget) -> FunctionProxy:
         """Make a proxy for the task's function that records its calls of `helpers`."""

@@ -29,6 +29,7 @@ from grader.runner.remote import OtherArguments
 from grader.values import tree
 from grader.values.arrays import is_numbers
 from grader.values.scale import Scales
+from grader.values.tensors import TensorData
 
 Drawn = dict[str, list[Inputs]]  # by check id
 _Variant = Callable[[Task, float | None], FunctionProxy]  # is given a check's seconds
@@ -133,6 +134,8 @@ def _nudged(arguments: list[Any]) -> Any:
     """
 
     def nudge(leaf: Any) -> Any:
+        if isinstance(leaf, TensorData):
+            return leaf  # A copy would be another tensor than the one that an optimiser holds.
         if not is_numbers(leaf) or np.array_equal(leaf, leaf.round()):
             return leaf
         return leaf * (1 + 1e-12 * np.sin(1000 * leaf + 1))

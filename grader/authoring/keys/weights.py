@@ -2,7 +2,6 @@
 
 import zlib
 
-from grader.checks.assignment import Assignment
 from grader.checks.case import WEIGHTS, roles_name
 from grader.checks.draw import Inputs
 from grader.checks.proxy import FunctionProxy, PlanBuilder, encode_arguments
@@ -10,20 +9,16 @@ from grader.checks.signature import Signature
 from grader.runner import protocol
 from grader.runner.protocol import Plan, PlanStep
 from grader.values import codec, summary
-from grader.values.tensors import TORCH
 
 
-def with_weights(assignment: Assignment, reference: FunctionProxy, inputs: Inputs) -> Inputs:
+def added(reference: FunctionProxy, inputs: Inputs) -> Inputs:
     """Return a case's inputs with weights added, if `reference` calls a method of a module.
 
     The generator may give some or all of the weights itself, or None to leave the module as its
     `__init__` made it. Raise CallFault if the reference's module cannot be made.
     """
-    signature = reference.signature
-    if TORCH not in assignment.preload or not signature.method or inputs.get(WEIGHTS, {}) is None:
-        return inputs
-    constructor = signature.constructor
-    if not constructor.can_take(inputs):
+    signature, constructor = reference.signature, reference.signature.constructor
+    if inputs.get(WEIGHTS, {}) is None or not constructor.can_take(inputs):
         return inputs
     builder = PlanBuilder(inputs)
     builder.prepare(constructor)
@@ -54,6 +49,8 @@ def _probe_calls(signature: Signature, inputs: Inputs) -> list[bytes]:
             arguments = codec.encode(method.arguments(inputs))
             keywords = method.keywords_for(inputs)
             results = max(1, len(method.returns))
-            step = PlanStep(0, method.name, arguments, keywords, method=method.method, results=results)
+            step = PlanStep(
+                0, method.name, arguments, keywords, method=method.method, results=results
+            )
             calls.append(protocol.encode(step))
     return calls

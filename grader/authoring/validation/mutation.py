@@ -125,7 +125,8 @@ def _differs(validation: Validation, task: Task, source: Sources) -> bool:
         np.errstate(all="ignore"),
     ):
         for inputs in _fresh_inputs(task):
-            reference, mutant, case = right.proxy(task), altered.proxy(task), Case(**inputs)
+            reference, mutant = right.proxy(task), altered.proxy(task)
+            case = Case(**right.with_weights(task, inputs))
             for part in task.signature.parts:
                 if _part_differs(validation.public, task, part, reference, mutant, case):
                     return True
@@ -189,7 +190,7 @@ def _fails_on_fresh_cases(task: Task, reference: Solution, mutant: Solution) -> 
     """
     for check in task.checks:
         for inputs in draw_seeded(check.cases, check.count * 3, "mutation"):
-            case = Case(**inputs)
+            case = Case(**reference.with_weights(task, inputs))
             with suppress(CallFault):
                 expected = check.expected(reference.proxy(task, check.seconds), case)
                 if check.judge(mutant.proxy(task, check.seconds), case, expected):

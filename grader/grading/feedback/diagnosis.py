@@ -22,6 +22,7 @@ from grader.submission.names import Declaration, Import
 from grader.values import tree
 from grader.values.arrays import Array, close, is_numbers
 from grader.values.show import number
+from grader.values.tensors import FRAMEWORKS
 
 _MOST_TRIES = 100  # for a smaller example
 _FEWEST_TRIES = 10  # that are worth beginning
@@ -259,6 +260,8 @@ class Shrinker:
         Return `{check id: failure}`, or an empty dict if none is found. `fingerprint` is a hash of
         the function's wrong answers, and is used for caching the search.
         """
+        if set(FRAMEWORKS).intersection(experiments.work.session.assignment.preload):
+            return {}  # A new case would lack its weights, and JAX hangs in a batch's forked jobs.
         for checked in experiments.attempt.checks:
             check, failure = checked.check, checked.failure
             if isinstance(check, Property) and failure and not failure.fault:

@@ -68,7 +68,7 @@ class Output(io.TextIOBase):
 def unheard(limits: Limits) -> Iterator[None]:
     """Discard what is printed in the block."""
     output = Output(limits.output_mb)
-    with redirect_stdout(output), redirect_stderr(output):  # type: ignore[type-var]
+    with redirect_stdout(output), redirect_stderr(output):
         yield
 
 

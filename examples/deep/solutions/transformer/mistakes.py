@@ -1,0 +1,68 @@
+from grader import Mistake
+
+MISTAKES = [
+    Mistake(
+        "softmax-over-queries",
+        function="causal_attention",
+        idea="Your weights add up to 1 over the queries.",
+        question="Over which positions does one query share out its attention?",
+        old="dim=-1",
+        new="dim=-2",
+    ),
+    Mistake(
+        "sees-the-future",
+        function="causal_attention",
+        idea="Your result matches attention with no mask.",
+        question="Which positions may position i look at?",
+        old="scores.masked_fill(is_later, -math.inf)",
+        new="scores",
+    ),
+    Mistake(
+        "unscaled",
+        function="causal_attention",
+        idea="Your scores are not divided by the square root of the size.",
+        question="What is under the fraction bar in the formula?",
+        old=" / math.sqrt(size)",
+        new=["", " / size"],
+    ),
+    Mistake(
+        "heads-not-moved-back",
+        function="MultiHeadAttention.forward",
+        idea="Your result mixes positions with heads when it joins the heads up again.",
+        question="In which order are the axes just before you reshape?",
+        old="attended.transpose(1, 2).reshape",
+        new="attended.reshape",
+    ),
+    Mistake(
+        "unbiased-variance",
+        function="LayerNorm.forward",
+        idea="Your variance divides by one less than the width.",
+        question="What does PyTorch's `var` divide by, unless you tell it otherwise?",
+        old=", unbiased=False",
+        new="",
+    ),
+    Mistake(
+        "epsilon-outside",
+        function="LayerNorm.forward",
+        idea="Your result matches one that adds `eps` after the square root.",
+        question="How far does the root's bar reach in the formula?",
+        old="torch.sqrt(variance + self.eps)",
+        new="(torch.sqrt(variance) + self.eps)",
+    ),
+    Mistake(
+        "normalised-residual",
+        function="Block.forward",
+        idea="Your result matches one that adds the attention to the normalised input.",
+        question="What does the formula add it to?",
+        old="x = x + self.attention(",
+        new="x = self.attention_norm(x) + self.attention(",
+    ),
+    Mistake(
+        "no-bias-correction",
+        function="AdamW.step",
+        idea="Your steps match ones that use m and v just as they are.",
+        question="Both start at 0. What makes up for that in the first steps?",
+        old="m / (1 - beta1**t) / (torch.sqrt(v / (1 - beta2**t))",
+        new="m / (torch.sqrt(v)",
+    ),
+]
