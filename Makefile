@@ -8,10 +8,13 @@ BIN := $(VENV)/bin
 LOWEST ?= $(VENV)/lowest
 LOWEST_PYTHON ?= $(shell PYENV_VERSION=3.10 $(BIN)/uv python find --no-project 3.10 2>/dev/null || echo $(PYTHON))
 
+# For test-deep: its own environment, so that the other tests run without PyTorch and JAX.
+DEEP ?= $(VENV)/deep
+
 # Or every process that a test or a benchmark starts would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all test-cold test-lowest test-windows lint bench
+.PHONY: demo test test-all test-cold test-deep test-lowest test-windows lint bench
 
 demo: $(VENV)/.installed
 	$(BIN)/grade ex2 solutions/ex2/ex2.py
@@ -19,14 +22,18 @@ demo: $(VENV)/.installed
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest -n auto $(ARGS)
 
-test-all: $(VENV)/.dev
-	$(BIN)/python -m pytest -n auto -m "" $(ARGS)
+test-deep: $(DEEP)/.dev
+	$(DEEP)/bin/python -m pytest -n auto -m "deep and not slow" $(ARGS)
+
+test-all: $(VENV)/.dev $(DEEP)/.dev
+	$(BIN)/python -m pytest -n auto -m "not deep" $(ARGS)
+	$(DEEP)/bin/python -m pytest -n auto -m deep $(ARGS)
 
 test-cold: $(VENV)/.dev
 	GRADE_TEST_COLD=1 $(BIN)/python -m pytest -n auto $(ARGS)
 
 test-lowest: $(LOWEST)/.dev
-	$(LOWEST)/bin/python -m pytest $(or $(ARGS),-n auto -m "")
+	$(LOWEST)/bin/python -m pytest $(or $(ARGS),-n auto -m "not deep")
 
 test-windows: | $(BIN)/uv
 	UV=$(BIN)/uv WORK=$(VENV)/windows scripts/test_windows.sh $(ARGS)
@@ -36,7 +43,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(VENV)/.dev
+bench: $(VENV)/.dev $(DEEP)/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/uv:
@@ -52,6 +59,13 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -e ".[dev]"
 	-$(BIN)/python -m compileall -qq -j0 -x '/(tests|mypyc?|jedi|debugpy|pip)/' $(VENV)/lib
 	touch $@ $(VENV)/.installed
+
+$(DEEP)/.dev: pyproject.toml | $(BIN)/uv
+	$(PYTHON) -m venv $(DEEP)
+	$(BIN)/uv pip install --quiet --python $(DEEP)/bin/python -e ".[dev]" jax
+	$(DEEP)/bin/python -m pip install --quiet --no-compile torch==2.13.0
+	-$(DEEP)/bin/python -m compileall -qq -j0 -x '/(tests|mypyc?|jedi|debugpy|pip)/' $(DEEP)/lib
+	touch $@
 
 # What users install is pinned at its lowest versions. The tools are then the newest that fit.
 $(LOWEST)/.dev: pyproject.toml | $(BIN)/uv
