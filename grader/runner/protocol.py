@@ -320,6 +320,7 @@ Operation = Literal[
 class PlanStep(msgspec.Struct, frozen=True, omit_defaults=True):
     """One operation for a worker to perform: a call, or reading or setting an attribute.
 
+    To "operate" is to apply the operator that `method` names, such as "mul", to the arguments.
     The worker stores the results under `number`, so that later steps can use them through a Handle.
     """
 

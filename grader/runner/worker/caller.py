@@ -1,5 +1,6 @@
 """Makes the calls that are asked of one program, and keeps the objects that stay behind."""
 
+import operator
 import zlib
 from collections.abc import Callable
 from functools import partial
@@ -22,7 +23,7 @@ from grader.runner.protocol import (
     Watch,
     WithEdits,
 )
-from grader.runner.worker import actions, exceptions, frameworks, surroundings
+from grader.runner.worker import actions, exceptions, frameworks, importing, surroundings
 from grader.runner.worker.exceptions import Undefined
 from grader.runner.worker.loader import LoadedProgram
 from grader.values import codec, tables, tensors, torch_objects, tree
@@ -219,6 +220,9 @@ class Caller:
         """
         if step.on and result is self._object(Handle(*step.on)):
             return Opaque(protocol.ITSELF)
+        is_undeclared_call = not step.task and step.operation != "get"
+        if step.on and is_undeclared_call and _is_akin(result, self._object(Handle(*step.on))):
+            return Opaque(type(result).__name__)  # It stays, even if it could pass for an array.
         if not step.results or result is None:
             return None
         if not step.kept:
@@ -234,12 +238,20 @@ def _results(result: Any, count: int) -> list[Any]:
     return list(result[:count]) if count > 1 and isinstance(result, list | tuple) else [result]
 
 
+def _is_akin(result: Any, instance: Any) -> bool:
+    """Say whether two objects are of one of the student's classes, or of it and its subclass."""
+    is_related = isinstance(result, type(instance)) or isinstance(instance, type(result))
+    return is_related and importing.is_own(type(result).__module__)
+
+
 def _member(instance: Any, step: PlanStep) -> Any:
     """Return the callable for `step`: a method call, or an attribute access, on `instance`.
 
     For a call, it is the method that the step names, or `instance` itself if the step names none.
     To read or write an attribute, it is `getattr` or `setattr` bound to `instance`.
     """
+    if step.operation == "operate":
+        return _items if step.method == ("items",) else getattr(operator, step.method[0])
     if step.operation in ("get", "set"):
         return partial(getattr if step.operation == "get" else _set_attribute, instance)
     if not step.method:
@@ -248,7 +260,7 @@ def _member(instance: Any, step: PlanStep) -> Any:
         if hasattr(instance, name):
             return getattr(instance, name)
     # As with functions, neither letter case nor underscores inside the name matter.
-    wanted = {name.replace("_", "").lower() for name in step.method}
+    wanted = {name.replace("_", "").lower() for name in step.method if name[:2] != "__"}
     for name in dir(type(instance)):
         if name[0] != "_" and name.replace("_", "").lower() in wanted:
             return getattr(instance, name)
@@ -260,6 +272,10 @@ def _set_attribute(instance: Any, name: str, value: Any) -> None:
         instance.train(value)  # which sets it on the layers inside too
     else:
         setattr(instance, name, value)
+
+
+def _items(iterable: Any) -> list[Any]:
+    return list(iter(iterable))  # `list` alone would call `__len__`, which may be unwritten.
 
 
 def _with_keywords(function: Callable[..., Any], keywords: tuple[str, ...], *arguments: Any) -> Any:
