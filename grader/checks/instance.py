@@ -19,13 +19,47 @@ from grader.values import tree
 from grader.values.special import Handle, Opaque
 
 
+def _operator(name: str, *, is_reflected: bool = False) -> Callable[..., Any]:
+    """Make a method of Instance that has the worker apply `operator.name` to the real objects."""
+
+    def method(self: "Instance", *others: Any) -> Any:
+        operands = [*others, self] if is_reflected else [self, *others]
+        return self._object.step(operands, operation="operate", method=(name,))
+
+    return method
+
+
+def _arithmetic(name: str) -> tuple[Callable[..., Any], ...]:
+    """Make the three methods behind an operator: for `a * b`, for `2 * a` and for `a *= b`."""
+    in_place = f"i{name.rstrip('_')}"
+    return _operator(name), _operator(name, is_reflected=True), _operator(in_place)
+
+
 class Instance:
     """A student's object, as an author's rule sees it.
 
-    The rule may call its methods, read and set its attributes, or pass it to the student's code.
+    The rule may call its methods, read and set its attributes, apply operators to it, or pass it to
+    the student's code.
     """
 
     _object: "KeptObject"
+
+    __add__, __radd__, __iadd__ = _arithmetic("add")
+    __sub__, __rsub__, __isub__ = _arithmetic("sub")
+    __mul__, __rmul__, __imul__ = _arithmetic("mul")
+    __truediv__, __rtruediv__, __itruediv__ = _arithmetic("truediv")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _arithmetic("floordiv")
+    __mod__, __rmod__, __imod__ = _arithmetic("mod")
+    __pow__, __rpow__, __ipow__ = _arithmetic("pow")
+    __matmul__, __rmatmul__, __imatmul__ = _arithmetic("matmul")
+    __and__, __rand__, __iand__ = _arithmetic("and_")
+    __or__, __ror__, __ior__ = _arithmetic("or_")
+    __xor__, __rxor__, __ixor__ = _arithmetic("xor")
+    __neg__, __pos__, __abs__, __invert__ = map(_operator, ["neg", "pos", "abs", "invert"])
+    __lt__, __le__, __gt__, __ge__ = map(_operator, ["lt", "le", "gt", "ge"])
+    __eq__, __ne__ = map(_operator, ["eq", "ne"])
+    __hash__ = object.__hash__
+    __array_ufunc__ = None  # so that NumPy leaves `array * instance` to this class
 
     def __init__(self, kept: "KeptObject") -> None:
         vars(self)["_object"] = kept
@@ -44,8 +78,11 @@ class Instance:
     def __getitem__(self, key: Any) -> Any:
         return self._object.call("__getitem__", key)
 
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._object.call("__setitem__", key, value)
+
     def __iter__(self) -> Iterator[Any]:
-        items: list[Any] = self._object.call("__iter__")
+        items: list[Any] = self._object.items()
         return iter(items)
 
     def __len__(self) -> int:
@@ -197,6 +234,12 @@ class KeptObject:
         step = step_for(signature, next(self.store.numbers), given, self.handle)
         return self.store.results(signature, self._case, [step], continues=True)
 
+    def items(self) -> Any:
+        """Return a list of what a loop over the object gives."""
+        if "__iter__" in self._methods:
+            return self.call("__iter__")
+        return self.step([self.instance], operation="operate", method=("items",))
+
     def planned(self, arguments: list[Any], **details: Any) -> PlanStep:
         """Describe a method call or attribute access on the student's object, without doing it.
 
@@ -232,10 +275,30 @@ class KeptObject:
         outcome = self.store.send([step], continues=True)
         self.store.proxy.refuse_if_raised(outcome)
         if not isinstance(outcome.value, Opaque):
-            return outcome.value
+            return self._with_instances(outcome.value, Handle(step.number))
         if outcome.value.type == protocol.ITSELF:
             return self.instance
         return KeptObject(self.store, Handle(step.number)).instance
+
+    def _with_instances(self, value: Any, container: Handle) -> Any:
+        """Return a list, tuple or dict with an Instance for each of the student's objects in it.
+
+        `container` refers to the original, which is in the worker.
+        """
+        steps: list[PlanStep] = []
+        handles = {}
+        for path, leaf in tree.leaves(value):
+            if isinstance(leaf, Opaque):
+                handles[path] = container
+                for key in path:
+                    holder = KeptObject(self.store, handles[path])
+                    steps.append(holder.planned([key], method=("__getitem__",)))
+                    handles[path] = Handle(steps[-1].number)
+        if not steps or self.store.send(steps, continues=True).raised:
+            return value  # The original may be a generator, which has been used up.
+        for path, handle in handles.items():
+            value = tree.replaced(value, path, KeptObject(self.store, handle).instance)
+        return value
 
 
 def instances_in(case: Case) -> list[Instance]:

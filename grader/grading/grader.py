@@ -34,7 +34,7 @@ from grader.result import Result
 from grader.runner.launcher import Launcher
 from grader.runner.machine import with_retries
 from grader.submission.files import Submission
-from grader.submission.naming import squashed
+from grader.submission.naming import split_name, squashed
 
 if TYPE_CHECKING:
     from grader.grading.feedback.adviser import Adviser
@@ -184,7 +184,8 @@ def with_private_checks(assignment: Assignment, key: Key) -> Assignment:
 
 def _names(task: Task) -> tuple[str, ...]:
     """List the names that select a task. A class's name selects all of its methods."""
-    return task.name, *task.spellings, *task.signature.method
+    plain, owner = split_name(task.name)[1], task.signature.owner or task.name
+    return task.name, plain, owner, *task.spellings, *task.signature.method
 
 
 def examine_for_good(grader: Grader, submission: Submission) -> Examined:

@@ -6,7 +6,13 @@ from functools import cached_property
 
 from grader.result import Place
 from grader.submission.module import Module
-from grader.submission.names import attributes_in, methods_of, parameters, variables_in
+from grader.submission.names import (
+    attributes_in,
+    methods_of,
+    operators_in,
+    parameters,
+    variables_in,
+)
 from grader.submission.naming import squashed
 
 _MAX_LISTING = 150
@@ -42,7 +48,8 @@ class Definition:
         If the definition is `f = np.vectorize(f)`, this is the earlier `def f`.
         """
         if self.method:
-            loose = [name for name in self.methods if squashed(name) in map(squashed, self.method)]
+            wanted = [squashed(name) for name in self.method if not name.startswith("__")]
+            loose = [name for name in self.methods if squashed(name) in wanted]
             names = [*self.method, *(name for name in loose if name[0] != "_")]
             return next(filter(None, map(self.methods.get, names)), None)
         if isinstance(self.statement, ast.FunctionDef):
@@ -96,11 +103,14 @@ class Definition:
         return places
 
     def attributes_reached(self) -> set[str]:
-        """Return the attributes that the code mentions, directly or in methods that it calls."""
+        """Return the attributes that the code mentions, directly or in methods that it calls.
+
+        An operator on one of its arguments counts as a mention of a method, such as `__mul__`.
+        """
         found: set[str] = set()
         pending: list[ast.AST] = [self.function or self.statement]
         for part in pending:
-            new = attributes_in(part) - found
+            new = (attributes_in(part) | operators_in(part)) - found
             found |= new
             pending += [self.methods[name] for name in new if name in self.methods]
         return found

@@ -47,6 +47,7 @@ class Imports:
         self._read = read
         self._modules: dict[str, Importable] = {}  # by dotted name
         self._unread: list[str] = []
+        self._made_up: set[str] = set()  # the names of loose files, by which nothing imports them
         self._routes: dict[tuple[str, int, str], list[Importable]] = {}
         self._submodules: dict[tuple[Importable, str], Importable] = {}
         # Together these stand for sys.path, on which the libraries lie between the two.
@@ -59,6 +60,7 @@ class Imports:
                 self._add_unimported(module)
             while self._unread:
                 self._follow_imports_of(self._unread.pop(0))
+        self._keep_one_copy_of_each()
 
     def route(self, importer: str, statement: Import, dotted: str) -> list[Importable]:
         """List the student's modules that an import loads: for `import a.b`, `a` and then `a.b`.
@@ -166,11 +168,27 @@ class Imports:
         meant = self._modules.get(name) or self._find("", name)
         if meant != chain[0]:  # An import of that name would lead somewhere else.
             name = PRIVATE_PREFIX + (chain[0].folder or chain[0].path).replace(".", "_")
+        if chain[0].folder is None and name not in self._modules:
+            self._made_up.add(name)
         self._add(name, chain[0])
         for part in chain[1:]:
             name = f"{name}.{_name_for(part)}"
             self._add(name, part)
         self.packaged.update(part.path for part in chain if part.path and part.folder is not None)
+
+    def _keep_one_copy_of_each(self) -> None:
+        """Forget the name made up for a file that an import turned out to reach in a package.
+
+        In a circle, kit/a.py would otherwise run both as `a` and as `kit.a`, and each of its
+        classes would exist twice.
+        """
+        for name in self._made_up:
+            module = self._modules[name]
+            in_packages = [
+                m for other, m in self._modules.items() if "." in other and other != name
+            ]
+            if module.path in self.packaged and module in in_packages:
+                del self._modules[name]
 
     def _add(self, name: str, module: Importable) -> None:
         if name not in self._modules:
@@ -233,6 +251,7 @@ class Imports:
         if top is None or top == Importable(importer):
             return []
         self._add(parts[0], top)
+        self._made_up.discard(parts[0])
         if top.folder and top.path:
             self.packaged.add(top.path)
         route = parts[:1]

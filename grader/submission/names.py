@@ -20,6 +20,17 @@ _SCRIPT_METHODS = ("show", "plot", "savefig", "grade", "submit")
 _INDIRECT = {"globals", "locals", "vars", "exec", "eval", "setattr", "__dict__", "__globals__"}
 _EXITS = {"exit", "quit", "SystemExit"}
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+_OPERATORS: dict[type[ast.AST], str] = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "truediv",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "mod",
+    ast.Pow: "pow",
+    ast.MatMult: "matmul",
+    ast.USub: "neg",
+}
 
 
 @dataclass
@@ -156,6 +167,26 @@ def variables_in(tree: ast.AST) -> set[str]:
 def attributes_in(tree: ast.AST) -> set[str]:
     """Return the name of every attribute that some code mentions."""
     return {node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
+
+
+def operators_in(function: ast.AST) -> set[str]:
+    """Return the methods, such as `__mul__`, that a function's operators may call on its arguments.
+
+    In `self.data * 2`, the operand is no argument, so that is taken for plain arithmetic.
+    """
+    if not isinstance(function, ast.FunctionDef):
+        return set()
+    arguments: set[ast.AST] = set()
+    given, found = parameters(function, keep_self=True), set()
+    for node in reversed(list(ast.walk(function))):  # Operands then come before their operator.
+        if isinstance(node, ast.Name) and node.id in given:
+            arguments.add(node)
+        elif isinstance(node, ast.BinOp | ast.UnaryOp) and (name := _OPERATORS.get(type(node.op))):
+            sides = [node.left, node.right] if isinstance(node, ast.BinOp) else [node.operand]
+            if not arguments.isdisjoint(sides):
+                arguments.add(node)
+                found |= {f"__{name}__"} if sides[0] in arguments else {f"__r{name}__"}
+    return found
 
 
 def located(statement: ast.stmt, line: int) -> ast.stmt:

@@ -22,6 +22,11 @@ def split_name(task: str) -> tuple[str, str]:
     return module, name
 
 
+def identifier(task: str) -> str:
+    """Turn a task's name into one that Python accepts: "kit_base_double" for "kit.base:double"."""
+    return re.sub(r"\W", "_", task)
+
+
 def dotted(path: str) -> str:
     """Return the name of the module at a path: "kit.base" for kit/base.py."""
     return ".".join(PurePosixPath(path).with_suffix("").parts).removesuffix(".__init__")

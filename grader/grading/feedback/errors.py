@@ -6,6 +6,7 @@ from grader.checks.signature import Signature
 from grader.grading.feedback.tracing import Trace
 from grader.runner.protocol import Raised
 from grader.submission.definition import Definition
+from grader.submission.naming import split_name
 from grader.submission.project import Project
 
 _MAY_BE_RIGHT = " Your mathematics may well be right."
@@ -123,7 +124,7 @@ def _other_parameters(summary: str, signature: Signature, definition: Definition
             return f"`{title}` is called here without `{parameter}`, which needs a default."
     return (
         f"Your `{title}` takes ({', '.join(definition.parameters)}), but it is called as "
-        f"`{signature.name}({', '.join(signature.parameters)})`."
+        f"`{split_name(signature.name)[1]}({', '.join(signature.parameters)})`."
     )
 
 

@@ -105,7 +105,9 @@ def without_false_leads(
 
 
 def _not_there(task: Task) -> str:
-    return in_words(because("undefined", function=task.spellings[0], noun=_noun(task)))
+    return in_words(
+        because("undefined", function=task.signature.owner or task.name, noun=_noun(task))
+    )
 
 
 def _noun(task: Task) -> str:

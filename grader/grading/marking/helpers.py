@@ -43,7 +43,8 @@ def may_call(
         return any(compiled.files_using(name, namesakes) for name in names)
     if signature.owner == task.signature.owner:
         return not compiled.definition.attributes_reached().isdisjoint(signature.method)
-    is_called = not signature.method or not compiled.attributes.isdisjoint(signature.method)
+    attributes = compiled.attributes | compiled.definition.attributes_reached()
+    is_called = not signature.method or not attributes.isdisjoint(signature.method)
     return is_called and any(compiled.files_using(name, namesakes) for name in helper.spellings)
 
 

@@ -16,6 +16,7 @@ from grader.checks.case import ATTRIBUTE
 from grader.checks.signature import Signature
 from grader.errors import GradeError
 from grader.grading.assembly import FailingCall
+from grader.submission.naming import identifier
 from grader.values import codec
 from grader.values.code import built
 from grader.values.show import show
@@ -155,7 +156,7 @@ def _earlier_call(earlier: Signature, failing: FailingCall, known: set[str]) -> 
 def _function(signature: Signature, failing: FailingCall) -> str:
     """Return code that refers to the student's function or method, such as `work.sigmoid`."""
     if not signature.method:
-        return f"work.{signature.name}"
+        return f"work.{identifier(signature.name)}"
     own = dict(failing.definition.earlier).get(str(signature.owner)) or failing.definition
     spelling = replace(own, method=signature.method).title.partition(".")[2]
     return f"{_instance(signature, failing)}.{spelling}"
@@ -163,7 +164,7 @@ def _function(signature: Signature, failing: FailingCall) -> str:
 
 def _instance(signature: Signature, failing: FailingCall) -> str:
     is_own = signature.owner == failing.task.signature.owner
-    return "instance" if is_own else f"instance_of_{signature.owner}"
+    return "instance" if is_own else f"instance_of_{identifier(str(signature.owner))}"
 
 
 def _arguments(signature: Signature, known: Collection[str]) -> str:

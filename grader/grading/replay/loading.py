@@ -25,6 +25,7 @@ from grader.submission.definition import Definition
 from grader.submission.files import Submission
 from grader.submission.locate import Locator
 from grader.submission.module import Module
+from grader.submission.naming import identifier
 from grader.submission.parsing import compile_statement
 from grader.submission.project import Project
 from grader.submission.slicing import compile_slice
@@ -34,8 +35,8 @@ from grader.submission.source import Source
 def load(assignment: Assignment, submission: Submission, tasks: Sequence[Task]) -> SimpleNamespace:
     """Load the student's functions for these tasks, and for any tasks that must be called first.
 
-    Return a namespace that has each function under the stub's name for it. Top-level code that the
-    functions do not need is not run.
+    Return a namespace that has each function under the stub's name for it, or as `kit_base_double`
+    if its task is "kit.base:double". Top-level code that the functions do not need is not run.
     """
     project = Project(submission)
     found = _definitions(assignment, project, tasks)
@@ -53,7 +54,7 @@ def load(assignment: Assignment, submission: Submission, tasks: Sequence[Task]) 
         folder=str(folder),
     )
     try:
-        return SimpleNamespace(**{name: loaded.function(name) for name in found})
+        return SimpleNamespace(**{identifier(name): loaded.function(name) for name in found})
     except Undefined as error:
         raise GradeError(f"{submission.name} could not be loaded: {error}.") from None
 
@@ -71,7 +72,7 @@ def _definitions(
     for task in tasks:
         for signature in (task.signature, *task.signature.after):
             name = signature.owner or signature.name
-            if definitions := locator.find(assignment.tasks[name].spellings):
+            if definitions := locator.find(assignment.tasks[name].spellings, task=name):
                 found[name] = definitions[0]
     return found
 

@@ -22,6 +22,7 @@ from grader.grading.marking.others import OtherFunctions
 from grader.grading.marking.verdict import Attempt, Screening, Verdict
 from grader.result import Clue, Place
 from grader.submission.definition import Definition
+from grader.submission.naming import split_name
 
 _MATRIX = re.compile(r"\b(asmatrix|matrix|mat)\(")
 _OTHER_ARRAYS = {
@@ -219,7 +220,7 @@ def _of_name(adapter: Adapter, with_stubs_name: Definition | None) -> Iterator[s
         old, new, place = own.method[0], signature.method[0], own.place
         is_taken = with_stubs_name.function is not None
     else:
-        old, new = own.name, signature.owner or signature.name
+        old, new = own.name, split_name(signature.owner or signature.name)[1]
         place = own.module.source.place(own.statement.lineno)
         is_taken = with_stubs_name is not None
     unwritten = f", in place of the unwritten `{new}`" if is_taken else ""
