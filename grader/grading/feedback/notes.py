@@ -16,6 +16,7 @@ from grader.grading.marking.verdict import Attempt, Verdicts
 from grader.result import Figure
 from grader.runner.protocol import MEGABYTE, Keep
 from grader.submission.files import is_code
+from grader.submission.naming import split_name
 from grader.values.plot import Plot
 
 _ARITHMETIC = ("OverflowError", "ZeroDivisionError", "FloatingPointError", "ValueError")
@@ -46,7 +47,8 @@ def on_stand_ins(verdicts: Verdicts, tasks: Sequence[Task]) -> list[str]:
             if helper in verdict.faulty_helpers:  # Its stand-in may have answered only some calls.
                 continue
             assert verdict.attempt
-            name = verdict.attempt.compiled.definition.title
+            has_a_module = split_name(task.name)[0]  # The helper may then have its name.
+            name = task.name if has_a_module else verdict.attempt.compiled.definition.title
             callers.setdefault((helper, helper in verdict.missing), []).append(f"`{name}`")
     notes = []
     for (helper, is_missing), names in callers.items():

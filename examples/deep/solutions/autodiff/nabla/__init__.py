@@ -1,0 +1,5 @@
+"""Reverse-mode differentiation of NumPy code."""
+
+from .tensor import Tensor
+
+__all__ = ["Tensor"]
