@@ -309,6 +309,7 @@ Operation = Literal[
     "call",
     "get",  # an attribute
     "set",
+    "operate",  # Apply the operator that `method` names, such as "mul", to the arguments.
     "keep",  # the argument, for later steps
     "run",  # the first argument, an author's function, with the student's function or instance
     "differentiate",  # the call, by the inputs that the first argument names
@@ -320,7 +321,6 @@ Operation = Literal[
 class PlanStep(msgspec.Struct, frozen=True, omit_defaults=True):
     """One operation for a worker to perform: a call, or reading or setting an attribute.
 
-    To "operate" is to apply the operator that `method` names, such as "mul", to the arguments.
     The worker stores the results under `number`, so that later steps can use them through a Handle.
     """
 
