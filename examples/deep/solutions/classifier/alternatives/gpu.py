@@ -26,8 +26,7 @@ class Classifier(nn.Module):
             out = fc(out)
             out = self.relu(out)
             out = self.dropout(out)
-        out = self.head(out)
-        return out
+        return self.head(out)
 
 
 def cross_entropy(logits, labels, weights=None):
