@@ -355,6 +355,7 @@ class Probe(msgspec.Struct, array_like=True, frozen=True):
     """What the reference's module gave when all its pieces of one shape had equal values."""
 
     unit: int  # the side of a piece
+    seed: int  # of the values
     output: list[float]  # a fingerprint
     gradients: bytes  # a fingerprint for each piece, in single precision
 
@@ -370,7 +371,6 @@ class Roles(msgspec.Struct, frozen=True):
     used: list[str]  # those that a student's module must have too
     width: int  # the usual length of a matrix's rows
     call: bytes = b""  # the encoded PlanStep with which the module is probed
-    seed: int = 0  # of the probes' values
     probes: list[Probe] = []
 
 

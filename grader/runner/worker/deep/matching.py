@@ -20,7 +20,7 @@ from grader.values.arrays import Array
 
 Pairs = list[tuple[Piece, Piece]]  # the reference's, and the student's
 
-_SAME = 2e-3  # of a fingerprint's size
+_SAME = 1e-3  # of a fingerprint's size
 _NOISE = 1e-5  # of the largest fingerprint's size
 
 
@@ -40,20 +40,20 @@ class Layout(NamedTuple):
 
 
 def by_gradients(
-    roles: Roles, theirs: Layout, probe: Callable[[int], Probed | None]
+    roles: Roles, theirs: Layout, probe: Callable[[int, int], Probed | None]
 ) -> Pairs | None:
     """Pair pieces that have the same gradient, or return None if any of the reference's has none.
 
-    `probe(unit)` runs the student's model, and gives None if that fails.
+    `probe(unit, seed)` runs the student's model, and gives None if that fails.
     """
     for stored in roles.probes:
         ours = pieces.cut(roles.shapes, stored.unit)
         if not _enough(ours, roles, theirs, stored.unit):
             continue
-        probed = probe(stored.unit)
+        probed = probe(stored.unit, stored.seed)
         if probed is None:
             return None
-        if not are_close(np.array(stored.output), probed.output, 0):
+        if not _agreeing(np.array([stored.output]), np.array([probed.output])).all():
             continue
         wanted = np.frombuffer(stored.gradients, "<f4").reshape(len(ours), -1)
         if pairs := _with_equal_gradients(ours, wanted, roles, theirs, stored.unit, probed):
@@ -80,14 +80,26 @@ def by_names_and_order(roles: Roles, theirs: Layout, used: set[str] | None) -> t
     return tried[0], False
 
 
-def are_close(ours: Array, theirs: Array, noise: float) -> bool:
-    """Say whether two fingerprints agree. `noise` is a gap that is too small to count."""
-    return bool(np.abs(ours - theirs).max() <= _SAME * np.abs(ours).max() + noise)
+def fingerprints(of: list[Piece], probed: Probed) -> Array:
+    """Return a row for each piece, which sums up the gradient by it."""
+    return np.array([pieces.fingerprint(probed.gradient[piece.entries]) for piece in of])
 
 
-def noise_in(fingerprints: Array) -> float:
-    """Return the gap between two of these fingerprints that rounding errors could explain."""
-    return _NOISE * float(np.abs(fingerprints).max())
+def confusions(shapes: Shapes, unit: int, probed: Probed) -> int:
+    """Count the pairs of pieces, either way round, whose gradients are too alike to tell apart."""
+    cut = pieces.cut(shapes, unit, and_transposed=True)
+    cut = [piece for piece in cut if piece.name in probed.used]
+    found, kinds = fingerprints(cut, probed), np.array([str(one.entries.shape) for one in cut])
+    are_alike = _agreeing(found, found, slack=2) & (kinds[:, None] == kinds)
+    return int(are_alike.sum()) - len(cut)
+
+
+def _agreeing(ours: Array, theirs: Array, slack: float = 1) -> Array:
+    """Say of each pair of fingerprints, with a row for each of `ours`, whether they agree."""
+    sizes = np.abs(ours).max(axis=1)
+    allowed = slack * (_SAME * sizes + _NOISE * sizes.max())
+    agrees: Array = np.abs(ours[:, None] - theirs[None]).max(axis=2) <= allowed[:, None]
+    return agrees
 
 
 def _enough(ours: list[Piece], roles: Roles, theirs: Layout, unit: int) -> bool:
@@ -105,9 +117,7 @@ def _with_equal_gradients(
     ours: list[Piece], wanted: Array, roles: Roles, theirs: Layout, unit: int, probed: Probed
 ) -> Pairs | None:
     free = pieces.cut(theirs.shapes, unit, and_transposed=True)
-    found = np.array([pieces.fingerprint(probed.gradient[piece.entries]) for piece in free])
-    allowed = _SAME * np.abs(wanted).max(axis=1) + noise_in(wanted)
-    agrees = np.abs(wanted[:, None] - found[None]).max(axis=2) <= allowed[:, None]
+    agrees = _agreeing(wanted, fingerprints(free, probed))
     pairs = _paired(ours, free, roles, theirs, probed.used, agrees)
     return pairs if _covers(pairs, ours, roles) else None
 

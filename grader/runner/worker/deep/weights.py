@@ -8,7 +8,6 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, partial
-from itertools import combinations
 from typing import Any
 
 import msgspec
@@ -26,7 +25,7 @@ Make = Callable[[], Any]  # builds another instance of the module, as the first 
 Call = Callable[[Any, bytes], Any]  # makes an encoded call of a method on such an instance
 
 _MOST_PIECES = 256
-_MOST_SEEDS = 5  # to try, for a probe that tells all the reference's parameters apart
+_MOST_SEEDS, _REPEATS = 10, 3  # in looking for a probe that tells the pieces apart
 _MOST_LISTED = 6
 _STATISTICS = ("running_mean", "running_var")
 
@@ -72,7 +71,7 @@ def give(module: Any, make: Make, call: Call, weights: Mapping[str, Any], encode
     probe = cache(partial(_probe, roles, make, call))
     pairs = matching.by_gradients(roles, theirs, probe)
     if pairs is None:
-        probed = probe(pieces.UNCUT) if roles.probes else None
+        probed = probe(roles.probes[0].unit, roles.probes[0].seed) if roles.probes else None
         pairs, fits = matching.by_names_and_order(roles, theirs, probed and probed.used)
         if not fits:
             raise NoWeightsFit(_misfit(module, roles, theirs, pairs))
@@ -173,7 +172,7 @@ def _generator_untouched() -> Iterator[None]:
         torch.default_generator.set_state(state)
 
 
-def _probe(roles: Roles, make: Make, call: Call, unit: int) -> Probed | None:
+def _probe(roles: Roles, make: Make, call: Call, unit: int, seed: int) -> Probed | None:
     """Run a spare instance with a probe's values. Return None if that gives no gradient."""
     try:
         with _generator_untouched():
@@ -181,7 +180,7 @@ def _probe(roles: Roles, make: Make, call: Call, unit: int) -> Probed | None:
             _materialise(module, call, roles.call)
             parameters = parameters_of(module)
             shapes = {name: tuple(parameter.shape) for name, parameter in parameters.items()}
-            _fill(module, pieces.probe_values(shapes, unit, roles.seed, roles.width))
+            _fill(module, pieces.probe_values(shapes, unit, seed, roles.width))
             module.eval().requires_grad_()
             outputs = autograd.floats_in(call(module, roles.call))
             gradients = autograd.by_tensors(outputs, parameters)
@@ -197,39 +196,24 @@ def _probe(roles: Roles, make: Make, call: Call, unit: int) -> Probed | None:
 
 def _with_probes(roles: Roles, make: Make, call: Call) -> Roles | None:
     """Add the reference's answers to a probe for each unit. Return None if it gives none."""
-    best, fewest = None, math.inf
-    for seed in range(_MOST_SEEDS):
-        seeded = msgspec.structs.replace(roles, seed=seed)
-        if probed := _probe(seeded, make, call, pieces.UNCUT):
-            confusions = _confusions(roles, probed)
-            if confusions < fewest:
-                best, fewest = msgspec.structs.replace(seeded, used=sorted(probed.used)), confusions
-            if not confusions:
-                break
-    if best is None:
-        return None
-    probes = []
+    probes, used = [], set()
     for unit in _units(roles):
-        if probed := _probe(best, make, call, unit):
-            gradients = _fingerprints(pieces.cut(roles.shapes, unit), probed).astype("<f4")
-            probes.append(Probe(unit, probed.output.tolist(), gradients.tobytes()))
-    return msgspec.structs.replace(best, probes=probes)
-
-
-def _fingerprints(of: list[pieces.Piece], probed: Probed) -> Array:
-    return np.array([pieces.fingerprint(probed.gradient[piece.entries]) for piece in of])
-
-
-def _confusions(roles: Roles, probed: Probed) -> int:
-    """Count the pairs of parameters, in either orientation, that a probe cannot tell apart."""
-    whole = pieces.cut(roles.shapes, pieces.UNCUT, and_transposed=True)
-    whole = [piece for piece in whole if piece.name in probed.used]
-    found = _fingerprints(whole, probed)
-    noise, count = 10 * matching.noise_in(found), 0
-    for i, j in combinations(range(len(whole)), 2):
-        if whole[i].entries.shape == whole[j].entries.shape:
-            count += matching.are_close(found[i], found[j], noise)
-    return count
+        tried = []
+        for seed in range(_MOST_SEEDS):
+            probed = _probe(roles, make, call, unit, seed)
+            if probed is None:
+                break
+            used |= probed.used
+            tried.append((matching.confusions(roles.shapes, unit, probed), seed, probed))
+            counts = [count for count, _, _ in tried]
+            # Some pieces are alike whatever the seed, as two heads are. A repeated count is those.
+            if min(counts) == 0 or counts.count(min(counts)) == _REPEATS:
+                break
+        if tried:
+            _, seed, probed = min(tried)
+            gradients = matching.fingerprints(pieces.cut(roles.shapes, unit), probed)
+            probes.append(Probe(unit, seed, probed.output.tolist(), gradients.astype("<f4").tobytes()))
+    return msgspec.structs.replace(roles, used=sorted(used), probes=probes) if probes else None
 
 
 def _units(roles: Roles) -> list[int]:
