@@ -13,6 +13,7 @@ import numpy as np
 from grader.checks.task import Task
 from grader.runner import protocol
 from grader.runner.protocol import (
+    SINGLE_PRECISION,
     SKETCH_WIDTH,
     Action,
     Evaluate,
@@ -28,6 +29,7 @@ from grader.values.arrays import Array
 
 # Of a sketch's largest number. Single precision passes, and no step of a wrong method does.
 _SAME_CALL = 1e-5
+_SAME_TENSORS = 2e-4  # Their rounding errors have built up through layers, and through steps.
 _BySketch = dict[bytes, bytes | None]  # the answer to each call
 
 
@@ -175,7 +177,8 @@ class HelperAnswers:
         tables = {}
         for label, answers in groups.items():
             sketches = np.array([_rows(sketch) for sketch in answers])
-            tolerances = _SAME_CALL * np.abs(sketches).max(axis=2, keepdims=True) + 1e-30
+            share = _SAME_TENSORS if label[1].startswith(SINGLE_PRECISION) else _SAME_CALL
+            tolerances = share * np.abs(sketches).max(axis=2, keepdims=True) + 1e-30
             tables[label] = sketches, tolerances, answers
         return tables
 

@@ -68,6 +68,7 @@ class Statement(msgspec.Struct, array_like=True, frozen=True):
 # Where a stand-in that has no library gets its answers. "recording" is for the reference.
 Source = Literal["key, or own", "key, or zeros", "zeros", "recording"]
 SKETCH_WIDTH = 8
+SINGLE_PRECISION = "~"  # begins the outline of a call with tensors
 
 
 class StandIn(msgspec.Struct, frozen=True):
@@ -80,6 +81,7 @@ class StandIn(msgspec.Struct, frozen=True):
     library: str | None = None  # "module:function"
     method: tuple[str, ...] | None = None  # its spellings, if the helper belongs to a class
     attributes: Sequence[str] = ()  # those that the tasks of that class declare
+    settings: int = 0  # how many arguments that class is made with
 
 
 class HelperCall(msgspec.Struct, array_like=True, frozen=True):

@@ -17,6 +17,7 @@ from grader.checks.task import Task
 from grader.errors import GraderFault
 from grader.runner.protocol import Outcome, RecordedCall
 from grader.runner.remote import Budget, Remote, Request
+from grader.values.tensors import TORCH
 
 # Bytes for one check, before compression. Hidden cases get more, so that what is answered in
 # public is answered there too, however the draw falls.
@@ -72,8 +73,11 @@ def record(assignment: Assignment, reference: Solution, suite: Suite, room: int)
     faulty helper. `room` is the most bytes of calls to record for one check.
     """
     tasks = [task for task in assignment.tasks.values() if task.checks]
+    uses_torch = TORCH in assignment.preload
     for index, task in enumerate(tasks):
-        helpers = [earlier for earlier in tasks[:index] if _can_be_recorded(earlier, task)]
+        helpers = [
+            earlier for earlier in tasks[:index] if _can_be_recorded(earlier, task, uses_torch)
+        ]
         for check in task.checks:
             if helpers and check.id in suite:
                 frozen, seconds = suite[check.id], check.seconds or assignment.limits.seconds
@@ -81,18 +85,21 @@ def record(assignment: Assignment, reference: Solution, suite: Suite, room: int)
                 frozen.helper_calls = msgspec.msgpack.encode(calls) if calls else msgspec.UNSET
 
 
-def _can_be_recorded(helper: Task, task: Task) -> bool:
+def _can_be_recorded(helper: Task, task: Task, uses_torch: bool) -> bool:
     """Say whether the key should record the answers that `helper` gives when `task` calls it.
 
     It should not if a library function is the helper's stand-in, if the helper is run before `task`
     to set it up, or if the helper returns an object that stays in the worker. Nor should it if the
-    helper is a class. A method is recorded only if it is in the same class as `task`.
+    helper is a class. A method is recorded only if it is in the same class as `task`, or if the
+    assignment `uses_torch`, so that it may be a module's.
     """
     if helper.stand_in or task.comes_after(helper) or helper.signature.kept:
         return False
     if helper.signature.owner is None:
         return True
-    return bool(helper.signature.method) and helper.signature.owner == task.signature.owner
+    return bool(helper.signature.method) and (
+        uses_torch or helper.signature.owner == task.signature.owner
+    )
 
 
 def _calls(

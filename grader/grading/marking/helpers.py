@@ -44,6 +44,7 @@ def may_call(
     if signature.owner == task.signature.owner:
         return not compiled.definition.attributes_reached().isdisjoint(signature.method)
     attributes = compiled.attributes | compiled.definition.attributes_reached()
+    attributes |= {"forward"}  # Calling an `nn.Module` calls this, without naming it.
     is_called = not signature.method or not attributes.isdisjoint(signature.method)
     return is_called and any(compiled.files_using(name, namesakes) for name in helper.spellings)
 
@@ -120,6 +121,7 @@ def stand_in_for(task: Task, source: Source) -> StandIn:
         library=task.stand_in,
         method=signature.method if signature.owner else None,
         attributes=sorted(attributes),
+        settings=len(signature.constructor.takes) if signature.owner else 0,
     )
 
 

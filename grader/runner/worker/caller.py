@@ -183,9 +183,10 @@ class Caller:
         def make() -> Any:
             return self._function(constructor)(*self._real(codec.decode(constructor.arguments)))
 
-        def call(module: Any, encoded: bytes) -> Any:
+        def call(module: Any, encoded: bytes, change: Callable[[Any], Any]) -> Any:
             probe = msgspec.msgpack.decode(encoded, type=PlanStep)
-            given = self._real(codec.decode(probe.arguments))
+            given = tree.mapped(self._real(codec.decode(probe.arguments)), change)
+            self.program.stand_ins.begin_call(module)
             result = _with_keywords(_member(module, probe), probe.keywords, *given)
             return _results(result, probe.results)
 

@@ -5,11 +5,12 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from grader.values.tensors import JAX, TORCH
+from grader.values import tree
+from grader.values.tensors import JAX, TORCH, framework_of
 from grader.values.torch_objects import is_torch_object
 
 # A confined worker cannot read the grader's files, so each of these is imported beforehand.
-_NEEDED = {TORCH: ("pytorch", "autograd", "weights"), JAX: ("jax_on_cpu", "autograd")}
+_NEEDED = {TORCH: ("pytorch", "stand_ins", "weights"), JAX: ("jax_on_cpu", "stand_ins")}
 
 memory_held = 0  # bytes, which a worker has before any student code runs
 _prepared: set[str] = set()
@@ -52,3 +53,27 @@ def differentiate(
     for name, gradient in weights.as_in_the_reference(instance, by_own).items():
         found[f"self.{name}"] = gradient
     return found
+
+
+def remember_settings(helper_class: type, count: int) -> None:
+    """If a helper's class is an `nn.Module`, have its instances note how they were made."""
+    if TORCH in _prepared and issubclass(helper_class, sys.modules[TORCH].nn.Module):
+        from grader.runner.worker.deep import stand_ins
+
+        stand_ins.remember_settings(helper_class, count)
+
+
+def is_a_tensor_call(arguments: list[Any], instance: Any) -> bool:
+    """Say whether a helper is called on an `nn.Module`, or is a function that is given tensors."""
+    if not _prepared:
+        return False
+    if instance is not None:
+        return TORCH in _prepared and isinstance(instance, sys.modules[TORCH].nn.Module)
+    return any(framework_of(leaf) for _, leaf in tree.leaves(arguments))
+
+
+def answer(*call: Any) -> list[Any]:
+    """Answer such a call from the key. The arguments are those of `TensorCall`."""
+    from grader.runner.worker.deep import stand_ins
+
+    return stand_ins.TensorCall(*call).answer()

@@ -10,8 +10,8 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from grader.runner.protocol import HelperCall, RecordedCall, StandIn
-from grader.runner.worker import helper_calls
-from grader.values import codec
+from grader.runner.worker import frameworks, helper_calls
+from grader.values import codec, tree
 from grader.values.special import NotPlain
 
 Ask = Callable[[HelperCall], bytes | None]
@@ -58,6 +58,7 @@ class StandIns:
             if _is_written_in(files, method) and isinstance(own, type):
                 setattr(own, spelling, StandInFunction(stand_in, method, self))
                 self._declared = set(stand_in.attributes)
+                frameworks.remember_settings(own, stand_in.settings)
 
     def begin_call(self, instance: Any) -> None:
         """Reset the stand-ins' limits, before a new call of the student's function.
@@ -84,6 +85,11 @@ class StandIns:
         taken, self._recorded = self._recorded, []
         return taken
 
+    @property
+    def is_exhausted(self) -> bool:
+        """Whether too many look-ups have failed in this call, or too much has been recorded."""
+        return self._misses >= _MOST_MISSES or self._room <= 0
+
     def describe(self, stand_in: StandIn, arguments: list[Any], instance: Any) -> HelperCall | None:
         """Summarise a call to a helper, so that its answer can be stored or looked up in the key.
 
@@ -92,7 +98,7 @@ class StandIns:
         declares. Return None if any other attribute may have changed, since that could change the
         answer.
         """
-        if self._misses >= _MOST_MISSES or self._room <= 0:
+        if self.is_exhausted:
             return None
         if stand_in.method is not None:
             # The declared attributes count as arguments. Any other might have been set wrongly
@@ -170,6 +176,10 @@ class StandInFunction:
             return own() if ordered is None else self._from_library(stand_in.library, ordered)
         call = None
         if ordered is not None and stand_in.source != "zeros":
+            if frameworks.is_a_tensor_call(ordered, instance):
+                swapped = functools.partial(self._call_own_swapping, given, named)
+                if answer := frameworks.answer(self._every, stand_in, ordered, instance, swapped):
+                    return answer[0]
             with suppress(Exception):  # A student's argument may be anything at all.
                 call = self._every.describe(stand_in, ordered, instance)
         if stand_in.source == "recording":
@@ -194,6 +204,11 @@ class StandInFunction:
         if self._own is None:
             raise NameError(f"name '{self._stand_in.task}' is not defined")
         return self._own(*given, **named)
+
+    def _call_own_swapping(
+        self, given: tuple[Any, ...], named: dict[str, Any], swap: Callable[[Any], Any]
+    ) -> Any:
+        return self._call_own(*tree.mapped((given, named), swap))
 
     def _from_library(self, library: str, arguments: list[Any]) -> Any:
         self._every.answered.add(self._stand_in.task)

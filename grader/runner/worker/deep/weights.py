@@ -22,7 +22,8 @@ from grader.values import tensors
 from grader.values.arrays import Array
 
 Make = Callable[[], Any]  # builds another instance of the module, as the first was built
-Call = Callable[[Any, bytes], Any]  # makes an encoded call of a method on such an instance
+# Makes an encoded call of a method on such an instance, after changing each leaf of its arguments.
+Call = Callable[[Any, bytes, Callable[[Any], Any]], Any]
 
 _MOST_PIECES = 256
 _MOST_SEEDS, _REPEATS = 10, 3  # in looking for a probe that tells the pieces apart
@@ -157,7 +158,7 @@ def _materialise(module: Any, call: Call, encoded: bytes) -> None:
     if encoded and any(map(torch.nn.parameter.is_lazy, module.parameters())):
         was_training = module.training
         with _generator_untouched():
-            call(module.eval(), encoded)
+            call(module.eval(), encoded, lambda leaf: leaf)
         module.train(was_training)
 
 
@@ -182,7 +183,7 @@ def _probe(roles: Roles, make: Make, call: Call, unit: int, seed: int) -> Probed
             shapes = {name: tuple(parameter.shape) for name, parameter in parameters.items()}
             _fill(module, pieces.probe_values(shapes, unit, seed, roles.width))
             module.eval().requires_grad_()
-            outputs = autograd.floats_in(call(module, roles.call))
+            outputs = autograd.floats_in(call(module, roles.call, partial(_varied, seed)))
             gradients = autograd.by_tensors(outputs, parameters)
     except Exception:  # The graded call will meet the same error, and report it.
         return None
@@ -192,6 +193,14 @@ def _probe(roles: Roles, make: Make, call: Call, unit: int, seed: int) -> Probed
     if not (used and np.isfinite(gradient).all()):
         return None
     return Probed(pieces.fingerprint(output), gradient, used)
+
+
+def _varied(seed: int, leaf: Any) -> Any:
+    """Change an input that may plainly be any numbers, in case its own values hide a parameter."""
+    if not (seed and autograd.floats_in(leaf) and leaf.numel() and leaf.min() < 0 < leaf.max()):
+        return leaf
+    factors = np.random.RandomState(seed).uniform(0.3, 1.7, tuple(leaf.shape))
+    return leaf * torch.from_numpy(factors).to(leaf.dtype)
 
 
 def _with_probes(roles: Roles, make: Make, call: Call) -> Roles | None:
@@ -212,7 +221,9 @@ def _with_probes(roles: Roles, make: Make, call: Call) -> Roles | None:
         if tried:
             _, seed, probed = min(tried)
             gradients = matching.fingerprints(pieces.cut(roles.shapes, unit), probed)
-            probes.append(Probe(unit, seed, probed.output.tolist(), gradients.astype("<f4").tobytes()))
+            probes.append(
+                Probe(unit, seed, probed.output.tolist(), gradients.astype("<f4").tobytes())
+            )
     return msgspec.structs.replace(roles, used=sorted(used), probes=probes) if probes else None
 
 
