@@ -135,7 +135,8 @@ def _to_write(assignment: Assignment, reference: Code) -> set[Global]:
     for task in assignment.graded:
         function, home = reference.function(task.name), reference.home(task.name)
         called = reference.reached(function, own) if function else []
-        if not task.signature.owner and function not in left_blank and left_blank & set(called):
+        is_class = task.signature.owner == task.name
+        if not is_class and function not in left_blank and left_blank & set(called):
             # It is handed out, and only calls what students write.
             secret = [
                 one for one in called if one in left_blank or (one.path, one.name) not in stub

@@ -181,7 +181,7 @@ def _signatures_match(validation: Validation) -> Iterator[str]:
         if wanted is None and task.signature.owner:
             continue  # It is inherited from a library, or the class is a dataclass.
         positional = declared[: len(declared) - len(task.signature.keywords)]
-        if wanted is None or positional != wanted[: len(positional)]:
+        if wanted is None or not _accepts(reference, task, positional):
             yield (
                 f"{task.name} takes {wanted or []} in the reference, but not in checks.py "
                 f"({task.where})."
@@ -198,6 +198,16 @@ def _parameters(code: Code, task: Task) -> list[str] | None:
     if function is None or not isinstance(function.node, ast.FunctionDef):
         return None
     return parameters(function.node)
+
+
+def _accepts(code: Code, task: Task, positional: list[str]) -> bool:
+    """Say whether a task's function begins with these parameters. `*args` takes any names."""
+    function = code.function(task.name)
+    assert function and isinstance(function.node, ast.FunctionDef)
+    own, declared = parameters(function.node), function.node.args
+    if declared.vararg:
+        positional = positional[: len(own) - len(declared.kwonlyargs)]
+    return positional == own[: len(positional)]
 
 
 def _stub(assignment: Assignment) -> Sources:
