@@ -130,7 +130,8 @@ def names_of(assignment: Assignment) -> Names:
     stub = stub_of(assignment)
     modules = [] if list(stub) == [assignment.stub.name] else list(stub)
     homes = {name: home for name in assignment.tasks if (home := _home(assignment, name, stub))}
-    return Names(assignment.name, list(spellings), others, modules, homes)
+    in_stub = frozenset().union(*(layout.defined_in(stub[path]) for path in modules))
+    return Names(assignment.name, list(spellings), others, modules, in_stub, homes)
 
 
 def stub_of(assignment: Assignment) -> dict[str, str]:

@@ -295,7 +295,7 @@ class KeptObject:
                     steps.append(holder.planned([key], method=("__getitem__",)))
                     handles[path] = Handle(steps[-1].number)
         if not steps or self.store.send(steps, continues=True).raised:
-            return value  # The original may be a generator, which has been used up.
+            return value  # The original cannot be indexed.
         for path, handle in handles.items():
             value = tree.replaced(value, path, KeptObject(self.store, handle).instance)
         return value

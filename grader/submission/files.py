@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -174,7 +174,7 @@ def find_here(names: Names, folder: Path) -> Submission:
         return from_path(in_course / f"{assignment}.py")
     if one_function:
         return Submission(", ".join(one_function), one_function, folder)
-    wanted = " or ".join(_tops(names)) or f"{assignment}.py or {assignment}.ipynb"
+    wanted = " or ".join(_tops(names.modules)) or f"{assignment}.py or {assignment}.ipynb"
     raise GradeError(
         f"There is no {wanted} here. Start one with "
         f"`grade init {assignment}`, or name yours: `grade {assignment} PATH`."
@@ -195,23 +195,41 @@ def _package_around(names: Names, folder: Path) -> Submission | None:
 
 
 def _package_in(names: Names, root: Path) -> Submission | None:
-    """Return the stub's packages and modules in `root`, and any file named after the assignment."""
+    """Return the stub's packages in `root` and the code files beside them, or else None."""
     if not any(os.path.isfile(root / path) for path in names.modules):
         return None
-    tops = [top for top in _tops(names) if (root / top).exists()]
-    for name in sorted(os.listdir(root)):
-        if is_code(name) and not is_clutter(name) and names.is_assignment(name):
-            tops.append(name)
-    paths = []
-    for top in dict.fromkeys(tops):
-        paths += [top + path for path in _files_under(root / top)] if top.endswith("/") else [top]
-    name = ", ".join(dict.fromkeys(tops))
-    return Submission(name, _code_files(name, paths), root)
+    paths = [name for name in os.listdir(root) if (root / name).is_file() and not is_clutter(name)]
+    for top in _tops(names.modules):
+        paths += [top + path for path in _files_under(root / top)]
+    found = laid_out_as_stub(Submission("", _code_files(str(root), paths), root), names)
+    return replace(found, name=", ".join(_tops(found.candidates)))
 
 
-def _tops(names: Names) -> list[str]:
-    """List what the stub has at its top: each package, as "kit/", and each loose module."""
-    return list(dict.fromkeys("".join(path.partition("/")[:2]) for path in names.modules))
+def laid_out_as_stub(submission: Submission, names: Names) -> Submission:
+    """Return the submission with only the stub's packages and modules as its candidates.
+
+    A package is meant to work by itself, so the tests and scripts that come with it are never run
+    to set it up. They are searched only for a function that it lacks.
+    """
+    tops = tuple(f"/{top.lower()}" for top in _tops(names.modules))
+
+    def is_in_stub(path: str) -> bool:
+        return any(top in f"/{path.lower()}" for top in tops)
+
+    if not any(map(is_in_stub, submission.candidates)):
+        return submission
+    own, others = [], []
+    for path in submission.candidates:
+        if is_in_stub(path) or names.is_assignment(posixpath.basename(path)):
+            own.append(path)
+        else:
+            others.append(path)
+    return replace(submission, candidates=tuple(own), beside=(*submission.beside, *others))
+
+
+def _tops(paths: Iterable[str]) -> list[str]:
+    """List what these paths begin with: each folder, as "kit/", and each loose file."""
+    return list(dict.fromkeys("".join(path.partition("/")[:2]) for path in paths))
 
 
 def _files_under(folder: Path) -> Iterator[str]:

@@ -73,6 +73,10 @@ class Locator:
             modules = list(claims.own)
         by_file = [self._defined_in(module, spellings, method) for module in modules]
         options = [found for found in by_file if found]
+        if claims.own:  # A line elsewhere such as `Net = kit.Net` is no other version of it.
+            options = [
+                found for found in options if found[0].module in claims.own or _is_written(found[0])
+            ]
         if len(options) < 2:
             return options[0] if options else []
         if is_shared and not claims.own:
@@ -175,7 +179,9 @@ class Locator:
         present = [name for name in spellings if name in module.bindings]
         wanted = set(map(squashed, spellings))
         for name, statement in module.bindings.items():
-            if squashed(name) in wanted and name not in self._exact and _is_function(statement):
+            # The stub's own `ReLU` is no misspelling of `relu`.
+            is_taken = name in self._exact or name in self._names.in_stub
+            if squashed(name) in wanted and not is_taken and _is_function(statement):
                 present.append(name)
         found = [Definition(module, name, module.bindings[name], method) for name in present]
         own = [definition for definition in found if not self._is_only_imported(definition)]
@@ -250,7 +256,6 @@ class Locator:
         the task's own module its file is.
         """
         module = definition.module
-        is_lambda = isinstance(getattr(definition.statement, "value", None), ast.Lambda)
         return (
             not self._names.has_other_number(module.path),
             not definition.is_empty(),
@@ -258,7 +263,7 @@ class Locator:
             not self._is_internal(definition),
             module in self._project.candidates,
             module in self._in_use,
-            bool(definition.function or definition.methods or is_lambda),
+            _is_written(definition),
             definition.name in self._exact,
             squashed(PurePosixPath(module.path).stem) == squashed(definition.name),
             self._tasks_held(module),
@@ -288,6 +293,12 @@ def _refuse_rivals(first: Definition, other: Definition) -> None:
             f"{first.module.path} and {other.module.path} both define `{first.title}`, "
             "differently. Keep only the one to be graded."
         )
+
+
+def _is_written(definition: Definition) -> bool:
+    """Say whether a definition has code of its own, and is no mere name for something else."""
+    is_lambda = isinstance(getattr(definition.statement, "value", None), ast.Lambda)
+    return bool(definition.function or definition.methods or is_lambda)
 
 
 def _mentions(module: Module, name: str) -> bool:

@@ -49,6 +49,7 @@ class Names:
     functions: Sequence[Sequence[str]]  # for each, its name and then its aliases
     other_assignments: Sequence[str] = ()
     modules: Sequence[str] = ()  # the paths of the stub's modules, unless it is one script
+    in_stub: frozenset[str] = frozenset()  # the names that those modules define
     homes: Mapping[str, Home] = field(default_factory=dict)  # by the name of a task
 
     def is_function(self, name: str) -> bool:

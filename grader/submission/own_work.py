@@ -64,4 +64,5 @@ def _cells_run(names: Names) -> Submission | None:
         return None
     cells = [{"cell_type": "code", "source": source} for source in history]
     content = {"notebook.ipynb": json.dumps({"cells": cells}).encode()}
-    return Submission("this notebook", tuple(content), Path.cwd(), content)
+    modules = tuple(path for path in names.modules if Path(path).is_file())
+    return Submission("this notebook", tuple(content), Path.cwd(), content, beside=modules)

@@ -70,7 +70,7 @@ def checked_files(workspace: Workspace) -> dict[str, bytes]:
             raise GradeError(f"Refused: {name} is a copy of one of the private checks' files.")
         texts = _searchable_texts(name, content)
         for answer, function in answers.items():
-            if any(answer in text for text in texts):
+            if any(answer in text and _stands_alone(answer, text, name, content) for text in texts):
                 raise GradeError(f"Refused: {name} holds a solution to {function}.")
     validation = Validation(workspace)
     for requirement in (KEY_IS_CURRENT, STUB_GETS_ZERO):
@@ -93,6 +93,19 @@ def _searchable_texts(name: str, content: bytes) -> list[str]:
         with suppress(GradeError):
             texts += [_without_comments(cell.source) for cell in cells_of(notebook_in(name, text))]
     return texts
+
+
+def _stands_alone(answer: str, text: str, name: str, content: bytes) -> bool:
+    """Say whether `answer` is in a file's `text` other than as the start of a longer statement.
+
+    `return lt(a, b)` is not given away by `return lt(a, b + 1)`.
+    """
+    if name.lower().endswith(".py"):
+        for node in ast.walk(parsed(_text_of(name, content))):
+            code = _squeezed(ast.unparse(node)) if isinstance(node, ast.Return) else ""
+            if code.startswith(answer) and code != answer:
+                text = text.replace(code, "")
+    return answer in text
 
 
 def _text_of(path: str, content: bytes) -> str:
@@ -125,25 +138,23 @@ def _answers(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
 def _to_write(assignment: Assignment, reference: Code) -> set[Global]:
     """Return the module and name of each function and method that students must write."""
     stub = Code(course.stub_of(assignment)).functions
-    left_blank, found = set(), set()
+    supplied, found = set(), set()
     for place in stub.keys() & reference.functions.keys():
-        if _body(stub[place].node) != _body(reference.functions[place].node):
-            left_blank.add(reference.functions[place])
-            if "NotImplementedError" in _body(stub[place].node):  # It need not be a task.
-                found.add(place)
+        if _body(stub[place].node) == _body(reference.functions[place].node):
+            supplied.add(place)
+        elif "NotImplementedError" in _body(stub[place].node):  # It need not be a task.
+            found.add(place)
+    left_blank = (stub.keys() & reference.functions.keys()) - supplied
     own = ownership.own_functions(assignment, reference)
     for task in assignment.graded:
         function, home = reference.function(task.name), reference.home(task.name)
-        called = reference.reached(function, own) if function else []
-        is_class = task.signature.owner == task.name
-        if not is_class and function not in left_blank and left_blank & set(called):
-            # It is handed out, and only calls what students write.
-            secret = [
-                one for one in called if one in left_blank or (one.path, one.name) not in stub
-            ]
-            found |= {(one.path, one.name) for one in secret if one.node.name != "__init__"}
-        elif home:
-            found |= {(home[0], name) for name in _own_names(task, reference)}
+        places = {(home[0], name) for name in _own_names(task, reference)} if home else set()
+        if function and task.signature.owner != task.name and places.isdisjoint(left_blank):
+            # It may be handed out, and only call what students write.
+            called = reference.reached(function, own)
+            called_places = {(one.path, one.name) for one in called if one.node.name != "__init__"}
+            places = called_places if called_places & left_blank else places
+        found |= places - supplied if places & left_blank else places
     return found
 
 

@@ -16,7 +16,7 @@ from grader.runner.remote import Remote, Request
 from grader.runner.runner import Runner
 from grader.submission.compiled import Compiled
 from grader.submission.definition import Definition
-from grader.submission.files import Submission
+from grader.submission.files import Submission, laid_out_as_stub
 from grader.submission.locate import Locator
 from grader.submission.naming import Names
 from grader.submission.project import Project
@@ -54,7 +54,7 @@ class Session:
     ) -> None:
         self.assignment = assignment
         self.submission = submission
-        self.project = Project(submission)
+        self.project = Project(laid_out_as_stub(submission, names))
         self.locator = Locator(self.project, names)
         self._homes = names.homes
         mentioned = {path: file for path, file in (data or {}).items() if self._mentions(path)}
@@ -131,7 +131,7 @@ class Session:
     def _mentions(self, path: str) -> bool:
         """Say whether the student's code has the name of this data file anywhere in it."""
         stem = path.rpartition("/")[2].partition(".")[0]
-        for module in self.project.candidates:
+        for module in (*self.project.candidates, *self.project.beside):
             if any(stem in line for line in module.source.lines):
                 return True
         return False
