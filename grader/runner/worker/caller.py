@@ -2,7 +2,7 @@
 
 import operator
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, MappingView
 from functools import partial
 from typing import Any
 
@@ -224,6 +224,10 @@ class Caller:
         is_undeclared_call = not step.task and step.operation != "get"
         if step.on and is_undeclared_call and _is_akin(result, self._object(Handle(*step.on))):
             return Opaque(type(result).__name__)  # It stays, even if it could pass for an array.
+        if step.on and not step.task and isinstance(result, Iterator | MappingView):
+            items: list[Any] = []
+            self._objects[step.number] = [items]  # Sending uses it up, and its items may be wanted.
+            return _noted(result, items)
         if not step.results or result is None:
             return None
         if not step.kept:
@@ -237,6 +241,13 @@ class Caller:
 
 def _results(result: Any, count: int) -> list[Any]:
     return list(result[:count]) if count > 1 and isinstance(result, list | tuple) else [result]
+
+
+def _noted(iterable: Any, items: list[Any]) -> Iterator[Any]:
+    """Yield an iterable's items, and append each to `items`."""
+    for item in iterable:
+        items.append(item)
+        yield item
 
 
 def _is_akin(result: Any, instance: Any) -> bool:
