@@ -1,4 +1,5 @@
 import textwrap
+from functools import partial
 
 import pytest
 
@@ -9,7 +10,7 @@ from grader.checks import course, key
 from grader.files import digest
 from grader.grading.grader import Grader
 from tests.shared_work import built_once
-from tests.support import EXAMPLES, save
+from tests.support import EXAMPLES, ROOT, save
 
 CHECKS = """from collections.abc import Sequence
 from typing import Any
@@ -66,11 +67,17 @@ def authored(launcher, tmp_path_factory, shared_folder):
 @pytest.fixture
 def example(launcher):
     """The same, for one of examples/course."""
+    return partial(_example, EXAMPLES, launcher)
 
-    def loaded(name):
-        assignment = course.load(name, EXAMPLES)
-        launcher.preload(assignment.preload)
-        reference = load_solutions(assignment, EXAMPLES).reference
-        return _grades_edits(assignment, key.read(assignment), launcher, reference)
 
-    return loaded
+@pytest.fixture
+def deep_example(launcher):
+    """The same, for one of examples/deep."""
+    return partial(_example, ROOT / "examples/deep", launcher)
+
+
+def _example(folder, launcher, name):
+    assignment = course.load(name, folder)
+    launcher.preload(assignment.preload)
+    reference = load_solutions(assignment, folder).reference
+    return _grades_edits(assignment, key.read(assignment), launcher, reference)

@@ -152,8 +152,8 @@ def _paired(
             if {start, their_start} == {0, 1}:
                 continue  # A scale that starts at 0, or a shift that starts at 1, is a fault.
             unlikeness = (
-                (other.name in used) != (piece.name in roles.used) if used else False,
                 other.name != piece.name,
+                (other.name in used) != (piece.name in roles.used) if used else False,
                 (start == 1) != (their_start == 1),
                 other.is_transposed,
             )

@@ -84,12 +84,24 @@ def _put_tensors_on_the_cpu() -> None:
             setattr(torch.Tensor, name, _redirected(getattr(torch.Tensor, name)))
     torch.Tensor.to = _redirected(torch.Tensor.to, 1)
     torch.nn.Module.to = _redirected(torch.nn.Module.to, 1)
+    torch.Tensor.type = _without_cuda_types(torch.Tensor.type)
     torch.Tensor.cuda = torch.Tensor.pin_memory = _itself
     torch.Generator = _generator_on_the_cpu(torch.Generator)
     for name in _TYPES.split():
         setattr(torch.cuda, f"{name}Tensor", getattr(torch, f"{name}Tensor"))
     # Weights that were saved from a GPU, or are loaded onto one, stay where they were read.
     torch.serialization.register_package(0, _nothing, _stored_on_the_cpu)
+
+
+def _without_cuda_types(convert: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap `Tensor.type`, so that "torch.cuda.FloatTensor" means "torch.FloatTensor"."""
+
+    @functools.wraps(convert)
+    def converted(tensor: Any, dtype: Any = None, *given: Any, **named: Any) -> Any:
+        dtype = dtype.replace(".cuda.", ".") if isinstance(dtype, str) else dtype
+        return convert(tensor, dtype, *given, **named)
+
+    return converted
 
 
 def _generator_on_the_cpu(real: Any) -> type:
@@ -113,6 +125,7 @@ def _answer_for_the_gpu() -> None:
         for name in _NO_MEMORY.split():
             setattr(backend, name, lambda *_, **__: 0)
     torch.cuda.get_device_name = lambda *_, **__: "CPU"
+    torch.cuda.device.__enter__ = torch.cuda.device.__exit__ = _nothing
     for backend in (torch.cuda, torch.mps, torch.backends.mps):
         backend.is_available = lambda: False
 

@@ -1,0 +1,195 @@
+"""An `nn.Module` as a class task: its weights, its modes, its gradients, and its helpers."""
+
+import pytest
+
+from grader.errors import GradeError
+from tests.support import lost, marks, reasons
+
+pytestmark = pytest.mark.deep
+
+CHECKS = """
+import torch
+
+def batches(draw):
+    width = draw.in_turn([3, 4])
+    x = torch.tensor(draw.grid((5, width), -1, 1), dtype=torch.float32, requires_grad=True)
+    return {"width": width, "x": x, "self.training": False}
+
+ex.class_task("Net", takes=["width"])
+forward = ex.task("Net.forward", takes=["x"], returns={"y": lambda case: case.x.shape})
+forward.matches(batches, points=4, count=4)
+forward.autograd(batches, points=2)
+
+@forward.invariant(batches, points=1, count=2)
+def modes(f, case):
+    '''It is random in training only, and has its parameters.'''
+    model, x = f.instance(case), case.x.repeat(20, axis=0)
+    assert not model.training and len(model.parameters()) > 0
+    expect("a second result", model(x), equals=model(x))
+    model.train()
+    expect("the change", abs(model(x) - model(x)).max(), at_least=0.01)
+"""
+LAYERS = """self.gate = nn.Linear(width, width)
+        self.up = nn.Linear(width, width)
+        self.norm = nn.LayerNorm(width)
+        self.down = nn.Linear(width, width, bias=False)"""
+STEPS = "self.down(self.norm(self.gate(x).tanh() * self.up(x)))"
+NET = f"""
+import torch
+from torch import nn
+
+class Net(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.dropout = nn.Dropout(0.5)
+        {LAYERS}
+
+    def forward(self, x):
+        return self.dropout({STEPS}) + torch.relu(x)
+"""
+NORM = "self.n = nn.LayerNorm(width)"
+DOWN = "self.d = nn.Linear(width, width, bias=False)"
+RIGHT = {
+    "names swapped": (LAYERS, "self.down(self.norm(self.up(x).tanh() * self.gate(x)))"),
+    "nested, backwards, and with a spare": (
+        "self.spare = nn.Linear(width, width); self.end = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width, bias=False)); self.l = nn.ModuleList(nn.Linear(width, width) for _ in 'ab')",
+        "self.end(self.l[0](x) * self.l[1](x).tanh())",
+    ),
+    "fused": (
+        f"{DOWN}; {NORM}; self.both = nn.Linear(width, 2 * width)",
+        "self.d(self.n(self.both(x).chunk(2, 1)[0] * self.both(x).chunk(2, 1)[1].tanh()))",
+    ),
+    "fused, raw and transposed": (
+        f"{NORM}; self.W = nn.Parameter(torch.randn(width, 2 * width)); self.b = nn.Parameter(torch.zeros(1, 2 * width)); self.D = nn.Parameter(torch.eye(width))",
+        "self.n((h := x @ self.W + self.b)[:, : x.shape[1]].tanh() * h[:, x.shape[1] :]) @ self.D",
+    ),
+    "lazy": (
+        f"{NORM}; {DOWN}; self.a = nn.LazyLinear(width); self.b = nn.LazyLinear(width)",
+        "self.d(self.n(self.b(x).tanh() * self.a(x)))",
+    ),
+    "convolutions of one pixel": (
+        f"{NORM}; {DOWN}; self.a = nn.Conv1d(width, width, 1); self.b = nn.Conv1d(width, width, 1)",
+        "self.d(self.n((self.b(x[..., None]).tanh() * self.a(x[..., None]))[..., 0]))",
+    ),
+}
+
+
+@pytest.mark.parametrize("style", RIGHT)
+def test_a_right_module_gets_the_weights_however_it_is_laid_out(authored, style):
+    layers, steps = RIGHT[style]
+    assert lost(authored(CHECKS, NET)(LAYERS, layers, STEPS, steps)) == {}
+
+
+def test_either_slope_at_a_kink_is_right(authored):
+    assert lost(authored(CHECKS, NET)("torch.relu(x)", "x.clamp(min=0)")) == {}
+
+
+def test_finding_the_parameters_leaves_no_trace(authored):
+    counting = "self.calls = getattr(self, 'calls', 0) + 1\n        print('call', self.calls)\n        return"
+    [printed] = {one.printed for one in authored(CHECKS, NET)("return", counting).functions}
+    assert printed.split() == ["call", "1"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("bias=False", "bias=True", "left over: `down.bias` (3,)"),
+        ("self.up = nn.Linear(width, width)", "self.up = lambda x: x", "`up.weight` (3, 3)"),
+        ("self.up = nn.Linear(width, width)", "self.ups = [nn.Linear(width, width)]; self.up = self.ups[0].forward", "does not see what is in `self.ups`"),
+        ("self.norm = nn.LayerNorm(width)", "self.norm = nn.LayerNorm(width); nn.init.zeros_(self.norm.weight)", "`norm.weight` (3,)"),
+    ],
+)  # fmt: skip
+def test_a_module_that_does_not_fit_is_told_what_was_looked_for(authored, old, new, words):
+    result = authored(CHECKS, NET)(old, new)
+    assert result.score == 0 and words in lost(result)["Net.forward.value"]
+
+
+def test_no_arrangement_of_the_weights_excuses_a_wrong_module(authored):
+    graded = authored(CHECKS, NET)
+    for old, new in [("self.up(x)", "self.gate(x) + 0 * self.up(x)"), (".tanh()", ".sigmoid()")]:
+        assert reasons(graded(old, new, feedback="off"))["Net.forward.value"] == "wrong_value"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason", "words"),
+    [
+        ("self.up(x)", "self.up(x).detach()", "cut_graph", "`self.up.weight`"),
+        ("torch.relu(x)", "torch.relu(x.data)", "wrong_autograd", "The gradient by `x["),
+        ("+ torch.relu(x)", ".detach() + torch.tensor(x.relu().tolist())", "cut_graph", "`x`"),
+    ],
+)
+def test_a_cut_graph_costs_only_the_gradient_check(authored, old, new, reason, words):
+    result = authored(CHECKS, NET)(old, new)
+    assert reasons(result) == {"Net.forward.autograd": reason}
+    assert words in lost(result)["Net.forward.autograd"]
+
+
+def test_the_author_may_choose_weights(authored):
+    checks = """
+    import torch
+
+    def ones(draw):
+        given = {"down.weight": torch.zeros(3, 3)}
+        return {"width": 3, "x": torch.randn(2, 3), "self.state_dict": given}
+
+    ex.class_task("Net", takes=["width"])
+    forward = ex.task("Net.forward", takes=["x"], returns={"y": (2, 3)})
+
+    @forward.invariant(ones, points=1, count=1)
+    def only_the_skip(f, case):
+        '''With no last layer, only the skip remains.'''
+        expect("y", f(case), equals=case.x.clip(0))
+    """
+    layers, steps = RIGHT["fused"]
+    assert lost(authored(checks, NET)(LAYERS, layers, STEPS, steps)) == {}
+    with pytest.raises(
+        GradeError, match=r"has dwn\.weight, and the reference has only gate\.weight"
+    ):
+        authored(checks.replace("down.", "dwn."), NET)
+
+
+def test_a_script_is_given_only_the_inputs_that_it_names(authored):
+    checks = """
+    def labelled(draw):
+        return {"x": draw.integer(1, 9), "secret": "held out"}
+
+    def twice(double, x):
+        import sys
+        return [double(double(x)), "held out" in str([sys._getframe(n).f_locals for n in (1, 2, 3)])]
+
+    @ex.task("double", takes=["x"], returns={"y": int}).invariant(labelled, points=1)
+    def quadruples(f, case):
+        '''Twice is four times.'''
+        expect("the result", f.run(twice, case), equals=[4 * case.x, False])
+    """
+    graded = authored(
+        checks.replace('"held out" in', '"held" + " " + "OUT".lower() in'),
+        "def double(x): return 2 * x",
+    )
+    assert (graded().score, graded("2 * x", "3 * x").score) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "loses"),
+    [
+        ("dim=-1)\n    return weights", "dim=-2)\n    return weights", "causal_attention"),
+        ("return weights @ v", "return weights.detach() @ v", "causal_attention"),
+        ("attended.transpose(1, 2).reshape", "attended.reshape", "MultiHeadAttention.forward"),
+        (", unbiased=False", "", "LayerNorm.forward"),
+        ("return normalised * self.scale + self.shift", "raise NotImplementedError", "LayerNorm.forward"),
+    ],
+)  # fmt: skip
+def test_one_fault_costs_one_function(deep_example, old, new, loses):
+    graded = deep_example("transformer")
+    full, got = marks(graded(feedback="off")), marks(graded(old, new, feedback="off"))
+    assert [name for name in full if got[name] < full[name]] == [loses]
+
+
+def test_a_wrong_helper_excuses_no_fault_of_its_caller(deep_example):
+    graded = deep_example("transformer")
+    for old, new in [
+        ("self.network_norm = LayerNorm(width)", "self.network_norm = LayerNorm(width, 0.5)"),
+        ("x + self.attention(", "x - self.attention("),
+    ]:
+        result = graded(", unbiased=False", "", old, new, feedback="off")
+        assert marks(result)["Block.forward"] == 0
