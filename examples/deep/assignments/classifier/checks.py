@@ -61,7 +61,8 @@ def drops_out(f, case):
 
 
 def scores(draw):
-    batch, classes, dtype = draw.in_turn([(4, 3, torch.int64), (1, 4, torch.uint8)])
+    batch, classes = draw.in_turn([(4, 3), (1, 4)])
+    dtype = draw.in_turn([torch.int64, torch.int64, torch.uint8, torch.int32])
     logits = torch.randn(batch, classes, requires_grad=True)
     labels = (torch.randperm(batch + 2)[:batch] % classes).to(dtype)
     if draw.in_turn([True, False, False]):
