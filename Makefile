@@ -43,7 +43,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(VENV)/.dev $(DEEP)/.dev
+bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/uv:

@@ -3,6 +3,7 @@
 import argparse
 import os
 import shutil
+import subprocess
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -76,9 +77,15 @@ def marking(grade, work):
         row(*cells)
 
 
+def with_frameworks(grade, work):
+    python = install(work / "with-frameworks", [ROOT, "jax", "pip", "pytest"]) / "python"
+    subprocess.run([python, "-m", "pip", "install", "--quiet", "torch==2.13.0"], check=True)
+    subprocess.run([python, "-m", "benchmarks.deep", work / "deep"], cwd=ROOT, check=True)
+
+
 def main():
     alone = {"release": speed.beside_the_release, "scale": speed.scale, "reading": reading}
-    alone |= {"slips": slips, "copying": copying, "marking": marking}
+    alone |= {"slips": slips, "copying": copying, "marking": marking, "deep": with_frameworks}
     parts = ["students", "class", "faults", *alone]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
