@@ -1,4 +1,4 @@
-"""Measures the PyTorch and JAX examples. Run it with a Python that has those, pytest and `grade`."""
+"""Measures the PyTorch and JAX examples. Run it with a Python that has those and pytest."""
 
 import pickle
 import shutil
