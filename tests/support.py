@@ -27,20 +27,20 @@ AXE_VIOLATIONS = """axe.run({resultTypes: ["violations"]})
     .then(results => results.violations.map(rule => [rule.id, rule.nodes[0].html]))"""
 
 
-def run(*words, cwd, env=None, command=GRADE, **options):
+def run(*words, cwd, env=None, command=GRADE, timeout=TIMEOUT, **options):
     """Run the command to its end. It is forked from a warm process if that makes no difference."""
     words = [str(word) for word in words]
     can_fork = command == GRADE and set(options) <= {"input"} and warm.can_fork(env or {})
     env = {**os.environ, **warm.ENCODING, **(env or {})}
     if can_fork:
-        return warm.run(words, cwd=cwd, env=env, typed=options.get("input", ""), timeout=TIMEOUT)
+        return warm.run(words, cwd=cwd, env=env, typed=options.get("input", ""), timeout=timeout)
     return subprocess.run(
         [*map(str, command), *words],
         cwd=cwd,
         env=env,
         capture_output=True,
         encoding="utf-8",
-        timeout=TIMEOUT,
+        timeout=timeout,
         **options,
     )
 

@@ -37,7 +37,8 @@ _OPERATORS: dict[type[ast.AST], str] = {
 class Uses:
     """What some code uses: the global names and the attributes that it reads.
 
-    It also records whether the code has an import, and whether it assigns to any attribute.
+    It also records whether the code has an import, and whether it assigns to an attribute of
+    anything but `self`.
     """
 
     names: set[str] = field(default_factory=set)
@@ -57,6 +58,7 @@ def uses(code: CodeType) -> Uses:
     while pending:
         code = pending.pop()
         pending += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+        is_on_self = False
         for instruction in dis.get_instructions(code):
             if instruction.opcode in _READS:
                 found.names.add(instruction.argval)
@@ -65,7 +67,8 @@ def uses(code: CodeType) -> Uses:
             elif instruction.opname == "IMPORT_NAME":
                 found.imports = True
             elif instruction.opname in ("STORE_ATTR", "DELETE_ATTR"):
-                found.sets_attributes = True
+                found.sets_attributes |= instruction.is_jump_target or not is_on_self
+            is_on_self = instruction.opname == "LOAD_FAST" and instruction.argval == "self"
     return found
 
 

@@ -20,9 +20,10 @@ from grader.submission.project import Project
 
 _STAR = "*"  # `from numpy import *` may supply any name, or replace one.
 # Code that keeps to these libraries, and away from these names, only calculates.
-_LIBRARIES = ("numpy", "scipy", "math")
+_LIBRARIES = ("numpy", "scipy", "math", "copy", "torch", "jax")
 _REACHING = {"getattr", "setattr", "delattr", "vars", "globals", "locals", "exec", "eval", "open"}
-_SETTINGS = ("_", "set", "register", "ctypes", "sys", "os")
+_SETTINGS = ("_", "set", "register", "ctypes", "sys", "os", "config", "use_")
+_IN_EVERY_CLASS = {"__init__", "__name__"}
 _WRITING = ("save", "tofile", "dump", "memmap", "write")
 
 
@@ -334,16 +335,17 @@ def _only_calculates(uses: Uses) -> bool:
     """Say whether code can share a worker, because it clearly has no side effects.
 
     `uses` has the names and attributes that the code uses. Return False if the code sets an
-    attribute, or uses a risky name such as `exec`, `open` or `os`. A needless False costs only
+    attribute of anything but `self`, or uses a risky name such as `exec`, `open` or `os`. A needless False costs only
     time.
     """
     if uses.sets_attributes or not uses.names.isdisjoint(_REACHING):
         return False
-    return not any(name.startswith(_SETTINGS + _WRITING) for name in uses.attributes | uses.names)
+    named = (uses.attributes | uses.names) - _IN_EVERY_CLASS
+    return not any(name.startswith(_SETTINGS + _WRITING) for name in named)
 
 
 def _is_for_calculating(library: str, statement: Import) -> bool:
-    """Say whether an import brings in only harmless maths from NumPy, SciPy or `math`.
+    """Say whether an import brings in only harmless maths, from a library such as NumPy.
 
     Importing a name such as `seterr` is not harmless, since it could change settings for other
     programs in the same worker.
