@@ -128,9 +128,9 @@ def names_of(assignment: Assignment) -> Names:
     ]
     spellings = dict.fromkeys(task.spellings for task in assignment.tasks.values())
     stub = stub_of(assignment)
-    modules = [] if list(stub) == [assignment.stub.name] else list(stub)
+    modules = {} if list(stub) == [assignment.stub.name] else stub
     homes = {name: home for name in assignment.tasks if (home := _home(assignment, name, stub))}
-    in_stub = frozenset().union(*(layout.defined_in(stub[path]) for path in modules))
+    in_stub = frozenset().union(*map(layout.defined_in, modules.values()))
     return Names(assignment.name, list(spellings), others, modules, in_stub, homes)
 
 

@@ -22,6 +22,7 @@ from grader.cli.output import check_output, progress, say
 from grader.errors import GradeError
 from grader.files import write, write_new
 from grader.grading.report import junit, words
+from grader.submission.naming import tops_of
 from grader.values.show import counted
 
 _MOST_PROBLEMS_SHOWN = 5
@@ -101,7 +102,7 @@ def run_key(options: Namespace) -> int:
             for module in written.held_back:
                 say(f"held back {module}. To hand it out, import it outside the solution markers.")
             if written.kept_own_stub:
-                tops = dict.fromkeys(path.partition("/")[0] for path in course.stub_of(assignment))
+                tops = tops_of(course.stub_of(assignment))
                 own = " and ".join(str(assignment.folder / top) for top in tops) or assignment.stub
                 say(f"kept  {own}, which is your own. Delete it to have one generated.")
             say(f"wrote {written.key}")

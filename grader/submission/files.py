@@ -5,14 +5,14 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from grader.decoding import without_surrogates
 from grader.errors import GradeError
-from grader.submission.naming import Names
+from grader.submission.naming import Names, tops_of
 
 MAX_FILE_MB = 100
 MAX_CODE_FILES = 200
@@ -85,7 +85,7 @@ class Submission:
         """The size in bytes of each submitted file that the student's code may read, by name."""
         if self.folder is None:
             return {name: len(content) for name, content in self.files.items()}
-        sizes = {name: self.size(name) for name in islice(_files_under(self.folder), MAX_FILES)}
+        sizes = {name: self.size(name) for name in islice(files_under(self.folder), MAX_FILES)}
         return {name: size for name, size in sizes.items() if size <= MAX_DATA_FILE_MB << 20}
 
 
@@ -139,7 +139,7 @@ def from_memory(name: str, files: dict[str, bytes]) -> Submission:
         files[own] = files[path]
         if stems and stem not in stems:
             beside.append(own)
-    candidates = _code_files(name, [path for path in files if path not in beside])
+    candidates = code_files(name, [path for path in files if path not in beside])
     return Submission(name, candidates, None, files, tuple(beside))
 
 
@@ -147,7 +147,7 @@ def from_path(path: Path) -> Submission:
     """Make a submission from a code file or a folder on this machine."""
     if path.is_dir():
         folder = path.resolve()
-        return Submission(folder.name, _code_files(str(path), _files_under(folder)), folder)
+        return Submission(folder.name, code_files(str(path), files_under(folder)), folder)
     if not path.exists():
         raise GradeError(f"There is no file {path}.")
     if not (is_code(path.name) or is_code_saved_as_text(path.name)):
@@ -163,76 +163,21 @@ def find_here(names: Names, folder: Path) -> Submission:
     chosen = [name for name in here if names.is_assignment(name)]
     chosen.sort(key=lambda name: PurePosixPath(name).stem.lower() != assignment.lower())
     one_function = tuple(name for name in here if names.is_function(PurePosixPath(name).stem))
-    if names.modules and (package := _package_around(names, folder)):
-        return package
     if chosen:
         return Submission(", ".join(chosen), tuple(chosen), folder, beside=one_function)
-    in_course = folder / "assignments" / assignment
-    if package := _package_in(names, in_course):
-        return package
-    if (in_course / f"{assignment}.py").is_file():
-        return from_path(in_course / f"{assignment}.py")
+    in_course = folder / "assignments" / assignment / f"{assignment}.py"
+    if in_course.is_file():
+        return from_path(in_course)
     if one_function:
         return Submission(", ".join(one_function), one_function, folder)
-    wanted = " or ".join(_tops(names.modules)) or f"{assignment}.py or {assignment}.ipynb"
+    wanted = " or ".join(tops_of(names.modules)) or f"{assignment}.py or {assignment}.ipynb"
     raise GradeError(
         f"There is no {wanted} here. Start one with "
         f"`grade init {assignment}`, or name yours: `grade {assignment} PATH`."
     )
 
 
-def _package_around(names: Names, folder: Path) -> Submission | None:
-    """Find work that is laid out as the stub's modules are, in `folder` or in one above it."""
-    stub = None
-    for root in (folder, *folder.parents):
-        found = _package_in(names, root)
-        if found and not (root / "checks.py").is_file():
-            return found
-        stub = stub or found
-        if (root / "assignments" / names.assignment).is_dir():  # the top of the released folder
-            break
-    return stub
-
-
-def _package_in(names: Names, root: Path) -> Submission | None:
-    """Return the stub's packages in `root` and the code files beside them, or else None."""
-    if not any(os.path.isfile(root / path) for path in names.modules):
-        return None
-    paths = [name for name in os.listdir(root) if (root / name).is_file() and not is_clutter(name)]
-    for top in _tops(names.modules):
-        paths += [top + path for path in _files_under(root / top)]
-    found = laid_out_as_stub(Submission("", _code_files(str(root), paths), root), names)
-    return replace(found, name=", ".join(_tops(found.candidates)))
-
-
-def laid_out_as_stub(submission: Submission, names: Names) -> Submission:
-    """Return the submission with only the stub's packages and modules as its candidates.
-
-    A package is meant to work by itself, so the tests and scripts that come with it are never run
-    to set it up. They are searched only for a function that it lacks.
-    """
-    tops = tuple(f"/{top.lower()}" for top in _tops(names.modules))
-
-    def is_in_stub(path: str) -> bool:
-        return any(top in f"/{path.lower()}" for top in tops)
-
-    if not any(map(is_in_stub, submission.candidates)):
-        return submission
-    own, others = [], []
-    for path in submission.candidates:
-        if is_in_stub(path) or names.is_assignment(posixpath.basename(path)):
-            own.append(path)
-        else:
-            others.append(path)
-    return replace(submission, candidates=tuple(own), beside=(*submission.beside, *others))
-
-
-def _tops(paths: Iterable[str]) -> list[str]:
-    """List what these paths begin with: each folder, as "kit/", and each loose file."""
-    return list(dict.fromkeys("".join(path.partition("/")[:2]) for path in paths))
-
-
-def _files_under(folder: Path) -> Iterator[str]:
+def files_under(folder: Path) -> Iterator[str]:
     """Yield the relative paths of the student's files in a folder, the shallowest first."""
     directories = [""]
     for directory in directories:
@@ -250,7 +195,7 @@ def _files_under(folder: Path) -> Iterator[str]:
                 directories.append(f"{directory}{entry.name}/")
 
 
-def _code_files(name: str, paths: Iterable[str]) -> tuple[str, ...]:
+def code_files(name: str, paths: Iterable[str]) -> tuple[str, ...]:
     """Return the .py and .ipynb files among `paths`. Raise GradeError if none, or too many.
 
     `name` is the submission's name, for the error message.

@@ -1,7 +1,7 @@
 """Recognises the name of an assignment or a function, however the student has typed it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import PurePosixPath
@@ -32,6 +32,11 @@ def dotted(path: str) -> str:
     return ".".join(PurePosixPath(path).with_suffix("").parts).removesuffix(".__init__")
 
 
+def tops_of(paths: Iterable[str]) -> list[str]:
+    """List what these paths begin with: each folder, as "kit/", and each loose file."""
+    return list(dict.fromkeys("".join(path.partition("/")[:2]) for path in paths))
+
+
 @dataclass(frozen=True)
 class Home:
     """The module in which a task belongs, when the assignment has several."""
@@ -48,7 +53,7 @@ class Names:
     assignment: str
     functions: Sequence[Sequence[str]]  # for each, its name and then its aliases
     other_assignments: Sequence[str] = ()
-    modules: Sequence[str] = ()  # the paths of the stub's modules, unless it is one script
+    modules: Mapping[str, str] = field(default_factory=dict)  # the stub's, unless it is one script
     in_stub: frozenset[str] = frozenset()  # the names that those modules define
     homes: Mapping[str, Home] = field(default_factory=dict)  # by the name of a task
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from grader.errors import GradeError
-from grader.submission import files
+from grader.submission import files, packages
 from grader.submission.enclosing import with_enclosing_package
 from grader.submission.files import Submission
 from grader.submission.naming import Names
@@ -48,7 +48,9 @@ def file_stamps(names: Names, path: Path | None) -> list[tuple[Path, int, int]]:
 
 
 def _at(names: Names, path: Path | None) -> Submission:
-    return files.from_path(path) if path else files.find_here(names, Path.cwd())
+    if path:
+        return files.from_path(path)
+    return packages.find_around(names, Path.cwd()) or files.find_here(names, Path.cwd())
 
 
 def _cells_run(names: Names) -> Submission | None:

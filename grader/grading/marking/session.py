@@ -16,9 +16,10 @@ from grader.runner.remote import Remote, Request
 from grader.runner.runner import Runner
 from grader.submission.compiled import Compiled
 from grader.submission.definition import Definition
-from grader.submission.files import Submission, laid_out_as_stub
+from grader.submission.files import Submission
 from grader.submission.locate import Locator
 from grader.submission.naming import Names
+from grader.submission.packages import arranged
 from grader.submission.project import Project
 from grader.submission.slicing import compile_slice
 
@@ -54,7 +55,7 @@ class Session:
     ) -> None:
         self.assignment = assignment
         self.submission = submission
-        self.project = Project(laid_out_as_stub(submission, names))
+        self.project = Project(arranged(submission, names))
         self.locator = Locator(self.project, names)
         self._homes = names.homes
         mentioned = {path: file for path, file in (data or {}).items() if self._mentions(path)}

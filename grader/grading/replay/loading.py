@@ -22,10 +22,11 @@ from grader.runner.protocol import Load, Program, Statement
 from grader.runner.worker.exceptions import Undefined
 from grader.runner.worker.loader import LoadedProgram
 from grader.submission.definition import Definition
-from grader.submission.files import Submission, laid_out_as_stub
+from grader.submission.files import Submission
 from grader.submission.locate import Locator
 from grader.submission.module import Module
 from grader.submission.naming import identifier
+from grader.submission.packages import arranged
 from grader.submission.parsing import compile_statement
 from grader.submission.project import Project
 from grader.submission.slicing import compile_slice
@@ -38,7 +39,7 @@ def load(assignment: Assignment, submission: Submission, tasks: Sequence[Task]) 
     Return a namespace that has each function under the stub's name for it, or as `kit_base_double`
     if its task is "kit.base:double". Top-level code that the functions do not need is not run.
     """
-    project = Project(laid_out_as_stub(submission, course.names_of(assignment)))
+    project = Project(arranged(submission, course.names_of(assignment)))
     found = _definitions(assignment, project, tasks)
     if not found:
         raise GradeError(f"{submission.name} does not define {tasks[0].spellings[0]}.")
