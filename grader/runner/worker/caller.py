@@ -221,13 +221,8 @@ class Caller:
         """
         if step.on and result is self._object(Handle(*step.on)):
             return Opaque(protocol.ITSELF)
-        is_undeclared_call = not step.task and step.operation != "get"
-        if step.on and is_undeclared_call and _is_akin(result, self._object(Handle(*step.on))):
-            return Opaque(type(result).__name__)  # It stays, even if it could pass for an array.
-        if step.on and not step.task and isinstance(result, Iterator | MappingView):
-            items: list[Any] = []
-            self._objects[step.number] = [items]  # Sending uses it up, and its items may be wanted.
-            return _noted(result, items)
+        if step.on and not step.task:
+            result = self._with_objects_kept(step, result, self._object(Handle(*step.on)))
         if not step.results or result is None:
             return None
         if not step.kept:
@@ -237,6 +232,25 @@ class Caller:
             for index, value in enumerate(self._objects[step.number])
         ]
         return sent if len(sent) > 1 else sent[0]
+
+    def _with_objects_kept(self, step: PlanStep, result: Any, instance: Any) -> Any:
+        """Prepare what an undeclared method or an operator of `instance` gave, for sending.
+
+        Objects of its own class stay in the worker, even if they could pass for arrays.
+        """
+
+        def kept(value: Any) -> Any:
+            return Opaque(type(value).__name__) if _is_akin(value, instance) else value
+
+        def sent(value: Any) -> Any:
+            return tree.mapped(value, kept) if hasattr(type(instance), "__array__") else kept(value)
+
+        if isinstance(result, Iterator | MappingView):
+            items: list[Any] = []
+            self._objects[step.number] = [items]  # Sending uses it up, and its items may be wanted.
+            return map(sent, _noted(result, items))
+        # An attribute such as `.grad` is read for its numbers.
+        return result if step.operation == "get" and _is_akin(result, instance) else sent(result)
 
 
 def _results(result: Any, count: int) -> list[Any]:
