@@ -34,9 +34,11 @@ def test_it_is_short_and_the_grader_knows_nothing_of_it(name):
         assert f'"{word}"' not in code
 
 
-@pytest.mark.parametrize("page", ["values", "classes", "randomness", "private", "stubs"])
+@pytest.mark.parametrize(
+    "page", ["values", "classes", "randomness", "private", "stubs", "packages"]
+)
 def test_the_manual_quotes_it_truly(page):
-    code = "".join(path.read_text("utf-8") for path in EXAMPLES.rglob("*.py"))
+    code = "".join(path.read_text("utf-8") for path in EXAMPLES.parent.rglob("*.py"))
     text = (ROOT / "docs/author" / f"{page}.md").read_text("utf-8")
     blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     assert blocks and not [block for block in blocks if block not in code]

@@ -46,12 +46,12 @@ def _forked_files(name: str, source: Path, here: Path) -> dict[str, bytes]:
     """
     original, solutions = _find_original(source, here)
     old, found = original.name, {}
+    script = rf"^(alternatives/[^/]+/)?{re.escape(old)}(?=\.(py|ipynb)$)"
     for part, own in (("assignments", original.folder), ("solutions", solutions)):
         for path, content in files_in(own).items():
             if path.endswith(_TEXT) and not path.startswith("data/"):
                 content = _renamed(content, old, name)
-            if path in (f"{old}.py", f"{old}.ipynb"):
-                path = name + path.removeprefix(old)
+            path = re.sub(script, rf"\g<1>{name}", path)
             found[f"{part}/{name}/{path}"] = content
         for path, content in files_in(own.parent / SHARED).items():
             found[f"{part}/{SHARED}/{path}"] = content

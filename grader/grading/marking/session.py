@@ -57,7 +57,7 @@ class Session:
         self.submission = submission
         self.project = Project(arranged(submission, names))
         self.locator = Locator(self.project, names)
-        self._homes = names.homes
+        self.homes = names.homes
         mentioned = {path: file for path, file in (data or {}).items() if self._mentions(path)}
         self.runner = Runner(
             launcher, assignment.limits, submission, mentioned, seeds_each_call=seeds_each_call
@@ -117,7 +117,7 @@ class Session:
         files in which the student's graded code uses it. If there are none, search the files that
         define the graded functions.
         """
-        if task.signature.owner or not task.given or task.name in self._homes:
+        if task.signature.owner or not task.given or task.name in self.homes:
             return self.locator.find(task.spellings, task.signature.method, task.name)
         found = [one for graded in self.assignment.graded for one in self._located(graded)]
         using: set[str] = set()
