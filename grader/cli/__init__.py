@@ -10,7 +10,7 @@ from importlib import import_module
 from grader.cli.arguments import parse
 from grader.cli.output import complain
 from grader.errors import GradeError, GraderFault, trace
-from grader.runner.launcher import ONE_THREAD
+from grader.runner.launcher import FOR_FRAMEWORKS, ONE_THREAD
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -22,6 +22,7 @@ def main(argv: list[str] | None = None) -> int:
             stream.reconfigure(encoding=None if is_chosen else "utf-8", errors="replace")
     # The arrays are tiny: more threads only slow the start, and make forking unsafe.
     os.environ.update(ONE_THREAD)
+    os.environ.update(FOR_FRAMEWORKS)  # Generators, rules and the debugger need no GPU either.
     gc.set_threshold(200_000)  # Collecting during the imports finds nothing, slowly.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

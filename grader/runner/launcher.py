@@ -25,7 +25,7 @@ _SETTINGS = {"PYTHONHASHSEED": "0", "MPLBACKEND": "Agg", "JOBLIB_MULTIPROCESSING
 # Or glibc hands each large temporary array back to the kernel, and has it zeroed again.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 # PyTorch and JAX compute on the CPU, without compilers or a pool of threads for each core.
-_FOR_FRAMEWORKS = {
+FOR_FRAMEWORKS = {
     "CUDA_VISIBLE_DEVICES": "",
     "PYTORCH_JIT": "0",
     "TORCHDYNAMO_DISABLE": "1",
@@ -182,7 +182,7 @@ class Spawned:
             "stdin": subprocess.PIPE,
             "stdout": subprocess.DEVNULL,
             "cwd": settings["scratch_root"],
-            "env": {**inherited, **ONE_THREAD, **_SETTINGS, **_KEEP_MEMORY, **_FOR_FRAMEWORKS},
+            "env": {**inherited, **ONE_THREAD, **_SETTINGS, **_KEEP_MEMORY, **FOR_FRAMEWORKS},
             "bufsize": 0,
         }
         with connection:

@@ -34,6 +34,7 @@ from grader.runner.confinement import in_force
 from grader.runner.machine import MachineFault
 from grader.runner.worker.host import die_with
 from grader.submission.files import Submission, from_memory
+from grader.values.tensors import JAX
 
 _ELSEWHERE = {
     "win32": " Run this in WSL 2, or on a Linux server.",
@@ -279,7 +280,8 @@ def _pool(grade: _Grade, jobs: int) -> Iterator[_Submit]:
     """Start `jobs` processes or threads that run `grade`, and yield a function to submit work."""
     pool: futures.Executor
     task: _Grade
-    if sys.platform == "linux":
+    # Once JAX has computed, as it does for a key, it hangs in a forked copy of this process.
+    if sys.platform == "linux" and JAX not in sys.modules:
         context = multiprocessing.get_context("fork")
         core_sets = context.SimpleQueue()
         everywhere = os.sched_getaffinity(0)
@@ -291,7 +293,7 @@ def _pool(grade: _Grade, jobs: int) -> Iterator[_Submit]:
             jobs, context, _begin_job, (grade, os.getpid(), core_sets.get)
         )
         task = _run
-    else:  # Starting the workers is most of the cost there, and threads do that side by side.
+    else:  # The workers' starting or compiling is most of the cost, and threads wait side by side.
         pool, task = futures.ThreadPoolExecutor(jobs), grade
 
     def submit(work: Work) -> "futures.Future[GradedWork]":

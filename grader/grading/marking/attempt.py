@@ -18,6 +18,7 @@ from grader.reason import because
 from grader.runner.protocol import Program
 from grader.runner.remote import Budget, Outcomes, Request, Stopped
 from grader.submission.compiled import Compiled
+from grader.values.tensors import JAX
 
 
 @dataclass(frozen=True)
@@ -144,8 +145,9 @@ class Run:
         if self.program.from_reference:
             return  # Its calls are not the ones that the key lists.
         calls = [call for check in checks for call in self.context.suite[check.id].calls]
+        seconds = runner.limits.seconds * 2 * self._share_of_the_time
         with suppress(Stopped):
-            runner.remote(self.program).send(Request(calls, Budget(runner.limits.seconds / 4)))
+            runner.remote(self.program).send(Request(calls, Budget(seconds)))
 
     def proxy(self, check: Check, others: OtherFunctions | None = None) -> FunctionProxy:
         """Make the proxy through which a check calls the student's function, with its time limit.
@@ -155,7 +157,7 @@ class Run:
         session, task = self.context.session, self.context.task
         budget = session.runner.budget(check.seconds)
         if not self.isolated:  # so that an endless loop is not waited for twice
-            budget = Budget(budget.seconds / 8, budget.load_seconds / 4)
+            budget = Budget(budget.seconds * self._share_of_the_time, budget.load_seconds / 4)
         remote = session.runner.remote(self.program, isolated=self.isolated)
         return FunctionProxy(
             task.signature,
@@ -178,6 +180,14 @@ class Run:
             MappingProxyType(dict(remote.outcomes)),
             stopped=any(map(self._is_stopped, checks)),
         )
+
+    @property
+    def _share_of_the_time(self) -> float:
+        """The part of a check's time that it gets in the shared worker.
+
+        Right work in JAX spends seconds on compiling, and another worker would begin that again.
+        """
+        return 1 / 2 if JAX in self.context.session.assignment.preload else 1 / 8
 
     def _is_stopped(self, verdict: CheckVerdict) -> bool:
         fault = verdict.fault
