@@ -17,6 +17,7 @@ from grader.submission.project import Project
 
 # Arguments bring these in, so code can use them without naming them.
 _ALWAYS_AT_HAND = {"builtins", "numpy", "pandas"}
+_METHODS_OF_TENSORS = re.compile(r"(torch|jax)($|\.(Tensor|Array)\b)")
 _WAYS_TO_ANY_LIBRARY = ("importlib", "__import__", "modules", "pickle", "joblib", "exec", "eval")
 
 
@@ -25,12 +26,15 @@ def watching(project: Project, program: Program, names: Sequence[str]) -> Progra
 
     Return None if the program cannot call any of them, which is usual.
     """
-    if not _may_reach(project, program, {name.partition(".")[0] for name in names}):
+    is_at_hand = any(map(_METHODS_OF_TENSORS.match, names))
+    if not (is_at_hand or _may_reach(project, program, {name.partition(".")[0] for name in names})):
         return None
     modules = {}
     for path, statements in program.modules.items():
         module = project.module(path)
-        codes = [_with_hooks(module.statement(compiled), path) for compiled in statements]
+        text = "\n".join(module.source.lines)
+        jit_is_of_jax = "jax" in text and "numba" not in text
+        codes = [_with_hooks(module.statement(one), path, jit_is_of_jax) for one in statements]
         modules[path] = list(map(module.with_code, statements, codes))
     return replace(program, modules=modules, watched=tuple(names))
 
@@ -57,13 +61,14 @@ def _words(statement: ast.stmt) -> Iterator[str]:
         yield from (value for _, value in ast.iter_fields(node) if isinstance(value, str))
 
 
-def _with_hooks(statement: ast.stmt, path: str) -> CodeType:
+def _with_hooks(statement: ast.stmt, path: str, jit_is_of_jax: bool) -> CodeType:
     """Compile a statement with added code that lets the worker record its calls to libraries.
 
     Each function that is called, and each argument, is wrapped in a call to a recording hook. The
     syntax tree is changed in place and then restored, since it may be too deep to copy.
     """
-    calls = [(call, call.func, call.args, call.keywords) for call in _calls(statement)]
+    found = _calls(statement, jit_is_of_jax)
+    calls = [(call, call.func, call.args, call.keywords) for call in found]
     for call, function, arguments, keywords in calls:
         site = hash((path, call.lineno, call.col_offset, call.end_lineno, call.end_col_offset))
         call.func = _through(Hook.CALLING, function, site)
@@ -79,16 +84,17 @@ def _with_hooks(statement: ast.stmt, path: str) -> CodeType:
             call.func, call.args, call.keywords = function, arguments, keywords
 
 
-def _calls(statement: ast.stmt) -> Iterator[ast.Call]:
+def _calls(statement: ast.stmt, jit_is_of_jax: bool) -> Iterator[ast.Call]:
     """Yield every call in a statement, except those in functions that have a `jit` decorator.
 
     Code will be added to each call to record it, and a JIT compiler would reject that code.
+    JAX's does not, since it compiles a function by running it.
     """
     pending: list[ast.AST] = [statement]
     for node in pending:
         if isinstance(node, ast.Call):
             yield node
-        if not any(map(_is_jit, getattr(node, "decorator_list", ()))):
+        if jit_is_of_jax or not any(map(_is_jit, getattr(node, "decorator_list", ()))):
             pending += ast.iter_child_nodes(node)
 
 

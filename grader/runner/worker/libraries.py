@@ -14,12 +14,15 @@ import numpy as np
 from grader.runner.protocol import Hook, LibraryCall
 from grader.runner.worker.importing import is_own
 from grader.runner.worker.stand_ins import StandInFunction
+from grader.values import tensors
+from grader.values.tensors import JAX
 
 # Both are for one graded call.
 _MOST_NOTED = 50  # for each rule
 _MOST_TRACED = 20  # calls from one place, since reading the stack is slow
 _MOST_CACHED = 5000
 _CALL_THEIR_ARGUMENTS = ("map", "filter", "iter", "min", "max", "sorted", "sort")
+_OF_JAX_ARRAYS = "jax.Array."
 
 
 class LibraryWatch:
@@ -122,7 +125,8 @@ class LibraryWatch:
             frame = frame.f_back
         name = str(getattr(function, "__name__", type(function).__name__))[:80]
         for rule in rules:
-            call = LibraryCall(rule, name, self._task, tuple(dict.fromkeys(frames)))
+            called = rule.removeprefix(_OF_JAX_ARRAYS) if rule.startswith(_OF_JAX_ARRAYS) else name
+            call = LibraryCall(rule, called, self._task, tuple(dict.fromkeys(frames)))
             if call not in self._noted and self._counts[rule] < _MOST_NOTED:
                 self._counts[rule] += 1
                 self._noted[call] = None
@@ -140,7 +144,8 @@ class LibraryWatch:
         key: object = id(function)
         if (owner := owner_of(function)) is not None:  # A method is made anew each time it is read.
             is_shared = isinstance(owner, type | np.ufunc)
-            key = id(owner if is_shared else type(owner)), getattr(function, "__name__", "")
+            which = id(plain) if kind is MethodType else getattr(function, "__name__", "")
+            key = id(owner if is_shared else type(owner)), which
         if key not in self._known:
             if len(self._known) == _MOST_CACHED:
                 self._known.clear()
@@ -207,9 +212,20 @@ def covers(name: str, function: Any) -> bool:
         if owner is None:
             return function is named
         unbound = getattr(type(owner), function.__name__, None)
-        return owner is named or unbound is named or function == named
+        is_named = owner is named or unbound is named or function == named
+        return is_named or _is_a_method_in_jax(name, function)
     except Exception:  # A student's own object may do anything when it is looked at.
         return False
+
+
+def _is_a_method_in_jax(name: str, method: Any) -> bool:
+    """Say whether a bound method is the one that a name such as "jax.Array.sum" stands for.
+
+    JAX's arrays and tracers each have their own, which are not those of `jax.Array`.
+    """
+    if not (name.startswith(_OF_JAX_ARRAYS) and tensors.framework_of(method.__self__) == JAX):
+        return False
+    return bool(method == getattr(method.__self__, name.removeprefix(_OF_JAX_ARRAYS)))
 
 
 def _loaded(name: str) -> Any:
