@@ -44,6 +44,9 @@ apply basestring buffer cmp coerce execfile file intern long raw_input reduce re
 xrange decode func_name has_key im_func iteritems iterkeys itervalues message next viewitems
 viewkeys viewvalues xreadlines
 """
+# Students seldom have the author's release of these, and most of their errors are plain mistakes.
+# So only a name or a keyword that is missing counts, or an error that speaks of a change.
+_DEEP = ("torch", "jax", "jaxlib")
 # No release accepts these.
 _PLAIN_MISTAKE = re.compile(
     r"shape|dimension|broadcast|not aligned|[Ll]ength|truth value|valid function"
@@ -75,6 +78,8 @@ def library_behind(
     if call and raised.frames and call[1].partition(".")[0] not in {*own, *dir(builtins)}:
         # Python does not say whose function it was.
         for library in sorted(used):
+            if library in _DEEP and not _KEYWORD[0].match(raised.message):
+                continue
             if _differing(library, others) and not _was_compared(library, others):
                 return library
     return None
@@ -175,10 +180,10 @@ def _may_have_changed(
         return not origin.is_like_another
     if not _differing(library, others):
         return False
+    is_in_a_module = bool(origin.lacks) and origin.owner == origin.module
     if _short_name(library) not in api_changes.RELEASES:
-        return True
+        return library not in _DEEP or (is_in_a_module and not origin.is_like_another)
     if origin.lacks:
-        is_in_a_module = origin.owner == origin.module
         is_known = origin.owner in api_changes.OWNERS.split() and _was_compared(library, others)
         return is_in_a_module and not (is_known or origin.is_like_another)
     if raised.type == "InvalidParameterError":  # scikit-learn's choices change with each release.
