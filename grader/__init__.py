@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from grader.checks.function import Function
     from grader.checks.mistake import Mistake, Waiver
     from grader.checks.task import Task
+    from grader.grading.replay.deep import give_weights, gradients, use_the_cpu
     from grader.grading.report.student import Report
     from grader.runner.protocol import Limits
     from grader.values.kinds import ArrayOf
@@ -36,9 +37,12 @@ __all__ = [
     "Waiver",
     "__version__",
     "expect",
+    "give_weights",
     "grade",
+    "gradients",
     "load",
     "unpack",
+    "use_the_cpu",
     "validation_tests",
 ]
 
@@ -56,9 +60,12 @@ _HOMES = {
     "Task": "checks.task",
     "Waiver": "checks.mistake",
     "expect": "checks.expect",
+    "give_weights": "grading.replay.deep",
     "grade": "api",
+    "gradients": "grading.replay.deep",
     "load": "api",
     "unpack": "api",
+    "use_the_cpu": "grading.replay.deep",
     "validation_tests": "authoring.validation.requirements",
 }
 

@@ -59,9 +59,9 @@ def load(
 
 def unpack(text: str) -> Any:
     """Decode an input that `grade debug --write` embedded in a script. Decoding may run code."""
-    from grader.grading.replay import call
+    from grader.grading.replay import inputs
 
-    return call.unpacked(text)
+    return inputs.unpacked(text)
 
 
 def _as_path(path: str | os.PathLike[str] | None) -> Path | None:

@@ -27,7 +27,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each cold start would comp
 if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
     # Under nohup, a server that a test hangs up on would never end. A handler is not inherited.
     signal.signal(signal.SIGHUP, lambda *_: None)
-pytest_plugins = ["tests.courses"]
+pytest_plugins = ["tests.courses", "tests.deep_course"]
 # Other users cannot write bytecode in the installation. This compiles just the parts that are used.
 COMPILE = """
 import compileall, grader, grader.cli.author, grader.cli.instructor, rich.console, scipy.optimize

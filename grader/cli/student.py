@@ -51,7 +51,7 @@ def run_debug(options: Namespace) -> int:
     if file and os.path.lexists(file):
         raise GradeError(f"{file} exists, so it is left alone. Delete it, or choose another name.")
     with open_grader(options.assignment) as grader, closing(Waiting()) as waiting:
-        from grader.grading.replay import debugging, loading
+        from grader.grading.replay import debugging, deep, loading
         from grader.grading.replay.script import script
         from grader.grading.report import words
         from grader.submission import own_work
@@ -70,6 +70,8 @@ def run_debug(options: Namespace) -> int:
         return 0
     interrupting = " Ctrl-C interrupts an endless loop." if failing.was_stopped else ""
     say(debugging.HELP + interrupting)
+    for framework in failing.frameworks:
+        deep.use_the_cpu(framework)
     debugging.debug(failing, loading.load(grader.assignment, submission, [failing.task]))
     return 0
 

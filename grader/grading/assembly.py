@@ -16,6 +16,7 @@ from grader.grading.feedback.advice import Advice, Explanation
 from grader.grading.marking.session import Session
 from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
 from grader.grading.report.words import measured
+from grader.grading.shown_call import IndirectCall, indirect_call, shown_inputs
 from grader.grading.wording import in_words
 from grader.result import (
     MOST_PRINTED,
@@ -28,7 +29,7 @@ from grader.result import (
     Result,
 )
 from grader.submission.definition import Definition
-from grader.values.show import show
+from grader.values.tensors import FRAMEWORKS
 
 _HIDDEN = (
     "This passes the public cases but not the hidden ones. Does it follow the formula for every "
@@ -194,6 +195,8 @@ class FailingCall(msgspec.Struct, frozen=True):
     definition: Definition
     case: Case
     was_stopped: bool  # so making it again may never end
+    indirect: IndirectCall | None = None
+    frameworks: tuple[str, ...] = ()  # that the assignment uses
 
     @property
     def inputs(self) -> dict[str, Any]:
@@ -204,7 +207,9 @@ class FailingCall(msgspec.Struct, frozen=True):
         return self.task.signature.in_order(vars(self.case))
 
 
-def first_failing_call(result: Result, verdicts: Verdicts, advice: Advice) -> FailingCall | None:
+def first_failing_call(
+    result: Result, verdicts: Verdicts, advice: Advice, preload: Sequence[str]
+) -> FailingCall | None:
     """Return the first reported failure that can be replayed on a public case, or None."""
     for check in result.complaints():
         said = advice.explanations.get(check.id)
@@ -216,7 +221,11 @@ def first_failing_call(result: Result, verdicts: Verdicts, advice: Advice) -> Fa
         attempt = verdict.attempt
         if is_a_call and attempt and not check.is_untouched and check.status != "blocked":
             definition = attempt.compiled.definition
-            return FailingCall(check, verdict.task, definition, said.case, attempt.stopped)
+            frameworks = tuple(name for name in FRAMEWORKS if name in preload)
+            indirect = indirect_call(verdict.task.signature, attempt, said.case)
+            return FailingCall(
+                check, verdict.task, definition, said.case, attempt.stopped, indirect, frameworks
+            )
     return None
 
 
@@ -250,7 +259,7 @@ def _described(session: Session, verdict: CheckVerdict) -> HiddenFailure:
     if raised:
         message = f"{message} It raised {raised.type}: {raised.message}".strip()
     evidence = Evidence(
-        inputs={name: show(value) for name, value in vars(failure.case).items()},
+        inputs=shown_inputs(vars(failure.case)),
         expected=failure.expected,
         actual=failure.shown_actual,
         entries=failure.entries,

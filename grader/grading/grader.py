@@ -149,7 +149,7 @@ class Grader:
             final = with_circumstances(final, verdicts, session, self._key)
         if on_marks:
             on_marks(final)
-        call = first_failing_call(final, verdicts, advice)
+        call = first_failing_call(final, verdicts, advice, self.assignment.preload)
         return Examined(final, call, hidden_failures(session, verdicts), answers, session)
 
 

@@ -423,6 +423,7 @@ class Raised(msgspec.Struct, frozen=True):
     origin: ErrorOrigin | None = None
     refused: str = ""  # which of the guards' ACTIONS was refused
     misfit: WeightsMisfit | None = None
+    layer: str = ""  # the PyTorch layer that raised it, and the shapes that it was given
 
     def root(self) -> "Raised":
         """Return the first exception in this one's chain of causes, or itself if it has none."""

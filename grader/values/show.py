@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from grader.values import tables
+from grader.values import tables, tensors
 from grader.values.arrays import Lengths, unmasked
 from grader.values.code import AuthorCode, as_code
 from grader.values.special import Handle, Opaque
+from grader.values.tensors import TORCH, TensorData
 from grader.values.torch_objects import TorchObject
 from grader.values.tree import key_name, quoted
 
@@ -16,6 +17,7 @@ _MOST_ROWS = 14
 _MOST_COLUMNS = 20
 _MOST_CHARACTERS = 200  # of one string
 _MOST_LINES = 60
+_MOST_STACKED_ROWS = 30  # of an array with more than two axes
 _WIDTH = 100
 _GLANCE = 48  # characters
 
@@ -112,6 +114,13 @@ def _first_entries(items: Any, room: int = _GLANCE) -> str:
 
 
 def _entry(value: Any) -> str:
+    if tensors.framework_of(value):
+        shape = tuple(value.shape)
+        if shape or not tensors.has_entries(value):
+            return f"an array {shape}" if shape else "a number"
+        value = tensors.entries_of(value)
+        if value.ndim:
+            return "a random key"
     value = value.item() if isinstance(value, np.ndarray | np.generic) else value
     if isinstance(value, float):
         return f"{value + 0.0:.4g}"
@@ -128,6 +137,10 @@ def _shown(value: Any, depth: int) -> str:
         start = value[:_MOST_CHARACTERS]
         text = quoted(start) if isinstance(start, str) else repr(start)
         return text if start == value else f"{text}…"
+    if tensors.framework_of(value) and tensors.has_entries(value):
+        value = tensors.data_of(value)
+    if isinstance(value, TensorData) and value.framework:
+        return _tensor(value, depth)
     if isinstance(value, np.ndarray):
         return _array(unmasked(value), depth)
     if isinstance(value, list | tuple | set | frozenset | dict):
@@ -137,15 +150,37 @@ def _shown(value: Any, depth: int) -> str:
     return _other(value, depth)
 
 
+def _tensor(data: TensorData, depth: int) -> str:
+    """Write a tensor much as PyTorch or JAX would print it."""
+    entries, name = np.asarray(data), "tensor" if data.framework == TORCH else "Array"
+    if data.stands_for.startswith(tensors.RANDOM_KEY):
+        return f"a random key, made of {_array(entries, depth)}"
+    if _is_too_large_to_stack(entries):
+        return f"{'a tensor' if data.framework == TORCH else 'an array'} of shape {entries.shape}"
+    details = [_indented(_array(entries, depth), len(name) + 1)]
+    if entries.ndim > 2:
+        details.append(f"shape={entries.shape}")
+    if data.stands_for or entries.dtype not in (np.float32, np.bool_):
+        details.append(f"dtype={data.stands_for or entries.dtype}")
+    if data.requires_grad:
+        details.append("requires_grad=True")
+    return f"{name}({', '.join(details)})"
+
+
+def _is_too_large_to_stack(array: Any) -> bool:
+    """Say whether an array has more than two axes, and too many rows to show them all."""
+    return array.ndim > 2 and not 0 < np.prod(array.shape[:-1]) <= _MOST_STACKED_ROWS
+
+
 def _array(array: Any, depth: int) -> str:
     if array.ndim == 0:
         return _shown(array[()], depth + 1)
-    if array.ndim > 2:
+    if _is_too_large_to_stack(array):
         return f"an array of shape {array.shape}"
     if array.ndim == 1:
         items = [_shown(item, depth + 1) for item in array[:_MOST_COLUMNS]]
         return "[" + ", ".join(_with_ellipsis(items, len(array))) + "]"
-    rows = [_array(row, depth) for row in array[:_MOST_ROWS]]
+    rows = [_indented(_array(row, depth), 1) for row in array[:_MOST_ROWS]]
     return "[" + ",\n ".join(_with_ellipsis(rows, len(array))) + "]"
 
 

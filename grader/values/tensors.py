@@ -12,7 +12,7 @@ from grader.values import tree
 
 TORCH, JAX = "torch", "jax"
 FRAMEWORKS = (TORCH, JAX)
-_RANDOM_KEY = "key:"  # begins the `stands_for` of a JAX random key, before its implementation
+RANDOM_KEY = "key:"  # begins the `stands_for` of a JAX random key, before its implementation
 
 
 class TensorData(np.ndarray):
@@ -150,7 +150,7 @@ def _is_a_random_key(array: Any) -> bool:
 def _stands_for(tensor: Any) -> str:
     """Name a tensor's dtype if NumPy has no such dtype, and otherwise return ""."""
     if framework_of(tensor) == JAX and _is_a_random_key(tensor):
-        return _RANDOM_KEY + str(sys.modules[JAX].random.key_impl(tensor))
+        return RANDOM_KEY + str(sys.modules[JAX].random.key_impl(tensor))
     name = str(tensor.dtype).removeprefix("torch.")
     return name if name.startswith(("bfloat", "float8", "float4")) else ""
 
@@ -174,8 +174,8 @@ def _jax_array(data: TensorData) -> Any:
     import jax
 
     entries = np.array(data)
-    if data.stands_for.startswith(_RANDOM_KEY):
-        implementation = data.stands_for.removeprefix(_RANDOM_KEY)
+    if data.stands_for.startswith(RANDOM_KEY):
+        implementation = data.stands_for.removeprefix(RANDOM_KEY)
         return jax.random.wrap_key_data(jax.device_put(entries), impl=implementation)
     if data.stands_for:
         entries = entries.astype(getattr(jax.numpy, data.stands_for))

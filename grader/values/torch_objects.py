@@ -133,6 +133,9 @@ def _in_words(item: Any) -> str:
     name = type(item).__name__
     if hasattr(item, "batch_sampler") and hasattr(item.dataset, "__len__"):
         return f"a {name} of {len(item.dataset)} examples, with batch_size={item.batch_size}"
+    if hasattr(item, "param_groups"):  # An optimiser prints a dozen settings, most of them off.
+        settings = [f"{key}={value}" for key, value in item.defaults.items() if value]
+        return f"{name}({', '.join(settings)})"
     return f"an object of the class {name}" if " at 0x" in repr(item) else repr(item)
 
 

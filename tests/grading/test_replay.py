@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import grader
-from grader.grading.replay import call
+from grader.grading.replay import inputs
 from tests.support import EXAMPLES, GRADE, linux_only, notebook, refused, run, save, wait_until
 
 RIGHT = """import numpy as np
@@ -180,17 +180,17 @@ def test_a_report_hands_over_the_failing_inputs(tmp_path):
     ],
 )
 def test_a_value_is_written_out_exactly(value):
-    assert repr(eval(call.written_out(value), {"np": np})) == repr(value)
+    assert repr(eval(inputs.written_out(value), {"np": np})) == repr(value)
 
 
 def test_what_cannot_be_written_out_is_packed():
     table, generator = pd.DataFrame({"a": [1.5, None]}), np.random.default_rng(3)
     for value in (table, generator, np.zeros((0, 2)), np.ones(999), [np.sum]):
-        assert call.written_out(value) is None
-    again = grader.unpack(call.packed([table, generator, lambda x: x + 1]))
+        assert inputs.written_out(value) is None
+    again = grader.unpack(inputs.packed([table, generator, lambda x: x + 1]))
     assert again[0].equals(table) and again[1].random() == generator.random() and again[2](1) == 2
     with pytest.raises(grader.GradeError, match="damaged"):
-        grader.unpack(call.packed(table)[:-9])
+        grader.unpack(inputs.packed(table)[:-9])
 
 
 def test_the_debugger_starts_inside_a_wrapped_function(tmp_path):

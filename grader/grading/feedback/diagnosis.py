@@ -220,7 +220,8 @@ def _is_variable(module: Module, name: str) -> bool:
     """Say whether the global `name` seems to hold data, such as a training set.
 
     Functions, classes, imports and aliases do not count. Nor does a constant, which is recognised
-    by an upper-case name, or by a word such as `eps` or `1e-9` in the line that sets it.
+    by an upper-case name, or by a word such as `eps` or `1e-9` in the line that sets it. Nor
+    does a setting of PyTorch's or JAX's, such as the device, a loss layer or a compiled function.
     """
     setter = module.bindings.get(name)
     if setter is None or isinstance(setter, Declaration | Import):
@@ -228,6 +229,8 @@ def _is_variable(module: Module, name: str) -> bool:
     if isinstance(getattr(setter, "value", None), ast.Lambda | ast.Attribute | ast.Name):
         return False
     code = module.source.place(setter.lineno).code.lower()
+    if re.search(r"\b(device|cuda|dtype|nn\.\w+|jit|vmap|(jax\.|_and_)grad)\b", code):
+        return False
     return not (re.search(r"(?<![a-z])eps|\d\.?e-\d", code) or (name.isupper() and len(name) > 1))
 
 

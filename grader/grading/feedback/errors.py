@@ -3,7 +3,9 @@
 import re
 
 from grader.checks.signature import Signature
+from grader.grading.feedback import tensor_errors
 from grader.grading.feedback.tracing import Trace
+from grader.grading.shown_call import IndirectCall
 from grader.runner.protocol import Raised
 from grader.submission.definition import Definition
 from grader.submission.naming import split_name
@@ -13,7 +15,7 @@ _MAY_BE_RIGHT = " Your mathematics may well be right."
 _INSTALL = "Install that module, hand it in with your work, or do without it."
 _SHAPES = (
     r"broadcast|not aligned|mismatch in its core dimension|does not have enough dimensions"
-    r"|all the input arrays? |shape mismatch"
+    r"|all the input arrays? |shape mismatch|" + tensor_errors.CLASHING_SHAPES
 )
 _REMOVED = {
     "float": "NumPy 1.24 removed `np.float`: write `float`.",
@@ -27,6 +29,7 @@ _REMOVED = {
     "NaN": "NumPy 2 removed `np.NaN`: write `np.nan`.",
 }
 _ADVICE = (
+    *tensor_errors.ADVICE,
     (r"name 'xrange'", "Python 3 removed `xrange`: write `range`." + _MAY_BE_RIGHT),
     (
         r"'x0' must only have one dimension",
@@ -69,7 +72,11 @@ def needs_a_trace(raised: Raised) -> bool:
     explanation yet.
     """
     is_unknown = raised.type in ("NameError", "AttributeError") and not raised.because
-    return is_unknown or bool(re.search(_SHAPES, raised.message))
+    return is_unknown or _is_about_shapes(raised)
+
+
+def _is_about_shapes(raised: Raised) -> bool:
+    return bool(re.search(f"{_SHAPES}|{tensor_errors.WRONG_SHAPE}", raised.message))
 
 
 def explain(
@@ -78,20 +85,26 @@ def explain(
     definition: Definition,
     project: Project,
     trace: Trace | None = None,
+    indirect: IndirectCall | None = None,
 ) -> str:
-    """Tell the student what an exception means, and where in their code it was raised."""
+    """Tell the student what an exception means, and where in their code it was raised.
+
+    `indirect` is the call that raised it, if that ran an author's script or took gradients.
+    """
     places = project.places(raised.frames)
-    where = f" at {places[-1]}" if places else ""
+    where = f" at {places[-1]}" if places else _outside(raised, definition, indirect)
+    if raised.layer and _is_about_shapes(raised):
+        return f"The shapes do not fit together{where}: {raised.layer[:300]}."
     if trace and (told := _from_trace(raised, where, trace)):
         return told
-    summary = raised.message[:500].split("\n")[0].rstrip(". ")
+    summary = _summary(raised)
     if raised.kind == "forbidden":
         return f"`{definition.title}` was refused{where}. {_refusal(raised)}"
     if raised.kind == "import":
         return f"An import failed{where}: {summary}. {_INSTALL}"
     if raised.type == "SyntaxError":
         return f"There is a syntax error{where}: {summary}.{_advice(raised)}"
-    if raised.type == "TypeError" and not places and "argument" in summary:
+    if not where and _is_a_wrong_call(raised):
         return _other_parameters(summary, signature, definition)
     if raised.type == "SystemExit":
         return f"`{definition.title}` called `exit`{where}, instead of returning."
@@ -99,6 +112,27 @@ def explain(
         return _undefined(raised, where, project)
     summary = f": {summary}" if summary else ""
     return f"{raised.type[:80]} was raised{where}{summary}.{_advice(raised)}"
+
+
+def _outside(raised: Raised, definition: Definition, indirect: IndirectCall | None) -> str:
+    """Return a phrase that says where an exception was raised, if not in the student's code."""
+    if indirect is None or raised.earlier:
+        return ""
+    if indirect.script:
+        return f" in the check's own code, which uses your `{definition.title}`"
+    if _is_a_wrong_call(raised):
+        return ""
+    return f" while gradients were taken through `{definition.title}`"
+
+
+def _is_a_wrong_call(raised: Raised) -> bool:
+    return raised.type == "TypeError" and "argument" in _summary(raised)
+
+
+def _summary(raised: Raised) -> str:
+    """Return the first line of an exception's message, less any advice that is for experts."""
+    first = raised.message[:500].split("\n")[0]
+    return re.split(tensor_errors.FOR_EXPERTS, first)[0].rstrip(". :")
 
 
 def _from_trace(raised: Raised, where: str, trace: Trace) -> str:
@@ -111,6 +145,8 @@ def _from_trace(raised: Raised, where: str, trace: Trace) -> str:
         return ""
     if re.search(_SHAPES, raised.message) and (shapes := trace.describe_shapes()):
         return f"The shapes do not fit together{where}: {shapes}."
+    if re.search(tensor_errors.WRONG_SHAPE, raised.message) and (shapes := trace.describe_arrays()):
+        return f"{raised.type[:80]} was raised{where}: {_summary(raised)}. Here {shapes}."
     if again.near and again.near.replace(".", "").isidentifier() and not _advice(raised):
         return f"There is no `{str(again.name)[:80]}`{where}. Did you mean `{again.near[:80]}`?"
     return ""

@@ -13,10 +13,10 @@ from grader.grading.feedback.advice import Explanation
 from grader.grading.feedback.diagnosis import Diagnosis, diagnose, diagnose_rules
 from grader.grading.feedback.experiments import Experiments
 from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
+from grader.grading.shown_call import indirect_call, shown_inputs
 from grader.grading.wording import in_words
 from grader.reason import because
 from grader.result import Evidence
-from grader.values.show import show
 
 _BETWEEN_SENTENCES = re.compile(r"(?<=[.?]) (?=[A-Z])")
 
@@ -197,9 +197,12 @@ def _what_happened(experiments: Experiments, failure: Failure) -> str:
     """
     fault, session = failure.fault, experiments.session
     said = in_words(failure.reason)
-    if fault and fault.well_shaped and fault.task == experiments.task.name:
+    is_not_finite = fault and fault.well_shaped and fault.task == experiments.task.name
+    if is_not_finite or (_has_nan(failure.shown_actual) and not _has_nan(failure.expected)):
         trace = experiments.tracer.trace(failure.case)
         origin = trace.describe_first_not_finite() if trace else ""
+        if origin and failure.reason.code == "constant":  # Every nan is like every other.
+            said = in_words(because("not_finite", name=failure.reason.data["name"], value="nan"))
         return f"{said} {origin}".strip()
     if not (fault and fault.raised) or fault.reason.code not in ("raised", "blocked"):
         return said
@@ -209,8 +212,15 @@ def _what_happened(experiments: Experiments, failure: Failure) -> str:
         task = session.assignment.tasks[raiser]
         definition = next(iter(session.definitions(task)), definition)
     trace = experiments.tracer.trace(failure.case) if errors.needs_a_trace(fault.raised) else None
-    meaning = errors.explain(fault.raised, task.signature, definition, session.project, trace)
+    indirect = indirect_call(experiments.task.signature, experiments.attempt, failure.case)
+    meaning = errors.explain(
+        fault.raised, task.signature, definition, session.project, trace, indirect
+    )
     return f"{said} {meaning}".strip()
+
+
+def _has_nan(shown: str | None) -> bool:
+    return bool(shown and re.search(r"\bnan\b", shown))
 
 
 def _evidence(
@@ -220,9 +230,11 @@ def _evidence(
     inputs = signature.in_order(vars(failure.case))
     if signature.owner and check.kind == "property":
         inputs |= vars(failure.case)  # A rule may pass anything in its case to an instance.
+    if indirect := indirect_call(signature, experiments.attempt, failure.case):
+        inputs |= indirect.inputs
     raised = failure.fault.raised if failure.fault else None
     return Evidence(
-        inputs={name: show(value) for name, value in inputs.items()},
+        inputs=shown_inputs(inputs),
         expected=failure.expected,
         actual=failure.shown_actual,
         entries=failure.entries,

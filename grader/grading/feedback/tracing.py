@@ -16,6 +16,7 @@ from grader.grading.feedback.outline import Outline, Site, SourceStatement, TooL
 from grader.grading.feedback.sizes import SizeBudget, size_of
 from grader.grading.marking.session import Session
 from grader.grading.marking.verdict import Attempt
+from grader.grading.shown_call import indirect_call
 from grader.result import TracedLine
 from grader.runner.protocol import Evaluate, Observation, Outcome, Watch, Watched, WorkLimit
 from grader.runner.remote import Budget, Remote, Request
@@ -54,7 +55,11 @@ class Tracer:
         self.work_limit = _UNTIL_IT_SEEMS_ENDLESS if attempt.stopped else WORK_LIMIT
 
     def trace(self, case: Case) -> "Trace | None":
-        """Trace the function's call on a case. Return None if that cannot be done."""
+        """Trace the function's call on a case. Return None if that cannot be done.
+
+        If a check failed on that case in a script of the author's, or in taking gradients, that
+        is what is traced.
+        """
         if instances_in(case) or (self._attempt.stopped and not is_busy(self._attempt)):
             return None
         if not (self.outline and self.remote):
@@ -63,7 +68,8 @@ class Tracer:
         proxy = self._proxy_for(remote, self.budget)
         if not proxy.signature.can_take(vars(case)):
             return None
-        call = proxy.encode(case)
+        indirect = indirect_call(proxy.signature, self._attempt, case)
+        call = indirect.encoded if indirect else proxy.encode(case)
         if call in self._traces:
             return self._traces[call]
         if not self._size_budget.spend(size_of(vars(case))):
@@ -74,6 +80,9 @@ class Tracer:
             self._traces[call] = Trace(self.outline, watched, remote.outcome)
         except (CallFault, TypeError, msgspec.DecodeError):  # The worker is not trusted.
             self._traces[call] = None
+        marked = self._attempt.outcomes.get((Evaluate(), call))
+        if marked and marked.raised and not remote.outcome.raised:
+            self._traces[call] = None  # as when only `jax.jit` objects, which a trace does without
         return self._traces[call]
 
     @cached_property
@@ -236,6 +245,12 @@ class Trace:
             told.append(f"`{numbers[0].written}` is one number")
         return " and ".join(told[:4]) if len(told) > 1 else ""
 
+    def describe_arrays(self) -> str:
+        """Describe the shape of each array in the expression that raised, even if there is one."""
+        seen = self.seen(self.operands())
+        told = [f"`{site.written}` is {one.shape}" for site, one in seen.items() if one.shape]
+        return " and ".join(told[:4])
+
     def describe_first_not_finite(self) -> str:
         """Say which expression first made a nan or an inf. Return no text if none did."""
         found = self._first_not_finite()
@@ -257,7 +272,7 @@ class Trace:
         """
         made = self.seen(site for site in self.outline.sites if not _is_only_read(site))
         with_nan = [site for site in made if made[site].nan]
-        with_inf = [site for site in made if made[site].inf and "inf" not in site.text]
+        with_inf = [site for site in made if made[site].inf and self._makes_inf(site)]
         if with_nan:
             first = min(with_nan, key=lambda site: made[site].nan)
             comes_of_inf = any(operand.inf for operand in self.seen(first.children).values())
@@ -266,6 +281,16 @@ class Trace:
         if with_inf:
             return min(with_inf, key=lambda site: made[site].inf), "inf"
         return None
+
+    def _makes_inf(self, site: Site) -> bool:
+        """Say whether an expression's infinity is an accident of its own.
+
+        It is not if the code asks for one, as a mask does, or if an operand held one already.
+        """
+        operands = site.statement.sites if site in site.statement.made else site.children
+        if any(operand.inf for operand in self.seen(operands).values()):
+            return False
+        return "inf" not in site.text
 
 
 def _describe(name: str, observation: Observation | None) -> str:

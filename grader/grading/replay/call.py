@@ -1,30 +1,25 @@
 """Writes a failing call as lines of Python, for a script and for the debugger alike."""
 
-import base64
 import keyword
-import math
 import re
-import zlib
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import msgspec
-import numpy as np
-
-from grader.checks.case import ATTRIBUTE
+from grader.checks.case import ATTRIBUTE, WEIGHTS, roles_name
 from grader.checks.signature import Signature
-from grader.errors import GradeError
 from grader.grading.assembly import FailingCall
+from grader.grading.replay.inputs import packed, written_out
 from grader.submission.naming import identifier
-from grader.values import codec
-from grader.values.code import built
+from grader.values import tree
+from grader.values.code import AuthorCode
 from grader.values.show import show
+from grader.values.tensors import TORCH, TensorData
+from grader.values.torch_objects import TorchObject
 
-_VERSION = "1:"
-_MOST_ENTRIES = 200
-_NOT_FINITE = {"nan": "np.nan", "inf": "np.inf", "-inf": "-np.inf"}
-_TAKEN = ("np", "grader", "work", "instance", "PACKED")
+_IMPORTED = {"np": "numpy", "torch": "torch", "jax": "jax", "jnp": "jax.numpy"}
+_TAKEN = (*_IMPORTED, "grader", "work", "instance", "PACKED")
 
 
 @dataclass
@@ -32,7 +27,8 @@ class CallInPython:
     """The Python source that repeats a failing call.
 
     The source uses the names `np`, `grader`, `work` (the student's loaded functions) and `PACKED`
-    (the encoded inputs in `packed`), which must be defined where it runs.
+    (the encoded inputs in `packed`), which must be defined where it runs. So must PyTorch's
+    or JAX's usual names, if it has their tensors.
     """
 
     lines: list[str] = field(default_factory=list)  # the inputs, and any earlier calls
@@ -48,92 +44,95 @@ def in_python(failing: FailingCall) -> CallInPython:
     constructor.
     """
     call, given, signature = CallInPython(), vars(failing.case), failing.task.signature
-    for name, value in failing.inputs.items():
-        source = written_out(value)
-        if source is None:
-            call.packed[name] = packed(value)
-            call.lines += [f"# {line}".rstrip() for line in show(value).splitlines()]
-            source = f"grader.unpack(PACKED[{name!r}])"
-        call.lines += f"{_variable(name)} = {source}".split("\n")
+    indirect, weights = failing.indirect, given.get(WEIGHTS)
+    inputs = failing.inputs | (indirect.inputs if indirect else {})
+    inputs.pop(WEIGHTS, None)
+    _set_inputs(call, inputs)
+    if weights is not None and (roles := given.get(roles_name(str(signature.owner)))):
+        call.packed[WEIGHTS] = packed([weights, roles])
     known = set(given)
     for earlier in signature.needed(given):
-        call.lines += _earlier_call(earlier, failing, known)
+        call.lines += _earlier_call(earlier, failing, known, has_weights=WEIGHTS in call.packed)
         known.update(earlier.returns)
     call.function, call.arguments = _function(signature, failing), _arguments(signature, known)
+    if indirect and indirect.script:
+        _through_a_script(
+            call, indirect.script, indirect.inputs, is_a_method=bool(signature.method)
+        )
+    elif indirect:
+        _for_gradients(call, indirect.by)
     return call
 
 
-def written_out(value: Any) -> str | None:
-    """Return Python source that gives exactly this value, or None if it is too large or unusual.
-
-    NumPy is written as `np`. Source of several lines is indented as if it started in column 0.
-    """
-    if type(value) is float and not math.isfinite(value):
-        return _NOT_FINITE[repr(value)]
-    if value is None or type(value) in (bool, int, float, str):
-        return repr(value)
-    if type(value) is np.ndarray:
-        return _array(value)
-    if type(value) not in (list, tuple, dict) or len(value) > _MOST_ENTRIES:
-        return None
-    if isinstance(value, dict):
-        return _bracketed("{", [_dict_entry(key, item) for key, item in value.items()], "}")
-    items = [written_out(item) for item in value]
-    if isinstance(value, list):
-        return _bracketed("[", items, "]")
-    return _bracketed("(", items, ",)" if len(items) == 1 else ")")
+def _set_inputs(call: CallInPython, inputs: dict[str, Any]) -> None:
+    """Add the lines that put each input in a variable."""
+    sharing = _sharing(inputs)
+    for name, value in inputs.items():
+        source = None if name in sharing else written_out(value)
+        if source is None:
+            call.lines += [f"# {line}".rstrip() for line in show(value).splitlines()]
+        if name not in sharing:
+            source = source or _unpacking(call, name, value)
+            call.lines += f"{_variable(name)} = {source}".split("\n")
+        elif name == sharing[-1]:
+            source = _unpacking(call, ", ".join(sharing), [inputs[one] for one in sharing])
+            call.lines.append(f"[{', '.join(map(_variable, sharing))}] = {source}")
 
 
-def packed(value: Any) -> str:
-    """Encode any value as compact text, for inputs that cannot be written out as source."""
-    return _VERSION + base64.b64encode(zlib.compress(codec.encode(value))).decode()
+def _unpacking(call: CallInPython, name: str, value: Any) -> str:
+    """Pack a value under this name, and return the source that unpacks it."""
+    call.packed[name] = packed(value)
+    return f"grader.unpack(PACKED[{name!r}])"
 
 
-def unpacked(text: str) -> Any:
-    """Decode a value that `packed` encoded."""
-    try:
-        if text.startswith(_VERSION):
-            content = zlib.decompress(base64.b64decode(text.removeprefix(_VERSION)))
-            return built(codec.decode(content), {})
-    except (ValueError, zlib.error, msgspec.DecodeError):
-        pass
-    raise GradeError("A packed input is damaged, or from a later version. Write the script again.")
+def _sharing(inputs: dict[str, Any]) -> list[str]:
+    """Name the inputs that must be built together, such as a model and its optimiser."""
+    labels = {name: list(_labels(value)) for name, value in inputs.items()}
+    counts: Counter[str] = Counter()
+    for found in labels.values():
+        counts.update(found)
+    return [name for name in inputs if any(counts[label] > 1 for label in labels[name])]
 
 
-def _dict_entry(key: Any, value: Any) -> str | None:
-    key_text, value_text = written_out(key), written_out(value)
-    if key_text is None or value_text is None:
-        return None
-    return f"{key_text}: {value_text}"
+def _labels(value: Any) -> Iterator[str]:
+    for _, leaf in tree.leaves(value):
+        if isinstance(leaf, TensorData | TorchObject) and leaf.label:
+            yield leaf.label
+        if isinstance(leaf, AuthorCode):
+            yield from _labels(leaf.names)
 
 
-def _array(array: Any) -> str | None:
-    if array.dtype.kind not in "fiubU" or not 0 < array.size <= _MOST_ENTRIES:
-        return None
-    entries = array.tolist()
-    text = written_out(entries)
-    if text is None:
-        return None
-    if np.array(entries).dtype == array.dtype:
-        return f"np.array({text})"
-    return f"np.array({text}, dtype={str(array.dtype)!r})"
+def _through_a_script(
+    call: CallInPython, script: AuthorCode, inputs: Collection[str], *, is_a_method: bool
+) -> None:
+    """Change the call into one of the author's script, which uses the student's code."""
+    defined = re.match(r"def (\w+)", script.source)
+    needs_more = script.names or not script.imports.items() <= _IMPORTED.items()
+    if defined and not needs_more and defined[1] not in (*_TAKEN, *inputs):
+        name = defined[1]
+        call.lines += ["", *script.source.splitlines(), ""]
+    else:
+        name = "script_of_the_check"
+        call.lines += [f"# {line}".rstrip() for line in show(script).splitlines()]
+        call.lines.append(f"{name} = {_unpacking(call, name, script)}")
+    named = [f"{parameter}={_variable(parameter)}" for parameter in inputs]
+    call.arguments = ", ".join(["instance" if is_a_method else call.function, *named])
+    call.function = name
 
 
-def _bracketed(opening: str, items: list[str | None], closing: str) -> str | None:
-    """Join items with commas between brackets, one per line if they contain brackets themselves.
-
-    Return None if any item is None.
-    """
-    texts = [item for item in items if item is not None]
-    if len(texts) < len(items):
-        return None
-    if len(texts) < 2 or not any(text.endswith(("]", ")", "}")) for text in texts):
-        return opening + ", ".join(texts) + closing
-    rows = "".join(f"\n{text}," for text in texts).replace("\n", "\n    ")
-    return f"{opening}{rows}\n{closing}"
+def _for_gradients(call: CallInPython, by: Collection[str]) -> None:
+    """Change the call into one that gives the gradients by these inputs."""
+    variables = [_variable(name) for name in by if name != "self"]
+    function = f"lambda {', '.join(variables)}".strip() + f": {call.function}({call.arguments})"
+    named = [f"{variable}={variable}" for variable in variables]
+    if "self" in by:
+        named.append("self=instance")
+    call.function, call.arguments = "grader.gradients", ", ".join([function, *named])
 
 
-def _earlier_call(earlier: Signature, failing: FailingCall, known: set[str]) -> list[str]:
+def _earlier_call(
+    earlier: Signature, failing: FailingCall, known: set[str], *, has_weights: bool
+) -> list[str]:
     """Return source lines for a call that must precede the failing one, such as a constructor.
 
     `earlier` is the signature of the function to call, and `known` names the values that are
@@ -144,11 +143,18 @@ def _earlier_call(earlier: Signature, failing: FailingCall, known: set[str]) -> 
     if earlier.owner == earlier.name:
         results = [_instance(earlier, failing)]
     kept = f"{', '.join(results)} = " if results else ""
-    lines = [f"{kept}{_function(earlier, failing)}({_arguments(earlier, known)})"]
+    source = f"{_function(earlier, failing)}({_arguments(earlier, known)})"
+    lines = [kept + source]
+    if has_weights and earlier.name == failing.task.signature.owner:
+        lines.append("# To find where each weight goes, this makes a few more, and calls them.")
+        lines.append(f"grader.give_weights(instance, lambda: {source}, PACKED[{WEIGHTS!r}])")
     if earlier.owner and earlier.owner == failing.task.signature.owner:
         for name in given:
             attribute = name.removeprefix(ATTRIBUTE)
-            if attribute != name and (attribute in earlier.sets or not earlier.method):
+            is_set = attribute != name and (attribute in earlier.sets or not earlier.method)
+            if is_set and attribute == "training" and TORCH in failing.frameworks:
+                lines.append(f"instance.train({_variable(name)})")
+            elif is_set and name != WEIGHTS:
                 lines.append(f"instance.{attribute} = {_variable(name)}")
     return lines
 

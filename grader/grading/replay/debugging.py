@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from grader.grading.assembly import FailingCall
-from grader.grading.replay.call import in_python, unpacked
+from grader.grading.replay import deep
+from grader.grading.replay.call import in_python
+from grader.grading.replay.inputs import IMPORTS, unpacked
 from grader.runner.worker.importing import own_path
 from grader.values.show import show
 
@@ -52,7 +54,8 @@ def debug(failing: FailingCall, work: SimpleNamespace) -> None:
             pdb.post_mortem(own)
         return
     if result is not None:  # That is also what leaving early gives.
-        print(f"It returned:\n{show(result)}")
+        is_gradients = failing.indirect and not failing.indirect.script
+        print(f"{'Its gradients are' if is_gradients else 'It returned'}:\n{show(result)}")
 
 
 def _prepared(failing: FailingCall, work: SimpleNamespace) -> Callable[[], Any]:
@@ -61,8 +64,12 @@ def _prepared(failing: FailingCall, work: SimpleNamespace) -> Callable[[], Any]:
     `work` holds the student's loaded functions.
     """
     call = in_python(failing)
-    grader = SimpleNamespace(unpack=unpacked)
+    grader = SimpleNamespace(
+        unpack=unpacked, give_weights=deep.give_weights, gradients=deep.gradients
+    )
     names = {"np": np, "grader": grader, "work": work, "PACKED": call.packed, "_partial": partial}
+    for framework in failing.frameworks:
+        exec("\n".join(IMPORTS[framework]), names)
     exec("\n".join(call.lines), names)
     prepared: Callable[[], Any] = eval(f"_partial({call.function}, {call.arguments})", names)
     return prepared

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from grader.grading.assembly import FailingCall
 from grader.grading.replay.call import in_python
+from grader.grading.replay.inputs import IMPORTS
 from grader.grading.report.words import printable
 
 _SCRIPT = """\
@@ -21,7 +22,7 @@ from pathlib import Path
 import numpy as np
 
 import grader
-
+{frameworks}
 os.chdir(Path(__file__).parent / {folder!r})  # where `grade` was run
 WORK = {work}
 
@@ -67,11 +68,14 @@ def script(assignment: str, failing: FailingCall, work: Path | None, file: Path)
         replay = _REPLAY_THAT_MAY_RAISE
     else:
         replay = _REPLAY
+    if failing.indirect and not failing.indirect.script:
+        replay = replay.replace("It returns:", "Its gradients are:")
     packed = "".join(f"    {name!r}: {text!r},\n" for name, text in call.packed.items())
     message = textwrap.wrap(printable(" ".join(check.message.split())), 96)
     return _SCRIPT.format(
         assignment=assignment,
         message="\n".join(f"# {line}" for line in message),
+        frameworks="".join(map(_set_up, failing.frameworks)),
         folder=_relative_path(file.resolve().parent, Path.cwd()),
         work=f"Path({work.as_posix()!r})" if work else "None  # found there, as `grade` finds it",
         task=failing.task.name,
@@ -83,6 +87,12 @@ def script(assignment: str, failing: FailingCall, work: Path | None, file: Path)
         replay=textwrap.indent(replay, "    "),
         packed=f"\nPACKED = {{\n{packed}}}\n" if packed else "",
     )
+
+
+def _set_up(framework: str) -> str:
+    """Return the lines that import PyTorch or JAX, and set it up as it is for grading."""
+    line = f"grader.use_the_cpu({framework!r})  # as in grading, so that no code needs a GPU"
+    return "\n".join(["", line, *IMPORTS[framework], ""])
 
 
 def _relative_path(start: Path, end: Path) -> str:

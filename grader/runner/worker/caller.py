@@ -23,7 +23,14 @@ from grader.runner.protocol import (
     Watch,
     WithEdits,
 )
-from grader.runner.worker import actions, exceptions, frameworks, importing, surroundings
+from grader.runner.worker import (
+    actions,
+    exceptions,
+    frameworks,
+    importing,
+    surroundings,
+    tensor_watch,
+)
 from grader.runner.worker.exceptions import Undefined
 from grader.runner.worker.loader import LoadedProgram
 from grader.values import codec, tables, tensors, torch_objects, tree
@@ -59,10 +66,13 @@ class Caller:
         self._is_trying_an_edit = isinstance(action, WithEdits)
         if isinstance(action, Watch):
             hooks.begin(action.work_limit)
-            return replace(self._outcome(encoded, action.action), value=hooks.watched())
+            with tensor_watch.uncompiled():
+                outcome = self._outcome(encoded, action.action)
+            return replace(outcome, value=hooks.watched())
         if isinstance(action, WithEdits):
             hooks.begin(action.work_limit, action.edits[index])
-            outcome = self._outcome(encoded, action.action)
+            with tensor_watch.uncompiled():
+                outcome = self._outcome(encoded, action.action)
             return replace(outcome, work=hooks.work)
         return self._outcome(encoded, action)
 
@@ -109,10 +119,10 @@ class Caller:
         try:
             if not protocol.is_numbers(arguments):
                 arguments = self._real(arguments)
-            before = list(map(_state, arguments))
+            is_a_result = step.operation not in ("run", "differentiate")
+            before = list(map(_state, arguments)) if is_a_result else []
             self.program.stand_ins.begin_call(self._object(Handle(*step.on)) if step.on else None)
             result = actions.perform(action, self._function(step), arguments, self.program)
-            is_a_result = step.operation not in ("run", "differentiate")
             if step is not _OWN_FUNCTION and is_a_result and isinstance(action, Evaluate | Keep):
                 self._objects[step.number] = _results(result, step.results)
                 left = packer.pack(self._left_by(step, result, arguments), -1)
@@ -187,8 +197,7 @@ class Caller:
             probe = msgspec.msgpack.decode(encoded, type=PlanStep)
             given = tree.mapped(self._real(codec.decode(probe.arguments)), change)
             self.program.stand_ins.begin_call(module)
-            result = _with_keywords(_member(module, probe), probe.keywords, *given)
-            return _results(result, probe.results)
+            return call_method(module, probe, given)
 
         # The spare instances are no part of the student's call, and share nothing with it.
         built, self._built = self._built, {}
@@ -251,6 +260,12 @@ class Caller:
             return map(sent, _noted(result, items))
         # An attribute such as `.grad` is read for its numbers.
         return result if step.operation == "get" and _is_akin(result, instance) else sent(result)
+
+
+def call_method(instance: Any, step: PlanStep, arguments: list[Any]) -> list[Any]:
+    """Call the method that `step` names, with these arguments, and list its results."""
+    result = _with_keywords(_member(instance, step), step.keywords, *arguments)
+    return _results(result, step.results)
 
 
 def _results(result: Any, count: int) -> list[Any]:

@@ -16,7 +16,7 @@ import numpy as np
 
 from grader.decoding import without_surrogates
 from grader.runner.protocol import ErrorKind, ErrorOrigin, Raised, WeightsMisfit
-from grader.runner.worker import shortages
+from grader.runner.worker import shortages, tensor_watch
 from grader.runner.worker.guards import Forbidden
 from grader.runner.worker.importing import is_own
 from grader.runner.worker.surroundings import Flood
@@ -88,6 +88,7 @@ def describe(
         origin=origin_of(chain, owns),
         refused=str(error.action) if isinstance(error, Forbidden) else "",
         misfit=error.misfit if isinstance(error, NoWeightsFit) else None,
+        layer=tensor_watch.failing_layer(error, owns),
     )
     latest.append(raised)
     return raised
@@ -285,7 +286,9 @@ def nearest(error: BaseException, name: str) -> str | None:
     """Return the defined name that the student probably meant by the undefined `name`, or None."""
     if isinstance(error, AttributeError):
         owner = getattr(error, "obj", None)
-        return None if owner is None else _most_like(name, list(object.__dir__(owner)))
+        if owner is None:
+            return None
+        return _most_like(name, [*object.__dir__(owner), *tensor_watch.parts_of(owner)])
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     if not (isinstance(error, NameError) and frames):
         return None

@@ -13,7 +13,8 @@ import msgspec
 import numpy as np
 
 from grader.runner.protocol import NO_EDIT, Hook, Observation, TrialEdit, Watched, WorkLimit
-from grader.values import show, tables
+from grader.runner.worker import tensor_watch
+from grader.values import show, tables, tensors
 
 _MOST_KEYS = 12
 _MOST_STUDIED = 500  # values of one expression; later ones are only counted
@@ -125,11 +126,15 @@ class Hooks:
         if observation.count > _MOST_STUDIED:
             return value
         observation.type, observation.shape = type(value).__name__[:80], _shape(value)
-        is_real = isinstance(value, np.ndarray | np.generic) and value.dtype.kind == "f"
-        if (is_real or type(value) is float) and not np.isfinite(value).all():
-            if not observation.inf and np.isinf(value).any():
+        numbers = value
+        if tensors.framework_of(value):
+            observation.shape = _safely(lambda tensor: tuple(map(int, tensor.shape)), value, None)
+            numbers = _safely(tensor_watch.entries, value, None)
+        is_real = isinstance(numbers, np.ndarray | np.generic) and numbers.dtype.kind == "f"
+        if (is_real or type(numbers) is float) and not np.isfinite(numbers).all():
+            if not observation.inf and np.isinf(numbers).any():
                 observation.inf = self._clock
-            if not observation.nan and np.isnan(value).any():
+            if not observation.nan and np.isnan(numbers).any():
                 observation.nan = self._clock
         return value
 
@@ -174,10 +179,12 @@ def _shape(value: Any) -> tuple[int, ...] | None:
 
 
 def _snapshot(value: Any) -> Any:
-    """Return a copy of a mutable value, or a description if it is large.
+    """Return a copy of a mutable value, or a description if it is large or is a tensor.
 
     Any other value is returned unchanged.
     """
+    if tensors.framework_of(value):
+        return _Text(tensor_watch.at_a_glance(value))
     if isinstance(value, np.ndarray | list | dict | set) or tables.is_table(value):
         size = getattr(value, "size", None) or len(value)
         return copy.copy(value) if size <= _MOST_COPIED else _Text(_in_brief(value))
@@ -185,11 +192,13 @@ def _snapshot(value: Any) -> Any:
 
 
 class _Text(str):
-    """A description of a value that was too large to copy, to be shown without quotes."""
+    """A description of a value that was not copied, to be shown without quotes."""
 
 
 def _in_brief(value: Any) -> str:
-    return str(value) if isinstance(value, _Text) else show.at_a_glance(value)
+    if isinstance(value, _Text):
+        return str(value)
+    return tensor_watch.layer_in_words(value) or show.at_a_glance(value)
 
 
 def _keys(value: Any) -> list[str]:

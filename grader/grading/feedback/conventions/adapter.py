@@ -115,9 +115,19 @@ class Adapter:
         if (self.calling, call) not in self.converted:
             if len(self.converted) == _MOST_CACHED:
                 self.converted.clear()
-            converted = protocol.adapted(call, self.calling.arguments, method)
-            self.converted[self.calling, call] = converted
+            adapters = {"run": list, "differentiate": self._for_gradients}
+            adapt: Any = adapters.get(_operation(call), self.calling.arguments)
+            self.converted[self.calling, call] = protocol.adapted(call, adapt, method)
         return self.converted[self.calling, call]
+
+    def _for_gradients(self, arguments: list[Any]) -> list[Any]:
+        """Convert a call for gradients, whose first argument has the positions of some others."""
+        by, *stubs = arguments
+        moved = dict(by)
+        for name, position in by.items():
+            if Argument(position) in self.calling.parameters:
+                moved[name] = self.calling.parameters.index(Argument(position))
+        return [moved, *self.calling.arguments(stubs)]
 
     def _action(self, action: Action) -> Action:
         calling = self.calling
@@ -130,6 +140,11 @@ class Adapter:
         return action
 
 
+def _operation(call: bytes) -> str:
+    plan = protocol.decode(call)
+    return plan.steps[-1].operation if isinstance(plan, protocol.Plan) else "call"
+
+
 @dataclass(frozen=True)
 class _AdaptedRemote:
     adapter: Adapter
@@ -140,11 +155,13 @@ class _AdaptedRemote:
         if not isinstance(request.action, Evaluate):
             return outcomes
         of_second = second.call(second.function.remote, request) if second else outcomes
-        return list(map(self._in_stubs_form, outcomes, of_second))
+        return list(map(self._in_stubs_form, request.arguments, outcomes, of_second))
 
-    def _in_stubs_form(self, outcome: Outcome, of_second: Outcome) -> Outcome:
+    def _in_stubs_form(self, call: bytes, outcome: Outcome, of_second: Outcome) -> Outcome:
         if outcome.raised or outcome.value is None:
             return outcome
+        if isinstance(outcome.value, dict) and _operation(call) == "differentiate":
+            return outcome  # These are gradients, and not the function's results.
         adapter, results = self.adapter, []
         for part in adapter.signature.returns:
             if part in adapter.picks:

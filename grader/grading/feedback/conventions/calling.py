@@ -12,6 +12,7 @@ from grader.checks.convention import Convention
 from grader.checks.signature import Signature
 from grader.submission.compiled import Compiled
 from grader.submission.naming import squashed
+from grader.values.tensors import TensorData
 
 _MOST_PARAMETERS = 7
 _MOST_GLOBALS = 3
@@ -194,7 +195,12 @@ def callings(
             plain.append(Calling(count, order, from_globals))
     plain.sort(key=lambda calling: calling.changes)
     yield from plain
-    for forms, arrays_as in _other_forms(example, with_built_in(declared)):
+    # Tensors have one layout that everybody is taught. Code that suits another has a wrong `dim`.
+    has_tensors = any(isinstance(value, TensorData) for value in example)
+    forms_to_try = declared if has_tensors else with_built_in(declared)
+    for forms, arrays_as in _other_forms(example, forms_to_try):
+        if has_tensors and (arrays_as != "arrays" or any(f not in declared for _, f in forms)):
+            continue
         # The same change to two arguments may cancel out, and make wrong work look right.
         authors = [convention for _, convention in forms if convention in declared]
         if len(set(authors)) < len(authors):
