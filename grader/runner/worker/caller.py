@@ -4,6 +4,7 @@ import operator
 import zlib
 from collections.abc import Callable, Iterator, MappingView
 from functools import partial
+from types import MethodType
 from typing import Any
 
 import msgspec
@@ -247,6 +248,8 @@ class Caller:
 
         Objects of its own class stay in the worker, even if they could pass for arrays.
         """
+        if isinstance(instance, MethodType):  # A rule gets the method first, and then calls it.
+            instance = instance.__self__
 
         def kept(value: Any) -> Any:
             return Opaque(type(value).__name__) if _is_akin(value, instance) else value
