@@ -35,6 +35,7 @@ class Submission:
     folder: Path | None = None
     files: dict[str, bytes] = field(default_factory=dict)
     beside: tuple[str, ...] = ()  # where to look for a function that the candidates lack
+    packages: frozenset[str] = frozenset()  # names of folders that are known to be packages
 
     def __post_init__(self) -> None:
         for path in (*self.candidates, str(self.folder)):

@@ -15,6 +15,7 @@ class Folders:
 
     def __init__(self, submission: Submission) -> None:
         self.written: dict[str, str] = {}  # from such a file's path to the path of its module
+        self.packages = submission.packages
         self._submission = submission
         self._listing = cache(submission.listing)
 

@@ -145,6 +145,8 @@ class Imports:
         `__init__.py` imports something. Enclosing subfolders count too, as long as each has an
         `__init__.py`.
         """
+        if known := self._known_packages_around(module):
+            return known
         folders = folders_above(module.path)
         depth = max((getattr(node, "level", 0) for node in module.all_imports), default=0)
         if not depth and folders[0]:
@@ -154,6 +156,14 @@ class Imports:
         while 0 < depth < len(folders) - 1 and self._folders.package_at(folders[depth]).path:
             depth += 1
         return folders[:depth][::-1]
+
+    def _known_packages_around(self, module: Module) -> list[str]:
+        """List a file's folders, outermost first, from one that the stub has as a package."""
+        folders = folders_above(module.path)
+        for depth, folder in enumerate(folders, 1):
+            if PurePosixPath(folder).name in self._folders.packages:
+                return folders[:depth][::-1]
+        return []
 
     def _add_unimported(self, module: Module) -> None:
         """Make a student's file importable, although no other file imports it.
@@ -175,6 +185,8 @@ class Imports:
             name = f"{name}.{_name_for(part)}"
             self._add(name, part)
         self.packaged.update(part.path for part in chain if part.path and part.folder is not None)
+        if self._known_packages_around(module):
+            self.packaged.add(module.path)
 
     def _keep_one_copy_of_each(self) -> None:
         """Forget the name made up for a file that an import turned out to reach in a package.

@@ -45,7 +45,10 @@ def arranged(submission: Submission, names: Names) -> Submission:
     for top in tops_of(names.modules):
         if top.endswith("/") and submission.folder is None:  # It has been handed in.
             submission = _completed(_in_its_folder(submission, names, top), names, top)
-    return _without_scripts(submission, names)
+    inits = [PurePosixPath(path) for path in names.modules if path.endswith("/__init__.py")]
+    outermost = [init for init in inits if init.parent.with_name(init.name) not in inits]
+    packages = frozenset(init.parent.name for init in outermost)
+    return replace(_without_scripts(submission, names), packages=packages)
 
 
 def _in_its_folder(submission: Submission, names: Names, package: str) -> Submission:

@@ -67,6 +67,12 @@ MISTAKES = [
 """,
     "solutions/hw/answers.py": "from kit.top import scale\nprint(scale(4))",
 }
+# Python can import `kit.base` first, but not `kit.net`.
+CIRCLE = {
+    "kit/base.py": FILES[KIT + "base.py"].replace("import kit.net", "").replace("kit.net.", "")
+    + "from .net import Net",
+    "kit/net.py": "from .base import is_net\n" + FILES[KIT + "net.py"].replace("kit.base.", ""),
+}
 STUB = ["kit/__init__.py", *(f"kit/{name}.py" for name in ("base", "net", "plain", "sums", "top"))]
 
 
@@ -158,8 +164,17 @@ def test_a_namesake_is_never_graded_in_a_tasks_place(graded, body):
         lambda work: work | {"old/kit/base.py": "def scale(x):\n    return x"},
         lambda work: work | {"demo.py": "import kit.net\nNet = kit.net.Net\nwhile True: pass"},
         lambda work: {p.replace("top", "high"): text for p, text in work.items()},
+        lambda work: work | CIRCLE,
     ],
-    ids=["no folder", "another name", "only their work", "a backup", "a script", "a module moved"],
+    ids=[
+        "no folder",
+        "another name",
+        "only their work",
+        "a backup",
+        "a script",
+        "a module moved",
+        "a circle",
+    ],
 )
 def test_right_work_is_found(graded, change):
     assert graded(change).score == 4

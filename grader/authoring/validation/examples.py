@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -49,10 +49,16 @@ def _names(assignment: Assignment, reference: Sources) -> dict[str, Any]:
     code = Code(reference)
     homes = list(dict.fromkeys(filter(None, map(code.home, assignment.tasks))))
     uses = Counter(name for _, name in homes)
-    for path, name in homes:
-        if name not in names and uses[name] == 1:
-            module = dotted(path.removeprefix(_root(reference, path)))
-            names[name] = getattr(importlib.import_module(module), name)
+    wanted = {
+        name: dotted(path.removeprefix(_root(reference, path)))
+        for path, name in homes
+        if name not in names and uses[name] == 1
+    }
+    for module in wanted.values():  # A circle of imports may have to be entered at a certain one.
+        with suppress(ImportError):
+            importlib.import_module(module)
+    for name, module in wanted.items():
+        names[name] = getattr(importlib.import_module(module), name)
     return names
 
 

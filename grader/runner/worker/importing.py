@@ -67,6 +67,10 @@ class Importer:
         self.activate()
         return self._scripts.get(path) or importlib.import_module(self._names[path])
 
+    def name_of(self, path: str) -> str:
+        """Return the name that a file's module has in `sys.modules`."""
+        return self._names[path]
+
     def run_as_main(self, path: str) -> ModuleType:
         """Run a file under the name `__main__`, once, and return its module."""
         if path not in self._scripts:

@@ -43,6 +43,7 @@ class LoadedProgram:
         self._running: list[tuple[str, int]] = []  # as they were announced, outermost first
         self._deadline = time.process_time() + load.seconds
         self._failures: dict[str, Raised] = {}  # by each name that a failed statement binds
+        self._too_early: list[tuple[Statement, dict[str, Any]]] = []  # imports in a circle
         self._folder = folder or os.getcwd()
         self.stand_ins = StandIns(ask)
         self.hooks = Hooks()
@@ -57,6 +58,10 @@ class LoadedProgram:
         elif program.entry:
             self.importer.module(program.entry)
         self._modules = {program.path: self.importer.module(program.path)}
+        if not (program.script or program.entry):
+            # A circle of imports may work only if it is entered at another module than this one.
+            for statement, names in list(self._too_early):
+                self._run(statement, names)
         if program.imports_early:
             for path in program.local_modules:
                 self.importer.module(path)
@@ -118,7 +123,7 @@ class LoadedProgram:
             "input": self._input,
         }
         self._put_stand_ins(path, names)
-        has_exited = False
+        has_exited, first_module = False, self.importer.name_of(self._program.path)
         for statement in self._program.modules.get(path, []):
             # Python would have stopped at the exit, so what follows may only fill gaps.
             if has_exited and not names.keys().isdisjoint(statement.binds):
@@ -126,6 +131,8 @@ class LoadedProgram:
             error = self._run_unless_left_out(path, statement, names)
             if error is not None and self._fails_the_import(path, statement, error):
                 raise error  # The import fails, as in Python, and the student's fallback is used.
+            if isinstance(error, ImportError) and error.name == first_module:
+                self._too_early.append((statement, names))
             has_exited |= self.importer.is_running_a_script and isinstance(error, SystemExit)
             self._put_stand_ins(path, names)
 
