@@ -29,6 +29,14 @@ def prepare() -> None:
             memory_held = psutil.Process().memory_info().rss
 
 
+def begin_worker() -> None:
+    """Do for a framework what only the worker itself can do, before it is confined."""
+    if JAX in _prepared:
+        from grader.runner.worker.deep import jax_on_cpu
+
+        jax_on_cpu.keep_to_a_few_cores()
+
+
 def differentiate(
     function: Callable[..., Any], instance: Any, results: int, by: dict[str, int], *arguments: Any
 ) -> dict[str, Any]:

@@ -107,6 +107,7 @@ def _set_up(setup: Setup, connection: int, confine: Confine) -> None:
     os.chdir(setup.folder or setup.scratch)
     if sys.platform == "linux":
         _limit_resources(setup.limits)
+    frameworks.begin_worker()
     kept = sorted({connection, *confine(setup.scratch)})
     if sys.platform != "win32":
         for low, high in zip([2, *kept], [*kept, 1 << 16], strict=True):

@@ -5,8 +5,13 @@ sandbox with the thread that made them.
 """
 
 import importlib
+import os
+import sys
+import zlib
 
 import jax
+
+_MOST_CORES = 8
 
 
 def prepare() -> None:
@@ -15,3 +20,16 @@ def prepare() -> None:
         importlib.import_module(name)
     devices = jax.devices
     jax.devices = jax.local_devices = lambda *_, **__: devices()
+
+
+def keep_to_a_few_cores() -> None:
+    """Let this worker run on only a few of the machine's cores.
+
+    JAX's compiler starts a thread for each core that it may use, and no setting stops that. Their
+    stacks would fill the worker's memory limit. Workers take different cores, by their process ids.
+    """
+    if sys.platform == "linux":
+        cores = sorted(os.sched_getaffinity(0))
+        if len(cores) > _MOST_CORES:
+            start = zlib.crc32(b"%d" % os.getpid()) % len(cores)
+            os.sched_setaffinity(0, (cores + cores)[start : start + _MOST_CORES])
