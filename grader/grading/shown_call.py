@@ -21,7 +21,7 @@ from grader.runner.remote import Budget, Outcomes, Request
 from grader.values import codec
 from grader.values.show import show
 
-_MOST_WEIGHTS = 8
+_MOST_WEIGHTS = 3
 
 
 @dataclass(frozen=True)
@@ -88,14 +88,14 @@ def _no_other_task(task: str, *_: Any) -> FunctionProxy:
 
 
 def shown_inputs(inputs: Mapping[str, Any]) -> dict[str, str]:
-    """Write each input for a report. A module's weights are given by their shapes alone."""
+    """Write each input for a report. Of a module's weights, only a few shapes are given."""
     shown = {}
     for name, value in inputs.items():
         if name == WEIGHTS and isinstance(value, dict):
-            shapes = [f"  {key} {np.shape(weights)}" for key, weights in value.items()]
+            shapes = [f"{key} {np.shape(weights)}" for key, weights in value.items()]
             if len(shapes) > _MOST_WEIGHTS:
                 shapes[_MOST_WEIGHTS:] = [f"and {len(shapes) - _MOST_WEIGHTS} more"]
-            shown["weights"] = "\n".join(["chosen by the check, with these shapes:", *shapes])
+            shown["weights"] = f"chosen by the check: {', '.join(shapes)}"
         elif name != WEIGHTS and not name.startswith(roles_name("")):
             shown[name] = show(value)
     return shown

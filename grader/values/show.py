@@ -17,7 +17,7 @@ _MOST_ROWS = 14
 _MOST_COLUMNS = 20
 _MOST_CHARACTERS = 200  # of one string
 _MOST_LINES = 60
-_MOST_STACKED_ROWS = 30  # of an array with more than two axes
+_MOST_STACKED_ROWS = 20  # of an array with more than two axes
 _WIDTH = 100
 _GLANCE = 48  # characters
 
@@ -155,7 +155,7 @@ def _tensor(data: TensorData, depth: int) -> str:
     entries, name = np.asarray(data), "tensor" if data.framework == TORCH else "Array"
     if data.stands_for.startswith(tensors.RANDOM_KEY):
         return f"a random key, made of {_array(entries, depth)}"
-    if _is_too_large_to_stack(entries):
+    if _is_too_large_to_stack(entries, depth):
         return f"{'a tensor' if data.framework == TORCH else 'an array'} of shape {entries.shape}"
     details = [_indented(_array(entries, depth), len(name) + 1)]
     if entries.ndim > 2:
@@ -167,15 +167,18 @@ def _tensor(data: TensorData, depth: int) -> str:
     return f"{name}({', '.join(details)})"
 
 
-def _is_too_large_to_stack(array: Any) -> bool:
-    """Say whether an array has more than two axes, and too many rows to show them all."""
-    return array.ndim > 2 and not 0 < np.prod(array.shape[:-1]) <= _MOST_STACKED_ROWS
+def _is_too_large_to_stack(array: Any, depth: int) -> bool:
+    """Say whether an array has more than two axes, and too many rows to show them all.
+
+    There is less room for one that lies `depth` levels inside a collection.
+    """
+    return array.ndim > 2 and not 0 < np.prod(array.shape[:-1]) <= _MOST_STACKED_ROWS >> depth
 
 
 def _array(array: Any, depth: int) -> str:
     if array.ndim == 0:
         return _shown(array[()], depth + 1)
-    if _is_too_large_to_stack(array):
+    if _is_too_large_to_stack(array, depth):
         return f"an array of shape {array.shape}"
     if array.ndim == 1:
         items = [_shown(item, depth + 1) for item in array[:_MOST_COLUMNS]]
