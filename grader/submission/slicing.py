@@ -335,8 +335,8 @@ def _only_calculates(uses: Uses) -> bool:
     """Say whether code can share a worker, because it clearly has no side effects.
 
     `uses` has the names and attributes that the code uses. Return False if the code sets an
-    attribute of anything but `self`, or uses a risky name such as `exec`, `open` or `os`. A needless False costs only
-    time.
+    attribute of anything but `self`, or uses a risky name such as `exec`, `open` or `os`. A
+    needless False costs only time.
     """
     if uses.sets_attributes or not uses.names.isdisjoint(_REACHING):
         return False
