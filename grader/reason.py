@@ -47,6 +47,7 @@ Code = Literal[
     "minimum_not_finite",
     "not_a_module",
     "no_weights_fit",
+    "nothing_to_train",
     # Its result is wrong.
     "wrong_value",
     "wrong_measure",

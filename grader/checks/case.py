@@ -1,7 +1,7 @@
 """A case: the inputs with which a check calls a function."""
 
 import copy
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -11,6 +11,7 @@ from grader.errors import AuthorError
 
 ATTRIBUTE = "self."  # A case's "self.W" is put on the instance before its method is called.
 WEIGHTS = "self.state_dict"  # for an `nn.Module`, by the names that the reference gives them
+_ROLES = "roles of "
 _NUMBERS = (np.ndarray, float, int)
 T = TypeVar("T")
 
@@ -41,7 +42,16 @@ class FrozenCase(Case):
 
 def roles_name(owner: str) -> str:
     """Return the name of the input that says how to find places for the weights of this class."""
-    return f"roles of {owner}"
+    return _ROLES + owner
+
+
+def without_weights(inputs: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a case's inputs without a module's weights, or the roles that go with them."""
+    kept = {}
+    for name, value in inputs.items():
+        if name != WEIGHTS and not name.startswith(_ROLES):
+            kept[name] = value
+    return kept
 
 
 def once(case: Case, label: Hashable, derive: Callable[[], T]) -> T:

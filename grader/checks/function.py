@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import msgspec
 import numpy as np
 
-from grader.checks.case import ATTRIBUTE, WEIGHTS, Case, FrozenCase, copy_of
+from grader.checks.case import ATTRIBUTE, Case, FrozenCase, copy_of
 from grader.checks.failure import CallFault, Unmet
 from grader.checks.instance import Instance, ObjectStore, as_returned, instances_in
 from grader.checks.proxy import FunctionProxy, Results
@@ -163,7 +163,7 @@ class Function:
                 raise AuthorError(f"{name} must be a tensor of floats, to differentiate by it")
         if not names:
             names = [name for name in signature.takes if is_trained(vars(case).get(name))]
-            names += ["self"] if vars(case).get(WEIGHTS) else []
+            names += ["self"] if signature.method else []
         if not names:
             raise AuthorError(
                 'no input has requires_grad, so say what to differentiate by: wrt="x"'
@@ -173,6 +173,8 @@ class Function:
         found: dict[str, Array] = self._proxy.fit(
             "the gradients", outcome.value, dict[str, np.ndarray]
         )
+        if not found:  # A check of no gradients could never fail.
+            raise self._proxy.fault(because("nothing_to_train", function=signature.name))
         return found
 
     def each(self, case: Case, /, **changes: Iterable[Any]) -> list[Any]:

@@ -53,6 +53,7 @@ TEMPLATES: dict[Code, str] = {
     "not_a_module": "`{name}` should be a subclass of `nn.Module`.",
     "no_weights_fit": "The checks give `{name}` known weights, and its parameters do not fit "
     "them.{?missing}{?spare}{?hidden} Their names and their order do not matter.",
+    "nothing_to_train": "`{function}` has no parameters, and no input that has `requires_grad`.",
     "wrong_autograd": "The gradient by `{name}{where}` {how}.",
     "cut_graph": "No gradient flows back to `{name}`. Does a step on the way leave the graph, as "
     "`.detach()`, `.data`, `.item()`, NumPy or making a new tensor from the values does?",

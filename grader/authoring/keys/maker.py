@@ -18,7 +18,7 @@ from grader.authoring.solutions import Solutions
 from grader.checks import course
 from grader.checks.accuracy import Accuracy
 from grader.checks.assignment import Assignment
-from grader.checks.case import Case
+from grader.checks.case import Case, without_weights
 from grader.checks.check import Check, Property, Value
 from grader.checks.draw import Generator, Inputs, draw_seeded, draw_with_hypothesis
 from grader.checks.failure import CallFault
@@ -339,6 +339,8 @@ class KeyMaker:
         advice, reasons = "", fault.reason.chain()
         if fault.reason.code in ("wrong_type", "not_numbers") and "returns" in fault.reason.data:
             advice = f" If the reference is right, change `returns` to say what it gives: {KINDS}."
+        if fault.reason.code == "not_finite":
+            advice = " If that is meant, as in a mask, declare it as ArrayOf(float, its shape)."
         if any(reason.data.get("all_same") for reason in reasons):
             advice = (
                 " Each call gets a copy of the case's generator. For fresh draws, write "
@@ -346,7 +348,8 @@ class KeyMaker:
             )
         said = in_words(fault.reason)
         if fault.case is not None:
-            inputs = [f"{name} = {brief(value)}" for name, value in vars(fault.case).items()]
+            given = without_weights(vars(fault.case))
+            inputs = [f"{name} = {brief(value)}" for name, value in given.items()]
             said += f" The case: {'; '.join(inputs)}"
         return f"The reference fails {check.id} ({where}): {raised}{said.strip()}{advice}"
 

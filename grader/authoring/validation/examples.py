@@ -26,6 +26,8 @@ def failing_examples(assignment: Assignment, reference: Sources) -> list[str]:
     path = assignment.handout
     text = course.read_text(path).replace("```", "")
     complaints: list[str] = []
+    if ">>>" not in text:
+        return complaints
     with _importable(reference):
         try:
             names = _names(assignment, reference)

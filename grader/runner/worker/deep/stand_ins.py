@@ -10,7 +10,6 @@ same for every right layout of the same weights.
 import functools
 import inspect
 import sys
-import weakref
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -26,7 +25,7 @@ from grader.values.tensors import TORCH
 
 Swap = Callable[[Any], Any]  # gives what to pass in place of each leaf of the arguments
 
-_settings: weakref.WeakKeyDictionary[Any, list[Any]] = weakref.WeakKeyDictionary()
+_SETTINGS = "_made_with"  # an attribute, so that a deep copy of a layer has it too
 
 
 class Records(Protocol):
@@ -53,7 +52,7 @@ def remember_settings(module_class: Any, count: int) -> None:
         bound = inspect.signature(set_up).bind(self, *given, **named)
         bound.apply_defaults()
         values = list(bound.arguments.values())[1 : count + 1]
-        _settings[self] = [value if helper_calls.is_data(value) else None for value in values]
+        vars(self)[_SETTINGS] = [one if helper_calls.is_data(one) else None for one in values]
 
     module_class.__init__ = noting
 
@@ -77,11 +76,11 @@ class TensorCall:
         self._ranks = np.argsort(entries, kind="stable")
         self._inputs = [_copied(arguments)]
         if module is not None:
-            self._inputs += [entries[self._ranks], str(module.training), _settings.get(module)]
+            self._inputs += [entries[self._ranks], str(module.training), vars(module).get(_SETTINGS)]
         floats = [leaf for leaf in floats_in(arguments) if tensors.framework_of(leaf) == TORCH]
         self._tracked = list({id(leaf): leaf for leaf in floats if leaf.requires_grad}.values())
         places = {id(leaf): place for place, leaf in enumerate(self._tracked)}
-        self._which_are_tracked = str([places.get(id(leaf)) for leaf in floats])
+        self._which_are_tracked = str([places.get(id(leaf)) for _, leaf in tree.leaves(arguments)])
         self._graph: tuple[list[Any], list[Any]] | None = None  # of `own`: its inputs and outputs
 
     def answer(self) -> list[Any]:
