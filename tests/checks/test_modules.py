@@ -193,3 +193,69 @@ def test_a_wrong_helper_excuses_no_fault_of_its_caller(deep_example):
     ]:
         result = graded(", unbiased=False", "", old, new, feedback="off")
         assert marks(result)["Block.forward"] == 0
+
+
+STACK = """
+import copy
+import torch
+from torch import nn
+
+class Layer(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.linear = nn.Linear(width, width)
+
+    def forward(self, x, keep):
+        return self.linear(x).tanh() * keep
+
+class Stack(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.table, self.first = nn.Embedding(5, width), Layer(width)
+        self.second = copy.deepcopy(self.first)
+
+    def forward(self, words):
+        keep = torch.ones(1)
+        return self.second(self.first(self.table(words), keep), keep)
+"""
+STACK_CHECKS = """
+import torch
+
+def cases(draw):
+    return {"width": 3, "x": torch.randn(2, 3), "keep": torch.ones(1), "words": torch.randint(5, (4,))}
+
+@ex.class_task("Layer", takes=["width"]).invariant(cases, points=1, count=1)
+def starts_in_training(f, case):
+    '''A new layer is in training mode.'''
+    assert f.instance(case).training
+
+ex.task("Layer.forward", takes=["x", "keep"], returns={"y": (2, 3)}).matches(cases, points=1, count=2)
+ex.class_task("Stack", takes=["width"])
+stack = ex.task("Stack.forward", takes=["words"], returns={"y": (4, 3)})
+stack.matches(cases, points=1, count=2)
+stack.autograd(cases, points=1, count=1)
+"""
+
+
+def test_a_wrong_layer_costs_nothing_to_a_model_that_builds_it_otherwise(authored):
+    edits = (
+        ".tanh()",
+        ".relu()",
+        "copy.deepcopy(self.first)",
+        "Layer(width)",
+        "ones(1)",
+        "ones(1).bool()",
+    )
+    assert list(lost(authored(STACK_CHECKS, STACK)(*edits))) == ["Layer.forward.value"]
+
+
+def test_a_fault_of_its_own_is_not_hidden_behind_a_wrong_class(authored):
+    edits = (
+        "nn.Linear(width, width)",
+        "nn.Linear(width, width); self.eval()",
+        "(words),",
+        "(words).data,",
+    )
+    complaints = authored(STACK_CHECKS, STACK)(*edits).complaints()
+    assert [one.id for one in complaints] == ["Layer.starts_in_training", "Stack.forward.autograd"]
+    assert "No gradient flows back to `self.table.weight`" in complaints[1].message

@@ -14,6 +14,7 @@ from grader.grading.feedback.diagnosis import Shrinker
 from grader.grading.feedback.experiments import Experiments, MarkedWork
 from grader.grading.feedback.pointing import Pointer
 from grader.grading.feedback.sizes import SizeBudgets
+from grader.grading.feedback.targets import part_of
 from grader.grading.marking.session import Session
 from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
 from grader.result import Figure
@@ -124,7 +125,10 @@ def _with_causes(
         elif checked.failure and not is_named and (helper := _culprit(verdict, checked, verdicts)):
             lead = _first_lost(helper)
             theirs = earlier[lead]
-            if helper.task.name in shown:
+            if _may_be_its_own_fault(verdict, checked):
+                also = f"It also uses `{helper.task.name}`, which is wrong, so fix that first."
+                explained[check] = replace(own[check], message=f"{own[check].message} {also}")
+            elif helper.task.name in shown:
                 explained[check] = replace(own[check], cause=theirs.cause or lead)
             else:
                 message = f"{own[check].message} As for `{helper.task.name}`: {theirs.message}"
@@ -143,6 +147,18 @@ def _culprit(verdict: Verdict, checked: CheckVerdict, verdicts: Verdicts) -> Ver
         if name in names and not other.works:
             return other
     return None
+
+
+def _may_be_its_own_fault(verdict: Verdict, checked: CheckVerdict) -> bool:
+    """Say whether a function gets each of its results right somewhere, despite a faulty helper.
+
+    Then that helper may well have nothing to do with the failure of the check `checked`.
+    """
+    if checked.used_faulty or (checked.fault and checked.fault.blocked_by):
+        return False
+    compared = {part_of(one.check) for one in verdict.checks} - {None}
+    right = {part_of(one.check) for one in verdict.checks if one.passed}
+    return bool(compared) and compared <= right
 
 
 def _first_lost(verdict: Verdict) -> str:

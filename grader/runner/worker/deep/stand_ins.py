@@ -76,7 +76,11 @@ class TensorCall:
         self._ranks = np.argsort(entries, kind="stable")
         self._inputs = [_copied(arguments)]
         if module is not None:
-            self._inputs += [entries[self._ranks], str(module.training), vars(module).get(_SETTINGS)]
+            self._inputs += [
+                entries[self._ranks],
+                str(module.training),
+                vars(module).get(_SETTINGS),
+            ]
         floats = [leaf for leaf in floats_in(arguments) if tensors.framework_of(leaf) == TORCH]
         self._tracked = list({id(leaf): leaf for leaf in floats if leaf.requires_grad}.values())
         places = {id(leaf): place for place, leaf in enumerate(self._tracked)}
