@@ -30,6 +30,7 @@ FOR_FRAMEWORKS = {
     "PYTORCH_JIT": "0",
     "TORCHDYNAMO_DISABLE": "1",
     "JAX_PLATFORMS": "cpu",
+    "JAX_CPU_ENABLE_ASYNC_DISPATCH": "false",  # Nothing runs on after a call has returned.
     "PJRT_NPROC": "1",
     "MALLOC_ARENA_MAX": "1",  # Or each thread reserves 64 MB of the memory limit.
 }

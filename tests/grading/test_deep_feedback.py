@@ -4,7 +4,8 @@ import pytest
 
 from grader.grading import version_losses
 from grader.runner.protocol import ErrorOrigin, Raised
-from tests.deep_course import FUNCTIONAL, NET, edited
+from tests.deep_course import DEEP, FUNCTIONAL, NET, edited
+from tests.support import marks
 
 pytestmark = pytest.mark.deep
 FORWARD, HIDDEN = "Net.forward", "self.dropout(h)"
@@ -167,3 +168,22 @@ def test_a_forbidden_call_is_seen_under_jit(examine, call):
     forbidden = ["jax.numpy.linalg", "jax.Array.sum"]
     result = examine("functional", source, "clip", forbid=forbidden).result
     assert result.score == 0 and "(functional.py, line 40)" in result.complaints()[0].message
+
+
+@pytest.mark.parametrize("style", ["functional.py", "alternatives/compiled.py"])
+def test_a_faulty_helper_costs_no_caller_under_grad_vmap_or_jit(examine, style):
+    source = (DEEP / "solutions/functional" / style).read_text("utf-8")
+    wrong = edited(source, "jnp.tanh", "jnp.sin")
+    result = examine("functional", wrong, ["predict", "loss", "example_gradients"]).result
+    assert marks(result) == {"predict": 0, "loss": 15, "example_gradients": 20}
+
+
+def test_a_stand_in_does_not_hide_a_callers_own_fault(examine):
+    wrong = edited(
+        FUNCTIONAL,
+        "jnp.tanh",
+        "jnp.sin",
+        "(None, 0, 0))(params, xs, ys)",
+        "(None, 0, 0))(params, xs, -ys)",
+    )
+    assert examine("functional", wrong, "example_gradients").result.score == 0

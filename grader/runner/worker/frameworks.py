@@ -10,7 +10,7 @@ from grader.values.tensors import JAX, TORCH, framework_of
 from grader.values.torch_objects import is_torch_object
 
 # A confined worker cannot read the grader's files, so each of these is imported beforehand.
-_NEEDED = {TORCH: ("pytorch", "stand_ins", "weights"), JAX: ("jax_on_cpu", "stand_ins")}
+_NEEDED = {TORCH: ("pytorch", "stand_ins", "weights"), JAX: ("jax_on_cpu", "jax_stand_ins")}
 
 memory_held = 0  # bytes, which a worker has before any student code runs
 _prepared: set[str] = set()
@@ -80,8 +80,12 @@ def is_a_tensor_call(arguments: list[Any], instance: Any) -> bool:
     return any(framework_of(leaf) for _, leaf in tree.leaves(arguments))
 
 
-def answer(*call: Any) -> list[Any]:
+def answer(records: Any, stand_in: Any, arguments: list[Any], module: Any, own: Any) -> list[Any]:
     """Answer such a call from the key. The arguments are those of `TensorCall`."""
     from grader.runner.worker.deep import stand_ins
 
-    return stand_ins.TensorCall(*call).answer()
+    if module is None and any(framework_of(leaf) == JAX for _, leaf in tree.leaves(arguments)):
+        from grader.runner.worker.deep.jax_stand_ins import JaxCall
+
+        return JaxCall(records, stand_in, arguments, own).answer()
+    return stand_ins.TensorCall(records, stand_in, arguments, module, own).answer()

@@ -1,4 +1,4 @@
-from grader import Mistake
+from grader import Mistake, Waiver
 
 MISTAKES = [
     Mistake(
@@ -48,5 +48,13 @@ MISTAKES = [
         question="Where does the first key that you split come from?",
         old="noisy = []",
         new="noisy, key = [], jax.random.key(0)",
+    ),
+]
+
+WAIVERS = [
+    Waiver(
+        "add_noise",
+        line="noisy.append(leaf - sigma * jax.random.normal(subkey, leaf.shape))",
+        reason="The noise is as likely to be negative as positive.",
     ),
 ]
