@@ -1,7 +1,8 @@
 """Makes mutants: copies of the reference that each have one small change, as a student might make.
 
 The changes are to an operator, a constant, an index or an argument; to how random numbers are
-drawn; to a list of column names; and from making a new array to overwriting the old one.
+drawn; to a list of column names; and from making a new array to overwriting the old one. A
+reference that uses PyTorch gets those of `pytorch_mutants` too.
 """
 
 import ast
@@ -9,6 +10,8 @@ import copy
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from grader.authoring.validation import pytorch_mutants
+from grader.checks import frameworks
 from grader.checks.layout import Sources
 from grader.checks.source import definitions
 from grader.submission.names import parameters
@@ -84,6 +87,7 @@ def _same_along(draws, axis):
         return draws
     return draws.take([0], axis).repeat(draws.shape[axis], axis)
 """,
+    **pytorch_mutants.ADDED_FUNCTIONS,
 }
 
 
@@ -109,6 +113,7 @@ class _Vocabulary:
     parameters: list[str]
     generators: set[str]  # the code of each random generator or seed that it is given
     columns: list[str]  # the strings that the module uses as subscripts
+    uses_pytorch: bool
 
 
 def mutants(source: Sources, path: str, functions: Collection[str]) -> Iterator[Mutant]:
@@ -120,12 +125,14 @@ def mutants(source: Sources, path: str, functions: Collection[str]) -> Iterator[
     original = ast.unparse(module)
     seen = {original}
     generators, columns = _generators_in(module), _columns_in(module)
+    uses_pytorch = "torch" in frameworks.imported_by(source.values())
     for name, function in definitions(module).items():
         if name not in functions:
             continue
         own = parameters(function)
         given = {code for code in generators if code in own or code.startswith("self.")}
-        for line, text in _changed_modules(module, function, _Vocabulary(own, given, columns)):
+        vocabulary = _Vocabulary(own, given, columns, uses_pytorch)
+        for line, text in _changed_modules(module, function, vocabulary):
             if text in seen:
                 continue
             seen.add(text)
@@ -176,6 +183,7 @@ def _changes(value: object, vocabulary: _Vocabulary) -> Iterator[tuple[ast.AST, 
             *_weaker_shuffles(value),
             *_other_columns(value, vocabulary),
             *_in_place(value),
+            *(pytorch_mutants.changes(value) if vocabulary.uses_pytorch else ()),
         ):
             yield value, changed
 

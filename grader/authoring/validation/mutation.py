@@ -18,10 +18,11 @@ from grader.authoring.keys.solution import Solution
 from grader.authoring.validation.mutants import Mutant, mutants
 from grader.authoring.validation.requirements import Validation
 from grader.checks import course
-from grader.checks.case import Case
+from grader.checks.case import WEIGHTS, Case
 from grader.checks.check import Value
 from grader.checks.draw import Inputs, draw_seeded
 from grader.checks.failure import CallFault
+from grader.checks.function import Function
 from grader.checks.key import Suite
 from grader.checks.layout import Sources
 from grader.checks.mistake import Waiver
@@ -132,6 +133,8 @@ def _differs(validation: Validation, task: Task, source: Sources) -> bool:
                     return True
             if _changes_more_arguments(reference, mutant, case):
                 return True
+            if _gradients_differ(reference, mutant, case):
+                return True
         # An instance may go wrong only on a later call, which none but a rule makes.
         return bool(task.signature.owner) and _fails_on_fresh_cases(task, right, altered)
 
@@ -181,6 +184,27 @@ def _changes_more_arguments(reference: FunctionProxy, mutant: FunctionProxy, cas
     except CallFault:
         return False
     return not right.raised and not set(altered.changed) <= set(right.changed)
+
+
+def _gradients_differ(reference: FunctionProxy, mutant: FunctionProxy, case: Case) -> bool:
+    """Say whether a mutant's gradients, by tensors or by a module's weights, are wrong.
+
+    A mutant that cuts the graph gives the right results, so nothing else would show it.
+    """
+    signature, values = reference.signature, vars(case)
+    by = [name for name in signature.takes if getattr(values.get(name), "requires_grad", False)]
+    if signature.method and values.get(WEIGHTS):
+        by.append("self")
+    if not by:
+        return False
+    try:
+        right = Function(reference).gradients(case, wrt=by)
+    except CallFault:
+        return False
+    try:
+        return bool(Comparison().times(20).first(Function(mutant).gradients(case, wrt=by), right))
+    except CallFault:
+        return True
 
 
 def _fails_on_fresh_cases(task: Task, reference: Solution, mutant: Solution) -> bool:
