@@ -14,6 +14,7 @@ import numpy as np
 
 from grader.checks.key import Suite
 from grader.values import tables
+from grader.values.torch_objects import TorchObject
 
 SMALL = 500  # This much of any value is free.
 LARGE = 50_000  # From this size on, feedback makes do with as few cases as it can.
@@ -90,6 +91,8 @@ def _estimate(value: Any) -> float:
         if value.dtype.kind in "fiubc":
             return _OF_AN_OBJECT + _OF_A_BYTE * value.nbytes
         return _OF_AN_OBJECT + _OF_A_TABLE_CELL * value.size
+    if isinstance(value, TorchObject):
+        return _estimate(value.names["holds"])
     if isinstance(value, str | bytes):
         return _OF_AN_OBJECT + _OF_A_BYTE * len(value)
     if isinstance(value, list | tuple):

@@ -84,20 +84,20 @@ def additions(site: Site, scope: Scope) -> Iterator[Rewrite]:
     For example, `x` may become `x.T` or `x / 2`.
     """
     seen = scope.seen(site.node)
-    if seen is None or isinstance(site.node, ast.Constant) or _is_no_data(site, scope):
+    if seen is None or isinstance(site.node, ast.Constant) or is_no_data(site, scope):
         return
     if seen.shape is None:
         is_table = seen.type in ("DataFrame", "Series")
-        yield from _from_templates(site, _OF_TABLES if is_table else _OF_OTHERS)
+        yield from from_templates(site, _OF_TABLES if is_table else _OF_OTHERS)
         return
     if seen.type.startswith("int"):
-        yield from _wrapped(site, Slip.CONSTANT, "_ + 1", "_ - 1")
+        yield from wrapped(site, Slip.CONSTANT, "_ + 1", "_ - 1")
     if not _is_an_index(site):
         yield from _arithmetic_steps(site, scope)
     if seen.shape:
         yield from _array_steps(site, seen.shape, scope)
     elif _is_an_index(site) or not site.parent:
-        yield from _wrapped(site, Slip.TYPE, "int(_)", "round(_)")
+        yield from wrapped(site, Slip.TYPE, "int(_)", "round(_)")
 
 
 def rarer_additions(site: Site, scope: Scope) -> Iterator[Rewrite]:
@@ -106,12 +106,12 @@ def rarer_additions(site: Site, scope: Scope) -> Iterator[Rewrite]:
     Examples are adding an index, a term or a factor, or passing one more argument to a call.
     """
     seen = scope.seen(site.node)
-    yield from _inner_parts(site, scope)
+    yield from inner_parts(site, scope)
     if site.children and not site.parent:
         yield from _throughout(site, scope)
     if isinstance(site.node, ast.Call) and (seen is None or seen.shape is None):
         yield from calls.with_one_more_argument(site.node, scope)
-    if seen is None or _is_no_data(site, scope):
+    if seen is None or is_no_data(site, scope):
         return
     yield from rewrites(Slip.NAME, _other_data(site, seen.shape, scope))
     if isinstance(site.node, ast.Constant):
@@ -125,8 +125,8 @@ def rarer_additions(site: Site, scope: Scope) -> Iterator[Rewrite]:
         indexable = scope.of_type("ndarray", "list")
         yield from rewrites(Slip.INDEX, (f"{name}[{site.text}]" for name in indexable))
     if seen.shape is not None and not _is_an_index(site):
-        yield from _wrapped(site, Slip.MISSING, *_RARE_STEPS)
-        yield from _wrapped(site, Slip.MISSING, *_terms_and_factors(site, scope))
+        yield from wrapped(site, Slip.MISSING, *_RARE_STEPS)
+        yield from wrapped(site, Slip.MISSING, *_terms_and_factors(site, scope))
 
 
 def _arithmetic_steps(site: Site, scope: Scope) -> Iterator[Rewrite]:
@@ -135,11 +135,11 @@ def _arithmetic_steps(site: Site, scope: Scope) -> Iterator[Rewrite]:
     For `x`, examples are `-x`, `x / 2`, `x ** 2`, and `f(x)` for a student's function `f`.
     """
     if _is_whole(site, _SCALING):
-        yield from _wrapped(site, Slip.SIGN, "-_")
-        yield from _wrapped(site, Slip.MISSING, "_ / 2", "_ * 2")
+        yield from wrapped(site, Slip.SIGN, "-_")
+        yield from wrapped(site, Slip.MISSING, "_ / 2", "_ * 2")
         for name in scope.numbers + scope.sizes:
-            yield from _wrapped(site, Slip.MISSING, f"_ / {name}", f"_ * {name}")
-    yield from _wrapped(site, Slip.MISSING, "_ ** 2", "numpy.sqrt(_)")
+            yield from wrapped(site, Slip.MISSING, f"_ / {name}", f"_ * {name}")
+    yield from wrapped(site, Slip.MISSING, "_ ** 2", "numpy.sqrt(_)")
     for name in scope.functions(1):
         yield Slip.MISSING, f"{name}({site.text})"
 
@@ -151,12 +151,12 @@ def _array_steps(site: Site, shape: tuple[int, ...], scope: Scope) -> Iterator[R
     assignment's author has declared are tried too.
     """
     if site.parent is None or isinstance(site.parent.node, ast.Call | ast.Tuple):
-        yield from _wrapped(site, Slip.SHARED, "_.copy()")
-        yield from _wrapped(site, Slip.TYPE, "_.astype(float)", "_.astype(int)")
-    yield from _from_templates(site, _OF_ARRAYS)
+        yield from wrapped(site, Slip.SHARED, "_.copy()")
+        yield from wrapped(site, Slip.TYPE, "_.astype(float)", "_.astype(int)")
+    yield from from_templates(site, _OF_ARRAYS)
     templates = _OF_VECTORS if len(shape) == 1 else _OF_MATRICES
     steps = templates[Slip.MISSING] + scope.declared_steps(shape)
-    yield from _from_templates(site, templates | {Slip.MISSING: steps})
+    yield from from_templates(site, templates | {Slip.MISSING: steps})
 
 
 def _other_data(site: Site, shape: tuple[int, ...] | None, scope: Scope) -> Iterator[str]:
@@ -176,7 +176,7 @@ def _other_data(site: Site, shape: tuple[int, ...] | None, scope: Scope) -> Iter
 def _indexed(site: Site, scope: Scope) -> Iterator[Rewrite]:
     """Yield trial fixes that index or reshape an expression, such as `x[i]` or `x[:, None]`."""
     for name in scope.integers:
-        yield from _wrapped(site, Slip.INDEX, f"_[{name}]", f"_[:, {name}]", f"_[:{name}]")
+        yield from wrapped(site, Slip.INDEX, f"_[{name}]", f"_[:, {name}]", f"_[:{name}]")
     for name, seen in scope.variables.items():
         if seen.shape and len(seen.shape) == 1:
             yield Slip.INDEX, f"({site.text})[{name}]"
@@ -184,7 +184,7 @@ def _indexed(site: Site, scope: Scope) -> Iterator[Rewrite]:
                 yield Slip.INDEX, f"({site.text})[{name} == {counter}]"
         elif seen.shape:
             yield Slip.SHAPE, f"({site.text}).reshape({name}.shape)"
-    yield from _wrapped(site, Slip.SHAPE, "_[:, None]", "_[None]", "_[..., None]")
+    yield from wrapped(site, Slip.SHAPE, "_[:, None]", "_[None]", "_[..., None]")
 
 
 def _terms_and_factors(site: Site, scope: Scope) -> Iterator[str]:
@@ -208,7 +208,7 @@ def _terms_and_factors(site: Site, scope: Scope) -> Iterator[str]:
             yield from (f"_ ** {name}", f"_ == {name}")
 
 
-def _inner_parts(site: Site, scope: Scope) -> Iterator[Rewrite]:
+def inner_parts(site: Site, scope: Scope) -> Iterator[Rewrite]:
     """Yield parts of the expression `site` to try in its place, in case it does too much.
 
     For `np.abs(a - b) * 2`, one such part is `a - b`. A part must be nested at least two levels
@@ -265,12 +265,12 @@ def _transformed(site: Site, change: Callable[[ast.AST], ast.AST]) -> str:
     return ast.unparse(Transformer().visit(copy.deepcopy(site.node)))
 
 
-def _from_templates(site: Site, templates: Templates) -> Iterator[Rewrite]:
+def from_templates(site: Site, templates: Templates) -> Iterator[Rewrite]:
     for slip, some in templates.items():
-        yield from _wrapped(site, slip, *some)
+        yield from wrapped(site, slip, *some)
 
 
-def _wrapped(site: Site, slip: Slip, *templates: str) -> Iterator[Rewrite]:
+def wrapped(site: Site, slip: Slip, *templates: str) -> Iterator[Rewrite]:
     """Yield `(slip, code)` for each template, with the student's expression in place of `_`.
 
     For example, if the expression at `site` is `x`, the template `_.T` gives `(x).T`. `slip` is the
@@ -296,7 +296,7 @@ def _is_an_index(site: Site) -> bool:
     return isinstance(parent, ast.Subscript) and parent.value is not site.node
 
 
-def _is_no_data(site: Site, scope: Scope) -> bool:
+def is_no_data(site: Site, scope: Scope) -> bool:
     """Say whether the expression `site` is something other than data that code computes with.
 
     Examples are `self`, a function, `np.r_`, and the `a` in `len(a)` or `a.shape`. The search for a

@@ -87,12 +87,16 @@ def of_call(node: ast.Call, scope: Scope) -> Iterator[Rewrite]:
 
     For example, `f(a, b)` may get another function or other arguments, or become just `a`.
     """
-    name, function, given = last_name(node.func), _function(node, scope), _arguments(node, scope)
+    name, function, given = (
+        last_name(node.func),
+        function_of(node, scope),
+        arguments_of(node, scope),
+    )
     for other in _other_functions(node, scope):
         yield Slip.FUNCTION, f"{other}({', '.join(given)})"
     for slip, others in _other_arguments(node, scope):
         yield slip, f"{function}({', '.join(others)})"
-    operands = _operands(node, scope)
+    operands = operands_of(node, scope)
     if name in _PRODUCTS and len(operands) == 2:
         yield from operators.of_product(operands[0], operands[1], scope)
     yield from rewrites(Slip.EXTRA, map(scope.text, operands[:2]))
@@ -113,12 +117,12 @@ def brackets_moved(node: ast.Call | ast.BinOp, scope: Scope) -> Iterator[Rewrite
     if isinstance(node, ast.BinOp):
         symbol = operators.SYMBOLS.get(type(node.op), "+")
         a, b = scope.bracketed(node.left), scope.bracketed(node.right)
-        if isinstance(node.left, ast.Call) and (inner := _operands(node.left, scope)):
+        if isinstance(node.left, ast.Call) and (inner := operands_of(node.left, scope)):
             yield Slip.BRACKETS, _on(node.left, f"{scope.bracketed(inner[0])} {symbol} {b}", scope)
-        if isinstance(node.right, ast.Call) and (inner := _operands(node.right, scope)):
+        if isinstance(node.right, ast.Call) and (inner := operands_of(node.right, scope)):
             yield Slip.BRACKETS, _on(node.right, f"{a} {symbol} {scope.bracketed(inner[0])}", scope)
         return
-    operand = next(iter(_operands(node, scope)), None)
+    operand = next(iter(operands_of(node, scope)), None)
     if isinstance(operand, ast.BinOp):
         symbol = operators.SYMBOLS.get(type(operand.op), "+")
         a, b = scope.text(operand.left), scope.text(operand.right)
@@ -126,7 +130,7 @@ def brackets_moved(node: ast.Call | ast.BinOp, scope: Scope) -> Iterator[Rewrite
         yield Slip.BRACKETS, f"({a}) {symbol} {_on(node, b, scope)}"
     elif isinstance(operand, ast.UnaryOp):
         yield Slip.BRACKETS, f"-{_on(node, scope.text(operand.operand), scope)}"
-    elif isinstance(operand, ast.Call) and (inner := _operands(operand, scope)):
+    elif isinstance(operand, ast.Call) and (inner := operands_of(operand, scope)):
         yield Slip.ORDER, _on(operand, _on(node, scope.text(inner[0]), scope), scope)
 
 
@@ -135,7 +139,7 @@ def with_one_more_argument(node: ast.Call, scope: Scope) -> Iterator[Rewrite]:
 
     Every variable in `scope` is tried at every position.
     """
-    function, given = _function(node, scope), _arguments(node, scope)
+    function, given = function_of(node, scope), arguments_of(node, scope)
     for name in scope.variables:
         for place in range(len(node.args) + 1):
             yield Slip.ARGUMENT, f"{function}({', '.join([*given[:place], name, *given[place:]])})"
@@ -152,7 +156,7 @@ def siblings(name: str) -> list[str]:
 
 def _other_functions(node: ast.Call, scope: Scope) -> Iterator[str]:
     name = last_name(node.func)
-    owner = _function(node, scope).removesuffix(name)
+    owner = function_of(node, scope).removesuffix(name)
     for other in [*scope.near_names(name), *siblings(name)]:
         yield owner + other
     if not _is_a_method(node, scope) and owner not in ("np.", "numpy."):
@@ -179,7 +183,7 @@ def _other_reductions(name: str, operand: ast.expr, scope: Scope) -> Iterator[st
 
 
 def _other_arguments(node: ast.Call, scope: Scope) -> Iterator[tuple[Slip, list[str]]]:
-    given, count, name = _arguments(node, scope), len(node.args), last_name(node.func)
+    given, count, name = arguments_of(node, scope), len(node.args), last_name(node.func)
     for i, j in itertools.combinations(range(min(count, 6)), 2):
         yield Slip.ORDER, swapped(given, i, j)
     for i, j in itertools.permutations(range(min(count, 6)), 2):
@@ -227,14 +231,14 @@ def _with_values_in_scope(name: str, given: list[str], scope: Scope) -> Iterator
     yield from ([*given, f"random_state={generator}"] for generator in scope.generators)
 
 
-def _function(node: ast.Call, scope: Scope) -> str:
+def function_of(node: ast.Call, scope: Scope) -> str:
     """Return the source of the function in a call, such as "np.sum" for `np.sum(a)`."""
     if isinstance(node.func, ast.Attribute) and _is_a_method(node, scope):
         return f"{scope.bracketed(node.func.value)}.{node.func.attr}"
     return scope.text(node.func)
 
 
-def _arguments(node: ast.Call, scope: Scope) -> list[str]:
+def arguments_of(node: ast.Call, scope: Scope) -> list[str]:
     """List the code of each argument of a call, those with names last."""
     texts = [scope.text(argument) for argument in node.args]
     for named in node.keywords:
@@ -252,7 +256,7 @@ def _is_a_method(node: ast.Call, scope: Scope) -> bool:
     return node.func.value in scope.trace.outline.by_node
 
 
-def _operands(node: ast.Call, scope: Scope) -> list[ast.expr]:
+def operands_of(node: ast.Call, scope: Scope) -> list[ast.expr]:
     """List a call's positional arguments. For a method call such as `a.dot(b)`, `a` comes first."""
     if isinstance(node.func, ast.Attribute) and _is_a_method(node, scope):
         return [node.func.value, *node.args]
@@ -264,7 +268,7 @@ def _on(node: ast.Call, operand: str, scope: Scope) -> str:
 
     If `operand` is `z`, then `f(x, y)` becomes `f(z, y)`, and `x.sum()` becomes `(z).sum()`.
     """
-    given = _arguments(node, scope)
+    given = arguments_of(node, scope)
     if _is_a_method(node, scope):
         return f"({operand}).{last_name(node.func)}({', '.join(given)})"
-    return f"{_function(node, scope)}({', '.join([operand, *given[1:]])})"
+    return f"{function_of(node, scope)}({', '.join([operand, *given[1:]])})"

@@ -25,15 +25,22 @@ Variable = tuple[SourceFunction | None, str]  # An attribute of `self` belongs t
 class Candidates:
     """The statements that may have made a function fail on one case."""
 
-    def __init__(self, experiments: Experiments, trace: Trace, target: AnyTarget) -> None:
+    def __init__(
+        self, experiments: Experiments, trace: Trace, target: AnyTarget, *, is_pytorch: bool
+    ) -> None:
         self._experiments = experiments
         self._trace = trace
-        self._flow = DataFlow(trace.outline)
+        self._is_pytorch = is_pytorch
+        self._flow = DataFlow(trace.outline, has_models=is_pytorch)
         self.own = _function_of(experiments, trace)  # the task's own function
         cleared = self._cleared()
+        if is_pytorch:
+            cleared = self._with_constructors_settled(cleared)
         self._open = [statement for statement in self._called() if statement not in cleared]
         if trace.raising:
             self._behind_wrong = self._behind_raising(trace.raising)
+        elif trace.outcome.raised and trace.outcome.raised.misfit:  # Only `__init__` has run.
+            self._behind_wrong = {one for one in self._open if one.function is not self.own}
         else:
             self._behind_wrong = self._behind(target.part or "")
         self._behind_right: set[SourceStatement] = set()
@@ -125,6 +132,8 @@ class Candidates:
         Each either sets a variable that is never read, or computes a value and does not store it.
         """
         dropped = [statement for statement in self._open if _is_dropped(statement)]
+        if self._is_pytorch:  # A call such as `optimiser.step()` has no value to drop.
+            dropped = [one for one in dropped if self._gives_numbers(one)]
         return [site.statement for site in self.unused() if site.statement.parent] + dropped
 
     def unused(self) -> list[Site]:
@@ -132,6 +141,7 @@ class Candidates:
         read_anywhere: set[str] = set()
         for statement in self._trace.outline.statements.values():
             read_anywhere.update(site.text for site in statement.sites)
+            read_anywhere.update(_callee(site)[1] for site in statement.sites)
         unused = []
         for function in dict.fromkeys(statement.function for statement in self._open):
             read_here = {"self", "_", *_names_read(function)}
@@ -145,6 +155,10 @@ class Candidates:
     @property
     def _signature(self) -> Signature:
         return self._experiments.task.signature
+
+    def _gives_numbers(self, statement: SourceStatement) -> bool:
+        seen = self._trace.at(statement.sites[-1]) if statement.sites else None
+        return bool(seen and seen.shape is not None)
 
     def _rank(self, statement: SourceStatement) -> tuple[bool, ...]:
         """Return a sort key that is least for the statement most likely to be at fault."""
@@ -191,6 +205,21 @@ class Candidates:
                 cleared.update(statement for statement in behind if not _is_return(statement))
         return cleared
 
+    def _with_constructors_settled(self, cleared: set[SourceStatement]) -> set[SourceStatement]:
+        """Return `cleared` without the task's own `__init__`, and with those of other tasks.
+
+        A module's layers are tested by the checks of its `forward`, and not by those of its class.
+        """
+        own: Statements = []
+        for verdict in self._experiments.verdicts.values():
+            if verdict.attempt and verdict.task.signature.method:
+                node = verdict.attempt.compiled.definition.methods.get("__init__")
+                if function := node and self._trace.outline.functions.get(node):
+                    cleared = cleared.union(function.statements)
+                    if verdict.task.signature.owner == self._signature.owner:
+                        own = function.statements
+        return cleared.difference(own)
+
     def _behind(self, part: str) -> set[SourceStatement]:
         """Return the statements on which the result named `part` depends."""
         if self.own is None:
@@ -219,7 +248,8 @@ class Candidates:
 class DataFlow:
     """Finds which statements of a student's program may affect an expression's value."""
 
-    def __init__(self, outline: Outline) -> None:
+    def __init__(self, outline: Outline, *, has_models: bool) -> None:
+        self._has_models = has_models
         self._setters: dict[Variable, Statements] = defaultdict(list)
         self._by_name = {function.name: function for function in outline.functions.values()}
         for function in outline.functions.values():
@@ -230,9 +260,9 @@ class DataFlow:
     def setters(self, site: Site) -> Statements:
         """List the statements that may have given a variable the value that it has at `site`.
 
-        `site` is one use of the variable in the student's code.
+        `site` is one use of the variable in the student's code, or a call of it.
         """
-        found = self._setters.get(_variable(site), [])
+        found = self._setters.get(_variable(site), []) + self._setters.get(_callee(site), [])
         return [setter for setter in found if _may_precede(setter, site.statement)]
 
     def called_by(self, site: Site) -> SourceFunction | None:
@@ -250,6 +280,8 @@ class DataFlow:
         if part in signature.sets:
             variable = (None, f"self.{part}") if signature.owner else (function, part)
             starts = self._setters.get(variable, [])
+            if not starts and self._has_models:  # Calls such as `optimiser.step()` change one.
+                starts = [one for one in function.statements if isinstance(one.node, ast.Expr)]
         elif part in signature.returns:
             starts = list(filter(_is_return, function.statements))
         else:
@@ -305,6 +337,16 @@ def _variable(site: Site) -> Variable:
     if site.text.startswith("self."):
         return None, site.text
     return site.statement.function, site.text
+
+
+def _callee(site: Site) -> Variable:
+    """Return the variable that an expression calls, such as the `self.layer` of `self.layer(x)`."""
+    match site.node:
+        case ast.Call(ast.Name(name)):
+            return site.statement.function, name
+        case ast.Call(ast.Attribute(ast.Name("self"), name)):
+            return None, f"self.{name}"
+    return None, ""
 
 
 def _controls(statement: SourceStatement) -> Statements:

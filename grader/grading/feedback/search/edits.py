@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -18,6 +19,7 @@ from grader.result import Place
 from grader.runner.protocol import Observation
 
 NOT_DATA = ("module", "function", "type", "builtin_function_or_method", "ufunc")
+NUMPY = re.compile(r"(?<![\w.])numpy\.")  # in an edit, which may use it without an import
 _MOST_OF_EACH = 16
 _MOST_DIMENSIONS = 8
 _A_COUNTER = Observation(0, type="int", shape=())
@@ -47,6 +49,8 @@ class Slip(Enum):
     CONDITION = "The condition may be wrong."
     ASSIGNMENT = "The result may not be stored where, or how, you mean."
     POSITION = "The line may be in the wrong place, or at the wrong depth."
+    CALL_BEFORE = "A call may be missing before this line."
+    CALL_AFTER = "A call may be missing after this line."
 
 
 Rewrite = tuple[Slip, str]  # code to try in the place of an expression or a statement
@@ -61,7 +65,7 @@ class Edit(NamedTuple):
     slip: Slip
     statement: SourceStatement
     site: Site | None = None
-    expression: str = ""
+    expression: str = ""  # for the site, or else the call that is added
     changes: Sequence[StatementChange] = ()
 
     @property
@@ -94,6 +98,7 @@ class Scope:
     trace: Trace
     statement: SourceStatement
     conventions: Sequence[Convention]  # that the assignment declares
+    is_misshapen: bool  # The function raises, or gives a result of the wrong shape.
 
     def seen(self, node: ast.AST) -> Observation | None:
         """Return the type, shape and values recorded for an expression, or None if it never ran."""

@@ -9,11 +9,9 @@ from itertools import islice
 from grader.checks.failure import CallFault
 from grader.grading.feedback.experiments import Experiments
 from grader.grading.feedback.outline import SourceStatement
-from grader.grading.feedback.search.additions import additions, rarer_additions
 from grader.grading.feedback.search.candidates import Candidates
 from grader.grading.feedback.search.edits import Edit, Scope
-from grader.grading.feedback.search.replacements import replacements
-from grader.grading.feedback.search.statements import restated, retargeted
+from grader.grading.feedback.search.tactics import Tactics
 from grader.grading.feedback.search.trials import Effort, Trials
 from grader.grading.feedback.sizes import LARGE
 from grader.grading.feedback.targets import AnyTarget, deciding_checks, digest, targets_of
@@ -23,9 +21,6 @@ from grader.runner.protocol import WorkLimit
 MOST_SUSPECTS = 3  # lines
 _MOST_STATEMENTS = 60
 _MOST_EDITS = 400  # of one statement, in one round
-_AT_ONCE = 32  # edits in one message
-# Each round's edits of expressions, and of whole statements.
-_ROUNDS = ((replacements, restated), (additions, retargeted), (rarer_additions, None))
 
 
 @dataclass
@@ -47,8 +42,14 @@ class Repairer:
     """
 
     def __init__(
-        self, experiments: Experiments, trace: Trace, failing: AnyTarget, effort: Effort
+        self,
+        experiments: Experiments,
+        trace: Trace,
+        failing: AnyTarget,
+        effort: Effort,
+        tactics: Tactics,
     ) -> None:
+        self._tactics = tactics
         self._experiments = experiments
         self._trace = trace
         self._failing = failing
@@ -56,7 +57,8 @@ class Repairer:
         self._found = Repairs()
         self._edits = cache(self._make_edits)
         conventions = experiments.session.assignment.conventions
-        self._scope = cache(lambda statement: Scope(trace, statement, conventions))
+        is_misshapen = any(lost.fault and not lost.fault.well_shaped for lost in experiments.lost)
+        self._scope = cache(lambda statement: Scope(trace, statement, conventions, is_misshapen))
         self._tried: set[int] = set()  # edits, by id
         self._wrong: set[bytes] = set()  # answers, by digest
 
@@ -76,8 +78,12 @@ class Repairer:
         quick = [
             other for other in (failing, *passing) if other.part and other.size <= failing.size
         ]
-        self._first = quick[0] if quick else failing
-        self._unedited = b"" if self._first.part else _digest_of_answer(experiments, failing)
+        # With a framework it is the call that takes the time, so a rule goes straight to work.
+        self._first = quick[0] if quick and not tactics.framework else failing
+        self._is_screened = bool(self._first.part or not tactics.framework)
+        self._unedited = b""
+        if self._is_screened and not self._first.part:
+            self._unedited = _digest_of_answer(experiments, failing)
         # A partial repair must also pass these, and a whole one the other lost checks' as well.
         if failing.part:
             self._for_partial = [*reversed(same_check), *passing]
@@ -95,13 +101,13 @@ class Repairer:
         every, likely = candidates.in_order()[:_MOST_STATEMENTS], candidates.first_to_search()
         if unused := candidates.unused():  # What is never read was most likely meant to be.
             self._try(self._edits_mentioning([site.text for site in unused], every))
-        stages = [(likely, 0), (likely, 1), (every, 0)]
+        stages = self._tactics.stages
         if self._effort.is_thorough:
-            stages += [(likely, 2), (every, 1), (every, 2)]
-        for statements, number in stages:
+            stages += self._tactics.later_stages
+        for which, number in stages:
             if self._found.whole or self._effort.is_spent:
                 break
-            self._try_round(statements[:_MOST_STATEMENTS], number)
+            self._try_round((likely if which == "likely" else every)[:_MOST_STATEMENTS], number)
         if self._found.whole:  # A repair may only make up for a slip on the way to its line.
             for number in (0, 1):
                 near = candidates.near([edit.statement for edit in self._found.whole])
@@ -111,7 +117,7 @@ class Repairer:
     def _edits_mentioning(self, names: list[str], statements: list[SourceStatement]) -> list[Edit]:
         mention = re.compile("|".join(rf"(?<![\w.]){re.escape(name)}\b" for name in names))
         edits = []
-        for number in range(len(_ROUNDS)):
+        for number in range(len(self._tactics.rounds)):
             edits += self._edits_of_round(statements, number)
         return [edit for edit in edits if mention.search(edit.expression)]
 
@@ -137,10 +143,13 @@ class Repairer:
             trials = Trials(self._experiments, self._trace.outline, edits, self._effort)
         except (SyntaxError, RecursionError):  # Python nests blocks only so deeply.
             return
-        at_once = max(1, min(_AT_ONCE, int(LARGE / (1 + self._first.size))))
+        at_once = max(1, min(self._tactics.at_once, int(LARGE / (1 + self._first.size))))
         pending = (edit for edit in edits if not self._is_found(edit))
         while (some := list(islice(pending, at_once))) and not self._effort.is_spent:
-            for edit, answer in trials.promising(some, self._first, self._first_work_limit):
+            promising: Iterable[tuple[Edit, bytes]] = [(edit, b"") for edit in some]
+            if self._is_screened:
+                promising = trials.promising(some, self._first, self._first_work_limit)
+            for edit, answer in promising:
                 if not self._is_found(edit) and answer not in self._wrong:
                     self._verify(trials, edit, answer)
 
@@ -157,21 +166,29 @@ class Repairer:
                 self._wrong.add(answer)
         elif trials.passes(edit, self._for_whole, WORK_LIMIT, self._failing):
             self._found.whole.append(edit)
+            self._effort.work = min(self._effort.work, self._tactics.after_a_repair)
             if self._failing.is_large:  # A second line would cost as much again to find.
                 self._effort.give_up()
         elif all(other.line != edit.line for other in self._found.partial):
             self._found.partial.append(edit)
 
     def _is_found(self, edit: Edit) -> bool:
-        """Say whether a complete fix is already known for the line that `edit` changes."""
-        return any(other.line == edit.line for other in self._found.whole)
+        """Say whether a complete fix is already known for the line that `edit` changes.
+
+        A call that is missing is as good as found once it has been put in one place.
+        """
+        for other in self._found.whole:
+            is_same_call = not edit.site and edit.expression and edit.expression == other.expression
+            if is_same_call or other.line == edit.line:
+                return True
+        return False
 
     def _make_edits(self, statement: SourceStatement, number: int) -> list[Edit]:
         """List the possible corrections to try on a statement in round `number` of the search.
 
         Each round tries less common kinds of correction than the round before.
         """
-        of_expression, of_statement = _ROUNDS[number]
+        of_expression, of_statement = self._tactics.rounds[number]
         scope, edits = self._scope(statement), []
         for site in statement.sites:
             seen = {site.text, f"({site.text})"}

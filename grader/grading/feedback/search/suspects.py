@@ -9,8 +9,10 @@ from grader.checks.failure import CallFault
 from grader.grading.feedback.experiments import Experiments
 from grader.grading.feedback.outline import Site, SourceStatement
 from grader.grading.feedback.search.candidates import Candidates
-from grader.grading.feedback.search.edits import Edit
+from grader.grading.feedback.search.edits import Edit, Slip
+from grader.grading.feedback.search.pytorch import signs
 from grader.grading.feedback.search.repairs import MOST_SUSPECTS, Repairer
+from grader.grading.feedback.search.tactics import FOR_PYTORCH, tactics_for
 from grader.grading.feedback.search.trials import Effort, weight_of
 from grader.grading.feedback.targets import AnyTarget
 from grader.grading.feedback.tracing import Trace
@@ -38,11 +40,19 @@ def find_suspects(
 
     If no edit works, fall back on other evidence, such as the line that raised an exception.
     """
-    candidates = Candidates(experiments, trace, target)
-    effort.weight = weight_of(trace)
-    repairs = Repairer(experiments, trace, target, effort).repairs(candidates)
+    tactics = tactics_for(trace, target.case, experiments.work.key.frameworks or [])
+    is_pytorch = tactics is FOR_PYTORCH
+    candidates = Candidates(experiments, trace, target, is_pytorch=is_pytorch)
+    if is_pytorch and (clues := signs.layers_made_afresh(candidates.in_order())):
+        return Suspects(_first_few(clues))
+    effort.weight, effort.of_a_call = weight_of(trace), tactics.cost_of_a_call(target.case)
+    repairs = Repairer(experiments, trace, target, effort, tactics).repairs(candidates)
     if repairs.whole:
-        return Suspects(_of_repairs(repairs.whole, candidates, is_whole=True), is_whole=True)
+        clues = _of_repairs(repairs.whole, candidates, is_whole=True)
+        if is_pytorch:
+            for place, clue in _of_columns([repairs.whole[0].statement], trace, candidates).items():
+                clues.setdefault(place, clue)
+        return Suspects(_first_few(clues), is_whole=True)
     # Where one check can be met from many lines, that says little of any of them.
     # Nor does it say much that some value will do for a name that is not defined.
     is_undefined = trace.outcome.raised and trace.outcome.raised.type == "NameError"
@@ -50,6 +60,17 @@ def find_suspects(
         return Suspects(_of_repairs(repairs.partial, candidates, is_whole=False))
     if not experiments.attempt.attempted:
         return Suspects()
+    if is_pytorch:
+        possible = candidates.possible()
+        if clues := signs.mixed_axes(possible, trace) or _of_columns(possible, trace, candidates):
+            return Suspects(_first_few(clues))
+    return _without_a_repair(experiments, trace, target, candidates)
+
+
+def _without_a_repair(
+    experiments: Experiments, trace: Trace, target: AnyTarget, candidates: Candidates
+) -> Suspects:
+    """Return the lines that the failing call itself casts doubt on, if they are few."""
     # A sound loop over a large case may turn more often than a trace allows.
     may_be_endless = experiments.attempt.stopped or not target.is_large
     if may_be_endless and (clues := _of_a_loop(trace)):
@@ -80,7 +101,23 @@ def _of_repairs(edits: list[Edit], candidates: Candidates, *, is_whole: bool) ->
     for edit in edits:
         for statement in _made_up_for(edit, candidates, is_whole=is_whole):
             clues.setdefault(statement.place, _FEEDS)
-    return dict(list(clues.items())[:MOST_SUSPECTS])
+    return _first_few(clues)
+
+
+def _first_few(clues: dict[Place, Clue]) -> dict[Place, Clue]:
+    return dict(islice(clues.items(), MOST_SUSPECTS))
+
+
+def _of_columns(
+    statements: list[SourceStatement], trace: Trace, candidates: Candidates
+) -> dict[Place, Clue]:
+    """Return the lines among these where a column meets a row, and those that made the column."""
+    clues = {}
+    for column in signs.columns_against_rows(statements, trace):
+        clues[column.place] = Clue(column.written, Slip.SHAPE.value)
+        for source in candidates.sources([column]):
+            clues.setdefault(source.place, _FEEDS)
+    return clues
 
 
 def _clue(edit: Edit) -> Clue:

@@ -14,7 +14,7 @@ from grader.checks.proxy import FunctionProxy
 from grader.grading.feedback import rewriting
 from grader.grading.feedback.experiments import Experiments
 from grader.grading.feedback.outline import Outline, Site
-from grader.grading.feedback.search.edits import Edit
+from grader.grading.feedback.search.edits import NUMPY, Edit
 from grader.grading.feedback.sizes import size_of_calls
 from grader.grading.feedback.targets import AnyTarget, digest, prefetch
 from grader.grading.feedback.tracing import Trace
@@ -59,6 +59,7 @@ class Effort:
     work: float = _WORK
     stops: int = _STOPS
     weight: float = 1  # of one expression
+    of_a_call: float = 0  # such as that of building a model and giving it weights
 
     @property
     def is_spent(self) -> bool:
@@ -76,6 +77,7 @@ class Effort:
         evaluated.
         """
         self.calls -= len(outcomes)
+        self.work -= self.of_a_call * len(outcomes)
         self.work -= self.weight * sum(max(0, outcome.work) for outcome in outcomes)
         self.work -= _OF_A_CALLS_SIZE * size_of_calls(calls)
 
@@ -179,9 +181,7 @@ def _compiled(expression: str) -> bytes:
     Return b"" if it does not compile. The worker then fails when it tries that fix.
     """
     try:
-        return marshal.dumps(
-            compile(expression.replace("numpy.", f"{Hook.NUMPY}."), "<edit>", "eval")
-        )
+        return marshal.dumps(compile(NUMPY.sub(f"{Hook.NUMPY}.", expression), "<edit>", "eval"))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return b""
 

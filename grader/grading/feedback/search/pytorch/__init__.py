@@ -1,0 +1,1 @@
+"""The edits that the search tries only in code that uses PyTorch."""
