@@ -12,6 +12,7 @@ from typing import Any
 from grader.checks.misuse import blame
 from grader.errors import GradeError
 from grader.values.code import COURSE_PACKAGE
+from grader.values.tensors import FRAMEWORKS
 
 
 def import_file(file: Path) -> ModuleType:
@@ -26,6 +27,9 @@ def import_file(file: Path) -> ModuleType:
     try:
         return importlib.import_module(f"{package}.{file.parent.name}.{file.stem}")
     except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and error.name in FRAMEWORKS:
+            needs = f"{file.parent.name} needs {error.name}: pip install {error.name}"
+            raise GradeError(needs) from error
         raise GradeError(blame(error, root)) from error
 
 

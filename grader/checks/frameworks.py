@@ -6,7 +6,8 @@ from pathlib import Path
 
 # A notebook's lines are strings, so there a quotation mark comes first.
 _IMPORTED = re.compile(
-    r"""^[ \t]*"?[ \t]*(?:import (?:[\w. ]+, *)*|from +)(torch|jax|flax|optax)\b""", re.MULTILINE
+    r"""^[ \t"]*(?:import (?:[\w. ]+,)* *|from +(?=[\w.]+ +import))(torch|jax|flax|optax)\b""",
+    re.MULTILINE,
 )
 _BUILT_ON_JAX = ("flax", "optax")
 

@@ -259,3 +259,43 @@ def test_a_fault_of_its_own_is_not_hidden_behind_a_wrong_class(authored):
     complaints = authored(STACK_CHECKS, STACK)(*edits).complaints()
     assert [one.id for one in complaints] == ["Layer.starts_in_training", "Stack.forward.autograd"]
     assert "No gradient flows back to `self.table.weight`" in complaints[1].message
+
+
+FREE = """
+import torch
+
+def cases(draw):
+    return {"width": 3, "x": torch.randn(4, 3), "self.training": False}
+
+ex.class_task("Net", takes=["width"])
+forward = ex.task("Net.forward", takes=["x"], returns={"y": (4, 3)})
+
+@forward.invariant(cases, points=1, count=1)
+def by_rows(f, case):
+    '''Each row has its own result.'''
+    model = f.instance(case)
+    expect("the first row", model(case.x[:1]), equals=model(case.x)[:1])
+
+@forward.measure(cases, points=1, count=1)
+def shaped(f, case):
+    '''It has the right shape.'''
+    return f(case).shape
+
+@forward.accuracy(cases, points=1, at_least=0.5)
+def finite(f, case):
+    '''Its results are small.'''
+    return np.mean(abs(f(case)) < 100)
+"""
+
+
+def test_the_architecture_is_free_where_no_result_is_compared(authored):
+    other = LAYERS, "self.only = nn.Linear(width, width)", STEPS, "self.only(x)"
+    assert lost(authored(FREE, NET)(*other)) == {}
+    graded = authored(FREE.replace("f(case).shape", "f(case).sum()"), NET)
+    assert "no_weights_fit" in reasons(graded(*other)).values()
+    assert lost(graded(LAYERS, RIGHT["fused"][0], STEPS, RIGHT["fused"][1])) == {}
+
+
+def test_a_frozen_parameter_may_take_the_place_of_a_constant(authored):
+    frozen = f"{LAYERS}; self.one = nn.Parameter(torch.ones(width), requires_grad=False)"
+    assert lost(authored(CHECKS, NET)(LAYERS, frozen, "relu(x)", "relu(x) * self.one")) == {}

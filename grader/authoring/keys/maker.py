@@ -147,7 +147,8 @@ class KeyMaker:
         with self.solution(self._solutions.reference) as reference:
             for task, check in self._checks_in(inputs):
                 with self.authors_code(check):
-                    inputs[check.id] = [reference.with_weights(task, x) for x in inputs[check.id]]
+                    add = partial(reference.with_weights, task, check=check)
+                    inputs[check.id] = list(map(add, inputs[check.id]))
         return inputs
 
     def recipe(self) -> dict[str, str]:

@@ -1,11 +1,13 @@
 """Runs an author's own code in a worker, so that its functions can be called without marking."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from grader.authoring.keys import weights
 from grader.checks import course
 from grader.checks.assignment import Assignment
+from grader.checks.check import Check
 from grader.checks.draw import Inputs
 from grader.checks.layout import Sources
 from grader.checks.proxy import FunctionProxy, Others, Version
@@ -69,11 +71,17 @@ class Solution:
         """
         return self._proxy(self._tasks[name], budget, self.other)
 
-    def with_weights(self, task: Task, inputs: Inputs) -> Inputs:
-        """Return a case's inputs, with weights added if the task is a method of an `nn.Module`."""
+    def with_weights(self, task: Task, inputs: Inputs, check: Check | None = None) -> Inputs:
+        """Return a case's inputs, with weights added if the task is a method of an `nn.Module`.
+
+        If the case is for a `check`, they are added only if that needs them.
+        """
         if not (task.signature.method and TORCH in self._session.assignment.preload):
             return inputs
-        return weights.added(self.proxy(task), inputs)
+        if check is None:
+            return weights.added(self.proxy(task), inputs)
+        reference = partial(self.proxy, task, check.seconds)
+        return weights.added_if_needed(self._session.assignment, check, reference, inputs)
 
     def recording(self, task: Task, helpers: Sequence[Task], budget: Budget) -> FunctionProxy:
         """Make a proxy for the task's function that records its calls of `helpers`."""

@@ -1,14 +1,48 @@
 """Adds weights to the cases of an `nn.Module`'s methods, so that right modules agree on them."""
 
 import zlib
+from collections.abc import Callable
+from dataclasses import replace
 
-from grader.checks.case import WEIGHTS, roles_name
+from grader.checks.accuracy import Accuracy
+from grader.checks.assignment import Assignment
+from grader.checks.autograd import Autograd
+from grader.checks.case import WEIGHTS, Case, roles_name
+from grader.checks.check import Check, Value
 from grader.checks.draw import Inputs
 from grader.checks.proxy import FunctionProxy, PlanBuilder, encode_arguments
 from grader.checks.signature import Signature
 from grader.runner import protocol
 from grader.runner.protocol import Plan, PlanStep
 from grader.values import codec, summary
+
+
+def added_if_needed(
+    assignment: Assignment, check: Check, reference: Callable[[], FunctionProxy], inputs: Inputs
+) -> Inputs:
+    """Return a case's inputs, with weights added unless students may choose the architecture.
+
+    They may for an accuracy check. They may too if no check compares the class's results directly,
+    unless this check measures something that depends on the weights.
+    """
+    owner = reference().signature.owner
+    checks = []
+    for task in assignment.tasks.values():
+        if task.signature.method and task.signature.owner == owner:
+            checks += task.checks
+    is_fixed = any(map(_compares_results, checks)) and not isinstance(check, Accuracy)
+    if is_fixed or WEIGHTS in inputs:
+        return added(reference(), inputs)
+    if not isinstance(check, Value):
+        return inputs
+    weighted = added(reference(), inputs)
+    expected = check.expected(replace(reference(), common_seed=True), Case(**inputs))
+    observed = check.observe(replace(reference(), common_seed=True), Case(**weighted))
+    return inputs if check.accepts(observed, expected) else weighted
+
+
+def _compares_results(check: Check) -> bool:
+    return isinstance(check, Autograd) or (isinstance(check, Value) and not check.measure)
 
 
 def added(reference: FunctionProxy, inputs: Inputs) -> Inputs:
@@ -42,7 +76,9 @@ def added(reference: FunctionProxy, inputs: Inputs) -> Inputs:
 
 
 def _probe_calls(signature: Signature, inputs: Inputs) -> list[bytes]:
-    """Encode a call of each method that the inputs are enough for, the task's own first."""
+    """Encode a call of each method that the task's inputs are enough for, its own first."""
+    # A worker gets nothing else of the case, which may hold the labels to be predicted.
+    inputs = {name: value for name, value in inputs.items() if name in signature.inputs}
     calls = []
     for method in dict.fromkeys([signature, *signature.constructor.methods.values()]):
         if method.required.issubset(inputs):

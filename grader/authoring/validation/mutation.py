@@ -214,7 +214,7 @@ def _fails_on_fresh_cases(task: Task, reference: Solution, mutant: Solution) -> 
     """
     for check in task.checks:
         for inputs in draw_seeded(check.cases, check.count * 3, "mutation"):
-            case = Case(**reference.with_weights(task, inputs))
+            case = Case(**reference.with_weights(task, inputs, check))
             with suppress(CallFault):
                 expected = check.expected(reference.proxy(task, check.seconds), case)
                 if check.judge(mutant.proxy(task, check.seconds), case, expected):

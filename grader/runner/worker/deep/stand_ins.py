@@ -71,7 +71,8 @@ class TensorCall:
         self._records, self._task, self._own = records, stand_in.task, own
         self._is_recording = stand_in.source == "recording"
         self._module = module
-        self._parameters = list(module.parameters()) if module is not None else []
+        every = module.parameters() if module is not None else []
+        self._parameters = [parameter for parameter in every if parameter.requires_grad]
         entries = np.concatenate([np.zeros(0), *map(np.ravel, tensors.as_arrays(self._parameters))])
         self._ranks = np.argsort(entries, kind="stable")
         self._inputs = [_copied(arguments)]

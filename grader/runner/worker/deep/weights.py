@@ -103,10 +103,13 @@ def as_in_the_reference(module: Any, gradients: dict[str, Any]) -> dict[str, Any
 
 
 def parameters_of(module: Any) -> dict[str, Any]:
-    """Return a module's parameters by name, leaving out any that are empty or not yet made."""
+    """Return the parameters that a module trains, by name, unless they are empty or not yet made.
+
+    A frozen one is left out, since another right answer may keep that as a buffer.
+    """
     found = {}
     for name, parameter in module.named_parameters():
-        if tensors.has_entries(parameter) and parameter.numel():
+        if parameter.requires_grad and tensors.has_entries(parameter) and parameter.numel():
             found[name] = parameter
     return found
 
@@ -182,7 +185,7 @@ def _probe(roles: Roles, make: Make, call: Call, unit: int, seed: int) -> Probed
             parameters = parameters_of(module)
             shapes = {name: tuple(parameter.shape) for name, parameter in parameters.items()}
             _fill(module, pieces.probe_values(shapes, unit, seed, roles.width))
-            module.eval().requires_grad_()
+            module.eval()
             outputs = autograd.floats_in(call(module, roles.call, partial(_varied, seed)))
             gradients = autograd.by_tensors(outputs, parameters)
     except Exception:  # The graded call will meet the same error, and report it.

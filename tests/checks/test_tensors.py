@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
+from grader.checks import frameworks
 from grader.errors import GraderFault
-from tests.support import lost, reasons, reference, run, save
+from tests.support import ROOT, lost, reasons, reference, refused, run, save
 
 IDENTITY = """
 import torch
@@ -30,6 +31,24 @@ def test_an_assignment_without_a_framework_imports_neither(tmp_path):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "Score: 100/100" in done.stdout and "grader.values.tensors" in imported
     assert not {"torch", "jax", "grader.runner.worker.deep"} & imported
+
+
+def test_a_student_without_the_framework_is_told_to_install_it(installed):
+    done = run("classifier", cwd=ROOT / "examples/deep", command=[installed / "venv/bin/grade"])
+    refused(done, "classifier needs torch: pip install torch")
+
+
+@pytest.mark.parametrize(
+    ("source", "found"),
+    [
+        ("import os, torch.nn as nn", ["torch"]),
+        ("def f():\n    from jax.numpy import sum", ["jax"]),
+        ('  "source": [\n   "import optax\\n",', ["jax", "optax"]),
+        ('"""Unlike the one\nfrom torch, ours sums.\n"""\n# import jax\nimport torchless', []),
+    ],
+)
+def test_a_framework_is_known_by_its_import(source, found):
+    assert frameworks.imported_by([source]) == found
 
 
 @pytest.mark.deep
