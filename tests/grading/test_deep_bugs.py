@@ -41,7 +41,7 @@ BUGS = {
         *("key(x).view(split).transpose(1, 2)", "key(x).view(split)"),
         *("value(x).view(split).transpose(1, 2)", "value(x).view(split)"),
     ),
-    "labels not long": (SEQUENTIAL, "labels.type(torch.int64)", "labels"),
+    "labels not long": (RAW, "labels.long()", "labels"),
     "a list for a ModuleList": (GPU, "nn.ModuleList()", "[]"),
     "the best state not copied": (CLASSIFIER, "copy.deepcopy(model.state_dict())", "model.state_dict()"),
     "a softmax before cross-entropy": (GPU, "criterion(logits,", "criterion(logits.softmax(dim=1),"),

@@ -42,12 +42,12 @@ forward.autograd(deep_pictures, points=4, count=1)
 
 
 def chains(draw):
-    """Make a network with one unit in each of two layers, which passes a 1 straight through."""
+    """Make a network with one unit in each of two layers, which passes a 2 straight through."""
     weights = {}
     for layer in ("hidden.0", "hidden.1", "output"):
         weights |= {f"{layer}.weight": torch.ones(1, 1), f"{layer}.bias": torch.zeros(1)}
     sizes = {"pixels": 1, "widths": [1, 1], "classes": 1}
-    return sizes | {"p": 0.25, "images": torch.ones(1, 1, 1), "self.state_dict": weights}
+    return sizes | {"p": 0.25, "images": torch.full((1, 1, 1), 2.0), "self.state_dict": weights}
 
 
 def distinct_logits(model, images):
@@ -62,7 +62,7 @@ def drops_out(f, case):
 
 def scores(draw):
     batch, classes = draw.in_turn([(4, 3), (1, 4)])
-    dtype = draw.in_turn([torch.int64, torch.int64, torch.uint8, torch.int32])
+    dtype = draw.in_turn([torch.int64, torch.int64, torch.uint8, torch.uint8])
     logits = torch.randn(batch, classes, requires_grad=True)
     labels = (torch.randperm(batch + 2)[:batch] % classes).to(dtype)
     if draw.in_turn([True, False, False]):
@@ -79,12 +79,12 @@ loss = ex.task(
     stand_in="torch.nn.functional:cross_entropy",
 )
 loss.matches(scores, points=12, count=4)
-loss.autograd(scores, points=4, count=1)
+loss.autograd(scores, points=4, count=2)
 
 
 def small_model():
     """Make a model whose results depend on its mode, and which draws no random numbers."""
-    return nn.Sequential(nn.BatchNorm1d(2, affine=False), nn.Flatten(), nn.Linear(6, 3))
+    return nn.Sequential(nn.BatchNorm1d(2, momentum=1, affine=False), nn.Flatten(), nn.Linear(6, 3))
 
 
 def examples(count):
@@ -128,16 +128,19 @@ evaluate.matches(tests, part="accuracy", points=7, count=1)
 
 
 def runs(draw):
-    """Make a run whose last epoch is its best, or one that validates on contrary labels."""
+    """Make a run whose loss zigzags, since the learning rate changes sign after each epoch.
+
+    On contrary labels the second epoch is then the best, and on the true ones the first is.
+    """
     model, (images, labels) = small_model(), examples(5)
     optimiser = torch.optim.SGD(model.parameters(), lr=0.5)
     return {
         "model": model,
         "optimiser": optimiser,
-        "scheduler": torch.optim.lr_scheduler.ExponentialLR(optimiser, 0.5),
+        "scheduler": torch.optim.lr_scheduler.ExponentialLR(optimiser, -0.5),
         "training": loader(images, labels, 3),
         "validation": loader(images, (labels + draw.in_turn([1, 0])) % 3, 5),
-        "epochs": draw.in_turn([3, 2]),
+        "epochs": draw.in_turn([3, 4]),
     }
 
 

@@ -34,7 +34,7 @@ class Classifier(nn.Module):
 def cross_entropy(logits, labels, weights=None):
     """Return the mean loss of a batch. An example of class c counts `weights[c]` times, or once.
 
-    logits has shape (batch, classes). labels has shape (batch,), and any integer dtype.
+    logits has shape (batch, classes). labels has shape (batch,), and the dtype int64 or uint8.
     """
     ### BEGIN SOLUTION
     labels = labels.long()

@@ -18,6 +18,14 @@ MISTAKES = [
         new="return F.softmax(self.output(x), dim=1)",
     ),
     Mistake(
+        "no-dropout",
+        function="Classifier.forward",
+        idea="Your network drops nothing in training mode.",
+        question="Where does the result of dropout go?",
+        old="x = F.dropout(",
+        new="F.dropout(",
+    ),
+    Mistake(
         "softmax-twice",
         function="cross_entropy",
         idea="Your loss matches one that takes the softmax twice.",
