@@ -19,6 +19,7 @@ from grader.grading.feedback.search.replacements import replacements
 from grader.submission.names import last_name
 
 _FIRST_CONSTANTS = 4  # that are tried in place of one, before any step is added
+_MOST_FACTORS = 4
 _SAME_IN_TORCH = re.compile(r"\bnumpy\.(?=(?:sqrt|exp|log|tanh|sum|mean|outer)\()")
 _ONLY_IN_NUMPY = re.compile(r"\bnumpy\.(?!inf)|\.astype\(|\.copy\(\)|::-1|axis=|keepdims=|ddof=")
 
@@ -58,23 +59,19 @@ def general(site: Site, scope: Scope) -> Iterator[Rewrite]:
 
 
 def forgotten_steps(site: Site, scope: Scope) -> Iterator[Rewrite]:
-    """Yield a tensor with one more step, such as `.long()`, a ReLU, or a layer of the module's."""
+    """Yield a value with one more step, such as `.long()`, a factor, a ReLU or a layer."""
     seen = scope.seen(site.node)
     if not (seen and _is_worth_wrapping(site, scope)):
         return
     if seen.type == "tuple":  # such as an LSTM's state
         yield from wrapped(site, Slip.MISSING, "tuple(part.detach() for part in _)")
-    if seen.type not in TENSORS:
-        return
-    if scope.trace.outcome.raised:
-        yield from from_templates(site, vocabulary.CONVERSIONS)
-    reshapings = vocabulary.RESHAPINGS if scope.is_misshapen else {}
-    for least_rank, templates in [*reshapings.items(), *vocabulary.STEPS.items()]:
-        if len(seen.shape or ()) >= least_rank:
-            yield from from_templates(site, templates)
-    if seen.shape:
-        for name in _layers(scope):
-            yield Slip.MISSING, f"{name}({site.text})"
+    if site.parent is None and seen.shape is not None:
+        for name in scope.numbers[:_MOST_FACTORS]:
+            yield from wrapped(site, Slip.MISSING, f"_ / {name}", f"_ * {name}")
+    if isinstance(site.node, ast.Call) and vocabulary.WITH_WEIGHTS.fullmatch(seen.type):
+        yield from wrapped(site, Slip.MISSING, *vocabulary.NEXT_LAYERS)
+    if seen.type in TENSORS:
+        yield from _steps_of_a_tensor(site, len(seen.shape or ()), scope)
 
 
 def forgotten_arithmetic(site: Site, scope: Scope) -> Iterator[Rewrite]:
@@ -91,6 +88,18 @@ def rarest(site: Site, scope: Scope) -> Iterator[Rewrite]:
     """Yield the rarer additions that NumPy code gets too, such as a term or an index."""
     if _holds_numbers(site, scope) or not site.parent:
         yield from _for_tensors(additions.rarer_additions(site, scope), site, scope)
+
+
+def _steps_of_a_tensor(site: Site, rank: int, scope: Scope) -> Iterator[Rewrite]:
+    if scope.trace.outcome.raised:
+        yield from from_templates(site, vocabulary.CONVERSIONS)
+    reshapings = vocabulary.RESHAPINGS if scope.is_misshapen else {}
+    for least_rank, templates in [*reshapings.items(), *vocabulary.STEPS.items()]:
+        if rank >= least_rank:
+            yield from from_templates(site, templates)
+    if rank:
+        for name in _layers(scope):
+            yield Slip.MISSING, f"{name}({site.text})"
 
 
 def _without_the_step(node: ast.Call, scope: Scope) -> Iterator[Rewrite]:

@@ -1,5 +1,7 @@
 """The tables of PyTorch's functions, options and steps from which the search makes its edits."""
 
+import re
+
 from grader.grading.feedback.search.additions import Templates
 from grader.grading.feedback.search.edits import Scope, Slip
 
@@ -90,6 +92,11 @@ ACTIVATIONS = [
     "_.tanh()",
     f"{TORCH}.special.expit(_)",
     f"{TORCH}.nn.functional.gelu(_)",
+]
+WITH_WEIGHTS = re.compile(r"Linear|Conv\w*\dd|\w+Norm(\dd)?")
+# What may be missing after such a layer, where the layers are listed and not called one by one.
+NEXT_LAYERS = [
+    f"{TORCH}.nn.Sequential(_, {TORCH}.nn.{name}())" for name in ("ReLU", "GELU", "Tanh", "Flatten")
 ]
 # Leaving one of these out makes a call raise.
 CONVERSIONS: Templates = {
