@@ -138,6 +138,10 @@ def stub_of(assignment: Assignment) -> dict[str, str]:
     """Return the text of each module that students start from, by its path in their folder."""
     files = layout.python_files(assignment.folder, without=["data"])
     script = assignment.stub.name
+    alone = {script: files[script]} if script in files else {}
+    has_every_task = all(layout.homes_of(alone, task) for task in assignment.tasks)
+    if alone and has_every_task and layout.with_imported(files, alone) == [script]:
+        return alone  # as is usual, and a student need not wait for the checks to be parsed
     for_checks = layout.with_imported(files, files.keys() & {"checks.py"})
     # The checks' own modules may well have a function that is named as a task is.
     others = {

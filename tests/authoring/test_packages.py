@@ -9,7 +9,7 @@ from grader.authoring.keys.solution import as_submission
 from grader.authoring.solutions import load_solutions
 from grader.checks import course, key
 from grader.grading.grader import Grader
-from tests.support import first, marks, refused, run, save
+from tests.support import first, marks, notebook, refused, run, save
 
 KIT = "solutions/hw/kit/"
 
@@ -67,6 +67,9 @@ MISTAKES = [
 """,
     "solutions/hw/answers.py": "from kit.top import scale\nprint(scale(4))",
 }
+PLAIN_CHECKS = FILES["assignments/hw/checks.py"].partition("for name")[0] + (
+    'ex.task("scale", takes=["x"], returns={"y": ()}).matches(numbers, points=1)\n'
+)
 # Python can import `kit.base` first, but not `kit.net`.
 CIRCLE = {
     "kit/base.py": FILES[KIT + "base.py"].replace("import kit.net", "").replace("kit.net.", "")
@@ -226,13 +229,11 @@ def test_an_authors_slip_is_explained(here, files, phrase):
 
 
 def test_scripts_beside_a_one_file_reference_are_no_part_of_it(tmp_path):
-    checks = FILES["assignments/hw/checks.py"].partition("for name")[0]
-    checks += 'ex.task("scale", takes=["x"], returns={"y": ()}).matches(numbers, points=1)'
     reference = (
         solved("def scale(x):", "return 3 * x") + 'if __name__ == "__main__":\n import plots'
     )
     files = {
-        "assignments/hw/checks.py": checks,
+        "assignments/hw/checks.py": PLAIN_CHECKS,
         "solutions/hw/hw.py": reference,
         "solutions/hw/plots.py": "from hw import scale",
         "solutions/hw/last_year.py": reference,
@@ -249,3 +250,35 @@ def test_a_fork_and_a_starter_have_every_module(keyed, tmp_path):
     (tmp_path / "work").mkdir()
     assert "kit/base.py and kit/top.py" in run("init", "mine", cwd=tmp_path / "work").stdout
     assert modules_in(tmp_path / "work") == STUB
+
+
+def test_a_stub_written_by_hand_may_be_a_package_when_the_reference_is_not(tmp_path):
+    files = {
+        "assignments/hw/checks.py": PLAIN_CHECKS + 'ex.forbid("math.fsum")',
+        "assignments/hw/handout.md": "# hw",
+        "assignments/hw/kit/sums.py": "import math\ndef add(items):\n    return math.fsum(items)",
+        "assignments/hw/kit/base.py": "from .sums import add, math\ndef scale(x):\n    pass",
+        "solutions/hw/hw.py": solved("def scale(x):", "return 3 * x"),
+    }
+    assert "which is your own" in run("key", cwd=save(tmp_path, files)).stdout
+    assert run("validate", "--seeds", "0", cwd=tmp_path).returncode == 0
+    assert run("release", "hw", "--out", "out", cwd=tmp_path).returncode == 0
+    assert modules_in(tmp_path / "out") == ["kit/base.py", "kit/sums.py"]
+    for call, score in (("add", 1), ("math.fsum", 0)):  # The stub's own call breaks no rule.
+        work = files["assignments/hw/kit/base.py"].replace("pass", f"return {call}([x] * 3)")
+        shown = run("hw", cwd=save(tmp_path / "out", {"kit/base.py": work})).stdout
+        assert f"Score: {score}/1" in shown
+
+
+def test_a_notebook_may_import_a_package(tmp_path):
+    files = {
+        "assignments/hw/checks.py": PLAIN_CHECKS,
+        "assignments/hw/handout.md": "# hw",
+        "solutions/hw/hw.ipynb": notebook("from kit.base import scale"),
+        KIT + "base.py": solved("def scale(x):", "return 3 * x"),
+    }
+    run("key", cwd=save(tmp_path, files))
+    assert run("release", "hw", "--out", "out", cwd=tmp_path).returncode == 0
+    assert modules_in(tmp_path / "out") == ["kit/base.py"] and (tmp_path / "out/hw.ipynb").exists()
+    work = save(tmp_path / "out", {"kit/base.py": files[KIT + "base.py"]})
+    assert "Score: 1/1" in run("hw", cwd=work).stdout

@@ -12,7 +12,7 @@ from grader.authoring.stubs import solution_markers
 from grader.authoring.stubs.leftovers import refuse_markers
 from grader.authoring.stubs.master import Cell, Master, read_master
 from grader.authoring.stubs.solution_markers import CODE_PROMPT, TEXT_PROMPT, Line
-from grader.checks import key, layout
+from grader.checks import course, key, layout
 from grader.checks.assignment import Assignment, Question
 from grader.checks.course import read_text
 from grader.checks.layout import Sources
@@ -34,7 +34,8 @@ def due(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
         return _generated(assignment, solutions)
     with suppress(GradeError):
         made = _generated(assignment, solutions)
-        if all(on_disk(assignment, name) in (None, text) for name, text in made.items()):
+        is_same = all(on_disk(assignment, name) in (None, text) for name, text in made.items())
+        if is_same and made.keys() >= set(_with_tasks(assignment)):
             return made
     return {}
 
@@ -68,8 +69,15 @@ def on_disk(assignment: Assignment, name: str) -> str | None:
 def _is_authors_own(assignment: Assignment, solutions: Solutions) -> bool:
     """Say whether any of the stub on disk was written or edited by hand, and not generated."""
     names = assignment.stub.name, f"{assignment.name}.ipynb", *solutions.reference
+    names += tuple(_with_tasks(assignment))
     there = {name: text for name in names if (text := on_disk(assignment, name)) is not None}
     return not digests(there).items() <= _recorded(assignment).items()
+
+
+def _with_tasks(assignment: Assignment) -> list[str]:
+    """List the modules of the stub on disk that hold a task."""
+    stub = course.stub_of(assignment)
+    return [path for task in assignment.tasks for path in layout.homes_of(stub, task)]
 
 
 def _recorded(assignment: Assignment) -> dict[str, str]:
