@@ -88,7 +88,7 @@ def work_on_autodiff():
 
 
 def test_autodiff_validates_and_no_mutant_survives():
-    finished = run("validate", "autodiff", "--seeds", "1", "--mutate", cwd=DEEP)
+    finished = run("validate", "autodiff", "--seeds", "0", "--mutate", cwd=DEEP)
     assert finished.returncode == 0 and " 0 differ and survive" in finished.stdout
 
 

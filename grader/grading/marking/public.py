@@ -134,6 +134,8 @@ def _may_use(session: Session, suite: Suite, task: Task, earlier: Task) -> bool:
     names = {*earlier.spellings, *(one.name for one in session.definitions(earlier))}
     for definition in session.definitions(task):
         sliced = session.slice(definition)
-        if any(map(sliced.files_using, names)) or may_differ(session.project, sliced):
+        if any(map(sliced.files_using, names)):
+            return True
+        if not session.is_whole(task, sliced) and may_differ(session.project, sliced):
             return True
     return not session.definitions(task)

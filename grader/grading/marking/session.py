@@ -57,7 +57,7 @@ class Session:
         self.submission = submission
         self.project = Project(arranged(submission, names))
         self.locator = Locator(self.project, names)
-        self.homes = names.homes
+        self._homes = names.homes
         mentioned = {path: file for path, file in (data or {}).items() if self._mentions(path)}
         self.runner = Runner(
             launcher, assignment.limits, submission, mentioned, seeds_each_call=seeds_each_call
@@ -90,6 +90,15 @@ class Session:
         """Return the files in which this task's name means another function or class."""
         return self.locator.namesakes(self.assignment.tasks[task].spellings, task)
 
+    def is_whole(self, task: Task, sliced: Compiled) -> bool:
+        """Say whether a task's slice is all that there is to run, as in a stub's package.
+
+        Its modules run whole, and were never meant as scripts.
+        """
+        program = sliced.program
+        starts = {program.path, program.entry or program.path}
+        return task.name in self._homes and starts <= set(program.imports.packaged)
+
     def with_stand_ins(self, compiled: Compiled, stand_ins: Mapping[str, list[StandIn]]) -> Program:
         """Return the compiled program with these stand-ins, which are keyed by helper name."""
         return compiled.with_stand_ins(self.project, stand_ins, self.namesakes)
@@ -117,7 +126,7 @@ class Session:
         files in which the student's graded code uses it. If there are none, search the files that
         define the graded functions.
         """
-        if task.signature.owner or not task.given or task.name in self.homes:
+        if task.signature.owner or not task.given or task.name in self._homes:
             return self.locator.find(task.spellings, task.signature.method, task.name)
         found = [one for graded in self.assignment.graded for one in self._located(graded)]
         using: set[str] = set()

@@ -64,10 +64,8 @@ def public_ways(context: Context, definition: Definition, tried: Tried) -> Itera
     project = context.session.project
     sliced = context.session.slice(definition)
     yield from ways_for(context, sliced, tried)
-    program = sliced.program
-    is_all_packaged = {program.path, program.entry or program.path} <= set(program.imports.packaged)
-    if is_all_packaged and context.task.name in context.session.homes:
-        return  # Its modules have run whole already, and were never meant as scripts.
+    if context.session.is_whole(context.task, sliced):
+        return
     if _lacks_a_file(max(tried, key=merit)) or may_differ(project, sliced):
         for whole in compile_whole_files(project, definition):
             yield from ways_for(context, whole, tried)
