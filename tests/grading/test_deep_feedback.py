@@ -59,7 +59,7 @@ def test_a_mask_is_not_blamed_for_its_infinity(complaint):
 
 
 def test_the_report_shows_tensors_weights_and_each_line(complaint):
-    check = complaint(FORWARD, HIDDEN, "h.resize_(2, 3, 5) if h.grad_fn is None else 2 * h")
+    check = complaint(FORWARD, HIDDEN, "2 * h")
     inputs = check.evidence.inputs
     assert list(inputs) == ["inputs", "hidden", "classes", "x", "self.training", "weights"]
     assert inputs["x"].startswith("tensor([[[") and inputs["x"].count("\n") == 5
@@ -138,12 +138,17 @@ def test_a_function_that_workers_wrap_is_seen_and_a_layers_own_calls_are_not(exa
     assert result.full_marks and len(result.notes) == 1 and "`torch.zeros`" in result.notes[0]
 
 
-def test_jax_is_traced_and_searched_under_jit(complaint):
+def test_jax_is_traced_under_jit(complaint):
     pairs = "def clip", "@jax.jit\ndef clip", "jnp.sum(leaf**2)", "jnp.sum(-(leaf**2))"
-    check = complaint("clip", *pairs, name="functional", search=True)
+    check = complaint("clip", *pairs, name="functional")
     assert "first nan is made" in check.message and "root of a negative" in check.message
     assert "norm: nan" in traced(check).values()
-    assert "jnp.sqrt" in check.suspects[0].code
+
+
+def test_edits_are_tried_under_jit(complaint):
+    pairs = "def clip", "@jax.jit\ndef clip", "most / norm", "norm / most"
+    check = complaint("clip", *pairs, name="functional", search=True)
+    assert "norm / most" in check.suspects[0].code
 
 
 def test_jax_shows_values_and_shapes_inside_vmap_and_grad(complaint):

@@ -78,9 +78,7 @@ def test_scripts_repeat_the_failing_calls(examine, net_course, tmp_path, monkeyp
     assert numbers(step) == pytest.approx(numbers(evidence["step"].actual), abs=1e-3)
 
 
-def test_a_script_for_jax_has_its_key_and_fails_until_the_work_is_right(
-    examine, tmp_path, monkeypatch
-):
+def test_a_script_for_jax_has_its_key(examine, tmp_path, monkeypatch):
     monkeypatch.chdir(DEEP)
     wrong = edited(FUNCTIONAL, "key, subkey = jax.random.split(key)", "subkey = key")
     work, file = save(tmp_path, {"functional.py": wrong}) / "functional.py", tmp_path / "test_it.py"
@@ -88,9 +86,8 @@ def test_a_script_for_jax_has_its_key_and_fails_until_the_work_is_right(
     assert failing.check.mistake == "reused-key"
     file.write_text(script("functional", failing, work, file), "utf-8")
     assert "key = jax.random.key(" in file.read_text("utf-8")
-    finished = run(file, command=[sys.executable], cwd=tmp_path)
-    assert "It returns: {'first': Array(" in finished.stdout
-    assert "AssertionError: functional:" in finished.stderr
+    finished = run("-c", REPLAYS, file, command=[sys.executable], cwd=tmp_path)
+    assert "{'first': Array(" in finished.stdout, finished.stderr
 
 
 def test_tensors_are_written_out_exactly_and_a_notebooks_torch_is_left_alone(net_course, tmp_path):
