@@ -18,7 +18,9 @@ from tests.support import batch, linux_only, run, save, scores
 
 pytestmark = [pytest.mark.deep, linux_only]
 # Both the generator and the rule compute with JAX, in the grader's own process.
-COMPUTING = '''import jax.numpy as jnp
+COMPUTING = '''import os
+
+import jax.numpy as jnp
 
 from grader import Assignment, expect
 
@@ -32,6 +34,7 @@ def vectors(draw):
 @ex.task("double", takes=["x"], returns={"y": (3,)}).invariant(vectors, points=10, count=3)
 def doubles(f, case):
     """It doubles."""
+    jnp.sin(jnp.ones(os.getpid() % 997)).sum().item()  # so that a forked job has to compile
     expect("the result", f(case), equals=jnp.add(case.x, case.x).tolist())
 '''
 MANY_CORES = """
