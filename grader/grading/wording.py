@@ -56,7 +56,7 @@ TEMPLATES: dict[Code, str] = {
     "nothing_to_train": "`{function}` has no parameters, and no input that has `requires_grad`.",
     "wrong_autograd": "The gradient by `{name}{where}` {how}.",
     "cut_graph": "No gradient flows back to `{name}`. Does a step on the way leave the graph, as "
-    "`.detach()`, `.data`, `.item()`, NumPy or making a new tensor from the values does?",
+    "`.detach()`, `.data`, `.item()`, `stop_gradient`, NumPy or a new tensor does?",
     "wrong_value": "On this input `{name}{where}` {how}.{?up_to}",
     "wrong_measure": "{title} Here {what}{?entry}{?at} {how}.{?up_to}",
     "wrong_gradient": "Your gradient is not the slope of your own cost in {wrong} of {entries} "

@@ -1,6 +1,7 @@
 """Finds a student's work on their own machine: in files, or in the notebook that is running."""
 
 import json
+import os
 import re
 import sys
 from contextlib import suppress
@@ -49,8 +50,19 @@ def file_stamps(names: Names, path: Path | None) -> list[tuple[Path, int, int]]:
 
 def _at(names: Names, path: Path | None) -> Submission:
     if path:
-        return files.from_path(path)
+        return _package_around(names, path) or files.from_path(path)
     return packages.find_around(names, Path.cwd()) or files.find_here(names, Path.cwd())
+
+
+def _package_around(names: Names, path: Path) -> Submission | None:
+    """If `path` is one of several modules that are laid out as the stub's are, return them all."""
+    file = Path(os.path.abspath(path))
+    for module in names.modules if file.is_file() else ():
+        if file.as_posix().endswith(f"/{module}"):
+            root = file.parents[module.count("/")]
+            found = packages.find_around(names, root)
+            return found if found and found.folder == root else None
+    return None
 
 
 def _cells_run(names: Names) -> Submission | None:

@@ -126,6 +126,7 @@ def test_a_release_has_the_package_where_students_work(here):
     assert "Score: 0/4" in run("hw", cwd=here / "out").stdout
     shutil.copytree(here / KIT, here / "out/kit", dirs_exist_ok=True)
     assert "Score: 4/4" in run("hw", cwd=here / "out/kit").stdout
+    assert "Score: 4/4" in run("hw", "out/kit/base.py", cwd=here).stdout
 
     save(here / "out", {"kit/top.py": FILES[KIT + "top.py"].replace("base.scale(x)", "x")})
     run("debug", "hw", "--write", "replay.py", cwd=here / "out")
