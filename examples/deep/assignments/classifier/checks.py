@@ -8,7 +8,7 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from grader import Assignment
+from grader import Assignment, expect
 
 ex = Assignment(__file__, "A classifier of digits")
 
@@ -54,10 +54,20 @@ def distinct_logits(model, images):
     return model.train()(images.repeat(200, 1, 1)).detach().round(decimals=4).unique()
 
 
-@forward.measure(chains, points=6, count=1, what="the set of logits that one image gets")
+@forward.measure(chains, points=4, count=1, what="the set of logits that one image gets")
 def drops_out(f, case):
     """In training mode, each hidden layer drops some units, and scales the others up."""
     return f.run(distinct_logits, case)
+
+
+def mean_logit(model, images):
+    return model.train()(images.repeat(10_000, 1, 1)).mean().item()
+
+
+@forward.invariant(chains, points=2, count=1)
+def keeps_the_mean(f, case):
+    """In training mode, dropout leaves the mean of a unit as it was."""
+    expect("the mean logit", f.run(mean_logit, case, p=0.5), equals=2, atol=0.25)  # 7 deviations
 
 
 def scores(draw):
@@ -116,6 +126,7 @@ train.matches(lessons, part="loss", points=6, count=1)
 def tests(draw):
     """Make a last batch of one, and labels of which the model gets some right, but not all."""
     model, (images, _) = small_model().eval(), examples(9)
+    model[0].running_var /= 25  # so that the two modes are far apart
     labels = model(images).argmax(dim=1)
     wrong = draw.choice([[1, 6], [0, 2, 5]])
     labels[wrong] = (labels[wrong] + 1) % 3

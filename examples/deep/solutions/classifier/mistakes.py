@@ -77,7 +77,7 @@ MISTAKES = [
         "last-state-kept",
         function="fit",
         idea="Your model ends with the weights of the last epoch, even if another was better.",
-        question="Is what `state_dict` returns a copy, or does training go on changing it?",
+        question="When do you save the state and put it back, and is what you save a copy?",
         old="copy.deepcopy(model.state_dict())",
         new="model.state_dict()",
     ),
