@@ -136,7 +136,7 @@ def examined(graders, folder, path, *texts):
         if changed:
             return place.code.strip() in map(str.strip, changed)
         indent = re.match(" *", lines[place.line - 1])[0]
-        at = place.line - (clue.kind != Slip.CALL_AFTER.value)
+        at = place.line - (clue.kind != Slip.STEP_AFTER.value)
         mended = [*lines[:at], indent + gone[0].strip(), *lines[at:]]
         return not complaints(graders, folder, path, "\n".join(mended))
 

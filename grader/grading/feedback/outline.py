@@ -198,6 +198,8 @@ class Outline:
                 self._add_sites(child, statement, site or parent)
             elif isinstance(child, ast.Attribute):  # What is called is part of the call.
                 self._add_sites(child.value, statement, site)
+            elif isinstance(child, ast.Call | ast.Subscript):  # as in `layers[i](x)`
+                self._add_sites(child, statement, site)
         if site:
             statement.sites.append(site)
 

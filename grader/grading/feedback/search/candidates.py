@@ -84,7 +84,10 @@ class Candidates:
         """
         if self._trace.was_stopped:
             return self.in_order()
-        return list(dict.fromkeys([*self.likely(), *self.idle]))
+        likely = self.likely()
+        if self._is_pytorch and not self._trace.outcome.raised:  # So the layers' sizes are right.
+            likely = [one for one in likely if one.function.name != "__init__"] or likely
+        return list(dict.fromkeys([*likely, *self.idle]))
 
     def sources(self, sites: Iterable[Site]) -> Statements:
         """List the statements that assign to the variables in `sites`, the latest first.

@@ -49,8 +49,8 @@ class Slip(Enum):
     CONDITION = "The condition may be wrong."
     ASSIGNMENT = "The result may not be stored where, or how, you mean."
     POSITION = "The line may be in the wrong place, or at the wrong depth."
-    CALL_BEFORE = "A call may be missing before this line."
-    CALL_AFTER = "A call may be missing after this line."
+    STEP_BEFORE = "A step may be missing before this line."
+    STEP_AFTER = "A step may be missing after this line."
 
 
 Rewrite = tuple[Slip, str]  # code to try in the place of an expression or a statement
@@ -65,7 +65,7 @@ class Edit(NamedTuple):
     slip: Slip
     statement: SourceStatement
     site: Site | None = None
-    expression: str = ""  # for the site, or else the call that is added
+    expression: str = ""  # for the site, or else the statement that is added
     changes: Sequence[StatementChange] = ()
 
     @property

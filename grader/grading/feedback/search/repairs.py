@@ -175,11 +175,11 @@ class Repairer:
     def _is_found(self, edit: Edit) -> bool:
         """Say whether a complete fix is already known for the line that `edit` changes.
 
-        A call that is missing is as good as found once it has been put in one place.
+        A line that is missing is as good as found once it has been put in one place.
         """
         for other in self._found.whole:
-            is_same_call = not edit.site and edit.expression and edit.expression == other.expression
-            if is_same_call or other.line == edit.line:
+            is_same_line = not edit.site and edit.expression and edit.expression == other.expression
+            if is_same_line or other.line == edit.line:
                 return True
         return False
 

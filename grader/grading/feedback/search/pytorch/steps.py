@@ -26,9 +26,7 @@ def commonest(scope: Scope) -> Iterator[Edit]:
     """Yield the edits that add a call beside a statement, or that move or delete a call."""
     statement = scope.statement
     for side, code in _missing_calls(scope):
-        slip = Slip.CALL_BEFORE if side == "before" else Slip.CALL_AFTER
-        insertion = StatementChange(side, statement.node, ast.parse(code).body)
-        yield Edit(slip, statement, expression=code, changes=[insertion])
+        yield _insertion(statement, side, code)
     if _is_for_its_effect(scope):
         removal = StatementChange("instead", statement.node, [])
         yield Edit(Slip.EXTRA, statement, changes=[removal])
@@ -39,7 +37,9 @@ def commonest(scope: Scope) -> Iterator[Edit]:
 
 
 def general(scope: Scope) -> Iterator[Edit]:
-    """Yield the edits of other statements that NumPy code gets too."""
+    """Yield the edits of other statements that NumPy code gets too, and add a missing update."""
+    for code in _missing_updates(scope):
+        yield _insertion(scope.statement, "after", code)
     if not isinstance(scope.statement.node, ast.Expr | ast.AugAssign):
         yield from restated(scope)
 
@@ -48,6 +48,31 @@ def rarer(scope: Scope) -> Iterator[Edit]:
     """Yield the edits that store a statement's value somewhere else."""
     if not _is_for_its_effect(scope):
         yield from retargeted(scope)
+
+
+def _insertion(statement: SourceStatement, side: Side, code: str) -> Edit:
+    slip = Slip.STEP_BEFORE if side == "before" else Slip.STEP_AFTER
+    change = StatementChange(side, statement.node, ast.parse(code).body)
+    return Edit(slip, statement, expression=code, changes=[change])
+
+
+def _missing_updates(scope: Scope) -> Iterator[str]:
+    """Yield assignments, such as `lowest = loss`, for the end of a block that is in a loop.
+
+    Each sets a number that begins before the loop, and that the loop reads but never changes.
+    """
+    statement = scope.statement
+    loop = next((one for one in statement.ancestors if isinstance(one.node, LOOPS)), None)
+    if loop is None or statement.node is not statement.block[-1]:
+        return
+    read, changed, begun = set(), set(), set()
+    for other in statement.function.statements:
+        is_inside = other is loop or loop in other.ancestors
+        (changed if is_inside else begun).update(site.text for site in other.made)
+        read.update(site.text for site in other.sites if is_inside)
+    for stale in scope.numbers:
+        if stale in (begun & read) - changed:
+            yield from (f"{stale} = {name}" for name in scope.numbers if name in changed)
 
 
 def _missing_calls(scope: Scope) -> Iterator[tuple[Side, str]]:
@@ -68,7 +93,7 @@ def _missing_calls(scope: Scope) -> Iterator[tuple[Side, str]]:
         elif _OPTIMISER.search(described):
             found = _of_an_optimiser(name, statement)
         else:
-            found = _of_a_model(name, statement)
+            found = _of_a_model(name, scope)
         for side, code in found:
             is_needed_once = not code.endswith(("train()", "eval()"))
             if not (is_needed_once and code.removesuffix("()") in everything):
@@ -88,11 +113,15 @@ def _of_a_scheduler(name: str, statement: SourceStatement) -> Iterator[tuple[Sid
         yield "after", f"{name}.step()"
 
 
-def _of_a_model(name: str, statement: SourceStatement) -> Iterator[tuple[Side, str]]:
+def _of_a_model(name: str, scope: Scope) -> Iterator[tuple[Side, str]]:
+    statement = scope.statement
     if statement.function.name in ("__init__", "forward"):
         return
     if _calls(statement, "backward"):
         yield "before", f"{name}.zero_grad()"
+    if isinstance(statement.node, ast.Return):
+        for state in scope.of_type(*vocabulary.SHARED):
+            yield "before", f"{name}.load_state_dict({state})"
     # Each stretch of code that runs the model may need a mode of its own.
     is_run = re.search(rf"(?<![\w.]){re.escape(name)}[(,)]", ast.unparse(statement.node))
     depth = len(statement.ancestors)
