@@ -42,12 +42,12 @@ forward.autograd(deep_pictures, points=4, count=1)
 
 
 def chains(draw):
-    """Make a network with one unit in each of two layers, which passes a 2 straight through."""
+    """Make a network with two hidden layers, which passes each pixel straight through."""
     weights = {}
     for layer in ("hidden.0", "hidden.1", "output"):
-        weights |= {f"{layer}.weight": torch.ones(1, 1), f"{layer}.bias": torch.zeros(1)}
-    sizes = {"pixels": 1, "widths": [1, 1], "classes": 1}
-    return sizes | {"p": 0.25, "images": torch.full((1, 1, 1), 2.0), "self.state_dict": weights}
+        weights |= {f"{layer}.weight": torch.eye(2), f"{layer}.bias": torch.zeros(2)}
+    sizes = {"pixels": 2, "widths": [2, 2], "classes": 2}
+    return sizes | {"p": 0.25, "images": torch.full((1, 1, 2), 2.0), "self.state_dict": weights}
 
 
 def distinct_logits(model, images):
@@ -61,7 +61,7 @@ def drops_out(f, case):
 
 
 def mean_logit(model, images):
-    return model.train()(images.repeat(10_000, 1, 1)).mean().item()
+    return model.train()(images.repeat(5000, 1, 1)).mean().item()
 
 
 @forward.invariant(chains, points=2, count=1)
