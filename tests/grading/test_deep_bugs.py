@@ -25,6 +25,11 @@ ATTENTION = "transformer/tinygpt/attention.py"
 NORM = "transformer/tinygpt/norm.py"
 BLOCK = "transformer/tinygpt/block.py"
 OPTIM = "transformer/tinygpt/optim.py"
+FUSED_ATTENTION = "transformer/alternatives/fused/tinygpt/attention.py"
+FUSED_BLOCK = "transformer/alternatives/fused/tinygpt/block.py"
+HEADS_ATTENTION = "transformer/alternatives/heads/tinygpt/attention.py"
+HEADS_OPTIM = "transformer/alternatives/heads/tinygpt/optim.py"
+RAW_NORM = "transformer/alternatives/raw/tinygpt/norm.py"
 FUNCTIONAL = "functional/functional.py"
 
 # The file, and then each right text with what takes its place.
@@ -83,6 +88,40 @@ OTHERS = {
     "a missing root in JAX": (FUNCTIONAL, "jnp.sqrt(sum(", "(sum("),
     "the axes of a vmap": (FUNCTIONAL, "(None, 0, 0)", "(None, 0, 1)"),
 }  # fmt: skip
+# Written after the search was. To tune it on these would spoil the figure in its page.
+HELD_OUT = {
+    "Flatten from 0": (GPU, "nn.Flatten()", "nn.Flatten(0)"),
+    "loss summed": (GPU, "weight=weights)", 'weight=weights, reduction="sum")'),
+    "counts batches": (GPU, "seen += targets.size(0)", "seen += 1"),
+    "evaluates on training": (GPU, "evaluate(model, validation)", "evaluate(model, training)"),
+    "state without clone": (GPU, "v.cpu().clone()", "v.cpu()"),
+    "a Linear's sizes swapped": (
+        SEQUENTIAL,
+        "nn.Linear(before, after)",
+        "nn.Linear(after, before)",
+    ),
+    "stack for cat": (SEQUENTIAL, "logits = torch.cat(", "logits = torch.stack("),
+    "step outside the loop": (
+        SEQUENTIAL,
+        "            optimiser.step()\n        scheduler",
+        "        optimiser.step()\n        scheduler",
+    ),
+    "clamp's max for min": (RAW, "clamp(min=0)", "clamp(max=0)"),
+    "no bias in the last layer": (RAW, " + self.b[0]", ""),
+    "mask of zeros for -inf": (FUSED_ATTENTION, 'float("-inf")', "0.0"),
+    "LayerNorm after residual": (
+        FUSED_BLOCK,
+        "h = self.attn(self.norms[1](x))",
+        "h = self.norms[1](self.attn(x))",
+    ),
+    "the key for the query": (
+        HEADS_ATTENTION,
+        "causal_attention(self.q(x), k,",
+        "causal_attention(self.k(x), k,",
+    ),
+    "update without data": (HEADS_OPTIM, "p.data.addcdiv_", "p.addcdiv_"),
+    "mean over the batch": (RAW_NORM, "x - x.mean(-1, True)", "x - x.mean(0, True)"),
+}
 
 
 @pytest.fixture(scope="module")
@@ -148,3 +187,13 @@ def test_a_bug_loses_points_and_gets_its_line(graders, tmp_path, bug):
     complaint, is_the_line = examined(graders, tmp_path, *(BUGS | OTHERS)[bug])
     assert complaint
     assert any(is_the_line)
+
+
+@pytest.mark.slow
+def test_most_held_out_slips_get_their_line(graders, tmp_path_factory):
+    found = 0
+    for slip, texts in HELD_OUT.items():
+        complaint, is_the_line = examined(graders, tmp_path_factory.mktemp("work"), *texts)
+        assert complaint, slip
+        found += any(is_the_line)
+    assert found >= 11

@@ -65,7 +65,9 @@ def _missing_updates(scope: Scope) -> Iterator[str]:
     loop = next((one for one in statement.ancestors if isinstance(one.node, LOOPS)), None)
     if loop is None or statement.node is not statement.block[-1]:
         return
-    read, changed, begun = set(), set(), set()
+    read: set[str] = set()
+    changed: set[str] = set()
+    begun: set[str] = set()
     for other in statement.function.statements:
         is_inside = other is loop or loop in other.ancestors
         (changed if is_inside else begun).update(site.text for site in other.made)
