@@ -299,3 +299,75 @@ def test_the_architecture_is_free_where_no_result_is_compared(authored):
 def test_a_frozen_parameter_may_take_the_place_of_a_constant(authored):
     frozen = f"{LAYERS}; self.one = nn.Parameter(torch.ones(width), requires_grad=False)"
     assert lost(authored(CHECKS, NET)(LAYERS, frozen, "relu(x)", "relu(x) * self.one")) == {}
+
+
+CELL_CHECKS = """
+import torch
+
+def steps(draw):
+    batch, n, m = draw.in_turn([(1, 3, 5), (4, 2, 3), (2, 4, 7)])
+    x, h = (torch.randn(batch, size, requires_grad=True) for size in (n, m))
+    return {"n": n, "m": m, "x": x, "h": h}
+
+ex.class_task("Cell", takes=["n", "m"])
+cell = ex.task("Cell.forward", takes=["x", "h"], returns={"h": lambda case: case.h.shape})
+cell.matches(steps, points=1, count=9)
+cell.autograd(steps, points=1)
+"""
+APART = "self.x, self.h = nn.Linear(n, 2 * m), nn.Linear(m, 2 * m, bias=False)"
+CELL = f"""
+import torch
+from torch import nn
+
+class Cell(nn.Module):
+    def __init__(self, n, m):
+        super().__init__()
+        {APART}
+
+    def forward(self, x, h):
+        for _ in range(2):
+            z, new = (self.x(x) + self.h(h)).chunk(2, 1)
+            h = z.sigmoid() * h + new.tanh()
+        return h
+"""
+
+
+@pytest.mark.parametrize(
+    ("layers", "gates"),
+    [
+        ("self.w = nn.Linear(n + m, 2 * m)", "self.w(torch.cat([x, h], 1)).chunk(2, 1)"),
+        ("self.a, self.b = nn.Linear(n + m, m), nn.Linear(n + m, m)", "[w(torch.cat([h, x], 1)) for w in (self.b, self.a)]"),
+        ("self.w, self.b = nn.Parameter(torch.randn(n + m, 2 * m)), nn.Parameter(torch.zeros(2 * m))", "(torch.cat([h, x], 1) @ self.w + self.b).chunk(2, 1)"),
+    ],
+)  # fmt: skip
+def test_one_matrix_may_take_two_inputs_side_by_side(authored, layers, gates):
+    graded = authored(CELL_CHECKS, CELL)
+    edits = APART, layers, "(self.x(x) + self.h(h)).chunk(2, 1)", gates
+    assert lost(graded(*edits)) == {}
+    wrong = graded(*edits, "new.tanh()", "new.sigmoid()", feedback="off")
+    assert reasons(wrong)["Cell.forward.value"] == "wrong_value"
+
+
+def test_running_statistics_go_to_the_layer_that_they_belong_to(authored):
+    checks = """
+    import torch
+
+    def cases(draw):
+        given = {f"{layer}.running_{what}": torch.rand(3) + 0.5 for layer in "ab" for what in ("mean", "var")}
+        return {"x": torch.randn(4, 3), "self.training": False, "self.state_dict": given}
+
+    ex.class_task("Two", takes=[])
+    ex.task("Two.forward", takes=["x"], returns={"y": (4, 3)}).matches(cases, points=1, count=3)
+    """
+    two = """
+    from torch import nn
+
+    class Two(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.a, self.b = nn.BatchNorm1d(3), nn.BatchNorm1d(3)
+
+        def forward(self, x):
+            return self.b(self.a(x).tanh())
+    """
+    assert lost(authored(checks, two)("self.b(self.a(", "self.a(self.b(")) == {}

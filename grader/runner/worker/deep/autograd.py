@@ -53,18 +53,23 @@ def floats_in(value: Any) -> list[Any]:
     return found
 
 
-def by_tensors(outputs: list[Any], by: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the gradient of PyTorch's outputs by each tensor, or None where none flows."""
+def by_tensors(outputs: list[Any], by: Mapping[str, Any], start: int = 0) -> dict[str, Any]:
+    """Return the gradient of PyTorch's outputs by each tensor, or None where none flows.
+
+    Each `start` gives the outputs' entries other weights.
+    """
     torch = sys.modules[TORCH]
     found: dict[str, Any] = dict.fromkeys(by)
     tracked = {name: tensor for name, tensor in by.items() if tensor.requires_grad}
-    total, start = 0, 0
+    total = 0
     for output in outputs:
         weights = torch.from_numpy(_weights(start, output.numel()))
         total = total + (output.reshape(-1).nan_to_num(0, 0, 0) * weights).sum()
         start += output.numel()
     if tracked and getattr(total, "requires_grad", False):
-        flowing = torch.autograd.grad(total, list(tracked.values()), allow_unused=True)
+        flowing = torch.autograd.grad(
+            total, [*tracked.values()], retain_graph=True, allow_unused=True
+        )
         found.update(zip(tracked, flowing, strict=True))
     return found
 

@@ -8,7 +8,9 @@ A wrong model's gradients match nothing. Its pieces are paired by name and then 
 its results are still those of the weights that the student is shown.
 """
 
+from collections import Counter
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +30,7 @@ class Probed(NamedTuple):
     """What a model gave with the values of a probe."""
 
     output: Array  # a fingerprint
-    gradient: Array  # by every entry
+    gradients: Array  # a row for each weighting of the output, and a column for each entry
     used: set[str]  # the parameters that the output depends on
 
 
@@ -70,6 +72,8 @@ def by_names_and_order(roles: Roles, theirs: Layout, used: set[str] | None) -> t
     tried = []
     for unit in [stored.unit for stored in roles.probes] or [pieces.UNCUT]:
         ours = pieces.cut(roles.shapes, unit)
+        if tried and not _enough(ours, roles, theirs, unit):
+            continue
         free = pieces.cut(theirs.shapes, unit, and_transposed=True)
         pairs = _paired(ours, free, roles, theirs, used or set())
         taken = {piece.first for _, piece in pairs}
@@ -82,7 +86,7 @@ def by_names_and_order(roles: Roles, theirs: Layout, used: set[str] | None) -> t
 
 def fingerprints(of: list[Piece], probed: Probed) -> Array:
     """Return a row for each piece, which sums up the gradient by it."""
-    return np.array([pieces.fingerprint(probed.gradient[piece.entries]) for piece in of])
+    return np.array([pieces.fingerprint(probed.gradients[:, piece.entries]) for piece in of])
 
 
 def confusions(shapes: Shapes, unit: int, probed: Probed) -> int:
@@ -104,13 +108,12 @@ def _agreeing(ours: Array, theirs: Array, slack: float = 1) -> Array:
 
 def _enough(ours: list[Piece], roles: Roles, theirs: Layout, unit: int) -> bool:
     """Say whether the student's model has enough pieces of each shape, whichever way round."""
-    shapes = [sorted(piece.entries.shape) for piece in pieces.cut(theirs.shapes, unit)]
-    for piece in ours:
-        if piece.name in roles.used:
-            if sorted(piece.entries.shape) not in shapes:
-                return False
-            shapes.remove(sorted(piece.entries.shape))
-    return True
+    wanted = Counter(_sides(piece) for piece in ours if piece.name in roles.used)
+    return wanted <= Counter(map(_sides, pieces.cut(theirs.shapes, unit)))
+
+
+def _sides(piece: Piece) -> tuple[int, ...]:
+    return tuple(sorted(piece.entries.shape))
 
 
 def _with_equal_gradients(
@@ -134,35 +137,38 @@ def _paired(
 
     `agrees[i, j]` says whether `ours[i]` and `free[j]` may be paired. By default all may.
     """
-    pairs: Pairs = []
-    taken: set[int] = set()
+    firsts, shapes = np.array([one.first for one in free]), [one.entries.shape for one in free]
+    is_free, pairs = np.ones(len(free), bool), []
+
+    @cache
+    def unlikeness(name: str, shape: tuple[int, ...]) -> Array:
+        costs = [_unlikeness(name, other, roles, theirs, used) for other in free]
+        return np.where([other == shape for other in shapes], costs, np.inf)
+
     # Those that have a namesake choose first, or another piece might take it.
     order = sorted(
         range(len(ours)),
         key=lambda i: (ours[i].name not in roles.used, ours[i].name not in theirs.shapes),
     )
-    for i in order:
-        piece, start = ours[i], roles.starts[ours[i].name]
-        options = []
-        for j in range(len(free)) if agrees is None else np.flatnonzero(agrees[i]).tolist():
-            other = free[j]
-            if other.entries.shape != piece.entries.shape or other.first in taken:
-                continue
-            their_start = theirs.starts[other.name]
-            if {start, their_start} == {0, 1}:
-                continue  # A scale that starts at 0, or a shift that starts at 1, is a fault.
-            unlikeness = (
-                other.name != piece.name,
-                (other.name in used) != (piece.name in roles.used) if used else False,
-                (start == 1) != (their_start == 1),
-                other.is_transposed,
-            )
-            options.append((unlikeness, j))
-        if options:
-            best = free[min(options)[1]]
-            taken.add(best.first)
-            pairs.append((piece, best))
+    for i in order if free else ():
+        is_allowed = is_free if agrees is None else is_free & agrees[i].astype(bool)
+        costs = np.where(is_allowed, unlikeness(ours[i].name, ours[i].entries.shape), np.inf)
+        best = int(costs.argmin())  # the first of equals, which keeps equal pieces in their order
+        if costs[best] < np.inf:
+            is_free[firsts == firsts[best]] = False
+            pairs.append((ours[i], free[best]))
     return pairs
+
+
+def _unlikeness(name: str, other: Piece, roles: Roles, theirs: Layout, used: set[str]) -> float:
+    """Rate a student's piece as the partner of a piece of the parameter `name`. Less is better."""
+    start, their_start = roles.starts[name], theirs.starts[other.name]
+    if {start, their_start} == {0, 1}:
+        return np.inf  # A scale that starts at 0, or a shift that starts at 1, is a fault.
+    has_another_name = other.name != name
+    has_another_use = bool(used) and (other.name in used) != (name in roles.used)
+    has_another_start = (start == 1) != (their_start == 1)
+    return 8 * has_another_name + 4 * has_another_use + 2 * has_another_start + other.is_transposed
 
 
 def _covers(pairs: Pairs, ours: list[Piece], roles: Roles) -> bool:

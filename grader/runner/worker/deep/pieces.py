@@ -1,7 +1,8 @@
 """Cuts a module's parameters into pieces, so that two layouts of one model can be compared.
 
 One model may have three matrices where another has one that is three times as tall, or one for
-each head. Cut into squares of a common side, called the unit, both have the same pieces.
+each head. Cut into squares of a common side, called the unit, both have the same pieces. The last
+resort is single entries, as for one matrix that takes two inputs of different sizes side by side.
 
 All the parameters' entries are numbered in one sequence, and a piece is an array of such numbers.
 Keys store what is measured with `probe_values` and `fingerprint`, so neither may ever change.
@@ -17,6 +18,7 @@ import numpy as np
 from grader.values.arrays import Array
 
 UNCUT = 0  # the unit that leaves every parameter whole
+SINGLE = 1  # the unit that makes each entry a piece
 Shapes = Mapping[str, tuple[int, ...]]  # by each parameter's name
 
 _FINGERPRINT_WIDTH = 3
@@ -44,7 +46,7 @@ def cut(shapes: Shapes, unit: int, *, and_transposed: bool = False) -> list[Piec
         entries = np.arange(start, start + size).reshape(_squeezed(shape))
         start += size
         pieces += [Piece(name, block) for block in _blocks(entries, unit)]
-        if and_transposed and entries.ndim == 2:
+        if and_transposed and entries.ndim == 2 and unit != SINGLE:
             pieces += [Piece(name, block, True) for block in _blocks(entries.T, unit)]
     return pieces
 

@@ -25,10 +25,10 @@ Make = Callable[[], Any]  # builds another instance of the module, as the first 
 # Makes an encoded call of a method on such an instance, after changing each leaf of its arguments.
 Call = Callable[[Any, bytes, Callable[[Any], Any]], Any]
 
-_MOST_PIECES = 256
+_MOST_PIECES = 600
 _MOST_SEEDS, _REPEATS = 10, 3  # in looking for a probe that tells the pieces apart
 _MOST_LISTED = 6
-_STATISTICS = ("running_mean", "running_var")
+_STATISTICS = {"running_mean": 0, "running_var": 1}  # with the value that each starts at
 
 # For each module that has been given weights, the reference's layout and how the two are paired.
 _given: dict[int, tuple[Roles, Pairs]] = {}
@@ -81,7 +81,7 @@ def give(module: Any, make: Make, call: Call, weights: Mapping[str, Any], encode
     for piece, partner in pairs:
         entries[partner.entries] = ours[piece.entries]
     _fill(module, entries)
-    _give_statistics(module, weights)
+    _give_statistics(module, weights, pairs)
     _given[id(module)] = roles, pairs
     weakref.finalize(module, _given.pop, id(module), None)
 
@@ -146,14 +146,30 @@ def _drawn(layout: Layout, seed: int) -> dict[str, Any]:
     return weights
 
 
-def _give_statistics(module: Any, weights: Mapping[str, Any]) -> None:
-    """Set batch normalisation's running statistics, in order, if the author has given them."""
-    for statistic in _STATISTICS:
-        ours = [value for name, value in weights.items() if name.endswith(statistic)]
-        theirs = [value for name, value in module.named_buffers() if name.endswith(statistic)]
-        for value, buffer in zip(ours, theirs, strict=False):
-            if np.shape(value) == buffer.shape:
-                buffer.copy_(torch.tensor(tensors.as_arrays(value)))
+def _give_statistics(module: Any, weights: Mapping[str, Any], pairs: Pairs) -> None:
+    """Set batch normalisation's running statistics, if the author has given them.
+
+    Each goes to the layer that got the weights beside it, in the buffer that starts as it does.
+    """
+    layers = {_layer_of(piece.name): _layer_of(partner.name) for piece, partner in pairs}
+    free = dict(module.named_buffers())
+    for name, value in weights.items():
+        start = _STATISTICS.get(name.rpartition(".")[2])
+        if start is None:
+            continue
+        values = torch.tensor(tensors.as_arrays(value))
+        fitting = []
+        for theirs, buffer in free.items():
+            is_alike = buffer.is_floating_point() and buffer.numel() == values.numel()
+            if is_alike and (buffer == start).all():
+                fitting.append(theirs)
+        beside = [theirs for theirs in fitting if _layer_of(theirs) == layers.get(_layer_of(name))]
+        for theirs in (beside or fitting)[:1]:
+            free.pop(theirs).view(-1).copy_(values.ravel())
+
+
+def _layer_of(name: str) -> str:
+    return name.rpartition(".")[0]
 
 
 def _materialise(module: Any, call: Call, encoded: bytes) -> None:
@@ -187,15 +203,17 @@ def _probe(roles: Roles, make: Make, call: Call, unit: int, seed: int) -> Probed
             _fill(module, pieces.probe_values(shapes, unit, seed, roles.width))
             module.eval()
             outputs = autograd.floats_in(call(module, roles.call, partial(_varied, seed)))
-            gradients = autograd.by_tensors(outputs, parameters)
+            # One number would not be enough to tell an entry from all the others.
+            starts = (0, 1000, 2000) if unit == pieces.SINGLE else (0,)
+            passes = [autograd.by_tensors(outputs, parameters, start) for start in starts]
     except Exception:  # The graded call will meet the same error, and report it.
         return None
-    used = {name for name, gradient in gradients.items() if gradient is not None}
-    gradient = _joined(autograd.or_zeros(gradients, parameters).values())
+    used = {name for name, gradient in passes[0].items() if gradient is not None}
+    gradients = np.array([_joined(autograd.or_zeros(one, parameters).values()) for one in passes])
     output = np.nan_to_num(_joined(outputs), posinf=0, neginf=0)
-    if not (used and np.isfinite(gradient).all()):
+    if not (used and np.isfinite(gradients).all()):
         return None
-    return Probed(pieces.fingerprint(output), gradient, used)
+    return Probed(pieces.fingerprint(output), gradients, used)
 
 
 def _varied(seed: int, leaf: Any) -> Any:
@@ -234,7 +252,7 @@ def _units(roles: Roles) -> list[int]:
     """List the units into which a student's model may have to be cut, the coarsest first."""
     lengths = {length for shape in roles.shapes.values() for length in shape[:2]}
     units = [pieces.UNCUT]
-    for unit in range(max(lengths, default=0), 1, -1):
+    for unit in range(max(lengths, default=0), 0, -1):
         divided = [length for length in lengths if length % unit == 0]
         if divided and pieces.count(roles.shapes, unit) <= _MOST_PIECES:
             units.append(unit)
