@@ -20,6 +20,10 @@ _ROUNDING = 1e-6  # relative; a float32 has seven digits
 _TIERS = "tiers={0.90: 4, 0.95: 7, 0.98: 10}"
 
 
+class NoTierReached(AuthorError):
+    """The reference reaches none of a check's fixed thresholds on a case."""
+
+
 @dataclass(frozen=True)
 class Goal:
     """What a figure must reach: fixed `tiers`, or else the reference's figure less `margin`."""
@@ -69,7 +73,7 @@ class Accuracy(Check):
             raise AuthorError(f"the reference's {self.metric} is {figure}")
         expected = [figure - self.goal.margin, figure]
         if self.goal.tiers and len(self.beyond_reference(expected)) == len(self.goal.tiers):
-            raise AuthorError(
+            raise NoTierReached(
                 f"the reference's {self.metric} is {figure:g}, which reaches no threshold: the "
                 f"easiest is {self._bound} {self.goal.tiers[0].threshold:g}. Ease that, or add a "
                 "tier that the reference reaches"

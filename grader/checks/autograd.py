@@ -1,5 +1,6 @@
 """The check that automatic differentiation gives the reference's gradients."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import wraps
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.checks.check import Value
+from grader.checks.check import Check, Value
 from grader.checks.draw import Draw, Generator, Inputs
 from grader.reason import Reason, because
 from grader.values import torch_objects, tree
@@ -47,6 +48,20 @@ def off_the_grid(cases: Generator, wrt: Sequence[str]) -> Generator:
         return inputs
 
     return moved
+
+
+def as_in_a_network(checks: Sequence[Check], cases: list[Inputs]) -> list[Inputs]:
+    """If a task's checks differentiate it, have its tensors arrive as a layer's inputs do.
+
+    Those are no leaves of the graph, so right work may change them in place.
+    """
+    if not any(isinstance(check, Autograd) for check in checks):
+        return cases
+    marked = copy.deepcopy(cases)
+    for _, leaf in tree.leaves(marked):
+        if isinstance(leaf, TensorData):
+            leaf.is_computed = leaf.requires_grad and not leaf.is_parameter
+    return marked
 
 
 def _moved(leaf: Any) -> Any:

@@ -25,6 +25,7 @@ class TensorData(np.ndarray):
     stands_for: str  # the tensor's dtype if NumPy lacks it, such as "bfloat16"
     requires_grad: bool
     is_parameter: bool
+    is_computed: bool  # It is no leaf of the graph, and so may be changed in place.
     # These two belong to one tensor, and do not pass to what is computed from it.
     grad: "TensorData | None"
     label: str  # Within one call, all that have the same label are built as one tensor.
@@ -35,6 +36,7 @@ class TensorData(np.ndarray):
         self.stands_for = source.stands_for if is_same_kind else ""
         self.requires_grad = is_same_kind and source.requires_grad
         self.is_parameter = is_same_kind and source.is_parameter
+        self.is_computed = is_same_kind and source.is_computed
         self.grad, self.label = None, ""
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
@@ -50,8 +52,8 @@ class TensorData(np.ndarray):
 
     def parts(self) -> list[Any]:
         """List the plain values from which `from_parts` makes this again."""
-        details = [self.framework, self.stands_for, self.requires_grad, self.is_parameter]
-        return [np.asarray(self), *details, self.grad, self.label]
+        in_graph = [self.requires_grad, self.is_parameter, self.is_computed]
+        return [np.asarray(self), self.framework, self.stands_for, *in_graph, self.grad, self.label]
 
     def build(self, built: dict[str, Any]) -> Any:
         """Make the tensor. `built` holds what has been made for this call so far, by label."""
@@ -67,8 +69,9 @@ class TensorData(np.ndarray):
 def from_parts(parts: list[Any]) -> TensorData:
     """Make a TensorData from the list that its `parts` method gives."""
     data: TensorData = parts[0].view(TensorData)
-    data.framework, data.stands_for, data.requires_grad, data.is_parameter = parts[1:5]
-    data.grad, data.label = parts[5:]
+    data.framework, data.stands_for = parts[1:3]
+    data.requires_grad, data.is_parameter, data.is_computed = parts[3:6]
+    data.grad, data.label = parts[6:]
     return data
 
 
@@ -137,9 +140,9 @@ def like(new: Any, old: Any) -> Any:
     if not (isinstance(old, TensorData) and type(new) is np.ndarray):
         return new
     if new.dtype.kind == old.dtype.kind:
-        return from_parts([new.astype(old.dtype), *old.parts()[1:5], None, ""])
+        return from_parts([new.astype(old.dtype), *old.parts()[1:6], None, ""])
     entries = new.astype(np.float32) if new.dtype.kind == "f" else new
-    return from_parts([entries, old.framework, "", False, False, None, ""])
+    return from_parts([entries, old.framework, "", False, False, False, None, ""])
 
 
 def _is_a_random_key(array: Any) -> bool:
@@ -165,6 +168,9 @@ def _torch_tensor(data: TensorData) -> Any:
         tensor = torch.nn.Parameter(tensor, data.requires_grad)
     elif data.requires_grad:
         tensor.requires_grad_()
+        if data.is_computed:
+            tensor = tensor.clone()
+            tensor.retain_grad()
     if data.grad is not None:
         tensor.grad = _torch_tensor(data.grad)
     return tensor

@@ -153,6 +153,17 @@ class _Pickler(pickle.Pickler):
         self._storing = storing
         self._positions: dict[int, int] = {}
 
+    def reducer_override(self, item: Any) -> Any:
+        """Store only its own rows of a `Subset`, since the rest may be the held-out ones."""
+        data = sys.modules[tensors.TORCH].utils.data
+        if type(item) is not data.Subset:
+            return NotImplemented
+        if type(item.dataset) is data.TensorDataset:
+            rows = data.TensorDataset(*(t[list(item.indices)] for t in item.dataset.tensors))
+        else:
+            rows = [item[index] for index in range(len(item))]
+        return data.Subset, (rows, list(range(len(item))))
+
     def persistent_id(self, item: Any) -> int | None:
         if type(item) in (int, float):
             self.settings.add(float(item))

@@ -6,6 +6,8 @@ import zipfile
 
 import pytest
 
+from grader.authoring.keys.hidden import hidden_suite
+from grader.authoring.workspace import Workspace
 from grader.checks import course, key
 from tests.courses import files_of
 from tests.support import batch, grades, linux_only, refused, run, save
@@ -175,3 +177,18 @@ def test_the_leaderboard(with_private, tmp_path):
     ]
     assert ["next tier" in test["output"] for test in honest["tests"]] == [True, False]
     assert "leaderboard" not in results("0.99 + 0 * np.sort(x)")
+
+
+def test_a_hidden_case_that_the_reference_misses_by_chance_is_drawn_again(tmp_path, launcher):
+    checks = CHECKS.replace("GOAL", "points=1, at_least=0.9")
+    # The public case passes, and about half of all others do.
+    lucky = "np.mean(f(case) - case.x) * (case.x[0] * SIGN >= 0)"
+    for sign in ("1", "-1"):
+        rule = checks.replace("np.mean(f(case) - case.x)", lucky.replace("SIGN", sign))
+        folder = save(tmp_path / sign, files_of(rule, model(0.96)))
+        if run("key", cwd=folder).returncode == 0:
+            break
+    workspace = Workspace.load(course.load("hw", folder), folder, launcher)
+    for seed in "abcdefgh":
+        [frozen] = hidden_suite(workspace, seed).values()
+        assert frozen.expected[0][-1] == pytest.approx(0.96)

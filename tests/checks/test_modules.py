@@ -96,7 +96,6 @@ def test_finding_the_parameters_leaves_no_trace(authored):
         ("bias=False", "bias=True", "left over: `down.bias` (3,)"),
         ("self.up = nn.Linear(width, width)", "self.up = lambda x: x", "`up.weight` (3, 3)"),
         ("self.up = nn.Linear(width, width)", "self.ups = [nn.Linear(width, width)]; self.up = self.ups[0].forward", "does not see what is in `self.ups`"),
-        ("self.norm = nn.LayerNorm(width)", "self.norm = nn.LayerNorm(width); nn.init.zeros_(self.norm.weight)", "`norm.weight` (3,)"),
     ],
 )  # fmt: skip
 def test_a_module_that_does_not_fit_is_told_what_was_looked_for(authored, old, new, words):
@@ -371,3 +370,68 @@ def test_running_statistics_go_to_the_layer_that_they_belong_to(authored):
             return self.b(self.a(x).tanh())
     """
     assert lost(authored(checks, two)("self.b(self.a(", "self.a(self.b(")) == {}
+
+
+def test_where_a_parameter_starts_is_free_unless_scale_and_shift_are_swapped(authored):
+    graded = authored(CHECKS, NET)
+    assert lost(graded(LAYERS, f"{LAYERS}; nn.init.ones_(self.norm.bias)")) == {}
+    swapped = "nn.functional.layer_norm(self.gate(x).tanh() * self.up(x), x.shape[1:], self.norm.bias, self.norm.weight)"
+    assert "Net.forward.value" in lost(graded(STEPS, f"self.down({swapped})", feedback="off"))
+
+
+def test_an_input_may_be_changed_in_place_as_it_may_in_a_network(authored):
+    assert lost(authored(CHECKS, NET)("return self", "x *= 1\n        return self")) == {}
+
+
+def test_padding_frozen_layers_and_the_order_of_a_dict_cost_right_work_nothing(authored):
+    checks = """
+    import torch
+
+    def cases(draw):
+        return {"words": torch.tensor([[1, 2, 0], [3, 0, 0]])}
+
+    ex.class_task("Bag", takes=[])
+    bag = ex.task("Bag.forward", takes=["words"], returns={"y": {"base": (2, 3), "more": (2, 2)}})
+    bag.matches(cases, points=1, count=2)
+    bag.autograd(cases, points=1, count=1)
+    """
+    bag = """
+    from torch import nn
+
+    class Bag(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.table = nn.Embedding(4, 3, padding_idx=0)
+            self.base = nn.Linear(3, 3).requires_grad_(False)
+            self.more = nn.Linear(3, 2)
+
+        def forward(self, words):
+            x = self.table(words).sum(1)
+            return {"base": self.base(x), "more": self.more(x)}
+    """
+    graded = authored(checks, bag)
+    for old, new in [
+        ("self.table(words).sum", "(self.table(words) * (words > 0)[..., None]).sum"),
+        ("super().__init__()", "super().__init__(); self.more = nn.Linear(3, 2)"),
+        (
+            '"base": self.base(x), "more": self.more(x)',
+            '"more": self.more(x), "base": self.base(x)',
+        ),
+    ]:
+        assert lost(graded(old, new)) == {}
+    assert list(lost(graded(".requires_grad_(False)", "", feedback="off"))) == [
+        "Bag.forward.autograd"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "loses"),
+    [
+        ("optimiser.zero_grad()\n        loss =", "loss =", "train_epoch"),
+        ("model.eval()", "pass", "evaluate"),
+    ],
+)
+def test_a_wrong_loop_costs_nothing_to_the_loop_around_it(deep_example, old, new, loses):
+    graded = deep_example("classifier")
+    assert {name.partition(".")[0] for name in lost(graded(old, new, feedback="off"))} == {loses}
+    assert marks(graded(old, new, "scheduler.step()", "pass", feedback="off"))["fit"] == 0

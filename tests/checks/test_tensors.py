@@ -6,6 +6,7 @@ import pytest
 
 from grader.checks import frameworks
 from grader.errors import GraderFault
+from tests.courses import files_of
 from tests.support import ROOT, lost, reasons, reference, refused, run, save
 
 IDENTITY = """
@@ -198,3 +199,42 @@ def test_a_model_its_optimiser_and_its_scheduler_stay_joined(authored):
         assert reasons(graded(f"{call}()", "pass", feedback="off")) == {
             "train.value": "wrong_value"
         }
+
+
+@pytest.mark.deep
+def test_a_subset_brings_none_of_the_rows_that_were_held_out(authored):
+    checks = """
+    from torch import arange
+    from torch.utils.data import DataLoader, Subset, TensorDataset
+
+    def split(draw):
+        return {"loader": DataLoader(Subset(TensorDataset(arange(9)), [7, 2]), batch_size=2)}
+
+    @ex.task("peek", takes=["loader"], returns={"seen": list}).invariant(split, points=1, count=1)
+    def only_its_own(f, case):
+        '''It has its own rows.'''
+        expect("the rows", f(case), equals=[[7, 2], [7, 2]])
+    """
+    peek = "def peek(loader): return [next(iter(loader))[0].tolist(), loader.dataset.dataset.tensors[0].tolist()]"
+    assert lost(authored(checks, peek)()) == {}
+
+
+@pytest.mark.deep
+def test_a_key_is_current_on_another_processor_and_stale_for_other_numbers(tmp_path):
+    checks = """
+    import torch
+    task = ex.task("total", takes=["x"], returns={"sum": ()})
+    task.matches(lambda draw: {"x": torch.randn(50, 40)}, points=1, count=3)
+    """
+    files = files_of(
+        checks, "def total(x):\n    ### BEGIN SOLUTION\n    return x.sum()\n    ### END SOLUTION\n"
+    )
+    assert run("key", "hw", cwd=save(tmp_path, files)).returncode == 0
+    plain = {"ATEN_CPU_CAPABILITY": "default"}
+    assert run("release", "hw", cwd=tmp_path, env=plain).returncode == 0
+    save(
+        tmp_path,
+        files_of(checks.replace("40)", "40) * 1.01"), "")
+        | {"solutions/hw/hw.py": files["solutions/hw/hw.py"]},
+    )
+    refused(run("release", "hw", "--out", "again", cwd=tmp_path), "now draws other cases")

@@ -2,8 +2,10 @@
 
 from grader.authoring.keys.ties import Drawn, without_ties
 from grader.authoring.workspace import Workspace
+from grader.checks.accuracy import Accuracy, NoTierReached
 from grader.checks.check import Check, Value
 from grader.checks.key import FrozenCases, Suite
+from grader.errors import GradeError
 from grader.values.scale import part_named, parts_of, sizes_of
 
 _MOST_DRAWS = 20
@@ -19,7 +21,7 @@ def hidden_suite(workspace: Workspace, seed: str) -> Suite:
     drawn = maker.draw(seed, hidden=True)
     fair = _without_ties(workspace, drawn)
     # A check that never has anything but ties is meant to test them.
-    hidden = maker.suite_like(public, {name: fair[name] or drawn[name] for name in drawn})
+    hidden = _reachable(workspace, {name: fair[name] or drawn[name] for name in drawn}, seed)
     for number in range(1, _MOST_DRAWS):
         weak = []
         for check in workspace.assignment.checks:
@@ -33,6 +35,20 @@ def hidden_suite(workspace: Workspace, seed: str) -> Suite:
             fair[check.id] = [*more[check.id], *fair[check.id]][: check.count]
         hidden |= maker.suite_like(public, {name: fair[name] for name in more if more[name]})
     return maker.with_helper_calls(hidden)
+
+
+def _reachable(workspace: Workspace, drawn: Drawn, seed: str) -> Suite:
+    """Record the reference's answers. If it misses a fixed threshold by chance, draw again."""
+    maker, public = workspace.maker, workspace.public_key.public
+    scored = [check for check in workspace.assignment.checks if isinstance(check, Accuracy)]
+    for number in range(1, _MOST_DRAWS):
+        try:
+            return maker.suite_like(public, drawn)
+        except GradeError as error:
+            if not isinstance(error.__cause__, NoTierReached):
+                raise
+        drawn = drawn | maker.draw(f"{seed}/score {number}", hidden=True, checks=scored)
+    return maker.suite_like(public, drawn)
 
 
 def _without_ties(workspace: Workspace, drawn: Drawn) -> Drawn:

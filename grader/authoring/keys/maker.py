@@ -1,6 +1,5 @@
 """Builds the parts of a key: draws cases, and records what the reference and mistakes answer."""
 
-import hashlib
 import re
 from collections.abc import Container, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,12 +11,14 @@ from msgspec import UNSET
 
 from grader.authoring import ownership
 from grader.authoring.keys import helper_calls
+from grader.authoring.keys.recipe import recipe_of
 from grader.authoring.keys.scaling import measure_scales, scales_passed
 from grader.authoring.keys.solution import Solution
 from grader.authoring.solutions import Solutions
 from grader.checks import course
 from grader.checks.accuracy import Accuracy
 from grader.checks.assignment import Assignment
+from grader.checks.autograd import as_in_a_network
 from grader.checks.case import Case, without_weights
 from grader.checks.check import Check, Property, Value
 from grader.checks.draw import Generator, Inputs, draw_seeded, draw_with_hypothesis
@@ -149,6 +150,7 @@ class KeyMaker:
                 with self.authors_code(check):
                     add = partial(reference.with_weights, task, check=check)
                     inputs[check.id] = list(map(add, inputs[check.id]))
+                    inputs[check.id] = as_in_a_network(task.checks, inputs[check.id])
         return inputs
 
     def recipe(self) -> dict[str, str]:
@@ -353,34 +355,6 @@ class KeyMaker:
             inputs = [f"{name} = {brief(value)}" for name, value in given.items()]
             said += f" The case: {'; '.join(inputs)}"
         return f"The reference fails {check.id} ({where}): {raised}{said.strip()}{advice}"
-
-
-def recipe_of(check: Check, version: int) -> str:
-    """Return a hash of sample inputs from a check's generator, to detect an outdated key.
-
-    The hash changes when the generator does, but not with the version of Hypothesis or BLAS.
-    """
-    digest = hashlib.sha256(f"{check.kind} {check.count}".encode())
-    for inputs in draw_seeded(check.cases, 2 * check.count, "recipe"):
-        for name, value in inputs.items():
-            digest.update(codec.encode([name, _rounded(value, version)]))
-    return digest.hexdigest()[:16]
-
-
-def _rounded(value: object, version: int) -> object:
-    """Reduce one input of a case to a form that gives the same hash on every machine.
-
-    Its numbers are rounded to five decimals, since their last digits differ between machines.
-    `version` is the key's format version, which decides the form of the result.
-    """
-    if isinstance(value, str):
-        return value
-    if version == 1:
-        with suppress(TypeError, ValueError):  # It is of a kind that format 1 did not have.
-            return np.round(np.multiply(value, 1.0), 5) + 0.0  # type: ignore[call-overload]
-    [value] = codec.decode(codec.encode([value]))  # so that an object is seen as its parts
-    numbers = np.round(summary.numbers_in(value), 5) + 0.0
-    return [summary.outline(value), np.nan_to_num(numbers, nan=0.12345)]
 
 
 def _freeze(reference: Solution, task: Task, check: Check, inputs: list[Inputs]) -> FrozenCases:

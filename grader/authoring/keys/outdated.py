@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any
 
 from grader.authoring.keys.maker import KeyMaker
+from grader.authoring.keys.recipe import are_same
 from grader.authoring.stubs import generate
 from grader.authoring.workspace import Workspace
 from grader.checks import course
@@ -35,7 +36,7 @@ def other_cases(then: dict[str, str], now: dict[str, str]) -> Iterator[str]:
     `then` and `now` map each check's id to the old and the new digest of its generator.
     """
     for check_id, digest in now.items():
-        if then.get(check_id) != digest:
+        if not are_same(then.get(check_id, ""), digest):
             yield f"{check_id} now draws other cases"
 
 

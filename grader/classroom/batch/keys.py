@@ -5,8 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from grader.authoring.keys import outdated
-from grader.authoring.keys.maker import KeyMaker, recipe_of
+from grader.authoring.keys.maker import KeyMaker
 from grader.authoring.keys.private import lost_by_reference, new_seed, private_key
+from grader.authoring.keys.recipe import recipe_of
 from grader.authoring.solutions import load_solutions, solutions_folder
 from grader.checks import course, key
 from grader.checks.assignment import Assignment

@@ -97,7 +97,7 @@ def _tensor(data: TensorData) -> str | None:
         parts.append("requires_grad=True")
     source = f"{library}.{function}({', '.join(parts)})"
     if not data.is_parameter:
-        return source
+        return f"{source}.clone()" if data.is_computed else source
     return f"torch.nn.Parameter({source}{'' if data.requires_grad else ', requires_grad=False'})"
 
 

@@ -10,7 +10,10 @@ from grader.values.tensors import JAX, TORCH, framework_of
 from grader.values.torch_objects import is_torch_object
 
 # A confined worker cannot read the grader's files, so each of these is imported beforehand.
-_NEEDED = {TORCH: ("pytorch", "stand_ins", "weights"), JAX: ("jax_on_cpu", "jax_stand_ins")}
+_NEEDED = {
+    TORCH: ("pytorch", "training_stand_ins", "weights"),
+    JAX: ("jax_on_cpu", "jax_stand_ins"),
+}
 
 memory_held = 0  # bytes, which a worker has before any student code runs
 _prepared: set[str] = set()
@@ -72,12 +75,12 @@ def remember_settings(helper_class: type, count: int) -> None:
 
 
 def is_a_tensor_call(arguments: list[Any], instance: Any) -> bool:
-    """Say whether a helper is called on an `nn.Module`, or is a function that is given tensors."""
+    """Say whether a helper is called on an `nn.Module`, or is given tensors or a model."""
     if not _prepared:
         return False
     if instance is not None:
         return TORCH in _prepared and isinstance(instance, sys.modules[TORCH].nn.Module)
-    return any(framework_of(leaf) for _, leaf in tree.leaves(arguments))
+    return any(framework_of(leaf) or is_torch_object(leaf) for _, leaf in tree.leaves(arguments))
 
 
 def answer(records: Any, stand_in: Any, arguments: list[Any], module: Any, own: Any) -> list[Any]:
@@ -88,4 +91,8 @@ def answer(records: Any, stand_in: Any, arguments: list[Any], module: Any, own: 
         from grader.runner.worker.deep.jax_stand_ins import JaxCall
 
         return JaxCall(records, stand_in, arguments, own).answer()
+    if module is None and any(is_torch_object(leaf) for _, leaf in tree.leaves(arguments)):
+        from grader.runner.worker.deep import training_stand_ins
+
+        return training_stand_ins.answer(records, stand_in, arguments, own)
     return stand_ins.TensorCall(records, stand_in, arguments, module, own).answer()

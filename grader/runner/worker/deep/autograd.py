@@ -45,12 +45,12 @@ def gradients(
 
 
 def floats_in(value: Any) -> list[Any]:
-    """List the tensors of floats inside a value."""
-    found = []
-    for _, leaf in tree.leaves(value):
-        if tensors.framework_of(leaf) and "float" in str(leaf.dtype):
-            found.append(leaf)
-    return found
+    """List the tensors of floats inside a value. The order of a dict's keys does not matter."""
+    if isinstance(value, dict):
+        value = [value[key] for key in sorted(value, key=str)]
+    if isinstance(value, list | tuple):
+        return [tensor for item in value for tensor in floats_in(item)]
+    return [value] if tensors.framework_of(value) and "float" in str(value.dtype) else []
 
 
 def by_tensors(outputs: list[Any], by: Mapping[str, Any], start: int = 0) -> dict[str, Any]:

@@ -69,7 +69,7 @@ def by_names_and_order(roles: Roles, theirs: Layout, used: set[str] | None) -> t
     They fit if no piece that either model uses is left over. `used` names the parameters that the
     student's model uses, if that is known. If nothing fits, the pairs are of whole parameters.
     """
-    tried = []
+    tried: list[Pairs] = []
     for unit in [stored.unit for stored in roles.probes] or [pieces.UNCUT]:
         ours = pieces.cut(roles.shapes, unit)
         if tried and not _enough(ours, roles, theirs, unit):
@@ -122,6 +122,9 @@ def _with_equal_gradients(
     free = pieces.cut(theirs.shapes, unit, and_transposed=True)
     agrees = _agreeing(wanted, fingerprints(free, probed))
     pairs = _paired(ours, free, roles, theirs, probed.used, agrees)
+    starts = {(roles.starts[piece.name], theirs.starts[partner.name]) for piece, partner in pairs}
+    if {(0, 1), (1, 0)} <= starts:
+        return None  # It multiplies by its shift and adds its scale, which is no matter of names.
     return pairs if _covers(pairs, ours, roles) else None
 
 
@@ -163,8 +166,6 @@ def _paired(
 def _unlikeness(name: str, other: Piece, roles: Roles, theirs: Layout, used: set[str]) -> float:
     """Rate a student's piece as the partner of a piece of the parameter `name`. Less is better."""
     start, their_start = roles.starts[name], theirs.starts[other.name]
-    if {start, their_start} == {0, 1}:
-        return np.inf  # A scale that starts at 0, or a shift that starts at 1, is a fault.
     has_another_name = other.name != name
     has_another_use = bool(used) and (other.name in used) != (name in roles.used)
     has_another_start = (start == 1) != (their_start == 1)

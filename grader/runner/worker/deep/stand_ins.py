@@ -75,7 +75,7 @@ class TensorCall:
         self._parameters = [parameter for parameter in every if parameter.requires_grad]
         entries = np.concatenate([np.zeros(0), *map(np.ravel, tensors.as_arrays(self._parameters))])
         self._ranks = np.argsort(entries, kind="stable")
-        self._inputs = [_copied(arguments)]
+        self._inputs = [entries_in(arguments)]
         if module is not None:
             self._inputs += [
                 entries[self._ranks],
@@ -107,11 +107,11 @@ class TensorCall:
 
     def _recorded(self, call: HelperCall) -> list[Any]:
         buffers = list(self._module.buffers()) if self._module is not None else []
-        before, watched = codec.encode(_copied(buffers)), list(buffers)
+        before, watched = codec.encode(entries_in(buffers)), list(buffers)
         result = self._run_own(watched)
         if any(getattr(tensor, "_version", 0) for tensor in watched[len(buffers) :]):
             return []  # It changes an argument in place, which no answer can do.
-        if codec.encode(_copied(buffers)) == before and helper_calls.is_data(_copied(result)):
+        if codec.encode(entries_in(buffers)) == before and helper_calls.is_data(entries_in(result)):
             self._records.record(call, codec.encode([tree.mapped(result, _detached)]))
         return [self._differentiable(tree.mapped(result, _detached))]
 
@@ -143,7 +143,7 @@ class TensorCall:
 
     def backward(self, upstream: list[Any]) -> list[Any]:
         """Return the gradients by the tracked arguments and then by the parameters."""
-        call = self._described([*self._inputs, self._which_are_tracked, _copied(upstream)])
+        call = self._described([*self._inputs, self._which_are_tracked, entries_in(upstream)])
         found = self._records.look_up(call) if call and not self._is_recording else None
         if found is not None:
             *by_arguments, by_rank = built(codec.decode(found), {})
@@ -154,7 +154,9 @@ class TensorCall:
         elif call:
             count, entries = len(self._tracked), [np.zeros(0, np.float32)]
             for parameter, gradient in zip(self._parameters, gradients[count:], strict=True):
-                entries.append(np.ravel(_copied(0 * parameter if gradient is None else gradient)))
+                entries.append(
+                    np.ravel(entries_in(0 * parameter if gradient is None else gradient))
+                )
             by_rank = np.concatenate(entries)[self._ranks]
             self._records.record(call, codec.encode([*gradients[:count], by_rank]))
         return gradients
@@ -201,7 +203,7 @@ def _joining() -> Any:
     return type(base)("StandIn", (base,), methods)
 
 
-def _copied(value: Any) -> Any:
+def entries_in(value: Any) -> Any:
     """Return a value with a copy of each tensor's entries in place of the tensor."""
 
     def copy(leaf: Any) -> Any:

@@ -25,13 +25,13 @@ Make = Callable[[], Any]  # builds another instance of the module, as the first 
 # Makes an encoded call of a method on such an instance, after changing each leaf of its arguments.
 Call = Callable[[Any, bytes, Callable[[Any], Any]], Any]
 
-_MOST_PIECES = 600
+_MOST_PIECES, _MOST_SINGLE_ENTRIES = 256, 600
 _MOST_SEEDS, _REPEATS = 10, 3  # in looking for a probe that tells the pieces apart
 _MOST_LISTED = 6
 _STATISTICS = {"running_mean": 0, "running_var": 1}  # with the value that each starts at
 
-# For each module that has been given weights, the reference's layout and how the two are paired.
-_given: dict[int, tuple[Roles, Pairs]] = {}
+# For each module that has been given weights, the two layouts and how they are paired.
+_given: dict[int, tuple[Roles, Layout, Pairs]] = {}
 
 
 def describe(
@@ -46,10 +46,13 @@ def describe(
         return None
     for encoded in calls[:1]:
         _materialise(module, call, encoded)
-    layout = _layout(module)
+    frozen = _frozen_at_random(module, make)
+    make = partial(_thawed, make, frozen)
+    layout = _layout(_thawed(lambda: module, frozen))
     if not layout.shapes:
         return None
-    if unknown := [name for name in given or {} if name not in module.state_dict()]:
+    buffers = dict(module.named_buffers())
+    if unknown := [name for name in given or {} if name not in {**layout.shapes, **buffers}]:
         known = ", ".join(layout.shapes)
         raise KeyError(f"self.state_dict has {unknown[0]}, and the reference has only {known}")
     lengths = [math.prod(shape[1:]) for shape in layout.shapes.values() if len(shape) > 1]
@@ -59,7 +62,12 @@ def describe(
         if probed := _with_probes(msgspec.structs.replace(roles, call=encoded), make, call):
             roles = probed
             break
-    return [_drawn(layout, seed) | dict(given or {}), msgspec.msgpack.encode(roles)]
+    weights = _drawn(layout, seed)
+    for name, layer in module.named_modules():
+        table = f"{name}.weight".removeprefix(".")
+        if table in weights and getattr(layer, "padding_idx", None) is not None:
+            weights[table][layer.padding_idx] = 0  # Right work may rely on that, or mask it again.
+    return [weights | dict(given or {}), msgspec.msgpack.encode(roles)]
 
 
 def give(module: Any, make: Make, call: Call, weights: Mapping[str, Any], encoded: bytes) -> None:
@@ -68,8 +76,9 @@ def give(module: Any, make: Make, call: Call, weights: Mapping[str, Any], encode
     if not isinstance(module, torch.nn.Module):
         raise NoWeightsFit(WeightsMisfit(_listed(roles.shapes, roles.used), [], [], False))
     _materialise(module, call, roles.call)
-    theirs = _layout(module)
-    probe = cache(partial(_probe, roles, make, call))
+    frozen = _frozen_at_random(module, make)
+    theirs = _layout(_thawed(lambda: module, frozen))
+    probe = cache(partial(_probe, roles, partial(_thawed, make, frozen), call))
     pairs = matching.by_gradients(roles, theirs, probe)
     if pairs is None:
         probed = probe(roles.probes[0].unit, roles.probes[0].seed) if roles.probes else None
@@ -82,7 +91,9 @@ def give(module: Any, make: Make, call: Call, weights: Mapping[str, Any], encode
         entries[partner.entries] = ours[piece.entries]
     _fill(module, entries)
     _give_statistics(module, weights, pairs)
-    _given[id(module)] = roles, pairs
+    for name in frozen:
+        module.get_parameter(name).requires_grad_(False)
+    _given[id(module)] = roles, theirs, pairs
     weakref.finalize(module, _given.pop, id(module), None)
 
 
@@ -90,7 +101,10 @@ def as_in_the_reference(module: Any, gradients: dict[str, Any]) -> dict[str, Any
     """Rearrange the gradients by a module's parameters into the reference's names and shapes."""
     if id(module) not in _given:
         return gradients
-    roles, pairs = _given[id(module)]
+    roles, layout, pairs = _given[id(module)]
+    gradients = {
+        name: gradients.get(name, np.zeros(shape)) for name, shape in layout.shapes.items()
+    }
     sizes = [math.prod(shape) for shape in roles.shapes.values()]
     theirs, ours = _joined(gradients.values()), np.zeros(sum(sizes))
     for piece, partner in pairs:
@@ -105,13 +119,30 @@ def as_in_the_reference(module: Any, gradients: dict[str, Any]) -> dict[str, Any
 def parameters_of(module: Any) -> dict[str, Any]:
     """Return the parameters that a module trains, by name, unless they are empty or not yet made.
 
-    A frozen one is left out, since another right answer may keep that as a buffer.
+    A frozen one is left out, since another right answer may keep a constant as a buffer.
     """
     found = {}
     for name, parameter in module.named_parameters():
         if parameter.requires_grad and tensors.has_entries(parameter) and parameter.numel():
             found[name] = parameter
     return found
+
+
+def _frozen_at_random(module: Any, make: Make) -> list[str]:
+    """Name the frozen parameters that start at random, and so need weights like any others."""
+    frozen = [name for name, value in module.named_parameters() if not value.requires_grad]
+    if not frozen:
+        return []
+    with _generator_untouched():
+        first, second = (dict(make().named_parameters()) for _ in range(2))
+    return [name for name in frozen if name in first and not first[name].equal(second[name])]
+
+
+def _thawed(make: Make, frozen: list[str]) -> Any:
+    module = make()
+    for name in frozen:
+        module.get_parameter(name).requires_grad_()
+    return module
 
 
 def _layout(module: Any) -> Layout:
@@ -254,7 +285,8 @@ def _units(roles: Roles) -> list[int]:
     units = [pieces.UNCUT]
     for unit in range(max(lengths, default=0), 0, -1):
         divided = [length for length in lengths if length % unit == 0]
-        if divided and pieces.count(roles.shapes, unit) <= _MOST_PIECES:
+        most = _MOST_SINGLE_ENTRIES if unit == pieces.SINGLE else _MOST_PIECES
+        if divided and pieces.count(roles.shapes, unit) <= most:
             units.append(unit)
     return units
 
