@@ -34,6 +34,7 @@ FOR_FRAMEWORKS = {
     "PJRT_NPROC": "1",
     "MALLOC_ARENA_MAX": "1",  # Or each thread reserves 64 MB of the memory limit.
 }
+_FRAMEWORKS_SHARE_MB = 4096  # Windows counts all that PyTorch reserves against the memory limit.
 # What Python and its numerical libraries need in order to start; nothing else is passed on.
 _INHERITED = ["LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "OPENBLAS_CORETYPE"]
 _NO_WORKER = "The grading machine could not start a process for student code."
@@ -126,12 +127,18 @@ class Launcher:
             with suppress(ConnectionError):  # The host that replaces a lost one will import them.
                 self._control.send(" ".join(modules).encode())
 
+    @property
+    def starts_slowly(self) -> bool:
+        """Whether each worker must import PyTorch or JAX for itself, as it is not forked."""
+        return not self.forks and not {"torch", "jax"}.isdisjoint(self._preloaded)
+
     def start(self, memory_mb: int) -> Process:
         """Start one worker."""
         if self.forks:
             return self._fork()
         ours, theirs = socket.socketpair()
-        spawned = self._spawn(theirs, "worker", memory_mb)
+        extra = _FRAMEWORKS_SHARE_MB if self.starts_slowly else 0
+        spawned = self._spawn(theirs, "worker", memory_mb + extra)
         return Process(spawned.pid, ours, spawned.stop)
 
     def _fork(self) -> Process:

@@ -41,6 +41,7 @@ from grader.values.unpacking import is_shallow
 
 _TICK = 0.05
 _MOST_ERRORS = 100
+_SLOW_START_SECONDS = 120  # The first import of PyTorch may have to compile all of its Python.
 _PYTHONS_SHARE = 256 * MEGABYTE
 _ASKS_BETWEEN_LOOKS = 1000
 # The signals that a process brings upon itself. Any other was sent from outside.
@@ -113,8 +114,9 @@ class Supervisor:
             self._guards,
             self._seeds_each_call,
         )
+        seconds = _SLOW_START_SECONDS if self._launcher.starts_slowly else LOAD_SECONDS
         try:
-            reply = self._ask(setup, Budget(LOAD_SECONDS))
+            reply = self._ask(setup, Budget(seconds))
         except Stopped as stopped:
             raise MachineFault(f"A worker did not start ({stopped.reason.code}).") from stopped
         if reply.shortages:

@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from tests.courses import files_of
-from tests.support import batch, linux_only, lost, run, save, scores
+from tests.support import ROOT, batch, linux_only, lost, run, save, scores
 
 pytestmark = pytest.mark.deep
 
@@ -96,3 +96,17 @@ def test_the_memory_limit_leaves_out_what_pytorch_itself_takes(authored):
         lost(authored(checks, DOUBLE)("return 2", "import time; time.sleep(0.1)\n    return 2"))
         == {}
     )
+
+
+def test_workers_that_are_spawned_as_on_macos_give_the_same_mark(tmp_path):
+    deep = ROOT / "examples/deep"
+    work = deep / "solutions/classifier/alternatives/gpu.py"
+    done = run(
+        "classifier",
+        work,
+        "--report",
+        tmp_path / "r.html",
+        cwd=deep,
+        env={"GRADE_START_METHOD": "spawn"},
+    )
+    assert done.returncode == 0 and "Score: 94/94" in done.stdout, done.stdout + done.stderr
