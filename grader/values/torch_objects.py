@@ -19,6 +19,8 @@ from grader.values import tensors, tree
 from grader.values.code import COURSE_PACKAGE, AuthorCode, Built, built
 from grader.values.special import NotPlain
 
+FORWARD = "forward"  # the method that calling an `nn.Module` runs
+
 
 @dataclass(eq=False)
 class TorchObject(AuthorCode):

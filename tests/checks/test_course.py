@@ -29,7 +29,10 @@ def work_on(name):
 def test_it_is_short_and_the_grader_knows_nothing_of_it(name):
     checks = (EXAMPLES / "assignments" / name / "checks.py").read_text("utf-8")
     assert len(checks.splitlines()) < 80
-    code = "".join(path.read_text("utf-8") for path in (ROOT / "grader").rglob("*.py"))
+    # Two of these tasks have the names of PyTorch's own methods, which the code for it must know.
+    paths = [path.relative_to(ROOT) for path in (ROOT / "grader").rglob("*.py")]
+    general = [path for path in paths if not re.search("torch|deep", str(path))]
+    code = "".join((ROOT / path).read_text("utf-8") for path in general)
     for word in (name, *course.load(name, EXAMPLES).tasks):
         assert f'"{word}"' not in code
 

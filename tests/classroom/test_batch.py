@@ -246,11 +246,7 @@ def test_killed_at_random_and_run_again(tmp_path, size, kills):
         assert running.returncode == -9 and all_gone(children)
     batch(source, out)
     batch(source, tmp_path / "early")
-    tables = grades(out), grades(tmp_path / "early")
-    for rows in zip(*(table.values() for table in tables), strict=True):
-        # Each folder has its own hidden cases, and so its own figures.
-        assert len({bool(row.pop("predict.accuracy")) for row in rows}) == 1
-    assert tables[0] == tables[1]
+    assert (out / "grades.csv").read_bytes() == (tmp_path / "early/grades.csv").read_bytes()
     assert len(grades(out)) == size and "" not in scores(out).values()
     assert list(out.rglob("*.partial")) == []
 

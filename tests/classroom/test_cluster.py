@@ -30,7 +30,6 @@ def test_the_marks_are_the_local_ones_even_if_a_worker_is_killed(cluster, tmp_pa
     source, out = classes.write("ex2", 30, tmp_path / "in"), tmp_path / "out"
     batch(source, tmp_path / "local")
     command = [*GRADE, "batch", "ex2", source, "--out", out, "--scheduler", address]
-    command += ["--key", tmp_path / "local/private/ex2.private.key"]  # for the same figures
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as running:
         wait_until(lambda: len(list(out.glob("students/*"))) >= 4)
         doomed.kill()

@@ -14,6 +14,7 @@ from grader.runner.protocol import Program, Source, StandIn
 from grader.runner.remote import Outcomes
 from grader.submission.compiled import Compiled
 from grader.submission.slicing import compile_slice
+from grader.values.torch_objects import FORWARD
 
 
 def used_by(context: Context, compiled: Compiled) -> list[Verdict]:
@@ -44,7 +45,7 @@ def may_call(
     if signature.owner == task.signature.owner:
         return not compiled.definition.attributes_reached().isdisjoint(signature.method)
     attributes = compiled.attributes | compiled.definition.attributes_reached()
-    attributes |= {"forward"}  # Calling an `nn.Module` calls this, without naming it.
+    attributes |= {FORWARD}  # A layer is called without naming this.
     is_called = not signature.method or not attributes.isdisjoint(signature.method)
     return is_called and any(compiled.files_using(name, namesakes) for name in helper.spellings)
 

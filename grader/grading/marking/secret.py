@@ -80,8 +80,11 @@ def _has_something_to_lose(public: CheckVerdict) -> bool:
 def _worse(public: CheckVerdict, hidden: CheckVerdict | None) -> CheckVerdict:
     """Return the verdict that counts for a check, from those on its public and hidden cases.
 
-    Of two figures, the one that earns less counts, or else the worse one.
+    Of two figures, the one that earns less counts, or else the worse one. That is only for an
+    open-ended check: of any other, a student learns just whether the hidden cases passed.
     """
+    if hidden and isinstance(hidden.check, Accuracy) and not hidden.check.goal.is_open_ended:
+        hidden = replace(hidden, measured=None)
     if hidden is None or (hidden.passed and not hidden.measured):
         return public
     if public.measured and hidden.measured and _rank(public) <= _rank(hidden):
