@@ -248,6 +248,14 @@ def test_a_wrong_layer_costs_nothing_to_a_model_that_builds_it_otherwise(authore
     assert list(lost(authored(STACK_CHECKS, STACK)(*edits))) == ["Layer.forward.value"]
 
 
+def test_weights_that_do_not_fit_are_blamed_on_the_class_that_made_them(authored):
+    graded = authored(STACK_CHECKS, STACK)
+    both = graded(".tanh()", ".relu()", "Embedding(5,", "Embedding(6,").complaints()
+    assert [one.id for one in both] == ["Layer.forward.value", "Stack.forward.value"]
+    inner = graded("nn.Linear(width, width)", "nn.Linear(width, width, False)").complaints()
+    assert [one.id for one in inner] == ["Layer.forward.value"]
+
+
 def test_a_fault_of_its_own_is_not_hidden_behind_a_wrong_class(authored):
     edits = (
         "nn.Linear(width, width)",

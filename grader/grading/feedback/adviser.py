@@ -145,8 +145,15 @@ def _culprit(verdict: Verdict, checked: CheckVerdict, verdicts: Verdicts) -> Ver
         if other is verdict:
             break
         if name in names and not other.works:
+            # Only a layer whose own parameters are wrong can keep weights from fitting its model.
+            if _has_no_fit([checked]) and not _has_no_fit(other.checks):
+                continue
             return other
     return None
+
+
+def _has_no_fit(checks: Sequence[CheckVerdict]) -> bool:
+    return any(one.failure and one.failure.reason.code == "no_weights_fit" for one in checks)
 
 
 def _may_be_its_own_fault(verdict: Verdict, checked: CheckVerdict) -> bool:
