@@ -82,7 +82,7 @@ def _for_pytest(name, file, work):
             frozen = suite[check.id]
             is_direct = isinstance(check, Value) and not check.measure
             for inputs, expected in zip(frozen.inputs, frozen.expected, strict=True):
-                if is_direct or name == "classifier":
+                if is_direct or (expected and name == "classifier"):
                     signature = task.signature
                     call = task.name, list(signature.takes), signature.returned
                     stored.append(

@@ -1,6 +1,6 @@
 """The public checks of a deep example as a course would write them for pytest: stored answers.
 
-`deep.py` copies this beside each submission. It has no hidden cases, sandbox or report.
+`deep.py` copies this beside each submission. It has no invariants, hidden cases, sandbox or report.
 """
 
 import pickle
