@@ -45,7 +45,8 @@ def find_suspects(
     candidates = Candidates(experiments, trace, target, is_pytorch=is_pytorch)
     if is_pytorch and (clues := signs.layers_made_afresh(candidates.in_order())):
         return Suspects(_first_few(clues))
-    effort.weight, effort.of_a_call = weight_of(trace), tactics.cost_of_a_call(target.case)
+    effort.weight, effort.of_a_call = weight_of(trace), tactics.cost_of_a_call(target)
+    effort.seconds *= tactics.share_of_the_time
     repairs = Repairer(experiments, trace, target, effort, tactics).repairs(candidates)
     if repairs.whole:
         clues = _of_repairs(repairs.whole, candidates, is_whole=True)

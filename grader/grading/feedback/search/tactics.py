@@ -13,6 +13,7 @@ from grader.grading.feedback.search.pytorch import expressions, steps
 from grader.grading.feedback.search.pytorch.vocabulary import TENSORS
 from grader.grading.feedback.search.replacements import replacements
 from grader.grading.feedback.search.statements import restated, retargeted
+from grader.grading.feedback.targets import AnyTarget
 from grader.grading.feedback.tracing import Trace
 from grader.values import tensors, tree
 from grader.values.torch_objects import TorchObject
@@ -39,10 +40,13 @@ class Tactics:
     of_a_call: float
     of_a_model: float  # more, for a call whose case holds one
     after_a_repair: float  # the most that is spent on looking for a second line
+    of_a_rule: float = 0  # more, for a call that a rule makes
+    share_of_the_time: float = 1  # of a check's, that one message of edits may take
 
-    def cost_of_a_call(self, case: Case) -> float:
+    def cost_of_a_call(self, target: AnyTarget) -> float:
         """Return what a call on this case costs, before any of the student's code has run."""
-        return self.of_a_call + (self.of_a_model if self.of_a_model and _has_a_model(case) else 0)
+        cost = self.of_a_call + (0 if target.part else self.of_a_rule)
+        return cost + (self.of_a_model if self.of_a_model and _has_a_model(target.case) else 0)
 
 
 def _has_a_model(case: Case) -> bool:
@@ -96,6 +100,8 @@ FOR_JAX = replace(
     at_once=4,
     of_a_call=15_000,
     after_a_repair=400_000,
+    of_a_rule=100_000,  # It may take gradients, or draw thousands of numbers, with `jit` off.
+    share_of_the_time=0.15,  # A check's is long, and an edit that makes a vast array uses it all.
 )
 
 
