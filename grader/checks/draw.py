@@ -1,18 +1,17 @@
 """Draws cases from an author's generator, with a seeded NumPy or with Hypothesis."""
 
-import sys
 import tempfile
 import threading
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from grader.errors import AuthorError
-from grader.values import summary, torch_objects
+from grader.values import summary, tensors, torch_objects
 from grader.values.special import NotPlain
 
 T = TypeVar("T")
@@ -152,7 +151,7 @@ def _is_near_copy(picks: list[int], previous: list[int]) -> bool:
 
 def _drawn(generator: Generator, draw: Draw, seed: str) -> Inputs:
     """Call a generator, and return its inputs with any tensors as a key stores them."""
-    with _torch_seeded(seed):
+    with tensors.torch_seeded(zlib.crc32(seed.encode())):  # for `torch.randn`, and for layers
         inputs = generator(draw)
     if not isinstance(inputs, dict) or not all(isinstance(name, str) for name in inputs):
         name = getattr(generator, "__name__", "a generator")
@@ -164,21 +163,6 @@ def _drawn(generator: Generator, draw: Draw, seed: str) -> Inputs:
     except NotPlain as error:
         raise AuthorError(f"its generator gives {error}") from None
     return stored
-
-
-@contextmanager
-def _torch_seeded(seed: str) -> Iterator[None]:
-    """Seed PyTorch for the block, so that a generator may call `torch.randn` and make layers."""
-    generator = getattr(sys.modules.get("torch"), "default_generator", None)
-    if generator is None:
-        yield
-        return
-    before = generator.get_state()
-    generator.manual_seed(zlib.crc32(seed.encode()))
-    try:
-        yield
-    finally:
-        generator.set_state(before)
 
 
 def _explore(generator: Generator, test: Callable[[Inputs], None], count: int, seed: str) -> None:

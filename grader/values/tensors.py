@@ -4,6 +4,8 @@ Neither library is imported until a tensor has to be built.
 """
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -96,7 +98,7 @@ def has_entries(tensor: Any) -> bool:
 def entries_of(tensor: Any) -> Any:
     """Return a tensor's entries as a NumPy array, which may share the tensor's memory."""
     if framework_of(tensor) == JAX:
-        if _is_a_random_key(tensor):
+        if is_a_random_key(tensor):
             return np.asarray(sys.modules[JAX].random.key_data(tensor))
         array = np.asarray(tensor)
         return array.astype(np.float32) if _stands_for(tensor) else array
@@ -145,14 +147,30 @@ def like(new: Any, old: Any) -> Any:
     return from_parts([entries, old.framework, "", False, False, False, None, ""])
 
 
-def _is_a_random_key(array: Any) -> bool:
+@contextmanager
+def torch_seeded(seed: int) -> Iterator[None]:
+    """Seed PyTorch's generator for the block, if PyTorch is imported, and then put it back."""
+    generator = getattr(sys.modules.get(TORCH), "default_generator", None)
+    if generator is None:
+        yield
+        return
+    before = generator.get_state()
+    generator.manual_seed(seed)
+    try:
+        yield
+    finally:
+        generator.set_state(before)
+
+
+def is_a_random_key(array: Any) -> bool:
+    """Say whether a JAX array was made by `jax.random.key`."""
     jax = sys.modules[JAX]
     return bool(jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key))
 
 
 def _stands_for(tensor: Any) -> str:
     """Name a tensor's dtype if NumPy has no such dtype, and otherwise return ""."""
-    if framework_of(tensor) == JAX and _is_a_random_key(tensor):
+    if framework_of(tensor) == JAX and is_a_random_key(tensor):
         return RANDOM_KEY + str(sys.modules[JAX].random.key_impl(tensor))
     name = str(tensor.dtype).removeprefix("torch.")
     return name if name.startswith(("bfloat", "float8", "float4")) else ""

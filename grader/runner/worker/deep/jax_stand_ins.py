@@ -9,14 +9,13 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
-import msgspec
 import numpy as np
 
-from grader.runner.protocol import SINGLE_PRECISION, HelperCall, StandIn
+from grader.runner.protocol import HelperCall, StandIn
 from grader.runner.worker import helper_calls
-from grader.runner.worker.deep.stand_ins import Records, Swap
+from grader.runner.worker.deep.stand_ins import Records, Swap, described
 from grader.values import codec, tensors, tree
-from grader.values.tensors import JAX
+from grader.values.tensors import JAX, is_a_random_key
 
 
 class JaxCall:
@@ -75,7 +74,7 @@ class JaxCall:
             self._records.unanswered.add(self._task)
             return own
 
-        numbers = [jax.random.key_data(one) if _is_a_key(one) else one for one in arrays]
+        numbers = [jax.random.key_data(one) if is_a_random_key(one) else one for one in arrays]
         return jax.pure_callback(
             swap, _shapes(own), own, numbers, upstream, vmap_method="sequential"
         )
@@ -86,11 +85,8 @@ class JaxCall:
         return self._own(lambda leaf: new.get(id(leaf), leaf))
 
     def _described(self, arrays: list[Any], *upstream: Any) -> HelperCall | None:
-        if self._records.is_exhausted:
-            return None
         leaves = self._leaves | dict(zip(self._paths, arrays, strict=True))
-        call = helper_calls.describe(self._task, [leaves, *upstream])
-        return call and msgspec.structs.replace(call, outline=SINGLE_PRECISION + call.outline)
+        return described(self._records, self._task, [leaves, *upstream])
 
     def _look_up(self, call: HelperCall | None) -> list[Any]:
         found = self._records.look_up(call) if call else None
@@ -101,7 +97,10 @@ class JaxCall:
 
     def _record(self, call: HelperCall, result: Any) -> None:
         leaves = jax.tree.leaves(result)
-        if all(isinstance(leaf, jax.Array | np.ndarray) and not _is_a_key(leaf) for leaf in leaves):
+        if all(
+            isinstance(leaf, jax.Array | np.ndarray) and not is_a_random_key(leaf)
+            for leaf in leaves
+        ):
             plain = jax.tree.map(np.asarray, result)
             if helper_calls.is_data(plain):
                 self._records.record(call, codec.encode([plain]))
@@ -109,10 +108,6 @@ class JaxCall:
 
 def _is_floats(value: Any) -> bool:
     return tensors.framework_of(value) == JAX and value.dtype.kind == "f"
-
-
-def _is_a_key(array: Any) -> bool:
-    return bool(jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key))
 
 
 def _shapes(value: Any) -> Any:

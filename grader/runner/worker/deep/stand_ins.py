@@ -42,6 +42,12 @@ class Records(Protocol):
     def record(self, call: HelperCall, answer: bytes) -> None: ...
 
 
+def described(records: Records, task: str, inputs: list[Any]) -> HelperCall | None:
+    """Summarise a call with tensors for the key. Return None if it is not to be looked up."""
+    call = None if records.is_exhausted else helper_calls.describe(task, inputs)
+    return call and msgspec.structs.replace(call, outline=SINGLE_PRECISION + call.outline)
+
+
 def remember_settings(module_class: Any, count: int) -> None:
     """Have a class note the first `count` arguments of `__init__`, on which its answers depend."""
     set_up = module_class.__init__
@@ -90,7 +96,7 @@ class TensorCall:
 
     def answer(self) -> list[Any]:
         """Return a list that holds the result, or an empty list if the key has no answer."""
-        call = self._described(self._inputs)
+        call = described(self._records, self._task, self._inputs)
         if call is None:
             return []
         if self._is_recording:
@@ -100,10 +106,6 @@ class TensorCall:
             return []
         self._records.answered.add(self._task)
         return [self._differentiable(built(codec.decode(found)[0], {}))]
-
-    def _described(self, inputs: list[Any]) -> HelperCall | None:
-        call = None if self._records.is_exhausted else helper_calls.describe(self._task, inputs)
-        return call and msgspec.structs.replace(call, outline=SINGLE_PRECISION + call.outline)
 
     def _recorded(self, call: HelperCall) -> list[Any]:
         buffers = list(self._module.buffers()) if self._module is not None else []
@@ -143,7 +145,11 @@ class TensorCall:
 
     def backward(self, upstream: list[Any]) -> list[Any]:
         """Return the gradients by the tracked arguments and then by the parameters."""
-        call = self._described([*self._inputs, self._which_are_tracked, entries_in(upstream)])
+        call = described(
+            self._records,
+            self._task,
+            [*self._inputs, self._which_are_tracked, entries_in(upstream)],
+        )
         found = self._records.look_up(call) if call and not self._is_recording else None
         if found is not None:
             *by_arguments, by_rank = built(codec.decode(found), {})

@@ -7,13 +7,12 @@ the state in which the reference left those.
 from collections.abc import Callable
 from typing import Any
 
-import msgspec
 import torch
 
-from grader.runner.protocol import SINGLE_PRECISION, StandIn
+from grader.runner.protocol import StandIn
 from grader.runner.worker import helper_calls
 from grader.runner.worker.deep.autograd import floats_in
-from grader.runner.worker.deep.stand_ins import Records, Swap, entries_in
+from grader.runner.worker.deep.stand_ins import Records, Swap, described, entries_in
 from grader.values import codec, tree
 from grader.values.code import built
 from grader.values.torch_objects import is_torch_object
@@ -26,13 +25,12 @@ def answer(
 ) -> list[Any]:
     """Return a list that holds the result, or an empty list if the key has no answer."""
     try:
-        inputs = entries_in(tree.mapped(arguments, _described))
+        inputs = entries_in(tree.mapped(arguments, _as_data))
     except Exception:  # A student's own data set may do anything.
         return []
-    call = None if records.is_exhausted else helper_calls.describe(stand_in.task, inputs)
+    call = described(records, stand_in.task, inputs)
     if call is None:
         return []
-    call = msgspec.structs.replace(call, outline=SINGLE_PRECISION + call.outline)
     objects = [leaf for _, leaf in tree.leaves(arguments) if is_torch_object(leaf)]
     if stand_in.source == "recording":
         result = own(lambda leaf: leaf)
@@ -51,7 +49,7 @@ def answer(
     return [result]
 
 
-def _described(leaf: Any) -> Any:
+def _as_data(leaf: Any) -> Any:
     """Return the data by which an object is known, or the leaf itself if there is none."""
     if isinstance(leaf, torch.nn.Module):
         # Not its mode, which a right caller may have set already.

@@ -5,8 +5,7 @@
 
 import math
 import weakref
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import Any
 
@@ -133,7 +132,7 @@ def _frozen_at_random(module: Any, make: Make) -> list[str]:
     frozen = [name for name, value in module.named_parameters() if not value.requires_grad]
     if not frozen:
         return []
-    with _generator_untouched():
+    with tensors.torch_seeded(0):
         first, second = (dict(make().named_parameters()) for _ in range(2))
     return [name for name in frozen if name in first and not first[name].equal(second[name])]
 
@@ -207,26 +206,15 @@ def _materialise(module: Any, call: Call, encoded: bytes) -> None:
     """Call a module once if it has layers, such as `nn.LazyLinear`, that wait for an input."""
     if encoded and any(map(torch.nn.parameter.is_lazy, module.parameters())):
         was_training = module.training
-        with _generator_untouched():
+        with tensors.torch_seeded(0):
             call(module.eval(), encoded, lambda leaf: leaf)
         module.train(was_training)
-
-
-@contextmanager
-def _generator_untouched() -> Iterator[None]:
-    """Seed PyTorch's generator for the block, and put it back afterwards."""
-    state = torch.default_generator.get_state()
-    torch.default_generator.manual_seed(0)
-    try:
-        yield
-    finally:
-        torch.default_generator.set_state(state)
 
 
 def _probe(roles: Roles, make: Make, call: Call, unit: int, seed: int) -> Probed | None:
     """Run a spare instance with a probe's values. Return None if that gives no gradient."""
     try:
-        with _generator_untouched():
+        with tensors.torch_seeded(0):
             module = make()
             _materialise(module, call, roles.call)
             parameters = parameters_of(module)
@@ -248,7 +236,7 @@ def _probe(roles: Roles, make: Make, call: Call, unit: int, seed: int) -> Probed
 
 
 def _varied(seed: int, leaf: Any) -> Any:
-    """Change an input that may plainly be any numbers, in case its own values hide a parameter."""
+    """Scale the entries of an input that has both signs, in case its values hide a parameter."""
     if not (seed and autograd.floats_in(leaf) and leaf.numel() and leaf.min() < 0 < leaf.max()):
         return leaf
     factors = np.random.RandomState(seed).uniform(0.3, 1.7, tuple(leaf.shape))
