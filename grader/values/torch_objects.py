@@ -15,6 +15,8 @@ from dataclasses import dataclass
 from types import FunctionType
 from typing import Any
 
+import numpy as np
+
 from grader.values import tensors, tree
 from grader.values.code import COURSE_PACKAGE, AuthorCode, Built, built
 from grader.values.special import NotPlain
@@ -158,6 +160,11 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, item: Any) -> Any:
         """Store only its own rows of a `Subset`, since the rest may be the held-out ones."""
         data = sys.modules[tensors.TORCH].utils.data
+        if isinstance(item, data.DataLoader) and _leaves_rows_out(item):
+            raise NotPlain(
+                "a DataLoader whose sampler picks some of its rows. Students could read the "
+                "others, so give it Subset(dataset, indices) in place of the sampler"
+            )
         if type(item) is not data.Subset:
             return NotImplemented
         if type(item.dataset) is data.TensorDataset:
@@ -178,6 +185,16 @@ class _Pickler(pickle.Pickler):
                 return None
             self._positions[id(item)] = len(self.holds) - 1
         return self._positions[id(item)]
+
+
+def _leaves_rows_out(loader: Any) -> bool:
+    """Say whether a loader reads a fixed list of rows that is not all of its data set."""
+    batches = loader.batch_sampler
+    sampler = loader.sampler if batches is None else getattr(batches, "sampler", batches)
+    rows = tensors.as_arrays(getattr(sampler, "indices", sampler))
+    if not isinstance(rows, list | tuple | range | np.ndarray):
+        return False
+    return len(np.unique(np.hstack([[], *rows]))) < len(loader.dataset)
 
 
 def _is_authors_code(item: Any) -> bool:

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from grader.checks import frameworks
-from grader.errors import GraderFault
+from grader.errors import GradeError, GraderFault
 from tests.courses import files_of
 from tests.support import ROOT, lost, reasons, reference, refused, run, save
 
@@ -217,6 +217,14 @@ def test_a_subset_brings_none_of_the_rows_that_were_held_out(authored):
     """
     peek = "def peek(loader): return [next(iter(loader))[0].tolist(), loader.dataset.dataset.tensors[0].tolist()]"
     assert lost(authored(checks, peek)()) == {}
+    subset = "Subset(TensorDataset(arange(9)), [7, 2]), batch_size=2"
+    for picking in (
+        "sampler=__import__('torch').utils.data.SubsetRandomSampler(arange(2))",
+        "sampler=range(2), batch_size=None",
+        "batch_sampler=[[7, 2], [1]]",
+    ):
+        with pytest.raises(GradeError, match="Students could read the others"):
+            authored(checks.replace(subset, f"TensorDataset(arange(9)), {picking}"), peek)
 
 
 @pytest.mark.deep
