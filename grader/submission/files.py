@@ -36,6 +36,7 @@ class Submission:
     files: dict[str, bytes] = field(default_factory=dict)
     beside: tuple[str, ...] = ()  # where to look for a function that the candidates lack
     packages: frozenset[str] = frozenset()  # names of folders that are known to be packages
+    is_history: bool = False  # Its cells are all that a kernel has run, old versions included.
 
     def __post_init__(self) -> None:
         for path in (*self.candidates, str(self.folder)):

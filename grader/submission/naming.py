@@ -56,6 +56,7 @@ class Names:
     modules: Mapping[str, str] = field(default_factory=dict)  # the stub's, unless it is one script
     in_stub: frozenset[str] = frozenset()  # the names that those modules define
     homes: Mapping[str, Home] = field(default_factory=dict)  # by the name of a task
+    variables: tuple[str, ...] = ()  # the globals that the notebook tasks ask for
 
     def is_function(self, name: str) -> bool:
         """Say whether a name is a graded function's, ignoring letter case and underscores."""
