@@ -61,6 +61,16 @@ Code = Literal[
     "breaks_rule",
     "breaks_down",
     "explained_by_author",
+    # A notebook's variable, or an imported test.
+    "not_set",
+    "placeholder",
+    "not_a_choice",
+    "other_shape",
+    "wrong_variable",
+    "fails_test",
+    "other_output",
+    "partly_right",
+    "all_or_nothing",
     # How a rule was broken.
     "assertion",
     "unexpected",

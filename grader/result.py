@@ -8,7 +8,7 @@ from grader.values.plot import Plot
 
 SCHEMA = 1
 MOST_PRINTED = 2100  # characters
-CheckKind = Literal["value", "gradient", "property", "accuracy"]
+CheckKind = Literal["value", "gradient", "property", "accuracy", "test"]
 Status = Literal[
     "passed", "failed", "not_attempted", "blocked", "timeout", "crashed", "grader_error"
 ]
@@ -122,6 +122,7 @@ class Evidence(msgspec.Struct, frozen=True):
     shrunk: bool = False
     printed: str = ""
     trace: tuple[TracedLine, ...] = ()
+    test: str = ""  # the code of an imported test
 
 
 class Tier(msgspec.Struct, frozen=True):
@@ -231,6 +232,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 
         Bonus points are ignored, unless they are the only points available.
         """
+        if any(check.status != "passed" for check in self.checks if not check.max_score):
+            return False  # such as a variable of the wrong shape, whose points are not yet graded
         return self.score == self.max_score and (
             self.max_score > 0 or self.bonus == self.max_bonus  # only extras were asked for
         )

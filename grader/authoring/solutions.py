@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from grader.authoring.stubs.solution_markers import has_solutions
-from grader.checks import course, frameworks, layout
+from grader.checks import course, frameworks, imported, layout
 from grader.checks.assignment import Assignment
 from grader.checks.course import read_code, read_text, refusal
 from grader.checks.course_code import import_file
@@ -43,7 +43,7 @@ class Solutions:
         """Return the location of a line of the reference, such as "hw.ipynb, cell 3, line 2"."""
         file = self.file(path)
         if file == self.notebook:
-            for cell, code in _code_cells(file).items():
+            for cell, code in _code_cells(file, self.whole).items():
                 if line <= code.count("\n") + 1:
                     return f"{file}, cell {cell}, line {line}"
                 line -= code.count("\n") + 1
@@ -77,7 +77,7 @@ def load_solutions(assignment: Assignment, here: Path) -> Solutions:
             "package there that has the tasks. Run it in the course's folder."
         )
     private, reference = folder / course.FOLDER, _reference(assignment, folder)
-    is_private = (private / "checks.py").is_file()
+    is_private = (private / "checks.py").is_file() or (private / imported.FILE).is_file()
     whole = course.added(assignment, private) if is_private else assignment
     for version in (assignment, whole):  # There may be no stub yet, to show what is used.
         version.use(frameworks.imported_by(reference.values()))
@@ -97,12 +97,12 @@ def _reference(assignment: Assignment, folder: Path) -> Sources:
     """Read the reference's modules, and leave out any other script in its folder."""
     files, script = layout.python_files(folder, _NOT_MODULES), assignment.stub.name
     if notebook := _notebook(folder):
-        files[script] = "\n".join(_code_cells(notebook).values())
+        files[script] = "\n".join(_code_cells(notebook, assignment).values())
     paths = layout.program_in(files, script, assignment.tasks)
     for path, text in files.items():  # A script that uses the package, with parts to fill in.
-        imported = [one.path for one in layout.imports_of(files, path) if one.path != script]
+        used = [one.path for one in layout.imports_of(files, path) if one.path != script]
         is_a_version = any(layout.homes_of({path: text}, task) for task in assignment.tasks)
-        if has_solutions(text) and not is_a_version and set(imported).intersection(paths):
+        if has_solutions(text) and not is_a_version and set(used).intersection(paths):
             paths = layout.with_imported(files, [*paths, path])
     reference = {
         path: files[path] if notebook and path == script else read_code(folder / path)
@@ -152,7 +152,21 @@ def _alternatives(assignment: Assignment, folder: Path, reference: Sources) -> d
     return found
 
 
-def without_magics(code: str) -> str:
+def as_python(code: str, assignment: Assignment) -> str:
+    """Return a cell's code as part of a script, with the same line numbers.
+
+    An imported notebook may have cells that are not meant to run as they are. Those are commented
+    out.
+    """
+    code = _without_magics(code)
+    try:
+        ast.parse(code)
+    except (SyntaxError, ValueError):
+        return re.sub(r"(?m)^", "# ", code) if assignment.imports else code
+    return code
+
+
+def _without_magics(code: str) -> str:
     """Comment out a cell's IPython magics and shell commands, and keep its line numbers."""
     try:
         ast.parse(code)
@@ -170,12 +184,12 @@ def _notebook(folder: Path) -> Path | None:
     return notebook if notebook.is_file() and not script.is_file() else None
 
 
-def _code_cells(path: Path) -> dict[int, str]:
+def _code_cells(path: Path, assignment: Assignment) -> dict[int, str]:
     """Return a notebook's code cells as plain Python, by cell number."""
     cells = {}
     for cell in cells_of(notebook_in(str(path), read_text(path))):
         if cell.kind == "code":
-            cells[cell.number] = without_magics(cell.source)
+            cells[cell.number] = as_python(cell.source, assignment)
             try:
                 ast.parse(cells[cell.number])
             except SyntaxError as error:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from msgspec import UNSET
 
 from grader.authoring.keys.maker import KeyMaker
+from grader.authoring.keys.notebook_keys import reference_work
 from grader.authoring.keys.solution import as_submission
 from grader.authoring.solutions import Solutions, load_solutions
 from grader.authoring.stubs import generate
@@ -77,6 +78,8 @@ class Workspace:
     ) -> Result:
         """Grade source code with the public key, as a student's own run would."""
         work = as_submission(self.assignment, source)
+        if source is self.solutions.reference:
+            work = reference_work(self.assignment, self.solutions)
         return self.grader(self.public_key, feedback).grade(work, only)
 
     def write_public_key(self) -> Written:

@@ -10,15 +10,20 @@ from typing import Any
 
 import msgspec
 
+from grader.checks import imported
 from grader.checks.case import Case
 from grader.checks.check import Check
 from grader.checks.convention import Convention
+from grader.checks.imported import FILES, Imported
+from grader.checks.notebook_task import NotebookTask
 from grader.checks.signature import Signature, declare, names
 from grader.checks.source import authors_line
 from grader.checks.task import LibraryRule, Task, declare_rules
+from grader.checks.variable import Reveal, Variable
 from grader.errors import AuthorError, GradeError
 from grader.runner.protocol import Limits
 from grader.submission.naming import split_name, squashed
+from grader.values.arrays import RTOL
 from grader.values.tensors import JAX
 
 _SECONDS_WITH_JAX = 30  # It compiles each operation afresh for each shape, on the clock.
@@ -73,6 +78,11 @@ class Assignment:
         self.preload = names(preload, "preload")
         self.search = search  # whether feedback looks for the faulty line
         self.tasks: dict[str, Task] = {}
+        self.notebook_tasks: dict[str, NotebookTask] = {}
+        self.imports: Imported | None = None  # what `grade import` wrote for students to have
+        self.hidden_imports: Imported | None = None  # and the rest, if the private checks are added
+        self.testers_files: dict[str, bytes] = {}  # that only the hidden tests may read
+        self.waived: tuple[str, ...] = ()
         self.questions: dict[str, Question] = {}
         self.libraries: list[LibraryRule] = []
         self.conventions: list[Convention] = []
@@ -178,6 +188,59 @@ class Assignment:
         self.tasks[name] = Task(signature, spellings=spellings, formula=formula, extra=extra)
         return self.tasks[name]
 
+    def variable(
+        self,
+        name: str,
+        kind: Any,
+        *,
+        points: float | None = None,
+        choices: Sequence[Any] = (),
+        columns: Sequence[Any] = (),
+        rtol: float = RTOL,
+        atol: float | None = None,
+        up_to: str | Sequence[str] = (),
+        reveal: Reveal = "shape",
+    ) -> Variable:
+        """Declare a variable for a notebook or a script to set. Declare them in the order asked.
+
+        `kind` is its type or shape, or `object` for a model. It earns `points` if it equals the
+        reference's. `choices` lists the answers to choose from, and `columns` a table's columns.
+
+        At home, students learn only whether its type and shape are right. With `reveal="verdict"`
+        they learn whether its value is, and with `reveal="value"` what that should be. Either puts
+        the value in the public key.
+        """
+        taken = [*self.tasks, *self.notebook_tasks, *self.questions]
+        if not (isinstance(name, str) and name.isidentifier()) or name in taken:
+            raise AuthorError(f"{name!r} must be a variable's name, and declared only once")
+        variable = Variable(name, kind, choices=choices, columns=columns, reveal=reveal)
+        if points is not None:
+            variable.compare(points, rtol, atol, up_to)
+        self.notebook_tasks[name] = variable
+        return variable
+
+    def imported(self, *, waive: Sequence[str] = ()) -> None:
+        """Add the tests and questions that `grade import` took from the master notebook.
+
+        `waive` lists the tests that could not be carried over, and that you will do without.
+        """
+        self.imports, self.waived = imported.read(self.folder), names(waive, "waive")
+        where = authors_line()
+        for stored in self.imports.tasks:
+            if stored.name in self.notebook_tasks:
+                raise AuthorError(f"{stored.name} is declared already. Call ex.imported() once")
+            task = NotebookTask(stored.name, tuple(stored.names), where)
+            imported.add_tests(task, stored, are_hidden=False)
+            self.notebook_tasks[task.name] = task
+        for asked in self.imports.questions:
+            self.questions[asked.name] = Question(
+                asked.name, asked.prompt, asked.points, None, asked.is_plot, where
+            )
+        for limit in ("cell_seconds", "scratch_mb"):
+            needed = getattr(self.imports, limit)
+            if needed and getattr(self.limits, limit) == getattr(Limits(), limit):
+                self.limits = msgspec.structs.replace(self.limits, **{limit: needed})
+
     def question(
         self,
         name: str,
@@ -192,7 +255,7 @@ class Assignment:
         `grade release` leaves the `rubric` out of what students get.
         """
         question = declare_question(name, text, points, rubric, is_plot=plot)
-        if squashed(name) in map(squashed, [*self.questions, *self.tasks]):
+        if squashed(name) in map(squashed, [*self.questions, *self.tasks, *self.notebook_tasks]):
             raise AuthorError(f"there is already a question or a task called {name}")
         self.questions[name] = question
 
@@ -258,8 +321,13 @@ class Assignment:
         return [task for task in self.tasks.values() if task.checks and not task.given]
 
     @property
+    def graded_names(self) -> list[str]:
+        """The name of every task that has a mark, in the order in which results list them."""
+        return list(dict.fromkeys([*(task.name for task in self.graded), *self.notebook_tasks]))
+
+    @property
     def checks(self) -> list[Check]:
-        """Every check of every task, in the order in which they were declared."""
+        """Every check of every function and class, in the order in which they were declared."""
         return [check for task in self.tasks.values() for check in task.checks]
 
     @property
@@ -269,6 +337,8 @@ class Assignment:
         for task in self.graded:
             if not task.extra:
                 points += [check.points for check in task.checks]
+        for other in self.notebook_tasks.values():
+            points += [check.points for check in other.checks]
         return round(sum(points), 6)
 
     @property
@@ -286,9 +356,16 @@ class Assignment:
 
     @property
     def data(self) -> dict[str, bytes]:
-        """The contents of the assignment's data files, keyed by paths such as "data/train.csv"."""
-        paths = sorted(path for path in (self.folder / "data").rglob("*") if path.is_file())
-        return {path.relative_to(self.folder).as_posix(): path.read_bytes() for path in paths}
+        """The contents of the assignment's data files, by their paths beside a student's work.
+
+        Those in data/ keep that folder, as in "data/train.csv". Those in files/ lose theirs.
+        """
+        found = {}
+        for folder, root in (("data", self.folder), (FILES, self.folder / FILES)):
+            for path in sorted((self.folder / folder).rglob("*")):
+                if path.is_file() and (folder == "data" or self.notebook_tasks):
+                    found[path.relative_to(root).as_posix()] = path.read_bytes()
+        return found
 
     @property
     def stub(self) -> Path:

@@ -12,11 +12,12 @@ from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
-from grader.checks import frameworks, layout
+from grader.checks import frameworks, imported, layout
 from grader.checks.assignment import LEFT_OUT, Assignment
 from grader.checks.course_code import import_afresh, import_file
 from grader.checks.misuse import blame
 from grader.checks.source import Code
+from grader.checks.variable import Variable
 from grader.decoding import decode_code, decode_text
 from grader.errors import GradeError
 from grader.files import BUNDLED, remove_tree, write_new
@@ -131,12 +132,17 @@ def names_of(assignment: Assignment) -> Names:
     modules = {} if list(stub) == [assignment.stub.name] else stub
     homes = {name: home for name in assignment.tasks if (home := _home(assignment, name, stub))}
     in_stub = frozenset().union(*map(layout.defined_in, modules.values()))
-    return Names(assignment.name, list(spellings), others, modules, in_stub, homes)
+    variables: list[str] = []
+    for task in assignment.notebook_tasks.values():
+        variables += task.names or [task.name]
+    return Names(
+        assignment.name, list(spellings), others, modules, in_stub, homes, tuple(variables)
+    )
 
 
 def stub_of(assignment: Assignment) -> dict[str, str]:
     """Return the text of each module that students start from, by its path in their folder."""
-    files = layout.python_files(assignment.folder, without=["data"])
+    files = layout.python_files(assignment.folder, without=["data", imported.FILES])
     script = assignment.stub.name
     alone = {script: files[script]} if script in files else {}
     has_every_task = all(layout.homes_of(alone, task) for task in assignment.tasks)
@@ -177,6 +183,11 @@ def load_folder(folder: Path) -> Assignment:
     return assignment_in(import_file(folder / "checks.py"), folder)
 
 
+def load_afresh(folder: Path) -> Assignment:
+    """Load an assignment again, as its files are now."""
+    return assignment_in(import_afresh(folder / "checks.py"), folder)
+
+
 def assignment_in(module: ModuleType, folder: Path) -> Assignment:
     """Return the Assignment that an imported checks.py made, after checking that it is complete."""
     found = [value for value in vars(module).values() if isinstance(value, Assignment)]
@@ -188,7 +199,11 @@ def assignment_in(module: ModuleType, folder: Path) -> Assignment:
             raise GradeError(f"{where}: this decorates nothing. Is its `@` missing?")
         if not (task.checks or task.signature.methods or (task.given and task.signature.method)):
             raise GradeError(f"{task.where}: there is no check for the task {task.name}.")
-    if not assignment.max_score:
+    for variable in assignment.notebook_tasks.values():
+        for where in variable.task.unapplied.values() if isinstance(variable, Variable) else ():
+            raise GradeError(f"{where}: this decorates nothing. Is its `@` missing?")
+    # All the points of a notebook's tasks may be in private checks.
+    if not (assignment.max_score or assignment.notebook_tasks or assignment.imports):
         raise GradeError(f"{folder / 'checks.py'} declares no task that counts toward the mark.")
     for name, question in assignment.questions.items():
         if name in getattr(module, LEFT_OUT, ()):
@@ -258,16 +273,16 @@ def files_in(folder: Path) -> dict[str, bytes]:
 
 def added(assignment: Assignment, folder: Path) -> Assignment:
     """Load the assignment afresh, add the private checks from `folder`, and return it."""
-    path = folder / "checks.py"
-    add_checks = getattr(import_file(path), "add_checks", None) if path.is_file() else None
-    if not callable(add_checks):
-        raise GradeError(f"{path} must define add_checks(public), which is given checks.py.")
     public = import_afresh(assignment.folder / "checks.py")
-    try:
-        add_checks(public)
-    except Exception as error:
-        raise GradeError(blame(error, folder, assignment.folder.parent)) from error
+    has_hidden_tests = (folder / imported.FILE).is_file()
+    if (folder / "checks.py").is_file() or not has_hidden_tests:
+        _add_checks(public, folder, assignment)
     whole = assignment_in(public, assignment.folder)
+    if has_hidden_tests and whole.imports:
+        add_hidden_tests(whole, folder)
+    for name in whole.notebook_tasks.keys() - assignment.notebook_tasks.keys():
+        where = whole.notebook_tasks[name].where
+        raise GradeError(f"{where}: declare {name} in the public checks.py.")
     for name in whole.tasks.keys() - assignment.tasks.keys():
         raise GradeError(f"{whole.tasks[name].where}: declare {name} in the public checks.py.")
     for name, task in whole.tasks.items():
@@ -279,6 +294,31 @@ def added(assignment: Assignment, folder: Path) -> Assignment:
         if rule not in assignment.every_library_rule:
             raise GradeError(f"{rule.where}: students are told each rule, so it must be public.")
     return whole
+
+
+def _add_checks(public: ModuleType, folder: Path, assignment: Assignment) -> None:
+    """Run the `add_checks` in the private folder's checks.py on a copy of the public one."""
+    path = folder / "checks.py"
+    add_checks = getattr(import_file(path), "add_checks", None) if path.is_file() else None
+    if not callable(add_checks):
+        raise GradeError(f"{path} must define add_checks(public), which is given checks.py.")
+    try:
+        add_checks(public)
+    except Exception as error:
+        raise GradeError(blame(error, folder, assignment.folder.parent)) from error
+
+
+def add_hidden_tests(whole: Assignment, folder: Path) -> None:
+    """Add to an imported assignment the hidden tests, and their files, from its private folder."""
+    whole.hidden_imports = hidden = imported.read(folder)
+    if not whole.imports or hidden.master != whole.imports.master:
+        raise GradeError(
+            f"The hidden tests of {whole.name} are from another version of its master notebook. "
+            "Import that again, or use a new private key."
+        )
+    whole.testers_files = files_in(folder / imported.FILES)
+    for stored in hidden.tasks:
+        imported.add_tests(whole.notebook_tasks[stored.name], stored, are_hidden=True)
 
 
 def added_from_key(assignment: Assignment, files: Mapping[str, bytes]) -> Assignment:
@@ -309,4 +349,7 @@ def withheld(assignment: Assignment, whole: Assignment) -> dict[str, float]:
     for name, task in whole.tasks.items():
         if private := task.checks[len(assignment.tasks[name].checks) :]:
             points[name] = round(sum(check.points for check in private), 6)
+    for name, other in whole.notebook_tasks.items():
+        if private := other.checks[len(assignment.notebook_tasks[name].checks) :]:
+            points[name] = round(points.get(name, 0) + sum(check.points for check in private), 6)
     return points

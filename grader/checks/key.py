@@ -117,6 +117,19 @@ class PrivateChecks(msgspec.Struct):
     suite: Suite
 
 
+class NotebookKey(msgspec.Struct):
+    """What a key holds for the tasks that are graded on a run of the whole notebook."""
+
+    suite: Suite = {}  # for the checks on variables
+    shapes: dict[str, tuple[int, ...]] = {}  # of the reference's arrays and tables, by variable
+    permits: dict[str, list[str]] = {}  # by test: what it did with the reference's objects
+    libraries: list[str] = []  # to preload
+
+    def covers(self) -> set[str]:
+        """Return the ids of the checks that it has something for."""
+        return self.suite.keys() | self.permits.keys()
+
+
 class Key(msgspec.Struct, kw_only=True):
     """The contents of a key file: an assignment's cases and the reference's answers to them.
 
@@ -135,6 +148,13 @@ class Key(msgspec.Struct, kw_only=True):
     stubs: dict[str, str] | UnsetType = UNSET  # a digest of each that was made from the reference
     versions: Versions | UnsetType = UNSET  # the author's, where the public key was built
     frameworks: list[str] | UnsetType = UNSET  # to preload, even if the stub does not import them
+    notebook: NotebookKey | UnsetType = UNSET
+    hidden_notebook: NotebookKey | UnsetType = UNSET  # for hidden cases, and private checks
+
+    @property
+    def is_private(self) -> bool:
+        """Whether it holds what students must not have."""
+        return bool(self.hidden or self.hidden_notebook)
 
     @property
     def seeds_each_call(self) -> bool:
@@ -145,6 +165,7 @@ class Key(msgspec.Struct, kw_only=True):
 class _Header(msgspec.Struct):
     version: int
     hidden: dict[str, msgspec.Raw] = {}
+    hidden_notebook: dict[str, msgspec.Raw] = {}
 
 
 def dump(key: Key) -> bytes:
@@ -154,6 +175,8 @@ def dump(key: Key) -> bytes:
         public=_packed(key.public),
         hidden=_packed(key.hidden),
         private=key.private and replace(key.private, suite=_packed(key.private.suite)),
+        notebook=_packed_notebook(key.notebook),
+        hidden_notebook=_packed_notebook(key.hidden_notebook),
         mistakes=[
             replace(m, behaviour=_packed_seen(m.behaviour), far_end=_packed_seen(m.far_end))
             for m in key.mistakes
@@ -178,6 +201,10 @@ def _packed(suite: Suite) -> Suite:
     }
 
 
+def _packed_notebook(part: NotebookKey | UnsetType) -> NotebookKey | UnsetType:
+    return part and replace(part, suite=_packed(part.suite))
+
+
 def _packed_seen(behaviour: Behaviour | None) -> Any:
     if behaviour is None:
         return None
@@ -189,14 +216,16 @@ def _packed_seen(behaviour: Behaviour | None) -> Any:
 
 def has_same_public_half(first: Key, second: Key) -> bool:
     """Say whether two keys are equal but for hidden cases, private checks and library versions."""
-    halves = [replace(key, hidden={}, private=UNSET, versions=UNSET) for key in (first, second)]
+    unset = {"private": UNSET, "hidden_notebook": UNSET, "versions": UNSET}
+    halves = [replace(key, hidden={}, **unset) for key in (first, second)]
     return dump(halves[0]) == dump(halves[1])
 
 
 def is_private(content: bytes) -> bool:
     """Say whether these bytes are a key that has hidden cases."""
     try:
-        return bool(msgspec.msgpack.decode(gzip.decompress(content), type=_Header).hidden)
+        header = msgspec.msgpack.decode(gzip.decompress(content), type=_Header)
+        return bool(header.hidden or header.hidden_notebook)
     except _DAMAGE:
         return False
 
@@ -221,6 +250,7 @@ def parse(content: bytes, origin: object, assignment: Assignment, *, current: bo
     if key.assignment != assignment.name:
         raise GradeError(f"The key {origin} is for {key.assignment}, not {assignment.name}.")
     different = {check.id for check in assignment.checks} ^ key.public.keys()
+    different |= _public_notebook_checks(assignment) ^ (key.notebook or NotebookKey()).covers()
     if current and different:
         raise GradeError(
             f"The key {origin} is out of date: it and checks.py disagree on {min(different)}. "
@@ -231,6 +261,13 @@ def parse(content: bytes, origin: object, assignment: Assignment, *, current: bo
         if frozen.scales is UNSET and check_id in key.public:
             frozen.scales_in_force = key.public[check_id].scales_in_force
     return key
+
+
+def _public_notebook_checks(assignment: Assignment) -> set[str]:
+    found = set()
+    for task in assignment.notebook_tasks.values():
+        found.update(check.id for check in task.checks if not task.is_private(check))
+    return found
 
 
 def read(assignment: Assignment, path: Path | None = None, *, current: bool = True) -> Key:

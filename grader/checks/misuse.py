@@ -13,6 +13,7 @@ from grader.checks.expect import expect
 from grader.checks.function import Function
 from grader.checks.mistake import Mistake
 from grader.checks.task import Task
+from grader.checks.variable import Variable
 from grader.errors import AuthorError
 
 
@@ -44,7 +45,7 @@ def _methods_had(error: BaseException) -> str:
     This applies to an AttributeError on an Assignment, Task, Draw or Function.
     """
     owner = error.obj if isinstance(error, AttributeError) else None
-    if not isinstance(owner, Assignment | Task | Draw | Function):
+    if not isinstance(owner, Assignment | Task | Variable | Draw | Function):
         return ""
     methods = inspect.getmembers(type(owner), inspect.isfunction)
     return f". It has: {', '.join(name for name, _ in methods if name[0] != '_')}"
@@ -53,7 +54,13 @@ def _methods_had(error: BaseException) -> str:
 def _keywords_taken(error: BaseException) -> str:
     """Return a sentence that lists an API function's parameters if it was called wrongly, or ""."""
     called = re.match(r"(?:(\w+)\.)?(\w+)\(\) (got an unexpected|missing|takes)", str(error))
-    owners = {"Assignment": Assignment, "Task": Task, "Draw": Draw, "Mistake": Mistake}
+    owners = {
+        "Assignment": Assignment,
+        "Task": Task,
+        "Variable": Variable,
+        "Draw": Draw,
+        "Mistake": Mistake,
+    }
     if not (isinstance(error, TypeError) and called):
         return ""
     function = expect if called[2] == "expect" else getattr(owners.get(called[1]), called[2], None)

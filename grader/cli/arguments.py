@@ -17,6 +17,7 @@ COMMANDS = {
     "review": "serve the pages on which people mark answers, and comment on code",
     "canvas": "pull an assignment's submissions from Canvas, or push marks and reports",
     "new": "start a new assignment",
+    "import": "make an assignment from an Otter or nbgrader master notebook",
     "key": "build an assignment's key from its solutions",
     "validate": "prove that an assignment's checks are right",
     "release": "write what students get for an assignment of your own",
@@ -29,6 +30,7 @@ _MODULES = {
     "batch": "instructor",
     "show": "instructor",
     "review": "review",
+    "import": "importing",
 }
 _REPLACE = "replace marks in the LMS that did not come from these results"
 _WORK = "a .py, an .ipynb or a folder (default: found here)"
@@ -115,6 +117,9 @@ def _add_positionals(name: str, add: Callable[..., object]) -> None:
         add("assignments", nargs="*", metavar="assignment", help="default: all of the course's")
     elif name in ("show", "review"):
         add("results", type=Path, help="the folder that `grade batch` wrote")
+    elif name == "import":
+        add("notebook", type=Path, help="the master or source notebook, with its solutions")
+        add("--name", help="for the assignment (default: the notebook's)")
     elif name != "list":
         add("assignment")
     if name == "show":

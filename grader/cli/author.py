@@ -139,7 +139,12 @@ def _report_validation(validation: Validation, options: Namespace) -> list[junit
     )
     has_current_key = not tests[KEY_IS_CURRENT].problem  # Ties and mutants are judged by the key.
     ties = tie_warnings(validation) if has_current_key else ()
-    for warning in (*ties, *library_warnings(validation.assignment)):
+    has_tests = has_current_key and validation.assignment.imports
+    for warning in (
+        *ties,
+        *(validation.notebooks.warnings() if has_tests else ()),
+        *library_warnings(validation.assignment),
+    ):
         say(f"Warning: {warning}")
     for note in unreached_tiers(validation) if has_current_key else ():
         say(f"Note: {note}")

@@ -104,6 +104,7 @@ def run_list(options: Namespace) -> int:
         functions = []
         for task in assignment.graded:
             functions.append(f"{task.name} (extra)" if task.extra else task.name)
+        functions += [name for name in assignment.notebook_tasks if name not in functions]
         questions = [f"{question} (a question)" for question in assignment.questions]
         say(f"{name:9} {assignment.title}: {', '.join(functions + questions)}")
     return 0
@@ -116,7 +117,7 @@ def _once(grader: "Grader", options: Namespace) -> int:
     from grader.submission import own_work
 
     assignment = grader.assignment
-    terminal = Terminal([*(task.name for task in assignment.graded), *assignment.questions])
+    terminal = Terminal([*assignment.graded_names, *assignment.questions])
     submission = own_work.in_files(grader.names, options.path)
     result, failing, *_ = _examine(grader, submission, options, terminal)
 

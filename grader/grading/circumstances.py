@@ -26,6 +26,8 @@ from grader.runner.protocol import Raised
 from grader.runner.worker.exceptions import ARRAY_AS_NUMBER
 from grader.runner.worker.guards import ACTIONS
 from grader.submission.dependencies import Located, library_imports, statements_behind
+from grader.submission.imports import imported_modules
+from grader.submission.module import Module
 from grader.submission.names import Import, bound_by_import
 from grader.submission.text import recorded_versions
 from grader.values.tables import is_table
@@ -60,6 +62,19 @@ def with_circumstances(result: Result, verdicts: Verdicts, session: Session, key
                 found[judged.check.id] = losses.circumstances(judged)
     checks = tuple(_noted(check, found.get(check.id, ())) for check in result.checks)
     return replace(result, checks=checks)
+
+
+def of_errors(
+    errors: list[Raised], session: Session, module: Module, key: Key
+) -> tuple[Circumstance, ...]:
+    """Return the facts about this machine that may explain these errors in a notebook."""
+    if not errors:
+        return ()
+    imported = [name for node in module.all_imports for name in imported_modules(node)]
+    libraries = {PYTHON, "numpy", *filter(None, map(machine.library_of, imported))}
+    versions = key.versions or {}, _students_versions(session, module)
+    found = [_behind(raised.root(), module, libraries, *versions) for raised in errors]
+    return tuple(dict.fromkeys(filter(None, found)))
 
 
 def _noted(check: CheckResult, circumstances: tuple[Circumstance, ...]) -> CheckResult:
@@ -128,24 +143,10 @@ class _Losses:
         version differs from the one that the author or the student used.
         """
         origin = raised.origin
-        if raised.kind == "forbidden":
-            action = raised.refused if raised.refused in ACTIONS else ""  # It is not trusted.
-            return Circumstance("refusal", action)
-        if origin and origin.lacks == "module":
-            return _missing(origin.module)
-        named = _NAMED_IN_WORDS.search(raised.message)
-        if raised.kind == "import" and named and not (origin and origin.lacks):
-            return _missing(named[1])
         if origin and origin.old_habit and not self._is_always_an_old_habit(raised):
             raised = replace(raised, origin=None)
-        own = self._definition.module.bindings.items()
-        defined = [name for name, statement in own if not isinstance(statement, Import)]
-        elsewhere = self._elsewhere
-        if library := version_losses.library_behind(raised, self._libraries, elsewhere, defined):
-            return self._version(library)
-        if raised.kind == "import" and origin and not origin.lacks:
-            return _missing(origin.module.partition(".")[0])  # It is there, and is broken.
-        return None
+        module = self._definition.module
+        return _behind(raised, module, self._libraries, self._authors, self._students)
 
     def _may_be_one_entry_as_a_number(self, raised: Raised) -> bool:
         """Say whether the error may come from treating a one-element array as a number.
@@ -258,10 +259,7 @@ class _Losses:
                         yield modules[holder], name
 
     def _version(self, library: str) -> Circumstance:
-        here = machine.version_of(library) or ""
-        others = self._authors.get(library, ""), self._students.get(library, "")
-        authors, students = ("" if machine.without_build(one) == here else one for one in others)
-        return Circumstance("version", library, here, authors, students)
+        return _version(library, self._authors, self._students)
 
     def _is_named_in_code(self, name: str) -> bool:
         return name in self._libraries or any(name == dotted for dotted, _ in self._imports)
@@ -313,8 +311,40 @@ class _Losses:
 
     @cached_property
     def _students(self) -> Versions:
-        recorded = recorded_versions(self._session.submission, self._definition.module.path)
-        return {machine.normalised(name): version for name, version in recorded.items()}
+        return _students_versions(self._session, self._definition.module)
+
+
+def _behind(
+    raised: Raised, module: Module, libraries: set[str], authors: Versions, students: Versions
+) -> Circumstance | None:
+    """Return a missing module, a refusal or a version that may explain an error in `module`."""
+    origin = raised.origin
+    if raised.kind == "forbidden":
+        action = raised.refused if raised.refused in ACTIONS else ""  # It is not trusted.
+        return Circumstance("refusal", action)
+    if origin and origin.lacks == "module":
+        return _missing(origin.module)
+    named = _NAMED_IN_WORDS.search(raised.message)
+    if raised.kind == "import" and named and not (origin and origin.lacks):
+        return _missing(named[1])
+    defined = [name for name, binder in module.bindings.items() if not isinstance(binder, Import)]
+    if library := version_losses.library_behind(raised, libraries, [authors, students], defined):
+        return _version(library, authors, students)
+    if raised.kind == "import" and origin and not origin.lacks:
+        return _missing(origin.module.partition(".")[0])  # It is there, and is broken.
+    return None
+
+
+def _version(library: str, authors: Versions, students: Versions) -> Circumstance:
+    here = machine.version_of(library) or ""
+    others = authors.get(library, ""), students.get(library, "")
+    author, student = ("" if machine.without_build(one) == here else one for one in others)
+    return Circumstance("version", library, here, author, student)
+
+
+def _students_versions(session: Session, module: Module) -> Versions:
+    recorded = recorded_versions(session.submission, module.path)
+    return {machine.normalised(name): version for name, version in recorded.items()}
 
 
 def _holds_a_table(value: object) -> bool:

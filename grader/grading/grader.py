@@ -34,7 +34,7 @@ from grader.result import Result
 from grader.runner.launcher import Launcher
 from grader.runner.machine import with_retries
 from grader.submission.files import Submission
-from grader.submission.naming import split_name, squashed
+from grader.submission.naming import label, split_name, squashed
 
 if TYPE_CHECKING:
     from grader.grading.feedback.adviser import Adviser
@@ -79,6 +79,20 @@ class Grader:
         self._secret_answers = _helper_answers(secret)
         self._feedback = feedback
         self._search = search and assignment.search
+        self._notebooks = None
+        if key.notebook:
+            from grader.grading.notebook.grading import (
+                NotebookGrader,  # Others need not wait for it.
+            )
+
+            self._notebooks = NotebookGrader(
+                assignment,
+                self._whole,
+                key,
+                launcher,
+                self._data,
+                search=self._search and feedback == "full",
+            )
 
     @cached_property
     def _adviser(self) -> "Adviser | None":
@@ -111,7 +125,7 @@ class Grader:
         once the marks are final, which may be before the advice is ready. `on_work` is called
         often, with the name of the function that is running.
         """
-        tasks = selected(self.assignment.graded, only, self.assignment.name)
+        tasks, notebook_tasks = _selected_of_both(self.assignment, only)
         session = Session(
             self.assignment,
             self.names,
@@ -128,13 +142,16 @@ class Grader:
         with session, np.errstate(all="ignore"):
             verdicts = mark_public(session, self._key.public, tasks)
             seen = watch_public(session, verdicts)
-            if on_marks and not (self._key.hidden or self._key.private):
+            if on_marks and not (self._key.is_private or self._key.private or notebook_tasks):
                 on_marks(
                     result(under_library_rules(session, verdicts, seen, SeenCalls()), Advice())
                 )
                 on_marks = None
             # The advice is made before any hidden case has been run, so it can hold nothing of one.
             advice = self._adviser.advise(session, verdicts, tasks) if self._adviser else Advice()
+            in_notebook = None
+            if self._notebooks and notebook_tasks:
+                in_notebook = self._notebooks.grade(session, self.names, notebook_tasks)
             session.take_requests()  # The adviser's calls count for no library rule.
             session.answer_helpers_from(self._secret_answers)
             if self._key.hidden:
@@ -147,14 +164,37 @@ class Grader:
             from grader.grading.circumstances import with_circumstances  # Right work need not wait.
 
             final = with_circumstances(final, verdicts, session, self._key)
+        call = first_failing_call(final, verdicts, advice, self.assignment.preload)
+        for_staff = hidden_failures(session, verdicts)
+        if in_notebook:
+            final, for_staff = in_notebook.added_to(final), for_staff | in_notebook.hidden_failures
         if on_marks:
             on_marks(final)
-        call = first_failing_call(final, verdicts, advice, self.assignment.preload)
-        return Examined(final, call, hidden_failures(session, verdicts), answers, session)
+        return Examined(final, call, for_staff, answers, session)
 
 
 def _helper_answers(suite: Suite) -> HelperAnswers:
     return HelperAnswers({check: one.helper_calls or b"" for check, one in suite.items()})
+
+
+def _selected_of_both(
+    assignment: Assignment, only: str | Sequence[str] | None
+) -> tuple[list[Task], list[str]]:
+    """Return the function tasks that `only` names, and the names of the notebook tasks."""
+    others = list(assignment.notebook_tasks)
+    if not (only and others):
+        return selected(assignment.graded, only, assignment.name), others
+    tasks: list[Task] = []
+    chosen: list[str] = []
+    for name in [only] if isinstance(only, str) else only:
+        loose = [other for other in others if squashed(other) == squashed(label(name))]
+        chosen += [name] if name in others else loose
+        if any(squashed(name) in map(squashed, _names(task)) for task in assignment.graded):
+            tasks += selected(assignment.graded, name, assignment.name)
+        elif not (loose or name in others):
+            known = ", ".join(assignment.graded_names)
+            raise GradeError(f"{assignment.name} has no task {name}. It has: {known}.")
+    return [task for task in assignment.graded if task in tasks], chosen
 
 
 def selected(

@@ -70,6 +70,15 @@ TEMPLATES: dict[Code, str] = {
     "breaks_rule": "{title} {how}",
     "breaks_down": "With a correct one in its place, that check passes.",
     "explained_by_author": "{message}",
+    "not_set": "`{name}` has no value.",
+    "placeholder": "`{name}` is not attempted: it is still `{value}`.",
+    "not_a_choice": "`{name}` should be one of {choices}, and yours has {actual}.",
+    "other_shape": "`{name}` is {actual_text}, which is not the right {what_text}.",
+    "wrong_variable": "`{name}` has the right type and shape, but not the right value.",
+    "fails_test": "The test fails{?line} with {error_text}.",
+    "other_output": "The test gives another result than it should.",
+    "partly_right": "The test gives {score:g} of its {most:g} points.",
+    "all_or_nothing": "It passes, but earns its points only if all the tests of `{name}` do.",
     "assertion": "Here that does not hold.{?message}",
     "unexpected": "Here {what}{?entry}{?at} {how}.",
     "not_raised": "Here it should raise {expected}, and yours raises {actual}.",
@@ -106,6 +115,7 @@ _OPTIONAL = {
     "spare": " These of yours are left over: {spare}.",
     "hidden": " `parameters()` does not see what is in {hidden}: it needs `nn.ModuleList` or "
     "`nn.Parameter`.",
+    "line": " at `{line}`,",
     "all_same": "Every draw is the same.",
     "varied": "That is too far off to be chance.",
 }

@@ -51,6 +51,7 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     """The time, memory, output and disk space that student code may use."""
 
     seconds: float = 4  # of CPU time for one check, and as much again asleep
+    cell_seconds: float = 20  # likewise, for one statement of a notebook, or one imported test
     memory_mb: int = 2048
     output_mb: float = 50  # printed by one call
     result_mb: float = 16  # returned by one call
@@ -151,6 +152,7 @@ class Program(msgspec.Struct, frozen=True, eq=False):
     title: str = ""  # such as Ridge.fit, where `name` is only the class
     # The student never meant it to be run, so it may not touch their files.
     is_a_guess: bool = False
+    is_run_in_steps: bool = False  # The script's statements are sent later, one at a time.
 
     @property
     def runs_whole_files(self) -> bool:
@@ -167,6 +169,7 @@ class Setup(msgspec.Struct, tag=True):
     files: dict[str, bytes]
     guards: bool  # whether to refuse in Python what the sandbox would
     seeds_each_call: bool
+    finds_stray_paths: bool = False  # Paths that lead out of its folder are looked for inside.
 
 
 class Load(msgspec.Struct, tag=True):

@@ -1,6 +1,7 @@
 """Runs one submission's programs, and decides which worker each of them gets."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeVar
@@ -23,6 +24,7 @@ from grader.runner.protocol import (
 from grader.runner.remote import LOAD_SECONDS, Budget, Cached, Outcomes, Request, Stopped
 from grader.runner.supervisor import Supervisor
 from grader.runner.worker.shortages import lacking
+from grader.values.packing import MOST_MB
 
 _MOST_ISOLATED_WORKERS = 3
 _MOST_LEFT_OUT = 3  # statements of a whole file
@@ -58,13 +60,19 @@ class Runner:
         handed_out: Mapping[str, bytes] | None = None,
         *,
         seeds_each_call: bool = True,
+        finds_stray_paths: bool = False,
     ) -> None:
         self.limits = limits
         self.on_work: Callable[[str], None] | None = None  # told often which function is running
         self.answer_helper: Callable[[HelperCall], bytes | None] = lambda _: None
         self._new_supervisor = partial(
-            Supervisor, launcher, limits, seeds_each_call=seeds_each_call
+            Supervisor,
+            launcher,
+            limits,
+            seeds_each_call=seeds_each_call,
+            finds_stray_paths=finds_stray_paths,
         )
+        self._finds_stray_paths = finds_stray_paths
         self._launcher = launcher
         self._seeds_each_call = seeds_each_call
         self._submission = submission
@@ -89,6 +97,7 @@ class Runner:
             self._submission,
             self._handed_out,
             seeds_each_call=self._seeds_each_call,
+            finds_stray_paths=self._finds_stray_paths,
         )
         other.on_work, other._left_out = self.on_work, list(self._left_out)
         other.answer_helper = self.answer_helper
@@ -153,10 +162,53 @@ class Runner:
         With `isolated`, they run in a separate worker for this program, and otherwise in the shared
         worker.
         """
+        if request.budget.stopped and not self._fault:
+            raise request.budget.stopped
+        with self._noting_faults():  # Copying the submission's files can fail too.
+            supervisor = self._isolated_supervisor(program) if isolated else self._shared
+        if not (isolated or program.only_calculates):
+            self._is_shared_sound = False
+        supervisor.answer_helper = self.answer_helper
+        title = program.title or program.name
+        with self.watching(
+            supervisor, title, decides_a_mark=not isinstance(request.action, WithEdits)
+        ):
+            try:
+                if not supervisor.holds(program):
+                    self._load(supervisor, program, request.budget)
+                return supervisor.call(program, request)
+            except Stopped as stopped:
+                request.budget.stopped = stopped.of(title)
+                raise request.budget.stopped from None
+
+    def supervisor_with(self, files: Mapping[str, bytes]) -> Supervisor:
+        """Make a supervisor for a notebook's worker, which has just these files. Close it after."""
+        return self._new_supervisor(
+            None, dict(files), guards=True, finds_stray_paths=True, largest_reply_mb=2 * MOST_MB
+        )
+
+    @contextmanager
+    def watching(
+        self, supervisor: Supervisor, title: str, *, decides_a_mark: bool = True
+    ) -> Iterator[None]:
+        """Raise MachineFault if the machine fails, or has failed, while a worker runs `title`."""
+        with self._noting_faults():
+            if self.on_work:
+                supervisor.on_wait = partial(self.on_work, title)
+                supervisor.on_wait()
+            try:
+                yield
+            finally:
+                suspected, supervisor.suspected = supervisor.suspected, set()
+                if suspected and decides_a_mark:
+                    self._rule_out(suspected)
+
+    @contextmanager
+    def _noting_faults(self) -> Iterator[None]:
         if self._fault:
             raise self._fault
         try:
-            return self._send(program, isolated, request)
+            yield
         except MachineFault as fault:
             self._fault = fault
             raise
@@ -165,28 +217,6 @@ class Runner:
             failed = MachineFault(f"The grading machine failed ({type(error).__name__}).")
             self._fault = short_of(resource) if resource else failed
             raise self._fault from error
-
-    def _send(self, program: Program, isolated: bool, request: Request) -> list[Outcome]:
-        if request.budget.stopped:
-            raise request.budget.stopped
-        supervisor = self._isolated_supervisor(program) if isolated else self._shared
-        if not (isolated or program.only_calculates):
-            self._is_shared_sound = False
-        supervisor.answer_helper = self.answer_helper
-        if self.on_work:
-            supervisor.on_wait = partial(self.on_work, program.title or program.name)
-            supervisor.on_wait()
-        try:
-            if not supervisor.holds(program):
-                self._load(supervisor, program, request.budget)
-            return supervisor.call(program, request)
-        except Stopped as stopped:
-            request.budget.stopped = stopped.of(program.title or program.name)
-            raise request.budget.stopped from None
-        finally:
-            suspected, supervisor.suspected = supervisor.suspected, set()
-            if suspected and not isinstance(request.action, WithEdits):  # Those decide no mark.
-                self._rule_out(suspected)
 
     def _rule_out(self, shortages: set[Resource]) -> None:
         """Raise MachineFault if the machine really is short of any resource in `shortages`.

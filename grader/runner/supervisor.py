@@ -16,6 +16,7 @@ from grader.errors import GraderFault
 from grader.reason import Reason, because
 from grader.runner.launcher import Launcher, Process
 from grader.runner.machine import MachineFault, short_of
+from grader.runner.notebook_protocol import Relay, ToWorker
 from grader.runner.protocol import (
     LENGTH,
     MEGABYTE,
@@ -77,6 +78,8 @@ class Supervisor:
         *,
         guards: bool,
         seeds_each_call: bool = True,
+        finds_stray_paths: bool = False,
+        largest_reply_mb: float = 0,
     ) -> None:
         self._launcher = launcher
         self._limits = limits
@@ -84,6 +87,8 @@ class Supervisor:
         self._files = files
         self._guards = guards
         self._seeds_each_call = seeds_each_call
+        self._finds_stray_paths = finds_stray_paths
+        self._largest_reply_mb = max(largest_reply_mb, 2 * limits.result_mb + 1)
         self._process: Process | None = None
         self._slots: dict[Program, int] = {}
         self._cpu_seconds = self._cpu_last_seen = 0.0
@@ -103,7 +108,7 @@ class Supervisor:
         except BaseException:
             self._scratch.remove()
             raise
-        largest = 2 * self._limits.result_mb * MEGABYTE + MEGABYTE
+        largest = self._largest_reply_mb * MEGABYTE
         self._connection = _Connection(self._process.connection, _TICK, largest)
         self._cpu_seconds = 0
         setup = Setup(
@@ -113,6 +118,7 @@ class Supervisor:
             self._files,
             self._guards,
             self._seeds_each_call,
+            self._finds_stray_paths,
         )
         seconds = _SLOW_START_SECONDS if self._launcher.starts_slowly else LOAD_SECONDS
         try:
@@ -182,6 +188,17 @@ class Supervisor:
         if self._scratch.is_due(_TICK):
             self._check_scratch()
         return outcomes
+
+    def request(self, message: ToWorker, budget: Budget) -> Outcome:
+        """Send one request about a notebook, and return its outcome."""
+        if self._process is None:
+            self.start()
+        outcomes = self._ask(message, budget).outcomes
+        if len(outcomes) != 1:
+            self._stop(Stopped(_INTERFERED))
+        if self._scratch.is_touched() and not isinstance(message, Relay):
+            self._check_scratch()
+        return outcomes[0]
 
     def close(self) -> int:
         """Stop the worker and delete its scratch folder. Return its exit status."""

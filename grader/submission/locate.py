@@ -32,7 +32,8 @@ class Locator:
         self._modules = project.with_imported([*self._in_use, *project.written])
         self._claims = Claims(project, self._modules, self._defined_in)
         self.namesakes = cache(self._namesakes)
-        if project.unreadable and not any(map(self._tasks_held, self._modules)):
+        is_elsewhere = names.variables and project.candidates  # The work need hold no function.
+        if project.unreadable and not (is_elsewhere or any(map(self._tasks_held, self._modules))):
             raise next(iter(project.unreadable.values()))
 
     def find(

@@ -140,7 +140,7 @@ class Module:
         """
         declared = [names.binds(s) for s in leaves if isinstance(s, Declaration | Import)]
         fixed = set().union(*declared)
-        effects = cache(self._effects)
+        effects = cache(self.effects)
         above = _Mentions()
         for statement in leaves:
             bound = names.binds(statement)
@@ -159,7 +159,8 @@ class Module:
             if isinstance(statement, ast.FunctionDef):
                 above.add(statement)
 
-    def _effects(self, name: str) -> names.Effects | None:
+    def effects(self, name: str) -> names.Effects | None:
+        """Return what a call of this file's function alters, or None if it has no such function."""
         return names.effects_of(self.functions[name]) if name in self.functions else None
 
 

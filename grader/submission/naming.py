@@ -32,6 +32,11 @@ def dotted(path: str) -> str:
     return ".".join(PurePosixPath(path).with_suffix("").parts).removesuffix(".__init__")
 
 
+def label(name: str) -> str:
+    """Return the name of a task, for the name that another tool gave a question or a cell."""
+    return re.sub(r"[^\w.-]+", "_", name).strip("._-")[:60] or "task"
+
+
 def tops_of(paths: Iterable[str]) -> list[str]:
     """List what these paths begin with: each folder, as "kit/", and each loose file."""
     return list(dict.fromkeys("".join(path.partition("/")[:2]) for path in paths))

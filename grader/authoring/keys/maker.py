@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import UNSET
 
 from grader.authoring import ownership
-from grader.authoring.keys import helper_calls
+from grader.authoring.keys import helper_calls, notebook_keys
 from grader.authoring.keys.recipe import recipe_of
 from grader.authoring.keys.scaling import measure_scales, scales_passed
 from grader.authoring.keys.solution import Solution
@@ -23,7 +23,7 @@ from grader.checks.case import Case, without_weights
 from grader.checks.check import Check, Property, Value
 from grader.checks.draw import Generator, Inputs, draw_seeded, draw_with_hypothesis
 from grader.checks.failure import CallFault
-from grader.checks.key import VERSION, Behaviour, FrozenCases, Key, KnownMistake, Suite
+from grader.checks.key import VERSION, Behaviour, FrozenCases, Key, KnownMistake, NotebookKey, Suite
 from grader.checks.layout import Sources
 from grader.checks.mistake import Mistake
 from grader.checks.misuse import blame
@@ -92,7 +92,14 @@ class KeyMaker:
             withheld=course.withheld(self._assignment, self._solutions.whole) or UNSET,
             versions=self._versions(),
             frameworks=[name for name in self._assignment.preload if name in FRAMEWORKS] or UNSET,
+            notebook=self.notebook_key() or UNSET,
         )
+
+    def notebook_key(self) -> NotebookKey | None:
+        """Build the public key's part for the notebook tasks, if the assignment has any."""
+        if not self._assignment.notebook_tasks:
+            return None
+        return notebook_keys.public_key(self._assignment, self._solutions, self._launcher)
 
     def _formulas(self) -> dict[str, tuple[str, str]]:
         """Return each task's formula as LaTeX and as MathML, by the task's name."""

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
+from grader.authoring.keys import notebook_keys
 from grader.authoring.keys.maker import KeyMaker
 from grader.authoring.keys.recipe import are_same
 from grader.authoring.stubs import generate
@@ -59,7 +60,7 @@ def _changes_around_cases(workspace: Workspace) -> Iterator[str]:
     formula or generator of cases.
     """
     key, assignment, solutions = workspace.public_key, workspace.assignment, workspace.solutions
-    if key.hidden:
+    if key.is_private:
         yield "it is a private key, with hidden cases"
     if course.withheld(assignment, solutions.whole) != (key.withheld or {}):
         yield "the private checks' points have changed"
@@ -82,6 +83,8 @@ def _changes_in_results(workspace: Workspace) -> Iterator[str]:
     """
     key, assignment, maker = workspace.public_key, workspace.assignment, workspace.maker
     yield from other_answers(key.public, assignment, maker)
+    if key.notebook and (now := maker.notebook_key()):
+        yield from notebook_keys.changes(key.notebook, now)
     mistakes = maker.mistakes(key.public)
     if list(map(_wording, mistakes)) != list(map(_wording, key.mistakes)):
         yield "the mistakes, or their hints, have changed"

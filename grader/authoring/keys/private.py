@@ -6,10 +6,11 @@ A private key is the public key with hidden cases added, so that feedback is the
 import secrets
 from pathlib import Path
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
+from grader.authoring.keys import notebook_keys
 from grader.authoring.keys.hidden import hidden_suite
-from grader.authoring.keys.solution import as_submission
 from grader.authoring.solutions import Solutions
 from grader.authoring.workspace import Workspace
 from grader.checks import course, key
@@ -30,6 +31,8 @@ def private_key(assignment: Assignment, here: Path, launcher: Launcher, seed: st
     """
     workspace = Workspace.load(assignment, here, launcher)
     public, solutions = workspace.public_key, workspace.solutions
+    for problem in notebook_keys.left_out(solutions):  # The total would be wrong without it.
+        raise GradeError(problem)
     # Otherwise the two halves would want different answers, and nobody could pass both.
     if check := lost_by_reference(assignment, solutions, public, launcher):
         raise GradeError(
@@ -53,12 +56,22 @@ def new_seed() -> str:
 def _with_hidden_cases(workspace: Workspace, seed: str) -> Key:
     """Add hidden cases and the private checks to a copy of the public key."""
     public, solutions, maker = workspace.public_key, workspace.solutions, workspace.maker
-    made = replace(public, hidden=hidden_suite(workspace, seed))
+    made = replace(with_notebook_secrets(workspace, seed), hidden=hidden_suite(workspace, seed))
     if private := maker.private_checks(public.public):
         maker = maker.with_private_checks()
         suite = maker.measured_suite(maker.draw(seed, checks=private))
         made.private = PrivateChecks(solutions.private_files, maker.with_helper_calls(suite))
     return made
+
+
+def with_notebook_secrets(workspace: Workspace, seed: str) -> Key:
+    """Return the public key, with the values and the private checks for the notebook tasks."""
+    public, solutions = workspace.public_key, workspace.solutions
+    if not public.notebook:
+        return public
+    hidden = notebook_keys.hidden_key(solutions, workspace.launcher, seed)
+    private = PrivateChecks(solutions.private_files, {}) if solutions.private_files else UNSET
+    return replace(public, hidden_notebook=hidden, private=private)
 
 
 def read_for_gradescope(workspace: Workspace, path: Path) -> Key:
@@ -71,7 +84,7 @@ def read_for_gradescope(workspace: Workspace, path: Path) -> Key:
     chosen = key.read(assignment, path)
     if check := lost_by_reference(assignment, solutions, chosen, workspace.launcher):
         raise GradeError(f"{path} is stale: the reference fails {check} on it.")
-    if not chosen.hidden:
+    if not chosen.is_private:
         raise GradeError(f"{path} is a public key, and Gradescope needs a private one.")
     private_files = chosen.private.files if chosen.private else {}
     if private_files != solutions.private_files:
@@ -83,7 +96,8 @@ def out_of(assignment: Assignment, chosen: Key) -> float:
     """Return the highest possible mark under the key `chosen`, counting its private checks."""
     withheld = chosen.withheld or {}
     more = [withheld.get(task.name, 0) for task in assignment.graded if not task.extra]
-    return round(assignment.max_score + sum(more), 6)
+    others = assignment.notebook_tasks.keys() - {task.name for task in assignment.graded}
+    return round(assignment.max_score + sum(more) + sum(withheld.get(n, 0) for n in others), 6)
 
 
 def lost_by_reference(
@@ -94,7 +108,7 @@ def lost_by_reference(
     Return the id of the first check that the reference fails, or None if it fails none.
     """
     grader = Workspace(assignment, solutions, launcher).grader(chosen, "off")
-    result = examine_for_good(grader, as_submission(assignment, solutions.reference)).result
+    result = examine_for_good(grader, notebook_keys.reference_work(assignment, solutions)).result
     lost = [check for check in result.checks if check.status not in ("passed", "grader_error")]
     for check in lost:
         _refuse_if_the_machine_differs(check)

@@ -11,7 +11,12 @@ from grader.authoring.release import rubrics
 from grader.authoring.solutions import Solutions
 from grader.authoring.stubs.leftovers import refuse_answers_in_file, refuse_markers_in_file
 from grader.authoring.stubs.solution_markers import own_markers
-from grader.authoring.validation.requirements import KEY_IS_CURRENT, STUB_GETS_ZERO, Validation
+from grader.authoring.validation.requirements import (
+    KEY_IS_CURRENT,
+    NOTHING_LEFT_OUT,
+    STUB_GETS_ZERO,
+    Validation,
+)
 from grader.authoring.workspace import Workspace
 from grader.checks import course, key
 from grader.checks.assignment import Assignment
@@ -73,7 +78,9 @@ def checked_files(workspace: Workspace) -> dict[str, bytes]:
             if any(answer in text and _stands_alone(answer, text, name, content) for text in texts):
                 raise GradeError(f"Refused: {name} holds a solution to {function}.")
     validation = Validation(workspace)
-    for requirement in (KEY_IS_CURRENT, STUB_GETS_ZERO):
+    for requirement in (KEY_IS_CURRENT, STUB_GETS_ZERO, NOTHING_LEFT_OUT):
+        if requirement not in validation.requirements:
+            continue
         if problems := validation.problems(requirement):
             raise GradeError(f"Refused: {problems[0]}")
     return files

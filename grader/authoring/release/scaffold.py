@@ -18,8 +18,7 @@ def create(name: str, here: Path, source: Path | None) -> list[str]:
 
     The files are copied from the existing assignment `source`, or from the template if it is None.
     """
-    if not re.fullmatch(r"[a-z][a-z0-9_]{0,40}", name) or name in (SHARED, "checks", "mistakes"):
-        raise GradeError(f"'{name}' will not do: use a name such as hw1, in a-z, 0-9 and _.")
+    refuse_unless_a_name(name)
     for folder in (here / "assignments" / name, here / "solutions" / name):
         if folder.exists():
             raise GradeError(f"{folder} exists already.")
@@ -36,6 +35,12 @@ def create(name: str, here: Path, source: Path | None) -> list[str]:
     templates = BUNDLED / "templates" / "new"
     texts = {path: (templates / f"{part}.txt").read_text("utf-8") for part, path in places.items()}
     return write_new(here, {path: text.replace("NAME", name) for path, text in texts.items()})
+
+
+def refuse_unless_a_name(name: str) -> None:
+    """Raise GradeError if an assignment cannot have this name."""
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,40}", name) or name in (SHARED, "checks", "mistakes"):
+        raise GradeError(f"'{name}' will not do: use a name such as hw1, in a-z, 0-9 and _.")
 
 
 def _forked_files(name: str, source: Path, here: Path) -> dict[str, bytes]:

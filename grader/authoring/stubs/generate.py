@@ -2,15 +2,18 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from grader.authoring.solutions import Solutions, without_magics
+from grader.authoring.importing.found import Found
+from grader.authoring.solutions import Solutions, as_python
 from grader.authoring.stubs import solution_markers
 from grader.authoring.stubs.leftovers import refuse_markers
-from grader.authoring.stubs.master import Cell, Master, read_master
+from grader.authoring.stubs.master import Cell, Master
+from grader.authoring.stubs.notebook_cells import master_of
 from grader.authoring.stubs.solution_markers import CODE_PROMPT, TEXT_PROMPT, Line
 from grader.checks import course, key, layout
 from grader.checks.assignment import Assignment, Question
@@ -95,9 +98,7 @@ def _generated(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
         file = solutions.file(name)
         if file == solutions.notebook:
             notebook = students_notebook(assignment, file)
-            cells = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
-            code = [without_magics(cell["source"]).strip() for cell in cells]
-            modules[name] = "\n\n\n".join(filter(None, code)) + "\n"
+            modules[name] = _as_a_script(assignment, notebook)
             notebooks[file.name] = notebook_text(notebook)
             marked.append(name)
         elif solution_markers.has_solutions(solution_markers.in_usual_words(text, markers)):
@@ -112,6 +113,15 @@ def _generated(assignment: Assignment, solutions: Solutions) -> dict[str, str]:
         _refuse_unless_python(modules[name], solutions.file(name))
     paths = _for_students(assignment, solutions.reference, modules, marked)
     return {**{path: modules[path] for path in paths}, **notebooks}
+
+
+def _as_a_script(assignment: Assignment, notebook: dict[str, Any]) -> str:
+    """Return the code of the students' notebook, without its check cells."""
+    code = []
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code" and not cell["id"].startswith("check-"):
+            code.append(as_python(cell["source"], assignment).strip())
+    return "\n\n\n".join(filter(None, code)) + "\n"
 
 
 def _refuse_unless_python(stub: str, made_from: Path) -> None:
@@ -150,19 +160,32 @@ def students_notebook(assignment: Assignment, path: Path) -> dict[str, Any]:
     Outputs and metadata are dropped, since they may hold a solution.
     """
     notebook = notebook_in(str(path), read_text(path))
-    cells = list(_cells(assignment, read_master(notebook, path)))
+    cells = list(_cells(assignment.questions, master_of(assignment, path)))
     saved = notebook.get("metadata") or {}
     metadata = {"kernelspec": saved["kernelspec"]} if "kernelspec" in saved else {}
     return {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
 
 
-def _cells(assignment: Assignment, master: Master) -> Iterator[dict[str, Any]]:
+def try_out(master: Master, found: Found) -> None:
+    """Raise GradeError if no stub could be made from a notebook that is being imported."""
+    questions = {}
+    for asked in found.questions:
+        questions[asked.name] = Question(asked.name, asked.prompt, 0, None, asked.is_plot, "")
+    list(_cells(questions, replace(master, cells=found.cells)))
+
+
+def _cells(questions: Mapping[str, Question], master: Master) -> Iterator[dict[str, Any]]:
     """Yield the students' version of each cell, with prompts in the place of model answers."""
     answering = None  # the question whose model answer has just been passed
     for cell in master.cells:
+        if cell.is_for_staff:
+            continue
+        if cell.answers:
+            yield from _answer_cells(cell, questions[cell.answers], master)
+            continue
         lines = solution_markers.without_staff_lines(cell.text, cell.place)
         kept = solution_markers.without_solutions(lines, cell.place, is_code=cell.kind == "code")
-        if label := _answer_label(assignment, lines):
+        if label := _answer_label(questions, lines):
             start, answering = label
             above = solution_markers.joined([line for line in kept if line.number < start]).strip()
             may_be_answer = cell.is_answer or (answering.is_plot and cell.kind == "code")
@@ -180,6 +203,23 @@ def _cells(assignment: Assignment, master: Master) -> Iterator[dict[str, Any]]:
         elif cell.needs_prompt:
             prompt = CODE_PROMPT if cell.kind == "code" else TEXT_PROMPT
             yield _new_cell(cell, "\n".join(prompt), master)
+
+
+def _answer_cells(cell: Cell, question: Question, master: Master) -> Iterator[dict[str, Any]]:
+    """Yield the cell in which a student answers an imported question, with its label."""
+    if cell.kind == "code":
+        code = solution_markers.for_students(cell.text, cell.place)
+        code = f"{CODE_PROMPT[0]}\n..." if cell.is_answer else code
+        magic, _, rest = code.partition("\n") if code.startswith("%%") else ("", "", code)
+        text = f"{magic}\n# Answer to {question.name}:\n{rest}".lstrip()
+        yield _new_cell(cell, text, master)
+        return
+    left = "" if cell.is_answer else solution_markers.text_for_students(cell.text, cell.place)
+    left = left.replace(TEXT_PROMPT[0], "").strip()
+    if left:  # Apart, or the question's own words would pass for an answer.
+        yield _new_cell(cell, left, master)
+    blank = places.answer_cell(replace(question, is_plot=False))
+    yield blank | {"id": f"{cell.id}-answer"}
 
 
 def _new_cell(cell: Cell, text: str, master: Master) -> dict[str, Any]:
@@ -214,15 +254,17 @@ def _with_students_seed(text: str, seed: object) -> str:
     )
 
 
-def _answer_label(assignment: Assignment, lines: list[Line]) -> tuple[int, Question] | None:
+def _answer_label(
+    questions: Mapping[str, Question], lines: list[Line]
+) -> tuple[int, Question] | None:
     """Find the first label such as "Answer to `curves`:" in `lines`, or return None.
 
     Return the label's line number and the question that it names. The author's answer starts there.
     """
     for line in lines:
-        label = places.label_in(line.text, assignment.questions)
+        label = places.label_in(line.text, questions)
         if label and label.is_answer:
-            return line.number, assignment.questions[label.question]
+            return line.number, questions[label.question]
     return None
 
 

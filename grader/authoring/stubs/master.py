@@ -31,6 +31,34 @@ class Cell:
     attachments: dict[str, Any]
     is_answer: bool = False  # The whole of it is a model answer.
     needs_prompt: bool = True  # Students need a place of their own for that answer.
+    number: int = 0  # in the author's notebook
+    outputs: list[Any] = field(default_factory=list)
+    block: str = ""  # "PROMPT" or "SOLUTION", if it lies in such a block of Otter's
+    answers: str = ""  # the imported question whose answer goes in it
+    tests: str = ""  # the task whose visible tests it holds
+    checks: str = ""  # the task that it is the check cell of
+
+    @property
+    def role(self) -> dict[str, Any]:
+        """What nbgrader's metadata says of the cell."""
+        role = self.metadata.get("nbgrader")
+        return role if isinstance(role, dict) else {}
+
+    @property
+    def is_for_staff(self) -> bool:
+        """Whether its first line, such as `# HIDDEN`, keeps it from students."""
+        return solution_markers.is_staff_cell(self.text, is_code=self.kind == "code")
+
+
+@dataclass
+class OtterQuestion:
+    """One of Otter's question blocks. It holds the master's `cells[start:end]`, and its tests."""
+
+    cell: Cell  # that begins it
+    settings: dict[str, Any]
+    start: int
+    end: int = 0
+    tests: list[Cell] = field(default_factory=list)
 
 
 @dataclass
@@ -42,6 +70,8 @@ class Master:
 
     cells: list[Cell] = field(default_factory=list)  # those that students get something of
     settings: dict[str, Any] = field(default_factory=dict)  # Otter's
+    questions: list[OtterQuestion] = field(default_factory=list)
+    stray_tests: list[Cell] = field(default_factory=list)  # that lie in no question
 
 
 def read_master(notebook: Any, path: Path) -> Master:
@@ -56,19 +86,32 @@ def read_master(notebook: Any, path: Path) -> Master:
     is_otters = any(_is_config(cell) or _block_marker(cell) for cell in cells)
     master, blocks = Master(), _Blocks()
     for cell in cells:
-        if solution_markers.is_staff_cell(cell.text, is_code=cell.kind == "code"):
-            continue
         if is_otters and _IGNORED_BY_OTTER.match(cell.text):
             continue
         if _is_config(cell):
             master.settings |= _settings(cell, path.parent)
         elif marker := _block_marker(cell):
             blocks.cross(cell, marker[1].upper(), marker[2].upper())
-        elif "TESTS" not in blocks.open:
+            _note_question(cell, marker[1].upper(), marker[2].upper(), master)
+        elif "TESTS" in blocks.open:
+            if "QUESTION" in blocks.open:
+                master.questions[-1].tests.append(cell)
+            else:
+                master.stray_tests.append(cell)
+        elif cell.role.get("grade") or not cell.is_for_staff:
             master.cells.append(_with_its_role(cell, blocks, master.settings))
     for name, cell in blocks.open.items():
         raise GradeError(f"{cell.place}: this never ends. Add its `# END {name}` cell.")
     return master
+
+
+def _note_question(cell: Cell, side: str, name: str, master: Master) -> None:
+    """Record where one of Otter's questions begins or ends, if this cell marks that."""
+    if name == "QUESTION" and side == "BEGIN":
+        settings = settings_in(cell.text, cell.place)
+        master.questions.append(OtterQuestion(cell, settings, len(master.cells)))
+    elif name == "QUESTION":
+        master.questions[-1].end = len(master.cells)
 
 
 class _Blocks:
@@ -94,7 +137,7 @@ class _Blocks:
             raise GradeError(f"{cell.place}: a {name} block begins inside another.")
         self.open[name] = cell
         if name == "QUESTION":
-            self.needs_prompt = bool(_yaml(cell.text, cell.place).get("manual"))
+            self.needs_prompt = bool(settings_in(cell.text, cell.place).get("manual"))
         elif name == "PROMPT":
             self.needs_prompt = False
 
@@ -104,7 +147,10 @@ def _with_its_role(cell: Cell, blocks: _Blocks, settings: dict[str, Any]) -> Cel
 
     Such cells are recognised by the conventions of the grading tools nbgrader and Otter.
     """
-    if cell.metadata.get("nbgrader", {}).get("solution") and "BEGIN SOLUTION" not in cell.text:
+    for name in ("PROMPT", "SOLUTION"):
+        if name in blocks.open:
+            cell = replace(cell, block=name)
+    if cell.role.get("solution") and "BEGIN SOLUTION" not in cell.text:
         return replace(cell, is_answer=True)
     if cell.kind == "code" or "SOLUTION" not in blocks.open:
         return cell
@@ -124,7 +170,8 @@ def _cells(notebook: Any, path: Path) -> Iterator[Cell]:
     for cell in cells_of(notebook):
         text = solution_markers.in_usual_words(cell.source.replace("\r\n", "\n"), own_markers)
         place = f"{path}, cell {cell.number}"
-        yield Cell(f"cell-{cell.number}", place, cell.kind, text, cell.metadata, cell.attachments)
+        made = Cell(f"cell-{cell.number}", place, cell.kind, text, cell.metadata, cell.attachments)
+        yield replace(made, number=cell.number, outputs=cell.outputs)
 
 
 def _split_at_fences(cell: Cell) -> list[Cell]:
@@ -178,17 +225,19 @@ def _is_config(cell: Cell) -> bool:
 
 def _settings(cell: Cell, folder: Path) -> dict[str, Any]:
     """Read Otter's settings from a configuration cell, and from any file that it names."""
-    settings = _yaml(cell.text, cell.place)
+    settings = settings_in(cell.text, cell.place)
     if not settings.get("config_file"):
         return settings
     path = folder / str(settings["config_file"])
-    shared = _yaml(read_text(path), str(path))
+    if not path.is_file() and (folder / path.name).is_file():
+        path = folder / path.name  # where `grade import` puts it
+    shared = settings_in(read_text(path), str(path))
     if isinstance(shared.get("seed"), dict) and isinstance(settings.get("seed"), dict):
         settings["seed"] = shared["seed"] | settings["seed"]
     return shared | settings
 
 
-def _yaml(text: str, place: str) -> dict[str, Any]:
+def settings_in(text: str, place: str) -> dict[str, Any]:
     """Parse settings written for Otter-Grader as YAML. Return {} if they are not a mapping."""
     try:
         settings = yaml.safe_load(text)

@@ -83,6 +83,14 @@ def own_markers(solutions: Path) -> dict[str, str]:
     return markers
 
 
+def as_a_setting(words: str, usual: str) -> str:
+    """Return the line of nbgrader_config.py that gives a standard marker the course's own words."""
+    side, _, name = usual.partition(" ")
+    [region] = [region for region, standard in _NBGRADER_WORDS.items() if standard == name]
+    owner = f"Clear{name.title().replace(' ', '')}{'s' if region == 'solution' else ''}"
+    return f"c.{owner}.{side.lower()}_{region}_delimeter = {words!r}"
+
+
 def in_usual_words(text: str, markers: dict[str, str]) -> str:
     """Replace each line that has a course's custom solution marker with the standard marker.
 
@@ -116,6 +124,11 @@ def for_students(text: str, place: str) -> str:
     """
     lines = without_staff_lines(text, place)
     return joined(without_solutions(lines, place, is_code=True))
+
+
+def text_for_students(text: str, place: str) -> str:
+    """Return Markdown without its model answers and its mark schemes."""
+    return joined(without_solutions(without_staff_lines(text, place), place, is_code=False))
 
 
 def joined(lines: list[Line]) -> str:

@@ -14,12 +14,14 @@ from pathlib import Path
 
 import msgspec
 
+from grader.authoring.keys import notebook_keys
 from grader.authoring.keys.maker import PUBLIC_SEED, KeyMaker
 from grader.authoring.keys.outdated import why_stale
 from grader.authoring.keys.solution import as_submission
 from grader.authoring.keys.ties import without_ties
 from grader.authoring.solutions import Solutions, load_solutions
 from grader.authoring.validation.examples import failing_examples
+from grader.authoring.validation.notebooks import NotebookValidation
 from grader.authoring.workspace import Feedback, Workspace, authors_launcher
 from grader.checks import course
 from grader.checks.assignment import Assignment
@@ -46,6 +48,7 @@ from grader.submission.names import parameters
 
 KEY_IS_CURRENT = "the key is current"
 STUB_GETS_ZERO = "the stub gets 0"
+NOTHING_LEFT_OUT = "every imported test is carried over, or waived"
 _WIDE_MARGIN = 5  # tolerances
 _TIE_DRAWS = 10  # for each case of a check, since other seeds may make ties that the key lacks
 
@@ -64,6 +67,7 @@ class Validation:
         self.assignment = workspace.assignment
         self.solutions = workspace.solutions
         self.requirements = _requirements(workspace.solutions)
+        self.notebooks = NotebookValidation(workspace)
         self._seeds = seeds
 
     def problems(self, requirement: str) -> list[str]:
@@ -101,9 +105,11 @@ class Validation:
         """Grade source code on this suite, including the private checks.
 
         The key's known mistakes are left out, so the feedback never names one. If `only` is given,
-        only that task is graded.
+        only that task is graded. Notebook tasks are left to `self.notebooks`.
         """
-        chosen = msgspec.structs.replace(self.workspace.public_key, public=suite, mistakes=[])
+        chosen = msgspec.structs.replace(
+            self.workspace.public_key, public=suite, mistakes=[], notebook=msgspec.UNSET
+        )
         grader = self.workspace.grader(chosen, feedback, whole=True)
         return grader.grade(as_submission(self.assignment, source), only)
 
@@ -155,8 +161,10 @@ def _requirements(solutions: Solutions) -> dict[str, Requirement]:
         "the report draws": _report_draws,
         "reference gets full marks": _reference_passes,
     }
+    if solutions.whole.imports:
+        found[NOTHING_LEFT_OUT] = lambda _: notebook_keys.left_out(solutions)
     for name, source in solutions.alternatives.items():
-        found[f"alternative {name} gets full marks"] = partial(_gets_full_marks, source)
+        found[f"alternative {name} gets full marks"] = partial(_alternative_passes, source)
     mistakes: dict[str, list[Mistake]] = {}
     for mistake in solutions.mistakes:
         mistakes.setdefault(f"{mistake.name} in {mistake.function}", []).append(mistake)
@@ -222,6 +230,7 @@ def _stub_gets_zero(validation: Validation) -> Iterator[str]:
     for check in validation.grade(_stub(assignment), validation.public).checks:
         if check.score or check.status == "grader_error":
             yield f"The stub earns {check.score:g} points from {check.id}. {check.message}"
+    yield from validation.notebooks.stub_gains()
     handed_out = Submission("the stub", (), None, course.files_of(assignment))
     for name, answer in Finder(assignment).answers(handed_out).items():
         if (answer.text or answer.pictures) and not answer.is_stray:
@@ -237,6 +246,8 @@ def _handout_is_true(validation: Validation) -> Iterator[str]:
     The handout is also rendered, to test that it can be.
     """
     assignment = validation.assignment
+    if assignment.notebook_tasks and not assignment.handout.is_file():
+        return  # The notebook is its own handout.
     handout.page(assignment)
     yield from failing_examples(assignment, validation.solutions.reference)
 
@@ -273,6 +284,14 @@ def _reference_passes(validation: Validation) -> Iterator[str]:
     for task in validation.assignment.tasks.values():
         if task.stand_in:
             yield from _stand_in_passes(task, validation)
+    if validation.assignment.notebook_tasks:
+        yield from validation.notebooks.reference_losses()
+
+
+def _alternative_passes(source: Sources, validation: Validation) -> Iterator[str]:
+    yield from _gets_full_marks(source, validation)
+    if validation.assignment.notebook_tasks:
+        yield from validation.notebooks.losses_of(source)
 
 
 def _gets_full_marks(source: Sources, validation: Validation) -> Iterator[str]:

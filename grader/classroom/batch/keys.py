@@ -61,7 +61,7 @@ class KeyChooser:
         if given or is_public_wanted:
             chosen = key.read(assignment, given)
             _require_private_checks(chosen)
-        if chosen and not chosen.hidden:  # A public key is never kept for a later run.
+        if chosen and not chosen.is_private:  # A public key is never kept for a later run.
             self.doubt = self._doubt_about(chosen, f"Run `grade key {assignment.name}`.")
             return chosen
         if chosen:
@@ -185,7 +185,7 @@ class KeyChooser:
         """
         manifest = self._store.manifest
         is_same = manifest.checks == self._checks and self._reference in (None, manifest.reference)
-        return is_same and bool(chosen.hidden)  # The public key is never the one that is kept.
+        return is_same and chosen.is_private  # The public key is never the one that is kept.
 
     def _note_that_key_fits(self) -> None:
         """Record that the saved key is valid for the present checks and reference.
@@ -229,7 +229,8 @@ def _has_a_private_key(store: ResultsFolder) -> bool:
 
 def _require_private_checks(chosen: Key) -> None:
     """Raise GradeError if the assignment has private checks that this key lacks."""
-    if chosen.withheld and not chosen.private:
+    has_variables = chosen.notebook and chosen.notebook.suite and not chosen.hidden_notebook
+    if has_variables or (chosen.withheld and not chosen.private):
         raise GradeError(
             f"{chosen.assignment} has private checks, which a public key lacks. Run this beside "
             "solutions/, or give a private key with --key."

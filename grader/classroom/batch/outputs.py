@@ -55,8 +55,11 @@ def grades_csv(assignment: Assignment, marks: Marks) -> bytes:
 
     The figures of accuracy checks come last.
     """
-    measuring = [check.id for check in assignment.checks if check.kind == "accuracy"]
-    functions = [task.name for task in assignment.graded]
+    checks = list(assignment.checks)
+    for task in assignment.notebook_tasks.values():
+        checks += task.checks
+    measuring = [check.id for check in checks if check.kind == "accuracy"]
+    functions = assignment.graded_names
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     first = ["student", "score", "max_score", "status", "name", "raw_score", "bonus"]

@@ -208,7 +208,7 @@ class Batch:
         They name the download's format, the key (public or private) and the sandbox's restrictions.
         """
         which_key = "public, as you asked"
-        if chosen.hidden:
+        if chosen.is_private:
             which_key = f"private, with hidden cases, kept in {self._folder.key_path.parent.name}/"
         confinement = ", ".join(sorted(summary.confinements - {""})) or "nothing was run"
         return [

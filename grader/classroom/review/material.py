@@ -47,9 +47,13 @@ def markables_of(assignment: Assignment, model_answers: Mapping[str, str]) -> It
             starts_from_full=starts_from_full,
             rubric=_rubric_of(question, starts_from_full),
         )
-    for task in assignment.graded:
-        points = round(sum(check.points for check in task.checks), 6)
-        yield Markable(name=task.name, kind="function", points=points, is_extra=task.extra)
+    for name in assignment.graded_names:
+        task, other = assignment.tasks.get(name), assignment.notebook_tasks.get(name)
+        checks = [*(task.checks if task else ()), *(other.checks if other else ())]
+        points = round(sum(check.points for check in checks), 6)
+        yield Markable(
+            name=name, kind="function", points=points, is_extra=bool(task and task.extra)
+        )
     yield Markable(name=OTHER_CODE, kind="function", points=0)
 
 

@@ -114,6 +114,15 @@ def explain(
     return f"{raised.type[:80]} was raised{where}{summary}.{_advice(raised)}"
 
 
+def meaning(raised: Raised) -> str:
+    """Describe an exception in a sentence, and add any advice, without saying where it was raised."""
+    if raised.kind == "forbidden":
+        return _refusal(raised)
+    summary = f": {_summary(raised)}" if _summary(raised) else ""
+    advice = f" {_INSTALL}" if raised.kind == "import" else _advice(raised)
+    return f"{raised.type[:80]}{summary}.{advice}"
+
+
 def _outside(raised: Raised, definition: Definition, indirect: IndirectCall | None) -> str:
     """Return a phrase that says where an exception was raised, if not in the student's code."""
     if indirect is None or raised.earlier:

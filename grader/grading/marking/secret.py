@@ -36,7 +36,7 @@ def mark_hidden(
         context = Context(session, task, _without_failed_edges(verdict, hidden), dict(verdicts))
         again = _best_checks(context, verdict, partial(_hidden_checks, verdict))
         by_id = {marked.check.id: marked for marked in again}
-        checks = tuple(_worse(marked, by_id.get(marked.check.id)) for marked in verdict.checks)
+        checks = tuple(worse(marked, by_id.get(marked.check.id)) for marked in verdict.checks)
         verdicts[task.name] = replace(verdict, checks=checks)
     return MappingProxyType(verdicts)
 
@@ -77,7 +77,7 @@ def _has_something_to_lose(public: CheckVerdict) -> bool:
     return bool(public.score or (public.passed and public.measured))
 
 
-def _worse(public: CheckVerdict, hidden: CheckVerdict | None) -> CheckVerdict:
+def worse(public: CheckVerdict, hidden: CheckVerdict | None) -> CheckVerdict:
     """Return the verdict that counts for a check, from those on its public and hidden cases.
 
     Of two figures, the one that earns less counts, or else the worse one. That is only for an

@@ -60,7 +60,13 @@ class Session:
         self._homes = names.homes
         mentioned = {path: file for path, file in (data or {}).items() if self._mentions(path)}
         self.runner = Runner(
-            launcher, assignment.limits, submission, mentioned, seeds_each_call=seeds_each_call
+            launcher,
+            assignment.limits,
+            submission,
+            mentioned,
+            seeds_each_call=seeds_each_call,
+            finds_stray_paths=self._has_a_line_with("/content")
+            or self._has_a_line_with("drive/My"),
         )
         self.definitions = cache(self._definitions)
         self.slice = cache(self._slice)
@@ -140,9 +146,11 @@ class Session:
 
     def _mentions(self, path: str) -> bool:
         """Say whether the student's code has the name of this data file anywhere in it."""
-        stem = path.rpartition("/")[2].partition(".")[0]
+        return self._has_a_line_with(path.rpartition("/")[2].partition(".")[0])
+
+    def _has_a_line_with(self, text: str) -> bool:
         for module in (*self.project.candidates, *self.project.beside):
-            if any(stem in line for line in module.source.lines):
+            if any(text in line for line in module.source.lines):
                 return True
         return False
 

@@ -48,9 +48,13 @@ def mark(result: Result) -> str:
     if result.score is None:
         return "not graded"
     bonus = f"bonus {points(result.bonus)}/{points(result.max_bonus)}"
-    if not result.max_score:
+    if result.max_bonus and not result.max_score:
         return bonus
     total = f"{points(result.score)}/{points(result.max_score)}"
+    if result.not_yet_graded and not result.max_score:
+        total = "all is well so far" if result.full_marks else "not ready"
+        later = f"out of {points(result.not_yet_graded)} once it is handed in"
+        return ", ".join(filter(None, [total, later, by_hand(result.points_by_hand)]))
     parts = [total, not_yet_graded(result.not_yet_graded), by_hand(result.points_by_hand)]
     if result.max_bonus:
         parts.append(bonus)
@@ -122,7 +126,8 @@ def evidence(found: Evidence | None, suspects: tuple[Place, ...] = ()) -> list[s
         for place in found.traceback:
             how = "raised at" if place is found.traceback[-1] else "called from"
             lines.append(f"{how} {place}: {place.code.strip()}")
-    values = {**found.inputs, "expected": found.expected, "yours": found.actual}
+    values = {**found.inputs, **({"test": found.test} if found.test else {})}
+    values |= {"expected": found.expected, "yours": found.actual}
     for name, value in values.items():
         if value is not None:
             first, *rest = value.split("\n")

@@ -56,7 +56,7 @@ def _preload(modules: list[str]) -> None:
     for name in _SELDOM_USED:
         _import_on_first_use(name)
     for module in modules:
-        with suppress(ImportError):
+        with suppress(Exception):
             importlib.import_module(module)
     frameworks.prepare()
     actions.rehearse()

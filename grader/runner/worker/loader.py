@@ -7,7 +7,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from types import FrameType, ModuleType
 from typing import Any
 
@@ -87,6 +87,10 @@ class LoadedProgram:
     def names(self) -> dict[str, Any]:
         """The globals of the module that defines the function being tested."""
         return vars(self._modules[self._program.path])
+
+    def around_calls(self) -> AbstractContextManager[None]:
+        """Return the context in which a check's calls are made."""
+        return nullcontext()
 
     def owns(self, frame: FrameType) -> bool:
         """Say whether a frame is running the student's code."""

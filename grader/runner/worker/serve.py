@@ -9,13 +9,17 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
 from grader.files import is_a_device
+from grader.runner.notebook_protocol import WORKER_MODULE, ToWorker
 from grader.runner.protocol import (
     MEGABYTE,
     MOST_OPEN_FILES,
@@ -31,16 +35,26 @@ from grader.runner.protocol import (
     frame,
     read_frame,
 )
-from grader.runner.worker import exceptions, frameworks, guards, shortages, surroundings
+from grader.runner.worker import (
+    exceptions,
+    frameworks,
+    guards,
+    shortages,
+    stray_paths,
+    surroundings,
+)
 from grader.runner.worker.caller import Caller
 from grader.runner.worker.loader import LoadedProgram
+from grader.runner.worker.stand_ins import Ask
 from grader.runner.worker.surroundings import Output
 from grader.values import codec
 
 if sys.platform == "linux":
     import resource
+if TYPE_CHECKING:
+    from grader.runner.worker.notebook.requests import NotebookRequests
 
-_requests = codec.decoder(Setup | Load | Call | ResourceTest)
+_requests = codec.decoder(Setup | Load | Call | ResourceTest | ToWorker)
 _answers = msgspec.msgpack.Decoder(list[bytes | None])
 _asking = threading.Lock()  # A student's threads may each call a helper.
 _MAX_FOLDER_DEPTH = 100
@@ -62,6 +76,10 @@ def serve(connection: socket.socket, confine: Confine) -> None:
             connection.sendall(frame(Reply([], time.process_time(), asks=call)))
             return _answers.decode(read_frame(connection) or b"")[0]
 
+    def interject(content: bytes) -> bytes:
+        reply([Outcome(content)])
+        return bytes(_requests.decode(read_frame(connection) or b"").content)
+
     if not (message := read_frame(connection)):
         return
     setup: Setup = _requests.decode(message)
@@ -72,24 +90,60 @@ def serve(connection: socket.socket, confine: Confine) -> None:
         reply([Outcome(raised=Raised(type(error).__name__, str(error)))])
         return
     reply([Outcome(frameworks.memory_held)])
-    output = Output(setup.limits.output_mb)
-    callers: dict[int, Caller] = {}
+    worker = _Worker(setup, reply, ask, interject)
     while message := read_frame(connection):
-        request = _requests.decode(message)
-        sys.stdout = sys.stderr = output
+        reply(worker.answer(_requests.decode(message)))
+
+
+class _Worker:
+    """Keeps the programs that have been loaded, and carries out each request.
+
+    The three functions talk to the runner in the middle of a request.
+    """
+
+    def __init__(
+        self,
+        setup: Setup,
+        reply: Callable[[list[Outcome], tuple[str, int]], None],
+        ask: Ask,
+        interject: Callable[[bytes], bytes],
+    ) -> None:
+        self._setup = setup
+        self._reply, self._ask, self._interject = reply, ask, interject
+        self._output = Output(setup.limits.output_mb)
+        self._callers: dict[int, Caller] = {}
+
+    @cached_property
+    def _notebooks(self) -> "NotebookRequests":
+        """The handler for notebooks, which only the assignments that need it have preloaded."""
+        handler: NotebookRequests = import_module(WORKER_MODULE).NotebookRequests(self._interject)
+        return handler
+
+    def answer(self, request: Load | Call | ResourceTest | ToWorker) -> list[Outcome]:
+        sys.stdout = sys.stderr = self._output
         np.seterr(all="ignore")
         if isinstance(request, Call):
-            reply(_call_each(callers[request.slot], request, output))
-            continue
+            caller = self._callers[request.slot]
+            with caller.program.around_calls():
+                return _call_each(caller, request, self._output)
         if isinstance(request, ResourceTest):
-            reply([Outcome(shortages.try_to_use(request.resource, setup.limits))])
-            continue
+            return [Outcome(shortages.try_to_use(request.resource, self._setup.limits))]
+        outcomes = (
+            self._load(request) if isinstance(request, Load) else [self._notebooks.answer(request)]
+        )
+        self._output.take()
+        return outcomes
+
+    def _load(self, request: Load) -> list[Outcome]:
         surroundings.seed(0)
         exceptions.latest.clear()
-        program = LoadedProgram(request, lambda *place: reply([], place), ask)
-        callers[request.slot] = Caller(program, setup)
-        output.take()
-        reply([Outcome(raised=raised) for raised in exceptions.latest])
+        program: LoadedProgram
+        if request.program.is_run_in_steps:
+            program = self._notebooks.load(request)
+        else:
+            program = LoadedProgram(request, lambda *place: self._reply([], place), self._ask)
+        self._callers[request.slot] = Caller(program, self._setup)
+        return [Outcome(raised=raised) for raised in exceptions.latest]
 
 
 def _set_up(setup: Setup, connection: int, confine: Confine) -> None:
@@ -119,6 +173,8 @@ def _set_up(setup: Setup, connection: int, confine: Confine) -> None:
     surroundings.switch_off_debuggers()
     surroundings.keep_room_to_recurse()
     surroundings.replace_entropy()
+    if setup.finds_stray_paths:
+        stray_paths.redirect(setup.folder or setup.scratch)
     if setup.guards:
         guards.enforce([setup.scratch, setup.folder or setup.scratch])
 

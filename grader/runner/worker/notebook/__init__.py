@@ -1,0 +1,1 @@
+"""Runs a whole notebook in one worker, and its imported tests in another."""

@@ -1,0 +1,219 @@
+"""Copies data between two workers with its exact types, for tests written for another tool.
+
+Such a test may ask `type(x) == int`, or compare what `x` prints as. `packing.py` keeps only what a
+comparison needs, and would turn an `np.int64` into an `int`. As there, nothing that is unpacked can
+run code: each type is rebuilt from plain parts by a function listed here.
+"""
+
+import collections
+import datetime
+import decimal
+import fractions
+import pathlib
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from grader.values import codec, tables
+from grader.values.arrays import objects
+from grader.values.packing import MOST_MB, PLAIN_KINDS
+from grader.values.special import NotPlain
+
+_MOST_DEPTH = 40
+_BYTES_PER_ITEM = 16
+_OTHER = "other"
+_AS_THEY_ARE = {type(None), bool, float, str, bytes}
+_plain_decoder = codec.untrusted_decoder(Any)
+Convert = Callable[[Any], Any]
+
+
+def _pairs(mapping: Any) -> list[Any]:
+    return [list(mapping), list(mapping.values())]
+
+
+def _dict(parts: Any) -> dict[Any, Any]:
+    return dict(zip(*parts, strict=True))
+
+
+def _rebuilt_as(kind: Any) -> Convert:
+    return lambda parts: kind(*parts)
+
+
+# For each type: how to take a value apart, and how to put it together again.
+_TYPES: dict[type, tuple[Convert, Convert]] = {
+    int: (hex, lambda text: int(text, 16)),  # beyond 64 bits
+    tuple: (list, tuple),
+    set: (list, set),
+    frozenset: (list, frozenset),
+    dict: (_pairs, _dict),
+    complex: (lambda value: [value.real, value.imag], _rebuilt_as(complex)),
+    range: (lambda value: [value.start, value.stop, value.step], _rebuilt_as(range)),
+    slice: (lambda value: [value.start, value.stop, value.step], _rebuilt_as(slice)),
+    bytearray: (bytes, lambda content: bytearray(b"" + content)),
+    type(...): (lambda _: None, lambda _: ...),
+    type(NotImplemented): (lambda _: None, lambda _: NotImplemented),
+    type({}.keys()): (list, lambda keys: dict.fromkeys(keys).keys()),
+    type({}.values()): (list, lambda values: dict(enumerate(values)).values()),
+    type({}.items()): (list, lambda items: dict(items).items()),
+    collections.Counter: (_pairs, lambda parts: collections.Counter(_dict(parts))),
+    collections.OrderedDict: (_pairs, lambda parts: collections.OrderedDict(_dict(parts))),
+    collections.defaultdict: (
+        lambda value: [value.default_factory, dict(value)],
+        _rebuilt_as(collections.defaultdict),
+    ),
+    collections.deque: (lambda value: [list(value), value.maxlen], _rebuilt_as(collections.deque)),
+    decimal.Decimal: (str, decimal.Decimal),
+    fractions.Fraction: (
+        lambda value: [value.numerator, value.denominator],
+        _rebuilt_as(fractions.Fraction),
+    ),
+    type(pathlib.Path()): (str, pathlib.Path),
+    np.matrix: (np.asarray, np.asmatrix),
+    np.ma.MaskedArray: (
+        lambda value: [np.asarray(value), np.ma.getmaskarray(value)],
+        lambda parts: np.ma.MaskedArray(parts[0], parts[1]),
+    ),
+}
+_TIMES = (datetime.date, datetime.datetime, datetime.time, datetime.timedelta)
+
+
+class Copier:
+    """Takes one value apart into what MessagePack can hold. Raises NotPlain if it is too large.
+
+    `other` is called with each part that is not data, and returns what to send in its place.
+    """
+
+    def __init__(self, other: Convert) -> None:
+        self._other = other
+        self._room = MOST_MB << 20
+
+    def pack(self, value: Any, depth: int = 0) -> Any:
+        """Return the value in MessagePack's types. All but the simplest become `{tag: parts}`."""
+        kind = type(value)
+        self._spend(_BYTES_PER_ITEM + (len(value) if kind in (str, bytes) else 0))
+        if kind in _AS_THEY_ARE or (kind is int and abs(value) < 1 << 63):
+            return value
+        if depth > _MOST_DEPTH:
+            raise NotPlain("data nested too deeply")
+        if kind is list:
+            return self._items(value, depth)
+        tag, parts = self._taken_apart(value)
+        return {tag: self._other(value) if tag == _OTHER else self.pack(parts, depth + 1)}
+
+    def _items(self, items: list[Any], depth: int) -> list[Any]:
+        if _AS_THEY_ARE.issuperset(map(type, items)):  # such as a column of text
+            self._spend(_BYTES_PER_ITEM * len(items))
+            return list(items)
+        return [self.pack(item, depth + 1) for item in items]
+
+    def _taken_apart(self, value: Any) -> tuple[str, Any]:
+        kind = type(value)
+        if kind in _TYPES:
+            return kind.__name__, _TYPES[kind][0](value)
+        if kind in _TIMES:
+            return "plain", codec.encode(value)
+        if kind is np.ndarray and value.dtype.kind == "O":
+            return "objects", [list(value.shape), value.ravel().tolist()]
+        if kind is np.ndarray and value.dtype.kind in PLAIN_KINDS:
+            return "plain", codec.encode(value)
+        if issubclass(kind, np.generic) and value.dtype.kind in PLAIN_KINDS:
+            return "scalar", np.asarray(value)
+        if issubclass(kind, np.dtype) and value.kind in PLAIN_KINDS + "O":
+            return "dtype", value.str
+        if issubclass(kind, tuple) and _is_a_named_tuple(kind):
+            return "named", [kind.__name__, list(kind._fields), list(value)]
+        if kind.__module__.partition(".")[0] == "pandas":
+            return _pandas_taken_apart(value)
+        return _OTHER, None
+
+    def _spend(self, count: int) -> None:
+        self._room -= count
+        if self._room < 0:
+            raise NotPlain(f"more than {MOST_MB} MB")
+
+
+def unpack(packed: Any, other: Convert) -> Any:
+    """Rebuild a value that a `Copier` took apart. `other` rebuilds each part that is not data."""
+    if type(packed) is list:
+        if _AS_THEY_ARE.issuperset(map(type, packed)):
+            return packed
+        return [unpack(item, other) for item in packed]
+    if type(packed) is not dict:
+        return packed
+    [(tag, parts)] = packed.items()
+    return other(parts) if tag == _OTHER else _MAKERS[tag](unpack(parts, other))
+
+
+def is_a_data_type(kind: type) -> bool:
+    """Say whether this class's instances are copied, or it is one of Python's own exceptions."""
+    if kind in _TYPES or kind in _AS_THEY_ARE or kind in (*_TIMES, list, np.ndarray):
+        return True
+    if issubclass(kind, BaseException):
+        return kind.__module__ == "builtins"
+    pd = sys.modules.get("pandas")
+    is_a_table = pd is not None and kind in (pd.DataFrame, pd.Series)
+    return is_a_table or (issubclass(kind, np.generic) and kind.__module__ == "numpy")
+
+
+def _is_a_named_tuple(kind: Any) -> bool:
+    """Say whether a class is a named tuple with no methods of its own."""
+    if kind.__bases__ != (tuple,) or not hasattr(kind, "_fields"):
+        return False
+    return all(name[0] == "_" or name in kind._fields for name in vars(kind))
+
+
+def _named_tuple(parts: Any) -> Any:
+    name, fields, items = parts
+    return collections.namedtuple(name, fields, rename=True)(*items)
+
+
+def _pandas_taken_apart(value: Any) -> tuple[str, Any]:
+    pd = sys.modules["pandas"]
+    if isinstance(value, pd.Index):
+        return "index", pd.Series(False, index=value)
+    if isinstance(value, pd.api.extensions.ExtensionArray):
+        if value.ndim != 1 or type(value).__name__ == "NumpyExtensionArray":
+            return _OTHER, None
+        return "array", pd.Series(value)
+    parts = tables.taken_apart(value)
+    if parts is None:
+        return _OTHER, None
+    axes = value.axes if tables.is_table(value) else []
+    return "pandas", [parts, [_axis_details(axis) for axis in axes]]
+
+
+def _axis_details(axis: Any) -> Any:
+    """Return what `tables.taken_apart` forgets of an index: its range, or else its frequency."""
+    if isinstance(axis, sys.modules["pandas"].RangeIndex):
+        return range(axis.start, axis.stop, axis.step)
+    return axis.freqstr if axis.dtype.kind in "mM" else None
+
+
+def _from_pandas(packed: Any) -> Any:
+    import pandas as pd
+
+    parts, details = packed
+    value = tables.put_together(parts)
+    for name, detail in zip(("index", "columns"), details, strict=False):
+        axis = getattr(value, name)
+        if type(detail) is range:
+            setattr(value, name, pd.RangeIndex(detail, name=axis.name))
+        elif type(detail) is str:
+            setattr(value, name, type(axis)(axis, freq=detail))
+        elif isinstance(axis, pd.RangeIndex):
+            setattr(value, name, pd.Index(np.arange(len(axis)), name=axis.name))
+    return value
+
+
+_MAKERS: dict[str, Convert] = {kind.__name__: both[1] for kind, both in _TYPES.items()} | {
+    "plain": _plain_decoder.decode,
+    "objects": lambda parts: objects(parts[1]).reshape(parts[0]),
+    "scalar": lambda array: array[()],
+    "dtype": lambda text: np.dtype("" + text),
+    "named": _named_tuple,
+    "index": lambda series: series.index,
+    "array": lambda series: series.array,
+    "pandas": _from_pandas,
+}
