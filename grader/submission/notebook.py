@@ -69,7 +69,7 @@ class Notebook:
         self._project = project
         self.is_history = submission.is_history
         skipped, tests, checked = _special_cells(submission, module)
-        graders: set[str] = set()  # names such as `grade` and `otter`
+        graders = {"grade", "hand_in", "grader"}  # unless the student has another use for one
         pending = sorted(checked)
         for index, statement in enumerate(module.statements):
             file, cell, _ = module.source.origins[statement.lineno - 1]
@@ -81,10 +81,9 @@ class Notebook:
             if number in skipped or (number in tests and not is_declaration):
                 continue
             step = _step(module, statement, number)
-            for task in _tasks_checked(statement):
-                self._check_cells[task] = len(self.steps)
             if _is_for_grading(step, graders):
                 graders |= step.binds
+                self._check_cells |= dict.fromkeys(_tasks_checked(statement), len(self.steps))
             else:
                 graders -= step.binds
                 self.steps.append(step)

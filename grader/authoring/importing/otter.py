@@ -34,6 +34,11 @@ def read(master: Master) -> Found:
         _add_question(question, master.cells[question.start : question.end], is_ok_format, found)
         done = question.end
     _add_cells(master.cells[done:], found)
+    if unpaid := [asked.name for asked in found.questions if not asked.points]:
+        found.notes.append(
+            f"These are marked by hand, and are worth 0 until you give them `points`: "
+            f"{', '.join(unpaid)}."
+        )
     return found
 
 
@@ -79,12 +84,7 @@ def _add_question(question: OtterQuestion, cells: list[Cell], is_ok: bool, found
     if any(test.task == name for test in found.tests):
         raise GradeError(f"{place}: there is already a question called {name}.")
     task = found.new_task(name)
-    tests = []
-    for cell in question.tests:
-        if cell.kind != "code":
-            raise GradeError(f"{cell.place}: a tests block may hold only code cells.")
-        if cell.text.strip():
-            tests.append(_test(cell, task, len(tests) + 1, is_ok))
+    tests = _tests(question, task, is_ok, found)
     found.tests += [test for test, _ in tests]
     if settings.get("manual"):
         cells = _with_answer_cells(name, cells, settings.get("points"), bool(tests), found)
@@ -99,6 +99,19 @@ def _add_question(question: OtterQuestion, cells: list[Cell], is_ok: bool, found
         found.all_or_nothing.add(task)
 
 
+def _tests(
+    question: OtterQuestion, task: str, is_ok: bool, found: Found
+) -> list[tuple[FoundTest, float | None]]:
+    """List a question's tests, each with the points that it gives itself, if any."""
+    tests: list[tuple[FoundTest, float | None]] = []
+    for cell in question.tests:
+        if cell.kind == "code" and cell.text.strip():
+            tests.append(_test(cell, task, len(tests) + 1, is_ok))
+        elif cell.text.strip():
+            found.notes.append(f"Cell {cell.number} is text among tests, so it is not used.")
+    return tests
+
+
 def _with_answer_cells(
     name: str, cells: list[Cell], points: object, has_tests: bool, found: Found
 ) -> list[Cell]:
@@ -106,8 +119,6 @@ def _with_answer_cells(
     if has_tests:
         found.notes.append(f"{name} is manual and has tests. Its points go to the tests alone.")
     worth = 0 if has_tests or not _is_points(points) else points
-    if not (worth or has_tests):
-        found.notes.append(f"{name} is marked by hand, and is worth 0. Give it `points`.")
     text = [cell for cell in cells if cell.kind == "markdown" and not cell.block]
     prompt = "\n\n".join(solution_markers.text_for_students(one.text, one.place) for one in text)
     solutions = [cell for cell in cells if cell.block == "SOLUTION"]

@@ -16,7 +16,7 @@ from grader.submission.text import cells_of
 _BLOCK = re.compile(r"(?i)\s*#+\s*(BEGIN|END)\s+(QUESTION|PROMPT|SOLUTION|TESTS)")
 _CONFIG = re.compile(r"(?i)\s*#+\s*ASSIGNMENT\s+CONFIG")
 # Otter also drops a cell that begins "# Ignore the warnings". Any other notebook needs it.
-_IGNORED_BY_OTTER = re.compile(r"(?i)#[^\S\n]*IGNORE")
+_IGNORED_BY_OTTER = re.compile(r"(?i)#[^\S\n]*IGNORE|##\s*IGNORE\s*##")
 
 
 @dataclass(frozen=True)

@@ -144,9 +144,9 @@ def _students_files(
     """
     folder = notebook.module.path.rpartition("/")[0]
     files = dict(session.submission.copy(session.runner.limits.scratch_mb * MEGABYTE))
-    files.pop(notebook.module.path, None)  # Its outputs may be large, and are never trusted.
     for path, content in data.items():
         beside = f"{folder}/{path}" if folder else path
         if not (path.endswith(".py") and beside in files):
             files[beside] = content
-    return files | {notebook.module.path: b""}
+    # In place of the notebook itself, so that a test can read a function with `inspect.getsource`.
+    return files | {notebook.module.path: "\n".join(notebook.module.source.lines).encode()}

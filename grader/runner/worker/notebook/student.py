@@ -2,13 +2,16 @@
 
 import builtins
 import importlib
+import inspect
 import io
+import linecache
 import numbers
 import os
 import pickle
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -31,6 +34,9 @@ class LoadedNotebook(LoadedProgram):
     def __init__(self, load: Load, exchange: Exchange) -> None:
         self.folder = os.getcwd()
         self.files_at_first = shared_state.stamps(self.folder)
+        path = load.program.path
+        # With no time, Python never looks for the file again, wherever the notebook goes with `%cd`.
+        linecache.cache[path] = 0, None, Path(path).read_text("utf-8").splitlines(True), path
         super().__init__(load, lambda *_: None, lambda _: None)
         self.importer.is_running_a_script = True
         self._exchange = exchange
@@ -107,6 +113,7 @@ class _StudentsEnd(Peer):
             "module_of": self._module_of,
             "import": importlib.import_module,
             "as_data": _as_data,
+            "source_lines": inspect.getsourcelines,
             "settle": self._settle,
             "written_files": self._written_files,
         }

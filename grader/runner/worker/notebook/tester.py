@@ -67,6 +67,8 @@ class Tester:
         self._fetched: dict[str, Any] = {}
         self._at_failure: dict[str, dict[str, Any]] = {}  # the globals, by test
         sys.path.append(os.getcwd())  # for the course's own modules
+        self._own_source_lines = inspect.getsourcelines
+        vars(inspect).update(getsourcelines=self._source_lines)
 
     def run(self, request: RunTest) -> TestOutcome:
         """Run one test, and return what came of it."""
@@ -183,6 +185,12 @@ class Tester:
                     raise
         self._student.ask("import", _PYPLOT if is_pyplot else name)
         return self._student.ask("import", name if fromlist else name.partition(".")[0])
+
+    def _source_lines(self, code: Any) -> Any:
+        """Return the lines of a function or a class, as `inspect` does, even of the student's."""
+        if proxies.number_of(code) is None:
+            return self._own_source_lines(code)
+        return self._student.ask("source_lines", code)
 
     def _intercepted(self, *arguments: Any, **keywords: Any) -> Any:
         """Have the runner make a call, which it may do with an edited copy of the function."""
