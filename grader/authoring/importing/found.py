@@ -38,6 +38,7 @@ class Found:
     cells: list[Cell] = field(default_factory=list)
     tests: list[FoundTest] = field(default_factory=list)
     questions: list[StoredQuestion] = field(default_factory=list)
+    model_answers: dict[str, str] = field(default_factory=dict)  # by question
     all_or_nothing: set[str] = field(default_factory=set)  # tasks
     seed: Seed | None = None
     secret_seed: Seed | None = None
@@ -48,13 +49,14 @@ class Found:
         return self._unused(label(name))
 
     def add_question(self, name: str, prompt: str, points: float, answers: list[Cell]) -> str:
-        """Add a question for a person to mark, and return its name."""
+        """Add a question for a person to mark, and return its name. `answers` are the author's."""
         own = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")
         own = self._unused(own[:36] if own[:1].isalpha() else f"q{own}"[:36])
         is_plot = bool(answers) and all(cell.kind == "code" for cell in answers)
         is_plot &= any(map(_shows_a_picture, answers))
         prompt = prompt.strip()[-_LONGEST_PROMPT:] or f"See {name} in the notebook."
         self.questions.append(StoredQuestion(own, prompt, points, is_plot))
+        self.model_answers[own] = "\n\n".join(map(_for_a_marker, answers))
         return own
 
     def add_check_cell(self, task: str, near: Cell) -> None:
@@ -69,6 +71,12 @@ class Found:
             count += 1
             unused = f"{name}_{count}"
         return unused
+
+
+def _for_a_marker(cell: Cell) -> str:
+    """Return a model answer or a mark scheme as Markdown, without the lines that mark it."""
+    text = re.sub(r"(?m)^.*\b(BEGIN|END) (SOLUTION|MARK SCHEME)\b.*\n?", "", cell.text).strip()
+    return f"````python\n{text}\n````" if cell.kind == "code" else text
 
 
 def _shows_a_picture(cell: Cell) -> bool:

@@ -155,11 +155,11 @@ def _limits(folder: Path) -> Limits:
 
 
 def _title(found: Found) -> str:
-    """Return the notebook's first heading."""
+    """Return the notebook's first top-level heading."""
     for cell in found.cells:
         if cell.kind == "markdown" and not cell.is_answer:
             text = solution_markers.text_for_students(cell.text, cell.place)
-            if heading := re.search(r"(?m)^#{1,3} +(\S.*)", text):
+            if heading := re.search(r"(?m)^# +(\S.*)", text):
                 return re.sub(r"<[^>]*>|[*`]", "", heading[1]).strip()[:80]
     return ""
 

@@ -35,7 +35,7 @@ def read(master: Master) -> Found:
         elif cell.kind == "code":
             _add_tests(cell, found.new_task(name), found)
         else:  # A task: its answer goes below it.
-            asked = found.add_question(name, prompt, _points(cell), [])
+            asked = found.add_question(name, prompt, _points(cell), [cell] if "MARK SCHEME" in cell.text else [])
             answer = replace(cell, id=f"{cell.id}-answer", text="", answers=asked, is_answer=True)
             found.cells += [cell, answer]
     return found

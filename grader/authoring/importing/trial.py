@@ -94,7 +94,7 @@ class Trial:
     def _stored(self, master: str) -> tuple[Imported, Imported]:
         found, files = self._found, self._files
         public = Imported(master=master, questions=found.questions, seed=found.seed)
-        private = Imported(master=master, seed=found.secret_seed)
+        private = Imported(master=master, seed=found.secret_seed, model_answers=found.model_answers)
         bindings = Bindings(found)
         for name, group in groupby(found.tests, lambda test: test.task):
             tests = list(group)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from grader.authoring.keys.private import out_of
 from grader.authoring.solutions import solutions_folder
-from grader.checks import course, key
+from grader.checks import course, imported, key
 from grader.checks.assignment import Assignment
 from grader.classroom.batch import changes, instructions, marks, outputs
 from grader.classroom.batch.class_list import ClassList
@@ -293,4 +293,7 @@ def _model_answers(assignment: Assignment) -> dict[str, str]:
     if not (assignment.questions and (folder := solutions_folder(assignment, Path.cwd()))):
         return {}
     found = Finder(assignment).answers(Submission("", (f"{assignment.name}.ipynb",), folder))
-    return {name: answer.text for name, answer in found.items() if not answer.is_stray}
+    answers = {name: answer.text for name, answer in found.items() if not answer.is_stray}
+    if (folder / course.FOLDER / imported.FILE).is_file():
+        answers |= imported.read(folder / course.FOLDER).model_answers
+    return answers

@@ -87,6 +87,11 @@ def feature_set_of(
     for task in assignment.graded:
         if definitions := locator.find(task.spellings, task.signature.method, task.name):
             starts[task.name] = collector.read(definitions[0].module, definitions[0].statement)
+    for module in project.candidates if assignment.notebook_tasks else ():
+        for other in assignment.notebook_tasks.values():
+            for name in other.names:
+                for statement in module.setters.get(name, []):
+                    collector.read(module, statement)
     while collector.pending:
         collector.read(*collector.pending.pop(0))
     if result:

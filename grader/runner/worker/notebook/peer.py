@@ -8,6 +8,7 @@ import builtins
 import io
 import operator
 import sys
+import warnings
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from typing import Any
@@ -23,6 +24,7 @@ from grader.values.special import NotPlain
 Exchange = Callable[[bytes], bytes]  # sends a message, and waits for the next
 RAISED = "_raised_by_student"  # the attribute of an exception that says where it came from
 _MOST_PRINTED = 1 << 20  # characters
+_MOST_WARNINGS = 20
 _BUILT_IN = ("len", "iter", "next", "repr", "str", "hash", "bool", "int", "float", "dir", "abs")
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(operator, f"__{name}__") for name in proxies.OPERATORS},
@@ -53,6 +55,7 @@ class Answer(msgspec.Struct, tag=True, array_like=True):
     error: list[Any] | None = None  # its class, its arguments and its text
     raised: Raised | None = None
     printed: str = ""
+    warned: list[tuple[Description, str]] = []
     changed: list[tuple[int, Any]] = []  # the arguments that were altered in place
     same_as: int | None = None  # The result is this very argument.
     context: Any = None
@@ -87,7 +90,9 @@ class Peer:
 
     def serve(self, content: bytes) -> bytes:
         """Carry out the operation that a message asks for, and return the message that answers."""
-        return _encode(self._answer(_decode(content)))
+        question = _decode(content)
+        assert isinstance(question, Question)
+        return _encode(self._answer(question))
 
     def pack(self, value: Any) -> Any:
         """Prepare a value for sending. What is too large or too odd to copy stays behind."""
@@ -170,6 +175,7 @@ class Peer:
         answer, output = Answer(), _Output()
         arguments: list[Any] = []
         before: list[bytes] = []
+        warned: list[warnings.WarningMessage] = []
         is_a_call = question.operation == "call"
         try:
             positional = [self.unpack(value) for value in question.arguments]
@@ -178,7 +184,8 @@ class Peer:
                 arguments = [*positional, *keywords.values()]
                 before = [self.state_of(value) for value in arguments]
                 self.adopt(question.context)
-            with redirect_stdout(output):
+            with redirect_stdout(output), warnings.catch_warnings(record=True) as warned:
+                warnings.simplefilter("always")
                 result = self.operation(question.operation)(*positional, **keywords)
             same = [i for i, value in enumerate(arguments) if value is result and before[i]]
             answer.same_as = same[0] if same else None
@@ -189,6 +196,8 @@ class Peer:
         for position, state in enumerate(before):
             if state and state != self.state_of(arguments[position]):
                 answer.changed.append((position, self.pack(arguments[position])))
+        for warning in warned[:_MOST_WARNINGS]:
+            answer.warned.append((self.describe(warning.category), _text_of(warning.message)))
         answer.printed = output.getvalue().encode(errors="replace").decode()
         answer.context = self.context_to_send() if is_a_call else None
         return answer
@@ -204,6 +213,8 @@ class Peer:
     def _result(self, answer: Answer, arguments: list[Any]) -> Any:
         if answer.printed:
             self.show(answer.printed)
+        for category, text in answer.warned:
+            warnings.warn(self.classes.exception(category, (text,), text), stacklevel=1)  # type: ignore[call-overload]
         if answer.context is not None:
             self.adopt(answer.context)
         for position, packed in answer.changed:
@@ -226,7 +237,7 @@ class _Output(io.StringIO):
         return super().write(text) if self.tell() < _MOST_PRINTED else len(text)
 
 
-def _text_of(error: BaseException) -> str:
+def _text_of(error: object) -> str:
     try:
         return str(error)[:2000].encode(errors="replace").decode()
     except BaseException:

@@ -13,6 +13,7 @@ import re
 import sys
 import traceback
 import types
+import warnings
 from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from typing import Any
@@ -67,6 +68,7 @@ class Tester:
         self._fetched: dict[str, Any] = {}
         self._at_failure: dict[str, dict[str, Any]] = {}  # the globals, by test
         sys.path.append(os.getcwd())  # for the course's own modules
+        warnings.simplefilter("always")  # for a test that records them; none is ever shown
         self._own_source_lines = inspect.getsourcelines
         vars(inspect).update(getsourcelines=self._source_lines)
 
