@@ -8,13 +8,14 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from benchmarks import answers, classes, faults, finding, measure, review, similar, speed
+from benchmarks import answers, classes, faults, finding, measure, notebooks, review, similar, speed
 from benchmarks.bulk import BULK
 from benchmarks.classes import ROOT
 from benchmarks.measure import batch, install
 from benchmarks.tables import row, table
 
 PEER_PACKAGES = ["check50", "pytest", "nbgrader", "otter-grader", "ipykernel", "numpy", "scipy"]
+TABLES = ["pandas", "matplotlib"]
 
 
 def reading(grade, work):
@@ -86,7 +87,7 @@ def with_frameworks(grade, work):
 def main():
     alone = {"release": speed.beside_the_release, "scale": speed.scale, "reading": reading}
     alone |= {"slips": slips, "copying": copying, "marking": marking, "deep": with_frameworks}
-    parts = ["students", "class", "faults", *alone]
+    parts = ["students", "class", "faults", "notebooks", *alone]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     parser.add_argument("--peer-sample", type=int, default=20, help="of the class, for the peers")
@@ -95,9 +96,9 @@ def main():
     chosen = options.only or parts
     with tempfile.TemporaryDirectory() as temporary:
         work = (options.keep or Path(temporary)).resolve()
-        grade = install(work / "ours", [f"{ROOT}[review]", "pandas"]) / "grade"
-        if {"students", "class", "faults"} & set(chosen):
-            tools = install(work / "theirs", PEER_PACKAGES)
+        grade = install(work / "ours", [f"{ROOT}[review]", *TABLES]) / "grade"
+        if {"students", "class", "faults", "notebooks"} & set(chosen):
+            tools = install(work / "theirs", PEER_PACKAGES + TABLES)
             measure.ENVIRONMENT["PATH"] = f"{tools}{os.pathsep}{os.environ['PATH']}"
         aims = []
         if "students" in chosen:
@@ -106,6 +107,8 @@ def main():
             aims += speed.whole_class(grade, tools, work, options.peer_sample)
         if "faults" in chosen:
             faults.compare(grade, tools, work)
+        if "notebooks" in chosen:
+            aims += notebooks.beside_otter(grade, tools, work / "notebooks", options.peer_sample)
         for name, part in alone.items():
             if name in chosen:
                 aims += part(grade, work) or []

@@ -13,6 +13,8 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+import numpy as np
+
 from grader.runner.worker import guards
 
 _COLAB = re.compile(r"(/content|(\./)?g?drive/My ?Drive)(/|$)")
@@ -25,18 +27,21 @@ def redirect(folder: str) -> None:
     """Make the functions that take a path look in `folder` for one that leads out of it."""
     known = _contents(folder)
 
-    def finding(function: Callable[..., Any]) -> Callable[..., Any]:
+    def finding(function: Callable[..., Any], position: int = 0) -> Callable[..., Any]:
         @wraps(function)
         def found(*arguments: Any, **keywords: Any) -> Any:
-            if arguments and isinstance(arguments[0], str | os.PathLike):
-                arguments = (_meant(arguments[0], folder, known), *arguments[1:])
-            return function(*arguments, **keywords)
+            given = list(arguments)
+            if len(given) > position and isinstance(given[position], str | os.PathLike):
+                given[position] = _meant(given[position], folder, known)
+            return function(*given, **keywords)
 
         return found
 
     builtins.open = io.open = finding(io.open)
     for name in ("open", "stat", "lstat", "listdir", "scandir", "chdir", "mkdir", "access"):
         setattr(os, name, finding(getattr(os, name)))
+    source: Any = np.lib.npyio.DataSource  # `np.loadtxt` keeps its own copy of `open`.
+    source.open = finding(source.open, 1)
     if accessor := getattr(pathlib, "_NormalAccessor", None):  # Python 3.10 keeps its own copies.
         accessor.open, accessor.stat = staticmethod(io.open), staticmethod(os.stat)
 
