@@ -1,5 +1,6 @@
 """An autograder for numerical programming. Only the names in `__all__` are public."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +8,7 @@ from grader.errors import GradeError
 from grader.version import __version__
 
 if TYPE_CHECKING:
-    from grader.api import grade, load, unpack
+    from grader.api import fetch, grade, hand_in, load, unpack
     from grader.authoring.validation.requirements import validation_tests
     from grader.checks.assignment import Assignment
     from grader.checks.case import Case
@@ -37,9 +38,11 @@ __all__ = [
     "Waiver",
     "__version__",
     "expect",
+    "fetch",
     "give_weights",
     "grade",
     "gradients",
+    "hand_in",
     "load",
     "unpack",
     "use_the_cpu",
@@ -60,9 +63,11 @@ _HOMES = {
     "Task": "checks.task",
     "Waiver": "checks.mistake",
     "expect": "checks.expect",
+    "fetch": "api",
     "give_weights": "grading.replay.deep",
     "grade": "api",
     "gradients": "grading.replay.deep",
+    "hand_in": "api",
     "load": "api",
     "unpack": "api",
     "use_the_cpu": "grading.replay.deep",
@@ -73,4 +78,10 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'grader' has no attribute {name!r}")
+    if name in ("fetch", "grade", "hand_in") and os.environ.get("GRADE_WORKER"):
+        return _do_nothing  # A notebook that is being graded must not start to grade itself.
     return getattr(import_module(f"grader.{_HOMES[name]}"), name)
+
+
+def _do_nothing(*_: Any, **__: Any) -> None:
+    return None

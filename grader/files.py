@@ -78,6 +78,11 @@ def refuse_if_locked(path: Path) -> None:
         _replace_file(path, path)
 
 
+def is_litter(path: str) -> bool:
+    """Say whether a path is a backup, cache or hidden file, which may contain an old solution."""
+    return bool(re.search(r"(^|/)(\.|__pycache__/)|(\.py[co]|\.bak|\.orig|~|#)$", path))
+
+
 def is_a_device(name: str) -> bool:
     """Say whether a file name is reserved on Windows for a device, as NUL and con.txt are."""
     return bool(re.fullmatch(r"(?is)(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name))

@@ -214,6 +214,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     assignment: str
     title: str
     submission: str
+    release: str = ""  # the id of the public checks, key and data; older results have none
     score: float | None  # None when the grader failed: ungraded, and never a zero
     max_score: float
     bonus: float

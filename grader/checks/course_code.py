@@ -18,7 +18,7 @@ from grader.values.tensors import FRAMEWORKS
 def import_file(file: Path) -> ModuleType:
     """Import ROOT/NAME/FILE.py with ROOT as a package, so that `from ..shared import` works."""
     root = file.resolve().parent.parent
-    package = COURSE_PACKAGE + hashlib.sha256(os.fsencode(root)).hexdigest()[:12]
+    package = _package_for(root)
     if package not in sys.modules:
         sys.modules[package] = ModuleType(package)
         sys.modules[package].__path__ = [str(root)]
@@ -40,6 +40,19 @@ def import_afresh(file: Path) -> ModuleType:
     module = importlib.util.module_from_spec(first.__spec__)
     first.__spec__.loader.exec_module(module)
     return module
+
+
+def forget(root: Path) -> None:
+    """Drop the modules imported from the folder `root`, so that its files are read again."""
+    package = _package_for(root.resolve())
+    for name in list(sys.modules):
+        if name.partition(".")[0] == package:
+            del sys.modules[name]
+    importlib.invalidate_caches()
+
+
+def _package_for(root: Path) -> str:
+    return COURSE_PACKAGE + hashlib.sha256(os.fsencode(root)).hexdigest()[:12]
 
 
 class _Finder:

@@ -1,10 +1,8 @@
 """Makes the autograder zip for Gradescope, and is the program that the zip runs there."""
 
-import io
 import json
 import os
 import sys
-import zipfile
 from collections.abc import Iterator, Sequence
 from importlib import metadata
 from pathlib import Path
@@ -17,6 +15,7 @@ from grader.classroom.lms import archive
 from grader.errors import GradeError
 from grader.files import BUNDLED, own_code, write
 from grader.grading.grader import examine_for_good
+from grader.grading.releases.archive import zipped
 from grader.grading.report import words
 from grader.result import CheckResult, Result
 from grader.runner import machine
@@ -47,13 +46,7 @@ def bundle(assignment: Assignment, files: dict[str, bytes], private: key.Key) ->
         "python-version": f"{python}\n".encode(),
         "private.key": key.dump(private),
     }
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as zipped:
-        for name, content in contents.items():
-            info = zipfile.ZipInfo(name)
-            info.external_attr = (0o100755 if name in scripts else 0o100644) << 16
-            zipped.writestr(info, content, zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()
+    return zipped(contents, executable=scripts)
 
 
 def _versions(assignment: Assignment, private: key.Key) -> machine.Versions:

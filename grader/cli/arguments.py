@@ -98,6 +98,9 @@ def _command(name: str) -> _Parser:
         add("--junit", metavar="FILE", type=Path, help="also write JUnit XML")
     elif name == "release":
         add("--out", metavar="DIR", type=Path, help="default: NAME-release")
+        add(
+            "--host", metavar="ADDRESS", help="the HTTPS address or folder that students fetch from"
+        )
     elif name == "export":
         add("--out", metavar="FILE", type=Path, help="default: NAME-gradescope.zip")
         add("--key", metavar="FILE", type=Path, help="use this private key, not a new one")

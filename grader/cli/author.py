@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from grader.authoring.keys.private import out_of, private_key, read_for_gradescope
-from grader.authoring.release import release, scaffold
+from grader.authoring.release import hosting, publishing, release, scaffold
 from grader.authoring.validation.mutation import mutants_of, mutate
 from grader.authoring.validation.requirements import (
     KEY_IS_CURRENT,
@@ -20,7 +20,7 @@ from grader.classroom import gradescope
 from grader.cli.arguments import COMMANDS
 from grader.cli.output import check_output, progress, say
 from grader.errors import GradeError
-from grader.files import write, write_new
+from grader.files import write
 from grader.grading.report import junit, words
 from grader.submission.naming import tops_of
 from grader.values.show import counted
@@ -41,15 +41,29 @@ def run_new(options: Namespace) -> int:
 
 
 def run_release(options: Namespace) -> int:
-    """Write the folder that students are given."""
-    assignment = course.load(options.assignment, Path.cwd())
-    out = options.out or Path(f"{assignment.name}-release")
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise GradeError(f"{out} exists already. Remove it, or choose another --out.")
+    """Write the folder that students are given, and the files for the course's host."""
+    here = Path.cwd()
+    assignment = course.load(options.assignment, here)
+    name, out = assignment.name, options.out or Path(f"{assignment.name}-release")
+    publishing.refuse_unless_free(out, name)
+    home = hosting.course_of(assignment, here)
+    host = hosting.recorded(home) if options.host is None else hosting.host_at(options.host)
     with authors_launcher() as launcher:
-        files = release.for_students(assignment, Path.cwd(), launcher)
-    write_new(out, files)
-    say(f"wrote {out}. In that folder, students run: grade {assignment.name}")
+        files = release.for_students(assignment, here, launcher)
+    published = publishing.publish(assignment, files, out, host)
+    say(f"wrote {out}. In that folder, students run: grade {name}")
+    for path in published.kept:
+        say(f"kept  {out / path}, which is not as a release wrote it")
+    for file in published.hosted:
+        say(f"wrote {file}")
+    if host and options.host:
+        hosting.record(home, host)
+        say(f"wrote {home / hosting.HOST_FILE}, so later releases need no --host")
+    if host and not host.is_folder:
+        say(f"Upload what is in {hosting.TO_UPLOAD} to {host.address}")
+    if published.notebook:
+        say(f"Students need only {published.notebook}.")
+    say(f"This is release {published.release}.")
     return 0
 
 

@@ -15,6 +15,7 @@ from grader.checks.task import Task
 from grader.grading.feedback.advice import Advice, Explanation
 from grader.grading.marking.session import Session
 from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
+from grader.grading.releases.identity import release_id
 from grader.grading.report.words import measured
 from grader.grading.shown_call import IndirectCall, indirect_call, shown_inputs
 from grader.grading.wording import in_words
@@ -70,6 +71,7 @@ def assemble(
         assignment=assignment.name,
         title=assignment.title,
         submission=submission,
+        release=release_id(assignment),
         score=_total([check.score for check in counted]) if is_graded else None,
         max_score=_total([check.max_score for check in counted]),
         bonus=_total([check.score for check in extras]),

@@ -30,6 +30,7 @@ from grader.grading.marking.libraries import (
 from grader.grading.marking.public import mark_public
 from grader.grading.marking.secret import mark_hidden, mark_private
 from grader.grading.marking.session import Session
+from grader.grading.releases.identity import noting_older_release
 from grader.result import Result
 from grader.runner.launcher import Launcher
 from grader.runner.machine import with_retries
@@ -198,5 +199,5 @@ def examine_for_good(grader: Grader, submission: Submission) -> Examined:
     if examined.session.runner.suspected:
         # A trial found nothing wrong, but a shortage may have passed by then. What happens a
         # second time on a sound machine is the student's own doing.
-        return with_retries(examine)
-    return examined
+        examined = with_retries(examine)
+    return examined._replace(result=noting_older_release(examined.result, submission))

@@ -2,7 +2,6 @@
 
 import ast
 import json
-import re
 from collections.abc import Collection
 from itertools import pairwise
 from pathlib import Path
@@ -12,6 +11,7 @@ from urllib.parse import unquote
 from grader.checks import course, layout
 from grader.checks.assignment import Assignment
 from grader.errors import GradeError
+from grader.files import is_litter
 from grader.grading.answers import places
 from grader.grading.report import handout
 from grader.submission.text import cells_of, notebook_in, tidied
@@ -58,9 +58,9 @@ def to_fill_in(assignment: Assignment, paths: Collection[str]) -> list[str]:
     return [path for path in paths if path in wanted]
 
 
-def is_litter(path: str) -> bool:
-    """Say whether a path is a backup, cache or hidden file, which may contain an old solution."""
-    return bool(re.search(r"(^|/)(\.|__pycache__/)|(\.py[co]|\.bak|\.orig|~|#)$", path))
+def grading_cell(assignment: str) -> str:
+    """Return the code that ends a notebook which was made from a script."""
+    return f'from grader import grade\n\ngrade("{assignment}")'
 
 
 def cleaned_notebook(path: Path) -> dict[str, Any]:
@@ -128,17 +128,17 @@ def _notebook_from_script(assignment: Assignment, stub: str) -> str:
             first = node.decorator_list[0] if node.decorator_list else node
             starts.append(first.lineno - 1)
     code = ["\n".join(lines[start:end]).strip() for start, end in pairwise([*starts, len(lines)])]
-    code.append(f'from grader import grade\n\ngrade("{name}")')
+    code.append(grading_cell(name))
     heading = f"# {introduction or name}\n\n{places.HOW_TO_RUN}"
     cells: list[dict[str, Any]] = [{"cell_type": "markdown", "source": heading}]
     for text in filter(None, code):
         cells.append({"cell_type": "code", "source": text, "execution_count": None, "outputs": []})
     for number, cell in enumerate(cells):
         cell |= {"id": f"cell-{number}", "metadata": {}}
-    grading_cell = cells.pop()
+    last = cells.pop()
     for question in assignment.questions.values():
         cells += places.cells(question)
-    cells.append(grading_cell)
+    cells.append(last)
     notebook = {
         "cells": cells,
         "metadata": {

@@ -3,15 +3,15 @@
 import json
 import os
 import re
-import sys
 from contextlib import suppress
 from pathlib import Path
 
 from grader.errors import GradeError
-from grader.submission import files, packages
+from grader.submission import files, kernel, packages, screen
 from grader.submission.enclosing import with_enclosing_package
 from grader.submission.files import Submission
 from grader.submission.naming import Names
+from grader.submission.text import cells_of
 
 
 def in_files(names: Names, path: Path | None) -> Submission:
@@ -26,9 +26,9 @@ def in_files(names: Names, path: Path | None) -> Submission:
 def in_notebook_or_files(names: Names, path: Path | None) -> Submission:
     """Find the student's work: at `path`, in the running notebook, or in the current folder.
 
-    `path` is used if it is given. The notebook is used only if its cells define one of the tasks.
+    `path` is used if it is given. The notebook is used only if it holds the work.
     """
-    cells = None if path else _cells_run(names)
+    cells = None if path else in_notebook(names)
     return cells or in_files(names, path)
 
 
@@ -65,18 +65,49 @@ def _package_around(names: Names, path: Path) -> Submission | None:
     return None
 
 
-def _cells_run(names: Names) -> Submission | None:
-    """Return this Jupyter kernel's executed cells as a submission, or None if none defines a task.
+def in_notebook(names: Names) -> Submission | None:
+    """Return the running notebook as a submission, or None if none is running that holds the work.
 
-    The cells come from the kernel's history, so unsaved work counts. The submission's cell 3 is the
-    one that Jupyter labels `In [3]`.
+    That is the notebook on the screen, if it can be had. Otherwise it is the kernel's history, in
+    which cell 3 is the one that Jupyter labels `In [3]`. Either way, unsaved work counts.
     """
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    history = shell.user_ns.get("In", [])[1:] if shell else []
-    defined = re.findall(r"(?:def|class) +(\w+)", "\n".join(history))
-    if not any(map(names.is_function, defined)):
+    history = kernel.history()
+    if history is None:
         return None
-    cells = [{"cell_type": "code", "source": source} for source in history]
-    content = {"notebook.ipynb": json.dumps({"cells": cells}).encode()}
+    name, notebook = f"{names.assignment}.ipynb", screen.from_colab()
+    if notebook is None and (saved := screen.saved_file(history)):
+        name, notebook = saved.path.name, screen.with_runs(saved, history)
+    is_history = notebook is None
+    if notebook is None:
+        name, notebook = "notebook.ipynb", _cells_run(names, history)
+    code = [cell.source for cell in cells_of(notebook) if cell.kind == "code"]
+    if not (names.variables or _defines_a_task(names, "\n".join(code))):
+        return None
+    return of_notebook(names, name, json.dumps(notebook).encode(), is_history=is_history)
+
+
+def of_notebook(names: Names, name: str, content: bytes, *, is_history: bool = False) -> Submission:
+    """Make a submission of a notebook that is in memory, and the current folder's other files."""
     modules = tuple(path for path in names.modules if Path(path).is_file())
-    return Submission("this notebook", tuple(content), Path.cwd(), content, beside=modules)
+    return Submission(
+        "this notebook", (name,), Path.cwd(), {name: content}, modules, is_history=is_history
+    )
+
+
+def _cells_run(names: Names, history: kernel.History) -> screen.Notebook:
+    """Return a notebook with a cell for each run in this kernel.
+
+    A run that the student interrupted is left blank, as it may never end. But one that defines a
+    task is kept, since its function can be graded without running the rest.
+    """
+    interrupted = {run.count for run in history.runs if run.was_interrupted}
+    cells = []
+    for count, source in enumerate(kernel.shell().user_ns.get("In", [])[1:], 1):
+        is_dropped = count in interrupted and not _defines_a_task(names, source)
+        source = "" if is_dropped else source
+        cells.append({"cell_type": "code", "source": source, "execution_count": count})
+    return {"cells": cells}
+
+
+def _defines_a_task(names: Names, code: str) -> bool:
+    return any(map(names.is_function, re.findall(r"(?:def|class) +(\w+)", code)))

@@ -20,6 +20,7 @@ from grader.checks.source import Code, Global, definitions
 from grader.checks.task import Task
 from grader.decoding import decode_code, decode_text
 from grader.errors import GradeError
+from grader.files import is_litter
 from grader.grading import starter
 from grader.grading.starter import notebook_text
 from grader.runner.launcher import Launcher
@@ -60,7 +61,7 @@ def checked_files(workspace: Workspace) -> dict[str, bytes]:
     files = {
         path: content
         for path, content in course.files_of(assignment).items()
-        if not starter.is_litter(path)
+        if not is_litter(path)
     }
     answers = _answers(assignment, solutions)
     for name, content in files.items():

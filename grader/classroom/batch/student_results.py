@@ -27,6 +27,7 @@ _IN_REPORT_HEADING = (
     "assignment",
     "title",
     "submission",
+    "release",
     "score",
     "max_score",
     "bonus",
@@ -303,7 +304,8 @@ class StudentFiles:
         `fields` is the content of result.json, to which the adjustments and final mark are added.
         Return that content as a StoredResult.
         """
-        known: dict[str, Any] = {"bonus": 0, "max_bonus": 0, **fields}  # Ungraded work has neither.
+        # Ungraded work has none of these.
+        known: dict[str, Any] = {"bonus": 0, "max_bonus": 0, "release": "", **fields}
         totals = Result(**{name: known[name] for name in _IN_REPORT_HEADING}, checks=())
         page = html.framed(
             totals,

@@ -12,6 +12,7 @@ import msgspec
 from grader.decoding import decode_code, decode_text
 from grader.files import digest
 from grader.grading.answers.places import CELL_ID, CELL_METADATA
+from grader.grading.kernel.cells import without_arguments
 from grader.submission.text import NotebookCell, cells_of, notebook_in, tidied
 
 PICTURE_TYPES = {
@@ -75,7 +76,10 @@ def cells_in(path: str, content: bytes) -> list[DocumentCell]:
         notebook = notebook_in(path, decode_code(path, content))
         return [_read_cell(cell)._replace(file=path) for cell in cells_of(notebook)]
     decoded = decode_text(content)
-    return [DocumentCell(tidied(decoded.text), file=path, is_unicode=decoded.is_unicode)]
+    text = tidied(decoded.text)
+    if path.lower().endswith(".py"):  # It may have been exported from a released notebook.
+        text = without_arguments(text)
+    return [DocumentCell(text, file=path, is_unicode=decoded.is_unicode)]
 
 
 def embedded_in(text: str) -> list[Picture]:
@@ -119,7 +123,7 @@ def _code_cell(saved: NotebookCell) -> DocumentCell:
         if output.data.keys() - {"text/plain"}:
             unshown.append(output.data)
     return DocumentCell(
-        tidied(saved.source),
+        without_arguments(tidied(saved.source)),
         is_code=True,
         pictures=tuple(pictures),
         printed="\n".join(filter(None, printed)),

@@ -25,6 +25,7 @@ from grader.grading.answers.documents import (
 from grader.grading.answers.files import MOST_PICTURES, AnswerFiles, is_picture
 from grader.grading.answers.sections import Section, Splitter, bare
 from grader.grading.answers.unaccounted import Audit, Handout, handed_out_words
+from grader.grading.kernel.cells import FIXED_TEXT
 from grader.result import QuestionResult
 from grader.submission.files import Submission
 
@@ -130,6 +131,7 @@ class Finder:
         assignment = self._assignment
         lines = [places.HOW_TO_RUN, places.answers_file(assignment).partition("\n")[0]]
         lines += ["from grader import grade", f'grade("{assignment.name}")']
+        lines += FIXED_TEXT.split("\n")
         headings = []
         for suffix in (".py", ".ipynb"):
             path = f"assignments/{assignment.name}/{assignment.name}{suffix}"
@@ -147,7 +149,7 @@ class Finder:
     @cached_property
     def _handed_out_words(self) -> set[str]:
         answers_file = places.answers_file(self._assignment).split("\n")
-        known = handed_out_words(self._course_files)
+        known = handed_out_words({**self._course_files, "cells.py": FIXED_TEXT.encode()})
         return known | self._splitter.handed_out | set(map(bare, answers_file))
 
     def _read_documents(self, files: AnswerFiles) -> dict[str, list[DocumentCell]]:
@@ -163,8 +165,8 @@ class Finder:
         submission = files.submission
         if path.lower().endswith(".ipynb"):
             is_graded = path in submission.candidates or submission.folder is None
-            # A running kernel's code comes from memory, and its answers from the saved notebook.
-            is_saved_copy = bool(submission.files) and self._names.is_assignment(path)
+            # A kernel's history has only code, so its answers come from the saved notebook.
+            is_saved_copy = submission.is_history and self._names.is_assignment(path)
             is_document = is_graded or is_saved_copy
         else:
             is_document = path.lower().endswith(_MARKDOWN) or files.is_prose(path)

@@ -35,6 +35,8 @@ class Terminal:
     def marks(self, result: Result) -> None:
         """Print the heading, and a row for each function and each question."""
         self._say(f"{result.assignment}: {result.title} ({result.submission})", "bold")
+        if result.release:
+            self._say(f"Release {result.release}", "dim")
         self._say()
         for function in result.functions:
             self._function_row(result, function)

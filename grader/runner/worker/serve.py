@@ -103,6 +103,7 @@ def _set_up(setup: Setup, connection: int, confine: Confine) -> None:
         os.dup2(null, standard)
     for name in ("HOME", "USERPROFILE", "TMPDIR", "TEMP", "MPLCONFIGDIR"):
         os.environ[name] = setup.scratch
+    os.environ["GRADE_WORKER"] = "1"
     tempfile.tempdir = setup.scratch  # It may have looked at the environment already, in the host.
     os.chdir(setup.folder or setup.scratch)
     if sys.platform == "linux":
