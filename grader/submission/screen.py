@@ -4,7 +4,6 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,9 +45,10 @@ def from_colab() -> Notebook | None:
     if not is_colab():
         return None
     with suppress(Exception):  # This API is private, so it may change in any way.
-        ask = import_module("google.colab._message").blocking_request
-        notebook: Notebook = ask("get_ipynb", timeout_sec=_COLAB_SECONDS)["ipynb"]
-        cells_of(notebook)
+        from google.colab._message import blocking_request
+
+        notebook: Notebook = blocking_request("get_ipynb", timeout_sec=_COLAB_SECONDS)["ipynb"]
+        cells_of(notebook)  # It raises unless this is a notebook.
         return notebook
     return None
 

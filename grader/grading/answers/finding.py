@@ -131,7 +131,7 @@ class Finder:
         assignment = self._assignment
         lines = [places.HOW_TO_RUN, places.answers_file(assignment).partition("\n")[0]]
         lines += ["from grader import grade", f'grade("{assignment.name}")']
-        lines += FIXED_TEXT.split("\n")
+        lines += [f"# {assignment.name}", *FIXED_TEXT.split("\n")]
         headings = []
         for suffix in (".py", ".ipynb"):
             path = f"assignments/{assignment.name}/{assignment.name}{suffix}"

@@ -3,7 +3,6 @@
 import json
 from contextlib import suppress
 from datetime import datetime
-from importlib import import_module
 from pathlib import Path
 
 from grader.errors import GradeError
@@ -16,8 +15,8 @@ from grader.grading.kernel.numbering import as_on_screen
 from grader.grading.releases.archive import zipped
 from grader.grading.report.student import HandIn
 from grader.result import Result
-from grader.submission import kernel, screen
-from grader.submission.files import Submission, files_under, from_memory
+from grader.submission import kernel, own_work, screen
+from grader.submission.files import files_under, from_memory
 from grader.submission.kernel import History, Run
 from grader.submission.naming import Names
 from grader.submission.project import Project
@@ -60,7 +59,9 @@ def _on_colab(grader: Grader) -> HandIn:
     else:
         path = _write_zip(name, files)
     with suppress(Exception):  # The file can still be downloaded from Colab's list of files.
-        import_module("google.colab.files").download(str(path))
+        from google.colab.files import download
+
+        download(str(path))
     return HandIn(result, path)
 
 
@@ -96,11 +97,14 @@ def _unsaved(saved: Saved, history: History) -> list[Run]:
 
 def _with_what_it_needs(grader: Grader, file: str, notebook: bytes) -> dict[str, bytes]:
     """Return the notebook, the modules that it imports, and the files that hold its answers."""
-    here = Path.cwd()
-    modules = tuple(path for path in grader.names.modules if (here / path).is_file())
-    submission = Submission(file, (file,), here, {file: notebook}, modules)
-    project = Project(submission)
-    needed = {module.path for module in project.with_imported(project.candidates)} | set(modules)
+    submission = own_work.of_notebook(grader.names, file, notebook)
+    project, needed = Project(submission), set(submission.beside)
+    for module in project.with_imported(project.candidates):
+        needed.update([module.path], (origin[0] for origin in module.source.origins))  # by `%run`
+    answers_file = grader.assignment.answers_file
+    with suppress(GradeError):
+        if submission.read(answers_file) != places.answers_file(grader.assignment).encode():
+            needed.add(answers_file)
     packages = tuple({path.partition("/")[0] + "/" for path in needed if "/" in path})
     pictures: set[bytes] = set()
     for answer in grader.finder.answers(submission).values():
@@ -109,8 +113,8 @@ def _with_what_it_needs(grader: Grader, file: str, notebook: bytes) -> dict[str,
     sizes = set(map(len, pictures))
 
     files = {file: notebook}
-    for path in files_under(here):
-        if path in needed or path.startswith(packages) or path == grader.assignment.answers_file:
+    for path in files_under(Path.cwd()):
+        if path in needed or path.startswith(packages):
             files[path] = submission.read(path)
         elif is_picture(path) and submission.size(path) in sizes:
             content = submission.read(path)
