@@ -17,14 +17,14 @@ from grader.checks import course as courses
 from grader.checks import course_code, key
 from grader.grading.releases import archive, updates
 from grader.grading.releases.identity import release_id
-from tests import notebooks
-from tests.notebooks import FLOORED_HALF, succeed
+from tests import kernels
+from tests.kernels import FLOORED_HALF, succeed
 from tests.support import refused, run, save, zipped
 
 
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
-    course = notebooks.make_course(tmp_path_factory.mktemp("course"))
+    course = kernels.make_course(tmp_path_factory.mktemp("course"))
     succeed("release", "hw", "--host", "https://course.invalid/my course/", cwd=course)
     return course
 
@@ -36,7 +36,7 @@ def course(released, tmp_path):
 
 @pytest.fixture
 def server(course):
-    with notebooks.serving(course / "to-upload") as started:
+    with kernels.serving(course / "to-upload") as started:
         yield started
 
 
@@ -99,7 +99,7 @@ def test_releasing_again_replaces_only_what_a_release_wrote(course):
     succeed("release", "hw", cwd=course)
     assert sorted(path.name for path in out.glob("**/data/*")) == ["a.csv"] * 2 + ["c.csv"] * 2
     before = result_in(out)
-    notebooks.fix_in_mid_week(course)
+    kernels.fix_in_mid_week(course)
     after = result_in(out)
     assert (before["score"], after["score"]) == (2, 0) and before["release"] != after["release"]
     assert (out / "hw.py").read_text() == FLOORED_HALF and (out / "notes.txt").exists()
@@ -138,7 +138,7 @@ def test_the_command_updates_a_folder_and_does_not_keep_trying_a_dead_host(cours
     shutil.copytree(course / "hw-release", home, dirs_exist_ok=True)
     save(home, {"hw.py": FLOORED_HALF})
     assert result_in(home)["score"] == 2
-    notebooks.fix_in_mid_week(course)
+    kernels.fix_in_mid_week(course)
     finished = run("hw", "--json", cwd=home)
     assert json.loads(finished.stdout)["score"] == 0 and "Updated hw" in finished.stderr
     assert (home / "hw.py").read_text() == FLOORED_HALF and (home / "hw-answers.md").exists()
@@ -217,9 +217,9 @@ def test_a_bad_download_gets_a_clear_error_and_writes_nothing(server, home, monk
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl, for a certificate")
 def test_an_untrusted_certificate_is_refused(course, home, tmp_path):
-    certificate = notebooks.throwaway_certificate(tmp_path)
+    certificate = kernels.throwaway_certificate(tmp_path)
     with (
-        notebooks.serving(course / "to-upload", certificate) as server,
+        kernels.serving(course / "to-upload", certificate) as server,
         pytest.raises(GradeError, match="certificate is not trusted"),
     ):
         grader.fetch(f"{server.address}/hw.zip")

@@ -12,8 +12,8 @@ import pytest
 from grader.checks import course as courses
 from grader.grading.answers.finding import Finder
 from grader.submission.files import from_memory
-from tests import notebooks
-from tests.notebooks import CHECK_HALF, DOUBLE, FLOORED_HALF, HALF, Editor, succeed
+from tests import kernels
+from tests.kernels import CHECK_HALF, DOUBLE, FLOORED_HALF, HALF, Editor, succeed
 from tests.support import all_gone, batch, linux_only, save, wait_until
 
 ANSWER = "**Answer to `why`:**"
@@ -33,7 +33,7 @@ def blocking_request(kind, request="", timeout_sec=5):
 @pytest.fixture(scope="module")
 def hosted(tmp_path_factory):
     """A course that has released hw to a shared folder."""
-    course = notebooks.make_course(tmp_path_factory.mktemp("course"))
+    course = kernels.make_course(tmp_path_factory.mktemp("course"))
     succeed("release", "hw", "--host", course / "shared folder", cwd=course)
     return course
 
@@ -57,9 +57,9 @@ def release_in(text):
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl, for a certificate")
 def test_from_an_empty_folder_through_a_fix_to_a_batch(tmp_path):
-    course = notebooks.make_course(tmp_path / "course")
-    certificate = notebooks.throwaway_certificate(tmp_path)
-    with notebooks.serving(course / "to-upload", certificate) as server:
+    course = kernels.make_course(tmp_path / "course")
+    certificate = kernels.throwaway_certificate(tmp_path)
+    with kernels.serving(course / "to-upload", certificate) as server:
         monday = release_in(succeed("release", "hw", "--host", server.address, cwd=course))
         home = save(tmp_path / "home", {"hw.ipynb": (course / "to-upload/hw.ipynb").read_bytes()})
         with Editor(home / "hw.ipynb", {"SSL_CERT_FILE": str(certificate)}) as editor:
@@ -77,7 +77,7 @@ def test_from_an_empty_folder_through_a_fix_to_a_batch(tmp_path):
             on_monday = save(tmp_path, {"monday.ipynb": editor.path.read_bytes()}) / "monday.ipynb"
             save(home, {"data/b.csv": "mine"})
 
-            wednesday = release_in(notebooks.fix_in_mid_week(course))
+            wednesday = release_in(kernels.fix_in_mid_week(course))
             shown = editor.run(CHECK_HALF)
             assert monday != wednesday and f"Updated hw to release {wednesday}" in shown
             assert "hw: 0/4" in shown and "Kept your data/b.csv" in shown

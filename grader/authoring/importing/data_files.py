@@ -13,7 +13,7 @@ from grader.authoring.importing.found import Found
 from grader.authoring.stubs import solution_markers
 from grader.decoding import decode_code
 from grader.errors import GradeError
-from grader.grading.starter import is_litter
+from grader.files import is_litter
 from grader.submission import names
 from grader.submission.files import MAX_FILE_MB, MAX_FILES
 from grader.submission.imports import imported_modules

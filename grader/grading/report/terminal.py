@@ -60,9 +60,12 @@ class Terminal:
             said += " (extra)"
         if status == "blocked":
             said += f": {words.BLOCKED}"
-        if function.not_yet_graded:
-            said += f", {words.not_yet_graded(function.not_yet_graded)}"
         score = f"{words.points(function.score)}/{words.points(function.max_score)}"
+        if function.not_yet_graded and not function.max_score:
+            score = f"?/{words.points(function.not_yet_graded)}"
+            said = f"{'well so far' if status == 'passed' else said}; graded once it is handed in"
+        elif function.not_yet_graded:
+            said += f", {words.not_yet_graded(function.not_yet_graded)}"
         self._row(symbol, function.name, score, said, _COLOURS.get(status, "red"))
 
     def _row(self, symbol: str, name: str, score: str, said: str, style: str) -> None:
