@@ -35,6 +35,8 @@ class Terminal:
     def marks(self, result: Result) -> None:
         """Print the heading, and a row for each function and each question."""
         self._say(f"{result.assignment}: {result.title} ({result.submission})", "bold")
+        if result.release:
+            self._say(f"Release {result.release}", "dim")
         self._say()
         for function in result.functions:
             self._function_row(result, function)
@@ -58,9 +60,12 @@ class Terminal:
             said += " (extra)"
         if status == "blocked":
             said += f": {words.BLOCKED}"
-        if function.not_yet_graded:
-            said += f", {words.not_yet_graded(function.not_yet_graded)}"
         score = f"{words.points(function.score)}/{words.points(function.max_score)}"
+        if function.not_yet_graded and not function.max_score:
+            score = f"?/{words.points(function.not_yet_graded)}"
+            said = f"{'well so far' if status == 'passed' else said}; graded once it is handed in"
+        elif function.not_yet_graded:
+            said += f", {words.not_yet_graded(function.not_yet_graded)}"
         self._row(symbol, function.name, score, said, _COLOURS.get(status, "red"))
 
     def _row(self, symbol: str, name: str, score: str, said: str, style: str) -> None:
