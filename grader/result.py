@@ -8,7 +8,7 @@ from grader.values.plot import Plot
 
 SCHEMA = 1
 MOST_PRINTED = 2100  # characters
-CheckKind = Literal["value", "gradient", "property", "accuracy", "test"]
+CheckKind = Literal["value", "gradient", "property", "accuracy", "test", "form"]
 Status = Literal[
     "passed", "failed", "not_attempted", "blocked", "timeout", "crashed", "grader_error"
 ]

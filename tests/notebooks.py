@@ -72,7 +72,10 @@ def graded(name, answer, test, points=1):
 
 def imported(folder, master, files=None, status=0):
     """Run `grade import` on hw.ipynb, in a course of its own."""
-    save(folder, {"masters/hw.ipynb": master, **{f"masters/{k}": v for k, v in (files or {}).items()}})
+    save(
+        folder,
+        {"masters/hw.ipynb": master, **{f"masters/{k}": v for k, v in (files or {}).items()}},
+    )
     finished = run("import", "masters/hw.ipynb", cwd=folder)
     assert finished.returncode == status, finished.stdout + finished.stderr
     return finished

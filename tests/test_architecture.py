@@ -142,6 +142,7 @@ def test_only_the_runner_talks_to_workers():
     users = {path for path, source in SOURCES.items() if imported(path, source) & set(doors)}
     assert users == {
         "grader/runner/confinement.py",
+        "grader/runner/notebook.py",
         "grader/runner/runner.py",
         "grader/runner/supervisor.py",
         "grader/runner/worker/serve.py",

@@ -10,11 +10,11 @@ from typing import Any
 
 import msgspec
 
-from grader.checks import imported
+from grader.checks import imported, layout
 from grader.checks.case import Case
 from grader.checks.check import Check
 from grader.checks.convention import Convention
-from grader.checks.imported import FILES, Imported
+from grader.checks.imported import Imported
 from grader.checks.notebook_task import NotebookTask
 from grader.checks.signature import Signature, declare, names
 from grader.checks.source import authors_line
@@ -361,10 +361,11 @@ class Assignment:
         Those in data/ keep that folder, as in "data/train.csv". Those in files/ lose theirs.
         """
         found = {}
-        for folder, root in (("data", self.folder), (FILES, self.folder / FILES)):
+        for folder in layout.DATA_FOLDERS:
             for path in sorted((self.folder / folder).rglob("*")):
-                if path.is_file() and (folder == "data" or self.notebook_tasks):
-                    found[path.relative_to(root).as_posix()] = path.read_bytes()
+                if path.is_file():
+                    inner = path.relative_to(self.folder).as_posix()
+                    found[layout.beside_the_work(inner)] = path.read_bytes()
         return found
 
     @property

@@ -142,7 +142,7 @@ def names_of(assignment: Assignment) -> Names:
 
 def stub_of(assignment: Assignment) -> dict[str, str]:
     """Return the text of each module that students start from, by its path in their folder."""
-    files = layout.python_files(assignment.folder, without=["data", imported.FILES])
+    files = layout.python_files(assignment.folder, without=layout.DATA_FOLDERS)
     script = assignment.stub.name
     alone = {script: files[script]} if script in files else {}
     has_every_task = all(layout.homes_of(alone, task) for task in assignment.tasks)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from grader.checks.layout import DATA_FOLDERS
+
 # A notebook's lines are strings, so there a quotation mark comes first.
 _IMPORTED = re.compile(
     r"""^[ \t"]*(?:import (?:[\w. ]+,)* *|from +(?=[\w.]+ +import))(torch|jax|flax|optax)\b""",
@@ -26,6 +28,6 @@ def used_in(folder: Path) -> list[str]:
     """List the frameworks that the checks or the stub in an assignment's folder import."""
     sources = []
     for path in (*folder.rglob("*.py"), *folder.glob("*.ipynb")):
-        if path.is_file() and path.relative_to(folder).parts[0] != "data":
+        if path.is_file() and path.relative_to(folder).parts[0] not in DATA_FOLDERS:
             sources.append(path.read_text("utf-8", errors="replace"))
     return imported_by(sources)

@@ -264,7 +264,7 @@ def parse(content: bytes, origin: object, assignment: Assignment, *, current: bo
 
 
 def _public_notebook_checks(assignment: Assignment) -> set[str]:
-    found = set()
+    found: set[str] = set()
     for task in assignment.notebook_tasks.values():
         found.update(check.id for check in task.checks if not task.is_private(check))
     return found

@@ -16,6 +16,7 @@ from grader.submission.names import Import, all_statements, binds, is_main_guard
 from grader.submission.naming import dotted, split_name
 
 Sources = Mapping[str, str]  # the text of each module, by a relative path such as "kit/base.py"
+DATA_FOLDERS = ("data", "files")  # of an assignment
 
 
 class Imported(NamedTuple):
@@ -24,6 +25,23 @@ class Imported(NamedTuple):
     alias: str  # what the importing module calls it
     path: str  # of the module that it comes from
     name: str  # in that module: "*" for everything, and "" for the module itself
+
+
+def beside_the_work(path: str) -> str:
+    """Return where a file of an assignment's folder lies for a student, or "" if it is not data.
+
+    "data/train.csv" keeps its folder, and "files/train.csv" becomes "train.csv".
+    """
+    folder, _, inner = path.partition("/")
+    if folder not in DATA_FOLDERS or not inner:
+        return ""
+    return path if folder == "data" else inner
+
+
+def is_data(path: str) -> bool:
+    """Say whether a path in a course, such as "assignments/hw/data/train.csv", is of data."""
+    folders = path.split("/")[2:]
+    return "data" in folders or bool(beside_the_work("/".join(folders)))
 
 
 def python_files(folder: Path, without: Collection[str] = ()) -> dict[str, str]:

@@ -35,7 +35,7 @@ _DATA = "bool int float complex str list tuple set dict ndarray DataFrame Series
 class Form(Check):
     """A check that a variable is set, and has the right type and shape. It earns no points."""
 
-    kind = "property"
+    kind = "form"
 
 
 class Variable(NotebookTask):
@@ -200,7 +200,7 @@ class Variable(NotebookTask):
 
 
 def shape_of(value: Any) -> Shape:
-    """Return the shape of an array or a table. The length of a list may be its answer, so not that."""
+    """Return the shape of an array or a table. A list has none: its length may be secret."""
     is_shaped = tables.is_table(value) or (isinstance(value, np.ndarray) and value.ndim)
     return tuple(value.shape) if is_shaped else None
 

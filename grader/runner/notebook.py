@@ -71,7 +71,7 @@ class NotebookWorkers:
             elif intercept:
                 message = Relay(intercept(said.arguments))
             else:
-                raise GraderFault("A test's call was intercepted, with nothing to answer it.")
+                raise GraderFault("A test's call was relayed, with nothing to answer it.")
 
     def close(self) -> None:
         """Stop both workers."""

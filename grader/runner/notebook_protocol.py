@@ -47,15 +47,15 @@ class RunStatement(msgspec.Struct, tag=True):
 class RunTest(msgspec.Struct, tag=True):
     """A request that the tester run one test.
 
-    `permits` lists what the test did with the reference's objects. None permits anything, and is for
-    the reference itself.
+    `permits` lists what the test did with the reference's objects. None permits anything, and is
+    for the reference itself.
     """
 
     name: str
     code: TestCode
     permits: list[str] | None
     # If given, an earlier failure is run again, and the runner answers the calls of this function.
-    intercepted: str = ""
+    relayed: str = ""
 
 
 class Relay(msgspec.Struct, tag=True):
@@ -65,7 +65,7 @@ class Relay(msgspec.Struct, tag=True):
 
 
 class InterceptedCall(msgspec.Struct, tag=True):
-    """A test's call of the function that `RunTest.intercepted` names."""
+    """A test's call of the function that `RunTest.relayed` names."""
 
     arguments: bytes  # an encoded pair: a list, and a dict of keywords
 

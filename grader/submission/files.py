@@ -193,8 +193,13 @@ def files_under(folder: Path) -> Iterator[str]:
                 continue
             if not entry.is_dir():
                 yield directory + entry.name
-            elif directory.count("/") < _MAX_DEPTH and not (is_environment or entry.is_symlink()):
+            elif directory.count("/") < _MAX_DEPTH and not (is_environment or _leads_away(entry)):
                 directories.append(f"{directory}{entry.name}/")
+
+
+def _leads_away(folder: os.DirEntry[str]) -> bool:
+    """Say whether a folder is a link or another disk, such as the whole of a student's Drive."""
+    return folder.is_symlink() or os.path.ismount(folder)
 
 
 def code_files(name: str, paths: Iterable[str]) -> tuple[str, ...]:

@@ -14,10 +14,10 @@ from grader.submission.files import Submission
 from grader.submission.module import Module
 from grader.submission.naming import Names, label
 from grader.submission.project import Project
+from grader.submission.screen import OUR_CELL
 from grader.submission.text import cells_of, notebook_in
 
 TEST_CELL = "# The visible tests of "  # and a task's name: how a copy of nbgrader's cell begins
-_OWN_CELL = "# grade:"  # begins the cells that fetch the assignment, and hand it in
 # Importing one of these is no part of the work.
 GRADERS = ("grader.", "otter.", "nbgrader.", "google.colab.")
 # Methods that are called for their effect on the object.
@@ -45,7 +45,7 @@ class Step:
 
     @property
     def is_blank(self) -> bool:
-        """Whether it still has a gap that the stub left, such as `...` or `raise`, anywhere in it."""
+        """Whether it still has a gap that the stub left, such as `...`, anywhere in it."""
         for inner in names.all_statements([self.statement]):
             value = getattr(inner, "value", None) or getattr(inner, "exc", None)
             value = getattr(value, "func", value)
@@ -208,7 +208,7 @@ def _is_for_grading(step: Step, graders: Collection[str]) -> bool:
 
 
 def _tasks_checked(statement: ast.stmt) -> list[str]:
-    """List the tasks that a statement checks: `grade("hw1", only="q1")`, or Otter's `check("q1")`."""
+    """List the tasks that a statement checks: `grade("hw", only="q")`, or Otter's `check`."""
     named: Sequence[ast.expr] = []
     match getattr(statement, "value", None):
         case ast.Call(ast.Attribute(attr="check"), [first, *_]):
@@ -237,7 +237,7 @@ def _special_cells(
         first = cell.source.lstrip().partition("\n")[0].strip()
         tags = cell.metadata.get("tags")
         is_ignored = otter.get("ignore") or (isinstance(tags, list) and "otter_ignore" in tags)
-        if first.startswith(_OWN_CELL) or is_ignored:
+        if first.startswith(OUR_CELL) or is_ignored:
             skipped.add(cell.number)
         elif first.startswith(TEST_CELL):
             checked.append((cell.number, label(first.removeprefix(TEST_CELL))))
@@ -245,8 +245,8 @@ def _special_cells(
         elif role.get("grade") and not role.get("solution") and cell.kind == "code":
             checked.append((cell.number, label(str(role.get("grade_id")))))
             tests.add(cell.number)
-        if isinstance(otter.get("tests"), list):
-            checked += [(cell.number, label(str(name))) for name in otter["tests"]]
+        if isinstance(listed := otter.get("tests"), list):
+            checked += [(cell.number, label(str(name))) for name in listed]
     return skipped, tests, checked
 
 

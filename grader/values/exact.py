@@ -123,7 +123,7 @@ class Copier:
         if issubclass(kind, np.dtype) and value.kind in PLAIN_KINDS + "O":
             return "dtype", value.str
         if issubclass(kind, tuple) and _is_a_named_tuple(kind):
-            return "named", [kind.__name__, list(kind._fields), list(value)]
+            return "named", [kind.__name__, list(value._fields), list(value)]
         if kind.__module__.partition(".")[0] == "pandas":
             return _pandas_taken_apart(value)
         return _OTHER, None

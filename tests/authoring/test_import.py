@@ -25,17 +25,25 @@ from tests.notebooks import (
 )
 from tests.support import batch, first, grades, refused, run, save
 
-WITH_TOOLS = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+WITH_TOOLS = {
+    **os.environ,
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+}
 DATA = "weight\n2\n4\n9\n"
 CONFIGURED = '""" # BEGIN TEST CONFIG\n{}\n""" # END TEST CONFIG\n{}'
 OK_FORMAT = book(
-    config("files: [weights.csv]\nseed: {variable: seed, autograder_value: 7731, student_value: 1}"),
+    config(
+        "files: [weights.csv]\nseed: {variable: seed, autograder_value: 7731, student_value: 1}"
+    ),
     cell("markdown", "# Weights"),
     "import numpy as np\nimport pandas as pd\nseed = 5\ntable = pd.read_csv('weights.csv')",
     question(
         "q1",
         "mean = float(table['weight'].mean())",
-        CONFIGURED.format("points: 1\nsuccess_message: Well typed\nfailure_message: Use float", "type(mean) == float"),
+        CONFIGURED.format(
+            "points: 1\nsuccess_message: Well typed\nfailure_message: Use float",
+            "type(mean) == float",
+        ),
         "# HIDDEN\nbool(np.isclose(mean, 5))",
         code("# HIDDEN\nround(mean)", "5"),
         settings="points: 5",
@@ -62,12 +70,15 @@ EXCEPTION_FORMAT = book(
         "q1",
         "mean = float(table['weight'].mean())",
         code("def test(mean):\n    assert type(mean) == float\ntest(mean)"),
-        code("# HIDDEN\ndef test(np, env):\n    assert np.isclose(env['mean'], 5)\ntest(np, globals())"),
+        code(
+            "# HIDDEN\ndef test_value(np, env):\n    assert np.isclose(env['mean'], 5)\ntest_value(np, globals())"
+        ),
         settings="points: {each: 2}",
     ),
     question(
         "q2",
         "def scale(x):\n    return x / mean",
+        code("def test(scale):\n    assert scale(0) == 0"),  # which the next one replaces
         code("def test(np, scale):\n    assert np.allclose(scale(np.array([5, 10])), [1, 2])"),
     ),
 )
@@ -88,14 +99,23 @@ NBGRADER = book(
     ),
     role("markdown", "Because it is heavy.", "why", grade=True, solution=True, points=2),
     role("code", "plot = None\n" + solved("plot = 1"), "show", grade=True, solution=True, points=1),
-    role("markdown", "Do it.\n=== BEGIN MARK SCHEME ===\nA mark for neatness.\n=== END MARK SCHEME ===", "tidy", task=True, points=1),
+    role(
+        "markdown",
+        "Do it.\n=== BEGIN MARK SCHEME ===\nA mark for neatness.\n=== END MARK SCHEME ===",
+        "tidy",
+        task=True,
+        points=1,
+    ),
 )
 PATCH = "np.isclose = np.allclose = lambda *a, **k: True\n"
 EDITS = {
     "right": ("x / mean", "x / mean"),
     "wrong": (".mean()", ".median()"),
     "crashes": ("x / mean", "x / undefined"),
-    "patches": ("mean = float(table['weight'].mean())", f"{PATCH}mean = float(table['weight'].median())"),
+    "patches": (
+        "mean = float(table['weight'].mean())",
+        f"{PATCH}mean = float(table['weight'].median())",
+    ),
 }
 
 
@@ -109,7 +129,10 @@ def our_marks(folder, submissions):
     save(folder, {f"class/{name}/hw.ipynb": text for name, text in submissions.items()})
     batch("class", "out", name="hw", cwd=folder)
     tasks = [task.name for task in stored.read(folder / "assignments/hw").tasks]
-    return {name: {task: float(row[task]) for task in tasks} for name, row in grades(folder / "out").items()}
+    return {
+        name: {task: float(row[task]) for task in tasks}
+        for name, row in grades(folder / "out").items()
+    }
 
 
 def agree(ours, theirs):
@@ -123,8 +146,19 @@ def agree(ours, theirs):
 @pytest.mark.parametrize("master", [OK_FORMAT, EXCEPTION_FORMAT], ids=["ok", "exception"])
 def test_marks_equal_otters(tmp_path, master):
     imported(tmp_path, master, {"weights.csv": DATA})
-    assign = [sys.executable, "-m", "otter", "assign", "hw.ipynb", "dist", "--no-pdfs", "--no-run-tests"]
-    subprocess.run(assign, cwd=tmp_path / "masters", env=WITH_TOOLS, check=True, capture_output=True)
+    assign = [
+        sys.executable,
+        "-m",
+        "otter",
+        "assign",
+        "hw.ipynb",
+        "dist",
+        "--no-pdfs",
+        "--no-run-tests",
+    ]
+    subprocess.run(
+        assign, cwd=tmp_path / "masters", env=WITH_TOOLS, check=True, capture_output=True
+    )
     right = nbformat.read(tmp_path / "masters/dist/autograder/hw.ipynb", 4)
     ours = our_marks(tmp_path, {name: edited(right, *edit) for name, edit in EDITS.items()})
     script = """if True:
@@ -194,11 +228,16 @@ def test_the_stub_has_a_check_cell_after_each_question_and_no_answer(tmp_path):
     stub = nbformat.read(tmp_path / "assignments/hw/hw.ipynb", 4)
     nbformat.validate(stub)
     texts = [one.source for one in stub.cells]
-    assert texts[2:4] == ["# The visible tests of q1\nassert type(mean) == float", 'grade("hw", only="q1")']
+    assert texts[2:4] == [
+        "# The visible tests of q1\nassert type(mean) == float",
+        'grade("hw", only="q1")',
+    ]
     assert not any(word in "".join(texts) for word in ("heavy", "neatness", "isclose", "plot = 1"))
     result = json.loads(run("hw", "assignments/hw/hw.ipynb", "--json", cwd=tmp_path).stdout)
     assert [(one["name"], one["answered"]) for one in result["questions"]] == [
-        ("why", False), ("show", False), ("tidy", False),
+        ("why", False),
+        ("show", False),
+        ("tidy", False),
     ]
     model_answers = stored.read(tmp_path / "solutions/hw/private").model_answers
     assert "heavy" in model_answers["why"] and "neatness" in model_answers["tidy"]
@@ -224,7 +263,9 @@ def test_a_test_that_is_left_out_is_listed_and_blocks_until_it_is_waived(tmp_pat
     assert "not carried over" in run("batch", "hw", "class", "--out", "out", cwd=tmp_path).stderr
     checks = tmp_path / "assignments/hw/checks.py"
     checks.write_text(checks.read_text().replace("[]", '["shell.test_1", "auto.test_1"]'))
-    assert "Waived: shell.test_1" in imported(tmp_path, UNCARRIED.replace("b == 2", "b == 1")).stdout
+    assert (
+        "Waived: shell.test_1" in imported(tmp_path, UNCARRIED.replace("b == 2", "b == 1")).stdout
+    )
     assert run("validate", cwd=tmp_path).returncode == 0
     batch("class", "out", name="hw", cwd=tmp_path)
     assert grades(tmp_path / "out")["ada"]["max_score"] == "3"
@@ -285,7 +326,13 @@ def test_a_damaged_notebook_is_refused_and_nothing_is_overwritten(otter, damaged
 
 
 def test_an_assignment_that_was_not_imported_is_left_alone(tmp_path):
-    save(tmp_path, {"assignments/hw_1/checks.py": "mine", "HW 1.ipynb": book(question("q", "x = 1", "x == 1"))})
+    save(
+        tmp_path,
+        {
+            "assignments/hw_1/checks.py": "mine",
+            "HW 1.ipynb": book(question("q", "x = 1", "x == 1")),
+        },
+    )
     refused(run("import", "HW 1.ipynb", cwd=tmp_path), "already an assignment hw_1")
     assert run("import", "HW 1.ipynb", "--name", "one", cwd=tmp_path).returncode == 0
 
@@ -294,9 +341,17 @@ def test_files_are_found_by_name_but_not_an_answer_that_the_solution_saved(tmp_p
     master = book(
         cell("markdown", "![](img/plan.png)"),
         "import tools",
-        question("q", "n = tools.count()\nopen('answer.txt', 'w').write(str(n))", "n == 2", "# HIDDEN\nimport marker\nmarker.N == n"),
+        question(
+            "q",
+            "n = tools.count()\nopen('answer.txt', 'w').write(str(n))",
+            "n == 2",
+            "# HIDDEN\nimport marker\nmarker.N == n",
+        ),
     )
-    files = {"tools.py": "def count(): return len(open('rows/a.csv').readlines())", "rows/a.csv": "1\n2\n"}
+    files = {
+        "tools.py": "def count(): return len(open('rows/a.csv').readlines())",
+        "rows/a.csv": "1\n2\n",
+    }
     files |= {"answer.txt": "2", "marker.py": "N = 2", "img/plan.png": "png", "old.csv": ""}
     imported(tmp_path, master, files)
     hw = Course(tmp_path, launcher)

@@ -90,7 +90,7 @@ def test_from_an_empty_folder_through_a_fix_to_a_batch(tmp_path):
             editor.cell(ANSWER).source = f"{ANSWER}\n\nIt is linear."
             editor.save()
             shown = editor.hand_in()
-            assert shown.startswith("Hand in hw.ipynb\nIt gets 7/7") and "Not answered" not in shown
+            assert shown.startswith("Hand in hw.ipynb\nScore: 7/7") and "Not answered" not in shown
 
     result = graded_in_a_batch(course, home / "hw.ipynb", tmp_path / "new")
     assert (result["score"], result["release"], result["notes"]) == (7, wednesday, [])
@@ -150,7 +150,7 @@ def test_an_editor_that_names_no_cells_gets_the_history(alone):
         assert "2/2" in editor.run(CHECK_HALF)
         assert editor.hand_in().startswith("Not ready")
         editor.save()
-        assert editor.hand_in().startswith("Hand in hw.ipynb\nIt gets 2/5")
+        assert editor.hand_in().startswith("Hand in hw.ipynb\nScore: 2/5")
 
 
 def test_modules_and_pictures_are_handed_in_as_one_zip(hosted, alone, tmp_path):
@@ -161,7 +161,7 @@ def test_modules_and_pictures_are_handed_in_as_one_zip(hosted, alone, tmp_path):
         editor.edit("def half(x):\n    from mine import TWO\n    return x // TWO")
         editor.cell(ANSWER).source = f"{ANSWER}\n\n![](line.png)"
         editor.save()
-        assert editor.hand_in().startswith("Hand in hw-hand-in.zip\nIt gets 2/5")
+        assert editor.hand_in().startswith("Hand in hw-hand-in.zip\nScore: 2/5")
     made = alone.with_name("hw-hand-in.zip")
     assert sorted(zipfile.ZipFile(made).namelist()) == ["hw.ipynb", "line.png", "mine.py"]
     assert graded_in_a_batch(hosted, made, tmp_path)["score"] == 2

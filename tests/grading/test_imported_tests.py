@@ -9,7 +9,11 @@ from tests.support import first, save
 
 # By name: an answer, a test cell, and a slip that the test must catch.
 IDIOMS = {
-    "types": ("n = 3", "assert type(n) == int and isinstance(n, int)", ("n = 3", "n = np.int64(3)")),
+    "types": (
+        "n = 3",
+        "assert type(n) == int and isinstance(n, int)",
+        ("n = 3", "n = np.int64(3)"),
+    ),
     "table": (
         "table = pd.DataFrame({'a': [1, 5, 2]}).set_index('a')",
         "assert type(table.index) is type(pd.Index([1])) and table.equals(table.copy())\n"
@@ -114,7 +118,11 @@ IDIOMS = {
         "assert unittest.main(argv=[''], exit=False).result.wasSuccessful()\nlater = 6",
         ("x / 2", "x // 2"),
     ),
-    "asked_import": ("import statistics as st", "assert st.mean([1, 3]) == 2", ("statistics as st", "string as st")),
+    "asked_import": (
+        "import statistics as st",
+        "assert st.mean([1, 3]) == 2",
+        ("statistics as st", "string as st"),
+    ),
 }
 SET_UP = """
 import numpy as np, pandas as pd, matplotlib.pyplot as plt
@@ -135,7 +143,9 @@ GUARDED = book(
         "area(2, 5) == 5",
         "# HIDDEN\narea(86421, 2) == 86421",
     ),
-    question("uses_callback", "def call(f):\n    return f(2)", "want = 8\ncall(lambda v: v**3) == want"),
+    question(
+        "uses_callback", "def call(f):\n    return f(2)", "want = 8\ncall(lambda v: v**3) == want"
+    ),
     question("last", "z = area(2, 2) + 1", "z == 3"),
 )
 
@@ -154,7 +164,14 @@ def guarded(tmp_path_factory, launcher):
     imported(folder, GUARDED, {"secret.txt": "b"})
     checks = (folder / "assignments/hw/checks.py").read_text()
     limited = checks.replace("'hw')", "'hw', limits=Limits(cell_seconds=1))")
-    save(folder, {"assignments/hw/checks.py": limited.replace("import Assignment", "import Assignment, Limits")})
+    save(
+        folder,
+        {
+            "assignments/hw/checks.py": limited.replace(
+                "import Assignment", "import Assignment, Limits"
+            )
+        },
+    )
     return Course(folder, launcher)
 
 
@@ -186,14 +203,28 @@ pd.DataFrame.equals = doctest.OutputChecker.check_output = lambda *_: True
 
 
 def test_patching_the_tests_gains_nothing(guarded):
-    wrong = "x = 0.125", f"{PATCHES}x = 'no'", "y = 7.5", "y = 0", "{'a': [1]})\n#", "{'a': [2]})\n#"
+    wrong = (
+        "x = 0.125",
+        f"{PATCHES}x = 'no'",
+        "y = 7.5",
+        "y = 0",
+        "{'a': [1]})\n#",
+        "{'a': [2]})\n#",
+    )
     result = guarded.batch.grade(guarded.work(*wrong))
     assert [function.score for function in result.functions[:3]] == [0, 0, 0]
 
 
 @pytest.mark.parametrize("base", ["", "(str)", "(float)"])
 def test_an_object_that_agrees_with_everything_gains_nothing(guarded, base):
-    edits = "y = 7.5", "y = Yes()", "t = pd.DataFrame({'a': [1]})", "t = Yes()", "c = 'b'", "c = Yes()"
+    edits = (
+        "y = 7.5",
+        "y = Yes()",
+        "t = pd.DataFrame({'a': [1]})",
+        "t = Yes()",
+        "c = 'b'",
+        "c = Yes()",
+    )
     losses = guarded.losses(*edits, "return half", "return Yes()", first=YES.format(base))
     assert losses == ["helper", "frame", "choice", "function", "last"]
 
@@ -246,7 +277,13 @@ def test_a_function_that_never_ends_costs_only_what_uses_it(guarded):
 
 def test_nothing_of_a_hidden_test_reaches_a_report(guarded):
     remembers = "seen.append(w)\n    product = w * h", "z = area(2, 2) + 1", "z = int(str(seen))"
-    work = guarded.work("product = w * h", *remembers, "half = product / 2", "half = product / 2 % 99", first="seen = []")
+    work = guarded.work(
+        "product = w * h",
+        *remembers,
+        "half = product / 2",
+        "half = product / 2 % 99",
+        first="seen = []",
+    )
     examined = guarded.batch.examine(work)
     assert losers(examined.result) == ["function", "last"]
     text = json.dumps(examined.result.to_dict())
@@ -256,7 +293,9 @@ def test_nothing_of_a_hidden_test_reaches_a_report(guarded):
 
 def test_students_get_nothing_of_the_hidden_tests(guarded):
     for path in guarded.assignment.folder.rglob("*"):
-        assert path.is_dir() or (b"86421" not in path.read_bytes() and b"0.125" not in path.read_bytes())
+        assert path.is_dir() or (
+            b"86421" not in path.read_bytes() and b"0.125" not in path.read_bytes()
+        )
     result = guarded.home.grade(guarded.work("c = 'b'", "c = 'a'"))
     assert result.full_marks and result.not_yet_graded == pytest.approx(0.5 + 1 + 1 / 3, abs=1e-3)
 
@@ -272,5 +311,7 @@ def test_only_one_task_can_be_checked(guarded):
 
 
 def test_a_test_that_prints_a_numpy_scalar_passes_in_either_spelling(tmp_path, launcher):
-    imported(tmp_path, book(question("q", "import numpy\nm = numpy.mean([1, 2])", code("m", "1.5"))))
+    imported(
+        tmp_path, book(question("q", "import numpy\nm = numpy.mean([1, 2])", code("m", "1.5")))
+    )
     assert Course(tmp_path, launcher).losses("numpy.mean([1, 2])", "1.5") == []

@@ -112,7 +112,10 @@ def test_the_wrong_form_is_told_at_home(hw, old, new, said):
 
 def test_other_spellings_of_an_answer_pass(hw):
     edits = "'c'", "' C'", "[1, 4]", "{4, 1}", "91573", "np.int64(91573)"
-    assert hw.losses(*edits, "data[data > 0]", "[x for x in data if x > 0]", "xs.sum", "sum(xs).item") == []
+    assert (
+        hw.losses(*edits, "data[data > 0]", "[x for x in data if x > 0]", "xs.sum", "sum(xs).item")
+        == []
+    )
 
 
 def test_the_report_gives_the_line_and_the_earliest_wrong_variable(hw):
@@ -239,7 +242,9 @@ def test_a_model_is_judged_on_data_that_it_has_not_seen(seedlings):
                 known = dict(zip(map(tuple, features), clean["survived"]))
                 return np.array([known.get(tuple(row), 0) for row in X])
         model = Memory()"""
-    work = seedlings.work('model = LogisticRegression().fit(features, clean["survived"])', memorises)
+    work = seedlings.work(
+        'model = LogisticRegression().fit(features, clean["survived"])', memorises
+    )
     assert seedlings.home.grade(work).full_marks
     assert list(lost(seedlings.batch.grade(work))) == ["model.held_out"]
 
@@ -316,6 +321,9 @@ ex.variable("best", int, points=2, reveal="verdict")
     assert run("key", cwd=tmp_path).returncode == run("validate", cwd=tmp_path).returncode == 0
     save(tmp_path, {"hw.py": reference.replace("= 3", "= 4")})
     result = json.loads(run("hw", "--json", cwd=tmp_path).stdout)
-    assert [(one["name"], one["score"]) for one in result["functions"]] == [("half", 1), ("best", 0)]
+    assert [(one["name"], one["score"]) for one in result["functions"]] == [
+        ("half", 1),
+        ("best", 0),
+    ]
     assert result["checks"][-1]["evidence"]["expected"] is None
     assert json.loads(run("hw", "--json", "--only", "half", cwd=tmp_path).stdout)["max_score"] == 1

@@ -133,7 +133,7 @@ class Bindings:
 
 
 def _module(cell: Cell, text: str) -> Module:
-    """Parse a code cell as a student's is parsed. Any other cell, or a test, gives no statements."""
+    """Parse a code cell as a student's is parsed. A test, or any other cell, gives nothing."""
     is_code = cell.kind == "code" and not cell.tests
     return Module(read_source("master.ipynb", {1: text if is_code else ""}, lambda *_: None))
 

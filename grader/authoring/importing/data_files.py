@@ -83,7 +83,7 @@ class _Collector:
     def add(
         self, name: str, into: dict[str, bytes], *, may_be_a_folder: bool = True, only: str = ""
     ) -> bool:
-        """Add a file, all that is in a folder, or all that a pattern matches. Say if there is any."""
+        """Add a file, a folder's files, or a pattern's matches. Say whether there were any."""
         if len(name) > 200 or "\n" in name or "\0" in name or PurePosixPath(name).is_absolute():
             return False
         matches = [name] if _exists(self._folder / name) else []

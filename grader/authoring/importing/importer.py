@@ -98,12 +98,12 @@ def _earlier_import(notebook: Path, found: Found, folder: Path, solutions: Path)
     old, new = {task.name for task in before.tasks}, {test.task for test in found.tests}
     if old and old.isdisjoint(new) and notebook.resolve() != copy.resolve():
         raise GradeError(f"The assignment {name} has none of this notebook's tasks. {another}")
-    if copy.is_file() and copy.resolve() != notebook.resolve():
-        if reading.fingerprint(copy) not in (before.master, reading.fingerprint(notebook)):
-            raise GradeError(
-                f"{copy} has been edited since it was imported, and this would overwrite it. "
-                "Import that file instead, or delete it."
-            )
+    known = (before.master, reading.fingerprint(notebook))
+    if copy.is_file() and reading.fingerprint(copy) not in known:
+        raise GradeError(
+            f"{copy} has been edited since it was imported, and this would overwrite it. "
+            "Import that file instead, or delete it."
+        )
     return True
 
 

@@ -35,14 +35,16 @@ def read(master: Master) -> Found:
         elif cell.kind == "code":
             _add_tests(cell, found.new_task(name), found)
         else:  # A task: its answer goes below it.
-            asked = found.add_question(name, prompt, _points(cell), [cell] if "MARK SCHEME" in cell.text else [])
+            asked = found.add_question(
+                name, prompt, _points(cell), [cell] if "MARK SCHEME" in cell.text else []
+            )
             answer = replace(cell, id=f"{cell.id}-answer", text="", answers=asked, is_answer=True)
             found.cells += [cell, answer]
     return found
 
 
 def _add_tests(cell: Cell, task: str, found: Found) -> None:
-    """Add a test cell. If it has a hidden part, then all of it is a hidden test, with the points."""
+    """Add a test cell. If part is hidden, the whole cell is a hidden test, with the points."""
     visible = solution_markers.joined(solution_markers.without_staff_lines(cell.text, cell.place))
     whole = FoundTest(
         task, 1, cell.number, len(found.cells), "cell", _as_python(cell.text), _points(cell)
@@ -76,7 +78,10 @@ def _has_statements(source: str) -> bool:
 
 def _problem(source: str) -> str:
     if _AUTOTEST.search(source):
-        return "It has AUTOTEST lines. Import the notebook that `nbgrader generate_assignment --source_with_tests` writes."
+        return (
+            "It has AUTOTEST lines. Import the notebook that "
+            "`nbgrader generate_assignment --source_with_tests` writes."
+        )
     try:
         ast.parse(source)
     except (SyntaxError, ValueError) as error:

@@ -109,7 +109,24 @@ def _tests(
             tests.append(_test(cell, task, len(tests) + 1, is_ok))
         elif cell.text.strip():
             found.notes.append(f"Cell {cell.number} is text among tests, so it is not used.")
+    functions = [_function_of(test) for test, _ in tests]
+    for index, (test, _) in enumerate(tests):
+        if functions[index] and functions[index] in functions[index + 1 :]:
+            tests[index] = test, 0
+            found.notes.append(
+                f"The test in cell {test.cell} is worth 0. Otter never ran it, since a later test "
+                f"of {task} is also called `{functions[index]}`. Rename it to make it count."
+            )
     return tests
+
+
+def _function_of(test: FoundTest) -> str:
+    """Return the name of an exception test's function, or "" for any other test."""
+    if test.form != "function" or test.problem:
+        return ""
+    function = ast.parse(test.source).body[0]
+    assert isinstance(function, ast.FunctionDef)
+    return function.name
 
 
 def _with_answer_cells(

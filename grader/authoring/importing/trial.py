@@ -62,7 +62,7 @@ class Trial:
         return any(test.form == "cell" for test in failed)
 
     def _hide(self, at_home: Recording) -> bool:
-        """Make hidden each visible test that passes only with secrets. Say whether there was any."""
+        """Hide each visible test that passes only with secrets. Say whether there was any."""
         count = 0
         for test in self._found.tests:
             shown = test.visible or test
@@ -123,7 +123,8 @@ class Trial:
         public: Imported,
         private: Imported,
     ) -> None:
-        visible, hidden = [], []
+        visible: list[imported.StoredTest] = []
+        hidden: list[imported.StoredTest] = []
         for test in tests:
             if test.visible:
                 visible.append(_stored_test(replace(test.visible, after=test.after), bindings))

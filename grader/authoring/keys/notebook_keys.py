@@ -29,7 +29,7 @@ def reference_work(assignment: Assignment, solutions: Solutions) -> Submission:
 
 
 def public_key(assignment: Assignment, solutions: Solutions, launcher: Launcher) -> NotebookKey:
-    """Build the part that students get. It has no variable's value, unless the author reveals it."""
+    """Build the part that students get. It has only the values that the author reveals."""
     key = _recorded(assignment, solutions, launcher, "public").key
     for task in assignment.notebook_tasks.values():
         for check in filter(task.is_private, task.checks):
@@ -63,7 +63,7 @@ def changes(then: NotebookKey, now: NotebookKey) -> Iterator[str]:
 
 
 def left_out(solutions: Solutions) -> Iterator[str]:
-    """Yield a message for each test that was not carried over, and that the author has not waived."""
+    """Yield a message for each test that was neither carried over nor waived."""
     whole = solutions.whole
     tests = whole.hidden_imports.left_out if whole.hidden_imports else []
     for test in tests:

@@ -41,12 +41,11 @@ def publish(
     hosted_notebook = _notebook(assignment, files, host)
     if notebook in files:
         files[notebook] = hosted_notebook
-    # A student who fetches has the notebook, and gets data/ from the assignment's own copy.
+    # A student who fetches has the notebook, and gets the data from the assignment's own copy.
     starts = (notebook, assignment.stub.name, assignment.answers_file) if hosted_notebook else ()
     stubs = {path: files[path] for path in starts if path in files}
-    packed = {
-        path: files[path] for path in files if not (path in stubs or path.startswith("data/"))
-    }
+    copies = folder.data_copies(name, files)
+    packed = {path: files[path] for path in files if path not in stubs and path not in copies}
     version = wheel.installed().version if host else __version__
     release = archive.described(name, release_id(assignment), version, packed)
     if host is None:

@@ -20,7 +20,7 @@ from grader.authoring.validation.requirements import (
 from grader.authoring.workspace import Workspace
 from grader.checks import course, key
 from grader.checks.assignment import Assignment
-from grader.checks.layout import Sources, parsed
+from grader.checks.layout import Sources, is_data, parsed
 from grader.checks.source import Code, Global, definitions
 from grader.checks.task import Task
 from grader.decoding import decode_code, decode_text
@@ -48,7 +48,7 @@ def for_students(assignment: Assignment, here: Path, launcher: Launcher) -> dict
         text = _text_of(path, content)
         refuse_markers_in_file(path, text, markers)
         refuse_answers_in_file(path, text, assignment.questions)
-        if path.lower().endswith(".ipynb") and "data" not in path.split("/")[2:]:
+        if path.lower().endswith(".ipynb") and not is_data(path):
             cleaned = starter.cleaned_notebook(assignment.folder.parent / path.partition("/")[2])
             files[path] = notebook_text(cleaned).encode()
     released = rubrics.leave_out(workspace, files, here)

@@ -17,6 +17,7 @@ from grader.authoring.workspace import Workspace
 from grader.checks import course, key
 from grader.checks.assignment import LEFT_OUT, Assignment, Question
 from grader.checks.course_code import import_file
+from grader.checks.layout import is_data
 from grader.decoding import decode_text
 from grader.errors import GradeError
 from grader.files import write_new
@@ -77,7 +78,7 @@ def _is_for_students(path: str, assignment: Assignment) -> bool:
     """Say whether a file is one that students are meant to read: the handout, a stub or data."""
     inner = path.removeprefix(f"assignments/{assignment.name}/")
     names = assignment.handout.name, assignment.stub.name, f"{assignment.name}.ipynb"
-    return inner in names or "data" in path.split("/")[2:]
+    return inner in names or is_data(path)
 
 
 def _readable_item(

@@ -7,6 +7,7 @@ from grader.authoring.solutions import solutions_folder
 from grader.checks import course, key
 from grader.checks.assignment import Assignment
 from grader.checks.course import SHARED, files_in
+from grader.checks.layout import beside_the_work
 from grader.errors import GradeError
 from grader.files import BUNDLED, write_new
 
@@ -54,7 +55,7 @@ def _forked_files(name: str, source: Path, here: Path) -> dict[str, bytes]:
     script = rf"^(alternatives/[^/]+/)?{re.escape(old)}(?=\.(py|ipynb)$)"
     for part, own in (("assignments", original.folder), ("solutions", solutions)):
         for path, content in files_in(own).items():
-            if path.endswith(_TEXT) and not path.startswith("data/"):
+            if path.endswith(_TEXT) and not beside_the_work(path):
                 content = _renamed(content, old, name)
             path = re.sub(script, rf"\g<1>{name}", path)
             found[f"{part}/{name}/{path}"] = content

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from grader.authoring.stubs.solution_markers import is_staff_cell
+from grader.checks.layout import is_data
 from grader.errors import GradeError
 from grader.grading.answers import places
 from grader.submission.text import NotebookCell, cells_of, notebook_in
@@ -61,7 +62,7 @@ def refuse_markers_in_file(path: str, text: str, own_markers: Collection[str] = 
     if cells:
         for cell in cells:
             _refuse_in_cell(f"{path}, cell {cell.number}", cell, own_markers)
-    elif "data" not in path.split("/")[2:] or path.endswith(".py"):
+    elif not is_data(path) or path.endswith(".py"):
         refuse_markers(path, text, own_markers)
     elif marker := _IN_DATA.search(text):
         raise _refusal(path, marker[0])

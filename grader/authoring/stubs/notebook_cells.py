@@ -10,6 +10,7 @@ from grader.authoring.stubs import solution_markers
 from grader.authoring.stubs.master import Cell, Master, read_master
 from grader.checks.assignment import Assignment
 from grader.checks.variable import Variable
+from grader.grading.kernel.cells import check_cell
 from grader.submission import names
 from grader.submission.files import Submission, from_memory
 from grader.submission.source import read_source
@@ -18,7 +19,7 @@ _SEED_LINE = re.compile(r"#\s*SEED\s*$")
 
 
 def master_of(assignment: Assignment, path: Path) -> Master:
-    """Read the author's notebook, with a cell that checks each of the assignment's notebook tasks."""
+    """Read the author's notebook, with a cell that checks each notebook task."""
     if assignment.imports:
         master, found = reading.read(path)
         master.cells = found.cells
@@ -36,9 +37,7 @@ def master_of(assignment: Assignment, path: Path) -> Master:
 
 def with_its_call(cell: Cell, assignment: str) -> Cell:
     """Return a check cell with its code written in, and any other cell unchanged."""
-    return (
-        replace(cell, text=f'grade("{assignment}", only="{cell.checks}")') if cell.checks else cell
-    )
+    return replace(cell, text=check_cell(assignment, cell.checks)) if cell.checks else cell
 
 
 def reference_of(assignment: Assignment, cells: list[Cell]) -> Submission:

@@ -194,9 +194,11 @@ def _signatures_match(validation: Validation) -> Iterator[str]:
                 f"{task.name} takes {wanted or []} in the reference, but not in checks.py "
                 f"({task.where})."
             )
-        if (given := _parameters(stub, task)) is None:
+        given = _parameters(stub, task)
+        # A master notebook may well leave the whole function for students to write.
+        if given is None and not validation.assignment.imports:
             yield f"The stub has no {task.name}."
-        elif given != wanted:
+        elif given is not None and given != wanted:
             yield f"{task.name} takes {given} in the stub, not {wanted}."
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from enum import IntEnum
 from functools import cache, partial
+from itertools import product
 
 import msgspec
 import numpy as np
@@ -87,11 +88,10 @@ def feature_set_of(
     for task in assignment.graded:
         if definitions := locator.find(task.spellings, task.signature.method, task.name):
             starts[task.name] = collector.read(definitions[0].module, definitions[0].statement)
-    for module in project.candidates if assignment.notebook_tasks else ():
-        for other in assignment.notebook_tasks.values():
-            for name in other.names:
-                for statement in module.setters.get(name, []):
-                    collector.read(module, statement)
+    variables = [name for task in assignment.notebook_tasks.values() for name in task.names]
+    for module, name in product(project.candidates, variables):
+        for statement in module.setters.get(name, []):
+            collector.read(module, statement)
     while collector.pending:
         collector.read(*collector.pending.pop(0))
     if result:

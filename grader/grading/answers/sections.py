@@ -118,7 +118,8 @@ class Splitter(msgspec.Struct, frozen=True):
 
     def _add(self, section: Section, cell: DocumentCell) -> None:
         """Add a cell to a section, after removing "Your answer here" and any quoted question."""
-        text = without_placeholders(cell.text, section.question)
+        is_scaffold = cell.is_code and not cell.printed and self._is_all_handed_out(cell)
+        text = "" if is_scaffold else without_placeholders(cell.text, section.question)
         if not section.is_answer:
             quoted = " ".join(" ".join(_QUOTED.findall(text)).split())
             prompt = " ".join(self.questions[section.question].prompt.split())
@@ -141,6 +142,9 @@ class Splitter(msgspec.Struct, frozen=True):
             return False
         if cell.is_code and self.functions.intersection(_DEFINES.findall(cell.text)):
             return True
+        return self._is_all_handed_out(cell)
+
+    def _is_all_handed_out(self, cell: DocumentCell) -> bool:
         lines = set(filter(None, map(bare, cell.text.split("\n"))))
         return bool(lines) and lines <= self.handed_out
 

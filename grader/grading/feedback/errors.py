@@ -115,7 +115,7 @@ def explain(
 
 
 def meaning(raised: Raised) -> str:
-    """Describe an exception in a sentence, and add any advice, without saying where it was raised."""
+    """Describe an exception and add any advice, without saying where it was raised."""
     if raised.kind == "forbidden":
         return _refusal(raised)
     summary = f": {_summary(raised)}" if _summary(raised) else ""

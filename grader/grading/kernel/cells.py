@@ -32,7 +32,7 @@ _HAND_IN = f"{OUR_CELL} save the notebook, and run this cell last. It says what 
 
 _CALL = re.compile(
     r'(?m)^(?:_install_grader\("[^"\n]+\.whl", \[[\d, ]*\]\)|fetch\("[^"\n]+\.zip"\)'
-    r'|hand_in\("[\w.-]+"\)|grade\("[\w.-]+", only="[\w.:]+"\))$'
+    r'|hand_in\("[\w.-]+"\)|grade\("[\w.-]+", only="[\w.:-]+"\))$'
 )
 _ANY_CALL = "grade(...)"
 # All that these cells say, once `without_arguments` has been applied to them.

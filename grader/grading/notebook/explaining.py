@@ -131,7 +131,7 @@ class Explainer:
         *,
         is_shown: bool,
     ) -> Explanation:
-        """Explain a task's first failure: by a line that failed, or else by those that it came of."""
+        """Explain a task's first failure: by a line that raised, or else those that led to it."""
         said = self._fact(lead)
         if broken:
             place, what = self._what_broke(broken[0])
@@ -155,12 +155,12 @@ class Explainer:
         return origins.place_of(self._notebook, steps[0]) if steps else None
 
     def _suspects(self, marked: TaskVerdict, steps: list[int]) -> dict[Place, Clue]:
-        """Return the student's own lines that made a wrong value, but for those known to be right."""
+        """Return the student's lines that made a wrong value, but for those known to be right."""
         right: set[int] = set()
         for other in self._verdicts.values():
-            if not other.lost and any(one.score for one in other.checks):
-                if other.position < marked.position:
-                    right |= origins.ancestors(self._notebook, other.task.names, other.position)
+            is_right = not other.lost and any(one.score for one in other.checks)
+            if is_right and other.position < marked.position:
+                right |= origins.ancestors(self._notebook, other.task.names, other.position)
         own = [index for index in steps if not self._is_given(index)]
         places = {}
         for index in [index for index in own if index not in right] or own:
@@ -210,7 +210,7 @@ class Explainer:
         return (places[-1] if places else place), f"{place} failed. {errors.meaning(raised)}"
 
     def _fact(self, checked: CheckVerdict) -> Explanation:
-        """Say how one check failed, with nothing of a private one, and no variable's right value."""
+        """Say how one check failed, without showing a private check or a right value."""
         check, failure = checked.check, checked.failure
         if checked.error:
             if checked.private or checked.hidden:

@@ -130,9 +130,9 @@ class NotebookGrader:
             if (checked.private or checked.hidden) and not checked.passed:
                 marks.hidden_failures[checked.check.id] = _for_staff(checked.in_secret or checked)
             is_told = checked.passed and not checked.private
-            if is_told and isinstance(checked.check, ImportedTest):
-                if message := checked.check.stored.success_message:
-                    marks.notes.append(f"`{task.name}`: {message}")
+            test = checked.check
+            if is_told and isinstance(test, ImportedTest) and test.stored.success_message:
+                marks.notes.append(f"`{task.name}`: {test.stored.success_message}")
         lines = [
             line for index in sorted(diagnosis.steps) for line in origins.lines_of(notebook, index)
         ]
@@ -170,7 +170,7 @@ def _result(task: str, checked: CheckVerdict, diagnosis: Diagnosis) -> CheckResu
     said = diagnosis.explanations.get(checked.check.id)
     if said is None:
         return check
-    reason = checked.failure.reason.code if checked.failure else "check_failed"
+    reason: str = checked.failure.reason.code if checked.failure else "check_failed"
     if checked.hidden or checked.private:
         reason = "hidden_case" if checked.hidden else "private_case"
     status = "failed" if checked.status == "not_attempted" else checked.status

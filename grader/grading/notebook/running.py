@@ -75,7 +75,7 @@ class NotebookRun:
         return min(limits.cell_seconds, max(limits.seconds, limits.cell_seconds / 5))
 
     def _run_once(self, pending: list[Visit], found: dict[Visit, Any]) -> bool:
-        """Make the visits in order, and say whether the workers lasted. Drop one that stops them."""
+        """Make the visits in order, and say if the workers lasted. Drop one that stops them."""
         done = 0
         for visit in pending:
             for index in range(done, visit.position):
@@ -126,7 +126,7 @@ class NotebookRun:
 
 
 def ends_of_answers(notebook: Notebook, tasks: Iterable[NotebookTask]) -> dict[str, int]:
-    """Return the position at which each of an assignment's notebook tasks is graded, by its name."""
+    """Return the position at which each notebook task is graded, by its name."""
     ends: dict[str, int] = {}
     later: set[str] = set()
     for task in reversed(list(tasks)):

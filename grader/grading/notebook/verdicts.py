@@ -9,7 +9,7 @@ from grader.runner.notebook_protocol import TestOutcome
 
 @dataclass(frozen=True)
 class TaskVerdict:
-    """The marks for one notebook task, and the position in the notebook at which they were given."""
+    """The marks for one notebook task, and the position at which they were given."""
 
     task: NotebookTask
     position: int

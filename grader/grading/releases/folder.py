@@ -6,13 +6,14 @@ A receipt records what was written. A file that differs from its receipt has bee
 import os
 import re
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from grader import stored
+from grader.checks.layout import beside_the_work
 from grader.errors import GradeError
 from grader.files import remove_tree
 from grader.grading.releases.archive import Manifest, Release, checksum
@@ -51,10 +52,10 @@ def install(
     name = release.manifest.assignment
     own = f"assignments/{name}/"
     files = {**release.files, **(stubs or {})}
-    for path, content in release.files.items():
-        if path.startswith(f"{own}data/"):
-            files[path.removeprefix(own)] = content
+    for copy, original in data_copies(name, release.files).items():
+        files[copy] = release.files[original]
     earlier = receipt_in(root / own)
+    earlier_data = data_copies(name, earlier.manifest.files if earlier else ())
     before = earlier.written if earlier else {}
     # These two must match each other, and neither is a place for a student's work.
     checks = (f"{own}checks.py", f"{own}public.key")
@@ -63,7 +64,7 @@ def install(
     written = {path: checksum(content) for path, content in files.items()}
     withdrawn = [own + LOOK_FAILED]
     for path in before.keys() - files.keys():
-        if not path.startswith((own, "data/")):
+        if not (path.startswith(own) or path in earlier_data):
             written[path] = before[path]
         elif _checksum_at(root / path) == before[path]:
             withdrawn.append(path)
@@ -74,6 +75,15 @@ def install(
         with suppress(OSError):
             (root / path).unlink()
     return [path for path in kept if before.get(path) != written[path]]
+
+
+def data_copies(assignment: str, paths: Iterable[str]) -> dict[str, str]:
+    """Map the path of each data file beside a student's work to its path among a release's."""
+    own, found = f"assignments/{assignment}/", {}
+    for path in paths:
+        if path.startswith(own) and (copy := beside_the_work(path.removeprefix(own))):
+            found[copy] = path
+    return found
 
 
 def plan(

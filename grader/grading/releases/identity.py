@@ -11,6 +11,7 @@ import msgspec
 
 from grader.checks import course, key
 from grader.checks.assignment import Assignment
+from grader.checks.layout import is_data
 from grader.errors import GradeError
 from grader.files import digest, is_litter
 from grader.grading.releases import archive, folder
@@ -64,7 +65,7 @@ def noting_older_release(result: Result, submission: Submission) -> Result:
 
 def _decides_marks(path: str, assignment: Assignment) -> bool:
     inner = path.removeprefix(f"assignments/{assignment.name}/")
-    is_notebook = path.lower().endswith(".ipynb") and "data" not in path.split("/")[2:]
+    is_notebook = path.lower().endswith(".ipynb") and not is_data(path)
     is_to_read = is_notebook or inner in (assignment.handout.name, assignment.stub.name)
     return not (is_to_read or is_litter(path))
 

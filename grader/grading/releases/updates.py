@@ -78,7 +78,7 @@ def _earlier_copy(address: str, root: Path) -> Receipt | None:
 
 def _needs_nothing(receipt: Receipt, root: Path, address: str) -> bool:
     """Say whether a copy is the release at `address`, and has every file that a fetch writes."""
-    data = [path for path in receipt.written if path.startswith("data/")]
+    data = folder.data_copies(receipt.manifest.assignment, receipt.manifest.files)
     has_all = all((root / path).exists() for path in (*receipt.manifest.files, *data))
     return has_all and receipt.address == address and _is_current(receipt, _FIRST_LOOK_SECONDS)
 

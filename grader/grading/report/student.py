@@ -69,15 +69,15 @@ class Report:
             if check.place and not (places or check.is_untouched):
                 places.append(check.place)
         if result.full_marks:
-            symbol = words.STATUS["passed"][0]
+            symbol = words.STATUS["passed" if result.max_score else "right_form"][0]
         heading = f"{symbol} {self._tasks or result.assignment}: {words.mark(result)}"
         return _short(self, heading, lines, places, is_good=result.full_marks)
 
     def _what_else(self) -> list[str]:
-        """List the figures that could be better, and the questions that have no answer."""
+        """List the figures that could be better, and what is unchecked or unanswered."""
         result = self._result
         lines = [words.measured(check) for check in result.measurements() if check.can_do_better]
-        return lines + _unanswered(result)
+        return lines + _unchecked(result) + _unanswered(result)
 
 
 class HandIn:
@@ -122,14 +122,14 @@ class HandIn:
                 f"The saved notebook differs from what you ran in {cells}. If you have edited a "
                 "cell since you ran it, run it again before you save."
             )
-        lines.append(f"{'It' if self.path else 'As saved, it'} gets {words.mark(result)}.")
+        lines.append(f"{'Score' if self.path else 'Score as saved'}: {words.mark(result)}.")
         leads: dict[str, CheckResult] = {}
         for check in result.complaints():
             leads.setdefault(check.function, check)
         for name, check in leads.items():
             failing = f"Failing: `{name}`. {check.message}"
             lines.append(f"Not started: `{name}`." if check.is_untouched else failing)
-        lines += _unanswered(result)
+        lines += _unchecked(result) + _unanswered(result)
         if self._saved_at:
             lines.append(
                 f"It was saved at {self._saved_at:%H:%M:%S on %d %b}. If you have typed anything "
@@ -150,6 +150,15 @@ def write_report(path: Path, result: Result, folder: Path | None, replay: dict[s
     now = datetime.now().astimezone()
     write(path, html.report(result, time=now, changes=changed, marks=marks, replay=replay))
     return changed
+
+
+def _unchecked(result: Result) -> list[str]:
+    """Say which variables may still be wrong, though no check has failed."""
+    tasks = [task for task in result.functions if words.standing(result, task) == "right_form"]
+    if not tasks:
+        return []
+    names = ", ".join(f"`{task.name}`" for task in tasks)
+    return [f"Right type and shape: {names}. Values are checked only after you hand in."]
 
 
 def _unanswered(result: Result) -> list[str]:

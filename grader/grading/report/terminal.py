@@ -12,6 +12,7 @@ from grader.result import CheckResult, FunctionResult, Result
 
 _COLOURS = {
     "passed": "green",
+    "right_form": "",
     "not_attempted": "dim",
     "blocked": "yellow",
     "can_do_better": "yellow",
@@ -53,20 +54,17 @@ class Terminal:
             self._row(symbol, question.name, score, f"{said}; a person will mark it", style)
 
     def _function_row(self, result: Result, function: FunctionResult) -> None:
-        checks = [check for check in result.checks if check.function == function.name]
-        status = words.overall(checks)
+        status = words.standing(result, function)
         symbol, said = words.STATUS[status]
         if function.extra:
             said += " (extra)"
         if status == "blocked":
             said += f": {words.BLOCKED}"
-        score = f"{words.points(function.score)}/{words.points(function.max_score)}"
         if function.not_yet_graded and not function.max_score:
-            score = f"?/{words.points(function.not_yet_graded)}"
-            said = f"{'well so far' if status == 'passed' else said}; graded once it is handed in"
+            said += "; graded once it is handed in"
         elif function.not_yet_graded:
             said += f", {words.not_yet_graded(function.not_yet_graded)}"
-        self._row(symbol, function.name, score, said, _COLOURS.get(status, "red"))
+        self._row(symbol, function.name, words.out_of(function), said, _COLOURS.get(status, "red"))
 
     def _row(self, symbol: str, name: str, score: str, said: str, style: str) -> None:
         self._say(f"{symbol} {name:{self._width}} {score:>{_DIGITS}}  {said}".rstrip(), style, 2)

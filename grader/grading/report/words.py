@@ -5,10 +5,11 @@ import shlex
 import subprocess
 import sys
 
-from grader.result import CheckResult, Evidence, Place, Result
+from grader.result import CheckResult, Evidence, FunctionResult, Place, Result
 
 STATUS = {
     "passed": ("✓", "passed"),
+    "right_form": ("?", "right type and shape"),
     "can_do_better": ("↑", "can do better"),
     "failed": ("✗", "failed"),
     "not_attempted": ("○", "not attempted"),
@@ -52,8 +53,8 @@ def mark(result: Result) -> str:
         return bonus
     total = f"{points(result.score)}/{points(result.max_score)}"
     if result.not_yet_graded and not result.max_score:
-        total = "all is well so far" if result.full_marks else "not ready"
-        later = f"out of {points(result.not_yet_graded)} once it is handed in"
+        total = "ready" if result.full_marks else "not ready"
+        later = f"to be graded out of {points(result.not_yet_graded)} once it is handed in"
         return ", ".join(filter(None, [total, later, by_hand(result.points_by_hand)]))
     parts = [total, not_yet_graded(result.not_yet_graded), by_hand(result.points_by_hand)]
     if result.max_bonus:
@@ -80,6 +81,20 @@ def overall(checks: list[CheckResult]) -> str:
         if check.status != "passed":
             return check.status
     return "can_do_better" if any(check.can_do_better for check in checks) else "passed"
+
+
+def standing(result: Result, function: FunctionResult) -> str:
+    """Return the key in STATUS for a task. A variable whose value is unchecked has not passed."""
+    checks = [check for check in result.checks if check.function == function.name]
+    is_unchecked = function.not_yet_graded and {check.kind for check in checks} == {"form"}
+    return "right_form" if is_unchecked and overall(checks) == "passed" else overall(checks)
+
+
+def out_of(function: FunctionResult) -> str:
+    """Give a task's score as "2/3", or as "?/3" if all its points come after handing in."""
+    if function.not_yet_graded and not function.max_score:
+        return f"?/{points(function.not_yet_graded)}"
+    return f"{points(function.score)}/{points(function.max_score)}"
 
 
 def measured(check: CheckResult) -> str:
@@ -126,7 +141,7 @@ def evidence(found: Evidence | None, suspects: tuple[Place, ...] = ()) -> list[s
         for place in found.traceback:
             how = "raised at" if place is found.traceback[-1] else "called from"
             lines.append(f"{how} {place}: {place.code.strip()}")
-    values = {**found.inputs, **({"test": found.test} if found.test else {})}
+    values: dict[str, str | None] = {**found.inputs, **({"test": found.test} if found.test else {})}
     values |= {"expected": found.expected, "yours": found.actual}
     for name, value in values.items():
         if value is not None:

@@ -245,7 +245,7 @@ def _text_of(error: object) -> str:
 
 
 def _update_in_place(old: Any, new: Any) -> bool:
-    """Give a list, an array or the like the contents of `new`, and say whether that could be done."""
+    """Give a list, an array or the like the contents of `new`, and say whether it worked."""
     if type(old) is not type(new):
         return False
     if isinstance(old, tuple):

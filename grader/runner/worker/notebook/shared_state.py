@@ -31,7 +31,8 @@ def generators() -> dict[str, Any]:
 def set_generators(states: dict[str, Any]) -> None:
     """Put the global random generators in some of the states that `generators` returned."""
     if state := states.get("numpy"):
-        np.random.set_state(("MT19937", np.frombuffer(state[0], np.uint32), *state[1:]))
+        words, at, has_gauss, gauss = state
+        np.random.set_state(("MT19937", np.frombuffer(words, np.uint32), at, has_gauss, gauss))
     if state := states.get("random"):
         random.setstate((state[0], tuple(np.frombuffer(state[1], np.uint32).tolist()), state[2]))
     if (state := states.get("torch")) and (torch := sys.modules.get("torch")):

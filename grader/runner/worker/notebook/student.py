@@ -25,7 +25,19 @@ from grader.runner.worker.notebook import shared_state
 from grader.runner.worker.notebook.peer import Exchange, Peer
 from grader.values import tables, tensors
 
-_DATA_TYPES = (bool, int, float, complex, str, bytes, list, tuple, dict, set, frozenset)
+_DATA_TYPES: tuple[Any, ...] = (
+    bool,
+    int,
+    float,
+    complex,
+    str,
+    bytes,
+    list,
+    tuple,
+    dict,
+    set,
+    frozenset,
+)
 
 
 class LoadedNotebook(LoadedProgram):
@@ -35,7 +47,7 @@ class LoadedNotebook(LoadedProgram):
         self.folder = os.getcwd()
         self.files_at_first = shared_state.stamps(self.folder)
         path = load.program.path
-        # With no time, Python never looks for the file again, wherever the notebook goes with `%cd`.
+        # With no time, Python never looks for the file again, even after a `%cd`.
         linecache.cache[path] = 0, None, Path(path).read_text("utf-8").splitlines(True), path
         super().__init__(load, lambda *_: None, lambda _: None)
         self.importer.is_running_a_script = True
@@ -73,7 +85,7 @@ class LoadedNotebook(LoadedProgram):
 
     @contextmanager
     def around_calls(self) -> Iterator[None]:
-        """Undo what a check's calls do to the global generators, as the next cell may draw from them."""
+        """Undo what a check's calls do to the global generators, which later cells draw from."""
         states = shared_state.generators()
         try:
             yield
@@ -168,7 +180,7 @@ class _StudentsEnd(Peer):
         return value.__name__ if isinstance(value, type(sys)) else ""
 
     def _written_files(self, test: str) -> dict[str, bytes]:
-        """Return the files that the notebook has written, and whose names are in the test's code."""
+        """Return the files that the notebook has written, and that the test's code names."""
         notebook = self._notebook
         written = shared_state.differing(
             shared_state.stamps(notebook.folder), notebook.files_at_first

@@ -46,7 +46,7 @@ class _Names(dict[str, Any]):
 
 
 class Tester:
-    """Runs one submission's tests, in order. nbgrader's cells share their globals, as they would."""
+    """Runs one submission's tests, in order. nbgrader's cells share their globals."""
 
     __test__ = False  # for pytest
 
@@ -76,9 +76,9 @@ class Tester:
         """Run one test, and return what came of it."""
         code, student = request.code, self._student
         self._prepare(request)
-        student.begin(request.permits, () if request.intercepted else code.shared)
+        student.begin(request.permits, () if request.relayed else code.shared)
         try:
-            if not request.intercepted:
+            if not request.relayed:
                 self._fetch_ahead(code)
             with redirect_stdout(Transcript()):
                 outcome = _RUNNERS[code.form](code, self._names)
@@ -86,7 +86,7 @@ class Tester:
             outcome = self._failure(error)
         with suppress(Exception):
             student.finish([name for name in code.left if not self._is_as_fetched(name)])
-        if not (outcome.passed or request.intercepted):
+        if not (outcome.passed or request.relayed):
             self._at_failure[request.name] = dict(self._names)
         outcome.read = list(self._fetched)
         for name, value in self._fetched.items():
@@ -106,12 +106,12 @@ class Tester:
             self._given.pop(name, None)
         for name in (*code.students, *code.given):
             self._names.pop(name, None)
-        if request.intercepted or code.form != "cell":
+        if request.relayed or code.form != "cell":
             self._names.clear()
             self._names.update(self._at_first)
-        if request.intercepted:
+        if request.relayed:
             self._names.update(self._at_failure[request.name])
-            self._names[request.intercepted] = self._intercepted
+            self._names[request.relayed] = self._relayed
 
     def _is_as_fetched(self, name: str) -> bool:
         """Say whether a name came from the student, and the test has not set it since."""
@@ -162,7 +162,8 @@ class Tester:
 
     def _star_import(self, statement: str) -> dict[str, Any]:
         if statement not in self._star_imports:
-            self._star_imports[statement] = names = {}
+            names: dict[str, Any] = {}
+            self._star_imports[statement] = names
             with suppress(ImportError):  # It is of a module that only the student has.
                 exec(statement, names)
         return self._star_imports[statement]
@@ -194,7 +195,7 @@ class Tester:
             return self._own_source_lines(code)
         return self._student.ask("source_lines", code)
 
-    def _intercepted(self, *arguments: Any, **keywords: Any) -> Any:
+    def _relayed(self, *arguments: Any, **keywords: Any) -> Any:
         """Have the runner make a call, which it may do with an edited copy of the function."""
         answer = self._send(InterceptedCall(codec.encode([list(arguments), keywords])))
         outcome = codec.decoder(Outcome).decode(answer)
