@@ -64,7 +64,7 @@ class Relay(msgspec.Struct, tag=True):
     content: bytes
 
 
-class InterceptedCall(msgspec.Struct, tag=True):
+class RelayedCall(msgspec.Struct, tag=True):
     """A test's call of the function that `RunTest.relayed` names."""
 
     arguments: bytes  # an encoded pair: a list, and a dict of keywords
@@ -88,5 +88,5 @@ class TestOutcome(msgspec.Struct, tag=True):
     permits: list[str] = []  # what it did with the student's objects
 
 
-FromTester = Relay | InterceptedCall | TestOutcome
+FromTester = Relay | RelayedCall | TestOutcome
 ToWorker = RunStatement | RunTest | Relay

@@ -18,7 +18,7 @@ from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from typing import Any
 
-from grader.runner.notebook_protocol import InterceptedCall, Relay, RunTest, TestCode, TestOutcome
+from grader.runner.notebook_protocol import RelayedCall, Relay, RunTest, TestCode, TestOutcome
 from grader.runner.protocol import Outcome
 from grader.runner.worker import surroundings
 from grader.runner.worker.notebook import proxies
@@ -33,7 +33,7 @@ _NUMPY_SCALAR = re.compile(r"np\.(?:(True|False)_|(?:float|u?int|str_)\d*\(([^()
 _QUOTED_NAME = re.compile(r"""["'](?:__main__\.)?([A-Za-z_]\w*)["']""")
 _NAMES_A_FILE = re.compile(r"""\w\.[A-Za-z]\w{0,7}["']""")
 _LOOKS_AT_GLOBALS = {"globals", "locals", "vars", "dir", "env"}
-Send = Callable[[Relay | InterceptedCall], bytes]  # to the runner, and waits for its answer
+Send = Callable[[Relay | RelayedCall], bytes]  # to the runner, and waits for its answer
 
 
 class _Names(dict[str, Any]):
@@ -197,7 +197,7 @@ class Tester:
 
     def _relayed(self, *arguments: Any, **keywords: Any) -> Any:
         """Have the runner make a call, which it may do with an edited copy of the function."""
-        answer = self._send(InterceptedCall(codec.encode([list(arguments), keywords])))
+        answer = self._send(RelayedCall(codec.encode([list(arguments), keywords])))
         outcome = codec.decoder(Outcome).decode(answer)
         if outcome.raised:
             kinds = [getattr(builtins, name, None) for name in outcome.raised.bases]
