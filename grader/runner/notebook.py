@@ -7,8 +7,8 @@ import msgspec
 from grader.errors import GraderFault
 from grader.reason import because
 from grader.runner.notebook_protocol import (
+    DivertedCall,
     FromTester,
-    RelayedCall,
     Relay,
     RunStatement,
     RunTest,
@@ -21,7 +21,7 @@ from grader.runner.runner import Runner
 from grader.runner.supervisor import Supervisor
 
 _from_tester = msgspec.msgpack.Decoder(FromTester).decode
-Relay = Callable[[bytes], bytes]  # from a call's arguments to its outcome, both encoded
+Divert = Callable[[bytes], bytes]  # from a call's arguments to its outcome, both encoded
 
 
 class NotebookWorkers:
@@ -54,11 +54,11 @@ class NotebookWorkers:
         return self._supervised(self._student, lambda: self._student.call(self._program, request))
 
     def run_test(
-        self, request: RunTest, seconds: float, intercept: Relay | None = None
+        self, request: RunTest, seconds: float, divert: Divert | None = None
     ) -> TestOutcome:
         """Run one test in the tester, and pass on all that it and the student's worker say.
 
-        Each of the two may take `seconds`. `intercept` answers each `RelayedCall`.
+        Each of the two may take `seconds`. `divert` answers each `DivertedCall`.
         """
         testers, students = Budget(seconds), Budget(seconds)
         message: ToWorker = request
@@ -66,12 +66,12 @@ class NotebookWorkers:
             said = _from_tester(self._content(self._tester, message, testers))
             if isinstance(said, TestOutcome):
                 return said
-            if not isinstance(said, RelayedCall):
+            if not isinstance(said, DivertedCall):
                 message = Relay(self._content(self._student, said, students))
-            elif intercept:
-                message = Relay(intercept(said.arguments))
+            elif divert:
+                message = Relay(divert(said.arguments))
             else:
-                raise GraderFault("A test's call was relayed, with nothing to answer it.")
+                raise GraderFault("A test's call was diverted, with nothing to answer it.")
 
     def close(self) -> None:
         """Stop both workers."""

@@ -55,7 +55,7 @@ class RunTest(msgspec.Struct, tag=True):
     code: TestCode
     permits: list[str] | None
     # If given, an earlier failure is run again, and the runner answers the calls of this function.
-    relayed: str = ""
+    diverted: str = ""
 
 
 class Relay(msgspec.Struct, tag=True):
@@ -64,8 +64,8 @@ class Relay(msgspec.Struct, tag=True):
     content: bytes
 
 
-class RelayedCall(msgspec.Struct, tag=True):
-    """A test's call of the function that `RunTest.relayed` names."""
+class DivertedCall(msgspec.Struct, tag=True):
+    """A test's call of the function that `RunTest.diverted` names."""
 
     arguments: bytes  # an encoded pair: a list, and a dict of keywords
 
@@ -88,5 +88,5 @@ class TestOutcome(msgspec.Struct, tag=True):
     permits: list[str] = []  # what it did with the student's objects
 
 
-FromTester = Relay | RelayedCall | TestOutcome
+FromTester = Relay | DivertedCall | TestOutcome
 ToWorker = RunStatement | RunTest | Relay

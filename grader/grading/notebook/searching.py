@@ -115,7 +115,7 @@ class Searcher:
     def _as_a_rule(self, test: Check, function: str) -> _Replay:
         assert isinstance(test, ImportedTest)
         request = tests.request_for(test, self._permits, self._run)
-        request.relayed = function
+        request.diverted = function
 
         def replay(proxy: FunctionProxy) -> tuple[bool, Case | None]:
             """Say whether the test passes, and return the last call that it made."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from grader.runner.notebook_protocol import RelayedCall, Relay, RunStatement, RunTest, ToWorker
+from grader.runner.notebook_protocol import DivertedCall, Relay, RunStatement, RunTest, ToWorker
 from grader.runner.protocol import Load, Outcome
 from grader.runner.worker.notebook.student import LoadedNotebook
 from grader.runner.worker.notebook.tester import Tester
@@ -39,5 +39,5 @@ class NotebookRequests:
             return Outcome(raised=self._notebook.run_step(request))
         return Outcome(self._notebook.serve(request.content))
 
-    def _send(self, message: Relay | RelayedCall) -> bytes:
+    def _send(self, message: Relay | DivertedCall) -> bytes:
         return self._interject(_encode(message))

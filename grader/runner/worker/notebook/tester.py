@@ -18,7 +18,7 @@ from collections.abc import Callable
 from contextlib import redirect_stdout, suppress
 from typing import Any
 
-from grader.runner.notebook_protocol import RelayedCall, Relay, RunTest, TestCode, TestOutcome
+from grader.runner.notebook_protocol import DivertedCall, Relay, RunTest, TestCode, TestOutcome
 from grader.runner.protocol import Outcome
 from grader.runner.worker import surroundings
 from grader.runner.worker.notebook import proxies
@@ -33,7 +33,7 @@ _NUMPY_SCALAR = re.compile(r"np\.(?:(True|False)_|(?:float|u?int|str_)\d*\(([^()
 _QUOTED_NAME = re.compile(r"""["'](?:__main__\.)?([A-Za-z_]\w*)["']""")
 _NAMES_A_FILE = re.compile(r"""\w\.[A-Za-z]\w{0,7}["']""")
 _LOOKS_AT_GLOBALS = {"globals", "locals", "vars", "dir", "env"}
-Send = Callable[[Relay | RelayedCall], bytes]  # to the runner, and waits for its answer
+Send = Callable[[Relay | DivertedCall], bytes]  # to the runner, and waits for its answer
 
 
 class _Names(dict[str, Any]):
@@ -76,9 +76,9 @@ class Tester:
         """Run one test, and return what came of it."""
         code, student = request.code, self._student
         self._prepare(request)
-        student.begin(request.permits, () if request.relayed else code.shared)
+        student.begin(request.permits, () if request.diverted else code.shared)
         try:
-            if not request.relayed:
+            if not request.diverted:
                 self._fetch_ahead(code)
             with redirect_stdout(Transcript()):
                 outcome = _RUNNERS[code.form](code, self._names)
@@ -86,7 +86,7 @@ class Tester:
             outcome = self._failure(error)
         with suppress(Exception):
             student.finish([name for name in code.left if not self._is_as_fetched(name)])
-        if not (outcome.passed or request.relayed):
+        if not (outcome.passed or request.diverted):
             self._at_failure[request.name] = dict(self._names)
         outcome.read = list(self._fetched)
         for name, value in self._fetched.items():
@@ -106,12 +106,12 @@ class Tester:
             self._given.pop(name, None)
         for name in (*code.students, *code.given):
             self._names.pop(name, None)
-        if request.relayed or code.form != "cell":
+        if request.diverted or code.form != "cell":
             self._names.clear()
             self._names.update(self._at_first)
-        if request.relayed:
+        if request.diverted:
             self._names.update(self._at_failure[request.name])
-            self._names[request.relayed] = self._relayed
+            self._names[request.diverted] = self._diverted
 
     def _is_as_fetched(self, name: str) -> bool:
         """Say whether a name came from the student, and the test has not set it since."""
@@ -195,9 +195,9 @@ class Tester:
             return self._own_source_lines(code)
         return self._student.ask("source_lines", code)
 
-    def _relayed(self, *arguments: Any, **keywords: Any) -> Any:
+    def _diverted(self, *arguments: Any, **keywords: Any) -> Any:
         """Have the runner make a call, which it may do with an edited copy of the function."""
-        answer = self._send(RelayedCall(codec.encode([list(arguments), keywords])))
+        answer = self._send(DivertedCall(codec.encode([list(arguments), keywords])))
         outcome = codec.decoder(Outcome).decode(answer)
         if outcome.raised:
             kinds = [getattr(builtins, name, None) for name in outcome.raised.bases]
