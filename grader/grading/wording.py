@@ -73,7 +73,7 @@ TEMPLATES: dict[Code, str] = {
     "not_set": "`{name}` has no value.",
     "placeholder": "`{name}` is not attempted: it is still `{value}`.",
     "not_a_choice": "`{name}` should be one of {choices}, and yours has {actual}.",
-    "other_shape": "`{name}` is {actual_text}, which is not the right {what_text}.",
+    "other_shape": "`{name}` is {actual_text}, so it has the wrong {what_text}.",
     "wrong_variable": "`{name}` has the right type and shape, but not the right value.",
     "fails_test": "The test fails{?line} with {error_text}.",
     "other_output": "The test gives another result than it should.",

@@ -6,9 +6,10 @@ import shutil
 import nbformat
 
 from tests import kernels
+from tests.classroom.test_gradescope import submit, unpack
 from tests.kernels import Editor, succeed
 from tests.notebooks import book, cell, config, imported, question
-from tests.support import ROOT, batch, grades, save
+from tests.support import ROOT, batch, grades, root_only, save
 
 ANSWERS = {
     "clean =": "clean = seedlings.dropna()",
@@ -107,3 +108,19 @@ def test_an_imported_notebook_fetches_the_files_that_lie_beside_it(tmp_path):
     batch("class", "out", name="hw", cwd=tmp_path)
     result = json.loads((tmp_path / "out/students/ada/result.json").read_text())
     assert (result["score"], result["questions"][0]["answered"]) == (1, False)
+
+
+@root_only
+def test_an_imported_notebook_on_gradescope(installed, open_folder, tmp_path):
+    tests = "n > 0", "# HIDDEN\nn == len(open('secret.txt').read()) - 4242 + 4242"
+    master = book(
+        config("files: [a.csv]\nautograder_files: [secret.txt]"),
+        question("q", "n = len(open('a.csv').read())", *tests, settings="points: 4"),
+    )
+    imported(tmp_path, master, {"a.csv": "abc", "secret.txt": "xyz"})
+    unpack(open_folder, "hw", tmp_path)
+    (open_folder / "venv").symlink_to(installed / "venv")
+    assert submit(open_folder, {"hw.ipynb": book("n = len(open('a.csv').read())")})["score"] == 4
+    peeks = "import glob\nn = 1 + 2 * len(glob.glob('secret.txt'))"
+    wrong = submit(open_folder, {"hw.ipynb": book(peeks)})
+    assert wrong["score"] == 2 and "4242" not in json.dumps(wrong)

@@ -96,7 +96,7 @@ def test_the_author_can_reveal_a_value(hw):
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
-        ("data[data > 0]", "data", "an array of shape (4,), which is not the right shape"),
+        ("data[data > 0]", "data", "an array of shape (4,), so it has the wrong shape"),
         ("91573", "'many'", "should be an integer, and yours is a string"),
         ("'c'", "'e'", 'should be one of "a", "b", "c", "d"'),
         ("[1, 4]", "1", "should be a list"),

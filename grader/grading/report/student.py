@@ -127,7 +127,8 @@ class HandIn:
         for check in result.complaints():
             leads.setdefault(check.function, check)
         for name, check in leads.items():
-            failing = f"Failing: `{name}`. {check.message}"
+            label = "" if check.message.startswith(f"`{name}`") else f"`{name}`. "
+            failing = f"Failing: {label}{check.message}"
             lines.append(f"Not started: `{name}`." if check.is_untouched else failing)
         lines += _unchecked(result) + _unanswered(result)
         if self._saved_at:
