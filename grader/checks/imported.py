@@ -119,7 +119,7 @@ def add_tests(task: NotebookTask, stored: StoredTask, *, are_hidden: bool) -> No
         task.checks.append(
             ImportedTest(
                 id=id_of(task.name, test.number),
-                title=f"{'Hidden test' if are_hidden else 'Test'} {test.number} passes.",
+                title=f"{'Hidden test' if are_hidden else 'Test'} {test.number}.",
                 points=test.points,
                 cases=no_inputs,
                 count=1,

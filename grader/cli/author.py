@@ -51,7 +51,8 @@ def run_release(options: Namespace) -> int:
     with authors_launcher() as launcher:
         files = release.for_students(assignment, here, launcher)
     published = publishing.publish(assignment, files, out, host)
-    say(f"wrote {out}. In that folder, students run: grade {name}")
+    how = "" if published.notebook else f". In that folder, students run: grade {name}"
+    say(f"wrote {out}{how}")
     for path in published.kept:
         say(f"kept  {out / path}, which is not as a release wrote it")
     for file in published.hosted:

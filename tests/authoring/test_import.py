@@ -357,3 +357,9 @@ def test_files_are_found_by_name_but_not_an_answer_that_the_solution_saved(tmp_p
     hw = Course(tmp_path, launcher)
     assert sorted(hw.assignment.data) == ["img/plan.png", "rows/a.csv", "tools.py"]
     assert hw.losses() == []
+
+
+def test_an_answer_below_its_check_cell_is_pointed_out(otter):
+    work = otter.written("mean = 'five'", 'grade("hw", only="q1")', "mean = 5.0")
+    notes = otter.home.grade(work).notes
+    assert any("cell 3, line 1 is below the check of `q1`" in note for note in notes), notes

@@ -268,6 +268,12 @@ class Marks(msgspec.Struct, kw_only=True):
             edited.append("the marking")
         return edited
 
+    def rescaled(self, final: float, out_of: float) -> float:
+        """Return a final mark on the scale of an LMS's column, which is worth `out_of`."""
+        if not self.out_of:
+            raise GradeError("The assignment is worth no points, so it has no marks to upload.")
+        return round(final / self.out_of * out_of, 2)
+
 
 class _HeldInVersion1(msgspec.Struct):
     held: str = ""

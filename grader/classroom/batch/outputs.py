@@ -264,7 +264,7 @@ def _histogram(scores: list[float], out_of: float) -> Plot:
     """Plot a histogram of final marks, with bars 10% wide and a separate bar for full marks."""
     counts = [0] * 11  # Full marks get a bar of their own.
     for score in scores:
-        counts[min(int(score * 10 / out_of + 1e-9), 10)] += 1
+        counts[min(int(score * 10 / out_of + 1e-9), 10) if out_of else 10] += 1
     edges = [points(out_of * tenth / 10) for tenth in range(11)]
     ranges = [f"from {edges[i]} to under {edges[i + 1]}" for i in range(10)]
     has_extra = max(scores, default=0) > out_of

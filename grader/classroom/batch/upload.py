@@ -180,7 +180,7 @@ class Upload:
         mark, last = marks.students[student.id], marks.entered.get(person.id)
         wanted = None
         if mark.final is not None and not (person.excused or student.excused):
-            wanted = round(mark.final / marks.out_of * book.points, 2)
+            wanted = marks.rescaled(mark.final, book.points)
         is_in_an_upload = bool(last and last.download and last.download == marks.download.used)
         issued = self._issued(student, person, last)
         cell = _Cell(student, person, mark, wanted, book.mark_of(person), issued, is_in_an_upload)

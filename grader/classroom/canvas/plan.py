@@ -203,7 +203,7 @@ class Planner:
         if student.is_held_back or student.final is None:
             return self._held(posting, now)
         assert self._assignment.points_possible
-        points = round(student.final / self._marks.out_of * self._assignment.points_possible, 2)
+        points = self._marks.rescaled(student.final, self._assignment.points_possible)
         is_changed = not is_same_mark(now.entered, points)
         posting = replace(
             posting,

@@ -73,6 +73,8 @@ class Conversion(NamedTuple):
         The mark goes back in the marking queue if a rubric item that it used has been removed, or
         if a new item might earn it more.
         """
+        if not self.old.points:  # A mark out of 0 says nothing of what the answer is worth.
+            return replace(mark, items=(), points=None)
         is_decided = bool(mark.items) or mark.points is not None
         may_earn_more = self.has_new_items and is_decided and mark.items != (NOTHING_EARNED,)
         if may_earn_more or self.dropped.intersection(mark.items):
@@ -141,7 +143,7 @@ def adopted(question: Markable, new: MarkScheme, latest_action: int) -> Conversi
     return Conversion(
         question,
         after,
-        factor=new.points / question.points,
+        factor=new.points / question.points if question.points else 0,
         description=f"applied the rubric in checks.py, out of {points(new.points)}",
         dropped=frozenset(old_ids - new_ids),
         # Only a person can tell whether new words ask for something else.
@@ -165,9 +167,9 @@ def follow_the_author(mark_store: MarkStore, old: Markable, new: Markable) -> No
         return
     question = mark_store.with_current_rubric(stored)
     marks = list(mark_store.marks(old.name).values())
-    if _is_proportional(declared, wanted):
+    if declared.points and wanted.points and _is_proportional(declared, wanted):
         scaled(question, wanted).apply(mark_store, _AUTHOR)
-    elif _can_adopt(question, declared, wanted, marks):
+    elif not declared.points or _can_adopt(question, declared, wanted, marks):
         adopted(question, wanted, mark_store.latest_action()).apply(mark_store, _AUTHOR)
     else:
         mark_store.put_markable(replace(stored, revised=wanted))

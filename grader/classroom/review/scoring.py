@@ -76,8 +76,8 @@ class Review(msgspec.Struct, frozen=True):
 
     @property
     def unmarked(self) -> list[str]:
-        """The names of the questions that still wait for a marker."""
-        return [answer.name for answer in self.answers if answer.score is None]
+        """The names of the questions that are worth points, and still wait for a marker."""
+        return [answer.name for answer in self.answers if answer.score is None and answer.max_score]
 
 
 class Scorer:

@@ -152,6 +152,8 @@ class NotebookGrader:
         )
         if isinstance(task, Variable) and marked.checks[0].passed:
             marks.notes += _on_later_values(task, marked.position, run)
+        elif not all(checked.passed or checked.private for checked in marked.checks):
+            marks.notes += _on_later_attempts(marked, run)
 
 
 def _result(task: str, checked: CheckVerdict, diagnosis: Diagnosis) -> CheckResult:
@@ -211,3 +213,15 @@ def _on_later_values(variable: Variable, position: int, run: NotebookRun) -> lis
         return []
     counted, other = (origins.place_of(notebook, index, name) for index in (makers[0], typed[0]))
     return [f"Your answer for `{name}` is the one at {counted}. It is set again at {other}."]
+
+
+def _on_later_attempts(marked: TaskVerdict, run: NotebookRun) -> list[str]:
+    """Tell a student who has tried again right below a failing check that this does not count."""
+    notebook, task = run.notebook, marked.task
+    if isinstance(task, Variable):  # Its later values are looked at too.
+        return []
+    for index in notebook.setters(task.names):
+        if index == marked.position:
+            place = origins.place_of(notebook, index)
+            return [f"{place} is below the check of `{task.name}`. To make it count, move it up."]
+    return []

@@ -74,10 +74,10 @@ class Report:
         return _short(self, heading, lines, places, is_good=result.full_marks)
 
     def _what_else(self) -> list[str]:
-        """List the figures that could be better, and what is unchecked or unanswered."""
+        """List figures that could be better, notes, and what is unchecked or unanswered."""
         result = self._result
         lines = [words.measured(check) for check in result.measurements() if check.can_do_better]
-        return lines + _unchecked(result) + _unanswered(result)
+        return [*lines, *result.notes, *_unchecked(result), *_unanswered(result)]
 
 
 class HandIn:
