@@ -56,6 +56,7 @@ class RunTest(msgspec.Struct, tag=True):
     permits: list[str] | None
     # If given, an earlier failure is run again, and the runner answers the calls of this function.
     diverted: str = ""
+    is_cut_short: bool = False  # It stops at its first call of student code.
 
 
 class Relay(msgspec.Struct, tag=True):

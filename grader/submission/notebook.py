@@ -39,7 +39,9 @@ class Step:
 
     @property
     def is_a_placeholder(self) -> bool:
-        """Whether it is a blank from the stub, such as `x = ...`."""
+        """Whether it is a blank from the stub, such as `x = ...` or a function of `...`."""
+        if isinstance(self.statement, ast.FunctionDef):
+            return all(map(_does_nothing, self.statement.body))
         value = getattr(self.statement, "value", None)
         return isinstance(value, ast.Constant) and (value.value is ... or value.value is None)
 
@@ -189,6 +191,14 @@ def _step(module: Module, statement: ast.stmt, cell: int) -> Step:
     return Step(statement, cell, frozenset(binds), frozenset(alters), frozenset(reads))
 
 
+def _does_nothing(statement: ast.stmt) -> bool:
+    """Say whether a statement is a docstring, `...`, `pass` or `raise NotImplementedError`."""
+    if isinstance(statement, ast.Raise):
+        return "NotImplementedError" in names.variables_in(statement)
+    is_a_constant = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+    return is_a_constant or isinstance(statement, ast.Pass)
+
+
 def _only_shows(statement: ast.stmt) -> bool:
     """Say whether a statement is a call such as `df.head()`, which leaves its object alone."""
     match statement:
@@ -204,6 +214,10 @@ def _is_for_grading(step: Step, graders: Collection[str]) -> bool:
         module = getattr(statement, "module", None) or statement.names[0].name
         return f"{module}.".startswith(GRADERS)
     value = getattr(statement, "value", None)
+    match value:
+        case ast.Call(function, [ast.Constant(str())], [ast.keyword("only")]):
+            if names.last_name(function) == "grade":  # even if that is also a student's variable
+                return True
     return isinstance(value, ast.Call) and names.base_name(value.func) in graders
 
 

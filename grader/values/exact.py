@@ -24,6 +24,8 @@ from grader.values.special import NotPlain
 _MOST_DEPTH = 40
 _BYTES_PER_ITEM = 16
 _OTHER = "other"
+_LABELLED = "labelled"
+_CONTAINERS = {"tuple", "dict", "Counter", "OrderedDict", "defaultdict"}  # whose items get labels
 _AS_THEY_ARE = {type(None), bool, float, str, bytes}
 _plain_decoder = codec.untrusted_decoder(Any)
 Convert = Callable[[Any], Any]
@@ -60,8 +62,8 @@ _TYPES: dict[type, tuple[Convert, Convert]] = {
     collections.Counter: (_pairs, lambda parts: collections.Counter(_dict(parts))),
     collections.OrderedDict: (_pairs, lambda parts: collections.OrderedDict(_dict(parts))),
     collections.defaultdict: (
-        lambda value: [value.default_factory, dict(value)],
-        _rebuilt_as(collections.defaultdict),
+        lambda value: [[value.default_factory], *_pairs(value)],
+        lambda parts: collections.defaultdict(parts[0][0], _dict(parts[1:])),
     ),
     collections.deque: (lambda value: [list(value), value.maxlen], _rebuilt_as(collections.deque)),
     decimal.Decimal: (str, decimal.Decimal),
@@ -83,10 +85,12 @@ class Copier:
     """Takes one value apart into what MessagePack can hold. Raises NotPlain if it is too large.
 
     `other` is called with each part that is not data, and returns what to send in its place.
+    `label` may return a tuple to send beside any list, dict, array or the like within the value.
     """
 
-    def __init__(self, other: Convert) -> None:
+    def __init__(self, other: Convert, label: Convert | None = None) -> None:
         self._other = other
+        self._label = label
         self._room = MOST_MB << 20
 
     def pack(self, value: Any, depth: int = 0) -> Any:
@@ -97,10 +101,24 @@ class Copier:
             return value
         if depth > _MOST_DEPTH:
             raise NotPlain("data nested too deeply")
-        if kind is list:
+        packed = self._unlabelled(value, depth)
+        label = self._label(value) if self._label and not _is_other(packed) else None
+        return packed if label is None else {_LABELLED: [*label, packed]}
+
+    def _unlabelled(self, value: Any, depth: int) -> Any:
+        if type(value) is list:
             return self._items(value, depth)
         tag, parts = self._taken_apart(value)
-        return {tag: self._other(value) if tag == _OTHER else self.pack(parts, depth + 1)}
+        if tag == _OTHER:
+            return {tag: self._other(value)}
+        if tag not in _CONTAINERS:  # Its parts were made just now, so they need no labels.
+            label, self._label = self._label, None
+            packed = self.pack(parts, depth + 1)
+            self._label = label
+            return {tag: packed}
+        if isinstance(value, dict):
+            return {tag: [self._items(part, depth + 1) for part in parts]}
+        return {tag: self._items(parts, depth + 1)}
 
     def _items(self, items: list[Any], depth: int) -> list[Any]:
         if _AS_THEY_ARE.issuperset(map(type, items)):  # such as a column of text
@@ -134,16 +152,32 @@ class Copier:
             raise NotPlain(f"more than {MOST_MB} MB")
 
 
-def unpack(packed: Any, other: Convert) -> Any:
-    """Rebuild a value that a `Copier` took apart. `other` rebuilds each part that is not data."""
+def _is_other(packed: Any) -> bool:
+    return type(packed) is dict and _OTHER in packed
+
+
+def unpack(packed: Any, other: Convert, labelled: Callable[..., Any] | None = None) -> Any:
+    """Rebuild a value that a `Copier` took apart. `other` rebuilds each part that is not data.
+
+    `labelled` is called with the items of each label and then its value, and returns what to use.
+    """
     if type(packed) is list:
         if _AS_THEY_ARE.issuperset(map(type, packed)):
             return packed
-        return [unpack(item, other) for item in packed]
+        return [unpack(item, other, labelled) for item in packed]
     if type(packed) is not dict:
         return packed
     [(tag, parts)] = packed.items()
-    return other(parts) if tag == _OTHER else _MAKERS[tag](unpack(parts, other))
+    if tag == _OTHER:
+        return other(parts)
+    make = _MAKERS[tag] if tag != _LABELLED or not labelled else _rebuilt_as(labelled)
+    return make(unpack(parts, other, labelled))
+
+
+def is_a_plain_table(value: Any) -> bool:
+    """Say whether a value is a DataFrame or a Series, and of no class derived from one."""
+    pd = sys.modules.get("pandas")
+    return pd is not None and type(value) in (pd.DataFrame, pd.Series)
 
 
 def is_a_data_type(kind: type) -> bool:

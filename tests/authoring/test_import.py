@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -220,7 +221,7 @@ def test_the_graders_seed_is_used_for_a_class_and_kept_from_students(otter):
     assert otter.losses("default_rng(seed)", "default_rng(1)") == ["q3"]
     assert run("release", "hw", "--out", "out", cwd=otter.folder).returncode == 0
     for path in (otter.folder / "out").rglob("*.*"):
-        assert not any(secret in path.read_bytes() for secret in (b"7731", b"heavy", b".mean()"))
+        assert not re.search(rb"\b7731\b|heavy|\.mean\(\)", path.read_bytes())
 
 
 def test_the_stub_has_a_check_cell_after_each_question_and_no_answer(tmp_path):
@@ -363,3 +364,26 @@ def test_an_answer_below_its_check_cell_is_pointed_out(otter):
     work = otter.written("mean = 'five'", 'grade("hw", only="q1")', "mean = 5.0")
     notes = otter.home.grade(work).notes
     assert any("cell 3, line 1 is below the check of `q1`" in note for note in notes), notes
+
+
+@pytest.mark.parametrize("listed", ["", "files: [data/train.csv]"])
+def test_a_folder_that_is_named_does_not_hand_out_the_answers_in_it(tmp_path, listed):
+    master = book(
+        config(listed),
+        "import os\nrow = {'results': open(os.path.join('data', 'train.csv')).read()}",
+        question(
+            "q", "x = row['results']", "# HIDDEN\nx == open(os.path.join('data', 'q.csv')).read()"
+        ),
+    )
+    imported(tmp_path, master, {"data/train.csv": "1", "data/q.csv": "1", "results/q2.csv": "2"})
+    assert list(stored.read(tmp_path / "assignments/hw").files) == ["data/train.csv"]
+    assert list(stored.read(tmp_path / "solutions/hw/private").files) == ["data/q.csv"]
+
+
+def test_a_test_of_shared_memory_is_left_out_since_it_could_not_fail(tmp_path):
+    master = book(
+        "import numpy as np\na = np.ones(2)",
+        graded("good", "n = 1", "assert n"),
+        graded("copy", "b = a.copy()", "assert not np.shares_memory(a, b)"),
+    )
+    assert "LEFT OUT: copy.test_1" in imported(tmp_path, master, status=1).stdout

@@ -118,6 +118,64 @@ IDIOMS = {
         "assert unittest.main(argv=[''], exit=False).result.wasSuccessful()\nlater = 6",
         ("x / 2", "x // 2"),
     ),
+    "rows": (
+        "def grid(n): return [[0] * n for _ in range(n)]",
+        "g2 = grid(2)\ng2[0][0] = 1\nassert g2 == [[1, 0], [0, 0]]",
+        ("[[0] * n for _ in range(n)]", "[[0] * n] * n"),
+    ),
+    "copies": (
+        "one = pd.DataFrame({'a': [1]})\ntwo = one.copy()\nthree = one",
+        "assert two is not one and three is one and two.equals(one)",
+        ("one.copy()", "one"),
+    ),
+    "deep_copy": (
+        "def clone(rows): return [row[:] for row in rows]",
+        "a = [[1], [2]]\nclone(a)[0].append(5)\nassert a == [[1], [2]]",
+        ("[row[:] for row in rows]", "rows[:]"),
+    ),
+    "keeps_a_list": (
+        "class Bag:\n    def __init__(self, x): self.x = list(x)\n    def size(self): return len(self.x)",
+        "a = [1]\nbag = Bag(a)\na += [2, 3]\nbag.x.append(4)\nassert bag.size() == 2",
+        ("self.x = list(x)", "self.x = x"),
+    ),
+    "spares_a_global": (
+        "nums = [3, 1]\ndef low(): return min(nums)",
+        "before = list(nums)\nassert low() == 1 and nums == before",
+        ("min(nums)", "nums.sort() or nums[0]"),
+    ),
+    "many_calls": (
+        "def pair(k): return [k, k]",
+        "assert all(pair(k) == [k, k] for k in range(600))",
+        ("[k, k]", "[k, k % 599]"),
+    ),
+    "bans_by_mock": (
+        "def ordered(a): return sorted(a)",
+        "with patch('numpy.sort', side_effect=AssertionError):\n    assert list(ordered([2, 1])) == [1, 2]",
+        ("return sorted(a)", "return np.sort(a)"),
+    ),
+    "bans_by_deleting": (
+        "def invert(a): return 1 / a\ndef may(a): return np.linalg.inv(a)",
+        "kept = np.linalg.inv\ndel np.linalg.inv\ntry:\n    assert invert(np.eye(1)) == 1\n"
+        "finally:\n    np.linalg.inv = kept\nassert may(np.eye(1)) == 1",
+        ("1 / a", "np.linalg.inv(a)"),
+    ),
+    "open_file": (
+        "def rows(f, g): return len(f.readlines()) + len(pd.read_csv(g))",
+        "assert rows(io.StringIO('a\\nb'), io.StringIO('a\\n1\\n')) == 3",
+        ("len(f.readlines())", "len(f.readline())+1"),
+    ),
+    "tests_own_objects": (
+        "import copy\nfrom scipy.optimize import curve_fit\n"
+        "def slope(f, o):\n    o = copy.deepcopy(o)\n    return curve_fit(f, vars(o)['x'], o._y)[0][0]",
+        "class Data:\n    def __init__(self): self.x, self._y = np.arange(3), 2 * np.arange(3)\n"
+        "assert np.isclose(slope(lambda x, k: k * x, Data()), 2)",
+        ("o._y", "o.x"),
+    ),
+    "writes_a_file": (
+        "def keep(path):\n    with open(path, 'w') as f: f.write('kept')",
+        "keep('kept.txt')\nassert open('kept.txt').read() == 'kept'",
+        ("f.write('kept')", "pass"),
+    ),
     "asked_import": (
         "import statistics as st",
         "assert st.mean([1, 3]) == 2",
@@ -315,3 +373,31 @@ def test_a_test_that_prints_a_numpy_scalar_passes_in_either_spelling(tmp_path, l
         tmp_path, book(question("q", "import numpy\nm = numpy.mean([1, 2])", code("m", "1.5")))
     )
     assert Course(tmp_path, launcher).losses("numpy.mean([1, 2])", "1.5") == []
+
+
+def test_a_test_cell_that_never_ends_still_sets_up_those_below_it(tmp_path, launcher):
+    master = book(
+        graded(
+            "a", "def one(v): return 1", "v = [1]\ndef same(x, y): return x == y\nassert one(v)"
+        ),
+        graded("b", "def two(v): return v + v", "assert same(two(v), [1, 1])"),
+    )
+    imported(tmp_path, master)
+    assert Course(tmp_path, launcher).losses("return 1", "__import__('os')._exit(1)") == ["a"]
+
+
+def test_a_function_below_its_blank_and_its_check_cell_counts(guarded):
+    cells = [text.replace("return f(2)", "...") for text in guarded.cells]
+    assert losers(guarded.batch.grade(guarded.written(*cells, "def call(f): return f(2)"))) == []
+
+
+def test_a_notebook_may_have_a_variable_called_grade(tmp_path, launcher):
+    master = book(
+        question("q1", "grade = [1]", "grade == [1]"),
+        question("q2", "grade.append(2)\nn = len(grade)", "n == 2"),
+    )
+    imported(tmp_path, master)
+    stub = json.loads((tmp_path / "assignments/hw/hw.ipynb").read_text())
+    checks = [text for one in stub["cells"] if "only=" in (text := "".join(one["source"]))]
+    assert checks == [f'__import__("grader").grade("hw", only="q{n}")' for n in (1, 2)]
+    assert Course(tmp_path, launcher).losses() == []

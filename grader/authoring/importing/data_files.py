@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from grader.authoring.importing.found import Found
 from grader.authoring.stubs import solution_markers
+from grader.authoring.stubs.master import Cell
 from grader.decoding import decode_code
 from grader.errors import GradeError
 from grader.files import is_litter
@@ -36,49 +37,93 @@ class DataFiles:
 
 def collect(notebook: Path, found: Found, settings: dict[str, Any]) -> DataFiles:
     """Read the files for students, and those for the hidden tests."""
-    collector = _Collector(notebook)
+    collector = _Collector(notebook, _subscripts(found))
     files = collector.files
     for setting, into in (("autograder_files", files.hidden), ("files", files.public)):
         listed = settings.get(setting) or []
         for name in listed if isinstance(listed, list) else [listed]:
             if not collector.add(str(name), into):
                 files.notes.append(f"Otter's `{setting}` lists {name}, which is not there.")
-    for cell in found.cells:
-        text = solution_markers.joined(solution_markers.without_staff_lines(cell.text, cell.place))
-        if cell.kind == "code":
-            collector.add_named_in(text, files.public)
-        elif not cell.is_answer:
-            for link in _LINK.findall(solution_markers.text_for_students(cell.text, cell.place)):
-                collector.add(unquote(link[0] or link[1]), files.public, may_be_a_folder=False)
-    for test in sorted(found.tests, key=lambda test: test.is_hidden):
-        collector.add_named_in(test.source, files.hidden if test.is_hidden else files.public)
+    collector.for_tests_alone = _named_only_in_hidden_tests(found)
+    collector.takes_folders = not settings.get("files")  # If so, the author has said which to take.
+    _add_for_students(found, collector)
+    collector.for_tests_alone, collector.takes_folders = set(), True
+    for test in found.tests:
+        if test.is_hidden:
+            collector.add_named_in(test.source, files.hidden)
     if found.tool == "nbgrader" and notebook.resolve().parent.parent.name == "source":
         collector.add(".", files.public)  # nbgrader hands out all of an assignment's folder.
     return files
 
 
+def _add_for_students(found: Found, collector: "_Collector") -> None:
+    """Add the files that the notebook's code, its links and its visible tests name."""
+    public = collector.files.public
+    for cell in found.cells:
+        if cell.kind == "code":
+            collector.add_named_in(_code_of(cell), public)
+        elif not cell.is_answer:
+            for link in _LINK.findall(solution_markers.text_for_students(cell.text, cell.place)):
+                collector.add(unquote(link[0] or link[1]), public, may_be_a_folder=False)
+    for test in found.tests:
+        if not test.is_hidden:
+            collector.add_named_in(test.source, public)
+
+
+def _subscripts(found: Found) -> set[str]:
+    """Return the strings in square brackets, as in `table["results"]`, which name no folder."""
+    keys: set[str] = set()
+    for cell in found.cells:
+        for node in ast.walk(_parsed(_code_of(cell) if cell.kind == "code" else "")):
+            if isinstance(node, ast.Subscript):
+                keys.update(_strings_in(node.slice))
+    return keys
+
+
+def _code_of(cell: Cell) -> str:
+    return solution_markers.joined(solution_markers.without_staff_lines(cell.text, cell.place))
+
+
+def _named_only_in_hidden_tests(found: Found) -> set[str]:
+    """Return the last part of each path that a hidden test names, and that nothing else does."""
+    in_the_open = [_code_of(cell) for cell in found.cells]
+    in_the_open += [test.source for test in found.tests if not test.is_hidden]
+    named: set[str] = set()
+    for test in found.tests:
+        if test.is_hidden:
+            named.update(PurePosixPath(text).name for text in _strings_in(_parsed(test.source)))
+    return {name for name in named if not any(name in text for text in in_the_open)}
+
+
+def _parsed(code: str) -> ast.Module:
+    return ast.Module(read_source("cell.ipynb", {1: code}, lambda *_: None).statements, [])
+
+
 class _Collector:
     """Reads files from around a notebook, each of them once, within the limits on size."""
 
-    def __init__(self, notebook: Path) -> None:
+    def __init__(self, notebook: Path, keys: set[str]) -> None:
         self.files = DataFiles()
+        self.for_tests_alone: set[str] = set()  # the names of files to leave out of any folder
+        self.takes_folders = True  # that a string names
+        self._keys = keys
         self._folder = notebook.parent
         self._room = _MOST_MB << 20
         self._written: set[str] = set()  # by the reference, so an old copy may be an answer
 
     def add_named_in(self, code: str, into: dict[str, bytes]) -> None:
         """Add each file, folder or module that some code names, unless it is one that it writes."""
-        statements = read_source("cell.ipynb", {1: code}, lambda *_: None).statements
-        tree = ast.Module(statements, [])
+        tree = _parsed(code)
         self._written.update(_written_in(tree))
-        for name in _modules_in(statements):
+        for name in _modules_in(tree.body):
             before = set(into)
             self.add(f"{name}.py", into) or self.add(name, into, only=".py")
             for path in [path for path in into if path not in before]:
                 self.add_named_in(decode_code(path, into[path]), into)
         for text in _strings_in(tree):
             if text not in self._written and re.search(r"\w", text) and not text.startswith("/"):
-                self.add(text, into)
+                may_be_a_folder = self.takes_folders and text not in self._keys
+                self.add(text, into, may_be_a_folder=may_be_a_folder)
 
     def add(
         self, name: str, into: dict[str, bytes], *, may_be_a_folder: bool = True, only: str = ""
@@ -102,6 +147,7 @@ class _Collector:
         path = "/".join(part for part in parts if part != "..")
         is_taken = path in self.files.public or path in self.files.hidden
         is_a_tools = path.lower().endswith(".ipynb") or file.name in _TOOLS_OWN
+        is_taken |= file.name in self.for_tests_alone
         if is_taken or is_a_tools or is_litter(path) or not file.is_file():
             return
         size = file.stat().st_size

@@ -44,6 +44,9 @@ class Trial:
 
         Leaving out one of nbgrader's cells may break a later one, so the rest are run again.
         """
+        for test in self._found.tests:
+            if "shares_memory(" in test.source or "may_share_memory(" in test.source:
+                test.problem = "It asks whether arrays share memory, and it is sent only copies."
         while True:
             public, private = self._stored(master)
             in_full = self._run(public, private, with_hidden=True)

@@ -28,16 +28,14 @@ def master_of(assignment: Assignment, path: Path) -> Master:
     for task in assignment.notebook_tasks.values():
         if isinstance(task, Variable):
             _add_check_cell(task, master.cells)
-    cells = []
+    cells, is_grade_taken = [], any(_sets(cell, "grade") for cell in master.cells)
     for cell in master.cells:
-        if not cell.checks or cell.checks in assignment.notebook_tasks:
-            cells.append(with_its_call(cell, assignment.name))
+        if not cell.checks:
+            cells.append(cell)
+        elif cell.checks in assignment.notebook_tasks:
+            call = check_cell(assignment.name, cell.checks, is_grade_taken=is_grade_taken)
+            cells.append(replace(cell, text=call))
     return replace(master, cells=cells)
-
-
-def with_its_call(cell: Cell, assignment: str) -> Cell:
-    """Return a check cell with its code written in, and any other cell unchanged."""
-    return replace(cell, text=check_cell(assignment, cell.checks)) if cell.checks else cell
 
 
 def reference_of(assignment: Assignment, cells: list[Cell]) -> Submission:
@@ -46,9 +44,8 @@ def reference_of(assignment: Assignment, cells: list[Cell]) -> Submission:
     for cell in cells:
         if cell.kind != "code":
             continue
-        lines = solution_markers.without_staff_lines(
-            with_its_call(cell, assignment.name).text, cell.place
-        )
+        code = check_cell(assignment.name, cell.checks) if cell.checks else cell.text
+        lines = solution_markers.without_staff_lines(code, cell.place)
         text = "\n".join(line.text for line in lines if not _SEED_LINE.search(line.text))
         made.append({"cell_type": "code", "source": text, "id": str(cell.number)})
     name = f"{assignment.name}.ipynb"
@@ -78,4 +75,6 @@ def _sets(cell: Cell, name: str) -> bool:
     if cell.kind != "code" or name not in cell.text:
         return False
     statements = read_source("cell.ipynb", {1: cell.text}, lambda *_: None).statements
-    return any(name in names.binds(one) | names.builds(one) for one in names.leaves(statements))
+    is_imported = any(getattr(one, "module", "") == "grader" for one in statements)
+    sets = [names.binds(one) | names.builds(one) for one in names.leaves(statements)]
+    return any(name in set_here for set_here in sets) and not (name == "grade" and is_imported)

@@ -32,7 +32,7 @@ _HAND_IN = f"{OUR_CELL} save the notebook, and run this cell last. It says what 
 
 _CALL = re.compile(
     r'(?m)^(?:_install_grader\("[^"\n]+\.whl", \[[\d, ]*\]\)|fetch\("[^"\n]+\.zip"\)'
-    r'|hand_in\("[\w.-]+"\)|grade\("[\w.-]+", only="[\w.:-]+"\))$'
+    r'|hand_in\("[\w.-]+"\)|(?:__import__\("grader"\)\.)?grade\("[\w.-]+", only="[\w.:-]+"\))$'
 )
 _ANY_CALL = "grade(...)"
 # All that these cells say, once `without_arguments` has been applied to them.
@@ -51,9 +51,10 @@ def first_cell(address: str = "", wheel: str = "", version: list[int] | None = N
     return f"{above}{_quoted(wheel)}, {version}{below.replace('ADDRESS', _quoted(address))}"
 
 
-def check_cell(assignment: str, task: str) -> str:
-    """Return the code that checks one task."""
-    return f"grade({_quoted(assignment)}, only={_quoted(task)})"
+def check_cell(assignment: str, task: str, *, is_grade_taken: bool = False) -> str:
+    """Return the code that checks one task. The notebook may have a `grade` of its own."""
+    function = '__import__("grader").grade' if is_grade_taken else "grade"
+    return f"{function}({_quoted(assignment)}, only={_quoted(task)})"
 
 
 def last_cell(assignment: str) -> str:

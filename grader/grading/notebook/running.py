@@ -23,6 +23,7 @@ class Visit:
     position: int
     look: Callable[["NotebookRun"], Any]
     reads: Collection[str] = ()  # the globals that it uses
+    instead: "Visit | None" = None  # for the runs after this one has stopped a worker
 
 
 class NotebookRun:
@@ -75,7 +76,7 @@ class NotebookRun:
         return min(limits.cell_seconds, max(limits.seconds, limits.cell_seconds / 5))
 
     def _run_once(self, pending: list[Visit], found: dict[Visit, Any]) -> bool:
-        """Make the visits in order, and say if the workers lasted. Drop one that stops them."""
+        """Make the visits in order, and say if the workers lasted. Replace one that stops them."""
         done = 0
         for visit in pending:
             for index in range(done, visit.position):
@@ -84,9 +85,10 @@ class NotebookRun:
             done = visit.position
             found[visit] = visit.look(self)
             if self.workers.is_over:
-                pending.remove(visit)
+                is_last, at = visit is pending[-1], pending.index(visit)
+                pending[at : at + 1] = [visit.instead] if visit.instead else []
                 self._note_slow(visit.reads)
-                return not pending or pending[-1] in found
+                return is_last or pending[-1] in found
         return True
 
     def _run_step(self, index: int) -> bool:

@@ -33,8 +33,13 @@ def visits(task: NotebookTask, end: int, permits: Permits, public: Collection[st
     found = []
     for test in sorted(tests, key=lambda test: test.stored.number):
         if test.stored.number not in included:
+            code = test.stored.code
             look = partial(_run, test, permits, test.id not in public)
-            found.append(Visit(end, look, test.stored.code.students))
+            # The cells below may need what this one sets before the call that never ends.
+            instead = (
+                Visit(end, partial(look, is_cut_short=True), ()) if code.form == "cell" else None
+            )
+            found.append(Visit(end, look, code.students, instead))
     return found
 
 
@@ -95,10 +100,19 @@ def judge(test: ImportedTest, outcome: TestOutcome) -> CheckVerdict:
     return failed(test, Failure.of(CallFault(reason, raised=outcome.raised)))
 
 
-def _run(test: ImportedTest, permits: Permits, is_private: bool, run: NotebookRun) -> Ran:
+def _run(
+    test: ImportedTest,
+    permits: Permits,
+    is_private: bool,
+    run: NotebookRun,
+    *,
+    is_cut_short: bool = False,
+) -> Ran:
     seconds = run.seconds_for(test.stored.code.students)
+    request = request_for(test, permits, run)
+    request.is_cut_short = is_cut_short
     try:
-        outcome = run.workers.run_test(request_for(test, permits, run), seconds)
+        outcome = run.workers.run_test(request, seconds)
     except Stopped as stop:
         run.has_seen_secrets |= is_private
         called = [

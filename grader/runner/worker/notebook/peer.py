@@ -1,22 +1,24 @@
 """One end of the conversation between the tester and the student's worker.
 
-Data is copied. Any other object stays where it is, and the other end gets a proxy for it. The two
-ends take turns: while one waits for an answer, it serves the other's requests, such as callbacks.
+Data is copied, and `twins` keeps the copies alike. Any other object stays where it is, and the
+other end gets a proxy for it. The two ends take turns: while one waits for an answer, it serves the
+other's requests, such as callbacks.
 """
 
 import builtins
+import copy
 import io
 import operator
 import sys
 import warnings
 from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from typing import Any
 
 import msgspec
 
 from grader.runner.protocol import Raised
-from grader.runner.worker.notebook import proxies
+from grader.runner.worker.notebook import proxies, twins
 from grader.runner.worker.notebook.proxies import Description, Proxy
 from grader.values import exact
 from grader.values.special import NotPlain
@@ -31,6 +33,8 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(builtins, name) for name in (*_BUILT_IN, "complex", "round", "format")},
     **{name: getattr(operator, name) for name in ("getitem", "setitem", "delitem", "contains")},
     **{name: getattr(operator, name) for name in ("neg", "pos", "invert", "index")},
+    "copy": copy.copy,
+    "deepcopy": copy.deepcopy,
     "getattr": getattr,
     "setattr": setattr,
     "enter": lambda manager: manager.__enter__(),
@@ -46,6 +50,8 @@ class Question(msgspec.Struct, tag=True, array_like=True):
     arguments: list[Any]
     keywords: dict[str, Any]
     context: Any = None  # what should hold during a call, such as the state of a generator
+    twins: list[Any] = []  # those that have been altered
+    begins_a_test: bool = False
 
 
 class Answer(msgspec.Struct, tag=True, array_like=True):
@@ -59,6 +65,7 @@ class Answer(msgspec.Struct, tag=True, array_like=True):
     changed: list[tuple[int, Any]] = []  # the arguments that were altered in place
     same_as: int | None = None  # The result is this very argument.
     context: Any = None
+    twins: list[Any] = []
 
 
 _decode = msgspec.msgpack.Decoder(Question | Answer).decode
@@ -68,8 +75,10 @@ _encode = msgspec.msgpack.Encoder().encode
 class Peer:
     """Asks the other worker to carry out operations, and carries out those that it asks for."""
 
-    def __init__(self, exchange: Exchange) -> None:
+    def __init__(self, exchange: Exchange, own_twins: twins.Twins) -> None:
         self._exchange = exchange
+        self._twins = own_twins
+        self._begins_a_test = False
         self._own: dict[int, Any] = {}  # objects that the other end has proxies for, by number
         self._numbers: dict[int, int] = {}  # by id
         self._proxies: dict[int, Proxy] = {}
@@ -77,12 +86,16 @@ class Peer:
 
     def ask(self, operation: str, /, *arguments: Any, **keywords: Any) -> Any:
         """Have the other end carry out an operation. Return its result, or raise its exception."""
+        altered = self.altered_twins()
         question = Question(
             operation,
             [self.pack(value) for value in arguments],
             {name: self.pack(value) for name, value in keywords.items()},
             self.context_to_send() if operation == "call" else None,
+            altered,
+            self._begins_a_test,
         )
+        self._begins_a_test = False
         message = _decode(self._exchange(_encode(question)))
         while isinstance(message, Question):
             message = _decode(self._exchange(_encode(self._answer(message))))
@@ -92,12 +105,25 @@ class Peer:
         """Carry out the operation that a message asks for, and return the message that answers."""
         question = _decode(content)
         assert isinstance(question, Question)
+        if question.begins_a_test:
+            self._twins.forget()
         return _encode(self._answer(question))
 
-    def pack(self, value: Any) -> Any:
+    def forget_twins(self) -> None:
+        """Stop keeping the copies that were made so far alike, at both ends."""
+        self._twins.forget()
+        self._begins_a_test = True
+
+    def altered_twins(self) -> list[Any]:
+        """Pack the twins that have been altered at this end. Unpacking one updates the other's."""
+        return [self.pack(value) for value in self._twins.changed()]
+
+    def pack(self, value: Any, *, as_twins: bool = True) -> Any:
         """Prepare a value for sending. What is too large or too odd to copy stays behind."""
         try:
-            packed = exact.Copier(self.pack_object).pack(value)
+            packed = exact.Copier(self.pack_object, self._twins.label if as_twins else None).pack(
+                value
+            )
             _encode(packed)  # Some text cannot be encoded.
             return packed
         except (NotPlain, ValueError, TypeError, RecursionError):
@@ -105,7 +131,7 @@ class Peer:
 
     def unpack(self, packed: Any) -> Any:
         """Rebuild a value that the other end sent."""
-        return exact.unpack(packed, self.unpack_object)
+        return exact.unpack(packed, self.unpack_object, self._twins.received)
 
     def pack_object(self, value: Any) -> list[Any]:
         """Return what is sent in place of something that is not data."""
@@ -151,6 +177,10 @@ class Peer:
     def adopt(self, context: Any) -> None:
         """Take on what the other end's `context_to_send` returned."""
 
+    def around_a_call(self) -> AbstractContextManager[None]:
+        """Return a context in which to make a call that the other end asks for."""
+        return nullcontext()
+
     def show(self, printed: str) -> None:
         """Print what the other end printed."""
         sys.stdout.write(printed)
@@ -178,13 +208,15 @@ class Peer:
         warned: list[warnings.WarningMessage] = []
         is_a_call = question.operation == "call"
         try:
+            self.unpack(question.twins)
             positional = [self.unpack(value) for value in question.arguments]
             keywords = {name: self.unpack(value) for name, value in question.keywords.items()}
             if is_a_call:
                 arguments = [*positional, *keywords.values()]
                 before = [self.state_of(value) for value in arguments]
                 self.adopt(question.context)
-            with redirect_stdout(output), warnings.catch_warnings(record=True) as warned:
+            around = self.around_a_call() if is_a_call else nullcontext()
+            with redirect_stdout(output), warnings.catch_warnings(record=True) as warned, around:
                 warnings.simplefilter("always")
                 result = self.operation(question.operation)(*positional, **keywords)
             same = [i for i, value in enumerate(arguments) if value is result and before[i]]
@@ -196,6 +228,7 @@ class Peer:
         for position, state in enumerate(before):
             if state and state != self.state_of(arguments[position]):
                 answer.changed.append((position, self.pack(arguments[position])))
+        answer.twins = self.altered_twins()
         for warning in warned[:_MOST_WARNINGS]:
             answer.warned.append((self.describe(warning.category), _text_of(warning.message)))
         answer.printed = output.getvalue().encode(errors="replace").decode()
@@ -208,7 +241,7 @@ class Peer:
             return b""
         if type(argument) in (int, float, str, bool, bytes, type(None)):
             return b""
-        return _encode(self.pack(argument))
+        return twins.contents(argument)
 
     def _result(self, answer: Answer, arguments: list[Any]) -> Any:
         if answer.printed:
@@ -217,17 +250,19 @@ class Peer:
             warnings.warn(self.classes.exception(category, (text,), text), stacklevel=1)  # type: ignore[call-overload]
         if answer.context is not None:
             self.adopt(answer.context)
+        # Twins must be unpacked in the order in which they were packed.
+        value = self.unpack(answer.error[1] if answer.error else answer.value)
         for position, packed in answer.changed:
             new = self.unpack(packed)
-            if not _update_in_place(arguments[position], new):
+            if not twins.update_in_place(arguments[position], new):
                 self.replace(arguments[position], new)
+        self.unpack(answer.twins)
         if answer.error:
-            kind, packed, text = answer.error
-            described = msgspec.convert(kind, Description)
-            error = self.classes.exception(described, self.unpack(packed), str(text))
+            kind, _, text = answer.error
+            error = self.classes.exception(msgspec.convert(kind, Description), value, str(text))
             setattr(error, RAISED, answer.raised)
             raise error
-        return self.unpack(answer.value) if answer.same_as is None else arguments[answer.same_as]
+        return value if answer.same_as is None else arguments[answer.same_as]
 
 
 class _Output(io.StringIO):
@@ -242,25 +277,3 @@ def _text_of(error: object) -> str:
         return str(error)[:2000].encode(errors="replace").decode()
     except BaseException:
         return ""
-
-
-def _update_in_place(old: Any, new: Any) -> bool:
-    """Give a list, an array or the like the contents of `new`, and say whether it worked."""
-    if type(old) is not type(new):
-        return False
-    if isinstance(old, tuple):
-        for old_item, new_item in zip(old, new, strict=False):
-            _update_in_place(old_item, new_item)
-    elif isinstance(old, dict | set):
-        old.clear()
-        old.update(new)
-    elif hasattr(old, "extend"):
-        old.clear()
-        old.extend(new)
-    elif hasattr(old, "_update_inplace"):  # pandas has no public way to do this.
-        old._update_inplace(new)
-    elif getattr(old, "shape", None) == getattr(new, "shape", ()):
-        old[...] = new
-    else:
-        return False
-    return True

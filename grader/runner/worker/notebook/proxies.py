@@ -5,7 +5,6 @@ So a proxy is compared, or its methods are given values, only if the test did th
 reference's object. Otherwise the object is first turned into plain data, or the operation fails.
 """
 
-import copy
 import hashlib
 import operator
 import pkgutil
@@ -78,10 +77,10 @@ class Proxy:
         _link(self).other.ask("setattr", self, name, value)
 
     def __copy__(self) -> Any:
-        return _link(self).other.ask("call", copy.copy, self)
+        return _link(self).other.ask("copy", self)
 
     def __deepcopy__(self, _: Any) -> Any:
-        return _link(self).other.ask("call", copy.deepcopy, self)
+        return _link(self).other.ask("deepcopy", self)
 
 
 class _ClassProxy(type):
@@ -135,6 +134,9 @@ class Classes:
         error.args = arguments if type(arguments) is tuple else (text,)
         if isinstance(kind, _ClassProxy):
             vars(error)["_text"] = text
+        elif kind.__module__ == "builtins":  # Some make their text from what they are given here.
+            with suppress(TypeError):
+                kind.__init__(error, *error.args)
         return error
 
     def _proxy(self, described: Description) -> type:

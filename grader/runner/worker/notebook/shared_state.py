@@ -3,6 +3,7 @@
 import os
 import random
 import sys
+from array import array
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +22,7 @@ def generators() -> dict[str, Any]:
     version, words, gauss = random.getstate()
     states = {
         "numpy": [numpy[1].tobytes(), *numpy[2:]],
-        "random": [version, np.array(words, np.uint32).tobytes(), gauss],
+        "random": [version, array("I", words).tobytes(), gauss],
     }
     if torch := sys.modules.get("torch"):
         states["torch"] = [torch.get_rng_state().numpy().tobytes()]
@@ -34,7 +35,7 @@ def set_generators(states: dict[str, Any]) -> None:
         words, at, has_gauss, gauss = state
         np.random.set_state(("MT19937", np.frombuffer(words, np.uint32), at, has_gauss, gauss))
     if state := states.get("random"):
-        random.setstate((state[0], tuple(np.frombuffer(state[1], np.uint32).tolist()), state[2]))
+        random.setstate((state[0], tuple(array("I", state[1])), state[2]))
     if (state := states.get("torch")) and (torch := sys.modules.get("torch")):
         torch.set_rng_state(torch.frombuffer(bytearray(state[0]), dtype=torch.uint8))
 

@@ -1,6 +1,5 @@
 """The student's worker: runs a notebook statement by statement, and answers the tester."""
 
-import builtins
 import importlib
 import inspect
 import io
@@ -10,7 +9,7 @@ import os
 import pickle
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,23 +20,13 @@ from grader.runner.protocol import Load, Raised
 from grader.runner.worker import surroundings
 from grader.runner.worker.exceptions import Undefined
 from grader.runner.worker.loader import LoadedProgram
-from grader.runner.worker.notebook import shared_state
+from grader.runner.worker.notebook import mocks, shared_state
 from grader.runner.worker.notebook.peer import Exchange, Peer
+from grader.runner.worker.notebook.twins import Twins
 from grader.values import tables, tensors
 
-_DATA_TYPES: tuple[Any, ...] = (
-    bool,
-    int,
-    float,
-    complex,
-    str,
-    bytes,
-    list,
-    tuple,
-    dict,
-    set,
-    frozenset,
-)
+_NUMBERS = (bool, int, float, complex)
+_DATA_TYPES: tuple[Any, ...] = (*_NUMBERS, str, bytes, list, tuple, dict, set, frozenset)
 
 
 class LoadedNotebook(LoadedProgram):
@@ -45,7 +34,7 @@ class LoadedNotebook(LoadedProgram):
 
     def __init__(self, load: Load, exchange: Exchange) -> None:
         self.folder = os.getcwd()
-        self.files_at_first = shared_state.stamps(self.folder)
+        self.known_files = shared_state.stamps(self.folder)
         path = load.program.path
         # With no time, Python never looks for the file again, even after a `%cd`.
         linecache.cache[path] = 0, None, Path(path).read_text("utf-8").splitlines(True), path
@@ -99,10 +88,8 @@ class LoadedNotebook(LoadedProgram):
 
     def _start_a_cell(self, request: RunStatement) -> None:
         if pyplot := sys.modules.get("matplotlib.pyplot"):
-            with suppress(Exception):
-                pyplot.close(
-                    "all"
-                )  # as Jupyter does, or each cell would draw on the last one's plot
+            with suppress(Exception):  # Or each cell would draw on the last one's plot.
+                pyplot.close("all")
         if request.seed_variable:
             self.names[request.seed_variable] = request.seed
         elif request.seed is not None:
@@ -113,10 +100,10 @@ class _StudentsEnd(Peer):
     """Gives the tester the notebook's values, and calls the notebook's functions for it."""
 
     def __init__(self, notebook: LoadedNotebook, exchange: Exchange) -> None:
-        super().__init__(exchange)
+        super().__init__(exchange, Twins(step=-1))
         self._notebook = notebook
         self._generators: dict[str, Any] = {}  # as they were when the latest call began
-        self._replaced: dict[str, Any] = {}  # built-in functions, for which the test has mocks
+        self._mocks: mocks.Mocks = {}
         self._copies: dict[int, Any] = {}  # of a library's objects that the test made, by id
 
     def operation(self, name: str) -> Callable[..., Any]:
@@ -154,6 +141,9 @@ class _StudentsEnd(Peer):
             self._settle(self.unpack(context))
         self._generators = shared_state.generators()
 
+    def around_a_call(self) -> AbstractContextManager[None]:
+        return mocks.applied(self._mocks, self._notebook.names["__builtins__"])
+
     def context_to_send(self) -> Any:
         return shared_state.differing(shared_state.generators(), self._generators) or None
 
@@ -168,11 +158,7 @@ class _StudentsEnd(Peer):
             names.pop(name, None)
         shared_state.set_generators(context.get("generators", {}))
         shared_state.write_files(self._notebook.folder, context.get("files", {}))
-        own_builtins = names["__builtins__"]
-        own_builtins.update(self._replaced)
-        mocks = context.get("builtins", {})
-        self._replaced = {name: own_builtins.get(name, getattr(builtins, name)) for name in mocks}
-        own_builtins.update(mocks)
+        self._mocks = context.get("mocks", {})
 
     def _module_of(self, name: str) -> str:
         """Return the name of the module that a global is, or "" if it is anything else."""
@@ -180,12 +166,11 @@ class _StudentsEnd(Peer):
         return value.__name__ if isinstance(value, type(sys)) else ""
 
     def _written_files(self, test: str) -> dict[str, bytes]:
-        """Return the files that the notebook has written, and that the test's code names."""
+        """Return the files that the test's code names, if written since they were last sent."""
         notebook = self._notebook
-        written = shared_state.differing(
-            shared_state.stamps(notebook.folder), notebook.files_at_first
-        )
-        named = [path for path in written if os.path.basename(path) in test]
+        written = shared_state.differing(shared_state.stamps(notebook.folder), notebook.known_files)
+        named = {path: stamp for path, stamp in written.items() if os.path.basename(path) in test}
+        notebook.known_files |= named
         return shared_state.read_files(notebook.folder, named)
 
 
@@ -208,6 +193,8 @@ def _as_data(value: Any) -> Any:
         return pd.DataFrame(value) if value.ndim == 2 else pd.Series(value)
     if tensors.framework_of(value):
         return tensors.entries_of(value)
+    if type(value).__module__.startswith("scipy.sparse"):
+        return value.toarray()
     if hasattr(type(value), "__array__"):
         return np.asarray(value)
     if isinstance(value, Mapping):

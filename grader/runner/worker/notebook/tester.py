@@ -22,6 +22,7 @@ from grader.runner.notebook_protocol import DivertedCall, Relay, RunTest, TestCo
 from grader.runner.protocol import Outcome
 from grader.runner.worker import surroundings
 from grader.runner.worker.notebook import proxies
+from grader.runner.worker.notebook.mocks import Watcher
 from grader.runner.worker.notebook.peer import RAISED
 from grader.runner.worker.notebook.testers_end import TestersEnd, Transcript
 from grader.values import codec
@@ -76,7 +77,9 @@ class Tester:
         """Run one test, and return what came of it."""
         code, student = request.code, self._student
         self._prepare(request)
-        student.begin(request.permits, () if request.diverted else code.shared)
+        watcher = Watcher(code.source, self._module_called)
+        student.begin(request.permits, () if request.diverted else code.shared, watcher)
+        student.refuses_calls = request.is_cut_short
         try:
             if not request.diverted:
                 self._fetch_ahead(code)
@@ -112,6 +115,15 @@ class Tester:
         if request.diverted:
             self._names.update(self._at_failure[request.name])
             self._names[request.diverted] = self._diverted
+
+    def _module_called(self, name: str) -> types.ModuleType | None:
+        """Return the library that a name stands for in the test, without asking the student."""
+        names: dict[str, Any] = {}
+        with suppress(Exception):
+            if self._given.get(name, "").startswith(("import ", "from ")):
+                exec(self._given[name], names)
+        found = names.get(name, self._names.get(name, sys.modules.get(name)))
+        return found if type(found) is types.ModuleType else None
 
     def _is_as_fetched(self, name: str) -> bool:
         """Say whether a name came from the student, and the test has not set it since."""

@@ -1,6 +1,6 @@
 """The tester's end of its conversation with the student's worker."""
 
-import builtins
+import inspect
 import io
 import os
 import pickle
@@ -12,7 +12,9 @@ from pathlib import PurePath
 from typing import Any
 
 from grader.runner.worker.notebook import proxies, shared_state
+from grader.runner.worker.notebook.mocks import Watcher
 from grader.runner.worker.notebook.peer import Exchange, Peer
+from grader.runner.worker.notebook.twins import Twins
 
 _NEVER_SENT = (types.FrameType, types.CodeType, types.TracebackType, types.CellType)
 _ABOUT_A_FUNCTION = ("__name__", "__doc__", "__qualname__")
@@ -42,37 +44,44 @@ class TestersEnd(Peer):
     __test__ = False  # for pytest
 
     def __init__(self, exchange: Exchange, names: dict[str, Any]) -> None:
-        super().__init__(exchange)
+        super().__init__(exchange, Twins(step=1))
         self._names = names
         self._folder = os.getcwd()
         self._course_files = shared_state.stamps(self._folder)
         self._files_sent = dict(self._course_files)
         self._files_named: set[str] = set()
-        self._builtins = dict(vars(builtins))
+        self._watcher = Watcher("", lambda _: None)
         self._generators = shared_state.generators()
         self._shared: dict[str, Any] = {}  # as the student's worker last had them
         self._permits: Collection[str] | None = None
-        self._has_mocks = False
+        self._test_that_names_files = ""
+        self.refuses_calls = False
         self.uses: set[str] = set()
         self.sent_values = False
         self.called: list[Any] = []
 
-    def begin(self, permits: Collection[str] | None, shared: Collection[str]) -> None:
+    def begin(
+        self, permits: Collection[str] | None, shared: Collection[str], watcher: Watcher
+    ) -> None:
         """Prepare for a test, whose changes to the `shared` names the notebook is to see."""
-        self._permits = permits
+        self.forget_twins()
+        self._test_that_names_files = ""
+        self._permits, self._watcher = permits, watcher
         self._shared = {name: self._names.get(name, _DELETED) for name in shared}
         self.uses, self.sent_values, self.called = set(), False, []
 
     def finish(self, left: Collection[str]) -> None:
-        """Pass on the names that the test leaves for the notebook, and take back any mocks."""
+        """Pass on the names that the test leaves for the notebook."""
         self._shared = {name: _DELETED for name in left if name in self._names} | self._shared
-        context = self._changed_names()
-        if context or self._has_mocks:
-            self._has_mocks = False
+        if context := self._changed_names():
             self.ask("settle", context)
 
     def fetch_written_files(self, test: str) -> None:
-        """Copy here the data files that the notebook has written, and that this test names."""
+        """Copy here the data files that the notebook has written, and that this test names.
+
+        That is done again after each of the test's calls, which may write more.
+        """
+        self._test_that_names_files = test
         files = {}
         for path, content in self.ask("written_files", test).items():
             is_allowed = path not in self._course_files and not path.lower().endswith(_CODE_FILES)
@@ -87,19 +96,31 @@ class TestersEnd(Peer):
         given = [*arguments, *keywords.values()]
         if operation not in _ONLY_READS and any(proxies.number_of(one) is None for one in given):
             self.sent_values = True
+        if operation == "call" and self.refuses_calls:
+            raise KeyboardInterrupt  # as nbgrader ends a cell that runs for too long
         if operation == "call":
             self.called += [] if any(one is given[0] for one in self.called) else given[:1]
             paths = [one for one in given if issubclass(type(one), str | PurePath)]
             self._files_named = {os.path.normpath(one) for one in paths if len(str(one)) < 300}
-        return super().ask(operation, *arguments, **keywords)
+        result = super().ask(operation, *arguments, **keywords)
+        if operation == "call" and self._test_that_names_files:
+            self.fetch_written_files(self._test_that_names_files)
+        return result
+
+    def altered_twins(self) -> list[Any]:
+        altered = super().altered_twins()
+        self.sent_values |= bool(altered)
+        return altered
 
     def permits(self, use: str) -> bool:
         self.uses.add(use)
         return self._permits is None or use in self._permits
 
     def operation(self, name: str) -> Callable[..., Any]:
-        if name in ("getattr", "setattr"):
-            return _public_only(super().operation(name))
+        if name == "getattr":
+            return _get_if_public
+        if name == "setattr":
+            return _set_if_public
         if name == "as_data":
             return lambda value: value
         return super().operation(name)
@@ -127,10 +148,9 @@ class TestersEnd(Peer):
         now = shared_state.stamps(self._folder)
         paths = [*shared_state.differing(now, self._files_sent), *(self._files_named & now.keys())]
         context["files"], self._files_sent = shared_state.read_files(self._folder, paths), now
-        mocks = {n: v for n, v in vars(builtins).items() if self._builtins.get(n, v) is not v}
-        context["builtins"], self._has_mocks = mocks, bool(mocks)
+        context["mocks"] = self._watcher.mocks()
         self.sent_values |= any(context.values())
-        return self.pack(context)
+        return self.pack(context, as_twins=False)
 
     def adopt(self, context: Any) -> None:
         # A student who chose the test's random numbers could make them all zero.
@@ -182,18 +202,29 @@ def _stays_here(value: Any) -> bool:
     """Say whether something is a proxy, or is the test's own, such as a callback or a mock."""
     if proxies.number_of(value) is not None or isinstance(value, io.IOBase):
         return True
-    if type(value) is types.MethodType:
+    if type(value) in (types.MethodType, types.BuiltinMethodType):
         return _stays_here(value.__self__)
     is_code = isinstance(value, type | types.FunctionType)
     return (value if is_code else type(value)).__module__ in ("__main__", "unittest.mock")
 
 
-def _public_only(access: Callable[..., Any]) -> Callable[..., Any]:
-    """Wrap `getattr` or `setattr`, so that nothing like `__globals__` can be reached with it."""
+def _get_if_public(holder: Any, name: str) -> Any:
+    """Return an attribute for student code, but nothing like `__globals__`."""
+    if name == "__signature__" and inspect.isroutine(holder):  # SciPy's `curve_fit` needs it.
+        return inspect.signature(holder)
+    if name == "__dict__" and type(holder).__module__ == "__main__":
+        return vars(holder)
+    if not (_is_public(holder, name) or name in _ABOUT_A_FUNCTION):
+        raise AttributeError(name)
+    return getattr(holder, name)
 
-    def guarded(holder: Any, name: str, *value: Any) -> Any:
-        if name.startswith("_") and (value or name not in _ABOUT_A_FUNCTION):
-            raise AttributeError(name)
-        return access(holder, name, *value)
 
-    return guarded
+def _set_if_public(holder: Any, name: str, value: Any) -> None:
+    if not _is_public(holder, name):
+        raise AttributeError(name)
+    setattr(holder, name, value)
+
+
+def _is_public(holder: Any, name: str) -> bool:
+    """Say whether a name is for anybody, or is just `_private` to one of the test's own classes."""
+    return not name.startswith("__" if type(holder).__module__ == "__main__" else "_")
