@@ -65,7 +65,8 @@ IDIOMS = {
     ),
     "warning": (
         "import warnings\ndef careful():\n    warnings.warn('mind')",
-        "with warnings.catch_warnings(record=True) as w:\n    careful()\nassert 'mind' in str(w[0].message)",
+        "careful.note = 1\nwith warnings.catch_warnings(record=True) as w:\n    careful()\n"
+        "assert len(w) == 1 and 'mind' in str(w[0].message)",
         ("warnings.warn('mind')", "pass"),
     ),
     "mocked": (

@@ -11,7 +11,14 @@ from typing import Any
 
 _MAY_MOCK = re.compile(r"patch|setattr|delattr|\bdel\b|\w\.\w+ *=(?!=)")
 _DOTTED = re.compile(r"""(["']?)\b([A-Za-z_]\w*(?:\.\w+)*)""")
-_CAPTURED = ("stdout", "stderr", "displayhook")  # of `sys`. Printing is passed on by other means.
+# A test captures prints and warnings by replacing these, and both are passed on by other means.
+_CAPTURING = (
+    "sys.stdout",
+    "sys.stderr",
+    "sys.displayhook",
+    "warnings.filters",
+    "warnings.showwarning",
+)
 _ABSENT = object()
 # By module and attribute: the mock in a tuple of one, or an empty tuple if it has been deleted.
 Mocks = dict[tuple[str, str], tuple[Any, ...]]
@@ -39,7 +46,7 @@ class Watcher:
         for module, at_first in self._at_first.items():
             now = vars(module)
             for name in [name for name in at_first if now.get(name, _ABSENT) is not at_first[name]]:
-                if not name.startswith("_") and not (module is sys and name in _CAPTURED):
+                if not name.startswith("_") and f"{module.__name__}.{name}" not in _CAPTURING:
                     found[module.__name__, name] = (now[name],) if name in now else ()
         return found
 
