@@ -225,7 +225,7 @@ class StudentFiles:
             content = self.report.read_bytes()
         except OSError:
             return None
-        return content if digest({"": content}) == expected else None
+        return content if _report_digest(content) == expected else None
 
     def private(self, fingerprint: str) -> PrivateResult | None:
         """Read the student's file in private/students/, which has their failures on hidden cases.
@@ -318,7 +318,7 @@ class StudentFiles:
         fields.update(
             adjustments=adjustments,
             final_score=final_mark(totals.score, adjustments, review),
-            report=digest({"": content}),
+            report=_report_digest(content),
             review=review,
         )
         data = msgspec.json.encode(fields)
@@ -343,6 +343,14 @@ def folder_names(students: Sequence[str]) -> dict[str, str]:
 def folders_in(results: Path) -> Iterator[str]:
     """Yield the name of each student's folder under `results`, sorted by name."""
     return (path.name for path in sorted(results.glob("students/*")) if path.is_dir())
+
+
+def _report_digest(content: bytes) -> str:
+    """Return a digest of a report, but for the release that its heading names.
+
+    So a fix to a check does not send the whole class a report that says nothing new.
+    """
+    return digest({"": re.sub(rb", with release \w+</p>", b"</p>", content, count=1)})
 
 
 def _folder_name(student: str, clashes: bool) -> str:
