@@ -77,9 +77,8 @@ class Imported(msgspec.Struct, kw_only=True):
     left_out: list[LeftOut] = []
     model_answers: dict[str, str] = {}  # in Markdown, by question
     files: dict[str, str] = {}  # a digest of each that was copied, by its path in FILES
-    cell_seconds: float = (
-        0  # These two are limits, where the reference needs more than the default.
-    )
+    # These two are limits, where the reference needs more than the default.
+    cell_seconds: float = 0
     scratch_mb: int = 0
 
 

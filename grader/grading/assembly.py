@@ -109,7 +109,7 @@ def _check(verdict: Verdict, judged: CheckVerdict, advice: Advice) -> CheckResul
         private=judged.private,
         obstacle=judged.obstacle,
         forbidden=judged.forbidden is not None,
-        reason=_reason_code(judged),
+        reason=reason_code(judged),
         message=words.message,
         mistake=words.mistake,
         cause=words.cause,
@@ -126,7 +126,7 @@ def _check(verdict: Verdict, judged: CheckVerdict, advice: Advice) -> CheckResul
     return check
 
 
-def _reason_code(judged: CheckVerdict) -> str | None:
+def reason_code(judged: CheckVerdict) -> str | None:
     """Return the reason code of a failed check, or None if it passed.
 
     A hidden or private case gets a generic code, which reveals nothing about the case.

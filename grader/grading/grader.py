@@ -82,9 +82,8 @@ class Grader:
         self._search = search and assignment.search
         self._notebooks = None
         if key.notebook:
-            from grader.grading.notebook.grading import (
-                NotebookGrader,  # Others need not wait for it.
-            )
+            # Other assignments need not wait for this import.
+            from grader.grading.notebook.grading import NotebookGrader
 
             self._notebooks = NotebookGrader(
                 assignment,

@@ -38,9 +38,8 @@ class RunStatement(msgspec.Struct, tag=True):
 
     statement: Statement
     starts_a_cell: bool
-    seed_variable: str = (
-        ""  # is set to `seed` as a cell starts. Without one, generators are seeded.
-    )
+    # This variable is set to `seed` as a cell starts. Without one, the generators are seeded.
+    seed_variable: str = ""
     seed: int | None = None
 
 

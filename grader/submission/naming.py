@@ -33,7 +33,7 @@ def dotted(path: str) -> str:
 
 
 def label(name: str) -> str:
-    """Return the name of a task, for the name that another tool gave a question or a cell."""
+    """Turn the name of an Otter question or an nbgrader cell into a safe name for a task."""
     return re.sub(r"[^\w.-]+", "_", name).strip("._-")[:60] or "task"
 
 

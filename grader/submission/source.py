@@ -53,6 +53,11 @@ class Source:
         return Place(*self.origins[index], self.lines[index][:300])
 
 
+def read_cell(code: str) -> Source:
+    """Parse one notebook cell alone. A file that it runs with `%run` is not opened."""
+    return read_source("cell.ipynb", {1: code}, lambda *_: None)
+
+
 def read_source(path: str, cells: Cells, opener: Opener) -> Source:
     """Parse a file's cells into a Source. `opener` reads any file that a `%run` names."""
     source = Source(path)

@@ -15,7 +15,7 @@ from grader.authoring.stubs.master import Cell
 from grader.runner.notebook_protocol import TestCode
 from grader.submission import names
 from grader.submission.module import Module
-from grader.submission.source import read_source
+from grader.submission.source import read_cell
 
 _QUOTED_NAME = re.compile(r"""["'](__main__\.)?([A-Za-z_]\w*)["']""")
 
@@ -135,7 +135,7 @@ class Bindings:
 def _module(cell: Cell, text: str) -> Module:
     """Parse a code cell as a student's is parsed. A test, or any other cell, gives nothing."""
     is_code = cell.kind == "code" and not cell.tests
-    return Module(read_source("master.ipynb", {1: text if is_code else ""}, lambda *_: None))
+    return Module(read_cell(text if is_code else ""))
 
 
 def _is_a_plain_function(statement: ast.stmt, module: Module) -> bool:

@@ -18,7 +18,7 @@ from grader.files import is_litter
 from grader.submission import names
 from grader.submission.files import MAX_FILE_MB, MAX_FILES
 from grader.submission.imports import imported_modules
-from grader.submission.source import read_source
+from grader.submission.source import read_cell
 
 _MOST_MB = 500  # in all
 _WRITES = re.compile(r"save\w*|dump|write\w*|to_(?!datetime|numeric)\w+|imsave|urlretrieve")
@@ -96,7 +96,7 @@ def _named_only_in_hidden_tests(found: Found) -> set[str]:
 
 
 def _parsed(code: str) -> ast.Module:
-    return ast.Module(read_source("cell.ipynb", {1: code}, lambda *_: None).statements, [])
+    return ast.Module(read_cell(code).statements, [])
 
 
 class _Collector:

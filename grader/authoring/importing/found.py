@@ -1,7 +1,7 @@
 """What is found in a master notebook, in a form that is the same for Otter and for nbgrader."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from grader.authoring.stubs.master import Cell
@@ -61,8 +61,8 @@ class Found:
 
     def add_check_cell(self, task: str, near: Cell) -> None:
         """Add the cell with which students check a task."""
-        blank = Cell(f"check-{len(self.cells)}", near.place, "code", "", {}, {})
-        self.cells.append(replace(blank, checks=task))
+        cell_id = f"check-{len(self.cells)}"
+        self.cells.append(Cell(cell_id, near.place, "code", "", {}, {}, checks=task))
 
     def _unused(self, name: str) -> str:
         taken = [test.task for test in self.tests] + [asked.name for asked in self.questions]

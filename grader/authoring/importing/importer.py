@@ -4,7 +4,7 @@ Nothing is written until the notebook has been read, and its tests have been tri
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,7 +45,7 @@ class Summary:
 
 
 def name_for(notebook: Path) -> str:
-    """Return the assignment's name for a notebook's: hw_2 for "HW 2.ipynb"."""
+    """Name an assignment after its notebook, as hw_2 is after "HW 2.ipynb"."""
     name = re.sub(r"[^a-z0-9]+", "_", notebook.stem.lower()).strip("_")
     return (name if name[:1].isalpha() else f"hw{name}")[:41]
 
@@ -70,11 +70,11 @@ def import_notebook(notebook: Path, name: str, here: Path, launcher: Launcher) -
     if not (public.tasks or private.left_out):
         raise GradeError(f"{notebook} has no tests, so there is nothing to grade by machine.")
 
-    for stored, new, place in (
-        (public, copied.public, folder),
-        (private, copied.hidden, private_folder),
+    for stored, new, kept, place in (
+        (public, copied.public, kept_public, folder),
+        (private, copied.hidden, kept_hidden, private_folder),
     ):
-        stored.files = _replace_files(place, new, earlier, keep_all=is_the_copy)
+        stored.files = _replace_files(place, new, kept, _copied_before(place, earlier))
         _write(place / FILE, imported.dump(stored))
     if not is_the_copy:
         _write(solutions / f"{name}.ipynb", notebook.read_bytes())
@@ -120,12 +120,11 @@ def _kept(place: Path, is_update: bool, *, everything: bool) -> dict[str, bytes]
 
 
 def _replace_files(
-    place: Path, new: Mapping[str, bytes], is_update: bool, *, keep_all: bool
+    place: Path, new: Mapping[str, bytes], kept: Collection[str], before: Mapping[str, str]
 ) -> dict[str, str]:
     """Replace the data that the last import copied, and return a digest of each copied file."""
-    before, kept = _copied_before(place, is_update), _kept(place, is_update, everything=keep_all)
-    for path in course.files_in(place / FILES).keys() - kept.keys() - new.keys():
-        (place / FILES / path).unlink()
+    for path in before.keys() - set(kept) - new.keys():
+        (place / FILES / path).unlink(missing_ok=True)
     copied = {path: before[path] for path in kept if path in before}
     for path, content in new.items():
         if path not in kept:

@@ -4,7 +4,7 @@ import ast
 import math
 import re
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard
 
 from grader.authoring.importing.found import Found, FoundTest
 from grader.authoring.stubs import solution_markers
@@ -135,11 +135,10 @@ def _with_answer_cells(
     """Add a manual question, and return its cells with those that students write in marked."""
     if has_tests:
         found.notes.append(f"{name} is manual and has tests. Its points go to the tests alone.")
-    worth = 0 if has_tests or not _is_points(points) else points
+    worth = points if _is_points(points) and not has_tests else 0
     text = [cell for cell in cells if cell.kind == "markdown" and not cell.block]
     prompt = "\n\n".join(solution_markers.text_for_students(one.text, one.place) for one in text)
     solutions = [cell for cell in cells if cell.block == "SOLUTION"]
-    assert isinstance(worth, int | float)
     asked = found.add_question(f"{name}_by_hand" if has_tests else name, prompt, worth, solutions)
     marked = []
     for cell in cells:
@@ -226,6 +225,5 @@ def _points(question: OtterQuestion, own: list[float | None]) -> list[float]:
     return [share if points is None else points for points in own]
 
 
-def _is_points(value: object) -> bool:
-    is_a_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return is_a_number and isinstance(value, int | float) and 0 <= value < math.inf
+def _is_points(value: object) -> TypeGuard[float]:
+    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < math.inf

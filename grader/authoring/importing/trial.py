@@ -17,7 +17,7 @@ from grader.authoring.stubs.notebook_cells import reference_of
 from grader.checks import course, imported
 from grader.checks.assignment import Assignment
 from grader.checks.imported import Imported, LeftOut, StoredTask, StoredTest, id_of
-from grader.files import digest, write_new
+from grader.files import write_new
 from grader.runner.launcher import Launcher
 from grader.runner.protocol import MEGABYTE, Limits
 
@@ -109,8 +109,6 @@ class Trial:
                     private.left_out.append(left_out)
             if tests := [test for test in tests if not test.problem]:
                 self._store_task(name, tests, bindings, public, private)
-        public.files = {path: digest({"": content}) for path, content in files.public.items()}
-        private.files = {path: digest({"": content}) for path, content in files.hidden.items()}
         if self._slowest * _MARGIN > Limits().cell_seconds:
             public.cell_seconds = 60 * math.ceil(self._slowest * _MARGIN / 60)
         largest = max(map(len, [b"", *files.public.values(), *files.hidden.values()])) / MEGABYTE

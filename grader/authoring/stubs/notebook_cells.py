@@ -13,7 +13,7 @@ from grader.checks.variable import Variable
 from grader.grading.kernel.cells import check_cell
 from grader.submission import names
 from grader.submission.files import Submission, from_memory
-from grader.submission.source import read_source
+from grader.submission.source import read_cell
 
 _SEED_LINE = re.compile(r"#\s*SEED\s*$")
 
@@ -47,7 +47,7 @@ def reference_of(assignment: Assignment, cells: list[Cell]) -> Submission:
         code = check_cell(assignment.name, cell.checks) if cell.checks else cell.text
         lines = solution_markers.without_staff_lines(code, cell.place)
         text = "\n".join(line.text for line in lines if not _SEED_LINE.search(line.text))
-        made.append({"cell_type": "code", "source": text, "id": str(cell.number)})
+        made.append({"cell_type": "code", "source": text})
     name = f"{assignment.name}.ipynb"
     return from_memory(name, {name: json.dumps({"cells": made}).encode()})
 
@@ -67,14 +67,15 @@ def _add_check_cell(variable: Variable, cells: list[Cell]) -> None:
     index = (solved or setting)[-1] + 1
     while index < len(cells) and cells[index].checks:
         index += 1
-    blank = Cell(f"check-{variable.name}"[:64], cells[index - 1].place, "code", "", {}, {})
-    cells.insert(index, replace(blank, checks=variable.name))
+    cell_id, place = f"check-{variable.name}"[:64], cells[index - 1].place
+    cells.insert(index, Cell(cell_id, place, "code", "", {}, {}, checks=variable.name))
 
 
 def _sets(cell: Cell, name: str) -> bool:
+    """Say whether a cell assigns or alters a global. Importing `grade` from us does not count."""
     if cell.kind != "code" or name not in cell.text:
         return False
-    statements = read_source("cell.ipynb", {1: cell.text}, lambda *_: None).statements
-    is_imported = any(getattr(one, "module", "") == "grader" for one in statements)
-    sets = [names.binds(one) | names.builds(one) for one in names.leaves(statements)]
-    return any(name in set_here for set_here in sets) and not (name == "grade" and is_imported)
+    statements = read_cell(cell.text).statements
+    if name == "grade" and any(getattr(one, "module", "") == "grader" for one in statements):
+        return False
+    return any(name in names.binds(one) | names.builds(one) for one in names.leaves(statements))

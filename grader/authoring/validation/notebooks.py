@@ -52,7 +52,7 @@ class NotebookValidation:
                 yield f"The stub earns {task.score:g} points from `{task.name}`."
 
     def warnings(self) -> Iterator[str]:
-        """Yield a warning if the stub earns points from imported tests, as it always did."""
+        """Yield a warning if a blank notebook earns points. Otter and nbgrader allow that too."""
         earning = [task for task in self._stubs_result.functions if task.score]
         named = [f"{task.name} ({task.score:g} of {task.max_score:g})" for task in earning]
         if named and self._assignment.imports:

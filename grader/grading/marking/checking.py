@@ -28,7 +28,7 @@ def run_check(
     """
     try:
         if isinstance(check, Accuracy) and frozen.cases:  # A known pass would have no figure.
-            return measure(check, proxy, frozen)
+            return _measure(check, proxy, frozen)
         if proxy.from_reference:  # Its calls are not the ones that the key lists.
             return _judge(task, check, proxy, frozen, earlier)
         answers = Answers(check, proxy, frozen)
@@ -52,7 +52,7 @@ def failed(check: Check, failure: Failure) -> CheckVerdict:
     return CheckVerdict(check, failure.fault.status if failure.fault else "failed", 0, failure)
 
 
-def measure(check: Accuracy, proxy: FunctionProxy, frozen: FrozenCases) -> CheckVerdict:
+def _measure(check: Accuracy, proxy: FunctionProxy, frozen: FrozenCases) -> CheckVerdict:
     """Run an accuracy check on its one case, and return the verdict with the figure."""
     score, measured, failure = check.assess(proxy, frozen.cases[0], frozen.answers[0])
     verdict = failed(check, failure) if failure else CheckVerdict(check, "passed")

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+import msgspec
+
 from grader.checks.imported import ImportedTest
 from grader.checks.misuse import blame
 from grader.checks.variable import Variable
@@ -112,7 +114,7 @@ class Explainer:
         )
 
     def _untouched(self, marked: TaskVerdict, lead: CheckVerdict, steps: list[int]) -> Explanation:
-        place = origins.place_of(self._notebook, steps[0]) if steps else None
+        place = self._place(steps)
         if _code(lead) == "placeholder" and not lead.private:
             return replace(self._fact(lead), place=place)
         if steps:
@@ -231,7 +233,7 @@ class Explainer:
             evidence = Evidence(traceback=places)
         if isinstance(check, ImportedTest) and not _is_unpaid(checked):
             sentences.append(check.stored.failure_message)
-            evidence = _with_test(evidence, check)
+            evidence = msgspec.structs.replace(evidence, test=check.stored.code.source[:3000])
         if _code(checked) == "wrong_variable":
             variable = self._run.session.assignment.notebook_tasks[check.id.rpartition(".")[0]]
             if not (isinstance(variable, Variable) and variable.reveal == "value"):
@@ -242,15 +244,6 @@ class Explainer:
     def _is_given(self, index: int) -> bool:
         lines = [place.code.strip() for place in origins.lines_of(self._notebook, index)]
         return all(line in self._given for line in lines if line)
-
-
-def _with_test(evidence: Evidence, test: ImportedTest) -> Evidence:
-    return Evidence(
-        expected=evidence.expected,
-        actual=evidence.actual,
-        traceback=evidence.traceback,
-        test=test.stored.code.source[:3000],
-    )
 
 
 def _code(checked: CheckVerdict) -> str:

@@ -11,7 +11,7 @@ from grader.checks.assignment import Assignment
 from grader.checks.imported import ImportedTest
 from grader.checks.key import Key, NotebookKey
 from grader.checks.variable import Variable
-from grader.grading.assembly import HiddenFailure
+from grader.grading.assembly import HiddenFailure, reason_code
 from grader.grading.circumstances import of_errors
 from grader.grading.marking.session import Session
 from grader.grading.marking.verdict import CheckVerdict
@@ -172,14 +172,11 @@ def _result(task: str, checked: CheckVerdict, diagnosis: Diagnosis) -> CheckResu
     said = diagnosis.explanations.get(checked.check.id)
     if said is None:
         return check
-    reason: str = checked.failure.reason.code if checked.failure else "check_failed"
-    if checked.hidden or checked.private:
-        reason = "hidden_case" if checked.hidden else "private_case"
     status = "failed" if checked.status == "not_attempted" else checked.status
     return replace(
         check,
         status="not_attempted" if diagnosis.is_untouched else status,
-        reason=reason,
+        reason=reason_code(checked),
         message=said.message,
         cause=said.cause,
         place=next(iter(said.suspects), said.place),
@@ -218,10 +215,8 @@ def _on_later_values(variable: Variable, position: int, run: NotebookRun) -> lis
 def _on_later_attempts(marked: TaskVerdict, run: NotebookRun) -> list[str]:
     """Tell a student who has tried again right below a failing check that this does not count."""
     notebook, task = run.notebook, marked.task
-    if isinstance(task, Variable):  # Its later values are looked at too.
+    # A variable's later values are looked at too.
+    if isinstance(task, Variable) or marked.position not in notebook.setters(task.names):
         return []
-    for index in notebook.setters(task.names):
-        if index == marked.position:
-            place = origins.place_of(notebook, index)
-            return [f"{place} is below the check of `{task.name}`. To make it count, move it up."]
-    return []
+    place = origins.place_of(notebook, marked.position)
+    return [f"{place} is below the check of `{task.name}`. To make it count, move it up."]

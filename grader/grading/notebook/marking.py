@@ -57,14 +57,15 @@ def mark(scheme: Scheme, run: NotebookRun, selected: Collection[str]) -> TaskVer
     every = list(scheme.assignment.notebook_tasks.values())
     last = max(index for index, task in enumerate(every) if task.name in selected)
     notebook, ends = run.notebook, ends_of_answers(run.notebook, every)
-    furthest = max(ends[name] for name in selected if name in ends)
+    furthest = max(ends[name] for name in selected)
+    permits = scheme.permits
     planned: dict[NotebookTask, list[Visit]] = {}
     for task in every[: last + 1]:
         end = min(ends[task.name], furthest)
         if isinstance(task, Variable):
             planned[task] = variables.visits(task, notebook, end, scheme.public, scheme.hidden)
         else:
-            planned[task] = tests.visits(task, end, scheme.permits, scheme.public.permits)
+            planned[task] = tests.visits(task, end, permits, scheme.public.permits)
     found = run.visit([visit for visits in planned.values() for visit in visits])
     verdicts = {}
     for task, visits in planned.items():

@@ -76,7 +76,11 @@ class NotebookRun:
         return min(limits.cell_seconds, max(limits.seconds, limits.cell_seconds / 5))
 
     def _run_once(self, pending: list[Visit], found: dict[Visit, Any]) -> bool:
-        """Make the visits in order, and say if the workers lasted. Replace one that stops them."""
+        """Run the notebook from the top, and put each visit's result in `found`.
+
+        Return False if a hang or a crash means that it must be run again. A visit that caused one
+        is taken out of `pending`.
+        """
         done = 0
         for visit in pending:
             for index in range(done, visit.position):

@@ -36,15 +36,17 @@ def visits(task: NotebookTask, end: int, permits: Permits, public: Collection[st
             code = test.stored.code
             look = partial(_run, test, permits, test.id not in public)
             # The cells below may need what this one sets before the call that never ends.
-            instead = (
-                Visit(end, partial(look, is_cut_short=True), ()) if code.form == "cell" else None
-            )
+            instead = Visit(end, partial(look, is_cut_short=True)) if code.form == "cell" else None
             found.append(Visit(end, look, code.students, instead))
     return found
 
 
 def verdict(task: NotebookTask, end: int, ran: list[Ran]) -> TaskVerdict:
-    """Return the verdict on a task. A visible test that is part of a failed one has none yet."""
+    """Combine the results of a task's tests into its verdict.
+
+    The visible part of an nbgrader cell passes if the whole cell did. If the cell failed, that part
+    is left out here, and a second run judges it.
+    """
     checks = [checked for checked, _ in ran]
     for checked, _ in ran:
         assert isinstance(checked.check, ImportedTest)

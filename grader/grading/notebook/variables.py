@@ -18,8 +18,8 @@ from grader.checks.failure import CallFault, Failure
 from grader.checks.key import FrozenCases, NotebookKey
 from grader.checks.proxy import FunctionProxy
 from grader.checks.variable import Form, Shape, Variable
-from grader.errors import GraderFault, trace
-from grader.grading.marking.checking import failed, measure
+from grader.errors import GraderFault
+from grader.grading.marking.checking import failed, run_check
 from grader.grading.marking.secret import worse
 from grader.grading.marking.verdict import CheckVerdict
 from grader.grading.notebook import origins
@@ -149,13 +149,7 @@ def _check(
 def _measure(
     variable: Variable, check: Accuracy, frozen: FrozenCases, run: NotebookRun
 ) -> CheckVerdict:
-    try:
-        return measure(check, proxy_for(variable, run, check.seconds), frozen)
-    except GraderFault:
-        raise
-    except Exception as error:
-        trace(error)
-        return CheckVerdict(check, "grader_error", error=error)
+    return run_check(variable.task, check, proxy_for(variable, run, check.seconds), frozen, ())
 
 
 def _is_a_loops(name: str, notebook: Notebook, position: int) -> bool:

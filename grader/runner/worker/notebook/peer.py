@@ -121,9 +121,8 @@ class Peer:
     def pack(self, value: Any, *, as_twins: bool = True) -> Any:
         """Prepare a value for sending. What is too large or too odd to copy stays behind."""
         try:
-            packed = exact.Copier(self.pack_object, self._twins.label if as_twins else None).pack(
-                value
-            )
+            label = self._twins.label if as_twins else None
+            packed = exact.Copier(self.pack_object, label).pack(value)
             _encode(packed)  # Some text cannot be encoded.
             return packed
         except (NotPlain, ValueError, TypeError, RecursionError):
@@ -160,7 +159,7 @@ class Peer:
         doc = doc if isinstance(doc, str) else None
         return Description(self._number(kind), str(kind.__module__), kind.__qualname__, bases, doc)
 
-    # Each end says what follows for itself.
+    # Each of the two ends overrides some of the methods from here to `describe_error`.
 
     def permits(self, use: str) -> bool:
         """Say whether the other end's objects may be put to this use, such as "operator eq"."""
