@@ -387,3 +387,20 @@ def test_a_test_of_shared_memory_is_left_out_since_it_could_not_fail(tmp_path):
         graded("copy", "b = a.copy()", "assert not np.shares_memory(a, b)"),
     )
     assert "LEFT OUT: copy.test_1" in imported(tmp_path, master, status=1).stdout
+
+
+def test_a_folders_other_files_are_handed_out_only_if_the_solution_needs_them(tmp_path, launcher):
+    master = book(
+        "import os\nx = open(os.path.join('data', 'train.csv')).read()",
+        question("q", "n = len(x) + len(os.listdir('images'))", "n == 3"),
+    )
+    files = {
+        "data/train.csv": "1",
+        "data/answers.csv": "3",
+        "images/a.png": "a",
+        "images/b.png": "b",
+    }
+    assert "without 1 file in data" in imported(tmp_path, master, files).stdout
+    hw = Course(tmp_path, launcher)
+    assert sorted(hw.assignment.data) == ["data/train.csv", "images/a.png", "images/b.png"]
+    assert hw.losses() == []

@@ -3,8 +3,8 @@
 import ast
 import glob
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
@@ -33,6 +33,14 @@ class DataFiles:
     public: dict[str, bytes] = field(default_factory=dict)
     hidden: dict[str, bytes] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    # The public files that came only with a folder that the notebook names, by that folder.
+    unnamed: dict[str, set[str]] = field(default_factory=dict)
+
+    def hiding(self, paths: Collection[str]) -> "DataFiles":
+        """Return a copy in which only the tests may read these public files."""
+        public = {path: data for path, data in self.public.items() if path not in paths}
+        hidden = self.hidden | {path: self.public[path] for path in paths}
+        return replace(self, public=public, hidden=hidden)
 
 
 def collect(notebook: Path, found: Found, settings: dict[str, Any]) -> DataFiles:
@@ -47,12 +55,17 @@ def collect(notebook: Path, found: Found, settings: dict[str, Any]) -> DataFiles
     collector.for_tests_alone = _named_only_in_hidden_tests(found)
     collector.takes_folders = not settings.get("files")  # If so, the author has said which to take.
     _add_for_students(found, collector)
+    text = _in_the_open(found)
+    for folder, paths in collector.in_folders.items():
+        if unnamed := {path for path in paths if PurePosixPath(path).name not in text}:
+            files.unnamed[folder] = unnamed
     collector.for_tests_alone, collector.takes_folders = set(), True
     for test in found.tests:
         if test.is_hidden:
             collector.add_named_in(test.source, files.hidden)
     if found.tool == "nbgrader" and notebook.resolve().parent.parent.name == "source":
         collector.add(".", files.public)  # nbgrader hands out all of an assignment's folder.
+        files.unnamed.clear()
     return files
 
 
@@ -84,15 +97,20 @@ def _code_of(cell: Cell) -> str:
     return solution_markers.joined(solution_markers.without_staff_lines(cell.text, cell.place))
 
 
+def _in_the_open(found: Found) -> str:
+    """Return the text of the notebook and of its visible tests."""
+    visible = [test.source for test in found.tests if not test.is_hidden]
+    return "\n".join([*map(_code_of, found.cells), *visible])
+
+
 def _named_only_in_hidden_tests(found: Found) -> set[str]:
     """Return the last part of each path that a hidden test names, and that nothing else does."""
-    in_the_open = [_code_of(cell) for cell in found.cells]
-    in_the_open += [test.source for test in found.tests if not test.is_hidden]
     named: set[str] = set()
     for test in found.tests:
         if test.is_hidden:
             named.update(PurePosixPath(text).name for text in _strings_in(_parsed(test.source)))
-    return {name for name in named if not any(name in text for text in in_the_open)}
+    text = _in_the_open(found)
+    return {name for name in named if name not in text}
 
 
 def _parsed(code: str) -> ast.Module:
@@ -106,6 +124,7 @@ class _Collector:
         self.files = DataFiles()
         self.for_tests_alone: set[str] = set()  # the names of files to leave out of any folder
         self.takes_folders = True  # that a string names
+        self.in_folders: dict[str, set[str]] = {}  # the files that each such string has added
         self._keys = keys
         self._folder = notebook.parent
         self._room = _MOST_MB << 20
@@ -123,7 +142,9 @@ class _Collector:
         for text in _strings_in(tree):
             if text not in self._written and re.search(r"\w", text) and not text.startswith("/"):
                 may_be_a_folder = self.takes_folders and text not in self._keys
-                self.add(text, into, may_be_a_folder=may_be_a_folder)
+                before = set(into)
+                if self.add(text, into, may_be_a_folder=may_be_a_folder) and "*" not in text:
+                    self.in_folders.setdefault(text, set()).update(into.keys() - before)
 
     def add(
         self, name: str, into: dict[str, bytes], *, may_be_a_folder: bool = True, only: str = ""

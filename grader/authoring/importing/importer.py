@@ -62,17 +62,20 @@ def import_notebook(notebook: Path, name: str, here: Path, launcher: Launcher) -
     is_the_copy = notebook.resolve().parent == solutions.resolve()
     kept_public = _kept(folder, earlier, everything=is_the_copy)
     kept_hidden = _kept(private_folder, earlier, everything=is_the_copy)
-    copied = data_files.DataFiles(dict(files.public), dict(files.hidden))
     files.public |= kept_public
     files.hidden |= kept_hidden
+    files.unnamed = {
+        one: rest for one, paths in files.unnamed.items() if (rest := paths - kept_public.keys())
+    }
     trial = Trial(name, found, files, _limits(folder), launcher)
+    files = trial.hide_unneeded_files()
     public, private = trial.settle(reading.fingerprint(notebook))
     if not (public.tasks or private.left_out):
         raise GradeError(f"{notebook} has no tests, so there is nothing to grade by machine.")
 
     for stored, new, kept, place in (
-        (public, copied.public, kept_public, folder),
-        (private, copied.hidden, kept_hidden, private_folder),
+        (public, files.public, kept_public, folder),
+        (private, files.hidden, kept_hidden, private_folder),
     ):
         stored.files = _replace_files(place, new, kept, _copied_before(place, earlier))
         _write(place / FILE, imported.dump(stored))

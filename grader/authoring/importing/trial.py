@@ -20,6 +20,7 @@ from grader.checks.imported import Imported, LeftOut, StoredTask, StoredTest, id
 from grader.files import write_new
 from grader.runner.launcher import Launcher
 from grader.runner.protocol import MEGABYTE, Limits
+from grader.values.show import counted
 
 _PATIENCE = 300  # seconds for one statement, until it is known how long the reference takes
 _MARGIN = 5  # times as long as the reference's slowest statement
@@ -38,6 +39,30 @@ class Trial:
         self._launcher = launcher
         self._slowest = 0.0
         self.errors: list[str] = []  # in the reference's own cells
+
+    def hide_unneeded_files(self) -> DataFiles:
+        """Keep from students each folder's unnamed files, unless the reference needs some of them.
+
+        A folder of data may hold answers too. Return the files as they are then divided.
+        """
+        with_all = self._failures() if self._files.unnamed else None
+        for folder, paths in self._files.unnamed.items():
+            before = self._files
+            self._files = before.hiding(paths)
+            if self._failures() != with_all:
+                self._files = before
+                continue
+            self._files.notes.append(
+                f"Your solution runs without {counted(len(paths), 'file')} in {folder}, which "
+                f"students will not get. To give one out, put it in assignments/{self._name}/files."
+            )
+        return self._files
+
+    def _failures(self) -> list[object]:
+        """Run the reference as in a batch and as at home, and list all that fails."""
+        public, private = self._stored("")
+        runs = [self._run(public, private, with_hidden=hidden) for hidden in (True, False)]
+        return [(set(run.failures), run.errors) for run in runs]
 
     def settle(self, master: str) -> tuple[Imported, Imported]:
         """Return what to store for students, and what to keep private. `master` is a digest.
