@@ -23,6 +23,7 @@ from grader.values.special import NotPlain
 
 _MOST_DEPTH = 40
 _BYTES_PER_ITEM = 16
+_MOST_BYTES_VIEWED = 1 << 16
 _OTHER = "other"
 _LABELLED = "labelled"
 _CONTAINERS = {"tuple", "dict", "Counter", "OrderedDict", "defaultdict"}  # whose items get labels
@@ -86,9 +87,13 @@ class Copier:
 
     `other` is called with each part that is not data, and returns what to send in its place.
     `label` may return a tuple to send beside any list, dict, array or the like within the value.
+    With `views`, a view of a small array stays one, and so all of that array is sent.
     """
 
-    def __init__(self, other: Convert, label: Convert | None = None) -> None:
+    def __init__(
+        self, other: Convert, label: Convert | None = None, *, views: bool = False
+    ) -> None:
+        self._views = views
         self._other = other
         self._label = label
         self._room = MOST_MB << 20
@@ -108,6 +113,8 @@ class Copier:
     def _unlabelled(self, value: Any, depth: int) -> Any:
         if type(value) is list:
             return self._items(value, depth)
+        if self._views and self._label and (view := _as_a_view(value)):
+            return {"view": self._items(view, depth)}
         tag, parts = self._taken_apart(value)
         if tag == _OTHER:
             return {tag: self._other(value)}
@@ -150,6 +157,31 @@ class Copier:
         self._room -= count
         if self._room < 0:
             raise NotPlain(f"more than {MOST_MB} MB")
+
+
+def _as_a_view(value: Any) -> list[Any] | None:
+    """Return a view's small base array and its place in that, or None for any other value."""
+    base = value.base if type(value) is np.ndarray else None
+    if type(base) is not np.ndarray or base.nbytes > _MOST_BYTES_VIEWED or not value.size:
+        return None
+    if not (base.flags.c_contiguous and base.dtype == value.dtype and base.dtype.kind in "biufc"):
+        return None
+    offset = value.__array_interface__["data"][0] - base.__array_interface__["data"][0]
+    return [base, list(value.shape), offset, list(value.strides)]
+
+
+def _plain(content: bytes) -> Any:
+    """Decode a date or an array. A small array owns its memory, so that it is its views' base."""
+    value = _plain_decoder.decode(content)
+    is_small = type(value) is np.ndarray and value.nbytes <= _MOST_BYTES_VIEWED
+    return value.copy() if is_small else value
+
+
+def _view(parts: Any) -> Any:
+    base, shape, offset, strides = parts
+    if type(base) is not np.ndarray or base.dtype.kind not in "biufc":
+        raise ValueError("only an array of numbers can be viewed")
+    return np.ndarray(shape, base.dtype, np.ascontiguousarray(base), offset, strides)
 
 
 def _is_other(packed: Any) -> bool:
@@ -242,10 +274,11 @@ def _from_pandas(packed: Any) -> Any:
 
 
 _MAKERS: dict[str, Convert] = {kind.__name__: both[1] for kind, both in _TYPES.items()} | {
-    "plain": _plain_decoder.decode,
+    "plain": _plain,
     "objects": lambda parts: objects(parts[1]).reshape(parts[0]),
     "scalar": lambda array: array[()],
     "dtype": lambda text: np.dtype("" + text),
+    "view": _view,
     "named": _named_tuple,
     "index": lambda series: series.index,
     "array": lambda series: series.array,

@@ -177,6 +177,16 @@ IDIOMS = {
         "keep('kept.txt')\nassert open('kept.txt').read() == 'kept'",
         ("f.write('kept')", "pass"),
     ),
+    "view_of_an_argument": (
+        "def top(m): return m[:1].copy()",
+        "a = np.ones((2, 2))\ntop(a)[0, 1] = 9\nassert a.sum() == 4",
+        ("m[:1].copy()", "m[:1]"),
+    ),
+    "view_of_a_global": (
+        "whole = np.arange(6)\npart = whole[::-2].copy()",
+        "assert list(part) == [5, 3, 1]\npart[0] = 9\nassert whole[5] == 5",
+        ("whole[::-2].copy()", "whole[::-2]"),
+    ),
     "asked_import": (
         "import statistics as st",
         "assert st.mean([1, 3]) == 2",
@@ -402,3 +412,9 @@ def test_a_notebook_may_have_a_variable_called_grade(tmp_path, launcher):
     checks = [text for one in stub["cells"] if "only=" in (text := "".join(one["source"]))]
     assert checks == [f'__import__("grader").grade("hw", only="q{n}")' for n in (1, 2)]
     assert Course(tmp_path, launcher).losses() == []
+
+
+def test_a_tests_view_comes_without_the_rest_of_its_array(tmp_path, launcher):
+    test = "rows = np.array([[1, 7]])\nassert guess(rows[:, 0]) == rows[0, 1]"
+    imported(tmp_path, book("import numpy as np", graded("q", "def guess(x): return 7", test)))
+    assert Course(tmp_path, launcher).losses("return 7", "return x.base.max()") == ["q"]

@@ -75,6 +75,8 @@ _encode = msgspec.msgpack.Encoder().encode
 class Peer:
     """Asks the other worker to carry out operations, and carries out those that it asks for."""
 
+    sends_views = False  # A test's view may be the inputs in an array that also holds the answers.
+
     def __init__(self, exchange: Exchange, own_twins: twins.Twins) -> None:
         self._exchange = exchange
         self._twins = own_twins
@@ -122,7 +124,7 @@ class Peer:
         """Prepare a value for sending. What is too large or too odd to copy stays behind."""
         try:
             label = self._twins.label if as_twins else None
-            packed = exact.Copier(self.pack_object, label).pack(value)
+            packed = exact.Copier(self.pack_object, label, views=self.sends_views).pack(value)
             _encode(packed)  # Some text cannot be encoded.
             return packed
         except (NotPlain, ValueError, TypeError, RecursionError):

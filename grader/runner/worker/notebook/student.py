@@ -99,6 +99,8 @@ class LoadedNotebook(LoadedProgram):
 class _StudentsEnd(Peer):
     """Gives the tester the notebook's values, and calls the notebook's functions for it."""
 
+    sends_views = True
+
     def __init__(self, notebook: LoadedNotebook, exchange: Exchange) -> None:
         super().__init__(exchange, Twins(step=-1))
         self._notebook = notebook
