@@ -117,6 +117,15 @@ class Notebook:
         """List the indexes of the steps that set or alter any of these names."""
         return [index for index, step in enumerate(self.steps) if step.sets(wanted)]
 
+    def has_a_check_cell(self, task: str) -> bool:
+        """Say whether any cell checks this task."""
+        return label(task) in self._check_cells
+
+    def end_of_first_answer(self, own: Collection[str]) -> int | None:
+        """Return the position by which each of these names that is ever set has been set once."""
+        firsts = [found[0] for name in own if (found := self.setters([name]))]
+        return self.end_of_cell(max(firsts)) if firsts else None
+
     def end_of_answer(self, task: str, own: Collection[str], later: Collection[str]) -> int:
         """Return the position at which a task is graded.
 
@@ -127,9 +136,9 @@ class Notebook:
         checked_at = self._check_cells.get(label(task))
         if checked_at is not None and not (firsts and checked_at <= min(firsts)):
             return checked_at
-        if not firsts:
+        start = self.end_of_first_answer(own)
+        if start is None:
             return len(self.steps)
-        start = self.end_of_cell(max(firsts))
         # An earlier answer may use a name that a later one happens to use too.
         used = set().union(
             *(step.binds for step in self.steps[:start] if not step.is_a_placeholder)

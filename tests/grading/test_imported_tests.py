@@ -418,3 +418,11 @@ def test_a_tests_view_comes_without_the_rest_of_its_array(tmp_path, launcher):
     test = "rows = np.array([[1, 7]])\nassert guess(rows[:, 0]) == rows[0, 1]"
     imported(tmp_path, book("import numpy as np", graded("q", "def guess(x): return 7", test)))
     assert Course(tmp_path, launcher).losses("return 7", "return x.base.max()") == ["q"]
+
+
+def test_without_check_cells_a_later_answer_may_reuse_a_name_but_not_guess_again(guarded):
+    cells = [text for text in guarded.cells if not text.startswith("grade(")]
+    reuses = [text.replace("y = 7.5", "x = 'spare'\ny = 7.5") for text in cells]
+    assert reuses != cells and losers(guarded.batch.grade(guarded.written(*reuses))) == []
+    guesses = [text.replace("y = 7.5", "x = 0.5\ny = 7.5") for text in cells]
+    assert losers(guarded.batch.grade(guarded.written(*guesses))) == ["number"]

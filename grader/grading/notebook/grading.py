@@ -103,6 +103,7 @@ class NotebookGrader:
                 run.workers.close()
                 run = stack.enter_context(self._public.open_run(session, notebook))
                 verdicts = marking.combined(verdicts, marking.mark(self._public, run, selected))
+            verdicts = marking.with_first_answers(self._scheme, run, verdicts)
             verdicts = {name: tests.all_or_nothing(marked) for name, marked in verdicts.items()}
             searcher = Searcher(run, self._key, self._public.permits) if self._search else None
             explainer = Explainer(run, verdicts, self._given, searcher)

@@ -52,11 +52,19 @@ class Scheme:
         return found
 
 
-def mark(scheme: Scheme, run: NotebookRun, selected: Collection[str]) -> TaskVerdicts:
-    """Mark the selected tasks, and all those above them, on which they may depend."""
+def mark(
+    scheme: Scheme,
+    run: NotebookRun,
+    selected: Collection[str],
+    moved: Mapping[str, int] | None = None,
+) -> TaskVerdicts:
+    """Mark the selected tasks, and all those above them, on which they may depend.
+
+    `moved` gives some tasks another position than the usual one.
+    """
     every = list(scheme.assignment.notebook_tasks.values())
     last = max(index for index, task in enumerate(every) if task.name in selected)
-    notebook, ends = run.notebook, ends_of_answers(run.notebook, every)
+    notebook, ends = run.notebook, ends_of_answers(run.notebook, every) | dict(moved or {})
     furthest = max(ends[name] for name in selected)
     permits = scheme.permits
     planned: dict[NotebookTask, list[Visit]] = {}
@@ -75,6 +83,29 @@ def mark(scheme: Scheme, run: NotebookRun, selected: Collection[str]) -> TaskVer
         else:
             verdicts[task.name] = tests.verdict(task, min(ends[task.name], furthest), results)
     return verdicts
+
+
+def with_first_answers(scheme: Scheme, run: NotebookRun, verdicts: TaskVerdicts) -> TaskVerdicts:
+    """Give full marks to an imported task that was right until a later cell reused its names.
+
+    That is tried where there is no check cell to say which value is meant. The later value must
+    fail a visible test, or this would allow two guesses at a hidden one.
+    """
+    notebook, moved = run.notebook, {}
+    for name, marked in verdicts.items():
+        task = marked.task
+        if isinstance(task, Variable) or notebook.has_a_check_cell(name) or notebook.is_history:
+            continue
+        first = notebook.end_of_first_answer(task.names)
+        if first is None or not any(map(_is_told, marked.lost)):
+            continue
+        if any(first <= index < marked.position for index in notebook.setters(task.names)):
+            moved[name] = first
+    if not moved:
+        return verdicts
+    with scheme.open_run(run.session, notebook) as other:
+        again = mark(scheme, other, moved, moved)
+    return verdicts | {name: again[name] for name in moved if not again[name].lost}
 
 
 def needs_a_public_run(scheme: Scheme, run: NotebookRun, verdicts: TaskVerdicts) -> bool:
