@@ -96,11 +96,12 @@ class Entry(msgspec.Struct, frozen=True):
 
 
 class Clue(msgspec.Struct, frozen=True):
-    """Further hints about a suspect line, which a student sees only on asking."""
+    """More about a suspect line. A student sees its part and its kind only on asking."""
 
     part: str = ""  # of the line, as it is written
     kind: str = ""  # of slip, in a sentence
     column: int | None = None  # where the part starts, from 0, if it lies on that one line
+    gap: Literal["before", "after"] | None = None  # The line is sound, and one is missing there.
 
 
 class TracedLine(msgspec.Struct, frozen=True):

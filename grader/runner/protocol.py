@@ -35,7 +35,7 @@ class Hook:
     library calls.
     """
 
-    CHOSEN = "__chosen__"  # the set that holds the number of the edit in force
+    CHOSEN = "__chosen__"  # the edits in force, by number
     EDITED = "__edited__"
     NUMPY = "__numpy__"  # for an edit, whatever the student has imported
     SEEN = "__seen__"
@@ -259,15 +259,14 @@ class TrialEdit(msgspec.Struct, array_like=True, frozen=True):
 class WithEdits(msgspec.Struct, tag=True, frozen=True):
     """An instruction to a worker to try out possible fixes to the student's code, one per call.
 
-    Call number `i` is made with the fix `edits[i]` switched on.
+    Call number `i` is made with the edits `trials[i]` switched on.
     """
 
     action: Evaluate | Keep | Minimise | CountLines | ListCalls
-    edits: Sequence[TrialEdit]
+    trials: Sequence[Sequence[TrialEdit]]
     work_limit: WorkLimit
 
 
-NO_EDIT = TrialEdit(-1)
 Action = Evaluate | Keep | Minimise | CountLines | ListCalls | Watch | WithEdits
 
 
@@ -288,6 +287,15 @@ class Observation(msgspec.Struct, array_like=True):
     inf: int = 0
     values: list[str] = []  # a variable's first and last
     keys: list[str] = []  # of a dict or a table
+    was_empty: bool = False  # or zero, at any time
+
+
+class Warned(msgspec.Struct, array_like=True):
+    """A warning that a library gave during a traced call."""
+
+    site: int  # the last expression that had been worked out
+    category: str
+    message: str
 
 
 class Watched(msgspec.Struct):
@@ -300,6 +308,7 @@ class Watched(msgspec.Struct):
     work: int
     is_cut_short: bool
     endless: int | None  # the loop that used up its turns
+    warned: Warned | None = None  # the first
 
 
 class Call(msgspec.Struct, tag=True):

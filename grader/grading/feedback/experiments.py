@@ -1,5 +1,6 @@
 """Runs a marked function again, to learn more about it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -155,6 +156,19 @@ class Experiments:
                 return False
             self._is_right[part, index] = target.accepts(self.behaviour[part][index])
         return self._is_right[part, index]
+
+    def suits_one_size(self) -> bool:
+        """Say whether a result is right on just the cases in which some array has one length."""
+        for part, some in self.targets.items():
+            right = {index for index in range(len(some)) if self.is_right(part, index)}
+            by_length: dict[tuple[str, int, int], set[int]] = defaultdict(set)
+            for index, target in enumerate(some):
+                for name, value in vars(target.case).items():
+                    for axis, length in enumerate(getattr(value, "shape", ())):
+                        by_length[name, axis, length].add(index)
+            if len(right) < len(some) and right in by_length.values():
+                return True
+        return False
 
     def printed(self, case: Case) -> str:
         """Return what the function prints when it is called on this case."""

@@ -1,17 +1,20 @@
 """Numbers the statements and expressions inside a program's functions."""
 
 import ast
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from grader.result import Place
+from grader.runner.protocol import Hook
 from grader.submission import names
 from grader.submission.compiled import Compiled
 from grader.submission.module import Module
 from grader.submission.project import Project
 
 LOOPS = (ast.For, ast.While)
+WRITTEN_AS = "written_as"  # the attribute of a copied syntax node that holds the student's own
 _MOST_SITES = 4000
 _LONGEST_QUOTATION = 120  # characters
 _ADDING = ("append", "extend", "add", "insert", "update")
@@ -66,6 +69,28 @@ class SourceStatement:
         """The statements that enclose this one, the innermost first."""
         return [self.parent, *self.parent.ancestors] if self.parent else []
 
+    @property
+    def loop(self) -> "SourceStatement | None":
+        """The nearest loop around this statement, within its own function."""
+        for outer in self.ancestors:
+            if isinstance(outer.node, LOOPS):
+                return outer
+            if isinstance(outer.node, _FUNCTIONS):
+                break
+        return None
+
+    @property
+    def rest_of_block(self) -> list[ast.stmt]:
+        """The statements that follow this one in its block, apart from docstrings and imports."""
+        following = self.block[self.block.index(self.node) + 1 :]
+        return [node for node in following if not _is_idle(node)]
+
+    @property
+    def last_inside(self) -> "SourceStatement":
+        """The last statement in this one's blocks, or else this one itself."""
+        inside = [other for other in self.function.statements if self in other.ancestors]
+        return inside[-1] if inside else self
+
 
 @dataclass(eq=False)
 class Site:
@@ -97,13 +122,21 @@ class Site:
     def written(self) -> str:
         """The expression's source code as the student typed it, shortened if it is long.
 
-        An expression that spans several lines is regenerated from its syntax tree instead.
+        An expression that spans several lines is regenerated from its syntax tree instead. No
+        part of an edit is ever in this text.
         """
         line = self.statement.function.place(self.node.lineno).code.encode()
         typed = line[self.node.col_offset : self.node.end_col_offset].decode(errors="ignore")
         if self.node.lineno != self.node.end_lineno or not typed:
-            typed = self.text
+            typed = ast.unparse(getattr(self.node, WRITTEN_AS, self.node))
         return typed[:_LONGEST_QUOTATION]
+
+    @property
+    def column(self) -> int | None:
+        """Where the `written` text starts in the line `place`, or None if it is not there."""
+        code = self.place.code
+        column = len(code.encode()[: self.node.col_offset].decode(errors="ignore"))
+        return column if code.startswith(self.written, column) else None
 
     def walk(self) -> list["Site"]:
         """List this expression and all those nested in it, each before its subexpressions."""
@@ -116,13 +149,18 @@ class Site:
 class Outline:
     """An index of the functions, statements and expressions in a student's program.
 
-    The constructor raises TooLong or RecursionError if the code is too big or too deep to analyse.
+    `edited` holds changed copies of top-level statements, to take the place of the student's. It
+    has the keys of `holders`. The constructor raises TooLong or RecursionError if the code is too
+    big or too deep to analyse.
     """
 
-    def __init__(self, project: Project, compiled: Compiled) -> None:
+    def __init__(
+        self, project: Project, compiled: Compiled, edited: Mapping[int, ast.stmt] | None = None
+    ) -> None:
+        self.project = project
         self.compiled = compiled
         self.sites: list[Site] = []
-        self.functions: dict[ast.AST, SourceFunction] = {}
+        self.functions: list[SourceFunction] = []
         self.statements: dict[ast.AST, SourceStatement] = {}
         self.by_node: dict[ast.AST, Site] = {}
         # The top-level statements that hold functions, by the id of each one's compiled form.
@@ -133,9 +171,17 @@ class Outline:
                 if compiled.names[path].isdisjoint(statement.binds):
                     continue
                 count = len(self.functions)
-                self._add_functions(module, module.statement(statement))
+                holder = (edited or {}).get(id(statement)) or module.statement(statement)
+                self._add_functions(module, holder)
                 if len(self.functions) > count:
-                    self.holders[id(statement)] = module.statement(statement)
+                    self.holders[id(statement)] = holder
+
+    def function(self, node: ast.stmt) -> SourceFunction | None:
+        """Return the function that the student defined at `node`, even if it has been edited."""
+        for function in self.functions:
+            if getattr(function.node, WRITTEN_AS, function.node) is node:
+                return function
+        return None
 
     def statement_at(self, path: str, line: int) -> SourceStatement | None:
         """Return the innermost statement that covers a line of a file."""
@@ -148,12 +194,14 @@ class Outline:
 
     def _add_functions(self, module: Module, node: ast.stmt) -> None:
         if isinstance(node, _FUNCTIONS):
-            function = self.functions[node] = SourceFunction(node.name, node, module)
+            function = SourceFunction(node.name, node, module)
+            self.functions.append(function)
             header = self._add_statement(function, node, None, [node])
             function.parameters = header.made
         elif isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda):
             name = ast.unparse(node.targets[0])
-            function = self.functions[node] = SourceFunction(name, node, module)
+            function = SourceFunction(name, node, module)
+            self.functions.append(function)
             statement = self.statements[node] = SourceStatement(node, function, None, [node])
             function.statements.append(statement)
             self._add_sites(node.value.body, statement, None)
@@ -309,8 +357,10 @@ def _is_value(node: ast.expr) -> bool:
 
 def _is_a_library(node: ast.AST, statement: SourceStatement) -> bool:
     """Say whether a node names an imported module, as the `np` of `np.sum` does."""
-    bindings = statement.function.module.bindings
-    return isinstance(node, ast.Name) and isinstance(bindings.get(node.id), ast.Import)
+    if not isinstance(node, ast.Name):
+        return False
+    binding = statement.function.module.bindings.get(node.id)
+    return node.id == Hook.NUMPY or isinstance(binding, ast.Import)
 
 
 def _is_idle(node: ast.stmt) -> bool:

@@ -13,10 +13,9 @@ from grader.grading.feedback.search.trials import CALLS, EditedRemote, Effort
 from grader.grading.feedback.targets import AnyTarget, part_of, targets_of
 from grader.grading.feedback.tracing import is_busy
 from grader.grading.marking.verdict import CheckVerdict
-from grader.runner.protocol import NO_EDIT
 from grader.runner.remote import Cached
 
-_SEARCHES = 3  # whole ones, for a submission
+_CALLS_FOR_A_SUBMISSION = 6 * CALLS
 
 
 class Pointer:
@@ -26,7 +25,7 @@ class Pointer:
     """
 
     def __init__(self, *, search: bool) -> None:
-        self._calls_left = _SEARCHES * CALLS if search else 0
+        self._calls_left = _CALLS_FOR_A_SUBMISSION if search else 0
         self._found: dict[tuple[Experiments, str], Suspects] = {}
 
     def with_suspects(
@@ -95,11 +94,11 @@ class Pointer:
         if trace is None:
             return Suspects()
         calls = min(CALLS, self._calls_left)
-        effort = Effort(experiments.session.runner.limits.seconds, calls, is_thorough)
+        effort = Effort(experiments.session.runner.limits.seconds, calls)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # An author's rule meets odd results here.
-            found = find_suspects(experiments, trace, target, effort)
-        self._calls_left -= calls - effort.calls
+            found = find_suspects(experiments, trace, target, effort, is_thorough=is_thorough)
+        self._calls_left -= effort.calls_made
         return found
 
 
@@ -136,7 +135,7 @@ def _first_to_fail(experiments: Experiments, checked: CheckVerdict) -> AnyTarget
         if experiments.attempt.program in runner.stopped_while_loading:
             return None  # No call was made, and loading it again would take as long.
         effort = Effort(runner.limits.seconds)
-        counted = EditedRemote(tracer.remote, [NO_EDIT], tracer.work_limit, effort)
+        counted = EditedRemote(tracer.remote, [()], tracer.work_limit, effort)
         proxy = experiments.proxy_for(Cached(counted), tracer.budget)
     for target in targets:
         if target.judge(proxy) != "right":

@@ -5,15 +5,17 @@ costs little more than the call itself.
 """
 
 import ast
+import copy
 import marshal
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from grader.grading.feedback.outline import Outline, Site, SourceStatement
+from grader.grading.feedback.outline import WRITTEN_AS, Outline, Site, SourceStatement
 from grader.runner.protocol import Hook, Program
+from grader.submission.names import blocks
 from grader.submission.parsing import compile_statement
 
 Node = TypeVar("Node", bound=ast.AST)
@@ -38,12 +40,25 @@ def traceable(outline: Outline) -> Program:
 
 
 def editable(outline: Outline, sites: set[Site], changes: Changes) -> Program:
-    """Compile a copy of a student's program in which any one trial fix can be switched on.
+    """Compile a copy of a student's program in which any of some trial fixes can be switched on.
 
     `sites` are the expressions that a fix may replace. `changes` holds the fixes that alter whole
     statements. Each expression and each change has a number, by which it is chosen at run time.
     """
     return _EditingRewriter(outline, sites, changes).program()
+
+
+def with_edits(
+    outline: Outline, expressions: Mapping[Site, ast.expr], changes: Sequence[StatementChange]
+) -> Outline:
+    """Return the outline of a copy of the program in which some edits have been made for good.
+
+    The edits replace each site in `expressions`, and make the `changes` to whole statements. New
+    code takes the position of the student's code beside it, so no line is numbered differently.
+    """
+    keeper = _KeepingRewriter(outline, expressions, changes)
+    edited = {key: keeper.copied(holder) for key, holder in outline.holders.items()}
+    return Outline(outline.project, outline.compiled, edited)
 
 
 class _Rewriter:
@@ -185,12 +200,16 @@ class _EditingRewriter(_Rewriter):
     def _expression(self, site: Site, copied: ast.expr) -> ast.expr:
         if site not in self._sites:
             return copied
-        return self._new(ast.IfExp, self._is_chosen(site.number), self._call(Hook.EDITED), copied)
+        edited = self._call(Hook.EDITED, site.number)
+        return self._new(ast.IfExp, self._is_chosen(site.number), edited, copied)
 
     def _statement(self, statement: SourceStatement, copied: ast.stmt) -> list[ast.stmt]:
         parts: dict[str, list[ast.stmt]] = {"before": [], "instead": [copied], "after": []}
         for number, change in self._changes.get(statement.node, ()):
-            test, new = self._is_chosen(number), list(change.new) or [self._new(ast.Pass)]
+            new: list[ast.stmt] = []
+            for node in change.new:  # A loop that is moved must still count its turns.
+                new += _Rewriter(self._outline)._rewritten(node) if blocks(node) else [node]
+            test, new = self._is_chosen(number), new or [self._new(ast.Pass)]
             if change.where == "instead":
                 parts["instead"] = [self._new(ast.If, test, new, parts["instead"])]
             else:
@@ -205,6 +224,58 @@ class _EditingRewriter(_Rewriter):
         """
         chosen = self._new(ast.Name, Hook.CHOSEN, _LOAD)
         return self._new(ast.Compare, self._new(ast.Constant, number), [ast.In()], [chosen])
+
+
+class _KeepingRewriter(_Rewriter):
+    """Copies a program with some edits in it, and adds no hooks."""
+
+    def __init__(
+        self,
+        outline: Outline,
+        expressions: Mapping[Site, ast.expr],
+        changes: Sequence[StatementChange],
+    ) -> None:
+        super().__init__(outline)
+        self._expressions = expressions
+        self._changes = changes
+
+    def copied(self, holder: ast.stmt) -> ast.stmt:
+        """Return a copy of a top-level statement, with whatever the edit changes in it."""
+        copied: ast.stmt = self._rewritten(holder)[0]
+        return copied
+
+    def _copy(self, node: Node) -> Node:
+        copied = super()._copy(node)
+        if copied is not node:
+            vars(copied).setdefault(WRITTEN_AS, node)
+        return copied
+
+    def _expression(self, site: Site, copied: ast.expr) -> ast.expr:
+        if site not in self._expressions:
+            return copied
+        return _in_place_of(site.node, copy.deepcopy(self._expressions[site]))
+
+    def _counted(self, statement: SourceStatement, copied: Any) -> list[ast.stmt]:
+        parts: dict[str, list[ast.stmt]] = {"before": [], "instead": [copied], "after": []}
+        for change in self._changes:
+            if change.statement is statement.node:
+                parts[change.where] = [self._placed(node, statement) for node in change.new]
+        kept = [*parts["before"], *parts["instead"], *parts["after"]]
+        return kept or [_in_place_of(statement.node, ast.Pass())]
+
+    def _placed(self, node: ast.stmt, beside: SourceStatement) -> ast.stmt:
+        if node in self._outline.statements:  # It is the student's own, and is only moved.
+            return node
+        return _in_place_of(beside.node, copy.deepcopy(node))
+
+
+def _in_place_of(old: ast.AST, new: Node) -> Node:
+    """Give every node of `new` the position of `old`, and the student's code there as its text."""
+    for node in ast.walk(new):
+        if node._attributes:
+            ast.copy_location(node, old)
+            setattr(node, WRITTEN_AS, getattr(old, WRITTEN_AS, old))
+    return new
 
 
 def _repeater_of(statement: SourceStatement) -> SourceStatement | None:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -28,6 +28,13 @@ from grader.values.special import NotPlain
 
 Judgement = Literal["right", "wrong", "unfit"]  # What is unfit is not even of the right shape.
 CheckType = TypeVar("CheckType", bound=Check, covariant=True)
+
+
+class Answer(NamedTuple):
+    """How a function did on one case, and the value that was compared, if there was one."""
+
+    judgement: Judgement
+    value: Any = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,18 +86,36 @@ class Target(Generic[CheckType]):
         "unfit" means that the answer was missing or had the wrong shape, or that the function or
         the author's rule raised an exception.
         """
+        return self.answer(proxy).judgement
+
+    def answer(self, proxy: FunctionProxy) -> Answer:
+        """Call a function on this case, and return the judgement with the value behind it."""
         try:
             if isinstance(self.check, Value):  # No words are needed, and they take time.
-                actual = self.check.observe(proxy, self.case)
-                return "right" if self.check.accepts(actual, self.expected) else "wrong"
+                return self._compared(self.check.observe(proxy, self.case))
             failure = self.check.judge(proxy, self.case, self.expected)
         except CallFault as fault:
-            return "wrong" if fault.well_shaped else "unfit"
+            return Answer("wrong" if fault.well_shaped else "unfit", fault.got)
         except Exception:  # An author's rule need not cope with whatever comes of a guess.
-            return "unfit"
+            return Answer("unfit")
         if failure is None:
-            return "right"
-        return "unfit" if failure.fault else "wrong"
+            return Answer("right")
+        return Answer("unfit" if failure.fault else "wrong")
+
+    def answer_in(self, outcome: Outcome, proxy: FunctionProxy) -> Answer:
+        """Judge a call that has been made. The check must compare a result directly."""
+        assert self.part
+        if outcome.raised:
+            return Answer("unfit")
+        try:
+            kind = proxy.signature.kind(self.part, self.case)
+            return self._compared(proxy.result(self.part, kind, outcome))
+        except CallFault as fault:
+            return Answer("wrong" if fault.well_shaped else "unfit", fault.got)
+
+    def _compared(self, actual: Any) -> Answer:
+        assert isinstance(self.check, Value)
+        return Answer("right" if self.check.accepts(actual, self.expected) else "wrong", actual)
 
 
 AnyTarget = Target[Check]

@@ -12,7 +12,7 @@ from grader.checks.failure import CallFault
 from grader.checks.instance import instances_in
 from grader.checks.proxy import FunctionProxy
 from grader.grading.feedback import rewriting
-from grader.grading.feedback.outline import Outline, Site, SourceStatement, TooLong
+from grader.grading.feedback.outline import Outline, Site, SourceFunction, SourceStatement, TooLong
 from grader.grading.feedback.sizes import SizeBudget, size_of
 from grader.grading.marking.session import Session
 from grader.grading.marking.verdict import Attempt
@@ -51,8 +51,17 @@ class Tracer:
         self._proxy_for = proxy_for
         self._size_budget = size_budget
         self._traces: dict[bytes, Trace | None] = {}  # by call
+        self._is_edited = False
         self.budget = session.runner.budget()
         self.work_limit = _UNTIL_IT_SEEMS_ENDLESS if attempt.stopped else WORK_LIMIT
+
+    def of_edited(self, outline: Outline) -> "Tracer":
+        """Return a tracer for an edited copy of the program."""
+        attempt = replace(self._attempt, stopped=False)
+        tracer = Tracer(self._session, attempt, self._proxy_for, self._size_budget)
+        tracer.outline, tracer._is_edited = outline, True
+        tracer.work_limit = self.work_limit
+        return tracer
 
     def trace(self, case: Case) -> "Trace | None":
         """Trace the function's call on a case. Return None if that cannot be done.
@@ -81,7 +90,7 @@ class Tracer:
         except (CallFault, TypeError, msgspec.DecodeError):  # The worker is not trusted.
             self._traces[call] = None
         marked = self._attempt.outcomes.get((Evaluate(), call))
-        if marked and marked.raised and not remote.outcome.raised:
+        if marked and marked.raised and not (remote.outcome.raised or self._is_edited):
             self._traces[call] = None  # as when only `jax.jit` objects, which a trace does without
         return self._traces[call]
 
@@ -196,6 +205,34 @@ class Trace:
         if number is None or not 0 <= number < len(self.outline.sites):
             return None
         return self.outline.sites[number].statement
+
+    @property
+    def warned_at(self) -> SourceStatement | None:
+        """The statement that was running when a library first gave a warning, if one did."""
+        warned = self.watched.warned
+        if warned is None or not 0 <= warned.site < len(self.outline.sites):
+            return None
+        return self.outline.sites[warned.site].statement
+
+    def has_run(self, statement: SourceStatement) -> bool:
+        """Say whether any of a statement's expressions was worked out."""
+        return any(map(self.at, statement.sites))
+
+    def run_off(self, function: SourceFunction) -> SourceStatement | None:
+        """Return a function's last outer statement, if a call got past it with no `return`."""
+        entered = self.at(function.parameters[0]) if function.parameters else None
+        is_raising = self.raising and self.raising.function is function
+        if entered is None or is_raising or self.was_stopped:
+            return None
+        outer, returns = None, 0
+        for statement in function.statements:
+            if statement.parent and not statement.parent.parent:
+                outer = statement
+            if isinstance(statement.node, ast.Return):
+                returns += self._times_run(statement)
+        if outer is None or isinstance(outer.node, ast.Return) or returns >= entered.count:
+            return None
+        return outer
 
     def lines(self) -> tuple[TracedLine, ...]:
         """List the values that each line assigned or returned, in the order of the file.

@@ -67,11 +67,11 @@ class Caller:
         self._is_trying_an_edit = isinstance(action, WithEdits)
         if isinstance(action, Watch):
             hooks.begin(action.work_limit)
-            with tensor_watch.uncompiled():
+            with tensor_watch.uncompiled(), hooks.noting_warnings():
                 outcome = self._outcome(encoded, action.action)
             return replace(outcome, value=hooks.watched())
         if isinstance(action, WithEdits):
-            hooks.begin(action.work_limit, action.edits[index])
+            hooks.begin(action.work_limit, action.trials[index])
             with tensor_watch.uncompiled():
                 outcome = self._outcome(encoded, action.action)
             return replace(outcome, work=hooks.work)

@@ -3,7 +3,8 @@
 import copy
 import marshal
 import sys
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from types import CodeType
@@ -12,13 +13,14 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from grader.runner.protocol import NO_EDIT, Hook, Observation, TrialEdit, Watched, WorkLimit
+from grader.runner.protocol import Hook, Observation, TrialEdit, Warned, Watched, WorkLimit
 from grader.runner.worker import tensor_watch
 from grader.values import show, tables, tensors
 
 _MOST_KEYS = 12
 _MOST_STUDIED = 500  # values of one expression; later ones are only counted
 _MOST_COPIED = 2000  # entries
+_OF_COMING_CHANGES = (DeprecationWarning, PendingDeprecationWarning, FutureWarning, ImportWarning)
 
 
 class Overrun(BaseException):
@@ -41,13 +43,14 @@ class Hooks:
     def __init__(self) -> None:
         self.work = 0
         self._work_limit: WorkLimit | None = None  # There is none while a program loads.
-        self._chosen: set[int] = set()
-        self._edit = NO_EDIT
+        self._chosen: dict[int, TrialEdit] = {}
         self._turns: dict[int, int] = {}
         self._endless: int | None = None
         self._observations: dict[int, Observation] = {}
         self._values: dict[int, list[Any]] = {}
         self._clock = 0
+        self._latest_site = -1
+        self._warned: Warned | None = None
 
     def names(self) -> dict[str, Any]:
         """Return the globals that the tracing code inserted into a student's program needs."""
@@ -62,17 +65,17 @@ class Hooks:
             Hook.TURN: self._turn,
         }
 
-    def begin(self, work_limit: WorkLimit, edit: TrialEdit = NO_EDIT) -> None:
+    def begin(self, work_limit: WorkLimit, edits: Sequence[TrialEdit] = ()) -> None:
         """Get ready for a new call: forget the values recorded so far, and set the work limit.
 
-        `edit` switches on one trial change to the student's code. By default there is none.
+        `edits` are the trial changes to the student's code that are switched on.
         """
         self._work_limit, self.work, self._endless, self._clock = work_limit, 0, None, 0
         self._observations.clear()
         self._values.clear()
         self._chosen.clear()
-        self._chosen.add(edit.number)
-        self._edit = edit
+        for edit in edits:
+            self._chosen[edit.number] = edit
 
     @contextmanager
     def unobserved(self) -> Iterator[None]:
@@ -84,21 +87,37 @@ class Hooks:
         finally:
             self._observations, self._values, self.work = before
 
+    @contextmanager
+    def noting_warnings(self) -> Iterator[None]:
+        """Keep for the trace the first warning in the block, unless it is of a coming change."""
+
+        def note(message: Any, category: type, *_: Any, **__: Any) -> None:
+            if self._warned is None and not issubclass(category, _OF_COMING_CHANGES):
+                self._warned = Warned(self._latest_site, category.__name__, str(message)[:1000])
+
+        self._warned = None
+        with warnings.catch_warnings():
+            warnings.simplefilter("always")
+            warnings.showwarning = note
+            yield
+
     def watched(self) -> bytes:
         """Return, as bytes, the values that were recorded for each expression in the last call."""
         for site, values in self._values.items():
             self._observations[site].values = [_safely(_in_brief, value, "?") for value in values]
             self._observations[site].keys = _safely(_keys, values[-1], [])
         is_cut = self._work_limit is not None and self.work > self._work_limit.work
-        return msgspec.msgpack.encode(Watched(self._observations, self.work, is_cut, self._endless))
+        watched = Watched(self._observations, self.work, is_cut, self._endless, self._warned)
+        return msgspec.msgpack.encode(watched)
 
-    def _edited(self) -> Any:
+    def _edited(self, site: int) -> Any:
         """Evaluate the expression that feedback is trying as a fix to the student's code.
 
         The student's code calls this method, and the expression can use that code's variables.
         """
-        frame, code = sys._getframe(1), _loaded(self._edit.expression)
-        if not (self._edit.has_a_comprehension or frame.f_code.co_name.endswith(">")):
+        edit = self._chosen[site]
+        frame, code = sys._getframe(1), _loaded(edit.expression)
+        if not (edit.has_a_comprehension or frame.f_code.co_name.endswith(">")):
             return eval(code, frame.f_globals, frame.f_locals)
         names = dict(frame.f_locals)
         # A comprehension holds only those of its function's names that it mentions.
@@ -118,6 +137,7 @@ class Hooks:
         if self._work_limit is None:
             return value
         self._clock += 1
+        self._latest_site = site
         if site not in self._observations:
             self._observations[site] = Observation(self._clock)
         observation = self._observations[site]
@@ -126,6 +146,7 @@ class Hooks:
         if observation.count > _MOST_STUDIED:
             return value
         observation.type, observation.shape = type(value).__name__[:80], _shape(value)
+        observation.was_empty |= _is_empty(value)
         numbers = value
         if tensors.framework_of(value):
             observation.shape = _safely(lambda tensor: tuple(map(int, tensor.shape)), value, None)
@@ -176,6 +197,13 @@ def _shape(value: Any) -> tuple[int, ...] | None:
     if isinstance(value, np.ndarray):
         return value.shape if value.dtype.kind in "fiub" else None
     return () if isinstance(value, int | float | np.number | np.bool_) else None
+
+
+def _is_empty(value: Any) -> bool:
+    """Say whether a value is zero or has no items, without running any of a student's methods."""
+    if type(value) in (int, float, list, tuple, str, dict, set) or isinstance(value, np.number):
+        return not value
+    return (type(value) is np.ndarray or tables.is_table(value)) and value.shape[:1] == (0,)
 
 
 def _snapshot(value: Any) -> Any:

@@ -14,7 +14,8 @@ from grader.grading.feedback.outline import (
     SourceFunction,
     SourceStatement,
 )
-from grader.grading.feedback.targets import AnyTarget, part_of
+from grader.grading.feedback.search.version import Version
+from grader.grading.feedback.targets import part_of
 from grader.grading.feedback.tracing import Trace
 from grader.submission.names import last_name
 
@@ -25,9 +26,8 @@ Variable = tuple[SourceFunction | None, str]  # An attribute of `self` belongs t
 class Candidates:
     """The statements that may have made a function fail on one case."""
 
-    def __init__(
-        self, experiments: Experiments, trace: Trace, target: AnyTarget, *, is_pytorch: bool
-    ) -> None:
+    def __init__(self, experiments: Experiments, version: Version, *, is_pytorch: bool) -> None:
+        trace, target = version.trace, version.failing
         self._experiments = experiments
         self._trace = trace
         self._is_pytorch = is_pytorch
@@ -45,9 +45,9 @@ class Candidates:
             self._behind_wrong = self._behind(target.part or "")
         self._behind_right: set[SourceStatement] = set()
         if target.part:  # A rule may see a fault in a result whose values all pass.
-            lost = {part_of(checked.check) for checked in experiments.lost}
-            for checked in experiments.attempt.checks:
-                part = part_of(checked.check)
+            checks = [checked.check for checked in experiments.attempt.checks]
+            lost = {part_of(check) for check in checks if check in version.lost}
+            for part in map(part_of, checks):
                 if part and part not in lost:
                     self._behind_right |= self._behind(part)
 
@@ -165,7 +165,7 @@ class Candidates:
 
     def _rank(self, statement: SourceStatement) -> tuple[bool, ...]:
         """Return a sort key that is least for the statement most likely to be at fault."""
-        has_run = not statement.sites or any(map(self._trace.at, statement.sites))
+        has_run = not statement.sites or self._trace.has_run(statement)
         return (
             statement is not self._trace.raising,
             not has_run,
@@ -176,7 +176,7 @@ class Candidates:
     def _called(self) -> Statements:
         """List the statements of the task's function, then of every other function that ran."""
         statements = list(self.own.statements) if self.own else []
-        for function in self._trace.outline.functions.values():
+        for function in self._trace.outline.functions:
             sites = list(function.parameters)
             for statement in function.statements:
                 sites += statement.sites
@@ -196,7 +196,7 @@ class Candidates:
                 continue
             definition = attempt.compiled.definition
             node = definition.function or definition.statement
-            function = self._trace.outline.functions.get(node)
+            function = self._trace.outline.function(node)
             alters_an_argument = any(outcome.changed for outcome in attempt.outcomes.values())
             if function is None or function is self.own or alters_an_argument:
                 continue
@@ -217,7 +217,7 @@ class Candidates:
         for verdict in self._experiments.verdicts.values():
             if verdict.attempt and verdict.task.signature.method:
                 node = verdict.attempt.compiled.definition.methods.get("__init__")
-                if function := node and self._trace.outline.functions.get(node):
+                if function := node and self._trace.outline.function(node):
                     cleared = cleared.union(function.statements)
                     if verdict.task.signature.owner == self._signature.owner:
                         own = function.statements
@@ -254,8 +254,8 @@ class DataFlow:
     def __init__(self, outline: Outline, *, has_models: bool) -> None:
         self._has_models = has_models
         self._setters: dict[Variable, Statements] = defaultdict(list)
-        self._by_name = {function.name: function for function in outline.functions.values()}
-        for function in outline.functions.values():
+        self._by_name = {function.name: function for function in outline.functions}
+        for function in outline.functions:
             for statement in function.statements:
                 for site in statement.made:
                     self._setters[_variable(site)].append(statement)
@@ -386,7 +386,7 @@ def _function_of(experiments: Experiments, trace: Trace) -> SourceFunction | Non
     """
     definition = experiments.definition
     function = definition.function or definition.methods.get("__init__")
-    return trace.outline.functions.get(function or definition.statement)
+    return trace.outline.function(function or definition.statement)
 
 
 def _names_read(function: SourceFunction) -> set[str]:

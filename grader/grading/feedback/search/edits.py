@@ -4,10 +4,10 @@ import ast
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, lru_cache
+from typing import Literal
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from grader.grading.feedback.outline import LOOPS, Site, SourceFunction, SourceS
 from grader.grading.feedback.rewriting import StatementChange
 from grader.grading.feedback.tracing import Trace
 from grader.result import Place
-from grader.runner.protocol import Observation
+from grader.runner.protocol import Hook, Observation
 
 NOT_DATA = ("module", "function", "type", "builtin_function_or_method", "ufunc")
 NUMPY = re.compile(r"(?<![\w.])numpy\.")  # in an edit, which may use it without an import
@@ -53,10 +53,12 @@ class Slip(Enum):
     STEP_AFTER = "A step may be missing after this line."
 
 
+Side = Literal["before", "after"]
 Rewrite = tuple[Slip, str]  # code to try in the place of an expression or a statement
 
 
-class Edit(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Edit:
     """A small trial change to the student's code, made to see whether it fixes a failure.
 
     It changes one expression, or whole statements. The student is never shown the change.
@@ -71,7 +73,34 @@ class Edit(NamedTuple):
     @property
     def line(self) -> Place:
         """The line that the student is told to look at, if this change fixes their function."""
+        if self.slip is Slip.STEP_AFTER:
+            return self.statement.last_inside.lines[-1]
         return self.site.place if self.site else self.statement.place
+
+    @property
+    def step(self) -> str:
+        """What the edit adds around an expression, such as `_ / 2`, or "" if it does otherwise."""
+        if self.site is None or self.slip in _REPLACING:
+            return ""
+        step = self.expression.replace(f"({self.site.text})", "_")
+        return "" if step == self.expression else step
+
+
+Trial = tuple[Edit, ...]  # the edits that are switched on together
+_REPLACING = (Slip.OPERATOR, Slip.ORDER, Slip.BRACKETS, Slip.FUNCTION, Slip.ARGUMENT)
+
+
+def insertion(statement: SourceStatement, side: Side, code: str) -> Edit:
+    """Make the edit that adds a line of code before or after a statement."""
+    slip = Slip.STEP_BEFORE if side == "before" else Slip.STEP_AFTER
+    change = StatementChange(side, statement.node, parsed(code))
+    return Edit(slip, statement, expression=code, changes=[change])
+
+
+@lru_cache(10_000)  # A class's searches try many of the same statements.
+def parsed(code: str) -> list[ast.stmt]:
+    """Parse the statements of an edit. Raise SyntaxError if they are not Python."""
+    return ast.parse(NUMPY.sub(f"{Hook.NUMPY}.", code)).body
 
 
 def rewrites(slip: Slip, texts: Iterable[str]) -> Iterator[Rewrite]:
@@ -99,6 +128,13 @@ class Scope:
     statement: SourceStatement
     conventions: Sequence[Convention]  # that the assignment declares
     is_misshapen: bool  # The function raises, or gives a result of the wrong shape.
+    returns: Sequence[str]  # the names of the task's results
+    is_afterwards: bool = False  # The names are for new code below the statement.
+
+    @cached_property
+    def afterwards(self) -> "Scope":
+        """The scope of a line that is added below the statement."""
+        return replace(self, is_afterwards=True)
 
     def seen(self, node: ast.AST) -> Observation | None:
         """Return the type, shape and values recorded for an expression, or None if it never ran."""
@@ -132,7 +168,7 @@ class Scope:
         The function that contains `self.statement` is left out.
         """
         found = []
-        for function in self.trace.outline.functions.values():
+        for function in self.trace.outline.functions:
             if function is not self.statement.function and _takes(function, count):
                 found.append(function.name)
         return found[:_MOST_OF_EACH]
@@ -155,7 +191,7 @@ class Scope:
         """The variables that have a value when this statement runs, the most recently set first."""
         own = self.trace.seen(self.statement.sites).values()
         now = float("inf")
-        if own and self.statement is not self.trace.raising:
+        if own and not (self.is_afterwards or self.statement is self.trace.raising):
             now = max(observation.last for observation in own)
         mentions = self.trace.seen(self._mentions())
         variables: dict[str, Observation] = {}

@@ -1,20 +1,22 @@
 """Looks for the edits that put a function right, the commonest kinds first."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 
 from grader.checks.failure import CallFault
 from grader.grading.feedback.experiments import Experiments
 from grader.grading.feedback.outline import SourceStatement
+from grader.grading.feedback.search import combinations
 from grader.grading.feedback.search.candidates import Candidates
-from grader.grading.feedback.search.edits import Edit, Scope
+from grader.grading.feedback.search.edits import Edit, Scope, Trial
 from grader.grading.feedback.search.tactics import Tactics
 from grader.grading.feedback.search.trials import Effort, Trials
+from grader.grading.feedback.search.version import Version
 from grader.grading.feedback.sizes import LARGE
-from grader.grading.feedback.targets import AnyTarget, deciding_checks, digest, targets_of
+from grader.grading.feedback.targets import Answer, AnyTarget, deciding_checks, digest, targets_of
 from grader.grading.feedback.tracing import WORK_LIMIT, Trace
 from grader.runner.protocol import WorkLimit
 
@@ -25,14 +27,11 @@ _MOST_EDITS = 400  # of one statement, in one round
 
 @dataclass
 class Repairs:
-    """The small changes to a student's function that were found to fix a failed check.
+    """What came of trying small changes to a student's function."""
 
-    Any one change in `whole` makes the function pass all its checks. A change in `partial` fixes
-    that one check, but the function still fails another.
-    """
-
-    whole: list[Edit] = field(default_factory=list)  # The function then passes.
-    partial: list[Edit] = field(default_factory=list)  # Only the failed check does.
+    whole: list[Trial] = field(default_factory=list)  # Any one of these makes the function pass.
+    partial: list[Trial] = field(default_factory=list)  # Only the failed check then passes.
+    answers: dict[Trial, Answer] = field(default_factory=dict)  # on the failing case
 
 
 class Repairer:
@@ -42,32 +41,25 @@ class Repairer:
     """
 
     def __init__(
-        self,
-        experiments: Experiments,
-        trace: Trace,
-        failing: AnyTarget,
-        effort: Effort,
-        tactics: Tactics,
+        self, experiments: Experiments, version: Version, effort: Effort, tactics: Tactics
     ) -> None:
+        trace, failing = version.trace, version.failing
         self._tactics = tactics
         self._experiments = experiments
-        self._trace = trace
+        self._version = version
         self._failing = failing
         self._effort = effort
         self._found = Repairs()
         self._edits = cache(self._make_edits)
-        conventions = experiments.session.assignment.conventions
-        is_misshapen = any(lost.fault and not lost.fault.well_shaped for lost in experiments.lost)
-        self._scope = cache(lambda statement: Scope(trace, statement, conventions, is_misshapen))
-        self._tried: set[int] = set()  # edits, by id
+        self._scope = cache(self._make_scope)
+        self._tried: dict[Edit, None] = {}  # in order
         self._wrong: set[bytes] = set()  # answers, by digest
 
         suite = experiments.suite
         others = [
             other for other in deciding_checks(experiments.task) if other is not failing.check
         ]
-        passed = {checked.check for checked in experiments.attempt.checks if checked.passed}
-        passing = targets_of([check for check in others if check in passed], suite)
+        passing = targets_of([check for check in others if check not in version.lost], suite)
         # It is no accident to be right on one large case, so the others of its check are spared.
         same_check = [
             other
@@ -82,37 +74,61 @@ class Repairer:
         self._first = quick[0] if quick and not tactics.framework else failing
         self._is_screened = bool(self._first.part or not tactics.framework)
         self._unedited = b""
-        if self._is_screened and not self._first.part:
+        if self._is_screened and not (self._first.part or version.kept):
             self._unedited = _digest_of_answer(experiments, failing)
         # A partial repair must also pass these, and a whole one the other lost checks' as well.
         if failing.part:
             self._for_partial = [*reversed(same_check), *passing]
         else:
             self._for_partial = [failing, *same_check, *passing]
-        self._for_whole = targets_of([check for check in others if check not in passed], suite)
+        self._for_whole = targets_of([check for check in others if check in version.lost], suite)
         self._first_work_limit = _work_limit_like(trace, is_same_case=self._first is failing)
 
-    def repairs(self, candidates: Candidates) -> Repairs:
+    def repairs(self, candidates: Candidates, *, is_thorough: bool) -> Repairs:
         """Try small changes to a student's function until one fixes it, or the budget runs out.
 
-        Fixes for the commonest mistakes are tried first. `candidates` supplies the statements to
-        change.
+        Fixes for the commonest mistakes are tried first, and the rarest only if `is_thorough`.
+        `candidates` supplies the statements to change.
         """
         every, likely = candidates.in_order()[:_MOST_STATEMENTS], candidates.first_to_search()
         if unused := candidates.unused():  # What is never read was most likely meant to be.
             self._try(self._edits_mentioning([site.text for site in unused], every))
         stages = self._tactics.stages
-        if self._effort.is_thorough:
+        if is_thorough:
             stages += self._tactics.later_stages
-        for which, number in stages:
+        number = 0
+        for which, following in stages:
             if self._found.whole or self._effort.is_spent:
                 break
+            number = following
             self._try_round((likely if which == "likely" else every)[:_MOST_STATEMENTS], number)
-        if self._found.whole:  # A repair may only make up for a slip on the way to its line.
-            for number in (0, 1):
-                near = candidates.near([edit.statement for edit in self._found.whole])
-                self._try_round(near, number)
+        if self._found.whole:
+            self._try_nearby(candidates, number)
         return self._found
+
+    def repairs_together(self, unedited: Answer) -> Repairs:
+        """Try several at a time of the edits that have been tried alone, and found no repair.
+
+        `unedited` is the function's own answer to the failing case.
+        """
+        most = self._tactics.most_together
+        self._make(combinations.at_matching_places(self._tried)[:most])
+        if not self._found.whole:
+            self._make(combinations.best_pairs(self._failing, unedited, self._found.answers, most))
+        return self._found
+
+    def _try_nearby(self, candidates: Candidates, last_round: int) -> None:
+        """Look for repairs on the lines near those found, which may only make up for a slip."""
+        for number in (0, 1):
+            near = candidates.near([edit.statement for edit in self._repairing])
+            self._try_round(near, number)
+        steps = {edit.step for edit in self._repairing} - {""}
+        if steps and last_round > 1:  # A rare step that works in one place may work in the next.
+            self._try([one for one in self._edits_of_round(near, last_round) if one.step in steps])
+
+    @property
+    def _repairing(self) -> list[Edit]:
+        return list(chain(*self._found.whole))
 
     def _edits_mentioning(self, names: list[str], statements: list[SourceStatement]) -> list[Edit]:
         mention = re.compile("|".join(rf"(?<![\w.]){re.escape(name)}\b" for name in names))
@@ -130,65 +146,106 @@ class Repairer:
     def _try_round(self, statements: list[SourceStatement], number: int) -> None:
         if len(self._found.whole) >= MOST_SUSPECTS or self._effort.is_spent:
             return
-        settled = {edit.statement for edit in self._found.whole if len(edit.statement.lines) == 1}
+        settled = {edit.statement for edit in self._repairing if len(edit.statement.lines) == 1}
         unsettled = [statement for statement in statements if statement not in settled]
         self._try(self._edits_of_round(unsettled, number))
 
     def _try(self, edits: list[Edit]) -> None:
-        edits = [edit for edit in edits if id(edit) not in self._tried and not self._is_found(edit)]
-        self._tried.update(map(id, edits))
-        if not edits:
+        new = [edit for edit in edits if edit not in self._tried]
+        self._tried.update(dict.fromkeys(new))
+        self._make([(edit,) for edit in new])
+
+    def _make(self, trials: list[Trial]) -> None:
+        """Make these trials in order, and record what comes of each."""
+        trials = [trial for trial in trials if not self._is_found(trial)]
+        if not trials or self._effort.is_spent:
             return
         try:
-            trials = Trials(self._experiments, self._trace.outline, edits, self._effort)
+            runner = Trials(self._experiments, self._version.trace.outline, trials, self._effort)
         except (SyntaxError, RecursionError):  # Python nests blocks only so deeply.
             return
         at_once = max(1, min(self._tactics.at_once, int(LARGE / (1 + self._first.size))))
-        pending = (edit for edit in edits if not self._is_found(edit))
+        pending = (trial for trial in trials if not self._is_found(trial))
         while (some := list(islice(pending, at_once))) and not self._effort.is_spent:
-            promising: Iterable[tuple[Edit, bytes]] = [(edit, b"") for edit in some]
-            if self._is_screened:
-                promising = trials.promising(some, self._first, self._first_work_limit)
-            for edit, answer in promising:
-                if not self._is_found(edit) and answer not in self._wrong:
-                    self._verify(trials, edit, answer)
+            for trial, hashed in self._promising(runner, some):
+                if not self._is_found(trial) and hashed not in self._wrong:
+                    self._verify(runner, trial, hashed)
 
-    def _verify(self, trials: Trials, edit: Edit, answer: bytes) -> None:
-        """Test the trial fix `edit` on more cases, and record it if it is a whole or partial fix.
+    def _promising(self, runner: Trials, trials: list[Trial]) -> list[tuple[Trial, bytes]]:
+        """List the trials that do not fail on the first case, each with any hash of its answer."""
+        if not self._is_screened:
+            return [(trial, b"") for trial in trials]
+        promising = []
+        for trial, answer, hashed in runner.screened(trials, self._first, self._first_work_limit):
+            if answer and self._first is self._failing:
+                self._note(trial, answer)
+            if answer is None or answer.judgement == "right":
+                promising.append((trial, hashed))
+        return promising
 
-        `answer` is a hash of what the edited function returned on the first case, or is empty. If
-        `edit` is rejected, that hash is remembered, so that other edits with the same hash can be
-        skipped.
+    def _note(self, trial: Trial, answer: Answer) -> None:
+        if not self._failing.is_large:
+            self._found.answers[trial] = answer
+
+    def _verify(self, runner: Trials, trial: Trial, hashed: bytes) -> None:
+        """Make a trial on more cases, and record it if it is a whole or partial fix.
+
+        `hashed` is a hash of what the edited function returned on the first case, or is empty. If
+        the trial fails, that hash is remembered, so that others with the same hash can be skipped.
         """
-        if not trials.passes(edit, self._for_partial, WORK_LIMIT, self._failing):
+        if not self._passes(runner, trial, self._for_partial):
             # Unless the answer is the unedited one, and the fault shows only in another call.
-            if answer and answer != self._unedited:
-                self._wrong.add(answer)
-        elif trials.passes(edit, self._for_whole, WORK_LIMIT, self._failing):
-            self._found.whole.append(edit)
+            if hashed and hashed != self._unedited:
+                self._wrong.add(hashed)
+        elif self._passes(runner, trial, self._for_whole):
+            self._found.whole.append(trial)
             self._effort.work = min(self._effort.work, self._tactics.after_a_repair)
             if self._failing.is_large:  # A second line would cost as much again to find.
                 self._effort.give_up()
-        elif all(other.line != edit.line for other in self._found.partial):
-            self._found.partial.append(edit)
+        elif all(other[0].line != trial[0].line for other in self._found.partial):
+            self._found.partial.append(trial)
 
-    def _is_found(self, edit: Edit) -> bool:
-        """Say whether a complete fix is already known for the line that `edit` changes.
+    def _passes(self, runner: Trials, trial: Trial, targets: Sequence[AnyTarget]) -> bool:
+        """Say whether the function passes these cases in a trial.
+
+        A case that is too large for the budget is skipped, unless it is the failing one.
+        """
+        for target, answer in runner.answers(trial, targets, WORK_LIMIT):
+            if answer is None:
+                if target is self._failing and not self._effort.is_spent:
+                    self._effort.give_up()
+                if self._effort.is_spent:
+                    return False
+                continue
+            if target is self._failing:
+                self._note(trial, answer)
+            if answer.judgement != "right":
+                return False
+        return True
+
+    def _is_found(self, trial: Trial) -> bool:
+        """Say whether a complete fix is already known for every line that a trial changes.
 
         A line that is missing is as good as found once it has been put in one place.
         """
-        for other in self._found.whole:
-            is_same_line = not edit.site and edit.expression and edit.expression == other.expression
-            if is_same_line or other.line == edit.line:
-                return True
-        return False
+        if not self._found.whole:
+            return False
+        lines = {edit.line for edit in self._repairing}
+        added = {edit.expression for edit in self._repairing if not edit.site} - {""}
+        return all(edit.line in lines or edit.expression in added for edit in trial)
+
+    def _make_scope(self, statement: SourceStatement) -> Scope:
+        conventions = self._experiments.session.assignment.conventions
+        returns = self._experiments.task.signature.returned
+        version = self._version
+        return Scope(version.trace, statement, conventions, version.is_misshapen, returns)
 
     def _make_edits(self, statement: SourceStatement, number: int) -> list[Edit]:
         """List the possible corrections to try on a statement in round `number` of the search.
 
         Each round tries less common kinds of correction than the round before.
         """
-        of_expression, of_statement = self._tactics.rounds[number]
+        of_expression, of_statements = self._tactics.rounds[number]
         scope, edits = self._scope(statement), []
         for site in statement.sites:
             seen = {site.text, f"({site.text})"}
@@ -197,7 +254,7 @@ class Repairer:
                     seen.add(expression)
                     edits.append(Edit(slip, statement, site, expression))
         del edits[_MOST_EDITS:]
-        if of_statement:
+        for of_statement in of_statements:
             edits += of_statement(scope)
         return edits
 

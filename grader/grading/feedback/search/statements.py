@@ -6,25 +6,36 @@ from collections.abc import Iterable, Iterator
 
 from grader.grading.feedback.outline import LOOPS, SourceStatement, assigned_by
 from grader.grading.feedback.rewriting import StatementChange
-from grader.grading.feedback.search.edits import Edit, Rewrite, Scope, Slip, rewrites, swapped
+from grader.grading.feedback.search.edits import (
+    Edit,
+    Rewrite,
+    Scope,
+    Slip,
+    parsed,
+    rewrites,
+    swapped,
+)
 from grader.grading.feedback.search.operators import SYMBOLS
 from grader.grading.feedback.search.replacements import other_indices
-from grader.submission.names import blocks
+from grader.submission.names import blocks, children
+
+_MOST_MOVED = 6  # statements at once
 
 
 def restated(scope: Scope) -> Iterator[Edit]:
     """Yield possible fixes for the current statement: deleting it, rewriting it or moving it.
 
-    Yield nothing for a statement that contains others, such as a loop or an `if`.
+    A loop or an `if` is moved or deleted with all that is in it.
     """
     statement, node = scope.statement, scope.statement.node
-    if blocks(node) or node is statement.function.node:
+    if node is statement.function.node:
         return
     removal = StatementChange("instead", node, [])
     yield Edit(Slip.EXTRA, statement, changes=[removal])
     yield from _as_edits(statement, _other_forms(scope))
-    for insertion in [*_out_of_its_blocks(statement), *_among_its_neighbours(statement)]:
-        yield Edit(Slip.POSITION, statement, changes=[removal, insertion])
+    for arrival in [*_out_of_its_blocks(statement), *_among_its_neighbours(statement)]:
+        yield Edit(Slip.POSITION, statement, changes=[removal, arrival])
+    yield from _at_another_depth(statement)
 
 
 def retargeted(scope: Scope) -> Iterator[Edit]:
@@ -55,7 +66,7 @@ def _as_edits(statement: SourceStatement, texts: Iterable[Rewrite]) -> Iterator[
     """
     for slip, text in texts:
         try:
-            new = ast.parse(text).body
+            new = parsed(text)
         except SyntaxError:
             continue
         yield Edit(slip, statement, changes=[StatementChange("instead", statement.node, new)])
@@ -116,7 +127,7 @@ def _other_endings(scope: Scope) -> Iterator[Rewrite]:
 
     For example, `raise x` is tried in place of `return x`.
     """
-    if _loop_around(scope.statement):
+    if scope.statement.loop:
         yield from rewrites(Slip.POSITION, ("break", "continue"))
     value = getattr(scope.statement.node, "value", None)
     if value is None:
@@ -183,7 +194,7 @@ def _out_of_its_blocks(statement: SourceStatement) -> Iterator[StatementChange]:
     """
     node, inner = statement.node, statement
     # A `break` or a `continue` has to stay inside its loop.
-    limit = _loop_around(statement) if isinstance(node, ast.Break | ast.Continue) else None
+    limit = statement.loop if _leaves_a_loop([node]) else None
     while inner.parent and inner.parent.parent and inner.parent is not limit:
         if inner.block[-1] is not inner.node:
             if inner.block[0] is node:
@@ -213,11 +224,32 @@ def _among_its_neighbours(statement: SourceStatement) -> Iterator[StatementChang
             yield StatementChange("before", below.body[0], [node])
 
 
-def _loop_around(statement: SourceStatement) -> SourceStatement | None:
-    """Return the nearest loop around a statement, within its own function."""
-    for outer in statement.ancestors:
-        if isinstance(outer.node, LOOPS):
-            return outer
-        if isinstance(outer.node, ast.FunctionDef):
-            break
-    return None
+def _at_another_depth(statement: SourceStatement) -> Iterator[Edit]:
+    """Yield the edits that indent or dedent several statements together, from `statement` on."""
+    following = statement.rest_of_block
+    index = statement.block.index(statement.node)
+    above = statement.block[index - 1] if index else None
+    for count in range(1, min(len(following), _MOST_MOVED) + 1):
+        run = [statement.node, *following[:count]]
+        arrivals = []
+        inner = above
+        while inner and blocks(inner):
+            inner = blocks(inner)[-1][-1]
+            arrivals.append(StatementChange("after", inner, run))
+        parent = statement.parent
+        if parent and parent.parent and count == len(following) and not _leaves_a_loop(run):
+            arrivals.append(StatementChange("after", parent.node, run))
+        removals = [StatementChange("instead", node, []) for node in run]
+        for arrival in arrivals:
+            yield Edit(Slip.POSITION, statement, changes=[*removals, arrival])
+
+
+def _leaves_a_loop(nodes: Iterable[ast.stmt]) -> bool:
+    """Say whether these statements have a `break` or a `continue` for a loop around them."""
+    for node in nodes:
+        if isinstance(node, ast.Break | ast.Continue):
+            return True
+        inside = node.orelse if isinstance(node, LOOPS) else children(node)
+        if _leaves_a_loop(inside):
+            return True
+    return False

@@ -9,6 +9,11 @@ from grader.checks.case import WEIGHTS, Case
 from grader.grading.feedback.outline import Site
 from grader.grading.feedback.search.additions import additions, rarer_additions
 from grader.grading.feedback.search.edits import NUMPY, Edit, Rewrite, Scope
+from grader.grading.feedback.search.insertions import (
+    missing_returns,
+    missing_statements,
+    missing_updates,
+)
 from grader.grading.feedback.search.pytorch import expressions, steps
 from grader.grading.feedback.search.pytorch.vocabulary import TENSORS
 from grader.grading.feedback.search.replacements import replacements
@@ -20,6 +25,7 @@ from grader.values.torch_objects import TorchObject
 
 OfExpression = Callable[[Site, Scope], Iterable[Rewrite]]
 OfStatement = Callable[[Scope], Iterable[Edit]]
+Round = tuple[OfExpression, tuple[OfStatement, ...]]  # the edits that are tried at one time
 Stage = tuple[Literal["likely", "every"], int]  # which statements, and which round of edits
 
 _NAMES_TORCH = re.compile(r"(?:torch|nn)\.")
@@ -33,13 +39,15 @@ class Tactics:
     """How to search code that uses one library. Costs are in `Effort`'s units."""
 
     framework: str | None
-    rounds: tuple[tuple[OfExpression, OfStatement | None], ...]
+    rounds: tuple[Round, ...]
     stages: tuple[Stage, ...]
     later_stages: tuple[Stage, ...]  # for a thorough search
     at_once: int  # edits in one message
     of_a_call: float
     of_a_model: float  # more, for a call whose case holds one
     after_a_repair: float  # the most that is spent on looking for a second line
+    most_together: int  # trials of several edits, of each of the two kinds
+    most_leads: int  # edits that are judged on every case, to choose which to search on from
     of_a_rule: float = 0  # more, for a call that a rule makes
     share_of_the_time: float = 1  # of a check's, that one message of edits may take
 
@@ -68,22 +76,28 @@ def _in_jax(of_expression: OfExpression) -> OfExpression:
 
 FOR_NUMPY = Tactics(
     framework=None,
-    rounds=((replacements, restated), (additions, retargeted), (rarer_additions, None)),
+    rounds=(
+        (replacements, (restated, missing_returns)),
+        (additions, (retargeted, missing_updates)),
+        (rarer_additions, (missing_statements,)),
+    ),
     stages=(("likely", 0), ("likely", 1), ("every", 0)),
     later_stages=(("likely", 2), ("every", 1), ("every", 2)),
     at_once=32,
     of_a_call=0,
     of_a_model=0,
     after_a_repair=float("inf"),
+    most_together=400,
+    most_leads=24,
 )
 FOR_PYTORCH = Tactics(
     framework=tensors.TORCH,
     rounds=(
-        (expressions.commonest, steps.commonest),
-        (expressions.general, steps.general),
-        (expressions.forgotten_steps, None),
-        (expressions.forgotten_arithmetic, steps.rarer),
-        (expressions.rarest, None),
+        (expressions.commonest, (steps.commonest, missing_returns)),
+        (expressions.general, (steps.general, missing_updates)),
+        (expressions.forgotten_steps, ()),
+        (expressions.forgotten_arithmetic, (steps.rarer, missing_statements)),
+        (expressions.rarest, ()),
     ),
     stages=(("every", 0), ("likely", 1), ("likely", 2), ("every", 1), ("every", 2)),
     later_stages=(("likely", 3), ("every", 3), ("likely", 4)),
@@ -91,6 +105,8 @@ FOR_PYTORCH = Tactics(
     of_a_call=5000,
     of_a_model=6000,
     after_a_repair=300_000,
+    most_together=32,
+    most_leads=8,
 )
 # An edit that makes a new shape is compiled afresh, which takes some tens of milliseconds.
 FOR_JAX = replace(
@@ -100,6 +116,8 @@ FOR_JAX = replace(
     at_once=4,
     of_a_call=15_000,
     after_a_repair=400_000,
+    most_together=16,
+    most_leads=4,
     of_a_rule=100_000,  # It may take gradients, or draw thousands of numbers, with `jit` off.
     share_of_the_time=0.15,  # A check's is long, and an edit that makes a vast array uses it all.
 )

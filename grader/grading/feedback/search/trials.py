@@ -4,19 +4,17 @@ import ast
 import marshal
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
-from grader.checks.check import Value
-from grader.checks.failure import CallFault
 from grader.checks.proxy import FunctionProxy
 from grader.grading.feedback import rewriting
 from grader.grading.feedback.experiments import Experiments
 from grader.grading.feedback.outline import Outline, Site
-from grader.grading.feedback.search.edits import NUMPY, Edit
+from grader.grading.feedback.search.edits import NUMPY, Edit, Trial
 from grader.grading.feedback.sizes import size_of_calls
-from grader.grading.feedback.targets import AnyTarget, digest, prefetch
+from grader.grading.feedback.targets import Answer, AnyTarget, digest, prefetch
 from grader.grading.feedback.tracing import Trace
 from grader.runner.protocol import (
     Hook,
@@ -55,20 +53,26 @@ class Effort:
 
     seconds: float  # for one message, since counting cannot stop a library's call
     calls: int = CALLS
-    is_thorough: bool = True  # There is less need to be, once the mistake has been named.
     work: float = _WORK
     stops: int = _STOPS
     weight: float = 1  # of one expression
     of_a_call: float = 0  # such as that of building a model and giving it weights
+    has_given_up: bool = False
+    calls_made: int = 0
 
     @property
     def is_spent(self) -> bool:
         """Whether the search for suspect lines has used up its budget, and must end."""
         return self.calls <= 0 or self.work <= 0 or self.stops <= 0
 
+    def renew(self) -> None:
+        """Allow a search that found no one repair a second budget, to look for several."""
+        if not self.has_given_up:
+            self.calls, self.work = 2 * CALLS, _WORK
+
     def give_up(self) -> None:
         """End this search for a faulty line, leaving its unused calls for other searches."""
-        self.work = 0
+        self.work, self.has_given_up = 0, True
 
     def spend_on(self, calls: Sequence[bytes], outcomes: Sequence[Outcome]) -> None:
         """Deduct the cost of these calls from the search's budget.
@@ -77,6 +81,7 @@ class Effort:
         evaluated.
         """
         self.calls -= len(outcomes)
+        self.calls_made += len(outcomes)
         self.work -= self.of_a_call * len(outcomes)
         self.work -= self.weight * sum(max(0, outcome.work) for outcome in outcomes)
         self.work -= _OF_A_CALLS_SIZE * size_of_calls(calls)
@@ -94,84 +99,82 @@ class Effort:
 class Trials:
     """Tries small changes to a student's function, to see which ones make it pass.
 
-    The program is compiled once with all the changes, and each call switches on just one.
+    The program is compiled once with all the changes, and each call switches on those of one trial.
     """
 
     def __init__(
-        self, experiments: Experiments, outline: Outline, edits: Sequence[Edit], effort: Effort
+        self, experiments: Experiments, outline: Outline, trials: Sequence[Trial], effort: Effort
     ) -> None:
         self._experiments = experiments
         self._effort = effort
         self._size_budget = experiments.work.budgets.search
-        self._numbers: dict[int, int] = {}  # by the id of the edit
+        self._numbers: dict[Edit, int] = {}
         sites: set[Site] = set()
         changes: rewriting.Changes = {}
         # Edits of statements are numbered on from the sites.
+        edits = dict.fromkeys(chain(*trials))
         for number, edit in enumerate(edits, start=len(outline.sites)):
             if edit.site:
                 sites.add(edit.site)
-                self._numbers[id(edit)] = edit.site.number
+                self._numbers[edit] = edit.site.number
             else:
                 changes[number] = edit.changes
-                self._numbers[id(edit)] = number
+                self._numbers[edit] = number
         program = rewriting.editable(outline, sites, changes)
         self._remote = experiments.session.runner.uncached_remote(program)
 
-    def promising(
-        self, edits: Sequence[Edit], target: AnyTarget, work_limit: WorkLimit
-    ) -> Iterator[tuple[Edit, bytes]]:
-        """Yield `(edit, hash)` for each change to the student's code that works on one case.
+    def screened(
+        self, trials: Sequence[Trial], target: AnyTarget, work_limit: WorkLimit
+    ) -> Iterator[tuple[Trial, Answer | None, bytes]]:
+        """Make each trial on one case, all in one message, and yield `(trial, answer, hash)`.
 
-        `edits` are the changes to try, and `target` holds the case and its check. If the check
-        compares values, a change must pass the case, and `hash` is empty. If the check runs a rule,
-        a change need only raise no exception, and `hash` is a hash of the changed function's
-        answer.
+        If the check compares a result, that is judged, and `hash` is empty. A rule cannot be judged
+        from one call. So unless the call raises, there is then no answer, but a hash of the result.
         """
-        proxy = self._proxy(self._edited(edits, work_limit))
+        proxy = self._proxy(self._edited(trials, work_limit))
         if not proxy.signature.can_take(vars(target.case)):
-            for edit in edits:
-                yield edit, b""
+            for trial in trials:
+                yield trial, None, b""
             return
-        if not self._size_budget.spend(target.size * len(edits)):
+        if not self._size_budget.spend(target.size * len(trials)):
             self._effort.give_up()  # Every other edit would have to be tried on this case too.
             return
-        outcomes = proxy.send([proxy.encode(target.case)] * len(edits))
-        for edit, outcome in zip(edits, outcomes, strict=True):
-            if not outcome.raised and _is_accepted(outcome, target, proxy):
-                yield edit, b"" if target.part else digest(outcome)
+        outcomes = proxy.send([proxy.encode(target.case)] * len(trials))
+        for trial, outcome in zip(trials, outcomes, strict=True):
+            if outcome.raised:
+                yield trial, Answer("unfit"), b""
+            elif target.part:
+                yield trial, target.answer_in(outcome, proxy), b""
+            else:
+                yield trial, None, digest(outcome)
 
-    def passes(
-        self, edit: Edit, targets: Sequence[AnyTarget], work_limit: WorkLimit, failing: AnyTarget
-    ) -> bool:
-        """Say whether the student's function passes the cases `targets` after the change `edit`.
+    def answers(
+        self, trial: Trial, targets: Sequence[AnyTarget], work_limit: WorkLimit
+    ) -> Iterator[tuple[AnyTarget, Answer | None]]:
+        """Yield each case with the function's answer in a trial, the smallest cases first.
 
-        There is a budget for running large cases, and a case that would exceed it is skipped. The
-        exception is `failing`, the case that the student failed: if that would exceed the budget,
-        return False and end the search for a fix.
+        A case is run only when its turn comes. There is no answer if a budget has run out.
         """
-        proxy = self._proxy(Cached(self._edited([edit], work_limit)))
+        proxy = self._proxy(Cached(self._edited([trial], work_limit)))
         for index, target in enumerate(sorted(targets, key=lambda target: target.size)):
             if index == 1:  # Most edits fall at the first.
                 prefetch(proxy, [other for other in targets if not other.size])
-            if not self._size_budget.spend(target.size):
-                if target is failing:
-                    self._effort.give_up()
-                    return False
+            if self._effort.is_spent or not self._size_budget.spend(target.size):
+                yield target, None
                 continue
             self._effort.spend_on_judging(target)
-            if self._effort.is_spent or target.judge(proxy) != "right":
-                return False
-        return True
+            yield target, target.answer(proxy)
 
     def _proxy(self, remote: Remote) -> FunctionProxy:
         return self._experiments.proxy_for(remote, self._experiments.session.runner.budget())
 
-    def _edited(self, edits: Sequence[Edit], work_limit: WorkLimit) -> "EditedRemote":
-        trials = []
-        for edit in edits:
-            code = _compiled(edit.expression) if edit.site else b""
-            trials.append(TrialEdit(self._numbers[id(edit)], code, " for " in edit.expression))
-        return EditedRemote(self._remote, trials, work_limit, self._effort)
+    def _edited(self, trials: Sequence[Trial], work_limit: WorkLimit) -> "EditedRemote":
+        for_the_worker = [list(map(self._for_the_worker, trial)) for trial in trials]
+        return EditedRemote(self._remote, for_the_worker, work_limit, self._effort)
+
+    def _for_the_worker(self, edit: Edit) -> TrialEdit:
+        code = _compiled(edit.expression) if edit.site else b""
+        return TrialEdit(self._numbers[edit], code, " for " in edit.expression)
 
 
 @lru_cache(10_000)  # A class's searches try many of the same expressions.
@@ -186,29 +189,15 @@ def _compiled(expression: str) -> bytes:
         return b""
 
 
-def _is_accepted(outcome: Outcome, target: AnyTarget, proxy: FunctionProxy) -> bool:
-    """Say whether a call's result, in `outcome`, is an answer that the key accepts.
-
-    `target` holds the check, the case and the accepted answers. Always return True for a check that
-    runs an author's rule, since a rule cannot be judged from one call.
-    """
-    if not (target.part and isinstance(target.check, Value)):
-        return True
-    with suppress(CallFault):
-        result = proxy.result(target.part, proxy.signature.kind(target.part, target.case), outcome)
-        return target.check.accepts(result, target.expected)
-    return False
-
-
 @dataclass
 class EditedRemote:
     """Sends calls to a worker, which applies a trial fix to the student's code for each call.
 
-    `edits` holds either one fix for each call in a request, or a single fix for all the calls.
+    `trials` holds the edits for each call in a request, or else one set of edits for all the calls.
     """
 
     remote: Remote
-    edits: Sequence[TrialEdit]
+    trials: Sequence[Sequence[TrialEdit]]
     work_limit: WorkLimit
     effort: Effort
 
@@ -218,23 +207,25 @@ class EditedRemote:
         A call that breaks a limit, such as on time, is reported as if it had raised an exception.
         """
         count = len(request.arguments)
-        edits = self.edits if len(self.edits) == count else [self.edits[0]] * count
-        if (outcomes := self._outcomes(request, edits)) is not None:
+        trials = self.trials if len(self.trials) == count else [self.trials[0]] * count
+        if (outcomes := self._outcomes(request, trials)) is not None:
             return outcomes
-        if count == 1 or len(self.edits) == 1:
+        if count == 1 or len(self.trials) == 1:
             return [_STOPPED] * count
         # One of the edits stopped the worker, and the others deserve their turn.
         outcomes = []
-        for call, edit in zip(request.arguments, edits, strict=True):
+        for call, trial in zip(request.arguments, trials, strict=True):
             single = Request([call], request.budget, request.action)
-            outcomes += self._outcomes(single, [edit]) or [_STOPPED]
+            outcomes += self._outcomes(single, [trial]) or [_STOPPED]
         return outcomes
 
-    def _outcomes(self, request: Request, edits: Sequence[TrialEdit]) -> list[Outcome] | None:
+    def _outcomes(
+        self, request: Request, trials: Sequence[Sequence[TrialEdit]]
+    ) -> list[Outcome] | None:
         assert not isinstance(request.action, Watch | WithEdits)
         if self.effort.stops <= 0:
             return None
-        action = WithEdits(request.action, edits, self.work_limit)
+        action = WithEdits(request.action, trials, self.work_limit)
         budget = Budget(self.effort.seconds, LOAD_SECONDS)
         try:
             outcomes = self.remote.send(Request(request.arguments, budget, action))
@@ -272,7 +263,7 @@ def _callbacks(trace: Trace) -> int:
         if isinstance(site.node, ast.Call):
             called[last_name(site.node.func)] += observation.count
     total = 0
-    for function in trace.outline.functions.values():
+    for function in trace.outline.functions:
         if function.parameters and (entered := trace.at(function.parameters[0])):
             total += max(0, entered.count - called[function.name] - 1)
     return total

@@ -6,16 +6,13 @@ Such a call may be missing, out of place, or one too many.
 import ast
 import re
 from collections.abc import Iterator
-from typing import Literal
 
 from grader.grading.feedback.outline import LOOPS, SourceStatement
 from grader.grading.feedback.rewriting import StatementChange
-from grader.grading.feedback.search.edits import Edit, Scope, Slip
+from grader.grading.feedback.search.edits import Edit, Scope, Side, Slip, insertion
 from grader.grading.feedback.search.pytorch import vocabulary
 from grader.grading.feedback.search.statements import restated, retargeted
 from grader.submission.names import blocks
-
-Side = Literal["before", "after"]
 
 _OPTIMISER = re.compile(r"sgd|adam|ada[gd]|rmsprop|lbfgs|opt", re.IGNORECASE)
 _SCHEDULER = re.compile(r"LR$|Restarts$|[Ss]ched")
@@ -26,20 +23,18 @@ def commonest(scope: Scope) -> Iterator[Edit]:
     """Yield the edits that add a call beside a statement, or that move or delete a call."""
     statement = scope.statement
     for side, code in _missing_calls(scope):
-        yield _insertion(statement, side, code)
+        yield insertion(statement, side, code)
     if _is_for_its_effect(scope):
         removal = StatementChange("instead", statement.node, [])
         yield Edit(Slip.EXTRA, statement, changes=[removal])
-        for insertion in list(_elsewhere(statement))[:_MOST_PLACES]:
-            yield Edit(Slip.POSITION, statement, changes=[removal, insertion])
+        for arrival in list(_elsewhere(statement))[:_MOST_PLACES]:
+            yield Edit(Slip.POSITION, statement, changes=[removal, arrival])
     elif isinstance(statement.node, ast.Expr | ast.AugAssign):
         yield from restated(scope)
 
 
 def general(scope: Scope) -> Iterator[Edit]:
-    """Yield the edits of other statements that NumPy code gets too, and add a missing update."""
-    for code in _missing_updates(scope):
-        yield _insertion(scope.statement, "after", code)
+    """Yield the edits of other statements that NumPy code gets too."""
     if not isinstance(scope.statement.node, ast.Expr | ast.AugAssign):
         yield from restated(scope)
 
@@ -48,33 +43,6 @@ def rarer(scope: Scope) -> Iterator[Edit]:
     """Yield the edits that store a statement's value somewhere else."""
     if not _is_for_its_effect(scope):
         yield from retargeted(scope)
-
-
-def _insertion(statement: SourceStatement, side: Side, code: str) -> Edit:
-    slip = Slip.STEP_BEFORE if side == "before" else Slip.STEP_AFTER
-    change = StatementChange(side, statement.node, ast.parse(code).body)
-    return Edit(slip, statement, expression=code, changes=[change])
-
-
-def _missing_updates(scope: Scope) -> Iterator[str]:
-    """Yield assignments, such as `lowest = loss`, for the end of a block that is in a loop.
-
-    Each sets a number that begins before the loop, and that the loop reads but never changes.
-    """
-    statement = scope.statement
-    loop = next((one for one in statement.ancestors if isinstance(one.node, LOOPS)), None)
-    if loop is None or statement.node is not statement.block[-1]:
-        return
-    read: set[str] = set()
-    changed: set[str] = set()
-    begun: set[str] = set()
-    for other in statement.function.statements:
-        is_inside = other is loop or loop in other.ancestors
-        (changed if is_inside else begun).update(site.text for site in other.made)
-        read.update(site.text for site in other.sites if is_inside)
-    for stale in scope.numbers:
-        if stale in (begun & read) - changed:
-            yield from (f"{stale} = {name}" for name in scope.numbers if name in changed)
 
 
 def _missing_calls(scope: Scope) -> Iterator[tuple[Side, str]]:
