@@ -50,17 +50,17 @@ class Pointer:
         return explained
 
     def suspects(
-        self, experiments: Experiments, checked: CheckVerdict, *, is_thorough: bool = True
+        self, experiments: Experiments, checked: CheckVerdict, mistake: str | None = None
     ) -> Suspects:
         """Find the lines that may have made a check fail, by trying small edits to the code.
 
-        The result of an earlier search is reused where possible. If `is_thorough` is false, the
-        less likely edits are skipped.
+        The result of an earlier search is reused where possible. `mistake` names the listed mistake
+        that has been recognised, if any. There is then less need to try the rarest edits.
         """
         for (searched, check), found in self._found.items():
             if searched is experiments and (found.is_whole or check == checked.check.id):
                 return found
-        found = self._search(experiments, checked, is_thorough)
+        found = self._search(experiments, checked, mistake)
         self._found[experiments, checked.check.id] = found
         return found
 
@@ -69,7 +69,7 @@ class Pointer:
     ) -> Explanation:
         has_faulty_helper = experiments.verdict.faulty_helpers or checked.used_faulty
         if not said.convention and (said.mistake or not has_faulty_helper):
-            found = self.suspects(experiments, checked, is_thorough=not said.mistake)
+            found = self.suspects(experiments, checked, said.mistake)
             said = replace(said, suspects=found.clues)
         if experiments.attempt.stopped and said.case is not None and not vars(said.case):
             target = _first_to_fail(experiments, checked)  # It was stopped amid many calls.
@@ -79,7 +79,7 @@ class Pointer:
         return with_trace(said, experiments.as_written if said.is_as_written else experiments)
 
     def _search(
-        self, experiments: Experiments, checked: CheckVerdict, is_thorough: bool
+        self, experiments: Experiments, checked: CheckVerdict, mistake: str | None
     ) -> Suspects:
         if self._calls_left <= 0 or not _is_worth_a_search(experiments, checked):
             return Suspects()
@@ -97,7 +97,7 @@ class Pointer:
         effort = Effort(experiments.session.runner.limits.seconds, calls)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # An author's rule meets odd results here.
-            found = find_suspects(experiments, trace, target, effort, is_thorough=is_thorough)
+            found = find_suspects(experiments, trace, target, effort, mistake)
         self._calls_left -= effort.calls_made
         return found
 

@@ -264,8 +264,8 @@ class _KeepingRewriter(_Rewriter):
         return kept or [_in_place_of(statement.node, ast.Pass())]
 
     def _placed(self, node: ast.stmt, beside: SourceStatement) -> ast.stmt:
-        if node in self._outline.statements:  # It is the student's own, and is only moved.
-            return node
+        if node in self._outline.statements:  # It is the student's own, and keeps its lines.
+            return self._copy(node)
         return _in_place_of(beside.node, copy.deepcopy(node))
 
 

@@ -221,16 +221,17 @@ class Trace:
     def run_off(self, function: SourceFunction) -> SourceStatement | None:
         """Return a function's last outer statement, if a call got past it with no `return`."""
         entered = self.at(function.parameters[0]) if function.parameters else None
-        is_raising = self.raising and self.raising.function is function
-        if entered is None or is_raising or self.was_stopped:
+        if entered is None:
             return None
+        may_be_under_way = self.was_stopped or (self.raising and self.raising.function is function)
+        finished = entered.count - 1 if may_be_under_way else entered.count
         outer, returns = None, 0
         for statement in function.statements:
             if statement.parent and not statement.parent.parent:
                 outer = statement
             if isinstance(statement.node, ast.Return):
                 returns += self._times_run(statement)
-        if outer is None or isinstance(outer.node, ast.Return) or returns >= entered.count:
+        if outer is None or isinstance(outer.node, ast.Return) or returns >= finished:
             return None
         return outer
 

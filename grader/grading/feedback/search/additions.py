@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from grader.grading.feedback.outline import Site
 from grader.grading.feedback.search import calls
 from grader.grading.feedback.search.edits import NOT_DATA, Rewrite, Scope, Slip, rewrites
+from grader.submission.names import last_name
 
 # In each template, `_` stands for the student's expression.
 Templates = dict[Slip, list[str]]
@@ -47,7 +48,7 @@ _OF_TABLES = {
     Slip.SHAPE: ["_.T"],
 }
 _OF_OTHERS = {
-    Slip.TYPE: ["numpy.array(_)", "list(_)", "sorted(_)"],
+    Slip.TYPE: ["numpy.array(_)", "list(_)"],
     Slip.MISSING: [
         "len(_)",
         "_[0]",
@@ -57,6 +58,7 @@ _OF_OTHERS = {
         "_.items()",
         "_[::-1]",
         "numpy.unique(_)",
+        "sorted(_)",
     ],
     Slip.ORDER: ["[pair[::-1] for pair in _]"],
     Slip.INDEX: ["[pair[1] for pair in _]"],
@@ -77,6 +79,7 @@ _RARE_STEPS = [
     "_[-1]",
 ]
 _SCALING = (ast.Mult, ast.Div, ast.MatMult, ast.USub)
+_LINEAR = ("T", "transpose", "dot", "matmul", "multiply", "sum", "mean", "item", "float")
 _MOST_NAMES = 6
 
 
@@ -136,7 +139,7 @@ def _arithmetic_steps(site: Site, scope: Scope) -> Iterator[Rewrite]:
 
     For `x`, examples are `-x`, `x / 2`, `x ** 2`, and `f(x)` for a student's function `f`.
     """
-    if _is_whole(site, _SCALING):
+    if not _passes_on_a_factor(site):
         yield from wrapped(site, Slip.SIGN, "-_")
         yield from wrapped(site, Slip.MISSING, "_ / 2", "_ * 2")
         for name in scope.numbers + scope.sizes:
@@ -289,6 +292,17 @@ def _is_whole(site: Site, operators: tuple[type[ast.AST], ...]) -> bool:
     `a`, since doubling it would be the same fix as doubling all of `a * b`.
     """
     return not (site.parent and isinstance(getattr(site.parent.node, "op", None), operators))
+
+
+def _passes_on_a_factor(site: Site) -> bool:
+    """Say whether a factor on an expression is the same as one on the expression around it.
+
+    The factor is then tried only on the outer one, and that is what a student sees underlined.
+    """
+    around = site.parent.node if site.parent else None
+    if isinstance(around, ast.Call | ast.Attribute):
+        return last_name(getattr(around, "func", around)) in _LINEAR
+    return not _is_whole(site, _SCALING) or getattr(around, "value", None) is site.node
 
 
 def _is_an_index(site: Site) -> bool:

@@ -80,6 +80,7 @@ _KEYWORDS = {
     "reset_index": ["drop=True"],
 }
 _PRODUCTS = ("dot", "matmul", "multiply", "outer", "inner")
+_OPERATORS = {"pow": ast.Pow(), "power": ast.Pow(), "divide": ast.Div()}
 
 
 def of_call(node: ast.Call, scope: Scope) -> Iterator[Rewrite]:
@@ -99,6 +100,9 @@ def of_call(node: ast.Call, scope: Scope) -> Iterator[Rewrite]:
     operands = operands_of(node, scope)
     if name in _PRODUCTS and len(operands) == 2:
         yield from operators.of_product(operands[0], operands[1], scope)
+    if name in _OPERATORS and len(operands) == 2:
+        as_an_operator = ast.BinOp(operands[0], _OPERATORS[name], operands[1])
+        yield from operators.of_arithmetic(as_an_operator, scope, scope.shape(node))
     yield from rewrites(Slip.EXTRA, map(scope.text, operands[:2]))
     if isinstance(node.func, ast.Name) and name in scope.variables and node.args:
         yield Slip.BRACKETS, f"{function}[{', '.join(given)}]"

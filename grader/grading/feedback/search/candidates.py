@@ -99,6 +99,10 @@ class Candidates:
             found.update(self._flow.setters(site))
         return [statement for statement in reversed(self._open) if statement in found]
 
+    def readers(self, setter: SourceStatement) -> Statements:
+        """List the statements that read a variable which `setter` sets."""
+        return [other for other in self._open if setter in self.sources(other.sites)]
+
     def callers(self, function: SourceFunction) -> Statements:
         """List the statements that call `function` and may have affected the wrong result."""
         return [

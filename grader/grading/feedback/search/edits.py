@@ -38,6 +38,7 @@ class Slip(Enum):
     CONSTANT = "A constant may be wrong."
     NAME = "It may use the wrong variable or size."
     FUNCTION = "It may call the wrong function or method."
+    NOT_CALLED = "A method may be named here, but not called."
     ARGUMENT = "An argument may be wrong, or missing."
     INDEX = "An index or a slice may be wrong, or missing."
     SHAPE = "An array may have the wrong shape here."

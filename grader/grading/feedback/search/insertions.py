@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from grader.grading.feedback.outline import SourceStatement
 from grader.grading.feedback.rewriting import StatementChange
 from grader.grading.feedback.search.edits import Edit, Scope, Slip, insertion, parsed
+from grader.submission.names import blocks
 
 _JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 _PLAIN_RESULTS = ("0", "False", "True", "[]")
@@ -16,7 +17,7 @@ _MOST_RESULTS = 3  # that are tried in every order
 
 
 def missing_statements(scope: Scope) -> Iterator[Edit]:
-    """Yield the edits that add a way out of a function or a loop, or a guard, beside a statement."""
+    """Yield the edits that add a way out or a guard beside a statement, or that repeat it."""
     statement = scope.statement
     if statement.node is statement.function.node:  # A lambda has no room for one.
         return
@@ -24,6 +25,10 @@ def missing_statements(scope: Scope) -> Iterator[Edit]:
         for code in _ways_out(scope.afterwards):
             yield insertion(statement, "after", code)
     yield from _guards(scope)
+    if statement.loop and statement.made and not blocks(statement.node):
+        # What a loop does for each group, it may have to do once more for the last.
+        again = StatementChange("after", statement.loop.node, [statement.node])
+        yield Edit(Slip.STEP_AFTER, statement.loop, changes=[again])
 
 
 def missing_returns(scope: Scope) -> Iterator[Edit]:

@@ -89,7 +89,11 @@ class Follower:
             repairs = self._search(version, is_thorough=lead.is_clear and bool(lead.mends))
             if repairs.whole:
                 return Findings([(*lead.edits, *trial) for trial in repairs.whole])
-            further = [one for one in self._leads(version, lead.answers, repairs) if one.is_clear]
+            further = [
+                one
+                for one in self._leads(version, lead.answers, repairs)
+                if one.is_clear and one.mends
+            ]
             found += further
             pending += [one for one in further if len(one.edits) <= _MOST_KEPT]
         return Findings(leads=sorted(found, key=lambda lead: (-lead.nearness, len(lead.edits))))

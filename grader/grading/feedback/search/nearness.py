@@ -79,11 +79,22 @@ def _entries(value: Any, expected: Any) -> Array:
         parts = [_entries(given.get(key, _ABSENT), item) for key, item in expected.items()]
         return np.concatenate([[len(given)], *parts])
     if _is_a_sequence(expected):
-        items = list(value[:_MOST_ENTRIES]) if _is_a_sequence(value) else []
-        padded = items + [_ABSENT] * len(expected)
-        parts = list(map(_entries, padded, expected[:_MOST_ENTRIES]))
-        return np.concatenate([[len(items)], *parts])
+        return _items(value if _is_a_sequence(value) else [], expected)
     return np.array([_as_a_number(value)])
+
+
+def _items(items: Any, expected: Any) -> Array:
+    """Flatten a list into its length, whether it has each expected item anywhere, and its items."""
+    some, wanted = list(items[:_MOST_ENTRIES]), expected[:_MOST_ENTRIES]
+    held = set(map(_as_a_number, some))
+    is_held = [_as_a_number(item) in held for item in wanted if not _is_computed(item)]
+    padded = some + [_ABSENT] * len(wanted)
+    return np.concatenate([[len(items)], is_held, *map(_entries, padded, wanted)])
+
+
+def _is_computed(item: Any) -> bool:
+    """Say whether an item is of a kind that a right answer need only come close to."""
+    return isinstance(item, float | np.ndarray | dict) or tables.is_table(item)
 
 
 def _cells(table: Any, expected: Any) -> Array:
@@ -117,4 +128,5 @@ def _as_a_number(value: Any) -> float:
         return np.nan
     if isinstance(value, int | float) and (number := as_array(value)) is not None:
         return float(number)
+    value = tuple(value) if isinstance(value, list) else value
     return zlib.crc32(str(value).encode(errors="replace"))

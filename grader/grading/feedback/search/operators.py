@@ -36,16 +36,20 @@ _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _LONGEST_CHAIN = 7  # operands
 
 
-def of_arithmetic(node: ast.BinOp, scope: Scope) -> Iterator[Rewrite]:
-    """Yield possible corrections to an expression like `a - b`, such as `a + b`, `b - a` or `a`."""
+def of_arithmetic(
+    node: ast.BinOp, scope: Scope, shape: tuple[int, ...] | None
+) -> Iterator[Rewrite]:
+    """Yield possible corrections to an expression like `a - b`, such as `a + b`, `b - a` or `a`.
+
+    `shape` is that of the expression's value.
+    """
     symbol = SYMBOLS.get(type(node.op), "")
     a, b = scope.bracketed(node.left), scope.bracketed(node.right)
     for other in _MISTAKEN_FOR.get(symbol, "").split():
         yield Slip.OPERATOR, f"{a} {other} {b}"
     if symbol not in ("+", "*", "@", ""):
         yield Slip.ORDER, f"{b} {symbol} {a}"
-    shape = scope.shape(node) or ()
-    is_square = len(shape) == 2 and shape[0] == shape[1]
+    is_square = shape is not None and len(shape) == 2 and shape[0] == shape[1]
     if is_square and symbol in ("/", "**"):
         yield Slip.OPERATOR, f"numpy.linalg.inv({b if symbol == '/' else a})"
     if symbol == "**" and isinstance(node.left, ast.Constant):

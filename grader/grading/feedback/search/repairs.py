@@ -96,14 +96,14 @@ class Repairer:
         stages = self._tactics.stages
         if is_thorough:
             stages += self._tactics.later_stages
-        number = 0
-        for which, following in stages:
+        for which, number in stages:
             if self._found.whole or self._effort.is_spent:
                 break
-            number = following
             self._try_round((likely if which == "likely" else every)[:_MOST_STATEMENTS], number)
-        if self._found.whole:
-            self._try_nearby(candidates, number)
+        if self._found.whole:  # A repair may only make up for a slip on the way to its line.
+            for number in (0, 1):
+                near = candidates.near([edit.statement for edit in self._repairing])
+                self._try_round(near, number)
         return self._found
 
     def repairs_together(self, unedited: Answer) -> Repairs:
@@ -116,15 +116,6 @@ class Repairer:
         if not self._found.whole:
             self._make(combinations.best_pairs(self._failing, unedited, self._found.answers, most))
         return self._found
-
-    def _try_nearby(self, candidates: Candidates, last_round: int) -> None:
-        """Look for repairs on the lines near those found, which may only make up for a slip."""
-        for number in (0, 1):
-            near = candidates.near([edit.statement for edit in self._repairing])
-            self._try_round(near, number)
-        steps = {edit.step for edit in self._repairing} - {""}
-        if steps and last_round > 1:  # A rare step that works in one place may work in the next.
-            self._try([one for one in self._edits_of_round(near, last_round) if one.step in steps])
 
     @property
     def _repairing(self) -> list[Edit]:

@@ -17,7 +17,7 @@ def replacements(site: Site, scope: Scope) -> Iterator[Rewrite]:
     """Yield expressions that the student may have meant instead of the expression `site`."""
     match node := site.node:
         case ast.BinOp():
-            yield from operators.of_arithmetic(node, scope)
+            yield from operators.of_arithmetic(node, scope, scope.shape(node))
             yield from operators.regrouped(node, scope)
             yield from calls.brackets_moved(node, scope)
         case ast.UnaryOp(ast.USub(), operand):
@@ -65,6 +65,8 @@ def _of_the_rest(node: ast.expr, scope: Scope) -> Iterator[Rewrite]:
             if name in ("int", "float"):
                 yield from rewrites(Slip.TYPE, calls.siblings(name))
         case ast.Attribute(owner, name):
+            if (seen := scope.seen(node)) and seen.type.endswith("method"):
+                yield Slip.NOT_CALLED, f"{scope.text(node)}()"
             yield Slip.EXTRA, scope.text(owner)
             for other in [*scope.near_names(name), *calls.siblings(name)]:
                 yield Slip.FUNCTION, f"{scope.bracketed(owner)}.{other}"

@@ -23,6 +23,8 @@ _ENDLESS = Clue(kind="The loop's condition never becomes false.")
 _WARNED = Clue(kind="A library gave a warning here.")
 _WRITTEN_IN = "A number that should come from the arguments may be written in."
 _USUAL_NUMBERS = (0, 1, 2, 0.5)
+_LARGEST_EPSILON = 1e-4
+_MOST_TO_CHOOSE_FROM = 5  # lines, by elimination
 _MOST_ITEMS_READ = 1000  # of one list, for the keys inside it
 
 
@@ -43,28 +45,31 @@ def of_a_loop(trace: Trace) -> Clues:
     return {loop.place: _ENDLESS} | dict.fromkeys(setters[: MOST_SUSPECTS - 1], FEEDS)
 
 
-def of_an_unknown_name(trace: Trace, candidates: Candidates) -> Clues:
-    """Return the line that uses a name which neither the program nor a library has."""
-    raised, statement = trace.outcome.raised, trace.raising
-    if not (raised and statement) or statement not in candidates.in_order():
-        return {}
+def lacks_a_name(trace: Trace) -> bool:
+    """Say whether the call raised for a name which neither the program nor a library has."""
+    raised = trace.outcome.raised
+    if raised is None:
+        return False
     is_not_in_a_library = raised.type == "AttributeError" and raised.message.startswith("module")
-    if raised.type == "NameError" or is_not_in_a_library:
-        return {statement.function.place(raised.frames[-1][1]): Clue()}
-    return {}
+    return raised.type == "NameError" or is_not_in_a_library
 
 
-def of_a_crash(trace: Trace, candidates: Candidates) -> Clues:
-    """Return the line that raised, the lines that made its operands, and the tests before it."""
+def of_the_raising(trace: Trace, candidates: Candidates) -> Clues:
+    """Return the line that raised, unless another task's checks answer for it."""
     raised, statement = trace.outcome.raised, trace.raising
     if not (raised and statement) or statement not in candidates.in_order():
         return {}
+    return {statement.function.place(raised.frames[-1][1]): Clue()}
+
+
+def behind_a_crash(trace: Trace, candidates: Candidates) -> Clues:
+    """Return the lines that made the operands of what raised, and then the tests before it."""
+    statement = trace.raising
+    assert statement
     operands: list[Site] = []
     for operand in trace.operands():
         operands += operand.walk()
-    places = [statement.function.place(raised.frames[-1][1])]
-    if len(statement.lines) <= MOST_SUSPECTS:
-        places += statement.lines
+    places = statement.lines if len(statement.lines) <= MOST_SUSPECTS else []
     places += [site.place for site in operands]
     for source in candidates.sources(operands):
         places += source.lines
@@ -98,22 +103,28 @@ def of_a_warning(trace: Trace, candidates: Candidates) -> Clues:
     return {statement.place: _WARNED}
 
 
-def of_literals(experiments: Experiments, candidates: Candidates) -> Clues:
+def of_literals(experiments: Experiments, candidates: Candidates, mistake: str | None) -> Clues:
     """Return the lines that have a number written in, if the result should have followed the input.
 
-    It should have if the function ignores a parameter, or is right for just one size of an array.
+    It should have if the function ignores a parameter, or is right for just one size of an array,
+    or if the `mistake` that was recognised in it is one of a range of constants.
     """
     own = candidates.own
     ignores_a_parameter = own and any(site in own.parameters for site in candidates.unused())
+    has_a_constant = any(one.far_end and one.name == mistake for one in experiments.known_mistakes)
     suits_one_size = experiments.suits_one_size()
     clues = {}
     for statement in candidates.possible():
         for site in statement.sites:
             value = site.node.value if isinstance(site.node, ast.Constant) else None
-            if type(value) not in (int, float):
+            if not isinstance(value, int | float):
                 continue
-            is_odd = value not in _USUAL_NUMBERS
-            if (ignores_a_parameter and is_odd) or (suits_one_size and (is_odd or _picks(site))):
+            is_odd = value not in _USUAL_NUMBERS and value > _LARGEST_EPSILON
+            if (
+                is_odd
+                and (ignores_a_parameter or has_a_constant or suits_one_size)
+                or (suits_one_size and _picks(site))
+            ):
                 clues.setdefault(site.place, Clue(site.written, _WRITTEN_IN, site.column))
     return clues if len(clues) <= MOST_SUSPECTS else {}
 
@@ -179,29 +190,29 @@ def _keys_in(value: Any) -> set[Any]:
 
 
 def by_elimination(candidates: Candidates) -> Clues:
-    """Return as suspects the lines that help to compute the wrong result, if they are few.
+    """Return the lines that help to compute the wrong result, if they are few, the busiest first.
 
-    If there are more than `MOST_SUSPECTS`, leave out those that also help to compute a correct
-    result. If there are still too many, return an empty dict.
+    If they are many, leave out those that also help to compute a right result.
     """
-    for statements in (candidates.possible(), candidates.likely()):
-        places = []
-        for statement in sorted(statements + candidates.idle, key=lambda some: -len(some.sites)):
-            if not _is_bare(statement):
-                places += statement.lines
-        if 0 < len(set(places)) <= MOST_SUSPECTS:
-            return dict.fromkeys(places, Clue())
+    for most in (MOST_SUSPECTS, _MOST_TO_CHOOSE_FROM):
+        for statements in (candidates.possible(), candidates.likely()):
+            places = []
+            for statement in sorted(statements + candidates.idle, key=lambda one: -len(one.sites)):
+                if not _is_bare(statement):
+                    places += statement.lines
+            if 0 < len(set(places)) <= most:
+                return dict.fromkeys(places, Clue())
     return {}
 
 
 def _is_bare(statement: SourceStatement) -> bool:
-    """Say whether a statement is too simple to be a suspect, like `return a, b` or `n = len(a)`.
+    """Say whether a statement is too simple to be a suspect, like `return a, b` or `n = 0`.
 
     Feedback has already tried small corrections to the code, and would have found a fault in so
     simple a statement.
     """
-    is_only_names = all(isinstance(site.node, ast.Name | ast.Tuple) for site in statement.sites)
-    return is_only_names or is_a_size(statement)
+    plain = (ast.Name, ast.Tuple, ast.List, ast.Dict, ast.Constant)
+    return all(isinstance(site.node, plain) for site in statement.sites) or is_a_size(statement)
 
 
 def is_a_size(statement: SourceStatement) -> bool:

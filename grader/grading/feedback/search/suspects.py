@@ -1,6 +1,7 @@
 """Decides which lines to point at. Start reading here."""
 
 import ast
+import re
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
@@ -15,12 +16,13 @@ from grader.grading.feedback.search.repairs import MOST_SUSPECTS, Repairer
 from grader.grading.feedback.search.signs import FEEDS, Clues
 from grader.grading.feedback.search.tactics import FOR_PYTORCH, tactics_for
 from grader.grading.feedback.search.trials import Effort, weight_of
-from grader.grading.feedback.search.version import as_marked
+from grader.grading.feedback.search.version import Version, as_marked
 from grader.grading.feedback.targets import AnyTarget
 from grader.grading.feedback.tracing import Trace
 from grader.result import Clue, Place
 
 _GAPS: dict[Slip, Side] = {Slip.STEP_BEFORE: "before", Slip.STEP_AFTER: "after"}
+_SUMS_OR_DIVIDES = re.compile(r"sum|mean|\.T\b|transpose|/")
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,13 @@ class Suspects:
 
 
 def find_suspects(
-    experiments: Experiments, trace: Trace, target: AnyTarget, effort: Effort, *, is_thorough: bool
+    experiments: Experiments, trace: Trace, target: AnyTarget, effort: Effort, mistake: str | None
 ) -> Suspects:
     """Return the lines on which small edits make the function pass. `target` is a failing case.
 
     One edit is looked for first, and then several. Failing that, fall back on the edits that
-    helped, and on other signs, such as the line that raised an exception.
+    helped, and on other signs, such as the line that raised an exception. `mistake` names the
+    listed mistake that has been recognised in the function, if any.
     """
     tactics = tactics_for(trace, target.case, experiments.work.key.frameworks or [])
     is_pytorch = tactics is FOR_PYTORCH
@@ -48,13 +51,15 @@ def find_suspects(
     effort.weight, effort.of_a_call = weight_of(trace), tactics.cost_of_a_call(target)
     effort.seconds *= tactics.share_of_the_time
     repairer = Repairer(experiments, start, effort, tactics)
-    repairs = repairer.repairs(candidates, is_thorough=is_thorough)
+    repairs = repairer.repairs(candidates, is_thorough=not mistake)
     if repairs.whole:
-        edits = sorted(chain(*repairs.whole), key=_is_far_fetched)
-        clues = _of_repairs(edits, candidates, is_whole=True)
+        clues = _of_repairs(repairs.whole, trace, candidates, is_whole=True)
         if is_pytorch:
-            clues = _in_turn(clues, _of_columns([edits[0].statement], trace, candidates))
+            clues = _in_turn(clues, _of_columns([repairs.whole[0][0].statement], trace, candidates))
         return Suspects(_first_few(clues), is_whole=True)
+    literals = signs.of_literals(experiments, candidates, mistake)
+    if literals and mistake:
+        return Suspects(literals)
     effort.renew()
     found = Follower(experiments, start, effort, tactics).findings(repairer)
     import os
@@ -76,13 +81,12 @@ def find_suspects(
                 l.mends,
             )
     if found.whole:
-        return Suspects(_first_few(_of_trials(found.whole, trace)), is_whole=True)
+        clues = _in_turn(_of_trials(found.whole, trace), signs.of_the_raising(trace, candidates))
+        return Suspects(_first_few(clues), is_whole=True)
     # Where one check can be met from many lines, that says little of any of them.
     # Nor does it say much that some value will do for a name that is not defined.
-    is_undefined = trace.outcome.raised and trace.outcome.raised.type == "NameError"
-    if 0 < len(repairs.partial) <= MOST_SUSPECTS and not is_undefined:
-        edits = sorted(chain(*repairs.partial), key=_is_far_fetched)
-        return Suspects(_of_repairs(edits, candidates, is_whole=False))
+    if 0 < len(repairs.partial) <= MOST_SUSPECTS and not signs.lacks_a_name(trace):
+        return Suspects(_first_few(_of_repairs(repairs.partial, trace, candidates, is_whole=False)))
     if not experiments.attempt.attempted:
         return Suspects()
     if is_pytorch:
@@ -90,37 +94,41 @@ def find_suspects(
         clues = pytorch_signs.mixed_axes(possible, trace)
         if clues := clues or _of_columns(possible, trace, candidates):
             return Suspects(_first_few(clues))
-    return Suspects(_without_a_repair(experiments, trace, target, candidates, found.leads))
+    clues = _without_a_repair(experiments, start, candidates, found.leads, literals)
+    return Suspects(_first_few(clues))
 
 
 def _without_a_repair(
     experiments: Experiments,
-    trace: Trace,
-    target: AnyTarget,
+    start: Version,
     candidates: Candidates,
     leads: list[Lead],
+    literals: Clues,
 ) -> Clues:
     """Return the lines that the failing call, or an edit that helped, casts doubt on."""
+    trace, target = start.trace, start.failing
+    helped = _of_trials([lead.edits for lead in leads], trace)
     # A sound loop over a large case may turn more often than a trace allows.
     may_be_endless = experiments.attempt.stopped or not target.is_large
     if may_be_endless and (clues := signs.of_a_loop(trace)):
-        return clues
-    if clues := signs.of_an_unknown_name(trace, candidates):
-        return clues
-    helped = _of_trials([lead.edits for lead in leads], trace)
-    if clues := signs.of_a_crash(trace, candidates):
-        return _first_few(_in_turn(_first_few(clues, 1), _first_few(helped, 1), clues, helped))
+        return _in_turn(clues, helped)
+    if raising := signs.of_the_raising(trace, candidates):
+        if signs.lacks_a_name(trace):
+            return raising
+        return _in_turn(
+            raising, _first_few(helped, 1), signs.behind_a_crash(trace, candidates), helped
+        )
     sure = _in_turn(
         signs.of_a_warning(trace, candidates),
         _of_trials([lead.edits for lead in leads if lead.is_clear], trace),
         signs.of_no_result(experiments, trace, candidates),
         signs.of_stray_keys(experiments, target, candidates),
-        signs.of_literals(experiments, candidates),
+        literals,
     )
     if target.is_large and trace.was_stopped:  # The statements that never ran may all be sound.
-        return _first_few(sure)
+        return sure
     few = signs.by_elimination(candidates)
-    return _first_few(_in_turn(sure, few, helped)) if sure or few else {}
+    return _in_turn(sure, {place: helped[place] for place in helped if place in few}, few, helped)
 
 
 def _in_turn(*sources: Clues) -> Clues:
@@ -136,14 +144,15 @@ def _first_few(clues: Clues, count: int = MOST_SUSPECTS) -> Clues:
     return dict(islice(clues.items(), count))
 
 
-def _is_far_fetched(edit: Edit) -> bool:
-    """Say whether an edit more likely makes up for a slip on another line than mends its own.
-
-    That is so if it adds a step to a line as plain as `m = len(y)`, or adds a whole statement.
-    """
+def _unlikeliness(edit: Edit) -> int:
+    """Rank an edit that works by how likely it is only to make up for a slip on another line."""
     if edit.slip in _GAPS:
-        return not edit.expression.startswith("return ")
-    return bool(edit.step) and signs.is_a_size(edit.statement)
+        return 0 if edit.expression.startswith("return ") else 2
+    if edit.step and signs.is_a_size(edit.statement):
+        return 3
+    # A factor could go on any line that the value passes through. It belongs with the sum.
+    is_a_factor = edit.step.startswith(("_ / ", "_ * "))
+    return 1 if is_a_factor and not _SUMS_OR_DIVIDES.search(edit.line.code.split("#")[0]) else 0
 
 
 def _of_trials(trials: list[Trial], trace: Trace) -> Clues:
@@ -153,16 +162,17 @@ def _of_trials(trials: list[Trial], trace: Trace) -> Clues:
     return _in_turn(*({edit.line: _clue(edit)} for edit in edits))
 
 
-def _of_repairs(edits: list[Edit], candidates: Candidates, *, is_whole: bool) -> Clues:
+def _of_repairs(
+    trials: list[Trial], trace: Trace, candidates: Candidates, *, is_whole: bool
+) -> Clues:
     """Return the lines to point the student to, each with a clue about what is wrong there.
 
-    `edits` are trial changes to the student's code that fixed a failure. The lines that they change
+    `trials` are changes to the student's code that fixed a failure. The lines that they change
     come first, then lines whose bug they may merely cancel out. `is_whole` says that the changes
     fix the whole function, and not just one check.
     """
-    clues: Clues = {}
-    for edit in edits:
-        clues.setdefault(edit.line, _clue(edit))
+    edits = sorted(chain(*trials), key=_unlikeliness)
+    clues = _in_turn(*({edit.line: _clue(edit)} for edit in edits))
     for edit in edits:
         if edit.site:  # The expression may run over several lines.
             for place in _lines_of(edit.site):
@@ -170,7 +180,20 @@ def _of_repairs(edits: list[Edit], candidates: Candidates, *, is_whole: bool) ->
     for edit in edits:
         for statement in _made_up_for(edit, candidates, is_whole=is_whole):
             clues.setdefault(statement.place, FEEDS)
-    return _first_few(clues)
+        for statement in _only_reader(edit, candidates):
+            clues.setdefault(statement.place, Clue(kind=edit.slip.value))
+    return _in_turn(clues, signs.of_the_raising(trace, candidates))
+
+
+def _only_reader(edit: Edit, candidates: Candidates) -> list[SourceStatement]:
+    """List the one statement that reads a variable, if the edit adds a step to all its value.
+
+    The step could as well be taken there, as in the `return p` below `p = f(x)`.
+    """
+    if not (edit.step and edit.site and edit.site.parent is None):
+        return []
+    readers = candidates.readers(edit.statement)
+    return readers if len(readers) == 1 else []
 
 
 def _of_columns(statements: list[SourceStatement], trace: Trace, candidates: Candidates) -> Clues:
