@@ -14,6 +14,7 @@ from . import cases
 ex = Assignment(__file__, "Linear regression")
 ex.flag("sklearn")
 conventions.declare_column_of_ones(ex)
+conventions.declare_separate_bias(ex)
 SQUARES = r"J = \frac{1}{2m}\sum_{i=1}^{m}\left(\theta^T x_i - y_i\right)^2"
 ONE_FEATURE = {"there is one feature": properties.SITUATIONS["there is one feature"]}
 

@@ -11,6 +11,7 @@ from ..shared.problems import logistic_cases, logistic_problems, logistic_slopes
 ex = Assignment(__file__, "Logistic regression", preload=["scipy.optimize"])
 ex.flag("sklearn")
 conventions.declare_column_of_ones(ex)
+conventions.declare_separate_bias(ex)
 
 
 def scores(draw: Draw) -> Inputs:

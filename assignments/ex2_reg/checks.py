@@ -12,6 +12,7 @@ from ..shared.problems import logistic_cases, logistic_problems, logistic_slopes
 ex = Assignment(__file__, "Regularised logistic regression", preload=["scipy.optimize"])
 ex.flag("sklearn")
 conventions.declare_column_of_ones(ex)
+conventions.declare_separate_bias(ex)
 
 logistic.declare_sigmoid(ex, points=0)
 

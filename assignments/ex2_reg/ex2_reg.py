@@ -40,7 +40,7 @@ def predict(theta, X):
 
     theta: shape (n + 1,)
     X: shape (m, n + 1), with a first column of ones
-    Returns an array of shape (m,).
+    Returns labels, an array of shape (m,).
     """
     raise NotImplementedError  # Replace this line with your code.
 

@@ -13,6 +13,7 @@ from ..shared.problems import logistic_cases, logistic_problems, logistic_slopes
 ex = Assignment(__file__, "One-vs-all classification", preload=["scipy.optimize"])
 ex.flag("sklearn")
 conventions.declare_column_of_ones(ex)
+conventions.declare_separate_bias(ex)
 TRAINING_SECONDS = 120  # enough for a cost that loops over every pixel in Python
 
 logistic.declare_sigmoid(ex, points=0)

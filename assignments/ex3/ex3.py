@@ -51,6 +51,6 @@ def predict_one_vs_all(all_theta, X):
 
     all_theta: shape (K, n + 1), from one_vs_all
     X: shape (m, n), with NO column of ones: add it yourself
-    Returns an array of shape (m,), of whole numbers from 0 to K - 1.
+    Returns labels, an array of shape (m,), of whole numbers from 0 to K - 1.
     """
     raise NotImplementedError  # Replace this line with your code.

@@ -24,6 +24,22 @@ def declare_column_of_ones(ex: Assignment) -> None:
     )
 
 
+def declare_separate_bias(ex: Assignment) -> None:
+    """Recognise work that has weights `w` and a bias `b` in place of θ."""
+    ex.convention(
+        "take the bias and the weights as one array, {}, whose entry 0 is the bias",
+        argument=lambda theta: (theta[1:].copy(), float(theta[0])),
+        pieces=2,
+        when=lambda theta: theta.ndim == 1 and theta.dtype.kind == "f",
+    )
+    ex.convention(
+        "return the bias's part and the weights' as one array, {}, with the bias's first",
+        result=lambda w, b: np.concatenate([np.reshape(b, 1), w]),
+        pieces=2,
+        when=lambda w: w.ndim == 1,
+    )
+
+
 def declare_last_label_for_zero(ex: Assignment, *, judged_by: str) -> None:
     """Recognise the Octave course's labels, in which 10 stands for the digit 0.
 

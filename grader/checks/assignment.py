@@ -264,7 +264,8 @@ class Assignment:
         advice: str,
         *,
         argument: Callable[[Any], Any] | None = None,
-        result: Callable[[Any], Any] | None = None,
+        result: Callable[..., Any] | None = None,
+        pieces: int = 1,
         when: Callable[[Any], Any] | None = None,
         step: str = "",
         judged_by: str = "",
@@ -279,13 +280,20 @@ class Assignment:
         `when(value)` says whether to convert a value. `step` is the argument's conversion as source
         text, with `_` for the argument, such as "_.T"; feedback tries it as a fix to the student's
         code. `judged_by` names the check that decides whether the function is right in the
-        student's form.
+        student's form. With `pieces=2`, the student has two arguments or results in place of one:
+        `argument` then returns two values, and `result` takes two.
         """
         if judged_by and judged_by not in [check.id for check in self.checks]:
             raise AuthorError(f"judged_by must name a check above, and {judged_by!r} is none")
         self.conventions.append(
             Convention(
-                advice, argument=argument, result=result, when=when, step=step, judged_by=judged_by
+                advice,
+                argument=argument,
+                result=result,
+                pieces=pieces,
+                when=when,
+                step=step,
+                judged_by=judged_by,
             )
         )
 

@@ -20,6 +20,7 @@ from grader.values.arrays import close, is_finite, is_numbers, rounding_unit, un
 from grader.values.difference import Comparison
 from grader.values.scale import TINY, Parts, Scales, floats_in, parts_of
 from grader.values.show import show
+from grader.values.side_by_side import plainest_difference, side_by_side
 from grader.values.special import NotPlain
 
 Rule = Callable[[Function, Case], Any]
@@ -168,10 +169,11 @@ class Value(Check):
             return None
         if self.explain and (words := self.explain(actual, expected[0])):
             return Failure(case, because("explained_by_author", message=words))
-        return Failure(case, self._how_wrong(actual, expected), show(expected[0]), show(actual))
+        shown = side_by_side(actual, expected[0], self.comparison_for(expected))
+        return Failure(case, self._how_wrong(actual, expected), *shown)
 
     def _how_wrong(self, actual: Any, expected: list[Any]) -> Reason:
-        where, how, _ = next(self.comparison_for(expected).differences(actual, expected[0]))
+        where, how, _ = plainest_difference(actual, expected[0], self.comparison_for(expected))
         up_to = sorted(self.comparison.up_to)
         if not self.measure:
             return because("wrong_value", name=self.part, where=where, how=how, up_to=up_to)

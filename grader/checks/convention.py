@@ -6,6 +6,8 @@ from typing import Any
 
 from grader.errors import AuthorError
 
+_MOST_PIECES = 3
+
 
 @dataclass(frozen=True, eq=False)
 class Convention:
@@ -18,7 +20,8 @@ class Convention:
     advice: str  # with `{}` for the name of the argument or result
     _: KW_ONLY
     argument: Callable[[Any], Any] | None = None  # from the stub's form to the learner's
-    result: Callable[[Any], Any] | None = None  # from the learner's form to the stub's
+    result: Callable[..., Any] | None = None  # from the learner's form to the stub's
+    pieces: int = 1  # how many arguments or results the learner has in place of the stub's one
     when: Callable[[Any], Any] | None = None  # picks the values that it applies to
     step: str = ""  # `argument` as code, with `_` for an array, for the search for the faulty line
     judged_by: str = ""  # the check that decides, for code that only fits that check's data
@@ -34,6 +37,10 @@ class Convention:
             raise AuthorError("give a convention either argument= or result=, as a function")
         if not (self.when is None or callable(self.when)):
             raise AuthorError("when must be a function of the value")
+        if not (isinstance(self.pieces, int) and 1 <= self.pieces <= _MOST_PIECES):
+            raise AuthorError(f"pieces must be a whole number from 1 to {_MOST_PIECES}")
+        if self.pieces > 1 and (self.step or self.judged_by):
+            raise AuthorError("step and judged_by do not go with pieces=")
         if self.result and (self.step or self.judged_by):
             raise AuthorError("step and judged_by go with argument=, and not with result=")
         if self.step and not _is_an_expression_of_an_array(self.step):
@@ -49,15 +56,15 @@ class Convention:
         except Exception:  # `when` meets every task's values, and most are of other types.
             return False
 
-    def read(self, value: Any) -> Any:
-        """Convert a student's result to the form that the assignment asks for.
+    def read(self, *pieces: Any) -> Any:
+        """Convert a student's result, or its pieces, to the form that the assignment asks for.
 
         Return None if this convention cannot convert it.
         """
-        if self.result is None or not self.applies_to(value):
+        if self.result is None or not self.applies_to(pieces[0]):
             return None
         try:
-            return self.result(value)
+            return self.result(*pieces)
         except Exception:  # A learner may return anything at all.
             return None
 

@@ -29,6 +29,7 @@ from grader.values.arrays import (
 from grader.values.difference import UP_TO, Comparison
 from grader.values.scale import Scales, atol_in_a_rule
 from grader.values.show import entry_name, in_words, number, show
+from grader.values.side_by_side import side_by_side
 
 FALSE_ALARM = 1e-9  # for one test
 # These two belong to the rule that is running, and go by the name that it gives each value.
@@ -148,7 +149,7 @@ def _equal(what: str, actual: Any, expected: Any, comparison: Comparison) -> Non
         expected = np.full(actual.shape, expected)
     if found := comparison.first(actual, expected):
         reason = because("unexpected", what=what, at=found.where, how=found.how)
-        raise Unmet(reason, show(expected), show(actual))
+        raise Unmet(reason, *side_by_side(actual, expected, comparison))
     return None
 
 

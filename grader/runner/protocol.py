@@ -195,6 +195,7 @@ class Evaluate(msgspec.Struct, tag=True, frozen=True):
 
     arrays_as: Literal["arrays", "matrices", "tables"] = "arrays"
     as_globals: tuple[str, ...] = ()  # The last arguments are put in these, and not passed.
+    own_functions: tuple[tuple[int, str], ...] = ()  # Each is passed at that position, by name.
 
 
 class Keep(msgspec.Struct, tag=True, frozen=True):

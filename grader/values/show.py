@@ -13,6 +13,8 @@ from grader.values.tensors import TORCH, TensorData
 from grader.values.torch_objects import TorchObject
 from grader.values.tree import key_name, quoted
 
+Cell = tuple[int, int]  # the positions of a row and a column
+
 _MOST_ROWS = 14
 _MOST_COLUMNS = 20
 _MOST_CHARACTERS = 200  # of one string
@@ -29,9 +31,12 @@ def number(value: Any) -> str:
     return f"{value + 0.0:.6g}"  # Adding 0.0 turns -0.0 into 0.0.
 
 
-def show(value: Any) -> str:
-    """Write a value as a student would type it, on as many lines as it needs, up to a limit."""
-    lines = _shown(value, 0).split("\n")
+def show(value: Any, marked: Cell | None = None) -> str:
+    """Write a value as a student would type it, on as many lines as it needs, up to a limit.
+
+    If the value is a table, the cell `marked` is written as in »3«.
+    """
+    lines = (_table(value, marked) if marked else _shown(value, 0)).split("\n")
     kept = [_cut(line, 4 * _WIDTH) for line in lines[:_MOST_LINES]]
     return "\n".join(_with_ellipsis(kept, len(lines)))
 
@@ -210,17 +215,24 @@ def _collection(value: Any, depth: int) -> str:
     return f"[{text}]" if isinstance(value, list) else f"{{{text}}}"
 
 
-def _table(table: Any) -> str:
-    """Draw the first rows of a table. pandas's own drawing varies with its options and version."""
-    head = table.iloc[:_MOST_ROWS]
+def _table(table: Any, marked: Cell | None = None) -> str:
+    """Draw a table's first rows, or those up to the marked one.
+
+    pandas's own drawing varies with its options and version.
+    """
+    start = max(0, marked[0] + 1 - _MOST_ROWS) if marked else 0
+    head = table.iloc[start : start + _MOST_ROWS]
     columns = [["", *(_cell(label) for label in head.index)]]
     labels = [table.name] if table.ndim == 1 else table.columns[:_MOST_COLUMNS]
     for label, column in zip(labels, tables.columns_of(head), strict=False):
         columns.append(["" if label is None else _cell(label), *map(_cell, column.array)])
+    if marked and marked[1] < _MOST_COLUMNS:
+        cells, row = columns[1 + marked[1]], 1 + marked[0] - start
+        cells[row] = f"»{cells[row]}«"
     widths = [max(map(len, column)) for column in columns]
     lines = []
-    for row in zip(*columns, strict=True):
-        line = "  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True))
+    for texts in zip(*columns, strict=True):
+        line = "  ".join(cell.rjust(width) for cell, width in zip(texts, widths, strict=True))
         if line.strip():
             lines.append(line)
     if len(table) > _MOST_ROWS:

@@ -44,7 +44,9 @@ class Adviser:
         explained: dict[str, Explanation] = {}
         behaviours: dict[str, str | None] = {}
         figures: dict[str, tuple[Figure, ...]] = {}
-        remarks = notes.on_the_files(session, selected) + notes.on_stand_ins(verdicts, selected)
+        remarks = notes.on_the_files(session, verdicts, selected) + notes.on_stand_ins(
+            verdicts, selected
+        )
         shown = {task.name for task in selected}
         pointer = Pointer(search=self._search)
         for name, verdict in verdicts.items():
@@ -86,7 +88,7 @@ class Adviser:
             advice = Advice(explanations.of_missing(verdict))
         said = dict(advice.explanations)
         if in_full and said:
-            said |= advise_on_convention(work, verdict, own, said, pointer)
+            said |= advise_on_convention(work, verdict, own, said, pointer, earlier)
         said = _with_causes(verdict, said, work.verdicts, earlier, shown)
         if in_full and own:
             said = pointer.with_suspects(own, said, earlier)
@@ -112,7 +114,7 @@ def _with_causes(
     id. `shown` names the tasks that will appear in the result.
     """
     explained = dict(own)
-    is_named = any(map(_name_of_fault, own.values()))
+    is_its_own = any(_name_of_fault(said) or said.suspects for said in own.values())
     for checked in verdict.checks:
         check = checked.check.id
         if checked.charged_for:
@@ -122,7 +124,9 @@ def _with_causes(
                 f"check. {theirs.message}"
             )
             explained[check] = replace(theirs, message=message, cause=None)
-        elif checked.failure and not is_named and (helper := _culprit(verdict, checked, verdicts)):
+        elif (
+            checked.failure and not is_its_own and (helper := _culprit(verdict, checked, verdicts))
+        ):
             lead = _first_lost(helper)
             theirs = earlier[lead]
             if _may_be_its_own_fault(verdict, checked):

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import chain
 
 from grader.checks.case import Case
+from grader.checks.check import Check
 from grader.checks.failure import CallFault
 from grader.checks.instance import instances_in
 from grader.checks.key import Behaviour, Key, KnownMistake
@@ -104,6 +105,12 @@ class Experiments:
     def lost(self) -> list[CheckVerdict]:
         """The verdicts on the checks that the function did not pass."""
         return [checked for checked in self.attempt.checks if not checked.passed]
+
+    @property
+    def deciding_checks(self) -> list[Check]:
+        """The checks that were run, of those that decide whether an edit is a repair."""
+        were_run = {checked.check for checked in self.attempt.checks}
+        return [check for check in targets.deciding_checks(self.task) if check in were_run]
 
     @property
     def known_mistakes(self) -> list[KnownMistake]:

@@ -12,6 +12,7 @@ from grader.grading.feedback import errors
 from grader.grading.feedback.advice import Explanation
 from grader.grading.feedback.diagnosis import Diagnosis, diagnose, diagnose_rules
 from grader.grading.feedback.experiments import Experiments
+from grader.grading.feedback.rewording import in_their_terms, under_the_stubs_names
 from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
 from grader.grading.shown_call import indirect_call, shown_inputs
 from grader.grading.wording import in_words
@@ -196,7 +197,7 @@ def _what_happened(experiments: Experiments, failure: Failure) -> str:
     For a NaN result, add where the NaN first appeared. For an exception, add what it means.
     """
     fault, session = failure.fault, experiments.session
-    said = in_words(failure.reason)
+    said = in_their_terms(experiments, failure.reason, failure.case)
     is_not_finite = fault and fault.well_shaped and fault.task == experiments.task.name
     if is_not_finite or (_has_nan(failure.shown_actual) and not _has_nan(failure.expected)):
         trace = experiments.tracer.trace(failure.case)
@@ -234,7 +235,7 @@ def _evidence(
         inputs |= indirect.inputs
     raised = failure.fault.raised if failure.fault else None
     return Evidence(
-        inputs=shown_inputs(inputs),
+        inputs=shown_inputs(under_the_stubs_names(signature, inputs)),
         expected=failure.expected,
         actual=failure.shown_actual,
         entries=failure.entries,

@@ -24,12 +24,12 @@ _MOST_BARS = 24
 _KEY_IN_A_RESULT = re.compile(r'^\w+\["(.*?)"\]')  # An axis has room for W1[0], not grads["W1"][0].
 
 
-def on_the_files(session: Session, tasks: Sequence[Task]) -> list[str]:
+def on_the_files(session: Session, verdicts: Verdicts, tasks: Sequence[Task]) -> list[str]:
     """Write notes on how the submission's files were read, and on any that were left out."""
     notes = session.project.remarks()
     for task in tasks:
-        if definitions := session.definitions(task):
-            notes += session.locator.passed_over(task.spellings, definitions[0])
+        if attempt := verdicts[task.name].attempt:
+            notes += session.locator.passed_over(task.spellings, attempt.compiled.definition)
     submission = session.submission
     if submission.folder is None:
         copied = submission.copy(session.assignment.limits.scratch_mb * MEGABYTE)

@@ -68,7 +68,7 @@ class Pointer:
         self, experiments: Experiments, checked: CheckVerdict, said: Explanation
     ) -> Explanation:
         has_faulty_helper = experiments.verdict.faulty_helpers or checked.used_faulty
-        if not said.convention and (said.mistake or not has_faulty_helper):
+        if not (said.convention or said.suspects) and (said.mistake or not has_faulty_helper):
             found = self.suspects(experiments, checked, said.mistake)
             said = replace(said, suspects=found.clues)
         if experiments.attempt.stopped and said.case is not None and not vars(said.case):
@@ -103,12 +103,18 @@ class Pointer:
 
 
 def with_trace(explanation: Explanation, experiments: Experiments) -> Explanation:
-    """Return the explanation with a line-by-line trace of its failing call added."""
+    """Return the explanation with a line-by-line trace of its failing call added.
+
+    If a library gave a warning on one of the suspect lines, that is passed on too.
+    """
     trace = experiments.tracer.trace(explanation.case) if explanation.case else None
     if not (trace and explanation.evidence):
         return explanation
     evidence = msgspec.structs.replace(explanation.evidence, trace=trace.lines())
-    return replace(explanation, evidence=evidence)
+    message = explanation.message
+    if trace.warned_at and not explanation.suspects.keys().isdisjoint(trace.warned_at.lines):
+        message = f"{message} {trace.describe_warning()}"
+    return replace(explanation, message=message, evidence=evidence)
 
 
 def _is_worth_a_search(experiments: Experiments, checked: CheckVerdict) -> bool:

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from textwrap import shorten
 
 import msgspec
 
@@ -28,6 +29,7 @@ _UNTIL_IT_SEEMS_ENDLESS = WorkLimit(work=400_000, turns=300)
 _MOST_UNUSED = 4  # functions
 _MOST_LINES = 80
 _LONGEST_VALUE = 120  # characters
+_LONGEST_WARNING = 300
 _CAUSES = {
     "Div": "a division by zero",
     "log": "the log of a number that is not positive",
@@ -288,6 +290,13 @@ class Trace:
         seen = self.seen(self.operands())
         told = [f"`{site.written}` is {one.shape}" for site, one in seen.items() if one.shape]
         return " and ".join(told[:4])
+
+    def describe_warning(self) -> str:
+        """Quote the start of the first warning that a library gave. Return no text if none did."""
+        if not (self.warned_at and self.watched.warned):
+            return ""
+        words = " ".join(self.watched.warned.message.split("\n\n")[0].split())
+        return f"At {self.warned_at.place} a library warned: “{shorten(words, _LONGEST_WARNING)}”"
 
     def describe_first_not_finite(self) -> str:
         """Say which expression first made a nan or an inf. Return no text if none did."""

@@ -123,9 +123,18 @@ def where_to_look(check: CheckResult) -> list[str]:
     """Return a "Look at …" message for each line of code that may have made the check fail."""
     lines = []
     for index, place in enumerate(check.suspects):
-        opening = "Look at" if index == 0 else "Or at"
-        lines.append(f"{opening} {place}: {place.code.strip()}")
+        lines.append(f"{lead_in(check, index)} {place}: {place.code.strip()}")
     return lines
+
+
+def lead_in(check: CheckResult, index: int) -> str:
+    """Return the words before the place of one of a check's suspects, such as "Look at"."""
+    gaps = [clue.gap for clue in check.clues] + [None] * (index + 1)  # An old result has no clues.
+    if gaps[index]:
+        return f"{'Or something' if index else 'Something'} is missing {gaps[index]}"
+    if index == 0:
+        return "Look at"
+    return "Or look at" if gaps[index - 1] else "Or at"
 
 
 def evidence(found: Evidence | None, suspects: tuple[Place, ...] = ()) -> list[str]:

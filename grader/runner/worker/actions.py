@@ -14,6 +14,7 @@ from grader.runner.protocol import Action, CountLines, Evaluate, ListCalls, Mini
 from grader.runner.worker.loader import LoadedProgram
 
 StudentFunction = Callable[..., Any]
+_PLAIN = Evaluate()
 
 
 def perform(
@@ -30,7 +31,7 @@ def perform(
         return _count_lines(function, arguments, program.owns)
     if isinstance(action, ListCalls):
         return _list_calls(function, arguments, action.position)
-    if isinstance(action, Evaluate) and (action.as_globals or action.arrays_as != "arrays"):
+    if isinstance(action, Evaluate) and action != _PLAIN:
         return _call_adapted(function, arguments, action, program.names)
     return function(*arguments)
 
@@ -58,6 +59,8 @@ def _call_adapted(
     }
     convert = converters[action.arrays_as]
     given = [convert(value) if isinstance(value, np.ndarray) else value for value in arguments]
+    for position, name in action.own_functions:
+        given[position] = names[name]
     count, before = len(given) - len(action.as_globals), dict(names)
     names.update(zip(action.as_globals, given[count:], strict=True))
     try:

@@ -20,7 +20,15 @@ from grader.values import show, tables, tensors
 _MOST_KEYS = 12
 _MOST_STUDIED = 500  # values of one expression; later ones are only counted
 _MOST_COPIED = 2000  # entries
-_OF_COMING_CHANGES = (DeprecationWarning, PendingDeprecationWarning, FutureWarning, ImportWarning)
+# Most are of changes to come. The trace itself finds the nan that a RuntimeWarning is about.
+_IDLE_WARNINGS = (
+    DeprecationWarning,
+    PendingDeprecationWarning,
+    FutureWarning,
+    ImportWarning,
+    ResourceWarning,
+    RuntimeWarning,
+)
 
 
 class Overrun(BaseException):
@@ -89,10 +97,10 @@ class Hooks:
 
     @contextmanager
     def noting_warnings(self) -> Iterator[None]:
-        """Keep for the trace the first warning in the block, unless it is of a coming change."""
+        """Keep for the trace the first warning in the block, of those that may explain a fault."""
 
         def note(message: Any, category: type, *_: Any, **__: Any) -> None:
-            if self._warned is None and not issubclass(category, _OF_COMING_CHANGES):
+            if self._warned is None and not issubclass(category, _IDLE_WARNINGS):
                 self._warned = Warned(self._latest_site, category.__name__, str(message)[:1000])
 
         self._warned = None

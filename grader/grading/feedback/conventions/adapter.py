@@ -31,11 +31,12 @@ class Pick(NamedTuple):
     """Says where to find one expected result in what a student's function returns.
 
     `position` is an index into the returned tuple or list. `form` converts the value found there,
-    for example by transposing it.
+    for example by transposing it. If `form` joins pieces, `more` has the later ones' positions.
     """
 
     position: int | None = None  # With none, all that the function returns is that result.
     form: Convention | None = None
+    more: tuple[int, ...] = ()
 
     def of(self, returned: Any) -> Any:
         """Extract one result from what a student's function returned, or return None if absent.
@@ -43,12 +44,13 @@ class Pick(NamedTuple):
         The result is the item at `self.position`, or the whole value if that is None. It is then
         converted by `self.form`, if there is one.
         """
+        pieces = [returned]
         if self.position is not None:
             results = separate_results(returned)
-            if self.position >= len(results):
+            if max((self.position, *self.more)) >= len(results):
                 return None
-            returned = results[self.position]
-        return self.form.read(returned) if self.form else returned
+            pieces = [results[position] for position in (self.position, *self.more)]
+        return self.form.read(*pieces) if self.form else pieces[0]
 
 
 def separate_results(returned: Any) -> list[Any]:
@@ -93,6 +95,11 @@ class Adapter:
         returns = self.signature.returns
         return [part for part in self.signature.parts if part in returns and part not in given]
 
+    @property
+    def leaves_out_an_argument(self) -> bool:
+        """Whether one of the stub's arguments never reaches the student's function."""
+        return len(self.calling.passed_on) < self.calling.count
+
     def wrap(self, remote: Remote) -> Remote:
         """Wrap the connection to the student's function, so that it seems to match the stub.
 
@@ -132,7 +139,8 @@ class Adapter:
     def _action(self, action: Action) -> Action:
         calling = self.calling
         if isinstance(action, Evaluate):
-            return Evaluate(calling.arrays_as, tuple(name for name, _ in calling.globals))
+            names = tuple(name for name, _ in calling.globals)
+            return Evaluate(calling.arrays_as, names, calling.own_functions)
         if isinstance(action, Minimise | ListCalls):
             argument = Argument(action.position)
             if argument in calling.parameters:
@@ -171,4 +179,8 @@ class _AdaptedRemote:
             else:
                 results.append(None)
         value = results[0] if len(results) == 1 else tuple(results)
-        return replace(outcome, value=value, changed=[])
+        given = adapter.calling.parameters
+        changed = [
+            given[position].position for position in outcome.changed if position < len(given)
+        ]
+        return replace(outcome, value=value, changed=changed)

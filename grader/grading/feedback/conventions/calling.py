@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
@@ -11,6 +12,8 @@ import numpy as np
 from grader.checks.convention import Convention
 from grader.checks.signature import Signature
 from grader.submission.compiled import Compiled
+from grader.submission.definition import Definition
+from grader.submission.locate import likeness
 from grader.submission.naming import squashed
 from grader.values.tensors import TensorData
 
@@ -18,6 +21,7 @@ _MOST_PARAMETERS = 7
 _MOST_GLOBALS = 3
 _MOST_ORDERS = 130
 _MOST_CHANGES = 3  # of form, at once
+_MATRIX = re.compile(r"\b(asmatrix|matrix|mat)\(")
 _OF_TABLES = {"values", "to_numpy", "iloc", "loc", "columns", "index", "apply", "drop", "insert"}
 
 ArrayType = Literal["arrays", "matrices", "tables"]
@@ -97,11 +101,14 @@ class Argument(NamedTuple):
 
     The student's parameters may differ from the stub's. If the stub's function would get the
     arguments `args`, pass `args[position]`. If `axis` is set, pass `args[position].shape[axis]`
-    instead.
+    instead. If `piece` is set, pass that piece of what a convention makes of the argument. If
+    `function` is set, pass the student's own function of that name.
     """
 
     position: int
     axis: int | None = None
+    piece: int | None = None
+    function: str = ""
 
 
 Globals = tuple[tuple[str, Argument], ...]  # each with the name of the global that is set to it
@@ -151,6 +158,19 @@ class Calling:
         return self.arrays_as == "matrices" or passes_a_size or bool(self.size_globals)
 
     @property
+    def passed_on(self) -> set[int]:
+        """The positions of the stub's arguments that reach the function in some form."""
+        given = [*self.parameters, *(argument for _, argument in self.globals)]
+        return {one.position for one in given if one.axis is None and not one.function}
+
+    @property
+    def own_functions(self) -> tuple[tuple[int, str], ...]:
+        """The student's own functions that are passed as arguments, each with its position."""
+        return tuple(
+            (i, given.function) for i, given in enumerate(self.parameters) if given.function
+        )
+
+    @property
     def size_globals(self) -> set[str]:
         """The names of the student's globals that are set to an array's length for the call.
 
@@ -167,11 +187,14 @@ class Calling:
         changes = {position: convention.argument for position, convention in self.forms}
 
         def value(given: Argument) -> Any:
+            if given.function:  # The worker puts it in.
+                return None
             argument = stubs[given.position]
             if given.axis is not None:
                 return np.shape(argument)[given.axis]
             change = changes.get(given.position)
-            return change(argument) if change else argument
+            changed = change(argument) if change else argument
+            return changed if given.piece is None else changed[given.piece]
 
         for_globals = [value(given) for _, given in self.globals]
         return [*map(value, self.parameters), *stubs[self.count :], *for_globals]
@@ -188,13 +211,18 @@ def callings(
     count = _count_by_position(signature)
     stubs, example = list(signature.parameters[:count]), example[:count]
     sizes = _sizes(example)
-    orders = _orders(stubs, _parameters_to_fill(compiled, signature, count), sizes)
+    learners = _parameters_to_fill(compiled, signature, count, count)
+    orders = _orders(
+        stubs, learners, [*_first(count)], sizes, functions_passed(compiled.definition)
+    )
     plain = []
     for order in itertools.islice(orders, _MOST_ORDERS):
         for from_globals in _globals_to_set(stubs, compiled, order, sizes):
             plain.append(Calling(count, order, from_globals))
     plain.sort(key=lambda calling: calling.changes)
-    yield from plain
+    yield from (calling for calling in plain if not calling.is_far_fetched)
+    yield from _in_pieces(signature, compiled, example, declared)
+    yield from (calling for calling in plain if calling.is_far_fetched)
     # Tensors have one layout that everybody is taught. Code that suits another has a wrong `dim`.
     has_tensors = any(isinstance(value, TensorData) for value in example)
     forms_to_try = declared if has_tensors else with_built_in(declared)
@@ -205,10 +233,82 @@ def callings(
         authors = [convention for _, convention in forms if convention in declared]
         if len(set(authors)) < len(authors):
             continue
-        if arrays_as == "tables" and not compiled.attributes & _OF_TABLES:
+        if _may_be_meant(arrays_as, forms, compiled):
+            for calling in plain:
+                yield replace(calling, forms=forms, arrays_as=arrays_as)
+
+
+def _may_be_meant(arrays_as: ArrayType, forms: Forms, compiled: Compiled) -> bool:
+    """Say whether a student's code shows any sign of being written for this type of array.
+
+    Without one, code that `np.matrix` would put right has an ordinary slip, such as `*` for `@`.
+    """
+    if arrays_as == "tables":
+        return bool(compiled.attributes & _OF_TABLES)
+    if arrays_as == "matrices":
+        turns_a_vector = ROW in dict(forms).values() and "T" in compiled.attributes
+        return turns_a_vector or names_matrices(compiled.definition)
+    return True
+
+
+def names_matrices(definition: Definition) -> bool:
+    """Say whether the file that holds a function makes an `np.matrix` anywhere."""
+    return any(map(_MATRIX.search, definition.module.source.lines))
+
+
+def _in_pieces(
+    signature: Signature, compiled: Compiled, example: Sequence[Any], declared: Sequence[Convention]
+) -> Iterator[Calling]:
+    """Yield the ways to call a function that takes one of the stub's arguments in pieces.
+
+    Another argument may be in a declared form as well.
+    """
+    count, functions = len(example), functions_passed(compiled.definition)
+    stubs = list(signature.parameters[:count])
+    applying = []
+    for (position, value), form in itertools.product(enumerate(example), declared):
+        if form.argument and form.applies_to(value):
+            applying.append((position, form))
+    for position, form in applying:
+        wanted = count + form.pieces - 1 + len(functions)
+        learners = _parameters_to_fill(compiled, signature, count, wanted)
+        is_taken_whole = Argument(position) in [_named(name, stubs) for name in learners]
+        if form.pieces == 1 or is_taken_whole or len(learners) < wanted:
             continue
-        for calling in plain:
-            yield replace(calling, forms=forms, arrays_as=arrays_as)
+        arguments = list(_first(count))
+        arguments[position : position + 1] = [
+            Argument(position, piece=i) for i in range(form.pieces)
+        ]
+        others = [(one,) for one in applying if one[0] != position and one[1].pieces == 1]
+        for order in itertools.islice(
+            _orders(stubs, learners, arguments, [], functions), _MOST_ORDERS
+        ):
+            if sum(given.piece is not None for given in order) == form.pieces:
+                for other in (*others, ()):
+                    yield Calling(count, order, forms=((position, form), *other))
+
+
+def functions_passed(definition: Definition) -> dict[str, str]:
+    """Map each parameter that a function calls to the student's own function that it is given.
+
+    That is the one in the file's last call of the function, or else the one with the likest name.
+    """
+    function, module = definition.function, definition.module
+    if function is None or definition.method:
+        return {}
+    called = {ast.unparse(node.func) for node in ast.walk(function) if isinstance(node, ast.Call)}
+    others = [name for name in module.functions if name != definition.name]
+    found = {}
+    for name in definition.parameters:
+        if name in called and others:
+            found[name] = max(others, key=lambda other: likeness(other, [name]))
+    for statement in module.statements if found else ():
+        for node in ast.walk(statement):
+            if isinstance(node, ast.Call) and ast.unparse(node.func) == definition.name:
+                for name, given in zip(definition.parameters, node.args, strict=False):
+                    if name in found and ast.unparse(given) in others:
+                        found[name] = ast.unparse(given)
+    return found
 
 
 def _first(count: int) -> tuple[Argument, ...]:
@@ -223,41 +323,58 @@ def _count_by_position(signature: Signature) -> int:
     return len(signature.parameters)
 
 
-def _parameters_to_fill(compiled: Compiled, signature: Signature, count: int) -> list[str]:
+def _parameters_to_fill(
+    compiled: Compiled, signature: Signature, count: int, wanted: int
+) -> list[str]:
     """List the parameters of the student's function that must be given positional arguments.
 
-    `count` is the number of positional arguments that the task normally passes.
+    `count` is the number of positional arguments that the task normally passes. Parameters with
+    defaults are listed too, until there are `wanted` in all.
     """
     definition = compiled.definition
     function = definition.function or getattr(definition.statement, "value", None)
-    if not isinstance(function, ast.FunctionDef | ast.Lambda) or function.args.vararg:
+    if not isinstance(function, ast.FunctionDef | ast.Lambda):
         return list(signature.parameters[:count])
     names = [parameter.arg for parameter in (*function.args.posonlyargs, *function.args.args)]
+    if function.args.vararg and len(names) <= count:
+        return list(signature.parameters[:count])
     required = len(names) - len(function.args.defaults)
     if definition.method:
         names, required = names[1:], required - 1
     by_name = signature.parameters[count:]
-    return [name for name in names[: max(required, count)] if name not in by_name]
+    for position, name in enumerate(names):  # One with the stub's name is meant to be given.
+        if name in signature.parameters[:count]:
+            wanted = max(wanted, position + 1)
+    return [name for name in names[: max(required, wanted)] if name not in by_name]
 
 
 def _orders(
-    stubs: list[str], learners: list[str], sizes: list[Argument]
+    stubs: list[str],
+    learners: list[str],
+    arguments: list[Argument],
+    sizes: list[Argument],
+    functions: dict[str, str],
 ) -> Iterator[tuple[Argument, ...]]:
     """Yield each way to fill the student's parameters, as a tuple of one Argument for each.
 
     `stubs` are the stub's parameter names, and `learners` are the student's. A name that is in both
-    lists always gets the argument of that name, and the other arguments are tried in every order.
-    If the student has more parameters than the stub, array lengths from `sizes` make up the number.
+    lists always gets the argument of that name, and the other `arguments` are tried in every order.
+    If the student has more parameters than that, those in `functions` get the student's own
+    functions, and array lengths from `sizes` make up the number.
     """
-    if len(learners) > _MOST_PARAMETERS:
+    if len(learners) <= len(arguments):
+        functions = {}
+    if len(learners) - len(functions) > _MOST_PARAMETERS:
         return
     fixed: dict[int, Argument] = {}
     for position, name in enumerate(learners):
         named = _named(name, stubs)
         if named and named not in fixed.values():
             fixed[position] = named
+        elif name in functions:
+            fixed[position] = Argument(0, function=functions[name])
     free = [position for position in range(len(learners)) if position not in fixed]
-    left = [argument for argument in _first(len(stubs)) if argument not in fixed.values()]
+    left = [argument for argument in arguments if argument not in fixed.values()]
     for extra in itertools.combinations(sizes, max(0, len(free) - len(left))):
         for chosen in itertools.permutations([*left, *extra], len(free)):
             given = fixed | dict(zip(free, chosen, strict=True))
@@ -337,7 +454,8 @@ def _other_forms(
     """
     by_argument = []
     for position, value in enumerate(example):
-        applying = [form for form in conventions if form.argument and form.applies_to(value)]
+        whole = [form for form in conventions if form.argument and form.pieces == 1]
+        applying = [form for form in whole if form.applies_to(value)]
         if applying:
             by_argument.append([(position, form) for form in applying])
     if not by_argument:

@@ -1,11 +1,8 @@
-"""Runs a learner's functions under one convention after another, and keeps the best fit."""
+"""Runs a learner's function under one convention after another, and keeps the best fit."""
 
-import ast
 import itertools
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-
-import msgspec
 
 from grader.checks.proxy import FunctionProxy
 from grader.checks.task import Task
@@ -22,17 +19,11 @@ from grader.grading.feedback.targets import (
     targets_of,
 )
 from grader.grading.marking.others import OtherFunctions
-from grader.grading.marking.session import Session
-from grader.grading.marking.verdict import Attempt, Verdict
 from grader.runner.protocol import Outcome
 from grader.runner.remote import Request, Stopped
-from grader.submission.definition import Definition
-from grader.submission.locate import likeness
 from grader.submission.naming import squashed
 
-_FEW, _MANY = 14, 300  # ways of calling one function
 _MOST_COMPARED = 50  # ways of calling, for a global that may not be a size
-_MOST_OTHERS = 8  # functions under other names
 
 
 @dataclass(frozen=True)
@@ -54,142 +45,14 @@ class Match:
         return bool(self.right) and self.right.issuperset(given)
 
     @property
-    def merit(self) -> tuple[bool, int, bool]:
+    def merit(self) -> tuple[bool, int, bool, bool]:
         """A sort key, which is greater the better this way of calling the function works.
 
         It ranks by whether all the returned results are right, then by the number of cases passed,
         and then by whether the results have the right shape.
         """
-        return self.is_right, self.passes, self.is_fit
-
-
-def find_match(work: MarkedWork, verdict: Verdict, *, only_if_right: bool) -> Match | None:
-    """Search for the student's function, and the way to call it, that get most of a task right.
-
-    Other function names, argument orders and forms of result are tried. The one returned may still
-    be no better than the normal call. With `only_if_right`, a function that has the expected name
-    is tried only in ways that pass the first case.
-    """
-    if not _is_worth_trying(verdict):
-        return None
-    task, attempt, session = verdict.task, verdict.attempt, work.session
-    matcher, others = Matcher(work, task), _unclaimed(session, task)
-    if attempt and attempt.attempted:
-        match = _under_its_own_name(session, matcher, attempt, only_if_right)
-    else:
-        match = _under_another_name(session, matcher, others, verdict.lookalike)
-    if match and match.adapter.lacking and match.adapter.picks:
-        return _with_a_second(session, matcher, match, others)
-    return match
-
-
-def _is_worth_trying(verdict: Verdict) -> bool:
-    task, attempt = verdict.task, verdict.attempt
-    if not (attempt and attempt.attempted):  # Right work that leaves out an extra is not slowed.
-        return not task.given and (not task.extra or verdict.lookalike is not None)
-    if attempt.stopped or any(checked.obstacle for checked in attempt.checks):
-        return False
-    deciding = deciding_checks(task)
-    lost = [one for one in attempt.checks if one.check in deciding and not one.passed]
-    # A check that measures with the student's own faulty function may pass on anything.
-    return any(not checked.used_faulty for checked in lost)
-
-
-def _under_its_own_name(
-    session: Session, matcher: "Matcher", attempt: Attempt, only_if_right: bool
-) -> Match | None:
-    remote = session.runner.remote(
-        attempt.program, isolated=attempt.isolated, known=attempt.outcomes
-    )
-    function = Runnable(attempt.compiled, attempt.program, remote)
-    faults = [checked.fault for checked in attempt.checks if checked.fault]
-    misshapen = [fault for fault in faults if not fault.well_shaped]
-    match = matcher.best(function, _MANY if misshapen else _FEW, only_if_right=only_if_right)
-    if match:
-        return None if match.is_right and matcher.suits_any_size(match) else match
-    if match := matcher.by_names(function):
-        return match
-    # Code that is written for the sizes of one data set runs off the end of other cases' arrays.
-    if misshapen and misshapen[0].raised and misshapen[0].raised.type == "IndexError":
-        return matcher.by_authors_check(function)
-    return None
-
-
-def _under_another_name(
-    session: Session, matcher: "Matcher", others: list[Definition], lookalike: Definition | None
-) -> Match | None:
-    """Find which of the functions in `others` does a task's job under another name, or None.
-
-    Prefer a function whose results are all right, and then the one that passes most cases. A partly
-    wrong function qualifies only if its results have the right shape and it passes at least two
-    cases. `lookalike`, the function whose name resembles the task's, usually needs only the right
-    shape.
-    """
-    best = None
-    for definition in others:
-        match = matcher.best(_as_a_guess(session, definition), _MANY)
-        if match is None:
-            continue
-        is_alike = lookalike is not None and lookalike.statement is definition.statement
-        is_likely = match.passes > 1 or (is_alike and not match.adapter.calling.is_far_fetched)
-        if not (match.is_right or (match.is_fit and is_likely)):
-            continue
-        if best is None or match.merit > best.merit:
-            best = match
-        if best.is_right and not best.adapter.lacking:
-            break
-    return best
-
-
-def _with_a_second(
-    session: Session, matcher: "Matcher", match: Match, others: list[Definition]
-) -> Match:
-    """Look for a second student function that returns the results which the first one lacks.
-
-    For example, a student may compute the cost and the gradient in separate functions. `match`
-    describes the first function. If one of `others` gets the missing results right, return a Match
-    that uses both functions. Otherwise return `match`.
-    """
-    for definition in others:
-        if definition.statement is not match.adapter.definition.statement:
-            second = matcher.best(_as_a_guess(session, definition), _MANY, match.adapter.lacking)
-            if second and second.is_right:
-                return matcher.judged(replace(match.adapter, second=second.adapter))
-    return match
-
-
-def _as_a_guess(session: Session, definition: Definition) -> Runnable:
-    """Prepare to call a function that the grader only guesses is meant for a task.
-
-    The student did not expect the function to be called, so it gets a worker to itself, and only a
-    copy of their files.
-    """
-    compiled = session.slice(definition)
-    program = msgspec.structs.replace(compiled.program, is_a_guess=True)
-    return Runnable(compiled, program, session.runner.remote(program))
-
-
-def _unclaimed(session: Session, task: Task) -> list[Definition]:
-    """List the student's definitions that may be `task` under a wrong name.
-
-    These are the functions or classes whose names belong to no task, with the most similar name
-    first. If the task is a method, they are the methods of its class whose names belong to no task.
-    """
-    signature, found = task.signature, session.definitions(task)
-    if signature.method and found:
-        claimed: set[str] = set()
-        for method in signature.constructor.methods.values():
-            claimed.update(method.method)
-        names = [name for name in found[0].methods if name not in claimed and name[:2] != "__"]
-        return [replace(found[0], method=(name,)) for name in names[:_MOST_OTHERS]]
-    kind = ast.ClassDef if signature.owner else ast.FunctionDef
-    others = [
-        session.placed(task, replace(definition, method=signature.method))
-        for definition in session.locator.unclaimed()
-        if isinstance(definition.statement, kind) and not definition.is_empty()
-    ]
-    others.sort(key=lambda definition: -likeness(definition.name, task.spellings))
-    return others[:_MOST_OTHERS]
+        is_plausible = not self.adapter.calling.is_far_fetched
+        return self.is_right, self.passes, self.is_fit and is_plausible, self.is_fit
 
 
 class Matcher:
@@ -376,7 +239,10 @@ class Matcher:
                         break
         # A result that is there, and is of no use, is wrong. It is not lacking.
         positions = range(len(separate_results(outcome.value)))
-        spare = [Pick(position) for position in positions if _is_free(position, picks)]
+        spare = [Pick(position) for position in positions if _is_free(Pick(position), picks)]
+        is_one_thing = not isinstance(outcome.value, tuple) and (len(returns) == 1 or not positions)
+        if is_one_thing and outcome.value is not None and not picks:
+            spare = [Pick()]
         unplaced = [part for part in parts if part not in picks]
         return replace(adapter, picks=picks | dict(zip(unplaced, spare, strict=False)))
 
@@ -395,11 +261,14 @@ class Matcher:
             positions = [None, *separate]
         forms = [form for form in with_built_in(self._declared) if form.result]
         possible = []
-        for form, position in itertools.product([None, *forms], dict.fromkeys(positions)):
-            pick = Pick(position, form)
-            if _is_free(position, picks) and pick.of(outcome.value) is not None:
-                possible.append(pick)
-        return possible
+        for form in (None, *forms):
+            if form is None or form.pieces == 1:
+                possible += [Pick(position, form) for position in dict.fromkeys(positions)]
+                continue
+            for first, *more in itertools.permutations(separate, form.pieces):
+                possible.append(Pick(first, form, tuple(more)))
+        free = [pick for pick in possible if _is_free(pick, picks)]
+        return [pick for pick in free if pick.of(outcome.value) is not None]
 
     def _is_right_at_first(self, adapter: Adapter) -> bool:
         return all(self._judge_first(adapter, part) == "right" for part in adapter.picks)
@@ -466,13 +335,15 @@ class Matcher:
         return None
 
 
-def _is_free(position: int | None, picks: dict[str, Pick]) -> bool:
-    """Say whether `position` in the student's returned tuple is not yet used for any result.
+def _is_free(pick: Pick, picks: dict[str, Pick]) -> bool:
+    """Say whether the items of a returned tuple that `pick` reads are not yet used for any result.
 
-    `picks` says, for each result matched so far, which position it is read from. A position of None
-    means the whole return value, which cannot be shared with any other result.
+    `picks` says, for each result matched so far, where it is read from. A position of None means
+    the whole return value, which cannot be shared with any other result.
     """
-    taken = {pick.position for pick in picks.values()}
+    taken: set[int | None] = set()
+    for other in picks.values():
+        taken.update((other.position, *other.more))
     if not taken:
         return True
-    return position is not None and position not in taken and None not in taken
+    return pick.position is not None and taken.isdisjoint((None, pick.position, *pick.more))

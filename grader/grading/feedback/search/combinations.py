@@ -1,7 +1,6 @@
 """Chooses the edits to try together: one slip that was made twice, or two separate ones."""
 
 import ast
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -51,10 +50,11 @@ def _change_in(edit: Edit) -> tuple[str, str]:
     if edit.step:
         return "", edit.step
     old, new = _SPACING.sub("", edit.site.text), _SPACING.sub("", edit.expression)
-    start = len(os.path.commonprefix([old, new]))
-    old, new = old[start:], new[start:]
-    end = len(os.path.commonprefix([old[::-1], new[::-1]]))
-    return old[: len(old) - end], new[: len(new) - end]
+    while old and new and old[0] == new[0]:
+        old, new = old[1:], new[1:]
+    while old and new and old[-1] == new[-1]:
+        old, new = old[:-1], new[:-1]
+    return old, new
 
 
 def best_pairs(
@@ -116,7 +116,8 @@ def _foretold_errors(rows: Array, start: Array, right: Array) -> Array:
             error = np.abs(foretold - right) / (np.abs(foretold) + np.abs(right))
             error = np.where(agree(foretold, right, 1e-6), 0, np.nan_to_num(error, nan=1))
             errors.append(error.mean(axis=2))
-    return np.minimum(errors[0], errors[1])
+    least: Array = np.minimum(errors[0], errors[1])
+    return least
 
 
 def _overlap(first: Edit, second: Edit) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from grader.grading.feedback.outline import SourceStatement
 from grader.grading.feedback.rewriting import StatementChange
-from grader.grading.feedback.search.edits import Edit, Scope, Slip, insertion, parsed
+from grader.grading.feedback.search.edits import Edit, Scope, Side, Slip, insertion, parsed
 from grader.submission.names import blocks
 
 _JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
@@ -47,7 +47,7 @@ def missing_updates(scope: Scope) -> Iterator[Edit]:
     statement, loop = scope.statement, scope.statement.loop
     if loop is None or statement.rest_of_block:
         return
-    side = "before" if isinstance(statement.node, _JUMPS) else "after"
+    side: Side = "before" if isinstance(statement.node, _JUMPS) else "after"
     changed: list[str] = []
     begun: list[str] = []
     for other in statement.function.statements:

@@ -17,7 +17,7 @@ from grader.grading.feedback.search.repairs import Repairer, Repairs
 from grader.grading.feedback.search.tactics import FOR_PYTORCH, Tactics
 from grader.grading.feedback.search.trials import Effort, Trials
 from grader.grading.feedback.search.version import Version
-from grader.grading.feedback.targets import Answer, AnyTarget, deciding_checks, targets_of
+from grader.grading.feedback.targets import Answer, AnyTarget, targets_of
 from grader.grading.feedback.tracing import WORK_LIMIT
 from grader.result import Place
 
@@ -63,7 +63,7 @@ class Follower:
         self._effort = effort
         self._tactics = tactics
         self._rulers = {start.failing: Ruler(start.failing)}
-        for target in targets_of(deciding_checks(experiments.task), experiments.suite):
+        for target in targets_of(experiments.deciding_checks, experiments.suite):
             if not (target.is_large or target.case is start.failing.case):
                 self._rulers[target] = Ruler(target)
         self._unedited: Answers = {}

@@ -105,7 +105,7 @@ def _cells(table: Any, expected: Any) -> Array:
         return np.full(2 + len(labels) * (1 + len(names)), _ABSENT)
     rows = {_as_a_number(label): row for row, label in enumerate(table.index[:_MOST_ENTRIES])}
     own_names = list(table.columns) if table.ndim == 2 else [None]
-    numbers = [len(table), len(own_names), *(label in rows for label in labels)]
+    numbers: list[float] = [len(table), len(own_names), *(label in rows for label in labels)]
     is_relabelled = len(table) == len(labels) and set(rows) != set(labels)
     positions = range(len(labels)) if is_relabelled else [rows.get(label) for label in labels]
     columns = dict(zip(map(repr, own_names), tables.cells_of(table, False), strict=True))

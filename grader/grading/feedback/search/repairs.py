@@ -16,7 +16,7 @@ from grader.grading.feedback.search.tactics import Tactics
 from grader.grading.feedback.search.trials import Effort, Trials
 from grader.grading.feedback.search.version import Version
 from grader.grading.feedback.sizes import LARGE
-from grader.grading.feedback.targets import Answer, AnyTarget, deciding_checks, digest, targets_of
+from grader.grading.feedback.targets import Answer, AnyTarget, digest, targets_of
 from grader.grading.feedback.tracing import WORK_LIMIT, Trace
 from grader.runner.protocol import WorkLimit
 
@@ -56,9 +56,7 @@ class Repairer:
         self._wrong: set[bytes] = set()  # answers, by digest
 
         suite = experiments.suite
-        others = [
-            other for other in deciding_checks(experiments.task) if other is not failing.check
-        ]
+        others = [other for other in experiments.deciding_checks if other is not failing.check]
         passing = targets_of([check for check in others if check not in version.lost], suite)
         # It is no accident to be right on one large case, so the others of its check are spared.
         same_check = [

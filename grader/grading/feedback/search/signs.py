@@ -113,18 +113,15 @@ def of_literals(experiments: Experiments, candidates: Candidates, mistake: str |
     ignores_a_parameter = own and any(site in own.parameters for site in candidates.unused())
     has_a_constant = any(one.far_end and one.name == mistake for one in experiments.known_mistakes)
     suits_one_size = experiments.suits_one_size()
-    clues = {}
+    should_vary = ignores_a_parameter or has_a_constant or suits_one_size
+    clues: Clues = {}
     for statement in candidates.possible():
         for site in statement.sites:
             value = site.node.value if isinstance(site.node, ast.Constant) else None
             if not isinstance(value, int | float):
                 continue
             is_odd = value not in _USUAL_NUMBERS and value > _LARGEST_EPSILON
-            if (
-                is_odd
-                and (ignores_a_parameter or has_a_constant or suits_one_size)
-                or (suits_one_size and _picks(site))
-            ):
+            if (is_odd and should_vary) or (suits_one_size and _picks(site)):
                 clues.setdefault(site.place, Clue(site.written, _WRITTEN_IN, site.column))
     return clues if len(clues) <= MOST_SUSPECTS else {}
 

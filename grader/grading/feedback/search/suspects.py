@@ -62,24 +62,6 @@ def find_suspects(
         return Suspects(literals)
     effort.renew()
     found = Follower(experiments, start, effort, tactics).findings(repairer)
-    import os
-
-    if os.environ.get("DBG"):
-        print(
-            "   calls",
-            effort.calls_made,
-            effort.work,
-            "whole",
-            [[(e.line.line, e.expression or e.slip.name) for e in t] for t in found.whole],
-        )
-        for l in found.leads[:8]:
-            print(
-                "     ",
-                [(e.line.line, e.expression or e.slip.name) for e in l.edits],
-                round(l.nearness, 3),
-                l.is_clear,
-                l.mends,
-            )
     if found.whole:
         clues = _in_turn(_of_trials(found.whole, trace), signs.of_the_raising(trace, candidates))
         return Suspects(_first_few(clues), is_whole=True)
@@ -87,15 +69,16 @@ def find_suspects(
     # Nor does it say much that some value will do for a name that is not defined.
     if 0 < len(repairs.partial) <= MOST_SUSPECTS and not signs.lacks_a_name(trace):
         return Suspects(_first_few(_of_repairs(repairs.partial, trace, candidates, is_whole=False)))
-    if not experiments.attempt.attempted:
+    if not (experiments.attempt.attempted and trace.watched.observations):  # It may not have run.
         return Suspects()
-    if is_pytorch:
-        possible = candidates.possible()
-        clues = pytorch_signs.mixed_axes(possible, trace)
-        if clues := clues or _of_columns(possible, trace, candidates):
-            return Suspects(_first_few(clues))
-    clues = _without_a_repair(experiments, start, candidates, found.leads, literals)
+    clues = _of_tensors(trace, candidates) if is_pytorch else {}
+    clues = clues or _without_a_repair(experiments, start, candidates, found.leads, literals)
     return Suspects(_first_few(clues))
+
+
+def _of_tensors(trace: Trace, candidates: Candidates) -> Clues:
+    possible = candidates.possible()
+    return pytorch_signs.mixed_axes(possible, trace) or _of_columns(possible, trace, candidates)
 
 
 def _without_a_repair(
@@ -107,7 +90,8 @@ def _without_a_repair(
 ) -> Clues:
     """Return the lines that the failing call, or an edit that helped, casts doubt on."""
     trace, target = start.trace, start.failing
-    helped = _of_trials([lead.edits for lead in leads], trace)
+    # An edit that only helps says too little of the part of the line, or of the kind of slip.
+    helped = dict.fromkeys(_of_trials([lead.edits for lead in leads], trace), Clue())
     # A sound loop over a large case may turn more often than a trace allows.
     may_be_endless = experiments.attempt.stopped or not target.is_large
     if may_be_endless and (clues := signs.of_a_loop(trace)):
@@ -115,9 +99,8 @@ def _without_a_repair(
     if raising := signs.of_the_raising(trace, candidates):
         if signs.lacks_a_name(trace):
             return raising
-        return _in_turn(
-            raising, _first_few(helped, 1), signs.behind_a_crash(trace, candidates), helped
-        )
+        behind = signs.behind_a_crash(trace, candidates)
+        return _in_turn(raising, _first_few(helped, 1), behind, helped)
     sure = _in_turn(
         signs.of_a_warning(trace, candidates),
         _of_trials([lead.edits for lead in leads if lead.is_clear], trace),
@@ -128,7 +111,7 @@ def _without_a_repair(
     if target.is_large and trace.was_stopped:  # The statements that never ran may all be sound.
         return sure
     few = signs.by_elimination(candidates)
-    return _in_turn(sure, {place: helped[place] for place in helped if place in few}, few, helped)
+    return _in_turn(sure, {place: Clue() for place in helped if place in few}, few, helped)
 
 
 def _in_turn(*sources: Clues) -> Clues:

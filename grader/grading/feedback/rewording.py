@@ -1,0 +1,83 @@
+"""Fits the words of a failure to the student's own code and stub, so that none of them is false."""
+
+import ast
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from grader.checks.assignment import Assignment
+from grader.checks.case import Case
+from grader.checks.course import stub_of
+from grader.checks.signature import Signature
+from grader.grading.feedback.experiments import Experiments
+from grader.grading.wording import in_words
+from grader.reason import Reason, because
+from grader.submission.naming import split_name
+
+
+def in_their_terms(experiments: Experiments, reason: Reason, case: Case) -> str:
+    """Put into words why a function failed on a case."""
+    if reason.code == "returned_none":
+        return _why_none(experiments, reason, case)
+    data = dict(reason.data)
+    if "returns" in data and reason.code != "missing_result" and _returns_them(experiments):
+        del data["returns"]
+    signature = experiments.task.signature
+    is_the_result = signature.returned == [data.get("name")]
+    if is_the_result and data["name"] not in _words_in_the_stub(experiments.session.assignment):
+        function = split_name(signature.name)[1].rpartition(".")[2]
+        data["name"] = f"{function}({', '.join(signature.parameters)})"
+    return in_words(because(reason.code, **data))
+
+
+def under_the_stubs_names(signature: Signature, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    """Rename a case's inputs as the function's parameters are named.
+
+    An input of an earlier call that has such a name itself is told apart, as in "X in fit".
+    """
+    names = dict(zip(signature.takes, signature.parameters, strict=True))
+    for name in inputs:
+        if name not in names and name in signature.parameters:
+            takers = [earlier.name for earlier in signature.after if name in earlier.takes]
+            names[name] = f"{name} in {takers[-1].rpartition('.')[2] if takers else 'the check'}"
+    return {names.get(name, name): value for name, value in inputs.items()}
+
+
+@lru_cache(8)
+def _words_in_the_stub(assignment: Assignment) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", " ".join(stub_of(assignment).values())))
+
+
+def _return_values(experiments: Experiments) -> list[ast.expr]:
+    nodes = ast.walk(experiments.definition.function or experiments.definition.statement)
+    return [node.value for node in nodes if isinstance(node, ast.Return) and node.value]
+
+
+def _returns_them(experiments: Experiments) -> bool:
+    """Say whether the function has a `return` of as many things as the stub's."""
+    count = len(experiments.task.signature.returned)
+    for value in _return_values(experiments):
+        if (len(value.elts) if isinstance(value, ast.Tuple) else 1) == count:
+            return True
+    return False
+
+
+def _why_none(experiments: Experiments, reason: Reason, case: Case) -> str:
+    """Say that a function returned None. Ask whether `return` is missing only if it has none."""
+    is_own = reason.data["function"] == experiments.task.name
+    if not (is_own and _return_values(experiments)):
+        return in_words(reason)
+    opening = f"`{reason.data['function']}` returned None."
+    trace, definition = experiments.tracer.trace(case), experiments.definition
+    function = trace and trace.outline.function(definition.function or definition.statement)
+    if not (trace and function):
+        return opening
+    for statement in function.statements:
+        if isinstance(statement.node, ast.Return) and statement.sites:
+            value = statement.sites[-1]
+            if (seen := trace.at(value)) and seen.type == "NoneType":
+                return f"{opening} That is the value of `{value.written}` at {value.place}."
+    if trace.run_off(function):
+        return f"{opening} On this input it gets to its end without meeting a `return`."
+    return opening
