@@ -35,7 +35,7 @@ def plainest_difference(actual: Any, expected: Any, comparison: Comparison) -> D
     if cell := _differing_cell(actual, expected, comparison):
         return cell.difference
     are_lists = isinstance(actual, list | tuple) and isinstance(expected, list | tuple)
-    if are_lists and not comparison.up_to:
+    if are_lists and not (comparison.up_to or any(hasattr(item, "shape") for item in expected)):
         ours, theirs = brief(expected), brief(actual)
         is_whole = max(len(ours), len(theirs)) <= _LONGEST_WHOLE and "…" not in ours + theirs
         if is_whole and ours.strip("[(,)]") != theirs.strip("[(,)]"):

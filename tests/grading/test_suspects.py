@@ -130,10 +130,17 @@ def test_in_a_notebook_a_suspect_has_its_cell(grade):
 
 
 def test_when_many_lines_could_be_at_fault_none_is_named(grade):
-    source = (
-        WORK["ex2"].replace("(h - y) / m", "(h + y) / 7").replace("X @ theta\n", "X @ theta**3\n")
-    )
-    lead = first(grade("ex2", source.replace("np.sum(losses) / m", "np.cos(losses).std()")))
+    code = """
+        def sigmoid(z):
+            a = np.cosh(z) + 7
+            b = np.arctan(a) * 9
+            c = np.hypot(a, b) % 5
+            d = np.sinc(c) + np.cbrt(b)
+            e = np.arcsinh(d) * np.cbrt(c)
+            f = np.hypot(e, d) + np.cbrt(a)
+            return np.full(7, np.hypot(e, f).size + np.arcsinh(f).ravel()[0]).tobytes()
+    """
+    lead = first(grade("ex2", "import numpy as np" + textwrap.dedent(code), only="sigmoid"))
     assert lead.status == "failed" and lead.suspects == lead.marked == ()
 
 
@@ -211,14 +218,14 @@ def bare(text):
 def test_no_repair_is_shown(grade, monkeypatch, kind):
     found, repairs = [], Repairer.repairs
 
-    def noting(self, candidates):
-        found.append(repairs(self, candidates))
+    def noting(self, candidates, **options):
+        found.append(repairs(self, candidates, **options))
         return found[-1]
 
     monkeypatch.setattr(Repairer, "repairs", noting)
     name, source, line = slipped(kind)
     shown = everything_shown(grade(name, source))
-    edits = [edit for one in found for edit in (*one.whole, *one.partial)]
+    edits = [edit for one in found for trial in (*one.whole, *one.partial) for edit in trial]
     assert edits and bare(source.splitlines()[line - 1]) in shown
     new_code = [WORK[name].splitlines()[line - 1]]
     for edit in (edit for edit in edits if edit.site):
@@ -246,7 +253,8 @@ def test_hidden_cases_bear_on_nothing_that_is_shown_or_searched(launcher, action
 
     # Nor does a worker see an expected value, as a number or in an edit.
     sent = b"".join(call for _, calls in runs[0][1] for call in calls)
-    tried = [edit.expression for action, _ in runs[0][1] for edit in getattr(action, "edits", ())]
+    trials = [trial for action, _ in runs[0][1] for trial in getattr(action, "trials", ())]
+    tried = [edit.expression for trial in trials for edit in trial]
     edits = " ".join(repr(marshal.loads(code).co_consts) for code in tried if code)
     assert edits
     expected = [leaf for _, leaf in tree.leaves(public.public["cost_function.grad"].expected)]
@@ -304,7 +312,9 @@ def test_a_forgotten_jac_is_named(grade):
 def test_a_named_mistake_asks_the_only_question(grade):
     source = reference("ex3").replace(
         "def one_vs_all(X, y, num_labels, lambda_):",
-        "def one_vs_all(X, y, num_labels, _, lambda_=0):",
+        "def one_vs_all(X, y, num_labels, strength, penalty=0):",
     )
+    before, marker, after = source.partition("def one_vs_all")
+    source = before + marker + after.replace("lambda_", "penalty")
     lead = first(grade("ex3", source, only="one_vs_all"))
     assert lead.mistake and "Row 0 of `all_theta`" in lead.message and lead.message.count("?") == 1

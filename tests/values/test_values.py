@@ -67,7 +67,7 @@ def test_work_that_needs_a_list_fails_on_a_tuple(authored):
         ("int | None", "", "x - 3 or None", "(None, 1, 2)[x - 3]", "x - 3", "should be None"),
         ("set[str]", "", "set('abcde'[:x])", "set('abcde'[:x][::-1])", "set('abcdef'[:x + 1])", '"d"'),
         ("list[str]", "", "list('abcde'[:x])", "[*np.array([*'abcde'[:x]])]", "'abcde'[:x]", "a list"),
-        ("Sequence[int]", "", "list(range(x))", "(i for i in range(x))", "range(2, x + 2)", "`y[0]`"),
+        ("Sequence[int]", "", "list(range(x))", "(i for i in range(x))", "range(2, x + 2)", "`y` should be [0, 1, 2], and yours is [2, 3, 4]"),
         ("dict", "", "{'W': x * np.eye(3)}", "{'W': (x * np.eye(3)).tolist()}", "{'W': x * np.eye(3) + np.eye(3, k=2)}", '`y["W"][0, 2]`'),
         ("dict[str, int]", "", "{'a': x}", "__import__('collections').Counter('a' * x)", "{'a': x, 'b': 0}", 'key "b"'),
         ("(2,)", ", up_to='sign'", "[1, x]", "[-1, -x]", "[-1, x]", "The sign may differ"),

@@ -9,7 +9,7 @@ from grader.checks.task import Task
 from grader.errors import trace
 from grader.grading.feedback import explanations, notes
 from grader.grading.feedback.advice import Advice, Explanation
-from grader.grading.feedback.conventions.advising import advise_on_convention
+from grader.grading.feedback.conventions.advising import ConventionAdviser
 from grader.grading.feedback.diagnosis import Shrinker
 from grader.grading.feedback.experiments import Experiments, MarkedWork
 from grader.grading.feedback.pointing import Pointer
@@ -49,9 +49,10 @@ class Adviser:
         )
         shown = {task.name for task in selected}
         pointer = Pointer(search=self._search)
+        conventions = ConventionAdviser(work, pointer)
         for name, verdict in verdicts.items():
             try:
-                advice = self._on_task(work, verdict, pointer, explained, shown)
+                advice = self._on_task(work, verdict, pointer, conventions, explained, shown)
             except Exception as error:  # Not even by failing may feedback take a mark away.
                 trace(error)
                 why = blame(error, session.assignment.folder.parent)
@@ -70,6 +71,7 @@ class Adviser:
         work: MarkedWork,
         verdict: Verdict,
         pointer: Pointer,
+        conventions: ConventionAdviser,
         earlier: Explanations,
         shown: set[str],
     ) -> Advice:
@@ -88,7 +90,7 @@ class Adviser:
             advice = Advice(explanations.of_missing(verdict))
         said = dict(advice.explanations)
         if in_full and said:
-            said |= advise_on_convention(work, verdict, own, said, pointer, earlier)
+            said |= conventions.advise(verdict, own, said)
         said = _with_causes(verdict, said, work.verdicts, earlier, shown)
         if in_full and own:
             said = pointer.with_suspects(own, said, earlier)

@@ -124,6 +124,9 @@ def _is_worth_a_search(experiments: Experiments, checked: CheckVerdict) -> bool:
         return False
     if checked.obstacle or checked.check.kind == "accuracy":
         return False
+    on_values = [one for one in experiments.attempt.checks if one.check.kind == "value"]
+    if on_values and all(one.status == "blocked" for one in on_values):
+        return False  # An edit that did nothing at all might satisfy the rules that are left.
     return not (checked.raised and checked.raised.root().type == "SyntaxError")
 
 

@@ -25,9 +25,11 @@ def in_their_terms(experiments: Experiments, reason: Reason, case: Case) -> str:
         del data["returns"]
     signature = experiments.task.signature
     is_the_result = signature.returned == [data.get("name")]
-    if is_the_result and data["name"] not in _words_in_the_stub(experiments.session.assignment):
+    words = _words_in_the_stub(experiments.session.assignment) if is_the_result else None
+    if words and data["name"] not in words:
         function = split_name(signature.name)[1].rpartition(".")[2]
-        data["name"] = f"{function}({', '.join(signature.parameters)})"
+        parameters = ", ".join(signature.parameters) if len(signature.parameters) < 4 else "…"
+        data["name"] = f"{function}({parameters})"
     return in_words(because(reason.code, **data))
 
 

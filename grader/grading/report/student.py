@@ -60,14 +60,14 @@ class Report:
         return words.printable("\n".join(lines))
 
     def _repr_html_(self) -> str:
-        result, lines, places = self._result, self._what_else(), list[Place]()
+        result, lines, places = self._result, self._what_else(), list[tuple[str, Place]]()
         symbol = words.STATUS[words.overall(list(result.checks))][0]
         for check in result.complaints()[:1]:
             label = "" if check.function == self._tasks else f"`{check.function}`: "
             lines.insert(0, label + check.message)
-            places += check.marked
+            places += [(words.lead_in(check, i), place) for i, place in enumerate(check.marked)]
             if check.place and not (places or check.is_untouched):
-                places.append(check.place)
+                places.append((words.lead_in(check, 0), check.place))
         if result.full_marks:
             symbol = words.STATUS["passed" if result.max_score else "right_form"][0]
         heading = f"{symbol} {self._tasks or result.assignment}: {words.mark(result)}"
@@ -168,7 +168,12 @@ def _unanswered(result: Result) -> list[str]:
 
 
 def _short(
-    report: Report, heading: str, lines: list[str], places: list[Place], *, is_good: bool
+    report: Report,
+    heading: str,
+    lines: list[str],
+    places: list[tuple[str, Place]],
+    *,
+    is_good: bool,
 ) -> str:
     """Render a few lines for a notebook's cell, with the full report folded away below them."""
     return html.render(

@@ -129,7 +129,7 @@ def where_to_look(check: CheckResult) -> list[str]:
 
 def lead_in(check: CheckResult, index: int) -> str:
     """Return the words before the place of one of a check's suspects, such as "Look at"."""
-    gaps = [clue.gap for clue in check.clues] + [None] * (index + 1)  # An old result has no clues.
+    gaps = [clue.gap for clue in check.clues] + [None] * (index + 1)  # A line that raised has none.
     if gaps[index]:
         return f"{'Or something' if index else 'Something'} is missing {gaps[index]}"
     if index == 0:

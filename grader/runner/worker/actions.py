@@ -26,7 +26,7 @@ def perform(
     run. `program` is the loaded program that defines the function.
     """
     if isinstance(action, Minimise):
-        return _minimise(function, arguments, action.position)
+        return minimise(function, arguments, action.position)
     if isinstance(action, CountLines):
         return _count_lines(function, arguments, program.owns)
     if isinstance(action, ListCalls):
@@ -40,7 +40,7 @@ def rehearse() -> None:
     """Run SciPy's minimiser in the host, so that workers are spared its slow first run."""
     if "scipy.optimize" in sys.modules:
         for _ in range(3):
-            _minimise(lambda x: (np.sum(np.exp(x) - 2 * x), np.exp(x) - 2), [np.zeros(3)], 0)
+            minimise(lambda x: (np.sum(np.exp(x) - 2 * x), np.exp(x) - 2), [np.zeros(3)], 0)
 
 
 def _call_adapted(
@@ -146,7 +146,7 @@ def _in_order(
     return (*bound.args, *bound.kwargs.values())
 
 
-def _minimise(function: StudentFunction, arguments: list[Any], position: int) -> Any:
+def minimise(function: StudentFunction, arguments: list[Any], position: int) -> Any:
     """Return the value of the argument at `position` that minimises the function's first result.
 
     The second result must be the gradient. The search runs in the worker because it makes many

@@ -34,7 +34,7 @@ def forward(params, X, p, rng):
 def backward(params, cache, dout):
     """The gradients of a loss, given dout, which is its gradient with respect to out.
 
-    Returns a dict with the same keys and shapes as params.
+    Returns grads, a dict with the same keys and shapes as params.
     """
     # Your code here
     raise NotImplementedError

@@ -10,10 +10,12 @@ from grader.checks.convention import Convention
 from grader.checks.signature import Signature
 from grader.grading.feedback.conventions.calling import Argument, Calling
 from grader.runner import protocol
-from grader.runner.protocol import Action, Evaluate, ListCalls, Minimise, Outcome, Program
+from grader.runner.protocol import Action, Evaluate, ListCalls, Minimise, Outcome, Program, Raised
 from grader.runner.remote import Remote, Request
+from grader.runner.worker.actions import minimise
 from grader.submission.compiled import Compiled
 from grader.submission.definition import Definition
+from grader.values import codec
 
 _MOST_RESULTS = 6
 _MOST_CACHED = 64  # calls
@@ -159,11 +161,29 @@ class _AdaptedRemote:
     remote: Remote
 
     def send(self, request: Request) -> list[Outcome]:
+        if isinstance(request.action, Minimise) and not self.adapter.definition.method:
+            return [
+                self._minimum(call, request, request.action.position) for call in request.arguments
+            ]
         outcomes, second = self.adapter.call(self.remote, request), self.adapter.second
         if not isinstance(request.action, Evaluate):
             return outcomes
         of_second = second.call(second.function.remote, request) if second else outcomes
         return list(map(self._in_stubs_form, request.arguments, outcomes, of_second))
+
+    def _minimum(self, call: bytes, request: Request, position: int) -> Outcome:
+        """Run the minimiser here and not in the worker, since each call has to be converted."""
+
+        def function(*arguments: Any) -> Any:
+            moved = protocol.adapted(call, lambda _: list(arguments))
+            return self.send(Request([moved], request.budget, Evaluate()))[0].value
+
+        plan = protocol.decode(call)
+        arguments = plan if isinstance(plan, list) else codec.decode(plan.steps[-1].arguments)
+        try:
+            return Outcome(minimise(function, arguments, position))
+        except (TypeError, ValueError) as error:  # It gave no cost and gradient.
+            return Outcome(raised=Raised(type(error).__name__, ""))
 
     def _in_stubs_form(self, call: bytes, outcome: Outcome, of_second: Outcome) -> Outcome:
         if outcome.raised or outcome.value is None:

@@ -12,6 +12,7 @@ from grader.grading.feedback.conventions.adapter import Adapter
 from grader.grading.feedback.conventions.calling import ROW, names_matrices
 from grader.grading.feedback.conventions.changes import changes_for, quoted
 from grader.grading.feedback.conventions.choosing import find_matches
+from grader.grading.feedback.conventions.helpers import AdaptedOthers, Adapters
 from grader.grading.feedback.conventions.matching import Match
 from grader.grading.feedback.experiments import Experiments, MarkedWork
 from grader.grading.feedback.pointing import Pointer, with_trace
@@ -19,7 +20,6 @@ from grader.grading.feedback.search.repairs import MOST_SUSPECTS
 from grader.grading.feedback.search.suspects import Suspects
 from grader.grading.feedback.targets import affordable, deciding_checks, part_of, targets_of
 from grader.grading.marking.checking import run_check
-from grader.grading.marking.others import OtherFunctions
 from grader.grading.marking.verdict import Attempt, CheckVerdict, Screening, Verdict
 from grader.result import Clue, Place
 from grader.submission.definition import Definition
@@ -27,37 +27,44 @@ from grader.submission.definition import Definition
 Explanations = Mapping[str, Explanation]  # by check
 
 
-def advise_on_convention(
-    work: MarkedWork,
-    verdict: Verdict,
-    own: Experiments | None,
-    said: Explanations,
-    pointer: Pointer,
-    earlier: Explanations,
-) -> dict[str, Explanation]:
-    """Explain failed checks by the student's use of another name, argument order or result form.
+class ConventionAdviser:
+    """Explains one submission's failed checks by other names, argument orders or result forms.
 
-    Return explanations to replace the current ones in `said`, or {} if no such convention explains
-    the failures. `own` is used to rerun the student's function, and is None if the student has no
-    function with the expected name. `earlier` are the explanations of earlier tasks.
+    It is given the tasks in order, and remembers the conventions of the earlier ones.
     """
-    is_named = any(explanation.mistake for explanation in said.values())
-    # A stand-in follows the stub, so it cannot answer for a helper that is called in another way.
-    adapted_helpers = []
-    for helper in verdict.helpers:
-        ids = [check.id for check in work.verdicts[helper].task.checks]
-        if any(earlier[check].convention for check in ids if check in earlier):
-            adapted_helpers.append(helper)
-    adviser = _ConventionAdviser(work, verdict, own, said, pointer)
-    for match in find_matches(
-        work, verdict, only_if_right=is_named, with_own_helpers=bool(adapted_helpers)
-    ):
-        if advice := adviser.on(match, with_own_helpers=bool(adapted_helpers)):
-            return advice
-    return {}
+
+    def __init__(self, work: MarkedWork, pointer: Pointer) -> None:
+        self._work = work
+        self._pointer = pointer
+        self._differing: set[str] = set()  # the tasks that have been found to follow one
+        self._adapters: dict[str, Adapter] = {}  # for those of them that are right
+
+    def advise(self, verdict: Verdict, own: Experiments | None, said: Explanations) -> Explanations:
+        """Return explanations to replace those in `said`, or {} if no convention explains them.
+
+        `own` reruns the student's function, and is None if none has the expected name.
+        """
+        work, used = self._work, set(verdict.helpers)
+        for check in verdict.task.checks:
+            used.update(set(work.key.public[check.id].uses or ()).intersection(self._adapters))
+        # A stand-in follows the stub, so it cannot answer for a helper that is called otherwise.
+        with_own_helpers = not used.isdisjoint(self._differing)
+        is_named = any(explanation.mistake for explanation in said.values())
+        adviser = _TaskAdviser(work, verdict, own, said, self._pointer, self._adapters)
+        for match in find_matches(
+            work, verdict, self._adapters, only_if_right=is_named, with_own_helpers=with_own_helpers
+        ):
+            advice = adviser.on(match, with_own_helpers=with_own_helpers)
+            if any(explanation.convention for explanation in advice.values()):
+                self._differing.add(verdict.task.name)
+                if match.is_right and not match.adapter.lacking:
+                    self._adapters[verdict.task.name] = match.adapter
+            if advice:
+                return advice
+        return {}
 
 
-class _ConventionAdviser:
+class _TaskAdviser:
     """Says of one task only what running the student's function in their own way bears out."""
 
     def __init__(
@@ -67,7 +74,9 @@ class _ConventionAdviser:
         own: Experiments | None,
         said: Explanations,
         pointer: Pointer,
+        adapters: Adapters,
     ) -> None:
+        self._adapters = adapters
         self._work = work
         self._verdict = verdict
         self._with_stubs_name = own.definition if own else None
@@ -204,7 +213,9 @@ class _ConventionAdviser:
         """Run a check with `adapter` converting the function's arguments and results."""
         task, session = self._verdict.task, self._work.session
         frozen = self._work.key.public[check.id]
-        others = OtherFunctions(session, self._work.verdicts, frozen.recordings)
+        others = AdaptedOthers(
+            session, self._work.verdicts, frozen.recordings, adapters=self._adapters
+        )
         remote, budget = adapter.wrap(adapter.function.remote), session.runner.budget(check.seconds)
         return run_check(
             task, check, FunctionProxy(task.signature, remote, budget, others), frozen, []

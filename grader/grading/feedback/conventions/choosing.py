@@ -9,6 +9,7 @@ import msgspec
 from grader.checks.task import Task
 from grader.grading.feedback.conventions.adapter import Runnable
 from grader.grading.feedback.conventions.calling import functions_passed
+from grader.grading.feedback.conventions.helpers import Adapters
 from grader.grading.feedback.conventions.matching import Match, Matcher
 from grader.grading.feedback.experiments import MarkedWork
 from grader.grading.feedback.targets import deciding_checks
@@ -25,18 +26,23 @@ _MOST_WRONG = 2  # of those, that are looked into
 
 
 def find_matches(
-    work: MarkedWork, verdict: Verdict, *, only_if_right: bool, with_own_helpers: bool
+    work: MarkedWork,
+    verdict: Verdict,
+    adapters: Adapters,
+    *,
+    only_if_right: bool,
+    with_own_helpers: bool,
 ) -> list[Match]:
     """List the student's functions that may be meant for a task, each with the way to call it.
 
     The likeliest is first, and may be no better than the normal call. With `only_if_right`, a
     function that has the expected name is tried only in ways that pass the first case. With
-    `with_own_helpers`, it is run without stand-ins.
+    `with_own_helpers`, it is run without stand-ins. `adapters` are for earlier tasks.
     """
     if not _is_worth_trying(verdict, with_own_helpers):
         return []
     task, attempt, session = verdict.task, verdict.attempt, work.session
-    matcher, others = Matcher(work, task), _unclaimed(session, task)
+    matcher, others = Matcher(work, task, adapters), _unclaimed(session, task)
     if attempt and attempt.attempted:
         function = _as_marked(session, attempt)
         if with_own_helpers or functions_passed(attempt.compiled.definition):
@@ -45,7 +51,10 @@ def find_matches(
         matches = [match] if match else []
     else:
         matches = _under_other_names(session, matcher, others, task)
-    return [_with_a_second(session, matcher, match, others, task) for match in matches]
+    found = []
+    for match in matches:
+        found += _with_a_second(session, matcher, match, others, task)
+    return found
 
 
 def _is_worth_trying(verdict: Verdict, with_own_helpers: bool) -> bool:
@@ -132,23 +141,23 @@ def _promise(match: Match) -> tuple[bool, bool, int]:
 
 def _with_a_second(
     session: Session, matcher: Matcher, match: Match, others: list[Definition], task: Task
-) -> Match:
+) -> list[Match]:
     """Look for a second student function that returns the results which the first one lacks.
 
-    For example, a student may compute the cost and the gradient in separate functions. Return a
-    Match that uses both, or else `match`. If just one of the two is wrong, it is put first, since
-    that is the one that is searched.
+    For example, a student may compute the cost and the gradient in separate functions. List a
+    Match that uses both, or else `match`. If the second is wrong, it is made the main function of
+    the two, so that it is searched. `match` then follows, in case that bears nothing out.
     """
     adapter = match.adapter
     if not (adapter.lacking and adapter.picks):
-        return match
+        return [match]
     rest = [other for other in others if other.statement is not adapter.definition.statement]
     for second in _under_other_names(session, matcher, rest, task, tuple(adapter.lacking))[:1]:
         if second.is_right:
-            return matcher.judged(replace(adapter, second=second.adapter))
+            return [matcher.judged(replace(adapter, second=second.adapter))]
         if match.is_right:
-            return matcher.judged(replace(second.adapter, second=adapter))
-    return match
+            return [matcher.judged(replace(second.adapter, second=adapter)), match]
+    return [match]
 
 
 def _as_a_guess(session: Session, definition: Definition) -> Runnable:

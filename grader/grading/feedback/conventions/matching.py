@@ -8,6 +8,7 @@ from grader.checks.proxy import FunctionProxy
 from grader.checks.task import Task
 from grader.grading.feedback.conventions.adapter import Adapter, Pick, Runnable, separate_results
 from grader.grading.feedback.conventions.calling import Calling, callings, with_built_in
+from grader.grading.feedback.conventions.helpers import AdaptedOthers, Adapters
 from grader.grading.feedback.experiments import MarkedWork
 from grader.grading.feedback.targets import (
     AnyTarget,
@@ -18,7 +19,6 @@ from grader.grading.feedback.targets import (
     prefetch,
     targets_of,
 )
-from grader.grading.marking.others import OtherFunctions
 from grader.runner.protocol import Outcome
 from grader.runner.remote import Request, Stopped
 from grader.submission.naming import squashed
@@ -61,14 +61,16 @@ class Matcher:
     For example, it tries passing the arguments in a different order.
     """
 
-    def __init__(self, work: MarkedWork, task: Task) -> None:
+    def __init__(self, work: MarkedWork, task: Task, adapters: Adapters) -> None:
         session = work.session
         self._work = work
         self._task = task
         self._signature = task.signature
         self._declared = session.assignment.conventions
         self._budget = session.runner.budget(session.runner.limits.seconds / 2)
-        self._others = OtherFunctions(session, work.verdicts, work.recordings(task))
+        self._others = AdaptedOthers(
+            session, work.verdicts, work.recordings(task), adapters=adapters
+        )
         self._judged_on_large: dict[Hashable, Judgement] = {}
         deciding = deciding_checks(task)
         on_values = [check for check in deciding if check.kind == "value"]
@@ -232,7 +234,7 @@ class Matcher:
             for part in parts:
                 if part in picks:
                     continue
-                for pick in self._possible_picks(part, outcome, picks):
+                for pick in self._possible_picks(adapter.calling, part, outcome, picks):
                     tried = replace(adapter, picks=picks | {part: pick})
                     if self._judge_first(tried, part) in accepted:
                         picks[part] = pick
@@ -246,7 +248,9 @@ class Matcher:
         unplaced = [part for part in parts if part not in picks]
         return replace(adapter, picks=picks | dict(zip(unplaced, spare, strict=False)))
 
-    def _possible_picks(self, part: str, outcome: Outcome, picks: dict[str, Pick]) -> list[Pick]:
+    def _possible_picks(
+        self, calling: Calling, part: str, outcome: Outcome, picks: dict[str, Pick]
+    ) -> list[Pick]:
         """List ways to extract the result named `part` from what a student's function returned.
 
         Each way is a position in the returned tuple, with an optional conversion such as a
@@ -268,6 +272,8 @@ class Matcher:
             for first, *more in itertools.permutations(separate, form.pieces):
                 possible.append(Pick(first, form, tuple(more)))
         free = [pick for pick in possible if _is_free(pick, picks)]
+        if any(given.piece is not None for given in calling.parameters):
+            free.sort(key=lambda pick: not pick.more)  # What goes in in pieces comes out so too.
         return [pick for pick in free if pick.of(outcome.value) is not None]
 
     def _is_right_at_first(self, adapter: Adapter) -> bool:

@@ -8,7 +8,7 @@ from itertools import chain, islice
 
 from grader.checks.failure import CallFault
 from grader.grading.feedback.experiments import Experiments
-from grader.grading.feedback.outline import SourceStatement
+from grader.grading.feedback.outline import Site, SourceStatement
 from grader.grading.feedback.search import combinations
 from grader.grading.feedback.search.candidates import Candidates
 from grader.grading.feedback.search.edits import Edit, Scope, Trial
@@ -239,13 +239,25 @@ class Repairer:
         for site in statement.sites:
             seen = {site.text, f"({site.text})"}
             for slip, expression in of_expression(site, scope):
-                if expression not in seen:
+                if expression not in seen and not _may_explode(site, expression, scope):
                     seen.add(expression)
                     edits.append(Edit(slip, statement, site, expression))
         del edits[_MOST_EDITS:]
         for of_statement in of_statements:
             edits += of_statement(scope)
         return edits
+
+
+def _may_explode(site: Site, expression: str, scope: Scope) -> bool:
+    """Say whether an edit has a loop raise a whole number to a power, and then its result again.
+
+    Python would work on the digits for minutes, in one step that no count can stop.
+    """
+    if "**" not in expression or "**" in site.text or not site.statement.loop:
+        return False
+    seen, names = scope.seen(site.node), re.findall(r"\w+", expression)
+    is_fed_back = any(made.text in names for made in site.statement.made)
+    return is_fed_back and seen is not None and seen.type == "int"
 
 
 def _work_limit_like(trace: Trace, *, is_same_case: bool) -> WorkLimit:

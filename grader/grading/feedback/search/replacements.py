@@ -88,8 +88,9 @@ def _other_variables(site: Site, scope: Scope) -> Iterator[str]:
     is_attribute = isinstance(site.node, ast.Attribute) and site.text.startswith("self.")
     if not (isinstance(site.node, ast.Name) or is_attribute or is_size) or site.text == "self":
         return
+    may_be_anything = scope.is_misshapen and isinstance(site.statement.node, ast.Return)
     for name, other in scope.variables.items():
-        if seen is None or (other.shape == ()) == (seen.shape == ()):
+        if seen is None or may_be_anything or (other.shape == ()) == (seen.shape == ()):
             yield name
     if is_size or seen is None:
         yield from scope.sizes

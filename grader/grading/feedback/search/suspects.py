@@ -111,7 +111,10 @@ def _without_a_repair(
     if target.is_large and trace.was_stopped:  # The statements that never ran may all be sound.
         return sure
     few = signs.by_elimination(candidates)
-    return _in_turn(sure, {place: Clue() for place in helped if place in few}, few, helped)
+    clues = _in_turn(sure, {place: Clue() for place in helped if place in few}, few, helped)
+    # None of this is proof, so what feeds those lines takes any room that is left.
+    read = [site for one in candidates.possible() if one.place in clues for site in one.sites]
+    return _in_turn(clues, {source.place: FEEDS for source in candidates.sources(read)})
 
 
 def _in_turn(*sources: Clues) -> Clues:
