@@ -40,6 +40,21 @@ def slips(grade, work):
     row(f"All {total.total()}", *(total[outcome] for outcome in finding.OUTCOMES))
 
 
+def two_faults(grade, work):
+    grade = install(work / "with-torch", [ROOT, "pandas", "pip"]) / "grade"
+    pip = [grade.with_name("python"), "-m", "pip", "install", "--quiet", "torch==2.13.0"]
+    subprocess.run(pip, check=True)
+    headings = "File", "Both in turn", "Only the first", "None given", "Missed"
+    table("Programs with two faults, by how many get their line", *headings)
+    total = Counter()
+    for file in sorted(finding.TWO_FAULTS.glob("*.txt")):
+        graded = finding.by_the_command(grade, file, work / "two-faults" / file.stem)
+        counts = Counter(finding.faults_found(one, graded) for one in finding.two_faults_in(file))
+        total += counts
+        row(file.stem, *(counts[found] for found in (2, 1, 0, -1)))
+    row(f"All {total.total()}", *(total[found] for found in (2, 1, 0, -1)))
+
+
 def copying(grade, work):
     headings = "Class", "grade", "Dolos, defaults", "Dolos, best setting", "Honest pairs in ours"
     table("Of 15 copies: above every honest pair (and among the first 15 pairs)", *headings)
@@ -87,6 +102,7 @@ def with_frameworks(grade, work):
 def main():
     alone = {"release": speed.beside_the_release, "scale": speed.scale, "reading": reading}
     alone |= {"slips": slips, "copying": copying, "marking": marking, "deep": with_frameworks}
+    alone |= {"two-faults": two_faults}
     parts = ["students", "class", "faults", "notebooks", *alone]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")

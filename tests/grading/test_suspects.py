@@ -132,13 +132,12 @@ def test_in_a_notebook_a_suspect_has_its_cell(grade):
 def test_when_many_lines_could_be_at_fault_none_is_named(grade):
     code = """
         def sigmoid(z):
-            a = np.cosh(z) + 7
-            b = np.arctan(a) * 9
-            c = np.hypot(a, b) % 5
-            d = np.sinc(c) + np.cbrt(b)
-            e = np.arcsinh(d) * np.cbrt(c)
-            f = np.hypot(e, d) + np.cbrt(a)
-            return np.full(7, np.hypot(e, f).size + np.arcsinh(f).ravel()[0]).tobytes()
+            scaled = np.multiply(z, 0.53) + 0.07
+            square = np.square(scaled) + 0.83
+            root = np.sqrt(square) * 1.03
+            ratio = np.divide(scaled, root) + 0.011
+            shifted = np.add(ratio, 1.02) * 0.49
+            return np.clip(shifted, 0.013, 0.987)
     """
     lead = first(grade("ex2", "import numpy as np" + textwrap.dedent(code), only="sigmoid"))
     assert lead.status == "failed" and lead.suspects == lead.marked == ()

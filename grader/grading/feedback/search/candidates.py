@@ -48,7 +48,7 @@ class Candidates:
             checks = [checked.check for checked in experiments.attempt.checks]
             lost = {part_of(check) for check in checks if check in version.lost}
             for part in map(part_of, checks):
-                if part and part not in lost:
+                if part and part not in lost and self._gives(part):
                     self._behind_right |= self._behind(part)
 
     def in_order(self) -> Statements:
@@ -162,6 +162,14 @@ class Candidates:
     @property
     def _signature(self) -> Signature:
         return self._experiments.task.signature
+
+    def _gives(self, part: str) -> bool:
+        """Say whether the function gives a result, and does not leave it to a second function."""
+        if self.own is None or part in self._signature.sets or len(self._signature.returns) < 2:
+            return True
+        returns = [one for one in self.own.statements if _is_return(one) and one.sites]
+        seen = self._trace.seen(statement.sites[-1] for statement in returns)
+        return not seen or any(one.shape is None for one in seen.values())
 
     def _gives_numbers(self, statement: SourceStatement) -> bool:
         seen = self._trace.at(statement.sites[-1]) if statement.sites else None

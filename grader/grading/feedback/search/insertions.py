@@ -17,13 +17,14 @@ _MOST_RESULTS = 3  # that are tried in every order
 
 
 def missing_statements(scope: Scope) -> Iterator[Edit]:
-    """Yield the edits that add a way out or a guard beside a statement, or that repeat it."""
+    """Yield the edits that add a `return` or a guard beside a statement, or that repeat it."""
     statement = scope.statement
     if statement.node is statement.function.node:  # A lambda has no room for one.
         return
-    if not (statement.rest_of_block or isinstance(statement.node, _JUMPS)):
-        for code in _ways_out(scope.afterwards):
-            yield insertion(statement, "after", code)
+    if _ends_an_if(statement):
+        made = [site.text for site in statement.made]
+        for name in made or list(scope.afterwards.variables)[:_MOST_NAMES]:
+            yield insertion(statement, "after", f"return {name}")
     yield from _guards(scope)
     if statement.loop and statement.made and not blocks(statement.node):
         # What a loop does for each group, it may have to do once more for the last.
@@ -31,9 +32,12 @@ def missing_statements(scope: Scope) -> Iterator[Edit]:
         yield Edit(Slip.STEP_AFTER, statement.loop, changes=[again])
 
 
-def missing_returns(scope: Scope) -> Iterator[Edit]:
-    """Yield the edits that add a `return` at the end of a function that the call ran off."""
+def missing_endings(scope: Scope) -> Iterator[Edit]:
+    """Yield the edits that end an `if` with a `break`, or a function with a `return`."""
     statement = scope.statement
+    if statement.loop and _ends_an_if(statement):
+        yield insertion(statement, "after", "break")
+        yield insertion(statement, "after", "continue")
     if statement is scope.trace.run_off(statement.function):
         for result in _results(scope.afterwards):
             yield insertion(statement, "after", f"return {result}")
@@ -81,15 +85,10 @@ def _updates(stale: str, fresh: list[str], scope: Scope) -> Iterator[str]:
             yield from (f"{stale}[{counter}] = {name}" for counter in scope.counters)
 
 
-def _ways_out(scope: Scope) -> Iterator[str]:
-    """Yield the statements that might end the block of an `if`."""
-    statement = scope.statement
-    if not (statement.parent and isinstance(statement.parent.node, ast.If)):
-        return
-    if statement.loop:
-        yield from ("break", "continue")
-    for name in [site.text for site in statement.made] or list(scope.variables)[:_MOST_NAMES]:
-        yield f"return {name}"
+def _ends_an_if(statement: SourceStatement) -> bool:
+    """Say whether a statement is the last in a block of an `if`, and lets the code run on."""
+    is_in_an_if = statement.parent is not None and isinstance(statement.parent.node, ast.If)
+    return is_in_an_if and not (statement.rest_of_block or isinstance(statement.node, _JUMPS))
 
 
 def _results(scope: Scope) -> Iterator[str]:

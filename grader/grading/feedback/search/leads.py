@@ -34,7 +34,7 @@ class Lead:
     version: Version
     trial: Trial
     answers: Answers
-    nearness: float  # on all cases, from 0 to 1
+    gain: float  # in nearness on all cases, over the student's own code
     mends: int  # cases of the version's that it puts right, or 0 if it spoils any
     is_clear: bool  # It mends cases or entries of the student's own answers, and spoils none.
 
@@ -81,7 +81,7 @@ class Follower:
         found = self._leads(self._start, self._unedited, repairs)
         pending = list(found)
         while pending and not self._effort.is_spent:
-            pending.sort(key=lambda lead: (not lead.mends, -lead.nearness))
+            pending.sort(key=lambda lead: (not lead.mends, -lead.gain))
             lead = pending.pop(0)
             version = self._version_after(lead)
             if version is None:
@@ -96,7 +96,7 @@ class Follower:
             ]
             found += further
             pending += [one for one in further if len(one.edits) <= _MOST_KEPT]
-        return Findings(leads=sorted(found, key=lambda lead: (-lead.nearness, len(lead.edits))))
+        return Findings(leads=sorted(found, key=lambda lead: (-lead.gain, len(lead.edits))))
 
     def _search(self, version: Version, *, is_thorough: bool) -> Repairs:
         is_pytorch = self._tactics is FOR_PYTORCH
@@ -111,15 +111,17 @@ class Follower:
         chosen = _best_trials(self._rulers[version.failing], before[version.failing], repairs)
         del chosen[self._tactics.most_leads :]
         runner, leads = self._runner(version, chosen), []
+        least, unedited = self._nearness(before), self._nearness(self._unedited)
         for trial in chosen:
             answers = self._answers(runner, trial)
             if not answers:
                 break
             nearness = self._nearness(answers)
+            gain = nearness - unedited
             mended = _right(answers) - _right(before) if _right(answers) > _right(before) else ()
-            if mended or nearness > self._nearness(before):
+            if mended or nearness > least:
                 leads.append(
-                    Lead(version, trial, answers, nearness, len(mended), self._is_clear(answers))
+                    Lead(version, trial, answers, gain, len(mended), self._is_clear(answers))
                 )
         return leads
 

@@ -22,6 +22,7 @@ from grader.grading.feedback.tracing import Trace
 from grader.result import Clue, Place
 
 _GAPS: dict[Slip, Side] = {Slip.STEP_BEFORE: "before", Slip.STEP_AFTER: "after"}
+_TELLING_GAIN = 0.05  # Some edit or other will bring any wrong number a little nearer.
 _SUMS_OR_DIVIDES = re.compile(r"sum|mean|\.T\b|transpose|/")
 
 
@@ -111,6 +112,8 @@ def _without_a_repair(
     if target.is_large and trace.was_stopped:  # The statements that never ran may all be sound.
         return sure
     few = signs.by_elimination(candidates)
+    if not (sure or few or any(lead.gain >= _TELLING_GAIN for lead in leads)):
+        return {}
     clues = _in_turn(sure, {place: Clue() for place in helped if place in few}, few, helped)
     # None of this is proof, so what feeds those lines takes any room that is left.
     read = [site for one in candidates.possible() if one.place in clues for site in one.sites]
@@ -133,7 +136,7 @@ def _first_few(clues: Clues, count: int = MOST_SUSPECTS) -> Clues:
 def _unlikeliness(edit: Edit) -> int:
     """Rank an edit that works by how likely it is only to make up for a slip on another line."""
     if edit.slip in _GAPS:
-        return 0 if edit.expression.startswith("return ") else 2
+        return 0 if edit.expression.startswith(("return ", "break")) else 2
     if edit.step and signs.is_a_size(edit.statement):
         return 3
     # A factor could go on any line that the value passes through. It belongs with the sum.

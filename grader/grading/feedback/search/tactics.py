@@ -10,7 +10,7 @@ from grader.grading.feedback.outline import Site
 from grader.grading.feedback.search.additions import additions, rarer_additions
 from grader.grading.feedback.search.edits import NUMPY, Edit, Rewrite, Scope
 from grader.grading.feedback.search.insertions import (
-    missing_returns,
+    missing_endings,
     missing_statements,
     missing_updates,
 )
@@ -77,7 +77,7 @@ def _in_jax(of_expression: OfExpression) -> OfExpression:
 FOR_NUMPY = Tactics(
     framework=None,
     rounds=(
-        (replacements, (restated, missing_returns)),
+        (replacements, (restated, missing_endings)),
         (additions, (retargeted, missing_updates)),
         (rarer_additions, (missing_statements,)),
     ),
@@ -93,7 +93,7 @@ FOR_NUMPY = Tactics(
 FOR_PYTORCH = Tactics(
     framework=tensors.TORCH,
     rounds=(
-        (expressions.commonest, (steps.commonest, missing_returns)),
+        (expressions.commonest, (steps.commonest, missing_endings)),
         (expressions.general, (steps.general, missing_updates)),
         (expressions.forgotten_steps, ()),
         (expressions.forgotten_arithmetic, (steps.rarer, missing_statements)),
