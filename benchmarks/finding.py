@@ -100,7 +100,7 @@ def two_faults_in(file):
 def faults_found(program, graded):
     """How many faults are found in turn: one among the first suspects, and then the other.
 
-    `graded` takes a source, and gives its result as a dict. If only sound lines are named, it is -1.
+    `graded` turns a source into its result, as a dict. It is -1 if only sound lines are named.
     """
     left = list(program.faults)
     while left:

@@ -120,6 +120,13 @@ RIGHT = {
         "as one array, `grad`, with the bias's first",
         f"def cost_function(w, X, y):\n return {LOSS}, slopes(X, y, w)\ndef slopes(X, y, w):\n return {SLOPE}",
     ),
+    "a gradient in a group of pieces": (
+        "ex2",
+        "def cost_function(X, y, w, b):\n z = X @ w + b\n miss = expit(z) - y\n"
+        " return np.mean(np.logaddexp(0, z) - y * z), dict(dw=X.T @ miss / len(y), db=miss.mean())",
+        "as one array, `grad`, with the bias's first",
+        f"def cost_function(w, X, y):\n return {LOSS}, {SLOPE}",
+    ),
     "its own functions as arguments": (
         "ex1",
         "def miss(X, y, w):\n return X @ w - y\n" + DESCENT.format("miss_of, ", "miss_of"),
@@ -195,6 +202,45 @@ def test_a_bug_is_found_in_the_caller_of_a_helper_with_a_convention(grade):
     """
     said = said_of(grade("ex1", START + textwrap.dedent(code)), "gradient_descent")
     assert "w = w + alpha" in said.suspects[0].code
+
+
+def test_a_caller_that_follows_the_stub_is_not_blamed_for_its_helper(grade):
+    code = """
+        def compute_cost(w, X, y):
+            return np.mean((np.dot(X, w) - y) ** 2) / 2
+        def gradient_descent(X, y, w, alpha, steps):
+            history = []
+            for _ in range(steps):
+                w = w - alpha * X.T @ (X @ w - y) / len(y)
+                history.append(compute_cost(X, y, w))
+            return w, history
+    """
+    result = grade("ex1", START + textwrap.dedent(code))
+    assert "gradient_descent" not in [check.function for check in result.complaints()]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def predict(theta, X, threshold):\n return expit(X @ theta) >= threshold",
+        "def predict(theta, b, X):\n return X @ theta + b >= 0",
+    ],
+)
+def test_no_fault_is_found_with_an_argument_that_was_made_up(grade, code):
+    lead = first(grade("ex2", START + code))
+    assert "but it is called as `predict(theta, X)`" in lead.message and not lead.suspects
+
+
+def test_two_functions_are_not_advised_to_call_each_other(grade):
+    code = f"""
+        def cost(w, X, y):
+            return {LOSS}
+        def gradient(w, X, y):
+            steps = np.eye(len(w)) * 1e-5
+            return np.array([cost(w + d, X, y) - cost(w - d, X, y) for d in steps]) / 2e-5
+    """
+    message = first(grade("ex2", START + textwrap.dedent(code))).message
+    assert "is right, but the marks need more" in message and "by calling" not in message
 
 
 def test_a_wrong_cost_is_searched_beside_a_right_gradient(grade):

@@ -34,10 +34,24 @@ def test_a_short_list_is_given_whole(authored):
         ("return ranked.sort()", "That is the value of `ranked.sort()` at hw.py, line 5."),
         ("if not ranked:\n        return ranked", "it gets to its end without meeting a `return`."),
         ("print(ranked)", "Is `return` missing?"),
+        (
+            "if ranked:\n        return\n    return ranked",
+            "`return` at hw.py, line 6 has no value.",
+        ),
+        ("def inner():\n        return ranked\n    inner()", "Is `return` missing?"),
     ],
 )
 def test_return_is_asked_for_only_where_there_is_none(authored, new, said):
     assert first(authored(PAIRS, RANK)("return ranked", new)).message.endswith(said)
+
+
+def test_a_generator_lacks_no_return(authored):
+    checks = PAIRS.replace("ranked=list", "ranked=Sequence[Any]")
+    grade = authored(
+        f"\n    from collections.abc import Sequence\n    from typing import Any{checks}", RANK
+    )
+    lead = first(grade("return ranked", "for pair in ranked:\n        yield (str(pair) * 2, 0.5)"))
+    assert lead.suspects and not any(clue.gap for clue in lead.clues)
 
 
 @pytest.mark.parametrize(("ending", "is_advised"), [("J, 'grad'", False), ("{'J': J}", True)])

@@ -36,6 +36,21 @@ class SourceFunction:
     statements: list["SourceStatement"] = field(default_factory=list)
     parameters: list["Site"] = field(default_factory=list)
 
+    @property
+    def returns(self) -> list["SourceStatement"]:
+        """Its own `return` statements, and not those of the functions inside it."""
+        found = []
+        for statement in self.statements:
+            depth = sum(isinstance(outer.node, _FUNCTIONS) for outer in statement.ancestors)
+            if isinstance(statement.node, ast.Return) and depth == 1:
+                found.append(statement)
+        return found
+
+    @cached_property
+    def is_a_generator(self) -> bool:
+        """Whether it has a `yield`."""
+        return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in ast.walk(self.node))
+
     def place(self, line: int) -> Place:
         """Return the `Place` for a line number in this function's file."""
         return self.module.source.place(line)
@@ -52,6 +67,7 @@ class SourceStatement:
     sites: list["Site"] = field(default_factory=list)  # its expressions, the innermost first
     made: list["Site"] = field(default_factory=list)  # the variables that it sets or alters
     target: "Site | None" = None  # the `a[i]` of `a[i] = b`, or the `a` of `a += b`
+    passing: "Site | None" = None  # of a bare `return`, so that a trace shows that it ran
 
     @property
     def place(self) -> Place:
@@ -225,6 +241,10 @@ class Outline:
                     self._add_sites(child, statement, None)
             if target := _readable_target(node):
                 statement.target = self._new_site(target, statement)
+            if isinstance(node, ast.Return) and node.value is None:
+                statement.passing = self._new_site(
+                    ast.copy_location(ast.Constant(None), node), statement
+                )
         statement.made = [self._new_site(made, statement) for made in _made_by(node, function)]
         for inner in names.blocks(node):
             for child in inner:

@@ -11,6 +11,7 @@ from grader.checks.case import Case
 from grader.checks.course import stub_of
 from grader.checks.signature import Signature
 from grader.grading.feedback.experiments import Experiments
+from grader.grading.feedback.outline import SourceFunction
 from grader.grading.wording import in_words
 from grader.reason import Reason, because
 from grader.submission.naming import split_name
@@ -51,35 +52,38 @@ def _words_in_the_stub(assignment: Assignment) -> frozenset[str]:
     return frozenset(re.findall(r"\w+", " ".join(stub_of(assignment).values())))
 
 
-def _return_values(experiments: Experiments) -> list[ast.expr]:
-    nodes = ast.walk(experiments.definition.function or experiments.definition.statement)
-    return [node.value for node in nodes if isinstance(node, ast.Return) and node.value]
+def _function(experiments: Experiments) -> SourceFunction | None:
+    outline, definition = experiments.tracer.outline, experiments.definition
+    return outline.function(definition.function or definition.statement) if outline else None
 
 
 def _returns_them(experiments: Experiments) -> bool:
     """Say whether the function has a `return` of as many things as the stub's."""
-    count = len(experiments.task.signature.returned)
-    for value in _return_values(experiments):
-        if (len(value.elts) if isinstance(value, ast.Tuple) else 1) == count:
+    function = _function(experiments)
+    for statement in function.returns if function else ():
+        value = statement.sites[-1].node if statement.sites else None
+        count = len(value.elts) if isinstance(value, ast.Tuple) else 1
+        if value and count == len(experiments.task.signature.returned):
             return True
     return False
 
 
 def _why_none(experiments: Experiments, reason: Reason, case: Case) -> str:
     """Say that a function returned None. Ask whether `return` is missing only if it has none."""
-    is_own = reason.data["function"] == experiments.task.name
-    if not (is_own and _return_values(experiments)):
+    function = _function(experiments) if reason.data["function"] == experiments.task.name else None
+    if function is None or not any(statement.sites for statement in function.returns):
         return in_words(reason)
     opening = f"`{reason.data['function']}` returned None."
-    trace, definition = experiments.tracer.trace(case), experiments.definition
-    function = trace and trace.outline.function(definition.function or definition.statement)
-    if not (trace and function):
+    trace = experiments.tracer.trace(case)
+    if trace is None:
         return opening
-    for statement in function.statements:
-        if isinstance(statement.node, ast.Return) and statement.sites:
+    for statement in function.returns:
+        if trace.at(statement.passing):
+            return f"{opening} The `return` at {statement.place} has no value."
+        seen = trace.at(statement.sites[-1]) if statement.sites else None
+        if seen and seen.type == "NoneType":
             value = statement.sites[-1]
-            if (seen := trace.at(value)) and seen.type == "NoneType":
-                return f"{opening} That is the value of `{value.written}` at {value.place}."
+            return f"{opening} That is the value of `{value.written}` at {value.place}."
     if trace.run_off(function):
         return f"{opening} On this input it gets to its end without meeting a `return`."
     return opening

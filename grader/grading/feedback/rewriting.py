@@ -174,7 +174,8 @@ class _TracingRewriter(_Rewriter):
         if isinstance(copied, ast.For | ast.FunctionDef | ast.AsyncFunctionDef):
             copied.body[:0] = made
             return [copied]
-        before = [self._report(Hook.SEEN, statement.target)] if statement.target else []
+        read = statement.target or statement.passing
+        before = [self._report(Hook.SEEN, read)] if read else []
         return [*before, copied, *made]
 
     def _report(self, hook: str, site: Site) -> ast.stmt:

@@ -223,19 +223,15 @@ class Trace:
     def run_off(self, function: SourceFunction) -> SourceStatement | None:
         """Return a function's last outer statement, if a call got past it with no `return`."""
         entered = self.at(function.parameters[0]) if function.parameters else None
-        if entered is None:
+        outer = [one for one in function.statements if one.parent and not one.parent.parent]
+        if entered is None or not outer or function.is_a_generator:
             return None
         may_be_under_way = self.was_stopped or (self.raising and self.raising.function is function)
         finished = entered.count - 1 if may_be_under_way else entered.count
-        outer, returns = None, 0
-        for statement in function.statements:
-            if statement.parent and not statement.parent.parent:
-                outer = statement
-            if isinstance(statement.node, ast.Return):
-                returns += self._times_run(statement)
-        if outer is None or isinstance(outer.node, ast.Return) or returns >= finished:
+        returned = sum(map(self._times_run, function.returns))
+        if isinstance(outer[-1].node, ast.Return) or returned >= finished:
             return None
-        return outer
+        return outer[-1]
 
     def lines(self) -> tuple[TracedLine, ...]:
         """List the values that each line assigned or returned, in the order of the file.
@@ -255,7 +251,8 @@ class Trace:
         return tuple(lines[:_MOST_LINES])
 
     def _times_run(self, statement: SourceStatement) -> int:
-        seen = self.seen(statement.made or statement.sites[-1:])
+        sites = [statement.passing] if statement.passing else statement.sites[-1:]
+        seen = self.seen(statement.made or sites)
         return max((observation.count for observation in seen.values()), default=0)
 
     def operands(self) -> list[Site]:

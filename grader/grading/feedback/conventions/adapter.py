@@ -1,5 +1,7 @@
 """Calls a learner's function in their own way, and hands back its results in the stub's."""
 
+import ast
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -17,6 +19,7 @@ from grader.submission.compiled import Compiled
 from grader.submission.definition import Definition
 from grader.values import codec
 
+_A_SIZE = re.compile(r"^([mnk]|n_.*|num.*)$|count|size|len|rows|samples|examples", re.IGNORECASE)
 _MOST_RESULTS = 6
 _MOST_CACHED = 64  # calls
 
@@ -33,12 +36,14 @@ class Pick(NamedTuple):
     """Says where to find one expected result in what a student's function returns.
 
     `position` is an index into the returned tuple or list. `form` converts the value found there,
-    for example by transposing it. If `form` joins pieces, `more` has the later ones' positions.
+    for example by transposing it. If `form` joins pieces, `more` has the later ones' positions,
+    or else `inside` has all their positions within the one item.
     """
 
     position: int | None = None  # With none, all that the function returns is that result.
     form: Convention | None = None
     more: tuple[int, ...] = ()
+    inside: tuple[int, ...] = ()
 
     def of(self, returned: Any) -> Any:
         """Extract one result from what a student's function returned, or return None if absent.
@@ -52,6 +57,12 @@ class Pick(NamedTuple):
             if max((self.position, *self.more)) >= len(results):
                 return None
             pieces = [results[position] for position in (self.position, *self.more)]
+        if self.inside:
+            group = pieces[0]
+            items = list(group.values()) if isinstance(group, dict) else separate_results(group)
+            if len(items) != len(self.inside):
+                return None
+            pieces = [items[position] for position in self.inside]
         return self.form.read(*pieces) if self.form else pieces[0]
 
 
@@ -101,6 +112,24 @@ class Adapter:
     def leaves_out_an_argument(self) -> bool:
         """Whether one of the stub's arguments never reaches the student's function."""
         return len(self.calling.passed_on) < self.calling.count
+
+    @property
+    def unread(self) -> set[str]:
+        """The parameters that the student's function never reads."""
+        nodes = ast.walk(self.definition.function or self.definition.statement)
+        read = {node.id for node in nodes if isinstance(node, ast.Name)}
+        return set(self.definition.parameters) - read
+
+    @property
+    def invents_an_argument(self) -> bool:
+        """Whether a parameter is given a function, or a length that its name does not call for.
+
+        If the answers are then wrong, the invented argument may well be the reason.
+        """
+        for given, name in zip(self.calling.parameters, self.definition.parameters, strict=False):
+            if given.function or (given.axis is not None and not _A_SIZE.search(name)):
+                return True
+        return False
 
     def wrap(self, remote: Remote) -> Remote:
         """Wrap the connection to the student's function, so that it seems to match the stub.

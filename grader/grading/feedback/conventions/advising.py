@@ -156,6 +156,8 @@ class _TaskAdviser:
         Return None if it is not clear that both are so.
         """
         adapter, own = match.adapter, self._own
+        if adapter.invents_an_argument or (adapter.second and adapter.second.invents_an_argument):
+            return None
         is_named = any(explanation.mistake for explanation in self._said.values())
         # The checks themselves say when a result is missing.
         is_only_lacking = adapter.lacking and adapter.calling.is_plain
@@ -204,6 +206,10 @@ class _TaskAdviser:
         found = self._suspects(adapted, behind.mistake)
         if not (found.is_whole or (behind.mistake and found.clues)):
             return {}
+        for helper in self._verdict.helpers:
+            attempt = self._work.verdicts[helper].attempt
+            if attempt and any(attempt.compiled.definition.name in one.code for one in found.clues):
+                return {}  # It may rightly call the helper as the stub has it.
         return dict.fromkeys(self._lost, with_trace(replace(behind, suspects=found.clues), adapted))
 
     def _suspects(self, experiments: Experiments, mistake: str | None = None) -> Suspects:

@@ -19,6 +19,7 @@ from grader.values.tensors import TensorData
 
 _MOST_PARAMETERS = 7
 _MOST_GLOBALS = 3
+_MOST_GUESSED = 4  # functions, for a parameter that takes one
 _MOST_ORDERS = 130
 _MOST_CHANGES = 3  # of form, at once
 _MATRIX = re.compile(r"\b(asmatrix|matrix|mat)\(")
@@ -151,11 +152,11 @@ class Calling:
     def is_far_fetched(self) -> bool:
         """Whether this way of calling the function is a guess that only right answers can confirm.
 
-        That is so if it passes arrays as `np.matrix`, or supplies an array's length. Such a call
-        often runs without error even when the student did not intend it.
+        That is so if it passes arrays as `np.matrix`, or supplies an array's length or a function.
+        Such a call often runs without error even when the student did not intend it.
         """
-        passes_a_size = any(given.axis is not None for given in self.parameters)
-        return self.arrays_as == "matrices" or passes_a_size or bool(self.size_globals)
+        makes_one_up = any(given.axis is not None or given.function for given in self.parameters)
+        return self.arrays_as == "matrices" or makes_one_up or bool(self.size_globals)
 
     @property
     def passed_on(self) -> set[int]:
@@ -288,10 +289,10 @@ def _in_pieces(
                     yield Calling(count, order, forms=((position, form), *other))
 
 
-def functions_passed(definition: Definition) -> dict[str, str]:
-    """Map each parameter that a function calls to the student's own function that it is given.
+def functions_passed(definition: Definition) -> dict[str, list[str]]:
+    """Map each parameter that a function calls to the student's own functions that it may be given.
 
-    That is the one in the file's last call of the function, or else the one with the likest name.
+    That is the one in the file's last call of the function, or else those with the likest names.
     """
     function, module = definition.function, definition.module
     if function is None or definition.method:
@@ -301,13 +302,13 @@ def functions_passed(definition: Definition) -> dict[str, str]:
     found = {}
     for name in definition.parameters:
         if name in called and others:
-            found[name] = max(others, key=lambda other: likeness(other, [name]))
+            found[name] = sorted(others, key=lambda other: -likeness(other, [name]))[:_MOST_GUESSED]
     for statement in module.statements if found else ():
         for node in ast.walk(statement):
             if isinstance(node, ast.Call) and ast.unparse(node.func) == definition.name:
                 for name, given in zip(definition.parameters, node.args, strict=False):
                     if name in found and ast.unparse(given) in others:
-                        found[name] = ast.unparse(given)
+                        found[name] = [ast.unparse(given)]
     return found
 
 
@@ -353,7 +354,7 @@ def _orders(
     learners: list[str],
     arguments: list[Argument],
     sizes: list[Argument],
-    functions: dict[str, str],
+    functions: dict[str, list[str]],
 ) -> Iterator[tuple[Argument, ...]]:
     """Yield each way to fill the student's parameters, as a tuple of one Argument for each.
 
@@ -371,14 +372,17 @@ def _orders(
         named = _named(name, stubs)
         if named and named not in fixed.values():
             fixed[position] = named
-        elif name in functions:
-            fixed[position] = Argument(0, function=functions[name])
-    free = [position for position in range(len(learners)) if position not in fixed]
+    called = [position for position, name in enumerate(learners) if name in functions]
+    free = [position for position in range(len(learners)) if position not in (*fixed, *called)]
     left = [argument for argument in arguments if argument not in fixed.values()]
     for extra in itertools.combinations(sizes, max(0, len(free) - len(left))):
         for chosen in itertools.permutations([*left, *extra], len(free)):
             given = fixed | dict(zip(free, chosen, strict=True))
-            yield tuple(given[position] for position in range(len(learners)))
+            for names in itertools.product(*(functions[learners[one]] for one in called)):
+                for position, name in zip(called, names, strict=True):
+                    given[position] = Argument(0, function=name)
+                if len(set(names)) == len(names):
+                    yield tuple(given[position] for position in range(len(learners)))
 
 
 def _globals_to_set(

@@ -56,7 +56,7 @@ def _of_arguments(adapter: Adapter) -> Iterator[str]:
         opening = "put its parameters in the order" if has_the_same else "give it the parameters"
         yield f"{opening} `({', '.join(names)})`"
     for given, name in learners.items():
-        if given.axis is not None:
+        if given.axis is not None and name not in adapter.unread:
             yield f"work out `{name}` inside it, from `{names[given.position]}`"
         elif given.function:
             yield f"call `{given.function}` itself, in place of `{name}`"

@@ -132,11 +132,8 @@ def _may_be_meant(match: Match, task: Task, *, is_likest: bool) -> bool:
 
 def _promise(match: Match) -> tuple[bool, bool, int]:
     """Rank a wrong function by whether it takes and reads every argument, and by its passes."""
-    definition = match.adapter.definition
-    nodes = ast.walk(definition.function or definition.statement)
-    read = {node.id for node in nodes if isinstance(node, ast.Name)}
-    takes_all = not match.adapter.leaves_out_an_argument
-    return takes_all, read.issuperset(definition.parameters), match.passes
+    adapter = match.adapter
+    return not adapter.leaves_out_an_argument, not adapter.unread, match.passes
 
 
 def _with_a_second(
@@ -153,10 +150,14 @@ def _with_a_second(
         return [match]
     rest = [other for other in others if other.statement is not adapter.definition.statement]
     for second in _under_other_names(session, matcher, rest, task, tuple(adapter.lacking))[:1]:
+        main, other = (adapter, second.adapter) if second.is_right else (second.adapter, adapter)
+        if other.function.compiled.files_using(main.definition.name):
+            break  # If the main one then called the other, they would never end.
+        both = matcher.judged(replace(main, second=other))
         if second.is_right:
-            return [matcher.judged(replace(adapter, second=second.adapter))]
+            return [both]
         if match.is_right:
-            return [matcher.judged(replace(second.adapter, second=adapter)), match]
+            return [both, match]
     return [match]
 
 
@@ -166,9 +167,9 @@ def _as_a_guess(session: Session, definition: Definition) -> Runnable:
     The student did not expect the function to be called, so it gets a worker to itself, and only a
     copy of their files.
     """
-    passed = list(functions_passed(definition).values())
+    passed = set().union(*functions_passed(definition).values())
     compiled = (
-        compile_slice(session.project, definition, also=passed)
+        compile_slice(session.project, definition, also=sorted(passed))
         if passed
         else session.slice(definition)
     )

@@ -271,9 +271,12 @@ class Matcher:
                 continue
             for first, *more in itertools.permutations(separate, form.pieces):
                 possible.append(Pick(first, form, tuple(more)))
+            for inside in itertools.permutations(range(form.pieces)):
+                possible += [Pick(position, form, (), inside) for position in (*separate, None)]
         free = [pick for pick in possible if _is_free(pick, picks)]
         if any(given.piece is not None for given in calling.parameters):
-            free.sort(key=lambda pick: not pick.more)  # What goes in in pieces comes out so too.
+            # What goes in as pieces comes out so too, though a tiny case may not show it.
+            free.sort(key=lambda pick: not (pick.more or pick.inside))
         return [pick for pick in free if pick.of(outcome.value) is not None]
 
     def _is_right_at_first(self, adapter: Adapter) -> bool:

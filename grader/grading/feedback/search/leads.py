@@ -22,6 +22,7 @@ from grader.grading.feedback.tracing import WORK_LIMIT
 from grader.result import Place
 
 _MOST_KEPT = 3  # edits, before the last
+_FEW_CASES = 4
 _MOST_OF_A_LINE = 3  # leads, before every other line has had its turn
 
 Answers = dict[AnyTarget, Answer]
@@ -89,11 +90,10 @@ class Follower:
             repairs = self._search(version, is_thorough=lead.is_clear and bool(lead.mends))
             if repairs.whole:
                 return Findings([(*lead.edits, *trial) for trial in repairs.whole])
-            further = [
-                one
-                for one in self._leads(version, lead.answers, repairs)
-                if one.is_clear and one.mends
-            ]
+            further = []
+            for deeper in self._leads(version, lead.answers, repairs):
+                if deeper.is_clear and deeper.mends > (0 if lead.is_clear else 1):
+                    further.append(deeper)
             found += further
             pending += [one for one in further if len(one.edits) <= _MOST_KEPT]
         return Findings(leads=sorted(found, key=lambda lead: (-lead.gain, len(lead.edits))))
@@ -132,10 +132,14 @@ class Follower:
     def _is_clear(self, answers: Answers) -> bool:
         """Say whether answers have right all that the student's own have, and more besides.
 
-        That is judged by whole cases or, if those are the same, by their entries.
+        That is judged by whole cases, and else by entries. One of many may be right by chance.
         """
-        if _right(answers) != _right(self._unedited):
-            return _right(answers) > _right(self._unedited)
+        before_cases, cases = _right(self._unedited), _right(answers)
+        if not cases >= before_cases:
+            return False
+        mended, wrong = len(cases - before_cases), len(answers) - len(before_cases)
+        if mended > 1 or mended * _FEW_CASES >= wrong:
+            return True
         gained = spoilt = 0
         for target, ruler in self._rulers.items():
             before, now = ruler.entries(self._unedited[target]), ruler.entries(answers[target])

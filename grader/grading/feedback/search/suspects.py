@@ -70,11 +70,17 @@ def find_suspects(
     # Nor does it say much that some value will do for a name that is not defined.
     if 0 < len(repairs.partial) <= MOST_SUSPECTS and not signs.lacks_a_name(trace):
         return Suspects(_first_few(_of_repairs(repairs.partial, trace, candidates, is_whole=False)))
-    if not (experiments.attempt.attempted and trace.watched.observations):  # It may not have run.
+    if not (trace.watched.observations and _holds_work(experiments, candidates)):
         return Suspects()
     clues = _of_tensors(trace, candidates) if is_pytorch else {}
     clues = clues or _without_a_repair(experiments, start, candidates, found.leads, literals)
     return Suspects(_first_few(clues))
+
+
+def _holds_work(experiments: Experiments, candidates: Candidates) -> bool:
+    """Say whether a function is more than a stub, even if its answer ignores its input."""
+    has_a_branch = any(isinstance(one.node, ast.If | ast.While) for one in candidates.in_order())
+    return experiments.attempt.attempted or has_a_branch
 
 
 def _of_tensors(trace: Trace, candidates: Candidates) -> Clues:
