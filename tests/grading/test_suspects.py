@@ -131,15 +131,15 @@ def test_in_a_notebook_a_suspect_has_its_cell(grade):
 
 def test_when_many_lines_could_be_at_fault_none_is_named(grade):
     code = """
-        def sigmoid(z):
-            scaled = np.multiply(z, 0.53) + 0.07
-            square = np.square(scaled) + 0.83
-            root = np.sqrt(square) * 1.03
-            ratio = np.divide(scaled, root) + 0.011
-            shifted = np.add(ratio, 1.02) * 0.49
-            return np.clip(shifted, 0.013, 0.987)
+        def compute_cost(X, y, theta):
+            spread = np.ptp(X) + np.ptp(y)
+            middle = np.median(theta) - np.median(y)
+            length = np.hypot(spread, middle)
+            angle = np.arctan2(middle, spread)
+            turned = np.cbrt(length) + np.sinc(angle)
+            return np.arcsinh(turned) + np.logaddexp(length, angle) / spread
     """
-    lead = first(grade("ex2", "import numpy as np" + textwrap.dedent(code), only="sigmoid"))
+    lead = first(grade("ex1", "import numpy as np" + textwrap.dedent(code), only="compute_cost"))
     assert lead.status == "failed" and lead.suspects == lead.marked == ()
 
 

@@ -119,10 +119,10 @@ class Follower:
             nearness = self._nearness(answers)
             gain = nearness - unedited
             mended = _right(answers) - _right(before) if _right(answers) > _right(before) else ()
-            if mended or nearness > least:
-                leads.append(
-                    Lead(version, trial, answers, gain, len(mended), self._is_clear(answers))
-                )
+            is_clear = self._is_clear(answers)
+            # Of many pairs of edits, some are bound to be right on one case by chance.
+            if (mended or nearness > least) and (is_clear or len(trial) == 1):
+                leads.append(Lead(version, trial, answers, gain, len(mended), is_clear))
         return leads
 
     def _nearness(self, answers: Answers) -> float:
@@ -219,7 +219,6 @@ def _best_trials(ruler: Ruler, before: Answer, repairs: Repairs) -> list[Trial]:
             if (trial[0].line, rounded(entries)) in seen:
                 continue
             seen.add((trial[0].line, rounded(entries)))
-        # Of many pairs, some are bound to come near by chance.
         is_telling = len(trial) == 1 or answer.judgement == "right"
         if is_telling and (score := ruler.nearness(answer)) > least:
             scores.setdefault(trial, score)

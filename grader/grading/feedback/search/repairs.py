@@ -98,10 +98,16 @@ class Repairer:
             if self._found.whole or self._effort.is_spent:
                 break
             self._try_round((likely if which == "likely" else every)[:_MOST_STATEMENTS], number)
-        if self._found.whole:  # A repair may only make up for a slip on the way to its line.
-            for number in (0, 1):
-                near = candidates.near([edit.statement for edit in self._repairing])
-                self._try_round(near, number)
+        if self._found.whole:
+            self._try_nearby(candidates)
+        return self._found
+
+    def repairs_at(self, sites: Sequence[Site]) -> Repairs:
+        """Try only the commonest edits of these expressions, alone and at matching places."""
+        statements = dict.fromkeys(site.statement for site in sites)
+        self._try([edit for edit in self._edits_of_round(statements, 0) if edit.site in sites])
+        if not self._found.whole:
+            self._make(combinations.at_matching_places(self._tried))
         return self._found
 
     def repairs_together(self, unedited: Answer) -> Repairs:
@@ -114,6 +120,14 @@ class Repairer:
         if not self._found.whole:
             self._make(combinations.best_pairs(self._failing, unedited, self._found.answers, most))
         return self._found
+
+    def _try_nearby(self, candidates: Candidates) -> None:
+        """Search the lines near a repair, which may only make up for a slip on the way to it."""
+        self._try_round(candidates.near([edit.statement for edit in self._repairing]), 0)
+        steps = {edit.step for edit in self._repairing}
+        near = candidates.near([edit.statement for edit in self._repairing])
+        # If it takes an added step, then it is that step which another line may lack.
+        self._try_round(near, 1, only_steps=None if "" in steps else steps)
 
     @property
     def _repairing(self) -> list[Edit]:
@@ -132,12 +146,15 @@ class Repairer:
             edits += self._edits(statement, number)
         return edits
 
-    def _try_round(self, statements: list[SourceStatement], number: int) -> None:
+    def _try_round(
+        self, statements: list[SourceStatement], number: int, only_steps: set[str] | None = None
+    ) -> None:
         if len(self._found.whole) >= MOST_SUSPECTS or self._effort.is_spent:
             return
         settled = {edit.statement for edit in self._repairing if len(edit.statement.lines) == 1}
         unsettled = [statement for statement in statements if statement not in settled]
-        self._try(self._edits_of_round(unsettled, number))
+        edits = self._edits_of_round(unsettled, number)
+        self._try([edit for edit in edits if not only_steps or edit.step in only_steps])
 
     def _try(self, edits: list[Edit]) -> None:
         new = [edit for edit in edits if edit not in self._tried]

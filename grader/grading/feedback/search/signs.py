@@ -103,8 +103,8 @@ def of_a_warning(trace: Trace, candidates: Candidates) -> Clues:
     return {statement.place: _WARNED}
 
 
-def of_literals(experiments: Experiments, candidates: Candidates, mistake: str | None) -> Clues:
-    """Return the lines that have a number written in, if the result should have followed the input.
+def literals(experiments: Experiments, candidates: Candidates, mistake: str | None) -> list[Site]:
+    """List the few numbers that are written in, if the result should have followed the input.
 
     It should have if the function ignores a parameter, or is right for just one size of an array,
     or if the `mistake` that was recognised in it is one of a range of constants.
@@ -114,28 +114,36 @@ def of_literals(experiments: Experiments, candidates: Candidates, mistake: str |
     has_a_constant = any(one.far_end and one.name == mistake for one in experiments.known_mistakes)
     suits_one_size = experiments.suits_one_size()
     should_vary = ignores_a_parameter or has_a_constant or suits_one_size
-    clues: Clues = {}
+    found = []
     for statement in candidates.possible():
         for site in statement.sites:
             value = site.node.value if isinstance(site.node, ast.Constant) else None
             if not isinstance(value, int | float):
                 continue
             is_odd = value not in _USUAL_NUMBERS and value > _LARGEST_EPSILON
-            if (is_odd and should_vary) or (suits_one_size and _picks(site)):
-                clues.setdefault(site.place, Clue(site.written, _WRITTEN_IN, site.column))
-    return clues if len(clues) <= MOST_SUSPECTS else {}
+            if (is_odd and should_vary) or (suits_one_size and _may_be_a_size(site)):
+                found.append(site)
+    return found if len({site.place for site in found}) <= MOST_SUSPECTS else []
 
 
-def _picks(number: Site) -> bool:
-    """Say whether a number picks out one entry after the first, as in `a[1]` or `a[:, 1]`."""
-    owner = number.parent
-    if owner and isinstance(owner.node, ast.Tuple):
-        owner = owner.parent
-    if not (owner and isinstance(owner.node, ast.Subscript)) or number.text == "0":
+def of_literals(sites: list[Site]) -> Clues:
+    """Return the lines of these numbers, with the first on each line underlined."""
+    clues: Clues = {}
+    for site in sites:
+        clues.setdefault(site.place, Clue(site.written, _WRITTEN_IN, site.column))
+    return clues
+
+
+def _may_be_a_size(number: Site) -> bool:
+    """Say whether a number counts or picks entries, as in `range(2)`, `a[:3]` or `a[:, 1]`."""
+    around = number.parent
+    if around is None or isinstance(around.node, ast.BinOp | ast.Compare):
         return False
-    index = owner.node.slice
-    is_an_index = number.node in (index.elts if isinstance(index, ast.Tuple) else [index])
-    return is_an_index and ".shape[" not in owner.text
+    if isinstance(around.node, ast.Tuple) and around.parent:
+        around = around.parent
+    if number.text != "1":
+        return number.text.isdigit() and number.text != "0" and ".shape[" not in around.text
+    return around.text.endswith(("[1]", ", 1]")) and not around.text.endswith(".shape[1]")
 
 
 def of_stray_keys(experiments: Experiments, target: AnyTarget, candidates: Candidates) -> Clues:

@@ -52,13 +52,16 @@ def find_suspects(
     effort.weight, effort.of_a_call = weight_of(trace), tactics.cost_of_a_call(target)
     effort.seconds *= tactics.share_of_the_time
     repairer = Repairer(experiments, start, effort, tactics)
-    repairs = repairer.repairs(candidates, is_thorough=not mistake)
+    numbers = signs.literals(experiments, candidates, mistake)
+    repairs = repairer.repairs_at(numbers if mistake else [])
+    if not repairs.whole:
+        repairs = repairer.repairs(candidates, is_thorough=not mistake)
     if repairs.whole:
         clues = _of_repairs(repairs.whole, trace, candidates, is_whole=True)
         if is_pytorch:
             clues = _in_turn(clues, _of_columns([repairs.whole[0][0].statement], trace, candidates))
         return Suspects(_first_few(clues), is_whole=True)
-    literals = signs.of_literals(experiments, candidates, mistake)
+    literals = signs.of_literals(numbers)
     if literals and mistake:
         return Suspects(literals)
     effort.renew()
@@ -70,8 +73,6 @@ def find_suspects(
     # Nor does it say much that some value will do for a name that is not defined.
     if 0 < len(repairs.partial) <= MOST_SUSPECTS and not signs.lacks_a_name(trace):
         return Suspects(_first_few(_of_repairs(repairs.partial, trace, candidates, is_whole=False)))
-    if not (trace.watched.observations and _holds_work(experiments, candidates)):
-        return Suspects()
     clues = _of_tensors(trace, candidates) if is_pytorch else {}
     clues = clues or _without_a_repair(experiments, start, candidates, found.leads, literals)
     return Suspects(_first_few(clues))
@@ -97,6 +98,8 @@ def _without_a_repair(
 ) -> Clues:
     """Return the lines that the failing call, or an edit that helped, casts doubt on."""
     trace, target = start.trace, start.failing
+    if not (trace.watched.observations and _holds_work(experiments, candidates)):
+        return {}
     # An edit that only helps says too little of the part of the line, or of the kind of slip.
     helped = dict.fromkeys(_of_trials([lead.edits for lead in leads], trace), Clue())
     # A sound loop over a large case may turn more often than a trace allows.
