@@ -73,18 +73,18 @@ def behind_a_crash(trace: Trace, candidates: Candidates) -> Clues:
     places += [site.place for site in operands]
     for source in candidates.sources(operands):
         places += source.lines
-    places += [test.place for test in _tests_passed(trace, statement)]
+    places += [test.place for test in tests_before(trace, statement)]
     return dict.fromkeys(places, Clue())
 
 
-def _tests_passed(trace: Trace, statement: SourceStatement) -> list[SourceStatement]:
-    """List the `if`s and loops that ran in a statement's function, the last to run first."""
+def tests_before(trace: Trace, statement: SourceStatement) -> list[SourceStatement]:
+    """List the `if`s that ran in a statement's function, the last first, and then its loops."""
     times = {}
     for other in statement.function.statements:
         seen = trace.at(other.sites[-1]) if other.sites else None
         if seen and isinstance(other.node, ast.If | ast.While | ast.For):
             times[other] = seen.last
-    return sorted(times, key=lambda other: -times[other])
+    return sorted(times, key=lambda other: (not isinstance(other.node, ast.If), -times[other]))
 
 
 def of_no_result(experiments: Experiments, trace: Trace, candidates: Candidates) -> Clues:

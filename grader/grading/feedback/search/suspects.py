@@ -180,7 +180,18 @@ def _of_repairs(
             clues.setdefault(statement.place, FEEDS)
         for statement in _only_reader(edit, candidates):
             clues.setdefault(statement.place, Clue(kind=edit.slip.value))
-    return _in_turn(clues, signs.of_the_raising(trace, candidates))
+    return _in_turn(
+        clues, signs.of_the_raising(trace, candidates), _tests_made_up_for(edits, trace)
+    )
+
+
+def _tests_made_up_for(edits: list[Edit], trace: Trace) -> Clues:
+    """Return the `if`s that ran, if a repair adds a way out that a wrong test would call for."""
+    for edit in edits:
+        if edit.slip in _GAPS and "return" in edit.expression and edit.statement.function.returns:
+            tests = signs.tests_before(trace, edit.statement)
+            return {test.place: FEEDS for test in tests if isinstance(test.node, ast.If)}
+    return {}
 
 
 def _only_reader(edit: Edit, candidates: Candidates) -> list[SourceStatement]:
