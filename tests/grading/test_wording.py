@@ -45,6 +45,19 @@ def test_return_is_asked_for_only_where_there_is_none(authored, new, said):
     assert first(authored(PAIRS, RANK)("return ranked", new)).message.endswith(said)
 
 
+def test_a_crash_is_shown_though_the_other_calls_hand_back_an_argument(authored):
+    checks = """
+        def cases(draw):
+            return dict(items=draw.in_turn([[], [1], [2, 3], [4, 5, 6], [7, -1, 8]]))
+        ex.task("work", takes=["items"], returns=dict(kept=list)).matches(cases, points=1, count=5)
+    """
+    right = "def work(items):\n    return [item for item in items if item > 0]"
+    wrong = "for i in range(len(items) + 0):\n        if items[i] < 0:\n            del items[i]\n    return items"
+    lead = first(authored(checks, right)("return [item for item in items if item > 0]", wrong))
+    assert lead.message.startswith("IndexError was raised") and lead.suspects
+    assert lead.evidence.inputs == {"items": "[7, -1, 8]"}
+
+
 def test_a_generator_lacks_no_return(authored):
     checks = PAIRS.replace("ranked=list", "ranked=Sequence[Any]")
     grade = authored(

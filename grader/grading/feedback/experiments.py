@@ -1,5 +1,6 @@
 """Runs a marked function again, to learn more about it."""
 
+import ast
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from itertools import chain
 
 from grader.checks.case import Case
 from grader.checks.check import Check
-from grader.checks.failure import CallFault
+from grader.checks.failure import CallFault, Failure
 from grader.checks.instance import instances_in
 from grader.checks.key import Behaviour, Key, KnownMistake
 from grader.checks.proxy import FunctionProxy
@@ -24,6 +25,8 @@ from grader.grading.marking.verdict import Attempt, CheckVerdict, Verdict, Verdi
 from grader.reason import because
 from grader.result import MOST_PRINTED
 from grader.runner.remote import Budget, Remote, Stopped
+
+_SEEMS_CONSTANT = ("constant", "ignores_input")
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,12 @@ class Experiments:
         return [check for check in targets.deciding_checks(self.task) if check in were_run]
 
     @property
+    def holds_work(self) -> bool:
+        """Whether the function is more than a stub, even if its answer ignores its input."""
+        nodes = ast.walk(self.definition.function or self.definition.statement)
+        return self.attempt.attempted or any(isinstance(one, ast.If | ast.While) for one in nodes)
+
+    @property
     def known_mistakes(self) -> list[KnownMistake]:
         """The mistakes that the author has listed for this task."""
         return [known for known in self.work.key.mistakes if known.function == self.task.name]
@@ -163,6 +172,29 @@ class Experiments:
                 return False
             self._is_right[part, index] = target.accepts(self.behaviour[part][index])
         return self._is_right[part, index]
+
+    def failure_to_show(self, checked: CheckVerdict) -> Failure | None:
+        """Return the failure that best shows why a check did not pass.
+
+        A result that seems to ignore the input loses every case, even one that it has right. And it
+        may only seem so because the other calls raise. So a case that really fails is shown.
+        """
+        failure = checked.failure
+        if not (failure and failure.reason.code in _SEEMS_CONSTANT and self.holds_work):
+            return failure
+        proxy = replace(self.proxy(recordings=self.recordings), constant=frozenset())
+        wrong = []
+        for target in chain(*self.targets.values()):
+            if target.part and not target.is_large:
+                wrong.append(target.check.judge(proxy, target.case, target.expected))
+        for other in filter(None, wrong):
+            if other.fault and other.fault.raised:
+                return other
+        cases = list(map(id, self.suite[checked.check.id].cases))
+        for other in filter(None, wrong):
+            if failure.reason.code == "constant" and id(other.case) in cases:
+                return replace(other, reason=failure.reason)
+        return failure
 
     def suits_one_size(self) -> bool:
         """Say whether a result is right on just the cases in which some array has one length."""

@@ -147,7 +147,7 @@ def _of_failure(
     replaced = [name for name in experiments.verdict.stand_ins if name not in still_faulty]
     stand_ins = " and ".join(f"`{name}`" for name in replaced)
     as_written = _failure_as_written(experiments.verdict, checked)
-    failure = as_written or smaller or checked.failure
+    failure = as_written or smaller or experiments.failure_to_show(checked)
     assert failure
     shown = experiments.as_written if as_written else experiments
     fact = _what_happened(shown, failure)

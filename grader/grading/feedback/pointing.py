@@ -86,8 +86,9 @@ class Pointer:
         target = _first_to_fail(experiments, checked)
         if target is None:
             return Suspects()
-        assert checked.failure
-        case = checked.failure.case
+        failure = experiments.failure_to_show(checked)
+        assert failure
+        case = failure.case
         if target.size and (smaller := _smaller_failing_target(experiments, target)):
             target, case = smaller, smaller.case
         trace = experiments.tracer.trace(case) or experiments.tracer.trace(target.case)
@@ -133,8 +134,9 @@ def _is_worth_a_search(experiments: Experiments, checked: CheckVerdict) -> bool:
 def _first_to_fail(experiments: Experiments, checked: CheckVerdict) -> AnyTarget | None:
     """Return the first public case of a failed check on which the function fails, or None."""
     targets = targets_of([checked.check], experiments.suite)
+    failure = experiments.failure_to_show(checked)
     for target in targets:
-        if checked.failure and target.case is checked.failure.case:
+        if failure and target.case is failure.case:
             return target
     proxy = experiments.proxy(recordings=experiments.recordings)
     if experiments.attempt.stopped:  # It is run again only where its work is counted.

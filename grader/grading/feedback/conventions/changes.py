@@ -94,7 +94,7 @@ def _of_results(adapter: Adapter) -> Iterator[str]:
         yield f"end with {ending}"
     elif len(returned) == 1:
         if any(position is not None for position in positions):
-            yield f"return `{returned[0]}` alone, with nothing beside it"
+            yield f"return `{returned[0]}` alone, and not inside a list or a tuple"
     elif any(position and position >= len(returned) for position in positions):
         yield f"return only {len(returned)} results, in this order: {ending}"
     elif positions != [returned.index(part) for part in adapter.picks]:

@@ -19,6 +19,7 @@ _FAMILIES = [
     argmax argmin argsort
     maximum minimum
     equal not_equal less less_equal greater greater_equal
+    eq ne lt le gt ge
     add subtract multiply divide power
     sort argsort unique
     log log10 log2 log1p exp ln

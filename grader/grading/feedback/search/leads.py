@@ -88,7 +88,8 @@ class Follower:
             if version is None:
                 continue
             repairs = self._search(version, is_thorough=lead.is_clear and bool(lead.mends))
-            if repairs.whole:
+            # With enough edits, a function that has few cases can be steered right by chance.
+            if repairs.whole and (lead.is_clear or len(lead.edits) == 1):
                 return Findings([(*lead.edits, *trial) for trial in repairs.whole])
             further = []
             for deeper in self._leads(version, lead.answers, repairs):

@@ -78,12 +78,6 @@ def find_suspects(
     return Suspects(_first_few(clues))
 
 
-def _holds_work(experiments: Experiments, candidates: Candidates) -> bool:
-    """Say whether a function is more than a stub, even if its answer ignores its input."""
-    has_a_branch = any(isinstance(one.node, ast.If | ast.While) for one in candidates.in_order())
-    return experiments.attempt.attempted or has_a_branch
-
-
 def _of_tensors(trace: Trace, candidates: Candidates) -> Clues:
     possible = candidates.possible()
     return pytorch_signs.mixed_axes(possible, trace) or _of_columns(possible, trace, candidates)
@@ -98,7 +92,7 @@ def _without_a_repair(
 ) -> Clues:
     """Return the lines that the failing call, or an edit that helped, casts doubt on."""
     trace, target = start.trace, start.failing
-    if not (trace.watched.observations and _holds_work(experiments, candidates)):
+    if not (trace.watched.observations and experiments.holds_work):
         return {}
     # An edit that only helps says too little of the part of the line, or of the kind of slip.
     helped = dict.fromkeys(_of_trials([lead.edits for lead in leads], trace), Clue())
