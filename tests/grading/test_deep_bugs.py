@@ -196,4 +196,4 @@ def test_most_held_out_slips_get_their_line(graders, tmp_path_factory):
         complaint, is_the_line = examined(graders, tmp_path_factory.mktemp("work"), *texts)
         assert complaint, slip
         found += any(is_the_line)
-    assert found >= 11
+    assert found >= 12

@@ -20,6 +20,7 @@ def summarise(birds):
     """For a tidy table, a DataFrame with a row for each species, which is that row's label.
 
     Its columns are "count", "mean_mass" and "islands", the number of different ones.
+    No value is missing from the tables that it is given.
     """
     # Your code here
     raise NotImplementedError
