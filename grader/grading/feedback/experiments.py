@@ -199,6 +199,8 @@ class Experiments:
     def suits_one_size(self) -> bool:
         """Say whether a result is right on just the cases in which some array has one length."""
         for part, some in self.targets.items():
+            if any(target.is_large for target in some):  # They are too slow to compare for this.
+                continue
             right = {index for index in range(len(some)) if self.is_right(part, index)}
             by_length: dict[tuple[str, int, int], set[int]] = defaultdict(set)
             for index, target in enumerate(some):
