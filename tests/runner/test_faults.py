@@ -51,7 +51,7 @@ WORDS = {
     "always equal": "a Yes",
     "recursion": "RecursionError",
     "input": "Nobody is there to type",
-    "no return": "Is `return` missing?",
+    "no return": "has no value",
     "nan": "holds nan",
     "garbage on the line": "interfered",
 }

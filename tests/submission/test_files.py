@@ -329,7 +329,8 @@ def test_the_cost_alone_earns_its_points(grade):
         ("costFunction(", "cost(", "rename `cost` (ex2.py, line 4) to `cost_function`"),
         ("costFunction(theta, X, y)", "costFunction(X, y, theta)", "in the order `(theta, X, y)`"),
         ("(theta, X, y):", "(a, b, c):\n    X, theta, y = a, b, c", "in the order `(b, a, c)`"),
-        ("(theta, X, y):", "(theta, X, y, m):", "work out `m` inside it, from `X`"),
+        ("(theta, X, y):", "(theta, X, y, m):", "give it the parameters `(theta, X, y)`."),
+        ("(theta, X, y):", "(theta, X, y, m):\n    y = y[:m]", "work out `m` inside it, from `X`"),
         (
             "return J, (h - y).dot(X) / y.size",
             "return (h - y).dot(X) / y.size, J",

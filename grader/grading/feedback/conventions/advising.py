@@ -106,7 +106,11 @@ class _TaskAdviser:
         calling = match.adapter.calling
         if calling.arrays_as != "matrices" or names_matrices(match.adapter.definition):
             return False
-        return not (match.is_right and ROW in dict(calling.forms).values())
+        if not match.is_right:
+            return True
+        if self._own is None or not calling.is_in_order or ROW in dict(calling.forms).values():
+            return False
+        return self._suspects(self._own).is_one_edit
 
     def _of_right_work(self, match: Match, changes: str) -> dict[str, Explanation]:
         """Explain the lost checks of code that gives the right answers under another convention."""

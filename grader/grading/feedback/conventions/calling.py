@@ -23,6 +23,7 @@ _MOST_GUESSED = 4  # functions, for a parameter that takes one
 _MOST_ORDERS = 130
 _MOST_CHANGES = 3  # of form, at once
 _MATRIX = re.compile(r"\b(asmatrix|matrix|mat)\(")
+_TRANSPOSED_FACTOR = re.compile(r"\.T\)? *\*(?!\*)|(?<!\*)\* *\w+\.T\b")  # as in `a * b.T`
 _OF_TABLES = {"values", "to_numpy", "iloc", "loc", "columns", "index", "apply", "drop", "insert"}
 
 ArrayType = Literal["arrays", "matrices", "tables"]
@@ -234,12 +235,12 @@ def callings(
         authors = [convention for _, convention in forms if convention in declared]
         if len(set(authors)) < len(authors):
             continue
-        if _may_be_meant(arrays_as, forms, compiled):
+        if _may_be_meant(arrays_as, compiled):
             for calling in plain:
                 yield replace(calling, forms=forms, arrays_as=arrays_as)
 
 
-def _may_be_meant(arrays_as: ArrayType, forms: Forms, compiled: Compiled) -> bool:
+def _may_be_meant(arrays_as: ArrayType, compiled: Compiled) -> bool:
     """Say whether a student's code shows any sign of being written for this type of array.
 
     Without one, code that `np.matrix` would put right has an ordinary slip, such as `*` for `@`.
@@ -247,8 +248,8 @@ def _may_be_meant(arrays_as: ArrayType, forms: Forms, compiled: Compiled) -> boo
     if arrays_as == "tables":
         return bool(compiled.attributes & _OF_TABLES)
     if arrays_as == "matrices":
-        turns_a_vector = ROW in dict(forms).values() and "T" in compiled.attributes
-        return turns_a_vector or names_matrices(compiled.definition)
+        lines = compiled.definition.module.source.lines
+        return any(map(_TRANSPOSED_FACTOR.search, lines)) or names_matrices(compiled.definition)
     return True
 
 

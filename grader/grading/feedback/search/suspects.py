@@ -32,6 +32,7 @@ class Suspects:
 
     clues: Clues = field(default_factory=dict)  # the best first
     is_whole: bool = False  # Edits there put the whole function right.
+    is_one_edit: bool = False  # One is enough.
 
 
 def find_suspects(
@@ -60,7 +61,7 @@ def find_suspects(
         clues = _of_repairs(repairs.whole, trace, candidates, is_whole=True)
         if is_pytorch:
             clues = _in_turn(clues, _of_columns([repairs.whole[0][0].statement], trace, candidates))
-        return Suspects(_first_few(clues), is_whole=True)
+        return Suspects(_first_few(clues), is_whole=True, is_one_edit=len(repairs.whole[0]) == 1)
     literals = signs.of_literals(numbers)
     if literals and mistake:
         return Suspects(literals)
