@@ -59,7 +59,8 @@ def bare(text):
 def everything_shown(result):
     lines = [line for check in result.checks for line in (check.message, *words.details(check))]
     page = unescape(re.sub("<[^>]+>", "", html.report(result)))
-    return bare(" ".join([page, json.dumps(result.to_dict(), ensure_ascii=False), *lines]))
+    shown = "\n".join([page, json.dumps(result.to_dict(), ensure_ascii=False), *lines])
+    return "\n".join(map(bare, shown.splitlines()))  # or the ends of two lines might spell an edit
 
 
 @pytest.mark.parametrize("file", FILES)
