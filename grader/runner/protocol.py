@@ -295,7 +295,6 @@ class Warned(msgspec.Struct, array_like=True):
     """A warning that a library gave during a traced call."""
 
     site: int  # the last expression that had been worked out
-    category: str
     message: str
 
 

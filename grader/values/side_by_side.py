@@ -48,13 +48,13 @@ def _differing_cell(actual: Any, expected: Any, comparison: Comparison) -> _Diff
     if not _have_one_layout(actual, expected, comparison):
         return None
     names = list(expected.columns) if expected.ndim == 2 else [None]
-    places = [actual.columns.get_loc(name) for name in names] if expected.ndim == 2 else [0]
+    places = _positions(names, actual.columns) if expected.ndim == 2 else [0]
     their_columns = tables.cells_of(actual, with_index=False)
     theirs = list(zip(*(their_columns[place] for place in places), strict=True))
     ours = list(zip(*tables.cells_of(expected, with_index=False), strict=True))
     exact = Comparison(comparison.rtol, comparison.atol, finer=comparison.finer)
     if "index" not in comparison.up_to:
-        pairs = [(actual.index.get_loc(label), row) for row, label in enumerate(expected.index)]
+        pairs = list(zip(_positions(expected.index, actual.index), range(len(ours)), strict=True))
     elif "order" in comparison.up_to:
         pairs = _nearest_unpaired(theirs, ours, exact)
     else:
@@ -69,6 +69,12 @@ def _differing_cell(actual: Any, expected: Any, comparison: Comparison) -> _Diff
                 difference = found._replace(where=cell + found.where)
                 return _DifferingCell((their_row, places[column]), (our_row, column), difference)
     return None
+
+
+def _positions(labels: Any, axis: Any) -> list[int]:
+    """Find each label in a table's axis, by its text, which is how `_have_one_layout` compares."""
+    by_text = {repr(label): position for position, label in enumerate(axis)}
+    return [by_text[repr(label)] for label in labels]
 
 
 def _have_one_layout(actual: Any, expected: Any, comparison: Comparison) -> bool:

@@ -22,6 +22,9 @@ class Explanation:
     is_as_written: bool = False  # The evidence is from a run with the student's own faulty helpers.
 
 
+Explanations = Mapping[str, Explanation]  # by check
+
+
 @dataclass(frozen=True)
 class Advice:
     """All the feedback on one submission."""

@@ -1,6 +1,6 @@
 """Goes through a submission's verdicts, and gathers all the feedback. Start reading here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from grader.checks.key import Key
@@ -8,7 +8,7 @@ from grader.checks.misuse import blame
 from grader.checks.task import Task
 from grader.errors import trace
 from grader.grading.feedback import explanations, notes
-from grader.grading.feedback.advice import Advice, Explanation
+from grader.grading.feedback.advice import Advice, Explanation, Explanations
 from grader.grading.feedback.conventions.advising import ConventionAdviser
 from grader.grading.feedback.diagnosis import Shrinker
 from grader.grading.feedback.experiments import Experiments, MarkedWork
@@ -18,8 +18,6 @@ from grader.grading.feedback.targets import part_of
 from grader.grading.marking.session import Session
 from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
 from grader.result import Figure
-
-Explanations = Mapping[str, Explanation]  # by check
 
 
 class Adviser:

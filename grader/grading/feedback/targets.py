@@ -103,10 +103,8 @@ class Target(Generic[CheckType]):
         return Answer("unfit" if failure.fault else "wrong")
 
     def answer_in(self, outcome: Outcome, proxy: FunctionProxy) -> Answer:
-        """Judge a call that has been made. The check must compare a result directly."""
+        """Judge a call that has returned. The check must compare a result directly."""
         assert self.part
-        if outcome.raised:
-            return Answer("unfit")
         try:
             kind = proxy.signature.kind(self.part, self.case)
             return self._compared(proxy.result(self.part, kind, outcome))

@@ -101,7 +101,7 @@ class Hooks:
 
         def note(message: Any, category: type, *_: Any, **__: Any) -> None:
             if self._warned is None and not issubclass(category, _IDLE_WARNINGS):
-                self._warned = Warned(self._latest_site, category.__name__, str(message)[:1000])
+                self._warned = Warned(self._latest_site, str(message)[:1000])
 
         self._warned = None
         with warnings.catch_warnings():

@@ -1,13 +1,13 @@
 """Tells a student what to change so that their work meets the stub, and of any bug behind that."""
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from grader.checks.check import Check
 from grader.checks.proxy import FunctionProxy
 from grader.grading.feedback import explanations
-from grader.grading.feedback.advice import Explanation
+from grader.grading.feedback.advice import Explanation, Explanations
 from grader.grading.feedback.conventions.adapter import Adapter
 from grader.grading.feedback.conventions.calling import ROW, names_matrices
 from grader.grading.feedback.conventions.changes import changes_for, quoted
@@ -23,8 +23,6 @@ from grader.grading.marking.checking import run_check
 from grader.grading.marking.verdict import Attempt, CheckVerdict, Screening, Verdict
 from grader.result import Clue, Place
 from grader.submission.definition import Definition
-
-Explanations = Mapping[str, Explanation]  # by check
 
 
 class ConventionAdviser:
@@ -49,10 +47,13 @@ class ConventionAdviser:
             used.update(set(work.key.public[check.id].uses or ()).intersection(self._adapters))
         # A stand-in follows the stub, so it cannot answer for a helper that is called otherwise.
         with_own_helpers = not used.isdisjoint(self._differing)
-        is_named = any(explanation.mistake for explanation in said.values())
         adviser = _TaskAdviser(work, verdict, own, said, self._pointer, self._adapters)
         for match in find_matches(
-            work, verdict, self._adapters, only_if_right=is_named, with_own_helpers=with_own_helpers
+            work,
+            verdict,
+            self._adapters,
+            only_if_right=adviser.names_a_mistake,
+            with_own_helpers=with_own_helpers,
         ):
             advice = adviser.on(match, with_own_helpers=with_own_helpers)
             if any(explanation.convention for explanation in advice.values()):
@@ -82,6 +83,7 @@ class _TaskAdviser:
         self._with_stubs_name = own.definition if own else None
         self._own = own if own and own.attempt.attempted else None
         self._said = said
+        self.names_a_mistake = any(explanation.mistake for explanation in said.values())
         self._pointer = pointer
         self._lost = [one.check.id for one in verdict.checks if not (one.passed or one.error)]
 
@@ -143,7 +145,7 @@ class _TaskAdviser:
         """Return the lines on which edits make right code meet the stub. No guess will do here."""
         if own.verdict.faulty_helpers:
             return {}
-        found = self._pointer.suspects(own, own.lost[0])
+        found = self._suspects(own)
         return found.clues if found.is_whole else {}
 
     def _has_full_marks(self, adapter: Adapter) -> bool:
@@ -162,10 +164,9 @@ class _TaskAdviser:
         adapter, own = match.adapter, self._own
         if adapter.invents_an_argument or (adapter.second and adapter.second.invents_an_argument):
             return None
-        is_named = any(explanation.mistake for explanation in self._said.values())
         # The checks themselves say when a result is missing.
         is_only_lacking = adapter.lacking and adapter.calling.is_plain
-        if own and (is_only_lacking or (is_named and adapter.calling.is_in_order)):
+        if own and (is_only_lacking or (self.names_a_mistake and adapter.calling.is_in_order)):
             return None
         if own and adapter.calling.is_in_order and not own.verdict.faulty_helpers:
             passes = _cases_passed(own)

@@ -235,12 +235,12 @@ def callings(
         authors = [convention for _, convention in forms if convention in declared]
         if len(set(authors)) < len(authors):
             continue
-        if _may_be_meant(arrays_as, compiled):
+        if _is_written_for(arrays_as, compiled):
             for calling in plain:
                 yield replace(calling, forms=forms, arrays_as=arrays_as)
 
 
-def _may_be_meant(arrays_as: ArrayType, compiled: Compiled) -> bool:
+def _is_written_for(arrays_as: ArrayType, compiled: Compiled) -> bool:
     """Say whether a student's code shows any sign of being written for this type of array.
 
     Without one, code that `np.matrix` would put right has an ordinary slip, such as `*` for `@`.
@@ -293,7 +293,8 @@ def _in_pieces(
 def functions_passed(definition: Definition) -> dict[str, list[str]]:
     """Map each parameter that a function calls to the student's own functions that it may be given.
 
-    That is the one in the file's last call of the function, or else those with the likest names.
+    If the file calls the function, that is what its last call passes. Otherwise it is the few
+    functions whose names are most like the parameter's.
     """
     function, module = definition.function, definition.module
     if function is None or definition.method:

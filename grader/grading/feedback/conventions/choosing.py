@@ -44,9 +44,10 @@ def find_matches(
     task, attempt, session = verdict.task, verdict.attempt, work.session
     matcher, others = Matcher(work, task, adapters), _unclaimed(session, task)
     if attempt and attempt.attempted:
-        function = _as_marked(session, attempt)
         if with_own_helpers or functions_passed(attempt.compiled.definition):
             function = _as_a_guess(session, attempt.compiled.definition)
+        else:
+            function = _as_marked(session, attempt)
         match = _under_its_own_name(matcher, function, attempt, only_if_right)
         matches = [match] if match else []
     else:

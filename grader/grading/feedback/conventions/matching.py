@@ -49,7 +49,7 @@ class Match:
         """A sort key, which is greater the better this way of calling the function works.
 
         It ranks by whether all the returned results are right, then by the number of cases passed,
-        and then by whether the results have the right shape.
+        and then by whether the results have the right shape. A far-fetched way loses a tie.
         """
         is_plausible = not self.adapter.calling.is_far_fetched
         return self.is_right, self.passes, self.is_fit and is_plausible, self.is_fit

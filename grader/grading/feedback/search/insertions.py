@@ -11,7 +11,7 @@ from grader.submission.names import blocks
 
 _JUMPS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 _PLAIN_RESULTS = ("0", "False", "True", "[]")
-_SIZED = ("list", "tuple", "str", "dict", "set", "ndarray", "DataFrame", "Series", "Tensor")
+_SIZED = ("list", "tuple", "str", "dict", "set", "ndarray", "DataFrame", "Series")
 _MOST_NAMES = 6
 _MOST_RESULTS = 3  # that are tried in every order
 

@@ -22,7 +22,7 @@ from grader.grading.feedback.tracing import WORK_LIMIT
 from grader.result import Place
 
 _MOST_KEPT = 3  # edits, before the last
-_FEW_CASES = 4
+_FEW_CASES = 4  # With no more wrong cases than this, mending one of them is no accident.
 _MOST_OF_A_LINE = 3  # leads, before every other line has had its turn
 
 Answers = dict[AnyTarget, Answer]
@@ -177,9 +177,10 @@ class Follower:
         Return None if that cannot be done, or if a version with the same answers has been searched.
         """
         failing = [target for target in self._rulers if lead.answers[target].judgement != "right"]
-        if not failing or self._key(lead.answers) in self._followed:
+        key = self._key(lead.answers)
+        if not failing or key in self._followed:
             return None
-        self._followed.add(self._key(lead.answers))
+        self._followed.add(key)
         try:
             outline = _outline_after(lead.version.trace.outline, lead.trial)
         except (SyntaxError, TooLong, RecursionError):

@@ -36,8 +36,8 @@ class Ruler:
     def nearness(self, answer: Answer) -> float:
         """Score an answer: 0 if it is of no use, 1 if it is right, and else by its entries.
 
-        Having the right shape counts most, then the share of entries that are right, and then how
-        small the errors in the others are.
+        The share of entries that are right counts most, then having the right shape, and then how
+        small the errors are.
         """
         if answer.judgement == "right":
             return 1
