@@ -104,6 +104,14 @@ class Clue(msgspec.Struct, frozen=True):
     gap: Literal["before", "after"] | None = None  # The line is sound, and one is missing there.
 
 
+class Repair(msgspec.Struct, frozen=True):
+    """A small change that mends a fault. It is for the instructor, and so is in no `Result`."""
+
+    before: str  # the student's expression, or "" if a statement is added
+    after: str
+    change: str  # the same for all who made this slip, whatever their names: "Mult → MatMult"
+
+
 class TracedLine(msgspec.Struct, frozen=True):
     """How often one line ran in the failing call, and the values that it assigned."""
 

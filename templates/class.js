@@ -1,6 +1,7 @@
 const body = document.querySelector("#students tbody");
 const headings = [...document.querySelectorAll("#students th")];
 const folds = [...document.querySelectorAll("details")];
+const links = [...document.links]; // in the order written, which sorting does not change
 const order = new Intl.Collator(undefined, { numeric: true });
 const asWritten = [...body.rows];
 let sorted = null;
@@ -18,8 +19,10 @@ function sort(column, sign) {
 }
 
 // It is kept with this entry of the browser's history, so that Back finds the page as it was left.
-function remember() {
-  history.replaceState({ sorted, open: folds.map((fold) => fold.open), top: scrollY }, "");
+function remember(event) {
+  const followed = event.target.closest?.("a"); // Safari gives no focus to a link that is clicked.
+  const link = links.indexOf(followed ?? document.activeElement);
+  history.replaceState({ sorted, link, open: folds.map((fold) => fold.open), top: scrollY }, "");
 }
 
 headings.forEach((heading, column) => {
@@ -31,11 +34,12 @@ addEventListener("click", remember);
 addEventListener("scrollend", remember);
 
 if (history.state) {
-  const { open, top } = history.state;
+  const { link, open, top } = history.state;
   history.scrollRestoration = "manual";
   if (history.state.sorted) sort(...history.state.sorted);
   folds.forEach((fold, index) => (fold.open = open[index]));
   // Until it is in view, the table has only a guess for a height.
   document.querySelector(".long").style.contentVisibility = "visible";
   scrollTo(0, top);
+  links[link]?.focus({ preventScroll: true });
 }

@@ -20,7 +20,7 @@ from grader.grading.grader import Grader
 from grader.runner.launcher import ONE_THREAD, Launcher
 from grader.submission import own_work
 from tests import warm
-from tests.support import IS_ROOT, ROOT, fits_and_satisfies_axe, save, wait_until
+from tests.support import BROWSER, IS_ROOT, ROOT, fits_and_satisfies_axe, save, wait_until
 
 os.environ.update(ONE_THREAD)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each cold start would compile the package.
@@ -126,17 +126,20 @@ def pytest_unconfigure():
 
 @pytest.fixture(scope="module")
 def browser():
-    """Starts Chromium when first called. Without one, a test is skipped only from there on."""
+    """Starts the browser when first called. Without one, a test is skipped only from there on."""
     with ExitStack() as stack:
 
         @cache
         def started():
-            if not (chromium := shutil.which("chromium")):
-                pytest.skip("needs chromium on the path")
+            if not (program := shutil.which(BROWSER) or shutil.which(f"{BROWSER}-esr")):
+                pytest.skip(f"needs {BROWSER} on the path")
             from playwright.sync_api import sync_playwright
 
-            return stack.enter_context(sync_playwright()).chromium.launch(
-                executable_path=chromium, args=["--disable-background-networking"]
+            playwright = stack.enter_context(sync_playwright())
+            if BROWSER == "firefox":  # This channel drives an unpatched build, by WebDriver BiDi.
+                return playwright.firefox.launch(channel="moz-firefox", executable_path=program)
+            return playwright.chromium.launch(
+                executable_path=program, args=["--disable-background-networking"]
             )
 
         yield started

@@ -18,6 +18,7 @@ ASSIGNMENTS = ["ex1", "ex2", "ex2_reg", "ex3"]
 EXAMPLES = ROOT / "examples/course"
 GRADE = [sys.executable, "-m", "grader"]
 TIMEOUT = 280  # seconds, for one command
+BROWSER = os.environ.get("GRADE_TEST_BROWSER", "chromium")  # or "firefox"
 NOBODY = 65534
 IS_ROOT = sys.platform == "linux" and os.geteuid() == 0
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")

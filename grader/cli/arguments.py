@@ -12,6 +12,7 @@ COMMANDS = {
     "init": "write an assignment's stub, handout and data here",
     "debug": "step through your failing call, or write it as a script",
     "list": "list the assignments",
+    "tour": "grade a made-up class, and show its class page and marking pages",
     "batch": "grade a class, from a folder or the LMS's zip",
     "show": "explain one student's mark in a batch's results",
     "review": "serve the pages on which people mark answers, and comment on code",
@@ -30,6 +31,7 @@ _MODULES = {
     "batch": "instructor",
     "show": "instructor",
     "review": "review",
+    "tour": "tour",
     "import": "importing",
 }
 _REPLACE = "replace marks in the LMS that did not come from these results"
@@ -123,6 +125,11 @@ def _add_positionals(name: str, add: Callable[..., object]) -> None:
     elif name == "import":
         add("notebook", type=Path, help="the master or source notebook, with its solutions")
         add("--name", help="for the assignment (default: the notebook's)")
+    elif name == "tour":
+        add(
+            "folder", nargs="?", type=Path, default=Path("tour"), help="to write in (default: tour)"
+        )
+        add("--port", metavar="N", type=_at_least(0), default=0, help="default: any free one")
     elif name != "list":
         add("assignment")
     if name == "show":

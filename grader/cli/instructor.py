@@ -213,7 +213,7 @@ def _loss(check: CheckResult, secret: HiddenFailure | None) -> Iterator[str]:
     if check.cause and not secret:
         yield f"{opening}, which follows from {check.cause}."
         return
-    yield f"{opening} ({words.STATUS[check.status][1]}). The check: {check.title}"
+    yield f"{opening} ({words.STATUS[words.outcome(check)][1]}). The check: {check.title}"
     if secret:
         kind = "private" if check.private else "hidden"
         lines = [f"On a {kind} case: {secret.message}", *words.evidence(secret.evidence)]

@@ -1,6 +1,7 @@
 """Prints the commands' messages and progress, and checks the paths that they are to write."""
 
 import os
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -8,10 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from grader.errors import GradeError
+from grader.grading.report import direction
 
 
 def _one_line(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
+    line = "".join(character if character.isprintable() else " " for character in text)
+    return direction.for_a_terminal(line) if sys.stdout.isatty() else line
 
 
 def say(text: str = "") -> None:
@@ -32,6 +35,14 @@ def complain(message: str, status: int) -> int:
     """Print a message to stderr, and return `status` for the command to exit with."""
     print(f"grade: {_one_line(message)}", file=sys.stderr)
     return status
+
+
+def open_in_browser(page: Path) -> None:
+    """Open a page from another process, so that nothing a browser prints lands in our output."""
+    opener = "import sys, webbrowser; sys.exit(not webbrowser.open(sys.argv[1]))"
+    command = [sys.executable, "-I", "-c", opener, page.resolve().as_uri()]
+    if subprocess.run(command, stdout=sys.stderr).returncode:
+        complain(f"No browser was found. Open {page} yourself.", 0)
 
 
 def check_output(path: Path | None, *suffixes: str) -> None:

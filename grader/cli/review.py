@@ -51,7 +51,8 @@ def run_review(options: Namespace) -> int:
             say("Other machines can reach this, and nothing is encrypted. An SSH tunnel is safer.")
         say("Every action is saved at once. Press Ctrl-C to stop.")
         hosts = {*server.LOOPBACK, own_name, *map(str.lower, options.allow_host or ())}
-        server.serve(server.application(results, hosts), listener)
+        app = server.application(results, hosts, lambda: marks.read(results).reviewed)
+        server.serve(app, listener)
         say()
         say(f"To put the marks in reports and uploads: {database.fact(connection, 'command')}")
     return 0

@@ -5,15 +5,13 @@ Each imports what it needs, so that the workers' host can start before the slow 
 
 import json
 import os
-import subprocess
-import sys
 import time
 from argparse import Namespace
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from grader.cli.output import Waiting, check_output, complain, say
+from grader.cli.output import Waiting, check_output, complain, open_in_browser, say
 from grader.errors import GradeError
 from grader.files import write, write_new
 from grader.grading.startup import open_grader
@@ -137,7 +135,7 @@ def _once(grader: "Grader", options: Namespace) -> int:
         terminal.advice(result, report, changes=changed, debug=debug)
     if options.open:
         options.open = False  # Once is enough when watching.
-        _open(report)
+        open_in_browser(report)
     return _exit_status(result)
 
 
@@ -171,14 +169,6 @@ def _debug_command(assignment: str, options: Namespace) -> str:
     for name in options.only or ():
         words += ["--only", name]
     return command(*words)
-
-
-def _open(report: Path) -> None:
-    """Open the report from another process, so that nothing a browser prints lands in the JSON."""
-    opener = "import sys, webbrowser; sys.exit(not webbrowser.open(sys.argv[1]))"
-    command = [sys.executable, "-I", "-c", opener, report.resolve().as_uri()]
-    if subprocess.run(command, stdout=sys.stderr).returncode:
-        complain(f"No browser was found. Open {report} yourself.", 0)
 
 
 def _watch(grader: "Grader", options: Namespace) -> int:

@@ -27,6 +27,7 @@ from grader.result import (
     FunctionResult,
     LibraryUse,
     QuestionResult,
+    Repair,
     Result,
 )
 from grader.submission.definition import Definition
@@ -236,6 +237,11 @@ class HiddenFailure(msgspec.Struct, frozen=True):
 
     message: str
     evidence: Evidence = Evidence()
+
+
+def repairs(advice: Advice) -> dict[str, Repair]:
+    """Return the repair that the search found for each failed check, by the check's id."""
+    return {check: said.repair for check, said in advice.explanations.items() if said.repair}
 
 
 def hidden_failures(session: Session, verdicts: Verdicts) -> dict[str, HiddenFailure]:

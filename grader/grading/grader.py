@@ -19,6 +19,7 @@ from grader.grading.assembly import (
     assemble,
     first_failing_call,
     hidden_failures,
+    repairs,
 )
 from grader.grading.feedback.advice import Advice
 from grader.grading.marking.libraries import (
@@ -31,7 +32,7 @@ from grader.grading.marking.public import mark_public
 from grader.grading.marking.secret import mark_hidden, mark_private
 from grader.grading.marking.session import Session
 from grader.grading.releases.identity import noting_older_release
-from grader.result import Result
+from grader.result import Repair, Result
 from grader.runner.launcher import Launcher
 from grader.runner.machine import with_retries
 from grader.submission.files import Submission
@@ -50,6 +51,7 @@ class Examined(NamedTuple):
     result: Result
     failing_call: FailingCall | None
     hidden_failures: dict[str, HiddenFailure]
+    repairs: dict[str, Repair]
     answers: dict[str, Answer]
     session: Session  # closed, but with the files as they were read
 
@@ -170,7 +172,7 @@ class Grader:
             final, for_staff = in_notebook.added_to(final), for_staff | in_notebook.hidden_failures
         if on_marks:
             on_marks(final)
-        return Examined(final, call, for_staff, answers, session)
+        return Examined(final, call, for_staff, repairs(advice), answers, session)
 
 
 def _helper_answers(suite: Suite) -> HelperAnswers:

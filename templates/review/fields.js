@@ -1,6 +1,6 @@
 // The text fields, and how a page is brought up to date without disturbing them.
 const find = (selector) => document.querySelector(selector);
-const FIELD = "textarea, input:not([type=hidden])";
+const FIELD = "textarea, input:not([type=hidden], [type=search])";
 // What was last saved from a field, where the server has since tidied its spaces or its sign.
 const lastSaved = new WeakMap();
 
@@ -31,7 +31,8 @@ function update(node, fresh, sent) {
   if (node.matches(FIELD)) return updateField(node, fresh.defaultValue, sent.has(node));
   for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (name === "open" || value === node.getAttribute(name)) continue;
+    // The marker opens folds, and pictures.js sets styles.
+    if (name === "open" || name === "style" || value === node.getAttribute(name)) continue;
     if (value === null) node.removeAttribute(name);
     else node.setAttribute(name, value);
   }

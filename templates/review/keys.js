@@ -25,6 +25,8 @@ let pauseNotice = ""; // It is empty unless the keys are paused.
 let isGoingBack = false;
 let shownAddress = location.href;
 let autosave;
+let lastFocused;
+let isCommentBegun = false; // Part of what is being typed in the comment has been saved.
 
 class NotSaved extends Error {}
 
@@ -222,7 +224,10 @@ function formData(form, button) {
 // Sends a change to the work on show.
 async function send(form, button) {
   const sent = new Map(fields(form).map((field) => [field, field.value]));
-  const { root } = await request(form.getAttribute("action"), formData(form, button));
+  const data = formData(form, button);
+  if (form.id === "commenting" && isCommentBegun) data.set("continues", "yes");
+  isCommentBegun = form.id === "commenting";
+  const { root } = await request(form.getAttribute("action"), data);
   for (const [field, text] of sent) noteSaved(field, text);
   const others = unsavedFields().filter((field) => !sent.has(field));
   const stored = others.map((field) => field.defaultValue);
@@ -269,6 +274,10 @@ async function goBack() {
 function submit(form, button) {
   // An undo may follow another at once, so it takes the form of the page that is then on show.
   if (button?.id === "undo") return leave(() => load(find("#undo").form.getAttribute("action"), formData(form)));
+  if (form.id === "finding") {
+    const address = `${form.getAttribute("action")}?${formData(form)}`;
+    return leave(() => load(address));
+  }
   if (!("inPlace" in form.dataset)) return leave(() => load(form.getAttribute("action"), formData(form, button)));
   // Text that is typed after this key is saved after it, so that an undo takes them in order.
   const hasEarlierText = unsavedFields().length > 0;
@@ -389,6 +398,10 @@ find("#discard").addEventListener("click", () => {
 addEventListener("input", (event) => {
   if (!pauseNotice) saveSoon();
   else if (event.target.matches(FIELD) && !leaving) hold();
+});
+addEventListener("focusin", ({ target }) => {
+  if (target.id === "comment" && target !== lastFocused) isCommentBegun = false;
+  lastFocused = target;
 });
 addEventListener("focusout", (event) => event.target.matches("[data-saves]") && saveNow());
 addEventListener("popstate", () => {

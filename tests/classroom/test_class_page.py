@@ -1,9 +1,13 @@
 import re
+import textwrap
 
-from grader.classroom.batch.outputs import Summary
+import pytest
+
 from grader.classroom.batch.student_results import StoredCheck, StoredFunction, StoredResult
+from grader.classroom.batch.summary import Summary
+from grader.grading.report import direction
 from tests.classroom.conftest import work
-from tests.support import batch, linux_only, reference, save
+from tests.support import batch, changed, linux_only, reference, save
 
 
 @linux_only
@@ -54,6 +58,84 @@ def test_order_the_histogram_phones_and_going_back(desk, visit):
     assert students() == order and order[0] == "s2"
     assert abs(link.bounding_box()["y"] - place) < 2
 
+    page.locator("#students a").nth(50).focus()
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/report.html")
+    page.go_back()
+    assert page.evaluate("document.activeElement.textContent") == order[50]
+    page.keyboard.press("Tab")
+    assert page.evaluate("document.activeElement.textContent") == order[51]
+
+
+# Six ways to multiply entry by entry, and then two rarer faults.
+ENTRYWISE = [
+    "h = sigmoid(X * theta)\nJ = -np.mean(y * np.log(h) + (1 - y) * np.log(1 - h))\nreturn J, X.T @ (h - y) / len(y)",
+    "z = X * theta\np = sigmoid(z)\nJ = (-y @ np.log(p) - (1 - y) @ np.log(1 - p)) / y.size\nreturn J, X.T.dot(p - y) / y.size",
+    "n = X.shape[0]\npr = sigmoid(theta * X)\nerr = pr - y\nreturn np.sum(-y * np.log(pr) - (1 - y) * np.log(1 - pr)) / n, np.dot(err, X) / n",
+    "h = sigmoid(X * theta)\nJ = 0\nfor i in range(len(y)):\n    J += -y[i] * np.log(h[i]) - (1 - y[i]) * np.log(1 - h[i])\nreturn J / len(y), X.T @ (h - y) / len(y)",
+    "z = np.multiply(X, theta)\nreturn np.mean(np.logaddexp(0, z) - y * z), (sigmoid(z) - y) @ X / len(y)",
+    "J = -np.mean(y * np.log(sigmoid(X * theta)) + (1 - y) * np.log(1 - sigmoid(X * theta)))\nreturn J, X.T @ (sigmoid(X * theta) - y) / len(y)",
+]  # fmt: skip
+RARER = ["return undefined_cost, theta"] * 2 + [ENTRYWISE[0].replace("X * theta", "X @ theta").replace("X.T @", "X @")]  # fmt: skip
+
+
+@linux_only
+def test_one_slip_in_six_styles_is_the_first_lesson(tmp_path, visit):
+    for number, body in enumerate(ENTRYWISE + RARER):
+        code = "def cost_function(theta, X, y):\n" + textwrap.indent(body, "    ")
+        save(tmp_path / "in", {f"s{number}.py": changed("ex2", code)})
+    for _ in ("graded now", "read from the stored results"):
+        batch(tmp_path / "in", tmp_path / "out", cwd=tmp_path)
+        titles = visit(tmp_path / "out/index.html").locator("article h3").all_inner_texts()
+        assert titles[0] == "6 students: X * theta for X @ theta in cost_function"
+        assert [title[0] for title in titles] == ["6", "2", "1"]
+    for file in (tmp_path / "out/students/s0").iterdir():  # The repair is the answer.
+        assert "X @ theta" not in file.read_text("utf-8")
+
+
+def test_with_no_repair_one_kind_of_error_is_one_lesson():
+    messages = [
+        "The shapes do not fit together at ex2.py, line 7: `y` is (5,) and `h` is (5, 2).",
+        "The shapes do not fit together at My work (1).ipynb, cell 3, line 2: `p` is (4, 3).",
+    ]
+    summary = Summary()
+    for student, message in zip("ab", messages, strict=True):
+        check = StoredCheck("cost.J", "cost", "failed", message, None, None, False, "raised")
+        functions = [StoredFunction("cost", 0, None, "")]
+        summary.add(StoredResult(1, "graded", 0, "", "", [], student, checks=[check], functions=functions), {})  # fmt: skip
+    assert [lesson.students for lesson in summary.lessons()] == [["a", "b"]]
+
+
+LEFT_EDGES = """(element, words) => words.map(word => {
+    const texts = document.createTreeWalker(element, NodeFilter.SHOW_TEXT), range = new Range()
+    while (!texts.nextNode().data.includes(word));
+    range.setStart(texts.currentNode, texts.currentNode.data.indexOf(word))
+    range.setEnd(texts.currentNode, range.startOffset + word.length)
+    return range.getBoundingClientRect().left
+})"""
+
+
+@pytest.mark.parametrize("name", ["مريم حسن", "דנה לוי"])
+def test_a_right_to_left_name_does_not_turn_a_change_around(desk, visit, name):
+    desk.batch({f"{name}.py": work(100)})
+    desk.batch(overrides=f"student,score,comment\n{name},-20,{name}")
+    page = visit(desk.out / "index.html", [(1100, "light")])
+    before, after = page.locator("#changes + details li").evaluate(LEFT_EDGES, ["100", "80"])
+    assert before < after
+    assert direction.for_a_terminal(f"{name}: 100 → 80") == f"{name}\u200e: 100 → 80"
+
+
+def test_a_late_report_says_when_the_work_came_and_was_due(desk, visit):
+    desk.batch(
+        {"ann.py": work(100)},
+        late_policy="due = 2026-03-31 23:59\npercent per day = 10\ntime zone = Europe/London",
+        extensions="student,due,submitted\nann,,2026-04-02 08:15 UTC",
+    )
+    shown = visit(desk.out / "students/ann/report.html").inner_text("main")
+    assert "2 days late" in shown
+    assert "Handed in on Thursday 2 April 2026, 09:15 (Europe/London, UTC+01:00)." in shown
+    assert "Due on Tuesday 31 March 2026, 23:59 (Europe/London, UTC+01:00)." in shown
+
 
 def test_losses_are_one_lesson_only_where_they_are_one_fault():
     losses = {
@@ -67,9 +149,10 @@ def test_losses_are_one_lesson_only_where_they_are_one_fault():
     for student, (reason, message) in losses.items():
         check = StoredCheck("cost.value", "cost", "failed", message, None, None, False, reason)
         functions = [StoredFunction("cost", 0, None, "")]
-        summary.add(
-            StoredResult(1, "graded", 0, "", "", [], student, checks=[check], functions=functions)
+        result = StoredResult(
+            1, "graded", 0, "", "", [], student, checks=[check], functions=functions
         )
+        summary.add(result, {})
     groups = {"".join(lesson.students) for lesson in summary.lessons()}
     assert groups == {"ab", "ce", "d"}
 

@@ -258,3 +258,19 @@ def test_clusters_are_those_that_scipy_finds(links):
     graph = sparse.coo_array((np.ones(links), (first, second)), (80, 80))
     labels = np.unique(_clusters(80, first, second), return_inverse=True)[1]
     assert np.array_equal(labels, connected_components(graph, directed=False)[1])
+
+
+def test_the_page_has_names_and_links_to_the_class_and_the_reports(tmp_path, visit):
+    files = {"oneann_101_1_ex2.py": OWN, "twobo_102_2_ex2.py": OWN}
+    files |= {f"other_{n}_{n}_ex2.py": reference("ex2") for n in range(103, 108)}
+    book = 'Student,ID,ex2 (5)\nPoints Possible,,10\n"One, Ann",101,\n"Two, Bo",102,\n'
+    book += "".join(f"Other,{n},\n" for n in range(103, 108))
+    save(tmp_path, {"book.csv": book})
+    batch(save(tmp_path / "in", files), "out", "--gradebook", "book.csv", cwd=tmp_path)
+    page = visit(tmp_path / "out/similar.html")
+    assert page.inner_text("#group-1 h2") == "One, Ann (101) and Two, Bo (102)"
+    page.locator("#group-1 .pair a", has_text="Two, Bo").first.click()
+    page.wait_for_url("**/students/102/report.html")
+    page.go_back()
+    page.get_by_role("link", name="Back to the class").click()
+    page.wait_for_url("**/index.html")

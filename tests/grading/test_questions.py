@@ -308,3 +308,29 @@ def test_a_slip_in_a_question_says_what_to_write(name, options, advice):
     ex.question("first", "Why?", points=1)
     with pytest.raises(AuthorError, match=advice):
         ex.question(name, "Why?", **{"points": 10} | options)
+
+
+@pytest.mark.parametrize(
+    ("output", "advice"),
+    [
+        ({"application/vnd.plotly.v1+json": {"data": []}}, "camera button"),
+        ({"text/html": "<div class='plotly-graph-div'></div>"}, "camera button"),
+        ({"text/html": "<div class='vega-embed'></div>", "text/plain": "alt.Chart(...)"}, "Save as PNG"),
+        ({"application/vnd.vegalite.v5+json": {}}, "Save as PNG"),
+    ],
+)  # fmt: skip
+def test_an_interactive_plot_is_told_how_to_become_a_picture(output, advice):
+    saved = json.loads(starter.files(RATES, notebook=True)["rates.ipynb"])
+    cell = next(cell for cell in saved["cells"] if cell["id"] == "answer-curves")
+    cell["source"] += "figure.show()"
+    cell["outputs"] = [{"output_type": "display_data", "data": output, "metadata": {}}]
+
+    def question(files):
+        finder, submission = Finder(RATES), from_memory("It", files)
+        return finder.results(submission, finder.answers(submission))[0]
+
+    files = {"rates.ipynb": json.dumps(saved).encode()}
+    told = question(files)
+    assert not told.answered
+    assert "interactive" in told.message and advice in told.message and "curves.png" in told.message
+    assert question(files | {"curves.png": b"a picture"}).answered

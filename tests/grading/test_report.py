@@ -8,7 +8,7 @@ from grader import Plot
 from grader.checks import course
 from grader.grading.report import handout, html
 from grader.result import Figure
-from tests.support import ASSIGNMENTS, ROOT, changed, linux_only, reference, run, save
+from tests.support import ASSIGNMENTS, EXAMPLES, ROOT, changed, linux_only, reference, run, save
 
 PLOTS = {"ex1": 3, "ex2": 1, "ex2_reg": 3, "ex3": 2}
 EVERY_LOOK = [(width, scheme) for width in (1100, 375) for scheme in ("light", "dark")]
@@ -180,3 +180,75 @@ def test_blocked_is_explained_wherever_it_stands(grade):
     checks = tuple(replace(check, status="blocked") for check in result.checks)
     page = html.report(replace(result, checks=checks))
     assert page.count("</span> blocked</span>") == page.count("once another function works") > 3
+
+
+def test_a_wrong_value_an_error_and_an_endless_loop_each_have_a_word_and_a_look(
+    grade, visit, tmp_path
+):
+    faults = """
+        def sigmoid(z):
+            return 1 / (1 + np.exp(z))
+        def cost_function(theta, X, y):
+            while True: pass
+        def predict(theta, X):
+            return 1 / 0
+    """
+    page = visit(page_of(grade("ex2", changed("ex2", faults), seconds=0.5), tmp_path), EVERY_LOOK)
+    for where in ("main > table >> nth=0 >> .status", "article .status"):
+        statuses = page.locator(where)
+        assert statuses.all_inner_texts() == ["✗ failed", "∞ out of time", "↯ raised an error"]
+        assert (
+            len(set(statuses.evaluate_all("all => all.map(s => getComputedStyle(s).color)"))) == 3
+        )
+    borders = "all => all.map(card => getComputedStyle(card).borderLeftStyle)"
+    assert len(set(page.locator("article").evaluate_all(borders))) == 3
+
+
+@pytest.mark.parametrize(("helper", "cards"), [("return 1.0 + np.sum(X @ theta - y)", 2), ("while True: pass", 1)])  # fmt: skip
+def test_an_endless_loop_behind_another_fault_has_a_card(grade, helper, cards):
+    faults = f"""
+        def compute_cost(X, y, theta):
+            {helper}
+        def gradient_descent(X, y, theta, alpha, num_iters):
+            while num_iters:
+                cost = compute_cost(X, y, theta)
+    """
+    only = ["compute_cost", "gradient_descent"]
+    result = grade("ex1", changed("ex1", faults), only=only, seconds=0.5)
+    if cards == 2:
+        assert result.complaints()[-1].status == "timeout"
+    assert [check.function for check in result.complaints()] == only[:cards]
+
+
+def test_on_a_phone_a_table_scrolls_and_keeps_its_rows_whole(example, visit, tmp_path):
+    result = example("frames")('transform("median")', 'transform("max")')
+    page = on_a_phone(visit(page_of(result, tmp_path), [(360, "dark")]))
+    tables = page.locator(".values pre", has_text="species")
+    lines = "pre => (pre.clientHeight - 19.2) / parseFloat(getComputedStyle(pre).lineHeight)"
+    assert tables.count() >= 2 and page.locator(".rows mark").count() >= 2
+    for table in tables.all():
+        assert round(table.evaluate(lines)) == len(table.inner_text().splitlines())
+    page.set_viewport_size({"width": 240, "height": 640})
+    assert tables.first.evaluate("pre => pre.parentNode.scrollWidth > pre.parentNode.clientWidth")
+
+
+BARS = """all => all.filter(one => one.textContent == "‖").map(bar => Math.round(bar.getBoundingClientRect().height))"""
+IS_ON_ONE_LINE = """all => all.map(equation => {
+    const boxes = [...equation.querySelectorAll("math")].map(math => math.getBoundingClientRect())
+    return boxes.every((box, index) => index == 0 || box.left >= boxes[index - 1].right - 1)
+})"""
+
+
+@pytest.mark.parametrize(
+    ("folder", "name", "bars", "equations"),
+    [("questions", "rates", 2, 2), ("network", "backprop", 2, 1), ("course", "optimisers", 0, 5)],
+)
+def test_a_handout_has_even_norm_bars_and_breaks_between_equations(
+    visit, tmp_path, folder, name, bars, equations
+):
+    assignment = course.load(name, EXAMPLES.parent / folder)
+    save(tmp_path, {"handout.html": handout.page(assignment)})
+    page = on_a_phone(visit(tmp_path / "handout.html", [(360, "light")]))
+    heights = page.locator("mo").evaluate_all(BARS)
+    assert len(heights) == bars and len(set(heights)) <= 1
+    assert page.locator(".equation").evaluate_all(IS_ON_ONE_LINE) == [True] * equations

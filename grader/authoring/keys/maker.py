@@ -39,7 +39,7 @@ from grader.grading.feedback.recognition import symptoms_of
 from grader.grading.marking.checking import run_check
 from grader.grading.marking.screening import constant_in_reference
 from grader.grading.marking.verdict import CheckVerdict
-from grader.grading.report.handout import mathml
+from grader.grading.report.formulas import mathml
 from grader.grading.wording import in_words
 from grader.runner import machine
 from grader.runner.launcher import Launcher

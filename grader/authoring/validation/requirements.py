@@ -250,7 +250,7 @@ def _handout_is_true(validation: Validation) -> Iterator[str]:
     assignment = validation.assignment
     if assignment.notebook_tasks and not assignment.handout.is_file():
         return  # The notebook is its own handout.
-    handout.page(assignment)
+    handout.page(assignment, is_strict=True)
     yield from failing_examples(assignment, validation.solutions.reference)
 
 

@@ -199,6 +199,7 @@ def _graded(
         confinement=confinement,
         findings=html.findings(result),
         hidden=examined.hidden_failures,
+        repairs=examined.repairs,
         material=_marking_material(assignment, examined, compares=compares),
     )
 

@@ -6,6 +6,7 @@ The tables, the class page, a push and `grade show` all take their marks from he
 import difflib
 from datetime import datetime
 from pathlib import Path
+from urllib.parse import quote
 
 import msgspec
 
@@ -71,6 +72,11 @@ class StudentMark(msgspec.Struct, kw_only=True, omit_defaults=True):
     def all_names(self) -> list[str]:
         """Every id, email and name by which an instructor may refer to this student."""
         return list(filter(None, (self.id, self.name, *self.aliases)))
+
+    @property
+    def report_link(self) -> str:
+        """The link to their report from a page in the results folder, or "" if they have none."""
+        return f"students/{quote(self.folder)}/report.html" if self.report else ""
 
     @property
     def handed_in(self) -> bool:

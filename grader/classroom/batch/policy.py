@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from grader.classroom.batch import instructions
 from grader.classroom.batch.class_list import ClassList
-from grader.classroom.batch.deadlines import Deadlines
+from grader.classroom.batch.deadlines import Deadlines, Timing
 from grader.classroom.batch.instructions import Override, StudentRows
 from grader.classroom.batch.student_results import Adjustment, adjusted
 from grader.classroom.doubt import Doubt, Notify
 from grader.classroom.lms.cells import label
+from grader.classroom.lms.dates import spelled_out
 from grader.classroom.lms.student import Student
 from grader.classroom.review.scoring import Review
 from grader.errors import GradeError
@@ -95,7 +96,7 @@ class Policy:
         final = adjusted(raw, steps)
         if final is not None and self.deadlines.is_deducted_by_lms(student):
             reason = f"Late: {self.deadlines.lms} takes its own deduction from this mark"
-            steps.append(Adjustment(reason, final))
+            steps.append(Adjustment(reason, final, _times(self.deadlines.timings[student.id])))
         return Decision(steps, concern, is_zero)
 
     def still_open(self, student: Student, doubts: Iterable[Doubt]) -> list[Doubt]:
@@ -151,7 +152,7 @@ class Policy:
             days = "1 day" if timing.days == 1 else f"{timing.days} days"
             reason = f"{days} late: {points(percent)}% of full marks off"
             left = 0 if percent == 100 else max(0, mark - self.out_of * percent / 100)
-            steps.append(Adjustment(reason, round(left, 2)))
+            steps.append(Adjustment(reason, round(left, 2), _times(timing)))
         return steps
 
     def _gets_zero(self, student: Student) -> bool:
@@ -201,6 +202,19 @@ def _from_markers(review: Review, raw: float, bonus: float) -> tuple[list[Adjust
         reason = f"Answers, marked by a person: {points(earned)} of {points(most)}"
         steps.append(Adjustment(reason, round(mark + earned, 6)))
     return steps, bonus
+
+
+def _times(timing: Timing) -> str:
+    """Say when late work was handed in and when it was due, as far as those are known."""
+    sentences = []
+    if timing.submitted:
+        came = timing.submitted
+        if came.tzinfo and timing.due and timing.due.tzinfo:  # so that the two can be compared
+            came = came.astimezone(timing.due.tzinfo)
+        sentences.append(f"Handed in on {spelled_out(came)}.")
+    if timing.due:
+        sentences.append(f"Due on {spelled_out(timing.due)}.")
+    return " ".join(sentences)
 
 
 def _set_by(override: Override) -> Adjustment:

@@ -19,11 +19,11 @@ from grader.classroom.batch.instructions import BatchOptions
 from grader.classroom.batch.keys import KeyChooser, require_a_private_key
 from grader.classroom.batch.machines import Machines
 from grader.classroom.batch.marks import Change, Marks
-from grader.classroom.batch.outputs import Summary
 from grader.classroom.batch.policy import Policy
 from grader.classroom.batch.similar import Comparison
 from grader.classroom.batch.store import ResultsFolder
 from grader.classroom.batch.student_results import folders_in
+from grader.classroom.batch.summary import Summary
 from grader.classroom.batch.tally import Tally
 from grader.classroom.batch.upload import Upload
 from grader.classroom.canvas import journal
@@ -227,7 +227,7 @@ class Batch:
             return []
         profiles = tally.intake.profiles()
         self.comparison.compare((teams[who], profile) for who, profile in profiles if who in teams)
-        write(page, self.comparison.page(), private=True)
+        write(page, self.comparison.page(self.marks), private=True)
         table = self._folder.write_table("similar.csv", self.comparison.table(), self._notify)
         return [table, page]
 

@@ -10,6 +10,7 @@ import msgspec
 from grader.authoring.solutions import load_solutions, solutions_folder
 from grader.checks import course
 from grader.checks.assignment import Assignment
+from grader.classroom.batch.marks import Marks
 from grader.classroom.doubt import Notice, Notify
 from grader.classroom.lms import archive, download
 from grader.classroom.lms.cells import not_a_formula
@@ -63,7 +64,7 @@ class Comparison:
         modules = course.stub_of(assignment) or {assignment.stub.name: ""}
         stub = {path: text.encode() for path, text in modules.items()}
         entries = [
-            ComparedWork(student.id, student.group or student.name, packed, student.group)
+            ComparedWork(student.id, student.group or student.listed_name, packed, student.group)
             for student, packed in students
         ]
         self.found = matches(entries, others, self.profile(stub))
@@ -105,11 +106,12 @@ class Comparison:
             )
         return buffer.getvalue().encode()
 
-    def page(self) -> str:
-        """Return similar.html, which shows similar work side by side."""
+    def page(self, marks: Marks) -> str:
+        """Return similar.html, which shows similar work side by side, with links to the reports."""
         return html.render(
             "similar.html",
             assignment=self._assignment,
+            students=marks.students,
             count=self._count,
             summary=self.summary(),
             found=len(self.groups),

@@ -1,7 +1,7 @@
 """Defines one student's result in a batch, and reads and writes the three files that hold it.
 
-The student may see students/ID/report.html and result.json. What is known of their hidden cases and
-the figures of private checks are kept apart, in private/students/ID.json.
+The student may see students/ID/report.html and result.json. Their hidden cases, the figures of
+private checks and the repairs of their faults are kept apart, in private/students/ID.json.
 """
 
 import hashlib
@@ -20,7 +20,7 @@ from grader.errors import GradeError
 from grader.files import digest, is_a_device, replacing, write
 from grader.grading.assembly import HiddenFailure
 from grader.grading.report import html
-from grader.result import SCHEMA, CheckResult, Circumstance, LibraryUse, Measurement, Result
+from grader.result import SCHEMA, CheckResult, Circumstance, LibraryUse, Measurement, Repair, Result
 
 _PRIVATE_VERSION = 1
 _IN_REPORT_HEADING = (
@@ -37,11 +37,12 @@ _UNREADABLE = (OSError, msgspec.DecodeError)
 Status = Literal["graded", "unreadable", "grader_error", "missing", "excused"]
 
 
-class Adjustment(msgspec.Struct, frozen=True):
+class Adjustment(msgspec.Struct, frozen=True, omit_defaults=True):
     """One step from a raw mark to a final one: its reason in words, and the mark after it."""
 
     reason: str
     score: float  # once it has been made
+    detail: str = ""  # for the report, such as when late work came and was due
 
 
 def adjusted(raw: float | None, adjustments: list[Adjustment]) -> float | None:
@@ -68,6 +69,7 @@ class GradedWork(NamedTuple):
     confinement: str = ""
     findings: str = ""  # the part of the report that no adjustment changes
     hidden: dict[str, HiddenFailure] | None = None
+    repairs: dict[str, Repair] | None = None
     material: MarkingMaterial | None = None
 
     @property
@@ -175,6 +177,7 @@ class PrivateResult(msgspec.Struct):
     findings: str
     hidden: dict[str, HiddenFailure]
     measured: dict[str, Measurement] = {}  # by private check
+    repairs: dict[str, Repair] = {}  # by check
 
 
 class StudentFiles:
@@ -249,6 +252,13 @@ class StudentFiles:
             found |= private.measured
         return found
 
+    def repairs(self, result: StoredResult) -> dict[str, Repair]:
+        """Return the repair that the search found for each failed check, by the check's id."""
+        if all(check.status == "passed" for check in result.checks):
+            return {}
+        private = self.private(result.fingerprint)
+        return private.repairs if private else {}
+
     def remove_if_absent(self) -> None:
         """Delete the student's result files if they only record that nothing was handed in."""
         if (result := self.read_result()) and not result.fingerprint:
@@ -274,8 +284,9 @@ class StudentFiles:
                     withheld[check.id], shown["measured"] = check.measured, None
         fields.update(status=graded.status, problem=graded.problem, confinement=graded.confinement)
         fields.update(label._asdict())
+        hidden, repairs = graded.hidden or {}, graded.repairs or {}
         private = PrivateResult(
-            _PRIVATE_VERSION, label.fingerprint, graded.findings, graded.hidden or {}, withheld
+            _PRIVATE_VERSION, label.fingerprint, graded.findings, hidden, withheld, repairs
         )
         return self._write(fields, private, adjustments, review)
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from grader.checks.assignment import Assignment
 from grader.classroom.batch.class_list import ClassList
+from grader.classroom.batch.concerns import concerns
 from grader.classroom.batch.doubts import DoubtFinder
 from grader.classroom.batch.machines import Work
 from grader.classroom.batch.marks import Marks, StudentMark, mark_from
-from grader.classroom.batch.outputs import Summary, concerns
 from grader.classroom.batch.policy import Decision, Policy
 from grader.classroom.batch.student_results import GradedWork, ResultLabel, Status, StoredResult
+from grader.classroom.batch.summary import Summary
 from grader.classroom.doubt import Doubt, Notice, Notify
 from grader.classroom.lms import archive
 from grader.classroom.lms.dates import spelled_out
@@ -192,7 +193,7 @@ class Tally:
             marking_doubts = [self.key_doubt, *marking_doubts]
         mark.doubts = self.doubt_finder.doubts(student, result, mark, marking_doubts)
         self.marks.students[student.id] = mark
-        self.summary.add(result)
+        self.summary.add(result, self.class_list.files(student).repairs(result))
         self.advance()
 
     def _note_times(self, student: Student, mark: StudentMark) -> None:

@@ -65,6 +65,24 @@ def edit_mark(markable: Markable, mark: Mark, content: Content, form: Form) -> t
     raise Refused("That is not something that can be done to a mark.")
 
 
+def merge_drafts(mark_store: MarkStore, markable: str, key: str) -> None:
+    """Merge the last two actions on a mark, if they are one marker's drafts of one comment.
+
+    A comment is saved at every pause in the typing, and one undo should take back all of it.
+    """
+    actions = mark_store.actions_on(markable, key)[:2]
+    if len(actions) < 2 or not all(map(_is_a_comment, actions)):
+        return
+    latest, earlier = actions
+    is_erased = latest.after == earlier.before  # An undo should then bring the words back.
+    if (
+        latest.marker == earlier.marker
+        and latest.id == mark_store.latest_action()
+        and not is_erased
+    ):
+        mark_store.merge_into_latest(earlier)
+
+
 def reapplied(markable: Markable, old: Mark, current: Mark, content: Content) -> Mark:
     """Return the earlier mark `old`, updated for the present rubric, to replace `current`.
 
@@ -144,6 +162,14 @@ def refuse_if_busy_elsewhere(mark_store: MarkStore, marker: str, seen: int) -> N
     """
     if any(action.marker == marker for action in mark_store.actions_since(seen)):
         raise Stale("Your last action was in another tab, so nothing was undone. See the History.")
+
+
+def _is_a_comment(action: Action) -> bool:
+    """Say whether an action changed a mark's comment, and has not been undone."""
+    before, after = (
+        msgspec.json.decode(value or "{}", type=Mark) for value in (action.before, action.after)
+    )
+    return before.comment != after.comment and not (action.is_undone or action.undoes)
 
 
 def _stale(action: Action, marker: str, what: str) -> Stale:

@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from grader.classroom.lms import archive
+from grader.classroom.lms.cells import name_and_id
 from grader.classroom.lms.student import Student
 from grader.classroom.review import rubrics
 from grader.classroom.review.database import EDITION, writing
@@ -93,7 +94,9 @@ class Intake:
         file_names: set[str] = set()
         for code in material.functions.values():
             file_names.update(place.file for place in code.listing)
-        aliases = msgspec.json.encode([*student.aliases, student.group, *sorted(file_names)])
+        aliases = msgspec.json.encode(
+            [*student.aliases, student.listed_name, student.group, *sorted(file_names)]
+        )
         originals = self._originals.copy(student) if material.answers or material.functions else []
         may_lie_elsewhere = any(
             answer.is_blank or answer.is_stray or answer.unread
@@ -101,7 +104,8 @@ class Intake:
         )
         skipped = _skipped_files(student, originals) if may_lie_elsewhere else []
         with writing(self._connection):
-            row = student.id, str(student), aliases.decode(), fingerprint, material.features
+            name = name_and_id(student.listed_name, student.id)
+            row = student.id, name, aliases.decode(), fingerprint, material.features
             self._run("REPLACE INTO students VALUES (?, ?, ?, ?, 1, ?)", row)
             same_files = _are_the_same_files(self._originals.of_student(student.id), originals)
             self._originals.assign(student.id, originals)
@@ -167,6 +171,7 @@ class Intake:
             answer.leftover,
             answer.garbled,
             answer.identity(),
+            has_interactive_plot=bool(answer.interactive_plot),
         )
         work = self._marked_before_rewording(student, question, content) if same_files else None
         if work is None:
@@ -190,6 +195,7 @@ class Intake:
         if versions[0].work != last or not (isinstance(old, StoredAnswer) and old.identity):
             return None
         old = replace(old, leftover=new.leftover, is_stray=new.is_stray, identity=new.identity)
+        old = replace(old, has_interactive_plot=new.has_interactive_plot)  # Older ones lack it.
         return last if old == new else None
 
     def _answer_keys(

@@ -122,6 +122,13 @@ class MarkStore:
         if after != self._value(markable, key):
             self._record(marker, markable, key, after, description)
 
+    def merge_into_latest(self, earlier: Action) -> None:
+        """Make one action of `earlier` and the latest, so that one undo takes back both."""
+        self._run(
+            "UPDATE actions SET before = ? WHERE id = ?", (earlier.before, self.latest_action())
+        )
+        self._run("DELETE FROM actions WHERE id = ?", (earlier.id,))
+
     def undo(self, marker: str, action_id: int | None = None) -> Action:
         """Undo an action, by default this marker's latest, and return that action."""
         if action_id is None:

@@ -4,10 +4,13 @@ import sqlite3
 from collections import Counter
 from dataclasses import dataclass, replace
 
+import msgspec
+
 from grader.classroom.review import database
 from grader.classroom.review.mark_store import MarkStore
 from grader.classroom.review.markers import Reservations
 from grader.classroom.review.records import Mark, Markable, StudentWork
+from grader.classroom.review.rubrics import score_of
 from grader.classroom.review.work_store import WorkStore, mark_of
 
 
@@ -17,6 +20,16 @@ class WorkGroup:
 
     key: str
     members: list[StudentWork]
+
+
+@dataclass(frozen=True)
+class Removal:
+    """What removing a rubric item would do, in numbers of students."""
+
+    item_id: int
+    have_it: int
+    changed: int
+    unmarked: int  # They have no other item, and would go back in the queue.
 
 
 @dataclass(frozen=True)
@@ -68,6 +81,16 @@ class Queue:
         """
         return self._snapshot.by_key.get(key, [])
 
+    def on_show(self, key: str, own_key: str) -> StudentWork:
+        """Return the member of a group to show: the one with `own_key`, or else the first.
+
+        Somebody who is marked apart does not stand for the group.
+        """
+        members = self.members(key)
+        chosen = [work for work in members if work.own_key == own_key]
+        following = [work for work in members if self.key_for(work) == key]
+        return (chosen or following or members)[0]
+
     def key_for(self, work: StudentWork) -> str:
         """Return the id under which the marker's mark for this student's work is stored.
 
@@ -78,10 +101,6 @@ class Queue:
 
     def is_marked(self, work: StudentWork) -> bool:
         return self._counts_as_marked(mark_of(work, self.marks))
-
-    def groups_left(self) -> int:
-        """Count the groups in which somebody is still unmarked."""
-        return sum(not all(map(self.is_marked, group.members)) for group in self.groups)
 
     def progress(self) -> tuple[int, int]:
         """Return how many of the queued students are marked, and how many there are in all."""
@@ -97,6 +116,18 @@ class Queue:
                 for item_id in mark.items:
                     uses[item_id] += count
         return uses
+
+    def effect_of_removing(self, item_id: int) -> Removal:
+        """Count the students whose marks would change if this item left the rubric."""
+        rubric = tuple(item for item in self.markable.rubric if item.id != item_id)
+        without = msgspec.structs.replace(self.markable, rubric=rubric)
+        changed = unmarked = 0
+        for mark, count in self._snapshot.counts.items():
+            before, after = score_of(self.markable, mark), score_of(without, mark)
+            if before != after:
+                changed += count
+                unmarked += count if after is None else 0
+        return Removal(item_id, self.item_uses()[item_id], changed, unmarked)
 
     def open_elsewhere(self) -> dict[str, list[str]]:
         """Return who is marking what in other browser tabs, as {group's key: markers' names}.

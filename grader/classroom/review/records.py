@@ -114,6 +114,7 @@ class StoredAnswer(msgspec.Struct, frozen=True, tag="answer"):
     leftover: str = ""
     garbled: tuple[str, ...] = ()
     identity: str = ""  # Format 1 has none.
+    has_interactive_plot: bool = False
 
     @property
     def is_blank(self) -> bool:

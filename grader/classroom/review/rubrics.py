@@ -39,6 +39,25 @@ def chosen_items(question: Markable, mark: Mark) -> list[RubricItem]:
     return [item for item in question.rubric if item.id in mark.items]
 
 
+def misfit(question: Markable) -> str:
+    """Say how a rubric's total differs from what the question is worth, or return "".
+
+    An author may offer more items than one answer needs, so their own total is accepted too.
+    """
+    if question.starts_from_full:
+        return ""
+    total, worth = _most_from(question.rubric), question.points
+    authors = _most_from(question.declared.rubric) if question.declared else worth
+    if math.isclose(total, worth) or worth < total <= authors + 1e-6:
+        return ""
+    said = (
+        f"The rubric's items add up to {points(total)}, and the question is worth {points(worth)}."
+    )
+    if total < worth:
+        return f"{said} Nobody can earn full marks from them."
+    return f"{said} No answer gets more than {points(worth)}."
+
+
 def kept(question: Markable, mark: Mark) -> Mark:
     """Return `mark` adjusted so that the answer keeps its score after a change of rubric.
 
@@ -175,6 +194,10 @@ def follow_the_author(mark_store: MarkStore, old: Markable, new: Markable) -> No
         mark_store.put_markable(replace(stored, revised=wanted))
 
 
+def _most_from(rubric: tuple[RubricItem, ...]) -> float:
+    return sum(max(item.points, 0) for item in rubric)
+
+
 def _points_from_items(question: Markable, mark: Mark) -> float:
     items = chosen_items(question, mark)
     total = sum(item.points for item in items)
@@ -220,8 +243,7 @@ def _declared_in_format_1(question: Markable, mark_store: MarkStore) -> MarkSche
     rubric's total is returned as the points.
     """
     current = mark_store.with_current_rubric(question)
-    most = sum(max(item.points, 0) for item in question.rubric)
-    most_now = sum(max(item.points, 0) for item in current.rubric)
+    most, most_now = _most_from(question.rubric), _most_from(current.rubric)
     if not question.starts_from_full and 0 < max(most, most_now) < question.points - 1e-6:
         return replace(question.mark_scheme, points=most)
     return question.mark_scheme

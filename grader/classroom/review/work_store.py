@@ -2,6 +2,7 @@
 
 import hashlib
 import sqlite3
+import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from grader.classroom.lms.archive import MAX_MB_EACH, Entry
+from grader.classroom.lms.cells import words
 from grader.classroom.lms.student import Student
 from grader.classroom.review import database
 from grader.classroom.review.records import Content, Mark, StudentWork
@@ -80,6 +82,29 @@ class WorkStore:
                 students.append(student)
         return list(dict.fromkeys(students))
 
+    def owner_of(self, own_key: str) -> str | None:
+        """Return the id of the student whose current work has this key, or None."""
+        query = """SELECT student FROM parts JOIN students ON students.id = student
+            WHERE own = ? AND is_current AND is_present"""
+        row = self._run(query, (own_key,)).fetchone()
+        return str(row[0]) if row else None
+
+    def search(self, typed: str) -> list[str]:
+        """Return the ids of the students whose names, ids or emails hold every word of `typed`.
+
+        Letter case and accents do not matter. If `typed` is one student's whole id, only that
+        student is returned.
+        """
+        wanted, found = words(_without_accents(typed)), []
+        query = "SELECT id, name, aliases FROM students WHERE is_present ORDER BY name"
+        for student, name, aliases in self._run(query):
+            if student == typed.strip():
+                return [student]
+            known = " ".join(words(_without_accents(f"{student} {name} {aliases}")))
+            if wanted and all(word in known for word in wanted):
+                found.append(student)
+        return found
+
     def names_of(self, student: str) -> StudentNames:
         query = "SELECT name, aliases FROM students WHERE id = ?"
         name, aliases = self._run(query, (student,)).fetchone()
@@ -94,6 +119,11 @@ class WorkStore:
     def _select(self, condition: str, *values: str) -> list[tuple[StudentWork, Content]]:
         rows = self._run(f"SELECT {_WORK_COLUMNS}, body FROM parts WHERE {condition}", values)
         return [(StudentWork(*row[:-1]), _contents.decode(row[-1])) for row in rows]
+
+
+def _without_accents(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text)
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def mark_of(work: StudentWork, marks: Mapping[str, Mark]) -> Mark | None:

@@ -28,6 +28,7 @@ IMAGE_LINK = re.compile(
     r"|<img\s[^<>]{0,200}?src=[\"']([^\"'<>]+)[\"'][^<>]*>"
 )
 _EMBEDDED = re.compile(r"data:(image/[a-z+]+);base64,([A-Za-z0-9+/=]+)")
+_INTERACTIVE = re.compile("plotly|vega|bokeh")  # Altair draws with Vega.
 _NOT_SHOWN = "(An HTML or interactive output, which is not shown.)"
 
 
@@ -48,6 +49,7 @@ class DocumentCell(NamedTuple):
     pictures: tuple[Picture, ...] = ()
     printed: str = ""
     unshown: str = ""  # a digest of any outputs or attachments that cannot be shown
+    interactive_plot: str = ""  # the library that drew an output which is no picture
     file: str = ""
     is_unicode: bool = True  # or else its file's encoding is only a guess
 
@@ -109,7 +111,7 @@ def _markdown_cell(saved: NotebookCell) -> DocumentCell:
 
 
 def _code_cell(saved: NotebookCell) -> DocumentCell:
-    pictures, printed, unshown = [], [], []
+    pictures, printed, unshown, interactive = [], [], [], ""
     for saved_output in saved.outputs:
         try:
             output = msgspec.convert(saved_output, _Output)
@@ -122,13 +124,21 @@ def _code_cell(saved: NotebookCell) -> DocumentCell:
         printed.append(_output_text(output))
         if output.data.keys() - {"text/plain"}:
             unshown.append(output.data)
+            interactive = interactive or _plotting_library(output.data)
     return DocumentCell(
         without_arguments(tidied(saved.source)),
         is_code=True,
         pictures=tuple(pictures),
         printed="\n".join(filter(None, printed)),
         unshown=_digest_of(unshown),
+        interactive_plot=interactive,
     )
+
+
+def _plotting_library(data: dict[str, Any]) -> str:
+    """Return "plotly", "vega" or "bokeh" if an output is an interactive plot, or else ""."""
+    found = _INTERACTIVE.search(" ".join([*data, _joined(data.get("text/html"))]).lower())
+    return found[0] if found else ""
 
 
 def _digest_of(saved: list[Any]) -> str:

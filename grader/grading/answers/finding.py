@@ -33,6 +33,11 @@ MOST_CHARACTERS = 50_000
 _MOST_LINKS = 100
 _LONGEST_POINTER = 100  # characters. So short an answer may only say "see the attachment".
 _MARKDOWN = (".md", ".markdown")
+_SAVING = {
+    "plotly": "Point at the plot, and press the camera button to download it.",
+    "vega": 'Press the ⋯ button beside the chart, and choose "Save as PNG".',
+    "bokeh": "Press the Save button in the plot's toolbar.",
+}
 _CODE_FILE = re.compile(r"(?i)\w\.(py|ipynb)\b")
 
 
@@ -47,6 +52,7 @@ class Answer(msgspec.Struct, frozen=True):
     rest: str = ""  # the student's text that lies in no answer
     leftover: str = ""  # unaccounted lines that may be the answer, such as comments in code
     garbled: tuple[str, ...] = ()  # the files that it came from whose encoding is not known
+    interactive_plot: str = ""  # the library that drew it, if there is no picture to show instead
 
     @property
     def is_blank(self) -> bool:
@@ -118,7 +124,9 @@ class Finder:
                     f"{path} is not saved as UTF-8, so some of its letters may be misread. Save "
                     "it again with the encoding UTF-8, and check its text."
                 )
-            if answer.is_stray or not _is_answered(question, answer):
+            if question.is_plot and answer.interactive_plot:
+                advice.append(_how_to_save(name, answer.interactive_plot))
+            elif answer.is_stray or not _is_answered(question, answer):
                 advice.append(self._how_to_answer(question, submission))
             results.append(QuestionResult(name, question.points, not advice, " ".join(advice)))
         return tuple(results)
@@ -185,6 +193,15 @@ class Finder:
         return f"Write it under {label} in {self._assignment.answers_file}, and hand that in too."
 
 
+def _how_to_save(question: str, library: str) -> str:
+    """Tell a student how to hand in an interactive plot as a picture."""
+    file = f"{question}.png"
+    return (
+        f"Your plot is interactive, and a marker can only be shown a picture. {_SAVING[library]} "
+        f"Name the file {file}, put it beside your notebook, and hand that in too."
+    )
+
+
 def _cells_of(sections: Sequence[Section], question: str) -> list[DocumentCell]:
     """Return the cells of all the sections that belong to `question`, without duplicates."""
     cells = {}
@@ -229,7 +246,15 @@ def _answer(cells: Sequence[DocumentCell], files: AnswerFiles, question: str = "
         if cell.unshown and not (cell.is_code and pictures):
             unread[cell.file] = digest({unread.get(cell.file, ""): cell.unshown.encode()})
     shown = tuple(different[:MOST_PICTURES])
-    return Answer(_joined(texts), shown, _joined(codes), unread=unread, garbled=tuple(garbled))
+    interactive = "" if shown else max((cell.interactive_plot for cell in cells), default="")
+    return Answer(
+        _joined(texts),
+        shown,
+        _joined(codes),
+        unread=unread,
+        garbled=tuple(garbled),
+        interactive_plot=interactive,
+    )
 
 
 def _joined(texts: Sequence[str]) -> str:
@@ -285,6 +310,7 @@ def _with_strays(own: Answer, cells: list[DocumentCell], files: AnswerFiles) -> 
         is_stray=True,
         unread=own.unread | stray.unread | reports,
         garbled=tuple(sorted({*own.garbled, *stray.garbled})),
+        interactive_plot=own.interactive_plot or stray.interactive_plot,
     )
 
 

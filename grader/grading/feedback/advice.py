@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from grader.checks.case import Case
-from grader.result import Clue, Evidence, Figure, Place
+from grader.result import Clue, Evidence, Figure, Place, Repair
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Explanation:
     place: Place | None = None
     evidence: Evidence | None = None
     suspects: Mapping[Place, Clue] = field(default_factory=dict)  # the best first
+    repair: Repair | None = None
     convention: bool = False
     case: Case | None = None  # the one that the evidence shows
     is_as_written: bool = False  # The evidence is from a run with the student's own faulty helpers.

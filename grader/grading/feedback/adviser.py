@@ -19,6 +19,8 @@ from grader.grading.marking.session import Session
 from grader.grading.marking.verdict import CheckVerdict, Verdict, Verdicts
 from grader.result import Figure
 
+_STOPPED = ("timeout", "crashed")
+
 
 class Adviser:
     """Makes the feedback for any number of submissions that are marked with one key.
@@ -129,6 +131,8 @@ def _with_causes(
         ):
             lead = _first_lost(helper)
             theirs = earlier[lead]
+            if _stops_by_itself(checked, helper):
+                continue
             if _may_be_its_own_fault(verdict, checked):
                 also = f"It also uses `{helper.task.name}`, which is wrong, so fix that first."
                 explained[check] = replace(own[check], message=f"{own[check].message} {also}")
@@ -154,6 +158,11 @@ def _culprit(verdict: Verdict, checked: CheckVerdict, verdicts: Verdicts) -> Ver
                 continue
             return other
     return None
+
+
+def _stops_by_itself(checked: CheckVerdict, helper: Verdict) -> bool:
+    """Say whether a check ran out of time or crashed, though its faulty helper does neither."""
+    return checked.status in _STOPPED and not any(one.status in _STOPPED for one in helper.checks)
 
 
 def _has_no_fit(checks: Sequence[CheckVerdict]) -> bool:
@@ -200,7 +209,7 @@ def _grouped(verdict: Verdict, explained: dict[str, Explanation]) -> dict[str, E
         name = _name_of_fault(explained[check])
         is_first = name and first_named.setdefault(name, check) == check
         # A crash is no consequence of a wrong value, and neither is the grader's own fault.
-        if is_first or checked.status in ("timeout", "crashed", "grader_error"):
+        if is_first or checked.status in (*_STOPPED, "grader_error"):
             complaints.append(check)
     if without_cause and not complaints:
         complaints.append(without_cause[0].check.id)

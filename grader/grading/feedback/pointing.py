@@ -70,7 +70,7 @@ class Pointer:
         has_faulty_helper = experiments.verdict.faulty_helpers or checked.used_faulty
         if not (said.convention or said.suspects) and (said.mistake or not has_faulty_helper):
             found = self.suspects(experiments, checked, said.mistake)
-            said = replace(said, suspects=found.clues)
+            said = replace(said, suspects=found.clues, repair=found.repair)
         if experiments.attempt.stopped and said.case is not None and not vars(said.case):
             target = _first_to_fail(experiments, checked)  # It was stopped amid many calls.
             said = replace(said, case=target.case if target else None)

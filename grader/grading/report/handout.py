@@ -2,61 +2,55 @@
 
 import base64
 import mimetypes
+from collections.abc import Callable
+from functools import partial
+from html import escape
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
-from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from grader.checks import course, key
-from grader.checks.assignment import Assignment, Question
+from grader.checks.assignment import Assignment
 from grader.errors import GradeError
-from grader.grading.report import html
+from grader.grading.report import formulas, html, markdown
+from grader.grading.report.markdown import Formula
 
 
-def page(assignment: Assignment) -> str:
-    """Render the assignment's handout, with its points, library rules and questions."""
-    markdown = MarkdownIt().enable("table").use(dollarmath_plugin, renderer=_formula)
-    tokens = markdown.parse(course.read_text(assignment.handout))
-    try:
-        for block in tokens:
-            for token in block.children or ():
-                if token.type == "image":
-                    name = unquote(str(token.attrs["src"]))
-                    token.attrs["src"] = _data_url(assignment.folder, name)
-        content = markdown.renderer.render(tokens, markdown.options, {})
-    except GradeError as error:
-        raise GradeError(f"{assignment.handout}: {error}") from error
+def page(assignment: Assignment, *, is_strict: bool = False) -> str:
+    """Render the assignment's handout, with its points, library rules and questions.
+
+    A formula that cannot be drawn is shown as it was typed. If `is_strict`, it raises GradeError.
+    """
+    draw = partial(_drawn, is_strict=is_strict)
+    prompts = {}
+    for name, question in assignment.questions.items():
+        prompts[name] = _rendered(question.prompt, question.where, draw)
+    text = course.read_text(assignment.handout)
     return html.render(
         "handout.html",
         assignment=assignment,
-        content=content,
+        content=_rendered(text, str(assignment.handout), draw, assignment.folder),
         worth=_points_by_task(assignment),
         rules=_library_rules(assignment),
-        prompts={
-            name: _prompt(markdown, question) for name, question in assignment.questions.items()
-        },
+        prompts=prompts,
     )
 
 
-def mathml(latex: str, *, block: bool) -> str:
-    """Convert a LaTeX formula to MathML, or raise GradeError if it is not valid."""
-    from latex2mathml.converter import convert
-
+def _rendered(
+    text: str, where: str, draw: Callable[[Formula], str], folder: Path | None = None
+) -> str:
+    """Render an author's Markdown, with any pictures in `folder`. An error begins with `where`."""
+    parser = MarkdownIt().enable("table")
     try:
-        return convert(latex, display="block" if block else "inline")
-    except Exception as error:  # Its exceptions have no common base.
-        raise GradeError(
-            f"The formula {latex} is not valid LaTeX ({type(error).__name__})."
-        ) from error
-
-
-def _prompt(markdown: MarkdownIt, question: Question) -> str:
-    try:
-        return str(markdown.render(question.prompt))
+        tokens = markdown.parse(parser, text, draw)
+        for block in tokens:
+            for token in block.children or ():
+                if folder and token.type == "image":
+                    token.attrs["src"] = _data_url(folder, unquote(str(token.attrs["src"])))
     except GradeError as error:
-        raise GradeError(f"{question.where}: {error}") from error
+        raise GradeError(f"{where}: {error}") from error
+    return str(parser.renderer.render(tokens, parser.options, {}))
 
 
 def _library_rules(assignment: Assignment) -> dict[tuple[str, bool], list[str]]:
@@ -87,12 +81,17 @@ def _points_by_task(assignment: Assignment) -> dict[str, float]:
     }
 
 
-def _formula(latex: str, options: dict[str, Any]) -> str:
-    drawn = mathml(latex, block=options["display_mode"])
-    if not options["display_mode"]:
+def _drawn(formula: Formula, *, is_strict: bool) -> str:
+    try:
+        drawn = formulas.mathml(formula.latex, block=formula.is_block)
+    except GradeError:
+        if is_strict:
+            raise
+        return f"<code>{escape(formula.as_typed)}</code>"
+    if not formula.is_block:
         return drawn
-    pieces = html.wrapping(drawn)
-    return f'<div class="wide" tabindex="0" role="group" aria-label="Formula">{pieces}</div>'
+    pieces = formulas.wrapping(drawn)
+    return f'<span class="wide" tabindex="0" role="group" aria-label="Formula">{pieces}</span>'
 
 
 def _data_url(folder: Path, name: str) -> str:

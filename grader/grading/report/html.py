@@ -3,18 +3,18 @@
 import base64
 import hashlib
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import cache
 from importlib import import_module
 from typing import Any
-from xml.etree import ElementTree
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from grader.files import BUNDLED
-from grader.grading.report import svg, words
+from grader.grading.report import direction, svg, words
+from grader.grading.report.formulas import wrapping
 from grader.result import Result
 
 _REPORT_TEMPLATES = (
@@ -25,9 +25,7 @@ _REPORT_TEMPLATES = (
     "figure.html",
     "style.css",
 )
-_BETWEEN_TERMS = ("=", "+", "−", "←", "≈", "≤", "≥")
-_LARGE = ("∑", "∏", "∫")
-_OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
+_MARKED_CELL = re.compile("»[^»«\n]*«")
 _CODE = re.compile(r"`([^`\n]+)`")
 
 
@@ -107,59 +105,15 @@ def script(name: str) -> dict[str, str]:
     return {"script": text, "script_hash": hashed}
 
 
-@lru_cache(64)
-def wrapping(mathml: str) -> Markup:
-    """Split an author's MathML formulas into pieces, so that they can wrap on a narrow screen."""
-    plain = mathml.replace(' xmlns="http://www.w3.org/1998/Math/MathML"', "")
-    try:
-        formulas = ElementTree.fromstring(f"<all>{plain}</all>")
-    except ElementTree.ParseError:
-        return Markup(mathml)
-    page = ""
-    for formula in formulas:
-        is_one_row = len(formula) == 1 and formula[0].tag == "mrow"
-        page += '<div class="formula">'
-        for term in _terms(formula[0] if is_one_row else formula):
-            page += "<span>"
-            for piece in filter(None, term):
-                page += f'<math displaystyle="true"><mrow>{piece}</mrow></math>'
-            page += "</span>"
-        page += "</div>"
-    return Markup(page)
-
-
-def _terms(parts: Iterable[ElementTree.Element]) -> list[list[str]]:
-    """Split a MathML formula into terms, and each term into pieces, so that it can wrap.
-
-    Return a list of MathML strings for each term. A new term starts at a sign such as = or +.
-    Within a term, a new piece starts at plain text or at a symbol such as ∑. The page breaks lines
-    between terms, and between pieces only if a term is too wide.
-    """
-    terms, depth, previous = [[""]], 0, "="
-    for part in parts:
-        symbol = part.text or ""
-        if depth == 0 and symbol in _BETWEEN_TERMS and previous not in _BETWEEN_TERMS:
-            part.set("form", "infix")  # At the start of a piece it would lose its spacing.
-            if len(terms) == len(terms[0]) == 1:  # The left side stays with the first term.
-                terms[0].append("")
-            else:
-                terms.append([""])
-        elif depth == 0 and (part.tag == "mtext" or part.findtext("mo") in _LARGE):
-            terms[-1].append("")
-        terms[-1][-1] += ElementTree.tostring(part, encoding="unicode", method="html")
-        if depth == 0 and part.tag == "mspace" and part.get("width") in ("1em", "2em"):
-            terms.append([""])
-        if symbol in _OPENING:
-            depth += 1
-        elif symbol in _CLOSING:
-            depth -= 1
-        previous = symbol
-    return terms
-
-
 def _prose(text: str) -> Markup:
     """Escape a message for HTML, and wrap any text between backticks in `<code>`."""
-    return Markup(_CODE.sub(r"<code>\1</code>", str(escape(text))))
+    with_code = _CODE.sub(r"<code>\1</code>", str(escape(text)))
+    return Markup(direction.RIGHT_TO_LEFT_WORDS.sub(r"<bdi>\g<0></bdi>", with_code))
+
+
+def _value(shown: str) -> Markup:
+    """Escape a value for HTML, and highlight the cell of a table that is marked »like this«."""
+    return Markup(_MARKED_CELL.sub(r"<mark>\g<0></mark>", str(escape(shown))))
 
 
 def _name(name: str) -> Markup:
@@ -177,6 +131,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(prose=_prose, name=_name, points=words.points, wrapping=wrapping)
+    environment.filters.update(prose=_prose, name=_name, value=_value, wrapping=wrapping)
+    environment.filters.update(points=words.points, direction=direction.of)
     environment.globals.update(svg=svg, words=words)
     return environment

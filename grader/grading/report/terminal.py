@@ -16,6 +16,9 @@ _COLOURS = {
     "not_attempted": "dim",
     "blocked": "yellow",
     "can_do_better": "yellow",
+    "raised": "magenta",
+    "crashed": "magenta",
+    "timeout": "blue",
 }
 _TOTAL = "in all"
 _DIGITS = len("99.25/100")

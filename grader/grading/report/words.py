@@ -14,8 +14,9 @@ STATUS = {
     "failed": ("✗", "failed"),
     "not_attempted": ("○", "not attempted"),
     "blocked": ("–", "blocked"),
-    "timeout": ("✗", "out of time"),
-    "crashed": ("✗", "crashed"),
+    "raised": ("↯", "raised an error"),
+    "crashed": ("↯", "crashed"),
+    "timeout": ("∞", "out of time"),
     "grader_error": ("!", "grader error"),
 }
 BLOCKED = "it can be checked once another function works"
@@ -72,14 +73,21 @@ def by_hand(more: float) -> str:
     return f"{points(more)} more for a person to mark" if more else ""
 
 
+def outcome(check: CheckResult) -> str:
+    """Return the key in STATUS for one check. It tells an exception from a wrong result."""
+    if check.status == "failed" and check.reason == "raised":
+        return "raised"
+    return "can_do_better" if check.can_do_better else check.status
+
+
 def overall(checks: list[CheckResult]) -> str:
-    """Return the key in STATUS for some checks: the status of the first that did not pass.
+    """Return the key in STATUS for some checks: the outcome of the first that did not pass.
 
     If all did, it is "passed", or "can_do_better" if a tier is still to be reached.
     """
     for check in checks:
         if check.status != "passed":
-            return check.status
+            return outcome(check)
     return "can_do_better" if any(check.can_do_better for check in checks) else "passed"
 
 

@@ -60,6 +60,12 @@ class Marker:
         action = re.search(rf'action="(/[^/"]+/{kind}/[^"]+)"', self.page.text)[1]
         return self.post(html.unescape(action), **form)
 
+    def remove_item(self, item):
+        """Remove a rubric item, and say yes if the page asks."""
+        page = self.do("rubric", item=item, remove="").text
+        if asked := re.search(r'id="really" name="remove" value="(\d+)"', page):
+            self.do("rubric", item=item, remove=asked[1])
+
 
 class Room:
     """A results folder for rates, with its server."""

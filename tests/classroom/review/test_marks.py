@@ -108,7 +108,7 @@ def test_a_changed_item_applies_to_everybody_and_can_be_undone(room):
     ben.get(room.path("ed", "why_it_rose"))
     ben.do("rubric", item=2, text="Explains a step", points="1")
     assert room.batch()["di"] == "91" and "Explains a step (+1)" in room.report("ed")
-    ben.do("rubric", item=1, remove=""), ben.do("rubric", item=2, remove="")
+    ben.remove_item(1), ben.remove_item(2)
     assert "0 of 5 students are marked" in ben.page.text
     for _ in range(3):
         ben.post("undo")

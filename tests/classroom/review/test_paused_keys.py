@@ -35,7 +35,7 @@ def test_after_a_key_that_did_nothing_the_rest_wait_for_escape(desk, cause):
     if cause == "marked":
         ben.do(on=1), ben.do(on=2)
     elif cause == "item removed":
-        ben.do("rubric", item=1, remove="")
+        ben.remove_item(1)
     before, here = state(room), page.url
     page.context.set_offline(cause == "offline")
     tap(page, "7" if cause == "no such item" else "1").context.set_offline(False)

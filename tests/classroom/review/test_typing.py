@@ -159,7 +159,7 @@ def test_a_line_keeps_every_comment_though_they_are_typed_without_a_pause(marked
 def test_a_key_is_refused_once_its_item_has_left_the_rubric(marked, tab):
     room, ana, ben = marked
     page = tab(ana, room.path("ed", WHY))
-    ben.get(room.path("bo", WHY)), ben.do("rubric", item=1, remove="")
+    ben.get(room.path("bo", WHY)), ben.remove_item(1)
     before, link = state(room), SlowLink(page)
     page.keyboard.type("21n")
     link.let_through()
@@ -171,7 +171,7 @@ def test_a_rubric_edit_outlives_the_item_that_it_was_for(marked, tab):
     room, ana, ben = marked
     page = tab(ana, room.path("ed", WHY))
     press(page, "r").get_by_label("The words of item 1").fill("Names it")
-    ben.get(room.path("bo", WHY)), ben.do("rubric", item=1, remove="")
+    ben.get(room.path("bo", WHY)), ben.remove_item(1)
     before = state(room)
     press(page, "Enter", REST)
     settled(page).keyboard.type(REST)

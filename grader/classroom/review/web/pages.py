@@ -11,7 +11,7 @@ from grader.classroom.review import database, rubrics, scoring
 from grader.classroom.review.editing import PageVersion, basis_of
 from grader.classroom.review.mark_store import MarkStore
 from grader.classroom.review.markers import Marker, Reservations
-from grader.classroom.review.queue import Queue, Snapshot
+from grader.classroom.review.queue import Queue, Removal, Snapshot
 from grader.classroom.review.records import (
     NOTHING_EARNED,
     RUBRIC_KEY,
@@ -22,7 +22,7 @@ from grader.classroom.review.records import (
     StudentWork,
 )
 from grader.classroom.review.web import markdown
-from grader.classroom.review.work_store import Original, OriginalStore, WorkStore
+from grader.classroom.review.work_store import Original, OriginalStore, WorkStore, mark_of
 from grader.grading.report import html
 
 PAGE_LENGTH = 200  # rows of a list
@@ -40,7 +40,10 @@ class ListedFile(NamedTuple):
 
 
 class Pages:
-    """Renders pages for one request, from one marker's browser tab."""
+    """Renders pages for one request, from one marker's browser tab.
+
+    `counted` returns the id of the last action that the batch's reports and uploads include.
+    """
 
     def __init__(
         self,
@@ -48,11 +51,13 @@ class Pages:
         marker: Marker,
         tab: str,
         snapshots: dict[str, Snapshot],
+        counted: Callable[[], int],
     ) -> None:
         self.connection = connection
         self.marker = marker
         self.tab = tab
         self.snapshots = snapshots
+        self.counted = counted
         self.reservations = Reservations(connection, marker.name, tab)
         self.mark_store = MarkStore(connection)
         self.work_store = WorkStore(connection)
@@ -89,6 +94,8 @@ class Pages:
             questions=questions,
             functions=functions,
             to_check=to_check,
+            left=sum(count - marked for marked, count in map(Queue.progress, questions)),
+            is_out_of_date=self.counted() != self._latest_action,
             start=free[0] if free else None,
             command=database.fact(self.connection, "command"),
         )
@@ -120,19 +127,25 @@ class Pages:
         )
 
     def work(
-        self, queue: Queue, key: str, shown: str, notice: str = "", seen: PageVersion | None = None
+        self,
+        queue: Queue,
+        key: str,
+        shown: str,
+        notice: str = "",
+        seen: PageVersion | None = None,
+        removal: Removal | None = None,
     ) -> str:
         """Render the page on which a marker marks the answer or function identified by `key`.
 
         If several students' work is marked together, `shown` is the id of the piece of work to
-        display. `notice` is a message for the marker.
+        display. `notice` is a message for the marker. With `removal`, the page asks whether to
+        remove that rubric item.
 
         After saving a change, pass the page's version at that moment as `seen`. The marker's next
         change, if already typed, then cannot overwrite one that another marker has made since.
         """
         markable, members = queue.markable, queue.members(key)
-        index = next((i for i, member in enumerate(members) if member.own_key == shown), 0)
-        work = members[index]
+        work = queue.on_show(key, shown)
         their_work = self.work_store.of_student(work.student)
         content = their_work[markable.name][1]
         in_order = [their_work[name] for name in self.markables if name in their_work]
@@ -147,7 +160,7 @@ class Pages:
             queue=queue,
             key=key,
             members=members,
-            index=index,
+            index=members.index(work),
             work=work,
             content=content,
             seen=seen or PageVersion(self._latest_action, basis_of(markable, members, content)),
@@ -161,17 +174,42 @@ class Pages:
             history=self.mark_store.actions_on(markable.name, key),
             shortcuts=_shortcuts(markable),
             uses=queue.item_uses(),
+            removal=removal,
             hide=self.name_hider(work),
         )
 
-    def history(self, before: int | None) -> str:
+    def search(self, typed: str) -> str:
+        """Render the students whom `typed` may mean, or the student's own page if there is one."""
+        students = self.work_store.search(typed)
+        if len(students) == 1:
+            return self.student(students[0], is_named=True)
+        return self._render("search.html", typed=typed, students=students, most=PAGE_LENGTH)
+
+    def student(self, student: str, *, is_named: bool) -> str:
+        """Render all of one student's answers and functions, each with its mark."""
+        their_work, rows = self.work_store.of_student(student), []
+        for name, markable in self.markables.items():
+            if name in their_work:
+                work, content = their_work[name]
+                queue = self.queue(markable)
+                mark = mark_of(work, queue.marks) or Mark()
+                rows.append((markable, work, content, queue.key_for(work), mark))
+        return self._render(
+            "student.html",
+            name=self.work_store.names_of(student).name if is_named else "",
+            rows=rows,
+            files=self.files(rows[0][1]) if rows else [],
+            hide=self.name_hider(rows[0][1]) if rows else str,
+        )
+
+    def history(self, before: int | None, notice: str = "") -> str:
         """Render one page of the history of all the markers' actions.
 
         The page has the latest actions or, if `before` is an action's id, the latest ones before
         that action.
         """
         actions = self.mark_store.actions_before(before or self._latest_action + 1, PAGE_LENGTH)
-        return self._render("history.html", actions=actions, rubric=RUBRIC_KEY)
+        return self._render("history.html", notice=notice, actions=actions, rubric=RUBRIC_KEY)
 
     def files(self, work: StudentWork) -> list[ListedFile]:
         """List what the student handed in. While names are hidden, a file keeps only its suffix."""
@@ -229,7 +267,7 @@ class Pages:
             basis_of=basis_of,
             largest_text=LARGEST_TEXT,
             notice=notice,
-            scripts=[html.script(f"review/{name}.js") for name in ("fields", "keys")],
+            scripts=[html.script(f"review/{name}.js") for name in ("fields", "keys", "pictures")],
             **values,
         )
 

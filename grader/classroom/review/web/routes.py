@@ -44,6 +44,8 @@ def add_to(app: Flask) -> None:
     reading: dict[str, Callable[..., Reply]] = {
         "": overview,
         "history": history,
+        "students": search,
+        "students/<key>": open_student,
         "pictures/<digest>": picture,
         "files/<name>/<key>/<digest>": handed_in_file,
         "mark/<name>": listing,
@@ -75,6 +77,21 @@ def overview() -> Reply:
 def history() -> Reply:
     _leave_the_work()
     return _pages().history(_number("before"))
+
+
+def search() -> Reply:
+    _leave_the_work()
+    return _pages().search(request.args.get("q", "")[:200])
+
+
+def open_student(key: str) -> Reply:
+    """Show all of a student's work. The address has a key of theirs, as an id would name them."""
+    _leave_the_work()
+    pages = _pages()
+    student = pages.work_store.owner_of(key)
+    if student is None:
+        return pages.overview(_GONE), 404
+    return pages.student(student, is_named=pages.marker.sees_names)
 
 
 def picture(digest: str) -> Reply:
@@ -161,6 +178,18 @@ def change_mark(name: str, key: str) -> Reply:
 
 
 def change_rubric(name: str, key: str) -> Reply:
+    """Save a change to the rubric, or first ask about removing an item that students have.
+
+    The answer repeats how many have it, so the marker is asked again if that has changed.
+    """
+    pages, queue, shown = _pages(), _queue(name), request.args.get("of", "")
+    if "remove" in request.form and queue.members(key):
+        removal = queue.effect_of_removing(_number("item") or 0)
+        is_there = any(item.id == removal.item_id for item in queue.markable.rubric)
+        if is_there and removal.have_it and request.form["remove"] != str(removal.have_it):
+            # Nothing is saved, so the page must still count as having seen only what it had.
+            seen = PageVersion(_number("seen") or 0, request.values.get("basis", ""))
+            return pages.work(queue, key, shown, seen=seen, removal=removal)
     return _change(name, key, _save_rubric)
 
 
@@ -189,7 +218,7 @@ def choose_mark_scheme(name: str) -> Reply:
 
 
 def undo() -> Reply:
-    """Undo the action that the form names, or else this marker's latest."""
+    """Undo the action that the form names, or else this marker's latest, and say what it was."""
     pages, action_id, seen = _pages(), _number("action"), _number("seen")
     try:
         with recording(pages.connection, g.results):
@@ -198,10 +227,17 @@ def undo() -> Reply:
             action = pages.mark_store.undo(pages.marker.name, action_id)
     except Refused as refusal:
         return _refused(refusal)
-    is_there = action.markable in pages.markables and _queue(action.markable).members(action.key)
-    if is_there and action_id is None:
-        return redirect(pages.address("mark", action.markable, action.key), 303)
-    return redirect(pages.address("history"), 303)
+    pages, name = _new_pages(), action.markable
+    what = f"the rubric of {name}" if action.key == RUBRIC_KEY else name
+    who = "you" if action.marker == pages.marker.name else action.marker
+    notice = f"Undone, on {what}: {who} {_shortened(action.description)}."
+    key = request.args.get("on", "") if action.key == RUBRIC_KEY else action.key
+    if action_id is None and name in pages.markables and _queue(name).members(key):
+        pages.reservations.reserve(name, key)
+        page = pages.work(_queue(name), key, "", notice)
+        return page, {"Content-Location": pages.address("mark", name, key)}
+    _leave_the_work()
+    return pages.history(None, notice), {"Content-Location": pages.address("history")}
 
 
 def show_names() -> Reply:
@@ -210,6 +246,10 @@ def show_names() -> Reply:
     markers.show_names(pages.connection, pages.marker, shown=request.form.get("shown") == "yes")
     own_page = back.partition(pages.address())[2]
     return redirect(pages.address() + own_page, 303)
+
+
+def _shortened(description: str) -> str:
+    return description if len(description) <= 200 else f"{description[:150]}…{description[-40:]}"
 
 
 def _change(name: str, key: str, save: Callable[[_OnShow], None]) -> Reply:
@@ -246,9 +286,9 @@ def _as_it_was_seen(name: str, key: str, shown: str) -> _OnShow:
         raise Stale(_GONE)
     queue = pages.queue(markable)
     members = queue.members(key)
-    work = next((member for member in members if shown in ("", member.own_key)), None)
-    if work is None:
+    if not any(shown in ("", member.own_key) for member in members):
         raise Stale(_GONE)
+    work = queue.on_show(key, shown)
     seen = _number("seen") or 0
     editing.refuse_if_changed(pages.mark_store, pages.marker.name, key, members, seen)
     content = pages.work_store.of_student(work.student)[name][1]
@@ -279,6 +319,8 @@ def _save_mark(on_show: _OnShow) -> None:
     is_apart = key != work.group_key and "rejoin" not in form
     stored = mark if is_apart or mark != Mark() else None
     pages.mark_store.save(pages.marker.name, markable.name, key, stored, description)
+    if "comment" in form and "continues" in form:
+        editing.merge_drafts(pages.mark_store, markable.name, key)
 
 
 def _save_rubric(on_show: _OnShow) -> None:
@@ -336,7 +378,7 @@ def _leave_the_work() -> None:
 def _new_pages() -> Pages:
     """Create and return a new page renderer for this request, in case a rubric has changed."""
     old = _pages()
-    pages = g.pages = Pages(old.connection, old.marker, old.tab, old.snapshots)
+    pages = g.pages = Pages(old.connection, old.marker, old.tab, old.snapshots, old.counted)
     return pages
 
 

@@ -4,7 +4,7 @@ import logging
 import secrets
 import socket
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -34,8 +34,11 @@ _LARGEST_REQUEST = 100_000  # bytes
 _NO_TOKEN = "This needs a marker's own link, which `grade review` prints."
 
 
-def application(results: Path, hosts: Collection[str]) -> Flask:
-    """Build the web application for a results folder. It answers only to these host names."""
+def application(results: Path, hosts: Collection[str], counted: Callable[[], int]) -> Flask:
+    """Build the web application for a results folder. It answers only to these host names.
+
+    `counted` returns the id of the last action that the batch's reports and uploads include.
+    """
     app = Flask(__name__, static_folder=None)
     routes.add_to(app)
     snapshots: dict[str, Snapshot] = {}
@@ -53,7 +56,7 @@ def application(results: Path, hosts: Collection[str]) -> Flask:
             request.view_args.pop("token", None)
         # A page that is loaded afresh is a new tab. Its script then names it in every request.
         tab = request.headers.get(routes.TAB_HEADER, "")[:64] or secrets.token_hex(8)
-        g.results, g.pages = results, Pages(connection, marker, tab, snapshots)
+        g.results, g.pages = results, Pages(connection, marker, tab, snapshots, counted)
         return None
 
     @app.after_request

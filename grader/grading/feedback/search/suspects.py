@@ -9,6 +9,7 @@ from grader.grading.feedback.experiments import Experiments
 from grader.grading.feedback.outline import Site, SourceStatement
 from grader.grading.feedback.search import signs
 from grader.grading.feedback.search.candidates import Candidates
+from grader.grading.feedback.search.describing import described
 from grader.grading.feedback.search.edits import Edit, Side, Slip, Trial
 from grader.grading.feedback.search.leads import Follower, Lead
 from grader.grading.feedback.search.pytorch import signs as pytorch_signs
@@ -19,7 +20,7 @@ from grader.grading.feedback.search.trials import Effort, weight_of
 from grader.grading.feedback.search.version import Version, as_marked
 from grader.grading.feedback.targets import AnyTarget
 from grader.grading.feedback.tracing import Trace
-from grader.result import Clue, Place
+from grader.result import Clue, Place, Repair
 
 _GAPS: dict[Slip, Side] = {Slip.STEP_BEFORE: "before", Slip.STEP_AFTER: "after"}
 _TELLING_GAIN = 0.05  # Some edit or other will bring any wrong number a little nearer.
@@ -33,6 +34,7 @@ class Suspects:
     clues: Clues = field(default_factory=dict)  # the best first
     is_whole: bool = False  # Edits there put the whole function right.
     is_one_edit: bool = False  # One is enough.
+    repair: Repair | None = None  # the likeliest of those edits
 
 
 def find_suspects(
@@ -61,7 +63,8 @@ def find_suspects(
         clues = _of_repairs(repairs.whole, trace, candidates, is_whole=True)
         if is_pytorch:
             clues = _in_turn(clues, _of_columns([repairs.whole[0][0].statement], trace, candidates))
-        return Suspects(_first_few(clues), is_whole=True, is_one_edit=len(repairs.whole[0]) == 1)
+        is_one_edit = len(repairs.whole[0]) == 1
+        return Suspects(_first_few(clues), True, is_one_edit, _likeliest(repairs.whole))
     literals = signs.of_literals(numbers)
     if literals and mistake:
         return Suspects(literals)
@@ -69,7 +72,7 @@ def find_suspects(
     found = Follower(experiments, start, effort, tactics).findings(repairer)
     if found.whole:
         clues = _in_turn(_of_trials(found.whole, trace), signs.of_the_raising(trace, candidates))
-        return Suspects(_first_few(clues), is_whole=True)
+        return Suspects(_first_few(clues), is_whole=True, repair=_likeliest(found.whole))
     # Where one check can be met from many lines, that says little of any of them.
     # Nor does it say much that some value will do for a name that is not defined.
     if 0 < len(repairs.partial) <= MOST_SUSPECTS and not signs.lacks_a_name(trace):
@@ -146,6 +149,10 @@ def _unlikeliness(edit: Edit) -> int:
     # A factor could go on any line that the value passes through. It belongs with the sum.
     is_a_factor = edit.step.startswith(("_ / ", "_ * "))
     return 1 if is_a_factor and not _SUMS_OR_DIVIDES.search(edit.line.code.split("#")[0]) else 0
+
+
+def _likeliest(trials: list[Trial]) -> Repair | None:
+    return described(min(chain(*trials), key=_unlikeliness))
 
 
 def _of_trials(trials: list[Trial], trace: Trace) -> Clues:
