@@ -14,7 +14,7 @@ DEEP ?= $(VENV)/deep
 # Or every process that a test or a benchmark starts would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all test-cold test-deep test-lowest test-windows lint bench
+.PHONY: demo test test-all test-cold test-deep test-firefox test-lowest test-windows lint bench
 
 demo: $(VENV)/.installed
 	$(BIN)/grade ex2 solutions/ex2/ex2.py
@@ -31,6 +31,10 @@ test-all: $(VENV)/.dev $(DEEP)/.dev
 
 test-cold: $(VENV)/.dev
 	GRADE_TEST_COLD=1 $(BIN)/python -m pytest -n auto $(ARGS)
+
+# The pages again, in Debian's firefox-esr.
+test-firefox: $(VENV)/.dev
+	GRADE_TEST_BROWSER=firefox $(BIN)/python -m pytest -n auto -m "page and not slow and not deep" $(ARGS)
 
 test-lowest: $(LOWEST)/.dev
 	$(LOWEST)/bin/python -m pytest $(or $(ARGS),-n auto -m "not deep")

@@ -35,6 +35,13 @@ compileall.compile_dir(grader.__path__[0], quiet=2)
 """
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker("page")
+
+
 def pytest_collection_finish(session):
     # Only now, as pytest and the libraries that tests import set some environment variables.
     warm.begin(_folder_of_this_run(session.config))

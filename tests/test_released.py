@@ -102,7 +102,9 @@ def test_every_mark_is_as_released_with_feedback_on_or_off(launcher, name):
 
 def test_an_authored_assignment_still_validates(released):
     finished = run("validate", "--seeds", "1", cwd=released / "course")
-    assert finished.returncode == 0 and "10 of 10 rules hold" in finished.stdout, finished.stdout
+    assert finished.returncode == 0 and "10 of 10 requirements are met" in finished.stdout, (
+        finished.stdout
+    )
 
 
 def test_a_program_gets_the_same_answers(released):

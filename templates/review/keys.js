@@ -232,6 +232,7 @@ async function send(form, button) {
   const others = unsavedFields().filter((field) => !sent.has(field));
   const stored = others.map((field) => field.defaultValue);
   update(find("#page"), root, sent);
+  find("#removing")?.scrollIntoView({ block: "nearest" });
   if (others.some((field, index) => field.defaultValue !== stored[index])) {
     hold();
     throw new NotSaved("The text that you are editing has just changed.");

@@ -108,7 +108,9 @@ def graded(keyed, launcher):
 def test_it_validates_and_every_module_is_mutated(here):
     checks = here / "assignments/hw/checks.py"
     finished = run("validate", "--seeds", "0", "--mutate", cwd=here)
-    assert finished.returncode == 0 and "12 of 12 rules hold" in finished.stdout, finished.stdout
+    assert finished.returncode == 0 and "12 of 12 requirements are met" in finished.stdout, (
+        finished.stdout
+    )
 
     # With one input, and a loose tolerance, faults in `__init__`, a method and a helper get by.
     (here / "solutions/hw/mistakes.py").unlink()

@@ -87,10 +87,12 @@ def test_one_slip_in_six_styles_is_the_first_lesson(tmp_path, visit):
     for _ in ("graded now", "read from the stored results"):
         batch(tmp_path / "in", tmp_path / "out", cwd=tmp_path)
         titles = visit(tmp_path / "out/index.html").locator("article h3").all_inner_texts()
-        assert titles[0] == "6 students: X * theta for X @ theta in cost_function"
+        assert titles[0] == "6 students: X * theta in place of X @ theta, in cost_function"
         assert [title[0] for title in titles] == ["6", "2", "1"]
     for file in (tmp_path / "out/students/s0").iterdir():  # The repair is the answer.
-        assert "X @ theta" not in file.read_text("utf-8")
+        assert not re.search(
+            r"X @ theta(?! >=| &gt;=)", file.read_text("utf-8")
+        )  # but in `predict`
 
 
 def test_with_no_repair_one_kind_of_error_is_one_lesson():

@@ -263,8 +263,9 @@ def test_clusters_are_those_that_scipy_finds(links):
 def test_the_page_has_names_and_links_to_the_class_and_the_reports(tmp_path, visit):
     files = {"oneann_101_1_ex2.py": OWN, "twobo_102_2_ex2.py": OWN}
     files |= {f"other_{n}_{n}_ex2.py": reference("ex2") for n in range(103, 108)}
-    book = 'Student,ID,ex2 (5)\nPoints Possible,,10\n"One, Ann",101,\n"Two, Bo",102,\n'
-    book += "".join(f"Other,{n},\n" for n in range(103, 108))
+    book = "Student,ID,SIS Login ID,Section,ex2 (5)\nPoints Possible,,,,10\n"
+    book += '"One, Ann",101,ann,A,\n"Two, Bo",102,bo,A,\n'
+    book += "".join(f"Other,{n},u{n},A,\n" for n in range(103, 108))
     save(tmp_path, {"book.csv": book})
     batch(save(tmp_path / "in", files), "out", "--gradebook", "book.csv", cwd=tmp_path)
     page = visit(tmp_path / "out/similar.html")

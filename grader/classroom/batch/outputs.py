@@ -149,6 +149,10 @@ def class_page(
     """
     lines = marks.in_order()
     scores = [line.final for line in lines if line.final is not None]
+    histogram = _histogram(scores, marks.out_of, "final mark")
+    if any(line.is_pending for line in lines):  # Final marks would then show only a few.
+        raw = [line.raw for line in lines if line.raw is not None]
+        histogram = _histogram(raw, assignment.max_score, "mark from the checks")
     history = [change for change in marks.history if not change.is_first]
     history.sort(key=lambda change: change.time, reverse=True)
     return html.render(
@@ -159,7 +163,7 @@ def class_page(
         holds=holds_in_class(marks),
         graded=sum(line.status == "graded" for line in lines),
         averages=(statistics.mean(scores), statistics.median(scores)) if scores else None,
-        histogram=_histogram(scores, marks.out_of),
+        histogram=histogram,
         lessons=summary.lessons(),
         passes=summary.passes,
         history=history[:_MOST_CHANGES_SHOWN],
@@ -172,8 +176,8 @@ def class_page(
     )
 
 
-def _histogram(scores: list[float], out_of: float) -> Plot:
-    """Plot a histogram of final marks, with bars 10% wide and a separate bar for full marks."""
+def _histogram(scores: list[float], out_of: float, label: str) -> Plot:
+    """Plot a histogram of marks, with bars 10% wide and a separate bar for full marks."""
     counts = [0] * 11  # Full marks get a bar of their own.
     for score in scores:
         counts[min(int(score * 10 / out_of + 1e-9), 10) if out_of else 10] += 1
@@ -182,5 +186,5 @@ def _histogram(scores: list[float], out_of: float) -> Plot:
     has_extra = max(scores, default=0) > out_of
     ranges.append(f"with {edges[10]} or more" if has_extra else f"with {edges[10]}")
     listed = ", ".join(f"{n} {words}" for n, words in zip(counts, ranges, strict=True) if n)
-    caption = f"Students by final mark: {listed}." if scores else "Nobody has a mark."
-    return Plot(caption, "final mark", "students").bars(edges, counts)
+    caption = f"Students by {label}: {listed}." if scores else "Nobody has a mark."
+    return Plot(caption, label, "students").bars(edges, counts)

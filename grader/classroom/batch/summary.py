@@ -19,7 +19,7 @@ _TITLES = {
     "raised": "an error",
     "wrong": "a wrong result",
 }
-# A message's opening names the fault. Its names, numbers and places differ between students.
+# A message's opening names the error. Its names, numbers and places differ between students.
 _PARTICULARS = re.compile(r"`[^`]*`|\([^()]*\)|[-\d.]*\d|(?:[.:?] | at ).*", re.DOTALL)
 
 
@@ -113,7 +113,9 @@ def _fault_of(loss: _Loss, behaviour: str | None) -> _Fault:
         return _Fault(function, "behaviour", behaviour)
     if loss.repair:
         return _repaired_by(loss, loss.repair)
-    return _Fault(function, "reason", f"{check.reason} {_PARTICULARS.sub('', check.message)}")
+    if check.reason in ("raised", None):  # Older results have no reason.
+        return _Fault(function, "error", _PARTICULARS.sub("", check.message))
+    return _Fault(function, "reason", f"{check.id} {check.reason}")
 
 
 def _by_repair(fault: _Fault, losses: list[_Loss]) -> _Fault:

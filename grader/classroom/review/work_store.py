@@ -17,6 +17,7 @@ from grader.classroom.review import database
 from grader.classroom.review.records import Content, Mark, StudentWork
 from grader.errors import GradeError
 from grader.files import write
+from grader.submission.files import is_code
 
 _WORK_COLUMNS = "student, topic, own, shared, is_queued"
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
@@ -100,7 +101,8 @@ class WorkStore:
         for student, name, aliases in self._run(query):
             if student == typed.strip():
                 return [student]
-            known = " ".join(words(_without_accents(f"{student} {name} {aliases}")))
+            others = [alias for alias in msgspec.json.decode(aliases) if not is_code(alias)]
+            known = " ".join(words(_without_accents(" ".join([student, name, *others]))))
             if wanted and all(word in known for word in wanted):
                 found.append(student)
         return found

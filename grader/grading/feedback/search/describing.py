@@ -1,6 +1,7 @@
 """Describes an edit for the instructor, so that one slip is recognised in many students' code."""
 
 import ast
+import copy
 from collections import Counter
 
 from grader.grading.feedback.search.edits import Edit
@@ -21,17 +22,27 @@ _OPERATORS = {
 
 def described(edit: Edit) -> Repair | None:
     """Return what an edit changes, or None if it moves, removes or rewrites whole statements."""
-    try:
-        before = ast.parse(f"({edit.site.text})" if edit.site else "")
-        after = ast.parse(edit.expression)
-    except SyntaxError:  # A slice is no expression by itself.
+    if not edit.expression:
         return None
-    if not after.body:
+    try:
+        before, after = _before_and_after(edit)
+    except SyntaxError:  # A slice is no expression by itself.
         return None
     old, new = _operations(before), _operations(after)
     removed, added = " ".join(sorted(old - new)), " ".join(sorted(new - old))
     change = f"{removed} → {added}" if removed or added else edit.slip.name
     return Repair(ast.unparse(before), ast.unparse(after), change)
+
+
+def _before_and_after(edit: Edit) -> tuple[ast.AST, ast.AST]:
+    site = edit.site
+    if site is None:
+        return ast.parse(""), ast.parse(edit.expression)
+    new = ast.parse(edit.expression, mode="eval").body
+    if site.parent and isinstance(site.node, ast.Constant | ast.Name):
+        # "1 in place of 0" says little, so the expression around it is given.
+        return site.parent.node, copy.deepcopy(site.parent.node, {id(site.node): new})
+    return site.node, new
 
 
 def _operations(code: ast.AST) -> Counter[str]:
