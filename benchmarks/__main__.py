@@ -100,7 +100,7 @@ def with_frameworks(grade, work):
 
 
 def main():
-    alone = {"release": speed.beside_the_release, "scale": speed.scale, "reading": reading}
+    alone = {"scale": speed.scale, "reading": reading}
     alone |= {"slips": slips, "copying": copying, "marking": marking, "deep": with_frameworks}
     alone |= {"two-faults": two_faults}
     parts = ["students", "class", "faults", "notebooks", *alone]
@@ -116,22 +116,17 @@ def main():
         if {"students", "class", "faults", "notebooks"} & set(chosen):
             tools = install(work / "theirs", PEER_PACKAGES + TABLES)
             measure.ENVIRONMENT["PATH"] = f"{tools}{os.pathsep}{os.environ['PATH']}"
-        aims = []
         if "students" in chosen:
-            aims += speed.students(grade, tools, work)
+            speed.students(grade, tools, work)
         if "class" in chosen:
-            aims += speed.whole_class(grade, tools, work, options.peer_sample)
+            speed.whole_class(grade, tools, work, options.peer_sample)
         if "faults" in chosen:
             faults.compare(grade, tools, work)
         if "notebooks" in chosen:
-            aims += notebooks.beside_otter(grade, tools, work / "notebooks", options.peer_sample)
+            notebooks.beside_otter(grade, tools, work / "notebooks", options.peer_sample)
         for name, part in alone.items():
             if name in chosen:
-                aims += part(grade, work) or []
-    if aims:
-        table("Beside the aims", "Measure", "Aim", "Reached")
-    for cells in aims:
-        row(*cells)
+                part(grade, work)
 
 
 main()

@@ -119,7 +119,6 @@ def beside_otter(grade, tools, work, sample):
     table("An imported pandas notebook, on one core", "Tool", "Students", "CPU ms each")
     row("grade", SIZE, each)
     row("Otter", sample, otters)
-    return [("Otter's CPU time over ours, on an imported notebook", "10", otters / each)]
 
 
 def _write_master(work):

@@ -1,20 +1,17 @@
-"""The parts that have an aim. Each prints its own table, and gives its rows of the aims'."""
+"""Times one student, a class, and very large classes. Each function prints one table."""
 
 import shutil
 import statistics
 import subprocess
-import sys
 import time
 
 from playwright.sync_api import sync_playwright
 
 from benchmarks import classes, measure, peers
-from benchmarks.classes import ROOT
-from benchmarks.measure import batch, install
+from benchmarks.measure import batch
 from benchmarks.tables import row, table
 
 ROUNDS = 15
-RELEASE = "cbf158b"
 CLASS = 200
 IMPORTS = "import numpy, scipy.optimize"
 
@@ -47,11 +44,6 @@ def students(grade, tools, work):
         row(
             f"grade --watch, save to report, {label}", _regrade_seconds(grade, work / label), "", ""
         )
-    theirs = walls["check50, right"]
-    whole = f"{walls['grade, right'] / theirs:.2f}; the imports alone {walls[IMPORTS] / theirs:.2f}"
-    return [
-        ("A student's whole right ex2", "Under 0.6 of it", whole),
-    ]
 
 
 def _regrade_seconds(grade, folder):
@@ -75,10 +67,6 @@ def whole_class(grade, tools, work, sample):
     table("A class on ex2, set-up included", "Tool", "CPU ms each", "Wall ms each", "Peak MB")
     source = classes.write("ex2", CLASS, work / "ex2")
 
-    def ours(*flags):
-        cost = batch(grade, "ex2", source, work / f"ex2-out-{len(flags)}", *flags)
-        return _each(" ".join(["grade", *flags]), [cost], CLASS)
-
     def theirs(peer):
         runs = peer(tools, work / peer.__name__, list(classes.sources("ex2", sample)))[1]
         costs = [measure.run(*run, sample_every=0.25) for run in runs]
@@ -86,14 +74,11 @@ def whole_class(grade, tools, work, sample):
         return _each(peer.__name__, costs, sample)
 
     before = theirs(peers.check50)
-    bare, full = ours("--no-search", "--no-similar"), ours()
+    cpu = _each("grade", [batch(grade, "ex2", source, work / "ex2-out")], CLASS)
     check50 = (before + theirs(peers.check50)) / 2
     for peer in peers.ALL[1:]:
         theirs(peer)
-    return [
-        ("ex2 in a class of 200, `--no-search`", "20 times check50", f"{check50 / bare:.1f}"),
-        ("The same, with the search and the copying check", "10 times", f"{check50 / full:.1f}"),
-    ]
+    print(f"\ncheck50 costs {check50 / cpu:.1f} times as much as grade.")
 
 
 def _each(label, costs, size):
@@ -102,50 +87,16 @@ def _each(label, costs, size):
     return cpu
 
 
-def beside_the_release(grade, work):
-    """All run at once on one core, so that the machine's drift falls on them alike."""
-    headings = "Assignment", RELEASE, "Now", "With `--no-search`", "The students' own code"
-    table("A class of 200, CPU ms each. The release has no search or copying check", *headings)
-    checkout, aims = work / "release", []
-    subprocess.run(["git", "clone", "-q", ROOT, checkout], check=True)
-    subprocess.run(["git", "-C", checkout, "checkout", "-q", RELEASE], check=True)
-    versions = [(install(work / "released", [checkout]) / "grade", checkout), (grade, ROOT)]
-    for name in ("ex1", "ex2_reg", "ex3"):
-        source, runs = classes.write(name, CLASS, work / f"beside-{name}"), []
-        for number, (command, course) in enumerate(versions):
-            key, out = work / f"{name}-{number}.key", work / f"{name}-{number}"
-            measure.run([command, "key", name, "--private", key, "--seed", "same"], course)
-            runs.append(([command, "batch", name, source, "--key", key, "--out", out], course))
-        flags = "--key", key, "--out", f"{out}-bare", "--no-search", "--no-similar"
-        runs.append(([grade, "batch", name, source, *flags], ROOT))
-        runs.append(([sys.executable, "-m", "benchmarks.floor", name, key, source], ROOT))
-        then, now, bare, floor = costs = measure.on_one_core(runs)
-        assert not any(cost.status for cost in costs), [cost.output for cost in costs]
-        own = float(floor.output.split()[-1])
-        seconds = then.cpu, now.cpu, bare.cpu, own
-        row(name, *(round(each * 1000 / CLASS) for each in seconds))
-        reach = f"{now.cpu / then.cpu:.2f}, or {bare.cpu / then.cpu:.2f} with `--no-search`"
-        reach += f"; the students' code alone {own / then.cpu:.2f}"
-        aims.append((name, f"0.67 of {RELEASE}'s CPU time", reach))
-    return aims
-
-
 def scale(grade, work):
     """The small class runs on both sides of the large one, to show how much the machine drifts."""
     table("Scaling, on ex2", "Students", "CPU ms each", "Wall ms each", "Peak MB")
     sources = {size: classes.write("ex2", size, work / f"class-{size}") for size in (1000, 10_000)}
-    costs = []
     for size, out in ((1000, "before"), (10_000, "large"), (1000, "after")):
-        costs.append(batch(grade, "ex2", sources[size], work / out))
-        _each(f"{size:,}", costs[-1:], size)
+        _each(f"{size:,}", [batch(grade, "ex2", sources[size], work / out)], size)
     for size, out in ((1000, "after"), (10_000, "large")):
         _each(f"{size:,}, unchanged", [batch(grade, "ex2", sources[size], work / out)], size)
     if chromium := shutil.which("chromium"):
         print(f"\nThe class page of 10,000 opens in {_opening(chromium, work / 'large'):.2f} s.")
-    before, large, after = costs
-    ratio = (large.cpu / 10_000) / ((before.cpu + after.cpu) / 2000)
-    reach = f"{ratio:.2f} of it, in {large.peak_mb:.0f} MB"
-    return [("10,000 students", "The cost each of 1,000, under 400 MB", reach)]
 
 
 def _opening(chromium, out):

@@ -2,6 +2,7 @@
 
 import tempfile
 import threading
+import warnings
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -201,7 +202,10 @@ def _explore(generator: Generator, test: Callable[[Inputs], None], count: int, s
     with _HYPOTHESIS, tempfile.TemporaryDirectory() as home:
         configuration.set_hypothesis_home_dir(home)
         try:
-            with suppress(hypothesis.errors.Flaky):  # Student code may keep state.
+            # Student code may keep state, which Hypothesis calls flaky.
+            with suppress(hypothesis.errors.Flaky), warnings.catch_warnings():
+                # On Python 3.14, Hypothesis gives this warning about a generator of its own.
+                warnings.filterwarnings("ignore", "It looks like `register_random`")
                 run()
         finally:
             configuration.set_hypothesis_home_dir(None)

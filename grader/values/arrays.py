@@ -50,14 +50,16 @@ def unmasked(value: Any) -> Any:
 def as_array(value: Any) -> Array | None:
     """Return the value as a new array of floats, or None if it is not made of numbers.
 
-    Lists, table columns, booleans and lists of one-element arrays are all accepted.
+    Lists, table columns, booleans and lists of one-element arrays are all accepted. So are complex
+    numbers with no imaginary part, which newer releases of `np.linalg.eig` always return.
     """
     if isinstance(value, float) or (type(value) is np.ndarray and value.dtype is _FLOAT):
         return np.array(value)
     if isinstance(value, int):
         return np.array(float(value)) if abs(value) <= sys.float_info.max else None
     value = unmasked(value)
-    if not isinstance(value, np.ndarray) and hasattr(value, "__array__"):
+    is_array_like = hasattr(value, "__array__") or isinstance(value, complex)
+    if is_array_like and not isinstance(value, np.ndarray):
         try:
             value = np.asarray(value)
         except (TypeError, ValueError):  # Not every table can be made into one array.
@@ -65,6 +67,7 @@ def as_array(value: Any) -> Array | None:
     if isinstance(value, np.ndarray):
         if value.dtype.kind == "O":
             return as_array(value.tolist())
+        value = np.real_if_close(value)
         return np.array(value, float) if value.dtype.kind in "fiub" else None
     if not isinstance(value, list | tuple):
         return None

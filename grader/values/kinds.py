@@ -302,6 +302,8 @@ def _of_type(value: Any, kind: Any, name: str) -> Any:
 def _scalar(value: Any, kind: Any, name: str) -> Any:
     if isinstance(value, np.ndarray | np.generic) and value.size == 1:
         value = value.item()
+    if isinstance(value, complex) and kind is not complex:
+        value = np.real_if_close(value).item()
     if isinstance(value, kind) and not (isinstance(value, bool) and kind is int):
         return value
     if kind is str or not isinstance(value, int | float):

@@ -395,3 +395,17 @@ def test_an_invariants_cases_are_no_near_copies(seed):
     assert len(cases) == 6
     for one, other in combinations(cases, 2):
         assert (one["x"] == other["x"]).mean() < 0.75
+
+
+@pytest.mark.parametrize(
+    ("kind", "result"),
+    [("(None,)", "np.array(x)"), ("()", "sum(x)"), ("float", "sum(x)"), ("list[float]", "x"), ("list", "x"), ("np.ndarray", "np.array(x)"), ("ArrayOf(float)", "np.array(x)")],
+)  # fmt: skip
+def test_a_complex_number_with_no_imaginary_part_is_a_real_one(authored, kind, result):
+    """Newer releases of NumPy's `eig` return such numbers, even for a symmetric matrix."""
+    reference = (
+        f"import numpy as np\ndef work(x):\n    x = [v + 0.5 for v in x]\n    return {result}\n"
+    )
+    graded = authored(one_task("list(draw.grid(n, 1, 9))", kind), reference)
+    assert graded("v + 0.5", "v + 0.5 + 0j").score == 10
+    assert graded("v + 0.5", "v + 0.5 + 1j").score == 0

@@ -189,7 +189,7 @@ class _Handed:
 
 def owner_of(function: Any) -> Any:
     """Return the object that a method is bound to, or None for any other function."""
-    if type(function) in (MethodType, BuiltinMethodType):
+    if issubclass(type(function), MethodType | BuiltinMethodType):
         return None if isinstance(function.__self__, ModuleType) else function.__self__
     return None
 

@@ -202,7 +202,8 @@ def _stays_here(value: Any) -> bool:
     """Say whether something is a proxy, or is the test's own, such as a callback or a mock."""
     if proxies.number_of(value) is not None or isinstance(value, io.IOBase):
         return True
-    if type(value) in (types.MethodType, types.BuiltinMethodType):
+    # Some methods of files have a subclass of the built-in type.
+    if issubclass(type(value), types.MethodType | types.BuiltinMethodType):
         return _stays_here(value.__self__)
     is_code = isinstance(value, type | types.FunctionType)
     return (value if is_code else type(value)).__module__ in ("__main__", "unittest.mock")
