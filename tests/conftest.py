@@ -178,7 +178,7 @@ def visit(browser, spare_pages):
         page.goto(path.as_uri())
         for event, listener in listeners.items():
             page.remove_listener(event, listener)
-        assert asked == [path.as_uri()]
+        assert asked == ([] if BROWSER == "firefox" else [path.as_uri()])  # It reports no files.
         assert errors == []
         fits_and_satisfies_axe(page, looks)
         return page

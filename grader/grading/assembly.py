@@ -41,7 +41,7 @@ _HIDDEN_FIGURE = "This does worse on hidden data than on the public data, and th
 _HIDDEN_ERROR = "The check itself failed on a hidden case, so this work is not graded."
 _PRIVATE = "This check did not pass. It is private, so its cases are not shown."
 _FLAGGED = "You are meant to write this yourself. It costs no points, but your instructor sees it."
-_FORBIDDEN = "This assignment forbids that here, so the function earns nothing. Write it without."
+_FORBIDDEN = "This assignment forbids that here, so the function earns nothing. Remove the call."
 
 
 def assemble(

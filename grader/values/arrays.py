@@ -67,7 +67,7 @@ def as_array(value: Any) -> Array | None:
     if isinstance(value, np.ndarray):
         if value.dtype.kind == "O":
             return as_array(value.tolist())
-        value = np.real_if_close(value)
+        value = real_if_possible(value)
         return np.array(value, float) if value.dtype.kind in "fiub" else None
     if not isinstance(value, list | tuple):
         return None
@@ -77,6 +77,14 @@ def as_array(value: Any) -> Array | None:
     if len(items) < len(value) or len({item.shape for item in items}) > 1 or items[0].ndim > 8:
         return None
     return np.array(items)
+
+
+def real_if_possible(array: NDArray[Any]) -> NDArray[Any]:
+    """Drop a complex array's imaginary parts, if they are no more than rounding errors."""
+    if array.dtype.kind != "c":
+        return array
+    is_real = np.all(abs(array.imag) <= 1e-9 * abs(array.real).max(initial=0))
+    return array.real if is_real else array
 
 
 def objects(items: Any) -> NDArray[Any]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from grader.reason import Reason, because
 from grader.values import tables
-from grader.values.arrays import Lengths, as_array, in_shape, is_finite, objects
+from grader.values.arrays import Lengths, as_array, in_shape, is_finite, objects, real_if_possible
 from grader.values.show import brief, entry_name, in_words, shape_in_words, type_in_words
 from grader.values.special import Opaque
 from grader.values.tensors import FRAMEWORKS
@@ -303,7 +303,7 @@ def _scalar(value: Any, kind: Any, name: str) -> Any:
     if isinstance(value, np.ndarray | np.generic) and value.size == 1:
         value = value.item()
     if isinstance(value, complex) and kind is not complex:
-        value = np.real_if_close(value).item()
+        value = real_if_possible(np.array(value)).item()
     if isinstance(value, kind) and not (isinstance(value, bool) and kind is int):
         return value
     if kind is str or not isinstance(value, int | float):

@@ -27,6 +27,7 @@ from grader.decoding import decode_code, decode_text
 from grader.errors import GradeError
 from grader.files import is_litter
 from grader.grading import starter
+from grader.grading.report import handout
 from grader.grading.starter import notebook_text
 from grader.runner.launcher import Launcher
 from grader.submission.files import is_code
@@ -43,6 +44,8 @@ def for_students(assignment: Assignment, here: Path, launcher: Launcher) -> dict
     """
     workspace = Workspace.load(assignment, here, launcher)
     files = checked_files(workspace)
+    if assignment.handout.is_file():
+        handout.page(assignment, is_strict=True)  # It raises if a formula cannot be drawn.
     markers = own_markers(workspace.solutions.folder)
     for path, content in files.items():
         text = _text_of(path, content)

@@ -74,12 +74,9 @@ def merge_drafts(mark_store: MarkStore, markable: str, key: str) -> None:
     if len(actions) < 2 or not all(map(_is_a_comment, actions)):
         return
     latest, earlier = actions
-    is_erased = latest.after == earlier.before  # An undo should then bring the words back.
-    if (
-        latest.marker == earlier.marker
-        and latest.id == mark_store.latest_action()
-        and not is_erased
-    ):
+    if not _keeps_most(_comment_in(latest.before), _comment_in(latest.after)):
+        return  # That may be a slip, such as typing over a selection, which an undo should mend.
+    if latest.marker == earlier.marker and latest.id == mark_store.latest_action():
         mark_store.merge_into_latest(earlier)
 
 
@@ -166,10 +163,25 @@ def refuse_if_busy_elsewhere(mark_store: MarkStore, marker: str, seen: int) -> N
 
 def _is_a_comment(action: Action) -> bool:
     """Say whether an action changed a mark's comment, and has not been undone."""
-    before, after = (
-        msgspec.json.decode(value or "{}", type=Mark) for value in (action.before, action.after)
-    )
-    return before.comment != after.comment and not (action.is_undone or action.undoes)
+    is_changed = _comment_in(action.before) != _comment_in(action.after)
+    return is_changed and not (action.is_undone or action.undoes)
+
+
+def _comment_in(stored_mark: str | None) -> str:
+    return msgspec.json.decode(stored_mark or "{}", type=Mark).comment
+
+
+def _keeps_most(old: str, new: str) -> bool:
+    """Say whether at least half of a text is still at the start or the end of its next draft."""
+    return 2 * (_common_length(old, new) + _common_length(old[::-1], new[::-1])) >= len(old)
+
+
+def _common_length(first: str, second: str) -> int:
+    """Count the characters with which both texts begin."""
+    for length, (one, other) in enumerate(zip(first, second, strict=False)):
+        if one != other:
+            return length
+    return min(len(first), len(second))
 
 
 def _stale(action: Action, marker: str, what: str) -> Stale:

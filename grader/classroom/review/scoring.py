@@ -10,6 +10,7 @@ from grader.classroom.doubt import Doubt
 from grader.classroom.review import rubrics
 from grader.classroom.review.mark_store import MarkStore
 from grader.classroom.review.records import (
+    Content,
     LineComment,
     Mark,
     Markable,
@@ -177,6 +178,13 @@ def marked_function(function: Markable, code: StoredCode, mark: Mark) -> MarkedF
     lines = tuple(PlacedComment(_place_of(comment, code), comment.text) for comment in mark.lines)
     change = adjustment_of(mark, function, code)
     return MarkedFunction(function.name, change, function.is_extra, mark.comment, lines)
+
+
+def score_with(markable: Markable, mark: Mark | None, content: Content) -> float | None:
+    """Return what an answer or a function earns with this mark, or None for an unmarked answer."""
+    if isinstance(content, StoredCode):
+        return content.score + adjustment_of(mark, markable, content)
+    return rubrics.score_of(markable, mark)
 
 
 def adjustment_of(mark: Mark | None, function: Markable, code: StoredCode) -> float:

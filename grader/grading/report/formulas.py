@@ -25,19 +25,31 @@ _MACROS = {
     "mathds": r"\mathbb{#1}",
     "substack": r"\begin{subarray}{c}#1\end{subarray}",
     "tag": r"\qquad\text{(#1)}",
-    "label": "",
     "ref": r"\text{#1}",
     "eqref": r"\text{(#1)}",
 } | dict.fromkeys(_IGNORED.split(), "")
 _RESPELLINGS = (
     (r"\\(begin|end)\s*\{(?:align|split|flalign)\*?\}", r"\\\1{aligned}"),
     (r"\\(begin|end)\s*\{(?:gather|multline)\*?\}", r"\\\1{gathered}"),
-    (r"\\(?:begin|end)\s*\{(?:equation|displaymath)\*?\}|\\nonumber|\\notag", ""),
+    (r"\\(?:begin|end)\s*\{(?:equation|displaymath)\*?\}", ""),
+    (r"\\nonumber|\\notag|\\label\s*\{[^{}]*\}", ""),  # Equations are not numbered.
     (r"\\begin\s*\{eqnarray\*?\}", r"\\begin{array}{rcl}"),
     (r"\\end\s*\{eqnarray\*?\}", r"\\end{array}"),
     (r"(\\hspace\{[\d.]+)pc\}", r"\1em}"),
+    (r"\\\\\s*\[[-\d.]+\s*[a-z]{2}\]", r"\\\\"),  # extra space between two lines
+    (r"(\d ?)%", r"\1\\%"),  # It would begin a comment, and hide the rest of the line.
 )
-_TEXT = re.compile(r"\\(text[a-z]*|mbox)\s*\{((?:[^{}]|\{[^{}]*\})*)\}")
+_TEXT = re.compile(r"\\(text(?:bf|it|rm|sf|tt|normal)?|mbox)\s*\{((?:[^{}]|\{[^{}]*\})*)\}")
+_ENVIRONMENT = re.compile(r"\\begin\s*\{(\w+\*?)\}.*?\\end\s*\{\1\}", re.DOTALL)
+_TAGS = re.compile(
+    "math|m(i|n|o|text|space|row|frac|sqrt|root|style|padded|phantom|enclose|table|tr|td"
+    "|sub|sup|subsup|under|over|underover|multiscripts|prescripts)|b|i|em|code|span"
+)
+_ATTRIBUTES = re.compile(
+    "accent(under)?|class|columnspan|depth|display(style)?|form|height|largeop|linethickness"
+    "|[lr]space|mathvariant|(min|max)size|movablelimits|notation|scriptlevel|stretchy|style"
+    "|symmetric|voffset|width"
+)
 _BETWEEN_TERMS = ("=", "+", "−", "←", "≈", "≤", "≥")
 _LARGE = ("∑", "∏", "∫")
 _OPENING, _CLOSING, _BARS = ("(", "[", "{"), (")", "]", "}"), ("‖", "|")
@@ -51,10 +63,27 @@ def mathml(latex: str, *, block: bool) -> str:
     if len(re.findall(r"\\[A-Za-z]|\{", respelt)) > _MOST_COMMANDS_AND_BRACES:
         raise GradeError(f"The formula {latex:.40}… is too long. Split it in two.")
     try:
-        return _converter().convert_with_local_state(respelt, displaystyle=block)
+        drawn = _converter().convert_with_local_state(respelt, displaystyle=block)
     except LatexError as error:
-        reason = str(error).partition(": ")[2]
-        raise GradeError(f"The formula {latex} is not valid LaTeX. {reason}") from error
+        said = f"The formula {latex} is not valid LaTeX, or has a command that cannot be drawn."
+        raise GradeError(f"{said} {str(error).partition(': ')[2]}") from error
+    return _only_mathml(drawn, latex)
+
+
+def _only_mathml(drawn: str, latex: str) -> str:
+    r"""Return the converter's output written afresh, or raise GradeError if it holds other markup.
+
+    The converter copies some text as it is, such as the name in `\operatorname{…}`.
+    """
+    refusal = GradeError(f"The formula {latex} has a `<` or an `&` where it cannot be drawn.")
+    try:
+        tree = ElementTree.fromstring(drawn)
+    except ElementTree.ParseError as error:
+        raise refusal from error
+    for element in tree.iter():
+        if not (_TAGS.fullmatch(element.tag) and all(map(_ATTRIBUTES.fullmatch, element.attrib))):
+            raise refusal
+    return ElementTree.tostring(tree, encoding="unicode", short_empty_elements=False)
 
 
 @cache
@@ -69,7 +98,7 @@ def _respelt(latex: str) -> str:
     for pattern, replacement in _RESPELLINGS:
         latex = re.sub(pattern, replacement, latex)
     latex = _TEXT.sub(_as_plain_text, latex)
-    if "\\\\" in latex and "\\begin" not in latex:  # Its lines would be run together.
+    if "\\\\" in _ENVIRONMENT.sub("", latex):  # Its lines would be run together.
         return rf"\begin{{gathered}}{latex}\end{{gathered}}"
     return latex
 

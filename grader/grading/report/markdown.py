@@ -14,7 +14,17 @@ from markdown_it.token import Token
 # Characters for private use, which stand in the text for a piece that was taken out.
 _OPEN, _CLOSE = "\ue000", "\ue001"
 _PLACEHOLDER = re.compile(f"{_OPEN}(\\d{{1,9}}){_CLOSE}")
-_IN_A_PARAGRAPH = r"(?:\\.|[^\\$`\n]|\n(?![ \t]*\n))"
+# An inline formula may run on to the next line, unless that starts a list item, a row or the like.
+_IN_A_PARAGRAPH = r"(?:\\.|[^\\$`\n]|\n(?![ \t]*(?:[\n|#]|(?:[-*]|\d+\.) [A-Za-z]{2})))"
+# A dollar sign that is money: "$5 to $10", "$5 and $x$", "5$ each" or "cost ($)".
+_PRICE = r"""
+      \$(?=\d[^$\\^_=]{0,200}\$\d)
+    | \$(?=\d[\d,.]*\s[^$\\^_=]{0,200}[A-Za-z]{2}\s\$)
+    | (?<=\d)\$(?=[,.;]|\s[A-Za-z]{2})
+    | \$(?=\))
+"""
+_OPEN_EMPHASIS = re.compile(r"(?<![^\s(])(\*\*?)[^\s*][^*\n]*$")
+_REST_OF_BOLD = re.compile(r"\*\*[A-Za-z][\w ]*\w\*\*(?![\w(])")
 _PIECE = re.compile(
     rf"""
       (?P<fence>^[ \t]*(?P<fence_mark>```+|~~~+)[^`\n]*\n.*?(?:^[ \t]*(?P=fence_mark)|\Z))
@@ -24,7 +34,7 @@ _PIECE = re.compile(
     | (?P<environment>\\begin\{{(?P<name>[A-Za-z]+\*?)\}}.{{1,4000}}?\\end\{{(?P=name)\}})
     | \\\\?\((?P<parenthesised>.{{1,1000}}?)\\\\?\)
     | (?P<escape>\\.)
-    | (?P<price>\$\d[^$\\^_=]*(?=\$\d))
+    | (?P<price>{_PRICE})
     | \$(?P<inline>{_IN_A_PARAGRAPH}{{1,1000}})\$
     # Python's signs, as in 2*3*4 and __init__, are no emphasis.
     | (?P<literal>(?<=[A-Za-z0-9α-ω)\]])\*\*?(?=[A-Za-z0-9α-ω(\[])|\b__[a-z]+__\b|{_OPEN})
@@ -60,10 +70,16 @@ def parse(parser: MarkdownIt, text: str, draw: Callable[[Formula], str]) -> list
 
 def _piece(found: re.Match[str]) -> Formula | str | None:
     """Return the formula or the literal text that was matched, or None if it is left in place."""
-    if latex := found["displayed"] or found["bracketed"] or found["environment"]:
-        return Formula(latex, True, found[0])
-    if latex := found["inline"] or found["parenthesised"]:
-        return Formula(latex, False, found[0])
+    start = found.start()
+    line_so_far = found.string[max(start - 200, 0) : start].rpartition("\n")[2]
+    block = found["displayed"] or found["bracketed"] or found["environment"]
+    if latex := block or found["inline"] or found["parenthesised"]:
+        if line_so_far.lstrip().startswith(">"):  # A quotation's signs are not "greater than".
+            latex = re.sub(r"\n[ \t]*(?:> ?)+", "\n", latex)
+        return Formula(latex, bool(block), found[0])
+    opened = _OPEN_EMPHASIS.search(line_so_far)
+    if (opened and opened[1] == found[0]) or _REST_OF_BOLD.match(found.string, start):
+        return None  # It is emphasis after all, as in "the *k*th".
     return found["literal"]
 
 

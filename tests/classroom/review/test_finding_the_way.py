@@ -69,6 +69,15 @@ def test_an_undo_takes_back_a_whole_comment_and_says_so(room, tab):
     assert "you chose “Names the cause”" in press(page, "u").inner_text("#notice")
 
 
+def test_an_undo_brings_back_a_draft_that_was_typed_over(room):
+    [ana] = room.serve("Ana")
+    ana.get(room.path("ed", WHY))
+    ana.do(comment="A long"), ana.do(comment="A long comment.", continues="yes")
+    ana.do(comment="x", continues="yes")
+    assert ">A long comment.</textarea>" in ana.post("undo").text
+    assert "></textarea>" in ana.post("undo").text.partition('id="comment"')[2][:120]
+
+
 def test_removing_an_item_says_what_it_changes_and_asks(room, tab):
     ana, ben = room.serve("Ana", "Ben")
     ben.get(room.path("bo", WHY)), ben.do(on=1)  # and so Ada

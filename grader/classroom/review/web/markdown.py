@@ -62,4 +62,4 @@ def _drawn(formula: markdown.Formula) -> str:
     except GradeError:
         return as_typed
     # A colour could hide part of an answer, so the style sheet applies only a style's layout.
-    return re.sub(r"(<\w+[^<>]*? )style=", r"\1data-style=", drawn)
+    return drawn.replace(' style="', ' data-style="')

@@ -2,7 +2,7 @@
 
 import ast
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from grader.grading.feedback.search import operators
 from grader.grading.feedback.search.edits import Rewrite, Scope, Slip, rewrites, swapped
@@ -150,10 +150,10 @@ def with_one_more_argument(node: ast.Call, scope: Scope) -> Iterator[Rewrite]:
             yield Slip.ARGUMENT, f"{function}({', '.join([*given[:place], name, *given[place:]])})"
 
 
-def siblings(name: str) -> list[str]:
+def siblings(name: str, families: Sequence[Sequence[str]] = _FAMILIES) -> list[str]:
     """List the library names that are easily confused with `name`, such as "argmax" for "max"."""
     found = []
-    for family in _FAMILIES:
+    for family in families:
         if name in family:
             found += family
     return [other for other in dict.fromkeys(found) if other != name]

@@ -12,6 +12,7 @@ from itertools import islice
 from grader.grading.feedback.outline import Site
 from grader.grading.feedback.search import additions, calls
 from grader.grading.feedback.search.additions import from_templates, wrapped
+from grader.grading.feedback.search.calls import siblings
 from grader.grading.feedback.search.edits import NOT_DATA, Rewrite, Scope, Slip, rewrites, swapped
 from grader.grading.feedback.search.pytorch import vocabulary
 from grader.grading.feedback.search.pytorch.vocabulary import TENSORS
@@ -148,9 +149,9 @@ def _with_other_functions(node: ast.Call, scope: Scope) -> Iterator[Rewrite]:
     """Yield a call of a function that is easily confused with this one, or its in-place twin."""
     name, given = last_name(node.func), ", ".join(calls.arguments_of(node, scope))
     owner = calls.function_of(node, scope).removesuffix(name)
-    others = vocabulary.siblings(name)
+    others = siblings(name, vocabulary.FAMILIES)
     if name.endswith("_"):
-        others = [name[:-1], *(f"{other}_" for other in vocabulary.siblings(name[:-1]))]
+        others = [name[:-1], *(f"{other}_" for other in siblings(name[:-1], vocabulary.FAMILIES))]
     elif isinstance(scope.statement.node, ast.Expr) and _is_tensor(node, scope):
         others = [f"{name}_", *others]
     for other in others:

@@ -9,7 +9,7 @@ TENSORS = ("Tensor", "Parameter")
 TORCH = "__import__('torch')"  # for an edit, whatever the student has imported
 
 # Any of a family may have been written for another.
-_FAMILIES = [
+FAMILIES = [
     line.split()
     for line in """
     softmax log_softmax
@@ -120,15 +120,6 @@ RESHAPINGS: dict[int, Templates] = {
 
 # The types of the values that are no model, layer, optimiser or scheduler.
 _PLAIN = "list tuple dict OrderedDict set str range NoneType DataLoader TensorDataset Size device"
-
-
-def siblings(name: str) -> list[str]:
-    """List the names that are easily confused with `name`, such as "softmax" for "log_softmax"."""
-    found = []
-    for family in _FAMILIES:
-        if name in family:
-            found += family
-    return [other for other in dict.fromkeys(found) if other != name]
 
 
 def options_of(name: str) -> list[str]:
