@@ -44,7 +44,7 @@ class Doubt(msgspec.Struct, frozen=True, omit_defaults=True):
         if not self.accept:
             return self.step
         line = f"`accept {self.accept} = yes`"
-        return f"{self.step} If these marks are right, add {line} to mark-policy.txt."
+        return f"{self.step} If the batch's marks are right, add {line} to mark-policy.txt."
 
     def is_among(self, doubts: Iterable["Doubt"]) -> bool:
         """Say whether this doubt is in `doubts`, comparing only their `accept` labels.

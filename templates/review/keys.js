@@ -232,7 +232,8 @@ async function send(form, button) {
   const others = unsavedFields().filter((field) => !sent.has(field));
   const stored = others.map((field) => field.defaultValue);
   update(find("#page"), root, sent);
-  find("#removing")?.scrollIntoView({ block: "nearest" });
+  // The question before an item is removed, and any warning after it, must be in sight.
+  if (button?.name === "remove") (find("#removing") ?? find("#misfit"))?.scrollIntoView({ block: "nearest" });
   if (others.some((field, index) => field.defaultValue !== stored[index])) {
     hold();
     throw new NotSaved("The text that you are editing has just changed.");

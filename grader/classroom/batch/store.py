@@ -111,7 +111,7 @@ class ResultsFolder:
                 Notice(
                     "stale_upload",
                     f"{name} was from an earlier run, and is removed. "
-                    "--gradebook writes a new one.",
+                    "Each run with --gradebook writes its own.",
                 )
             )
 

@@ -18,7 +18,8 @@ from grader.values.show import show
 
 HELP = (
     "This is Python's debugger, at the start of that call. Type n for the next line, s to step "
-    "into a function, p X to print X, ll to see the code, c to go on, and q to leave."
+    "into a function, p X to print X, ll to see the code, c to go on, and q to leave. "
+    "All your own functions are used here, even one that grading replaced with a correct one."
 )
 
 

@@ -70,7 +70,7 @@ def overview() -> Reply:
     _leave_the_work()
     done = request.args.get("done", "")
     if done in _pages().markables:
-        return _pages().overview(f"No other work on {done} is free for you to mark.")
+        return _pages().overview(f"Nothing more of {done} is waiting for you.")
     return _pages().overview()
 
 
