@@ -144,7 +144,12 @@ def browser():
 
             playwright = stack.enter_context(sync_playwright())
             if BROWSER == "firefox":  # This channel drives an unpatched build, by WebDriver BiDi.
-                return playwright.firefox.launch(channel="moz-firefox", executable_path=program)
+                return playwright.firefox.launch(
+                    channel="moz-firefox",
+                    executable_path=program,
+                    # Playwright never sees a page come back from the cache of earlier pages.
+                    firefox_user_prefs={"browser.sessionhistory.max_total_viewers": 0},
+                )
             return playwright.chromium.launch(
                 executable_path=program, args=["--disable-background-networking"]
             )

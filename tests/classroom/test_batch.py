@@ -87,10 +87,11 @@ def test_a_class_of_bad_submissions(tmp_path, visit):
     lessons = page.locator("article h3").all_inner_texts()
     assert lessons[:2] == ["3 students: a crash in predict", "3 students: sigmoid-sign in sigmoid"]
     assert "1 student: running out of time in predict" in lessons
-    assert lessons.count("2 students: an unrecognised fault in predict") == 2
+    assert "2 students: a wrong result in predict" in lessons
+    assert "2 students: X @ theta > 1 in place of X @ theta > 0, in predict" in lessons
     assert page.locator("#look + ul a").all_inner_texts() == flagged
     page.get_by_role("button", name="Mark", exact=True).click()
-    column = [float(text) for text in page.locator("#students td:nth-child(2)").all_inner_texts()]
+    column = [float(text) for text in page.locator("#students td:nth-child(2)").all_text_contents()]
     assert column == sorted(map(float, got.values()))
 
 

@@ -35,7 +35,7 @@ def test_order_the_histogram_phones_and_going_back(desk, visit):
     page = visit(desk.out / "index.html")
 
     def students():
-        return page.locator("#students td:first-child").all_inner_texts()
+        return page.locator("#students td:first-child").all_text_contents()
 
     assert students() == [f"s{n}" for n in range(1, 121)]
     assert page.locator("#students td", has_text="Extra credit").is_visible()  # at 375 px

@@ -91,7 +91,8 @@ def test_what_is_forbidden_is_refused_alike_and_needs_a_look(grade, tmp_path):
     for name, (_, words) in {**REFUSED, "a constant": ("", "read files outside")}.items():
         assert words in looks[name] and "confinement refuses" in looks.pop(name)
     assert all("an import that failed" in text and "nonesuch" in text for text in looks.values())
-    assert "unrecognised fault" not in (tmp_path / "out/index.html").read_text("utf-8")
+    lessons = (tmp_path / "out/index.html").read_text("utf-8").count("<article")
+    assert lessons == 1  # for "wrong" alone
 
 
 def test_the_handouts_data_need_not_be_handed_in(tmp_path):
