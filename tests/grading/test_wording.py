@@ -143,3 +143,11 @@ def test_the_note_names_the_file_that_was_graded(grade):
     graded = {function.name: function.listing[0].file for function in result.functions}
     assert graded["sigmoid"] == "work.py"
     assert not any("the one in ex2.py was graded" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(("old", "new"), [("applymap", "`map`"), ("append", "`pd.concat`"), ("iteritems", "`items`")])  # fmt: skip
+def test_a_method_that_pandas_removed_is_given_its_replacement(example, old, new):
+    if hasattr(pd.DataFrame, old):
+        pytest.skip("this pandas still has it")
+    said = first(example("frames")("    return tidy", f"    return tidy.{old}(str)")).message
+    assert new in said and "Did you mean" not in said

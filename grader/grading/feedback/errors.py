@@ -30,6 +30,9 @@ _REMOVED = {
 }
 _ADVICE = (
     *tensor_errors.ADVICE,
+    (r"'DataFrame' .* attribute 'applymap'", "pandas 3 removed `applymap`: write `map`."),
+    (r"'(DataFrame|Series)' .* attribute 'append'", "pandas 2 removed `append`: use `pd.concat`."),
+    (r"'(DataFrame|Series)' .* 'iteritems'", "pandas 2 removed `iteritems`: write `items`."),
     (r"name 'xrange'", "Python 3 removed `xrange`: write `range`." + _MAY_BE_RIGHT),
     (
         r"'x0' must only have one dimension",

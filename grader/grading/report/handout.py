@@ -15,6 +15,7 @@ from grader.checks.assignment import Assignment
 from grader.errors import GradeError
 from grader.grading.report import formulas, html, markdown
 from grader.grading.report.markdown import Formula
+from grader.grading.report.wrapping import wrapping
 
 
 def page(assignment: Assignment, *, is_strict: bool = False) -> str:
@@ -90,7 +91,7 @@ def _drawn(formula: Formula, *, is_strict: bool) -> str:
         return f"<code>{escape(formula.as_typed)}</code>"
     if not formula.is_block:
         return drawn
-    pieces = formulas.wrapping(drawn)
+    pieces = wrapping(drawn)
     return f'<span class="wide" tabindex="0" role="group" aria-label="Formula">{pieces}</span>'
 
 

@@ -14,7 +14,7 @@ from markupsafe import Markup, escape
 
 from grader.files import BUNDLED
 from grader.grading.report import direction, svg, words
-from grader.grading.report.formulas import wrapping
+from grader.grading.report.wrapping import wrapping
 from grader.result import Result
 
 _REPORT_TEMPLATES = (

@@ -152,7 +152,7 @@ def with_one_more_argument(node: ast.Call, scope: Scope) -> Iterator[Rewrite]:
 
 def siblings(name: str, families: Sequence[Sequence[str]] = _FAMILIES) -> list[str]:
     """List the library names that are easily confused with `name`, such as "argmax" for "max"."""
-    found = []
+    found: list[str] = []
     for family in families:
         if name in family:
             found += family
