@@ -96,6 +96,8 @@ def test_on_a_cluster(cluster, tmp_path):
     worker("one")
     for name in NAMES:
         source, out = save(tmp_path / name, work_on(name)[0]), tmp_path / f"{name}-out"
+        # Python 3.10 has an older pandas than made the key, and that would hold a wrong mark.
+        save(out, {"mark-policy.txt": "accept version of pandas = yes"})
         batch(source, out, "--scheduler", address, name=name, cwd=EXAMPLES)
         assert scores(out)["right"] == "100" and 0 < float(scores(out)["wrong"]) < 100
 

@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from benchmarks import similar
 from benchmarks.bulk import BULK
 from grader.checks import course
+from grader.classroom.batch.marks import Marks
 from grader.classroom.batch.similar import Comparison
 from grader.classroom.lms.student import Student
 from grader.classroom.similarity.ranking import _clusters
@@ -129,7 +130,7 @@ def test_a_large_ring_is_shown_with_its_source_in_an_earlier_term(tmp_path):
     comparison.compare((Student(who), one) for who, one in (ring | honest("ex2", 30)).items())
     assert {member.id for member in comparison.groups[0].members} == {*ring, "2025/old"}
     assert "a group of 41" in comparison.summary()
-    assert comparison.page().count("<details") == 10
+    assert comparison.page(Marks()).count("<details") == 10
 
 
 @pytest.mark.parametrize("work", ["", "def sigmoid(z):\n    return z\n"])

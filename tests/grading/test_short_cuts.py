@@ -84,7 +84,7 @@ def test_no_mark_is_shown_that_a_later_check_takes_away(tmp_path):
     work = changed("ex2", fragile).replace("def cost_function", "def right", 1)
     save(tmp_path, {"ex2.py": work.replace("right = cost_function\n", "")})
     shown = run("ex2", cwd=tmp_path).stdout
-    assert "✗ cost_function" in shown and "✓ cost_function" not in shown
+    assert "↯ cost_function" in shown and "✓ cost_function" not in shown
     assert "fails when predict.accuracy calls it" in shown
 
 
