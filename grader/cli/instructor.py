@@ -172,7 +172,7 @@ def _say_steps(student: StudentMark) -> None:
         lines = ["  none  Nothing is handed in"]
     for step in student.adjustments:
         lines.append(f"{points(step.score):>6}  {step.reason}")
-    say_list("The mark, after each step", lines)
+    say_list("The mark", lines)
 
 
 def _say_losses(student: StudentMark, files: StudentFiles) -> None:

@@ -3,13 +3,12 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
 
 from grader.classroom.batch import instructions
 from grader.classroom.batch.class_list import ClassList
 from grader.classroom.batch.deadlines import Deadlines, Timing
 from grader.classroom.batch.instructions import Override, StudentRows
-from grader.classroom.batch.student_results import Adjustment, adjusted
+from grader.classroom.batch.student_results import Adjustment, Decision, adjusted
 from grader.classroom.doubt import Doubt, Notify
 from grader.classroom.lms.cells import label
 from grader.classroom.lms.dates import spelled_out
@@ -21,14 +20,6 @@ from grader.grading.report.words import points
 _SETTINGS = ("add bonus", "cap", "zero for no work", "accept ...")
 # An override says what the mark is. It cannot say whose it is, or what the LMS will do with it.
 _OUTLAST_AN_OVERRIDE = ("owner", "override", "lms_penalty", "overwrite")
-
-
-class Decision(NamedTuple):
-    """The adjustments, such as a late penalty, that turn a raw mark into a final one."""
-
-    adjustments: list[Adjustment]
-    concern: str = ""  # why a person should look, although the mark is not in doubt
-    is_default_zero: bool = False
 
 
 class Policy:
@@ -94,10 +85,13 @@ class Policy:
             elif mark is not None:
                 steps.append(self._changed_by(override, mark))
         final = adjusted(raw, steps)
-        if final is not None and self.deadlines.is_deducted_by_lms(student):
+        is_deducted_by_lms = self.deadlines.is_deducted_by_lms(student)
+        if final is not None and is_deducted_by_lms:
             reason = f"Late: {self.deadlines.lms} takes its own deduction from this mark"
-            steps.append(Adjustment(reason, final, _times(self.deadlines.timings[student.id])))
-        return Decision(steps, concern, is_zero)
+            steps.append(Adjustment(reason, final))
+        timing = self.deadlines.timings[student.id]
+        lateness = _times(timing) if steps and (timing.days or is_deducted_by_lms) else ""
+        return Decision(steps, concern, is_zero, lateness)
 
     def still_open(self, student: Student, doubts: Iterable[Doubt]) -> list[Doubt]:
         """Return the doubts about a student that the instructor has not settled.
@@ -152,7 +146,7 @@ class Policy:
             days = "1 day" if timing.days == 1 else f"{timing.days} days"
             reason = f"{days} late: {points(percent)}% of full marks off"
             left = 0 if percent == 100 else max(0, mark - self.out_of * percent / 100)
-            steps.append(Adjustment(reason, round(left, 2), _times(timing)))
+            steps.append(Adjustment(reason, round(left, 2)))
         return steps
 
     def _gets_zero(self, student: Student) -> bool:

@@ -37,12 +37,20 @@ _UNREADABLE = (OSError, msgspec.DecodeError)
 Status = Literal["graded", "unreadable", "grader_error", "missing", "excused"]
 
 
-class Adjustment(msgspec.Struct, frozen=True, omit_defaults=True):
+class Adjustment(msgspec.Struct, frozen=True):
     """One step from a raw mark to a final one: its reason in words, and the mark after it."""
 
     reason: str
     score: float  # once it has been made
-    detail: str = ""  # for the report, such as when late work came and was due
+
+
+class Decision(NamedTuple):
+    """The adjustments, such as a late penalty, that turn a raw mark into a final one."""
+
+    adjustments: list[Adjustment]
+    concern: str = ""  # why a person should look, although the mark is not in doubt
+    is_default_zero: bool = False
+    lateness: str = ""  # when late work came and was due, in words
 
 
 def adjusted(raw: float | None, adjustments: list[Adjustment]) -> float | None:
@@ -143,6 +151,7 @@ class StoredResult(msgspec.Struct):
     functions: list[StoredFunction] = []
     libraries: list[LibraryUse] = []
     review: Review = Review()
+    lateness: str = ""
 
     @property
     def final(self) -> float | None:
@@ -268,7 +277,7 @@ class StudentFiles:
                 self.report.parent.rmdir()
 
     def save(
-        self, graded: GradedWork, label: ResultLabel, adjustments: list[Adjustment], review: Review
+        self, graded: GradedWork, label: ResultLabel, decision: Decision, review: Review
     ) -> StoredResult:
         """Save a newly graded submission's results, and return them as a StoredResult.
 
@@ -288,10 +297,10 @@ class StudentFiles:
         private = PrivateResult(
             _PRIVATE_VERSION, label.fingerprint, graded.findings, hidden, withheld, repairs
         )
-        return self._write(fields, private, adjustments, review)
+        return self._write(fields, private, decision, review)
 
     def readjust(
-        self, stored: StoredResult, adjustments: list[Adjustment], review: Review
+        self, stored: StoredResult, decision: Decision, review: Review
     ) -> StoredResult | None:
         """Rewrite a student's result files with new adjustments and marking, without regrading.
 
@@ -301,13 +310,13 @@ class StudentFiles:
         if private is None:
             return None
         fields = msgspec.json.decode(self.result.read_bytes())
-        return self._write(fields, private, adjustments, review)
+        return self._write(fields, private, decision, review)
 
     def _write(
         self,
         fields: dict[str, Any],
         private: PrivateResult,
-        adjustments: list[Adjustment],
+        decision: Decision,
         review: Review,
     ) -> StoredResult:
         """Write the student's report.html and result.json, and a file for the instructor alone.
@@ -322,13 +331,15 @@ class StudentFiles:
             totals,
             private.findings,
             problem=fields["problem"],
-            adjustments=adjustments,
+            adjustments=decision.adjustments,
+            lateness=decision.lateness,
             review=review,
         )
         content = page.encode(errors="replace")
         fields.update(
-            adjustments=adjustments,
-            final_score=final_mark(totals.score, adjustments, review),
+            adjustments=decision.adjustments,
+            lateness=decision.lateness,
+            final_score=final_mark(totals.score, decision.adjustments, review),
             report=_report_digest(content),
             review=review,
         )

@@ -10,8 +10,14 @@ from grader.classroom.batch.concerns import concerns
 from grader.classroom.batch.doubts import DoubtFinder
 from grader.classroom.batch.machines import Work
 from grader.classroom.batch.marks import Marks, StudentMark, mark_from
-from grader.classroom.batch.policy import Decision, Policy
-from grader.classroom.batch.student_results import GradedWork, ResultLabel, Status, StoredResult
+from grader.classroom.batch.policy import Policy
+from grader.classroom.batch.student_results import (
+    Decision,
+    GradedWork,
+    ResultLabel,
+    Status,
+    StoredResult,
+)
 from grader.classroom.batch.summary import Summary
 from grader.classroom.doubt import Doubt, Notice, Notify
 from grader.classroom.lms import archive
@@ -90,7 +96,7 @@ class Tally:
             decision = self.policy.decide(student, graded.score, graded.bonus, review)
             label = self._label(student, fingerprint)
             files = self.class_list.files(student)
-            result = files.save(graded, label, decision.adjustments, review)
+            result = files.save(graded, label, decision, review)
             self._enter(student, result, decision, work_digest, marking_doubts)
             self.newly_graded += 1
 
@@ -137,8 +143,9 @@ class Tally:
             return False
         review, marking_doubts = self.scorer.review(student.id)
         decision = self.policy.decide(student, result.score, result.bonus, review)
-        if (decision.adjustments, review) != (result.adjustments, result.review):
-            result = files.readjust(result, decision.adjustments, review)
+        stored = result.adjustments, result.lateness, result.review
+        if (decision.adjustments, decision.lateness, review) != stored:
+            result = files.readjust(result, decision, review)
             if result is None:
                 return False
         self._enter(student, result, decision, work_digest, marking_doubts)
@@ -154,7 +161,7 @@ class Tally:
         decision = self.policy.decide(student, None, 0, Review())
         if decision.adjustments:
             nothing = GradedWork(student.id, status, "No work of yours was found.")
-            result = files.save(nothing, self._label(student, ""), decision.adjustments, Review())
+            result = files.save(nothing, self._label(student, ""), decision, Review())
         else:
             files.remove_if_absent()
             result = StoredResult(SCHEMA, status, None, "", "", [], student.id)

@@ -61,6 +61,7 @@ def framed(
     *,
     problem: str = "",
     adjustments: Sequence[object] = (),
+    lateness: str = "",
     review: object = None,
     time: datetime | None = None,
     marks: object = None,
@@ -68,9 +69,9 @@ def framed(
     """Render a whole report page around `found`, the HTML of the feedback.
 
     `result` supplies only the total scores. `problem` is a message to show if `found` is empty.
-    `adjustments` are changes to the mark, such as a late penalty, and `review` is the marking done
-    by hand. `marks` are the functions' scores, which are stored in the page so that the next report
-    can say what has changed.
+    `adjustments` are changes to the mark, such as a late penalty. `lateness` says when late work
+    came and was due, and `review` is the marking done by hand. `marks` are the functions' scores,
+    which are stored in the page so that the next report can say what has changed.
     """
     return render(
         "report.html",
@@ -78,6 +79,7 @@ def framed(
         findings=Markup(found),
         problem=problem,
         adjustments=adjustments,
+        lateness=lateness,
         review=review,
         time=time,
         marks=marks,
