@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import signal
 
 from grader.classroom import made_up
 from tests.classroom.review.conftest import Marker
@@ -25,7 +24,7 @@ def serve(words, folder):
                 marker.do(on=item)
         assert ("Marking is finished" in marker.get().text) == (answers == 8) == (words[0] == "review")  # fmt: skip
     finally:
-        server.send_signal(signal.SIGINT)
+        server.terminate()  # As Ctrl-C does, which a shell ignores for a job in the background.
         server.communicate()
     assert server.returncode == 0
     return printed + line
