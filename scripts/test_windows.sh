@@ -12,10 +12,10 @@ if ! command -v micromamba >/dev/null; then
   echo "This needs micromamba on the path, to fetch a Python for Windows." >&2
   exit 2
 fi
-if ! command -v wine >/dev/null; then
+if ! command -v wine >/dev/null || ! command -v x86_64-w64-mingw32-ld >/dev/null; then
   sudo=$([ "$(id -u)" = 0 ] || echo sudo)
   $sudo apt-get update -qq
-  $sudo apt-get install -y -qq --no-install-recommends wine wine64 >/dev/null
+  $sudo apt-get install -y -qq --no-install-recommends wine wine64 binutils-mingw-w64-x86-64 >/dev/null
 fi
 
 export LC_ALL=C.UTF-8 WINEPREFIX=$work/prefix WINEDEBUG=-all
@@ -39,6 +39,15 @@ if [ ! -e "$work/ready" ]; then
   touch "$work/ready"
 fi
 
+# Libraries in Rust, such as math-core, need a DLL that Windows 10 has and Wine 8 lacks. This one
+# forwards its only call to an older function that does the same.
+random_dll=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
+if [ ! -e "$random_dll" ]; then
+  printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >"$work/random.def"
+  x86_64-w64-mingw32-as -o "$work/empty.o" </dev/null
+  x86_64-w64-mingw32-ld --shared --entry 0 -o "$random_dll" "$work/empty.o" "$work/random.def"
+fi
+
 rm -rf "$work/run"
 "$uv" build --quiet --wheel --out-dir "$work/run"
 wheel=$(echo "$work"/run/*.whl)
@@ -48,6 +57,6 @@ wheel=$(echo "$work"/run/*.whl)
 windows "$venv/Scripts/python.exe" -m pip install --quiet --disable-pip-version-check \
   --no-index --no-deps --force-reinstall "Z:$wheel"
 
-cp -r tests solutions pyproject.toml "$work/run"
+cp -r tests solutions examples pyproject.toml "$work/run"
 cd "$work/run"
 windows "$venv/Scripts/python.exe" -m pytest -p no:cacheprovider -n 2 tests/windows "$@"
