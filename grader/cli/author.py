@@ -147,7 +147,7 @@ def _report_validation(validation: Validation, options: Namespace) -> list[junit
     met = sum(not test.problem for test in tests.values())
     say(
         f"{name}, out of {solutions.whole.max_score:g}: "
-        f"{met} of {len(tests)} requirements are met, with the reference,  "
+        f"{met} of {len(tests)} requirements are met, with the reference, "
         f"{counted(len(solutions.alternatives), 'alternative')} and "
         f"{counted(len(solutions.mistakes), 'mistake')}, "
         f"on {counted(options.seeds, 'fresh seed')}."
