@@ -83,6 +83,8 @@ def opened(
                 raise GradeError(f"{results} has nothing to review yet. Run its batch again.")
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
         with closing(_connect(path)) as connection:
+            # Or SQLite would also need room on the disk that students' code can fill.
+            connection.execute("PRAGMA temp_store = MEMORY")
             _check_or_create_tables(connection, path, expected)
             if create:
                 prepare_for_writing(connection, results)

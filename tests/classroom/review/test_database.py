@@ -14,7 +14,8 @@ from benchmarks.answers import COURSE
 from grader.classroom.review import database
 from grader.errors import GradeError
 from tests.classroom.canvas_server import TOKEN, serving
-from tests.support import refused, run
+from tests.classroom.machine import small_disk
+from tests.support import linux_only, refused, run
 
 REMEDY = "Put its latest copy back", "accept-lost-marking"
 
@@ -139,3 +140,23 @@ def test_a_network_path_has_no_host_in_its_uri():
         (PurePosixPath("/marks/100%?"), "file:///marks/100%25%3F"),
     ):
         assert database.immutable_uri(path) == f"{uri}?immutable=1"
+
+
+# SQLite moves a statement's journal to a temporary file once it has changed 64 KiB. Whether a
+# batch does that depends on how its rows fall into pages, so this makes sure of it.
+LARGE_CHANGE = """
+from pathlib import Path
+from grader.classroom.review import database
+with database.opened(Path("out")) as connection, database.writing(connection):
+    connection.execute("UPDATE pictures SET content = randomblob(200000)")
+    print(connection.execute("UPDATE pictures SET content = randomblob(300000)").rowcount)
+"""
+
+
+@linux_only
+def test_the_database_needs_no_room_on_the_disk_for_temporary_files(room):
+    python = [*small_disk(room.folder / "disk", "64k"), sys.executable]
+    finished = run("-c", LARGE_CHANGE, cwd=room.folder, command=python)
+    assert finished.returncode == 0, finished.stderr
+    assert int(finished.stdout) > 1
+    assert room.query("SELECT DISTINCT length(content) FROM pictures") == [(300_000,)]
