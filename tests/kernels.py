@@ -153,6 +153,7 @@ class Editor:
                 cell.outputs.append(nbformat.v4.output_from_msg(message))
                 if interrupt and kind == "stream":
                     self.manager.interrupt_kernel()
+                    interrupt = False  # One print may come in several messages.
             elif content.get("execution_state") == "idle":
                 return "\n".join(map(_text_of, cell.outputs))
 

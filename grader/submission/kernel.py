@@ -84,4 +84,6 @@ def _before_run(info: Any) -> None:
 
 def _after_run(result: Any) -> None:
     if _history and _history.runs and result:
-        _history.runs[-1].was_interrupted |= isinstance(result.error_in_exec, KeyboardInterrupt)
+        # An interrupt that falls between two statements is an `error_before_exec`.
+        for error in result.error_in_exec, result.error_before_exec:
+            _history.runs[-1].was_interrupted |= isinstance(error, KeyboardInterrupt)

@@ -135,7 +135,18 @@ def test_the_notebook_on_the_screen_is_graded(alone):
         assert "0/2" in editor.run(CHECK_HALF)
 
 
-def test_an_editor_that_names_no_cells_gets_the_history(alone):
+# Each is stopped at the same place every time. IPython reports the two places differently.
+INTERRUPTED = {
+    "within a statement": "if True:\n    print('endless', flush=True)\n    while True: pass",
+    "between statements": (
+        "def interrupt(*_, **__):\n    del get_ipython().run_code\n    raise KeyboardInterrupt\n"
+        "get_ipython().run_code = interrupt\nwhile 'endless': pass"
+    ),
+}
+
+
+@pytest.mark.parametrize("place", INTERRUPTED)
+def test_an_editor_that_names_no_cells_gets_the_history(alone, place):
     probe = (
         "from grader.submission import own_work, naming\n"
         "work = own_work.in_notebook(naming.Names('hw', [], variables=('x',)))\n"
@@ -144,7 +155,7 @@ def test_an_editor_that_names_no_cells_gets_the_history(alone):
     with Editor(alone, sends_ids=False) as editor:
         editor.run_all()
         editor.edit(FLOORED_HALF)
-        loop = nbformat.v4.new_code_cell("print('endless', flush=True)\nwhile True: pass")
+        loop = nbformat.v4.new_code_cell(INTERRUPTED[place])
         assert "KeyboardInterrupt" in editor.run(loop, interrupt=True)
         assert editor.add(probe).outputs[0].text == "True False\n"
         assert "2/2" in editor.run(CHECK_HALF)
