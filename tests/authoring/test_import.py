@@ -404,3 +404,28 @@ def test_a_folders_other_files_are_handed_out_only_if_the_solution_needs_them(tm
     hw = Course(tmp_path, launcher)
     assert sorted(hw.assignment.data) == ["data/train.csv", "images/a.png", "images/b.png"]
     assert hw.losses() == []
+
+
+@pytest.mark.parametrize("parts", [2, 40])
+def test_answers_beside_files_that_the_solution_needs_are_never_handed_out(
+    tmp_path, launcher, parts
+):
+    master = book(
+        "import os\nnames = [name for name in os.listdir('data') if name.startswith('part')]",
+        "kept = open(os.path.join('other', 'keep.csv')).read()",
+        question("q", "n = len(names)", f"n == {parts}"),
+    )
+    needed = {f"data/part{number}.csv": "1" for number in range(parts)}
+    files = {**needed, "data/secret.csv": "3", "other/keep.csv": "4", "other/solved.csv": "5"}
+    said = " ".join(imported(tmp_path, master, files, status=1).stdout.split())
+    assert f"needs some of the {parts + 1} files in data" in said
+    assert "without 1 file in other" in said
+    assert "passes only with" not in said
+    assert list(stored.read(tmp_path / "assignments/hw").files) == ["other/keep.csv"]
+
+    assert "into assignments/hw/files/data, and import again" in said
+    save(tmp_path / "assignments/hw/files", needed)
+    imported(tmp_path, master, files)
+    hw = Course(tmp_path, launcher)
+    assert sorted(hw.assignment.data) == sorted([*needed, "other/keep.csv"])
+    assert hw.losses() == []

@@ -1,6 +1,7 @@
 """Runs a master's tests on its own solutions, to find which of them can be carried over."""
 
 import math
+import posixpath
 import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
@@ -24,6 +25,7 @@ from grader.values.show import counted
 
 _PATIENCE = 300  # seconds for one statement, until it is known how long the reference takes
 _MARGIN = 5  # times as long as the reference's slowest statement
+_MOST_FILES_TO_TRY = 10  # in one folder, since each costs two runs of the reference
 
 
 class Trial:
@@ -41,27 +43,47 @@ class Trial:
         self.errors: list[str] = []  # in the reference's own cells
 
     def hide_unneeded_files(self) -> DataFiles:
-        """Keep from students each folder's unnamed files, unless the reference needs some of them.
+        """Keep from students each folder's unnamed files, unless the reference needs every one.
 
         A folder of data may hold answers too. Return the files as they are then divided.
         """
-        with_all = self._failures() if self._files.unnamed else None
+        with_all = self._failures(self._files) if self._files.unnamed else []
+        own_files = f"assignments/{self._name}/files"
+        undecided: set[str] = set()
         for folder, paths in self._files.unnamed.items():
-            before = self._files
-            self._files = before.hiding(paths)
-            if self._failures() != with_all:
-                self._files = before
-                continue
-            self._files.notes.append(
-                f"Your solution runs without {counted(len(paths), 'file')} in {folder}, which "
-                f"students will not get. To give one out, put it in assignments/{self._name}/files."
-            )
+            count = counted(len(paths), "file")
+            without = self._files.hiding(paths)
+            if self._failures(without) == with_all:
+                self._files = without
+                self._files.notes.append(
+                    f"Your solution runs without {count} in {folder}, which "
+                    f"students will not get. To give one out, put it in {own_files}."
+                )
+            elif not self._needs_each(paths, with_all):
+                undecided |= paths
+                place = posixpath.join(own_files, posixpath.commonpath(list(paths)))
+                self._files.notes.append(
+                    f"Your solution needs some of the {count} in {folder} that the notebook does "
+                    "not name. The others may be answers, so students get none of them yet. Copy "
+                    f"those that students may have into {place}, and import again."
+                )
+        # Only now, since the reference fails without these, and that would spoil the later trials.
+        self._files = self._files.hiding(undecided)
         return self._files
 
-    def _failures(self) -> list[object]:
-        """Run the reference as in a batch and as at home, and list all that fails."""
+    def _needs_each(self, paths: set[str], with_all: list[object]) -> bool:
+        """Say whether hiding any one of these files changes what fails, compared with `with_all`.
+
+        Return False if there are too many files to try.
+        """
+        if len(paths) > _MOST_FILES_TO_TRY:
+            return False
+        return all(self._failures(self._files.hiding([path])) != with_all for path in sorted(paths))
+
+    def _failures(self, files: DataFiles) -> list[object]:
+        """Run the reference on `files`, as in a batch and as at home, and list all that fails."""
         public, private = self._stored("")
-        runs = [self._run(public, private, with_hidden=hidden) for hidden in (True, False)]
+        runs = [self._run(public, private, files, with_hidden=hidden) for hidden in (True, False)]
         return [(set(run.failures), run.errors) for run in runs]
 
     def settle(self, master: str) -> tuple[Imported, Imported]:
@@ -74,12 +96,14 @@ class Trial:
                 test.problem = "It asks whether arrays share memory, and it is sent only copies."
         while True:
             public, private = self._stored(master)
-            in_full = self._run(public, private, with_hidden=True)
+            in_full = self._run(public, private, self._files, with_hidden=True)
             self.errors = in_full.errors
             if self._leave_out(in_full.failures):
                 continue
             has_secrets = private.tasks or private.seed or self._files.hidden
-            if not (has_secrets and self._hide(self._run(public, private, with_hidden=False))):
+            if not has_secrets:
+                return self._stored(master)
+            if not self._hide(self._run(public, private, self._files, with_hidden=False)):
                 return self._stored(master)
 
     def _leave_out(self, failures: Mapping[str, str]) -> bool:
@@ -93,6 +117,8 @@ class Trial:
         """Hide each visible test that passes only with secrets. Say whether there was any."""
         count = 0
         for test in self._found.tests:
+            if test.problem:  # It is left out, since it fails even with the secrets.
+                continue
             shown = test.visible or test
             if not shown.is_hidden and id_of(shown.task, shown.number) in at_home.failures:
                 self._found.notes.append(
@@ -103,7 +129,9 @@ class Trial:
                 count += 1
         return bool(count)
 
-    def _run(self, public: Imported, private: Imported, *, with_hidden: bool) -> Recording:
+    def _run(
+        self, public: Imported, private: Imported, files: DataFiles, *, with_hidden: bool
+    ) -> Recording:
         with tempfile.TemporaryDirectory() as root:
             folder = Path(root, "assignments", self._name)
             write_new(folder, {imported.FILE: imported.dump(public)})
@@ -113,9 +141,9 @@ class Trial:
             assignment.imported()
             if with_hidden:
                 course.add_hidden_tests(assignment, Path(root))
-                assignment.testers_files = self._files.hidden
+                assignment.testers_files = files.hidden
             work = reference_of(assignment, self._found.cells)
-            recording = record(assignment, work, self._files.public, self._launcher)
+            recording = record(assignment, work, files.public, self._launcher)
         self._slowest = max(self._slowest, recording.slowest)
         return recording
 
